@@ -1,0 +1,1 @@
+"""Exact algebra, integration and proven digits. This layer knows no probability."""

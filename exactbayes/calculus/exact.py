@@ -1,0 +1,57 @@
+"""Exact numbers: the boundary between sympy and flint, and powers that are sized before they are computed."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from exactbayes import limits
+
+_LOCK = threading.Lock()
+_saved_digit_limits: list[int] = []
+
+
+@contextmanager
+def long_integers() -> Iterator[None]:
+    """Lift Python's process-wide cap on printing integers until the last thread that needs it is done."""
+    with _LOCK:
+        _saved_digit_limits.append(sys.get_int_max_str_digits())
+        sys.set_int_max_str_digits(0)
+    try:
+        yield
+    finally:
+        with _LOCK:
+            sys.set_int_max_str_digits(_saved_digit_limits.pop())
+
+
+def to_fmpq(number: sp.Rational) -> fmpq:
+    return fmpq(number.p, number.q)
+
+
+def to_rational(number: Any) -> sp.Rational:
+    """An int, fmpz or fmpq as sympy's Rational, without reducing it again."""
+    numerator, denominator = int(number.numerator), int(number.denominator)
+    return sp.Integer(numerator) if denominator == 1 else sp.Rational.from_coprime_ints(numerator, denominator)
+
+
+def check_power(base: Any, exponent: Any) -> None:
+    """Refuse a power of one rational to another whose digits would pass the limit."""
+    bits = max(int(base.numerator).bit_length(), int(base.denominator).bit_length()) - 1
+    limits.check("digits", bits * abs(int(exponent.numerator)) // int(exponent.denominator) * 3 // 10, "a power")
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if exponent.is_Rational:
+        for factor in sp.Mul.make_args(base):
+            root, share = factor.as_base_exp()
+            if root.is_Rational and share.is_Rational:
+                check_power(root, share * exponent)
+        if base.is_Rational and exponent.is_Integer and base != 0 and abs(base) != 1:
+            return to_rational(to_fmpq(base) ** exponent.p)
+    return base**exponent

@@ -1,0 +1,1 @@
+"""Frozen descriptions of problems and answers. Nothing here infers anything."""

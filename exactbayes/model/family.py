@@ -1,0 +1,35 @@
+"""What it takes to declare a family of distributions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.spans import Span
+
+
+@dataclass(frozen=True)
+class Requirement:
+    condition: Boolean
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Each function takes one argument for each of `parameters`; `density` first takes the value.
+
+    A vector family's value is a tuple. Its `support` has one span for each component, whose ends may hold earlier
+    components, so it too takes the value first. Where the components have a fixed `total`, the last is that total
+    less the rest: it has no span, and the density is that of the others.
+    """
+
+    name: str
+    parameters: tuple[str, ...]
+    density: Callable[..., sp.Expr]
+    support: Callable[..., tuple[Span, ...]]
+    requirements: Callable[..., tuple[Requirement, ...]]
+    size: Callable[..., int] | None = None
+    total: Callable[..., sp.Expr] | None = None

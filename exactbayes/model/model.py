@@ -1,0 +1,135 @@
+"""A model and its observations. Observations are a separate tuple, so a sequential update is a longer tuple."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.errors import Place
+from exactbayes.model.laws import Law
+
+
+@dataclass(frozen=True)
+class Case:
+    """One `~` line: the law that holds under `condition`, which is None for `otherwise`."""
+
+    law: Law
+    condition: Boolean | None = sp.true
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A variable, a vector, a joint pair, a sequence of any of these, or a definition that holds variables.
+
+    A sequence has an `index`, which its cases may use, and is mentioned through `Element`. `starts` gives the draws
+    that have a law of their own, such as z[1] of a chain.
+    """
+
+    name: str
+    symbols: tuple[sp.Symbol, ...]
+    cases: tuple[Case, ...]
+    index: sp.Symbol | None = None
+    starts: tuple[tuple[int, tuple[Case, ...]], ...] = ()
+    defined: bool = False
+    """Written with `=`: its one case is a `Point`."""
+
+    @property
+    def all_cases(self) -> tuple[Case, ...]:
+        return tuple(case for _, cases in self.starts for case in cases) + self.cases
+
+    @property
+    def first_index(self) -> int:
+        return min([1, *(index for index, _ in self.starts)])
+
+    @property
+    def place(self) -> Place | None:
+        return self.all_cases[0].place
+
+
+@dataclass(frozen=True)
+class Condition:
+    """An `assume` or a `require`; or given probabilities, as a relation between `Query` nodes."""
+
+    holds: Boolean
+    place: Place | None = field(default=None, compare=False)
+
+
+class Tie(StrEnum):
+    PARTITION = "partition"
+    DISJOINT = "disjoint"
+    INDEPENDENT = "independent"
+
+
+@dataclass(frozen=True)
+class Structure:
+    """`partition`, `disjoint` or `independent`, the last within every cell that `given` cuts out."""
+
+    tie: Tie
+    events: tuple[Boolean, ...]
+    given: tuple[Boolean, ...] = ()
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Model:
+    """An event is a symbol that is 1 or 0, so the event A is `Eq(A, 1)` and its opposite `Ne(A, 1)`."""
+
+    variables: tuple[Variable, ...] = ()
+    symbols: tuple[sp.Symbol, ...] = ()
+    """Those that `assume` declared; they stay in the answer."""
+    assumptions: tuple[Condition, ...] = ()
+    requirements: tuple[Condition, ...] = ()
+    events: tuple[sp.Symbol, ...] = ()
+    statements: tuple[Condition | Structure, ...] = ()
+    remarks: tuple[str, ...] = field(default=(), compare=False)
+    """Said beside each answer, as that a network's rows were divided by their sums."""
+    spellings: tuple[tuple[sp.Rational, str], ...] = field(default=(), compare=False)
+    """Decimals and percentages as the user typed them."""
+
+    @cached_property
+    def owners(self) -> dict[sp.Symbol, Variable]:
+        return {symbol: variable for variable in self.variables for symbol in variable.symbols}
+
+
+@dataclass(frozen=True)
+class Seen:
+    """`observe` an event."""
+
+    event: Boolean
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draws `first`, `first + 1`, ... of a sequence, with one column of values for each of its symbols."""
+
+    symbols: tuple[sp.Symbol, ...]
+    first: sp.Expr
+    columns: tuple[tuple[sp.Expr, ...], ...]
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class SymbolicSample:
+    """`observe x[first..last]`: the draws are known, and left as symbols."""
+
+    symbols: tuple[sp.Symbol, ...]
+    first: sp.Expr
+    last: sp.Expr
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """`observe likelihood formula`."""
+
+    formula: sp.Expr
+    place: Place | None = field(default=None, compare=False)
+
+
+Observation = Seen | Sample | SymbolicSample | Likelihood
