@@ -43,6 +43,10 @@ class LowerGamma(Special):
 
     nargs = 2
 
+    @classmethod
+    def eval(cls, a: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        return x if x is sp.S.Zero else GammaFn(a) if x is sp.oo else None
+
     def fdiff(self, argindex: int = 2) -> sp.Expr:
         a, x = self.args
         return x ** (a - 1) * sp.exp(-x) if argindex == 2 else super().fdiff(argindex)
@@ -53,6 +57,10 @@ class UpperGamma(Special):
 
     nargs = 2
 
+    @classmethod
+    def eval(cls, a: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        return sp.S.Zero if x is sp.oo else None
+
     def fdiff(self, argindex: int = 2) -> sp.Expr:
         a, x = self.args
         return -(x ** (a - 1)) * sp.exp(-x) if argindex == 2 else super().fdiff(argindex)
@@ -62,6 +70,10 @@ class BetaRatio(Special):
     """I_x(a, b), the regularized incomplete beta function, with arguments (a, b, x)."""
 
     nargs = 3
+
+    @classmethod
+    def eval(cls, a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        return x if x in (0, 1) else None
 
     def fdiff(self, argindex: int = 3) -> sp.Expr:
         a, b, x = self.args
