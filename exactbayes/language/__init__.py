@@ -1,0 +1,1 @@
+"""The problem language: text to tokens, tokens to trees, trees to models and questions."""

@@ -1,0 +1,130 @@
+"""`name(...)`: which names are called, and what a name that nothing defines was meant to be."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from exactbayes.calculus.nodes import Data
+from exactbayes.errors import UndefinedName
+from exactbayes.language import arithmetic, indexing, questions
+from exactbayes.language.arithmetic import CONSTANTS, FUNCTIONS, PRINTED_FUNCTIONS
+from exactbayes.language.scope import Scope, is_list, items_of
+from exactbayes.language.source import shortened
+from exactbayes.language.syntax import Tree
+from exactbayes.language.words import did_you_mean
+from exactbayes.model.families import FAMILIES
+from exactbayes.model.questions import Ask, Query
+
+if TYPE_CHECKING:
+    from exactbayes.language.expressions import Resolver
+
+LAWS = (*FAMILIES, "Point", "Mixture")
+_BUILT_IN = frozenset({*FUNCTIONS, *indexing.SUMMARIES, *questions.ASKS, *LAWS, "column"} - {"product"})
+_YIELDING = frozenset({*PRINTED_FUNCTIONS, "product"})
+_ALONE = {
+    "next": "`next` is an index of a random sequence: `x[next]`.",
+    "otherwise": "`otherwise` stands alone before `~`: `x | otherwise ~ ...`.",
+    "true": "An event stands by itself: write `A`, or `not A`.",
+    "false": "An event stands by itself: write `A`, or `not A`.",
+}
+
+
+def is_call(scope: Scope, name: str, bracket: str) -> bool:
+    if bracket == "{":
+        return name in LAWS
+    if bracket == "[":
+        return name in ("P", "Pr", "E", "Var") and name not in scope.names
+    return name in _BUILT_IN or (name in _YIELDING and name not in scope.names)
+
+
+def called(resolver: Resolver, call: Tree) -> sp.Basic:
+    name, typed = call.text, resolver.source.typed(call)
+    if call.signs[0] in ("[)", "(]"):
+        raise resolver.refuse(call, "these brackets do not match", f"Write `{name}(...)`.")
+    if name in questions.ASKS and resolver.asking:
+        return questions.asked(resolver, call)
+    if resolver.defines(name) and len(call.parts) == 1 and not call.given:
+        inside = typed[typed.index(call.signs[0][0]) :]
+        advice = f"For a product: {resolver.source.rewritten(call.start, call.end, f'{name}*{inside}')}\n"
+        advice += (
+            f"For the function, {f'write `Γ{inside}` or ' if name == 'gamma' else ''}give your `{name}` another name."
+        )
+        raise resolver.refuse(call, f"`{name}` is both a name of yours and a built-in one", advice)
+    if name in questions.ASKS:
+        raise resolver.refuse(
+            call,
+            f"`{name}(...)` is a question, so it cannot be part of the model",
+            "Ask it on a line that starts with `find`.",
+        )
+    if name in LAWS:
+        advice = f"Give it a name on a line of its own: `x ~ {shortened(typed)}`."
+        function = {"Gamma": " The gamma function is `gamma(a)`.", "Beta": " The beta function is `B(a, b)`."}
+        raise resolver.refuse(call, f"`{name}` is a distribution, not a value", advice + function.get(name, ""))
+    if call.given:
+        raise resolver.refuse(
+            call.given[0], f"`{name}` takes no condition", "`|` belongs directly inside a question, such as `E(x | A)`."
+        )
+    if name == "column":
+        return _column(resolver, call)
+    if name in indexing.SUMMARIES:
+        return indexing.summary(resolver, call)
+    build, counts = FUNCTIONS.get(name) or PRINTED_FUNCTIONS[name]
+    if len(call.parts) not in counts:
+        advice = (
+            "`log` is natural; for another base write `log(x)/log(10)`."
+            if name == "log"
+            else "A comma separates arguments."
+        )
+        wanted = " or ".join(map(str, counts))
+        raise resolver.refuse(
+            call, f"`{name}` takes {wanted} argument{'s' * (counts != (1,))}, not {len(call.parts)}", advice
+        )
+    if name == "hyper":
+        return build(*(_parameters(resolver, part) for part in call.parts[:2]), resolver.number(call.parts[2]))
+    return arithmetic.real(build(*map(resolver.number, call.parts)))
+
+
+def _parameters(resolver: Resolver, tree: Tree) -> list[sp.Expr]:
+    value = resolver.value(tree)
+    return [resolver.as_number(item, tree) for item in (items_of(value) if is_list(value) else [value])]
+
+
+def _column(resolver: Resolver, call: Tree) -> sp.Basic:
+    from exactbayes.language.tables import column
+
+    if resolver.folder is None:
+        raise resolver.refuse(call, "no file can be read here", "Write the values out.")
+    if [part.kind for part in call.parts] != ["text", "text"]:
+        raise resolver.refuse(
+            call, "`column` takes a file and a heading, in quotes", 'Write `column("tosses.csv", "result")`.'
+        )
+    resolver.columns.append(column(resolver.folder / call.parts[0].text, call.parts[1].text))
+    return Data(resolver.columns[-1].values)
+
+
+def unknown_name(resolver: Resolver, tree: Tree) -> sp.Basic:
+    name, scope = tree.text, resolver.scope
+    if name == "evidence" and resolver.asking:
+        return Query(Ask.EVIDENCE)
+    known = [*resolver.local, *scope.names, *scope.labels, *CONSTANTS]
+    before_bracket = resolver.source.text[tree.end : tree.end + 1] == "("
+    advice = _ALONE.get(name.lower(), "")
+    if name in _BUILT_IN and name not in ("gamma", "B", "E", "P"):
+        advice = f"`{name}` needs its arguments in brackets: `{name}(...)`."
+    elif before_bracket:
+        advice = did_you_mean(name, [*known, *_BUILT_IN, *_YIELDING])
+    elif len(name) > 1 and all(letter in known for letter in name):
+        advice = f"For a product write `{'*'.join(name)}`; for events, `{' and '.join(name)}`."
+    elif resolver.indexing and len(name) == 1:
+        advice = (
+            f"An index comes from the left of its line, as in `y[{name}] ~ ...`; elsewhere write a number or a slice."
+        )
+    general = f"Define it on an earlier line: `{name} = ...`, `{name} ~ ...` or `assume {name} > 0`."
+    raise resolver.refuse(
+        tree,
+        f"{resolver.source.quoted(tree)} is not defined",
+        advice or did_you_mean(name, known) or general,
+        UndefinedName,
+    )

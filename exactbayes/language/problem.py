@@ -1,0 +1,207 @@
+"""A problem file, read statement by statement."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from exactbayes import limits, progress
+from exactbayes.calculus.exact import long_integers
+from exactbayes.errors import BadSyntax, Place, located
+from exactbayes.language import statements
+from exactbayes.language.builder import Builder
+from exactbayes.language.calls import is_call
+from exactbayes.language.lexer import Lexer, Token, outermost
+from exactbayes.language.parser import parse
+from exactbayes.language.questions import question
+from exactbayes.language.scope import Scope
+from exactbayes.language.source import Source, decoded, load
+from exactbayes.language.syntax import Tree
+from exactbayes.language.words import STATEMENTS, did_you_mean
+from exactbayes.model.model import Model, Observation
+from exactbayes.model.questions import Find
+
+__all__ = ["Check", "Entry", "Heading", "Prose", "Reader", "Stated", "decoded", "load", "read"]
+
+# An answer runs to a comment or the end of its line, or to a `;` that another statement follows.
+_NEXT_STATEMENT = rf";\s*(?:(?:{'|'.join(STATEMENTS)})\b|$|\w+(?:\[\w+\])?\s*[~∼=]|Pr?\()"
+_ANSWER = re.compile(rf"(?:\\[^\n]|(?!{_NEXT_STATEMENT})[^\n#])*+", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A line that starts with `##`."""
+
+    text: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Prose:
+    """A line that starts with `#>`."""
+
+    text: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Stated:
+    """Any statement but a question, with the state after it."""
+
+    text: str
+    place: Place
+    model: Model
+    observations: tuple[Observation, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A question and someone's answer, which is read only when it is judged."""
+
+    find: Find
+    answer: str
+    relation: str
+    """`=`, `≈`, `~` or `propto`."""
+    scope: Scope = field(compare=False, repr=False)
+
+    @property
+    def place(self) -> Place | None:
+        return self.find.place
+
+    @property
+    def text(self) -> str:
+        return f"{self.find.text} {self.relation} {self.answer}".rstrip()
+
+
+Entry = Heading | Prose | Stated | Find | Check
+
+
+def read(text: str, file: str = "<text>", folder: Path | None = None) -> Iterator[Entry]:
+    """Each entry in turn. A faulty statement raises only when it is reached. Data files are looked for in `folder`."""
+    yield from Reader(text, file, folder)
+
+
+class Reader:
+    """The entries of a text, with the scope as it stands between them."""
+
+    def __init__(self, text: str, file: str = "<text>", folder: Path | None = None) -> None:
+        self.source = Source(text, file)
+        self.builder = Builder(self.source, folder or Path())
+        self._lexer = Lexer(self.source, partial(is_call, self.builder.scope))
+
+    def scope(self) -> Scope:
+        return self.builder.scope.copy()
+
+    def __iter__(self) -> Iterator[Entry]:
+        while not self._lexer.finished:
+            if tokens := self._tokens():
+                place = self.source.at(tokens[0].start, tokens[-1].end)
+                progress.reached(place)
+                with located(place), guarded():
+                    entry = self._entry(tokens, place)
+                if entry:
+                    yield entry
+
+    def _tokens(self) -> list[Token]:
+        try:
+            return self._lexer.statement()
+        except BadSyntax:
+            self._check_first_word(self._lexer.tokens)
+            raise
+
+    def _check_first_word(self, tokens: list[Token]) -> None:
+        """`fnd P(A)` starts with a misspelt word, not with a product."""
+        if not tokens or tokens[0].type not in ("NAME", "BAR") or tokens[0].text in self.builder.scope.names:
+            return
+        word = tokens[0]
+        spaced = re.match(r"[^\S\n]+[\w\"]", self.source.text[word.end : word.end + 20])
+        if (
+            spaced
+            and (meant := statements.misspelt_statement(word.text))
+            and not any(t.type == "TILDE" for t in tokens)
+        ):
+            advice = f"{did_you_mean(meant, [meant])}\nWrite: {self.source.rewritten(word.start, word.end, meant)}"
+            raise BadSyntax(f"no statement starts with {self.source.quoted(word)}", advice, self.source.place(word))
+
+    def _entry(self, tokens: list[Token], place: Place) -> Entry | None:
+        first, builder = tokens[0], self.builder
+        if first.type == "NOTE":
+            if first.text.startswith("#>"):
+                return Prose(first.text[2:].strip(), place)
+            title = first.text.strip("# \t")
+            return Heading(title, place) if first.text.startswith("##") and title else None
+        if first.type != "WORD":
+            self._unmarked(tokens, place)
+        elif first.text == "check":
+            return self._check(tokens, place)
+        elif first.text == "find":
+            return self._find(self._after_word(tokens), place)
+        else:
+            group = self._after_word(tokens)
+            if group.given and first.text not in ("independent", "partition", "disjoint"):
+                raise builder.resolver.refuse(
+                    group.given[0], f"`{first.text}` takes no `|`", "Join events with `and` or `or`."
+                )
+            statements.HANDLERS[first.text](builder, group, place)
+        typed = self.source.typed(Tree("group", "", first.start, tokens[-1].end))
+        return Stated(typed, place, builder.model, builder.observations)
+
+    def _after_word(self, tokens: list[Token]) -> Tree:
+        word, place = tokens[0].text, self.source.place(tokens[0])
+        if len(tokens) == 1:
+            raise BadSyntax(f"something must follow `{word}`", "Finish the statement on the same line.", place)
+        if tokens[1].text in ("=", "~"):
+            raise BadSyntax(f"`{word}` starts a statement, so it cannot be defined", "Choose another name.", place)
+        group, law = parse(self.source, tokens[1:])
+        if law:
+            raise self.builder.resolver.refuse(
+                law, f"`{word}` takes no distribution", "Put `x ~ ...` on a line of its own."
+            )
+        return group
+
+    def _find(self, group: Tree, place: Place) -> Find:
+        asked = question(self.builder.resolver, group)
+        return Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place)
+
+    def _check(self, tokens: list[Token], place: Place) -> Check:
+        relation = tokens[-1]
+        if relation.type != "RELATION" or len(tokens) < 3:
+            raise BadSyntax(
+                "a check needs a question and an answer", "Write `check P(A | B) = 0.5` or `check x ~ Beta(1, 2)`."
+            )
+        answer = _ANSWER.match(self.source.text, relation.end)
+        assert answer
+        self._lexer.position = answer.end()
+        find = self._find(self._after_word(tokens[:-1]), place)
+        return Check(find, answer[0].strip(), relation.text, self.scope())
+
+    def _unmarked(self, tokens: list[Token], place: Place) -> None:
+        """A distribution, a definition or given probabilities."""
+        self._check_first_word(tokens)
+        outer, builder = outermost(tokens), self.builder
+        defines = (
+            len(outer) > 1 and outer[0] is tokens[0] and outer[0].type == "NAME" and outer[1][:2] == ("COMPARE", "=")
+        )
+        if outer[:1] == tokens[:1] and tokens[0].text in builder.scope.names:
+            defines &= not any(token.type == "CALL" and token.text in ("P", "Pr", "odds") for token in tokens)
+        if defines:
+            tokens = [token._replace(type="TILDE") if token is outer[1] else token for token in tokens]
+        left, right = parse(self.source, tokens)
+        if right is None:
+            statements.probabilities(builder, left, place)
+        else:
+            (builder.define if defines else builder.distribute)(left, right, place)
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Read users' expressions, whose numbers may be long and which a raised limit lets nest very deeply."""
+    try:
+        with long_integers():
+            yield
+    except RecursionError:
+        raise limits.exceeded("nesting", "this expression") from None

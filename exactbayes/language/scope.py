@@ -1,0 +1,181 @@
+"""What each name means, and which values an expression can take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeAlias
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup
+from exactbayes.model.indices import Progress
+from exactbayes.model.laws import Grid, Law, Mixture, Named, Point, Table, Truncated, Urn
+from exactbayes.model.model import Model, Observation, Variable
+from exactbayes.model.sequences import Aggregate, Element
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A random sequence. Until it has a law for every index, `only` holds the indices that have one."""
+
+    symbols: tuple[sp.Symbol, ...]
+    vector: bool = False
+    first: int = 1
+    only: frozenset[int] | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A sequence that is written out wherever it is used, such as `t[i] = i/10`."""
+
+    index: sp.Symbol
+    value: sp.Basic
+
+
+@dataclass(frozen=True)
+class Entries:
+    """`{key: value, ...}`, before anything is looked up in it."""
+
+    keys: tuple[sp.Basic, ...]
+    values: tuple[sp.Basic, ...]
+
+
+Meaning: TypeAlias = sp.Basic | Draws | Rule | Entries
+Takes = frozenset[sp.Expr]
+"""Possible values, as far as the language tells them apart: each label, 0, 1, and `OTHER` for any other number."""
+
+OTHER = sp.oo
+NUMBERS: Takes = frozenset({OTHER})
+BINARY: Takes = frozenset({sp.S.Zero, sp.S.One})
+
+
+def is_event(value: Meaning) -> bool:
+    return isinstance(value, Boolean) and not isinstance(value, sp.Expr)
+
+
+def is_list(value: Meaning) -> bool:
+    return isinstance(value, Data | sp.Tuple)
+
+
+def items_of(value: sp.Basic) -> tuple[sp.Basic, ...]:
+    return value.values if isinstance(value, Data) else tuple(value.args)
+
+
+def distinct(values: Iterable[sp.Basic]) -> Iterable[sp.Basic]:
+    """Quick for a long list, whose equal items are one object."""
+    return {id(value): value for value in values}.values()
+
+
+def labels_in(takes: Takes) -> list[str]:
+    return sorted(value.name for value in takes if isinstance(value, Label))
+
+
+@dataclass
+class Scope:
+    names: dict[str, Meaning] = field(default_factory=dict)
+    labels: dict[str, Label] = field(default_factory=dict)
+    random: dict[sp.Symbol, Takes] = field(default_factory=dict)
+    """Every variable and event."""
+    switches: set[sp.Symbol] = field(default_factory=set)
+    """Those that stand for an event after `|`."""
+    progress: Progress = field(default_factory=Progress)
+    actions: dict[sp.Symbol, Takes] = field(default_factory=dict)
+    """The action of the decision that is being read."""
+
+    @classmethod
+    def of(cls, model: Model, observations: Iterable[Observation] = ()) -> Scope:
+        """The names of a model that was not read from text."""
+        scope = cls({symbol.name: symbol for symbol in model.symbols})
+        for event in model.events:
+            scope.add_event(event)
+        for variable in model.variables:
+            scope.add_variable(variable)
+        for observation in observations:
+            scope.progress.add(model.owners, observation)
+        return scope
+
+    def copy(self) -> Scope:
+        return Scope(
+            dict(self.names), dict(self.labels), dict(self.random), set(self.switches), Progress(self.progress.highest)
+        )
+
+    def label(self, name: str) -> Label:
+        return self.labels.setdefault(name, Label(name))
+
+    def add_event(self, event: sp.Symbol) -> None:
+        self.names[event.name], self.random[event] = event, BINARY
+        self.switches.add(event)
+
+    def add_variable(self, variable: Variable, laws: Iterable[Law] | None = None) -> None:
+        """Make it known; for one that has gained a case, `laws` need hold only the new one."""
+        vector = variable.symbols[0].name.endswith("]")
+        groups = {variable.name: variable.symbols} if vector else {s.name: (s,) for s in variable.symbols}
+        only = None if variable.cases else frozenset(index for index, _ in variable.starts)
+        for name, symbols in groups.items():
+            if variable.index is not None:
+                self.names[name] = Draws(symbols, vector, variable.first_index, only)
+            else:
+                self.names[name] = sp.Tuple(*symbols) if vector else symbols[0]
+        for law in laws or [case.law for case in variable.all_cases]:
+            for position, symbol in enumerate(variable.symbols):
+                takes = self._law_takes(law, position)
+                self.random[symbol] = self.random.get(symbol, frozenset()) | takes
+                self.labels.update((value.name, value) for value in takes if isinstance(value, Label))
+                if variable.defined or (isinstance(law, Named) and law.family.name == "Bernoulli"):
+                    self.switches.add(symbol)
+
+    def _law_takes(self, law: Law, position: int) -> Takes:
+        match law:
+            case Named() if law.family.name == "Bernoulli":
+                return BINARY
+            case Grid(first=sp.S.Zero, last=sp.S.One, step=sp.S.One):
+                return BINARY
+            case Point():
+                return self.takes(law.value)
+            case Table():
+                return self.any_of(key[position] for key, _ in law.rows)
+            case Mixture():
+                return frozenset().union(*(self._law_takes(part, position) for _, part in law.parts))
+            case Truncated(law=inner) | Urn(contents=inner):
+                return self._law_takes(inner, position)
+        return NUMBERS
+
+    def any_of(self, values: Iterable[sp.Basic]) -> Takes:
+        return frozenset().union(*map(self.takes, distinct(values)))
+
+    def takes(self, value: sp.Basic) -> Takes:
+        if value.is_Symbol:
+            return self.random.get(value) or self.actions.get(value, NUMBERS)
+        if isinstance(value, Label) or value is sp.S.Zero or value is sp.S.One:
+            return frozenset({value})
+        if isinstance(value, Element | Item):
+            return self.takes(value.args[0])
+        if isinstance(value, Data):
+            return _data_takes(value)
+        if isinstance(value, Choice):
+            return self.any_of(value.args[1:])
+        if isinstance(value, Lookup):
+            return self.takes(value.args[2])
+        if isinstance(value, sp.Tuple | sp.Min | sp.Max):
+            return self.any_of(value.args)
+        if isinstance(value, Aggregate) and value.summary in ("min", "max", "product"):
+            return self.takes(value.body)
+        if value.is_Mul and all(self.takes(factor) <= BINARY for factor in value.args):
+            return BINARY
+        if value.is_Add and len(value.args) == 2 and value.args[0] is sp.S.One and self.takes(-value.args[1]) <= BINARY:
+            return BINARY
+        return NUMBERS
+
+    def is_random(self, value: sp.Basic) -> bool:
+        return next(self.variables_in(value), None) is not None
+
+    def variables_in(self, value: sp.Basic) -> Iterator[sp.Symbol]:
+        return (symbol for symbol in value.free_symbols if symbol in self.random)
+
+
+@lru_cache(maxsize=16)
+def _data_takes(data: Data) -> Takes:
+    return Scope().any_of(data.values)
