@@ -4,8 +4,14 @@ from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes.calculus.cases import relation, replaced
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.regions import Cell
+from exactbayes.calculus.intervals import ZERO
+from exactbayes.calculus.isolation import Isolator, Unsolved, claim_of, is_bound
+from exactbayes.calculus.nodes import Whole
+from exactbayes.calculus.prover import conjuncts, is_numeric
+from exactbayes.calculus.regions import Cell, apart_from, branches, joint_cells
+from exactbayes.calculus.tidy import tidy
 
 
 def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list[tuple[Cell, sp.Expr]] | None:
@@ -14,4 +20,29 @@ def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list
     Solutions that the facts refute may be left out. With no other symbol, a root with no tidy formula is `Implicit`.
     Values of other symbols at which a coefficient vanishes are excluded by the cell. None: it cannot be solved.
     """
-    raise NotImplementedError
+    others = apart_from(x, facts)
+    allowed = [condition for condition in conjuncts(facts.conditions) if x in condition.free_symbols]
+    found: list[tuple[Cell, sp.Expr]] = []
+    for piece, difference in branches(left - right, {x}, facts):
+        conditions = sorted(piece, key=sp.default_sort_key)
+        known = facts.given(*conditions)
+        try:
+            cases = list(Isolator(x, known).cases(difference, ZERO))
+        except Unsolved:
+            return None
+        for case in cases:
+            root = next((c.rhs for c in case if isinstance(c, sp.Eq) and is_bound(c, x)), None)
+            if root is not None:
+                rest = [_at(c, x, root, others) for c in (*case, *conditions, *allowed)]
+                found += [(cell, root) for cell in joint_cells(rest, others)]
+            elif not (difference.has(x) and any(isinstance(c, sp.Eq) for c in case)):
+                return None  # a whole stretch of solutions
+    return found
+
+
+def _at(condition: sp.Basic, x: sp.Symbol, root: sp.Expr, facts: Facts) -> sp.Basic:
+    if x not in condition.free_symbols or not is_numeric(condition):
+        return Whole(root) if condition == Whole(x) else replaced(condition, {x: root})
+    value, signs = claim_of(condition)
+    value = value.xreplace({x: root})
+    return sp.false if value.has(sp.zoo, sp.nan, sp.I) else relation(tidy(value, facts), signs)
