@@ -1,0 +1,56 @@
+"""The terminal and the files that a command writes."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from exactbayes.errors import BadData, Place, printable
+
+_PATIENCE = 1.5  # seconds of work before its progress is shown
+
+
+def complain(error: Exception) -> None:
+    sys.stdout.flush()
+    print(error, file=sys.stderr, flush=True)
+
+
+def standard_input(names: list[str]) -> bytes:
+    """What was piped in, if one of these files is `-`. Only the parent process can read it."""
+    return sys.stdin.buffer.read() if "-" in names else b""
+
+
+def replace_file(path: str | Path, content: bytes) -> None:
+    """Write the whole file or leave the old one as it was."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        try:
+            draft.write_bytes(content)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadData(f"cannot write {path}: {error.strerror}", "Give another file after -o.") from None
+
+
+class Status:
+    """One line of progress on a terminal, rubbed out before anything else is printed."""
+
+    def __init__(self) -> None:
+        self._shown = ""
+        self._is_terminal = sys.stderr.isatty()
+
+    def show(self, place: Place | None, doing: str, seconds: float) -> None:
+        if self._is_terminal and seconds > _PATIENCE:
+            where = f"{Path(place.file).name}:{place.line}: " if place else ""
+            self._write(printable(f"{where}{doing or 'working'}")[:64] + f" ({seconds:.0f} s)")
+
+    def clear(self) -> None:
+        self._write("")
+
+    def _write(self, text: str) -> None:
+        if text != self._shown:
+            print(f"\r{' ' * len(self._shown)}\r{text}", end="", file=sys.stderr, flush=True)
+            self._shown = text

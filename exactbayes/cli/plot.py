@@ -1,0 +1,67 @@
+"""`exactbayes plot`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from exactbayes.cli.console import complain, replace_file, standard_input
+from exactbayes.cli.worker import Worker
+from exactbayes.errors import ExactBayesError, Unsupported
+
+_KINDS = ("png", "svg", "pdf", "tex")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a problem file, or - for standard input")
+    purpose = "a .png, .svg or .pdf file, or .tex for pgfplots"
+    parser.add_argument("-o", "--output", required=True, type=_figure_file, metavar="FIGURE", help=purpose)
+    views = parser.add_mutually_exclusive_group()
+    for view, purpose in (
+        ("together", "put all the distributions on one axis"),
+        ("updates", "show each distribution after each observation"),
+    ):
+        views.add_argument(f"--{view}", dest="view", action="store_const", const=view, default="", help=purpose)
+    parser.add_argument("--no-colour", "--no-color", dest="colour", action="store_false", help="black and white")
+
+
+def _figure_file(name: str) -> Path:
+    if Path(name).suffix[1:].lower() not in _KINDS:
+        raise argparse.ArgumentTypeError("give a name that ends in .png, .svg, .pdf or .tex")
+    return Path(name)
+
+
+def run(options: argparse.Namespace, worker: Worker) -> int:
+    kind, piped = options.output.suffix[1:].lower(), standard_input([options.file])
+    for item in worker.stream(_drawn, options.file, piped, kind, options.view, options.colour):
+        if isinstance(item, bytes):
+            replace_file(options.output, item)
+        else:
+            complain(item)
+    return 0
+
+
+def _drawn(name: str, piped: bytes, kind: str, view: str, colour: bool) -> Iterator[ExactBayesError | bytes]:
+    """In the worker: why each answer that is left out cannot be drawn, and then the figure of the others."""
+    from exactbayes.cli.problems import solved
+    from exactbayes.model.answers import Answer
+    from exactbayes.render import figures
+
+    answers = [answer for answer in solved(name, piped) if isinstance(answer, Answer) and figures.is_pictured(answer)]
+    if not answers:
+        advice = "Ask for a distribution (`find theta`), a likelihood, an interval, or a probability of one variable."
+        raise Unsupported(f"{name} asks for nothing that can be drawn", advice)
+    if view == "together":
+        yield figures.image([figures.overlay(answers)], kind, colour)
+        return
+    panels, refusals = [], []
+    for answer in answers:
+        try:
+            panels += figures.updates(answer) if view == "updates" else figures.panels_of(answer)
+        except Unsupported as refusal:
+            refusals.append(refusal)
+    if not panels:
+        raise refusals[0]
+    yield from refusals
+    yield figures.image(panels, kind, colour)

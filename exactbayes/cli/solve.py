@@ -1,0 +1,98 @@
+"""`exactbayes solve`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from exactbayes.cli.console import complain, standard_input
+from exactbayes.cli.worker import Worker
+from exactbayes.errors import ExactBayesError, printable
+from exactbayes.render.style import Style
+
+if TYPE_CHECKING:
+    from exactbayes.model.answers import Answer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a problem file, or - for standard input")
+    forms = parser.add_mutually_exclusive_group()
+    for form, purpose in (
+        ("json", "one line of JSON for each file"),
+        ("latex", "LaTeX, ready to paste"),
+        ("markdown", "Markdown, ready to paste"),
+    ):
+        forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, default="text", help=purpose)
+    parser.add_argument("--steps", action="store_true", help="show the worked solution")
+    parser.add_argument("--hints", action="store_true", help="judge checks without giving the right answer")
+    parser.add_argument("--digits", type=_digits, metavar="N", help="significant digits in each decimal")
+    parser.add_argument("--full", action="store_true", help="print huge numbers and long tables whole")
+
+
+def _digits(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 100_000):
+        raise argparse.ArgumentTypeError("give a whole number from 1 to 100000")
+    return int(text)
+
+
+def run(options: argparse.Namespace, worker: Worker) -> int:
+    style = Style(options.digits, options.full, options.steps, options.hints)
+    piped, status, gap = standard_input(options.files), 0, ""
+    for name in options.files:
+        records, failure = [], ""
+        if options.form != "json" and len(options.files) > 1:
+            print(f"{gap}{_TITLES[options.form].format(printable(name))}")
+            gap = "\n"
+        try:
+            for text, passed in worker.stream(_printed, name, piped, options.form, style):
+                status = max(status, 0 if passed else 1)
+                if options.form == "json":
+                    records.append(text)
+                else:
+                    print(f"{gap}{text}", flush=True)
+                    gap = "\n"
+        except ExactBayesError as error:
+            status = 2
+            line = error.place.line if error.place else None
+            failure = f', "error": {json.dumps({"kind": error.kind, "line": line, "message": error.message})}'
+            if options.form != "json":
+                complain(error)
+        if options.form == "json":
+            print(f'{{"file": {json.dumps(name)}, "results": [{", ".join(records)}]{failure}}}', flush=True)
+    return status
+
+
+_TITLES = {"text": "==> {} <==", "latex": "% {}", "markdown": "<!-- {} -->"}
+
+
+def _printed(name: str, piped: bytes, form: str, style: Style) -> Iterator[tuple[str, bool]]:
+    """In the worker: each answer as it is to be printed, and whether it leaves the exit status at 0."""
+    from exactbayes.cli.problems import solved
+    from exactbayes.model.answers import Answer
+
+    for answer in solved(name, piped):
+        if isinstance(answer, Answer):
+            yield _as_json(answer, style) if form == "json" else _for_reading(answer, form, style), _passed(answer)
+
+
+def _as_json(answer: Answer, style: Style) -> str:
+    from exactbayes.render.records import record
+
+    steps = {"steps": _for_reading(answer, "text", style)} if style.steps else {}
+    return json.dumps(record(answer, style) | steps)
+
+
+def _for_reading(answer: Answer, form: str, style: Style) -> str:
+    from exactbayes.render.answers import answer_text
+
+    if style.steps:
+        from exactbayes.render.steps import worked_text
+
+        return worked_text(answer, form, style)
+    return answer_text(answer, form, style)
+
+
+def _passed(answer: Answer) -> bool:
+    return getattr(answer, "passed", True)

@@ -1,0 +1,143 @@
+"""Work in a child process, because only a process can be stopped in the middle of a long flint call.
+
+The parent never imports sympy. It prints what the child finishes, and keeps the clock.
+"""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from exactbayes import limits, progress
+from exactbayes.cli.console import Status
+from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported
+
+Item = TypeVar("Item")
+_TICK = 0.25  # seconds between looks at the clock
+
+
+class Worker:
+    """One child for all of a command's jobs, started on demand and replaced if it had to be stopped."""
+
+    def __init__(self) -> None:
+        self._child: Any = None
+        self._pipe: Any = None
+
+    def stream(self, job: Callable[..., Iterable[Item]], *arguments: object) -> Iterator[Item]:
+        """The items of `job(*arguments)` as the child finishes them, all within `limits.seconds`.
+
+        `job` is a module-level function. Its arguments and items are pickled, so they should hold no sympy.
+        """
+        if not self._child:
+            self._start()
+        self._pipe.send((job, arguments, asdict(limits.current())))
+        place: Place | None = None
+        start, doing, status = time.monotonic(), "", Status()
+        finished = False
+        try:
+            while (spent := time.monotonic() - start) < limits.current().seconds:
+                if not self._pipe.poll(_TICK):
+                    status.show(place, doing, spent)
+                    continue
+                match self._receive(place):
+                    case "note", Place() as reached:
+                        place, doing = reached, ""
+                    case "note", doing:
+                        status.show(place, doing, spent)
+                    case "item", item:
+                        status.clear()
+                        paused = time.monotonic()
+                        yield item
+                        start += time.monotonic() - paused  # a slow reader, such as a pager, costs no time
+                    case "end", error:
+                        finished = True
+                        if error:
+                            error.place = error.place or place
+                            raise error
+                        return
+            overrun = limits.exceeded("seconds", "the work")
+            overrun.place = place
+            raise overrun
+        finally:
+            status.clear()
+            if not finished:
+                self.close()
+
+    def call(self, job: Callable[..., Item], *arguments: object) -> Item:
+        result: Item
+        (result,) = self.stream(_once, job, *arguments)
+        return result
+
+    def close(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.join()
+            self._pipe.close()
+            self._child = None
+
+    def _start(self) -> None:
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self._pipe, theirs = context.Pipe()
+        self._child = context.Process(target=_serve, args=(theirs, self._pipe), daemon=True)
+        self._child.start()
+        theirs.close()
+
+    def _receive(self, place: Place | None) -> Any:
+        try:
+            return self._pipe.recv()
+        except (EOFError, ConnectionError):
+            cause = "the work was stopped from outside, most likely for lack of memory"
+            raise Limit(cause, "Make the problem smaller.", place) from None
+
+
+def _once(job: Callable[..., Item], *arguments: object) -> Iterator[Item]:
+    yield job(*arguments)
+
+
+def _serve(pipe: Connection, parents_end: Connection) -> None:
+    parents_end.close()  # so that the pipe breaks, and the child ends, if the parent is killed
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.set_int_max_str_digits(0)
+    gc.set_threshold(200_000, 20)  # importing sympy makes many objects and no garbage
+
+    def note(what: str | Place) -> None:
+        if isinstance(what, Place):
+            what = replace(what, source=what.source[: what.column + 200])
+        pipe.send(("note", what))
+
+    with suppress(EOFError, ConnectionError), progress.heard_by(note):
+        while True:
+            job, arguments, allowed = pipe.recv()
+            refusal = None
+            try:
+                with limits.raised(**allowed):
+                    for item in job(*arguments):
+                        pipe.send(("item", item))
+            except ExactBayesError as error:
+                refusal = error
+            except Exception as fault:
+                if os.environ.get("EXACTBAYES_DEBUG") == "1":
+                    raise
+                refusal = _refusal(fault)
+            pipe.send(("end", refusal))
+
+
+def _refusal(fault: Exception) -> ExactBayesError:
+    if isinstance(fault, MemoryError):
+        return Limit("the work needs more memory than there is", "Make the problem smaller.")
+    if isinstance(fault, RecursionError):
+        return Limit("the problem is nested too deeply", "Make the problem smaller.")
+    detail = str(fault).partition("\n")[0][:100]
+    return Unsupported(
+        f"exactbayes met a fault of its own here ({type(fault).__name__}: {detail})",
+        "Please report it. Setting EXACTBAYES_DEBUG=1 shows where it arose.",
+    )

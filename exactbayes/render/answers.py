@@ -1,0 +1,289 @@
+"""What is said of each kind of answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from heapq import nlargest
+
+import sympy as sp
+from flint import fmpz
+
+from exactbayes.calculus.nodes import Implicit, Label
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values
+from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.render import forms as f
+from exactbayes.render.blocks import Block, Equation, Part, Sentence, Table, printed
+from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric, is_open
+from exactbayes.render.forms import Form
+from exactbayes.render.layout import Layout, is_long, is_rounded
+from exactbayes.render.notation import Notation, notation_of
+from exactbayes.render.questions import DATA, DOTS, key_form, law_form, within_form
+from exactbayes.render.style import Style
+from exactbayes.render.text import text
+
+FEW_DIGITS = 4
+LONGEST_NUMBER = 40
+LONGEST_FORMULA = 1200
+LONGEST_TABLE = 30
+Rights = list[tuple[str, Form]]
+
+
+def answer_text(answer: Answer, output: str = "text", style: Style | None = None) -> str:
+    """The answer as `text`, `latex` or `markdown`."""
+    return printed(answer_blocks(answer, style or Style()), output)
+
+
+def answer_blocks(answer: Answer, style: Style) -> list[Block]:
+    writer = Writer(answer.find, style)
+    match answer:
+        case Value():
+            blocks = list(writer.value(answer))
+        case Values():
+            blocks = list(writer.values(answer))
+        case Range():
+            blocks = list(writer.range(answer))
+        case Distribution():
+            blocks = list(writer.distribution(answer))
+        case _:
+            from exactbayes.render.verdicts import verdict_blocks
+
+            blocks = list(verdict_blocks(answer, writer))
+    if answer.provisos:
+        blocks.append(Sentence("provided that ", writer.layout.whole(sp.And(*answer.provisos))))
+    return [*blocks, *map(Sentence, dict.fromkeys([*writer.notes, *answer.remarks]))]
+
+
+class Writer:
+    """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
+
+    def __init__(self, find: Find, style: Style) -> None:
+        self.find, self.style = find, style
+        self.notes: list[str] = []
+        self.notation: Notation = replace(
+            notation_of(find.model),
+            longest=None if style.full else LONGEST_NUMBER,
+            digits=style.digits or 10,
+            observed=bool(find.observations),
+        )
+        self.layout = Layout(self.notation)
+        typed = dict(find.model.spellings)
+        self.as_typed = Layout(replace(self.notation, spellings=typed))
+        self.as_measured = Layout(replace(self.notation, decimals=any("%" not in text for text in typed.values())))
+
+    def question(self) -> Form:
+        form = self.as_typed.whole(self.find.question)
+        typed = " ".join(self.find.text.split())
+        return f.Spelt(typed, form) if typed else form
+
+    def stated(self, value: sp.Basic) -> Rights:
+        """What follows a question: `= 33/35`, then `≈ 0.9429`."""
+        return self._listed([value], "", "")
+
+    def _listed(self, values: Sequence[sp.Basic], opening: str, closing: str) -> Rights:
+        def grouped(items: list[Form]) -> Form:
+            return f.Group(opening, tuple(items), closing) if opening else f.joined(",", *items)
+
+        scalars = [part for value in values for part in (value if isinstance(value, sp.Tuple) else [value])]
+        exact = None if any(map(self._is_hidden, scalars)) else [self._each(value, self.layout) for value in values]
+        rights: Rights = []
+        if exact:
+            rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
+        if any(is_open(x) for x in scalars):
+            self.notes.append("no closed form; every digit is proven" if all(map(is_numeric, scalars)) else _OPEN)
+        near = {x: self._decimal(x) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
+        if None in near.values():
+            self.notes.append("its digits could not be proven within the limits")
+        digits = {x: found for x, found in near.items() if found and (not exact or "oo" not in found)}
+        if digits or not exact:
+            sign = "=" if all(x.is_Rational and _is_exactly(x, found) for x, found in digits.items()) else "≈"
+            rights.append((sign, grouped([self._each(value, self.layout, digits) for value in values])))
+        return rights
+
+    def _each(self, value: sp.Basic, layout: Layout, digits: dict[sp.Basic, str] | None = None) -> Form:
+        if isinstance(value, sp.Tuple):
+            return f.Group("(", tuple(self._each(part, layout, digits) for part in value), ")")
+        return (
+            f.number(digits[value]) if digits and value in digits and "oo" not in digits[value] else layout.whole(value)
+        )
+
+    def _decimal(self, value: sp.Basic) -> str | None:
+        """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
+        if self.style.digits or is_open(value):
+            return decimal(value, self.style.digits or ALL_DIGITS)
+        if value.is_Rational and is_long(value, LONGEST_NUMBER):
+            return decimal(value, 10)
+        found = decimal(value, FEW_DIGITS)
+        for digits in (FEW_DIGITS + 2, 10, ALL_DIGITS):
+            if not found or not _is_too_coarse(value, found):
+                break
+            found = decimal(value, digits)
+        return found
+
+    def _is_hidden(self, value: sp.Basic) -> bool:
+        """Whether a decimal stands in for the exact number; a note then says what was left out."""
+        if not is_numeric(value):
+            self._note_rounding(value)
+            return False
+        if value.has(Implicit):
+            return True
+        if self.style.full:
+            return False
+        if value.is_Rational and is_long(value, LONGEST_NUMBER):
+            top, bottom = (f"{_digit_count(part):,}" for part in (value.p, value.q))
+            size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
+            self.notes.append(f"exactly, {size}; --full prints it")
+            return True
+        if not value.is_Rational and (
+            is_rounded(value, self.notation) or len(text(self.layout.whole(value))) > LONGEST_FORMULA
+        ):
+            self.notes.append("the exact formula is long; --full prints it")
+            return True
+        return False
+
+    def _note_rounding(self, value: sp.Basic) -> None:
+        if not value.has(Implicit) and is_rounded(value, self.notation):
+            self.notes.append("long numbers are rounded; --full prints them")
+
+    def value(self, answer: Value) -> Iterator[Block]:
+        yield Equation(self.question(), self.stated(answer.exact))
+        for question, value in answer.sides:
+            yield Equation(self.as_typed.whole(question), self.stated(value))
+
+    def values(self, answer: Values) -> Iterator[Block]:
+        question, values = self.find.question, answer.exact
+        if isinstance(question, Query) and question.ask in (Ask.INTERVAL, Ask.HDI):
+            pieces = [self._listed(values[start : start + 2], "[", "]") for start in range(0, len(values), 2)]
+            yield Equation(self.question(), pieces[0])
+            for rights in pieces[1:]:
+                yield Equation(f.Spelt("and the piece", f.Word("and the piece")), rights)
+        elif not values:
+            yield Sentence(self.question(), ": there is none")
+        elif len(values) > LONGEST_TABLE and not self.style.full:
+            shown = [self._each(value, self.layout) for value in (*values[:5], values[-1])]
+            yield Equation(self.question(), [("=", f.joined(",", *shown[:-1], DOTS, shown[-1]))])
+            self.notes.append(f"{len(values):,} values; --full prints them all")
+        else:
+            yield Equation(self.question(), self._listed(values, *("{}" if len(values) > 1 else ("", ""))))
+
+    def range(self, answer: Range) -> Iterator[Block]:
+        ends = ("(" if answer.low == -sp.oo else "[", ")" if answer.high == sp.oo else "]")
+        (sign, first), *rest = self._listed([answer.low, answer.high], *ends)
+        yield Equation(self.question(), [("in", first), *rest])
+        if sign != "=":
+            self.notes.append("the ends are rounded")
+
+    def distribution(self, answer: Distribution) -> Iterator[Block]:
+        marginal = answer.marginal
+        if answer.law:
+            yield Equation(self.question(), [("~", law_form(answer.law, self.as_measured))])
+            self._note_rounding(sp.Tuple(*answer.law.arguments))
+        else:
+            yield Sentence("The distribution of ", self.question(), ":")
+        subjects = [self.layout.whole(variable) for variable in marginal.variables]
+        for piece in marginal.pieces:
+            spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
+            is_mass = all(span.integer for span in piece.spans)
+            left = self._given("P" if is_mass else "density", "P" if is_mass else "p", f.joined(",", *subjects))
+            self._note_rounding(piece.formula)
+            sign = "≈" if is_rounded(piece.formula, self.notation) else "="
+            yield Equation(left, [(sign, self.layout.whole(piece.formula))], f.joined(",", *spans))
+        yield from self._constants(marginal)
+        if marginal.atoms:
+            if marginal.pieces:
+                yield Sentence("with these point masses:")
+            yield self._table(marginal, subjects)
+
+    def _given(self, typed: str, typeset: str, subject: Form) -> Form:
+        question = self.find.question
+        givens = [] if not isinstance(question, Query) else [question.given] * (question.given is not sp.true)
+        forms = [self.as_typed.whole(x) for x in (*givens, *getattr(question, "held", ()))]
+
+        def call(name: str, conditions: list[Form]) -> Form:
+            return f.Call(name, (f.joined("|", subject, f.joined(",", *conditions)) if conditions else subject,))
+
+        return f.Spelt(call(typed, forms), call(typeset, forms + [DATA] * self.notation.observed))
+
+    def _constants(self, marginal: Marginal) -> Iterator[Block]:
+        """The digits of each normalizing constant that has no closed form."""
+        formulas = [piece.formula for piece in marginal.pieces]
+        if any(map(is_open, formulas)):
+            self.notes.append(_OPEN)
+        for constant in dict.fromkeys(x for formula in formulas for x in _open_numbers(formula)):
+            if digits := decimal(constant, self.style.digits or ALL_DIGITS):
+                yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
+
+    def _table(self, marginal: Marginal, subjects: list[Form]) -> Table:
+        keys = self._kept(marginal.atoms)
+        masses = {key: marginal.atoms[key] for key in keys if key}
+        has_digits = any(is_numeric(mass) and not mass.is_Integer for mass in masses.values())
+        is_exact = self.style.full or not all(map(is_numeric, masses.values())) or all(map(self._fits, masses.values()))
+        if not is_exact:
+            self.notes.append("the exact probabilities are long; --full prints them")
+        rows: list[list[Part]] = []
+        for key in keys:
+            if key is None:
+                rows.append([DOTS, *[""] * (len(subjects) - 1 + is_exact + has_digits)])
+                continue
+            row: list[Part] = [x.name if isinstance(x, Label) else key_form((x,), self.as_measured) for x in key]
+            row += [self.layout.whole(masses[key])] * is_exact
+            if has_digits:
+                digits = (
+                    decimal(masses[key], self.style.digits or FEW_DIGITS)
+                    if not is_exact
+                    else self._decimal(masses[key])
+                )
+                row.append(f.number(digits) if digits else "")
+            rows.append(row)
+        return Table([*subjects, *["probability", "decimal"][: is_exact + has_digits]], rows)
+
+    def _fits(self, mass: sp.Expr) -> bool:
+        return not (is_rounded(mass, self.notation) or is_open(mass)) and len(text(self.layout.whole(mass))) <= 50
+
+    def _kept(self, atoms: dict[Key, sp.Expr]) -> list[Key | None]:
+        """The rows to show, with None for each gap. A long table keeps its ends and its most probable rows."""
+        keys = list(atoms)
+        if self.style.full or len(keys) <= LONGEST_TABLE:
+            return list(keys)
+        places, which = list(range(12)), "first"
+        if all(mass.is_Rational for mass in atoms.values()):
+            sizes = [(mass.p << 64) // mass.q for mass in atoms.values()]
+            places, which = nlargest(12, range(len(keys)), key=sizes.__getitem__), "most probable"
+        self.notes.append(f"{len(keys):,} rows, of which the {which} and the ends are shown; --full prints them all")
+        kept: list[Key | None] = []
+        shown = sorted({0, *places, len(keys) - 1})
+        for before, place in zip([-1, *shown], shown, strict=False):
+            kept += [None] * (place > before + 1) + [keys[place]]
+        return kept
+
+
+_OPEN = "no closed form"
+
+
+def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:
+    if isinstance(formula, sp.Integral | sp.Sum):
+        yield from [formula] * (is_numeric(formula) and is_open(formula))
+    else:
+        for part in formula.args:
+            yield from _open_numbers(part)
+
+
+def _digit_count(number: int) -> int:
+    return len(str(fmpz(abs(number))))
+
+
+def _is_exactly(number: sp.Rational, digits: str) -> bool:
+    mantissa, _, exponent = digits.partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    shift = int(exponent or 0) - len(fraction)
+    top, bottom = fmpz(10) ** max(shift, 0), fmpz(10) ** max(-shift, 0)
+    return bool(fmpz(whole + fraction) * top * number.q == bottom * number.p)
+
+
+def _is_too_coarse(value: sp.Basic, digits: str) -> bool:
+    if "oo" in digits or (value.is_Rational and _is_exactly(value, digits)):
+        return False
+    size = abs(float(digits))  # only to choose how many digits to prove
+    return (
+        size == 1 or (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)
+    )

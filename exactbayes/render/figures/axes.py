@@ -1,0 +1,223 @@
+"""Putting several shapes on one pair of axes that suit the most important of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+
+import sympy as sp
+
+from exactbayes.calculus.nodes import Label
+from exactbayes.errors import Unsupported
+from exactbayes.render.blocks import Part
+from exactbayes.render.figures.description import Axis, Caption, Look, Panel, Point, Series, ticks
+from exactbayes.render.figures.shapes import Shape, Window, as_float
+from exactbayes.render.formulas import form_of
+from exactbayes.render.notation import Notation
+
+MOST_BARS, MOST_STEMS, MOST_LABELS = 12, 70, 40
+
+
+@dataclass
+class Layer:
+    shape: Shape
+    caption: Caption
+    look: Look
+    leads: bool = True
+    """The axes must suit it. Other layers get room if that costs little."""
+    scaled: bool = False
+    """Only its shape counts, so it is given an area of 1 in the window."""
+
+
+@dataclass
+class Region:
+    """What to shade under the last layer."""
+
+    holds: Callable[[sp.Expr], bool]
+    caption: Caption
+    edges: list[float] = field(default_factory=list)
+
+
+def panel(layers: Sequence[Layer], x_caption: Caption, region: Region | None = None, y_caption: str = "") -> Panel:
+    shapes = [layer.shape for layer in layers]
+    keys = list(dict.fromkeys(key for shape in shapes for key in shape.atoms))
+    is_finite = not any(shape.stretches for shape in shapes)
+    if any(shape.has_labels for shape in shapes) and not (is_finite and len(keys) <= MOST_LABELS):
+        raise Unsupported(f"labels can be drawn only by themselves, and at most {MOST_LABELS} of them")
+    if any(shape.has_labels for shape in shapes) or (is_finite and len(keys) <= MOST_BARS and len(layers) <= 3):
+        drawn = _bars(layers, keys, region)
+    elif any(shape.has_density for shape in shapes):
+        drawn = _densities(layers, region)
+    else:
+        drawn = _masses(layers, region)
+    drawn.x.caption = x_caption
+    drawn.y.caption = (y_caption,) if y_caption else drawn.y.caption
+    drawn.shade_caption = region.caption if region else ()
+    return drawn
+
+
+def _upright(caption: str, top: float) -> Axis:
+    return Axis((caption,), 0, top, ticks(0, top, 6))
+
+
+def _box(left: float, right: float, top: float) -> list[Point]:
+    return [(left, 0), (left, top), (right, top), (right, 0)]
+
+
+def _bars(layers: Sequence[Layer], keys: list[sp.Expr], region: Region | None) -> Panel:
+    if not any(isinstance(key, Label) for key in keys):
+        keys = sorted(keys, key=as_float)
+    width, series, top = 0.72 / len(layers), [], 0.0
+    for order, layer in enumerate(layers):
+        if layer.scaled:
+            layer.shape.unit = layer.shape.peak
+        heights = [layer.shape.height(layer.shape.atoms.get(key, -math.inf)) for key in keys]
+        heights = [height / sum(heights) for height in heights] if layer.scaled else heights
+        lefts = [place - 0.36 + order * width for place in range(len(keys))]
+        bars = [_box(left + 0.06 * width, left + 0.94 * width, y) for left, y in zip(lefts, heights, strict=True)]
+        series.append(Series(layer.caption, layer.look, bars=bars))
+        top = max(top, 1.08 * max(heights))
+    notation = Notation(decimals=all(key.is_Rational and 100 % key.q == 0 for key in keys), longest=6, digits=3)
+    labels: list[Part] = [key.name if isinstance(key, Label) else form_of(key, notation) for key in keys]
+    shaded = [_box(place - 0.5, place + 0.5, top) for place, key in enumerate(keys) if region and region.holds(key)]
+    return Panel(Axis((), -0.6, len(keys) - 0.4, list(enumerate(labels))), _upright("probability", top), series, shaded)
+
+
+def _window(layers: Sequence[Layer], edges: list[float]) -> Window:
+    leading = [layer.shape for layer in layers if layer.leads]
+    ends = [end for shape in leading for end in shape.bulk()]
+    low, high = min(ends), max(ends)
+    room = 4 * (high - low)
+    for wish in [(edge,) for edge in edges] + [
+        layer.shape.bulk() for layer in layers if not (layer.leads or layer.scaled)
+    ]:
+        if max(high, *wish) - min(low, *wish) <= room:
+            low, high = min(low, *wish), max(high, *wish)
+    if high - low <= 1e-13 * abs(high):
+        if any(shape.has_density for shape in leading):
+            raise Unsupported("this distribution is too narrow to draw")
+        return low - 3, high + 3
+    least, greatest = min(layer.shape.support[0] for layer in layers), max(layer.shape.support[1] for layer in layers)
+    width = high - low
+    if greatest - least <= 3 * width:
+        return least, greatest
+    return (
+        least if low - least < width / 2 else low - width / 20,
+        greatest if greatest - high < width / 2 else high + width / 20,
+    )
+
+
+def _masses(layers: Sequence[Layer], region: Region | None) -> Panel:
+    low, high = window = _window(layers, region.edges if region else [])
+    for layer in layers:
+        if layer.scaled:
+            layer.shape.unit = layer.shape.peak
+    masses = [layer.shape.masses(window) for layer in layers]
+    places = sorted({x for points in masses for x, _ in points})
+    gap = min((b - a for a, b in pairwise(places)), default=1)
+    is_sparse = len(places) <= MOST_STEMS
+    series = []
+    for order, (layer, points) in enumerate(zip(layers, masses, strict=True)):
+        if layer.scaled and (total := _area(points) / gap if not is_sparse else sum(y for _, y in points)):
+            points[:] = [(x, y / total) for x, y in points]
+        shift = (order - (len(layers) - 1) / 2) * gap * 0.6 / len(layers)
+        stems = [(x + shift, y) for x, y in points] * is_sparse
+        series.append(Series(layer.caption, layer.look, curves=[points] * (not is_sparse), stems=stems))
+    top = _top(layers, [max((y for _, y in points), default=0) for points in masses])
+    for each in series:
+        each.curves = [_trimmed(curve, window, top) for curve in each.curves]
+        each.stems = [(x, y) for x, y in each.stems if y > top / 2000]
+    inside = [(x, y) for x, y in masses[-1] if region and region.holds(_exactly(x, layers[-1].shape))]
+    if is_sparse:
+        shaded = [_box(x - gap / 2, x + gap / 2, top) for x, _ in inside]
+    else:
+        runs = (list(run) for is_in, run in groupby(masses[-1], set(inside).__contains__) if is_in)
+        shaded = [_under(_trimmed(run, window, top)) for run in runs]
+    margin = max(0.7 * gap, (high - low) / 50) if is_sparse else 0
+    axis = Axis((), low - margin, high + margin, ticks(low, high, 10, all(x.is_integer() for x in places)))
+    return Panel(axis, _upright("probability", top), series, shaded)
+
+
+def _exactly(x: float, shape: Shape) -> sp.Expr:
+    return shape.keys.get(x) or sp.Rational(x)
+
+
+def _densities(layers: Sequence[Layer], region: Region | None) -> Panel:
+    edges = region.edges if region else []
+    low, high = window = _window(layers, edges)
+    series, heights = [], []
+    for layer in layers:
+        shape = layer.shape
+        if layer.scaled:
+            shape.curves(window, [])
+            shape.unit = shape.peak
+            shape.unit += math.log(sum(map(_area, shape.curves(window, []))) or 1)
+        curves = shape.curves(window, edges)
+        poles = [pole for stretch in shape.stretches for pole in stretch.poles]
+        clear = [y for curve in curves for x, y in curve if all(abs(x - pole) > (high - low) / 70 for pole in poles)]
+        heights.append(max(clear, default=0))
+        series.append(Series(layer.caption, layer.look, curves))
+    top = _top(layers, heights)
+    shaded = [_under(_trimmed(run, window, top)) for curve in series[-1].curves for run in _runs(curve, region)]
+    for layer, each in zip(layers, series, strict=True):
+        each.curves = [_trimmed(curve, window, top) for curve in _joined(each.curves, window)]
+        for x, mass in [] if layer.scaled else layer.shape.masses(window):
+            each.stems.append((x, 0.9 * top * mass))
+            share = (x - low) / (high - low)
+            side = "right" if share < 0.15 or (share < 0.85 and layer.leads) else "left"
+            each.notes.append((each.stems[-1], f"mass {mass:.3g}", side))
+    margin = (high - low) / 40 * any(each.stems for each in series)
+    return Panel(Axis((), low - margin, high + margin, ticks(low, high, 8)), _upright("density", top), series, shaded)
+
+
+def _top(layers: Sequence[Layer], heights: list[float]) -> float:
+    needed = max(height for layer, height in zip(layers, heights, strict=True) if layer.leads) or max(heights) or 1
+    return 1.06 * min(max(heights) or 1, 2.5 * needed)
+
+
+def _area(curve: list[Point]) -> float:
+    return sum((b - a) * (left + right) / 2 for (a, left), (b, right) in pairwise(curve))
+
+
+def _joined(curves: list[list[Point]], window: Window) -> list[list[Point]]:
+    """One line through all the pieces, which drops to the axis wherever the support stops inside the window."""
+    line: list[Point] = []
+    reached, slack = window[0], (window[1] - window[0]) / 400
+    for curve in (*curves, [(window[1], 0)]):
+        if curve[0][0] - reached > slack:
+            line += [(reached, 0), (curve[0][0], 0)]
+        line += curve
+        reached = curve[-1][0]
+    return [line[:-1]] if curves else []
+
+
+def _runs(curve: list[Point], region: Region | None) -> list[list[Point]]:
+    """The stretches of a curve that lie in the region."""
+    if not region:
+        return []
+    steps = groupby(pairwise(curve), lambda step: region.holds(sp.Rational((step[0][0] + step[1][0]) / 2)))
+    return [[run[0][0], *(end for _, end in run)] for run in (list(run) for is_in, run in steps if is_in)]
+
+
+def _under(curve: list[Point]) -> list[Point]:
+    return [(curve[0][0], 0), *curve, (curve[-1][0], 0)]
+
+
+def _trimmed(curve: list[Point], window: Window, top: float) -> list[Point]:
+    """Cut off above the frame, and without the points that a straight line would pass through anyway."""
+    points = [(x, min(y, 1.5 * top)) for x, y in curve]
+    scaled = [complex((x - window[0]) / (window[1] - window[0]), y / top) for x, y in points]
+    kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
+    while spans:
+        first, last = spans.pop()
+        chord = scaled[last] - scaled[first]
+        along = chord / abs(chord) if chord else 1
+        stray, place = max(
+            ((abs(((scaled[i] - scaled[first]) / along).imag), i) for i in range(first + 1, last)), default=(0, 0)
+        )
+        if stray > 3e-4:
+            kept.add(place)
+            spans += [(first, place), (place, last)]
+    return [points[place] for place in sorted(kept)] if points else []

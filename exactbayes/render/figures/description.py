@@ -1,0 +1,92 @@
+"""What a panel shows, in plain numbers. They place ink; no answer is read from them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+from exactbayes.render import forms as f
+from exactbayes.render.blocks import Part
+
+Point = tuple[float, float]
+Caption = tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class Look:
+    """Each differs from the others in its dashes, its marker and its fill, as well as in colour."""
+
+    colour: str
+    dashes: tuple[float, ...]
+    marker: str
+    fill: float
+    """How opaque its bars are. A marker is hollow if this is below 1."""
+
+
+PRIOR = Look("0067A5", (4, 2), "circle", 0)
+LIKELIHOOD = Look("B84A00", (1, 1.5), "triangle", 0.35)
+POSTERIOR = Look("00785A", (), "circle", 1)
+OTHERS = (
+    Look("7B3294", (5, 1.5, 1, 1.5), "square", 0.6),
+    Look("8C6D00", (8, 2), "diamond", 0.15),
+    Look("B2182B", (2, 2), "triangle", 1),
+    Look("444444", (5, 1.5, 1, 1.5, 1, 1.5), "square", 1),
+    Look("008B9A", (1, 3), "diamond", 1),
+)
+
+
+@dataclass
+class Series:
+    caption: Caption
+    look: Look
+    curves: list[list[Point]] = field(default_factory=list)
+    stems: list[Point] = field(default_factory=list)
+    bars: list[list[Point]] = field(default_factory=list)
+    """The corners of each."""
+    notes: list[tuple[Point, str, str]] = field(default_factory=list)
+    """The size of each point mass, where the axis measures a density, and the side on which to write it."""
+
+
+@dataclass
+class Axis:
+    caption: Caption
+    low: float
+    high: float
+    ticks: list[tuple[float, Part]]
+
+    def share(self, value: float) -> float:
+        return (value - self.low) / (self.high - self.low)
+
+
+@dataclass
+class Panel:
+    x: Axis
+    y: Axis
+    series: list[Series]
+    shaded: list[list[Point]] = field(default_factory=list)
+    """The corners of each shaded region."""
+    shade_caption: Caption = ()
+
+    @property
+    def slants(self) -> bool:
+        """Whether the words under the axis are too long to stand side by side."""
+        words = [label for _, label in self.x.ticks if isinstance(label, str)]
+        return max(map(len, words), default=0) * len(words) > 60
+
+
+def ticks(low: float, high: float, most: int, whole: bool = False) -> list[tuple[float, Part]]:
+    """Round values in the range, with just enough digits to tell them apart."""
+    power = math.floor(math.log10((high - low) / most))
+    steps = [(size, power + lift) for lift in (0, 1) for size in (1, 2, 5)]
+    size, power = next((size, power) for size, power in steps if (high - low) / (size * 10.0**power) <= most)
+    if whole and power < 0:
+        size, power = 1, 0
+    step = size * 10.0**power
+    values = [count * step for count in range(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)]
+    scale = math.floor(math.log10(max(abs(low), abs(high))))
+    exponent = f"e{scale}" if not -4 <= scale <= 6 else ""
+    scale = scale if exponent else 0
+    labels = [f"{value / 10.0**scale:.{max(scale - power, 0)}f}{exponent}" if value else "0" for value in values]
+    if len(labels) > 3 and max(map(len, labels)) * len(labels) > 56:
+        return ticks(low, high, most - 2, whole)
+    return [(value, f.number(label)) for value, label in zip(values, labels, strict=True)]

@@ -1,0 +1,93 @@
+"""Panels drawn by matplotlib, without pyplot and its global state."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon
+
+from exactbayes.errors import printable
+from exactbayes.render.blocks import Part
+from exactbayes.render.escapes import GREEK
+from exactbayes.render.figures.description import POSTERIOR, Caption, Panel, Series
+from exactbayes.render.text import text
+
+_MARKERS = {"circle": "o", "triangle": "^", "square": "s", "diamond": "D"}
+_SIGNS = GREEK | {"oo": "∞", "<=": "≤", ">=": "≥", "!=": "≠", "-": "−"}
+_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def figure(panels: Sequence[Panel], colour: bool = True) -> Figure:
+    columns = 1 if len(panels) < 3 else 2
+    rows = -(-len(panels) // columns)
+    drawn = Figure(figsize=(6.4 * columns, 4.2 * rows), layout="constrained")
+    for place, panel in enumerate(panels, 1):
+        _draw(drawn.add_subplot(rows, columns, place), panel, colour)
+    return drawn
+
+
+def saved(panels: Sequence[Panel], kind: str, colour: bool = True) -> bytes:
+    stream = io.BytesIO()
+    figure(panels, colour).savefig(stream, format=kind, dpi=160 if len(panels) < 20 else 70, metadata=_UNDATED[kind])
+    return stream.getvalue()
+
+
+def _words(*parts: Part) -> str:
+    """Plain text; matplotlib's own mathematics is kept off, since it knows only part of LaTeX."""
+
+    def spelt(part: Part) -> str:
+        if isinstance(part, str):
+            return printable(part)
+        return re.sub(r"[A-Za-z]+|[<>!]=|-", lambda found: _SIGNS.get(found[0], found[0]), text(part))
+
+    return "".join(map(spelt, parts)).replace("$", r"\$")
+
+
+def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
+    shade = {"facecolor": to_rgba(f"#{POSTERIOR.colour}" if colour else "black", 0.18), "linewidth": 0}
+    for corners in panel.shaded:
+        axes.add_patch(Polygon(corners, **shade))  # type: ignore[arg-type]
+    entries: list[tuple[Any, Caption]] = [(_series(axes, series, colour), series.caption) for series in panel.series]
+    entries.append((Patch(**shade), panel.shade_caption))  # type: ignore[arg-type]
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if panel.slants else {}
+    axes.set_xticks([x for x, _ in panel.x.ticks], [_words(label) for _, label in panel.x.ticks], **slant)
+    axes.set_yticks([y for y, _ in panel.y.ticks], [_words(label) for _, label in panel.y.ticks])
+    axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
+    axes.set(xlabel=_words(*panel.x.caption), ylabel=_words(*panel.y.caption))
+    axes.spines[["top", "right"]].set_visible(False)
+    if captioned := [(handle, _words(*caption)) for handle, caption in entries if caption]:
+        handles, labels = zip(*captioned, strict=True)
+        columns = max(1, min(len(labels), 72 // (max(map(len, labels)) + 7)))
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "borderaxespad": 0}
+        axes.legend(handles, labels, ncols=columns, frameon=False, handlelength=3, fontsize=9, **place)
+
+
+def _series(axes: Axes, series: Series, colour: bool) -> Any:
+    """Draw it, and return its sign for the legend."""
+    look = series.look
+    ink = f"#{look.colour}" if colour else "black"
+    line: dict[str, Any] = {"color": ink, "linewidth": 2, "linestyle": (0, look.dashes) if look.dashes else "-"}
+    marker: dict[str, Any] = {"marker": _MARKERS[look.marker], "markersize": 5, "markeredgecolor": ink}
+    marker["markerfacecolor"] = ink if look.fill == 1 else "white"
+    bar: dict[str, Any] = {"facecolor": to_rgba(ink, look.fill), "edgecolor": ink, "linewidth": 1.3}
+    for curve in series.curves:
+        axes.plot(*zip(*curve, strict=True), **line)
+    for corners in series.bars:
+        axes.add_patch(Polygon(corners, **bar))
+    if series.stems:
+        xs, ys = zip(*series.stems, strict=True)
+        axes.vlines(xs, 0, ys, color=ink, linewidth=1)
+        axes.plot(xs, ys, linestyle="none", zorder=3, **marker)
+    for point, note, side in series.notes:
+        shift, edge = (7, "left") if side == "right" else (-7, "right")
+        axes.annotate(note, point, (shift, 0), textcoords="offset points", ha=edge, va="center", color=ink, fontsize=9)
+    if series.bars:
+        return Patch(**bar)
+    return Line2D([], [], **(line if series.curves else {"linestyle": "none"}), **(marker if series.stems else {}))

@@ -1,0 +1,90 @@
+"""Panels as pgfplots code. Coordinates are shares of each axis, since TeX's arithmetic has few digits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from exactbayes.render.blocks import Part
+from exactbayes.render.escapes import latex_text
+from exactbayes.render.figures.description import POSTERIOR, Axis, Look, Panel, Point, Series
+from exactbayes.render.latex import latex
+
+_MARKS = {"circle": "*", "triangle": "triangle*", "square": "square*", "diamond": "diamond*"}
+
+
+def pictures(panels: Sequence[Panel], colour: bool = True) -> str:
+    """A file for `\\input`."""
+    needs = "% Needs \\usepackage{amsmath,amssymb,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
+    return needs + "\n\n\\medskip\n".join(picture(panel, colour) for panel in panels) + "\n"
+
+
+def picture(panel: Panel, colour: bool = True) -> str:
+    """One `tikzpicture`."""
+
+    def ink(look: Look) -> str:
+        return f"ink{look.colour}" if colour else "black"
+
+    colours = dict.fromkeys([*(series.look.colour for series in panel.series), POSTERIOR.colour] * colour)
+    options = [
+        "width=10.5cm, height=5cm, scale only axis, axis lines=left, axis line style={-}, tick align=outside",
+        "xmin=0, xmax=1, ymin=0, ymax=1, clip mode=individual, tick label style={font=\\small}",
+        _axis("x", panel.x),
+        _axis("y", panel.y),
+        *["x tick label style={rotate=40, anchor=east}"] * panel.slants,
+        "legend cell align=left, legend style={draw=none, fill=none, font=\\small, at={(0, 1.02)}, anchor=south west}",
+    ]
+    shade = f"draw=none, fill={ink(POSTERIOR)}!18"
+    body = [_plot(shade, corners, panel, " -- cycle") for corners in panel.shaded]
+    for series in panel.series:
+        body += _series(series, ink(series.look), panel)
+    body += _entry(f"area legend, {shade}", panel.shade_caption)
+    return "\n".join(
+        [
+            r"\begin{tikzpicture}",
+            *(rf"  \definecolor{{ink{code}}}{{HTML}}{{{code}}}" for code in colours),
+            "  \\begin{axis}[" + ",\n      ".join(options) + "]",
+            *(f"    {line}" for line in body),
+            r"  \end{axis}",
+            r"\end{tikzpicture}",
+        ]
+    )
+
+
+def _words(*parts: Part) -> str:
+    return "".join(latex_text(part) if isinstance(part, str) else f"${latex(part, small=True)}$" for part in parts)
+
+
+def _axis(name: str, axis: Axis) -> str:
+    places = ", ".join(f"{min(max(axis.share(value), 0), 1):.4f}" for value, _ in axis.ticks)
+    labels = ", ".join(f"{{{_words(label)}}}" for _, label in axis.ticks)
+    return f"{name}label={{{_words(*axis.caption)}}}, {name}tick={{{places}}},\n      {name}ticklabels={{{labels}}}"
+
+
+def _at(point: Point, panel: Panel) -> str:
+    return f"({panel.x.share(point[0]):.4f},{min(panel.y.share(point[1]), 2):.4f})"
+
+
+def _plot(style: str, points: list[Point], panel: Panel, ending: str = "") -> str:
+    rows = (" ".join(_at(point, panel) for point in points[start : start + 6]) for start in range(0, len(points), 6))
+    return rf"\addplot[{style}, forget plot] coordinates {{" + "\n      ".join(rows) + f"}}{ending};"
+
+
+def _entry(style: str, caption: tuple[Part, ...]) -> list[str]:
+    return [rf"\addlegendimage{{{style}}}\addlegendentry{{{_words(*caption)}}}"] * bool(caption)
+
+
+def _series(series: Series, ink: str, panel: Panel) -> list[str]:
+    look = series.look
+    pattern = " ".join(f"{'off' if i % 2 else 'on'} {1.3 * length:.1f}pt" for i, length in enumerate(look.dashes))
+    line = f"{ink}, very thick, line join=round" + f", dash pattern={pattern}" * bool(pattern)
+    fill = ink if look.fill == 1 else "white"
+    mark = f"mark={_MARKS[look.marker]}, mark size=1.8pt, mark options={{solid, semithick, draw={ink}, fill={fill}}}"
+    bar = f"draw={ink}, thick, fill={ink}!{look.fill * 100:.0f}"
+    lines = [_plot(line, curve, panel) for curve in series.curves]
+    lines += [_plot(bar, corners, panel, " -- cycle") for corners in series.bars]
+    lines += [_plot(f"ycomb, {ink}, {mark}", series.stems, panel)] * bool(series.stems)
+    for point, note, side in series.notes:
+        lines.append(rf"\node[{ink}, font=\small, {side}=2pt] at {_at(point, panel)} {{{note}}};")
+    if series.bars:
+        return lines + _entry(f"area legend, {bar}", series.caption)
+    return lines + _entry((line if series.curves else "only marks") + f", {mark}" * bool(series.stems), series.caption)

@@ -1,0 +1,187 @@
+"""Where a distribution's mass lies, and its height there."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import sympy as sp
+from flint import arb
+
+from exactbayes.calculus import balls
+from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.precision import good_bits, working
+from exactbayes.errors import Unsupported
+from exactbayes.model.answers import Marginal, Piece
+from exactbayes.render.figures.description import Point
+
+Window = tuple[float, float]
+
+
+def as_float(number: sp.Expr) -> float:
+    return float(number) if number in (sp.oo, -sp.oo) else float(balls.enclose(number, 53).mid())
+
+
+def _logarithm(ball: arb) -> float:
+    """A likelihood may be far below the least float, but its logarithm is not."""
+    with working(64):
+        return float(ball.mid().log()) if ball.is_finite() and ball > 0 else -math.inf
+
+
+class Stretch:
+    """One piece of a density or mass function, with the points at which it has been evaluated."""
+
+    def __init__(self, piece: Piece, variable: sp.Symbol, total: sp.Expr) -> None:
+        (span,) = piece.spans
+        self.whole = span.integer
+        self.low = as_float(span.low) + (span.integer and span.low_open)
+        self.high = as_float(span.high) - (span.integer and span.high_open)
+        self.is_slow = any(part.has(variable) for part in piece.formula.atoms(sp.Integral, sp.Sum))
+        self._formula = balls.compiled(piece.formula / total, variable)
+        self.logs: dict[float, float] = {}
+        self._explore()
+
+    def log(self, x: float) -> float:
+        if x not in self.logs:
+            for bits in (20,) if self.is_slow else (64, 400, 4000):
+                ball = self._formula(arb(x), bits=bits)
+                if good_bits(ball) > 12 or ball.is_zero() or not ball.is_finite():
+                    break
+            self.logs[x] = _logarithm(ball)
+        return self.logs[x]
+
+    def _visit(self, x: float) -> None:
+        x = float(round(x)) if self.whole else x
+        if self.low < x < self.high or (self.whole and x in (self.low, self.high)):
+            self.log(x)
+
+    def _explore(self) -> None:
+        """Look on every scale, then halve each gap that holds much of the mass or lies beside a peak."""
+        ends = [end for end in (self.low, self.high) if math.isfinite(end)]
+        width = self.high - self.low if len(ends) == 2 else 1
+        powers = range(-8, 9, 2) if self.is_slow else range(-40, 61)
+        for anchor in ends or [0]:
+            for step in (0, *(sign * width * 2.0**power for power in powers for sign in (1, -1))):
+                self._visit(anchor + step)
+        for count in range(1, 32) if len(ends) == 2 else ():
+            self._visit(self.low + width * count / 32)
+        for _ in range(6 if self.is_slow else 60):
+            known = len(self.logs)
+            for left, right in self._coarse_gaps():
+                self._visit((left + right) / 2)
+            if len(self.logs) == known or known > 3000:
+                break
+
+    def _coarse_gaps(self) -> list[Window]:
+        xs = sorted(self.logs)
+        logs = [self.logs[x] for x in xs]
+        if (peak := max(logs, default=-math.inf)) == -math.inf:
+            return []
+        sizes = [(b - a) * math.exp(max(self.logs[a], self.logs[b]) - peak) for a, b in pairwise(xs)]
+        enough = sum(sizes) / (20 if self.is_slow else 100)
+        coarse = {i for i, size in enumerate(sizes) if size > enough}
+        for i in range(1, len(xs) - 1):
+            if logs[i - 1] <= logs[i] >= logs[i + 1] and logs[i] - min(logs[i - 1], logs[i + 1]) > 0.02:
+                coarse |= {i - 1, i}
+        return [(xs[i], xs[i + 1]) for i in coarse]
+
+    @cached_property
+    def poles(self) -> list[float]:
+        """The ends at which the density grows without bound."""
+        width = min(self.high - self.low, 1)
+        inward = [(end, side * max(width, abs(end))) for end, side in ((self.low, 1), (self.high, -1))]
+        ends = [] if self.whole or self.is_slow else [(end, step) for end, step in inward if math.isfinite(end)]
+        return [end for end, step in ends if self.log(end + step * 1e-15) > self.log(end + step * 1e-12) + 0.1]
+
+    def within(self, window: Window, extra: list[float]) -> list[float]:
+        """The points at which to draw it."""
+        low, high = max(self.low, window[0]), min(self.high, window[1])
+        if low > high or (low == high and not self.whole):
+            return []
+        steps = 50 if self.is_slow else 240
+        inside = [low + (high - low) * count / steps for count in range(steps + 1)]
+        inside += [x for x in (*self.logs, *extra) if low <= x <= high]
+        if self.whole:
+            return sorted({float(min(max(round(x), math.ceil(low)), math.floor(high))) for x in inside})
+        margin = (high - low) * (1e-3 if self.is_slow else 1e-9)
+        return sorted({min(max(x, low + margin), high - margin) for x in inside})
+
+
+class Shape:
+    """A distribution or a likelihood of one variable. Heights are in units of exp(`unit`)."""
+
+    def __init__(self, marginal: Marginal) -> None:
+        (variable,) = marginal.variables
+        parts = [marginal.total, *(part for key, mass in marginal.atoms.items() for part in (*key, mass))]
+        parts += [
+            part for piece in marginal.pieces for part in (piece.formula, piece.spans[0].low, piece.spans[0].high)
+        ]
+        if symbols := sorted({symbol.name for part in parts for symbol in part.free_symbols} - {variable.name}):
+            raise Unsupported(
+                f"the distribution of {variable.name} cannot be drawn, because it depends on {', '.join(symbols)}",
+                f"Give {'them numbers' if symbols[1:] else 'it a number'}, as in `{symbols[0]} = 2`.",
+            )
+        self.stretches = [Stretch(piece, variable, marginal.total) for piece in marginal.pieces]
+        total = _logarithm(balls.enclose(marginal.total, 30))
+        self.atoms = {key: _logarithm(balls.enclose(mass, 30)) - total for (key,), mass in marginal.atoms.items()}
+        self.has_labels = any(isinstance(key, Label) for key in self.atoms)
+        self.has_density = any(not stretch.whole for stretch in self.stretches)
+        self.unit = 0.0
+
+    @cached_property
+    def keys(self) -> dict[float, sp.Expr]:
+        """The exact value of each point mass."""
+        return {as_float(key): key for key in self.atoms}
+
+    @cached_property
+    def _places(self) -> dict[float, float]:
+        return {x: self.atoms[key] for x, key in self.keys.items()}
+
+    @property
+    def peak(self) -> float:
+        """The greatest logarithm that has been seen."""
+        return max([*self.atoms.values(), *(log for stretch in self.stretches for log in stretch.logs.values())])
+
+    @property
+    def support(self) -> Window:
+        ends = [*self._places, *(end for stretch in self.stretches for end in (stretch.low, stretch.high))]
+        return min(ends), max(ends)
+
+    def height(self, log: float) -> float:
+        return math.exp(min(log - self.unit, 700))
+
+    def masses(self, window: Window) -> list[Point]:
+        logs = {x: log for x, log in self._places.items() if window[0] <= x <= window[1]}
+        logs |= {x: stretch.log(x) for stretch in self.stretches if stretch.whole for x in stretch.within(window, [])}
+        return [(x, self.height(logs[x])) for x in sorted(logs)]
+
+    def curves(self, window: Window, extra: list[float]) -> list[list[Point]]:
+        densities = sorted((stretch for stretch in self.stretches if not stretch.whole), key=lambda s: s.low)
+        found = [[(x, self.height(stretch.log(x))) for x in stretch.within(window, extra)] for stretch in densities]
+        return [curve for curve in found if curve]
+
+    def bulk(self) -> Window:
+        """Nearly all of the mass; of a heavy tail, only the part that would be seen above the axis."""
+        peak = self.peak
+        weights = [(x, math.exp(log - peak)) for x, log in self._places.items()]
+        heights = list(weights)
+        for stretch in self.stretches:
+            points = [(x, math.exp(stretch.logs[x] - peak)) for x in sorted(stretch.logs)]
+            weights += [(a, (b - a) * math.sqrt(left * right)) for (a, left), (b, right) in pairwise(points)]
+            heights += points
+        weights.sort()
+        totals = list(accumulate(weight for _, weight in weights))
+        if not totals or not totals[-1] > 0:
+            raise Unsupported("this distribution cannot be drawn, because its formula could not be evaluated")
+        first, lower, upper, last = (
+            weights[min(bisect_left(totals, share * totals[-1]), len(totals) - 1)][0]
+            for share in (0.0005, 0.25, 0.75, 0.9995)
+        )
+        typical = min(height for x, height in heights if x in (lower, upper))
+        seen = [x for x, height in heights if height > typical / 40 and first <= x <= last]
+        reach = 2.5 * (upper - lower)
+        low, high = min(*seen, max(first, lower - reach)), max(*seen, min(last, upper + reach))
+        shown = self._places if self.has_density or len(self._places) <= 32 else ()
+        return min([low, *shown]), max([high, *shown])

@@ -1,0 +1,155 @@
+"""A formula as it is laid out. `layout` makes every decision; `text` and `latex` only spell the result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(eq=False, repr=False)
+class Number:
+    """Unsigned digits, as in `12`, `0.11`, `5%` or `1.5e-30`."""
+
+    digits: str
+
+
+@dataclass(eq=False, repr=False)
+class Name:
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Word:
+    """A label, or other upright text."""
+
+    text: str
+
+
+@dataclass(eq=False, repr=False)
+class Spelt:
+    """Something that the two notations write in unrelated ways. A string is taken as it stands."""
+
+    text: Form | str
+    latex: Form | str
+
+
+@dataclass(eq=False, repr=False)
+class Sum:
+    """Each term with its sign, `+` or `-`. A negation is a sum of one term."""
+
+    terms: tuple[tuple[str, Form], ...]
+
+
+@dataclass(eq=False, repr=False)
+class Product:
+    factors: tuple[Form, ...]
+    dotted: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Ratio:
+    top: Form
+    bottom: Form
+
+
+@dataclass(eq=False, repr=False)
+class Power:
+    base: Form
+    exponent: Form
+
+
+@dataclass(eq=False, repr=False)
+class Call:
+    """A function, question or family, under its name in the language."""
+
+    name: str
+    arguments: tuple[Form, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Indexed:
+    base: Form
+    indices: tuple[Form, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Chain:
+    """Operands with a sign of the language between each two: a relation, `and`, `or`, `mod`, `|`, `~` or `,`."""
+
+    operands: tuple[Form, ...]
+    signs: tuple[str, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Not:
+    operand: Form
+
+
+@dataclass(eq=False, repr=False)
+class Cases:
+    """Rows of (value, condition)."""
+
+    rows: tuple[tuple[Form, Form], ...]
+    otherwise: Form | None
+
+
+@dataclass(eq=False, repr=False)
+class Over:
+    """An `integral`, a `sum`, a `product` or another summary. Without bounds, it runs over all the data."""
+
+    kind: str
+    body: Form
+    bounds: tuple[Form, Form, Form] | None
+    """The variable, and its first and last values."""
+
+
+@dataclass(eq=False, repr=False)
+class Group:
+    """A list, tuple, set or interval."""
+
+    opening: str
+    items: tuple[Form, ...]
+    closing: str
+
+
+@dataclass(eq=False, repr=False)
+class Marked:
+    """Set by the LaTeX macro of this name, such as one that gives it a colour."""
+
+    macro: str
+    form: Form
+
+
+Form: TypeAlias = (
+    Number | Name | Word | Spelt | Sum | Product | Ratio | Power | Call | Indexed | Chain | Not | Cases | Over | Group
+) | Marked
+
+# How tightly a form holds together, loosest first.
+STATEMENT, CASES, OR, AND, NOT, RELATION, SUM, RATIO, PRODUCT, POWER, ATOM = range(11)
+_SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM}
+
+
+def chain_level(form: Chain) -> int:
+    return _SIGN_LEVELS.get(form.signs[0], RELATION)
+
+
+def joined(sign: str, *operands: Form) -> Form:
+    return operands[0] if len(operands) == 1 else Chain(operands, (sign,) * (len(operands) - 1))
+
+
+def negated(form: Form) -> Form:
+    return Sum((("-", form),))
+
+
+def unsigned(form: Form) -> tuple[str, Form]:
+    return form.terms[0] if isinstance(form, Sum) and len(form.terms) == 1 else ("+", form)
+
+
+def product(*factors: Form, dotted: bool = False) -> Form:
+    if len(factors) == 1:
+        return factors[0]
+    return Product(factors, dotted) if factors else Number("1")
+
+
+def number(digits: str) -> Form:
+    return negated(Number(digits[1:])) if digits.startswith("-") else Number(digits)

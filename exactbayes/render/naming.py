@@ -1,0 +1,29 @@
+"""Names for bound variables, which must not clash with the names around them."""
+
+from __future__ import annotations
+
+from itertools import chain, count
+
+import sympy as sp
+
+from exactbayes.model.sequences import SLICE_INDEX, Statistic
+
+
+def symbols_in(value: sp.Basic) -> set[sp.Symbol]:
+    """Free and bound, those inside statistics too."""
+    found = set()
+    for atom in value.atoms(sp.Symbol):
+        found |= symbols_in(atom.definition) if isinstance(atom, Statistic) else {atom}
+    return found
+
+
+def dummy_names(value: sp.Basic) -> dict[sp.Symbol, str]:
+    symbols = symbols_in(value)
+    taken = {symbol.name for symbol in symbols if not symbol.is_Dummy}
+    names = {}
+    for dummy in sorted((s for s in symbols if s.is_Dummy), key=lambda s: (s is not SLICE_INDEX, s.dummy_index)):
+        letters = "ijkl" if dummy.name in "ijkl" else "tuvw"
+        candidates = chain([dummy.name], letters, (f"{letters[0]}{number}" for number in count(1)))
+        names[dummy] = next(name for name in candidates if name not in taken)
+        taken.add(names[dummy])
+    return names

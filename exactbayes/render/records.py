@@ -1,0 +1,109 @@
+"""Answers as the records that `--json` prints."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from exactbayes.calculus.nodes import Choice, Implicit
+from exactbayes.calculus.spans import Span
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values
+from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric
+from exactbayes.render.style import Style
+from exactbayes.render.sympy_text import sympy_text
+
+Record = dict[str, Any]
+LONGEST = 10_000
+"""Characters in an `exact`, unless it is asked for in full."""
+
+
+def record(answer: Answer, style: Style) -> Record:
+    match answer:
+        case Value():
+            body = {"kind": "value", **_numbers(answer.exact, style)}
+            if answer.sides:
+                body["sides"] = [exact(value, style) for _, value in answer.sides]
+        case Values():
+            body = {"kind": "values", **_numbers(sp.Tuple(*answer.exact), style)}
+        case Range():
+            body = {"kind": "range", **_numbers(sp.Tuple(answer.low, answer.high), style)}
+        case Distribution():
+            body = {"kind": "distribution", **_distribution(answer, style)}
+        case _:
+            from exactbayes.render.verdicts import verdict_record
+
+            body = verdict_record(answer, style)
+    place = answer.find.place
+    notes = {"provisos": [sympy_text(proviso) for proviso in answer.provisos], "remarks": list(answer.remarks)}
+    said = {key: sentences for key, sentences in notes.items() if sentences}
+    return {"line": place.line if place else None, **body, "question": answer.find.text, **said}
+
+
+def exact(value: sp.Basic, style: Style) -> Any:
+    """Text, a list for a tuple, or None for a number that has no formula or too long a one."""
+    if isinstance(value, sp.Tuple):
+        return [exact(part, style) for part in value]
+    if not value.is_Rational and value.has(Implicit):
+        return None
+    if not style.full and any(max(abs(n.p), n.q).bit_length() > 4 * LONGEST for n in value.atoms(sp.Rational)):
+        return None
+    text = sympy_text(value)
+    return text if style.full or len(text) <= LONGEST else None
+
+
+def _decimals(value: sp.Basic, style: Style) -> Any:
+    if isinstance(value, sp.Tuple):
+        return [_decimals(part, style) for part in value]
+    return decimal(value, style.digits or ALL_DIGITS)
+
+
+def _holds_number(value: sp.Basic) -> bool:
+    return any(map(_holds_number, value)) if isinstance(value, sp.Tuple) else is_numeric(value)
+
+
+def _numbers(value: sp.Basic, style: Style) -> Record:
+    return {"exact": exact(value, style)} | ({"decimal": _decimals(value, style)} if _holds_number(value) else {})
+
+
+def _distribution(answer: Distribution, style: Style) -> Record:
+    marginal, law = answer.marginal, answer.law
+    body: Record = {"variable": ", ".join(variable.name for variable in marginal.variables)}
+    if law:
+        arguments = zip(law.family.parameters, law.arguments, strict=True)
+        body |= {"family": law.family.name, "parameters": {name: exact(value, style) for name, value in arguments}}
+    if marginal.pieces:
+        body["exact"] = exact(_formula(marginal), style)
+        body["support"] = " or ".join(", ".join(map(_span, piece.spans)) for piece in marginal.pieces)
+    if marginal.atoms:
+        masses = {_key(key): mass for key, mass in marginal.atoms.items()}
+        body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
+        if all(map(is_numeric, masses.values())):
+            body["decimals"] = {key: _decimals(mass, style) for key, mass in masses.items()}
+    return body
+
+
+def _key(key: Key) -> str:
+    return ", ".join(map(sympy_text, key))
+
+
+def _formula(marginal: Marginal) -> sp.Expr:
+    if len(marginal.pieces) == 1:
+        return marginal.pieces[0].formula
+    formula = sp.S.Zero
+    for piece in reversed(marginal.pieces):
+        formula = Choice(_region(marginal.variables, piece), piece.formula, formula)
+    return formula
+
+
+def _region(variables: tuple[sp.Symbol, ...], piece: Piece) -> sp.Basic:
+    spans = zip(variables, piece.spans, strict=False)
+    return sp.And(*(bound for x, span in spans for bound in span.conditions(x) if bound.is_Relational))
+
+
+def _span(span: Span) -> str:
+    low, high = sympy_text(span.low), sympy_text(span.high)
+    if span.integer:
+        return f"{{{sympy_text(span.low + int(span.low_open))}..{sympy_text(span.high - int(span.high_open))}}}"
+    opening = "(" if span.low_open or span.low == -sp.oo else "["
+    return f"{opening}{low}, {high}{')' if span.high_open or span.high == sp.oo else ']'}"

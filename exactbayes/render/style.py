@@ -1,0 +1,16 @@
+"""What the reader asked to see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Style:
+    digits: int | None = None
+    """Significant digits of a decimal; by default, few beside a closed form and 20 elsewhere."""
+    full: bool = False
+    """Print huge numbers and long tables whole."""
+    steps: bool = False
+    hints: bool = False
+    """Judge a check without giving the right answer away."""
