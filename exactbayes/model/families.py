@@ -219,18 +219,18 @@ _CONTINUOUS = (
         lambda rate: positive(rate=rate),
     ),
     Family(
-        "Gamma",
-        ("shape", "rate"),
-        _gamma,
-        lambda x, shape, rate: _from_zero(shape),
-        lambda shape, rate: positive(shape=shape, rate=rate),
-    ),
-    Family(
         "ChiSquared",
         ("df",),
         lambda x, df: _gamma(x, df / 2, sp.S.Half),
         lambda x, df: _from_zero(df / 2),
         lambda df: positive(df=df),
+    ),
+    Family(
+        "Gamma",
+        ("shape", "rate"),
+        _gamma,
+        lambda x, shape, rate: _from_zero(shape),
+        lambda shape, rate: positive(shape=shape, rate=rate),
     ),
     Family(
         "InverseGamma",

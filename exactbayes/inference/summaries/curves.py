@@ -1,0 +1,289 @@
+"""A function of one variable, cut into smooth pieces and those into runs on which it only rises or only falls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import pairwise
+
+import sympy as sp
+
+from exactbayes.calculus import balls
+from exactbayes.calculus.cases import PIECEWISE, STEPPED
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
+from exactbayes.calculus.nodes import Implicit
+from exactbayes.calculus.precision import midpoint, working
+from exactbayes.calculus.regions import branches, slices
+from exactbayes.calculus.rings import coefficients
+from exactbayes.calculus.rules.field import at, degree, holds, reduced, split
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.substitution import solutions
+from exactbayes.errors import Unsupported
+from exactbayes.inference.fitting import same
+from exactbayes.inference.summaries.judge import Judge, infinite
+from exactbayes.model.answers import Piece
+
+
+@dataclass(frozen=True)
+class Run:
+    """`direction` is 1 where the formula rises, -1 where it falls and 0 where it is flat."""
+
+    formula: sp.Expr
+    low: sp.Expr
+    high: sp.Expr
+    direction: int
+
+    @property
+    def top(self) -> sp.Expr:
+        return self.high if self.direction > 0 else self.low
+
+    @property
+    def bottom(self) -> sp.Expr:
+        return self.low if self.direction > 0 else self.high
+
+
+def within(span: Span, x: sp.Symbol, facts: Facts) -> Facts:
+    """The facts for a real `x` strictly between the ends, or a whole one in the span."""
+    return facts.given(*(span if span.integer else replace(span, low_open=True, high_open=True)).conditions(x))
+
+
+def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
+    """The pieces in ascending order, cut wherever a formula changes from case to case."""
+    found = []
+    for piece in pieces:
+        span = piece.spans[0]
+        if not any(holds(node, x) for node in piece.formula.atoms(*PIECEWISE, *STEPPED)):
+            found.append(piece)
+            continue
+        for cell, formula in branches(piece.formula, {x}, within(span, x, judge.facts)):
+            if any(holds(node, x) for node in formula.atoms(*STEPPED)):
+                raise Unsupported(f"the formula has too many steps in {x}", f"Give {x} a narrower range.")
+            if not any(isinstance(condition, sp.Eq) and holds(condition, x) for condition in cell):
+                parts = slices(cell | frozenset(span.conditions(x)), x, judge.facts, span.integer)
+                found += [Piece(formula, (part,)) for case, part in parts if all(map(judge.holds, in_order(case)))]
+            elif span.integer:
+                points = (point for c in cell if isinstance(c, sp.Eq) for point in roots(c.lhs - c.rhs, x, span, judge))
+                found += [
+                    Piece(formula, (Span(point, point, integer=True),))
+                    for point in dict.fromkeys(points)
+                    if all(judge.holds(c.xreplace({x: point})) for c in (*in_order(cell), *span.conditions(x)))
+                ]
+    return judge.ascending(found, lambda piece: piece.spans[0].low)
+
+
+def in_order(cell: Iterable[sp.Basic]) -> list[sp.Basic]:
+    return sorted(cell, key=sp.default_sort_key)
+
+
+def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
+    """The real zeros in a span, in ascending order."""
+    facts = judge.facts.given(*replace(span, integer=False).conditions(x))
+    found = solutions(value, sp.S.Zero, x, facts)
+    if found is None:
+        advice = "Give the other symbols values." if value.free_symbols - {x} else ""
+        raise Unsupported(f"the equation that decides the answer cannot be solved for {x}", advice)
+    return judge.ascending(root for cell, root in found if all(map(judge.holds, in_order(cell))))
+
+
+def runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
+    """Those of a smooth piece. `positive` vouches that its formula is never negative."""
+    formula, span = piece.formula, replace(piece.spans[0], integer=False)
+    factors = _slope(formula, x, within(span, x, judge.facts), positive)
+    return [Run(formula, *stretch) for stretch in signs(factors, x, span, judge)]
+
+
+def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list[sp.Expr]:
+    """Factors whose product has the sign of the derivative."""
+    if not positive:
+        return list(sp.Mul.make_args(gathered(formula.diff(x), x)))
+    constant, varying = split(gathered(formula, x), x)
+    score, sums, doubtful = sp.S.Zero, [], []
+    for factor in sp.Mul.make_args(varying):
+        base, exponent = factor.as_base_exp()
+        if factor.is_Add and not factor.is_rational_function(x):
+            sums.append(factor)
+        else:
+            score += exponent * base.diff(x) / base if not holds(exponent, x) else (exponent * sp.log(base)).diff(x)
+            doubtful.append(factor)
+    if not sums:
+        return [score] if holds(score, x) else list(sp.Mul.make_args(score))
+    # Dividing by a sum would leave its zeros to be found; what remains of the product only lends its sign.
+    rest = sp.Mul(*sums)
+    signed = [] if facts.nonnegative(rest) else [constant, *doubtful]
+    return [*signed, *sp.Mul.make_args(gathered(rest.diff(x) + score * rest, x))]
+
+
+def gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """With the powers that all the terms of a sum share taken out of it, however high they are."""
+    if value.is_Mul:
+        return sp.Mul(*(gathered(factor, x) for factor in value.args))
+    if not value.is_Add or not holds(value, x):
+        return value
+    terms = []
+    for term in value.args:
+        powers: dict[sp.Expr, sp.Expr] = {}
+        for base, exponent in map(sp.Expr.as_base_exp, sp.Mul.make_args(gathered(term, x))):
+            powers[base] = powers.get(base, sp.S.Zero) + exponent
+        terms.append(powers)
+    shared = {}
+    for base, first in terms[0].items():
+        shifts = [powers.get(base, sp.S.Zero) - first for powers in terms]
+        if holds(base**first, x) and all(shift.is_Rational for shift in shifts):
+            shared[base] = first + min(shifts)
+    left = ({**dict.fromkeys(shared, sp.S.Zero), **powers} for powers in terms)
+    inner = sp.Add(*(sp.Mul(*(base ** (n - shared.get(base, 0)) for base, n in powers.items())) for powers in left))
+    return sp.Mul(inner, *(base**n for base, n in shared.items()))
+
+
+def signs(
+    factors: Sequence[sp.Expr], x: sp.Symbol, span: Span, judge: Judge, reach: Span | None = None
+) -> list[tuple[sp.Expr, sp.Expr, int]]:
+    """The stretches of a span on which a product keeps one sign. A symbolic zero is looked for within `reach`."""
+    sign, moving = 1, []
+    for factor in _opened(factors, x):
+        base, exponent = factor.as_base_exp()
+        if not holds(factor, x):
+            sign *= judge.sign(factor)
+            continue
+        if not exponent.is_Integer and not judge.facts.whole(exponent) and not holds(exponent, x):
+            continue
+        base, odd = (base, exponent.p % 2) if exponent.is_Integer else (factor, 1)
+        possible = within(span, x, judge.facts).signs(base)
+        if possible & POSITIVE and possible & NEGATIVE:
+            moving += [(base, odd)] if odd or exponent < 0 else []
+        elif possible & NEGATIVE and odd:
+            sign = -sign
+    if not sign or not moving:
+        return [(span.low, span.high, sign)]
+    product = sp.Mul(*(base for base, odd in moving if odd))
+    if sp.Tuple(span.low, span.high, *(base for base, _ in moving)).free_symbols - {x}:
+        if any(not odd for _, odd in moving):
+            raise Unsupported(f"the formula may have a pole in {x}", "Give the other symbols values.")
+        return _symbolic_signs(sign * product, x, reach or span, judge)
+    from exactbayes.calculus.roots import real_roots
+
+    cuts: list[sp.Expr] = []
+    for base, _ in moving:
+        found = real_roots(base, x, replace(span, low_open=True, high_open=True))
+        if found is None:
+            raise Unsupported(f"the turning points in {x} cannot all be found", f"Give {x} a bounded range.")
+        cuts += [root for root in found if root not in cuts]
+    ends = [span.low, *judge.ascending(cuts), span.high]
+    return [(low, high, sign * judge.sign(at(product, x, between(low, high)))) for low, high in pairwise(ends)]
+
+
+def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
+    """With each sum put over one denominator and factored, unless that only multiplies it out."""
+    found = []
+    for factor in factors:
+        if holds(factor, x) and not factor.is_Pow:
+            single = reduced(factor)
+            if factor.is_rational_function(x) or not single.is_Add:
+                factor = single
+        found += sp.Mul.make_args(factor)
+    return found
+
+
+def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[tuple[sp.Expr, sp.Expr, int]]:
+    """Open conditions are put so that the first case has a peak inside the span."""
+    low, high = span.low, span.high
+    numbers = coefficients(value, x) if (degree(value, x) or 3) <= 2 else None
+    if numbers is None:
+        cuts = roots(value, x, replace(span, low_open=True, high_open=True), judge)
+        if len(cuts) == 1 and (turn := _falling(at(value.diff(x), x, cuts[0]), judge)):
+            return [(low, cuts[0], -turn), (cuts[0], high, turn)]
+        return [(a, b, judge.sign(at(value, x, between(a, b)))) for a, b in pairwise([low, *cuts, high])]
+
+    def towards(end: sp.Expr) -> sp.Expr:
+        return numbers[-1] * sp.sign(end) ** (len(numbers) - 1) if infinite(end) else at(value, x, end)
+
+    def leans(side: int, end: sp.Expr) -> bool:
+        """Whether the sign at an end is `side`; a zero there counts where the facts allow no other sign."""
+        there = side * towards(end)
+        weakly = not infinite(end) and there != 0 and len(numbers) == 2 and judge.facts.nonnegative(reduced(there))
+        return weakly or judge.has_sign(there, POSITIVE)
+
+    for side in (1, -1):
+        if leans(side, low) and leans(-side, high):
+            if len(numbers) == 3 and judge.sign(numbers[2]):
+                c, b, a = numbers
+                root = (-b - side * sp.sqrt(reduced(b**2 - 4 * a * c))) / (2 * a)
+            elif judge.has_sign(-side * numbers[1], POSITIVE):
+                root = reduced(-numbers[0] / numbers[1])
+            else:
+                break
+            return [(low, root, side), (root, high, -side)]
+    cuts = roots(value, x, replace(span, low_open=True, high_open=True), judge) if len(numbers) == 3 else []
+    if len(numbers) == 2 and not (infinite(low) and infinite(high)):
+        outer = (towards(low), towards(high))
+        sides = (side for side in (-1, 1) if all(judge.has_sign(side * end, POSITIVE | ZERO) for end in outer))
+        side = next(sides, 0)
+        return [(low, high, side if judge.has_sign(side * sp.Add(*outer), POSITIVE) else 0)]
+    return [(a, b, judge.sign(at(value, x, between(a, b)))) for a, b in pairwise([low, *cuts, high])]
+
+
+def _falling(slope: sp.Expr, judge: Judge) -> int:
+    return -1 if judge.has_sign(slope, NEGATIVE) else judge.sign(slope)
+
+
+def between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """A point strictly between two others."""
+    if infinite(low):
+        return sp.S.Zero if infinite(high) else high - 1
+    return low + 1 if infinite(high) else (low + high) / 2
+
+
+def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
+    """The limit of the formula at one end of the run."""
+    formula = run.formula
+    if not holds(formula, x):
+        return formula
+    if not infinite(end):
+        bases = (power.base for power in formula.atoms(sp.Pow) if power.exp.free_symbols and holds(power.base, x))
+        if not any(at(base, x, end) == 0 for base in bases):
+            value = at(formula, x, end)
+            if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+                return value
+    from exactbayes.inference.summaries.ends import limit
+
+    return limit(formula, x, end, 1 if end == run.low else -1, judge)
+
+
+def centre(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, turns: Sequence[sp.Expr] = ()) -> sp.Expr | None:
+    """The point about which the pieces are proven symmetric. On the whole line, the turning points suggest it."""
+    low, high = pieces[0].spans[0].low, pieces[-1].spans[0].high
+    if infinite(low) != infinite(high) or (infinite(low) and not turns):
+        return None
+    middle = (turns[0] + turns[-1]) / 2 if infinite(low) else (low + high) / 2
+    if middle.has(Implicit):
+        middle = nearby_fraction(middle)
+    for piece, mirror in zip(pieces, reversed(pieces), strict=True):
+        span, other = piece.spans[0], mirror.spans[0]
+        if not (infinite(span.low) or same(span.low, 2 * middle - other.high, judge.facts)):
+            return None
+        here = at(piece.formula, x, x + middle)
+        there = at(mirror.formula, x, middle - x)
+        shifted = Span(span.low - middle, span.high - middle)
+        if not same(_even(here, x), _even(there, x), within(shifted, x, judge.facts)):
+            return None
+    return middle
+
+
+def _even(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """With small polynomials multiplied out, so that mirror images look alike."""
+    if value.is_Atom or not holds(value, x):
+        return value
+    if (degree(value, x) or 3) <= 2:
+        return sp.expand(value)
+    return value.func(*(_even(part, x) for part in value.args))
+
+
+def nearby_fraction(number: sp.Expr) -> sp.Rational:
+    """The simple fraction that a number may be; only a guess."""
+    ball = balls.enclose(number, 80)
+    with working(120):
+        near = midpoint(ball)
+    guess = Fraction(near.p, near.q).limit_denominator(10**9)
+    return sp.Rational(guess.numerator, guess.denominator)

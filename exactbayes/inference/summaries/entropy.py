@@ -1,0 +1,99 @@
+"""Entropy, in nats."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import sympy as sp
+from flint import arb
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.integrals import integrate
+from exactbayes.calculus.nodes import Implicit
+from exactbayes.calculus.outcome import Closed, Divergent
+from exactbayes.calculus.precision import GUARD, working
+from exactbayes.calculus.programs import constant
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.sums import summate
+from exactbayes.errors import Undefined, Unsupported
+from exactbayes.inference.recognize import normalized
+from exactbayes.inference.summaries.curves import smooth, within
+from exactbayes.inference.summaries.judge import Judge, by_cases
+from exactbayes.model.answers import Marginal, Piece
+
+_LONGEST_FORMULA = 300  # terms
+
+
+def entropy(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
+    """Of a density, the differential entropy."""
+    pieces = [piece for piece in marginal.pieces if piece.formula != 0]
+    weights = Counter(weight for weight in marginal.atoms.values() if weight is not sp.S.Zero)
+    kinds = {tuple(span.integer or span.low == span.high for span in piece.spans) for piece in pieces}
+    if len(kinds) > 1 or (weights and not all(map(all, kinds))):
+        raise Undefined(
+            "a distribution with both point masses and a density has no entropy",
+            "Ask for that of one part, as in `entropy(x | x != 0)`.",
+        )
+    of_atoms = _of_atoms(weights, marginal.total)
+    if not pieces:
+        return of_atoms
+    tidied = normalized(Marginal(marginal.variables, marginal.atoms, tuple(pieces), marginal.total), facts).pieces
+
+    def of_pieces(judge: Judge) -> sp.Expr:
+        parts = smooth(tidied, marginal.variables[0], judge) if len(marginal.variables) == 1 else tidied
+        return sp.Add(*(_of_piece(piece, marginal.variables, judge) for piece in parts if piece.formula != 0))
+
+    return of_atoms + by_cases(facts, provisos, of_pieces)
+
+
+def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr) -> sp.Expr:
+    if len(weights) <= _LONGEST_FORMULA or total.free_symbols or any(weight.free_symbols for weight in weights):
+        return -sp.Add(*(times * weight / total * sp.log(weight / total) for weight, times in weights.items()))
+
+    def ball(bits: int) -> arb:
+        with working(bits + 2 * GUARD):
+            whole = constant(total)
+            shares = ((constant(weight) / whole, times) for weight, times in weights.items())
+            return -sum(times * share * share.log() for share, times in shares)
+
+    return Implicit(f"a sum of {len(weights):,} terms", ball)
+
+
+def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> sp.Expr:
+    spans = dict(zip(variables, piece.spans, strict=False))
+    density = piece.formula.xreplace(dict.fromkeys(variables[len(spans) :], piece.spans[0].high - sp.Add(*spans)))
+    outside = [judge.facts]
+    for x, span in spans.items():
+        outside.append(within(span, x, outside[-1]))
+    terms = [-density * term for term in _logarithm(density, spans, outside[-1])]
+    for (x, span), facts in reversed(list(zip(spans.items(), outside, strict=False))):
+        terms = [_total(part, x, span, facts, judge) for term in terms for part in sp.Add.make_args(term)]
+    value = sp.Add(*terms)
+    if len(spans) == 1 and sum(term.has(sp.Integral, sp.Sum) for term in terms) > 1 and not density.has(sp.Integral):
+        return (sp.Sum if span.integer else sp.Integral)(-density * sp.log(density), (x, span.low, span.high))
+    return value
+
+
+def _logarithm(density: sp.Expr, spans: dict[sp.Symbol, Span], facts: Facts) -> list[sp.Expr]:
+    """The terms of the density's logarithm, those without a variable as one."""
+    terms, left = [], []
+    for factor in sp.Mul.make_args(density):
+        base, exponent = factor.as_base_exp()
+        if isinstance(factor, sp.exp):
+            terms.append(factor.exp)
+        elif facts.positive(base) or (factor.has(*spans) and facts.nonnegative(base)):
+            terms.append(exponent * sp.log(base))
+        else:
+            left.append(factor)
+    terms.append(sp.log(sp.Mul(*left)))
+    return [sp.Add(*(term for term in terms if not term.has(*spans))), *(term for term in terms if term.has(*spans))]
+
+
+def _total(term: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, judge: Judge) -> sp.Expr:
+    if span.low == span.high:
+        return term.xreplace({x: span.low})
+    outcome = (summate if span.integer else integrate)(term, x, span.low, span.high, facts)
+    if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(judge.holds, outcome.provisos))):
+        raise Unsupported("a part of the entropy diverges")
+    return outcome.value

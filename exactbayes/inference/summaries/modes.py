@@ -1,0 +1,136 @@
+"""The values at which a density, a mass or a likelihood is greatest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cmp_to_key
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.exact import to_fmpq
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Choice, Label
+from exactbayes.calculus.rules.field import at
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import Undefined, Unsupported
+from exactbayes.inference.summaries.curves import Run, smooth, within
+from exactbayes.inference.summaries.judge import Judge, every_case, infinite, provided
+from exactbayes.inference.summaries.peaks import peaks, places, summit
+from exactbayes.model.answers import Key, Marginal, Piece
+
+Spans = dict[sp.Symbol, Span]
+Point = dict[sp.Symbol, sp.Expr]
+
+
+def modes(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Basic, ...] | Span:
+    """Every maximizer on the closed support. A pole is one, and a point mass beats any density."""
+    return provided(facts, provisos, lambda judge: _modes(marginal, judge))
+
+
+def _modes(marginal: Marginal, judge: Judge) -> tuple[sp.Basic, ...] | Span:
+    variables = marginal.variables
+    atoms = {key: weight for key, weight in marginal.atoms.items() if weight is not sp.S.Zero}
+    heaviest = _heaviest(atoms, judge)
+    pieces = [piece for piece in marginal.pieces if piece.formula != 0]
+    fewest = 0 if atoms else min(map(_dimension, pieces), default=0)
+    pieces = [piece for piece in pieces if _dimension(piece) == fewest]
+    if not pieces:
+        return tuple(key[0] if len(key) == 1 else sp.Tuple(*key) for key in heaviest)
+    pieces += [Piece(atoms[key], tuple(Span(value, value, integer=True) for value in key)) for key in heaviest]
+    if len(variables) == 1:
+        best = peaks(smooth(pieces, variables[0], judge), variables[0], judge, positive=True)
+        return places(best, judge, integer=fewest == 0)
+    found = [pair for piece in pieces for pair in _piece_modes(piece, variables, judge)]
+    if len(pieces) > 1:
+        found = judge.greatest(found, lambda pair: pair[1])
+    return tuple(sp.Tuple(*key) for key in _in_order([key for key, _ in found], judge))
+
+
+def _dimension(piece: Piece) -> int:
+    return sum(not span.integer and span.low != span.high for span in piece.spans)
+
+
+def _heaviest(atoms: dict[Key, sp.Expr], judge: Judge) -> list[Key]:
+    if not all(weight.is_Rational for weight in atoms.values()):
+        return judge.greatest(atoms, atoms.__getitem__)
+    weights = list(map(to_fmpq, atoms.values()))
+    most = max(weights, default=0)
+    return [key for key, weight in zip(atoms, weights, strict=True) if weight == most]
+
+
+def _in_order(keys: Sequence[Key], judge: Judge) -> list[Key]:
+    def order(one: Key, other: Key) -> int:
+        pairs = ((a, b) for a, b in zip(one, other, strict=True) if a != b)
+        a, b = next(pairs)
+        return 0 if isinstance(a, Label) else judge.order(a, b)
+
+    return sorted(dict.fromkeys(keys), key=cmp_to_key(order))
+
+
+def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> list[tuple[Key, sp.Expr]]:
+    """Each with its height. A last variable with no span is what the others leave of their total."""
+    spans = dict(zip(variables, piece.spans, strict=False))
+    last = dict.fromkeys(variables[len(spans) :], piece.spans[0].high - sp.Add(*spans))
+    points, top = _joint(piece.formula.xreplace(last), spans, judge)
+    return [(tuple(x.xreplace(last).xreplace(point) for x in variables), top) for point in points]
+
+
+def _joint(formula: sp.Expr, spans: Spans, judge: Judge) -> tuple[list[Point], sp.Expr]:
+    """Maximize over one variable for all values of the others, then maximize what that leaves."""
+    if not spans:
+        return [{}], formula
+    ends = sp.Tuple(*(end for span in spans.values() for end in (span.low, span.high))).free_symbols
+    failure = None
+    for x in sorted((x for x in reversed(spans) if x not in ends), key=lambda x: spans[x].integer):
+        try:
+            return _profiled(formula, x, spans, judge)
+        except Unsupported as refusal:
+            failure = failure or refusal
+    raise failure or Unsupported("the ranges of the variables depend on each other")
+
+
+def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, judge: Judge) -> tuple[list[Point], sp.Expr]:
+    others = {other: span for other, span in spans.items() if other != x}
+
+    def tops(inner: Judge, point: Point) -> tuple[list[Run], sp.Expr]:
+        piece = Piece(formula.xreplace(point), (spans[x].substituted(point),))
+        best = peaks(smooth([piece], x, inner), x, inner, positive=True)
+        return best, summit(best[0], x, inner)
+
+    if not others:
+        best, top = tops(judge, {})
+        return [{x: value} for value in _isolated(best, {}, judge)], top
+    facts = judge.facts
+    for other, span in others.items():
+        facts = facts if isinstance(span.low, Label) else within(span, other, facts)
+    cases = []
+    for supposed, result in every_case(facts, lambda inner: tops(inner, {})):
+        if all(judge.holds(condition) for condition in supposed if not condition.has(*others)):
+            if isinstance(result, Exception):
+                raise result
+            if infinite(result[1]):
+                raise Undefined("the density has no bound along a whole edge, so no single point is its mode")
+            cases.append((sp.And(*(condition for condition in supposed if condition.has(*others))), *result))
+    profile = tidy(cases[-1][2], facts)
+    for condition, _, value in reversed(cases[:-1]):
+        profile = Choice(condition, tidy(value, facts), profile)
+    points, top = _joint(profile, others, judge)
+    found = []
+    for point in points:
+        best = cases[0][1] if len(cases) == 1 else tops(judge, point)[0]
+        found += [{**point, x: value} for value in _isolated(best, point, judge)]
+    return found, top
+
+
+def _isolated(best: Sequence[Run], point: Point, judge: Judge) -> tuple[sp.Expr, ...]:
+    def put(end: sp.Expr) -> sp.Expr:
+        for x, value in point.items():
+            end = at(end, x, value)
+        return end
+
+    found = places([Run(run.formula, put(run.low), put(run.high), run.direction) for run in best], judge)
+    if isinstance(found, Span):
+        raise Unsupported("the joint modes fill a whole line or region", "Ask for the mode of one variable.")
+    return found

@@ -1,0 +1,154 @@
+"""Where a function of one variable is greatest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+import sympy as sp
+from flint import arb
+
+from exactbayes import limits
+from exactbayes.calculus import balls
+from exactbayes.calculus.nodes import Whole
+from exactbayes.calculus.precision import GUARD, working
+from exactbayes.calculus.rules.field import at, holds
+from exactbayes.calculus.spans import Span
+from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.fitting import same
+from exactbayes.inference.signatures import term_ratio
+from exactbayes.inference.summaries.curves import Run, centre, height, runs, signs
+from exactbayes.inference.summaries.judge import Judge, Tie, infinite
+from exactbayes.inference.summaries.masses import mass
+from exactbayes.model.answers import Piece
+
+_FEW = 64  # whole values that are quicker to try than to reason about
+
+
+def peaks(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
+    """The runs of smooth, ascending pieces whose tops are highest. A top may be a limit that is not reached."""
+    every = [run for piece in pieces for run in _runs(piece, x, judge, positive)]
+    tops = [run for run in every if not any(_surpasses(other, run, x, judge) for other in every)]
+    if len(tops) == 1:
+        return tops
+
+    def highest(places: range) -> list[int]:
+        return judge.greatest(places, lambda place: summit(tops[place], x, judge))
+
+    try:
+        return [tops[place] for place in highest(range(len(tops)))]
+    except Tie:
+        # Mirror images are equally high, though their heights have no formula.
+        if centre(pieces, x, judge, [run.top for run in tops]) is None or not all(run.direction for run in tops):
+            raise
+        best = highest(range((len(tops) + 1) // 2))
+        return [run for place, run in enumerate(tops) if place in best or len(tops) - 1 - place in best]
+
+
+def summit(run: Run, x: sp.Symbol, judge: Judge) -> sp.Expr:
+    return height(run, x, run.top, judge)
+
+
+def _surpasses(other: Run, run: Run, x: sp.Symbol, judge: Judge) -> bool:
+    """Whether the other goes on upwards from the run's top, or is its twin on the far side of one peak."""
+    ends = (run.top,) if run.direction else (run.low, run.high)
+    if other is run or not other.direction:
+        return False
+    if other.bottom in ends and not infinite(other.bottom):
+        return same(height(other, x, other.bottom, judge), summit(run, x, judge), judge.facts)
+    twin = run.direction < 0 < other.direction and other.top == run.top
+    return twin and same(summit(other, x, judge), summit(run, x, judge), judge.facts)
+
+
+def _runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
+    span = piece.spans[0]
+    if span.low == span.high:
+        return [Run(piece.formula, span.low, span.low, 0)]
+    if not span.integer:
+        return runs(piece, x, judge, positive)
+    if not holds(piece.formula, x):
+        return [Run(piece.formula, span.low, span.high, 0)]
+    size = span.high - span.low
+    if not (size.is_Integer and size < _FEW):
+        try:
+            return _whole_tops(piece, x, judge, positive)
+        except (Limit, Unsupported):
+            if piece.formula.free_symbols - {x} or not span.low.is_Integer:
+                raise
+            if not size.is_Integer:
+                if not positive or span.high != sp.oo:
+                    raise
+                return _points(piece, _scanned(piece, x, judge))
+    limits.check("terms", int(size), "the number of values to compare")
+    return _points(piece, [span.low + step for step in range(size + 1)])
+
+
+def _points(piece: Piece, points: Sequence[sp.Expr]) -> list[Run]:
+    return [Run(piece.formula, point, point, 0) for point in dict.fromkeys(points)]
+
+
+def _whole_tops(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
+    """A whole number is a top only next to where the step from one term to the next changes sign."""
+    formula, span = piece.formula, piece.spans[0]
+    step = term_ratio(formula, x) - 1 if positive else at(formula, x, x + 1) - formula
+    stretches = signs([step], x, Span(span.low, span.high - 1), judge, reach=Span(span.low - 1, span.high))
+    if stretches[0][2] == 0:
+        return [Run(formula, span.low, span.high, 0)]
+    numeric = not sp.Tuple(formula, span.low, span.high).free_symbols - {x}
+    points = [span.low] if stretches[0][2] < 0 else []
+    for _, turn, direction in stretches[:-1]:
+        if numeric:
+            below = whole_below(turn, judge)
+            points += [below, below + 1]
+        elif direction > 0:
+            apart = judge.holds(sp.Not(Whole(turn + 1)))
+            points += [sp.floor(turn + 1)] if apart else [turn, turn + 1]
+    points += [span.high] if stretches[-1][2] > 0 else []
+    # A step of 0 at an end of the span is a tie that no change of sign shows.
+    if span.low in points and at(step, x, span.low) == 0:
+        points.insert(1, span.low + 1)
+    if span.high in points and not infinite(span.high) and at(step, x, span.high - 1) == 0:
+        points.insert(-1, span.high - 1)
+    tops = _points(piece, points)
+    return [replace(run, low=span.low, direction=1) if run.high == sp.oo else run for run in tops]
+
+
+def whole_below(number: sp.Expr, judge: Judge) -> sp.Expr:
+    """The floor of a number."""
+    if number.is_Rational:
+        return sp.Integer(number.p // number.q)
+    with working(200):
+        nearest = sp.Integer(int((balls.enclose(number, 160).mid() + 0.5).floor().unique_fmpz()))
+    return nearest if judge.order(number, nearest) >= 0 else nearest - 1
+
+
+def _scanned(piece: Piece, x: sp.Symbol, judge: Judge) -> list[sp.Expr]:
+    """Those that may be highest, going up until the mass that is left is less than one of the terms."""
+    left = balls.enclose(mass(piece.formula, x, piece.spans[0], judge), 60)
+    term = balls.compiled(piece.formula, x)
+    first, terms, best = int(piece.spans[0].low), [], arb(0)
+    with working(60 + GUARD):
+        for step in count():
+            limits.check("terms", step if left.is_finite() else 10**18, "the search for the highest term")
+            terms.append(term(first + step, bits=60))
+            best, left = max(best, terms[-1].lower()), left - terms[-1]
+            if left < best:
+                break
+    return [sp.Integer(first + step) for step, value in enumerate(terms) if not value < best]
+
+
+def places(best: Sequence[Run], judge: Judge, integer: bool = False) -> tuple[sp.Expr, ...] | Span:
+    """The points at which the tops are, or the one stretch that they fill."""
+    spots = [(run.top, run.top) if run.direction else (run.low, run.high) for run in best]
+    spots = judge.ascending(dict.fromkeys(s for s in spots if s[0] != s[1] or not infinite(s[0])), lambda s: s[0])
+    if not spots:
+        raise Undefined("no value is best: further and further ones are better still", "Give it a bounded range.")
+    if all(low == high for low, high in spots):
+        return tuple(low for low, _ in spots)
+    low, high = spots[0]
+    for start, stop in spots[1:]:
+        if judge.order(start, high + int(integer)) > 0:
+            raise Unsupported("the best values fill more than one separate stretch", "Narrow the range to one of them.")
+        high = stop if judge.order(stop, high) > 0 else high
+    return Span(low, high, integer)
