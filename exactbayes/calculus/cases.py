@@ -81,7 +81,7 @@ def replaced(condition: Boolean, values: dict[sp.Basic, sp.Basic]) -> Boolean:
 
 def outermost(value: sp.Basic, kinds: tuple[type, ...], bound: frozenset[sp.Basic] = frozenset()) -> Iterator[sp.Expr]:
     """The nodes of these kinds that lie in no other, and hold no variable of an enclosing integral or sum."""
-    if isinstance(value, kinds) and not (bound and bound & value.free_symbols):
+    if not (bound and bound & value.free_symbols) and isinstance(value, kinds):
         yield value
         return
     if isinstance(value, sp.Integral | sp.Sum | sp.Product):

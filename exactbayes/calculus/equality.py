@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import sympy as sp
 
+from exactbayes.calculus import balls
+from exactbayes.calculus.canonical import vanishes
+from exactbayes.calculus.cases import replaced
+from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.linear import linear
+from exactbayes.calculus.prover import conjuncts, gap, is_numeric
+from exactbayes.calculus.regions import branches
+from exactbayes.calculus.rings import atoms_of
+from exactbayes.calculus.witnesses import Point
+from exactbayes.errors import ExactBayesError
+
+_MOST_VALUES = 200
+_INFINITIES = (sp.oo, -sp.oo)
 
 
 @dataclass(frozen=True)
@@ -17,4 +32,84 @@ class Comparison:
 
 def compare(left: sp.Expr, right: sp.Expr, facts: Facts) -> Comparison:
     """Equal wherever the facts hold, by a normal form; or different at a point that they allow, by disjoint balls."""
-    raise NotImplementedError
+    if left == right:
+        return Comparison(True)
+    symbols = left.free_symbols | right.free_symbols
+    points = facts.witnesses(symbols) if symbols else iter([{}])
+    with long_integers():
+        if (point := _separating(left, right, islice(points, 2), 96)) is not None:
+            return Comparison(False, point)
+        if any(atom in _INFINITIES for side in (left, right) for atom in atoms_of(side)):
+            return Comparison(None)
+        found = _by_cases(left, right, facts, _MOST_VALUES)
+        if found.equal is None and symbols and (point := _separating(left, right, points, 96)) is not None:
+            return Comparison(False, point)
+    return found
+
+
+def _separating(left: sp.Expr, right: sp.Expr, points: Iterable[Point], bits: int) -> Point | None:
+    for point in points:
+        try:
+            sides = [side.xreplace(point) for side in (left, right)]
+            finite = [side for side in sides if side not in _INFINITIES]
+            if any(side.has(sp.nan, sp.zoo) for side in sides) or sides[0] == sides[1]:
+                continue
+            if all(side.is_Rational for side in finite):
+                return point
+            found = [balls.enclose(side, bits) for side in finite]
+        except (ExactBayesError, TypeError):  # a side has no value there
+            continue
+        if all(ball.is_finite() for ball in found) and (len(found) < 2 or not found[0].overlaps(found[1])):
+            return point
+    return None
+
+
+def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Comparison:
+    """Case by case of the piecewise nodes, then value by value of a whole symbol that has few."""
+    symbols = left.free_symbols | right.free_symbols
+    equal: bool | None = True
+    for cell, sides in branches(sp.Tuple(left, right), symbols, facts):
+        known = facts.given(*sorted(cell, key=sp.default_sort_key))
+        if _identical(*_pinned(sides, known)):
+            continue
+        points = islice(known.witnesses(symbols), 3) if symbols else [{}]
+        if (point := _separating(left, right, points, 96 if symbols else 2000)) is not None:
+            return Comparison(False, point)
+        spans = [(x, known.bounds(x)) for x in sorted(sides.free_symbols, key=sp.default_sort_key) if known.whole(x)]
+        x, span = min(spans, key=lambda entry: entry[1].high - entry[1].low, default=(None, None))
+        if span is None or span.high - span.low >= budget:
+            equal = None
+            continue
+        for value in map(sp.Integer, range(span.low, span.high + 1)):
+            fixed = Facts(tuple(replaced(condition, {x: value}) for condition in known.conditions))
+            if not fixed.impossible():
+                first, second = sides.xreplace({x: value})
+                found = _by_cases(first, second, fixed, budget // int(span.high - span.low + 2))
+                if found.witness is not None:
+                    whole = known.given(*(sp.Eq(y, v) for y, v in (found.witness | {x: value}).items()))
+                    if (point := _separating(left, right, islice(whole.witnesses(symbols), 1), 2000)) is not None:
+                        return Comparison(False, point)
+                equal = equal if found.equal else None
+    return Comparison(equal)
+
+
+def _pinned(sides: sp.Tuple, facts: Facts) -> tuple[sp.Expr, sp.Expr, Facts]:
+    """Without the symbols that the facts fix in terms of others."""
+    for condition in conjuncts(facts.conditions):
+        if is_numeric(condition) and "=" in condition.rel_op and facts.holds(sp.Eq(gap(condition), 0, evaluate=False)):
+            terms = linear(gap(condition)).terms
+            for x in sorted(sides.free_symbols & set(terms), key=sp.default_sort_key):
+                if sum(atom.has(x) for atom in terms) == 1:
+                    image = {x: x - gap(condition) / gap(condition).coeff(x)}
+                    return _pinned(sides.xreplace(image), Facts(tuple(replaced(c, image) for c in facts.conditions)))
+    return sides[0], sides[1], facts
+
+
+def _identical(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
+    if left.has(sp.nan, sp.zoo) or right.has(sp.nan, sp.zoo):
+        return False
+    if vanishes(left - right, facts):
+        return True
+    rooted = any(not power.exp.is_Integer for power in (left - right).atoms(sp.Pow))
+    alike = rooted and any(facts.nonnegative(sign * left) and facts.nonnegative(sign * right) for sign in (1, -1))
+    return alike and vanishes(left**2 - right**2, facts)

@@ -14,10 +14,13 @@ from exactbayes.calculus.cases import Case, ceiling_of, floor_of, related, relat
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import ANY, NEGATIVE, POSITIVE, ZERO, mirrored
 from exactbayes.calculus.nodes import fresh
+from exactbayes.calculus.products import share_and_unit
 from exactbayes.calculus.prover import SIGNS, gap
 from exactbayes.calculus.rings import atoms_of, coefficients, factors_of
 from exactbayes.calculus.spans import Span
+from exactbayes.calculus.special import Choose, Special
 from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import Limit
 
 Claim = tuple[sp.Expr, int]
 """An expression, and the signs that it is to have."""
@@ -138,7 +141,7 @@ class Isolator:
         if any(atom != x and atom.has(x) for atom in atoms_of(value)) or not (numbers := coefficients(value, x)):
             return None
         if len(numbers) <= 2:
-            return self._linear(*[*numbers, sp.S.Zero][:2], wanted)
+            return self._linear(numbers[0], sp.Add(*numbers[1:]), wanted)
         if len(numbers) == 3:
             return self._quadratic(numbers, wanted)
         if (step := gcd(*(n for n, c in enumerate(numbers) if c != 0))) == 1:
@@ -275,8 +278,7 @@ class Isolator:
             fixed, moving = (
                 (sp.S.Zero, exponent) if base.has(x) else sp.expand_mul(exponent).as_independent(x, as_Add=True)
             )
-            share, unit = moving.as_content_primitive()
-            share, unit = (-share, -unit) if unit.could_extract_minus_sign() else (share, unit)
+            share, unit = share_and_unit(moving)
             shares[atom] = (base, unit, share, base**fixed)
         if len({entry[:2] for entry in shares.values()}) != 1 or (len(shares) == 1 and x in shares):
             return None
@@ -342,13 +344,13 @@ class Isolator:
         from exactbayes.calculus import balls, roots
 
         x, span = self.x, replace(self.facts.bounds(self.x), integer=False)
-        if value.free_symbols != {x} or value.has(sp.floor, sp.ceiling, sp.Mod, sp.tan):
-            raise Unsolved
-        poles = (p.base for p in value.atoms(sp.Pow) if p.has(x) and not self.facts.nonnegative(p.exp))
         interior = self.facts.given(*replace(span, low_open=True, high_open=True).conditions(x))
-        found = roots.real_roots(value, x, span) if all(map(interior.nonzero, poles)) else None
-        if found is None:
+        if value.free_symbols != {x} or not _continuous(value, x, interior):
             raise Unsolved
+        try:
+            found = roots.real_roots(value, x, span)
+        except Limit:
+            raise Unsolved from None
         if wanted & ZERO:
             yield from ((related(x, ZERO, root),) for root in found)
         for low, high in pairwise([-sp.oo, *found, sp.oo]) if wanted != ZERO else ():
@@ -359,6 +361,21 @@ class Isolator:
                     raise Unsolved
                 if wanted & (POSITIVE if sign > 0 else NEGATIVE):
                     yield Span(low, high, low_open=True, high_open=True).conditions(x)
+
+
+def _continuous(value: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:
+    """Proven so, and defined, wherever the facts hold."""
+    if not value.has(x) or value == x:
+        return True
+    if value.is_Pow and value.exp.is_Integer:
+        safe = value.exp > 0 or facts.nonzero(value.base)
+    elif value.is_Pow or isinstance(value, sp.log):
+        safe = facts.positive(value.args[0])
+    elif isinstance(value, Special | sp.polygamma) and not isinstance(value, Choose):
+        safe = all(facts.positive(part) for part in value.args if part.has(x))
+    else:
+        safe = isinstance(value, sp.Add | sp.Mul | sp.exp | sp.erf | sp.erfc | sp.atan | sp.sin | sp.cos | sp.tanh)
+    return bool(safe) and all(_continuous(part, x, facts) for part in value.args)
 
 
 def _between(low: sp.Expr, high: sp.Expr) -> sp.Expr:

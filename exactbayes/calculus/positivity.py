@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import reduce
-from itertools import islice, pairwise
+from itertools import islice, pairwise, permutations
+from math import prod
 from typing import Any
 
 import sympy as sp
@@ -24,6 +25,8 @@ from exactbayes.calculus.intervals import (
 )
 from exactbayes.calculus.ranges import Ranges
 from exactbayes.calculus.rings import Ring, TooBig, atoms_of, product, raised
+
+_MOST_WORK = 200_000
 
 
 def sign_of(number: Any) -> int:
@@ -58,10 +61,9 @@ def _variants(value: sp.Expr, ranges: Ranges) -> Iterator[tuple[sp.Expr, dict[sp
         moves.append((x, x + (slack - form) / to_rational(row.terms[x]), {slack: ranges.of(form)}))
     for x, image, slacks in moves:
         yield _moved(value, x, image), slacks
-    for x, image, slacks in moves:
-        for y, other, more in moves:
-            if x != y and not other.has(x):
-                yield _moved(_moved(value, x, image), y, other), slacks | more
+    for (x, image, slacks), (y, other, more) in permutations(moves[:4], 2):
+        if x != y and not other.has(x):
+            yield _moved(_moved(value, x, image), y, other), slacks | more
 
 
 def _moved(value: sp.Expr, x: sp.Symbol, image: sp.Expr) -> sp.Expr:
@@ -77,6 +79,8 @@ def _box_signs(polynomial: fmpq_mpoly, box: list[Interval]) -> int:
     if len(used) == 1:
         numbers = {int(powers[used[0]]): c for powers, c in polynomial.terms()}
         return _interval_signs(fmpq_poly([numbers.get(n, 0) for n in range(max(numbers) + 1)]), box[used[0]])
+    if prod(int(polynomial.degrees()[index]) + 1 for index in used) * len(polynomial) > _MOST_WORK:
+        return ANY
     context = polynomial.context()
     reached: dict[int, list[int]] = {}  # for each atom, the powers whose terms alone survive at a closed end
     for index in used:

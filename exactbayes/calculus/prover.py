@@ -23,18 +23,19 @@ from exactbayes.calculus.intervals import (
     sum_signs,
 )
 from exactbayes.calculus.linear import Row, linear
+from exactbayes.calculus.monotone import excesses, unwrapped
 from exactbayes.calculus.nodes import Choice, Label, Whole
 from exactbayes.calculus.positivity import polynomial_signs, sign_of
 from exactbayes.calculus.ranges import Ranges, alternatives
 from exactbayes.calculus.rings import factors_of
-from exactbayes.calculus.special import BetaRatio, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.samples import Sample, allowed_points
+from exactbayes.calculus.special import BetaFn, GammaFn, LowerGamma, UpperGamma
 
 SIGNS = {"==": ZERO, "!=": ANY & ~ZERO, ">": POSITIVE, ">=": ANY & ~NEGATIVE, "<": NEGATIVE, "<=": ANY & ~POSITIVE}
 """The signs of left minus right at which each relation holds."""
 
 _DEPTH = 4
-_RISING = (sp.exp, sp.log, sp.erf, sp.atan, sp.tanh, sp.sinh, sp.erfinv, LowerGamma, BetaRatio)
-_FALLING = (sp.erfc, UpperGamma)
+_BOTH = NEGATIVE | POSITIVE
 _ODD = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.erfinv, sp.sign)
 _INFINITIES = {sp.oo: POSITIVE, -sp.oo: NEGATIVE}
 
@@ -82,14 +83,13 @@ class Prover:
                 subject, label = sorted(condition.args, key=lambda side: isinstance(side, Label))
                 self.broken |= isinstance(label, Label) and self.labels.setdefault(subject, label) != label
         self.ranges = self._ranges([])
-        if curved := [value for value in self.claims if not all(atom.is_Symbol for atom in linear(value).terms)]:
+        if curved := [value for value in self.claims if not _is_linear(value)]:
             # A second pass, in which what the first proves of products and functions counts as a fact.
             atoms = dict.fromkeys(atom for value in curved for atom in linear(value).terms if not atom.is_Symbol)
             shapes = [(atom, self.ranges.shape(atom)) for atom in atoms]
-            for value, signs in [claim for value in curved for claim in self._consequences(value, self.claims[value])]:
-                self._claim(value, signs)
+            for claim in [claim for value in curved for claim in self._consequences(value, self.claims[value])]:
+                self._claim(*claim)
             self.ranges = self._ranges(shapes)
-            self._signs.clear()
 
     def _claim(self, value: sp.Expr, signs: int) -> None:
         if value in _INFINITIES:
@@ -109,9 +109,9 @@ class Prover:
         for atom, interval in shapes:
             system.confine(atom, interval)
         for atom, _ in shapes:
-            for row in _tangents(atom):
-                system.add(row)
-        holes = [linear(value) for value, signs in self.claims.items() if signs == NEGATIVE | POSITIVE]
+            for excess, strict in excesses(atom):
+                system.add(Row(*linear(excess)[:2], strict))
+        holes = [linear(value) for value, signs in self.claims.items() if signs == _BOTH]
         for row in holes * min(len(holes), 8):
             if (signs := system.extent(row, lambda atom: LINE).signs) in (ZERO | POSITIVE, ZERO | NEGATIVE, ZERO):
                 system.add(Row(row.terms, row.constant, True).scaled(-1 if signs & NEGATIVE else 1))
@@ -120,7 +120,7 @@ class Prover:
 
     def _consequences(self, value: sp.Expr, signs: int) -> Iterator[tuple[sp.Expr, int]]:
         """The claim, with its factors of known sign divided out."""
-        if not value.free_symbols or (len(linear(value).terms) > 1 and all(map(_is_flat, linear(value).terms))):
+        if not value.free_symbols:
             return
         constant, factors = factors_of(value)
         rest = []
@@ -129,14 +129,14 @@ class Prover:
             known = self.ranges.of(factor).signs
             if count < 0 or not signs & ZERO:
                 known &= ~ZERO
-                yield factor, NEGATIVE | POSITIVE
+                yield factor, _BOTH
             if known in (POSITIVE, NEGATIVE) or (count % 2 == 0 and not known & ZERO):
                 signs = product_signs(known, signs) if count % 2 else signs
             else:
                 rest.append(factor ** (2 - count % 2))
         if rest:
             yield sp.Mul(*rest), signs
-        for simpler in self._unwrapped(value, 1):
+        for simpler in unwrapped(value, self.ranges.signs):
             if simpler != value:
                 yield simpler, self.claims[value]
                 break
@@ -149,9 +149,9 @@ class Prover:
         if self.broken or self.ranges.system.contradictory():
             return True
         for value, signs in self.claims.items():
-            if not all(map(_is_flat, linear(value).terms)) and not self._deduced(value, _DEPTH) & signs:
+            if not _is_linear(value) and not self._samples and not self._deduced(value, _DEPTH) & signs:
                 return True
-            if signs == NEGATIVE | POSITIVE and self.ranges.of(value).signs == ZERO:
+            if signs == _BOTH and self.ranges.of(value).signs == ZERO:
                 return True
         others = [condition for condition in self.stated if not is_numeric(condition)]
         return any(self._judged(condition) is False for condition in others)
@@ -213,7 +213,7 @@ class Prover:
             found = self.ranges.signs(value) & self.claims.get(value, ANY)
             if found.bit_count() > 1 and self.claims:
                 found &= mirrored(self.claims.get(-value, ANY))
-            if found.bit_count() > 1 and depth and not all(atom.is_Symbol for atom in linear(value).terms):
+            if found.bit_count() > 1 and depth and not _is_linear(value):
                 found &= self._deduced(value, depth, found)
             self._signs[value, depth] = found or ANY
         return self._signs[value, depth]
@@ -257,7 +257,7 @@ class Prover:
             return POSITIVE | self.signs(value.args[0], depth) & ZERO
         if isinstance(value, sp.Integral | sp.Sum):
             return self._total_signs(value, depth)
-        if value.is_Function and value.func.__name__ in ("GammaFn", "BetaFn", "UpperGamma", "LowerGamma"):
+        if isinstance(value, GammaFn | BetaFn | UpperGamma | LowerGamma):
             return POSITIVE if all(self.signs(part, depth) == POSITIVE for part in value.args) else ANY
         return self._case_signs(value, value, depth) if alternatives(value) else ANY
 
@@ -299,73 +299,28 @@ class Prover:
         if len(factors) != 1 or factors[0][1] != 1 or constant * factors[0][0] != value:
             parts = (self._power_signs(factor, sp.Integer(count), depth - 1) for factor, count in factors)
             yield reduce(product_signs, parts, sign_of(constant))
-        if not value.free_symbols:
+        if not value.free_symbols or self._sampled(value) & _BOTH == _BOTH:
             return
         yield polynomial_signs(value, self.ranges)
-        for simpler in self._unwrapped(value, depth):
+        for simpler in unwrapped(value, lambda part: self.signs(part, depth - 1)):
             yield self.signs(simpler, depth - 1)
-        for atom in linear(value).terms:
-            for row in _tangents(atom):
-                # The value less a multiple of something that is at least 0 bounds it from one side.
-                times = to_rational(linear(value).terms[atom] / row.terms[atom])
-                excess = sp.Add(*(to_rational(c) * part for part, c in row.terms.items()), to_rational(row.constant))
-                side = sign_of(times) | (0 if row.strict else ZERO)
+        terms = linear(value).terms
+        for atom in terms if len(terms) <= 6 else ():
+            for excess, strict in excesses(atom):
+                times = to_rational(terms[atom] / linear(excess).terms[atom])
+                side = sign_of(times) | (0 if strict else ZERO)
                 yield sum_signs(self.signs(value - times * excess, depth - 1), side)
-        nodes = (n for atom in linear(value).terms for n in sp.Mul.make_args(atom))
+        nodes = (factor for atom in terms for factor in sp.Mul.make_args(atom))
         if node := next((n for n in nodes if isinstance(n, sp.Abs) or alternatives(n)), None):
             yield self._case_signs(value, node, depth)
 
-    def _unwrapped(self, value: sp.Expr, depth: int) -> Iterator[sp.Expr]:
-        """Expressions of the same sign, from undoing a monotone function on both sides of a difference."""
-        terms = sp.Add.make_args(value)
-        left = sp.Add(*(term for term in terms if not term.as_coeff_Mul()[0].is_negative))
-        right = left - value
-        (c, f), (d, g) = left.as_coeff_Mul(), right.as_coeff_Mul()
-        if c == d and f.func is g.func and isinstance(f, _RISING + _FALLING) and f.args[:-1] == g.args[:-1]:
-            if len(f.args) == 1 or all(self.signs(part, depth - 1) == POSITIVE for part in f.args[:-1]):
-                yield (f.args[-1] - g.args[-1]) * (1 if isinstance(f, _RISING) else -1)
-        if c == d and f.is_Pow and g.is_Pow and f.exp == g.exp:
-            positive = all(self.signs(base, depth - 1) == POSITIVE for base in (f.base, g.base))
-            if positive:
-                yield (f.base - g.base) * f.exp
-        if all(isinstance(atom, sp.log) and atom.args for atom in linear(value).terms) and len(terms) <= 4:
-            row = linear(value).scaled(1 / linear(value).content)
-            if all(abs(n) <= 12 for n in row.terms.values()):
-                inside = sp.Mul(*(atom.args[0] ** to_rational(n) for atom, n in row.terms.items()))
-                if all(self.signs(atom.args[0], depth - 1) == POSITIVE for atom in row.terms):
-                    yield inside - sp.exp(-to_rational(row.constant))
-        factors = sp.Mul.make_args(left) + sp.Mul.make_args(right)
-        if any(f.is_Pow and f.exp.is_Rational and f.exp.q == 2 for f in factors):
-            if (self.signs(left, depth - 1) | self.signs(right, depth - 1)) & NEGATIVE == 0:
-                yield left**2 - right**2
-        elif len(terms) == 2 and any(not f.as_base_exp()[1].is_Rational for f in factors):
-            powers = [[f.as_base_exp() for f in sp.Mul.make_args(side)] for side in (left, right)]
-            if all(self.signs(base, depth - 1) == POSITIVE for side in powers for base, _ in side):
-                above, below = (sp.Add(*(n * sp.log(base) for base, n in side)) for side in powers)
-                yield above - below
+    @cached_property
+    def _samples(self) -> list[Sample]:
+        return allowed_points(self.claims, self.ranges)
+
+    def _sampled(self, value: sp.Expr) -> int:
+        return reduce(or_, (sample.sign(value) for sample in self._samples), 0)
 
 
-def _is_flat(atom: sp.Expr) -> bool:
-    return bool(atom.is_Symbol)
-
-
-def _tangents(atom: sp.Expr) -> Iterator[Row]:
-    """Linear bounds that tie a function to its argument."""
-    inner = atom.args[0] if atom.args else None
-    bounds: list[tuple[sp.Expr, bool]] = []
-    if isinstance(atom, sp.floor):
-        bounds = [(inner - atom, False), (atom + 1 - inner, True)]
-    elif isinstance(atom, sp.ceiling):
-        bounds = [(atom - inner, False), (inner + 1 - atom, True)]
-    elif isinstance(atom, sp.Abs):
-        bounds = [(atom - inner, False), (atom + inner, False)]
-    elif isinstance(atom, sp.Min | sp.Max):
-        bounds = [(atom - part if isinstance(atom, sp.Max) else part - atom, False) for part in atom.args]
-    elif isinstance(atom, sp.exp) and atom.free_symbols:
-        bounds = [(atom - 1 - inner, False)]
-    elif isinstance(atom, sp.log) and atom.free_symbols:
-        bounds = [(inner - 1 - atom, False)]
-    elif isinstance(atom, LowerGamma | UpperGamma) and inner.is_Rational and inner > 0:
-        bounds = [(GammaFn(inner) - atom, False)]
-    for excess, strict in bounds:
-        yield Row(*linear(excess)[:2], strict)
+def _is_linear(value: sp.Expr) -> bool:
+    return all(atom.is_Symbol for atom in linear(value).terms)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -206,7 +206,7 @@ def _erfc(inside: Interval) -> Interval:
 
 
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler}
-_UNARY: dict[Any, Any] = {
+_UNARY: dict[Any, Callable[[Interval], Interval]] = {
     sp.exp: Interval.exp,
     sp.log: Interval.log,
     sp.Abs: Interval.absolute,

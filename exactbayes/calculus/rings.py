@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import comb
 from typing import Any
 
 import sympy as sp
-from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactbayes.calculus.exact import to_fmpq, to_rational
 
 MOST_TERMS = 3000
 _MOST_ATOMS = 200
 _HIGHEST_POWER = 200
+_HIGHEST_DEGREE = 2000
 
 
 class TooBig(Exception):
@@ -94,6 +95,9 @@ class Ring:
 
 def factored(polynomial: fmpq_mpoly) -> tuple[Any, list[tuple[fmpq_mpoly, int]]]:
     """A constant and primitive factors; irreducible unless finding those would be slow."""
+    if polynomial.total_degree() > _HIGHEST_DEGREE:
+        content = reduce(fmpq.gcd, polynomial.coeffs())
+        return content, [(polynomial / content, 1)]
     small = polynomial.total_degree() <= 60 and len(polynomial) <= 600
     constant, factors = polynomial.factor() if small else polynomial.factor_squarefree()
     return constant, [(factor, int(count)) for factor, count in factors]

@@ -1,0 +1,306 @@
+"""From a normal form back to an expression, choosing the shortest way to write each part."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache, reduce
+from itertools import combinations
+
+import sympy as sp
+from flint import fmpq
+
+from exactbayes.calculus import gammas
+from exactbayes.calculus.exact import to_fmpq, to_rational
+from exactbayes.calculus.factorials import valuation
+from exactbayes.calculus.forms import Former
+from exactbayes.calculus.intervals import ANY, ZERO
+from exactbayes.calculus.products import MINUS, ONE, Product, multiplied, raised, share_and_unit, single
+from exactbayes.calculus.rings import TooBig, coefficients
+from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+
+_MOST_SEARCHED = 40  # terms of a sum for which other arrangements are tried
+_HEAVY = {GammaFn: 4, BetaFn: 6, Choose: 4, LowerGamma: 20, UpperGamma: 20, BetaRatio: 24, sp.hyper: 24}
+_HEAVY |= {sp.polygamma: 10, sp.harmonic: 8, sp.zeta: 6, sp.besselk: 12}
+
+
+@lru_cache(maxsize=16384)
+def size(value: sp.Basic) -> float:
+    """Roughly the effort of reading it."""
+    if value.is_Rational:
+        return float(1 + (value.q > 1) + (value.p < 0) / 8 + (value.p.bit_length() + value.q.bit_length()) / 16)
+    if value.is_Pow and value.exp.is_Integer and value.exp.p < 0:
+        return size(value.base) + (0.25 if value.exp.p == -1 else 2.25) + 5 * _has_fractions(value.base)
+    if value.is_Mul:
+        first = value.args[0]
+        saved = 1.1 if first.is_Rational and abs(first.p) == 1 else 0
+        return sum(size(part) + 0.5 + 2 * _has_fractions(part) for part in value.args) - 0.5 - saved
+    return sum(map(size, value.args)) + (len(value.args) - 1 if value.is_Add else 1 + _HEAVY.get(value.func, 0))
+
+
+def _has_fractions(value: sp.Expr) -> bool:
+    """Whether it is a sum with a symbol under a fraction bar, which would make a fraction of fractions."""
+    factors = (factor for term in value.args for factor in sp.Mul.make_args(term)) if value.is_Add else ()
+    return any(f.is_Pow and f.exp.is_Integer and f.exp.p < 0 and f.base.free_symbols for f in factors)
+
+
+def shortest(candidates: Iterable[sp.Expr]) -> sp.Expr:
+    return min(candidates, key=size)
+
+
+class Arranger:
+    """`tidied` is asked for exponents and other parts that stand on their own."""
+
+    def __init__(self, former: Former, tidied: Callable[[sp.Expr], sp.Expr]) -> None:
+        self.former = former
+        self.facts = former.facts
+        self.terms = former.adder.terms
+        self.tidied = tidied
+        self._sums: dict[sp.Expr, sp.Expr] = {}
+        self._exponents: dict[sp.Expr, sp.Expr] = {}
+
+    def ways(self, value: Product) -> Iterator[sp.Expr]:
+        """As a product, and as a sum if its numerator holds just one."""
+        value = self._merged(self._complemented(value))
+        yield self.written(value)
+        sums = [base for base, n in value.powers.items() if base in self.terms and n == 1]
+        if len(sums) == 1 and len(self.terms[sums[0]]) <= _MOST_SEARCHED and value != single(sums[0]):
+            yield from self._spread(self.terms[sums[0]], value.without(sums))
+        if (rational := self._rationalized(value)) is not None:
+            yield rational
+
+    def written(self, value: Product) -> sp.Expr:
+        if not value.powers:
+            return to_rational(value.number)
+        value = gammas.arranged(self._unpacked(self._complemented(value)), self.former)
+        powers = {base: self._exponent(n, base is sp.E) for base, n in value.powers.items()}
+        number, powers = ONE.times(Product(value.number, powers))
+        if number < 0:
+            for base, n in powers.items():
+                if base.is_Add and n.is_Integer and n.p % 2 and self.facts.signs(base) | ZERO == ANY:
+                    self._sums.setdefault(-base, shortest([-base, -self._sum(base)]))
+                    number, powers = -number, {-b if b is base else b: m for b, m in powers.items()}
+                    break
+        primes = {base: n for base, n in powers.items() if base.is_Integer and base.p > 1}
+        number, pairs = _number_powers(number, primes)
+        for base, n in powers.items():
+            if base not in primes:
+                even = isinstance(base, sp.Abs) and n.is_Integer and n.p % 2 == 0
+                pairs.append((self._sum(base.args[0] if even else base), n))
+        return multiplied(number, self._joined_powers(pairs))
+
+    def _joined_powers(self, pairs: list[tuple[sp.Expr, sp.Expr]]) -> list[sp.Expr]:
+        """With b^a/(b + n)^a as (b/(b + n))^a, and the like."""
+        factors, groups = [], dict[sp.Expr, list[tuple[sp.Expr, fmpq]]]()
+        for base, n in pairs:
+            if (
+                n.is_Integer
+                or base is sp.E
+                or (n.is_Rational and not base.free_symbols)
+                or not self.facts.nonnegative(base)
+            ):
+                factors.append(raised(base, n))
+            else:
+                share, unit = (sp.sign(n), abs(n)) if n.is_Rational else share_and_unit(n)
+                groups.setdefault(unit, []).append((base, to_fmpq(share)))
+        for unit, group in groups.items():
+            ways = [sp.Mul(*(base ** (to_rational(share) * unit) for base, share in group))]
+            step = reduce(fmpq.gcd, (share for _, share in group)) * (1 if any(s > 0 for _, s in group) else -1)
+            safe = all(share / step > 0 or self.facts.positive(base) for base, share in group)
+            if len(group) > 1 and safe and all(abs(share / step) <= 4 for _, share in group):
+                ways.append(sp.Mul(*(base ** int(share / step) for base, share in group)) ** (to_rational(step) * unit))
+            factors.append(shortest(ways))
+        return factors
+
+    def _exponent(self, value: sp.Expr, gaussian: bool) -> sp.Expr:
+        if value.is_Atom:
+            return value
+        plain = self.tidied(value)
+        if not gaussian:
+            return plain
+        if plain not in self._exponents:
+            self._exponents[plain] = plain
+            self._exponents[plain] = self._with_squares(plain)
+        return self._exponents[plain]
+
+    def _with_squares(self, value: sp.Expr) -> sp.Expr:
+        """Completed squares are worth some extra length."""
+        if size(value) > 10 * _MOST_SEARCHED or len(value.free_symbols) > 8:
+            return value
+        squares = []
+        for x in sorted(value.free_symbols, key=sp.default_sort_key):
+            numbers = coefficients(value, x) or []
+            if len(numbers) == 3 and numbers[1] != 0 and not any(c.has(x) for c in numbers):
+                c, b, a = numbers
+                if self.facts.nonzero(a):
+                    square = self.tidied(a) * (x + self.tidied(b / (2 * a))) ** 2
+                    squares.append(square + self.tidied(c - b**2 / (4 * a)))
+        best = min(squares, key=size, default=value)
+        return best if size(best) <= size(value) + (4 if len(value.free_symbols) == 1 else -0.01) else value
+
+    def _unpacked(self, value: Product) -> Product:
+        """With each regularized incomplete Γ as its two factors."""
+        shares = [base for base, n in value.powers.items() if _incomplete(base) is not None and n.is_Integer]
+        for base in shares:
+            part = _incomplete(base)
+            whole = single(part).over(self.former.gamma(part.args[0]))
+            value = value.without([base]).times(whole.raised(value.powers[base].p))
+        return value
+
+    def _complemented(self, value: Product) -> Product:
+        """With 1 - erf(t) as erfc(t), and the like."""
+        for base, n in value.powers.items():
+            if base in self.terms and len(self.terms[base]) == 2 and n.is_Integer:
+                terms = self._fewest(self.terms[base])
+                if len(terms) == 1:
+                    value = value.without([base]).times(terms[0].raised(n.p))
+        return value
+
+    def _fewest(self, terms: list[Product]) -> list[Product]:
+        """With each function as 1 less its complement, where that saves a term."""
+        for base in dict.fromkeys(base for term in terms for base in term.powers):
+            other = self._complement(base)
+            if other is not None and all(term.powers.get(base, 1) == 1 for term in terms):
+                taken = [term.without([base]).times(MINUS, single(other)) for term in terms if base in term.powers]
+                terms = min(terms, _collected([term.without([base]) for term in terms] + taken), key=len)
+        return terms
+
+    def _complement(self, base: sp.Expr) -> sp.Expr | None:
+        if isinstance(base, sp.erf):
+            return sp.erfc(base.args[0], evaluate=False)
+        if isinstance(base, BetaRatio):
+            return BetaRatio(base.args[1], base.args[0], self.tidied(1 - base.args[2]))
+        part = _incomplete(base)
+        return UpperGamma(*part.args) / GammaFn(part.args[0]) if isinstance(part, LowerGamma) else None
+
+    def _merged(self, value: Product) -> Product:
+        """With (x - 1)(x + 1) multiplied out, and the like."""
+        sums = [base for base in value.powers if base in self.terms and value.powers[base].is_Rational]
+        for pair in combinations(sums[:6], 2):
+            n = value.powers[pair[0]]
+            alike = n == value.powers[pair[1]] and pair[0].free_symbols == pair[1].free_symbols
+            negative = any(term.number < 0 for base in pair for term in self.terms[base])
+            if alike and negative and (n.is_Integer or all(map(self.facts.nonnegative, pair))):
+                with suppress(TooBig):
+                    terms = self.former.adder.expanded(single(pair[0]).times(single(pair[1])))
+                    key = sp.Add(*(term.expression() for term in terms))
+                    if len(terms) <= 2 and key.is_Add:
+                        self.terms.setdefault(key, terms)
+                        return self._merged(value.without(pair).times(single(key, n)))
+        return value
+
+    def _rationalized(self, value: Product) -> sp.Expr | None:
+        """A number made of square roots, as a sum of them."""
+        sums = [base for base in value.powers if base in self.terms]
+        roots = {(b, n) for base in sums for term in self.terms[base] for b, n in term.powers.items()}
+        if not 0 < len(roots) <= 3 or not all(b.is_Integer and n is sp.S.Half for b, n in roots):
+            return None
+        if not all(value.powers[base].is_Integer and abs(value.powers[base]) <= _MOST_SEARCHED for base in sums):
+            return None
+        outer = value.without(sums)
+        top, bottom = (
+            self.former.adder.expanded(
+                Product(fmpq(1), {b: s * value.powers[b] for b in sums if s * value.powers[b] > 0})
+            )
+            for s in (1, -1)
+        )
+        for root, _ in sorted(roots):
+            conjugate = [term.times(MINUS) if root in term.powers else term for term in bottom]
+            top, bottom = (_collected([a.times(b) for a in side for b in conjugate]) for side in (top, bottom))
+        return sp.Add(*(self.written(term.times(outer).over(bottom[0])) for term in top)) if bottom else None
+
+    def _sum(self, base: sp.Expr) -> sp.Expr:
+        if base in self.terms and base not in self._sums:
+            self._sums[base] = base
+            terms = self.terms[base]
+            if len(terms) > 4 or not all(_is_polynomial(term) for term in terms):
+                self._sums[base] = shortest(self._spread(terms, ONE))
+        return self._sums.get(base, base)
+
+    def _spread(self, terms: list[Product], factor: Product) -> Iterator[sp.Expr]:
+        """Ways to write a factor times a sum as a sum."""
+        terms = self._joined_logs(self._fewest(terms))
+        if factor == ONE or (len(terms) <= 6 and not any(base.is_Add for base in factor.powers)):
+            yield sp.Add(*(self.written(term.times(factor)) for term in terms))
+        if len(terms) > _MOST_SEARCHED:
+            return
+        bases = [base for term in terms for base, n in term.powers.items() if base.is_Symbol and n.is_Integer]
+        groupings: list[Callable[[sp.Expr, sp.Expr], bool]] = [lambda base, n: not (base.is_Symbol and n.is_Integer)]
+        if factor == ONE and len(terms) > 4:
+            commonest = sorted(dict.fromkeys(bases), key=bases.count)[-2:]
+            groupings += [lambda base, n, x=x: base == x for x in commonest]
+        for outside in groupings:
+            groups: dict[frozenset[tuple[sp.Expr, sp.Expr]], list[Product]] = {}
+            for term in terms:
+                groups.setdefault(frozenset(item for item in term.powers.items() if outside(*item)), []).append(term)
+            if 1 < len(groups) < len(terms) + (factor != ONE):
+                with suppress(TooBig):
+                    parts = (self._merged(self.former.adder.add(group).times(factor)) for group in groups.values())
+                    yield sp.Add(*map(self.written, parts))
+
+    def _joined_logs(self, terms: list[Product]) -> list[Product]:
+        """With 3 log(2) - log(5) as log(8/5), where that is shorter."""
+        groups: dict[frozenset[tuple[sp.Expr, sp.Expr]], list[tuple[Product, sp.Expr]]] = {}
+        found = []
+        for term in terms:
+            logs = [base for base in term.powers if isinstance(base, sp.log)]
+            if len(logs) == 1 and term.powers[logs[0]] == 1 and self.facts.positive(logs[0].args[0]):
+                groups.setdefault(frozenset(term.without(logs).powers.items()), []).append((term, logs[0]))
+            else:
+                found.append(term)
+        for group in groups.values():
+            apart = [term for term, _ in group]
+            step = reduce(fmpq.gcd, (term.number for term in apart)) * (1 if any(t.number > 0 for t in apart) else -1)
+            ways = [apart]
+            for outside in (step, step / abs(step.p)):
+                if all(abs(term.number / outside) <= 64 for term in apart) and (len(group) > 1 or outside != step):
+                    insides = (self.former.form(log.args[0]).raised(int(t.number / outside)) for t, log in group)
+                    joined = single(sp.log(self.written(ONE.times(*insides))))
+                    ways.append([Product(outside, apart[0].without([group[0][1]]).powers).times(joined)])
+            found += min(ways, key=lambda way: size(sp.Add(*(term.expression() for term in way))))
+        return found
+
+
+def _is_polynomial(term: Product) -> bool:
+    return all(base.is_Symbol and n.is_Rational for base, n in term.powers.items())
+
+
+def _incomplete(base: sp.Expr) -> sp.Expr:
+    """Of a base that is an incomplete Γ over the complete one, the former; else None."""
+    if base.is_Mul and len(base.args) == 2:
+        for part, other in (base.args, base.args[::-1]):
+            if isinstance(part, LowerGamma | UpperGamma) and other == 1 / GammaFn(part.args[0]):
+                return part
+    return None
+
+
+def _collected(terms: list[Product]) -> list[Product]:
+    found: dict[frozenset[tuple[sp.Expr, sp.Expr]], Product] = {}
+    for term in terms:
+        key = frozenset(term.powers.items())
+        found[key] = Product(term.number + found[key].number, term.powers) if key in found else term
+    return [term for term in found.values() if term.number]
+
+
+def _number_powers(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> tuple[fmpq, list[tuple[sp.Expr, sp.Expr]]]:
+    """Powers of primes joined again, as in (3/4)^n, each taking from the number what makes that shorter."""
+    factors, groups = [], dict[sp.Expr, dict[int, fmpq]]()
+    for prime, exponent in powers.items():
+        offset, rest = exponent.as_coeff_Add(rational=True)
+        if offset:
+            factors.append((prime, offset))
+        if rest != 0:
+            share, unit = share_and_unit(rest)
+            groups.setdefault(unit, {})[prime.p] = to_fmpq(share)
+    for unit, shares in groups.items():
+        step = reduce(fmpq.gcd, shares.values())
+        step = fmpq(1, step.q) if abs(step.p) <= 4 else abs(step)
+        step = step if any(share > 0 for share in shares.values()) else -step
+        base = reduce(fmpq.__mul__, (fmpq(prime) ** int(share / step) for prime, share in shares.items()))
+        shifts = [sign * valuation(part, base.p) for part, sign in ((number.p, 1), (number.q, -1))]
+        shift = min(shifts, key=lambda count: (number / base**count).height_bits())
+        if (number / base**shift).height_bits() > (1 if abs(shift) < 3 else number.height_bits() // 2 + 2):
+            shift = 0
+        number /= base**shift
+        factors.append((to_rational(base), to_rational(step) * unit + shift))
+    return number, factors
