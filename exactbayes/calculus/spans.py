@@ -29,6 +29,14 @@ class Span:
             found.append(x < self.high if self.high_open else x <= self.high)
         return tuple(found)
 
+    @property
+    def interior(self) -> Span:
+        return replace(self, low_open=True, high_open=True)
+
+    @property
+    def closure(self) -> Span:
+        return replace(self, low_open=False, high_open=False)
+
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Span:
         return replace(self, low=self.low.xreplace(values), high=self.high.xreplace(values))
 

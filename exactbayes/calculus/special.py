@@ -11,6 +11,7 @@ import sympy as sp
 
 class Special(sp.Function):  # type: ignore[misc]
     is_extended_real = True
+    is_number = False
 
 
 class GammaFn(Special):

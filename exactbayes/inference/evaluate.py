@@ -170,9 +170,7 @@ def _constant(node: sp.Basic) -> Any:
 
 def _look_up(node: Lookup | Mass, positions: dict[sp.Symbol, int]) -> Function:
     key = _build(node.args[0], positions)
-    entries = {
-        _build(listed, {})(()): _build(value, positions) for listed, value in zip(*node.args[1:], strict=True)
-    }
+    entries = {_build(listed, {})(()): _build(value, positions) for listed, value in zip(*node.args[1:], strict=True)}
     if isinstance(node, Lookup):
         return lambda row: entries[key(row)](row)
     return lambda row: entry(row) if (entry := entries.get(key(row))) else 0

@@ -2,38 +2,247 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import cached_property
+
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.balls import enclose
+from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import symbol
+from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
+from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_sided
+from exactbayes.inference.marginals import Reader
+from exactbayes.inference.ranges import assumed
+from exactbayes.inference.totals import Total, decided
+from exactbayes.inference.weigh import Weighed, grounded, weigh
+from exactbayes.inference.weighing.weights import Region
 from exactbayes.model.answers import Marginal
-from exactbayes.model.model import Model, Observation
+from exactbayes.model.model import Model, Observation, Seen
+from exactbayes.model.sequences import Aggregate, Element, element_symbol
+
+MORE_DATA = "Observe more data, or use a proper prior."
 
 
 class Posterior:
     """A model given its observations. Results are not tidied; one that depends on a symbol's range is a `Choice`."""
 
-    facts: Facts
-    provisos: list[Boolean]
-    """Conditions that the results so far have needed."""
-
-    def __init__(self, model: Model, observations: tuple[Observation, ...] = ()) -> None: ...
+    def __init__(self, model: Model, observations: tuple[Observation, ...] = ()) -> None:
+        self.model = model
+        self.observations = observations
+        self.facts: Facts = assumed(model)
+        """What is known of the symbols in the results so far."""
+        self.provisos: list[Boolean] = []
+        """Conditions that the results so far have needed."""
+        self._assumed = self.facts
 
     def given(self, event: Boolean) -> Posterior:
-        raise NotImplementedError
+        """The posterior after one more observation, whose provisos are added to these."""
+        if event is sp.true:
+            return self
+        later = Posterior(self.model, (*self.observations, Seen(event)))
+        later.provisos = self.provisos
+        return later
 
-    def evidence(self) -> sp.Expr:
-        raise NotImplementedError
+    @cached_property
+    def prior(self) -> Posterior:
+        prior = Posterior(self.model)
+        prior.provisos = self.provisos
+        return prior
 
     def probability(self, event: Boolean) -> sp.Expr:
-        raise NotImplementedError
+        order = self.order
+        return self._finite(self._total(self.weigh(event)), order) / self.normalizer
+
+    def density(self, event: Boolean) -> sp.Expr:
+        """Of equations such as x = 1/3: their probability if they have any, else their density."""
+        order, total = self.order, self._total(self.weigh(event))
+        self.given(event).check_sides()
+        return self._finite(total, order if total.order is None else total.order) / self.normalizer
 
     def expectation(self, value: sp.Expr) -> sp.Expr:
-        raise NotImplementedError
+        order, weighed = self.order, self.weigh(times=value)
+        self._check_drawn(weighed, value)
+        total = self._total(weighed)
+        if total.infinite(order, self.facts) == sp.true or (weighed.may_hide_divergence and not self._is_tame(value)):
+            return self._by_sign(value)
+        return self._finite(total, order) / self.normalizer
 
     def marginal(self, *subjects: sp.Expr) -> Marginal:
-        raise NotImplementedError
+        order, weighed = self.order, self.weigh(keep=subjects)
+        self._check_drawn(weighed, *subjects)
+        reader = Reader(weighed, order)
+        marginal = reader.marginal(self.names(subjects))
+        self._check_proper(reader.regions)
+        self.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
+        return replace(marginal, total=self.normalizer)
+
+    def evidence(self) -> sp.Expr:
+        """The probability or density of all that was observed."""
+        if self.is_improper or has_improper_prior(self.model, self._assumed):
+            raise Undefined(
+                "there is no evidence under an improper prior, whose constant is arbitrary",
+                "Use a proper prior; posteriors and predictives need none.",
+            )
+        return self.normalizer / self.prior.normalizer if self.model.requirements else self.normalizer
 
     def likelihood(self, *subjects: sp.Expr) -> Marginal:
         """The likelihood on the prior's support, with total 1."""
-        raise NotImplementedError
+        from exactbayes.inference.likelihoods import likelihood  # it is built on this class
+
+        return likelihood(self, subjects)
+
+    def weigh(self, event: Boolean = sp.true, keep: tuple[sp.Expr, ...] = (), times: sp.Expr = sp.S.One) -> Weighed:
+        observations = self.observations if event is sp.true else (*self.observations, Seen(event))
+        return weigh(self.model, observations, self._assumed, keep, times)
+
+    @cached_property
+    def normalizer(self) -> sp.Expr:
+        """The denominator of Bayes' rule: the evidence, up to any constant that the prior leaves out."""
+        return self._evidence.value(self.order, self.facts)
+
+    @property
+    def order(self) -> int:
+        """How many continuous values were observed."""
+        return self._evidence.order or 0
+
+    @property
+    def is_possible(self) -> bool:
+        return Total.of(self.weigh()).order is not None
+
+    @property
+    def is_improper(self) -> bool:
+        """Whether the observations descend from an improper prior."""
+        return any(part.region.improper for part in Total.of(self.weigh()).parts)
+
+    @cached_property
+    def _evidence(self) -> Total:
+        total = self._total(self.weigh())
+        if total.order is None:
+            raise impossible(self.model, self.observations, self._assumed)
+        self.check_sides()
+        parts = total.at(total.order)
+        if (diverges := total.infinite(total.order, self.facts)) == sp.true:
+            raise ImproperPosterior("prior times likelihood has no finite total, so there is no posterior", MORE_DATA)
+        if len({part.region.improper for part in parts}) > 1:
+            raise Undefined(
+                "an improper prior holds in only some cases, so their weights are arbitrary", "Use proper priors there."
+            )
+        if any(part.value.has(sp.nan, sp.zoo) for part in parts):
+            raise Undefined("the observations are not defined for some possible values", "Look for a division by 0.")
+        lower = [part.holds for part in total.parts if part.region.order < total.order]
+        for needed in (sp.Or(*(part.holds for part in parts if not part.region.infinite)), ~diverges, ~sp.Or(*lower)):
+            self.require(needed)
+        self._assumed = self._assumed.given(*self.provisos) if self.provisos else self._assumed
+        return total
+
+    def require(self, condition: Boolean) -> None:
+        """Make a condition on the symbols a proviso, and a fact from here on."""
+        for part in sp.And.make_args(condition):
+            if (part := decided(part, self.facts)) != sp.true:
+                self.provisos.append(part)
+                self.facts = self.facts.given(part)
+
+    def _total(self, weighed: Weighed) -> Total:
+        total = Total.of(weighed)
+        self.learn(weighed, *(expression for part in total.parts for expression in (part.holds, part.value)))
+        return total
+
+    def learn(self, weighed: Weighed, *results: sp.Basic) -> None:
+        symbols = set().union(*(result.free_symbols for result in (*results, *weighed.provisos)))
+        known = weighed.rules.ranges.around(symbols - weighed.rules.variables - set(weighed.kept)).conditions
+        self.facts = self.facts.given(*(fact for fact in known if fact not in self.facts.conditions))
+        for proviso in weighed.provisos:
+            self.require(proviso)
+
+    def _finite(self, total: Total, order: int | None) -> sp.Expr:
+        self._check_proper({part.region._replace(infinite=False) for part in total.at(order)})
+        self.require(~total.infinite(order, self.facts))
+        return total.value(order, self.facts)
+
+    def _check_proper(self, regions: set[Region]) -> None:
+        constants = self._evidence.at(self.order)[0].region.improper
+        if any(region.improper != constants or (region.infinite and not region.conditions) for region in regions):
+            raise ImproperPosterior("the question needs an improper prior that no observation has updated", MORE_DATA)
+
+    def _is_tame(self, value: sp.Expr) -> bool:
+        """Whether the mean is safe from signs that cancel inside a divergent integral."""
+        span = self.weigh(times=value).rules.ranges.of_expression(value)
+        if span.low != -sp.oo or span.high != sp.oo:
+            return True
+        weighed = self.weigh(times=value**2)
+        square = Total.of(weighed)
+        if not set(weighed.provisos) <= set(self.provisos) or square.infinite(self.order, self.facts) != sp.false:
+            return False
+        standing = square.value(self.order, self.facts).atoms(sp.Integral, sp.Sum)
+        return all(not part.free_symbols and enclose(part, 4).is_finite() for part in standing)
+
+    def _by_sign(self, value: sp.Expr) -> sp.Expr:
+        span = self.weigh(times=value).rules.ranges.of_expression(value)
+        if span.low != -sp.oo or span.high != sp.oo:
+            return sp.oo if span.low != -sp.oo else -sp.oo
+        above, below = (self._total(self.weigh(side, times=value)) for side in (value > 0, value < 0))
+        up, down = (side.infinite(self.order, self.facts) == sp.true for side in (above, below))
+        if up and down:
+            raise Undefined(
+                "this mean does not exist: its integral diverges in both directions",
+                "Ask for a median or a probability.",
+            )
+        if up or down:
+            self.require(~(below if up else above).infinite(self.order, self.facts))
+            return sp.oo if up else -sp.oo
+        halves = self._finite(above, self.order) + self._finite(below, self.order)
+        if standing := halves.atoms(sp.Integral, sp.Sum):
+            if any(part.free_symbols or not enclose(part, 4).is_finite() for part in standing):
+                raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
+        return self._finite(self._total(self.weigh(times=value)), self.order) / self.normalizer
+
+    def _check_drawn(self, weighed: Weighed, *subjects: sp.Expr) -> None:
+        if weighed.exhaustible:
+            drawn = Total.of(weigh(self.model, self.observations, self._assumed, mention=subjects))
+            if not compare(drawn.value(self.order, self.facts), self.normalizer, self.facts).equal:
+                raise Undefined("the urn may be empty before this draw", "Ask about an earlier draw, or a probability.")
+
+    def check_sides(self) -> None:
+        """An equation between two continuous sides has no one density."""
+        for position, observation in enumerate(self.observations):
+            for equation in two_sided(self.model, observation):
+                before = (*self.observations[:position], Seen(sp.Ne(*equation.args)))
+                after = (*self.observations[:position], Seen(equation))
+                orders = [Total.of(weigh(self.model, seen, self._assumed)).order for seen in (before, after)]
+                if None not in orders and orders[0] != orders[1]:
+                    left, right = (f"({side})" if side.is_Add else str(side) for side in equation.args)
+                    raise AmbiguousArgument(
+                        "both sides of this equation are continuous, and the answer depends on how it is written",
+                        f"Say which quantity was seen: `{left} - {right} = 0`, or `{left}/{right} = 1`.",
+                        observation.place,
+                    )
+
+    def constant(self, value: sp.Expr) -> sp.Expr:
+        """The expression with its draws and slices in the terms that answers use."""
+        parts = [part for part in value.atoms(Element, Aggregate) if part.free_symbols <= value.free_symbols]
+        known = {}
+        for part in parts:
+            network, ranges, [written] = grounded(self.model, self.observations, self._assumed, [part])
+            if written.free_symbols.isdisjoint(symbol for node in network.nodes for symbol in node.unknowns):
+                known[part] = written
+                self.facts = self.facts.given(*ranges.around(written.free_symbols).conditions)
+            elif isinstance(part, Element):
+                known[part] = element_symbol(*part.args)
+        return value.xreplace(known)
+
+    def names(self, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Symbol, ...]:
+        """A symbol for each subject: its own, or a letter that the model does not use."""
+        model = self.model
+        taken = {known.name for known in (*model.owners, *model.symbols, *model.events)}
+        letters = (
+            name for suffix in ("", *range(1, 100)) for letter in "tzuvw" if (name := f"{letter}{suffix}") not in taken
+        )
+        names: list[sp.Symbol] = []
+        for subject in subjects:
+            own = element_symbol(*subject.args) if isinstance(subject, Element) else subject
+            is_own = own.is_Symbol and own not in names and own not in model.symbols
+            names.append(own if is_own else symbol(next(letters)))
+        return tuple(names)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
@@ -77,3 +78,53 @@ class Urn:
 
 
 Law = Named | Point | Table | Grid | Formula | Jeffreys | Mixture | Truncated | Urn
+
+
+def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
+    """The law with each of its expressions changed."""
+
+    def span(old: Span) -> Span:
+        return replace(old, low=change(old.low), high=change(old.high))
+
+    match law:
+        case Named(family, arguments, written):
+            return Named(family, tuple(map(change, arguments)), tuple((key, change(value)) for key, value in written))
+        case Point(value):
+            return Point(change(value))
+        case Table(rows, proportional):
+            return Table(tuple((tuple(map(change, key)), change(weight)) for key, weight in rows), proportional)
+        case Grid(first, last, step):
+            return Grid(change(first), change(last), change(step))
+        case Formula(density, spans, proportional):
+            return Formula(change(density), tuple(map(span, spans)), proportional)
+        case Jeffreys():
+            return Jeffreys(span(law.span))
+        case Mixture(parts):
+            return Mixture(tuple((change(weight), transformed(part, change)) for weight, part in parts))
+        case Truncated():
+            return Truncated(transformed(law.law, change), span(law.span))
+        case Urn(contents):
+            changed = transformed(contents, change)
+            assert isinstance(changed, Table | Grid)
+            return Urn(changed)
+
+
+def expressions(law: Law) -> list[sp.Basic]:
+    found: list[sp.Basic] = []
+
+    def note(expression: sp.Basic) -> sp.Basic:
+        found.append(expression)
+        return expression
+
+    transformed(law, note)
+    return found
+
+
+def nested(law: Law) -> Iterator[Law]:
+    """The law, and those that it mixes or truncates."""
+    yield law
+    if isinstance(law, Truncated):
+        yield from nested(law.law)
+    elif isinstance(law, Mixture):
+        for _, part in law.parts:
+            yield from nested(part)

@@ -38,6 +38,9 @@ class Variable:
     defined: bool = False
     """Written with `=`: its one case is a `Point`."""
 
+    def __hash__(self) -> int:
+        return hash((self.name, len(self.cases)))
+
     @property
     def all_cases(self) -> tuple[Case, ...]:
         return tuple(case for _, cases in self.starts for case in cases) + self.cases
@@ -91,6 +94,10 @@ class Model:
     spellings: tuple[tuple[sp.Rational, str], ...] = field(default=(), compare=False)
     """Decimals and percentages as the user typed them."""
 
+    def __hash__(self) -> int:
+        # Shallow, as a model keys caches and may hold thousands of rows.
+        return hash((tuple(variable.name for variable in self.variables), self.symbols, len(self.statements)))
+
     @cached_property
     def owners(self) -> dict[sp.Symbol, Variable]:
         return {symbol: variable for variable in self.variables for symbol in variable.symbols}
@@ -112,6 +119,13 @@ class Sample:
     first: sp.Expr
     columns: tuple[tuple[sp.Expr, ...], ...]
     place: Place | None = field(default=None, compare=False)
+
+    def __hash__(self) -> int:
+        return hash((self.symbols, self.first, len(self.columns[0]), self.columns[0][:8]))
+
+    @property
+    def last(self) -> sp.Expr:
+        return self.first + len(self.columns[0]) - 1
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,8 @@ class Aggregate(Node):
         return set(self.body.free_symbols - {SLICE_INDEX} | self.low.free_symbols | self.high.free_symbols)
 
     def at(self, index: sp.Expr) -> sp.Expr:
-        return self.body.xreplace({SLICE_INDEX: index})
+        inner = {aggregate: aggregate for aggregate in self.body.atoms(Aggregate)}
+        return self.body.xreplace({**inner, SLICE_INDEX: index})
 
 
 SLICE_INDEX = sp.Dummy("i", real=True)

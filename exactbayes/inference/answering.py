@@ -1,0 +1,241 @@
+"""From a question to its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import Undefined, Unsupported, located
+from exactbayes.inference.completion import Undetermined
+from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.ranges import assumed
+from exactbayes.inference.scalars import adopt, holding, prior_law, scalar
+from exactbayes.inference.validation import validated
+from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Range, Value, Values
+from exactbayes.model.laws import Named, transformed
+from exactbayes.model.model import Condition, Model, Observation
+from exactbayes.model.questions import Ask, Find, Query
+
+
+def answer(find: Find) -> Answer:
+    with located(find.place), long_integers():
+        model, provisos = validated(find.model, find.observations, find.question)
+        try:
+            return Asker(find, Posterior(model, find.observations), provisos).answer()
+        except Undetermined:
+            from exactbayes.inference import events  # most models have no events
+
+            return events.answer(find)
+
+
+def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:
+    """Refuse a faulty model or impossible data that no question has met."""
+    with long_integers():
+        posterior = Posterior(validated(model, observations, sp.S.One)[0], observations)
+        try:
+            if not posterior.is_possible:
+                _ = posterior.normalizer
+        except Unsupported:  # nothing was asked of it
+            return
+
+
+class Asker:
+    """Modules that only some questions need are imported when they do: start-up is most of a run."""
+
+    def __init__(self, find: Find, posterior: Posterior, provisos: list[sp.Basic]) -> None:
+        self.find = find
+        self.posterior = posterior
+        self.model_provisos = provisos
+        self.names: dict[sp.Basic, sp.Basic] = {}
+
+    def answer(self) -> Answer:
+        question = self.find.question
+        if not (isinstance(question, Query) and (rule := ANSWERS.get(question.ask))):
+            return self.made(Value, exact=self.tidied(self.scalar(question)))
+        outer = self.posterior
+        self.posterior, names = holding(outer.given(scalar(question.given, outer)), question.held)
+        self.names = {name: outer.constant(part) for name, part in names.items()}
+        return rule(self, *question.subjects)
+
+    def scalar(self, question: sp.Basic) -> sp.Basic:
+        return self.posterior.constant(scalar(question, self.posterior))
+
+    def tidied(self, value: sp.Basic) -> sp.Basic:
+        if isinstance(value, sp.Tuple):
+            return sp.Tuple(*map(self.tidied, value))
+        if value.has(sp.nan, sp.zoo, sp.I):
+            raise Undefined(
+                "this is not defined for some values that have positive probability",
+                "Look for a division by 0, a root or log of a negative number, or oo - oo.",
+            )
+        return tidy(value, self.posterior.facts).xreplace(self.names)
+
+    def made(self, kind: Callable[..., Answer], **fields: Any) -> Answer:
+        posterior = self.posterior
+        provisos = (proviso.xreplace(self.names) for proviso in (*self.model_provisos, *posterior.provisos))
+        facts = replace(posterior.facts, conditions=tuple(c.xreplace(self.names) for c in posterior.facts.conditions))
+        needed = strongest(list(dict.fromkeys(provisos)), self.find.model)
+        return kind(find=self.find, facts=facts, provisos=needed, remarks=self.find.model.remarks, **fields)
+
+    def listed(self, found: tuple[sp.Basic, ...] | Span) -> Answer:
+        if isinstance(found, Span):
+            return self.made(Range, low=self.tidied(found.low), high=self.tidied(found.high))
+        return self.made(Values, exact=tuple(map(self.tidied, found)))
+
+    def marginal(self, *subjects: sp.Expr) -> Marginal:
+        return self.posterior.marginal(*(scalar(subject, self.posterior) for subject in subjects))
+
+    def distribution(self, *subjects: sp.Expr) -> Answer:
+        from exactbayes.inference.recognize import normalized, recognize
+
+        marginal = normalized(self.marginal(*subjects), self.posterior.facts)
+        law = recognize(marginal, self.posterior.facts, prior_law(self.posterior, subjects))
+        if names := self.names:
+            atoms = {
+                tuple(v.xreplace(names) for v in key): mass.xreplace(names) for key, mass in marginal.atoms.items()
+            }
+            pieces = (
+                Piece(p.formula.xreplace(names), tuple(s.substituted(names) for s in p.spans)) for p in marginal.pieces
+            )
+            marginal = replace(marginal, atoms=atoms, pieces=tuple(pieces))
+            renamed = law and transformed(law, lambda argument: argument.xreplace(names))
+            law = renamed if isinstance(renamed, Named) else None
+        return self.made(Distribution, marginal=marginal, law=law)
+
+    def mode(self, *subjects: sp.Expr) -> Answer:
+        from exactbayes.inference.paths import most_likely
+
+        if len(subjects) > 1 and (paths := most_likely(self.posterior, subjects)):
+            return self.listed(paths)
+        return self.maximizers(self.marginal(*subjects))
+
+    def mle(self, *subjects: sp.Expr) -> Answer:
+        likelihood = self.posterior.likelihood(*subjects)
+        if likelihood.atoms and not all(span.integer for piece in likelihood.pieces for span in piece.spans):
+            raise Unsupported("the prior has point masses apart from its density", "Use a flat prior for an mle.")
+        return self.maximizers(likelihood)
+
+    def maximizers(self, marginal: Marginal) -> Answer:
+        from exactbayes.inference.summaries.modes import modes
+
+        return self.listed(modes(marginal, self.posterior.facts, self.posterior.provisos))
+
+    def interval(self, subject: sp.Expr, level: sp.Expr) -> Answer:
+        from exactbayes.inference.summaries.quantiles import check_level, quantile
+
+        marginal, known = self.marginal(subject), (self.posterior.facts, self.posterior.provisos)
+        check_level(level, *known)
+        return self.listed(tuple(quantile(marginal, (1 + side * level) / 2, *known) for side in (-1, 1)))
+
+    def hdi(self, subject: sp.Expr, level: sp.Expr) -> Answer:
+        from exactbayes.inference.summaries.hdi import hdi
+
+        return self.listed(hdi(self.marginal(subject), level, self.posterior.facts, self.posterior.provisos))
+
+    def independent(self, first: sp.Basic, second: sp.Basic) -> Answer:
+        return self.verdict(_chance(first & second), _chance(first) * _chance(second))
+
+    def disjoint(self, first: sp.Basic, second: sp.Basic) -> Answer:
+        return self.verdict(_chance(first & second), sp.S.Zero)
+
+    def verdict(self, *sides: sp.Expr) -> Answer:
+        left, right = (self.tidied(self.scalar(side)) for side in sides)
+        facts = self.posterior.facts
+        equal = compare(left, right, facts).equal
+        if not equal and (left - right).free_symbols:
+            word = "false" if facts.holds(sp.Ne(tidy(left - right, facts), 0)) else "open"
+        elif equal is None:
+            raise Unsupported("the two sides could be proven neither equal nor different", "Ask for each of them.")
+        else:
+            word = "true" if equal else "false"
+        return self.made(Value, exact=Label(word), sides=tuple(zip(sides, (left, right), strict=True)))
+
+    def best_action(self, objective: sp.Expr, action: sp.Symbol, allowed: sp.Basic, least: bool) -> Answer:
+        from exactbayes.inference.summaries.decisions import optimizers
+
+        if isinstance(allowed, sp.Tuple):
+            scores = [self.tidied(self.scalar(objective.xreplace({action: choice}))) for choice in allowed]
+            return self.listed(best_of(tuple(allowed), scores, self.posterior, least))
+        model = self.posterior.model
+        wider = replace(model, symbols=(*model.symbols, action), assumptions=(*model.assumptions, Condition(allowed)))
+        inner = Posterior(wider, self.posterior.observations)
+        score = inner.constant(scalar(objective, inner))
+        on_action = [proviso for proviso in inner.provisos if action in proviso.free_symbols]
+        if on_action:
+            raise Unsupported("the objective exists for only some actions", f"Restrict them: `{action} in [0, 1]`.")
+        inner.facts = replace(inner.facts, conditions=tuple(c for c in inner.facts.conditions if not c.has(action)))
+        adopt(self.posterior, inner, {})
+        return self.listed(optimizers(score, action, allowed, self.posterior.facts, least, self.posterior.provisos))
+
+    def solve(self, equation: sp.Basic, symbol: sp.Symbol) -> Answer:
+        from exactbayes.inference.summaries.equations import solve
+
+        return self.listed(solve(self.about(equation, symbol), symbol, self.posterior.facts, self.posterior.provisos))
+
+    def least(self, condition: sp.Basic, symbol: sp.Symbol) -> Answer:
+        from exactbayes.inference.summaries.equations import least
+
+        found = least(self.about(condition, symbol), symbol, self.posterior.facts, self.posterior.provisos)
+        return self.made(Value, exact=self.tidied(found))
+
+    def about(self, condition: sp.Basic, symbol: sp.Symbol) -> sp.Basic:
+        """A condition on the symbol alone. What the results needed of that symbol narrows the search."""
+        worked = self.scalar(condition)
+        self.posterior.provisos[:] = [proviso for proviso in self.posterior.provisos if not proviso.has(symbol)]
+        self.model_provisos = [proviso for proviso in self.model_provisos if not proviso.has(symbol)]
+        return worked
+
+
+def _chance(event: sp.Basic) -> Query:
+    return Query(Ask.PROBABILITY, [event])
+
+
+def best_of(
+    choices: tuple[sp.Expr, ...], scores: list[sp.Expr], posterior: Posterior, least: bool
+) -> tuple[sp.Expr, ...]:
+    facts = posterior.facts
+    best = [0]
+    for position, score in enumerate(scores[1:], 1):
+        leader = scores[best[0]]
+        if score == leader or (not (score.is_infinite or leader.is_infinite) and compare(score, leader, facts).equal):
+            best.append(position)
+        elif (better := facts.holds(score < leader if least else score > leader)) is None or (
+            not better and not facts.holds(sp.Ne(score, leader))
+        ):
+            raise Unsupported("which action is best depends on the symbols", "Narrow their `assume`, or use `solve`.")
+        elif better:
+            best = [position]
+    found = [choices[position] for position in best]
+    return tuple(sorted(found) if all(choice.is_Rational for choice in found) else found)
+
+
+def strongest(provisos: list[sp.Basic], model: Model) -> tuple[sp.Basic, ...]:
+    """Without those that the others imply."""
+    for proviso in list(provisos):
+        others = [other for other in provisos if other != proviso]
+        if assumed(model).given(*others).holds(proviso):
+            provisos = others
+    return tuple(provisos)
+
+
+ANSWERS: dict[Ask, Callable[..., Answer]] = {
+    Ask.DISTRIBUTION: Asker.distribution,
+    Ask.MODE: Asker.mode,
+    Ask.MLE: Asker.mle,
+    Ask.INTERVAL: Asker.interval,
+    Ask.HDI: Asker.hdi,
+    Ask.INDEPENDENT: Asker.independent,
+    Ask.DISJOINT: Asker.disjoint,
+    Ask.ARGMIN: lambda asker, *subjects: asker.best_action(*subjects, least=True),
+    Ask.ARGMAX: lambda asker, *subjects: asker.best_action(*subjects, least=False),
+    Ask.SOLVE: Asker.solve,
+    Ask.LEAST: Asker.least,
+}

@@ -1,0 +1,1 @@
+"""From a model with sequences to the finitely many draws that one question needs."""

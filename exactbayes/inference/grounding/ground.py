@@ -1,0 +1,85 @@
+"""The network for one question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import sympy as sp
+
+from exactbayes.inference.evaluate import UNDEFINED, is_plain, symbolic
+from exactbayes.inference.grounding.aggregates import Summaries
+from exactbayes.inference.grounding.grounder import Grounder, in_order, stand_in
+from exactbayes.inference.grounding.network import Network, Node, node_of
+from exactbayes.inference.ranges import Ranges
+from exactbayes.inference.weighing.factors import Builder
+from exactbayes.model.answers import Marginal
+from exactbayes.model.laws import Point
+from exactbayes.model.model import Observation
+
+MarginalOf = Callable[..., Marginal]
+
+
+def ground(
+    ranges: Ranges, observations: Sequence[Observation], asked: Sequence[sp.Basic], marginal: MarginalOf
+) -> tuple[Network, list[sp.Basic]]:
+    """The nodes that the observations and the expressions descend from, and the expressions in terms of them."""
+    grounder = Grounder(ranges, lambda expression: values_of(ranges, expression, marginal))
+    summaries = Summaries(grounder)
+    grounder.summarize = summaries.placeholder
+    grounder.observe(observations)
+    grounded = [grounder.expression(expression) for expression in asked]
+    grounder.drain()
+    if summaries.wishes or grounder.has_urn:
+        from exactbayes.inference.grounding.blocks import Planner  # most models need none of it
+
+        Planner(summaries, marginal).plan()
+    grounder.check_distinct()
+    network = grounder.network
+    if values := summaries.values():
+        mentioned = {symbol for node in network.nodes for symbol in node.mentions}
+        network.nodes += [node_of((symbol,), Point(value)) for symbol, value in values.items() if symbol in mentioned]
+        network.events = [(event.xreplace(values), place) for event, place in network.events]
+        values |= _absorbed(network)
+        network.events = [(event.xreplace(values), place) for event, place in network.events]
+        network.factors = [(value.xreplace(values).xreplace(values), place) for value, place in network.factors]
+        grounded = [expression.xreplace(values).xreplace(values) for expression in grounded]
+    network.nodes = in_order(network.nodes)
+    return network, grounded
+
+
+def _absorbed(network: Network) -> dict[sp.Basic, sp.Basic]:
+    """Make an observed total a datum, like any observed value, and give the values so learnt."""
+    mentioned = {symbol for node in network.nodes for symbol in node.mentions}
+    unknowns = {symbol for node in network.nodes for symbol in node.unknowns}
+    totals = {
+        node.own[0]: position
+        for position, node in enumerate(network.nodes)
+        if len(node.own) == 1 and node.own[0].is_Dummy and node.own[0] not in mentioned
+    }
+    known = {}
+    for part in (part for event, _ in network.events for part in sp.And.make_args(event)):
+        if isinstance(part, sp.Eq) and part.lhs in totals and part.rhs.free_symbols.isdisjoint(unknowns):
+            position = totals.pop(part.lhs)
+            known[part.lhs] = part.rhs
+            network.nodes[position] = Node(network.nodes[position].template, {}, (part.lhs,), (((part.rhs,), 1),))
+    return known
+
+
+def named(network: Network, ranges: Ranges, value: sp.Expr, taken: Sequence[sp.Symbol] = ()) -> sp.Symbol:
+    """A variable of the network that equals the expression."""
+    if value not in taken and any(value in node.unknowns for node in network.nodes):
+        return value
+    symbol = stand_in((value, len(taken)))
+    ranges.declare((symbol,), [Point(value)])
+    network.nodes.append(node_of((symbol,), Point(value)))
+    return symbol
+
+
+def values_of(ranges: Ranges, expression: sp.Expr, marginal: MarginalOf) -> list[sp.Expr] | None:
+    """All that an expression can be before any data, if that is finitely many plain values."""
+    if is_plain(expression):
+        return [expression]
+    network, [value] = ground(ranges, (), [expression], marginal)
+    symbol = named(network, ranges, value)
+    domain = Builder(network, ranges).domains.get(symbol)
+    return [symbolic(value) for value in domain if value is not UNDEFINED] if domain else None

@@ -1,0 +1,421 @@
+"""Writing out the draws that the data and the question descend from. All others integrate to 1."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.nodes import Data, Item, Lookup, fresh
+from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, located
+from exactbayes.inference.evaluate import is_plain
+from exactbayes.inference.grounding.network import (
+    Cases,
+    Network,
+    Node,
+    Rows,
+    SymbolicRows,
+    Template,
+    changed,
+    explicit,
+    filled,
+)
+from exactbayes.inference.ranges import Ranges
+from exactbayes.model.laws import Point, Urn
+from exactbayes.model.model import Likelihood, Observation, Sample, Seen, SymbolicSample, Variable
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
+
+Slots = dict[sp.Symbol, sp.Expr]
+"""What each slot of a template stands for, as an expression in the sequence's index."""
+
+_draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
+
+
+class Irregular(Exception):
+    """The draws of a sequence do not share one template."""
+
+
+@cache
+def stand_in(meaning: object) -> sp.Symbol:
+    """One symbol for each meaning, so that equal templates are equal from question to question."""
+    return fresh("part")
+
+
+def is_urn(variable: Variable) -> bool:
+    return any(isinstance(case.law, Urn) for case in variable.all_cases)
+
+
+@lru_cache(maxsize=1024)
+def formula_of(variable: Variable) -> sp.Expr | None:
+    """The value of a definition that is put in its place: a sequence that is not recursive, or a statistic."""
+    if not variable.defined or variable.starts or not isinstance(law := variable.cases[0].law, Point):
+        return None
+    if variable.index is None:
+        return law.value if law.value.has(Aggregate) else None
+    return None if variable.symbols[0] in law.value.free_symbols else law.value
+
+
+@lru_cache(maxsize=64)
+def counted(sample: Sample) -> Rows:
+    if len(sample.columns) > 1:
+        return tuple(Counter(zip(*sample.columns, strict=True)).items())
+    # By identity first: hashing a million sympy numbers takes seconds.
+    [column] = sample.columns
+    objects = dict(zip(map(id, column), column, strict=True))
+    counts: Counter[tuple[sp.Expr, ...]] = Counter()
+    for identity, count in Counter(map(id, column)).items():
+        counts[objects[identity],] += count
+    return tuple(counts.items())
+
+
+class Grounder:
+    """`summarize` gives the symbol for an aggregate, and `values_of` the possible values of an expression."""
+
+    summarize: Callable[[Aggregate], sp.Expr]
+
+    def __init__(self, ranges: Ranges, values_of: Callable[[sp.Expr], list[sp.Expr] | None]) -> None:
+        self.ranges = ranges
+        self.model = ranges.model
+        self.values_of = values_of
+        self.network = Network()
+        self.known: dict[sp.Symbol, sp.Expr] = {}
+        self.samples: defaultdict[str, list[Sample | SymbolicSample]] = defaultdict(list)
+        self.indices: defaultdict[str, dict[sp.Expr | None, None]] = defaultdict(dict)
+        """For each variable, the draws that are needed one by one."""
+        self.sources: dict[sp.Symbol, sp.Expr] = {}
+        self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
+        self._templates: dict[tuple[str, object], tuple[Template, Slots] | None] = {}
+
+    def observe(self, observations: Iterable[Observation]) -> None:
+        observations = list(observations)
+        events: list[tuple[Boolean, Place | None]] = []
+        for sample in observations:
+            if isinstance(sample, Sample | SymbolicSample):
+                events += self._record(sample)
+        for seen in observations:
+            if isinstance(seen, Seen):
+                with located(seen.place):
+                    events += [(part, seen.place) for part in sp.And.make_args(seen.event) if not self._learn(part)]
+        for observation in observations:
+            with located(observation.place):
+                if isinstance(observation, Likelihood):
+                    self.network.factors.append((self.expression(observation.formula), observation.place))
+                elif not isinstance(observation, Seen):
+                    self._add_sample(observation)
+        for event, place in events:
+            with located(place):
+                self.network.events.append((self.expression(event), place))
+
+    def _record(self, sample: Sample | SymbolicSample) -> list[tuple[Boolean, Place | None]]:
+        """Make its draws known. Those of a definition, or seen twice, are events instead."""
+        variable = self.model.owners[sample.symbols[0]]
+        if isinstance(sample, Sample) and (variable.defined or (is_urn(variable) and not _is_plain(sample))):
+            return [
+                (sp.Eq(Element(symbol, sample.first + offset), value), sample.place)
+                for symbol, column in zip(sample.symbols, sample.columns, strict=True)
+                for offset, value in enumerate(column)
+            ]
+        if isinstance(sample, SymbolicSample) and (variable.defined or is_urn(variable)):
+            raise Unsupported(f"the draws of {variable.name} cannot stay symbolic", "Observe values.", sample.place)
+        facts = self.ranges.facts
+        for earlier in self.samples[variable.name]:
+            if not (facts.holds(earlier.last < sample.first) or facts.holds(sample.last < earlier.first)):
+                raise Unsupported(f"some draws of {variable.name} are observed twice", "Drop one line.", sample.place)
+        self.samples[variable.name].append(sample)
+        return []
+
+    def _learn(self, event: Boolean) -> bool:
+        """Take `x = constant` as data, if it is news."""
+        if not isinstance(event, sp.Eq):
+            return False
+        for subject, value in (event.args, event.args[::-1]):
+            is_draw = isinstance(subject, Element)
+            variable = self.model.owners.get(subject.sequence if is_draw else subject)
+            if not variable or variable.defined or self.is_random(value) or (is_draw and self.is_random(subject.index)):
+                continue
+            symbol = _draw_symbol(*subject.args) if is_draw else subject
+            if symbol in self.known or (is_draw and self.sample_at(variable, subject.index)):
+                return False
+            if is_urn(variable) and not is_plain(value):
+                return False
+            self.known[symbol] = value
+            self.request(variable, subject.index if is_draw else None)
+            return True
+        return False
+
+    @property
+    def has_urn(self) -> bool:
+        return any(variable.name in self.indices and is_urn(variable) for variable in self.model.variables)
+
+    def is_random(self, expression: sp.Basic) -> bool:
+        return any(map(self.ranges.is_random, expression.free_symbols))
+
+    def expression(self, expression: sp.Basic, own: tuple[sp.Symbol, ...] = ()) -> sp.Basic:
+        """The expression in single draws and known values, leaving the symbols in `own` alone."""
+        if expression.is_Symbol:
+            variable = self.model.owners.get(expression)
+            if not variable or expression in own:
+                return expression
+            if (formula := formula_of(variable)) is not None:
+                return self.expression(formula)
+            self.request(variable, None)
+            return self.known.get(expression, expression)
+        if isinstance(expression, Aggregate):
+            return self.summarize(expression)
+        if isinstance(expression, Element):
+            return self._element(expression)
+        parts = [self.expression(part, own) for part in expression.args]
+        if all(new is old for new, old in zip(parts, expression.args, strict=True)):
+            return expression
+        return expression.func(*parts)
+
+    def _element(self, element: Element) -> sp.Expr:
+        index = self.expression(element.index)
+        if not self.is_random(index):
+            return self.draw(element.sequence, index)
+        if (values := self.values_of(element.index)) is None:
+            raise Unsupported("an index that is random must have finitely many values", "Bound its prior.")
+        return Lookup(index, sp.Tuple(*values), sp.Tuple(*(self.draw(element.sequence, value) for value in values)))
+
+    def draw(self, sequence: sp.Symbol, index: sp.Expr) -> sp.Expr:
+        variable = self.model.owners[sequence]
+        if index.is_Rational and not (index.is_Integer and index.p >= variable.first_index):
+            raise UndefinedName(
+                f"there is no {variable.name}[{index}]",
+                f"Draws count from {variable.first_index}. A chain needs a first line such as `{variable.name}[1] ~ ...`.",
+            )
+        if (formula := formula_of(variable)) is not None:
+            return self.expression(formula.xreplace({variable.index: index}))
+        symbol = _draw_symbol(sequence, index)
+        if symbol in self.known:
+            return self.known[symbol]
+        sample = self.sample_at(variable, index)
+        if isinstance(sample, Sample):
+            return sample.columns[sample.symbols.index(sequence)][index - sample.first]
+        if symbol not in self.sources:
+            self.ranges.origins[symbol] = sequence
+            self.sources[symbol] = Element(sequence, index)
+            if sample is None:
+                self.request(variable, index)
+        return symbol
+
+    def sample_at(self, variable: Variable, index: sp.Expr) -> Sample | SymbolicSample | None:
+        for sample in self.samples.get(variable.name, ()):
+            inside = self.ranges.facts.holds((index >= sample.first) & (index <= sample.last))
+            if inside is None or (inside and isinstance(sample, Sample) and not (index - sample.first).is_Integer):
+                raise Unsupported(
+                    f"whether {variable.name}[{index}] was observed depends on a symbol",
+                    f"Write {variable.name}[next] for a new draw, or narrow the symbol's `assume`.",
+                )
+            if inside:
+                return sample
+        return None
+
+    def request(self, variable: Variable, index: sp.Expr | None) -> None:
+        if index not in self.indices[variable.name]:
+            self.indices[variable.name][index] = None
+            self._queue.append((variable, index))
+
+    def drain(self) -> None:
+        """Add a node for each draw that was asked for, and so for its parents."""
+        while self._queue:
+            variable, index = self._queue.popleft()
+            limits.check("variables", len(self.network.nodes), "the model, written out,")
+            with located(variable.place):
+                if is_urn(variable):
+                    self.shared(variable, explicit(variable.cases))
+                    continue
+                template, names, data = self._instance(variable, index)
+                for own in variable.symbols:
+                    symbol = own if index is None else _draw_symbol(own, index)
+                    if symbol in self.known:
+                        data[own] = self.known[symbol]
+                    elif index is not None:
+                        names[own] = symbol
+                        self.ranges.origins[symbol] = own
+                self.network.nodes.append(Node(template, names, tuple(data), ((tuple(data.values()), 1),)))
+
+    def check_distinct(self) -> None:
+        for name, indices in self.indices.items():
+            for index in indices:
+                if index is not None and not index.is_Integer:
+                    for other in indices.keys() - {index}:
+                        if not self.ranges.facts.holds(sp.Ne(index, other)):
+                            raise Unsupported(
+                                f"{name}[{index}] and {name}[{other}] may be one draw", "Narrow the symbol's `assume`."
+                            )
+
+    def cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, Cases]:
+        if index is not None and variable.starts:
+            if not index.is_Integer and not self.ranges.facts.holds(index > max(dict(variable.starts))):
+                raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
+            for start, cases in variable.starts:
+                if index == start:
+                    return start, cases
+        if not variable.cases:
+            raise UndefinedName(f"{variable.name}[{index}] has no law", f"Add `{variable.name}[i] ~ ...`.")
+        return None, variable.cases
+
+    def _instance(
+        self, variable: Variable, index: sp.Expr | None
+    ) -> tuple[Template, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Expr]]:
+        """A template for one draw, the variables in its slots, and the constants."""
+        template, slots = self.template(variable, index) or (None, {})
+        try:
+            values = {slot: self._slot_value(meaning, variable.index, index) for slot, meaning in slots.items()}
+        except (BadData, UndefinedName):  # perhaps only in a branch that this index does not take
+            template = None
+        else:
+            names = {slot: value for slot, value in values.items() if value.is_Symbol and self.is_random(value)}
+            data = {slot: value for slot, value in values.items() if slot not in names}
+            if template and not any(map(self.is_random, data.values())):
+                return template, names, data
+        cases = filled(explicit(self.cases_at(variable, index)[1]), {variable.index: index})
+        grounded = changed(cases, lambda part: self.expression(part, variable.symbols))
+        return Template(variable.symbols, grounded, variable.place), {}, {}
+
+    def _slot_value(self, meaning: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
+        if meaning == index:
+            return position
+        where = meaning.args[1]
+        where = position if where == index else where.xreplace({index: position})
+        if not isinstance(meaning, Element):
+            is_constant = isinstance(meaning.args[0], Data) and where.is_Integer
+            return Item(meaning.args[0], where) if is_constant else self.expression(meaning.xreplace({index: position}))
+        if not position.is_Integer and self.model.owners[meaning.sequence].index and where != position:
+            raise Unsupported("a chain cannot be followed for a symbolic number of steps", "Use a number of steps.")
+        return self.draw(meaning.sequence, where)
+
+    def template(self, variable: Variable, index: sp.Expr | None) -> tuple[Template, Slots] | None:
+        start, cases = self.cases_at(variable, index)
+        if (variable.name, start) not in self._templates:
+            slots: Slots = {}
+
+            def slot_for(part: sp.Expr) -> sp.Expr:
+                position = part if part.is_Symbol else part.args[1]
+                if isinstance(part, Aggregate) or self.is_random(position):
+                    raise Irregular
+                slots[slot := stand_in((variable.name, part))] = part
+                return slot
+
+            try:
+                general = self.shared(variable, explicit(cases), slot_for)
+                self._templates[variable.name, start] = Template(variable.symbols, general, cases[0].place), slots
+            except Irregular:
+                self._templates[variable.name, start] = None
+        return self._templates[variable.name, start]
+
+    def shared(
+        self, variable: Variable, cases: Cases, varying: Callable[[sp.Expr], sp.Expr] = lambda part: part
+    ) -> Cases:
+        """The cases with what all draws share written out, and `varying` applied to what depends on the index."""
+        return changed(cases, lambda part: self.apart(part, variable.index, variable.symbols, varying))
+
+    def apart(
+        self,
+        part: sp.Basic,
+        index: sp.Symbol | None,
+        own: tuple[sp.Symbol, ...] = (),
+        varying: Callable[[sp.Expr], sp.Expr] = lambda part: part,
+    ) -> sp.Basic:
+        if index is None or index not in part.free_symbols:
+            return self.expression(part, own)
+        if isinstance(part, Element):
+            variable = self.model.owners[part.sequence]
+            if (formula := formula_of(variable)) is not None:
+                return self.apart(formula.xreplace({variable.index: part.index}), index, own, varying)
+        is_item = isinstance(part, Item) and not self.is_random(part.args[1]) and not part.args[0].has(Element)
+        if part.is_Symbol or is_item or isinstance(part, Element | Aggregate):
+            return varying(part)
+        return part.func(*(self.apart(argument, index, own, varying) for argument in part.args))
+
+    def _add_sample(self, sample: Sample | SymbolicSample) -> None:
+        variable = self.model.owners[sample.symbols[0]]
+        if not any(sample is recorded for recorded in self.samples[variable.name]):
+            return
+        if is_urn(variable):
+            self.indices.setdefault(variable.name, {})
+            self.shared(variable, explicit(variable.cases))
+        elif isinstance(sample, SymbolicSample):
+            self._add_symbolic(variable, sample)
+        elif not variable.starts and (found := self.template(variable, sample.first)) and not found[1]:
+            self.network.nodes.append(Node(found[0], {}, sample.symbols, counted(sample)))
+        else:
+            self._add_rows(variable, sample.first, zip(*sample.columns, strict=True))
+
+    def _add_rows(self, variable: Variable, first: sp.Expr, rows: Iterable[tuple[sp.Expr, ...]]) -> None:
+        """Draws that have the same parents make one plate."""
+        plates: defaultdict[object, Counter[tuple[sp.Expr, ...]]] = defaultdict(Counter)
+        nodes = {}
+        for offset, row in enumerate(rows):
+            template, names, data = self._instance(variable, first + offset)
+            key = (id(template), *names.items(), *data)
+            nodes[key] = template, names, (*data, *variable.symbols)
+            plates[key][*data.values(), *row] += 1
+        self.network.nodes += [Node(*nodes[key], tuple(counts.items())) for key, counts in plates.items()]
+
+    def _add_symbolic(self, variable: Variable, sample: SymbolicSample) -> None:
+        first = sample.first
+        while first in dict(variable.starts):
+            self._add_rows(variable, first, [tuple(self.draw(symbol, first) for symbol in variable.symbols)])
+            first += 1
+        template, slots = self.template(variable, first) or (None, {})
+        meanings = {slot: meaning.xreplace({variable.index: SLICE_INDEX}) for slot, meaning in slots.items()}
+        if template and all(self.is_symbolic_data(meaning, first, sample.last) for meaning in meanings.values()):
+            meanings |= {symbol: Element(symbol, SLICE_INDEX) for symbol in variable.symbols}
+            for slot, meaning in meanings.items():
+                if isinstance(meaning, Element) and slot != meaning.sequence:
+                    self.ranges.origins[slot] = meaning.sequence
+            rows = SymbolicRows(tuple(meanings.values()), first, sample.last)
+            self.network.nodes.append(Node(template, {}, tuple(meanings), rows))
+        elif (count := sample.last - first + 1).is_Integer:
+            draws = (tuple(self.draw(symbol, first + offset) for symbol in variable.symbols) for offset in range(count))
+            self._add_rows(variable, first, draws)
+        else:
+            raise Unsupported(
+                f"each draw of {variable.name} has unknowns of its own, so their number must be known",
+                f"Write a number for the last index, as in `observe {variable.name}[1..3]`.",
+            )
+
+    def is_symbolic_data(self, body: sp.Expr, first: sp.Expr, last: sp.Expr) -> bool:
+        """Whether nothing in the body is unknown, as the slice index runs over this range."""
+        draws = body.atoms(Element)
+        for element in draws:
+            low, high = (element.index.xreplace({SLICE_INDEX: end}) for end in (first, last))
+            samples = self.samples.get(self.model.owners[element.sequence].name, ())
+            if not any(
+                isinstance(sample, SymbolicSample)
+                and self.ranges.facts.holds((sample.first <= low) & (high <= sample.last))
+                for sample in samples
+            ):
+                return False
+        return not self.is_random(body.xreplace(dict.fromkeys(draws, SLICE_INDEX)))
+
+
+def _is_plain(sample: Sample) -> bool:
+    return all(is_plain(value) for row, _ in counted(sample) for value in row)
+
+
+def in_order(nodes: list[Node]) -> list[Node]:
+    """Parents before children, without recursion: a chain may be very long."""
+    producers = {symbol: node for node in nodes for symbol in node.unknowns}
+    done: dict[Node, None] = {}
+    started: set[Node] = set()
+    stack = nodes[::-1]
+    while stack:
+        node = stack[-1]
+        waiting = [
+            producers[symbol] for symbol in node.mentions if symbol in producers and producers[symbol] not in done
+        ]
+        if waiting and node in started:
+            raise UndefinedName("a draw depends on itself", "Let each draw use earlier ones only.", node.template.place)
+        started.add(node)
+        if waiting:
+            stack += waiting
+        else:
+            done[stack.pop()] = None
+    return list(done)

@@ -1,0 +1,112 @@
+"""A model written out for one question: each node is one draw, or a plate of observed draws."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.errors import Place
+from exactbayes.model import laws
+from exactbayes.model.laws import Law
+from exactbayes.model.model import Case
+
+Cases = tuple[tuple[Boolean, Law], ...]
+Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
+"""Distinct rows of data, each with how often it occurs."""
+
+
+def explicit(cases: Iterable[Case]) -> Cases:
+    """With `otherwise` spelt out."""
+    cases = tuple(cases)
+    stated = [case.condition for case in cases if case.condition is not None]
+    return tuple((~sp.Or(*stated) if case.condition is None else case.condition, case.law) for case in cases)
+
+
+def changed(cases: Cases, change: Callable[[sp.Basic], sp.Basic]) -> Cases:
+    """A law is changed only if its case can still hold."""
+    conditions = ((change(condition), law) for condition, law in cases)
+    return tuple((condition, laws.transformed(law, change)) for condition, law in conditions if condition != sp.false)
+
+
+def filled(cases: Cases, values: Mapping[sp.Basic, sp.Basic]) -> Cases:
+    return changed(cases, lambda expression: expression.xreplace(values)) if values else cases
+
+
+def expressions(cases: Cases) -> list[sp.Basic]:
+    found = (part for condition, law in cases for part in (condition, *laws.expressions(law)))
+    return [part for part in found if not part.is_Rational]
+
+
+def symbols_in(cases: Cases) -> frozenset[sp.Symbol]:
+    return frozenset().union(*(part.free_symbols for part in expressions(cases)))
+
+
+@dataclass(frozen=True)
+class Template:
+    """The law of `own`. Where draws of a sequence differ, a slot stands for the parent or the constant."""
+
+    own: tuple[sp.Symbol, ...]
+    cases: Cases
+    place: Place | None = field(default=None, compare=False)
+
+    def __hash__(self) -> int:
+        return hash((self.own, len(self.cases)))
+
+    @cached_property
+    def symbols(self) -> tuple[sp.Symbol, ...]:
+        return tuple(sorted(symbols_in(self.cases) - set(self.own), key=hash))
+
+
+@dataclass(frozen=True)
+class SymbolicRows:
+    """Data left symbolic: what each data slot stands for as the slice index runs from `first` to `last`."""
+
+    meanings: tuple[sp.Expr, ...]
+    first: sp.Expr
+    last: sp.Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A template with `names` for its slots that are variables, and `rows` for its `data` slots, which are known."""
+
+    template: Template
+    names: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
+    data: tuple[sp.Symbol, ...] = ()
+    rows: Rows | SymbolicRows = (((), 1),)
+
+    @cached_property
+    def own(self) -> tuple[sp.Symbol, ...]:
+        return tuple(self.names.get(symbol, symbol) for symbol in self.template.own)
+
+    @cached_property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        return tuple(symbol for symbol in self.own if symbol not in self.data)
+
+    @cached_property
+    def mentions(self) -> tuple[sp.Symbol, ...]:
+        """Its parents and the assumed symbols that it holds, in an order that nodes of one template share."""
+        return tuple(self.names.get(symbol, symbol) for symbol in self.template.symbols if symbol not in self.data)
+
+    @cached_property
+    def cases(self) -> Cases:
+        return filled(self.template.cases, self.names)
+
+
+def node_of(own: tuple[sp.Symbol, ...], law: Law, place: Place | None = None) -> Node:
+    return Node(Template(own, ((sp.true, law),), place))
+
+
+@dataclass
+class Network:
+    """Nodes with parents first, the events that were observed, and further factors of the product."""
+
+    nodes: list[Node] = field(default_factory=list)
+    events: list[tuple[Boolean, Place | None]] = field(default_factory=list)
+    factors: list[tuple[sp.Expr, Place | None]] = field(default_factory=list)
+    exhaustible: bool = False
+    """It holds a draw from an urn that may be empty by then."""

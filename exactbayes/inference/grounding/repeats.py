@@ -1,0 +1,183 @@
+"""The law of summaries of many independent draws, without writing the draws out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from math import comb, lcm
+
+import sympy as sp
+from flint import fmpq_poly
+
+from exactbayes import limits
+from exactbayes.calculus.exact import power, to_fmpq, to_rational
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.integrals import integrate
+from exactbayes.calculus.nodes import Choice, fresh
+from exactbayes.calculus.outcome import Closed
+from exactbayes.calculus.sums import summate
+from exactbayes.calculus.tidy import tidy
+from exactbayes.inference.recognize import normalized, recognize
+from exactbayes.inference.statistics import expanded
+from exactbayes.model.answers import Marginal
+from exactbayes.model.families import FAMILIES
+from exactbayes.model.laws import Formula, Law, Named, Point, Table
+from exactbayes.model.sequences import Element, Summary
+
+Wanted = Sequence[tuple[Summary, sp.Expr]]
+"""Each summary with its body, in the elements of one draw."""
+MOST_COMPOSITIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """New variables with their laws, and each wanted summary in terms of them."""
+
+    parts: tuple[tuple[tuple[sp.Symbol, ...], Law], ...]
+    values: tuple[sp.Expr, ...]
+
+
+def law(name: str, *arguments: sp.Basic) -> Named:
+    return Named(FAMILIES[name], tuple(map(sp.S, arguments)))
+
+
+SUMS: dict[str, Callable[..., Named]] = {
+    "Bernoulli": lambda n, p: law("Binomial", n, p),
+    "Binomial": lambda n, trials, p: law("Binomial", n * trials, p),
+    "Poisson": lambda n, mean: law("Poisson", n * mean),
+    "Geometric": lambda n, p, count: law("NegativeBinomial", n, p, count),
+    "NegativeBinomial": lambda n, r, p, count: law("NegativeBinomial", n * r, p, count),
+    "Exponential": lambda n, rate: law("Gamma", n, rate),
+    "Gamma": lambda n, shape, rate: law("Gamma", n * shape, rate),
+    "ChiSquared": lambda n, df: law("ChiSquared", n * df),
+    "Normal": lambda n, mean, var: law("Normal", n * mean, n * var),
+    "Cauchy": lambda n, loc, scale: law("Cauchy", n * loc, n * scale),
+}
+"""The law of a sum of n draws, for the families that are closed under sums."""
+
+
+class Repeats:
+    """`count` draws. `name(k)` is the k-th new variable; `law_of` and `marginal` tell of a single draw."""
+
+    def __init__(
+        self,
+        count: sp.Expr,
+        facts: Facts,
+        name: Callable[[int], sp.Symbol],
+        law_of: Callable[[Element], Law | None],
+        marginal: Callable[..., Marginal],
+    ) -> None:
+        self.count = count
+        self.facts = facts
+        self.name = name
+        self.law_of = law_of
+        self.marginal = marginal
+
+    def block(self, wanted: Wanted) -> Block | None:
+        if found := self.polynomial(wanted):
+            return found
+        bodies = list(dict.fromkeys(body for _, body in wanted))
+        if any(summary is Summary.PRODUCT for summary, _ in wanted):
+            return None
+        one = normalized(self.marginal(*bodies), self.facts)
+        if one.pieces:
+            return self._of_density(one, wanted[0][0]) if len(wanted) == 1 else None
+        classes = [(tuple(key[bodies.index(body)] for _, body in wanted), mass) for key, mass in one.atoms.items()]
+        if len(wanted) == 1 and (found := self._of_values(wanted[0][0], [(key[0], mass) for key, mass in classes])):
+            return found
+        return self._by_counts([summary for summary, _ in wanted], classes)
+
+    def _single(self, total: Law, value: Callable[[sp.Symbol], sp.Expr] = lambda total: total) -> Block:
+        return Block((((self.name(0),), total),), (value(self.name(0)),))
+
+    def polynomial(self, wanted: Wanted) -> Block | None:
+        """Sums of a draw from a closed family; for normal draws, of its square too."""
+        draws = set().union(*(body.atoms(Element) for _, body in wanted))
+        if len(draws) != 1 or any(summary is not Summary.SUM for summary, _ in wanted):
+            return None
+        [draw] = draws
+        each, x = self.law_of(draw), fresh()
+        if not isinstance(each, Named) or each.family.name not in SUMS:
+            return None
+        n, total, spread = self.count, self.name(0), self.name(1)
+        powers = {sp.S.One: n, x: total}
+        parts: list[tuple[tuple[sp.Symbol, ...], Law]] = [((total,), SUMS[each.family.name](n, *each.arguments))]
+        bodies = [sp.Add.make_args(expanded(body.xreplace({draw: x}))) for _, body in wanted]
+        terms = [[term.as_independent(x, as_Add=False) for term in body] for body in bodies]
+        monomials = {monomial for body in terms for _, monomial in body}
+        if monomials - {1} == {x**2} and len(wanted) == 1:
+            return None  # a lone sum of squares has a law of its own
+        if x**2 in monomials and each.family.name == "Normal" and self.facts.holds(n >= 2):
+            powers[x**2] = spread + total**2 / n
+            parts.append(((spread,), law("Gamma", (n - 1) / 2, 1 / (2 * each.arguments[1]))))
+        if not monomials <= powers.keys():
+            return None
+        values = (sp.Add(*(constant * powers[monomial] for constant, monomial in body)) for body in terms)
+        return Block(tuple(parts), tuple(values))
+
+    def _of_values(self, summary: Summary, masses: list[tuple[sp.Expr, sp.Expr]]) -> Block | None:
+        n = self.count
+        if len(masses) == 1:
+            return self._single(Point(masses[0][0] * (n if summary is Summary.SUM else 1)))
+        if summary is Summary.SUM and len(masses) == 2:
+            (low, _), (high, chance) = masses
+            return self._single(law("Binomial", n, chance), lambda hits: low * n + (high - low) * hits)
+        if not all(value.is_Rational for value, _ in masses):
+            return None
+        if summary is not Summary.SUM:
+            masses = sorted(masses, reverse=summary is Summary.MIN)
+            within = [0, *(power(tidy(total, self.facts), n) for total in accumulate(mass for _, mass in masses))]
+            return self._single(Table(tuple(((v,), within[k + 1] - within[k]) for k, (v, _) in enumerate(masses))))
+        if not (n.is_Integer and all(mass.is_Rational for _, mass in masses)):
+            return None
+        low, scale = min(value for value, _ in masses), lcm(*(value.q for value, _ in masses))
+        steps = {int((value - low) * scale): to_fmpq(mass) for value, mass in masses}
+        if max(steps) > 50 * len(steps):
+            return None
+        limits.check("cells", max(steps) * n.p * max(1, n.p // 1000), "the table of a sum")
+        totals = fmpq_poly([steps.get(k, 0) for k in range(max(steps) + 1)]) ** n.p
+        rows = (
+            ((low * n + sp.Rational(k, scale),), to_rational(mass)) for k, mass in enumerate(totals.coeffs()) if mass
+        )
+        return self._single(Table(tuple(rows)))
+
+    def _by_counts(self, summaries: list[Summary], classes: list[tuple[tuple[sp.Expr, ...], sp.Expr]]) -> Block | None:
+        """Any summaries follow from how many draws fall in each class."""
+        n, size = self.count, len(classes)
+        if size == 1 or size > 8 or (n.is_Integer and size > 4 and comb(n.p + size - 1, size - 1) > MOST_COMPOSITIONS):
+            return None
+        counts = tuple(map(self.name, range(size)))
+        values = []
+        for position, summary in enumerate(summaries):
+            pairs = [(key[position], count) for (key, _), count in zip(classes, counts, strict=True)]
+            if summary is Summary.SUM:
+                values.append(sp.Add(*(value * count for value, count in pairs)))
+                continue
+            if not all(value.is_Rational for value, _ in pairs):
+                return None
+            pairs.sort(key=lambda pair: pair[0], reverse=summary is Summary.MIN)
+            extreme = pairs[0][0]
+            for value, count in pairs[1:]:
+                extreme = Choice(count > 0, value, extreme)
+            values.append(extreme)
+        return Block(((counts, law("Multinomial", n, sp.Tuple(*(mass for _, mass in classes)))),), tuple(values))
+
+    def _of_density(self, one: Marginal, summary: Summary) -> Block | None:
+        if summary is Summary.SUM:
+            each = recognize(one, self.facts, None)
+            closed = each and each.family.name in SUMS
+            return self._single(SUMS[each.family.name](self.count, *each.arguments)) if each and closed else None
+        if one.atoms or len(one.pieces) > 1:
+            return None
+        [x], [piece], z, n = one.variables, one.pieces, self.name(0), self.count
+        [span] = piece.spans
+        facts = self.facts.given(*span.conditions(z))
+        low, high = (span.low, z) if summary is Summary.MAX else (z, span.high)
+        outcome = (summate if span.integer else integrate)(piece.formula, x, low, high, facts)
+        if not isinstance(outcome, Closed) or outcome.provisos:
+            return None
+        within, here = tidy(outcome.value, facts), piece.formula.xreplace({x: z})
+        if span.integer:
+            return self._single(Formula(within**n - tidy(within - here, facts) ** n, (span,)))
+        return self._single(Formula(n * within ** (n - 1) * here, (span,)))

@@ -1,0 +1,69 @@
+"""The likelihood function: the joint weight of the data and a parameter, over the parameter's prior weight."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import Unsupported
+from exactbayes.inference.diagnosis import impossible
+from exactbayes.inference.marginals import Reader
+from exactbayes.inference.weighing.tables import product
+from exactbayes.inference.weighing.weights import Weight
+from exactbayes.model.answers import Key, Marginal, Piece
+
+if TYPE_CHECKING:
+    from exactbayes.inference.posterior import Posterior
+
+
+def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
+    joint, prior = _weight(posterior, subjects), _weight(posterior.prior, subjects)
+    facts = posterior.facts
+    pieces = tuple(
+        Piece(tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)), piece.spans)
+        for piece in joint.pieces
+    )
+    # A point mass within a piece has the likelihood that the piece gives it.
+    atoms = {
+        key: mass / prior.atoms[key]
+        for key, mass in joint.atoms.items()
+        if not any(_holds(piece, key, joint, facts) for piece in pieces)
+    }
+    return Marginal(joint.variables, atoms, pieces)
+
+
+def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
+    """It needs no normalizer, so it exists under an improper prior too."""
+    weighed = posterior.weigh(keep=subjects)
+    entries = product(weighed.factors).entries.values()
+    regions = [region for entry in entries for region, _ in Weight.of(entry).terms]
+    if not regions:
+        raise impossible(posterior.model, posterior.observations, posterior.facts)
+    if any(region.infinite for region in regions):
+        raise Unsupported("the other unknowns have improper priors that cannot be integrated out", "Use proper priors.")
+    marginal = Reader(weighed, min(region.order for region in regions)).marginal(posterior.names(subjects))
+    posterior.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
+    return marginal
+
+
+def _within(piece: Piece, marginal: Marginal, facts: Facts) -> Facts:
+    spans = zip(marginal.variables, piece.spans, strict=False)
+    return facts.given(*(c for x, span in spans for c in (span if span.integer else span.interior).conditions(x)))
+
+
+def _formula_on(prior: Marginal, piece: Piece, facts: Facts) -> sp.Expr:
+    inside = _within(piece, prior, facts)
+    for whole in prior.pieces:
+        spans = zip(prior.variables, whole.spans, strict=False)
+        if len(prior.pieces) == 1 or all(inside.holds(c) for x, span in spans for c in span.conditions(x)):
+            return whole.formula
+    raise Unsupported("the prior has no one formula where the likelihood is positive", "Use a flat prior.")
+
+
+def _holds(piece: Piece, key: Key, marginal: Marginal, facts: Facts) -> bool:
+    point = dict(zip(marginal.variables, key, strict=True))
+    spans = zip(key, piece.spans, strict=False)
+    return all(facts.holds(c) for value, span in spans for c in span.substituted(point).closure.conditions(value))

@@ -1,0 +1,227 @@
+"""Reading a weight as a distribution of the variables that were kept: point masses and disjoint pieces."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cmp_to_key
+from math import prod
+
+import sympy as sp
+
+from exactbayes.calculus.balls import sign
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Choice, Label, Whole, indicator
+from exactbayes.calculus.regions import Cell, branches, joint_cells
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.substitution import solutions
+from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import Undefined, Unsupported
+from exactbayes.inference.evaluate import UNDEFINED, Row, Word, compiled, symbolic
+from exactbayes.inference.totals import remaining
+from exactbayes.inference.weigh import Weighed
+from exactbayes.inference.weighing.tables import Factor, picker, product
+from exactbayes.inference.weighing.weights import Region, Term, Weight, substituted
+from exactbayes.model.answers import Key, Marginal, Piece
+
+MOST_ROWS = 5000
+"""A mass function on more whole numbers than these stays a formula."""
+
+
+class Reader:
+    """Reads the terms of one order. `regions` then holds those that it saw, for the caller to judge."""
+
+    def __init__(self, weighed: Weighed, order: int | None) -> None:
+        self.weighed = weighed
+        self.order = order
+        self.rules = weighed.rules
+        self.kept = weighed.kept
+        self.finite = tuple(symbol for symbol in self.kept if symbol in weighed.domains)
+        self.analytic = tuple(symbol for symbol in self.kept if symbol not in weighed.domains)
+        self.regions: set[Region] = set()
+
+    def marginal(self, names: tuple[sp.Symbol, ...]) -> Marginal:
+        atoms: defaultdict[Key, list[sp.Expr]] = defaultdict(list)
+        pieces: list[Piece] = []
+        table = product(self.weighed.factors)
+        for row, entry in self._rows(table):
+            if UNDEFINED in row:
+                raise Undefined("this is not defined for some possible values", "Look for a division by 0.")
+            fixed = dict(zip(self.finite, map(symbolic, row), strict=True))
+            if not isinstance(entry, Weight):
+                atoms[tuple(fixed.values())].append(symbolic(table.exact(entry)))
+                continue
+            for values, spans, formula in self._parts(table.exact(entry)):
+                values |= fixed
+                if not spans:
+                    atoms[tuple(values[symbol] for symbol in self.kept)].append(formula)
+                else:
+                    pieces.append(Piece(formula, self._spans(values, spans)))
+        renaming = {old: new for old, new in zip(self.kept, names, strict=True) if old != new}
+        pieces = [
+            Piece(piece.formula.xreplace(renaming), tuple(span.substituted(renaming) for span in piece.spans))
+            for piece in sorted(pieces, key=cmp_to_key(lambda a, b: self._compare(a.spans[0].low, b.spans[0].low)))
+        ]
+        keys = sorted(atoms, key=cmp_to_key(self._compare_keys)) if self.analytic else atoms
+        return Marginal(names, {key: sp.Add(*atoms[key]) for key in keys}, tuple(pieces))
+
+    def _rows(self, table: Factor) -> list[tuple[Row, object]]:
+        """Numbers ascending, and labels as they were declared."""
+        pick = picker(table.scope, self.finite)
+        ranks = []
+        for symbol in self.finite:
+            domain = self.weighed.domains[symbol]
+            ordered = domain if any(isinstance(value, Word) for value in domain) else sorted(domain)
+            ranks.append({value: rank for rank, value in enumerate(ordered)})
+        rows = [(pick(row), entry) for row, entry in table.entries.items()]
+        return sorted(rows, key=lambda row: [rank[value] for rank, value in zip(ranks, row[0], strict=True)])
+
+    def _compare(self, left: sp.Expr, right: sp.Expr) -> int:
+        if left == right or isinstance(left, Label) or isinstance(right, Label):
+            return 0
+        if left.is_Number and right.is_Number:
+            return -1 if left < right else 1
+        if left.is_infinite or right.is_infinite:
+            return -1 if left == -sp.oo or right == sp.oo else 1
+        if not (left - right).free_symbols:
+            return sign(left - right) or 0
+        return {True: -1, False: 1, None: 0}[self.rules.ranges.facts.holds(left <= right)]
+
+    def _compare_keys(self, left: Key, right: Key) -> int:
+        return next(filter(None, map(self._compare, left, right)), 0)
+
+    def _spans(self, values: dict[sp.Symbol, sp.Expr], spans: dict[sp.Symbol, Span]) -> tuple[Span, ...]:
+        """The last part of a vector with a fixed total has none; a whole number that is fixed has a short one."""
+        found = []
+        for symbol in self.kept:
+            if symbol in spans:
+                found.append(spans[symbol])
+            elif values[symbol].is_Integer:
+                found.append(Span(values[symbol], values[symbol], integer=True))
+            elif symbol != self.kept[-1] or not values[symbol].free_symbols >= spans.keys():
+                raise Unsupported(
+                    "these variables have no joint density or table",
+                    "Ask for each one alone, or for one given another.",
+                )
+        return tuple(found)
+
+    def _parts(self, weight: Weight) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
+        """Terms that pin and count the same variables are added, and cut into disjoint cells."""
+        terms = [term for region, value in weight.terms for term in self._solved(region, value)]
+        terms = [(region, value) for region, value in terms if region.order == self.order or self.order is None]
+        counted = frozenset().union(*(region.counted for region, _ in terms))
+        groups: defaultdict[tuple[frozenset[tuple[sp.Symbol, sp.Expr]], frozenset[sp.Symbol]], list[Term]]
+        groups = defaultdict(list)
+        for region, value in terms:
+            self.regions.add(region)
+            # A point mass among whole numbers is one of them.
+            whole = {(symbol, pinned) for symbol, pinned in region.pins if symbol in counted and pinned.is_Integer}
+            region = region.where(sp.Eq(*pin) for pin in whole)
+            groups[region.pins - whole, region.counted.union(dict(whole))].append((region, value))
+        for (pins, whole_numbers), group in groups.items():
+            free = [symbol for symbol in self.analytic if symbol not in dict(pins)]
+            for cell, formula in self._cells(group, free):
+                yield from self._sliced(cell, formula, free, whole_numbers, dict(pins), {})
+
+    def _solved(self, region: Region, value: sp.Expr) -> Iterator[Term]:
+        """Kinks are split, an observed equation in a kept variable pins it, and pins are put in."""
+        for x in self.analytic:
+            if (pinned := dict(region.pins).get(x)) is not None:
+                inside = any(x in part.free_symbols for part in (value, *region.conditions, *region.deltas))
+                if inside or any(x in other.free_symbols for _, other in region.pins):
+                    term = substituted(region, value, {x: pinned})
+                    yield from self._solved(*term) if term else ()
+                    return
+                if kink := next(iter(pinned.atoms(Choice)), None):
+                    for holds, branch in ((kink.args[0], kink.args[1]), (~kink.args[0], kink.args[2])):
+                        term = substituted(region.where([holds]), value, {kink: branch})
+                        yield from self._solved(*term) if term else ()
+                    return
+            elif any(x in delta.free_symbols for delta in region.deltas):
+                twin = sp.Dummy(real=True)
+                copy = Weight([(region, value)]).renamed({x: twin}) * Weight.of(
+                    1, region=Region(pins=frozenset({(x, twin)}))
+                )
+                for term in self.rules.without(copy * Weight.of(1, *self._range(x, twin)), twin).terms:
+                    yield from self._solved(*term)
+                return
+        yield region, value
+
+    def _range(self, x: sp.Symbol, value: sp.Expr) -> tuple[sp.Basic, ...]:
+        return self.rules.ranges.span(x).closure.conditions(value)
+
+    def _cells(self, terms: list[Term], free: list[sp.Symbol]) -> Iterator[tuple[Cell, sp.Expr]]:
+        symbols = Weight(terms).free_symbols.difference(self.kept)
+        facts = self.rules.ranges.around(symbols)
+        ranges = [condition for x in free for condition in self._range(x, x)]
+        summands = []
+        for region, value in terms:
+            own = {condition for condition in region.conditions if not condition.free_symbols.isdisjoint(free)}
+            outside = remaining(region._replace(conditions=region.conditions - own), facts)
+            if outside != sp.false and not region.infinite:
+                summands.append((own, Choice(outside, value, sp.S.Zero)))
+        shared = set.intersection(*(own for own, _ in summands)) if summands else set()
+        total = sp.Add(*(Choice(sp.And(*(own - shared)), value, sp.S.Zero) for own, value in summands))
+        for cell in joint_cells((*shared, *ranges), facts) if summands else ():
+            for branch, formula in branches(total, set(free), facts.given(*cell)) if free else [(frozenset(), total)]:
+                if formula != 0:
+                    yield cell | branch, formula
+
+    def _sliced(
+        self,
+        cell: Cell,
+        formula: sp.Expr,
+        free: list[sp.Symbol],
+        counted: frozenset[sp.Symbol],
+        values: dict[sp.Symbol, sp.Expr],
+        spans: dict[sp.Symbol, Span],
+    ) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
+        facts = self.rules.ranges.around(formula.free_symbols.union(*(c.free_symbols for c in cell)) - set(self.kept))
+        if not free:
+            if (holds := remaining(Region(cell), facts)) != sp.false:
+                yield from _listed(values, spans, formula * indicator(holds), self.kept, facts)
+            return
+        *others, x = free
+        on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
+        if x not in counted and any(isinstance(condition, sp.Eq | Whole) for condition in on_x):
+            return
+        if equation := next((condition for condition in on_x if isinstance(condition, sp.Eq)), None):
+            if (roots := solutions(*equation.args, x, facts)) is None:
+                raise Unsupported(f"{equation.lhs} = {equation.rhs} cannot be solved", "Ask for a probability instead.")
+            for where, root in roots:
+                if term := substituted(Region(cell | where | {Whole(x)}), formula, {x: root}):
+                    known = {symbol: value.xreplace({x: root}) for symbol, value in values.items()} | {x: root}
+                    later = {symbol: span.substituted({x: root}) for symbol, span in spans.items()}
+                    for smaller in joint_cells(tuple(term[0].conditions), facts):
+                        yield from self._sliced(smaller, term[1], others, counted, known, later)
+            return
+        outside = cell - on_x
+        for where, span in self.rules.slices(on_x - {Whole(x)}, x, facts.given(*outside), x in counted):
+            yield from self._sliced(outside | where, formula, others, counted, values, spans | {x: span})
+
+
+def _listed(
+    values: dict[sp.Symbol, sp.Expr],
+    spans: dict[sp.Symbol, Span],
+    formula: sp.Expr,
+    kept: tuple[sp.Symbol, ...],
+    facts: Facts,
+) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
+    """A piece on few whole numbers, row by row."""
+    short = all(span.integer and span.low.is_Integer and span.high.is_Integer for span in spans.values())
+    if not spans or not short or prod(span.high.p - span.low.p + 1 for span in spans.values()) > MOST_ROWS:
+        tidied = {
+            symbol: value if value.free_symbols & set(kept) else tidy(value, facts) for symbol, value in values.items()
+        }
+        yield tidied, spans, formula
+        return
+    constant, varying = formula.as_independent(*spans, as_Add=False)
+    mass = compiled(varying, tuple(spans))
+    for row in itertools.product(*(range(span.low, span.high + 1) for span in spans.values())):
+        point = dict(zip(spans, map(sp.Integer, row), strict=True))
+        yield (
+            {symbol: value.xreplace(point) for symbol, value in values.items()} | point,
+            {},
+            constant * symbolic(mass(row)),
+        )

@@ -1,0 +1,233 @@
+"""Questions whose answer is one number or formula, so that they combine by arithmetic."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Choice, Lookup
+from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
+from exactbayes.inference.grounding.grounder import stand_in
+from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.ranges import assumed, ranges_of
+from exactbayes.model.answers import Marginal
+from exactbayes.model.laws import Named, Table
+from exactbayes.model.model import Condition, Seen
+from exactbayes.model.questions import Ask, Query
+from exactbayes.model.sequences import Element
+
+
+def scalar(question: sp.Basic, posterior: Posterior) -> sp.Basic:
+    """The expression with each question in it answered."""
+    if isinstance(question, Query):
+        subjects = (scalar(subject, posterior) for subject in question.subjects)
+        return _answered(Query(question.ask, subjects, scalar(question.given, posterior), question.held), posterior)
+    if not question.has(Query):
+        return question
+    return question.func(*(scalar(part, posterior) for part in question.args))
+
+
+def _answered(query: Query, outer: Posterior) -> sp.Expr:
+    if query.ask not in RULES:
+        raise Unsupported(f"{query.ask} gives no single number, so it cannot be part of a formula", "Ask for it alone.")
+    posterior = outer.given(query.given)
+    if query.held and (listed := _few_values(posterior, query.held[0])):
+        rest = (Query(query.ask, query.subjects, query.given & sp.Eq(query.held[0], v), query.held[1:]) for v in listed)
+        return Lookup(query.held[0], sp.Tuple(*listed), sp.Tuple(*(_answered(part, outer) for part in rest)))
+    posterior, names = holding(posterior, query.held)
+    value = RULES[query.ask](posterior, *query.subjects)
+    value = tidy(value, posterior.facts)
+    adopt(outer, posterior, names)
+    return value.xreplace(names)
+
+
+def _few_values(posterior: Posterior, held: sp.Expr) -> list[sp.Expr]:
+    """The values of a variable that a table lists, for which a formula in the variable would say nothing."""
+    symbol = held.sequence if isinstance(held, Element) else held
+    variable = posterior.model.owners.get(symbol)
+    if symbol in posterior.model.events or (variable and any(isinstance(c.law, Table) for c in variable.all_cases)):
+        return [value for (value,) in posterior.marginal(held).atoms]
+    return []
+
+
+def holding(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[Posterior, dict[sp.Basic, sp.Basic]]:
+    """The posterior after each of these variables is seen to equal a symbol, and what each symbol stands for."""
+    if not held:
+        return posterior, {}
+    model = posterior.model
+    names = {stand_in(("held", part)): part for part in held}
+    ranges = ranges_of(model, assumed(model))
+    known = (Condition(c) for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
+    wider = replace(model, symbols=(*model.symbols, *names), assumptions=(*model.assumptions, *known))
+    inner = Posterior(wider, (*posterior.observations, *(Seen(sp.Eq(part, name)) for name, part in names.items())))
+    _ = inner.normalizer
+    # That the variables take values they can take is no proviso.
+    inner.provisos = [
+        proviso for proviso in inner.provisos if proviso.free_symbols.isdisjoint(names) or _excludes(proviso)
+    ]
+    return inner, names
+
+
+def _excludes(proviso: Boolean) -> bool:
+    return isinstance(proviso, sp.Ne)
+
+
+def adopt(outer: Posterior, inner: Posterior, names: dict[sp.Basic, sp.Basic]) -> None:
+    """Take over the facts and provisos that an answer came with."""
+    if inner is not outer:
+        shown = {name: outer.constant(part) for name, part in names.items()}
+        learnt = (fact.xreplace(shown) for fact in inner.facts.conditions)
+        outer.facts = outer.facts.given(*(fact for fact in learnt if fact not in outer.facts.conditions))
+        if inner.provisos is not outer.provisos:
+            outer.provisos += [proviso.xreplace(shown) for proviso in inner.provisos]
+
+
+def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
+    if tidy(bottom, facts) != 0:
+        return top / bottom
+    if tidy(top, facts) == 0:
+        raise Undefined("this ratio is 0/0", "One of its two events must be possible.")
+    return sp.oo
+
+
+def _odds(posterior: Posterior, event: Boolean) -> sp.Expr:
+    return _ratio(posterior.probability(event), posterior.probability(~event), posterior.facts)
+
+
+def _finite_mean(posterior: Posterior, value: sp.Expr) -> sp.Expr:
+    mean = posterior.expectation(value)
+    if mean.is_infinite:
+        raise Undefined("the mean is infinite, so there is no spread around it", "Ask for an interval instead.")
+    return tidy(mean, posterior.facts)
+
+
+def _covariance(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    means = _finite_mean(posterior, first) * _finite_mean(posterior, second)
+    return tidy(posterior.expectation(first * second), posterior.facts) - means
+
+
+def _deviation(posterior: Posterior, value: sp.Expr) -> sp.Expr:
+    return root(tidy(_covariance(posterior, value, value), posterior.facts))
+
+
+def _correlation(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    variances = [tidy(_covariance(posterior, value, value), posterior.facts) for value in (first, second)]
+    if any(variance in (0, sp.oo) for variance in variances):
+        raise Undefined("a correlation needs two variances that are finite and above 0", "Ask for Cov instead.")
+    return _covariance(posterior, first, second) / root(sp.Mul(*variances))
+
+
+def _bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> sp.Expr:
+    """The evidence under one hypothesis over that under the other, which a point hypothesis has too."""
+    evidences, orders = [], []
+    for hypothesis in (first, second):
+        before, after = posterior.prior.given(hypothesis), posterior.given(hypothesis)
+        if after.is_improper:
+            raise Undefined("an improper prior has no odds, so there is no Bayes factor", "Use a proper prior.")
+        try:
+            _ = before.normalizer
+        except ImpossibleEvidence:
+            raise Undefined("a hypothesis of prior probability 0 has no Bayes factor", "Give it some mass.") from None
+        evidences.append(after.normalizer / before.normalizer if after.is_possible else sp.S.Zero)
+        orders.append(after.order - before.order if after.is_possible else sp.oo)
+        adopt(posterior, after, {})
+    if not any(evidences):
+        _ = posterior.normalizer
+    lowest = [
+        evidence if order == min(orders) else sp.S.Zero for evidence, order in zip(evidences, orders, strict=True)
+    ]
+    return _ratio(lowest[0], lowest[1], posterior.facts)
+
+
+def _quantile(posterior: Posterior, value: sp.Expr, level: sp.Expr = sp.S.Half) -> sp.Expr:
+    from exactbayes.inference.summaries.quantiles import quantile  # summaries are slow to import
+
+    return quantile(posterior.marginal(value), level, posterior.facts, posterior.provisos)
+
+
+def _entropy(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
+    from exactbayes.inference.summaries.entropy import entropy
+
+    return entropy(posterior.marginal(*values), posterior.facts, posterior.provisos)
+
+
+def _only_mode(marginal: Marginal, posterior: Posterior) -> sp.Expr:
+    from exactbayes.inference.summaries.modes import modes
+
+    found = modes(marginal, posterior.facts, posterior.provisos)
+    if not (isinstance(found, tuple) and len(found) == 1 and isinstance(found[0], sp.Expr)):
+        raise Undefined("there is no single maximizer to put into this formula", "Ask for it alone.")
+    return found[0]
+
+
+def _density(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
+    from exactbayes.inference.recognize import normalized, recognize
+
+    marginal = normalized(posterior.marginal(*values), posterior.facts)
+    if marginal.atoms and (law := recognize(marginal, posterior.facts, prior_law(posterior, values))):
+        _know_support(posterior, marginal)
+        return law.family.density(marginal.variables if law.family.size else marginal.variables[0], *law.arguments)
+    return formula_of(marginal, posterior)
+
+
+def prior_law(posterior: Posterior, subjects: tuple[sp.Basic, ...]) -> Named | None:
+    first = subjects[0].sequence if isinstance(subjects[0], Element) else subjects[0]
+    variable = posterior.model.owners.get(first)
+    law = variable.all_cases[-1].law if variable else None
+    return law if isinstance(law, Named) else None
+
+
+def formula_of(marginal: Marginal, posterior: Posterior) -> sp.Expr:
+    """One expression that holds on the support."""
+    variables = marginal.variables
+    if marginal.atoms and not all(span.integer for piece in marginal.pieces for span in piece.spans):
+        raise Unsupported("this has point masses beside a density, so no one formula", "Ask for the distribution.")
+    _know_support(posterior, marginal)
+    if len(variables) == 1 and not marginal.pieces:
+        return Lookup(variables[0], sp.Tuple(*(key[0] for key in marginal.atoms)), sp.Tuple(*marginal.atoms.values()))
+    cases = [(sp.And(*map(sp.Eq, variables, key)), mass) for key, mass in marginal.atoms.items()]
+    for piece in marginal.pieces:
+        bounds = (span.conditions(x) for x, span in zip(variables, piece.spans, strict=False))
+        cases.append((sp.And(*itertools.chain(*bounds)), piece.formula))
+    formula = cases[-1][1]
+    for holds, value in reversed(cases[:-1]):
+        formula = Choice(holds, value, formula)
+    return formula
+
+
+def _know_support(posterior: Posterior, marginal: Marginal) -> None:
+    if len(marginal.pieces) == 1 and not marginal.atoms:
+        pairs = zip(marginal.variables, marginal.pieces[0].spans, strict=False)
+        spans = ((x, span if span.integer else span.interior) for x, span in pairs)
+        posterior.facts = posterior.facts.given(*(c for x, span in spans for c in span.conditions(x)))
+
+
+def root(value: sp.Expr) -> sp.Expr:
+    return sp.sqrt(value)
+
+
+RULES: dict[Ask, Callable[..., sp.Expr]] = {
+    Ask.PROBABILITY: Posterior.probability,
+    Ask.ODDS: _odds,
+    Ask.MEAN: Posterior.expectation,
+    Ask.VARIANCE: lambda posterior, value: _covariance(posterior, value, value),
+    Ask.SD: _deviation,
+    Ask.COVARIANCE: _covariance,
+    Ask.CORRELATION: _correlation,
+    Ask.ENTROPY: _entropy,
+    Ask.DENSITY: _density,
+    Ask.DENSITY_AT: Posterior.density,
+    Ask.MEDIAN: _quantile,
+    Ask.QUANTILE: _quantile,
+    Ask.EVIDENCE: Posterior.evidence,
+    Ask.LIKELIHOOD: lambda posterior, *values: formula_of(posterior.likelihood(*values), posterior),
+    Ask.BAYES_FACTOR: _bayes_factor,
+    Ask.MODE: lambda posterior, *values: _only_mode(posterior.marginal(*values), posterior),
+    Ask.MLE: lambda posterior, *values: _only_mode(posterior.likelihood(*values), posterior),
+}

@@ -1,0 +1,232 @@
+"""Refusing a model that is no distribution. A law may be meaningless only where its parents cannot be."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import prod
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Data, Item, Whole, fresh
+from exactbayes.errors import InvalidDistribution, Limit, Unsupported, located
+from exactbayes.inference import obligations
+from exactbayes.inference.completion import Undetermined, ancestry, atoms_of
+from exactbayes.inference.evaluate import Row, compiled, is_plain, native
+from exactbayes.inference.grounding.network import explicit
+from exactbayes.inference.ranges import assumed, outermost, ranges_of
+from exactbayes.inference.totals import Total
+from exactbayes.inference.weigh import weigh
+from exactbayes.inference.weighing.densities import Densities
+from exactbayes.inference.weighing.integration import Integrator
+from exactbayes.model.family import Requirement
+from exactbayes.model.indices import next_index
+from exactbayes.model.laws import Formula, Point, Table, nested
+from exactbayes.model.model import Case, Condition, Model, Observation, Seen, Variable
+from exactbayes.model.sequences import Element
+
+MOST_COMBINATIONS = 20_000
+
+
+def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
+    """The model, assuming what it needs of its symbols, and those provisos."""
+    if model.statements:
+        from exactbayes.inference.events import check  # most models have no events
+
+        check(model)
+    sequences = [variable.symbols[0] for variable in model.variables if variable.index is not None]
+    reached = [element.index for element in question.atoms(Element)]
+    reached += [next_index(model, observations, sequence) - 1 for sequence in sequences]
+    provisos = _provisos(model, max([3, *(index.p for index in reached if index.is_Integer)]))
+    return (
+        replace(model, assumptions=(*model.assumptions, *map(Condition, provisos))) if provisos else model
+    ), provisos
+
+
+@lru_cache(maxsize=64)
+def _provisos(model: Model, horizon: int) -> list[Boolean]:
+    judge = Judge(model, horizon)
+    for variable in model.variables:
+        for start, cases in (*variable.starts, (None, variable.cases)):
+            if cases:
+                judge.check(variable, start, cases)
+    return list(dict.fromkeys(judge.provisos))
+
+
+class Judge:
+    """Sequences are checked up to the draw `horizon`, the last that the problem mentions."""
+
+    def __init__(self, model: Model, horizon: int) -> None:
+        self.model = model
+        self.horizon = horizon
+        self.ranges = ranges_of(model, assumed(model))
+        self.provisos: list[Boolean] = []
+
+    def check(self, variable: Variable, start: int | None, cases: tuple[Case, ...]) -> None:
+        conditions = [case.condition for case in cases]
+        if conditions != [sp.true] and not self._is_partition(conditions):
+            for position, needed in obligations.of_cases(conditions):
+                with located(cases[position].place):
+                    self._require(variable, start, sp.true, needed)
+        for case, (holds, law) in zip(cases, explicit(cases), strict=True):
+            with located(case.place):
+                for needed in obligations.of_law(law, variable.symbols):
+                    self._require(variable, start, holds, needed)
+                for part in nested(law):
+                    if isinstance(part, Formula):
+                        self._check_formula(variable, start, holds, part)
+
+    def _listed(self, expressions: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Symbol], Iterator[Row]] | None:
+        """The expressions over plain symbols, and every combination of those symbols' values, if they are few."""
+        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        plain = [expression.xreplace(parts) for expression in expressions] if parts else list(expressions)
+        sources = {symbol: symbol for expression in plain for symbol in expression.free_symbols}
+        sources |= {symbol: part for part, symbol in parts.items()}
+        domains = [self._values(source) for source in sources.values()]
+        listed = [values for values in domains if values is not None]
+        if len(listed) < len(domains) or prod(map(len, listed)) > MOST_COMBINATIONS:
+            return None
+        return plain, list(sources), itertools.product(*listed)
+
+    def _values(self, source: sp.Basic) -> Row | None:
+        if source in self.model.events:
+            return 0, 1
+        if isinstance(source, Item) and isinstance(data := source.args[0], Data):
+            return tuple(map(native, set(data.values))) if all(map(is_plain, data.values)) else None
+        symbol = source.sequence if isinstance(source, Element) else source
+        if not (variable := self.model.owners.get(symbol)):
+            return None
+        laws, position = [case.law for case in variable.all_cases], variable.symbols.index(symbol)
+        values = [key[position] for law in laws if isinstance(law, Table) for key, _ in law.rows]
+        values += [law.value for law in laws if isinstance(law, Point)]
+        if all(isinstance(law, Table | Point) for law in laws) and all(map(is_plain, values)):
+            return tuple(map(native, dict.fromkeys(values)))
+        span = self.ranges.span(symbol)
+        if span.integer and span.low.is_Integer and span.high.is_Integer and span.high - span.low < 100:
+            return tuple(range(span.low, span.high + 1))
+        return None
+
+    def _is_partition(self, conditions: list[Boolean | None]) -> bool:
+        if (listed := self._listed([condition for condition in conditions if condition is not None])) is None:
+            return False
+        stated, symbols, rows = listed
+        tests = [compiled(condition, symbols) for condition in stated]
+        allowed = (0, 1) if None in conditions else (1,)
+        return all(sum(test(row) is True for test in tests) in allowed for row in rows)
+
+    def _facts(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
+        """Plain symbols for draws and items, and the range of everything in the expressions."""
+        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        symbols = set().union(*(expression.xreplace(parts).free_symbols for expression in expressions))
+        known = [c for part, symbol in parts.items() for c in self.ranges.of_expression(part).conditions(symbol)]
+        for index in symbols.intersection(variable.index for variable in self.model.variables):
+            known += [Whole(index), index >= 1]
+        known += [
+            c for event in symbols.intersection(self.model.events) for c in (Whole(event), event >= 0, event <= 1)
+        ]
+        return parts, self.ranges.around(symbols).given(*known, *self.provisos)
+
+    def _require(self, variable: Variable, start: int | None, holds: Boolean, needed: Requirement) -> None:
+        must = needed.condition
+        if must is sp.true:
+            return
+        parts, facts = self._facts(holds, must)
+        facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
+        plain = must.xreplace(parts)
+        if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(*plain.args, facts).equal):
+            return
+        if listed := self._listed([holds & ~must]):
+            [violation], symbols, rows = listed
+            if all(verdict is False for verdict in map(compiled(violation, symbols), rows)):
+                return
+        where = self._violated(self.model, variable, start, holds & ~must)
+        if where == sp.true or (where != sp.false and isinstance(must, sp.Eq)):
+            always = must is sp.false or must.free_symbols <= set(self.model.symbols)
+            raise InvalidDistribution(
+                needed.message if always else f"{needed.message}, which fails with positive probability",
+                "Correct this line." if always else "Correct this line, or narrow the variables that it uses.",
+            )
+        self.provisos += [part for part in sp.And.make_args(sp.to_nnf(~where)) if part != sp.true]
+
+    def _violated(self, model: Model, variable: Variable, start: int | None, violation: Boolean) -> Boolean:
+        """The condition on the assumed symbols under which the violation has positive probability."""
+        if violation == sp.false:
+            return violation
+        found = []
+        for event in dict.fromkeys(
+            violation.xreplace({variable.index: k}) for k in self._indices(variable, start, violation)
+        ):
+            if event.free_symbols <= set(model.symbols):
+                found.append(event)
+            else:
+                try:
+                    before, after = (Total.of(weigh(model, seen, assumed(model))) for seen in ((), (Seen(event),)))
+                except Undetermined:  # as for cases on events that the statements leave open
+                    continue
+                found += [part.holds for part in after.at(before.order)]
+            if sp.true in found:
+                break
+        where = sp.Or(*found)
+        verdict = assumed(model).holds(where)
+        return where if verdict is None else sp.true if verdict else sp.false
+
+    def _indices(self, variable: Variable, start: int | None, violation: sp.Basic) -> list[sp.Integer]:
+        if variable.index not in violation.free_symbols or start is not None:
+            return [sp.Integer(start or 0)]
+        behind = [self.model.owners[s] for s in ancestry(self.model, violation.free_symbols) if s in self.model.owners]
+        items = violation.atoms(Item).union(*(atoms_of(ancestor, Item) for ancestor in behind))
+        lengths = [len(item.args[0].values) for item in items if isinstance(item.args[0], Data)]
+        draws = dict.fromkeys((draw for draw in violation.atoms(Element) if draw.index == variable.index), fresh())
+        varies = lengths or variable.index in violation.xreplace(draws).free_symbols or any(v.starts for v in behind)
+        last = min([self.horizon, *lengths]) if varies else max([0, *dict(variable.starts)]) + 1
+        return [sp.Integer(index) for index in range(1, last + 1) if index not in dict(variable.starts)]
+
+    def _check_formula(self, variable: Variable, start: int | None, holds: Boolean, law: Formula) -> None:
+        own = tuple(fresh(symbol.name) for symbol in variable.symbols)
+        ends = [end for span in law.spans for end in (span.low, span.high)]
+        parts, _ = self._facts(law.density, *ends)
+        twins = {**{part: part for part in parts}, **dict(zip(variable.symbols, own, strict=True))}
+        density, spans = law.density.xreplace(twins), tuple(span.substituted(twins) for span in law.spans)
+        parts, facts = self._facts(holds, density, *(end.xreplace(twins) for end in ends))
+        plain = Formula(density.xreplace(parts), tuple(span.substituted(parts) for span in spans))
+        inside = [
+            c
+            for x, span in zip(own, plain.spans, strict=True)
+            for c in (span if span.integer else span.interior).conditions(x)
+        ]
+        facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
+        if not facts.given(*inside).nonnegative(plain.density):
+            flat = Variable("", own, (Case(Formula(sp.S.One, spans)),))
+            try:
+                if variable.index is not None:
+                    raise Unsupported("a draw has no twin")
+                model = replace(self.model, variables=(*self.model.variables, flat))
+                negative = self._violated(model, variable, start, holds & (density < 0))
+            except (Unsupported, Limit):
+                negative = sp.false if facts.given(*inside).witness(plain.density < 0) is None else sp.true
+            if negative == sp.true:
+                raise InvalidDistribution("this formula is negative on part of its range", "Correct it, or the range.")
+            self.provisos += [] if negative == sp.false else [sp.to_nnf(~negative)]
+        if not law.proportional:
+            rules = Integrator(ranges_of(self.model, facts))
+            total = rules.total(Densities(own, rules.total).of(plain), own)
+            self.provisos += [proviso for proviso in rules.provisos if proviso.free_symbols <= set(self.model.symbols)]
+            if total is None or (compare(total, sp.S.One, facts).equal is False):
+                back = {symbol: part for part, symbol in parts.items()}
+                found = (
+                    "no finite total"
+                    if total is None
+                    else "another total"
+                    if total.has(sp.Integral)
+                    else f"the total {total}"
+                )
+                message = (
+                    f"a density must have the total 1, and this has {found}; to have it scaled, write `proportional`"
+                )
+                must = sp.false if total is None or not total.free_symbols else sp.Eq(total.xreplace(back), 1)
+                self._require(variable, start, holds, Requirement(must, message))

@@ -1,0 +1,89 @@
+"""The one primitive: the product of a model's factors, with all that is not kept summed and integrated out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.inference.completion import completed
+from exactbayes.inference.evaluate import Row
+from exactbayes.inference.grounding.ground import ground, named
+from exactbayes.inference.grounding.network import Network
+from exactbayes.inference.ranges import Ranges, ranges_of
+from exactbayes.inference.weighing.elimination import Eliminator, Trail
+from exactbayes.inference.weighing.factors import Builder
+from exactbayes.inference.weighing.integration import Integrator
+from exactbayes.inference.weighing.tables import Factor
+from exactbayes.model.answers import Marginal
+from exactbayes.model.model import Model, Observation, Seen
+from exactbayes.steps import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed:
+    """The factors that are left, which hold only the kept variables and assumed symbols."""
+
+    factors: list[Factor]
+    kept: tuple[sp.Symbol, ...]
+    domains: dict[sp.Symbol, Row]
+    rules: Integrator
+    provisos: tuple[Boolean, ...]
+    steps: tuple[Step, ...]
+    """Each integral and sum that a rule closed, in order."""
+    may_hide_divergence: bool
+    exhaustible: bool
+
+
+@lru_cache(maxsize=256)
+def weigh(
+    model: Model,
+    observations: tuple[Observation, ...],
+    facts: Facts,
+    keep: tuple[sp.Expr, ...] = (),
+    times: sp.Expr = sp.S.One,
+    mention: tuple[sp.Expr, ...] = (),
+) -> Weighed:
+    """The weight of the observations, multiplied by `times`, as a function of the expressions in `keep`.
+
+    The variables in `mention` take part even if nothing else needs them.
+    """
+    network, ranges, [factor, *subjects] = grounded(model, observations, facts, (times, *keep, *mention))
+    kept: list[sp.Symbol] = []
+    for subject in subjects[: len(keep)]:
+        kept.append(named(network, ranges, subject, kept))
+    if factor != 1:
+        network.factors.append((factor, None))
+    built = Builder(network, ranges)
+    eliminator = Eliminator(built.domains, built.analytic, built.definitions, built.integrator)
+    start = Trail(tuple(built.integrator.provisos), signed=frozenset(built.parts_of(factor)))
+    factors, trail = eliminator.run(built.factors, {*built.domains, *built.analytic} - set(kept), start)
+    return Weighed(
+        factors,
+        tuple(kept),
+        built.domains,
+        built.integrator,
+        trail.provisos,
+        trail.steps,
+        trail.may_hide_divergence,
+        network.exhaustible,
+    )
+
+
+def grounded(
+    model: Model, observations: tuple[Observation, ...], facts: Facts, asked: Sequence[sp.Basic]
+) -> tuple[Network, Ranges, list[sp.Basic]]:
+    observations = (*(Seen(required.holds, required.place) for required in model.requirements), *observations)
+    ranges = ranges_of(completed(model, observations, asked), facts)
+    network, expressions = ground(ranges, observations, asked, _marginal)
+    return network, ranges, expressions
+
+
+def _marginal(model: Model, *subjects: sp.Expr) -> Marginal:
+    from exactbayes.inference.posterior import Posterior  # the law of many draws needs Bayes' rule for one
+
+    return Posterior(model).marginal(*subjects)

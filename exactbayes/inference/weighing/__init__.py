@@ -1,0 +1,1 @@
+"""Summing and integrating a product of factors."""

@@ -1,0 +1,195 @@
+"""Variable elimination: the smallest table first, and among integrals an order in which closed rules apply."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import prod
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import progress
+from exactbayes.errors import Unsupported
+from exactbayes.inference.evaluate import Row
+from exactbayes.inference.weighing.integration import Integrator
+from exactbayes.inference.weighing.tables import Factor, product
+from exactbayes.inference.weighing.weights import Weight
+from exactbayes.steps import Step
+
+SEARCHED = 4
+"""With at most this many integrals left, other orders are tried if one ends without a closed form."""
+ATTEMPTS = 40
+
+
+@dataclass(frozen=True)
+class Trail:
+    """What an elimination gathers on its way."""
+
+    provisos: tuple[Boolean, ...] = ()
+    steps: tuple[Step, ...] = ()
+    left_open: int = 0
+    signed: frozenset[sp.Symbol] = frozenset()
+    """The variables of a factor that may be negative."""
+    averaged: frozenset[sp.Symbol] = frozenset()
+    """Those of a factor in which its signs may have cancelled."""
+    may_hide_divergence: bool = False
+
+
+class Graph:
+    """Factors, indexed by the variables that they hold."""
+
+    def __init__(self, factors: Iterable[Factor]) -> None:
+        self.factors: dict[Factor, None] = {}
+        self.holding: defaultdict[sp.Symbol, dict[Factor, None]] = defaultdict(dict)
+        for factor in factors:
+            self.add(factor)
+
+    def add(self, factor: Factor) -> None:
+        self.factors[factor] = None
+        for symbol in (*factor.scope, *factor.free_symbols):
+            self.holding[symbol][factor] = None
+
+    def replace(self, x: sp.Symbol, factor: Factor) -> set[sp.Symbol]:
+        """Put one factor for all that hold `x`, and give the variables that they held."""
+        touched = set()
+        for old in list(self.holding[x]):
+            del self.factors[old]
+            for symbol in (*old.scope, *old.free_symbols):
+                del self.holding[symbol][old]
+                touched.add(symbol)
+        self.add(factor)
+        return touched
+
+
+class Eliminator:
+    def __init__(
+        self, domains: Mapping[sp.Symbol, Row], analytic: list[sp.Symbol], defined: set[sp.Symbol], rules: Integrator
+    ) -> None:
+        self.sizes = {symbol: len(values) for symbol, values in domains.items()}
+        self.positions = {symbol: position for position, symbol in enumerate((*domains, *analytic))}
+        self.defined = defined
+        self.rules = rules
+        self.attempts = ATTEMPTS
+
+    def run(self, factors: Iterable[Factor], variables: set[sp.Symbol], trail: Trail) -> tuple[list[Factor], Trail]:
+        graph = Graph(factors)
+        remaining = set(variables)
+        analytic = remaining - self.sizes.keys()
+        costs = {x: self._cost(graph, x, trail) for x in remaining}
+        heap = [(cost, x) for x, cost in costs.items()]
+        heapq.heapify(heap)
+        while remaining:
+            cost, x = heapq.heappop(heap)
+            if costs.get(x) != cost:
+                continue
+            if x in self.sizes:
+                factor = self._summed(graph, x)
+                trail = _followed(trail, x, factor, by_definition=False, analytic=False)
+            else:
+                group = self._component(graph, x, remaining)
+                ranked = sorted(group & analytic, key=costs.__getitem__)
+                if len(group) <= 2 * SEARCHED and 1 < len(ranked) <= SEARCHED and self.attempts > 0:
+                    held = dict.fromkeys(
+                        old for symbol in sorted(group, key=self.positions.__getitem__) for old in graph.holding[symbol]
+                    )
+                    done, trail = self._best(list(held), ranked, group, trail)
+                    return self.run(
+                        [*(old for old in graph.factors if old not in held), *done], remaining - group, trail
+                    )
+                if x != ranked[0] or len(ranked) > 1:
+                    heapq.heappush(heap, (cost, x))
+                x, factor, trail = next(self._moves(graph, ranked, trail))
+                analytic.remove(x)
+            remaining.remove(x)
+            del costs[x]
+            for neighbour in graph.replace(x, factor) & remaining:
+                costs[neighbour] = self._cost(graph, neighbour, trail)
+                heapq.heappush(heap, (costs[neighbour], neighbour))
+        return list(graph.factors), trail
+
+    def _cost(self, graph: Graph, x: sp.Symbol, trail: Trail) -> tuple[int, ...]:
+        holding = graph.holding[x]
+        scope = {symbol for factor in holding for symbol in factor.scope}
+        size = prod(self.sizes[symbol] for symbol in scope)
+        if x in self.sizes:
+            return size, 1, 0, 0, 0, self.positions[x]
+        neighbours = {symbol for factor in holding for symbol in factor.free_symbols if symbol in self.positions}
+        span = self.rules.ranges.span(x)
+        kind = 0 if x in self.defined else 1 if (span.low, span.high) == (-sp.oo, sp.oo) else 2
+        # What is averaged goes last, so that its convergence is judged on its own marginal.
+        return size, 0, 3 if kind and x in trail.signed else kind, len(neighbours), 0, -self.positions[x]
+
+    def _component(self, graph: Graph, x: sp.Symbol, remaining: set[sp.Symbol]) -> set[sp.Symbol]:
+        group, frontier = {x}, [x]
+        while frontier:
+            for factor in graph.holding[frontier.pop()]:
+                found = remaining.intersection((*factor.scope, *factor.free_symbols)) - group
+                group |= found
+                frontier += found
+        return group
+
+    def _summed(self, graph: Graph, x: sp.Symbol) -> Factor:
+        factor = product(list(graph.holding[x])).without(x)
+        return factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)
+
+    def _moves(self, graph: Graph, ranked: list[sp.Symbol], trail: Trail) -> Iterator[tuple[sp.Symbol, Factor, Trail]]:
+        """Each way to remove one variable: in closed form if any can be, else as an integral left standing."""
+        obstacle = None
+        for closed_only in (True, False):
+            found = False
+            for x in ranked:
+                progress.report(f"integrating over {x.name}")
+                rules = replace(self.rules, closed_only=closed_only, provisos=[], steps=[])
+                try:
+                    factor = product(list(graph.holding[x])).mapped(lambda weight: rules.without(weight, x))  # noqa: B023
+                except Unsupported as error:
+                    obstacle = error
+                    continue
+                found = True
+                longer = replace(
+                    trail,
+                    provisos=(*trail.provisos, *rules.provisos),
+                    steps=(*trail.steps, *rules.steps),
+                    left_open=trail.left_open + rules.left_open,
+                )
+                yield x, factor, _followed(longer, x, factor, x in self.defined, analytic=True)
+            if found:
+                return
+        assert obstacle
+        raise Unsupported(obstacle.cause, obstacle.advice)
+
+    def _best(
+        self, factors: list[Factor], ranked: list[sp.Symbol], group: set[sp.Symbol], trail: Trail
+    ) -> tuple[list[Factor], Trail]:
+        """The first order that closes every integral, or else the one that leaves the fewest."""
+        best: tuple[list[Factor], Trail] | None = None
+        obstacle = None
+        for x, factor, longer in self._moves(Graph(factors), ranked, trail):
+            graph = Graph(factors)
+            graph.replace(x, factor)
+            try:
+                result = self.run(graph.factors, group - {x}, longer)
+            except Unsupported as error:
+                obstacle = error
+            else:
+                best = result if best is None or result[1].left_open < best[1].left_open else best
+            self.attempts -= 1
+            if best and (best[1].left_open == trail.left_open or self.attempts <= 0):
+                break
+        if best is None:
+            assert obstacle
+            raise obstacle
+        return best
+
+
+def _followed(trail: Trail, x: sp.Symbol, result: Factor, by_definition: bool, analytic: bool) -> Trail:
+    if x not in trail.signed and x not in trail.averaged:
+        return trail
+    held = result.free_symbols.union(result.scope)
+    if by_definition and x not in trail.averaged:
+        return replace(trail, signed=trail.signed | held)
+    hides = trail.may_hide_divergence or (analytic and not by_definition and x in trail.averaged)
+    return replace(trail, averaged=trail.averaged | held, may_hide_divergence=hides)

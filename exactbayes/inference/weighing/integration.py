@@ -1,0 +1,338 @@
+"""Removing one variable that is not finite from a weight: by its pin, by an equation, or by a sum or an integral."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.exact import to_rational
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.integrals import integrate
+from exactbayes.calculus.nodes import Choice, Data, Item, Lookup, Whole, fresh, indicator
+from exactbayes.calculus.outcome import Closed, Divergent, Outcome
+from exactbayes.calculus.regions import Cell, branches, cells, slices
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.substitution import solutions
+from exactbayes.calculus.sums import summate
+from exactbayes.calculus.tidy import tidy
+from exactbayes.errors import Unsupported
+from exactbayes.inference.evaluate import Word, balanced, compiled, is_native
+from exactbayes.inference.ranges import Ranges
+from exactbayes.inference.weighing.weights import Region, Term, Weight, settled, substituted
+from exactbayes.steps import Step
+
+KINKS = (Choice, Lookup, sp.Abs, sp.Min, sp.Max, sp.sign)
+STAIRS = (sp.floor, sp.ceiling, sp.Mod)
+SHORT_SUM = 2000
+
+
+class Stuck(Unsupported):
+    """This variable cannot go now; it may once another has."""
+
+
+@dataclass
+class Integrator:
+    ranges: Ranges
+    continuous: set[sp.Symbol] = field(default_factory=set)
+    """The variables that may have a density."""
+    variables: set[sp.Symbol] = field(default_factory=set)
+    """All that are random and unobserved."""
+    closed_only: bool = False
+    left_open: int = 0
+    provisos: list[Boolean] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+    def without(self, weight: Weight, x: sp.Symbol, depth: int = 0) -> Weight:
+        parts: list[Term | None] = []
+        for region, value in weight.terms:
+            if (pinned := dict(region.pins).get(x)) is not None:
+                parts.append(substituted(region._replace(pins=region.pins - {(x, pinned)}), value, {x: pinned}))
+                continue
+            # Its range may have been dropped from the conditions while it was a fact.
+            span = self.ranges.span(x).closure
+            for term in self.smooth(region.where(span.conditions(x)), value, x):
+                parts.extend(self._remove(*term, x, depth))
+        return Weight(filter(None, parts))
+
+    def facts(self, region: Region, value: sp.Expr, without: sp.Symbol | None = None) -> Facts:
+        """What is known in the region; with `without`, nothing about that variable."""
+        symbols = value.free_symbols.union(*(part.free_symbols for part in region.expressions)) - {without}
+        usable = (
+            condition
+            for condition in region.conditions
+            if isinstance(condition, Relational | Whole) and without not in condition.free_symbols
+        )
+        return self.ranges.around(symbols).given(*sorted(usable, key=hash))
+
+    def smooth(self, region: Region, value: sp.Expr, x: sp.Symbol) -> Iterator[Term]:
+        """The term in parts, in each of which no formula has a kink in `x`."""
+        value = _with_look_ups(value, x)
+        formulas = [value, *region.deltas, *(pinned for _, pinned in region.pins)]
+        kinked = [kink for formula in formulas for kink in formula.atoms(*KINKS) if x in kink.free_symbols]
+        if not kinked:
+            yield region, value
+            return
+        kink = min(kinked, key=lambda part: (sp.count_ops(part), sp.default_sort_key(part)))
+        plain = self.facts(region, value, x).given(*(c for c in region.conditions if isinstance(c, Relational | Whole)))
+        for cell, branch in branches(kink, {x}, plain):
+            if branch.has(kink):
+                raise Stuck(f"{kink} cannot be split into cases")
+            if term := substituted(region, value, {kink: branch}):
+                yield from self.smooth(term[0].where(cell), term[1], x)
+
+    def _remove(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[Term | None]:
+        stairs = [s for part in (value, *region.expressions) for s in part.atoms(*STAIRS) if x in s.free_symbols]
+        try:
+            if stairs:
+                return list(self._by_steps(region, value, x, min(stairs, key=sp.count_ops), depth).terms)
+            if deltas := [delta for delta in region.deltas if x in delta.free_symbols]:
+                return self._by_equation(region, value, x, min(deltas, key=sp.default_sort_key), None)
+            if pins := [pin for pin in region.pins if x in pin[1].free_symbols]:
+                target, formula = min(pins, key=sp.default_sort_key)
+                return self._by_equation(region, value, x, formula, target)
+            return self._by_rule(region, value, x)
+        except Unsupported:
+            if x not in region.counted or (values := self._few_values(region, value, x)) is None:
+                raise
+            region = region._replace(counted=region.counted - {x})
+            return [substituted(region, value, {x: sp.Integer(k)}) for k in values]
+
+    def _few_values(self, region: Region, value: sp.Expr, x: sp.Symbol) -> range | None:
+        own = (condition for condition in region.conditions if isinstance(condition, Relational | Whole))
+        bounds = self.facts(region, value).given(*own).bounds(x)
+        if bounds.low.is_Rational and bounds.high.is_Rational and bounds.high - bounds.low <= SHORT_SUM:
+            return range(sp.ceiling(bounds.low), sp.floor(bounds.high) + 1)
+        return None
+
+    def _by_steps(self, region: Region, value: sp.Expr, x: sp.Symbol, stair: sp.Expr, depth: int) -> Weight:
+        """A floor is one more whole variable, within 1 of its argument."""
+        if depth > 2:
+            raise Stuck(f"{stair} is nested too deeply")
+        k = fresh("k")
+        inside = stair.args[0] / stair.args[1] if isinstance(stair, sp.Mod) else stair.args[0]
+        near = (inside > k - 1, inside <= k) if isinstance(stair, sp.ceiling) else (inside >= k, inside < k + 1)
+        stand_in = stair.args[0] - stair.args[1] * k if isinstance(stair, sp.Mod) else k
+        step = Weight.of(1, *near, Whole(k), region=Region(counted=frozenset({k})))
+        self.variables.add(k)
+        weight = Weight([(region, value)]).substituted({stair: stand_in}) * step
+        return self.without(self.without(weight, x, depth + 1), k, depth + 1)
+
+    def _by_equation(
+        self, region: Region, value: sp.Expr, x: sp.Symbol, formula: sp.Expr, target: sp.Symbol | None
+    ) -> list[Term | None]:
+        """Solve an observed `formula = 0`, or change the variable to `target = formula`."""
+        counted = x in region.counted
+        if counted and (formula.free_symbols & self.continuous) - region.counted:
+            raise Stuck("a whole variable is tied to a continuous one")
+        known = self.facts(region, value, x)
+        if counted and target is not None and not known.given(Whole(x), *map(Whole, region.counted)).whole(formula):
+            raise Stuck(f"{formula} takes infinitely many values that are not whole", "Scale it to a whole number.")
+        bounds = (c for c in region.conditions if x in c.free_symbols and isinstance(c, Relational))
+        roots = solutions(formula, sp.S.Zero if target is None else target, x, known.given(*bounds))
+        if roots is None:
+            raise Stuck(f"{formula} cannot be solved for {x.name}")
+        if target is None:
+            solved = region._replace(deltas=region.deltas - {formula}, order=region.order + (not counted))
+        else:
+            solved = region._replace(pins=region.pins - {(target, formula)})
+            if counted:
+                solved = solved._replace(counted=solved.counted | {target}).where([Whole(target)])
+        solved = solved._replace(counted=solved.counted - {x})
+        parts = []
+        for cell, root in roots:
+            term = substituted(solved.where(cell), value, {x: root})
+            if term and not counted:
+                slope = 1 / formula.diff(x).xreplace({x: root}) if target is None else root.diff(target)
+                if slope.has(sp.zoo, sp.nan):
+                    raise Unsupported("the density of what was observed is infinite", "Observe a small interval.")
+                facts = self.facts(term[0], slope)
+                term = settled(term[0], term[1] * magnitude(tidy(slope, facts), facts))
+            parts.append(term)
+        return parts + self._where_flat(region, value, x, formula, known)
+
+    def _where_flat(
+        self, region: Region, value: sp.Expr, x: sp.Symbol, formula: sp.Expr, facts: Facts
+    ) -> list[Term | None]:
+        """The rest of the term: where other variables make the formula free of `x`, as y = 0 does x*y."""
+        if not (formula.free_symbols - {x}):
+            return []
+        coefficient = sp.factor_terms(sp.numer(sp.together(formula.diff(x)))).as_independent(x, as_Add=False)[0]
+        if not coefficient.free_symbols or facts.holds(sp.Ne(coefficient, 0)):
+            return []
+        values = (formula.xreplace({x: sp.Rational(*trial)}) for trial in ((0, 1), (1, 1), (1, 2)))
+        flat = next(level for level in values if not level.has(sp.zoo, sp.nan, sp.oo, -sp.oo))
+        region = region._replace(
+            deltas=frozenset(flat if delta == formula else delta for delta in region.deltas),
+            pins=frozenset((symbol, flat if pinned == formula else pinned) for symbol, pinned in region.pins),
+        )
+        term = settled(region.where([sp.Eq(coefficient, 0)]), value)
+        return self._remove(*term, x, 0) if term else []
+
+    def _by_rule(self, region: Region, value: sp.Expr, x: sp.Symbol) -> list[Term | None]:
+        counted = x in region.counted
+        own = frozenset(condition for condition in region.conditions if x in condition.free_symbols)
+        outside = region._replace(conditions=region.conditions - own, counted=region.counted - {x})
+        facts = self.facts(region, value, x)
+        parts: list[Term | None] = []
+        for cell in cells(conjunction(own - {Whole(x)} if counted else own), facts):
+            on_x = [condition for condition in cell if x in condition.free_symbols]
+            equations = [condition for condition in on_x if isinstance(condition, sp.Eq)]
+            if not counted and (equations or any(isinstance(condition, Whole) for condition in on_x)):
+                continue  # a continuous variable hits no given point
+            if equations:
+                equation = min(equations, key=sp.default_sort_key)
+                if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
+                    raise Stuck(f"{equation.lhs} = {equation.rhs} cannot be solved for {x.name}")
+                rest = outside.where([*(cell - {equation}), Whole(x)])
+                parts += [substituted(rest.where(where), value, {x: root}) for where, root in roots]
+                continue
+            for where, span in self.slices(cell, x, facts, counted):
+                parts += self._over(outside.where(where), value, x, span, facts.given(*where))
+        return parts
+
+    def slices(self, cell: Cell, x: sp.Symbol, facts: Facts, integer: bool) -> list[tuple[Cell, Span]]:
+        """Symbolic bounds whose order is unknown become one Max or Min, as a book has it, instead of cases."""
+        aliases: dict[sp.Basic, sp.Basic] = {}
+        for extreme, side in ((sp.Max, "gts"), (sp.Min, "lts")):
+            bounds = {
+                condition: (end := condition.lts if side == "gts" else condition.gts)
+                for condition in cell
+                if getattr(condition, side, None) == x
+                and not (condition.lhs - condition.rhs).free_symbols & (self.variables - {x})
+                and not (integer and condition.rel_op in ("<", ">"))
+            }
+            beats = operator.ge if side == "gts" else operator.le
+            ends = {end for end in bounds.values() if x not in end.free_symbols}
+            if len(ends) < 2 or all(end.is_number for end in ends):
+                continue
+            for end in sorted(ends, key=sp.default_sort_key):
+                if any(facts.holds(beats(other, end)) for other in ends - {end}):
+                    ends.remove(end)
+            if len(ends) > 1:
+                alias = fresh("bound")
+                aliases[alias] = extreme(*ends)
+                whole = [Whole(alias)] if all(map(facts.whole, ends)) else []
+                facts = facts.given(*(beats(alias, end) for end in ends), *whole)
+                cell = cell - {c for c, end in bounds.items() if x not in end.free_symbols} | {beats(x, alias)}
+        found = slices(cell, x, facts, integer)
+        if not aliases:
+            return found
+        return [(frozenset(c.xreplace(aliases) for c in where), span.substituted(aliases)) for where, span in found]
+
+    def _over(self, region: Region, value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts) -> list[Term | None]:
+        if region.infinite:
+            return [settled(region, sp.S.One)]
+        if span.integer and (exact := _native_sum(value, x, span, SHORT_SUM)) is not None:
+            return [settled(region, exact)]
+        outcome = _outcome(value, x, span, facts, patient=not self.closed_only)
+        diverged = (region._replace(infinite=True), sp.S.One)
+        if isinstance(outcome, Divergent):
+            return [diverged]
+        if isinstance(outcome, Closed):
+            random = [proviso for proviso in outcome.provisos if proviso.free_symbols & self.variables]
+            failing = [(~proviso, *random[:position]) for position, proviso in enumerate(random)]
+            if all(
+                isinstance(_outcome(value, x, span, facts.given(*where), False), Divergent)
+                for where in failing
+                if not facts.given(*where).impossible()
+            ):
+                self.provisos += [proviso for proviso in outcome.provisos if proviso not in random]
+                self.steps += filter(None, [outcome.step])
+                infinite = [settled(diverged[0].where(where), sp.S.One) for where in failing]
+                return [settled(region.where(random), outcome.value), *infinite]
+        if span.integer and (exact := _native_sum(value, x, span, limits.current().cells)) is not None:
+            return [settled(region, exact)]
+        if self.closed_only:
+            raise Stuck(f"no rule removes {x.name}")
+        self.left_open = 1
+        return [settled(region, _left_open(value, x, span))]
+
+    def total(self, weight: Weight, own: tuple[sp.Symbol, ...]) -> sp.Expr | None:
+        """The normalizer of a law as a function of its parents, or None if it is infinite."""
+        # The variable's range may be narrower than this weight, so twins that have no range take its place.
+        twins = {symbol: _bound(symbol) for symbol in own}
+        weight = weight.renamed(twins)
+        inner = replace(self, variables=self.variables | set(twins.values()), closed_only=False, steps=[])
+        for symbol in reversed(twins.values()):
+            weight = inner.without(weight, symbol)
+        facts = self.ranges.around(weight.free_symbols)
+        parts = [(facts.holds(conjunction(region.conditions)), region, value) for region, value in weight.terms]
+        if any(region.infinite and holds for holds, region, _ in parts):
+            return None
+        if any(region.infinite and holds is None for holds, region, _ in parts):
+            raise Unsupported("this formula can be normalized for only some values of its parents", "Restrict them.")
+        parts = [part for part in parts if part[0] is not False]
+        if len(parts) == 1:  # elsewhere the law has no mass, which validation refuses
+            return tidy(parts[0][2], facts)
+        terms = (
+            value if holds else value * indicator(conjunction(region.conditions)) for holds, region, value in parts
+        )
+        return tidy(sp.Add(*terms), facts)
+
+
+def conjunction(conditions: frozenset[Boolean]) -> Boolean:
+    return sp.And(*conditions)
+
+
+def magnitude(value: sp.Expr, facts: Facts) -> sp.Expr:
+    if facts.nonnegative(value):
+        return value
+    return -value if facts.nonnegative(-value) else sp.Abs(value)
+
+
+def _with_look_ups(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """An item of a list at a position that holds `x`, as a look-up that can be split into cases."""
+    look_ups = {}
+    for item in value.atoms(Item):
+        items, position = item.args
+        if x in position.free_symbols:
+            values = items.values if isinstance(items, Data) else items.args
+            look_ups[item] = Lookup(position, sp.Tuple(*range(1, len(values) + 1)), sp.Tuple(*values))
+    return value.xreplace(look_ups)
+
+
+@lru_cache(maxsize=4096)
+def _outcome(value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, patient: bool) -> Outcome | None:
+    if any(x in inner.free_symbols for inner in value.atoms(sp.Integral, sp.Sum)):
+        return None
+    return (summate if span.integer else integrate)(value, x, span.low, span.high, facts, patient)
+
+
+def _native_sum(value: sp.Expr, x: sp.Symbol, span: Span, longest: int) -> sp.Expr | None:
+    if not (span.low.is_Integer and span.high.is_Integer and span.high - span.low < longest):
+        return None
+    constant, term = value.as_independent(x, as_Add=False)
+    if not is_native(term, [x]):
+        return None
+    evaluate = compiled(term, [x])
+    terms = [evaluate((k,)) for k in range(span.low, span.high + 1)]
+    if any(isinstance(part, sp.Basic | Word) for part in terms):
+        return None
+    return constant * to_rational(balanced([0, *terms], operator.add))
+
+
+@cache
+def _bound(x: sp.Symbol) -> sp.Symbol:
+    """A twin of the variable for use under an integral sign, where no substitution reaches it."""
+    return fresh(x.name)
+
+
+def _left_open(value: sp.Expr, x: sp.Symbol, span: Span) -> sp.Expr:
+    kind = sp.Sum if span.integer else sp.Integral
+    constant, body = value.as_independent(x, as_Add=False)
+    if body.is_Add and body.has(kind):
+        return constant * sp.Add(*(_left_open(part, x, span) for part in body.args))
+    inner = [factor for factor in sp.Mul.make_args(body) if isinstance(factor, kind)]
+    limits_within = ()
+    if len(inner) == 1:
+        body, limits_within = body / inner[0] * inner[0].function, inner[0].limits
+    twin = {x: _bound(x)}
+    within = (limit.xreplace(twin) for limit in limits_within)
+    return constant * kind(body.xreplace(twin), *within, (twin[x], span.low, span.high))

@@ -1,0 +1,64 @@
+"""A wide expression as a chain of small definitions, so that cost follows the width of a model, not its size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from math import prod
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.nodes import indicator
+from exactbayes.inference.evaluate import Row, is_native
+
+NARROW = 256
+ASSOCIATIVE = (sp.Add, sp.Mul, sp.Min, sp.Max, sp.And, sp.Or)
+
+
+class Narrower:
+    """`define` makes a finite variable equal to an expression, and gives its symbol."""
+
+    def __init__(self, domains: Mapping[sp.Symbol, Row], define: Callable[[sp.Expr], sp.Expr]) -> None:
+        self.domains = domains
+        self.define = define
+        self._named: dict[sp.Basic, sp.Basic] = {}
+        self._positions: dict[sp.Symbol, int] = {}
+
+    def finite(self, expression: sp.Basic) -> list[sp.Symbol]:
+        return [symbol for symbol in expression.free_symbols if symbol in self.domains]
+
+    def is_wide(self, symbols: list[sp.Symbol]) -> bool:
+        return len(symbols) > 2 and prod(len(self.domains[symbol]) for symbol in symbols) > NARROW
+
+    def narrowed(self, expression: sp.Basic) -> sp.Basic:
+        if not self.is_wide(self.finite(expression)):
+            return expression
+        parts = [self.narrowed(part) for part in expression.args]
+        if not isinstance(expression, ASSOCIATIVE):
+            return expression.func(*map(self.named, parts))
+        finite = [part for part in parts if is_native(part, self.finite(part))]
+        # In the order of the model, so that a sum along a chain stays as narrow as the chain.
+        if len(self._positions) != len(self.domains):
+            self._positions = {symbol: position for position, symbol in enumerate(self.domains)}
+        finite.sort(key=lambda part: max(map(self._positions.__getitem__, self.finite(part)), default=-1))
+        so_far = finite[:1]
+        for part in finite[1:]:
+            joined = expression.func(*so_far, part)
+            if self.is_wide(self.finite(joined)):
+                joined = expression.func(*map(self.named, (*so_far, part)))
+            so_far = [joined]
+        others = [part for part in parts if part not in set(finite)] if len(finite) < len(parts) else []
+        return expression.func(*(map(self.named, so_far) if others else so_far), *others)
+
+    def named(self, expression: sp.Basic) -> sp.Basic:
+        """The expression through one variable, if it is rational and holds several."""
+        symbols = self.finite(expression)
+        if isinstance(expression, sp.Tuple):
+            return sp.Tuple(*map(self.named, expression))
+        if len(symbols) < 2 or not is_native(expression, symbols):
+            return expression
+        if expression not in self._named:
+            is_event = isinstance(expression, Boolean)
+            variable = self.define(indicator(expression) if is_event else expression)
+            self._named[expression] = sp.Eq(variable, 1) if is_event else variable
+        return self._named[expression]

@@ -1,0 +1,130 @@
+"""Sparse tables over finite variables. An entry is an integer over the table's denominator, or a `Weight`."""
+
+from __future__ import annotations
+
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import lcm
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from exactbayes import limits
+from exactbayes.inference.evaluate import Row, balanced
+from exactbayes.inference.weighing.weights import Weight
+
+Entry = Any
+"""An int, an fmpq or a Weight."""
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Rows of weight 0 are left out. Variables that are not finite stand inside the weights."""
+
+    scope: tuple[sp.Symbol, ...]
+    entries: dict[Row, Entry]
+    denominator: int = 1
+    numeric: bool = True
+
+    @staticmethod
+    def of(scope: Sequence[sp.Symbol], entries: dict[Row, Entry]) -> Factor:
+        entries = {row: entry for row, entry in entries.items() if entry}
+        if any(isinstance(entry, Weight) for entry in entries.values()):
+            return Factor(tuple(scope), entries, numeric=False)
+        denominators = {int(entry.denominator) for entry in entries.values()}
+        common, room = 1, 2 * max(denominators, default=1).bit_length() + 256
+        for denominator in denominators:
+            common = lcm(common, denominator)
+            if common.bit_length() > room:  # as for 1/n: over one denominator, every entry would be huge
+                return Factor(tuple(scope), entries)
+        whole = {row: int(entry.numerator) * (common // int(entry.denominator)) for row, entry in entries.items()}
+        return Factor(tuple(scope), whole, common)
+
+    @cached_property
+    def free_symbols(self) -> frozenset[sp.Symbol]:
+        weights = () if self.numeric else (entry for entry in self.entries.values() if isinstance(entry, Weight))
+        return frozenset().union(*(weight.free_symbols for weight in weights))
+
+    def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
+        return Factor(tuple(scope), self.entries, self.denominator, self.numeric)
+
+    def mapped(self, change: Callable[[Weight], Weight]) -> Factor:
+        changed = {row: change(Weight.of(entry)) for row, entry in self.entries.items()}
+        return Factor(self.scope, {row: entry for row, entry in changed.items() if entry}, self.denominator, False)
+
+    def __mul__(self, other: Factor) -> Factor:
+        if len(self.scope) < len(other.scope):
+            return other * self
+        shared = [symbol for symbol in other.scope if symbol in self.scope]
+        extra = tuple(symbol for symbol in other.scope if symbol not in self.scope)
+        mine = picker(self.scope, shared)
+        theirs, their_extra = picker(other.scope, shared), picker(other.scope, extra)
+        if extra:
+            matches: defaultdict[Row, list[tuple[Row, Entry]]] = defaultdict(list)
+            for row, entry in other.entries.items():
+                matches[theirs(row)].append((their_extra(row), entry))
+            if len(self.entries) * len(other.entries) > limits.current().cells:
+                limits.check("cells", sum(len(matches.get(mine(row), ())) for row in self.entries), "a table")
+            entries = {
+                row + rest: entry * factor
+                for row, entry in self.entries.items()
+                for rest, factor in matches.get(mine(row), ())
+            }
+        else:
+            found = other.entries.get
+            entries = {row: entry * factor for row, entry in self.entries.items() if (factor := found(mine(row)))}
+        return Factor(self.scope + extra, entries, self.denominator * other.denominator, self.numeric and other.numeric)
+
+    def without(self, symbol: sp.Symbol, combine: Callable[[list[Entry]], Entry] | None = None) -> Factor:
+        """The variable summed out, or its entries combined in another way."""
+        scope = tuple(other for other in self.scope if other != symbol)
+        rest = picker(self.scope, scope)
+        groups: defaultdict[Row, list[Entry]] = defaultdict(list)
+        for row, entry in self.entries.items():
+            groups[rest(row)].append(entry)
+        if combine is None:
+            combine = _total if self.numeric else Weight.sum
+        totals = {row: total for row, group in groups.items() if (total := combine(group))}
+        return Factor(scope, totals, self.denominator, self.numeric)
+
+    def exact(self, entry: Entry) -> Entry:
+        return entry if self.denominator == 1 else entry * fmpq(1, self.denominator)
+
+
+ONE = Factor((), {(): 1})
+
+
+def product(factors: Sequence[Factor]) -> Factor:
+    """Small tables first, so that zeros prune the large ones."""
+    ordered = sorted(factors, key=lambda factor: (not factor.numeric, len(factor.scope), len(factor.entries)))
+    alike: defaultdict[tuple[sp.Symbol, ...], list[Factor]] = defaultdict(list)
+    for factor in ordered:
+        alike[factor.scope].append(factor)
+    result = ONE
+    waiting = [balanced(group, operator.mul) for group in alike.values()]
+    while waiting:
+        following = min(waiting, key=lambda factor: _growth(result, factor))
+        waiting.remove(following)
+        result = following if result is ONE else result * following
+    return result
+
+
+def _growth(so_far: Factor, factor: Factor) -> tuple[bool, int]:
+    fresh = sum(symbol not in so_far.scope for symbol in factor.scope)
+    return fresh > 0 and fresh == len(factor.scope) and bool(so_far.scope), fresh
+
+
+def _total(entries: list[Entry]) -> Entry:
+    return sum(entries) if len(entries) < 64 else balanced(entries, operator.add)
+
+
+def picker(scope: Sequence[sp.Symbol], wanted: Sequence[sp.Symbol]) -> Callable[[Row], Row]:
+    """A function from a row to the values of these variables in it."""
+    positions = [scope.index(symbol) for symbol in wanted]
+    if len(positions) > 1:
+        return operator.itemgetter(*positions)
+    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))

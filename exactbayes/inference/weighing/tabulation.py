@@ -1,0 +1,148 @@
+"""A weight at every combination of its finite variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from exactbayes import limits
+from exactbayes.inference.evaluate import UNDEFINED, Function, Row, compiled, is_native, reduced, symbolic
+from exactbayes.inference.ranges import spans_of
+from exactbayes.inference.weighing.tables import Entry
+from exactbayes.inference.weighing.weights import EVERYWHERE, Region, Weight
+from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+
+Scope = tuple[sp.Symbol, ...]
+Candidates = Callable[[Row], Iterable[Row]]
+
+
+class NotFinite(Exception):
+    """The values of a law cannot be listed, or are too many to be worth listing."""
+
+
+def evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
+    terms = [_term_evaluator(region, value, scope) for region, value in weight.terms]
+    if len(terms) == 1:
+        return terms[0]
+
+    def evaluate(row: Row) -> Entry:
+        entries = [entry for term in terms if (entry := term(row))]
+        return Weight.sum(entries) if any(isinstance(entry, Weight) for entry in entries) else sum(entries)
+
+    return evaluate
+
+
+def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[Row], Entry]:
+    """All that is rational is computed natively; sympy sees only the rest."""
+    conditions = {condition for condition in region.conditions if is_native(condition, scope)}
+    deltas = {delta for delta in region.deltas if is_native(delta, scope)}
+    tests = [compiled(test, scope) for test in (*conditions, *(sp.Eq(d, 0, evaluate=False) for d in deltas))]
+    factors = sp.Mul.make_args(value)
+    rational = [factor for factor in factors if is_native(factor, scope)]
+    number = compiled(value if len(rational) == len(factors) else sp.Mul(*rational), scope)
+    rest = Weight.of(
+        sp.Mul(*(factor for factor in factors if factor not in rational)),
+        region=region._replace(conditions=region.conditions - conditions, deltas=region.deltas - deltas),
+    )
+    is_one = rest.terms == ((EVERYWHERE, sp.S.One),)
+    varying = [(position, symbol) for position, symbol in enumerate(scope) if symbol in rest.free_symbols]
+
+    def evaluate(row: Row) -> Entry:
+        undecided = []
+        for test in tests:
+            if (verdict := test(row)) is False:
+                return 0
+            if verdict is not True:
+                undecided.append(verdict)
+        entry = number(row)
+        if entry is UNDEFINED or UNDEFINED in undecided:
+            return Weight.of(sp.nan)
+        if undecided or isinstance(entry, sp.Basic):
+            entry = Weight.of(entry, *undecided)
+        if is_one or not entry:
+            return entry
+        if not varying:
+            return rest * entry
+        return _simplest(rest.substituted({symbol: symbolic(row[place]) for place, symbol in varying}) * entry)
+
+    return evaluate
+
+
+def _simplest(weight: Weight) -> Entry:
+    if len(weight.terms) == 1 and weight.terms[0][0] is EVERYWHERE and weight.terms[0][1].is_Rational:
+        return compiled(weight.terms[0][1], ())(())
+    return weight
+
+
+def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
+    """The values that a law can give for each row of its parents. A formula may list at most `most`."""
+
+    def exactly(expression: sp.Expr, scope: Scope = parents) -> Function:
+        if not expression.free_symbols <= set(scope) or expression.is_infinite:
+            raise NotFinite
+        evaluate = compiled(expression, scope)
+
+        def checked(row: Row) -> Any:
+            if isinstance(value := evaluate(row), sp.Basic):
+                raise NotFinite
+            return value
+
+        return checked
+
+    match law:
+        case Point(value):
+            point = exactly(value)
+            return lambda row: [(point(row),)]
+        case Table(rows):
+            keys = [[exactly(part) for part in key] for key, _ in rows]
+            return lambda row: [tuple(part(row) for part in key) for key in keys]
+        case Grid():
+            first, last, step = exactly(law.first), exactly(law.last), exactly(law.step)
+            return lambda row: _grid(first(row), last(row), step(row))
+        case Mixture(parts):
+            each = [candidates(part, own, parents, most) for _, part in parts]
+            return lambda row: [values for part in each for values in part(row)]
+        case Truncated(inner):
+            return candidates(inner, own, parents, most)
+        case Named() | Formula():
+            spans = spans_of(law, own)
+            if not all(span.integer for span in spans):
+                raise NotFinite
+            ends = [
+                (exactly(s.low, parents + own[:k]), exactly(s.high, parents + own[:k])) for k, s in enumerate(spans)
+            ]
+            if isinstance(law, Named) and law.family.total:
+                rest = exactly(law.family.total(*law.arguments) - sp.Add(*own[:-1]), parents + own[:-1])
+                ends.append((rest, rest))
+            return lambda row: _lattice(row, ends, most)
+    raise NotFinite
+
+
+def _grid(first: Any, last: Any, step: Any) -> list[Row]:
+    if UNDEFINED in (first, last, step) or step == 0:
+        return []
+    count = _floor_ratio(last - first, step) + 1
+    if count > limits.current().cells // 2:
+        raise NotFinite
+    return [(reduced(first + k * step),) for k in range(count)]
+
+
+def _floor_ratio(top: Any, bottom: Any) -> int:
+    return int(top.numerator * bottom.denominator // (top.denominator * bottom.numerator))
+
+
+def _lattice(parents: Row, ends: Sequence[tuple[Function, Function]], most: int) -> list[Row]:
+    rows: list[Row] = [()]
+    for low, high in ends:
+        spans = [(row, low(parents + row), high(parents + row)) for row in rows]
+        ranges = [
+            (row, range(-_floor_ratio(-first, 1), _floor_ratio(last, 1) + 1))
+            for row, first, last in spans
+            if UNDEFINED not in (first, last)
+        ]
+        if sum(max(0, values.stop - values.start) for _, values in ranges) > most:
+            raise NotFinite
+        rows = [(*row, value) for row, values in ranges for value in values]
+    return rows
