@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from dataclasses import asdict
 from importlib import import_module
 
 from exactbayes import limits
-from exactbayes.cli.console import complain
+from exactbayes.cli.console import complain, prepare_streams
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError
 from exactbayes.version import VERSION
@@ -33,9 +32,7 @@ exit status: 0; 1 if a check is not correct or rounded; 2 for an error"""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_streams()
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         options = _parser(arguments).parse_args(arguments)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import os
 import sys
 from pathlib import Path
@@ -9,6 +11,20 @@ from pathlib import Path
 from exactbayes.errors import BadData, Place, printable
 
 _PATIENCE = 1.5  # seconds of work before its progress is shown
+
+
+def prepare_streams() -> None:
+    """Let a console that is not UTF-8 show something for every character."""
+    codecs.register_error("exactbayes", _stand_in)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="exactbayes")
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return "~" if character == "≈" else ascii(character)[1:-1], error.start + 1
 
 
 def complain(error: Exception) -> None:

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from exactbayes import progress
 from exactbayes.checking.run import results
-from exactbayes.language.problem import load, read
+from exactbayes.language.problem import Entry, Heading, Prose, Stated, load, read
+from exactbayes.language.source import decoded
+from exactbayes.model.answers import Answer
 
 
-def entries(name: str, piped: bytes) -> Iterator[Any]:
-    """The file's statements, each reported as it is reached. The file `-` holds what was piped in."""
-    text, file = (piped.decode("utf-8-sig"), "<stdin>") if name == "-" else (load(Path(name)), name)
-    for entry in read(text, file, Path(name).parent):
-        progress.reached(getattr(entry, "place", None))
-        yield entry
+def entries(name: str, piped: bytes) -> Iterator[Entry]:
+    """The statements of a file. The file `-` holds what was piped in."""
+    if name == "-":
+        return read(decoded(piped, "standard input"), "<stdin>")
+    return read(load(Path(name)), name, Path(name).parent)
 
 
-def solved(name: str, piped: bytes) -> Iterator[Any]:
+def solved(name: str, piped: bytes) -> Iterator[Heading | Prose | Stated | Answer]:
     return results(entries(name, piped))

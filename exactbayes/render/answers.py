@@ -13,17 +13,18 @@ from exactbayes.calculus.nodes import Implicit, Label
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values
 from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.render import forms as f
-from exactbayes.render.blocks import Block, Equation, Part, Sentence, Table, printed
+from exactbayes.render.blocks import Aside, Block, Equation, Part, Sentence, Table, printed
 from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric, is_open
 from exactbayes.render.forms import Form
-from exactbayes.render.layout import Layout, is_long, is_rounded
+from exactbayes.render.layout import Layout
 from exactbayes.render.notation import Notation, notation_of
-from exactbayes.render.questions import DATA, DOTS, key_form, law_form, within_form
+from exactbayes.render.numbers import is_long, is_rounded
+from exactbayes.render.questions import DATA, DOTS, key_form, law_form, within_form, words
 from exactbayes.render.style import Style
 from exactbayes.render.text import text
 
 FEW_DIGITS = 4
-LONGEST_NUMBER = 40
+LONGEST_NUMBER = 55
 LONGEST_FORMULA = 1200
 LONGEST_TABLE = 30
 Rights = list[tuple[str, Form]]
@@ -51,7 +52,8 @@ def answer_blocks(answer: Answer, style: Style) -> list[Block]:
             blocks = list(verdict_blocks(answer, writer))
     if answer.provisos:
         blocks.append(Sentence("provided that ", writer.layout.whole(sp.And(*answer.provisos))))
-    return [*blocks, *map(Sentence, dict.fromkeys([*writer.notes, *answer.remarks]))]
+    notes = [Aside(note) if "--full" in note else Sentence(note) for note in dict.fromkeys(writer.notes)]
+    return [*blocks, *notes, *map(Sentence, answer.remarks)]
 
 
 class Writer:
@@ -85,27 +87,25 @@ class Writer:
             return f.Group(opening, tuple(items), closing) if opening else f.joined(",", *items)
 
         scalars = [part for value in values for part in (value if isinstance(value, sp.Tuple) else [value])]
-        exact = None if any(map(self._is_hidden, scalars)) else [self._each(value, self.layout) for value in values]
+        exact = None if any(map(self._is_hidden, scalars)) else [self._each(value) for value in values]
         rights: Rights = []
         if exact:
             rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
-        if any(is_open(x) for x in scalars):
-            self.notes.append("no closed form; every digit is proven" if all(map(is_numeric, scalars)) else _OPEN)
         near = {x: self._decimal(x) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
+        if any(map(is_open, scalars)):
+            self.notes.append(f"{_OPEN}; the digits are proven" if near and all(near.values()) else _OPEN)
         if None in near.values():
-            self.notes.append("its digits could not be proven within the limits")
-        digits = {x: found for x, found in near.items() if found and (not exact or "oo" not in found)}
+            self.notes.append("no digits could be proven within the limits")
+        digits = {x: found for x, found in near.items() if found and "oo" not in found}
         if digits or not exact:
             sign = "=" if all(x.is_Rational and _is_exactly(x, found) for x, found in digits.items()) else "≈"
-            rights.append((sign, grouped([self._each(value, self.layout, digits) for value in values])))
+            rights.append((sign, grouped([self._each(value, digits) for value in values])))
         return rights
 
-    def _each(self, value: sp.Basic, layout: Layout, digits: dict[sp.Basic, str] | None = None) -> Form:
+    def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None) -> Form:
         if isinstance(value, sp.Tuple):
-            return f.Group("(", tuple(self._each(part, layout, digits) for part in value), ")")
-        return (
-            f.number(digits[value]) if digits and value in digits and "oo" not in digits[value] else layout.whole(value)
-        )
+            return f.Group("(", tuple(self._each(part, digits) for part in value), ")")
+        return f.number(digits[value]) if digits and value in digits else self.layout.whole(value)
 
     def _decimal(self, value: sp.Basic) -> str | None:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
@@ -146,22 +146,33 @@ class Writer:
             self.notes.append("long numbers are rounded; --full prints them")
 
     def value(self, answer: Value) -> Iterator[Block]:
-        yield Equation(self.question(), self.stated(answer.exact))
+        yield Equation(self.question(), self.stated(answer.exact), self._support(answer))
         for question, value in answer.sides:
-            yield Equation(self.as_typed.whole(question), self.stated(value))
+            if question != value:
+                yield Equation(self.as_typed.whole(question), self.stated(value))
+
+    def _support(self, answer: Value) -> Form | None:
+        """Where a density or a likelihood holds."""
+        question = self.find.question
+        if not (isinstance(question, Query) and question.ask in (Ask.DENSITY, Ask.LIKELIHOOD)):
+            return None
+        variables = answer.exact.free_symbols - self.notation.constants - set(question.held)
+        bounds = [condition for condition in answer.facts.conditions if condition.free_symbols & variables]
+        return self.as_measured.whole(sp.And(*bounds)) if bounds else None
 
     def values(self, answer: Values) -> Iterator[Block]:
         question, values = self.find.question, answer.exact
         if isinstance(question, Query) and question.ask in (Ask.INTERVAL, Ask.HDI):
             pieces = [self._listed(values[start : start + 2], "[", "]") for start in range(0, len(values), 2)]
-            yield Equation(self.question(), pieces[0])
-            for rights in pieces[1:]:
-                yield Equation(f.Spelt("and the piece", f.Word("and the piece")), rights)
+            if len(pieces) > 1:
+                yield Sentence(self.question(), f" has {len(pieces)} pieces:")
+            for count, rights in enumerate(pieces, 1):
+                yield Equation(words(f"piece {count}") if len(pieces) > 1 else self.question(), rights)
         elif not values:
             yield Sentence(self.question(), ": there is none")
         elif len(values) > LONGEST_TABLE and not self.style.full:
-            shown = [self._each(value, self.layout) for value in (*values[:5], values[-1])]
-            yield Equation(self.question(), [("=", f.joined(",", *shown[:-1], DOTS, shown[-1]))])
+            *first, last = (self._each(value) for value in (*values[:5], values[-1]))
+            yield Equation(self.question(), [("=", f.Group("{", (*first, DOTS, last), "}"))])
             self.notes.append(f"{len(values):,} values; --full prints them all")
         else:
             yield Equation(self.question(), self._listed(values, *("{}" if len(values) > 1 else ("", ""))))

@@ -123,6 +123,8 @@ def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> Fraction:
             fraction.number *= factor
             continue
         base, exponent = factor.args if factor.is_Pow and not is_written(factor) else (factor, sp.S.One)
+        if exponent.is_Rational and exponent.q == 2 and base.is_Pow and base.exp is sp.S.NegativeOne:
+            base, exponent = base.base, -exponent
         if pull and base.is_Add and exponent.is_Integer and abs(exponent) <= 4 and (common := content(base)) != 1:
             fraction.number *= common**exponent
             base = divided(base, common)
@@ -140,12 +142,13 @@ def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> Fraction:
 
 
 def _face_forward(fraction: Fraction, varies: Varies) -> None:
-    """Spend a minus sign on turning x - 1 into 1 - x, and take one out of -a - b."""
+    """Spend a minus sign on turning x - 1 into 1 - x or -(a - b) into b - a, and take one out of -a - b."""
     for side in (fraction.above, fraction.below):
         for position, (base, exponent) in enumerate(side):
             if base.is_Add and exponent.is_Integer and not is_written(base):
                 is_backward = base.args[0].is_Rational and base.args[0] < 0 and len(base.args) == 2 and varies(base)
-                if is_negative(base) or (is_backward and fraction.number < 0 and exponent.is_odd):
+                is_alone = fraction.above == [(base, 1)] and any(map(is_negative, base.args))
+                if is_negative(base) or ((is_backward or is_alone) and fraction.number < 0 and exponent.is_odd):
                     side[position] = divided(base, sp.S.NegativeOne), exponent
                     fraction.number *= -1 if exponent.is_odd else 1
 

@@ -22,6 +22,10 @@ class Sentence:
         self.parts = parts
 
 
+class Aside(Sentence):
+    """Advice on using the command. In a document it is a comment."""
+
+
 @dataclass(eq=False)
 class Equation:
     """`left`, then each sign (`=`, `≈`, `~`, `in`) with what follows it; all of it holds `where` this does."""
@@ -38,6 +42,7 @@ class Table:
 
 
 Block = Sentence | Equation | Table
+_LINE = 100  # characters, after which an equation goes on below; a formula is never cut, so that it can be copied
 
 
 def printed(blocks: Iterable[Block], output: str) -> str:
@@ -57,8 +62,14 @@ def _text_lines(block: Block) -> list[str]:
         case Sentence():
             return ["".join(map(_plain, block.parts))]
         case Equation(left, rights, where):
-            line = text(left, _beside(rights)) + "".join(f" {sign} {text(right, f.CASES)}" for sign, right in rights)
-            return [f"{line}  for {text(where)}" if where else line]
+            lines = [text(left, _beside(rights))]
+            rest = [f" {sign} {text(right, f.CASES)}" for sign, right in rights]
+            for place, part in enumerate([*rest, f"  for {text(where)}"] if where else rest):
+                if place and len(lines[-1] + part) > _LINE:
+                    lines.append("    " + part.lstrip())
+                else:
+                    lines[-1] += part
+            return lines
         case Table(header, rows):
             cells = [[_plain(cell) for cell in row] for row in (header, *rows)]
             widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
@@ -84,6 +95,9 @@ def _typeset(block: Block, markdown: bool) -> str:
         return f"${latex(part, small=True)}$"
 
     match block:
+        case Aside():
+            (line,) = _text_lines(block)
+            return f"<!-- {line} -->" if markdown else f"% {line}"
         case Sentence():
             return "".join(map(inline, block.parts))
         case Equation():

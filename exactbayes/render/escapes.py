@@ -39,7 +39,7 @@ def maths_text(text: str, font: str = "text") -> str:
 
 def latex_text(text: str) -> str:
     """Text for a LaTeX paragraph, heading or table cell."""
-    others = {"^": r"\^{}", "[": "{[}", "*": "{*}", "`": "{`}"}
+    others = {"^": r"\^{}", "[": "{[}", "*": "{*}", "`": "{`}", "$": r"$\$$"}
 
     def escaped(c: str) -> str:
         return others.get(c) or (f"${_IN_MATHS[c]}$" if c in _IN_MATHS else f"\\{c}" if c in _ESCAPED else c)

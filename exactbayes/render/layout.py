@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import sympy as sp
-from flint import fmpz
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus import balls
@@ -21,6 +20,7 @@ from exactbayes.render.forms import Form
 from exactbayes.render.naming import dummy_names
 from exactbayes.render.normal import with_phi
 from exactbayes.render.notation import Notation, renamed
+from exactbayes.render.numbers import is_long, whole_factors
 from exactbayes.render.questions import DOTS, question_form
 
 _CALLS: dict[type, str] = {
@@ -35,15 +35,6 @@ _CALLS: dict[type, str] = {
     sp.ceiling: "ceil",
 }
 _INFINITY = f.Spelt("oo", r"\infty")
-
-
-def is_long(number: sp.Rational, longest: int | None) -> bool:
-    return longest is not None and max(abs(number.p), number.q).bit_length() * 3 // 10 > longest
-
-
-def is_rounded(value: sp.Basic, notation: Notation) -> bool:
-    """Whether its printed form is only near it."""
-    return value.has(Implicit) or any(is_long(number, notation.longest) for number in value.atoms(sp.Rational))
 
 
 class Layout:
@@ -102,12 +93,8 @@ class Layout:
         return None
 
     def _rational(self, number: sp.Rational) -> Form:
-        if number.p < 0:
-            return f.negated(self._rational(-number))
-        if spelling := self._spelling(number):
-            return f.Number(spelling)
-        top = f.Number(str(fmpz(number.p)))
-        return top if number.q == 1 else f.Ratio(top, f.Number(str(fmpz(number.q))))
+        form = self._fraction(Fraction(number))
+        return f.negated(form) if number.p < 0 else form
 
     def _name(self, symbol: sp.Symbol) -> Form:
         name = self._dummies.get(symbol, symbol.name).replace("[]", "")
@@ -335,16 +322,16 @@ class Layout:
             above.insert(0, f.Number(spelling))
         else:
             for side, whole in ((above, number.p), (below, number.q)):
-                side[:0] = [f.Number(str(fmpz(whole)))] * (whole != 1)
+                side[:0] = whole_factors(whole, self.notation)
         return f.Ratio(f.product(*above), f.product(*below)) if below else f.product(*above)
 
     def _side(self, factors: list[Factor]) -> list[Form]:
         """The factors on one side of the line, with their square roots under one sign."""
-        roots = [self.form(base) for base, exponent in factors if exponent is sp.S.Half and not self._varies(base)]
+        roots = [base for base, exponent in factors if exponent is sp.S.Half and not self._varies(base)]
         rest = [x for x in factors if x[1] is not sp.S.Half or self._varies(x[0])]
         early = sum(1 for x in rest if not (self._varies(sp.Tuple(*x)) or x[0].is_Function))
         forms = [self._power(*factor) for factor in rest]
-        forms[early:early] = [f.Call("sqrt", (f.product(*roots),))] * bool(roots)
+        forms[early:early] = [self._power(sp.Mul(*roots), sp.S.Half)] if roots else []
         return forms
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Form:

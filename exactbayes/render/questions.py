@@ -96,7 +96,7 @@ def law_form(law: laws.Law, layout: Layout) -> Form:
             table = f.Group("{", tuple(shown), "}")
             return _phrase("proportional", table) if law.proportional else table
         case laws.Grid():
-            return f.joined("", _words("Uniform"), grid_form(law.first, law.last, law.step, layout))
+            return f.joined("", words("Uniform"), grid_form(law.first, law.last, law.step, layout))
         case laws.Formula():
             spans = f.joined(",", *(span_form(span, layout) for span in law.spans))
             return _phrase("proportional" if law.proportional else "density", layout.whole(law.density), "on", spans)
@@ -120,12 +120,13 @@ def key_form(key: tuple[sp.Basic, ...], layout: Layout) -> Form:
 
 
 def _keyed(keyword: str, value: Form) -> Form:
-    return f.Spelt(f.joined("", _words(f"{keyword}="), value), _phrase(keyword, value)) if keyword else value
+    typeset = _phrase("counting" if keyword == "count" else keyword, value)
+    return f.Spelt(f.joined("", words(f"{keyword}="), value), typeset) if keyword else value
 
 
-def _words(text: str) -> Form:
+def words(text: str) -> Form:
     return f.Spelt(text, f.Word(text))
 
 
 def _phrase(*parts: str | Form) -> Form:
-    return f.joined(" ", *(_words(part) if isinstance(part, str) else part for part in parts))
+    return f.joined(" ", *(words(part) if isinstance(part, str) else part for part in parts))

@@ -90,9 +90,7 @@ def _window(layers: Sequence[Layer], edges: list[float]) -> Window:
     ends = [end for shape in leading for end in shape.bulk()]
     low, high = min(ends), max(ends)
     room = 4 * (high - low)
-    for wish in [(edge,) for edge in edges] + [
-        layer.shape.bulk() for layer in layers if not (layer.leads or layer.scaled)
-    ]:
+    for wish in [(edge,) for edge in edges] + [layer.shape.bulk() for layer in layers if not layer.leads]:
         if max(high, *wish) - min(low, *wish) <= room:
             low, high = min(low, *wish), max(high, *wish)
     if high - low <= 1e-13 * abs(high):
@@ -124,10 +122,10 @@ def _masses(layers: Sequence[Layer], region: Region | None) -> Panel:
             points[:] = [(x, y / total) for x, y in points]
         shift = (order - (len(layers) - 1) / 2) * gap * 0.6 / len(layers)
         stems = [(x + shift, y) for x, y in points] * is_sparse
-        series.append(Series(layer.caption, layer.look, curves=[points] * (not is_sparse), stems=stems))
+        series.append(Series(layer.caption, layer.look, curves=[points] * bool(points and not is_sparse), stems=stems))
     top = _top(layers, [max((y for _, y in points), default=0) for points in masses])
     for each in series:
-        each.curves = [_trimmed(curve, window, top) for curve in each.curves]
+        each.curves = [_trimmed(curve, window, top) for curve in _joined(each.curves, window)]
         each.stems = [(x, y) for x, y in each.stems if y > top / 2000]
     inside = [(x, y) for x, y in masses[-1] if region and region.holds(_exactly(x, layers[-1].shape))]
     if is_sparse:
@@ -135,6 +133,7 @@ def _masses(layers: Sequence[Layer], region: Region | None) -> Panel:
     else:
         runs = (list(run) for is_in, run in groupby(masses[-1], set(inside).__contains__) if is_in)
         shaded = [_under(_trimmed(run, window, top)) for run in runs]
+    low, high = (places[0], places[-1]) if is_sparse and len(places) > 3 else window
     margin = max(0.7 * gap, (high - low) / 50) if is_sparse else 0
     axis = Axis((), low - margin, high + margin, ticks(low, high, 10, all(x.is_integer() for x in places)))
     return Panel(axis, _upright("probability", top), series, shaded)

@@ -87,7 +87,8 @@ def _series(axes: Axes, series: Series, colour: bool) -> Any:
         axes.plot(xs, ys, linestyle="none", zorder=3, **marker)
     for point, note, side in series.notes:
         shift, edge = (7, "left") if side == "right" else (-7, "right")
-        axes.annotate(note, point, (shift, 0), textcoords="offset points", ha=edge, va="center", color=ink, fontsize=9)
+        written = axes.annotate(note, point, (shift, 0), textcoords="offset points", ha=edge, va="center", color=ink)
+        written.set(fontsize=9, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
     if series.bars:
         return Patch(**bar)
     return Line2D([], [], **(line if series.curves else {"linestyle": "none"}), **(marker if series.stems else {}))

@@ -9,13 +9,12 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.nodes import Label
-from exactbayes.checking.run import results
 from exactbayes.errors import ExactBayesError, Unsupported, located
+from exactbayes.inference import answering
 from exactbayes.inference.posterior import Posterior
 from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Values
 from exactbayes.model.model import Observation, Sample
 from exactbayes.model.questions import Ask, Find, Query
-from exactbayes.model.sequences import Element
 from exactbayes.render import forms as f
 from exactbayes.render.answers import Writer
 from exactbayes.render.decimals import decimal, is_numeric
@@ -103,7 +102,7 @@ def _drawable(answer: Answer) -> tuple[sp.Expr, ...]:
 
 def _distribution(find: Find, subject: sp.Expr, observations: tuple[Observation, ...]) -> Distribution:
     question = Query(Ask.DISTRIBUTION, [subject], find.question.given, find.question.held)
-    (found,) = results([replace(find, question=question, observations=observations)])
+    found = answering.answer(replace(find, question=question, observations=observations))
     assert isinstance(found, Distribution)
     return found
 
@@ -134,12 +133,12 @@ def _outcome(event: sp.Symbol, value: sp.Expr) -> Label:
     return Label(event.name if value == 1 else f"not {event.name}")
 
 
-def _named(distribution: Distribution) -> Caption:
+def _named(distribution: Distribution, lead: str = ": ") -> Caption:
     """The family, if it is short enough for a legend."""
     if not distribution.law or distribution.marginal.variables[0] in distribution.find.model.events:
         return ()
     form = law_form(distribution.law, Writer(distribution.find, Style()).as_measured)
-    return (", ", form) if len(text(form)) <= 44 else ()
+    return (lead, form) if len(text(form)) <= 44 else ()
 
 
 def _panel(answer: Answer, subject: sp.Expr) -> Panel:
@@ -152,24 +151,23 @@ def _panel(answer: Answer, subject: sp.Expr) -> Panel:
         return panel([Layer(shape, (), POSTERIOR)], x_caption, None, "likelihood" + " / its maximum" * is_tiny)
     posterior = _marginal(answer, subject)
     is_updated = bool(find.observations) or find.question.given is not sp.true
-    caption = ("posterior", *_named(posterior)) if is_updated else _named(posterior)[1:]
+    caption = ("posterior", *_named(posterior)) if is_updated else _named(posterior, "")
     last = Layer(_shape(posterior), caption, POSTERIOR)
-    return panel([*(_before(find, subject) if is_updated else ()), last], x_caption, _region(answer, subject))
+    return panel(
+        [*(_before(find, subject, last.shape) if is_updated else ()), last], x_caption, _region(answer, subject)
+    )
 
 
-def _before(find: Find, subject: sp.Expr) -> Iterator[Layer]:
-    """The prior and the likelihood, where each exists and says something that the posterior does not."""
-    unconditional = replace(find, question=Query(Ask.DISTRIBUTION, [subject]))
-    is_flat = False
+def _before(find: Find, subject: sp.Expr, posterior: Shape) -> Iterator[Layer]:
+    """The prior and the likelihood, where each can be drawn and would not be hidden by the posterior."""
     with suppress(ExactBayesError):
-        prior = _distribution(unconditional, subject, ())
+        prior = _distribution(replace(find, question=Query(Ask.DISTRIBUTION, [subject])), subject, ())
         yield Layer(_shape(prior), ("prior", *_named(prior)), PRIOR, leads=False)
-        heights = {*prior.marginal.atoms.values(), *(piece.formula for piece in prior.marginal.pieces)}
-        is_flat = len(heights) == 1 and is_numeric(heights.pop())
     owner = find.model.owners.get(subject)
-    if find.observations and not (is_flat or isinstance(subject, Element)) and owner and not owner.defined:
+    if find.observations and owner and not owner.defined:
         with suppress(ExactBayesError):
-            yield Layer(_likelihood(find, subject), ("likelihood, scaled",), LIKELIHOOD, leads=False, scaled=True)
+            if not (shape := _likelihood(find, subject)).is_multiple_of(posterior):
+                yield Layer(shape, ("likelihood, scaled",), LIKELIHOOD, leads=False, scaled=True)
 
 
 def _likelihood(find: Find, subject: sp.Expr) -> Shape:
@@ -186,7 +184,7 @@ def _region(answer: Answer, subject: sp.Expr) -> Region | None:
         pairs = list(zip(ends[::2], ends[1::2], strict=True))
         digits = [f.number(_telling(end, answer.exact)) for end in answer.exact]
         spans = [f.Group("[", (low, high), "]") for low, high in zip(digits[::2], digits[1::2], strict=True)]
-        caption = (writer.question(), ": ", f.joined(",", *spans))
+        caption = (writer.as_typed.whole(question), ": ", f.joined(",", *spans))
         return Region(lambda x: any(low <= as_float(x) <= high for low, high in pairs), caption, ends)
     if isinstance(answer, Value) and question.ask == Ask.PROBABILITY and subject not in answer.find.model.events:
         (event,) = question.subjects
@@ -196,7 +194,7 @@ def _region(answer: Answer, subject: sp.Expr) -> Region | None:
             if answer.exact.is_Rational
             else ("≈", f.number(decimal(answer.exact, 4) or "?"))
         )
-        caption = (f.joined(sign, writer.question(), size),)
+        caption = (f.joined(sign, writer.as_typed.whole(question), size),)
         return Region(lambda x: event.xreplace({subject: x}) is sp.true, caption, [as_float(side) for side in sides])
     return None
 

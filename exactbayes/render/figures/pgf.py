@@ -31,7 +31,8 @@ def picture(panel: Panel, colour: bool = True) -> str:
         _axis("x", panel.x),
         _axis("y", panel.y),
         *["x tick label style={rotate=40, anchor=east}"] * panel.slants,
-        "legend cell align=left, legend style={draw=none, fill=none, font=\\small, at={(0, 1.02)}, anchor=south west}",
+        "legend cell align=left, legend style={at={(0, 1.02)}, anchor=south west}",
+        "legend style={draw=none, fill=none, font=\\small, column sep=3pt}",
     ]
     shade = f"draw=none, fill={ink(POSTERIOR)}!18"
     body = [_plot(shade, corners, panel, " -- cycle") for corners in panel.shaded]
@@ -84,7 +85,9 @@ def _series(series: Series, ink: str, panel: Panel) -> list[str]:
     lines += [_plot(bar, corners, panel, " -- cycle") for corners in series.bars]
     lines += [_plot(f"ycomb, {ink}, {mark}", series.stems, panel)] * bool(series.stems)
     for point, note, side in series.notes:
-        lines.append(rf"\node[{ink}, font=\small, {side}=2pt] at {_at(point, panel)} {{{note}}};")
+        lines.append(
+            rf"\node[{ink}, font=\small, fill=white, inner sep=1pt, {side}=4pt] at {_at(point, panel)} {{{note}}};"
+        )
     if series.bars:
         return lines + _entry(f"area legend, {bar}", series.caption)
     return lines + _entry((line if series.curves else "only marks") + f", {mark}" * bool(series.stems), series.caption)

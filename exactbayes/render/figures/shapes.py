@@ -18,6 +18,7 @@ from exactbayes.model.answers import Marginal, Piece
 from exactbayes.render.figures.description import Point
 
 Window = tuple[float, float]
+_FAR = 2.0**54  # mass this far out means that the area is infinite, as a likelihood's may be
 
 
 def as_float(number: sp.Expr) -> float:
@@ -152,6 +153,19 @@ class Shape:
     def height(self, log: float) -> float:
         return math.exp(min(log - self.unit, 700))
 
+    def is_multiple_of(self, other: Shape) -> bool:
+        """Whether, scaled, it would be drawn on top of the other."""
+        gaps = [log - self.atoms.get(key, -math.inf) for key, log in other.atoms.items()]
+        least = other.peak - 10
+        for theirs in other.stretches:
+            has_pole = bool(theirs.poles)
+            seen = [x for x, log in theirs.logs.items() if log > least or (has_pole and math.isfinite(log))]
+            for x in seen[:: len(seen) // 12 + 1]:
+                mine = [stretch.log(x) for stretch in self.stretches if stretch.low <= x <= stretch.high]
+                gaps.append(theirs.logs[x] - max(mine, default=-math.inf))
+        covers = self.atoms.keys() <= other.atoms.keys() and (self.has_labels or self.support == other.support)
+        return covers and max(gaps, default=1) - min(gaps, default=0) < 1e-3
+
     def masses(self, window: Window) -> list[Point]:
         logs = {x: log for x, log in self._places.items() if window[0] <= x <= window[1]}
         logs |= {x: stretch.log(x) for stretch in self.stretches if stretch.whole for x in stretch.within(window, [])}
@@ -179,9 +193,20 @@ class Shape:
             weights[min(bisect_left(totals, share * totals[-1]), len(totals) - 1)][0]
             for share in (0.0005, 0.25, 0.75, 0.9995)
         )
+        if max(-first, last) > _FAR and (changing := _where_changing(heights)):
+            return changing
         typical = min(height for x, height in heights if x in (lower, upper))
         seen = [x for x, height in heights if height > typical / 40 and first <= x <= last]
         reach = 2.5 * (upper - lower)
         low, high = min(*seen, max(first, lower - reach)), max(*seen, min(last, upper + reach))
         shown = self._places if self.has_density or len(self._places) <= 32 else ()
         return min([low, *shown]), max([high, *shown])
+
+
+def _where_changing(heights: list[Point]) -> Window | None:
+    """The stretch outside which the curve has all but reached its heights at the two far ends."""
+    points = sorted(heights)
+    (_, left), (_, right) = points[0], points[-1]
+    low = next((x for x, height in points if abs(height - left) > 0.02), None)
+    high = next((x for x, height in reversed(points) if abs(height - right) > 0.02), None)
+    return None if low is None or high is None or low >= high else (low, high)
