@@ -26,6 +26,7 @@ FUNCTIONS = {
     sp.Pow: mp.power,
     sp.Abs: abs,
     sp.Ei: mp.ei,
+    sp.harmonic: lambda n, s=1: mp.fsum(mp.mpf(j) ** -s for j in range(1, int(n) + 1)),
 }
 
 

@@ -4,14 +4,32 @@ from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes.calculus import divergence
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.outcome import Open, Outcome
-from exactbayes.calculus.rules import classical, elementary
+from exactbayes.calculus.outcome import Divergent, Open, Outcome
+from exactbayes.calculus.rules import (
+    classical,
+    elementary,
+    hypergeometric,
+    incomplete,
+    linearity,
+    rational,
+    substitutions,
+    waves,
+)
 from exactbayes.calculus.rules.field import split
 from exactbayes.calculus.rules.task import Integrand, Search, unevaluated
 
+
+def diverging(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """Asked of the caller's own integral only: that a part of it diverges says nothing of the whole."""
+    reason = None if kernel.depth else divergence.cause(kernel.shape, kernel.x, kernel.low, kernel.high, facts)
+    return None if reason is None else Divergent(reason)
+
+
 RULES = (
     elementary.zero,
+    # One kernel, times a polynomial.
     elementary.one_power,
     classical.beta,
     elementary.small_polynomial,
@@ -22,6 +40,36 @@ RULES = (
     classical.student,
     classical.two_lines,
     elementary.polynomial,
+    rational.partial_fractions,
+    # One kernel, times one more function.
+    incomplete.beta_with_ratio,
+    incomplete.gamma_with_incomplete,
+    incomplete.gaussian_with_erf,
+    waves.damped_wave,
+    waves.fourier,
+    waves.von_mises,
+    diverging,
+    # Rules that lead to other integrals.
+    substitutions.inner_function,
+    linearity.opened_logarithms,
+    linearity.few_terms,
+    linearity.logarithms,
+    incomplete.whole_shapes,
+    linearity.by_parts,
+    waves.products_to_sums,
+    waves.wallis,
+    substitutions.logarithm,
+    substitutions.exponential,
+    substitutions.power_of_x,
+    substitutions.shift,
+    substitutions.real_roots,
+    hypergeometric.euler,
+    hypergeometric.half_line,
+    hypergeometric.bessel,
+    hypergeometric.parabolic,
+    linearity.many_terms,
+    linearity.monomials,
+    linearity.pole_by_parts,
 )
 
 
@@ -35,4 +83,9 @@ def integrate(
     if (outcome := Integrand.solve(integrand, x, low, high, facts, Search(RULES))) is not None:
         return outcome
     constant, body = split(integrand, x)
+    if patient and divergence.converges(body, x, low, high, facts):
+        from exactbayes.calculus.fallback import ask_sympy
+
+        if (found := ask_sympy(sp.Integral, constant, body, x, low, high)) is not None:
+            return found
     return Open(constant * unevaluated(sp.Integral, body, x, low, high))

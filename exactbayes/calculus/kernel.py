@@ -14,6 +14,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.rings import TooBig
 from exactbayes.calculus.rules.field import Field, Ratio, at, degree, holds, line, natural, reduced, split
+from exactbayes.calculus.special import BetaRatio, GammaFn, LowerGamma, UpperGamma
 
 _HIGHEST_DEGREE_TO_FACTOR = 60
 
@@ -73,7 +74,7 @@ def positive_power(base: sp.Expr, n: sp.Expr, facts: Facts) -> sp.Expr:
     known, left = [], []
     for factor in sp.Mul.make_args(base):
         root, times = factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One)
-        if side := sign(root, facts):
+        if side := 1 if facts.nonnegative(root) else -1 if facts.nonnegative(-root) else 0:
             known.append(power(side * root, times * n))
             left.append(side**times)
         else:
@@ -99,6 +100,21 @@ def _factors(base: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...]
     if varying == [(2, 1)] and degree(base, x) == 2 and len(field.atoms) > 1:
         return ((base, sp.S.One),)  # written as a sum of squares, its sign is plain
     return ((number, sp.S.One), *((factor, sp.Integer(times)) for factor, times in factors))
+
+
+def _complement(total: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """One tail written as the whole less the other, such as 1 + erf(x), as a constant times a single function."""
+    whole, varying = total.as_independent(x, as_Add=True)
+    weight, function = split(varying, x)
+    if isinstance(function, sp.erf) and whole in (weight, -weight):
+        return whole, sp.erfc(-weight / whole * function.args[0], evaluate=False)
+    if isinstance(function, sp.erfc) and whole == -2 * weight:
+        return -weight, sp.erfc(-function.args[0], evaluate=False)
+    if isinstance(function, BetaRatio) and whole == -weight:
+        return whole, BetaRatio(function.args[1], function.args[0], 1 - function.args[2])
+    if isinstance(function, LowerGamma | UpperGamma) and whole == -weight * GammaFn(function.args[0]):
+        return -weight, (UpperGamma if isinstance(function, LowerGamma) else LowerGamma)(*function.args)
+    return sp.S.One, total
 
 
 def _has_fraction(total: sp.Expr, x: sp.Symbol) -> bool:
@@ -151,7 +167,9 @@ class _Reader:
         elif isinstance(base, sp.Abs) and (side := self._side(base.args[0], sp.S.Half)):
             self._absorb(side * base.args[0], n)
         elif base.is_Add and natural(n) and degree(base, x) is None and not _has_fraction(base, x):
-            _raise(self.others, base, n)
+            scale, function = _complement(base, x)
+            self.scale.append(power(scale, n))
+            _raise(self.others, function, n)
         else:
             self._absorb_factors(_factors(base, x), n)
 
@@ -207,7 +225,7 @@ class _Reader:
         return 1 if self.facts.nonnegative(factor) else -1 if self.facts.nonnegative(-factor) else None
 
     def statistics(self, total: sp.Expr) -> tuple[sp.Expr, sp.Expr, dict[sp.Expr, sp.Expr]]:
-        """A sum as its terms without `x`, the constant from multiplying out the others, and {statistic: coefficient}."""
+        """A sum as its terms without `x`, the constant from multiplying the others out, and its statistics."""
         parts: dict[sp.Expr, list[sp.Expr]] = {}
         tangled = []
         for weight, term in _terms(self._opened(total), self.x, sp.S.One):

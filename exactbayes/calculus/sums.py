@@ -4,10 +4,97 @@ from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes.calculus import divergence
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.outcome import Outcome
+from exactbayes.calculus.kernel import open_logarithm
+from exactbayes.calculus.outcome import Divergent, Open, Outcome
+from exactbayes.calculus.rules.field import at, degree, holds, split
+from exactbayes.calculus.rules.harmonic import powers_of_lines
+from exactbayes.calculus.rules.linearity import multiplied_out
+from exactbayes.calculus.rules.series import hypergeometric_term
+from exactbayes.calculus.rules.task import Search, unevaluated
+from exactbayes.calculus.rules.terms import Series
+
+_FEW_TERMS = 4
+_MOST_TERMS_WITH_SYMBOLS = 200
+_MOST_TERMS = 2000
+
+
+def constant_term(series: Series, facts: Facts) -> Outcome | None:
+    count = series.high - series.low + 1
+    if holds(series.body, series.x) or (count.is_infinite and series.body != 0):
+        return None
+    return series.answer("a constant term", series.body and series.body * count, facts)
+
+
+def few_terms(series: Series, facts: Facts, most: int = _FEW_TERMS) -> Outcome | None:
+    count = series.high - series.low + 1
+    if not count.is_Integer or count > most:
+        return None
+    value = sp.Add(*(at(series.body, series.x, series.low + j) for j in range(count)))
+    return series.answer("adding the terms", value, facts)
+
+
+def many_terms(series: Series, facts: Facts) -> Outcome | None:
+    symbolic = split(series.body, series.x)[1].free_symbols - {series.x} or series.low.free_symbols
+    return None if series.depth else few_terms(series, facts, _MOST_TERMS_WITH_SYMBOLS if symbolic else _MOST_TERMS)
+
+
+def diverging(series: Series, facts: Facts) -> Outcome | None:
+    for end in () if series.depth else (series.low, series.high):
+        if end.is_infinite and divergence.summable(series.body, series.x, end, facts) is False:
+            return Divergent(f"the terms do not fall fast enough as {series.x.name} approaches {end}")
+    return None
+
+
+def reflected(series: Series, facts: Facts) -> Outcome | None:
+    """A sum from -∞, turned round."""
+    if series.low != -sp.oo:
+        return None
+    k, two_sided = series.x, series.high == sp.oo
+    halves = [(at(series.body, k, -k), sp.S.One if two_sided else -series.high)] + [
+        (series.body, sp.S.Zero)
+    ] * two_sided
+    # The facts may hold the old range of k.
+    outer = Facts(tuple(condition for condition in facts.conditions if not condition.has(k)))
+    parts = [part for body, low in halves if (part := series.again(body, outer, (low, sp.oo)))]
+    value = sp.Add(*(part.value for part in parts))
+    return (
+        series.answer("reflecting the negative values", value, facts, parts=parts)
+        if len(parts) == len(halves)
+        else None
+    )
+
+
+def term_by_term(series: Series, facts: Facts) -> Outcome | None:
+    k, ends = series.x, (series.low, series.high)
+    opened = {each: open_logarithm(each, k, facts, ends) for each in series.body.atoms(sp.log) if holds(each, k)}
+    factors = sp.Mul.make_args(series.body.xreplace(opened))
+    beside = sp.Mul(*(factor for factor in factors if degree(factor, k) is not None))
+    terms = multiplied_out(sp.Mul(*(factor for factor in factors if degree(factor, k) is None)), k, 100)
+    if not terms or [beside * term for term in terms] == [series.body]:
+        return None
+    parts = []
+    for term in terms:
+        if (part := series.again(beside * term, facts)) is None:
+            return None
+        parts.append(part)
+    return series.answer("summing term by term", sp.Add(*(part.value for part in parts)), facts, parts=parts)
+
+
+RULES = (constant_term, few_terms, powers_of_lines, hypergeometric_term, diverging, reflected, term_by_term, many_terms)
 
 
 def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, patient: bool = False) -> Outcome:
     """As `integrate`; the ends are whole or infinite, may be symbolic, and low <= high."""
-    raise NotImplementedError
+    search = Search(RULES)
+    inside = facts if low.is_infinite or high.is_infinite else facts.given(sp.Le(low, high))
+    if (outcome := search.first(Series(k, term, low, high, sp.Sum, search, 0), inside)) is not None:
+        return outcome
+    constant, body = split(term, k)
+    if patient and high == sp.oo and not low.is_infinite and divergence.summable(body, k, high, facts):
+        from exactbayes.calculus.fallback import ask_sympy
+
+        if (found := ask_sympy(sp.Sum, constant, body, k, low, high)) is not None:
+            return found
+    return Open(constant * unevaluated(sp.Sum, body, k, low, high))

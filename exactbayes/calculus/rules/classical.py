@@ -12,16 +12,17 @@ from exactbayes.calculus.rules.field import at, degree, holds, line, natural, re
 from exactbayes.calculus.rules.masses import beta_mass, gamma_mass, gaussian_mass, growing_mass, student_mass
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.rules.weights import SMALL_DEGREE, Weight
+from exactbayes.calculus.special import BetaFn
 
 _FEW = 8  # the degree of a polynomial that counts as a small change to a kernel
 
 
-def _slope(base: sp.Expr, x: sp.Symbol) -> sp.Expr:
+def slope_of(base: sp.Expr, x: sp.Symbol) -> sp.Expr:
     return base.diff(x) if (straight := line(base, x)) is None else straight[0]
 
 
 def _root(base: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    return -at(base, x, sp.S.Zero) / _slope(base, x)
+    return -at(base, x, sp.S.Zero) / slope_of(base, x)
 
 
 def _leftover(kernel: Integrand, *bases: sp.Expr) -> int | None:
@@ -33,15 +34,21 @@ def _strongest(kernel: Integrand) -> list[sp.Expr]:
     return sorted(kernel.lines, key=lambda base: (1, -n) if natural(n := kernel.powers[base]) else (0, 0))
 
 
+def beta_bases(kernel: Integrand) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
+    """The lines that vanish at the two ends, and the factor by which their powers' integral exceeds B(a, b)."""
+    x, low, high = kernel.x, kernel.low, kernel.high
+    if low.is_infinite or high.is_infinite:
+        return None
+    rising, falling = kernel.base_at(low) or x - low, kernel.base_at(high) or high - x
+    peaks = (power(reduced(at(base, x, end)), kernel.power_of(base)) for base, end in ((rising, high), (falling, low)))
+    return rising, falling, sp.Mul(*peaks, reduced(high - low))
+
+
 def beta(kernel: Integrand, facts: Facts) -> Outcome | None:
     """Powers of the two lines that vanish at the ends."""
-    x, low, high = kernel.x, kernel.low, kernel.high
-    if kernel.exponentials or kernel.rest != 1 or low.is_infinite or high.is_infinite:
+    if kernel.exponentials or kernel.rest != 1 or not kernel.lines or (bases := beta_bases(kernel)) is None:
         return None
-    rising, falling = kernel.base_at(low), kernel.base_at(high)
-    if rising is None and falling is None:
-        return None
-    rising, falling = x - low if rising is None else rising, high - x if falling is None else falling
+    rising, falling, size = bases
     p, q, leftover = kernel.power_of(rising), kernel.power_of(falling), _leftover(kernel, rising, falling)
     if leftover is None or (leftover > _FEW and natural(p) and natural(q)):
         return None
@@ -49,15 +56,13 @@ def beta(kernel: Integrand, facts: Facts) -> Outcome | None:
         return None
     if leftover and natural(p) and natural(q) and p + q + leftover <= SMALL_DEGREE:
         return None
-    mass = sp.Mul(
-        power(reduced(at(rising, x, high)), p), power(reduced(at(falling, x, low)), q), reduced(high - low)
-    ) * beta_mass(p + 1, q + 1, sp.S.Zero, sp.S.One, facts)
+    mass = size * BetaFn(p + 1, q + 1)
     return two_lines_weight("beta", kernel, rising, falling).integral(kernel, mass, (True, True), (p + 1, q + 1), facts)
 
 
 def two_lines_weight(name: str, kernel: Integrand, first: sp.Expr, second: sp.Expr) -> Weight:
     p, q = kernel.power_of(first), kernel.power_of(second)
-    tau = (p + 1) * _slope(first, kernel.x) * second + (q + 1) * _slope(second, kernel.x) * first
+    tau = (p + 1) * slope_of(first, kernel.x) * second + (q + 1) * slope_of(second, kernel.x) * first
     return Weight(name, {first: p, second: q}, first * second, tau)
 
 
@@ -71,20 +76,20 @@ def two_lines(kernel: Integrand, facts: Facts) -> Outcome | None:
     exponents = [kernel.powers[base] for base in bases]
     if all(n.is_Integer and -_FEW <= n < 0 for n in exponents):
         return None  # partial fractions give logarithms
-    sides = [sign(_slope(base, x), facts) for base in bases]
+    sides = [sign(slope_of(base, x), facts) for base in bases]
     if not all(sides):
         return None
     opposed = sides[0] != sides[1]
     if sides[0] == -1 if opposed else sign(reduced(at(bases[1], x, _root(bases[0], x))), facts) != 1:
         bases.reverse()
     first, second = bases
-    p, q, slope = kernel.powers[first], kernel.powers[second], _slope(first, x)
+    p, q, slope = kernel.powers[first], kernel.powers[second], slope_of(first, x)
     gap = reduced(at(second, x, _root(first, x)))
     if opposed:
         width = reduced(at(first, x, _root(second, x)))
         name, u, b, side = "beta", first / width, q + 1, 1
     elif sign(gap, facts) == 1:
-        width = reduced(gap * slope / _slope(second, x))
+        width = reduced(gap * slope / slope_of(second, x))
         name, u, b, side = "beta prime", first * gap / (width * second), -p - q - 1, 1 if sides[0] == 1 else -1
     else:
         return None
@@ -104,7 +109,7 @@ def gamma(kernel: Integrand, facts: Facts) -> Outcome | None:
     if list(kernel.exponentials) != [x] or kernel.rest != 1 or not kernel.lines:
         return None
     base, k = _strongest(kernel)[0], kernel.exponentials[x]
-    p, slope = kernel.powers[base], _slope(base, x)
+    p, slope = kernel.powers[base], slope_of(base, x)
     if not (side := sign(slope, facts)) or (leftover := _leftover(kernel, base)) is None:
         return None
     rate = -k / slope

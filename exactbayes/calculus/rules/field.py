@@ -202,6 +202,6 @@ def at(value: sp.Expr, x: sp.Expr, point: sp.Expr) -> sp.Expr:
     arguments = [at(part, x, point) for part in value.args]
     if all(new is old for new, old in zip(arguments, value.args, strict=True)):
         return value
-    if isinstance(value, sp.polygamma | sp.zeta | sp.harmonic):
+    if isinstance(value, sp.polygamma | sp.zeta | sp.harmonic | sp.erfc | sp.besseli | sp.besselk):
         return value.func(*arguments, evaluate=False)
     return power(*arguments) if value.is_Pow else value.func(*arguments)

@@ -16,7 +16,7 @@ from exactbayes.calculus.rings import TooBig
 from exactbayes.calculus.rules.field import at, line, reduced, vanishes
 from exactbayes.steps import Step
 
-_DEEPEST = 6
+_DEEPEST = 8
 _MOST_ATTEMPTS = 1000
 
 
@@ -109,13 +109,24 @@ class Task:
 class Integrand(Task, Kernel):
     """A kernel between two ends."""
 
+    changes: tuple[str, ...] = ()  # the substitutions that led here
+
     @staticmethod
     def solve(
-        body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, search: Search, depth: int = 0
+        body: sp.Expr,
+        x: sp.Symbol,
+        low: sp.Expr,
+        high: sp.Expr,
+        facts: Facts,
+        search: Search,
+        depth: int = 0,
+        changes: tuple[str, ...] = (),
     ) -> Outcome | None:
         inside = within(facts, x, low, high)
         kernel = Kernel.of(body, x, inside, (low, high))
-        task = Integrand(**vars(kernel), body=body, low=low, high=high, kind=sp.Integral, search=search, depth=depth)
+        task = Integrand(
+            **vars(kernel), body=body, low=low, high=high, kind=sp.Integral, search=search, depth=depth, changes=changes
+        )
         return search.first(task, inside)
 
     def again(
@@ -125,7 +136,7 @@ class Integrand(Task, Kernel):
         if not self.search.allows(self.depth):
             return None
         x, low, high = over or (self.x, self.low, self.high)
-        outcome = Integrand.solve(body, x, low, high, facts, self.search, self.depth + 1)
+        outcome = Integrand.solve(body, x, low, high, facts, self.search, self.depth + 1, self.changes)
         return outcome if isinstance(outcome, Closed) else None
 
     def closed(
@@ -139,6 +150,18 @@ class Integrand(Task, Kernel):
     ) -> Closed | None:
         """As `answer`, from the integral of the shape alone."""
         return self.answer(reason, self.constant * value, facts, positive, nonzero, parts)
+
+    def rewritten(self, reason: str, shape: sp.Expr, facts: Facts) -> Closed | None:
+        part = self.again(shape, facts)
+        return part and self.closed(reason, part.value, facts, parts=[part])
+
+    def beside(self, rest: sp.Expr) -> sp.Expr:
+        """The shape with another rest."""
+        return sp.Mul(self.product(), sp.exp(self.exponent), rest)
+
+    def surrounds(self, point: sp.Expr, facts: Facts) -> bool:
+        gaps = ((point - self.low, self.low), (self.high - point, self.high))
+        return not point.is_infinite and all(end.is_infinite or facts.positive(gap) for gap, end in gaps)
 
     @property
     def lines(self) -> list[sp.Expr]:

@@ -88,7 +88,7 @@ class Weight:
         x, polynomial = kernel.x, kernel.product(*self.powers)
         reason = f"the {self.name} integral" if all(natural_ends) else f"the incomplete {self.name} integral"
         if polynomial == 1:
-            return kernel.answer(reason, kernel.scale * self._offset(kernel) * mass, facts, positive)
+            return kernel.answer(reason, kernel.scale * self.offset(kernel) * mass, facts, positive)
         if degree(polynomial, x) is None:
             return None
         sides = zip((-1, 1), (kernel.low, kernel.high), natural_ends, strict=True)
@@ -98,11 +98,11 @@ class Weight:
             return None
         multiple, quotient, divisors = reduction
         edges = (side * evaluated(quotient, field, end) * self.boundary(x, end) for side, end in cuts)
-        value = kernel.scale * self._offset(kernel) * sp.Add(multiple * mass, *edges)
+        value = kernel.scale * self.offset(kernel) * sp.Add(multiple * mass, *edges)
         reason = f"{reason}, after integrating by parts" if cuts else f"moments of the {self.name} integral"
         return kernel.answer(reason, value, facts, positive, divisors if cuts else ())
 
-    def _offset(self, kernel: Integrand) -> sp.Expr:
+    def offset(self, kernel: Integrand) -> sp.Expr:
         """What the kernel's exponent has beyond the weight's: a constant."""
         if self.exponent == kernel.exponent:
             return sp.exp(kernel.offset)
