@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from math import log10
+from collections.abc import Callable, Iterable, Sequence
+from math import log10, prod
 from typing import Any
 
 import sympy as sp
@@ -16,9 +16,11 @@ from exactbayes import limits
 from exactbayes.calculus import exact
 from exactbayes.calculus.nodes import Label
 from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.errors import Undefined
+from exactbayes.errors import Limit, Undefined
 
 _LITERAL = re.compile(r"([-+]?)([0-9]*)\.?([0-9]*)(?:[eE]([-+]?)0*([0-9]+))?\s*(%?)")
+_GROWING = (sp.Pow, sp.exp, sp.sinh, sp.cosh, sp.Ei)
+_ROOT_BITS = 3400  # sympy searches a root for square factors, which takes minutes at ten times this size
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 
 
@@ -41,15 +43,34 @@ def number(text: str) -> sp.Rational:
     return exact.to_rational(digits * fmpq(10) ** scale) if scale else sp.Integer(digits)
 
 
-def _sized(value: fmpq) -> fmpq:
-    limits.check("digits", value.height_bits() * 3 // 10, "this number")
-    return value
+def _check_height(numbers: Iterable[sp.Rational]) -> None:
+    """Refuse to multiply these, or to put them over one denominator."""
+    limits.check("digits", sum(max(abs(n.p), n.q).bit_length() - 1 for n in numbers) * 3 // 10, "this number")
 
 
 def real(value: sp.Expr) -> sp.Expr:
-    if not value.is_Rational and any(factor in (sp.nan, sp.zoo, sp.I) for factor in _factors(value)):
-        raise Undefined("this has no real value", "Look for 0/0, oo - oo, or a root or logarithm of a negative number.")
+    """The value, once it is seen to be a real number of a size that can be worked with."""
+    for factor in () if value.is_Rational else _factors(value):
+        if factor in (sp.nan, sp.zoo, sp.I):
+            advice = "Look for 0/0, oo - oo, or a root or logarithm of a negative number."
+            raise Undefined("this has no real value", advice)
+        if isinstance(factor, _GROWING) and factor.is_number and not _is_small(factor.args[-1]):
+            _check_growth(factor)
     return value
+
+
+def _check_growth(factor: sp.Expr) -> None:
+    """Refuse a tower such as exp(exp(100)) before sympy tries to find its sign."""
+    from exactbayes.calculus.balls import enclose
+
+    base, exponent = factor.args if factor.is_Pow else (sp.E, factor.args[0])
+    digits = enclose(exponent, 30) * abs(enclose(base, 30)).log_base(10)
+    if (abs(digits) if isinstance(factor, sp.sinh | sp.cosh) else digits) > limits.current().digits:
+        raise limits.exceeded("digits", "this number")
+
+
+def _is_small(exponent: sp.Expr) -> bool:
+    return bool(exponent.is_Rational and abs(exponent.p) < 1000 * exponent.q)
 
 
 def _factors(value: sp.Expr) -> list[sp.Expr]:
@@ -57,23 +78,18 @@ def _factors(value: sp.Expr) -> list[sp.Expr]:
 
 
 def add(terms: Sequence[sp.Expr]) -> sp.Expr:
-    total, rest = fmpq(), []
-    for term in terms:
-        if term.is_Rational:
-            total = _sized(total + exact.to_fmpq(term))
-        else:
-            rest.append(term)
+    rest = [term for term in terms if not term.is_Rational]
+    fractions = [term for term in terms if term.is_Rational and term.q != 1]
+    _check_height({fraction.q: fraction for fraction in fractions}.values())
+    total = sum(map(exact.to_fmpq, fractions), fmpq(sum(term.p for term in terms if term.is_Integer)))
     return real(sp.Add(exact.to_rational(total), *rest))
 
 
 def multiply(factors: Sequence[sp.Expr]) -> sp.Expr:
-    total, rest = fmpq(1), []
-    for factor in factors:
-        coefficient, others = factor.as_coeff_Mul(rational=True)
-        total = _sized(total * exact.to_fmpq(coefficient))
-        if others is not sp.S.One:
-            rest.append(others)
-    return real(sp.Mul(exact.to_rational(total), *rest))
+    split = [factor.as_coeff_Mul(rational=True) for factor in factors]
+    _check_height(coefficient for coefficient, _ in split)
+    total = prod((exact.to_fmpq(coefficient) for coefficient, _ in split), start=fmpq(1))
+    return real(sp.Mul(exact.to_rational(total), *(rest for _, rest in split if rest is not sp.S.One)))
 
 
 def _check_divisor(divisor: sp.Expr) -> None:
@@ -86,6 +102,9 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         _check_divisor(base)
     if base.is_Rational and base.p < 0 and exponent.is_Rational and not exponent.is_Integer:
         raise Undefined("a negative number has no fractional power", "Take the sign outside the power or the root.")
+    number = base.as_coeff_Mul(rational=True)[0]
+    if exponent.is_Rational and not exponent.is_Integer and max(abs(number.p), number.q).bit_length() > _ROOT_BITS:
+        raise Limit("this is a root of a number of over 1,000 digits", "Take the root of each of its factors.")
     return real(exact.power(base, exponent))
 
 
@@ -103,7 +122,7 @@ def modulo(dividend: sp.Expr, divisor: sp.Expr) -> sp.Expr:
 
 def relation(sign: str, left: sp.Expr, right: sp.Expr) -> Boolean:
     """The sides stay as written, and only numbers that are plain to see are compared."""
-    decided = left == right or all(side.is_Number or isinstance(side, Label) for side in (left, right))
+    decided = all(side.is_Number or isinstance(side, Label) for side in (left, right))
     if left == right:
         return sp.true if sign in ("=", "<=", ">=") else sp.false
     return _RELATIONS[sign](left, right, evaluate=decided)
@@ -149,7 +168,21 @@ def exp(x: sp.Expr) -> sp.Expr:
         for logarithm in rest.atoms(sp.log):
             if (base := logarithm.args[0].as_coeff_Mul(rational=True)[0]) != 1:
                 exact.check_power(base, times)
-    return sp.exp(x)
+    return real(sp.exp(x))
+
+
+def substituted(value: sp.Basic, symbol: sp.Symbol, replacement: sp.Expr) -> sp.Basic:
+    """As `xreplace`, with the checks that typed arithmetic gets."""
+    if not value.args:
+        return replacement if value == symbol else value
+    parts = [substituted(part, symbol, replacement) for part in value.args]
+    if all(new is old for new, old in zip(parts, value.args, strict=True)):
+        return value
+    if value.is_Add or value.is_Mul:
+        return add(parts) if value.is_Add else multiply(parts)
+    checked = {sp.Pow: power, sp.exp: exp, sp.Mod: modulo, GammaFn: gamma, BetaFn: beta, Choose: choose}
+    rebuilt = checked.get(value.func, value.func)(*parts)
+    return real(rebuilt) if isinstance(rebuilt, sp.Function | sp.Atom) and isinstance(rebuilt, sp.Expr) else rebuilt
 
 
 def extreme(kind: Any, values: Sequence[sp.Expr]) -> sp.Expr:
@@ -163,6 +196,19 @@ def extreme(kind: Any, values: Sequence[sp.Expr]) -> sp.Expr:
 def _inert(function: Any) -> Callable[..., sp.Expr]:
     """sympy works these out as they are built, however long that takes."""
     return lambda *arguments: function(*arguments, evaluate=False)
+
+
+def _periodic(function: Any) -> Callable[[sp.Expr], sp.Expr]:
+    """To find the sign of a sine, sympy needs as many digits of pi as the argument has."""
+
+    def build(x: sp.Expr) -> sp.Expr:
+        from exactbayes.calculus.balls import enclose
+
+        if x.is_number and abs(enclose(x, 30)) > 10**1000:
+            raise Limit("this angle has over 1,000 digits", "Reduce it by a multiple of 2*pi first.")
+        return function(x)
+
+    return build
 
 
 def _rounding(function: Any) -> Callable[[sp.Expr], sp.Expr]:
@@ -180,9 +226,9 @@ FUNCTIONS: dict[str, Function] = {
     "abs": (sp.Abs, (1,)),
     "floor": (_rounding(sp.floor), (1,)),
     "ceil": (_rounding(sp.ceiling), (1,)),
-    "sin": (sp.sin, (1,)),
-    "cos": (sp.cos, (1,)),
-    "tan": (sp.tan, (1,)),
+    "sin": (_periodic(sp.sin), (1,)),
+    "cos": (_periodic(sp.cos), (1,)),
+    "tan": (_periodic(sp.tan), (1,)),
     "atan": (sp.atan, (1,)),
     "factorial": (lambda n: gamma(n + 1), (1,)),
     "choose": (choose, (2,)),

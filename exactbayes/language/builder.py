@@ -12,15 +12,15 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.nodes import symbol
-from exactbayes.errors import BadSyntax, InvalidDistribution, Place, UndefinedName
+from exactbayes.errors import BadSyntax, InvalidDistribution, Place
 from exactbayes.language import laws, lists
 from exactbayes.language.calls import LAWS
 from exactbayes.language.expressions import Resolver
-from exactbayes.language.scope import Draws, Meaning, Rule, Scope, is_list
+from exactbayes.language.heads import Head
+from exactbayes.language.scope import Meaning, Rule, Scope, is_event, is_list
 from exactbayes.language.source import Source
 from exactbayes.language.syntax import Tree
 from exactbayes.language.words import RESERVED, nearest
-from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Law, Named, Point
 from exactbayes.model.model import Case, Model, Observation, Variable
 from exactbayes.model.sequences import Element, component_symbol
@@ -36,6 +36,7 @@ class Builder:
         self._model = Model()
         self._variables: dict[str, Variable] = {}
         self._parents: dict[str, set[str]] = {}
+        self._indices: dict[str, sp.Symbol] = {}
         self._lines: dict[str, int] = {}
         self._stale = False
 
@@ -88,7 +89,7 @@ class Builder:
 
     def distribute(self, left: Tree, right: Tree, place: Place) -> None:
         """`name | condition ~ law`."""
-        resolver, head = self.resolver, _Head(self, left, right)
+        resolver, head = self.resolver, Head(self.resolver, self._indices, left, right)
         with resolver.changed(local=head.local, unfinished=head.symbols):
             reader = laws.LawReader(resolver, head.symbols, head.own(), head.position)
             law = reader.read(right)
@@ -109,11 +110,13 @@ class Builder:
 
     def define(self, left: Tree, right: Tree, place: Place) -> None:
         """`name = value`."""
-        resolver, head, tree = self.resolver, _Head(self, left, right), right.parts[0]
+        resolver, head, tree = self.resolver, Head(self.resolver, self._indices, left, right), right.parts[0]
         if len(right.parts) > 1 or right.given:
             advice = "Put a list in `[...]`, write a number as `1000` or `0.5`, and put `;` between statements."
             raise resolver.refuse((right.parts + right.given)[1], "a definition has one value", advice)
-        if head.start is None and head.name in self.scope.names and head.name not in self._variables:
+        if len(head.names) > 1:
+            raise resolver.refuse(left, "a definition has one name", "Define each on a line of its own.")
+        if head.name in self.scope.names and head.name not in self._variables:
             self.claim(head.name, head.places[0])
         if _looks_like_a_law(resolver, tree):
             advice = f"Write: {self.source.rewritten(left.end, tree.start, ' ~ ')}"
@@ -129,18 +132,19 @@ class Builder:
         limits.check("cells" if is_list(value) else "terms", nodes, f"the definition of `{head.name}`, written out,")
         limits.check("nesting", depth // 2, f"the definition of `{head.name}`, written out,")
         self.scope.labels.update((label.name, label) for label in self.scope.takes(value) if not label.is_number)
-        written_out = is_list(value) or not self.scope.is_random(value)
+        variables = set(self.scope.variables_in(value))
+        written_out = is_list(value) or not variables or (is_event(value) and variables.isdisjoint(self.owners))
         if written_out and head.start is None and head.name not in self._variables:
             return self._inline(head, value if head.index is None else Rule(head.index, value))
         case = Case(Point(resolver.as_scalar(value, tree)), sp.true, place)
         return self._add_case(head, head.symbols, case, conditional=False, defined=True)
 
-    def _inline(self, head: _Head, meaning: Meaning) -> None:
+    def _inline(self, head: Head, meaning: Meaning) -> None:
         self.claim(head.name, head.places[0])
         self.scope.names[head.name] = meaning
 
     def _add_case(
-        self, head: _Head, symbols: tuple[sp.Symbol, ...], case: Case, conditional: bool, defined: bool
+        self, head: Head, symbols: tuple[sp.Symbol, ...], case: Case, conditional: bool, defined: bool
     ) -> None:
         variable = self._variables.get(head.name)
         starts = dict(variable.starts) if variable else {}
@@ -157,6 +161,8 @@ class Builder:
             raise InvalidDistribution(f"`{head.name}` has two `otherwise` cases", "Keep one of them.", case.place)
         if head.start is None:
             variable = replace(variable, cases=(*earlier, case), index=head.index)
+            if head.index is not None:
+                self._indices[head.name] = head.index
         else:
             variable = replace(variable, starts=tuple(sorted({**starts, head.start: (*earlier, case)}.items())))
         parents = self._parents_in(head, symbols, case)
@@ -167,7 +173,7 @@ class Builder:
             if not is_new:
                 self._reorder(head.name, case)
 
-    def _parents_in(self, head: _Head, symbols: tuple[sp.Symbol, ...], case: Case) -> set[str]:
+    def _parents_in(self, head: Head, symbols: tuple[sp.Symbol, ...], case: Case) -> set[str]:
         """The variables that must come first. A chain's earlier draws need not."""
         parents, pending = set(), list(_expressions((case.law, case.condition)))
         own_formula = () if isinstance(case.law, Named | Point) else symbols
@@ -205,81 +211,8 @@ class Builder:
         for other in moved:
             self._variables[other] = self._variables.pop(other)
 
-    def index_of(self, name: str) -> sp.Symbol | None:
-        variable = self._variables.get(name)
-        return variable.index if variable and variable.cases else None
 
-
-class _Head:
-    """The left side of `~` or `=`: `x`, `x[i]`, `z[1]`, `z[i + 1]` or `(a, b)`."""
-
-    def __init__(self, builder: Builder, left: Tree, right: Tree) -> None:
-        self.resolver = resolver = builder.resolver
-        if len(left.parts) > 1:
-            advice = "Give each variable a line of its own; for a joint distribution write `(a, b) ~ ...`."
-            raise resolver.refuse(left, "a line defines one variable", advice)
-        targets = left.parts[0].parts if left.parts[0].is_brackets("()") else left.parts
-        words = [target.parts[0] if target.kind == "index" and len(target.parts) == 2 else target for target in targets]
-        indices = {resolver.source.typed(target.parts[-1]) if target.kind == "index" else "" for target in targets}
-        self.names = [word.text for word in words]
-        if len(indices) != 1 or any(word.kind != "name" for word in words) or len(set(self.names)) < len(words):
-            advice = "Write one name without spaces: `x`, `x[i]`, or `(a, b)` for a pair."
-            raise resolver.refuse(
-                left.parts[0], f"{resolver.source.quoted(left.parts[0])} is not a name to define", advice
-            )
-        self.name = ", ".join(self.names)
-        self.places = [resolver.source.place(word) for word in words]
-        self.symbols = tuple(map(symbol, self.names))
-        self.index: sp.Symbol | None = None
-        self.start: int | None = None
-        self.local: dict[str, Meaning] = {}
-        if targets[0].kind == "index":
-            self._read_index(builder, targets[0].parts[1], [*left.given, right])
-
-    @property
-    def position(self) -> sp.Expr | None:
-        """The index of the draw that the line is about."""
-        return self.index if self.start is None else sp.Integer(self.start)
-
-    def own(self) -> dict[str, Meaning]:
-        if self.position is None:
-            return dict(zip(self.names, self.symbols, strict=True))
-        return {name: Draws((own,), first=0) for name, own in zip(self.names, self.symbols, strict=True)}
-
-    def _read_index(self, builder: Builder, tree: Tree, rest: list[Tree]) -> None:
-        resolver = self.resolver
-        if tree.kind == "number" and tree.text.isascii() and tree.text.isdigit() and len(tree.text) < 10:
-            self.index, self.start = local_symbol("i"), int(tree.text)
-            return
-        shifted = tree.signs == ["+"] and tree.parts[1].kind == "number" and tree.parts[1].text == "1"
-        word = tree.parts[0] if shifted else tree
-        if word.kind != "name" or word.text in RESERVED or word.text in self.names:
-            advice = f"Write `{self.name}[i]` for every draw, or `{self.name}[1]` for the first of a chain."
-            raise resolver.refuse(tree, f"{resolver.source.quoted(tree)} cannot be the index of a definition", advice)
-        if resolver.defines(word.text) and any(_uses_as_value(part, word.text) for part in rest):
-            raise resolver.refuse(
-                word, f"`{word.text}` may be the index, or the name defined above", "Give the index another letter."
-            )
-        self.index = builder.index_of(self.name) or local_symbol(word.text)
-        self.local = {word.text: self.index - int(shifted)}
-        recurs = any(
-            part.kind == "index"
-            and part.parts[0].text in self.names
-            and resolver.source.typed(part.parts[1]) != resolver.source.typed(tree)
-            for side in rest
-            for part in side.walk()
-        )
-        if recurs and not resolver.defines(self.names[0]):
-            advice = f"Give it on an earlier line: `{self.names[0]}[1] ~ ...`."
-            raise resolver.refuse(tree, f"the chain `{self.name}` has no first draw", advice, UndefinedName)
-
-
-def _uses_as_value(tree: Tree, name: str) -> bool:
-    parts = tree.parts[:1] if tree.kind == "index" else tree.parts + tree.given
-    return tree.is_name(name) or any(_uses_as_value(part, name) for part in parts)
-
-
-def _has_room(variable: Variable, head: _Head, conditional: bool) -> bool:
+def _has_room(variable: Variable, head: Head, conditional: bool) -> bool:
     """Whether this line adds to the variable, rather than defining it again."""
     if (variable.index is None) != (head.index is None) or (head.start is not None and variable.cases):
         return False

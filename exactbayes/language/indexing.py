@@ -70,7 +70,7 @@ def at(resolver: Resolver, tree: Tree, sequence: Meaning, index: sp.Expr) -> sp.
             advice = f"Give that draw a law, or give one to all the rest: `{name}[i] ~ ...`."
         raise resolver.refuse(tree, f"{resolver.source.quoted(tree)} is not defined", advice, UndefinedName)
     if isinstance(sequence, Rule):
-        return sequence.value.xreplace({sequence.index: index})
+        return arithmetic.substituted(sequence.value, sequence.index, index)
     draws = [Element(symbol, index) for symbol in sequence.symbols]
     return sp.Tuple(*draws) if sequence.vector else draws[0]
 
@@ -168,9 +168,7 @@ def _of_slices(resolver: Resolver, call: Tree) -> sp.Expr:
         ):
             return _of_values(name, body.args[0].values[low.p - 1 : high.p])
         limits.check("variables", length.p, "this summary")
-        return _of_values(
-            name, [arithmetic.real(body.xreplace({sweep.position: low + step})) for step in range(length.p)]
-        )
+        return _of_values(name, [arithmetic.substituted(body, sweep.position, low + step) for step in range(length.p)])
     return Aggregate(Summary("sum" if name in ("count", "any", "all") else name), body, sweep.position, low, high)
 
 

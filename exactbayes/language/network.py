@@ -12,6 +12,7 @@ from pathlib import Path
 
 import sympy as sp
 from flint import fmpq
+from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.exact import to_fmpq, to_rational
@@ -45,6 +46,15 @@ def read_network(path: Path, place: Place) -> tuple[list[Variable], list[str]]:
         return variables, []
     rows = "1 row" if network.divided == 1 else f"{network.divided} rows"
     return variables, [f"In {path.name}, {rows} within 1e-6 of totalling 1 had to be divided by the row's sum."]
+
+
+def _conjunction(equations: list[sp.Eq]) -> Boolean:
+    """`And` of equations in different variables, without sympy's search for repeats: a millisecond for each row."""
+    if len(equations) < 2:
+        return equations[0] if equations else sp.true
+    both = sp.Basic.__new__(sp.And, *sorted(equations, key=lambda equation: equation.lhs.name))
+    both._argset = frozenset(equations)
+    return both
 
 
 def _words(text: str) -> list[str]:
@@ -141,8 +151,7 @@ class _Network:
                 cause = f"the table of `{name}` has no row for ({', '.join(states)})"
                 raise self.refuse(block.start - 1, cause, "Add that row.", InvalidDistribution)
             parts = [options[state] for options, state in zip(equations, states, strict=True)]
-            condition = sp.And(*parts, evaluate=False) if len(parts) > 1 else parts[0] if parts else sp.true
-            cases.append(Case(table, condition, self.place))
+            cases.append(Case(table, _conjunction(parts), self.place))
         return Variable(plain_name(name), (symbol(plain_name(name)),), tuple(cases))
 
     def _entries(self, name: str, block: _Block) -> Iterator[tuple[int, tuple[str, ...] | None, list[str]]]:

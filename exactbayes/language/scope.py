@@ -144,7 +144,8 @@ class Scope:
         return NUMBERS
 
     def any_of(self, values: Iterable[sp.Basic]) -> Takes:
-        return frozenset().union(*map(self.takes, distinct(values)))
+        plain = (OTHER if value.is_Rational and (value.q > 1 or not 0 <= value.p <= 1) else value for value in values)
+        return frozenset().union(*map(self.takes, distinct(plain)))
 
     def takes(self, value: sp.Basic) -> Takes:
         if value.is_Symbol:
@@ -178,4 +179,4 @@ class Scope:
 
 @lru_cache(maxsize=16)
 def _data_takes(data: Data) -> Takes:
-    return Scope().any_of(data.values)
+    return Scope().any_of(distinct(data.values))

@@ -10,6 +10,8 @@ from typing import Protocol
 from exactbayes import limits
 from exactbayes.errors import BadData, Place
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 class Stretch(Protocol):
     @property
@@ -60,10 +62,11 @@ def decoded(data: bytes, file: str) -> str:
     """Text in UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False).best()
-    if text is None:
+    # Mathematics looks like noise to a detector, so every reading is kept and the strictest encoding wins.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not readings:
         raise BadData(f"{file} is not a text file", "Save it as plain text, in UTF-8.")
-    return str(text)
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def contents(path: Path) -> bytes:

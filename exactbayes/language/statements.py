@@ -205,6 +205,8 @@ def _shared_out(resolver: Resolver, trees: list[Tree]) -> list[Tree]:
 def _is_open_ended(before: Tree, after: Tree) -> bool:
     """Whether these are the two halves of `0 < a, b < 1`."""
     directions = {before.signs[0][:1], after.signs[0][:1]}
+    if not before.kind == after.kind == "compare" or before.parts[1].text == after.parts[0].text:
+        return False
     return (
         directions in ({"<"}, {">"})
         and before.parts[0].kind != "name"
@@ -256,8 +258,11 @@ def probabilities(builder: Builder, group: Tree, place: Place) -> None:
             raise resolver.refuse(
                 trees[1], "a comma separates items, so it cannot be part of a number", "Write `0.5` or `1000`."
             )
-        ways = ["observe", "find"] if trees[0].kind in ("compare", "not") and not calls else ["find"]
-        advice = resolver.rewritten(group, *(f"{way} {resolver.source.typed(group)}" for way in ways))
+        typed = resolver.source.typed(group)
+        is_event = trees[0].kind in ("compare", "not") and not calls and not group.given
+        advice = resolver.rewritten(
+            group, *([f"observe {typed}", f"find P({typed})"] if is_event else [f"find {typed}"])
+        )
         raise resolver.refuse(group, "this line does not say what to do", advice)
     if other := sorted(calls & {"E", "Var", "SD", "Cov", "Corr", "density", "mode", "median", "quantile", "entropy"}):
         raise resolver.refuse(

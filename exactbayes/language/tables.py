@@ -24,6 +24,9 @@ _PLAIN = re.compile(rf"[-+]?{DECIMAL}\s*%?")
 _WITH_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?\s*%?")
 _FRACTION = re.compile(r"([-+]?[0-9]+)/(0*[1-9][0-9]*)")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = re.compile(
+    r"[-+]?[1-9][0-9]{0,2}(?:([,.])(?:[0-9]{3}\1)*[0-9]{3}(?!\1)[,.][0-9]+|([\s'’])[0-9]{3}(?:\2[0-9]{3})*(?:[,.][0-9]+)?)"
+)
 _TOTAL = re.compile(r"(grand |sub)?(totals?|summe?|mean|average|gesamt)\s*:?", re.IGNORECASE)
 
 
@@ -210,6 +213,8 @@ def _check_marks(column: Column, neighbours: list[str]) -> None:
 
 def _value(text: str) -> sp.Expr:
     signed = text.replace("−", "-")
+    if grouped := _GROUPED.fullmatch(signed):
+        signed = signed.replace(grouped[1] or grouped[2], "")
     if _PLAIN.fullmatch(signed) or _WITH_COMMA.fullmatch(signed):
         return arithmetic.number(signed.replace(",", "."))
     if fraction := _FRACTION.fullmatch(signed):
