@@ -126,8 +126,10 @@ def _end_equations(offered: Sequence[Span], wanted: Sequence[Span]) -> Iterator[
         for end, target in ((mine.low, theirs.low), (mine.high, theirs.high)):
             if end != target and (end.is_infinite or target.is_infinite or (end.is_Rational and target.is_number)):
                 return
-            if not end.is_infinite and not isinstance(target, sp.Min | sp.Max):
-                options.append([(each, target) for each in (end.args if isinstance(end, sp.Min | sp.Max) else [end])])
+            if not isinstance(end, sp.Min | sp.Max):
+                options.append([(end, target)])
+            elif not isinstance(target, sp.Min | sp.Max):
+                options.append([(each, target) for each in end.args])
     yield from map(list, product(*options))
 
 

@@ -10,6 +10,7 @@ import sympy as sp
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import fresh
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.inference.fitting import Arguments, Template, Variables, fit_piece, fit_table, is_table, same
@@ -30,7 +31,7 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
         law = _name_piece(whole, variables, facts, None)
         if law is not None:
             inside = _inside(whole, variables, facts)
-            formula = tidy(Template(law.family, law.arguments, variables).density, inside)
+            formula = _density(law, variables, inside)
             # A likelihood has total 1 whatever its mass is, and keeps its own constant.
             if total != 1 or compare(formula, whole.formula, inside).equal:
                 return Marginal(variables, pieces=(Piece(formula, whole.spans),))
@@ -52,6 +53,17 @@ def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> N
 
 def _inside(piece: Piece, variables: Variables, facts: Facts) -> Facts:
     return facts.given(*(c for x, span in zip(variables, piece.spans, strict=False) for c in span.conditions(x)))
+
+
+def _density(law: Named, variables: Variables, facts: Facts) -> sp.Expr:
+    """A density keeps a long symbolic argument in one piece, as in (x - mean)², where tidying would mix it in."""
+    built = Template(law.family, law.arguments, variables)
+    scalars = sp.flatten(law.arguments) if not built.spans[0].integer else []
+    long = {fresh(): value for value in scalars if value.free_symbols and not value.is_Atom and not value.is_polynomial()}
+    short = Template(law.family, sp.Tuple(*law.arguments).xreplace({v: name for name, v in long.items()}).args, variables)
+    if not long or short.spans != built.spans:
+        return tidy(built.density, facts)
+    return tidy(short.density, facts.given(*short.conditions)).xreplace(long)
 
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:

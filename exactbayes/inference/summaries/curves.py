@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import sympy as sp
@@ -24,6 +26,8 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.fitting import same
 from exactbayes.inference.summaries.judge import Judge, infinite
 from exactbayes.model.answers import Piece
+
+_LONG = 2000  # an exponent past which an exact power costs more than it tells
 
 
 @dataclass(frozen=True)
@@ -62,19 +66,15 @@ def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
                 raise Unsupported(f"the formula has too many steps in {x}", f"Give {x} a narrower range.")
             if not any(isinstance(condition, sp.Eq) and holds(condition, x) for condition in cell):
                 parts = slices(cell | frozenset(span.conditions(x)), x, judge.facts, span.integer)
-                found += [Piece(formula, (part,)) for case, part in parts if all(map(judge.holds, in_order(case)))]
+                found += [Piece(formula, (part,)) for case, part in parts if judge.meets(case)]
             elif span.integer:
                 points = (point for c in cell if isinstance(c, sp.Eq) for point in roots(c.lhs - c.rhs, x, span, judge))
                 found += [
                     Piece(formula, (Span(point, point, integer=True),))
                     for point in dict.fromkeys(points)
-                    if all(judge.holds(c.xreplace({x: point})) for c in (*in_order(cell), *span.conditions(x)))
+                    if judge.meets(c.xreplace({x: point}) for c in (*cell, *span.conditions(x)))
                 ]
     return judge.ascending(found, lambda piece: piece.spans[0].low)
-
-
-def in_order(cell: Iterable[sp.Basic]) -> list[sp.Basic]:
-    return sorted(cell, key=sp.default_sort_key)
 
 
 def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
@@ -84,7 +84,7 @@ def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Exp
     if found is None:
         advice = "Give the other symbols values." if value.free_symbols - {x} else ""
         raise Unsupported(f"the equation that decides the answer cannot be solved for {x}", advice)
-    return judge.ascending(root for cell, root in found if all(map(judge.holds, in_order(cell))))
+    return judge.ascending(root for cell, root in found if judge.meets(cell))
 
 
 def runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
@@ -162,16 +162,21 @@ def signs(
         if any(not odd for _, odd in moving):
             raise Unsupported(f"the formula may have a pole in {x}", "Give the other symbols values.")
         return _symbolic_signs(sign * product, x, reach or span, judge)
-    from exactbayes.calculus.roots import real_roots
-
-    cuts: list[sp.Expr] = []
-    for base, _ in moving:
-        found = real_roots(base, x, replace(span, low_open=True, high_open=True))
-        if found is None:
-            raise Unsupported(f"the turning points in {x} cannot all be found", f"Give {x} a bounded range.")
-        cuts += [root for root in found if root not in cuts]
+    inner = replace(span, low_open=True, high_open=True)
+    cuts = dict.fromkeys(root for base, _ in moving for root in _numeric_roots(base, x, inner, judge))
     ends = [span.low, *judge.ascending(cuts), span.high]
     return [(low, high, sign * judge.sign(at(product, x, between(low, high)))) for low, high in pairwise(ends)]
+
+
+def _numeric_roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
+    """Algebra is tried on a short equation, for roots such as 4/log(3) that a search finds only as digits."""
+    from exactbayes.calculus.roots import real_roots
+
+    plain = not value.atoms(sp.Function, sp.NumberSymbol) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
+    if not plain and value.count(x) <= 4 and not value.has(sp.Integral, sp.Sum):
+        with suppress(Unsupported):
+            return roots(value, x, span, judge)
+    return real_roots(value, x, span)
 
 
 def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
@@ -241,14 +246,23 @@ def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
     if not holds(formula, x):
         return formula
     if not infinite(end):
-        bases = (power.base for power in formula.atoms(sp.Pow) if power.exp.free_symbols and holds(power.base, x))
-        if not any(at(base, x, end) == 0 for base in bases):
-            value = at(formula, x, end)
+        powers = [power for power in formula.atoms(sp.Pow) if holds(power, x)]
+        vanishing = [power for power in powers if not power.base.has(sp.Pow) and at(power.base, x, end) == 0]
+        if not any(power.exp.free_symbols for power in vanishing):
+            exponents = (at(power.exp, x, end) for power in powers)
+            long = not vanishing and end.is_Rational and any(n.is_Rational and abs(n) > _LONG for n in exponents)
+            value = at(formula, x, _as_ball(end) if long and formula.free_symbols == {x} else end)
             if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
                 return value
     from exactbayes.inference.summaries.ends import limit
 
     return limit(formula, x, end, 1 if end == run.low else -1, judge)
+
+
+@lru_cache(maxsize=256)
+def _as_ball(number: sp.Rational) -> Implicit:
+    """The number, in a form whose high powers are enclosed and not worked out."""
+    return Implicit(str(number), partial(balls.enclose, number))
 
 
 def centre(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, turns: Sequence[sp.Expr] = ()) -> sp.Expr | None:

@@ -14,7 +14,7 @@ from exactbayes.calculus.rules.field import at, holds
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.errors import Undefined
 from exactbayes.inference.fitting import same
-from exactbayes.inference.summaries.curves import Run, in_order, roots, smooth
+from exactbayes.inference.summaries.curves import Run, roots, smooth
 from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Piece
@@ -36,10 +36,10 @@ def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, judge: Judge) -> tuple[s
 
     def reached(point: sp.Expr) -> sp.Expr | None:
         """The gain at one action, which at a jump need not be the limit from either side."""
-        if infinite(point) or not judge.holds(domain.xreplace({x: point})):
+        if infinite(point) or not judge.meets([domain.xreplace({x: point})]):
             return None
         parts = branches(at(gain, x, point), sp.Tuple(gain, point).free_symbols, judge.facts)
-        value = next(value for cell, value in parts if all(map(judge.holds, in_order(cell))))
+        value = next(value for cell, value in parts if judge.meets(cell))
         return value if _finite(value) else None
 
     if not integer:
@@ -78,11 +78,11 @@ def allowed_spans(condition: Boolean, x: sp.Symbol, judge: Judge) -> tuple[list[
     integer = condition.has(Whole(x))
     spans, singles = [], []
     for cell in cells(condition.xreplace({Whole(x): sp.true}), judge.facts):
-        if equations := [c for c in in_order(cell) if isinstance(c, sp.Eq) and holds(c, x)]:
+        if equations := [c for c in sorted(cell, key=sp.default_sort_key) if isinstance(c, sp.Eq) and holds(c, x)]:
             singles += roots(equations[0].lhs - equations[0].rhs, x, REALS, judge)
         else:
             parts = slices(cell, x, judge.facts, integer)
-            spans += [span for case, span in parts if all(map(judge.holds, in_order(case)))]
+            spans += [span for case, span in parts if judge.meets(case)]
     return spans, singles
 
 

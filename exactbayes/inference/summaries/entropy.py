@@ -10,10 +10,11 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.nodes import Implicit
+from exactbayes.calculus.nodes import Implicit, fresh
 from exactbayes.calculus.outcome import Closed, Divergent
 from exactbayes.calculus.precision import GUARD, working
 from exactbayes.calculus.programs import constant
+from exactbayes.calculus.rules.field import degree, split
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.sums import summate
 from exactbayes.errors import Undefined, Unsupported
@@ -38,13 +39,16 @@ def entropy(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> sp.Exp
     of_atoms = _of_atoms(weights, marginal.total)
     if not pieces:
         return of_atoms
-    tidied = normalized(Marginal(marginal.variables, marginal.atoms, tuple(pieces), marginal.total), facts).pieces
+    # A total with no closed form is only a positive constant here.
+    total = fresh() if marginal.total.has(sp.Integral, sp.Sum) else marginal.total
+    facts = facts.given(total > 0) if total != marginal.total else facts
+    tidied = normalized(Marginal(marginal.variables, marginal.atoms, tuple(pieces), total), facts).pieces
 
     def of_pieces(judge: Judge) -> sp.Expr:
         parts = smooth(tidied, marginal.variables[0], judge) if len(marginal.variables) == 1 else tidied
         return sp.Add(*(_of_piece(piece, marginal.variables, judge) for piece in parts if piece.formula != 0))
 
-    return of_atoms + by_cases(facts, provisos, of_pieces)
+    return of_atoms + by_cases(facts, provisos, of_pieces).xreplace({total: marginal.total} if total.is_Dummy else {})
 
 
 def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr) -> sp.Expr:
@@ -66,13 +70,23 @@ def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> s
     outside = [judge.facts]
     for x, span in spans.items():
         outside.append(within(span, x, outside[-1]))
-    terms = [-density * term for term in _logarithm(density, spans, outside[-1])]
+    logarithms = _logarithm(density, spans, outside[-1])
+    if len(spans) == 1 and any(_is_tangled(node.args[0], *spans) for node in sp.Add(*logarithms).atoms(sp.log)):
+        ((x, span),) = spans.items()
+        scale, shape = split(density, x)
+        total = sp.Sum if span.integer else sp.Integral
+        return -logarithms[0] * _total(density, x, span, judge.facts, judge) - scale * total(
+            shape * sp.Add(*logarithms[1:]), (x, span.low, span.high)
+        )
+    terms = [-density * term for term in logarithms]
     for (x, span), facts in reversed(list(zip(spans.items(), outside, strict=False))):
         terms = [_total(part, x, span, facts, judge) for term in terms for part in sp.Add.make_args(term)]
-    value = sp.Add(*terms)
-    if len(spans) == 1 and sum(term.has(sp.Integral, sp.Sum) for term in terms) > 1 and not density.has(sp.Integral):
-        return (sp.Sum if span.integer else sp.Integral)(-density * sp.log(density), (x, span.low, span.high))
-    return value
+    return sp.Add(*terms)
+
+
+def _is_tangled(value: sp.Expr, x: sp.Symbol) -> bool:
+    """A sum such as a mixture's, whose logarithm no rule integrates."""
+    return bool(value.is_Add and value.count(x) > 1 and (degree(value, x) or 3) > 2)
 
 
 def _logarithm(density: sp.Expr, spans: dict[sp.Symbol, Span], facts: Facts) -> list[sp.Expr]:

@@ -11,7 +11,7 @@ from exactbayes.calculus import balls
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Whole, indicator
 from exactbayes.calculus.precision import working
-from exactbayes.calculus.prover import SIGNS, conjuncts
+from exactbayes.calculus.prover import conjuncts
 from exactbayes.calculus.regions import apart_from
 from exactbayes.calculus.rules.field import at
 from exactbayes.calculus.spans import Span
@@ -20,7 +20,6 @@ from exactbayes.inference.fitting import same
 from exactbayes.inference.summaries.curves import roots
 from exactbayes.inference.summaries.decisions import allowed_spans
 from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided
-from exactbayes.inference.summaries.peaks import whole_below
 
 _FARTHEST = 10**60
 _COST = 20  # of one step of the search, in evaluations
@@ -51,22 +50,22 @@ def _whole_roots(gap: sp.Expr, n: sp.Symbol, span: Span, judge: Judge) -> list[s
         while (root := search.first(found[-1] + 1 if found else int(span.low), span.high)) is not None:
             found.append(root)
         return list(map(sp.Integer, found))
-    nearest = (whole_below(root + sp.S.Half, judge) for root in roots(gap, n, span, judge))
+    nearest = (judge.floor(root + sp.S.Half) for root in roots(gap, n, span, judge))
     return [root for root in dict.fromkeys(nearest) if judge.sign(at(gap, n, root)) == 0]
 
 
 def _is_met(condition: Boolean, x: sp.Symbol, value: sp.Expr, judge: Judge) -> bool:
+    return judge.meets([_put(condition, x, value)])
+
+
+def _put(condition: Boolean, x: sp.Symbol, value: sp.Expr) -> Boolean:
+    """Without letting sympy decide a relation, which it would do in floats."""
     if condition.is_Relational:
         gap = at(condition.lhs - condition.rhs, x, value)
-        return not gap.has(sp.zoo, sp.nan) and judge.has_sign(gap, SIGNS[condition.rel_op])
-    if isinstance(condition, sp.And | sp.Or):
-        verdicts = (_is_met(part, x, value, judge) for part in condition.args)
-        return all(verdicts) if isinstance(condition, sp.And) else any(verdicts)
-    if isinstance(condition, sp.Not):
-        return not _is_met(condition.args[0], x, value, judge)
-    if isinstance(condition, Whole) and not (inside := at(condition.args[0], x, value)).free_symbols:
-        return judge.order(inside, whole_below(inside, judge)) == 0
-    return judge.holds(condition.xreplace({x: value}))
+        return sp.false if gap.has(sp.zoo, sp.nan, sp.I) else condition.func(gap, 0, evaluate=False)
+    if isinstance(condition, sp.And | sp.Or | sp.Not):
+        return condition.func(*(_put(part, x, value) for part in condition.args))
+    return condition.xreplace({x: value})
 
 
 def least(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boolean]) -> sp.Expr:

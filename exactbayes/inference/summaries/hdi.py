@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, cmp_to_key
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 
 import sympy as sp
 from flint import arb
 from sympy.logic.boolalg import Boolean
 
-from exactbayes import limits
 from exactbayes.calculus import balls
 from exactbayes.calculus.crossings import crossing
-from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Implicit
-from exactbayes.calculus.precision import GUARD, INFINITY, ZERO, magnitude, working
+from exactbayes.calculus.precision import GUARD, INFINITY, ZERO, working
 from exactbayes.calculus.programs import constant
-from exactbayes.calculus.rules.field import at, line
+from exactbayes.calculus.rules.field import line
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.fitting import same
 from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth
+from exactbayes.inference.summaries.heaviest import Stretch, heaviest, window
 from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.masses import Cumulative, first_reaching, total_of
-from exactbayes.inference.summaries.quantiles import Atom, ascending_atoms, at_level, check_level, without_constant
-from exactbayes.model.answers import Marginal, Piece
-
-Stretch = tuple[sp.Expr, sp.Expr]
+from exactbayes.inference.summaries.quantiles import ascending_atoms, at_level, check_level, without_constant
+from exactbayes.model.answers import Marginal
 
 
 def hdi(marginal: Marginal, level: sp.Expr, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Expr, ...]:
@@ -52,10 +49,10 @@ def _region(marginal: Marginal, level: sp.Expr, judge: Judge) -> list[Stretch]:
     if any(piece.spans[0].integer for piece in pieces):
         if not all(piece.spans[0].integer for piece in pieces):
             raise Unsupported("the distribution has a density between its infinitely many point masses")
-        return _heaviest(_enough_atoms(atoms, pieces, x, marginal.total, target, judge), target, judge)
+        return heaviest(window(replace(marginal, pieces=tuple(pieces)), target, judge), target, judge)
     spikes = total_of([weight for _, weight in atoms])
     if not pieces or (atoms and judge.order(spikes, target) >= 0):
-        return _heaviest(atoms, target, judge, apart=bool(pieces))
+        return heaviest(atoms, target, judge, apart=bool(pieces))
     slab = Marginal((x,), pieces=tuple(pieces), total=marginal.total - spikes)
     share = (target - spikes) / slab.total if atoms else level
     return _joined([*_densest(slab, share, judge), *((value, value) for value, _ in atoms)], judge)
@@ -69,66 +66,6 @@ def _joined(stretches: Sequence[Stretch], judge: Judge) -> list[Stretch]:
         else:
             found.append((low, high))
     return found
-
-
-def _heaviest(atoms: Sequence[Atom], target: sp.Expr, judge: Judge, apart: bool = False) -> list[Stretch]:
-    """Neighbours in the support make one stretch, unless they are to stay `apart`."""
-    weights = [weight for _, weight in atoms]
-    if all(weight.is_Rational for weight in weights):
-        keys = list(map(to_fmpq, weights))
-        ranked = sorted(range(len(atoms)), key=keys.__getitem__, reverse=True)
-    elif any(weight.free_symbols for weight in weights):
-        ranked = judge.ascending(range(len(atoms)), weights.__getitem__)[::-1]
-    else:
-        ranked = _ranked(weights, judge)
-    last = first_reaching([weights[place] for place in ranked], target, judge)
-    while last + 1 < len(ranked) and judge.order(weights[ranked[last + 1]], weights[ranked[last]]) == 0:
-        last += 1
-    chosen = enumerate(sorted(ranked[: last + 1]))
-    groups = (list(group) for _, group in groupby(chosen, lambda pair: pair[0] if apart else pair[1] - pair[0]))
-    return [(atoms[group[0][1]][0], atoms[group[-1][1]][0]) for group in groups]
-
-
-def _ranked(weights: Sequence[sp.Expr], judge: Judge) -> list[int]:
-    """The places of some numbers from the greatest down, asking the judge only where balls overlap."""
-    with working(60 + GUARD):
-        enclosed = list(map(constant, weights))
-
-    def order(one: int, other: int) -> int:
-        if enclosed[one].overlaps(enclosed[other]):
-            return judge.order(weights[other], weights[one])
-        return 1 if enclosed[one] < enclosed[other] else -1
-
-    return sorted(range(len(weights)), key=cmp_to_key(order))
-
-
-def _enough_atoms(
-    atoms: list[Atom], pieces: list[Piece], x: sp.Symbol, total: sp.Expr, target: sp.Expr, judge: Judge
-) -> list[Atom]:
-    """The terms in a window so wide that the mass outside it is less than that of any term in the region."""
-    if sp.Tuple(total, target, *(piece.formula for piece in pieces)).free_symbols - {x}:
-        raise Unsupported("the highest-density region has no formula in these symbols", "Give them values.")
-    whole = Marginal((x,), {(value,): weight for value, weight in atoms}, tuple(pieces), total)
-    tail = (1 - target / total) / 100
-    while True:
-        low, high = (at_level(whole, level, judge) for level in (tail, 1 - tail))
-        limits.check("terms", int(sp.ceiling(high - low)), "the number of values to compare")
-        window = dict(atoms)
-        for piece in pieces:
-            span = piece.spans[0]
-            for k in range(max(span.low, sp.ceiling(low)), min(span.high, sp.floor(high)) + 1):
-                window[sp.Integer(k)] = window.get(sp.Integer(k), sp.S.Zero) + at(piece.formula, x, sp.Integer(k))
-        rows = sorted(window.items(), key=lambda row: row[0])
-        ranked = [rows[place][1] for place in _ranked([weight for _, weight in rows], judge)]
-        lightest = ranked[first_reaching(ranked, target, judge)]
-        if judge.order(lightest, tail * total) > 0:
-            return rows
-        tail = min(tail / 10, nearby_power(lightest / total))
-
-
-def nearby_power(number: sp.Expr) -> sp.Expr:
-    """A power of two somewhat below a positive number."""
-    return sp.Integer(2) ** (magnitude(balls.enclose(number, 10)) - 3)
 
 
 def _densest(slab: Marginal, level: sp.Expr, judge: Judge) -> list[Stretch]:

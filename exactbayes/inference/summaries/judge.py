@@ -14,7 +14,9 @@ from exactbayes.calculus.cases import negated, relation
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
-from exactbayes.calculus.nodes import Choice
+from exactbayes.calculus.nodes import Choice, Label, Whole
+from exactbayes.calculus.precision import working
+from exactbayes.calculus.prover import SIGNS
 from exactbayes.calculus.rules.field import reduced
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
@@ -55,13 +57,43 @@ class Judge:
             return bool(wanted & (NEGATIVE, ZERO, POSITIVE)[self.sign(value) + 1])
         possible = self.facts.signs(value)
         if possible & wanted and possible & ~wanted:
-            value = reduced(tidy(value, self.facts))
-            kept = []
-            for factor in sp.Mul.make_args(value):
-                signs = self.facts.signs(factor)
-                kept.append(1 if signs == POSITIVE else -1 if signs == NEGATIVE else factor)
-            return self.holds(relation(sp.Mul(*kept), wanted))
+            factors = sp.Mul.make_args(reduced(tidy(value, self.facts)))
+            return self.holds(relation(sp.Mul(*map(self._plainer, factors)), wanted))
         return bool(possible & wanted)
+
+    def _plainer(self, factor: sp.Expr) -> sp.Expr:
+        """Something of the same sign."""
+        signs = self.facts.signs(factor)
+        if signs in (POSITIVE, NEGATIVE):
+            return sp.S.One if signs == POSITIVE else sp.S.NegativeOne
+        base, exponent = factor.as_base_exp()
+        if exponent != 1 and self.facts.nonnegative(base) and self.facts.positive(exponent):
+            return sp.Mul(*map(self._plainer, sp.Mul.make_args(base)))
+        return factor
+
+    def meets(self, conditions: Iterable[Boolean]) -> bool:
+        """Whether they all hold; unlike `holds`, it puts each in its plainest form and settles exact ties."""
+        return all(map(self._meets, sorted(conditions, key=sp.default_sort_key)))
+
+    def _meets(self, condition: Boolean) -> bool:
+        if condition.is_Relational and not condition.has(Label):
+            gap = condition.lhs - condition.rhs
+            return not gap.has(sp.zoo, sp.nan) and self.has_sign(gap, SIGNS[condition.rel_op])
+        if isinstance(condition, sp.And | sp.Or):
+            return (all if isinstance(condition, sp.And) else any)(map(self._meets, condition.args))
+        if isinstance(condition, sp.Not):
+            return not self._meets(condition.args[0])
+        if isinstance(condition, Whole) and not condition.free_symbols:
+            return self.order(condition.args[0], self.floor(condition.args[0])) == 0
+        return self.holds(condition)
+
+    def floor(self, number: sp.Expr) -> sp.Expr:
+        if number.is_Rational:
+            return sp.Integer(number.p // number.q)
+        ball = balls.enclose(number, 160)
+        with working(200):
+            nearest = sp.Integer(int((ball.mid() + 0.5).floor().unique_fmpz()))
+        return nearest if self.order(number, nearest) >= 0 else nearest - 1
 
     def sign(self, value: sp.Expr) -> int:
         """1, 0 or -1. Where that is open, the value is supposed to have the sign that it is written with."""
@@ -133,18 +165,21 @@ def provided(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], T]) 
     """The result in the first case that has one; what that case supposes is added to the provisos."""
     refusals = []
     for supposed, result in every_case(facts.given(*provisos), work):
-        if not isinstance(result, Undefined | Unsupported):
+        if isinstance(result, Unsupported):
+            raise result
+        if not isinstance(result, Undefined):
             provisos.extend(_needed(supposed, facts))
             return result
         refusals.append(result)
-    unsure = (refusal for refusal in refusals if isinstance(refusal, Unsupported))
-    raise next(unsure, refusals[0] if refusals else Undefined("no value of the symbols gives this an answer"))
+    raise refusals[0] if refusals else Undefined("no value of the symbols gives this an answer")
 
 
 def by_cases(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], sp.Expr]) -> sp.Expr:
     """One formula for all the cases, if they are few and each has one; else that of the first."""
     found = []
     for supposed, result in every_case(facts.given(*provisos), work):
+        if isinstance(result, Unsupported) and not found:
+            raise result
         if isinstance(result, Undefined | Unsupported) or len(found) == 4:
             return provided(facts, provisos, work)
         found.append((sp.And(*_needed(supposed, facts)), result))

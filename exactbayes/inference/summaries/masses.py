@@ -13,11 +13,12 @@ from exactbayes.calculus import balls
 from exactbayes.calculus.cases import ceiling_of
 from exactbayes.calculus.crossings import crossing
 from exactbayes.calculus.exact import to_fmpq, to_rational
+from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.intervals import POSITIVE, ZERO
 from exactbayes.calculus.nodes import Implicit, fresh
 from exactbayes.calculus.outcome import Closed, Divergent
-from exactbayes.calculus.precision import GUARD, working
+from exactbayes.calculus.precision import GUARD, UNKNOWN, working
 from exactbayes.calculus.programs import constant
 from exactbayes.calculus.rules.field import at, holds, split
 from exactbayes.calculus.spans import Span
@@ -108,7 +109,7 @@ class Cumulative:
 
     @cached_property
     def so_far(self) -> sp.Expr:
-        inside = within(self.span, self.t, type(self.judge.facts)()).conditions
+        inside = within(self.span, self.t, Facts()).conditions
         return mass(self.formula, self.x, replace(self.span, high=self.t), self.judge, *inside)
 
     @cached_property
@@ -176,13 +177,14 @@ class Cumulative:
         return found[0]
 
     def _crossing(self, amount: sp.Expr, description: str) -> sp.Expr:
-        """In logarithms, since a concentrated distribution's tails are too flat to guide the search."""
         wanted, density = balls.compiled(amount), balls.compiled(self.formula, self.x)
 
         def excess(point: arb, bits: int) -> arb:
             return self.enclosed(point, bits=bits) / wanted(bits=bits) - 1
 
         def slope(point: arb, bits: int) -> arb:
-            return density(point, bits=bits) / wanted(bits=bits)
+            """Unknown in a far tail, from which a tangent would lead much farther astray."""
+            rate = density(point) / wanted()
+            return rate if 4 * rate * (abs(point) + 1) > 1 else UNKNOWN
 
         return crossing(excess, self.span.low, self.span.high, description, slope)

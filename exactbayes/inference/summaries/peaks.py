@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import count
 
 import sympy as sp
@@ -13,7 +12,7 @@ from exactbayes import limits
 from exactbayes.calculus import balls
 from exactbayes.calculus.nodes import Whole
 from exactbayes.calculus.precision import GUARD, working
-from exactbayes.calculus.rules.field import at, holds
+from exactbayes.calculus.rules.field import at, holds, reduced
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.fitting import same
@@ -29,7 +28,8 @@ _FEW = 64  # whole values that are quicker to try than to reason about
 def peaks(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
     """The runs of smooth, ascending pieces whose tops are highest. A top may be a limit that is not reached."""
     every = [run for piece in pieces for run in _runs(piece, x, judge, positive)]
-    tops = [run for run in every if not any(_surpasses(other, run, x, judge) for other in every)]
+    sloping = [run for run in every if run.direction]
+    tops = [run for run in every if not any(_surpasses(other, run, x, judge) for other in sloping)]
     if len(tops) == 1:
         return tops
 
@@ -53,12 +53,13 @@ def summit(run: Run, x: sp.Symbol, judge: Judge) -> sp.Expr:
 def _surpasses(other: Run, run: Run, x: sp.Symbol, judge: Judge) -> bool:
     """Whether the other goes on upwards from the run's top, or is its twin on the far side of one peak."""
     ends = (run.top,) if run.direction else (run.low, run.high)
-    if other is run or not other.direction:
+    if other is run:
         return False
-    if other.bottom in ends and not infinite(other.bottom):
-        return same(height(other, x, other.bottom, judge), summit(run, x, judge), judge.facts)
-    twin = run.direction < 0 < other.direction and other.top == run.top
-    return twin and same(summit(other, x, judge), summit(run, x, judge), judge.facts)
+    if run.direction < 0 < other.direction and other.top == run.top:
+        return other.formula == run.formula or same(summit(other, x, judge), summit(run, x, judge), judge.facts)
+    if other.bottom not in ends or infinite(other.bottom):
+        return False
+    return same(height(other, x, other.bottom, judge), summit(run, x, judge), judge.facts)
 
 
 def _runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
@@ -95,32 +96,29 @@ def _whole_tops(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> lis
     stretches = signs([step], x, Span(span.low, span.high - 1), judge, reach=Span(span.low - 1, span.high))
     if stretches[0][2] == 0:
         return [Run(formula, span.low, span.high, 0)]
-    numeric = not sp.Tuple(formula, span.low, span.high).free_symbols - {x}
-    points = [span.low] if stretches[0][2] < 0 else []
-    for _, turn, direction in stretches[:-1]:
-        if numeric:
-            below = whole_below(turn, judge)
-            points += [below, below + 1]
-        elif direction > 0:
-            apart = judge.holds(sp.Not(Whole(turn + 1)))
-            points += [sp.floor(turn + 1)] if apart else [turn, turn + 1]
-    points += [span.high] if stretches[-1][2] > 0 else []
-    # A step of 0 at an end of the span is a tie that no change of sign shows.
-    if span.low in points and at(step, x, span.low) == 0:
-        points.insert(1, span.low + 1)
-    if span.high in points and not infinite(span.high) and at(step, x, span.high - 1) == 0:
-        points.insert(-1, span.high - 1)
-    tops = _points(piece, points)
-    return [replace(run, low=span.low, direction=1) if run.high == sp.oo else run for run in tops]
-
-
-def whole_below(number: sp.Expr, judge: Judge) -> sp.Expr:
-    """The floor of a number."""
-    if number.is_Rational:
-        return sp.Integer(number.p // number.q)
-    with working(200):
-        nearest = sp.Integer(int((balls.enclose(number, 160).mid() + 0.5).floor().unique_fmpz()))
-    return nearest if judge.order(number, nearest) >= 0 else nearest - 1
+    if sp.Tuple(formula, span.low, span.high).free_symbols - {x}:
+        points = [span.low] if stretches[0][2] < 0 else []
+        for turn in (turn for _, turn, direction in stretches[:-1] if direction > 0):
+            after = reduced(turn + 1)
+            points += [sp.floor(after)] if judge.holds(sp.Not(Whole(after))) else [turn, after]
+        points += [span.high] if stretches[-1][2] > 0 else []
+        tops = _points(piece, [point for point in points if not infinite(point)])
+    else:
+        near = [judge.floor(turn) + shift for _, turn, _ in stretches[:-1] for shift in (0, 1)]
+        near = [point for point in (span.low, *near, span.high - 1, span.high) if not infinite(point)]
+        tops = []
+        for point in sorted(set(near)):
+            rise = 1 if point == span.low else judge.sign(at(step, x, point - 1))
+            fall = -1 if point == span.high else judge.sign(at(step, x, point))
+            if rise > 0 >= fall:
+                last = point
+                while last != span.high and judge.sign(at(step, x, last)) == 0:
+                    last += 1
+                tops.append(Run(formula, point, last, 0))
+    outward = ((span.low, stretches[0][2], -1), (span.high, stretches[-1][2], 1))
+    return tops + [
+        Run(formula, span.low, span.high, way) for end, sign, way in outward if infinite(end) and sign == way
+    ]
 
 
 def _scanned(piece: Piece, x: sp.Symbol, judge: Judge) -> list[sp.Expr]:
@@ -144,6 +142,8 @@ def places(best: Sequence[Run], judge: Judge, integer: bool = False) -> tuple[sp
     spots = judge.ascending(dict.fromkeys(s for s in spots if s[0] != s[1] or not infinite(s[0])), lambda s: s[0])
     if not spots:
         raise Undefined("no value is best: further and further ones are better still", "Give it a bounded range.")
+    if integer and all((high - low).is_Integer and high - low < _FEW for low, high in spots):
+        return tuple(low + step for low, high in spots for step in range(high - low + 1))
     if all(low == high for low, high in spots):
         return tuple(low for low, _ in spots)
     low, high = spots[0]

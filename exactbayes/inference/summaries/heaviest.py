@@ -1,0 +1,75 @@
+"""The most probable values of a discrete distribution, as many as it takes to reach a mass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import sympy as sp
+
+from exactbayes import limits
+from exactbayes.calculus import balls
+from exactbayes.calculus.exact import to_fmpq
+from exactbayes.calculus.precision import GUARD, magnitude, working
+from exactbayes.calculus.programs import constant
+from exactbayes.errors import Unsupported
+from exactbayes.inference.summaries.curves import Run, height
+from exactbayes.inference.summaries.judge import Judge
+from exactbayes.inference.summaries.masses import first_reaching
+from exactbayes.inference.summaries.quantiles import Atom, at_level
+from exactbayes.model.answers import Marginal
+
+Stretch = tuple[sp.Expr, sp.Expr]
+
+
+def heaviest(atoms: Sequence[Atom], target: sp.Expr, judge: Judge, apart: bool = False) -> list[Stretch]:
+    """Neighbours among ascending atoms make one stretch, unless they are to stay `apart`."""
+    chosen = enumerate(sorted(_taken([weight for _, weight in atoms], target, judge)))
+    groups = (list(group) for _, group in groupby(chosen, lambda pair: pair[0] if apart else pair[1] - pair[0]))
+    return [(atoms[group[0][1]][0], atoms[group[-1][1]][0]) for group in groups]
+
+
+def _taken(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) -> list[int]:
+    """The places of the greatest weights that reach the target, and of any that equal the last of them."""
+    places = range(len(weights))
+    if all(weight.is_Rational for weight in weights):
+        ranked = sorted(places, key=list(map(to_fmpq, weights)).__getitem__, reverse=True)
+    elif any(weight.free_symbols for weight in weights):
+        ranked = judge.ascending(places, weights.__getitem__)[::-1]
+    else:
+        with working(100 + GUARD):
+            enclosed = list(map(constant, weights))
+            ranked = sorted(places, key=lambda place: enclosed[place].mid(), reverse=True)
+        # The order needs a proof only where the list is cut.
+        cut = enclosed[ranked[first_reaching([weights[place] for place in ranked], target, judge)]]
+        close = judge.ascending((place for place in ranked if enclosed[place].overlaps(cut)), weights.__getitem__)
+        ranked = [place for place in ranked if enclosed[place] > cut] + close[::-1]
+    last = first_reaching([weights[place] for place in ranked], target, judge)
+    while last + 1 < len(ranked) and judge.order(weights[ranked[last + 1]], weights[ranked[last]]) == 0:
+        last += 1
+    return ranked[: last + 1]
+
+
+def window(marginal: Marginal, target: sp.Expr, judge: Judge) -> list[Atom]:
+    """The terms between two quantiles so far out that the mass beyond is less than any term that is taken."""
+    (x,), total = marginal.variables, marginal.total
+    if sp.Tuple(total, target, *(piece.formula for piece in marginal.pieces)).free_symbols - {x}:
+        raise Unsupported("the highest-density region has no formula in these symbols", "Give them values.")
+    tail = _somewhat_below(1 - target / total)
+    while True:
+        low, high = (judge.floor(at_level(marginal, level, judge)) for level in (tail, 1 - tail))
+        limits.check("terms", int(high - low), "the number of values to compare")
+        terms = {key[0]: weight for key, weight in marginal.atoms.items()}
+        for piece in marginal.pieces:
+            span = piece.spans[0]
+            for k in map(sp.Integer, range(max(span.low, low), min(span.high, high) + 1)):
+                terms[k] = terms.get(k, sp.S.Zero) + height(Run(piece.formula, k, k, 0), x, k, judge)
+        rows = sorted(terms.items(), key=lambda row: row[0])
+        lightest = rows[_taken([weight for _, weight in rows], target, judge)[-1]][1]
+        if judge.order(lightest, tail * total) > 0:
+            return rows
+        tail = _somewhat_below(lightest / total)
+
+
+def _somewhat_below(number: sp.Expr) -> sp.Expr:
+    return sp.Integer(2) ** (magnitude(balls.enclose(number, 10)) - 5)
