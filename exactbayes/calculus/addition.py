@@ -13,7 +13,7 @@ from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.linear import linear
-from exactbayes.calculus.products import MINUS, NOUGHT, ONE, Product, constant, single
+from exactbayes.calculus.products import MINUS, NOUGHT, ONE, Product, collected, constant, single
 from exactbayes.calculus.rings import Ring, TooBig, factored, product, raised
 
 Coordinates = dict[tuple[sp.Expr, sp.Expr], fmpq]
@@ -71,12 +71,14 @@ class Adder:
 
     def add(self, terms: Iterable[Product]) -> Product:
         """Raises `TooBig`."""
-        terms = [term for term in terms if term.number]
+        terms = collected(terms)
         if len(terms) <= 1:
             return terms[0] if terms else NOUGHT
-        if all(term.powers == terms[0].powers for term in terms):
-            return Product(fmpq(1), terms[0].powers).times(constant(sum(term.number for term in terms)))
+        if len({frozenset(term.without(term.factorials).powers.items()) for term in terms}) > self.most_terms:
+            raise TooBig
         common, rests = self.shared(terms)
+        if not any(rest.powers for rest in rests):
+            return common.times(constant(sum(rest.number for rest in rests)))
         polynomial, axes = self._polynomial(rests)
         if polynomial.is_zero():
             return NOUGHT

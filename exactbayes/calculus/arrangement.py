@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import combinations
 
 import sympy as sp
@@ -15,37 +15,12 @@ from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.factorials import valuation
 from exactbayes.calculus.forms import Former
 from exactbayes.calculus.intervals import ANY, ZERO
-from exactbayes.calculus.products import MINUS, ONE, Product, multiplied, raised, share_and_unit, single
+from exactbayes.calculus.products import MINUS, ONE, Product, collected, multiplied, raised, share_and_unit, single
 from exactbayes.calculus.rings import TooBig, coefficients
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.sizes import shortest, size
+from exactbayes.calculus.special import BetaRatio, GammaFn, LowerGamma, UpperGamma
 
 _MOST_SEARCHED = 40  # terms of a sum for which other arrangements are tried
-_HEAVY = {GammaFn: 4, BetaFn: 6, Choose: 4, LowerGamma: 20, UpperGamma: 20, BetaRatio: 24, sp.hyper: 24}
-_HEAVY |= {sp.polygamma: 10, sp.harmonic: 8, sp.zeta: 6, sp.besselk: 12}
-
-
-@lru_cache(maxsize=16384)
-def size(value: sp.Basic) -> float:
-    """Roughly the effort of reading it."""
-    if value.is_Rational:
-        return float(1 + (value.q > 1) + (value.p < 0) / 8 + (value.p.bit_length() + value.q.bit_length()) / 16)
-    if value.is_Pow and value.exp.is_Integer and value.exp.p < 0:
-        return size(value.base) + (0.25 if value.exp.p == -1 else 2.25) + 5 * _has_fractions(value.base)
-    if value.is_Mul:
-        first = value.args[0]
-        saved = 1.1 if first.is_Rational and abs(first.p) == 1 else 0
-        return sum(size(part) + 0.5 + 2 * _has_fractions(part) for part in value.args) - 0.5 - saved
-    return sum(map(size, value.args)) + (len(value.args) - 1 if value.is_Add else 1 + _HEAVY.get(value.func, 0))
-
-
-def _has_fractions(value: sp.Expr) -> bool:
-    """Whether it is a sum with a symbol under a fraction bar, which would make a fraction of fractions."""
-    factors = (factor for term in value.args for factor in sp.Mul.make_args(term)) if value.is_Add else ()
-    return any(f.is_Pow and f.exp.is_Integer and f.exp.p < 0 and f.base.free_symbols for f in factors)
-
-
-def shortest(candidates: Iterable[sp.Expr]) -> sp.Expr:
-    return min(candidates, key=size)
 
 
 class Arranger:
@@ -66,6 +41,9 @@ class Arranger:
         sums = [base for base, n in value.powers.items() if base in self.terms and n == 1]
         if len(sums) == 1 and len(self.terms[sums[0]]) <= _MOST_SEARCHED and value != single(sums[0]):
             yield from self._spread(self.terms[sums[0]], value.without(sums))
+        for base, n in value.powers.items():
+            if n.is_Rational and n < -1 and (bell := self._bell(base)) is not None:
+                yield self.written(value.without([base]).times(self.former.power(bell, n)))
         if (rational := self._rationalized(value)) is not None:
             yield rational
 
@@ -133,10 +111,29 @@ class Arranger:
             if len(numbers) == 3 and numbers[1] != 0 and not any(c.has(x) for c in numbers):
                 c, b, a = numbers
                 if self.facts.nonzero(a):
-                    square = self.tidied(a) * (x + self.tidied(b / (2 * a))) ** 2
-                    squares.append(square + self.tidied(c - b**2 / (4 * a)))
-        best = min(squares, key=size, default=value)
-        return best if size(best) <= size(value) + (4 if len(value.free_symbols) == 1 else -0.01) else value
+                    squares.append((self.tidied(-b / (2 * a)), x, a, c - b**2 / (4 * a)))
+        if not squares:
+            return value
+        # The variable is the symbol whose centre is an average of the others, with no subtraction.
+        centre, x, a, rest = min(squares, key=lambda square: (_minus_signs(square[0]), size(square[0])))
+        if centre.is_Symbol and x - centre not in self.former.adder.met:
+            x, centre = centre, x
+        square = (x - centre) ** 2
+        weighted = shortest([self.written(self.former.form(a).times(single(square))), self.tidied(a) * square])
+        found = weighted + self.tidied(rest)
+        return found if size(found) <= 1.25 * size(value) + 3 else value
+
+    def _bell(self, base: sp.Expr) -> Product | None:
+        """A positive quadratic as a number times 1 + (x - m)^2/s, the shape in Student's density."""
+        x = next(iter(base.free_symbols)) if base.is_Add and len(base.free_symbols) == 1 else None
+        numbers = coefficients(base, x) if x is not None else None
+        if not numbers or len(numbers) != 3 or not all(c.is_Rational for c in numbers):
+            return None
+        c, b, a = numbers
+        least = c - b**2 / (4 * a)
+        return (
+            Product(to_fmpq(least), {1 + a / least * (x + b / (2 * a)) ** 2: sp.S.One}) if least > 0 and a > 0 else None
+        )
 
     def _unpacked(self, value: Product) -> Product:
         """With each regularized incomplete Γ as its two factors."""
@@ -162,7 +159,7 @@ class Arranger:
             other = self._complement(base)
             if other is not None and all(term.powers.get(base, 1) == 1 for term in terms):
                 taken = [term.without([base]).times(MINUS, single(other)) for term in terms if base in term.powers]
-                terms = min(terms, _collected([term.without([base]) for term in terms] + taken), key=len)
+                terms = min(terms, collected([term.without([base]) for term in terms] + taken), key=len)
         return terms
 
     def _complement(self, base: sp.Expr) -> sp.Expr | None:
@@ -206,16 +203,21 @@ class Arranger:
         )
         for root, _ in sorted(roots):
             conjugate = [term.times(MINUS) if root in term.powers else term for term in bottom]
-            top, bottom = (_collected([a.times(b) for a in side for b in conjugate]) for side in (top, bottom))
+            top, bottom = (collected([a.times(b) for a in side for b in conjugate]) for side in (top, bottom))
         return sp.Add(*(self.written(term.times(outer).over(bottom[0])) for term in top)) if bottom else None
 
     def _sum(self, base: sp.Expr) -> sp.Expr:
         if base in self.terms and base not in self._sums:
             self._sums[base] = base
             terms = self.terms[base]
-            if len(terms) > 4 or not all(_is_polynomial(term) for term in terms):
-                self._sums[base] = shortest(self._spread(terms, ONE))
+            if not all(map(_is_polynomial, terms)) or (len(terms) > 2 and any(len(t.powers) > 1 for t in terms)):
+                self._sums[base] = min(
+                    self._spread(terms, ONE), key=lambda way: size(way) - 2 * self._plainly_positive(way)
+                )
         return self._sums.get(base, base)
+
+    def _plainly_positive(self, value: sp.Expr) -> bool:
+        return len(value.args) <= 4 and all(map(self.facts.nonnegative, sp.Add.make_args(value)))
 
     def _spread(self, terms: list[Product], factor: Product) -> Iterator[sp.Expr]:
         """Ways to write a factor times a sum as a sum."""
@@ -226,9 +228,12 @@ class Arranger:
             return
         bases = [base for term in terms for base, n in term.powers.items() if base.is_Symbol and n.is_Integer]
         groupings: list[Callable[[sp.Expr, sp.Expr], bool]] = [lambda base, n: not (base.is_Symbol and n.is_Integer)]
-        if factor == ONE and len(terms) > 4:
-            commonest = sorted(dict.fromkeys(bases), key=bases.count)[-2:]
-            groupings += [lambda base, n, x=x: base == x for x in commonest]
+        foreign = set(bases).difference(*(base.free_symbols for base in factor.powers))
+        lone = {x for x in foreign if all(term.powers.get(x, 1) == 1 for term in terms)}
+        chosen = [lone, foreign]
+        if factor == ONE:
+            chosen += [{x} for x in sorted(dict.fromkeys(bases), key=bases.count)[-3 if len(terms) < 9 else -2 :]]
+        groupings += [lambda base, n, symbols=symbols: base in symbols for symbols in chosen if symbols]
         for outside in groupings:
             groups: dict[frozenset[tuple[sp.Expr, sp.Expr]], list[Product]] = {}
             for term in terms:
@@ -261,6 +266,10 @@ class Arranger:
         return found
 
 
+def _minus_signs(value: sp.Expr) -> int:
+    return sum(bool(node.is_Rational and node.p < 0) for part in value.atoms(sp.Mul) for node in part.args)
+
+
 def _is_polynomial(term: Product) -> bool:
     return all(base.is_Symbol and n.is_Rational for base, n in term.powers.items())
 
@@ -272,14 +281,6 @@ def _incomplete(base: sp.Expr) -> sp.Expr:
             if isinstance(part, LowerGamma | UpperGamma) and other == 1 / GammaFn(part.args[0]):
                 return part
     return None
-
-
-def _collected(terms: list[Product]) -> list[Product]:
-    found: dict[frozenset[tuple[sp.Expr, sp.Expr]], Product] = {}
-    for term in terms:
-        key = frozenset(term.powers.items())
-        found[key] = Product(term.number + found[key].number, term.powers) if key in found else term
-    return [term for term in found.values() if term.number]
 
 
 def _number_powers(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> tuple[fmpq, list[tuple[sp.Expr, sp.Expr]]]:

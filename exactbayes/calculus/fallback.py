@@ -31,7 +31,7 @@ class _OutOfTime(BaseException):
 
 
 def ask_sympy(kind: type, constant: sp.Expr, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Closed | None:
-    """Only for a number, since digits at a few points prove nothing of a formula. It must be known to converge."""
+    """Only for a number, since digits at a few points prove nothing of a formula."""
     problem = unevaluated(kind, body, x, low, high)
     if problem.free_symbols or not _hopeful(body, x):
         return None

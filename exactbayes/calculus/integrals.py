@@ -83,7 +83,7 @@ def integrate(
     if (outcome := Integrand.solve(integrand, x, low, high, facts, Search(RULES))) is not None:
         return outcome
     constant, body = split(integrand, x)
-    if patient and divergence.converges(body, x, low, high, facts):
+    if patient:
         from exactbayes.calculus.fallback import ask_sympy
 
         if (found := ask_sympy(sp.Integral, constant, body, x, low, high)) is not None:

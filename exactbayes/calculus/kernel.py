@@ -147,7 +147,8 @@ class _Reader:
         free, offset, exponentials = self.statistics(sp.Add(*self.exponents))
         for statistic in [each for each in exponentials if isinstance(each, sp.log)]:
             _raise(self.powers, statistic.args[0], exponentials.pop(statistic))
-        polynomial, rest = [], []
+        polynomial: list[sp.Expr] = []
+        rest: list[sp.Expr] = []
         for base, n in self.others.items():
             (polynomial if natural(n) and degree(base, self.x) is not None else rest).append(base**n)
         scale = sp.Mul(*self.scale, sp.exp(free))

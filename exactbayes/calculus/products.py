@@ -73,6 +73,15 @@ def single(base: sp.Expr, exponent: sp.Expr = sp.S.One) -> Product:
 ONE, NOUGHT, MINUS = constant(1), constant(0), constant(-1)
 
 
+def collected(terms: Iterable[Product]) -> list[Product]:
+    """With like terms added up."""
+    found: dict[frozenset[tuple[sp.Expr, sp.Expr]], Product] = {}
+    for term in terms:
+        key = frozenset(term.powers.items())
+        found[key] = Product(term.number + found[key].number, term.powers) if key in found else term
+    return [term for term in found.values() if term.number]
+
+
 def is_factorial(base: sp.Expr) -> bool:
     return isinstance(base, GammaFn) and bool(base.args[0].is_Rational and base.args[0].q <= 2 and base.args[0].p > 0)
 

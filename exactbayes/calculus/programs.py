@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
 
-from exactbayes.calculus.ballfunctions import Function, choose, operation
+from exactbayes.calculus.digits.functions import Function, choose, operation
 from exactbayes.calculus.nodes import Implicit
-from exactbayes.calculus.precision import GUARD, UNKNOWN, midpoint
+from exactbayes.calculus.precision import GUARD
 
 
 def constant(number: sp.Basic) -> arb:
@@ -21,9 +22,7 @@ def constant(number: sp.Basic) -> arb:
     if isinstance(number, Implicit):
         return number.ball(max(ctx.prec - GUARD, 20))
     if isinstance(number, sp.Integral | sp.Sum):
-        from exactbayes.calculus.quadrature import total  # which compiles its integrands here
-
-        return total(number, max(ctx.prec - GUARD, 20))
+        return _quadrature().total(number, max(ctx.prec - GUARD, 20))
     return _constant(number, ctx.prec)
 
 
@@ -33,11 +32,6 @@ def _constant(number: sp.Basic, bits: int) -> arb:
     if function is choose and (condition := constant(operands[0])).is_exact():
         return constant(operands[1 if condition == 1 else 2])
     return function(*map(constant, operands))
-
-
-def as_number(ball: arb) -> sp.Expr:
-    """An expression that stands for whichever number the ball holds."""
-    return midpoint(ball) if ball.is_exact() and ball.is_finite() else Implicit("a number in a ball", lambda bits: ball)
 
 
 class Step(NamedTuple):
@@ -51,30 +45,31 @@ class Program:
 
     def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
         self.variables = tuple(variables)
-        self.uses: dict[sp.Basic, int] = {x: 1 << i for i, x in enumerate(variables)}  # a bit for each variable
+        self._uses: dict[sp.Basic, int] = {x: 1 << i for i, x in enumerate(variables)}  # a bit for each variable
         self._operations: dict[sp.Basic, tuple[Function, tuple[sp.Basic, ...]]] = {}
         self._visit(expression)
-        self.constants = [node for node, used in self.uses.items() if not used]
+        self.constants = [node for node, used in self._uses.items() if not used]
         self.nodes = [*variables, *self.constants, *self._operations]
         place = {node: i for i, node in enumerate(self.nodes)}
         self.steps = [
             Step(node, function, tuple(place[operand] for operand in operands))
             for node, (function, operands) in self._operations.items()
         ]
+        self.uses = [self._uses[node] for node in self.nodes]
         self.result = place[expression]
         self._balls: dict[int, list[arb]] = {}
 
     def _visit(self, node: sp.Basic) -> int:
-        if node not in self.uses:
+        if node not in self._uses:
             inside = [x for x in self.variables if x in node.free_symbols]
             if inside:
                 self._operations[node] = self._compile(node, inside)
-            self.uses[node] = sum(self.uses[x] for x in inside)
-        return self.uses[node]
+            self._uses[node] = sum(self._uses[x] for x in inside)
+        return self._uses[node]
 
     def _compile(self, node: sp.Basic, inside: list[sp.Symbol]) -> tuple[Function, tuple[sp.Basic, ...]]:
         if isinstance(node, sp.Integral | sp.Sum):
-            return partial(_total_at, node, inside), tuple(inside)
+            return _quadrature().varying_total(node, inside), tuple(inside)
         function, operands = operation(node)
         for operand in operands:
             self._visit(operand)
@@ -93,7 +88,6 @@ class Program:
         return values[self.result]
 
 
-def _total_at(node: sp.Expr, variables: list[sp.Symbol], *point: arb) -> arb:
-    if not all(ball.is_finite() for ball in point):
-        return UNKNOWN
-    return constant(node.subs(dict(zip(variables, map(as_number, point), strict=True))))
+def _quadrature() -> Any:
+    """Imported late: it compiles its integrands here, and most problems never need it."""
+    return import_module("exactbayes.calculus.digits.quadrature")

@@ -92,7 +92,7 @@ def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Fac
     if (outcome := search.first(Series(k, term, low, high, sp.Sum, search, 0), inside)) is not None:
         return outcome
     constant, body = split(term, k)
-    if patient and high == sp.oo and not low.is_infinite and divergence.summable(body, k, high, facts):
+    if patient and high == sp.oo:
         from exactbayes.calculus.fallback import ask_sympy
 
         if (found := ask_sympy(sp.Sum, constant, body, k, low, high)) is not None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from exactbayes.calculus.arrangement import Arranger, shortest, size
+from exactbayes.calculus.arrangement import Arranger
 from exactbayes.calculus.cases import PIECEWISE, STEPPED, greatest, negated, settled
 from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
@@ -16,10 +16,13 @@ from exactbayes.calculus.linear import linear
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.products import MINUS, ONE, Product, is_factorial, single
 from exactbayes.calculus.rings import atoms_of
+from exactbayes.calculus.sizes import factor_size, shortest, size
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn, Special
+from exactbayes.errors import Limit
 
-_MOST_TERMS = 400
+_MOST_TERMS = 300
 _LARGEST = 40_000
+_LARGEST_SEARCHED = 1500
 _SLACK = 4  # the extra size that positive bases and completed squares may cost
 _INFINITE = (sp.oo, -sp.oo, sp.zoo, sp.nan)
 _SLOW_TO_BUILD = (sp.polygamma, sp.harmonic, sp.zeta, sp.erf, sp.erfc, sp.Abs, sp.Min, sp.Max, *STEPPED)
@@ -39,6 +42,8 @@ def _tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
             return _Tidier(facts).best(value)
     except ZeroDivisionError:
         return sp.nan
+    except Limit:
+        return value
 
 
 def _tidy_infinite(value: sp.Expr, infinity: sp.Expr, facts: Facts) -> sp.Expr:
@@ -78,7 +83,7 @@ class _Tidier:
         self.facts = facts
         self.former = Former(facts, lambda node: respelt(node, self._argument, facts), _MOST_TERMS)
         self.arranger = Arranger(self.former, self.best)
-        self._best: dict[sp.Expr, sp.Expr] = {}
+        self._found: dict[sp.Expr, list[sp.Expr]] = {}
         self._spellings: dict[sp.Expr, sp.Expr] = {}
 
     def _argument(self, value: sp.Expr) -> sp.Expr:
@@ -89,13 +94,15 @@ class _Tidier:
         return flat if _is_linear(flat) else self._spellings.setdefault(flat, self.best(value))
 
     def best(self, value: sp.Expr) -> sp.Expr:
-        if _is_linear(value):
-            return value
-        if value not in self._best:
-            self._best[value] = value  # ends circular requests
-            found = shortest(self._candidates(value))
-            self._best[value] = found if found.is_Rational or size(found) <= size(value) + _SLACK else value
-        return self._best[value]
+        found = value if _is_linear(value) else shortest(self._ways(value))
+        slack = min(_SLACK, _SLACK + (40 - size(value)) / 8)  # a long formula is rearranged only for a clear gain
+        return found if found.is_Rational or size(found) <= size(value) + slack else value
+
+    def _ways(self, value: sp.Expr) -> list[sp.Expr]:
+        if value not in self._found:
+            self._found[value] = [value]  # ends circular requests
+            self._found[value] = list(self._candidates(value))
+        return self._found[value]
 
     def _candidates(self, value: sp.Expr) -> Iterator[sp.Expr]:
         if value.free_symbols and size(value) > _LARGEST:
@@ -109,6 +116,8 @@ class _Tidier:
             yield rational[0]
             return
         yield from ways
+        if size(value) > _LARGEST_SEARCHED:
+            return
         if value.is_Add:
             yield sp.Add(*map(self.best, value.args))
         if value.is_Add or value.has(sp.Add, sp.log, Special, *_SLOW_TO_BUILD, sp.hyper):
@@ -123,7 +132,7 @@ class _Tidier:
         if value.is_Pow:
             return self.former.power(self._shaped(value.base, sharing), value.exp)
         if value.is_Add and not sharing:
-            return self._literal(self.best(value))
+            return self._literal(value if _is_linear(value) else min(self._ways(value), key=factor_size))
         if value.is_Add:
             terms = [term for part in value.args if (term := self._shaped(part, False)).number]
             if not terms:

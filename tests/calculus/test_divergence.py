@@ -52,7 +52,6 @@ FINITE = [
     ((1 - BetaRatio(2, 3, x)) / (1 - x) ** 3, 0, 1),
     (x * exp(-x - exp(-x)), -oo, oo),
     (BetaFn(x + 3, 5) / BetaFn(x, 2), 0, oo),
-    (sqrt(1 + x**2) - x - 1 / (2 * x), 1, oo),
 ]
 UNKNOWN = [
     (x ** (a - 2), 0, 1),

@@ -244,7 +244,7 @@ def test_a_tail_is_one_function_and_not_a_difference():
 
 def test_a_gaussian_result_can_be_integrated_again():
     inner = solved(exp(-((x - m) ** 2) / (2 * a**2)) * exp(-((x - 3) ** 2) / 2) / a, -oo, oo).value
-    assert inner == sqrt(2 * sp.pi) * exp(-((m - 3) ** 2) / (2 * (a**2 + 1))) / sqrt(a**2 + 1)
+    assert inner.equals(sqrt(2 * sp.pi) * exp(-((m - 3) ** 2) / (2 * (a**2 + 1))) / sqrt(a**2 + 1))
     assert integrate(inner, m, -oo, oo, FACTS).value == 2 * sp.pi
 
 

@@ -18,7 +18,7 @@ UNIT = FACTS.given(x > 0, x < 1)
         (3**x * exp(-b * x + a * log(2 * x)), exp(a * log(2)), {x: a}, {x: log(3) - b}),
         (exp(-((x - 2) ** 2) / (2 * x)) / sqrt(4 * x), exp(2) / 2, {x: R(-1, 2)}, {x: R(-1, 2), 1 / x: -2}),
         (exp(-((log(x) - 1) ** 2)), exp(-1), {x: 2}, {log(x) ** 2: -1}),
-        (exp(-((x / b) ** a)), 1, {}, {x**a: -(b**-a)}),
+        (exp(-((x / b) ** a)), 1, {}, {x**a: -((1 / b) ** a)}),
         ((1 + exp(-x)) ** -a, 1, {1 + exp(x): -a}, {x: a}),
     ],
     ids=str,

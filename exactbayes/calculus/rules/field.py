@@ -53,7 +53,7 @@ class Ratio:
     def __rsub__(self, other: Any) -> Any:
         return -self + other
 
-    def __truediv__(self, other: Any) -> Ratio:
+    def __truediv__(self, other: Any) -> Any:
         return self * (other**-1 if isinstance(other, Ratio) else 1 / fmpq(other))
 
     def __rtruediv__(self, other: Any) -> Any:

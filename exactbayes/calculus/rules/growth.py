@@ -154,11 +154,12 @@ class Asymptotics:
                 top = part
             elif order == 0:
                 ratio = self._product([part, Growth(sp.S.One, -top.power, -top.logs, -top.rate)]).coefficient
-                top = replace(top, coefficient=None if None in (ratio, top.coefficient) else top.coefficient + ratio)
+                top = replace(top, coefficient=None if ratio is None or top.coefficient is None else top.coefficient + ratio)
         if top.coefficient is None or not vanishes(top.coefficient):
             return top
         self._cancel()
-        if (simpler := reduced(total)) != total and not simpler.is_Add:
+        simpler = reduced(total) if total.is_rational_function(T) else sp.factor_terms(total, clear=False)
+        if not simpler.as_independent(T, as_Add=False)[1].is_Add:
             return self.of(simpler)
         return self._from_slope(total, tends_to_zero=self.compare(top, STEADY) <= 0)
 
@@ -195,6 +196,8 @@ class Asymptotics:
         if isinstance(value, sp.Abs):
             growth = self.of(inner)
             return growth if growth.coefficient is None else replace(growth, coefficient=abs(growth.coefficient))
+        if isinstance(value, sp.sign):
+            return Growth(sp.Integer(self._sign(self._sharp(self.of(inner)))))
         if isinstance(value, GammaFn) and (straight := line(inner, T)) and self._sign(straight[0]) == 1:
             slope, power = straight[0], straight[1] - sp.S.Half  # Stirling's formula
             rate = slope * T * sp.log(T) + slope * (sp.log(slope) - 1) * T

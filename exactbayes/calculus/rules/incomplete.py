@@ -120,7 +120,8 @@ def _elementary(function: sp.Expr) -> sp.Expr | None:
         return power(u, a) * sp.Add(*terms)
     if natural(b) and b <= SMALL_DEGREE:
         return u**a * sp.Add(*(sp.rf(a, j) / sp.factorial(j) * (1 - u) ** j for j in range(b)))
-    return 1 - _elementary(BetaRatio(b, a, 1 - u)) if natural(a) and a <= SMALL_DEGREE else None
+    mirrored = _elementary(BetaRatio(b, a, 1 - u)) if natural(a) and a <= SMALL_DEGREE else None
+    return None if mirrored is None else 1 - mirrored
 
 
 def gaussian_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:

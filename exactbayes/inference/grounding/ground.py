@@ -10,6 +10,7 @@ from exactbayes.inference.evaluate import UNDEFINED, is_plain, symbolic
 from exactbayes.inference.grounding.aggregates import Summaries
 from exactbayes.inference.grounding.grounder import Grounder, in_order, stand_in
 from exactbayes.inference.grounding.network import Network, Node, node_of
+from exactbayes.inference.grounding.thinning import without_thinning
 from exactbayes.inference.ranges import Ranges
 from exactbayes.inference.weighing.factors import Builder
 from exactbayes.model.answers import Marginal
@@ -44,6 +45,8 @@ def ground(
         network.factors = [(value.xreplace(values).xreplace(values), place) for value, place in network.factors]
         grounded = [expression.xreplace(values).xreplace(values) for expression in grounded]
     network.nodes = in_order(network.nodes)
+    if without_thinning(network, ranges, grounded):
+        network.nodes = in_order(network.nodes)
     return network, grounded
 
 

@@ -22,6 +22,7 @@ from exactbayes.steps import Step
 SEARCHED = 4
 """With at most this many integrals left, other orders are tried if one ends without a closed form."""
 ATTEMPTS = 40
+DENSE = 1000
 
 
 @dataclass(frozen=True)
@@ -114,13 +115,16 @@ class Eliminator:
         holding = graph.holding[x]
         scope = {symbol for factor in holding for symbol in factor.scope}
         size = prod(self.sizes[symbol] for symbol in scope)
+        if size > DENSE:  # then allow for the rows that each table leaves out
+            full = prod(self.sizes[symbol] for factor in holding for symbol in factor.scope)
+            size = max(DENSE, size * prod(len(factor.entries) for factor in holding) // full)
         if x in self.sizes:
-            return size, 1, 0, 0, 0, self.positions[x]
+            return size, 1, 0, 0, self.positions[x]
         neighbours = {symbol for factor in holding for symbol in factor.free_symbols if symbol in self.positions}
         span = self.rules.ranges.span(x)
         kind = 0 if x in self.defined else 1 if (span.low, span.high) == (-sp.oo, sp.oo) else 2
         # What is averaged goes last, so that its convergence is judged on its own marginal.
-        return size, 0, 3 if kind and x in trail.signed else kind, len(neighbours), 0, -self.positions[x]
+        return size, 0, 3 if kind and x in trail.signed else kind, len(neighbours), -self.positions[x]
 
     def _component(self, graph: Graph, x: sp.Symbol, remaining: set[sp.Symbol]) -> set[sp.Symbol]:
         group, frontier = {x}, [x]

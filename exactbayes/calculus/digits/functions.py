@@ -14,11 +14,17 @@ from flint import acb, arb, ctx
 
 from exactbayes.calculus.nodes import Choice, Whole
 from exactbayes.calculus.precision import GUARD, ONE, UNKNOWN, ZERO, good_bits, within, working
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, Special, UpperGamma
 from exactbayes.errors import Limit
 
 Function = Callable[..., arb]
 MAYBE = arb(0.5, 0.5)
+
+
+class Rising(Special):
+    """Γ(z + d)/Γ(z), for a constant d > 0."""
+
+    nargs = 2
 
 
 def operation(node: sp.Basic) -> tuple[Function, tuple[sp.Basic, ...]]:
@@ -116,6 +122,13 @@ def _beta_ratio(a: arb, b: arb, x: arb) -> arb:
     return x.beta_lower(a, b, regularized=True)
 
 
+def _bessel_k(order: arb, x: arb) -> arb:
+    if not x > 0:
+        return UNKNOWN
+    steepness = 1 + (abs(order) + 1) / x  # of its logarithm, at most
+    return _sharpened(lambda at: at.bessel_k(order), x.mid(), ZERO) * within(steepness * x.rad()).exp()
+
+
 def _beta(a: arb, b: arb) -> arb:
     return a.gamma() * b.gamma() * (a + b).rgamma()
 
@@ -189,7 +202,7 @@ _FUNCTIONS: dict[type, Function] = {
     sp.polygamma: _polygamma,
     sp.harmonic: _harmonic,
     sp.polylog: lambda order, x: order.zeta() if x == 1 else x.polylog(order),
-    sp.besselk: lambda order, x: x.bessel_k(order),
+    sp.besselk: _bessel_k,
     sp.besseli: lambda order, x: x.bessel_i(order),
     sp.besselj: lambda order, x: x.bessel_j(order),
     sp.factorial: lambda n: (n + 1).gamma(),
@@ -200,6 +213,7 @@ _FUNCTIONS: dict[type, Function] = {
     sp.betainc_regularized: _beta_between,
     sp.betainc: lambda a, b, low, high: _beta(a, b) * _beta_between(a, b, low, high),
     GammaFn: arb.gamma,
+    Rising: arb.rising,
     BetaFn: _beta,
     Choose: _choose_from,
     LowerGamma: _lower_gamma,

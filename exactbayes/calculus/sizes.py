@@ -1,0 +1,49 @@
+"""Roughly the effort of reading an expression, by which one of several equal ones is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import sympy as sp
+
+from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+
+_HEAVY = {GammaFn: 4, BetaFn: 6, Choose: 4, LowerGamma: 20, UpperGamma: 20, BetaRatio: 24, sp.hyper: 24}
+_HEAVY |= {sp.polygamma: 10, sp.harmonic: 8, sp.zeta: 6, sp.besselk: 12, sp.Abs: 5, sp.Min: 5, sp.Max: 5}
+
+
+@lru_cache(maxsize=16384)
+def size(value: sp.Basic) -> float:
+    if value.is_Rational:
+        bits = value.p.bit_length() + value.q.bit_length()
+        return float((0.5 if bits == 2 else 1) + (value.q > 1) + (value.p < 0) / 8 + bits / 8)
+    if value.is_Pow and value.exp.is_Rational and value.exp.p < 0:
+        return size(value.base) + (0.25 if value.exp == -1 else size(value.exp) + 1) + 2 * _stacking(value.base)
+    if value.is_Pow:
+        return size(value.base) + size(value.exp) + 1 + (0 if value.exp == 2 else _stacking(value.base))
+    if value.is_Mul:
+        first = value.args[0]
+        saved = 1 if first.is_Rational and abs(first.p) == 1 else 0
+        return sum(factor_size(part) + 0.5 for part in value.args) - 0.5 - saved
+    return sum(map(size, value.args)) + (len(value.args) - 1 if value.is_Add else 1 + _HEAVY.get(value.func, 0))
+
+
+def factor_size(value: sp.Expr) -> float:
+    """The size as one factor of a product."""
+    return size(value) + _stacking(value)
+
+
+def _stacking(value: sp.Expr) -> float:
+    """The cost of the fractions in a sum that is itself to be multiplied or divided."""
+    factors = (factor for term in value.args for factor in sp.Mul.make_args(term)) if value.is_Add else ()
+    return sum(
+        2.5
+        if f.is_Pow and f.exp.is_Integer and f.exp.p < 0 and f.base.free_symbols
+        else 0.5 * (f.is_Rational and f.q > 1)
+        for f in factors
+    )
+
+
+def shortest(candidates: Iterable[sp.Expr]) -> sp.Expr:
+    return min(candidates, key=size)

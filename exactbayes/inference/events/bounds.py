@@ -1,0 +1,230 @@
+"""The exact least and greatest bounds of a formula over a region. Where they cannot be had, it says so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+import sympy as sp
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import fresh
+from exactbayes.errors import Unsupported
+from exactbayes.inference.events.examples import example, possible
+from exactbayes.inference.events.polynomials import factors, normal, public, real_factors, sign
+from exactbayes.inference.events.region import Region, form
+from exactbayes.inference.events.regions import nonlinear, regions
+from exactbayes.inference.events.system import Constraint, Is, compared
+
+Ends = tuple[sp.Expr, sp.Expr]
+Side = list[sp.Expr]
+"""The bounds on one side of an unknown, of which any may be the tightest."""
+_FEW = 4
+
+
+def stretches(region: Region, formula: sp.Expr) -> list[Ends]:
+    """The values of a formula over a region: single values, as equal ends, or the bounds of many."""
+    value = region.reduced(formula)
+    fixed = not region.system.worlds.unknowns(value)
+    if not region.curved:
+        return [(value, value) if fixed else _bounds(region, value)]
+    if fixed and example(region):
+        return [(value, value)]
+    return _probed(region, formula)
+
+
+def tightest(values: Iterable[sp.Expr], side: int, facts: Facts) -> Side:
+    """Those that may be the greatest, for side 1, or the least, for side -1."""
+    kept = list(dict.fromkeys(values))
+    for value in list(kept):
+        if any(other != value and _at_least(side * other, side * value, facts) for other in kept):
+            kept.remove(value)
+    return kept
+
+
+def extreme(values: Iterable[sp.Expr], side: int, facts: Facts) -> sp.Expr:
+    kept = tightest(values, side, facts)
+    return kept[0] if len(kept) == 1 else (sp.Max if side > 0 else sp.Min)(*kept)
+
+
+def _at_least(value: sp.Expr, other: sp.Expr, facts: Facts) -> bool:
+    if value.is_infinite or other.is_infinite:
+        return value is sp.oo or other is -sp.oo
+    return sign(value - other, facts) in (0, 1) or facts.nonnegative(public(value - other))
+
+
+def _no_range() -> Unsupported:
+    return Unsupported(
+        "the statements leave this open, and it is too far from linear for an exact range",
+        "Give more of the probabilities, or ask for each probability by itself.",
+    )
+
+
+def _probed(region: Region, formula: sp.Expr) -> list[Ends]:
+    """Over a curved region: a few values and a proof that there is no other, or linear bounds that are reached."""
+    system, worlds = region.system, region.system.worlds
+    if not formula.is_rational_function(*worlds.unknowns(formula)):
+        raise nonlinear()
+
+    def differs(value: sp.Expr, sense: Is = Is.NONZERO) -> Constraint:
+        return compared(formula - value, sense)
+
+    symbolic = bool(
+        sp.Tuple(formula, *(one.polynomial for one in system.constraints)).free_symbols - worlds.masks.keys()
+    )
+    values: list[sp.Expr] = []
+    for _ in range(2 if symbolic else _FEW + 1):
+        others = regions(system.given(*map(differs, values)))
+        if not others:
+            return [(value, value) for value in values]
+        if (point := next(filter(None, map(example, others)), None)) is None:
+            break
+        values.append(point.reduced(formula))
+    if len(values) > _FEW:
+        ends = _bounds(region, region.reduced(formula))
+        if all(end.is_finite and possible(system.given(differs(end, Is.ZERO))) for end in ends):
+            return [ends]
+    raise nonlinear()
+
+
+def _bounds(region: Region, value: sp.Expr) -> Ends:
+    worlds, facts = region.system.worlds, region.facts
+    unknowns = worlds.unknowns(value)
+    if not value.is_rational_function(*unknowns):
+        return _monotone(region, value, unknowns)
+    top, bottom = value.as_numer_denom()
+    above, below = (form(region.terms(part), worlds) for part in (top, bottom))
+    if region.rational and above is not None and below is not None:
+        sides = [[tuple((mask, way * weight) for mask, weight in one) for one in (above, below)] for way in (1, -1)]
+        found = [end for pair in sides for end in region.polytope.extremes(*pair) or ()]
+        return min(found), max(found)
+    box = _box(region, unknowns)
+    if box is None and (terms := region.terms(value)) is not None:
+        t = fresh()
+        value, box = t, _sides(region.shadow([t], [{**terms, t: sp.S.NegativeOne}]), [t], facts)
+    if box is None:
+        raise _no_range()
+    if all(sp.degree(part, x) <= 1 for part in value.as_numer_denom() for x in box):
+        return _at_corner(value, box, -1, facts), _at_corner(value, box, 1, facts)
+    if len(box) == 1 and all(len(side) == 1 for side in box[unknowns[0]]):
+        (low,), (high,) = box[unknowns[0]]
+        return _on_interval(value, unknowns[0], low, high, facts)
+    raise _no_range()
+
+
+def _monotone(region: Region, value: sp.Expr, unknowns: list[sp.Symbol]) -> Ends:
+    """For a multiple of a root, an exponential or a logarithm, plus a constant."""
+    shift, rest = value.as_independent(*unknowns, as_Add=True)
+    scale, core = rest.as_independent(*unknowns, as_Add=False)
+    root = core.is_Pow and core.exp.is_Rational and core.exp > 0
+    if not (root or isinstance(core, sp.log | sp.exp)) or not (way := sign(scale, region.facts)):
+        raise _no_range()
+    inner = _bounds(region, normal(core.args[0]))
+    if not isinstance(core, sp.exp) and not _at_least(inner[0], sp.S.Zero, region.facts):
+        raise _no_range()
+    low, high = (shift + scale * core.func(end, *core.args[1:]).xreplace({sp.zoo: -sp.oo}) for end in inner)
+    return (low, high) if way > 0 else (high, low)
+
+
+def _box(region: Region, unknowns: list[sp.Symbol]) -> dict[sp.Symbol, tuple[Side, Side]] | None:
+    """The bounds of each unknown, if they range without regard to one another."""
+    worlds = region.system.worlds
+    if region.rational and len(unknowns) == 1:
+        low, high = region.polytope.span(worlds.masks[unknowns[0]])
+        return {unknowns[0]: ([low], [high])}
+    return _sides(region.shadow(unknowns), unknowns, region.facts)
+
+
+def _sides(
+    inequalities: list[tuple[sp.Expr, bool]], unknowns: Sequence[sp.Symbol], facts: Facts
+) -> dict[sp.Symbol, tuple[Side, Side]] | None:
+    found: dict[sp.Symbol, tuple[Side, Side]] = {x: ([], []) for x in unknowns}
+    shared = []
+    for bound, _ in inequalities:
+        match [x for x in unknowns if bound.has(x)]:
+            case [x] if way := sign(bound.diff(x), facts):
+                found[x][way < 0].append(normal(-bound.xreplace({x: 0}) / bound.diff(x)))
+            case [_, *_]:
+                shared.append(bound)
+    box = {x: (tightest(low, 1, facts), tightest(high, -1, facts)) for x, (low, high) in found.items()}
+    if not all(low and high for low, high in box.values()):
+        return None
+    inside = _inside(box, facts)
+    return box if all(inside.nonnegative(public(bound)) for bound in shared) else None
+
+
+def _inside(box: dict[sp.Symbol, tuple[Side, Side]], facts: Facts) -> Facts:
+    for x, (low, high) in box.items():
+        facts = facts.given(*(x >= public(end) for end in low), *(x <= public(end) for end in high))
+    return facts
+
+
+def _at_corner(value: sp.Expr, box: dict[sp.Symbol, tuple[Side, Side]], side: int, facts: Facts) -> sp.Expr:
+    """A ratio of functions that are linear in each unknown has its extremes at corners, if it has no pole inside."""
+    top, bottom = value.as_numer_denom()
+    inside = _inside(box, facts)
+    if not inside.nonnegative(public(bottom)):
+        top, bottom = -top, -bottom
+        if not inside.nonnegative(public(bottom)):
+            raise _no_range()
+    choices = []
+    for x in box:
+        slope = public(normal(side * (top.diff(x) * bottom - top * bottom.diff(x))))
+        choices.append([1] if inside.nonnegative(slope) else [0] if inside.nonnegative(-slope) else [0, 1])
+    values = []
+    for corner in product(*choices):
+        ends = {x: box[x][high] for x, high in zip(box, corner, strict=True)}
+        point = {x: extreme(ends[x], -1 if high else 1, facts) for x, high in zip(box, corner, strict=True)}
+        if len(box) == 1 and not bottom.has(*box) and len(choices[0]) == 1:
+            # A line carries Max and Min through, and reads better inside them.
+            ((x, bounds),) = ends.items()
+            values.append(extreme((normal(value.xreplace({x: bound})) for bound in bounds), -side, facts))
+        elif _signs(bottom, ends, inside) <= {1}:
+            values.append(value.xreplace(point))
+        elif _signs(bottom, ends, inside) == {0} and (way := _signs(top, ends, inside)) in ({1}, {-1}):
+            values.append(way.pop() * sp.oo)
+        else:
+            raise _no_range()
+    return extreme(values, side, facts)
+
+
+def _signs(value: sp.Expr, ends: dict[sp.Symbol, Side], inside: Facts) -> set[int | None]:
+    """At a corner, for each choice of the bounds that are the tightest there."""
+    signs = set()
+    for choice in product(*ends.values()):
+        point = dict(zip(ends, choice, strict=True))
+        there = Facts(
+            tuple(condition.xreplace({x: public(v) for x, v in point.items()}) for condition in inside.conditions)
+        )
+        if not there.impossible():
+            signs.add(sign(value.xreplace(point), there))
+    return signs
+
+
+def _on_interval(value: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Ends:
+    """A rational function of one unknown has its extremes at the ends or where its slope is 0."""
+
+    def roots(polynomial: sp.Expr) -> list[sp.Expr]:
+        found = []
+        for factor, _ in factors(polynomial):
+            if (parts := real_factors(factor, x, facts) if factor.has(x) else []) is None:
+                raise _no_range()
+            for root in (normal(x - part) for part in parts[1:]):
+                sides = {sign(root - low, facts), sign(high - root, facts)}
+                if None in sides and -1 not in sides:
+                    raise _no_range()
+                found += [] if -1 in sides else [root]
+        return found
+
+    top, bottom = value.as_numer_denom()
+    values = []
+    poles = roots(bottom)
+    for pole in poles:
+        power = next(k for k in range(1, sp.degree(bottom, x) + 1) if sign(bottom.diff(x, k).subs(x, pole), facts) != 0)
+        if not (way := sign((top * bottom.diff(x, power)).subs(x, pole), facts)):
+            raise _no_range()
+        values += [way * step**power * sp.oo for step, end in ((1, high), (-1, low)) if sign(pole - end, facts)]
+    for point in [low, high, *roots(normal(value.diff(x)).as_numer_denom()[0])]:
+        if all(sign(point - pole, facts) for pole in poles):
+            values.append(normal(value.xreplace({x: point})))
+    return extreme(values, -1, facts), extreme(values, 1, facts)

@@ -1,0 +1,95 @@
+"""Whether the statements can all hold, and which of them clash if not."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import combinations, islice
+
+import sympy as sp
+
+from exactbayes import limits
+from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported
+from exactbayes.inference.events.network import peeled
+from exactbayes.inference.events.statements import Statements, facts_of, out_of_range, stated
+from exactbayes.model.model import Condition, Model, Structure
+from exactbayes.model.questions import Ask
+
+Line = Condition | Structure
+_SMALLER_SETS_TRIED = 300
+
+
+def check(model: Model) -> None:
+    """Raise if the statements are proven not to hold together."""
+    if model.statements:
+        _check(replace(model, variables=(), symbols=(), requirements=()), limits.current())
+
+
+@lru_cache(maxsize=64)
+def _check(model: Model, _: limits.Limits) -> None:
+    _check_ranges(model)
+    if not _clash(model):
+        return
+
+    def clash(lines: Sequence[Line]) -> bool:
+        try:
+            return _clash(replace(model, statements=tuple(lines)))
+        except Limit:
+            return False
+
+    lines = _smallest(model.statements, clash)
+    places = list({line.place.line: line.place for line in lines if line.place}.values())
+    numbers = [str(place.line) for place in places]
+    if len(numbers) > 1:
+        cause = f"lines {', '.join(numbers[:-1])} and {numbers[-1]} cannot {'all' if numbers[2:] else 'both'} hold"
+    else:
+        cause = "this statement cannot hold" if len(lines) == 1 else "these statements cannot all hold"
+    shown = [f"line {place.line}: {place.source.strip()[:100]}" for place in places if len(places) > 1]
+    advice = "No probabilities fit. Correct or remove one statement"
+    advice += " (giving P(A | B) also says that P(B) > 0)." if any(map(_is_conditional, lines)) else "."
+    raise Contradiction(cause, "\n".join([*shown, advice]), lines[-1].place)
+
+
+def _is_conditional(line: Line) -> bool:
+    return isinstance(line, Condition) and (found := stated(line.holds)) is not None and found[0].given is not sp.true
+
+
+def _check_ranges(model: Model) -> None:
+    facts = facts_of(model)
+    for line in model.statements:
+        for relation in sp.And.make_args(line.holds) if isinstance(line, Condition) else ():
+            if (found := stated(relation)) and out_of_range(*found, facts):
+                query, value = found
+                typed = dict(model.spellings).get(value, value)
+                if query.ask is Ask.ODDS:
+                    raise InvalidDistribution(f"odds cannot be {typed}", "Odds are 0 or more.", line.place)
+                advice = "A probability lies between 0 and 1; write a percentage with its sign, as in 12%."
+                raise InvalidDistribution(f"a probability cannot be {typed}", advice, line.place)
+
+
+def _clash(model: Model) -> bool:
+    for group in peeled(Statements.of(model))[1].groups():
+        from exactbayes.inference.events.regions import regions
+        from exactbayes.inference.events.system import System
+
+        try:
+            if not regions(System.of(group)):
+                return True
+        except Unsupported:
+            continue  # A question that needs this group is refused in its turn.
+    return False
+
+
+def _smallest(lines: Sequence[Line], clash: Callable[[Sequence[Line]], bool]) -> list[Line]:
+    """Lines that clash and of which none can be spared; the fewest possible, unless there are too many sets to try."""
+    needed: list[Line] = []
+    rest = list(lines)
+    while rest and not clash(needed):
+        enough = bisect_left(range(len(rest)), True, key=lambda count: clash(rest[:count] + needed))
+        needed.insert(0, rest[enough - 1])
+        del rest[enough - 1 :]
+    smaller = (subset for size in range(1, len(needed)) for subset in combinations(lines, size))
+    affordable = islice(smaller, _SMALLER_SETS_TRIED if len(lines) <= 12 else 0)
+    return list(next(filter(clash, affordable), needed))

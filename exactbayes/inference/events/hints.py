@@ -1,0 +1,69 @@
+"""What else would have to be said to settle an open question."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+import sympy as sp
+
+from exactbayes.errors import Limit, Unsupported
+from exactbayes.inference.events.region import Region
+from exactbayes.inference.events.regions import regions
+from exactbayes.inference.events.setting import Setting
+from exactbayes.inference.events.statements import Given, mentioned
+from exactbayes.inference.events.system import Constraint, Is, System, constraints_of
+from exactbayes.inference.events.worlds import literal
+from exactbayes.model.model import Structure, Tie
+
+_EVENTS = 6
+_TRIED = 10
+
+
+def hint(setting: Setting, region: Region, system: System, formula: sp.Expr) -> str:
+    """A sentence that names a statement only after trying that it settles the question."""
+    candidates = _candidates(setting, region, formula) if len(setting.worlds.symbols) <= _EVENTS else iter(())
+    for advice, constraints in islice(candidates, _TRIED):
+        try:
+            values = {region.reduced(formula) for region in regions(system.given(*constraints))}
+        except (Limit, Unsupported):
+            continue
+        if len(values) == 1 and not setting.worlds.unknowns(values.pop()):
+            return f"The statements leave this open. {advice} would settle it."
+    return (
+        "The statements leave this open. Give more probabilities of these events together, "
+        "or say which of them are independent."
+    )
+
+
+def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[tuple[str, list[Constraint]]]:
+    worlds, statements = setting.worlds, setting.statements
+    together = {event: {event} for event in worlds.symbols}
+    for names in map(mentioned, statements.items):
+        for event in names & together.keys():
+            together[event] |= names
+    apart = [(a, b) for a, b in combinations(worlds.symbols, 2) if b not in together[a]]
+    if members := [event for event in worlds.symbols if any(event in pair for pair in apart)]:
+        given = [event for event in worlds.symbols if event not in members]
+        tie = Structure(Tie.INDEPENDENT, tuple(sp.Eq(e, 1) for e in members), tuple(sp.Eq(e, 1) for e in given))
+        line = f"independent {', '.join(map(str, members))}" + (f" given {', '.join(map(str, given))}" if given else "")
+        yield f"If it is true, `{line}`", constraints_of(tie, worlds)
+
+    # A value that no coincidence is likely to favour stands for any value.
+    probe = sp.Rational(1009, 2003)
+    givens = [item for item in statements.items if isinstance(item, Given)]
+    for row in givens:
+        event, cell, other = literal(row.event), literal(row.cell), Given(row.event, ~row.cell, probe)
+        if event and cell and not any(one.event.has(event[0]) and one.cell == other.cell for one in givens):
+            missing = f"P({event[0]} | {'not ' if cell[1] else ''}{cell[0]})"
+            yield f"A value for {missing}", constraints_of(other, worlds)
+
+    conditions = sp.Tuple(*(row.cell for row in givens)).free_symbols
+    causes_first = sorted(worlds.symbols, key=lambda event: event not in conditions)
+    for size in (1, 2, 3):
+        for events in combinations(causes_first, size):
+            mask = worlds.mask(sp.And(*(sp.Eq(event, 1) for event in events)))
+            low, high = region.polytope.span(mask)
+            if low < high and worlds.chance(mask) != formula:
+                fixed = Constraint(worlds.chance(mask) - low - probe * (high - low), Is.ZERO)
+                yield f"A value for P({' and '.join(map(str, events))})", [fixed]

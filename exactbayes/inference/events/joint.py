@@ -1,0 +1,42 @@
+"""Solving for the joint distribution of a few events."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from exactbayes.inference.events.polynomials import public
+from exactbayes.inference.events.regions import regions
+from exactbayes.inference.events.statements import Statements
+from exactbayes.inference.events.system import Constraint, Is, Reader, System
+from exactbayes.inference.events.worlds import State
+
+
+def joint(statements: Statements, symbols: tuple[sp.Symbol, ...]) -> dict[State, sp.Expr] | None:
+    """The chance of each possible state, if the statements fix them all for every value of their symbols."""
+    system = System.of(statements)
+    return conditional(system, symbols, system.worlds.everything)
+
+
+def conditional(system: System, symbols: tuple[sp.Symbol, ...], seen: int) -> dict[State, sp.Expr] | None:
+    """The same within the mask `seen`."""
+    worlds = system.worlds
+    system = system.given(Constraint(worlds.chance(seen), Is.POSITIVE))
+    found = regions(system)
+    if not found or any(region.provisos or region.system.pins or not region.certain for region in found):
+        return None
+    cells = {
+        state: mask & seen
+        for state, mask in worlds.cells(symbols).items()
+        if any(mask & seen & region.polytope.live for region in found)
+    }
+    if any(len(cells) > len(region.system.constraints) + 1 for region in found):
+        return None  # Too few equations.
+    reader = Reader(worlds, seen)
+    formulas = {state: reader.probability(mask, seen) for state, mask in cells.items()}
+    tables = [
+        {state: region.reduced(formula) for state, formula in formulas.items()}
+        for region in regions(system.asking(*formulas.values()))
+    ]
+    if any(table != tables[0] for table in tables) or any(map(worlds.unknowns, tables[0].values())):
+        return None
+    return {state: public(chance) for state, chance in tables[0].items() if chance != 0}

@@ -1,0 +1,201 @@
+"""Statements and questions as algebra in the unknown probabilities of masks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import reduce
+from itertools import combinations
+from operator import and_
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.facts import Facts
+from exactbayes.errors import Undefined, Unsupported, located
+from exactbayes.inference.events.polynomials import public
+from exactbayes.inference.events.statements import Given, Possible, Statement, Statements
+from exactbayes.inference.events.worlds import Worlds, cut
+from exactbayes.model.model import Condition, Structure, Tie
+from exactbayes.model.questions import Ask, Query
+
+
+class Is(Enum):
+    ZERO = sp.Eq
+    NONZERO = sp.Ne
+    POSITIVE = sp.Gt
+    NONNEGATIVE = sp.Ge
+
+
+@dataclass(frozen=True)
+class Constraint:
+    polynomial: sp.Expr
+    sense: Is
+
+
+@dataclass(frozen=True)
+class System:
+    worlds: Worlds
+    constraints: tuple[Constraint, ...]
+    facts: Facts
+    asked: tuple[sp.Symbol, ...] = ()
+    """Chances that are solved for last, so that the others are written in terms of them."""
+    pins: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    """Assumed symbols that have been replaced by their values."""
+
+    @classmethod
+    def of(cls, statements: Statements) -> System:
+        with located(statements.items[-1].place if statements.items else None):
+            worlds = statements.worlds(statements.events)
+        constraints: list[Constraint] = []
+        for item in statements.items:
+            with located(item.place):
+                constraints += constraints_of(item, worlds)
+        return cls(worlds, tuple(dict.fromkeys(constraints)), statements.facts)
+
+    def given(self, *constraints: Constraint) -> System:
+        pins = dict(self.pins)
+        added = (replace(one, polynomial=one.polynomial.xreplace(pins)) for one in constraints)
+        return replace(self, constraints=(*self.constraints, *added))
+
+    def asking(self, *formulas: sp.Expr) -> System:
+        return replace(self, asked=tuple(self.worlds.unknowns(sp.Tuple(*self.asked, *formulas))))
+
+    def pinned(self, symbol: sp.Symbol, value: sp.Expr) -> System:
+        change = {symbol: value}
+        return replace(
+            self,
+            constraints=tuple(replace(one, polynomial=one.polynomial.xreplace(change)) for one in self.constraints),
+            facts=Facts(tuple(condition.xreplace({symbol: public(value)}) for condition in self.facts.conditions)),
+            pins=(*((other, old.xreplace(change)) for other, old in self.pins), (symbol, value)),
+        )
+
+
+class Reader:
+    """Writes questions as formulas in chances, given the mask `seen`, and collects what it takes to define them."""
+
+    def __init__(self, worlds: Worlds, seen: int) -> None:
+        self.worlds = worlds
+        self.seen = seen
+        self.needs: list[Constraint] = []
+
+    def formula(self, value: sp.Basic) -> sp.Expr:
+        formula = value.xreplace({query: self._query(query) for query in sorted(value.atoms(Query), key=str)})
+        if not formula.free_symbols.isdisjoint(self.worlds.symbols):
+            raise Unsupported("an event stands here where a number is needed", "Write P(...) around it.")
+        if formula.has(sp.nan, sp.zoo):
+            self.needs.append(Constraint(sp.S.Zero, Is.NONZERO))
+            return sp.S.Zero
+        self.needs += [compared(p.base, Is.NONZERO) for p in formula.atoms(sp.Pow) if p.exp.is_negative]
+        return formula
+
+    def relation(self, relation: Boolean) -> list[Constraint]:
+        if relation is sp.true or relation is sp.false:
+            return [] if relation else [Constraint(sp.S.One, Is.ZERO)]
+        if not isinstance(relation, sp.core.relational.Relational):
+            raise Unsupported("probabilities can only be related by =, != and inequalities", "Join them with `and`.")
+        if isinstance(relation, sp.Lt | sp.Le):
+            relation = relation.reversed
+        difference = self.formula(relation.lhs) - self.formula(relation.rhs)
+        if (unknowns := self.worlds.unknowns(difference)) and not difference.is_rational_function(*unknowns):
+            raise Unsupported(
+                "a probability stands inside a function", "Write the relation with + - * / and whole powers only."
+            )
+        return [compared(difference, Is(type(relation)))]
+
+    def mean(self, outcomes: dict[sp.Expr, int], cell: int) -> sp.Expr:
+        """The mean, within a cell, of what has each of these values on its mask."""
+        chances = {value: self.worlds.chance(mask & cell) for value, mask in outcomes.items()}
+        total = sp.S.One if cell == self.worlds.everything else sp.Add(*chances.values())
+        self.needs.append(Constraint(total, Is.POSITIVE))
+        weighted = [value * chance for value, chance in chances.items() if chance != 0]
+        if sp.Tuple(*weighted).has(sp.nan, sp.zoo):
+            raise Undefined("this has no value in some of the cases that are possible", "Add a condition after `|`.")
+        return sp.Add(*weighted) / total if cell else sp.S.Zero
+
+    def probability(self, mask: int, cell: int) -> sp.Expr:
+        return self.mean({sp.S.One: mask, sp.S.Zero: ~mask}, cell)
+
+    def _query(self, query: Query) -> sp.Expr:
+        worlds, subjects = self.worlds, query.subjects
+        cell = self.seen & worlds.mask(query.given)
+
+        def mean(value: sp.Expr) -> sp.Expr:
+            # Term by term, so that only the chances that matter are unknowns.
+            return sp.Add(*(self.mean(worlds.outcomes(term), cell) for term in sp.Add.make_args(value)))
+
+        def covariance(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+            return mean(sp.expand_mul(a * b)) - mean(a) * mean(b)
+
+        match None if query.held else query.ask:
+            case Ask.PROBABILITY:
+                return self.probability(worlds.mask(subjects[0]), cell)
+            case Ask.ODDS:
+                mask = worlds.mask(subjects[0])
+                self.needs.append(Constraint(worlds.chance(cell & ~mask), Is.POSITIVE))
+                return worlds.chance(cell & mask) / worlds.chance(cell & ~mask)
+            case Ask.EVIDENCE:
+                return worlds.chance(self.seen)
+            case Ask.BAYES_FACTOR:
+                first, second = (self.probability(cell, worlds.mask(event)) for event in subjects)
+                return first / second
+            case Ask.MEAN:
+                return mean(subjects[0])
+            case Ask.VARIANCE | Ask.COVARIANCE:
+                return covariance(subjects[0], subjects[-1])
+            case Ask.SD:
+                return sp.sqrt(covariance(subjects[0], subjects[0]))
+            case Ask.CORRELATION:
+                a, b = subjects
+                spread = covariance(a, a) * covariance(b, b)
+                self.needs.append(compared(spread, Is.NONZERO))
+                return covariance(a, b) / sp.sqrt(spread)
+        raise Unsupported(
+            "the statements do not fix the probabilities that this question needs",
+            "Give more of them, or ask for P(...) or E(...), which have a range.",
+        )
+
+
+def compared(formula: sp.Expr, sense: Is) -> Constraint:
+    """A formula against 0, with its denominator cleared."""
+    top, bottom = formula.as_numer_denom()
+    return Constraint(top if sense in (Is.ZERO, Is.NONZERO) else top * bottom, sense)
+
+
+def constraints_of(item: Statement, worlds: Worlds) -> list[Constraint]:
+    match item:
+        case Given(event, cell, value):
+            whole = worlds.mask(cell)
+            part = worlds.chance(worlds.mask(event) & whole)
+            total = worlds.chance(whole)
+            return [Constraint(part - value * total, Is.ZERO), Constraint(total, Is.POSITIVE)]
+        case Possible(event):
+            return [Constraint(worlds.chance(worlds.mask(event)), Is.POSITIVE)]
+        case Condition(holds):
+            reader = Reader(worlds, worlds.everything)
+            return reader.relation(holds) + reader.needs
+        case Structure(Tie.INDEPENDENT):
+            return list(_products(item, worlds))
+    once = twice = 0
+    for mask in map(worlds.mask, item.events):
+        once, twice = once | mask, twice | once & mask
+    barred = twice | (worlds.everything ^ once if item.tie is Tie.PARTITION else 0)
+    return [Constraint(worlds.chance(barred), Is.ZERO)]
+
+
+def _products(tie: Structure, worlds: Worlds) -> Iterator[Constraint]:
+    """Mutual independence: in each cell, each event is independent of every conjunction of those before it."""
+    masks = [worlds.mask(event) for event in tie.events]
+    cells = cut(worlds.everything, map(worlds.mask, tie.given)).values()
+    limits.check("cells", (len(cells) << len(masks)) ** 2, "the system of equations for this independence")
+    chance = worlds.chance
+    for cell in cells:
+        for size in range(2, len(masks) + 1):
+            for members in combinations(masks, size):
+                *before, last = (cell & mask for mask in members)
+                # Without a cell to divide by, the whole product can be written out, and is linear sooner.
+                parts = before if cell == worlds.everything else [reduce(and_, before)]
+                product = sp.Mul(*map(chance, parts), chance(last))
+                yield Constraint(chance(reduce(and_, before, last)) * chance(cell) - product, Is.ZERO)
