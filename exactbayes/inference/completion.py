@@ -37,7 +37,7 @@ def ancestry(model: Model, symbols: Iterable[sp.Symbol]) -> set[sp.Symbol]:
 
 def symbols_of(observation: Observation) -> Iterable[sp.Symbol]:
     if isinstance(observation, Seen | Likelihood):
-        return (observation.event if isinstance(observation, Seen) else observation.formula).free_symbols  # type: ignore[no-any-return]
+        return set((observation.event if isinstance(observation, Seen) else observation.formula).free_symbols)
     return observation.symbols
 
 

@@ -61,7 +61,7 @@ class Reader:
         renaming = {old: new for old, new in zip(self.kept, names, strict=True) if old != new}
         pieces = [
             Piece(piece.formula.xreplace(renaming), tuple(span.substituted(renaming) for span in piece.spans))
-            for piece in sorted(pieces, key=cmp_to_key(lambda a, b: self._compare(a.spans[0].low, b.spans[0].low)))
+            for piece in sorted(pieces, key=lambda piece: cmp_to_key(self._compare)(piece.spans[0].low))
         ]
         keys = sorted(atoms, key=cmp_to_key(self._compare_keys)) if self.analytic else atoms
         return Marginal(names, {key: sp.Add(*atoms[key]) for key in keys}, tuple(pieces))
@@ -187,7 +187,7 @@ class Reader:
         if x not in counted and any(isinstance(condition, sp.Eq | Whole) for condition in on_x):
             return
         if equation := next((condition for condition in on_x if isinstance(condition, sp.Eq)), None):
-            if (roots := solutions(*equation.args, x, facts)) is None:
+            if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
                 raise Unsupported(f"{equation.lhs} = {equation.rhs} cannot be solved", "Ask for a probability instead.")
             for where, root in roots:
                 if term := substituted(Region(cell | where | {Whole(x)}), formula, {x: root}):

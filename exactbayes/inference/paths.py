@@ -63,7 +63,7 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp
     def rank(path: dict[sp.Symbol, object]) -> list[object]:
         return [domains[x].index(path[x]) if isinstance(path[x], Word) else path[x] for x in weighed.kept]
 
-    return tuple(sp.Tuple(*(symbolic(path[x]) for x in weighed.kept)) for path in sorted(paths, key=rank))  # type: ignore[arg-type]
+    return tuple(sp.Tuple(*(symbolic(path[x]) for x in weighed.kept)) for path in sorted(paths, key=rank))
 
 
 def _size(graph: Graph, x: sp.Symbol, domains: dict[sp.Symbol, tuple[object, ...]]) -> int:

@@ -176,8 +176,7 @@ class Posterior:
         square = Total.of(weighed)
         if not set(weighed.provisos) <= set(self.provisos) or square.infinite(self.order, self.facts) != sp.false:
             return False
-        standing = square.value(self.order, self.facts).atoms(sp.Integral, sp.Sum)
-        return all(not part.free_symbols and enclose(part, 4).is_finite() for part in standing)
+        return _converges(square.value(self.order, self.facts))
 
     def _by_sign(self, value: sp.Expr) -> sp.Expr:
         span = self.weigh(times=value).rules.ranges.of_expression(value)
@@ -194,9 +193,8 @@ class Posterior:
             self.require(~(below if up else above).infinite(self.order, self.facts))
             return sp.oo if up else -sp.oo
         halves = self._finite(above, self.order) + self._finite(below, self.order)
-        if standing := halves.atoms(sp.Integral, sp.Sum):
-            if any(part.free_symbols or not enclose(part, 4).is_finite() for part in standing):
-                raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
+        if not _converges(halves):
+            raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
         return self._finite(self._total(self.weigh(times=value)), self.order) / self.normalizer
 
     def _check_drawn(self, weighed: Weighed, *subjects: sp.Expr) -> None:
@@ -246,3 +244,8 @@ class Posterior:
             is_own = own.is_Symbol and own not in names and own not in model.symbols
             names.append(own if is_own else symbol(next(letters)))
         return tuple(names)
+
+
+def _converges(value: sp.Expr) -> bool:
+    """Whether every integral and sum that is left standing is proven finite."""
+    return all(not part.free_symbols and enclose(part, 4).is_finite() for part in value.atoms(sp.Integral, sp.Sum))

@@ -127,11 +127,11 @@ class Ranges:
             stand_ins[part] = fresh()
             conditions += self._of_part(part).conditions(stand_ins[part])
         value = value.xreplace(stand_ins)
-        if value.free_symbols <= set(self.model.symbols):
+        if value.free_symbols.issubset(self.model.symbols):
             return Span(value, value, bool(value.is_Integer or (not value.is_Number and self.facts.whole(value))))
         if value.is_Symbol and self.is_random(value):
             return self.span(value)
-        indices = (variable.index for variable in self.model.variables if variable.index in value.free_symbols)
+        indices = value.free_symbols.intersection(variable.index for variable in self.model.variables)
         conditions += [fact for index in indices for fact in (Whole(index), index >= 0)]
         facts = self.around(value.free_symbols).given(*conditions)
         return replace(facts.bounds(value), integer=facts.whole(value))

@@ -61,8 +61,9 @@ class Statistics:
             return None
         variable = self.ranges.model.owners[draw.sequence]
         laws = [case.law for case in variable.cases]
-        means = {law.arguments[0] if isinstance(law, Named) and law.family.name == family else None for law in laws}
-        if None in means or any(variable.index in mean.free_symbols for mean in means if mean is not None):
+        found = [law.arguments[0] for law in laws if isinstance(law, Named) and law.family.name == family]
+        means = set(found)
+        if len(found) < len(laws) or any(variable.index in mean.free_symbols for mean in means):
             return None
         if len(means) == 1 and (mean := means.pop()).free_symbols <= set(self.ranges.model.symbols):
             return None if mean == 0 else mean

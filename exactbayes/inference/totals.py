@@ -69,7 +69,10 @@ def decided(condition: Boolean, facts: Facts) -> Boolean:
         return condition
     verdict = facts.holds(condition)
     if verdict is None and not condition.free_symbols:
-        if isinstance(condition, sp.Eq | sp.Ne) and (equal := compare(*condition.args, facts).equal) is not None:
+        if (
+            isinstance(condition, sp.Eq | sp.Ne)
+            and (equal := compare(condition.lhs, condition.rhs, facts).equal) is not None
+        ):
             return sp.true if equal == isinstance(condition, sp.Eq) else sp.false
         raise Unsupported(f"whether {condition} holds could not be decided", "Write both sides in the same form.")
     return condition if verdict is None else sp.true if verdict else sp.false

@@ -138,7 +138,7 @@ class Judge:
         parts, facts = self._facts(holds, must)
         facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
         plain = must.xreplace(parts)
-        if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(*plain.args, facts).equal):
+        if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(plain.lhs, plain.rhs, facts).equal):
             return
         if listed := self._listed([holds & ~must]):
             [violation], symbols, rows = listed

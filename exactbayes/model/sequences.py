@@ -25,7 +25,7 @@ class Element(Node):
         return sp.S.Zero
 
     def _sympystr(self, printer: object) -> str:
-        return element_symbol(self.sequence, self.index).name  # type: ignore[no-any-return]
+        return str(element_symbol(self.sequence, self.index))
 
 
 def component_symbol(name: str, position: int, in_sequence: bool = False) -> sp.Symbol:

@@ -6,7 +6,6 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cmp_to_key
 
 import sympy as sp
 
@@ -185,7 +184,7 @@ class Summaries:
         if all(cut.is_Integer for cut in cuts):
             return sorted(cuts, key=int)
         facts = self.grounder.ranges.around(set().union(*(cut.free_symbols for cut in cuts)))
-        ordered = sorted(cuts, key=cmp_to_key(lambda left, right: -1 if facts.holds(left <= right) else 1))
+        ordered = sorted(cuts, key=lambda cut: sum(bool(facts.holds(other <= cut)) for other in cuts))
         return ordered if all(facts.holds(left <= right) for left, right in itertools.pairwise(ordered)) else None
 
     def write_out(self, wishes: list[Wish]) -> None:

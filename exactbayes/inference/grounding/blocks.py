@@ -184,7 +184,7 @@ class Planner:
         for sample in samples:
             seen.update({row[0]: count for row, count in counted(sample)})
         singles = [draw for draw in draws if draw not in grounder.known]
-        highest = sp.Max(0, *indices, *(part.last for part in (*samples, *stretches)))
+        highest = sp.Max(0, *indices, *(sample.last for sample in samples), *(stretch.last for stretch in stretches))
         if not stretches:
             for position, draw in enumerate(singles):
                 laws = tuple((holds, urn.next_draw(draw, singles[:position])) for holds, urn in _urns(cases, seen))

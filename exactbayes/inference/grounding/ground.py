@@ -8,8 +8,8 @@ import sympy as sp
 
 from exactbayes.inference.evaluate import UNDEFINED, is_plain, symbolic
 from exactbayes.inference.grounding.aggregates import Summaries
-from exactbayes.inference.grounding.grounder import Grounder, in_order, stand_in
-from exactbayes.inference.grounding.network import Network, Node, node_of
+from exactbayes.inference.grounding.grounder import Grounder, stand_in
+from exactbayes.inference.grounding.network import Network, Node, in_order, node_of
 from exactbayes.inference.grounding.thinning import without_thinning
 from exactbayes.inference.ranges import Ranges
 from exactbayes.inference.weighing.factors import Builder

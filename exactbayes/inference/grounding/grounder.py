@@ -26,7 +26,7 @@ from exactbayes.inference.grounding.network import (
 )
 from exactbayes.inference.ranges import Ranges
 from exactbayes.model.laws import Point, Urn
-from exactbayes.model.model import Likelihood, Observation, Sample, Seen, SymbolicSample, Variable
+from exactbayes.model.model import Case, Likelihood, Observation, Sample, Seen, SymbolicSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
 
 Slots = dict[sp.Symbol, sp.Expr]
@@ -186,7 +186,7 @@ class Grounder:
         if index.is_Rational and not (index.is_Integer and index.p >= variable.first_index):
             raise UndefinedName(
                 f"there is no {variable.name}[{index}]",
-                f"Draws count from {variable.first_index}. A chain needs a first line such as `{variable.name}[1] ~ ...`.",
+                f"Draws count from {variable.first_index}. A chain needs a first line, as `{variable.name}[1] ~ ...`.",
             )
         if (formula := formula_of(variable)) is not None:
             return self.expression(formula.xreplace({variable.index: index}))
@@ -249,7 +249,7 @@ class Grounder:
                                 f"{name}[{index}] and {name}[{other}] may be one draw", "Narrow the symbol's `assume`."
                             )
 
-    def cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, Cases]:
+    def cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
         if index is not None and variable.starts:
             if not index.is_Integer and not self.ranges.facts.holds(index > max(dict(variable.starts))):
                 raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
@@ -349,7 +349,7 @@ class Grounder:
 
     def _add_rows(self, variable: Variable, first: sp.Expr, rows: Iterable[tuple[sp.Expr, ...]]) -> None:
         """Draws that have the same parents make one plate."""
-        plates: defaultdict[object, Counter[tuple[sp.Expr, ...]]] = defaultdict(Counter)
+        plates: defaultdict[tuple[object, ...], Counter[tuple[sp.Expr, ...]]] = defaultdict(Counter)
         nodes = {}
         for offset, row in enumerate(rows):
             template, names, data = self._instance(variable, first + offset)
@@ -398,24 +398,3 @@ class Grounder:
 
 def _is_plain(sample: Sample) -> bool:
     return all(is_plain(value) for row, _ in counted(sample) for value in row)
-
-
-def in_order(nodes: list[Node]) -> list[Node]:
-    """Parents before children, without recursion: a chain may be very long."""
-    producers = {symbol: node for node in nodes for symbol in node.unknowns}
-    done: dict[Node, None] = {}
-    started: set[Node] = set()
-    stack = nodes[::-1]
-    while stack:
-        node = stack[-1]
-        waiting = [
-            producers[symbol] for symbol in node.mentions if symbol in producers and producers[symbol] not in done
-        ]
-        if waiting and node in started:
-            raise UndefinedName("a draw depends on itself", "Let each draw use earlier ones only.", node.template.place)
-        started.add(node)
-        if waiting:
-            stack += waiting
-        else:
-            done[stack.pop()] = None
-    return list(done)

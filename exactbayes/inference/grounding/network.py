@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.errors import Place
+from exactbayes.errors import Place, UndefinedName
 from exactbayes.model import laws
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Case
@@ -110,3 +110,24 @@ class Network:
     factors: list[tuple[sp.Expr, Place | None]] = field(default_factory=list)
     exhaustible: bool = False
     """It holds a draw from an urn that may be empty by then."""
+
+
+def in_order(nodes: list[Node]) -> list[Node]:
+    """Parents before children, without recursion: a chain may be very long."""
+    producers = {symbol: node for node in nodes for symbol in node.unknowns}
+    done: dict[Node, None] = {}
+    started: set[Node] = set()
+    stack = nodes[::-1]
+    while stack:
+        node = stack[-1]
+        waiting = [
+            producers[symbol] for symbol in node.mentions if symbol in producers and producers[symbol] not in done
+        ]
+        if waiting and node in started:
+            raise UndefinedName("a draw depends on itself", "Let each draw use earlier ones only.", node.template.place)
+        started.add(node)
+        if waiting:
+            stack += waiting
+        else:
+            done[stack.pop()] = None
+    return list(done)

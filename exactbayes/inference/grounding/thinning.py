@@ -41,18 +41,23 @@ def without_thinning(network: Network, ranges: Ranges, asked: Iterable[sp.Basic]
     for node in network.nodes:
         if link := _link(node, roots):
             links.append(link)
-            roots |= {symbol: frozenset({symbol}).union(*map(roots.get, link.sources)) for symbol in node.unknowns}  # type: ignore[arg-type]
+            behind = [roots[source] for source in link.sources]
+            roots |= {symbol: frozenset({symbol}).union(*behind) for symbol in node.unknowns}
     derived = {link.node.own[0] for link in links if link.sources}
     if not any(link.argument != 1 and (len(link.sources) > 1 or link.sources & derived) for link in links):
         return False
     rewritten = {link.node for link in links}
     network.nodes = [node for node in network.nodes if node not in rewritten]
     elsewhere = {symbol for node in network.nodes for symbol in node.mentions}
-    elsewhere = elsewhere.union(*(part.free_symbols for part in (*asked, *dict(network.events), *dict(network.factors))))
+    elsewhere = elsewhere.union(
+        *(part.free_symbols for part in (*asked, *dict(network.events), *dict(network.factors)))
+    )
     splitter = Splitter(network, ranges, Counter([*(s for link in links for s in link.sources), *elsewhere]))
     # An observation right after its sources keeps the shares few.
     born = {symbol: position for position, link in enumerate(links) for symbol in link.node.unknowns}
-    for link in sorted(links, key=lambda link: (max(born[s] for s in link.node.unknowns or link.sources), link.seen is not None)):
+    for link in sorted(
+        links, key=lambda link: (max(born[s] for s in link.node.unknowns or link.sources), link.seen is not None)
+    ):
         splitter.add(link)
     splitter.finish([symbol for symbol in roots if symbol in elsewhere])
     return True
@@ -68,7 +73,8 @@ def _link(node: Node, roots: dict[sp.Symbol, Counts]) -> Link | None:
     data = dict(zip(node.data, node.rows[0][0], strict=True))
     seen = data.pop(node.own[0], None)
     law = filled(node.cases, data)[0][1]
-    total, argument = (law.value, sp.S.One) if isinstance(law, Point) else (sp.S.Zero, *law.arguments)[-2:]  # type: ignore[union-attr]
+    assert isinstance(law, Named | Point)
+    total, argument = (law.value, sp.S.One) if isinstance(law, Point) else (sp.S.Zero, *law.arguments)[-2:]
     sources = sp.Add.make_args(total) if name != "Poisson" else ()
     if not argument.free_symbols.isdisjoint(roots) or not all(source in roots for source in sources):
         return None

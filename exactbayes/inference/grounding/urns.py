@@ -22,6 +22,8 @@ from exactbayes.model.sequences import Summary
 
 Hand = tuple[int, Sequence[tuple[Summary, Callable[[sp.Expr], sp.Expr]]]]
 """A number of draws, and the summaries wanted of them, each with its body as a function of one ball."""
+State = tuple[tuple[int, tuple[sp.Expr, ...]], ...]
+"""For each hand, how many balls it holds so far, and their summaries."""
 
 
 def choose(n: sp.Expr, k: int) -> sp.Expr:
@@ -104,12 +106,11 @@ class Contents:
             classes[tuple(tuple(body(value) for _, body in wanted) for _, wanted in hands)] += count
         if not all(is_plain(value) for key in classes for values in key for value in values):
             return None
-        # A state gives, for each hand, how many balls it holds and their summaries.
-        states: dict[tuple[tuple[int, tuple[sp.Expr, ...]], ...], sp.Expr] = {((0, ()),) * len(hands): sp.S.One}
+        states: dict[State, sp.Expr] = {((0, ()),) * len(hands): sp.S.One}
         for key, count in classes.items():
             dealing = {(state, 0): ways for state, ways in states.items()}
             for position, (size, wanted) in enumerate(hands):
-                following: defaultdict[tuple[object, int], sp.Expr] = defaultdict(lambda: sp.S.Zero)
+                following: defaultdict[tuple[State, int], sp.Expr] = defaultdict(lambda: sp.S.Zero)
                 for (state, used), ways in dealing.items():
                     held, so_far = state[position]
                     for more in range(size - held + 1):
@@ -118,7 +119,7 @@ class Contents:
                         hand = (held + more, _joined(wanted, so_far, key[position], more))
                         following[(*state[:position], hand, *state[position + 1 :]), used + more] += ways * choices
                 limits.check("cells", 20 * len(following), "the table of hands from an urn")
-                dealing = following  # type: ignore[assignment]
+                dealing = following
             states = defaultdict(lambda: sp.S.Zero)
             for (state, _), ways in dealing.items():
                 states[state] += ways

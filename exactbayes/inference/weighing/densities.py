@@ -104,7 +104,7 @@ class Densities:
             return weight * Weight.of(1, region=Region(improper=frozenset({(law, self.own)})))
         if total == 0:
             raise InvalidDistribution("this law has no mass on its range", "Widen the range, or check the formula.")
-        return weight * (1 / total)
+        return weight * Weight.of(1 / total)
 
 
 def observed(weight: Weight, symbols: Own) -> Weight:

@@ -330,7 +330,7 @@ def _left_open(value: sp.Expr, x: sp.Symbol, span: Span) -> sp.Expr:
     if body.is_Add and body.has(kind):
         return constant * sp.Add(*(_left_open(part, x, span) for part in body.args))
     inner = [factor for factor in sp.Mul.make_args(body) if isinstance(factor, kind)]
-    limits_within = ()
+    limits_within: tuple[sp.Tuple, ...] = ()
     if len(inner) == 1:
         body, limits_within = body / inner[0] * inner[0].function, inner[0].limits
     twin = {x: _bound(x)}
