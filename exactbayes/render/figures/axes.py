@@ -11,6 +11,7 @@ import sympy as sp
 
 from exactbayes.calculus.nodes import Label
 from exactbayes.errors import Unsupported
+from exactbayes.language.source import shortened
 from exactbayes.render.blocks import Part
 from exactbayes.render.figures.description import Axis, Caption, Look, Panel, Point, Series, ticks
 from exactbayes.render.figures.shapes import Shape, Window, as_float
@@ -80,17 +81,21 @@ def _bars(layers: Sequence[Layer], keys: list[sp.Expr], region: Region | None) -
         series.append(Series(layer.caption, layer.look, bars=bars))
         top = max(top, 1.08 * max(heights))
     notation = Notation(decimals=all(key.is_Rational and 100 % key.q == 0 for key in keys), longest=6, digits=3)
-    labels: list[Part] = [key.name if isinstance(key, Label) else form_of(key, notation) for key in keys]
+    labels: list[Part] = [shortened(key.name, 28) if isinstance(key, Label) else form_of(key, notation) for key in keys]
     shaded = [_box(place - 0.5, place + 0.5, top) for place, key in enumerate(keys) if region and region.holds(key)]
-    return Panel(Axis((), -0.6, len(keys) - 0.4, list(enumerate(labels))), _upright("probability", top), series, shaded)
+    margin = 0.6 + max(0, 4 - len(keys) * len(layers)) / 2
+    axis = Axis((), -margin, len(keys) - 1 + margin, list(enumerate(labels)))
+    return Panel(axis, _upright("probability", top), series, shaded)
 
 
 def _window(layers: Sequence[Layer], edges: list[float]) -> Window:
     leading = [layer.shape for layer in layers if layer.leads]
     ends = [end for shape in leading for end in shape.bulk()]
     low, high = min(ends), max(ends)
-    room = 4 * (high - low)
-    for wish in [(edge,) for edge in edges] + [layer.shape.bulk() for layer in layers if not layer.leads]:
+    width = high - low
+    for wish in [(edge, edge) for edge in edges] + [layer.shape.bulk() for layer in layers if not layer.leads]:
+        # A prior and a likelihood that are narrow but far apart are the point of the picture.
+        room = (12 if 0 < wish[1] - wish[0] < 2.5 * width else 4) * width
         if max(high, *wish) - min(low, *wish) <= room:
             low, high = min(low, *wish), max(high, *wish)
     if high - low <= 1e-13 * abs(high):
@@ -146,29 +151,39 @@ def _exactly(x: float, shape: Shape) -> sp.Expr:
 def _densities(layers: Sequence[Layer], region: Region | None) -> Panel:
     edges = region.edges if region else []
     low, high = window = _window(layers, edges)
-    series, heights = [], []
+    tallest = max((_clear_height(layer.shape, window) for layer in layers if not layer.scaled), default=0)
     for layer in layers:
-        shape = layer.shape
         if layer.scaled:
-            shape.curves(window, [])
-            shape.unit = shape.peak
-            shape.unit += math.log(sum(map(_area, shape.curves(window, []))) or 1)
-        curves = shape.curves(window, edges)
-        poles = [pole for stretch in shape.stretches for pole in stretch.poles]
-        clear = [y for curve in curves for x, y in curve if all(abs(x - pole) > (high - low) / 70 for pole in poles)]
-        heights.append(max(clear, default=0))
-        series.append(Series(layer.caption, layer.look, curves))
+            _scale(layer.shape, window, tallest)
+    series = [Series(layer.caption, layer.look, layer.shape.curves(window, edges)) for layer in layers]
+    heights = [_clear_height(layer.shape, window) for layer in layers]
     top = _top(layers, heights)
     shaded = [_under(_trimmed(run, window, top)) for curve in series[-1].curves for run in _runs(curve, region)]
     for layer, each in zip(layers, series, strict=True):
         each.curves = [_trimmed(curve, window, top) for curve in _joined(each.curves, window)]
-        for x, mass in [] if layer.scaled else layer.shape.masses(window):
-            each.stems.append((x, 0.9 * top * mass))
-            share = (x - low) / (high - low)
-            side = "right" if share < 0.15 or (share < 0.85 and layer.leads) else "left"
-            each.notes.append((each.stems[-1], f"mass {mass:.3g}", side))
-    margin = (high - low) / 40 * any(each.stems for each in series)
-    return Panel(Axis((), low - margin, high + margin, ticks(low, high, 8)), _upright("density", top), series, shaded)
+        each.stems = [] if layer.scaled else layer.shape.masses(window)
+    heaviest = 1.1 * max((mass for each in series for _, mass in each.stems), default=0)
+    for each in series:
+        each.stems = [(x, top * mass / heaviest) for x, mass in each.stems if mass]
+    margin = (high - low) / 40 * bool(heaviest)
+    axis = Axis((), low - margin, high + margin, ticks(low, high, 8))
+    right = _upright("probability of a point", heaviest) if heaviest else None
+    return Panel(axis, _upright("density", top), series, shaded, right=right)
+
+
+def _clear_height(shape: Shape, window: Window) -> float:
+    """The greatest height in the window, but for the last stretch before a pole."""
+    poles, near = shape.poles, (window[1] - window[0]) / 70
+    points = (point for curve in shape.curves(window, []) for point in curve)
+    return max((y for x, y in points if all(abs(x - pole) > near for pole in poles)), default=0)
+
+
+def _scale(shape: Shape, window: Window, tallest: float) -> None:
+    """To an area of 1 in the window, unless that would blow up a tail whose peak lies outside it."""
+    shape.unit = shape.peak
+    area = sum(map(_area, shape.curves(window, [])))
+    least = 0.4 / tallest if tallest and not shape.poles else 0
+    shape.unit += math.log(max(area, least) or 1)
 
 
 def _top(layers: Sequence[Layer], heights: list[float]) -> float:

@@ -33,6 +33,12 @@ OTHERS = (
     Look("444444", (5, 1.5, 1, 1.5, 1, 1.5), "square", 1),
     Look("008B9A", (1, 3), "diamond", 1),
 )
+MOST_LOOKS = len(OTHERS) + 3
+
+
+def looks(count: int) -> list[Look]:
+    """For curves that follow one another, from a prior to a posterior."""
+    return [PRIOR, *[LIKELIHOOD, *OTHERS][: max(count - 2, 0)], POSTERIOR][-count:]
 
 
 @dataclass
@@ -43,8 +49,6 @@ class Series:
     stems: list[Point] = field(default_factory=list)
     bars: list[list[Point]] = field(default_factory=list)
     """The corners of each."""
-    notes: list[tuple[Point, str, str]] = field(default_factory=list)
-    """The size of each point mass, where the axis measures a density, and the side on which to write it."""
 
 
 @dataclass
@@ -66,12 +70,15 @@ class Panel:
     shaded: list[list[Point]] = field(default_factory=list)
     """The corners of each shaded region."""
     shade_caption: Caption = ()
+    right: Axis | None = None
+    """The scale of the stems, where the left axis measures a density."""
 
     @property
     def slants(self) -> bool:
         """Whether the words under the axis are too long to stand side by side."""
         words = [label for _, label in self.x.ticks if isinstance(label, str)]
-        return max(map(len, words), default=0) * len(words) > 60
+        # A character outside the European scripts may be shown by its code.
+        return max((sum(1 if c < "\u0250" else 8 for c in word) for word in words), default=0) * len(words) > 54
 
 
 def ticks(low: float, high: float, most: int, whole: bool = False) -> list[tuple[float, Part]]:

@@ -10,6 +10,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
 
@@ -20,7 +21,7 @@ from exactbayes.render.figures.description import POSTERIOR, Caption, Panel, Ser
 from exactbayes.render.text import text
 
 _MARKERS = {"circle": "o", "triangle": "^", "square": "s", "diamond": "D"}
-_SIGNS = GREEK | {"oo": "∞", "<=": "≤", ">=": "≥", "!=": "≠", "-": "−"}
+_SIGNS = GREEK | {"oo": "∞", "<=": "≤", ">=": "≥", "!=": "≠", "-": "−", "*": "·", "sqrt": "√"}
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
@@ -45,9 +46,11 @@ def _words(*parts: Part) -> str:
     def spelt(part: Part) -> str:
         if isinstance(part, str):
             return printable(part)
-        return re.sub(r"[A-Za-z]+|[<>!]=|-", lambda found: _SIGNS.get(found[0], found[0]), text(part))
+        return re.sub(r"[Gg]amma\(|[A-Za-z]+|[<>!]=|[-*]", lambda found: _SIGNS.get(found[0], found[0]), text(part))
 
-    return "".join(map(spelt, parts)).replace("$", r"\$")
+    font = get_font(findfont(FontProperties()))
+    shown = (c if font.get_char_index(ord(c)) else f"[U+{ord(c):04X}]" for c in "".join(map(spelt, parts)))
+    return "".join(shown).replace("$", r"\$")
 
 
 def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
@@ -62,9 +65,12 @@ def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
     axes.set(xlabel=_words(*panel.x.caption), ylabel=_words(*panel.y.caption))
     axes.spines[["top", "right"]].set_visible(False)
+    if right := panel.right:
+        side = axes.secondary_yaxis("right", ylabel=_words(*right.caption))
+        side.set_yticks([right.share(y) * panel.y.high for y, _ in right.ticks], [_words(t) for _, t in right.ticks])
     if captioned := [(handle, _words(*caption)) for handle, caption in entries if caption]:
         handles, labels = zip(*captioned, strict=True)
-        columns = max(1, min(len(labels), 72 // (max(map(len, labels)) + 7)))
+        columns = len(labels) if sum(len(label) + 9 for label in labels) <= 88 else 1 + (max(map(len, labels)) < 36)
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "borderaxespad": 0}
         axes.legend(handles, labels, ncols=columns, frameon=False, handlelength=3, fontsize=9, **place)
 
@@ -84,11 +90,7 @@ def _series(axes: Axes, series: Series, colour: bool) -> Any:
     if series.stems:
         xs, ys = zip(*series.stems, strict=True)
         axes.vlines(xs, 0, ys, color=ink, linewidth=1)
-        axes.plot(xs, ys, linestyle="none", zorder=3, **marker)
-    for point, note, side in series.notes:
-        shift, edge = (7, "left") if side == "right" else (-7, "right")
-        written = axes.annotate(note, point, (shift, 0), textcoords="offset points", ha=edge, va="center", color=ink)
-        written.set(fontsize=9, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
+        axes.plot(xs, ys, linestyle="none", zorder=3, clip_on=False, **marker)
     if series.bars:
         return Patch(**bar)
     return Line2D([], [], **(line if series.curves else {"linestyle": "none"}), **(marker if series.stems else {}))

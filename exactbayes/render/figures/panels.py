@@ -15,19 +15,20 @@ from exactbayes.inference.posterior import Posterior
 from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Values
 from exactbayes.model.model import Observation, Sample
 from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Aggregate, Element
 from exactbayes.render import forms as f
 from exactbayes.render.answers import Writer
 from exactbayes.render.decimals import decimal, is_numeric
 from exactbayes.render.figures.axes import Layer, Region, panel
-from exactbayes.render.figures.description import LIKELIHOOD, OTHERS, POSTERIOR, PRIOR, Caption, Panel
+from exactbayes.render.figures.description import LIKELIHOOD, MOST_LOOKS, POSTERIOR, PRIOR, Caption, Panel, looks
 from exactbayes.render.figures.shapes import Shape, as_float
 from exactbayes.render.formulas import form_of
 from exactbayes.render.questions import law_form
 from exactbayes.render.style import Style
 from exactbayes.render.text import text
 
-_LOOKS = (POSTERIOR, PRIOR, LIKELIHOOD, *OTHERS)
 _MOST_PANELS = 12
+_OF_LIKELIHOOD = (Ask.LIKELIHOOD, Ask.MLE)
 
 
 def is_pictured(answer: Answer) -> bool:
@@ -49,30 +50,36 @@ def panel_of(answer: Answer) -> Panel:
 
 def overlay(answers: Sequence[Answer]) -> Panel:
     """The distributions of all these answers on one axis."""
-    found = [(subject, _marginal(answer, subject)) for answer in answers for subject in _drawable(answer)]
-    if len(found) > len(_LOOKS):
-        raise Unsupported(f"at most {len(_LOOKS)} distributions can be told apart on one axis", "Ask for fewer.")
-    is_one = len({subject for subject, _ in found}) == 1
+    asked = [(subject, answer) for answer in answers for subject in _drawable(answer)]
+    if len(asked) > MOST_LOOKS:
+        raise Unsupported(f"at most {MOST_LOOKS} distributions can be told apart on one axis", "Ask for fewer.")
+    is_one = len({subject for subject, _ in asked}) == 1
     layers = []
-    for (subject, distribution), look in zip(found, _LOOKS, strict=False):
-        name = _stage(distribution.find.observations) if is_one else form_of(subject)
-        layers.append(Layer(_shape(distribution), (name, *_named(distribution)), look))
-    return panel(layers, (form_of(found[0][0]),) if is_one else ("value",))
+    for (subject, answer), look in zip(asked, looks(len(asked)), strict=True):
+        find = answer.find
+        name = (_stage(find.observations),) if is_one else (form_of(subject),)
+        if find.question.given is not sp.true:
+            name = (Writer(find, Style()).as_typed.whole(Query(Ask.DISTRIBUTION, [subject], find.question.given)),)
+        if find.question.ask in _OF_LIKELIHOOD:
+            layers.append(Layer(_likelihood(find, subject), (*name, ": likelihood, scaled"), look, scaled=True))
+        else:
+            distribution = _marginal(answer, subject)
+            layers.append(Layer(_shape(distribution), (*name, *_named(distribution)), look))
+    return panel(layers, _x_caption(asked[0][1].find, asked[0][0]) if is_one else ("value",))
 
 
 def updates(answer: Answer) -> list[Panel]:
     """For each variable, its distribution after each observation; of many, after some evenly spaced ones."""
     stages = _stages(answer.find.observations)
-    looks = [PRIOR, *[LIKELIHOOD, *OTHERS][: len(stages) - 2], POSTERIOR][-len(stages) :]
     panels = []
     for subject in _drawable(answer):
         layers = []
-        for stage, look in zip(stages, looks, strict=True):
+        for stage, look in zip(stages, looks(len(stages)), strict=True):
             is_last = look is POSTERIOR
             with suppress(*() if is_last else (ExactBayesError,)):  # an early posterior may be improper
                 found = _distribution(answer.find, subject, stage)
                 layers.append(Layer(_shape(found), (_stage(stage), *_named(found)), look, leads=is_last))
-        panels.append(panel(layers, (form_of(subject),)))
+        panels.append(panel(layers, _x_caption(answer.find, subject)))
     return panels
 
 
@@ -80,13 +87,16 @@ def _subjects(answer: Answer) -> tuple[sp.Expr, ...]:
     question = answer.find.question
     if not (isinstance(question, Query) and isinstance(answer, Distribution | Value | Values)):
         return ()
-    if question.ask in (Ask.DISTRIBUTION, Ask.DENSITY, Ask.LIKELIHOOD):
+    if question.ask in (Ask.DISTRIBUTION, Ask.DENSITY, *_OF_LIKELIHOOD):
         return question.subjects
     if question.ask in (Ask.INTERVAL, Ask.HDI):
         return question.subjects[:1]
     if question.ask == Ask.PROBABILITY:
         sides = {side for relation in question.subjects[0].atoms(sp.Rel) for side in relation.args}
         unknowns = tuple(side for side in sides if side.free_symbols)
+        symbols = tuple(question.subjects[0].free_symbols)
+        if len(unknowns) > 1 and len(symbols) == 1 and not question.has(Element, Aggregate):
+            return symbols
         return unknowns if len(unknowns) == 1 else ()
     return ()
 
@@ -125,7 +135,8 @@ def _shape(distribution: Distribution) -> Shape:
 def _shape_in(marginal: Marginal, find: Find) -> Shape:
     (variable,) = marginal.variables
     if variable in find.model.events:
-        marginal = replace(marginal, atoms={(_outcome(variable, *key),): p for key, p in marginal.atoms.items()})
+        outcomes = reversed(marginal.atoms.items())
+        marginal = replace(marginal, atoms={(_outcome(variable, *key),): p for key, p in outcomes})
     return Shape(marginal)
 
 
@@ -141,33 +152,38 @@ def _named(distribution: Distribution, lead: str = ": ") -> Caption:
     return (lead, form) if len(text(form)) <= 44 else ()
 
 
+def _x_caption(find: Find, subject: sp.Expr) -> Caption:
+    return () if subject in find.model.events else (form_of(subject),)
+
+
 def _panel(answer: Answer, subject: sp.Expr) -> Panel:
     find = answer.find
-    x_caption = () if subject in find.model.events else (form_of(subject),)
-    if find.question.ask == Ask.LIKELIHOOD:
+    if find.question.ask in _OF_LIKELIHOOD:
         shape = _likelihood(find, subject)
         is_tiny = not -9 < shape.peak < 9
         shape.unit = shape.peak * is_tiny
-        return panel([Layer(shape, (), POSTERIOR)], x_caption, None, "likelihood" + " / its maximum" * is_tiny)
+        y_caption = "likelihood" + " / its maximum" * is_tiny
+        return panel([Layer(shape, (), POSTERIOR)], _x_caption(find, subject), None, y_caption)
     posterior = _marginal(answer, subject)
-    is_updated = bool(find.observations) or find.question.given is not sp.true
-    caption = ("posterior", *_named(posterior)) if is_updated else _named(posterior, "")
-    last = Layer(_shape(posterior), caption, POSTERIOR)
-    return panel(
-        [*(_before(find, subject, last.shape) if is_updated else ()), last], x_caption, _region(answer, subject)
-    )
+    layers = [Layer(_shape(posterior), _named(posterior, ""), POSTERIOR)]
+    if find.observations or find.question.given is not sp.true:
+        layers = list(_update(find, subject, layers[0].shape, _named(posterior)))
+    return panel(layers, _x_caption(find, subject), _region(answer, subject))
 
 
-def _before(find: Find, subject: sp.Expr, posterior: Shape) -> Iterator[Layer]:
-    """The prior and the likelihood, where each can be drawn and would not be hidden by the posterior."""
+def _update(find: Find, subject: sp.Expr, posterior: Shape, family: Caption) -> Iterator[Layer]:
+    """The prior and the likelihood, where each can be drawn, and then the posterior."""
     with suppress(ExactBayesError):
         prior = _distribution(replace(find, question=Query(Ask.DISTRIBUTION, [subject])), subject, ())
         yield Layer(_shape(prior), ("prior", *_named(prior)), PRIOR, leads=False)
-    owner = find.model.owners.get(subject)
-    if find.observations and owner and not owner.defined:
+    owner, name = find.model.owners.get(subject), "posterior"
+    if subject in find.model.events or (find.observations and owner and not owner.defined):
         with suppress(ExactBayesError):
-            if not (shape := _likelihood(find, subject)).is_multiple_of(posterior):
+            if (shape := _likelihood(find, subject)).is_multiple_of(posterior):
+                name = "scaled likelihood and posterior"
+            else:
                 yield Layer(shape, ("likelihood, scaled",), LIKELIHOOD, leads=False, scaled=True)
+    yield Layer(posterior, (name, *family), POSTERIOR)
 
 
 def _likelihood(find: Find, subject: sp.Expr) -> Shape:
@@ -184,17 +200,16 @@ def _region(answer: Answer, subject: sp.Expr) -> Region | None:
         pairs = list(zip(ends[::2], ends[1::2], strict=True))
         digits = [f.number(_telling(end, answer.exact)) for end in answer.exact]
         spans = [f.Group("[", (low, high), "]") for low, high in zip(digits[::2], digits[1::2], strict=True)]
-        caption = (writer.as_typed.whole(question), ": ", f.joined(",", *spans))
+        kind = "highest-density region" if len(spans) > 1 else "HDI" if question.ask == Ask.HDI else "interval"
+        level = decimal(100 * question.subjects[1], 6)
+        caption = (f"{level}% {kind}: ", f.joined(",", *spans))
         return Region(lambda x: any(low <= as_float(x) <= high for low, high in pairs), caption, ends)
     if isinstance(answer, Value) and question.ask == Ask.PROBABILITY and subject not in answer.find.model.events:
         (event,) = question.subjects
         sides = [side for relation in event.atoms(sp.Rel) for side in relation.args if is_numeric(side)]
-        sign, size = (
-            writer.stated(answer.exact)[-1]
-            if answer.exact.is_Rational
-            else ("≈", f.number(decimal(answer.exact, 4) or "?"))
-        )
-        caption = (f.joined(sign, writer.as_typed.whole(question), size),)
+        size = decimal(answer.exact, 4) or "?"
+        sign = "=" if answer.exact.is_Rational and size == decimal(answer.exact, 20) else "≈"
+        caption = (f.joined(sign, writer.as_typed.whole(question), f.number(size)),)
         return Region(lambda x: event.xreplace({subject: x}) is sp.true, caption, [as_float(side) for side in sides])
     return None
 

@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from exactbayes.render.blocks import Part
-from exactbayes.render.escapes import latex_text
+from exactbayes.render.escapes import latex_text, stand_ins
 from exactbayes.render.figures.description import POSTERIOR, Axis, Look, Panel, Point, Series
 from exactbayes.render.latex import latex
 
 _MARKS = {"circle": "*", "triangle": "triangle*", "square": "square*", "diamond": "diamond*"}
 
+_FRAME = (
+    "width=10.5cm, height=5cm, scale only axis, xmin=0, xmax=1, ymin=0, ymax=1",
+    "tick align=outside, tick label style={font=\\small}",
+)
+
 
 def pictures(panels: Sequence[Panel], colour: bool = True) -> str:
     """A file for `\\input`."""
     needs = "% Needs \\usepackage{amsmath,amssymb,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
-    return needs + "\n\n\\medskip\n".join(picture(panel, colour) for panel in panels) + "\n"
+    body = "\n\n\\medskip\n".join(picture(panel, colour) for panel in panels)
+    return f"{needs}{stand_ins(body)}{body}\n"
 
 
 def picture(panel: Panel, colour: bool = True) -> str:
@@ -26,8 +32,8 @@ def picture(panel: Panel, colour: bool = True) -> str:
 
     colours = dict.fromkeys([*(series.look.colour for series in panel.series), POSTERIOR.colour] * colour)
     options = [
-        "width=10.5cm, height=5cm, scale only axis, axis lines=left, axis line style={-}, tick align=outside",
-        "xmin=0, xmax=1, ymin=0, ymax=1, clip mode=individual, tick label style={font=\\small}",
+        "axis lines=left, axis line style={-}, clip mode=individual, typeset ticklabels with strut",
+        *_FRAME,
         _axis("x", panel.x),
         _axis("y", panel.y),
         *["x tick label style={rotate=40, anchor=east}"] * panel.slants,
@@ -38,7 +44,7 @@ def picture(panel: Panel, colour: bool = True) -> str:
     body = [_plot(shade, corners, panel, " -- cycle") for corners in panel.shaded]
     for series in panel.series:
         body += _series(series, ink(series.look), panel)
-    body += _entry(f"area legend, {shade}", panel.shade_caption)
+    body += _entry(f"area legend, {shade}, draw=white", panel.shade_caption)
     return "\n".join(
         [
             r"\begin{tikzpicture}",
@@ -46,9 +52,15 @@ def picture(panel: Panel, colour: bool = True) -> str:
             "  \\begin{axis}[" + ",\n      ".join(options) + "]",
             *(f"    {line}" for line in body),
             r"  \end{axis}",
+            *([_right_axis(panel.right)] if panel.right else []),
             r"\end{tikzpicture}",
         ]
     )
+
+
+def _right_axis(axis: Axis) -> str:
+    options = ["axis y line=right, axis x line=none, axis line style={-}", *_FRAME, _axis("y", axis)]
+    return "  \\begin{axis}[" + ",\n      ".join(options) + "]\n  \\end{axis}"
 
 
 def _words(*parts: Part) -> str:
@@ -84,10 +96,6 @@ def _series(series: Series, ink: str, panel: Panel) -> list[str]:
     lines = [_plot(line, curve, panel) for curve in series.curves]
     lines += [_plot(bar, corners, panel, " -- cycle") for corners in series.bars]
     lines += [_plot(f"ycomb, {ink}, {mark}", series.stems, panel)] * bool(series.stems)
-    for point, note, side in series.notes:
-        lines.append(
-            rf"\node[{ink}, font=\small, fill=white, inner sep=1pt, {side}=4pt] at {_at(point, panel)} {{{note}}};"
-        )
     if series.bars:
         return lines + _entry(f"area legend, {bar}", series.caption)
     return lines + _entry((line if series.curves else "only marks") + f", {mark}" * bool(series.stems), series.caption)

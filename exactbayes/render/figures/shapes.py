@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from functools import cached_property
+from heapq import nlargest
 from itertools import accumulate, pairwise
 
 import sympy as sp
@@ -31,10 +32,21 @@ def _logarithm(ball: arb) -> float:
         return float(ball.mid().log()) if ball.is_finite() and ball > 0 else -math.inf
 
 
+def _terms(formula: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
+    """The parts of a formula that is, or has as a factor, a short sum of more than plain powers."""
+    for factor in sp.Mul.make_args(formula):
+        is_mixture = factor.is_Add and not all(
+            term.as_independent(variable)[1].as_base_exp()[0] in (variable, 1) for term in factor.args
+        )
+        if is_mixture and len(factor.args) <= 12:
+            return [formula / factor * term for term in factor.args]
+    return []
+
+
 class Stretch:
     """One piece of a density or mass function, with the points at which it has been evaluated."""
 
-    def __init__(self, piece: Piece, variable: sp.Symbol, total: sp.Expr) -> None:
+    def __init__(self, piece: Piece, variable: sp.Symbol, total: sp.Expr, is_part: bool = False) -> None:
         (span,) = piece.spans
         self.whole = span.integer
         self.low = as_float(span.low) + (span.integer and span.low_open)
@@ -42,6 +54,11 @@ class Stretch:
         self.is_slow = any(part.has(variable) for part in piece.formula.atoms(sp.Integral, sp.Sum))
         self._formula = balls.compiled(piece.formula / total, variable)
         self.logs: dict[float, float] = {}
+        # A narrow component of a mixture hides under the tail of a wide one, so each is sought by itself.
+        for term in () if is_part or self.is_slow else _terms(piece.formula, variable):
+            logs = Stretch(Piece(term, piece.spans), variable, total, is_part=True).logs
+            for x in nlargest(3, logs, key=logs.__getitem__):
+                self._visit(x)
         self._explore()
 
     def log(self, x: float) -> float:
@@ -150,6 +167,10 @@ class Shape:
         ends = [*self._places, *(end for stretch in self.stretches for end in (stretch.low, stretch.high))]
         return min(ends), max(ends)
 
+    @property
+    def poles(self) -> list[float]:
+        return [pole for stretch in self.stretches for pole in stretch.poles]
+
     def height(self, log: float) -> float:
         return math.exp(min(log - self.unit, 700))
 
@@ -164,7 +185,7 @@ class Shape:
                 mine = [stretch.log(x) for stretch in self.stretches if stretch.low <= x <= stretch.high]
                 gaps.append(theirs.logs[x] - max(mine, default=-math.inf))
         covers = self.atoms.keys() <= other.atoms.keys() and (self.has_labels or self.support == other.support)
-        return covers and max(gaps, default=1) - min(gaps, default=0) < 1e-3
+        return covers and max(gaps, default=1) - min(gaps, default=0) < 1e-2
 
     def masses(self, window: Window) -> list[Point]:
         logs = {x: log for x, log in self._places.items() if window[0] <= x <= window[1]}
@@ -189,13 +210,13 @@ class Shape:
         totals = list(accumulate(weight for _, weight in weights))
         if not totals or not totals[-1] > 0:
             raise Unsupported("this distribution cannot be drawn, because its formula could not be evaluated")
-        first, lower, upper, last = (
+        first, lower, middle, upper, last = (
             weights[min(bisect_left(totals, share * totals[-1]), len(totals) - 1)][0]
-            for share in (0.0005, 0.25, 0.75, 0.9995)
+            for share in (0.0005, 0.25, 0.5, 0.75, 0.9995)
         )
         if max(-first, last) > _FAR and (changing := _where_changing(heights)):
             return changing
-        typical = min(height for x, height in heights if x in (lower, upper))
+        typical = min(height for x, height in heights if x == middle)
         seen = [x for x, height in heights if height > typical / 40 and first <= x <= last]
         reach = 2.5 * (upper - lower)
         low, high = min(*seen, max(first, lower - reach)), max(*seen, min(last, upper + reach))
