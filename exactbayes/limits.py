@@ -24,11 +24,12 @@ class Limits:
     seconds: int = 120  # for one file; only the command keeps this clock
 
 
-_CURRENT: ContextVar[Limits | None] = ContextVar("limits", default=None)
+DEFAULTS = Limits()
+_CURRENT: ContextVar[Limits] = ContextVar("limits", default=DEFAULTS)
 
 
 def current() -> Limits:
-    return _CURRENT.get() or Limits()
+    return _CURRENT.get()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, reduce
-from math import prod
+from math import comb, prod
 from typing import Any
 
 import sympy as sp
@@ -75,6 +75,14 @@ def reduced(value: Any) -> Any:
     return int(value.p) if type(value) is fmpq and value.q == 1 else value
 
 
+def fixed_values(condition: sp.Basic) -> dict[sp.Symbol, Any] | None:
+    """The value of each symbol, if the condition does nothing but fix some, as a row of a network's table does."""
+    parts = () if condition is sp.true else condition.args if isinstance(condition, sp.And) else (condition,)
+    equations = (part.args for part in parts if isinstance(part, sp.Eq))
+    fixed = {symbol: native(value) for symbol, value in equations if symbol.is_Symbol and is_plain(value)}
+    return fixed if len(fixed) == len(parts) else None
+
+
 def compiled(expression: sp.Basic, symbols: Sequence[sp.Symbol]) -> Function:
     """A function of one native value for each symbol.
 
@@ -139,7 +147,7 @@ def _build(node: sp.Basic, positions: dict[sp.Symbol, int]) -> Function:
     if node.is_Pow and node.exp.is_Rational and not node.exp.is_Integer:
         raise Inexact
     kind = type(node)
-    if kind not in _OPERATIONS and kind not in (Choice, sp.And, sp.Or):
+    if kind not in OPERATIONS and kind not in (Choice, sp.And, sp.Or):
         raise Inexact
     parts = [_build(argument, positions) for argument in node.args]
     if kind is Choice:
@@ -149,10 +157,10 @@ def _build(node: sp.Basic, positions: dict[sp.Symbol, int]) -> Function:
         return reduce(lambda first, second: lambda row: first(row) and second(row), _grouped(parts, all))
     if kind is sp.Or:
         return reduce(lambda first, second: lambda row: first(row) or second(row), _grouped(parts, any))
-    operation = _OPERATIONS[kind]
+    operation = OPERATIONS[kind]
     if len(parts) == 2:
         left, right = parts
-        operation = _PAIRWISE.get(kind, operation)
+        operation = PAIRWISE.get(kind, operation)
         return lambda row: operation(left(row), right(row))
     return lambda row: operation(*[part(row) for part in parts])
 
@@ -204,6 +212,8 @@ def _choose(top: Any, bottom: Any) -> int:
         raise Inexact
     if not 0 <= k <= n:
         return 0
+    if n < 200:
+        return comb(n, k)
     k = min(k, n - k)
     if k > 10_000:
         limits.check("digits", k * (n // k).bit_length() // 3, "a binomial coefficient")
@@ -231,7 +241,7 @@ def _equal(left: Any, right: Any) -> bool:
     return bool(left == right)
 
 
-_OPERATIONS: dict[type, Callable[..., Any]] = {
+OPERATIONS: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *terms: sum(terms),
     sp.Mul: lambda *factors: prod(factors),
     sp.Pow: _power,
@@ -255,7 +265,7 @@ _OPERATIONS: dict[type, Callable[..., Any]] = {
     BetaFn: _beta,
     Choose: _choose,
 }
-_PAIRWISE: dict[type, Callable[..., Any]] = {sp.Add: operator.add, sp.Mul: operator.mul}
+PAIRWISE: dict[type, Callable[..., Any]] = {sp.Add: operator.add, sp.Mul: operator.mul}
 
 
 def balanced(values: list[Any], combine: Callable[[Any, Any], Any]) -> Any:

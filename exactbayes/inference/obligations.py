@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.nodes import Whole
 from exactbayes.calculus.spans import Span
+from exactbayes.inference.evaluate import native, symbolic
 from exactbayes.inference.ranges import spans_of
 from exactbayes.model.family import Requirement
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Table, Truncated, Urn
@@ -60,7 +61,7 @@ def _shares(weights: list[sp.Expr], proportional: bool, what: str) -> Iterator[R
     for weight in weights:
         if not (weight.is_Rational and weight.p >= 0):
             yield Requirement(weight >= 0, f"the {what} must be 0 or more")
-    total = sp.Add(*weights)
+    total = symbolic(sum(map(native, weights))) if all(weight.is_Rational for weight in weights) else sp.Add(*weights)
     if proportional:
         yield Requirement(total > 0, "some weight in this table must be above 0")
     elif total != 1:

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.balls import enclose
 from exactbayes.calculus.equality import compare
+from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import symbol
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
@@ -54,13 +55,13 @@ class Posterior:
 
     def probability(self, event: Boolean) -> sp.Expr:
         order = self.order
-        return self._finite(self._total(self.weigh(event)), order) / self.normalizer
+        return self._share(self._total(self.weigh(event)), order)
 
     def density(self, event: Boolean) -> sp.Expr:
         """Of equations such as x = 1/3: their probability if they have any, else their density."""
         order, total = self.order, self._total(self.weigh(event))
         self.given(event).check_sides()
-        return self._finite(total, order if total.order is None else total.order) / self.normalizer
+        return self._share(total, order if total.order is None else total.order)
 
     def expectation(self, value: sp.Expr) -> sp.Expr:
         order, weighed = self.order, self.weigh(times=value)
@@ -68,7 +69,7 @@ class Posterior:
         total = self._total(weighed)
         if total.infinite(order, self.facts) == sp.true or (weighed.may_hide_divergence and not self._is_tame(value)):
             return self._by_sign(value)
-        return self._finite(total, order) / self.normalizer
+        return self._share(total, order)
 
     def marginal(self, *subjects: sp.Expr) -> Marginal:
         order, weighed = self.order, self.weigh(keep=subjects)
@@ -157,6 +158,12 @@ class Posterior:
         for proviso in weighed.provisos:
             self.require(proviso)
 
+    def _share(self, total: Total, order: int | None) -> sp.Expr:
+        top, above = self._finite(total, order).as_coeff_Mul(rational=True)
+        bottom, below = self.normalizer.as_coeff_Mul(rational=True)
+        # sympy takes seconds to reduce fractions that flint reduces at once.
+        return to_rational(to_fmpq(top) / to_fmpq(bottom)) * (above / below)
+
     def _finite(self, total: Total, order: int | None) -> sp.Expr:
         self._check_proper({part.region._replace(infinite=False) for part in total.at(order)})
         self.require(~total.infinite(order, self.facts))
@@ -195,7 +202,7 @@ class Posterior:
         halves = self._finite(above, self.order) + self._finite(below, self.order)
         if not _converges(halves):
             raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
-        return self._finite(self._total(self.weigh(times=value)), self.order) / self.normalizer
+        return self._share(self._total(self.weigh(times=value)), self.order)
 
     def _check_drawn(self, weighed: Weighed, *subjects: sp.Expr) -> None:
         if weighed.exhaustible:

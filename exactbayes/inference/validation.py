@@ -17,7 +17,7 @@ from exactbayes.calculus.nodes import Data, Item, Whole, fresh
 from exactbayes.errors import InvalidDistribution, Limit, Unsupported, located
 from exactbayes.inference import obligations
 from exactbayes.inference.completion import Undetermined, ancestry, atoms_of
-from exactbayes.inference.evaluate import Row, compiled, is_plain, native
+from exactbayes.inference.evaluate import Row, compiled, fixed_values, is_plain, native
 from exactbayes.inference.grounding.network import explicit
 from exactbayes.inference.ranges import assumed, outermost, ranges_of
 from exactbayes.inference.totals import Total
@@ -112,12 +112,21 @@ class Judge:
         return None
 
     def _is_partition(self, conditions: list[Boolean | None]) -> bool:
+        if self._is_grid([None if condition is None else fixed_values(condition) for condition in conditions]):
+            return True
         if (listed := self._listed([condition for condition in conditions if condition is not None])) is None:
             return False
         stated, symbols, rows = listed
         tests = [compiled(condition, symbols) for condition in stated]
         allowed = (0, 1) if None in conditions else (1,)
         return all(sum(test(row) is True for test in tests) in allowed for row in rows)
+
+    def _is_grid(self, cases: list[dict[sp.Symbol, object] | None]) -> bool:
+        """Whether each case is one combination of the same variables' values, and each combination has one case."""
+        symbols = list(cases[0] or ())
+        rows = {tuple(map(case.get, symbols)) for case in cases if case and len(case) == len(symbols)}
+        domains = [self._values(symbol) or () for symbol in symbols]
+        return len(rows) == len(cases) == prod(map(len, domains)) and rows == set(itertools.product(*domains))
 
     def _facts(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
         """Plain symbols for draws and items, and the range of everything in the expressions."""

@@ -15,6 +15,7 @@ from exactbayes.inference.evaluate import Row
 from exactbayes.inference.grounding.ground import ground, named
 from exactbayes.inference.grounding.network import Network
 from exactbayes.inference.ranges import Ranges, ranges_of
+from exactbayes.inference.weighing.deferral import caught_up
 from exactbayes.inference.weighing.elimination import Eliminator, Trail
 from exactbayes.inference.weighing.factors import Builder
 from exactbayes.inference.weighing.integration import Integrator
@@ -63,7 +64,7 @@ def weigh(
     start = Trail(tuple(built.integrator.provisos), signed=frozenset(built.parts_of(factor)))
     factors, trail = eliminator.run(built.factors, {*built.domains, *built.analytic} - set(kept), start)
     return Weighed(
-        factors,
+        [caught_up(factor, built.domains) for factor in factors],
         tuple(kept),
         built.domains,
         built.integrator,

@@ -164,6 +164,8 @@ class Grounder:
                 return self.expression(formula)
             self.request(variable, None)
             return self.known.get(expression, expression)
+        if not expression.args:
+            return expression
         if isinstance(expression, Aggregate):
             return self.summarize(expression)
         if isinstance(expression, Element):
@@ -171,6 +173,8 @@ class Grounder:
         parts = [self.expression(part, own) for part in expression.args]
         if all(new is old for new, old in zip(parts, expression.args, strict=True)):
             return expression
+        if isinstance(expression, sp.And) and any(part is sp.false for part in parts):
+            return sp.false
         return expression.func(*parts)
 
     def _element(self, element: Element) -> sp.Expr:

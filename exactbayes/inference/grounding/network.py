@@ -29,7 +29,7 @@ def explicit(cases: Iterable[Case]) -> Cases:
 def changed(cases: Cases, change: Callable[[sp.Basic], sp.Basic]) -> Cases:
     """A law is changed only if its case can still hold."""
     conditions = ((change(condition), law) for condition, law in cases)
-    return tuple((condition, laws.transformed(law, change)) for condition, law in conditions if condition != sp.false)
+    return tuple((holds, laws.transformed(law, change)) for holds, law in conditions if holds is not sp.false)
 
 
 def filled(cases: Cases, values: Mapping[sp.Basic, sp.Basic]) -> Cases:
@@ -95,6 +95,17 @@ class Node:
     @cached_property
     def cases(self) -> Cases:
         return filled(self.template.cases, self.names)
+
+    @property
+    def is_single(self) -> bool:
+        return not isinstance(self.rows, SymbolicRows) and len(self.rows) == 1 and self.rows[0][1] == 1
+
+    def with_data(self) -> tuple[Cases, dict[sp.Symbol, sp.Expr]]:
+        """For a single draw: its cases with the constants put in, and the values seen of its own variables."""
+        assert not isinstance(self.rows, SymbolicRows)
+        values = dict(zip(self.data, self.rows[0][0], strict=True))
+        seen = {symbol: values.pop(symbol) for symbol in self.own if symbol in values}
+        return filled(self.cases, values), seen
 
 
 def node_of(own: tuple[sp.Symbol, ...], law: Law, place: Place | None = None) -> Node:

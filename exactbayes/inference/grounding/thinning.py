@@ -16,7 +16,7 @@ import sympy as sp
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.special import GammaFn
 from exactbayes.inference.grounding.grounder import stand_in
-from exactbayes.inference.grounding.network import Network, Node, SymbolicRows, filled, node_of
+from exactbayes.inference.grounding.network import Network, Node, node_of
 from exactbayes.inference.ranges import Ranges
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Law, Named, Point
@@ -64,15 +64,14 @@ def without_thinning(network: Network, ranges: Ranges, asked: Iterable[sp.Basic]
 
 
 def _link(node: Node, roots: dict[sp.Symbol, Counts]) -> Link | None:
-    if len(node.template.cases) != 1 or isinstance(node.rows, SymbolicRows) or [count for _, count in node.rows] != [1]:
+    if len(node.template.cases) != 1 or not node.is_single:
         return None
     holds, law = node.template.cases[0]
     name = law.family.name if isinstance(law, Named) else "Point" if isinstance(law, Point) else ""
     if holds != sp.true or name not in ("Poisson", "Binomial", "Point") or not (roots or name == "Poisson"):
         return None
-    data = dict(zip(node.data, node.rows[0][0], strict=True))
-    seen = data.pop(node.own[0], None)
-    law = filled(node.cases, data)[0][1]
+    [(_, law)], values = node.with_data()
+    seen = values.get(node.own[0])
     assert isinstance(law, Named | Point)
     total, argument = (law.value, sp.S.One) if isinstance(law, Point) else (sp.S.Zero, *law.arguments)[-2:]
     sources = sp.Add.make_args(total) if name != "Poisson" else ()

@@ -13,7 +13,7 @@ from exactbayes.inference.evaluate import Mass, is_plain
 from exactbayes.inference.grounding.network import Cases
 from exactbayes.inference.ranges import spans_of
 from exactbayes.inference.weighing.weights import Region, Weight, settled
-from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, nested
 
 Own = tuple[sp.Symbol, ...]
 Total = Callable[[Weight, Own], sp.Expr | None]
@@ -105,6 +105,15 @@ class Densities:
         if total == 0:
             raise InvalidDistribution("this law has no mass on its range", "Widen the range, or check the formula.")
         return weight * Weight.of(1 / total)
+
+
+def needs_normalizer(cases: Cases) -> Cases:
+    """The cases whose normalizer is found for one value of their finite parents at a time."""
+    return tuple(
+        (holds, law)
+        for holds, law in cases
+        if any(isinstance(part, Truncated) or (isinstance(part, Formula) and part.proportional) for part in nested(law))
+    )
 
 
 def observed(weight: Weight, symbols: Own) -> Weight:

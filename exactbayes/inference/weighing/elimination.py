@@ -5,7 +5,9 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 
 import sympy as sp
@@ -14,7 +16,9 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import progress
 from exactbayes.errors import Unsupported
 from exactbayes.inference.evaluate import Row
+from exactbayes.inference.weighing.deferral import caught_up, is_deferred, is_elementary
 from exactbayes.inference.weighing.integration import Integrator
+from exactbayes.inference.weighing.memory import memory_of
 from exactbayes.inference.weighing.tables import Factor, product
 from exactbayes.inference.weighing.weights import Weight
 from exactbayes.steps import Step
@@ -23,6 +27,8 @@ SEARCHED = 4
 """With at most this many integrals left, other orders are tried if one ends without a closed form."""
 ATTEMPTS = 40
 DENSE = 1000
+FORMULA_COST = 100
+"""Of an entry that is a formula, in entries that are numbers."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,7 @@ class Eliminator:
     def __init__(
         self, domains: Mapping[sp.Symbol, Row], analytic: list[sp.Symbol], defined: set[sp.Symbol], rules: Integrator
     ) -> None:
+        self.domains = domains
         self.sizes = {symbol: len(values) for symbol, values in domains.items()}
         self.positions = {symbol: position for position, symbol in enumerate((*domains, *analytic))}
         self.defined = defined
@@ -114,10 +121,14 @@ class Eliminator:
     def _cost(self, graph: Graph, x: sp.Symbol, trail: Trail) -> tuple[int, ...]:
         holding = graph.holding[x]
         scope = {symbol for factor in holding for symbol in factor.scope}
+        if x in self.sizes:
+            scope.update(symbol for factor in holding for symbol in factor.free_symbols if symbol in self.sizes)
         size = prod(self.sizes[symbol] for symbol in scope)
         if size > DENSE:  # then allow for the rows that each table leaves out
             full = prod(self.sizes[symbol] for factor in holding for symbol in factor.scope)
             size = max(DENSE, size * prod(len(factor.entries) for factor in holding) // full)
+        if not all(factor.numeric for factor in holding):
+            size *= FORMULA_COST
         if x in self.sizes:
             return size, 1, 0, 0, self.positions[x]
         neighbours = {symbol for factor in holding for symbol in factor.free_symbols if symbol in self.positions}
@@ -136,8 +147,11 @@ class Eliminator:
         return group
 
     def _summed(self, graph: Graph, x: sp.Symbol) -> Factor:
-        factor = product(list(graph.holding[x])).without(x)
-        return factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)
+        def summed() -> list[Factor]:
+            factor = product([caught_up(old, self.domains) for old in graph.holding[x]]).without(x)
+            return [factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)]
+
+        return memory_of(self.rules.ranges).recall((x, frozenset(graph.holding[x])), summed)[0]
 
     def _moves(self, graph: Graph, ranked: list[sp.Symbol], trail: Trail) -> Iterator[tuple[sp.Symbol, Factor, Trail]]:
         """Each way to remove one variable: in closed form if any can be, else as an integral left standing."""
@@ -146,9 +160,8 @@ class Eliminator:
             found = False
             for x in ranked:
                 progress.report(f"integrating over {x.name}")
-                rules = replace(self.rules, closed_only=closed_only, provisos=[], steps=[])
                 try:
-                    factor = product(list(graph.holding[x])).mapped(lambda weight: rules.without(weight, x))  # noqa: B023
+                    factor, rules = self._integrated(product(list(graph.holding[x])), x, closed_only)
                 except Unsupported as error:
                     obstacle = error
                     continue
@@ -164,6 +177,18 @@ class Eliminator:
                 return
         assert obstacle
         raise Unsupported(obstacle.cause, obstacle.advice)
+
+    def _integrated(self, joint: Factor, x: sp.Symbol, closed_only: bool) -> tuple[Factor, Integrator]:
+        if closed_only and is_deferred(joint, self.domains):
+            finite = {symbol for symbol in joint.free_symbols if self.rules.ranges.is_random(symbol)}
+            rules = replace(
+                self.rules, variables=self.rules.variables | finite, closed_only=True, provisos=[], steps=[]
+            )
+            with suppress(Unsupported):
+                if is_elementary(factor := joint.mapped(partial(rules.without, x=x))):
+                    return factor, rules
+        rules = replace(self.rules, closed_only=closed_only, provisos=[], steps=[])
+        return caught_up(joint, self.domains).mapped(partial(rules.without, x=x)), rules
 
     def _best(
         self, factors: list[Factor], ranked: list[sp.Symbol], group: set[sp.Symbol], trail: Trail

@@ -2,43 +2,56 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from math import prod
-from typing import Any
+from operator import itemgetter
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import Choice, Item, Lookup, fresh
+from exactbayes.calculus.nodes import fresh
 from exactbayes.calculus.regions import cells
 from exactbayes.errors import located
-from exactbayes.inference.evaluate import UNDEFINED, Row, compiled, is_native, is_plain, symbolic
+from exactbayes.inference.evaluate import (
+    Function,
+    Row,
+    compiled,
+    fixed_values,
+    is_native,
+    is_plain,
+)
 from exactbayes.inference.grounding.network import (
     Cases,
     Network,
     Node,
-    SymbolicRows,
     Template,
     changed,
-    expressions,
     filled,
     node_of,
     symbols_in,
 )
 from exactbayes.inference.ranges import Ranges
-from exactbayes.inference.weighing import plates
-from exactbayes.inference.weighing.densities import Densities, observed
+from exactbayes.inference.weighing.deferral import has_many_values
+from exactbayes.inference.weighing.densities import Densities, needs_normalizer, observed
 from exactbayes.inference.weighing.integration import Integrator
+from exactbayes.inference.weighing.memory import memory_of
 from exactbayes.inference.weighing.narrowing import Narrower
-from exactbayes.inference.weighing.tables import Entry, Factor
-from exactbayes.inference.weighing.tabulation import NotFinite, Scope, candidates, evaluator
+from exactbayes.inference.weighing.observed import Observed, settings
+from exactbayes.inference.weighing.tables import Factor, finite_among, rows_of
+from exactbayes.inference.weighing.tabulation import (
+    NotFinite,
+    Scope,
+    candidates,
+    is_constant_table,
+    masses_of,
+    tabulated,
+)
 from exactbayes.inference.weighing.weights import EVERYWHERE, Region, Weight
-from exactbayes.model.laws import Formula, Point, Truncated, nested
+from exactbayes.model.laws import Point
 
 MOST_NUMBERS = 20_000
 MOST_FORMULAS = 200
@@ -52,6 +65,12 @@ class Built:
     factors: tuple[tuple[tuple[int, ...], Factor], ...]
     domains: tuple[Row, ...]
     provisos: tuple[Boolean, ...]
+    _placed: dict[Scope, list[Factor]] = field(default_factory=dict)
+
+    def over(self, symbols: Scope) -> list[Factor]:
+        if symbols not in self._placed:
+            self._placed[symbols] = [factor.renamed([symbols[k] for k in places]) for places, factor in self.factors]
+        return self._placed[symbols]
 
 
 @lru_cache(maxsize=16)
@@ -83,21 +102,14 @@ class Builder:
                 self.add_node(node)
         for event, place in events:
             with located(place):
-                self._add_event(self.narrower.narrowed(event))
+                self._add_once(self.narrower.narrowed(event), self._of_event)
         for value, place in network.factors:
             with located(place):
-                self.factors += self._tabulated(Weight.of(self.narrower.narrowed(value)))
-
-    def finite(self, symbols: Iterable[sp.Symbol]) -> Scope:
-        return tuple(sorted({symbol for symbol in symbols if symbol in self.domains}, key=lambda symbol: symbol.name))
+                self._add_once(self.narrower.narrowed(value), lambda value: self._tabulated(Weight.of(value)))
 
     def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
         """The variables that a factor holds once it is narrowed."""
         return set(self.narrower.narrowed(value).free_symbols) if self.analytic else set()
-
-    def rows(self, scope: Scope) -> Iterator[Row]:
-        limits.check("cells", prod(len(self.domains[symbol]) for symbol in scope), "a table")
-        return itertools.product(*(self.domains[symbol] for symbol in scope))
 
     def _define(self, value: sp.Expr) -> sp.Symbol:
         own = (_symbol_for(value),)
@@ -115,6 +127,7 @@ class Builder:
             node.data,
             node.rows,
             tuple(self.domains.get(symbol, symbol) for symbol in node.mentions),
+            node.mentions if self._may_defer(node.mentions) else (),
             tuple(map(symbols.index, symbols)),
             tuple(event for symbol in node.unknowns for event in self.filters.get(symbol, ())),
         )
@@ -122,15 +135,26 @@ class Builder:
         if (built := store.get(shape)) is None:
             known = len(self.integrator.provisos)
             try:
-                factors, domains = self._finite(node) if node.unknowns else (self._likelihood(node), ())
+                factors, domains = self._factors(node)
             except NotFinite:
                 return self._add_analytic(node)
             placed = tuple((tuple(map(symbols.index, factor.scope)), factor) for factor in factors)
             built = store[shape] = Built(placed, domains, tuple(self.integrator.provisos[known:]))
         self.integrator.provisos += built.provisos
         self.domains.update(zip(node.unknowns, built.domains, strict=True))
-        self.factors += [factor.renamed([symbols[place] for place in places]) for places, factor in built.factors]
+        self.factors += built.over(symbols)
         return None
+
+    def _factors(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
+        is_listed = node.is_single and all(is_constant_table(law) for _, law in node.template.cases)
+        if node.unknowns or (is_listed and all(map(is_plain, node.with_data()[1].values()))):
+            return self._finite(node)
+        return self._tabulated_by(*Observed(node, self.domains, self.integrator).weights()), ()
+
+    def _may_defer(self, symbols: Collection[sp.Symbol]) -> bool:
+        return not self.integrator.variables.isdisjoint(symbols) and has_many_values(
+            finite_among(symbols, self.domains), self.domains
+        )
 
     def _narrowed(self, node: Node) -> Node:
         narrower = self.narrower
@@ -142,82 +166,76 @@ class Builder:
 
         return Node(Template(node.own, changed(node.cases, narrow), node.template.place), {}, node.data, node.rows)
 
-    def _with_data(self, node: Node) -> tuple[Cases, dict[sp.Symbol, sp.Expr]]:
-        """For a single draw: its cases with the constants put in, and the values seen of its own variables."""
-        assert not isinstance(node.rows, SymbolicRows)
-        values = dict(zip(node.data, node.rows[0][0], strict=True))
-        seen = {symbol: values.pop(symbol) for symbol in node.own if symbol in values}
-        return filled(node.cases, values), seen
-
-    def _settings(self, symbols: Scope) -> Iterator[tuple[Row, dict[sp.Basic, sp.Basic]]]:
-        for row in self.rows(symbols):
-            if UNDEFINED not in row:
-                yield row, dict(zip(symbols, map(symbolic, row), strict=True))
-
-    def _normalizing(self, cases: Cases) -> Scope:
-        """The finite parents on which a normalizer depends: it is found for one value of them at a time."""
-        needs = (
-            case
-            for case in cases
-            if any(
-                isinstance(law, Truncated) or (isinstance(law, Formula) and law.proportional) for law in nested(case[1])
-            )
-        )
-        return self.finite(symbols_in(tuple(needs)))
-
     def _finite(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
-        cases, seen = self._with_data(node)
+        cases, seen = node.with_data()
         if not all(map(is_plain, seen.values())):
             raise NotFinite
-        switches = self._normalizing(cases)
-        parents = tuple(symbol for symbol in self.finite(node.mentions) if symbol not in switches)
+        switches = finite_among(symbols_in(needs_normalizer(cases)), self.domains)
+        parents = tuple(symbol for symbol in finite_among(node.mentions, self.domains) if symbol not in switches)
         most = MOST_NUMBERS if all(symbol in self.domains for symbol in node.mentions) else MOST_FORMULAS
         wanted = [sp.Eq(symbol, value) for symbol, value in seen.items()]
         wanted += [event for symbol in node.unknowns for event in self.filters.get(symbol, ())]
-        passes = compiled(sp.And(*wanted), node.own)
-        entries: dict[Row, Entry] = {}
-        values: dict[Row, bool] = {}
-        for setting, substitution in self._settings(switches):
-            for row, own, entry in self._cells(filled(cases, substitution), node.own, parents, most, passes):
-                values[own] = values.get(own, False) or bool(entry)
-                key = setting + row + own
-                entries[key] = Weight.sum([entries[key], entry]) if key in entries else entry
-            limits.check("cells", len(entries), "a table")
-        factor = Factor.of(switches + parents + node.own, entries)
+        passes = compiled(sp.And(*wanted), node.own) if wanted else None
+        parts, listed = [], []
+        for setting, substitution in settings(switches, self.domains):
+            for table, rows in self._cells(filled(cases, substitution), node.own, parents, most, passes):
+                parts.append((setting, table))
+                listed += rows
+                limits.check("cells", len(listed), "a table")
+        factor = Factor.stacked(switches + parents + node.own, parts)
+        domains = []
+        for symbol in node.unknowns:
+            # Labels keep the order of their first mention, even one with no weight.
+            value = itemgetter(node.own.index(symbol) - len(node.own))
+            possible = set(map(value, factor.entries))
+            domains.append(tuple(filter(possible.__contains__, dict.fromkeys(map(value, listed)))))
         for symbol in seen:
             factor = factor.without(symbol)
-        possible = [own for own, has_weight in values.items() if has_weight]
-        domains = (tuple(dict.fromkeys(own[node.own.index(symbol)] for own in possible)) for symbol in node.unknowns)
         return [factor], tuple(domains)
 
     def _cells(
-        self, cases: Cases, own: Scope, parents: Scope, most: int, passes: Any
-    ) -> Iterator[tuple[Row, Row, Entry]]:
-        listed = [candidates(law, own, parents, most) for _, law in cases]
+        self, cases: Cases, own: Scope, parents: Scope, most: int, passes: Function | None
+    ) -> Iterator[tuple[Factor, list[Row]]]:
+        """For each case, its table, and the rows of parents and values that were tried."""
+        listed = [None if is_constant_table(law) else candidates(law, own, parents, most) for _, law in cases]
         densities = Densities(own, self.integrator.total, tabular=True)
         budget = limits.current().cells
         for (condition, law), values in zip(cases, listed, strict=True):
             decided = is_native(condition, parents)
-            applies = compiled(condition if decided else sp.true, parents)
+            if decided and values is None:
+                masses = {key: mass for key, mass in masses_of(law).items() if not passes or passes(key)}
+                allowed = self._rows_where(condition, parents)
+                entries = {row + key: mass for row in allowed for key, mass in masses.items()}
+                yield Factor(parents + own, {row: mass for row, mass in entries.items() if mass}), list(entries)
+                continue
+            values = values or candidates(law, own, parents, most)
             if decided and isinstance(law, Point):
                 weight = Weight.of(1)
             else:
                 weight = observed(densities.of_cases(((sp.true if decided else condition, law),)), own)
-            evaluate = evaluator(weight, parents + own)
-            for row in self.rows(parents):
-                if applies(row) is True:
-                    found = dict.fromkeys(values(row))
-                    if (budget := budget - len(found)) < 0:
-                        raise limits.exceeded("cells", "a table")
-                    yield from ((row, value, evaluate(row + value)) for value in found if passes(value))
+            rows: list[Row] = []
+            for row in self._rows_where(condition if decided else sp.true, parents):
+                found = dict.fromkeys(values(row))
+                if (budget := budget - len(found)) < 0:
+                    raise limits.exceeded("cells", "a table")
+                rows += map(row.__add__, filter(passes, found))
+            yield tabulated(weight, parents + own, rows), rows
+
+    def _rows_where(self, condition: Boolean, scope: Scope) -> Iterator[Row]:
+        """A condition that fixes a variable, as in a network's table, is not tried at its other values."""
+        if (fixed := fixed_values(condition)) is None:
+            applies = compiled(condition, scope)
+            return (row for row in rows_of(scope, self.domains) if applies(row) is True)
+        domains = {symbol: self.domains[symbol] for symbol in scope}
+        return rows_of(scope, domains | {x: (value,) if value in domains[x] else () for x, value in fixed.items()})
 
     def _add_analytic(self, node: Node) -> None:
-        cases, seen = self._with_data(node)
+        cases, seen = node.with_data()
         densities = Densities(node.own, self.integrator.total)
-        switches = self._normalizing(cases)
+        switches = finite_among(symbols_in(needs_normalizer(cases)), self.domains)
         weights = {
             row: observed(densities.of_cases(filled(cases, substitution)), tuple(seen)).substituted(seen)
-            for row, substitution in self._settings(switches)
+            for row, substitution in settings(switches, self.domains)
         }
         self.factors += self._tabulated_by(switches, weights)
         self.analytic += node.unknowns
@@ -230,64 +248,20 @@ class Builder:
             if any(pin is None or pin.free_symbols & self.integrator.continuous for pin in pins):
                 self.integrator.continuous.add(symbol)
 
-    def _likelihood(self, node: Node) -> list[Factor]:
-        rows = node.rows
-        numbers = None if isinstance(rows, SymbolicRows) else plates.native_rows(rows)
-        single = not isinstance(rows, SymbolicRows) and len(rows) == 1 and rows[0][1] == 1
-        cases = self._with_data(node)[0] if single else node.cases
-        selectors = [] if single else self._selectors(cases, node.data)
-        switches = self.finite({*self._normalizing(cases), *(s for part in selectors for s in part.free_symbols)})
-        unknowns = frozenset(symbol for symbol in node.mentions if self.ranges.is_random(symbol))
-        densities = Densities(node.own, self.integrator.total, tabular=numbers is not None)
-        facts = self.ranges.around((*node.mentions, *node.data)) if not single else self.ranges.facts
-
-        @cache
-        def weight_of(substitution: tuple[tuple[sp.Basic, sp.Basic], ...]) -> Weight:
-            return observed(densities.of_cases(filled(cases, dict(substitution))), node.own)
-
-        weights = {}
-        for row, setting in self._settings(switches):
-            if isinstance(rows, SymbolicRows):
-                weight = weight_of(tuple(setting.items()))
-                weights[row] = plates.of_symbols(weight, node.data, rows, unknowns, self.ranges, facts)
-            elif numbers is None or single:
-                weights[row] = plates.row_by_row(weight_of(tuple(setting.items())), node.data, rows)
-            else:
-                weights[row] = Weight.of(1)
-                for choices, group in _grouped(selectors, switches, row, node.data, numbers).items():
-                    chosen = dict(zip(selectors, map(symbolic, choices), strict=True))
-                    left = _symbols_left(cases, tuple(chosen.items()))
-                    weight = weight_of((*chosen.items(), *((s, v) for s, v in setting.items() if s in left)))
-                    weights[row] *= plates.of_numbers(weight, plates.Column(node.data, group), unknowns, facts)
-        return self._tabulated_by(switches, weights)
-
-    def _selectors(self, cases: Cases, data: Scope) -> list[sp.Basic]:
-        """What picks the formula for a row, where the data and the finite variables decide it."""
-        found = [condition for condition, _ in cases]
-        for expression in expressions(cases):
-            found += [part.args[0] for part in expression.atoms(Choice, Lookup)]
-            found += [part.args[1] for part in expression.atoms(Item)]
-        return [
-            part
-            for part in dict.fromkeys(found)
-            if part.free_symbols and is_native(part, (*self.finite(part.free_symbols), *data))
-        ]
-
     def _tabulated_by(self, switches: Scope, weights: dict[Row, Weight]) -> list[Factor]:
         if not switches:
             return self._tabulated(weights[()])
-        scope = self.finite(symbol for weight in weights.values() for symbol in weight.free_symbols)
+        scope = finite_among((symbol for weight in weights.values() for symbol in weight.free_symbols), self.domains)
         limits.check("cells", len(weights) * prod(len(self.domains[symbol]) for symbol in scope), "a table")
-        entries = {}
-        for setting, weight in weights.items():
-            evaluate = evaluator(weight, scope)
-            entries.update({setting + row: evaluate(row) for row in self.rows(scope)})
-        return [Factor.of(switches + scope, entries)]
+        rows = list(rows_of(scope, self.domains))
+        parts = [(setting, tabulated(weight, scope, rows)) for setting, weight in weights.items()]
+        return [Factor.stacked(switches + scope, parts)]
 
     def _tabulated(self, weight: Weight) -> list[Factor]:
         """What no finite variable touches is a factor of its own, which keeps the table numeric."""
-        scope = self.finite(weight.free_symbols)
-        if not scope:
+        scope = finite_among(weight.free_symbols, self.domains)
+        is_simple = len(weight.terms) == 1 and not (weight.terms[0][0].pins or weight.terms[0][0].deltas)
+        if not scope or (is_simple and self._may_defer(weight.free_symbols)):
             return [Factor.of((), {(): weight})]
         apart = []
         if len(weight.terms) == 1 and not (region := weight.terms[0][0]).pins:
@@ -299,17 +273,19 @@ class Builder:
             if constant != 1 or rest != EVERYWHERE:
                 apart = [Factor.of((), {(): Weight.of(constant, region=rest)})]
             weight = Weight.of(value, region=own)
-        evaluate = evaluator(weight, scope)
-        return [*apart, Factor.of(scope, {row: evaluate(row) for row in self.rows(scope)})]
+        return [*apart, tabulated(weight, scope, list(rows_of(scope, self.domains)))]
 
-    def _add_event(self, event: Boolean) -> None:
+    def _add_once(self, expression: sp.Basic, factors_of: Callable[[sp.Basic], list[Factor]]) -> None:
+        kinds = ((s, self.domains.get(s), s in self.integrator.continuous) for s in expression.free_symbols)
+        self.factors += memory_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
+
+    def _of_event(self, event: Boolean) -> list[Factor]:
         continuous = self.integrator.continuous
         if not any(equation.free_symbols & continuous for equation in event.atoms(sp.Eq, sp.Ne)):
-            self.factors += self._solved(event) or self._tabulated(Weight.of(1, event))
-            return
-        scope = self.finite(event.free_symbols)
+            return self._solved(event) or self._tabulated(Weight.of(1, event))
+        scope = finite_among(event.free_symbols, self.domains)
         entries = {}
-        for row, setting in self._settings(scope):
+        for row, setting in settings(scope, self.domains):
             known = event.xreplace(setting)
             parts = []
             for cell in [frozenset({known})] if isinstance(known, sp.Eq) else cells(known, self.ranges.facts):
@@ -317,11 +293,11 @@ class Builder:
                 deltas = frozenset(equation.lhs - equation.rhs for equation in equations)
                 parts.append(Weight.of(1, *(cell - equations), region=Region(deltas=deltas)))
             entries[row] = Weight.sum(parts)
-        self.factors.append(Factor.of(scope, entries))
+        return [Factor.of(scope, entries)]
 
     def _solved(self, event: Boolean) -> list[Factor]:
         """A linear equation between finite variables lists its solutions, without trying every combination."""
-        scope = self.finite(event.free_symbols)
+        scope = finite_among(event.free_symbols, self.domains)
         if not (isinstance(event, sp.Eq) and len(scope) > 1 and is_native(event, scope)):
             return []
         *others, last = sorted(scope, key=lambda symbol: len(self.domains[symbol]))
@@ -330,22 +306,5 @@ class Builder:
         if not (term / last).is_Rational or term == 0 or not all(hasattr(value, "denominator") for value in values):
             return []
         solution = compiled(-rest * last / term, others)
-        rows = ((*row, solution(row)) for row in self.rows(tuple(others)))
+        rows = ((*row, solution(row)) for row in rows_of(tuple(others), self.domains))
         return [Factor((*others, last), {row: 1 for row in rows if row[-1] in values})]
-
-
-def _grouped(
-    selectors: list[sp.Basic], switches: Scope, setting: Row, data: Scope, rows: list[tuple[Row, int]]
-) -> dict[Row, list[tuple[Row, int]]]:
-    if not selectors:
-        return {(): rows}
-    choose = compiled(sp.Tuple(*selectors), switches + data)
-    groups: defaultdict[Row, list[tuple[Row, int]]] = defaultdict(list)
-    for row in rows:
-        groups[choose(setting + row[0])].append(row)
-    return groups
-
-
-@lru_cache(maxsize=256)
-def _symbols_left(cases: Cases, chosen: tuple[tuple[sp.Basic, sp.Basic], ...]) -> frozenset[sp.Symbol]:
-    return symbols_in(filled(cases, dict(chosen)))

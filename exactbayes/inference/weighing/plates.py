@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import sympy as sp
@@ -28,6 +28,7 @@ from exactbayes.model.sequences import Summary
 Slots = tuple[sp.Symbol, ...]
 Linear = tuple[tuple[sp.Expr, sp.Expr], ...]
 """A sum of products, each a coefficient free of the data and a statistic."""
+Summarize = Callable[[sp.Expr], sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Split:
     exponentials: tuple[tuple[sp.Expr, Linear], ...]
     powers: tuple[tuple[sp.Expr, sp.Expr], ...]
     rest: sp.Expr
+
+    def over(self, count: sp.Expr, sum_of: Summarize, product_of: Summarize) -> list[sp.Expr]:
+        """The factors of the product over many rows, but for `rest`."""
+        factors = [power(self.constant, count)]
+        for base, linear in self.exponentials:
+            factors.append(power(base, sp.Add(*(coefficient * sum_of(statistic) for coefficient, statistic in linear))))
+        return factors + [power(product_of(statistic), exponent) for statistic, exponent in self.powers]
 
 
 @lru_cache(maxsize=1024)
@@ -147,15 +155,52 @@ def of_numbers(weight: Weight, column: Column, unknowns: frozenset[sp.Symbol], f
         if conditions and conditions[-1] is sp.false:
             return Weight()
     parts = split(density, data, unknowns, facts)
-    factors = [power(parts.constant, sp.Integer(column.count))]
-    for base, linear in parts.exponentials:
-        factors.append(power(base, sp.Add(*(coefficient * column.sum(statistic) for coefficient, statistic in linear))))
-    factors += [power(column.product(statistic), exponent) for statistic, exponent in parts.powers]
+    factors = parts.over(sp.Integer(column.count), column.sum, column.product)
     if parts.rest != 1:
         limits.check("terms", len(column.rows), "a likelihood with no sufficient statistics")
         factors.append(column.product(parts.rest))
     seen = region._replace(conditions=frozenset(), order=region.order * column.count)
     return Weight.of(sp.Mul(*factors), *conditions, region=seen)
+
+
+def of_settings(
+    groups: list[tuple[Weight, list[Column]]],
+    whole: Column,
+    define: Callable[[list[sp.Expr]], sp.Expr],
+    unknowns: frozenset[sp.Symbol],
+    facts: Facts,
+) -> Weight | None:
+    """One weight for several ways to sort the rows into groups, each of which has a weight and a column for each way.
+
+    `define` gives a symbol for the values of a statistic.
+    """
+
+    def statistic_of(summarize: Callable[..., sp.Expr], columns: list[Column], statistic: sp.Expr) -> sp.Expr:
+        values = [summarize(column, statistic) for column in columns]
+        if not all(value.is_Rational for value in values):
+            raise Inexact
+        return define(values)
+
+    if any(len(weight.terms) != 1 for weight, _ in groups):
+        return None
+    regions = {weight.terms[0][0]._replace(conditions=frozenset()) for weight, _ in groups}
+    if len(regions) > 1 or (seen := regions.pop()).deltas:
+        return None
+    factors = []
+    for weight, columns in groups:
+        [(region, density)] = weight.terms
+        parts = split(density, whole.data, unknowns, facts)
+        if parts.rest != 1 or any(verdict is not True for c in region.conditions for verdict, _ in whole.values(c)):
+            return None
+        # A base that may be 0 has no power for a group that may be empty.
+        if not all(map(facts.positive, (parts.constant, *(base for base, _ in parts.exponentials)))):
+            return None
+        count = define([sp.Integer(column.count) for column in columns])
+        try:
+            factors += parts.over(count, *(partial(statistic_of, way, columns) for way in (Column.sum, Column.product)))
+        except Inexact:
+            return None
+    return Weight.of(sp.Mul(*factors), region=seen._replace(order=seen.order * whole.count))
 
 
 def _least(values: list[tuple[Any, int]]) -> sp.Expr | None:

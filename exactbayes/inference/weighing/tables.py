@@ -2,23 +2,46 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import lcm
+from math import prod
 from typing import Any
 
 import sympy as sp
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from exactbayes import limits
 from exactbayes.inference.evaluate import Row, balanced
 from exactbayes.inference.weighing.weights import Weight
 
 Entry = Any
-"""An int, an fmpq or a Weight."""
+"""An int, an fmpz, an fmpq or a Weight."""
+SHORT = 400
+"""Bits."""
+
+
+class Tabled(sp.Dummy):  # type: ignore[misc]
+    """A plain symbol to the algebra, which stands for `meaning`: a look-up by a finite variable."""
+
+    meaning: sp.Expr
+
+    def __new__(cls, meaning: sp.Expr) -> Tabled:
+        symbol: Tabled = super().__new__(cls, "s", real=True)
+        symbol.meaning = meaning
+        return symbol
+
+
+def finite_among(symbols: Iterable[sp.Symbol], domains: Mapping[sp.Symbol, Row]) -> tuple[sp.Symbol, ...]:
+    return tuple(sorted({symbol for symbol in symbols if symbol in domains}, key=lambda symbol: symbol.name))
+
+
+def rows_of(scope: Sequence[sp.Symbol], domains: Mapping[sp.Symbol, Row]) -> Iterator[Row]:
+    limits.check("cells", prod(len(domains[symbol]) for symbol in scope), "a table")
+    return itertools.product(*(domains[symbol] for symbol in scope))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +50,7 @@ class Factor:
 
     scope: tuple[sp.Symbol, ...]
     entries: dict[Row, Entry]
-    denominator: int = 1
+    denominator: Any = 1
     numeric: bool = True
 
     @staticmethod
@@ -35,19 +58,27 @@ class Factor:
         entries = {row: entry for row, entry in entries.items() if entry}
         if any(isinstance(entry, Weight) for entry in entries.values()):
             return Factor(tuple(scope), entries, numeric=False)
-        denominators = {int(entry.denominator) for entry in entries.values()}
-        common, room = 1, 2 * max(denominators, default=1).bit_length() + 256
-        for denominator in denominators:
-            common = lcm(common, denominator)
-            if common.bit_length() > room:  # as for 1/n: over one denominator, every entry would be huge
-                return Factor(tuple(scope), entries)
-        whole = {row: int(entry.numerator) * (common // int(entry.denominator)) for row, entry in entries.items()}
-        return Factor(tuple(scope), whole, common)
+        numerators, denominator = over_one_denominator(list(entries.values()))
+        return Factor(tuple(scope), dict(zip(entries, numerators, strict=True)), denominator)
+
+    @staticmethod
+    def stacked(scope: Sequence[sp.Symbol], parts: Sequence[tuple[Row, Factor]]) -> Factor:
+        """The sum of tables, each for one setting of the first variables of the scope."""
+        if len(parts) == 1 and not parts[0][0]:
+            return parts[0][1]
+        limits.check("cells", sum(len(part.entries) for _, part in parts), "a table")
+        entries: dict[Row, Entry] = {}
+        for setting, part in parts:
+            for row, entry in part.entries.items():
+                earlier = entries.get(setting + row)
+                entries[setting + row] = Weight.sum([earlier, part.exact(entry)]) if earlier else part.exact(entry)
+        return Factor.of(scope, entries)
 
     @cached_property
     def free_symbols(self) -> frozenset[sp.Symbol]:
         weights = () if self.numeric else (entry for entry in self.entries.values() if isinstance(entry, Weight))
-        return frozenset().union(*(weight.free_symbols for weight in weights))
+        symbols = frozenset().union(*(weight.free_symbols for weight in weights))
+        return symbols.union(*(symbol.meaning.free_symbols for symbol in symbols if isinstance(symbol, Tabled)))
 
     def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
         return Factor(tuple(scope), self.entries, self.denominator, self.numeric)
@@ -96,6 +127,20 @@ class Factor:
 
 
 ONE = Factor((), {(): 1})
+
+
+def over_one_denominator(numbers: list[Entry]) -> tuple[list[Entry], Any]:
+    """Numerators and their denominator. Python's integers are the quicker while short, and flint's once long."""
+    if set(map(type, numbers)) <= {int}:
+        return numbers, 1
+    fractions = [number if type(number) is fmpq else fmpq(number) for number in numbers]
+    below = [fraction.q for fraction in fractions]
+    common, room = fmpz(1), 2 * max(map(fmpz.bit_length, below)) + 256
+    for denominator in below:
+        if (common := common.lcm(denominator)).bit_length() > room:
+            return numbers, 1  # as for 1/n: over one denominator, every entry would be huge
+    numerators = [fraction.p * (common // denominator) for fraction, denominator in zip(fractions, below, strict=True)]
+    return (numerators, common) if common.bit_length() > SHORT else (list(map(int, numerators)), int(common))
 
 
 def product(factors: Sequence[Factor]) -> Factor:

@@ -2,27 +2,53 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import sympy as sp
+from flint import fmpq
 
 from exactbayes import limits
-from exactbayes.inference.evaluate import UNDEFINED, Function, Row, compiled, is_native, reduced, symbolic
+from exactbayes.inference.evaluate import (
+    UNDEFINED,
+    Function,
+    Row,
+    compiled,
+    is_native,
+    is_plain,
+    native,
+    reduced,
+    symbolic,
+)
 from exactbayes.inference.ranges import spans_of
-from exactbayes.inference.weighing.tables import Entry
+from exactbayes.inference.weighing.columns import numeric_table
+from exactbayes.inference.weighing.tables import Entry, Factor
 from exactbayes.inference.weighing.weights import EVERYWHERE, Region, Weight
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
 
 Scope = tuple[sp.Symbol, ...]
 Candidates = Callable[[Row], Iterable[Row]]
+FEW_ROWS = 30
 
 
 class NotFinite(Exception):
     """The values of a law cannot be listed, or are too many to be worth listing."""
 
 
-def evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
+def tabulated(weight: Weight, scope: Scope, rows: list[Row]) -> Factor:
+    if len(weight.terms) == 1 and len(rows) > FEW_ROWS:
+        [(region, value)] = weight.terms
+        tests = [*region.conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in region.deltas)]
+        is_plain = region._replace(conditions=frozenset(), deltas=frozenset()) == EVERYWHERE
+        if is_plain and all(is_native(part, scope) for part in (value, *tests)):
+            table = numeric_table(tests, value, scope, rows)
+            if table:
+                return table
+    return Factor.of(scope, dict(zip(rows, map(_evaluator(weight, scope), rows), strict=True)))
+
+
+def _evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
     terms = [_term_evaluator(region, value, scope) for region, value in weight.terms]
     if len(terms) == 1:
         return terms[0]
@@ -76,6 +102,19 @@ def _simplest(weight: Weight) -> Entry:
     return weight
 
 
+def is_constant_table(law: Law) -> bool:
+    return isinstance(law, Table) and all(mass.is_Rational and all(map(is_plain, key)) for key, mass in law.rows)
+
+
+def masses_of(law: Law) -> dict[Row, Entry]:
+    assert isinstance(law, Table)
+    masses: defaultdict[Row, Entry] = defaultdict(int)
+    for key, mass in law.rows:
+        masses[tuple(map(native, key))] += native(mass)
+    total = fmpq(sum(masses.values())) if law.proportional else 1
+    return {key: mass / total for key, mass in masses.items()} if total not in (0, 1) else masses
+
+
 def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
     """The values that a law can give for each row of its parents. A formula may list at most `most`."""
 
@@ -126,6 +165,8 @@ def _grid(first: Any, last: Any, step: Any) -> list[Row]:
     count = _floor_ratio(last - first, step) + 1
     if count > limits.current().cells // 2:
         raise NotFinite
+    if type(first) is type(step) is int:
+        return list(zip(range(first, first + count * step, step)))
     return [(reduced(first + k * step),) for k in range(count)]
 
 
