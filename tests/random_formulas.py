@@ -122,4 +122,5 @@ def holds_at(condition, values):
 
 
 def close(first, second):
-    return abs(first - second) <= 1e-25 * (1 + abs(first))
+    with mp.workdps(80):
+        return abs(mp.mpf(first) - second) <= 1e-25 * (1 + abs(first))

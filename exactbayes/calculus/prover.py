@@ -27,7 +27,7 @@ from exactbayes.calculus.monotone import excesses, unwrapped
 from exactbayes.calculus.nodes import Choice, Label, Whole
 from exactbayes.calculus.positivity import polynomial_signs, sign_of
 from exactbayes.calculus.ranges import Ranges, alternatives
-from exactbayes.calculus.rings import factors_of
+from exactbayes.calculus.rings import coefficients, factors_of
 from exactbayes.calculus.samples import Sample, allowed_points
 from exactbayes.calculus.special import BetaFn, GammaFn, LowerGamma, UpperGamma
 
@@ -297,11 +297,11 @@ class Prover:
         yield reduce(sum_signs, (self.signs(part, depth) for part in value.args))
         constant, factors = factors_of(value)
         if len(factors) != 1 or factors[0][1] != 1 or constant * factors[0][0] != value:
-            parts = (self._power_signs(factor, sp.Integer(count), depth - 1) for factor, count in factors)
-            yield reduce(product_signs, parts, sign_of(constant))
+            yield self._factored_signs(value, depth - 1)
         if not value.free_symbols or self._sampled(value) & _BOTH == _BOTH:
             return
         yield polynomial_signs(value, self.ranges)
+        yield self._square_signs(value, depth)
         for simpler in unwrapped(value, lambda part: self.signs(part, depth - 1)):
             yield self.signs(simpler, depth - 1)
         terms = linear(value).terms
@@ -313,6 +313,21 @@ class Prover:
         nodes = (factor for atom in terms for factor in sp.Mul.make_args(atom))
         if node := next((n for n in nodes if isinstance(n, sp.Abs) or alternatives(n)), None):
             yield self._case_signs(value, node, depth)
+
+    def _square_signs(self, value: sp.Expr, depth: int) -> int:
+        """By completing the square in one symbol after another, which settles a sum of squares however it is written."""
+        for x in sorted(value.free_symbols, key=sp.default_sort_key):
+            numbers = coefficients(value, x) or []
+            if len(numbers) == 3 and numbers[1] != 0 and self.ranges.of(x).signs == ANY:
+                c, b, a = numbers
+                if not sp.Tuple(*numbers).has(x) and (side := self.signs(a, depth)) in (POSITIVE, NEGATIVE):
+                    return sum_signs(side | ZERO, product_signs(side, self._factored_signs(4 * a * c - b**2, depth)))
+        return ANY
+
+    def _factored_signs(self, value: sp.Expr, depth: int) -> int:
+        constant, factors = factors_of(value)
+        parts = (self._power_signs(factor, sp.Integer(count), depth) for factor, count in factors)
+        return reduce(product_signs, parts, sign_of(constant))
 
     @cached_property
     def _samples(self) -> list[Sample]:

@@ -242,6 +242,8 @@ def _alike(mine: tuple[Term, ...], theirs: tuple[Term, ...], facts: Facts) -> bo
 
 def fit_table(family: Family, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> Arguments | None:
     """Arguments at which the family's mass is a constant times the table, whose keys are whole and ascending."""
+    if family.parameters[-1] == "cov":
+        return None
     first, last = next(iter(atoms))[0], next(reversed(atoms))[0]
     for blank in blanks(family, len(variables)):
         template = Template(family, blank, variables)
