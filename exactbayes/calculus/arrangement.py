@@ -11,16 +11,28 @@ import sympy as sp
 from flint import fmpq
 
 from exactbayes.calculus import gammas
+from exactbayes.calculus.addition import faces_down
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.factorials import valuation
 from exactbayes.calculus.forms import Former
 from exactbayes.calculus.intervals import ANY, ZERO
-from exactbayes.calculus.products import MINUS, ONE, Product, collected, multiplied, raised, share_and_unit, single
+from exactbayes.calculus.products import (
+    MINUS,
+    ONE,
+    Product,
+    collected,
+    constant,
+    multiplied,
+    raised,
+    share_and_unit,
+    single,
+)
 from exactbayes.calculus.rings import TooBig, coefficients
 from exactbayes.calculus.sizes import shortest, size
 from exactbayes.calculus.special import BetaRatio, GammaFn, LowerGamma, UpperGamma
 
 _MOST_SEARCHED = 40  # terms of a sum for which other arrangements are tried
+_FEW = 6
 
 
 class Arranger:
@@ -44,8 +56,19 @@ class Arranger:
         for base, n in value.powers.items():
             if n.is_Rational and n < -1 and (bell := self._bell(base)) is not None:
                 yield self.written(value.without([base]).times(self.former.power(bell, n)))
+        yield from self._with_exponential_inside(value)
         if (rational := self._rationalized(value)) is not None:
             yield rational
+
+    def _with_exponential_inside(self, value: Product) -> Iterator[sp.Expr]:
+        """(exp(at) - exp(bt)) exp(-(a + b)t) as a difference, and exp(u)/(exp(u) + exp(v)) as 1/(1 + exp(v - u))."""
+        for base, n in value.powers.items() if sp.E in value.powers else ():
+            terms = self.terms.get(base, [])
+            if n in (1, -1) and len(terms) <= _FEW and any(sp.E in term.powers for term in terms):
+                for moved in ([sp.E], [other for other in value.powers if other != base])[: 1 if n == 1 else 2]:
+                    factor = Product(fmpq(1), {other: value.powers[other] * n for other in moved})
+                    total = sp.Add(*(self.written(term.times(factor)) for term in terms))
+                    yield self.written(value.without([base, *moved]).times(single(total, n)))
 
     def written(self, value: Product) -> sp.Expr:
         if not value.powers:
@@ -154,21 +177,38 @@ class Arranger:
         return value
 
     def _fewest(self, terms: list[Product]) -> list[Product]:
-        """With each function as 1 less its complement, where that saves a term."""
+        """With each function in terms of a complement, where that saves a term."""
         for base in dict.fromkeys(base for term in terms for base in term.powers):
-            other = self._complement(base)
-            if other is not None and all(term.powers.get(base, 1) == 1 for term in terms):
-                taken = [term.without([base]).times(MINUS, single(other)) for term in terms if base in term.powers]
-                terms = min(terms, collected([term.without([base]) for term in terms] + taken), key=len)
+            if all(term.powers.get(base, 1) == 1 for term in terms):
+                holding = [term.without([base]) for term in terms if base in term.powers]
+                others = [term for term in terms if base not in term.powers]
+                ways = ([term.times(part) for term in holding for part in way] for way in self._complements(base))
+                terms = min([terms, *(collected(others + way) for way in ways)], key=len)
         return terms
 
-    def _complement(self, base: sp.Expr) -> sp.Expr | None:
+    def _complements(self, base: sp.Expr) -> Iterator[tuple[Product, ...]]:
+        """Ways to write a function as a constant plus another."""
+
+        def less(whole: int, other: sp.Expr) -> tuple[Product, Product]:
+            return constant(whole), single(other).times(MINUS)
+
         if isinstance(base, sp.erf):
-            return sp.erfc(base.args[0], evaluate=False)
-        if isinstance(base, BetaRatio):
-            return BetaRatio(base.args[1], base.args[0], self.tidied(1 - base.args[2]))
-        part = _incomplete(base)
-        return UpperGamma(*part.args) / GammaFn(part.args[0]) if isinstance(part, LowerGamma) else None
+            yield less(1, sp.erfc(base.args[0], evaluate=False))
+        elif isinstance(base, sp.erfc):
+            turned = self.tidied(-base.args[0])
+            yield less(2, sp.erfc(turned, evaluate=False))
+            if faces_down(base.args[0], self.facts):
+                yield ONE, single(sp.erf(turned, evaluate=False))
+            else:
+                yield less(1, sp.erf(base.args[0], evaluate=False))
+        elif isinstance(base, BetaRatio):
+            yield less(1, BetaRatio(base.args[1], base.args[0], self.tidied(1 - base.args[2])))
+        elif isinstance(base, sp.polygamma) and base.args[0] == 0 and self.facts.whole(base.args[1]):
+            n, euler = base.args[1], single(sp.EulerGamma).times(MINUS)
+            yield euler, single(sp.harmonic(n - 1, evaluate=False))
+            yield euler, single(sp.harmonic(n, evaluate=False)), MINUS.over(self.former.form(n))
+        elif isinstance(part := _incomplete(base), LowerGamma):
+            yield less(1, UpperGamma(*part.args) / GammaFn(part.args[0]))
 
     def _merged(self, value: Product) -> Product:
         """With (x - 1)(x + 1) multiplied out, and the like."""
@@ -222,7 +262,7 @@ class Arranger:
     def _spread(self, terms: list[Product], factor: Product) -> Iterator[sp.Expr]:
         """Ways to write a factor times a sum as a sum."""
         terms = self._joined_logs(self._fewest(terms))
-        if factor == ONE or (len(terms) <= 6 and not any(base.is_Add for base in factor.powers)):
+        if factor == ONE or (len(terms) <= _FEW and not any(base.is_Add for base in factor.powers)):
             yield sp.Add(*(self.written(term.times(factor)) for term in terms))
         if len(terms) > _MOST_SEARCHED:
             return

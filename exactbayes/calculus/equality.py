@@ -17,6 +17,7 @@ from exactbayes.calculus.linear import linear
 from exactbayes.calculus.prover import conjuncts, gap, is_numeric
 from exactbayes.calculus.regions import branches
 from exactbayes.calculus.rings import atoms_of
+from exactbayes.calculus.rules import field
 from exactbayes.calculus.witnesses import Point
 from exactbayes.errors import ExactBayesError
 
@@ -45,6 +46,20 @@ def compare(left: sp.Expr, right: sp.Expr, facts: Facts) -> Comparison:
         if found.equal is None and symbols and (point := _separating(left, right, points, 96)) is not None:
             return Comparison(False, point)
     return found
+
+
+def same(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
+    """Proven equal. Quicker than `compare` for rational functions, since it looks for no witness."""
+    if left == right:
+        return True
+    if left.is_infinite or right.is_infinite or (left.is_Rational and right.is_Rational):
+        return False
+    difference = field.reduced(left - right)
+    if field.vanishes(difference):
+        return True
+    rooted = any(not power.exp.is_Integer for power in difference.atoms(sp.Pow))
+    opaque = rooted or bool(difference.atoms(sp.Function, sp.Min, sp.Max))
+    return opaque and compare(left, right, facts).equal is True
 
 
 def _separating(left: sp.Expr, right: sp.Expr, points: Iterable[Point], bits: int) -> Point | None:

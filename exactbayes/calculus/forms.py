@@ -32,6 +32,7 @@ class Former:
         self.adder = Adder(facts, self.flattened, most_terms)
         self._forms: dict[sp.Expr, Product] = {}
         self._flat: dict[sp.Expr, sp.Expr] = {}
+        self._error_functions: dict[sp.Expr, sp.Expr] = {}
 
     def form(self, value: sp.Expr) -> Product:
         if value.is_Rational:
@@ -77,10 +78,7 @@ class Former:
         if isinstance(value, Choose) and positive(args[0] + 1):
             return self.gamma(args[0] + 1).over(self.gamma(args[1] + 1).times(self.gamma(args[0] - args[1] + 1)))
         if isinstance(value, sp.erf | sp.erfc):
-            turned = faces_down(args[0], self.facts)
-            odd = single(self.spell(sp.erf(-args[0] if turned else args[0], evaluate=False)))
-            odd = odd.times(MINUS) if turned != isinstance(value, sp.erfc) else odd
-            return odd if isinstance(value, sp.erf) else self.add([ONE, odd])
+            return self._error_function(value)
         if isinstance(value, LowerGamma | UpperGamma) and positive(args[0]):
             share = single(LowerGamma(*args) / GammaFn(args[0]))
             share = share if isinstance(value, LowerGamma) else self.add([ONE, share.times(MINUS)])
@@ -90,6 +88,21 @@ class Former:
             if mirror.sort_key() < value.sort_key():
                 return self.add([ONE, single(mirror).times(MINUS)])
         return single(value)
+
+    def _error_function(self, value: sp.Expr) -> Product:
+        """In terms of the first of erf(u), erfc(u) and erfc(-u) that was met."""
+        turned = faces_down(value.args[0], self.facts)
+        odd = self.spell(sp.erf(-value.args[0] if turned else value.args[0], evaluate=False))
+        first = self._error_functions.setdefault(odd, value if isinstance(value, sp.erfc) else odd)
+        if first == value:
+            return single(value)
+        if isinstance(first, sp.erf):
+            terms = [single(first)]
+        else:
+            terms = [ONE, single(first).times(MINUS)]
+            turned ^= faces_down(first.args[0], self.facts)
+        terms = [term.times(MINUS) for term in terms] if turned != isinstance(value, sp.erfc) else terms
+        return self.add([*terms, ONE] if isinstance(value, sp.erfc) else terms)
 
     def gamma(self, argument: sp.Expr) -> Product:
         return self.form(GammaFn(argument))

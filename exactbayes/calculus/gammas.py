@@ -8,6 +8,7 @@ import sympy as sp
 
 from exactbayes.calculus.forms import Former, gamma_families
 from exactbayes.calculus.products import Product, single
+from exactbayes.calculus.sizes import size
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn
 
 _SHORT_BITS = 36
@@ -18,7 +19,14 @@ _MOST_GAMMAS = 24
 def arranged(value: Product, former: Former) -> Product:
     if not any(isinstance(base, GammaFn) for base in value.powers):
         return value
-    value = _absorbed(cancelled(value, former, _MOST_FACTORS), former)
+    found = _grouped(_absorbed(cancelled(value, former, _MOST_FACTORS), former), former)
+    if _functions(found) and any(len(family) > 1 for family in gamma_families(value.powers)):
+        # Where some Γ stay, writing others out may only spoil a ratio such as B(a + 7, b + 1)/B(a, b).
+        return min(found, _grouped(value, former), key=lambda way: size(way.expression()))
+    return found
+
+
+def _grouped(value: Product, former: Former) -> Product:
     inert = _regrouped(value, former)
     small = {base: n for base, n in inert.factorials.items() if base.args[0] <= 12}
     inert = inert.without(small).times(Product(value.number**0, small).evaluated())
@@ -47,6 +55,10 @@ def cancelled(value: Product, former: Former, most: int) -> Product:
             if below.is_Integer and above.is_Integer and below * above < 0 and (steps := former.steps(low, high, most)):
                 count = min(abs(below.p), abs(above.p)) * (1 if above > 0 else -1)
                 value = value.times(steps.times(single(low)).over(single(high)).raised(count))
+            elif (
+                below == -above != 0 and former.facts.positive(low.args[0]) and (steps := former.steps(low, high, most))
+            ):
+                value = value.without([low, high]).times(former.power(steps, above))
     return value
 
 
@@ -80,6 +92,8 @@ def _regrouped(value: Product, former: Former) -> Product:
                 continue
             if u.is_Rational and v.is_Rational and u > v:
                 continue
+            if (u.is_Integer or v.is_Integer) and not former.facts.whole(total):
+                continue  # a factorial beside Γ(a + 5)/Γ(a) is only a number
             u, v = (v, u) if not binomial and BetaFn(v, u) in former.adder.met else (u, v)
             group = (
                 single(Choose(total - 1, u - 1), sp.Integer(-side))

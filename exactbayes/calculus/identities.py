@@ -166,6 +166,18 @@ def _bessel_k(order: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
     return None if total is None else sp.sqrt(sp.pi / (2 * z)) * sp.exp(-z) * total
 
 
+def _bessel_i(order: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
+    if not order.is_Rational or order.q != 2 or not -1 < order < _MOST_FACTORS or not facts.positive(z):
+        return None
+    if order < 1:
+        return (sp.exp(z) - 2 * order * sp.exp(-z)) / sp.sqrt(2 * sp.pi * z)
+    return sp.besseli(order - 2, z, evaluate=False) - 2 * (order - 1) / z * sp.besseli(order - 1, z, evaluate=False)
+
+
+def _inverse_erf(y: sp.Expr, facts: Facts) -> sp.Expr | None:
+    return -sp.erfinv(-y) if facts.positive(-y) else None
+
+
 def _atan(x: sp.Expr, facts: Facts) -> sp.Expr | None:
     """The angle of q + ip is that of its Gaussian prime factors, and those angles have no relation among them."""
     if not x.is_Rational or x.p.bit_length() + x.q.bit_length() > 40:
@@ -195,5 +207,7 @@ _RULES: dict[Any, Callable[..., sp.Expr | None]] = {
     sp.polygamma: _polygamma,
     sp.harmonic: _harmonic,
     sp.zeta: _zeta,
+    sp.erfinv: _inverse_erf,
+    sp.besseli: _bessel_i,
     sp.besselk: _bessel_k,
 }

@@ -44,12 +44,14 @@ RULES = (
     # One kernel, times one more function.
     incomplete.beta_with_ratio,
     incomplete.gamma_with_incomplete,
+    incomplete.gamma_with_erf,
     incomplete.gaussian_with_erf,
     waves.damped_wave,
     waves.fourier,
     waves.von_mises,
     diverging,
     # Rules that lead to other integrals.
+    linearity.cancelled_gammas,
     substitutions.inner_function,
     linearity.opened_logarithms,
     linearity.few_terms,
@@ -67,6 +69,7 @@ RULES = (
     hypergeometric.half_line,
     hypergeometric.bessel,
     hypergeometric.parabolic,
+    linearity.fractions,
     linearity.many_terms,
     linearity.monomials,
     linearity.pole_by_parts,

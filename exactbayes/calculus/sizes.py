@@ -34,15 +34,28 @@ def factor_size(value: sp.Expr) -> float:
     return size(value) + _stacking(value)
 
 
+def standalone_size(value: sp.Expr) -> float:
+    """The size as a whole answer, where some short forms read badly."""
+    if value.is_Add and len(value.args) == 2 and not value.has(sp.log):  # 1 - 1/(n + 1) is n/(n + 1)
+        subtracted = (term for term in value.args if term.as_coeff_Mul()[0] < 0)
+        return size(value) + 2.5 * any(_divides(factor) for term in subtracted for factor in sp.Mul.make_args(term))
+    factors = sp.Mul.make_args(value)
+    if any(isinstance(factor, sp.exp) and factor.free_symbols for factor in factors):  # it hides each term's own rate
+        return size(value) * (1.5 if any(len(f.atoms(sp.exp)) > 1 for f in factors if f.is_Add) else 1)
+    return size(value)
+
+
+def _divides(factor: sp.Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp.is_Integer and factor.exp.p < 0 and factor.base.free_symbols)
+
+
 def _stacking(value: sp.Expr) -> float:
     """The cost of the fractions in a sum that is itself to be multiplied or divided."""
-    factors = (factor for term in value.args for factor in sp.Mul.make_args(term)) if value.is_Add else ()
-    return sum(
-        2.5
-        if f.is_Pow and f.exp.is_Integer and f.exp.p < 0 and f.base.free_symbols
-        else 0.5 * (f.is_Rational and f.q > 1)
-        for f in factors
-    )
+    if not value.is_Add:
+        return 0
+    factors = [factor for term in value.args for factor in sp.Mul.make_args(term)]
+    denominators = [factor.q for factor in factors if factor.is_Rational and factor.q > 1]
+    return 2.5 * sum(map(_divides, factors)) + len(denominators) * (0.5 if len(set(denominators)) <= 2 else 3)
 
 
 def shortest(candidates: Iterable[sp.Expr]) -> sp.Expr:

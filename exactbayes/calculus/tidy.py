@@ -15,8 +15,8 @@ from exactbayes.calculus.forms import Former
 from exactbayes.calculus.linear import linear
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.products import MINUS, ONE, Product, is_factorial, single
-from exactbayes.calculus.rings import atoms_of
-from exactbayes.calculus.sizes import factor_size, shortest, size
+from exactbayes.calculus.rings import atoms_of, coefficients
+from exactbayes.calculus.sizes import factor_size, size, standalone_size
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn, Special
 from exactbayes.errors import Limit
 
@@ -94,9 +94,19 @@ class _Tidier:
         return flat if _is_linear(flat) else self._spellings.setdefault(flat, self.best(value))
 
     def best(self, value: sp.Expr) -> sp.Expr:
-        found = value if _is_linear(value) else shortest(self._ways(value))
+        if (quantile := self._quantile(value)) is not None:
+            return quantile
+        found = value if _is_linear(value) else min(self._ways(value), key=standalone_size)
         slack = min(_SLACK, _SLACK + (40 - size(value)) / 8)  # a long formula is rearranged only for a clear gain
-        return found if found.is_Rational or size(found) <= size(value) + slack else value
+        return found if found.is_Rational or standalone_size(found) <= standalone_size(value) + slack else value
+
+    def _quantile(self, value: sp.Expr) -> sp.Expr | None:
+        """A normal quantile stays a mean plus a multiple of the standard deviation."""
+        scores = [atom for atom in set(atoms_of(value)) if isinstance(atom, sp.erfinv)]
+        line = coefficients(value, scores[0]) if len(scores) == 1 and value.free_symbols else None
+        if not line or len(line) != 2 or line[0] == 0:
+            return None
+        return self.best(line[0]) + self.best(line[1] * scores[0])
 
     def _ways(self, value: sp.Expr) -> list[sp.Expr]:
         if value not in self._found:

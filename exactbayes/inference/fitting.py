@@ -8,12 +8,13 @@ from itertools import islice, product
 
 import sympy as sp
 
-from exactbayes.calculus.equality import compare
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import fresh
-from exactbayes.calculus.rules.field import degree, holds, line, reduced, vanishes
+from exactbayes.calculus.rules.field import degree, holds, line, reduced
 from exactbayes.calculus.spans import Span
 from exactbayes.inference.evaluate import compiled, native, symbolic
+from exactbayes.inference.pieces import Variables, inside
 from exactbayes.inference.signatures import Term, signature, term_ratio
 from exactbayes.model.answers import Key, Piece
 from exactbayes.model.families import FAILURES, TRIALS, determinant, inverse
@@ -21,7 +22,6 @@ from exactbayes.model.family import Family
 
 Arguments = tuple[sp.Basic, ...]
 Equation = tuple[sp.Expr, sp.Expr]
-Variables = tuple[sp.Symbol, ...]
 
 
 class Template:
@@ -56,31 +56,17 @@ def blanks(family: Family, size: int) -> tuple[Arguments, ...]:
     return (tuple(unknowns),)
 
 
-def same(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
-    if left == right:
-        return True
-    if left.is_infinite or right.is_infinite or (left.is_Rational and right.is_Rational):
-        return False
-    difference = reduced(left - right)
-    if vanishes(difference):
-        return True
-    opaque = difference.atoms(sp.Function, sp.Min, sp.Max) or any(
-        not p.exp.is_Integer for p in difference.atoms(sp.Pow)
-    )
-    return bool(opaque) and compare(left, right, facts).equal is True
-
-
 def fit_piece(family: Family, piece: Piece, variables: Variables, facts: Facts) -> Arguments | None:
     """Arguments at which the family's density is a constant times the piece, on the same support."""
-    inside = facts.given(*(c for x, span in zip(variables, piece.spans, strict=False) for c in span.conditions(x)))
-    for guess in _piece_guesses(family, piece, variables, inside):
+    known = inside(piece, variables, facts)
+    for guess in _piece_guesses(family, piece, variables, known):
         built = Template(family, guess, variables)
-        if not sp.Tuple(*guess).has(*variables) and _is_piece(built, piece, facts, inside):
+        if not sp.Tuple(*guess).has(*variables) and _is_piece(built, piece, facts, known):
             return guess
     return None
 
 
-def _piece_guesses(family: Family, piece: Piece, variables: Variables, inside: Facts) -> Iterator[Arguments]:
+def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Facts) -> Iterator[Arguments]:
     if family.parameters[-1] == "cov":
         yield from _completed_square(piece, variables)
         return
@@ -88,7 +74,7 @@ def _piece_guesses(family: Family, piece: Piece, variables: Variables, inside: F
         template = Template(family, blank, variables)
         for ends in _end_equations(template.spans, piece.spans):
             formula = piece.formula.xreplace(dict.fromkeys(template.last, piece.spans[0].high - sp.Add(*template.free)))
-            wanted = _signatures(formula, template.free, piece.spans, inside)
+            wanted = _signatures(formula, template.free, piece.spans, known)
             offered = _signatures(template.density, template.free, template.spans, Facts())
             if wanted is not None and offered is not None:
                 for pairings in product(*map(_pairings, offered, wanted)):
@@ -204,7 +190,7 @@ def _isolated(left: sp.Expr, right: sp.Expr, unknown: sp.Symbol) -> sp.Expr | No
     return right
 
 
-def _is_piece(built: Template, piece: Piece, facts: Facts, inside: Facts) -> bool:
+def _is_piece(built: Template, piece: Piece, facts: Facts, known: Facts) -> bool:
     if len(built.spans) != len(piece.spans) or not _allowed(built, facts):
         return False
     for mine, theirs in zip(built.spans, piece.spans, strict=True):
@@ -212,11 +198,11 @@ def _is_piece(built: Template, piece: Piece, facts: Facts, inside: Facts) -> boo
             same(mine.low, theirs.low, facts) and same(mine.high, theirs.high, facts)
         ):
             return False
-    offered = _signatures(built.density, built.free, built.spans, inside)
-    wanted = _signatures(piece.formula.xreplace(built.last), built.free, piece.spans, inside)
+    offered = _signatures(built.density, built.free, built.spans, known)
+    wanted = _signatures(piece.formula.xreplace(built.last), built.free, piece.spans, known)
     if offered is None or wanted is None:
         return False
-    return all(_alike(mine, theirs, inside) for mine, theirs in zip(offered, wanted, strict=True))
+    return all(_alike(mine, theirs, known) for mine, theirs in zip(offered, wanted, strict=True))
 
 
 def _allowed(built: Template, facts: Facts) -> bool:

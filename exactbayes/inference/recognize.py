@@ -11,9 +11,10 @@ from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import fresh
-from exactbayes.calculus.spans import REALS, Span
+from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
-from exactbayes.inference.fitting import Arguments, Template, Variables, fit_piece, fit_table, is_table, same
+from exactbayes.inference.fitting import Arguments, Template, fit_piece, fit_table, is_table
+from exactbayes.inference.pieces import Variables, inside, joined, without_poles
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import Family
@@ -25,45 +26,47 @@ _MOST_SYMBOLIC_ROWS = 200
 
 def normalized(marginal: Marginal, facts: Facts) -> Marginal:
     """The same distribution with total 1 and tidy formulas, and without rows or pieces of mass 0."""
-    variables, total = marginal.variables, marginal.total
-    pieces = _merged(marginal, facts)
-    if not marginal.atoms and (whole := _as_one(pieces, variables, facts)):
-        law = _name_piece(whole, variables, facts, None)
-        if law is not None:
-            inside = _inside(whole, variables, facts)
-            formula = _density(law, variables, inside)
-            # A likelihood has total 1 whatever its mass is, and keeps its own constant.
-            if total != 1 or compare(formula, whole.formula, inside).equal:
-                return Marginal(variables, pieces=(Piece(formula, whole.spans),))
-    tidied = (Piece(tidy(piece.formula / total, _inside(piece, variables, facts)), piece.spans) for piece in pieces)
-    return Marginal(variables, _shares(marginal.atoms, total, facts), tuple(p for p in tidied if p.formula != 0))
+    marginal = joined(marginal, facts)
+    variables, pieces, total = marginal.variables, marginal.pieces, marginal.total
+    if not marginal.atoms and len(pieces) == 1 and (law := _name_piece(pieces[0], variables, facts, None)):
+        built, known = Template(law.family, law.arguments, variables), inside(pieces[0], variables, facts)
+        formula = _density(built, variables, known)
+        # A likelihood has total 1 whatever its mass is, and keeps its own constant.
+        if total != 1 or compare(formula, pieces[0].formula, known).equal:
+            return Marginal(variables, pieces=(Piece(formula, tuple(map(_narrower, pieces[0].spans, built.spans))),))
+    tidied = (Piece(tidy(piece.formula / total, inside(piece, variables, facts)), piece.spans) for piece in pieces)
+    kept = tuple(without_poles(piece, variables) for piece in tidied if piece.formula != 0)
+    return Marginal(variables, _shares(marginal.atoms, total, facts), kept)
 
 
 def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Named | None:
     """The prior's family if it fits, else the most specific that does."""
-    atoms = {key: weight for key, weight in marginal.atoms.items() if weight != 0}
-    pieces = _merged(marginal, facts)
-    law = None
-    if atoms and not pieces:
-        law = _name_table(replace(marginal, atoms=atoms), facts, prior)
-    elif not atoms and (whole := _as_one(pieces, marginal.variables, facts)):
-        law = _name_piece(whole, marginal.variables, facts, prior.family if prior else None)
+    marginal, law = joined(marginal, facts), None
+    if marginal.atoms and not marginal.pieces:
+        law = _name_table(marginal, facts, prior)
+    elif not marginal.atoms and len(marginal.pieces) == 1:
+        law = _name_piece(marginal.pieces[0], marginal.variables, facts, prior.family if prior else None)
     return _spelled(law, prior, facts) if law and prior else law
 
 
-def _inside(piece: Piece, variables: Variables, facts: Facts) -> Facts:
-    return facts.given(*(c for x, span in zip(variables, piece.spans, strict=False) for c in span.conditions(x)))
+def _narrower(span: Span, support: Span) -> Span:
+    """Without an end at which the family's formula does not hold."""
+    return replace(span, low_open=span.low_open or support.low_open, high_open=span.high_open or support.high_open)
 
 
-def _density(law: Named, variables: Variables, facts: Facts) -> sp.Expr:
+def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
     """A density keeps a long symbolic argument in one piece, as in (x - mean)², where tidying would mix it in."""
-    built = Template(law.family, law.arguments, variables)
-    scalars = sp.flatten(law.arguments) if not built.spans[0].integer else []
-    long = {fresh(): value for value in scalars if value.free_symbols and not value.is_Atom and not value.is_polynomial()}
-    short = Template(law.family, sp.Tuple(*law.arguments).xreplace({v: name for name, v in long.items()}).args, variables)
+    scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
+    long = {fresh(): value for value in scalars if value.free_symbols and value.args and not value.is_polynomial()}
+    arguments = sp.Tuple(*built.arguments).xreplace({value: name for name, value in long.items()}).args
+    short = Template(built.family, arguments, variables)
     if not long or short.spans != built.spans:
         return tidy(built.density, facts)
-    return tidy(short.density, facts.given(*short.conditions)).xreplace(long)
+    formula = tidy(short.density, facts.given(*short.conditions)).xreplace(long)
+    factors = sp.Mul.make_args(formula)
+    algebraic = [each for each in factors if not each.has(*variables) and each.as_base_exp()[1].is_Rational]
+    constant = tidy(sp.Mul(*algebraic), facts.given(*built.conditions))
+    return sp.Mul(constant, *(each for each in factors if each not in algebraic))
 
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:
@@ -73,49 +76,6 @@ def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key
         for key, weight in atoms.items()
     )
     return {key: share for key, share in shares if share is not sp.S.Zero}
-
-
-def _merged(marginal: Marginal, facts: Facts) -> list[Piece]:
-    """The pieces, with those that touch and share a formula made one."""
-    merged: list[Piece] = []
-    for piece in marginal.pieces:
-        if piece.formula == 0:
-            continue
-        for earlier in merged[::-1]:
-            spans = _joined(earlier.spans, piece.spans) or _joined(piece.spans, earlier.spans)
-            if spans and same(
-                earlier.formula, piece.formula, _inside(Piece(sp.S.One, spans), marginal.variables, facts)
-            ):
-                merged.remove(earlier)
-                piece = Piece(earlier.formula, spans)
-        merged.append(piece)
-    return merged
-
-
-def _joined(before: tuple[Span, ...], after: tuple[Span, ...]) -> tuple[Span, ...] | None:
-    """The union of two boxes that differ in one span, where the second goes on from the first."""
-    differing = [place for place, (one, other) in enumerate(zip(before, after, strict=False)) if one != other]
-    if len(differing) != 1 or len(before) != len(after):
-        return None
-    place = differing[0]
-    one, other = before[place], after[place]
-    if one.integer != other.integer or one.high + int(one.integer) != other.low:
-        return None
-    return (*before[:place], replace(one, high=other.high, high_open=other.high_open), *before[place + 1 :])
-
-
-def _as_one(pieces: list[Piece], variables: Variables, facts: Facts) -> Piece | None:
-    """The only piece; or two halves of the real line that mirror each other, as a function of the distance."""
-    if len(pieces) != 2 or len(variables) != 1:
-        return pieces[0] if len(pieces) == 1 else None
-    left, right = sorted(pieces, key=lambda piece: piece.spans[0].low != -sp.oo)
-    whole = _joined(left.spans, right.spans)
-    if not whole or whole[0].integer or (whole[0].low, whole[0].high) != (-sp.oo, sp.oo):
-        return None
-    x, centre = variables[0], right.spans[0].low
-    if not same(left.formula.xreplace({x: 2 * centre - x}), right.formula, _inside(right, variables, facts)):
-        return None
-    return Piece(right.formula.xreplace({x: centre + sp.Abs(x - centre)}), (REALS,))
 
 
 def _candidates(variables: Variables, first: Family | None) -> list[Family]:

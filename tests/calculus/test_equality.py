@@ -71,7 +71,6 @@ def test_facts_that_pin_a_symbol():
 
 def test_overlapping_balls_prove_nothing():
 
-
     def ball(bits):
         with working(bits):
             return arb(2).sqrt()

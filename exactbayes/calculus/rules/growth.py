@@ -154,7 +154,9 @@ class Asymptotics:
                 top = part
             elif order == 0:
                 ratio = self._product([part, Growth(sp.S.One, -top.power, -top.logs, -top.rate)]).coefficient
-                top = replace(top, coefficient=None if ratio is None or top.coefficient is None else top.coefficient + ratio)
+                top = replace(
+                    top, coefficient=None if ratio is None or top.coefficient is None else top.coefficient + ratio
+                )
         if top.coefficient is None or not vanishes(top.coefficient):
             return top
         self._cancel()

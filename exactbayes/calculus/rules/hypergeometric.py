@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from math import factorial
-
 import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.identities import rewritten
 from exactbayes.calculus.kernel import positive_power
 from exactbayes.calculus.outcome import Outcome
 from exactbayes.calculus.rules.classical import beta_bases, slope_of
@@ -16,7 +15,6 @@ from exactbayes.calculus.rules.masses import gamma_mass, hypergeometric
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.special import BetaFn, GammaFn
 
-_HIGHEST_ELEMENTARY_ORDER = 12
 HALF = sp.S.Half
 
 
@@ -92,16 +90,9 @@ def bessel(kernel: Integrand, facts: Facts) -> Outcome | None:
         return None
     a, b, order = -kernel.exponentials[x], -kernel.exponentials[1 / x], kernel.power_of(x) + 1
     z = 2 * positive_power(reduced(a * b), HALF, facts)
-    value = 2 * positive_power(reduced(b / a), order / 2, facts) * _bessel_k(order, z)
+    function = sp.besselk(-order if order.is_negative else order, z, evaluate=False)
+    value = 2 * positive_power(reduced(b / a), order / 2, facts) * (rewritten(function, facts.given(z > 0)) or function)
     return kernel.closed("the Bessel integral", value, facts, (a, b))
-
-
-def _bessel_k(order: sp.Expr, z: sp.Expr) -> sp.Expr:
-    order = -order if order.is_negative else order
-    if not (n := order - HALF).is_Integer or n > _HIGHEST_ELEMENTARY_ORDER:
-        return sp.besselk(order, z, evaluate=False)
-    terms = (factorial(n + j) // (factorial(j) * factorial(n - j)) / (2 * z) ** j for j in range(n + 1))
-    return sp.sqrt(sp.pi / 2) / sp.sqrt(z) * sp.exp(-z) * sp.Add(*terms)
 
 
 def parabolic(kernel: Integrand, facts: Facts) -> Outcome | None:

@@ -11,11 +11,11 @@ from flint import fmpq, fmpq_poly
 
 from exactbayes.calculus.exact import power, to_rational
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.kernel import positive_power
+from exactbayes.calculus.kernel import Kernel, positive_power
 from exactbayes.calculus.outcome import Closed, Outcome
 from exactbayes.calculus.rules.classical import beta_bases, gaussian_weight
 from exactbayes.calculus.rules.field import Field, at, degree, holds, line, natural, reduced, vanishes
-from exactbayes.calculus.rules.masses import erfc, hypergeometric
+from exactbayes.calculus.rules.masses import erfc, hypergeometric, student_tail
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.rules.weights import SMALL_DEGREE, evaluated, field_for
 from exactbayes.calculus.special import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
@@ -94,6 +94,24 @@ def gamma_with_incomplete(kernel: Integrand, facts: Facts) -> Outcome | None:
     share = BetaRatio(c, a, reduced(rate / (rate + b))) if lower else BetaRatio(a, c, reduced(b / (rate + b)))
     value = GammaFn(a) * GammaFn(c) * positive_power(b, -a, facts) * share
     return kernel.closed("comparing two gamma variables", value, facts, (a, b, rate))
+
+
+def gamma_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """x^p exp(-b x^c) erfc(k x^(c/2)): a normal tail averaged over its precision is Student's."""
+    x, function = kernel.x, kernel.rest
+    if not isinstance(function, sp.erf | sp.erfc) or len(kernel.exponentials) != 1:
+        return None
+    [(statistic, rate)], p = kernel.exponentials.items(), kernel.power_of(x)
+    base, c = statistic.as_base_exp()
+    if (kernel.low, kernel.high, kernel.product(x), base) != (0, sp.oo, 1, x) or not c.is_Rational:
+        return None
+    argument = Kernel.of(function.args[0], x, facts)
+    if argument.shape != x ** (c / 2) or (c == 2 and p in (0, 1, 2)):  # the Gaussian rule makes those elementary
+        return None
+    a, b = reduced((p + 1) / c), -rate
+    share = 2 * student_tail(a, argument.constant * positive_power(b, -sp.S.Half, facts), facts)
+    value = GammaFn(a) * positive_power(b, -a, facts) / abs(c) * (share if isinstance(function, sp.erfc) else 1 - share)
+    return kernel.closed("the tail of a Student distribution", value, facts, (a, b))
 
 
 def whole_shapes(kernel: Integrand, facts: Facts) -> Outcome | None:

@@ -7,18 +7,22 @@ from math import comb
 
 import sympy as sp
 
+from exactbayes.calculus import gammas
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.forms import Former
 from exactbayes.calculus.kernel import open_logarithm
 from exactbayes.calculus.nodes import fresh
 from exactbayes.calculus.outcome import Closed, Outcome
 from exactbayes.calculus.rules.field import Field, at, degree, holds, natural, split
 from exactbayes.calculus.rules.growth import limit
+from exactbayes.calculus.rules.rational import decomposed
 from exactbayes.calculus.rules.task import Integrand
-from exactbayes.calculus.special import Special
+from exactbayes.calculus.special import BetaFn, Choose, GammaFn, Special
 
 _FEW_TERMS = 12
 _MOST_TERMS = 400
 _HIGHEST_DEGREE = 40
+_MOST_FRACTIONS = 6  # more would give a sum too long to read, whose terms nearly cancel
 _SIMPLER_DERIVATIVE = (sp.log, sp.atan, sp.asin, sp.acos, sp.erf, sp.erfc, sp.Ei, Special)
 
 
@@ -79,6 +83,35 @@ def monomials(kernel: Integrand, facts: Facts) -> Outcome | None:
     return term_by_term(kernel, terms, beside, facts) if len(terms) > 1 else None
 
 
+def fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """An exponential over a few lines, split into fractions that each give an exponential integral."""
+    x = kernel.x
+    below = {base: -int(n) for base in kernel.lines if (n := kernel.powers[base]).is_Integer and n < 0}
+    top = kernel.product(*below)
+    if list(kernel.exponentials) != [x] or kernel.rest != 1 or len(below) < 2 or (order := degree(top, x)) is None:
+        return None
+    field = Field(top, *below, x=x)
+    if not field.numeric or max(order, sum(below.values())) > _MOST_FRACTIONS:
+        return None
+    whole, pieces = decomposed(top, below, field)
+    terms = [field.expression(c) * x**j for j, c in enumerate(whole)]
+    terms += [field.expression(c) / base**n for base, n, (c,) in pieces]
+    return term_by_term(kernel, terms, sp.S.One, facts)
+
+
+def cancelled_gammas(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """Γ(x + 3)/Γ(x) and B(x, 2) are rational functions."""
+    if not _varying_gammas(kernel.shape, kernel.x):
+        return None
+    former = Former(facts, lambda node: node, _MOST_TERMS)
+    shape = gammas.cancelled(former.form(kernel.shape), former, _HIGHEST_DEGREE).expression()
+    return None if _varying_gammas(shape, kernel.x) else kernel.rewritten("cancelling gamma functions", shape, facts)
+
+
+def _varying_gammas(value: sp.Expr, x: sp.Symbol) -> bool:
+    return any(holds(each, x) for each in value.atoms(GammaFn, BetaFn, Choose))
+
+
 def opened_logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
     x, ends = kernel.x, (kernel.low, kernel.high)
     opened = {each: open_logarithm(each, x, facts, ends) for each in kernel.rest.atoms(sp.log) if holds(each, x)}
@@ -107,7 +140,7 @@ def logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
     if sp.false in conditions:
         return None
     positive = [each.gts - each.lts for each in conditions if isinstance(each, sp.Gt | sp.Lt)]
-    nonzero = [each.lhs for each in conditions if isinstance(each, sp.Ne)]
+    nonzero = [each.lhs - each.rhs for each in conditions if isinstance(each, sp.Ne)]
     return kernel.closed("differentiating under the integral sign", value, facts, positive, nonzero)
 
 

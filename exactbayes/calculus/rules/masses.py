@@ -111,10 +111,11 @@ def student_mass(p: sp.Expr, start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.
         return after - before
     if start == -sp.oo or (stop != sp.oo and sign(stop, facts) == -1):
         start, stop = -stop, -start
-    return BetaFn(half, p - half) * (_student_tail(p - half, start, facts) - _student_tail(p - half, stop, facts))
+    return BetaFn(half, p - half) * (student_tail(p - half, start, facts) - student_tail(p - half, stop, facts))
 
 
-def _student_tail(a: sp.Expr, u: sp.Expr, facts: Facts) -> sp.Expr:
+def student_tail(a: sp.Expr, u: sp.Expr, facts: Facts) -> sp.Expr:
+    """The share of (1 + u²)^(-a - 1/2) that lies above u."""
     if u in (0, sp.oo):
         return sp.S.Half if u == 0 else sp.S.Zero
     if side := sign(u, facts):

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.cases import relation
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.kernel import Kernel, sign
 from exactbayes.calculus.outcome import Closed, Outcome
 from exactbayes.calculus.rings import TooBig
 from exactbayes.calculus.rules.field import at, line, reduced, vanishes
+from exactbayes.calculus.sizes import size
 from exactbayes.steps import Step
 
 _DEEPEST = 8
 _MOST_ATTEMPTS = 1000
+_MOST_WASTED = 600  # the total size of the formulas on which every rule may fail
 
 
 def unevaluated(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
@@ -34,33 +38,35 @@ def within(facts: Facts, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Facts:
 
 def provisos(facts: Facts, positive: Iterable[sp.Expr], nonzero: Iterable[sp.Expr] = ()) -> tuple[Boolean, ...] | None:
     """That these are positive and those not zero, but for what the facts prove. None if they refute any."""
-    found = []
+    found, nonzero = [], list(nonzero)
     for value in positive:
         if sign(value, facts) == 1:
             continue
         if value.is_Rational or facts.nonnegative(-value):
             return None
-        number, rest = value.as_content_primitive()[1].as_coeff_Add()
-        found.append(-rest < number if rest.could_extract_minus_sign() else rest > -number)
+        doubtful = [factor for factor in sp.Mul.make_args(value) if sign(factor, facts) != 1]
+        squares = [factor for factor in doubtful if factor.is_Pow and factor.exp.is_even]
+        nonzero += squares
+        found.append(relation(sp.Mul(*(factor for factor in doubtful if factor not in squares)), POSITIVE))
     for value in nonzero:
         for factor in sp.Mul.make_args(reduced(value)):
             base, exponent = factor.as_base_exp()
-            if base == 0:
-                return None
             if not exponent.is_negative and not facts.nonzero(base):
-                found.append(sp.Ne(base, 0))
+                found.append(relation(base, POSITIVE | NEGATIVE))
     return None if sp.false in found else tuple(dict.fromkeys(each for each in found if each is not sp.true))
 
 
 @dataclass
 class Search:
-    """The rules, and how much trying is left. The count is shared by all that one call leads to."""
+    """The rules, and how much trying is left. The counts are shared by all that one call leads to."""
 
     rules: Sequence[Callable[[Any, Facts], Outcome | None]]
-    attempts: Iterator[int] = field(default_factory=lambda: iter(range(_MOST_ATTEMPTS)))
+    attempts: int = _MOST_ATTEMPTS
+    patience: float = _MOST_WASTED
 
     def allows(self, depth: int) -> bool:
-        return depth < _DEEPEST and next(self.attempts, None) is not None
+        self.attempts -= 1
+        return depth < _DEEPEST and self.attempts >= 0 and self.patience > 0
 
     def first(self, task: Task, facts: Facts) -> Outcome | None:
         for rule in self.rules:
@@ -69,6 +75,7 @@ class Search:
                     return outcome
             except TooBig:
                 continue
+        self.patience -= size(task.body)
         return None
 
 
