@@ -1,0 +1,185 @@
+"""What a Python object carries with it, and the model that this adds up to. There is no global model."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.nodes import Whole, symbol
+from exactbayes.errors import BadSyntax, Place
+from exactbayes.language.scope import Scope, Takes
+from exactbayes.language.words import plain_name
+from exactbayes.model.model import Condition, Model
+
+_SERIALS = count()
+_PARTS = ("variables", "symbols", "assumptions", "requirements", "events", "statements", "remarks")
+
+
+@dataclass(eq=False)
+class Declaration:
+    """A part of a model, such as one variable or one given probability, with what it `needs`."""
+
+    part: Model
+    needs: Context
+    spelt: dict[str, sp.Symbol] = field(default_factory=dict)
+    """The user's own symbols for its variables."""
+    unnamed: bool = False
+    """Its name was not the user's choice, so no symbol of theirs may be taken for it."""
+    unfinished: bool = False
+    """A chain that has its first draws and no rule yet."""
+    serial: int = field(default_factory=_SERIALS.__next__)
+    takes: dict[sp.Symbol, Takes] = field(init=False)
+    switches: set[sp.Symbol] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.learn()
+
+    def learn(self) -> None:
+        scope = self.needs.scope()
+        for event in self.part.events:
+            scope.add_event(event)
+        for variable in self.part.variables:
+            scope.add_variable(variable)
+        self.takes = {own: scope.random[own] for own in (*self.part.events, *self.part.owners)}
+        self.switches = scope.switches & self.takes.keys()
+
+    @property
+    def names(self) -> set[str]:
+        return {own.name.partition("[")[0] for own in self.takes}
+
+
+class Context:
+    """The declarations and the user's symbols that an expression mentions, and its decimals as they were typed."""
+
+    def __init__(self, *sources: Context | Declaration) -> None:
+        self.declarations: dict[Declaration, None] = {}
+        self.symbols: dict[str, sp.Symbol] = {}
+        self.spellings: dict[sp.Rational, str] = {}
+        for source in sources:
+            self.absorb(source)
+
+    def absorb(self, source: Context | Declaration) -> None:
+        if isinstance(source, Declaration):
+            self.declarations[source] = None
+            return
+        self.declarations |= source.declarations
+        self.spellings = source.spellings | self.spellings
+        for theirs in source.symbols.values():
+            self.adopt(theirs)
+
+    def adopt(self, theirs: sp.Symbol) -> sp.Symbol:
+        """The engine's symbol for a user's. Of two with one name, the one with more assumptions is kept."""
+        name = name_of(theirs)
+        if len(theirs.assumptions0) > len(self.symbols.setdefault(name, theirs).assumptions0):
+            self.symbols[name] = theirs
+        return symbol(name)
+
+    def scope(self) -> Scope:
+        random = {own: takes for known in self.declarations for own, takes in known.takes.items()}
+        return Scope(random=random, switches=set().union(*(known.switches for known in self.declarations)))
+
+    def ancestry(self) -> list[Declaration]:
+        """Every declaration behind it, oldest first."""
+        found, pending = set(self.declarations), list(self.declarations)
+        while pending:
+            new = pending.pop().needs.declarations.keys() - found
+            found |= new
+            pending += new
+        return sorted(found, key=lambda declaration: declaration.serial)
+
+    def whole(self) -> Context:
+        """With all that its ancestors mention."""
+        ancestry = self.ancestry()
+        return Context(*(declaration.needs for declaration in ancestry), *ancestry, self)
+
+    def of_symbols(self) -> Context:
+        """Only the user's symbols and decimals, from all its ancestry."""
+        whole = self.whole()
+        whole.declarations.clear()
+        return whole
+
+    def names(self) -> set[str]:
+        whole = self.whole()
+        return set(whole.symbols).union(*(declaration.names for declaration in whole.declarations))
+
+    def own_symbols(self) -> dict[str, sp.Symbol]:
+        """The objects to give back, by name."""
+        whole = self.whole()
+        return whole.symbols | {name: own for known in whole.declarations for name, own in known.spelt.items()}
+
+    def model(self) -> Model:
+        ancestry, whole = self.ancestry(), self.whole()
+        owners = _owners(ancestry)
+        for user in (*ancestry, None):
+            for name in (user.needs if user else self).symbols.keys() & owners.keys():
+                _check_stands_for(name, owners[name], user)
+        parts = {part: tuple(item for known in ancestry for item in getattr(known.part, part)) for part in _PARTS}
+        spellings = whole.spellings | {number: text for known in ancestry for number, text in known.part.spellings}
+        model = Model(**parts, spellings=tuple(spellings.items()))
+        free = [theirs for name, theirs in whole.symbols.items() if name not in owners]
+        assumed = (Condition(holds) for holds in map(assumption, free) if holds is not sp.true)
+        return replace(
+            model,
+            symbols=tuple(dict.fromkeys((*model.symbols, *(symbol(name_of(theirs)) for theirs in free)))),
+            assumptions=(*assumed, *model.assumptions),
+            remarks=tuple(dict.fromkeys(model.remarks)),
+        )
+
+
+def _owners(declarations: list[Declaration]) -> dict[str, Declaration]:
+    owners: dict[str, Declaration] = {}
+    for declaration in declarations:
+        for name in declaration.names:
+            if declaration.unfinished:
+                raise BadSyntax(f"the chain `{name}` has no rule", f"Give it one: `{name}.then(lambda previous: ...)`.")
+            if owners.setdefault(name, declaration) is not declaration:
+                raise BadSyntax(
+                    f"two different variables are called `{name}`",
+                    "Give each a name of its own. If you made it again, also make again what was built on the old one.",
+                )
+    return owners
+
+
+def _check_stands_for(name: str, owner: Declaration, user: Declaration | None) -> None:
+    """A user's symbol is taken for the variable of its name, unless that cannot have been meant."""
+    too_late = user and (user.part.assumptions or (user.part.variables and owner.serial >= user.serial))
+    if too_late or owner.unnamed or symbol(name) not in owner.takes or _is_sequence(owner.part, symbol(name)):
+        raise BadSyntax(
+            f"`{name}` is the name of both a sympy symbol and a random variable",
+            "Rename one of them. Where you mean the variable, use the object that `rv` or `iid` gave you.",
+        )
+
+
+def _is_sequence(model: Model, own: sp.Symbol) -> bool:
+    return own in model.owners and model.owners[own].index is not None
+
+
+def name_of(theirs: sp.Symbol) -> str:
+    return f"{theirs.name}_{theirs.dummy_index}" if theirs.is_Dummy else plain_name(theirs.name)
+
+
+def assumption(theirs: sp.Symbol) -> Boolean:
+    """What `positive=True` and its kin say."""
+    own, least = symbol(name_of(theirs)), int(bool(theirs.is_integer))
+    signs = (
+        (theirs.is_positive, own >= 1 if least else own > 0),
+        (theirs.is_negative, own <= -1 if least else own < 0),
+        (theirs.is_nonnegative, own >= 0),
+        (theirs.is_nonpositive, own <= 0),
+        (theirs.is_nonzero, sp.Ne(own, 0)),
+    )
+    return sp.And(next((holds for known, holds in signs if known), sp.true), Whole(own) if least else sp.true)
+
+
+def caller() -> Place | None:
+    """The user's line that is running, for a later refusal to point back to."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("exactbayes", "functools"):
+        frame = frame.f_back
+    source = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
+    return Place(frame.f_code.co_filename, frame.f_lineno, source, 1, len(source)) if source else None

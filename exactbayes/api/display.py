@@ -1,0 +1,133 @@
+"""Showing results: as text, LaTeX and Markdown, and as maths in Jupyter."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+from exactbayes.calculus.exact import long_integers
+from exactbayes.errors import BadData
+from exactbayes.model.answers import Answer
+from exactbayes.render.style import Style
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from exactbayes.render.figures import Panel
+
+File = str | os.PathLike[str]
+_DISPLAYED = re.compile(r"(\$\$[^$]*\$\$\s*)+")
+
+
+class Options(TypedDict, total=False):
+    digits: int
+    """Significant digits in each decimal."""
+    full: bool
+    """Print huge numbers and long tables whole."""
+    hints: bool
+    """Judge a check without giving the right answer away."""
+    colour: bool
+    """Colour prior, likelihood and posterior."""
+
+
+class Shown:
+    def _printed(self, form: str, style: Style) -> str:
+        raise NotImplementedError
+
+    def _as(self, form: str, options: Options) -> str:
+        with long_integers():
+            return self._printed(form, Style(**options)).replace("; --full prints", "; `.text(full=True)` prints")
+
+    def text(self, **options: Unpack[Options]) -> str:
+        """As the command prints it."""
+        return self._as("text", options)
+
+    def latex(self, **options: Unpack[Options]) -> str:
+        """LaTeX, ready to paste."""
+        return self._as("latex", options)
+
+    def markdown(self, **options: Unpack[Options]) -> str:
+        """Markdown, ready to paste."""
+        return self._as("markdown", options)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def _repr_latex_(self) -> str | None:
+        """Only for sheer formulas: some notebooks prefer this form, and none of them sets LaTeX's tables."""
+        return text if _DISPLAYED.fullmatch(text := self._repr_markdown_()) else None
+
+
+class Steps(Shown):
+    """A worked solution."""
+
+    def __init__(self, answers: Sequence[Answer]) -> None:
+        self._answers = answers
+
+    def _printed(self, form: str, style: Style) -> str:
+        from exactbayes.render.steps import worked_text
+
+        return "\n\n".join(worked_text(answer, form, style) for answer in self._answers)
+
+
+class Plot:
+    """A figure. It shows in Jupyter, and `save` writes it."""
+
+    def __init__(self, panels: Sequence[Panel], colour: bool) -> None:
+        self._panels, self._colour = panels, colour
+
+    def save(self, file: File) -> None:
+        """Write a .png, .svg or .pdf file, or .tex for pgfplots."""
+        write(file, self._image(ending(file, ("png", "svg", "pdf", "tex"))))
+
+    def latex(self) -> str:
+        """The figure for pgfplots."""
+        return self._image("tex").decode()
+
+    def figure(self) -> Figure:
+        """A matplotlib figure to go on with. pyplot is not involved."""
+        from exactbayes.render.figures.drawing import figure
+
+        return figure(self._panels, self._colour)
+
+    def _image(self, kind: str) -> bytes:
+        from exactbayes.render.figures import image
+
+        return image(self._panels, kind, self._colour)
+
+    def _repr_png_(self) -> bytes:
+        return self._image("png")
+
+    def __repr__(self) -> str:
+        return f"<a figure of {len(self._panels)} panel(s); .save('figure.png') writes it>"
+
+
+def drawn(answers: Sequence[Answer], file: File | None, together: bool, updates: bool, colour: bool) -> Plot:
+    from exactbayes.render import figures
+
+    with long_integers():
+        each = figures.updates if updates else figures.panels_of
+        panels = [figures.overlay(answers)] if together else [panel for answer in answers for panel in each(answer)]
+    plot = Plot(panels, colour)
+    if file is not None:
+        plot.save(file)
+    return plot
+
+
+def ending(file: File, kinds: tuple[str, ...]) -> str:
+    if (kind := Path(file).suffix[1:].lower()) not in kinds:
+        raise BadData(f"cannot tell what to write to {file}", f"End its name with one of .{', .'.join(kinds)}.")
+    return kind
+
+
+def write(file: File, content: bytes) -> None:
+    try:
+        Path(file).write_bytes(content)
+    except OSError as error:
+        raise BadData(f"cannot write {file}: {error.strerror}", "Give another file.") from None

@@ -1,0 +1,358 @@
+"""A distribution, whether it was stated or has been worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import sympy as sp
+
+from exactbayes.api import floats, marginals, questions, updating
+from exactbayes.api.answers import Answer, asked
+from exactbayes.api.asking import Knowledge
+from exactbayes.api.context import Context, Declaration
+from exactbayes.api.intake import Input, Intake, NotAValue
+from exactbayes.api.results import Outlet
+from exactbayes.api.statements import assume
+from exactbayes.api.terms import Event, Term
+from exactbayes.api.updating import Subject
+from exactbayes.api.variables import Prior, slot
+from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.facts import Facts
+from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
+from exactbayes.inference import obligations
+from exactbayes.inference.answering import answer
+from exactbayes.language import laws as sizes
+from exactbayes.language import lists
+from exactbayes.model import answers, laws
+from exactbayes.model.model import Case
+from exactbayes.model.questions import Query
+from exactbayes.model.spellings import spelled
+from exactbayes.render.formulas import as_latex, as_text
+from exactbayes.render.notation import Notation
+
+KINDS: dict[str, type[Distribution]] = {}
+"""Each public class by its name, so that a posterior that is a Beta is an instance of `Beta`."""
+
+_OTHER_NAMES = {
+    "ppf": "quantile(level)", "variance": "var()", "E": "mean()", "expectation": "mean()", "map": "mode()",
+    "MAP": "mode()", "credible_interval": "interval(level)", "ci": "interval(level)", "hpd": "hdi(level)",
+    "density": "pdf(x)", "prob": "P(event)", "probability": "P(event)", "params": "parameters", "args": "parameters",
+    "posterior": "update(likelihood, data)", "observe": "update(likelihood, data)", "fit": "update(likelihood, data)",
+    "marginal_likelihood": "evidence", "predict": "predictive()", "truncate": "truncated(low, high)",
+    "derivation": "steps", "to_latex": "latex()", "name": "family", "given": "update(event)",
+}  # fmt: skip
+
+
+class Distribution(Answer, Prior):
+    """A prior, a posterior or a predictive. All are immutable, and their summaries are plain sympy."""
+
+    __hash__ = None  # type: ignore[assignment]
+    __array_ufunc__: ClassVar[None] = None
+
+    _law: laws.Law | None = None
+    """As it was stated; None for one that was worked out."""
+    _context: Context
+    _own: tuple[sp.Symbol, ...] = ()
+    """The symbols that its formula was written in."""
+
+    def __init__(self) -> None:
+        raise BadSyntax("`Distribution` is what all distributions have in common", "Use one such as `Beta` or `Table`.")
+
+    def __init_subclass__(cls) -> None:
+        KINDS.setdefault(cls.__name__, cls)
+
+    def _state(self, law: laws.Law, context: Context, own: tuple[sp.Symbol, ...] = ()) -> None:
+        with long_integers():
+            for needed in obligations.of_law(law, tuple(map(slot, range(sizes.size(law))))):
+                if needed.condition is sp.false:
+                    cause = needed.message.replace("`proportional {...}`", "`proportional=True`")
+                    raise InvalidDistribution(cause, "Correct the arguments.")
+        self._law, self._context, self._own = law, context, own
+
+    def _stated(self) -> tuple[tuple[Case, ...], Context]:
+        if self._law is None:
+            law, context = marginals.as_prior(self._found, self._knowledge.context)
+            return (Case(law),), context
+        return (Case(self._law),), self._context
+
+    @cached_property
+    def _subject(self) -> Subject:
+        return Subject.drawn_from(self, self._own, ["x"])
+
+    @cached_property
+    def _knowledge(self) -> Knowledge:  # type: ignore[override]
+        return self._subject.knowledge
+
+    @cached_property
+    def _found(self) -> answers.Distribution:  # type: ignore[override]
+        found = answer(self._knowledge.asked(self._subject.term)[0])
+        assert isinstance(found, answers.Distribution)
+        return found
+
+    @property
+    def _variables(self) -> tuple[sp.Symbol, ...]:
+        return self._found.marginal.variables
+
+    def _answer(self, question: Callable[..., Term], *arguments: Input) -> Any:
+        subject = self._subject
+        return asked(subject.knowledge, question(*arguments, given=subject.conditions))._bare()
+
+    def update(self, likelihood: Input, data: Input = None) -> Distribution:
+        """The posterior. The likelihood is one of these:
+
+        - a family or a function of the unknown that gives a distribution, with data: `update(Bernoulli, [1, 0, 1])`,
+          `update(lambda p: Binomial(10, p), 7)`;
+        - a formula, `update(t**7 * (1 - t)**3)`, or an event, `update(t > 0.5)`, or a function that gives either;
+        - a dict of each value's likelihood, or of each value's distribution for the data.
+        """
+        return self._of(self._unknown(likelihood).observing(likelihood, data))
+
+    def predictive(self, likelihood: Input = None) -> Distribution:
+        """The distribution of the next draw: from this likelihood, or else from that of the last update."""
+        return self._of(self._unknown(likelihood).predicted(likelihood))
+
+    def _unknown(self, likelihood: Input) -> Subject:
+        if self._law is None:
+            return self._subject
+        return Subject.drawn_from(self, self._own, *updating.suggested_names(self._law, self._context, likelihood))
+
+    @staticmethod
+    def _of(subject: Subject) -> Distribution:
+        find, knowledge = subject.knowledge.asked(subject.conditioned)
+        return worked_out(answer(find), knowledge, subject)
+
+    def assuming(self, *conditions: Input) -> Distribution:
+        """The same, with more known of its symbols: `Beta(a, b).assuming(a > 1, b > 1)`."""
+        statement = assume(*conditions)
+        if self._law is None:
+            return self._of(replace(self._subject, knowledge=self._knowledge.told(statement)))
+        return self._restated(type(self), self._law, statement._stated())
+
+    def truncated(self, *ends: Input) -> Distribution:
+        """Cut to a range and normalized: `Normal(0, sd=2).truncated(0, sympy.oo)`. It also takes a sympy interval."""
+        ((case,), _), intake = self._stated(), Intake()
+        if sizes.size(case.law) != 1 or isinstance(case.law, laws.Urn):
+            raise BadSyntax("only one number at a time can be truncated", "Restrict it with `require`.")
+        ends = tuple(sp.oo * (2 * side - 1) if end is None else end for side, end in enumerate(ends))
+        return self._restated(Distribution, laws.Truncated(case.law, intake.span(*ends)), intake)
+
+    def _restated(self, kind: type[Distribution], law: laws.Law, more: Context | Declaration) -> Distribution:
+        restated = object.__new__(kind)
+        restated._state(law, Context(self._stated()[1], more), self._own)
+        return restated
+
+    @property
+    def variable(self) -> Term:
+        """The random variable that has this distribution, for `P` and `expect`."""
+        return self._subject.term
+
+    @property
+    def evidence(self) -> sp.Expr:
+        """The probability or density of all the data that it has been updated with."""
+        return asked(self._knowledge, questions.evidence())._bare()
+
+    @property
+    def _named(self) -> laws.Named | None:
+        return self._law if isinstance(self._law, laws.Named) else self._found.law
+
+    @property
+    def family(self) -> str | None:
+        """The name of its family, if it has one."""
+        return self._named.family.name if self._named else None
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Its family's arguments, under the keywords that rebuild it."""
+        if (law := self._named) is None:
+            return {}
+        outlet = Outlet(self._context.own_symbols(), Facts()) if law is self._law else self._outlet
+        keywords = [keyword for keyword, _ in law.written] or law.family.parameters
+        return {keyword: outlet(value) for keyword, (_, value) in zip(keywords, spelled(law), strict=True)}
+
+    @property
+    def table(self) -> dict[Any, sp.Expr]:
+        """Each value that is listed with its own probability: all of a finite distribution, or the point masses."""
+        atoms, outlet = self._found.marginal.atoms.items(), self._outlet
+        return {outlet(key[0] if len(key) == 1 else sp.Tuple(*key)): outlet(mass) for key, mass in atoms}
+
+    @property
+    def exact(self) -> Any:
+        """The table of a finite distribution; of any other, `pdf()`."""
+        return self.pdf() if self._found.marginal.pieces else self.table
+
+    @property
+    def support(self) -> sp.Set:
+        """The set of one variable's possible values."""
+        marginal = self._found.marginal
+        if len(marginal.variables) > 1 and marginal.pieces:
+            raise Unsupported("the support of several variables is not one set", "Print the distribution to see it.")
+        points = sp.FiniteSet(
+            *(self._outlet.value(key[0] if len(key) == 1 else sp.Tuple(*key)) for key in marginal.atoms)
+        )
+        return sp.Union(points, *(self._outlet.span(piece.spans[0]) for piece in marginal.pieces))
+
+    def pdf(self, *at: Input) -> sp.Expr:
+        """The density or mass. At a number it is that number's; at a symbol, a formula that holds on the support."""
+        intake, subject = Intake(self._knowledge.context), self._subject
+        given = at[0] if len(at) == 1 and len(subject.parts) > 1 else at
+        if at and len(given) != len(subject.parts):
+            raise BadSyntax(f"this density takes {len(subject.parts)} value(s)", "Give one for each variable.")
+        point = [intake.key(part, each) for part, each in zip(subject.parts, given, strict=False)]
+        if any(isinstance(value, lists.Data | sp.Tuple) for value in point):
+            raise BadSyntax("a density is taken at one point", "For many, use `sympy.lambdify(t, d.pdf(t))`.")
+        if point and not any(value.free_symbols for value in point):
+            equations = (sp.Eq(*pair, evaluate=False) for pair in zip(subject.parts, point, strict=True))
+            return self._answer(questions.density, Event(sp.And(*equations), intake))
+        formula, outlet = self._answer(questions.density, subject.term), Outlet(intake.own_symbols(), Facts())
+        return formula.xreplace({self._outlet(own): outlet(x) for own, x in zip(self._variables, point, strict=False)})
+
+    pmf = pdf
+
+    def cdf(self, at: Input = None) -> sp.Expr:
+        """The probability of a value up to this one. At a symbol, a formula that holds on the support."""
+        intake = Intake(self._knowledge.context)
+        point = self._variables[0] if at is None else intake.number(at, floats.check_threshold)
+        if not point.free_symbols:
+            return self.P(self.variable <= Term(point, intake))
+        inside, bounds = marginals.inside(self._found.marginal)
+        knowledge = self._knowledge.told(assume(Event(bounds(intake.adopt(inside)), intake.of_symbols())))
+        formula = asked(knowledge, questions.P(self.variable <= inside, given=self._subject.conditions))._bare()
+        if _is_short_polynomial(formula, inside):
+            formula = sp.expand(formula)
+        return formula.xreplace({inside: Outlet(intake.own_symbols(), Facts())(point)})
+
+    def sf(self, at: Input = None) -> sp.Expr:
+        """The probability of a value above this one."""
+        return 1 - self.cdf(at)
+
+    def P(self, event: Input) -> sp.Expr:
+        """The probability of an event: `P(lambda p: p > 0.5)`, or `P(t > 0.5)` for any one sympy symbol."""
+        return self._answer(questions.P, self._subject.applied(event))
+
+    def expect(self, function: Input) -> sp.Expr:
+        """The mean of a function of it: `expect(lambda p: p*(1 - p))`, or a formula in any one sympy symbol."""
+        return self._answer(questions.E, self._subject.applied(function))
+
+    def _each(self, question: Callable[..., Term], *arguments: Input) -> Any:
+        """Of a vector, a tuple with one for each component."""
+        found = [self._answer(question, Term(part, self.variable._context), *arguments) for part in self._subject.parts]
+        return found[0] if len(found) == 1 else tuple(found)
+
+    def mean(self) -> Any:
+        return self._each(questions.E)
+
+    def var(self) -> Any:
+        return self._each(questions.Var)
+
+    def sd(self) -> Any:
+        return self._each(questions.SD)
+
+    std = sd
+
+    def moment(self, order: Input) -> Any:
+        """The mean of this power of it."""
+        return self._each(lambda x, given: questions.E(x**order, given))
+
+    def median(self) -> Any:
+        return self._each(questions.median)
+
+    def quantile(self, level: Input) -> Any:
+        """The least value whose CDF reaches the level."""
+        return self._each(questions.quantile, level)
+
+    def interval(self, level: Input = "95%") -> Any:
+        """The two ends of the credible interval with equal tails."""
+        return self._each(questions.interval, level)
+
+    def hdi(self, level: Input = "95%") -> Any:
+        """The highest-density region, as two ends for each of its pieces."""
+        return self._each(questions.hdi, level)
+
+    def mode(self) -> Any:
+        """The most probable value; a list if several tie, and an `Interval` for a plateau."""
+        return self._answer(questions.mode, self.variable)
+
+    def entropy(self) -> sp.Expr:
+        """In nats."""
+        return self._answer(questions.entropy, self.variable)
+
+    def __getitem__(self, value: Input) -> sp.Expr:
+        """The probability of one value."""
+        return self.P(self.variable == value)
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._found.marginal.pieces:
+            raise NotAValue("this distribution has no list of values", "Use `.pdf(x)`, or `.parameters`.")
+        return iter(self.table)
+
+    def items(self) -> list[tuple[Any, sp.Expr]]:
+        """Each value of a finite distribution, with its probability."""
+        return list(zip(self, self.table.values(), strict=True))
+
+    def __eq__(self, other: object) -> bool:
+        """Whether they are proven to be the same distribution, under whatever names."""
+        if not isinstance(other, Distribution):
+            return NotImplemented
+        if self is other or (self._law is not None and self._law == other._law):
+            return True
+        return marginals.same(self._found, other._found)
+
+    def _refuse_arithmetic(self, other: Input = None) -> Any:
+        advice = 'Make a variable of it first: `x = rv("x", ...)`. To apply a likelihood use `.update(...)`.'
+        raise NotAValue("a distribution is not a random variable, so it has no arithmetic", advice)
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse_arithmetic
+    __pow__ = __lt__ = __le__ = __gt__ = __ge__ = __float__ = _refuse_arithmetic
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or hasattr(type(self), name):
+            raise AttributeError(name)
+        if name in self.parameters:
+            return self.parameters[name]
+        advice = f": write `.{_OTHER_NAMES[name]}`" if name in _OTHER_NAMES else ""
+        if name in ("rvs", "sample"):
+            advice = ": nothing here is simulated; pass `.parameters` to scipy for that"
+        raise AttributeError(f"a distribution has no `{name}`{advice}", name=name, obj=self)
+
+    def _as_written(self, printer: Callable[[laws.Law, Notation], str]) -> str:
+        assert self._law is not None
+        own = {slot(position): theirs for position, theirs in enumerate(self._own)}
+        with long_integers():
+            law = laws.transformed(self._law, lambda part: part.xreplace(own))
+            return printer(law, Notation(spellings=self._context.spellings))
+
+    def __repr__(self) -> str:
+        if self._law is not None:
+            return self._as_written(as_text)
+        found = self._found
+        if found.law is None or found.provisos:
+            return self.text()
+        return marginals.name_of(found)
+
+    def __str__(self) -> str:
+        return repr(self)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown() if self._law is None else f"$$\n{self._as_written(as_latex)}\n$$"
+
+
+def _is_short_polynomial(formula: sp.Expr, x: sp.Symbol) -> bool:
+    """Books write such a CDF term by term, as integration leaves it."""
+    powers = formula.atoms(sp.Pow)
+    return formula.free_symbols == {x} and formula.is_polynomial(x) and sum(abs(power.exp) for power in powers) <= 6
+
+
+def worked_out(found: answers.Answer, knowledge: Knowledge, subject: Subject | None = None) -> Answer | Any:
+    """The object for an answer of the engine's."""
+    if not isinstance(found, answers.Distribution):
+        return Answer(found, knowledge)
+    unnamed = "Distribution" if found.marginal.pieces else "Table"
+    distribution = object.__new__(KINDS.get(found.law.family.name if found.law else unnamed, Distribution))
+    distribution._found, distribution._knowledge = found, knowledge
+    query = found.find.question
+    assert isinstance(query, Query)
+    distribution._subject = subject or Subject.of(query, knowledge)
+    return distribution

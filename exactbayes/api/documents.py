@@ -1,0 +1,122 @@
+"""Whole problems: solving a text or a file, and making handouts and figures."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import sympy as sp
+
+from exactbayes.api.answers import Result, Verdict
+from exactbayes.api.asking import Knowledge
+from exactbayes.api.display import File, Options, Plot, Shown, Steps, drawn, ending, write
+from exactbayes.api.distribution import worked_out
+from exactbayes.calculus.exact import long_integers
+from exactbayes.checking.run import results
+from exactbayes.errors import BadSyntax, Unsupported
+from exactbayes.language.problem import Entry, load, read
+from exactbayes.model import answers
+from exactbayes.render.answers import answer_text
+from exactbayes.render.style import Style
+
+_FILE_NAME = re.compile(r"[^\n#;]*\.bayes", re.IGNORECASE)
+
+
+class Solution(Shown, Sequence[Any]):
+    """The answers and verdicts of one problem, in order."""
+
+    def __init__(self, parts: Iterable[Any], symbols: Iterable[sp.Symbol] = ()) -> None:
+        self._parts, self._symbols = list(parts), tuple(symbols)
+        self._answers = [part for part in self._parts if isinstance(part, answers.Answer)]
+
+    def __getitem__(self, position: Any) -> Any:
+        if isinstance(position, slice):
+            return Solution(self._answers[position], self._symbols)
+        return result(self._answers[position], self._symbols)
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    def _printed(self, form: str, style: Style) -> str:
+        return "\n\n".join(answer_text(answer, form, style) for answer in self._answers)
+
+    @property
+    def steps(self) -> Steps:
+        """The worked solution of each question."""
+        return Steps(self._answers)
+
+
+def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> Result:
+    knowledge = Knowledge.of(found.find, symbols)
+    return Verdict(found, knowledge) if hasattr(found, "grade") else worked_out(found, knowledge)
+
+
+def entries(problem: File) -> Iterator[Entry]:
+    """A path, or a name that ends in .bayes, is a file; any other string is the problem itself."""
+    if isinstance(problem, os.PathLike) or (isinstance(problem, str) and _FILE_NAME.fullmatch(problem)):
+        return read(load(Path(problem)), str(problem), Path(problem).parent)
+    if not isinstance(problem, str):
+        advice = "For a model made in Python use `given(...)`; to solve an equation, `solve_for`."
+        raise BadSyntax("a problem is a text in the problem language, or a file", advice)
+    return read(problem)
+
+
+def solve(problem: File, *, symbols: Iterable[sp.Symbol] = ()) -> Solution:
+    """Answer each `find` and judge each `check` of a text or a file. Answers use `symbols` for those of their names."""
+    return Solution(results(entries(problem)), symbols)
+
+
+def _parts(problem: Any) -> list[Any]:
+    if isinstance(problem, Solution):
+        return problem._parts
+    if isinstance(problem, Result):
+        return [problem._found]
+    if isinstance(problem, list | tuple):
+        return [part for each in problem for part in _parts(each)]
+    return solve(problem)._parts
+
+
+def notes(
+    *problems: Any,
+    file: File | None = None,
+    form: str = "latex",
+    title: str = "",
+    fragment: bool = False,
+    solutions: bool = True,
+    figures: bool = True,
+    **options: Unpack[Options],
+) -> str:
+    """A handout, as `latex` or `markdown`; a `file` ending in .tex or .md also gets it, and decides the form.
+
+    Each problem is a text, a file, a `Solution`, an answer, or a list of answers about one model.
+    """
+    from exactbayes.render.handout import handout
+
+    if file is not None:
+        form = "latex" if ending(file, ("tex", "md")) == "tex" else "markdown"
+    if form not in ("latex", "markdown"):
+        raise BadSyntax(f"there is no form called {form!r}", 'Write `form="latex"` or `form="markdown"`.')
+    with long_integers():
+        parts = [_parts(problem) for problem in problems]
+        text = handout(
+            parts, form, title=title, fragment=fragment, solutions=solutions, figures=figures, style=Style(**options)
+        )
+    if file is not None:
+        write(file, text.encode())
+    return text
+
+
+def plot(
+    *what: Any, file: File | None = None, together: bool = False, updates: bool = False, colour: bool = True
+) -> Plot:
+    """A panel for each distribution or answer, or for each that a problem asks for; `together` uses one axis."""
+    from exactbayes.render.figures import is_pictured
+
+    found = [part for part in _parts(what) if isinstance(part, answers.Answer) and is_pictured(part)]
+    if not found:
+        advice = "Give a distribution, a likelihood, an interval, or a probability of one variable."
+        raise Unsupported("there is nothing here that can be drawn", advice)
+    return drawn(found, file, together, updates, colour)

@@ -1,0 +1,114 @@
+"""`given`, and the questions that can be asked of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Any, Concatenate, ParamSpec
+
+import sympy as sp
+
+from exactbayes.api import questions, statements
+from exactbayes.api.answers import Answer, Verdict
+from exactbayes.api.asking import Knowledge
+from exactbayes.api.distribution import Distribution, worked_out
+from exactbayes.api.intake import Input, NotAValue
+from exactbayes.errors import BadSyntax
+from exactbayes.inference.answering import answer
+from exactbayes.language.words import listed
+
+Arguments = ParamSpec("Arguments")
+
+
+def _asking(question: Callable[Arguments, Input]) -> Callable[Concatenate[Given, Arguments], Any]:
+    def method(self: Given, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
+        return self.find(question(*arguments, **keywords))._bare()
+
+    own = signature(question)
+    method.__signature__ = own.replace(  # type: ignore[attr-defined]
+        parameters=[Parameter("self", Parameter.POSITIONAL_ONLY), *own.parameters.values()], return_annotation=own.empty
+    )
+    method.__name__, method.__doc__ = question.__name__, question.__doc__
+    return method
+
+
+class Given:
+    """What is known. It never changes: `.given(...)` makes a new one that knows more.
+
+    `seen[x]` is a variable's distribution. `seen.P(...)`, `seen.E(...)` and the other questions give plain sympy, and
+    `seen.find(P(...))` gives the same as an `Answer`, with its steps.
+    """
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+
+    def given(self, *facts: Input) -> Given:
+        """All this, and then these facts."""
+        return Given(self._knowledge.told(*facts))
+
+    def find(self, question: Input) -> Any:
+        """The `Answer` to a question, or the `Distribution` of a variable, an expression or a tuple of them."""
+        find, knowledge = self._knowledge.asked(question)
+        return worked_out(answer(find), knowledge)
+
+    def __getitem__(self, variables: Input) -> Distribution:
+        """`seen[x]`, `seen[x - y]`, `seen[x, y]`, `seen[x | y]`."""
+        if not isinstance(found := self.find(variables), Distribution):
+            raise BadSyntax("`seen[...]` is for the distribution of something random", "Write `seen.find(...)`.")
+        return found
+
+    def __iter__(self) -> Any:
+        raise NotAValue("what is given has no items to go through", "Ask for a variable: `seen[x]`.")
+
+    def check(self, question: Input, answer: Input, *, proportional: bool = False, hints: bool = False) -> Verdict:
+        """Judge someone's answer to a question, as `Answer.check` does."""
+        found: Answer = self.find(question)
+        return found.check(answer, proportional=proportional, hints=hints)
+
+    @property
+    def evidence(self) -> sp.Expr:
+        """The probability or density of everything observed."""
+        return self.find(questions.evidence())._bare()
+
+    P = _asking(questions.P)
+    odds = _asking(questions.odds)
+    E = _asking(questions.E)
+    Var = _asking(questions.Var)
+    SD = _asking(questions.SD)
+    Cov = _asking(questions.Cov)
+    Corr = _asking(questions.Corr)
+    entropy = _asking(questions.entropy)
+    density = _asking(questions.density)
+    mode = _asking(questions.mode)
+    median = _asking(questions.median)
+    quantile = _asking(questions.quantile)
+    interval = _asking(questions.interval)
+    hdi = _asking(questions.hdi)
+    likelihood = _asking(questions.likelihood)
+    mle = _asking(questions.mle)
+    bayes_factor = _asking(questions.bayes_factor)
+    independent = _asking(statements.independent)
+    disjoint = _asking(statements.disjoint)
+    argmin = _asking(questions.argmin)
+    argmax = _asking(questions.argmax)
+    solve_for = _asking(questions.solve_for)
+    least = _asking(questions.least)
+
+    def __repr__(self) -> str:
+        context = self._knowledge.context.whole()
+        names = [name for known in context.declarations for name in sorted(known.names)]
+        return f"<given {len(self._knowledge.observations)} observation(s), about {listed(names) or 'nothing'}>"
+
+
+def given(*facts: Input) -> Given:
+    """What is known, in order: events and data that were seen, given probabilities, and statements.
+
+    `given(y == [1, 0, 1])`, `given(x > 3)`, `given(y[:n])` for data left symbolic, `given(likelihood(formula))`,
+    `given(P(A) == 0.6, independent(A, B))`, `given(require(p < q))`. With no facts, questions are about the prior.
+    """
+    return Given(Knowledge().told(*facts))
+
+
+def find(question: Input) -> Any:
+    """The answer before anything is observed: `find(x + y)`, `find(P(x > 0))`."""
+    return given().find(question)

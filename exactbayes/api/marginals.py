@@ -1,0 +1,108 @@
+"""A distribution that has been worked out: as a prior again, compared with another, and by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.api.context import Context, Declaration
+from exactbayes.api.variables import slot
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.nodes import Choice
+from exactbayes.calculus.spans import Span
+from exactbayes.errors import Unsupported
+from exactbayes.language import arithmetic
+from exactbayes.model import laws
+from exactbayes.model.answers import Distribution, Marginal, Piece
+from exactbayes.model.model import Condition, Model
+from exactbayes.render.answers import Writer
+from exactbayes.render.questions import law_form
+from exactbayes.render.style import Style
+from exactbayes.render.text import text
+
+
+def name_of(found: Distribution) -> str:
+    """`Beta(1, 2)`."""
+    assert found.law
+    with long_integers():
+        return text(law_form(found.law, Writer(found.find, Style()).as_measured))
+
+
+def as_prior(found: Distribution, context: Context) -> tuple[laws.Law, Context]:
+    """Its law, free of the model that it came from."""
+    model, law = found.find.model, found.law or _law_of(found.marginal)
+    mentioned = set().union(*(part.free_symbols for part in laws.expressions(law)))
+    if not mentioned <= {*model.symbols, *map(slot, range(len(found.marginal.variables)))}:
+        raise Unsupported(
+            "this distribution depends on symbolic data or on another variable, so it cannot start a new model",
+            "Go on from it with `.update(...)` or `.given(...)`.",
+        )
+    known, symbols = Context(), context.own_symbols()
+    for own in model.symbols:
+        known.adopt(symbols.get(own.name, sp.Symbol(own.name)))
+    known.spellings = dict(model.spellings)
+    conditions = (*model.assumptions, *map(Condition, found.provisos))
+    return law, Context(known, Declaration(Model(assumptions=conditions), known)) if conditions else known
+
+
+def _law_of(marginal: Marginal) -> laws.Law:
+    table = laws.Table(tuple(marginal.atoms.items()))
+    if not marginal.pieces:
+        return table
+    pieces = _in_slots(marginal)
+    if any(len(piece.spans) < len(marginal.variables) for piece in pieces) or (len(pieces) > 1 < len(pieces[0].spans)):
+        raise Unsupported("this joint distribution has no one formula", "Go on from it with `.update(...)`.")
+    formula = laws.Formula(pieces[0].formula, pieces[0].spans)
+    if len(pieces) > 1:
+        density = sp.S.Zero
+        for piece in reversed(pieces):
+            density = Choice(sp.And(*piece.spans[0].conditions(slot(0))), piece.formula, density)
+        formula = laws.Formula(density, (_hull([piece.spans[0] for piece in pieces]),))
+    if not marginal.atoms:
+        return formula
+    share = sp.Add(*marginal.atoms.values())
+    return laws.Mixture(((share, replace(table, proportional=True)), (1 - share, replace(formula, proportional=True))))
+
+
+def _in_slots(marginal: Marginal) -> list[Piece]:
+    slots = {own: slot(position) for position, own in enumerate(marginal.variables)}
+    return [Piece(p.formula.xreplace(slots), tuple(s.substituted(slots) for s in p.spans)) for p in marginal.pieces]
+
+
+def _hull(spans: list[Span]) -> Span:
+    lows, highs = [span.low for span in spans], [span.high for span in spans]
+    if any(span.integer != spans[0].integer for span in spans):
+        raise Unsupported(
+            "this distribution is partly discrete and partly continuous", "Ask about one value at a time."
+        )
+    return Span(arithmetic.extreme(sp.Min, lows), arithmetic.extreme(sp.Max, highs), spans[0].integer)
+
+
+def inside(marginal: Marginal) -> tuple[sp.Dummy, Callable[[sp.Symbol], Boolean]]:
+    """A new symbol, and the condition that puts it within the range of the one variable."""
+    spans = [piece.spans[0] for piece in marginal.pieces]
+    if not spans or marginal.atoms:
+        return sp.Dummy("x"), lambda _: sp.true
+    hull = _hull(spans)
+    return sp.Dummy("x"), lambda x: sp.And(*(hull if hull.integer else hull.interior).conditions(x))
+
+
+def same(first: Distribution, second: Distribution) -> bool:
+    if first.law is not None and first.law == second.law:
+        return True
+    ours, theirs = first.marginal, second.marginal
+    if ours.atoms.keys() != theirs.atoms.keys() or len(ours.pieces) != len(theirs.pieces):
+        return False
+    pairs = [(mass, theirs.atoms[key], first.facts) for key, mass in ours.atoms.items()]
+    for one, other in zip(_in_slots(ours), _in_slots(theirs), strict=True):
+        if [span.closure for span in one.spans] != [span.closure for span in other.spans]:
+            return False
+        spans = (span if span.integer else span.interior for span in one.spans)
+        within = chain.from_iterable(span.conditions(slot(position)) for position, span in enumerate(spans))
+        pairs.append((one.formula, other.formula, first.facts.given(*within)))
+    return all(compare(*pair).equal for pair in pairs)

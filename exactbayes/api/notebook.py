@@ -1,0 +1,52 @@
+"""The `%%bayes` cell of IPython and Jupyter."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from exactbayes.api.display import drawn
+from exactbayes.api.documents import result
+from exactbayes.checking.run import results
+from exactbayes.errors import BadSyntax, ExactBayesError
+from exactbayes.language.problem import read
+from exactbayes.model.answers import Answer
+
+_FLAGS = ("--steps", "--plot", "--hints", "--full")
+
+
+def register(shell: Any) -> None:
+    shell.register_magic_function(bayes, magic_kind="cell")
+
+
+def bayes(line: str, cell: str) -> None:
+    """Solve the cell as a problem, and show each answer as it is found.
+
+    --steps  show worked solutions
+    --plot   draw what can be drawn
+    --hints  judge checks without giving the right answer
+    --full   print huge numbers and long tables whole
+    """
+    try:
+        _show(line.split(), cell)
+    except ExactBayesError as error:
+        # IPython prints these lines in place of a traceback.
+        vars(error)["_render_traceback_"] = str(error).splitlines
+        raise
+
+
+def _show(flags: list[str], cell: str) -> None:
+    from exactbayes.render.figures import is_pictured
+
+    display = import_module("IPython.display").display
+    if strange := [flag for flag in flags if flag not in _FLAGS]:
+        raise BadSyntax(f"%%bayes has no option {strange[0]}", f"It has {', '.join(_FLAGS)}. The problem starts below.")
+    hints, full = "--hints" in flags, "--full" in flags
+    for found in results(read(f"\n{cell}", "<cell>")):
+        if not isinstance(found, Answer):
+            continue
+        shown = result(found).steps if "--steps" in flags else result(found)
+        forms = {"text/plain": shown.text, "text/markdown": shown.markdown}
+        display({kind: form(hints=hints, full=full) for kind, form in forms.items()}, raw=True)
+        if "--plot" in flags and is_pictured(found):
+            display(drawn([found], None, together=False, updates=False, colour=True))

@@ -1,0 +1,389 @@
+"""Random variables, events and slices, with their operators."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import NoReturn, TypeVar
+
+import sympy as sp
+
+from exactbayes import limits
+from exactbayes.api import floats
+from exactbayes.api.context import Context, caller
+from exactbayes.api.intake import FloatCheck, Input, Intake, NotAValue, Operand, quoted
+from exactbayes.calculus.nodes import fresh, indicator
+from exactbayes.errors import AmbiguousArgument, BadSyntax
+from exactbayes.language import arithmetic, indexing, lists
+from exactbayes.language.scope import is_event, is_list, items_of
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Aggregate, Element, Summary
+from exactbayes.render.formulas import as_latex, as_text
+
+POSITION = fresh("i")
+"""Runs over a slice."""
+Ends = tuple[sp.Expr, sp.Expr]
+Kind = TypeVar("Kind", bound="Term")
+_BRACKETS = "Put each comparison in brackets: `(x > 0) & (y == 1)`."
+
+
+def _operators(build: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> tuple[Callable[[Term, Input], Term], ...]:
+    return lambda self, other: calculated(build, self, other), lambda self, other: calculated(build, other, self)
+
+
+def _comparison(sign: str) -> Callable[[Term, Input], Event]:
+    return lambda self, other: self._compared(sign, other)
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    return arithmetic.exp(exponent) if base is sp.E else arithmetic.power(base, exponent)
+
+
+class Term(Operand):
+    """A random variable, or an expression in some: a number, a label, a vector or a slice.
+
+    Arithmetic gives another, item by item for a vector or a slice; a comparison gives an `Event`.
+    """
+
+    _op_priority = __pandas_priority__ = 10_000
+    __array_ufunc__ = None
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, body: sp.Basic, context: Context, ends: Ends | None = None) -> None:
+        """With `ends`, it is the slice of `body` as `POSITION` runs between them."""
+        self._body, self._context, self._ends = body, context, ends
+
+    @property
+    def _value(self) -> sp.Basic:
+        return self._body if self._ends is None else lists.list_of(self._items())
+
+    def _items(self) -> Sequence[sp.Basic]:
+        if self._ends is None:
+            if not is_list(self._body):
+                raise NotAValue(f"{self._quoted} is one value, so it has no items", "Make a sequence with `iid`.")
+            return items_of(self._body)
+        low, high = self._ends
+        if not (length := high - low + 1).is_Integer:
+            raise NotAValue("a slice of unknown length cannot be written out", "Summarize it, as with `.sum()`.")
+        limits.check("variables", length.p, "this slice")
+        return [arithmetic.substituted(self._body, POSITION, low + step) for step in range(length.p)]
+
+    def _sliced(self) -> tuple[sp.Basic, Ends | None]:
+        if self._ends is None and is_list(self._body):
+            return lists.item(self._body, POSITION), (sp.S.One, sp.Integer(len(items_of(self._body))))
+        return self._body, self._ends
+
+    __add__, __radd__ = _operators(lambda a, b: arithmetic.add([a, b]))
+    __sub__, __rsub__ = _operators(lambda a, b: arithmetic.add([a, -b]))
+    __mul__, __rmul__ = _operators(lambda a, b: arithmetic.multiply([a, b]))
+    __truediv__, __rtruediv__ = _operators(arithmetic.divide)
+    __floordiv__, __rfloordiv__ = _operators(lambda a, b: arithmetic.FUNCTIONS["floor"][0](arithmetic.divide(a, b)))
+    __mod__, __rmod__ = _operators(arithmetic.modulo)
+    __pow__, __rpow__ = _operators(_power)
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+
+    def __neg__(self) -> Term:
+        return calculated(operator.neg, self)
+
+    def __pos__(self) -> Term:
+        return self
+
+    def __abs__(self) -> Term:
+        return calculated(sp.Abs, self)
+
+    def __matmul__(self, other: Input) -> Term:
+        return (self * other).sum()
+
+    __rmatmul__ = __matmul__
+
+    def __eq__(self, other: Input) -> Event:  # type: ignore[override]
+        return self._compared("=", other)
+
+    def __ne__(self, other: Input) -> Event:  # type: ignore[override]
+        return ~self._compared("=", other)
+
+    def _compared(self, sign: str, other: Input) -> Event:
+        if isinstance(other, Event):
+            other._check_compared()
+        intake, (body, ends) = Intake(self._context), self._sliced()
+        if sign != "=":
+            return calculated(partial(arithmetic.relation, sign), self, other, kind=Event, check=floats.check_threshold)
+        if not isinstance(other, Term):
+            other = Term(intake.key(body, other, None if ends else floats.check_threshold), intake)
+        if ends and other._sliced()[1]:
+            return Event(equation(intake, self._value, intake.read(other)), intake)
+        intake, (left, right), ends = aligned([self, other])
+        return Event(equation(intake, left, right), intake, ends)
+
+    def between(self, low: Input, high: Input) -> Event:
+        """The event `low <= x <= high`."""
+        return (self >= low) & (self <= high)
+
+    def isin(self, values: Input) -> Event:
+        """The event that it is one of these values, or lies in this `range` or sympy interval."""
+        if (
+            isinstance(values, sp.Set | range)
+            and not isinstance(values, sp.FiniteSet)
+            and getattr(values, "step", 1) == 1
+        ):
+            intake = Intake(self._context)
+            span = intake.span(values)
+            return calculated(lambda x: lists.within(x, span), Term(self._body, intake, self._ends), kind=Event)
+        if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+            raise BadSyntax("`isin` takes a list of values", "Write, for example, `x.isin([1, 3, 5])`.")
+        return connected(sp.Or, *(self == value for value in values))
+
+    def __and__(self, other: Input) -> Event:
+        return connected(sp.And, self, other, joins=True)
+
+    def __or__(self, other: Input) -> Event:
+        return Bar(self, other)
+
+    def __ror__(self, other: Input) -> Event:
+        return Bar(other, self)
+
+    __rand__ = __and__
+
+    def __xor__(self, other: Input) -> NoReturn:
+        raise BadSyntax("in Python `^` is not a power", "Write `x**2`; for just one of two events, `A != B`.")
+
+    __rxor__ = __xor__
+
+    def __invert__(self) -> Event:
+        return connected(sp.Not, self)
+
+    def __getitem__(self, index: Input) -> Term:
+        """An item, counted from 1; `[:n]` is the first n."""
+        intake, (body, ends) = Intake(self._context), self._sliced()
+        low, high = ends or self._items()
+        if isinstance(index, slice):
+            last = low + first_few(intake, index) - 1
+            if (last - high).is_positive:
+                raise BadSyntax(f"{self._quoted} has only {high - low + 1} items", "Take fewer.")
+            return wrapped(body, intake, (low, last))
+        position = intake.number(index)
+        if position.is_Number and (
+            position < 1 or not position.is_Integer or (position - (high - low + 1)).is_positive
+        ):
+            advice = "Items count from 1, as in a book: the first is `[1]`. Or unpack them: `a, b, c = p`."
+            raise BadSyntax(f"{self._quoted} has no item {position}", advice)
+        if self._ends is None:
+            return Term(lists.item(self._body, position), intake)
+        return wrapped(arithmetic.substituted(body, POSITION, low + position - 1), intake)
+
+    def __iter__(self) -> Iterator[Term]:
+        return (wrapped(item, self._context) for item in self._items())
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    def _summary(self, name: str) -> Term:
+        intake, (body, ends) = Intake(self._context), self._sliced()
+        if ends is None:
+            asked = {"mean": "E", "var": "Var", "sd": "SD"}.get(name)
+            advice = f"For a random variable ask `given(...).{asked}(x)`." if asked else "Take a slice: `x[:5]`."
+            raise BadSyntax(f"`.{name}()` summarizes a slice or a vector, but {self._quoted} is one value", advice)
+        if is_list(body):
+            raise BadSyntax(f"`.{name}()` summarizes numbers, not vectors", "Pick a component: `y.component(2)[:5]`.")
+        body, length = intake.numeric(body), ends[1] - ends[0] + 1
+        drawn = any(draw.index.has(POSITION) for draw in body.atoms(Element))
+        if length.is_Integer and (not drawn or length.p < (2 if name in ("var", "sd") else 1)):
+            return Term(indexing.of_values(name, [intake.numeric(item) for item in self._items()]), intake)
+        return Term(Aggregate(Summary(name), body, POSITION, *ends), intake)
+
+    def sum(self) -> Term:
+        return self._summary("sum")
+
+    def prod(self) -> Term:
+        return self._summary("product")
+
+    def mean(self) -> Term:
+        return self._summary("mean")
+
+    def var(self) -> Term:
+        """The sample variance of a slice, which divides by n - 1."""
+        return self._summary("var")
+
+    def sd(self) -> Term:
+        return self._summary("sd")
+
+    def min(self) -> Term:
+        return self._summary("min")
+
+    def max(self) -> Term:
+        return self._summary("max")
+
+    def count(self) -> Term:
+        """How many of a slice of events happen."""
+        return connected(sp.And, self).sum()
+
+    def all(self) -> Event:
+        return (~self).sum() == 0
+
+    def any(self) -> Event:
+        return self.count() != 0
+
+    def __bool__(self) -> NoReturn:
+        if self._holds_question:
+            self._refuse_value()
+        raise NotAValue(
+            f"{self._quoted} is random, so Python cannot take it as true or false",
+            "For `and`, `or` and `not` write `&`, `|` and `~`, with each comparison in brackets.\n"
+            "For `a < x < b` write `(a < x) & (x < b)`, and for `x in [1, 2]` write `x.isin([1, 2])`.\n"
+            "For `if`, `max` and `min` write `where(event, a, b)`, `maximum(a, b)` and `minimum(a, b)`.",
+        )
+
+    def _refuse_value(self, *_: object, **__: object) -> NoReturn:
+        if self._holds_question:
+            advice = "Ask it: `given(...).P(A)` or `find(P(A)).exact`. State `P(A) == P(B)` one pair at a time."
+            raise NotAValue(f"{self._quoted} is a question that has not been asked yet", advice)
+        raise NotAValue(
+            f"{self._quoted} is not a value that math, numpy or sympy can take",
+            "Use this package's `exp`, `log`, `sqrt` and `where`, or `apply(sympy.erf, x)` for any function.\n"
+            "To index a list by it write `vector(values)[i]`; for a dict, `lookup(x, table)`.",
+        )
+
+    __float__ = __index__ = __array__ = _refuse_value
+
+    @property
+    def _holds_question(self) -> bool:
+        return bool(self._body.has(Query))
+
+    @property
+    def _quoted(self) -> str:
+        return f"`{self!r}`" if self._ends else quoted(self._body)
+
+    def _printed(self, printer: Callable[[sp.Basic], str], dots: str) -> str:
+        if self._ends is None:
+            return printer(self._body)
+        first, last = (printer(self._body.xreplace({POSITION: end})) for end in self._ends)
+        return f"[{first}, {dots}, {last}]"
+
+    def __repr__(self) -> str:
+        return self._printed(as_text, "...")
+
+    def _repr_latex_(self) -> str:
+        return "$" + self._printed(as_latex, r"\dots") + "$"
+
+
+class Event(Term):
+    """Something that happens or does not. `&`, `|` and `~` are and, or and not; in arithmetic it is 1 or 0."""
+
+    def __init__(self, body: sp.Basic, context: Context, ends: Ends | None = None) -> None:
+        super().__init__(body, context, ends)
+        self._place, self._is_joined = caller(), False
+
+    @property
+    def _value(self) -> sp.Basic:
+        if self._ends:
+            raise BadSyntax(f"{self._quoted} is many events", "Write `.all()`, `.any()` or `.count()` after it.")
+        return self._body
+
+    def _check_compared(self) -> None:
+        if self._is_joined:
+            raise BadSyntax("in Python `&` and `|` bind more tightly than a comparison", _BRACKETS)
+
+    def _compared(self, sign: str, other: Input) -> Event:
+        self._check_compared()
+        return super()._compared(sign, other)
+
+
+class Bar(Event):
+    """`left | right`, which Python reads as "or" and a book as "given". Where it is used decides which."""
+
+    def __init__(self, left: Input, right: Input) -> None:
+        self.left, self.right = left, right
+        self._place, self._is_joined = caller(), True
+
+    @cached_property
+    def _either(self) -> Event:
+        return connected(sp.Or, self.left, self.right, joins=True)
+
+    _body = property(lambda self: self._either._body)
+    _context = property(lambda self: self._either._context)
+    _ends = property(lambda self: self._either._ends)
+
+    def check_one_reading(self, question: str) -> None:
+        """Between two events, directly inside a question, it has both."""
+        if not isinstance(self.left, Bar):
+            a, b = (
+                repr(side) if repr(side).isidentifier() else name
+                for side, name in ((self.left, "A"), (self.right, "B"))
+            )
+            raise AmbiguousArgument(
+                f'in `{question}({a} | {b})` the bar may mean "given" or "or"',
+                f"Write one of:\n  {question}({a}, given={b})\n  {question}(any_of({a}, {b}))",
+            )
+
+
+def wrapped(body: sp.Basic, context: Context, ends: Ends | None = None) -> Term:
+    return (Event if is_event(body) else Term)(body, context, ends)
+
+
+def aligned(
+    operands: Iterable[Input], check: FloatCheck = floats.check_parameter
+) -> tuple[Intake, list[sp.Basic], Ends | None]:
+    """The operands' expressions. Slices and lists among them move together, between the ends of the first."""
+    intake, bodies, ends = Intake(), [], None
+    for operand in operands:
+        if not isinstance(operand, Term):
+            is_one = isinstance(operand, str) or not isinstance(operand, Iterable)
+            operand = Term(intake.read(operand, check if is_one else None), Context())
+        body, own = operand._sliced()
+        intake.absorb(operand._context)
+        if own and (ends := ends or own) != own:
+            if own[1] - own[0] != ends[1] - ends[0]:
+                raise BadSyntax("these slices or lists differ in length", "Give them the same length.")
+            body = body.xreplace({POSITION: POSITION + own[0] - ends[0]})
+        bodies.append(body)
+    return intake, bodies, ends
+
+
+def calculated(
+    build: Callable[..., sp.Basic],
+    *operands: Input,
+    kind: type[Kind] = Term,  # type: ignore[assignment]
+    check: FloatCheck = floats.check_parameter,
+) -> Kind:
+    """A function of numbers."""
+    intake, bodies, ends = aligned(operands, check)
+    if any(map(is_list, bodies)):
+        raise BadSyntax("arithmetic takes numbers and vectors, not lists of vectors", "Pick one row or component.")
+    return kind(build(*map(intake.numeric, bodies)), intake, ends)
+
+
+def connected(build: Callable[..., sp.Basic], *operands: Input, joins: bool = False) -> Event:
+    """A function of events. With `joins` it was written with an operator, whose operands may have been misread."""
+    for operand in operands:
+        if not isinstance(operand, Operand | sp.logic.boolalg.Boolean):
+            raise BadSyntax(f"{operand!r} is not an event", _BRACKETS)
+    intake, bodies, ends = aligned(operands, floats.check_threshold)
+    event = Event(build(*map(intake.as_event, bodies)), intake, ends)
+    event._is_joined = joins
+    return event
+
+
+def equation(intake: Intake, left: sp.Basic, right: sp.Basic) -> sp.Basic:
+    if is_list(left) != is_list(right) or (is_list(left) and len(items_of(left)) != len(items_of(right))):
+        raise BadSyntax(f"{quoted(left)} and {quoted(right)} differ in length", "Give both sides the same length.")
+    if is_list(left):
+        limits.check("terms", len(items_of(left)), "this comparison")
+        return sp.And(*(equation(intake, *pair) for pair in zip(items_of(left), items_of(right), strict=True)))
+    left, right = (indicator(side) if is_event(side) else side for side in (left, right))
+    intake.check_possible(left, [right])
+    return arithmetic.relation("=", left, right)
+
+
+def first_few(intake: Intake, index: slice) -> sp.Expr:
+    """The n of `[:n]`: the one slice that means the same in Python and in a book."""
+    if index.start is not None or index.step is not None or index.stop is None:
+        low, high = (default if end is None else end for end, default in ((index.start, 1), (index.stop, "n")))
+        raise AmbiguousArgument(
+            "Python's slices count from 0 and leave out their end, but draws and items count from 1",
+            f"Write `x[:n]` for the first n, or `x.draws({low or 1}, {high})` for a run with both ends in it.",
+        )
+    count = intake.number(index.stop)
+    if count.is_Number and not (count.is_Integer and count >= 0):
+        raise BadSyntax("a slice holds a whole number of items", "Write, for example, `x[:5]`.")
+    return count

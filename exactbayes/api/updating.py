@@ -1,0 +1,236 @@
+"""The model behind `prior.update(likelihood, data)`: one unknown, and the draws that depend on it."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+
+import sympy as sp
+
+from exactbayes.api import questions
+from exactbayes.api.asking import Knowledge
+from exactbayes.api.cases import Cases
+from exactbayes.api.context import Context, name_of
+from exactbayes.api.functions import lookup
+from exactbayes.api.intake import Input, Intake, NotAValue
+from exactbayes.api.sequences import Sequence
+from exactbayes.api.terms import Event, Term, wrapped
+from exactbayes.api.variables import INDEX, Prior, declared, parameters, whole_value
+from exactbayes.calculus.nodes import Label, symbol
+from exactbayes.errors import AmbiguousArgument, BadSyntax
+from exactbayes.inference.answering import answer
+from exactbayes.language import laws as sizes
+from exactbayes.language.scope import is_list, items_of
+from exactbayes.model import answers, laws
+from exactbayes.model.model import Case
+from exactbayes.model.questions import Ask, Query
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a distribution is the distribution of."""
+
+    term: Term
+    knowledge: Knowledge
+    conditions: tuple[Term, ...] = ()
+    """What stood after the bar."""
+    draws: tuple[tuple[tuple[Case, ...], Sequence], ...] = ()
+    """The sequences of data so far, each with its law; that of the last update comes last."""
+
+    @classmethod
+    def of(cls, query: Query, knowledge: Knowledge) -> Subject:
+        context, parts = knowledge.context, query.subjects
+        conditions = [query.given] * (query.given is not sp.true) + list(query.held)
+        term = Term(parts[0] if len(parts) == 1 else sp.Tuple(*parts), context)
+        return cls(term, knowledge, tuple(wrapped(condition, context) for condition in conditions))
+
+    @classmethod
+    def drawn_from(
+        cls, prior: Prior, own: tuple[sp.Symbol, ...], names: list[Input], avoid: Iterable[str] = ()
+    ) -> Subject:
+        """A new variable. It is called by the symbols of the prior's formula, or else as `names` suggests."""
+        ((case,), context), chosen = prior._stated(), own or names
+        taken, size = context.names() | set(avoid), 1 if sizes.is_vector(case.law) else sizes.size(case.law)
+        if len(chosen) != size:
+            chosen = list("xyzuvw" * size)[:size]
+        free = [each if isinstance(each, sp.Symbol) and name_of(each) not in taken else None for each in chosen]
+        for position, each in enumerate(chosen):
+            free[position] = free[position] or _unused(str(each), taken)
+            taken.add(str(free[position]))
+        declaration = declared(tuple(free), prior)
+        declaration.unnamed = not declaration.spelt
+        return cls(
+            Term(whole_value(*declaration.part.variables), Context(declaration)), Knowledge(Context(declaration))
+        )
+
+    @property
+    def parts(self) -> tuple[sp.Expr, ...]:
+        return items_of(value) if is_list(value := self.term._value) else (value,)
+
+    @property
+    def conditioned(self) -> Term:
+        return questions.Wording(Ask.DISTRIBUTION, self.conditions).about(self.term)
+
+    def applied(self, function: Input) -> Input:
+        """A function, a dict or a formula in a sympy symbol, as a function of this variable."""
+        if isinstance(function, Mapping):
+            return self._by_value(function)
+        if isinstance(function, type):
+            return self._family(function)
+        if (
+            inspect.isroutine(function)
+            or (callable(function) and not isinstance(function, sp.Expr))
+            or isinstance(function, sp.Lambda)
+        ):
+            return self._called(function)
+        return self._substituted(function)
+
+    def _family(self, family: type) -> Input:
+        try:
+            return family(self.term)
+        except (AmbiguousArgument, BadSyntax) as error:
+            hint = f"Here give a function of the unknown, in the form `lambda {self.term}: {family.__name__}(...)`."
+            raise type(error)(error.cause, f"{error.advice}\n{hint}") from None
+
+    def _called(self, function: Callable[..., Input]) -> Input:
+        """It gets the random variable; if it cannot work with that, each value in turn, or else a sympy symbol."""
+        names = [str(own) for own in function.variables] if isinstance(function, sp.Lambda) else parameters(function)
+        if len(names) not in (1, len(self.parts)):
+            advice = "Write `lambda p: Binomial(10, p)`, and pass the data as the second argument of `update`."
+            raise BadSyntax(
+                f"this function takes {len(names)} arguments, but there are {len(self.parts)} unknown(s)", advice
+            )
+        arguments = list(self.term) if len(names) > 1 else [self.term]
+        try:
+            return function(*arguments)
+        except TypeError as error:
+            if values := self._values():
+                return self._by_value(
+                    {value: function(*value) if len(names) > 1 else function(value) for value in values}
+                )
+            if not isinstance(error, NotAValue) or len(arguments) != len(self.parts):
+                raise
+            symbols = [sp.Dummy() for _ in arguments]
+            try:
+                return self._with(function(*symbols), dict(zip(map(name_of, symbols), self.parts, strict=True)))
+            except TypeError:
+                raise error from None
+
+    def _values(self) -> list[Input]:
+        """Those that it can take, if they are finitely many."""
+        found = answer(self.knowledge.asked(self.term)[0])
+        assert isinstance(found, answers.Distribution)
+        keys = [tuple(v.name if isinstance(v, Label) else v for v in key) for key in found.marginal.atoms]
+        return [] if found.marginal.pieces else [key if len(key) > 1 else key[0] for key in keys]
+
+    def _by_value(self, table: Mapping[Input, Input]) -> Input:
+        if any(isinstance(entry, Prior) for entry in table.values()):
+            return Cases(self.term, table)
+        if len(self.parts) == 1:
+            return lookup(self.term, table)
+        return sum(entry * (self.term == key) for key, entry in table.items())
+
+    def _substituted(self, given: Input) -> Input:
+        """The sympy symbol that has the variable's name stands for it; failing that, the only new one does."""
+        if isinstance(given, Term):
+            return given
+        mentioned, known = _mentioned(given), self.knowledge.context.whole().symbols
+        named = {part.name: part for part in self.parts if part.is_Symbol and part.name in mentioned}
+        new = sorted(mentioned.keys() - known.keys())
+        if not named and len(new) == len(self.parts) == 1:
+            named = {new[0]: self.parts[0]}
+        if not named:
+            raise AmbiguousArgument(
+                f"which of {', '.join(new)} stands for the unknown is not said"
+                if new
+                else "this does not depend on the unknown",
+                "Give a function of it, such as `lambda p: p**k * (1 - p)**(n - k)`.",
+            )
+        return self._with(given, named)
+
+    def _with(self, given: Input, values: Mapping[str, sp.Expr]) -> Input:
+        intake, changes = Intake(), {symbol(name): value for name, value in values.items()}
+        if isinstance(given, Prior):
+            cases, context = given._stated()
+            intake.absorb(context)
+        else:
+            value = intake.read(given).xreplace(changes)
+        intake.symbols = {name: theirs for name, theirs in intake.symbols.items() if name not in values}
+        intake.absorb(self.term._context)
+        return Cases.changed(cases, intake, changes) if isinstance(given, Prior) else wrapped(value, intake)
+
+    def observing(self, likelihood: Input, data: Input) -> Subject:
+        if isinstance(likelihood, list | tuple):
+            raise BadSyntax(
+                "the likelihood comes before the data", "Write, for example, `update(Bernoulli, [1, 0, 1])`."
+            )
+        applied = self.applied(likelihood)
+        if isinstance(applied, Prior) != (data is not None):
+            if data is None:
+                raise BadSyntax("this likelihood needs data", "Give them second: `update(Bernoulli, [1, 0, 1])`.")
+            advice = "Put the data into the formula, or give a distribution: `update(lambda p: Binomial(10, p), 7)`."
+            raise BadSyntax("a likelihood that is a formula takes no data", advice)
+        if data is None:
+            is_event = isinstance(applied, Event)
+            return replace(self, knowledge=self.knowledge.told(applied if is_event else questions.likelihood(applied)))
+        subject, intake = self._drawing(applied), Intake()
+        sequence, values = subject.draws[-1][1], intake.read(data, None)
+        if not is_list(values) or (sequence._is_vector and not any(map(is_list, items_of(values)))):
+            values = intake.read([Term(values, intake)])
+        return replace(subject, knowledge=self.knowledge.told(sequence == Term(values, intake)))
+
+    def _drawing(self, distribution: Prior) -> Subject:
+        """Data from the same law go on in the same sequence."""
+        cases, context = distribution._stated()
+        earlier = [pair for pair in self.draws if pair[0] == cases]
+        if not earlier:
+            size = 1 if sizes.is_vector(cases[0].law) else sizes.size(cases[0].law)
+            if size > 1:
+                raise BadSyntax(
+                    "these data are pairs", "Make their variables with `iid`, and observe them with `given`."
+                )
+            taken = Context(self.knowledge.context, context).names()
+            declaration = declared(_unused("y" if "x" in taken else "x", taken), distribution, INDEX)
+            declaration.unnamed = True
+            (variable,) = declaration.part.variables
+            earlier = [(cases, Sequence(variable.name, variable.symbols, Context(declaration)))]
+        return replace(self, draws=(*(pair for pair in self.draws if pair[0] != cases), *earlier))
+
+    def predicted(self, likelihood: Input) -> Subject:
+        if likelihood is None and not self.draws:
+            raise BadSyntax("there is no likelihood to predict from", "Give one: `predictive(Bernoulli)`.")
+        if likelihood is not None and not isinstance(likelihood := self.applied(likelihood), Prior):
+            raise BadSyntax("a prediction needs a distribution for the data", "Write `predictive(Bernoulli)`, say.")
+        sequence = (self if likelihood is None else self._drawing(likelihood)).draws[-1][1]
+        knowledge = replace(self.knowledge, context=Context(self.knowledge.context, sequence._context))
+        return Subject(Term(knowledge.resolved(sequence.next._value), knowledge.context), knowledge, self.conditions)
+
+
+def _mentioned(given: Input) -> dict[str, sp.Symbol]:
+    if isinstance(given, Prior):
+        return given._stated()[1].symbols
+    intake = Intake()
+    intake.numeric(intake.read(given))
+    return intake.symbols
+
+
+def suggested_names(prior: laws.Law, context: Context, likelihood: Input) -> tuple[list[Input], set[str]]:
+    """What the likelihood calls the unknown, and the names that it uses for other things."""
+    has_labels = isinstance(prior, laws.Table) and isinstance(prior.rows[0][0][0], Label)
+    if inspect.isfunction(likelihood):
+        outside = inspect.getclosurevars(likelihood)
+        others = {name_of(v) for v in (outside.nonlocals | outside.globals).values() if isinstance(v, sp.Symbol)}  # type: ignore[operator]
+        return list(parameters(likelihood)), others
+    if isinstance(likelihood, Prior | sp.Basic):
+        known = context.whole().symbols
+        new = [theirs for name, theirs in _mentioned(likelihood).items() if name not in known]
+        if len(new) == 1:
+            return new, set()
+        return [_unused("theta", set(map(name_of, new)))], set()
+    return ["hypothesis" if has_labels else "theta"], set()
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    return next(each for number in count(1) if (each := f"{name}{number if number > 1 else ''}") not in taken)
