@@ -13,7 +13,7 @@ from importlib import import_module
 from exactbayes import limits
 from exactbayes.cli.console import complain, prepare_streams
 from exactbayes.cli.worker import Worker
-from exactbayes.errors import ExactBayesError
+from exactbayes.errors import BadData, ExactBayesError, printable
 from exactbayes.version import VERSION
 
 _COMMANDS = {
@@ -44,9 +44,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
+    except OSError as error:  # files have their own messages, so this is standard output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
-        return 141
+        if isinstance(error, BrokenPipeError):
+            return 141
+        complain(BadData(f"cannot write the answers: {error.strerror}"))
+        return 2
     return status
 
 
@@ -57,6 +60,8 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         epilog=_EXAMPLE,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    if arguments[:1] and arguments[0].lower().endswith(".bayes"):
+        parser.error(f"say what to do with the file, as in: exactbayes solve {printable(arguments[0])}")
     parser.add_argument("--version", action="version", version=f"exactbayes {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in _COMMANDS.items():

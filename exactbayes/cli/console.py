@@ -5,9 +5,11 @@ from __future__ import annotations
 import codecs
 import io
 import os
+import shutil
 import sys
 from pathlib import Path
 
+from exactbayes import limits
 from exactbayes.errors import BadData, Place, printable
 
 _PATIENCE = 1.5  # seconds of work before its progress is shown
@@ -27,28 +29,40 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
     return "~" if character == "≈" else ascii(character)[1:-1], error.start + 1
 
 
-def complain(error: Exception) -> None:
+def complain(error: Exception | str) -> None:
     sys.stdout.flush()
     print(error, file=sys.stderr, flush=True)
 
 
 def standard_input(names: list[str]) -> bytes:
     """What was piped in, if one of these files is `-`. Only the parent process can read it."""
-    return sys.stdin.buffer.read() if "-" in names else b""
+    if "-" not in names:
+        return b""
+    if sys.stdin is None:
+        raise BadData("standard input is closed", "Name a file instead of `-`.")
+    data: bytes = sys.stdin.buffer.read(min(limits.current().characters + 1, 2**31))
+    limits.check("characters", len(data), "standard input")
+    return data
 
 
 def replace_file(path: str | Path, content: bytes) -> None:
     """Write the whole file or leave the old one as it was."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
+        if Path(path).exists() and not (Path(path).is_file() and os.access(path, os.W_OK)):
+            Path(path).write_bytes(content)  # a pipe or a device takes it; a folder or a locked file refuses
+            return
+        target = Path(path).resolve()
+        draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
         try:
             draft.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise BadData(f"cannot write {path}: {error.strerror}", "Give another file after -o.") from None
+        advice = "Make its folder first" if isinstance(error, FileNotFoundError) else "Close it if it is open"
+        raise BadData(f"cannot write {path}: {error.strerror}", f"{advice}, or give another file after -o.") from None
 
 
 class Status:
@@ -61,7 +75,8 @@ class Status:
     def show(self, place: Place | None, doing: str, seconds: float) -> None:
         if self._is_terminal and seconds > _PATIENCE:
             where = f"{Path(place.file).name}:{place.line}: " if place else ""
-            self._write(printable(f"{where}{doing or 'working'}")[:64] + f" ({seconds:.0f} s)")
+            room = max(shutil.get_terminal_size().columns - 12, 8)  # a line that wraps cannot be rubbed out
+            self._write(printable(f"{where}{doing or 'working'}")[:room] + f" ({seconds:.0f} s)")
 
     def clear(self) -> None:
         self._write("")

@@ -41,13 +41,13 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     style = Style(options.digits, options.full, options.steps, options.hints)
     piped, status, gap = standard_input(options.files), 0, ""
     for name in options.files:
-        records, failure = [], ""
+        records, failure, answered = [], "", False
         if options.form != "json" and len(options.files) > 1:
             print(f"{gap}{_TITLES[options.form].format(printable(name))}")
             gap = "\n"
         try:
             for text, passed in worker.stream(_printed, name, piped, options.form, style):
-                status = max(status, 0 if passed else 1)
+                status, answered = max(status, 0 if passed else 1), True
                 if options.form == "json":
                     records.append(text)
                 else:
@@ -61,6 +61,8 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
                 complain(error)
         if options.form == "json":
             print(f'{{"file": {json.dumps(name)}, "results": [{", ".join(records)}]{failure}}}', flush=True)
+        elif not (answered or failure):
+            complain(f"{printable(name)} asks no question. Add a line such as `find x` or `find P(A | B)`.")
     return status
 
 

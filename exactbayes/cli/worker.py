@@ -10,7 +10,9 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -23,6 +25,7 @@ from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported
 
 Item = TypeVar("Item")
 _TICK = 0.25  # seconds between looks at the clock
+_FRAMES_PER_LEVEL = 50
 
 
 class Worker:
@@ -103,8 +106,16 @@ def _once(job: Callable[..., Item], *arguments: object) -> Iterator[Item]:
     yield job(*arguments)
 
 
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its child, and nothing else keeps the clock."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _serve(pipe: Connection, parents_end: Connection) -> None:
-    parents_end.close()  # so that the pipe breaks, and the child ends, if the parent is killed
+    parents_end.close()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.set_int_max_str_digits(0)
     gc.set_threshold(200_000, 20)  # importing sympy makes many objects and no garbage
@@ -117,25 +128,30 @@ def _serve(pipe: Connection, parents_end: Connection) -> None:
     with suppress(EOFError, ConnectionError), progress.heard_by(note):
         while True:
             job, arguments, allowed = pipe.recv()
-            refusal = None
-            try:
-                with limits.raised(**allowed):
-                    for item in job(*arguments):
-                        pipe.send(("item", item))
-            except ExactBayesError as error:
-                refusal = error
-            except Exception as fault:
-                if os.environ.get("EXACTBAYES_DEBUG") == "1":
-                    raise
-                refusal = _refusal(fault)
-            pipe.send(("end", refusal))
+            with limits.raised(**allowed):
+                pipe.send(("end", _work(pipe, job, arguments)))
+
+
+def _work(pipe: Connection, job: Callable[..., Iterable[object]], arguments: tuple[object, ...]) -> Exception | None:
+    """Send each item, and return what stopped the job, if anything did."""
+    sys.setrecursionlimit(min(max(_FRAMES_PER_LEVEL * limits.current().nesting, 1000), 10**6))
+    try:
+        for item in job(*arguments):
+            pipe.send(("item", item))
+    except ExactBayesError as error:
+        return error
+    except Exception as fault:  # the last resort: no traceback reaches a user
+        if os.environ.get("EXACTBAYES_DEBUG") == "1":
+            traceback.print_exc()
+        return _refusal(fault)
+    return None
 
 
 def _refusal(fault: Exception) -> ExactBayesError:
     if isinstance(fault, MemoryError):
         return Limit("the work needs more memory than there is", "Make the problem smaller.")
     if isinstance(fault, RecursionError):
-        return Limit("the problem is nested too deeply", "Make the problem smaller.")
+        return limits.exceeded("nesting", "the work")
     detail = str(fault).partition("\n")[0][:100]
     return Unsupported(
         f"exactbayes met a fault of its own here ({type(fault).__name__}: {detail})",

@@ -45,8 +45,7 @@ class Builder:
         spellings = self.resolver.spellings
         if new := len(spellings) - len(self._model.spellings):
             self.extend("spellings", *reversed(list(islice(reversed(spellings.items()), new))))
-        while self.resolver.columns:
-            self.extend("remarks", *self.resolver.columns.pop(0).remarks)
+        self.resolver.columns.clear()
         if self._stale:
             self._model, self._stale = replace(self._model, variables=tuple(self._variables.values())), False
         return self._model

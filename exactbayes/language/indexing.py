@@ -119,7 +119,7 @@ def summary(resolver: Resolver, call: Tree) -> sp.Basic:
     if len(call.parts) > 1:
         with resolver.changed(sweep=None) if name not in ("min", "max") else resolver.changed():
             values = [term for part in call.parts for term in _terms(resolver, name, part)]
-        total = _of_values(name, values)
+        total = of_values(name, values)
     else:
         total = _of_slices(resolver, call)
     if name in ("all", "any"):
@@ -153,7 +153,7 @@ def _of_slices(resolver: Resolver, call: Tree) -> sp.Expr:
             raise resolver.refuse(
                 call, f"`{name}` summarizes a slice, such as `x[1..5]`", advice or "Give it a slice or a list."
             )
-        return _of_values(name, terms)
+        return of_values(name, terms)
     if len(terms) != 1:
         raise resolver.refuse(call, f"`{name}` summarizes numbers, not vectors", "Pick a component: `y[1..5][2]`.")
     (body,), (low, high) = terms, sweep.ends
@@ -166,13 +166,13 @@ def _of_slices(resolver: Resolver, call: Tree) -> sp.Expr:
             and body.args[1] == sweep.position
             and low.is_Integer
         ):
-            return _of_values(name, body.args[0].values[low.p - 1 : high.p])
+            return of_values(name, body.args[0].values[low.p - 1 : high.p])
         limits.check("variables", length.p, "this summary")
-        return _of_values(name, [arithmetic.substituted(body, sweep.position, low + step) for step in range(length.p)])
+        return of_values(name, [arithmetic.substituted(body, sweep.position, low + step) for step in range(length.p)])
     return Aggregate(Summary("sum" if name in ("count", "any", "all") else name), body, sweep.position, low, high)
 
 
-def _of_values(name: str, values: Sequence[sp.Expr]) -> sp.Expr:
+def of_values(name: str, values: Sequence[sp.Expr]) -> sp.Expr:
     if name == "product":
         return arithmetic.multiply(values)
     if name in ("sum", "count", "any", "all"):

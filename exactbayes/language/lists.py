@@ -162,10 +162,10 @@ def membership(resolver: Resolver, element: Tree, tree: Tree) -> Boolean:
         inside = resolver.source.typed(tree)[1:-1]
         advice = f"For a set write braces: {resolver.source.rewritten(tree.start, tree.end, '{' + inside + '}')}"
         raise resolver.refuse(tree, "an interval has two ends", advice)
-    return _within(resolver.number(element), span(resolver, tree))
+    return within(resolver.number(element), span(resolver, tree))
 
 
-def _within(value: sp.Expr, span: Span) -> Boolean:
+def within(value: sp.Expr, span: Span) -> Boolean:
     above = relation(">" if span.low_open else ">=", value, span.low) if span.low != -sp.oo else sp.true
     below = relation("<" if span.high_open else "<=", value, span.high) if span.high != sp.oo else sp.true
     return sp.And(above, below, Whole(value) if span.integer else sp.true)
@@ -173,6 +173,6 @@ def _within(value: sp.Expr, span: Span) -> Boolean:
 
 def _on_grid(value: sp.Expr, grid: Grid) -> Boolean:
     if grid.step == 1 and Whole(grid.first) is not sp.false:
-        return _within(value, Span(grid.first, grid.last, integer=True))
+        return within(value, Span(grid.first, grid.last, integer=True))
     steps = (grid.last - grid.first) / grid.step
-    return _within((value - grid.first) / grid.step, Span(sp.S.Zero, steps, integer=True))
+    return within((value - grid.first) / grid.step, Span(sp.S.Zero, steps, integer=True))

@@ -27,6 +27,7 @@ def observe(builder: Builder, group: Tree, place: Place) -> None:
         subject = tree.parts[0] if tree.signs == ["="] else tree
         run = _run_of_draws(resolver, subject)
         if run is None:
+            _check_single(builder, tree)
             events.append(resolver.event(tree))
             continue
         symbols, first, last = run
@@ -43,6 +44,17 @@ def observe(builder: Builder, group: Tree, place: Place) -> None:
             )
     if events:
         builder.observe(Seen(sp.And(*events), place))
+
+
+def _check_single(builder: Builder, tree: Tree) -> None:
+    """A list of data for a variable that was declared without its index."""
+    if tree.signs != ["="] or tree.parts[0].kind != "name" or not tree.parts[1].is_brackets("[]"):
+        return
+    name = tree.parts[0].text
+    meaning = builder.scope.names.get(name)
+    if isinstance(meaning, sp.Symbol) and meaning in builder.owners:
+        advice = f"For repeated draws, declare it with an index: `{name}[i] ~ ...`."
+        raise builder.resolver.refuse(tree.parts[1], f"`{name}` is one value, but this is a list", advice)
 
 
 def _run_of_draws(resolver: Resolver, tree: Tree) -> tuple[tuple[sp.Symbol, ...], sp.Expr, sp.Expr | None] | None:
@@ -108,9 +120,9 @@ def _sample(
 
 
 def _misfit(resolver: Resolver, call: Tree, position: int, name: str, labels: list[str]) -> Exception:
-    where = resolver.columns[-1].describe(position)
-    advice = f"Correct the cell or remove its row; the values of `{name}` are {listed(labels) or 'numbers'}."
-    return resolver.refuse(call, f"{where} is not a value of `{name}`", advice, BadData)
+    column = resolver.columns[-1]
+    cause = f"{column.describe(position)} is not {f'a value of `{name}`' if labels else 'a number'}"
+    return resolver.refuse(call, cause, column.advice(position, labels), BadData)
 
 
 def observe_likelihood(builder: Builder, group: Tree, place: Place) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,10 +25,14 @@ _PLAIN = re.compile(rf"[-+]?{DECIMAL}\s*%?")
 _WITH_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?\s*%?")
 _FRACTION = re.compile(r"([-+]?[0-9]+)/(0*[1-9][0-9]*)")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# Marks of thousands that cannot be decimal marks: a decimal mark follows, they recur, or they are spaces.
 _GROUPED = re.compile(
-    r"[-+]?[1-9][0-9]{0,2}(?:([,.])(?:[0-9]{3}\1)*[0-9]{3}(?!\1)[,.][0-9]+|([\s'’])[0-9]{3}(?:\2[0-9]{3})*(?:[,.][0-9]+)?)"
+    r"[-+]?[1-9][0-9]{0,2}(?:([,.])[0-9]{3}(?=[,.])|([\s'’])[0-9]{3})(?:(?:\1|\2)[0-9]{3})*(?:(?!\1)[,.][0-9]+)?"
 )
-_TOTAL = re.compile(r"(grand |sub)?(totals?|summe?|mean|average|gesamt)\s*:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|summe?|gesamt)\s*:?", re.IGNORECASE)
+_AVERAGE = re.compile(r"(mean|average)\s*:?", re.IGNORECASE)
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*|[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]{1,2}")
+_END = "\ue000end"  # a last row of our own, which an open quote swallows
 
 
 class Row(NamedTuple):
@@ -41,14 +46,24 @@ class Row(NamedTuple):
 
 def readings(path: Path) -> Iterator[list[Row]]:
     """Each way to cut the file into rows: a workbook's sheets, or a text under each separator, likeliest first."""
+    return (rows for _, rows in _readings(path))
+
+
+def _readings(path: Path) -> Iterator[tuple[str, list[Row]]]:
+    """With its separator; a sheet has none."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        yield from _sheets(path)
+        yield from (("", rows) for rows in _sheets(path))
         return
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise BadData(f"{path.name} is in a format that cannot be read", "Save it as .xlsx or .csv.")
-    text = load(path)
-    for separator in sorted(",;\t", key=lambda mark: _evenness(text, mark), reverse=True):
-        yield list(_separated(path, text, separator))
+    text = unicodedata.normalize("NFC", load(path))
+    for rank, separator in enumerate(sorted(",;\t", key=lambda mark: _evenness(text, mark), reverse=True)):
+        *rows, last = _separated(path, f"{text}\n{_END}", separator)
+        if last.cells == [_END]:
+            yield separator, rows
+        elif rank == 0:
+            line = rows[-1].line + 1 if rows else 1
+            raise BadData(f"{path.name}, row {line}: a quote opens here and never closes", "Close it or remove it.")
 
 
 def _evenness(text: str, separator: str) -> tuple[int, bool]:
@@ -58,21 +73,20 @@ def _evenness(text: str, separator: str) -> tuple[int, bool]:
     return max(map(counts.count, counts), default=0), separator != ","
 
 
-def _separated(path: Path, text: str, separator: str) -> Iterator[Row]:
+def _separated(path: Path, text: str, separator: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     # The cap is process-wide, and one enormous cell must not cost the whole table.
     cap = csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     try:
-        rows = [_row(reader.line_num, cells) for cells in reader]
+        return [_row(reader.line_num, cells) for cells in reader]
     except csv.Error as error:
         raise BadData(f"{path.name}, line {reader.line_num}: {error}", "Save it again as CSV.") from None
     finally:
         csv.field_size_limit(cap)
-    yield from rows
 
 
 def _row(line: int, cells: list[str]) -> Row:
-    cells = [cell.strip().strip("\u200b\ufeff") for cell in cells]
+    cells = [cell.strip().strip("\u200b\ufeff").strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return Row(line, cells)
@@ -96,18 +110,20 @@ def _sheets(path: Path) -> list[list[Row]]:
                 for line, row in enumerate(sheet.iter_rows(), 1):
                     cells += len(row) + 1
                     limits.check("items", cells, f"the workbook {path.name}")
-                    rows.append(_row(line, [_shown(cell.value) for cell in row]))
+                    rows.append(_row(line, [_shown(cell.value, cell.number_format) for cell in row]))
                 sheets.append(rows)
     except (zipfile.BadZipFile, zlib.error, OSError, KeyError, ValueError, SyntaxError, TypeError):
         raise BadData(f"{path.name} is not a workbook that can be read", "Save it again as .xlsx or .csv.") from None
     return sheets
 
 
-def _shown(value: object) -> str:
+def _shown(value: object, number_format: str | None) -> str:
     """A spreadsheet keeps 15 digits of what was typed; any more are binary noise."""
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    return "" if value is None else str(value).upper() if isinstance(value, bool) else str(value)
+    if value is None or isinstance(value, bool):
+        return "" if value is None else str(value).upper()
+    if isinstance(value, int | float) and (number_format or "").endswith("%"):
+        return f"{100 * value:.15g}%"
+    return f"{value:.15g}" if isinstance(value, float) else unicodedata.normalize("NFC", str(value))
 
 
 @dataclass(frozen=True)
@@ -117,7 +133,6 @@ class Column:
     lines: list[int]
     texts: list[str]
     values: list[sp.Expr]
-    remarks: list[str]
 
     def describe(self, position: int) -> str:
         return f'{self.file}, row {self.lines[position]}: `{shortened(self.texts[position])}` under "{self.heading}"'
@@ -126,88 +141,120 @@ class Column:
         """Refuse words among numbers, such as `n/a`."""
         words = [position for position, value in enumerate(self.values) if isinstance(value, Label)]
         if 0 < 2 * len(words) <= len(self.values):
-            raise BadData(f"{self.describe(words[0])} is not a number", "Correct the cell, or remove its row.")
+            raise BadData(f"{self.describe(words[0])} is not a number", self.advice(words[0], []))
+
+    def advice(self, position: int, labels: list[str]) -> str:
+        """What to do about a cell that should have been one of these labels, or else a number."""
+        if labels:
+            return f"{did_you_mean(self.texts[position], labels)} The labels are {listed(labels)}.".strip()
+        if _DATE.fullmatch(self.texts[position]):
+            return "A spreadsheet turns `1/2` into a date: type it again as `0.5`."
+        if all(isinstance(value, Label) for value in self.values):
+            return "Write numbers in the column, or give the variable these labels, as in `{yes: p, no: 1 - p}`."
+        return "Write a plain number in the cell, or remove its row."
 
 
 def column(path: Path, heading: str) -> Column:
     """The cells under a heading, as exact numbers or labels."""
-    header, position, rows = _under(path, heading)
+    separator, header, position, rows = _under(path, heading)
     filled = [row for row in rows if row.cells]
     if not filled:
         raise BadData(f'{path.name} has nothing under "{heading}"', "Put the data in the rows below the heading.")
-    for row in filled:
-        if not row.cell(position):
+    # With one column, an empty row among the data is how a missing value is saved; unless every other row is empty.
+    is_spaced = len(filled) > 2 and not any(row.cells for row in rows[::2])
+    for row in filled if len(header.cells) > 1 or is_spaced else rows:
+        if not row.cell(position) and row.line <= filled[-1].line:
             raise BadData(
                 f'{path.name}, row {row.line}: the cell under "{heading}" is empty', "Fill it in, or remove the row."
             )
         if row.cells == header.cells:
             raise BadData(f"{path.name}, row {row.line}: the header appears again", "Remove that row.")
-    if (
-        len(filled) > 1
-        and _TOTAL.fullmatch(filled[-1].cells[0] or filled[-1].cell(1))
-        and not _TOTAL.fullmatch(filled[-2].cell(0))
-    ):
-        raise BadData(
-            f"{path.name}, row {filled[-1].line}: this looks like a total, not an observation", "Remove the row."
-        )
-    # With one column, an empty row may be a missing value.
-    gaps = [str(row.line) for row in rows if not row.cells and filled[0].line < row.line < filled[-1].line]
-    remarks = [f"In {path.name}, empty rows were skipped: {listed(gaps)}."] if gaps and len(header.cells) == 1 else []
-    found = Column(
-        path.name, heading, [row.line for row in filled], [row.cells[position] for row in filled], [], remarks
-    )
-    _check_marks(found, [cell for row in filled[:1000] for cell in row.cells])
+    found = Column(path.name, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])
+    _check_marks(found, [cell for row in filled[:1000] for cell in row.cells], separator)
     values = {text: _value(text) for text in set(found.texts)}
     found.values.extend(values[text] for text in found.texts)
+    if position and (total := _total(filled, found)):
+        raise BadData(f"{path.name}, row {total.line}: this looks like a total, not an observation", "Remove the row.")
     return found
 
 
-def _under(path: Path, heading: str) -> tuple[Row, int, list[Row]]:
-    """The header, the heading's position in it, and the rows below."""
+def _total(rows: list[Row], found: Column) -> Row | None:
+    """A row whose number is headed `Total`; or `Mean`, if it is the last and no other starts so."""
+    firsts = [row.cells[0] or next(filter(None, row.cells)) for row in rows]
+    words = {first for first in set(firsts) if _TOTAL.fullmatch(first)}
+    if _AVERAGE.fullmatch(firsts[-1]) and firsts.count(firsts[-1]) == 1:
+        words.add(firsts[-1])
+    named = zip(rows, firsts, found.values, strict=True)
+    return next((row for row, first, value in named if first in words and not isinstance(value, Label)), None)
+
+
+class _Found(NamedTuple):
+    separator: str
+    header: Row
+    position: int
+    below: list[Row]
+
+
+def _under(path: Path, heading: str) -> _Found:
     seen: list[str] = []
     overflow: Row | None = None
-    for rows in readings(path):
+    sheets: list[_Found] = []
+    for separator, rows in _readings(path):
         for start, header in enumerate(rows[:50]):
             folded = [position for position, cell in enumerate(header.cells) if _folded(cell) == _folded(heading)]
             positions = [position for position in folded if header.cells[position] == heading] or folded
             if not positions:
                 continue
-            if wider := [row for row in rows[start + 1 :] if len(row.cells) > len(header.cells)]:
-                overflow = overflow or wider[0]
+            below = rows[start + 1 :]
+            wider = next((row for row in below if len(row.cells) > len(header.cells)), None)
+            # A sheet's cells cannot slip, so only a lone word above wider rows, a title, is passed over there.
+            if wider and (
+                separator or (len(header.cells) == 1 and heading.casefold() in map(str.casefold, wider.cells))
+            ):
+                overflow = overflow or wider
                 continue
             if len(positions) > 1:
                 raise BadData(f'{path.name} has two columns headed "{heading}"', "Rename one of them.")
-            return header, positions[0], rows[start + 1 :]
+            if separator:
+                return _Found(separator, header, positions[0], below)
+            sheets.append(_Found(separator, header, positions[0], below))
+            break
         seen = seen or max((row.cells for row in rows[:50]), key=len, default=[])
+    if len(sheets) > 1:
+        raise BadData(f'two sheets of {path.name} have a column headed "{heading}"', "Rename one of the headings.")
+    if sheets:
+        return sheets[0]
     if overflow:
         advice = "Give every column a heading, and put quotes around a cell that holds the separator."
         raise BadData(f"{path.name}, row {overflow.line}: there are more cells than headings", advice)
-    advice = (
-        f"{did_you_mean(heading, seen)} Its headings are: {shortened(listed(seen), 200)}."
-        if seen
-        else "The file is empty."
-    )
+    if not seen:
+        raise BadData(f"{path.name} is empty", f'Put "{heading}" in its first row and the data below.')
+    advice = f"{did_you_mean(heading, seen)} Its headings are: {shortened(listed(seen), 200)}."
     raise BadData(f'{path.name} has no column headed "{heading}"', advice.strip())
 
 
 def _folded(heading: str) -> str:
-    return " ".join(heading.casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", heading).casefold().replace("_", " ").split())
 
 
-def _check_marks(column: Column, neighbours: list[str]) -> None:
+def _check_marks(column: Column, neighbours: list[str], separator: str) -> None:
     """Refuse a comma or a point that may mark thousands."""
+
+    def is_decimal_mark(mark: str) -> bool:
+        cells = (cell for cell in (*texts, *neighbours) if mark in cell and not _THOUSANDS.fullmatch(cell))
+        return any((_PLAIN if mark == "." else _WITH_COMMA).fullmatch(cell) for cell in cells)
+
     texts = dict.fromkeys(column.texts)
     commas = [text for text in texts if _WITH_COMMA.fullmatch(text)]
     points = [text for text in texts if "." in text and _PLAIN.fullmatch(text)]
-    decimal_comma = any(
-        _WITH_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in [*commas, *neighbours]
-    )
-    doubtful = [text for text in (points if decimal_comma else commas) if _THOUSANDS.fullmatch(text)]
+    # Semicolons come from countries where 1.250 is a whole number.
+    unsure = points * (separator == ";" and not is_decimal_mark(".")) + commas
+    doubtful = [text for text in (points if is_decimal_mark(",") else unsure) if _THOUSANDS.fullmatch(text)]
     if doubtful or (commas and points):
         where = column.describe(column.texts.index((doubtful or commas)[0]))
         raise BadData(
             f"{where} may have a decimal mark or a mark of thousands",
-            "Write every number with a decimal point only: `1250` or `1.25`.",
+            "Write `1250` for the whole number, or `1.2500` for the decimal, with one kind of mark throughout.",
         )
 
 

@@ -91,7 +91,9 @@ def test_the_clock_stops_a_flint_call_and_the_next_job_still_runs(worker):
     assert worker.call(abs, -4) == 4
 
 
-@pytest.mark.parametrize(("fault", "refusal"), [(KeyError("k"), Unsupported), (RecursionError, Limit), (MemoryError, Limit)])
+@pytest.mark.parametrize(
+    ("fault", "refusal"), [(KeyError("k"), Unsupported), (RecursionError, Limit), (MemoryError, Limit)]
+)
 def test_a_fault_becomes_a_refusal_with_its_line(worker, fault, refusal, monkeypatch):
     monkeypatch.delenv("EXACTBAYES_DEBUG", raising=False)
     with pytest.raises(refusal, match=r"odd\.bayes:3"):
@@ -105,7 +107,9 @@ def test_a_child_that_dies_is_a_limit(worker):
 
 def test_standard_input_and_a_console_that_is_not_utf8():
     problem = 'c ~ {"café": 1/3, tea: 2/3}; find c; find P(c = tea)'.encode()
-    run = subprocess.run([*COMMAND, "solve", "-"], input=problem, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    run = subprocess.run(
+        [*COMMAND, "solve", "-"], input=problem, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
     assert (run.returncode, run.stderr) == (0, b"")
     assert b"P(c = tea) = 2/3 ~ 0.6667" in run.stdout
 
@@ -140,3 +144,31 @@ def test_a_plot_that_fails_leaves_the_old_figure(tmp_path, capsys):
     assert main(["plot", str(problem), "-o", str(figure)]) == 2
     assert "depends on a" in capsys.readouterr().err
     assert figure.read_text() == drawn
+
+
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    (path := tmp_path / "marks.csv").write_text("old")
+    path.chmod(0o600)
+    mode = path.stat().st_mode
+    replace_file(path, b"new")
+    assert (path.read_text(), path.stat().st_mode) == ("new", mode)
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(BadData, match="folder first"):
+        replace_file(tmp_path / "nowhere" / "figure.png", b"new")
+
+
+def test_a_missing_file_and_a_folder_cost_only_themselves(tmp_path, capsys):
+    (tmp_path / "good.bayes").write_text(COIN)
+    assert main(["solve", str(tmp_path / "gone.bayes"), str(tmp_path), str(tmp_path / "good.bayes")]) == 2
+    out, err = capsys.readouterr()
+    assert "there is no file" in err
+    assert "is a folder" in err
+    assert "2(1 - x)" in out
+
+
+def test_a_file_without_a_question_says_so(solve):
+    status, out, err = solve("x ~ Uniform(0, 1)")
+    assert (status, out) == (0, "")
+    assert "asks no question" in err

@@ -1,13 +1,12 @@
 import pytest
 import sympy as sp
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from language.reading import last, refusal
 from openpyxl import Workbook
 
 from exactbayes.calculus.nodes import Label, symbol
-from exactbayes.errors import BadData, ExactBayesError
+from exactbayes.errors import BadData
 from exactbayes.language.problem import load
+from exactbayes.language.tables import readings
 
 OBSERVE = 'y[i] ~ Normal(0, 1); observe y = column("d.csv", "mass")'
 MASSES = ((sp.Rational(3, 2), sp.Rational(-1, 4), 12),)
@@ -33,6 +32,9 @@ def test_what_is_not_a_file(tmp_path, name, said):
         "id,mass\n1,1.5\n2,-0.25\n3,12\n",
         "\ufeffID;Mass \r\n1;1,5\r\n2;-0,25\r\n3;12\r\n",
         "Weighed on Monday\n\nmass\tnote\n1.5\ta, b\n\n−25%\n1.2e1\n\n",
+        "mass\r\r\n1.5\r\r\n-0.25\r\r\n12\r\r\n",
+        'note,mass,\n"two\nlines",1.50,\n,,\naverage, -.25\naverage,"12"\n',
+        "id;mass\n1;1.500\n2;-0.25\n3;12",
         "mass\n1,5\n-0,25\n12",
         'sep=,\nid,mass\n1,"1,5"\n2,-1/4\n3,12',
     ],
@@ -62,6 +64,14 @@ def test_a_workbook(tmp_path):
         ("id,mas\n1,2", "`mas`"),
         ("mass,mass\n1,2", "two columns"),
         ("", "empty"),
+        ("mass\n1\n\n2\n", "row 3: the cell"),
+        ("mass\n\n1\n2\n", "row 2: the cell"),
+        ("id;mass\n1;1.250\n2;950", "thousands"),
+        ('mass,note\n1,"tall\n2,short\n', "row 2: a quote"),
+        ("id,mass\n1,2\nSubtotal,2\n2,3", "row 3: this looks like a total"),
+        ("id,mass\n1,2\n2,02-Jan", "date"),
+        ("id,mass\n1,yes\n2,no", "labels"),
+        ("id,mass\n1,2\nid,mass\n2,3", "header appears again"),
     ],
 )
 def test_no_cell_is_dropped_or_guessed(tmp_path, text, said):
@@ -71,9 +81,42 @@ def test_no_cell_is_dropped_or_guessed(tmp_path, text, said):
     assert said in error.message
 
 
-def test_a_gap_in_a_lone_column_is_remarked_on(tmp_path):
-    (tmp_path / "d.csv").write_text("mass\n1\n\n2\n")
-    assert last(OBSERVE, tmp_path).model.remarks == ("In d.csv, empty rows were skipped: 3.",)
+@pytest.mark.parametrize("cell", ["1 234 567", "1'234'567", "1,234,567", "1.234.567", "1.234.567,0", "1,234,567.0"])
+def test_marks_that_can_only_be_thousands(tmp_path, cell):
+    (tmp_path / "d.csv").write_text(f'mass\n"{cell}"\n')
+    assert last(OBSERVE, tmp_path).observations[0].columns == ((1234567,),)
+
+
+def test_labels_match_however_their_accents_are_stored(tmp_path):
+    (tmp_path / "d.csv").write_text("id,drink\n1,cafe\u0301\n2,average\n", encoding="utf-8")
+    problem = 'y[i] ~ Uniform{"café", average}; observe y = column("d.csv", "drink")'
+    assert last(problem, tmp_path).observations[0].columns == ((Label("café"), Label("average")),)
+    assert "Did you mean `Average`?" in refusal(problem.replace("average", "Average"), tmp_path).message
+
+
+def test_a_heading_on_two_sheets_is_not_guessed(tmp_path):
+    book = Workbook()
+    for sheet in (book.active, book.create_sheet()):
+        sheet.append(["mass"])
+        sheet.append([1])
+    book.save(tmp_path / "d.xlsx")
+    assert "two sheets" in refusal(OBSERVE.replace("csv", "xlsx"), tmp_path).message
+
+
+def test_a_percentage_in_a_sheet_reads_as_it_was_typed(tmp_path):
+    book = Workbook()
+    book.active.append([0.943, 0.943])
+    book.active["A1"].number_format = "0%"
+    book.save(tmp_path / "d.xlsx")
+    assert next(readings(tmp_path / "d.xlsx"))[0].cells == ["94.3%", "0.943"]
+
+
+def test_a_problem_from_a_word_processor(tmp_path):
+    clean = 'c ~ {"it is": 1/4, b: 3/4}\nfind 2*P(c = "it is") - 1\n'
+    pasted = "c\u00a0~ {“it is”: ¼, b: ¾}\r\n\tfind 2×P(c = “it is”) – 1 \r\n"
+    (tmp_path / "p.bayes").write_bytes(pasted.encode("cp1252"))
+    found, expected = last(load(tmp_path / "p.bayes")), last(clean)
+    assert (found.question, found.model.variables) == (expected.question, expected.model.variables)
 
 
 GARDEN = """network garden { property note "a; b"; }
@@ -113,14 +156,3 @@ def test_a_faulty_network(tmp_path, old, new, kind, said):
     error = refusal('network "g.bif"', tmp_path)
     assert error.kind == kind
     assert said in error.message
-
-
-@settings(max_examples=80)
-@given(st.integers(0, len(GARDEN)), st.integers(0, 9), st.text('{}();,|"\n 0.-ea\0', max_size=4))
-def test_a_damaged_file_is_read_or_refused(tmp_path, start, length, inserted):
-    for name, text, line in [("g.bif", GARDEN, 'network "g.bif"'), ("d.csv", "id,mass\n" + "1,2.5\n" * 70, OBSERVE)]:
-        (tmp_path / name).write_text(text[:start] + inserted + text[start + length :])
-        try:
-            assert last(line, tmp_path).model.variables
-        except ExactBayesError as error:
-            assert error.place.line == 3

@@ -21,7 +21,11 @@ def pictures(panels: Sequence[Panel], colour: bool = True) -> str:
     """A file for `\\input`."""
     needs = "% Needs \\usepackage{amsmath,amssymb,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
     body = "\n\n\\medskip\n".join(picture(panel, colour) for panel in panels)
-    return f"{needs}{stand_ins(body)}{body}\n"
+    # Stand-ins are declared in a preamble, which this file does not have.
+    codes = {
+        ord(c): rf"\ifdefined\pdftexversion{{[U+{ord(c):04X}]}}\else {c}\fi{{}}" for c in set(body) if stand_ins(c)
+    }
+    return f"{needs}{body.translate(codes)}\n"
 
 
 def picture(panel: Panel, colour: bool = True) -> str:

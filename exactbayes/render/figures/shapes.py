@@ -19,6 +19,7 @@ from exactbayes.model.answers import Marginal, Piece
 from exactbayes.render.figures.description import Point
 
 Window = tuple[float, float]
+_UNSEEN = "this cannot be drawn, because no point was found at which its formula is above 0"
 _FAR = 2.0**54  # mass this far out means that the area is infinite, as a likelihood's may be
 
 
@@ -144,6 +145,8 @@ class Shape:
         self.stretches = [Stretch(piece, variable, marginal.total) for piece in marginal.pieces]
         total = _logarithm(balls.enclose(marginal.total, 30))
         self.atoms = {key: _logarithm(balls.enclose(mass, 30)) - total for (key,), mass in marginal.atoms.items()}
+        if not (self.atoms or any(log > -math.inf for stretch in self.stretches for log in stretch.logs.values())):
+            raise Unsupported(_UNSEEN)
         self.has_labels = any(isinstance(key, Label) for key in self.atoms)
         self.has_density = any(not stretch.whole for stretch in self.stretches)
         self.unit = 0.0
@@ -209,7 +212,7 @@ class Shape:
         weights.sort()
         totals = list(accumulate(weight for _, weight in weights))
         if not totals or not totals[-1] > 0:
-            raise Unsupported("this distribution cannot be drawn, because its formula could not be evaluated")
+            raise Unsupported(_UNSEEN)
         first, lower, middle, upper, last = (
             weights[min(bisect_left(totals, share * totals[-1]), len(totals) - 1)][0]
             for share in (0.0005, 0.25, 0.5, 0.75, 0.9995)

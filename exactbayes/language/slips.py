@@ -1,0 +1,139 @@
+"""Habits from books and other languages, recognized in a line that has been refused, to say what to write instead."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from exactbayes.errors import BadSyntax, ExactBayesError, UndefinedName
+
+_NAME = r"[^\W\d]\w*"
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
+_WORD = rf"(?!(?i:and|or|not|in|if|else|mod|on|given)\b){_NAME}"
+_START = r"(?:^|(?<=;))\s*"
+_CAPITALS = r"\b(?:AND|OR|NOT|And|Or|Not) "
+_LONGEST_LINE = 400
+
+
+class Slip(NamedTuple):
+    pattern: str
+    """Only its group `it` is rewritten, and that must touch the place of the error."""
+    cause: str
+    mended: str | Callable[[re.Match[str]], str]
+
+
+_SLIPS = (
+    # Probabilities
+    Slip(r"\b(?P<it>(?:p|pr|[Pp]rob)\((?P<of>[^()]*)\))", "a probability is written with a capital P", r"P(\g<of>)"),
+    Slip(rf"\bP\((?P<it>(?P<a>{_NAME}) ?/ ?(?P<b>{_NAME}))\)", '"given" is an upright bar', r"\g<a> | \g<b>"),
+    Slip(rf"\bP\((?P<it>(?P<a>{_NAME}) (?:U|u|\+) (?P<b>{_NAME}))[)|]", "a union is `or`", r"\g<a> or \g<b>"),
+    Slip(rf"\bP\((?P<it>(?P<a>{_NAME}) n (?P<b>{_NAME}))[)|]", "an intersection is `and`", r"\g<a> and \g<b>"),
+    Slip(
+        rf"(?P<it>[^;]*{_CAPITALS}[^;]*)",
+        "`and`, `or` and `not` are in small letters",
+        lambda found: re.sub(_CAPITALS, lambda word: word[0].lower(), found["it"]),
+    ),
+    Slip(
+        r"(?:\bP\(|\|) ?(?P<it>(?P<name>\w*)(?P<sign>[-+]) ?[)|])",
+        "a name cannot hold `+` or `-`",
+        lambda found: f"{found['name']}{'pos' if found['sign'] == '+' else 'neg'}{found['it'][-1]}",
+    ),
+    Slip(
+        rf"(?:\bP\(|[|{{,]) ?(?P<it>{_WORD}(?:[ -]{_WORD})+) ?(?::|\) ?= ?[0-9]|\|)",
+        "a name cannot hold a space or a hyphen",
+        lambda found: re.sub("[ -]", "_", found["it"]),
+    ),
+    Slip(r"= ?(?P<it>(?P<a>[0-9]+) (?:in|out of) (?P<b>[0-9]+))", "a share is a fraction", r"\g<a>/\g<b>"),
+    Slip(
+        rf"{_START}(?P<it>(?P<names>{_NAME}(?:(?:,| and) {_NAME})+) (?:are )?"
+        r"(?P<tie>independent|disjoint|mutually exclusive))",
+        "this statement starts with its word",
+        lambda found: f"{found['tie'].replace('mutually exclusive', 'disjoint')} {found['names'].replace(' and', ',')}",
+    ),
+    # Distributions
+    Slip(
+        rf"{_START}{_NAME}(?:\[\w+\])?(?P<it> ?\| ?(?P<parent>{_NAME})(?:, ?{_NAME})* ?)~(?=.*\b(?P=parent)\b)",
+        "`|` before `~` starts a case, such as `coin = fair`; a variable in the arguments needs no mention there",
+        " ",
+    ),
+    Slip(r"~ ?(?P<it>(?:iid|i\.i\.d\.?) )", "the draws of a sequence `x[i]` are independent already", ""),
+    Slip(r"~.*\)(?P<it>,? +(?:for (?:each |all )?)?\w+ ?(?:in|=) ?[{0-9][^;]*)", "a sequence needs no loop", ""),
+    Slip(r"(?P<it>for (?P<a>[^<]+?) ?<=? ?\w+ ?<=? ?(?P<b>[^<;]+))", "a range follows `on`", r"on [\g<a>, \g<b>]"),
+    Slip(r"(?P<it>Uniform\((?P<of>[^()]*\.\.[^()]*)\))", "equally likely values go in braces", r"Uniform{\g<of>}"),
+    Slip(r"(?P<it>, ?(?:\.\.\.|…) ?, ?)", "a range has two points and no commas", ".."),
+    Slip(r"(?P<it>\((?P<a>[^();]+); ?(?P<b>[^();]+)\))", "a comma separates arguments", r"(\g<a>, \g<b>)"),
+    Slip(
+        rf"~ ?(?:proportional )?(?P<it>\{{ ?{_NAME} ?=[^{{}}:]*\}})",
+        "a colon comes between a value and its probability",
+        lambda found: re.sub(" ?= ?", ": ", found["it"]),
+    ),
+    Slip(rf"(?P<it>: ?(?P<p>[0-9./%]+) +(?P<key>{_NAME}):)", "a comma is missing", r": \g<p>, \g<key>:"),
+    Slip(
+        rf"{_START}(?P<it>if (?P<case>[^:~]+?)(?: then|:) (?P<name>\S+) ?~)",
+        "a case stands between `|` and `~`",
+        r"\g<name> | \g<case> ~",
+    ),
+    # Definitions and data
+    Slip(
+        rf"{_START}(?P<it>(?:let|set|var|define) (?P<name>{_NAME}) ?)[=~]",
+        "a definition starts with its name",
+        r"\g<name> ",
+    ),
+    Slip(
+        rf"{_START}{_NAME}(?P<it> ?<- ?)(?P<law>[A-Z]\w+\()?",
+        "a value follows `=`, and a distribution `~`",
+        lambda found: " ~ " if found["law"] else " = ",
+    ),
+    Slip(
+        rf"{_START}(?P<it>(?!(?:Pr?|odds)\()(?P<name>{_NAME})\((?P<x>{_NAME})\) ?= ?(?P<formula>[^;]+))",
+        "functions cannot be defined; a density is given like this, with its own range",
+        r"\g<x> ~ density \g<formula> on [0, 1]",
+    ),
+    Slip(rf"= ?(?P<it>(?:c\(|\{{)(?P<items>{_NUMBER}(?:, ?{_NUMBER})+)[)}}])", "a list is in `[...]`", r"[\g<items>]"),
+    Slip(rf"\bobserve \w+ ?= ?(?P<it>{_NUMBER}(?:, ?{_NUMBER})+)$", "a list is in `[...]`", r"[\g<it>]"),
+    Slip(
+        rf"\[(?P<it>{_NUMBER}(?: +{_NUMBER})+)\]",
+        "commas separate the items of a list",
+        lambda found: ", ".join(found["it"].split()),
+    ),
+    Slip(r"\w\[(?P<it>(?P<a>\w+):(?P<b>\w+))\]", "a slice has two points", r"\g<a>..\g<b>"),
+    Slip(
+        r"(?:\bnetwork |\bcolumn\()(?P<it>[\w/-]+\.[a-z]{3,4}(?:, ?\w+(?=\)))?)",
+        "the names of files and columns are in quotes",
+        lambda found: ", ".join(f'"{name.strip()}"' for name in found["it"].split(",")),
+    ),
+    Slip(r"[\w)\]%](?P<it>\.)$", "a statement ends without a full stop", ""),
+    # Questions
+    Slip(r"\b(?P<it>find ?: ?)", "no colon follows `find`", "find "),
+    Slip(
+        rf"\bfind (?P<it>(?:the )?(?:posterior|distribution)(?: distribution)?(?: of | for |\()(?P<x>{_NAME})\)?)",
+        "a variable's name alone asks for its distribution, given what was observed above",
+        r"\g<x>",
+    ),
+)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Reword a refusal if it falls on a known slip. Its kind and place stay, and no line is ever read differently."""
+    try:
+        yield
+    except (BadSyntax, UndefinedName) as error:
+        _reword(error)
+        raise
+
+
+def _reword(error: ExactBayesError) -> None:
+    if not error.place or len(error.place.source) > _LONGEST_LINE:
+        return
+    line, start = error.place.source.partition("#")[0].rstrip(), error.place.column - 1
+    for slip in _SLIPS:
+        for found in re.finditer(slip.pattern, line):
+            first, last = found.span("it")
+            if first <= start + error.place.width and start < last:
+                mended = found.expand(slip.mended) if isinstance(slip.mended, str) else slip.mended(found)
+                error.cause, error.advice = slip.cause, f"Write: {(line[:first] + mended + line[last:]).strip()}"
+                error.args = (error.cause, error.advice, error.place)
+                return
