@@ -1,7 +1,8 @@
 """The Python API. Its names are public through the package itself."""
 
-from exactbayes.api.answers import Answer, Verdict
+from exactbayes.api.answers import Answer
 from exactbayes.api.cases import Cases
+from exactbayes.api.checks import Verdict
 from exactbayes.api.display import Plot, Steps
 from exactbayes.api.distribution import Distribution
 from exactbayes.api.documents import Solution, notes, plot, solve

@@ -1,62 +1,38 @@
-"""Answers and verdicts."""
+"""The answer to one question."""
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Mapping
-from dataclasses import replace
-from decimal import Decimal
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 
-from exactbayes.api import floats
 from exactbayes.api.asking import Knowledge
-from exactbayes.api.display import File, Plot, Shown, Steps, drawn
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.checks import Verdict, judged
+from exactbayes.api.display import File, Plot, Result, drawn
+from exactbayes.api.operands import Input
 from exactbayes.api.results import Outlet
-from exactbayes.api.variables import Prior, slot
 from exactbayes.calculus.exact import long_integers
 from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.validation import validated
-from exactbayes.language import lists
-from exactbayes.language.scope import is_list, items_of
-from exactbayes.model import answers, laws
+from exactbayes.model import answers
 from exactbayes.model.questions import Ask, Query
 from exactbayes.render import decimals
-from exactbayes.render.answers import answer_text
-from exactbayes.render.style import Style
-
-if TYPE_CHECKING:
-    from exactbayes.checking import verdict
 
 _TRUTHS = {"true": True, "false": False, "open": None}
 _USUALLY_ONE = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX)
 
 
-class Result(Shown):
-    """What a question or a check gives."""
-
-    _found: answers.Answer
-    _knowledge: Knowledge
-
-    def __init__(self, found: answers.Answer, knowledge: Knowledge) -> None:
-        self._found, self._knowledge = found, knowledge
-
-    def _printed(self, form: str, style: Style) -> str:
-        return answer_text(self._found, form, style)
-
-    @property
-    def steps(self) -> Steps:
-        """The worked solution."""
-        return Steps([self._found])
-
-
 class Answer(Result):
     """The answer to one question."""
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, found: answers.Answer, knowledge: Knowledge) -> None:
+        super().__init__(found)
+        self._knowledge = knowledge
 
     @cached_property
     def _outlet(self) -> Outlet:
@@ -92,15 +68,16 @@ class Answer(Result):
     def decimal(self, digits: int = 20) -> str:
         """One number's proven significant digits."""
         found = self._found
-        values = [found.exact] if isinstance(found, answers.Value) else getattr(found, "exact", ())
+        values = list(found.exact) if isinstance(found, answers.Values) else []
+        values += [found.exact] if isinstance(found, answers.Value) else []
         with long_integers():
             text = decimals.decimal(values[0], digits) if len(values) == 1 else None
         if text is None:
             raise Unsupported("this answer is not one number with proven digits", f"Use `.text(digits={digits})`.")
         return text
 
-    def __float__(self) -> float:
-        return float(self.decimal().replace("oo", "inf"))
+    def __eq__(self, other: object) -> bool:
+        return bool(self.exact == (other.exact if isinstance(other, Answer) else other))
 
     def _bare(self) -> Any:
         """For a caller who sees no provisos: a formula says where it holds, and a lone maximizer stands by itself."""
@@ -124,40 +101,7 @@ class Answer(Result):
 
         With `proportional`, a formula need only be right up to a constant. With `hints`, the right answer stays hidden.
         """
-        from exactbayes.checking.judge import judge_answer
-
-        intake = Intake()
-        claim = self._claim(intake, answer)
-        with long_integers():
-            found = judge_answer(
-                self._found.find, claim, "propto" if proportional else "=", (*intake.spellings.values(),)
-            )
-        return Verdict(found, self._knowledge, hints)
-
-    def _claim(self, intake: Intake, given: Input) -> Any:
-        if isinstance(given, str | bool):
-            return given if isinstance(given, str) else str(given).lower()
-        if isinstance(given, numbers.Real | Decimal) and not isinstance(given, numbers.Rational | sp.Basic):
-            return floats.typed(given)
-        variables = self._variables
-        if isinstance(given, Prior):
-            (case, *_), context = given._stated()
-            intake.absorb(context)
-            own = {slot(position): variable for position, variable in enumerate(variables)}
-            return laws.transformed(case.law, lambda part: part.xreplace(own))
-        if isinstance(given, Mapping):
-            keys = (items_of(key) if is_list(key) else (key,) for key in map(intake.item, given))
-            return laws.Table(tuple(zip(keys, (intake.number(mass, None) for mass in given.values()), strict=True)))
-        value = lists.as_tuple(intake.read(given.args[:2] if isinstance(given, sp.Interval) else given, None))
-        strange = intake.symbols.keys() - self._knowledge.context.names()
-        if len(strange) == len(variables) == 1 and not value.has(*variables):
-            return value.xreplace({intake.release(intake.symbols[strange.pop()]): variables[0]})
-        return value
-
-    @property
-    def _variables(self) -> tuple[sp.Symbol, ...]:
-        """Those that a formula for it is written in."""
-        return self._found.find.question.subjects if self._ask in (Ask.DENSITY, Ask.LIKELIHOOD) else ()
+        return judged(self._found.find, self._knowledge, answer, proportional, hints)
 
     def plot(self, file: File | None = None, *, updates: bool = False, colour: bool = True) -> Plot:
         """Prior, likelihood and posterior; with `updates`, the posterior after each observation."""
@@ -178,45 +122,3 @@ def asked(knowledge: Knowledge, question: Input) -> Answer:
     """A question that is not for a distribution."""
     find, knowledge = knowledge.asked(question)
     return Answer(answer(find), knowledge)
-
-
-class Verdict(Result):
-    """The judgement of someone's answer. It is true if the answer is `correct` or `rounded`."""
-
-    _found: verdict.Verdict
-
-    def __init__(self, found: answers.Answer, knowledge: Knowledge, hints: bool = False) -> None:
-        super().__init__(found, knowledge)
-        self._hints = hints
-
-    def _printed(self, form: str, style: Style) -> str:
-        return super()._printed(form, replace(style, hints=style.hints or self._hints))
-
-    @property
-    def verdict(self) -> str:
-        """`correct`, `rounded`, `wrong`, `undecided` or `unreadable`."""
-        return str(self._found.grade)
-
-    @property
-    def passed(self) -> bool:
-        return self._found.passed
-
-    @property
-    def mistake(self) -> str | None:
-        """The name of the likely mistake, such as `transposed-conditional`."""
-        return self._found.mistake
-
-    @property
-    def link(self) -> int | None:
-        """In a chain of equalities, the number of the first bad one."""
-        return self._found.link
-
-    @property
-    def feedback(self) -> str:
-        """The explanation alone, on one line."""
-        from exactbayes.render.verdicts import feedback
-
-        return feedback(self._found, Style(hints=self._hints))
-
-    def __bool__(self) -> bool:
-        return self.passed

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
 from exactbayes.api import statements
 from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input
 from exactbayes.api.questions import Wording
 from exactbayes.api.sequences import Drawn, Run, Upcoming
 from exactbayes.api.statements import Statement, Tied
@@ -21,6 +22,8 @@ from exactbayes.language.source import Source
 from exactbayes.model.indices import Progress
 from exactbayes.model.model import Likelihood, Observation, Sample, Seen, SymbolicSample
 from exactbayes.model.questions import Ask, Find, Query
+
+COMPARE = "Compare the variable that `rv` gave you with its value: `given(x == 1)`."
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,11 @@ class Knowledge:
         if isinstance(fact, Run):
             first, last = map(self.resolved, fact.ends)
             return self._observing(fact._context, SymbolicSample(fact.sequence._symbols, first, last, place))
-        if isinstance(fact, Drawn) and not fact.is_random:
-            return self._observing(fact._context, Sample(fact.symbols, self.resolved(fact.first), fact.columns, place))
+        if isinstance(fact, Drawn) and fact.is_sample:
+            sample = Sample(fact.symbols, self.resolved(fact.first), fact.columns, place)
+            return self._observing(fact._context, *[sample] * bool(fact.columns[0]))
+        if isinstance(fact, Mapping | str):
+            raise BadSyntax(f"a {type(fact).__name__} is not an event", COMPARE)
         intake = Intake()
         if isinstance(fact, Term) and isinstance(query := fact._body, Query) and query.ask is Ask.LIKELIHOOD:
             formula = sp.Mul(*map(Intake(fact._context).numeric, query.subjects))

@@ -8,9 +8,10 @@ import sympy as sp
 
 from exactbayes.api.context import Context
 from exactbayes.api.functions import all_of
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input, Prior
 from exactbayes.api.terms import Term
-from exactbayes.api.variables import Prior, not_a_distribution
+from exactbayes.api.variables import not_a_distribution
 from exactbayes.errors import BadSyntax
 from exactbayes.inference.grounding.network import explicit
 from exactbayes.model.laws import transformed

@@ -97,12 +97,6 @@ class Context:
         ancestry = self.ancestry()
         return Context(*(declaration.needs for declaration in ancestry), *ancestry, self)
 
-    def of_symbols(self) -> Context:
-        """Only the user's symbols and decimals, from all its ancestry."""
-        whole = self.whole()
-        whole.declarations.clear()
-        return whole
-
     def names(self) -> set[str]:
         whole = self.whole()
         return set(whole.symbols).union(*(declaration.names for declaration in whole.declarations))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 from exactbayes.calculus.exact import long_integers
 from exactbayes.errors import BadData
 from exactbayes.model.answers import Answer
+from exactbayes.render.answers import answer_text
 from exactbayes.render.style import Style
 
 if TYPE_CHECKING:
@@ -34,12 +35,15 @@ class Options(TypedDict, total=False):
 
 
 class Shown:
+    _hints = False
+
     def _printed(self, form: str, style: Style) -> str:
         raise NotImplementedError
 
     def _as(self, form: str, options: Options) -> str:
         with long_integers():
-            return self._printed(form, Style(**options)).replace("; --full prints", "; `.text(full=True)` prints")
+            text = self._printed(form, Style(**({"hints": self._hints} | options)))
+        return text.replace("; --full prints", "; `.text(full=True)` prints")
 
     def text(self, **options: Unpack[Options]) -> str:
         """As the command prints it."""
@@ -67,13 +71,28 @@ class Shown:
 class Steps(Shown):
     """A worked solution."""
 
-    def __init__(self, answers: Sequence[Answer]) -> None:
-        self._answers = answers
+    def __init__(self, answers: Sequence[Answer], hints: bool = False) -> None:
+        self._answers, self._hints = answers, hints
 
     def _printed(self, form: str, style: Style) -> str:
         from exactbayes.render.steps import worked_text
 
         return "\n\n".join(worked_text(answer, form, style) for answer in self._answers)
+
+
+class Result(Shown):
+    """What a question or a check gives."""
+
+    def __init__(self, found: Answer, hints: bool = False) -> None:
+        self._found, self._hints = found, hints
+
+    def _printed(self, form: str, style: Style) -> str:
+        return answer_text(self._found, form, style)
+
+    @property
+    def steps(self) -> Steps:
+        """The worked solution."""
+        return Steps([self._found], self._hints)
 
 
 class Plot:

@@ -13,19 +13,20 @@ from exactbayes.api import floats, marginals, questions, updating
 from exactbayes.api.answers import Answer, asked
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.context import Context, Declaration
-from exactbayes.api.intake import Input, Intake, NotAValue
+from exactbayes.api.intake import FloatCheck, Intake
+from exactbayes.api.operands import Input, NotAValue, Prior
 from exactbayes.api.results import Outlet
 from exactbayes.api.statements import assume
 from exactbayes.api.terms import Event, Term
 from exactbayes.api.updating import Subject
-from exactbayes.api.variables import Prior, slot
+from exactbayes.api.variables import slot
 from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
 from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
 from exactbayes.inference import obligations
 from exactbayes.inference.answering import answer
 from exactbayes.language import laws as sizes
-from exactbayes.language import lists
+from exactbayes.language.scope import is_list
 from exactbayes.model import answers, laws
 from exactbayes.model.model import Case
 from exactbayes.model.questions import Query
@@ -43,6 +44,7 @@ _OTHER_NAMES = {
     "posterior": "update(likelihood, data)", "observe": "update(likelihood, data)", "fit": "update(likelihood, data)",
     "marginal_likelihood": "evidence", "predict": "predictive()", "truncate": "truncated(low, high)",
     "derivation": "steps", "to_latex": "latex()", "name": "family", "given": "update(event)",
+    "keys": "table", "values": "table", "to_dict": "table",
 }  # fmt: skip
 
 
@@ -115,14 +117,15 @@ class Distribution(Answer, Prior):
         return self._of(self._unknown(likelihood).predicted(likelihood))
 
     def _unknown(self, likelihood: Input) -> Subject:
-        if self._law is None:
+        if self._law is None or ("_subject" in vars(self) and self._subject.is_behind(likelihood)):
             return self._subject
         return Subject.drawn_from(self, self._own, *updating.suggested_names(self._law, self._context, likelihood))
 
     @staticmethod
     def _of(subject: Subject) -> Distribution:
         find, knowledge = subject.knowledge.asked(subject.conditioned)
-        return worked_out(answer(find), knowledge, subject)
+        found: Distribution = worked_out(answer(find), knowledge, subject)
+        return found
 
     def assuming(self, *conditions: Input) -> Distribution:
         """The same, with more known of its symbols: `Beta(a, b).assuming(a > 1, b > 1)`."""
@@ -194,14 +197,21 @@ class Distribution(Answer, Prior):
         )
         return sp.Union(points, *(self._outlet.span(piece.spans[0]) for piece in marginal.pieces))
 
+    @property
+    def _point_check(self) -> FloatCheck:
+        """A float that is a little off matters only where there are jumps."""
+        marginal = self._found.marginal
+        is_smooth = not marginal.atoms and not any(span.integer for p in marginal.pieces for span in p.spans)
+        return None if is_smooth else floats.check_threshold
+
     def pdf(self, *at: Input) -> sp.Expr:
         """The density or mass. At a number it is that number's; at a symbol, a formula that holds on the support."""
         intake, subject = Intake(self._knowledge.context), self._subject
         given = at[0] if len(at) == 1 and len(subject.parts) > 1 else at
         if at and len(given) != len(subject.parts):
             raise BadSyntax(f"this density takes {len(subject.parts)} value(s)", "Give one for each variable.")
-        point = [intake.key(part, each) for part, each in zip(subject.parts, given, strict=False)]
-        if any(isinstance(value, lists.Data | sp.Tuple) for value in point):
+        point = [intake.key(part, each, self._point_check) for part, each in zip(subject.parts, given, strict=False)]
+        if any(map(is_list, point)):
             raise BadSyntax("a density is taken at one point", "For many, use `sympy.lambdify(t, d.pdf(t))`.")
         if point and not any(value.free_symbols for value in point):
             equations = (sp.Eq(*pair, evaluate=False) for pair in zip(subject.parts, point, strict=True))
@@ -213,12 +223,11 @@ class Distribution(Answer, Prior):
 
     def cdf(self, at: Input = None) -> sp.Expr:
         """The probability of a value up to this one. At a symbol, a formula that holds on the support."""
-        intake = Intake(self._knowledge.context)
-        point = self._variables[0] if at is None else intake.number(at, floats.check_threshold)
+        intake, inner, inside = Intake(self._knowledge.context), Intake(), sp.Dummy("x")
+        point = self._variables[0] if at is None else intake.number(at, self._point_check)
         if not point.free_symbols:
             return self.P(self.variable <= Term(point, intake))
-        inside, bounds = marginals.inside(self._found.marginal)
-        knowledge = self._knowledge.told(assume(Event(bounds(intake.adopt(inside)), intake.of_symbols())))
+        knowledge = self._knowledge.told(assume(Event(marginals.inside(self._found, inner.adopt(inside)), inner)))
         formula = asked(knowledge, questions.P(self.variable <= inside, given=self._subject.conditions))._bare()
         if _is_short_polynomial(formula, inside):
             formula = sp.expand(formula)
@@ -312,6 +321,8 @@ class Distribution(Answer, Prior):
             raise AttributeError(name)
         if name in self.parameters:
             return self.parameters[name]
+        if self._named and name in self._named.family.parameters:
+            return self._outlet(self._named.arguments[self._named.family.parameters.index(name)])
         advice = f": write `.{_OTHER_NAMES[name]}`" if name in _OTHER_NAMES else ""
         if name in ("rvs", "sample"):
             advice = ": nothing here is simulated; pass `.parameters` to scipy for that"
@@ -345,7 +356,7 @@ def _is_short_polynomial(formula: sp.Expr, x: sp.Symbol) -> bool:
     return formula.free_symbols == {x} and formula.is_polynomial(x) and sum(abs(power.exp) for power in powers) <= 6
 
 
-def worked_out(found: answers.Answer, knowledge: Knowledge, subject: Subject | None = None) -> Answer | Any:
+def worked_out(found: answers.Answer, knowledge: Knowledge, subject: Subject | None = None) -> Any:
     """The object for an answer of the engine's."""
     if not isinstance(found, answers.Distribution):
         return Answer(found, knowledge)

@@ -10,11 +10,12 @@ from typing import Any, Unpack
 
 import sympy as sp
 
-from exactbayes.api.answers import Result, Verdict
 from exactbayes.api.asking import Knowledge
-from exactbayes.api.display import File, Options, Plot, Shown, Steps, drawn, ending, write
+from exactbayes.api.checks import Verdict
+from exactbayes.api.display import File, Options, Plot, Result, Shown, Steps, drawn, ending, write
 from exactbayes.api.distribution import worked_out
 from exactbayes.calculus.exact import long_integers
+from exactbayes.checking import verdict
 from exactbayes.checking.run import results
 from exactbayes.errors import BadSyntax, Unsupported
 from exactbayes.language.problem import Entry, load, read
@@ -50,8 +51,10 @@ class Solution(Shown, Sequence[Any]):
 
 
 def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> Result:
-    knowledge = Knowledge.of(found.find, symbols)
-    return Verdict(found, knowledge) if hasattr(found, "grade") else worked_out(found, knowledge)
+    if isinstance(found, verdict.Verdict):
+        return Verdict(found)
+    answer: Result = worked_out(found, Knowledge.of(found.find, symbols))
+    return answer
 
 
 def entries(problem: File) -> Iterator[Entry]:

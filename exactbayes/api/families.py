@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from exactbayes.api.distribution import Distribution
-from exactbayes.api.intake import Input, Intake
-from exactbayes.errors import BadSyntax
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input
+from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.language import lists
 from exactbayes.model.spellings import named
 
@@ -17,12 +20,18 @@ class Family(Distribution):
         if arguments and isinstance(arguments[0], str) and arguments[0].isidentifier():
             advice = f'Name the variable instead: `rv("{arguments[0]}", {name}(...))`. For a symbol use `sympy.Symbol`.'
             raise BadSyntax("a distribution takes no name", advice)
+        if name == "Uniform" and len(arguments) == 1 and not keywords:
+            raise BadSyntax("Uniform takes the two ends of an interval", "For a list write `DiscreteUniform([...])`.")
         positional = [lists.as_tuple(intake.numeric(intake.item(each))) for each in arguments]
         keyed = {
             key: intake.item(each) if key == "count" else lists.as_tuple(intake.numeric(intake.item(each)))
             for key, each in keywords.items()
         }
-        self._state(named(name, positional, keyed), intake)
+        try:
+            self._state(named(name, positional, keyed), intake)
+        except (AmbiguousArgument, BadSyntax) as error:
+            error.advice = re.sub(r"(?<=[=|])(failures|trials)", r'"\1"', error.advice).replace("^", "**")
+            raise
 
 
 class Bernoulli(Family):

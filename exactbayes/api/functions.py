@@ -7,7 +7,8 @@ from functools import partial
 
 import sympy as sp
 
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input
 from exactbayes.api.terms import Event, Term, aligned, calculated, connected
 from exactbayes.calculus.nodes import Choice, Lookup, fresh, indicator
 from exactbayes.errors import BadSyntax

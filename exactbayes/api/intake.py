@@ -6,7 +6,7 @@ import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -15,6 +15,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.api import floats
 from exactbayes.api.context import Context
+from exactbayes.api.operands import Input, Operand, Prior
 from exactbayes.api.results import Proven
 from exactbayes.calculus.nodes import Label, indicator, symbol
 from exactbayes.calculus.plain import inert
@@ -28,26 +29,10 @@ from exactbayes.language.source import shortened
 from exactbayes.language.words import did_you_mean, listed
 from exactbayes.render.formulas import as_text
 
-Input: TypeAlias = Any
-"""Whatever a user passes for a number, a label, a list or an event."""
 FloatCheck = Callable[[Any], None] | None
 
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")
 _MOST_SPELLINGS = 1000
-
-
-class NotAValue(BadSyntax, TypeError, sp.SympifyError):  # type: ignore[misc]
-    """A random variable was used as one of Python's or sympy's own values. sympy's operators then defer to ours."""
-
-
-class Operand:
-    """One of this package's objects, where an expression is wanted."""
-
-    _context: Context
-
-    @property
-    def _value(self) -> sp.Basic:
-        raise NotImplementedError
 
 
 class Intake(Context):
@@ -59,6 +44,12 @@ class Intake(Context):
             value = given._value
             self.absorb(given._context)
             return value
+        if given is None or type(given).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+            raise BadData(f"a value is missing: it is {given}", "Fill it in, or leave it out.")
+        if isinstance(given, Prior):
+            raise BadSyntax("a distribution is not a value", 'Make a variable of it first: `x = rv("x", ...)`.')
+        if type(given).__name__ in ("datetime64", "timedelta64"):
+            raise BadData(f"{given} is a time, not a number", "Express it in a unit, such as days.")
         if isinstance(given, str):
             return self._text(given)
         if isinstance(given, sp.Basic) and not isinstance(given, sp.Tuple | sp.MatrixBase | sp.Set):
@@ -105,9 +96,9 @@ class Intake(Context):
             if not all(index.is_Integer for index in item.indices):
                 raise BadSyntax(f"`{item}` is no variable of the model", "Make a sequence with `iid`, and index that.")
             ours[item] = self.adopt(sp.Symbol(item.base.name + "".join(f"[{index}]" for index in item.indices)))
-        for theirs in sorted(given.xreplace(dict.fromkeys(given.atoms(sp.Indexed), sp.Dummy())).free_symbols, key=str):
-            if theirs in given.free_symbols:
-                ours[theirs] = self.adopt(theirs)
+        bases = {item.base.label for item in given.atoms(sp.Indexed)}
+        for theirs in sorted(given.free_symbols - ours.keys() - bases, key=str):
+            ours[theirs] = self.adopt(theirs)
         value = inert(given.xreplace(ours))
         return arithmetic.real(value) if isinstance(value, sp.Expr) else value
 
@@ -116,10 +107,8 @@ class Intake(Context):
             given = list(given) if given.cols == 1 else given.tolist()
         elif hasattr(given, "to_numpy"):
             given = given.to_numpy()
-        if given is None or type(given).__name__ in ("NAType", "NaTType"):
-            raise BadData(f"a value is missing: it is {given}", "Fill it in, or leave it out.")
         if not isinstance(given, Iterable) or isinstance(given, Mapping | Set | sp.Set | bytes):
-            raise BadSyntax(f"a {type(given).__name__} cannot be used here", _instead(given))
+            raise BadSyntax(f"this {type(given).__name__} cannot be used here", _instead(given))
         if isinstance(given, range):
             limits.check("items", len(given), "this list")
         known: dict[tuple[type, Any], sp.Basic] = {}
@@ -201,7 +190,7 @@ class Intake(Context):
         """From two ends, a sympy interval or a range of whole numbers."""
         match ends:
             case (low, high):
-                span = Span(self.number(low, floats.check_parameter), self.number(high))
+                span = Span(self.number(low), self.number(high))
             case (sp.Interval() as interval,):
                 low, high = map(self.number, interval.args[:2])
                 span = Span(
@@ -229,8 +218,6 @@ def _as_item(value: sp.Basic) -> sp.Basic:
 
 
 def _instead(given: Input) -> str:
-    if callable(getattr(given, "truncated", None)):
-        return 'Make a variable of it first: `x = rv("x", ...)`.'
     if hasattr(given, "exact"):
         return "Use the answer's `.exact`."
     if isinstance(given, Mapping | Set):

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import Parameter, signature
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, NoReturn, ParamSpec
 
 import sympy as sp
 
 from exactbayes.api import questions, statements
-from exactbayes.api.answers import Answer, Verdict
-from exactbayes.api.asking import Knowledge
+from exactbayes.api.asking import COMPARE, Knowledge
+from exactbayes.api.checks import Verdict, judged
 from exactbayes.api.distribution import Distribution, worked_out
-from exactbayes.api.intake import Input, NotAValue
+from exactbayes.api.operands import Input, NotAValue
 from exactbayes.errors import BadSyntax
 from exactbayes.inference.answering import answer
-from exactbayes.language.words import listed
+from exactbayes.language.words import listed, nearest
 
 Arguments = ParamSpec("Arguments")
 
@@ -42,8 +42,10 @@ class Given:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
 
-    def given(self, *facts: Input) -> Given:
+    def given(self, *facts: Input, **unsupported: NoReturn) -> Given:
         """All this, and then these facts."""
+        if unsupported:
+            raise BadSyntax("`given` takes no keywords", COMPARE)
         return Given(self._knowledge.told(*facts))
 
     def find(self, question: Input) -> Any:
@@ -62,8 +64,7 @@ class Given:
 
     def check(self, question: Input, answer: Input, *, proportional: bool = False, hints: bool = False) -> Verdict:
         """Judge someone's answer to a question, as `Answer.check` does."""
-        found: Answer = self.find(question)
-        return found.check(answer, proportional=proportional, hints=hints)
+        return judged(*self._knowledge.asked(question), answer, proportional, hints)
 
     @property
     def evidence(self) -> sp.Expr:
@@ -94,19 +95,28 @@ class Given:
     solve_for = _asking(questions.solve_for)
     least = _asking(questions.least)
 
+    def __getattr__(self, name: str) -> NoReturn:
+        meant = nearest(name, [known for known in vars(Given) if not known.startswith("_")])
+        advice = (
+            f": did you mean `{meant}`?"
+            if meant and name != "mean"
+            else ": write `seen[x]`, `seen.P(...)` or `seen.E(x)`"
+        )
+        raise AttributeError(f"what is given has no `{name}`{advice}")
+
     def __repr__(self) -> str:
         context = self._knowledge.context.whole()
         names = [name for known in context.declarations for name in sorted(known.names)]
         return f"<given {len(self._knowledge.observations)} observation(s), about {listed(names) or 'nothing'}>"
 
 
-def given(*facts: Input) -> Given:
+def given(*facts: Input, **unsupported: NoReturn) -> Given:
     """What is known, in order: events and data that were seen, given probabilities, and statements.
 
     `given(y == [1, 0, 1])`, `given(x > 3)`, `given(y[:n])` for data left symbolic, `given(likelihood(formula))`,
     `given(P(A) == 0.6, independent(A, B))`, `given(require(p < q))`. With no facts, questions are about the prior.
     """
-    return Given(Knowledge().told(*facts))
+    return Given(Knowledge()).given(*facts, **unsupported)
 
 
 def find(question: Input) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
@@ -83,13 +82,13 @@ def _hull(spans: list[Span]) -> Span:
     return Span(arithmetic.extreme(sp.Min, lows), arithmetic.extreme(sp.Max, highs), spans[0].integer)
 
 
-def inside(marginal: Marginal) -> tuple[sp.Dummy, Callable[[sp.Symbol], Boolean]]:
-    """A new symbol, and the condition that puts it within the range of the one variable."""
-    spans = [piece.spans[0] for piece in marginal.pieces]
-    if not spans or marginal.atoms:
-        return sp.Dummy("x"), lambda _: sp.true
-    hull = _hull(spans)
-    return sp.Dummy("x"), lambda x: sp.And(*(hull if hull.integer else hull.interior).conditions(x))
+def inside(found: Distribution, x: sp.Symbol) -> Boolean:
+    """What is known of `x` if it lies within the range of the one variable."""
+    marginal = found.marginal
+    if marginal.atoms:
+        return sp.true
+    hull, known = _hull([piece.spans[0] for piece in marginal.pieces]), {x, *found.find.model.symbols}
+    return sp.And(*(c for c in (hull if hull.integer else hull.interior).conditions(x) if c.free_symbols <= known))
 
 
 def same(first: Distribution, second: Distribution) -> bool:

@@ -12,8 +12,9 @@ import sympy as sp
 from exactbayes.api.cases import Cases
 from exactbayes.api.distribution import Distribution
 from exactbayes.api.functions import distinct_keys
-from exactbayes.api.intake import Input, Intake
-from exactbayes.api.variables import Prior, not_a_distribution, parameters, slot
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input, Prior
+from exactbayes.api.variables import not_a_distribution, parameters, slot
 from exactbayes.errors import BadSyntax
 from exactbayes.language import laws as sizes
 from exactbayes.language.scope import is_list, items_of
@@ -139,7 +140,7 @@ def _names_it(parts: tuple[Input, ...]) -> bool:
 
 
 class Mass(Density):
-    """A mass function on the whole numbers in a range: `Mass(2**-k, (k, 1, sympy.oo))`. The rest is as for `Density`."""
+    """A mass function on the whole numbers in a range: `Mass(2**-k, (k, 1, sympy.oo))`. See `Density`."""
 
     _is_discrete = True
 

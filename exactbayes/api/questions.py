@@ -9,13 +9,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.api.context import assumption
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input
 from exactbayes.api.terms import Bar, Event, Term
 from exactbayes.api.variables import parameters
 from exactbayes.calculus.nodes import symbol
 from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
 from exactbayes.language import lists
 from exactbayes.language.scope import BINARY, is_event, is_list, items_of
+from exactbayes.language.words import two_readings
 from exactbayes.model.questions import Ask, Query
 from exactbayes.model.sequences import Element
 
@@ -34,12 +36,12 @@ class Wording(Intake):
             return subject
         if isinstance(subject.left, Event):
             return self.unambiguous(subject)
-        self.conditions.insert(0, subject.right)
+        self.conditions[:0] = subject.right if isinstance(subject.right, tuple) else [subject.right]
         return subject.left
 
     def unambiguous(self, event: Input) -> Input:
         if isinstance(event, Bar) and not self.conditions:
-            event.check_one_reading("find" if self.ask is Ask.DISTRIBUTION else self.ask)
+            raise event.two_readings("P" if self.ask is Ask.DISTRIBUTION else self.ask)
         return event
 
     def quantity(self, subject: Input) -> sp.Expr:
@@ -47,6 +49,11 @@ class Wording(Intake):
 
     def spread(self, *subjects: Input) -> list[sp.Expr]:
         """A vector or a slice gives one subject for each item."""
+        if any(isinstance(subject, Bar) for subject in subjects[:-1]):
+            advice = (
+                "Join conditions with `&`, or list them in brackets: `x | (a, b)`. Put the bar after all the subjects."
+            )
+            raise AmbiguousArgument("what follows this bar and comma may be a condition or a subject", advice)
         found = [part for subject in subjects for part in _flattened(self.item(self.before_bar(subject)))]
         if not found:
             raise BadSyntax(f"`{self.ask}` needs something to ask about", "Give it a random variable.")
@@ -89,10 +96,8 @@ def _flattened(value: sp.Basic) -> Iterator[sp.Expr]:
 
 def _of_event(ask: Ask, event: Input, others: tuple[Input, ...], given: Input) -> Term:
     if others:
-        raise AmbiguousArgument(
-            f'in `{ask}(A, B)` the comma may mean "and" or "given"',
-            f"Write one of:\n  {ask}(A & B)\n  {ask}(A, given=B)",
-        )
+        cause = f'in `{ask}(A, B)` the comma may mean "and" or "given"'
+        raise AmbiguousArgument(cause, two_readings(f"{ask}(A & B)", f"{ask}(A, given=B)"))
     wording = Wording(ask, given)
     return wording.query(wording.event(wording.unambiguous(event)))
 
@@ -247,7 +252,7 @@ def _decision(ask: Ask, objective: Input, action: sp.Symbol | None, among: Input
     score, chosen = wording.number(objective), wording.release(action)
     options: sp.Basic = assumption(action)
     if isinstance(among, sp.Set) and not isinstance(among, sp.FiniteSet):
-        options &= lists._within(chosen, wording.span(among))
+        options &= lists.within(chosen, wording.span(among))
     elif among is not None:
         options = sp.Tuple(*dict.fromkeys(map(wording.scalar, among)))
     if action.is_Dummy and action.name not in wording.names():

@@ -8,8 +8,9 @@ from typing import NoReturn
 
 import sympy as sp
 
-from exactbayes.api.context import Context, caller
-from exactbayes.api.intake import Input, Intake, NotAValue
+from exactbayes.api.context import Context, Declaration, caller
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input, NotAValue
 from exactbayes.api.terms import POSITION, Ends, Event, Term, equation, first_few
 from exactbayes.errors import BadSyntax, UndefinedName
 from exactbayes.language.scope import is_list, items_of
@@ -33,11 +34,14 @@ class Upcoming(sp.Symbol):  # type: ignore[misc]
 class Sequence(Term):
     """What `iid` and `chain` give. Draws count from 1: `y[1]`, `y[:5]`, `y.draws(4, 20)`, `y.next`."""
 
-    def __init__(self, name: str, symbols: tuple[sp.Symbol, ...], context: Context, first: int = 1) -> None:
-        self._name, self._symbols, self._context, self._first, self._ends = name, symbols, context, first, None
+    def __init__(self, declaration: Declaration, part: sp.Symbol | None = None) -> None:
+        """With `part`, it is one side of a sequence of pairs or vectors."""
+        (variable,), self._declaration = declaration.part.variables, declaration
+        self._name, self._symbols = (variable.name, variable.symbols) if part is None else (part.name, (part,))
+        self._context, self._first, self._ends = Context(declaration), variable.first_index, None
 
     @property
-    def _body(self) -> NoReturn:  # type: ignore[override]
+    def _body(self) -> NoReturn:
         name = self._name
         advice = f"Take one draw, `{name}[1]` or `{name}.next`, or a slice, `{name}[:5]`; or observe `{name} == [...]`."
         raise NotAValue(f"`{name}` is a whole sequence", advice)
@@ -83,14 +87,16 @@ class Sequence(Term):
         """Of a sequence of vectors, the sequence of one component, counted from 1."""
         if not (self._is_vector and 1 <= position <= len(self._symbols)):
             raise BadSyntax(f"`{self._name}` has no component {position}", "A vector's components count from 1.")
-        return Sequence(
-            f"{self._name}.component({position})", (self._symbols[position - 1],), self._context, self._first
-        )
+        return Sequence(self._declaration, self._symbols[position - 1])
 
     def _compared(self, sign: str, other: Input) -> Event:
         if sign != "=":
             return super()._compared(sign, other)
         return Drawn(self, Intake(self._context), Upcoming(self._symbols[0]), other)
+
+    @property
+    def _holds_question(self) -> bool:
+        return False
 
     def __repr__(self) -> str:
         return f"{self._name}[{self._first}], {self._name}[{self._first + 1}], ..."
@@ -126,7 +132,8 @@ class Drawn(Event):
         if not is_list(values := intake.read(data, None)):
             advice = f"Write `{sequence._name} == [...]`, or name one draw: `{sequence._name}[1] == ...`."
             raise BadSyntax(f"`{sequence._name}` is a sequence, so it is observed as a list", advice)
-        rows, self.is_random = items_of(values), intake.scope().is_random(values)
+        rows, owners = items_of(values), sequence._declaration.part.owners
+        self.is_sample = owners[self.symbols[0]].symbols == self.symbols and not intake.scope().is_random(values)
         if sequence._is_vector:
             if not all(is_list(row) and len(row) == len(self.symbols) for row in rows):
                 advice = "Give a list of such lists, as in `[[1, 2], [3, 4]]`."
@@ -140,7 +147,7 @@ class Drawn(Event):
             intake.check_possible(symbol, column)
 
     @cached_property
-    def _body(self) -> sp.Basic:  # type: ignore[override]
+    def _body(self) -> sp.Basic:
         draws = (sp.Tuple(*(Element(own, self.first + k) for k in range(len(self.columns[0])))) for own in self.symbols)
         return equation(Intake(self._context), sp.Tuple(*draws), sp.Tuple(*(sp.Tuple(*each) for each in self.columns)))
 

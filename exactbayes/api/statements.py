@@ -5,7 +5,8 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.api.context import Declaration, caller
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input
 from exactbayes.api.questions import Wording
 from exactbayes.api.terms import Term
 from exactbayes.errors import BadSyntax, Contradiction, Place, Unsupported

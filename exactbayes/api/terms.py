@@ -5,26 +5,27 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import NoReturn, TypeVar
 
 import sympy as sp
 
 from exactbayes import limits
 from exactbayes.api import floats
 from exactbayes.api.context import Context, caller
-from exactbayes.api.intake import FloatCheck, Input, Intake, NotAValue, Operand, quoted
+from exactbayes.api.intake import FloatCheck, Intake, quoted
+from exactbayes.api.operands import Input, NotAValue, Operand
 from exactbayes.calculus.nodes import fresh, indicator
 from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.language import arithmetic, indexing, lists
 from exactbayes.language.scope import is_event, is_list, items_of
+from exactbayes.language.words import two_readings
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
 from exactbayes.render.formulas import as_latex, as_text
+from exactbayes.render.notation import Notation
 
 POSITION = fresh("i")
 """Runs over a slice."""
 Ends = tuple[sp.Expr, sp.Expr]
-Kind = TypeVar("Kind", bound="Term")
 _BRACKETS = "Put each comparison in brackets: `(x > 0) & (y == 1)`."
 
 
@@ -46,8 +47,6 @@ class Term(Operand):
     Arithmetic gives another, item by item for a vector or a slice; a comparison gives an `Event`.
     """
 
-    _op_priority = __pandas_priority__ = 10_000
-    __array_ufunc__ = None
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, body: sp.Basic, context: Context, ends: Ends | None = None) -> None:
@@ -93,7 +92,8 @@ class Term(Operand):
         return calculated(sp.Abs, self)
 
     def __matmul__(self, other: Input) -> Term:
-        return (self * other).sum()
+        """The dot product."""
+        return calculated(operator.mul, self, other).sum()
 
     __rmatmul__ = __matmul__
 
@@ -101,14 +101,15 @@ class Term(Operand):
         return self._compared("=", other)
 
     def __ne__(self, other: Input) -> Event:  # type: ignore[override]
-        return ~self._compared("=", other)
+        return connected(sp.Not, self._compared("=", other))
 
     def _compared(self, sign: str, other: Input) -> Event:
         if isinstance(other, Event):
             other._check_compared()
         intake, (body, ends) = Intake(self._context), self._sliced()
         if sign != "=":
-            return calculated(partial(arithmetic.relation, sign), self, other, kind=Event, check=floats.check_threshold)
+            relation = partial(arithmetic.relation, sign)
+            return connected(sp.And, calculated(relation, self, other, check=floats.check_threshold))
         if not isinstance(other, Term):
             other = Term(intake.key(body, other, None if ends else floats.check_threshold), intake)
         if ends and other._sliced()[1]:
@@ -118,7 +119,7 @@ class Term(Operand):
 
     def between(self, low: Input, high: Input) -> Event:
         """The event `low <= x <= high`."""
-        return (self >= low) & (self <= high)
+        return connected(sp.And, self._compared(">=", low), self._compared("<=", high))
 
     def isin(self, values: Input) -> Event:
         """The event that it is one of these values, or lies in this `range` or sympy interval."""
@@ -129,7 +130,7 @@ class Term(Operand):
         ):
             intake = Intake(self._context)
             span = intake.span(values)
-            return calculated(lambda x: lists.within(x, span), Term(self._body, intake, self._ends), kind=Event)
+            return connected(sp.And, calculated(lambda x: lists.within(x, span), Term(self._body, intake, self._ends)))
         if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
             raise BadSyntax("`isin` takes a list of values", "Write, for example, `x.isin([1, 3, 5])`.")
         return connected(sp.Or, *(self == value for value in values))
@@ -144,11 +145,6 @@ class Term(Operand):
         return Bar(other, self)
 
     __rand__ = __and__
-
-    def __xor__(self, other: Input) -> NoReturn:
-        raise BadSyntax("in Python `^` is not a power", "Write `x**2`; for just one of two events, `A != B`.")
-
-    __rxor__ = __xor__
 
     def __invert__(self) -> Event:
         return connected(sp.Not, self)
@@ -224,41 +220,17 @@ class Term(Operand):
     def any(self) -> Event:
         return self.count() != 0
 
-    def __bool__(self) -> NoReturn:
-        if self._holds_question:
-            self._refuse_value()
-        raise NotAValue(
-            f"{self._quoted} is random, so Python cannot take it as true or false",
-            "For `and`, `or` and `not` write `&`, `|` and `~`, with each comparison in brackets.\n"
-            "For `a < x < b` write `(a < x) & (x < b)`, and for `x in [1, 2]` write `x.isin([1, 2])`.\n"
-            "For `if`, `max` and `min` write `where(event, a, b)`, `maximum(a, b)` and `minimum(a, b)`.",
-        )
-
-    def _refuse_value(self, *_: object, **__: object) -> NoReturn:
-        if self._holds_question:
-            advice = "Ask it: `given(...).P(A)` or `find(P(A)).exact`. State `P(A) == P(B)` one pair at a time."
-            raise NotAValue(f"{self._quoted} is a question that has not been asked yet", advice)
-        raise NotAValue(
-            f"{self._quoted} is not a value that math, numpy or sympy can take",
-            "Use this package's `exp`, `log`, `sqrt` and `where`, or `apply(sympy.erf, x)` for any function.\n"
-            "To index a list by it write `vector(values)[i]`; for a dict, `lookup(x, table)`.",
-        )
-
-    __float__ = __index__ = __array__ = _refuse_value
-
     @property
     def _holds_question(self) -> bool:
         return bool(self._body.has(Query))
 
-    @property
-    def _quoted(self) -> str:
-        return f"`{self!r}`" if self._ends else quoted(self._body)
-
-    def _printed(self, printer: Callable[[sp.Basic], str], dots: str) -> str:
-        if self._ends is None:
-            return printer(self._body)
-        first, last = (printer(self._body.xreplace({POSITION: end})) for end in self._ends)
-        return f"[{first}, {dots}, {last}]"
+    def _printed(self, printer: Callable[[sp.Basic, Notation], str], dots: str) -> str:
+        events = frozenset(event for known in self._context.declarations for event in known.part.events)
+        ends = [self._body.xreplace({POSITION: end}) for end in self._ends or ()]
+        texts = [
+            printer(part, Notation(events=events, spellings=self._context.spellings)) for part in ends or [self._body]
+        ]
+        return f"[{texts[0]}, {dots}, {texts[1]}]" if ends else texts[0]
 
     def __repr__(self) -> str:
         return self._printed(as_text, "...")
@@ -286,6 +258,8 @@ class Event(Term):
 
     def _compared(self, sign: str, other: Input) -> Event:
         self._check_compared()
+        if sign == "=" and isinstance(other, int) and other in (0, 1):
+            return self if other else connected(sp.Not, self)
         return super()._compared(sign, other)
 
 
@@ -304,17 +278,14 @@ class Bar(Event):
     _context = property(lambda self: self._either._context)
     _ends = property(lambda self: self._either._ends)
 
-    def check_one_reading(self, question: str) -> None:
-        """Between two events, directly inside a question, it has both."""
-        if not isinstance(self.left, Bar):
-            a, b = (
-                repr(side) if repr(side).isidentifier() else name
-                for side, name in ((self.left, "A"), (self.right, "B"))
-            )
-            raise AmbiguousArgument(
-                f'in `{question}({a} | {b})` the bar may mean "given" or "or"',
-                f"Write one of:\n  {question}({a}, given={b})\n  {question}(any_of({a}, {b}))",
-            )
+    def two_readings(self, question: str) -> AmbiguousArgument:
+        """Between two events, directly inside a question."""
+        a, b = repr(self.left), repr(self.right)
+        a, b = (a, b) if a.isidentifier() and b.isidentifier() else ("A", "B")
+        return AmbiguousArgument(
+            f'in `{question}({a} | {b})` the bar may mean "given" or "or"',
+            two_readings(f"{question}({a}, given={b})", f"{question}(any_of({a}, {b}))"),
+        )
 
 
 def wrapped(body: sp.Basic, context: Context, ends: Ends | None = None) -> Term:
@@ -332,7 +303,8 @@ def aligned(
             operand = Term(intake.read(operand, check if is_one else None), Context())
         body, own = operand._sliced()
         intake.absorb(operand._context)
-        if own and (ends := ends or own) != own:
+        ends = ends or own
+        if own and ends and own != ends:
             if own[1] - own[0] != ends[1] - ends[0]:
                 raise BadSyntax("these slices or lists differ in length", "Give them the same length.")
             body = body.xreplace({POSITION: POSITION + own[0] - ends[0]})
@@ -343,14 +315,13 @@ def aligned(
 def calculated(
     build: Callable[..., sp.Basic],
     *operands: Input,
-    kind: type[Kind] = Term,  # type: ignore[assignment]
     check: FloatCheck = floats.check_parameter,
-) -> Kind:
+) -> Term:
     """A function of numbers."""
     intake, bodies, ends = aligned(operands, check)
     if any(map(is_list, bodies)):
         raise BadSyntax("arithmetic takes numbers and vectors, not lists of vectors", "Pick one row or component.")
-    return kind(build(*map(intake.numeric, bodies)), intake, ends)
+    return wrapped(build(*map(intake.numeric, bodies)), intake, ends)
 
 
 def connected(build: Callable[..., sp.Basic], *operands: Input, joins: bool = False) -> Event:

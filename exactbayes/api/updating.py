@@ -14,14 +14,16 @@ from exactbayes.api.asking import Knowledge
 from exactbayes.api.cases import Cases
 from exactbayes.api.context import Context, name_of
 from exactbayes.api.functions import lookup
-from exactbayes.api.intake import Input, Intake, NotAValue
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input, NotAValue, Prior
 from exactbayes.api.sequences import Sequence
 from exactbayes.api.terms import Event, Term, wrapped
-from exactbayes.api.variables import INDEX, Prior, declared, parameters, whole_value
+from exactbayes.api.variables import INDEX, declared, parameters, whole_value
 from exactbayes.calculus.nodes import Label, symbol
-from exactbayes.errors import AmbiguousArgument, BadSyntax
+from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
 from exactbayes.inference.answering import answer
 from exactbayes.language import laws as sizes
+from exactbayes.language import lists
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import answers, laws
 from exactbayes.model.model import Case
@@ -73,6 +75,14 @@ class Subject:
     def conditioned(self) -> Term:
         return questions.Wording(Ask.DISTRIBUTION, self.conditions).about(self.term)
 
+    def is_behind(self, given: Input) -> bool:
+        """Whether this expression or distribution is already built on the variable."""
+        if not isinstance(given, Term | Prior):
+            return False
+        context = given._context if isinstance(given, Term) else given._stated()[1]
+        own, ours = self.term._value.free_symbols, self.term._context.ancestry()
+        return any(known in ours and not own.isdisjoint(known.takes) for known in context.ancestry())
+
     def applied(self, function: Input) -> Input:
         """A function, a dict or a formula in a sympy symbol, as a function of this variable."""
         if isinstance(function, Mapping):
@@ -99,9 +109,7 @@ class Subject:
         names = [str(own) for own in function.variables] if isinstance(function, sp.Lambda) else parameters(function)
         if len(names) not in (1, len(self.parts)):
             advice = "Write `lambda p: Binomial(10, p)`, and pass the data as the second argument of `update`."
-            raise BadSyntax(
-                f"this function takes {len(names)} arguments, but there are {len(self.parts)} unknown(s)", advice
-            )
+            raise BadSyntax("this must be a function of the unknown, and of nothing else", advice)
         arguments = list(self.term) if len(names) > 1 else [self.term]
         try:
             return function(*arguments)
@@ -126,6 +134,10 @@ class Subject:
         return [] if found.marginal.pieces else [key if len(key) > 1 else key[0] for key in keys]
 
     def _by_value(self, table: Mapping[Input, Input]) -> Input:
+        listed = {lists.as_tuple(Intake(self.term._context).key(self.term._value, key)) for key in table}
+        for value in self._values():
+            if lists.as_tuple(Intake(self.term._context).key(self.term._value, value)) not in listed:
+                raise UndefinedName(f"this dict has no entry for {value!r}", "Give one for each possible value.")
         if any(isinstance(entry, Prior) for entry in table.values()):
             return Cases(self.term, table)
         if len(self.parts) == 1:
@@ -134,7 +146,7 @@ class Subject:
 
     def _substituted(self, given: Input) -> Input:
         """The sympy symbol that has the variable's name stands for it; failing that, the only new one does."""
-        if isinstance(given, Term):
+        if self.is_behind(given):
             return given
         mentioned, known = _mentioned(given), self.knowledge.context.whole().symbols
         named = {part.name: part for part in self.parts if part.is_Symbol and part.name in mentioned}
@@ -194,8 +206,7 @@ class Subject:
             taken = Context(self.knowledge.context, context).names()
             declaration = declared(_unused("y" if "x" in taken else "x", taken), distribution, INDEX)
             declaration.unnamed = True
-            (variable,) = declaration.part.variables
-            earlier = [(cases, Sequence(variable.name, variable.symbols, Context(declaration)))]
+            earlier = [(cases, Sequence(declaration))]
         return replace(self, draws=(*(pair for pair in self.draws if pair[0] != cases), *earlier))
 
     def predicted(self, likelihood: Input) -> Subject:

@@ -9,17 +9,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeAlias, overload
 
 import sympy as sp
 
 from exactbayes import limits
 from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.intake import Input, Intake
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input, Prior
 from exactbayes.api.sequences import Sequence, Upcoming
 from exactbayes.api.terms import Event, Term
 from exactbayes.calculus.nodes import fresh, symbol
-from exactbayes.errors import BadSyntax, InvalidDistribution, UndefinedName
+from exactbayes.errors import BadSyntax, InvalidDistribution, Place, UndefinedName
 from exactbayes.language import laws, lists
 from exactbayes.language.scope import is_list
 from exactbayes.language.words import did_you_mean, listed, plain_name
@@ -29,7 +30,7 @@ from exactbayes.model.model import Case, Model, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element, component_symbol
 
-Name = str | sp.Symbol
+Name: TypeAlias = str | sp.Symbol
 INDEX = local_symbol("i")
 
 
@@ -39,17 +40,10 @@ def slot(position: int) -> sp.Symbol:
     return fresh("xyzuvw"[position % 6])
 
 
-class Prior:
-    """What a variable can be drawn from."""
-
-    def _stated(self) -> tuple[tuple[Case, ...], Context]:
-        raise NotImplementedError
-
-
 @overload
 def rv(name: tuple[Name, ...], distribution: Input) -> tuple[Term, ...]: ...
 @overload
-def rv(name: str, distribution: Input) -> Term: ...
+def rv(name: Name, distribution: Input) -> Term: ...
 def rv(name: Any, distribution: Input) -> Term | tuple[Term, ...]:
     """A random variable: `mu = rv("mu", Normal(0, sd=2))`.
 
@@ -66,7 +60,7 @@ def rv(name: Any, distribution: Input) -> Term | tuple[Term, ...]:
 @overload
 def iid(name: tuple[Name, ...], distribution: Input) -> tuple[Sequence, ...]: ...
 @overload
-def iid(name: str, distribution: Input) -> Sequence: ...
+def iid(name: Name, distribution: Input) -> Sequence: ...
 def iid(name: Any, distribution: Input) -> Sequence | tuple[Sequence, ...]:
     """A sequence of draws, independent given the distribution's arguments: `y = iid("y", Normal(mu, sd=1))`.
 
@@ -77,10 +71,9 @@ def iid(name: Any, distribution: Input) -> Sequence | tuple[Sequence, ...]:
             raise BadSyntax("this function must take the index, and nothing else", "Write `lambda i: ...`.")
         distribution = distribution(Term(INDEX, Context()))
     declaration = declared(name, distribution, INDEX)
-    (variable,), context = declaration.part.variables, Context(declaration)
     if len(declaration.names) > 1:
-        return tuple(Sequence(own.name, (own,), context) for own in variable.symbols)
-    return Sequence(variable.name, variable.symbols, context)
+        return tuple(Sequence(declaration, own) for own in declaration.takes)
+    return Sequence(declaration)
 
 
 def whole_value(variable: Variable) -> sp.Basic:
@@ -99,8 +92,6 @@ def declared(name: Input, distribution: Input, index: sp.Symbol | None = None) -
     intake = Intake()
     symbols, cases = _drawn(intake, names, distribution, index is not None)
     variable = Variable(", ".join(names), symbols, cases, index, defined=not isinstance(distribution, Prior))
-    if index is not None:
-        _check_order(variable, cases)
     return Declaration(Model(variables=(variable,)), intake, spelt)
 
 
@@ -128,14 +119,13 @@ def _drawn(
     if sizes != {len(symbols)}:
         cause = f"this distribution gives {max(sizes - {len(symbols)})} value(s), not {len(symbols)}"
         raise BadSyntax(cause, 'Give one name for each value: `a, b = rv(("a", "b"), ...)`.')
+    if any(part.args and part.has(Query, Upcoming) for part in _expressions(cases)):
+        advice = "Ask the question first and use its answer; in place of `.next` give the draw's number."
+        raise BadSyntax("a question, or a next draw, cannot be part of the model", advice)
     own, place = {slot(position): each for position, each in enumerate(symbols)}, caller()
     found = []
     for case in cases:
         law = case.law.contents if isinstance(case.law, Urn) and not in_sequence else case.law
-        for part in (*expressions(law), *[case.condition] * (case.condition is not None)):
-            if part.args and part.has(Query, Upcoming):
-                advice = "Ask the question first and use its answer; in place of `.next` give the draw's number."
-                raise BadSyntax("a question, or a next draw, cannot be part of the model", advice)
         found.append(Case(transformed(law, lambda part: part.xreplace(own)), case.condition, place))
     return symbols, tuple(found)
 
@@ -160,24 +150,25 @@ def not_a_distribution(given: Input) -> BadSyntax:
         advice = f"Give a formula its range: `Density(formula, ({min(given.free_symbols, key=str)}, 0, 1))`."
     elif isinstance(given, list | range | set):
         advice = "For equally likely values write `DiscreteUniform([...])`."
-    return BadSyntax(f"a {type(given).__name__} is not a distribution", advice)
+    return BadSyntax(f"this {type(given).__name__} is not a distribution", advice)
+
+
+def _expressions(cases: Iterable[Case]) -> Iterator[sp.Basic]:
+    for case in cases:
+        yield from expressions(case.law)
+        if case.condition is not None:
+            yield case.condition
 
 
 def _check_order(variable: Variable, cases: Iterable[Case]) -> None:
-    for case in cases:
-        for part in (*expressions(case.law), *[case.condition] * (case.condition is not None)):
-            for draw in part.atoms(Element):
-                if draw.sequence in variable.symbols and (draw.index - INDEX).is_nonnegative:
-                    cause = f"this draw of `{variable.name}` depends on itself or on a later one"
-                    raise InvalidDistribution(cause, "A draw may depend on earlier ones only.")
+    for draw in (draw for part in _expressions(cases) for draw in part.atoms(Element)):
+        if draw.sequence in variable.symbols and (draw.index - INDEX).is_nonnegative:
+            cause = f"this draw of `{variable.name}` depends on itself or on a later one"
+            raise InvalidDistribution(cause, "A draw may depend on earlier ones only.")
 
 
 class Chain(Sequence):
     """A sequence whose draws depend on earlier ones."""
-
-    def __init__(self, declaration: Declaration) -> None:
-        (variable,), self._declaration = declaration.part.variables, declaration
-        super().__init__(variable.name, variable.symbols, Context(declaration), variable.first_index)
 
     def then(self, rule: Callable[..., Input]) -> Chain:
         """Give the chain its rule, once. This way the rule can mention the chain itself, or a later sequence."""
@@ -205,12 +196,11 @@ class Chain(Sequence):
 
 def _check_lagged(name: str, later: Declaration, cases: Iterable[Case]) -> None:
     """Of what was declared after a chain, its rule may mention only earlier draws."""
-    for case in cases:
-        for part in (*expressions(case.law), *[case.condition] * (case.condition is not None)):
-            earlier = {draw: fresh() for draw in part.atoms(Element) if (draw.index - INDEX).is_negative}
-            if not part.xreplace(earlier).free_symbols.isdisjoint(later.takes):
-                other = min(later.names)
-                raise BadSyntax(f"`{name}` depends on `{other}`, which came later", f"Make `{other}` first.")
+    for part in _expressions(cases):
+        earlier = {draw: fresh() for draw in part.atoms(Element) if (draw.index - INDEX).is_negative}
+        if not part.xreplace(earlier).free_symbols.isdisjoint(later.takes):
+            other = min(later.names)
+            raise BadSyntax(f"`{name}` depends on `{other}`, which came later", f"Make `{other}` first.")
 
 
 def chain(name: str, first: Input, then: Callable[..., Input] | None = None, *, start: int = 1) -> Chain:
@@ -300,5 +290,5 @@ def network(file: str | os.PathLike[str]) -> Network:
     """The variables and tables of a BIF file."""
     from exactbayes.language.network import read_network
 
-    variables, remarks = read_network(Path(file), caller())
+    variables, remarks = read_network(Path(file), caller() or Place(str(file), 1, ""))
     return Network(Declaration(Model(variables=tuple(variables), remarks=tuple(remarks)), Context()))

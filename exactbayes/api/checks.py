@@ -1,0 +1,108 @@
+"""Judging someone's answer from Python."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from exactbayes.api import floats
+from exactbayes.api.asking import Knowledge
+from exactbayes.api.context import Context
+from exactbayes.api.display import Result
+from exactbayes.api.intake import Intake
+from exactbayes.api.operands import Input, Prior
+from exactbayes.api.variables import slot
+from exactbayes.calculus.exact import long_integers
+from exactbayes.errors import BadSyntax
+from exactbayes.inference.posterior import Posterior
+from exactbayes.language import lists
+from exactbayes.language.scope import is_list, items_of
+from exactbayes.model import laws
+from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.render.style import Style
+
+if TYPE_CHECKING:
+    from exactbayes.checking import verdict
+
+
+class Verdict(Result):
+    """The judgement of someone's answer. It is true if the answer is `correct` or `rounded`."""
+
+    _found: verdict.Verdict
+
+    @property
+    def verdict(self) -> str:
+        """`correct`, `rounded`, `wrong`, `undecided` or `unreadable`."""
+        return str(self._found.grade)
+
+    @property
+    def passed(self) -> bool:
+        return self._found.passed
+
+    @property
+    def mistake(self) -> str | None:
+        """The name of the likely mistake, such as `transposed-conditional`."""
+        return self._found.mistake
+
+    @property
+    def link(self) -> int | None:
+        """In a chain of equalities, the number of the first bad one."""
+        return self._found.link
+
+    @property
+    def feedback(self) -> str:
+        """The explanation alone, on one line."""
+        from exactbayes.render.verdicts import feedback
+
+        with long_integers():
+            return feedback(self._found, Style(hints=self._hints))
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def judged(find: Find, knowledge: Knowledge, answer: Input, proportional: bool, hints: bool) -> Verdict:
+    from exactbayes.checking.judge import judge_answer
+
+    intake = Intake()
+    claim = _claim(intake, answer, _variables(find), knowledge)
+    if intake.declarations.keys() - set(knowledge.context.ancestry()):
+        find = replace(find, model=Context(knowledge.context, *intake.declarations).model())
+    with long_integers():
+        found = judge_answer(find, claim, "propto" if proportional else "=", tuple(intake.spellings.values()))
+    return Verdict(found, hints)
+
+
+def _variables(find: Find) -> tuple[sp.Symbol, ...]:
+    """Those that a formula for the answer is written in."""
+    query = find.question
+    is_function = isinstance(query, Query) and query.ask in (Ask.DISTRIBUTION, Ask.DENSITY, Ask.LIKELIHOOD)
+    return Posterior(find.model).names(query.subjects) if is_function else ()
+
+
+def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowledge: Knowledge) -> Any:
+    """Text, a law or an expression. Its floats may be rounded: that is for the judge to allow or not."""
+    if isinstance(given, str | bool):
+        return given if isinstance(given, str) else str(given).lower()
+    if isinstance(given, numbers.Real | Decimal) and not isinstance(given, numbers.Rational | sp.Basic):
+        return floats.typed(given)
+    if isinstance(given, Prior):
+        (case, *others), context = given._stated()
+        if others:
+            raise BadSyntax("an answer is one distribution", "Check each case by itself.")
+        intake.absorb(context)
+        own = {slot(position): variable for position, variable in enumerate(variables)}
+        return laws.transformed(case.law, lambda part: part.xreplace(own))
+    if isinstance(given, Mapping):
+        keys = (items_of(key) if is_list(key) else (key,) for key in map(intake.item, given))
+        return laws.Table(tuple(zip(keys, (intake.number(mass, None) for mass in given.values()), strict=True)))
+    value = intake.read(given.args[:2] if isinstance(given, sp.Interval) else given, None)
+    value, new = knowledge.resolved(lists.as_tuple(value)), intake.symbols.keys() - knowledge.context.names()
+    if len(new) == len(variables) == 1 and not value.has(*variables):
+        return value.xreplace({intake.release(intake.symbols[new.pop()]): variables[0]})
+    return value
