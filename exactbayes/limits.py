@@ -24,6 +24,7 @@ class Limits:
     seconds: int = 120  # for one file; only the command keeps this clock
 
 
+UNITS = {"nesting": "levels of nesting"}
 DEFAULTS = Limits()
 _CURRENT: ContextVar[Limits] = ContextVar("limits", default=DEFAULTS)
 
@@ -45,10 +46,20 @@ def raised(**changes: int) -> Iterator[None]:
 def exceeded(name: str, what: str) -> Limit:
     allowed = getattr(current(), name)
     return Limit(
-        f"{what} is past the limit of {allowed:,} {name}",
+        f"{what} is past the limit of {allowed:,} {UNITS.get(name, name)}",
         f"Make the problem smaller, or raise the limit: --limit {name}={allowed * 10}, "
         f"or `with exactbayes.limits.raised({name}={allowed * 10})` in Python.",
     )
+
+
+@contextmanager
+def within_depth() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise Limit(
+            "the definitions are nested too deeply in one another", "Write a long chain as a sequence: `x[i] = ...`."
+        ) from None
 
 
 def check(name: str, needed: int, what: str) -> None:

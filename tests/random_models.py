@@ -3,6 +3,7 @@
 `python tests/random_models.py FIRST LAST` compares the two over a range of seeds.
 """
 
+import itertools
 import math
 import operator
 import random
@@ -109,6 +110,9 @@ class Problem:
                 ("({} and not {})", lambda a, b: a and not b),
             )
             return applied(pattern, function, self.event(depth - 1), self.event(depth - 1))
+        if self.sequences and self.random.random() < 0.15:
+            draws = (variable(f"{self.sequences[-1]}[{i}]") for i in self.random.sample(range(1, LENGTH + 1), 2))
+            return applied("({} = 1 and {} = 1)", lambda a, b: a == b == 1, *draws)
         if self.labelled and self.random.random() < 0.25:
             name, labels = self.pick(*self.labelled)
             return applied("({} = {})", operator.eq, variable(name), constant(self.pick(*labels)))
@@ -123,7 +127,10 @@ class Problem:
         fixed = [constant(self.pick(F(1, 2), F(1, 3), F(3, 4), F(1, 10), F(1, 5), 0, 1)) for _ in range(2)]
         if self.chances and self.random.random() < 0.75:
             pattern, function = self.pick(
-                ("{}", lambda p: p), ("{}", lambda p: p), ("{}^2", lambda p: p * p), ("(1 + {})/3", lambda p: (1 + p) / 3)
+                ("{}", lambda p: p),
+                ("{}", lambda p: p),
+                ("{}^2", lambda p: p * p),
+                ("(1 + {})/3", lambda p: (1 + p) / 3),
             )
             return applied(pattern, function, self.pick(*self.chances))
         if (self.whole or self.labelled) and self.random.random() < 0.5:
@@ -207,11 +214,13 @@ class Problem:
                 f"{name}[i] ~ Bernoulli({stay.text} if {name}[i-1] = 1 else {move.text})",
             ]
             self.worlds.draw(names[0], lambda world: binomial(1, F(1, 3)))
-            for before, draw in zip(names, names[1:], strict=False):
+            for before, draw in itertools.pairwise(names):
                 step = applied("", lambda last, p, q: binomial(1, p if last else q), variable(before), stay, move)
                 self.worlds.draw(draw, step.at)
         else:
-            law = self.finite_law() if self.finite else applied("Bernoulli({})", lambda p: binomial(1, p), self.chance())
+            law = (
+                self.finite_law() if self.finite else applied("Bernoulli({})", lambda p: binomial(1, p), self.chance())
+            )
             self.define(f"{name}[i]", names, law)
         self.sequences.append(name)
         self.whole += [variable(draw) for draw in self.random.sample(names, 2)]
@@ -237,7 +246,7 @@ class Problem:
         real = [applied("Normal({}, var=2)", lambda m: spread(lambda x: normal(x, m, 2), -INFINITE, INFINITE), centre)]
         counts = [
             applied("Poisson({})", lambda m: {k: poisson(k, m) for k in range(30)}, constant(b)),
-            applied("Poisson(1/{})", lambda r: {k: poisson(k, 1 / r) for k in range(18)}, rate),
+            applied("Poisson(1/({}))", lambda r: {k: poisson(k, 1 / r) for k in range(18)}, rate),
             Term("Geometric(3/4, count=failures)", lambda world: {k: 0.75 * 0.25**k for k in range(28)}),
         ]
         laws, pools = self.pick(
@@ -273,7 +282,8 @@ class Problem:
         if self.sequences and self.random.random() < 0.4:
             name, world = self.pick(*self.sequences), self.pick(*self.worlds.weighted)[0]
             seen = {f"{name}[{i}]": world[f"{name}[{i}]"] for i in range(1, self.pick(2, 3, 4))}
-            self.lines.append(f"observe {name} = {list(seen.values())}")
+            one_by_one = " and ".join(f"{draw} = {value}" for draw, value in seen.items())
+            self.lines.append("observe " + self.pick(f"{name} = {list(seen.values())}", one_by_one))
             self.worlds.weigh(lambda world: all(world[draw] == value for draw, value in seen.items()))
         if not self.finite and self.random.random() < 0.6:
             self.observe_measurements()
@@ -298,7 +308,7 @@ class Problem:
         if (chance := worlds.mean(given.at)) > 1e-3:
             joint = worlds.mean(lambda world: value.at(world) * given.at(world))
             questions.append((f"E({value.text} | {given.text})", joint / chance))
-        if value.text in self.roots or (self.whole and value.text != "" and not value.text.isdigit()):
+        if value.text in self.roots or self.whole:
             questions += [(value.text, table)] * 2
         if self.finite:
             ordered = sorted(table)
@@ -342,7 +352,9 @@ def agrees(answer, expected):
     if isinstance(answer, Values):
         return len(answer.exact) == len(expected) and all(map(same, answer.exact, expected))
     if not isinstance(answer, Distribution):
-        return same(answer.exact, expected[0] if isinstance(expected, list) else expected)
+        # A formula in which the variables cancel is a value, with no table and no list of modes.
+        certain = list(expected) if isinstance(expected, list | dict) else [expected]
+        return all(same(answer.exact, value) for value in certain)
     marginal = answer.marginal
     [x] = marginal.variables
     found = {number(value): mass for (value,), mass in marginal.atoms.items()}

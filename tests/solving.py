@@ -20,4 +20,4 @@ def values(text):
 
 
 def number(value):
-    return float(enclose(value, 12).mid())
+    return float(enclose(value, 40).mid())

@@ -8,16 +8,19 @@ from typing import Any
 
 import sympy as sp
 
+from exactbayes import limits
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported, located
 from exactbayes.inference.completion import Undetermined
+from exactbayes.inference.holding import Merger, adopt, at_each, holding, listed_values
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
-from exactbayes.inference.scalars import adopt, holding, prior_law, scalar
+from exactbayes.inference.scalars import prior_law, scalar
 from exactbayes.inference.validation import validated
 from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Range, Value, Values
 from exactbayes.model.laws import Named, transformed
@@ -26,7 +29,7 @@ from exactbayes.model.questions import Ask, Find, Query
 
 
 def answer(find: Find) -> Answer:
-    with located(find.place), long_integers():
+    with located(find.place), long_integers(), limits.within_depth():
         model, provisos = validated(find.model, find.observations, find.question)
         try:
             return Asker(find, Posterior(model, find.observations), provisos).answer()
@@ -38,7 +41,7 @@ def answer(find: Find) -> Answer:
 
 def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:
     """Refuse a faulty model or impossible data that no question has met."""
-    with long_integers():
+    with long_integers(), limits.within_depth():
         posterior = Posterior(validated(model, observations, sp.S.One)[0], observations)
         try:
             if not posterior.is_possible:
@@ -60,10 +63,25 @@ class Asker:
         question = self.find.question
         if not (isinstance(question, Query) and (rule := ANSWERS.get(question.ask))):
             return self.made(Value, exact=self.tidied(self.scalar(question)))
+        if question.ask is Ask.DISTRIBUTION and (merged := self.by_cases(question)):
+            return merged
         outer = self.posterior
         self.posterior, names = holding(outer.given(scalar(question.given, outer)), question.held)
         self.names = {name: outer.constant(part) for name, part in names.items()}
         return rule(self, *question.subjects)
+
+    def by_cases(self, query: Query) -> Answer | None:
+        if not query.held or not (listed := listed_values(self.posterior.given(query.given), query.held)):
+            return None
+        finds = (replace(self.find, question=part) for part in at_each(query, *listed))
+        each = [found for find in finds if isinstance(found := answer(find), Distribution)]
+        merger = Merger(self.posterior.constant(listed[0]), listed[1])
+        if (marginal := merger.marginal([found.marginal for found in each])) is None:
+            return None
+        provisos = tuple(dict.fromkeys(proviso for found in each for proviso in found.provisos))
+        shared = (fact for fact in each[0].facts.conditions if all(fact in found.facts.conditions for found in each))
+        law, facts = merger.law([found.law for found in each]), Facts(tuple(shared))
+        return Distribution(marginal, law, find=self.find, facts=facts, provisos=provisos, remarks=each[0].remarks)
 
     def scalar(self, question: sp.Basic) -> sp.Basic:
         return self.posterior.constant(scalar(question, self.posterior))
@@ -96,8 +114,13 @@ class Asker:
     def distribution(self, *subjects: sp.Expr) -> Answer:
         from exactbayes.inference.recognize import normalized, recognize
 
-        marginal = normalized(self.marginal(*subjects), self.posterior.facts)
-        law = recognize(marginal, self.posterior.facts, prior_law(self.posterior, subjects))
+        weighed, prior = self.marginal(*subjects), prior_law(self.posterior, subjects)
+        marginal = normalized(weighed, self.posterior.facts)
+        law, described = recognize(marginal, self.posterior.facts, prior), None
+        if marginal.pieces and not law:
+            from exactbayes.inference.compounds import compound
+
+            described = compound(weighed, self.posterior.facts, prior)
         if names := self.names:
             atoms = {
                 tuple(v.xreplace(names) for v in key): mass.xreplace(names) for key, mass in marginal.atoms.items()
@@ -108,7 +131,8 @@ class Asker:
             marginal = replace(marginal, atoms=atoms, pieces=tuple(pieces))
             renamed = law and transformed(law, lambda argument: argument.xreplace(names))
             law = renamed if isinstance(renamed, Named) else None
-        return self.made(Distribution, marginal=marginal, law=law)
+        renamed = described and transformed(described, lambda argument: argument.xreplace(names))
+        return self.made(Distribution, marginal=marginal, law=law, compound=renamed)
 
     def mode(self, *subjects: sp.Expr) -> Answer:
         from exactbayes.inference.paths import most_likely

@@ -9,16 +9,13 @@ import sympy as sp
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.outcome import Closed
-from exactbayes.calculus.rules.field import degree, holds, split
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.calculus.sums import summate
 from exactbayes.calculus.tidy import tidy
-from exactbayes.inference.pieces import joined
+from exactbayes.inference.pieces import MOST_PARTS, joined, parts
 from exactbayes.inference.recognize import recognize
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.laws import Law, Mixture, Named, Point, Truncated
-
-_MOST_PARTS = 8
 
 
 def compound(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Mixture | Truncated | None:
@@ -27,10 +24,10 @@ def compound(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Mi
     if len(marginal.variables) != 1 or len(marginal.pieces) != 1 or marginal.total.has(sp.Integral, sp.Sum):
         return None
     (x,), (piece,) = marginal.variables, marginal.pieces
-    terms = _terms(piece.formula, x)
+    terms = parts(piece.formula, x)
     if len(terms) + len(marginal.atoms) == 1:
         return _truncated(piece, x, facts, prior)
-    if len(terms) + len(marginal.atoms) > _MOST_PARTS:
+    if len(terms) + len(marginal.atoms) > MOST_PARTS:
         return None
     masses: dict[Law, sp.Expr] = {Point(value): mass for (value,), mass in marginal.atoms.items()}
     for term in terms:
@@ -42,28 +39,14 @@ def compound(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Mi
         masses[law] = masses.get(law, 0) + mass.value
     if len(masses) < 2 or not all(facts.nonnegative(tidy(mass, facts)) for mass in masses.values()):
         return None
-    parts = [(tidy(mass / marginal.total, facts), law) for law, mass in masses.items()]
-    return Mixture(tuple(sorted(parts, key=lambda part: _rank(part[1]))))
+    shares = [(tidy(mass / marginal.total, facts), law) for law, mass in masses.items()]
+    return Mixture(tuple(sorted(shares, key=lambda share: _rank(share[1]))))
 
 
 def _rank(law: Law) -> tuple[object, ...]:
     """Point masses first, then by the arguments."""
     inner = law.law if isinstance(law, Truncated) else law
     return (sp.default_sort_key(sp.Tuple(*inner.arguments)),) if isinstance(inner, Named) else ()
-
-
-def _terms(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Those of the formula, or of its one sum that is more than a polynomial written out."""
-    if formula.is_Add and holds(formula, x):
-        return [term for part in formula.args for term in _terms(part, x)]
-    sums = [factor for factor in sp.Mul.make_args(formula) if factor.is_Add and not _is_written_out(factor, x)]
-    if len(sums) != 1:
-        return [formula]
-    return [term * (formula / sums[0]) for term in _terms(sums[0], x)]
-
-
-def _is_written_out(total: sp.Expr, x: sp.Symbol) -> bool:
-    return degree(total, x) is not None and all(split(term, x)[1].as_base_exp()[0] in (x, 1) for term in total.args)
 
 
 def _named(piece: Piece, x: sp.Symbol, facts: Facts, prior: Named | None) -> Named | None:

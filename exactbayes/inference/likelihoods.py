@@ -28,7 +28,7 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     )
     # A point mass within a piece has the likelihood that the piece gives it.
     atoms = {
-        key: mass / prior.atoms[key]
+        key: mass / _mass_at(prior, key, facts)
         for key, mass in joint.atoms.items()
         if not any(_holds(piece, key, joint, facts) for piece in pieces)
     }
@@ -40,7 +40,7 @@ def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     weighed = posterior.weigh(keep=subjects)
     entries = product(weighed.factors).entries.values()
     regions = [region for entry in entries for region, _ in Weight.of(entry).terms]
-    if not regions:
+    if not regions or not posterior.is_possible:
         raise impossible(posterior.model, posterior.observations, posterior.facts)
     if any(region.infinite for region in regions):
         raise Unsupported("the other unknowns have improper priors that cannot be integrated out", "Use proper priors.")
@@ -61,6 +61,15 @@ def _formula_on(prior: Marginal, piece: Piece, facts: Facts) -> sp.Expr:
         if len(prior.pieces) == 1 or all(inside.holds(c) for x, span in spans for c in span.conditions(x)):
             return whole.formula
     raise Unsupported("the prior has no one formula where the likelihood is positive", "Use a flat prior.")
+
+
+def _mass_at(prior: Marginal, key: Key, facts: Facts) -> sp.Expr:
+    if key in prior.atoms:
+        return prior.atoms[key]
+    for piece in prior.pieces:
+        if all(span.integer for span in piece.spans) and _holds(piece, key, prior, facts):
+            return piece.formula.xreplace(dict(zip(prior.variables, key, strict=True)))
+    raise Unsupported("the observations fix this variable, so it has no likelihood function", "Ask for a parameter's.")
 
 
 def _holds(piece: Piece, key: Key, marginal: Marginal, facts: Facts) -> bool:

@@ -186,7 +186,8 @@ class Reader:
         on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
         if x not in counted and any(isinstance(condition, sp.Eq | Whole) for condition in on_x):
             return
-        if equation := next((condition for condition in on_x if isinstance(condition, sp.Eq)), None):
+        if equations := [condition for condition in on_x if isinstance(condition, sp.Eq)]:
+            equation = min(equations, key=sp.default_sort_key)
             if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
                 raise Unsupported(f"{equation.lhs} = {equation.rhs} cannot be solved", "Ask for a probability instead.")
             for where, root in roots:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import pairwise
+from math import prod
 
 import sympy as sp
 
 from exactbayes.calculus.equality import compare, same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, indicator
-from exactbayes.calculus.rules.field import at
+from exactbayes.calculus.rules.field import at, degree, holds, split
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.model.answers import Marginal, Piece
 
 Variables = tuple[sp.Symbol, ...]
+MOST_PARTS = 8
 
 
 def inside(piece: Piece, variables: Variables, facts: Facts) -> Facts:
@@ -37,14 +39,28 @@ def joined(marginal: Marginal, facts: Facts) -> Marginal:
     return replace(marginal, atoms=atoms, pieces=tuple(pieces))
 
 
+def parts(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """The terms of a mixture: the formula with its sums opened, but for polynomials that are written out."""
+    if formula.is_Add and holds(formula, x):
+        return [term for part in formula.args for term in parts(part, x)]
+    sums = [factor for factor in sp.Mul.make_args(formula) if factor.is_Add and not _is_written_out(factor, x)]
+    if not sums or prod(len(total.args) for total in sums) > MOST_PARTS:
+        return [formula]
+    return [term for part in sums[0].args for term in parts(part * (formula / sums[0]), x)]
+
+
+def _is_written_out(total: sp.Expr, x: sp.Symbol) -> bool:
+    return degree(total, x) is not None and all(split(term, x)[1].as_base_exp()[0] in (x, 1) for term in total.args)
+
+
 def without_poles(piece: Piece, variables: Variables) -> Piece:
     """Open at an end of 0 or 1 where its formula has no value, as -log(x) has none at 0."""
     span = piece.spans[0]
     if len(variables) > 1 or span.integer or piece.formula.has(sp.Integral, sp.Sum, Choice):
         return piece
-    parts = [*piece.formula.atoms(sp.log), *(each for each in piece.formula.atoms(sp.Pow) if each.exp.is_negative)]
+    risks = [*piece.formula.atoms(sp.log), *(each for each in piece.formula.atoms(sp.Pow) if each.exp.is_negative)]
     low, high = (
-        end in (0, 1) and any(at(part.args[0], variables[0], end) == 0 for part in parts)
+        end in (0, 1) and any(at(part.args[0], variables[0], end) == 0 for part in risks)
         for end in (span.low, span.high)
     )
     return Piece(piece.formula, (replace(span, low_open=span.low_open or low, high_open=span.high_open or high),))
@@ -57,7 +73,8 @@ def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Pie
             if not (spans := _union(earlier, piece, variables, facts) or _union(piece, earlier, variables, facts)):
                 continue
             for kept, other in ((earlier, piece), (piece, earlier)):
-                if same(kept.formula, other.formula, inside(other, variables, facts)):
+                point = {x: span.low for x, span in zip(variables, other.spans, strict=False) if span.low == span.high}
+                if same(kept.formula.xreplace(point), other.formula.xreplace(point), inside(other, variables, facts)):
                     merged.remove(earlier)
                     piece = Piece(kept.formula, spans)
                     break
@@ -102,13 +119,13 @@ def _tiled(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:
     lows = (span.low for span in spans if all(facts.holds(span.low <= other.low) for other in spans))
     highs = (span.high for span in spans if all(facts.holds(span.high >= other.high) for other in spans))
     low, high = next(lows, None), next(highs, None)
-    parts = [piece.formula.as_independent(Choice, as_Add=False) for piece in pieces]
+    sides = [piece.formula.as_independent(Choice, as_Add=False) for piece in pieces]
     if low is None or high is None:
         return None
-    whole = Piece(parts[0][0], (Span(low, high, integer=True),))
-    if not all(same(whole.formula, part[0], inside(p, (x,), facts)) for part, p in zip(parts, pieces, strict=True)):
+    whole = Piece(sides[0][0], (Span(low, high, integer=True),))
+    if not all(same(whole.formula, part[0], inside(p, (x,), facts)) for part, p in zip(sides, pieces, strict=True)):
         return None
-    covering = (indicator(sp.And(*span.conditions(x))) * part[1] for span, part in zip(spans, parts, strict=True))
+    covering = (indicator(sp.And(*span.conditions(x))) * part[1] for span, part in zip(spans, sides, strict=True))
     return whole if compare(sp.Add(*covering), sp.S.One, inside(whole, (x,), facts)).equal else None
 
 

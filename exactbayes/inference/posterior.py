@@ -18,7 +18,7 @@ from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_s
 from exactbayes.inference.marginals import Reader
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.totals import Total, decided
-from exactbayes.inference.weigh import Weighed, grounded, weigh
+from exactbayes.inference.weigh import Weighed, closed_over, grounded, weigh
 from exactbayes.inference.weighing.weights import Region
 from exactbayes.model.answers import Marginal
 from exactbayes.model.model import Model, Observation, Seen
@@ -54,8 +54,24 @@ class Posterior:
         return prior
 
     def probability(self, event: Boolean) -> sp.Expr:
-        order = self.order
-        return self._share(self._total(self.weigh(event)), order)
+        order, weighed = self.order, self.weigh(event)
+        if not weighed.is_closed and self.weigh().is_closed:
+            weighed = self._through_difference(event) or weighed
+        return self._share(self._total(weighed), order)
+
+    def _through_difference(self, event: Boolean) -> Weighed | None:
+        """The law of x - y may have a closed form where the region x > y yields to no rule."""
+        if not isinstance(event, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+            return None
+        offset, difference = (event.lhs - event.rhs).as_coeff_Add()
+        if difference.as_coeff_Mul()[1].is_Symbol or isinstance(difference, Element):
+            return None
+        try:
+            weighed = self.weigh(keep=(difference,))
+        except Unsupported:
+            return None
+        is_usable = weighed.is_closed and weighed.kept[0] not in weighed.domains
+        return closed_over(weighed, event.func(weighed.kept[0], -offset)) if is_usable else None
 
     def density(self, event: Boolean) -> sp.Expr:
         """Of equations such as x = 1/3: their probability if they have any, else their density."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -13,12 +12,10 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Lookup
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
-from exactbayes.inference.grounding.grounder import stand_in
+from exactbayes.inference.holding import Merger, adopt, at_each, holding, listed_values
 from exactbayes.inference.posterior import Posterior
-from exactbayes.inference.ranges import assumed, ranges_of
 from exactbayes.model.answers import Marginal
-from exactbayes.model.laws import Named, Table
-from exactbayes.model.model import Condition, Seen
+from exactbayes.model.laws import Named
 from exactbayes.model.questions import Ask, Query
 from exactbayes.model.sequences import Element
 
@@ -37,55 +34,13 @@ def _answered(query: Query, outer: Posterior) -> sp.Expr:
     if query.ask not in RULES:
         raise Unsupported(f"{query.ask} gives no single number, so it cannot be part of a formula", "Ask for it alone.")
     posterior = outer.given(query.given)
-    if query.held and (listed := _few_values(posterior, query.held[0])):
-        rest = (Query(query.ask, query.subjects, query.given & sp.Eq(query.held[0], v), query.held[1:]) for v in listed)
-        return Lookup(query.held[0], sp.Tuple(*listed), sp.Tuple(*(_answered(part, outer) for part in rest)))
+    if listed := listed_values(posterior, query.held):
+        return Merger(*listed).value([_answered(part, outer) for part in at_each(query, *listed)])
     posterior, names = holding(posterior, query.held)
     value = RULES[query.ask](posterior, *query.subjects)
     value = tidy(value, posterior.facts)
     adopt(outer, posterior, names)
     return value.xreplace(names)
-
-
-def _few_values(posterior: Posterior, held: sp.Expr) -> list[sp.Expr]:
-    """The values of a variable that a table lists, for which a formula in the variable would say nothing."""
-    symbol = held.sequence if isinstance(held, Element) else held
-    variable = posterior.model.owners.get(symbol)
-    if symbol in posterior.model.events or (variable and any(isinstance(c.law, Table) for c in variable.all_cases)):
-        return [value for (value,) in posterior.marginal(held).atoms]
-    return []
-
-
-def holding(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[Posterior, dict[sp.Basic, sp.Basic]]:
-    """The posterior after each of these variables is seen to equal a symbol, and what each symbol stands for."""
-    if not held:
-        return posterior, {}
-    model = posterior.model
-    names = {stand_in(("held", part)): part for part in held}
-    ranges = ranges_of(model, assumed(model))
-    known = (Condition(c) for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
-    wider = replace(model, symbols=(*model.symbols, *names), assumptions=(*model.assumptions, *known))
-    inner = Posterior(wider, (*posterior.observations, *(Seen(sp.Eq(part, name)) for name, part in names.items())))
-    _ = inner.normalizer
-    # That the variables take values they can take is no proviso.
-    inner.provisos = [
-        proviso for proviso in inner.provisos if proviso.free_symbols.isdisjoint(names) or _excludes(proviso)
-    ]
-    return inner, names
-
-
-def _excludes(proviso: Boolean) -> bool:
-    return isinstance(proviso, sp.Ne)
-
-
-def adopt(outer: Posterior, inner: Posterior, names: dict[sp.Basic, sp.Basic]) -> None:
-    """Take over the facts and provisos that an answer came with."""
-    if inner is not outer:
-        shown = {name: outer.constant(part) for name, part in names.items()}
-        learnt = (fact.xreplace(shown) for fact in inner.facts.conditions)
-        outer.facts = outer.facts.given(*(fact for fact in learnt if fact not in outer.facts.conditions))
-        if inner.provisos is not outer.provisos:
-            outer.provisos += [proviso.xreplace(shown) for proviso in inner.provisos]
 
 
 def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:

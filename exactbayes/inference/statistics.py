@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.inference.ranges import Ranges
-from exactbayes.model.laws import Named
+from exactbayes.model.laws import Named, Point
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
 
@@ -46,13 +46,21 @@ class Statistics:
         if monomial == 1:
             return self.count
         value, exponent = monomial.as_base_exp()
-        if exponent == 2 and (centre := self._centre(value)) is not None:
-            # With raw squares, a posterior's scale is a long difference of unknown sign.
-            spread = self._symbol(Summary.SUM, (value - centre) ** 2)
-            total = self._symbol(Summary.SUM, value)
-            centre = total / self.count if isinstance(centre, Statistic) else centre
-            return spread + 2 * centre * total - self.count * centre**2
-        return self._symbol(Summary.SUM, monomial)
+        centre = self._centre(value)
+        total = self._symbol(Summary.SUM, value if centre is not None and exponent == 2 else monomial)
+        if centre is None or exponent not in (1, 2):
+            return total
+        spread = self._symbol(Summary.SUM, (value - centre) ** 2)
+        if isinstance(centre, Statistic) and self._is_named(total):
+            centre = total / self.count
+        elif isinstance(centre, Statistic):
+            total = self.count * centre
+        # With raw squares, a posterior's scale is a long difference of unknown sign.
+        return total if exponent == 1 else spread + 2 * centre * total - self.count * centre**2
+
+    def _is_named(self, statistic: Statistic) -> bool:
+        laws = (case.law for variable in self.ranges.model.variables if variable.defined for case in variable.cases)
+        return Point(statistic.definition) in laws
 
     def _centre(self, value: sp.Expr) -> sp.Expr | None:
         """For normal values: their mean if it is known, else their average."""

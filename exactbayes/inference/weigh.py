@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.errors import Unsupported
 from exactbayes.inference.completion import completed
 from exactbayes.inference.evaluate import Row
 from exactbayes.inference.grounding.ground import ground, named
@@ -19,7 +20,8 @@ from exactbayes.inference.weighing.deferral import caught_up
 from exactbayes.inference.weighing.elimination import Eliminator, Trail
 from exactbayes.inference.weighing.factors import Builder
 from exactbayes.inference.weighing.integration import Integrator
-from exactbayes.inference.weighing.tables import Factor
+from exactbayes.inference.weighing.tables import Factor, product
+from exactbayes.inference.weighing.weights import Weight
 from exactbayes.model.answers import Marginal
 from exactbayes.model.model import Model, Observation, Seen
 from exactbayes.steps import Step
@@ -38,6 +40,8 @@ class Weighed:
     """Each integral and sum that a rule closed, in order."""
     may_hide_divergence: bool
     exhaustible: bool
+    is_closed: bool
+    """No integral or sum was left standing."""
 
 
 @lru_cache(maxsize=256)
@@ -72,7 +76,19 @@ def weigh(
         trail.steps,
         trail.may_hide_divergence,
         network.exhaustible,
+        not trail.left_open,
     )
+
+
+def closed_over(weighed: Weighed, condition: Boolean) -> Weighed | None:
+    """With its one kept variable integrated out where the condition holds, if a rule does that."""
+    [x] = weighed.kept
+    rules = replace(weighed.rules, closed_only=True, provisos=[*weighed.provisos], steps=[*weighed.steps])
+    try:
+        factor = product(weighed.factors).mapped(lambda weight: rules.without(weight * Weight.of(1, condition), x))
+    except Unsupported:
+        return None
+    return replace(weighed, factors=[factor], kept=(), provisos=tuple(rules.provisos), steps=tuple(rules.steps))
 
 
 def grounded(

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.spans import Span
-from exactbayes.model.laws import Named
+from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
 
 Key = tuple[sp.Expr, ...]
@@ -71,3 +71,5 @@ class Distribution(Answer):
 
     marginal: Marginal
     law: Named | None = None
+    compound: Law | None = None
+    """Where no one family fits: a mixture or truncation of families."""

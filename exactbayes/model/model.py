@@ -93,6 +93,8 @@ class Model:
     """Said beside each answer, as that a network's rows were divided by their sums."""
     spellings: tuple[tuple[sp.Rational, str], ...] = field(default=(), compare=False)
     """Decimals and percentages as the user typed them."""
+    lists: tuple[tuple[str, sp.Basic], ...] = field(default=(), compare=False)
+    """Each list of constants, under the name that the user gave it."""
 
     def __hash__(self) -> int:
         # Shallow, as a model keys caches and may hold thousands of rows.

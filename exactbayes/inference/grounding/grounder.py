@@ -91,7 +91,7 @@ class Grounder:
         self._templates: dict[tuple[str, object], tuple[Template, Slots] | None] = {}
 
     def observe(self, observations: Iterable[Observation]) -> None:
-        observations = list(observations)
+        observations = [seen for seen in observations if not isinstance(seen, Sample) or seen.columns[0]]
         events: list[tuple[Boolean, Place | None]] = []
         for sample in observations:
             if isinstance(sample, Sample | SymbolicSample):
@@ -221,6 +221,8 @@ class Grounder:
 
     def request(self, variable: Variable, index: sp.Expr | None) -> None:
         if index not in self.indices[variable.name]:
+            if variable.starts and index is not None and index.is_Integer:
+                limits.check("variables", index.p, "this chain, written out,")
             self.indices[variable.name][index] = None
             self._queue.append((variable, index))
 

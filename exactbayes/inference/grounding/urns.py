@@ -106,6 +106,7 @@ class Contents:
             classes[tuple(tuple(body(value) for _, body in wanted) for _, wanted in hands)] += count
         if not all(is_plain(value) for key in classes for values in key for value in values):
             return None
+        limits.check("cells", 20 * sum(size for size, _ in hands), "the table of hands from an urn")
         states: dict[State, sp.Expr] = {((0, ()),) * len(hands): sp.S.One}
         for key, count in classes.items():
             dealing = {(state, 0): ways for state, ways in states.items()}

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
+from exactbayes import limits
 from exactbayes.calculus.nodes import Choice, Label, Lookup, Whole
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import InvalidDistribution, Unsupported
@@ -90,6 +91,7 @@ class Densities:
         if not steps.is_Rational:
             raise Unsupported("a grid of fractions needs a known length", "Count steps: k ~ Uniform{0..n}; p = k/n.")
         count = int(steps) + 1
+        limits.check("terms", count, "the number of values in this range")
         return Weight.sum(self._pinned((grid.first + k * grid.step,), sp.Rational(1, count)) for k in range(count))
 
     def _on(self, density: sp.Expr, spans: tuple[Span, ...]) -> Weight:

@@ -23,8 +23,8 @@ from exactbayes.inference.weighing.tables import Factor, product
 from exactbayes.inference.weighing.weights import Weight
 from exactbayes.steps import Step
 
-SEARCHED = 4
-"""With at most this many integrals left, other orders are tried if one ends without a closed form."""
+SEARCHED = 3
+"""Among at most this many linked integrals, other orders are tried if one ends without a closed form."""
 ATTEMPTS = 40
 DENSE = 1000
 FORMULA_COST = 100
@@ -55,6 +55,8 @@ class Graph:
             self.add(factor)
 
     def add(self, factor: Factor) -> None:
+        if factor in self.factors:  # equal draws share one table, and each counts
+            factor = factor.renamed(factor.scope)
         self.factors[factor] = None
         for symbol in (*factor.scope, *factor.free_symbols):
             self.holding[symbol][factor] = None
@@ -64,7 +66,7 @@ class Graph:
         touched = set()
         for old in list(self.holding[x]):
             del self.factors[old]
-            for symbol in (*old.scope, *old.free_symbols):
+            for symbol in old.free_symbols.union(old.scope):
                 del self.holding[symbol][old]
                 touched.add(symbol)
         self.add(factor)
@@ -81,6 +83,7 @@ class Eliminator:
         self.defined = defined
         self.rules = rules
         self.attempts = ATTEMPTS
+        self.unsearched: set[sp.Symbol] = set()
 
     def run(self, factors: Iterable[Factor], variables: set[sp.Symbol], trail: Trail) -> tuple[list[Factor], Trail]:
         graph = Graph(factors)
@@ -99,7 +102,10 @@ class Eliminator:
             else:
                 group = self._component(graph, x, remaining)
                 ranked = sorted(group & analytic, key=costs.__getitem__)
-                if len(group) <= 2 * SEARCHED and 1 < len(ranked) <= SEARCHED and self.attempts > 0:
+                # In a hierarchy, children first is the only order that has a chance.
+                if len(ranked) - len(self.defined.intersection(ranked)) > SEARCHED or len(group) > 3 * SEARCHED:
+                    self.unsearched |= group
+                if len(ranked) > 1 and x not in self.unsearched and self.attempts > 0:
                     held = dict.fromkeys(
                         old for symbol in sorted(group, key=self.positions.__getitem__) for old in graph.holding[symbol]
                     )

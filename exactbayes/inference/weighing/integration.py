@@ -17,7 +17,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.nodes import Choice, Data, Item, Lookup, Whole, fresh, indicator
 from exactbayes.calculus.outcome import Closed, Divergent, Outcome
-from exactbayes.calculus.regions import Cell, branches, cells, slices
+from exactbayes.calculus.regions import Cell, branches, cells, residues, slices
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.substitution import solutions
 from exactbayes.calculus.sums import summate
@@ -53,6 +53,7 @@ class Integrator:
         parts: list[Term | None] = []
         for region, value in weight.terms:
             if (pinned := dict(region.pins).get(x)) is not None:
+                limits.check("terms", _size(value) * _size(pinned) // 100 if pinned.args else 0, "a formula")
                 parts.append(substituted(region._replace(pins=region.pins - {(x, pinned)}), value, {x: pinned}))
                 continue
             # Its range may have been dropped from the conditions while it was a fact.
@@ -90,6 +91,8 @@ class Integrator:
     def _remove(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[Term | None]:
         stairs = [s for part in (value, *region.expressions) for s in part.atoms(*STAIRS) if x in s.free_symbols]
         try:
+            if x in region.counted and depth < 4 and _has_period(region, value, x):
+                return self._by_remainders(region, value, x, depth)
             if stairs:
                 return list(self._by_steps(region, value, x, min(stairs, key=sp.count_ops), depth).terms)
             if deltas := [delta for delta in region.deltas if x in delta.free_symbols]:
@@ -110,6 +113,17 @@ class Integrator:
         if bounds.low.is_Rational and bounds.high.is_Rational and bounds.high - bounds.low <= SHORT_SUM:
             return range(sp.ceiling(bounds.low), sp.floor(bounds.high) + 1)
         return None
+
+    def _by_remainders(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[Term | None]:
+        """A whole variable under `mod`, or divided under a floor, is summed over one remainder at a time."""
+        pins, deltas = list(region.pins), list(region.deltas)
+        formulas = sp.Tuple(value, sp.Tuple(*(pinned for _, pinned in pins)), sp.Tuple(*deltas))
+        parts = []
+        for _, cell, moved in residues(region.conditions, formulas, x, self.facts(region, value, x)):
+            repinned = frozenset(zip(dict(pins), moved[1], strict=True))
+            if term := settled(region._replace(conditions=cell, pins=repinned, deltas=frozenset(moved[2])), moved[0]):
+                parts += self._remove(*term, x, depth + 1)
+        return parts
 
     def _by_steps(self, region: Region, value: sp.Expr, x: sp.Symbol, stair: sp.Expr, depth: int) -> Weight:
         """A floor is one more whole variable, within 1 of its argument."""
@@ -237,16 +251,20 @@ class Integrator:
             return [diverged]
         if isinstance(outcome, Closed):
             random = [proviso for proviso in outcome.provisos if proviso.free_symbols & self.variables]
+            # A continuous variable hits no given point, unless it is observed there: then nothing is defined.
+            null = [p for p in random if isinstance(p, sp.Ne) and p.free_symbols <= self.continuous - region.counted]
+            random = [proviso for proviso in random if proviso not in null]
             failing = [(~proviso, *random[:position]) for position, proviso in enumerate(random)]
             if all(
                 isinstance(_outcome(value, x, span, facts.given(*where), False), Divergent)
                 for where in failing
                 if not facts.given(*where).impossible()
             ):
-                self.provisos += [proviso for proviso in outcome.provisos if proviso not in random]
+                self.provisos += [proviso for proviso in outcome.provisos if proviso not in (*random, *null)]
                 self.steps += filter(None, [outcome.step])
                 infinite = [settled(diverged[0].where(where), sp.S.One) for where in failing]
-                return [settled(region.where(random), outcome.value), *infinite]
+                undefined = [settled(region.where([~proviso]), sp.nan) for proviso in null]
+                return [settled(region.where((*random, *null)), outcome.value), *infinite, *undefined]
         if span.integer and (exact := _native_sum(value, x, span, limits.current().cells)) is not None:
             return [settled(region, exact)]
         if self.closed_only:
@@ -281,10 +299,23 @@ def conjunction(conditions: frozenset[Boolean]) -> Boolean:
     return sp.And(*conditions)
 
 
+@lru_cache(maxsize=4096)
+def _size(value: sp.Basic) -> int:
+    """Of the formula written out, although its repeated parts are stored once."""
+    return 1 + sum(map(_size, value.args))
+
+
 def magnitude(value: sp.Expr, facts: Facts) -> sp.Expr:
     if facts.nonnegative(value):
         return value
     return -value if facts.nonnegative(-value) else sp.Abs(value)
+
+
+def _has_period(region: Region, value: sp.Expr, x: sp.Symbol) -> bool:
+    nodes = [node for part in (value, *region.expressions) for node in part.atoms(Whole, *STAIRS) if node.has(x)]
+    insides = [node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0] for node in nodes]
+    slopes = [inside.as_independent(x, as_Add=True)[1] / x for inside in insides]
+    return all(slope.is_Rational and slope.q <= 100 for slope in slopes) and any(slope.q > 1 for slope in slopes)
 
 
 def _with_look_ups(value: sp.Expr, x: sp.Symbol) -> sp.Expr:

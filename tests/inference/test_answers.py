@@ -1,0 +1,157 @@
+"""Worked problems. Each expected value is a textbook formula or a direct count, computed here."""
+
+from fractions import Fraction as F
+from itertools import combinations, pairwise, product
+from math import comb, factorial, prod
+
+import pytest
+import sympy as sp
+from solving import answers, number, values
+
+from exactbayes import limits
+from exactbayes.errors import ExactBayesError
+
+
+def beta(a, b):
+    return F(factorial(a - 1) * factorial(b - 1), factorial(a + b - 1))
+
+
+def mean(weights):
+    return sum(value * weight for value, weight in weights.items()) / sum(weights.values())
+
+
+def test_one_tail_from_a_uniform_coin():
+    x = sp.Symbol("x")
+    density, evidence = values("x ~ Uniform(0, 1); t ~ Bernoulli(x); observe t = 0; find density(x); find evidence")
+    assert (sp.expand(density), evidence) == (2 - 2 * x, F(1, 2))
+
+
+@pytest.mark.parametrize("length", [6, 40])
+@pytest.mark.parametrize(
+    "law", ["y[i] ~ Poisson(a if i <= k else b)", "y[i] | i <= k ~ Poisson(a); y[i] | i > k ~ Poisson(b)"]
+)
+def test_a_change_point(length, law):
+    data = [(7 * i * i + i) % 5 for i in range(length)]
+
+    def stretch(counts):
+        return F(factorial(sum(counts) + 1), (len(counts) + 3) ** (sum(counts) + 2))
+
+    weights = {k: stretch(data[:k]) * stretch(data[k:]) for k in range(length + 1)}
+    early = sum(weight * F(sum(data[:k]) + 2, k + 3) for k, weight in weights.items()) / sum(weights.values())
+    priors = f"k ~ Uniform{{0..{length}}}; a ~ Gamma(2, rate=3); b ~ Gamma(2, rate=3)"
+    found = values(f"{priors}; {law}; observe y = {data}; find E(k); find E(a); find evidence")
+    assert found == [mean(weights), early, sum(weights.values()) * 81 / (length + 1) / prod(map(factorial, data))]
+
+
+def test_a_full_conditional_looks_up_a_change_point():
+    priors = "k ~ Uniform{1..3}; a ~ Gamma(2, rate=1); b ~ Gamma(2, rate=1)"
+    [found] = answers(f"{priors}; y[i] ~ Poisson(a if i <= k else b); observe y = [4, 5, 1]; find a | k")
+    assert found.law.family.name == "Gamma"
+    assert [list(argument.args[2]) for argument in found.law.arguments] == [[6, 11, 12], [2, 3, 4]]
+
+
+@pytest.mark.parametrize("most", [12, 90])
+def test_an_unknown_number_of_trials_with_an_unknown_chance(most):
+    data = [3, 7, 5]
+    weights = {n: prod(comb(n, y) for y in data) * beta(17, 3 * n - 12) for n in range(7, most + 1)}
+    model = f"n ~ Uniform{{0..{most}}}; p ~ Beta(2, 3); y[i] ~ Binomial(n, p); observe y = {data}"
+    chance = sum(weight * F(17, 3 * n + 5) for n, weight in weights.items()) / sum(weights.values())
+    assert values(f"{model}; find E(n); find E(p)") == [mean(weights), chance]
+
+
+def test_a_sum_of_two_binomials():
+    weights = {
+        h: sum(
+            comb(h, a) * F(1, 2**h) * comb(40 - h, 25 - a) * F(9, 10) ** (25 - a) * F(1, 10) ** (15 - h + a)
+            for a in range(26)
+        )
+        for h in range(41)
+    }
+    model = "h ~ Uniform{0..40}; a ~ Binomial(h, 0.5); b ~ Binomial(40 - h, 0.9); observe a + b = 25"
+    assert values(f"{model}; find E(h); find evidence") == [mean(weights), sum(weights.values()) / 41]
+
+
+def test_thinned_counts():
+    def poisson(k, rate):
+        return 2.718281828459045**-rate * rate**k / factorial(k)
+
+    def binomial(k, n, p):
+        return comb(n, k) * p**k * (1 - p) ** (n - k) if k <= n else 0
+
+    weights = dict.fromkeys(range(80), 0)
+    for n, new in product(range(40), repeat=2):
+        for stay in range(n + 1):
+            seen = binomial(2, n, 0.5) * binomial(3, stay + new, 0.5)
+            weights[stay + new] += poisson(n, 4) * poisson(new, 3) * binomial(stay, n, 0.25) * seen
+    model = "n ~ Poisson(4); stay ~ Binomial(n, 1/4); new ~ Poisson(3); m = stay + new"
+    counts = "y ~ Binomial(n, 1/2); z ~ Binomial(m, 1/2); observe y = 2 and z = 3"
+    found = answers(f"{model}; {counts}; find E(m); find evidence")
+    assert [number(answer.exact) for answer in found] == pytest.approx([mean(weights), sum(weights.values())])
+
+
+def test_the_most_likely_path():
+    seen = [1, 1, 0, 1, 0]
+
+    def chance(path):
+        moves = prod(F(7, 10) if a == b else F(3, 10) for a, b in pairwise(path))
+        return moves * prod(
+            (F(1, 5), F(9, 10))[z] if y else (F(4, 5), F(1, 10))[z] for z, y in zip(path, seen, strict=True)
+        )
+
+    model = "z[1] ~ Bernoulli(1/2); z[i] ~ Bernoulli(0.3 + 0.4z[i-1]); y[i] ~ Bernoulli(0.2 + 0.7z[i])"
+    [found] = answers(f"{model}; observe y = {seen}; find mode(z[1..5])")
+    assert [tuple(path) for path in found.exact] == [max(product((0, 1), repeat=5), key=chance)]
+
+
+def test_a_hand_from_an_urn():
+    hands = [hand for hand in combinations(range(1, 13), 4) if max(hand) == 10]
+    found = values("b[i] ~ draw from {1..12}; observe max(b[1..4]) = 10; find P(sum(b[1..4]) > 24)")
+    assert found == [F(sum(sum(hand) > 24 for hand in hands), len(hands))]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("n ~ Poisson(3); find P(n mod 2 = 0)", (1 + sp.exp(-6)) / 2),
+        ("n ~ Geometric(1/2, count=trials); find P(n mod 3 = 1)", F(4, 7)),
+        ("n ~ Geometric(1/2, count=failures); find E(floor(n/2))", F(1, 3)),
+        ("z[i] ~ Normal(0, 1); find P(z[1]^2 + z[2]^2 < 1)", 1 - sp.exp(-sp.S.Half)),
+        ("v ~ Exponential(mean=2); y ~ Normal(0, var=v); find P(y > 1)", sp.exp(-1) / 2),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); observe x + y = 3/2; find E(x)", F(3, 4)),
+        ("x ~ Mixture(1/2: Point(0), 1/2: Normal(0, 1)); observe x = 0; find evidence", F(1, 2)),
+        ("a ~ Uniform(0, 1); b ~ Uniform(0, 1); require a < b; find E(a)", F(1, 3)),
+        ("t ~ Beta(1, 1); x[i] ~ Bernoulli(t); observe x = [1]; find P(x[2] = 1 and x[3] = 1)", F(1, 2)),
+        ("t ~ Beta(1, 1); observe likelihood t; observe likelihood t; find E(t)", F(3, 4)),
+        ("t ~ Beta(1, 1); x[i] ~ Bernoulli(t); observe x = [1]*0; find E(t)", F(1, 2)),
+        ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
+    ],
+)
+def test_known_values(text, expected):
+    assert sp.expand(values(text)[0] - expected) == 0 if expected != sp.oo else values(text) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "line"),
+    [
+        ("x ~ Bernoulli(1/2)\nobserve x = 1\nobserve x = 0\nfind x", "impossible-evidence", 3),
+        ("m ~ proportional 1 on (-oo, oo)\nfind m", "improper-posterior", 2),
+        ("m ~ proportional 1 on (-oo, oo)\ny ~ Normal(m, sd=1)\nobserve y = 1\nfind evidence", "undefined", 4),
+        ("x ~ Cauchy(0, 1)\nfind E(x)", "undefined", 2),
+        ("p ~ Uniform(0, 2)\nx ~ Bernoulli(p)\nfind x", "invalid-distribution", 2),
+        ("x ~ density x on [0, 1]\nfind x", "invalid-distribution", 1),
+        ("c ~ {a: 1/2, b: 1/2}\nx | c = a ~ Bernoulli(1/2)\nfind x", "invalid-distribution", 2),
+        ("x ~ Uniform(0, 1)\ny ~ Uniform(0, 1)\nobserve x = y\nfind x", "ambiguous-argument", 3),
+        ("z[1] ~ Bernoulli(1/2)\nz[i] ~ Bernoulli(z[i-1]/2)\nfind z[10^12]", "limit", 3),
+        ("p ~ Uniform{0, 1e-12..1}\nfind E(p)", "limit", 1),
+    ],
+)
+def test_refusals(text, kind, line):
+    with pytest.raises(ExactBayesError) as refusal:
+        answers(text)
+    assert (refusal.value.kind, refusal.value.place.line) == (kind, line)
+
+
+def test_cost_follows_the_width_of_a_model():
+    with limits.raised(cells=2000):
+        [found] = values("x[i] ~ Bernoulli(1/(i + 1)); find P(sum(x[1..60]) = 0)")
+    assert found == F(1, 61)
