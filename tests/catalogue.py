@@ -16,6 +16,7 @@ from exactbayes.model.laws import Named
 
 x = symbol("x")
 R = sp.Rational
+TIMES = R(7, 3)
 
 
 def law(name, *arguments):
@@ -55,7 +56,7 @@ EXAMPLES = [
 NAMES = [example.family.name for example, _ in EXAMPLES]
 
 
-def marginal_of(example, times=R(7, 3)):
+def marginal_of(example, times=TIMES):
     """As the engine hands it over: not normalized, and a table if it has finitely many values."""
     (span,) = example.family.support(x, *example.arguments)
     formula = times * example.family.density(x, *example.arguments)

@@ -25,6 +25,8 @@ FUNCTIONS = {
     sp.Mul: lambda *factors: mp.fprod(factors),
     sp.Pow: mp.power,
     sp.Abs: abs,
+    sp.Min: min,
+    sp.Max: max,
     sp.Ei: mp.ei,
     sp.harmonic: lambda n, s=1: mp.fsum(mp.mpf(j) ** -s for j in range(1, int(n) + 1)),
 }

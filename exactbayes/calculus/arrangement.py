@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
 
 import sympy as sp
@@ -48,7 +48,7 @@ class Arranger:
 
     def ways(self, value: Product) -> Iterator[sp.Expr]:
         """As a product, and as a sum if its numerator holds just one."""
-        value = self._merged(self._complemented(value))
+        value = self._decaying(self._merged(self._complemented(value)))
         yield self.written(value)
         sums = [base for base, n in value.powers.items() if base in self.terms and n == 1]
         if len(sums) == 1 and len(self.terms[sums[0]]) <= _MOST_SEARCHED and value != single(sums[0]):
@@ -64,10 +64,11 @@ class Arranger:
         """(exp(at) - exp(bt)) exp(-(a + b)t) as a difference, and exp(u)/(exp(u) + exp(v)) as 1/(1 + exp(v - u))."""
         for base, n in value.powers.items() if sp.E in value.powers else ():
             terms = self.terms.get(base, [])
-            if n in (1, -1) and len(terms) <= _FEW and any(sp.E in term.powers for term in terms):
+            own = n == 1 or (n == -1 and base.free_symbols and value.powers[sp.E].free_symbols <= base.free_symbols)
+            if own and len(terms) <= _FEW and any(sp.E in term.powers for term in terms):
                 for moved in ([sp.E], [other for other in value.powers if other != base])[: 1 if n == 1 else 2]:
                     factor = Product(fmpq(1), {other: value.powers[other] * n for other in moved})
-                    total = sp.Add(*(self.written(term.times(factor)) for term in terms))
+                    total = shortest(self._spread(terms, factor, openly=True))
                     yield self.written(value.without([base, *moved]).times(single(total, n)))
 
     def written(self, value: Product) -> sp.Expr:
@@ -226,6 +227,19 @@ class Arranger:
                         return self._merged(value.without(pair).times(single(key, n)))
         return value
 
+    def _decaying(self, value: Product) -> Product:
+        """With (exp(x) - 1) exp(-3x) as (1 - exp(-x)) exp(-2x)."""
+        for base, n in value.powers.items() if sp.E in value.powers else ():
+            terms = self.terms.get(base, [])
+            rates = [term.powers[sp.E] for term in terms if sp.E in term.powers]
+            if len(terms) != 2 or len(rates) != 1 or not rates[0].free_symbols or not n.is_Integer:
+                continue
+            if self.facts.nonnegative(rates[0]) and self.facts.nonnegative(-value.powers[sp.E] - n * rates[0]):
+                terms = [term.over(single(sp.E, rates[0])) for term in terms]
+                self.terms.setdefault(key := sp.Add(*(term.expression() for term in terms)), terms)
+                return value.without([base]).times(single(key, n), single(sp.E, n * rates[0]))
+        return value
+
     def _rationalized(self, value: Product) -> sp.Expr | None:
         """A number made of square roots, as a sum of them."""
         sums = [base for base in value.powers if base in self.terms]
@@ -259,10 +273,10 @@ class Arranger:
     def _plainly_positive(self, value: sp.Expr) -> bool:
         return len(value.args) <= 4 and all(map(self.facts.nonnegative, sp.Add.make_args(value)))
 
-    def _spread(self, terms: list[Product], factor: Product) -> Iterator[sp.Expr]:
-        """Ways to write a factor times a sum as a sum."""
+    def _spread(self, terms: list[Product], factor: Product, openly: bool = False) -> Iterator[sp.Expr]:
+        """Ways to write a factor times a sum as a sum. Term by term is always among them if asked for `openly`."""
         terms = self._joined_logs(self._fewest(terms))
-        if factor == ONE or (len(terms) <= _FEW and not any(base.is_Add for base in factor.powers)):
+        if openly or factor == ONE or (len(terms) <= _FEW and not any(base.is_Add for base in factor.powers)):
             yield sp.Add(*(self.written(term.times(factor)) for term in terms))
         if len(terms) > _MOST_SEARCHED:
             return
@@ -274,10 +288,14 @@ class Arranger:
         if factor == ONE:
             chosen += [{x} for x in sorted(dict.fromkeys(bases), key=bases.count)[-3 if len(terms) < 9 else -2 :]]
         groupings += [lambda base, n, symbols=symbols: base in symbols for symbols in chosen if symbols]
-        for outside in groupings:
-            groups: dict[frozenset[tuple[sp.Expr, sp.Expr]], list[Product]] = {}
+        keys: list[Callable[[Product], Hashable]] = [partial(_powers_where, outside) for outside in groupings]
+        divisors = (term for base, n in factor.powers.items() if n == -1 for term in self.terms.get(base, ()))
+        if below := {base for term in divisors for base in term.powers if base.is_Function}:
+            keys.append(lambda term: below.isdisjoint(term.powers))  # those that may cancel the denominator
+        for key in keys:
+            groups: dict[Hashable, list[Product]] = {}
             for term in terms:
-                groups.setdefault(frozenset(item for item in term.powers.items() if outside(*item)), []).append(term)
+                groups.setdefault(key(term), []).append(term)
             if 1 < len(groups) < len(terms) + (factor != ONE):
                 with suppress(TooBig):
                     parts = (self._merged(self.former.adder.add(group).times(factor)) for group in groups.values())
@@ -304,6 +322,10 @@ class Arranger:
                     ways.append([Product(outside, apart[0].without([group[0][1]]).powers).times(joined)])
             found += min(ways, key=lambda way: size(sp.Add(*(term.expression() for term in way))))
         return found
+
+
+def _powers_where(wanted: Callable[[sp.Expr, sp.Expr], bool], term: Product) -> Hashable:
+    return frozenset(item for item in term.powers.items() if wanted(*item))
 
 
 def _minus_signs(value: sp.Expr) -> int:

@@ -67,8 +67,6 @@ class _Canonical(Former):
             return BetaRatio(a - count, b, x) - sp.Add(*steps)
         if self._steps(b):
             return 1 - BetaRatio(b, a, 1 - x)
-        if a == b == sp.S.Half and self.facts.positive(1 - x):
-            return 2 * sp.atan(sp.sqrt(x / (1 - x))) / sp.pi
         return None
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 import sympy as sp
+from flint import arb
 
 from exactbayes.calculus import balls
 from exactbayes.calculus.canonical import vanishes
 from exactbayes.calculus.cases import replaced
-from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.exact import long_integers, to_fmpq
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.linear import linear
 from exactbayes.calculus.prover import conjuncts, gap, is_numeric
@@ -22,6 +23,7 @@ from exactbayes.calculus.witnesses import Point
 from exactbayes.errors import ExactBayesError
 
 _MOST_VALUES = 200
+_HIGHEST_WORKED_OUT = 100_000
 _INFINITIES = (sp.oo, -sp.oo)
 
 
@@ -52,7 +54,7 @@ def same(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
     """Proven equal. Quicker than `compare` for rational functions, since it looks for no witness."""
     if left == right:
         return True
-    if left.is_infinite or right.is_infinite or (left.is_Rational and right.is_Rational):
+    if left.is_infinite or right.is_infinite or sp.nan in (left, right) or (left.is_Rational and right.is_Rational):
         return False
     difference = field.reduced(left - right)
     if field.vanishes(difference):
@@ -63,20 +65,33 @@ def same(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
 
 
 def _separating(left: sp.Expr, right: sp.Expr, points: Iterable[Point], bits: int) -> Point | None:
+    powers = sp.Tuple(left, right).atoms(sp.Pow)
+    huge = any(each.exp.is_Rational and abs(each.exp) > _HIGHEST_WORKED_OUT and each.free_symbols for each in powers)
     for point in points:
         try:
-            sides = [side.xreplace(point) for side in (left, right)]
-            finite = [side for side in sides if side not in _INFINITIES]
-            if any(side.has(sp.nan, sp.zoo) for side in sides) or sides[0] == sides[1]:
-                continue
-            if all(side.is_Rational for side in finite):
+            if (_differ_as_balls if huge else _differ)(left, right, point, bits):
                 return point
-            found = [balls.enclose(side, bits) for side in finite]
         except (ExactBayesError, TypeError):  # a side has no value there
             continue
-        if all(ball.is_finite() for ball in found) and (len(found) < 2 or not found[0].overlaps(found[1])):
-            return point
     return None
+
+
+def _differ(left: sp.Expr, right: sp.Expr, point: Point, bits: int) -> bool:
+    sides = [side.xreplace(point) for side in (left, right)]
+    finite = [side for side in sides if side not in _INFINITIES]
+    if any(side.has(sp.nan, sp.zoo) for side in sides) or sides[0] == sides[1]:
+        return False
+    return all(side.is_Rational for side in finite) or _apart([balls.enclose(side, bits) for side in finite])
+
+
+def _differ_as_balls(left: sp.Expr, right: sp.Expr, point: Point, bits: int) -> bool:
+    values = [to_fmpq(value) for value in point.values()]
+    return _apart([balls.compiled(side, *point)(*values, bits=bits) for side in (left, right)])
+
+
+def _apart(found: list[arb]) -> bool:
+    """One ball stands against an infinity."""
+    return all(ball.is_finite() for ball in found) and (len(found) < 2 or not found[0].overlaps(found[1]))
 
 
 def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Comparison:

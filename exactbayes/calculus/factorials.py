@@ -100,7 +100,13 @@ def _factors(number: fmpz) -> list[tuple[int, int]]:
 
 def valuation(number: fmpz, base: fmpz) -> int:
     """How many times the base, which is above 1, divides the number."""
-    if number % base:
-        return 0
-    count = 2 * valuation(number, base * base)
-    return count + int(number // base**count % base == 0)
+    return _divided_out(number, base)[0] if number else 0
+
+
+def _divided_out(number: fmpz, base: fmpz) -> tuple[int, fmpz]:
+    quotient, remainder = divmod(number, base)
+    if remainder:
+        return 0, number
+    pairs, rest = _divided_out(quotient, base * base)
+    quotient, remainder = divmod(rest, base)
+    return (2 * pairs + 1, rest) if remainder else (2 * pairs + 2, quotient)

@@ -57,6 +57,8 @@ def _hopeful(body: sp.Expr, x: sp.Symbol) -> bool:
     roots = [each for each in body.atoms(sp.Pow) if each.has(x) and not each.exp.is_Integer]
     if any(abs(each.exp) > 6 for each in body.atoms(sp.Pow) if each.exp.is_Rational):
         return False
+    if any(isinstance(each, sp.exp) for each in functions):  # the rules know more of exponentials than sympy does
+        return False
     plain = all(isinstance(f, _KNOWN) and not f.args[-1].atoms(sp.Function) for f in functions)
     return plain and len(functions) + len(roots) <= 1
 

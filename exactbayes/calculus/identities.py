@@ -72,6 +72,8 @@ def _upper_gamma(a: sp.Expr, x: sp.Expr, facts: Facts) -> sp.Expr | None:
     if a.is_Integer and a.p > 0:
         total = _series([], [sp.S.One], x, a.p)
         return None if total is None else sp.Mul(GammaFn(a), sp.exp(-x), total)
+    if a.is_Rational and a.q == 2 and -_MOST_FACTORS < a < 0:
+        return (UpperGamma(a + 1, x) - x**a * sp.exp(-x)) / a
     if a.is_Rational and a.q == 2 and 0 < a < _MOST_TERMS:
         total = _series([], [sp.Rational(3, 2)], x, a.p // 2)
         return GammaFn(a) * (sp.erfc(sp.sqrt(x)) + 2 * sp.sqrt(x) * sp.exp(-x) * total / sp.sqrt(sp.pi))
@@ -81,6 +83,8 @@ def _upper_gamma(a: sp.Expr, x: sp.Expr, facts: Facts) -> sp.Expr | None:
 def _beta_ratio(a: sp.Expr, b: sp.Expr, x: sp.Expr, facts: Facts) -> sp.Expr | None:
     if x in (0, 1) or (a == b and x is sp.S.Half):
         return x
+    if a == b == sp.S.Half:
+        return a + sp.asin(2 * x - 1) / sp.pi
     sides = [(a, b, x, False), (b, a, 1 - x, True)]
     for first, count, point, mirrored in sorted((s for s in sides if s[1].is_Integer), key=lambda side: side[1]):
         if point.is_Rational and first.is_Rational and first * to_fmpq(point).height_bits() > _MOST_BITS // 4:

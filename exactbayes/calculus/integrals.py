@@ -6,7 +6,7 @@ import sympy as sp
 
 from exactbayes.calculus import divergence
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.outcome import Divergent, Open, Outcome
+from exactbayes.calculus.outcome import Divergent, Outcome
 from exactbayes.calculus.rules import (
     classical,
     elementary,
@@ -17,14 +17,25 @@ from exactbayes.calculus.rules import (
     substitutions,
     waves,
 )
-from exactbayes.calculus.rules.field import split
-from exactbayes.calculus.rules.task import Integrand, Search, unevaluated
+from exactbayes.calculus.rules.field import degree, natural
+from exactbayes.calculus.rules.task import Integrand, Search, left_open
 
 
 def diverging(kernel: Integrand, facts: Facts) -> Outcome | None:
     """Asked of the caller's own integral only: that a part of it diverges says nothing of the whole."""
     reason = None if kernel.depth else divergence.cause(kernel.shape, kernel.x, kernel.low, kernel.high, facts)
     return None if reason is None else Divergent(reason)
+
+
+def hopeless(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """No change of variable makes a classical kernel of so many factors, and trying them all is slow."""
+    inner = (each for each in kernel.exponent.atoms(sp.Pow) if each.exp.is_negative)
+    bases = {base for base, n in kernel.powers.items() if not natural(n)} | {each.base for each in inner}
+    sums = [base for base in bases if base.is_Add and (degree(base, kernel.x) or 0) > 1]
+    long = any(len(base.args) > 3 and (degree(base, kernel.x) or 0) > 2 for base in sums)
+    if kernel.rest != 1 or not kernel.exponentials or not (long or len(sums) > 2):
+        return None
+    return left_open(sp.Integral, kernel.body, kernel.x, kernel.low, kernel.high)
 
 
 RULES = (
@@ -50,6 +61,7 @@ RULES = (
     waves.fourier,
     waves.von_mises,
     diverging,
+    hopeless,
     # Rules that lead to other integrals.
     linearity.cancelled_gammas,
     substitutions.inner_function,
@@ -85,10 +97,4 @@ def integrate(
     """
     if (outcome := Integrand.solve(integrand, x, low, high, facts, Search(RULES))) is not None:
         return outcome
-    constant, body = split(integrand, x)
-    if patient:
-        from exactbayes.calculus.fallback import ask_sympy
-
-        if (found := ask_sympy(sp.Integral, constant, body, x, low, high)) is not None:
-            return found
-    return Open(constant * unevaluated(sp.Integral, body, x, low, high))
+    return left_open(sp.Integral, integrand, x, low, high, patient)

@@ -27,10 +27,13 @@ Claim = tuple[sp.Expr, int]
 
 _NONZERO, _AT_LEAST, _AT_MOST = SIGNS["!="], SIGNS[">="], SIGNS["<="]
 _DEEPEST = 40
+_MOST_HALF_TURNS = 8
 _INVERSES: dict[Any, tuple[Span, Callable[[sp.Expr], sp.Expr]]] = {
     sp.exp: (Span(sp.S.Zero, sp.oo), sp.log),
     sp.log: (Span(-sp.oo, sp.oo), sp.exp),
     sp.erf: (Span(sp.S.NegativeOne, sp.S.One), sp.erfinv),
+    sp.atan: (Span(-sp.pi / 2, sp.pi / 2), sp.tan),
+    sp.asin: (Span(-sp.pi / 2, sp.pi / 2), sp.sin),
     sp.erfinv: (Span(-sp.oo, sp.oo), sp.erf),
     sp.tanh: (Span(sp.S.NegativeOne, sp.S.One), lambda y: sp.log((1 + y) / (1 - y)) / 2),
 }
@@ -206,8 +209,8 @@ class Isolator:
             return self._power(kernel.base, kernel.exp, level, wanted)
         if isinstance(kernel, sp.erfc):
             return self._rising(inner, *_INVERSES[sp.erf], 1 - level, mirrored(wanted))
-        if isinstance(kernel, sp.atan):
-            return self._rising(inner, Span(-sp.pi / 2, sp.pi / 2), sp.tan, level, wanted)
+        if isinstance(kernel, sp.sin | sp.cos | sp.tan):
+            return self._periodic(kernel, level, wanted)
         if isinstance(kernel, sp.ceiling):
             return self._floor(-inner, -level, mirrored(wanted))
         if isinstance(kernel, sp.floor):
@@ -262,6 +265,23 @@ class Isolator:
                 found = inner._rising(-base, above_zero, lambda y: -(y ** (1 / exponent)), level, wanted)
                 yield from (case + more for more in found)
             yield from self.all((exponent, ZERO), (1 - level, wanted))
+
+    def _periodic(self, wave: sp.Expr, level: sp.Expr, wanted: int) -> Iterator[Case]:
+        """Half-turn by half-turn, in each of which it is monotone."""
+        turns = sp.expand_mul(wave.args[0] / sp.pi) + (sp.S.Half if isinstance(wave, sp.cos) else 0)
+        span = self.facts.bounds(turns)
+        if not (span.low.is_Rational and span.high.is_Rational) or span.high - span.low > _MOST_HALF_TURNS:
+            raise Unsolved
+        for k in range(round(span.low - sp.S.Half), round(span.high + sp.S.Half) + 1):
+            angle, side = turns - k, 1 if isinstance(wave, sp.tan) or k % 2 == 0 else -1
+            height, signs = side * level, wanted if side > 0 else mirrored(wanted)
+            for case, inner in self._under((angle + sp.S.Half, _AT_LEAST), (angle - sp.S.Half, NEGATIVE)):
+                if isinstance(wave, sp.tan):
+                    found = inner.cases(angle - sp.atan(height) / sp.pi, signs)
+                else:
+                    reach, domain = Span(sp.S.NegativeOne, sp.S.One), [(angle + sp.S.Half, _AT_LEAST)]
+                    found = inner._rising(angle, reach, lambda y: sp.asin(y) / sp.pi, height, signs, domain)
+                yield from (case + more for more in found)
 
     def _floor(self, inner: sp.Expr, level: sp.Expr, wanted: int) -> Iterator[Case]:
         reached, passed = inner - ceiling_of(level, self.facts), inner - floor_of(level, self.facts) - 1

@@ -187,7 +187,7 @@ class _Reader:
             if factor.is_Pow or isinstance(factor, sp.exp) or not varies:
                 self._absorb(side * factor, times * n)
             else:
-                _raise(self.powers, side * factor, times * n)
+                _raise(self.powers, self._known_multiple(side * factor, times * n), times * n)
         if n.is_Integer:
             for factor, times in doubtful:
                 if holds(factor, self.x):
@@ -202,6 +202,14 @@ class _Reader:
             _raise(self.others, left, n)
         else:  # the power is real, so what is left of its base is not negative
             _raise(self.powers, *((1 / left, -n) if left.is_Pow and left.exp == -1 else (left, n)))
+
+    def _known_multiple(self, base: sp.Expr, n: sp.Expr) -> sp.Expr:
+        """A quadratic stays as it was written, so it may be an earlier base times what goes to the scale."""
+        for other in self.powers if degree(base, self.x) == 2 and base not in self.powers else ():
+            if degree(other, self.x) == 2 and not holds(ratio := reduced(base / other), self.x):
+                self.scale.append(positive_power(ratio, n, self.facts))
+                return other
+        return base
 
     def _whole(self, value: sp.Expr) -> bool:
         return bool(value.is_Integer) if value.is_Rational else self.facts.whole(value)

@@ -11,7 +11,7 @@ from exactbayes.calculus.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.linear import linear
 from exactbayes.calculus.special import BetaRatio, LowerGamma, UpperGamma
 
-_RISING = (sp.exp, sp.log, sp.erf, sp.atan, sp.tanh, sp.sinh, sp.erfinv, LowerGamma, BetaRatio)
+_RISING = (sp.exp, sp.log, sp.erf, sp.asin, sp.atan, sp.tanh, sp.sinh, sp.erfinv, LowerGamma, BetaRatio)
 _FALLING = (sp.erfc, UpperGamma)
 
 
@@ -54,6 +54,8 @@ def excesses(atom: sp.Expr) -> list[tuple[sp.Expr, bool]]:
         return [(atom - inner, False), (inner + 1 - atom, True)]
     if isinstance(atom, sp.Abs):
         return [(atom - inner, False), (atom + inner, False)]
+    if isinstance(atom, sp.asin | sp.atan):
+        return [(sp.pi / 2 + side * atom, isinstance(atom, sp.atan)) for side in (1, -1)]
     if isinstance(atom, sp.Min | sp.Max):
         return [(atom - part if isinstance(atom, sp.Max) else part - atom, False) for part in atom.args]
     if isinstance(atom, sp.exp | sp.log) and atom.free_symbols:

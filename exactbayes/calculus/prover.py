@@ -35,8 +35,9 @@ SIGNS = {"==": ZERO, "!=": ANY & ~ZERO, ">": POSITIVE, ">=": ANY & ~NEGATIVE, "<
 """The signs of left minus right at which each relation holds."""
 
 _DEPTH = 4
+_MOST_SQUARED = 16
 _BOTH = NEGATIVE | POSITIVE
-_ODD = (sp.erf, sp.atan, sp.tanh, sp.sinh, sp.erfinv, sp.sign)
+_ODD = (sp.erf, sp.asin, sp.atan, sp.tanh, sp.sinh, sp.erfinv, sp.sign)
 _INFINITIES = {sp.oo: POSITIVE, -sp.oo: NEGATIVE}
 
 
@@ -315,13 +316,15 @@ class Prover:
             yield self._case_signs(value, node, depth)
 
     def _square_signs(self, value: sp.Expr, depth: int) -> int:
-        """By completing the square in one symbol after another, which settles a sum of squares however it is written."""
-        for x in sorted(value.free_symbols, key=sp.default_sort_key):
+        """By completing the square in one symbol after another, which settles a sum of squares in any guise."""
+        symbols = sorted(value.free_symbols, key=lambda x: (self.ranges.of(x).signs != ANY, x.sort_key()))
+        for x in symbols if len(symbols) <= _MOST_SQUARED else ():
             numbers = coefficients(value, x) or []
-            if len(numbers) == 3 and numbers[1] != 0 and self.ranges.of(x).signs == ANY:
+            if len(numbers) == 3 and numbers[1] != 0 and not sp.Tuple(*numbers).has(x):
                 c, b, a = numbers
-                if not sp.Tuple(*numbers).has(x) and (side := self.signs(a, depth)) in (POSITIVE, NEGATIVE):
-                    return sum_signs(side | ZERO, product_signs(side, self._factored_signs(4 * a * c - b**2, depth)))
+                if (side := self.signs(a, depth)) in (POSITIVE, NEGATIVE):
+                    least = product_signs(side, self._factored_signs(4 * a * c - b**2, depth))
+                    return sum_signs(side | ZERO, least)
         return ANY
 
     def _factored_signs(self, value: sp.Expr, depth: int) -> int:

@@ -216,6 +216,7 @@ _UNARY: dict[Any, Callable[[Interval], Interval]] = {
     sp.erfc: _erfc,
     sp.erfinv: lambda inside: OF_SIGNS[inside.signs],
     sp.atan: lambda inside: _odd(inside, arb.atan, fmpq(11, 7)),
+    sp.asin: lambda inside: OF_SIGNS[inside.signs].meet(closed(-2, 2)),
     sp.tanh: lambda inside: _odd(inside, arb.tanh, fmpq(1)),
     sp.sinh: lambda inside: _odd(inside, arb.sinh, TOP),
     sp.cosh: lambda inside: Interval(fmpq(1), TOP, False),

@@ -86,6 +86,8 @@ def _opened(condition: Boolean) -> Boolean:
     inner = condition.args[0] if isinstance(condition, sp.Not) else condition
     if isinstance(condition, sp.And | sp.Or) or not isinstance(inner, sp.logic.boolalg.BooleanFunction):
         return sp.false if condition is False else condition
+    if isinstance(inner, sp.And | sp.Or):  # sympy's own step fails on the negation of a `Whole`
+        return (sp.Or if isinstance(inner, sp.And) else sp.And)(*map(negated, inner.args))
     return condition.to_nnf(simplify=False)
 
 

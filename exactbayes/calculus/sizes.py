@@ -40,9 +40,17 @@ def standalone_size(value: sp.Expr) -> float:
         subtracted = (term for term in value.args if term.as_coeff_Mul()[0] < 0)
         return size(value) + 2.5 * any(_divides(factor) for term in subtracted for factor in sp.Mul.make_args(term))
     factors = sp.Mul.make_args(value)
-    if any(isinstance(factor, sp.exp) and factor.free_symbols for factor in factors):  # it hides each term's own rate
-        return size(value) * (1.5 if any(len(f.atoms(sp.exp)) > 1 for f in factors if f.is_Add) else 1)
+    outer = [factor for factor in factors if isinstance(factor, sp.exp) and factor.free_symbols]
+    inner = [each for factor in factors if factor.as_base_exp()[0].is_Add for each in factor.atoms(sp.exp)]
+    if outer and any(len(factor.atoms(sp.exp)) > 1 for factor in factors if factor.is_Add):
+        return size(value) * 1.5  # what the terms share hides the rate of each
+    if outer and _falls(outer[0]) and any(each.free_symbols and not _falls(each) for each in inner):
+        return size(value) + 4  # (exp(x) - 1) exp(-3x) is (1 - exp(-x)) exp(-2x)
     return size(value)
+
+
+def _falls(function: sp.exp) -> bool:
+    return bool(function.exp.could_extract_minus_sign())
 
 
 def _divides(factor: sp.Expr) -> bool:

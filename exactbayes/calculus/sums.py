@@ -7,12 +7,12 @@ import sympy as sp
 from exactbayes.calculus import divergence
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.kernel import open_logarithm
-from exactbayes.calculus.outcome import Divergent, Open, Outcome
+from exactbayes.calculus.outcome import Divergent, Outcome
 from exactbayes.calculus.rules.field import at, degree, holds, split
 from exactbayes.calculus.rules.harmonic import powers_of_lines
 from exactbayes.calculus.rules.linearity import multiplied_out
-from exactbayes.calculus.rules.series import hypergeometric_term
-from exactbayes.calculus.rules.task import Search, unevaluated
+from exactbayes.calculus.rules.series import hypergeometric_term, vandermonde
+from exactbayes.calculus.rules.task import Search, left_open
 from exactbayes.calculus.rules.terms import Series
 
 _FEW_TERMS = 4
@@ -82,7 +82,17 @@ def term_by_term(series: Series, facts: Facts) -> Outcome | None:
     return series.answer("summing term by term", sp.Add(*(part.value for part in parts)), facts, parts=parts)
 
 
-RULES = (constant_term, few_terms, powers_of_lines, hypergeometric_term, diverging, reflected, term_by_term, many_terms)
+RULES = (
+    constant_term,
+    few_terms,
+    powers_of_lines,
+    hypergeometric_term,
+    vandermonde,
+    diverging,
+    reflected,
+    term_by_term,
+    many_terms,
+)
 
 
 def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, patient: bool = False) -> Outcome:
@@ -91,10 +101,4 @@ def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Fac
     inside = facts if low.is_infinite or high.is_infinite else facts.given(sp.Le(low, high))
     if (outcome := search.first(Series(k, term, low, high, sp.Sum, search, 0), inside)) is not None:
         return outcome
-    constant, body = split(term, k)
-    if patient and high == sp.oo:
-        from exactbayes.calculus.fallback import ask_sympy
-
-        if (found := ask_sympy(sp.Sum, constant, body, k, low, high)) is not None:
-            return found
-    return Open(constant * unevaluated(sp.Sum, body, k, low, high))
+    return left_open(sp.Sum, term, k, low, high, patient and high == sp.oo)

@@ -9,6 +9,7 @@ import sympy as sp
 
 from exactbayes.calculus.arrangement import Arranger
 from exactbayes.calculus.cases import PIECEWISE, STEPPED, greatest, negated, settled
+from exactbayes.calculus.casework import Casework, TooManyCases
 from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.forms import Former
@@ -39,10 +40,19 @@ def _tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
         return _tidy_infinite(value, infinite[0], facts)
     try:
         with long_integers():
-            return _Tidier(facts).best(value)
+            return _by_cases(_Tidier(facts).best(value), facts)
     except ZeroDivisionError:
         return sp.nan
     except Limit:
+        return value
+
+
+def _by_cases(value: sp.Expr, facts: Facts) -> sp.Expr:
+    if not value.free_symbols or size(value) > _LARGEST_SEARCHED or not Casework.suits(value):
+        return value
+    try:
+        return min(value, Casework(tidy).sorted_out(value, facts), key=size)
+    except TooManyCases:
         return value
 
 

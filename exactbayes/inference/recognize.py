@@ -11,10 +11,12 @@ from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import fresh
+from exactbayes.calculus.rules.field import degree, split
+from exactbayes.calculus.sizes import size
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.inference.fitting import Arguments, Template, fit_piece, fit_table, is_table
-from exactbayes.inference.pieces import Variables, inside, joined, without_poles
+from exactbayes.inference.pieces import MOST_PARTS, Variables, inside, joined, parts, without_poles
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import Family
@@ -22,6 +24,7 @@ from exactbayes.model.laws import Named
 from exactbayes.model.spellings import spelled_like
 
 _MOST_SYMBOLIC_ROWS = 200
+_LONGEST_MIXED_IN = 14
 
 
 def normalized(marginal: Marginal, facts: Facts) -> Marginal:
@@ -34,9 +37,20 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
         # A likelihood has total 1 whatever its mass is, and keeps its own constant.
         if total != 1 or compare(formula, pieces[0].formula, known).equal:
             return Marginal(variables, pieces=(Piece(formula, tuple(map(_narrower, pieces[0].spans, built.spans))),))
-    tidied = (Piece(tidy(piece.formula / total, inside(piece, variables, facts)), piece.spans) for piece in pieces)
+    tidied = (Piece(_share(piece, total, variables, inside(piece, variables, facts)), piece.spans) for piece in pieces)
     kept = tuple(without_poles(piece, variables) for piece in tidied if piece.formula != 0)
-    return Marginal(variables, _shares(marginal.atoms, total, facts), kept)
+    whole = Marginal(variables, _shares(marginal.atoms, total, facts), kept)
+    return joined(whole, facts) if len(kept) + len(whole.atoms) > 1 and kept else whole
+
+
+def _share(piece: Piece, total: sp.Expr, variables: Variables, facts: Facts) -> sp.Expr:
+    """A mixture of bells stays a sum of bells, though taking out what they share would be shorter."""
+    terms = parts(piece.formula, variables[0])
+    bells = {each for term in terms for each in term.atoms(sp.exp) if degree(each.exp, variables[0]) not in (0, 1)}
+    if len(variables) > 1 or len(bells) < 2 or not 1 < len(terms) <= MOST_PARTS or piece.formula.has(sp.erf, sp.erfc):
+        return tidy(piece.formula / total, facts)
+    scale = split(terms[0], variables[0])[0]
+    return tidy(scale / total, facts) * sp.Add(*(tidy(term / scale, facts) for term in terms))
 
 
 def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Named | None:
@@ -56,8 +70,12 @@ def _narrower(span: Span, support: Span) -> Span:
 
 def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
     """A density keeps a long symbolic argument in one piece, as in (x - mean)², where tidying would mix it in."""
+    if built.family.parameters[-1] == "cov":
+        deviations = {fresh(x.name): x - mean for x, mean in zip(variables, built.arguments[0], strict=True)}
+        centred = Template(built.family, (sp.Tuple(*[0] * len(variables)), built.arguments[1]), tuple(deviations))
+        return tidy(centred.density, facts).xreplace(deviations)
     scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
-    long = {fresh(): value for value in scalars if value.free_symbols and value.args and not value.is_polynomial()}
+    long = {fresh(): value for value in scalars if value.free_symbols and _is_long(value)}
     arguments = sp.Tuple(*built.arguments).xreplace({value: name for name, value in long.items()}).args
     short = Template(built.family, arguments, variables)
     if not long or short.spans != built.spans:
@@ -67,6 +85,10 @@ def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
     algebraic = [each for each in factors if not each.has(*variables) and each.as_base_exp()[1].is_Rational]
     constant = tidy(sp.Mul(*algebraic), facts.given(*built.conditions))
     return sp.Mul(constant, *(each for each in factors if each not in algebraic))
+
+
+def _is_long(argument: sp.Expr) -> bool:
+    return bool(argument.args) and (not argument.is_polynomial() or size(argument) > _LONGEST_MIXED_IN)
 
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:
@@ -104,6 +126,8 @@ def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named 
         chances = sp.Tuple(*(shares.get(key, sp.S.Zero) for key in keys))
         return Named(prior.family, (chances,)) if shares.keys() <= set(keys) else None
     if len(atoms) < 2 or (len(atoms) > _MOST_SYMBOLIC_ROWS and not all(w.is_Rational for w in atoms.values())):
+        return None
+    if any(weight.args and weight.has(sp.Integral, sp.Sum) for weight in atoms.values()):
         return None
     if len(variables) == 1 and max(key[0].p for key in atoms) - min(key[0].p for key in atoms) >= len(atoms):
         return None

@@ -35,6 +35,14 @@ ELEMENTARY = [
     (2**x * (x - m), -oo, 1),
 ]
 CLASSICAL = [
+    (exp(-x * (b + (m - 1) ** 2 + c * m**2).expand()) * x**a, 0, oo),
+    (x**a * exp(-b * x) * sp.erfc(m * sqrt(x)), 0, oo),
+    (x**-9 * exp(-2 / x**2) * sp.erf(c / x), 0, oo),
+    (x**2 * exp(-x) / ((x + 2) * (2 * x + 3) ** 2), 0, oo),
+    (exp(-1 / x**2) / (x * (1 + x**2)), 0, oo),
+    (x**a * exp(-b * x) / BetaFn(x, 1) ** n, 0, oo),
+    (BetaFn(x + 2, 4 - x) / BetaFn(x, 3 - x), 0, 3),
+    (1 / ((1 + x**2 / a**2) * (a**2 + x**2) * (1 + x)), 0, oo),
     (x ** R(1, 3) * sqrt(1 - x), 0, 1),
     (x ** (a + r - 1) * (1 - x) ** (b + n - r - 1), 0, 1),
     (x**a * (1 - p - x) ** b, 0, 1 - p),
@@ -211,9 +219,10 @@ def test_closed_forms_agree_with_quadrature(body, low, high):
         (x ** (a - 3) * (1 - x) ** b, 0, 1, {a > 2}),
         (x**2 * x ** (-a - 1) * exp(-b / x), 0, oo, {a > 2}),
         (x**2 * (1 + x**2 / a) ** (-(a + 1) / 2), -oo, oo, {a > 2}),
-        (x ** (a - 1) * exp(m * x - b * x), 0, oo, {b - m > 0}),
+        (x ** (a - 1) * exp(m * x - b * x), 0, oo, {b > m}),
         (x ** (a - 2) * exp(-x) * log(x), 0, oo, {a > 1}),
-        (x**m, 1, 2, {sp.Ne(m + 1, 0)}),
+        (x**m, 1, 2, {sp.Ne(m, -1)}),
+        (exp(-x - m**2 / x) / x, 0, oo, {sp.Ne(m, 0)}),
     ],
     ids=str,
 )

@@ -60,6 +60,7 @@ def inside(cell, point):
         sp.Xor(x > y, Abs(z) >= Rational(1, 2)),
         Choice(x > 0, y, -z) + sp.sign(y) * Abs(x) > 0,
         Eq(x, 1) | Eq(x, 2) | Whole(y),
+        ~((x > 0) & ~Whole(y + z)),
     ],
     ids=str,
 )
@@ -109,6 +110,17 @@ def test_slices_cover_the_cell_once(curve, integer):
             spans = [span for part, span in found if inside(part, point)]
             assert all(inside([sp.Le(s.low, s.high, evaluate=False)], point) for s in spans)
             assert sum(inside(span.conditions(x), point) for span in spans) == inside(cell, point), point
+
+
+@pytest.mark.parametrize("wave", [sp.sin, sp.cos, sp.tan])
+@pytest.mark.parametrize("kind", [sp.Lt, sp.Ge])
+def test_a_wave_is_cut_at_every_crossing(wave, kind):
+    cell = frozenset([kind(wave(2 * x + 1), y), x > -2, x < 1])
+    found = slices(cell, x, NOTHING)
+    for level, place in product(range(-4, 5, 2), range(-21, 12, 3)):
+        point = {y: Rational(level, 3), x: Rational(place, 10) + Rational(1, 97)}
+        spans = [span for part, span in found if inside(part, point)]
+        assert sum(inside(span.conditions(x), point) for span in spans) == inside(cell, point), point
 
 
 def test_whole_ends_are_rounded_only_when_needed():

@@ -13,6 +13,7 @@ waiting = Choose(k + a - 1, k) * p**a * (1 - p) ** k
 beta_binomial = Choose(n, k) * BetaFn(a + k, b + n - k) / BetaFn(a, b)
 
 CLOSED = [
+    (k * Choose(n, k) * Choose(n + 3, r + 4 - k), sp.Max(0, r + 1 - n), sp.Min(n, r + 4)),
     (a, r, n),
     (k**3, 1, n),
     ((k - m) ** 2 * (n - k), r, n),

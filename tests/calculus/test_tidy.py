@@ -60,12 +60,41 @@ BOOK = [
     ((1 + p) ** 10**9 + 1, (1 + p) ** 10**9 + 1),
     (GammaFn(10**9), GammaFn(10**9)),
     (a * sp.oo, sp.oo),
+    (2 - erfc(t), erfc(-t, evaluate=False)),
+    (
+        (exp(-(t**2)) + t * erfc(-t, evaluate=False)) / erfc(-t, evaluate=False),
+        t + exp(-(t**2)) / erfc(-t, evaluate=False),
+    ),
+    (1 - 1 / (b + n + 1), (b + n) / (b + n + 1)),
+    ((exp(a * t) - exp(b * t)) * exp(-(a + b) * t), exp(-b * t) - exp(-a * t)),
+    ((exp(a) - 1) ** 2 * exp(-5 * a), (1 - exp(-a)) ** 2 * exp(-3 * a)),
+    (sp.polygamma(0, n + 1) + sp.EulerGamma, sp.harmonic(n)),
+    (BetaFn(a + 7, b + 1) / BetaFn(a, b), BetaFn(a + 7, b + 1) / BetaFn(a, b)),
+    (Choice(n >= 2, (n - 1) / n, sp.S.Zero), (n - 1) / n),
+    (Choice(n >= 2, 1 / (n - 1), sp.S.Zero), Choice(n >= 2, 1 / (n - 1), sp.S.Zero)),
+    (Choice(p < HALF, p, sp.S.Zero) + Choice(p >= HALF, p**2, sp.S.Zero), Choice(p < HALF, p, p**2)),
+    (Max(a, b) + sp.Min(a, b), a + b),
 ]
 
 
 @pytest.mark.parametrize(("raw", "book"), BOOK, ids=range(len(BOOK)))
 def test_gives_the_books_form(raw, book):
     assert tidy(raw, FACTS) == book
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        sp.besseli(-HALF, a, evaluate=False) + sp.besseli(Rational(5, 2), b, evaluate=False),
+        UpperGamma(Rational(-3, 2), a),
+        BetaRatio(HALF, HALF, p),
+    ],
+    ids=str,
+)
+def test_half_whole_orders_are_elementary(raw):
+    values = point(Random(0))
+    assert not tidy(raw, FACTS).has(sp.besseli, UpperGamma, BetaRatio)
+    assert close(value_at(raw, values), value_at(tidy(raw, FACTS), values))
 
 
 def test_a_long_binomial_tail_is_a_rational():

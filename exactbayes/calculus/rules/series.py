@@ -84,6 +84,32 @@ def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
     return series.answer(reason, value, facts, positive, () if positive else divisors)
 
 
+def vandermonde(series: Series, facts: Facts) -> Outcome | None:
+    """Moments of a product of two binomial coefficients, over all that is not zero, whichever of them ends first."""
+    k, term = series.x, series.term
+    if term is None or term.lines or term.ratio != 1 or any(n > 0 for n in term.gammas.values()):
+        return None
+    arguments = [argument for argument, n in term.gammas.items() for _ in range(-n)]
+    rising, falling = ([at(each, k, sp.S.Zero) for each in arguments if each.diff(k) == side] for side in (1, -1))
+    if (len(rising), len(falling), len(arguments)) != (2, 2, 4) or series.high.is_infinite:
+        return None
+    covered = (series.low <= 1 - sp.Min(*rising), series.high >= sp.Min(*(each - 1 for each in falling)))
+    sizes = [up + down - 2 for up in rising for down in falling]
+    if not (all(map(facts.whole, (*rising, *falling))) and all(map(facts.holds, covered))):
+        return None
+    if not all(map(facts.nonnegative, sizes)):
+        return None
+    polynomial, total = at(term.polynomial, k, k + 1 - rising[0]), sizes[0] + sizes[3]
+    field = field_for(polynomial, k, (), ())
+    weights = _falling(field.coefficients(polynomial), field)
+    steps = [(sizes[0] - j) * (sizes[1] - j) / (total - j) for j in range(max(weights, default=0))]
+    moments = (weight * sp.Mul(*steps[:m]) for m, weight in weights.items())
+    mass = GammaFn(total + 1) / sp.Mul(*(GammaFn(size + 1) for size in sizes))
+    scale = sp.Mul(term.constant, *(base ** at(n, k, sp.S.Zero) for base, n in term.geometric))
+    divisors = [total - j for j in range(len(steps))]
+    return series.answer("Vandermonde's sum", scale * mass * reduced(sp.Add(*moments)), facts, nonzero=divisors)
+
+
 def _first_nonzero(term: Term, low: sp.Expr, facts: Facts) -> sp.Expr | None:
     """Where the term stops being zero through a factorial of a negative number below."""
     for argument, n in term.gammas.items():

@@ -110,6 +110,8 @@ def power_of_x(kernel: Integrand, facts: Facts) -> Outcome | None:
             continue
         if side < 0 and any(sign(n, facts) == 1 for n in exponents):
             c, side = -c, 1
+        if list(kernel.exponentials) == [x ** -abs(c)]:  # which the change should make a plain exponential
+            c, side = -abs(c), -1
         if c == 1:
             continue
         if not facts.nonnegative(kernel.low):

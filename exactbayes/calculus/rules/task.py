@@ -13,9 +13,9 @@ from exactbayes.calculus.cases import relation
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.kernel import Kernel, sign
-from exactbayes.calculus.outcome import Closed, Outcome
+from exactbayes.calculus.outcome import Closed, Open, Outcome
 from exactbayes.calculus.rings import TooBig
-from exactbayes.calculus.rules.field import at, line, reduced, vanishes
+from exactbayes.calculus.rules.field import at, line, reduced, split, vanishes
 from exactbayes.calculus.sizes import size
 from exactbayes.steps import Step
 
@@ -29,6 +29,17 @@ def unevaluated(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.
     node = sp.Expr.__new__(kind, body, sp.Tuple(x, low, high))
     node.is_commutative = True
     return node
+
+
+def left_open(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, patient: bool = False) -> Outcome:
+    """What comes of an integral or a sum that no rule closes."""
+    constant, varying = split(body, x)
+    if patient:
+        from exactbayes.calculus.fallback import ask_sympy  # it is seldom needed
+
+        if (found := ask_sympy(kind, constant, varying, x, low, high)) is not None:
+            return found
+    return Open(constant * unevaluated(kind, varying, x, low, high))
 
 
 def within(facts: Facts, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Facts:
