@@ -11,6 +11,7 @@ from flint import fmpz
 
 from exactbayes.calculus.nodes import Implicit, Label
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values
+from exactbayes.model.laws import expressions
 from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.render import forms as f
 from exactbayes.render.blocks import Aside, Block, Equation, Part, Sentence, Table, printed
@@ -36,35 +37,19 @@ def answer_text(answer: Answer, output: str = "text", style: Style | None = None
 
 
 def answer_blocks(answer: Answer, style: Style) -> list[Block]:
-    writer = Writer(answer.find, style)
-    match answer:
-        case Value():
-            blocks = list(writer.value(answer))
-        case Values():
-            blocks = list(writer.values(answer))
-        case Range():
-            blocks = list(writer.range(answer))
-        case Distribution():
-            blocks = list(writer.distribution(answer))
-        case _:
-            from exactbayes.render.verdicts import verdict_blocks
-
-            blocks = list(verdict_blocks(answer, writer))
-    if answer.provisos:
-        blocks.append(Sentence("provided that ", writer.layout.whole(sp.And(*answer.provisos))))
-    notes = [Aside(note) if "--full" in note else Sentence(note) for note in dict.fromkeys(writer.notes)]
-    return [*blocks, *notes, *map(Sentence, answer.remarks)]
+    return Writer(answer.find, style).blocks(answer)
 
 
 class Writer:
     """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
 
-    def __init__(self, find: Find, style: Style) -> None:
-        self.find, self.style = find, style
+    def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
+        self.find, self.style, self.longest = find, style, longest
+        self.density_name = "density"
         self.notes: list[str] = []
         self.notation: Notation = replace(
             notation_of(find.model),
-            longest=None if style.full else LONGEST_NUMBER,
+            longest=None if style.full else longest,
             digits=style.digits or 10,
             observed=bool(find.observations),
         )
@@ -72,6 +57,28 @@ class Writer:
         typed = dict(find.model.spellings)
         self.as_typed = Layout(replace(self.notation, spellings=typed))
         self.as_measured = Layout(replace(self.notation, decimals=any("%" not in text for text in typed.values())))
+
+    def blocks(self, answer: Answer) -> list[Block]:
+        match answer:
+            case Value():
+                blocks = list(self.value(answer))
+            case Values():
+                blocks = list(self.values(answer))
+            case Range():
+                blocks = list(self.range(answer))
+            case Distribution():
+                blocks = list(self.distribution(answer))
+            case _:
+                from exactbayes.render.verdicts import verdict_blocks
+
+                blocks = list(verdict_blocks(answer, self))
+        return blocks + self.afterword(answer)
+
+    def afterword(self, answer: Answer) -> list[Block]:
+        """The provisos, the notes gathered so far, and the remarks."""
+        provisos = [Sentence("provided that ", self.layout.whole(sp.And(*answer.provisos)))] if answer.provisos else []
+        notes = [Aside(note) if "--full" in note else Sentence(note) for note in dict.fromkeys(self.notes)]
+        return [*provisos, *notes, *map(Sentence, answer.remarks)]
 
     def question(self) -> Form:
         form = self.as_typed.whole(self.find.question)
@@ -111,7 +118,7 @@ class Writer:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
         if self.style.digits or is_open(value):
             return decimal(value, self.style.digits or ALL_DIGITS)
-        if value.is_Rational and is_long(value, LONGEST_NUMBER):
+        if value.is_Rational and is_long(value, self.longest):
             return decimal(value, 10)
         found = decimal(value, FEW_DIGITS)
         for digits in (FEW_DIGITS + 2, 10, ALL_DIGITS):
@@ -129,7 +136,7 @@ class Writer:
             return True
         if self.style.full:
             return False
-        if value.is_Rational and is_long(value, LONGEST_NUMBER):
+        if value.is_Rational and is_long(value, self.longest):
             top, bottom = (f"{_digit_count(part):,}" for part in (value.p, value.q))
             size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
             self.notes.append(f"exactly, {size}; --full prints it")
@@ -186,19 +193,21 @@ class Writer:
 
     def distribution(self, answer: Distribution) -> Iterator[Block]:
         marginal = answer.marginal
-        if answer.law:
-            yield Equation(self.question(), [("~", law_form(answer.law, self.as_measured))])
-            self._note_rounding(sp.Tuple(*answer.law.arguments))
+        if law := answer.law or answer.compound:
+            yield Equation(self.question(), [("~", law_form(law, self.as_measured))])
+            self._note_rounding(sp.Tuple(*expressions(law)))
         else:
             yield Sentence("The distribution of ", self.question(), ":")
         subjects = [self.layout.whole(variable) for variable in marginal.variables]
         for piece in marginal.pieces:
+            counts = (x for x, span in zip(marginal.variables, piece.spans, strict=False) if span.integer)
+            layout = Layout(replace(self.notation, wholes=self.notation.wholes.union(counts)))
             spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
             is_mass = all(span.integer for span in piece.spans)
-            left = self._given("P" if is_mass else "density", "P" if is_mass else "p", f.joined(",", *subjects))
+            left = self._given("P" if is_mass else self.density_name, "P" if is_mass else "p", f.joined(",", *subjects))
             self._note_rounding(piece.formula)
             sign = "≈" if is_rounded(piece.formula, self.notation) else "="
-            yield Equation(left, [(sign, self.layout.whole(piece.formula))], f.joined(",", *spans))
+            yield Equation(left, [(sign, layout.whole(piece.formula))], f.joined(",", *spans))
         yield from self._constants(marginal)
         if marginal.atoms:
             if marginal.pieces:
@@ -280,7 +289,9 @@ def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:
 
 
 def _digit_count(number: int) -> int:
-    return len(str(fmpz(abs(number))))
+    """Without writing the number out, which is slow for millions of digits."""
+    count = max(abs(number).bit_length() - 1, 0) * 3_010_299_956 // 10**10 + 1
+    return count + (fmpz(abs(number)) >= fmpz(10) ** count)
 
 
 def _is_exactly(number: sp.Rational, digits: str) -> bool:

@@ -8,11 +8,21 @@ from exactbayes.render import forms as f
 from exactbayes.render.forms import Form
 from exactbayes.render.latex import SIGNS, latex, level_of, over_ends
 
-WIDTH = 62
-"""About as many characters of mathematics as fit across a page, with room for a left side."""
-_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|\S")
-_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\operatorname", "\\bar", "\\,"}
-_SPACED = {"+", "-", "=", "<", ">", "\\le", "\\ge", "\\approx", "\\sim", "\\in", "\\times", "\\propto"}
+PAGE = 82
+"""The `width` that is sure to fit across a page."""
+_COLOUR = re.compile(r"\\textcolor\{\w+\}")
+_TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S")
+_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\operatorname", "\\bar", "\\boxed"}
+_WIDTHS = {
+    **dict.fromkeys(("+", "-", "\\times", "\\cap", "\\cup", "\\quad", "\\int", "\\log", "\\dots"), 2.5),
+    **dict.fromkeys(("=", "<", ">", "\\le", "\\ge", "\\ne", "\\approx", "\\sim", "\\in", "\\propto"), 2.8),
+    **dict.fromkeys(("\\sum", "\\prod", "\\exp", "\\min", "\\max"), 3.4),
+    **dict.fromkeys(("\\mid", "\\cdot", "\\sqrt", "\\%", "m", "w", *"ABCDGHKLMNOPQRTUVWXYZ"), 1.6),
+    **dict.fromkeys("().!il", 0.8),
+    "\\,": 0.35,
+    "\\qquad": 4.2,
+    "&": 0,
+}
 
 
 def width(source: str) -> float:
@@ -20,7 +30,7 @@ def width(source: str) -> float:
     rows = re.split(r"\\\\", source)
     if len(rows) > 1:
         return max(width(re.sub(r"\\(begin|end)\{\w+\}", "", row)) for row in rows)
-    tokens = _TOKEN.findall(source)[::-1]
+    tokens = _TOKEN.findall(_COLOUR.sub("", source))[::-1]
 
     def item() -> float:
         token = tokens.pop() if tokens else "}"
@@ -34,13 +44,17 @@ def width(source: str) -> float:
             return max(item(), item()) + 1
         if token in "^_":
             return 0.65 * item()
-        return 0 if token in _UNSEEN else 2.4 if token in _SPACED else 0.7 if token in "(),.!" else 1.1
+        if token.startswith("\\text{"):
+            return 0.95 * (len(token) - len("\\text{}"))
+        return 0 if token in _UNSEEN else _WIDTHS.get(token, 1.05)
 
     return sum(item() for _ in iter(lambda: bool(tokens), False))
 
 
-def latex_lines(form: Form, room: float = WIDTH) -> list[str]:
+def latex_lines(form: Form, room: float = PAGE, small: bool = False) -> list[str]:
     """Lines of about this width. Each after the first starts with its sign, and brackets may span lines."""
+    if width(whole := latex(form, small=small)) <= room:
+        return [whole]
     lines = [""]
     for chunk in _chunks(form, f.STATEMENT, room):
         if lines[-1] and width(lines[-1]) + width(chunk) > room:

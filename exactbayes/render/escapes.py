@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from exactbayes.errors import printable
 
@@ -24,6 +24,8 @@ _IN_MATHS = (
     | {"\\": r"\backslash", "~": r"\sim", "^": r"\hat{\ }", "<": "<", ">": ">", "|": r"\vert", "−": "-"}
 )
 _ESCAPED = "_%&#${}"
+# Pandoc's rule, so that "$5 or $6" stays text: no space inside either dollar sign, and no digit after the second.
+_MATHS = re.compile(r"((?<!\\)\$\$[^$]+\$\$|(?<!\\)\$(?![\s$])(?:\\.|[^$\\])+(?<!\s)\$(?!\d))")
 
 
 def maths_text(text: str, font: str = "text") -> str:
@@ -44,12 +46,30 @@ def latex_text(text: str) -> str:
     def escaped(c: str) -> str:
         return others.get(c) or (f"${_IN_MATHS[c]}$" if c in _IN_MATHS else f"\\{c}" if c in _ESCAPED else c)
 
-    return "".join(map(escaped, unicodedata.normalize("NFC", printable(text))))
+    quoted = re.sub(r'(?<![^\s(\[])"(?=\S)', "“", unicodedata.normalize("NFC", printable(text))).replace('"', "”")
+    return "".join(map(escaped, quoted))
 
 
 def markdown_text(text: str) -> str:
     escaped = re.sub(r"[\\`*_\[\]<>|$#&~]", r"\\\g<0>", printable(text))
     return re.sub(r"^(\s*\d*)([-+=]|(?<=\d)[.)](?= ))", r"\1\\\2", escaped)
+
+
+def prose(text: str, markdown: bool) -> str:
+    """An author's paragraph or heading, in which only `$...$` is mathematics."""
+    parts = []
+    for place, part in enumerate(_MATHS.split(printable(text))):
+        depths = list(accumulate({"{": 1, "}": -1}.get(c, 0) for c in re.sub(r"\\.", "  ", part)))
+        if place % 2 and min(depths) == depths[-1] == 0:
+            parts.append(re.sub(r"(?<!\\)[%#]|[^ -~]", lambda c: _in_maths(c[0]), part))
+        else:
+            part = part.replace("\\$", "$")
+            parts.append(markdown_text(part) if markdown else latex_text(part))
+    return "".join(parts)
+
+
+def _in_maths(character: str) -> str:
+    return f"{_IN_MATHS[character]} " if character in _IN_MATHS else maths_text(character)
 
 
 def stand_ins(document: str) -> str:

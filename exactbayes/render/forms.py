@@ -114,7 +114,7 @@ class Group:
 
 @dataclass(eq=False, repr=False)
 class Marked:
-    """Set by the LaTeX macro of this name, such as one that gives it a colour."""
+    """Set by this LaTeX macro, such as `textcolor{prior}`."""
 
     macro: str
     form: Form
@@ -131,6 +131,11 @@ _SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": 
 
 def chain_level(form: Chain) -> int:
     return _SIGN_LEVELS.get(form.signs[0], RELATION)
+
+
+def beside(sign: str) -> int:
+    """How tightly the left side of an equation must hold together."""
+    return STATEMENT if sign == "~" else SUM
 
 
 def joined(sign: str, *operands: Form) -> Form:

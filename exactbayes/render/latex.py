@@ -212,7 +212,7 @@ def _starts_with_digit(form: Form | str) -> bool:
 
 
 def _is_question(form: Form | str) -> bool:
-    return isinstance(form, f.Call) and form.name in ("P", "p")
+    return isinstance(form, f.Call) and form.name in ("P", "p", "E", "Var")
 
 
 def _call(form: f.Call, small: bool) -> str:
@@ -223,6 +223,12 @@ def _call(form: f.Call, small: bool) -> str:
             return f"e^{{{latex(inside, small=True)}}}"
         case "factorial", (inside,):
             return f"{latex(inside, f.ATOM, small)}!"
+        case "between", (body, low, high):
+            return rf"\Bigl[{latex(body)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
+        case "slope", (body, x):
+            return rf"\frac{{d}}{{d{latex(x)}}} \log {latex(body, f.POWER)}"
+        case "about", (inside,):
+            return rf"{{\approx}}\,{latex(inside, small=small)}"
         case "bar", (inside,):
             return rf"\{'overline' if 'math' in latex(inside) else 'bar'}{{{latex(inside)}}}"
         case "choose", (top, bottom):

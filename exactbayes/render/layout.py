@@ -142,7 +142,8 @@ class Layout:
                     f.Name(stem), (self._index(value.index), *map(f.Number, re.findall(r"\d+", component)))
                 )
             case Item():
-                return f.Indexed(self.form(value.args[0]), (self._index(value.args[1]),))
+                items = f.Name(name) if (name := self.notation.lists.get(value.args[0])) else self.form(value.args[0])
+                return f.Indexed(items, (self._index(value.args[1]),))
             case Lookup():
                 key, keys, values = self.form(value.args[0]), self.forms(value.args[1]), self.forms(value.args[2])
                 table = f.Group("{", tuple(f.joined(":", *row) for row in zip(keys, values, strict=True)), "}")

@@ -36,6 +36,8 @@ class Notation:
     """In LaTeX, say that each question is given the data."""
     wholes: frozenset[sp.Symbol] = frozenset()
     """Symbols that count something, for which Γ(k + 1) is written k!."""
+    lists: Mapping[sp.Basic, str] = field(default_factory=dict)
+    """The name of each list of constants."""
 
     def is_whole(self, value: sp.Expr) -> bool:
         if isinstance(value, Statistic):
@@ -58,6 +60,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         constants=frozenset({*model.symbols, *statistic_names}),
         statistics=statistics,
         spellings=dict(model.spellings) if typed else {},
+        lists={value: name for name, value in reversed(model.lists)},
         wholes=frozenset(
             [whole.args[0] for assumption in model.assumptions for whole in assumption.holds.atoms(Whole)]
             + [x for x, variable in model.owners.items() if _counts(variable.all_cases[0].law)]

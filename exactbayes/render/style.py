@@ -14,3 +14,5 @@ class Style:
     steps: bool = False
     hints: bool = False
     """Judge a check without giving the right answer away."""
+    colour: bool = False
+    """In LaTeX and Markdown, give prior, likelihood and posterior a colour each."""

@@ -74,6 +74,12 @@ def _spelt(form: Form) -> str:
             return f"{text(base, f.ATOM)}^{text(exponent, f.ATOM)}"
         case f.Call("factorial", (argument,)):
             return f"{text(argument, f.ATOM)}!"
+        case f.Call("between", (body, low, high)):
+            return f"[{text(body)}] from {text(low)} to {text(high)}"
+        case f.Call("slope", (body, x)):
+            return f"d/d{text(x)} log {text(body, f.POWER)}"
+        case f.Call("about", (inside,)):
+            return f"≈{text(inside)}"
         case f.Call(name, arguments):
             return f"{name}({_listed(arguments)})"
         case f.Indexed(base, indices):
@@ -108,7 +114,7 @@ def _product(form: f.Product) -> str:
 def _sign_between(spelt: str, before: Form, following: str) -> str:
     """Nothing or a space where that has one reading, as in `20x(1 - x)^3` and `x^2 y`; else a star."""
     ending = re.search(r"[^\W\d]\w*$", spelt)
-    if not (following[0].isalpha() or following[0] == "(") or spelt.endswith("%"):
+    if not (following[0].isalpha() or following[0] == "(") or re.search(r"(%|\de-?\d+)$", spelt):
         return "*"
     if isinstance(_core(before), f.Number):
         return "" if re.match(r"\(|[^\WeE](?![\w(])", following) and not ending else " "

@@ -1,0 +1,344 @@
+"""Bayes' rule for unknowns that have a formula: likelihood times prior, the kernel and the normalizing constant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import sympy as sp
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Choice
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.tidy import tidy
+from exactbayes.derivation import textbook
+from exactbayes.derivation.graph import Graph, Parts, pinned
+from exactbayes.derivation.situation import Situation
+from exactbayes.derivation.work import Chain, Line, Note, Ranges, Word, Work
+from exactbayes.derivation.written import (
+    Area,
+    Between,
+    Over,
+    Plus,
+    Repeated,
+    Series,
+    Times,
+    agrees,
+    likely,
+    meaning,
+    posterior,
+    prior,
+)
+from exactbayes.errors import ExactBayesError
+from exactbayes.inference.completion import completed
+from exactbayes.model.answers import Distribution, Marginal, Piece
+from exactbayes.model.laws import Formula, Jeffreys
+from exactbayes.model.model import Sample
+from exactbayes.model.questions import Ask
+
+_LONGEST_CONSTANT = 8  # digits
+_LONGEST_FORMULA = 60  # operations
+
+
+def ranges(marginal: Marginal, piece: Piece) -> Ranges:
+    return list(zip(marginal.variables, piece.spans, strict=False))
+
+
+def inside(facts: Facts, where: Ranges) -> Facts:
+    return facts.given(*(c for x, span in where for c in (span if span.integer else span.interior).conditions(x)))
+
+
+def over(body: sp.Expr, where: Ranges) -> sp.Expr:
+    """Integrated or summed, the last variable first."""
+    for x, span in reversed(where):
+        low, high = (
+            (span.low + int(span.low_open), span.high - int(span.high_open)) if span.integer else (span.low, span.high)
+        )
+        body = (Series if span.integer else Area)(body, x, low, high)
+    return body
+
+
+def kernel(formula: sp.Expr, variables: Sequence[sp.Expr]) -> sp.Expr:
+    """Without the factors that are free of the variables."""
+    kept = []
+    for factor in sp.Mul.make_args(formula):
+        if isinstance(factor, sp.exp):
+            factor = sp.exp(sp.Add(*(x for x in sp.Add.make_args(factor.exp) if x.free_symbols & set(variables))))
+        kept += [factor] * (not factor.free_symbols.isdisjoint(variables))
+    return sp.Mul(*kept)
+
+
+def is_short(value: sp.Expr) -> bool:
+    sizes = (max(abs(number.p), number.q) for number in value.atoms(sp.Rational))
+    return all(size < 10**_LONGEST_CONSTANT for size in sizes) and sp.count_ops(value) <= _LONGEST_FORMULA
+
+
+def antiderivative(body: sp.Expr, where: Ranges) -> list[Line]:
+    """For a polynomial that a reader would integrate by hand."""
+    (x, span), *others = where
+    if others or span.integer or not is_small_polynomial(body, x, 4):
+        return []
+    return [Line(Between(body.as_poly(x).integrate().as_expr(), x, span.low, span.high), "integrate")]
+
+
+def is_small_polynomial(body: sp.Expr, x: sp.Symbol, degree: int) -> bool:
+    is_small = (
+        body.free_symbols <= {x}
+        and is_short(body)
+        and all(abs(p.exp) <= degree for p in body.atoms(sp.Pow) if p.exp.is_number)
+    )
+    return bool(is_small and body.is_polynomial(x) and sp.degree(body, x) <= degree)
+
+
+def method(situation: Situation, value: sp.Expr, times: sp.Expr = sp.S.One) -> str:
+    """The rule by which the engine closed its last integral or sum."""
+    if value.has(sp.Integral, sp.Sum):
+        return "no closed form" if value.has(sp.Integral, sp.oo) else "simplify"
+    steps = situation.posterior.weigh(times=times).steps
+    return steps[-1].reason if steps else "simplify"
+
+
+class Update:
+    """From the density of some unknowns `before` to that `after` more is observed."""
+
+    def __init__(self, before: Situation, after: Situation, unknowns: Parts) -> None:
+        self.before, self.after, self.unknowns = before, after, unknowns
+        self.weights = after.posterior.marginal(*unknowns)
+        self.variables = self.weights.variables
+        self.is_plain = len(self.weights.pieces) == 1 and not self.weights.atoms
+        self.where = ranges(self.weights, self.weights.pieces[0]) if self.is_plain else []
+        self.facts = inside(after.facts, self.where)
+        self.ask = (
+            Ask.PROBABILITY if all(span.integer for p in self.weights.pieces for span in p.spans) else Ask.DENSITY
+        )
+        self.of_prior = prior(before.ask(self.ask, *unknowns))
+        self.of_data = likely(before.of_data(after, *unknowns))
+        self.of_posterior = posterior(after.ask(self.ask, *unknowns))
+
+    @cached_property
+    def earlier(self) -> Distribution | None:
+        """None for an improper prior."""
+        try:
+            return self.before.distribution(*self.unknowns)
+        except ExactBayesError:
+            return None
+
+    @cached_property
+    def prior(self) -> tuple[sp.Expr, sp.Expr] | None:
+        """Its one formula as the laws give it, and tidied; up to a constant if it is improper."""
+        written = None if self.before.observations else self._from_laws()
+        if self.earlier is None:
+            return None if written is None else (written, tidy(meaning(written), self.facts))
+        marginal = self.earlier.marginal
+        if len(marginal.pieces) != 1 or marginal.atoms:
+            return None
+        formula = marginal.pieces[0].formula
+        is_right = written is not None and agrees(
+            written, formula, inside(self.facts, ranges(marginal, marginal.pieces[0]))
+        )
+        return (written if is_right else formula), formula
+
+    def _from_laws(self) -> sp.Expr | None:
+        graph, factors = Graph(completed(self.after.model, (), self.unknowns)), []
+        for own in dict.fromkeys(graph.siblings([part]) for part in self.unknowns):
+            law = textbook.law_of(graph, own[0], {})
+            if not set(graph.parents(own[0])) <= set(self.unknowns):
+                return None
+            is_improper = isinstance(law, Formula) and self.earlier is None
+            factors.append(law.density if is_improper and isinstance(law, Formula) else textbook.density(law, own, own))
+        return None if None in factors else Times(*factors)
+
+    @cached_property
+    def likelihood(self) -> tuple[sp.Expr | None, sp.Expr] | None:
+        """Its one formula as the laws give it, if they do, and as the engine does."""
+        stages = [
+            stage.posterior.likelihood(*self.unknowns) for stage in (self.after, self.before) if stage.observations
+        ]
+        formulas = [{piece.formula for piece in stage.pieces} for stage in stages]
+        if any(len(found) != 1 for found in formulas):
+            return None
+        top, *bottom = (found.pop() for found in formulas)
+        formula = tidy(top / sp.Mul(*bottom), self.facts)
+        news = self.before.news(self.after)
+        written = textbook.likelihood(self.after.graph, news, pinned(self.before.observations))
+        if written is None:
+            return None, formula
+        value = textbook.written_out(written, news)
+        if value is None:  # too many draws to multiply out; they need only be independent given these unknowns
+            return (written if self._is_exchangeable() else None), formula
+        totals = [
+            law.family.total
+            for x in self.unknowns[-1:]
+            if hasattr(law := textbook.law_of(self.after.graph, x, {}), "family")
+        ]
+        last = {self.variables[-1]: 1 - sp.Add(*self.variables[:-1])} if any(totals) else {}
+        if agrees(value.xreplace(last), formula, self.facts):
+            return written, tidy(value, self.facts) if last else formula
+        return None, formula
+
+    def _is_exchangeable(self) -> bool:
+        graph = self.after.graph
+        parts = [x for seen in self.before.news(self.after) for x in getattr(seen, "symbols", ())]
+        return all(set(graph.parents(x)) <= set(self.unknowns) for x in parts) and bool(parts)
+
+    def ingredients(self) -> Iterator[Work]:
+        """The prior and the likelihood, unless the reader has seen them."""
+        if self.after.memory.is_new("ingredients", self.unknowns, self.before.observations, self.after.observations):
+            yield from self._prior()
+            yield from self.likelihood_shown()
+
+    def _prior(self) -> Iterator[Work]:
+        words: list[Word] = []
+        laws = [case.law for part in self.unknowns for case in self.after.graph.cases(part)]
+        if self.before.observations in self.after.memory.updates.get(self.unknowns, ()):
+            words = ["The last posterior now serves as the prior."]
+        elif any(isinstance(law, Jeffreys) for law in laws):
+            words = ["Jeffreys' prior is proportional to the square root of the Fisher information."]
+        elif self.earlier is None:
+            words = ["It is improper, so it is known only up to a constant."]
+        if self.prior is None:
+            if self.earlier:
+                yield Note(*words, title="Prior")
+                yield self.before.result(self.earlier)
+            return
+        written, formula = self.prior
+        lines = [Line(prior(written), proportional=self.earlier is None)]
+        lines += [Line(prior(formula))] * (is_short(formula) or written == formula)
+        where = (
+            ranges(self.earlier.marginal, self.earlier.marginal.pieces[0]) if self.earlier else self._improper_ranges()
+        )
+        yield Note(*words, title="Prior")
+        yield Chain(self.of_prior, lines, where)
+
+    def _improper_ranges(self) -> Ranges:
+        found = []
+        for x in self.unknowns:
+            law = textbook.law_of(self.after.graph, x, {})
+            spans = law.spans if isinstance(law, Formula) else (law.span,) if isinstance(law, Jeffreys) else ()
+            found += [(x, span) for span in spans if len(spans) == 1]
+        return found
+
+    def likelihood_shown(self) -> Iterator[Work]:
+        if self.likelihood is None or not self.after.memory.is_new("likelihood", self.of_data):
+            return
+        written, formula = self.likelihood
+        news, lines = self.before.news(self.after), []
+        hidden = self.after.graph.behind(news) - self.after.graph.ancestors(
+            x for p in self.unknowns for x in p.free_symbols
+        )
+        if written is not None:
+            is_product = isinstance(written, Times | Repeated) or any(
+                isinstance(seen, Sample) and len(seen.columns[0]) > 1 for seen in news
+            )
+            lines.append(Line(likely(written), "independent observations" if is_product else "the law of the data"))
+        reason = "simplify" if lines else "the other unknowns summed out" if len(hidden) > len(news) else "by the model"
+        shape = kernel(formula, self.variables)
+        if is_short(formula) or shape == formula:
+            lines.append(Line(likely(formula), reason))
+        else:
+            lines.append(Line(likely(shape), "drop the constant" if lines else reason, proportional=True))
+        narrowed = [(x, span) for x, span in self.where if span not in self._prior_spans()]
+        yield Note(title="Likelihood")
+        yield Chain(self.of_data, lines, narrowed)
+
+    def _prior_spans(self) -> list[Span]:
+        if self.earlier is None:
+            return [span for _, span in self._improper_ranges()]
+        return [span for piece in self.earlier.marginal.pieces for span in piece.spans]
+
+    def _product(self) -> sp.Expr | None:
+        """Likelihood times prior, side by side, if both are short enough for that."""
+        if (
+            self.is_plain
+            and self.likelihood
+            and self.prior
+            and is_short(self.likelihood[1])
+            and is_short(self.prior[1])
+        ):
+            return Times(likely(self.likelihood[1]), prior(self.prior[1]))
+        return None
+
+    @cached_property
+    def _scale(self) -> sp.Expr:
+        return (
+            self.before.posterior.normalizer if self.before.observations or self.after.model.requirements else sp.S.One
+        )
+
+    @cached_property
+    def evidence(self) -> sp.Expr:
+        return self.after.tidy(self.weights.total / self._scale)
+
+    def total(self) -> Chain:
+        """The evidence of the new observations."""
+        lines, weights, earlier = [], self.weights, self.earlier and self.earlier.marginal
+        if earlier and len(earlier.pieces) == 1 and not earlier.atoms:
+            whole = ranges(earlier, earlier.pieces[0])
+            lines.append(Line(over(Times(self.of_data, self.of_prior), whole), "law of total probability"))
+        if (product := self._product()) is not None:
+            lines.append(Line(over(product, self.where), "substitute"))
+        terms = [self.after.tidy(mass / self._scale) for mass in weights.atoms.values()]
+        for piece in weights.pieces:
+            where = ranges(weights, piece)
+            formula = tidy(piece.formula / self._scale, facts := inside(self.after.facts, where))
+            shape = kernel(formula, self.variables)
+            constant = tidy(formula / shape, facts)
+            terms.append(Times(*[constant] * (constant != 1), over(shape, where)))
+        reason = method(self.after, self.evidence)
+        if self.is_plain and (by_hand := antiderivative(formula, self.where)):
+            lines += [Line(over(formula, self.where), "multiply")] * (product is None) + by_hand
+            reason = "put in the ends"
+        elif self.is_plain:
+            lines.append(Line(terms[0], "take out the constants"))
+            area = self.after.tidy(self.evidence / constant)
+            if constant != 1 and is_short(area) and is_short(constant) and not area.has(sp.Integral, sp.Sum):
+                lines.append(Line(Times(constant, area), reason))
+                reason = "simplify"
+        elif len(terms) <= 6:
+            lines.append(Line(Plus(*terms), "likelihood times prior, part by part"))
+        return Chain(self.before.of_data(self.after), [*lines, Line(self.evidence, reason)])
+
+    def rule(self, found: Distribution) -> Iterator[Work]:
+        """Bayes' rule, up to the line before the engine's distribution."""
+        yield from self.ingredients()
+        evidence = self.before.of_data(self.after)
+        is_single = len(found.marginal.pieces) == 1 and not found.marginal.atoms and self.is_plain
+        formula = found.marginal.pieces[0].formula
+        is_by_hand = is_single and len(self.where) == 1 and is_small_polynomial(formula, self.variables[0], 2)
+        if self.earlier and (is_by_hand or not is_single or (found.law is None and len(self.variables) == 1)):
+            if evidence not in self.after.memory.values:
+                yield Note("Average the likelihood over the prior.", title="Evidence")
+                yield self.total()
+            lines = [Line(Over(Times(self.of_data, self.of_prior), evidence), "Bayes' rule")]
+            if (
+                (product := self._product()) is not None
+                and is_short(self.evidence)
+                and not self.evidence.has(sp.Integral, sp.Sum)
+            ):
+                lines += [Line(Over(product, self.evidence), "substitute"), Line(posterior(formula), "simplify")]
+            yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
+            yield Chain(self.of_posterior, lines)
+        else:
+            yield Note("Factors that are free of the unknowns can wait until the end.", title="Posterior")
+            yield self.proportional(kernel(formula, self.variables) if is_single else None, found)
+            yield closing(found)
+
+    def proportional(self, shape: sp.Expr | None, found: Distribution | None = None) -> Chain:
+        """Down to the kernel of the posterior, if that is one formula."""
+        lines = [Line(Times(self.of_data, self.of_prior), "Bayes' rule", proportional=True)]
+        if self.is_plain and self.likelihood and self.prior:
+            data, before = (kernel(formula, self.variables) for _, formula in (self.likelihood, self.prior))
+            lines.append(Line(Times(likely(data), prior(before)), "substitute; drop constants", proportional=True))
+        if shape is not None and not shape.has(Choice):
+            is_normal = found and found.law and found.law.family.name in ("Normal", "MultivariateNormal")
+            is_equal = len(lines) > 1 and agrees(lines[-1].value, shape, self.facts)
+            lines.append(
+                Line(shape, "complete the square" if is_normal else "collect powers", proportional=not is_equal)
+            )
+        return Chain(self.of_posterior, lines)
+
+
+def closing(found: Distribution) -> Note:
+    if found.law is None:
+        return Note("Dividing by its total gives the distribution:")
+    name = found.law.family.name
+    return Note(f"This is the kernel of a{'n' * (name[0] in 'AEIO')} {name} distribution, which fixes the constant:")

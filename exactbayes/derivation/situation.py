@@ -1,0 +1,147 @@
+"""A model with some observations: what the engine says there, and how its questions are written."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, count
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.tidy import tidy
+from exactbayes.derivation.graph import Graph, Parts, conjuncts
+from exactbayes.derivation.work import Result
+from exactbayes.derivation.written import Observed
+from exactbayes.errors import Unsupported
+from exactbayes.inference.answering import answer
+from exactbayes.inference.posterior import Posterior
+from exactbayes.model.answers import Answer, Distribution, Value
+from exactbayes.model.model import Model, Observation, Seen
+from exactbayes.model.questions import Ask, Find, Query
+
+Observations = tuple[Observation, ...]
+_LONGEST_SPELT = 26  # characters of an observation that is clearer as itself than as a letter
+
+
+@dataclass
+class Memory:
+    """What the reader has been shown so far in one problem."""
+
+    letters: dict[Observations, Observed] = field(default_factory=dict)
+    updates: dict[Parts, list[Observations]] = field(default_factory=dict)
+    """For some unknowns, the observations after which their posterior has been worked out."""
+    shown: set[Hashable] = field(default_factory=set)
+    values: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
+
+    def copy(self) -> Memory:
+        updates = {parts: list(stages) for parts, stages in self.updates.items()}
+        return Memory(dict(self.letters), updates, set(self.shown), dict(self.values))
+
+    def is_new(self, *key: Hashable) -> bool:
+        """True only the first time."""
+        is_new = key not in self.shown
+        self.shown.add(key)
+        return is_new
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    graph: Graph
+    observations: Observations
+    memory: Memory
+    held: Parts = ()
+    """Variables that every question is given, as a function of them."""
+
+    @property
+    def model(self) -> Model:
+        return self.graph.model
+
+    def after(self, observations: Observations) -> Situation:
+        return self if observations == self.observations else replace(self, observations=observations)
+
+    def given(self, event: Boolean) -> Situation:
+        return self if event is sp.true else self.after((*self.observations, Seen(event)))
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return Posterior(self.model, self.observations)
+
+    @property
+    def facts(self) -> Facts:
+        return self.posterior.facts
+
+    def tidy(self, value: sp.Expr) -> sp.Expr:
+        return tidy(value, self.facts)
+
+    def answer(self, ask: Ask, *subjects: sp.Basic, held: Parts = ()) -> Answer:
+        return answer(Find(Query(ask, subjects, held=(*held, *self.held)), self.model, self.observations))
+
+    def value(self, ask: Ask, *subjects: sp.Basic, held: Parts = ()) -> sp.Expr:
+        if not isinstance(found := self.answer(ask, *subjects, held=held), Value):
+            raise Unsupported("the statements leave this open")
+        return found.exact
+
+    def distribution(self, *subjects: sp.Expr) -> Distribution:
+        found = self.answer(Ask.DISTRIBUTION, *subjects)
+        assert isinstance(found, Distribution)
+        return found
+
+    def result(self, found: Answer) -> Result:
+        return Result(self.ask(found.find.question.ask, *found.find.question.subjects), found)
+
+    def ask(self, ask: Ask, *subjects: sp.Basic, given: tuple[sp.Basic, ...] = ()) -> Query:
+        """The question with all that it is given in plain sight, among its `held`."""
+        return Query(ask, subjects, held=(*given, *self.held, *self.names(self.observations)))
+
+    def chance(self, event: sp.Basic, *given: sp.Basic) -> Query:
+        return self.ask(Ask.PROBABILITY, event, given=given)
+
+    def of_data(self, later: Situation, *given: sp.Basic) -> Query:
+        """The probability or density of what `later` has observed besides."""
+        is_density = later.posterior.order > (self.posterior.order if self.is_proper else 0)
+        return self.ask(Ask.DENSITY_AT if is_density else Ask.PROBABILITY, *self.names(self.news(later)), given=given)
+
+    def news(self, later: Situation) -> Observations:
+        return later.observations[len(self.observations) :]
+
+    @property
+    def is_proper(self) -> bool:
+        return bool(self.observations) or not self.posterior.is_improper
+
+    def names(self, observations: Observations) -> tuple[sp.Basic, ...]:
+        """Letters for these observations, reusing those that the reader knows; short ones stand for themselves."""
+        letters = self.memory.letters
+        for length in range(len(observations), 0, -1):
+            if letter := letters.get(observations[:length]):
+                return (letter, *self.names(observations[length:]))
+        if not observations:
+            return ()
+        if events := self._spelt(observations):
+            return events
+        taken = (letter.name for letter in letters.values())
+        letters[observations] = Observed(
+            self.unused(chain("D", (f"D{n}" for n in count(2))), *taken).name, observations
+        )
+        return (letters[observations],)
+
+    def _spelt(self, observations: Observations) -> tuple[sp.Basic, ...]:
+        pieces = [piece for seen in observations for piece in conjuncts(seen)]
+        events = [piece.event for piece in pieces if isinstance(piece, Seen)]
+        relations = [relation for event in events for relation in event.atoms(sp.Rel)]
+        if len(events) < len(pieces):
+            return ()
+        if len(relations) <= 3 and all(event.free_symbols <= set(self.model.events) for event in events):
+            return (sp.And(*events),)
+        length = sum(len(str(side)) + 2 for relation in relations for side in relation.args)
+        return tuple(seen.event for seen in observations if isinstance(seen, Seen)) * (length <= _LONGEST_SPELT)
+
+    def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
+        """The first of these names that the problem does not use."""
+        model = self.model
+        used = {known.name.partition("[")[0] for known in (*model.owners, *model.symbols, *model.events)}
+        spare = (f"t{number}" for number in count(1))
+        return symbol(next(name for name in chain(candidates, spare) if name not in used.union(taken)))

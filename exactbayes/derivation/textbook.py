@@ -1,0 +1,186 @@
+"""The densities of the model's own laws, with the problem's numbers put into the textbook's formulas."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import sympy as sp
+
+from exactbayes.calculus.nodes import Label, symbol
+from exactbayes.derivation.graph import Graph, conjuncts, filled, pinned
+from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, meaning
+from exactbayes.errors import ExactBayesError
+from exactbayes.inference.answering import answer
+from exactbayes.model.answers import Value
+from exactbayes.model.family import Family
+from exactbayes.model.laws import Formula, Grid, Law, Named, Table
+from exactbayes.model.model import (
+    Case,
+    Condition,
+    Likelihood,
+    Model,
+    Observation,
+    Sample,
+    Seen,
+    SymbolicSample,
+    Variable,
+)
+from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Element
+
+_MOST_FACTORS = 6
+Values = dict[sp.Basic, sp.Basic]
+
+
+def law_of(graph: Graph, part: sp.Expr, values: Values) -> Law | None:
+    """The law of a variable or a draw where others have these values, if they settle which line holds."""
+    for case in graph.cases(part):
+        case = filled(_opened(graph, case), values)
+        if case.condition is None or case.condition is sp.true:
+            return case.law
+        if case.condition is not sp.false:
+            return None
+    return None
+
+
+def _opened(graph: Graph, case: Case) -> Case:
+    """With plain definitions put in their place."""
+    for variable in reversed(graph.model.variables):
+        if variable.defined and variable.index is None:
+            case = filled(case, {variable.symbols[0]: variable.cases[0].law.value})  # type: ignore[union-attr]
+    return case
+
+
+def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> sp.Expr | None:
+    """The formula of a law for the variables `own`, at these values. None if it has no one formula."""
+    match law:
+        case Named(family, arguments) if (family.size is not None) == (len(at) > 1):
+            plain = family.density(tuple(at) if family.size else at[0], *arguments)
+            if sp.count_ops(plain) <= 2 or family.name in ("Bernoulli", "Uniform", "Categorical"):
+                return Typed(plain) if plain.is_Rational else plain
+            slots = [_slotted(name, value) for name, value in zip(family.parameters, arguments, strict=True)]
+            point = _slotted("x", sp.Tuple(*at))
+            return (
+                plain
+                if family.name == "MultivariateNormal"
+                else family.density(point.args if family.size else point[0], *slots)
+            )
+        case Formula(formula, _, False):
+            return formula.xreplace({x: _slotted("x", value) for x, value in zip(own, at, strict=True)})
+        case Grid(first, last, step):
+            return step / (last - first + step)
+        case Table(rows, proportional) if not any(value.free_symbols for value in at):
+            weight = sp.Add(*(weight for key, weight in rows if key == tuple(at)))
+            return Typed(weight / sp.Add(*(weight for _, weight in rows)) if proportional else weight)
+    return None
+
+
+def _slotted(name: str, value: sp.Basic) -> sp.Basic:
+    if isinstance(value, sp.Tuple):
+        return sp.Tuple(*(_slotted(f"{name}{place}", part) for place, part in enumerate(value)))
+    return value if value in (0, 1) or isinstance(value, Label | sp.Symbol | Element) else Slot(name, value)
+
+
+def likelihood(graph: Graph, observations: Sequence[Observation], values: Values) -> sp.Expr | None:
+    """The product of each observed value's density, where unknowns have these values.
+
+    That is the likelihood only if no other unknown is in it and nothing is out of range, so the caller checks it.
+    """
+    pins = pinned(observations)
+    factors = list(_factors(graph, observations, pins, values | pins))
+    if None in factors or not factors:
+        return None
+    if len(factors) <= 3:
+        return Times(*factors)
+    powers = Counter(factors)
+    return Times(*map(Raised, powers, powers.values())) if len(powers) <= _MOST_FACTORS else None
+
+
+def _factors(
+    graph: Graph, observations: Sequence[Observation], pins: Values, values: Values
+) -> Iterator[sp.Expr | None]:
+    for seen in observations:
+        match seen:
+            case Likelihood(formula):
+                yield formula.xreplace(values)
+            case Sample() | SymbolicSample():
+                yield from _of_sample(graph, seen, values)
+            case Seen():
+                parts = graph.ordered(pinned([seen]))
+                if len(parts) < len(conjuncts(seen)):
+                    yield None
+                for own in dict.fromkeys(graph.siblings([part]) for part in parts):
+                    law = law_of(graph, own[0], {x: value for x, value in values.items() if x not in own})
+                    symbols = [graph.symbol(part) for part in own]
+                    yield density(law, symbols, [pins[x] for x in own]) if pins.keys() >= set(own) else None
+
+
+def _of_sample(graph: Graph, sample: Sample | SymbolicSample, values: Values) -> Iterator[sp.Expr | None]:
+    index = graph.model.owners[sample.symbols[0]].index
+    draws = [Element(x, index) for x in sample.symbols]
+    law = law_of(graph, draws[0], values)
+    general = density(law, sample.symbols, draws)
+    if isinstance(sample, Sample):
+        rows = Counter(zip(*sample.columns, strict=True))
+        is_alike = (
+            index
+            not in sp.Tuple(*(meaning(x) for x in [general] if x is not None))
+            .xreplace(dict.fromkeys(draws, sp.Dummy()))
+            .free_symbols
+        )
+        each = [density(law, sample.symbols, row) for row in rows] if is_alike and len(rows) <= _MOST_FACTORS else []
+        if each and (len(rows) <= 2 or all(x is not None and sp.count_ops(x) <= 2 for x in each)):
+            if None in each:
+                yield None
+            elif len(sample.columns[0]) <= 3:
+                yield from (density(law, sample.symbols, row) for row in zip(*sample.columns, strict=True))
+            else:
+                yield from map(Raised, each, rows.values())
+            return
+    yield None if general is None else Repeated(general, index, sample.first, sample.last)
+
+
+def written_out(product: sp.Expr, observations: Sequence[Observation]) -> sp.Expr | None:
+    """The value of a `likelihood`, with the data put into each product over a sample. None if it would be long."""
+    draws = {
+        Element(x, seen.first + place): value
+        for seen in observations
+        if isinstance(seen, Sample) and len(seen.columns[0]) <= 30
+        for x, column in zip(seen.symbols, seen.columns, strict=True)
+        for place, value in enumerate(column)
+    }
+    whole = {}
+    for repeated in product.atoms(Repeated):
+        body, index, low, high = map(meaning, repeated.args)
+        if not (high - low).is_Integer or high - low >= 30:
+            return None
+        whole[repeated] = sp.Mul(*(body.xreplace({index: low + step}) for step in range(high - low + 1)))
+    return meaning(product.xreplace(whole)).xreplace(draws)
+
+
+def summary(ask: Ask, law: Named) -> sp.Expr | None:
+    """The family's own formula for a mean, a variance or a mode, with the law's arguments put in."""
+    if law.family.size or any(isinstance(argument, sp.Tuple) for argument in law.arguments):
+        return None
+    names = [symbol(name) for name in law.family.parameters]
+    arguments = (value if isinstance(value, Label) else name for name, value in zip(names, law.arguments, strict=True))
+    formula = _general(ask, law.family, tuple(arguments))
+    slots = {name: Slot(name.name, value) for name, value in zip(names, law.arguments, strict=True)}
+    return None if formula is None else formula.xreplace(slots)
+
+
+@lru_cache(maxsize=64)
+def _general(ask: Ask, family: Family, arguments: tuple[sp.Expr, ...]) -> sp.Expr | None:
+    """The engine derives it, so there is no table of formulas to keep right."""
+    x = symbol("X")
+    needs = tuple(Condition(needed.condition) for needed in family.requirements(*arguments))
+    symbols = tuple(argument for argument in arguments if argument.is_Symbol)
+    model = Model((Variable(x.name, (x,), (Case(Named(family, arguments)),)),), symbols, needs)
+    try:
+        found = answer(Find(Query(ask, [x]), model))
+    except ExactBayesError:
+        return None
+    is_neat = isinstance(found, Value) and not found.exact.has(sp.Sum, sp.Integral) and sp.count_ops(found.exact) < 20
+    return found.exact if is_neat and isinstance(found, Value) else None

@@ -1,0 +1,99 @@
+"""What a worked solution is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import sympy as sp
+
+from exactbayes.calculus.spans import Span
+from exactbayes.derivation.written import Observed
+from exactbayes.model.answers import Answer
+from exactbayes.model.questions import Query
+
+Word: TypeAlias = str | sp.Basic
+"""Prose, or something to be set as mathematics."""
+Ranges: TypeAlias = Sequence[tuple[sp.Expr, Span]]
+
+
+class Note:
+    """A paragraph, with a title in bold at its start if it opens a stage of the solution."""
+
+    def __init__(self, *words: Word, title: str = "") -> None:
+        self.words = words
+        self.title = title
+
+
+class Line:
+    """A value that equals the one before it, or is `proportional` to it, and the reason why."""
+
+    def __init__(self, value: sp.Expr, *reason: Word, proportional: bool = False) -> None:
+        self.value = value
+        self.reason = reason
+        self.proportional = proportional
+
+
+@dataclass(eq=False)
+class Chain:
+    """`left` and its lines, which hold `where` each variable is in its span. The last line of a `final` one is boxed."""
+
+    left: sp.Expr
+    lines: Sequence[Line]
+    where: Ranges = ()
+    final: Answer | None = None
+
+    @property
+    def value(self) -> sp.Expr:
+        return self.lines[-1].value
+
+
+@dataclass(eq=False)
+class Tabulation:
+    """Each column has a title and a formula under it; either may be empty. A row of None stands for those left out."""
+
+    columns: Sequence[tuple[str, Word]]
+    rows: Sequence[Sequence[Word] | None]
+    totals: Sequence[Word] = ()
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One hypothesis of a tree, with its probability and that of the observed event under it."""
+
+    event: sp.Basic
+    prior: sp.Rational
+    likelihood: sp.Rational
+
+    @property
+    def twigs(self) -> tuple[sp.Rational, sp.Rational]:
+        return self.likelihood, 1 - self.likelihood
+
+
+@dataclass(eq=False)
+class Tree:
+    """Each branch forks into the event that was seen and its opposite. Counts are out of a `population`."""
+
+    branches: Sequence[Branch]
+    outcomes: tuple[sp.Basic, sp.Basic]
+    population: int | None
+
+
+@dataclass(eq=False)
+class Result:
+    """One of the engine's answers, with its question written in full as `asked`."""
+
+    asked: Query | sp.Expr
+    answer: Answer
+    final: bool = False
+
+
+@dataclass(eq=False)
+class Letter:
+    """Says what a letter stands for."""
+
+    letter: Observed
+
+
+Work: TypeAlias = Letter | Note | Chain | Tabulation | Tree | Result

@@ -1,0 +1,185 @@
+"""Arithmetic as a person writes it down before doing it: nothing is reordered, merged or cancelled.
+
+Each node has a `meaning`, so that a line can be checked against the engine before it is printed.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+import sympy as sp
+from sympy.core.symbol import Str
+
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.exact import power
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Leaf, Node
+from exactbayes.calculus.rules.task import unevaluated
+from exactbayes.model.model import Observation
+
+
+class Written(Node):
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        """What the node comes to, from what its arguments do. Most nodes only dress their first."""
+        return parts[0]
+
+
+class Plus(Written):
+    def __new__(cls, *terms: sp.Expr) -> sp.Expr:
+        return super().__new__(cls, *terms) if len(terms) > 1 else sp.Add(*terms)
+
+    of = staticmethod(sp.Add)
+
+
+class Minus(Written):
+    """A term of a `Plus` that is taken away."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return -parts[0]
+
+
+class Times(Written):
+    def __new__(cls, *factors: sp.Expr) -> sp.Expr:
+        return super().__new__(cls, *factors) if len(factors) > 1 else sp.Mul(*factors)
+
+    of = staticmethod(sp.Mul)
+
+
+class Over(Written):
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return parts[0] / parts[1]
+
+
+class Raised(Written):
+    def __new__(cls, base: sp.Expr, exponent: sp.Expr | int) -> sp.Expr:
+        return base if exponent == 1 else super().__new__(cls, base, sp.S(exponent))
+
+    of = staticmethod(power)
+
+
+class Running(Written):
+    """(body, variable, low, high)."""
+
+    sympy_kind: type
+
+    @classmethod
+    def of(cls, *parts: sp.Expr) -> sp.Expr:  # type: ignore[override]
+        return unevaluated(cls.sympy_kind, *parts)
+
+
+class Area(Running):
+    sympy_kind = sp.Integral
+
+
+class Series(Running):
+    sympy_kind = sp.Sum
+
+
+class Repeated(Running):
+    sympy_kind = sp.Product
+
+
+class Between(Written):
+    """An antiderivative between two ends: (body, variable, low, high)."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        body, x, low, high = parts
+        return body.xreplace({x: high}) - body.xreplace({x: low})
+
+
+class Slope(Written):
+    """The derivative of the logarithm: (body, variable)."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return parts[0].diff(parts[1]) / parts[0]
+
+
+class Typed(Written):
+    """A probability, written in the manner of those that the user typed."""
+
+
+class Elided(Written):
+    """Terms too many to show, with their total."""
+
+
+class Called(Written):
+    """A value, shown by the name that is its second argument."""
+
+
+class Role(StrEnum):
+    PRIOR = "prior"
+    LIKELIHOOD = "likelihood"
+    POSTERIOR = "posterior"
+
+
+class Tinted(Written):
+    """An expression that plays a role in Bayes' rule."""
+
+    def __new__(cls, value: sp.Expr, role: Role | Str) -> Tinted:
+        tinted: Tinted = super().__new__(cls, value, Str(str(role)))
+        return tinted
+
+    @property
+    def role(self) -> Role:
+        return Role(self.args[1].name)
+
+
+class Slot(sp.Symbol):  # type: ignore[misc]
+    """A value put into a textbook formula. To the algebra it is a plain symbol, so the formula keeps its shape."""
+
+    value: sp.Expr
+
+    def __new__(cls, name: str, value: sp.Expr) -> Slot:
+        slot: Slot = sp.Symbol.__xnew__(cls, name, real=True)
+        slot.value = value
+        return slot
+
+    def _hashable_content(self) -> tuple[object, ...]:
+        return (*super()._hashable_content(), self.value)
+
+
+class Observed(Leaf):
+    """A letter that stands for some observations."""
+
+    name: str
+    observations: tuple[Observation, ...]
+
+    def __new__(cls, name: str, observations: tuple[Observation, ...]) -> Observed:
+        observed: Observed = super().__new__(cls)
+        observed.name = name
+        observed.observations = observations
+        return observed
+
+    def _hashable_content(self) -> tuple[str, int]:
+        return (self.name, hash(self.observations))
+
+
+def meaning(value: sp.Basic) -> sp.Basic:
+    """The expression with its arithmetic done."""
+    if isinstance(value, Slot):
+        return value.value
+    if not value.has(Written, Slot):
+        return value
+    return (value.of if isinstance(value, Written) else value.func)(*map(meaning, value.args))
+
+
+def agrees(written: sp.Expr, value: sp.Expr, facts: Facts) -> bool:
+    """Whether it is proven to come to the engine's value."""
+    return compare(meaning(written), value, facts).equal is True
+
+
+def prior(value: sp.Expr) -> sp.Expr:
+    return Tinted(value, Role.PRIOR)
+
+
+def likely(value: sp.Expr) -> sp.Expr:
+    return Tinted(value, Role.LIKELIHOOD)
+
+
+def posterior(value: sp.Expr) -> sp.Expr:
+    return Tinted(value, Role.POSTERIOR)

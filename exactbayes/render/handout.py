@@ -1,0 +1,130 @@
+"""Whole handouts: headings, prose, each problem's statements, its questions and their worked solutions."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from itertools import count
+from string import ascii_lowercase
+
+from exactbayes.errors import ExactBayesError
+from exactbayes.language.problem import Heading, Prose, Stated
+from exactbayes.model.answers import Answer, Distribution
+from exactbayes.model.questions import Ask
+from exactbayes.render.blocks import Block, Sentence
+from exactbayes.render.escapes import prose, stand_ins
+from exactbayes.render.statements import Recital
+from exactbayes.render.steps import Workbook, instruction
+from exactbayes.render.style import Style
+from exactbayes.render.typeset import centred, colour_definitions, typeset
+
+Item = Heading | Prose | Stated | Answer
+_PACKAGES = "% Needs \\usepackage{amsmath,amssymb,booktabs,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
+
+
+def handout(
+    problems: Iterable[Iterable[Item]],
+    form: str,
+    *,
+    title: str = "",
+    fragment: bool = False,
+    solutions: bool = True,
+    figures: bool = True,
+    style: Style | None = None,
+) -> str:
+    """A document in `latex` or `markdown`. Each problem is what `checking.run.results` gives, or just its answers."""
+    style = style or Style()
+    pages = [Pages(form, style, solutions, figures, number).text(items) for number, items in enumerate(problems, 1)]
+    return bound(pages, form, title, fragment, style)
+
+
+def bound(pages: list[str], form: str, title: str, fragment: bool, style: Style) -> str:
+    """The problems' texts under one title and preamble."""
+    body = "\n\n".join(pages) + "\n"
+    if form == "markdown":
+        return f"# {prose(title, True)}\n\n" * bool(title) + body
+    body = f"\\begin{{center}}\n  \\LARGE {prose(title, False)}\n\\end{{center}}\n\n" * bool(title) + body
+    colours = colour_definitions() * style.colour
+    if fragment:
+        return f"{_PACKAGES}{colours}\n{body}"
+    preamble = files(__package__).joinpath("preamble.tex").read_text(encoding="utf-8")
+    return f"{preamble}{colours}{stand_ins(body)}\n\\begin{{document}}\n\n{body}\n\\end{{document}}\n"
+
+
+class Pages:
+    """Sets one problem."""
+
+    def __init__(self, form: str, style: Style, solutions: bool, figures: bool, number: int) -> None:
+        self.markdown, self.style = form == "markdown", style
+        self.solutions, self.figures, self.number = solutions, figures, number
+        self._workbook, self._recital = Workbook(form, style), Recital()
+        self._labels = _labels()
+        self._drawn: set[str] = set()
+
+    def text(self, items: Iterable[Item]) -> str:
+        items = list(items)
+        if not any(isinstance(item, Heading) for item in items[:1]):
+            return "\n\n".join([self._heading(f"Problem {self.number}"), *self._paragraphs(items)])
+        return "\n\n".join(self._paragraphs(items))
+
+    def _paragraphs(self, items: list[Item]) -> Iterator[str]:
+        is_lettered = sum(isinstance(item, Answer) for item in items) > 1
+        story: list[str] = []
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            match item:
+                case Heading():
+                    self._labels = _labels()
+                    yield self._heading(item.text)
+                case Prose():
+                    story.append(item.text)
+                    if story[0] and not (isinstance(following, Prose) and following.text):
+                        yield prose(" ".join(story), self.markdown)
+                    story = story if story[0] and isinstance(following, Prose) and following.text else []
+                case Stated() if not isinstance(following, Stated):
+                    yield from self._set(list(self._recital.news(item.model, item.observations)))
+                case Answer():
+                    yield from self._set(list(self._recital.news(item.find.model, item.find.observations)))
+                    yield from self._question(item, next(self._labels) if is_lettered else "Question.")
+
+    def _set(self, blocks: list[Block]) -> list[str]:
+        return [typeset(blocks, self.markdown, ruled=True)] * bool(blocks)
+
+    def _heading(self, title: str) -> str:
+        return f"## {prose(title, True)}" if self.markdown else f"\\section*{{{prose(title, False)}}}"
+
+    def _question(self, answer: Answer, label: str) -> Iterator[str]:
+        asked = typeset([Sentence(*instruction(answer))], self.markdown)
+        if not self.solutions:
+            yield f"**{label}** {asked}" if self.markdown else f"\\textbf{{{label}}} {asked}"
+            return
+        yield f"### {label} {asked}" if self.markdown else f"\\subsubsection*{{\\boldmath {label} {asked}}}"
+        yield from self._set(self._workbook.blocks(answer, self._recital.latest))
+        yield from self._figures(answer) if self.figures else ()
+
+    def _figures(self, answer: Answer) -> Iterator[str]:
+        """Of a distribution that a small table does not already show, a likelihood or an interval."""
+        is_wanted = getattr(answer.find.question, "ask", None) in (Ask.DENSITY, Ask.LIKELIHOOD, Ask.INTERVAL, Ask.HDI)
+        if isinstance(answer, Distribution):
+            is_wanted = bool(answer.marginal.pieces) or len(answer.marginal.atoms) > 4
+        if not is_wanted or hasattr(answer, "grade"):
+            return
+        from exactbayes.render import figures  # slow to import
+        from exactbayes.render.figures.pgf import picture
+
+        try:
+            panels = figures.panels_of(answer) if figures.is_pictured(answer) else []
+        except ExactBayesError:  # it holds symbols
+            return
+        for panel in panels[:3]:
+            if (source := picture(panel, self.style.colour)) not in self._drawn:
+                self._drawn.add(source)
+                if self.markdown:
+                    image = b64encode(figures.image([panel], "png", self.style.colour)).decode()
+                    yield f"![A plot of the answer](data:image/png;base64,{image})"
+                else:
+                    yield centred(source)
+
+
+def _labels() -> Iterator[str]:
+    return (f"({letter * times})" for times in count(1) for letter in ascii_lowercase)

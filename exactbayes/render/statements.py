@@ -1,0 +1,188 @@
+"""A problem's statements and questions, as a handout words them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.model.laws import Formula, Law, Point
+from exactbayes.model.model import (
+    Case,
+    Condition,
+    Likelihood,
+    Model,
+    Observation,
+    Sample,
+    Seen,
+    Structure,
+    Tie,
+    Variable,
+)
+from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Element
+from exactbayes.render import forms as f
+from exactbayes.render.blocks import Block, Listing, Part, Sentence
+from exactbayes.render.forms import Form
+from exactbayes.render.layout import Layout
+from exactbayes.render.notation import notation_of
+from exactbayes.render.questions import DOTS, key_form, law_form, within_form, words
+
+_LONGEST_NUMBER = 40  # digits
+_MOST_LINES = 30
+_MOST_SHOWN = 16  # values of a sample
+
+
+def listed(items: Iterable[Part], last: str = " and ") -> list[Part]:
+    """With commas between them, and a word before the last."""
+    *first, final = items
+    return [*[part for item in first for part in (", ", item)][1:], *[last] * bool(first), final]
+
+
+def observation_form(seen: Observation, layout: Layout) -> Form:
+    match seen:
+        case Seen(event):
+            return layout.whole(event)
+        case Likelihood(formula):
+            return f.joined(" ", words("the likelihood"), layout.whole(formula))
+    stem = seen.symbols[0].name.partition("[")[0] if "[" in seen.symbols[0].name or len(seen.symbols) == 1 else None
+    name = f.Name(stem) if stem else key_form(seen.symbols, layout)
+    first, last = (f.Indexed(name, (layout.whole(end),)) for end in (seen.first, seen.last))
+    count = seen.last - seen.first + 1
+    ends = f.joined("..", layout.whole(seen.first), layout.whole(seen.last))
+    draws = (
+        first if count == 1 else f.Spelt(f.Indexed(name, (ends,)), f.joined(",", first, *[DOTS] * (count != 2), last))
+    )
+    if not isinstance(seen, Sample):
+        return draws
+    places = range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
+    values = tuple(DOTS if n is None else key_form(tuple(x[n] for x in seen.columns), layout) for n in places)
+    if count == 1:
+        return f.joined("=", draws, values[0])
+    sides = (f.Spelt(draws, f.Group("(", (draws,), ")")), f.Spelt(f.Group("[", values, "]"), f.Group("(", values, ")")))
+    return f.joined("=", *sides)
+
+
+def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
+    """A long sample comes with its total."""
+    items: list[list[Part]] = []
+    for seen in observations:
+        items.append([observation_form(seen, layout)])
+        values = seen.columns[0] if isinstance(seen, Sample) and len(seen.columns) == 1 else ()
+        if len(values) > 4 and all(value.is_Rational for value in values):
+            items[-1] += [", with sum ", layout.whole(sp.Add(*values))]
+    return [part for item in items for part in ("; ", *item)][1:]
+
+
+class Recital:
+    """Says each statement of one problem once, when it is first reached."""
+
+    def __init__(self) -> None:
+        self._said: set[object] = set()
+        self.observations: tuple[Observation, ...] = ()
+        self.latest: tuple[Observation, ...] = ()
+        """Those that were said last."""
+
+    def _is_new(self, *key: object) -> bool:
+        is_new = key not in self._said
+        self._said.add(key)
+        return is_new
+
+    def news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[Block]:
+        layout = Layout(replace(notation_of(model, typed=True), longest=_LONGEST_NUMBER))
+        lines = [layout.whole(one.holds) for one in model.assumptions if self._is_new("assume", one)]
+        lines += [f.joined("=", f.Name(name), layout.whole(value)) for name, value in model.lists if self._is_new(name)]
+        statements = [one for one in model.statements if self._is_new(one)]
+        lines += [layout.whole(one.holds) for one in statements if isinstance(one, Condition)]
+        laws = [
+            (x, start, case) for x in model.variables for start, case in _cases(x) if self._is_new(x.name, start, case)
+        ]
+        if len(laws) > _MOST_LINES:
+            names = list(dict.fromkeys(variable.name for variable, _, _ in laws))
+            yield Sentence(
+                f"The model is a network of {len(names)} variables, with {len(laws):,} lines of probabilities."
+            )
+        else:
+            lines += [_law(*law, layout) for law in laws]
+        if lines:
+            yield Listing(lines)
+        yield from (_structure(one, layout) for one in statements if isinstance(one, Structure))
+        for required in model.requirements:
+            if self._is_new("require", required):
+                yield Sentence("The prior is restricted to ", layout.whole(required.holds), ".")
+        if latest := observations[len(self.observations) :]:
+            yield Sentence("We then observe " if self.observations else "We observe ", *observed(latest, layout), ".")
+            self.observations, self.latest = observations, latest
+
+
+def _cases(variable: Variable) -> list[tuple[int | None, Case]]:
+    return [
+        *((start, case) for start, cases in variable.starts for case in cases),
+        *((None, x) for x in variable.cases),
+    ]
+
+
+def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> Form:
+    index = variable.index if start is None else sp.Integer(start)
+    own = variable.symbols if index is None else tuple(Element(x, index) for x in variable.symbols)
+    subject = key_form(own, layout)
+    if "[" in variable.symbols[0].name:  # a vector
+        subject = f.Name(variable.name) if index is None else f.Indexed(f.Name(variable.name), (layout.whole(index),))
+    law: Law = case.law
+    if variable.defined and isinstance(law, Point):
+        return f.joined("=", subject, layout.whole(law.value))
+    if case.condition is not sp.true:
+        subject = f.joined("|", subject, words("otherwise") if case.condition is None else layout.whole(case.condition))
+    if not isinstance(law, Formula):
+        return f.joined("~", subject, law_form(law, layout))
+    formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))
+    statement = f.joined("propto" if law.proportional else "=", f.Call("p", (subject,)), layout.whole(formula))
+    spans = (within_form(layout.whole(x), span, layout) for x, span in zip(own, law.spans, strict=False))
+    return f.joined(" ", statement, words("for"), f.joined(",", *spans))
+
+
+def _structure(structure: Structure, layout: Layout) -> Sentence:
+    claim = {Tie.PARTITION: "form a partition", Tie.DISJOINT: "are disjoint", Tie.INDEPENDENT: "are independent"}
+    given = [" given ", *listed(map(layout.whole, structure.given))] if structure.given else []
+    return Sentence(
+        "The events ", *listed(map(layout.whole, structure.events)), f" {claim[structure.tie]}", *given, "."
+    )
+
+
+def task(find: Find) -> list[Part]:
+    """The question as an instruction."""
+    layout, question = Layout(notation_of(find.model, typed=True)), find.question
+    if not isinstance(question, Query):
+        return ["Find ", layout.whole(question), "."]
+    which = "posterior " * bool(find.observations)
+    subjects = layout.forms(question.subjects)
+    givens = layout.forms([question.given] * (question.given is not sp.true) + list(question.held))
+    given = [" given ", *listed(givens)] if givens else []
+    nouns = {
+        Ask.DISTRIBUTION: f"{which}{'joint ' * (len(subjects) > 1)}distribution",
+        Ask.DENSITY: f"{which}{'joint ' * (len(subjects) > 1)}density",
+        Ask.MODE: f"{which}mode",
+        Ask.MEDIAN: f"{which}median",
+        Ask.ENTROPY: f"{which}entropy",
+        Ask.LIKELIHOOD: "likelihood function",
+        Ask.MLE: "maximum likelihood estimate",
+    }
+    match question.ask:
+        case ask if ask in nouns:
+            return [f"Find the {nouns[ask]} of ", *listed(subjects), *given, "."]
+        case Ask.QUANTILE | Ask.INTERVAL | Ask.HDI:
+            noun = {Ask.QUANTILE: "quantile", Ask.INTERVAL: "equal-tailed interval", Ask.HDI: "highest-density region"}
+            return ["Find the ", subjects[1], f" {which}{noun[question.ask]} of ", subjects[0], *given, "."]
+        case Ask.EVIDENCE:
+            return ["Find the evidence: the probability or density of the data", *given, "."]
+        case Ask.BAYES_FACTOR:
+            return ["Find the Bayes factor for ", subjects[0], " against ", subjects[1], "."]
+        case Ask.INDEPENDENT | Ask.DISJOINT:
+            return ["Are ", *listed(subjects), f" {question.ask}", *given, "?"]
+        case Ask.SOLVE:
+            return ["For which ", subjects[1], " is ", subjects[0], "?"]
+        case Ask.LEAST:
+            return ["Find the least ", subjects[1], " for which ", subjects[0], "."]
+    return ["Find ", layout.whole(question), ", given what was observed" * bool(which), "."]
