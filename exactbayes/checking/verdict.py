@@ -75,6 +75,7 @@ Words = tuple[str | sp.Basic, ...]
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Answer):
     grade: Grade
+    relation: str = "="
     typed: str = ""
     """The answer as it was given; empty if it was given as a value."""
     terms: tuple[Term, ...] = ()
@@ -88,6 +89,11 @@ class Verdict(Answer):
     witness: Witness | None = None
     reason: str = ""
     """Why the answer is unreadable or undecided, or is wrong in its shape."""
+
+    @property
+    def claim(self) -> str:
+        """The question and the answer, as they were typed."""
+        return f"{self.find.text} {self.relation} {self.typed}".rstrip()
 
     @property
     def passed(self) -> bool:

@@ -58,7 +58,7 @@ class Several:
 
 @dataclass(frozen=True)
 class Spread:
-    """A distribution. `entries` has a family's arguments by keyword, or a table's probabilities by key."""
+    """A distribution. `entries` has a family's arguments by keyword, or each row of a table by its key."""
 
     law: Law
     template: Law
@@ -77,3 +77,5 @@ class Term:
     claim: Claim
     tree: Tree | None = None
     """None for a value that was not typed."""
+    restates: bool = False
+    """Whether it is the question itself."""

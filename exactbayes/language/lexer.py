@@ -106,12 +106,12 @@ class Lexer:
         elif token.type == "raised":
             self._raised(token)
         elif token.type == "text":
-            self._add(token, "TEXT", text[1:-1])
+            self._add(token, "TEXT", unicodedata.normalize("NFC", text[1:-1]))
         elif token.type != "sign":
             self._add(token, token.type.upper(), text)
         elif text == "'" and not self._after_value and (found := _SINGLE_QUOTED.match(self.source.text, token.start)):
             self.position = found.end()
-            self._add(token._replace(end=found.end()), "TEXT", found[0][1:-1])
+            self._add(token._replace(end=found.end()), "TEXT", unicodedata.normalize("NFC", found[0][1:-1]))
         elif text in SIGNS:
             self._sign(token, *SIGNS[text])
         else:
@@ -121,6 +121,10 @@ class Lexer:
     @property
     def _after_value(self) -> bool:
         return bool(self.tokens) and self.tokens[-1].type in _ENDS_VALUE
+
+    @property
+    def _indexes(self) -> bool:
+        return self._after_value
 
     def _word(self, token: Token) -> None:
         word = token.text
@@ -134,10 +138,14 @@ class Lexer:
             return self._add(token, "RELATION", word)
         if word in ("density", "proportional") and self._expects_law:
             return self._add(token, "LAW", word)
+        return self._name(token)
+
+    def _name(self, token: Token) -> None:
+        word = token.text
         following = _TOKEN.match(self.source.text, token.end)
         bracket = following["sign"] if following else None
         name = word if (word, bracket) == ("Γ", "(") else plain_name(word)
-        return self._add(token, "CALL" if bracket in ("(", "[", "{") and self.is_call(name, bracket) else "NAME", name)
+        self._add(token, "CALL" if bracket in ("(", "[", "{") and self.is_call(name, bracket) else "NAME", name)
 
     @property
     def _expects_law(self) -> bool:
@@ -162,11 +170,11 @@ class Lexer:
         self._add(token, "CLOSE", ")")
 
     def _sign(self, token: Token, terminal: str, text: str) -> None:
-        if text in ("=", "≈", "~", "∝") and self._checking and not self._conditions_a_law(text):
+        if self._checking and self._relates(text):
             return self._add(token, "RELATION", "propto" if text == "∝" else text)
         if terminal == "OPEN":
             self._opening(token, self.tokens[-1].text if self.tokens and self.tokens[-1].type == "CALL" else "")
-            terminal = "INDEX" if text == "[" and self._after_value else terminal
+            terminal = "INDEX" if text == "[" and self._indexes else terminal
         elif terminal == "CLOSE":
             self._closing(token)
         elif terminal == "TILDE":
@@ -177,10 +185,14 @@ class Lexer:
             terminal = "PAIR"
         return self._add(token, terminal, text)
 
-    def _conditions_a_law(self, sign: str) -> bool:
-        """Whether this is the `=` of `check x | y = 2 ~ ...`."""
-        rest = re.split("[\n#]", self.source.text[self.position : self.position + 1000])[0]
-        return sign == "=" and bool(re.search("[~∼]", rest)) and any(t.type == "BAR" for t in outermost(self.tokens))
+    def _relates(self, sign: str) -> bool:
+        """Whether this sign ends a check's question; the `=` of `check x | y = 2 ~ ...` does not."""
+        if sign not in ("=", "in"):
+            return sign in ("≈", "~", "∝")
+        has_law = re.match("[^\n#;]*[~∼]", self.source.text[self.position : self.position + 1000])
+        if sign == "in":
+            return not has_law
+        return not (has_law and any(token.type == "BAR" for token in outermost(self.tokens)))
 
     @property
     def _names_an_argument(self) -> bool:

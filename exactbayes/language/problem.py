@@ -19,6 +19,7 @@ from exactbayes.language.lexer import Lexer, Token, outermost
 from exactbayes.language.parser import parse
 from exactbayes.language.questions import question
 from exactbayes.language.scope import Scope
+from exactbayes.language.slips import explained
 from exactbayes.language.source import Source, decoded, load
 from exactbayes.language.syntax import Tree
 from exactbayes.language.words import STATEMENTS, did_you_mean
@@ -65,7 +66,7 @@ class Check:
     find: Find
     answer: str
     relation: str
-    """`=`, `≈`, `~` or `propto`."""
+    """`=`, `≈`, `~`, `in` or `propto`."""
     scope: Scope = field(compare=False, repr=False)
 
     @property
@@ -82,7 +83,8 @@ Entry = Heading | Prose | Stated | Find | Check
 
 def read(text: str, file: str = "<text>", folder: Path | None = None) -> Iterator[Entry]:
     """Each entry in turn. A faulty statement raises only when it is reached. Data files are looked for in `folder`."""
-    yield from Reader(text, file, folder)
+    with explained():
+        yield from Reader(text, file, folder)
 
 
 class Reader:

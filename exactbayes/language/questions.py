@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.nodes import symbol
 from exactbayes.errors import UndefinedName
 from exactbayes.language import lists
-from exactbayes.language.scope import BINARY, is_event, is_list, items_of
+from exactbayes.language.scope import BINARY, Scope, is_event, is_list, items_of
 from exactbayes.language.syntax import Tree, conjuncts
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.questions import Ask, Query
@@ -50,8 +50,9 @@ def question(resolver: Resolver, group: Tree) -> sp.Expr:
     if len(group.parts) > 1:
         typed = [resolver.source.typed(part) for part in group.parts]
         both = Tree("group", "", group.start, group.parts[-1].end)
+        joint = [] if any(part.text in ASKS for part in group.parts) else [f"({', '.join(typed)})"]
         raise resolver.refuse(
-            both, "a question has one subject", resolver.rewritten(both, f"({', '.join(typed)})", "; find ".join(typed))
+            both, "a question has one subject", resolver.rewritten(both, *joint, "; find ".join(typed))
         )
     tree = group.parts[0]
     if tree.is_brackets("()") and tree.given and not group.given:
@@ -68,7 +69,7 @@ def question(resolver: Resolver, group: Tree) -> sp.Expr:
                 raise resolver.refuse(
                     tree, f"`{query.ask}` is not one number, so it stands alone", "Ask it on a line of its own."
                 )
-    if any(_is_uncertain(resolver, subject) for subject in subjects):
+    if any(is_uncertain(resolver.scope, subject) for subject in subjects):
         return Query(Ask.DISTRIBUTION, subjects, given, held)
     if group.given:
         raise resolver.refuse(
@@ -79,7 +80,7 @@ def question(resolver: Resolver, group: Tree) -> sp.Expr:
     return subjects[0]
 
 
-def _is_uncertain(resolver: Resolver, value: sp.Expr) -> bool:
+def is_uncertain(scope: Scope, value: sp.Expr) -> bool:
     """Whether it holds variables outside its questions, apart from those that their answers are functions of."""
     queries = value.atoms(Query)
     functions_of = [part for query in queries for part in query.held]
@@ -88,7 +89,7 @@ def _is_uncertain(resolver: Resolver, value: sp.Expr) -> bool:
     while pending:
         node = pending.pop()
         if not isinstance(node, Query) and node not in functions_of:
-            if node in resolver.scope.random:
+            if node in scope.random:
                 return True
             pending += node.args
     return False

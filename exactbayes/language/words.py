@@ -100,7 +100,7 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     word = word[:100].lower()
     aliased = [name.lower() for alias, name in ALIASES.items() if alias.lower() == word]
     sure = [name for name in [word, *aliased] if name in folded]
-    close = sure or get_close_matches(word, folded, n=1, cutoff=0.66)
+    close = sure or (get_close_matches(word, folded, n=1, cutoff=0.66) if len(word) > 2 else [])
     return folded[close[0]] if close else None
 
 

@@ -1,0 +1,159 @@
+"""A claimed distribution against a result: argument by argument, row by row, or else by its density."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Choice, Whole, indicator
+from exactbayes.calculus.spans import Span
+from exactbayes.checking.matching import Matcher
+from exactbayes.checking.targets import Cell, Quantity
+from exactbayes.checking.verdict import WRONG, Fit, Grade, worst
+from exactbayes.errors import Unsupported
+from exactbayes.inference.fitting import Template, Variables
+from exactbayes.inference.recognize import recognize
+from exactbayes.language.claims import Amount, Several, Spread
+from exactbayes.language.laws import size
+from exactbayes.model.answers import Marginal
+from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+from exactbayes.model.spellings import requirements, spelled_like
+
+
+def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: bool) -> Fit:
+    law = claim.law
+    if size(law) != len(target.variables):
+        return Fit(Grade.WRONG, reason="it is a distribution of another number of variables")
+    by_entry = None
+    if isinstance(law, Named) and (alike := _in_family(target, law)):
+        exact = dict(spelled_like(alike, _with_keywords(law)))
+        if exact.keys() == claim.entries.keys():
+            by_entry = worst(matcher.entry(claim.entries[key], x, target.facts, key) for key, x in exact.items())
+            # Only a family on the whole numbers can have one law under two sets of arguments.
+            if by_entry.grade.passes or not any(cell.is_mass for cell in target.cells):
+                return by_entry
+    if isinstance(law, Named) and (faults := [need for need in requirements(law) if need.condition is sp.false]):
+        return Fit(Grade.WRONG, reason=f"in {law.family.name}, {faults[0].message}")
+    if isinstance(law, Table) and claim.entries and target.marginal and not proportional:
+        if not target.marginal.pieces:
+            return worst(_rows(matcher, claim, target.marginal, target.facts))
+    found = _by_density(matcher, claim, target, proportional)
+    return by_entry if by_entry and found.grade is not Grade.CORRECT else found
+
+
+def _with_keywords(law: Named) -> Named:
+    return replace(law, written=law.written or tuple(zip(law.family.parameters, law.arguments, strict=True)))
+
+
+def _in_family(target: Quantity, law: Named) -> Named | None:
+    found = target.law
+    if target.marginal and not (found and found.family is law.family):
+        found = recognize(target.marginal, target.facts, law)
+    return found if found and found.family is law.family else None
+
+
+def _rows(matcher: Matcher, claim: Spread, marginal: Marginal, facts: Facts) -> Iterator[Fit]:
+    """A row that either table leaves out has probability 0."""
+    unmatched = {key: mass for key, mass in marginal.atoms.items() if key not in claim.entries}
+    for key, row in claim.entries.items():
+        assert isinstance(row, Several) and isinstance(key, tuple)
+        *parts, chance = row.items
+        mass = marginal.atoms.get(key, sp.S.Zero)
+        if key not in marginal.atoms and isinstance(chance, Amount) and chance.value != 0:
+            for other in unmatched:
+                if (near := matcher.entry(Several(tuple(parts)), sp.Tuple(*other), facts)).grade.passes:
+                    mass = unmatched.pop(other)
+                    yield near
+                    break
+        yield _in_row(matcher.entry(chance, mass, facts, is_chance=True), marginal, key)
+    for key, mass in unmatched.items():
+        yield _in_row(matcher.entry(Amount.exactly(sp.S.Zero), mass, facts), marginal, key)
+
+
+def _in_row(fit: Fit, marginal: Marginal, key: tuple[sp.Expr, ...]) -> Fit:
+    if not fit.witness:
+        return fit
+    return replace(
+        fit, witness=replace(fit.witness, point=(*zip(marginal.variables, key, strict=True), *fit.witness.point))
+    )
+
+
+def _by_density(matcher: Matcher, claim: Spread, target: Quantity, proportional: bool) -> Fit:
+    law, variables = claim.law, target.variables
+    proportional |= isinstance(law, Truncated) or (isinstance(law, Formula | Table) and law.proportional)
+
+    def claimed(cell: Cell) -> Amount:
+        value, template = (height(one, variables, cell.is_mass) for one in (law, claim.template))
+        return Amount(value, template, claim.figures)
+
+    # A distribution's arguments and weights are entries, so they need no more digits than a lone number does.
+    lenient = replace(matcher, leeway=replace(matcher.leeway, in_expression=matcher.leeway.alone))
+    found = (matcher if isinstance(law, Formula) else lenient).formulas(claimed, target, proportional)
+    if not found.grade.passes or isinstance(law, Named | Grid | Point) or not target.marginal:
+        return found
+    # Nothing says that the claim has mass 1, so it must also vanish off the support.
+    outside = (
+        Choice(_support(target.marginal, is_mass), sp.S.Zero, height(law, variables, is_mass))
+        for is_mass in (False, True)
+    )
+    fits = [matcher.entry(Amount.exactly(stray), sp.S.Zero, target.facts) for stray in outside]
+    return (
+        replace(WRONG, reason="it gives probability to values that have none")
+        if (worst(fits).grade is Grade.WRONG)
+        else worst([found, *fits])
+    )
+
+
+def _support(marginal: Marginal, is_mass: bool) -> Boolean:
+    variables = marginal.variables
+    points = [sp.And(*map(sp.Eq, variables, key)) for key in marginal.atoms if is_mass]
+    pieces = [piece.spans for piece in marginal.pieces if _is_mass(piece.spans) == is_mass]
+    return sp.Or(
+        *points, *(_within(variables, tuple(s if s.integer else s.closure for s in spans)) for spans in pieces)
+    )
+
+
+def _is_mass(spans: tuple[Span, ...]) -> bool:
+    return all(span.integer for span in spans)
+
+
+def _within(variables: Variables, spans: tuple[Span, ...]) -> Boolean:
+    return sp.And(*(condition for x, span in zip(variables, spans, strict=False) for condition in span.conditions(x)))
+
+
+@lru_cache(maxsize=64)
+def height(law: Law, variables: Variables, is_mass: bool, outermost: bool = True) -> sp.Expr:
+    """The law's point masses, or its density, as one formula. Only an outermost law may lack its constant."""
+    x = variables[0]
+    match law:
+        case Named():
+            built = Template(law.family, law.arguments, variables)
+            return _on(variables, built.spans, built.density, is_mass)
+        case Formula() if outermost or not law.proportional:
+            return _on(variables, law.spans, law.density, is_mass)
+        case Truncated() if outermost:
+            return Choice(_within(variables, (law.span,)), height(law.law, variables, is_mass), sp.S.Zero)
+        case Mixture():
+            return sp.Add(*(weight * height(part, variables, is_mass, False) for weight, part in law.parts))
+        case Point() | Table() | Grid() if not is_mass:
+            return sp.S.Zero
+        case Point():
+            return indicator(sp.Eq(x, law.value))
+        case Table():
+            total = sp.Add(*(weight for _, weight in law.rows)) if law.proportional else 1
+            return sp.Add(
+                *(weight / total * indicator(sp.And(*map(sp.Eq, variables, key))) for key, weight in law.rows)
+            )
+        case Grid():
+            steps, last = (x - law.first) / law.step, (law.last - law.first) / law.step
+            return Choice(sp.And(Whole(steps), steps >= 0, steps <= last), 1 / (last + 1), sp.S.Zero)
+    raise Unsupported("a distribution written this way cannot be compared")
+
+
+def _on(variables: Variables, spans: tuple[Span, ...], formula: sp.Expr, is_mass: bool) -> sp.Expr:
+    return Choice(_within(variables, spans), formula, sp.S.Zero) if _is_mass(spans) == is_mass else sp.S.Zero

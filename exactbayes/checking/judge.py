@@ -1,0 +1,150 @@
+"""The verdict on an answer: each link of its chain in turn, then the likeliest mistake."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.checking.exercise import Exercise
+from exactbayes.checking.matching import Matcher
+from exactbayes.checking.mistakes import Diagnoser
+from exactbayes.checking.rounding import Leeway
+from exactbayes.checking.targets import Listing, Quantity, Target
+from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Words
+from exactbayes.errors import ExactBayesError, InvalidDistribution, located
+from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
+from exactbayes.language.problem import Check, guarded
+from exactbayes.language.scope import Scope
+from exactbayes.model.laws import Law, Named
+from exactbayes.model.questions import Find
+
+_MIDWAY = Leeway(in_expression=2)
+_EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
+
+
+def judge(check: Check) -> Verdict:
+    with located(check.place), guarded():
+        return Judge(check.find, check.scope).typed(check.answer, check.relation, headed=False)
+
+
+def judge_answer(
+    find: Find, answer: str | sp.Basic | Law, relation: str = "=", decimals: Iterable[str] = ()
+) -> Verdict:
+    """Judge text, or a built value in which `decimals` are the numbers that may have been rounded."""
+    with located(find.place), guarded():
+        marker = Judge(find)
+        return marker.typed(answer, relation) if isinstance(answer, str) else marker.built(answer, relation, decimals)
+
+
+class Judge:
+    """Judges answers to one question, which is solved once, as is each mistaken version of it."""
+
+    def __init__(self, find: Find, scope: Scope | None = None) -> None:
+        self.exercise = Exercise(find, scope)
+        self.diagnoser = Diagnoser(self.exercise)
+
+    def typed(self, answer: str, relation: str = "=", headed: bool = True) -> Verdict:
+        """If `headed`, the answer may start by repeating the question."""
+        return self._verdict(lambda: self.exercise.reader.typed(answer, relation, headed), relation, answer)
+
+    def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> Verdict:
+        return self._verdict(lambda: self.exercise.reader.built(answer, relation, decimals), relation, "")
+
+    def _verdict(self, read: Callable[[], tuple[Term, ...]], relation: str, typed: str) -> Verdict:
+        blank = Verdict(
+            find=self.exercise.find, grade=Grade.UNREADABLE, relation=relation, typed=typed, right=self.exercise.right
+        )
+        try:
+            with guarded():
+                terms = read()
+        except InvalidDistribution as error:
+            return replace(blank, grade=Grade.WRONG, link=1, mistake="unexplained", reason=error.cause)
+        except ExactBayesError as error:
+            return replace(blank, reason=error.cause if error.kind == "limit" else error.message)
+        return _Chain(self, replace(blank, terms=terms)).verdict()
+
+
+class _Chain:
+    def __init__(self, judge: Judge, blank: Verdict) -> None:
+        self.exercise, self.diagnoser = judge.exercise, judge.diagnoser
+        self.blank, self.terms = blank, blank.terms
+
+    def verdict(self) -> Verdict:
+        as_answers, links = [], []
+        for position, term in enumerate(self.terms):
+            as_answers.append(link := self._as_answer(position))
+            if position and not link.grade.passes and (left := self._left(position)):
+                step = self._matcher(position).fit(term.claim, left, term.relation == "propto")
+                link = min(step, link, key=lambda fit: fit.grade.rank)
+            if link.grade is Grade.UNREADABLE:
+                return replace(self.blank, reason=link.reason)
+            if link.grade is Grade.WRONG:
+                return self._broken(position, link)
+            links.append(link)
+        if self.terms[-1].restates:
+            return self._wrong(len(self.terms) - 1, "restated", ("only repeats the question",))
+        last = as_answers[-1]
+        if doubt := next((fit for fit in (*links, last) if fit.grade is Grade.UNDECIDED), None):
+            return replace(self.blank, grade=Grade.UNDECIDED, reason=doubt.reason)
+        inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
+        if last.grade.passes:
+            return replace(self.blank, grade=Grade.ROUNDED if inexact else Grade.CORRECT)
+        return self._wrong(inexact[0], "early-rounding", (_EARLY,))
+
+    def _matcher(self, position: int) -> Matcher:
+        is_last = position == len(self.terms) - 1
+        return self.exercise.matcher if is_last else replace(self.exercise.matcher, leeway=_MIDWAY)
+
+    def _is_proportional(self, position: int) -> bool:
+        """Once a constant is dropped it stays dropped, until a distribution is named."""
+        dropped = any(term.relation == "propto" for term in self.terms[: position + 1])
+        return dropped and (self.terms[position].relation == "propto" or isinstance(self.terms[position].claim, Amount))
+
+    def _as_answer(self, position: int) -> Fit:
+        term = self.terms[position]
+        if term.restates:
+            return CORRECT
+        return self._matcher(position).fit(term.claim, self.exercise.target, self._is_proportional(position))
+
+    def _left(self, position: int) -> Target | None:
+        """The term before, as a result in its own right."""
+        before, target = self.terms[position - 1], self.exercise.target
+        return target if before.restates else _as_target(before.claim, target)
+
+    def _broken(self, position: int, fit: Fit) -> Verdict:
+        term, matcher = self.terms[position], self._matcher(position)
+        if position:
+            found = self.diagnoser.slip(matcher, term, self._left(position))
+        else:
+            found = self.diagnoser.mistake(matcher, term)
+        return replace(self._wrong(position, *found), witness=fit.witness, reason=fit.reason)
+
+    def _wrong(self, position: int, mistake: str, explanation: Words) -> Verdict:
+        return replace(self.blank, grade=Grade.WRONG, link=position + 1, mistake=mistake, explanation=explanation)
+
+
+def _as_target(claim: Claim, like: Target) -> Target | None:
+    if isinstance(like, Listing):
+        items = claim.items if isinstance(claim, Several) else (claim,)
+        values = tuple(map(_value, items))
+        return replace(like, items=values) if len(values) == len(like.items) and None not in values else None
+    if isinstance(claim, Several):
+        return _as_target(claim, like.allowed) if like.allowed else None
+    if isinstance(claim, Amount):
+        cells = tuple(replace(cell, formula=cell.of(claim.value)) for cell in like.cells)
+        return Quantity(cells, like.facts, like.variables, like.is_chance)
+    from exactbayes.checking.distributions import height
+
+    cells = tuple(
+        replace(cell, formula=cell.of(height(claim.law, like.variables, cell.is_mass))) for cell in like.cells
+    )
+    return Quantity(cells, like.facts, like.variables, law=claim.law if isinstance(claim.law, Named) else None)
+
+
+def _value(claim: Claim) -> sp.Basic | None:
+    if isinstance(claim, Several):
+        values = [_value(item) for item in claim.items]
+        return None if None in values else sp.Tuple(*values)
+    return None if isinstance(claim, Spread) else claim.value

@@ -1,0 +1,211 @@
+"""One claim against one result: `correct` is proven, and `wrong` has a place where the two differ."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from exactbayes.calculus.equality import Comparison, compare
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Label, fresh
+from exactbayes.checking.rounding import Leeway, movable, order, rounds_to
+from exactbayes.checking.targets import Cell, Listing, Quantity, Target
+from exactbayes.checking.unrounding import Pair, can_be_exact
+from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
+from exactbayes.errors import Limit, Undefined, UndefinedName, Unsupported
+from exactbayes.language.claims import Amount, Claim, Several, Spread
+from exactbayes.model.questions import Find, Query
+
+if TYPE_CHECKING:
+    from exactbayes.inference.events import Identity
+
+Formulas = Callable[[Cell], Amount]
+"""What is claimed on each part of the support."""
+
+
+@dataclass(frozen=True)
+class Matcher:
+    find: Find
+    stated: Container[sp.Rational]
+    """The problem's own numbers, which are never rounded steps."""
+    leeway: Leeway = Leeway()
+
+    def fit(self, claim: Claim, target: Target, proportional: bool = False) -> Fit:
+        try:
+            return self._fit(claim, target, proportional)
+        except (Limit, Unsupported) as error:
+            return Fit(Grade.UNDECIDED, reason=error.cause)
+
+    def _fit(self, claim: Claim, target: Target, proportional: bool) -> Fit:
+        if proportional and not (isinstance(target, Quantity) and target.variables):
+            return Fit(Grade.UNREADABLE, reason="`propto` needs a variable, and this question has none")
+        if isinstance(target, Listing):
+            return self._listing(claim, target)
+        if isinstance(claim, Several):
+            if target.allowed:
+                return self._listing(claim, target.allowed)
+            return Fit(Grade.UNREADABLE, reason="this is a list, and one value is asked for")
+        if isinstance(claim, Spread):
+            from exactbayes.checking.distributions import law_fit  # it is built on this class
+
+            return law_fit(self, claim, target, proportional)
+        if target.value is not None and (claim.value.has(Query) or target.value.has(Query)):
+            return self._identity(claim.value, target.value)
+        if len(target.variables) == len(target.cells) == 1 and target.cells[0].formula == 1 and target.cells[0].at:
+            certain = self.entry(claim, target.cells[0].at[0][1], target.facts)
+            if certain.grade.passes:
+                return certain
+        return self.formulas(lambda _: claim, target, proportional)
+
+    def entry(self, claim: Claim, exact: sp.Basic, facts: Facts, name: str = "", is_chance: bool = False) -> Fit:
+        if isinstance(exact, sp.Tuple) or not isinstance(claim, Amount):
+            if not (isinstance(exact, sp.Tuple) and isinstance(claim, Several) and len(claim.items) == len(exact)):
+                return Fit(Grade.WRONG, reason="it has the wrong number of parts")
+            return worst(self.entry(item, part, facts, name) for item, part in zip(claim.items, exact, strict=True))
+        found = self._fit(claim, Quantity.of(exact, facts, is_chance), False)
+        return replace(found, witness=replace(found.witness, entry=name)) if found.witness else found
+
+    def formulas(self, claimed: Formulas, target: Quantity, proportional: bool = False) -> Fit:
+        if not target.cells:
+            return WRONG
+        try:
+            rows = [(cell, _inside(claimed(cell), cell)) for cell in target.cells]
+        except (UndefinedName, Undefined, TypeError):
+            return Fit(Grade.WRONG, reason="it has no value for some of the possible values")
+        if proportional:
+            if (positive := _is_positive(rows, target.variables)) is False:
+                return Fit(Grade.WRONG, reason="it is not a positive multiple of the answer")
+            rows = _relative(rows, target.variables)
+        found = worst(_exact_fit(amount.value, cell) for cell, amount in rows)
+        if found is not CORRECT and (rounded := self._is_rounded(rows, target.is_chance)) is not False:
+            found = ROUNDED if rounded else UNDECIDED
+        if proportional and found.grade.passes and not positive:
+            return UNDECIDED
+        return Fit(Grade.WRONG, reason=_NOT_IN_PROPORTION) if proportional and found.grade is Grade.WRONG else found
+
+    def _is_rounded(self, rows: Sequence[tuple[Cell, Amount]], is_chance: bool) -> bool | None:
+        first = rows[0][1]
+        if any(isinstance(side, Label) or side.is_infinite for c, a in rows for side in (c.formula, a.value)):
+            return False
+        if first.lone and is_chance and first.value in (0, 1) and not self.leeway.to_certainty:
+            return False
+        if first.lone and len(rows) == 1 and not rows[0][0].formula.free_symbols:
+            return rounds_to(first, rows[0][0].formula, self.leeway)
+        if first.lone:
+            images, box = movable(first.figures, (), self.leeway.alone)
+        else:
+            images, box = movable(first.figures, self.stated, self.leeway.in_expression)
+        pairs = [Pair(amount.template.xreplace(images), cell.formula, cell.facts) for cell, amount in rows if box]
+        box = tuple(side for side in box if any(pair.template.has(side[0]) for pair in pairs))
+        return bool(box) and can_be_exact(pairs, box)
+
+    def _identity(self, claimed: sp.Expr, expected: sp.Expr) -> Fit:
+        from exactbayes.inference import events  # most answers hold no open probabilities
+
+        try:
+            found: Identity = events.identity(self.find.model, self.find.observations, expected, claimed)
+        except Undefined:
+            return Fit(Grade.WRONG, reason="it divides by zero, or is given what cannot happen")
+        if example := found.counterexample:
+            return Fit(Grade.WRONG, Witness(example.right, example.left, point=example.symbols, chances=example.atoms))
+        return CORRECT if found.holds else UNDECIDED
+
+    def _listing(self, claim: Claim, target: Listing) -> Fit:
+        items = claim.items if isinstance(claim, Several) else (claim,)
+        if target.are_ends:
+            ends = [end for item in items for end in (item.items if isinstance(item, Several) else (item,))]
+            if len(items) == len(ends) > len(target.items):
+                return Fit(Grade.UNREADABLE, reason="an interval has two ends; inside brackets a comma separates")
+            if len(ends) != len(target.items):
+                return Fit(Grade.WRONG, reason="the answer is a range of values, or several")
+            names = ("the lower end", "the upper end") * len(ends)
+            return worst(map(self.entry, ends, target.items, [target.facts] * len(ends), names))
+        is_one_point = any(isinstance(x, sp.Tuple) for x in target.items) and not isinstance(items[0], Several)
+        waiting = [claim] if is_one_point else list(items)
+        if len(waiting) != len(target.items):
+            return Fit(
+                Grade.WRONG, reason=f"it lists too {'few' if len(waiting) < len(target.items) else 'many'} values"
+            )
+        fits = []
+        for exact in target.items:
+            fit_of = partial(self.entry, exact=exact, facts=target.facts)
+            best = next((item for item in waiting if fit_of(item).grade.passes), waiting[0])
+            waiting.remove(best)
+            fits.append(fit_of(best))
+        return worst(fits)
+
+
+_NOT_IN_PROPORTION = "its ratio to the answer is not constant"
+
+
+def _inside(amount: Amount, cell: Cell) -> Amount:
+    return replace(amount, value=cell.of(amount.value), template=cell.of(amount.template)) if cell.at else amount
+
+
+def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
+    expected = cell.formula
+    if value == expected:
+        return CORRECT
+    if value.has(sp.nan, sp.zoo, sp.I):
+        return Fit(Grade.WRONG, reason="it has no value for some of the possible values")
+    if isinstance(value, Label) or isinstance(expected, Label):
+        found = Comparison(None if value.free_symbols or expected.free_symbols else False)
+    elif not (value.free_symbols or expected.free_symbols) and order(value, expected):
+        found = Comparison(False)
+    else:
+        found = compare(*(_same_dummies(side) for side in (value, expected)), cell.facts)
+    if found.equal is False:
+        point = {x: at for x, at in (found.witness or {}).items() if value.has(x) or expected.has(x)}
+        shown = (*((x, at.xreplace(point)) for x, at in cell.at), *point.items())
+        return Fit(Grade.WRONG, Witness(value.xreplace(point), expected.xreplace(point), point=shown))
+    return CORRECT if found.equal else UNDECIDED
+
+
+_BOUND = [fresh("t") for _ in range(8)]
+
+
+def _same_dummies(value: sp.Expr) -> sp.Expr:
+    """With each bound variable named by its depth, so that equal integrals are equal expressions."""
+
+    def renamed(total: sp.Expr) -> sp.Expr:
+        depth = len(total.function.atoms(sp.Dummy).intersection(_BOUND))
+        return total.xreplace(dict(zip(total.variables, _BOUND[depth:], strict=False)))
+
+    return value.replace(lambda part: isinstance(part, sp.Integral | sp.Sum | sp.Product), renamed)
+
+
+def _is_positive(rows: Sequence[tuple[Cell, Amount]], variables: tuple[sp.Symbol, ...]) -> bool | None:
+    """Whether the claim's ratio to the answer is above 0, given that the variables do not change it."""
+    cell, amount = next((row for row in rows if row[0].formula != 0), rows[0])
+    factors = (factor for factor in sp.Mul.make_args(amount.value) if not cell.facts.positive(factor))
+    if cell.facts.positive(rest := sp.Mul(*factors)):
+        return True
+    for point in cell.facts.witnesses(rest.free_symbols | cell.formula.free_symbols):
+        sides = rest.xreplace(point), cell.formula.xreplace(point)
+        if not any(side.has(sp.nan, sp.zoo, sp.I) for side in sides) and order(sides[1], sp.S.Zero) == 1:
+            if (sign := order(sides[0], sp.S.Zero)) in (0, -1):
+                return False
+            if sign and (rest.free_symbols | cell.formula.free_symbols) <= set(variables):
+                return True
+    pinned = {x: at for x, at in (cell.facts.witness() or {}).items() if x in variables}
+    is_anywhere = all(c.xreplace(pinned) is sp.true for c in cell.facts.conditions if c.free_symbols & set(variables))
+    return (is_anywhere and cell.facts.positive(rest.xreplace(pinned))) or None
+
+
+def _relative(rows: Sequence[tuple[Cell, Amount]], variables: tuple[sp.Symbol, ...]) -> list[tuple[Cell, Amount]]:
+    """Each side divided by its own value at a second point, which leaves no constant."""
+    base, amount = next((row for row in rows if row[0].formula != 0), rows[0])
+    other = {x: fresh(x.name) for x in variables}
+    there = tuple(c.xreplace(other) for c in base.facts.conditions if c.free_symbols & set(variables))
+    exact, value, template = (side.xreplace(other) for side in (base.formula, amount.value, amount.template))
+    return [
+        (
+            replace(cell, formula=cell.formula / exact, facts=cell.facts.given(*there)),
+            Amount(claimed.value / value, claimed.template / template, claimed.figures),
+        )
+        for cell, claimed in rows
+    ]

@@ -1,0 +1,112 @@
+"""Naming the likeliest mistake. Each is a function that changes the problem, or its solution, and solves it again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from exactbayes import limits
+from exactbayes.checking.exercise import Exercise
+from exactbayes.checking.matching import Matcher
+from exactbayes.checking.mistakes import data, laws, rules
+from exactbayes.checking.mistakes.variation import Guess, Variation
+from exactbayes.checking.rounding import Leeway
+from exactbayes.checking.targets import Quantity, Target
+from exactbayes.checking.verdict import Grade, Words
+from exactbayes.errors import ExactBayesError
+from exactbayes.language.claims import Term
+
+MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
+    "prior-only": data.prior_only,
+    "transposed-conditional": rules.transposed_conditional,
+    "unnormalized": rules.unnormalized,
+    "complement": rules.complement,
+    "mean-mode": rules.mean_mode,
+    "mle-only": rules.mle_only,
+    "base-rate-neglect": laws.base_rate_neglect,
+    "evidence-only": rules.evidence_only,
+    "false-alarm-complement": rules.false_alarm_complement,
+    "likelihood-subtraction": rules.likelihood_subtraction,
+    "specificity-swap": rules.specificity_swap,
+    "odds-probability": rules.odds_probability,
+    "inverted-ratio": rules.inverted_ratio,
+    "swapped-counts": data.swapped_counts,
+    "trials-for-failures": laws.trials_for_failures,
+    "kernel-exponents": laws.kernel_exponents,
+    "ignored-observation": data.ignored_observation,
+    "double-counted": data.double_counted,
+    "rate-scale": laws.rate_scale,
+    "sd-variance": laws.sd_variance,
+    "ignored-sample-size": data.ignored_sample_size,
+    "plug-in": laws.plug_in,
+    "missing-coefficient": rules.missing_coefficient,
+    "missing-jacobian": rules.missing_jacobian,
+    "assumed-independence": rules.assumed_independence,
+    "assumed-disjoint": rules.assumed_disjoint,
+}
+"""An exact match beats a rounded one; among equals the earlier wins."""
+
+_MOST_GUESSES = 24  # of one kind
+_EVALUATIONS = 100_000  # for one number: a guess is not worth a long wait
+_Match = tuple[Grade, str, Words]
+
+
+class Diagnoser:
+    def __init__(self, exercise: Exercise) -> None:
+        self.exercise = exercise
+        self.kinds = MISTAKES
+        self._variation = Variation(exercise)
+        self._guesses: dict[str, list[Guess]] = {}
+
+    def guesses(self, kind: str) -> list[Guess]:
+        if kind not in self._guesses:
+            found = self._guesses[kind] = []
+            with suppress(ExactBayesError):  # the change makes no sense in this problem
+                found.extend(islice(MISTAKES[kind](self._variation), _MOST_GUESSES))
+        return self._guesses[kind]
+
+    def mistake(self, matcher: Matcher, term: Term) -> tuple[str, Words]:
+        """For the first term of an answer."""
+        with limits.raised(evaluations=min(_EVALUATIONS, limits.current().evaluations)):
+            return _best(self._matches(matcher, term)) or ("unexplained", ())
+
+    def slip(self, matcher: Matcher, term: Term, left: Target | None) -> tuple[str, Words]:
+        """For a later term, which should equal the one before."""
+        return (left and _best(_slips(matcher, term, left))) or ("arithmetic", ("does not equal the step before it",))
+
+    def _matches(self, matcher: Matcher, term: Term) -> Iterator[_Match]:
+        yield from _slips(matcher, term, self.exercise.target)
+        for kind in self.kinds:
+            for guess in self.guesses(kind):
+                if guess.target:
+                    proportional = guess.proportional or term.relation == "propto"
+                    yield matcher.fit(term.claim, guess.target, proportional).grade, kind, guess.words
+
+
+def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:
+    best = None
+    for grade, kind, words in matches:
+        if grade is Grade.CORRECT:
+            return kind, words
+        if grade is Grade.ROUNDED and not best:
+            best = kind, words
+    return best
+
+
+def _slips(matcher: Matcher, term: Term, target: Target) -> Iterator[_Match]:
+    """Mistakes in writing a number down."""
+    for kind, leeway, words in (
+        (
+            "too-few-digits",
+            Leeway(0, 0, to_certainty=True),
+            "is rounded too far; keep three significant digits or more",
+        ),
+        ("truncated", replace(matcher.leeway, cut_off=True), "is cut off, not rounded; look at the next digit"),
+    ):
+        if replace(matcher, leeway=leeway).fit(term.claim, target, term.relation == "propto").grade.passes:
+            yield Grade.ROUNDED, kind, (words,)
+    if isinstance(target, Quantity) and target.is_chance and target.value is not None:
+        grade = matcher.fit(term.claim, Quantity.of(100 * target.value, target.facts)).grade
+        yield grade, "missing-percent", ("is a percentage without its % sign; a probability is at most 1",)

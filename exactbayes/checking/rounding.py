@@ -1,0 +1,164 @@
+"""Whether typed decimals, each moved by no more than its rounding, make a claim exact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
+
+import sympy as sp
+from flint import arb
+
+from exactbayes.calculus import balls
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Choice, Lookup
+from exactbayes.calculus.precision import working
+from exactbayes.errors import Limit
+from exactbayes.language.claims import Amount, Figure
+
+Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
+"""Each decimal that may move, with its least and greatest value."""
+
+_BITS = 160
+_MOST_BOXES = 200
+_JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """How many significant digits a decimal must show to count as rounded."""
+
+    alone: int = 2
+    in_expression: int = 3
+    to_certainty: bool = False
+    """Whether a probability may round to 0 or 1."""
+    cut_off: bool = False
+    """Whether a lone number may have been cut off, even without dots."""
+
+
+def _ends(figure: Figure, cut_off: bool = False) -> tuple[sp.Rational, sp.Rational]:
+    return figure.value - figure.unit / 2, figure.value + (figure.unit if figure.dotted or cut_off else figure.unit / 2)
+
+
+def rounds_to(amount: Amount, exact: sp.Expr, leeway: Leeway) -> bool | None:
+    """Whether a lone number is this one, rounded."""
+    (figure,) = amount.figures
+    if figure.digits < leeway.alone or not (ends := _reach(amount, leeway.cut_off)):
+        return False
+    near, far = (order(end, exact) for end in ends)
+    if near is None or far is None:
+        return None
+    return near * far <= 0 and not (far == 0 and (figure.dotted or leeway.cut_off))
+
+
+@lru_cache(maxsize=256)
+def _reach(amount: Amount, cut_off: bool) -> tuple[sp.Rational, ...]:
+    (figure,) = amount.figures
+    ends = tuple(amount.template.xreplace({figure.symbol: end}) for end in _ends(figure, cut_off))
+    return ends if all(end.is_Rational for end in ends) else ()
+
+
+def order(first: sp.Expr, second: sp.Expr) -> int | None:
+    """The sign of the first number less the second, if it is proven."""
+    if first.is_Rational and second.is_Rational:
+        gap = first.p * second.q - second.p * first.q
+        return int(gap > 0) - int(gap < 0)
+    one, other = _ball(first), _ball(second)
+    if one > other or one < other:
+        return 1 if one > other else -1
+    return 0 if compare(first, second, Facts()).equal else balls.sign(first - second)
+
+
+@lru_cache(maxsize=1024)
+def _ball(number: sp.Expr) -> arb:
+    """Kept, since a class's answers are all compared with the same few numbers."""
+    try:
+        return balls.enclose(number, 40)
+    except Limit:
+        return arb("nan")
+
+
+def movable(
+    figures: Sequence[Figure], stated: Container[sp.Rational], least: int
+) -> tuple[dict[sp.Symbol, sp.Expr], Box]:
+    """What stands for each figure, and how far the leaders may move. Equals and complements follow a leader."""
+    images: dict[sp.Symbol, sp.Expr] = {}
+    box = []
+    for leader in sorted(figures, key=lambda figure: (figure.value not in stated, figure.unit, -figure.digits)):
+        if leader.symbol in images:
+            continue
+        image = leader.value
+        if leader.value not in stated and leader.digits >= least:
+            image = leader.symbol
+            box.append((leader.symbol, *_ends(leader)))
+        for figure in figures:
+            if leader.value in (figure.value, 1 - figure.value):
+                images.setdefault(figure.symbol, image if figure.value == leader.value else 1 - image)
+    return images, tuple(box)
+
+
+def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
+    """Whether the template equals this number somewhere in the box.
+
+    It does if it is continuous there and lies on both sides. The search for the other side follows proven slopes.
+    """
+    box = tuple(side for side in box if template.has(side[0]))
+    try:
+        whole, goal = over(template, box), _ball(exact)
+        if whole > goal or whole < goal:
+            return False
+        side = order(template.xreplace(centre(box)), exact)
+        if not side or not box:
+            return None if side is None else side == 0
+        if not whole.is_finite() or any(part.free_symbols for part in template.atoms(*_JUMPING)):
+            return None
+        pending = [box]
+        for _ in range(_MOST_BOXES):
+            if not pending:
+                return False
+            part = _downhill(template, pending.pop(), side)
+            if (found := order(template.xreplace(centre(part)), exact)) != side:
+                return None if found is None else True
+            values = over(template, part)
+            if not (values > goal or values < goal):
+                pending += _halves(part)
+    except Limit:
+        pass
+    return None
+
+
+def centre(box: Box) -> dict[sp.Symbol, sp.Rational]:
+    return {symbol: (low + high) / 2 for symbol, low, high in box}
+
+
+@lru_cache(maxsize=256)
+def over(template: sp.Expr, box: Box) -> arb:
+    """A ball that holds every value that the template takes in the box."""
+    with working(_BITS):
+        sides = [(arb(low.p) / low.q).union(arb(high.p) / high.q) for _, low, high in box]
+    return _compiled(template, tuple(symbol for symbol, _, _ in box))(*sides, bits=_BITS)
+
+
+@lru_cache(maxsize=256)
+def _compiled(template: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> Callable[..., arb]:
+    return balls.compiled(template, *symbols)
+
+
+def _downhill(template: sp.Expr, box: Box, side: int) -> Box:
+    """The face of the box that comes nearest to the other side, along each decimal whose slope has one sign."""
+    face = []
+    for symbol, low, high in box:
+        try:
+            slope = side * over(template.diff(symbol), box)
+        except Limit:
+            slope = arb("nan")
+        face.append((symbol, *((low, low) if slope >= 0 else (high, high) if slope <= 0 else (low, high))))
+    return tuple(face)
+
+
+def _halves(box: Box) -> list[Box]:
+    widest = symbol, low, high = max(box, key=lambda side: (side[2] - side[1]) / (abs(side[1]) + abs(side[2]) or 1))
+    halves = ((symbol, low, (low + high) / 2), (symbol, (low + high) / 2, high)) if low != high else ()
+    return [tuple(half if side == widest else side for side in box) for half in halves]

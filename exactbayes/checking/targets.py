@@ -1,0 +1,108 @@
+"""A result in the shape in which claims are compared with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import sympy as sp
+
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Lookup
+from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
+from exactbayes.model.laws import Named
+from exactbayes.model.questions import Ask, Query
+
+LISTED = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.INTERVAL, Ask.HDI)
+"""The questions whose answer may be several values."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Part of the support: the formula holds wherever the facts do, once the variables in `at` have their values."""
+
+    formula: sp.Expr
+    facts: Facts
+    at: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    is_mass: bool = False
+
+    def of(self, formula: sp.Expr) -> sp.Expr:
+        return formula.xreplace(dict(self.at)) if self.at else formula
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Several values; or the ends of intervals, two for each."""
+
+    items: tuple[sp.Basic, ...]
+    facts: Facts
+    are_ends: bool = False
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number, a label, a formula in `variables`, or a distribution. One that the problem leaves open holds questions."""
+
+    cells: tuple[Cell, ...]
+    facts: Facts
+    variables: tuple[sp.Symbol, ...] = ()
+    is_chance: bool = False
+    marginal: Marginal | None = None
+    law: Named | None = None
+    allowed: Listing | None = None
+    """The range of an open question, or its few possible values."""
+
+    @classmethod
+    def of(cls, value: sp.Expr, facts: Facts, is_chance: bool = False) -> Quantity:
+        return cls(tuple(_cells(Cell(value, facts))), facts, is_chance=is_chance)
+
+    @property
+    def value(self) -> sp.Expr | None:
+        """If it is one number or formula."""
+        return self.cells[0].formula if len(self.cells) == 1 and not self.cells[0].at and not self.marginal else None
+
+
+Target: TypeAlias = Quantity | Listing
+
+
+def ask_of(question: sp.Basic) -> Ask | None:
+    return question.ask if isinstance(question, Query) else None
+
+
+def target_of(answer: Answer, is_chance: bool = False) -> Target:
+    question, facts = answer.find.question, answer.facts.given(*answer.provisos)
+    match answer:
+        case Distribution():
+            return distributed(answer.marginal, answer.law, facts)
+        case Value():
+            return Quantity.of(answer.exact, facts, is_chance)
+        case Values():
+            listing = Listing(answer.exact, facts, ask_of(question) in (Ask.INTERVAL, Ask.HDI))
+        case _:
+            assert isinstance(answer, Range)
+            listing = Listing((answer.low, answer.high), facts, are_ends=True)
+    return listing if ask_of(question) in LISTED else replace(Quantity.of(question, facts, is_chance), allowed=listing)
+
+
+def distributed(marginal: Marginal, law: Named | None, facts: Facts) -> Quantity:
+    variables = marginal.variables
+    cells = [Cell(mass, facts, tuple(zip(variables, key, strict=True)), True) for key, mass in marginal.atoms.items()]
+    last: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    if law and law.family.total:
+        last = ((variables[-1], law.family.total(*law.arguments) - sp.Add(*variables[:-1])),)
+    for piece in marginal.pieces:
+        spans = zip(variables, piece.spans, strict=False)
+        inside = facts.given(*(c for x, span in spans for c in (span if span.integer else span.interior).conditions(x)))
+        cells.append(Cell(piece.formula.xreplace(dict(last)), inside, last, all(span.integer for span in piece.spans)))
+    return Quantity(tuple(cells), facts, variables, marginal=marginal, law=law)
+
+
+def _cells(cell: Cell) -> Iterator[Cell]:
+    """A look-up holds only at its keys."""
+    if not (isinstance(cell.formula, Lookup) and cell.formula.args[0].is_Symbol):
+        yield cell
+        return
+    variable, keys, values = cell.formula.args
+    for key, value in zip(keys, values, strict=True):
+        yield from _cells(replace(cell, formula=value, at=(*cell.at, (variable, key))))

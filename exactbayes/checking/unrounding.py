@@ -1,0 +1,124 @@
+"""The exact numbers behind the rounded decimals in a formula.
+
+A few points give equations in the decimals, which are solved one at a time. What that finds is then proven.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.polys.polyerrors import BasePolynomialError
+
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.facts import Facts
+from exactbayes.checking.rounding import Box, centre, order, over, reaches
+
+_POINTS = 8
+_MOST_NODES = 400
+
+
+class Pair(NamedTuple):
+    """A template, and what it should equal wherever the facts hold."""
+
+    template: sp.Expr
+    exact: sp.Expr
+    facts: Facts
+
+
+def can_be_exact(pairs: Sequence[Pair], box: Box) -> bool | None:
+    """Whether one choice of the decimals in the box makes every pair equal."""
+    moving = {symbol for symbol, _, _ in box}
+    samples = [(pair, point) for pair in pairs for point in _points(pair, moving)]
+    found: bool | None = None
+    for (template, exact, _), point in samples:
+        sides = template.xreplace(point), exact.xreplace(point)
+        if not any(side.has(sp.nan, sp.zoo) for side in sides) and (found := reaches(*sides, box)) is False:
+            return False
+    if len(pairs) == 1 and (pairs[0].template.free_symbols | pairs[0].exact.free_symbols) <= moving:
+        return found
+    slopes = [equation for pair, point in samples for equation in _slopes(pair, point, moving)]
+    gaps = [(template - exact).xreplace(point) for (template, exact, _), point in samples]
+    equations = [equation for equation in (*slopes, *gaps) if not equation.has(sp.nan, sp.zoo)]
+    outcome: bool | None = False
+    for known in _solutions(equations, {}, box):
+        free = tuple(side for side in box if side[0] not in known)
+        for rest in [centre(free), *({side[0]: side[end] for side in free} for end in (1, 2) if free)]:
+            values = rest | {symbol: value.xreplace(rest) for symbol, value in known.items()}
+            if all(order(low, values[x]) in (-1, 0) and order(values[x], high) in (-1, 0) for x, low, high in box):
+                equal = [compare(template.xreplace(values), exact, facts).equal for template, exact, facts in pairs]
+                if all(equal):
+                    return True
+                outcome = outcome if False in equal else None
+        outcome = None if free else outcome
+    return outcome
+
+
+def _points(pair: Pair, moving: set[sp.Symbol]) -> list[dict[sp.Symbol, sp.Rational]]:
+    symbols = (pair.template.free_symbols | pair.exact.free_symbols) - moving
+    return list(islice(pair.facts.witnesses(symbols), _POINTS)) if symbols else [{}]
+
+
+def _slopes(pair: Pair, point: dict[sp.Symbol, sp.Rational], moving: set[sp.Symbol]) -> Iterator[sp.Expr]:
+    """A decimal inside an exponential or a power comes out of it in the slope of the logarithm."""
+    inner = [part for part in pair.template.atoms(sp.exp, sp.Pow) if part.free_symbols & moving]
+    for x in point:
+        if any(part.has(x) for part in inner):
+            slope = (_log_slope(pair.template, x) - _log_slope(pair.exact, x)).xreplace(point)
+            yield from [] if slope.has(sp.Derivative, sp.Subs) else [slope]
+
+
+def _log_slope(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    return sp.Add(*(factor.diff(x) / factor for factor in sp.Mul.make_args(value) if factor.has(x)))
+
+
+def _solutions(
+    equations: list[sp.Expr], known: dict[sp.Symbol, sp.Expr], box: Box
+) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    """Each way to satisfy those equations that can be solved."""
+    for position, equation in enumerate(equations):
+        remaining = equation.xreplace(known)
+        if remaining.free_symbols and (roots := _roots(remaining, box)) is not None:
+            others = equations[:position] + equations[position + 1 :]
+            for symbol, root in roots:
+                updated = {x: value.xreplace({symbol: root}) for x, value in known.items()}
+                yield from _solutions(others, updated | {symbol: root}, box)
+            return
+    yield known
+
+
+def _roots(equation: sp.Expr, box: Box) -> list[tuple[sp.Symbol, sp.Expr]] | None:
+    """A decimal in terms of the others, for each factor that may vanish; None if one cannot be solved or all is 0."""
+    if sp.count_ops(equation) > _MOST_NODES or compare(equation, sp.S.Zero, _facts(box)).equal is not False:
+        return None
+    # The decimal with most room goes first, since it can make up for the others.
+    ordered = [x for x, low, high in sorted(box, key=lambda side: (side[1] - side[2]) / (abs(side[1]) + side[2]))]
+    roots = []
+    for factor in sp.Mul.make_args(sp.factor_terms(sp.together(equation).as_numer_denom()[0])):
+        if factor.free_symbols and over(factor, box).contains(0):
+            if not (found := next(filter(None, (_solved(factor, x) for x in ordered)), None)):
+                return None
+            roots += found
+    return roots
+
+
+def _solved(factor: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Symbol, sp.Expr]]:
+    """For a factor that is linear in some power of x."""
+    powers = {power.exp for power in factor.atoms(sp.Pow) if power.base == x and power.exp.is_Rational}
+    for exponent in [sp.S.One, *powers]:
+        unknown = sp.Dummy(positive=True)
+        try:
+            coefficients = sp.Poly(factor.xreplace({x: unknown ** (1 / exponent)}), unknown).all_coeffs()
+        except BasePolynomialError:
+            continue
+        while len(coefficients) > 2 and coefficients[-1] == 0:
+            coefficients.pop()
+        if len(coefficients) == 2:
+            return [(x, sp.factor_terms(-coefficients[1] / coefficients[0]) ** (1 / exponent))]
+    return []
+
+
+def _facts(box: Box) -> Facts:
+    return Facts(tuple(bound for x, low, high in box for bound in (x >= low, x <= high)))

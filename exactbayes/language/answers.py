@@ -1,0 +1,286 @@
+"""Someone's answer, typed or built in Python, as a chain of claims."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from enum import Enum, auto
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.nodes import Choice, Label
+from exactbayes.errors import BadSyntax, ExactBayesError
+from exactbayes.language import arithmetic, lists
+from exactbayes.language.answer_expressions import AnswerResolver
+from exactbayes.language.answer_laws import AnswerLaws, is_law
+from exactbayes.language.answer_lexer import AnswerLexer, Link, plain_text
+from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, Term
+from exactbayes.language.lexer import Token
+from exactbayes.language.parser import parse
+from exactbayes.language.questions import question, spread
+from exactbayes.language.scope import Scope, is_event
+from exactbayes.language.source import Source
+from exactbayes.language.syntax import Tree
+from exactbayes.language.words import two_readings
+from exactbayes.model.laws import Law, Named, Table, transformed
+from exactbayes.model.questions import Query
+
+
+class Wanted(Enum):
+    """What the question asks for, which settles what `3:1` or `N(0, 1)` means."""
+
+    CHANCE = auto()
+    ODDS = auto()
+    NUMBER = auto()
+    TRUTH = auto()
+    VALUES = auto()
+    LAW = auto()
+
+
+class AnswerReader:
+    """Reads answers to one question. `settle` works out the questions and the data that an expression holds."""
+
+    def __init__(
+        self,
+        asked: sp.Expr,
+        wanted: Wanted,
+        scope: Scope,
+        settle: Callable[[sp.Basic], sp.Basic],
+        variables: tuple[sp.Symbol, ...] = (),
+        prior: Named | None = None,
+    ) -> None:
+        self.asked, self.wanted, self.scope, self.settle = asked, wanted, scope, settle
+        self.variables, self.prior = variables, prior
+
+    def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[Term, ...]:
+        """If `headed`, the answer may start by repeating the question."""
+        source, relation = Source(plain_text(answer, self.scope)), relation.replace("in", "=")
+        links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation)
+        reading = _Reading(self, source)
+        if headed and len(links) > 1 and links[0].relation != "propto" and reading.is_heading(links[0]):
+            links = links[1:]
+        where = reading.condition(condition) if condition else sp.true
+        return tuple(reading.term(link, where) for link in links)
+
+    def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> tuple[Term, ...]:
+        figures = {figure.value: figure for figure in (Figure.of(text.lstrip("-")) for text in decimals)}
+        symbols = {sign * value: sign * figure.symbol for value, figure in figures.items() for sign in (1, -1)}
+
+        def template(value: sp.Basic) -> sp.Basic:
+            return self.settle(value).xreplace({number: x for number, x in symbols.items() if not number.is_Integer})
+
+        def claim(value: sp.Basic) -> Claim:
+            if isinstance(value, sp.Tuple):
+                return Several(tuple(map(claim, value)))
+            if value.is_Integer or (value.is_Rational and abs(value) in figures):
+                figure = figures.get(abs(value)) or Figure.of(str(abs(value)))
+                return Amount(value, -figure.symbol if value < 0 else figure.symbol, (figure,), lone=True)
+            return Amount(self.settle(value), template(value), tuple(figures.values()))
+
+        if isinstance(answer, sp.Basic):
+            return (Term(relation, claim(answer), restates=answer == self.asked and answer.has(Query)),)
+        entries: dict[str | tuple[sp.Expr, ...], Claim] = {}
+        if isinstance(answer, Named):
+            written = answer.written or zip(answer.family.parameters, answer.arguments, strict=True)
+            entries = {keyword: claim(value) for keyword, value in written}
+        elif isinstance(answer, Table) and not answer.proportional:
+            entries = {key: claim(sp.Tuple(*key, chance)) for key, chance in answer.rows}
+        laws = transformed(answer, self.settle), transformed(answer, template)
+        return (Term("~", Spread(*laws, tuple(figures.values()), entries)),)
+
+
+class _Reading:
+    def __init__(self, reader: AnswerReader, source: Source) -> None:
+        self.reader, self.source = reader, source
+        self.resolver = AnswerResolver(source, reader.scope)
+        self.resolver.variables = reader.variables
+        self.resolver.wants_truth = reader.wanted is Wanted.TRUTH
+
+    def is_heading(self, link: Link) -> bool:
+        """Whether this is the question again; for a distribution, `theta | data` or `p(theta | x)` will do."""
+        asked = self.reader.asked
+        try:
+            group = parse(self.source, link.tokens)[0]
+            if self.reader.wanted is not Wanted.LAW:
+                return bool(question(self.resolver, group) == asked)
+            head = group.parts[0]
+            if head.kind == "mul" and head.signs == [""] and head.parts[0].text in ("p", "f", "pi", "g"):
+                group = head.parts[1]
+            elif head.kind == "call" and head.text in ("P", "Pr", "density"):
+                group = head
+            return tuple(spread(self.resolver, group.parts)) == asked.subjects
+        except ExactBayesError:
+            return False
+
+    def condition(self, tokens: list[Token]) -> Boolean:
+        """`0 < x < 1`, `k = 0..10` or `on [0, 1]`."""
+        variables = self.reader.variables
+        is_range = tokens[0].type == "ON" and len(tokens) > 1 and bool(variables)
+        parts = parse(self.source, tokens[is_range:])[0].parts
+        if is_range:
+            spans = (lists.span(self.resolver, part) for part in parts)
+            return sp.And(*(c for x, span in zip(variables, spans, strict=False) for c in span.conditions(x)))
+        first = parts[0].parts[0] if parts[0].kind == "dots" else parts[0]
+        if first.signs == ["="] and (len(parts) > 1 or first is not parts[0]):
+            subject, start = first.parts
+            head = start if first is parts[0] else replace(parts[0], parts=[start, parts[0].parts[1]])
+            members = Tree("brackets", "{}", start.start, parts[-1].end, [head, *parts[1:]])
+            return self.reader.settle(lists.membership(self.resolver, subject, members))
+        return self.reader.settle(sp.And(*map(self.resolver.event, parts)))
+
+    def term(self, link: Link, where: Boolean) -> Term:
+        group = parse(self.source, link.tokens)[0]
+        if group.given:
+            raise BadSyntax('`|` means "given", and belongs inside `P(...)`')
+        tree, wanted = group.parts[0] if len(group.parts) == 1 else group, self.reader.wanted
+        if wanted is Wanted.LAW and is_law(group):
+            return Term(link.relation, self._spread(group), tree)
+        if self._restates(tree):
+            return Term(link.relation, Amount.exactly(self.reader.asked), tree, restates=True)
+        claim = self.claim(tree, wanted)
+        if isinstance(claim, Amount) and where is not sp.true:
+            value, template = (Choice(where, part, sp.S.Zero) for part in (claim.value, claim.template))
+            claim = Amount(value, template, claim.figures)
+        return Term(link.relation, claim, tree)
+
+    def _restates(self, tree: Tree) -> bool:
+        """As written: `1 - (1 - P(A))` is more than `P(A)`."""
+        asked = self.reader.asked
+        if isinstance(asked, Query):
+            could = tree.bare.kind == "call" or tree.bare.is_name("evidence")
+        else:
+            could = tree.bare.kind in ("add", "mul", "power", "call") and asked.has(Query)
+        return could and bool(self.resolver.value(tree) == asked)
+
+    def claim(self, tree: Tree, wanted: Wanted = Wanted.NUMBER) -> Claim:
+        tree = tree.bare
+        is_list = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
+        if wanted is Wanted.VALUES and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
+            members = lists.members(self.resolver, tree.parts, self.resolver.scalar)
+            return Several(tuple(map(Amount.exactly, members)), ordered=False)
+        if is_list or (wanted is Wanted.VALUES and tree.kind in ("and", "or", "dots")):
+            inner = Wanted.CHANCE if wanted is Wanted.CHANCE else Wanted.NUMBER
+            ordered = tree.kind == "dots" or (tree.kind == "brackets" and tree.text != "{}")
+            return Several(tuple(self.claim(part, inner) for part in tree.parts), ordered)
+        if tree.kind == "numbers":
+            texts = "".join(tree.text[1:-1].split()).split(",")
+            return Several(tuple(self.claim(replace(tree, kind="number", text=text)) for text in texts))
+        if tree.is_brackets("[]", "{}") and not tree.given:
+            return self.claim(tree.parts[0], wanted)
+        return self._amount(tree, wanted)
+
+    @contextmanager
+    def _as_template(self) -> Iterator[dict[str, Figure]]:
+        figures: dict[str, Figure] = {}
+        with self.resolver.changed(figures=figures):
+            yield figures
+
+    def _amount(self, tree: Tree, wanted: Wanted) -> Amount:
+        if lone := self._lone(tree, wanted):
+            return lone
+        value = self.reader.settle(self._value(tree, wanted))
+        with self._as_template() as figures:
+            try:
+                template = self._value(tree, wanted)
+            except ExactBayesError:  # a decimal stands where no symbol can, so none of them moves
+                return Amount.exactly(value)
+        return (
+            Amount(value, self.reader.settle(template), tuple(figures.values())) if figures else Amount.exactly(value)
+        )
+
+    def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
+        if ratio := _ratio(tree):
+            return _converted(*map(self.resolver.number, tree.parts), ratio, wanted)
+        if tree.signs == ["/"] and tree.parts[0].text.isdecimal() and tree.parts[1].text.rstrip("% ").isdecimal():
+            top, bottom = (part.text for part in tree.parts)
+            if bottom.endswith("%"):
+                ways = f"({top}/{bottom.rstrip('% ')})%", f"{top}/({bottom})"
+                raise BadSyntax("`%` may belong to the fraction or to its divisor", two_readings(*ways))
+        value = self.resolver.value(tree)
+        if is_event(value) and tree.kind != "brackets" and not value.free_symbols & set(self.reader.variables):
+            raise BadSyntax(f"{self.source.quoted(tree)} is a statement, where a value is needed")
+        return self.resolver.as_scalar(value, tree)
+
+    def _lone(self, tree: Tree, wanted: Wanted) -> Amount | None:
+        ratio, sign, number = _ratio(tree), 1, tree
+        if ratio:
+            one, number = tree.parts if ratio is Wanted.CHANCE else tree.parts[::-1]
+            if (one.kind, one.text) != ("number", "1"):
+                return None
+        elif tree.kind == "sign":
+            sign, number = -1 if tree.text == "-" else 1, tree.parts[0]
+        elif tree.kind == "mul" and tree.parts[0].kind == "sign":
+            first = tree.parts[0]
+            sign, number = -1 if first.text == "-" else 1, replace(tree, parts=[first.parts[0], *tree.parts[1:]])
+        if (text := _digits(number.bare)) is None:
+            return None
+        figure = Figure.of(text)
+
+        def built(size: sp.Expr) -> sp.Expr:
+            if not ratio:
+                return sign * size
+            return _converted(*((sp.S.One, size) if ratio is Wanted.CHANCE else (size, sp.S.One)), ratio, wanted)
+
+        return Amount(built(figure.value), built(figure.symbol), (figure,), lone=True)
+
+    def _table(self, rows: list[tuple[list[Tree], Tree]]) -> Spread:
+        chances: dict[tuple[sp.Expr, ...], sp.Expr] = {}
+        entries: dict[str | tuple[sp.Expr, ...], Claim] = {}
+        for parts, tree in rows:
+            amounts = [self._amount(part.bare, Wanted.NUMBER) for part in parts]
+            if (key := tuple(amount.value for amount in amounts)) in chances:
+                raise BadSyntax(f"{self.source.quoted(parts[0])} is listed twice", "Keep one entry.")
+            chance = self._amount(tree.bare, Wanted.CHANCE)
+            chances[key], entries[key] = chance.value, Several((*amounts, chance))
+        table = Table(tuple(chances.items()))
+        return Spread(table, table, entries=entries)
+
+    def _spread(self, group: Tree) -> Spread:
+        laws = AnswerLaws(self.resolver, self.reader.variables, prior=self.reader.prior)
+        if (rows := laws.rows(group)) is not None:
+            return self._table(rows)
+        law = laws.read(group)
+        with self._as_template() as figures:
+            try:
+                template = laws.read(group)
+            except ExactBayesError:
+                template = law
+        entries: dict[str | tuple[sp.Expr, ...], Claim] = {}
+        if isinstance(law, Named):
+            trees = laws.arguments_of(group.parts[0].bare, law)
+            for keyword, value in law.written:
+                is_typed = keyword in trees and not isinstance(value, Label)
+                entries[keyword] = self.claim(trees[keyword]) if is_typed else Amount.exactly(value)
+        settle = self.reader.settle
+        return Spread(transformed(law, settle), transformed(template, settle), tuple(figures.values()), entries)
+
+
+def _ratio(tree: Tree) -> Wanted | None:
+    """Whether this states a chance, as `1 in 20` does, or odds, as `3:1` does."""
+    if tree.kind == "compare" and tree.signs == ["in"] and tree.parts[1].bare.kind != "brackets":
+        return Wanted.CHANCE
+    return Wanted.ODDS if tree.kind == "pair" or (tree.kind, tree.text) == ("dots", "to") else None
+
+
+def _converted(first: sp.Expr, second: sp.Expr, stated: Wanted, wanted: Wanted) -> sp.Expr:
+    if wanted is not stated and wanted in (Wanted.CHANCE, Wanted.ODDS):
+        second = second + first if wanted is Wanted.CHANCE else second - first
+    return sp.oo if wanted is Wanted.ODDS and second == 0 and first.is_positive else arithmetic.divide(first, second)
+
+
+def _digits(tree: Tree) -> str | None:
+    """The text of a decimal, also of one written `3.9×10⁻³`."""
+    if tree.kind == "number":
+        return tree.text if tree.text.isascii() or "−" in tree.text else None
+    if not (tree.kind == "mul" and tree.signs == ["*"] and tree.parts[1].kind == "power"):
+        return None
+    mantissa, (ten, exponent) = tree.parts[0], tree.parts[1].parts
+    sign, size = (exponent.bare.text, exponent.bare.parts[0]) if exponent.bare.kind == "sign" else ("", exponent.bare)
+    digits = mantissa.text.removesuffix("...")
+    if mantissa.kind == size.kind == "number" and ten.text == "10" and size.text.isdecimal():
+        return (
+            f"{digits}e{sign}{size.text}{mantissa.text[len(digits) :]}" if digits.replace(".", "").isdecimal() else None
+        )
+    return None
