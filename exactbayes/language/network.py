@@ -25,7 +25,7 @@ from exactbayes.language.words import did_you_mean, listed, plain_name
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Variable
 
-_COMMENT = re.compile(r'"[^"\n]*"|(//[^\n]*|/\*.*?(?:\*/|\Z)|\bproperty\s(?:"[^"\n]*"|[^;{}"])*+;)', re.DOTALL)
+_COMMENT = re.compile(r'"[^"\n]*"|(//[^\n]*|/\*.*?(?:\*/|\Z))|\bproperty\s(?:"[^"\n]*"|[^;{}"])*+(;)?', re.DOTALL)
 _BLOCK = re.compile(r"\s*+(network|variable|probability)\b([^{}]*+)\{((?:[^{}]++|\{[^{}]*+\})*+)\}")
 _STATES = re.compile(r"\s*type\s+discrete\s*\[\s*([0-9]{1,9})\s*\]\s*\{([^{}]*)\}\s*;?\s*")
 _ENTRY = re.compile(r"\s*+(?:\(([^;]*)\)|(table|default)\b)([^;]*+)(?:;|\Z)")
@@ -85,7 +85,7 @@ class _Network:
 
     def read(self) -> None:
         # Comments and properties are blanked, so that offsets still point into the file.
-        self.text = _COMMENT.sub(lambda found: " " * len(found[0]) if found[1] else found[0], self.source.text)
+        self.text = _COMMENT.sub(lambda found: " " * len(found[0]) if found.lastindex else found[0], self.source.text)
         offset = 0
         while block := _BLOCK.match(self.text, offset):
             if block[1] == "variable":
@@ -134,7 +134,8 @@ class _Network:
 
     def variable(self, name: str) -> Variable:
         block = self.blocks[name]
-        limits.check("cells", prod(len(self.states[each]) for each in [name, *block.parents]), f"the table of `{name}`")
+        width = len(block.parents) + len(self.states[name])
+        limits.check("cells", width * prod(len(self.states[each]) for each in block.parents), f"the table of `{name}`")
         keys = [(Label(state),) for state in self.states[name]]
         equations = [
             {state: sp.Eq(symbol(plain_name(parent)), Label(state), evaluate=False) for state in self.states[parent]}

@@ -105,6 +105,20 @@ _SLIPS = (
         lambda found: ", ".join(f'"{name.strip()}"' for name in found["it"].split(",")),
     ),
     Slip(r"[\w)\]%](?P<it>\.)$", "a statement ends without a full stop", ""),
+    Slip(r"(?P<it>, ?)[\]})]", "no comma follows the last item", ""),
+    Slip(
+        r"\bobserve (?P<it>(?P<k>[0-9]+) \w+ (?:in|out of) (?P<n>[0-9]+)[\w ]*)",
+        "a count is the sum of a slice, here for a sequence `x[i] ~ Bernoulli(...)`",
+        r"sum(x[1..\g<n>]) = \g<k>",
+    ),
+    # Arithmetic
+    Slip(r"(?P<it>(?P<n>\w+) choose (?P<k>\w+))", "`choose` is a function", r"choose(\g<n>, \g<k>)"),
+    Slip(r"[0-9)](?P<it> x )[0-9(]", "the sign of a product is `*`", "*"),
+    Slip(
+        r"\b(?P<it>log(?P<base>2|10)\((?P<of>[^()]*)\))",
+        "the only logarithm is natural",
+        r"(log(\g<of>)/log(\g<base>))",
+    ),
     # Questions
     Slip(r"\b(?P<it>find ?: ?)", "no colon follows `find`", "find "),
     Slip(

@@ -62,6 +62,8 @@ def decoded(data: bytes, file: str) -> str:
     """Text in UTF-8, UTF-16 or Windows-1252."""
     from charset_normalizer import from_bytes
 
+    if data.startswith(b"{\\rtf"):
+        raise BadData(f"{file} is rich text", "Save it as plain text; in TextEdit, choose Format, Make Plain Text.")
     # Mathematics looks like noise to a detector, so every reading is kept and the strictest encoding wins.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not readings:

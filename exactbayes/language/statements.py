@@ -109,7 +109,7 @@ def _sample(
             ):
                 raise _misfit(resolver, right, column.index(value), name, labels_in(takes))
             resolver.check_possible(draw, resolver.as_scalar(value, right), left, right)
-    if resolver.scope.is_random(data):
+    if resolver.scope.is_random(data) or not rows:
         draws = [
             (Element(s, first + k), value)
             for s, column in zip(symbols, columns, strict=True)

@@ -32,6 +32,7 @@ _GROUPED = re.compile(
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|summe?|gesamt)\s*:?", re.IGNORECASE)
 _AVERAGE = re.compile(r"(mean|average)\s*:?", re.IGNORECASE)
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*|[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]{1,2}")
+_BLANKS = " \t\r\n\f\v\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _END = "\ue000end"  # a last row of our own, which an open quote swallows
 
 
@@ -86,7 +87,7 @@ def _separated(path: Path, text: str, separator: str) -> list[Row]:
 
 
 def _row(line: int, cells: list[str]) -> Row:
-    cells = [cell.strip().strip("\u200b\ufeff").strip() for cell in cells]
+    cells = [cell.strip(_BLANKS) for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return Row(line, cells)
@@ -181,10 +182,10 @@ def column(path: Path, heading: str) -> Column:
 def _total(rows: list[Row], found: Column) -> Row | None:
     """A row whose number is headed `Total`; or `Mean`, if it is the last and no other starts so."""
     firsts = [row.cells[0] or next(filter(None, row.cells)) for row in rows]
-    words = {first for first in set(firsts) if _TOTAL.fullmatch(first)}
+    words = set(filter(_TOTAL.fullmatch, firsts))
     if _AVERAGE.fullmatch(firsts[-1]) and firsts.count(firsts[-1]) == 1:
         words.add(firsts[-1])
-    named = zip(rows, firsts, found.values, strict=True)
+    named = zip(rows, firsts, found.values, strict=True) if words else ()
     return next((row for row, first, value in named if first in words and not isinstance(value, Label)), None)
 
 

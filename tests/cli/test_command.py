@@ -172,3 +172,8 @@ def test_a_file_without_a_question_says_so(solve):
     status, out, err = solve("x ~ Uniform(0, 1)")
     assert (status, out) == (0, "")
     assert "asks no question" in err
+
+
+def test_an_empty_list_of_data_leaves_the_prior(solve):
+    status, out, _ = solve("p ~ Beta(2, 3); x[i] ~ Bernoulli(p); observe x = [1]*0; find E(p); find evidence")
+    assert (status, out.split()) == (0, "E(p) = 2/5 = 0.4 evidence = 1".split())

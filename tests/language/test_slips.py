@@ -30,6 +30,11 @@ SLIPS = {
     "observe x = 1, 0, 1": "observe x = [1, 0, 1]",
     "observe x = [1 0 1]": "observe x = [1, 0, 1]",
     "observe sum(x[1:10]) = 7": "observe sum(x[1..10]) = 7",
+    "observe x = [1, 0,]": "observe x = [1, 0]",
+    "observe 7 heads in 10 tosses": "observe sum(x[1..10]) = 7",
+    "find 5 choose 2": "find choose(5, 2)",
+    "find 3 x 4": "find 3*4",
+    "find 1/log10(p)": "find 1/(log(p)/log(10))",
     "find: theta": "find theta",
     "find the posterior of theta": "find theta",
 }

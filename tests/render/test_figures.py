@@ -57,6 +57,8 @@ def test_prior_likelihood_and_posterior():
         ("x ~ Beta(700001, 300001)", stats.beta(700001, 300001)),
         ("x ~ Normal(299792.458, sd=1e-4)", stats.norm(299792.458, 1e-4)),
         ("x ~ Gamma(3, rate=1e12)", stats.gamma(3, scale=1e-12)),
+        ("x ~ Normal(6.02e23, sd=1e20)", stats.norm(6.02e23, 1e20)),
+        ("x ~ Normal(1.6e-19, sd=1e-22)", stats.norm(1.6e-19, 1e-22)),
         ("x ~ Cauchy(50, 2)", stats.cauchy(50, 2)),
         ("x ~ Beta(1/2, 11/2)", stats.beta(0.5, 5.5)),
         ("x ~ Pareto(shape=1/2, minimum=3)", stats.pareto(0.5, scale=3)),
@@ -69,6 +71,10 @@ def test_the_axes_suit_a_narrow_peak_a_pole_and_a_heavy_tail(problem, law):
     assert law.ppf(0.75) - law.ppf(0.25) > (panel.x.high - panel.x.low) / 15
     assert law.pdf(law.median()) > panel.y.high / 15
     assert len({text(label) for _, label in panel.x.ticks}) == len(panel.x.ticks) > 2
+
+
+def test_a_pole_that_holds_most_of_the_mass_leaves_room_for_the_tail():
+    assert 0.1 < drawn("x ~ Gamma(1/100, rate=1); find x").x.high < 3
 
 
 def test_a_narrow_component_is_not_lost_under_a_wide_one():

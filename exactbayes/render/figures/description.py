@@ -94,6 +94,6 @@ def ticks(low: float, high: float, most: int, whole: bool = False) -> list[tuple
     exponent = f"e{scale}" if not -4 <= scale <= 6 else ""
     scale = scale if exponent else 0
     labels = [f"{value / 10.0**scale:.{max(scale - power, 0)}f}{exponent}" if value else "0" for value in values]
-    if len(labels) > 3 and max(map(len, labels)) * len(labels) > 56:
+    if len(labels) > 3 and max(map(len, labels)) * len(labels) > 50:
         return ticks(low, high, most - 2, whole)
     return [(value, f.number(label)) for value, label in zip(values, labels, strict=True)]

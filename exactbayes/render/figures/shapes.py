@@ -20,7 +20,7 @@ from exactbayes.render.figures.description import Point
 
 Window = tuple[float, float]
 _UNSEEN = "this cannot be drawn, because no point was found at which its formula is above 0"
-_FAR = 2.0**54  # mass this far out means that the area is infinite, as a likelihood's may be
+_FAR = 2.0**190  # mass this far out means that the area is infinite, as a likelihood's may be
 
 
 def as_float(number: sp.Expr) -> float:
@@ -80,7 +80,7 @@ class Stretch:
         """Look on every scale, then halve each gap that holds much of the mass or lies beside a peak."""
         ends = [end for end in (self.low, self.high) if math.isfinite(end)]
         width = self.high - self.low if len(ends) == 2 else 1
-        powers = range(-8, 9, 2) if self.is_slow else range(-40, 61)
+        powers = range(-8, 9, 2) if self.is_slow else {*range(-40, 61), *range(-200, 201, 5)}
         for anchor in ends or [0]:
             for step in (0, *(sign * width * 2.0**power for power in powers for sign in (1, -1))):
                 self._visit(anchor + step)
@@ -213,9 +213,9 @@ class Shape:
         totals = list(accumulate(weight for _, weight in weights))
         if not totals or not totals[-1] > 0:
             raise Unsupported(_UNSEEN)
-        first, lower, middle, upper, last = (
+        first, early, lower, middle, upper, late, last = (
             weights[min(bisect_left(totals, share * totals[-1]), len(totals) - 1)][0]
-            for share in (0.0005, 0.25, 0.5, 0.75, 0.9995)
+            for share in (0.0005, 0.01, 0.25, 0.5, 0.75, 0.99, 0.9995)
         )
         if max(-first, last) > _FAR and (changing := _where_changing(heights)):
             return changing
@@ -223,6 +223,8 @@ class Shape:
         seen = [x for x, height in heights if height > typical / 40 and first <= x <= last]
         reach = 2.5 * (upper - lower)
         low, high = min(*seen, max(first, lower - reach)), max(*seen, min(last, upper + reach))
+        if self.poles and last - first < 30 * (late - early):  # a pole may hold the quartiles and hide a light tail
+            low, high = min(low, early), max(high, late)
         shown = self._places if self.has_density or len(self._places) <= 32 else ()
         return min([low, *shown]), max([high, *shown])
 
