@@ -103,6 +103,8 @@ class BadData(ExactBayesError):
 
 class Limit(ExactBayesError):
     kind = "limit"
+    budget = ""
+    """The field of `Limits` that was passed, if one was."""
 
 
 class Unsupported(ExactBayesError):

@@ -45,11 +45,13 @@ def raised(**changes: int) -> Iterator[None]:
 
 def exceeded(name: str, what: str) -> Limit:
     allowed = getattr(current(), name)
-    return Limit(
+    refusal = Limit(
         f"{what} is past the limit of {allowed:,} {UNITS.get(name, name)}",
         f"Make the problem smaller, or raise the limit: --limit {name}={allowed * 10}, "
         f"or `with exactbayes.limits.raised({name}={allowed * 10})` in Python.",
     )
+    refusal.budget = name
+    return refusal
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from exactbayes.calculus.balls import enclose
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.nodes import indicator, symbol
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_sided
 from exactbayes.inference.marginals import Reader
@@ -55,6 +55,8 @@ class Posterior:
 
     def probability(self, event: Boolean) -> sp.Expr:
         order, weighed = self.order, self.weigh(event)
+        if weighed.exhaustible and self._drawn(indicator(event)).order is None:
+            raise Undefined("the urn is empty before this draw", "Ask about an earlier draw.")
         if not weighed.is_closed and self.weigh().is_closed:
             weighed = self._through_difference(event) or weighed
         return self._share(self._total(weighed), order)
@@ -222,9 +224,13 @@ class Posterior:
 
     def _check_drawn(self, weighed: Weighed, *subjects: sp.Expr) -> None:
         if weighed.exhaustible:
-            drawn = Total.of(weigh(self.model, self.observations, self._assumed, mention=subjects))
-            if not compare(drawn.value(self.order, self.facts), self.normalizer, self.facts).equal:
+            drawn = self._drawn(*subjects).value(self.order, self.facts)
+            if not compare(drawn, self.normalizer, self.facts).equal:
                 raise Undefined("the urn may be empty before this draw", "Ask about an earlier draw, or a probability.")
+
+    def _drawn(self, *subjects: sp.Expr) -> Total:
+        """The weight of the observations where the urns last for these draws too."""
+        return Total.of(weigh(self.model, self.observations, self._assumed, mention=subjects))
 
     def check_sides(self) -> None:
         """An equation between two continuous sides has no one density."""

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup, Whole, fresh
 from exactbayes.calculus.spans import REALS, Span
+from exactbayes.inference.evaluate import is_plain
 from exactbayes.inference.grounding.network import explicit
 from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, Urn
 from exactbayes.model.model import Model
@@ -67,6 +68,20 @@ class Ranges:
             self._spans[symbol] = REALS  # what a chain sees of its own earlier draws
             self._spans[symbol] = self._of_statistic(symbol) if isinstance(symbol, Statistic) else self._of(symbol)
         return self._spans[symbol]
+
+    def listed(self, symbol: sp.Symbol) -> list[sp.Expr] | None:
+        """A few plain values among which are all that a variable of the model can take."""
+        if not (variable := self.model.owners.get(symbol)):
+            return None
+        laws, position = [case.law for case in variable.all_cases], variable.symbols.index(symbol)
+        values = [key[position] for law in laws if isinstance(law, Table) for key, _ in law.rows]
+        values += [law.value for law in laws if isinstance(law, Point)]
+        if all(isinstance(law, Table | Point) for law in laws) and all(map(is_plain, values)):
+            return list(dict.fromkeys(values))
+        span = self.span(symbol)
+        if span.integer and span.low.is_Integer and span.high.is_Integer and span.high - span.low < 100:
+            return list(map(sp.Integer, range(span.low, span.high + 1)))
+        return None
 
     def _of(self, symbol: sp.Symbol) -> Span:
         if variable := self.model.owners.get(symbol):

@@ -26,7 +26,7 @@ from exactbayes.inference.weighing.densities import Densities
 from exactbayes.inference.weighing.integration import Integrator
 from exactbayes.model.family import Requirement
 from exactbayes.model.indices import next_index
-from exactbayes.model.laws import Formula, Point, Table, nested
+from exactbayes.model.laws import Formula, nested
 from exactbayes.model.model import Case, Condition, Model, Observation, Seen, Variable
 from exactbayes.model.sequences import Element
 
@@ -98,18 +98,8 @@ class Judge:
             return 0, 1
         if isinstance(source, Item) and isinstance(data := source.args[0], Data):
             return tuple(map(native, set(data.values))) if all(map(is_plain, data.values)) else None
-        symbol = source.sequence if isinstance(source, Element) else source
-        if not (variable := self.model.owners.get(symbol)):
-            return None
-        laws, position = [case.law for case in variable.all_cases], variable.symbols.index(symbol)
-        values = [key[position] for law in laws if isinstance(law, Table) for key, _ in law.rows]
-        values += [law.value for law in laws if isinstance(law, Point)]
-        if all(isinstance(law, Table | Point) for law in laws) and all(map(is_plain, values)):
-            return tuple(map(native, dict.fromkeys(values)))
-        span = self.ranges.span(symbol)
-        if span.integer and span.low.is_Integer and span.high.is_Integer and span.high - span.low < 100:
-            return tuple(range(span.low, span.high + 1))
-        return None
+        values = self.ranges.listed(source.sequence if isinstance(source, Element) else source)
+        return None if values is None else tuple(map(native, values))
 
     def _is_partition(self, conditions: list[Boolean | None]) -> bool:
         if self._is_grid([None if condition is None else fixed_values(condition) for condition in conditions]):

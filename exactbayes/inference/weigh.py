@@ -9,8 +9,9 @@ from functools import lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes import limits
 from exactbayes.calculus.facts import Facts
-from exactbayes.errors import Unsupported
+from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.completion import completed
 from exactbayes.inference.evaluate import Row
 from exactbayes.inference.grounding.ground import ground, named
@@ -25,6 +26,10 @@ from exactbayes.inference.weighing.weights import Weight
 from exactbayes.model.answers import Marginal
 from exactbayes.model.model import Model, Observation, Seen
 from exactbayes.steps import Step
+
+SHORT_RANGE = 60
+FEW_SUMS = 6
+FEW_REGIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +62,41 @@ def weigh(
 
     The variables in `mention` take part even if nothing else needs them.
     """
+    arguments = (model, observations, facts, keep, times, mention)
+    try:
+        return _weighed(*arguments, most_values=None)
+    except Limit as too_large:
+        if too_large.budget != "cells":
+            raise
+        # Rules may sum over long ranges whose table is too large, as for three birthdays.
+        try:
+            with limits.raised(terms=FEW_REGIONS):
+                weighed = _weighed(*arguments, most_values=SHORT_RANGE)
+        except (Limit, Unsupported):
+            raise too_large from None
+        if not weighed.is_closed:
+            raise
+        return weighed
+
+
+def _weighed(
+    model: Model,
+    observations: tuple[Observation, ...],
+    facts: Facts,
+    keep: tuple[sp.Expr, ...],
+    times: sp.Expr,
+    mention: tuple[sp.Expr, ...],
+    most_values: int | None,
+) -> Weighed:
     network, ranges, [factor, *subjects] = grounded(model, observations, facts, (times, *keep, *mention))
     kept: list[sp.Symbol] = []
     for subject in subjects[: len(keep)]:
         kept.append(named(network, ranges, subject, kept))
     if factor != 1:
         network.factors.append((factor, None))
-    built = Builder(network, ranges)
+    built = Builder(network, ranges, most_values)
+    if most_values and not 0 < len(built.analytic) <= FEW_SUMS:
+        raise Unsupported("there are no sums for rules to do, or too many")
     eliminator = Eliminator(built.domains, built.analytic, built.definitions, built.integrator)
     start = Trail(tuple(built.integrator.provisos), signed=frozenset(built.parts_of(factor)))
     factors, trail = eliminator.run(built.factors, {*built.domains, *built.analytic} - set(kept), start)

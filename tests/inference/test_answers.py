@@ -103,6 +103,14 @@ def test_the_most_likely_path():
     assert [tuple(path) for path in found.exact] == [max(product((0, 1), repeat=5), key=chance)]
 
 
+def test_symbolic_categorical_data_enter_through_counts():
+    model = "assume n in {1..oo}; p ~ Dirichlet([1, 2, 3]); x[i] ~ Categorical(p); observe x[1..n]"
+    [found] = values(f"{model}; find E(p[2])")
+    listed = found.subs(sp.Symbol("n"), 4).doit()
+    data = (2, 3, 2, 1)
+    assert listed.xreplace({draw: data[draw.indices[0] - 1] for draw in listed.atoms(sp.Indexed)}) == F(2 + 2, 6 + 4)
+
+
 def test_a_hand_from_an_urn():
     hands = [hand for hand in combinations(range(1, 13), 4) if max(hand) == 10]
     found = values("b[i] ~ draw from {1..12}; observe max(b[1..4]) = 10; find P(sum(b[1..4]) > 24)")
@@ -123,6 +131,10 @@ def test_a_hand_from_an_urn():
         ("t ~ Beta(1, 1); x[i] ~ Bernoulli(t); observe x = [1]; find P(x[2] = 1 and x[3] = 1)", F(1, 2)),
         ("t ~ Beta(1, 1); observe likelihood t; observe likelihood t; find E(t)", F(3, 4)),
         ("t ~ Beta(1, 1); x[i] ~ Bernoulli(t); observe x = [1]*0; find E(t)", F(1, 2)),
+        ("b[i] ~ Uniform{1..365}; find P(b[1] != b[2] and b[1] != b[3] and b[2] != b[3])", F(364 * 363, 365**2)),
+        ("h[i] ~ draw from {1..8}; m[i] = (h[i] = i); find P(sum(m[1..8]) = 0)", sp.subfactorial(8) / factorial(8)),
+        ("c[i] ~ draw from {r: 5, b: 7}; s[i] = (c[i] != c[i+1]); find E(sum(s[1..9]))", 9 * F(2 * 5 * 7, 12 * 11)),
+        ("u[i] ~ Uniform(0, 1); find E(max(u[1..30]) - min(u[1..30]))", F(29, 31)),
         ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
     ],
 )
@@ -142,6 +154,7 @@ def test_known_values(text, expected):
         ("c ~ {a: 1/2, b: 1/2}\nx | c = a ~ Bernoulli(1/2)\nfind x", "invalid-distribution", 2),
         ("x ~ Uniform(0, 1)\ny ~ Uniform(0, 1)\nobserve x = y\nfind x", "ambiguous-argument", 3),
         ("z[1] ~ Bernoulli(1/2)\nz[i] ~ Bernoulli(z[i-1]/2)\nfind z[10^12]", "limit", 3),
+        ("h[i] ~ draw from {1..5}\nfind P(h[6] > 1)", "undefined", 2),
         ("p ~ Uniform{0, 1e-12..1}\nfind E(p)", "limit", 1),
     ],
 )

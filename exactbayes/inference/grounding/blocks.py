@@ -12,14 +12,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.nodes import Choice, Label, Lookup, fresh
-from exactbayes.errors import ImproperPosterior, Unsupported, located
+from exactbayes.errors import ImproperPosterior, Place, Unsupported, located
 from exactbayes.inference.grounding.aggregates import Stretch, Summaries, Wish
 from exactbayes.inference.grounding.grounder import counted, is_urn, stand_in
 from exactbayes.inference.grounding.network import Cases, Node, Template, explicit, expressions, filled, symbols_in
 from exactbayes.inference.grounding.repeats import Block, Repeats
 from exactbayes.inference.grounding.urns import Contents, Hand
 from exactbayes.model.answers import Marginal
-from exactbayes.model.laws import Law, Named, Point, Urn
+from exactbayes.model.laws import Grid, Law, Named, Point, Urn
 from exactbayes.model.model import Case, Condition, Model, Sample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Element, Summary, element_symbol
 
@@ -171,6 +171,21 @@ class Planner:
         grounder.network.events.append((sp.Or(*possible), place))
         grounder.network.factors.append((likelihood, place))
 
+    def _one_by_one(self, draws: list[sp.Symbol], urns: list[tuple[Boolean, Contents]], place: Place | None) -> None:
+        """Each draw depends on all before it. For many, only on how many of each kind have gone."""
+        ranges, nodes = self.grounder.ranges, self.grounder.network.nodes
+        state = sp.S.Zero
+        for position, draw in enumerate(draws):
+            laws = [(holds, urn.next_state(state, position, len(draws))) for holds, urn in urns if len(draws) > 4]
+            cases = tuple((holds, law) for holds, law in laws if law)
+            if len(cases) < len(urns):
+                cases = tuple((holds, urn.next_draw(draw, draws[:position])) for holds, urn in urns)
+                nodes.append(Node(Template((draw,), cases, place)))
+            else:
+                state = stand_in((draw, len(draws), "state"))
+                ranges.declare((state,), [Grid(sp.S.Zero, sp.oo)])
+                nodes.append(Node(Template((draw, state), cases, place)))
+
     def _hands(
         self, variable: Variable, cases: Cases, stretches: list[Stretch]
     ) -> tuple[Counter[sp.Expr], sp.Expr] | None:
@@ -186,9 +201,7 @@ class Planner:
         singles = [draw for draw in draws if draw not in grounder.known]
         highest = sp.Max(0, *indices, *(sample.last for sample in samples), *(stretch.last for stretch in stretches))
         if not stretches:
-            for position, draw in enumerate(singles):
-                laws = tuple((holds, urn.next_draw(draw, singles[:position])) for holds, urn in _urns(cases, seen))
-                grounder.network.nodes.append(Node(Template((draw,), laws, variable.place)))
+            self._one_by_one(singles, _urns(cases, seen), variable.place)
             return seen, highest
         wishes = [wish for stretch in stretches for wish in stretch.wishes]
         key = (cases, tuple(seen.items()), tuple(singles), *((s.first, s.last) for s in stretches))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import comb, lcm
 
@@ -81,6 +81,8 @@ class Repeats:
         if any(summary is Summary.PRODUCT for summary, _ in wanted):
             return None
         one = normalized(self.marginal(*bodies), self.facts)
+        if one.pieces and len(bodies) == 1 and {summary for summary, _ in wanted} == {Summary.MIN, Summary.MAX}:
+            return self._both_ends(one, [summary for summary, _ in wanted])
         if one.pieces:
             return self._of_density(one, wanted[0][0]) if len(wanted) == 1 else None
         classes = [(tuple(key[bodies.index(body)] for _, body in wanted), mass) for key, mass in one.atoms.items()]
@@ -168,16 +170,32 @@ class Repeats:
             each = recognize(one, self.facts, None)
             closed = each and each.family.name in SUMS
             return self._single(SUMS[each.family.name](self.count, *each.arguments)) if each and closed else None
-        if one.atoms or len(one.pieces) > 1:
-            return None
-        [x], [piece], z, n = one.variables, one.pieces, self.name(0), self.count
+        [x], piece, z, n = one.variables, one.pieces[0], self.name(0), self.count
         [span] = piece.spans
         facts = self.facts.given(*span.conditions(z))
         low, high = (span.low, z) if summary is Summary.MAX else (z, span.high)
-        outcome = (summate if span.integer else integrate)(piece.formula, x, low, high, facts)
-        if not isinstance(outcome, Closed) or outcome.provisos:
+        if (within := _mass(one, low, high, facts)) is None:
             return None
-        within, here = tidy(outcome.value, facts), piece.formula.xreplace({x: z})
+        here = piece.formula.xreplace({x: z})
         if span.integer:
             return self._single(Formula(within**n - tidy(within - here, facts) ** n, (span,)))
         return self._single(Formula(n * within ** (n - 1) * here, (span,)))
+
+    def _both_ends(self, one: Marginal, summaries: list[Summary]) -> Block | None:
+        """The least and the greatest of continuous draws, with all others between them."""
+        [x], piece, low, high, n = one.variables, one.pieces[0], self.name(0), self.name(1), self.count
+        spans = (piece.spans[0], replace(piece.spans[0], low=low))
+        facts = self.facts.given(*spans[0].interior.conditions(low), *spans[1].interior.conditions(high))
+        if spans[0].integer or not facts.holds(n >= 2) or (between := _mass(one, low, high, facts)) is None:
+            return None
+        ends = piece.formula.xreplace({x: low}) * piece.formula.xreplace({x: high})
+        joint = Formula(n * (n - 1) * between ** (n - 2) * ends, spans)
+        return Block((((low, high), joint),), tuple(low if summary is Summary.MIN else high for summary in summaries))
+
+
+def _mass(one: Marginal, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr | None:
+    if one.atoms or len(one.pieces) > 1:
+        return None
+    [x], [piece] = one.variables, one.pieces
+    outcome = (summate if piece.spans[0].integer else integrate)(piece.formula, x, low, high, facts)
+    return tidy(outcome.value, facts) if isinstance(outcome, Closed) and not outcome.provisos else None

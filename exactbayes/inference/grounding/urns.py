@@ -26,6 +26,13 @@ State = tuple[tuple[int, tuple[sp.Expr, ...]], ...]
 """For each hand, how many balls it holds so far, and their summaries."""
 
 
+MOST_KINDS = 20
+
+
+def _digit(number: sp.Expr, place: sp.Integer, base: int) -> sp.Expr:
+    return sp.floor(number / place) - base * sp.floor(number / (place * base))
+
+
 def choose(n: sp.Expr, k: int) -> sp.Expr:
     if n.is_Integer:
         return to_rational(compiled(Choose(n, sp.Integer(k)), ())(())) if n >= 0 else sp.S.Zero
@@ -85,6 +92,18 @@ class Contents:
             raise Unsupported("an urn of symbolic size must hold consecutive numbers", "Write `draw from {1..N}`.")
         gone = (sp.Add(*(indicator(sp.Eq(other, value)) for other in earlier)) for value, _ in balls)
         return Table(tuple(((value,), (count - out) / left) for (value, count), out in zip(balls, gone, strict=True)))
+
+    def next_state(self, state: sp.Expr, drawn: int, draws: int) -> Law | None:
+        """The law of the next ball and the state after it. A state's digits count the balls of each kind taken."""
+        if (balls := self.balls()) is None or len(balls) > MOST_KINDS:
+            return None
+        places = (sp.Integer(draws) ** position for position in range(len(balls)))
+        return Table(
+            tuple(
+                ((value, state + place), (count - _digit(state, place, draws)) / (self.left - drawn))
+                for (value, count), place in zip(balls, places, strict=True)
+            )
+        )
 
     def extreme(self, own: sp.Symbol, summary: Summary, draws: int) -> Law | None:
         """The largest or least of some draws from untouched consecutive numbers."""

@@ -84,7 +84,10 @@ def _symbol_for(value: sp.Expr) -> sp.Symbol:
 
 
 class Builder:
-    def __init__(self, network: Network, ranges: Ranges) -> None:
+    """With `most_values`, no law that has more values than that is listed."""
+
+    def __init__(self, network: Network, ranges: Ranges, most_values: int | None = None) -> None:
+        self.most_values = most_values
         self.ranges = ranges
         self.integrator = Integrator(ranges)
         self.domains: dict[sp.Symbol, Row] = {}
@@ -123,6 +126,7 @@ class Builder:
             node = self._narrowed(node)
             symbols = (*node.mentions, *node.unknowns)
         shape = (
+            self.most_values,
             node.template,
             node.data,
             node.rows,
@@ -189,6 +193,8 @@ class Builder:
             value = itemgetter(node.own.index(symbol) - len(node.own))
             possible = set(map(value, factor.entries))
             domains.append(tuple(filter(possible.__contains__, dict.fromkeys(map(value, listed)))))
+        if self.most_values and any(len(values) > self.most_values for values in domains):
+            raise NotFinite
         for symbol in seen:
             factor = factor.without(symbol)
         return [factor], tuple(domains)

@@ -16,13 +16,13 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.exact import check_power, power
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Lookup, Whole
+from exactbayes.calculus.nodes import Choice, Lookup, Whole, indicator
 from exactbayes.errors import Unsupported
 from exactbayes.inference.evaluate import UNDEFINED, Inexact, Row, Word, balanced, compiled, native, symbolic
 from exactbayes.inference.grounding.network import Rows, SymbolicRows
 from exactbayes.inference.ranges import Ranges
 from exactbayes.inference.statistics import Statistics, expanded
-from exactbayes.inference.weighing.weights import Region, Weight
+from exactbayes.inference.weighing.weights import EVERYWHERE, Region, Weight
 from exactbayes.model.sequences import Summary
 
 Slots = tuple[sp.Symbol, ...]
@@ -233,7 +233,7 @@ def of_symbols(
     statistics = Statistics(ranges, rows.first, rows.last)
     parts = split(density, data, unknowns, facts)
     if len(weight.terms) > 1 or region.deltas or parts.rest != 1 or density.has(Choice, Lookup):
-        raise _no_statistics()
+        return _by_counts(weight, meanings, statistics)
     conditions = []
     for condition in region.conditions:
         if condition.free_symbols.isdisjoint(data):
@@ -248,6 +248,21 @@ def of_symbols(
     # Every hypothesis of one kind has the same order, and no finite number of point masses outweighs it.
     seen = Region(order=region.order * (statistics.count.p if statistics.count.is_Integer else 1))
     return Weight.of(sp.Mul(*factors), *conditions, region=seen)
+
+
+def _by_counts(weight: Weight, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Weight:
+    """Draws that have few values enter through how often each occurs."""
+    (slot, draw), *others = meanings.items()
+    values = None if others else statistics.ranges.listed(slot)
+    if values is None:
+        raise _no_statistics()
+    factors = []
+    for value in values:
+        terms = weight.substituted({slot: value}).terms or ((EVERYWHERE, sp.S.Zero),)
+        if [region for region, _ in terms] != [EVERYWHERE]:
+            raise _no_statistics()
+        factors.append(terms[0][1] ** statistics.sum(indicator(sp.Eq(draw, value))))
+    return Weight.of(sp.Mul(*factors))
 
 
 def _is_given(condition: Boolean, facts: Facts) -> bool:
