@@ -33,7 +33,9 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
     if isinstance(law, Named) and (alike := _in_family(target, law)):
         exact = dict(spelled_like(alike, _with_keywords(law)))
         if exact.keys() == claim.entries.keys():
-            by_entry = worst(matcher.entry(claim.entries[key], x, target.facts, key) for key, x in exact.items())
+            by_entry = worst(
+                matcher.entry(claim.entries[key], x, target.facts, f"the argument {key}") for key, x in exact.items()
+            )
             # Only a family on the whole numbers can have one law under two sets of arguments.
             if by_entry.grade.passes or not any(cell.is_mass for cell in target.cells):
                 return by_entry

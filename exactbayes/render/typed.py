@@ -7,11 +7,12 @@ from exactbayes.language.syntax import Tree
 from exactbayes.render import forms as f
 from exactbayes.render.forms import Form
 from exactbayes.render.questions import words
+from exactbayes.render.text import text
 
 _PRINTED = {"=", "!=", "<", "<=", ">", ">=", "and", "or"}
 
 
-def typed_form(tree: Tree, labels: frozenset[str] = frozenset()) -> Form:
+def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) -> Form:
     tree = tree.bare
     parts = tuple(typed_form(part, labels) for part in tree.parts)
     if tree.given:
@@ -24,7 +25,7 @@ def typed_form(tree: Tree, labels: frozenset[str] = frozenset()) -> Form:
         case "name" | "text":
             return f.Word(tree.text) if tree.kind == "text" or tree.text in labels else f.Name(tree.text)
         case "numbers":
-            return f.Group("[", tuple(f.number(text.strip()) for text in tree.text[1:-1].split(",")), "]")
+            return f.Group("[", tuple(f.number(item.strip()) for item in tree.text[1:-1].split(",")), "]")
         case "add":
             return f.Sum(tuple(zip(["+", *tree.signs], parts, strict=True)))
         case "mul":
@@ -52,29 +53,40 @@ def typed_form(tree: Tree, labels: frozenset[str] = frozenset()) -> Form:
         case "brackets":
             return f.Group(tree.text[0], parts, tree.text[1])
         case "group":
-            return f.joined(",", *parts)
+            return _unbracketed(f.joined(",", *parts))
         case "law":
             return f.joined(" ", words(tree.text), *parts)
-        case "pair" | "dots" if tree.text != "to":
-            return (
-                f.joined(tree.text, *parts) if tree.text != "=" else f.joined("", parts[0], f.Spelt("=", "="), parts[1])
-            )
+        case "dots" if tree.text == "..":
+            return f.joined("..", *parts)
+        case "pair" if tree.text == "=":
+            return f.joined("", parts[0], f.Spelt("=", "="), parts[1])
+        case "pair" if is_whole_term:
+            return _unbracketed(f.joined("", parts[0], f.Spelt(":", ":"), parts[1]))
+        case "pair":
+            return f.joined(":", *parts)
     return _phrase(parts, [tree.text])
 
 
 def _phrase(parts: tuple[Form, ...], signs: list[str]) -> Form:
     rest = (form for sign, part in zip(signs, parts[1:], strict=True) for form in (words(sign), part))
-    return f.joined(" ", parts[0], *rest)
+    return _unbracketed(f.joined(" ", parts[0], *rest))
 
 
-def _number(text: str) -> Form:
-    if len(text) == 1 and not text.isascii():
-        fraction = arithmetic.number(text)
+def _unbracketed(form: Form) -> Form:
+    return f.Spelt(text(form), form)
+
+
+def _number(typed: str) -> Form:
+    if len(typed) == 1 and not typed.isascii():
+        fraction = arithmetic.number(typed)
         return f.Ratio(f.Number(str(fraction.p)), f.Number(str(fraction.q)))
-    return f.Number("".join(text.replace("−", "-").split()))
+    return f.Number("".join(typed.replace("−", "-").split()))
 
 
 def _product(parts: tuple[Form, ...], signs: list[str]) -> Form:
+    leading, first = f.unsigned(parts[0])
+    if leading == "-" and "mod" not in signs:
+        return f.negated(_product((first, *parts[1:]), signs))
     factors, dotted = [parts[0]], False
     for sign, part in zip(signs, parts[1:], strict=True):
         if sign in ("/", "mod"):

@@ -8,15 +8,16 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.nodes import Implicit, Label
 from exactbayes.checking.verdict import Grade, Verdict, Witness
 from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
 from exactbayes.language.source import shortened
-from exactbayes.model.answers import Answer, Distribution
+from exactbayes.model.answers import Answer, Distribution, Range, Value
 from exactbayes.model.questions import Query
 from exactbayes.render import forms as f
 from exactbayes.render.answers import Writer, answer_blocks
 from exactbayes.render.blocks import Block, Equation, Part, Sentence, Table, printed
+from exactbayes.render.decimals import decimal
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
 from exactbayes.render.questions import law_form
@@ -25,6 +26,7 @@ from exactbayes.render.text import text
 from exactbayes.render.typed import typed_form
 
 _SHORT = 30  # characters of a term that feedback repeats
+_LINE = 70  # characters of an answer that fits into a sentence
 
 
 def verdict_blocks(verdict: Answer, writer: Writer) -> Iterator[Block]:
@@ -65,14 +67,15 @@ def verdict_record(verdict: Answer, style: Style) -> dict[str, Any]:
 
 class _Feedback:
     def __init__(self, verdict: Verdict, writer: Writer) -> None:
-        self.verdict, self.writer, self.hints = verdict, writer, writer.style.hints
+        self.verdict, self.hints = verdict, writer.style.hints
+        self.writer = Writer(verdict.find, writer.style)  # its notes are on the answer's numbers, and go unsaid
         self.before_data = Layout(replace(writer.notation, observed=False))
         self.in_decimals = Layout(replace(writer.notation, decimals=True))
 
     def form(self, term: Term) -> Form:
         if not term.tree:
             return self._value(term.claim)
-        return typed_form(term.tree, frozenset(label.name for label in _labels(term.claim)))
+        return typed_form(term.tree, frozenset(label.name for label in _labels(term.claim)), is_whole_term=True)
 
     def _value(self, claim: Claim) -> Form:
         if isinstance(claim, Several):
@@ -98,13 +101,25 @@ class _Feedback:
                 yield Sentence(f"undecided: {reason or 'it could be proven neither right nor wrong'}.")
             case Grade.WRONG:
                 yield from self._wrong(reason)
-        if verdict.right and not self.hints:
-            first, *rest = answer_blocks(verdict.right, self.writer.style)
-            is_named = (
-                isinstance(verdict.right, Distribution) and verdict.right.law and not verdict.right.marginal.atoms
-            )
-            yield from (Sentence("The exact answer:"), first)
-            yield from [] if is_named and all(term.relation == "~" for term in verdict.terms) else rest
+        is_identity = any(isinstance(term.claim, Amount) and term.claim.value.has(Query) for term in verdict.terms)
+        if verdict.right and not self.hints and not (is_identity and isinstance(verdict.right, Range)):
+            yield from self._right(verdict.right)
+
+    def _right(self, right: Answer) -> Iterator[Block]:
+        first, *rest = answer_blocks(replace(right, remarks=()), self.writer.style)
+        if (
+            isinstance(right, Distribution)
+            and right.law
+            and all(isinstance(t.claim, Spread) for t in self.verdict.terms)
+        ):
+            rest = []
+        if isinstance(first, Equation) and len(printed([first], "text")) <= _LINE:
+            signs, forms = zip(*first.rights, strict=True)
+            where: list[Part] = [" for ", first.where] if first.where else []
+            yield Sentence("The answer: ", f.Chain((first.left, *forms), signs), *where, ".")
+        else:
+            yield from (Sentence("The answer:"), first) if isinstance(first, Equation) else [first]
+        yield from rest
 
     def _reading(self, term: Term, opening: str = "; it reads as ") -> list[Part]:
         """The term's value, or its arguments' names, where those are not plain to see."""
@@ -120,6 +135,8 @@ class _Feedback:
 
     def _number(self, value: sp.Expr) -> list[Part]:
         """With its decimal; or the decimal alone, if it is long."""
+        if value.has(Implicit, sp.Integral, sp.Sum) and (digits := decimal(value, 6)):
+            return ["about ", f.number(digits)]
         rights = self.writer.stated(value)
         (sign, first), *rest = rights[-1:] if len(text(rights[0][1])) > 12 else rights
         return ["about " * (sign == "≈"), f.Chain((first, rest[0][1]), (rest[0][0],)) if rest else first]
@@ -133,40 +150,46 @@ class _Feedback:
         term, is_chain = verdict.terms[link - 1], len(verdict.terms) > 1
         opening = f"wrong at step {link}" if is_chain else "wrong"
         yield Sentence(opening, f": {reason}" * bool(reason), *self._reading(term), ".")
-        if verdict.mistake == "arithmetic" and (before := self._reading(verdict.terms[link - 2], "")):
+        before = self._reading(verdict.terms[link - 2], "") if verdict.mistake == "arithmetic" else []
+        if before and not self.hints:
             yield Sentence("The step before it comes to ", *before, ".")
         elif verdict.explanation:
-            name = form if len(text(form := self.form(term))) <= _SHORT else "this step" if is_chain else "this"
+            form = self.form(term)
+            is_short = len(text(form)) <= _SHORT and not text(form).startswith("P(")
+            name = form if is_short else "this step" if is_chain else "this"
             words = (word if isinstance(word, str) else self.before_data.whole(word) for word in verdict.explanation)
             is_certain = verdict.mistake in ("restated", "early-rounding", "arithmetic")
             yield Sentence("Note that " if is_certain else "Likely mistake: ", name, " ", *words, ".")
         if verdict.witness:
-            yield from self._witness(verdict.witness, link)
+            yield from self._witness(verdict.witness)
 
-    def _witness(self, witness: Witness, link: int) -> Iterator[Block]:
+    def _witness(self, witness: Witness) -> Iterator[Block]:
         whole = self.writer.as_measured.whole
-        point = (
-            f.joined(",", *(f.joined("=", whole(x), whole(at)) for x, at in witness.point)) if witness.point else None
-        )
-        claimed, expected = map(self._number, (witness.claimed, witness.expected))
+        values = [f.joined("=", whole(x), whole(at)) for x, at in witness.point]
         if witness.chances:
-            sides = (self.in_decimals.whole(side) for side in (witness.expected, witness.claimed))
-            where: list[Part] = [", with ", point] if point else []
-            yield Sentence(
-                "A counterexample",
-                *where,
-                ": the left side is ",
-                next(sides),
-                " and the right side ",
-                next(sides),
-                " if",
-            )
-            rows = [[self.before_data.whole(event), self.in_decimals.whole(mass)] for event, mass in witness.chances]
-            yield Table(["event", "probability"], rows)
-        elif point or witness.entry:
-            place: list[Part] = ["At ", point, f" {witness.entry or 'it'}"] if point else [f"Here {witness.entry}"]
-            rest: list[Part] = [", which is not right"] if self.hints else [" and should be ", *expected]
-            yield Sentence(*place, " is ", *claimed, *rest, ".")
+            yield from self._counterexample(witness, values)
+        elif values or witness.entry:
+            claimed, expected = map(self._number, (witness.claimed, witness.expected))
+            entry = witness.entry or "it"
+            place: list[Part] = ["At ", f.joined(",", *values), f", {entry}"] if values else [f"Here {entry}"]
+            if self.hints:
+                yield Sentence(*place, " is ", *claimed, ", which is not right.")
+            elif (
+                printed([Sentence(*claimed)], "text").split()[-1] == printed([Sentence(*expected)], "text").split()[-1]
+            ):
+                yield Sentence(*place, " is off by ", *self._number(witness.claimed - witness.expected), ".")
+            else:
+                yield Sentence(*place, " is ", *claimed, " and should be ", *expected, ".")
+
+    def _counterexample(self, witness: Witness, values: list[Form]) -> Iterator[Block]:
+        left, right = (self.in_decimals.whole(side) for side in (witness.expected, witness.claimed))
+        sides: list[Part] = ["the left side is ", left, " and the right side is ", right]
+        if self.hints and isinstance(self.verdict.right, Value):
+            sides = ["the two sides differ"]
+        where: list[Part] = [f.joined(",", *values), " and "] if values else []
+        yield Sentence("A counterexample: ", *sides, ", with ", *where, "these probabilities.")
+        rows: list[list[Part]] = [[self.before_data.whole(x), self.in_decimals.whole(p)] for x, p in witness.chances]
+        yield Table(["event", "probability"], rows)
 
 
 def _in_one_line(reason: str) -> str:

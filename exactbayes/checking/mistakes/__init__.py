@@ -16,7 +16,7 @@ from exactbayes.checking.rounding import Leeway
 from exactbayes.checking.targets import Quantity, Target
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.errors import ExactBayesError
-from exactbayes.language.claims import Term
+from exactbayes.language.claims import Amount, Term
 
 MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
     "prior-only": data.prior_only,
@@ -56,14 +56,15 @@ _Match = tuple[Grade, str, Words]
 class Diagnoser:
     def __init__(self, exercise: Exercise) -> None:
         self.exercise = exercise
-        self.kinds = MISTAKES
+        self.kinds = list(MISTAKES)
         self._variation = Variation(exercise)
         self._guesses: dict[str, list[Guess]] = {}
 
     def guesses(self, kind: str) -> list[Guess]:
         if kind not in self._guesses:
             found = self._guesses[kind] = []
-            with suppress(ExactBayesError):  # the change makes no sense in this problem
+            budget = min(_EVALUATIONS, limits.current().evaluations)
+            with limits.raised(evaluations=budget), suppress(ExactBayesError):  # the change may make no sense here
                 found.extend(islice(MISTAKES[kind](self._variation), _MOST_GUESSES))
         return self._guesses[kind]
 
@@ -97,11 +98,15 @@ def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:
 
 def _slips(matcher: Matcher, term: Term, target: Target) -> Iterator[_Match]:
     """Mistakes in writing a number down."""
+    is_certain = isinstance(term.claim, Amount) and term.claim.value in (0, 1)
+    coarse = "is rounded too far; " + (
+        "give enough digits to show the difference" if is_certain else "keep more digits"
+    )
     for kind, leeway, words in (
         (
             "too-few-digits",
             Leeway(0, 0, to_certainty=True),
-            "is rounded too far; keep three significant digits or more",
+            coarse,
         ),
         ("truncated", replace(matcher.leeway, cut_off=True), "is cut off, not rounded; look at the next digit"),
     ):

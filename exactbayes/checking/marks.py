@@ -1,0 +1,93 @@
+"""A class's marks, as a table and a summary. Nothing here needs sympy, so a command can hold it."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from exactbayes.errors import printable
+
+_LONGEST_CELL = 2000
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")  # a spreadsheet may be set to cut cells at `;`
+_VERDICTS = ("correct", "rounded", "wrong", "undecided", "unreadable", "blank")
+
+
+@dataclass(frozen=True)
+class Mark:
+    answer: str
+    verdict: str
+    mistake: str = ""
+    feedback: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in _VERDICTS[:2]
+
+
+@dataclass(frozen=True)
+class Marks:
+    questions: tuple[str, ...]
+    """As the problem file has them."""
+    students: tuple[str, ...]
+    rows: tuple[tuple[Mark, ...], ...]
+    """For each student, one mark for each question."""
+
+    @property
+    def scores(self) -> list[int]:
+        return [sum(mark.passed for mark in row) for row in self.rows]
+
+    def csv(self) -> str:
+        columns = ("answer", "verdict", "mistake", "feedback")
+        header = ["student", "score", *(f"Q{n} {name}" for n, _ in enumerate(self.questions, 1) for name in columns)]
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(header)
+        for student, score, row in zip(self.students, self.scores, self.rows, strict=True):
+            writer.writerow([_inert(student), score, *(_inert(getattr(mark, x)) for mark in row for x in columns)])
+        return text.getvalue()
+
+    def summary(self) -> str:
+        mean = f"{sum(self.scores) / len(self.rows):.1f}"
+        lines = [f"{len(self.rows)} student{'s' * (len(self.rows) != 1)}, mean score {mean} of {len(self.questions)}"]
+        for number, (question, column) in enumerate(zip(self.questions, zip(*self.rows, strict=True), strict=True), 1):
+            verdicts = Counter(mark.verdict for mark in column)
+            lines += [
+                "",
+                f"Q{number}: {question}",
+                f"  {_counted([(x, verdicts[x]) for x in _VERDICTS if verdicts[x]])}",
+            ]
+            if mistakes := Counter(mark.mistake for mark in column if mark.mistake not in ("", "unexplained")):
+                lines.append(f"  commonest mistakes: {_counted(mistakes.most_common(3))}")
+            pairs = zip(self.students, column, strict=True)
+            if doubtful := [student for student, mark in pairs if mark.verdict in ("undecided", "unreadable")]:
+                lines.append(f"  mark by hand: {', '.join(doubtful[:8])}{', ...' * (len(doubtful) > 8)}")
+        if repeated := [student for student, count in Counter(self.students).items() if count > 1 and student]:
+            lines += ["", f"listed more than once: {', '.join(repeated)}"]
+        return "\n".join(printable(line)[:200] for line in lines)
+
+
+Cells = list[tuple[str, list[str | Mark]]]
+"""Each student with their answers; or with marks, where the answers cannot be matched to the questions."""
+
+
+def marked(questions: Sequence[str], cells: Cells, mark: Callable[[int, str], Mark]) -> Marks:
+    """Question by question, and each distinct answer once."""
+    columns = []
+    for question in range(len(questions)):
+        column = [row[question] for _, row in cells]
+        found = {cell: cell if isinstance(cell, Mark) else mark(question, cell) for cell in dict.fromkeys(column)}
+        columns.append([found[cell] for cell in column])
+    return Marks(tuple(questions), tuple(student for student, _ in cells), tuple(zip(*columns, strict=True)))
+
+
+def _counted(counts: list[tuple[str, int]]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts)
+
+
+def _inert(cell: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return _FORMULA.sub(r"\1'", printable(cell if len(cell) <= _LONGEST_CELL else f"{cell[:_LONGEST_CELL]}..."))

@@ -1,0 +1,119 @@
+"""`exactbayes mark`."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from exactbayes import limits
+from exactbayes.checking.marks import Cells, Mark, marked
+from exactbayes.cli.console import Status, replace_file, standard_input
+from exactbayes.cli.worker import Worker
+from exactbayes.errors import BadData, ExactBayesError
+
+if TYPE_CHECKING:
+    from exactbayes.render.marking import Paper
+
+_CELL_SHARE = 12  # of the time that a file may take, what one cell may
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a problem file, or - for standard input")
+    purpose = "a CSV, TSV or xlsx file: a student's name, then an answer to each `find` in order"
+    parser.add_argument("answers", type=Path, metavar="ANSWERS", help=purpose)
+    parser.add_argument("-o", "--output", type=Path, metavar="MARKS.csv", help="without it, only a summary is printed")
+    parser.add_argument("--hints", action="store_true", help="keep the right answers out of the feedback")
+
+
+def run(options: argparse.Namespace, worker: Worker) -> int:
+    if options.output and options.output.resolve() in (options.answers.resolve(), Path(options.file).resolve()):
+        raise BadData(f"writing {options.output} would destroy a file that is being read", "Give another after -o.")
+    if options.output and options.output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv"):
+        raise BadData("the marks are written as CSV", "Give a name that ends in .csv; any spreadsheet opens it.")
+    problem = options.file, standard_input([options.file])
+    questions, cells = worker.call(_sheet, problem, options.answers)
+    marker = _Marker(worker, problem, options.hints, len(questions))
+    try:
+        marks = marked(questions, cells, marker.mark)
+    finally:
+        marker.status.clear()
+    if options.output:
+        replace_file(options.output, marks.csv().encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
+    print(marks.summary())
+    return 0
+
+
+class _Marker:
+    """Gives each cell a clock of its own. One that overruns stops the worker, and the next cell starts another."""
+
+    def __init__(self, worker: Worker, problem: tuple[str, bytes], hints: bool, count: int) -> None:
+        self.worker, self.problem, self.hints, self.count = worker, problem, hints, count
+        self.status, self.start, self.done = Status(), time.monotonic(), 0
+        self.ready: int | None = None
+        self.too_slow: dict[int, set[str]] = {}
+        """For each question, the mistakes whose changed problem took too long."""
+
+    def mark(self, question: int, answer: str) -> Mark:
+        self.done += 1
+        doing = f"question {question + 1} of {self.count}, {self.done} answers judged"
+        self.status.show(None, doing, time.monotonic() - self.start)
+        if self.ready != question:
+            self._prepare(question)
+        try:
+            with limits.raised(seconds=self._cell_seconds):
+                return self.worker.call(_marked, self.problem, question, answer, self.hints)
+        except ExactBayesError as error:
+            self.ready = None
+            return Mark(answer, "undecided", "", f"undecided: {error.cause}.")
+
+    @property
+    def _cell_seconds(self) -> int:
+        return max(1, limits.current().seconds // _CELL_SHARE)
+
+    def _prepare(self, question: int) -> None:
+        """Solve the question and its mistaken versions, so that no student's cell pays for them."""
+        skipped = self.too_slow.setdefault(question, set())
+        while self.ready != question:
+            kinds = self.worker.call(_solved, self.problem, question, skipped)
+            with limits.raised(seconds=self._cell_seconds), suppress(ExactBayesError):
+                for kind in kinds:
+                    skipped.add(kind)
+                    self.worker.call(_guessed, self.problem, question, kind)
+                    skipped.remove(kind)
+                self.ready = question
+
+
+@lru_cache(maxsize=1)
+def _paper(problem: tuple[str, bytes]) -> Paper:
+    """In the worker, as are the functions below."""
+    from exactbayes.language.source import decoded, load
+    from exactbayes.render.marking import Paper
+
+    name, piped = problem
+    return (
+        Paper(decoded(piped, "standard input"), "<stdin>")
+        if name == "-"
+        else Paper(load(Path(name)), name, Path(name).parent)
+    )
+
+
+def _sheet(problem: tuple[str, bytes], answers: Path) -> tuple[list[str], Cells]:
+    return _paper(problem).questions, _paper(problem).cells(answers)
+
+
+def _solved(problem: tuple[str, bytes], question: int, skipped: set[str]) -> list[str]:
+    diagnoser = _paper(problem).judge(question).diagnoser
+    diagnoser.kinds = [kind for kind in diagnoser.kinds if kind not in skipped]
+    return diagnoser.kinds
+
+
+def _guessed(problem: tuple[str, bytes], question: int, kind: str) -> None:
+    _paper(problem).judge(question).diagnoser.guesses(kind)
+
+
+def _marked(problem: tuple[str, bytes], question: int, answer: str, hints: bool) -> Mark:
+    return _paper(problem).mark(question, answer, hints)
