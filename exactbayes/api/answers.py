@@ -79,6 +79,9 @@ class Answer(Result):
     def __eq__(self, other: object) -> bool:
         return bool(self.exact == (other.exact if isinstance(other, Answer) else other))
 
+    def __bool__(self) -> bool:
+        return self._ask not in (Ask.INDEPENDENT, Ask.DISJOINT) or self.exact is True
+
     def _bare(self) -> Any:
         """For a caller who sees no provisos: a formula says where it holds, and a lone maximizer stands by itself."""
         value = self.exact

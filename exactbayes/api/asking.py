@@ -17,7 +17,7 @@ from exactbayes.api.statements import Statement, Tied
 from exactbayes.api.terms import Event, Term
 from exactbayes.errors import BadSyntax
 from exactbayes.language.expressions import Resolver
-from exactbayes.language.questions import _is_uncertain
+from exactbayes.language.questions import is_uncertain
 from exactbayes.language.source import Source
 from exactbayes.model.indices import Progress
 from exactbayes.model.model import Likelihood, Observation, Sample, Seen, SymbolicSample
@@ -88,7 +88,7 @@ class Knowledge:
         wording = Wording(Ask.DISTRIBUTION)
         subjects = wording.spread(*map(_checked, question if isinstance(question, tuple) else [question]))
         resolver = Resolver(Source(""), Context(self.context, wording).whole().scope())
-        if any(_is_uncertain(resolver, subject) for subject in subjects):
+        if any(is_uncertain(resolver.scope, subject) for subject in subjects):
             subjects = [wording.query(*subjects)._body]
         elif wording.conditions:
             raise BadSyntax("this condition is outside the question", "Put it inside: `E(x, given=A)`.")

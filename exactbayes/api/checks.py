@@ -23,7 +23,9 @@ from exactbayes.inference.posterior import Posterior
 from exactbayes.language import lists
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
+from exactbayes.model.model import Model
 from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Aggregate, Element, Summary
 from exactbayes.render.style import Style
 
 if TYPE_CHECKING:
@@ -90,7 +92,7 @@ def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowl
     if isinstance(given, str | bool):
         return given if isinstance(given, str) else str(given).lower()
     if isinstance(given, numbers.Real | Decimal) and not isinstance(given, numbers.Rational | sp.Basic):
-        return floats.typed(given)
+        return str(given) if isinstance(given, Decimal) else floats.claimed(given)
     if isinstance(given, Prior):
         (case, *others), context = given._stated()
         if others:
@@ -100,9 +102,24 @@ def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowl
         return laws.transformed(case.law, lambda part: part.xreplace(own))
     if isinstance(given, Mapping):
         keys = (items_of(key) if is_list(key) else (key,) for key in map(intake.item, given))
-        return laws.Table(tuple(zip(keys, (intake.number(mass, None) for mass in given.values()), strict=True)))
-    value = intake.read(given.args[:2] if isinstance(given, sp.Interval) else given, None)
+        return laws.Table(
+            tuple(zip(keys, (intake.number(mass, floats.claimed) for mass in given.values()), strict=True))
+        )
+    if isinstance(given, sp.Basic):
+        given = given.args[:2] if isinstance(given, sp.Interval) else _with_draws(given, knowledge.context.model())
+    value = intake.read(given, floats.claimed)
     value, new = knowledge.resolved(lists.as_tuple(value)), intake.symbols.keys() - knowledge.context.names()
     if len(new) == len(variables) == 1 and not value.has(*variables):
         return value.xreplace({intake.release(intake.symbols[new.pop()]): variables[0]})
     return value
+
+
+def _with_draws(formula: sp.Basic, model: Model) -> sp.Basic:
+    """Symbolic data as answers give them, `Sum(y[i], (i, 1, n))`, in the model's own terms."""
+    sequences = {own.name: own for own, variable in model.owners.items() if variable.index is not None}
+    items = (item for item in formula.atoms(sp.Indexed) if item.base.name in sequences and item.rank == 1)
+    summaries = {sp.Sum: Summary.SUM, sp.Product: Summary.PRODUCT}
+    return formula.xreplace({item: Element(sequences[item.base.name], *item.indices) for item in items}).replace(
+        lambda part: type(part) in summaries and len(part.limits) == 1 and part.has(Element),
+        lambda part: Aggregate(summaries[type(part)], part.function, *part.limits[0]),
+    )

@@ -50,7 +50,7 @@ class Declaration:
 
     @property
     def names(self) -> set[str]:
-        return {own.name.partition("[")[0] for own in self.takes}
+        return {_stem(own.name) for own in self.takes}
 
 
 class Context:
@@ -110,12 +110,13 @@ class Context:
         ancestry, whole = self.ancestry(), self.whole()
         owners = _owners(ancestry)
         for user in (*ancestry, None):
-            for name in (user.needs if user else self).symbols.keys() & owners.keys():
-                _check_stands_for(name, owners[name], user)
+            for name in (user.needs if user else self).symbols:
+                if owner := owners.get(_stem(name)):
+                    _check_stands_for(name, owner, user)
         parts = {part: tuple(item for known in ancestry for item in getattr(known.part, part)) for part in _PARTS}
         spellings = whole.spellings | {number: text for known in ancestry for number, text in known.part.spellings}
         model = Model(**parts, spellings=tuple(spellings.items()))
-        free = [theirs for name, theirs in whole.symbols.items() if name not in owners]
+        free = [theirs for name, theirs in whole.symbols.items() if _stem(name) not in owners]
         assumed = (Condition(holds) for holds in map(assumption, free) if holds is not sp.true)
         return replace(
             model,
@@ -123,6 +124,10 @@ class Context:
             assumptions=(*assumed, *model.assumptions),
             remarks=tuple(dict.fromkeys(model.remarks)),
         )
+
+
+def _stem(name: str) -> str:
+    return name.partition("[")[0]
 
 
 def _owners(declarations: list[Declaration]) -> dict[str, Declaration]:

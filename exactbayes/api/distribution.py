@@ -13,7 +13,7 @@ from exactbayes.api import floats, marginals, questions, updating
 from exactbayes.api.answers import Answer, asked
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.context import Context, Declaration
-from exactbayes.api.intake import FloatCheck, Intake
+from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, NotAValue, Prior
 from exactbayes.api.results import Outlet
 from exactbayes.api.statements import assume
@@ -198,11 +198,11 @@ class Distribution(Answer, Prior):
         return sp.Union(points, *(self._outlet.span(piece.spans[0]) for piece in marginal.pieces))
 
     @property
-    def _point_check(self) -> FloatCheck:
+    def _reading(self) -> floats.Reading:
         """A float that is a little off matters only where there are jumps."""
         marginal = self._found.marginal
         is_smooth = not marginal.atoms and not any(span.integer for p in marginal.pieces for span in p.spans)
-        return None if is_smooth else floats.check_threshold
+        return floats.measured if is_smooth else floats.threshold
 
     def pdf(self, *at: Input) -> sp.Expr:
         """The density or mass. At a number it is that number's; at a symbol, a formula that holds on the support."""
@@ -210,7 +210,7 @@ class Distribution(Answer, Prior):
         given = at[0] if len(at) == 1 and len(subject.parts) > 1 else at
         if at and len(given) != len(subject.parts):
             raise BadSyntax(f"this density takes {len(subject.parts)} value(s)", "Give one for each variable.")
-        point = [intake.key(part, each, self._point_check) for part, each in zip(subject.parts, given, strict=False)]
+        point = [intake.key(part, each, self._reading) for part, each in zip(subject.parts, given, strict=False)]
         if any(map(is_list, point)):
             raise BadSyntax("a density is taken at one point", "For many, use `sympy.lambdify(t, d.pdf(t))`.")
         if point and not any(value.free_symbols for value in point):
@@ -224,7 +224,7 @@ class Distribution(Answer, Prior):
     def cdf(self, at: Input = None) -> sp.Expr:
         """The probability of a value up to this one. At a symbol, a formula that holds on the support."""
         intake, inner, inside = Intake(self._knowledge.context), Intake(), sp.Dummy("x")
-        point = self._variables[0] if at is None else intake.number(at, self._point_check)
+        point = self._variables[0] if at is None else intake.number(at, self._reading)
         if not point.free_symbols:
             return self.P(self.variable <= Term(point, intake))
         knowledge = self._knowledge.told(assume(Event(marginals.inside(self._found, inner.adopt(inside)), inner)))
@@ -308,6 +308,9 @@ class Distribution(Answer, Prior):
         if self is other or (self._law is not None and self._law == other._law):
             return True
         return marginals.same(self._found, other._found)
+
+    def __bool__(self) -> bool:
+        return True
 
     def _refuse_arithmetic(self, other: Input = None) -> Any:
         advice = 'Make a variable of it first: `x = rv("x", ...)`. To apply a likelihood use `.update(...)`.'

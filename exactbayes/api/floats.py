@@ -3,35 +3,46 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 from exactbayes.errors import BadData
+
+Reading: TypeAlias = Callable[[Any], str]
+"""Gives the decimal that a float stands for."""
 
 _TYPED_DIGITS = {2: 3, 4: 6}
 """The most significant digits that pass as typed, by a numpy float's size in bytes; 12 for any other."""
 
 
-def typed(number: Any) -> str:
+def measured(number: Any) -> str:
     return repr(number) if type(number) is float else str(number)
 
 
-def check_parameter(number: Any) -> None:
+def parameter(number: Any) -> str:
     """Refuse a float with more digits than people type, such as 1/3 or 1 - 0.9."""
     if _is_long(number):
         raise _damaged(number, _meant(number))
+    return measured(number)
 
 
-def check_threshold(number: Any) -> None:
+def threshold(number: Any) -> str:
     """A long float may have been measured. Refuse it only if it is a simple fraction that was rounded."""
     if _is_long(number) and (meant := _meant(number)):
         raise _damaged(number, meant)
+    return measured(number)
+
+
+def claimed(number: Any) -> str:
+    """In an answer to be judged, the last digits of a long float are the machine's and not the student's."""
+    return f"{float(number):#.{_most_digits(number) - 2}g}".rstrip(".") if _is_long(number) else measured(number)
 
 
 def _is_long(number: Any) -> bool:
     if not math.isfinite(number):
         return False
-    text = typed(number)
+    text = measured(number)
     digits = text.partition("e")[0].replace(".", "").strip("-0")
     return len(digits) > _most_digits(number) and Fraction(text) != Fraction(float(number))
 
@@ -55,6 +66,6 @@ def _damaged(number: Any, meant: str | None) -> BadData:
     if meant:
         exact = f'Write "{meant}" in quotes, or use a Fraction' if "/" in meant else f"Write {meant}"
     return BadData(
-        f"the float {typed(number)} has been rounded, so an answer from it would not be exact",
-        f'{exact}. If you mean just these digits, write "{typed(number)}" in quotes.',
+        f"the float {measured(number)} has been rounded, so an answer from it would not be exact",
+        f'{exact}. If you mean just these digits, write "{measured(number)}" in quotes.',
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
 from typing import Any
 
@@ -29,16 +29,14 @@ from exactbayes.language.source import shortened
 from exactbayes.language.words import did_you_mean, listed
 from exactbayes.render.formulas import as_text
 
-FloatCheck = Callable[[Any], None] | None
-
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")
 _MOST_SPELLINGS = 1000
 
 
 class Intake(Context):
-    """Reads values, and gathers what they mention. `check` judges each float; measured data have none."""
+    """Reads values, and gathers what they mention. `reading` says how floats are taken."""
 
-    def read(self, given: Input, check: FloatCheck = floats.check_parameter) -> sp.Basic:
+    def read(self, given: Input, reading: floats.Reading = floats.parameter) -> sp.Basic:
         """A number, a label, an event or a list."""
         if isinstance(given, Operand):
             value = given._value
@@ -53,16 +51,14 @@ class Intake(Context):
         if isinstance(given, str):
             return self._text(given)
         if isinstance(given, sp.Basic) and not isinstance(given, sp.Tuple | sp.MatrixBase | sp.Set):
-            return self._sympy(given, check)
+            return self._sympy(given, reading)
         if isinstance(given, numbers.Rational):
             return sp.Rational(int(given.numerator), int(given.denominator))
         if isinstance(given, numbers.Real | Decimal):
-            if check and not isinstance(given, Decimal):
-                check(given)
-            return self._decimal(floats.typed(given))
+            return self._decimal(str(given) if isinstance(given, Decimal) else reading(given))
         if getattr(given, "shape", None) == ():
-            return self.read(given.item(), check)
-        return self._list(given, check)
+            return self.read(given.item(), reading)
+        return self._list(given, reading)
 
     def _text(self, text: str) -> sp.Expr:
         if not (found := _NUMBER.fullmatch(text)):
@@ -84,14 +80,14 @@ class Intake(Context):
             self.spellings.setdefault(value, text.strip())
         return value
 
-    def _sympy(self, given: sp.Basic, check: FloatCheck) -> sp.Basic:
+    def _sympy(self, given: sp.Basic, reading: floats.Reading) -> sp.Basic:
         if given.is_Rational:
             return given
         if unknown := given.atoms(AppliedUndef):
             raise UndefinedName(f"the function `{unknown.pop().func}` is not defined", "Write its formula out.")
         ours: dict[sp.Basic, sp.Basic] = {number: number.implicit for number in given.atoms(Proven)}
         for number in given.atoms(sp.Float):
-            ours[number] = self.read(str(number) if number._prec > 53 else float(number), check)
+            ours[number] = self.read(str(number) if number._prec > 53 else float(number), reading)
         for item in given.atoms(sp.Indexed):
             if not all(index.is_Integer for index in item.indices):
                 raise BadSyntax(f"`{item}` is no variable of the model", "Make a sequence with `iid`, and index that.")
@@ -102,7 +98,7 @@ class Intake(Context):
         value = inert(given.xreplace(ours))
         return arithmetic.real(value) if isinstance(value, sp.Expr) else value
 
-    def _list(self, given: Input, check: FloatCheck) -> sp.Basic:
+    def _list(self, given: Input, reading: floats.Reading) -> sp.Basic:
         if isinstance(given, sp.MatrixBase):
             given = list(given) if given.cols == 1 else given.tolist()
         elif hasattr(given, "to_numpy"):
@@ -115,29 +111,29 @@ class Intake(Context):
         items: list[sp.Basic] = []
         for item in given:
             if not isinstance(item, numbers.Number | str):
-                items.append(_as_item(self.read(item, check)))
+                items.append(_as_item(self.read(item, reading)))
             elif (key := (type(item), item)) in known:
                 items.append(known[key])
             else:
-                items.append(known.setdefault(key, self.read(item, check)))
+                items.append(known.setdefault(key, self.read(item, reading)))
             if len(items) % 100_000 == 1:
                 limits.check("items", len(items), "this list")
         return lists.list_of(items)
 
-    def item(self, given: Input, check: FloatCheck = floats.check_parameter) -> sp.Basic:
+    def item(self, given: Input, reading: floats.Reading = floats.parameter) -> sp.Basic:
         """A number, a label or a list."""
-        return _as_item(self.read(given, check))
+        return _as_item(self.read(given, reading))
 
-    def scalar(self, given: Input, check: FloatCheck = floats.check_parameter) -> sp.Expr:
+    def scalar(self, given: Input, reading: floats.Reading = floats.parameter) -> sp.Expr:
         """A number or a label."""
-        if is_list(value := self.item(given, check)):
+        if is_list(value := self.item(given, reading)):
             raise BadSyntax(
                 f"{quoted(value)} is a list, where one value is needed", "Pick one item, or summarize it with `.sum()`."
             )
         return value
 
-    def number(self, given: Input, check: FloatCheck = floats.check_parameter) -> sp.Expr:
-        return self.numeric(self.scalar(given, check))
+    def number(self, given: Input, reading: floats.Reading = floats.parameter) -> sp.Expr:
+        return self.numeric(self.scalar(given, reading))
 
     def numeric(self, value: sp.Basic) -> sp.Basic:
         value = _as_item(value)
@@ -155,7 +151,7 @@ class Intake(Context):
                 f"this is Python's {given}, not an event",
                 "Compare a random variable, as in `x > 3`. Between sympy symbols write `sympy.Eq(a, b)` for `a == b`.",
             )
-        return self.as_event(self.read(given, floats.check_threshold))
+        return self.as_event(self.read(given, floats.threshold))
 
     def as_event(self, value: sp.Basic) -> Boolean:
         if is_event(value):
@@ -165,11 +161,11 @@ class Intake(Context):
         advice = "Compare a variable with a value, and bracket each comparison: `(x > 3) & (coin == 'fair')`."
         raise BadSyntax(f"{quoted(value)} is not an event", advice)
 
-    def key(self, subject: sp.Expr, given: Input, check: FloatCheck = floats.check_threshold) -> sp.Basic:
+    def key(self, subject: sp.Expr, given: Input, reading: floats.Reading = floats.threshold) -> sp.Basic:
         """A value to compare the subject with. A string is first of all one of its labels."""
         if isinstance(given, str) and Label(given) in self.scope().takes(subject):
             return Label(given)
-        value = self.item(given, check)
+        value = self.item(given, reading)
         self.check_possible(subject, [value])
         return value
 

@@ -28,8 +28,9 @@ from exactbayes.render.text import text
 def name_of(found: Distribution) -> str:
     """`Beta(1, 2)`."""
     assert found.law
+    writer, is_symbolic = Writer(found.find, Style()), sp.Tuple(*found.law.arguments).free_symbols
     with long_integers():
-        return text(law_form(found.law, Writer(found.find, Style()).as_measured))
+        return text(law_form(found.law, writer.layout if is_symbolic else writer.as_measured))
 
 
 def as_prior(found: Distribution, context: Context) -> tuple[laws.Law, Context]:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import sympy as sp
 
+from exactbayes.api import floats
 from exactbayes.api.context import Context, Declaration, caller
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, NotAValue
@@ -37,7 +38,8 @@ class Sequence(Term):
     def __init__(self, declaration: Declaration, part: sp.Symbol | None = None) -> None:
         """With `part`, it is one side of a sequence of pairs or vectors."""
         (variable,), self._declaration = declaration.part.variables, declaration
-        self._name, self._symbols = (variable.name, variable.symbols) if part is None else (part.name, (part,))
+        self._name: str = variable.name if part is None else part.name
+        self._symbols: tuple[sp.Symbol, ...] = variable.symbols if part is None else (part,)
         self._context, self._first, self._ends = Context(declaration), variable.first_index, None
 
     @property
@@ -129,7 +131,7 @@ class Drawn(Event):
     def __init__(self, sequence: Sequence, intake: Intake, first: sp.Expr, data: Input) -> None:
         self._context, self._ends, self._place, self._is_joined = intake, None, caller(), False
         self.symbols, self.first = sequence._symbols, first
-        if not is_list(values := intake.read(data, None)):
+        if not is_list(values := intake.read(data, floats.measured)):
             advice = f"Write `{sequence._name} == [...]`, or name one draw: `{sequence._name}[1] == ...`."
             raise BadSyntax(f"`{sequence._name}` is a sequence, so it is observed as a list", advice)
         rows, owners = items_of(values), sequence._declaration.part.owners

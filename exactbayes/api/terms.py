@@ -11,7 +11,7 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.api import floats
 from exactbayes.api.context import Context, caller
-from exactbayes.api.intake import FloatCheck, Intake, quoted
+from exactbayes.api.intake import Intake, quoted
 from exactbayes.api.operands import Input, NotAValue, Operand
 from exactbayes.calculus.nodes import fresh, indicator
 from exactbayes.errors import AmbiguousArgument, BadSyntax
@@ -109,9 +109,9 @@ class Term(Operand):
         intake, (body, ends) = Intake(self._context), self._sliced()
         if sign != "=":
             relation = partial(arithmetic.relation, sign)
-            return connected(sp.And, calculated(relation, self, other, check=floats.check_threshold))
+            return connected(sp.And, calculated(relation, self, other, reading=floats.threshold))
         if not isinstance(other, Term):
-            other = Term(intake.key(body, other, None if ends else floats.check_threshold), intake)
+            other = Term(intake.key(body, other, floats.measured if ends else floats.threshold), intake)
         if ends and other._sliced()[1]:
             return Event(equation(intake, self._value, intake.read(other)), intake)
         intake, (left, right), ends = aligned([self, other])
@@ -293,14 +293,14 @@ def wrapped(body: sp.Basic, context: Context, ends: Ends | None = None) -> Term:
 
 
 def aligned(
-    operands: Iterable[Input], check: FloatCheck = floats.check_parameter
+    operands: Iterable[Input], reading: floats.Reading = floats.parameter
 ) -> tuple[Intake, list[sp.Basic], Ends | None]:
     """The operands' expressions. Slices and lists among them move together, between the ends of the first."""
     intake, bodies, ends = Intake(), [], None
     for operand in operands:
         if not isinstance(operand, Term):
             is_one = isinstance(operand, str) or not isinstance(operand, Iterable)
-            operand = Term(intake.read(operand, check if is_one else None), Context())
+            operand = Term(intake.read(operand, reading if is_one else floats.measured), Context())
         body, own = operand._sliced()
         intake.absorb(operand._context)
         ends = ends or own
@@ -315,10 +315,10 @@ def aligned(
 def calculated(
     build: Callable[..., sp.Basic],
     *operands: Input,
-    check: FloatCheck = floats.check_parameter,
+    reading: floats.Reading = floats.parameter,
 ) -> Term:
     """A function of numbers."""
-    intake, bodies, ends = aligned(operands, check)
+    intake, bodies, ends = aligned(operands, reading)
     if any(map(is_list, bodies)):
         raise BadSyntax("arithmetic takes numbers and vectors, not lists of vectors", "Pick one row or component.")
     return wrapped(build(*map(intake.numeric, bodies)), intake, ends)
@@ -329,7 +329,7 @@ def connected(build: Callable[..., sp.Basic], *operands: Input, joins: bool = Fa
     for operand in operands:
         if not isinstance(operand, Operand | sp.logic.boolalg.Boolean):
             raise BadSyntax(f"{operand!r} is not an event", _BRACKETS)
-    intake, bodies, ends = aligned(operands, floats.check_threshold)
+    intake, bodies, ends = aligned(operands, floats.threshold)
     event = Event(build(*map(intake.as_event, bodies)), intake, ends)
     event._is_joined = joins
     return event

@@ -9,7 +9,7 @@ from itertools import count
 
 import sympy as sp
 
-from exactbayes.api import questions
+from exactbayes.api import floats, questions
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.cases import Cases
 from exactbayes.api.context import Context, name_of
@@ -188,7 +188,7 @@ class Subject:
             is_event = isinstance(applied, Event)
             return replace(self, knowledge=self.knowledge.told(applied if is_event else questions.likelihood(applied)))
         subject, intake = self._drawing(applied), Intake()
-        sequence, values = subject.draws[-1][1], intake.read(data, None)
+        sequence, values = subject.draws[-1][1], intake.read(data, floats.measured)
         if not is_list(values) or (sequence._is_vector and not any(map(is_list, items_of(values)))):
             values = intake.read([Term(values, intake)])
         return replace(subject, knowledge=self.knowledge.told(sequence == Term(values, intake)))
@@ -204,7 +204,7 @@ class Subject:
                     "these data are pairs", "Make their variables with `iid`, and observe them with `given`."
                 )
             taken = Context(self.knowledge.context, context).names()
-            declaration = declared(_unused("y" if "x" in taken else "x", taken), distribution, INDEX)
+            declaration = declared(_unused("x" if "y" in taken else "y", taken), distribution, INDEX)
             declaration.unnamed = True
             earlier = [(cases, Sequence(declaration))]
         return replace(self, draws=(*(pair for pair in self.draws if pair[0] != cases), *earlier))

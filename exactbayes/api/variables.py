@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, overload
 import sympy as sp
 
 from exactbayes import limits
+from exactbayes.api import floats
 from exactbayes.api.context import Context, Declaration, caller
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
@@ -240,7 +241,7 @@ def events(*names: str) -> tuple[Event, ...]:
 def vector(values: Input) -> Term:
     """A list that a random index can pick from, counting from 1. Its floats are taken as measured."""
     intake = Intake()
-    if not is_list(items := intake.read(values, None)):
+    if not is_list(items := intake.read(values, floats.measured)):
         raise BadSyntax("`vector` takes a list", "Write, for example, `vector([10, 12, 9])`.")
     return Term(items, intake)
 
