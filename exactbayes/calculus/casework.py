@@ -52,7 +52,7 @@ class Casework:
         for kept, other, there in ((*found, negated(condition)), (*found[::-1], condition)):
             if self._agree(kept, other, facts.given(there)):
                 return kept
-        return Choice(condition, *found)
+        return Choice(condition, *found) if "<" in condition.rel_op else Choice(negated(condition), *found[::-1])
 
     def _agree(self, one: sp.Expr, other: sp.Expr, facts: Facts) -> bool:
         spans = {x: facts.bounds(x) for x in one.free_symbols | other.free_symbols}

@@ -1,3 +1,4 @@
+from itertools import product
 from random import Random
 
 import pytest
