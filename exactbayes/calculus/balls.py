@@ -18,7 +18,7 @@ _SPARE = 10  # bits beyond the last digit, so that the first try nearly always s
 def enclose(number: sp.Expr, bits: int) -> arb:
     """A ball that holds the number, aiming at this many good bits; it may be wider, or not finite."""
     for ball in _refinements(number, bits, patience=8):
-        if good_bits(ball) >= bits:
+        if good_bits(ball) >= bits - _SPARE * number.has(sp.Integral, sp.Sum):  # a second quadrature is dear
             break
     return ball
 

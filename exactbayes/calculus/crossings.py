@@ -13,6 +13,7 @@ from exactbayes.calculus.programs import constant
 from exactbayes.errors import Limit
 
 Increasing = Callable[[arb, int], arb]
+_ROUGH = 14  # bits
 
 
 def crossing(
@@ -39,6 +40,8 @@ class _Bracket:
         self.extra = 8  # the bits that the function is found to lose
 
     def narrowed(self, bits: int) -> arb:
+        if bits > 2 * _ROUGH and not self.latest:
+            self.narrowed(_ROUGH)  # the long steps are then taken with a function that is cheap
         with working(bits + 4 * GUARD):
             first, last = map(constant, self.ends)
             self.low, self.high = max(self.low, first.lower()), min(self.high, last.upper())
@@ -76,7 +79,7 @@ class _Bracket:
                 self.low = self.high = point
                 return True
         step = (ONE / 2**bits if point.is_zero() else abs(point)) / 2 ** (bits + 2)
-        while self.extra < 8 * bits + 1000:
+        while self.extra < 2 * bits + 250:
             sides = [side for side in ((point - step).mid(), (point + step).mid()) if low < side < high]
             if any([self._probe(side, bits) for side in sides if self.low < side < self.high]):  # noqa: C419
                 return not point.is_zero() or not self.low < 0 < self.high

@@ -29,6 +29,8 @@ def constant(number: sp.Basic) -> arb:
 @lru_cache(maxsize=4096)
 def _constant(number: sp.Basic, bits: int) -> arb:
     function, operands = operation(number)
+    for divisor in (part for part in operands if number.is_Mul and part.is_Pow and part.has(sp.Integral, sp.Sum)):
+        constant(divisor)  # first, since the quadrature of a numerator can reuse that of its denominator
     if function is choose and (condition := constant(operands[0])).is_exact():
         return constant(operands[1 if condition == 1 else 2])
     return function(*map(constant, operands))

@@ -71,6 +71,9 @@ def _rational_function(node: sp.Expr, x: sp.Symbol) -> tuple[fmpq_poly, fmpq_pol
     top, bottom = fmpq_poly([int(node.is_Mul)]), fmpq_poly([1])
     if node == x or node.is_Rational:
         return fmpq_poly([0, 1] if node == x else [fraction(node)]), bottom
+    if isinstance(node, BetaFn | GammaFn) and all(n.is_Integer and 0 < n < _DEGREE for n in node.args):
+        below = sp.factorial(sum(node.args) - 1) if isinstance(node, BetaFn) else 1
+        return _rational_function(sp.Mul(*(sp.factorial(n - 1) for n in node.args)) / below, x)
     if node.is_Pow and node.exp.is_Integer:
         base, n = _rational_function(node.base, x), node.exp.p
         if base is None or abs(n) * max(base[0].degree(), base[1].degree()) > _DEGREE:

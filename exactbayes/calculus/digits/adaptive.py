@@ -8,21 +8,23 @@ the end the tails, only add their bounds to the error.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from heapq import heappop, heappush
-from itertools import count, product
+from itertools import count
 from typing import NamedTuple
 
 from flint import arb
 
 from exactbayes import limits, progress
-from exactbayes.calculus.digits.cells import Cell, Integrand, Scale, Side
-from exactbayes.calculus.digits.gauss import Rule, gauss, summation, weighted_sum
+from exactbayes.calculus.digits.cells import BOUND_COST, Cell, Integrand, Scale, Side, is_endless
+from exactbayes.calculus.digits.cutting import cut, endless_axes, no_proof, wild_axes
+from exactbayes.calculus.digits.gauss import Grid, Rule, gauss, summation, tabulated
 from exactbayes.calculus.precision import GUARD, INFINITY, ONE, ZERO, within, working
-from exactbayes.errors import Limit
 
+_SLACK = 16  # how much more error a cell may have when it is reused for another function
+_REACHES = (1.5, 3, 8)  # the radii of the discs that are tried, in half sides
 _SHORT = 48  # terms that are added up sooner than bounded
-_FARTHEST = {1: 10**7, 2: 10**5}  # how far t is followed, by the number of variables; x^-0.999 at 0 needs 10^5
 
 
 class _Plan(NamedTuple):
@@ -33,10 +35,37 @@ class _Plan(NamedTuple):
     bound: arb = ZERO
 
 
-def adaptive_total(parts: Iterable[tuple[Integrand, Cell]], bits: int, floor: arb = ZERO) -> arb:
+class _Settled(NamedTuple):
+    integrand: Integrand
+    cell: Cell
+    plans: list[_Plan]
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """A total, with the cells that were added up for it and the bounds of those that were not."""
+
+    total: arb
+    settled: list[_Settled]
+    left: list[tuple[arb, Integrand, Cell]]
+
+
+def refined(parts: Iterable[tuple[Integrand, Cell]], bits: int, floor: arb = ZERO) -> Mesh:
     """Aims at an error of 2^-bits times the total of the function's size, or times the floor if that is more."""
     with working(bits + GUARD):
-        return _Refinement(bits, floor).total(parts)
+        refinement = _Refinement(bits, floor)
+        for integrand, cell in parts:
+            refinement.enqueue(integrand, cell)
+        return refinement.finished()
+
+
+def reweighted(mesh: Mesh, changes: Mapping[Integrand, tuple[Integrand, Integrand]], bits: int) -> arb:
+    """The total after each integrand is multiplied by a short factor. `changes` has that factor, and the product."""
+    with working(bits + GUARD):
+        refinement = _Refinement(bits, ZERO)
+        refinement.reuse(mesh, changes)
+        return refinement.finished().total
 
 
 class _Refinement:
@@ -48,23 +77,46 @@ class _Refinement:
         self.serial = count()
         self.cells = self.effort = 0
         self.extra = 0  # the bits that the formula is found to lose
+        self.settled: list[_Settled] = []
 
-    def total(self, parts: Iterable[tuple[Integrand, Cell]]) -> arb:
-        for integrand, cell in parts:
-            self._enqueue(integrand, cell)
+    def reuse(self, mesh: Mesh, changes: Mapping[Integrand, tuple[Integrand, Integrand]]) -> None:
+        """Take over each cell on which the factor is analytic and moderate; the others start afresh."""
+        offers = []
+        for old, cell, plans, grid in mesh.settled:
+            factor, integrand = changes[old]
+            with working(self._precision(cell)):
+                tops = [_largest(factor, cell, axis, plan.reach) for axis, plan in enumerate(plans)]
+                plans = [plan._replace(bound=plan.bound * top) for plan, top in zip(plans, tops, strict=True)]
+                value = grid.joined(tabulated(factor.values, grid.rules)).total() + _error(cell, plans, grid)
+            offers.append((value, integrand, cell))
+        for bound, old, cell in mesh.left:
+            factor, integrand = changes[old]
+            with working(self._precision(cell)):
+                near = None if is_endless(cell) else factor.near(cell, (1,) * len(cell), real=True)
+                offers.append((within(bound * near.largest() if near else INFINITY), integrand, cell))
+        self.cells = len(offers)
+        self.size = sum((value.abs_lower() for value, *_ in offers if value.is_finite()), ZERO).mid()
+        for value, integrand, cell in offers:
+            if value.is_finite() and value.rad() <= _SLACK * self._tolerance(cell):
+                self.done += value
+            else:
+                self.enqueue(integrand, cell)
+
+    def finished(self) -> Mesh:
         while self.queue and -self.queue[0][0] > self._tolerance(self.queue[0][3]):
             key, _, integrand, cell = heappop(self.queue)
             before = integrand.effort
             with working(self._precision(cell)):
                 pieces = self._settle(integrand, cell, -key)
             for piece in pieces:
-                self._enqueue(integrand, piece)
+                self.enqueue(integrand, piece)
             self.effort += integrand.effort - before
             self.cells += 1
             limits.check("evaluations", self.effort, "proving the digits of an integral or a sum")
             if self.cells % 200 == 0:
                 progress.report(f"proving the digits of an integral or a sum, in {self.cells:,} pieces so far")
-        return self.done + within(sum((key for key, *_ in self.queue), ZERO))
+        left = [(-key, integrand, cell) for key, _, integrand, cell in self.queue]
+        return Mesh(self.done + within(sum((bound for bound, *_ in left), ZERO)), self.settled, left)
 
     def _tolerance(self, cell: Cell) -> arb:
         return (self.size / (max(16 ** len(cell), self.cells) << self.bits)).mid()
@@ -74,9 +126,9 @@ class _Refinement:
         far = max(int(side.low) * 2 if side.direction else abs(side.low).floor().bit_length() for side in cell)
         return (self.bits + GUARD + self.extra + min(far, 640) + 63) // 64 * 64 - 2
 
-    def _enqueue(self, integrand: Integrand, cell: Cell) -> None:
+    def enqueue(self, integrand: Integrand, cell: Cell) -> None:
         with working(self._precision(cell)):
-            if any(side.high is None for side in cell):
+            if is_endless(cell):
                 bound = integrand.beyond(cell)
             elif value := integrand.near(cell, (1,) * len(cell), real=True):
                 bound = value.largest() * _volume(cell)
@@ -88,99 +140,91 @@ class _Refinement:
 
     def _settle(self, integrand: Integrand, cell: Cell, bound: arb) -> list[Cell]:
         """Add the cell to the total, or give the cells into which it is cut."""
-        if any(side.high is None for side in cell):
-            return self._cut(cell, self._endless_axes(integrand, cell, bound))
+        if is_endless(cell):
+            return cut(cell, endless_axes(cell, bound, integrand.beyond), self.bits)
         if all(side.scale is Scale.WHOLE for side in cell) and _volume(cell) <= _SHORT:
             self._add(integrand, cell, [_Plan(_SHORT)] * len(cell))
             return []
         if not (bound.is_finite() and self.size > 0):
-            return self._cut(cell, _wild_axes(integrand, cell))
-        plans = []
+            return cut(cell, wild_axes(integrand, cell), self.bits)
+        firsts = []
         for axis in range(len(cell)):
-            if (plan := self._plan(integrand, cell, axis, bound)) is None:
-                return self._cut(cell, _wild_axes(integrand, cell))
-            plans.append(plan)
-        self._add(integrand, cell, plans)
+            if (plan := self._first_plan(integrand, cell, axis, bound)) is None:
+                return cut(cell, wild_axes(integrand, cell), self.bits)
+            firsts.append(plan)
+        self._add(integrand, cell, [self._improved(integrand, cell, axis, firsts) for axis in range(len(cell))])
         return []
 
-    def _cut(self, cell: Cell, axes: list[int]) -> list[Cell]:
-        for side in (cell[axis] for axis in axes):
-            if (
-                side.high is None
-                and (side.low if side.direction else side.low.floor().bit_length() * 500) > _FARTHEST[len(cell)]
-            ):
-                raise Limit(_NO_PROOF.format("no bound was found near an end of its range, where it may diverge"))
-            if side.high is not None and (side.high - side.low) * 2 ** (2 * self.bits + 60) < 1:
-                raise Limit(_NO_PROOF.format("it is infinite, or not real, or not smooth, somewhere in its range"))
-        return list(product(*(side.halves() if axis in axes else (side,) for axis, side in enumerate(cell))))
+    def _plan(self, integrand: Integrand, cell: Cell, axis: int, reach: float) -> _Plan | None:
+        if not (top := _largest(integrand, cell, axis, reach)).is_finite():
+            return None
+        degree = _log(8 * top * _volume(cell) / self._tolerance(cell)) / math.acosh(reach)
+        return _Plan(max(1, math.ceil((degree + 1) / _degrees_per_node(cell[axis]))), reach, top)
 
-    def _endless_axes(self, integrand: Integrand, cell: Cell, bound: arb) -> list[int]:
-        """Push the tail further out, unless it is the width of the other side that leaves it with no bound."""
-        endless = [axis for axis, side in enumerate(cell) if side.high is None]
-        if len(endless) == len(cell):
-            return [axis for axis in endless if cell[axis].start() < 2 * min(side.start() for side in cell) + 3]
-        axis = 1 - endless[0]
+    def _first_plan(self, integrand: Integrand, cell: Cell, axis: int, bound: arb) -> _Plan | None:
+        """A rule for one side, or None if it is cheaper to cut the cell."""
         side = cell[axis]
-        if side.low == side.high or bound.is_finite():
-            return endless
-        middle = side.halves()[0].high
-        line = side._replace(low=middle, high=middle)
-        return [axis] if integrand.beyond((cell[0], line) if axis else (line, cell[1])).is_finite() else endless
-
-    def _plan(self, integrand: Integrand, cell: Cell, axis: int, bound: arb) -> _Plan | None:
-        """The smallest rule that was found for one side, or None if it is cheaper to cut the cell."""
-        side, tolerance = cell[axis], self._tolerance(cell)
-        per_node = 1 if side.scale is Scale.WHOLE else 2  # the degrees that a node makes exact
-        most = 1.2 * min(_log(bound / tolerance) + 10, 0.7 * self.bits + 20) / per_node
-
-        def attempt(reach: float) -> _Plan | None:
-            value = integrand.near(cell, [reach if other == axis else 1 for other in range(len(cell))], real=False)
-            if value is None:
-                return None
-            degree = _log(8 * value.largest() * _volume(cell) / tolerance) / math.acosh(reach)
-            return _Plan(max(1, math.ceil((degree + 1) / per_node)), reach, value.largest())
-
-        best = attempt(3)
-        for reach in (6, 12, 48) if best and best.size <= most else (2, 1.5):
-            plan = attempt(reach)
-            if plan and (not best or plan.size < best.size):
-                best = plan
-            elif best:
-                break
-            if best and (best.size < 5 or (reach < 3 and best.size <= most)):
-                break
-        if side.scale is Scale.WHOLE and side.length() <= min(most, best.size if best else most):
+        most = 1.4 * min(_log(bound / self._tolerance(cell)) + 10, 0.7 * self.bits + 20) / _degrees_per_node(side)
+        if side.scale is Scale.WHOLE and side.length() <= most:
             return _Plan(int(side.high - side.low) + 1)
-        return best if best and best.size <= most else None
+        plan = self._plan(integrand, cell, axis, _REACHES[0])
+        return plan if plan and plan.size <= most else None
+
+    def _improved(self, integrand: Integrand, cell: Cell, axis: int, plans: list[_Plan]) -> _Plan:
+        """Wider discs are tried for as long as they may save more evaluations than they cost."""
+        best = plans[axis]
+        others = math.prod(plan.size for plan in plans) // best.size
+        for reach in _REACHES[1:] if best.reach else ():
+            saving = best.size * (1 - math.acosh(best.reach) / math.acosh(reach))
+            plan = self._plan(integrand, cell, axis, reach) if saving * others > BOUND_COST else None
+            if plan is None or plan.size >= best.size:
+                break
+            best = plan
+        return best
 
     def _add(self, integrand: Integrand, cell: Cell, plans: list[_Plan]) -> None:
         while True:
             with working(self._precision(cell)):
                 rules = [_rule(side, plan.size) for side, plan in zip(cell, plans, strict=True)]
-                value = weighted_sum(integrand.bounds if any(plan.reach for plan in plans) else integrand.values, rules)
-            integrand.effort += math.prod(len(rule.nodes) for rule in rules)
+                grid = tabulated(integrand.interior if any(plan.reach for plan in plans) else integrand.values, rules)
+                value = grid.total()
+            integrand.spend(math.prod(len(rule.nodes) for rule in rules))
             allowed = self._tolerance(cell).max(abs(value.mid()) / 2 ** (self.bits + 4))
             if (value.is_finite() and value.rad() <= allowed) or self.extra > 2 * self.bits:
                 break
             self.extra += 64
         if not value.is_finite():
-            raise Limit(_NO_PROOF.format("it is infinite, or not real, somewhere in its range"))
-        mass = math.prod(side.length().max(sum(map(abs, rule.weights))) for side, rule in zip(cell, rules, strict=True))
-        self.done += value + within(mass * sum(map(_error, cell, plans), ZERO))
+            raise no_proof("it is infinite, or not real, somewhere in its range")
+        self.settled.append(_Settled(integrand, cell, plans, grid))
+        self.done += value + _error(cell, plans, grid)
         self.done_size += abs(value.mid())
         self.size = max(self.size, self.done_size.mid())
 
 
-_NO_PROOF = "no digits could be proven for an integral or a sum: {}"
+def _degrees_per_node(side: Side) -> int:
+    return 1 if side.scale is Scale.WHOLE else 2
 
 
-def _error(side: Side, plan: _Plan) -> arb:
+def _largest(integrand: Integrand, cell: Cell, axis: int, reach: float) -> arb:
+    """A bound where one side is widened to a disc; infinite unless the function is analytic there."""
+    if not reach:
+        return ZERO
+    value = integrand.near(cell, [reach if other == axis else 1 for other in range(len(cell))], real=False)
+    return value.largest() if value else INFINITY
+
+
+def _error(cell: Cell, plans: list[_Plan], grid: Grid) -> arb:
+    sides = zip(cell, grid.rules, strict=True)
+    mass = math.prod(side.length().max(sum(map(abs, rule.weights))) for side, rule in sides)
+    return within(mass * sum(map(_misfit, cell, plans), ZERO))
+
+
+def _misfit(side: Side, plan: _Plan) -> arb:
     """Twice the distance from the function to a polynomial that the rule gets right (Bernstein's bound)."""
     if not plan.reach:
         return ZERO
     rho = plan.reach + (arb(plan.reach) ** 2 - 1).sqrt()
-    degree = plan.size - 1 if side.scale is Scale.WHOLE else 2 * plan.size - 1
-    return 4 * plan.bound / rho**degree / (rho - 1)
+    return 4 * plan.bound / rho ** (_degrees_per_node(side) * plan.size - 1) / (rho - 1)
 
 
 def _rule(side: Side, size: int) -> Rule:
@@ -188,22 +232,6 @@ def _rule(side: Side, size: int) -> Rule:
         return summation(size, int(side.low), int(side.high or 0))
     nodes, weights = gauss(size, side.centre(), side.half())
     return Rule(list(map(side.at, nodes)), weights)
-
-
-def _wild_axes(integrand: Integrand, cell: Cell) -> list[int]:
-    """The sides along which the function is furthest from an exponential."""
-    axes = [axis for axis, side in enumerate(cell) if side.low != side.high]
-    if len(axes) < 2:
-        return axes
-    wildness = []
-    for reaches in ((2, 0), (0, 2)):
-        if value := integrand.near(cell, reaches, real=False):
-            factor, exponent = value
-            relative = factor.radius / (abs(factor.centre) + factor.radius) if factor.radius > 0 else ZERO
-            wildness.append((exponent.error + exponent.radius / 8 + relative).mid())
-        else:
-            wildness.append(INFINITY)
-    return [axis for axis in axes if 2 * wildness[axis] >= wildness[1 - axis]]
 
 
 def _volume(cell: Cell) -> arb:

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus.digits.functions import MAYBE, Rising
+from exactbayes.calculus.digits.functions import MAYBE, Rising, Square, StudentShare
 from exactbayes.calculus.nodes import Choice, fresh
 from exactbayes.calculus.programs import Program, Step
 from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
@@ -69,6 +69,8 @@ class Arithmetic(Generic[Value]):
             return None
         if node.is_Pow:
             return self.power(operands[0], node.exp)
+        if node.is_Add and _is_never_negative(node):
+            return self.add_sizes(*operands)
         rule = _RULES.get(type(node))
         return getattr(self, rule)(*operands) if rule else self.other(step, operands)
 
@@ -88,6 +90,16 @@ class Arithmetic(Generic[Value]):
     def either(self, one: Value, another: Value) -> Value:
         raise NotImplementedError
 
+    def add(self, *terms: Value) -> Value:
+        raise NotImplementedError
+
+    def add_sizes(self, *terms: Value) -> Value:
+        """A sum of terms that are known not to be negative."""
+        return self.add(*terms)
+
+    def square(self, value: Value) -> Value:
+        return self.power(value, sp.Integer(2))
+
     def power(self, base: Value, exponent: sp.Expr) -> Value:
         raise NotImplementedError
 
@@ -103,10 +115,21 @@ _RULES = {
     sp.erfc: "erfc",
     GammaFn: "gamma",
     Rising: "rising",
+    Square: "square",
 }
 
 # Functions that are the integral of their derivative along any real segment on which that is finite.
-_SMOOTH = (sp.atan, sp.asin, sp.acos, sp.asinh, sp.acosh, sp.atanh, sp.erfi, sp.Ei, LowerGamma, UpperGamma, BetaRatio)
+_SMOOTH = (
+    *(sp.atan, sp.asin, sp.acos, sp.asinh, sp.acosh, sp.atanh, sp.erfi, sp.Ei),
+    *(LowerGamma, UpperGamma, BetaRatio, StudentShare),
+)
+
+
+@lru_cache(maxsize=4096)
+def _is_never_negative(node: sp.Expr) -> bool:
+    if node.is_Add or node.is_Mul:
+        return all(map(_is_never_negative, node.args))
+    return bool(node.p > 0 if node.is_Rational else node.exp.is_even if node.is_Pow else type(node) in (sp.exp, Square))
 
 
 @lru_cache(maxsize=256)
@@ -148,14 +171,18 @@ def _steady(node: Any) -> sp.Basic:
         return (-node.base) ** node.exp * sp.cos(sp.pi * node.exp)
     if isinstance(node, sp.exp) and node.exp.is_Add:
         return sp.Mul(*map(sp.exp, node.exp.args))
+    if isinstance(node, BetaRatio) and node.args[0] == node.args[1] and node.args[0].is_Rational:
+        side = 2 * node.args[2] - 1  # Student's distribution function has w/sqrt(1 + w²) here
+        if not side.is_rational_function() and (side**2).is_rational_function():
+            return StudentShare(node.args[0], side * sp.sqrt(sp.cancel(1 / (1 - side**2))))
     if not node.is_Add or len(node.args) != 2:
         return node
     number, term = node.as_coeff_Add()
     scale, part = term.as_coeff_Mul()
     if isinstance(part, sp.erf) and abs(number) == abs(scale):
-        return number * sp.erfc(-part.args[0] * scale / number)
+        return number * sp.erfc(-part.args[0] * scale / number, evaluate=False)
     if isinstance(part, sp.erfc) and number == -2 * scale:
-        return -scale * sp.erfc(-part.args[0])
+        return -scale * sp.erfc(-part.args[0], evaluate=False)
     top, bottom = sp.fraction(part, exact=True)
     if number and bottom.is_Add and len(sp.Add.make_args(joined := number * bottom + scale * top)) < len(bottom.args):
         return joined / bottom
@@ -165,6 +192,9 @@ def _steady(node: Any) -> sp.Basic:
 def _basic(node: Any) -> sp.Basic:
     if node.is_Pow and node.exp.free_symbols:
         return sp.exp(node.exp * sp.log(node.base), evaluate=False)
+    if node.is_Add and node.as_coeff_Add()[0] and _is_never_negative(node):
+        parts = (part for term in node.args for part in sp.Mul.make_args(term))
+        return node.xreplace({part: Square(part.base) for part in parts if part.is_Pow and part.exp == 2})
     if isinstance(node, sp.Piecewise):
         result = sp.nan
         for value, condition in reversed(node.args):

@@ -70,6 +70,12 @@ class Side(NamedTuple):
 
 
 Cell = tuple[Side, ...]
+BOUND_COST = 60  # in evaluations
+_USUAL_STEPS = 40
+
+
+def is_endless(cell: Cell) -> bool:
+    return any(side.high is None for side in cell)
 
 
 class Integrand:
@@ -89,16 +95,37 @@ class Integrand:
     def bounds(self) -> Program:
         return boundable(self.expression, self.variables)
 
+    @cached_property
+    def interior(self) -> Program:
+        """The quickest program for the points of a cell on which `near` has found the function analytic."""
+        powers: dict[tuple[sp.Expr, Hashable], list[sp.Expr]] = {}
+        for factor in sp.Mul.make_args(self.bounds.nodes[self.bounds.result]):
+            exponent = factor.exp if factor.is_Pow else sp.S.One
+            powers.setdefault((exponent, frozenset(factor.free_symbols)), []).append(factor)
+        shared = [
+            sp.Pow(sp.Mul(*(part.base for part in parts), evaluate=False), exponent, evaluate=False)
+            if exponent != 1
+            else sp.Mul(*parts, evaluate=False)
+            for (exponent, _), parts in powers.items()
+        ]
+        return Program(sp.Mul(*shared, evaluate=False), self.variables)
+
+    def spend(self, evaluations: int) -> None:
+        """A long formula counts as several short ones, so that the limit on evaluations bounds the time."""
+        self.effort += evaluations * max(1, len(self.bounds.steps) // _USUAL_STEPS)
+
     def near(self, cell: Cell, reaches: Sequence[float], real: bool) -> Scaled | None:
         """The function on discs about a bounded cell's centre, whose radii are these multiples of its half sides."""
-        self.effort += 60
+        self.spend(BOUND_COST)
         inputs, kept = [], [self._kept.setdefault(ctx.prec, {})]
         for axis, (side, reach) in enumerate(zip(cell, reaches, strict=True)):
             radius = side.half() * reach
             t = Disc(side.centre(), ZERO, radius) if axis else Disc(side.centre(), radius)
             inputs.append(Scaled(UNIT, t.scaled(arb(side.direction))) if side.direction else Scaled(t))
             if len(cell) > 1:
-                kept.append(self._kept.setdefault((ctx.prec, axis, *map(str, side), reach, real), {}))
+                kept.append(
+                    self._kept.setdefault((ctx.prec, axis, side.scale, str(side.low), str(side.high), reach, real), {})
+                )
         try:
             value = Discs(real).run(self.bounds, *inputs, kept=kept)
         except Unbounded:
@@ -107,20 +134,24 @@ class Integrand:
 
     def beyond(self, cell: Cell) -> arb:
         """A bound, maybe infinite, for the total size over a cell with an endless side."""
+        # If the function is at most C X^-p for each endless X, it holds at most C X^-p / p past the start.
+        for p in (Fraction(1, 32), Fraction(1, 8192))[: 3 - len(cell)]:
+            if (top := self.highest(cell, p)).is_finite():
+                rate = Interval.of(p).ball()
+                sizes = (side.start() ** -rate / rate if side.high is None else side.length() for side in cell)
+                return top * prod(sizes)
+        return INFINITY
+
+    def highest(self, cell: Cell, p: Fraction = Fraction(0)) -> arb:
+        """A bound, maybe infinite, for the size times X^p over a cell with an endless side."""
         endless = [side for side in cell if side.high is None]
         if not all(side.start() > 2.7 for side in endless):
             return INFINITY
-        # If the function is at most C X^-p for each endless X, it holds at most C X^-p / p past the start.
-        for p in (Fraction(1, 32), Fraction(1, 8192))[: 3 - len(cell)]:
-            top = self._on_strip(cell, p) if len(endless) == 1 else self._on_corner(cell, p)
-            if top.is_finite():
-                rate = Interval.of(p).ball()
-                return top * prod(side.start() ** -rate / rate if side.high is None else side.length() for side in cell)
-        return INFINITY
+        return self._on_strip(cell, p) if len(endless) == 1 else self._on_corner(cell, p)
 
     def _largest(self, cell: Cell, region: Region, places: Sequence[Monomial | Interval], p: Fraction) -> arb:
         """The least C that was found. `places` holds X for each endless side, and the variable for the others."""
-        self.effort += 500
+        self.spend(500)
         tails, inputs, weight = Tails(region), [], number(0)
         try:
             for side, place in zip(cell, places, strict=True):

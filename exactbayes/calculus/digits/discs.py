@@ -41,7 +41,7 @@ class Disc:
         return Disc(a * b, a * other.first + b * self.first, a * other.second + b * self.second, error)
 
     def scaled(self, by: arb) -> Disc:
-        if self is NOUGHT:
+        if self is NOUGHT or by is ONE:
             return self
         return Disc(self.centre * by, self.first * by, self.second * by, self.error * abs(by))
 
@@ -74,7 +74,9 @@ class Disc:
 
 
 NOUGHT, UNIT = Disc(ZERO), Disc(ONE)
+_SHARE = Disc(arb(0.5), error=arb(0.5))
 _MINUS = arb(-1)
+_WIDE = arb(0.75)
 _FLOOR = arb(-(10**15))  # an exponent below which a ball would lose its size
 _CLEAR = arb(0.625)  # a factor whose radius is less than this share of its centre is better kept as a logarithm
 
@@ -88,16 +90,20 @@ class Scaled(NamedTuple):
 
     def absorbed(self) -> Scaled:
         """The same, with a constant factor."""
-        if self.factor.radius.is_zero():
+        if self.factor is UNIT or self.factor.radius.is_zero():
             return self
         return Scaled(Disc(self.factor.centre.sgn()), self.exponent + self.factor.log_size())
 
     def is_clear(self) -> bool:
-        return bool(self.factor.radius < _CLEAR * abs(self.factor.centre))
+        return self.factor is UNIT or bool(self.factor.radius < _CLEAR * abs(self.factor.centre))
 
     def largest(self) -> arb:
         top = (self.exponent.centre + self.exponent.radius).upper().max(_FLOOR)
         return ((abs(self.factor.centre) + self.factor.radius) * top.exp()).upper()
+
+    def least(self) -> arb:
+        factor = (abs(self.factor.centre) - self.factor.radius).lower().max(ZERO)
+        return (factor * (self.exponent.centre - self.exponent.radius).lower().exp()).lower().max(ZERO)
 
     def least_mean(self) -> arb:
         """At most the mean size on the real points, by Jensen's inequality."""
@@ -112,7 +118,7 @@ class Discs(Arithmetic[Scaled]):
         self.real = real
 
     def constant(self, node: sp.Basic, ball: arb) -> Scaled:
-        return Scaled(Disc(ball))
+        return Scaled(UNIT if node == 1 else Disc(ball))
 
     def sign(self, value: Scaled) -> int:
         ball = value.factor.ball()
@@ -137,9 +143,22 @@ class Discs(Arithmetic[Scaled]):
         parts = [factor if own is lead else Scaled(factor, own + down).plain() for factor, own in terms]
         return Scaled(reduce(Disc.__add__, parts), lead)
 
+    def add_sizes(self, *terms: Scaled) -> Scaled:
+        """A square about 0 looks as if it could be negative, which would leave 1/(1 + z²) with no bound."""
+        total = self.add(*terms)
+        if not self.real or total.is_clear():
+            return total
+        least, most = (sum(map(end, terms), ZERO) for end in (Scaled.least, Scaled.largest))
+        if not (least > 0 and most.is_finite()):
+            return total
+        low, high = least.log(), most.log()
+        return Scaled(UNIT, Disc((low + high) / 2, error=abs(high - low) / 2))
+
     def _add_alike(self, one: Scaled, another: Scaled) -> Scaled:
         """A sum of two terms of one sign is the larger times 1 + exp(gap)."""
-        gap = another.exponent + one.exponent.scaled(_MINUS) + Disc((another.factor.centre / one.factor.centre).log())
+        gap = another.exponent + one.exponent.scaled(_MINUS)
+        if another.factor is not one.factor:
+            gap += Disc((another.factor.centre / one.factor.centre).log())
         if gap.centre > 0:
             one, gap = another, gap.scaled(_MINUS)
         ratio = gap.centre.exp()
@@ -170,6 +189,8 @@ class Discs(Arithmetic[Scaled]):
         number, product, exponent = ONE, UNIT, NOUGHT
         for factor, own in factors:
             exponent += own
+            if factor is UNIT:
+                continue
             if factor.radius.is_zero():
                 number *= factor.centre
             else:
@@ -178,6 +199,8 @@ class Discs(Arithmetic[Scaled]):
 
     def power(self, base: Scaled, exponent: sp.Expr) -> Scaled:
         p, (factor, own) = constant(exponent), base
+        if factor is UNIT:
+            return Scaled(UNIT, own.scaled(p))
         if p == 2:
             return Scaled(factor * factor, own.scaled(p))
         if exponent.is_Integer and p > 0 and not base.is_clear():
@@ -190,7 +213,16 @@ class Discs(Arithmetic[Scaled]):
         factor, own = base.absorbed()
         return Scaled(Disc(factor.centre**p), own.scaled(p))
 
+    def square(self, value: Scaled) -> Scaled:
+        if not value.is_clear():
+            return super().square(value)
+        factor, own = value.absorbed()
+        return Scaled(factor * factor, own + own)
+
     def exp(self, value: Scaled) -> Scaled:
+        if self.real and value.exponent.radius > _WIDE and self.sign(value) < 0:
+            # A tangent to the inner exponential would stray far above 0.
+            return Scaled(_SHARE, Disc((-value.least()).max(_FLOOR)))
         return Scaled(UNIT, value.plain())
 
     def log(self, value: Scaled) -> Scaled:

@@ -242,6 +242,11 @@ class Region:
 
     def power(self, terms: Terms, p: Power) -> Terms:
         lead, rest = self.split(terms)
+        sure = [own for own, part in rest.items() if part.low > 0] if p < 0 else []
+        if sure and all(part.low >= 0 for part in rest.values()) and not self.sign(rest):
+            # The leading term may vanish, as (m - y)²/s² does at m = y, but the sum is at least each of the others.
+            most = Interval.of(rest[max(sure)].low) ** p
+            return {tuple((own + common) * p for own, common in zip(max(sure), lead, strict=True)): most * SHARE}
 
         def coefficient(k: int, at: Interval) -> Interval:
             binomial = prod(Fraction(p - i, i + 1) for i in range(k))

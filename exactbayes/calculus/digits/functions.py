@@ -27,6 +27,22 @@ class Rising(Special):
     nargs = 2
 
 
+class Square(Special):
+    """z², in a sum of terms that are never negative, where its logarithm is the better form."""
+
+    nargs = 1
+
+
+class StudentShare(Special):
+    """The share of the integral of (1 + t²)^-(a + 1/2) that lies below w."""
+
+    nargs = 2
+
+    def fdiff(self, argindex: int = 2) -> sp.Expr:
+        a, w = self.args
+        return (1 + w**2) ** (-a - sp.S.Half) / BetaFn(a, sp.S.Half)
+
+
 def operation(node: sp.Basic) -> tuple[Function, tuple[sp.Basic, ...]]:
     """The function of balls that gives this node, and the expressions that it takes."""
     if node.is_Pow and node.exp.is_Integer:
@@ -122,6 +138,13 @@ def _beta_ratio(a: arb, b: arb, x: arb) -> arb:
     return x.beta_lower(a, b, regularized=True)
 
 
+def _student_share(a: arb, w: arb) -> arb:
+    if not abs(w) > 1:
+        return _beta_ratio(a, a, (1 + w / (1 + w * w).sqrt()) / 2)
+    tail = _beta_ratio(a, ONE / 2, 1 / (1 + w * w)) / 2 if w.is_finite() else ZERO
+    return tail if w < 0 else 1 - tail
+
+
 def _bessel_k(order: arb, x: arb) -> arb:
     if not x > 0:
         return UNKNOWN
@@ -214,6 +237,8 @@ _FUNCTIONS: dict[type, Function] = {
     sp.betainc: lambda a, b, low, high: _beta(a, b) * _beta_between(a, b, low, high),
     GammaFn: arb.gamma,
     Rising: arb.rising,
+    StudentShare: _student_share,
+    Square: partial(whole_power, 2),
     BetaFn: _beta,
     Choose: _choose_from,
     LowerGamma: _lower_gamma,

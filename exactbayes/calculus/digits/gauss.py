@@ -1,8 +1,8 @@
-"""Nodes and weights that integrate or sum polynomials exactly, and a program's weighted sum over a grid of them."""
+"""Nodes and weights that integrate or sum polynomials exactly, and a program's values on a grid of them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from itertools import repeat
 from math import prod
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from flint import arb, arb_mat, arb_poly, ctx
 
+from exactbayes.calculus.digits.functions import Square
 from exactbayes.calculus.precision import ONE, working
 from exactbayes.calculus.programs import Program
 
@@ -60,40 +61,53 @@ def summation(size: int, first: int, last: int) -> Rule:
     return Rule([centre + side * half * node for side in (1, -1) for node in nodes], weights * 2)
 
 
-def weighted_sum(program: Program, rules: Sequence[Rule]) -> arb:
-    """The sum over a grid of one or two rules. A part in one variable is computed once for each of its nodes."""
-    sizes = [len(rule.nodes) for rule in rules]
-    uses = program.uses
-    values = [rule.nodes for rule in rules] + [[ball] for ball in program.balls()]
+class Grid(NamedTuple):
+    """A function's values at the nodes of one or two rules. `uses` has a bit for each axis along which they vary."""
 
-    def spread(column: list[arb], used: int, wanted: int) -> Iterable[arb]:
-        if used == wanted:
-            return column
-        if not used:
-            return repeat(column[0])
-        return column * sizes[0] if used == 2 else [value for value in column for _ in range(sizes[1])]
+    rules: Sequence[Rule]
+    values: list[arb]
+    uses: int
 
-    for node, function, operands in program.steps:
-        wanted = uses[len(values)]
+    def spread(self, wanted: int) -> Iterable[arb]:
+        if self.uses == wanted:
+            return self.values
+        if not self.uses:
+            return repeat(self.values[0])
+        across, along = (len(rule.nodes) for rule in self.rules)
+        return self.values * across if self.uses == 2 else [value for value in self.values for _ in range(along)]
+
+    def joined(self, other: Grid, operation: Callable[[arb, arb], arb] = mul) -> Grid:
+        both = self.uses | other.uses
+        return Grid(self.rules, list(map(operation, self.spread(both), other.spread(both))), both)
+
+    def total(self) -> arb:
+        result = self.values
+        for axis, (nodes, weights) in reversed(list(enumerate(self.rules))):
+            if self.uses >> axis & 1:
+                rows = arb_mat(len(result) // len(nodes), len(nodes), result)
+                result = (rows * arb_mat(len(nodes), 1, weights)).entries()
+            else:
+                result = [value * reduce(add, weights) for value in result]
+        return result[0]
+
+
+def tabulated(program: Program, rules: Sequence[Rule]) -> Grid:
+    """A part in one variable is computed once for each of its nodes."""
+    grids = [Grid(rules, rule.nodes, 1 << axis) for axis, rule in enumerate(rules)]
+    grids += [Grid(rules, [ball], 0) for ball in program.balls()]
+    for node, function, places in program.steps:
+        wanted, operands = program.uses[len(grids)], [grids[place] for place in places]
         if node.is_Add or node.is_Mul:
-            first, *others = sorted(operands, key=uses.__getitem__)
-            column, used = values[first], uses[first]
-            for i in others:
-                both = used | uses[i]
-                pair = spread(column, used, both), spread(values[i], uses[i], both)
-                column, used = list(map(add if node.is_Add else mul, *pair)), both
+            grid, *others = sorted(operands, key=lambda operand: operand.uses)
+            for other in others:
+                grid = grid.joined(other, add if node.is_Add else mul)
+            values = grid.values
         elif node.is_Pow and node.exp.is_Integer:
-            base = values[operands[0]]
-            column = list(map(mul, base, base) if node.exp == 2 else map(pow, base, repeat(arb(node.exp.p))))
+            base = operands[0].values
+            values = list(map(mul, base, base) if node.exp == 2 else map(pow, base, repeat(arb(node.exp.p))))
+        elif isinstance(node, Square):
+            values = list(map(mul, operands[0].values, operands[0].values))
         else:
-            column = list(map(function, *[spread(values[i], uses[i], wanted) for i in operands]))
-        values.append(column)
-
-    result, used = values[program.result], uses[program.result]
-    for axis, rule in reversed(list(enumerate(rules))):
-        if used >> axis & 1:
-            rows = arb_mat(len(result) // sizes[axis], sizes[axis], result)
-            result = (rows * arb_mat(sizes[axis], 1, rule.weights)).entries()
-        else:
-            result = [value * reduce(add, rule.weights) for value in result]
-    return result[0]
+            values = list(map(function, *[operand.spread(wanted) for operand in operands]))
+        grids.append(Grid(rules, values, wanted))
+    return grids[program.result]

@@ -10,9 +10,12 @@ from functools import lru_cache, partial
 from itertools import pairwise
 
 import sympy as sp
+from flint import arb
 
 from exactbayes.calculus import balls
 from exactbayes.calculus.cases import PIECEWISE, STEPPED
+from exactbayes.calculus.digits.bounding import steadied
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.nodes import Implicit
@@ -20,13 +23,15 @@ from exactbayes.calculus.precision import midpoint, working
 from exactbayes.calculus.regions import branches, slices
 from exactbayes.calculus.rings import coefficients
 from exactbayes.calculus.rules.field import at, degree, holds, reduced, split
+from exactbayes.calculus.rules.growth import limit
 from exactbayes.calculus.spans import Span
+from exactbayes.calculus.special import BetaFn, GammaFn
 from exactbayes.calculus.substitution import solutions
-from exactbayes.errors import Unsupported
-from exactbayes.inference.fitting import same
+from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.summaries.judge import Judge, infinite
 from exactbayes.model.answers import Piece
 
+_FEW_FUNCTIONS = 4
 _LONG = 2000  # an exponent past which an exact power costs more than it tells
 
 
@@ -87,6 +92,25 @@ def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Exp
     return judge.ascending(root for cell, root in found if judge.meets(cell))
 
 
+def trimmed(piece: Piece, x: sp.Symbol, refusal: Limit) -> tuple[Piece, arb]:
+    """A numeric density without its far tails, in which turns are hard to rule out, and a bound for it there."""
+    from exactbayes.calculus.digits.charts import Range
+    from exactbayes.calculus.digits.maxima import bulk
+
+    (span,) = piece.spans
+    if span.integer or sp.Tuple(piece.formula, span.low, span.high).free_symbols != {x}:
+        raise refusal
+    if piece.formula.has(sp.Integral, sp.Sum):
+        raise Limit(
+            "the density is itself an integral or a sum with no closed form, so its peaks cannot be proven",
+            "Ask for a median or an `interval`, or for the joint mode.",
+        )
+    low, high, bound = bulk(piece.formula, Range(x, span.low, span.high))
+    if (low, high) == (span.low, span.high):
+        raise refusal
+    return Piece(piece.formula, (Span(low, high),)), bound
+
+
 def runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
     """Those of a smooth piece. `positive` vouches that its formula is never negative."""
     formula, span = piece.formula, replace(piece.spans[0], integer=False)
@@ -102,7 +126,7 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     score, sums, doubtful = sp.S.Zero, [], []
     for factor in sp.Mul.make_args(varying):
         base, exponent = factor.as_base_exp()
-        if factor.is_Add and not factor.is_rational_function(x):
+        if factor.is_Add and not factor.is_rational_function(x) and not _is_never_zero(factor):
             sums.append(factor)
         else:
             score += exponent * base.diff(x) / base if not holds(exponent, x) else (exponent * sp.log(base)).diff(x)
@@ -113,6 +137,19 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     rest = sp.Mul(*sums)
     signed = [] if facts.nonnegative(rest) else [constant, *doubtful]
     return [*signed, *sp.Mul.make_args(gathered(rest.diff(x) + score * rest, x))]
+
+
+def _is_never_zero(value: sp.Expr) -> bool:
+    """Such as the chances of logistic and probit regression."""
+
+    def is_positive(part: sp.Expr) -> bool:
+        if part.is_Add or part.is_Mul:
+            return all(map(is_positive, part.args))
+        if part.is_Pow:
+            return is_positive(part.base)
+        return bool(part.p > 0 if part.is_Rational else isinstance(part, sp.exp | sp.erfc))
+
+    return is_positive(steadied(value))
 
 
 def gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -183,7 +220,7 @@ def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     """With each sum put over one denominator and factored, unless that only multiplies it out."""
     found = []
     for factor in factors:
-        if holds(factor, x) and not factor.is_Pow:
+        if holds(factor, x) and not factor.is_Pow and len(factor.atoms(sp.exp, sp.erfc, sp.erf)) <= _FEW_FUNCTIONS:
             single = reduced(factor)
             if factor.is_rational_function(x) or not single.is_Add:
                 factor = single
@@ -245,18 +282,24 @@ def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
     formula = run.formula
     if not holds(formula, x):
         return formula
-    if not infinite(end):
-        powers = [power for power in formula.atoms(sp.Pow) if holds(power, x)]
-        vanishing = [power for power in powers if not power.base.has(sp.Pow) and at(power.base, x, end) == 0]
-        if not any(power.exp.free_symbols for power in vanishing):
-            exponents = (at(power.exp, x, end) for power in powers)
-            long = not vanishing and end.is_Rational and any(n.is_Rational and abs(n) > _LONG for n in exponents)
-            value = at(formula, x, _as_ball(end) if long and formula.free_symbols == {x} else end)
-            if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-                return value
-    from exactbayes.inference.summaries.ends import limit
-
-    return limit(formula, x, end, 1 if end == run.low else -1, judge)
+    powers = [power for power in formula.atoms(sp.Pow) if holds(power, x)]
+    vanishing = [p for p in powers if infinite(end) or (not p.base.has(sp.Pow) and at(p.base, x, end) == 0)]
+    if not infinite(end) and not any(power.exp.free_symbols for power in vanishing):
+        exponents = (at(power.exp, x, end) for power in powers)
+        long = not vanishing and end.is_Rational and any(n.is_Rational and abs(n) > _LONG for n in exponents)
+        value = at(formula, x, _as_ball(end) if long and formula.free_symbols == {x} else end)
+        poles = (part for part in value.atoms(GammaFn, BetaFn) if any(n.is_Integer and n <= 0 for n in part.args))
+        if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, *poles):
+            return value
+    side = 1 if end == run.low else -1
+    if (found := limit(formula, x, end, side, judge.facts)) is None:
+        # The limit may turn on the signs of exponents, which are then supposed.
+        for exponent in sorted({power.exp for power in vanishing if not holds(power.exp, x)}, key=str):
+            judge.sign(exponent)
+        found = limit(formula, x, end, side, judge.facts)
+    if found is None:
+        raise Unsupported("the formula's limit at an end of its range cannot be found", "Give it a narrower range.")
+    return found
 
 
 @lru_cache(maxsize=256)

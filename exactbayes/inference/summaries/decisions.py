@@ -7,13 +7,13 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Whole
 from exactbayes.calculus.regions import apart_from, branches, cells, slices
 from exactbayes.calculus.rules.field import at, holds
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.errors import Undefined
-from exactbayes.inference.fitting import same
 from exactbayes.inference.summaries.curves import Run, roots, smooth
 from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.peaks import peaks, places, summit

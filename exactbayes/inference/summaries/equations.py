@@ -8,6 +8,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus import balls
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Whole, indicator
 from exactbayes.calculus.precision import working
@@ -16,7 +17,6 @@ from exactbayes.calculus.regions import apart_from
 from exactbayes.calculus.rules.field import at
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Limit, Undefined
-from exactbayes.inference.fitting import same
 from exactbayes.inference.summaries.curves import roots
 from exactbayes.inference.summaries.decisions import allowed_spans
 from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided

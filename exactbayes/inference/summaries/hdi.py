@@ -13,14 +13,14 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus import balls
 from exactbayes.calculus.crossings import crossing
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Implicit
 from exactbayes.calculus.precision import GUARD, INFINITY, ZERO, working
 from exactbayes.calculus.programs import constant
 from exactbayes.calculus.rules.field import line
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.fitting import same
-from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth
+from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth, trimmed
 from exactbayes.inference.summaries.heaviest import Stretch, heaviest, window
 from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.masses import Cumulative, first_reaching, total_of
@@ -70,7 +70,16 @@ def _joined(stretches: Sequence[Stretch], judge: Judge) -> list[Stretch]:
 
 def _densest(slab: Marginal, level: sp.Expr, judge: Judge) -> list[Stretch]:
     x = slab.variables[0]
-    every = [(run, piece) for piece in slab.pieces for run in runs(piece, x, judge, positive=True)]
+    try:
+        every = [(run, piece) for piece in slab.pieces for run in runs(piece, x, judge, positive=True)]
+    except Limit as refusal:
+        if len(slab.pieces) > 1 or level.free_symbols:
+            raise
+        (piece,) = slab.pieces
+        middle, beyond = trimmed(piece, x, refusal)
+        cumulative = Cumulative(piece.formula, x, piece.spans[0], judge)
+        slopes = [Slope(run, cumulative) for run in runs(middle, x, judge, positive=True)]
+        return _by_height(slopes, level * slab.total, judge, beyond)
     shape = _shape([run for run, _ in every], x, judge)
     low, high = every[0][0].low, every[-1][0].high
 
@@ -172,8 +181,8 @@ class Slope:
         return after - reached if self.run.direction > 0 else reached - before
 
 
-def _by_height(slopes: Sequence[Slope], target: sp.Expr, judge: Judge) -> list[Stretch]:
-    """Find the height that leaves the target's mass above it, in units of a height that the density reaches."""
+def _by_height(slopes: Sequence[Slope], target: sp.Expr, judge: Judge, beyond: arb = ZERO) -> list[Stretch]:
+    """Find the height that leaves the target's mass above it. Off the slopes, the density is at most `beyond`."""
     with working(60 + GUARD):
         middles = (constant(between(slope.run.low, slope.run.high)) for slope in slopes)
         known = [slope.density(middle) for slope, middle in zip(slopes, middles, strict=True)]
@@ -196,7 +205,7 @@ def _by_height(slopes: Sequence[Slope], target: sp.Expr, judge: Judge) -> list[S
         covered = [slope for slope in slopes if slope.covers(found)]
         if any(slope.covers(found) is None for slope in slopes if not slope.run.direction):
             raise _flat()
-    if None in verdicts:
+    if None in verdicts or not found > beyond:
         raise Limit("the region ends too near a turning point or a jump of the density to tell on which side")
     rest = target - sp.Add(*(slope.masses[1] - slope.masses[0] for slope in covered))
     ends = _exact_ends(crossed, rest, judge) or [_end_at(slope, heights) for slope in crossed]

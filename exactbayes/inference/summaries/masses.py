@@ -29,7 +29,7 @@ from exactbayes.inference.evaluate import balanced
 from exactbayes.inference.summaries.curves import roots, within
 from exactbayes.inference.summaries.judge import Judge, Tie, infinite
 
-_BITS = 100
+_BITS = 66
 _HIGHEST_DEGREE = 12
 
 
@@ -50,7 +50,7 @@ def total_of(weights: Sequence[sp.Expr]) -> sp.Expr:
 def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) -> int:
     """The first place at which the running total reaches the target, which the whole total is known to do."""
     doubtful: Iterator[int] = iter(range(len(weights) - 1))
-    if not target.free_symbols and all(weight.is_Rational or not weight.free_symbols for weight in weights[:-1]):
+    if len(weights) > 1 and all(part.is_Rational or not part.free_symbols for part in (target, *weights[:-1])):
         doubtful = _by_balls(weights[:-1], target)
     for place in doubtful:
         if place < 0:

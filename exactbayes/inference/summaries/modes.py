@@ -14,8 +14,8 @@ from exactbayes.calculus.nodes import Choice, Label
 from exactbayes.calculus.rules.field import at
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
-from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.summaries.curves import Run, smooth, within
+from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.curves import Run, smooth, trimmed, within
 from exactbayes.inference.summaries.judge import Judge, every_case, infinite, provided
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
@@ -40,12 +40,21 @@ def _modes(marginal: Marginal, judge: Judge) -> tuple[sp.Basic, ...] | Span:
         return tuple(key[0] if len(key) == 1 else sp.Tuple(*key) for key in heaviest)
     pieces += [Piece(atoms[key], tuple(Span(value, value, integer=True) for value in key)) for key in heaviest]
     if len(variables) == 1:
-        best = peaks(smooth(pieces, variables[0], judge), variables[0], judge, positive=True)
-        return places(best, judge, integer=fewest == 0)
+        return places(_peaks(pieces, variables[0], judge), judge, integer=fewest == 0)
     found = [pair for piece in pieces for pair in _piece_modes(piece, variables, judge)]
     if len(pieces) > 1:
         found = judge.greatest(found, lambda pair: pair[1])
     return tuple(sp.Tuple(*key) for key in _in_order([key for key, _ in found], judge))
+
+
+def _peaks(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Run]:
+    pieces = smooth(pieces, x, judge)
+    try:
+        return peaks(pieces, x, judge, positive=True)
+    except Limit as refusal:
+        if len(pieces) > 1:
+            raise
+        return peaks([trimmed(pieces[0], x, refusal)[0]], x, judge, positive=True)
 
 
 def _dimension(piece: Piece) -> int:
@@ -73,8 +82,34 @@ def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -
     """Each with its height. A last variable with no span is what the others leave of their total."""
     spans = dict(zip(variables, piece.spans, strict=False))
     last = dict.fromkeys(variables[len(spans) :], piece.spans[0].high - sp.Add(*spans))
-    points, top = _joint(piece.formula.xreplace(last), spans, judge)
+    formula = piece.formula.xreplace(last)
+    ends = sp.Tuple(*(end for span in spans.values() for end in (span.low, span.high)))
+    numeric = not ends.free_symbols and formula.free_symbols == spans.keys() and _dimension(piece) == len(spans) == 2
+    # Algebra finds nothing in a regression's many exponentials, and is slow to give up.
+    if numeric and _is_tangled(formula, *spans):
+        points, top = _searched(formula, spans)
+    else:
+        try:
+            points, top = _joint(formula, spans, judge)
+        except (Limit, Unsupported):
+            if not numeric:
+                raise
+            points, top = _searched(formula, spans)
     return [(tuple(x.xreplace(last).xreplace(point) for x in variables), top) for point in points]
+
+
+def _is_tangled(formula: sp.Expr, *variables: sp.Symbol) -> bool:
+    sums = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(formula))
+    return sum(base.is_Add and all(map(base.has, variables)) for base in sums) > 2
+
+
+def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Point], sp.Expr]:
+    from exactbayes.calculus.digits.charts import Range, unexpanded
+    from exactbayes.calculus.digits.maxima import maximizer
+
+    ranges = [Range(x, span.low, span.high) for x, span in spans.items()]
+    point = dict(zip(spans, maximizer(formula, ranges), strict=True))
+    return [point], unexpanded(formula).xreplace(point)
 
 
 def _joint(formula: sp.Expr, spans: Spans, judge: Judge) -> tuple[list[Point], sp.Expr]:
@@ -96,7 +131,7 @@ def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, judge: Judge) -> tup
 
     def tops(inner: Judge, point: Point) -> tuple[list[Run], sp.Expr]:
         piece = Piece(formula.xreplace(point), (spans[x].substituted(point),))
-        best = peaks(smooth([piece], x, inner), x, inner, positive=True)
+        best = _peaks([piece], x, inner)
         return best, summit(best[0], x, inner)
 
     if not others:

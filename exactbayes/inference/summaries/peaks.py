@@ -10,12 +10,12 @@ from flint import arb
 
 from exactbayes import limits
 from exactbayes.calculus import balls
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.nodes import Whole
 from exactbayes.calculus.precision import GUARD, working
 from exactbayes.calculus.rules.field import at, holds, reduced
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.fitting import same
 from exactbayes.inference.signatures import term_ratio
 from exactbayes.inference.summaries.curves import Run, centre, height, runs, signs
 from exactbayes.inference.summaries.judge import Judge, Tie, infinite
