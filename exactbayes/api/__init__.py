@@ -62,6 +62,7 @@ from exactbayes.api.functions import (
     where,
 )
 from exactbayes.api.knowing import Given, find, given
+from exactbayes.api.marking import Marks, mark
 from exactbayes.api.priors import Density, DiscreteUniform, Jeffreys, Mass, Mixture, Point, Table, Urn
 from exactbayes.api.questions import (
     SD,
@@ -111,13 +112,13 @@ __all__ = [
     "Binomial", "Cases", "Categorical", "Cauchy", "ChiSquared", "Contradiction", "Corr", "Cov", "Density", "Dirichlet",
     "DiscreteUniform", "Distribution", "E", "Event", "ExactBayesError", "Exponential", "Gamma", "Geometric", "Given",
     "HalfNormal", "Hypergeometric", "ImpossibleEvidence", "ImproperPosterior", "InvalidDistribution", "InverseGamma",
-    "Jeffreys", "Laplace", "Limit", "LogNormal", "Lomax", "Mass", "Mixture", "Multinomial", "MultivariateNormal",
-    "NegativeBinomial", "Normal", "P", "Pareto", "Phi", "Plot", "Point", "Poisson", "Proven", "Rayleigh",
-    "ScaledInvChiSquared", "Solution", "Steps", "StudentT", "Table", "Term", "Undefined", "UndefinedName", "Uniform",
-    "Unsupported", "Urn", "Var", "Verdict", "Weibull", "all_of", "any_of", "apply", "argmax", "argmin", "assume",
-    "atan", "bayes_factor", "ceil", "chain", "choose", "column", "cos", "density", "disjoint", "entropy", "erf",
-    "event", "events", "evidence", "exp", "expit", "factorial", "find", "floor", "given", "hdi", "iid", "independent",
-    "interval", "least", "likelihood", "log", "logit", "lookup", "maximum", "median", "minimum", "mle", "mode",
-    "network", "notes", "odds", "partition", "plot", "quantile", "require", "rv", "sin", "solve", "solve_for", "sqrt",
-    "tan", "vector", "where",
+    "Jeffreys", "Laplace", "Limit", "LogNormal", "Lomax", "Marks", "Mass", "Mixture", "Multinomial",
+    "MultivariateNormal", "NegativeBinomial", "Normal", "P", "Pareto", "Phi", "Plot", "Point", "Poisson", "Proven",
+    "Rayleigh", "ScaledInvChiSquared", "Solution", "Steps", "StudentT", "Table", "Term", "Undefined", "UndefinedName",
+    "Uniform", "Unsupported", "Urn", "Var", "Verdict", "Weibull", "all_of", "any_of", "apply", "argmax", "argmin",
+    "assume", "atan", "bayes_factor", "ceil", "chain", "choose", "column", "cos", "density", "disjoint", "entropy",
+    "erf", "event", "events", "evidence", "exp", "expit", "factorial", "find", "floor", "given", "hdi", "iid",
+    "independent", "interval", "least", "likelihood", "log", "logit", "lookup", "mark", "maximum", "median", "minimum",
+    "mle", "mode", "network", "notes", "odds", "partition", "plot", "quantile", "require", "rv", "sin", "solve",
+    "solve_for", "sqrt", "tan", "vector", "where",
 ]  # fmt: skip

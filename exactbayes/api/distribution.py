@@ -117,7 +117,7 @@ class Distribution(Answer, Prior):
         return self._of(self._unknown(likelihood).predicted(likelihood))
 
     def _unknown(self, likelihood: Input) -> Subject:
-        if self._law is None or ("_subject" in vars(self) and self._subject.is_behind(likelihood)):
+        if self._law is None:
             return self._subject
         return Subject.drawn_from(self, self._own, *updating.suggested_names(self._law, self._context, likelihood))
 
@@ -134,23 +134,19 @@ class Distribution(Answer, Prior):
             return self._of(replace(self._subject, knowledge=self._knowledge.told(statement)))
         return self._restated(type(self), self._law, statement._stated())
 
-    def truncated(self, *ends: Input) -> Distribution:
-        """Cut to a range and normalized: `Normal(0, sd=2).truncated(0, sympy.oo)`. It also takes a sympy interval."""
+    def truncated(self, low: Input = None, high: Input = None) -> Distribution:
+        """Cut to a range and normalized: `Normal(0, sd=2).truncated(low=0)`. It also takes a sympy interval."""
         ((case,), _), intake = self._stated(), Intake()
         if sizes.size(case.law) != 1 or isinstance(case.law, laws.Urn):
             raise BadSyntax("only one number at a time can be truncated", "Restrict it with `require`.")
-        ends = tuple(sp.oo * (2 * side - 1) if end is None else end for side, end in enumerate(ends))
+        is_range = isinstance(low, sp.Set | range) and high is None
+        ends = [low] if is_range else [-sp.oo if low is None else low, sp.oo if high is None else high]
         return self._restated(Distribution, laws.Truncated(case.law, intake.span(*ends)), intake)
 
     def _restated(self, kind: type[Distribution], law: laws.Law, more: Context | Declaration) -> Distribution:
         restated = object.__new__(kind)
         restated._state(law, Context(self._stated()[1], more), self._own)
         return restated
-
-    @property
-    def variable(self) -> Term:
-        """The random variable that has this distribution, for `P` and `expect`."""
-        return self._subject.term
 
     @property
     def evidence(self) -> sp.Expr:
@@ -226,9 +222,9 @@ class Distribution(Answer, Prior):
         intake, inner, inside = Intake(self._knowledge.context), Intake(), sp.Dummy("x")
         point = self._variables[0] if at is None else intake.number(at, self._reading)
         if not point.free_symbols:
-            return self.P(self.variable <= Term(point, intake))
+            return self.P(self._subject.term <= Term(point, intake))
         knowledge = self._knowledge.told(assume(Event(marginals.inside(self._found, inner.adopt(inside)), inner)))
-        formula = asked(knowledge, questions.P(self.variable <= inside, given=self._subject.conditions))._bare()
+        formula = asked(knowledge, questions.P(self._subject.term <= inside, given=self._subject.conditions))._bare()
         if _is_short_polynomial(formula, inside):
             formula = sp.expand(formula)
         return formula.xreplace({inside: Outlet(intake.own_symbols(), Facts())(point)})
@@ -247,7 +243,9 @@ class Distribution(Answer, Prior):
 
     def _each(self, question: Callable[..., Term], *arguments: Input) -> Any:
         """Of a vector, a tuple with one for each component."""
-        found = [self._answer(question, Term(part, self.variable._context), *arguments) for part in self._subject.parts]
+        found = [
+            self._answer(question, Term(part, self._subject.term._context), *arguments) for part in self._subject.parts
+        ]
         return found[0] if len(found) == 1 else tuple(found)
 
     def mean(self) -> Any:
@@ -282,15 +280,15 @@ class Distribution(Answer, Prior):
 
     def mode(self) -> Any:
         """The most probable value; a list if several tie, and an `Interval` for a plateau."""
-        return self._answer(questions.mode, self.variable)
+        return self._answer(questions.mode, self._subject.term)
 
     def entropy(self) -> sp.Expr:
         """In nats."""
-        return self._answer(questions.entropy, self.variable)
+        return self._answer(questions.entropy, self._subject.term)
 
     def __getitem__(self, value: Input) -> sp.Expr:
         """The probability of one value."""
-        return self.P(self.variable == value)
+        return self.P(self._subject.term == value)
 
     def __iter__(self) -> Iterator[Any]:
         if self._found.marginal.pieces:

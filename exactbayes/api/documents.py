@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -18,7 +18,7 @@ from exactbayes.calculus.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
 from exactbayes.errors import BadSyntax, Unsupported
-from exactbayes.language.problem import Entry, load, read
+from exactbayes.language.problem import load, read
 from exactbayes.model import answers
 from exactbayes.render.answers import answer_text
 from exactbayes.render.style import Style
@@ -57,19 +57,19 @@ def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> Result:
     return answer
 
 
-def entries(problem: File) -> Iterator[Entry]:
-    """A path, or a name that ends in .bayes, is a file; any other string is the problem itself."""
+def source(problem: File) -> tuple[str, str, Path]:
+    """Its text, name and folder. A path, or a name that ends in .bayes, is a file; any other string is the text."""
     if isinstance(problem, os.PathLike) or (isinstance(problem, str) and _FILE_NAME.fullmatch(problem)):
-        return read(load(Path(problem)), str(problem), Path(problem).parent)
+        return load(Path(problem)), str(problem), Path(problem).parent
     if not isinstance(problem, str):
         advice = "For a model made in Python use `given(...)`; to solve an equation, `solve_for`."
         raise BadSyntax("a problem is a text in the problem language, or a file", advice)
-    return read(problem)
+    return problem, "<text>", Path()
 
 
 def solve(problem: File, *, symbols: Iterable[sp.Symbol] = ()) -> Solution:
     """Answer each `find` and judge each `check` of a text or a file. Answers use `symbols` for those of their names."""
-    return Solution(results(entries(problem)), symbols)
+    return Solution(results(read(*source(problem))), symbols)
 
 
 def _parts(problem: Any) -> list[Any]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+import sympy as sp
+
 from exactbayes.api.distribution import Distribution
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
@@ -22,6 +24,8 @@ class Family(Distribution):
             raise BadSyntax("a distribution takes no name", advice)
         if name == "Uniform" and len(arguments) == 1 and not keywords:
             raise BadSyntax("Uniform takes the two ends of an interval", "For a list write `DiscreteUniform([...])`.")
+        if name == "Uniform" and any(intake.item(end) in (sp.oo, -sp.oo) for end in arguments):
+            raise BadSyntax("Uniform needs finite ends", "A flat prior is `Density(1, (t, 0, oo), proportional=True)`.")
         positional = [lists.as_tuple(intake.numeric(intake.item(each))) for each in arguments]
         keyed = {
             key: intake.item(each) if key == "count" else lists.as_tuple(intake.numeric(intake.item(each)))

@@ -94,6 +94,9 @@ class Intake(Context):
             ours[item] = self.adopt(sp.Symbol(item.base.name + "".join(f"[{index}]" for index in item.indices)))
         bases = {item.base.label for item in given.atoms(sp.Indexed)}
         for theirs in sorted(given.free_symbols - ours.keys() - bases, key=str):
+            if not isinstance(theirs, sp.Symbol):
+                advice = "Make random variables with this package's `rv`, and symbols with `sympy.Symbol`."
+                raise BadSyntax(f"`{theirs}` is a sympy {type(theirs).__name__}, which cannot be used here", advice)
             ours[theirs] = self.adopt(theirs)
         value = inert(given.xreplace(ours))
         return arithmetic.real(value) if isinstance(value, sp.Expr) else value
@@ -188,7 +191,7 @@ class Intake(Context):
             case (low, high):
                 span = Span(self.number(low), self.number(high))
             case (sp.Interval() as interval,):
-                low, high = map(self.number, interval.args[:2])
+                low, high = self.number(interval.start), self.number(interval.end)
                 span = Span(
                     low, high, False, interval.left_open and low != -sp.oo, interval.right_open and high != sp.oo
                 )
@@ -217,7 +220,9 @@ def _instead(given: Input) -> str:
     if hasattr(given, "exact"):
         return "Use the answer's `.exact`."
     if isinstance(given, Mapping | Set):
-        return "Give a list, with each value as often as it occurs."
+        return (
+            "Give a list, with each value as often as it occurs. For the probabilities of labels write `Table({...})`."
+        )
     return "Give a number, a label, a list, a sympy expression or a random variable."
 
 

@@ -107,6 +107,7 @@ class Subject:
     def _called(self, function: Callable[..., Input]) -> Input:
         """It gets the random variable; if it cannot work with that, each value in turn, or else a sympy symbol."""
         names = [str(own) for own in function.variables] if isinstance(function, sp.Lambda) else parameters(function)
+        names = names or ["unknown"]
         if len(names) not in (1, len(self.parts)):
             advice = "Write `lambda p: Binomial(10, p)`, and pass the data as the second argument of `update`."
             raise BadSyntax("this must be a function of the unknown, and of nothing else", advice)

@@ -235,7 +235,10 @@ def event(name: str) -> Event:
 
 def events(*names: str) -> tuple[Event, ...]:
     """Several events: `A, B = events("A B")`."""
-    return tuple(event(name) for text in names for name in re.split(r"[\s,]+", str(text).strip()))
+    each = [name for text in names for name in re.split(r"[\s,]+", str(text).strip())]
+    if len(each) < 2:
+        raise BadSyntax("`events` takes several names", 'Write `A, B = events("A B")`, or `A = event("A")`.')
+    return tuple(map(event, each))
 
 
 def vector(values: Input) -> Term:

@@ -75,7 +75,7 @@ def test_summaries_agree_with_scipy():
     assert [float(value) for value in ours] == pytest.approx([*expected, theirs.moment(3)], rel=1e-10)
     low, high = map(float, post.hdi(0.9))
     assert (theirs.pdf(low), theirs.cdf(high) - theirs.cdf(low)) == pytest.approx((theirs.pdf(high), 0.9))
-    assert post.P(t > 0.5) == post.P(lambda p: p > 0.5) == post.P(post.variable > 0.5) == R(7099, 8192)
+    assert post.P(t > 0.5) == post.P(lambda p: p > 0.5) == R(7099, 8192)
     assert post.expect(t * (1 - t)) == R(9 * 5, 14 * 15)
     assert post.predictive() == eb.BetaBinomial(10, 9, 5)
 

@@ -18,7 +18,7 @@ def test_every_name_is_listed():
     assert set(eb.__all__) <= set(dir(eb))
 
 
-@pytest.mark.parametrize("kind", [eb.Distribution, eb.Given, eb.Verdict, eb.Plot, eb.Event, Sequence, Chain])
+@pytest.mark.parametrize("kind", [eb.Distribution, eb.Given, eb.Verdict, eb.Plot, eb.Marks, eb.Event, Sequence, Chain])
 def test_every_member_is_listed(kind):
     pattern = r"\w+" if kind is eb.Given else r"(?<=\.)\w+"
     assert {name for name in dir(kind) if not name.startswith("_")} - set(re.findall(pattern, CODE)) == set()

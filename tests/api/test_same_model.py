@@ -70,7 +70,8 @@ OTHER_LAWS = [
     ("proportional 1/x on (0, oo)", eb.Density(1 / t, (t, sp.Interval.open(0, sp.oo)), proportional=True)),
     ("Jeffreys on (0, 1)", eb.Jeffreys(0, 1)),
     ("Mixture(0.3: Beta(2, 5), 0.7: Point(1/2))", eb.Mixture((0.3, Beta(2, 5)), (0.7, eb.Point(0.5)))),
-    ("Normal(0, sd=2) truncated to [0, oo)", Normal(0, sd=2).truncated(0, sp.oo)),
+    ("Normal(0, sd=2) truncated to [0, oo)", Normal(0, sd=2).truncated(low=0)),
+    ("proportional 1 on Reals", eb.Density(1, (t, sp.Reals), proportional=True)),
 ]
 
 

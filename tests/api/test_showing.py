@@ -69,6 +69,17 @@ def test_handouts_and_figures(tmp_path):
         post.plot(tmp_path / "figure.doc")
 
 
+def test_marking_a_class(tmp_path):
+    problem, sheet = f"{SPAM}find P(A | B); find P(B)", tmp_path / "class.csv"
+    sheet.write_text("name,one,two\nfirst,0.943,7%\nsecond,0.11,\n")
+    marks = eb.mark(problem, sheet, file=tmp_path / "marks.csv")
+    assert (marks.scores, [mark.verdict for mark in marks.rows[1]]) == ([2, 0], ["wrong", "blank"])
+    assert "transposed-conditional" in (tmp_path / "marks.csv").read_text("utf-8-sig")
+    assert eb.mark(problem, {"first": [33 / 35, Fraction(7, 100)], "second": [0.11, None]}).scores == [2, 0]
+    with pytest.raises(eb.BadData, match="would destroy"):
+        eb.mark(problem, sheet, file=sheet)
+
+
 @pytest.fixture(scope="module")
 def run_cell():
     pytest.importorskip("ipykernel")

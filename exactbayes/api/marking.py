@@ -1,0 +1,63 @@
+"""Marking a class."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+from exactbayes.api import floats
+from exactbayes.api.display import File, ending, write
+from exactbayes.api.documents import source
+from exactbayes.api.operands import Input
+from exactbayes.checking import marks
+from exactbayes.errors import BadData
+
+
+class Marks(marks.Marks):
+    """`students` and their `scores`; in `rows`, each one's mark for each of the `questions`."""
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def mark(
+    problem: File, answers: File | Mapping[str, Iterable[Input]], *, file: File | None = None, hints: bool = False
+) -> Marks:
+    """Mark each student's answers to the problem's `find` lines, and write the marks to a .csv `file` if one is named.
+
+    The answers are a CSV, TSV or xlsx file, or a dict of each student's list. `hints` keeps the right answers out of
+    the feedback.
+    """
+    from exactbayes.render.marking import Paper
+
+    if file is not None and ending(file, ("csv",)) and not isinstance(answers, Mapping) and _is_same(file, answers):
+        raise BadData(f"writing {file} would destroy the answers", "Give another file.")
+    paper = Paper(*source(problem))
+    cells = _cells(answers, len(paper.questions)) if isinstance(answers, Mapping) else paper.cells(Path(answers))
+    found = marks.marked(paper.questions, cells, partial(paper.mark, hints=hints))
+    if file is not None:
+        write(file, found.csv().encode("utf-8-sig"))
+    return Marks(found.questions, found.students, found.rows)
+
+
+def _is_same(first: File, second: File) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _cells(answers: Mapping[str, Iterable[Input]], count: int) -> marks.Cells:
+    cells: marks.Cells = []
+    for student, given in answers.items():
+        row = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+        if len(row) != count:
+            raise BadData(f"{student} has {len(row)} answer(s) to {count} question(s)", "Put None for a blank.")
+        cells.append((str(student), [_typed(answer) for answer in row]))
+    if not cells:
+        raise BadData("there are no answers to mark", "Give a list of answers for each student.")
+    return cells
+
+
+def _typed(answer: Input) -> str:
+    text = floats.claimed(answer) if isinstance(answer, float) else str(answer).strip()
+    return "" if answer is None or text == "nan" else text
