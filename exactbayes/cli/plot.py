@@ -59,7 +59,7 @@ def _drawn(name: str, piped: bytes, kind: str, view: str, colour: bool) -> Itera
     for answer in answers:
         try:
             panels += figures.updates(answer) if view == "updates" else figures.panels_of(answer)
-        except Unsupported as refusal:
+        except ExactBayesError as refusal:
             refusals.append(refusal)
     if not panels:
         raise refusals[0]

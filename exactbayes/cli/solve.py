@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from exactbayes.cli.console import complain, standard_input
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, default="text", help=purpose)
     parser.add_argument("--steps", action="store_true", help="show the worked solution")
+    parser.add_argument("--colour", "--color", action="store_true", help="colour the steps, in LaTeX or Markdown")
     parser.add_argument("--hints", action="store_true", help="judge checks without giving the right answer")
     parser.add_argument("--digits", type=_digits, metavar="N", help="significant digits in each decimal")
     parser.add_argument("--full", action="store_true", help="print huge numbers and long tables whole")
@@ -38,7 +39,7 @@ def _digits(text: str) -> int:
 
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
-    style = Style(options.digits, options.full, options.steps, options.hints)
+    style = Style(options.digits, options.full, options.steps, options.hints, options.colour)
     piped, status, gap = standard_input(options.files), 0, ""
     for name in options.files:
         records, failure, answered = [], "", False
@@ -74,26 +75,28 @@ def _printed(name: str, piped: bytes, form: str, style: Style) -> Iterator[tuple
     from exactbayes.cli.problems import solved
     from exactbayes.model.answers import Answer
 
+    printer = _json_printer(style) if form == "json" else _printer(form, style)
     for answer in solved(name, piped):
         if isinstance(answer, Answer):
-            yield _as_json(answer, style) if form == "json" else _for_reading(answer, form, style), _passed(answer)
+            yield printer(answer), _passed(answer)
 
 
-def _as_json(answer: Answer, style: Style) -> str:
+def _json_printer(style: Style) -> Callable[[Answer], str]:
     from exactbayes.render.records import record
 
-    steps = {"steps": _for_reading(answer, "text", style)} if style.steps else {}
-    return json.dumps(record(answer, style) | steps)
+    worked = _printer("text", style) if style.steps else None
+    return lambda answer: json.dumps(record(answer, style) | ({"steps": worked(answer)} if worked else {}))
 
 
-def _for_reading(answer: Answer, form: str, style: Style) -> str:
+def _printer(form: str, style: Style) -> Callable[[Answer], str]:
+    """One for each file, since a worked solution builds on those before it."""
+    if style.steps:
+        from exactbayes.render.steps import Workbook
+
+        return Workbook(form, style).text
     from exactbayes.render.answers import answer_text
 
-    if style.steps:
-        from exactbayes.render.steps import worked_text
-
-        return worked_text(answer, form, style)
-    return answer_text(answer, form, style)
+    return lambda answer: answer_text(answer, form, style)
 
 
 def _passed(answer: Answer) -> bool:

@@ -16,7 +16,7 @@ from exactbayes.language.builder import Builder
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.scope import Draws, Meaning, distinct, is_list, items_of, labels_in
 from exactbayes.language.syntax import Tree, conjuncts
-from exactbayes.language.words import STATEMENTS, listed, nearest
+from exactbayes.language.words import STATEMENTS, nearest
 from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
 from exactbayes.model.sequences import Element
 

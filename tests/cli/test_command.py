@@ -176,4 +176,18 @@ def test_a_file_without_a_question_says_so(solve):
 
 def test_an_empty_list_of_data_leaves_the_prior(solve):
     status, out, _ = solve("p ~ Beta(2, 3); x[i] ~ Bernoulli(p); observe x = [1]*0; find E(p); find evidence")
-    assert (status, out.split()) == (0, "E(p) = 2/5 = 0.4 evidence = 1".split())
+    assert (status, out) == (0, "E(p) = 2/5 = 0.4\n\nevidence = 1\n")
+
+
+def test_steps_in_each_form(solve):
+    assert "\\color" in solve(COIN, options=["--steps", "--latex", "--colour"])[1].replace("textcolor", "color")
+    worked = json.loads(solve(COIN, options=["--steps", "--json"])[1])["results"][0]["steps"]
+    assert "2(1 - x)" in worked
+    assert worked in solve(COIN, options=["--steps"])[1]
+
+
+@pytest.mark.parametrize("view", [[], ["--together"], ["--updates", "--no-colour"]])
+def test_each_view_of_a_plot(tmp_path, view):
+    (tmp_path / "p.bayes").write_text(COIN)
+    assert main(["plot", str(tmp_path / "p.bayes"), "-o", str(tmp_path / "f.tex"), *view]) == 0
+    assert (tmp_path / "f.tex").read_text().count("\\begin{tikzpicture}") == 1

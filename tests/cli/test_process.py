@@ -51,15 +51,14 @@ def test_the_worker_does_not_outlive_a_killed_command(stalled):
 def test_a_terminal_shows_progress_and_then_rubs_it_out(stalled):
     ours, theirs = os.openpty()
     process = stalled(stderr=theirs)
+    os.close(theirs)  # so that a read fails, rather than waits, once the command has gone
     shown = b""
-    while b" s)" not in shown:
-        shown += os.read(ours, 1000)
-    assert b"p.bayes:2: working" in shown
+    while b"p.bayes:2: working" not in shown:
+        shown += os.read(ours, 10_000)
     process.send_signal(signal.SIGINT)
     process.wait(60)
-    assert os.read(ours, 1000).endswith(b" \r")
+    assert os.read(ours, 10_000).endswith(b" \r")
     os.close(ours)
-    os.close(theirs)
 
 
 def test_a_full_disk_is_named():

@@ -199,7 +199,8 @@ def _joined(curves: list[list[Point]], window: Window) -> list[list[Point]]:
     """One line through all the pieces, which drops to the axis wherever the support stops inside the window."""
     line: list[Point] = []
     reached, slack = window[0], (window[1] - window[0]) / 400
-    for curve in (*curves, [(window[1], 0)]):
+    end: list[Point] = [(window[1], 0)]
+    for curve in [*curves, end]:
         if curve[0][0] - reached > slack:
             line += [(reached, 0), (curve[0][0], 0)]
         line += curve

@@ -54,12 +54,12 @@ def _words(*parts: Part) -> str:
 
 
 def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
-    shade = {"facecolor": to_rgba(f"#{POSTERIOR.colour}" if colour else "black", 0.18), "linewidth": 0}
+    shade: dict[str, Any] = {"facecolor": to_rgba(f"#{POSTERIOR.colour}" if colour else "black", 0.18), "linewidth": 0}
     for corners in panel.shaded:
-        axes.add_patch(Polygon(corners, **shade))  # type: ignore[arg-type]
+        axes.add_patch(Polygon(corners, **shade))
     entries: list[tuple[Any, Caption]] = [(_series(axes, series, colour), series.caption) for series in panel.series]
-    entries.append((Patch(**shade), panel.shade_caption))  # type: ignore[arg-type]
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if panel.slants else {}
+    entries.append((Patch(**shade), panel.shade_caption))
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if panel.slants else {}
     axes.set_xticks([x for x, _ in panel.x.ticks], [_words(label) for _, label in panel.x.ticks], **slant)
     axes.set_yticks([y for y, _ in panel.y.ticks], [_words(label) for _, label in panel.y.ticks])
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high))
@@ -71,7 +71,7 @@ def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
     if captioned := [(handle, _words(*caption)) for handle, caption in entries if caption]:
         handles, labels = zip(*captioned, strict=True)
         columns = len(labels) if sum(len(label) + 9 for label in labels) <= 88 else 1 + (max(map(len, labels)) < 36)
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "borderaxespad": 0}
+        place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "borderaxespad": 0}
         axes.legend(handles, labels, ncols=columns, frameon=False, handlelength=3, fontsize=9, **place)
 
 

@@ -202,7 +202,7 @@ def _region(answer: Answer, subject: sp.Expr) -> Region | None:
         spans = [f.Group("[", (low, high), "]") for low, high in zip(digits[::2], digits[1::2], strict=True)]
         kind = "highest-density region" if len(spans) > 1 else "HDI" if question.ask == Ask.HDI else "interval"
         level = decimal(100 * question.subjects[1], 6)
-        caption = (f"{level}% {kind}: ", f.joined(",", *spans))
+        caption: Caption = (f"{level}% {kind}: ", f.joined(",", *spans))
         return Region(lambda x: any(low <= as_float(x) <= high for low, high in pairs), caption, ends)
     if isinstance(answer, Value) and question.ask == Ask.PROBABILITY and subject not in answer.find.model.events:
         (event,) = question.subjects
