@@ -157,7 +157,9 @@ class Ranges:
         if isinstance(part, Aggregate):
             return self._of_aggregate(part, symbolic_ends=False)
         items = part.args[0]
-        values = set(items.values) if isinstance(items, Data) else set(items.args) if items.is_Tuple else set()
+        values = (
+            set(items.values) if isinstance(items, Data) else set(items.args) if isinstance(items, sp.Tuple) else set()
+        )
         return self._hull([self.of_expression(value) for value in values if isinstance(value, sp.Expr)])
 
     def _of_statistic(self, statistic: Statistic) -> Span:

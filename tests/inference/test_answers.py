@@ -105,10 +105,8 @@ def test_the_most_likely_path():
 
 def test_symbolic_categorical_data_enter_through_counts():
     model = "assume n in {1..oo}; p ~ Dirichlet([1, 2, 3]); x[i] ~ Categorical(p); observe x[1..n]"
-    [found] = values(f"{model}; find E(p[2])")
-    listed = found.subs(sp.Symbol("n"), 4).doit()
-    data = (2, 3, 2, 1)
-    assert listed.xreplace({draw: data[draw.indices[0] - 1] for draw in listed.atoms(sp.Indexed)}) == F(2 + 2, 6 + 4)
+    [posterior, *counts] = answers(f"{model}; find p; " + "; ".join(f"find E(count(x[1..n] = {k}))" for k in (1, 2, 3)))
+    assert list(*posterior.law.arguments) == [prior + count.exact for prior, count in enumerate(counts, 1)]
 
 
 def test_a_hand_from_an_urn():
@@ -135,6 +133,8 @@ def test_a_hand_from_an_urn():
         ("h[i] ~ draw from {1..8}; m[i] = (h[i] = i); find P(sum(m[1..8]) = 0)", sp.subfactorial(8) / factorial(8)),
         ("c[i] ~ draw from {r: 5, b: 7}; s[i] = (c[i] != c[i+1]); find E(sum(s[1..9]))", 9 * F(2 * 5 * 7, 12 * 11)),
         ("u[i] ~ Uniform(0, 1); find E(max(u[1..30]) - min(u[1..30]))", F(29, 31)),
+        ("p ~ Dirichlet([1, 2, 3]); k ~ Categorical(p); find E(p[k])", F(1 * 2 + 2 * 3 + 3 * 4, 6 * 7)),
+        ("(a[i], b[i]) ~ {(0, 0): 1/2, (1, 1): 1/4, (0, 1): 1/4}; observe a = [0, 0]; find P(b[1] = 1)", F(1, 3)),
         ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
     ],
 )

@@ -93,10 +93,8 @@ class Grounder:
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, Sample) or seen.columns[0]]
         events: list[tuple[Boolean, Place | None]] = []
-        for sample in observations:
-            if isinstance(sample, Sample | SymbolicSample):
-                events += self._record(sample)
-        for seen in observations:
+        spelt_out = [seen for s in observations if isinstance(s, Sample | SymbolicSample) for seen in self._record(s)]
+        for seen in (*spelt_out, *observations):
             if isinstance(seen, Seen):
                 with located(seen.place):
                     events += [(part, seen.place) for part in sp.And.make_args(seen.event) if not self._learn(part)]
@@ -110,16 +108,17 @@ class Grounder:
             with located(place):
                 self.network.events.append((self.expression(event), place))
 
-    def _record(self, sample: Sample | SymbolicSample) -> list[tuple[Boolean, Place | None]]:
-        """Make its draws known. Those of a definition, or seen twice, are events instead."""
+    def _record(self, sample: Sample | SymbolicSample) -> list[Seen]:
+        """Make its draws known. Those of a definition, or of part of a joint draw, are events instead."""
         variable = self.model.owners[sample.symbols[0]]
-        if isinstance(sample, Sample) and (variable.defined or (is_urn(variable) and not _is_plain(sample))):
+        is_whole = not variable.defined and set(sample.symbols) == set(variable.symbols)
+        if isinstance(sample, Sample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):
             return [
-                (sp.Eq(Element(symbol, sample.first + offset), value), sample.place)
+                Seen(sp.Eq(Element(symbol, sample.first + offset), value), sample.place)
                 for symbol, column in zip(sample.symbols, sample.columns, strict=True)
                 for offset, value in enumerate(column)
             ]
-        if isinstance(sample, SymbolicSample) and (variable.defined or is_urn(variable)):
+        if isinstance(sample, SymbolicSample) and (not is_whole or is_urn(variable)):
             raise Unsupported(f"the draws of {variable.name} cannot stay symbolic", "Observe values.", sample.place)
         facts = self.ranges.facts
         for earlier in self.samples[variable.name]:
