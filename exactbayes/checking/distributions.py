@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeGuard
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -44,7 +45,14 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
     if isinstance(law, Table) and claim.entries and target.marginal and not proportional:
         if not target.marginal.pieces:
             return worst(_rows(matcher, claim, target.marginal, target.facts))
+    if (
+        isinstance(law, Mixture | Truncated)
+        and (found := _by_parts(matcher, claim, target.law, target.facts)).grade.passes
+    ):
+        return found
     found = _by_density(matcher, claim, target, proportional)
+    if isinstance(law, Mixture | Truncated) and found.grade is Grade.UNDECIDED and isinstance(target.law, type(law)):
+        return _by_density(matcher, replace(claim, template=law, figures=()), target, proportional)
     return by_entry if by_entry and found.grade is not Grade.CORRECT else found
 
 
@@ -53,10 +61,43 @@ def _with_keywords(law: Named) -> Named:
 
 
 def _in_family(target: Quantity, law: Named) -> Named | None:
+    def is_alike(found: Law | None) -> TypeGuard[Named]:
+        return isinstance(found, Named) and found.family is law.family
+
     found = target.law
-    if target.marginal and not (found and found.family is law.family):
+    if target.marginal and not is_alike(found):
         found = recognize(target.marginal, target.facts, law)
-    return found if found and found.family is law.family else None
+    return found if is_alike(found) else None
+
+
+def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) -> Fit:
+    """A mixture or a truncation against one that is built alike. Failing here proves nothing."""
+
+    def entry(value: sp.Expr, template: sp.Expr, expected: sp.Expr) -> Fit:
+        lone = tuple(figure for figure in claim.figures if template in (figure.symbol, -figure.symbol))
+        return matcher.entry(Amount(value, template, lone or claim.figures, bool(lone)), expected, facts)
+
+    def parts(law: Law, template: Law, other: Law | None) -> Fit:
+        match law, template, other:
+            case Named(), Named(), Named() if (expected := spelled_like(other, _with_keywords(law))) and size(law) == 1:
+                arguments = zip(_with_keywords(law).written, _with_keywords(template).written, expected, strict=True)
+                return worst(entry(*(value for _, value in row)) for row in arguments)
+            case Point(), Point(), Point():
+                return entry(law.value, template.value, other.value)
+            case Truncated(), Truncated(), Truncated() if not law.span.integer:
+                ends = zip(*((one.span.low, one.span.high) for one in (law, template, other)), strict=True)
+                return worst([parts(law.law, template.law, other.law), *(entry(*row) for row in ends)])
+            case Mixture(), Mixture(), Mixture() if len(law.parts) == len(other.parts):
+                waiting, fits = list(other.parts), []
+                for (weight, part), (pattern, shape) in zip(law.parts, template.parts, strict=True):
+                    tried = ((x, worst([entry(weight, pattern, x[0]), parts(part, shape, x[1])])) for x in waiting)
+                    match, fit = min(tried, key=lambda pair: pair[1].grade.rank)
+                    waiting.remove(match)
+                    fits.append(fit)
+                return worst(fits)
+        return WRONG
+
+    return parts(claim.law, claim.template, exact)
 
 
 def _rows(matcher: Matcher, claim: Spread, marginal: Marginal, facts: Facts) -> Iterator[Fit]:

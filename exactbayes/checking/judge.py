@@ -17,7 +17,7 @@ from exactbayes.errors import ExactBayesError, InvalidDistribution, located
 from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
-from exactbayes.model.laws import Law, Named
+from exactbayes.model.laws import Law
 from exactbayes.model.questions import Find
 
 _MIDWAY = Leeway(in_expression=2)
@@ -140,7 +140,7 @@ def _as_target(claim: Claim, like: Target) -> Target | None:
     cells = tuple(
         replace(cell, formula=cell.of(height(claim.law, like.variables, cell.is_mass))) for cell in like.cells
     )
-    return Quantity(cells, like.facts, like.variables, law=claim.law if isinstance(claim.law, Named) else None)
+    return Quantity(cells, like.facts, like.variables, law=claim.law)
 
 
 def _value(claim: Claim) -> sp.Basic | None:

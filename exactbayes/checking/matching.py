@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -12,6 +13,7 @@ import sympy as sp
 from exactbayes.calculus.equality import Comparison, compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label, fresh
+from exactbayes.calculus.spans import Span
 from exactbayes.checking.rounding import Leeway, movable, order, rounds_to
 from exactbayes.checking.targets import Cell, Listing, Quantity, Target
 from exactbayes.checking.unrounding import Pair, can_be_exact
@@ -120,8 +122,9 @@ class Matcher:
             ends = [end for item in items for end in (item.items if isinstance(item, Several) else (item,))]
             if len(items) == len(ends) > len(target.items):
                 return Fit(Grade.UNREADABLE, reason="an interval has two ends; inside brackets a comma separates")
-            if len(ends) != len(target.items):
-                return Fit(Grade.WRONG, reason="the answer is a range of values, or several")
+            is_set = isinstance(claim, Several) and not claim.ordered
+            if len(ends) != len(target.items) or (target.is_range and is_set):
+                return Fit(Grade.WRONG, reason="it should be a whole range of values, or more than one")
             names = ("the lower end", "the upper end") * len(ends)
             return worst(map(self.entry, ends, target.items, [target.facts] * len(ends), names))
         is_one_point = any(isinstance(x, sp.Tuple) for x in target.items) and not isinstance(items[0], Several)
@@ -148,6 +151,8 @@ def _inside(amount: Amount, cell: Cell) -> Amount:
 
 def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
     expected = cell.formula
+    if not value.is_Rational:
+        value = _aligned(value, expected, cell.facts)
     if value == expected:
         return CORRECT
     if value.has(sp.nan, sp.zoo, sp.I):
@@ -157,7 +162,7 @@ def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
     elif not (value.free_symbols or expected.free_symbols) and order(value, expected):
         found = Comparison(False)
     else:
-        found = compare(*(_same_dummies(side) for side in (value, expected)), cell.facts)
+        found = compare(value, expected, cell.facts)
     if found.equal is False:
         point = {x: at for x, at in (found.witness or {}).items() if value.has(x) or expected.has(x)}
         shown = (*((x, at.xreplace(point)) for x, at in cell.at), *point.items())
@@ -165,17 +170,18 @@ def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
     return CORRECT if found.equal else UNDECIDED
 
 
-_BOUND = [fresh("t") for _ in range(8)]
-
-
-def _same_dummies(value: sp.Expr) -> sp.Expr:
-    """With each bound variable named by its depth, so that equal integrals are equal expressions."""
-
-    def renamed(total: sp.Expr) -> sp.Expr:
-        depth = len(total.function.atoms(sp.Dummy).intersection(_BOUND))
-        return total.xreplace(dict(zip(total.variables, _BOUND[depth:], strict=False)))
-
-    return value.replace(lambda part: isinstance(part, sp.Integral | sp.Sum | sp.Product), renamed)
+def _aligned(value: sp.Expr, expected: sp.Expr, facts: Facts) -> sp.Expr:
+    """With each integral or sum that equals one of the answer's, term by term, written as that one is."""
+    kinds = (sp.Integral, sp.Sum, sp.Product)
+    same = {}
+    for total, other in product(value.atoms(*kinds), expected.atoms(*kinds)):
+        renamed = total.xreplace(dict(zip(total.variables, other.variables, strict=False)))
+        if renamed.func is other.func and renamed.limits == other.limits:
+            spans = ((x, Span(low, high, other.func is not sp.Integral)) for x, low, high in other.limits)
+            bounds = (c for x, span in spans for c in (span if span.integer else span.interior).conditions(x))
+            if renamed == other or compare(renamed.function, other.function, facts.given(*bounds)).equal:
+                same[total] = other
+    return value.xreplace(same)
 
 
 def _is_positive(rows: Sequence[tuple[Cell, Amount]], variables: tuple[sp.Symbol, ...]) -> bool | None:

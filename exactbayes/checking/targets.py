@@ -11,7 +11,7 @@ import sympy as sp
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Lookup
 from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
-from exactbayes.model.laws import Named
+from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Ask, Query
 
 LISTED = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.INTERVAL, Ask.HDI)
@@ -38,6 +38,8 @@ class Listing:
     items: tuple[sp.Basic, ...]
     facts: Facts
     are_ends: bool = False
+    is_range: bool = False
+    """All values between two ends, which a set of two is not."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Quantity:
     variables: tuple[sp.Symbol, ...] = ()
     is_chance: bool = False
     marginal: Marginal | None = None
-    law: Named | None = None
+    law: Law | None = None
     allowed: Listing | None = None
     """The range of an open question, or its few possible values."""
 
@@ -74,22 +76,22 @@ def target_of(answer: Answer, is_chance: bool = False) -> Target:
     question, facts = answer.find.question, answer.facts.given(*answer.provisos)
     match answer:
         case Distribution():
-            return distributed(answer.marginal, answer.law, facts)
+            return distributed(answer.marginal, answer.law or answer.compound, facts)
         case Value():
             return Quantity.of(answer.exact, facts, is_chance)
         case Values():
             listing = Listing(answer.exact, facts, ask_of(question) in (Ask.INTERVAL, Ask.HDI))
         case _:
             assert isinstance(answer, Range)
-            listing = Listing((answer.low, answer.high), facts, are_ends=True)
+            listing = Listing((answer.low, answer.high), facts, are_ends=True, is_range=True)
     return listing if ask_of(question) in LISTED else replace(Quantity.of(question, facts, is_chance), allowed=listing)
 
 
-def distributed(marginal: Marginal, law: Named | None, facts: Facts) -> Quantity:
+def distributed(marginal: Marginal, law: Law | None, facts: Facts) -> Quantity:
     variables = marginal.variables
     cells = [Cell(mass, facts, tuple(zip(variables, key, strict=True)), True) for key, mass in marginal.atoms.items()]
     last: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
-    if law and law.family.total:
+    if isinstance(law, Named) and law.family.total:
         last = ((variables[-1], law.family.total(*law.arguments) - sp.Add(*variables[:-1])),)
     for piece in marginal.pieces:
         spans = zip(variables, piece.spans, strict=False)

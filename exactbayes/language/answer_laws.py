@@ -31,6 +31,14 @@ def is_law(group: Tree) -> bool:
     return tree.kind in ("on", "law") or (first.kind == "pair" and (first is not tree or len(group.parts) > 1))
 
 
+def _regularize(call: Tree) -> None:
+    """Give the arguments the language's own keywords, and a vector its brackets."""
+    for keyword in (part.parts[0] for part in call.parts if part.kind == "pair"):
+        keyword.text = _KEYWORDS.get(call.text, {}).get(keyword.text, keyword.text)
+    if call.text in ("Dirichlet", "Categorical") and len(call.parts) > 1:
+        call.parts = [Tree("brackets", "[]", call.parts[0].start, call.parts[-1].end, call.parts)]
+
+
 @dataclass
 class AnswerLaws(LawReader):
     prior: Named | None = None
@@ -48,9 +56,8 @@ class AnswerLaws(LawReader):
         return rows
 
     def law(self, tree: Tree, more_ranges: Sequence[Tree] = ()) -> Law:
-        for part in tree.bare.parts if tree.bare.kind == "call" else ():
-            if part.kind == "pair" and part.parts[0].kind == "name":
-                part.parts[0].text = _KEYWORDS.get(tree.bare.text, {}).get(part.parts[0].text, part.parts[0].text)
+        if (call := tree.bare).kind == "call":
+            _regularize(call)
         return super().law(tree, more_ranges)
 
     def arguments_of(self, call: Tree, law: Named) -> dict[str, Tree]:

@@ -28,6 +28,7 @@ _HABITS = (
     (r"(?<!\.)\.$", ""),
     (r"\)\s*%", ")/100"),
     (r"\bout of\b", "in"),
+    (r"[Σ∑] ?([a-zA-Z])(?:_?[iᵢ]|\[i\])?(²|\^2)?(?![\w^(\[*])", r" sum(\1\2)"),
     (r"~=|=~|[≅≃≐]", "≈"),
 )
 _JOINTS = {"propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "to": ("DOTS", "to"), "for": ("FOR", "for")}
@@ -133,6 +134,8 @@ class AnswerLexer(Lexer):
             if not number.text.isascii() or number.text.endswith("..."):
                 raise self._refuse(token, "dots follow only the digits of a decimal", "Remove them.")
             self.tokens[-1] = number._replace(text=f"{number.text}...", end=token.end)
+        elif token.text == "∝":
+            self._add(token, "COMPARE", "∝")
         elif token.text == "±":
             raise self._refuse(token, "`±` is not read", "Give the two ends, as in `[0.35, 0.82]`.")
         elif token.text == "|" and self._open and self._open[-1].token.text == "|" and self._after_value:
@@ -181,7 +184,8 @@ def _without_condition(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
     outer = outermost(tokens)
     for position, token in enumerate(outer):
         later = [other for other in outer[position + 1 :] if other.type != "COMMA"] if token.type == "COMMA" else []
-        is_bound = any(other.text in _ORDER for other in later) and any(other.type == "NAME" for other in later)
+        bounds = any(other.text in _ORDER or other.type == "DOTS" for other in later)
+        is_bound = bounds and any(other.type == "NAME" for other in later)
         is_range = token[:2] == ("ON", "on") and not any(other.type == "LAW" for other in outer)
         if token.type == "FOR" or is_range or (is_bound and not any(other.type == "PAIR" for other in outer)):
             cut = tokens.index(token)

@@ -28,6 +28,11 @@ from exactbayes.model.laws import Law, Named, Table, transformed
 from exactbayes.model.questions import Query
 
 
+_IN_BOOKS = dict.fromkeys(("p", "f", "g", "pi"), "density") | {
+    "L": "likelihood", "H": "entropy", "BF": "bayes_factor", "HDI": "hdi", "MLE": "mle", "MAP": "mode",
+}  # fmt: skip
+
+
 class Wanted(Enum):
     """What the question asks for, which settles what `3:1` or `N(0, 1)` means."""
 
@@ -99,18 +104,23 @@ class _Reading:
         self.resolver.wants_truth = reader.wanted is Wanted.TRUTH
 
     def is_heading(self, link: Link) -> bool:
-        """Whether this is the question again; for a distribution, `theta | data` or `p(theta | x)` will do."""
-        asked = self.reader.asked
+        """Whether this is the question again, perhaps as a book writes it: `theta | data`, `p(theta | x)`."""
+        asked, wanted = self.reader.asked, self.reader.wanted
         try:
             group = parse(self.source, link.tokens)[0]
-            if self.reader.wanted is not Wanted.LAW:
-                return bool(question(self.resolver, group) == asked)
             head = group.parts[0]
-            if head.kind == "mul" and head.signs == [""] and head.parts[0].text in ("p", "f", "pi", "g"):
-                group = head.parts[1]
-            elif head.kind == "call" and head.text in ("P", "Pr", "density"):
-                group = head
-            return tuple(spread(self.resolver, group.parts)) == asked.subjects
+            if wanted is Wanted.VALUES and head.kind == "name":
+                return any(str(subject) == head.text for subject in asked.subjects)
+            if head.kind == "mul" and head.signs == [""] and head.parts[0].text in _IN_BOOKS:
+                group.parts[0] = head = replace(
+                    head.parts[1], kind="call", text=_IN_BOOKS[head.parts[0].text], signs=["()"]
+                )
+            is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
+            if wanted is Wanted.LAW:
+                return tuple(spread(self.resolver, (head if is_chance else group).parts)) == asked.subjects
+            if is_chance and [part.text for part in head.parts] == ["data"]:
+                group.parts[0] = replace(head, text="evidence", parts=[])
+            return bool(question(self.resolver, group) == asked)
         except ExactBayesError:
             return False
 
@@ -137,6 +147,7 @@ class _Reading:
         tree, wanted = group.parts[0] if len(group.parts) == 1 else group, self.reader.wanted
         if wanted is Wanted.LAW and is_law(group):
             return Term(link.relation, self._spread(group), tree)
+        tree = self._without_subject(tree)
         if self._restates(tree):
             return Term(link.relation, Amount.exactly(self.reader.asked), tree, restates=True)
         claim = self.claim(tree, wanted)
@@ -144,6 +155,16 @@ class _Reading:
             value, template = (Choice(where, part, sp.S.Zero) for part in (claim.value, claim.template))
             claim = Amount(value, template, claim.figures)
         return Term(link.relation, claim, tree)
+
+    def _without_subject(self, tree: Tree) -> Tree:
+        """`0.2 < x < 0.7` and `x in [0.2, 0.7]` are intervals, and likewise with the question in place of `x`."""
+        is_between = len(tree.signs) == 2 and {*tree.signs} <= {"<", "<="}
+        if tree.kind != "compare" or not (is_between or (tree.signs == ["in"] and tree.parts[1].kind == "brackets")):
+            return tree
+        subject = tree.parts[is_between]
+        if not ((self.reader.wanted is Wanted.VALUES and subject.kind == "name") or self._restates(subject)):
+            return tree
+        return Tree("brackets", "[]", tree.start, tree.end, tree.parts[::2]) if is_between else tree.parts[1]
 
     def _restates(self, tree: Tree) -> bool:
         """As written: `1 - (1 - P(A))` is more than `P(A)`."""

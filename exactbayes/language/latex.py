@@ -40,6 +40,7 @@ _IDIOMS = (
     (r"\}\\_\\text(?:it)?\{", r"\\_"),
     (r"\\gamma_\{\\mathrm\{E\}\}", r"\\text{euler\\_gamma}"),
     (r"\\operatorname\{erf\}\^\{-1\}", r"\\text{erfinv}"),
+    (r"\\(?:operatorname\*\{arg\\,(m..)\}|arg\s*\\(m..))", r"\\arg\1\2"),
     (r"\\mathbb\{Z\}", r"\\{-\\infty..\\infty\\}"),
     (r"\\mathbb\{R\}", r"\\text{Reals}"),
     (r"\\math(?:bf|bb)\{1\}(?=\(|\\left\()", ""),
@@ -47,13 +48,14 @@ _IDIOMS = (
     (r"(\\text\{(?!on|density|proportional)[a-z]+\})\\ (?!\s*=)", r"\1="),
 )
 _CLOSING = r"[)\]}]|\\(?:\}|rvert|rfloor|rceil|rbrace)|$"
-_END_OF_TERM = rf"[-+=,<>]|\\(?:approx|propto|sim|le|ge|end|text\{{if)(?![a-z])|{_CLOSING}"
+_END_OF_TERM = rf"[-+=,<>]|\\(?:approx|propto|sim|mid|neq?|leq?|geq?|end|text\{{if)(?![a-z])|{_CLOSING}"
 _FENCES = {"lvert": "abs", "lfloor": "floor", "lceil": "ceil"}
 _SUBSCRIPTED = {"I": "betainc({1}, {0})", "K": "besselk({0}, {1})"}
 
 
 def as_plain(answer: str, scope: Scope, is_word: Callable[[str], bool]) -> str:
     """`is_word` says whether a run of letters is one word, and not a product."""
+    answer = re.sub(r"\\resizebox\S*\{!\}\{%? ?\$(.*)\$%? ?\}", r"\1", answer)
     parts = re.split(r"(?<!\\)\$+|\\[()\[\]]", answer)
     if len(parts) % 2 == 0:
         raise BadSyntax("a `$` is never closed", "Put LaTeX between two `$` signs.")
@@ -236,6 +238,9 @@ class _Latex:
                 return f"(({self._argument()})^(1/({order})))"
             case "sqrt":
                 return f"sqrt({self._argument()})"
+            case "argmin" | "argmax" if self._take("_"):
+                action = self._script()
+                return f"{name}({self._until(_END_OF_TERM)}, {action})"
             case "bar" | "overline":
                 return barred(self._argument().strip(), self.scope)
             case "begin" if self._take(r"\{cases\}"):

@@ -8,16 +8,16 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Implicit, Label
+from exactbayes.calculus.nodes import Label
 from exactbayes.checking.verdict import Grade, Verdict, Witness
 from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
 from exactbayes.language.source import shortened
-from exactbayes.model.answers import Answer, Distribution, Range, Value
+from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.questions import Query
 from exactbayes.render import forms as f
 from exactbayes.render.answers import Writer, answer_blocks
 from exactbayes.render.blocks import Block, Equation, Part, Sentence, Table, printed
-from exactbayes.render.decimals import decimal
+from exactbayes.render.decimals import decimal, is_open
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
 from exactbayes.render.questions import law_form
@@ -26,6 +26,7 @@ from exactbayes.render.text import text
 from exactbayes.render.typed import typed_form
 
 _SHORT = 30  # characters of a term that feedback repeats
+_DIGITS = 8  # of a number that has no closed form
 _LINE = 70  # characters of an answer that fits into a sentence
 
 
@@ -101,12 +102,15 @@ class _Feedback:
                 yield Sentence(f"undecided: {reason or 'it could be proven neither right nor wrong'}.")
             case Grade.WRONG:
                 yield from self._wrong(reason)
-        is_identity = any(isinstance(term.claim, Amount) and term.claim.value.has(Query) for term in verdict.terms)
+        is_identity = any(part.text == "P" for term in verdict.terms if term.tree for part in term.tree.walk())
         if verdict.right and not self.hints and not (is_identity and isinstance(verdict.right, Range)):
             yield from self._right(verdict.right)
 
     def _right(self, right: Answer) -> Iterator[Block]:
-        first, *rest = answer_blocks(replace(right, remarks=()), self.writer.style)
+        style = self.writer.style
+        if isinstance(right, Value | Values) and is_open(sp.Tuple(right.exact)):
+            style = replace(style, digits=style.digits or _DIGITS)
+        first, *rest = answer_blocks(replace(right, remarks=()), style)
         if (
             isinstance(right, Distribution)
             and right.law
@@ -121,12 +125,12 @@ class _Feedback:
             yield from (Sentence("The answer:"), first) if isinstance(first, Equation) else [first]
         yield from rest
 
-    def _reading(self, term: Term, opening: str = "; it reads as ") -> list[Part]:
+    def _reading(self, term: Term, opening: str = "; it comes to ") -> list[Part]:
         """The term's value, or its arguments' names, where those are not plain to see."""
         claim, typed = term.claim, text(self.form(term))
         if isinstance(claim, Spread):
             named = self._value(claim)
-            return [opening, named] if text(named).count("=") > typed.count("=") else []
+            return [opening and "; it is read as ", named] if text(named).count("=") > typed.count("=") else []
         if isinstance(claim, Several) or claim.value.free_symbols or claim.value.has(Query):
             return []
         is_plain = claim.lone and not (term.tree and term.tree.bare.kind in ("pair", "compare", "dots"))
@@ -134,11 +138,11 @@ class _Feedback:
         return [] if is_plain or text(self.writer.layout.whole(claim.value)) == typed else [opening, *number]
 
     def _number(self, value: sp.Expr) -> list[Part]:
-        """With its decimal; or the decimal alone, if it is long."""
-        if value.has(Implicit, sp.Integral, sp.Sum) and (digits := decimal(value, 6)):
+        """With its decimal; or the decimal alone, if that is exact or the number is long."""
+        if is_open(value) and (digits := decimal(value, _DIGITS)):
             return ["about ", f.number(digits)]
         rights = self.writer.stated(value)
-        (sign, first), *rest = rights[-1:] if len(text(rights[0][1])) > 12 else rights
+        (sign, first), *rest = rights[-1:] if rights[-1][0] == "=" or len(text(rights[0][1])) > 12 else rights
         return ["about " * (sign == "≈"), f.Chain((first, rest[0][1]), (rest[0][0],)) if rest else first]
 
     def _wrong(self, reason: str) -> Iterator[Block]:

@@ -7,14 +7,13 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label
 from exactbayes.checking.mistakes.rules import Guesses
 from exactbayes.checking.mistakes.variation import Guess, Variation, chance
 from exactbayes.checking.targets import Quantity
 from exactbayes.inference.completion import ancestry, parents_of
 from exactbayes.inference.recognize import recognize
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table, expressions
+from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table
 from exactbayes.model.model import Observation, Structure, Tie, Variable
 from exactbayes.model.questions import Ask, Query
 
@@ -65,7 +64,7 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
     if problem.ask in (None, Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR):
         return
     target, subjects = problem.exercise.target, sp.Tuple(*problem.question.subjects)
-    if isinstance(target, Quantity) and target.law and target.law.family.name in families:
+    if isinstance(target, Quantity) and isinstance(target.law, Named) and target.law.family.name in families:
         if (variable := problem.model.owners.get(getattr(subjects[0], "sequence", subjects[0]))) is not None:
             yield variable, target.law
             return
@@ -74,7 +73,7 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
         posterior = (
             _distribution(problem, variable, problem.evidence) if behind.intersection(variable.symbols) else None
         )
-        if posterior and posterior.law and posterior.law.family.name in families:
+        if posterior and isinstance(posterior.law, Named) and posterior.law.family.name in families:
             yield variable, posterior.law
 
 
@@ -144,7 +143,7 @@ def plug_in(problem: Variation) -> Guesses:
     parents = {x for v in problem.relevant if asked.intersection(v.symbols) and not v.defined for x in parents_of(v)}
     behind = ancestry(problem.model, parents)
     unknowns = [v for v in problem.unknowns if behind.intersection(v.symbols) and asked.isdisjoint(v.symbols)]
-    if unknowns and not any(isinstance(key, Label) for v in unknowns for key in expressions(v.cases[0].law)):
+    if unknowns and all(problem.is_numeric(x) for variable in unknowns for x in variable.symbols):
         model = problem.model
         for variable in unknowns:
             means = tuple(problem.value(Query(Ask.MEAN, [x]), problem.evidence) for x in variable.symbols)

@@ -42,7 +42,7 @@ def complement(problem: Variation) -> Guesses:
 def mean_mode(problem: Variation) -> Guesses:
     if problem.ask is Ask.MEAN:
         yield problem.solved("is the mode; the question asks for the mean", question=problem.asking(Ask.MODE))
-    elif problem.ask is Ask.MODE and len(problem.question.subjects) == 1:
+    elif problem.ask is Ask.MODE and [*map(problem.is_numeric, problem.question.subjects)] == [True]:
         yield problem.solved("is the mean; the question asks for the mode", question=problem.asking(Ask.MEAN))
 
 

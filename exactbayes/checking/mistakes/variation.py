@@ -17,6 +17,7 @@ from exactbayes.checking.verdict import Words
 from exactbayes.errors import ExactBayesError, ImpossibleEvidence, Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.completion import ancestry, parents_of, symbols_of
+from exactbayes.language.scope import labels_in
 from exactbayes.model.answers import Value
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Case, Model, Observation, Seen, Variable
@@ -63,6 +64,9 @@ class Variation:
         """The evidence, as it is named in feedback."""
         events = [seen.event for seen in self.evidence if isinstance(seen, Seen)]
         return sp.And(*events) if len(events) == len(self.evidence) <= 3 else Label("data")
+
+    def is_numeric(self, value: sp.Expr) -> bool:
+        return not labels_in(self.exercise.reader.scope.takes(value))
 
     def asking(self, ask: Ask | None = None, given: Boolean | None = None) -> Query:
         question = self.question
