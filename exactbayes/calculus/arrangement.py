@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial, reduce
-from itertools import combinations
+from itertools import combinations, permutations
 
 import sympy as sp
 from flint import fmpq
@@ -57,6 +57,7 @@ class Arranger:
             if n.is_Rational and n < -1 and (bell := self._bell(base)) is not None:
                 yield self.written(value.without([base]).times(self.former.power(bell, n)))
         yield from self._with_exponential_inside(value)
+        yield from self._with_divisor_inside(value)
         if (rational := self._rationalized(value)) is not None:
             yield rational
 
@@ -70,6 +71,17 @@ class Arranger:
                     factor = Product(fmpq(1), {other: value.powers[other] * n for other in moved})
                     total = shortest(self._spread(terms, factor, openly=True))
                     yield self.written(value.without([base, *moved]).times(single(total, n)))
+
+    def _with_divisor_inside(self, value: Product) -> Iterator[sp.Expr]:
+        """(S(k + n) + kn(x - m)²)/((k + n)v) as (S + kn(x - m)²/(k + n))/v, where a divisor cancels in most terms."""
+        sums = [base for base, n in value.powers.items() if base in self.terms and n.is_Rational]
+        for base, divisor in permutations(sums[:4], 2):
+            n, terms = value.powers[base], self.terms[base]
+            long = _FEW <= len(terms) <= _MOST_SEARCHED and len(self.terms[divisor]) == 2
+            if long and value.powers[divisor] / n <= -1 and self.facts.positive(divisor):
+                total = min(self._spread(terms, single(divisor).raised(-1)), key=size, default=None)
+                if total is not None and total.is_Add:
+                    yield self.written(value.without([base]).times(single(total, n), single(divisor, n)))
 
     def written(self, value: Product) -> sp.Expr:
         if not value.powers:

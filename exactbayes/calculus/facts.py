@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.exact import to_rational
 from exactbayes.calculus.intervals import BOTTOM, NEGATIVE, OF_SIGNS, POSITIVE, TOP, ZERO
-from exactbayes.calculus.prover import Prover, prover
+from exactbayes.calculus.prover import Prover, conjuncts, prover
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.witnesses import Point, points
 
@@ -34,6 +34,9 @@ class Facts:
 
     def given(self, *conditions: Boolean) -> Facts:
         return Facts(self.conditions + conditions) if conditions else self
+
+    def apart_from(self, x: sp.Symbol) -> Facts:
+        return Facts(tuple(condition for condition in conjuncts(self.conditions) if x not in condition.free_symbols))
 
     def holds(self, condition: Boolean) -> bool | None:
         """True if it is proven wherever the facts hold, False if it is proven to fail there. And/Or/Not too."""

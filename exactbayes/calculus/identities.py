@@ -171,6 +171,8 @@ def _bessel_k(order: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
 
 
 def _bessel_i(order: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
+    if facts.whole(order) and order.could_extract_minus_sign():
+        return sp.besseli(-order, z, evaluate=False)
     if not order.is_Rational or order.q != 2 or not -1 < order < _MOST_FACTORS or not facts.positive(z):
         return None
     if order < 1:

@@ -95,6 +95,8 @@ def integrate(
 
     Other symbols are constants, of which `facts` tells. Only a `patient` call may ask sympy.
     """
+    if any(each.exp.is_infinite for each in integrand.atoms(sp.Pow)):
+        return left_open(sp.Integral, integrand, x, low, high)
     if (outcome := Integrand.solve(integrand, x, low, high, facts, Search(RULES))) is not None:
         return outcome
     return left_open(sp.Integral, integrand, x, low, high, patient)

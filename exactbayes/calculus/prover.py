@@ -51,6 +51,26 @@ def conjuncts(conditions: Iterable[Boolean]) -> Iterator[Boolean]:
             yield condition
 
 
+def opened(condition: Boolean) -> Boolean:
+    """With And or Or outermost, if it is a connective. sympy's `to_nnf` fails on the negation of a `Whole`."""
+    denied = isinstance(condition, sp.Not)
+    inner = condition.args[0] if denied else condition
+    if isinstance(inner, sp.Implies):
+        inner = ~inner.args[0] | inner.args[1]
+    elif isinstance(inner, sp.ITE):
+        inner = inner.args[0] & inner.args[1] | ~inner.args[0] & inner.args[2]
+    elif isinstance(inner, sp.Xor):
+        first, rest = inner.args[0], sp.Xor(*inner.args[1:])
+        inner = first & ~rest | ~first & rest
+    elif isinstance(inner, sp.Equivalent):
+        inner = sp.And(*inner.args) | sp.And(*map(sp.Not, inner.args))
+    elif not (denied and isinstance(inner, sp.And | sp.Or)):
+        return sp.false if condition is False else condition
+    if denied and isinstance(inner, sp.And | sp.Or):
+        return (sp.Or if isinstance(inner, sp.And) else sp.And)(*map(sp.Not, inner.args))
+    return opened(~inner if denied else inner)
+
+
 @lru_cache(maxsize=16384)
 def gap(relation: Relational) -> sp.Expr:
     """Left minus right."""
@@ -184,7 +204,7 @@ class Prover:
             if self.ranges.of(value).whole().empty or (fraction and not value.args[0].is_Integer):
                 return False
         if isinstance(condition, sp.Implies | sp.Xor | sp.Equivalent | sp.ITE):
-            return self.holds(condition.to_nnf(simplify=False))
+            return self.holds(opened(condition))
         return False if sp.Not(condition) in self.stated else None
 
     def _same(self, left: sp.Basic, right: sp.Basic) -> bool | None:

@@ -32,7 +32,7 @@ from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.isolation import Isolator, Unsolved, claim_of, is_bound
 from exactbayes.calculus.linear import linear
 from exactbayes.calculus.nodes import Label, Whole
-from exactbayes.calculus.prover import SIGNS, conjuncts, gap, is_numeric
+from exactbayes.calculus.prover import SIGNS, conjuncts, gap, is_numeric, opened
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Unsupported
 
@@ -62,7 +62,7 @@ def _cases(conditions: Case, facts: Facts) -> list[Case]:
     waiting: list[tuple[Case, Case]] = [((), conditions)]
     while waiting:
         case, pending = waiting.pop()
-        pending = tightest(conjuncts(map(_opened, conjuncts(pending))))
+        pending = tightest(conjuncts(map(opened, conjuncts(pending))))
         literals = [condition for condition in pending if _is_literal(condition)]
         extended = _extended(case, literals, facts)
         if extended is None:
@@ -79,16 +79,6 @@ def _cases(conditions: Case, facts: Facts) -> list[Case]:
 def _is_literal(condition: Boolean) -> bool:
     inner = condition.args[0] if isinstance(condition, sp.Not) else condition
     return not isinstance(inner, sp.logic.boolalg.BooleanFunction) and next(outermost(inner, PIECEWISE), None) is None
-
-
-def _opened(condition: Boolean) -> Boolean:
-    """With And or Or outermost, if it is a connective."""
-    inner = condition.args[0] if isinstance(condition, sp.Not) else condition
-    if isinstance(condition, sp.And | sp.Or) or not isinstance(inner, sp.logic.boolalg.BooleanFunction):
-        return sp.false if condition is False else condition
-    if isinstance(inner, sp.And | sp.Or):  # sympy's own step fails on the negation of a `Whole`
-        return (sp.Or if isinstance(inner, sp.And) else sp.And)(*map(negated, inner.args))
-    return condition.to_nnf(simplify=False)
 
 
 def _extended(case: Case, literals: list[Boolean], facts: Facts) -> Case | None:
@@ -196,10 +186,6 @@ def residues(cell: Cell, value: sp.Expr, x: sp.Symbol, facts: Facts) -> list[tup
     return found
 
 
-def apart_from(x: sp.Symbol, facts: Facts) -> Facts:
-    return Facts(tuple(condition for condition in conjuncts(facts.conditions) if x not in condition.free_symbols))
-
-
 def slices(cell: Cell, x: sp.Symbol, facts: Facts, integer: bool = False) -> list[tuple[Cell, Span]]:
     """The cell as disjoint parts, each a cell free of `x` on which `x` runs over a span that is not empty.
 
@@ -209,7 +195,7 @@ def slices(cell: Cell, x: sp.Symbol, facts: Facts, integer: bool = False) -> lis
 
     Only the cell bounds `x`: facts that mention it are ignored.
     """
-    return list(_slices(cell, x, apart_from(x, facts), integer))
+    return list(_slices(cell, x, facts.apart_from(x), integer))
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,7 @@ from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, Lowe
 
 _HEAVY = {GammaFn: 4, BetaFn: 6, Choose: 4, LowerGamma: 20, UpperGamma: 20, BetaRatio: 24, sp.hyper: 24}
 _HEAVY |= {sp.polygamma: 10, sp.harmonic: 8, sp.zeta: 6, sp.besselk: 12, sp.Abs: 5, sp.Min: 5, sp.Max: 5}
+_LONG_NAME = 20  # as a statistic of the data has
 
 
 @lru_cache(maxsize=16384)
@@ -18,6 +19,8 @@ def size(value: sp.Basic) -> float:
     if value.is_Rational:
         bits = value.p.bit_length() + value.q.bit_length()
         return float((0.5 if bits == 2 else 1) + (value.q > 1) + (value.p < 0) / 8 + bits / 8)
+    if value.is_Symbol:
+        return 1.0 if len(value.name) < _LONG_NAME else 3.0
     if value.is_Pow and value.exp.is_Rational and value.exp.p < 0:
         return size(value.base) + (0.25 if value.exp == -1 else size(value.exp) + 1) + 2 * _stacking(value.base)
     if value.is_Pow:
@@ -35,7 +38,11 @@ def factor_size(value: sp.Expr) -> float:
 
 
 def standalone_size(value: sp.Expr) -> float:
-    """The size as a whole answer, where some short forms read badly."""
+    """The size as a whole answer, where some short forms read badly and it is worth much to be rid of every Γ."""
+    return _reading(value) + 15 * any(each.free_symbols for each in value.atoms(GammaFn, BetaFn))
+
+
+def _reading(value: sp.Expr) -> float:
     if value.is_Add and len(value.args) == 2 and not value.has(sp.log):  # 1 - 1/(n + 1) is n/(n + 1)
         subtracted = (term for term in value.args if term.as_coeff_Mul()[0] < 0)
         return size(value) + 2.5 * any(_divides(factor) for term in subtracted for factor in sp.Mul.make_args(term))

@@ -10,7 +10,7 @@ from exactbayes.calculus.intervals import ZERO
 from exactbayes.calculus.isolation import Isolator, Unsolved, claim_of, is_bound
 from exactbayes.calculus.nodes import Whole
 from exactbayes.calculus.prover import conjuncts, is_numeric
-from exactbayes.calculus.regions import Cell, apart_from, branches, joint_cells
+from exactbayes.calculus.regions import Cell, branches, joint_cells
 from exactbayes.calculus.tidy import tidy
 
 
@@ -20,7 +20,7 @@ def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list
     Solutions that the facts refute may be left out. With no other symbol, a root with no tidy formula is `Implicit`.
     Values of other symbols at which a coefficient vanishes are excluded by the cell. None: it cannot be solved.
     """
-    others = apart_from(x, facts)
+    others = facts.apart_from(x)
     allowed = [condition for condition in conjuncts(facts.conditions) if x in condition.free_symbols]
     found: list[tuple[Cell, sp.Expr]] = []
     for piece, difference in branches(left - right, {x}, facts):

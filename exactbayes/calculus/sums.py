@@ -55,8 +55,7 @@ def reflected(series: Series, facts: Facts) -> Outcome | None:
     halves = [(at(series.body, k, -k), sp.S.One if two_sided else -series.high)] + [
         (series.body, sp.S.Zero)
     ] * two_sided
-    # The facts may hold the old range of k.
-    outer = Facts(tuple(condition for condition in facts.conditions if not condition.has(k)))
+    outer = facts.apart_from(k)
     parts = [part for body, low in halves if (part := series.again(body, outer, (low, sp.oo)))]
     value = sp.Add(*(part.value for part in parts))
     return (
@@ -64,6 +63,25 @@ def reflected(series: Series, facts: Facts) -> Outcome | None:
         if len(parts) == len(halves)
         else None
     )
+
+
+def every_other(series: Series, facts: Facts) -> Outcome | None:
+    """The even or the odd terms of a finite series are half its sum, with or without its alternating sum."""
+    k, term, (offset, high) = series.x, series.term, series.high.as_coeff_Add()
+    if term is None or not isinstance(high, sp.floor) or not facts.whole(last := 2 * (high.args[0] + offset)):
+        return None
+    rising = [at(argument, k, sp.S.Zero) for argument in term.gammas if argument.diff(k) == 2]
+    if not rising or not rising[0].is_Integer or not all(n.diff(k).is_even for _, n in term.geometric):
+        return None
+    odd = (rising[0] - 1) % 2
+    body = at(series.body, k, (k - odd) / 2)
+    outer = facts.apart_from(k)
+    ends = (2 * series.low, last + odd)
+    parts = [part for each in (body, (-1) ** k * body) if (part := series.again(each, outer, ends))]
+    if len(parts) < 2:
+        return None
+    value = (parts[0].value + (-1) ** odd * parts[1].value) / 2
+    return series.answer("adding the alternating series", value, facts, parts=parts)
 
 
 def term_by_term(series: Series, facts: Facts) -> Outcome | None:
@@ -90,6 +108,7 @@ RULES = (
     vandermonde,
     diverging,
     reflected,
+    every_other,
     term_by_term,
     many_terms,
 )

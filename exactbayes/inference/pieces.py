@@ -11,7 +11,7 @@ import sympy as sp
 from exactbayes.calculus.equality import compare, same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, indicator
-from exactbayes.calculus.rules.field import at, degree, holds, split
+from exactbayes.calculus.rules.field import at, degree, split
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.model.answers import Marginal, Piece
 
@@ -41,7 +41,7 @@ def joined(marginal: Marginal, facts: Facts) -> Marginal:
 
 def parts(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     """The terms of a mixture: the formula with its sums opened, but for polynomials that are written out."""
-    if formula.is_Add and holds(formula, x):
+    if formula.is_Add and not _is_written_out(formula, x):
         return [term for part in formula.args for term in parts(part, x)]
     sums = [factor for factor in sp.Mul.make_args(formula) if factor.is_Add and not _is_written_out(factor, x)]
     if not sums or prod(len(total.args) for total in sums) > MOST_PARTS:
@@ -101,14 +101,19 @@ def _union(before: Piece, after: Piece, variables: Variables, facts: Facts) -> t
 
 
 def _mirrored(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:
-    """Two halves of the real line that mirror each other, as a function of the distance."""
+    """Two halves of the line that mirror each other, as a function of the distance."""
     left, right, *others = sorted(pieces, key=lambda piece: piece.spans[0].low != -sp.oo)
     (below,), (above,) = left.spans, right.spans
-    if others or below.integer or above.integer or (below.low, below.high, above.high) != (-sp.oo, above.low, sp.oo):
+    ends = (below.low, below.high + int(below.integer), above.high)
+    if others or below.integer != above.integer or ends != (-sp.oo, above.low, sp.oo):
         return None
-    if not same(left.formula.xreplace({x: 2 * above.low - x}), right.formula, inside(right, (x,), facts)):
-        return None
-    return Piece(right.formula.xreplace({x: above.low + sp.Abs(x - above.low)}), (REALS,))
+    for centre in dict.fromkeys((below.high, above.low)):
+        half = facts.given(*replace(above, low=centre).conditions(x))
+        if same(left.formula.xreplace({x: 2 * centre - x}), right.formula, half):
+            return Piece(
+                right.formula.xreplace({x: centre + sp.Abs(x - centre)}), (replace(REALS, integer=above.integer),)
+            )
+    return None
 
 
 def _tiled(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:

@@ -75,7 +75,7 @@ def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
         centred = Template(built.family, (sp.Tuple(*[0] * len(variables)), built.arguments[1]), tuple(deviations))
         return tidy(centred.density, facts).xreplace(deviations)
     scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
-    long = {fresh(): value for value in scalars if value.free_symbols and _is_long(value)}
+    long = {fresh(): value for value in scalars if _is_long(value)}
     arguments = sp.Tuple(*built.arguments).xreplace({value: name for name, value in long.items()}).args
     short = Template(built.family, arguments, variables)
     if not long or short.spans != built.spans:
@@ -88,7 +88,9 @@ def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
 
 
 def _is_long(argument: sp.Expr) -> bool:
-    return bool(argument.args) and (not argument.is_polynomial() or size(argument) > _LONGEST_MIXED_IN)
+    if not argument.free_symbols:
+        return bool(argument.has(sp.log))
+    return not argument.is_polynomial() or size(argument) > _LONGEST_MIXED_IN
 
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:

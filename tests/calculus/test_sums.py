@@ -13,6 +13,8 @@ waiting = Choose(k + a - 1, k) * p**a * (1 - p) ** k
 beta_binomial = Choose(n, k) * BetaFn(a + k, b + n - k) / BetaFn(a, b)
 
 CLOSED = [
+    (binomial.subs(k, 2 * k), 0, sp.floor(n / 2)),
+    (binomial.subs(k, 2 * k + 1), 0, sp.floor((n - 1) / 2)),
     (k * Choose(n, k) * Choose(n + 3, r + 4 - k), sp.Max(0, r + 1 - n), sp.Min(n, r + 4)),
     (a, r, n),
     (k**3, 1, n),

@@ -41,7 +41,8 @@ def test_functions_of_two_normals():
 def test_a_normal_folded_and_cut():
     x = Belief(lambda x: normal(x, 1, 4), -1, 2)
     check(
-        "assume m in Reals; assume s > 0; x ~ Normal(m, sd=s); find abs(x); find E(x | -1 < x < 2); find quantile(x, 0.1)",
+        """assume m in Reals; assume s > 0; x ~ Normal(m, sd=s)
+        find abs(x); find E(x | -1 < x < 2); find quantile(x, 0.1)""",
         Shape("truncated Normal + truncated Normal", stats.foldnorm(0.5, scale=2).pdf, (0.5, 3)),
         x.mean(),
         stats.norm(1, 2).ppf(0.1),

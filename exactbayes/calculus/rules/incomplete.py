@@ -13,6 +13,7 @@ from exactbayes.calculus.exact import power, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.kernel import Kernel, positive_power
 from exactbayes.calculus.outcome import Closed, Outcome
+from exactbayes.calculus.rings import univariate
 from exactbayes.calculus.rules.classical import beta_bases, gaussian_weight
 from exactbayes.calculus.rules.field import Field, at, degree, holds, line, natural, reduced, vanishes
 from exactbayes.calculus.rules.masses import erfc, hypergeometric, student_tail
@@ -118,13 +119,13 @@ def whole_shapes(kernel: Integrand, facts: Facts) -> Outcome | None:
     """With a whole shape, an incomplete beta or gamma function is elementary."""
     x = kernel.x
     functions = [each for each in kernel.rest.atoms(BetaRatio, LowerGamma, UpperGamma) if holds(each.args[-1], x)]
-    images = {each: image for each in functions if (image := _elementary(each)) is not None}
+    images = {each: image for each in functions if (image := _elementary(each, x)) is not None}
     if not images:
         return None
     return kernel.rewritten("a whole shape makes a finite sum", kernel.beside(kernel.rest.xreplace(images)), facts)
 
 
-def _elementary(function: sp.Expr) -> sp.Expr | None:
+def _elementary(function: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
     a, u = function.args[0], function.args[-1]
     if not isinstance(function, BetaRatio):
         if not natural(a) or not 0 < a <= 10 * SMALL_DEGREE:
@@ -134,11 +135,13 @@ def _elementary(function: sp.Expr) -> sp.Expr | None:
     b = function.args[1]
     if natural(a) and natural(b) and a + b <= _LONGEST_POLYNOMIAL:
         primitive = (fmpq_poly([1, -1]) ** int(b - 1)).left_shift(int(a - 1)).integral()
-        terms = (to_rational(c) * u**j for j, c in enumerate((primitive / primitive(1)).coeffs()[int(a) :]))
-        return power(u, a) * sp.Add(*terms)
+        quotient, variable = (primitive / primitive(1)).right_shift(int(a)), u
+        if (straight := line(u, x)) and (inner := univariate(list(straight[::-1]))):
+            quotient, variable = quotient(inner), x  # flint composes at once what would take long power by power
+        return power(u, a) * sp.Add(*(to_rational(c) * variable**j for j, c in enumerate(quotient.coeffs())))
     if natural(b) and b <= SMALL_DEGREE:
         return u**a * sp.Add(*(sp.rf(a, j) / sp.factorial(j) * (1 - u) ** j for j in range(b)))
-    mirrored = _elementary(BetaRatio(b, a, 1 - u)) if natural(a) and a <= SMALL_DEGREE else None
+    mirrored = _elementary(BetaRatio(b, a, 1 - u), x) if natural(a) and a <= SMALL_DEGREE else None
     return None if mirrored is None else 1 - mirrored
 
 
