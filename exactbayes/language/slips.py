@@ -36,9 +36,9 @@ _SLIPS = (
         lambda found: re.sub(_CAPITALS, lambda word: word[0].lower(), found["it"]),
     ),
     Slip(
-        r"(?:\bP\(|\|) ?(?P<it>(?P<name>\w*)(?P<sign>[-+]) ?[)|])",
+        r"(?:\bP\(|\|) ?(?P<it>(?P<name>\w*)(?P<sign>[-+])(?P<end> ?[)|]))",
         "a name cannot hold `+` or `-`",
-        lambda found: f"{found['name']}{'pos' if found['sign'] == '+' else 'neg'}{found['it'][-1]}",
+        lambda found: f"{found['name']}{'pos' if found['sign'] == '+' else 'neg'}{found['end']}",
     ),
     Slip(
         rf"(?:\bP\(|[|{{,]) ?(?P<it>{_WORD}(?:[ -]{_WORD})+) ?(?::|\) ?= ?[0-9]|\|)",
@@ -146,7 +146,7 @@ def _reword(error: ExactBayesError) -> None:
     for slip in _SLIPS:
         for found in re.finditer(slip.pattern, line):
             first, last = found.span("it")
-            if first <= start + error.place.width and start < last:
+            if first <= start + error.place.width and start <= last:
                 mended = found.expand(slip.mended) if isinstance(slip.mended, str) else slip.mended(found)
                 error.cause, error.advice = slip.cause, f"Write: {(line[:first] + mended + line[last:]).strip()}"
                 error.args = (error.cause, error.advice, error.place)

@@ -33,6 +33,8 @@ _TOTAL = re.compile(r"(grand |sub-?)?(totals?|summe?|gesamt)\s*:?", re.IGNORECAS
 _AVERAGE = re.compile(r"(mean|average)\s*:?", re.IGNORECASE)
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*|[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]{1,2}")
 _BLANKS = " \t\r\n\f\v\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+# openpyxl has no error of its own for a damaged workbook.
+_DAMAGE = (OSError, EOFError, LookupError, ValueError, SyntaxError, TypeError, AttributeError, RuntimeError)
 _END = "\ue000end"  # a last row of our own, which an open quote swallows
 
 
@@ -113,7 +115,7 @@ def _sheets(path: Path) -> list[list[Row]]:
                     limits.check("items", cells, f"the workbook {path.name}")
                     rows.append(_row(line, [_shown(cell.value, cell.number_format) for cell in row]))
                 sheets.append(rows)
-    except (zipfile.BadZipFile, zlib.error, OSError, KeyError, ValueError, SyntaxError, TypeError):
+    except (zipfile.BadZipFile, zlib.error, *_DAMAGE):
         raise BadData(f"{path.name} is not a workbook that can be read", "Save it again as .xlsx or .csv.") from None
     return sheets
 

@@ -119,7 +119,9 @@ def test_a_problem_from_a_word_processor(tmp_path):
     assert (found.question, found.model.variables) == (expected.question, expected.model.variables)
 
 
-@pytest.mark.parametrize(("data", "said"), [(rb"{\rtf1\ansi P(A) = 0.3}", "rich text"), (b"\x81\x8d\x90", "not a text")])
+@pytest.mark.parametrize(
+    ("data", "said"), [(rb"{\rtf1\ansi P(A) = 0.3}", "rich text"), (b"\x81\x8d\x90", "not a text")]
+)
 def test_what_is_not_plain_text(tmp_path, data, said):
     (tmp_path / "p.bayes").write_bytes(data)
     with pytest.raises(BadData, match=said):

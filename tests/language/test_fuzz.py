@@ -2,10 +2,12 @@
 
 import random
 import re
+import zipfile
 
 import pytest
 from language.reading import SETTING
 from language.test_files import GARDEN, OBSERVE
+from openpyxl import Workbook
 
 from exactbayes.checking.run import results
 from exactbayes.errors import ExactBayesError
@@ -73,3 +75,21 @@ def test_files(tmp_path, name, clean, line):
         (tmp_path / name).write_text(text, encoding="utf-8")
         outcomes.add(outcome(read(line, folder=tmp_path)))
     assert {"read", "data"} <= outcomes <= {"read", "data", "invalid-distribution", "syntax", "limit"}
+
+
+def test_workbooks(tmp_path):
+    book, path, chance, outcomes = Workbook(), tmp_path / "d.xlsx", random.Random(7), set()
+    for row in (["mass"], [1.5], [2]):
+        book.active.append(row)
+    book.save(path)
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    sheet = members.pop("xl/worksheets/sheet1.xml")
+    for value in re.finditer(rb'(?<==")[^"]+|(?<=>)[^<]+', sheet):
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+            odd = chance.choice([b"", b"s", b"999", b"<"])
+            archive.writestr("xl/worksheets/sheet1.xml", sheet[: value.start()] + odd + sheet[value.end() :])
+        outcomes.add(outcome(read(OBSERVE.replace("csv", "xlsx"), folder=tmp_path)))
+    assert outcomes == {"read", "data"}
