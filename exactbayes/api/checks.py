@@ -105,17 +105,20 @@ def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowl
         return laws.Table(
             tuple(zip(keys, (intake.number(mass, floats.claimed) for mass in given.values()), strict=True))
         )
-    if isinstance(given, sp.Basic):
-        given = given.args[:2] if isinstance(given, sp.Interval) else _with_draws(given, knowledge.context.model())
-    value = intake.read(given, floats.claimed)
+    given = (given.start, given.end) if isinstance(given, sp.Interval) else given
+    value = intake.read(_with_draws(given, knowledge.context.model()), floats.claimed)
     value, new = knowledge.resolved(lists.as_tuple(value)), intake.symbols.keys() - knowledge.context.names()
     if len(new) == len(variables) == 1 and not value.has(*variables):
         return value.xreplace({intake.release(intake.symbols[new.pop()]): variables[0]})
     return value
 
 
-def _with_draws(formula: sp.Basic, model: Model) -> sp.Basic:
+def _with_draws(formula: Input, model: Model) -> Input:
     """Symbolic data as answers give them, `Sum(y[i], (i, 1, n))`, in the model's own terms."""
+    if isinstance(formula, tuple | list):
+        return [_with_draws(part, model) for part in formula]
+    if not isinstance(formula, sp.Basic):
+        return formula
     sequences = {own.name: own for own, variable in model.owners.items() if variable.index is not None}
     items = (item for item in formula.atoms(sp.Indexed) if item.base.name in sequences and item.rank == 1)
     summaries = {sp.Sum: Summary.SUM, sp.Product: Summary.PRODUCT}

@@ -8,6 +8,7 @@ from exactbayes.api.context import Declaration, caller
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
 from exactbayes.api.questions import Wording
+from exactbayes.api.sequences import Upcoming
 from exactbayes.api.terms import Term
 from exactbayes.errors import BadSyntax, Contradiction, Place, Unsupported
 from exactbayes.model.model import Condition, Model, Structure, Tie
@@ -71,6 +72,8 @@ def require(*events: Input) -> Statement:
     holds = sp.And(*map(intake.event, events))
     if holds.free_symbols and not intake.scope().is_random(holds):
         raise BadSyntax("`require` restricts random variables, and there is none here", "For symbols write `assume`.")
+    if holds.has(Query, Upcoming):
+        raise BadSyntax("a question, or a next draw, cannot be part of the model", "Name the draw by its number.")
     return Statement(Declaration(Model(requirements=(Condition(holds, caller()),)), intake))
 
 

@@ -113,6 +113,7 @@ SLIPS = [
     (lambda: rv("z", {"a": 1}), "Table({...})"),
     (lambda: rv("z", 2 * t), "Density(formula, (t, 0, 1))"),
     (lambda: rv("z", Normal(y.next, sd=1)), "cannot be part of the model"),
+    (lambda: eb.require(y.next == 1), "by its number"),
     (lambda: Normal(0, 2), "Normal(0, var=2)"),
     (lambda: Normal(loc=0, scale=2), "Normal(mean, sd=...)"),
     (lambda: Normal("x", 0, 1), 'rv("x", Normal(...))'),
