@@ -13,7 +13,7 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.events.examples import example, possible
 from exactbayes.inference.events.polynomials import factors, normal, public, real_factors, sign
 from exactbayes.inference.events.region import Region, form
-from exactbayes.inference.events.regions import nonlinear, regions
+from exactbayes.inference.events.splitting import nonlinear, regions
 from exactbayes.inference.events.system import Constraint, Is, compared
 
 Ends = tuple[sp.Expr, sp.Expr]

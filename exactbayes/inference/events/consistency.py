@@ -71,7 +71,7 @@ def _check_ranges(model: Model) -> None:
 
 def _clash(model: Model) -> bool:
     for group in peeled(Statements.of(model))[1].groups():
-        from exactbayes.inference.events.regions import regions
+        from exactbayes.inference.events.splitting import regions
         from exactbayes.inference.events.system import System
 
         try:

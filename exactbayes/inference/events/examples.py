@@ -10,7 +10,7 @@ import sympy as sp
 
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.region import Region
-from exactbayes.inference.events.regions import regions
+from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.system import Constraint, Is, System
 
 _ATTEMPTS = 4

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.inference.events.polynomials import public
-from exactbayes.inference.events.regions import regions
+from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.statements import Statements
 from exactbayes.inference.events.system import Constraint, Is, Reader, System
 from exactbayes.inference.events.worlds import State

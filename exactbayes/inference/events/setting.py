@@ -7,7 +7,7 @@ import sympy as sp
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
 from exactbayes.inference.events.network import peeled
 from exactbayes.inference.events.region import Region
-from exactbayes.inference.events.regions import regions
+from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.statements import Statements
 from exactbayes.inference.events.system import Constraint, Is, Reader, System
 from exactbayes.model.model import Model, Observation, Seen
