@@ -132,6 +132,9 @@ def _lower_gamma(a: arb, x: arb) -> arb:
 def _beta_ratio(a: arb, b: arb, x: arb) -> arb:
     if x.is_zero() or x == 1:
         return x
+    if a > 0 and b > 0 and min(good_bits(a), good_bits(b)) < GUARD // 2:
+        # flint is slow and loose on wide shapes. It falls as the first grows, and rises with the second.
+        return _beta_ratio(a.upper(), b.lower(), x).union(_beta_ratio(a.lower(), b.upper(), x))
     if x > 0 and x < 1:
         slope = ((a - 1) * x.log() + (b - 1) * (-x).log1p()).exp() / _beta(a, b)
         return _sharpened(lambda at: at.beta_lower(a, b, regularized=True), x, slope)

@@ -9,8 +9,8 @@ import sympy as sp
 
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.events.region import Region
-from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.setting import Setting
+from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.statements import Given, mentioned
 from exactbayes.inference.events.system import Constraint, Is, System, constraints_of
 from exactbayes.inference.events.worlds import literal

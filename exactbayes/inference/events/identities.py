@@ -10,8 +10,8 @@ from exactbayes.inference.events import Counterexample, Identity
 from exactbayes.inference.events.examples import example
 from exactbayes.inference.events.polynomials import public, sign
 from exactbayes.inference.events.region import Region
-from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.setting import Setting
+from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.system import Is, compared
 from exactbayes.inference.events.worlds import happening
 from exactbayes.model.model import Model, Observation

@@ -222,7 +222,7 @@ def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     for factor in factors:
         if holds(factor, x) and not factor.is_Pow and len(factor.atoms(sp.exp, sp.erfc, sp.erf)) <= _FEW_FUNCTIONS:
             single = reduced(factor)
-            if factor.is_rational_function(x) or not single.is_Add:
+            if factor.is_rational_function(x) or (not single.is_Add and single.count(x) <= factor.count(x) + 2):
                 factor = single
         found += sp.Mul.make_args(factor)
     return found

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Whole
-from exactbayes.calculus.regions import apart_from, branches, cells, slices
+from exactbayes.calculus.regions import branches, cells, slices
 from exactbayes.calculus.rules.field import at, holds
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.errors import Undefined
@@ -26,7 +26,7 @@ def optimizers(
     """Every best action that the domain allows. `Whole(action)` in the domain keeps to whole ones."""
     domain = sp.And(domain, *(condition for condition in facts.conditions if condition.has(action)))
     gain = -objective if least else objective
-    return provided(apart_from(action, facts), provisos, lambda judge: _best(gain, action, domain, judge))
+    return provided(facts.apart_from(action), provisos, lambda judge: _best(gain, action, domain, judge))
 
 
 def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, judge: Judge) -> tuple[sp.Expr, ...] | Span:

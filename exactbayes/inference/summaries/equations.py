@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import sympy as sp
 from flint import arb
 from sympy.logic.boolalg import Boolean
@@ -12,8 +15,7 @@ from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Whole, indicator
 from exactbayes.calculus.precision import working
-from exactbayes.calculus.prover import conjuncts
-from exactbayes.calculus.regions import apart_from
+from exactbayes.calculus.prover import SIGNS, conjuncts
 from exactbayes.calculus.rules.field import at
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Limit, Undefined
@@ -39,9 +41,9 @@ def solve(equation: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boo
             found = _whole_roots(gap, symbol, span, judge)
         else:
             found = roots(gap, symbol, span, judge)
-        return tuple(root for root in found if all(_is_met(c, symbol, root, judge) for c in allowed))
+        return tuple(root for root in found if all(is_met(c, symbol, root, judge) for c in allowed))
 
-    return provided(apart_from(symbol, facts), provisos, work)
+    return provided(facts.apart_from(symbol), provisos, work)
 
 
 def _whole_roots(gap: sp.Expr, n: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
@@ -54,30 +56,32 @@ def _whole_roots(gap: sp.Expr, n: sp.Symbol, span: Span, judge: Judge) -> list[s
     return [root for root in dict.fromkeys(nearest) if judge.sign(at(gap, n, root)) == 0]
 
 
-def _is_met(condition: Boolean, x: sp.Symbol, value: sp.Expr, judge: Judge) -> bool:
-    return judge.meets([_put(condition, x, value)])
-
-
-def _put(condition: Boolean, x: sp.Symbol, value: sp.Expr) -> Boolean:
-    """Without letting sympy decide a relation, which it would do in floats."""
-    if condition.is_Relational:
-        gap = at(condition.lhs - condition.rhs, x, value)
-        return sp.false if gap.has(sp.zoo, sp.nan, sp.I) else condition.func(gap, 0, evaluate=False)
+def is_met(
+    condition: Boolean, x: sp.Symbol, value: sp.Expr, judge: Judge, known: Mapping[Any, sp.Expr] | None = None
+) -> bool:
+    """At one value, with the `known` parts put in. sympy is not left to decide a relation, which it does in floats."""
     if isinstance(condition, sp.And | sp.Or | sp.Not):
-        return condition.func(*(_put(part, x, value) for part in condition.args))
-    return condition.xreplace({x: value})
+        truths = (is_met(part, x, value, judge, known) for part in condition.args)
+        return any(truths) if isinstance(condition, sp.Or) else all(truths) == isinstance(condition, sp.And)
+    if not condition.is_Relational:
+        return judge.meets([condition.xreplace({x: value})])
+    gap = at((condition.lhs - condition.rhs).xreplace(known or {}), x, value)
+    return not gap.has(sp.zoo, sp.nan, sp.I) and judge.has_sign(gap, SIGNS[condition.rel_op])
+
+
+def never_met(symbol: sp.Symbol) -> Undefined:
+    cause = f"no whole value of {symbol} meets the condition"
+    return Undefined(cause, f"Check the condition and the range of {symbol}.")
 
 
 def least(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
     """The least whole value that the facts allow and at which the condition holds."""
     whole = facts.given(Whole(symbol))
     allowed = [c for c in conjuncts(facts.conditions) if c.has(symbol) and c != Whole(symbol)]
-    never = Undefined(
-        f"no whole value of {symbol} meets the condition", f"Check the condition and the range of {symbol}."
-    )
+    never = never_met(symbol)
     if whole.holds(condition) is False:
         raise never
-    span, others = whole.bounds(symbol), apart_from(symbol, facts)
+    span, others = whole.bounds(symbol), facts.apart_from(symbol)
     wanted = sp.And(condition, *allowed)
     if wanted.free_symbols <= {symbol} and not infinite(span.low):
         found = _Search(wanted, symbol, Judge(others)).first(int(span.low), span.high)
@@ -88,7 +92,7 @@ def least(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Bo
     def work(judge: Judge) -> sp.Expr:
         spans, singles = allowed_spans(sp.And(wanted, Whole(symbol)), symbol, judge)
         lows = [span.low for span in spans]
-        lows += [point for point in singles if _is_met(sp.And(wanted, Whole(symbol)), symbol, point, judge)]
+        lows += [point for point in singles if is_met(sp.And(wanted, Whole(symbol)), symbol, point, judge)]
         if not lows:
             raise never
         if infinite(first := judge.ascending(lows)[0]):
@@ -119,7 +123,7 @@ class _Search:
                 start, stride = stop + 1, stride + (stride // 2 + 1) * self.leaps
             elif stride > 1:
                 stride = max(1, stride // 3)
-            elif _is_met(self.condition, self.n, sp.Integer(start), self.judge):
+            elif is_met(self.condition, self.n, sp.Integer(start), self.judge):
                 return start
             else:
                 start += 1

@@ -22,6 +22,7 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 
 T = TypeVar("T")
+_MOST_BRANCHES = 5
 _MOST_CASES = 24
 _MOST_SUPPOSITIONS = 6
 _NUMBERS_PLEASE = "Give the symbols values, or narrow their ranges with `assume`."
@@ -180,12 +181,20 @@ def by_cases(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], sp.E
     for supposed, result in every_case(facts.given(*provisos), work):
         if isinstance(result, Unsupported) and not found:
             raise result
-        if isinstance(result, Undefined | Unsupported) or len(found) == 4:
+        if isinstance(result, Undefined | Unsupported) or len(found) == _MOST_BRANCHES:
             return provided(facts, provisos, work)
-        found.append((sp.And(*_needed(supposed, facts)), result))
-    value = found.pop()[1]
-    for condition, result in reversed(found):
-        value = Choice(condition, result, value)
+        found.append((supposed, result))
+    value = joined(found, facts)
+    return provided(facts, provisos, work) if value is None else value
+
+
+def joined(cases: list[tuple[list[Boolean], sp.Expr]], facts: Facts) -> sp.Expr | None:
+    """One formula for cases that cover everything, unless it would have too many branches to read."""
+    if not 0 < len(cases) <= _MOST_BRANCHES:
+        return None
+    value = cases[-1][1]
+    for supposed, result in reversed(cases[:-1]):
+        value = Choice(sp.And(*_needed(supposed, facts)), result, value)
     return value
 
 

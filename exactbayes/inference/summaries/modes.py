@@ -16,7 +16,7 @@ from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.curves import Run, smooth, trimmed, within
-from exactbayes.inference.summaries.judge import Judge, every_case, infinite, provided
+from exactbayes.inference.summaries.judge import Judge, every_case, infinite, joined, provided
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
 
@@ -26,6 +26,18 @@ Point = dict[sp.Symbol, sp.Expr]
 
 def modes(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Basic, ...] | Span:
     """Every maximizer on the closed support. A pole is one, and a point mass beats any density."""
+    cases = []
+    for supposed, found in every_case(facts.given(*provisos), lambda judge: _modes(marginal, judge)):
+        if not supposed:
+            if isinstance(found, Exception):
+                raise found
+            return found
+        if not (isinstance(found, tuple) and len(found) == 1 and isinstance(found[0], sp.Expr)):
+            break
+        cases.append((supposed, found[0]))
+    else:
+        if (formula := joined(cases, facts)) is not None:
+            return (formula,)
     return provided(facts, provisos, lambda judge: _modes(marginal, judge))
 
 
