@@ -11,8 +11,9 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.diagnosis import impossible
 from exactbayes.inference.marginals import Reader
-from exactbayes.inference.weighing.tables import product
-from exactbayes.inference.weighing.weights import Weight
+from exactbayes.inference.weighing.constants import Constant
+from exactbayes.inference.weighing.tables import Entry, product
+from exactbayes.inference.weighing.weights import Region, Weight
 from exactbayes.model.answers import Key, Marginal, Piece
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     )
     # A point mass within a piece has the likelihood that the piece gives it.
     atoms = {
-        key: mass / _mass_at(prior, key, facts)
+        key: mass / joint.total * prior.total / _mass_at(prior, key, facts)
         for key, mass in joint.atoms.items()
         if not any(_holds(piece, key, joint, facts) for piece in pieces)
     }
@@ -39,7 +40,7 @@ def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     """It needs no normalizer, so it exists under an improper prior too."""
     weighed = posterior.weigh(keep=subjects)
     entries = product(weighed.factors).entries.values()
-    regions = [region for entry in entries for region, _ in Weight.of(entry).terms]
+    regions = [region for entry in entries for region in _regions(entry)]
     if not regions or not posterior.is_possible:
         raise impossible(posterior.model, posterior.observations, posterior.facts)
     if any(region.infinite for region in regions):
@@ -47,6 +48,12 @@ def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     marginal = Reader(weighed, min(region.order for region in regions)).marginal(posterior.names(subjects))
     posterior.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
     return marginal
+
+
+def _regions(entry: Entry) -> list[Region]:
+    if isinstance(entry, Weight):
+        return [region for region, _ in entry.terms]
+    return [Region(order=entry.order if isinstance(entry, Constant) else 0)]
 
 
 def _within(piece: Piece, marginal: Marginal, facts: Facts) -> Facts:

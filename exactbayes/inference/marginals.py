@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cmp_to_key
 from math import prod
 
@@ -21,10 +22,13 @@ from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.evaluate import UNDEFINED, Row, Word, compiled, symbolic
 from exactbayes.inference.totals import remaining
 from exactbayes.inference.weigh import Weighed
+from exactbayes.inference.weighing.constants import Constant
 from exactbayes.inference.weighing.tables import Factor, picker, product
 from exactbayes.inference.weighing.weights import Region, Term, Weight, substituted
 from exactbayes.model.answers import Key, Marginal, Piece
 
+LONG = 2000
+"""Bits."""
 MOST_ROWS = 5000
 """A mass function on more whole numbers than these stays a formula."""
 
@@ -44,13 +48,20 @@ class Reader:
     def marginal(self, names: tuple[sp.Symbol, ...]) -> Marginal:
         atoms: defaultdict[Key, list[sp.Expr]] = defaultdict(list)
         pieces: list[Piece] = []
-        table = product(self.weighed.factors)
+        table, total = product(self.weighed.factors), sp.S.One
+        if table.numeric and table.denominator.bit_length() > LONG:  # reducing each row would take most of the time
+            table, total = replace(table, denominator=1), symbolic(table.denominator)
         for row, entry in self._rows(table):
             if UNDEFINED in row:
                 raise Undefined("this is not defined for some possible values", "Look for a division by 0.")
             fixed = dict(zip(self.finite, map(symbolic, row), strict=True))
+            if isinstance(entry, Constant):
+                if self.order in (None, entry.order):
+                    atoms[tuple(fixed.values())].append(table.exact(entry).expression())
+                continue
             if not isinstance(entry, Weight):
-                atoms[tuple(fixed.values())].append(symbolic(table.exact(entry)))
+                if not self.order:
+                    atoms[tuple(fixed.values())].append(symbolic(table.exact(entry)))
                 continue
             for values, spans, formula in self._parts(table.exact(entry)):
                 values |= fixed
@@ -64,7 +75,7 @@ class Reader:
             for piece in sorted(pieces, key=lambda piece: cmp_to_key(self._compare)(piece.spans[0].low))
         ]
         keys = sorted(atoms, key=cmp_to_key(self._compare_keys)) if self.analytic else atoms
-        return Marginal(names, {key: sp.Add(*atoms[key]) for key in keys}, tuple(pieces))
+        return Marginal(names, {key: sp.Add(*atoms[key]) for key in keys}, tuple(pieces), total)
 
     def _rows(self, table: Factor) -> list[tuple[Row, object]]:
         """Numbers ascending, and labels as they were declared."""

@@ -13,9 +13,11 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.evaluate import Word, symbolic
 from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.weighing.constants import PLAIN, Constant
 from exactbayes.inference.weighing.elimination import Graph
-from exactbayes.inference.weighing.tables import Entry, Factor, product
-from exactbayes.inference.weighing.weights import Weight
+from exactbayes.inference.weighing.tables import Entry, product
+
+ONE = Constant({PLAIN: 1})
 
 
 def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Tuple, ...] | None:
@@ -23,15 +25,21 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp
     _ = posterior.normalizer
     weighed = posterior.weigh(keep=subjects)
     domains = weighed.domains
-    tables = [factor for factor in weighed.factors if factor.scope]
-    if weighed.exhaustible or not set(weighed.kept) <= domains.keys() or not all(map(_is_constant, tables)):
+    tables = [factor if factor.numeric else factor.with_constants() for factor in weighed.factors if factor.scope]
+    if weighed.exhaustible or not set(weighed.kept) <= domains.keys() or not all(table.numeric for table in tables):
         return None
 
     def compare(first: Entry, second: Entry) -> int:
-        if not (isinstance(first, Weight) or isinstance(second, Weight)):
+        if not (isinstance(first, Constant) or isinstance(second, Constant)):
             return int(first > second) - int(first < second)
-        [(_, left)], [(_, right)] = Weight.of(first).terms, Weight.of(second).terms
-        if (found := sign(tidy(left / right, posterior.facts) - 1)) is None:
+        left, right = ONE * first, ONE * second
+        if left.order != right.order:
+            return 1 if left.order < right.order else -1
+        gap = left + right * -1
+        ball = gap.ball(64) if first is not second else None
+        if ball is None or ball > 0 or ball < 0:
+            return 0 if ball is None else 1 if ball > 0 else -1
+        if (found := sign(tidy(gap.expression(), posterior.facts))) is None:
             raise Unsupported("two paths could be proven neither equal nor different", "Ask for their probabilities.")
         return found
 
@@ -68,12 +76,3 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp
 
 def _size(graph: Graph, x: sp.Symbol, domains: dict[sp.Symbol, tuple[object, ...]]) -> int:
     return prod(len(domains[symbol]) for symbol in {symbol for factor in graph.holding[x] for symbol in factor.scope})
-
-
-def _is_constant(factor: Factor) -> bool:
-    """Whether every entry is a number, all of one order."""
-    if factor.numeric:
-        return True
-    weights = [Weight.of(entry) for entry in factor.entries.values()]
-    regions = {region for weight in weights for region, _ in weight.terms}
-    return len(regions) == 1 and not factor.free_symbols and not any(r.conditions or r.deltas for r in regions)

@@ -96,7 +96,7 @@ class Posterior:
         marginal = reader.marginal(self.names(subjects))
         self._check_proper(reader.regions)
         self.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
-        return replace(marginal, total=self.normalizer)
+        return replace(marginal, total=_quotient(self.normalizer, 1 / marginal.total))
 
     def evidence(self) -> sp.Expr:
         """The probability or density of all that was observed."""
@@ -177,10 +177,7 @@ class Posterior:
             self.require(proviso)
 
     def _share(self, total: Total, order: int | None) -> sp.Expr:
-        top, above = self._finite(total, order).as_coeff_Mul(rational=True)
-        bottom, below = self.normalizer.as_coeff_Mul(rational=True)
-        # sympy takes seconds to reduce fractions that flint reduces at once.
-        return to_rational(to_fmpq(top) / to_fmpq(bottom)) * (above / below)
+        return _quotient(self._finite(total, order), self.normalizer)
 
     def _finite(self, total: Total, order: int | None) -> sp.Expr:
         self._check_proper({part.region._replace(infinite=False) for part in total.at(order)})
@@ -273,6 +270,12 @@ class Posterior:
             is_own = own.is_Symbol and own not in names and own not in model.symbols
             names.append(own if is_own else symbol(next(letters)))
         return tuple(names)
+
+
+def _quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """sympy takes seconds to reduce fractions that flint reduces at once."""
+    (numerator, above), (denominator, below) = (part.as_coeff_Mul(rational=True) for part in (top, bottom))
+    return to_rational(to_fmpq(numerator) / to_fmpq(denominator)) * (above / below)
 
 
 def _converges(value: sp.Expr) -> bool:

@@ -12,7 +12,6 @@ from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice
 from exactbayes.errors import Unsupported
-from exactbayes.inference.evaluate import symbolic
 from exactbayes.inference.weigh import Weighed
 from exactbayes.inference.weighing.tables import product
 from exactbayes.inference.weighing.weights import Region, Weight
@@ -33,7 +32,7 @@ class Total:
     def of(weighed: Weighed) -> Total:
         scalars = [factor for factor in weighed.factors if factor.numeric]
         number = product(scalars)
-        weight = Weight.of(symbolic(number.exact(number.entries.get((), 0))))
+        weight = Weight.of(number.exact(number.entries.get((), 0)))
         for factor in weighed.factors:
             if not factor.numeric:
                 weight *= factor.exact(factor.entries.get((), 0))

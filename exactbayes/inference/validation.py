@@ -27,7 +27,7 @@ from exactbayes.inference.weighing.integration import Integrator
 from exactbayes.model.family import Requirement
 from exactbayes.model.indices import next_index
 from exactbayes.model.laws import Formula, nested
-from exactbayes.model.model import Case, Condition, Model, Observation, Seen, Variable
+from exactbayes.model.model import Case, Condition, Likelihood, Model, Observation, Seen, Variable
 from exactbayes.model.sequences import Element
 
 MOST_COMBINATIONS = 20_000
@@ -42,19 +42,22 @@ def validated(model: Model, observations: Sequence[Observation], question: sp.Ba
     sequences = [variable.symbols[0] for variable in model.variables if variable.index is not None]
     reached = [element.index for element in question.atoms(Element)]
     reached += [next_index(model, observations, sequence) - 1 for sequence in sequences]
-    provisos = _provisos(model, max([3, *(index.p for index in reached if index.is_Integer)]))
+    horizon = max([3, *(index.p for index in reached if index.is_Integer)])
+    provisos = _provisos(model, horizon, tuple(seen for seen in observations if isinstance(seen, Likelihood)))
     return (
         replace(model, assumptions=(*model.assumptions, *map(Condition, provisos))) if provisos else model
     ), provisos
 
 
 @lru_cache(maxsize=64)
-def _provisos(model: Model, horizon: int) -> list[Boolean]:
+def _provisos(model: Model, horizon: int, likelihoods: tuple[Likelihood, ...]) -> list[Boolean]:
     judge = Judge(model, horizon)
     for variable in model.variables:
         for start, cases in (*variable.starts, (None, variable.cases)):
             if cases:
                 judge.check(variable, start, cases)
+    for likelihood in likelihoods:
+        judge.check_likelihood(likelihood)
     return list(dict.fromkeys(judge.provisos))
 
 
@@ -80,6 +83,11 @@ class Judge:
                 for part in nested(law):
                     if isinstance(part, Formula):
                         self._check_formula(variable, start, holds, part)
+
+    def check_likelihood(self, likelihood: Likelihood) -> None:
+        needed = Requirement(likelihood.formula >= 0, "a likelihood must be 0 or more")
+        with located(likelihood.place):
+            self._require(Variable("", (), ()), None, sp.true, needed)
 
     def _listed(self, expressions: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Symbol], Iterator[Row]] | None:
         """The expressions over plain symbols, and every combination of those symbols' values, if they are few."""

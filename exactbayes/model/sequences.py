@@ -36,7 +36,7 @@ def component_symbol(name: str, position: int, in_sequence: bool = False) -> sp.
 def element_symbol(sequence: sp.Symbol, index: sp.Expr | int) -> sp.Symbol:
     """The symbol that stands for one draw in an answer: `x[3]`, `x[n + 1]`, `y[3][2]`."""
     stem, _, component = sequence.name.partition("[]")
-    return symbol(f"{stem}[{index}]{component}")
+    return symbol(f"{stem}[{index.p if isinstance(index, sp.Integer) else index}]{component}")
 
 
 class Summary(StrEnum):

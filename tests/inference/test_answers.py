@@ -2,7 +2,7 @@
 
 from fractions import Fraction as F
 from itertools import combinations, pairwise, product
-from math import comb, factorial, prod
+from math import comb, exp, factorial, prod
 
 import pytest
 import sympy as sp
@@ -73,7 +73,7 @@ def test_a_sum_of_two_binomials():
 
 def test_thinned_counts():
     def poisson(k, rate):
-        return 2.718281828459045**-rate * rate**k / factorial(k)
+        return exp(-rate) * rate**k / factorial(k)
 
     def binomial(k, n, p):
         return comb(n, k) * p**k * (1 - p) ** (n - k) if k <= n else 0
@@ -107,6 +107,38 @@ def test_symbolic_categorical_data_enter_through_counts():
     model = "assume n in {1..oo}; p ~ Dirichlet([1, 2, 3]); x[i] ~ Categorical(p); observe x[1..n]"
     [posterior, *counts] = answers(f"{model}; find p; " + "; ".join(f"find E(count(x[1..n] = {k}))" for k in (1, 2, 3)))
     assert list(*posterior.law.arguments) == [prior + count.exact for prior, count in enumerate(counts, 1)]
+
+
+@pytest.mark.parametrize("steps", [3, 400])
+def test_a_chain_with_normal_emissions(steps):
+    seen = [((37 * i * i) % 101) / 50 for i in range(steps)]
+    belief = [0.5, 0.5]
+    for position, y in enumerate(seen):
+        moved = [0.7 * belief[z] + 0.3 * belief[1 - z] for z in (0, 1)] if position else belief
+        weights = [moved[z] * exp(-((y - 2 * z) ** 2) / 2) for z in (0, 1)]
+        belief = [weight / sum(weights) for weight in weights]
+    model = "z[1] ~ Bernoulli(1/2); z[i] ~ Bernoulli(0.3 + 0.4z[i-1]); y[i] ~ Normal(2z[i], sd=1)"
+    [found] = answers(f"{model}; observe y = {seen}; find P(z[{steps}] = 1)")
+    assert number(found.exact) == pytest.approx(belief[1], rel=1e-9)
+
+
+def test_a_grid_of_means_and_deviations():
+    seen = [4.2, 5.1, 6.3]
+    grid = [(F(m, 5), F(s, 4)) for m in range(51) for s in range(1, 13)]
+    weights = {(m, s): prod(exp(-((y - m) ** 2) / (2 * s * s)) / s for y in seen) for m, s in grid}
+    model = "m ~ Uniform{0, 0.2..10}; s ~ Uniform{0.25, 0.5..3}; y[i] ~ Normal(m, sd=s)"
+    average, best = answers(f"{model}; observe y = {seen}; find E(s); find mode(m, s)")
+    assert number(average.exact) == pytest.approx(sum(s * w for (_, s), w in weights.items()) / sum(weights.values()))
+    assert [tuple(pair) for pair in best.exact] == [max(weights, key=weights.get)]
+
+
+def test_a_gaussian_chain_is_the_kalman_filter():
+    seen, centre, variance = [1, -2, 3, 0] * 3, F(0), F(0)
+    for y in seen:
+        centre, variance = centre / 2, variance / 4 + 1
+        centre, variance = centre + variance / (variance + 4) * (y - centre), 4 * variance / (variance + 4)
+    model = "z[1] ~ Normal(0, 1); z[i] ~ Normal(z[i-1]/2, sd=1); y[i] ~ Normal(z[i], sd=2)"
+    assert values(f"{model}; observe y = {seen}; find E(z[12]); find Var(z[12])") == [centre, variance]
 
 
 def test_a_hand_from_an_urn():
@@ -155,6 +187,7 @@ def test_known_values(text, expected):
         ("x ~ Uniform(0, 1)\ny ~ Uniform(0, 1)\nobserve x = y\nfind x", "ambiguous-argument", 3),
         ("z[1] ~ Bernoulli(1/2)\nz[i] ~ Bernoulli(z[i-1]/2)\nfind z[10^12]", "limit", 3),
         ("h[i] ~ draw from {1..5}\nfind P(h[6] > 1)", "undefined", 2),
+        ("p ~ Beta(1, 1)\nobserve likelihood p - 1/4\nfind E(p)", "invalid-distribution", 2),
         ("p ~ Uniform{0, 1e-12..1}\nfind E(p)", "limit", 1),
     ],
 )

@@ -287,7 +287,7 @@ class Grounder:
         if meaning == index:
             return position
         where = meaning.args[1]
-        where = position if where == index else where.xreplace({index: position})
+        where = position if where is index else _at(where, index, position)
         if not isinstance(meaning, Element):
             is_constant = isinstance(meaning.args[0], Data) and where.is_Integer
             return Item(meaning.args[0], where) if is_constant else self.expression(meaning.xreplace({index: position}))
@@ -399,6 +399,12 @@ class Grounder:
             ):
                 return False
         return not self.is_random(body.xreplace(dict.fromkeys(draws, SLICE_INDEX)))
+
+
+@lru_cache(maxsize=100_000)
+def _at(where: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
+    offset, rest = where.as_coeff_Add()
+    return position + offset if rest == index else where.xreplace({index: position})
 
 
 def _is_plain(sample: Sample) -> bool:

@@ -117,6 +117,7 @@ class Eliminator:
                     heapq.heappush(heap, (cost, x))
                 x, factor, trail = next(self._moves(graph, ranked, trail))
                 analytic.remove(x)
+                factor = _without_constant(factor, graph) if x in self.unsearched else factor
             remaining.remove(x)
             del costs[x]
             for neighbour in graph.replace(x, factor) & remaining:
@@ -218,6 +219,19 @@ class Eliminator:
             assert obstacle
             raise obstacle
         return best
+
+
+def _without_constant(factor: Factor, graph: Graph) -> Factor:
+    """Along a chain, the constant would grow into the root of a long number, which sympy tries to factor."""
+    terms = () if factor.scope or not factor.entries else Weight.of(factor.entries[()]).terms
+    if len(terms) != 1:
+        return factor.with_constants()
+    [(region, value)] = terms
+    constant, rest = value.as_independent(*value.free_symbols, as_Add=False) if value.free_symbols else (value, 1)
+    if not (number := Weight.of(constant).as_constant()):
+        return factor
+    graph.add(Factor((), {(): number}, factor.denominator))
+    return Factor.of((), {(): Weight.of(rest, region=region)})
 
 
 def _followed(trail: Trail, x: sp.Symbol, result: Factor, by_definition: bool, analytic: bool) -> Trail:

@@ -16,10 +16,11 @@ from flint import fmpq, fmpz
 
 from exactbayes import limits
 from exactbayes.inference.evaluate import Row, balanced
+from exactbayes.inference.weighing.constants import Constant
 from exactbayes.inference.weighing.weights import Weight
 
 Entry = Any
-"""An int, an fmpz, an fmpq or a Weight."""
+"""An int, an fmpz, an fmpq, a Constant or a Weight."""
 SHORT = 400
 """Bits."""
 
@@ -56,8 +57,11 @@ class Factor:
     @staticmethod
     def of(scope: Sequence[sp.Symbol], entries: dict[Row, Entry]) -> Factor:
         entries = {row: entry for row, entry in entries.items() if entry}
-        if any(isinstance(entry, Weight) for entry in entries.values()):
-            return Factor(tuple(scope), entries, numeric=False)
+        kinds = set(map(type, entries.values()))
+        if Weight in kinds:
+            return Factor(tuple(scope), entries, numeric=False).with_constants()
+        if Constant in kinds:
+            return Factor(tuple(scope), entries)
         numerators, denominator = over_one_denominator(list(entries.values()))
         return Factor(tuple(scope), dict(zip(entries, numerators, strict=True)), denominator)
 
@@ -79,6 +83,16 @@ class Factor:
         weights = () if self.numeric else (entry for entry in self.entries.values() if isinstance(entry, Weight))
         symbols = frozenset().union(*(weight.free_symbols for weight in weights))
         return symbols.union(*(symbol.meaning.free_symbols for symbol in symbols if isinstance(symbol, Tabled)))
+
+    def with_constants(self) -> Factor:
+        """The same table with numbers for entries, if all its weights are numbers."""
+        entries = {}
+        for row, entry in self.entries.items() if self.scope else ():
+            if (number := entry.as_constant() if isinstance(entry, Weight) else entry) is None:
+                return self
+            entries[row] = number
+        nonzero = {row: entry for row, entry in entries.items() if entry}
+        return Factor(self.scope, nonzero, self.denominator) if entries else self
 
     def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
         return Factor(tuple(scope), self.entries, self.denominator, self.numeric)

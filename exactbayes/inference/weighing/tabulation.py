@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -23,7 +24,8 @@ from exactbayes.inference.evaluate import (
 )
 from exactbayes.inference.ranges import spans_of
 from exactbayes.inference.weighing.columns import numeric_table
-from exactbayes.inference.weighing.tables import Entry, Factor
+from exactbayes.inference.weighing.constants import Constant
+from exactbayes.inference.weighing.tables import Entry, Factor, picker
 from exactbayes.inference.weighing.weights import EVERYWHERE, Region, Weight
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
 
@@ -68,6 +70,9 @@ def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[R
     factors = sp.Mul.make_args(value)
     rational = [factor for factor in factors if is_native(factor, scope)]
     number = compiled(value if len(rational) == len(factors) else sp.Mul(*rational), scope)
+    if numbers := _constant_evaluator(region, factors, rational, conditions | deltas, scope):
+        factors = ()
+        region = region._replace(order=0)
     rest = Weight.of(
         sp.Mul(*(factor for factor in factors if factor not in rational)),
         region=region._replace(conditions=region.conditions - conditions, deltas=region.deltas - deltas),
@@ -87,11 +92,42 @@ def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[R
             return Weight.of(sp.nan)
         if undecided or isinstance(entry, sp.Basic):
             entry = Weight.of(entry, *undecided)
+        if numbers and entry:
+            return numbers(row) * entry
         if is_one or not entry:
             return entry
         if not varying:
             return rest * entry
         return _simplest(rest.substituted({symbol: symbolic(row[place]) for place, symbol in varying}) * entry)
+
+    return evaluate
+
+
+def _constant_evaluator(
+    region: Region, factors: Sequence[sp.Expr], rational: list[sp.Expr], tested: set[sp.Basic], scope: Scope
+) -> Callable[[Row], Entry] | None:
+    """For a term that is a number at each row: its exponential natively, and all else once for each value."""
+    exponentials = [factor for factor in factors if isinstance(factor, sp.exp) and is_native(factor.exp, scope)]
+    others = sp.Mul(*(factor for factor in factors if factor not in rational and factor not in exponentials))
+    left = region._replace(conditions=region.conditions - tested, deltas=region.deltas - tested, order=0)
+    if not exponentials or left != EVERYWHERE or not others.free_symbols <= set(scope):
+        return None
+    power = sp.Add(*(factor.exp for factor in exponentials))
+    exponent, varying = compiled(power, scope), tuple(others.free_symbols)
+    pick = picker(scope, varying)
+
+    def at(values: Row, part: sp.Expr = others, symbols: Scope = varying) -> Entry:
+        weight = Weight.of(
+            part.xreplace(dict(zip(symbols, map(symbolic, values), strict=True))), region=Region(order=region.order)
+        )
+        return weight if (number := weight.as_constant()) is None else number
+
+    rest = cache(at)
+
+    def evaluate(row: Row) -> Entry:
+        if not hasattr(x := exponent(row), "denominator") or isinstance(x, sp.Basic):
+            return at(row, others * sp.exp(power), scope)
+        return Constant({(x, 1, sp.S.One): 1}) * rest(pick(row))
 
     return evaluate
 

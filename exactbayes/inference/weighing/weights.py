@@ -11,8 +11,9 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.exact import power
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.nodes import Label, Node
 from exactbayes.inference.evaluate import symbolic
+from exactbayes.inference.weighing.constants import Constant
 
 
 class Region(NamedTuple):
@@ -54,6 +55,7 @@ class Region(NamedTuple):
 
 
 EVERYWHERE = Region()
+NOT_NUMBERS = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.Integral, sp.Sum, Node, Label)
 Term = tuple[Region, sp.Expr]
 
 
@@ -72,6 +74,8 @@ class Weight:
     def of(value: Any, *conditions: Boolean, region: Region = EVERYWHERE) -> Weight:
         if isinstance(value, Weight):
             return value
+        if isinstance(value, Constant):
+            value, region = value.expression(), region._replace(order=region.order + value.order)
         term = settled(region.where(conditions) if conditions else region, symbolic(value))
         return Weight([term] if term else [])
 
@@ -104,6 +108,15 @@ class Weight:
     def free_symbols(self) -> frozenset[sp.Symbol]:
         parts = (part for region, value in self.terms for part in (value, *region.expressions))
         return frozenset().union(*(part.free_symbols for part in parts))
+
+    def as_constant(self) -> Constant | None:
+        """The weight as a table's number, if it is one."""
+        total = Constant({})
+        for region, value in self.terms:
+            if region._replace(order=0) != EVERYWHERE or value.free_symbols or value.has(*NOT_NUMBERS):
+                return None
+            total += Constant.of(value, region.order)
+        return total
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Weight:
         return Weight(filter(None, (substituted(region, value, values) for region, value in self.terms)))
