@@ -81,6 +81,7 @@ RULES = (
     hypergeometric.half_line,
     hypergeometric.bessel,
     hypergeometric.parabolic,
+    hypergeometric.laplace,
     linearity.fractions,
     linearity.many_terms,
     linearity.monomials,

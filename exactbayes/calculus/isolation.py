@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from math import gcd
 from typing import Any
 
@@ -18,9 +17,7 @@ from exactbayes.calculus.products import share_and_unit
 from exactbayes.calculus.prover import SIGNS, gap
 from exactbayes.calculus.rings import atoms_of, coefficients, factors_of
 from exactbayes.calculus.spans import Span
-from exactbayes.calculus.special import Choose, Special
 from exactbayes.calculus.tidy import tidy
-from exactbayes.errors import Limit
 
 Claim = tuple[sp.Expr, int]
 """An expression, and the signs that it is to have."""
@@ -107,7 +104,11 @@ class Isolator:
                     return list(found)
             except Unsolved:
                 continue
-        return self._numeric(value, wanted)
+        from exactbayes.calculus.stretches import stretches  # proven roots are slow to import, and seldom needed
+
+        if (found := stretches(value, x, wanted, self.facts)) is None:
+            raise Unsolved
+        return found
 
     def _linear(self, rest: sp.Expr, slope: sp.Expr, wanted: int) -> Iterator[Case]:
         for sign in (_NONZERO,) if wanted == ZERO else (POSITIVE, NEGATIVE):
@@ -358,50 +359,6 @@ class Isolator:
             alternatives.append([(side * b, POSITIVE), (side * a, _AT_MOST), (b**2 * inside - a**2, signs)])
             alternatives += [[(side * b, POSITIVE), (side * a, POSITIVE)]] * bool(signs & POSITIVE)
         return self.any(*([(inside, _AT_LEAST), *claims] for claims in alternatives))
-
-    def _numeric(self, value: sp.Expr, wanted: int) -> Iterator[Case]:
-        """With no other symbol: the sign between one proven root and the next."""
-        from exactbayes.calculus import balls, roots
-
-        x, span = self.x, replace(self.facts.bounds(self.x), integer=False)
-        interior = self.facts.given(*replace(span, low_open=True, high_open=True).conditions(x))
-        if value.free_symbols != {x} or not _continuous(value, x, interior):
-            raise Unsolved
-        try:
-            found = roots.real_roots(value, x, span)
-        except Limit:
-            raise Unsolved from None
-        if wanted & ZERO:
-            yield from ((related(x, ZERO, root),) for root in found)
-        for low, high in pairwise([-sp.oo, *found, sp.oo]) if wanted != ZERO else ():
-            start, stop = span.low if low == -sp.oo else low, span.high if high == sp.oo else high
-            if start != stop:
-                sign = balls.sign(value.xreplace({x: _between(start, stop)}))
-                if not sign:
-                    raise Unsolved
-                if wanted & (POSITIVE if sign > 0 else NEGATIVE):
-                    yield Span(low, high, low_open=True, high_open=True).conditions(x)
-
-
-def _continuous(value: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:
-    """Proven so, and defined, wherever the facts hold."""
-    if not value.has(x) or value == x:
-        return True
-    if value.is_Pow and value.exp.is_Integer:
-        safe = value.exp > 0 or facts.nonzero(value.base)
-    elif value.is_Pow or isinstance(value, sp.log):
-        safe = facts.positive(value.args[0])
-    elif isinstance(value, Special | sp.polygamma) and not isinstance(value, Choose):
-        safe = all(facts.positive(part) for part in value.args if part.has(x))
-    else:
-        safe = isinstance(value, sp.Add | sp.Mul | sp.exp | sp.erf | sp.erfc | sp.atan | sp.sin | sp.cos | sp.tanh)
-    return bool(safe) and all(_continuous(part, x, facts) for part in value.args)
-
-
-def _between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    if low == -sp.oo:
-        return sp.S.Zero if high == sp.oo else high - 1
-    return low + 1 if high == sp.oo else (low + high) / 2
 
 
 def claim_of(condition: sp.Basic) -> Claim:

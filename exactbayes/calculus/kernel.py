@@ -221,7 +221,9 @@ class _Reader:
             return 1 if factor == 0 else sign(factor, self.facts)
         if isinstance(factor, sp.exp) or (factor.is_Pow and not self._whole(factor.exp)):
             return 1
-        if factor.is_Pow or (natural(n) and degree(factor, x) is None):
+        if factor.is_Pow or (
+            natural(n) and (degree(factor, x) is None or len(factor.args) > _HIGHEST_DEGREE_TO_FACTOR)
+        ):
             return None
         if straight := line(factor, x):
             values = [

@@ -35,6 +35,8 @@ ELEMENTARY = [
     (2**x * (x - m), -oo, 1),
 ]
 CLASSICAL = [
+    (x**a * exp(-2 * x) * sp.hyper([b], [c], p * x), 0, oo),
+    (x**a * exp(-b * x) * sp.besseli(c, sqrt(p * x)), 0, oo),
     (exp(-x * (b + (m - 1) ** 2 + c * m**2).expand()) * x**a, 0, oo),
     (x**a * exp(-b * x) * sp.erfc(m * sqrt(x)), 0, oo),
     (x**-9 * exp(-2 / x**2) * sp.erf(c / x), 0, oo),

@@ -128,6 +128,16 @@ def test_two_rates():
     )
 
 
+def test_two_new_counts_that_tie():
+    def predictive(k, shape, rate):
+        return stats.nbinom.pmf(k, shape, rate / (rate + 1))
+
+    check(
+        "a ~ Gamma(5/2, rate=2); b ~ Gamma(4, rate=3); x ~ Poisson(a); y ~ Poisson(b); find P(x = y)",
+        sum(predictive(k, 2.5, 2) * predictive(k, 4, 3) for k in range(60)),
+    )
+
+
 def test_means_known_to_be_in_order():
     a = Belief(lambda a: normal(a, 0, 1) * normal(1, a, 1) * normal(0, 0, 2) * ndtr(-a * sqrt(2)) * 2)
     check(

@@ -48,7 +48,7 @@ class Ratio:
         return self * -1
 
     def __sub__(self, other: Any) -> Ratio:
-        return self + -other
+        return self.__add__(-other)
 
     def __rsub__(self, other: Any) -> Any:
         return -self + other

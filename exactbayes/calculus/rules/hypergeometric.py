@@ -10,7 +10,7 @@ from exactbayes.calculus.identities import rewritten
 from exactbayes.calculus.kernel import positive_power
 from exactbayes.calculus.outcome import Outcome
 from exactbayes.calculus.rules.classical import beta_bases, slope_of
-from exactbayes.calculus.rules.field import at, line, reduced
+from exactbayes.calculus.rules.field import at, holds, line, reduced
 from exactbayes.calculus.rules.masses import gamma_mass, hypergeometric
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.special import BetaFn, GammaFn
@@ -107,6 +107,26 @@ def parabolic(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed(
         "the parabolic cylinder integral", positive_power(a, -s, facts) * (even + odd) / 2, facts, (a, s)
     )
+
+
+def laplace(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """A gamma kernel times a hypergeometric series of a multiple of x, term by term. That adds one parameter."""
+    x, series, s, scale = kernel.x, kernel.rest, kernel.power_of(kernel.x) + 1, sp.S.One
+    if (kernel.low, kernel.high, kernel.product(x), list(kernel.exponentials)) != (0, sp.oo, 1, [x]):
+        return None
+    if isinstance(series, sp.besseli) and facts.positive((order := series.args[0]) + 1) and not holds(order, x):
+        if not facts.positive(series.args[1]) or holds(k := reduced(series.args[1] ** 2 / (4 * x)), x):
+            return None
+        series, s = sp.hyper([], [order + 1], k * x), s + order / 2
+        scale = positive_power(k, order / 2, facts) / GammaFn(order + 1)
+    if not isinstance(series, sp.hyper) or len(series.ap) > len(series.bq):
+        return None
+    rate, k = -kernel.exponentials[x], reduced(series.argument / x)
+    if holds(sp.Tuple(k, *series.ap, *series.bq), x):
+        return None
+    value = GammaFn(s) * positive_power(rate, -s, facts) * hypergeometric([s, *series.ap], [*series.bq], k / rate)
+    within_reach = [rate - k, rate + k] if len(series.ap) == len(series.bq) else []
+    return kernel.closed("integrating a series term by term", scale * value, facts, (s, rate, *within_reach))
 
 
 def _bare_half_line(kernel: Integrand) -> bool:

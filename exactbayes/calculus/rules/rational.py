@@ -19,6 +19,7 @@ from exactbayes.calculus.rules.weights import evaluated
 _HIGHEST_WITH_NUMBERS = 60
 _HIGHEST_WITH_SYMBOLS = 8
 _MOST_NODES = 600
+_MOST_NODES_WITH_PROVISOS = 150
 
 Coefficients = list[Any]
 
@@ -46,10 +47,11 @@ def partial_fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
     value = sp.Add(*terms)
     if low.is_infinite and high.is_infinite:
         value = reduced(value)
-    if sum(1 for _ in sp.preorder_traversal(value)) > _MOST_NODES and value.free_symbols:
-        return None
     divisors = [each.base for each in value.atoms(sp.Pow) if each.exp.is_negative]
-    return kernel.closed("partial fractions", value, facts, nonzero=sorted(divisors, key=sp.default_sort_key))
+    found = kernel.closed("partial fractions", value, facts, nonzero=sorted(divisors, key=sp.default_sort_key))
+    # Each proviso marks a point where terms blow up and cancel, which makes a long formula worse than the integral.
+    most = _MOST_NODES_WITH_PROVISOS if found and found.provisos else _MOST_NODES
+    return None if value.free_symbols and sum(1 for _ in sp.preorder_traversal(value)) > most else found
 
 
 def decomposed(
