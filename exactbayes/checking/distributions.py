@@ -11,19 +11,24 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Whole, indicator
+from exactbayes.calculus.nodes import Choice, Whole, fresh, indicator
 from exactbayes.calculus.spans import Span
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.verdict import WRONG, Fit, Grade, worst
 from exactbayes.errors import Unsupported
+from exactbayes.inference.answering import answer
 from exactbayes.inference.fitting import Template, Variables
 from exactbayes.inference.recognize import recognize
 from exactbayes.language.claims import Amount, Several, Spread
 from exactbayes.language.laws import size
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Marginal, Value
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+from exactbayes.model.model import Case, Model, Variable
+from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.spellings import requirements, spelled_like
+
+_MOMENTS = {"mean": Ask.MEAN, "sd": Ask.SD, "var": Ask.VARIANCE, "scale": Ask.MEAN}
 
 
 def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: bool) -> Fit:
@@ -32,7 +37,7 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
         return Fit(Grade.WRONG, reason="it is a distribution of another number of variables")
     by_entry = None
     if isinstance(law, Named) and (alike := _in_family(target, law)):
-        exact = dict(spelled_like(alike, _with_keywords(law)))
+        exact = dict(spelled_like(alike, _with_keywords(law)) or _moments(alike, law, matcher.find.model))
         if exact.keys() == claim.entries.keys():
             by_entry = worst(
                 matcher.entry(claim.entries[key], x, target.facts, f"the argument {key}") for key, x in exact.items()
@@ -58,6 +63,15 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
 
 def _with_keywords(law: Named) -> Named:
     return replace(law, written=law.written or tuple(zip(law.family.parameters, law.arguments, strict=True)))
+
+
+def _moments(exact: Named, claimed: Named, model: Model) -> Iterator[tuple[str, sp.Basic]]:
+    """For a law that is written by its mean and its spread."""
+    x = fresh("x")
+    alone = Model((Variable(x.name, (x,), (Case(exact),)),), model.symbols, model.assumptions)
+    for keyword, _ in claimed.written:
+        if keyword in _MOMENTS and isinstance(found := answer(Find(Query(_MOMENTS[keyword], [x]), alone)), Value):
+            yield keyword, found.exact
 
 
 def _in_family(target: Quantity, law: Named) -> Named | None:

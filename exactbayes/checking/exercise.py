@@ -12,20 +12,19 @@ import sympy as sp
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label
 from exactbayes.checking.matching import Matcher
+from exactbayes.checking.settling import Settler
 from exactbayes.checking.targets import LISTED, Quantity, Target, ask_of, target_of
-from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
+from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.answering import answer
-from exactbayes.inference.completion import ancestry
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.scalars import prior_law
 from exactbayes.language.answers import AnswerReader, Wanted
 from exactbayes.language.scope import Scope
 from exactbayes.model import laws
-from exactbayes.model.answers import Answer, Value, Values
-from exactbayes.model.model import Condition, Model, Seen
+from exactbayes.model.answers import Answer, Value
+from exactbayes.model.model import Condition, Model
 from exactbayes.model.questions import Ask, Find, Query
-from exactbayes.model.sequences import Aggregate, Element
 
 _WANTED = {
     **dict.fromkeys((Ask.DISTRIBUTION, Ask.DENSITY), Wanted.LAW),
@@ -40,7 +39,6 @@ class Exercise:
 
     def __init__(self, find: Find, scope: Scope | None = None) -> None:
         self.find, self.ask = find, ask_of(find.question)
-        self._values: dict[sp.Expr, sp.Expr] = {}
         self._posterior = Posterior(find.model, find.observations)
         self.right: Answer | None = None
         try:
@@ -50,6 +48,7 @@ class Exercise:
             if not self._could_be_open(find):
                 raise
         self.target = self._target(find, self.right)
+        self.settled = Settler(find, self.target).settled
         self.matcher = Matcher(find, frozenset(_numbers(find.model)))
         self.reader = self._reader(scope.copy() if scope else Scope.of(find.model, find.observations))
 
@@ -105,67 +104,6 @@ class Exercise:
         wanted = Wanted.CHANCE if self.is_chance else _WANTED.get(self.ask or Ask.MEAN, Wanted.NUMBER)
         prior = prior_law(self._posterior, question.subjects) if wanted is Wanted.LAW else None
         return AnswerReader(question, wanted, scope, self.settled, self.variables, prior)
-
-    def settled(self, value: sp.Basic) -> sp.Basic:
-        """With each question that has one answer, each definition and each observed value put in."""
-        found = self._settled(value)
-        if isinstance(found, sp.Expr) and found.has(Query) and found.free_symbols <= self._problem_symbols:
-            found = self._answered(found)
-        if found.has(sp.nan, sp.zoo):
-            raise Undefined("this divides by zero", "Check the divisor.")
-        return found
-
-    def _settled(self, value: sp.Basic) -> sp.Basic:
-        if isinstance(value, Query):
-            return self._answered(value)
-        if isinstance(value, Element | Aggregate):
-            return self._posterior.constant(value)
-        if value.is_Symbol:
-            return self._meaning(value)
-        parts = [self._settled(part) for part in value.args]
-        return value if all(new is old for new, old in zip(parts, value.args, strict=True)) else value.func(*parts)
-
-    def _answered(self, question: sp.Expr) -> sp.Expr:
-        """The question itself, if the problem leaves it open."""
-        if question not in self._values:
-            self._values[question] = question
-            with suppress(Unsupported, Limit):
-                found = answer(replace(self.find, question=question))
-                if isinstance(found, Value):
-                    self._values[question] = found.exact
-                elif isinstance(found, Values) and len(found.exact) == 1:
-                    self._values[question] = found.exact[0]
-        return self._values[question]
-
-    def _meaning(self, symbol: sp.Symbol) -> sp.Expr:
-        variable = self.find.model.owners.get(symbol)
-        held = self.find.question.held if isinstance(self.find.question, Query) else ()
-        if not variable or symbol in self.variables or symbol in held:
-            return symbol
-        if symbol in self._observed:
-            return self._observed[symbol]
-        if variable.defined and isinstance(law := variable.all_cases[0].law, laws.Point):
-            return self._settled(law.value)
-        if self.variables and symbol in self._transformed:
-            names = ", ".join(x.name for x in self.variables)
-            raise BadSyntax(f"`{symbol}` cannot stand in a formula for {names}", f"Write it in terms of {names}.")
-        return symbol
-
-    @cached_property
-    def _problem_symbols(self) -> set[sp.Symbol]:
-        return {*self.find.model.events, *self.find.model.symbols}
-
-    @cached_property
-    def _transformed(self) -> set[sp.Symbol]:
-        """The variables that the subject is a function of."""
-        model, symbols = self.find.model, sp.Tuple(*self.find.question.subjects).free_symbols
-        return symbols | ancestry(model, (x for x in symbols if x in model.owners and model.owners[x].defined))
-
-    @cached_property
-    def _observed(self) -> dict[sp.Basic, sp.Expr]:
-        events = [seen.event for seen in self.find.observations if isinstance(seen, Seen)]
-        equations = (part for part in sp.And.make_args(sp.And(*events)) if isinstance(part, sp.Eq))
-        return {eq.lhs: eq.rhs for eq in equations if eq.rhs.free_symbols <= set(self.find.model.symbols)}
 
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -25,6 +25,9 @@ from exactbayes.model.questions import Find, Query
 if TYPE_CHECKING:
     from exactbayes.inference.events import Identity
 
+_FEW = 3  # rows of a long table, which show up most wrong formulas
+_NOT_IN_PROPORTION = "its ratio to the answer is not constant"
+_NO_VALUE = Fit(Grade.WRONG, reason="it has no real value at some possible points")
 Formulas = Callable[[Cell], Amount]
 """What is claimed on each part of the support."""
 
@@ -74,10 +77,14 @@ class Matcher:
     def formulas(self, claimed: Formulas, target: Quantity, proportional: bool = False) -> Fit:
         if not target.cells:
             return WRONG
+        if len(target.cells) > 4 * _FEW:
+            probe = self.formulas(claimed, replace(target, cells=target.cells[:_FEW]), proportional)
+            if probe.grade is Grade.WRONG:
+                return probe
         try:
             rows = [(cell, _inside(claimed(cell), cell)) for cell in target.cells]
         except (UndefinedName, Undefined, TypeError):
-            return Fit(Grade.WRONG, reason="it has no value for some of the possible values")
+            return _NO_VALUE
         if proportional:
             if (positive := _is_positive(rows, target.variables)) is False:
                 return Fit(Grade.WRONG, reason="it is not a positive multiple of the answer")
@@ -142,9 +149,6 @@ class Matcher:
         return worst(fits)
 
 
-_NOT_IN_PROPORTION = "its ratio to the answer is not constant"
-
-
 def _inside(amount: Amount, cell: Cell) -> Amount:
     return replace(amount, value=cell.of(amount.value), template=cell.of(amount.template)) if cell.at else amount
 
@@ -156,7 +160,7 @@ def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
     if value == expected:
         return CORRECT
     if value.has(sp.nan, sp.zoo, sp.I):
-        return Fit(Grade.WRONG, reason="it has no value for some of the possible values")
+        return _NO_VALUE
     if isinstance(value, Label) or isinstance(expected, Label):
         found = Comparison(None if value.free_symbols or expected.free_symbols else False)
     elif not (value.free_symbols or expected.free_symbols) and order(value, expected):
@@ -167,7 +171,10 @@ def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
         point = {x: at for x, at in (found.witness or {}).items() if value.has(x) or expected.has(x)}
         shown = (*((x, at.xreplace(point)) for x, at in cell.at), *point.items())
         return Fit(Grade.WRONG, Witness(value.xreplace(point), expected.xreplace(point), point=shown))
-    return CORRECT if found.equal else UNDECIDED
+    if found.equal:
+        return CORRECT
+    points = islice(cell.facts.witnesses(value.free_symbols), _FEW) if value.free_symbols else ()
+    return _NO_VALUE if any(value.xreplace(point).has(sp.I) for point in points) else UNDECIDED
 
 
 def _aligned(value: sp.Expr, expected: sp.Expr, facts: Facts) -> sp.Expr:

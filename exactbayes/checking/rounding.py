@@ -109,7 +109,7 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
         whole, goal = over(template, box), _ball(exact)
         if whole > goal or whole < goal:
             return False
-        side = order(template.xreplace(centre(box)), exact)
+        side = _side(template, box, exact)
         if not side or not box:
             return None if side is None else side == 0
         if not whole.is_finite() or any(part.free_symbols for part in template.atoms(*_JUMPING)):
@@ -119,7 +119,7 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
             if not pending:
                 return False
             part = _downhill(template, pending.pop(), side)
-            if (found := order(template.xreplace(centre(part)), exact)) != side:
+            if (found := _side(template, part, exact)) != side:
                 return None if found is None else True
             values = over(template, part)
             if not (values > goal or values < goal):
@@ -127,6 +127,13 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
     except Limit:
         pass
     return None
+
+
+def _side(template: sp.Expr, box: Box, exact: sp.Expr) -> int | None:
+    """At the centre of the box. Balls come first, since sympy is slow to take a power such as 2.5345."""
+    middle = centre(box)
+    value, goal = over(template, tuple((x, at, at) for x, at in middle.items())), _ball(exact)
+    return 1 if value > goal else -1 if value < goal else order(template.xreplace(middle), exact)
 
 
 def centre(box: Box) -> dict[sp.Symbol, sp.Rational]:

@@ -8,7 +8,7 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.nodes import Label, fresh
-from exactbayes.errors import ExactBayesError, UndefinedName
+from exactbayes.errors import ExactBayesError, Limit, UndefinedName
 from exactbayes.language import arithmetic, indexing
 from exactbayes.language.arithmetic import CONSTANTS
 from exactbayes.language.claims import Figure
@@ -131,7 +131,7 @@ class AnswerResolver(Resolver):
             is_tower = any(inner.exp.free_symbols for inner in power.exp.atoms(sp.Pow))
             sizes = [abs(number.p) // number.q for number in power.exp.atoms(sp.Rational)]
             if is_tower or max(sizes, default=0) > limits.current().digits:
-                raise limits.exceeded("digits", "this power")
+                raise Limit("this power is too large to work out")
         return value
 
     def compared(self, sign: str, left: Tree, right: Tree, read: dict[Tree, sp.Basic] | None = None) -> sp.Basic:

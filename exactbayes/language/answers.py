@@ -25,8 +25,7 @@ from exactbayes.language.source import Source
 from exactbayes.language.syntax import Tree
 from exactbayes.language.words import two_readings
 from exactbayes.model.laws import Law, Named, Table, transformed
-from exactbayes.model.questions import Query
-
+from exactbayes.model.questions import Ask, Query
 
 _IN_BOOKS = dict.fromkeys(("p", "f", "g", "pi"), "density") | {
     "L": "likelihood", "H": "entropy", "BF": "bayes_factor", "HDI": "hdi", "MLE": "mle", "MAP": "mode",
@@ -173,6 +172,8 @@ class _Reading:
             could = tree.bare.kind == "call" or tree.bare.is_name("evidence")
         else:
             could = tree.bare.kind in ("add", "mul", "power", "call") and asked.has(Query)
+        if isinstance(asked, Query) and asked.ask is Ask.DISTRIBUTION:
+            asked = Query(Ask.DENSITY, *asked.args[1:])
         return could and bool(self.resolver.value(tree) == asked)
 
     def claim(self, tree: Tree, wanted: Wanted = Wanted.NUMBER) -> Claim:
@@ -181,7 +182,8 @@ class _Reading:
         if wanted is Wanted.VALUES and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
             members = lists.members(self.resolver, tree.parts, self.resolver.scalar)
             return Several(tuple(map(Amount.exactly, members)), ordered=False)
-        if is_list or (wanted is Wanted.VALUES and tree.kind in ("and", "or", "dots")):
+        is_choice = tree.kind == "or" and all(part.kind != "name" for part in tree.walk())
+        if is_list or is_choice or (wanted is Wanted.VALUES and tree.kind in ("and", "or", "dots")):
             inner = Wanted.CHANCE if wanted is Wanted.CHANCE else Wanted.NUMBER
             ordered = tree.kind == "dots" or (tree.kind == "brackets" and tree.text != "{}")
             return Several(tuple(self.claim(part, inner) for part in tree.parts), ordered)
