@@ -29,7 +29,21 @@ from exactbayes.model.questions import Ask, Find, Query
 
 
 def answer(find: Find) -> Answer:
+    ask = find.question.ask if isinstance(find.question, Query) else None
     with located(find.place), long_integers(), limits.within_depth():
+        if ask in (Ask.SOLVE, Ask.LEAST):
+            from exactbayes.inference.summaries.searching import searched
+
+            return searched(find, _by_formulas)
+        if ask in (Ask.ARGMIN, Ask.ARGMAX):
+            from exactbayes.inference.summaries.losses import decided
+
+            return decided(find, _by_formulas)
+        return _by_formulas(find)
+
+
+def _by_formulas(find: Find) -> Answer:
+    with located(find.place):
         model, provisos = validated(find.model, find.observations, find.question)
         try:
             return Asker(find, Posterior(model, find.observations), provisos).answer()

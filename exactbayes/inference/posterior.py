@@ -194,6 +194,11 @@ class Posterior:
         span = self.weigh(times=value).rules.ranges.of_expression(value)
         if span.low != -sp.oo or span.high != sp.oo:
             return True
+        factors = sp.Mul.make_args(value.as_coeff_Mul()[1])
+        # |uv| is at most u² + v², which asks less of the tails than (uv)² does.
+        return (len(factors) == 2 and all(map(self._has_finite_square, factors))) or self._has_finite_square(value)
+
+    def _has_finite_square(self, value: sp.Expr) -> bool:
         weighed = self.weigh(times=value**2)
         square = Total.of(weighed)
         if not set(weighed.provisos) <= set(self.provisos) or square.infinite(self.order, self.facts) != sp.false:

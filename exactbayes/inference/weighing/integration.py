@@ -146,10 +146,10 @@ class Integrator:
         if counted and (formula.free_symbols & self.continuous) - region.counted:
             raise Stuck("a whole variable is tied to a continuous one")
         known = self.facts(region, value, x)
-        if counted and target is not None and not known.given(Whole(x), *map(Whole, region.counted)).whole(formula):
+        bounded = known.given(*(c for c in region.conditions if x in c.free_symbols and isinstance(c, Relational)))
+        if counted and target is not None and not bounded.given(*map(Whole, region.counted)).whole(formula):
             raise Stuck(f"{formula} takes infinitely many values that are not whole", "Scale it to a whole number.")
-        bounds = (c for c in region.conditions if x in c.free_symbols and isinstance(c, Relational))
-        roots = solutions(formula, sp.S.Zero if target is None else target, x, known.given(*bounds))
+        roots = solutions(formula, sp.S.Zero if target is None else target, x, bounded)
         if roots is None:
             raise Stuck(f"{formula} cannot be solved for {x.name}")
         if target is None:
