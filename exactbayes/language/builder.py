@@ -141,6 +141,8 @@ class Builder:
     def _inline(self, head: Head, meaning: Meaning) -> None:
         self.claim(head.name, head.places[0])
         self.scope.names[head.name] = meaning
+        if isinstance(meaning, sp.Basic) and is_list(meaning) and not self.scope.is_random(meaning):
+            self.extend("lists", (head.name, meaning))
 
     def _add_case(
         self, head: Head, symbols: tuple[sp.Symbol, ...], case: Case, conditional: bool, defined: bool

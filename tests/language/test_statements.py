@@ -120,3 +120,7 @@ def test_a_scope_can_be_rebuilt_from_a_model():
     rebuilt = Scope.of(check.find.model, check.find.observations)
     assert rebuilt.names == {name: meaning for name, meaning in check.scope.names.items() if name != "t"}
     assert (rebuilt.random, rebuilt.labels) == (check.scope.random, check.scope.labels)
+
+
+def test_a_constant_list_keeps_its_name():
+    assert [name for name, _ in last("w = [1, n]; pair = [theta, 1]").model.lists] == ["t", "w"]
