@@ -209,7 +209,12 @@ class Reader:
                         yield from self._sliced(smaller, term[1], others, counted, known, later)
             return
         outside = cell - on_x
-        for where, span in self.rules.slices(on_x - {Whole(x)}, x, facts.given(*outside), x in counted):
+        try:
+            slices = self.rules.slices(on_x - {Whole(x)}, x, facts.given(*outside), x in counted)
+        except Unsupported:
+            advice = "Ask for a probability or a mean, or for the variables that it is made of."
+            raise Unsupported("the values that this can take do not form ranges", advice) from None
+        for where, span in slices:
             yield from self._sliced(outside | where, formula, others, counted, values, spans | {x: span})
 
 

@@ -20,6 +20,7 @@ Shape = tuple[Any, int, sp.Expr]
 """A rational x, a whole r and an expression c, for the number exp(x) √r c."""
 PLAIN: Shape = (0, 1, sp.S.One)
 MOST_TERMS = 300
+TOO_LONG = "a sum of too many terms to write out"
 
 
 class Constant:
@@ -96,7 +97,7 @@ class Constant:
 
     def expression(self) -> sp.Expr:
         if self.operands:
-            return Implicit("a sum of too many terms to write out", self.ball)
+            return Implicit(TOO_LONG, self.ball)
         terms = self.terms.items()
         return sp.Add(*(sp.Mul(to_rational(n), sp.exp(to_rational(x)), sp.sqrt(r), c) for (x, r, c), n in terms))
 
