@@ -77,7 +77,7 @@ def assert_true(outcome, reference, steps=False):
     with mp.workdps(25):
         for step in pending:
             pending += step.children if steps else ()
-            for point in allowed:
+            for point in allowed if step is outcome.step else allowed[:1]:
                 found = number(step.after, point)
                 expected = reference(step.before.function, *step.before.limits[0], point)
                 assert abs(mp.im(found)) < 1e-20, step

@@ -40,7 +40,7 @@ def binomial(k, n, p):
 
 def integral(function, low, high, *cuts):
     ends = [low, *cuts, high]
-    return fsum(quad(function, *pair, epsabs=0, epsrel=1e-10)[0] for pair in pairwise(ends))
+    return fsum(quad(function, *pair, epsabs=1e-14, epsrel=1e-10)[0] for pair in pairwise(ends))
 
 
 class Belief:

@@ -103,6 +103,8 @@ def _extended(case: Case, literals: list[Boolean], facts: Facts) -> Case | None:
 
 def _ways(condition: Boolean, facts: Facts) -> list[Case]:
     """Disjoint ways for a compound condition to hold, each one step simpler."""
+    if (plainer := opened(condition)) != condition:
+        return [(plainer,)]
     if isinstance(condition, sp.Or):
         parts = condition.args
         if all(

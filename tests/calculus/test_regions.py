@@ -62,6 +62,7 @@ def inside(cell, point):
         Choice(x > 0, y, -z) + sp.sign(y) * Abs(x) > 0,
         Eq(x, 1) | Eq(x, 2) | Whole(y),
         ~((x > 0) & ~Whole(y + z)),
+        ~((x > 0) | ((y > 0) & ~((z > 0) & (x < -1)))),
         ~sp.Xor(Whole(x + 1), y > 0, z > 0),
         sp.Implies(Whole(y + z), sp.Equivalent(x > 0, y > 0)),
     ],
