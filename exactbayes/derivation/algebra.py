@@ -16,7 +16,6 @@ from exactbayes.inference.events.statements import Given, Statements
 from exactbayes.model.model import Structure, Tie
 from exactbayes.model.questions import Ask, Query
 
-MOST_EVENTS = 6
 _MOST_GOALS = 400
 Goal = tuple[int, int]
 """The masks of an event within a condition, and of the condition."""

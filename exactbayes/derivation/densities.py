@@ -22,6 +22,7 @@ from exactbayes.derivation.written import (
     Plus,
     Repeated,
     Series,
+    Slot,
     Times,
     agrees,
     likely,
@@ -29,7 +30,7 @@ from exactbayes.derivation.written import (
     posterior,
     prior,
 )
-from exactbayes.errors import ExactBayesError
+from exactbayes.errors import ExactBayesError, Unsupported
 from exactbayes.inference.completion import completed
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.laws import Formula, Jeffreys
@@ -42,6 +43,25 @@ _LONGEST_FORMULA = 60  # operations
 
 def ranges(marginal: Marginal, piece: Piece) -> Ranges:
     return list(zip(marginal.variables, piece.spans, strict=False))
+
+
+def single(marginal: Marginal) -> Piece | None:
+    """Its piece, if it has one and no point masses."""
+    return marginal.pieces[0] if len(marginal.pieces) == 1 and not marginal.atoms else None
+
+
+def kind(marginal: Marginal) -> Ask:
+    is_mass = all(span.integer for piece in marginal.pieces for span in piece.spans)
+    return Ask.PROBABILITY if is_mass else Ask.DENSITY
+
+
+def is_regular(marginal: Marginal, graph: Graph) -> bool:
+    """Whether the data leave the variables free to vary, so that there is a likelihood to write down."""
+    is_vector = graph.siblings(marginal.variables[:1]) == marginal.variables
+    return bool(marginal.pieces) and all(
+        (is_vector or len(piece.spans) == len(marginal.variables)) and all(x.low != x.high for x in piece.spans)
+        for piece in marginal.pieces
+    )
 
 
 def inside(facts: Facts, where: Ranges) -> Facts:
@@ -103,17 +123,22 @@ class Update:
 
     def __init__(self, before: Situation, after: Situation, unknowns: Parts) -> None:
         self.before, self.after, self.unknowns = before, after, unknowns
-        self.weights = after.posterior.marginal(*unknowns)
-        self.variables = self.weights.variables
-        self.is_plain = len(self.weights.pieces) == 1 and not self.weights.atoms
-        self.where = ranges(self.weights, self.weights.pieces[0]) if self.is_plain else []
+        self.weights = after.weights(unknowns)
+        if not is_regular(self.weights, after.graph):
+            raise Unsupported("the data fix these unknowns, or a function of them")
+        self.variables, self.piece, self.ask = self.weights.variables, single(self.weights), kind(self.weights)
+        self.where = ranges(self.weights, self.piece) if self.piece else []
         self.facts = inside(after.facts, self.where)
-        self.ask = (
-            Ask.PROBABILITY if all(span.integer for p in self.weights.pieces for span in p.spans) else Ask.DENSITY
-        )
         self.of_prior = prior(before.ask(self.ask, *unknowns))
-        self.of_data = likely(before.of_data(after, *unknowns))
         self.of_posterior = posterior(after.ask(self.ask, *unknowns))
+
+    @cached_property
+    def of_data(self) -> sp.Expr:
+        """The likelihood in symbols. It is given the earlier data unless its formula shows that they do not matter."""
+        asked, news = self.before.of_data(self.after), self.before.news(self.after)
+        is_alone = self.likelihood and self.likelihood[0] is not None and not pinned(self.before.observations)
+        known = self.before.after(()) if is_alone and all(isinstance(x, Sample) for x in news) else self.before
+        return likely(known.ask(asked.ask, *asked.subjects, given=self.unknowns))
 
     @cached_property
     def earlier(self) -> Distribution | None:
@@ -129,14 +154,11 @@ class Update:
         written = None if self.before.observations else self._from_laws()
         if self.earlier is None:
             return None if written is None else (written, tidy(meaning(written), self.facts))
-        marginal = self.earlier.marginal
-        if len(marginal.pieces) != 1 or marginal.atoms:
+        if not (piece := single(self.earlier.marginal)):
             return None
-        formula = marginal.pieces[0].formula
-        is_right = written is not None and agrees(
-            written, formula, inside(self.facts, ranges(marginal, marginal.pieces[0]))
-        )
-        return (written if is_right else formula), formula
+        facts = inside(self.after.facts, ranges(self.earlier.marginal, piece))
+        is_worth = written is not None and written.has(Slot, Times) and agrees(written, piece.formula, facts)
+        return (written if is_worth else piece.formula), piece.formula
 
     def _from_laws(self) -> sp.Expr | None:
         graph, factors = Graph(completed(self.after.model, (), self.unknowns)), []
@@ -151,29 +173,23 @@ class Update:
     @cached_property
     def likelihood(self) -> tuple[sp.Expr | None, sp.Expr] | None:
         """Its one formula as the laws give it, if they do, and as the engine does."""
-        stages = [
-            stage.posterior.likelihood(*self.unknowns) for stage in (self.after, self.before) if stage.observations
-        ]
+        stages = [x.posterior.likelihood(*self.unknowns) for x in (self.after, self.before) if x.observations]
         formulas = [{piece.formula for piece in stage.pieces} for stage in stages]
-        if any(len(found) != 1 for found in formulas):
+        if any(len(found) != 1 for found in formulas) or any(stage.atoms for stage in stages):
             return None
         top, *bottom = (found.pop() for found in formulas)
-        formula = tidy(top / sp.Mul(*bottom), self.facts)
-        news = self.before.news(self.after)
+        formula, news = tidy(top / sp.Mul(*bottom), self.facts), self.before.news(self.after)
         written = textbook.likelihood(self.after.graph, news, pinned(self.before.observations))
         if written is None:
             return None, formula
         value = textbook.written_out(written, news)
         if value is None:  # too many draws to multiply out; they need only be independent given these unknowns
             return (written if self._is_exchangeable() else None), formula
-        totals = [
-            law.family.total
-            for x in self.unknowns[-1:]
-            if hasattr(law := textbook.law_of(self.after.graph, x, {}), "family")
-        ]
-        last = {self.variables[-1]: 1 - sp.Add(*self.variables[:-1])} if any(totals) else {}
-        if agrees(value.xreplace(last), formula, self.facts):
-            return written, tidy(value, self.facts) if last else formula
+        # The last share of a vector that totals 1 is the rest, which the engine writes out.
+        has_rest = self.piece and len(self.where) < len(self.variables)
+        rest = {self.variables[-1]: 1 - sp.Add(*self.variables[:-1])} if has_rest else {}
+        if agrees(value.xreplace(rest), formula, self.facts):
+            return written, tidy(value, self.facts) if rest else formula
         return None, formula
 
     def _is_exchangeable(self) -> bool:
@@ -248,13 +264,7 @@ class Update:
 
     def _product(self) -> sp.Expr | None:
         """Likelihood times prior, side by side, if both are short enough for that."""
-        if (
-            self.is_plain
-            and self.likelihood
-            and self.prior
-            and is_short(self.likelihood[1])
-            and is_short(self.prior[1])
-        ):
+        if self.piece and self.likelihood and self.prior and is_short(self.likelihood[1]) and is_short(self.prior[1]):
             return Times(likely(self.likelihood[1]), prior(self.prior[1]))
         return None
 
@@ -271,8 +281,8 @@ class Update:
     def total(self) -> Chain:
         """The evidence of the new observations."""
         lines, weights, earlier = [], self.weights, self.earlier and self.earlier.marginal
-        if earlier and len(earlier.pieces) == 1 and not earlier.atoms:
-            whole = ranges(earlier, earlier.pieces[0])
+        if earlier and (only := single(earlier)):
+            whole = ranges(earlier, only)
             lines.append(Line(over(Times(self.of_data, self.of_prior), whole), "law of total probability"))
         if (product := self._product()) is not None:
             lines.append(Line(over(product, self.where), "substitute"))
@@ -284,11 +294,11 @@ class Update:
             constant = tidy(formula / shape, facts)
             terms.append(Times(*[constant] * (constant != 1), over(shape, where)))
         reason = method(self.after, self.evidence)
-        if self.is_plain and (by_hand := antiderivative(formula, self.where)):
+        if self.piece and (by_hand := antiderivative(formula, self.where)):
             lines += [Line(over(formula, self.where), "multiply")] * (product is None) + by_hand
             reason = "put in the ends"
-        elif self.is_plain:
-            lines.append(Line(terms[0], "take out the constants"))
+        elif self.piece:
+            lines.append(Line(terms[0], "collect powers" if constant == 1 else "take out the constants"))
             area = self.after.tidy(self.evidence / constant)
             if constant != 1 and is_short(area) and is_short(constant) and not area.has(sp.Integral, sp.Sum):
                 lines.append(Line(Times(constant, area), reason))
@@ -298,36 +308,31 @@ class Update:
         return Chain(self.before.of_data(self.after), [*lines, Line(self.evidence, reason)])
 
     def rule(self, found: Distribution) -> Iterator[Work]:
-        """Bayes' rule, up to the line before the engine's distribution."""
+        """Bayes' rule for one unknown, up to the line before the engine's distribution."""
         yield from self.ingredients()
-        evidence = self.before.of_data(self.after)
-        is_single = len(found.marginal.pieces) == 1 and not found.marginal.atoms and self.is_plain
-        formula = found.marginal.pieces[0].formula
-        is_by_hand = is_single and len(self.where) == 1 and is_small_polynomial(formula, self.variables[0], 2)
-        if self.earlier and (is_by_hand or not is_single or (found.law is None and len(self.variables) == 1)):
-            if evidence not in self.after.memory.values:
-                yield Note("Average the likelihood over the prior.", title="Evidence")
-                yield self.total()
-            lines = [Line(Over(Times(self.of_data, self.of_prior), evidence), "Bayes' rule")]
-            if (
-                (product := self._product()) is not None
-                and is_short(self.evidence)
-                and not self.evidence.has(sp.Integral, sp.Sum)
-            ):
-                lines += [Line(Over(product, self.evidence), "substitute"), Line(posterior(formula), "simplify")]
-            yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
-            yield Chain(self.of_posterior, lines)
-        else:
-            yield Note("Factors that are free of the unknowns can wait until the end.", title="Posterior")
-            yield self.proportional(kernel(formula, self.variables) if is_single else None, found)
+        evidence, piece = self.before.of_data(self.after), single(found.marginal)
+        is_by_hand = piece and is_small_polynomial(piece.formula, self.variables[0], 2)
+        if not self.earlier or (piece and found.law and not is_by_hand):
+            yield Note("Multiply, and leave out the factors that do not hold ", *self.unknowns, ".", title="Posterior")
+            yield self.proportional(kernel(piece.formula, self.variables) if piece else None, found)
             yield closing(found)
+            return
+        if evidence not in self.after.memory.values:
+            yield Note("Average the likelihood over the prior.", title="Evidence")
+            yield self.total()
+        lines = [Line(Over(Times(self.of_data, self.of_prior), evidence), "Bayes' rule")]
+        product, is_closed = self._product(), not self.evidence.has(sp.Integral, sp.Sum)
+        if piece and product is not None and is_closed and is_short(Over(product, self.evidence)):
+            lines += [Line(Over(product, self.evidence), "substitute"), Line(posterior(piece.formula), "simplify")]
+        yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
+        yield Chain(self.of_posterior, lines)
 
     def proportional(self, shape: sp.Expr | None, found: Distribution | None = None) -> Chain:
         """Down to the kernel of the posterior, if that is one formula."""
         lines = [Line(Times(self.of_data, self.of_prior), "Bayes' rule", proportional=True)]
-        if self.is_plain and self.likelihood and self.prior:
+        if self.piece and self.likelihood and self.prior:
             data, before = (kernel(formula, self.variables) for _, formula in (self.likelihood, self.prior))
-            lines.append(Line(Times(likely(data), prior(before)), "substitute; drop constants", proportional=True))
+            lines.append(Line(Times(likely(data), prior(before)), "drop constants", proportional=True))
         if shape is not None and not shape.has(Choice):
             is_normal = found and found.law and found.law.family.name in ("Normal", "MultivariateNormal")
             is_equal = len(lines) > 1 and agrees(lines[-1].value, shape, self.facts)

@@ -9,10 +9,10 @@ from functools import cached_property
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.inference.completion import ancestry, symbols_of
+from exactbayes.inference.completion import ancestry, parents_of, symbols_of
 from exactbayes.inference.events.statements import Given, Statements, mentioned
 from exactbayes.inference.events.worlds import literal
-from exactbayes.model.laws import Point, expressions, transformed
+from exactbayes.model.laws import Point, Urn, expressions, transformed
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Sample, Seen, SymbolicSample
 from exactbayes.model.sequences import Aggregate, Element
 
@@ -31,11 +31,22 @@ class Graph:
         return self.ordered(part for value in values for part in self._parts(value))
 
     def ordered(self, parts: Iterable[sp.Expr]) -> Parts:
-        def place(part: sp.Expr) -> tuple[int, int]:
-            is_numbered = isinstance(part, Element) and part.index.is_Integer
-            return max(self._order.get(symbol, 0) for symbol in part.free_symbols), part.index.p if is_numbered else 0
+        return tuple(sorted(dict.fromkeys(parts), key=self.rank))
 
-        return tuple(sorted(dict.fromkeys(parts), key=place))
+    def rank(self, value: sp.Basic) -> tuple[int, int]:
+        """Where the last of its variables stands in the model; for a draw, then its index."""
+        index = value.index.p if isinstance(value, Element) and value.index.is_Integer else 0
+        return max((self._order.get(symbol, 0) for symbol in value.free_symbols), default=0), index
+
+    def opened(self, value: sp.Basic) -> sp.Basic:
+        """With definitions put in their place."""
+        found = {}
+        for part in value.atoms(sp.Symbol, Element):
+            owner = self.model.owners.get(self.symbol(part))
+            if owner and owner.defined and not owner.starts and (owner.index is not None) == isinstance(part, Element):
+                law = self.cases(part)[0].law
+                found |= {part: law.value} if isinstance(law, Point) else {}
+        return self.opened(value.xreplace(found)) if found else value
 
     def _parts(self, value: sp.Basic) -> Iterator[sp.Expr]:
         if isinstance(value, Aggregate):
@@ -99,6 +110,21 @@ class Graph:
     def is_sequence(self, symbol: sp.Basic) -> bool:
         return symbol in self.model.owners and self.model.owners[symbol].index is not None
 
+    def is_linked(self, symbol: sp.Basic) -> bool:
+        """Whether it is a sequence whose draws depend on each other, or on those of another sequence."""
+        if not self.is_sequence(symbol):
+            return False
+        is_urn = any(isinstance(case.law, Urn) for case in self.model.owners[symbol].cases)
+        return is_urn or any(map(self.is_sequence, parents_of(self.model.owners[symbol])))
+
+    def informs(self, observations: Iterable[Observation], parts: Parts) -> bool:
+        """Whether something observed descends from one of these parts."""
+        direct = {x for seen in observations for x in symbols_of(seen) if not isinstance(seen, Likelihood)}
+        direct = {x for part in self.parts(*direct) for x in part.free_symbols if x in self._order}
+        parents = [y for x in direct for parent in self.parents(x) for y in parent.free_symbols]
+        chains = [x for x in direct if x in self.model.owners and self.model.owners[x].starts]
+        return not self.ancestors(parents + chains).isdisjoint(map(self.symbol, parts))
+
     def ancestors(self, symbols: Iterable[sp.Symbol]) -> set[sp.Symbol]:
         """These variables and events, and all that they descend from."""
         found = ancestry(self.model, symbols) & self._order.keys()
@@ -119,8 +145,9 @@ class Graph:
                 case Likelihood(formula):
                     found += self.parts(formula)
                 case Seen(event):
-                    found += [parent for part in self.parts(event) for parent in self.parents(part) or [part]]
-        return self.siblings(part for part in found if not is_known(part, observations))
+                    found += [parent for part in self.parts(event) for parent in self.parents(part)]
+        mentioned = self.parts(*(seen.event for seen in observations if isinstance(seen, Seen)))
+        return self.siblings(part for part in found if part not in mentioned and not is_known(part, observations))
 
     def relevant(self, observations: tuple[Observation, ...], parts: Parts) -> tuple[Observation, ...]:
         """Without the observations that share no ancestor with these parts, even through other observations."""
@@ -152,7 +179,7 @@ class Graph:
         for item in self.statements.items if self.model.events else ():
             if isinstance(item, Given):
                 plain = literal(item.event)
-                if not plain or item.cell.free_symbols != self._causes[plain[0]] and item.cell is sp.true:
+                if not plain or (item.cell is sp.true and self._causes[plain[0]]):
                     return False
         return not any(event in self.ancestors(causes) for event, causes in self._causes.items())
 

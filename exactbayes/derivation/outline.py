@@ -8,7 +8,7 @@ import sympy as sp
 
 from exactbayes.derivation.graph import Parts, is_known
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Note, Tabulation, Word, Work
+from exactbayes.derivation.work import Note, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import Typed, posterior, prior
 from exactbayes.inference.completion import symbols_of
 from exactbayes.model.model import Sample
@@ -36,9 +36,9 @@ def outline(situation: Situation, kept: Parts) -> Iterator[Work]:
         and not (x in owners and owners[x].defined)
     ]
     if hidden and situation.memory.is_new("outline", tuple(hidden)):
-        named: list[Word] = [word for x in hidden for word in (", ", x)][1:]
+        named: list[Word] = listed(hidden)
         if hidden == chains:
-            named = ["the other states of ", *named]
+            named = ["the hidden states ", Element(hidden[0], owners[hidden[0]].index)]
         yield Note(
             "The joint distribution is the product of each variable's law given its parents. Summing or integrating out ",
             *(

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import combinations
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
+from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import Over, Plus, Typed, meaning
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.events.statements import Given, Statements
-from exactbayes.model.model import Condition
+from exactbayes.model.model import Condition, Structure, Tie
 from exactbayes.model.questions import Ask, Query
 
 _MOST_REGIONS = 8
@@ -38,46 +39,51 @@ class Regions:
             return self._with_letters()
 
     def _with_letters(self) -> dict[int, sp.Expr] | None:
-        """From those statements that are linear equations in the regions."""
+        """From the statements that are linear equations in the regions, or become so as others are solved."""
         unknowns = {mask: sp.Dummy() for mask in self.events}
+        backwards = list(unknowns.values())[::-1]  # so that the first regions are the free ones
+        solved, equations = {x: x for x in backwards}, []
 
-        def total(event: Boolean) -> sp.Expr:
-            return sp.Add(*(x for mask, x in unknowns.items() if mask & self.worlds.mask(event)))
+        def chance(event: Boolean, condition: Boolean = sp.true) -> sp.Expr:
+            top, bottom = (
+                sp.Add(*(solved[x] for mask, x in unknowns.items() if mask & self.worlds.mask(inside)))
+                for inside in (event & condition, condition)
+            )
+            return top if condition is sp.true else top / bottom
 
-        equations = [total(sp.true) - 1]
+        while gaps := [gap for gap in self._gaps(chance) if _is_linear(gap, backwards)]:
+            equations += gaps
+            if not (solutions := sp.linsolve(equations, backwards)):
+                return None
+            solved = dict(zip(backwards, next(iter(solutions)), strict=True))
+        free = [x for x in unknowns.values() if solved[x] == x]
+        for _ in free:
+            self.free.append(self.situation.unused("tuvwxyz", *(letter.name for letter in self.free)))
+        letters = dict(zip(free, self.free, strict=True))
+        return {mask: solved[x].xreplace(letters) for mask, x in unknowns.items()} if len(free) <= _MOST_FREE else None
+
+    def _gaps(self, chance: Callable[..., sp.Expr]) -> Iterator[sp.Expr]:
+        """What each statement says is 0, cleared of fractions."""
+        gaps = [chance(sp.true) - 1]
         for item in self.statements.items:
             if isinstance(item, Given):
-                equations.append(
-                    total(item.event & item.cell) - item.value * (1 if item.cell is sp.true else total(item.cell))
-                )
+                gaps.append(chance(item.event & item.cell) - item.value * chance(item.cell))
             elif isinstance(item, Condition) and isinstance(item.holds, sp.Eq):
-                plain = {
-                    q: total(q.subjects[0])
-                    for q in item.holds.atoms(Query)
-                    if q.ask is Ask.PROBABILITY and q.given is sp.true
-                }
-                gap = (item.holds.lhs - item.holds.rhs).xreplace(plain)
-                if not gap.has(Query) and (poly := gap.as_poly(*unknowns.values())) and poly.is_linear:
-                    equations.append(gap)
-        backwards = list(unknowns.values())[::-1]  # so that the first regions are the free ones
-        if not (solutions := sp.linsolve(equations, backwards)):
-            return None
-        solved = dict(zip(backwards, next(iter(solutions)), strict=True))
-        letters = {}
-        for x in (x for x in unknowns.values() if solved[x] == x):
-            self.free.append(self.situation.unused("tuvwxyz", *(letter.name for letter in self.free)))
-            letters[x] = self.free[-1]
-        return (
-            {mask: solved[x].xreplace(letters) for mask, x in unknowns.items()} if len(letters) <= _MOST_FREE else None
-        )
+                queries = (query for query in item.holds.atoms(Query) if query.ask is Ask.PROBABILITY)
+                gaps.append(
+                    (item.holds.lhs - item.holds.rhs).xreplace({q: chance(*q.subjects, q.given) for q in queries})
+                )
+            elif isinstance(item, Structure) and not item.given:
+                for first, second in combinations(item.events, 2):
+                    gaps.append(chance(first & second) - chance(first) * chance(second) * (item.tie is Tie.INDEPENDENT))
+        return (sp.expand(gap.as_numer_denom()[0]) for gap in gaps if not gap.has(Query, sp.nan, sp.zoo))
 
     def shown(self) -> Iterator[Work]:
-        if self.chances is None or not self.situation.memory.is_new("regions", self.worlds.symbols):
+        if self.chances is None or not self.situation.memory.is_new("regions", self.statements.events):
             return
         words: list[Word] = ["The statements are equations for the probabilities of the regions of a Venn diagram. "]
         if self.free:
-            letters = [word for letter in self.free for word in (", ", letter)][1:]
-            words += ["The linear ones give each region in terms of ", *letters, "; no region can be negative."]
+            words += ["They leave ", *listed(self.free), " free, but no region can be negative."]
         else:
             words += ["With the regions adding up to 1, they solve to these."]
         yield Note(*words, title="Regions")
@@ -96,3 +102,7 @@ class Regions:
         if value.has(sp.nan, sp.zoo):
             return None
         return Chain(left, [Line(written, "add up its regions"), Line(Typed(value), "simplify")])
+
+
+def _is_linear(gap: sp.Expr, unknowns: list[sp.Symbol]) -> bool:
+    return bool(gap.has(*unknowns) and (polynomial := gap.as_poly(*unknowns)) and polynomial.is_linear)

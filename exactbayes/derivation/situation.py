@@ -4,34 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, count
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import symbol
 from exactbayes.calculus.tidy import tidy
-from exactbayes.derivation.graph import Graph, Parts, conjuncts
+from exactbayes.derivation.graph import Graph, Parts
 from exactbayes.derivation.work import Result
 from exactbayes.derivation.written import Observed
 from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
-from exactbayes.model.answers import Answer, Distribution, Value
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Value
 from exactbayes.model.model import Model, Observation, Seen
 from exactbayes.model.questions import Ask, Find, Query
 
 Observations = tuple[Observation, ...]
-_LONGEST_SPELT = 26  # characters of an observation that is clearer as itself than as a letter
+_LONGEST_SPELT = 22  # characters of an observation that is clearer as itself than as a letter
 
 
 @dataclass
 class Memory:
     """What the reader has been shown so far in one problem."""
 
-    letters: dict[Observations, Observed] = field(default_factory=dict)
+    names: dict[Observations, tuple[sp.Basic, ...]] = field(default_factory=dict)
     updates: dict[Parts, list[Observations]] = field(default_factory=dict)
     """For some unknowns, the observations after which their posterior has been worked out."""
     shown: set[Hashable] = field(default_factory=set)
@@ -39,7 +40,7 @@ class Memory:
 
     def copy(self) -> Memory:
         updates = {parts: list(stages) for parts, stages in self.updates.items()}
-        return Memory(dict(self.letters), updates, set(self.shown), dict(self.values))
+        return Memory(dict(self.names), updates, set(self.shown), dict(self.values))
 
     def is_new(self, *key: Hashable) -> bool:
         """True only the first time."""
@@ -76,6 +77,33 @@ class Situation:
 
     def tidy(self, value: sp.Expr) -> sp.Expr:
         return tidy(value, self.facts)
+
+    def divided(self, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+        """Quick for fractions of very many digits."""
+        if top.is_Rational and bottom.is_Rational:
+            return to_rational(to_fmpq(top) / to_fmpq(bottom))
+        return self.tidy(top / bottom)
+
+    def weights(self, parts: Parts) -> Marginal:
+        """Their distribution before it is divided by its total."""
+        return _weights(self.model, self.observations, parts)
+
+    def keys(self, parts: Parts) -> list[Key]:
+        """The possible values of finite unknowns; an event comes before its opposite."""
+        keys = list(self.weights(parts).atoms)
+        return sorted(keys, key=tuple, reverse=True) if set(parts) <= set(self.model.events) else keys
+
+    def share(self, parts: Parts, key: Key) -> sp.Expr:
+        weights = self.weights(parts)
+        return self.divided(weights.atoms.get(key, sp.S.Zero), weights.total)
+
+    def known_events(self, event: Boolean) -> Boolean | None:
+        """All that is observed, if that and the event are about named events alone."""
+        seen = [one.event for one in self.observations if isinstance(one, Seen)]
+        symbols = sp.Tuple(event, *seen).free_symbols
+        return (
+            sp.And(*seen) if len(seen) == len(self.observations) and set() < symbols <= set(self.model.events) else None
+        )
 
     def answer(self, ask: Ask, *subjects: sp.Basic, held: Parts = ()) -> Answer:
         return answer(Find(Query(ask, subjects, held=(*held, *self.held)), self.model, self.observations))
@@ -114,30 +142,16 @@ class Situation:
 
     def names(self, observations: Observations) -> tuple[sp.Basic, ...]:
         """Letters for these observations, reusing those that the reader knows; short ones stand for themselves."""
-        letters = self.memory.letters
+        known, events = self.memory.names, self.after(observations).known_events(sp.true)
+        if not observations or (events is not None and len(events.atoms(sp.Rel)) <= 3):
+            return (events,) * bool(observations)
         for length in range(len(observations), 0, -1):
-            if letter := letters.get(observations[:length]):
-                return (letter, *self.names(observations[length:]))
-        if not observations:
-            return ()
-        if events := self._spelt(observations):
-            return events
-        taken = (letter.name for letter in letters.values())
-        letters[observations] = Observed(
-            self.unused(chain("D", (f"D{n}" for n in count(2))), *taken).name, observations
-        )
-        return (letters[observations],)
-
-    def _spelt(self, observations: Observations) -> tuple[sp.Basic, ...]:
-        pieces = [piece for seen in observations for piece in conjuncts(seen)]
-        events = [piece.event for piece in pieces if isinstance(piece, Seen)]
-        relations = [relation for event in events for relation in event.atoms(sp.Rel)]
-        if len(events) < len(pieces):
-            return ()
-        if len(relations) <= 3 and all(event.free_symbols <= set(self.model.events) for event in events):
-            return (sp.And(*events),)
-        length = sum(len(str(side)) + 2 for relation in relations for side in relation.args)
-        return tuple(seen.event for seen in observations if isinstance(seen, Seen)) * (length <= _LONGEST_SPELT)
+            if names := known.get(observations[:length]):
+                return (*names, *self.names(observations[length:]))
+        taken = (name.name for names in known.values() for name in names if isinstance(name, Observed))
+        letter = self.unused(chain("D", (f"D{number}" for number in count(2))), *taken)
+        known[observations] = _spelt(observations) or (Observed(letter.name, observations),)
+        return known[observations]
 
     def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
         """The first of these names that the problem does not use."""
@@ -145,3 +159,15 @@ class Situation:
         used = {known.name.partition("[")[0] for known in (*model.owners, *model.symbols, *model.events)}
         spare = (f"t{number}" for number in count(1))
         return symbol(next(name for name in chain(candidates, spare) if name not in used.union(taken)))
+
+
+def _spelt(observations: Observations) -> tuple[sp.Basic, ...]:
+    events = tuple(seen.event for seen in observations if isinstance(seen, Seen))
+    sides = [side for event in events for relation in event.atoms(sp.Rel) for side in relation.args]
+    is_short = sum(len(str(side)) + 3 for side in sides) <= _LONGEST_SPELT + 3
+    return events if is_short and len(events) == len(observations) else ()
+
+
+@lru_cache(maxsize=32)
+def _weights(model: Model, observations: Observations, parts: Parts) -> Marginal:
+    return Posterior(model, observations).marginal(*parts)

@@ -1,109 +1,125 @@
-"""Modes, quantiles, intervals and other summaries of one distribution."""
+"""A distribution, and its modes, quantiles, intervals and other summaries."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.tidy import tidy
-from exactbayes.derivation.averages import belief
-from exactbayes.derivation.densities import Update, antiderivative, inside, is_short, kernel, over, ranges
-from exactbayes.derivation.finite import MOST_ROWS
+from exactbayes.derivation.averages import belief, causes, predictive
+from exactbayes.derivation.densities import Update, antiderivative, inside, is_short, kernel, over, ranges, single
+from exactbayes.derivation.finite import MOST_ROWS, MOST_TERMS
 from exactbayes.derivation.graph import Parts
 from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.updating import posterior_of, size, stages, table_of
+from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Work
-from exactbayes.derivation.written import Area, Called, Minus, Plus, Slope, Times, Typed, likely
-from exactbayes.model.answers import Answer, Marginal, Piece, Values
+from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
+from exactbayes.model.answers import Answer, Distribution, Marginal, Values
 from exactbayes.model.questions import Ask
 
-_MOST_LISTED = 40
+
+def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
+    """The steps to a distribution, up to the line before it."""
+    graph, subjects = situation.graph, found.find.question.subjects
+    plain = tuple(map(graph.opened, subjects))
+    parts = graph.parts(*plain)
+    unknowns = () if situation.held else causes(situation, parts)
+    if unknowns and parts == subjects and len(subjects) == 1:
+        yield from predictive(situation, subjects[0], unknowns, found)
+    elif set(parts) == set(subjects):
+        yield from beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found)
+        yield from outline(situation, parts)
+    else:
+        yield from beliefs(situation, unknowns or parts) if len(parts) <= 2 else outline(situation, parts)
+        if any(not span.integer for piece in found.marginal.pieces for span in piece.spans):
+            how = "Change variables, with the Jacobian" + ", and integrate out the rest" * (len(parts) > len(plain))
+        else:
+            how = "Add up the probabilities of the outcomes that give each value"
+        yield from [Note(f"{how}:", title="Transformation")] * (set(parts) != set(plain))
+    situation.memory.is_new("posterior", graph.ordered(subjects), situation.observations, situation.held)
 
 
 def shown(situation: Situation, subjects: Parts) -> Iterator[Work]:
-    """The distribution that is summarized."""
-    if situation.graph.parts(*subjects) == subjects and stages(situation, subjects):
+    """The distribution that is summarized, unless the reader has seen it."""
+    graph = situation.graph
+    if set(graph.parts(*subjects)) == set(subjects) and stages(situation, graph.ordered(subjects)):
         yield from posterior_of(situation, subjects)
-    elif situation.memory.is_new("posterior", subjects, situation.observations, situation.held):
-        count = size(situation, subjects)
-        if count is None or count <= MOST_ROWS:
-            yield situation.result(situation.distribution(*subjects))
+    elif ("posterior", graph.ordered(subjects), situation.observations, situation.held) not in situation.memory.shown:
+        if (size(situation, subjects) or 0) <= MOST_ROWS:
+            yield from leading_to(situation, found := situation.distribution(*subjects))
+            yield situation.result(found)
 
 
-def only_piece(situation: Situation, subjects: Parts) -> tuple[Marginal, Piece] | None:
-    """For one variable with a density of one closed formula."""
+def _curve(situation: Situation, subjects: Parts) -> Marginal | None:
+    """The distribution, if it is of one variable and has one density."""
     if len(subjects) > 1 or size(situation, subjects) is not None:
         return None
-    marginal = situation.distribution(*subjects).marginal
-    if len(marginal.pieces) != 1 or marginal.atoms or (piece := marginal.pieces[0]).spans[0].integer:
-        return None
-    return marginal, piece
+    piece = single(marginal := situation.distribution(*subjects).marginal)
+    return marginal if piece and not piece.spans[0].integer else None
+
+
+def _chances(situation: Situation, subject: sp.Expr, events: list[Boolean]) -> Iterator[Chain]:
+    """The probabilities of events on one variable, from its table if it has one of plain numbers."""
+    weights = situation.weights((subject,)) if size(situation, (subject,)) else None
+    for event in events:
+        if weights and all(key[0].is_Rational and mass.is_Rational for key, mass in weights.atoms.items()):
+            inside_event = (mass for (x,), mass in weights.atoms.items() if event.func(x, event.rhs))
+            value = situation.divided(to_rational(sum(map(to_fmpq, inside_event), to_fmpq(sp.S.Zero))), weights.total)
+        else:
+            value = situation.value(Ask.PROBABILITY, event)
+        yield Chain(situation.chance(event), [Line(Typed(value))])
 
 
 def mode(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
-    count = size(situation, subjects) if len(subjects) <= 2 else None
     if len(subjects) > 2:
         yield from outline(situation, subjects)
-        yield Note("The mode is the combination of values whose joint probability is greatest.", title="Mode")
+        yield Note("Take the combination of values whose joint probability is greatest.", title="Mode")
         return
     yield from shown(situation, subjects)
-    if one := only_piece(situation, subjects):
-        yield from _peak(situation, situation.ask(Ask.DENSITY, *subjects), *one, found, "Mode")
+    if curve := _curve(situation, subjects):
+        yield from _peak(situation, situation.ask(Ask.DENSITY, *subjects), curve, found, "Mode")
         return
-    yield Note(
-        f"Take the value of greatest {'density' if count is None and len(subjects) > 1 else 'probability'}.",
-        title="Mode",
-    )
-    if count is not None and count > MOST_ROWS and isinstance(found, Values) and found.exact[0].is_Integer:
-        values = [value for value in (found.exact[0] - 1, found.exact[0], found.exact[-1] + 1)]
-        for event in (sp.Eq(subjects[0], value) for value in values):
-            yield Chain(situation.chance(event), [Line(situation.value(Ask.PROBABILITY, event))])
+    yield Note("Take the value at which the distribution is highest.", title="Mode")
+    if (size(situation, subjects) or 0) > MOST_ROWS and isinstance(found, Values) and found.exact[0].is_Integer:
+        values = (found.exact[0] - 1, found.exact[0], found.exact[-1] + 1)
+        yield from _chances(situation, subjects[0], [sp.Eq(subjects[0], value) for value in values])
 
 
-def _peak(
-    situation: Situation, asked: sp.Expr, marginal: Marginal, piece: Piece, found: Answer, title: str
-) -> Iterator[Work]:
-    (x,), (span,) = marginal.variables, piece.spans
-    shape = kernel(piece.formula, [x])
-    if not isinstance(found, Values) or shape.has(Choice, sp.Abs, sp.Max, sp.Min, sp.Integral, sp.Sum) or shape == 1:
-        yield Note("Look for the greatest value on the closed range.", title=title)
-        return
-    facts = inside(situation.facts, ranges(marginal, piece))
-    slope = Plus(
-        *(tidy(factor.diff(x) / factor, facts) for factor in sorted(sp.Mul.make_args(shape), key=sp.count_ops))
-    )
-    is_inside = not {span.low, span.high} & set(found.exact)
-    if (
-        slope.has(sp.Derivative, sp.Subs)
-        or not is_short(slope)
-        or any(value.has(Choice, sp.Max, sp.Min) for value in found.exact)
-    ):
-        yield Note("Compare the points where the derivative is 0 with the ends of the range.", title=title)
-        return
-    yield Note("A function and its logarithm are greatest at the same place.", title=title)
-    yield Chain(Slope(asked, x), [Line(slope, "differentiate")])
-    yield Note(
-        "The greatest value is where this is 0:" if is_inside else "The greatest value is at an end of the range:"
-    )
+def _peak(situation: Situation, asked: sp.Expr, curve: Marginal, found: Answer, title: str) -> Iterator[Work]:
+    (x,), (piece,) = curve.variables, curve.pieces
+    shape, facts = kernel(piece.formula, [x]), inside(situation.facts, ranges(curve, piece))
+    kinks = (Choice, sp.Abs, sp.Max, sp.Min, sp.Integral, sp.Sum)
+    if isinstance(found, Values) and shape != 1 and not sp.Tuple(shape, *found.exact).has(*kinks):
+        terms = (tidy(factor.diff(x) / factor, facts) for factor in sorted(sp.Mul.make_args(shape), key=sp.count_ops))
+        slope = Plus(*(Minus(-term) if term.could_extract_minus_sign() else term for term in terms))
+        if not slope.has(sp.Derivative, sp.Subs) and is_short(slope):
+            is_inside = {piece.spans[0].low, piece.spans[0].high}.isdisjoint(found.exact)
+            yield Note("A function and its logarithm are greatest at the same place.", title=title)
+            yield Chain(Slope(asked, x), [Line(slope, "differentiate")])
+            yield Note(f"The greatest value is {'where this is 0' if is_inside else 'at an end of the range'}:")
+            return
+    yield Note("Compare the points where the slope changes sign with the ends of the range.", title=title)
 
 
 def likelihood(situation: Situation, subjects: Parts) -> Iterator[Work]:
-    if table := table_of(situation, subjects):
+    unknowns, start = situation.graph.ordered(subjects), situation.after(())
+    if table := table_of(situation, unknowns):
         yield from table.shown()
-    elif pair := stages(situation, subjects):
-        yield from outline(situation, subjects)
-        yield from Update(situation.after(()), pair[1], subjects).likelihood_shown()
+    elif stages(situation, unknowns):
+        yield from outline(situation, unknowns)
+        yield from Update(start, situation, unknowns).likelihood_shown()
 
 
 def mle(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
     yield from likelihood(situation, subjects)
-    curve = None if size(situation, subjects) else situation.posterior.likelihood(*subjects)
-    if curve and len(subjects) == len(curve.pieces) == 1 and not curve.pieces[0].spans[0].integer:
-        asked = likely(situation.after(()).of_data(situation, *subjects))
-        yield from _peak(situation, asked, curve, curve.pieces[0], found, "Maximum")
+    curve = None if subjects[1:] or size(situation, subjects) else situation.posterior.likelihood(*subjects)
+    if curve and (piece := single(curve)) and not piece.spans[0].integer:
+        yield from _peak(situation, likely(situation.after(()).of_data(situation, *subjects)), curve, found, "Maximum")
     else:
         yield Note("Take the value with the greatest likelihood.", title="Maximum")
 
@@ -111,53 +127,40 @@ def mle(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
 def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], title: str) -> Iterator[Work]:
     """`levels` has the quantile at each level."""
     yield from shown(situation, (subject,))
-    names = (
-        [situation.unused("lL"), situation.unused("uU")]
-        if len(levels) > 1
-        else [situation.unused("mq" if title == "Median" else "qm")]
-    )
-    if one := only_piece(situation, (subject,)):
-        marginal, piece = one
-        if len(levels) > 1:
-            yield Note("Its ends ", names[0], " and ", names[1], " cut off equal tails, so they solve", title=title)
-        else:
-            yield Note("It is the value ", names[0], " that solves", title=title)
-        (x,), low = marginal.variables, piece.spans[0].low
-        for name, (level, value) in zip(names, levels.items(), strict=True):
-            end = Called(value, name)
-            formula = (
-                situation.ask(Ask.DENSITY, subject)
-                if len(levels) > 1 or piece.formula.has(sp.Integral, sp.Sum)
-                else piece.formula
-            )
-            by_hand = antiderivative(piece.formula, ranges(marginal, piece))
-            lines = [Line(line.value.func(*line.value.args[:3], end), *line.reason) for line in by_hand]
-            yield Chain(Area(belief(situation, formula), x, low, end), [*lines, Line(Typed(level))])
+    if not (curve := _curve(situation, (subject,))):
+        yield Note("A quantile is the least value at which the cumulative probability reaches its level.", title=title)
+        events = [event for x in levels.values() if x.is_Rational for event in (subject < x, subject <= x)]
+        yield from _chances(situation, subject, [event for event in events if event.is_Relational])
         return
-    yield Note("A quantile is the least value at which the cumulative probability reaches its level.", title=title)
-    for value in levels.values():
-        for event in (subject < value, subject <= value) if value.is_Rational else ():
-            yield Chain(situation.chance(event), [Line(situation.value(Ask.PROBABILITY, event))])
+    if len(levels) > 1:
+        names = [situation.unused("Ll"), situation.unused("Uu")]
+        yield Note("Its ends ", names[0], " and ", names[1], " cut off equal tails, so they solve", title=title)
+    else:
+        names = [situation.unused("mq" if title == "Median" else "qm")]
+        yield Note("It is the value ", names[0], " that solves", title=title)
+    (x,), (piece,) = curve.variables, curve.pieces
+    by_hand = antiderivative(piece.formula, ranges(curve, piece))
+    density = belief(situation, piece.formula if by_hand else situation.ask(Ask.DENSITY, subject))
+    for name, (level, value) in zip(names, levels.items(), strict=True):
+        end = Called(value, name)
+        lines = [Line(Between(*line.value.args[:3], end)) for line in by_hand]
+        yield Chain(Area(density, x, piece.spans[0].low, end), [*lines, Line(Slot("level", level))])
 
 
 def hdi(situation: Situation, subject: sp.Expr, level: sp.Expr) -> Iterator[Work]:
     yield from shown(situation, (subject,))
-    yield Note(
-        "Lower a horizontal line through the distribution until the values above it hold probability ",
-        Typed(level),
-        ".",
-        title="Highest-density region",
-    )
+    how = "Lower a horizontal line through the distribution until the values where it is above the line"
+    yield Note(f"{how} have probability ", Slot("level", level), ".", title="Highest-density region")
 
 
 def entropy(situation: Situation, subjects: Parts, value: sp.Expr) -> Iterator[Work]:
     yield from shown(situation, subjects)
     marginal = situation.distribution(*subjects).marginal
     yield Note("It is minus the mean of the logarithm of the density or mass, in nats.", title="Entropy")
-    if len(marginal.pieces) == 1 and not marginal.atoms:
+    if piece := single(marginal):
         density = situation.ask(Ask.DENSITY, *subjects)
-        total = Minus(over(Times(density, sp.log(density, evaluate=False)), ranges(marginal, marginal.pieces[0])))
-    elif not marginal.pieces and len(marginal.atoms) <= 6:
+        total = Minus(over(Times(density, sp.log(density, evaluate=False)), ranges(marginal, piece)))
+    elif not marginal.pieces and len(marginal.atoms) <= MOST_TERMS:
         total = Plus(*(Minus(Times(Typed(p), sp.log(Typed(p), evaluate=False))) for p in marginal.atoms.values()))
     else:
         return

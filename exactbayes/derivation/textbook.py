@@ -15,7 +15,7 @@ from exactbayes.errors import ExactBayesError
 from exactbayes.inference.answering import answer
 from exactbayes.model.answers import Value
 from exactbayes.model.family import Family
-from exactbayes.model.laws import Formula, Grid, Law, Named, Table
+from exactbayes.model.laws import Formula, Grid, Law, Named, Table, expressions
 from exactbayes.model.model import (
     Case,
     Condition,
@@ -31,13 +31,16 @@ from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.sequences import Element
 
 _MOST_FACTORS = 6
+_UNSLOTTED = ("Bernoulli", "Uniform", "Categorical", "Dirichlet", "MultivariateNormal")
+"""Families whose formulas are clearer with the arithmetic done."""
 Values = dict[sp.Basic, sp.Basic]
 
 
 def law_of(graph: Graph, part: sp.Expr, values: Values) -> Law | None:
     """The law of a variable or a draw where others have these values, if they settle which line holds."""
     for case in graph.cases(part):
-        case = filled(_opened(graph, case), values)
+        case = filled(case, {x: graph.opened(x) for x in graph.model.owners if not graph.is_sequence(x)})
+        case = filled(case, values)
         if case.condition is None or case.condition is sp.true:
             return case.law
         if case.condition is not sp.false:
@@ -45,28 +48,16 @@ def law_of(graph: Graph, part: sp.Expr, values: Values) -> Law | None:
     return None
 
 
-def _opened(graph: Graph, case: Case) -> Case:
-    """With plain definitions put in their place."""
-    for variable in reversed(graph.model.variables):
-        if variable.defined and variable.index is None:
-            case = filled(case, {variable.symbols[0]: variable.cases[0].law.value})  # type: ignore[union-attr]
-    return case
-
-
 def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> sp.Expr | None:
     """The formula of a law for the variables `own`, at these values. None if it has no one formula."""
     match law:
         case Named(family, arguments) if (family.size is not None) == (len(at) > 1):
             plain = family.density(tuple(at) if family.size else at[0], *arguments)
-            if sp.count_ops(plain) <= 2 or family.name in ("Bernoulli", "Uniform", "Categorical"):
+            if sp.count_ops(plain) <= 2 or family.name in _UNSLOTTED:
                 return Typed(plain) if plain.is_Rational else plain
-            slots = [_slotted(name, value) for name, value in zip(family.parameters, arguments, strict=True)]
-            point = _slotted("x", sp.Tuple(*at))
-            return (
-                plain
-                if family.name == "MultivariateNormal"
-                else family.density(point.args if family.size else point[0], *slots)
-            )
+            point, slots = _slotted("x", sp.Tuple(*at)), map(_slotted, family.parameters, arguments)
+            formula = family.density(point.args if family.size else point[0], *slots)
+            return formula.replace(_is_nested_power, lambda power: power.base.base ** (power.base.exp * power.exp))
         case Formula(formula, _, False):
             return formula.xreplace({x: _slotted("x", value) for x, value in zip(own, at, strict=True)})
         case Grid(first, last, step):
@@ -77,9 +68,18 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
     return None
 
 
+def _is_nested_power(value: sp.Basic) -> bool:
+    """The root of a squared sd or of an inverted precision, both of which are positive."""
+    return bool(value.is_Pow and value.base.is_Pow and value.base.exp in (2, -1) and abs(value.exp) is sp.S.Half)
+
+
 def _slotted(name: str, value: sp.Basic) -> sp.Basic:
     if isinstance(value, sp.Tuple):
         return sp.Tuple(*(_slotted(f"{name}{place}", part) for place, part in enumerate(value)))
+    if value.free_symbols and (inverse := 1 / value).is_polynomial() and not value.is_Symbol:
+        return 1 / _slotted(name, inverse)
+    if value.is_Pow and value.exp == 2:
+        return _slotted(name, value.base) ** 2
     return value if value in (0, 1) or isinstance(value, Label | sp.Symbol | Element) else Slot(name, value)
 
 
@@ -118,27 +118,20 @@ def _factors(
 
 
 def _of_sample(graph: Graph, sample: Sample | SymbolicSample, values: Values) -> Iterator[sp.Expr | None]:
-    index = graph.model.owners[sample.symbols[0]].index
-    draws = [Element(x, index) for x in sample.symbols]
-    law = law_of(graph, draws[0], values)
-    general = density(law, sample.symbols, draws)
-    if isinstance(sample, Sample):
+    """A few distinct values are written out, with a power for each that repeats; others make one product."""
+    symbols, index = sample.symbols, graph.model.owners[sample.symbols[0]].index
+    draws = [Element(x, index) for x in symbols]
+    law = None if graph.is_linked(symbols[0]) else law_of(graph, draws[0], values)
+    if law and isinstance(sample, Sample) and not any(index in part.free_symbols for part in expressions(law)):
         rows = Counter(zip(*sample.columns, strict=True))
-        is_alike = (
-            index
-            not in sp.Tuple(*(meaning(x) for x in [general] if x is not None))
-            .xreplace(dict.fromkeys(draws, sp.Dummy()))
-            .free_symbols
-        )
-        each = [density(law, sample.symbols, row) for row in rows] if is_alike and len(rows) <= _MOST_FACTORS else []
-        if each and (len(rows) <= 2 or all(x is not None and sp.count_ops(x) <= 2 for x in each)):
-            if None in each:
-                yield None
-            elif len(sample.columns[0]) <= 3:
-                yield from (density(law, sample.symbols, row) for row in zip(*sample.columns, strict=True))
+        each = {row: density(law, symbols, row) for row in rows} if len(rows) <= _MOST_FACTORS else {}
+        if each and all(x is not None and (len(rows) <= 2 or sp.count_ops(x) <= 2) for x in each.values()):
+            if rows.total() <= 3:
+                yield from (each[row] for row in zip(*sample.columns, strict=True))
             else:
-                yield from map(Raised, each, rows.values())
+                yield from map(Raised, each.values(), rows.values())
             return
+    general = density(law, symbols, draws)
     yield None if general is None else Repeated(general, index, sample.first, sample.last)
 
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import sympy as sp
 
 from exactbayes.calculus.spans import Span
 from exactbayes.derivation.written import Observed
 from exactbayes.model.answers import Answer
-from exactbayes.model.questions import Query
 
+Item = TypeVar("Item")
 Word: TypeAlias = str | sp.Basic
 """Prose, or something to be set as mathematics."""
 Ranges: TypeAlias = Sequence[tuple[sp.Expr, Span]]
@@ -37,7 +37,7 @@ class Line:
 
 @dataclass(eq=False)
 class Chain:
-    """`left` and its lines, which hold `where` each variable is in its span. The last line of a `final` one is boxed."""
+    """`left` and its lines, which hold `where` each variable is in its span. A `final` one ends in that answer."""
 
     left: sp.Expr
     lines: Sequence[Line]
@@ -66,10 +66,6 @@ class Branch:
     prior: sp.Rational
     likelihood: sp.Rational
 
-    @property
-    def twigs(self) -> tuple[sp.Rational, sp.Rational]:
-        return self.likelihood, 1 - self.likelihood
-
 
 @dataclass(eq=False)
 class Tree:
@@ -84,7 +80,7 @@ class Tree:
 class Result:
     """One of the engine's answers, with its question written in full as `asked`."""
 
-    asked: Query | sp.Expr
+    asked: sp.Expr
     answer: Answer
     final: bool = False
 
@@ -97,3 +93,14 @@ class Letter:
 
 
 Work: TypeAlias = Letter | Note | Chain | Tabulation | Tree | Result
+
+
+def listed(items: Iterable[Item]) -> list[Item | str]:
+    """With commas between them, and "and" before the last."""
+    *first, last = items
+    words: list[Item | str] = [word for item in first for word in (", ", item)]
+    return [*words[1:], *[" and "] * bool(first), last]
+
+
+def together(parts: Sequence[sp.Expr]) -> sp.Basic:
+    return sp.Tuple(*parts) if len(parts) > 1 else parts[0]

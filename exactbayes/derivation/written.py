@@ -104,7 +104,11 @@ class Typed(Written):
 
 
 class Elided(Written):
-    """Terms too many to show, with their total."""
+    """The dots that stand for terms too many to show."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return sp.Dummy("rest")
 
 
 class Called(Written):

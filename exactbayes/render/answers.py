@@ -45,7 +45,7 @@ class Writer:
 
     def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
         self.find, self.style, self.longest = find, style, longest
-        self.density_name = "density"
+        self.density_name, self.most_digits = "density", ALL_DIGITS
         self.notes: list[str] = []
         self.notation: Notation = replace(
             notation_of(find.model),
@@ -117,9 +117,9 @@ class Writer:
     def _decimal(self, value: sp.Basic) -> str | None:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
         if self.style.digits or is_open(value):
-            return decimal(value, self.style.digits or ALL_DIGITS)
+            return decimal(value, self.style.digits or self.most_digits)
         if value.is_Rational and is_long(value, self.longest):
-            return decimal(value, 10)
+            return decimal(value, min(10, self.most_digits))
         found = decimal(value, FEW_DIGITS)
         for digits in (FEW_DIGITS + 2, 10, ALL_DIGITS):
             if not found or not _is_too_coarse(value, found):
@@ -205,6 +205,9 @@ class Writer:
             spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
             is_mass = all(span.integer for span in piece.spans)
             left = self._given("P" if is_mass else self.density_name, "P" if is_mass else "p", f.joined(",", *subjects))
+            if textbook := self._textbook_form(answer):
+                yield Equation(left, [("=", textbook)], f.joined(",", *spans))
+                continue
             self._note_rounding(piece.formula)
             sign = "≈" if is_rounded(piece.formula, self.notation) else "="
             yield Equation(left, [(sign, layout.whole(piece.formula))], f.joined(",", *spans))
@@ -213,6 +216,23 @@ class Writer:
             if marginal.pieces:
                 yield Sentence("with these point masses:")
             yield self._table(marginal, subjects)
+
+    def _textbook_form(self, answer: Distribution) -> Form | None:
+        """The family's own formula with the arguments put in, where multiplying out would give long numbers."""
+        law, marginal = answer.law, answer.marginal
+        numbers = marginal.pieces[0].formula.atoms(sp.Rational)
+        if not law or law.family.size or len(marginal.pieces) > 1 or all(max(abs(x.p), x.q) < 10**7 for x in numbers):
+            return None
+        from exactbayes.derivation.written import Slot  # few answers need these
+        from exactbayes.render.handwriting import Handwriting
+
+        named = zip(law.family.parameters, law.arguments, strict=True)
+        slots = [x if x.is_Integer or isinstance(x, Label) else Slot(name, x) for name, x in named]
+        formula, hand = (
+            law.family.density(*marginal.variables, *slots),
+            Handwriting(self.notation, dict(self.find.model.spellings)),
+        )
+        return hand.whole(formula) if formula.has(Slot) and not hand.is_rounded(formula) else None
 
     def _given(self, typed: str, typeset: str, subject: Form) -> Form:
         question = self.find.question
@@ -230,7 +250,7 @@ class Writer:
         if any(map(is_open, formulas)):
             self.notes.append(_OPEN)
         for constant in dict.fromkeys(x for formula in formulas for x in _open_numbers(formula)):
-            if digits := decimal(constant, self.style.digits or ALL_DIGITS):
+            if digits := decimal(constant, self.style.digits or self.most_digits):
                 yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
 
     def _table(self, marginal: Marginal, subjects: list[Form]) -> Table:

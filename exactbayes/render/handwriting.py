@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.calculus import balls
 from exactbayes.derivation import written as w
 from exactbayes.model.questions import Ask, Query
 from exactbayes.render import forms as f
@@ -13,18 +15,27 @@ from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
 from exactbayes.render.notation import Notation, renamed
 from exactbayes.render.numbers import is_rounded
-from exactbayes.render.questions import DOTS
+from exactbayes.render.questions import DOTS, question_form
+from exactbayes.render.text import text
+
+_LONGEST_FRACTION = 7  # digits above or below the line
 
 
 class Handwriting(Layout):
     def __init__(self, notation: Notation, spellings: dict[sp.Rational, str], colour: bool = False) -> None:
         super().__init__(notation)
         self.colour = colour
-        self._spellings = spellings
         decimals = {number: text for number, text in spellings.items() if "%" not in text}
-        self._chances = Layout(replace(notation, spellings=spellings, decimals=bool(spellings)))
-        self._values = Layout(replace(notation, spellings=decimals, decimals=bool(decimals)))
+        self._typed = replace(notation, spellings=spellings)
+        self._chances = Layout(replace(self._typed, decimals=bool(spellings)))
+        self._values = replace(notation, spellings=decimals, decimals=bool(decimals))
         self._in_percent = bool(spellings) and not decimals
+
+    def _under(self, notation: Notation, write: Callable[[], Form]) -> Form:
+        plain, self.notation = self.notation, notation
+        form = write()
+        self.notation = plain
+        return form
 
     def form(self, value: sp.Basic) -> Form:
         match value:
@@ -33,23 +44,23 @@ class Handwriting(Layout):
             case w.Minus():
                 return f.negated(self.form(value.args[0]))
             case w.Times():
-                return f.Product(self.forms(value.args), dotted=True)
+                factors = (part.args[0] if isinstance(part, w.Tinted) else part for part in value.args)
+                return f.Product(self.forms(value.args), dotted=not all(isinstance(x, Query) for x in factors))
             case w.Over():
                 return f.Ratio(*self.forms(value.args))
             case w.Raised():
                 return f.Power(*self.forms(value.args))
             case w.Running():
-                body, variable, low, high = self.forms(value.args)
+                (body, variable), (low, high) = self.forms(value.args[:2]), map(self._value, value.args[2:])
                 return f.Over(value.sympy_kind.__name__.lower(), body, (variable, low, high))
             case w.Between():
-                body, _, low, high = self.forms(value.args)
-                return f.Call("between", (body, low, high))
+                return f.Call("between", (self.form(value.args[0]), *map(self._value, value.args[2:])))
             case w.Slope():
                 return f.Call("slope", self.forms(value.args))
             case w.Typed():
                 return self._chance(value.args[0])
             case w.Slot():
-                return (self._values if value.value.is_Rational else self).form(self._named(value.value))
+                return self._value(value.value)
             case w.Elided():
                 return DOTS
             case w.Called():
@@ -63,23 +74,35 @@ class Handwriting(Layout):
                 return self._question(value)
         return super().form(value)
 
-    def _named(self, value: sp.Expr) -> sp.Expr:
-        return renamed(value, self.notation.statistics) if self.notation.statistics else value
+    def _value(self, value: sp.Expr) -> Form:
+        """In decimals if the problem's numbers are, but for a fraction too long to read."""
+        if self._is_long(value):
+            return f.number(balls.decimal(value, self.notation.digits))
+        named = renamed(value, self.notation.statistics) if self.notation.statistics else value
+        return self._under(self._values, lambda: self.form(named))
+
+    def _is_long(self, value: sp.Expr) -> bool:
+        if not value.is_Rational or value.is_Integer or self.notation.longest is None:
+            return False
+        is_decimal = self._chances.notation.decimals and value.q <= 10**8 and 10**8 % value.q == 0
+        return (
+            max(abs(value.p), value.q) >= 10**_LONGEST_FRACTION
+            and not is_decimal
+            and value not in self._typed.spellings
+        )
 
     def _chance(self, value: sp.Expr) -> Form:
-        if not value.is_Rational:
-            return self.form(value)
-        if self._in_percent and 0 < value < 1 and value not in self._spellings and 10**6 % value.q == 0:
-            percent = self._chances.form(100 * value)
-            return f.Number(f"{percent.digits}%") if isinstance(percent, f.Number) else self._chances.form(value)
+        if not value.is_Rational or self._is_long(value):
+            return self._value(value)
+        if self._in_percent and 0 < value < 1 and value not in self._typed.spellings and 10**6 % value.q == 0:
+            return f.Number(f"{text(Layout(Notation(decimals=True)).form(100 * value))}%")
         return self._chances.form(value)
 
     def _question(self, query: Query) -> Form:
         """Its numbers are as typed, and in a derivation a density is p in plain text too."""
-        plain, self.notation = self.notation, self._chances.notation
-        form = super().form(query)
-        self.notation = plain
-        return form.latex if query.ask in (Ask.DENSITY, Ask.DENSITY_AT) and isinstance(form, f.Spelt) else form  # type: ignore[return-value]
+        form = self._under(self._typed, lambda: question_form(query, self))
+        is_density = query.ask in (Ask.DENSITY, Ask.DENSITY_AT)
+        return form.latex if is_density and isinstance(form, f.Spelt) and not isinstance(form.latex, str) else form
 
     def _varies(self, value: sp.Basic) -> bool:
         return super()._varies(value.xreplace({slot: slot.value for slot in value.atoms(w.Slot)}))
@@ -89,8 +112,9 @@ class Handwriting(Layout):
 
     def is_rounded(self, value: sp.Basic) -> bool:
         """Whether any number that is shown of it is only near its value."""
-        if isinstance(value, w.Elided | w.Called):
+        if isinstance(value, w.Called):
             return False
-        if isinstance(value, w.Slot):
-            return self.is_rounded(value.value)
+        if isinstance(value, w.Slot | w.Typed):
+            inner = value.value if isinstance(value, w.Slot) else value.args[0]
+            return self._is_long(inner) or self.is_rounded(inner)
         return any(map(self.is_rounded, value.args)) if value.args else is_rounded(value, self.notation)

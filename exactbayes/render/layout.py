@@ -249,7 +249,8 @@ class Layout:
         return self.form(value.to_nnf(simplify=False))
 
     def _in_order(self, value: Boolean) -> list[Boolean]:
-        return sorted(value.args, key=lambda part: sorted(symbol.name for symbol in part.free_symbols))
+        order = self.notation.order
+        return sorted(value.args, key=lambda part: sorted((order.get(x, -1), x.name) for x in part.free_symbols))
 
     def _conjuncts(self, value: Boolean) -> list[Form]:
         """Two bounds on one thing make a chain."""
@@ -290,6 +291,10 @@ class Layout:
         return f.Ratio(top, f.product(*below, dotted=True)) if below else top
 
     def _arithmetic(self, value: sp.Expr) -> Form:
+        scale, root = value.as_coeff_Mul()
+        if self.notation.decimals and root.is_Pow and root.base.is_Rational and root.exp is sp.S.Half:
+            if scale > 0 and "." in (self._spelling(square := scale**2 * root.base) or "") and square.q <= 10**8:
+                return f.Call("sqrt", (self.form(square),))
         pull = not (self.notation.spellings or self.notation.decimals) or all(
             number.q == 1 or not self._spelling(abs(number)) for number in value.atoms(sp.Rational)
         )

@@ -38,6 +38,8 @@ class Notation:
     """Symbols that count something, for which Γ(k + 1) is written k!."""
     lists: Mapping[sp.Basic, str] = field(default_factory=dict)
     """The name of each list of constants."""
+    order: Mapping[sp.Symbol, int] = field(default_factory=dict)
+    """Where each event and variable stands in the problem."""
 
     def is_whole(self, value: sp.Expr) -> bool:
         if isinstance(value, Statistic):
@@ -60,6 +62,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         constants=frozenset({*model.symbols, *statistic_names}),
         statistics=statistics,
         spellings=dict(model.spellings) if typed else {},
+        order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         lists={value: name for name, value in reversed(model.lists)},
         wholes=frozenset(
             [whole.args[0] for assumption in model.assumptions for whole in assumption.holds.atoms(Whole)]

@@ -42,7 +42,7 @@ def _digits(number: int) -> int:
 
 @lru_cache(maxsize=64)
 def _powers(number: int) -> list[tuple[int, int]] | None:
-    """The number as a short factor times at most three powers, if it is long and has such a form."""
+    """The number as a power times one other factor, if it is long and has such a form."""
     if _digits(number) <= _SHORT:
         return None
     rest, large = fmpz(number), {}
@@ -62,4 +62,5 @@ def _powers(number: int) -> list[tuple[int, int]] | None:
         powers = [(prod(prime ** (count // common) for prime, count in large.items()), common)]
     else:
         powers = list(large.items())
-    return [(int(rest), 1)] * (rest != 1) + powers if len(powers) <= 3 else None
+    factors = [(int(rest), 1)] * (rest != 1) + powers
+    return factors if len(factors) <= 2 else None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-
 from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.derivation.work import listed
 from exactbayes.model.laws import Formula, Law, Point
 from exactbayes.model.model import (
     Case,
@@ -27,18 +27,13 @@ from exactbayes.render import forms as f
 from exactbayes.render.blocks import Block, Listing, Part, Sentence
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
-from exactbayes.render.notation import notation_of
+from exactbayes.render.notation import Notation, notation_of
 from exactbayes.render.questions import DOTS, key_form, law_form, within_form, words
+from exactbayes.render.text import text
 
 _LONGEST_NUMBER = 40  # digits
 _MOST_LINES = 30
 _MOST_SHOWN = 16  # values of a sample
-
-
-def listed(items: Iterable[Part], last: str = " and ") -> list[Part]:
-    """With commas between them, and a word before the last."""
-    *first, final = items
-    return [*[part for item in first for part in (", ", item)][1:], *[last] * bool(first), final]
 
 
 def observation_form(seen: Observation, layout: Layout) -> Form:
@@ -72,7 +67,7 @@ def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
         items.append([observation_form(seen, layout)])
         values = seen.columns[0] if isinstance(seen, Sample) and len(seen.columns) == 1 else ()
         if len(values) > 4 and all(value.is_Rational for value in values):
-            items[-1] += [", with sum ", layout.whole(sp.Add(*values))]
+            items[-1] += [", with sum ", Layout(replace(layout.notation, decimals=True)).whole(sp.Add(*values))]
     return [part for item in items for part in ("; ", *item)][1:]
 
 
@@ -174,7 +169,10 @@ def task(find: Find) -> list[Part]:
             return [f"Find the {nouns[ask]} of ", *listed(subjects), *given, "."]
         case Ask.QUANTILE | Ask.INTERVAL | Ask.HDI:
             noun = {Ask.QUANTILE: "quantile", Ask.INTERVAL: "equal-tailed interval", Ask.HDI: "highest-density region"}
-            return ["Find the ", subjects[1], f" {which}{noun[question.ask]} of ", subjects[0], *given, "."]
+            level = question.subjects[1]
+            is_plain = level.is_Rational and question.ask is not Ask.QUANTILE
+            size = f"{text(Layout(Notation(decimals=True)).whole(100 * level))}%" if is_plain else subjects[1]
+            return ["Find the ", size, f" {which}{noun[question.ask]} of ", subjects[0], *given, "."]
         case Ask.EVIDENCE:
             return ["Find the evidence: the probability or density of the data", *given, "."]
         case Ask.BAYES_FACTOR:

@@ -46,7 +46,7 @@ def _signed(rights: Rights) -> list[str]:
 
 def _working(working: Working) -> list[str]:
     left = text(working.left, f.SUM)
-    lead = [left] * (len(left) > LINE // 3)
+    lead = [left] * (len(left) > LINE // 3 and len(working.steps) > 1)
     margin = " " if lead else " " * _columns(left)
     rows = [margin + "".join(_signed(rights)) for rights, _ in working.steps]
     rows[0] = rows[0] if lead else left + rows[0][len(margin) :]

@@ -86,7 +86,7 @@ def _spelt(form: Form) -> str:
             return text(base, f.ATOM) + "".join(f"[{text(index)}]" for index in indices)
         case f.Chain(operands, signs):
             level = f.chain_level(form)
-            inner = f.POWER if signs[0] == "mod" else level and level + 1
+            inner = f.POWER if signs[0] == "mod" else f.NOT if level == f.OR else level and level + 1
             rest = zip(signs, operands[1:], strict=True)
             return text(operands[0], inner) + "".join(_SIGNS.get(s, f" {s} ") + text(x, inner) for s, x in rest)
         case f.Not(operand):

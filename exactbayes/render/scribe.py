@@ -1,0 +1,182 @@
+"""From the steps of a derivation to blocks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.derivation import work
+from exactbayes.derivation.written import Times, Typed, Written, likely, meaning, prior
+from exactbayes.model.answers import Distribution
+from exactbayes.model.model import Observation
+from exactbayes.model.questions import Find
+from exactbayes.render import forms as f
+from exactbayes.render.answers import Writer
+from exactbayes.render.blocks import Aside, Block, Diagram, Equation, Fork, Part, Rights, Sentence, Table, Twig, Working
+from exactbayes.render.decimals import decimal, is_numeric, is_open
+from exactbayes.render.handwriting import Handwriting
+from exactbayes.render.layout import Layout
+from exactbayes.render.notation import notation_of
+from exactbayes.render.questions import DOTS, within_form
+from exactbayes.render.statements import observed
+from exactbayes.render.style import Style
+from exactbayes.render.text import text
+
+_LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
+_DIGITS, _MOST_DIGITS = 4, 6
+_LONGEST_STEP, _LONGEST_CELL = 360, 30  # characters
+
+
+class Scribe:
+    """`stated` are the observations that the reader has just been told."""
+
+    def __init__(self, find: Find, style: Style, stated: tuple[Observation, ...]) -> None:
+        self.find, self.style, self.stated = find, style, stated
+        notation = replace(notation_of(find.model), longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
+        self.hand = Handwriting(notation, dict(find.model.spellings), style.colour)
+
+    def blocks(self, steps: Iterable[work.Work]) -> list[Block]:
+        blocks: list[Block] = []
+        for step in steps:
+            match step:
+                case work.Letter(letter) if letter.observations == self.stated:
+                    blocks.append(Sentence("Write ", self.hand.whole(letter), " for the data just observed."))
+                case work.Letter(letter):
+                    data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
+                    blocks.append(Sentence("Write ", self.hand.whole(letter), " for the data ", *data, "."))
+                case work.Note():
+                    blocks.append(Sentence(*map(self._word, step.words), title=step.title))
+                case work.Chain():
+                    blocks += self._chain(step)
+                case work.Tabulation():
+                    blocks.append(self._table(step))
+                case work.Tree():
+                    blocks.append(self._tree(step))
+                case work.Result():
+                    blocks += self._result(step, blocks[-1] if blocks else None)
+        return blocks
+
+    def _writer(self, asked: sp.Expr) -> Writer:
+        writer = Writer(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
+        writer.as_typed, writer.density_name, writer.most_digits = self.hand, "p", _MOST_DIGITS
+        return writer
+
+    def _word(self, word: work.Word) -> Part:
+        if isinstance(word, sp.Tuple):
+            return f.Group("(", tuple(map(self.hand.whole, word)), ")")
+        return word if isinstance(word, str) else self.hand.whole(word)
+
+    def _result(self, result: work.Result, before: Block | None) -> Iterator[Block]:
+        """An equation that the working `before` it has just reached is not repeated."""
+        blocks = self._writer(result.asked).blocks(result.answer)
+        if isinstance(result.answer, Distribution) and isinstance(blocks[0], Sentence):
+            del blocks[0]
+        if isinstance(blocks[0], Equation):
+            blocks[0].boxed = result.final
+        for block in blocks:
+            if isinstance(block, Equation) and isinstance(before, Working) and _repeats(block, before):
+                before.where, before.boxed = block.where, block.boxed
+            elif result.final or not isinstance(block, Aside):
+                yield _as_prose(block)
+
+    def _chain(self, chain: work.Chain) -> Iterator[Block]:
+        writer, left = self._writer(chain.left), self.hand.whole(chain.left)
+        counts = (x for x, span in chain.where if span.integer)
+        plain, self.hand.notation = (
+            self.hand.notation,
+            replace(self.hand.notation, wholes=self.hand.notation.wholes.union(counts)),
+        )
+        steps: list[tuple[Rights, list[Part]]] = []
+        shown, was_rounded = text(left), False
+        for line in chain.lines:
+            is_last = line is chain.lines[-1]
+            rights, is_rounded = self._rights(line, writer, is_last, chain.final is not None)
+            if not line.proportional and (is_rounded or was_rounded):
+                rights = [("≈", rights[0][1]), *rights[1:]]
+            spelt = text(rights[0][1])
+            # A formula with a rounded constant would teach nothing, and a very long one would not be read.
+            is_useful = len(spelt) <= _LONGEST_STEP and not (
+                is_rounded and meaning(line.value).atoms(sp.Symbol) - meaning(line.value).atoms(sp.Dummy)
+            )
+            if spelt == shown and steps:  # the step changed nothing
+                steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
+            elif is_last or is_useful:
+                steps.append((rights, list(map(self._word, line.reason))))
+                shown, was_rounded = spelt, is_rounded
+        self.hand.notation = plain
+        if len(steps) > 1 and not chain.final and not any(reason for _, reason in steps):
+            steps = [([right for rights, _ in steps for right in rights], [])]
+        spans = [within_form(self.hand.whole(x), span, writer.as_measured) for x, span in chain.where]
+        yield Working(left, steps, f.joined(",", *spans) if spans else None, boxed=chain.final is not None)
+        if chain.final:
+            yield from map(_as_prose, writer.afterword(chain.final))
+
+    def _rights(self, line: work.Line, writer: Writer, is_last: bool, is_final: bool) -> tuple[Rights, bool]:
+        """The signs and forms of one line, and whether the first is rounded. A last number comes with its decimal."""
+        value = meaning(line.value) if is_last and is_final else line.value
+        if is_last and not line.proportional and (is_final or (is_numeric(value) and not value.has(Written))):
+            return writer.stated(value), False
+        return [("propto" if line.proportional else "=", self.hand.whole(value))], self.hand.is_rounded(value)
+
+    def _is_near(self, word: work.Word) -> bool:
+        """Whether a cell holds a number that is shown by its digits."""
+        if isinstance(word, str) or not is_numeric(value := meaning(word)):
+            return False
+        return self.hand.is_rounded(word) or is_open(value) or len(text(self.hand.whole(word))) > _LONGEST_CELL
+
+    def _column(self, words: list[work.Word | None]) -> list[Part]:
+        """If one number is rounded, all fractions beside it are decimals too."""
+        is_near = any(word is not None and self._is_near(word) for word in words)
+        cells: list[Part] = []
+        for word in words:
+            cell = DOTS if word is None else self._word(word)
+            if is_near and word is not None and not isinstance(cell, str):
+                is_decimal = re.fullmatch(r"[\d.%]+", text(cell)) and not self._is_near(word)
+                if not is_decimal and (digits := decimal(meaning(word), _DIGITS)):
+                    cell = f.Call("about", (f.number(digits),))
+            cells.append(cell)
+        return cells
+
+    def _table(self, table: work.Tabulation) -> Table:
+        titles, formulas = [title for title, _ in table.columns], [self._word(word) for _, word in table.columns]
+        given = [*table.rows, *[table.totals] * bool(table.totals)]
+        columns = (self._column([row and row[place] for row in given]) for place in range(len(titles)))  # type: ignore[misc]
+        rows = list(zip(*columns, strict=True))
+        totals = rows.pop() if table.totals else ()
+        if any(titles) and any(formulas):
+            return Table(titles, rows, formulas, totals)
+        return Table(titles if any(titles) else formulas, rows, totals=totals)
+
+    def _tree(self, tree: work.Tree) -> Diagram:
+        whole = self.hand.whole
+
+        def twig(branch: work.Branch, heavy: bool) -> Twig:
+            chance = branch.likelihood if heavy else 1 - branch.likelihood
+            factors = [Typed(chance), Typed(branch.prior)]
+            factors = [likely(factors[0]), prior(factors[1])] if heavy else factors
+            joint = Typed(chance * branch.prior)
+            product = f.joined("≈" if self.hand.is_rounded(joint) else "=", whole(Times(*factors)), whole(joint))
+            count = str(chance * branch.prior * tree.population) if tree.population else ""
+            return Twig(whole(tree.outcomes[not heavy]), whole(factors[0]), product, count, heavy)
+
+        forks = [
+            Fork(whole(x.event), whole(prior(Typed(x.prior))), [twig(x, True), twig(x, False)]) for x in tree.branches
+        ]
+        return Diagram(forks, f"Per {tree.population:,}" if tree.population else "")
+
+
+def _repeats(equation: Equation, working: Working) -> bool:
+    (*_, (_, last)), _ = working.steps[-1]
+    return [text(equation.left), *(text(right) for _, right in equation.rights)] == [text(working.left), text(last)]
+
+
+def _as_prose(block: Block) -> Block:
+    """A note under an answer, as a sentence of a solution."""
+    if not isinstance(block, Sentence) or isinstance(block, Aside) or not isinstance(first := block.parts[0], str):
+        return block
+    first, last = re.sub("`([^`]*)`", r"“\1”", first), block.parts[-1]
+    opening = f"This holds {first}" if first.startswith("provided") else first[0].upper() + first[1:]
+    return Sentence(opening, *block.parts[1:], "." * (not isinstance(last, str) or last[-1] not in ".:"))
