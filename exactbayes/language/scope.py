@@ -66,7 +66,8 @@ def items_of(value: sp.Basic) -> tuple[sp.Basic, ...]:
 
 def distinct(values: Iterable[sp.Basic]) -> Iterable[sp.Basic]:
     """Quick for a long list, whose equal items are one object."""
-    return {id(value): value for value in values}.values()
+    listed = tuple(values)
+    return dict(zip(map(id, listed), listed, strict=True)).values()
 
 
 def labels_in(takes: Takes) -> list[str]:

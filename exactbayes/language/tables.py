@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,10 +90,16 @@ def _separated(path: Path, text: str, separator: str) -> list[Row]:
 
 
 def _row(line: int, cells: list[str]) -> Row:
-    cells = [cell.strip(_BLANKS) for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return Row(line, cells)
+    return Row(line, _trimmed(*cells))
+
+
+@lru_cache(maxsize=10_000)
+def _trimmed(*cells: str) -> list[str]:
+    """Equal rows share one list, which keeps a million counts small."""
+    trimmed = [cell.strip(_BLANKS) for cell in cells]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed
 
 
 def _sheets(path: Path) -> list[list[Row]]:

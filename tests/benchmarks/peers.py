@@ -44,15 +44,19 @@ class Lea:
         self.lea = lea
         lea.set_prob_type("r")
 
+    @staticmethod
+    def _mean(variable):
+        return sum(value * chance for value, chance in variable.pmf_tuple)
+
     def serial_numbers(self, most):
         size = self.lea.interval(1, most)
         chance = {n: Fraction(n >= max(SERIALS), n ** len(SERIALS)) for n in range(1, most + 1)}
-        return size.given(size.switch_func(lambda n: self.lea.event(chance[n]))).mean
+        return self._mean(size.given(size.switch_func(lambda n: self.lea.event(chance[n]))))
 
     def grid(self, steps):
         k = self.lea.interval(0, steps)
         seen = k.switch_func(lambda k: self.lea.event(Fraction(k, steps) ** 130 * Fraction(steps - k, steps) ** 120))
-        return k.given(seen).mean
+        return self._mean(k.given(seen))
 
     def dice(self, count):
         die = self.lea.interval(1, 6)
@@ -92,12 +96,12 @@ class Icepool:
         return _bayes(self.icepool.Die, range(1, 7), lambda first: rest.quantity(4 * count - first)).probability(6)
 
     def chain(self, days):
-        die, reroll = self.icepool.Die, self.icepool.Restart
+        die = self.icepool.Die
         rain = die([0, 1])
         for day, seen in enumerate(UMBRELLAS * (days // 10)):
             rain = rain.map({1: die({1: 7, 0: 3}), 0: die({1: 3, 0: 7})}) if day else rain
             wet, dry = (9, 2) if seen else (1, 8)
-            rain = rain.map({1: die({1: wet, reroll: 10 - wet}), 0: die({0: dry, reroll: 10 - dry})})
+            rain = die({1: rain.quantity(1) * wet, 0: rain.quantity(0) * dry})
         return rain.probability(1)
 
 

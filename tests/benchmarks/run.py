@@ -21,6 +21,7 @@ from peers import PEERS
 
 RUNS = 5
 SECONDS = 30
+PER_MB = 2**20 if sys.platform == "darwin" else 1024
 COMMAND = [
     *((w.spam_filter, 1), (w.coin, 10), (w.symbolic_coin, 1), (w.coin_interval, 10**4), (w.coin_interval, 10**6)),
     *((w.polynomial_prior, 1000), (w.two_rates, 10**4), (w.grid, 1000), (w.dice, 100), (w.chain, 1000)),
@@ -41,9 +42,7 @@ def whole_run(*arguments):
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         assert status == 0, arguments
-        measured.append(
-            (usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024))
-        )
+        measured.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / PER_MB))
     return min(measured)
 
 
