@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import sympy as sp
 
@@ -30,7 +30,7 @@ def stretches(region: Region, formula: sp.Expr) -> list[Ends]:
         return [(value, value) if fixed else _bounds(region, value)]
     if fixed and example(region):
         return [(value, value)]
-    return _probed(region, formula)
+    return _on_hyperbola(region, value) or _probed(region, formula)
 
 
 def tightest(values: Iterable[sp.Expr], side: int, facts: Facts) -> Side:
@@ -58,6 +58,33 @@ def _no_range() -> Unsupported:
         "the statements leave this open, and it is too far from linear for an exact range",
         "Give more of the probabilities, or ask for each probability by itself.",
     )
+
+
+def _on_hyperbola(region: Region, value: sp.Expr) -> list[Ends]:
+    """Where one equation ties two unknowns and is linear in each, as that of two independent events is."""
+    (curve, *others), facts = region.curved, region.facts
+    unknowns = region.system.worlds.unknowns(sp.Tuple(curve.polynomial, value))
+    numeric = region.rational and sp.Tuple(curve.polynomial, value).free_symbols == set(unknowns)
+    if others or curve.sense is not Is.ZERO or not numeric or len(unknowns) != 2 or not value.is_rational_function():
+        return []
+    (x, y), poly = unknowns, curve.polynomial.as_poly(*unknowns)
+    if poly is None or poly.degree_list() != (1, 1) or not (poly.domain.is_QQ or poly.domain.is_ZZ):
+        return []
+    a, b, c, d = (poly.coeff_monomial(term) for term in (x * y, x, y, 1))
+    if a * d == b * c or (box := _box(region, unknowns)) is None or not example(region):
+        return []
+    ([left], [right]), ([low], [high]) = box[x], box[y]
+    height = -(b * x + d) / (a * x + c)
+    edges = (-(c * level + d) / (a * level + b) for level in (low, high) if a * level + b != 0)
+    cuts = sorted({left, right, *(edge for edge in edges if left < edge < right)})
+
+    def is_inside(point: sp.Expr) -> bool:
+        return a * point + c != 0 and bool(low <= height.xreplace({x: point}) <= high)
+
+    arcs = [(start, stop) for start, stop in pairwise(cuts) if is_inside((start + stop) / 2)]
+    if any(is_inside(point) and all(point not in arc for arc in arcs) for point in cuts):
+        return []  # A lone point on the edge may be barred by a strict inequality.
+    return [_on_interval(normal(value.xreplace({y: height})), x, *arc, facts) for arc in arcs]
 
 
 def _probed(region: Region, formula: sp.Expr) -> list[Ends]:
@@ -113,14 +140,19 @@ def _bounds(region: Region, value: sp.Expr) -> Ends:
 
 
 def _monotone(region: Region, value: sp.Expr, unknowns: list[sp.Symbol]) -> Ends:
-    """For a multiple of a root, an exponential or a logarithm, plus a constant."""
+    """For a multiple of a root, an exponential, a logarithm or a size, plus a constant."""
     shift, rest = value.as_independent(*unknowns, as_Add=True)
     scale, core = rest.as_independent(*unknowns, as_Add=False)
     root = core.is_Pow and core.exp.is_Rational and core.exp > 0
-    if not (root or isinstance(core, sp.log | sp.exp)) or not (way := sign(scale, region.facts)):
+    if not (root or isinstance(core, sp.log | sp.exp | sp.Abs)) or not (way := sign(scale, region.facts)):
         raise _no_range()
     inner = _bounds(region, normal(core.args[0]))
-    if not isinstance(core, sp.exp) and not _at_least(inner[0], sp.S.Zero, region.facts):
+    if isinstance(core, sp.Abs):
+        if normal(core.args[0]).as_numer_denom()[1].has(*unknowns) and sp.oo in map(abs, inner):
+            raise _no_range()  # it may jump over 0 at a pole
+        least = extreme([sp.S.Zero, inner[0], -inner[1]], 1, region.facts)
+        inner = least, extreme([-inner[0], inner[1]], 1, region.facts)
+    elif not isinstance(core, sp.exp) and not _at_least(inner[0], sp.S.Zero, region.facts):
         raise _no_range()
     low, high = (shift + scale * core.func(end, *core.args[1:]).xreplace({sp.zoo: -sp.oo}) for end in inner)
     return (low, high) if way > 0 else (high, low)

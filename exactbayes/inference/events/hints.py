@@ -53,10 +53,13 @@ def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[
     probe = sp.Rational(1009, 2003)
     givens = [item for item in statements.items if isinstance(item, Given)]
     for row in givens:
-        event, cell, other = literal(row.event), literal(row.cell), Given(row.event, ~row.cell, probe)
-        if event and cell and not any(one.event.has(event[0]) and one.cell == other.cell for one in givens):
-            missing = f"P({event[0]} | {'not ' if cell[1] else ''}{cell[0]})"
-            yield f"A value for {missing}", constraints_of(other, worlds)
+        event, cell = literal(row.event), literal(row.cell)
+        if event and cell:
+            siblings = [sp.Eq(symbol, 1) for symbol in statements.blocks[cell[0]].symbols]
+            for other in siblings if len(siblings) > 1 else [~row.cell]:
+                if not any(one.event.has(event[0]) and one.cell == other for one in givens):
+                    missing = f"P({event[0]} | {'' if isinstance(other, sp.Eq) else 'not '}{other.lhs})"
+                    yield f"A value for {missing}", constraints_of(Given(row.event, other, probe), worlds)
 
     conditions = sp.Tuple(*(row.cell for row in givens)).free_symbols
     causes_first = sorted(worlds.symbols, key=lambda event: event not in conditions)
@@ -64,6 +67,6 @@ def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[
         for events in combinations(causes_first, size):
             mask = worlds.mask(sp.And(*(sp.Eq(event, 1) for event in events)))
             low, high = region.polytope.span(mask)
-            if low < high and worlds.chance(mask) != formula:
+            if low < high and worlds.chance(mask) != formula and (size == 1 or not worlds.independent):
                 fixed = Constraint(worlds.chance(mask) - low - probe * (high - low), Is.ZERO)
                 yield f"A value for P({' and '.join(map(str, events))})", [fixed]

@@ -49,7 +49,7 @@ def _atoms(point: Region) -> tuple[tuple[Boolean, sp.Expr], ...]:
     worlds = point.system.worlds
     cells = worlds.cells(worlds.symbols)
     masses: dict[int, sp.Expr] = {}
-    if point.rational:
+    if point.rational and not worlds.independent:
         masses = {atom & -atom: mass for atom, mass in point.polytope.vertex().items()}
     elif len(cells) <= _ATOMS_CHOSEN:
         chances = {mask: worlds.chance(mask) for mask in cells.values()}

@@ -7,7 +7,7 @@ import sympy as sp
 from exactbayes.inference.events.polynomials import public
 from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.statements import Statements
-from exactbayes.inference.events.system import Constraint, Is, Reader, System
+from exactbayes.inference.events.system import Reader, System, above_zero
 from exactbayes.inference.events.worlds import State
 
 
@@ -20,7 +20,7 @@ def joint(statements: Statements, symbols: tuple[sp.Symbol, ...]) -> dict[State,
 def conditional(system: System, symbols: tuple[sp.Symbol, ...], seen: int) -> dict[State, sp.Expr] | None:
     """The same within the mask `seen`."""
     worlds = system.worlds
-    system = system.given(Constraint(worlds.chance(seen), Is.POSITIVE))
+    system = system.given(above_zero(worlds.chance(seen), worlds))
     found = regions(system)
     if not found or any(region.provisos or region.system.pins or not region.certain for region in found):
         return None
@@ -29,7 +29,12 @@ def conditional(system: System, symbols: tuple[sp.Symbol, ...], seen: int) -> di
         for state, mask in worlds.cells(symbols).items()
         if any(mask & seen & region.polytope.live for region in found)
     }
-    if any(len(cells) > len(region.system.constraints) + 1 for region in found):
+    if worlds.independent:
+        own = [worlds.chance(worlds.mask(sp.Eq(symbol, 1))) for symbol in symbols]
+        loose = any(worlds.unknowns(r.reduced(x)) for r in regions(system.asking(*own)) for x in own)
+        if loose and seen == worlds.everything:
+            return None
+    elif any(len(cells) > len(region.system.constraints) + 1 for region in found):
         return None  # Too few equations.
     reader = Reader(worlds, seen)
     formulas = {state: reader.probability(mask, seen) for state, mask in cells.items()}

@@ -198,7 +198,7 @@ def _through_table(find: Find) -> Answer:
     if on_prior or (chances := conditional(setting.system, symbols, seen)) is None:
         raise Unsupported(
             "the statements do not fix the probabilities that this question needs",
-            f"Give more of them, or ask for a probability, such as `P({symbols[0]})`, which has a range.",
+            f"Give more of them, or ask for `P({' and '.join(map(str, symbols[:3]))})`, which has a range.",
         )
     fixed = Model((variable(symbols, [Case(table(chances))]),), model.symbols, model.assumptions)
     return replace(answer_fully(Find(question, fixed, (), find.text, find.place)), find=find)

@@ -19,6 +19,8 @@ from exactbayes.inference.events.statements import linear_terms
 from exactbayes.inference.events.system import Constraint, Is, System
 from exactbayes.inference.events.worlds import Worlds, cut
 
+_MULTIPLIED = 7  # unknowns in a product, each of which doubles its terms
+
 
 @dataclass(frozen=True)
 class Region:
@@ -38,7 +40,12 @@ class Region:
     """Constraints on assumed symbols alone."""
 
     def reduced(self, formula: sp.Expr) -> sp.Expr:
-        return normal(formula.xreplace(dict(self.system.pins)).xreplace(self.values))
+        worlds, value = self.system.worlds, formula.xreplace(dict(self.system.pins)).xreplace(self.values)
+        if worlds.independent and len(worlds.unknowns(value)) > _MULTIPLIED and not linear_terms(value, worlds.masks):
+            raise Unsupported(
+                f"more than {_MULTIPLIED} independent events have open probabilities", "Give more of them values."
+            )
+        return normal(value)
 
     def terms(self, formula: sp.Expr) -> Terms | None:
         """The coefficients of a polynomial in chances, if it is linear."""
@@ -55,11 +62,7 @@ class Region:
         stated = [linear_terms(x - value, worlds.masks) or {} for x, value in self.values.items()] + list(equations)
         used = {x: None for terms in (*stated, *(terms for terms, _ in self.inequalities)) for x in terms}
         chances = [x for x in {one: None, **dict.fromkeys(kept), **used} if x in worlds.masks]
-        atoms = {fresh(): atom for atom in cut(self.polytope.live, (worlds.masks[x] for x in chances)).values()}
-        if len(atoms) > 256:
-            raise Unsupported("too many events are tied to symbols or irrational numbers", "Use fractions for them.")
-        sums = [{x: -one} | {name: one for name, atom in atoms.items() if atom & worlds.masks[x]} for x in chances]
-        floors: list[tuple[Terms, bool]] = [({name: one}, False) for name in atoms]
+        atoms, sums, floors = self._as_probabilities(chances)
         dropped = [*atoms, *sorted(set(chances) - {one, *kept}, key=lambda x: (x not in self.values, x.dummy_index))]
         try:
             return projected(sums + stated, [*self.inequalities, *floors], dropped, self.system.facts)
@@ -67,6 +70,17 @@ class Region:
             # That a sum of chances is above 0 moves no bound, but its coefficients may have unknown signs.
             weak = [(terms, strict) for terms, strict in self.inequalities if not self._is_mere_possibility(terms)]
             return projected(sums + stated, weak + floors, dropped, self.system.facts)
+
+    def _as_probabilities(self, chances: list[sp.Expr]) -> tuple[list[sp.Expr], list[Terms], list[tuple[Terms, bool]]]:
+        """New unknowns, equations and inequalities that say no more than that these are chances of their masks."""
+        worlds, one = self.system.worlds, sp.S.One
+        if worlds.independent:
+            return [], [], [(terms, False) for x in chances if x != 1 for terms in ({x: one}, {one: one, x: -one})]
+        atoms = {fresh(): atom for atom in cut(self.polytope.live, (worlds.masks[x] for x in chances)).values()}
+        if len(atoms) > 256:
+            raise Unsupported("too many events are tied to symbols or irrational numbers", "Use fractions for them.")
+        sums = [{x: -one} | {name: one for name, atom in atoms.items() if atom & worlds.masks[x]} for x in chances]
+        return list(atoms), list(sums), [({name: one}, False) for name in atoms]
 
     def _is_mere_possibility(self, terms: Terms) -> bool:
         total = sp.Add(*(coefficient * x for x, coefficient in terms.items()))

@@ -9,7 +9,7 @@ from exactbayes.inference.events.network import peeled
 from exactbayes.inference.events.region import Region
 from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.statements import Statements
-from exactbayes.inference.events.system import Constraint, Is, Reader, System
+from exactbayes.inference.events.system import Reader, System, above_zero
 from exactbayes.model.model import Model, Observation, Seen
 
 
@@ -53,4 +53,4 @@ class Setting:
 
     def _possible(self, seen: int) -> System:
         chance = self.worlds.chance(seen)
-        return self.system if chance == 1 else self.system.given(Constraint(chance, Is.POSITIVE))
+        return self.system if chance == 1 else self.system.given(above_zero(chance, self.worlds))

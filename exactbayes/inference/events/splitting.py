@@ -62,7 +62,7 @@ def _step(system: System) -> Sequence[System | Region]:
 
     forms = [(form(terms, worlds), sense) for terms, sense in linear]
     equations = tuple(one for one, sense in forms if one and sense is Is.ZERO)
-    inequalities = tuple(one for one, sense in forms if one and sense is not Is.ZERO)
+    inequalities = tuple(dict.fromkeys(one for one, sense in forms if one and sense is not Is.ZERO))
     polytope = Polytope(worlds.everything, equations, inequalities).tightened()
     if polytope is None or any(sense is Is.POSITIVE and one in polytope.equations for one, sense in forms):
         return []

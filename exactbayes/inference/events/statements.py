@@ -113,8 +113,16 @@ class Statements:
                 found |= dict.fromkeys(block.symbols, block)
         return {event: found.get(event) or Block((event,)) for event in self.events}
 
-    def worlds(self, symbols: Collection[sp.Symbol]) -> Worlds:
-        return Worlds(list(dict.fromkeys(block for event, block in self.blocks.items() if event in symbols)))
+    def worlds(self, symbols: Collection[sp.Symbol], independent: bool = False) -> Worlds:
+        blocks = dict.fromkeys(block for event, block in self.blocks.items() if event in symbols)
+        return Worlds(list(blocks), independent)
+
+    def frees_all(self, item: Statement) -> bool:
+        """Whether the statement makes all these events mutually independent."""
+        if not (isinstance(item, Structure) and item.tie is Tie.INDEPENDENT) or item.given:
+            return False
+        members = [Block((plain[0],)) for event in item.events if (plain := literal(event))]
+        return len(members) == len(item.events) == len(self.events) and set(members) == set(self.blocks.values())
 
     def around(self, symbols: Iterable[sp.Symbol]) -> Statements:
         """These events, and all that a chain of statements ties to them or to these assumed symbols."""

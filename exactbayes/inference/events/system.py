@@ -16,7 +16,7 @@ from exactbayes import limits
 from exactbayes.calculus.facts import Facts
 from exactbayes.errors import Undefined, Unsupported, located
 from exactbayes.inference.events.polynomials import public
-from exactbayes.inference.events.statements import Given, Possible, Statement, Statements
+from exactbayes.inference.events.statements import Given, Possible, Statement, Statements, linear_terms
 from exactbayes.inference.events.worlds import Worlds, cut
 from exactbayes.model.model import Condition, Structure, Tie
 from exactbayes.model.questions import Ask, Query
@@ -48,11 +48,11 @@ class System:
     @classmethod
     def of(cls, statements: Statements) -> System:
         with located(statements.items[-1].place if statements.items else None):
-            worlds = statements.worlds(statements.events)
+            worlds = statements.worlds(statements.events, any(map(statements.frees_all, statements.items)))
         constraints: list[Constraint] = []
         for item in statements.items:
             with located(item.place):
-                constraints += constraints_of(item, worlds)
+                constraints += [] if statements.frees_all(item) else constraints_of(item, worlds)
         return cls(worlds, tuple(dict.fromkeys(constraints)), statements.facts)
 
     def given(self, *constraints: Constraint) -> System:
@@ -109,7 +109,7 @@ class Reader:
         """The mean, within a cell, of what has each of these values on its mask."""
         chances = {value: self.worlds.chance(mask & cell) for value, mask in outcomes.items()}
         total = sp.S.One if cell == self.worlds.everything else sp.Add(*chances.values())
-        self.needs.append(Constraint(total, Is.POSITIVE))
+        self.needs.append(above_zero(total, self.worlds))
         weighted = [value * chance for value, chance in chances.items() if chance != 0]
         if sp.Tuple(*weighted).has(sp.nan, sp.zoo):
             raise Undefined("this has no value in some of the cases that are possible", "Add a condition after `|`.")
@@ -134,7 +134,7 @@ class Reader:
                 return self.probability(worlds.mask(subjects[0]), cell)
             case Ask.ODDS:
                 mask = worlds.mask(subjects[0])
-                self.needs.append(Constraint(worlds.chance(cell & ~mask), Is.POSITIVE))
+                self.needs.append(above_zero(worlds.chance(cell & ~mask), worlds))
                 return worlds.chance(cell & mask) / worlds.chance(cell & ~mask)
             case Ask.EVIDENCE:
                 return worlds.chance(self.seen)
@@ -158,6 +158,11 @@ class Reader:
         )
 
 
+def above_zero(chance: sp.Expr, worlds: Worlds) -> Constraint:
+    """A product of chances is never negative, and that it is not 0 bends no region."""
+    return Constraint(chance, Is.NONZERO if linear_terms(chance, worlds.masks) is None else Is.POSITIVE)
+
+
 def compared(formula: sp.Expr, sense: Is) -> Constraint:
     """A formula against 0, with its denominator cleared."""
     top, bottom = formula.as_numer_denom()
@@ -170,9 +175,9 @@ def constraints_of(item: Statement, worlds: Worlds) -> list[Constraint]:
             whole = worlds.mask(cell)
             part = worlds.chance(worlds.mask(event) & whole)
             total = worlds.chance(whole)
-            return [Constraint(part - value * total, Is.ZERO), Constraint(total, Is.POSITIVE)]
+            return [Constraint(part - value * total, Is.ZERO), above_zero(total, worlds)]
         case Possible(event):
-            return [Constraint(worlds.chance(worlds.mask(event)), Is.POSITIVE)]
+            return [above_zero(worlds.chance(worlds.mask(event)), worlds)]
         case Condition(holds):
             reader = Reader(worlds, worlds.everything)
             return reader.relation(holds) + reader.needs

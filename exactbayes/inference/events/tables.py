@@ -27,33 +27,38 @@ def laws(model: Model, needed: frozenset[sp.Symbol]) -> tuple[Variable, ...] | N
             ancestors.insert(0, leaf)
             wanted |= leaf.parents
     roots = wanted.intersection(core.events)
-    if _is_network(roots, ancestors, statements) and (found := _variables(core, roots, ancestors)) is not None:
+    if _is_network(needed, ancestors, statements) and (found := _variables(core, roots, ancestors)) is not None:
         return found
     return _variables(peeled(statements, needed)[1], needed, []) if ancestors else None
 
 
-def _is_network(roots: set[sp.Symbol], leaves: list[Leaf], statements: Statements) -> bool:
-    """Whether each leaf has a full table, and is said to be independent of all before it, given its parents."""
+def _is_network(needed: Collection[sp.Symbol], leaves: list[Leaf], statements: Statements) -> bool:
+    """Whether drawing each leaf from its table gives the needed events their joint distribution.
+
+    Going backwards, each leaf is traded for its parents. Given them, it must be independent of what else is needed.
+    """
+    ancestry = set(needed).union(*(leaf.parents for leaf in leaves))
     ties = [
         (plain_symbols(item.events), plain_symbols(item.given))
         for item in statements.items
         if isinstance(item, Structure) and item.tie is Tie.INDEPENDENT and all(map(literal, item.given))
     ]
-    earlier = set(roots)
-    for leaf in leaves:
+    rest, later = set(needed), set[sp.Symbol]()
+    for leaf in reversed(leaves):
         if not leaf.complete:
             return False
+        later.update(leaf.block.symbols)
+        rest = rest - later | leaf.parents
         # The table holds given all of `screened`, which grows by weak union and contraction.
         screened = settled_by(leaf.parents, statements)
         own = [tie for tie in ties if len(leaf.block.states) == 2 and not tie[0].isdisjoint(leaf.block.symbols)]
-        while not earlier <= screened:
+        while not rest <= screened:
             before = len(screened)
             for members, given in own:
                 if given <= screened and screened - members <= settled_by(given, statements):
-                    screened |= members & earlier
+                    screened |= members & ancestry - later
             if len(screened) == before:
                 return False
-        earlier.update(leaf.block.symbols)
     return True
 
 

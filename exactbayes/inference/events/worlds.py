@@ -46,7 +46,9 @@ def happening(symbols: Iterable[sp.Symbol], state: Iterable[int]) -> Boolean:
 class Worlds:
     """Every combination of the blocks' states, and an unknown for the probability of each mask that is asked for."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Block], independent: bool = False) -> None:
+        self.independent = independent
+        """The blocks are lone events that are mutually independent, so only their own chances are unknowns."""
         self.symbols = tuple(symbol for block in blocks for symbol in block.symbols)
         if (prod(len(block.states) for block in blocks) - 1).bit_length() > limits.current().events:
             raise limits.exceeded("events", f"a group of {len(self.symbols)} events that are tied together")
@@ -102,9 +104,22 @@ class Worlds:
 
     def chance(self, mask: int) -> sp.Expr:
         if mask not in self._chances:
-            self._chances[mask] = fresh("chance")
-            self.masks[self._chances[mask]] = mask
+            if self.independent and mask not in self._events.values():
+                self._chances[mask] = self._multiplied_out(mask)
+            else:
+                self._chances[mask] = fresh("chance")
+                self.masks[self._chances[mask]] = mask
         return self._chances[mask]
+
+    def _multiplied_out(self, mask: int) -> sp.Expr:
+        """The law of total probability, on the first event that matters to the mask."""
+        for position, event in enumerate(self._events.values()):
+            step = 1 << position  # from a world without the event to the same world with it
+            without, within = mask & ~event, (mask & event) >> step
+            if without != within:
+                own = self.chance(event)
+                return own * self.chance(within | within << step) + (1 - own) * self.chance(without | without << step)
+        raise AssertionError("only the empty and the full mask depend on no event")
 
     def width(self, chance: sp.Expr) -> int:
         return self.masks[chance].bit_count()
