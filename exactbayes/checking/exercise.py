@@ -18,13 +18,14 @@ from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
-from exactbayes.inference.scalars import prior_law
+from exactbayes.language.answer_laws import spelt_priors
 from exactbayes.language.answers import AnswerReader, Wanted
 from exactbayes.language.scope import Scope
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.model import Condition, Model
 from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Element
 
 _WANTED = {
     **dict.fromkeys((Ask.DISTRIBUTION, Ask.DENSITY), Wanted.LAW),
@@ -102,8 +103,10 @@ class Exercise:
         for variable in self.variables:
             scope.names.setdefault(variable.name, variable)
         wanted = Wanted.CHANCE if self.is_chance else _WANTED.get(self.ask or Ask.MEAN, Wanted.NUMBER)
-        prior = prior_law(self._posterior, question.subjects) if wanted is Wanted.LAW else None
-        return AnswerReader(question, wanted, scope, self.settled, self.variables, prior)
+        subject = question.subjects[0] if wanted is Wanted.LAW else None
+        owner = self.find.model.owners.get(subject.sequence if isinstance(subject, Element) else subject)
+        priors = tuple(spelt_priors(owner)) if owner else ()
+        return AnswerReader(question, wanted, scope, self.settled, self.variables, priors)
 
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:

@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy as sp
 
 from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.nodes import Choice
+from exactbayes.calculus.nodes import Choice, indicator
 from exactbayes.calculus.outcome import Closed
 from exactbayes.calculus.sums import summate
 from exactbayes.calculus.tidy import tidy
@@ -18,8 +18,8 @@ from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.completion import ancestry
 from exactbayes.inference.posterior import Posterior
-from exactbayes.model import laws
 from exactbayes.model.answers import Value, Values
+from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element
@@ -47,12 +47,18 @@ class Settler:
         if isinstance(value, Query):
             return self._answered(value)
         if isinstance(value, Element | Aggregate):
-            return self._posterior.constant(value)
+            return self._posterior.constant(value.xreplace(self._tallies(value)))
         if value.is_Symbol:
             return self._meaning(value)
         parts = [self._settled(part) for part in value.args]
         value = value if all(new is old for new, old in zip(parts, value.args, strict=True)) else value.func(*parts)
         return self._worked_out(value) if isinstance(value, sp.Integral | sp.Sum | sp.harmonic) else value
+
+    def _tallies(self, summary: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+        """To count a Bernoulli sequence's ones is to add it up, which is how the answer has it."""
+        laws = {draw: self.find.model.owners[draw.sequence].all_cases[-1].law for draw in summary.atoms(Element)}
+        binary = (draw for draw, law in laws.items() if isinstance(law, Named) and law.family.name == "Bernoulli")
+        return {indicator(sp.Eq(x, n, evaluate=False)): x if n else 1 - x for x in binary for n in (0, 1)}
 
     def _worked_out(self, total: sp.Expr) -> sp.Expr:
         """In closed form if it has one, unless the answer too is left as an integral or a sum."""
@@ -89,7 +95,7 @@ class Settler:
             return symbol
         if symbol in self._observed:
             return self._observed[symbol]
-        if variable.defined and isinstance(law := variable.all_cases[0].law, laws.Point):
+        if variable.defined and isinstance(law := variable.all_cases[0].law, Point):
             return self._settled(law.value)
         if self.variables and symbol in self._transformed:
             names = ", ".join(x.name for x in self.variables)

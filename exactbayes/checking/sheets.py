@@ -3,56 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from exactbayes.errors import BadData
 from exactbayes.language.tables import Row, readings
 
-_NAME_HEADING = re.compile(
-    r"(?i)((student|pupil|candidate|user|first|last|full|sur)?[ _]?(names?|id|no\.?|number)?|e-?mail|#)"
-)
-_QUESTION_HEADING = re.compile(
-    r"(?i)(q|question|answer|problem|part|exercise|ex|no)[ ._#]*[0-9]*[a-z]?[.):]?|[0-9]*\(?[a-z][.)]"
-)
+_NAME_HEADING = re.compile(r"(?i)(student|pupil|candidate|user|last|full|sur)?[ _]?(names?|id|number)?|e-?mail|#")
+_MOST_TITLES = 10
 
 
-def read_sheet(path: Path, questions: list[str]) -> list[Row]:
-    """The students' rows, without any title and header. `questions` are as the problem file has them."""
-    width, likeliest = len(questions) + 1, None
+def read_sheet(path: Path, questions: int, is_answer: Callable[[int, str], bool]) -> list[Row]:
+    """The students' rows, without any title and header. `is_answer` says whether a cell reads as one to a question."""
+    found = None
     for reading in readings(path):
         rows = [row for row in reading if row.cells]
-        start = next((place for place, row in enumerate(rows) if len(row.cells) > 1), None)
-        if start is None:
-            continue
-        # A line of several cells may still be a title, so a header is looked for a little further.
-        tops = [place for place in range(start, min(start + 5, len(rows))) if _is_header(rows[place], questions)]
-        if tops and len(rows[tops[0]].cells) == width:
-            return _filled(path, rows[tops[0] + 1 :])
-        widths = Counter(len(row.cells) for row in rows[start:])
-        found = len(rows[tops[0]].cells) if tops else width if width in widths else max(widths)
-        if found == width and widths[width] >= sum(count for size, count in widths.items() if size > width):
-            return _filled(path, rows)
-        likeliest = likeliest or (found if found != width else max(widths))
-    if likeliest is None:
+        header = _header(rows[:_MOST_TITLES], questions, is_answer)
+        students = rows if header is None else rows[header + 1 :]
+        widths = [len(row.cells) - 1 for row in (students if header is None else [rows[header]])]
+        # With no header to go by, a few rows may be too long, and any may end in blanks.
+        fits = widths.count(questions) >= max(1, sum(width > questions for width in widths))
+        if fits and students:
+            return students
+        found = found or (None if fits else max(widths, default=0))
+    if not found:
         raise BadData(f"{path.name} holds no answers", "Give one row for each student: a name, then the answers.")
     raise BadData(
-        f"{path.name} has {likeliest - 1} column(s) of answers, but the problem has {width - 1} `find` line(s)",
+        f"{path.name} has {found} column(s) of answers, but the problem has {questions} `find` line(s)",
         "The first column names the student, and the others answer the `find` lines in order. Remove any others,\n"
         "and in a CSV file put quotes around an answer that holds a comma.",
     )
 
 
-def _filled(path: Path, rows: list[Row]) -> list[Row]:
-    if not rows:
-        raise BadData(f"{path.name} has a header but no students", "Put one row for each student below it.")
-    return rows
-
-
-def _is_header(row: Row, questions: list[str]) -> bool:
-    name, *cells = row.cells
-    labels = [cell.replace(" ", "") for cell in cells]
-    numbers = [str(number) for number in range(1, len(cells) + 1)]
-    is_asked = labels == [question.replace(" ", "") for question in questions] or (len(cells) > 2 and labels == numbers)
-    is_named = bool(name and _NAME_HEADING.fullmatch(name)) or (not name and labels == numbers)
-    return bool(cells) and (is_named or is_asked or all(map(_QUESTION_HEADING.fullmatch, cells)))
+def _header(rows: list[Row], questions: int, is_answer: Callable[[int, str], bool]) -> int | None:
+    """Above the first answer: the row that heads the names as such, or else the first that is wide enough."""
+    wide = None
+    for place, (name, *cells) in enumerate(row.cells for row in rows):
+        is_numbered = cells == [str(number) for number in range(1, len(cells) + 1)]
+        if cells and _NAME_HEADING.fullmatch(name) and (name or is_numbered):
+            return place
+        if any(is_answer(question, cell) for question, cell in enumerate(cells[:questions])):
+            return place if wide is None and is_numbered and len(cells) > 2 else wide
+        wide = place if wide is None and len(cells) >= questions else wide
+    return wide

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label
-from exactbayes.errors import BadSyntax
+from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language.calls import LAWS
 from exactbayes.language.laws import LawReader
 from exactbayes.language.syntax import Tree
-from exactbayes.model.laws import Law, Named
+from exactbayes.model.laws import Law, Named, nested
+from exactbayes.model.model import Variable
 from exactbayes.model.spellings import Unnamed, named
 
 _KEYWORDS = {
@@ -21,6 +23,26 @@ _KEYWORDS = {
     "Gamma": {"alpha": "shape"},
     "Poisson": {"lambda": "mean", "rate": "mean"},
 }
+
+
+def spelt_priors(variable: Variable) -> Iterator[Named]:
+    """The families in a variable's prior, with their keywords in the order typed. `Normal(0, 1)` has none to lend."""
+    for law, case in ((law, case) for case in variable.all_cases for law in nested(case.law)):
+        if not (isinstance(law, Named) and law.written):
+            continue
+        typed = re.findall(r"(\w+)\s*=", case.place.source if case.place else "")
+        if all(keyword in typed for keyword, _ in law.written):
+            yield replace(law, written=tuple(sorted(law.written, key=lambda entry: typed.index(entry[0]))))
+        elif law.written[-1][0] in typed or _needs_keywords(law):
+            yield law
+
+
+def _needs_keywords(law: Named) -> bool:
+    try:
+        named(law.family.name, [value for _, value in law.written], {})
+    except ExactBayesError:
+        return True
+    return False
 
 
 def is_law(group: Tree) -> bool:
@@ -41,7 +63,9 @@ def _regularize(call: Tree) -> None:
 
 @dataclass
 class AnswerLaws(LawReader):
-    prior: Named | None = None
+    priors: tuple[Named, ...] = ()
+    lent: dict[Tree, Sequence[str]] = field(default_factory=dict)
+    """The keywords that a prior gave to the arguments of a call."""
 
     def rows(self, group: Tree) -> list[tuple[list[Tree], Tree]] | None:
         """Each key's parts with its probability, if this is a table, with or without its braces."""
@@ -62,18 +86,21 @@ class AnswerLaws(LawReader):
 
     def arguments_of(self, call: Tree, law: Named) -> dict[str, Tree]:
         """Each argument that was typed, by its keyword."""
-        keywords = (keyword for keyword, _ in law.written)
+        lent = self.lent.get(call, ())
+        keywords = (given or own for (own, _), given in zip_longest(law.written, lent))
         pairs = zip(keywords, call.parts, strict=False)
         return dict((part.parts[0].text, part.parts[1]) if part.kind == "pair" else (k, part) for k, part in pairs)
 
     def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
-        if self.prior and self.prior.family.name == call.text:
-            used = dict(self.prior.written)
-            for reading in error.readings:
-                names = [name for name in reading[: len(positional)] if name]
-                if names == [keyword for keyword in used if keyword in names] and (names or "count" in used):
-                    counted = {key: value for key, value in used.items() if isinstance(value, Label)}
-                    given = dict(zip(reading, positional, strict=False))
-                    bare = [value for name, value in zip(reading, positional, strict=False) if not name]
-                    return named(call.text, bare, {**counted, **{name: given[name] for name in names}, **keywords})
+        used = [dict(prior.written) for prior in self.priors if prior.family.name == call.text]
+        for reading in error.readings if used else ():
+            named_now = {name: value for name, value in zip(reading, positional, strict=False) if name}
+            counts = {"count": used[0]["count"]} if "count" in used[0] else {}
+            is_alike = (
+                [key for key in one if key in named_now] == list(named_now) and one.get("count") == counts.get("count")
+                for one in used
+            )
+            if all(is_alike):
+                self.lent[call] = reading[: len(positional)]
+                return named(call.text, positional[: len(positional) - len(named_now)], counts | named_now | keywords)
         return super().unnamed(call, error, positional, keywords)

@@ -53,14 +53,14 @@ class AnswerReader:
         scope: Scope,
         settle: Callable[[sp.Basic], sp.Basic],
         variables: tuple[sp.Symbol, ...] = (),
-        prior: Named | None = None,
+        priors: tuple[Named, ...] = (),
     ) -> None:
         self.asked, self.wanted, self.scope, self.settle = asked, wanted, scope, settle
-        self.variables, self.prior = variables, prior
+        self.variables, self.priors = variables, priors
 
     def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[Term, ...]:
         """If `headed`, the answer may start by repeating the question."""
-        source, relation = Source(plain_text(answer, self.scope)), relation.replace("in", "=")
+        source = Source(plain_text(answer, self.scope))
         links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation)
         reading = _Reading(self, source)
         if headed and len(links) > 1 and links[0].relation != "propto" and reading.is_heading(links[0]):
@@ -261,7 +261,7 @@ class _Reading:
         return Spread(table, table, entries=entries)
 
     def _spread(self, group: Tree) -> Spread:
-        laws = AnswerLaws(self.resolver, self.reader.variables, prior=self.reader.prior)
+        laws = AnswerLaws(self.resolver, self.reader.variables, priors=self.reader.priors)
         if (rows := laws.rows(group)) is not None:
             return self._table(rows)
         law = laws.read(group)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from exactbayes import limits, progress
 from exactbayes.checking.judge import Judge
 from exactbayes.checking.marks import Cells, Mark, Marks, marked
 from exactbayes.checking.sheets import read_sheet
-from exactbayes.errors import BadSyntax, located
+from exactbayes.errors import BadSyntax, ExactBayesError, located
 from exactbayes.language.problem import Reader, guarded
 from exactbayes.model.questions import Find
 from exactbayes.render.style import Style
@@ -19,6 +20,10 @@ from exactbayes.render.verdicts import feedback
 _LONGEST_ANSWER = 5000
 _MOST_DIGITS = 100_000
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(\b.*)?|\d\d?([/.])\d\d?\2(19|20)\d\d|\d\d?-[A-Z][a-z]{2}|\d+:\d\d:\d\d")
+
+
+def _small_numbers() -> AbstractContextManager[None]:
+    return limits.raised(digits=min(_MOST_DIGITS, limits.current().digits))
 
 
 class Paper:
@@ -38,10 +43,21 @@ class Paper:
         with located(find.place), guarded():
             return Judge(find, scope)
 
+    def _is_answer(self, question: int, cell: str) -> bool:
+        """Not a heading, such as `Q1` or the question itself."""
+        reader = self.judge(question).exercise.reader
+        if cell.replace(" ", "") == self.questions[question].replace(" ", ""):
+            return False
+        try:
+            with guarded(), _small_numbers():
+                return not reader.typed(cell[:_LONGEST_ANSWER], "=", headed=True)[-1].restates
+        except ExactBayesError:
+            return cell[:1].isdigit() and not cell[-1].isalpha()
+
     def cells(self, sheet: Path) -> Cells:
         count = len(self.questions)
         found: Cells = []
-        for row in read_sheet(sheet, self.questions):
+        for row in read_sheet(sheet, count, self._is_answer):
             cells: list[str | Mark] = [row.cell(position + 1) for position in range(count)]
             if len(row.cells) > count + 1:
                 reason = (
@@ -63,7 +79,7 @@ class Paper:
             )
             return Mark(answer, "unreadable", "", reason)
         with guarded():
-            with limits.raised(digits=min(_MOST_DIGITS, limits.current().digits)):
+            with _small_numbers():
                 verdict = judge.typed(answer.removeprefix("'"))
             return Mark(answer, str(verdict.grade), verdict.mistake or "", feedback(verdict, Style(hints=hints)))
 

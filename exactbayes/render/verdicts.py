@@ -117,6 +117,8 @@ class _Feedback:
             and all(isinstance(t.claim, Spread) for t in self.verdict.terms)
         ):
             rest = []
+        if style != self.writer.style:
+            rest = [block for block in rest if isinstance(block, Equation)]
         if isinstance(first, Equation) and len(printed([first], "text")) <= _LINE:
             signs, forms = zip(*first.rights, strict=True)
             where: list[Part] = [" for ", first.where] if first.where else []

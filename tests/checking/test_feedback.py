@@ -1,0 +1,116 @@
+"""`check` lines, built values, and what is said of them."""
+
+from fractions import Fraction
+
+import pytest
+import sympy as sp
+
+from exactbayes.calculus.nodes import Label, symbol
+from exactbayes.checking.judge import judge_answer
+from exactbayes.checking.run import results
+from exactbayes.checking.verdict import Verdict
+from exactbayes.errors import ImpossibleEvidence
+from exactbayes.language.problem import read
+from exactbayes.model.laws import Table
+from exactbayes.model.spellings import named
+from exactbayes.render.answers import answer_text
+from exactbayes.render.records import record
+from exactbayes.render.style import Style
+
+TEST = "P(D) = 0.01; P(T | D) = 0.95; P(T | not D) = 0.06\n"
+COIN = "t ~ Beta(2, 2); k ~ Binomial(5, t); observe k = 4\n"
+
+
+def verdicts(text):
+    return [found for found in results(read(text)) if isinstance(found, Verdict)]
+
+
+def test_feedback_names_both_conditionals_and_the_answer():
+    (verdict,) = verdicts(TEST + "check P(D | T) = 95%")
+    assert "95% is P(T | D); the question asks for P(D | T)" in answer_text(verdict)
+    assert "95/689" in answer_text(verdict)
+    found = record(verdict, Style())
+    assert (found["kind"], found["verdict"], found["mistake"], found["link"]) == (
+        "check",
+        "wrong",
+        "transposed-conditional",
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        (TEST + "check P(D | T) = 0.95", "689"),
+        (TEST + "check P(D | T) = 0.0095/0.0689 = 0.5", "0.1379"),
+        (COIN + "check t ~ Beta(2, 2)", "6"),
+        (COIN + "check density(t) = 2t", "168"),
+    ],
+)
+def test_hints_keep_the_answer_back(text, secret):
+    (verdict,) = verdicts(text)
+    assert secret in answer_text(verdict)
+    assert secret not in answer_text(verdict, style=Style(hints=True))
+    assert secret not in record(verdict, Style(hints=True))["feedback"]
+
+
+def test_a_counterexample_is_a_distribution_that_separates_the_sides():
+    (verdict,) = verdicts("events A, B; check P(A | B) = P(B | A)")
+    a, b = symbol("A"), symbol("B")
+
+    def chance(*states):
+        worlds = ({a: first, b: second} for first, second in states)
+        return sum(mass for world in worlds for event, mass in verdict.witness.chances if event.subs(world))
+
+    both = chance((1, 1))
+    assert chance((0, 0), (0, 1), (1, 0), (1, 1)) == 1
+    assert both / chance((0, 1), (1, 1)) == verdict.witness.expected
+    assert both / chance((1, 0), (1, 1)) == verdict.witness.claimed != verdict.witness.expected
+
+
+def test_an_unreadable_check_costs_only_its_line():
+    found = verdicts(TEST + "check P(D | T) = (0.1\ncheck P(D | T) =\ncheck P(D | T) ≈ 0.14 # close; check P(T) = 1")
+    assert [verdict.grade for verdict in found] == ["unreadable", "unreadable", "rounded"]
+
+
+def test_a_range_follows_in():
+    found = verdicts("P(A) = 0.6; P(B) = 0.7; check P(A and B) in [0.3, 0.6]; check P(A and B) in [0.42, 0.6]")
+    assert [verdict.passed for verdict in found] == [True, False]
+
+
+def test_a_fault_in_the_problem_is_an_error_and_no_verdict():
+    with pytest.raises(ImpossibleEvidence):
+        verdicts("x ~ Bernoulli(0); y ~ Bernoulli(1/2); observe x = 1; check P(y) = 1/2")
+
+
+def test_typed_text_stays_text():
+    (verdict,) = verdicts(TEST + "check P(D | T) = \\input{secret} 100% & \x1b[2J")
+    assert "\\input" not in answer_text(verdict, "latex")
+    assert "\x1b" not in answer_text(verdict)
+
+
+def exactly(text):
+    return sp.Rational(Fraction(text))
+
+
+T = symbol("t")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "options", "expected"),
+    [
+        ("t", named("Beta", [sp.S(6), sp.S(3)], {}), {}, "correct"),
+        ("t", named("Beta", [sp.S(3), sp.S(6)], {}), {}, "swapped-counts"),
+        ("t", 168 * T**5 * (1 - T) ** 2, {}, "correct"),
+        ("t", T**5 * (1 - T) ** 2, {"relation": "propto"}, "correct"),
+        ("E(t)", exactly("0.667"), {"decimals": ["0.667"]}, "rounded"),
+        ("E(t)", exactly("0.667"), {}, "unexplained"),
+        ("interval(t, 90%)", sp.Tuple(exactly("0.4"), exactly("0.89")), {"decimals": ["0.40", "0.89"]}, "rounded"),
+        ("t > 1/2", Table((((sp.S.One,), exactly("219/256")), ((sp.S.Zero,), exactly("37/256")))), {}, "correct"),
+        ("independent(t > 1/2, k = 4)", Label("true"), {}, "correct"),
+    ],
+)
+def test_built_values(question, answer, options, expected):
+    verdict = judge_answer(list(read(f"{COIN}find {question}"))[-1], answer, **options)
+    assert (verdict.mistake or verdict.grade) == expected
+    assert verdict.grade in answer_text(verdict)

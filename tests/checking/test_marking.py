@@ -1,0 +1,105 @@
+"""A class's sheet, as spreadsheets save it."""
+
+import csv
+import datetime
+import subprocess
+import sys
+
+import pytest
+from openpyxl import Workbook
+
+from exactbayes.checking.marks import Mark, Marks
+from exactbayes.errors import BadData
+from exactbayes.render.marking import Paper
+
+PROBLEM = "t ~ Beta(1, 1); k ~ Binomial(4, t); observe k = 3\nfind E(t)\nfind t\n"
+PAPER = Paper(PROBLEM)
+CLEAN = 'id,Q1,Q2\na,0.67,"Beta(4, 2)"\nb,3/4,"Beta(2, 4)"\n'
+
+
+def outcomes(path):
+    marks = PAPER.marks(path)
+    return {
+        name: [mark.mistake or mark.verdict for mark in row]
+        for name, row in zip(marks.students, marks.rows, strict=True)
+    }
+
+
+def saved(folder, text, encoding="utf-8"):
+    path = folder / "sheet.csv"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN, "utf-8"),
+        (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (CLEAN.partition("\n")[2], "utf-8"),
+        ("Quiz 3,,\n\n" + CLEAN + ",,\n", "cp1252"),
+        ("Quiz 3,autumn\n" + CLEAN, "utf-8"),
+        (CLEAN.replace("id,Q1,Q2", "Wer,Mittelwert,Verteilung"), "utf-8"),
+        (CLEAN.replace("id,Q1,Q2", "Who,E(t),t"), "utf-8"),
+        (CLEAN.replace("id,Q1,Q2", ",1,2"), "utf-8"),
+        ("Name;1;2\na;0,67;Beta(4, 2)\nb;3/4;Beta(2, 4)\n", "utf-8"),
+        ("Student\tQ1\tQ2\na\t0.67\tBeta(4, 2)\nb\t3/4\tBeta(2, 4)\n", "utf-16"),
+    ],
+)
+def test_sheets_as_they_are_saved(tmp_path, text, encoding):
+    assert outcomes(saved(tmp_path, text, encoding)) == {
+        "a": ["rounded", "correct"],
+        "b": ["mean-mode", "swapped-counts"],
+    }
+
+
+def test_a_workbook(tmp_path):
+    book = Workbook()
+    for row in (["id", "Q1", "Q2"], ["a", 0.667, "Beta(4, 2)"], ["b", datetime.date(2026, 2, 3), None]):
+        book.active.append(row)
+    book.save(tmp_path / "sheet.xlsx")
+    assert outcomes(tmp_path / "sheet.xlsx") == {"a": ["rounded", "correct"], "b": ["unreadable", "blank"]}
+
+
+def test_a_bad_cell_or_row_costs_only_itself(tmp_path):
+    found = outcomes(saved(tmp_path, CLEAN + f'c,9^9^9^9,"Beta(4, 2)"\nd,2/3,Beta(4, 2)\ne,{"1" * 200_000}\n'))
+    assert [found[name] for name in "acde"] == [
+        ["rounded", "correct"],
+        ["unreadable", "correct"],
+        ["unreadable", "unreadable"],
+        ["unreadable", "blank"],
+    ]
+
+
+def test_columns_that_do_not_fit_the_questions_are_refused(tmp_path):
+    with pytest.raises(BadData, match=r"3 column.* 2 `find`"):
+        PAPER.marks(saved(tmp_path, "id,email,Q1,Q2\na,a@example.org,0.67,1\n"))
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", "a;=1", "＝1"])
+def test_no_cell_becomes_a_formula(text):
+    written = Marks(("E(t)",), (text,), ((Mark(text, "wrong", "", text),),)).csv()
+    _, row = csv.reader(written.splitlines())
+    assert not any(part.strip().startswith(tuple("=+-@＝")) for cell in row for part in cell.split(";"))
+
+
+def mark(folder, *arguments):
+    (folder / "quiz.bayes").write_text(PROBLEM)
+    command = [sys.executable, "-m", "exactbayes", "mark", "quiz.bayes", "sheet.csv", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def test_the_command_writes_marks_and_a_summary(tmp_path):
+    saved(tmp_path, CLEAN)
+    done = mark(tmp_path, "-o", "marks.csv", "--hints")
+    first, second = csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
+    assert done.returncode == 0
+    assert "1 swapped-counts" in done.stdout
+    assert (first["score"], second["score"], second["Q1 mistake"]) == ("2", "0", "mean-mode")
+    assert "2/3" not in second["Q1 feedback"]
+
+
+def test_the_command_never_writes_over_the_sheet(tmp_path):
+    sheet = saved(tmp_path, CLEAN)
+    assert mark(tmp_path, "-o", "sheet.csv").returncode == 2
+    assert sheet.read_text() == CLEAN
