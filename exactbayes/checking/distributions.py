@@ -18,7 +18,8 @@ from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.verdict import WRONG, Fit, Grade, worst
 from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
-from exactbayes.inference.fitting import Template, Variables
+from exactbayes.inference.fitting import Template
+from exactbayes.inference.pieces import Variables
 from exactbayes.inference.recognize import recognize
 from exactbayes.language.claims import Amount, Several, Spread
 from exactbayes.language.laws import size
@@ -47,9 +48,8 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
                 return by_entry
     if isinstance(law, Named) and (faults := [need for need in requirements(law) if need.condition is sp.false]):
         return Fit(Grade.WRONG, reason=f"in {law.family.name}, {faults[0].message}")
-    if isinstance(law, Table) and claim.entries and target.marginal and not proportional:
-        if not target.marginal.pieces:
-            return worst(_rows(matcher, claim, target.marginal, target.facts))
+    if isinstance(law, Table) and claim.entries and not proportional and target.marginal and not target.marginal.pieces:
+        return worst(_rows(matcher, claim, target.marginal, target.facts))
     if (
         isinstance(law, Mixture | Truncated)
         and (found := _by_parts(matcher, claim, target.law, target.facts)).grade.passes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
 from typing import TYPE_CHECKING
@@ -37,7 +37,7 @@ class Matcher:
     find: Find
     stated: Container[sp.Rational]
     """The problem's own numbers, which are never rounded steps."""
-    leeway: Leeway = Leeway()
+    leeway: Leeway = field(default_factory=Leeway)
 
     def fit(self, claim: Claim, target: Target, proportional: bool = False) -> Fit:
         try:

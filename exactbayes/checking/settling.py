@@ -110,7 +110,7 @@ class Settler:
     def _transformed(self) -> set[sp.Symbol]:
         """The variables that the subject is a function of."""
         model, symbols = self.find.model, sp.Tuple(*self.find.question.subjects).free_symbols
-        return symbols | ancestry(model, (x for x in symbols if x in model.owners and model.owners[x].defined))
+        return set(symbols) | ancestry(model, (x for x in symbols if x in model.owners and model.owners[x].defined))
 
     @cached_property
     def _observed(self) -> dict[sp.Basic, sp.Expr]:

@@ -44,7 +44,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A number, a label, a formula in `variables`, or a distribution. One that the problem leaves open holds questions."""
+    """A number, a label, a formula in `variables` or a distribution. If it is left open, it holds questions."""
 
     cells: tuple[Cell, ...]
     facts: Facts

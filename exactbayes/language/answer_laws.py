@@ -27,7 +27,7 @@ _KEYWORDS = {
 
 def spelt_priors(variable: Variable) -> Iterator[Named]:
     """The families in a variable's prior, with their keywords in the order typed. `Normal(0, 1)` has none to lend."""
-    for law, case in ((law, case) for case in variable.all_cases for law in nested(case.law)):
+    for law, case in ((part, one) for one in variable.all_cases for part in nested(one.law)):
         if not (isinstance(law, Named) and law.written):
             continue
         typed = re.findall(r"(\w+)\s*=", case.place.source if case.place else "")

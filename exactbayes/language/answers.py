@@ -116,7 +116,7 @@ class _Reading:
                 )
             is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
             if wanted is Wanted.LAW:
-                return tuple(spread(self.resolver, (head if is_chance else group).parts)) == asked.subjects
+                return bool(tuple(spread(self.resolver, (head if is_chance else group).parts)) == asked.subjects)
             if is_chance and [part.text for part in head.parts] == ["data"]:
                 group.parts[0] = replace(head, text="evidence", parts=[])
             return bool(question(self.resolver, group) == asked)
@@ -215,7 +215,7 @@ class _Reading:
 
     def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
         if ratio := _ratio(tree):
-            return _converted(*map(self.resolver.number, tree.parts), ratio, wanted)
+            return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), ratio, wanted)
         if tree.signs == ["/"] and tree.parts[0].text.isdecimal() and tree.parts[1].text.rstrip("% ").isdecimal():
             top, bottom = (part.text for part in tree.parts)
             if bottom.endswith("%"):

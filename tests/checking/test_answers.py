@@ -49,9 +49,9 @@ def test_a_number_that_the_problem_states_is_never_a_rounded_step():
 
 
 def test_a_complement_follows_its_decimal():
-    # 0.943 and 0.057 reach this product only if both move up.
-    assert outcome("x = 0.9434*0.0574", "x", "0.943*0.057") == "unexplained"
-    assert outcome("x = 0.9434*0.0566", "x", "0.943*0.057") == "rounded"
+    # 0.643 and 0.357 reach this product only if both move up.
+    assert outcome("x = 0.6434*0.3574", "x", "0.643*0.357") == "unexplained"
+    assert outcome("x = 0.6434*0.3566", "x", "0.643*0.357") == "rounded"
 
 
 def test_what_is_neither_proven_nor_refuted_is_undecided():

@@ -16,6 +16,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table
 from exactbayes.model.model import Observation, Structure, Tie, Variable
 from exactbayes.model.questions import Ask, Query
+from exactbayes.model.sequences import Element
 
 _FLAT = "treats every possibility as equally likely beforehand; it leaves out the prior (the base rate)"
 _UNIT = (sp.S.One, sp.S.One)
@@ -64,10 +65,11 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
     if problem.ask in (None, Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR):
         return
     target, subjects = problem.exercise.target, sp.Tuple(*problem.question.subjects)
-    if isinstance(target, Quantity) and isinstance(target.law, Named) and target.law.family.name in families:
-        if (variable := problem.model.owners.get(getattr(subjects[0], "sequence", subjects[0]))) is not None:
-            yield variable, target.law
-            return
+    law = target.law if isinstance(target, Quantity) else None
+    own = problem.model.owners.get(subjects[0].sequence if isinstance(subjects[0], Element) else subjects[0])
+    if own and isinstance(law, Named) and law.family.name in families:
+        yield own, law
+        return
     behind = ancestry(problem.model, subjects.free_symbols)
     for variable in problem.unknowns if problem.evidence else ():
         posterior = (

@@ -99,7 +99,8 @@ def missing_coefficient(problem: Variation) -> Guesses:
         if (ways := sp.Mul(*(_ways(problem, draw, draw) for draw in draws))) != 1:
             yield problem.solved(words, question=Query(Ask.MEAN, [indicator(event) / ways], problem.given))
     elif problem.ask in (Ask.EVIDENCE, Ask.LIKELIHOOD):
-        if (ways := sp.Mul(*(_ways(problem, *seen) for seen in _values_seen(problem)))) != 1:
+        ways = sp.Mul(*(_ways(problem, *seen) for seen in _values_seen(problem)))
+        if ways != 1:
             yield problem.solved(words, question=problem.question * Query(Ask.MEAN, [1 / ways]))
 
 

@@ -99,8 +99,9 @@ class Variation:
 
     def likelihood(self, hypothesis: Boolean = sp.true) -> sp.Expr:
         """The probability, or density, of the evidence under this hypothesis."""
-        if all(isinstance(seen, Seen) for seen in self.evidence):
-            found = self.value(chance(sp.And(*(getattr(seen, "event") for seen in self.evidence)), hypothesis))
+        events = [seen.event for seen in self.evidence if isinstance(seen, Seen)]
+        if len(events) == len(self.evidence):
+            found = self.value(chance(sp.And(*events), hypothesis))
             if found != 0 or not self.model.variables:
                 return found
         try:
