@@ -93,7 +93,7 @@ class Arranger:
             for base, n in powers.items():
                 if base.is_Add and n.is_Integer and n.p % 2 and self.facts.signs(base) | ZERO == ANY:
                     self._sums.setdefault(-base, shortest([-base, -self._sum(base)]))
-                    number, powers = -number, {-b if b is base else b: m for b, m in powers.items()}
+                    number, powers = Product(-number, powers).without([base]).times(single(-base, n))
                     break
         primes = {base: n for base, n in powers.items() if base.is_Integer and base.p > 1}
         number, pairs = _number_powers(number, primes)

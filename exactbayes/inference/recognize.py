@@ -25,6 +25,7 @@ from exactbayes.model.spellings import spelled_like
 
 _MOST_SYMBOLIC_ROWS = 200
 _LONGEST_MIXED_IN = 14
+_FEW_ROWS = 20
 
 
 def normalized(marginal: Marginal, facts: Facts) -> Marginal:
@@ -94,12 +95,22 @@ def _is_long(argument: sp.Expr) -> bool:
 
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:
-    divisor = to_fmpq(total) if total.is_Rational else None
-    shares = (
-        (key, to_rational(to_fmpq(weight) / divisor) if divisor and weight.is_Rational else tidy(weight / total, facts))
-        for key, weight in atoms.items()
-    )
-    return {key: share for key, share in shares if share is not sp.S.Zero}
+    if len(atoms) > _FEW_ROWS and _is_long_sum(total) and _is_long_sum(total := tidy(total, facts)):
+        shares = {key: _quotient(weight, sp.S.One, facts) / total for key, weight in atoms.items()}
+    else:
+        shares = {key: _quotient(weight, total, facts) for key, weight in atoms.items()}
+    return {key: share for key, share in shares.items() if share is not sp.S.Zero}
+
+
+def _is_long_sum(total: sp.Expr) -> bool:
+    """Of such a total nothing cancels against one row, and trying for each row is slow."""
+    return any(len(factor.args) > _FEW_ROWS for factor in sp.Mul.make_args(total) if factor.is_Add)
+
+
+def _quotient(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
+    if weight.is_Rational and total.is_Rational and total:
+        return to_rational(to_fmpq(weight) / to_fmpq(total))
+    return tidy(weight / total, facts)
 
 
 def _candidates(variables: Variables, first: Family | None) -> list[Family]:

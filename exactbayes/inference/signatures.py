@@ -14,6 +14,7 @@ from exactbayes.calculus.rules.field import at, degree, holds, line, reduced
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn
 
 _LONGEST_STRIDE = 50
+_LONGEST_SUM = 12  # more terms than these, unless they make a polynomial, are a mixture
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tu
     For a mass function they are those of its `term_ratio`, whose constant factor is the weight of a term `one`.
     """
     varying = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if holds(factor, x)))
+    if any(len(total.args) > _LONGEST_SUM and degree(total, x) is None for total in varying.atoms(sp.Add)):
+        return None
     kernel = Kernel.of(term_ratio(varying, x) if integer else varying, x, facts)
     others = (factor.as_base_exp() for factor in sp.Mul.make_args(kernel.polynomial * kernel.rest) if factor != 1)
     terms, leading = [], [kernel.constant]

@@ -33,3 +33,13 @@ class Family:
     requirements: Callable[..., tuple[Requirement, ...]]
     size: Callable[..., int] | None = None
     total: Callable[..., sp.Expr] | None = None
+
+    def __reduce__(self) -> tuple[Callable[[str], Family], tuple[str]]:
+        """By its name, since its functions cannot be pickled and there is only one of each family."""
+        return _catalogued, (self.name,)
+
+
+def _catalogued(name: str) -> Family:
+    from exactbayes.model.families import FAMILIES  # which is built on this module
+
+    return FAMILIES[name]

@@ -98,6 +98,13 @@ def test_half_whole_orders_are_rewritten_truly(raw):
     assert close(value_at(raw, values), value_at(rewritten(raw, FACTS), values))
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sum_and_its_negative_both_stay_in_a_product(sign):
+    raw = sign * (1 - 2 * p) ** n * (n * p - 2 * p + 1) / (2 * p - 1) + n * p
+    values = {n: sp.Integer(4), p: Rational(1, 5)}
+    assert tidy(raw, FACTS).xreplace(values) == raw.xreplace(values)
+
+
 def test_a_long_binomial_tail_is_a_rational():
     tail = sum(sp.binomial(399, j) * Rational(3, 5) ** j * Rational(2, 5) ** (399 - j) for j in range(250, 400))
     assert tidy(BetaRatio(250, 150, Rational(3, 5)), FACTS) == tail

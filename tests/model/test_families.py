@@ -1,5 +1,7 @@
 """Every family agrees with scipy, has mass 1, and is recognized from its own kernel."""
 
+import pickle
+
 import pytest
 import sympy as sp
 from catalogue import EXAMPLES, NAMES, R, law, marginal_of, number, piece, x
@@ -54,6 +56,10 @@ def interior(template):
     """The facts of a family's arguments, without degenerate values such as p = 0."""
     strict = {sp.Ge: sp.Gt, sp.Le: sp.Lt}
     return Facts(tuple(strict.get(each.func, each.func)(*each.args) for each in template.conditions if each.args))
+
+
+def test_a_law_survives_pickling():
+    assert pickle.loads(pickle.dumps(law("Beta", 2, 3))) == law("Beta", 2, 3)
 
 
 def test_every_family_has_an_example():
