@@ -41,7 +41,8 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
         exact = dict(spelled_like(alike, _with_keywords(law)) or _moments(alike, law, matcher.find.model))
         if exact.keys() == claim.entries.keys():
             by_entry = worst(
-                matcher.entry(claim.entries[key], x, target.facts, f"the argument {key}") for key, x in exact.items()
+                matcher.entry(claim.entries[key], x, target.facts, f"the argument {key}", is_chance=key == "p")
+                for key, x in exact.items()
             )
             # Only a family on the whole numbers can have one law under two sets of arguments.
             if by_entry.grade.passes or not any(cell.is_mass for cell in target.cells):

@@ -49,7 +49,7 @@ class Exercise:
             if not self._could_be_open(find):
                 raise
         self.target = self._target(find, self.right)
-        self.settled = Settler(find, self.target).settled
+        self.settler = Settler(find, self.target)
         self.matcher = Matcher(find, frozenset(_numbers(find.model)))
         self.reader = self._reader(scope.copy() if scope else Scope.of(find.model, find.observations))
 
@@ -106,7 +106,7 @@ class Exercise:
         subject = question.subjects[0] if wanted is Wanted.LAW else None
         owner = self.find.model.owners.get(subject.sequence if isinstance(subject, Element) else subject)
         priors = tuple(spelt_priors(owner)) if owner else ()
-        return AnswerReader(question, wanted, scope, self.settled, self.variables, priors)
+        return AnswerReader(question, wanted, scope, self.settler.settled, self.variables, priors)
 
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:

@@ -9,6 +9,7 @@ from itertools import islice, product
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.core.numbers import Infinity, NegativeInfinity
 
 from exactbayes.calculus.equality import Comparison, compare
 from exactbayes.calculus.facts import Facts
@@ -70,7 +71,9 @@ class Matcher:
         if isinstance(exact, sp.Tuple) or not isinstance(claim, Amount):
             if not (isinstance(exact, sp.Tuple) and isinstance(claim, Several) and len(claim.items) == len(exact)):
                 return Fit(Grade.WRONG, reason="it has the wrong number of parts")
-            return worst(self.entry(item, part, facts, name) for item, part in zip(claim.items, exact, strict=True))
+            return worst(
+                self.entry(item, part, facts, name, is_chance) for item, part in zip(claim.items, exact, strict=True)
+            )
         found = self._fit(claim, Quantity.of(exact, facts, is_chance), False)
         return replace(found, witness=replace(found.witness, entry=name)) if found.witness else found
 
@@ -98,7 +101,8 @@ class Matcher:
 
     def _is_rounded(self, rows: Sequence[tuple[Cell, Amount]], is_chance: bool) -> bool | None:
         first = rows[0][1]
-        if any(isinstance(side, Label) or side.is_infinite for c, a in rows for side in (c.formula, a.value)):
+        sides = (side for cell, amount in rows for side in (cell.formula, amount.value))
+        if not first.figures or any(isinstance(side, Label | Infinity | NegativeInfinity) for side in sides):
             return False
         if first.lone and is_chance and first.value in (0, 1) and not self.leeway.to_certainty:
             return False
@@ -155,8 +159,9 @@ def _inside(amount: Amount, cell: Cell) -> Amount:
 
 def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
     expected = cell.formula
-    if not value.is_Rational:
-        value = _aligned(value, expected, cell.facts)
+    if value.is_Rational and expected.is_Rational:
+        return CORRECT if value == expected else Fit(Grade.WRONG, Witness(value, expected, point=cell.at))
+    value = _aligned(value, expected, cell.facts)
     if value == expected:
         return CORRECT
     if value.has(sp.nan, sp.zoo, sp.I):

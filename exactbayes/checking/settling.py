@@ -35,10 +35,14 @@ class Settler:
         self._values: dict[sp.Expr, sp.Expr] = {}
 
     def settled(self, value: sp.Basic) -> sp.Basic:
+        """As `by_parts`; and open probabilities may still make up a whole that has one value."""
+        found = self.by_parts(value)
+        is_open = isinstance(found, sp.Expr) and found.has(Query) and found.free_symbols <= self._problem_symbols
+        return self._answered(found) if is_open else found
+
+    def by_parts(self, value: sp.Basic) -> sp.Basic:
         """With each question that has one answer, each definition and each observed value put in."""
         found = self._settled(value)
-        if isinstance(found, sp.Expr) and found.has(Query) and found.free_symbols <= self._problem_symbols:
-            found = self._answered(found)
         if found.has(sp.nan, sp.zoo):
             raise Undefined("this divides by zero", "Check the divisor.")
         return found

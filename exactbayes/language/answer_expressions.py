@@ -49,7 +49,8 @@ class AnswerResolver(Resolver):
         return self.figures.setdefault(text, Figure.of(text)).symbol
 
     def _number(self, tree: Tree) -> sp.Expr:
-        return arithmetic.number(tree.text) if tree.text.isdecimal() else self.figure(tree.text)
+        is_exact = tree.text.isdecimal() or tree.text.replace(" ", "") == "100%"
+        return arithmetic.number(tree.text) if is_exact else self.figure(tree.text)
 
     def _name(self, tree: Tree) -> Meaning:
         name, scope = tree.text, self.scope

@@ -30,7 +30,7 @@ _FUNCTIONS = {name: name for name in ("exp", "log", "ln", "sin", "cos", "tan", "
 }
 _TEXT = r"\\(?:text(?:rm|it|bf|tt|sf|normal)?|mbox|math(?:rm|it|cal|sf|bf|bb)|operatorname\*?)\s*"
 _SPACE = (
-    r"(?:\s|~(?!\s*[\\A-Z])|&|\\[ ,;:!>\\]|\\(?:q?quad|displaystyle|textstyle|limits|rm|bf)(?![a-zA-Z])"
+    r"(?:\s|(?<=[\w},=])~(?!\s*[\\A-Z])|&|\\[ ,;:!>\\]|\\(?:q?quad|displaystyle|textstyle|limits|rm|bf)(?![a-zA-Z])"
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])\.?|\\(?:begin|end)\{(?:aligned|align\*?|split)\})*+"
 )
 _IDIOMS = (

@@ -1,5 +1,6 @@
 """What holds of any answer: printed ones are correct, rounded ones rounded, nudged ones neither."""
 
+import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
@@ -111,54 +112,11 @@ def test_a_density_with_rounded_constants(centre, width):
     assert grade(rounded(mean, 4) + Decimal("0.1")) is Grade.WRONG
 
 
-PIECES = [
-    *[
-        "0",
-        "1",
-        "2",
-        "0.5",
-        "94%",
-        "1e-3",
-        "½",
-        "t",
-        "k",
-        "Beta",
-        "N",
-        "P",
-        "E",
-        "e",
-        "oo",
-        "sum",
-        "exp",
-        "in",
-        "to",
-        "not",
-        "and",
-        "if",
-        "else",
-        "for",
-        "on",
-        "data",
-    ],
-    *"+-*/^()[]{}|,:=~∝≈!√²$_.'<",
-    *[
-        r"...",
-        r"\frac",
-        r"\sqrt",
-        r"\left(",
-        r"\right)",
-        r"\text{",
-        r"\sum",
-        r"\int",
-        r"\bar",
-        r"\begin{cases}",
-        r"\end{cases}",
-        r"&",
-        r"\\",
-        r"\theta",
-    ],
-    " ",
-]
+PIECES = re.findall(
+    r"\S+| ",
+    r"0 1 2 0.5 94% 1e-3 ½ t k Beta N P E e oo sum exp in to not and if else for on data + - * / ^ ( ) [ ] { } | , : ="
+    r" ~ ∝ ≈ ! √ ² $ _ . ' < ... \frac \sqrt \left( \right) \text{ \sum \int \bar \begin{cases} \end{cases} & \\",
+)
 
 
 @settings(max_examples=300)

@@ -83,7 +83,7 @@ class Variation:
         return Guess(None if is_open and find.observations != self.observations else target, words)
 
     def worth(self, value: sp.Expr, *words: str | sp.Basic, is_chance: bool = True) -> Guess:
-        return Guess(Quantity.of(self.exercise.settled(value), self.exercise.facts, is_chance), words)
+        return Guess(Quantity.of(self.exercise.settler.by_parts(value), self.exercise.facts, is_chance), words)
 
     def value(self, question: sp.Expr, observations: tuple[Observation, ...] = ()) -> sp.Expr:
         """After these observations. A question that is left open stands for itself, where it means the same."""
