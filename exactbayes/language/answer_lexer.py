@@ -47,6 +47,7 @@ def plain_text(answer: str, scope: Scope) -> str:
         known = (scope.names, scope.labels, CONSTANTS, RESERVED, CALLED, ALIASES)
         return any(word in words for words in known) or calls.is_call(scope, word, "(")
 
+    answer = re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), answer)
     text = " ".join(as_plain(" ".join(answer.split()), scope, is_word).split())
     text = re.sub(r"(\w)[\u0304\u0305]", lambda found: f" {barred(found[1], scope)}", text.replace("ȳ", "y\u0304"))
     for habit, plain in _HABITS:

@@ -111,9 +111,8 @@ class _Reading:
             if wanted is Wanted.VALUES and head.kind == "name":
                 return any(str(subject) == head.text for subject in asked.subjects)
             if head.kind == "mul" and head.signs == [""] and head.parts[0].text in _IN_BOOKS:
-                group.parts[0] = head = replace(
-                    head.parts[1], kind="call", text=_IN_BOOKS[head.parts[0].text], signs=["()"]
-                )
+                name = "P" if wanted is Wanted.CHANCE and head.parts[0].text == "p" else _IN_BOOKS[head.parts[0].text]
+                group.parts[0] = head = replace(head.parts[1], kind="call", text=name, signs=["()"])
             is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
             if wanted is Wanted.LAW:
                 return bool(tuple(spread(self.resolver, (head if is_chance else group).parts)) == asked.subjects)
@@ -216,11 +215,7 @@ class _Reading:
     def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
         if ratio := _ratio(tree):
             return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), ratio, wanted)
-        if tree.signs == ["/"] and tree.parts[0].text.isdecimal() and tree.parts[1].text.rstrip("% ").isdecimal():
-            top, bottom = (part.text for part in tree.parts)
-            if bottom.endswith("%"):
-                ways = f"({top}/{bottom.rstrip('% ')})%", f"{top}/({bottom})"
-                raise BadSyntax("`%` may belong to the fraction or to its divisor", two_readings(*ways))
+        _refuse_loose_percent(tree)
         value = self.resolver.value(tree)
         if is_event(value) and tree.kind != "brackets" and not value.free_symbols & set(self.reader.variables):
             raise BadSyntax(f"{self.source.quoted(tree)} is a statement, where a value is needed")
@@ -278,6 +273,20 @@ class _Reading:
                 entries[keyword] = self.claim(trees[keyword]) if is_typed else Amount.exactly(value)
         settle = self.reader.settle
         return Spread(transformed(law, settle), transformed(template, settle), tuple(figures.values()), entries)
+
+
+def _refuse_loose_percent(tree: Tree) -> None:
+    """`660/7%` and `0.94 (94%)` have two readings each."""
+    if tree.kind != "mul" or len(tree.parts) != 2 or any(part.bare.kind != "number" for part in tree.parts):
+        return
+    first, second = (part.bare.text for part in tree.parts)
+    whole = second.rstrip("% ")
+    if tree.signs == ["/"] and tree.parts[1].text.endswith("%") and (first + whole).isdecimal():
+        ways = f"({first}/{whole})%", f"{first}/({second})"
+        raise BadSyntax("`%` may belong to the fraction or to its divisor", two_readings(*ways))
+    if tree.signs == [""] and ("%" in first) != ("%" in second):
+        ways = f"{first} = {second}", f"{first}*{second}"
+        raise BadSyntax("the bracket may repeat the number or multiply it", two_readings(*ways))
 
 
 def _ratio(tree: Tree) -> Wanted | None:

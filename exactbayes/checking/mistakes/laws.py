@@ -133,11 +133,20 @@ def _misread(
     for variable, law in _posteriors(problem, *families):
         yield _instead(problem, variable, changed(law), words, variable.symbols[0])
     for variable, place, case in problem.cases():
-        if isinstance(case.law, Named) and case.law.family.name in families:
+        if (
+            isinstance(case.law, Named)
+            and case.law.family.name in families
+            and not _has_random_spread(problem, case.law)
+        ):
             cases = (*variable.cases[:place], replace(case, law=changed(case.law)), *variable.cases[place + 1 :])
             yield problem.solved(
                 words, variable.symbols[0], model=problem.with_variable(replace(variable, cases=cases))
             )
+
+
+def _has_random_spread(problem: Variation, law: Named) -> bool:
+    """Misread, such a model has no closed form, which a student would have noticed."""
+    return law.family.name == "Normal" and not law.arguments[-1].free_symbols.isdisjoint(problem.model.owners)
 
 
 def plug_in(problem: Variation) -> Guesses:
