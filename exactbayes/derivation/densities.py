@@ -325,7 +325,7 @@ class Update:
         if piece and product is not None and is_closed and is_short(Over(product, self.evidence)):
             lines += [Line(Over(product, self.evidence), "substitute"), Line(posterior(piece.formula), "simplify")]
         yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
-        yield Chain(self.of_posterior, lines)
+        yield Chain(self.of_posterior, lines, self.where if lines[1:] else ())
 
     def proportional(self, shape: sp.Expr | None, found: Distribution | None = None) -> Chain:
         """Down to the kernel of the posterior, if that is one formula."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import lcm
+from math import lcm, log
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -154,7 +154,9 @@ class BayesTable:
     @cached_property
     def tree(self) -> Tree | None:
         seen, *others = self.after.names(self.news)
-        if len(self.keys) > _MOST_BRANCHES or others or not isinstance(seen, sp.Rel) or self.after.posterior.order:
+        if self.before.observations or others:
+            return None
+        if len(self.keys) > _MOST_BRANCHES or not isinstance(seen, sp.Rel) or self.after.posterior.order:
             return None
         rows = [self.row(key) for key in self.keys]
         numbers = [number for row in rows for number in (row.prior, row.likelihood)]
@@ -189,7 +191,9 @@ class BayesTable:
         if len(self.keys) <= MOST_ROWS:
             return list(self.keys)
         weights, possible = self._weights.atoms, self.possible(self.keys)
-        best = max(possible, key=weights.__getitem__) if all(w.is_Rational for w in weights.values()) else None
+        is_plain = all(weight.is_Rational and weight.p > 0 for weight in weights.values())
+        # Floats only choose a row to show; comparing the fractions would be slow.
+        best = max(possible, key=lambda key: log(weights[key].p) - log(weights[key].q)) if is_plain else None
         chosen = {*possible[:3], best, wanted, possible[-1]}
         kept: list[Key | None] = []
         for key in self.keys:

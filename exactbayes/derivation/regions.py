@@ -75,7 +75,9 @@ class Regions:
                 )
             elif isinstance(item, Structure) and not item.given:
                 for first, second in combinations(item.events, 2):
-                    gaps.append(chance(first & second) - chance(first) * chance(second) * (item.tie is Tie.INDEPENDENT))
+                    gaps.append(
+                        chance(first & second) - chance(first) * chance(second) * int(item.tie is Tie.INDEPENDENT)
+                    )
         return (sp.expand(gap.as_numer_denom()[0]) for gap in gaps if not gap.has(Query, sp.nan, sp.zoo))
 
     def shown(self) -> Iterator[Work]:

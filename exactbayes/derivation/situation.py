@@ -21,10 +21,11 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Value
-from exactbayes.model.model import Model, Observation, Seen
+from exactbayes.model.model import Model, Observation, Sample, Seen
 from exactbayes.model.questions import Ask, Find, Query
 
 Observations = tuple[Observation, ...]
+_MOST_BATCHES = 4
 _LONGEST_SPELT = 22  # characters of an observation that is clearer as itself than as a letter
 
 
@@ -152,6 +153,13 @@ class Situation:
         letter = self.unused(chain("D", (f"D{number}" for number in count(2))), *taken)
         known[observations] = _spelt(observations) or (Observed(letter.name, observations),)
         return known[observations]
+
+    @property
+    def batches(self) -> list[Observations]:
+        """The data so far after each of a few lists of draws from one sequence, which are best taken in turn."""
+        sequences = {seen.symbols if isinstance(seen, Sample) else None for seen in self.observations}
+        is_batched = len(sequences) == 1 and None not in sequences and len(self.observations) <= _MOST_BATCHES
+        return [self.observations[:count] for count in range(1, len(self.observations))] * is_batched
 
     def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
         """The first of these names that the problem does not use."""

@@ -18,7 +18,7 @@ from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Work
-from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
+from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Times, Typed, likely
 from exactbayes.model.answers import Answer, Distribution, Marginal, Values
 from exactbayes.model.questions import Ask
 
@@ -32,8 +32,9 @@ def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
     if unknowns and parts == subjects and len(subjects) == 1:
         yield from predictive(situation, subjects[0], unknowns, found)
     elif set(parts) == set(subjects):
-        yield from beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found)
-        yield from outline(situation, parts)
+        steps = list(beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found))
+        is_shown = ("posterior", parts, situation.observations, situation.held) in situation.memory.shown
+        yield from steps if steps or is_shown else outline(situation, parts)
     else:
         yield from beliefs(situation, unknowns or parts) if len(parts) <= 2 else outline(situation, parts)
         if any(not span.integer for piece in found.marginal.pieces for span in piece.spans):
@@ -144,13 +145,15 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
     for name, (level, value) in zip(names, levels.items(), strict=True):
         end = Called(value, name)
         lines = [Line(Between(*line.value.args[:3], end)) for line in by_hand]
-        yield Chain(Area(density, x, piece.spans[0].low, end), [*lines, Line(Slot("level", level))])
+        yield Chain(
+            Area(density, x, piece.spans[0].low, end), [*lines, Line(level if level is sp.S.Half else Typed(level))]
+        )
 
 
 def hdi(situation: Situation, subject: sp.Expr, level: sp.Expr) -> Iterator[Work]:
     yield from shown(situation, (subject,))
     how = "Lower a horizontal line through the distribution until the values where it is above the line"
-    yield Note(f"{how} have probability ", Slot("level", level), ".", title="Highest-density region")
+    yield Note(f"{how} have probability ", Typed(level), ".", title="Highest-density region")
 
 
 def entropy(situation: Situation, subjects: Parts, value: sp.Expr) -> Iterator[Work]:

@@ -55,9 +55,13 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
             plain = family.density(tuple(at) if family.size else at[0], *arguments)
             if sp.count_ops(plain) <= 2 or family.name in _UNSLOTTED:
                 return Typed(plain) if plain.is_Rational else plain
-            point, slots = _slotted("x", sp.Tuple(*at)), map(_slotted, family.parameters, arguments)
+            point, slots = _slotted("x", sp.Tuple(*at)), list(map(_slotted, family.parameters, arguments))
             formula = family.density(point.args if family.size else point[0], *slots)
-            return formula.replace(_is_nested_power, lambda power: power.base.base ** (power.base.exp * power.exp))
+            # An sd and a precision are positive, so their roots need no care.
+            formula = formula.xreplace(
+                {abs(x.base): x.base for x in slots if x.is_Pow and x.exp == 2 and family.name.endswith("Normal")}
+            )
+            return formula.replace(_is_inverted_root, lambda root: root.base.base**-root.exp)
         case Formula(formula, _, False):
             return formula.xreplace({x: _slotted("x", value) for x, value in zip(own, at, strict=True)})
         case Grid(first, last, step):
@@ -68,9 +72,8 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
     return None
 
 
-def _is_nested_power(value: sp.Basic) -> bool:
-    """The root of a squared sd or of an inverted precision, both of which are positive."""
-    return bool(value.is_Pow and value.base.is_Pow and value.base.exp in (2, -1) and abs(value.exp) is sp.S.Half)
+def _is_inverted_root(value: sp.Basic) -> bool:
+    return bool(value.is_Pow and value.base.is_Pow and value.base.exp == -1 and abs(value.exp) is sp.S.Half)
 
 
 def _slotted(name: str, value: sp.Basic) -> sp.Basic:

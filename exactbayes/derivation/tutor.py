@@ -30,7 +30,8 @@ class Tutor:
         find = answer.find
         situation = Situation(Graph(find.model), find.observations, self._memory)
         with long_integers():
-            situation.names(find.observations)
+            for observations in (*situation.batches, find.observations):
+                situation.names(observations)
             before = self._memory.copy()
             try:
                 steps = list(_remembering(self._memory, steps_to(situation, answer)))
@@ -77,7 +78,7 @@ def _remembering(memory: Memory, steps: Iterable[Work]) -> Iterator[Work]:
 def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
     """The last chain, perhaps with a remark after it, is the answer if it ends in that value."""
     last = next((step for step in steps[-2:][::-1] if isinstance(step, Chain)), None)
-    if last and isinstance(answer, Value) and meaning(last.value) == answer.exact and not last.where:
+    if last and isinstance(answer, Value) and meaning(last.value) == answer.exact:
         left = _untinted(last.left)
         if left == asked or (getattr(left, "ask", None) is Ask.PROBABILITY and left.subjects == asked.args[1].args):
             last.final = answer

@@ -17,7 +17,7 @@ from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed, together
 from exactbayes.derivation.written import posterior
-from exactbayes.errors import ExactBayesError
+from exactbayes.errors import ExactBayesError, ImproperPosterior
 from exactbayes.inference.completion import symbols_of
 from exactbayes.model.answers import Distribution
 from exactbayes.model.questions import Ask
@@ -93,7 +93,13 @@ def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | Non
     """The distribution of some unknowns, as a step to something else, or up to the line before it is the `goal`."""
     memory, whole, graph = situation.memory, situation, situation.graph
     situation = situation.after(graph.relevant(situation.observations, (*unknowns, *situation.held)))
-    pair = stages(situation, ordered := graph.ordered(unknowns))
+    ordered = graph.ordered(unknowns)
+    if situation.batches and not situation.held and len(ordered) == 1 and company(situation, ordered) == ordered:
+        earlier = situation.after(situation.batches[-1])
+        if situation.observations not in memory.updates.get(ordered, ()):
+            with suppress(ImproperPosterior):  # then it cannot serve as a prior
+                yield from list(posterior_of(earlier, unknowns))
+    pair = stages(situation, ordered)
     if not (pair or situation.held) or not memory.is_new("posterior", ordered, situation.observations, situation.held):
         return
     if situation is not whole and memory.is_new("apart", ordered, whole.observations):

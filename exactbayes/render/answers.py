@@ -10,9 +10,11 @@ import sympy as sp
 from flint import fmpz
 
 from exactbayes.calculus.nodes import Implicit, Label
+from exactbayes.inference.weighing.constants import TOO_LONG
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values
 from exactbayes.model.laws import expressions
 from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Statistic
 from exactbayes.render import forms as f
 from exactbayes.render.blocks import Aside, Block, Equation, Part, Sentence, Table, printed
 from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric, is_open
@@ -45,7 +47,7 @@ class Writer:
 
     def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
         self.find, self.style, self.longest = find, style, longest
-        self.density_name, self.most_digits = "density", ALL_DIGITS
+        self.density_name, self.most_digits, self.longest_formula = "density", ALL_DIGITS, LONGEST_FORMULA
         self.notes: list[str] = []
         self.notation: Notation = replace(
             notation_of(find.model),
@@ -100,7 +102,9 @@ class Writer:
             rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
         near = {x: self._decimal(x) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
         if any(map(is_open, scalars)):
-            self.notes.append(f"{_OPEN}; the digits are proven" if near and all(near.values()) else _OPEN)
+            numbers = [number for x in scalars for number in x.atoms(Implicit)]
+            why = "too long to write out" if numbers and all(x.description == TOO_LONG for x in numbers) else _OPEN
+            self.notes.append(f"{why}; the digits are proven" if near and all(near.values()) else why)
         if None in near.values():
             self.notes.append("no digits could be proven within the limits")
         digits = {x: found for x, found in near.items() if found and "oo" not in found}
@@ -142,7 +146,7 @@ class Writer:
             self.notes.append(f"exactly, {size}; --full prints it")
             return True
         if not value.is_Rational and (
-            is_rounded(value, self.notation) or len(text(self.layout.whole(value))) > LONGEST_FORMULA
+            is_rounded(value, self.notation) or len(text(self.layout.whole(value))) > self.longest_formula
         ):
             self.notes.append("the exact formula is long; --full prints it")
             return True
@@ -163,7 +167,8 @@ class Writer:
         question = self.find.question
         if not (isinstance(question, Query) and question.ask in (Ask.DENSITY, Ask.LIKELIHOOD)):
             return None
-        variables = answer.exact.free_symbols - self.notation.constants - set(question.held)
+        variables = {x for x in answer.exact.free_symbols if not isinstance(x, Statistic)}
+        variables -= {*self.notation.constants, *question.held}
         bounds = [condition for condition in answer.facts.conditions if condition.free_symbols & variables]
         return self.as_measured.whole(sp.And(*bounds)) if bounds else None
 
@@ -221,17 +226,20 @@ class Writer:
         """The family's own formula with the arguments put in, where multiplying out would give long numbers."""
         law, marginal = answer.law, answer.marginal
         numbers = marginal.pieces[0].formula.atoms(sp.Rational)
-        if not law or law.family.size or len(marginal.pieces) > 1 or all(max(abs(x.p), x.q) < 10**7 for x in numbers):
+        if not law or len(marginal.pieces) > 1 or not all(x.is_Rational for x in law.arguments):
             return None
-        from exactbayes.derivation.written import Slot  # few answers need these
+        if all(max(abs(x.p), x.q) < 10**7 for x in numbers):
+            return None
+        from exactbayes.derivation.written import Slot, meaning  # few answers need these
         from exactbayes.render.handwriting import Handwriting
 
         named = zip(law.family.parameters, law.arguments, strict=True)
-        slots = [x if x.is_Integer or isinstance(x, Label) else Slot(name, x) for name, x in named]
+        slots = [x if x.is_Integer else Slot(name, x) for name, x in named]
         formula, hand = (
             law.family.density(*marginal.variables, *slots),
             Handwriting(self.notation, dict(self.find.model.spellings)),
         )
+        formula = formula.replace(lambda part: part.is_Pow, lambda power: power.base ** meaning(power.exp))
         return hand.whole(formula) if formula.has(Slot) and not hand.is_rounded(formula) else None
 
     def _given(self, typed: str, typeset: str, subject: Form) -> Form:
@@ -278,7 +286,7 @@ class Writer:
         return Table([*subjects, *["probability", "decimal"][: is_exact + has_digits]], rows)
 
     def _fits(self, mass: sp.Expr) -> bool:
-        return not (is_rounded(mass, self.notation) or is_open(mass)) and len(text(self.layout.whole(mass))) <= 50
+        return not (is_rounded(mass, self.notation) or is_open(mass)) and len(text(self.layout.whole(mass))) <= 64
 
     def _kept(self, atoms: dict[Key, sp.Expr]) -> list[Key | None]:
         """The rows to show, with None for each gap. A long table keeps its ends and its most probable rows."""

@@ -10,6 +10,7 @@ from exactbayes.render.latex import SIGNS, latex, level_of, over_ends
 
 PAGE = 82
 """The `width` that is sure to fit across a page."""
+_LEADING_SIGN = re.compile(r"( [-+] | \\cdot |)(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\\textcolor\{\w+\}")
 _TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S")
 _UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\operatorname", "\\bar", "\\boxed"}
@@ -77,7 +78,8 @@ def _split(form: Form, room: float) -> list[str] | None:
         case f.Spelt(_, inner) if not isinstance(inner, str):
             return _split(inner, room)
         case f.Marked(macro, inner):
-            return [f"\\{macro}{{{chunk}}}" for chunk in _chunks(inner, f.STATEMENT, room)]
+            parts = (_LEADING_SIGN.fullmatch(chunk) for chunk in _chunks(inner, f.STATEMENT, room))
+            return [f"{part[1]}\\{macro}{{{part[2]}}}" for part in parts if part]
         case f.Sum(terms):
             signs = ["-" if terms[0][0] == "-" else "", *(f" {sign} " for sign, _ in terms[1:])]
             return _strung(signs, [term for _, term in terms], f.RATIO, room)

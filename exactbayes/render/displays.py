@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from exactbayes.render import forms as f
 from exactbayes.render.blocks import Equation, Listing, Part, Rights, Working
 from exactbayes.render.breaking import PAGE, latex_lines, width
-from exactbayes.render.escapes import maths_text
+from exactbayes.render.escapes import latex_text, markdown_text, maths_text
 from exactbayes.render.forms import Form
 from exactbayes.render.latex import SIGNS, latex
 
@@ -84,17 +84,35 @@ def span(lines: Sequence[str]) -> float:
     return sum(max(map(width, column)) for column in zip(*(line.split("&", 1) for line in lines), strict=True))
 
 
-def with_reasons(working: Working, markdown: bool) -> list[str]:
+def fits(workings: Sequence[Working]) -> bool:
+    """Whether they can share one alignment."""
+    return span([line for working in workings for line in rows(working)[0]]) <= PAGE
+
+
+def with_reasons(workings: Sequence[Working], markdown: bool) -> list[list[str]]:
     """Reasons stand in a column where there is room. If not, LaTeX finds a place for each, and Markdown a line."""
-    lines, reasons = rows(working)
-    notes = {place: _reason(reason) for place, reason in reasons.items()}
-    has_column = span(lines) + _GAP + max(map(width, notes.values()), default=0) * 0.9 <= PAGE
-    for place, note in notes.items():
-        if markdown:
-            lines[place] += f" && {note}" if has_column else rf" \\ &\qquad\quad {note}"
-        else:
-            lines[place] += rf" && \text{{\small ${note}$}}" if has_column else rf" \tag*{{\small ${note}$}}"
-    return lines
+    found = list(map(rows, workings))
+    widest = max((width(_reason(reason)) for _, reasons in found for reason in reasons.values()), default=0)
+    has_column = span([line for lines, _ in found for line in lines]) + _GAP + widest * 0.9 <= PAGE
+    for lines, reasons in found:
+        for place, reason in reasons.items():
+            note = _reason(reason)
+            if markdown:
+                lines[place] += f" && {note}" if has_column else rf" \\ &\qquad\quad {note}"
+            else:
+                small = rf"\small {inline(reason, False)}"
+                lines[place] += rf" && \text{{{small}}}" if has_column else rf" \tag*{{{small}}}"
+    return [lines for lines, _ in found]
+
+
+def inline(parts: Iterable[Part], markdown: bool) -> str:
+    """Prose and mathematics within a line. In LaTeX, a long formula is in pieces between which the line may end."""
+    if markdown:
+        return "".join(markdown_text(x) if isinstance(x, str) else f"${latex(x, small=True)}$" for x in parts)
+    return "".join(
+        latex_text(x) if isinstance(x, str) else " ".join(f"${line}$" for line in latex_lines(x, PAGE / 2, small=True))
+        for x in parts
+    )
 
 
 def _reason(parts: Sequence[Part]) -> str:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
-from itertools import count
 from string import ascii_lowercase
 
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Heading, Prose, Stated
 from exactbayes.model.answers import Answer, Distribution
 from exactbayes.model.questions import Ask
-from exactbayes.render.blocks import Block, Sentence
+from exactbayes.render.blocks import Block, Equation, Sentence, Working
 from exactbayes.render.escapes import prose, stand_ins
 from exactbayes.render.statements import Recital
 from exactbayes.render.steps import Workbook, instruction
@@ -61,6 +61,7 @@ class Pages:
         self._workbook, self._recital = Workbook(form, style), Recital()
         self._labels = _labels()
         self._drawn: set[str] = set()
+        self._stages: dict[object, int] = {}
 
     def text(self, items: Iterable[Item]) -> str:
         items = list(items)
@@ -99,7 +100,10 @@ class Pages:
             yield f"**{label}** {asked}" if self.markdown else f"\\textbf{{{label}}} {asked}"
             return
         yield f"### {label} {asked}" if self.markdown else f"\\subsubsection*{{\\boldmath {label} {asked}}}"
-        yield from self._set(self._workbook.blocks(answer, self._recital.latest))
+        blocks = self._workbook.blocks(answer, self._recital.latest)
+        # A display straight after a heading would have an empty line above it.
+        is_bare = not self.markdown and isinstance(blocks[0], Equation | Working)
+        yield "\\vspace{-\\baselineskip}\n" * is_bare + typeset(blocks, self.markdown, ruled=True)
         yield from self._figures(answer) if self.figures else ()
 
     def _figures(self, answer: Answer) -> Iterator[str]:
@@ -112,8 +116,15 @@ class Pages:
         from exactbayes.render import figures  # slow to import
         from exactbayes.render.figures.pgf import picture
 
+        # Where an earlier posterior has served as the prior, show them all.
+        question, count = answer.find.question, len(answer.find.observations)
+        is_sequel = (
+            question.ask in (Ask.DISTRIBUTION, Ask.DENSITY) and 0 < self._stages.get(question.subjects, 0) < count
+        )
+        self._stages[question.subjects] = count
+        draw = figures.updates if is_sequel else figures.panels_of
         try:
-            panels = figures.panels_of(answer) if figures.is_pictured(answer) else []
+            panels = draw(answer) if figures.is_pictured(answer) else []
         except ExactBayesError:  # it holds symbols
             return
         for panel in panels[:3]:
@@ -123,8 +134,8 @@ class Pages:
                     image = b64encode(figures.image([panel], "png", self.style.colour)).decode()
                     yield f"![A plot of the answer](data:image/png;base64,{image})"
                 else:
-                    yield centred(source)
+                    yield f"\\pagebreak[0]\n{centred(source)}"
 
 
 def _labels() -> Iterator[str]:
-    return (f"({letter * times})" for times in count(1) for letter in ascii_lowercase)
+    return (f"({letter * times})" for times in itertools.count(1) for letter in ascii_lowercase)

@@ -21,7 +21,7 @@ from exactbayes.render.naming import dummy_names
 from exactbayes.render.normal import with_phi
 from exactbayes.render.notation import Notation, renamed
 from exactbayes.render.numbers import is_long, whole_factors
-from exactbayes.render.questions import DOTS, question_form
+from exactbayes.render.questions import DOTS, question_form, words
 
 _CALLS: dict[type, str] = {
     **dict.fromkeys((BetaFn, sp.beta), "B"),
@@ -238,6 +238,8 @@ class Layout:
                 number = self.form(value.args[0])
                 integers = f.Spelt("{-oo..oo}", r"\mathbb{Z}")
                 return f.joined("in", number, integers)
+            case sp.Not() if isinstance(value.args[0], Whole):
+                return f.joined(" ", self.form(value.args[0].args[0]), words("is not a whole number"))
             case sp.Not():
                 return f.Not(self.form(value.args[0]))
             case sp.And():

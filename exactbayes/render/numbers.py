@@ -46,6 +46,8 @@ def _powers(number: int) -> list[tuple[int, int]] | None:
     if _digits(number) <= _SHORT:
         return None
     rest, large = fmpz(number), {}
+    if _digits(number) < 400 and len(figures := str(rest).rstrip("0")) <= _SHORT / 2:
+        return [(int(figures), 1)] * (figures != "1") + [(10, len(str(rest)) - len(figures))]
     small_primes = rest.gcd(fmpz.primorial_ui(10_000))
     if small_primes.bit_length() > 100:
         return None

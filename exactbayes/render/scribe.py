@@ -14,7 +14,7 @@ from exactbayes.model.answers import Distribution
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find
 from exactbayes.render import forms as f
-from exactbayes.render.answers import Writer
+from exactbayes.render.answers import LONGEST_FORMULA, Writer
 from exactbayes.render.blocks import Aside, Block, Diagram, Equation, Fork, Part, Rights, Sentence, Table, Twig, Working
 from exactbayes.render.decimals import decimal, is_numeric, is_open
 from exactbayes.render.handwriting import Handwriting
@@ -27,7 +27,7 @@ from exactbayes.render.text import text
 
 _LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
 _DIGITS, _MOST_DIGITS = 4, 6
-_LONGEST_STEP, _LONGEST_CELL = 360, 30  # characters
+_LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
 
 
 class Scribe:
@@ -50,7 +50,9 @@ class Scribe:
                 case work.Note():
                     blocks.append(Sentence(*map(self._word, step.words), title=step.title))
                 case work.Chain():
-                    blocks += self._chain(step)
+                    working, *afterword = self._chain(step)
+                    sentence = _run_in(blocks[-1], working) if blocks else None
+                    blocks[len(blocks) - bool(sentence) :] = [sentence or working, *afterword]
                 case work.Tabulation():
                     blocks.append(self._table(step))
                 case work.Tree():
@@ -62,6 +64,7 @@ class Scribe:
     def _writer(self, asked: sp.Expr) -> Writer:
         writer = Writer(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
         writer.as_typed, writer.density_name, writer.most_digits = self.hand, "p", _MOST_DIGITS
+        writer.longest_formula = _LONGEST_STEP
         return writer
 
     def _word(self, word: work.Word) -> Part:
@@ -79,8 +82,14 @@ class Scribe:
         for block in blocks:
             if isinstance(block, Equation) and isinstance(before, Working) and _repeats(block, before):
                 before.where, before.boxed = block.where, block.boxed
+            elif isinstance(block, Equation) and self._is_unreadable(block, result.final):
+                yield Sentence("The formula for ", block.left, " is too long to show.")
             elif result.final or not isinstance(block, Aside):
                 yield _as_prose(block)
+
+    def _is_unreadable(self, equation: Equation, is_final: bool) -> bool:
+        longest = LONGEST_FORMULA if is_final else _LONGEST_STEP
+        return not self.style.full and any(len(text(right)) > longest for _, right in equation.rights)
 
     def _chain(self, chain: work.Chain) -> Iterator[Block]:
         writer, left = self._writer(chain.left), self.hand.whole(chain.left)
@@ -103,10 +112,13 @@ class Scribe:
             )
             if spelt == shown and steps:  # the step changed nothing
                 steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
-            elif is_last or is_useful:
+            elif is_useful or (is_last and (chain.final or len(spelt) <= _LONGEST_STEP or self.style.full)):
                 steps.append((rights, list(map(self._word, line.reason))))
                 shown, was_rounded = spelt, is_rounded
         self.hand.notation = plain
+        if not steps:
+            yield Sentence("The formula for ", left, " is too long to show.")
+            return
         if len(steps) > 1 and not chain.final and not any(reason for _, reason in steps):
             steps = [([right for rights, _ in steps for right in rights], [])]
         spans = [within_form(self.hand.whole(x), span, writer.as_measured) for x, span in chain.where]
@@ -166,6 +178,17 @@ class Scribe:
             Fork(whole(x.event), whole(prior(Typed(x.prior))), [twig(x, True), twig(x, False)]) for x in tree.branches
         ]
         return Diagram(forks, f"Per {tree.population:,}" if tree.population else "")
+
+
+def _run_in(title: Block, working: Block) -> Sentence | None:
+    """One short equation under a bare title goes on the title's line."""
+    if not (isinstance(title, Sentence) and not title.parts and isinstance(working, Working)) or working.boxed:
+        return None
+    (rights, _), *others = working.steps
+    equation = f.Chain((working.left, *(right for _, right in rights)), tuple(sign for sign, _ in rights))
+    if others or len(text(equation)) > _LONGEST_RUN_IN:
+        return None
+    return Sentence(equation, *([" for ", working.where] if working.where else []), ".", title=title.title)
 
 
 def _repeats(equation: Equation, working: Working) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Law, Point
+from exactbayes.model.laws import Formula, Law, Point, Table
 from exactbayes.model.model import (
     Case,
     Condition,
@@ -102,6 +102,7 @@ class Recital:
         else:
             lines += [_law(*law, layout) for law in laws]
         if lines:
+            yield Sentence("Suppose that" if self._is_new("opening") else "Suppose also that")
             yield Listing(lines)
         yield from (_structure(one, layout) for one in statements if isinstance(one, Structure))
         for required in model.requirements:
@@ -130,6 +131,9 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
         return f.joined("=", subject, layout.whole(law.value))
     if case.condition is not sp.true:
         subject = f.joined("|", subject, words("otherwise") if case.condition is None else layout.whole(case.condition))
+    if isinstance(law, Table) and len(own) == 1 and 1 < len(law.rows) <= 12 and len({p for _, p in law.rows}) == 1:
+        values = f.Group("{", tuple(key_form(key, layout) for key, _ in law.rows), "}")
+        return f.joined("~", subject, f.joined("", words("Uniform"), values))
     if not isinstance(law, Formula):
         return f.joined("~", subject, law_form(law, layout))
     formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))

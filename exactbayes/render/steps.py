@@ -47,7 +47,9 @@ class Workbook:
 def instruction(answer: Answer) -> list[Part]:
     """What was asked; for a check, to judge its answer."""
     claim = getattr(answer, "claim", None)
-    return task(answer.find) if claim is None else ["Check the claim “", claim, "”."]
+    return (
+        task(answer.find) if claim is None else ["Check the claim “", claim, "”."] if claim else ["Check the answer."]
+    )
 
 
 def _on_terminal(heading: str, blocks: list[Block]) -> str:

@@ -41,7 +41,9 @@ def lines_of(block: Block) -> list[str]:
 
 
 def _signed(rights: Rights) -> list[str]:
-    return [f" {_SIGNS.get(sign, sign)} {text(right, f.CASES)}" for sign, right in rights]
+    return [
+        f" {_SIGNS.get(sign, sign)} {text(right, f.STATEMENT if sign == '~' else f.CASES)}" for sign, right in rights
+    ]
 
 
 def _working(working: Working) -> list[str]:

@@ -12,7 +12,7 @@ from exactbayes.render.forms import Form
 _RESERVED = {"and", "or", "not", "in", "if", "else", "mod", "on", "given", "otherwise", "next", "oo"}
 _CALLABLE = {"B", "C", "E", "P", "Phi", "Gamma", "gamma", "zeta"}
 """Short names that would be read as a function if a bracket came next."""
-_SIGNS = {",": ", ", ":": ": ", "..": "..", " ": " ", "": ""}
+_SIGNS = {"propto": " ∝ ", ",": ", ", ":": ": ", "..": "..", " ": " ", "": ""}
 
 
 def text(form: Form | str, level: int = f.STATEMENT) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from exactbayes.render import forms as f
 from exactbayes.render.blocks import Aside, Block, Diagram, Equation, Listing, Part, Sentence, Table, Working
-from exactbayes.render.breaking import PAGE, latex_lines, width
-from exactbayes.render.displays import aligned, display, gathered, rows, span, with_reasons
-from exactbayes.render.escapes import latex_text, markdown_text
+from exactbayes.render.breaking import PAGE, width
+from exactbayes.render.displays import aligned, display, fits, gathered, inline, span, with_reasons
+from exactbayes.render.escapes import latex_text
 from exactbayes.render.latex import latex
 from exactbayes.render.terminal import plain
 
@@ -23,26 +23,34 @@ def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str
         body = "\n\n".join(map(_markdown, blocks))
         return re.sub(rf"(?<=\\textcolor\{{)({'|'.join(COLOURS)})(?=\}})", lambda role: f"#{COLOURS[role[0]]}", body)
     body = ""
-    for block in blocks:
+    for block in _grouped(blocks):
         # A display belongs to the paragraph before it; a blank line would add an empty one.
-        body += "\n" if isinstance(block, Equation | Working | Listing | Aside) else "\n\n"
-        body += _latex(block, ruled)
+        body += "\n" if isinstance(block, Equation | list | Listing | Aside) else "\n\n"
+        body += _alignment(block) if isinstance(block, list) else _latex(block, ruled)
     return body.lstrip("\n")
+
+
+def _grouped(blocks: Iterable[Block]) -> list[Block | list[Working]]:
+    """Workings that follow each other share an alignment if they can."""
+    groups: list[Block | list[Working]] = []
+    for block in blocks:
+        if isinstance(block, Working) and groups and isinstance(groups[-1], list) and fits([*groups[-1], block]):
+            groups[-1].append(block)
+        else:
+            groups.append([block] if isinstance(block, Working) else block)
+    return groups
+
+
+def _alignment(workings: list[Working]) -> str:
+    """A page may end between workings, but not within a short one."""
+    if not fits(workings):
+        return _displayed(aligned(*with_reasons(workings, True)), PAGE + 1)
+    chains = ((" \\\\*\n  " if len(lines) <= 8 else " \\\\\n  ").join(lines) for lines in with_reasons(workings, False))
+    return "\\begin{align*}\n  " + " \\\\[4pt]\n  ".join(chains) + "\n\\end{align*}"
 
 
 def colour_definitions() -> str:
     return "".join(f"\\definecolor{{{role}}}{{HTML}}{{{code}}}\n" for role, code in COLOURS.items())
-
-
-def inline(parts: Iterable[Part], markdown: bool) -> str:
-    """In LaTeX, a long formula is in pieces between which a line may end."""
-    if markdown:
-        return "".join(markdown_text(x) if isinstance(x, str) else f"${latex(x, small=True)}$" for x in parts)
-    pieces = (
-        latex_text(x) if isinstance(x, str) else " ".join(f"${line}$" for line in latex_lines(x, PAGE / 2, small=True))
-        for x in parts
-    )
-    return "".join(pieces)
 
 
 def _markdown(block: Block) -> str:
@@ -54,7 +62,7 @@ def _markdown(block: Block) -> str:
         case Equation():
             source = display(block)
         case Working():
-            source = aligned(with_reasons(block, True))
+            source = aligned(*with_reasons([block], True))
         case Listing():
             source = "\\begin{gathered}\n" + " \\\\\n".join(gathered(block)) + "\n\\end{gathered}"
         case Table(header, body, subheader, totals):
@@ -90,12 +98,11 @@ def _latex(block: Block, ruled: bool) -> str:
         case Equation():
             source = display(block)
             lines = source.split("\n")[1:-1]
+            if len(lines) > 8 and span(lines) <= PAGE:  # it may run over a page
+                return source.replace("{aligned}", "{align*}")
             return _displayed(source, span(lines) if lines else width(source))
         case Working():
-            lines = rows(block)[0]
-            if span(lines) > PAGE:
-                return _displayed(aligned(with_reasons(block, True)), span(lines))
-            return "\\begin{align*}\n  " + " \\\\\n  ".join(with_reasons(block, False)) + "\n\\end{align*}"
+            return _alignment([block])
         case Listing():
             lines = gathered(block)
             source = " \\\\\n  ".join(lines)
