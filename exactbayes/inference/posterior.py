@@ -15,6 +15,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import indicator, symbol
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_sided
+from exactbayes.inference.exchange import by_symmetry
 from exactbayes.inference.marginals import Reader
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.totals import Total, decided
@@ -82,6 +83,8 @@ class Posterior:
         return self._share(total, order if total.order is None else total.order)
 
     def expectation(self, value: sp.Expr) -> sp.Expr:
+        if any(variable.index is not None for variable in self.model.variables):
+            value = by_symmetry(value, self.model, self.observations)
         order, weighed = self.order, self.weigh(times=value)
         self._check_drawn(weighed, value)
         total = self._total(weighed)

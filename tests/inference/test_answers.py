@@ -16,6 +16,10 @@ def beta(a, b):
     return F(factorial(a - 1) * factorial(b - 1), factorial(a + b - 1))
 
 
+def irwin_hall(n, x):
+    return F(sum((-1) ** k * comb(n, k) * (x - k) ** n for k in range(x + 1)), factorial(n))
+
+
 def mean(weights):
     return sum(value * weight for value, weight in weights.items()) / sum(weights.values())
 
@@ -167,6 +171,15 @@ def test_a_hand_from_an_urn():
         ("u[i] ~ Uniform(0, 1); find E(max(u[1..30]) - min(u[1..30]))", F(29, 31)),
         ("p ~ Dirichlet([1, 2, 3]); k ~ Categorical(p); find E(p[k])", F(1 * 2 + 2 * 3 + 3 * 4, 6 * 7)),
         ("(a[i], b[i]) ~ {(0, 0): 1/2, (1, 1): 1/4, (0, 1): 1/4}; observe a = [0, 0]; find P(b[1] = 1)", F(1, 3)),
+        ("u[i] ~ Uniform(0, 1); find P(sum(u[1..12]) < 7)", irwin_hall(12, 7)),
+        ("u[i] ~ Uniform(-1, 1); find P(mean(u[1..30]) < 1/5)", irwin_hall(30, 18)),
+        ("x[i] ~ Beta(2, 3); find Var(sum(x[1..50]))", 50 * F(2 * 3, 25 * 6)),
+        ("assume n in {2..oo}; x[i] ~ Laplace(1, 3); find E(var(x[1..n]))", 2 * 3**2),
+        ("n ~ Poisson(4); x[i] ~ Uniform(0, 3); find Var(sum(x[1..n]))", 4 * 3),
+        ("x[i] ~ Bernoulli(1/2); observe x[7] = 1; find E(sum(x[1..10]))", F(11, 2)),
+        ("x[i] ~ Bernoulli(1/2); y[i] ~ Point(x[i]); observe y = [1, 1]; find E(sum(x[1..10]))", 6),
+        ("x[i] ~ Bernoulli(1/2); w ~ Point(x[3]); observe w = 1; find E(sum(x[1..10]))", F(11, 2)),
+        ("x[i] ~ Bernoulli(1/2); s = sum(x[1..6]); w ~ Point(s); observe w = 1; find E(sum(x[1..10]))", 3),
         ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
     ],
 )

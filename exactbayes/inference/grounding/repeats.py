@@ -18,6 +18,7 @@ from exactbayes.calculus.nodes import Choice, fresh
 from exactbayes.calculus.outcome import Closed
 from exactbayes.calculus.sums import summate
 from exactbayes.calculus.tidy import tidy
+from exactbayes.inference.grounding import splines
 from exactbayes.inference.recognize import normalized, recognize
 from exactbayes.inference.statistics import expanded
 from exactbayes.model.answers import Marginal
@@ -168,8 +169,10 @@ class Repeats:
     def _of_density(self, one: Marginal, summary: Summary) -> Block | None:
         if summary is Summary.SUM:
             each = recognize(one, self.facts, None)
-            closed = each and each.family.name in SUMS
-            return self._single(SUMS[each.family.name](self.count, *each.arguments)) if each and closed else None
+            if each and each.family.name in SUMS:
+                return self._single(SUMS[each.family.name](self.count, *each.arguments))
+            pieces = splines.sum_of(one, self.count.p, self.name(0)) if self.count.is_Integer else None
+            return self._single(pieces) if pieces else None
         [x], piece, z, n = one.variables, one.pieces[0], self.name(0), self.count
         [span] = piece.spans
         facts = self.facts.given(*span.conditions(z))
