@@ -137,7 +137,9 @@ class Adder:
         axes = [(*axis, unit) for axis, unit in units.items()]
         for (base, term, unit), degree in zip(axes, total.degrees(), strict=False):
             if term == 1 and (base.is_Integer or base in self.terms) and degree * unit >= 1:
-                return self._polynomial(_terms(total, axes))  # a root has been raised to its own degree
+                terms = _terms(total, axes)  # a root has been raised to its own degree
+                if base.is_Integer or any(self._split(each)[1] for each in terms):
+                    return self._polynomial(terms)
         return total, axes
 
     def _split(self, term: Product) -> tuple[Product, dict[sp.Expr, int]]:

@@ -105,6 +105,12 @@ def test_a_sum_and_its_negative_both_stay_in_a_product(sign):
     assert tidy(raw, FACTS).xreplace(values) == raw.xreplace(values)
 
 
+def test_whole_powers_of_a_sum_of_unknown_sign_add_up():
+    raw = (1 + (1 - 2 * p) ** (n - 1)) / (x * (2 * p - 1) ** n + (2 * p - 1) ** (n - 1) + 2 / (2 * p - 1) ** n)
+    values = {n: sp.Integer(3), p: Rational(1, 5), x: sp.Integer(2)}
+    assert tidy(raw, FACTS).xreplace(values) == raw.xreplace(values)
+
+
 def test_a_long_binomial_tail_is_a_rational():
     tail = sum(sp.binomial(399, j) * Rational(3, 5) ** j * Rational(2, 5) ** (399 - j) for j in range(250, 400))
     assert tidy(BetaRatio(250, 150, Rational(3, 5)), FACTS) == tail
