@@ -53,10 +53,11 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
         if ball.is_zero() or (ball.is_exact() and ball.is_finite() and abs(magnitude(ball)) < 10_000):
             exact = ball.fmpq()
             return _rational_text(exact.p, exact.q, digits)
-        if good_bits(ball) >= bits - _SPARE + 3:
-            low, near, high = (_rounded(end, digits) for end in _ends(ball))
+        if good_bits(ball) > 2:
+            low, middle, high = (_rounded(end, digits) for end in _ends(ball))
             if low == high or good_bits(ball) > bits + 30:
-                break
+                return middle
+            near = middle if good_bits(ball) >= bits - _SPARE + 3 else near
     if near is None:
         raise _unproven(ball)
     return near

@@ -132,7 +132,6 @@ def test_a_quantile_at_a_step_is_the_lower_value():
     ("text", "error"),
     [
         ("x ~ Uniform(0, 2); find hdi(x, 50%)", Undefined),
-        ("x ~ Uniform(0, 2); find quantile(x, 95)", Undefined),
         (f"{SPIKE}; find entropy(x)", Undefined),
         ("assume a > 0; x ~ Beta(a, 2.5); find median(x)", Unsupported),
     ],

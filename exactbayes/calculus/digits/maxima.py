@@ -66,7 +66,7 @@ def _unproven() -> Limit:
 
 def _summit(function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None = None) -> tuple[list[arb], list[arb]]:
     """A guess at a peak, and at its width along each axis."""
-    if function.has(*_ROUGH):
+    if any(part.free_symbols for part in function.atoms(*_ROUGH)):
         raise _unproven()
     variables, (places, slopes) = [own.x for own in ranges], zip(*map(unbounded, ranges), strict=True)
     if start:

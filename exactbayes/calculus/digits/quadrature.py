@@ -29,6 +29,7 @@ class _Earlier(NamedTuple):
 
     function: sp.Expr
     setting: tuple[object, ...]
+    bits: int
     parts: dict[Integrand, Chart]
     mesh: Mesh
 
@@ -114,16 +115,16 @@ def _standard_total(function: sp.Expr, ranges: tuple[Range, ...], bits: int, flo
     singular = singular_ends(function, ranges)
     if odd := is_odd(function, ranges):  # it is 0, provided that it converges
         bits = 4
-    setting = (ranges, singular, bits)
+    setting = (ranges, singular)
     for earlier in _EARLIER:
         factor = function / earlier.function
-        if earlier.setting == setting and 2 * sp.count_ops(factor) < sp.count_ops(function):
+        if earlier.setting == setting and earlier.bits >= bits and 2 * sp.count_ops(factor) < sp.count_ops(function):
             changes = {old: (chart.seen(factor), chart.density(function)) for old, chart in earlier.parts.items()}
             return reweighted(earlier.mesh, changes, bits) * (not odd)
     parts = {chart.density(function): chart for chart in charts(function, ranges, singular)}
     mesh = refined([(integrand, chart.cell) for integrand, chart in parts.items()], bits, floor)
     if len(ranges) > 1 and floor.is_zero() and not odd:
-        _EARLIER.append(_Earlier(function, setting, parts, mesh))
+        _EARLIER.append(_Earlier(function, setting, bits, parts, mesh))
     return mesh.total * (not odd)
 
 

@@ -100,7 +100,7 @@ def trimmed(piece: Piece, x: sp.Symbol, refusal: Limit) -> tuple[Piece, arb]:
     (span,) = piece.spans
     if span.integer or sp.Tuple(piece.formula, span.low, span.high).free_symbols != {x}:
         raise refusal
-    if piece.formula.has(sp.Integral, sp.Sum):
+    if any(part.free_symbols for part in piece.formula.atoms(sp.Integral, sp.Sum)):
         raise Limit(
             "the density is itself an integral or a sum with no closed form, so its peaks cannot be proven",
             "Ask for a median or an `interval`, or for the joint mode.",

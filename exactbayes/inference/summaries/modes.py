@@ -119,8 +119,9 @@ def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Point], sp.Expr]:
     from exactbayes.calculus.digits.charts import Range, unexpanded
     from exactbayes.calculus.digits.maxima import maximizer
 
+    shape = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if factor.free_symbols))
     ranges = [Range(x, span.low, span.high) for x, span in spans.items()]
-    point = dict(zip(spans, maximizer(formula, ranges), strict=True))
+    point = dict(zip(spans, maximizer(shape, ranges), strict=True))
     return [point], unexpanded(formula).xreplace(point)
 
 
