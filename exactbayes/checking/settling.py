@@ -13,7 +13,7 @@ from exactbayes.calculus.nodes import Choice, indicator
 from exactbayes.calculus.outcome import Closed
 from exactbayes.calculus.sums import summate
 from exactbayes.calculus.tidy import tidy
-from exactbayes.checking.targets import Quantity, Target
+from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.completion import ancestry
@@ -29,8 +29,7 @@ class Settler:
     def __init__(self, find: Find, target: Target) -> None:
         self.find, self.facts = find, target.facts
         self.variables = target.variables if isinstance(target, Quantity) else ()
-        first = target.cells[:1] if isinstance(target, Quantity) else ()
-        self._keeps_totals = any(cell.formula.has(sp.Integral, sp.Sum) for cell in first)
+        self._keeps_totals = is_costly(target)
         self._posterior = Posterior(find.model, find.observations)
         self._values: dict[sp.Expr, sp.Expr] = {}
 

@@ -68,6 +68,12 @@ class Quantity:
 Target: TypeAlias = Quantity | Listing
 
 
+def is_costly(target: Target) -> bool:
+    """Whether it holds an integral or a sum that has no closed form."""
+    parts = target.items[:1] if isinstance(target, Listing) else [cell.formula for cell in target.cells[:1]]
+    return any(part.has(sp.Integral, sp.Sum) for part in parts)
+
+
 def ask_of(question: sp.Basic) -> Ask | None:
     return question.ask if isinstance(question, Query) else None
 

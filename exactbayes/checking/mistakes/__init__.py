@@ -13,7 +13,7 @@ from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import data, laws, rules
 from exactbayes.checking.mistakes.variation import Guess, Variation
 from exactbayes.checking.rounding import Leeway
-from exactbayes.checking.targets import Quantity, Target
+from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.claims import Amount, Term
@@ -49,6 +49,7 @@ MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
 """An exact match beats a rounded one; among equals the earlier wins."""
 
 _MOST_GUESSES = 24  # of one kind
+_MOST_COSTLY_GUESSES = 3
 _EVALUATIONS = 100_000  # for one number: a guess is not worth a long wait
 _Match = tuple[Grade, str, Words]
 
@@ -58,6 +59,7 @@ class Diagnoser:
         self.exercise = exercise
         self.kinds = list(MISTAKES)
         self._variation = Variation(exercise)
+        self._most = _MOST_COSTLY_GUESSES if is_costly(exercise.target) else _MOST_GUESSES
         self._guesses: dict[str, list[Guess]] = {}
 
     def guesses(self, kind: str) -> list[Guess]:
@@ -65,7 +67,7 @@ class Diagnoser:
             found = self._guesses[kind] = []
             budget = min(_EVALUATIONS, limits.current().evaluations)
             with limits.raised(evaluations=budget), suppress(ExactBayesError):  # the change may make no sense here
-                found.extend(islice(MISTAKES[kind](self._variation), _MOST_GUESSES))
+                found.extend(islice(MISTAKES[kind](self._variation), self._most))
         return self._guesses[kind]
 
     def mistake(self, matcher: Matcher, term: Term) -> tuple[str, Words]:

@@ -158,6 +158,8 @@ def plug_in(problem: Variation) -> Guesses:
         model = problem.model
         for variable in unknowns:
             means = tuple(problem.value(Query(Ask.MEAN, [x]), problem.evidence) for x in variable.symbols)
+            if sp.Tuple(*means).has(sp.Integral, sp.Sum, sp.oo):
+                return
             model = problem.with_law(variable, Point(*means) if len(means) == 1 else Table(((means, sp.S.One),)), model)
         words = "fixes ", unknowns[0].symbols[0], " at its mean; average over its whole distribution instead"
         yield problem.solved(*words, model=model, question=problem.asking(given=sp.true), observations=())
