@@ -13,7 +13,7 @@ from exactbayes.derivation.averages import causes
 from exactbayes.derivation.regions import Regions
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work
-from exactbayes.derivation.written import agrees
+from exactbayes.derivation.written import Typed, agrees
 from exactbayes.inference.completion import Undetermined
 from exactbayes.inference.events.statements import Given, Statements
 
@@ -59,7 +59,7 @@ def _by_algebra(
     if not chains or not agrees(chains[-1].value, value, situation.facts):
         return None
     *lines, last = chains[-1].lines
-    return [*chains[:-1], Chain(situation.chance(event), [*lines, Line(value, *last.reason)])]
+    return [*chains[:-1], Chain(situation.chance(event), [*lines, Line(Typed(value), *last.reason)])]
 
 
 def _by_regions(

@@ -35,7 +35,7 @@ MOST_ROWS = 12
 MOST_TERMS = 6
 _MOST_BRANCHES = 4
 _LARGEST_POPULATION = 10**6
-_LONGEST_NAMES = 24  # characters of a hypothesis and the data, for Bayes' rule to fit on one line with its denominator
+_LONGEST_NAMES = 18  # characters of a hypothesis and the data, for Bayes' rule to fit on one line with its denominator
 
 
 @dataclass(frozen=True)
@@ -218,8 +218,9 @@ class BayesTable:
         """The posterior probability of one hypothesis, which the question wrote as `event`."""
         row, evidence, values = self.row(key), self.before.of_data(self.after), self.after.memory.values
         names = sp.Tuple(row.event, *self.after.names(self.after.observations))
-        length = sum(len(str(atom)) + 1 for atom in names.atoms() if atom != 1)
-        if len(self.keys) == 2 and evidence not in values and length <= _LONGEST_NAMES:
+        length = sum(len(str(atom)) + 1 + 2 * (atom not in self.after.model.events) for atom in names.atoms() - {1})
+        is_tabulated = ("table", self.unknowns, self.after.observations) in self.after.memory.shown
+        if len(self.keys) == 2 and evidence not in values and length <= _LONGEST_NAMES and not is_tabulated:
             values[evidence] = self.evidence
             symbols, numbers, *_ = self.total().lines
             lines = [Line(Over(self._in_symbols(key), symbols.value), "Bayes' rule")]

@@ -19,6 +19,7 @@ from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, company, is_finite, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Work, together
 from exactbayes.derivation.written import Over, Plus, Times, Typed, agrees, posterior
+from exactbayes.model.laws import Table
 from exactbayes.model.model import Sample, Seen
 from exactbayes.model.questions import Ask, Query
 from exactbayes.model.sequences import Aggregate, Element
@@ -41,12 +42,20 @@ def probability(situation: Situation, value: sp.Expr, event: Boolean) -> Iterato
         yield from _of_region(situation, event, parts, value)
     elif situation.observations:
         yield from _by_definition(situation, event, value)
+    elif count and value != 0 and _is_one_table(situation, parts):
+        yield from _counted(situation, event, graph.siblings(parts), value)
     elif product := _multiplied(situation, event, value):
         yield product
     elif count and count <= _MOST_OUTCOMES and value != 0:
         yield from _counted(situation, event, parts, value)
     else:
         yield from outline(situation, parts)
+
+
+def _is_one_table(situation: Situation, parts: Parts) -> bool:
+    """Whether the parts belong to one joint table, whose cells are the outcomes."""
+    own = situation.graph.siblings(parts[:1])
+    return len(own) > 1 and set(parts) <= set(own) and isinstance(textbook.law_of(situation.graph, own[0], {}), Table)
 
 
 def _table_for(situation: Situation, parts: Parts) -> BayesTable | None:
@@ -96,7 +105,7 @@ def _by_definition(situation: Situation, event: Boolean, value: sp.Expr) -> Iter
     below = start.of_data(situation), sp.And(*events), situation.value(Ask.EVIDENCE)
     above = Query(Ask.PROBABILITY, (event, *names)), sp.And(event, *events), situation.tidy(value * below[2])
     for asked, whole, number in (above, below) if len(events) == len(situation.observations) else ():
-        if asked not in situation.memory.values and number != 0:
+        if situation.memory.values.keys().isdisjoint([asked, start.chance(whole)]) and number != 0:
             yield from _renamed(probability(start, number, whole), asked, number)
     lines = [Line(Over(above[0], below[0]), "conditional probability")]
     lines += [Line(Over(Typed(above[2]), Typed(below[2])), "substitute"), Line(value, "simplify")]
@@ -126,6 +135,9 @@ def _counted(situation: Situation, event: Boolean, parts: Parts, value: sp.Expr)
     left, graph = situation.chance(event), situation.graph
     weights, total = situation.given(event).weights(parts).atoms, situation.posterior.normalizer
     keys, outcomes = list(weights), [graph.outcome(parts, key) for key in list(weights)[: MOST_TERMS + 1]]
+    if len(keys) == 1 and _is_one_table(situation, parts):
+        yield Chain(left, [Line(value, "one cell of the table")])
+        return
     if len(keys) == len(parts) == 1:
         formula = textbook.density(textbook.law_of(graph, parts[0], {}), parts, keys[0])
         if formula is None or not agrees(formula, value, situation.facts):

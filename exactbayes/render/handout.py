@@ -134,7 +134,8 @@ class Pages:
                     image = b64encode(figures.image([panel], "png", self.style.colour)).decode()
                     yield f"![A plot of the answer](data:image/png;base64,{image})"
                 else:
-                    yield f"\\pagebreak[0]\n{centred(source)}"
+                    scaled = f"\\scalebox{{0.85}}{{%\n{source}}}"
+                    yield f"\\pagebreak[0]\n{centred(scaled)}"
 
 
 def _labels() -> Iterator[str]:

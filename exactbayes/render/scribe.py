@@ -79,6 +79,9 @@ class Scribe:
             del blocks[0]
         if isinstance(blocks[0], Equation):
             blocks[0].boxed = result.final
+        if sides := len(getattr(result.answer, "sides", ())):  # what was compared comes before the verdict
+            equations = [block for block in blocks[: sides + 1] if isinstance(block, Equation)]
+            blocks[: len(equations)] = [*equations[1:], equations[0]]
         for block in blocks:
             if isinstance(block, Equation) and isinstance(before, Working) and _repeats(block, before):
                 before.where, before.boxed = block.where, block.boxed

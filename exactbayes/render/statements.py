@@ -8,7 +8,8 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Law, Point, Table
+from exactbayes.model.laws import Formula, Law, Point
+from exactbayes.model.laws import Table as WeightTable
 from exactbayes.model.model import (
     Case,
     Condition,
@@ -24,7 +25,7 @@ from exactbayes.model.model import (
 from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.sequences import Element
 from exactbayes.render import forms as f
-from exactbayes.render.blocks import Block, Listing, Part, Sentence
+from exactbayes.render.blocks import Block, Listing, Part, Sentence, Table
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
 from exactbayes.render.notation import Notation, notation_of
@@ -94,6 +95,9 @@ class Recital:
         laws = [
             (x, start, case) for x in model.variables for start, case in _cases(x) if self._is_new(x.name, start, case)
         ]
+        grids = [(law, grid) for law in laws if (grid := _two_way(law[0], law[2], layout))]
+        laws = [law for law in laws if all(law is not other for other, _ in grids)]
+        yield from (block for _, grid in grids for block in grid)
         if len(laws) > _MOST_LINES:
             names = list(dict.fromkeys(variable.name for variable, _, _ in laws))
             yield Sentence(
@@ -120,6 +124,29 @@ def _cases(variable: Variable) -> list[tuple[int | None, Case]]:
     ]
 
 
+def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
+    """A joint table of two variables, with a row for each value of the first. Nothing for any other law."""
+    law = case.law
+    if not (
+        isinstance(law, WeightTable)
+        and len(variable.symbols) == 2
+        and variable.index is None
+        and case.condition is sp.true
+    ):
+        return []
+    cells = dict(law.rows)
+    rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    if len(cells) < len(law.rows) or len(columns) > 8:
+        return []
+    first, second = layout.forms(variable.symbols)
+    body = [[layout.whole(x) for x in (row, *(cells.get((row, x), sp.S.Zero) for x in columns))] for row in rows]
+    what = "proportional to these numbers" if law.proportional else "as follows"
+    return [
+        Sentence("The joint distribution of ", first, " (rows) and ", second, f" (columns) is {what}."),
+        Table(["", *layout.forms(columns)], body),
+    ]
+
+
 def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> Form:
     index = variable.index if start is None else sp.Integer(start)
     own = variable.symbols if index is None else tuple(Element(x, index) for x in variable.symbols)
@@ -131,7 +158,12 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
         return f.joined("=", subject, layout.whole(law.value))
     if case.condition is not sp.true:
         subject = f.joined("|", subject, words("otherwise") if case.condition is None else layout.whole(case.condition))
-    if isinstance(law, Table) and len(own) == 1 and 1 < len(law.rows) <= 12 and len({p for _, p in law.rows}) == 1:
+    if (
+        isinstance(law, WeightTable)
+        and len(own) == 1
+        and 1 < len(law.rows) <= 12
+        and len({p for _, p in law.rows}) == 1
+    ):
         values = f.Group("{", tuple(key_form(key, layout) for key, _ in law.rows), "}")
         return f.joined("~", subject, f.joined("", words("Uniform"), values))
     if not isinstance(law, Formula):

@@ -10,8 +10,8 @@ from exactbayes.render.forms import Form
 from exactbayes.render.latex import latex
 
 _UNIT = 0.19  # centimetres to one of `width`
-_EDGE = 2.1
-_ROW = 0.95
+_EDGE = 2.4
+_ROW = 1.0
 
 
 def _maths(form: Form) -> str:

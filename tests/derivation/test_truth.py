@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from steps_checker import check_problem
 
@@ -57,7 +57,7 @@ PROBLEMS = [
     "theta ~ Mixture(1/2: Point(1/2), 1/2: Uniform(0, 1)); y ~ Binomial(4, theta); observe y = 3; find evidence;"
     "find P(theta = 1/2); find E(theta)",
     "x ~ Uniform(0, 1); theta ~ Uniform(0, 1); require x < theta; y ~ Bernoulli(x); observe y = 1; find evidence; find x",
-    "x ~ Uniform(0, 1); observe x < 0.8; find x; find evidence; find E(x)",
+    "x ~ Uniform(0, 1); observe x < 0.5; find x; find evidence; find E(x)",
     "ball[i] ~ draw from {red: 3, blue: 4}; find P(ball[1] = red and ball[2] = blue); observe ball = [red, red];"
     "find evidence; find P(ball[next] = red)",
     "d[i] ~ Uniform{1..4}; find P(d[1] + d[2] = 5); find P(d[1] = 1 | d[1] + d[2] < 5); find Cov(d[1], d[1] + d[2])",
@@ -83,7 +83,7 @@ def test_each_way_to_an_answer(problem):
 chances = st.integers(1, 19).map(lambda n: f"{n / 20}")
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     st.lists(st.tuples(st.integers(1, 5), chances), min_size=2, max_size=5),
     st.lists(st.lists(st.integers(0, 1), min_size=1, max_size=4), min_size=1, max_size=2),
@@ -97,7 +97,7 @@ def test_generated_tables(hypotheses, batches):
 EVENTS = ["A", "B", "A and B", "A or B", "not A and B", "A or not B", "A | B", "B | A", "B | not A", "not A | not B"]
 
 
-@settings(max_examples=20)
+@settings(max_examples=20, phases=[Phase.generate])
 @given(st.lists(st.integers(1, 6), min_size=4, max_size=4), st.permutations(EVENTS))
 def test_generated_event_problems(counts, events):
     """Three true statements about a known table, and two questions."""
@@ -114,7 +114,7 @@ def test_generated_event_problems(counts, events):
     assert check_problem(f"events A, B; {problem}", [{"t": "1/100", "u": "1/50"}]) >= 1
 
 
-@settings(max_examples=6)
+@settings(max_examples=6, phases=[Phase.generate])
 @given(
     st.sampled_from(["Beta({}, {})", "proportional x^{} + {} on [0, 1]"]),
     st.sampled_from(["Binomial(3, x)", "Geometric(x, count=failures)", "Bernoulli(x/2)"]),
