@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -45,12 +46,19 @@ def answer(find: Find) -> Answer:
 def _by_formulas(find: Find) -> Answer:
     with located(find.place):
         model, provisos = validated(find.model, find.observations, find.question)
-        try:
-            return Asker(find, Posterior(model, find.observations), provisos).answer()
-        except Undetermined:
-            from exactbayes.inference import events  # most models have no events
+        if not _asks_for_a_stated_symbol(find):
+            with suppress(Undetermined):
+                return Asker(find, Posterior(model, find.observations), provisos).answer()
+        from exactbayes.inference import events  # most models have no events
 
-            return events.answer(find)
+        return events.answer(find)
+
+
+def _asks_for_a_stated_symbol(find: Find) -> bool:
+    """As `find x` does after `P(A) = x`: the given probabilities may fix it."""
+    stated = (statement.holds for statement in find.model.statements if isinstance(statement, Condition))
+    symbols = find.question.free_symbols.intersection(find.model.symbols)
+    return not find.question.has(Query) and any(holds.free_symbols & symbols for holds in stated)
 
 
 def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:

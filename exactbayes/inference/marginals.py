@@ -209,6 +209,9 @@ class Reader:
                         yield from self._sliced(smaller, term[1], others, counted, known, later)
             return
         outside = cell - on_x
+        # Gaps in a range of whole numbers, as for 2x, are values of mass 0.
+        gaps = {condition for condition in on_x - {Whole(x)} if x in counted and condition.has(Whole)}
+        on_x, formula = on_x - gaps, Choice(sp.And(*gaps), formula, sp.S.Zero)
         try:
             slices = self.rules.slices(on_x - {Whole(x)}, x, facts.given(*outside), x in counted)
         except Unsupported:

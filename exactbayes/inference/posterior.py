@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,7 +21,7 @@ from exactbayes.inference.marginals import Reader
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.totals import Total, decided
 from exactbayes.inference.weigh import Weighed, closed_over, grounded, weigh
-from exactbayes.inference.weighing.weights import Region
+from exactbayes.inference.weighing.weights import Region, Weight
 from exactbayes.model.answers import Marginal
 from exactbayes.model.model import Model, Observation, Seen
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
@@ -58,23 +59,23 @@ class Posterior:
         order, weighed = self.order, self.weigh(event)
         if weighed.exhaustible and self._drawn(indicator(event)).order is None:
             raise Undefined("the urn is empty before this draw", "Ask about an earlier draw.")
-        if not weighed.is_closed and self.weigh().is_closed:
-            weighed = self._through_difference(event) or weighed
+        if isinstance(event, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+            offset, difference = (event.lhs - event.rhs).as_coeff_Add()
+            weighed = self._through(difference, weighed, lambda x: Weight.of(1, event.func(x, -offset)))
         return self._share(self._total(weighed), order)
 
-    def _through_difference(self, event: Boolean) -> Weighed | None:
-        """The law of x - y may have a closed form where the region x > y yields to no rule."""
-        if not isinstance(event, sp.Lt | sp.Le | sp.Gt | sp.Ge):
-            return None
-        offset, difference = (event.lhs - event.rhs).as_coeff_Add()
-        if difference.as_coeff_Mul()[1].is_Symbol or isinstance(difference, Element):
-            return None
+    def _through(self, subject: sp.Expr, weighed: Weighed, of: Callable[[sp.Symbol], Weight]) -> Weighed:
+        """The law of x - y may have a closed form where an integral over x and y yields to no rule."""
+        if (
+            weighed.is_closed
+            or not self.weigh().is_closed
+            or isinstance(subject.as_coeff_Mul()[1], sp.Symbol | Element)
+        ):
+            return weighed
         try:
-            weighed = self.weigh(keep=(difference,))
+            return closed_over(self.weigh(keep=(subject,)), of)
         except Unsupported:
-            return None
-        is_usable = weighed.is_closed and weighed.kept[0] not in weighed.domains
-        return closed_over(weighed, event.func(weighed.kept[0], -offset)) if is_usable else None
+            return weighed
 
     def density(self, event: Boolean) -> sp.Expr:
         """Of equations such as x = 1/3: their probability if they have any, else their density."""
@@ -85,7 +86,7 @@ class Posterior:
     def expectation(self, value: sp.Expr) -> sp.Expr:
         if any(variable.index is not None for variable in self.model.variables):
             value = by_symmetry(value, self.model, self.observations)
-        order, weighed = self.order, self.weigh(times=value)
+        order, weighed = self.order, self._through(value, self.weigh(times=value), Weight.of)
         self._check_drawn(weighed, value)
         total = self._total(weighed)
         if total.infinite(order, self.facts) == sp.true or (weighed.may_hide_divergence and not self._is_tame(value)):

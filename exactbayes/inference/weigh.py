@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -113,14 +113,13 @@ def _weighed(
     )
 
 
-def closed_over(weighed: Weighed, condition: Boolean) -> Weighed | None:
-    """With its one kept variable integrated out where the condition holds, if a rule does that."""
+def closed_over(weighed: Weighed, of: Callable[[sp.Symbol], Weight]) -> Weighed:
+    """Multiplied by a function of its one kept variable, which a rule then integrates out."""
     [x] = weighed.kept
+    if x in weighed.domains or not weighed.is_closed:
+        raise Unsupported("there is no closed form to integrate")
     rules = replace(weighed.rules, closed_only=True, provisos=[*weighed.provisos], steps=[*weighed.steps])
-    try:
-        factor = product(weighed.factors).mapped(lambda weight: rules.without(weight * Weight.of(1, condition), x))
-    except Unsupported:
-        return None
+    factor = product(weighed.factors).mapped(lambda weight: rules.without(weight * of(x), x))
     return replace(weighed, factors=[factor], kept=(), provisos=tuple(rules.provisos), steps=tuple(rules.steps))
 
 

@@ -180,6 +180,8 @@ def test_a_hand_from_an_urn():
         ("x[i] ~ Bernoulli(1/2); y[i] ~ Point(x[i]); observe y = [1, 1]; find E(sum(x[1..10]))", 6),
         ("x[i] ~ Bernoulli(1/2); w ~ Point(x[3]); observe w = 1; find E(sum(x[1..10]))", F(11, 2)),
         ("x[i] ~ Bernoulli(1/2); s = sum(x[1..6]); w ~ Point(s); observe w = 1; find E(sum(x[1..10]))", 3),
+        ("(x, y) ~ proportional 1 on [-1, 1], [-sqrt(1 - x^2), sqrt(1 - x^2)]; find E(sqrt(x^2 + y^2))", F(2, 3)),
+        ("assume x in Reals; P(A) = x; P(B) = 2x; P(A and B) = 0.1; P(A or B) = 0.8; find x", F(3, 10)),
         ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
     ],
 )

@@ -31,6 +31,7 @@ from exactbayes.steps import Step
 KINKS = (Choice, Lookup, sp.Abs, sp.Min, sp.Max, sp.sign)
 STAIRS = (sp.floor, sp.ceiling, sp.Mod)
 SHORT_SUM = 2000
+SCALE_IT = "Ask for a multiple that is whole, such as a sum in place of a mean, or for a probability."
 
 
 class Stuck(Unsupported):
@@ -84,7 +85,7 @@ class Integrator:
         plain = self.facts(region, value, x).given(*(c for c in region.conditions if isinstance(c, Relational | Whole)))
         for cell, branch in branches(kink, {x}, plain):
             if branch.has(kink):
-                raise Stuck(f"{kink} cannot be split into cases")
+                raise Stuck(f"{described(kink)} cannot be split into cases")
             if term := substituted(region, value, {kink: branch}):
                 yield from self.smooth(term[0].where(cell), term[1], x)
 
@@ -128,7 +129,7 @@ class Integrator:
     def _by_steps(self, region: Region, value: sp.Expr, x: sp.Symbol, stair: sp.Expr, depth: int) -> Weight:
         """A floor is one more whole variable, within 1 of its argument."""
         if depth > 2:
-            raise Stuck(f"{stair} is nested too deeply")
+            raise Stuck(f"{described(stair)} is nested too deeply")
         k = fresh("k")
         inside = stair.args[0] / stair.args[1] if isinstance(stair, sp.Mod) else stair.args[0]
         near = (inside > k - 1, inside <= k) if isinstance(stair, sp.ceiling) else (inside >= k, inside < k + 1)
@@ -148,10 +149,10 @@ class Integrator:
         known = self.facts(region, value, x)
         bounded = known.given(*(c for c in region.conditions if x in c.free_symbols and isinstance(c, Relational)))
         if counted and target is not None and not bounded.given(*map(Whole, region.counted)).whole(formula):
-            raise Stuck(f"{formula} takes infinitely many values that are not whole", "Scale it to a whole number.")
+            raise Stuck(f"{described(formula)} takes infinitely many values that are not whole", SCALE_IT)
         roots = solutions(formula, sp.S.Zero if target is None else target, x, bounded)
         if roots is None:
-            raise Stuck(f"{formula} cannot be solved for {x.name}")
+            raise Stuck(f"{described(formula)} cannot be solved for {described(x)}")
         if target is None:
             solved = region._replace(deltas=region.deltas - {formula}, order=region.order + (not counted))
         else:
@@ -203,7 +204,7 @@ class Integrator:
             if equations:
                 equation = min(equations, key=sp.default_sort_key)
                 if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
-                    raise Stuck(f"{equation.lhs} = {equation.rhs} cannot be solved for {x.name}")
+                    raise Stuck(f"{described(equation.lhs - equation.rhs)} cannot be solved for {described(x)}")
                 rest = outside.where([*(cell - {equation}), Whole(x)])
                 parts += [substituted(rest.where(where), value, {x: root}) for where, root in roots]
                 continue
@@ -293,6 +294,11 @@ class Integrator:
             value if holds else value * indicator(conjunction(region.conditions)) for holds, region, value in parts
         )
         return tidy(sp.Add(*terms), facts)
+
+
+def described(value: sp.Basic) -> str:
+    """For a message, which must not show this package's own symbols."""
+    return "an intermediate quantity" if value.has(sp.Dummy) else str(value).replace("**", "^")
 
 
 def conjunction(conditions: frozenset[Boolean]) -> Boolean:
