@@ -40,7 +40,7 @@ class Graph:
 
     def opened(self, value: sp.Basic) -> sp.Basic:
         """With definitions put in their place."""
-        found = {}
+        found: dict[sp.Basic, sp.Basic] = {}
         for part in value.atoms(sp.Symbol, Element):
             owner = self.model.owners.get(self.symbol(part))
             if owner and owner.defined and not owner.starts and (owner.index is not None) == isinstance(part, Element):

@@ -40,7 +40,8 @@ def outline(situation: Situation, kept: Parts) -> Iterator[Work]:
         if hidden == chains:
             named = ["the hidden states ", Element(hidden[0], owners[hidden[0]].index)]
         yield Note(
-            "The joint distribution is the product of each variable's law given its parents. Summing or integrating out ",
+            "The joint distribution is the product of each variable's law given its parents. ",
+            "Summing or integrating out ",
             *(
                 named
                 if len(hidden) <= _MOST_NAMED

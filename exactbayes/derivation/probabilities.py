@@ -17,7 +17,7 @@ from exactbayes.derivation.graph import Parts
 from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, company, is_finite, size, stages, table_of
-from exactbayes.derivation.work import Chain, Line, Note, Work, together
+from exactbayes.derivation.work import Chain, Line, Note, Word, Work, together
 from exactbayes.derivation.written import Over, Plus, Times, Typed, agrees, posterior
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Sample, Seen
@@ -85,14 +85,12 @@ def _by_table(table: BayesTable, event: Boolean, value: sp.Expr) -> Iterator[Wor
         yield Chain(situation.chance(event), [Line(total), Line(value)])
 
 
-def _renamed(steps: Iterable[Work], left: sp.Expr, value: sp.Expr) -> Iterator[Work]:
+def _renamed(steps: Iterable[Work], left: sp.Expr, value: sp.Expr) -> list[Work]:
     """The steps to a value, with another name for it in their last chain."""
-    *lead, last = list(steps) or [None]
-    yield from (step for step in lead if step)
-    if isinstance(last, Chain) and last.value == value:
-        yield replace(last, left=left)
-    elif last:
-        yield last
+    found = list(steps)
+    if found and isinstance(last := found[-1], Chain) and last.value == value:
+        found[-1] = replace(last, left=left)
+    return found
 
 
 def _by_definition(situation: Situation, event: Boolean, value: sp.Expr) -> Iterator[Work]:
@@ -150,7 +148,7 @@ def _counted(situation: Situation, event: Boolean, parts: Parts, value: sp.Expr)
     lines = [Line(Plus(*map(situation.chance, outcomes)), "the outcomes in the event")] * is_listed
     if len(keys) > 1 and len(set(weights.values())) == 1:
         each = Typed(situation.divided(weights[keys[0]], total))
-        reason = (f"{len(keys):,} equally likely values of ", together(parts))
+        reason: tuple[Word, ...] = (f"{len(keys):,} equally likely values of ", together(parts))
         yield Chain(left, [*lines, Line(Times(sp.Integer(len(keys)), each), *reason), Line(value, "multiply")])
     else:
         numbers = abridged(keys, lambda key: Typed(situation.divided(weights[key], total)))
@@ -193,9 +191,8 @@ def evidence(situation: Situation, value: sp.Expr) -> Iterator[Work]:
     finite = {is_finite(situation, (part,)) for part in unknowns} if len(unknowns) <= 3 else set()
     if len(finite) == 1 and (pair := stages(situation, unknowns)):
         yield from outline(situation, unknowns)
-        table = table_of(situation, unknowns)
-        update = table or Update(*pair, unknowns)
-        yield from table.shown(tabulate=False) if table else update.ingredients()
+        update = table_of(situation, unknowns) or Update(*pair, unknowns)
+        yield from update.shown(tabulate=False) if isinstance(update, BayesTable) else update.ingredients()
         chain = update.total()
         if chain.left not in situation.memory.values or not pair[0].observations:
             yield Note("Average the likelihood over the prior.", title="Evidence")

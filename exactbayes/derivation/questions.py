@@ -64,14 +64,14 @@ def written(situation: Situation, question: sp.Basic) -> sp.Basic:
 def _scalar(situation: Situation, query: Query, value: sp.Expr) -> Steps:
     """The steps to one number or formula, in a situation that already holds what the query is given."""
     ask, subjects = query.ask, query.subjects
+    is_moment = ask in (Ask.MEAN, Ask.VARIANCE) and situation.graph.parts(*subjects) == subjects
     if (asked := written(situation, Query(ask, subjects))) in situation.memory.values:
         yield Chain(asked, [Line(value, "found above")])
     elif not situation.held:
         yield from _SCALARS[ask](situation, value, *subjects)
-    elif ask in (Ask.MEAN, Ask.VARIANCE) and situation.graph.parts(*subjects) == subjects:
-        if not size(situation, situation.held):
-            yield from posterior_of(situation, subjects)
-            yield Chain(asked, averages.by_family(ask, situation.distribution(*subjects), value))
+    elif is_moment and not size(situation, situation.held):
+        yield from posterior_of(situation, subjects)
+        yield Chain(asked, averages.by_family(ask, situation.distribution(*subjects), value))
 
 
 def _each(situation: Situation, formula: sp.Basic, numbers: dict[sp.Basic, sp.Expr]) -> Steps:

@@ -47,13 +47,13 @@ def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
 
 def shown(situation: Situation, subjects: Parts) -> Iterator[Work]:
     """The distribution that is summarized, unless the reader has seen it."""
-    graph = situation.graph
-    if set(graph.parts(*subjects)) == set(subjects) and stages(situation, graph.ordered(subjects)):
+    graph, unknowns = situation.graph, situation.graph.ordered(subjects)
+    is_shown = ("posterior", unknowns, situation.observations, situation.held) in situation.memory.shown
+    if graph.parts(*subjects) == unknowns and stages(situation, unknowns):
         yield from posterior_of(situation, subjects)
-    elif ("posterior", graph.ordered(subjects), situation.observations, situation.held) not in situation.memory.shown:
-        if (size(situation, subjects) or 0) <= MOST_ROWS:
-            yield from leading_to(situation, found := situation.distribution(*subjects))
-            yield situation.result(found)
+    elif not is_shown and (size(situation, subjects) or 0) <= MOST_ROWS:
+        yield from leading_to(situation, found := situation.distribution(*subjects))
+        yield situation.result(found)
 
 
 def _curve(situation: Situation, subjects: Parts) -> Marginal | None:

@@ -66,7 +66,7 @@ class Running(Written):
     sympy_kind: type
 
     @classmethod
-    def of(cls, *parts: sp.Expr) -> sp.Expr:  # type: ignore[override]
+    def of(cls, *parts: sp.Expr) -> sp.Expr:
         return unevaluated(cls.sympy_kind, *parts)
 
 

@@ -319,7 +319,7 @@ def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:
 def _digit_count(number: int) -> int:
     """Without writing the number out, which is slow for millions of digits."""
     count = max(abs(number).bit_length() - 1, 0) * 3_010_299_956 // 10**10 + 1
-    return count + (fmpz(abs(number)) >= fmpz(10) ** count)
+    return count + int(fmpz(abs(number)) >= fmpz(10) ** count)
 
 
 def _is_exactly(number: sp.Rational, digits: str) -> bool:

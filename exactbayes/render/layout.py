@@ -293,10 +293,8 @@ class Layout:
         return f.Ratio(top, f.product(*below, dotted=True)) if below else top
 
     def _arithmetic(self, value: sp.Expr) -> Form:
-        scale, root = value.as_coeff_Mul()
-        if self.notation.decimals and root.is_Pow and root.base.is_Rational and root.exp is sp.S.Half:
-            if scale > 0 and "." in (self._spelling(square := scale**2 * root.base) or "") and square.q <= 10**8:
-                return f.Call("sqrt", (self.form(square),))
+        if self.notation.decimals and (square := _decimal_square(value)) is not None:
+            return f.Call("sqrt", (self.form(square),))
         pull = not (self.notation.spellings or self.notation.decimals) or all(
             number.q == 1 or not self._spelling(abs(number)) for number in value.atoms(sp.Rational)
         )
@@ -350,6 +348,15 @@ class Layout:
         if exponent is sp.S.Half:
             return f.Call("sqrt", (inner,))
         return f.Power(inner, self.form(exponent))
+
+
+def _decimal_square(value: sp.Expr) -> sp.Expr | None:
+    """The short decimal that it is the root of: sympy writes sqrt(0.0041) as sqrt(41)/100."""
+    scale, root = value.as_coeff_Mul()
+    if not (root.is_Pow and root.base.is_Rational and root.exp is sp.S.Half and scale > 0):
+        return None
+    square = scale**2 * root.base
+    return square if square.q > 1 and 10**8 % square.q == 0 else None
 
 
 def _is_divisor(factor: sp.Expr) -> bool:

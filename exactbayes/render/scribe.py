@@ -158,7 +158,7 @@ class Scribe:
     def _table(self, table: work.Tabulation) -> Table:
         titles, formulas = [title for title, _ in table.columns], [self._word(word) for _, word in table.columns]
         given = [*table.rows, *[table.totals] * bool(table.totals)]
-        columns = (self._column([row and row[place] for row in given]) for place in range(len(titles)))  # type: ignore[misc]
+        columns = (self._column([row and row[place] for row in given]) for place in range(len(titles)))
         rows = list(zip(*columns, strict=True))
         totals = rows.pop() if table.totals else ()
         if any(titles) and any(formulas):

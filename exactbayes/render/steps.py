@@ -57,7 +57,7 @@ def _on_terminal(heading: str, blocks: list[Block]) -> str:
     for before, block in zip([None, *blocks], blocks, strict=False):
         if isinstance(block, Sentence) and not isinstance(block, Aside):
             lines += [""] * bool(before and block.title)
-            lines += textwrap.wrap(*lines_of(block), LINE, break_long_words=False, break_on_hyphens=False)
+            lines += textwrap.wrap(lines_of(block)[0], LINE, break_long_words=False, break_on_hyphens=False)
         else:
             lines += [""] * (isinstance(before, Working | Table | Diagram) and not isinstance(block, Aside))
             lines += [f"  {line}" for line in lines_of(block)]

@@ -74,8 +74,8 @@ def _spelt(form: Form) -> str:
             return f"{text(base, f.ATOM)}^{text(exponent, f.ATOM)}"
         case f.Call("factorial", (argument,)):
             return f"{text(argument, f.ATOM)}!"
-        case f.Call("between", (body, low, high)):
-            return f"[{text(body)}] from {text(low)} to {text(high)}"
+        case f.Call("between", (body, start, end)):
+            return f"[{text(body)}] from {text(start)} to {text(end)}"
         case f.Call("slope", (body, x)):
             return f"d/d{text(x)} log {text(body, f.POWER)}"
         case f.Call("about", (inside,)):

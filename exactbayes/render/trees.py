@@ -28,10 +28,11 @@ def tikz(diagram: Diagram) -> tuple[str, float]:
     tips = 2 * _EDGE + _room(fork.label for fork in diagram.forks)
     joints = tips + _room(twig.label for twig in twigs) + max(_room(twig.joint for twig in twigs), 3)
     counts = joints + len(diagram.counted) * _UNIT + 0.4
+    top = len(twigs) * _ROW / 2 + 0.1
     lines = [
         r"\fill (0, 0) circle (2pt);",
-        rf"\node[font=\small, anchor=base east] at ({joints:.2f}, {len(twigs) * _ROW / 2 + 0.1:.2f}) {{Joint probability}};",
-        rf"\node[font=\small, anchor=base east] at ({counts:.2f}, {len(twigs) * _ROW / 2 + 0.1:.2f}) {{{diagram.counted}}};",
+        rf"\node[font=\small, anchor=base east] at ({joints:.2f}, {top:.2f}) {{Joint probability}};",
+        rf"\node[font=\small, anchor=base east] at ({counts:.2f}, {top:.2f}) {{{diagram.counted}}};",
     ]
     heights = iter((len(twigs) - 1 - 2 * place) * _ROW / 2 for place in range(len(twigs)))
     for fork in diagram.forks:

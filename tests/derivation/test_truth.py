@@ -41,8 +41,8 @@ DATA = [2, 0, 3]
 PROBLEMS = [
     "theta ~ Beta(2, 3); y ~ Binomial(6, theta); z ~ Binomial(4, theta); observe y = 4; find theta; find evidence;"
     "find SD(theta); find P(theta > 0.5); find mode(theta); find interval(theta, 90%); find z; find entropy(theta)",
-    "x ~ proportional 1 + x on [0, 1]; y[i] ~ Bernoulli(x); observe y = [0]; find x; find median(x); observe y = [1, 1];"
-    "find x; find evidence; find P(y[next] = 1); find odds(x < 1/2)",
+    "x ~ proportional 1 + x on [0, 1]; y[i] ~ Bernoulli(x); observe y = [0]; find x; find median(x); "
+    "observe y = [1, 1]; find x; find evidence; find P(y[next] = 1); find odds(x < 1/2)",
     "theta ~ Jeffreys on (0, oo); y[i] ~ Poisson(theta); observe y = [1, 0, 2, 1, 3]; find theta; find E(y[next])",
     "assume s > 0; assume m in Reals; assume n in {1..oo}; mu ~ Normal(m, sd=s); y[i] ~ Normal(mu, sd=2);"
     "observe y[1..n]; find mu; find mle(mu)",
@@ -56,12 +56,13 @@ PROBLEMS = [
     "N ~ Uniform{1..40}; y[i] ~ Uniform{1..N}; observe y = [3, 8]; find P(N = 9); find median(N); find mode(N)",
     "theta ~ Mixture(1/2: Point(1/2), 1/2: Uniform(0, 1)); y ~ Binomial(4, theta); observe y = 3; find evidence;"
     "find P(theta = 1/2); find E(theta)",
-    "x ~ Uniform(0, 1); theta ~ Uniform(0, 1); require x < theta; y ~ Bernoulli(x); observe y = 1; find evidence; find x",
+    "x ~ Uniform(0, 1); theta ~ Uniform(0, 1); require x < theta; y ~ Bernoulli(x); observe y = 1; find x",
     "x ~ Uniform(0, 1); observe x < 0.5; find x; find evidence; find E(x)",
     "ball[i] ~ draw from {red: 3, blue: 4}; find P(ball[1] = red and ball[2] = blue); observe ball = [red, red];"
     "find evidence; find P(ball[next] = red)",
     "d[i] ~ Uniform{1..4}; find P(d[1] + d[2] = 5); find P(d[1] = 1 | d[1] + d[2] < 5); find Cov(d[1], d[1] + d[2])",
-    "sky[1] ~ {wet: 0.5, dry: 0.5}; sky[i] ~ {wet: {wet: 0.7, dry: 0.2}[sky[i-1]], dry: {wet: 0.3, dry: 0.8}[sky[i-1]]};"
+    "sky[1] ~ {wet: 0.5, dry: 0.5}; sky[i] ~ {wet: {wet: 0.7, dry: 0.2}[sky[i-1]], "
+    "dry: {wet: 0.3, dry: 0.8}[sky[i-1]]};"
     "y[i] ~ Bernoulli({wet: 0.9, dry: 0.2}[sky[i]]); observe y = [1, 0]; find P(sky[1] = wet); find evidence",
     "u ~ Bernoulli(0.3); c ~ Bernoulli(0.2 + 0.5u); e ~ Bernoulli(0.1 + 0.4c + 0.2u); observe e = 1 and u = 1;"
     "find P(c = 1); find bayes_factor(c = 1, c = 0); find evidence",

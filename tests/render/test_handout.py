@@ -15,7 +15,17 @@ from exactbayes.render.steps import Workbook
 from exactbayes.render.style import Style
 
 DOCS = Path(__file__).parents[2] / "docs"
-GALLERY = "joint independence total-probability screening two-coins spam likelihood coin poisson-rate".split()
+GALLERY = [
+    "joint",
+    "independence",
+    "total-probability",
+    "screening",
+    "two-coins",
+    "spam",
+    "likelihood",
+    "coin",
+    "poisson-rate",
+]
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 AWKWARD = r"""
 ## 100% of R&D_costs #1 {café} \input{x} ^ ~ 中
