@@ -104,7 +104,9 @@ def _by_definition(situation: Situation, event: Boolean, value: sp.Expr) -> Iter
     above = Query(Ask.PROBABILITY, (event, *names)), sp.And(event, *events), situation.tidy(value * below[2])
     for asked, whole, number in (above, below) if len(events) == len(situation.observations) else ():
         if situation.memory.values.keys().isdisjoint([asked, start.chance(whole)]) and number != 0:
-            yield from _renamed(probability(start, number, whole), asked, number)
+            steps = _renamed(probability(start, number, whole), asked, number)
+            lines = [line for step in steps if isinstance(step, Chain) for line in step.lines]
+            yield from steps * (not any(line.value.has(situation.chance(event)) for line in lines))  # no circles
     lines = [Line(Over(above[0], below[0]), "conditional probability")]
     lines += [Line(Over(Typed(above[2]), Typed(below[2])), "substitute"), Line(value, "simplify")]
     yield Chain(situation.chance(event), lines)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.nodes import Choice
 from exactbayes.derivation import averages, events, probabilities, summaries
 from exactbayes.derivation.densities import is_short
 from exactbayes.derivation.outline import outline
@@ -209,7 +210,7 @@ def _decision(situation: Situation, answer: Answer, objective: sp.Expr, action: 
         wider = replace(model, symbols=(*model.symbols, action), assumptions=(*model.assumptions, Condition(allowed)))
         score = answering.answer(Find(objective, wider, situation.observations))
         yield Note(f"Find where the objective is {goal}, as a function of ", action, ".", title="Decision")
-        if isinstance(score, Value) and is_short(score.exact):
+        if isinstance(score, Value) and is_short(score.exact) and not score.exact.has(Choice):
             yield Chain(written(situation, objective), [Line(score.exact)])
         return
     yield Note(f"Work out the objective for each action, and take the {goal}.", title="Decision")

@@ -17,14 +17,24 @@ from exactbayes.derivation.graph import Parts
 from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
-from exactbayes.derivation.work import Chain, Line, Note, Work
-from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Times, Typed, likely
+from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
+from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
 from exactbayes.model.answers import Answer, Distribution, Marginal, Values
-from exactbayes.model.questions import Ask
+from exactbayes.model.questions import Ask, Query
 
 
 def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
     """The steps to a distribution, up to the line before it."""
+    graph, subjects = situation.graph, found.find.question.subjects
+    key = (graph.ordered(subjects), situation.observations, situation.held)
+    is_shown = ("posterior", *key) in situation.memory.shown or key[1] in situation.memory.updates.get(key[0], ())
+    if not (steps := list(_leading_to(situation, found))) and not is_shown:
+        steps = list(_restricted(situation, found)) or list(outline(situation, graph.parts(*subjects)))
+    situation.memory.is_new("posterior", *key)
+    yield from steps
+
+
+def _leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
     graph, subjects = situation.graph, found.find.question.subjects
     plain = tuple(map(graph.opened, subjects))
     parts = graph.parts(*plain)
@@ -32,9 +42,7 @@ def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
     if unknowns and parts == subjects and len(subjects) == 1:
         yield from predictive(situation, subjects[0], unknowns, found)
     elif set(parts) == set(subjects):
-        steps = list(beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found))
-        is_shown = ("posterior", parts, situation.observations, situation.held) in situation.memory.shown
-        yield from steps if steps or is_shown else outline(situation, parts)
+        yield from beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found)
     else:
         yield from beliefs(situation, unknowns or parts) if len(parts) <= 2 else outline(situation, parts)
         if any(not span.integer for piece in found.marginal.pieces for span in piece.spans):
@@ -42,7 +50,22 @@ def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
         else:
             how = "Add up the probabilities of the outcomes that give each value"
         yield from [Note(f"{how}:", title="Transformation")] * (set(parts) != set(plain))
-    situation.memory.is_new("posterior", graph.ordered(subjects), situation.observations, situation.held)
+
+
+def _restricted(situation: Situation, found: Distribution) -> Iterator[Work]:
+    """A short table given data that do not descend from it, by the definition of conditional probability."""
+    subjects, atoms = found.find.question.subjects, found.marginal.atoms
+    if found.marginal.pieces or len(atoms) > MOST_ROWS or situation.held or not situation.observations:
+        return
+    if situation.posterior.order or situation.posterior.is_improper or situation.known_events(sp.true) is not None:
+        return
+    evidence = situation.value(Ask.EVIDENCE)
+    joint = Query(Ask.PROBABILITY, (*subjects, *situation.names(situation.observations)))
+    rows = [[*map(Typed, key), Typed(situation.tidy(share * evidence))] for key, share in atoms.items()]
+    totals: list[Word] = ["Total", *[""] * (len(subjects) - 1), Typed(evidence)]
+    yield Note("Find the probability of each value together with the data.", title="Conditioning")
+    yield Tabulation([("", column) for column in (*subjects, joint)], rows, totals)
+    yield Note("Dividing by the total, which is ", situation.after(()).of_data(situation), ", gives:")
 
 
 def shown(situation: Situation, subjects: Parts) -> Iterator[Work]:
@@ -73,7 +96,7 @@ def _chances(situation: Situation, subject: sp.Expr, events: list[Boolean]) -> I
             value = situation.divided(to_rational(sum(map(to_fmpq, inside_event), to_fmpq(sp.S.Zero))), weights.total)
         else:
             value = situation.value(Ask.PROBABILITY, event)
-        yield Chain(situation.chance(event), [Line(Typed(value))])
+        yield Chain(situation.chance(event), [Line(Typed(value) if value.is_Rational else value)])
 
 
 def mode(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
@@ -146,7 +169,8 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
         end = Called(value, name)
         lines = [Line(Between(*line.value.args[:3], end)) for line in by_hand]
         yield Chain(
-            Area(density, x, piece.spans[0].low, end), [*lines, Line(level if level is sp.S.Half else Typed(level))]
+            Area(density, x, piece.spans[0].low, end),
+            [*lines, Line(Slot("half", level) if level is sp.S.Half else Typed(level))],
         )
 
 

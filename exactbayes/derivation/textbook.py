@@ -9,6 +9,7 @@ from functools import lru_cache
 import sympy as sp
 
 from exactbayes.calculus.nodes import Label, symbol
+from exactbayes.calculus.special import GammaFn
 from exactbayes.derivation.graph import Graph, conjuncts, filled, pinned
 from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, meaning
 from exactbayes.errors import ExactBayesError
@@ -57,6 +58,7 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
                 return Typed(plain) if plain.is_Rational else plain
             point, slots = _slotted("x", sp.Tuple(*at)), list(map(_slotted, family.parameters, arguments))
             formula = family.density(point.args if family.size else point[0], *slots)
+            formula = formula.xreplace(dict.fromkeys((GammaFn(1), GammaFn(2)), sp.S.One))
             # An sd and a precision are positive, so their roots need no care.
             formula = formula.xreplace(
                 {abs(x.base): x.base for x in slots if x.is_Pow and x.exp == 2 and family.name.endswith("Normal")}

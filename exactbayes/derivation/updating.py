@@ -48,10 +48,12 @@ def stages(situation: Situation, unknowns: Parts) -> tuple[Situation, Situation]
         return None
     # What is observed of their causes belongs to the prior.
     symbols = {graph.symbol(part) for part in unknowns}
-    causes = {x for x in graph.ancestors(symbols) - symbols if not graph.is_sequence(x)}
+    causes = {x for x in graph.ancestors(symbols) - set(graph.siblings(symbols)) if not graph.is_sequence(x)}
     upstream = [x for seen in observations for x in conjuncts(seen) if causes.issuperset(symbols_of(x))]
+    rest = [[piece for piece in conjuncts(seen) if piece not in upstream] for seen in observations]
+    if not any(rest):
+        return None
     if upstream:
-        rest = ([piece for piece in conjuncts(seen) if piece not in upstream] for seen in observations)
         return situation.after(tuple(upstream)), situation.after((*upstream, *(joined(x) for x in rest if x)))
     done = situation.memory.updates.get(unknowns, ())
     earlier = [seen for seen in done if len(seen) < len(observations) and observations[: len(seen)] == seen]
@@ -94,7 +96,8 @@ def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | Non
     memory, whole, graph = situation.memory, situation, situation.graph
     situation = situation.after(graph.relevant(situation.observations, (*unknowns, *situation.held)))
     ordered = graph.ordered(unknowns)
-    if situation.batches and not situation.held and len(ordered) == 1 and company(situation, ordered) == ordered:
+    is_alone = len(ordered) == 1 and ordered[0].is_Symbol and not situation.held
+    if situation.batches and is_alone and company(situation, ordered) == ordered:
         earlier = situation.after(situation.batches[-1])
         if situation.observations not in memory.updates.get(ordered, ()):
             with suppress(ImproperPosterior):  # then it cannot serve as a prior

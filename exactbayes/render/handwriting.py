@@ -92,6 +92,8 @@ class Handwriting(Layout):
         )
 
     def _chance(self, value: sp.Expr) -> Form:
+        if not (value.is_Rational or (value.free_symbols and value.is_polynomial())):
+            return self.form(value)
         if not value.is_Rational or self._is_long(value):
             return self._value(value)
         if self._in_percent and 0 < value < 1 and value not in self._typed.spellings and 10**6 % value.q == 0:

@@ -20,7 +20,7 @@ from exactbayes.render.forms import Form
 from exactbayes.render.naming import dummy_names
 from exactbayes.render.normal import with_phi
 from exactbayes.render.notation import Notation, renamed
-from exactbayes.render.numbers import is_long, whole_factors
+from exactbayes.render.numbers import decimal_square, is_long, whole_factors
 from exactbayes.render.questions import DOTS, question_form, words
 
 _CALLS: dict[type, str] = {
@@ -208,7 +208,7 @@ class Layout:
 
     def _summary(self, value: Aggregate) -> Form:
         outer, self._slice = self._slice, value
-        is_count = value.summary == Summary.SUM and isinstance(value.body, Choice) and value.body.args[1:] == (1, 0)
+        is_count = _is_count(value)
         body = self.form(value.body)
         typed = f.Call("count", (self.form(value.body.args[0]),)) if is_count else f.Call(value.summary, (body,))
         self._slice = outer
@@ -225,11 +225,24 @@ class Layout:
         index, low, high = self.forms((SLICE_INDEX, value.low, value.high))
         return f.Spelt(typed, f.Over(value.summary, body, None if is_all else (index, low, high)))
 
+    def _quantified(self, count: Aggregate, is_none: bool) -> Form:
+        """That a count is 0, as `all` of the opposite; that it is not, as `any`."""
+        outer, self._slice = self._slice, count
+        event = self.form(~count.body.args[0] if is_none else count.body.args[0])
+        self._slice = outer
+        span = f.Chain(self.forms((count.low, SLICE_INDEX, count.high)), ("<=", "<="))
+        typeset = f.joined(" ", event, words("for all" if is_none else "for some"), span)
+        return f.Spelt(f.Call("all" if is_none else "any", (event,)), typeset)
+
     def _condition(self, value: Boolean) -> Form:
         match value:
             case sp.Eq() | sp.Ne() if value.lhs in self.notation.events and value.rhs in (0, 1):
                 event = self.form(value.lhs)
                 return event if isinstance(value, sp.Eq) == (value.rhs == 1) else f.Not(event)
+            case sp.Ne() if value.lhs in self.notation.binary and value.rhs in (0, 1):
+                return f.joined("=", *self.forms((value.lhs, 1 - value.rhs)))
+            case sp.Eq() | sp.Ne() if value.rhs == 0 and _is_count(value.lhs):
+                return self._quantified(value.lhs, isinstance(value, sp.Eq))
             case sp.Rel():
                 if not (value.lhs.free_symbols or value.lhs.has(Query)) and value.rhs.free_symbols:
                     value = value.reversed
@@ -293,7 +306,7 @@ class Layout:
         return f.Ratio(top, f.product(*below, dotted=True)) if below else top
 
     def _arithmetic(self, value: sp.Expr) -> Form:
-        if self.notation.decimals and (square := _decimal_square(value)) is not None:
+        if self.notation.decimals and (square := decimal_square(value)) is not None:
             return f.Call("sqrt", (self.form(square),))
         pull = not (self.notation.spellings or self.notation.decimals) or all(
             number.q == 1 or not self._spelling(abs(number)) for number in value.atoms(sp.Rational)
@@ -350,13 +363,9 @@ class Layout:
         return f.Power(inner, self.form(exponent))
 
 
-def _decimal_square(value: sp.Expr) -> sp.Expr | None:
-    """The short decimal that it is the root of: sympy writes sqrt(0.0041) as sqrt(41)/100."""
-    scale, root = value.as_coeff_Mul()
-    if not (root.is_Pow and root.base.is_Rational and root.exp is sp.S.Half and scale > 0):
-        return None
-    square = scale**2 * root.base
-    return square if square.q > 1 and 10**8 % square.q == 0 else None
+def _is_count(value: sp.Basic) -> bool:
+    is_sum = isinstance(value, Aggregate) and value.summary == Summary.SUM
+    return is_sum and isinstance(value.body, Choice) and value.body.args[1:] == (1, 0)
 
 
 def _is_divisor(factor: sp.Expr) -> bool:

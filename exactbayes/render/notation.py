@@ -38,6 +38,8 @@ class Notation:
     """Symbols that count something, for which Γ(k + 1) is written k!."""
     lists: Mapping[sp.Basic, str] = field(default_factory=dict)
     """The name of each list of constants."""
+    binary: frozenset[sp.Symbol] = frozenset()
+    """Variables that are 0 or 1, for which `x != 1` is written `x = 0`."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
     """Where each event and variable stands in the problem."""
 
@@ -62,6 +64,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         constants=frozenset({*model.symbols, *statistic_names}),
         statistics=statistics,
         spellings=dict(model.spellings) if typed else {},
+        binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         lists={value: name for name, value in reversed(model.lists)},
         wholes=frozenset(
@@ -69,6 +72,10 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
             + [x for x, variable in model.owners.items() if _counts(variable.all_cases[0].law)]
         ),
     )
+
+
+def _is_coin(law: Law) -> bool:
+    return isinstance(law, Named) and law.family.name == "Bernoulli"
 
 
 def _counts(law: Law) -> bool:

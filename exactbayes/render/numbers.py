@@ -66,3 +66,12 @@ def _powers(number: int) -> list[tuple[int, int]] | None:
         powers = list(large.items())
     factors = [(int(rest), 1)] * (rest != 1) + powers
     return factors if len(factors) <= 2 else None
+
+
+def decimal_square(value: sp.Expr) -> sp.Expr | None:
+    """The short decimal that it is the root of: sympy writes sqrt(0.0041) as sqrt(41)/100."""
+    scale, root = value.as_coeff_Mul()
+    if not (root.is_Pow and root.base.is_Rational and root.exp is sp.S.Half and scale > 0):
+        return None
+    square = scale**2 * root.base
+    return square if square.q > 1 and 10**8 % square.q == 0 else None
