@@ -99,6 +99,12 @@ class Variation:
 
     def likelihood(self, hypothesis: Boolean = sp.true) -> sp.Expr:
         """The probability, or density, of the evidence under this hypothesis."""
+        h, right = self.hypothesis, self.right
+        is_solved = self.ask is Ask.PROBABILITY and bool(self.model.variables)
+        if is_solved and right is not None and h is not None and hypothesis in (h, ~h):
+            # Bayes' rule read backwards, which needs no new integral.
+            before = self.value(chance(h))
+            return self.likelihood() * (right / before if hypothesis == h else (1 - right) / (1 - before))
         events = [seen.event for seen in self.evidence if isinstance(seen, Seen)]
         if len(events) == len(self.evidence):
             found = self.value(chance(sp.And(*events), hypothesis))
