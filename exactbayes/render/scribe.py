@@ -110,9 +110,8 @@ class Scribe:
                 rights = [("≈", rights[0][1]), *rights[1:]]
             spelt = text(rights[0][1])
             # A formula with a rounded constant would teach nothing, and a very long one would not be read.
-            is_useful = len(spelt) <= _LONGEST_STEP and not (
-                is_rounded and meaning(line.value).atoms(sp.Symbol) - meaning(line.value).atoms(sp.Dummy)
-            )
+            is_formula = is_rounded and any(not x.is_Dummy for x in meaning(line.value).atoms(sp.Symbol))
+            is_useful = len(spelt) <= _LONGEST_STEP and not is_formula
             if spelt == shown and steps:  # the step changed nothing
                 steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
             elif is_useful or (is_last and (chain.final or len(spelt) <= _LONGEST_STEP or self.style.full)):
