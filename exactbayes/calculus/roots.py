@@ -13,7 +13,7 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 from exactbayes import limits
 from exactbayes.calculus.balls import enclose, sign
 from exactbayes.calculus.crossings import crossing
-from exactbayes.calculus.digits.bounding import Unbounded, boundable, steadied
+from exactbayes.calculus.digits.bounding import Unbounded, boundable, derivative, steadied
 from exactbayes.calculus.digits.discs import Disc, Discs, Scaled
 from exactbayes.calculus.digits.expansions import Region
 from exactbayes.calculus.digits.tails import Tails, steady
@@ -169,7 +169,7 @@ class _Search:
         self.expression, self.x = expression, x
         self.values = Program(steadied(expression), [x])
         self.bounds = boundable(expression, [x])
-        slope = expression.diff(x)
+        slope = derivative(expression, x)
         smooth = not slope.has(sp.Derivative, sp.DiracDelta, sp.Subs)
         self.slopes = boundable(slope, [x]) if smooth else None
 

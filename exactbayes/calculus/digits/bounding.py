@@ -141,6 +141,30 @@ def slope_of(node: sp.Basic) -> Program | None:
     return boundable(node.func(*node.args[:-1], z).fdiff(len(node.args)), [z])
 
 
+def derivative(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """sympy's own asks of each part whether it is 0, which takes minutes on the likelihood of a long regression."""
+    if x not in node.free_symbols:
+        return sp.S.Zero
+    if node.is_Add:
+        return sp.Add(*(derivative(term, x) for term in node.args))
+    if node.is_Mul:
+        slopes = ((place, derivative(factor, x)) for place, factor in enumerate(node.args))
+        return sp.Add(*(sp.Mul(*node.args[:i], slope, *node.args[i + 1 :]) for i, slope in slopes if slope != 0))
+    if node.is_Pow and x not in node.exp.free_symbols:
+        return node.exp * node.base ** (node.exp - 1) * derivative(node.base, x)
+    if isinstance(node, sp.exp | sp.log | sp.erfc):
+        return node.fdiff() * derivative(node.args[0], x)
+    return node.diff(x)
+
+
+def score(product: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """The derivative of its logarithm, with a term for each factor."""
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product) if x in factor.free_symbols)
+    return sp.Add(
+        *(derivative(n * sp.log(base), x) if n.has(x) else n * derivative(base, x) / base for base, n in powers)
+    )
+
+
 def boundable(expression: sp.Expr, variables: Sequence[sp.Symbol]) -> Program:
     """A program in the small vocabulary, equal to the expression wherever it is finite."""
     return Program(_paired(rewritten(steadied(expression), _basic)), variables)

@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb, arb_mat, fmpq
 
 from exactbayes import limits
-from exactbayes.calculus.digits.bounding import steadied
+from exactbayes.calculus.digits.bounding import derivative, score, steadied
 from exactbayes.calculus.digits.cells import Cell, Integrand, is_endless
 from exactbayes.calculus.digits.charts import Range, charts, placed, unbounded, unexpanded
 from exactbayes.calculus.digits.climbing import climb, is_positive
@@ -86,10 +86,9 @@ class _Peak:
     def __init__(self, function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None) -> None:
         variables = [own.x for own in ranges]
         point, widths = _summit(function, ranges, start)
-        powers = [factor.as_base_exp() for factor in sp.Mul.make_args(steadied(function))]
-        scores = [sp.Add(*(n.diff(x) * sp.log(b) + n * b.diff(x) / b for b, n in powers)) for x in variables]
-        self.slopes = [Program(score, variables) for score in scores]
-        self.bends = [[Program(-score.diff(x), variables) for x in variables] for score in scores]
+        slopes = [score(steadied(function), x) for x in variables]
+        self.slopes = [Program(slope, variables) for slope in slopes]
+        self.bends = [[Program(-derivative(slope, x), variables) for x in variables] for slope in slopes]
 
         def around(halvings: int) -> list[arb]:
             return [x + within(width / 2**halvings) for x, width in zip(point, widths, strict=True)]

@@ -14,7 +14,7 @@ from flint import arb
 
 from exactbayes.calculus import balls
 from exactbayes.calculus.cases import PIECEWISE, STEPPED
-from exactbayes.calculus.digits.bounding import steadied
+from exactbayes.calculus.digits.bounding import derivative, score, steadied
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
@@ -123,20 +123,16 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     if not positive:
         return list(sp.Mul.make_args(gathered(formula.diff(x), x)))
     constant, varying = split(gathered(formula, x), x)
-    score, sums, doubtful = sp.S.Zero, [], []
-    for factor in sp.Mul.make_args(varying):
-        base, exponent = factor.as_base_exp()
-        if factor.is_Add and not factor.is_rational_function(x) and not _is_never_zero(factor):
-            sums.append(factor)
-        else:
-            score += exponent * base.diff(x) / base if not holds(exponent, x) else (exponent * sp.log(base)).diff(x)
-            doubtful.append(factor)
+    factors = sp.Mul.make_args(varying)
+    sums = [part for part in factors if part.is_Add and not part.is_rational_function(x) and not _is_never_zero(part)]
+    doubtful = [factor for factor in factors if factor not in sums]
+    rate = score(sp.Mul(*doubtful), x)
     if not sums:
-        return [score] if holds(score, x) else list(sp.Mul.make_args(score))
+        return [rate] if holds(rate, x) else list(sp.Mul.make_args(rate))
     # Dividing by a sum would leave its zeros to be found; what remains of the product only lends its sign.
     rest = sp.Mul(*sums)
     signed = [] if facts.nonnegative(rest) else [constant, *doubtful]
-    return [*signed, *sp.Mul.make_args(gathered(rest.diff(x) + score * rest, x))]
+    return [*signed, *sp.Mul.make_args(gathered(derivative(rest, x) + rate * rest, x))]
 
 
 def _is_never_zero(value: sp.Expr) -> bool:

@@ -48,7 +48,8 @@ def solve(equation: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boo
 
 def _whole_roots(gap: sp.Expr, n: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
     if not infinite(span.low) and not infinite(span.high):
-        found, search = [], _Search(sp.Eq(gap, 0, evaluate=False), n, judge)
+        found: list[int] = []
+        search = _Search(sp.Eq(gap, 0, evaluate=False), n, judge)
         while (root := search.first(found[-1] + 1 if found else int(span.low), span.high)) is not None:
             found.append(root)
         return list(map(sp.Integer, found))

@@ -21,7 +21,7 @@ from exactbayes.calculus.programs import constant
 from exactbayes.calculus.rules.field import line
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth, trimmed
-from exactbayes.inference.summaries.heaviest import Stretch, heaviest, window
+from exactbayes.inference.summaries.heaviest import Stretch, heaviest, heaviest_terms
 from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.masses import Cumulative, first_reaching, total_of
 from exactbayes.inference.summaries.quantiles import ascending_atoms, at_level, check_level, without_constant
@@ -49,7 +49,7 @@ def _region(marginal: Marginal, level: sp.Expr, judge: Judge) -> list[Stretch]:
     if any(piece.spans[0].integer for piece in pieces):
         if not all(piece.spans[0].integer for piece in pieces):
             raise Unsupported("the distribution has a density between its infinitely many point masses")
-        return heaviest(window(replace(marginal, pieces=tuple(pieces)), target, judge), target, judge)
+        return heaviest_terms(replace(marginal, pieces=tuple(pieces)), target, judge)
     spikes = total_of([weight for _, weight in atoms])
     if not pieces or (atoms and judge.order(spikes, target) >= 0):
         return heaviest(atoms, target, judge, apart=bool(pieces))
@@ -76,9 +76,9 @@ def _densest(slab: Marginal, level: sp.Expr, judge: Judge) -> list[Stretch]:
         if len(slab.pieces) > 1 or level.free_symbols:
             raise
         (piece,) = slab.pieces
-        middle, beyond = trimmed(piece, x, refusal)
+        bulk, beyond = trimmed(piece, x, refusal)
         cumulative = Cumulative(piece.formula, x, piece.spans[0], judge)
-        slopes = [Slope(run, cumulative) for run in runs(middle, x, judge, positive=True)]
+        slopes = [Slope(run, cumulative) for run in runs(bulk, x, judge, positive=True)]
         return _by_height(slopes, level * slab.total, judge, beyond)
     shape = _shape([run for run, _ in every], x, judge)
     low, high = every[0][0].low, every[-1][0].high

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 
 import sympy as sp
+from flint import arb
 
 from exactbayes import limits
 from exactbayes.calculus import balls
 from exactbayes.calculus.exact import to_fmpq
+from exactbayes.calculus.nodes import Implicit
 from exactbayes.calculus.precision import GUARD, magnitude, working
 from exactbayes.calculus.programs import constant
 from exactbayes.errors import Unsupported
 from exactbayes.inference.summaries.curves import Run, height
-from exactbayes.inference.summaries.judge import Judge
+from exactbayes.inference.summaries.judge import Judge, Tie
 from exactbayes.inference.summaries.masses import first_reaching
 from exactbayes.inference.summaries.quantiles import Atom, at_level
 from exactbayes.model.answers import Marginal
@@ -50,7 +53,15 @@ def _taken(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) -> list[in
     return ranked[: last + 1]
 
 
-def window(marginal: Marginal, target: sp.Expr, judge: Judge) -> list[Atom]:
+def heaviest_terms(marginal: Marginal, target: sp.Expr, judge: Judge) -> list[Stretch]:
+    """For mass functions given by formulas. Exact terms are slow, and only a tie needs them."""
+    try:
+        return heaviest(_window(marginal, target, judge, exactly=False), target, judge)
+    except Tie:
+        return heaviest(_window(marginal, target, judge, exactly=True), target, judge)
+
+
+def _window(marginal: Marginal, target: sp.Expr, judge: Judge, exactly: bool) -> list[Atom]:
     """The terms between two quantiles so far out that the mass beyond is less than any term that is taken."""
     (x,), total = marginal.variables, marginal.total
     if sp.Tuple(total, target, *(piece.formula for piece in marginal.pieces)).free_symbols - {x}:
@@ -61,14 +72,22 @@ def window(marginal: Marginal, target: sp.Expr, judge: Judge) -> list[Atom]:
         limits.check("terms", int(high - low), "the number of values to compare")
         terms = {key[0]: weight for key, weight in marginal.atoms.items()}
         for piece in marginal.pieces:
-            span = piece.spans[0]
+            span, enclosed = piece.spans[0], balls.compiled(piece.formula, x)
             for k in map(sp.Integer, range(max(span.low, low), min(span.high, high) + 1)):
-                terms[k] = terms.get(k, sp.S.Zero) + height(Run(piece.formula, k, k, 0), x, k, judge)
+                if exactly or not enclosed(int(k)).is_finite():
+                    term = height(Run(piece.formula, k, k, 0), x, k, judge)
+                else:
+                    term = Implicit("a term", partial(_term, enclosed, int(k)))
+                terms[k] = terms[k] + term if k in terms else term
         rows = sorted(terms.items(), key=lambda row: row[0])
         lightest = rows[_taken([weight for _, weight in rows], target, judge)[-1]][1]
         if judge.order(lightest, tail * total) > 0:
             return rows
         tail = _somewhat_below(lightest / total)
+
+
+def _term(enclosed: Callable[..., arb], k: int, bits: int) -> arb:
+    return enclosed(k, bits=bits)
 
 
 def _somewhat_below(number: sp.Expr) -> sp.Expr:

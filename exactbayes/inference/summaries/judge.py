@@ -117,7 +117,10 @@ class Judge:
         return self.sign(left - right)
 
     def ascending(self, items: Iterable[T], key: Callable[[T], sp.Expr] = lambda item: item) -> list[T]:
-        return sorted(items, key=cmp_to_key(lambda one, other: self.order(key(one), key(other))))
+        def order(one: T, other: T) -> int:
+            return self.order(key(one), key(other))
+
+        return sorted(items, key=cmp_to_key(order))
 
     def greatest(self, items: Iterable[T], key: Callable[[T], sp.Expr]) -> list[T]:
         """Every item at which the key is greatest."""
@@ -177,7 +180,7 @@ def provided(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], T]) 
 
 def by_cases(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], sp.Expr]) -> sp.Expr:
     """One formula for all the cases, if they are few and each has one; else that of the first."""
-    found = []
+    found: list[tuple[list[Boolean], sp.Expr]] = []
     for supposed, result in every_case(facts.given(*provisos), work):
         if isinstance(result, Unsupported) and not found:
             raise result

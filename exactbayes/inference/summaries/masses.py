@@ -62,7 +62,7 @@ def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) ->
 
 def _by_balls(weights: Sequence[sp.Expr], target: sp.Expr) -> Iterator[int]:
     """The places that balls cannot settle, then the complement of the first that is proven to reach the target."""
-    found = []
+    found: list[int] = []
     with working(_BITS + GUARD):
         short = -balls.enclose(target, _BITS)
         for place, weight in enumerate(weights):

@@ -144,7 +144,8 @@ class _Scan:
         if not all(is_met(part, symbol, value, judge) for part in own):
             return False
         model = replace(model, symbols=tuple(other for other in model.symbols if other != symbol))
-        pinned = Find(sp.S.One, *_with_value((model, self.find.observations), symbol, value), place=self.find.place)
+        model, observations = _with_value((model, self.find.observations), symbol, value)
+        pinned = replace(self.find, model=model, observations=observations)
         results = {}
         for query in _outermost(self.condition):
             try:
