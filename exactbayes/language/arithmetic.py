@@ -180,6 +180,7 @@ def substituted(value: sp.Basic, symbol: sp.Symbol, replacement: sp.Expr) -> sp.
         return value
     if value.is_Add or value.is_Mul:
         return add(parts) if value.is_Add else multiply(parts)
+    checked: dict[type, Callable[..., sp.Expr]]
     checked = {sp.Pow: power, sp.exp: exp, sp.Mod: modulo, GammaFn: gamma, BetaFn: beta, Choose: choose}
     rebuilt = checked.get(value.func, value.func)(*parts)
     return real(rebuilt) if isinstance(rebuilt, sp.Function | sp.Atom) and isinstance(rebuilt, sp.Expr) else rebuilt
