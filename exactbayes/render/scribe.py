@@ -19,7 +19,7 @@ from exactbayes.render.blocks import Aside, Block, Diagram, Equation, Fork, Part
 from exactbayes.render.decimals import decimal, is_numeric, is_open
 from exactbayes.render.handwriting import Handwriting
 from exactbayes.render.layout import Layout
-from exactbayes.render.notation import notation_of
+from exactbayes.render.notation import Notation, notation_of
 from exactbayes.render.questions import DOTS, within_form
 from exactbayes.render.statements import observed
 from exactbayes.render.style import Style
@@ -36,7 +36,7 @@ class Scribe:
     def __init__(self, find: Find, style: Style, stated: tuple[Observation, ...]) -> None:
         self.find, self.style, self.stated = find, style, stated
         notation = replace(notation_of(find.model), longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
-        self.hand = Handwriting(notation, dict(find.model.spellings), style.colour)
+        self.hand = self._handwriting(notation)
 
     def blocks(self, steps: Iterable[work.Work]) -> list[Block]:
         blocks: list[Block] = []
@@ -88,7 +88,7 @@ class Scribe:
             elif isinstance(block, Equation) and self._is_unreadable(block, result.final):
                 yield Sentence("The formula for ", block.left, " is too long to show.")
             elif result.final or not isinstance(block, Aside):
-                yield _as_prose(block)
+                yield as_prose(block)
 
     def _is_unreadable(self, equation: Equation, is_final: bool) -> bool:
         longest = LONGEST_FORMULA if is_final else _LONGEST_STEP
@@ -96,44 +96,47 @@ class Scribe:
 
     def _chain(self, chain: work.Chain) -> Iterator[Block]:
         writer, left = self._writer(chain.left), self.hand.whole(chain.left)
-        counts = (x for x, span in chain.where if span.integer)
-        plain, self.hand.notation = (
-            self.hand.notation,
-            replace(self.hand.notation, wholes=self.hand.notation.wholes.union(counts)),
-        )
-        steps: list[tuple[Rights, list[Part]]] = []
-        shown, was_rounded = text(left), False
-        for line in chain.lines:
-            is_last = line is chain.lines[-1]
-            rights, is_rounded = self._rights(line, writer, is_last, chain.final is not None)
-            if not line.proportional and (is_rounded or was_rounded):
-                rights = [("≈", rights[0][1]), *rights[1:]]
-            spelt = text(rights[0][1])
-            # A formula with a rounded constant would teach nothing, and a very long one would not be read.
-            is_formula = is_rounded and any(not x.is_Dummy for x in meaning(line.value).atoms(sp.Symbol))
-            is_useful = len(spelt) <= _LONGEST_STEP and not is_formula
-            if spelt == shown and steps:  # the step changed nothing
-                steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
-            elif is_useful or (is_last and (chain.final or len(spelt) <= _LONGEST_STEP or self.style.full)):
-                steps.append((rights, list(map(self._word, line.reason))))
-                shown, was_rounded = spelt, is_rounded
-        self.hand.notation = plain
-        if not steps:
+        if not (steps := self._steps(chain, writer)):
             yield Sentence("The formula for ", left, " is too long to show.")
             return
-        if len(steps) > 1 and not chain.final and not any(reason for _, reason in steps):
+        if not chain.final and not any(reason for _, reason in steps):
             steps = [([right for rights, _ in steps for right in rights], [])]
         spans = [within_form(self.hand.whole(x), span, writer.as_measured) for x, span in chain.where]
         yield Working(left, steps, f.joined(",", *spans) if spans else None, boxed=chain.final is not None)
         if chain.final:
-            yield from map(_as_prose, writer.afterword(chain.final))
+            yield from map(as_prose, writer.afterword(chain.final))
 
-    def _rights(self, line: work.Line, writer: Writer, is_last: bool, is_final: bool) -> tuple[Rights, bool]:
-        """The signs and forms of one line, and whether the first is rounded. A last number comes with its decimal."""
-        value = meaning(line.value) if is_last and is_final else line.value
-        if is_last and not line.proportional and (is_final or (is_numeric(value) and not value.has(Written))):
-            return writer.stated(value), False
-        return [("propto" if line.proportional else "=", self.hand.whole(value))], self.hand.is_rounded(value)
+    def _steps(self, chain: work.Chain, writer: Writer) -> list[tuple[Rights, list[Part]]]:
+        """The lines worth reading. Each sign is true of the line shown before it, whatever is left out between."""
+        counts = (x for x, span in chain.where if span.integer)
+        hand = self._handwriting(replace(self.hand.notation, wholes=self.hand.notation.wholes.union(counts)))
+        steps: list[tuple[Rights, list[Part]]] = []
+        shown, was_rounded, is_proportional = text(hand.whole(chain.left)), False, False
+        for line in chain.lines:
+            is_last, is_proportional = line is chain.lines[-1], is_proportional or line.proportional
+            is_answer = is_last and chain.final is not None
+            value = meaning(line.value) if is_answer else line.value
+            if is_answer or (is_last and not is_proportional and is_numeric(value) and not value.has(Written)):
+                rights, is_rounded = writer.stated(value), False
+            else:
+                rights, is_rounded = [("=", hand.whole(value))], hand.is_rounded(value)
+            if is_proportional or is_rounded or was_rounded:
+                rights[0] = ("propto" if is_proportional else "≈", rights[0][1])
+            spelt = text(rights[0][1])
+            # A formula with a rounded constant would teach nothing, and a very long one would not be read.
+            is_blurred = is_rounded and any(not x.is_Dummy for x in meaning(value).atoms(sp.Symbol))
+            is_readable = self.style.full or len(spelt) <= _LONGEST_STEP
+            if spelt == shown and steps:  # the step changed nothing
+                steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
+            elif is_answer or (is_readable and (not is_blurred or (is_last and not is_proportional))):
+                steps.append((rights, list(map(self._word, line.reason))))
+            else:
+                continue
+            shown, was_rounded, is_proportional = spelt, is_rounded, False
+        return steps
+
+    def _handwriting(self, notation: Notation) -> Handwriting:
+        return Handwriting(notation, dict(self.find.model.spellings), self.style.colour)
 
     def _is_near(self, word: work.Word) -> bool:
         """Whether a cell holds a number that is shown by its digits."""
@@ -198,10 +201,11 @@ def _repeats(equation: Equation, working: Working) -> bool:
     return [text(equation.left), *(text(right) for _, right in equation.rights)] == [text(working.left), text(last)]
 
 
-def _as_prose(block: Block) -> Block:
+def as_prose(block: Block) -> Block:
     """A note under an answer, as a sentence of a solution."""
-    if not isinstance(block, Sentence) or isinstance(block, Aside) or not isinstance(first := block.parts[0], str):
+    first = block.parts[0] if isinstance(block, Sentence) and not isinstance(block, Aside) else None
+    if not (isinstance(block, Sentence) and isinstance(first, str) and first):
         return block
     first, last = re.sub("`([^`]*)`", r"“\1”", first), block.parts[-1]
     opening = f"This holds {first}" if first.startswith("provided") else first[0].upper() + first[1:]
-    return Sentence(opening, *block.parts[1:], "." * (not isinstance(last, str) or last[-1] not in ".:"))
+    return Sentence(opening, *block.parts[1:], "." * (not isinstance(last, str) or not last.endswith((".", ":", "?"))))

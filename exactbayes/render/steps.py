@@ -9,7 +9,7 @@ from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.model import Observation
 from exactbayes.render.answers import answer_blocks
 from exactbayes.render.blocks import Aside, Block, Diagram, Part, Sentence, Table, Working
-from exactbayes.render.scribe import Scribe
+from exactbayes.render.scribe import Scribe, as_prose
 from exactbayes.render.statements import task
 from exactbayes.render.style import Style
 from exactbayes.render.terminal import LINE, lines_of, plain
@@ -41,7 +41,8 @@ class Workbook:
         if isinstance(answer, Value | Values | Range | Distribution):
             return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
         right = None if self.style.hints else getattr(answer, "right", None)
-        return [*(self.blocks(right, stated) if right else ()), *answer_blocks(answer, self.style)]
+        verdict = [Sentence(title="Verdict"), *map(as_prose, answer_blocks(answer, self.style))]
+        return [*(self.blocks(right, stated) if right else ()), *verdict]
 
 
 def instruction(answer: Answer) -> list[Part]:
