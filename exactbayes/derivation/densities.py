@@ -173,7 +173,10 @@ class Update:
     @cached_property
     def likelihood(self) -> tuple[sp.Expr | None, sp.Expr] | None:
         """Its one formula as the laws give it, if they do, and as the engine does."""
-        stages = [x.posterior.likelihood(*self.unknowns) for x in (self.after, self.before) if x.observations]
+        try:
+            stages = [x.posterior.likelihood(*self.unknowns) for x in (self.after, self.before) if x.observations]
+        except Unsupported:  # other unknowns have improper priors
+            return None
         formulas = [{piece.formula for piece in stage.pieces} for stage in stages]
         if any(len(found) != 1 for found in formulas) or any(stage.atoms for stage in stages):
             return None

@@ -26,7 +26,7 @@ from exactbayes.model.questions import Ask, Find, Query
 
 Observations = tuple[Observation, ...]
 _MOST_BATCHES = 4
-_LONGEST_SPELT = 22  # characters of an observation that is clearer as itself than as a letter
+_LONGEST_SPELT = 23  # characters of an observation that is clearer as itself than as a letter
 
 
 @dataclass
@@ -172,7 +172,7 @@ class Situation:
 def _spelt(observations: Observations) -> tuple[sp.Basic, ...]:
     events = tuple(seen.event for seen in observations if isinstance(seen, Seen))
     sides = [side for event in events for relation in event.atoms(sp.Rel) for side in relation.args]
-    is_short = sum(len(str(side)) + 3 for side in sides) <= _LONGEST_SPELT + 3
+    is_short = sum(len(str(side)) for side in sides) + 3 * len(sides) <= _LONGEST_SPELT
     return events if is_short and len(events) == len(observations) else ()
 
 

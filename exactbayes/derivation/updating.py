@@ -96,7 +96,7 @@ def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | Non
     memory, whole, graph = situation.memory, situation, situation.graph
     situation = situation.after(graph.relevant(situation.observations, (*unknowns, *situation.held)))
     ordered = graph.ordered(unknowns)
-    is_alone = len(ordered) == 1 and ordered[0].is_Symbol and not situation.held
+    is_alone = len(ordered) == 1 and ordered[0].is_Symbol and not situation.held and situation is whole
     if situation.batches and is_alone and company(situation, ordered) == ordered:
         earlier = situation.after(situation.batches[-1])
         if situation.observations not in memory.updates.get(ordered, ()):

@@ -75,7 +75,11 @@ class Scribe:
     def _result(self, result: work.Result, before: Block | None) -> Iterator[Block]:
         """An equation that the working `before` it has just reached is not repeated."""
         blocks = self._writer(result.asked).blocks(result.answer)
-        if isinstance(result.answer, Distribution) and isinstance(blocks[0], Sentence):
+        if (
+            isinstance(result.answer, Distribution)
+            and isinstance(blocks[0], Sentence)
+            and result.answer.marginal.pieces
+        ):
             del blocks[0]
         if isinstance(blocks[0], Equation):
             blocks[0].boxed = result.final

@@ -41,7 +41,8 @@ class Workbook:
         if isinstance(answer, Value | Values | Range | Distribution):
             return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
         right = None if self.style.hints else getattr(answer, "right", None)
-        verdict = [Sentence(title="Verdict"), *map(as_prose, answer_blocks(answer, self.style))]
+        verdict = list(map(as_prose, answer_blocks(answer, self.style)))
+        verdict.insert(0, Sentence("The claim is read as:", title="Verdict"))
         return [*(self.blocks(right, stated) if right else ()), *verdict]
 
 

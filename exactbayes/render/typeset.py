@@ -144,6 +144,9 @@ def _tabular(table: Table, body: Sequence[Sequence[Part]], ruled: bool) -> str:
     totals = [middle, *lines(table.totals)] * bool(table.totals)
     columns = zip(*(row for row in (table.header, table.subheader, *body, table.totals) if row), strict=True)
     size = sum(max(width(cell(part).strip("$")) for part in column) + 2.5 for column in columns)
+    if size > 1.1 * PAGE and table.subheader:  # the titles can stand alone
+        header = [title or formula for title, formula in zip(table.header, table.subheader, strict=True)]
+        return _tabular(Table(header, body, totals=table.totals), body, ruled)
     source = [
         rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}",
         *(top, *lines(table.header, table.subheader), middle, *lines(*body), *totals, bottom),
