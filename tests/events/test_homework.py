@@ -38,7 +38,7 @@ DETERMINED = [
     (f"{PRISONERS}; P(H | A) = 1/2; observe H; find P(C)", "2/3"),
     (f"assume 0 <= q <= 1; {PRISONERS}; P(H | A) = q; find P(C | H)", "1/(1 + q)"),
     ("assume 0 < p < 1; P(S) = p; P(T | S) = 0.95; P(T | not S) = 0.02; find P(S | T)", "95*p/(93*p + 2)"),
-    ("assume x in Reals; P(A) = x; P(B) = 2*x; P(A and B) = 0.1; P(A or B) = 0.8; find P(A)", "3/10"),
+    ("assume x in Reals; P(A) = x; P(B) = 2*x; P(A and B) = 0.1; P(A or B) = 0.8; find x", "3/10"),
     ("P(T | S) = 0.9; P(T | not S) = 0.1; observe T; find bayes_factor(S, not S)", "9"),
     ("P(S) = 0.1; x | S ~ Poisson(3); x | not S ~ Poisson(1); observe x = 4; find P(S)", "9/(9 + exp(2))"),
     ("independent A, B; P(A) = 0.2; P(A or B) = 0.6; x | B ~ Poisson(4); x | not B ~ Poisson(2); find E(x)", "3"),

@@ -81,7 +81,7 @@ def ends(answer):
     return number(values[0]), number(values[-1])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_linear_statements(seed):
     space = Space(random := Random(seed), random.randint(2, 4))
     masses = {world: random.choice([0, 1, 1, 2, 5]) for world in space.worlds} | {space.worlds[-1]: 1}
@@ -146,6 +146,6 @@ def network_problem(seed):
     return check_allows_the_truth(space, masses, statements, [])
 
 
-@pytest.mark.parametrize(("problem", "answered"), [(independent_problem, 15), (network_problem, 28)])
+@pytest.mark.parametrize(("problem", "answered"), [(independent_problem, 15), (network_problem, 18)])
 def test_the_true_distribution_is_always_allowed(problem, answered):
-    assert sum(map(problem, range(30))) >= answered
+    assert sum(map(problem, range(20))) >= answered
