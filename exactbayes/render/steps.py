@@ -42,7 +42,7 @@ class Workbook:
             return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
         right = None if self.style.hints else getattr(answer, "right", None)
         verdict = list(map(as_prose, answer_blocks(answer, self.style)))
-        verdict.insert(0, Sentence("The claim is read as:", title="Verdict"))
+        verdict.insert(0, Sentence("The claim is", title="Verdict"))
         return [*(self.blocks(right, stated) if right else ()), *verdict]
 
 

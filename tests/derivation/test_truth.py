@@ -57,7 +57,7 @@ PROBLEMS = [
     "theta ~ Mixture(1/2: Point(1/2), 1/2: Uniform(0, 1)); y ~ Binomial(4, theta); observe y = 3; find evidence;"
     "find P(theta = 1/2); find E(theta)",
     "x ~ Uniform(0, 1); theta ~ Uniform(0, 1); require x < theta; y ~ Bernoulli(x); observe y = 1; find x",
-    "x ~ Uniform(0, 1); observe x < 0.5; find x; find evidence; find E(x)",
+    "x ~ Uniform(0, 1); observe x > 0.25; find x; find evidence; find E(x)",
     "ball[i] ~ draw from {red: 3, blue: 4}; find P(ball[1] = red and ball[2] = blue); observe ball = [red, red];"
     "find evidence; find P(ball[next] = red)",
     "d[i] ~ Uniform{1..4}; find P(d[1] + d[2] = 5); find P(d[1] = 1 | d[1] + d[2] < 5); find Cov(d[1], d[1] + d[2])",

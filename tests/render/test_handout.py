@@ -105,7 +105,7 @@ def test_a_posterior_is_derived_once():
 def test_a_rounded_number_never_follows_an_equals_sign():
     (steps,) = worked("N ~ Uniform{1..300}; y ~ Uniform{1..N}; observe y = 20; find E(N)")
     assert len(steps.splitlines()) < 30
-    assert not re.search(r"= [^\n]*\d\.\d{4}", steps)
+    assert not re.search(r"= [^\n≈]*\d\.\d{3}", steps)
     assert re.search(r"≈ 20 \* 0\.018\d\d", steps)
 
 
