@@ -91,7 +91,7 @@ def test_dirichlet_shares():
 
 def test_pumps_with_a_common_prior():
     pumps = [(94, 5), (16, 1), (63, 5)]
-    b = Belief(lambda b: exp(-b) * prod(b**2 / (b + t) ** (k + 2) for t, k in pumps), 0, inf)
+    b = Belief(lambda b: exp(-b) * prod(b**2 * (t / (b + t)) ** (k + 2) for t, k in pumps), 0, inf)
     check(
         """t = [94, 16, 63]; b ~ Gamma(1, rate=1); r[i] ~ Gamma(2, rate=b); y[i] ~ Poisson(r[i]*t[i])
         observe y = [5, 1, 5]; find E(r[1])""",
