@@ -7,8 +7,9 @@ import textwrap
 from exactbayes.derivation.tutor import Tutor
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.model import Observation
+from exactbayes.render import forms as f
 from exactbayes.render.answers import answer_blocks
-from exactbayes.render.blocks import Aside, Block, Diagram, Part, Sentence, Table, Working
+from exactbayes.render.blocks import Aside, Block, Diagram, Equation, Part, Sentence, Table, Working
 from exactbayes.render.scribe import Scribe, as_prose
 from exactbayes.render.statements import task
 from exactbayes.render.style import Style
@@ -42,16 +43,19 @@ class Workbook:
             return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
         right = None if self.style.hints else getattr(answer, "right", None)
         verdict = list(map(as_prose, answer_blocks(answer, self.style)))
-        verdict.insert(0, Sentence("The claim is", title="Verdict"))
+        verdict.insert(0, Sentence("The claim is" * isinstance(verdict[0], Equation), title="Verdict"))
         return [*(self.blocks(right, stated) if right else ()), *verdict]
 
 
 def instruction(answer: Answer) -> list[Part]:
-    """What was asked; for a check, to judge its answer."""
-    claim = getattr(answer, "claim", None)
-    return (
-        task(answer.find) if claim is None else ["Check the claim “", claim, "”."] if claim else ["Check the answer."]
-    )
+    """What was asked; for a check, to judge its claim as that was read."""
+    if isinstance(answer, Value | Values | Range | Distribution):
+        return task(answer.find)
+    claim = answer_blocks(answer, Style(hints=True))[0]
+    if not isinstance(claim, Equation) or not claim.rights:
+        return [*task(answer.find), " Then check the answer given."]
+    signs, sides = zip(*claim.rights, strict=True)
+    return ["Check the claim ", f.Chain((claim.left, *sides), signs), "."]
 
 
 def _on_terminal(heading: str, blocks: list[Block]) -> str:
