@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -82,6 +83,23 @@ class Data(Leaf):
 
     def _sympystr(self, printer: object) -> str:
         return f"[{', '.join(map(str, self.values[:8]))}{', ...' if len(self.values) > 8 else ''}]"
+
+
+_last_tally: tuple[object, list[tuple[sp.Basic, int]]] = ((), [])
+
+
+def tally(values: tuple[sp.Basic, ...]) -> list[tuple[sp.Basic, int]]:
+    """Each object with how often it occurs. It goes by identity: hashing a million sympy numbers takes seconds."""
+    global _last_tally
+    counted, found = _last_tally
+    if counted is not values:
+        identities = list(map(id, values))
+        counts = Counter(identities)
+        few = {identity: values[identities.index(identity)] for identity in counts} if len(counts) < 5 else None
+        objects = few or dict(zip(identities, values, strict=True))
+        found = [(objects[identity], count) for identity, count in counts.items()]
+        _last_tally = values, found
+    return found
 
 
 class Implicit(Leaf):

@@ -118,7 +118,7 @@ def _serve(pipe: Connection, parents_end: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.set_int_max_str_digits(0)
-    gc.set_threshold(200_000, 20)  # importing sympy makes many objects and no garbage
+    gc.set_threshold(1_000_000, 20)  # importing sympy makes many objects and no garbage
 
     def note(what: str | Place) -> None:
         if isinstance(what, Place):

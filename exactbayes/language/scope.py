@@ -10,7 +10,7 @@ from typing import TypeAlias
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup
+from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup, tally
 from exactbayes.model.indices import Progress
 from exactbayes.model.laws import Grid, Law, Mixture, Named, Point, Table, Truncated, Urn
 from exactbayes.model.model import Model, Observation, Variable
@@ -65,9 +65,7 @@ def items_of(value: sp.Basic) -> tuple[sp.Basic, ...]:
 
 
 def distinct(values: Iterable[sp.Basic]) -> Iterable[sp.Basic]:
-    """Quick for a long list, whose equal items are one object."""
-    listed = tuple(values)
-    return dict(zip(map(id, listed), listed, strict=True)).values()
+    return [value for value, _ in tally(tuple(values))]
 
 
 def labels_in(takes: Takes) -> list[str]:

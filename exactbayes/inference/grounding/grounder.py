@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import Data, Item, Lookup, fresh
+from exactbayes.calculus.nodes import Data, Item, Lookup, fresh, tally
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, located
 from exactbayes.inference.evaluate import is_plain
 from exactbayes.inference.grounding.network import (
@@ -63,12 +63,9 @@ def formula_of(variable: Variable) -> sp.Expr | None:
 def counted(sample: Sample) -> Rows:
     if len(sample.columns) > 1:
         return tuple(Counter(zip(*sample.columns, strict=True)).items())
-    # By identity first: hashing a million sympy numbers takes seconds.
-    [column] = sample.columns
-    objects = dict(zip(map(id, column), column, strict=True))
     counts: Counter[tuple[sp.Expr, ...]] = Counter()
-    for identity, count in Counter(map(id, column)).items():
-        counts[objects[identity],] += count
+    for value, count in tally(sample.columns[0]):
+        counts[value,] += count
     return tuple(counts.items())
 
 

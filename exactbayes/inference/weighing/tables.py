@@ -84,6 +84,11 @@ class Factor:
         symbols = frozenset().union(*(weight.free_symbols for weight in weights))
         return symbols.union(*(symbol.meaning.free_symbols for symbol in symbols if isinstance(symbol, Tabled)))
 
+    @cached_property
+    def _only_selects(self) -> bool:
+        """Whether it is an event or a uniform prior, which needs no multiplying."""
+        return self.numeric and all(type(entry) is int and entry == 1 for entry in self.entries.values())
+
     def with_constants(self) -> Factor:
         """The same table with numbers for entries, if all its weights are numbers."""
         entries = {}
@@ -104,6 +109,12 @@ class Factor:
     def __mul__(self, other: Factor) -> Factor:
         if len(self.scope) < len(other.scope):
             return other * self
+        if self.scope == other.scope and (self._only_selects or other._only_selects):
+            kept, selecting = (other, self) if self._only_selects else (self, other)
+            selected = kept.entries
+            if not selected.keys() <= selecting.entries.keys():
+                selected = {row: entry for row, entry in selected.items() if row in selecting.entries}
+            return Factor(self.scope, selected, self.denominator * other.denominator, kept.numeric)
         shared = [symbol for symbol in other.scope if symbol in self.scope]
         extra = tuple(symbol for symbol in other.scope if symbol not in self.scope)
         mine = picker(self.scope, shared)
@@ -129,8 +140,11 @@ class Factor:
         scope = tuple(other for other in self.scope if other != symbol)
         rest = picker(self.scope, scope)
         groups: defaultdict[Row, list[Entry]] = defaultdict(list)
-        for row, entry in self.entries.items():
-            groups[rest(row)].append(entry)
+        if scope:
+            for row, entry in self.entries.items():
+                groups[rest(row)].append(entry)
+        elif self.entries:
+            groups[()] = list(self.entries.values())
         if combine is None:
             combine = _total if self.numeric else Weight.sum
         totals = {row: total for row, group in groups.items() if (total := combine(group))}
