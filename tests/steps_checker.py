@@ -1,0 +1,222 @@
+"""Evaluates both sides of every step of a derivation.
+
+Arithmetic, sums and integrals are done here with mpmath. A question such as P(D | theta) is put to the engine afresh,
+as a problem of its own, so nothing that the derivation computed is reused.
+"""
+
+from itertools import pairwise
+
+import mpmath
+import sympy as sp
+
+from exactbayes.calculus import balls
+from exactbayes.calculus.nodes import Implicit, Label
+from exactbayes.calculus.plain import plain
+from exactbayes.checking.run import results
+from exactbayes.derivation import written as w
+from exactbayes.derivation.tutor import Tutor
+from exactbayes.derivation.work import Chain, Note, Tabulation, Tree
+from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
+from exactbayes.inference.answering import answer
+from exactbayes.inference.posterior import Posterior
+from exactbayes.language.problem import read
+from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
+from exactbayes.model.model import Likelihood, Sample, Seen
+from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Aggregate, Element, Statistic, element_symbol
+
+
+class Unknowable(Exception):
+    """A side has no one value to compare: it holds dots, a label, an improper prior or an open probability."""
+
+
+class Checker:
+    """`point` gives a value to each symbol and variable, and `data` to each draw that is left symbolic."""
+
+    def __init__(self, model, point, data=()):
+        self.model, self.point, self.data = model, point, list(map(sp.S, data))
+
+    def asked(self, query):
+        """The formula for a question whose conditions are all among its `held`."""
+        observations, held = [], []
+        for part in query.held:
+            if isinstance(part, w.Observed):
+                observations += part.observations
+            elif isinstance(part, sp.logic.boolalg.Boolean) and not part.is_Symbol:
+                observations.append(Seen(part))
+            else:
+                held.append(part)
+        is_data = query.ask in (Ask.PROBABILITY, Ask.DENSITY_AT) and not all(map(self.is_variable, query.subjects))
+        if is_data:
+            news = [x for s in query.subjects for x in (s.observations if isinstance(s, w.Observed) else [Seen(s)])]
+            if held and not any(isinstance(x, w.Observed) for x in query.subjects) and query.ask is Ask.PROBABILITY:
+                event = sp.And(*query.subjects)
+                if not event.has(*held):
+                    return self.value(Query(Ask.PROBABILITY, [event], held=held), tuple(observations))
+            return self.of_data(tuple(observations), tuple(news), tuple(held))
+        ask = Ask.DENSITY if query.ask is Ask.PROBABILITY else query.ask
+        seen = self.observations if ask is Ask.BAYES_FACTOR else tuple(observations)
+        return self.value(Query(ask, query.subjects, held=held), seen)
+
+    @staticmethod
+    def is_variable(subject):
+        return subject.is_Symbol or isinstance(subject, Element)
+
+    def of_data(self, earlier, news, held):
+        """By the multiplication rule, from the evidence or the likelihood function before and after."""
+        if self.model.events and not held:
+            event = sp.And(*(seen.event for seen in news))
+            return self.value(Query(Ask.PROBABILITY, [event]), earlier)
+        return self.weight((*earlier, *news), held) / self.weight(earlier, held)
+
+    def weight(self, observations, held):
+        posterior = Posterior(self.model, observations)
+        if not observations or not posterior.is_possible:
+            return sp.Integer(not observations)
+        if not held:
+            return self.value(Query(Ask.EVIDENCE), observations)
+        curve = posterior.likelihood(*held)
+        cases = [(mass, sp.And(*map(sp.Eq, held, key))) for key, mass in curve.atoms.items()]
+        for piece in curve.pieces:
+            bounds = (c for x, span in zip(held, piece.spans, strict=False) for c in span.conditions(x))
+            cases.append((piece.formula, sp.And(*(bound for bound in bounds if bound.is_Relational))))
+        return sp.Piecewise(*cases, (0, True))
+
+    def value(self, query, observations):
+        try:
+            found = answer(Find(query, self.model, observations))
+        except (ImproperPosterior, Undefined, Unsupported):
+            raise Unknowable from None
+        if not isinstance(found, Value):
+            raise Unknowable
+        return found.exact
+
+    def resolved(self, value):
+        """With questions answered and dressing taken off; integrals and sums stay."""
+        if isinstance(value, w.Elided):
+            raise Unknowable
+        if isinstance(value, Query):
+            return self.resolved(self.asked(value))
+        if isinstance(value, w.Slot | Statistic):
+            return self.resolved(value.value if isinstance(value, w.Slot) else value.definition)
+        if isinstance(value, Implicit):
+            return sp.Rational(balls.decimal(value, 18))
+        if isinstance(value, Aggregate | w.Repeated):
+            return self.spread(value)
+        if isinstance(value, Element):
+            index = value.index.xreplace(self.point)
+            return self.draws.get((value.sequence, index), element_symbol(value.sequence, value.index))
+        if not value.args:
+            return value
+        parts = [self.resolved(part) for part in value.args]
+        if isinstance(value, w.Running):
+            return type(value)(*parts)
+        return (value.of if isinstance(value, w.Written) else value.func)(*parts)
+
+    def spread(self, value):
+        if isinstance(value, Aggregate):
+            low, high, term, kind = value.low, value.high, value.at, value.summary
+        else:
+            body, index, low, high = value.args
+            term, kind = (lambda n: body.xreplace({index: n})), "product"
+        terms = [self.resolved(term(sp.S(n))) for n in range(low.xreplace(self.point), high.xreplace(self.point) + 1)]
+        total = {"product": sp.Mul, "max": sp.Max, "min": sp.Min}.get(kind, sp.Add)(*terms)
+        return total / len(terms) if kind == "mean" else total
+
+    def function(self, value):
+        """From a point to the number there."""
+        running = {part: sp.Dummy() for part in outermost(value)}
+        inner = {dummy: self.running(part) for part, dummy in running.items()}
+        formula = plain(value.xreplace(running))
+        symbols = sorted(formula.free_symbols, key=str)
+        compiled = sp.lambdify(symbols, formula, "mpmath", dummify=True)
+        by_name = {dummy.name: function for dummy, function in inner.items()}
+        return lambda at: compiled(*(by_name[x.name](at) if x.name in by_name else at[x.name] for x in symbols))
+
+    def running(self, part):
+        body, x, low, high = (part.function, *part.limits[0]) if isinstance(part, sp.Integral | sp.Sum) else part.args
+        body, low, high = map(self.function, (body, low, high))
+
+        def total(at):
+            ends = [low(at), high(at)]
+            if isinstance(part, w.Area | sp.Integral):
+                middle = [mpmath.mpf(n) for n in (-3, 0, 0.25, 1, 2, 4, 7, 20) if ends[0] < n < ends[1]]
+                return mpmath.quad(lambda t: body({**at, x.name: t}), [ends[0], *middle, ends[1]], maxdegree=5)
+            if ends[1] - ends[0] < 500:
+                return mpmath.fsum(body({**at, x.name: mpmath.mpf(n)}) for n in range(int(ends[0]), int(ends[1]) + 1))
+            return mpmath.nsum(lambda n: body({**at, x.name: n}), ends)
+
+        return total
+
+    def values(self, value, points):
+        if (formula := self.resolved(value)).has(Label):
+            raise Unknowable
+        function = self.function(formula)
+        return [function({x.name: mpmath.mpf(n.p) / n.q for x, n in point.items()}) for point in points]
+
+    def check(self, steps, observations, points):
+        """The number of signs that were checked."""
+        self.observations, count = observations, 0
+        self.draws = {}
+        for seen in observations:
+            if not isinstance(seen, Seen | Likelihood):
+                values = seen.columns[0] if isinstance(seen, Sample) else self.data
+                self.draws |= {(seen.symbols[0], seen.first + place): x for place, x in enumerate(values)}
+        for step in steps:
+            for left, right, is_proportional in claims(step):
+                # A constant of proportionality may hold the variables that are given.
+                given = [x for query in step.left.atoms(Query) for x in query.held] if is_proportional else []
+                is_posterior = is_proportional and getattr(step.left, "role", None) is w.Role.POSTERIOR
+                at = [point | {x: points[0][x] for x in given if is_posterior and x in point} for point in points]
+                try:
+                    with mpmath.workdps(11):
+                        sides = [self.values(side, at) for side in (left, right)]
+                except Unknowable:
+                    continue
+                scale = sides[0][0] / sides[1][0] if is_proportional else 1
+                for one, other in zip(*sides, strict=True):
+                    assert one == other or mpmath.almosteq(one, scale * other, 1e-6, 1e-200), (left, right, sides)
+                count += 1
+        return count
+
+
+def outermost(value):
+    if isinstance(value, w.Running | sp.Integral | sp.Sum):
+        return [value]
+    return [found for part in value.args for found in outermost(part)]
+
+
+def claims(step):
+    """Each (left, right, whether they are only proportional) that a step asserts."""
+    if isinstance(step, Chain):
+        sides = [step.left, *(line.value for line in step.lines)]
+        yield from ((*pair, line.proportional) for pair, line in zip(pairwise(sides), step.lines, strict=True))
+    elif isinstance(step, Note):
+        yield from ((*x.args, False) for x in step.words if isinstance(x, sp.Eq) and isinstance(x.lhs, w.Plus))
+    elif isinstance(step, Tree):
+        for branch in step.branches:
+            yield Query(Ask.PROBABILITY, step.outcomes[:1], held=[branch.event]), branch.likelihood, False
+    elif isinstance(step, Tabulation) and step.columns[-1][0] == "Posterior":
+        heads = [head for _, head in step.columns[:-4]]
+        for row in filter(None, step.rows):
+            names = row[:-4]
+            event = names[0] if not isinstance(names[0], w.Typed) else sp.And(*map(sp.Eq, heads, map(w.meaning, names)))
+            yield w.Times(row[-4], row[-3]), row[-2], False
+            yield w.Over(row[-2], step.totals[-2]), row[-1], False
+            for (_, formula), cell in zip(step.columns[-4:], row[-4:], strict=True):
+                if formula:
+                    query = formula.args[0]
+                    sides = (query.subjects, query.held)
+                    subjects, held = ([event] * (heads[0] in xs) + [x for x in xs if x not in heads] for xs in sides)
+                    yield Query(query.ask, subjects, held=held), cell, False
+
+
+def check_problem(text, points=({},), data=(), folder=None):
+    """Checks every step to every answer, at `points` given by name. Returns how many signs were checked."""
+    points = [{sp.Symbol(name, real=True): sp.Rational(x) for name, x in point.items()} for point in points]
+    tutor, count = Tutor(), 0
+    for found in results(read(text, folder=folder)):
+        if isinstance(found, Answer) and isinstance(found, Value | Values | Range | Distribution):
+            checker = Checker(found.find.model, points[0], data)
+            count += checker.check(tutor.work(found), found.find.observations, points)
+    return count
