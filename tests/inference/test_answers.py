@@ -145,6 +145,17 @@ def test_a_gaussian_chain_is_the_kalman_filter():
     assert values(f"{model}; observe y = {seen}; find E(z[12]); find Var(z[12])") == [centre, variance]
 
 
+def test_prevalence_from_a_test_with_unknown_error_rates():
+    weights = {}
+    for true, missed in product(range(9), range(23)):
+        ill, ways = true + missed, comb(8, true) * comb(22, missed)
+        rates = beta(20 + true, 2 + missed) * beta(30 + 22 - missed, 2 + 8 - true)
+        weights[ill] = weights.get(ill, 0) + ways * rates * beta(1 + ill, 31 - ill)
+    priors = "p ~ Uniform(0, 1); se ~ Beta(20, 2); sp ~ Beta(30, 2)"
+    found = values(f"{priors}; y ~ Binomial(30, p*se + (1 - p)*(1 - sp)); observe y = 8; find E(p)")
+    assert found == [(1 + mean(weights)) / 32]
+
+
 def test_a_hand_from_an_urn():
     hands = [hand for hand in combinations(range(1, 13), 4) if max(hand) == 10]
     found = values("b[i] ~ draw from {1..12}; observe max(b[1..4]) = 10; find P(sum(b[1..4]) > 24)")

@@ -16,6 +16,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import progress
 from exactbayes.errors import Unsupported
 from exactbayes.inference.evaluate import Row
+from exactbayes.inference.weighing.boxes import over_box
 from exactbayes.inference.weighing.deferral import caught_up, is_deferred, is_elementary
 from exactbayes.inference.weighing.integration import Integrator
 from exactbayes.inference.weighing.memory import memory_of
@@ -102,17 +103,8 @@ class Eliminator:
             else:
                 group = self._component(graph, x, remaining)
                 ranked = sorted(group & analytic, key=costs.__getitem__)
-                # In a hierarchy, children first is the only order that has a chance.
-                if len(ranked) - len(self.defined.intersection(ranked)) > SEARCHED or len(group) > 3 * SEARCHED:
-                    self.unsearched |= group
-                if len(ranked) > 1 and x not in self.unsearched and self.attempts > 0:
-                    held = dict.fromkeys(
-                        old for symbol in sorted(group, key=self.positions.__getitem__) for old in graph.holding[symbol]
-                    )
-                    done, trail = self._best(list(held), ranked, group, trail)
-                    return self.run(
-                        [*(old for old in graph.factors if old not in held), *done], remaining - group, trail
-                    )
+                if found := self._all_at_once(graph, group, ranked, trail):
+                    return self.run(found[0], remaining - group, found[1])
                 if x != ranked[0] or len(ranked) > 1:
                     heapq.heappush(heap, (cost, x))
                 x, factor, trail = next(self._moves(graph, ranked, trail))
@@ -124,6 +116,24 @@ class Eliminator:
                 costs[neighbour] = self._cost(graph, neighbour, trail)
                 heapq.heappush(heap, (costs[neighbour], neighbour))
         return list(graph.factors), trail
+
+    def _all_at_once(
+        self, graph: Graph, group: set[sp.Symbol], ranked: list[sp.Symbol], trail: Trail
+    ) -> tuple[list[Factor], Trail] | None:
+        """All the factors once a small group of linked variables has gone."""
+        # In a hierarchy, children first is the only order that has a chance.
+        if len(ranked) - len(self.defined.intersection(ranked)) > SEARCHED or len(group) > 3 * SEARCHED:
+            self.unsearched |= group
+        if len(group) > 3 * SEARCHED:
+            return None
+        held = dict.fromkeys(old for x in sorted(group, key=self.positions.__getitem__) for old in graph.holding[x])
+        others = [old for old in graph.factors if old not in held]
+        if len(ranked) == len(group) and (whole := over_box(list(held), ranked, self.rules.ranges)):
+            return [*others, whole], trail
+        if len(ranked) == 1 or not self.unsearched.isdisjoint(group) or self.attempts <= 0:
+            return None
+        done, trail = self._best(list(held), ranked, group, trail)
+        return [*others, *done], trail
 
     def _cost(self, graph: Graph, x: sp.Symbol, trail: Trail) -> tuple[int, ...]:
         holding = graph.holding[x]
