@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, line, reduced, split
 from exactbayes.calculus.kernel import sign, square
-from exactbayes.calculus.rules.field import at, degree, holds, line, reduced, split
 from exactbayes.calculus.rules.growth import Asymptotics, T, Undecided, approach
 from exactbayes.calculus.rules.task import within
 from exactbayes.calculus.special import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma

@@ -6,6 +6,7 @@ import sympy as sp
 
 from exactbayes.calculus import divergence
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import degree, natural
 from exactbayes.calculus.outcome import Divergent, Outcome
 from exactbayes.calculus.rules import (
     classical,
@@ -17,7 +18,6 @@ from exactbayes.calculus.rules import (
     substitutions,
     waves,
 )
-from exactbayes.calculus.rules.field import degree, natural
 from exactbayes.calculus.rules.task import Integrand, Search, left_open
 
 

@@ -11,9 +11,9 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, Ratio, at, degree, holds, line, natural, reduced, split
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.rings import TooBig
-from exactbayes.calculus.rules.field import Field, Ratio, at, degree, holds, line, natural, reduced, split
 from exactbayes.calculus.special import BetaRatio, GammaFn, LowerGamma, UpperGamma
 
 _HIGHEST_DEGREE_TO_FACTOR = 60

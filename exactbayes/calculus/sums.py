@@ -6,9 +6,9 @@ import sympy as sp
 
 from exactbayes.calculus import divergence
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, split
 from exactbayes.calculus.kernel import open_logarithm
 from exactbayes.calculus.outcome import Divergent, Outcome
-from exactbayes.calculus.rules.field import at, degree, holds, split
 from exactbayes.calculus.rules.harmonic import powers_of_lines
 from exactbayes.calculus.rules.linearity import multiplied_out
 from exactbayes.calculus.rules.series import hypergeometric_term, vandermonde

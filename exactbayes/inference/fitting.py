@@ -10,8 +10,8 @@ import sympy as sp
 
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import degree, holds, line, reduced
 from exactbayes.calculus.nodes import fresh
-from exactbayes.calculus.rules.field import degree, holds, line, reduced
 from exactbayes.calculus.spans import Span
 from exactbayes.inference.evaluate import compiled, native, symbolic
 from exactbayes.inference.pieces import Variables, inside

@@ -10,8 +10,8 @@ import sympy as sp
 
 from exactbayes.calculus.equality import compare, same
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, split
 from exactbayes.calculus.nodes import Choice, indicator
-from exactbayes.calculus.rules.field import at, degree, split
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.model.answers import Marginal, Piece
 

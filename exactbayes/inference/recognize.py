@@ -10,8 +10,8 @@ import sympy as sp
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import degree, split
 from exactbayes.calculus.nodes import fresh
-from exactbayes.calculus.rules.field import degree, split
 from exactbayes.calculus.sizes import size
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy

@@ -9,8 +9,8 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, line, reduced
 from exactbayes.calculus.kernel import Kernel, square
-from exactbayes.calculus.rules.field import at, degree, holds, line, reduced
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn
 
 _LONGEST_STRIDE = 50

@@ -6,9 +6,9 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, line, natural, reduced
 from exactbayes.calculus.kernel import positive_power, sign, square
 from exactbayes.calculus.outcome import Outcome
-from exactbayes.calculus.rules.field import at, degree, holds, line, natural, reduced
 from exactbayes.calculus.rules.masses import beta_mass, gamma_mass, gaussian_mass, growing_mass, student_mass
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.rules.weights import SMALL_DEGREE, Weight

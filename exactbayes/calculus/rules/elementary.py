@@ -8,8 +8,8 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power, to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, line, natural, reduced
 from exactbayes.calculus.outcome import Outcome
-from exactbayes.calculus.rules.field import at, degree, line, natural, reduced
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.rules.weights import SMALL_DEGREE, evaluated, field_for
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, holds, line, reduced, split, vanishes
 from exactbayes.calculus.kernel import positive_power, sign
-from exactbayes.calculus.rules.field import at, holds, line, reduced, split, vanishes
 from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 
 T = sp.Dummy("t", positive=True)

@@ -6,8 +6,8 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, degree, reduced
 from exactbayes.calculus.outcome import Outcome
-from exactbayes.calculus.rules.field import Field, at, degree, reduced
 from exactbayes.calculus.rules.rational import decomposed
 from exactbayes.calculus.rules.terms import Series
 from exactbayes.calculus.rules.weights import SMALL_DEGREE

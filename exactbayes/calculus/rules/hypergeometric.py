@@ -6,11 +6,11 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, holds, line, reduced
 from exactbayes.calculus.identities import rewritten
 from exactbayes.calculus.kernel import positive_power
 from exactbayes.calculus.outcome import Outcome
 from exactbayes.calculus.rules.classical import beta_bases, slope_of
-from exactbayes.calculus.rules.field import at, holds, line, reduced
 from exactbayes.calculus.rules.masses import gamma_mass, hypergeometric
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.special import BetaFn, GammaFn

@@ -11,11 +11,11 @@ from flint import fmpq, fmpq_poly
 
 from exactbayes.calculus.exact import power, to_rational
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, degree, holds, line, natural, reduced, vanishes
 from exactbayes.calculus.kernel import Kernel, positive_power
 from exactbayes.calculus.outcome import Closed, Outcome
 from exactbayes.calculus.rings import univariate
 from exactbayes.calculus.rules.classical import beta_bases, gaussian_weight
-from exactbayes.calculus.rules.field import Field, at, degree, holds, line, natural, reduced, vanishes
 from exactbayes.calculus.rules.masses import erfc, hypergeometric, student_tail
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.rules.weights import SMALL_DEGREE, evaluated, field_for

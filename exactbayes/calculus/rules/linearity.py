@@ -9,11 +9,11 @@ import sympy as sp
 
 from exactbayes.calculus import gammas
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, degree, holds, natural, split
 from exactbayes.calculus.forms import Former
 from exactbayes.calculus.kernel import open_logarithm
 from exactbayes.calculus.nodes import fresh
 from exactbayes.calculus.outcome import Closed, Outcome
-from exactbayes.calculus.rules.field import Field, at, degree, holds, natural, split
 from exactbayes.calculus.rules.growth import limit
 from exactbayes.calculus.rules.rational import decomposed
 from exactbayes.calculus.rules.task import Integrand

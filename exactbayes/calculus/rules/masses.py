@@ -8,8 +8,8 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import reduced
 from exactbayes.calculus.kernel import sign
-from exactbayes.calculus.rules.field import reduced
 from exactbayes.calculus.special import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 
 _LONGEST_RECURRENCE = 12

@@ -9,9 +9,9 @@ from typing import Any
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, degree, reduced
 from exactbayes.calculus.kernel import positive_power, sign, square
 from exactbayes.calculus.outcome import Outcome
-from exactbayes.calculus.rules.field import Field, at, degree, reduced
 from exactbayes.calculus.rules.masses import student_primitive
 from exactbayes.calculus.rules.task import Integrand
 from exactbayes.calculus.rules.weights import evaluated

@@ -13,9 +13,9 @@ from typing import Any
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, natural, reduced
 from exactbayes.calculus.kernel import positive_power
 from exactbayes.calculus.outcome import Outcome
-from exactbayes.calculus.rules.field import Field, at, natural, reduced
 from exactbayes.calculus.rules.masses import hypergeometric
 from exactbayes.calculus.rules.rational import times
 from exactbayes.calculus.rules.terms import Series, Term

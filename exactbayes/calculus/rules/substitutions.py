@@ -9,10 +9,10 @@ from functools import reduce
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, line, reduced, split
 from exactbayes.calculus.kernel import Kernel, positive_power, sign, square
 from exactbayes.calculus.nodes import fresh
 from exactbayes.calculus.outcome import Closed, Outcome
-from exactbayes.calculus.rules.field import at, degree, holds, line, reduced, split
 from exactbayes.calculus.rules.growth import limit
 from exactbayes.calculus.rules.masses import erfc
 from exactbayes.calculus.rules.task import Integrand

@@ -11,11 +11,11 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.cases import relation
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, line, reduced, split, vanishes
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.kernel import Kernel, sign
 from exactbayes.calculus.outcome import Closed, Open, Outcome
 from exactbayes.calculus.rings import TooBig
-from exactbayes.calculus.rules.field import at, line, reduced, split, vanishes
 from exactbayes.calculus.sizes import size
 from exactbayes.steps import Step
 

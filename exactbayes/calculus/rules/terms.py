@@ -11,8 +11,8 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, degree, holds, line, natural, reduced
 from exactbayes.calculus.outcome import Closed
-from exactbayes.calculus.rules.field import Field, at, degree, holds, line, natural, reduced
 from exactbayes.calculus.rules.task import Task
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn
 

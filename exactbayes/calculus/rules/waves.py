@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, line, natural, reduced, split
 from exactbayes.calculus.kernel import positive_power
 from exactbayes.calculus.outcome import Outcome
 from exactbayes.calculus.rules.classical import gaussian_weight
-from exactbayes.calculus.rules.field import at, degree, holds, line, natural, reduced, split
 from exactbayes.calculus.rules.linearity import term_by_term
 from exactbayes.calculus.rules.masses import beta_mass
 from exactbayes.calculus.rules.task import Integrand

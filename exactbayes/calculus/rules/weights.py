@@ -14,9 +14,9 @@ import sympy as sp
 
 from exactbayes.calculus.exact import power
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import Field, at, degree, reduced
 from exactbayes.calculus.outcome import Closed
 from exactbayes.calculus.rings import TooBig
-from exactbayes.calculus.rules.field import Field, at, degree, reduced
 from exactbayes.calculus.rules.task import Integrand
 
 SMALL_DEGREE = 24  # up to here, a formula with symbols is still worth writing out

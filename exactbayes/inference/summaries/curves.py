@@ -17,12 +17,12 @@ from exactbayes.calculus.cases import PIECEWISE, STEPPED
 from exactbayes.calculus.digits.bounding import derivative, score, steadied
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, degree, holds, reduced, split
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.nodes import Implicit
 from exactbayes.calculus.precision import midpoint, working
 from exactbayes.calculus.regions import branches, slices
 from exactbayes.calculus.rings import coefficients
-from exactbayes.calculus.rules.field import at, degree, holds, reduced, split
 from exactbayes.calculus.rules.growth import limit
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.special import BetaFn, GammaFn

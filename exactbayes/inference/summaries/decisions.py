@@ -9,9 +9,9 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, holds
 from exactbayes.calculus.nodes import Choice, Whole
 from exactbayes.calculus.regions import branches, cells, slices
-from exactbayes.calculus.rules.field import at, holds
 from exactbayes.calculus.spans import REALS, Span
 from exactbayes.errors import Undefined
 from exactbayes.inference.summaries.curves import Run, roots, smooth

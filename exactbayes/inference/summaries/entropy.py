@@ -9,12 +9,12 @@ from flint import arb
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import degree, split
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.nodes import Implicit, fresh
 from exactbayes.calculus.outcome import Closed, Divergent
 from exactbayes.calculus.precision import GUARD, working
 from exactbayes.calculus.programs import constant
-from exactbayes.calculus.rules.field import degree, split
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.sums import summate
 from exactbayes.errors import Undefined, Unsupported

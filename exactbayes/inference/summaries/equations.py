@@ -13,10 +13,10 @@ from exactbayes import limits
 from exactbayes.calculus import balls
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at
 from exactbayes.calculus.nodes import Whole, indicator
 from exactbayes.calculus.precision import working
 from exactbayes.calculus.prover import SIGNS, conjuncts
-from exactbayes.calculus.rules.field import at
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Limit, Undefined
 from exactbayes.inference.summaries.curves import roots

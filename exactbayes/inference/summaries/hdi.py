@@ -15,10 +15,10 @@ from exactbayes.calculus import balls
 from exactbayes.calculus.crossings import crossing
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import line
 from exactbayes.calculus.nodes import Implicit
 from exactbayes.calculus.precision import GUARD, INFINITY, ZERO, working
 from exactbayes.calculus.programs import constant
-from exactbayes.calculus.rules.field import line
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth, trimmed
 from exactbayes.inference.summaries.heaviest import Stretch, heaviest, heaviest_terms

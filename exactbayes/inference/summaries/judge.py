@@ -13,11 +13,11 @@ from exactbayes.calculus import balls
 from exactbayes.calculus.cases import negated, relation
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import reduced
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.nodes import Choice, Label, Whole
 from exactbayes.calculus.precision import working
 from exactbayes.calculus.prover import SIGNS
-from exactbayes.calculus.rules.field import reduced
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import line
 from exactbayes.calculus.nodes import Choice, fresh
 from exactbayes.calculus.regions import branches
-from exactbayes.calculus.rules.field import line
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.equations import is_met
 from exactbayes.inference.summaries.judge import Judge, infinite

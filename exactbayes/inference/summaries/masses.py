@@ -14,13 +14,13 @@ from exactbayes.calculus.cases import ceiling_of
 from exactbayes.calculus.crossings import crossing
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at, holds, split
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.intervals import POSITIVE, ZERO
 from exactbayes.calculus.nodes import Implicit, fresh
 from exactbayes.calculus.outcome import Closed, Divergent
 from exactbayes.calculus.precision import GUARD, UNKNOWN, working
 from exactbayes.calculus.programs import constant
-from exactbayes.calculus.rules.field import at, holds, split
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.sums import summate
 from exactbayes.calculus.tidy import tidy

@@ -10,8 +10,8 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import at
 from exactbayes.calculus.nodes import Choice, Label
-from exactbayes.calculus.rules.field import at
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported

@@ -11,9 +11,9 @@ from flint import arb
 from exactbayes import limits
 from exactbayes.calculus import balls
 from exactbayes.calculus.equality import same
+from exactbayes.calculus.field import at, holds, reduced
 from exactbayes.calculus.nodes import Whole
 from exactbayes.calculus.precision import GUARD, working
-from exactbayes.calculus.rules.field import at, holds, reduced
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.signatures import term_ratio

@@ -12,9 +12,9 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.cases import PIECEWISE, floor_of
 from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import split
 from exactbayes.calculus.intervals import POSITIVE, ZERO
 from exactbayes.calculus.nodes import Label
-from exactbayes.calculus.rules.field import split
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.curves import centre, runs, smooth
 from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided

@@ -46,10 +46,8 @@ def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Rang
     if not all(_is_polynomial(base) and n.is_Integer and n > 0 for base, n in powers):
         return None
     pending = [(ring.fraction(base)[0], n.p) for base, n in powers]
-    if (
-        _size(pending) > limits.current().cells
-        or not varying.free_symbols - set(variables) <= ranges.model.owners.keys()
-    ):
+    has_symbols = not varying.free_symbols.isdisjoint(ranges.model.symbols)
+    if has_symbols or _size(pending) > limits.current().cells:
         return None
     for position, span in enumerate(spans.values()):
         holding = [base**n for base, n in pending if base.degrees()[position] > 0]
