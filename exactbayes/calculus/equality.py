@@ -9,7 +9,7 @@ from itertools import islice
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus import balls
+from exactbayes.calculus import balls, field
 from exactbayes.calculus.canonical import vanishes
 from exactbayes.calculus.cases import replaced
 from exactbayes.calculus.exact import long_integers, to_fmpq
@@ -18,7 +18,6 @@ from exactbayes.calculus.linear import linear
 from exactbayes.calculus.prover import conjuncts, gap, is_numeric
 from exactbayes.calculus.regions import branches
 from exactbayes.calculus.rings import atoms_of
-from exactbayes.calculus.rules import field
 from exactbayes.calculus.witnesses import Point
 from exactbayes.errors import ExactBayesError
 
