@@ -14,6 +14,8 @@ from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import indicator, symbol
+from exactbayes.calculus.spans import Span
+from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_sided
 from exactbayes.inference.exchange import by_symmetry
@@ -181,7 +183,7 @@ class Posterior:
             self.require(proviso)
 
     def _share(self, total: Total, order: int | None) -> sp.Expr:
-        return _quotient(self._finite(total, order), self.normalizer)
+        return _without_like_integrals(_quotient(self._finite(total, order), self.normalizer), self.facts)
 
     def _finite(self, total: Total, order: int | None) -> sp.Expr:
         self._check_proper({part.region._replace(infinite=False) for part in total.at(order)})
@@ -285,6 +287,18 @@ def _quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
     """sympy takes seconds to reduce fractions that flint reduces at once."""
     (numerator, above), (denominator, below) = (part.as_coeff_Mul(rational=True) for part in (top, bottom))
     return to_rational(to_fmpq(numerator) / to_fmpq(denominator)) * (above / below)
+
+
+def _without_like_integrals(ratio: sp.Expr, facts: Facts) -> sp.Expr:
+    """Two integrals with no closed form cancel if one integrand is a multiple of the other."""
+    powers = {exponent: base for base, exponent in ratio.as_powers_dict().items() if isinstance(base, sp.Integral)}
+    if powers.keys() != {1, -1} or powers[1].limits != powers[-1].limits:
+        return ratio
+    above, below = powers[1], powers[-1]
+    inside = (condition for x, *ends in above.limits for condition in Span(*ends).interior.conditions(x))
+    multiple = tidy(above.function / below.function, facts.given(*inside))
+    is_constant = multiple.free_symbols.isdisjoint(above.variables)
+    return ratio / above * below * multiple if is_constant and _converges(below) else ratio
 
 
 def _converges(value: sp.Expr) -> bool:

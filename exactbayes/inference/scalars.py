@@ -23,7 +23,12 @@ from exactbayes.model.sequences import Element
 def scalar(question: sp.Basic, posterior: Posterior) -> sp.Basic:
     """The expression with each question in it answered."""
     if isinstance(question, Query):
-        subjects = (scalar(subject, posterior) for subject in question.subjects)
+        known = set(posterior.facts.conditions)
+        subjects = [scalar(subject, posterior) for subject in question.subjects]
+        # An inner question may be a function of variables that this one averages over: their ranges say nothing after.
+        held = [posterior.constant(x) for part in question.subjects for inner in part.atoms(Query) for x in inner.held]
+        lasting = (fact for fact in posterior.facts.conditions if fact in known or not fact.has(*held))
+        posterior.facts = Facts(tuple(lasting))
         return _answered(Query(question.ask, subjects, scalar(question.given, posterior), question.held), posterior)
     if not question.has(Query):
         return question

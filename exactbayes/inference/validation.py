@@ -187,7 +187,8 @@ class Judge:
             return [sp.Integer(start or 0)]
         behind = [self.model.owners[s] for s in ancestry(self.model, violation.free_symbols) if s in self.model.owners]
         items = violation.atoms(Item).union(*(atoms_of(ancestor, Item) for ancestor in behind))
-        lengths = [len(item.args[0].values) for item in items if isinstance(item.args[0], Data)]
+        lists = (item.args[0] for item in items if isinstance(item.args[0], Data | sp.Tuple))
+        lengths = [len(listed.values if isinstance(listed, Data) else listed) for listed in lists]
         draws = dict.fromkeys((draw for draw in violation.atoms(Element) if draw.index == variable.index), fresh())
         varies = lengths or variable.index in violation.xreplace(draws).free_symbols or any(v.starts for v in behind)
         last = min([self.horizon, *lengths]) if varies else max([0, *dict(variable.starts)]) + 1

@@ -2,10 +2,11 @@
 
 from fractions import Fraction as F
 from itertools import combinations, pairwise, product
-from math import comb, exp, factorial, prod
+from math import comb, exp, factorial, inf, log, prod
 
 import pytest
 import sympy as sp
+from scipy.integrate import quad
 from solving import answers, number, values
 
 from exactbayes import limits
@@ -156,6 +157,23 @@ def test_prevalence_from_a_test_with_unknown_error_rates():
     assert found == [(1 + mean(weights)) / 32]
 
 
+def test_the_horseshoe_shrinks_by_its_mean_factor():
+    def weight(scale):
+        return exp(-2 / (1 + scale**2)) / (1 + scale**2) ** 1.5
+
+    kept = quad(lambda scale: weight(scale) * scale**2 / (1 + scale**2), 0, inf)[0] / quad(weight, 0, inf)[0]
+    model = "l ~ Cauchy(0, 1) truncated to (0, oo); t ~ Normal(0, sd=l); y ~ Normal(t, sd=1)"
+    assert number(answers(f"{model}; observe y = 2; find E(t)")[0].exact) == pytest.approx(2 * kept)
+
+
+def test_a_linear_loss_with_symbolic_rates_is_least_at_a_quantile():
+    loss = "a*(t - d) if t > d else b*(d - t)"
+    [found] = answers(f"assume a, b > 0; t ~ Exponential(rate=1); find argmin(E({loss}), d)")
+    [best] = found.exact
+    at = {symbol: {"a": 3, "b": 1}[symbol.name] for symbol in best.free_symbols}
+    assert number(best.subs(at)) == pytest.approx(log(4))
+
+
 def test_a_hand_from_an_urn():
     hands = [hand for hand in combinations(range(1, 13), 4) if max(hand) == 10]
     found = values("b[i] ~ draw from {1..12}; observe max(b[1..4]) = 10; find P(sum(b[1..4]) > 24)")
@@ -193,6 +211,9 @@ def test_a_hand_from_an_urn():
         ("x[i] ~ Bernoulli(1/2); s = sum(x[1..6]); w ~ Point(s); observe w = 1; find E(sum(x[1..10]))", 3),
         ("(x, y) ~ proportional 1 on [-1, 1], [-sqrt(1 - x^2), sqrt(1 - x^2)]; find E(sqrt(x^2 + y^2))", F(2, 3)),
         ("assume x in Reals; P(A) = x; P(B) = 2x; P(A and B) = 0.1; P(A or B) = 0.8; find x", F(3, 10)),
+        ("assume n in {1..oo}; p ~ Beta(2, 2); y ~ Binomial(n, p); find least(E(Var(p | y)) < 0.001, n)", 197),
+        ("k ~ Gamma(2, rate=1); l ~ Gamma(1, rate=1); y ~ Gamma(k, rate=l); observe y = 2; find E(k/l)", 3),
+        ("assume u, v > 0; s = [u, v]; y[i] ~ Normal(1, sd=s[i]); find E(y[1] + y[2])", 2),
         ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
     ],
 )

@@ -11,10 +11,12 @@ from exactbayes.calculus.field import line
 from exactbayes.calculus.nodes import Choice, fresh
 from exactbayes.calculus.regions import branches
 from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.ranges import assumed
 from exactbayes.inference.summaries.equations import is_met
 from exactbayes.inference.summaries.judge import Judge, infinite
 from exactbayes.inference.summaries.searching import Solver, is_continuous
 from exactbayes.model.answers import Answer, Value, Values
+from exactbayes.model.model import Model
 from exactbayes.model.questions import Ask, Find, Query
 
 
@@ -57,7 +59,7 @@ def _balanced(find: Find, objective: Query, solver: Solver) -> Answer | None:
     loss = objective.subjects[0] * (1 if find.question.ask is Ask.ARGMIN else -1)
     if (target := _corner(loss, action)) is None:
         return None
-    over, under = (_rate(loss, action, target, side) for side in (1, -1))
+    over, under = (_rate(loss, action, target, side, find.model) for side in (1, -1))
     if over is None or under is None:
         return None
     level = under / (over + under)
@@ -68,7 +70,7 @@ def _balanced(find: Find, objective: Query, solver: Solver) -> Answer | None:
     best = _value(find, Query(Ask.QUANTILE, [target, level], given), solver)
     if not is_continuous(find, target, given, solver):
         reached = _value(find, Query(Ask.PROBABILITY, [target <= best.exact], given), solver).exact
-        if reached.free_symbols or Judge(Facts()).order(reached, level) == 0:  # a whole stretch may be best
+        if (reached - level).free_symbols or Judge(Facts()).order(reached, level) == 0:  # a whole stretch may be best
             return None
     return _if_allowed(best.exact, find, [best, *finite])
 
@@ -83,15 +85,15 @@ def _corner(loss: sp.Expr, action: sp.Symbol) -> sp.Expr | None:
     return corners.pop() if len(corners) == 1 else None
 
 
-def _rate(loss: sp.Expr, action: sp.Symbol, target: sp.Expr, side: int) -> sp.Rational | None:
-    """How much each unit of error on one side adds to the loss, if that is a positive number."""
+def _rate(loss: sp.Expr, action: sp.Symbol, target: sp.Expr, side: int, model: Model) -> sp.Expr | None:
+    """How much each unit of error on one side adds to the loss, if that is a positive constant."""
     error = fresh()
     moved = loss.xreplace({action: target + side * error})
     cases = list(branches(moved, {error}, Facts((error > 0,))))
     if len(cases) != 1:
         return None
     rate = sp.expand((cases[0][1] - loss.xreplace({action: target})) / error)
-    return rate if rate.is_Rational and rate > 0 else None
+    return rate if rate.free_symbols <= set(model.symbols) and assumed(model).positive(rate) else None
 
 
 def _value(find: Find, question: Query, solver: Solver) -> Value:

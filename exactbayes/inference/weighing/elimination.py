@@ -14,6 +14,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import progress
+from exactbayes.calculus.special import GammaFn
 from exactbayes.errors import Unsupported
 from exactbayes.inference.evaluate import Row
 from exactbayes.inference.weighing.boxes import over_box
@@ -221,7 +222,7 @@ class Eliminator:
             except Unsupported as error:
                 obstacle = error
             else:
-                best = result if best is None or result[1].left_open < best[1].left_open else best
+                best = result if best is None else min(best, result, key=_hardness)
             self.attempts -= 1
             if best and (best[1].left_open == trail.left_open or self.attempts <= 0):
                 break
@@ -229,6 +230,14 @@ class Eliminator:
             assert obstacle
             raise obstacle
         return best
+
+
+def _hardness(result: tuple[list[Factor], Trail]) -> tuple[int, int]:
+    """Digits are easier to prove where the integrals left standing hold no special function."""
+    entries = (entry for factor in result[0] if not factor.numeric for entry in factor.entries.values())
+    standing = {part for entry in entries for _, value in Weight.of(entry).terms for part in value.atoms(sp.Integral)}
+    functions = {type(function) for part in standing for function in part.atoms(sp.Function)}
+    return result[1].left_open, len(functions - {sp.exp, sp.log, GammaFn})
 
 
 def _without_constant(factor: Factor, graph: Graph) -> Factor:
