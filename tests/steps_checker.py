@@ -95,6 +95,8 @@ class Checker:
         """With questions answered and dressing taken off; integrals and sums stay."""
         if isinstance(value, w.Elided):
             raise Unknowable
+        if isinstance(value, w.Called):
+            return self.resolved(value.args[0])
         if isinstance(value, Query):
             return self.resolved(self.asked(value))
         if isinstance(value, w.Slot | Statistic):
@@ -192,7 +194,9 @@ def claims(step):
         sides = [step.left, *(line.value for line in step.lines)]
         yield from ((*pair, line.proportional) for pair, line in zip(pairwise(sides), step.lines, strict=True))
     elif isinstance(step, Note):
-        yield from ((*x.args, False) for x in step.words if isinstance(x, sp.Eq) and isinstance(x.lhs, w.Plus))
+        for word in step.words:  # a sum with letters in it is an equation to be solved
+            if isinstance(word, sp.Eq) and isinstance(word.lhs, w.Rate if word.free_symbols else w.Plus):
+                yield *word.args, False
     elif isinstance(step, Tree):
         for branch in step.branches:
             yield Query(Ask.PROBABILITY, step.outcomes[:1], held=[branch.event]), branch.likelihood, False

@@ -7,22 +7,26 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.nodes import Choice
+from exactbayes.calculus.tidy import tidy
 from exactbayes.derivation import textbook
-from exactbayes.derivation.densities import antiderivative, kind, method, over, ranges, single
+from exactbayes.derivation.densities import antiderivative, is_short, kind, method, over, ranges, single
 from exactbayes.derivation.finite import MOST_ROWS, abridged
 from exactbayes.derivation.graph import Parts, is_known
 from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, is_finite, size
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed
-from exactbayes.derivation.written import Plus, Times, Typed, agrees, posterior, prior
-from exactbayes.model.answers import Distribution, Key
+from exactbayes.derivation.written import Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
+from exactbayes.model.answers import Distribution, Key, Value, Values
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Ask
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
 _MOST_CAUSES = 3
+_CONJUGATE = {"Beta": ("Uniform",), "Gamma": ("Exponential",), "Normal": (), "InverseGamma": ()}
+"""Families whose mean moves from the prior's towards the data's, and the other names that their priors go by."""
 
 
 def causes(situation: Situation, parts: Parts) -> Parts:
@@ -151,6 +155,33 @@ def by_family(ask: Ask, found: Distribution, value: sp.Expr) -> list[Line]:
         return []
     what = "mean" if ask is Ask.MEAN else "variance"
     return [Line(formula, f"the {found.law.family.name} {what}"), Line(value, "simplify")]
+
+
+def compromise(situation: Situation, found: Value, subject: sp.Expr) -> Iterator[Work]:
+    """The mean after a conjugate update, as a weighted average of the data's estimate and the prior mean."""
+    start, facts = situation.after(()), found.facts
+    was_shown = situation.observations in situation.memory.updates.get((subject,), ())
+    if not was_shown or size(situation, (subject,)) or not situation.memory.is_new("weights", found.exact, subject):
+        return
+    after = situation.distribution(subject).law
+    if not after or after.family.name not in _CONJUGATE or not (before := start.distribution(subject).law):
+        return
+    if before.family.name not in (after.family.name, *_CONJUGATE[after.family.name]):
+        return
+    best = situation.answer(Ask.MLE, subject)
+    if not isinstance(best, Values) or len(best.exact) != 1 or not set(best.provisos) <= set(found.provisos):
+        return
+    estimate, earlier = best.exact[0], start.value(Ask.MEAN, subject)
+    if sp.Tuple(estimate, earlier, found.exact).has(sp.oo, Choice) or tidy(estimate - earlier, facts) == 0:
+        return
+    weight = tidy((found.exact - earlier) / (estimate - earlier), facts)
+    rest = tidy(1 - weight, facts)
+    data, own = likely(Slot("estimate", estimate)), prior(Slot("mean", earlier))
+    average = Plus(Times(weight, data), Times(rest, own))
+    is_average = is_short(meaning(average)) and is_short(weight) and facts.positive(weight) and facts.positive(rest)
+    if is_average and agrees(average, found.exact, facts):
+        yield Note("This is a weighted average of the data's own estimate (the MLE) and the prior mean:")
+        yield Chain(posterior(situation.ask(Ask.MEAN, subject)), [Line(average)])
 
 
 def _weighted(situation: Situation, subject: sp.Expr, parts: Parts) -> sp.Expr:

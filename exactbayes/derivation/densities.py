@@ -128,7 +128,7 @@ class Update:
             raise Unsupported("the data fix these unknowns, or a function of them")
         self.variables, self.piece, self.ask = self.weights.variables, single(self.weights), kind(self.weights)
         self.where = ranges(self.weights, self.piece) if self.piece else []
-        self.facts = inside(after.facts, self.where)
+        self.facts = inside(after.provided, self.where)
         self.of_prior = prior(before.ask(self.ask, *unknowns))
         self.of_posterior = posterior(after.ask(self.ask, *unknowns))
 

@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import lcm, log
+from operator import eq, ge, gt, le, lt, ne
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation import textbook
+from exactbayes.derivation.densities import is_short
 from exactbayes.derivation.graph import Parts, conjuncts
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Branch, Chain, Line, Note, Tabulation, Tree, Word, Work, listed
 from exactbayes.derivation.written import (
     Elided,
+    Odds,
     Over,
     Plus,
     Raised,
@@ -24,6 +27,7 @@ from exactbayes.derivation.written import (
     Typed,
     agrees,
     likely,
+    meaning,
     posterior,
     prior,
 )
@@ -33,6 +37,7 @@ from exactbayes.model.questions import Ask
 
 MOST_ROWS = 12
 MOST_TERMS = 6
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _MOST_BRANCHES = 4
 _LARGEST_POPULATION = 10**6
 _LONGEST_NAMES = 18  # characters of a hypothesis and the data, for Bayes' rule to fit on one line with its denominator
@@ -55,6 +60,22 @@ def abridged(keys: list[Key], term: Callable[[Key], sp.Expr]) -> sp.Expr:
     if len(keys) <= MOST_TERMS:
         return Plus(*map(term, keys))
     return Plus(term(keys[0]), term(keys[1]), Elided(), term(keys[-1]))
+
+
+def predicate(event: Boolean, parts: Parts) -> Callable[[Key], bool]:
+    """Whether the event holds at a key. Bounds are compared as integers, since sympy is slow over a long table."""
+    if isinstance(event, sp.And | sp.Or):
+        tests, join = [predicate(one, parts) for one in event.args], all if isinstance(event, sp.And) else any
+        return lambda key: join(test(key) for test in tests)
+
+    def by_sympy(key: Key) -> bool:
+        return event.xreplace(dict(zip(parts, key, strict=True))) is sp.true
+
+    bound = event.canonical if event.is_Relational else None
+    if bound is None or bound.lhs not in parts or not bound.rhs.is_Rational:
+        return by_sympy
+    place, holds, top, bottom = parts.index(bound.lhs), _COMPARISONS[bound.rel_op], bound.rhs.p, bound.rhs.q
+    return lambda key: holds(x.p * bottom, top * x.q) if (x := key[place]).is_Rational else by_sympy(key)
 
 
 class BayesTable:
@@ -237,6 +258,25 @@ class BayesTable:
             yield Note("Divide likelihood times prior by the evidence.", title="Posterior")
         yield Chain(posterior(self.after.chance(event)), [*lines, Line(self.share(key), "simplify")])
         yield from self._counts(row)
+        yield from self._odds(key)
+
+    def _odds(self, key: Key) -> Iterator[Note]:
+        """For two hypotheses, the same update in the odds form of Bayes' rule."""
+        if len(self.keys) != 2 or not self.after.memory.is_new("odds", self.unknowns, self.after.observations):
+            return
+        (other,) = set(self.keys) - {key}
+        one, another = self.row(key), self.row(other)
+        pairs = (one.likelihood, another.likelihood), (one.prior, another.prior), (self.share(key), self.share(other))
+        if not all(number.is_Rational and number.p > 0 and is_short(number) for pair in pairs for number in pair):
+            return
+        ratio, before, after = odds = [Odds(*pair) for pair in pairs]
+        is_small = all(side < _LARGEST_POPULATION for each in odds for side in each.args)
+        if is_small and agrees(Times(ratio, before), meaning(after), self.after.facts):
+            yield Note(
+                *("For ", one.event, " against ", another.event, ", the likelihood ratio ", likely(ratio)),
+                *(" times the prior odds ", prior(before), " gives the posterior odds ", posterior(after), "."),
+                title="In odds",
+            )
 
     def _counts(self, row: Row) -> Iterator[Note]:
         if self.tree and (size := self.tree.population) and self.after.memory.is_new("counts", self.unknowns):

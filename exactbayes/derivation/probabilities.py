@@ -12,13 +12,14 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.derivation import textbook
 from exactbayes.derivation.averages import belief, causes, conditioned
 from exactbayes.derivation.densities import Update, antiderivative, inside, kind, method, over, ranges, single
-from exactbayes.derivation.finite import MOST_TERMS, BayesTable, abridged
+from exactbayes.derivation.finite import MOST_TERMS, BayesTable, abridged, predicate
 from exactbayes.derivation.graph import Parts
 from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, company, is_finite, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Word, Work, together
-from exactbayes.derivation.written import Over, Plus, Times, Typed, agrees, posterior
+from exactbayes.derivation.written import Minus, Over, Plus, Slot, Standard, Times, Typed, agrees, posterior
+from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Sample, Seen
 from exactbayes.model.questions import Ask, Query
@@ -74,7 +75,7 @@ def _table_for(situation: Situation, parts: Parts) -> BayesTable | None:
 def _by_table(table: BayesTable, event: Boolean, value: sp.Expr) -> Iterator[Work]:
     situation, unknowns = table.after, table.unknowns
     plain = situation.graph.opened(event)
-    keys = [key for key in table.keys if plain.xreplace(dict(zip(unknowns, key, strict=True))) is sp.true]
+    keys = list(filter(predicate(plain, unknowns), table.keys))
     yield from outline(situation, unknowns)
     yield from table.shown(keys[0] if len(keys) == 1 else None, tabulate=len(keys) != 1)
     if len(keys) == 1:
@@ -176,6 +177,9 @@ def _of_region(situation: Situation, event: Boolean, parts: Parts, value: sp.Exp
     density = belief(situation, situation.ask(kind(whole), *parts))
     terms = [situation.divided(mass, total) for mass in region.atoms.values()]
     lines = []
+    if standardized := _standardized(situation, parts, region, value):
+        yield Chain(situation.chance(event), standardized)
+        return
     if len(bodies) <= 2 and not terms:
         lines.append(Line(Plus(*(over(density, where) for _, where in bodies)), "where the event holds"))
     terms += [over(belief(situation, formula), where) for formula, where in bodies]
@@ -184,6 +188,23 @@ def _of_region(situation: Situation, event: Boolean, parts: Parts, value: sp.Exp
     by_hand = antiderivative(*bodies[0]) if len(terms) == len(bodies) == 1 else []
     reason = "put in the ends" if by_hand else method(situation.given(event), value)
     yield Chain(situation.chance(event), [*lines, *by_hand, Line(value, reason)])
+
+
+def _standardized(situation: Situation, parts: Parts, region: Marginal, value: sp.Expr) -> list[Line]:
+    """The probability of a region under a normal distribution, by the standard scores of its ends."""
+    law = situation.distribution(*parts).law
+    if not law or law.family.name != "Normal" or region.atoms or len(region.pieces) > 2:
+        return []
+    mean, variance, sd = (Slot(ask.value, situation.value(ask, *parts)) for ask in (Ask.MEAN, Ask.VARIANCE, Ask.SD))
+    deviation = sd if sd.value.is_Atom else sp.sqrt(variance)
+
+    def below(end: sp.Expr) -> sp.Expr:
+        centred = Plus(Slot("end", end), *[Minus(mean)] * (mean.value != 0))
+        return sp.S.One if end == sp.oo else Standard(centred if sd.value == 1 else Over(centred, deviation))
+
+    spans = [piece.spans[0] for piece in region.pieces]
+    total = Plus(*(term for x in spans for term in (below(x.high), *[Minus(below(x.low))] * (x.low != -sp.oo))))
+    return [Line(total, "standardize"), Line(value, "simplify")] if agrees(total, value, situation.facts) else []
 
 
 def evidence(situation: Situation, value: sp.Expr) -> Iterator[Work]:

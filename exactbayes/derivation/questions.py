@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -16,6 +17,7 @@ from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, posterior_of, size
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Slot, Times, Typed, agrees
+from exactbayes.errors import ExactBayesError
 from exactbayes.inference import answering
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.model import Condition
@@ -38,6 +40,15 @@ def steps_to(situation: Situation, answer: Answer) -> Steps:
         yield from _scalar(inner, question, answer.exact)
     elif question.ask is Ask.PROBABILITY:
         yield from events.probability(inner, None, *question.subjects)
+
+
+def afterthoughts(situation: Situation, answer: Answer) -> list[Work]:
+    """What a lecturer adds once the answer stands."""
+    question = answer.find.question
+    if isinstance(answer, Value) and isinstance(question, Query) and question.ask is Ask.MEAN and not question.held:
+        with suppress(ExactBayesError):  # an improper prior has no mean
+            return list(averages.compromise(_within(situation, question), answer, *question.subjects))
+    return []
 
 
 def _within(situation: Situation, query: Query) -> Situation:
@@ -260,7 +271,7 @@ _WHOLE: dict[Ask, Callable[..., Steps]] = {
     Ask.MODE: lambda situation, answer, *subjects: summaries.mode(situation, subjects, answer),
     Ask.MLE: lambda situation, answer, *subjects: summaries.mle(situation, subjects, answer),
     Ask.INTERVAL: _interval,
-    Ask.HDI: lambda situation, _, subject, level: summaries.hdi(situation, subject, level),
+    Ask.HDI: summaries.hdi,
     Ask.INDEPENDENT: _tie,
     Ask.DISJOINT: _tie,
     Ask.ARGMIN: _decision,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import combinations
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work, listed
+from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Work, listed
 from exactbayes.derivation.written import Over, Plus, Typed, meaning
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.events.statements import Given, Statements
@@ -30,15 +31,18 @@ class Regions:
             for state in sorted(cells, reverse=True)
         }
         self.free: list[sp.Symbol] = []
+        self.equations: list[sp.Expr] = []
+        """What the nonlinear statements say is 0, in the free letters."""
         self.chances = self._solved() if len(self.events) <= _MOST_REGIONS else None
 
     def _solved(self) -> dict[int, sp.Expr] | None:
         try:
             return {mask: self.situation.value(Ask.PROBABILITY, event) for mask, event in self.events.items()}
         except ExactBayesError:
-            return self._with_letters()
+            return self.lettered
 
-    def _with_letters(self) -> dict[int, sp.Expr] | None:
+    @cached_property
+    def lettered(self) -> dict[int, sp.Expr] | None:
         """From the statements that are linear equations in the regions, or become so as others are solved."""
         unknowns = {mask: sp.Dummy() for mask in self.events}
         backwards = list(unknowns.values())[::-1]  # so that the first regions are the free ones
@@ -60,6 +64,8 @@ class Regions:
         for _ in free:
             self.free.append(self.situation.unused("tuvwxyz", *(letter.name for letter in self.free)))
         letters = dict(zip(free, self.free, strict=True))
+        left = (gap.xreplace(letters) for gap in self._gaps(chance) if gap.has(*free)) if free else ()
+        self.equations = list(dict.fromkeys(_normalized(gap, self.free) for gap in left))
         return {mask: solved[x].xreplace(letters) for mask, x in unknowns.items()} if len(free) <= _MOST_FREE else None
 
     def _gaps(self, chance: Callable[..., sp.Expr]) -> Iterator[sp.Expr]:
@@ -83,14 +89,33 @@ class Regions:
     def shown(self) -> Iterator[Work]:
         if self.chances is None or not self.situation.memory.is_new("regions", self.statements.events):
             return
-        words: list[Word] = ["The statements are equations for the probabilities of the regions of a Venn diagram. "]
-        if self.free:
-            words += ["They leave ", *listed(self.free), " free, but no region can be negative."]
+        opening = "The statements are equations for the probabilities of the regions of a Venn diagram. "
+        if self.lettered and self.equations:
+            yield Note(
+                opening, "Those that are linear give them in terms of ", *listed(self.free), ".", title="Regions"
+            )
+            yield from self._nonlinear(self.lettered, self.chances)
+        elif self.chances is self.lettered and self.free:
+            yield Note(
+                opening, "They leave ", *listed(self.free), " free, but no region can be negative.", title="Regions"
+            )
+            yield self._table(self.chances)
         else:
-            words += ["With the regions adding up to 1, they solve to these."]
-        yield Note(*words, title="Regions")
-        rows = [[self.events[mask], Typed(chance)] for mask, chance in self.chances.items()]
-        yield Tabulation([("Region", ""), ("Probability", "")], rows, ["Total", sp.S.One])
+            yield Note(opening, "With the regions adding up to 1, they solve to these.", title="Regions")
+            yield self._table(self.chances)
+
+    def _nonlinear(self, lettered: dict[int, sp.Expr], chances: dict[int, sp.Expr]) -> Iterator[Work]:
+        yield self._table(lettered)
+        equations = listed(sp.Eq(Plus(*gap.as_ordered_terms()), 0, evaluate=False) for gap in self.equations)
+        yield Note("The other statements come to ", *equations, ", and no region can be negative.")
+        if chances is not lettered:
+            values = {lettered[mask]: chance for mask, chance in chances.items() if lettered[mask] in self.free}
+            solution = listed(sp.Eq(x, Typed(value), evaluate=False) for x, value in values.items())
+            yield Note("The only solution that the statements allow is ", *solution, ".")
+
+    def _table(self, chances: dict[int, sp.Expr]) -> Tabulation:
+        rows = [[self.events[mask], Typed(chance)] for mask, chance in chances.items()]
+        return Tabulation([("Region", ""), ("Probability", "")], rows, ["Total", sp.S.One])
 
     def chain(self, left: sp.Expr, event: Boolean, condition: Boolean) -> Chain | None:
         if (chances := self.chances) is None:
@@ -108,3 +133,10 @@ class Regions:
 
 def _is_linear(gap: sp.Expr, unknowns: list[sp.Symbol]) -> bool:
     return bool(gap.has(*unknowns) and (polynomial := gap.as_poly(*unknowns)) and polynomial.is_linear)
+
+
+def _normalized(gap: sp.Expr, letters: list[sp.Symbol]) -> sp.Expr:
+    """With whole coefficients, the first of them positive."""
+    gap = gap.as_content_primitive()[1]
+    polynomial = gap.as_poly(*letters)
+    return -gap if polynomial and polynomial.LC().could_extract_minus_sign() else gap

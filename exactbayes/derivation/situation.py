@@ -76,6 +76,12 @@ class Situation:
     def facts(self) -> Facts:
         return self.posterior.facts
 
+    @property
+    def provided(self) -> Facts:
+        """With the provisos under which the observations are possible, which working out the normalizer finds."""
+        _ = self.posterior.normalizer
+        return self.facts
+
     def tidy(self, value: sp.Expr) -> sp.Expr:
         return tidy(value, self.facts)
 

@@ -12,10 +12,11 @@ from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.tidy import tidy
 from exactbayes.derivation.averages import belief, causes, predictive
 from exactbayes.derivation.densities import Update, antiderivative, inside, is_short, kernel, over, ranges, single
-from exactbayes.derivation.finite import MOST_ROWS, MOST_TERMS
+from exactbayes.derivation.finite import MOST_ROWS, MOST_TERMS, predicate
 from exactbayes.derivation.graph import Parts
 from exactbayes.derivation.outline import outline
 from exactbayes.derivation.situation import Situation
+from exactbayes.derivation.transformations import transformed
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
@@ -45,11 +46,8 @@ def _leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
         yield from beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found)
     else:
         yield from beliefs(situation, unknowns or parts) if len(parts) <= 2 else outline(situation, parts)
-        if any(not span.integer for piece in found.marginal.pieces for span in piece.spans):
-            how = "Change variables, with the Jacobian" + ", and integrate out the rest" * (len(parts) > len(plain))
-        else:
-            how = "Add up the probabilities of the outcomes that give each value"
-        yield from [Note(f"{how}:", title="Transformation")] * (set(parts) != set(plain))
+        if set(parts) != set(plain):
+            yield from transformed(situation, parts, found)
 
 
 def _restricted(situation: Situation, found: Distribution) -> Iterator[Work]:
@@ -92,7 +90,7 @@ def _chances(situation: Situation, subject: sp.Expr, events: list[Boolean]) -> I
     weights = situation.weights((subject,)) if size(situation, (subject,)) else None
     for event in events:
         if weights and all(key[0].is_Rational and mass.is_Rational for key, mass in weights.atoms.items()):
-            inside_event = (mass for (x,), mass in weights.atoms.items() if event.func(x, event.rhs))
+            inside_event = map(weights.atoms.get, filter(predicate(event, (subject,)), weights.atoms))
             value = situation.divided(to_rational(sum(map(to_fmpq, inside_event), to_fmpq(sp.S.Zero))), weights.total)
         else:
             value = situation.value(Ask.PROBABILITY, event)
@@ -174,10 +172,31 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
         )
 
 
-def hdi(situation: Situation, subject: sp.Expr, level: sp.Expr) -> Iterator[Work]:
+def hdi(situation: Situation, found: Answer, subject: sp.Expr, level: sp.Expr) -> Iterator[Work]:
     yield from shown(situation, (subject,))
-    how = "Lower a horizontal line through the distribution until the values where it is above the line"
-    yield Note(f"{how} have probability ", Typed(level), ".", title="Highest-density region")
+    title, curve = "Highest-density region", _curve(situation, (subject,))
+    if not (curve and isinstance(found, Values) and len(found.exact) == 2) or curve.pieces[0].formula.has(Choice):
+        how = "Lower a horizontal line through the distribution until the values where it is above the line"
+        yield Note(f"{how} have probability ", Typed(level), ".", title=title)
+        return
+    (x,), (piece,) = curve.variables, curve.pieces
+    limits, names = (piece.spans[0].low, piece.spans[0].high), (situation.unused("Ll"), situation.unused("Uu"))
+    ends = [end if end in limits else Called(end, name) for end, name in zip(found.exact, names, strict=True)]
+    free = [end for end in ends if isinstance(end, Called)]
+    if len(free) == 2:
+        words = ("The density is equally high at its ends ", names[0], " and ", names[1])
+        yield Note(*words, ", and the area between them is ", Typed(level), ":", title=title)
+        shape = kernel(piece.formula, [x])
+        heights = [shape.xreplace({x: Slot(x.name, end)}) for end in free]
+        if shape == 1 or not is_short(shape) or shape.has(sp.Integral, sp.Sum):
+            asked = (situation.ask(Ask.DENSITY_AT, sp.Eq(subject, name, evaluate=False)) for name in names)
+            heights = [Called(piece.formula.xreplace({x: end}), one) for end, one in zip(free, asked, strict=True)]
+        yield Chain(heights[0], [Line(heights[1], "equal heights")])
+    elif free:
+        why = "The density is highest at an end of the range, so the region runs from there to the point "
+        yield Note(why, free[0], " that solves", title=title)
+    density = belief(situation, Called(situation.ask(Ask.DENSITY, subject), situation.ask(Ask.DENSITY, x)))
+    yield Chain(Area(density, x, *ends), [Line(Typed(level), *["the area"] * (len(free) == 2))])
 
 
 def entropy(situation: Situation, subjects: Parts, value: sp.Expr) -> Iterator[Work]:

@@ -9,7 +9,7 @@ import sympy as sp
 
 from exactbayes.calculus.exact import long_integers
 from exactbayes.derivation.graph import Graph
-from exactbayes.derivation.questions import steps_to, written
+from exactbayes.derivation.questions import afterthoughts, steps_to, written
 from exactbayes.derivation.situation import Memory, Situation
 from exactbayes.derivation.work import Chain, Letter, Note, Result, Tabulation, Word, Work
 from exactbayes.derivation.written import Observed, Tinted, meaning
@@ -37,8 +37,9 @@ class Tutor:
                 steps = list(_remembering(self._memory, steps_to(situation, answer)))
             except ExactBayesError:
                 steps, self._memory = [], before
-            asked = written(replace(situation, memory=self._memory), find.question)
-            return list(self._introducing(_concluded(steps, asked, answer)))
+            situation = replace(situation, memory=self._memory)
+            steps = _concluded(steps, written(situation, find.question), answer)
+            return list(self._introducing([*steps, *afterthoughts(situation, answer)]))
 
     def _introducing(self, steps: list[Work]) -> Iterator[Work]:
         used = {letter for step in steps for value in _expressions(step) for letter in value.atoms(Observed)}
@@ -76,9 +77,9 @@ def _remembering(memory: Memory, steps: Iterable[Work]) -> Iterator[Work]:
 
 
 def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
-    """The last chain, perhaps with a remark after it, is the answer if it ends in that value."""
-    last = next((step for step in steps[-2:][::-1] if isinstance(step, Chain)), None)
-    if last and isinstance(answer, Value) and meaning(last.value) == answer.exact:
+    """The last chain, perhaps with remarks after it, is the answer if it ends in that value."""
+    last = next((step for step in reversed(steps) if not isinstance(step, Note)), None)
+    if isinstance(last, Chain) and isinstance(answer, Value) and meaning(last.value) == answer.exact:
         left = _untinted(last.left)
         if left == asked or (getattr(left, "ask", None) is Ask.PROBABILITY and left.subjects == asked.args[1].args):
             last.final = answer

@@ -99,6 +99,30 @@ class Slope(Written):
         return parts[0].diff(parts[1]) / parts[0]
 
 
+class Rate(Written):
+    """A derivative: (body, variable)."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return parts[0].diff(parts[1])
+
+
+class Standard(Written):
+    """Φ, the standard normal distribution function."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return sp.erfc(-parts[0] / sp.sqrt(2)) / 2
+
+
+class Odds(Over):
+    """Two whole numbers with a colon between them."""
+
+    def __new__(cls, *sides: sp.Rational) -> Odds:
+        odds: Odds = super().__new__(cls, *(sides[0] / sides[1]).as_numer_denom())
+        return odds
+
+
 class Typed(Written):
     """A probability, written in the manner of those that the user typed."""
 

@@ -8,8 +8,9 @@ from heapq import nlargest
 
 import sympy as sp
 from flint import fmpz
+from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Implicit, Label
+from exactbayes.calculus.nodes import Implicit, Label, Whole
 from exactbayes.inference.weighing.constants import TOO_LONG
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values
 from exactbayes.model.laws import expressions
@@ -30,6 +31,7 @@ FEW_DIGITS = 4
 LONGEST_NUMBER = 55
 LONGEST_FORMULA = 1200
 LONGEST_TABLE = 30
+_LONGEST_OPEN = 300  # characters of an integral or sum whose digits are what the reader came for
 Rights = list[tuple[str, Form]]
 
 
@@ -78,9 +80,18 @@ class Writer:
 
     def afterword(self, answer: Answer) -> list[Block]:
         """The provisos, the notes gathered so far, and the remarks."""
-        provisos = [Sentence("provided that ", self.layout.whole(sp.And(*answer.provisos)))] if answer.provisos else []
+        provisos = [Sentence("provided that ", *self._in_words(sp.And(*answer.provisos)))] if answer.provisos else []
         notes = [Aside(note) if "--full" in note else Sentence(note) for note in dict.fromkeys(self.notes)]
         return [*provisos, *notes, *map(Sentence, answer.remarks)]
+
+    def _in_words(self, condition: Boolean) -> list[Part]:
+        conditions = sp.And.make_args(condition)
+        wholes = sorted((x.args[0] for x in conditions if isinstance(x, Whole)), key=sp.default_sort_key)
+        rest = sp.And(*(x for x in conditions if not isinstance(x, Whole)))
+        parts: list[Part] = [part for x in wholes for part in (" and ", self.layout.whole(x))][1:]
+        if wholes:
+            parts.append(" are whole numbers" if wholes[1:] else " is a whole number")
+        return parts if rest is sp.true else [*parts, *[" and "] * bool(wholes), self.layout.whole(rest)]
 
     def question(self) -> Form:
         form = self.as_typed.whole(self.find.question)
@@ -145,8 +156,9 @@ class Writer:
             size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
             self.notes.append(f"exactly, {size}; --full prints it")
             return True
+        longest = _LONGEST_OPEN if is_open(value) else self.longest_formula
         if not value.is_Rational and (
-            is_rounded(value, self.notation) or len(text(self.layout.whole(value))) > self.longest_formula
+            is_rounded(value, self.notation) or len(text(self.layout.whole(value))) > longest
         ):
             self.notes.append("the exact formula is long; --full prints it")
             return True
@@ -209,7 +221,8 @@ class Writer:
             layout = Layout(replace(self.notation, wholes=self.notation.wholes.union(counts)))
             spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
             is_mass = all(span.integer for span in piece.spans)
-            left = self._given("P" if is_mass else self.density_name, "P" if is_mass else "p", f.joined(",", *subjects))
+            typed, typeset = ("P", "P") if is_mass else (self.density_name, self.notation.density)
+            left = self._given(typed, typeset, f.joined(",", *subjects))
             if textbook := self._textbook_form(answer):
                 yield Equation(left, [("=", textbook)], f.joined(",", *spans))
                 continue

@@ -124,6 +124,8 @@ Form: TypeAlias = (
     Number | Name | Word | Spelt | Sum | Product | Ratio | Power | Call | Indexed | Chain | Not | Cases | Over | Group
 ) | Marked
 
+DENSITY_LETTERS = ("p", "f", "g")
+
 # How tightly a form holds together, loosest first.
 STATEMENT, CASES, OR, AND, NOT, RELATION, SUM, RATIO, PRODUCT, POWER, ATOM = range(11)
 _SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 
 import sympy as sp
 
@@ -16,7 +17,6 @@ from exactbayes.render.layout import Layout
 from exactbayes.render.notation import Notation, renamed
 from exactbayes.render.numbers import is_rounded
 from exactbayes.render.questions import DOTS, question_form
-from exactbayes.render.text import text
 
 _LONGEST_FRACTION = 7  # digits above or below the line
 
@@ -25,11 +25,11 @@ class Handwriting(Layout):
     def __init__(self, notation: Notation, spellings: dict[sp.Rational, str], colour: bool = False) -> None:
         super().__init__(notation)
         self.colour = colour
-        decimals = {number: text for number, text in spellings.items() if "%" not in text}
         self._typed = replace(notation, spellings=spellings)
-        self._chances = Layout(replace(self._typed, decimals=bool(spellings)))
-        self._values = replace(notation, spellings=decimals, decimals=bool(decimals))
-        self._in_percent = bool(spellings) and not decimals
+        # Nobody multiplies percentages.
+        plain = {number: _without_percent(text) for number, text in spellings.items()}
+        self._chances = Layout(replace(notation, spellings=plain, decimals=bool(spellings)))
+        self._values = replace(notation, spellings=plain, decimals=any("%" not in text for text in spellings.values()))
 
     def _under(self, notation: Notation, write: Callable[[], Form]) -> Form:
         plain, self.notation = self.notation, notation
@@ -46,6 +46,8 @@ class Handwriting(Layout):
             case w.Times():
                 factors = (part.args[0] if isinstance(part, w.Tinted) else part for part in value.args)
                 return f.Product(self.forms(value.args), dotted=not all(isinstance(x, Query) for x in factors))
+            case w.Odds():
+                return f.Spelt(*(colon.join(map(str, value.args)) for colon in (":", "{:}")))
             case w.Over():
                 return f.Ratio(*self.forms(value.args))
             case w.Raised():
@@ -57,6 +59,10 @@ class Handwriting(Layout):
                 return f.Call("between", (self.form(value.args[0]), *map(self._value, value.args[2:])))
             case w.Slope():
                 return f.Call("slope", self.forms(value.args))
+            case w.Standard():
+                return f.Call("Phi", self.forms(value.args))
+            case w.Rate():
+                return f.Call("rate", self.forms(value.args))
             case w.Typed():
                 return self._chance(value.args[0])
             case w.Slot():
@@ -96,12 +102,10 @@ class Handwriting(Layout):
             return self.form(value)
         if not value.is_Rational or self._is_long(value):
             return self._value(value)
-        if self._in_percent and 0 < value < 1 and value not in self._typed.spellings and 10**6 % value.q == 0:
-            return f.Number(f"{text(Layout(Notation(decimals=True)).form(100 * value))}%")
         return self._chances.form(value)
 
     def _question(self, query: Query) -> Form:
-        """Its numbers are as typed, and in a derivation a density is p in plain text too."""
+        """Its numbers are as typed, and in a derivation a density has its letter in plain text too."""
         form = self._under(self._typed, lambda: question_form(query, self))
         is_density = query.ask in (Ask.DENSITY, Ask.DENSITY_AT)
         return form.latex if is_density and isinstance(form, f.Spelt) and not isinstance(form.latex, str) else form
@@ -120,3 +124,12 @@ class Handwriting(Layout):
             inner = value.value if isinstance(value, w.Slot) else value.args[0]
             return self._is_long(inner) or self.is_rounded(inner)
         return any(map(self.is_rounded, value.args)) if value.args else is_rounded(value, self.notation)
+
+
+def _without_percent(spelling: str) -> str:
+    digits = spelling.removesuffix("%")
+    if digits == spelling:
+        return spelling
+    sign, figures, exponent = Decimal(digits).as_tuple()
+    written = f"{Decimal((sign, figures, int(exponent) - 2)):f}"
+    return written.rstrip("0").rstrip(".") if "." in written else written

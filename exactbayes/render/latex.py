@@ -31,7 +31,7 @@ _HEADS = {
     name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max", "zeta", "Phi")
 } | {
     **dict.fromkeys(("gamma", "Γ", "uppergamma"), r"\Gamma"),
-    **{letter: letter for letter in "PpLH"},
+    **{letter: letter for letter in (*"PLH", *f.DENSITY_LETTERS)},
     "lowergamma": r"\gamma",
     "atan": r"\arctan",
     "asin": r"\arcsin",
@@ -39,6 +39,7 @@ _HEADS = {
     "Exp": r"\exp",
     "exp": r"\exp",
     "erfinv": r"\operatorname{erf}^{-1}",
+    "InversePhi": r"\Phi^{-1}",
     "LambertW": "W",
     "indicator": r"\mathbf{1}",
     "bayes_factor": r"\operatorname{BF}",
@@ -212,7 +213,7 @@ def _starts_with_digit(form: Form | str) -> bool:
 
 
 def _is_question(form: Form | str) -> bool:
-    return isinstance(form, f.Call) and form.name in ("P", "p", "E", "Var")
+    return isinstance(form, f.Call) and form.name in ("P", "E", "Var", *f.DENSITY_LETTERS)
 
 
 def _call(form: f.Call, small: bool) -> str:
@@ -227,6 +228,8 @@ def _call(form: f.Call, small: bool) -> str:
             return rf"\Bigl[{latex(body)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
         case "slope", (body, x):
             return rf"\frac{{d}}{{d{latex(x)}}} \log {latex(body, f.POWER)}"
+        case "rate", (y, x):
+            return f"d{latex(y)}/d{latex(x)}" if small else rf"\frac{{d{latex(y)}}}{{d{latex(x)}}}"
         case "about", (inside,):
             return rf"{{\approx}}\,{latex(inside, small=small)}"
         case "bar", (inside,):
@@ -252,4 +255,4 @@ def _call(form: f.Call, small: bool) -> str:
         case name, (inside,) if name in _FENCES:
             return fenced(latex(inside, small=small), *_FENCES[name])
     head = _HEADS.get(form.name) or r"\operatorname{" + form.name.replace("_", r"\_") + "}"
-    return head + fenced(_listed(form.arguments, small or form.name in ("P", "p")))
+    return head + fenced(_listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS)))

@@ -18,7 +18,7 @@ from exactbayes.render import forms as f
 from exactbayes.render.arrangement import Factor, Fraction, as_fraction, content, is_written, ordered_terms
 from exactbayes.render.forms import Form
 from exactbayes.render.naming import dummy_names
-from exactbayes.render.normal import with_phi
+from exactbayes.render.normal import InversePhi, Phi, with_inverse_phi, with_phi
 from exactbayes.render.notation import Notation, renamed
 from exactbayes.render.numbers import decimal_square, is_long, whole_factors
 from exactbayes.render.questions import DOTS, question_form, words
@@ -52,6 +52,8 @@ class Layout:
             if self.notation.statistics and not value.has(Query):
                 value = renamed(value, self.notation.statistics)
             value = with_phi(value)
+            if value.has(sp.erfinv):  # the language has no name for the inverse of Φ
+                return f.Spelt(self.form(value), self.form(with_inverse_phi(value)))
         return self.form(value)
 
     def form(self, value: sp.Basic) -> Form:
@@ -160,6 +162,8 @@ class Layout:
                 for variable, low, high in map(self.forms, value.limits):
                     form = f.Over(type(value).__name__.lower(), form, (variable, low, high))
                 return form
+            case Phi() | InversePhi() if value.args[0].is_Rational:  # tables of them are in decimals
+                return f.Call(type(value).__name__, Layout(replace(self.notation, decimals=True)).forms(value.args))
             case sp.Mod():
                 return f.joined("mod", *self.forms(value.args))
         return self._call(value)

@@ -20,10 +20,16 @@ def symbols_in(value: sp.Basic) -> set[sp.Symbol]:
 def dummy_names(value: sp.Basic) -> dict[sp.Symbol, str]:
     symbols = symbols_in(value)
     taken = {symbol.name for symbol in symbols if not symbol.is_Dummy}
+    integrated = {x for integral in value.atoms(sp.Integral) for x in integral.variables}
     names = {}
     for dummy in sorted((s for s in symbols if s.is_Dummy), key=lambda s: (s is not SLICE_INDEX, s.dummy_index)):
-        letters = "ijkl" if dummy.name in "ijkl" else "tuvw"
-        candidates = chain([dummy.name], letters, (f"{letters[0]}{number}" for number in count(1)))
+        is_index = dummy.name in "ijkl"
+        letters = "ijkl" if is_index and dummy not in integrated else "tuvw"
+        candidates = chain(
+            [dummy.name] * (not is_index or dummy not in integrated),
+            letters,
+            (f"{letters[0]}{number}" for number in count(1)),
+        )
         names[dummy] = next(name for name in candidates if name not in taken)
         taken.add(names[dummy])
     return names

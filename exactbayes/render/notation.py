@@ -12,6 +12,7 @@ from exactbayes.model.laws import Formula, Law, Named, Point
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 from exactbayes.render.arrangement import is_written
+from exactbayes.render.forms import DENSITY_LETTERS
 
 _COUNTS = {"Bernoulli", "Binomial", "BetaBinomial", "Poisson", "Geometric", "NegativeBinomial", "Multinomial"}
 
@@ -42,6 +43,12 @@ class Notation:
     """Variables that are 0 or 1, for which `x != 1` is written `x = 0`."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
     """Where each event and variable stands in the problem."""
+
+    @property
+    def density(self) -> str:
+        """The letter for densities, which must not be that of a variable."""
+        stems = {name.partition("[")[0] for name in self.names}
+        return next((letter for letter in DENSITY_LETTERS if letter not in stems), "density")
 
     def is_whole(self, value: sp.Expr) -> bool:
         if isinstance(value, Statistic):

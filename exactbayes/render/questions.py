@@ -35,10 +35,11 @@ def question_form(query: Query, layout: Layout) -> Form:
     if ask == Ask.DISTRIBUTION and len(subjects) > 1:
         subjects = [f.Group("(", tuple(subjects), ")")]
     typed = _asked("density" if ask == Ask.DENSITY_AT else ask, subjects, givens)
+    density = layout.notation.density
     if ask == Ask.EVIDENCE:
-        return f.Spelt(typed if givens else f.Name("evidence"), _asked("p", [DATA], givens))
+        return f.Spelt(typed if givens else f.Name("evidence"), _asked(density, [DATA], givens))
     seen = [DATA] * (layout.notation.observed and ask not in (Ask.LIKELIHOOD, Ask.MLE))
-    name = {Ask.DENSITY: "p", Ask.DENSITY_AT: "p", Ask.LIKELIHOOD: "L", Ask.ENTROPY: "H"}.get(ask, ask)
+    name = {Ask.DENSITY: density, Ask.DENSITY_AT: density, Ask.LIKELIHOOD: "L", Ask.ENTROPY: "H"}.get(ask, ask)
     return f.Spelt(typed, _asked(name, subjects, givens + seen))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -74,7 +75,7 @@ def _distribution(answer: Distribution, style: Style) -> Record:
         body |= {"family": law.family.name, "parameters": {name: exact(value, style) for name, value in arguments}}
     if marginal.pieces:
         body["exact"] = exact(_formula(marginal), style)
-        body["support"] = " or ".join(", ".join(map(_span, piece.spans)) for piece in marginal.pieces)
+        body["support"] = " or ".join(", ".join(map(_span, spans)) for spans in _support(marginal))
     if marginal.atoms:
         masses = {_key(key): mass for key, mass in marginal.atoms.items()}
         body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
@@ -99,6 +100,25 @@ def _formula(marginal: Marginal) -> sp.Expr:
 def _region(variables: tuple[sp.Symbol, ...], piece: Piece) -> sp.Basic:
     spans = zip(variables, piece.spans, strict=False)
     return sp.And(*(bound for x, span in spans for bound in span.conditions(x) if bound.is_Relational))
+
+
+def _support(marginal: Marginal) -> list[tuple[Span, ...]]:
+    """The spans of each piece, with pieces that touch joined."""
+    found: list[tuple[Span, ...]] = []
+    for piece in marginal.pieces:
+        *outer, span = piece.spans
+        if found and list(found[-1][:-1]) == outer and _touch(last := found[-1][-1], span):
+            found[-1] = (*outer, replace(last, high=span.high, high_open=span.high_open))
+        else:
+            found.append(piece.spans)
+    return found
+
+
+def _touch(below: Span, above: Span) -> bool:
+    gap, open_ends = above.low - below.high, below.high_open + above.low_open
+    if below.integer or above.integer:
+        return bool(below.integer == above.integer and gap + open_ends == 1)
+    return bool(gap == 0 and open_ends < 2)
 
 
 def _span(span: Span) -> str:

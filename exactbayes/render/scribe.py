@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import sympy as sp
 
 from exactbayes.derivation import work
-from exactbayes.derivation.written import Times, Typed, Written, likely, meaning, prior
+from exactbayes.derivation.written import Slot, Times, Typed, Written, likely, meaning, prior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find
@@ -58,12 +59,12 @@ class Scribe:
                 case work.Tree():
                     blocks.append(self._tree(step))
                 case work.Result():
-                    blocks += self._result(step, blocks[-1] if blocks else None)
+                    blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
         return blocks
 
     def _writer(self, asked: sp.Expr) -> Writer:
         writer = Writer(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
-        writer.as_typed, writer.density_name, writer.most_digits = self.hand, "p", _MOST_DIGITS
+        writer.as_typed, writer.density_name, writer.most_digits = self.hand, writer.notation.density, _MOST_DIGITS
         writer.longest_formula = _LONGEST_STEP
         return writer
 
@@ -72,8 +73,8 @@ class Scribe:
             return f.Group("(", tuple(map(self.hand.whole, word)), ")")
         return word if isinstance(word, str) else self.hand.whole(word)
 
-    def _result(self, result: work.Result, before: Block | None) -> Iterator[Block]:
-        """An equation that the working `before` it has just reached is not repeated."""
+    def _result(self, result: work.Result, before: list[Block]) -> Iterator[Block]:
+        """An equation that a working just `before` it has reached is not repeated."""
         blocks = self._writer(result.asked).blocks(result.answer)
         if (
             isinstance(result.answer, Distribution)
@@ -81,14 +82,17 @@ class Scribe:
             and result.answer.marginal.pieces
         ):
             del blocks[0]
-        if isinstance(blocks[0], Equation):
-            blocks[0].boxed = result.final
+        is_piecewise = isinstance(blocks[0], Equation) and blocks[0].where is not None
+        for block in blocks if is_piecewise else blocks[:1]:
+            if isinstance(block, Equation) and (block.where or not is_piecewise):
+                block.boxed = result.final
         if sides := len(getattr(result.answer, "sides", ())):  # what was compared comes before the verdict
             equations = [block for block in blocks[: sides + 1] if isinstance(block, Equation)]
             blocks[: len(equations)] = [*equations[1:], equations[0]]
         for block in blocks:
-            if isinstance(block, Equation) and isinstance(before, Working) and _repeats(block, before):
-                before.where, before.boxed = block.where, block.boxed
+            workings = (x for x in before if isinstance(x, Working) and _repeats(block, x))
+            if isinstance(block, Equation) and (working := next(workings, None)):
+                working.where, working.boxed = block.where, block.boxed
             elif isinstance(block, Equation) and self._is_unreadable(block, result.final):
                 yield Sentence("The formula for ", block.left, " is too long to show.")
             elif result.final or not isinstance(block, Aside):
@@ -120,7 +124,8 @@ class Scribe:
             is_last, is_proportional = line is chain.lines[-1], is_proportional or line.proportional
             is_answer = is_last and chain.final is not None
             value = meaning(line.value) if is_answer else line.value
-            if is_answer or (is_last and not is_proportional and is_numeric(value) and not value.has(Written)):
+            is_number = is_last and not (is_proportional or chain.where or value.has(Written)) and is_numeric(value)
+            if is_answer or is_number:
                 rights, is_rounded = writer.stated(value), False
             else:
                 rights, is_rounded = [("=", hand.whole(value))], hand.is_rounded(value)
@@ -128,7 +133,7 @@ class Scribe:
                 rights[0] = ("propto" if is_proportional else "≈", rights[0][1])
             spelt = text(rights[0][1])
             # A formula with a rounded constant would teach nothing, and a very long one would not be read.
-            is_blurred = is_rounded and any(not x.is_Dummy for x in meaning(value).atoms(sp.Symbol))
+            is_blurred = is_rounded and _has_letters(value)
             is_readable = self.style.full or len(spelt) <= _LONGEST_STEP
             if spelt == shown and steps:  # the step changed nothing
                 steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
@@ -200,7 +205,16 @@ def _run_in(title: Block, working: Block) -> Sentence | None:
     return Sentence(equation, *([" for ", working.where] if working.where else []), ".", title=title.title)
 
 
-def _repeats(equation: Equation, working: Working) -> bool:
+def _has_letters(value: sp.Basic) -> bool:
+    symbols = value.atoms(sp.Symbol)
+    return any(_has_letters(x.value) if isinstance(x, Slot) else not x.is_Dummy for x in symbols)
+
+
+def _repeats(equation: Block, working: Working) -> bool:
+    if not isinstance(equation, Equation):
+        return False
+    if equation.where and working.where and text(equation.where) != text(working.where):
+        return False
     (*_, (_, last)), _ = working.steps[-1]
     return [text(equation.left), *(text(right) for _, right in equation.rights)] == [text(working.left), text(last)]
 

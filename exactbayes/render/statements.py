@@ -169,7 +169,8 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
     if not isinstance(law, Formula):
         return f.joined("~", subject, law_form(law, layout))
     formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))
-    statement = f.joined("propto" if law.proportional else "=", f.Call("p", (subject,)), layout.whole(formula))
+    density = f.Call(layout.notation.density, (subject,))
+    statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
     spans = (within_form(layout.whole(x), span, layout) for x, span in zip(own, law.spans, strict=False))
     return f.joined(" ", statement, words("for"), f.joined(",", *spans))
 

@@ -78,6 +78,8 @@ def _spelt(form: Form) -> str:
             return f"[{text(body)}] from {text(start)} to {text(end)}"
         case f.Call("slope", (body, x)):
             return f"d/d{text(x)} log {text(body, f.POWER)}"
+        case f.Call("rate", (y, x)):
+            return f"d{text(y)}/d{text(x)}"
         case f.Call("about", (inside,)):
             return f"≈{text(inside)}"
         case f.Call(name, arguments):
