@@ -187,7 +187,12 @@ class Asker:
         return self.listed(hdi(self.marginal(subject), level, self.posterior.facts, self.posterior.provisos))
 
     def independent(self, first: sp.Basic, second: sp.Basic) -> Answer:
-        return self.verdict(_chance(first & second), _chance(first) * _chance(second))
+        if not isinstance(first, sp.Expr):
+            return self.verdict(_chance(first & second), _chance(first) * _chance(second))
+        from exactbayes.inference.independence import independence
+
+        word, sides = independence(self.posterior, first, second)
+        return self.made(Value, exact=Label(word), sides=sides)
 
     def disjoint(self, first: sp.Basic, second: sp.Basic) -> Answer:
         return self.verdict(_chance(first & second), sp.S.Zero)

@@ -1,4 +1,4 @@
-"""The mean of a polynomial in sums of exchangeable draws needs only a few of the draws: E(Σx) = n E(x[1])."""
+"""The mean of a polynomial in sums needs only a few draws at a time: if they are exchangeable, E(Σx) = n E(x[1])."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
 HIGHEST_DEGREE = 4
 FEW_DRAWS = 4
+MOST_TERMS = 400
 
 
 def by_symmetry(value: sp.Expr, model: Model, observations: Sequence[Observation]) -> sp.Expr:
@@ -53,6 +54,24 @@ def by_symmetry(value: sp.Expr, model: Model, observations: Sequence[Observation
             return value
         terms.append(coefficient * _of_product([bodies[s] for s, n in powers.items() for _ in range(n)], low, count))
     return sp.Add(*terms)
+
+
+def term_by_term(value: sp.Expr, model: Model) -> list[sp.Expr]:
+    """Terms that add up to the value. Those of a sum over an urn hold few draws, whose joint table is small."""
+    behind = [model.owners[symbol] for symbol in ancestry(model, value.free_symbols) if symbol in model.owners]
+    if not any(map(is_urn, behind)):
+        return [value]
+    spelt = _without_names(value, model)
+    sums = [part for part in spelt.atoms(Aggregate) if part.summary is Summary.SUM]
+    lengths = [part.high - part.low + 1 for part in sums]
+    is_alike = all(_is_alike(part.body, SLICE_INDEX) for part in sums) and all(
+        is_urn(variable) or _keeps_symmetry(variable, model, is_summed=True) for variable in behind
+    )
+    if (sums and is_alike) or not all(length.is_Integer and length <= MOST_TERMS for length in lengths):
+        return [value]
+    written = {part: sp.Add(*(part.at(part.low + k) for k in range(n))) for part, n in zip(sums, lengths, strict=True)}
+    terms = sp.Add.make_args(expanded(spelt.xreplace(written)))
+    return list(terms) if len(terms) <= MOST_TERMS else [value]
 
 
 def _of_product(bodies: list[sp.Expr], low: sp.Expr, count: sp.Expr) -> sp.Expr:

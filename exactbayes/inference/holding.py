@@ -48,8 +48,10 @@ def adopt(outer: Posterior, inner: Posterior, names: Names) -> None:
             outer.provisos += [proviso.xreplace(shown) for proviso in inner.provisos]
 
 
-def listed_values(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[sp.Expr, list[sp.Expr]] | None:
-    """A held variable that picks among cases, so that a formula in it would say nothing, with its values."""
+def listed_values(
+    posterior: Posterior, held: tuple[sp.Expr, ...], is_tangled: bool = False
+) -> tuple[sp.Expr, list[sp.Expr]] | None:
+    """A held variable in which a formula would say nothing, or `is_tangled` with cases, and its few values."""
     model = posterior.model
     for part in held:
         symbol = part.sequence if isinstance(part, Element) else part
@@ -59,6 +61,9 @@ def listed_values(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[sp.E
         is_short = span.integer and (span.high - span.low).is_Integer and span.high - span.low < MOST_VALUES
         if is_table or (is_short and symbol in _choosers(model)):
             return part, [value for (value,) in posterior.marginal(part).atoms]
+        if is_tangled and (weighed := posterior.weigh(keep=(part,))).kept[0] in weighed.domains:
+            values = [value for (value,) in posterior.marginal(part).atoms]
+            return (part, values) if len(values) <= MOST_VALUES else None
     return None
 
 
@@ -89,6 +94,10 @@ class Merger:
             return results[0]
         if isinstance(results[0], sp.Tuple):
             return sp.Tuple(*map(self.value, zip(*results, strict=True)))
+        if len(results) > 2 and all(value.is_Rational for value in (*self.values, *results)):
+            slope = (results[1] - results[0]) / (self.values[1] - self.values[0])
+            if len({result - slope * value for result, value in zip(results, self.values, strict=True)}) == 1:
+                return slope * self.held + results[0] - slope * self.values[0]
         return Lookup(self.held, self.values, sp.Tuple(*results))
 
     def law(self, laws: Sequence[Named | None]) -> Named | None:

@@ -18,7 +18,7 @@ from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_sided
-from exactbayes.inference.exchange import by_symmetry
+from exactbayes.inference.exchange import by_symmetry, term_by_term
 from exactbayes.inference.marginals import Reader
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.totals import Total, decided
@@ -86,8 +86,12 @@ class Posterior:
         return self._share(total, order if total.order is None else total.order)
 
     def expectation(self, value: sp.Expr) -> sp.Expr:
-        if any(variable.index is not None for variable in self.model.variables):
-            value = by_symmetry(value, self.model, self.observations)
+        if all(variable.index is None for variable in self.model.variables):
+            return self._mean(value)
+        terms = term_by_term(by_symmetry(value, self.model, self.observations), self.model)
+        return sp.Add(*map(self._mean, terms))
+
+    def _mean(self, value: sp.Expr) -> sp.Expr:
         order, weighed = self.order, self._through(value, self.weigh(times=value), Weight.of)
         self._check_drawn(weighed, value)
         total = self._total(weighed)

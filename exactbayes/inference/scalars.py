@@ -12,6 +12,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Lookup
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
+from exactbayes.inference.evaluate import Mass
 from exactbayes.inference.holding import Merger, adopt, at_each, holding, listed_values
 from exactbayes.inference.posterior import Posterior
 from exactbayes.model.answers import Marginal
@@ -41,10 +42,11 @@ def _answered(query: Query, outer: Posterior) -> sp.Expr:
     posterior = outer.given(query.given)
     if listed := listed_values(posterior, query.held):
         return Merger(*listed).value([_answered(part, outer) for part in at_each(query, *listed)])
-    posterior, names = holding(posterior, query.held)
-    value = RULES[query.ask](posterior, *query.subjects)
-    value = tidy(value, posterior.facts)
-    adopt(outer, posterior, names)
+    inner, names = holding(posterior, query.held)
+    value = tidy(RULES[query.ask](inner, *query.subjects), inner.facts)
+    if names and value.has(Choice, Mass) and (listed := listed_values(posterior, query.held, is_tangled=True)):
+        return Merger(*listed).value([_answered(part, outer) for part in at_each(query, *listed)])
+    adopt(outer, inner, names)
     return value.xreplace(names)
 
 

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.nodes import symbol
-from exactbayes.errors import UndefinedName
+from exactbayes.errors import AmbiguousArgument, UndefinedName
 from exactbayes.language import lists
 from exactbayes.language.scope import BINARY, Scope, is_event, is_list, items_of
 from exactbayes.language.syntax import Tree, conjuncts
@@ -42,6 +42,7 @@ _FORMS = {
     Ask.SOLVE: ("event symbol", "solve(P(A | B) = 0.9, p)"),
     Ask.LEAST: ("event symbol", "least(SD(x) < 0.1, n)"),
 }
+_ABOUT_SYMBOLS = (Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST)
 _NOT_NUMBERS = (Ask.INTERVAL, Ask.HDI, Ask.INDEPENDENT, Ask.DISJOINT)
 
 
@@ -116,8 +117,7 @@ def _conditions(resolver: Resolver, trees: list[Tree]) -> tuple[Boolean, list[sp
     scope = resolver.scope
     for tree in conjuncts(trees):
         value = resolver.value(tree)
-        owner = value.sequence if isinstance(value, Element) else value
-        if is_event(value) or not scope.is_random(value) or (owner in scope.switches and scope.takes(value) <= BINARY):
+        if is_event(value) or not scope.is_random(value) or _is_switch(scope, value):
             events.append(resolver.as_event(value, tree))
         else:
             held += _flattened(value)
@@ -138,13 +138,55 @@ def asked(resolver: Resolver, call: Tree) -> Query:
             raise resolver.refuse(call, cause, f"Write, for example, `{example}`.")
         if form[-1:] == ["action"]:
             subjects = _decision(resolver, *parts)
+        elif ask is Ask.INDEPENDENT and (variables := _as_variables(resolver, parts)):
+            subjects = variables
         else:
             subjects = [_argument(resolver, role, part) for role, part in zip(form, parts, strict=True)]
-    if conditions and ask in (Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST):
+    if conditions and ask in _ABOUT_SYMBOLS:
         raise resolver.refuse(
             conditions[0], f"`{call.text}` takes no condition", "Put it inside the inner question: `E(x | A)`."
         )
-    return Query(ask, subjects, *_conditions(resolver, conditions))
+    query = Query(ask, subjects, *_conditions(resolver, conditions))
+    return query if ask in _ABOUT_SYMBOLS else _with_inner_switches(resolver, call, query)
+
+
+def _is_switch(scope: Scope, value: sp.Basic) -> bool:
+    """Whether it is a Bernoulli variable, which may stand for the event that it is 1."""
+    owner = value.sequence if isinstance(value, Element) else value
+    return owner in scope.switches and scope.takes(value) <= BINARY
+
+
+def _as_variables(resolver: Resolver, trees: list[Tree]) -> list[sp.Basic]:
+    values, scope = [resolver.value(tree) for tree in trees], resolver.scope
+    are_variables = all(not (is_event(value) or is_list(value)) and scope.is_random(value) for value in values)
+    return values if are_variables and not all(_is_switch(scope, value) for value in values) else []
+
+
+def _with_inner_switches(resolver: Resolver, call: Tree, query: Query) -> Query:
+    """In E(E(x | t)) a Bernoulli t is the variable: as an event, it would leave nothing to average."""
+    changed, scope = {}, resolver.scope
+    for inner in sp.Tuple(*query.subjects).atoms(Query):
+        stated = [part for part in sp.And.make_args(inner.given) if part not in sp.And.make_args(query.given)]
+        switches = [part for part in stated if isinstance(part, sp.Eq) and part.lhs in _bare_conditions(resolver, call)]
+        if switches:
+            given = sp.And(*(part for part in sp.And.make_args(inner.given) if part not in switches))
+            changed[inner] = Query(inner.ask, inner.subjects, given, [*inner.held, *(part.lhs for part in switches)])
+            name = switches[0].lhs
+    if changed and any(is_uncertain(scope, subject) for subject in query.subjects):
+        advice = f"Write `{name} = 1` for the event. For the variable, define it as `{name} ~ Binomial(1, ...)`."
+        raise resolver.refuse(call, f"after the inner `|`, `{name}` has two readings", advice, AmbiguousArgument)
+    return Query(query.ask, [part.xreplace(changed) for part in query.subjects], query.given, query.held)
+
+
+def _bare_conditions(resolver: Resolver, call: Tree) -> set[sp.Basic]:
+    """The Bernoulli variables that stand alone after a `|` inside the call's arguments."""
+    found, pending = set(), list(call.parts)
+    while pending:
+        tree = pending.pop()
+        pending += tree.parts
+        names = (part for part in conjuncts(tree.given) if part.bare.kind in ("name", "index"))
+        found |= {value for part in names if _is_switch(resolver.scope, value := resolver.value(part))}
+    return found
 
 
 def _any_number_of(resolver: Resolver, ask: Ask, call: Tree) -> tuple[Ask, list[sp.Basic]]:

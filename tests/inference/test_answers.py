@@ -52,7 +52,9 @@ def test_a_full_conditional_looks_up_a_change_point():
     priors = "k ~ Uniform{1..3}; a ~ Gamma(2, rate=1); b ~ Gamma(2, rate=1)"
     [found] = answers(f"{priors}; y[i] ~ Poisson(a if i <= k else b); observe y = [4, 5, 1]; find a | k")
     assert found.law.family.name == "Gamma"
-    assert [list(argument.args[2]) for argument in found.law.arguments] == [[6, 11, 12], [2, 3, 4]]
+    [k] = found.law.arguments[0].free_symbols
+    at_each = [[argument.xreplace({k: sp.Integer(value)}) for argument in found.law.arguments] for value in (1, 2, 3)]
+    assert at_each == [[2 + 4, 1 + 1], [2 + 9, 1 + 2], [2 + 10, 1 + 3]]
 
 
 @pytest.mark.parametrize("most", [12, 90])
@@ -174,6 +176,28 @@ def test_a_linear_loss_with_symbolic_rates_is_least_at_a_quantile():
     assert number(best.subs(at)) == pytest.approx(log(4))
 
 
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        ("(x, y) ~ proportional x + 2y on {0..2}, {0..3}", "false"),
+        ("(x, y) ~ proportional x*(1 + y) on {0..2}, {0..3}", "true"),
+        ("(x, y) ~ density 8x*y on [0, 1], [0, x]", "false"),
+        ("(x, y) ~ density 4x*y on [0, 1], [0, 1]", "true"),
+        ("n ~ Poisson(4); x ~ Binomial(n, 1/3); y = n - x", "true"),
+        ("a ~ Normal(0, 1); b ~ Normal(0, 1); x = a + b; y = a - b", "true"),
+        ("assume -1 < r < 1; x ~ Normal(0, 1); y ~ Normal(r*x, sd=1)", "open"),
+    ],
+)
+def test_independence_of_variables(model, verdict):
+    assert answers(f"{model}; find independent(x, y)")[0].exact.name == verdict
+
+
+def test_a_solution_must_fit_every_given_probability():
+    model = "assume 0 < p < 1; P(A) = p; P(B) = 2p; disjoint A, B"
+    found = answers(f"{model}; find solve(P(B) = 0.9, p); find solve(P(B) = 0.5, p)")
+    assert [answer.exact for answer in found] == [(), (F(1, 4),)]
+
+
 def test_a_hand_from_an_urn():
     hands = [hand for hand in combinations(range(1, 13), 4) if max(hand) == 10]
     found = values("b[i] ~ draw from {1..12}; observe max(b[1..4]) = 10; find P(sum(b[1..4]) > 24)")
@@ -214,6 +238,14 @@ def test_a_hand_from_an_urn():
         ("assume n in {1..oo}; p ~ Beta(2, 2); y ~ Binomial(n, p); find least(E(Var(p | y)) < 0.001, n)", 197),
         ("k ~ Gamma(2, rate=1); l ~ Gamma(1, rate=1); y ~ Gamma(k, rate=l); observe y = 2; find E(k/l)", 3),
         ("assume u, v > 0; s = [u, v]; y[i] ~ Normal(1, sd=s[i]); find E(y[1] + y[2])", 2),
+        ("t ~ Bernoulli(1/2); x ~ Binomial(10, 0.2 + 0.6t); find Var(E(x | t))", 9),
+        ("t ~ Bernoulli(1/2); x ~ Binomial(10, 0.2 + 0.6t); find E(x | t)", 8),
+        ("t ~ Bernoulli(1/2); x ~ Binomial(10, 0.2 + 0.6t); find E(E(x | t = 1))", 8),
+        ("t ~ Bernoulli(1/2); x ~ Binomial(10, 0.2 + 0.6t); find E((x - E(x | t))^2 | t)", F(8, 5)),
+        ("c[i] ~ draw from {1..52}; m[i] = (c[i] = i); find E(sum(m[1..52]))", 1),
+        ("c[i] ~ draw from {1..7}; m[i] = (c[i] = i); find Var(sum(m[1..7]))", 1),
+        ("c[i] ~ draw from {r: 26, b: 26}; find E(count(c[1..51] != c[2..52]))", 26),
+        ("d[i] ~ Uniform{1..6}; s = d[1] + d[2]; find E(d[1] | s)", sp.Symbol("s") / 2),
         ("x ~ Pareto(shape=1, minimum=1); find E(x)", sp.oo),
     ],
 )
@@ -235,6 +267,7 @@ def test_known_values(text, expected):
         ("z[1] ~ Bernoulli(1/2)\nz[i] ~ Bernoulli(z[i-1]/2)\nfind z[10^12]", "limit", 3),
         ("h[i] ~ draw from {1..5}\nfind P(h[6] > 1)", "undefined", 2),
         ("p ~ Beta(1, 1)\nobserve likelihood p - 1/4\nfind E(p)", "invalid-distribution", 2),
+        ("t ~ Bernoulli(1/2)\nx ~ Binomial(2, t/2)\nfind E((x - E(x | t))^2)", "ambiguous-argument", 3),
         ("p ~ Uniform{0, 1e-12..1}\nfind E(p)", "limit", 1),
     ],
 )

@@ -46,7 +46,8 @@ def _check(model: Model, _: limits.Limits) -> None:
         cause = f"lines {', '.join(numbers[:-1])} and {numbers[-1]} cannot {'all' if numbers[2:] else 'both'} hold"
     else:
         cause = "this statement cannot hold" if len(lines) == 1 else "these statements cannot all hold"
-    shown = [f"line {place.line}: {place.source.strip()[:100]}" for place in places if len(places) > 1]
+    stated_at = [line.place for line in lines if line.place and len(lines) > 1]
+    shown = [f"line {at.line}: {at.source[at.column - 1 :][: min(at.width, 100)].strip()}" for at in stated_at]
     advice = "No probabilities fit. Correct or remove one statement"
     advice += " (giving P(A | B) also says that P(B) > 0)." if any(map(_is_conditional, lines)) else "."
     raise Contradiction(cause, "\n".join([*shown, advice]), lines[-1].place)

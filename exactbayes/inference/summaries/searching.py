@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits, progress
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Whole
+from exactbayes.calculus.nodes import Implicit, Whole
 from exactbayes.calculus.prover import conjuncts
 from exactbayes.errors import (
     Contradiction,
@@ -45,7 +45,7 @@ def searched(find: Find, solver: Solver) -> Answer:
     if scan.is_possible and scan.sets_size and (found := scan.answer(_FIRST)):
         return found
     try:
-        return solver(find)
+        return _consistent(solver(find), symbol)
     except (Limit, Unsupported):
         if (restated := _without_quantile(condition, find, solver)) is not None:
             question = Query(find.question.ask, [restated, symbol])
@@ -60,6 +60,24 @@ def searched(find: Find, solver: Solver) -> Answer:
         if not scan.is_possible:
             raise
     raise limits.exceeded("terms", f"the search for {symbol}, which got as far as {scan.next - 1},")
+
+
+def _consistent(found: Answer, symbol: sp.Symbol) -> Answer:
+    """Without the solutions at which the given probabilities clash, even those that the question does not use."""
+    model = found.find.model
+    if not (model.statements and isinstance(found, Values)):
+        return found
+    from exactbayes.inference.events import check  # most models have no events
+
+    def fits(value: sp.Expr) -> bool:
+        try:
+            if not value.has(Implicit):
+                check(_with_value(replace(model, variables=(), symbols=()), symbol, value))
+        except (Contradiction, InvalidDistribution):
+            return False
+        return True
+
+    return replace(found, exact=tuple(filter(fits, found.exact)))
 
 
 def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) -> bool:
