@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 
+from exactbayes.api.advice import answered
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.checks import Verdict, judged
 from exactbayes.api.display import File, Plot, Result, drawn
@@ -14,7 +15,6 @@ from exactbayes.api.operands import Input
 from exactbayes.api.results import Outlet
 from exactbayes.calculus.exact import long_integers
 from exactbayes.errors import Unsupported
-from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.validation import validated
 from exactbayes.model import answers
@@ -124,4 +124,4 @@ def _provided(value: Any, condition: sp.Basic) -> Any:
 def asked(knowledge: Knowledge, question: Input) -> Answer:
     """A question that is not for a distribution."""
     find, knowledge = knowledge.asked(question)
-    return Answer(answer(find), knowledge)
+    return Answer(answered(find), knowledge)

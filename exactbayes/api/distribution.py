@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from numbers import Number
 from typing import Any, ClassVar
 
 import sympy as sp
 
 from exactbayes.api import floats, marginals, questions, updating
+from exactbayes.api.advice import answered, in_python, usage
 from exactbayes.api.answers import Answer, asked
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.context import Context, Declaration
@@ -24,7 +26,6 @@ from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
 from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
 from exactbayes.inference import obligations
-from exactbayes.inference.answering import answer
 from exactbayes.language import laws as sizes
 from exactbayes.language.scope import is_list
 from exactbayes.model import answers, laws
@@ -70,8 +71,7 @@ class Distribution(Answer, Prior):
         with long_integers():
             for needed in obligations.of_law(law, tuple(map(slot, range(sizes.size(law))))):
                 if needed.condition is sp.false:
-                    cause = needed.message.replace("`proportional {...}`", "`proportional=True`")
-                    raise InvalidDistribution(cause, "Correct the arguments.")
+                    raise InvalidDistribution(in_python(needed.message), "Correct the arguments.")
         self._law, self._context, self._own = law, context, own
 
     def _stated(self) -> tuple[tuple[Case, ...], Context]:
@@ -90,7 +90,7 @@ class Distribution(Answer, Prior):
 
     @cached_property
     def _found(self) -> answers.Distribution:  # type: ignore[override]
-        found = answer(self._knowledge.asked(self._subject.term)[0])
+        found = answered(self._knowledge.asked(self._subject.term)[0])
         assert isinstance(found, answers.Distribution)
         return found
 
@@ -102,6 +102,7 @@ class Distribution(Answer, Prior):
         subject = self._subject
         return asked(subject.knowledge, question(*arguments, given=subject.conditions))._bare()
 
+    @usage("update(Bernoulli, [1, 0, 1])", "update(lambda p: Binomial(10, p), 7)")
     def update(self, likelihood: Input, data: Input = None) -> Distribution:
         """The posterior. The likelihood is one of these:
 
@@ -124,7 +125,7 @@ class Distribution(Answer, Prior):
     @staticmethod
     def _of(subject: Subject) -> Distribution:
         find, knowledge = subject.knowledge.asked(subject.conditioned)
-        found: Distribution = worked_out(answer(find), knowledge, subject)
+        found: Distribution = worked_out(answered(find), knowledge, subject)
         return found
 
     def assuming(self, *conditions: Input) -> Distribution:
@@ -217,6 +218,7 @@ class Distribution(Answer, Prior):
 
     pmf = pdf
 
+    @usage("cdf(0.5)", "P(lambda x: x.between(0.2, 0.5))")
     def cdf(self, at: Input = None) -> sp.Expr:
         """The probability of a value up to this one. At a symbol, a formula that holds on the support."""
         intake, inner, inside = Intake(self._knowledge.context), Intake(), sp.Dummy("x")
@@ -233,8 +235,18 @@ class Distribution(Answer, Prior):
         """The probability of a value above this one."""
         return 1 - self.cdf(at)
 
+    @usage("P(lambda p: p > 0.5)")
     def P(self, event: Input) -> sp.Expr:
-        """The probability of an event: `P(lambda p: p > 0.5)`, or `P(t > 0.5)` for any one sympy symbol."""
+        """The probability of an event: `P(lambda p: p > 0.5)`, or `P(t > 0.5)` for any one sympy symbol.
+
+        Of a discrete distribution, it may also be one value: `P("fair")`.
+        """
+        if isinstance(event, str | Number) and not isinstance(event, bool):
+            if self._reading is floats.measured:
+                raise BadSyntax(
+                    f"{event!r} is not an event", "Write `P(lambda x: x > 0.5)`, or `pdf(0.5)` for a density."
+                )
+            return self[event]
         return self._answer(questions.P, self._subject.applied(event))
 
     def expect(self, function: Input) -> sp.Expr:
@@ -248,6 +260,7 @@ class Distribution(Answer, Prior):
         ]
         return found[0] if len(found) == 1 else tuple(found)
 
+    @usage("mean()", "expect(lambda p: p**2)")
     def mean(self) -> Any:
         return self._each(questions.E)
 
@@ -266,14 +279,17 @@ class Distribution(Answer, Prior):
     def median(self) -> Any:
         return self._each(questions.median)
 
+    @usage("quantile(0.9)")
     def quantile(self, level: Input) -> Any:
         """The least value whose CDF reaches the level."""
         return self._each(questions.quantile, level)
 
+    @usage("interval(0.95)")
     def interval(self, level: Input = "95%") -> Any:
         """The two ends of the credible interval with equal tails."""
         return self._each(questions.interval, level)
 
+    @usage("hdi(0.95)")
     def hdi(self, level: Input = "95%") -> Any:
         """The highest-density region, as two ends for each of its pieces."""
         return self._each(questions.hdi, level)

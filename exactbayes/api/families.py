@@ -22,7 +22,7 @@ class Family(Distribution):
         if arguments and isinstance(arguments[0], str) and arguments[0].isidentifier():
             advice = f'Name the variable instead: `rv("{arguments[0]}", {name}(...))`. For a symbol use `sympy.Symbol`.'
             raise BadSyntax("a distribution takes no name", advice)
-        if name == "Uniform" and len(arguments) == 1 and not keywords:
+        if name == "Uniform" and len(arguments) not in (0, 2) and not keywords:
             raise BadSyntax("Uniform takes the two ends of an interval", "For a list write `DiscreteUniform([...])`.")
         if name == "Uniform" and any(intake.item(end) in (sp.oo, -sp.oo) for end in arguments):
             raise BadSyntax("Uniform needs finite ends", "A flat prior is `Density(1, (t, 0, oo), proportional=True)`.")

@@ -7,6 +7,7 @@ from functools import partial
 
 import sympy as sp
 
+from exactbayes.api.advice import called, usage
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
 from exactbayes.api.terms import Event, Term, aligned, calculated, connected
@@ -22,6 +23,7 @@ def _function(name: str) -> Callable[..., Term]:
     def function(*arguments: Input) -> Term:
         if len(arguments) != count:
             advice = "It is natural; for another base write `log(x)/log(10)`." if name == "log" else ""
+            advice = advice or f"Write `{name}({'x' if count == 1 else 'n, k'})`."
             raise BadSyntax(f"`{name}` takes {count} argument{'s' * (count > 1)}, not {len(arguments)}", advice)
         return calculated(lambda *values: arithmetic.real(build(*values)), *arguments)
 
@@ -40,7 +42,7 @@ def apply(function: Callable[..., sp.Expr], *arguments: Input) -> Term:
 
     def build(*values: sp.Expr) -> sp.Expr:
         slots = [fresh() for _ in values]
-        formula = intake.number(function(*slots))
+        formula = intake.number(called(function, *slots))
         return formula.xreplace({intake.release(slot): value for slot, value in zip(slots, values, strict=True)})
 
     intake = Intake()
@@ -73,6 +75,7 @@ def _spread(values: tuple[Input, ...]) -> Iterable[Input]:
     return values[0] if len(values) == 1 and isinstance(values[0], Iterable) else values
 
 
+@usage("where(x > 0, x, 0)")
 def where(event: Input, then: Input, otherwise: Input) -> Term:
     """`then` if the event happens, else `otherwise`."""
     if isinstance(event, Term) and event._sliced()[1]:

@@ -22,11 +22,10 @@ from exactbayes.calculus.plain import inert
 from exactbayes.calculus.spans import Span
 from exactbayes.errors import BadData, BadSyntax, UndefinedName
 from exactbayes.language import arithmetic, lists
-from exactbayes.language.expressions import spelt_label
 from exactbayes.language.lexer import DECIMAL
 from exactbayes.language.scope import BINARY, distinct, is_event, is_list, labels_in
 from exactbayes.language.source import shortened
-from exactbayes.language.words import did_you_mean, listed
+from exactbayes.language.words import did_you_mean, listed, spelt_label
 from exactbayes.render.formulas import as_text
 
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")
@@ -146,7 +145,7 @@ class Intake(Context):
             advice = 'A string may hold a number such as "1/3" or "5%". For anything else use sympy, or a variable.'
             raise BadSyntax(f"{value.name[:80]!r} is not a number", advice)
         advice = f"Compare labels with `==`, or turn them into numbers: `lookup(x, {{{labels[0]!r}: 1, ...}})`."
-        raise BadSyntax(f"{quoted(value)} takes labels ({listed(labels)}), where a number is needed", advice)
+        raise BadSyntax(f"{self._called(value)} takes labels ({listed(labels)}), where a number is needed", advice)
 
     def event(self, given: Input) -> Boolean:
         if isinstance(given, bool):
@@ -182,8 +181,15 @@ class Intake(Context):
         for value in distinct(values):
             if value not in takes if isinstance(value, Label) else value.is_Number and len(labels) == len(takes):
                 known = f"Its values are {listed(map(spelt_label, labels)) or 'numbers'}."
+                if takes <= BINARY:
+                    known = 'Write 1 and 0, or use a table with your own labels: `Table({"H": p, "T": 1 - p})`.'
                 advice = f"{did_you_mean(str(value), labels)} {known}".strip()
-                raise UndefinedName(f"{quoted(subject)} is never {quoted(value)}", advice)
+                raise UndefinedName(f"{self._called(subject)} is never {quoted(value)}", advice)
+
+    def _called(self, subject: sp.Basic) -> str:
+        """By its name, unless the user did not choose that."""
+        unnamed = any(known.unnamed and subject in known.takes for known in self.declarations)
+        return "a draw from this distribution" if unnamed else quoted(subject)
 
     def span(self, *ends: Input) -> Span:
         """From two ends, a sympy interval or a range of whole numbers."""

@@ -9,12 +9,12 @@ from typing import Any, Concatenate, NoReturn, ParamSpec
 import sympy as sp
 
 from exactbayes.api import questions, statements
+from exactbayes.api.advice import answered
 from exactbayes.api.asking import COMPARE, Knowledge
 from exactbayes.api.checks import Verdict, judged
 from exactbayes.api.distribution import Distribution, worked_out
 from exactbayes.api.operands import Input, NotAValue
 from exactbayes.errors import BadSyntax
-from exactbayes.inference.answering import answer
 from exactbayes.language.words import listed, nearest
 
 Arguments = ParamSpec("Arguments")
@@ -51,7 +51,7 @@ class Given:
     def find(self, question: Input) -> Any:
         """The `Answer` to a question, or the `Distribution` of a variable, an expression or a tuple of them."""
         find, knowledge = self._knowledge.asked(question)
-        return worked_out(answer(find), knowledge)
+        return worked_out(answered(find), knowledge)
 
     def __getitem__(self, variables: Input) -> Distribution:
         """`seen[x]`, `seen[x - y]`, `seen[x, y]`, `seen[x | y]`."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.api.advice import called, usage
+from exactbayes.api.arguments import Unknown
 from exactbayes.api.cases import Cases
 from exactbayes.api.distribution import Distribution
 from exactbayes.api.functions import distinct_keys
@@ -27,6 +28,7 @@ class Table(Distribution):
     With `proportional=True` they are weights, to be scaled.
     """
 
+    @usage('Table({"a": 0.3, "b": 0.7})', "Table(dict(zip(values, probabilities)))")
     def __init__(self, table: Mapping[Input, Input], *, proportional: bool = False) -> None:
         intake = Intake()
         self._state(_table(intake, table, proportional), intake)
@@ -114,10 +116,10 @@ class Density(Distribution):
         if not ranges or not all(isinstance(each, tuple | list | range | sp.Tuple | sp.Set) for each in ranges):
             raise BadSyntax("a formula needs the range on which it holds", f"Write `{kind}(formula, (t, 0, 1))`.")
         parts = [(each,) if isinstance(each, range | sp.Set) else tuple(each) for each in ranges]
-        if inspect.isroutine(formula):
+        if callable(formula) and not isinstance(formula, sp.Basic):
             own = tuple(map(sp.Symbol, parameters(formula)))
-            bound = tuple(map(sp.Dummy, parameters(formula)))
-            formula = formula(*bound)
+            bound = tuple(map(Unknown, parameters(formula)))
+            formula = called(formula, *bound)
         else:
             own = bound = tuple(
                 each[0] for each in parts if each and isinstance(each[0], sp.Symbol) and _names_it(each)
@@ -161,6 +163,7 @@ class Jeffreys(Distribution):
 class Point(Distribution):
     """One value for certain."""
 
+    @usage("Point(0.5)")
     def __init__(self, value: Input) -> None:
         intake = Intake()
         self._state(laws.Point(intake.scalar(value)), intake)

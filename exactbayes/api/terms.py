@@ -112,6 +112,11 @@ class Term(Operand):
             return connected(sp.And, calculated(relation, self, other, reading=floats.threshold))
         if not isinstance(other, Term):
             other = Term(intake.key(body, other, floats.measured if ends else floats.threshold), intake)
+        if body.is_Symbol and not ends and not isinstance(other, Event) and is_list(other._body):
+            advice = (
+                f'For repeated draws make it with `iid("{body}", ...)`; for any of several values write `.isin([...])`.'
+            )
+            raise BadSyntax(f"{self._quoted} is one value, but this is a list", advice)
         if ends and other._sliced()[1]:
             return Event(equation(intake, self._value, intake.read(other)), intake)
         intake, (left, right), ends = aligned([self, other])

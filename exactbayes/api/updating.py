@@ -10,6 +10,8 @@ from itertools import count
 import sympy as sp
 
 from exactbayes.api import floats, questions
+from exactbayes.api.advice import answered, called
+from exactbayes.api.arguments import Unknown, comparable
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.cases import Cases
 from exactbayes.api.context import Context, name_of
@@ -21,7 +23,6 @@ from exactbayes.api.terms import Event, Term, wrapped
 from exactbayes.api.variables import INDEX, declared, parameters, whole_value
 from exactbayes.calculus.nodes import Label, symbol
 from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
-from exactbayes.inference.answering import answer
 from exactbayes.language import laws as sizes
 from exactbayes.language import lists
 from exactbayes.language.scope import is_list, items_of
@@ -116,20 +117,20 @@ class Subject:
             return function(*arguments)
         except TypeError as error:
             if values := self._values():
-                return self._by_value(
-                    {value: function(*value) if len(names) > 1 else function(value) for value in values}
-                )
-            if not isinstance(error, NotAValue) or len(arguments) != len(self.parts):
+                each = {value: value if len(names) > 1 else (value,) for value in values}
+                return self._by_value({value: function(*map(comparable, each[value])) for value in values})
+            if len(arguments) != len(self.parts):
                 raise
-            symbols = [sp.Dummy() for _ in arguments]
+            symbols = [Unknown() for _ in arguments]
             try:
-                return self._with(function(*symbols), dict(zip(map(name_of, symbols), self.parts, strict=True)))
-            except TypeError:
-                raise error from None
+                formula = called(function, *symbols)
+            except TypeError as again:
+                raise (error if isinstance(error, NotAValue) else again) from None
+            return self._with(formula, dict(zip(map(name_of, symbols), self.parts, strict=True)))
 
     def _values(self) -> list[Input]:
         """Those that it can take, if they are finitely many."""
-        found = answer(self.knowledge.asked(self.term)[0])
+        found = answered(self.knowledge.asked(self.term)[0])
         assert isinstance(found, answers.Distribution)
         keys = [tuple(v.name if isinstance(v, Label) else v for v in key) for key in found.marginal.atoms]
         return [] if found.marginal.pieces else [key if len(key) > 1 else key[0] for key in keys]
@@ -176,9 +177,11 @@ class Subject:
 
     def observing(self, likelihood: Input, data: Input) -> Subject:
         if isinstance(likelihood, list | tuple):
-            raise BadSyntax(
-                "the likelihood comes before the data", "Write, for example, `update(Bernoulli, [1, 0, 1])`."
-            )
+            advice = "The likelihood comes before the data: `update(Bernoulli, [1, 0, 1])`."
+            if data is None and len(values := self._values()) == len(likelihood):
+                pairs = ", ".join(f"{value!r}: ..." for value in values[:3]) + ", ..." * (len(values) > 3)
+                advice = f"Give each value its likelihood in a dict: `update({{{pairs}}})`.\n{advice}"
+            raise BadSyntax("a list is not a likelihood", advice)
         applied = self.applied(likelihood)
         if isinstance(applied, Prior) != (data is not None):
             if data is None:

@@ -15,6 +15,7 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.api import floats
+from exactbayes.api.advice import called, usage
 from exactbayes.api.context import Context, Declaration, caller
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
@@ -45,6 +46,7 @@ def slot(position: int) -> sp.Symbol:
 def rv(name: tuple[Name, ...], distribution: Input) -> tuple[Term, ...]: ...
 @overload
 def rv(name: Name, distribution: Input) -> Term: ...
+@usage('rv("theta", Beta(2, 3))')
 def rv(name: Any, distribution: Input) -> Term | tuple[Term, ...]:
     """A random variable: `mu = rv("mu", Normal(0, sd=2))`.
 
@@ -62,6 +64,7 @@ def rv(name: Any, distribution: Input) -> Term | tuple[Term, ...]:
 def iid(name: tuple[Name, ...], distribution: Input) -> tuple[Sequence, ...]: ...
 @overload
 def iid(name: Name, distribution: Input) -> Sequence: ...
+@usage('y = iid("y", Bernoulli(theta))', 'iid("y", Bernoulli(theta))[:10]')
 def iid(name: Any, distribution: Input) -> Sequence | tuple[Sequence, ...]:
     """A sequence of draws, independent given the distribution's arguments: `y = iid("y", Normal(mu, sd=1))`.
 
@@ -70,7 +73,7 @@ def iid(name: Any, distribution: Input) -> Sequence | tuple[Sequence, ...]:
     if inspect.isroutine(distribution):
         if len(parameters(distribution)) != 1:
             raise BadSyntax("this function must take the index, and nothing else", "Write `lambda i: ...`.")
-        distribution = distribution(Term(INDEX, Context()))
+        distribution = called(distribution, Term(INDEX, Context()))
     declaration = declared(name, distribution, INDEX)
     if len(declaration.names) > 1:
         return tuple(Sequence(declaration, own) for own in declaration.takes)
@@ -84,7 +87,10 @@ def whole_value(variable: Variable) -> sp.Basic:
 
 def parameters(function: Callable[..., Any]) -> list[str]:
     """The names of the arguments that it must be given."""
-    found = inspect.signature(function).parameters.values()
+    try:
+        found = inspect.signature(function).parameters.values()
+    except ValueError:  # such as `math.log`
+        return ["x"]
     return [each.name for each in found if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 
@@ -180,7 +186,7 @@ class Chain(Sequence):
             advice = "Write `lambda previous: ...`, or `lambda previous, i: ...` to use the index too."
             raise BadSyntax("a chain's rule is a function of the previous draw", advice)
         index, (variable,) = Term(INDEX, Context()), declaration.part.variables
-        distribution = rule(*(self[index - 1], index)[: len(parameters(rule))])
+        distribution = called(rule, *(self[index - 1], index)[: len(parameters(rule))])
         symbols, cases = _drawn(intake, [self._name], distribution, in_sequence=True)
         if symbols != variable.symbols:
             raise BadSyntax(f"the draws of `{self._name}` differ in length", "Give each as many components.")
@@ -224,6 +230,7 @@ def chain(name: str, first: Input, then: Callable[..., Input] | None = None, *, 
     return begun if then is None else begun.then(then)
 
 
+@usage('event("A")', 'events("A B")')
 def event(name: str) -> Event:
     """An event about which nothing is known until `given` is told its probabilities."""
     (own, *others), _ = _names(name)

@@ -63,7 +63,8 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
         if options.form == "json":
             print(f'{{"file": {json.dumps(name)}, "results": [{", ".join(records)}]{failure}}}', flush=True)
         elif not (answered or failure):
-            complain(f"{printable(name)} asks no question. Add a line such as `find x` or `find P(A | B)`.")
+            title = "standard input" if name == "-" else printable(name)
+            complain(f"{title} asks no question. Add a line such as `find x` or `find P(A | B)`.")
     return status
 
 

@@ -45,11 +45,33 @@ def impossible(model: Model, observations: tuple[Observation, ...], facts: Facts
             f"item {position + 1} of this list ({', '.join(str(column[position]) for column in culprit.columns)}) has"
         )
     context = " after the observations above it" if earlier and not fails((culprit,)) else ""
-    return ImpossibleEvidence(
-        f"{what} probability 0{context}",
-        "Check the values, or widen the model so that they can happen.",
-        culprit.place,
-    )
+    advice = "Check the values, or widen the model so that they can happen."
+    if context and isinstance(culprit, Seen):
+        again = seen_again(model, observations[:count])
+        advice = next((again[symbol] for symbol in again if symbol in culprit.event.free_symbols), advice)
+    return ImpossibleEvidence(f"{what} probability 0{context}", advice, culprit.place)
+
+
+def seen_again(model: Model, observations: tuple[Observation, ...]) -> dict[sp.Symbol, str]:
+    """What is observed twice as though each time were a new draw, with what to write instead."""
+    found: dict[sp.Symbol, str] = {}
+    before: set[object] = set()
+    for part in (part for one in observations if isinstance(one, Seen) for part in sp.And.make_args(one.event)):
+        if not (isinstance(part, sp.Eq | sp.Ne) and part.lhs.is_Symbol) or part.rhs.free_symbols:
+            continue
+        name, marks = part.lhs, {part.args, part.lhs} if isinstance(part, sp.Eq) else {part.args}
+        if marks & before and name in model.events:
+            found[name] = (
+                f"`{name}` is one event, so seeing it again adds nothing. Give each trial an event of its own."
+            )
+        elif marks & before and name in model.owners and not model.owners[name].defined:
+            stem = name.name.partition("[")[0]
+            found[name] = (
+                f"`{stem}` has one value, however often it is observed. "
+                f"For repeated draws write `{stem}[i] ~ ...` and observe them as a list."
+            )
+        before |= marks
+    return found
 
 
 def two_sided(model: Model, observation: Observation) -> list[sp.Eq]:

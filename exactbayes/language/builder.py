@@ -115,7 +115,7 @@ class Builder:
             raise resolver.refuse((right.parts + right.given)[1], "a definition has one value", advice)
         if len(head.names) > 1:
             raise resolver.refuse(left, "a definition has one name", "Define each on a line of its own.")
-        if head.name in self.scope.names and head.name not in self._variables:
+        if head.name in self.scope.names and (head.name not in self._variables or head.position is None):
             self.claim(head.name, head.places[0])
         if _looks_like_a_law(resolver, tree):
             advice = f"Write: {self.source.rewritten(left.end, tree.start, ' ~ ')}"

@@ -10,10 +10,10 @@ from exactbayes.calculus.nodes import Data
 from exactbayes.errors import UndefinedName
 from exactbayes.language import arithmetic, indexing, questions
 from exactbayes.language.arithmetic import CONSTANTS, FUNCTIONS, PRINTED_FUNCTIONS
-from exactbayes.language.scope import Scope, is_list, items_of
+from exactbayes.language.scope import Draws, Scope, is_list, items_of
 from exactbayes.language.source import shortened
 from exactbayes.language.syntax import Tree
-from exactbayes.language.words import did_you_mean
+from exactbayes.language.words import ONES_AND_ZEROS, did_you_mean
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.questions import Ask, Query
 
@@ -104,6 +104,21 @@ def _column(resolver: Resolver, call: Tree) -> sp.Basic:
     return Data(resolver.columns[-1].values)
 
 
+def _how_to_ask(scope: Scope, wanted: str) -> str:
+    """For the prior, the posterior or the predictive, with the file's own names."""
+    sequences = [name for name, meaning in scope.names.items() if isinstance(meaning, Draws)]
+    singles = [
+        name for name, meaning in scope.names.items() if isinstance(meaning, sp.Basic) and scope.is_random(meaning)
+    ]
+    if wanted != "predictive":
+        side = "above" if wanted == "prior" else "below"
+        return f"Ask for an unknown by its name, {side} the `observe` lines: `find {singles[0] if singles else 'x'}`."
+    if sequences:
+        return f"Ask for the next draw: `find {sequences[-1]}[next]`."
+    name = singles[-1] if len(singles) > 1 else "y"
+    return f"Declare the data as a sequence, `{name}[i] ~ ...`, and ask for its next draw: `find {name}[next]`."
+
+
 def unknown_name(resolver: Resolver, tree: Tree) -> sp.Basic:
     name, scope = tree.text, resolver.scope
     if name == "evidence" and resolver.asking:
@@ -111,7 +126,11 @@ def unknown_name(resolver: Resolver, tree: Tree) -> sp.Basic:
     known = [*resolver.local, *scope.names, *scope.labels, *CONSTANTS]
     before_bracket = resolver.source.text[tree.end : tree.end + 1] == "("
     advice = _ALONE.get(name.lower(), "")
-    if name in _BUILT_IN and name not in ("gamma", "B", "E", "P"):
+    if resolver.binary and not before_bracket:
+        advice = f"{did_you_mean(name, known) if len(name) > 1 else ''} {ONES_AND_ZEROS}".strip()
+    elif resolver.asking and name.lower() in ("prior", "posterior", "predictive"):
+        advice = _how_to_ask(scope, name.lower())
+    elif name in _BUILT_IN and name not in ("gamma", "B", "E", "P"):
         advice = f"`{name}` needs its arguments in brackets: `{name}(...)`."
     elif before_bracket:
         advice = did_you_mean(name, [*known, *_BUILT_IN, *_YIELDING])

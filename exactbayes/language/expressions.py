@@ -28,18 +28,11 @@ from exactbayes.language.scope import (
 )
 from exactbayes.language.source import Source
 from exactbayes.language.syntax import Tree
-from exactbayes.language.words import did_you_mean, listed, two_readings
+from exactbayes.language.words import MISPLACED, ONES_AND_ZEROS, did_you_mean, listed, spelt_label, two_readings
 from exactbayes.model.sequences import Element
 
 if TYPE_CHECKING:
     from exactbayes.language.tables import Column
-
-_MISPLACED = {
-    "dots": ("a range needs brackets", "Write `{1..6}` for a set, `[1..6]` for a list or `x[1..6]` for a slice."),
-    "pair": ("`:` belongs in a table or a `Mixture`", "Write odds of 3:1 as `3/1`, and a range as `1..5`."),
-    "on": ("a range of values belongs after `~`", "Write, for example, `x ~ density 2x on [0, 1]`."),
-    "law": ("a distribution belongs directly after `~`", "Give it a name on a line of its own: `x ~ ...`."),
-}
 
 
 class Resolver:
@@ -54,6 +47,8 @@ class Resolver:
         self.asking = False
         """Whether questions such as `P(...)` may appear."""
         self.indexing = False
+        self.binary = False
+        """Whether this is what a variable that takes only 1 and 0 is compared with."""
         self.declare_event: Callable[[Tree], sp.Symbol] | None = None
         self.unfinished: tuple[sp.Symbol, ...] = ()
         """The sequence being defined, whose later cases may bring more labels."""
@@ -86,8 +81,8 @@ class Resolver:
         return isinstance(value, Element) and value.sequence in self.unfinished
 
     def meaning(self, tree: Tree) -> Meaning:
-        if tree.kind in _MISPLACED:
-            raise self.refuse(tree, *_MISPLACED[tree.kind])
+        if tree.kind in MISPLACED:
+            raise self.refuse(tree, *MISPLACED[tree.kind])
         try:
             return getattr(self, f"_{tree.kind}")(tree)
         except ExactBayesError as error:
@@ -154,7 +149,11 @@ class Resolver:
         ways = [f"{typed} = {spelt_label(labels[0]) if labels else '...'}"]
         if isinstance(value, Label):
             ways = [f"{owner.name} = {typed}" for owner, takes in self.scope.random.items() if value in takes][:3]
+        elif not value.free_symbols and tree.kind != "name":
+            ways = []
         advice = self.rewritten(tree, *ways or [f"... = {typed}"])
+        if value.is_Rational and tree.kind == "name" and 0 < value < 1:
+            advice = f"`{typed}` was defined as a number. To give an event its probability write `P({typed}) = ...`."
         raise self.refuse(tree, f"{self.source.quoted(tree)} is not an event", advice)
 
     def literal(self, text: str) -> sp.Expr:
@@ -339,7 +338,11 @@ class Resolver:
         """The right side of a comparison, where a word is first of all a label of the left side."""
         labels = labels_in(self.scope.takes(other)) if tree.kind == "name" else []
         if not labels:
-            return self.value(tree)
+            binary = (
+                tree.kind == "name" and isinstance(other, sp.Symbol | Element) and self.scope.takes(other) <= BINARY
+            )
+            with self.changed(binary=binary):
+                return self.value(tree)
         meaning = self.local.get(tree.text, self.scope.names.get(tree.text))
         if tree.text in labels and meaning is not None:
             if (
@@ -384,6 +387,7 @@ class Resolver:
             return
         shown = self.source.quoted(value_tree) if value.free_symbols or not value.is_Atom else f"`{_brief(value)}`"
         advice = f"Its values are {listed(map(spelt_label, labels))}." if labels else "Its values are numbers."
+        advice = ONES_AND_ZEROS if ours <= BINARY else advice
         hint = did_you_mean(_brief(value), map(spelt_label, labels)) if value.is_Atom else ""
         cause = f"{self.source.quoted(subject_tree)} is never {shown}"
         raise self.refuse(value_tree, cause, f"{hint} {advice}".strip(), UndefinedName)
@@ -391,7 +395,3 @@ class Resolver:
 
 def _brief(value: sp.Expr) -> str:
     return "that number" if value.is_Rational and max(abs(value.p), value.q) > 10**30 else str(value)[:80]
-
-
-def spelt_label(name: str) -> str:
-    return name if name.isidentifier() else f'"{name}"'

@@ -182,6 +182,11 @@ class LawReader:
                 f"`{call.text}` takes only its arguments, in round brackets",
                 "A condition goes before `~`: `x | A ~ ...`.",
             )
+        if call.text == "Uniform" and len(call.parts) > 2 and all(part.kind != "pair" for part in call.parts):
+            advice = resolver.rewritten(call, f"Uniform{{{', '.join(map(resolver.source.typed, call.parts))}}}")
+            raise resolver.refuse(
+                call, "`Uniform(low, high)` is an interval; equally likely values go in braces", advice
+            )
         if call.text == "Point":
             if len(call.parts) != 1:
                 raise resolver.refuse(call, "`Point` takes one value", "Write, for example, `Point(1/2)`.")

@@ -18,6 +18,7 @@ from exactbayes.language.calls import is_call
 from exactbayes.language.lexer import Lexer, Token, outermost
 from exactbayes.language.parser import parse
 from exactbayes.language.questions import question
+from exactbayes.language.remarks import remarked
 from exactbayes.language.scope import Scope
 from exactbayes.language.slips import explained
 from exactbayes.language.source import Source, decoded, load
@@ -167,7 +168,7 @@ class Reader:
 
     def _find(self, group: Tree, place: Place) -> Find:
         asked = question(self.builder.resolver, group)
-        return Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place)
+        return remarked(Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place))
 
     def _check(self, tokens: list[Token], place: Place) -> Check:
         relation = tokens[-1]

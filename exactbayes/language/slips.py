@@ -13,6 +13,16 @@ _NAME = r"[^\W\d]\w*"
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 _WORD = rf"(?!(?i:and|or|not|in|if|else|mod|on|given)\b){_NAME}"
 _START = r"(?:^|(?<=;))\s*"
+_END = r"(?=\s*(?:;|$))"
+_COMPARISONS = {"at least": ">=", "at most": "<=", "more than": ">", "greater than": ">", "less than": "<", "is": "="}
+_SUMMARIES = {
+    "mean": "E",
+    "expectation": "E",
+    "variance": "Var",
+    "standard deviation": "SD",
+    "mode": "mode",
+    "median": "median",
+}
 _CAPITALS = r"\b(?:AND|OR|NOT|And|Or|Not) "
 _LONGEST_LINE = 400
 
@@ -30,6 +40,19 @@ _SLIPS = (
     Slip(rf"\bP\((?P<it>(?P<a>{_NAME}) ?/ ?(?P<b>{_NAME}))\)", '"given" is an upright bar', r"\g<a> | \g<b>"),
     Slip(rf"\bP\((?P<it>(?P<a>{_NAME}) (?:U|u|\+) (?P<b>{_NAME}))[)|]", "a union is `or`", r"\g<a> or \g<b>"),
     Slip(rf"\bP\((?P<it>(?P<a>{_NAME}) n (?P<b>{_NAME}))[)|]", "an intersection is `and`", r"\g<a> and \g<b>"),
+    Slip(rf"(?:\bP\(|\|) ?(?P<it>(?:[-!]|no )(?P<a>{_NAME})) ?[)|]", "the opposite of an event is `not`", r"not \g<a>"),
+    Slip(rf"{_START}P\([^()]*\)(?P<it> ?: ?| is | +)(?=[0-9.])", "a probability is given with `=`", " = "),
+    Slip(r"[0-9](?P<it> ?per ?cent)\b", "a percentage has its sign", "%"),
+    Slip(
+        rf"\w (?P<it>(?:is )?(?P<words>{'|'.join(_COMPARISONS)}) ){_NUMBER}",
+        "a comparison is written with its sign",
+        lambda found: _COMPARISONS[found["words"]] + " ",
+    ),
+    Slip(
+        rf"(?P<it>(?P<x>{_NAME}) (?:is )?between (?P<a>{_NUMBER}) and (?P<b>{_NUMBER}))",
+        "a range is written with signs; `<` would leave an end out",
+        r"\g<a> <= \g<x> <= \g<b>",
+    ),
     Slip(
         rf"(?P<it>[^;]*{_CAPITALS}[^;]*)",
         "`and`, `or` and `not` are in small letters",
@@ -62,6 +85,7 @@ _SLIPS = (
     Slip(r"~.*\)(?P<it>,? +(?:for (?:each |all )?)?\w+ ?(?:in|=) ?[{0-9][^;]*)", "a sequence needs no loop", ""),
     Slip(r"(?P<it>for (?P<a>[^<]+?) ?<=? ?\w+ ?<=? ?(?P<b>[^<;]+))", "a range follows `on`", r"on [\g<a>, \g<b>]"),
     Slip(r"(?P<it>Uniform\((?P<of>[^()]*\.\.[^()]*)\))", "equally likely values go in braces", r"Uniform{\g<of>}"),
+    Slip(r"\bUniform(?P<it>\[(?P<of>[^][,]+,[^][,]+)\])", "arguments are in round brackets", r"(\g<of>)"),
     Slip(r"(?P<it>, ?(?:\.\.\.|…) ?, ?)", "a range has two points and no commas", ".."),
     Slip(r"(?P<it>\((?P<a>[^();]+); ?(?P<b>[^();]+)\))", "a comma separates arguments", r"(\g<a>, \g<b>)"),
     Slip(
@@ -92,7 +116,12 @@ _SLIPS = (
         r"\g<x> ~ density \g<formula> on [0, 1]",
     ),
     Slip(rf"= ?(?P<it>(?:c\(|\{{)(?P<items>{_NUMBER}(?:, ?{_NUMBER})+)[)}}])", "a list is in `[...]`", r"[\g<items>]"),
-    Slip(rf"\bobserve \w+ ?= ?(?P<it>{_NUMBER}(?:, ?{_NUMBER})+)$", "a list is in `[...]`", r"[\g<it>]"),
+    Slip(
+        rf"\bobserve \w+ ?= ?(?P<it>{_NUMBER}(?: +(?![0-9]{{3}}){_NUMBER})+){_END}",
+        "a list is in `[...]`, with commas",
+        lambda found: f"[{', '.join(found['it'].split())}]",
+    ),
+    Slip(rf"{_START}(?P<it>(?i:prior|likelihood|model):? +){_NAME}(?:\[\w+\])? ?~", "a variable needs no title", ""),
     Slip(
         rf"\[(?P<it>{_NUMBER}(?: +{_NUMBER})+)\]",
         "commas separate the items of a list",
@@ -120,6 +149,21 @@ _SLIPS = (
         r"(log(\g<of>)/log(\g<base>))",
     ),
     # Questions
+    Slip(
+        rf"{_START}(?P<it>(?:find )?(?P<asked>(?:P|E|Var)\([^;?]*\)) ?=? ?\?){_END}",
+        "a question starts with `find`, and has no `?`",
+        r"find \g<asked>",
+    ),
+    Slip(
+        rf"\bfind (?P<it>(?:the )?(?:posterior )?(?P<word>{'|'.join(_SUMMARIES)}) of (?P<x>{_NAME})){_END}",
+        "a summary is written as a function",
+        lambda found: f"{_SUMMARIES[found['word']]}({found['x']})",
+    ),
+    Slip(
+        rf"{_START}(?P<it>(?:plot|draw|graph) )(?={_NAME}{_END})",
+        "a file only asks questions; the command `exactbayes plot FILE` draws their answers",
+        "find ",
+    ),
     Slip(r"\b(?P<it>find ?: ?)", "no colon follows `find`", "find "),
     Slip(
         rf"\bfind (?P<it>(?:the )?(?:posterior|distribution)(?: distribution)?(?: of | for |\()(?P<x>{_NAME})\)?)",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import sympy as sp
 
@@ -14,7 +15,7 @@ from exactbayes.language import indexing
 from exactbayes.language.arithmetic import CONSTANTS
 from exactbayes.language.builder import Builder
 from exactbayes.language.expressions import Resolver
-from exactbayes.language.scope import Draws, Meaning, distinct, is_list, items_of, labels_in
+from exactbayes.language.scope import BINARY, Draws, Meaning, distinct, is_list, items_of, labels_in
 from exactbayes.language.syntax import Tree, conjuncts
 from exactbayes.language.words import STATEMENTS, nearest
 from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
@@ -23,11 +24,13 @@ from exactbayes.model.sequences import Element
 
 def observe(builder: Builder, group: Tree, place: Place) -> None:
     resolver, events = builder.resolver, []
+    _check_brackets(builder, group.parts)
     for tree in conjuncts(group.parts):
         subject = tree.parts[0] if tree.signs == ["="] else tree
         run = _run_of_draws(resolver, subject)
         if run is None:
-            _check_single(builder, tree)
+            if tree.signs == ["="] and (tree.parts[1].is_brackets("[]") or tree.parts[1].kind == "numbers"):
+                _check_single(builder, tree, tree.parts[1])
             events.append(resolver.event(tree))
             continue
         symbols, first, last = run
@@ -46,15 +49,42 @@ def observe(builder: Builder, group: Tree, place: Place) -> None:
         builder.observe(Seen(sp.And(*events), place))
 
 
-def _check_single(builder: Builder, tree: Tree) -> None:
+def _check_brackets(builder: Builder, trees: list[Tree]) -> None:
+    """`x = 1, 0, 1`."""
+    resolver = builder.resolver
+    for position, tree in enumerate(trees[:-1]):
+        if tree.kind != "compare" or tree.signs != ["="] or not _is_datum(resolver, tree.parts[1]):
+            continue
+        items = [tree.parts[1], *takewhile(partial(_is_datum, resolver), trees[position + 1 :])]
+        run = Tree("group", "", items[0].start, items[-1].end)
+        if len(items) > 1 and (draws := _run_of_draws(resolver, tree.parts[0])):
+            with resolver.changed(binary=_are_binary(resolver, draws[0])):
+                resolver.value(items[0])  # a word that is no label is the greater fault
+            advice = resolver.rewritten(run, f"[{', '.join(map(resolver.source.typed, items))}]")
+            raise resolver.refuse(run, "a list is in `[...]`", advice)
+        if len(items) > 1 and items[1].kind == "number":
+            _check_single(builder, tree, run)
+
+
+def _are_binary(resolver: Resolver, symbols: tuple[sp.Symbol, ...]) -> bool:
+    return all(resolver.scope.random[sequence] <= BINARY for sequence in symbols)
+
+
+def _is_datum(resolver: Resolver, tree: Tree) -> bool:
+    """Whether it is written with numbers and labels alone."""
+    return all(
+        part.kind in ("number", "text", "sign", "mul") or (part.kind == "name" and not resolver.defines(part.text))
+        for part in tree.walk()
+    )
+
+
+def _check_single(builder: Builder, tree: Tree, data: Tree) -> None:
     """A list of data for a variable that was declared without its index."""
-    if tree.signs != ["="] or tree.parts[0].kind != "name" or not tree.parts[1].is_brackets("[]"):
-        return
     name = tree.parts[0].text
-    meaning = builder.scope.names.get(name)
+    meaning = builder.scope.names.get(name) if tree.parts[0].kind == "name" else None
     if isinstance(meaning, sp.Symbol) and meaning in builder.owners:
         advice = f"For repeated draws, declare it with an index: `{name}[i] ~ ...`."
-        raise builder.resolver.refuse(tree.parts[1], f"`{name}` is one value, but this is a list", advice)
+        raise builder.resolver.refuse(data, f"`{name}` is one value, but this is a list", advice)
 
 
 def _run_of_draws(resolver: Resolver, tree: Tree) -> tuple[tuple[sp.Symbol, ...], sp.Expr, sp.Expr | None] | None:
@@ -80,9 +110,12 @@ def _sample(
     resolver: Resolver, tree: Tree, symbols: tuple[sp.Symbol, ...], first: sp.Expr, last: sp.Expr | None, place: Place
 ) -> Sample | Seen:
     left, right = tree.parts
-    data, name = resolver.value(right), resolver.source.typed(left)
+    binary = _are_binary(resolver, symbols)
+    with resolver.changed(binary=binary):
+        data, name = resolver.value(right), resolver.source.typed(left)
     if not is_list(data):
-        advice = resolver.rewritten(right, f"[{resolver.source.typed(right)}]")
+        typed = resolver.source.typed(right)
+        advice = resolver.rewritten(right, f"[{', '.join(typed) if binary and set(typed) <= set('01') else typed}]")
         raise resolver.refuse(right, f"`{name}` is a sequence, so it is observed as a list", advice)
     rows = items_of(data)
     if last is not None and last - first + 1 != len(rows):
@@ -275,6 +308,12 @@ def probabilities(builder: Builder, group: Tree, place: Place) -> None:
         advice = resolver.rewritten(
             group, *([f"observe {typed}", f"find P({typed})"] if is_event else [f"find {typed}"])
         )
+        if (
+            (first := trees[0]).kind == "mul"
+            and first.parts[0].kind == "name"
+            and not resolver.defines(first.parts[0].text)
+        ):
+            advice = "Start a question with `find`, data with `observe`, and a comment with `#`."
         raise resolver.refuse(group, "this line does not say what to do", advice)
     if other := sorted(calls & {"E", "Var", "SD", "Cov", "Corr", "density", "mode", "median", "quantile", "entropy"}):
         raise resolver.refuse(

@@ -69,6 +69,17 @@ MISTYPED = {
     "?": "A question starts with `find`, as in `find P(A | B)`.",
 }
 
+MISPLACED = {
+    "dots": ("a range needs brackets", "Write `{1..6}` for a set, `[1..6]` for a list or `x[1..6]` for a slice."),
+    "pair": ("`:` belongs in a table or a `Mixture`", "Write odds of 3:1 as `3/1`, and a range as `1..5`."),
+    "on": ("a range of values belongs after `~`", "Write, for example, `x ~ density 2x on [0, 1]`."),
+    "law": ("a distribution belongs directly after `~`", "Give it a name on a line of its own: `x ~ ...`."),
+}
+
+ONES_AND_ZEROS = (
+    "The values here are 1 and 0. Write those, or use a table with your own labels, such as `{H: p, T: 1 - p}`."
+)
+
 ALIASES = {
     "Binom": "Binomial", "Bin": "Binomial", "Bern": "Bernoulli", "norm": "Normal", "N": "Normal", "Gaussian": "Normal",
     "U": "Uniform", "Unif": "Uniform", "Exp": "Exponential", "Expo": "Exponential", "Pois": "Poisson", "Po": "Poisson",
@@ -96,7 +107,8 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known name that was most likely meant."""
     from difflib import get_close_matches
 
-    folded = {name.lower(): name for name in known}
+    # Of `var` and `Var`, the one that an alias stands for comes last and wins.
+    folded = {name.lower(): name for name in sorted(known, key=lambda name: name == ALIASES.get(word))}
     word = word[:100].lower()
     aliased = [name.lower() for alias, name in ALIASES.items() if alias.lower() == word]
     sure = [name for name in [word, *aliased] if name in folded]
@@ -112,6 +124,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def listed(words: Iterable[str], most: int = 12) -> str:
     items = list(words)
     return ", ".join(items[:most]) + (", ..." if len(items) > most else "")
+
+
+def spelt_label(name: str) -> str:
+    return name if name.isidentifier() else f'"{name}"'
 
 
 def two_readings(*readings: str) -> str:

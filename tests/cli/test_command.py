@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -172,6 +173,12 @@ def test_a_file_without_a_question_says_so(solve):
     status, out, err = solve("x ~ Uniform(0, 1)")
     assert (status, out) == (0, "")
     assert "asks no question" in err
+
+
+def test_standard_input_is_called_by_its_name(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"x ~ Uniform(0, 1)")))
+    assert main(["solve", "-"]) == 0
+    assert "standard input asks no question" in capsys.readouterr().err
 
 
 def test_an_empty_list_of_data_leaves_the_prior(solve):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations, islice
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice, permutations
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.events.region import Region
@@ -22,6 +23,7 @@ _TRIED = 10
 
 def hint(setting: Setting, region: Region, system: System, formula: sp.Expr) -> str:
     """A sentence that names a statement only after trying that it settles the question."""
+    opening = f"The statements leave this open. {_namesakes(setting.worlds.symbols)}".strip()
     candidates = _candidates(setting, region, formula) if len(setting.worlds.symbols) <= _EVENTS else iter(())
     for advice, constraints in islice(candidates, _TRIED):
         try:
@@ -29,15 +31,37 @@ def hint(setting: Setting, region: Region, system: System, formula: sp.Expr) -> 
         except (Limit, Unsupported):
             continue
         if len(values) == 1 and not setting.worlds.unknowns(values.pop()):
-            return f"The statements leave this open. {advice} would settle it."
-    return (
-        "The statements leave this open. Give more probabilities of these events together, "
-        "or say which of them are independent."
-    )
+            return f"{opening} {advice} would settle it."
+    return f"{opening} Give more probabilities of these events together, or say which of them are independent."
+
+
+def _namesakes(events: Iterable[sp.Symbol]) -> str:
+    """Two events whose names look like those of one."""
+    for a, b in permutations(map(str, events), 2):
+        if a.casefold() == b.casefold():
+            return f"`{a}` and `{b}` are different events, since capitals count; if they are one, spell them alike."
+        if b.casefold().replace("_", "") == f"not{a.casefold().replace('_', '')}":
+            return f"`{b}` is an event of its own; the opposite of `{a}` is `not {a}`."
+    return ""
+
+
+def _partitions(givens: list[Given]) -> Iterator[tuple[Boolean, ...]]:
+    """Events whose probabilities total 1. Two must be conditions as well, or it may be a coincidence."""
+    chances = {row.event: row.value for row in givens if row.cell is sp.true and isinstance(row.event, sp.Eq)}
+    cells = {row.cell for row in givens}
+    for size in range(len(chances), 1, -1):
+        for events in combinations(chances, size):
+            if sum(chances[event] for event in events) == 1 and (size > 2 or cells.issuperset(events)):
+                yield events
 
 
 def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[tuple[str, list[Constraint]]]:
     worlds, statements = setting.worlds, setting.statements
+    givens = [item for item in statements.items if isinstance(item, Given)]
+    for parts in _partitions(givens):
+        line = f"partition {', '.join(str(part.lhs) for part in parts)}"
+        yield f"If exactly one of them happens, `{line}`", constraints_of(Structure(Tie.PARTITION, parts), worlds)
+
     together = {event: {event} for event in worlds.symbols}
     for names in map(mentioned, statements.items):
         for event in names & together.keys():
@@ -51,7 +75,6 @@ def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[
 
     # A value that no coincidence is likely to favour stands for any value.
     probe = sp.Rational(1009, 2003)
-    givens = [item for item in statements.items if isinstance(item, Given)]
     for row in givens:
         event, cell = literal(row.event), literal(row.cell)
         if event and cell:

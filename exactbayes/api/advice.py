@@ -1,0 +1,104 @@
+"""What to write instead, in Python's words: for the engine's advice, for users' functions and for wrong calls."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import sympy as sp
+
+from exactbayes.api.operands import Input
+from exactbayes.errors import BadSyntax, ExactBayesError
+from exactbayes.inference.answering import answer
+from exactbayes.language.remarks import remarked
+from exactbayes.model.answers import Answer
+from exactbayes.model.questions import Find
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+_IN_PYTHON = {
+    r"`proportional( \{\.\.\.\})?`": "`proportional=True`",
+    r"Correct this line": "Correct the arguments",
+    r"observations above it": "observations before it",
+    r"Drop one line": "Leave one observation out",
+    r"Give it a line of its own": "Use it by itself",
+    r"or a line with `\| otherwise`": "or an `otherwise`",
+    r"`(\w+)\[i\] ~ \.\.\.`": r'`iid("\1", ...)`',
+    r"(\w+)\[next\]": r"\1.next",
+    r"`observe (\w+) = (\[.*?\])`": r"`given(\1 == \2)`",
+    r"`observe (\w+)\[1\.\.(\w+)\]`": r"`given(\1[:\2])`",
+    r"`theta ~ proportional 1/theta on \(0, oo\)`": "`Density(1/t, (t, 0, oo), proportional=True)`",
+    r"`Uniform\{(\S+)\.\.(\S+)\}`": r"`DiscreteUniform(\1, \2)`",
+    r"`draw from \{1\.\.N\}`": "`Urn(1, N)`",
+    r"`draw from`": "`Urn`",
+    r"`independent ([\w, ]+) given (\w+)`": r"`independent(\1, given=\2)`",
+    r"`independent ([\w, ]+) given ([\w, ]+)`": r"`independent(\1, given=(\2))`",
+    r"`(independent|partition) ([\w, ]+)`": r"`\1(\2)`",
+    r"(?<=value for )P\((\w+) \| not (\w+)\)": r"P(\1, given=~\2)",
+    r"(?<=value for )P\((\w+) \| (\w+)\)": r"P(\1, given=\2)",
+    r"(?<=\w) and (?=\w+(?: and \w+)*\)(?: would|`))": " & ",
+    r"`not (\w+)`": r"`~\1`",
+    r"(?<=as in )12%|(?<=0\.95 or )95%": r'"\g<0>"',
+}
+
+
+def in_python(text: str) -> str:
+    for pattern, python in _IN_PYTHON.items():
+        text = re.sub(pattern, python, text)
+    return text
+
+
+def answered(find: Find) -> Answer:
+    """The engine's answer or refusal, for someone who wrote no problem file."""
+    try:
+        found = answer(remarked(find))
+    except ExactBayesError as error:
+        error.cause, error.advice = in_python(error.cause), in_python(error.advice)
+        error.args = (error.cause, error.advice, error.place)
+        raise
+    return replace(found, remarks=tuple(map(in_python, found.remarks))) if found.remarks else found
+
+
+class Miscalled(BadSyntax, TypeError):
+    """A call that Python itself refused."""
+
+
+def called(function: Callable[..., Input], *arguments: Input) -> Input:
+    """A user's function of sympy expressions or of random variables."""
+    try:
+        return function(*arguments)
+    except TypeError as error:
+        if isinstance(error, ExactBayesError):
+            raise
+        advice = "For a choice write `where(event, a, b)`; for functions, this package's `minimum`, `exp` and `apply`."
+        if all(isinstance(argument, sp.Basic) for argument in arguments):
+            advice = (
+                "For `if` write `sympy.Piecewise((a, x < 0.5), (b, True))`; for `min` and `max`, `sympy.Min` and "
+                "`sympy.Max`.\nFor the functions of math and numpy write sympy's, such as `sympy.exp`."
+            )
+        raise Miscalled(f"this function is called with a symbol, not a number, and failed: {error}", advice) from error
+
+
+def usage(*examples: str) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
+    """Answer a call whose arguments do not fit the function with these examples."""
+
+    def decorated(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+        signature, name = inspect.signature(function), function.__qualname__.removesuffix(".__init__")
+
+        @wraps(function)
+        def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
+            try:
+                signature.bind(*arguments, **keywords)
+            except TypeError as error:
+                ways = " or ".join(f"`{example}`" for example in examples)
+                raise Miscalled(f"in `{name}`: {error}", f"Write, for example, {ways}.") from None
+            return function(*arguments, **keywords)
+
+        return checked
+
+    return decorated

@@ -1,0 +1,38 @@
+"""Remarks on a question that is well put, but is probably not the one that was meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.inference.diagnosis import seen_again
+from exactbayes.model.laws import Named
+from exactbayes.model.model import Model
+from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.sequences import Element
+
+
+def remarked(find: Find) -> Find:
+    model = find.model
+    remarks = [*seen_again(model, find.observations).values(), *_points_of_intervals(model, find.question)]
+    return (
+        replace(find, model=replace(model, remarks=(*dict.fromkeys((*model.remarks, *remarks)),))) if remarks else find
+    )
+
+
+def _points_of_intervals(model: Model, question: sp.Expr) -> Iterator[str]:
+    """A die that was written `Uniform(1, 6)`."""
+    events = sp.Tuple(*(query.subjects[0] for query in question.atoms(Query) if query.ask is Ask.PROBABILITY))
+    terms = (term for one in events.atoms(sp.Eq) if one.rhs.is_Integer for term in sp.Add.make_args(one.lhs))
+    compared = {term.sequence if isinstance(term, Element) else term for term in terms}
+    for symbol in sorted(compared & model.owners.keys(), key=str):
+        match model.owners[symbol].cases:
+            case [case] if isinstance(law := case.law, Named) and law.family.name == "Uniform":
+                low, high = law.arguments
+                if low.is_Integer and high.is_Integer and high - low > 1:
+                    yield (
+                        f"Uniform({low}, {high}) is continuous, so each single value has probability 0. "
+                        f"For whole numbers write `Uniform{{{low}..{high}}}`."
+                    )
