@@ -55,8 +55,7 @@ class Checker:
                     return self.value(Query(Ask.PROBABILITY, [event], held=held), tuple(observations))
             return self.of_data(tuple(observations), tuple(news), tuple(held))
         ask = Ask.DENSITY if query.ask is Ask.PROBABILITY else query.ask
-        seen = self.observations if ask is Ask.BAYES_FACTOR else tuple(observations)
-        return self.value(Query(ask, query.subjects, held=held), seen)
+        return self.value(Query(ask, query.subjects, held=held), tuple(observations))
 
     @staticmethod
     def is_variable(subject):
@@ -158,7 +157,7 @@ class Checker:
 
     def check(self, steps, observations, points):
         """The number of signs that were checked."""
-        self.observations, count = observations, 0
+        count = 0
         self.draws = {}
         for seen in observations:
             if not isinstance(seen, Seen | Likelihood):

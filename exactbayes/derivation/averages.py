@@ -9,11 +9,11 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.tidy import tidy
-from exactbayes.derivation import textbook
+from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.densities import antiderivative, is_short, kind, method, over, ranges, single
 from exactbayes.derivation.finite import MOST_ROWS, abridged
 from exactbayes.derivation.graph import Parts, is_known
-from exactbayes.derivation.outline import outline
+from exactbayes.derivation.outline import last_state, outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, is_finite, size
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed
@@ -32,6 +32,9 @@ _CONJUGATE = {"Beta": ("Uniform",), "Gamma": ("Exponential",), "Normal": (), "In
 def causes(situation: Situation, parts: Parts) -> Parts:
     """The unknowns that these parts depend on, if the parts are still to be drawn."""
     graph, observations = situation.graph, situation.observations
+    match parts:
+        case [Element() as draw] if (state := last_state(situation)) is not None and draw.sequence == state.sequence:
+            return (state,) * bool((draw.index - state.index).is_positive)
     behind = graph.behind(observations)
     seen = graph.parts(*(one.event for one in observations if isinstance(one, Seen)))
     for part in parts:
@@ -214,4 +217,6 @@ def predictive(situation: Situation, subject: sp.Expr, unknowns: Parts, found: D
         if not sp.Tuple(span.low, span.high).has(*unknowns) and not piece.formula.has(sp.Integral, sp.Sum):
             lines.append(Line(over(Times(formula, belief(situation, piece.formula)), where), "substitute"))
     yield Chain(situation.ask(kind(marginal), subject), lines)
-    yield Note("Worked out, this is:")
+    yield from (by_noise := normals.prediction(situation, subject, unknowns, found))
+    closed = situation.posterior.weigh(keep=(subject,)).steps
+    yield Note("So" if by_noise else f"By {closed[-1].reason}, this is:" if closed else "Worked out, this is:")

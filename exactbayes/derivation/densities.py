@@ -11,8 +11,8 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
-from exactbayes.derivation import textbook
-from exactbayes.derivation.graph import Graph, Parts, pinned
+from exactbayes.derivation import normals, textbook
+from exactbayes.derivation.graph import Graph, Parts, conjuncts, pinned
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Ranges, Word, Work
 from exactbayes.derivation.written import (
@@ -34,9 +34,10 @@ from exactbayes.errors import ExactBayesError, Unsupported
 from exactbayes.inference.completion import completed
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.laws import Formula, Jeffreys
-from exactbayes.model.model import Sample
+from exactbayes.model.model import Sample, Seen
 from exactbayes.model.questions import Ask
 
+_MOST_FACTORS = 4
 _LONGEST_CONSTANT = 8  # digits
 _LONGEST_FORMULA = 60  # operations
 
@@ -250,15 +251,39 @@ class Update:
                 isinstance(seen, Sample) and len(seen.columns[0]) > 1 for seen in news
             )
             lines.append(Line(likely(written), "independent observations" if is_product else "the law of the data"))
+        else:
+            lines += self._piece_by_piece(formula)
         reason = "simplify" if lines else "the other unknowns summed out" if len(hidden) > len(news) else "by the model"
         shape = kernel(formula, self.variables)
-        if is_short(formula) or shape == formula:
+        if self._measurements and (by_mean := self._measurements.likelihood(formula, self.facts)):
+            lines.append(by_mean)
+        elif is_short(formula) or shape == formula:
             lines.append(Line(likely(formula), reason))
         else:
             lines.append(Line(likely(shape), "drop the constant" if lines else reason, proportional=True))
         narrowed = [(x, span) for x, span in self.where if span not in self._prior_spans()]
         yield Note(title="Likelihood")
         yield Chain(self.of_data, lines, narrowed)
+
+    @cached_property
+    def _measurements(self) -> normals.Measurements | None:
+        return normals.Measurements.of(self.after.graph, self.before.news(self.after), self.unknowns)
+
+    def _piece_by_piece(self, formula: sp.Expr) -> list[Line]:
+        """For data that are partly events, such as a censored time: the chance of each, as a factor of its own."""
+        start, news = self.before.after(()), self.before.news(self.after)
+        pieces, symbols, numbers = [piece for seen in news for piece in conjuncts(seen)], [], []
+        for piece in pieces if 1 < len(pieces) <= _MOST_FACTORS else ():
+            if (written := textbook.likelihood(start.graph, [piece], {})) is not None:
+                symbols.append(written)
+                numbers.append(textbook.written_out(written, [piece]))
+            elif isinstance(piece, Seen) and not piece.event.has(sp.Eq, *self.unknowns):
+                symbols.append(start.ask(Ask.PROBABILITY, piece.event, given=self.unknowns))
+                only = single(start.after((piece,)).posterior.likelihood(*self.unknowns))
+                numbers.append(only and only.formula)
+        if len(numbers) < len(pieces) or None in numbers or not agrees(Times(*numbers), formula, self.facts):
+            return []
+        return [Line(likely(Times(*symbols)), "independent observations"), Line(likely(Times(*numbers)), "substitute")]
 
     def _prior_spans(self) -> list[Span]:
         if self.earlier is None:
@@ -318,6 +343,8 @@ class Update:
         if not self.earlier or (piece and found.law and not is_by_hand):
             yield Note("Multiply, and leave out the factors that do not hold ", *self.unknowns, ".", title="Posterior")
             yield self.proportional(kernel(piece.formula, self.variables) if piece else None, found)
+            if self._measurements and self.earlier:
+                yield from self._measurements.update(self.after, self.earlier, found)
             yield closing(found)
             return
         if evidence not in self.after.memory.values:

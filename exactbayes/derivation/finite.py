@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import lcm, log
@@ -12,7 +13,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation import textbook
-from exactbayes.derivation.densities import is_short
+from exactbayes.derivation.densities import Update, is_short
 from exactbayes.derivation.graph import Parts, conjuncts
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Branch, Chain, Line, Note, Tabulation, Tree, Word, Work, listed
@@ -24,6 +25,7 @@ from exactbayes.derivation.written import (
     Raised,
     Repeated,
     Times,
+    Tinted,
     Typed,
     agrees,
     likely,
@@ -31,6 +33,7 @@ from exactbayes.derivation.written import (
     posterior,
     prior,
 )
+from exactbayes.errors import ExactBayesError
 from exactbayes.model.answers import Key
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Ask
@@ -137,7 +140,8 @@ class BayesTable:
         if len(self.keys) > _MOST_BRANCHES:
             yield from self._formula()
         elif chains := [chain for key in self.keys if (chain := self._likelihood(key))]:
-            is_product = any(chain.lines[0].value.args[0].func in (Times, Raised) for chain in chains)
+            firsts = (chain.lines[0].value for chain in chains)
+            is_product = any(isinstance(x, Tinted) and x.args[0].func in (Times, Raised) for x in firsts)
             how = "multiply the chances of the observations" if is_product else "use the law of the data"
             yield Note(f"Under each hypothesis, {how}.", title="Likelihood")
             yield from chains
@@ -157,7 +161,30 @@ class BayesTable:
             if agrees(chances, row.likelihood, facts):
                 split = Times(*(self._known.chance(event, row.event) for event in events))
                 return Chain(left, [Line(likely(split), "independence"), Line(likely(chances), "substitute"), last])
+        with suppress(ExactBayesError):
+            if lines := self._through_hidden(key):
+                return Chain(left, lines)
         return None
+
+    def _through_hidden(self, key: Key) -> list[Line]:
+        """The likelihood of a hypothesis that acts on the data through one other unknown."""
+        graph, row = self.after.graph, self.row(key)
+        hidden = tuple(x for x in graph.explaining(self.news) if x not in self.unknowns)
+        if len(hidden) != 1 or self.before.observations or row.likelihood == 0 or self.after.model.events:
+            return []
+        inside = self.before.given(row.event)
+        if inside.names(inside.observations) != (row.event,):
+            return []
+        later, known = inside.after((*inside.observations, *self.news)), inside.weights(hidden)
+        if not known.pieces and len(known.atoms) == 1:
+            (point,) = known.atoms
+            values = dict(zip((*self.unknowns, *hidden), (*key, *point), strict=True))
+            product = textbook.likelihood(graph, self.news, values)
+            if product is None or product.has(Repeated) or not agrees(product, row.likelihood, self.after.facts):
+                return []
+            return [Line(likely(product), "here ", graph.outcome(hidden, point)), Line(likely(Typed(row.likelihood)))]
+        update = Update(inside, later, hidden) if known.pieces else BayesTable(inside, later, hidden)
+        return list(update.total().lines) * agrees(update.evidence, row.likelihood, self.after.facts)
 
     def _formula(self) -> Iterator[Work]:
         """One likelihood for many hypotheses, if it is right for a few dozen across the range of those possible."""

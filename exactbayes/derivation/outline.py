@@ -24,9 +24,8 @@ def outline(situation: Situation, kept: Parts) -> Iterator[Work]:
     graph, observations = situation.graph, situation.observations
     owners = situation.model.owners
     asked = {symbol for part in kept for symbol in part.free_symbols}
-    chains = [x for x in graph.ordered(graph.behind(observations)) if x in owners and owners[x].starts]
-    if len(chains) == 1 and situation.memory.is_new("filter", observations):
-        yield from _filtered(situation, chains[0])
+    chains = _chains(situation)
+    yield from forward_pass(situation)
     direct = {graph.symbol(part) for seen in observations for x in symbols_of(seen) for part in graph.parts(x)}
     hidden = [
         x
@@ -53,20 +52,43 @@ def outline(situation: Situation, kept: Parts) -> Iterator[Work]:
         )
 
 
-def _filtered(situation: Situation, chain: sp.Symbol) -> Iterator[Work]:
-    """The forward pass of a short hidden chain with few states."""
-    samples = [seen for seen in situation.observations if isinstance(seen, Sample)]
-    if len(samples) < len(situation.observations) or {seen.symbols for seen in samples} != {samples[0].symbols}:
+def _chains(situation: Situation) -> list[sp.Symbol]:
+    graph, owners = situation.graph, situation.model.owners
+    return [x for x in graph.ordered(graph.behind(situation.observations)) if x in owners and owners[x].starts]
+
+
+def _samples(situation: Situation) -> list[Sample]:
+    return [seen for seen in situation.observations if isinstance(seen, Sample)]
+
+
+def last_state(situation: Situation) -> Element | None:
+    """Where the data end, if they are signals from a short hidden chain with few states."""
+    samples, chains = _samples(situation), _chains(situation)
+    if len(chains) != 1 or len(samples) < len(situation.observations) or len({x.symbols for x in samples}) != 1:
+        return None
+    (signal, *others), first, last = samples[0].symbols, samples[0].first, samples[-1].last
+    if others or signal == chains[0] or not first.is_Integer or last - first >= _LONGEST_CHAIN:
+        return None
+    return Element(chains[0], last) if 2 <= len(_states(situation, Element(chains[0], first))) <= 3 else None
+
+
+def _states(situation: Situation, state: Element) -> list[sp.Expr]:
+    return [value for (value,) in situation.after(()).weights((state,)).atoms]
+
+
+def is_filtered(situation: Situation, parts: Parts) -> bool:
+    """Whether the forward pass ends in their posterior."""
+    return len(parts) == 1 and isinstance(parts[0], Element) and parts[0] == last_state(situation)
+
+
+def forward_pass(situation: Situation) -> Iterator[Work]:
+    if (state := last_state(situation)) is None or not situation.memory.is_new("filter", situation.observations):
         return
-    (signal, *others), first = samples[0].symbols, samples[0].first
+    samples, chain = _samples(situation), state.sequence
+    (signal,), first = samples[0].symbols, samples[0].first
     values = [value for seen in samples for value in seen.columns[0]]
-    if others or signal == chain or len(values) > _LONGEST_CHAIN or not first.is_Integer:
-        return
     rows: list[list[Word]] = []
-    states = situation.after(()).posterior.marginal(Element(chain, first)).atoms
-    if not 2 <= len(states) <= 3:
-        return
-    shown = [value for (value,) in states][:-1]
+    shown = _states(situation, Element(chain, first))[:-1]
     for count, value in enumerate(values):
         pair = (
             situation.after((Sample((signal,), first, (tuple(values[:n]),)),) * (n > 0)) for n in (count, count + 1)

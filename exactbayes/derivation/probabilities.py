@@ -9,17 +9,16 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.tidy import tidy
-from exactbayes.derivation import textbook
+from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.averages import belief, causes, conditioned
 from exactbayes.derivation.densities import Update, antiderivative, inside, kind, method, over, ranges, single
 from exactbayes.derivation.finite import MOST_TERMS, BayesTable, abridged, predicate
 from exactbayes.derivation.graph import Parts
-from exactbayes.derivation.outline import outline
+from exactbayes.derivation.outline import forward_pass, is_filtered, outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, company, is_finite, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Word, Work, together
-from exactbayes.derivation.written import Minus, Over, Plus, Slot, Standard, Times, Typed, agrees, posterior
-from exactbayes.model.answers import Marginal
+from exactbayes.derivation.written import Over, Plus, Times, Typed, agrees, posterior
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Sample, Seen
 from exactbayes.model.questions import Ask, Query
@@ -35,7 +34,10 @@ def probability(situation: Situation, value: sp.Expr, event: Boolean) -> Iterato
     parts = graph.parts(event)
     is_few = 0 < len(parts) <= _MOST_PARTS
     count = size(situation, parts) if is_few else None
-    if unknowns := causes(situation, parts):
+    if is_filtered(situation, parts):
+        yield from forward_pass(situation)
+        yield Chain(situation.chance(event), [Line(value, "the last row of the forward pass")])
+    elif unknowns := causes(situation, parts):
         yield from conditioned(situation, Ask.PROBABILITY, event, unknowns, value)
     elif count and (table := _table_for(situation, parts)):
         yield from _by_table(table, event, value)
@@ -177,7 +179,7 @@ def _of_region(situation: Situation, event: Boolean, parts: Parts, value: sp.Exp
     density = belief(situation, situation.ask(kind(whole), *parts))
     terms = [situation.divided(mass, total) for mass in region.atoms.values()]
     lines = []
-    if standardized := _standardized(situation, parts, region, value):
+    if standardized := normals.standardized(situation.distribution(*parts), region, value):
         yield Chain(situation.chance(event), standardized)
         return
     if len(bodies) <= 2 and not terms:
@@ -188,23 +190,6 @@ def _of_region(situation: Situation, event: Boolean, parts: Parts, value: sp.Exp
     by_hand = antiderivative(*bodies[0]) if len(terms) == len(bodies) == 1 else []
     reason = "put in the ends" if by_hand else method(situation.given(event), value)
     yield Chain(situation.chance(event), [*lines, *by_hand, Line(value, reason)])
-
-
-def _standardized(situation: Situation, parts: Parts, region: Marginal, value: sp.Expr) -> list[Line]:
-    """The probability of a region under a normal distribution, by the standard scores of its ends."""
-    law = situation.distribution(*parts).law
-    if not law or law.family.name != "Normal" or region.atoms or len(region.pieces) > 2:
-        return []
-    mean, variance, sd = (Slot(ask.value, situation.value(ask, *parts)) for ask in (Ask.MEAN, Ask.VARIANCE, Ask.SD))
-    deviation = sd if sd.value.is_Atom else sp.sqrt(variance)
-
-    def below(end: sp.Expr) -> sp.Expr:
-        centred = Plus(Slot("end", end), *[Minus(mean)] * (mean.value != 0))
-        return sp.S.One if end == sp.oo else Standard(centred if sd.value == 1 else Over(centred, deviation))
-
-    spans = [piece.spans[0] for piece in region.pieces]
-    total = Plus(*(term for x in spans for term in (below(x.high), *[Minus(below(x.low))] * (x.low != -sp.oo))))
-    return [Line(total, "standardize"), Line(value, "simplify")] if agrees(total, value, situation.facts) else []
 
 
 def evidence(situation: Situation, value: sp.Expr) -> Iterator[Work]:

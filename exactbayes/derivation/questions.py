@@ -68,8 +68,6 @@ def written(situation: Situation, question: sp.Basic) -> sp.Basic:
         return situation.after(()).of_data(inner) if inner.observations else question
     if question.ask in (Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST):
         return Query(question.ask, (written(situation, part) for part in question.subjects))
-    if question.ask in (Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR):
-        return question
     return inner.ask(question.ask, *question.subjects)
 
 
@@ -77,7 +75,7 @@ def _scalar(situation: Situation, query: Query, value: sp.Expr) -> Steps:
     """The steps to one number or formula, in a situation that already holds what the query is given."""
     ask, subjects = query.ask, query.subjects
     is_moment = ask in (Ask.MEAN, Ask.VARIANCE) and situation.graph.parts(*subjects) == subjects
-    if (asked := written(situation, Query(ask, subjects))) in situation.memory.values:
+    if _is_found(situation, asked := written(situation, Query(ask, subjects)), value):
         yield Chain(asked, [Line(value, "found above")])
     elif not situation.held:
         yield from _SCALARS[ask](situation, value, *subjects)
@@ -86,14 +84,18 @@ def _scalar(situation: Situation, query: Query, value: sp.Expr) -> Steps:
         yield Chain(asked, averages.by_family(ask, situation.distribution(*subjects), value))
 
 
+def _is_found(situation: Situation, asked: sp.Basic, value: sp.Expr) -> bool:
+    return asked in situation.memory.values and agrees(situation.memory.values[asked], value, situation.facts)
+
+
 def _each(situation: Situation, formula: sp.Basic, numbers: dict[sp.Basic, sp.Expr]) -> Steps:
     """The steps to each question in a formula that has not been worked out yet. `numbers` gets their values."""
     for query in dict.fromkeys(_outermost(formula)):
         inner, asked = _within(situation, query), written(situation, query)
         numbers[query] = inner.value(query.ask, *query.subjects)
-        if asked not in situation.memory.values:
+        if not _is_found(situation, asked, numbers[query]):
             yield from _scalar(inner, query, numbers[query])
-        if asked not in situation.memory.values:
+        if not _is_found(situation, asked, numbers[query]):
             yield Chain(asked, [Line(numbers[query])])
 
 
@@ -164,17 +166,35 @@ def _bayes_factor(situation: Situation, value: sp.Expr, *hypotheses: Boolean) ->
     if not situation.observations:
         return
     start, numbers = situation.after(()), []
+    unknowns = situation.graph.siblings(situation.graph.parts(*hypotheses))
+    if not (count := size(situation, unknowns)) and all(start.value(Ask.PROBABILITY, x) != 0 for x in hypotheses):
+        yield from _by_odds(situation, value, hypotheses)
+        return
     for before in map(start.given, hypotheses):
         after = before.after((*before.observations, *situation.observations)).posterior
         numbers.append(situation.divided(after.normalizer, before.posterior.normalizer) if after.is_possible else 0)
-    unknowns = situation.graph.siblings(situation.graph.parts(*hypotheses))
-    if (count := size(situation, unknowns)) and count <= 6:
+    if count and count <= 6:
         yield from posterior_of(situation, unknowns)
     lines = [Line(Over(*(start.of_data(situation, hypothesis) for hypothesis in hypotheses)), "definition")]
     ratio = Over(*(Typed(sp.S(number)) for number in numbers))
     lines += [Line(ratio, "substitute")] * (not value.is_infinite and agrees(ratio, value, situation.facts))
     yield Note("Compare how well the two hypotheses predict the data.", title="Bayes factor")
-    yield Chain(Query(Ask.BAYES_FACTOR, hypotheses), [*lines, Line(value, "simplify")])
+    yield Chain(situation.ask(Ask.BAYES_FACTOR, *hypotheses), [*lines, Line(value, "simplify")])
+
+
+def _by_odds(situation: Situation, value: sp.Expr, hypotheses: tuple[Boolean, ...]) -> Steps:
+    """A Bayes factor, as the posterior odds over the prior odds."""
+    odds, symbols, slots = Over(*(Query(Ask.PROBABILITY, [x]) for x in hypotheses)), [], []
+    for stage in (situation, situation.after(())):
+        numbers: dict[sp.Basic, sp.Expr] = {}
+        yield from _each(stage, odds, numbers)
+        symbols.append(written(stage, odds))
+        slots.append(odds.xreplace({query: Typed(number) for query, number in numbers.items()}))
+    ratio = Over(*slots)
+    lines = [Line(Over(*symbols), "posterior odds over prior odds")]
+    lines += [Line(ratio, "substitute")] * (not ratio.has(sp.Integral) and agrees(ratio, value, situation.facts))
+    yield Note("It is the factor by which the data change the odds.", title="Bayes factor")
+    yield Chain(situation.ask(Ask.BAYES_FACTOR, *hypotheses), [*lines, Line(value, "simplify")])
 
 
 def _density_at(situation: Situation, value: sp.Expr, event: Boolean) -> Steps:

@@ -21,6 +21,7 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Value
+from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model, Observation, Sample, Seen
 from exactbayes.model.questions import Ask, Find, Query
 
@@ -36,12 +37,25 @@ class Memory:
     names: dict[Observations, tuple[sp.Basic, ...]] = field(default_factory=dict)
     updates: dict[Parts, list[Observations]] = field(default_factory=dict)
     """For some unknowns, the observations after which their posterior has been worked out."""
-    shown: set[Hashable] = field(default_factory=set)
+    shown: set[tuple[Hashable, ...]] = field(default_factory=set)
     values: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
 
     def copy(self) -> Memory:
         updates = {parts: list(stages) for parts, stages in self.updates.items()}
         return Memory(dict(self.names), updates, set(self.shown), dict(self.values))
+
+    def carried(self, old: Model, new: Model) -> Memory:
+        """What still holds after the problem's later statements have made one model of the other."""
+        has_jeffreys = any(isinstance(case.law, Jeffreys) for variable in old.variables for case in variable.cases)
+        kept = new.variables if has_jeffreys else new.variables[: len(old.variables)]
+        if old.requirements != new.requirements or old.variables != kept:
+            return Memory(self.names)
+        if old.statements == new.statements:
+            return self
+        # More statements leave a settled probability as it was, but not one that was in terms of free regions.
+        known = {*new.symbols, *new.owners}
+        values = {asked: value for asked, value in self.values.items() if value.free_symbols <= known}
+        return Memory(self.names, self.updates, {key for key in self.shown if key[0] != "regions"}, values)
 
     def is_new(self, *key: Hashable) -> bool:
         """True only the first time."""

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.tidy import tidy
+from exactbayes.derivation import normals
 from exactbayes.derivation.averages import belief, causes, predictive
 from exactbayes.derivation.densities import Update, antiderivative, inside, is_short, kernel, over, ranges, single
 from exactbayes.derivation.finite import MOST_ROWS, MOST_TERMS, predicate
@@ -156,10 +157,15 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
         return
     if len(levels) > 1:
         names = [situation.unused("Ll"), situation.unused("Uu")]
-        yield Note("Its ends ", names[0], " and ", names[1], " cut off equal tails, so they solve", title=title)
+        words = ["Its ends ", names[0], " and ", names[1], " cut off equal tails, so they solve"]
     else:
         names = [situation.unused("mq" if title == "Median" else "qm")]
-        yield Note("It is the value ", names[0], " that solves", title=title)
+        words = ["It is the value ", names[0], " that solves"]
+    if by_scores := normals.quantiles(situation.distribution(subject), levels, names):
+        yield Note("Go from the mean by as many standard deviations as the standard normal quantile says.", title=title)
+        yield from by_scores
+        return
+    yield Note(*words, title=title)
     (x,), (piece,) = curve.variables, curve.pieces
     by_hand = antiderivative(piece.formula, ranges(curve, piece))
     density = belief(situation, piece.formula if by_hand else situation.ask(Ask.DENSITY, subject))
@@ -182,6 +188,11 @@ def hdi(situation: Situation, found: Answer, subject: sp.Expr, level: sp.Expr) -
     (x,), (piece,) = curve.variables, curve.pieces
     limits, names = (piece.spans[0].low, piece.spans[0].high), (situation.unused("Ll"), situation.unused("Uu"))
     ends = [end if end in limits else Called(end, name) for end, name in zip(found.exact, names, strict=True)]
+    tails = dict(zip(((1 - level) / 2, (1 + level) / 2), found.exact, strict=True))
+    if by_scores := normals.quantiles(situation.distribution(subject), tails, list(names)):
+        yield Note("A normal density is symmetric about its peak, so the region cuts off equal tails.", title=title)
+        yield from by_scores
+        return
     free = [end for end in ends if isinstance(end, Called)]
     if len(free) == 2:
         words = ("The density is equally high at its ends ", names[0], " and ", names[1])

@@ -15,6 +15,7 @@ from exactbayes.derivation.work import Chain, Letter, Note, Result, Tabulation, 
 from exactbayes.derivation.written import Observed, Tinted, meaning
 from exactbayes.errors import ExactBayesError
 from exactbayes.model.answers import Answer, Value
+from exactbayes.model.model import Model
 from exactbayes.model.questions import Ask, Query
 
 
@@ -24,10 +25,12 @@ class Tutor:
     def __init__(self) -> None:
         self._memory = Memory()
         self._introduced: set[Observed] = set()
+        self._model = Model()
 
     def work(self, answer: Answer) -> list[Work]:
         """The steps, and the answer. Where the engine refuses a quantity on the way, the answer alone."""
         find = answer.find
+        self._memory, self._model = self._memory.carried(self._model, find.model), find.model
         situation = Situation(Graph(find.model), find.observations, self._memory)
         with long_integers():
             for observations in (*situation.batches, find.observations):

@@ -13,7 +13,7 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.derivation.densities import Update, closing, is_regular, kernel, over, single
 from exactbayes.derivation.finite import MOST_ROWS, BayesTable
 from exactbayes.derivation.graph import Parts, conjuncts, is_known, joined
-from exactbayes.derivation.outline import outline
+from exactbayes.derivation.outline import forward_pass, is_filtered, outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed, together
 from exactbayes.derivation.written import posterior
@@ -107,6 +107,9 @@ def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | Non
         return
     if situation is not whole and memory.is_new("apart", ordered, whole.observations):
         yield Note("Only some of the data bear on ", together(unknowns), ".")
+    if not situation.held and is_filtered(situation, ordered):
+        yield from forward_pass(situation)
+        return
     if not situation.held and (table := table_of(situation, ordered)):
         yield from outline(situation, ordered)
         yield from table.shown()

@@ -115,6 +115,18 @@ class Standard(Written):
         return sp.erfc(-parts[0] / sp.sqrt(2)) / 2
 
 
+class Score(Written):
+    """The inverse of Φ."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return sp.sqrt(2) * sp.erfinv(2 * parts[0] - 1)
+
+
+class Near(Written):
+    """A number that is shown by a few of its digits."""
+
+
 class Odds(Over):
     """Two whole numbers with a colon between them."""
 

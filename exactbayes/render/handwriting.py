@@ -14,11 +14,13 @@ from exactbayes.model.questions import Ask, Query
 from exactbayes.render import forms as f
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
+from exactbayes.render.normal import InversePhi
 from exactbayes.render.notation import Notation, renamed
 from exactbayes.render.numbers import is_rounded
 from exactbayes.render.questions import DOTS, question_form
 
 _LONGEST_FRACTION = 7  # digits above or below the line
+_NEAR_DIGITS = 5
 
 
 class Handwriting(Layout):
@@ -61,6 +63,10 @@ class Handwriting(Layout):
                 return f.Call("slope", self.forms(value.args))
             case w.Standard():
                 return f.Call("Phi", self.forms(value.args))
+            case w.Score():
+                return self.form(InversePhi(*value.args))
+            case w.Near():
+                return f.number(balls.decimal(value.args[0], _NEAR_DIGITS))
             case w.Rate():
                 return f.Call("rate", self.forms(value.args))
             case w.Typed():
@@ -118,8 +124,8 @@ class Handwriting(Layout):
 
     def is_rounded(self, value: sp.Basic) -> bool:
         """Whether any number that is shown of it is only near its value."""
-        if isinstance(value, w.Called):
-            return False
+        if isinstance(value, w.Called | w.Near):
+            return isinstance(value, w.Near)
         if isinstance(value, w.Slot | w.Typed):
             inner = value.value if isinstance(value, w.Slot) else value.args[0]
             return self._is_long(inner) or self.is_rounded(inner)

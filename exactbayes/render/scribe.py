@@ -11,7 +11,7 @@ import sympy as sp
 
 from exactbayes.derivation import work
 from exactbayes.derivation.written import Slot, Times, Typed, Written, likely, meaning, prior
-from exactbayes.model.answers import Distribution
+from exactbayes.model.answers import Distribution, Values
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find
 from exactbayes.render import forms as f
@@ -29,6 +29,8 @@ from exactbayes.render.text import text
 _LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
 _DIGITS, _MOST_DIGITS = 4, 6
 _LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
+_LONGEST_PAIR = 56  # characters of exact values that are worth reading beside their decimals
+_IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
 
 
 class Scribe:
@@ -82,6 +84,9 @@ class Scribe:
             and result.answer.marginal.pieces
         ):
             del blocks[0]
+        if isinstance(result.answer, Values) and isinstance(blocks[0], Equation) and not self.style.full:
+            exact, *near = blocks[0].rights
+            blocks[0].rights = near if near and len(text(exact[1])) > _LONGEST_PAIR else blocks[0].rights
         is_piecewise = isinstance(blocks[0], Equation) and blocks[0].where is not None
         for block in blocks if is_piecewise else blocks[:1]:
             if isinstance(block, Equation) and (block.where or not is_piecewise):
@@ -224,6 +229,6 @@ def as_prose(block: Block) -> Block:
     first = block.parts[0] if isinstance(block, Sentence) and not isinstance(block, Aside) else None
     if not (isinstance(block, Sentence) and isinstance(first, str) and first):
         return block
-    first, last = re.sub("`([^`]*)`", r"“\1”", first), block.parts[-1]
+    first, last = re.sub("`([^`]*)`", r"“\1”", _IN_A_BOOK.get(first, first)), block.parts[-1]
     opening = f"This holds {first}" if first.startswith("provided") else first[0].upper() + first[1:]
     return Sentence(opening, *block.parts[1:], "." * (not isinstance(last, str) or not last.endswith((".", ":", "?"))))

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.derivation.graph import Graph, Parts
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Law, Point
+from exactbayes.model.laws import Formula, Law, Point, Urn
 from exactbayes.model.laws import Table as WeightTable
 from exactbayes.model.model import (
     Case,
@@ -108,6 +109,8 @@ class Recital:
         if lines:
             yield Sentence("Suppose that" if self._is_new("opening") else "Suppose also that")
             yield Listing(lines)
+            if len(laws) <= _MOST_LINES:
+                yield from _independence(model, {variable.name for variable, _, _ in laws}, layout)
         yield from (_structure(one, layout) for one in statements if isinstance(one, Structure))
         for required in model.requirements:
             if self._is_new("require", required):
@@ -115,6 +118,32 @@ class Recital:
         if latest := observations[len(self.observations) :]:
             yield Sentence("We then observe " if self.observations else "We observe ", *observed(latest, layout), ".")
             self.observations, self.latest = observations, latest
+
+
+def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sentence]:
+    """What the laws leave unsaid: draws, and variables with the same parents, are independent given those."""
+    graph = Graph(model)
+    groups: dict[Parts, list[sp.Expr]] = {}
+    for variable in model.variables:
+        is_drawn = not (variable.defined or variable.starts or any(isinstance(x.law, Urn) for x in variable.cases))
+        if is_drawn and len(variable.symbols) == 1:
+            part = variable.symbols[0] if variable.index is None else Element(variable.symbols[0], variable.index)
+            groups.setdefault(graph.parents(part), []).append(part)
+
+    def named(parts: Iterable[sp.Expr]) -> list[Part]:
+        words: list[Part] = []
+        for word in listed(parts):
+            is_sequence = isinstance(word, Element) and not word.index.is_number
+            words += [word] if isinstance(word, str) else [*["the "] * is_sequence, layout.whole(word)]
+        return words
+
+    clauses: list[Part] = []
+    for parents, parts in groups.items():
+        is_new = any(model.owners[graph.symbol(part)].name in news for part in parts)
+        if is_new and (len(parts) > 1 or isinstance(parts[0], Element)):
+            clauses += ["; ", *named(parts), " are independent", *([" given ", *named(parents)] if parents else [])]
+    if clauses:
+        yield Sentence("Here ", *clauses[1:], ".")
 
 
 def _cases(variable: Variable) -> list[tuple[int | None, Case]]:
@@ -213,7 +242,7 @@ def task(find: Find) -> list[Part]:
         case Ask.EVIDENCE:
             return ["Find the evidence: the probability or density of the data", *given, "."]
         case Ask.BAYES_FACTOR:
-            return ["Find the Bayes factor for ", subjects[0], " against ", subjects[1], "."]
+            return ["Find the Bayes factor for ", subjects[0], " against ", subjects[1], *given, "."]
         case Ask.INDEPENDENT | Ask.DISJOINT:
             return ["Are ", *listed(subjects), f" {question.ask}", *given, "?"]
         case Ask.SOLVE:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from exactbayes.render import forms as f
 from exactbayes.render.blocks import Aside, Block, Diagram, Equation, Listing, Part, Sentence, Table, Working
@@ -19,6 +20,7 @@ _LONGEST_TABULAR = 34  # rows that a page holds
 
 def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str:
     """With `ruled`, LaTeX tables use booktabs."""
+    blocks = _with_cases(blocks)
     if markdown:
         body = "\n\n".join(map(_markdown, blocks))
         return re.sub(rf"(?<=\\textcolor\{{)({'|'.join(COLOURS)})(?=\}})", lambda role: f"#{COLOURS[role[0]]}", body)
@@ -28,6 +30,17 @@ def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str
         body += "\n" if isinstance(block, Equation | list | Listing | Aside) else "\n\n"
         body += _alignment(block) if isinstance(block, list) else _latex(block, ruled)
     return body.lstrip("\n")
+
+
+def _with_cases(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The pieces of one formula go under one brace, if that fits the page."""
+    for left, group in groupby(blocks, lambda x: latex(x.left) if isinstance(x, Equation) and x.where else None):
+        run = list(group)
+        pieces = [x for x in run if isinstance(x, Equation) and [sign for sign, _ in x.rights] == ["="]]
+        rows = tuple((x.rights[0][1], x.where) for x in pieces if x.where)
+        if left and 1 < len(rows) == len(run) and all(width(left + latex(a) + latex(b)) < PAGE - 16 for a, b in rows):
+            run = [Equation(pieces[0].left, [("=", f.Cases(rows, None))], boxed=pieces[0].boxed)]
+        yield from run
 
 
 def _grouped(blocks: Iterable[Block]) -> list[Block | list[Working]]:

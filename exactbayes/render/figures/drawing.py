@@ -36,7 +36,9 @@ def figure(panels: Sequence[Panel], colour: bool = True) -> Figure:
 
 def saved(panels: Sequence[Panel], kind: str, colour: bool = True) -> bytes:
     stream = io.BytesIO()
-    figure(panels, colour).savefig(stream, format=kind, dpi=160 if len(panels) < 20 else 70, metadata=_UNDATED[kind])
+    dpi = 160 if len(panels) < 20 else 70
+    # The picture grows to hold a legend that is wider than its axes.
+    figure(panels, colour).savefig(stream, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")
     return stream.getvalue()
 
 
@@ -70,7 +72,7 @@ def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
         side.set_yticks([right.share(y) * panel.y.high for y, _ in right.ticks], [_words(t) for _, t in right.ticks])
     if captioned := [(handle, _words(*caption)) for handle, caption in entries if caption]:
         handles, labels = zip(*captioned, strict=True)
-        columns = len(labels) if sum(len(label) + 9 for label in labels) <= 88 else 1 + (max(map(len, labels)) < 36)
+        columns = len(labels) if sum(len(label) + 9 for label in labels) <= 76 else 1 + (max(map(len, labels)) < 36)
         place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "borderaxespad": 0}
         axes.legend(handles, labels, ncols=columns, frameon=False, handlelength=3, fontsize=9, **place)
 

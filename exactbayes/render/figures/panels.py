@@ -9,6 +9,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.nodes import Label
+from exactbayes.derivation.graph import Graph
 from exactbayes.errors import ExactBayesError, Unsupported, located
 from exactbayes.inference import answering
 from exactbayes.inference.posterior import Posterior
@@ -173,11 +174,14 @@ def _panel(answer: Answer, subject: sp.Expr) -> Panel:
 
 def _update(find: Find, subject: sp.Expr, posterior: Shape, family: Caption) -> Iterator[Layer]:
     """The prior and the likelihood, where each can be drawn, and then the posterior."""
+    owner = find.model.owners.get(subject)
+    is_cause = subject in find.model.events or subject in Graph(find.model).behind(find.observations)
+    kind = " predictive" * bool(find.observations and owner and not owner.defined and not is_cause)
     with suppress(ExactBayesError):
         prior = _distribution(replace(find, question=Query(Ask.DISTRIBUTION, [subject])), subject, ())
-        yield Layer(_shape(prior), ("prior", *_named(prior)), PRIOR, leads=False)
-    owner, name = find.model.owners.get(subject), "posterior"
-    if subject in find.model.events or (find.observations and owner and not owner.defined):
+        yield Layer(_shape(prior), (f"prior{kind}", *_named(prior)), PRIOR, leads=False)
+    name = f"posterior{kind}"
+    if is_cause and not (owner and owner.defined):
         with suppress(ExactBayesError):
             if (shape := _likelihood(find, subject)).is_multiple_of(posterior):
                 name = "scaled likelihood and posterior"
