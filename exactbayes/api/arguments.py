@@ -15,7 +15,10 @@ from exactbayes.api.operands import Input
 class Unknown(sp.Dummy):  # type: ignore[misc]
     """A symbol whose `==` with a number is an equation, which `if` refuses and `Piecewise` takes."""
 
-    __hash__ = sp.Dummy.__hash__
+    def __hash__(self) -> int:
+        if _is_users_call(2):
+            raise TypeError("a symbol is in no set or dict")  # or `k in {1, 6}` would silently be false
+        return int(super().__hash__())
 
     def __eq__(self, other: object) -> Input:
         return sp.Eq(self, other) if _is_users_comparison(other) else super().__eq__(other)
@@ -25,9 +28,13 @@ class Unknown(sp.Dummy):  # type: ignore[misc]
 
 
 def _is_users_comparison(other: object) -> bool:
-    """sympy and this package need `==` to go on comparing structure."""
-    package = sys._getframe(2).f_globals.get("__name__", "").partition(".")[0]
-    return isinstance(other, numbers.Number) and package not in ("sympy", "exactbayes")
+    return isinstance(other, numbers.Number) and _is_users_call(3)
+
+
+def _is_users_call(depth: int) -> bool:
+    """sympy and this package need to go on comparing and hashing structure."""
+    package = sys._getframe(depth).f_globals.get("__name__", "").partition(".")[0]
+    return package not in {"sympy", "exactbayes", *sys.stdlib_module_names}
 
 
 class Exact(Fraction):

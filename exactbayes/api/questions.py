@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -16,10 +15,10 @@ from exactbayes.api.variables import parameters
 from exactbayes.calculus.nodes import symbol
 from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
 from exactbayes.language import lists
-from exactbayes.language.scope import BINARY, is_event, is_list, items_of
+from exactbayes.language.questions import flattened, is_switch, is_uncertain
+from exactbayes.language.scope import is_event
 from exactbayes.language.words import two_readings
 from exactbayes.model.questions import Ask, Query
-from exactbayes.model.sequences import Element
 
 
 class Wording(Intake):
@@ -54,7 +53,7 @@ class Wording(Intake):
                 "Join conditions with `&`, or list them in brackets: `x | (a, b)`. Put the bar after all the subjects."
             )
             raise AmbiguousArgument("what follows this bar and comma may be a condition or a subject", advice)
-        found = [part for subject in subjects for part in _flattened(self.item(self.before_bar(subject)))]
+        found = [part for subject in subjects for part in flattened(self.item(self.before_bar(subject)))]
         if not found:
             raise BadSyntax(f"`{self.ask}` needs something to ask about", "Give it a random variable.")
         return found
@@ -78,20 +77,28 @@ class Wording(Intake):
         held: list[sp.Expr] = []
         for condition in self.conditions:
             value = self.read(condition) if isinstance(condition, Term) else self.event(condition)
-            scope, owner = self.scope(), value.sequence if isinstance(value, Element) else value
-            if is_event(value) or (owner in scope.switches and scope.takes(value) <= BINARY):
+            if is_event(value) or is_switch(self.scope(), value):
                 events.append(self.as_event(value))
             else:
-                held += _flattened(value)
+                held += flattened(value)
+        self._check_inner_conditions(subjects, events)
         return Term(Query(self.ask, subjects, sp.And(*events), held), self)
 
-
-def _flattened(value: sp.Basic) -> Iterator[sp.Expr]:
-    if is_list(value):
-        for item in items_of(value):
-            yield from _flattened(item)
-    else:
-        yield value
+    def _check_inner_conditions(self, subjects: tuple[sp.Basic, ...], events: list[Boolean]) -> None:
+        """In E(E(x | t)) a Bernoulli t was surely meant as the variable, but it has been read as an event."""
+        if self.ask not in (Ask.MEAN, Ask.VARIANCE, Ask.SD) or is_uncertain(self.scope(), subjects[0]):
+            return
+        for given in (part for inner in subjects[0].atoms(Query) for part in sp.And.make_args(inner.given)):
+            if (
+                isinstance(given, sp.Eq)
+                and given.rhs == 1
+                and given not in events
+                and is_switch(self.scope(), given.lhs)
+            ):
+                raise AmbiguousArgument(
+                    f"the inner question is given the event that `{given.lhs}` is 1, so there is nothing to average",
+                    f"To be given the variable, define `{given.lhs}` by `Binomial(1, p)`.",
+                )
 
 
 def _of_event(ask: Ask, event: Input, others: tuple[Input, ...], given: Input) -> Term:

@@ -11,6 +11,7 @@ from exactbayes.api.questions import Wording
 from exactbayes.api.sequences import Upcoming
 from exactbayes.api.terms import Term
 from exactbayes.errors import BadSyntax, Contradiction, Place, Unsupported
+from exactbayes.language.questions import names_variables
 from exactbayes.model.model import Condition, Model, Structure, Tie
 from exactbayes.model.questions import Ask, Query
 
@@ -48,7 +49,9 @@ class Tied(Statement):
             advice = "Pass it to `given(...)`; or ask `independent(A, B)` or `disjoint(A, B)` of two events."
             raise BadSyntax("this is a statement, not a question", advice)
         wording = Wording(Ask(self.tie.value), self.given)
-        return wording.query(*map(wording.event, self.events))
+        values = [wording.read(each) for each in self.events if isinstance(each, Term) and self.tie is Tie.INDEPENDENT]
+        are_variables = len(values) == 2 and names_variables(wording.scope(), values)
+        return wording.query(*(values if are_variables else map(wording.event, self.events)))
 
 
 def independent(*events: Input, given: Input = None) -> Statement:

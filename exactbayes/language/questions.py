@@ -97,13 +97,13 @@ def is_uncertain(scope: Scope, value: sp.Expr) -> bool:
 
 
 def spread(resolver: Resolver, trees: list[Tree]) -> list[sp.Expr]:
-    return [part for tree in trees for part in _flattened(resolver.item(tree))]
+    return [part for tree in trees for part in flattened(resolver.item(tree))]
 
 
-def _flattened(value: sp.Basic) -> Iterator[sp.Expr]:
+def flattened(value: sp.Basic) -> Iterator[sp.Expr]:
     if is_list(value):
         for item in items_of(value):
-            yield from _flattened(item)
+            yield from flattened(item)
     else:
         yield value
 
@@ -117,10 +117,10 @@ def _conditions(resolver: Resolver, trees: list[Tree]) -> tuple[Boolean, list[sp
     scope = resolver.scope
     for tree in conjuncts(trees):
         value = resolver.value(tree)
-        if is_event(value) or not scope.is_random(value) or _is_switch(scope, value):
+        if is_event(value) or not scope.is_random(value) or is_switch(scope, value):
             events.append(resolver.as_event(value, tree))
         else:
-            held += _flattened(value)
+            held += flattened(value)
     return sp.And(*events), held
 
 
@@ -138,8 +138,8 @@ def asked(resolver: Resolver, call: Tree) -> Query:
             raise resolver.refuse(call, cause, f"Write, for example, `{example}`.")
         if form[-1:] == ["action"]:
             subjects = _decision(resolver, *parts)
-        elif ask is Ask.INDEPENDENT and (variables := _as_variables(resolver, parts)):
-            subjects = variables
+        elif ask is Ask.INDEPENDENT and names_variables(resolver.scope, values := [*map(resolver.value, parts)]):
+            subjects = values
         else:
             subjects = [_argument(resolver, role, part) for role, part in zip(form, parts, strict=True)]
     if conditions and ask in _ABOUT_SYMBOLS:
@@ -150,16 +150,16 @@ def asked(resolver: Resolver, call: Tree) -> Query:
     return query if ask in _ABOUT_SYMBOLS else _with_inner_switches(resolver, call, query)
 
 
-def _is_switch(scope: Scope, value: sp.Basic) -> bool:
+def is_switch(scope: Scope, value: sp.Basic) -> bool:
     """Whether it is a Bernoulli variable, which may stand for the event that it is 1."""
     owner = value.sequence if isinstance(value, Element) else value
     return owner in scope.switches and scope.takes(value) <= BINARY
 
 
-def _as_variables(resolver: Resolver, trees: list[Tree]) -> list[sp.Basic]:
-    values, scope = [resolver.value(tree) for tree in trees], resolver.scope
+def names_variables(scope: Scope, values: list[sp.Basic]) -> bool:
+    """Whether `independent` is asked of variables, not of events."""
     are_variables = all(not (is_event(value) or is_list(value)) and scope.is_random(value) for value in values)
-    return values if are_variables and not all(_is_switch(scope, value) for value in values) else []
+    return are_variables and not all(is_switch(scope, value) for value in values)
 
 
 def _with_inner_switches(resolver: Resolver, call: Tree, query: Query) -> Query:
@@ -185,7 +185,7 @@ def _bare_conditions(resolver: Resolver, call: Tree) -> set[sp.Basic]:
         tree = pending.pop()
         pending += tree.parts
         names = (part for part in conjuncts(tree.given) if part.bare.kind in ("name", "index"))
-        found |= {value for part in names if _is_switch(resolver.scope, value := resolver.value(part))}
+        found |= {value for part in names if is_switch(resolver.scope, value := resolver.value(part))}
     return found
 
 

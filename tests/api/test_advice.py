@@ -65,3 +65,21 @@ def test_a_hint_is_python():
     seen = seen.given(P(B) == 0.3, P(C) == 0.2, P(F, given=B) == 0.02, P(F, given=C) == 0.05)
     assert "`partition(A, B, C)`" in seen.find(P(A, given=F)).remarks[0]
     assert seen.given(eb.partition(A, B, C)).P(A, given=F) == sp.Rational(5, 21)
+
+
+@pytest.mark.parametrize("weight", [lambda k: 2 if k in {1, 6} else 1, lambda k: {6: 2}.get(k, 1)])
+def test_a_look_up_in_a_users_function_never_silently_misses(weight):
+    with pytest.raises(eb.ExactBayesError, match="called with a symbol"):
+        eb.Mass(weight, (1, 6), proportional=True).mean()
+
+
+def test_averaging_over_a_bernoulli_condition_is_refused():
+    t = eb.rv("t", eb.Bernoulli("1/2"))
+    x = eb.rv("x", eb.Binomial(10, t / 2))
+    with pytest.raises(eb.ExactBayesError, match="nothing to average"):
+        eb.given().E(eb.E(x | t))
+
+
+def test_two_variables_can_be_asked_about_independence():
+    x, y = eb.rv("x", eb.Binomial(2, "1/2")), eb.rv("y", eb.Binomial(2, "1/2"))
+    assert (eb.given().independent(x, y), eb.given().independent(x, x + y)) == (True, False)
