@@ -53,6 +53,8 @@ class Checker:
                 event = sp.And(*query.subjects)
                 if not event.has(*held):
                     return self.value(Query(Ask.PROBABILITY, [event], held=held), tuple(observations))
+            if query.ask is Ask.PROBABILITY and not held and self.is_density(tuple(observations), tuple(news)):
+                return sp.S.Zero
             return self.of_data(tuple(observations), tuple(news), tuple(held))
         ask = Ask.DENSITY if query.ask is Ask.PROBABILITY else query.ask
         return self.value(Query(ask, query.subjects, held=held), tuple(observations))
@@ -60,6 +62,12 @@ class Checker:
     @staticmethod
     def is_variable(subject):
         return subject.is_Symbol or isinstance(subject, Element)
+
+    def is_density(self, earlier, news):
+        if self.model.events:
+            return False
+        before, after = Posterior(self.model, earlier), Posterior(self.model, (*earlier, *news))
+        return after.is_possible and not after.is_improper and after.order > (before.order if earlier else 0)
 
     def of_data(self, earlier, news, held):
         """By the multiplication rule, from the evidence or the likelihood function before and after."""
@@ -94,7 +102,7 @@ class Checker:
         """With questions answered and dressing taken off; integrals and sums stay."""
         if isinstance(value, w.Elided):
             raise Unknowable
-        if isinstance(value, w.Called):
+        if isinstance(value, w.Called | w.Near):
             return self.resolved(value.args[0])
         if isinstance(value, Query):
             return self.resolved(self.asked(value))
@@ -135,7 +143,11 @@ class Checker:
         return lambda at: compiled(*(by_name[x.name](at) if x.name in by_name else at[x.name] for x in symbols))
 
     def running(self, part):
-        body, x, low, high = (part.function, *part.limits[0]) if isinstance(part, sp.Integral | sp.Sum) else part.args
+        if isinstance(part, sp.Integral | sp.Sum):
+            *inner, outer = part.limits
+            body, x, low, high = part.func(part.function, *inner) if inner else part.function, *outer
+        else:
+            body, x, low, high = part.args
         body, low, high = map(self.function, (body, low, high))
 
         def total(at):

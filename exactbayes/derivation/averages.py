@@ -13,7 +13,7 @@ from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.densities import antiderivative, is_short, kind, method, over, ranges, single
 from exactbayes.derivation.finite import MOST_ROWS, abridged
 from exactbayes.derivation.graph import Parts, is_known
-from exactbayes.derivation.outline import last_state, outline
+from exactbayes.derivation.outline import is_crowded, last_state, outline
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, is_finite, size
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed
@@ -114,7 +114,9 @@ def mean(situation: Situation, value: sp.Expr, subject: sp.Expr) -> Iterator[Wor
     graph, left = situation.graph, situation.ask(Ask.MEAN, subject)
     plain = graph.opened(subject)
     parts = graph.parts(plain)
-    if unknowns := causes(situation, parts):
+    if is_crowded(situation) and not size(situation, parts):
+        yield from outline(situation, parts)
+    elif unknowns := causes(situation, parts):
         yield from conditioned(situation, Ask.MEAN, subject, unknowns, value)
     elif len(parts) > 1 and (terms := _linear_terms(plain)) and len(terms) <= 6:
         means = {term: situation.value(Ask.MEAN, term) for _, term in terms if term != 1}

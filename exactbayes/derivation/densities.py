@@ -255,8 +255,8 @@ class Update:
             lines += self._piece_by_piece(formula)
         reason = "simplify" if lines else "the other unknowns summed out" if len(hidden) > len(news) else "by the model"
         shape = kernel(formula, self.variables)
-        if self._measurements and (by_mean := self._measurements.likelihood(formula, self.facts)):
-            lines.append(by_mean)
+        if self._by_mean:
+            lines.append(self._by_mean)
         elif is_short(formula) or shape == formula:
             lines.append(Line(likely(formula), reason))
         else:
@@ -268,6 +268,11 @@ class Update:
     @cached_property
     def _measurements(self) -> normals.Measurements | None:
         return normals.Measurements.of(self.after.graph, self.before.news(self.after), self.unknowns)
+
+    @cached_property
+    def _by_mean(self) -> Line | None:
+        data = self._measurements
+        return data.likelihood(self.likelihood[1], self.facts) if data and self.likelihood else None
 
     def _piece_by_piece(self, formula: sp.Expr) -> list[Line]:
         """For data that are partly events, such as a censored time: the chance of each, as a factor of its own."""
@@ -343,9 +348,8 @@ class Update:
         if not self.earlier or (piece and found.law and not is_by_hand):
             yield Note("Multiply, and leave out the factors that do not hold ", *self.unknowns, ".", title="Posterior")
             yield self.proportional(kernel(piece.formula, self.variables) if piece else None, found)
-            if self._measurements and self.earlier:
-                yield from self._measurements.update(self.after, self.earlier, found)
-            yield closing(found)
+            data, earlier = self._measurements, self.earlier
+            yield from (data and earlier and list(data.update(self.after, earlier, found))) or [closing(found)]
             return
         if evidence not in self.after.memory.values:
             yield Note("Average the likelihood over the prior.", title="Evidence")
@@ -362,6 +366,7 @@ class Update:
         lines = [Line(Times(self.of_data, self.of_prior), "Bayes' rule", proportional=True)]
         if self.piece and self.likelihood and self.prior:
             data, before = (kernel(formula, self.variables) for _, formula in (self.likelihood, self.prior))
+            data = self._by_mean.value if self._by_mean else data
             lines.append(Line(Times(likely(data), prior(before)), "drop constants", proportional=True))
         if shape is not None and not shape.has(Choice):
             is_normal = found and found.law and found.law.family.name in ("Normal", "MultivariateNormal")

@@ -77,9 +77,12 @@ class Measurements:
         total = Plus(Over(Times(*[count] * (self.count > 1), self.mean), self.variance), Over(*before))
         mean, variance = Over(total, precision), Over(sp.S.One, precision)
         if agrees(mean, now[0].value, found.facts) and agrees(variance, now[1].value, found.facts):
-            yield Note("In the square, the precisions of the data and the prior add, and they weigh the two means:")
+            yield Note(
+                "This is a Normal kernel. The precisions of the data and the prior add, and they weigh the means:"
+            )
             yield Chain(after.ask(Ask.VARIANCE, self.unknown), [Line(variance), Line(now[1].value)])
             yield Chain(after.ask(Ask.MEAN, self.unknown), [Line(mean), Line(now[0].value)])
+            yield Note("So")
 
 
 def prediction(situation: Situation, subject: sp.Expr, unknowns: Parts, found: Distribution) -> list[Work]:
@@ -121,7 +124,7 @@ def quantiles(whole: Distribution, levels: dict[sp.Expr, sp.Expr], names: list[s
     mean, deviation, chains = found[0], _deviation(found[1], whole.facts), []
     for name, (level, value) in zip(names, levels.items(), strict=True):
         exact = (mean, Score(max(level, 1 - level)), deviation)
-        forms = [exact, *[tuple(Near(meaning(part)) for part in exact)] * (not value.free_symbols)]
+        forms = [exact, *[tuple(map(Near, exact))] * (not value.free_symbols)]
         lines = [Line(Plus(m, Times(z, s) if 2 * level > 1 else Minus(Times(z, s)))) for m, z, s in forms]
         if not agrees(lines[0].value, value, whole.facts):
             return []

@@ -17,6 +17,7 @@ from exactbayes.model.sequences import Element
 
 _MOST_NAMED = 8
 _LONGEST_CHAIN = 8
+_MOST_UNKNOWNS = 6
 
 
 def outline(situation: Situation, kept: Parts) -> Iterator[Work]:
@@ -50,6 +51,13 @@ def outline(situation: Situation, kept: Parts) -> Iterator[Work]:
             " gives the quantities below.",
             title="Method",
         )
+
+
+def is_crowded(situation: Situation) -> bool:
+    """Whether so many unknowns stand behind the data that the posterior of some would cost more than it taught."""
+    graph, owners = situation.graph, situation.model.owners
+    drawn = (x for x in graph.behind(situation.observations) if x in owners and not owners[x].defined)
+    return sum(not is_known(x, situation.observations) for x in drawn) > _MOST_UNKNOWNS
 
 
 def _chains(situation: Situation) -> list[sp.Symbol]:

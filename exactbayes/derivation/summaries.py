@@ -162,7 +162,7 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
         names = [situation.unused("mq" if title == "Median" else "qm")]
         words = ["It is the value ", names[0], " that solves"]
     if by_scores := normals.quantiles(situation.distribution(subject), levels, names):
-        yield Note("Go from the mean by as many standard deviations as the standard normal quantile says.", title=title)
+        yield Note("A normal quantile is the mean plus the standard one times the standard deviation.", title=title)
         yield from by_scores
         return
     yield Note(*words, title=title)

@@ -126,6 +126,11 @@ class Score(Written):
 class Near(Written):
     """A number that is shown by a few of its digits."""
 
+    def __new__(cls, value: sp.Expr) -> Near:
+        # In a slot, it is out of reach of the printer's rewriting.
+        near: Near = super().__new__(cls, value if isinstance(value, Slot) else Slot("near", meaning(value)))
+        return near
+
 
 class Odds(Over):
     """Two whole numbers with a colon between them."""

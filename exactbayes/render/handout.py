@@ -5,12 +5,15 @@ from __future__ import annotations
 import itertools
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from importlib.resources import files
 from string import ascii_lowercase
 
+import sympy as sp
+
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Heading, Prose, Stated
-from exactbayes.model.answers import Answer, Distribution
+from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.questions import Ask
 from exactbayes.render.blocks import Block, Equation, Sentence, Working
 from exactbayes.render.escapes import prose, stand_ins
@@ -62,6 +65,7 @@ class Pages:
         self._labels = _labels()
         self._drawn: set[str] = set()
         self._stages: dict[object, int] = {}
+        self._spellings: dict[object, set[tuple[sp.Rational, str]]] = {}
 
     def text(self, items: Iterable[Item]) -> str:
         items = list(items)
@@ -86,7 +90,16 @@ class Pages:
                     yield from self._set(list(self._recital.news(item.model, item.observations)))
                 case Answer():
                     yield from self._set(list(self._recital.news(item.find.model, item.find.observations)))
-                    yield from self._question(item, next(self._labels) if is_lettered else "Question.")
+                    yield from self._question(self._steady(item), next(self._labels) if is_lettered else "Question.")
+
+    def _steady(self, answer: Answer) -> Answer:
+        """A decimal in one question does not change how the numbers of the next are written."""
+        find, model = answer.find, answer.find.model
+        first = self._spellings.setdefault((model, find.observations), set(model.spellings))
+        own = find.question.atoms(sp.Rational)
+        kept = tuple(pair for pair in model.spellings if pair in first or pair[0] in own or -pair[0] in own)
+        is_same = kept == model.spellings or not isinstance(answer, Value | Values | Distribution)
+        return answer if is_same else replace(answer, find=replace(find, model=replace(model, spellings=kept)))
 
     def _set(self, blocks: list[Block]) -> list[str]:
         return [typeset(blocks, self.markdown, ruled=True)] * bool(blocks)

@@ -66,7 +66,7 @@ class Handwriting(Layout):
             case w.Score():
                 return self.form(InversePhi(*value.args))
             case w.Near():
-                return f.number(balls.decimal(value.args[0], _NEAR_DIGITS))
+                return f.number(balls.decimal(w.meaning(value), _NEAR_DIGITS))
             case w.Rate():
                 return f.Call("rate", self.forms(value.args))
             case w.Typed():

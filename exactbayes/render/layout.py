@@ -17,7 +17,7 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statisti
 from exactbayes.render import forms as f
 from exactbayes.render.arrangement import Factor, Fraction, as_fraction, content, is_written, ordered_terms
 from exactbayes.render.forms import Form
-from exactbayes.render.naming import dummy_names
+from exactbayes.render.naming import dummy_names, index_form
 from exactbayes.render.normal import InversePhi, Phi, with_inverse_phi, with_phi
 from exactbayes.render.notation import Notation, renamed
 from exactbayes.render.numbers import decimal_square, is_long, whole_factors
@@ -106,7 +106,7 @@ class Layout:
                     return f.Spelt(f.Name(name), f.Call("bar", (f.Name(name[:-3]),)))
         if not (indexed := re.fullmatch(r"([^\[]+)\[(.+)\]", name)):
             return f.Name(name)
-        return f.Indexed(f.Name(indexed[1]), tuple(map(_index_form, indexed[2].split("]["))))
+        return f.Indexed(f.Name(indexed[1]), tuple(map(index_form, indexed[2].split("]["))))
 
     def _leaf(self, value: sp.Basic) -> Form:
         names = self.notation.names
@@ -391,10 +391,3 @@ def _outside_summaries(value: sp.Basic) -> set[sp.Symbol]:
 def _sequence_name(body: sp.Expr) -> str | None:
     is_draw = isinstance(body, Element) and body.index == SLICE_INDEX and "[" not in body.sequence.name
     return body.sequence.name if is_draw else None
-
-
-def _index_form(index: str) -> Form:
-    """The index inside a symbol's name, such as the `n + 1` of `x[n + 1]`."""
-    parts = re.split(r" ([+-]) ", index)
-    terms = [f.number(part) if part.lstrip("-").isdecimal() else f.Name(part) for part in parts[::2]]
-    return f.Sum(tuple(zip(["+", *parts[1::2]], terms, strict=True))) if len(terms) > 1 else terms[0]

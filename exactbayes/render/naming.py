@@ -1,12 +1,14 @@
-"""Names for bound variables, which must not clash with the names around them."""
+"""Names: those of bound variables, which must not clash with the names around them, and those with an index."""
 
 from __future__ import annotations
 
+import re
 from itertools import chain, count
 
 import sympy as sp
 
 from exactbayes.model.sequences import SLICE_INDEX, Statistic
+from exactbayes.render import forms as f
 
 
 def symbols_in(value: sp.Basic) -> set[sp.Symbol]:
@@ -33,3 +35,10 @@ def dummy_names(value: sp.Basic) -> dict[sp.Symbol, str]:
         names[dummy] = next(name for name in candidates if name not in taken)
         taken.add(names[dummy])
     return names
+
+
+def index_form(index: str) -> f.Form:
+    """The index inside a symbol's name, such as the `n + 1` of `x[n + 1]`."""
+    parts = re.split(r" ([+-]) ", index)
+    terms = [f.number(part) if part.lstrip("-").isdecimal() else f.Name(part) for part in parts[::2]]
+    return f.Sum(tuple(zip(["+", *parts[1::2]], terms, strict=True))) if len(terms) > 1 else terms[0]

@@ -174,14 +174,16 @@ def _panel(answer: Answer, subject: sp.Expr) -> Panel:
 
 def _update(find: Find, subject: sp.Expr, posterior: Shape, family: Caption) -> Iterator[Layer]:
     """The prior and the likelihood, where each can be drawn, and then the posterior."""
-    owner = find.model.owners.get(subject)
-    is_cause = subject in find.model.events or subject in Graph(find.model).behind(find.observations)
-    kind = " predictive" * bool(find.observations and owner and not owner.defined and not is_cause)
+    graph, seen = Graph(find.model), find.observations
+    owner = find.model.owners.get(graph.symbol(subject))
+    is_drawn = bool(seen and owner and not owner.defined)
+    is_cause = subject in find.model.events or (is_drawn and subject in graph.behind(seen))
+    kind = " predictive" * (is_drawn and not is_cause and not graph.informs(seen, (subject,)))
     with suppress(ExactBayesError):
         prior = _distribution(replace(find, question=Query(Ask.DISTRIBUTION, [subject])), subject, ())
         yield Layer(_shape(prior), (f"prior{kind}", *_named(prior)), PRIOR, leads=False)
     name = f"posterior{kind}"
-    if is_cause and not (owner and owner.defined):
+    if is_cause:
         with suppress(ExactBayesError):
             if (shape := _likelihood(find, subject)).is_multiple_of(posterior):
                 name = "scaled likelihood and posterior"
