@@ -15,13 +15,13 @@ from exactbayes.calculus.nodes import Choice, Whole, fresh, indicator
 from exactbayes.calculus.spans import Span
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.targets import Cell, Quantity
-from exactbayes.checking.verdict import WRONG, Fit, Grade, worst
+from exactbayes.checking.verdict import CORRECT, WRONG, Fit, Grade, worst
 from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.fitting import Template
 from exactbayes.inference.pieces import Variables
 from exactbayes.inference.recognize import recognize
-from exactbayes.language.claims import Amount, Several, Spread
+from exactbayes.language.claims import Amount, Several, Spread, Term
 from exactbayes.language.laws import size
 from exactbayes.model.answers import Marginal, Value
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
@@ -165,6 +165,30 @@ def _by_density(matcher: Matcher, claim: Spread, target: Quantity, proportional:
         if (worst(fits).grade is Grade.WRONG)
         else worst([found, *fits])
     )
+
+
+def support_fit(matcher: Matcher, term: Term, target: Quantity) -> Fit:
+    """The support that a term states, as in `for x > 0`, against the true one. A density's end points do not count."""
+    variables, marginal = target.variables, target.marginal
+    if not marginal or not term.where.free_symbols >= set(variables):
+        return CORRECT
+    stated = indicator(term.where)
+    if isinstance(term.claim, Amount):
+        stated = term.claim.value  # it may well be 0 on the rest of what it states
+    elif not (covers := matcher.formulas(lambda _: Amount.exactly(stated), _flat(target))).grade.passes:
+        return Fit(covers.grade, reason="the range that it states leaves out possible values" * bool(covers.witness))
+    is_mass = all(cell.is_mass for cell in target.cells)
+    if is_mass and not all(part.is_Integer for key in marginal.atoms for part in key):
+        return CORRECT  # nothing says which points of the range are meant
+    facts = target.facts.given(*map(Whole, variables if is_mass else ()))
+    found = matcher.entry(Amount.exactly(Choice(_support(marginal, is_mass), sp.S.Zero, stated)), sp.S.Zero, facts)
+    if found.grade is Grade.WRONG:
+        return Fit(Grade.WRONG, reason="the range that it states takes in values outside the support")
+    return found
+
+
+def _flat(target: Quantity) -> Quantity:
+    return replace(target, cells=tuple(replace(cell, formula=sp.S.One) for cell in target.cells))
 
 
 def _support(marginal: Marginal, is_mass: bool) -> Boolean:

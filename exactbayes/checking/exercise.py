@@ -19,11 +19,12 @@ from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
 from exactbayes.language.answer_laws import spelt_priors
-from exactbayes.language.answers import AnswerReader, Wanted
+from exactbayes.language.answers import AnswerReader
+from exactbayes.language.claims import Wanted
 from exactbayes.language.scope import Scope
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
-from exactbayes.model.model import Condition, Model
+from exactbayes.model.model import Condition, Model, Seen
 from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.sequences import Element
 
@@ -31,6 +32,7 @@ _WANTED = {
     **dict.fromkeys((Ask.DISTRIBUTION, Ask.DENSITY), Wanted.LAW),
     **dict.fromkeys((Ask.INDEPENDENT, Ask.DISJOINT), Wanted.TRUTH),
     **dict.fromkeys(LISTED, Wanted.VALUES),
+    **dict.fromkeys((Ask.INTERVAL, Ask.HDI), Wanted.INTERVAL),
     Ask.ODDS: Wanted.ODDS,
 }
 
@@ -60,6 +62,11 @@ class Exercise:
     @property
     def variables(self) -> tuple[sp.Symbol, ...]:
         return self.target.variables if isinstance(self.target, Quantity) else ()
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the problem leaves the answer open, so that a formula in other questions may be the best there is."""
+        return isinstance(self.target, Quantity) and self.target.value is not None and self.target.value.has(Query)
 
     @cached_property
     def is_chance(self) -> bool:
@@ -106,7 +113,8 @@ class Exercise:
         subject = question.subjects[0] if wanted is Wanted.LAW else None
         owner = self.find.model.owners.get(subject.sequence if isinstance(subject, Element) else subject)
         priors = tuple(spelt_priors(owner)) if owner else ()
-        return AnswerReader(question, wanted, scope, self.settler.settled, self.variables, priors)
+        observed = tuple(seen.event for seen in self.find.observations if isinstance(seen, Seen))
+        return AnswerReader(question, wanted, scope, self.settler.settled, self.variables, priors, observed)
 
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:

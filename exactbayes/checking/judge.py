@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -10,21 +11,28 @@ import sympy as sp
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import Diagnoser
-from exactbayes.checking.rounding import Leeway
+from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Listing, Quantity, Target
-from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Words
+from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
 from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
-from exactbayes.model.laws import Law
+from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
 
 _MIDWAY = Leeway(in_expression=2)
 _EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
+_UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
+_NO_RELATION = (
+    "a check needs a question, then `=`, `~`, `propto` or `in`, then an answer\n"
+    "Write `check P(A | B) = 0.5`, `check x ~ Beta(1, 2)` or `check P(A and B) in [0.1, 0.4]`."
+)
 
 
 def judge(check: Check) -> Verdict:
+    if not check.relation:
+        return Verdict(find=check.find, grade=Grade.UNREADABLE, relation="", typed=check.answer, reason=_NO_RELATION)
     with located(check.place), guarded():
         return Judge(check.find, check.scope).typed(check.answer, check.relation, headed=False)
 
@@ -85,13 +93,24 @@ class _Chain:
             links.append(link)
         if self.terms[-1].restates:
             return self._wrong(len(self.terms) - 1, "restated", ("only repeats the question",))
-        last = as_answers[-1]
-        if doubt := next((fit for fit in (*links, last) if fit.grade is Grade.UNDECIDED), None):
+        last, support = as_answers[-1], self._stated_support()
+        if support.grade is Grade.WRONG:
+            mistake = "arithmetic" if len(self.terms) > 1 else "unexplained"
+            return replace(self._wrong(len(self.terms) - 1, mistake, ()), reason=support.reason)
+        if doubt := next((fit for fit in (*links, last, support) if fit.grade is Grade.UNDECIDED), None):
             return replace(self.blank, grade=Grade.UNDECIDED, reason=doubt.reason)
         inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
         if last.grade.passes:
             return replace(self.blank, grade=Grade.ROUNDED if inexact else Grade.CORRECT)
         return self._wrong(inexact[0], "early-rounding", (_EARLY,))
+
+    def _stated_support(self) -> Fit:
+        term, target = self.terms[-1], self.exercise.target
+        if term.where is sp.true or not isinstance(target, Quantity):
+            return CORRECT
+        from exactbayes.checking.distributions import support_fit
+
+        return support_fit(self.exercise.matcher, term, target)
 
     def _matcher(self, position: int) -> Matcher:
         is_last = position == len(self.terms) - 1
@@ -116,13 +135,35 @@ class _Chain:
     def _broken(self, position: int, fit: Fit) -> Verdict:
         term, matcher = self.terms[position], self._matcher(position)
         if position:
-            found = self.diagnoser.slip(matcher, term, self._left(position))
+            mistake, words = self.diagnoser.slip(matcher, term, self._left(position))
         else:
-            found = self.diagnoser.mistake(matcher, term)
-        return replace(self._wrong(position, *found), witness=fit.witness, reason=fit.reason)
+            mistake, words = self.diagnoser.mistake(matcher, term)
+        if way := self._passing_rereading(term.claim):
+            words = (f"takes its arguments' names from the prior. If you meant `{way}`, which passes, write that",)
+            return self._wrong(position, mistake, words)
+        if mistake == "unnormalized" and isinstance(term.claim, Spread) and isinstance(term.claim.law, Named):
+            words = (_UNTRUNCATED,)
+        elif mistake == "too-few-digits" and fit.witness and _is_far_from_certain(fit.witness):
+            words = ()
+        is_guess = mistake != "arithmetic"
+        return replace(self._wrong(position, mistake, words), witness=fit.witness, reason=fit.reason, is_guess=is_guess)
+
+    def _passing_rereading(self, claim: Claim) -> str:
+        for way in claim.rereadings if isinstance(claim, Spread) else ():
+            with suppress(ExactBayesError):
+                (term,) = self.exercise.reader.typed(way, "~")
+                if self.exercise.matcher.fit(term.claim, self.exercise.target).grade.passes:
+                    return way
+        return ""
 
     def _wrong(self, position: int, mistake: str, explanation: Words) -> Verdict:
         return replace(self.blank, grade=Grade.WRONG, link=position + 1, mistake=mistake, explanation=explanation)
+
+
+def _is_far_from_certain(witness: Witness) -> bool:
+    """0 for 0.3 is within half a unit, but nobody came by it through rounding."""
+    exact, tenth = witness.expected, sp.Rational(1, 10)
+    return witness.claimed in (0, 1) and not exact.free_symbols and order(tenth, exact) == order(exact, 1 - tenth) == -1
 
 
 def _as_target(claim: Claim, like: Target) -> Target | None:

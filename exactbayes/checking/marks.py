@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from exactbayes.errors import printable
 
 _LONGEST_CELL = 2000
+_MOST_NAMES = 8
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")  # a spreadsheet may be set to cut cells at `;`
 _VERDICTS = ("correct", "rounded", "wrong", "undecided", "unreadable", "blank")
 
@@ -26,6 +27,11 @@ class Mark:
     @property
     def passed(self) -> bool:
         return self.verdict in _VERDICTS[:2]
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it scores nothing, though it has not been shown false."""
+        return self.verdict in ("undecided", "unreadable") or self.mistake == "restated"
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,11 @@ class Marks:
             if mistakes := Counter(mark.mistake for mark in column if mark.mistake not in ("", "unexplained")):
                 lines.append(f"  commonest mistakes: {_counted(mistakes.most_common(3))}")
             pairs = zip(self.students, column, strict=True)
-            if doubtful := [student for student, mark in pairs if mark.verdict in ("undecided", "unreadable")]:
-                lines.append(f"  mark by hand: {', '.join(doubtful[:8])}{', ...' * (len(doubtful) > 8)}")
+            if doubtful := [student for student, mark in pairs if mark.is_doubtful]:
+                lines.append(f"  mark by hand: {_named(doubtful)}")
         if repeated := [student for student, count in Counter(self.students).items() if count > 1 and student]:
-            lines += ["", f"listed more than once: {', '.join(repeated)}"]
-        return "\n".join(printable(line)[:200] for line in lines)
+            lines += ["", f"listed more than once: {_named(repeated)}"]
+        return "\n".join(printable(line)[:400] for line in lines)
 
 
 Cells = list[tuple[str, list[str | Mark]]]
@@ -82,6 +88,13 @@ def marked(questions: Sequence[str], cells: Cells, mark: Callable[[int, str], Ma
         found = {cell: cell if isinstance(cell, Mark) else mark(question, cell) for cell in dict.fromkeys(column)}
         columns.append([found[cell] for cell in column])
     return Marks(tuple(questions), tuple(student for student, _ in cells), tuple(zip(*columns, strict=True)))
+
+
+def _named(students: list[str]) -> str:
+    """With semicolons, since a name may hold a comma."""
+    return "; ".join(students[:_MOST_NAMES]) + f"; and {len(students) - _MOST_NAMES} more" * (
+        len(students) > _MOST_NAMES
+    )
 
 
 def _counted(counts: list[tuple[str, int]]) -> str:

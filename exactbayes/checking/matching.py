@@ -133,11 +133,20 @@ class Matcher:
             ends = [end for item in items for end in (item.items if isinstance(item, Several) else (item,))]
             if len(items) == len(ends) > len(target.items):
                 return Fit(Grade.UNREADABLE, reason="an interval has two ends; inside brackets a comma separates")
+            if len(ends) == 1:
+                return Fit(Grade.WRONG, reason="an interval needs two ends, as in `[low, high]`")
             is_set = isinstance(claim, Several) and not claim.ordered
             if len(ends) != len(target.items) or (target.is_range and is_set):
                 return Fit(Grade.WRONG, reason="it should be a whole range of values, or more than one")
-            names = ("the lower end", "the upper end") * len(ends)
-            return worst(map(self.entry, ends, target.items, [target.facts] * len(ends), names))
+            exact, names = target.items, ("the lower end", "the upper end") * len(ends)
+            if isinstance(claim, Several) and claim.centred:
+                low, high = exact
+                ends, exact, names = (
+                    [*claim.centred],
+                    ((high + low) / 2, (high - low) / 2),
+                    ("the centre", "the margin"),
+                )
+            return worst(map(self.entry, ends, exact, [target.facts] * len(ends), names))
         is_one_point = any(isinstance(x, sp.Tuple) for x in target.items) and not isinstance(items[0], Several)
         waiting = [claim] if is_one_point else list(items)
         if len(waiting) != len(target.items):

@@ -86,6 +86,8 @@ class Verdict(Answer):
     mistake: str | None = None
     """The id of the likeliest mistake, such as `transposed-conditional`."""
     explanation: Words = ()
+    is_guess: bool = False
+    """Whether the explanation is only the likeliest one."""
     witness: Witness | None = None
     reason: str = ""
     """Why the answer is unreadable or undecided, or is wrong in its shape."""
@@ -93,7 +95,7 @@ class Verdict(Answer):
     @property
     def claim(self) -> str:
         """The question and the answer, as they were typed."""
-        return f"{self.find.text} {self.relation} {self.typed}".rstrip()
+        return f"{self.find.text} {self.relation} {self.typed}".strip()
 
     @property
     def passed(self) -> bool:

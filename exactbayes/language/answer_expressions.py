@@ -64,6 +64,8 @@ class AnswerResolver(Resolver):
             return sp.true
         if name.lower() in ("inf", "infinity"):
             return sp.oo
+        if len(alike := [label for label in scope.labels if label.casefold() == name.casefold()]) == 1:
+            return super()._name(replace(tree, text=alike[0]))
         raise self._unknown(tree)
 
     def _unknown(self, tree: Tree) -> ExactBayesError:
@@ -104,6 +106,8 @@ class AnswerResolver(Resolver):
                 return super()._call(tree)
         if len(tree.parts) == 2 and tree.parts[1].kind == "dots" and tree.parts[1].parts[0].signs == ["from"]:
             return self._over(tree)
+        if tree.text == "InversePhi" and len(tree.parts) == 1:
+            return sp.sqrt(2) * sp.erfinv(2 * self.number(tree.parts[0]) - 1)
         if tree.text == "integral":
             raise self.refuse(tree, "an integral needs its bounds", "Write `integral(x^2, x from 0 to 1)`.")
         return super()._call(replace(tree, text=_BY_COUNT.get((tree.text, len(tree.parts)), tree.text)))

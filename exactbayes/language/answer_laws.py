@@ -66,6 +66,7 @@ class AnswerLaws(LawReader):
     priors: tuple[Named, ...] = ()
     lent: dict[Tree, Sequence[str]] = field(default_factory=dict)
     """The keywords that a prior gave to the arguments of a call."""
+    rereadings: dict[Tree, tuple[str, ...]] = field(default_factory=dict)
 
     def rows(self, group: Tree) -> list[tuple[list[Tree], Tree]] | None:
         """Each key's parts with its probability, if this is a table, with or without its braces."""
@@ -102,5 +103,6 @@ class AnswerLaws(LawReader):
             )
             if all(is_alike):
                 self.lent[call] = reading[: len(positional)]
+                self.rereadings[call] = tuple(self.namings(call, error, positional))
                 return named(call.text, positional[: len(positional) - len(named_now)], counts | named_now | keywords)
         return super().unnamed(call, error, positional, keywords)

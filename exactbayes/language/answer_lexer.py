@@ -2,61 +2,30 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from typing import NamedTuple
 
 from exactbayes.errors import BadSyntax
 from exactbayes.language import calls
-from exactbayes.language.arithmetic import CONSTANTS, FUNCTIONS
-from exactbayes.language.latex import as_plain, barred, with_points
+from exactbayes.language.arithmetic import FUNCTIONS
+from exactbayes.language.habits import CALLED
 from exactbayes.language.lexer import Lexer, Token, outermost
 from exactbayes.language.questions import ASKS
 from exactbayes.language.scope import Draws, Rule, Scope, is_list
 from exactbayes.language.source import Source
-from exactbayes.language.words import ALIASES, RESERVED, SIGNS, plain_name
+from exactbayes.language.words import ALIASES, SIGNS, plain_name
 
-CALLED = {"C": "choose", "nCr": "choose", "binomial": "choose", "beta": "B", "arctan": "atan", "integral": "integral"}
-"""Names that are functions in an answer, unless the problem defines them."""
-
-_FAMILIES = {name.lower(): name for name in calls.LAWS} | {"γ": "Gamma"}
-_HABITS = (
-    (r"…|\.{4,}|(?<=[0-9])\.\.(?=\s*(?:$|[%=≈]))", "..."),
-    (r"(?<=[0-9])\s*\.\.\.\s*%", "%..."),
-    (r",\s*\.\.\.\s*,", ".."),
-    (r",\s*\.\.\.", "..oo"),
-    (r"(?<!\.)\.$", ""),
-    (r"\)\s*%", ")/100"),
-    (r"\bout of\b", "in"),
-    (r"[Σ∑] ?([a-zA-Z])(?:_?[iᵢ]|\[i\])?(²|\^2)?(?![\w^(\[*])", r" sum(\1\2)"),
-    (r"~=|=~|[≅≃≐]", "≈"),
-)
-_JOINTS = {"propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "to": ("DOTS", "to"), "for": ("FOR", "for")}
+_FAMILIES = {name.lower(): name for name in calls.LAWS} | {"γ": "Gamma", "be": "Beta", "ga": "Gamma"}
+_JOINTS = {
+    "propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "for": ("FOR", "for"),
+    "to": ("DOTS", "to"), "odds_against": ("DOTS", "against"),
+}  # fmt: skip
 _ORDER = ("<", "<=", ">", ">=", "in")
 
 
 class Link(NamedTuple):
     relation: str
     tokens: list[Token]
-
-
-def plain_text(answer: str, scope: Scope) -> str:
-    """The answer on one line, without LaTeX and with decimal points."""
-
-    def is_word(word: str) -> bool:
-        known = (scope.names, scope.labels, CONSTANTS, RESERVED, CALLED, ALIASES)
-        return any(word in words for words in known) or calls.is_call(scope, word, "(")
-
-    answer = re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), answer)
-    text = " ".join(as_plain(" ".join(answer.split()), scope, is_word).split())
-    text = re.sub(r"(\w)[\u0304\u0305]", lambda found: f" {barred(found[1], scope)}", text.replace("ȳ", "y\u0304"))
-    for habit, plain in _HABITS:
-        text = re.sub(habit, plain, text)
-    parts, depth = [], 0
-    for part in re.split(r"([()\[\]{}]|(?<![\w.])[0-9]+(?:[.,][0-9]+)+)", text):
-        depth += (part in ("(", "[", "{")) - (part in (")", "]", "}"))
-        parts.append(with_points(part) if not depth and re.fullmatch("[0-9][0-9.,]+[0-9]", part) else part)
-    return "".join(parts).strip()
 
 
 class AnswerLexer(Lexer):
@@ -137,8 +106,12 @@ class AnswerLexer(Lexer):
             self.tokens[-1] = number._replace(text=f"{number.text}...", end=token.end)
         elif token.text == "∝":
             self._add(token, "COMPARE", "∝")
+        elif token.text == "±" and self._open:
+            raise self._refuse(token, "`±` is not read inside brackets", "Write `a ± b`, or the two ends: `[a, b]`.")
         elif token.text == "±":
-            raise self._refuse(token, "`±` is not read", "Give the two ends, as in `[0.35, 0.82]`.")
+            self._add(token, "DOTS", "±")
+        elif token.text == "?":
+            raise self._refuse(token, "`?` is no part of an answer", "Give a value, with no question mark.")
         elif token.text == "|" and self._open and self._open[-1].token.text == "|" and self._after_value:
             self._closing(token)
             self._add(token, "CLOSE", ")")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from enum import Enum, auto
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -15,11 +14,12 @@ from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language import arithmetic, lists
 from exactbayes.language.answer_expressions import AnswerResolver
 from exactbayes.language.answer_laws import AnswerLaws, is_law
-from exactbayes.language.answer_lexer import AnswerLexer, Link, plain_text
-from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, Term
+from exactbayes.language.answer_lexer import AnswerLexer, Link
+from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, Term, Wanted
+from exactbayes.language.habits import plain_text
 from exactbayes.language.lexer import Token
 from exactbayes.language.parser import parse
-from exactbayes.language.questions import question, spread
+from exactbayes.language.questions import ASKS, question, spread
 from exactbayes.language.scope import Scope, is_event
 from exactbayes.language.source import Source
 from exactbayes.language.syntax import Tree
@@ -32,19 +32,11 @@ _IN_BOOKS = dict.fromkeys(("p", "f", "g", "pi"), "density") | {
 }  # fmt: skip
 
 
-class Wanted(Enum):
-    """What the question asks for, which settles what `3:1` or `N(0, 1)` means."""
-
-    CHANCE = auto()
-    ODDS = auto()
-    NUMBER = auto()
-    TRUTH = auto()
-    VALUES = auto()
-    LAW = auto()
-
-
 class AnswerReader:
-    """Reads answers to one question. `settle` works out the questions and the data that an expression holds."""
+    """Reads answers to one question. `settle` works out the questions and the data that an expression holds.
+
+    `observed` are the events that the question sees without naming them.
+    """
 
     def __init__(
         self,
@@ -54,15 +46,17 @@ class AnswerReader:
         settle: Callable[[sp.Basic], sp.Basic],
         variables: tuple[sp.Symbol, ...] = (),
         priors: tuple[Named, ...] = (),
+        observed: tuple[Boolean, ...] = (),
     ) -> None:
         self.asked, self.wanted, self.scope, self.settle = asked, wanted, scope, settle
-        self.variables, self.priors = variables, priors
+        self.variables, self.priors, self.observed = variables, priors, observed
 
     def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[Term, ...]:
         """If `headed`, the answer may start by repeating the question."""
-        source = Source(plain_text(answer, self.scope))
+        is_interval = self.wanted is Wanted.INTERVAL or (relation == "in" and self.wanted is not Wanted.LAW)
+        source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted))
         links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation)
-        reading = _Reading(self, source)
+        reading = _Reading(self, source, is_interval)
         if headed and len(links) > 1 and links[0].relation != "propto" and reading.is_heading(links[0]):
             links = links[1:]
         where = reading.condition(condition) if condition else sp.true
@@ -84,7 +78,8 @@ class AnswerReader:
             return Amount(self.settle(value), template(value), tuple(figures.values()))
 
         if isinstance(answer, sp.Basic):
-            return (Term(relation, claim(answer), restates=answer == self.asked and answer.has(Query)),)
+            is_pending = answer.has(Query)
+            return (Term(relation, claim(answer), restates=is_pending and answer == self.asked, is_pending=is_pending),)
         entries: dict[str | tuple[sp.Expr, ...], Claim] = {}
         if isinstance(answer, Named):
             written = answer.written or zip(answer.family.parameters, answer.arguments, strict=True)
@@ -96,8 +91,8 @@ class AnswerReader:
 
 
 class _Reading:
-    def __init__(self, reader: AnswerReader, source: Source) -> None:
-        self.reader, self.source = reader, source
+    def __init__(self, reader: AnswerReader, source: Source, is_interval: bool) -> None:
+        self.reader, self.source, self.is_interval = reader, source, is_interval
         self.resolver = AnswerResolver(source, reader.scope)
         self.resolver.variables = reader.variables
         self.resolver.wants_truth = reader.wanted is Wanted.TRUTH
@@ -108,7 +103,7 @@ class _Reading:
         try:
             group = parse(self.source, link.tokens)[0]
             head = group.parts[0]
-            if wanted is Wanted.VALUES and head.kind == "name":
+            if wanted.is_listed and head.kind == "name":
                 return any(str(subject) == head.text for subject in asked.subjects)
             if head.kind == "mul" and head.signs == [""] and head.parts[0].text in _IN_BOOKS:
                 name = "P" if wanted is Wanted.CHANCE and head.parts[0].text == "p" else _IN_BOOKS[head.parts[0].text]
@@ -144,15 +139,21 @@ class _Reading:
             raise BadSyntax('`|` means "given", and belongs inside `P(...)`')
         tree, wanted = group.parts[0] if len(group.parts) == 1 else group, self.reader.wanted
         if wanted is Wanted.LAW and is_law(group):
-            return Term(link.relation, self._spread(group), tree)
-        tree = self._without_subject(tree)
+            return Term(link.relation, self._spread(group), tree, is_pending=_holds_question(tree), where=where)
+        tree = self._as_interval(self._without_subject(tree))
         if self._restates(tree):
-            return Term(link.relation, Amount.exactly(self.reader.asked), tree, restates=True)
+            return Term(link.relation, Amount.exactly(self.reader.asked), tree, restates=True, is_pending=True)
         claim = self.claim(tree, wanted)
         if isinstance(claim, Amount) and where is not sp.true:
             value, template = (Choice(where, part, sp.S.Zero) for part in (claim.value, claim.template))
             claim = Amount(value, template, claim.figures)
-        return Term(link.relation, claim, tree)
+        return Term(link.relation, claim, tree, is_pending=_holds_question(tree), where=where)
+
+    def _as_interval(self, tree: Tree) -> Tree:
+        """Where an interval is asked for, `a - b` and `a to b` give its ends."""
+        inner = tree.parts[0] if tree.is_brackets("[]", "()") and len(tree.parts) == 1 else tree
+        is_span = (inner.kind, inner.signs) == ("add", ["-"]) or (inner.kind, inner.text) == ("dots", "to")
+        return Tree("brackets", "[]", tree.start, tree.end, inner.parts) if self.is_interval and is_span else tree
 
     def _without_subject(self, tree: Tree) -> Tree:
         """`0.2 < x < 0.7` and `x in [0.2, 0.7]` are intervals, and likewise with the question in place of `x`."""
@@ -160,29 +161,34 @@ class _Reading:
         if tree.kind != "compare" or not (is_between or (tree.signs == ["in"] and tree.parts[1].kind == "brackets")):
             return tree
         subject = tree.parts[is_between]
-        if not ((self.reader.wanted is Wanted.VALUES and subject.kind == "name") or self._restates(subject)):
+        if not ((self.reader.wanted.is_listed and subject.kind == "name") or self._restates(subject)):
             return tree
         return Tree("brackets", "[]", tree.start, tree.end, tree.parts[::2]) if is_between else tree.parts[1]
 
     def _restates(self, tree: Tree) -> bool:
-        """As written: `1 - (1 - P(A))` is more than `P(A)`."""
-        asked = self.reader.asked
-        if isinstance(asked, Query):
-            could = tree.bare.kind == "call" or tree.bare.is_name("evidence")
-        else:
-            could = tree.bare.kind in ("add", "mul", "power", "call") and asked.has(Query)
+        """The question, perhaps dressed as `1*P(A)` or with its data written out. An identity has more to it."""
+        asked, count = self.reader.asked, sum(map(_is_question, tree.walk()))
+        if not 0 < count <= asked.count(Query) or tree.bare.kind not in ("add", "mul", "power", "sign", "call", "name"):
+            return False
         if isinstance(asked, Query) and asked.ask is Ask.DISTRIBUTION:
             asked = Query(Ask.DENSITY, *asked.args[1:])
-        return could and bool(self.resolver.value(tree) == asked)
+        return bool(self._with_data(self.resolver.value(tree)) == self._with_data(asked))
+
+    def _with_data(self, value: sp.Basic) -> sp.Basic:
+        seen = self.reader.observed
+        return value.xreplace({q: Query(q.ask, q.subjects, sp.And(q.given, *seen), q.held) for q in value.atoms(Query)})
 
     def claim(self, tree: Tree, wanted: Wanted = Wanted.NUMBER) -> Claim:
         tree = tree.bare
         is_list = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
-        if wanted is Wanted.VALUES and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
+        if (tree.kind, tree.text) == ("dots", "±"):
+            ends = (self.claim(replace(tree, kind="add", text="", signs=[sign])) for sign in "-+")
+            return Several(tuple(ends), centred=tuple(map(self.claim, tree.parts)))
+        if wanted.is_listed and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
             members = lists.members(self.resolver, tree.parts, self.resolver.scalar)
             return Several(tuple(map(Amount.exactly, members)), ordered=False)
         is_choice = tree.kind == "or" and all(part.kind != "name" for part in tree.walk())
-        if is_list or is_choice or (wanted is Wanted.VALUES and tree.kind in ("and", "or", "dots")):
+        if is_list or is_choice or (wanted.is_listed and tree.kind in ("and", "or", "dots")):
             inner = Wanted.CHANCE if wanted is Wanted.CHANCE else Wanted.NUMBER
             ordered = tree.kind == "dots" or (tree.kind == "brackets" and tree.text != "{}")
             return Several(tuple(self.claim(part, inner) for part in tree.parts), ordered)
@@ -213,8 +219,8 @@ class _Reading:
         )
 
     def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
-        if ratio := _ratio(tree):
-            return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), ratio, wanted)
+        if _ratio(tree):
+            return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), tree, wanted)
         _refuse_loose_percent(tree)
         value = self.resolver.value(tree)
         if is_event(value) and tree.kind != "brackets" and not value.free_symbols & set(self.reader.variables):
@@ -239,7 +245,7 @@ class _Reading:
         def built(size: sp.Expr) -> sp.Expr:
             if not ratio:
                 return sign * size
-            return _converted(*((sp.S.One, size) if ratio is Wanted.CHANCE else (size, sp.S.One)), ratio, wanted)
+            return _converted(*((sp.S.One, size) if ratio is Wanted.CHANCE else (size, sp.S.One)), tree, wanted)
 
         return Amount(built(figure.value), built(figure.symbol), (figure,), lone=True)
 
@@ -272,7 +278,16 @@ class _Reading:
                 is_typed = keyword in trees and not isinstance(value, Label)
                 entries[keyword] = self.claim(trees[keyword]) if is_typed else Amount.exactly(value)
         settle = self.reader.settle
-        return Spread(transformed(law, settle), transformed(template, settle), tuple(figures.values()), entries)
+        settled = transformed(law, settle), transformed(template, settle)
+        return Spread(*settled, tuple(figures.values()), entries, laws.rereadings.get(group.parts[0].bare, ()))
+
+
+def _is_question(tree: Tree) -> bool:
+    return (tree.kind == "call" and tree.text in ASKS) or tree.is_name("evidence")
+
+
+def _holds_question(tree: Tree) -> bool:
+    return any(map(_is_question, tree.walk()))
 
 
 def _refuse_loose_percent(tree: Tree) -> None:
@@ -293,11 +308,12 @@ def _ratio(tree: Tree) -> Wanted | None:
     """Whether this states a chance, as `1 in 20` does, or odds, as `3:1` does."""
     if tree.kind == "compare" and tree.signs == ["in"] and tree.parts[1].bare.kind != "brackets":
         return Wanted.CHANCE
-    return Wanted.ODDS if tree.kind == "pair" or (tree.kind, tree.text) == ("dots", "to") else None
+    return Wanted.ODDS if tree.kind == "pair" or (tree.kind == "dots" and tree.text in ("to", "against")) else None
 
 
-def _converted(first: sp.Expr, second: sp.Expr, stated: Wanted, wanted: Wanted) -> sp.Expr:
-    if wanted is not stated and wanted in (Wanted.CHANCE, Wanted.ODDS):
+def _converted(first: sp.Expr, second: sp.Expr, ratio: Tree, wanted: Wanted) -> sp.Expr:
+    first, second = (second, first) if ratio.text == "against" else (first, second)
+    if wanted is not _ratio(ratio) and wanted in (Wanted.CHANCE, Wanted.ODDS):
         second = second + first if wanted is Wanted.CHANCE else second - first
     return sp.oo if wanted is Wanted.ODDS and second == 0 and first.is_positive else arithmetic.divide(first, second)
 

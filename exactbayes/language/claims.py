@@ -4,14 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TypeAlias
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.nodes import fresh
 from exactbayes.language import arithmetic
 from exactbayes.language.syntax import Tree
 from exactbayes.model.laws import Law
+
+
+class Wanted(Enum):
+    """What the question asks for, which settles what `3:1` or `N(0, 1)` means."""
+
+    CHANCE = auto()
+    ODDS = auto()
+    NUMBER = auto()
+    TRUTH = auto()
+    VALUES = auto()
+    INTERVAL = auto()
+    LAW = auto()
+
+    @property
+    def is_listed(self) -> bool:
+        return self in (Wanted.VALUES, Wanted.INTERVAL)
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,8 @@ class Several:
 
     items: tuple[Claim, ...]
     ordered: bool = True
+    centred: tuple[Claim, ...] = ()
+    """The centre and the margin of an interval that was typed as `a ± b`."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +84,8 @@ class Spread:
     template: Law
     figures: tuple[Figure, ...] = ()
     entries: Mapping[str | tuple[sp.Expr, ...], Claim] = field(default_factory=dict)
+    rereadings: tuple[str, ...] = ()
+    """If its arguments took their names from the prior, the text with each way to name them."""
 
 
 Claim: TypeAlias = Amount | Several | Spread
@@ -79,3 +101,7 @@ class Term:
     """None for a value that was not typed."""
     restates: bool = False
     """Whether it is the question itself."""
+    is_pending: bool = False
+    """Whether it was typed with a question in it, such as `P(A)`, and so is not yet worked out."""
+    where: Boolean = sp.true
+    """The support that the answer states, as in `for 0 < x < 1`."""

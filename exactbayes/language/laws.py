@@ -234,6 +234,10 @@ class LawReader:
 
     def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
         """Show the line with the arguments named each way."""
+        ways = self.namings(call, error, positional)
+        raise self.resolver.refuse(call, error.cause, self.resolver.rewritten(call, *ways), AmbiguousArgument)
+
+    def namings(self, call: Tree, error: Unnamed, positional: list[sp.Basic]) -> list[str]:
         typed = [self.resolver.source.typed(part) for part in call.parts]
         ways = []
         for reading in error.readings:
@@ -244,7 +248,7 @@ class LawReader:
             ways.append(
                 f"{call.text}({', '.join([*arguments, *typed[len(positional) :], *reading[len(positional) :]])})"
             )
-        raise self.resolver.refuse(call, error.cause, self.resolver.rewritten(call, *ways), AmbiguousArgument)
+        return ways
 
 
 def size(law: Law) -> int:

@@ -134,7 +134,7 @@ class Lexer:
             if word == "observe" and (found := _LIKELIHOOD.match(self.source.text, token.end)):
                 self.position, word = found.end(), "observe likelihood"
             return self._add(token, "WORD", word)
-        if word == "propto" and self._checking:
+        if word == "propto" and self.is_checking:
             return self._add(token, "RELATION", word)
         if word in ("density", "proportional") and self._expects_law:
             return self._add(token, "LAW", word)
@@ -158,7 +158,8 @@ class Lexer:
         return self._open[-1].called if self._open else ""
 
     @property
-    def _checking(self) -> bool:
+    def is_checking(self) -> bool:
+        """Whether a check's relation could come next."""
         return not self._open and bool(self.tokens) and self.tokens[0][:2] == ("WORD", "check")
 
     def _raised(self, token: Token) -> None:
@@ -170,7 +171,7 @@ class Lexer:
         self._add(token, "CLOSE", ")")
 
     def _sign(self, token: Token, terminal: str, text: str) -> None:
-        if self._checking and self._relates(text):
+        if self.is_checking and self._relates(text):
             return self._add(token, "RELATION", "propto" if text == "∝" else text)
         if terminal == "OPEN":
             self._opening(token, self.tokens[-1].text if self.tokens and self.tokens[-1].type == "CALL" else "")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from exactbayes import limits, progress
 from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.nodes import Label
 from exactbayes.errors import BadSyntax, Place, located
 from exactbayes.language import statements
 from exactbayes.language.builder import Builder
@@ -23,15 +24,16 @@ from exactbayes.language.scope import Scope
 from exactbayes.language.slips import explained
 from exactbayes.language.source import Source, decoded, load
 from exactbayes.language.syntax import Tree
-from exactbayes.language.words import STATEMENTS, did_you_mean
+from exactbayes.language.words import SHEET_ERROR, STATEMENTS, did_you_mean
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find
 
 __all__ = ["Check", "Entry", "Heading", "Prose", "Reader", "Stated", "decoded", "load", "read"]
 
-# An answer runs to a comment or the end of its line, or to a `;` that another statement follows.
+# An answer runs to a comment or the end of its line, or to a `;` outside brackets that another statement follows.
 _NEXT_STATEMENT = rf";\s*(?:(?:{'|'.join(STATEMENTS)})\b|$|\w+(?:\[\w+\])?\s*[~∼=]|Pr?\()"
-_ANSWER = re.compile(rf"(?:\\[^\n]|(?!{_NEXT_STATEMENT})[^\n#])*+", re.MULTILINE)
+_BRACKETED = r"\((?:[^()\n#]|\([^()\n#]*+\))*+\)"
+_ANSWER = re.compile(rf"(?: *{SHEET_ERROR})?(?:\\[^\n]|{_BRACKETED}|(?!{_NEXT_STATEMENT})[^\n#])*+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Check:
     find: Find
     answer: str
     relation: str
-    """`=`, `≈`, `~`, `in` or `propto`."""
+    """`=`, `≈`, `~`, `in` or `propto`; empty if the line has none, and then `answer` is all of it."""
     scope: Scope = field(compare=False, repr=False)
 
     @property
@@ -113,6 +115,8 @@ class Reader:
         try:
             return self._lexer.statement()
         except BadSyntax:
+            if self._lexer.is_checking:  # what follows the question is no relation
+                return self._lexer.tokens
             self._check_first_word(self._lexer.tokens)
             raise
 
@@ -172,15 +176,21 @@ class Reader:
 
     def _check(self, tokens: list[Token], place: Place) -> Check:
         relation = tokens[-1]
-        if relation.type != "RELATION" or len(tokens) < 3:
-            raise BadSyntax(
-                "a check needs a question and an answer", "Write `check P(A | B) = 0.5` or `check x ~ Beta(1, 2)`."
-            )
-        answer = _ANSWER.match(self.source.text, relation.end)
+        is_whole = relation.type == "RELATION" and len(tokens) > 2
+        answer = _ANSWER.match(self.source.text, relation.end if is_whole else tokens[0].end)
         assert answer
         self._lexer.position = answer.end()
-        find = self._find(self._after_word(tokens[:-1]), place)
-        return Check(find, answer[0].strip(), relation.text, self.scope())
+        if is_whole:
+            find = self._find(self._after_word(tokens[:-1]), place)
+            return Check(find, answer[0].strip(), relation.text, self.scope())
+        signs = [token for token in outermost(tokens) if token.type == "COMPARE"]
+        if len(signs) == 2 and {sign.text for sign in signs} <= {"<", "<="}:
+            first, last = map(tokens.index, signs)
+            low, high = self.source.text[answer.start() : signs[0].start], self.source.text[signs[1].end : answer.end()]
+            if first + 1 < last:
+                find = self._find(self._after_word([tokens[0], *tokens[first + 1 : last]]), place)
+                return Check(find, f"[{low.strip()}; {high.strip()}]", "in", self.scope())
+        return Check(Find(Label("?"), self.builder.model, place=place), answer[0].strip(), "", self.scope())
 
     def _unmarked(self, tokens: list[Token], place: Place) -> None:
         """A distribution, a definition or given probabilities."""

@@ -37,6 +37,9 @@ _BLANKS = " \t\r\n\f\v\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # openpyxl has no error of its own for a damaged workbook.
 _DAMAGE = (OSError, EOFError, LookupError, ValueError, SyntaxError, TypeError, AttributeError, RuntimeError)
 _END = "\ue000end"  # a last row of our own, which an open quote swallows
+UNSAVED = "(a formula with no saved value)"
+"""What such a cell of a workbook reads as."""
+UNSAVED_ADVICE = "Open the workbook in a spreadsheet and save it again, or type the value."
 
 
 class Row(NamedTuple):
@@ -103,6 +106,16 @@ def _trimmed(*cells: str) -> list[str]:
 
 
 def _sheets(path: Path) -> list[list[Row]]:
+    """A workbook is read either for its formulas or for their saved values, so one that has formulas is read twice."""
+    sheets = _cells(path, saved=False)
+    if any(UNSAVED in row for sheet in sheets for row in sheet):
+        for sheet, values in zip(sheets, _cells(path, saved=True), strict=True):
+            for row, saved in zip(sheet, values, strict=True):
+                row[:] = [typed if value is None else value for typed, value in zip(row, saved, strict=True)]
+    return [[_row(line, [cell or "" for cell in row]) for line, row in enumerate(sheet, 1)] for sheet in sheets]
+
+
+def _cells(path: Path, saved: bool) -> list[list[list[str | None]]]:
     import warnings
     import zipfile
     import zlib
@@ -114,23 +127,27 @@ def _sheets(path: Path) -> list[list[Row]]:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(data).infolist())
         limits.check("characters", unpacked // 5, f"the workbook {path.name}")
         with warnings.catch_warnings(action="ignore"):
-            for sheet in load_workbook(data, read_only=True, data_only=True).worksheets:
+            for sheet in load_workbook(data, read_only=True, data_only=saved).worksheets:
                 sheet.reset_dimensions()
                 rows = []
-                for line, row in enumerate(sheet.iter_rows(), 1):
+                for row in sheet.iter_rows():
                     cells += len(row) + 1
                     limits.check("items", cells, f"the workbook {path.name}")
-                    rows.append(_row(line, [_shown(cell.value, cell.number_format) for cell in row]))
+                    rows.append([_shown(cell.value, cell.data_type, cell.number_format) for cell in row])
                 sheets.append(rows)
     except (zipfile.BadZipFile, zlib.error, *_DAMAGE):
         raise BadData(f"{path.name} is not a workbook that can be read", "Save it again as .xlsx or .csv.") from None
     return sheets
 
 
-def _shown(value: object, number_format: str | None) -> str:
+def _shown(value: object, kind: str, number_format: str | None) -> str | None:
     """A spreadsheet keeps 15 digits of what was typed; any more are binary noise."""
-    if value is None or isinstance(value, bool):
-        return "" if value is None else str(value).upper()
+    if kind == "f":
+        return UNSAVED
+    if value is None:
+        return "" if kind == "str" else None  # a formula may come to an empty text
+    if isinstance(value, bool):
+        return str(value).upper()
     if isinstance(value, int | float) and (number_format or "").endswith("%"):
         return f"{100 * value:.15g}%"
     return f"{value:.15g}" if isinstance(value, float) else unicodedata.normalize("NFC", str(value))
@@ -177,6 +194,9 @@ def column(path: Path, heading: str) -> Column:
             raise BadData(
                 f'{path.name}, row {row.line}: the cell under "{heading}" is empty', "Fill it in, or remove the row."
             )
+        if row.cell(position) == UNSAVED:
+            cause = f'{path.name}, row {row.line}: the cell under "{heading}" is a formula with no saved value'
+            raise BadData(cause, UNSAVED_ADVICE)
         if row.cells == header.cells:
             raise BadData(f"{path.name}, row {row.line}: the header appears again", "Remove that row.")
     found = Column(path.name, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])

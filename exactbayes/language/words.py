@@ -48,6 +48,8 @@ SIGNS = {
 }
 RESERVED = frozenset({"and", "or", "not", "in", "if", "else", "mod", "on", "given", "otherwise", "next", "oo"})
 
+SHEET_ERROR = r"#(?:[A-Z/0]+[!?]|N/A)"  # such as #DIV/0!
+
 MISTYPED = {
     "&&": "Write `and`.",
     "&": "Write `and`.",

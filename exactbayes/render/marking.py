@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -11,14 +12,17 @@ from exactbayes import limits, progress
 from exactbayes.checking.judge import Judge
 from exactbayes.checking.marks import Cells, Mark, Marks, marked
 from exactbayes.checking.sheets import read_sheet
+from exactbayes.checking.verdict import Grade
 from exactbayes.errors import BadSyntax, ExactBayesError, located
 from exactbayes.language.problem import Reader, guarded
+from exactbayes.language.tables import UNSAVED, UNSAVED_ADVICE
 from exactbayes.model.questions import Find
 from exactbayes.render.style import Style
 from exactbayes.render.verdicts import feedback
 
 _LONGEST_ANSWER = 5000
 _MOST_DIGITS = 100_000
+_PENDING = "it is true, but still holds a question; work it out to the end"
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(\b.*)?|\d\d?([/.])\d\d?\2(19|20)\d\d|\d\d?-[A-Z][a-z]{2}|\d+:\d\d:\d\d")
 
 
@@ -57,7 +61,7 @@ class Paper:
     def cells(self, sheet: Path) -> Cells:
         count = len(self.questions)
         found: Cells = []
-        for row in read_sheet(sheet, count, self._is_answer):
+        for row in read_sheet(sheet, self.questions, self._is_answer):
             cells: list[str | Mark] = [row.cell(position + 1) for position in range(count)]
             if len(row.cells) > count + 1:
                 reason = (
@@ -73,6 +77,8 @@ class Paper:
             return Mark("", "blank")
         if len(answer) > _LONGEST_ANSWER:
             return Mark(answer, "unreadable", "", f"unreadable: it has over {_LONGEST_ANSWER:,} characters.")
+        if answer == UNSAVED:
+            return Mark(answer, "unreadable", "", f"unreadable: it is a formula with no saved value. {UNSAVED_ADVICE}")
         if _DATE.fullmatch(answer):
             reason = (
                 "unreadable: a spreadsheet seems to have turned this into a date or a time. Format its cell as text."
@@ -81,6 +87,8 @@ class Paper:
         with guarded():
             with _small_numbers():
                 verdict = judge.typed(answer.removeprefix("'"))
+            if verdict.passed and verdict.terms[-1].is_pending and not judge.exercise.is_open:
+                verdict = replace(verdict, grade=Grade.UNDECIDED, reason=_PENDING)
             return Mark(answer, str(verdict.grade), verdict.mistake or "", feedback(verdict, Style(hints=hints)))
 
     def marks(self, sheet: Path, hints: bool = False) -> Marks:

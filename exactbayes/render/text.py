@@ -80,8 +80,8 @@ def _spelt(form: Form) -> str:
             return f"d/d{text(x)} log {text(body, f.POWER)}"
         case f.Call("rate", (y, x)):
             return f"d{text(y)}/d{text(x)}"
-        case f.Call("InversePhi", (level,)):
-            return f"Phi^-1({text(level)})"
+        case f.Call("InversePhi", (chance,)):
+            return f"Phi^-1({text(chance)})"
         case f.Call("about", (inside,)):
             return f"≈{text(inside)}"
         case f.Call(name, arguments):

@@ -58,6 +58,8 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
             return f.joined(" ", words(tree.text), *parts)
         case "dots" if tree.text == "..":
             return f.joined("..", *parts)
+        case "dots" if tree.text == "against":
+            return _unbracketed(f.joined(" ", parts[0], words("to"), parts[1], words("against")))
         case "pair" if tree.text == "=":
             return f.joined("", parts[0], f.Spelt("=", "="), parts[1])
         case "pair" if is_whole_term:

@@ -8,7 +8,9 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Label, Whole
+from exactbayes.calculus.tidy import tidy
 from exactbayes.checking.verdict import Grade, Verdict, Witness
 from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
 from exactbayes.language.source import shortened
@@ -34,7 +36,11 @@ def verdict_blocks(verdict: Answer, writer: Writer) -> Iterator[Block]:
     assert isinstance(verdict, Verdict)
     feedback = _Feedback(verdict, writer)
     if verdict.terms:
-        yield Equation(writer.question(), [(term.relation, feedback.form(term)) for term in verdict.terms])
+        rights = [(term.relation, feedback.form(term)) for term in verdict.terms]
+        where = verdict.terms[-1].where.xreplace({Whole(x): sp.true for x in verdict.terms[-1].where.free_symbols})
+        yield Equation(writer.question(), rights, None if where is sp.true else feedback.in_decimals.whole(where))
+    elif not verdict.relation:
+        yield Sentence(shortened(f"check {verdict.typed}".rstrip()))
     else:
         yield Sentence(writer.question(), f" {verdict.relation} {shortened(verdict.typed)}".rstrip())
     yield from feedback.blocks()
@@ -130,10 +136,12 @@ class _Feedback:
     def _reading(self, term: Term, opening: str = "; it comes to ") -> list[Part]:
         """The term's value, or its arguments' names, where those are not plain to see."""
         claim, typed = term.claim, text(self.form(term))
+        if self.hints and (term.is_pending or self.verdict.passed):
+            return []
         if isinstance(claim, Spread):
             named = self._value(claim)
             return [opening and "; it is read as ", named] if text(named).count("=") > typed.count("=") else []
-        if isinstance(claim, Several) or claim.value.free_symbols or claim.value.has(Query):
+        if isinstance(claim, Several) or claim.value.free_symbols or claim.value.has(Query, Label):
             return []
         is_plain = claim.lone and not (term.tree and term.tree.bare.kind in ("pair", "compare", "dots"))
         number = self._number(claim.value)
@@ -154,19 +162,23 @@ class _Feedback:
             return
         link = verdict.link or 1
         term, is_chain = verdict.terms[link - 1], len(verdict.terms) > 1
-        opening = f"wrong at step {link}" if is_chain else "wrong"
-        yield Sentence(opening, f": {reason}" * bool(reason), *self._reading(term), ".")
-        before = self._reading(verdict.terms[link - 2], "") if verdict.mistake == "arithmetic" else []
+        is_early = verdict.mistake == "early-rounding"
+        if is_early:
+            yield Sentence("wrong: each step follows, but the last is not the answer to the digits that it shows.")
+        else:
+            opening = f"wrong at step {link}" if is_chain else "wrong"
+            yield Sentence(opening, f": {reason}" * bool(reason), *self._reading(term), ".")
+        before = self._reading(verdict.terms[link - 2], "") if verdict.mistake == "arithmetic" and not reason else []
         if before and not self.hints:
             yield Sentence("The step before it comes to ", *before, ".")
         elif verdict.explanation:
             form = self.form(term)
             is_short = len(text(form)) <= _SHORT and not text(form).startswith("P(")
-            name = form if is_short else "this step" if is_chain else "this"
+            name = f"step {link}" if is_early else form if is_short else "this step" if is_chain else "this"
             words = (word if isinstance(word, str) else self.before_data.whole(word) for word in verdict.explanation)
-            is_certain = verdict.mistake in ("restated", "early-rounding", "arithmetic")
-            yield Sentence("Note that " if is_certain else "Likely mistake: ", name, " ", *words, ".")
-        if verdict.witness:
+            yield Sentence("Likely mistake: " if verdict.is_guess else "Note that ", name, " ", *words, ".")
+        # The values of the questions in a term, or of all the events, would give the answer away.
+        if verdict.witness and not (self.hints and term.is_pending and not isinstance(verdict.right, Range | None)):
             yield from self._witness(verdict.witness)
 
     def _witness(self, witness: Witness) -> Iterator[Block]:
@@ -175,7 +187,7 @@ class _Feedback:
         if witness.chances:
             yield from self._counterexample(witness, values)
         elif values or witness.entry:
-            claimed, expected = map(self._number, (witness.claimed, witness.expected))
+            claimed, expected = (self._number(tidy(x, Facts())) for x in (witness.claimed, witness.expected))
             entry = witness.entry or "it"
             place: list[Part] = ["At ", f.joined(",", *values), f", {entry}"] if values else [f"Here {entry}"]
             if self.hints:
@@ -190,8 +202,6 @@ class _Feedback:
     def _counterexample(self, witness: Witness, values: list[Form]) -> Iterator[Block]:
         left, right = (self.in_decimals.whole(side) for side in (witness.expected, witness.claimed))
         sides: list[Part] = ["the left side is ", left, " and the right side is ", right]
-        if self.hints and isinstance(self.verdict.right, Value):
-            sides = ["the two sides differ"]
         where: list[Part] = [f.joined(",", *values), " and "] if values else []
         yield Sentence("A counterexample: ", *sides, ", with ", *where, "these probabilities.")
         rows: list[list[Part]] = [[self.before_data.whole(x), self.in_decimals.whole(p)] for x, p in witness.chances]

@@ -43,6 +43,9 @@ def test_feedback_names_both_conditionals_and_the_answer():
     [
         (TEST + "check P(D | T) = 0.95", "689"),
         (TEST + "check P(D | T) = 0.0095/0.0689 = 0.5", "0.1379"),
+        (TEST + "check P(D | T) = 1 - P(not D | T)", "689"),
+        (TEST + "check P(D | T) = P(not D | T)", "689"),
+        (COIN + "check density(t) = 2*density(t)", "2.625"),
         (COIN + "check t ~ Beta(2, 2)", "6"),
         (COIN + "check density(t) = 2t", "168"),
     ],
@@ -52,6 +55,51 @@ def test_hints_keep_the_answer_back(text, secret):
     assert secret in answer_text(verdict)
     assert secret not in answer_text(verdict, style=Style(hints=True))
     assert secret not in record(verdict, Style(hints=True))["feedback"]
+
+
+OPEN = "P(A) = 0.6; P(B) = 0.7\n"
+MEAN = "mu ~ Normal(0, sd=2); x ~ Normal(mu, sd=2); observe x = 4\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "unsaid"),
+    [
+        (OPEN + "check P(A and B) in [0, 0.6]", "should be 0.3", "round"),
+        (OPEN + "check independent(A, B) = yes", "open", "comes to"),
+        (TEST + "check P(T) = 0.009 + 0.059", "check each of its numbers", "too far"),
+        (TEST + "check P(T) = 0.07", "rounded too far", "check each"),
+        (TEST + "check P(D | T) = 0.0095/0.069 = 0.13768", "each step follows", "wrong at"),
+        (TEST + "check P(T) = 2 2/5", "(2 + 2/5)", "joins"),
+        (TEST + "check P(T) = #DIV/0!", "spreadsheet", "there is no answer"),
+        (TEST + "check P(T) = ?", "Give a value", "find"),
+        (COIN + "check interval(t, 90%) = 0.4", "two ends", "comes to"),
+        (COIN + "check density(t) = 168 t^5 (1 - t)^2 for t > 0", "for t > 0", "correct"),
+        (MEAN + "check mu ~ N(2, 1.414²)", "`Normal(2, var=1.414²)`, which passes", "confuses"),
+        (MEAN + "check mu ~ N(2, 3)", "sd=3", "passes"),
+        ("t ~ Uniform(0, 1); y ~ Exponential(rate=t); observe y = 2; check t ~ Gamma(2, rate=2)", "support", "1!"),
+    ],
+)
+def test_feedback_fits_the_fault(text, said, unsaid):
+    (verdict,) = verdicts(text)
+    assert not verdict.passed
+    assert said in answer_text(verdict)
+    assert unsaid not in answer_text(verdict)
+
+
+@pytest.mark.parametrize("line", ["check", "check P(A)", "check P(A) is 0.6", "check P(A) >= 0.6", "check = 1"])
+def test_a_check_with_no_relation_is_unreadable(line):
+    first, second = verdicts(f"{OPEN}{line}\ncheck P(A) = 0.6")
+    assert (first.grade, second.grade) == ("unreadable", "correct")
+    assert "Write `check P(A | B) = 0.5`" in record(first, Style())["feedback"]
+
+
+def test_a_range_may_stand_around_its_question():
+    found = verdicts(OPEN + "check 0.3 <= P(A and B) <= 0.6; check 0,3 < P(A and B) < 0,7; check P(A and B) in 0.3–0.6")
+    assert [verdict.grade for verdict in found] == ["correct", "wrong", "correct"]
+
+
+def test_a_semicolon_inside_brackets_ends_no_check():
+    assert [v.grade for v in verdicts(MEAN + "check mu ~ N(2; var=2); check E(mu) = 2")] == ["correct", "correct"]
 
 
 def test_a_counterexample_is_a_distribution_that_separates_the_sides():

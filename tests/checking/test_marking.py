@@ -10,6 +10,7 @@ from openpyxl import Workbook
 
 from exactbayes.checking.marks import Mark, Marks
 from exactbayes.errors import BadData
+from exactbayes.language.tables import column
 from exactbayes.render.marking import Paper
 
 PROBLEM = "t ~ Beta(1, 1); k ~ Binomial(4, t); observe k = 3\nfind E(t)\nfind t\n"
@@ -39,7 +40,7 @@ def saved(folder, text, encoding="utf-8"):
         (CLEAN.partition("\n")[2], "utf-8"),
         ("Quiz 3,,\n\n" + CLEAN + ",,\n", "cp1252"),
         ("Quiz 3,autumn\n" + CLEAN, "utf-8"),
-        (CLEAN.replace("id,Q1,Q2", "Wer,Mittelwert,Verteilung"), "utf-8"),
+        (CLEAN.replace("id,Q1,Q2", "Who,Question 1: the mean,Question 2"), "utf-8"),
         (CLEAN.replace("id,Q1,Q2", "Who,E(t),t"), "utf-8"),
         (CLEAN.replace("id,Q1,Q2", ",1,2"), "utf-8"),
         ("Name;1;2\na;0,67;Beta(4, 2)\nb;3/4;Beta(2, 4)\n", "utf-8"),
@@ -59,6 +60,35 @@ def test_a_workbook(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "sheet.xlsx")
     assert outcomes(tmp_path / "sheet.xlsx") == {"a": ["rounded", "correct"], "b": ["unreadable", "blank"]}
+
+
+def test_a_formula_with_no_saved_value_is_not_a_blank(tmp_path):
+    book = Workbook()
+    for row in (["id", "Q1", "Q2"], ["a", 0.667, "=B2"], ["b", "=2/3", None]):
+        book.active.append(row)
+    book.save(tmp_path / "sheet.xlsx")
+    assert outcomes(tmp_path / "sheet.xlsx") == {"a": ["rounded", "unreadable"], "b": ["unreadable", "blank"]}
+    assert "no saved value" in PAPER.marks(tmp_path / "sheet.xlsx").rows[1][0].feedback
+    with pytest.raises(BadData, match=r"row 3.*no saved value"):
+        column(tmp_path / "sheet.xlsx", "Q1")
+
+
+def test_a_first_student_who_wrote_prose_is_no_header(tmp_path):
+    sheet = saved(tmp_path, '"Roe, A",no idea,sorry\n"Poe, B",pass,"Beta(4, 2)"\n')
+    assert "mark by hand: Roe, A; Poe, B" in PAPER.marks(sheet).summary()
+
+
+@pytest.mark.parametrize("answer", ["1 - E(1 - t)", "1*E(t)", "E(t | k = 3)", "2/3 = E(2t)/2"])
+def test_an_answer_that_still_holds_a_question_is_left_to_the_marker(answer):
+    mark = PAPER.mark(0, answer, hints=True)
+    assert mark.is_doubtful
+    assert not mark.passed
+    assert "2/3" not in mark.feedback
+
+
+def test_questions_may_stand_in_the_working_or_answer_an_open_question():
+    assert PAPER.mark(0, "1 - E(1 - t) = 2/3").passed
+    assert Paper("events A, B; find P(A and B)").mark(0, "P(A | B)*P(B)").passed
 
 
 def test_a_bad_cell_or_row_costs_only_itself(tmp_path):

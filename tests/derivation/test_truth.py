@@ -63,11 +63,22 @@ PROBLEMS = [
     "d[i] ~ Uniform{1..4}; find P(d[1] + d[2] = 5); find P(d[1] = 1 | d[1] + d[2] < 5); find Cov(d[1], d[1] + d[2])",
     "sky[1] ~ {wet: 0.5, dry: 0.5}; sky[i] ~ {wet: {wet: 0.7, dry: 0.2}[sky[i-1]], "
     "dry: {wet: 0.3, dry: 0.8}[sky[i-1]]};"
-    "y[i] ~ Bernoulli({wet: 0.9, dry: 0.2}[sky[i]]); observe y = [1, 0]; find P(sky[1] = wet); find evidence",
+    "y[i] ~ Bernoulli({wet: 0.9, dry: 0.2}[sky[i]]); observe y = [1, 0]; find P(sky[1] = wet); find evidence;"
+    "find P(sky[3] = dry)",
     "u ~ Bernoulli(0.3); c ~ Bernoulli(0.2 + 0.5u); e ~ Bernoulli(0.1 + 0.4c + 0.2u); observe e = 1 and u = 1;"
     "find P(c = 1); find bayes_factor(c = 1, c = 0); find evidence",
     "P(A) = 0.3; P(A or B) = 0.7; P(B | A) = 0.5; find P(A | B); find P(not A and not B); find independent(A, B)",
     "P(A) = 0.2; P(B | A) = 3*P(B | not A); find P(A | B)",
+    "x ~ Exponential(rate=2); z = sqrt(x); find z; find log(x); find hdi(x, 90%)",
+    "x ~ Normal(1, sd=2); find x^2; find P(abs(x) > 2); find interval(x, 90%)",
+    "x ~ Exponential(rate=1); w ~ Exponential(rate=2); z = x + w; find z; find x/w",
+    "x ~ Poisson(2); w ~ Poisson(3); z = x + w; find z",
+    "x ~ Beta(2, 3); y ~ Binomial(5, x); observe y = 4; find E(x); find hdi(x, 80%);"
+    "find bayes_factor(x > 1/2, x <= 1/2)",
+    "mu ~ Normal(1, sd=2); y[i] ~ Normal(mu, sd=1); observe y = [0.5, 2]; find mu; find E(mu)",
+    "h ~ {a: 0.8, b: 0.2}; x | h = a ~ Point(1/2); x | h = b ~ Uniform(0, 1); y ~ Binomial(4, x); observe y = 3;"
+    "find P(h = a)",
+    "lambda ~ Gamma(2, rate=1); y[i] ~ Exponential(rate=lambda); observe y = [2]; observe y[2] > 3; find lambda",
 ]
 
 

@@ -45,6 +45,8 @@ def statistic(summary, body):
         (GammaFn(k + 1) / GammaFn(a + 1), "k!/gamma(a + 1)"),
         (1 - sp.erfc(x / sp.sqrt(2)) / 2, "Phi(x)"),
         (sp.erf(x), "erf(x)"),
+        (sp.erfc(-half) / 2, "Phi(sqrt(2)/2)"),
+        (sp.Integral(sp.exp(SLICE_INDEX), (SLICE_INDEX, 0, x)), "integral(exp(t), t from 0 to x)"),
         (sp.And(x > 0, x <= half), "0 < x <= 1/2"),
         (sp.Mul(sp.Rational(1, 4), half, evaluate=False), "1/4 * 1/2"),
         (sp.Mul(sp.UnevaluatedExpr(1 - x), sp.UnevaluatedExpr(x), evaluate=False), "(1 - x) * x"),

@@ -1,4 +1,5 @@
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,17 +16,6 @@ from exactbayes.render.steps import Workbook
 from exactbayes.render.style import Style
 
 DOCS = Path(__file__).parents[2] / "docs"
-GALLERY = [
-    "joint",
-    "independence",
-    "total-probability",
-    "screening",
-    "two-coins",
-    "spam",
-    "likelihood",
-    "coin",
-    "poisson-rate",
-]
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 AWKWARD = r"""
 ## 100% of R&D_costs #1 {café} \input{x} ^ ~ 中
@@ -83,9 +73,11 @@ def test_a_fragment_compiles_with_the_packages_that_it_names(tmp_path):
     )
 
 
-def test_the_gallery_is_what_the_examples_give():
-    gallery = handout((solved(example(name)) for name in GALLERY), "markdown", figures=False)
-    assert gallery in (DOCS / "gallery.md").read_text(encoding="utf-8")
+def test_the_gallery_is_what_the_command_in_the_manual_gives(tmp_path, monkeypatch):
+    command = re.search(r"```sh\nexactbayes (.*?) \.\./gallery.md", (DOCS / "notes.md").read_text("utf-8"), re.S)[1]
+    monkeypatch.chdir(DOCS / "examples")
+    assert main([*shlex.split(command.replace("\\\n", "")), str(tmp_path / "gallery.md")]) == 0
+    assert (tmp_path / "gallery.md").read_text("utf-8") == (DOCS / "gallery.md").read_text("utf-8")
 
 
 def test_numbers_stay_as_typed_and_the_likelihood_comes_first():

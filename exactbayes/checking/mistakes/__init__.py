@@ -16,7 +16,7 @@ from exactbayes.checking.rounding import Leeway
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.errors import ExactBayesError
-from exactbayes.language.claims import Amount, Term
+from exactbayes.language.claims import Amount, Claim, Several, Term
 
 MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
     "prior-only": data.prior_only,
@@ -98,18 +98,26 @@ def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:
     return best
 
 
+def _coarseness(claim: Claim) -> str:
+    """In a calculation, a slip in one number looks just like rounding, since the true steps are not known."""
+    if not _is_plain(claim):
+        return "is close, but not right; check each of its numbers, and give any that you rounded more digits"
+    is_certain = isinstance(claim, Amount) and claim.value in (0, 1)
+    return f"is rounded too far; {'give enough digits to show the difference' if is_certain else 'keep more digits'}"
+
+
+def _is_plain(claim: Claim) -> bool:
+    """Whether it has no decimal inside a calculation."""
+    if isinstance(claim, Amount):
+        return claim.lone or not claim.figures
+    parts = (claim.centred or claim.items) if isinstance(claim, Several) else claim.entries.values()
+    return bool(parts) and all(map(_is_plain, parts))
+
+
 def _slips(matcher: Matcher, term: Term, target: Target) -> Iterator[_Match]:
     """Mistakes in writing a number down."""
-    is_certain = isinstance(term.claim, Amount) and term.claim.value in (0, 1)
-    coarse = "is rounded too far; " + (
-        "give enough digits to show the difference" if is_certain else "keep more digits"
-    )
     for kind, leeway, words in (
-        (
-            "too-few-digits",
-            Leeway(0, 0, to_certainty=True),
-            coarse,
-        ),
+        ("too-few-digits", Leeway(0, 0, to_certainty=True), _coarseness(term.claim)),
         ("truncated", replace(matcher.leeway, cut_off=True), "is cut off, not rounded; look at the next digit"),
     ):
         if replace(matcher, leeway=leeway).fit(term.claim, target, term.relation == "propto").grade.passes:
