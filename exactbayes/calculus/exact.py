@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import prod
 from typing import Any
 
 import sympy as sp
@@ -38,6 +39,13 @@ def to_rational(number: Any) -> sp.Rational:
     """An int, fmpz or fmpq as sympy's Rational, without reducing it again."""
     numerator, denominator = int(number.numerator), int(number.denominator)
     return sp.Integer(numerator) if denominator == 1 else sp.Rational.from_coprime_ints(numerator, denominator)
+
+
+def times(*factors: sp.Expr) -> sp.Expr:
+    """A product whose fractions meet in flint: sympy takes quadratic time to reduce long ones."""
+    split = [factor.as_coeff_Mul(rational=True) for factor in factors]
+    total = prod((to_fmpq(coefficient) for coefficient, _ in split), start=fmpq(1))
+    return sp.Mul(to_rational(total), *(rest for _, rest in split if rest is not sp.S.One))
 
 
 def check_power(base: Any, exponent: Any) -> None:

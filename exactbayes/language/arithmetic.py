@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from math import log10, prod
+from math import log10
 from typing import Any
 
 import sympy as sp
@@ -86,10 +86,8 @@ def add(terms: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def multiply(factors: Sequence[sp.Expr]) -> sp.Expr:
-    split = [factor.as_coeff_Mul(rational=True) for factor in factors]
-    _check_height(coefficient for coefficient, _ in split)
-    total = prod((exact.to_fmpq(coefficient) for coefficient, _ in split), start=fmpq(1))
-    return real(sp.Mul(exact.to_rational(total), *(rest for _, rest in split if rest is not sp.S.One)))
+    _check_height(factor.as_coeff_Mul(rational=True)[0] for factor in factors)
+    return real(exact.times(*factors))
 
 
 def _check_divisor(divisor: sp.Expr) -> None:

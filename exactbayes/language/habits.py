@@ -53,10 +53,11 @@ _WORDS = (
 )
 """These give way to a problem that has one of their words as a name."""
 
+_NOT_CALLED = r"(?!\(| \([^\W\d]\w* ?,)"
 _FOR: dict[Wanted, Habits] = {
     Wanted.INTERVAL: (
         (r"^[^:(\[]*[a-zA-Z][^:(\[]*: ?", ""),
-        (r"(?i)^(?:[0-9.]+ ?% ?)?(?:[a-z-]+ ){0,2}(?:CI|CrI|HPD|(?:HDI|interval)(?!\())(?: is|\b) ?", ""),
+        (rf"(?i)^(?:[0-9.]+ ?% ?)?(?:[a-z-]+ ){{0,2}}(?:CI|CrI|HPD|(?:HDI|interval){_NOT_CALLED})(?: is|\b) ?", ""),
         (r"(?i)\bbetween (.+) and ", r"\1 to "),
         (r"(?i)^from ", ""),
         (r"—", "-"),

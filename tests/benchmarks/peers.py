@@ -46,7 +46,7 @@ class Lea:
 
     @staticmethod
     def _mean(variable):
-        return sum(value * chance for value, chance in variable.pmf_tuple)
+        return sum(value * chance for value, chance in variable.pmf_tuple())
 
     def serial_numbers(self, most):
         size = self.lea.interval(1, most)

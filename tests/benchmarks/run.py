@@ -3,6 +3,7 @@
 python tests/benchmarks/run.py [command] [peers] [growth] [FILE.bayes ...]
 """
 
+import compileall
 import contextlib
 import importlib
 import importlib.util
@@ -35,15 +36,12 @@ GROWING = [(w.coin, 10**4), (w.chain, 100), (w.grid, 1000), (w.csv_rows, 10**4)]
 
 
 def whole_run(*arguments):
-    """The least CPU seconds of several runs, children included, and the peak memory in MB."""
-    measured = []
-    for _ in range(RUNS):
-        process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        assert status == 0, arguments
-        measured.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / PER_MB))
-    return min(measured)
+    """CPU seconds, children included, and the peak memory in MB."""
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, arguments
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / PER_MB
 
 
 def work(peer, workload, size):
@@ -92,11 +90,14 @@ def name(workload, size):
 
 
 def command(files):
-    base, _ = whole_run("-c", "import sympy")
-    heading("Problem", "CPU seconds", f"Times `import sympy` ({base:.2f} s)", "Peak MB")
+    # As pip does on installing; an editable install may have no bytecode.
+    compileall.compile_dir(Path(importlib.util.find_spec("exactbayes").origin).parent, quiet=1)
+    heading("Problem", "CPU seconds", "Times `import sympy`", "Peak MB")
     for title, path in files:
-        spent, memory = whole_run("-m", "exactbayes", "solve", str(path))
-        row(title, f"{spent:.2f}", f"{spent / base:.1f}", f"{memory:.0f}")
+        # In turns, because a machine's speed drifts.
+        turns = [(whole_run("-c", "import sympy"), whole_run("-m", "exactbayes", "solve", path)) for _ in range(RUNS)]
+        (base, _), (spent, memory) = map(min, zip(*turns, strict=True))
+        row(title, f"{spent:.2f}", f"{spent / base:.2f}", f"{memory:.0f}")
 
 
 def written():
