@@ -28,6 +28,7 @@ from exactbayes.calculus.cases import (
     without_equations,
 )
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.field import degree
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.isolation import Isolator, Unsolved, claim_of, is_bound
 from exactbayes.calculus.linear import linear
@@ -40,6 +41,7 @@ Cell = frozenset[Boolean]
 """Relations (= != < <= > >=) and `Whole` conditions (or their negations) that all hold."""
 
 _MOST_POINTS = 2000
+_MOST_DEGREE = 12
 
 
 def cells(event: Boolean, facts: Facts) -> list[Cell]:
@@ -163,25 +165,40 @@ def _splittable(value: sp.Basic, variables: set[sp.Symbol], facts: Facts) -> Ite
                 yield from _splittable(sp.Tuple(*node.args), variables, facts)
 
 
+def periods(value: sp.Basic, x: sp.Symbol) -> dict[sp.Basic, int]:
+    """Each Whole, Mod, floor or ceiling of a polynomial in the integer `x`, and how often its fraction repeats."""
+    found = {}
+    for node in value.atoms(Whole, *STEPPED):
+        moving = _inside(node).as_independent(x, as_Add=True)[1]
+        if moving.free_symbols == {x} and (power := degree(moving, x)) and power <= _MOST_DEGREE:
+            coefficients = sp.Poly(moving, x).coeffs()
+            if all(c.is_Rational for c in coefficients):
+                found[node] = lcm(*(c.q for c in coefficients))
+    return found
+
+
+def _inside(node: sp.Basic) -> sp.Expr:
+    return node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0]
+
+
 def residues(cell: Cell, value: sp.Expr, x: sp.Symbol, facts: Facts) -> list[tuple[sp.Expr, Cell, sp.Expr]]:
-    """For an integer `x` under Whole, Mod, floor or ceiling of a fraction of it: the images `m*x + r` that together
-    cover the integers once, each with the cell and the value in terms of the new `x`, free of those nodes."""
-    nodes = sp.Tuple(value, *cell).atoms(Whole, *STEPPED)
-    insides = {node: node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0] for node in nodes}
-    period = lcm(*(int(linear(inside).terms[x].q) for inside in insides.values() if x in linear(inside).terms))
+    """The images `m*x + r` that together cover the integers once, each with the cell and the value in terms of the
+    new `x`, in which the nodes that have a period no longer hold `x`."""
+    nodes = periods(sp.Tuple(value, *cell), x)
+    period = lcm(*nodes.values())
     limits.check("terms", period, "the number of remainders")
     known, found = facts.given(Whole(x)), []
     for image in (period * x + remainder for remainder in range(period)):
         images = {x: image}
-        for node, inside in insides.items():
-            if x in linear(inside).terms:
-                moved = inside.xreplace({x: image})
-                if isinstance(node, Whole):
-                    images[node] = Whole(sp.Add(*(t for t in sp.Add.make_args(moved) if not known.whole(t))))
-                elif isinstance(node, sp.Mod):
-                    images[node] = node.args[1] * (moved - floor_of(moved, known))
-                else:
-                    images[node] = (floor_of if isinstance(node, sp.floor) else ceiling_of)(moved, known)
+        for node in nodes:
+            fixed, moving = _inside(node).as_independent(x, as_Add=True)
+            moved = fixed + sp.Poly(moving.xreplace({x: image}), x).as_expr()
+            if isinstance(node, Whole):
+                images[node] = Whole(sp.Add(*(t for t in sp.Add.make_args(moved) if not known.whole(t))))
+            elif isinstance(node, sp.Mod):
+                images[node] = node.args[1] * (moved - floor_of(moved, known))
+            else:
+                images[node] = (floor_of if isinstance(node, sp.floor) else ceiling_of)(moved, known)
         conditions = [replaced(condition, images) for condition in cell]
         if sp.false not in conditions:
             found.append((image, frozenset(conjuncts(conditions)), value.xreplace(images)))

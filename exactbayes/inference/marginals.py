@@ -132,7 +132,7 @@ class Reader:
             groups[region.pins - whole, region.counted.union(dict(whole))].append((region, value))
         for (pins, whole_numbers), group in groups.items():
             free = [symbol for symbol in self.analytic if symbol not in dict(pins)]
-            for cell, formula in self._cells(group, free):
+            for cell, formula in self._cells(group, free, whole_numbers):
                 yield from self._sliced(cell, formula, free, whole_numbers, dict(pins), {})
 
     def _solved(self, region: Region, value: sp.Expr) -> Iterator[Term]:
@@ -162,7 +162,9 @@ class Reader:
     def _range(self, x: sp.Symbol, value: sp.Expr) -> tuple[sp.Basic, ...]:
         return self.rules.ranges.span(x).closure.conditions(value)
 
-    def _cells(self, terms: list[Term], free: list[sp.Symbol]) -> Iterator[tuple[Cell, sp.Expr]]:
+    def _cells(
+        self, terms: list[Term], free: list[sp.Symbol], counted: frozenset[sp.Symbol]
+    ) -> Iterator[tuple[Cell, sp.Expr]]:
         symbols = Weight(terms).free_symbols.difference(self.kept)
         facts = self.rules.ranges.around(symbols)
         ranges = [condition for x in free for condition in self._range(x, x)]
@@ -173,11 +175,17 @@ class Reader:
             if outside != sp.false and not region.infinite:
                 summands.append((own, Choice(outside, value, sp.S.Zero)))
         shared = set.intersection(*(own for own, _ in summands)) if summands else set()
-        total = sp.Add(*(Choice(sp.And(*(own - shared)), value, sp.S.Zero) for own, value in summands))
+        # Terms with different gaps, as for odd and even values, interleave: cutting there would give no ranges.
+        total, gapped = sp.S.Zero, {}
+        for own, value in summands:
+            if gaps := {c for c in own - shared if _is_gap(c) and c.free_symbols.intersection(free) <= counted}:
+                gapped[stand_in := sp.Dummy(positive=True)] = Choice(sp.And(*gaps), value, sp.S.Zero)
+                value = stand_in
+            total += Choice(sp.And(*(own - shared - gaps)), value, sp.S.Zero)
         for cell in joint_cells((*shared, *ranges), facts) if summands else ():
             for branch, formula in branches(total, set(free), facts.given(*cell)) if free else [(frozenset(), total)]:
                 if formula != 0:
-                    yield cell | branch, formula
+                    yield cell | branch, formula.xreplace(gapped)
 
     def _sliced(
         self,
@@ -219,6 +227,10 @@ class Reader:
             raise Unsupported("the values that this can take do not form ranges", advice) from None
         for where, span in slices:
             yield from self._sliced(outside | where, formula, others, counted, values, spans | {x: span})
+
+
+def _is_gap(condition: sp.Basic) -> bool:
+    return any(not whole.args[0].is_Symbol for whole in condition.atoms(Whole))
 
 
 def _listed(

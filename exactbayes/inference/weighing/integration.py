@@ -17,7 +17,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.nodes import Choice, Data, Item, Lookup, Whole, fresh, indicator
 from exactbayes.calculus.outcome import Closed, Divergent, Outcome
-from exactbayes.calculus.regions import Cell, branches, cells, residues, slices
+from exactbayes.calculus.regions import Cell, branches, cells, periods, residues, slices
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.substitution import solutions
 from exactbayes.calculus.sums import summate
@@ -31,6 +31,7 @@ from exactbayes.steps import Step
 KINKS = (Choice, Lookup, sp.Abs, sp.Min, sp.Max, sp.sign)
 STAIRS = (sp.floor, sp.ceiling, sp.Mod)
 SHORT_SUM = 2000
+LONGEST_PERIOD = 100
 SCALE_IT = "Ask for a multiple that is whole, such as a sum in place of a mean, or for a probability."
 
 
@@ -159,7 +160,8 @@ class Integrator:
             solved = region._replace(pins=region.pins - {(target, formula)})
             if counted:
                 solved = solved._replace(counted=solved.counted | {target}).where([Whole(target)])
-        solved = solved._replace(counted=solved.counted - {x})
+        # Only whole roots count, whether or not the conditions still say so.
+        solved = solved._replace(counted=solved.counted - {x}).where([Whole(x)] if counted else [])
         parts = []
         for cell, root in roots:
             term = substituted(solved.where(cell), value, {x: root})
@@ -318,10 +320,7 @@ def magnitude(value: sp.Expr, facts: Facts) -> sp.Expr:
 
 
 def _has_period(region: Region, value: sp.Expr, x: sp.Symbol) -> bool:
-    nodes = [node for part in (value, *region.expressions) for node in part.atoms(Whole, *STAIRS) if node.has(x)]
-    insides = [node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0] for node in nodes]
-    slopes = [inside.as_independent(x, as_Add=True)[1] / x for inside in insides]
-    return all(slope.is_Rational and slope.q <= 100 for slope in slopes) and any(slope.q > 1 for slope in slopes)
+    return 1 < max(periods(sp.Tuple(value, *region.expressions), x).values(), default=1) <= LONGEST_PERIOD
 
 
 def _with_look_ups(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
