@@ -83,5 +83,5 @@ class Status:
 
     def _write(self, text: str) -> None:
         if text != self._shown:
-            print(f"\r{' ' * len(self._shown)}\r{text}", end="", file=sys.stderr, flush=True)
-            self._shown = text
+            old, self._shown = self._shown, text  # first, since Ctrl-C may come as soon as the line shows
+            print(f"\r{' ' * len(old)}\r{text}", end="", file=sys.stderr, flush=True)

@@ -66,6 +66,7 @@ _FOR: dict[Wanted, Habits] = {
     ),
     Wanted.LAW: ((r"(?<=[,;]) ?(?:σ|sigma) ?(?:²|2|\^ ?2|\^ ?\( ?2 ?\)) ?=", " var="),),
 }
+_QUOTED_NUMBER = re.compile(r"""["“„‘'](?=.*[0-9])([^"“”„‘’']+)["“”’']""")
 _TIMES = re.compile(r"(?<=[0-9%)]) [xX] (?=[0-9.(])|(?<=[0-9])[xX](?=[0-9.])")
 _MIXED = re.compile(r"(?<![\w.^/])([0-9]+) ([0-9]+/[0-9]+)")
 
@@ -79,6 +80,8 @@ def plain_text(answer: str, scope: Scope, wanted: Wanted) -> str:
 
     if re.fullmatch(SHEET_ERROR, answer):
         raise BadSyntax(f"`{answer}` is a spreadsheet's error, and no answer", "Mend its formula, or type the value.")
+    if (quoted := _QUOTED_NUMBER.fullmatch(answer.strip())) and quoted[1] not in scope.labels:
+        answer = quoted[1]
     answer = re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), answer)
     text = " ".join(as_plain(" ".join(answer.split()), scope, is_word).split())
     text = re.sub(r"(\w)[\u0304\u0305]", lambda found: f" {barred(found[1], scope)}", text.replace("ȳ", "y\u0304"))

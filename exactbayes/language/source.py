@@ -66,6 +66,8 @@ def decoded(data: bytes, file: str) -> str:
         raise BadData(f"{file} is rich text", "Save it as plain text; in TextEdit, choose Format, Make Plain Text.")
     # Mathematics looks like noise to a detector, so every reading is kept and the strictest encoding wins.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if 0 in data[:2]:
+        raise BadData(f"{file} is not text, or is UTF-16 with no byte-order mark", "Save it as plain text, in UTF-8.")
     if not readings:
         raise BadData(f"{file} is not a text file", "Save it as plain text, in UTF-8.")
     return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))

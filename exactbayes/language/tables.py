@@ -30,8 +30,12 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(
     r"[-+]?[1-9][0-9]{0,2}(?:([,.])[0-9]{3}(?=[,.])|([\s'’])[0-9]{3})(?:(?:\1|\2)[0-9]{3})*(?:(?!\1)[,.][0-9]+)?"
 )
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|summe?|gesamt)\s*:?", re.IGNORECASE)
-_AVERAGE = re.compile(r"(mean|average)\s*:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum(me)?|gesamt)\s*:?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(mean|average|avg|median|count|m(in|ax)imum|var(iance)?|sd|std?\.? ?(dev)?|standard (deviation|error))\.?\s*:?",
+    re.IGNORECASE,
+)
+_MOST_STATISTICS = 8
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}.*|[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]{1,2}")
 _BLANKS = " \t\r\n\f\v\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # openpyxl has no error of its own for a damaged workbook.
@@ -56,9 +60,13 @@ def readings(path: Path) -> Iterator[list[Row]]:
     return (rows for _, rows in _readings(path))
 
 
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
 def _readings(path: Path) -> Iterator[tuple[str, list[Row]]]:
     """With its separator; a sheet has none."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if is_workbook(path):
         yield from (("", rows) for rows in _sheets(path))
         return
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
@@ -82,10 +90,17 @@ def _evenness(text: str, separator: str) -> tuple[int, bool]:
 
 def _separated(path: Path, text: str, separator: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    ditto = re.compile(rf"(?s)(?=.*[\r\n])(?=.*{separator})[{separator}\r\n].*[{separator}\r\n]")
     # The cap is process-wide, and one enormous cell must not cost the whole table.
     cap = csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     try:
-        return [_row(reader.line_num, cells) for cells in reader]
+        rows: list[Row] = []
+        for cells in reader:
+            if reader.line_num > len(rows) + 1 and any(map(ditto.fullmatch, cells)):
+                cause = f"{path.name}, row {reader.line_num}: a lone quote, perhaps a ditto mark, joins two rows"
+                raise BadData(cause, "Write out what it stands for.")
+            rows.append(_row(reader.line_num, cells))
+        return rows
     except csv.Error as error:
         raise BadData(f"{path.name}, line {reader.line_num}: {error}", "Save it again as CSV.") from None
     finally:
@@ -204,16 +219,15 @@ def column(path: Path, heading: str) -> Column:
     values = {text: _value(text) for text in set(found.texts)}
     found.values.extend(values[text] for text in found.texts)
     if position and (total := _total(filled, found)):
-        raise BadData(f"{path.name}, row {total.line}: this looks like a total, not an observation", "Remove the row.")
+        raise BadData(f"{path.name}, row {total.line}: this looks like a summary, not a datum", "Remove the row.")
     return found
 
 
 def _total(rows: list[Row], found: Column) -> Row | None:
-    """A row whose number is headed `Total`; or `Mean`, if it is the last and no other starts so."""
+    """A row whose number is headed `Total`; or `Mean` or the like, if it is near the end and no other starts so."""
     firsts = [row.cells[0] or next(filter(None, row.cells)) for row in rows]
     words = set(filter(_TOTAL.fullmatch, firsts))
-    if _AVERAGE.fullmatch(firsts[-1]) and firsts.count(firsts[-1]) == 1:
-        words.add(firsts[-1])
+    words |= {word for word in firsts[-_MOST_STATISTICS:] if _STATISTIC.fullmatch(word) and firsts.count(word) == 1}
     named = zip(rows, firsts, found.values, strict=True) if words else ()
     return next((row for row, first, value in named if first in words and not isinstance(value, Label)), None)
 
@@ -280,16 +294,19 @@ def _check_marks(column: Column, neighbours: list[str], separator: str) -> None:
     # Semicolons come from countries where 1.250 is a whole number.
     unsure = points * (separator == ";" and not is_decimal_mark(".")) + commas
     doubtful = [text for text in (points if is_decimal_mark(",") else unsure) if _THOUSANDS.fullmatch(text)]
-    if doubtful or (commas and points):
-        where = column.describe(column.texts.index((doubtful or commas)[0]))
+    if doubtful:
+        text, whole = doubtful[0], re.sub("[.,]", "", doubtful[0])
         raise BadData(
-            f"{where} may have a decimal mark or a mark of thousands",
-            "Write `1250` for the whole number, or `1.2500` for the decimal, with one kind of mark throughout.",
+            f"{column.describe(column.texts.index(text))} may have a decimal mark or a mark of thousands",
+            f"Write `{whole}` for the whole number, or `{text}0` for the decimal, with one kind of mark throughout.",
         )
+    if commas and points:
+        where = column.describe(column.texts.index(commas[0]))
+        raise BadData(f"{where} has a comma, but `{shortened(points[0])}` a point", "Use one kind of decimal mark.")
 
 
 def _value(text: str) -> sp.Expr:
-    signed = text.replace("−", "-")
+    signed = re.sub("^[–—]|−", "-", text)
     if grouped := _GROUPED.fullmatch(signed):
         signed = signed.replace(grouped[1] or grouped[2], "")
     if _PLAIN.fullmatch(signed) or _WITH_COMMA.fullmatch(signed):

@@ -67,6 +67,7 @@ MISTYPED = {
     "$": "LaTeX is read only in the answer of a `check`.",
     "\\": "LaTeX is read only in the answer of a `check`, between `$` signs.",
     '"': "Close the quotation on the same line.",
+    "—": "For a minus sign write `-`.",
     "“": "Close the quotation on the same line.",
     "?": "A question starts with `find`, as in `find P(A | B)`.",
 }

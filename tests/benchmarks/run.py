@@ -79,6 +79,10 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
+def seconds(spent):
+    return f"over {SECONDS}" if spent == math.inf else f"{spent:.3f}"
+
+
 def heading(*cells):
     print()
     row(*cells)
@@ -116,14 +120,14 @@ def peers():
             theirs, found = timed(peer, workload, size) if hasattr(peer, workload.__name__) else (None, None)
             agrees = found is None or (found == answer if peer.exact else math.isclose(found, answer, rel_tol=1e-6))
             assert agrees, f"{peer.module} disagrees on {name(workload, size)}"
-            cells.append("" if theirs is None else f"over {SECONDS}" if found is None else f"{theirs:.3f}")
-        row(name(workload, size), f"{spent:.3f}", *cells)
+            cells.append("" if theirs is None else seconds(theirs))
+        row(name(workload, size), seconds(spent), *cells)
 
 
 def growth():
     heading("Problem", "That size", "10 times", "100 times")
     for workload, size in GROWING:
-        row(name(workload, size), *(f"{timed(None, workload, size * 10**step)[0]:.3f}" for step in range(3)))
+        row(name(workload, size), *(seconds(timed(None, workload, size * 10**step)[0]) for step in range(3)))
 
 
 if __name__ == "__main__":

@@ -43,6 +43,9 @@ def saved(folder, text, encoding="utf-8"):
         (CLEAN.replace("id,Q1,Q2", "Who,Question 1: the mean,Question 2"), "utf-8"),
         (CLEAN.replace("id,Q1,Q2", "Who,E(t),t"), "utf-8"),
         (CLEAN.replace("id,Q1,Q2", ",1,2"), "utf-8"),
+        (CLEAN.replace("id,Q1,Q2", "Nom,Réponse 1,Réponse 2"), "cp1252"),
+        (CLEAN.replace("b,", "id,Q1,Q2\nb,"), "utf-8"),
+        (CLEAN.replace("0.67", "“0.67”"), "utf-8"),
         ("Name;1;2\na;0,67;Beta(4, 2)\nb;3/4;Beta(2, 4)\n", "utf-8"),
         ("Student\tQ1\tQ2\na\t0.67\tBeta(4, 2)\nb\t3/4\tBeta(2, 4)\n", "utf-16"),
     ],
@@ -52,6 +55,27 @@ def test_sheets_as_they_are_saved(tmp_path, text, encoding):
         "a": ["rounded", "correct"],
         "b": ["mean-mode", "swapped-counts"],
     }
+
+
+@pytest.mark.parametrize("header", ["id,Q2,Q1", "id,t,E(t)", "Who,t,E(t)", "Name,2,1"])
+def test_a_header_in_another_order_is_refused(tmp_path, header):
+    with pytest.raises(BadData, match="another order"):
+        outcomes(saved(tmp_path, CLEAN.replace("id,Q1,Q2", header)))
+
+
+def test_an_answer_that_equals_its_question_is_no_header(tmp_path):
+    marks = Paper("find 1/2\nfind 1/4").marks(saved(tmp_path, "Ann,1/2,1/4\nBob,1/3,1/4"))
+    assert marks.students == ("Ann", "Bob")
+
+
+def test_a_second_sheet_of_students_is_not_passed_over(tmp_path):
+    book = Workbook()
+    for sheet, student in ((book.active, "a"), (book.create_sheet(), "b")):
+        sheet.append(["id", "Q1", "Q2"])
+        sheet.append([student, "2/3", "Beta(4, 2)"])
+    book.save(tmp_path / "sheet.xlsx")
+    with pytest.raises(BadData, match="2 sheets"):
+        outcomes(tmp_path / "sheet.xlsx")
 
 
 def test_a_workbook(tmp_path):

@@ -17,6 +17,7 @@ TOO_MUCH = {
     "a tower": ("find 9^9^9^9", "digits"),
     "an exponent": ("find 1e-999999999", "digits"),
     "a factorial": ("find (10^10)!", "digits"),
+    "a huge binomial": ("k ~ Binomial(10^9, 0.3); find P(k = 3*10^8)", "digits"),
     "a repeated list": ("t = [1]*10^12", "items"),
     "a range": ("t = [1..10^15]", "items"),
     "brackets": ("find " + "(" * 50_000 + "1" + ")" * 50_000, "nesting"),

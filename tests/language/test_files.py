@@ -60,7 +60,13 @@ def test_a_workbook(tmp_path):
         ("id,mass\n1,2\n2,n/a", "row 3: `n/a`"),
         ("id;mass\n1;1,250", "thousands"),
         ("id,mass\n1,2\n2,3,5", "more cells"),
-        ("id,mass\n1,2\nTotal,2", "total"),
+        ("id,mass\n1,2\nTotal,2", "summary"),
+        ("id,mass\n1,2\n2,3\nSum,5", "row 4: this looks like a summary"),
+        ("id,mass\n1,2\n2,4\nMean,3\nSD,1.41", "row 4: this looks like a summary"),
+        ("id,mass\n1,2\n2,4\nMedian,3", "summary"),
+        ('id,mass,note\n1,2,"\n2,3,"', "ditto"),
+        ('id,note,mass\n1,",2\n2,",3', "ditto"),
+        ("id;mass\n1;2,5\n2;0.5", "has a comma, but `0.5` a point"),
         ("id,mas\n1,2", "`mas`"),
         ("mass,mass\n1,2", "two columns"),
         ("", "empty"),
@@ -68,7 +74,7 @@ def test_a_workbook(tmp_path):
         ("mass\n\n1\n2\n", "row 2: the cell"),
         ("id;mass\n1;1.250\n2;950", "thousands"),
         ('mass,note\n1,"tall\n2,short\n', "row 2: a quote"),
-        ("id,mass\n1,2\nSubtotal,2\n2,3", "row 3: this looks like a total"),
+        ("id,mass\n1,2\nSubtotal,2\n2,3", "row 3: this looks like a summary"),
         ("id,mass\n1,2\n2,02-Jan", "date"),
         ("id,mass\n1,yes\n2,no", "labels"),
         ("id,mass\n1,2\nid,mass\n2,3", "header appears again"),
@@ -165,3 +171,15 @@ def test_a_faulty_network(tmp_path, old, new, kind, said):
     error = refusal('network "g.bif"', tmp_path)
     assert error.kind == kind
     assert said in error.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_named(tmp_path, encoding):
+    (tmp_path / "f").write_bytes("find 1".encode(encoding))
+    with pytest.raises(BadData, match="byte-order mark"):
+        load(tmp_path / "f")
+
+
+def test_a_dash_for_a_minus_and_a_note_of_two_lines(tmp_path):
+    (tmp_path / "d.csv").write_text('mass,note\n–3,"tall,\nand thin"\n2,\n', encoding="utf-8")
+    assert last(OBSERVE, tmp_path).observations[0].columns == ((-3, 2),)

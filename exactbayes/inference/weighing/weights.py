@@ -10,10 +10,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.exact import power
+from exactbayes.calculus.exact import check_power, power
 from exactbayes.calculus.nodes import Label, Node
 from exactbayes.inference.evaluate import symbolic
 from exactbayes.inference.weighing.constants import Constant
+
+LARGE_EXPONENT = 10_000
+"""Putting in a smaller number cannot make a power that takes long."""
 
 
 class Region(NamedTuple):
@@ -160,6 +163,11 @@ def substituted(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Bas
             deltas=frozenset(delta.xreplace(values) for delta in region.deltas),
             pins=frozenset((symbol, pinned.xreplace(values)) for symbol, pinned in region.pins),
         )
+    if any(number.is_Rational and abs(number.p) > LARGE_EXPONENT for number in values.values()):
+        for part in value.atoms(sp.Pow):
+            base, exponent = (side.xreplace(values) for side in part.args)
+            if base.is_Rational and exponent.is_Rational:
+                check_power(base, exponent)
     return settled(region, value.xreplace(values))
 
 
