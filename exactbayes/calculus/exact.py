@@ -14,6 +14,7 @@ from flint import fmpq
 
 from exactbayes import limits
 
+_SHORT_POWER = 1000
 _LOCK = threading.Lock()
 _saved_digit_limits: list[int] = []
 
@@ -41,7 +42,7 @@ def to_rational(number: Any) -> sp.Rational:
     return sp.Integer(numerator) if denominator == 1 else sp.Rational.from_coprime_ints(numerator, denominator)
 
 
-def times(*factors: sp.Expr) -> sp.Expr:
+def long_product(*factors: sp.Expr) -> sp.Expr:
     """A product whose fractions meet in flint: sympy takes quadratic time to reduce long ones."""
     split = [factor.as_coeff_Mul(rational=True) for factor in factors]
     total = prod((to_fmpq(coefficient) for coefficient, _ in split), start=fmpq(1))
@@ -62,4 +63,7 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
                 check_power(root, share * exponent)
         if base.is_Rational and exponent.is_Integer and base != 0 and abs(base) != 1:
             return to_rational(to_fmpq(base) ** exponent.p)
+        if base.is_Rational and base.p > 0 and abs(exponent) > _SHORT_POWER and not exponent.is_Integer:
+            whole, part = divmod(exponent, 1)
+            return long_product(power(base, whole), base**part)
     return base**exponent

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.exact import power
+from exactbayes.calculus.exact import long_product, power
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import Field, Ratio, at, degree, holds, line, natural, reduced, split
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
@@ -151,7 +151,7 @@ class _Reader:
         rest: list[sp.Expr] = []
         for base, n in self.others.items():
             (polynomial if natural(n) and degree(base, self.x) is not None else rest).append(base**n)
-        scale = sp.Mul(*self.scale, sp.exp(free))
+        scale = long_product(*self.scale, sp.exp(free))
         return Kernel(self.x, scale, offset, self.powers, exponentials, sp.Mul(*polynomial), sp.Mul(*rest))
 
     def _absorb(self, base: sp.Expr, n: sp.Expr) -> None:

@@ -87,7 +87,7 @@ def add(terms: Sequence[sp.Expr]) -> sp.Expr:
 
 def multiply(factors: Sequence[sp.Expr]) -> sp.Expr:
     _check_height(factor.as_coeff_Mul(rational=True)[0] for factor in factors)
-    return real(exact.times(*factors))
+    return real(exact.long_product(*factors))
 
 
 def _check_divisor(divisor: sp.Expr) -> None:

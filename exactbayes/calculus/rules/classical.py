@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from exactbayes.calculus.exact import power
+from exactbayes.calculus.exact import long_product, power
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at, degree, holds, line, natural, reduced
 from exactbayes.calculus.kernel import positive_power, sign, square
@@ -188,7 +188,7 @@ def student(kernel: Integrand, facts: Facts) -> Outcome | None:
         return None
     spread = positive_power(least, sp.S.Half, facts) / positive_power(a, sp.S.Half, facts)
     start, stop = (end if end.is_infinite else reduced(end - centre) / spread for end in (low, high))
-    mass = positive_power(least, -p, facts) * spread * student_mass(p, start, stop, facts)
+    mass = long_product(positive_power(least, -p, facts), spread, student_mass(p, start, stop, facts))
     positive = [a, least] + ([2 * p - 1 - leftover] if low.is_infinite or high.is_infinite else [])
     weight = Weight("Student", {base: -p}, base, (1 - p) * 2 * a * (x - centre))
     return weight.integral(kernel, mass, (start == -sp.oo, stop == sp.oo), positive, facts)

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.cases import relation
-from exactbayes.calculus.exact import times
+from exactbayes.calculus.exact import long_product
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at, line, reduced, split, vanishes
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE
@@ -168,7 +168,7 @@ class Integrand(Task, Kernel):
         parts: Sequence[Closed] = (),
     ) -> Closed | None:
         """As `answer`, from the integral of the shape alone."""
-        return self.answer(reason, times(self.constant, value), facts, positive, nonzero, parts)
+        return self.answer(reason, long_product(self.constant, value), facts, positive, nonzero, parts)
 
     def rewritten(self, reason: str, shape: sp.Expr, facts: Facts) -> Closed | None:
         part = self.again(shape, facts)

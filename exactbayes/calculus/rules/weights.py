@@ -12,7 +12,7 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.exact import power
+from exactbayes.calculus.exact import long_product, power
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import Field, at, degree, reduced
 from exactbayes.calculus.outcome import Closed
@@ -98,7 +98,7 @@ class Weight:
             return None
         multiple, quotient, divisors = reduction
         edges = (side * evaluated(quotient, field, end) * self.boundary(x, end) for side, end in cuts)
-        value = kernel.scale * self.offset(kernel) * sp.Add(multiple * mass, *edges)
+        value = long_product(kernel.scale, self.offset(kernel), sp.Add(long_product(multiple, mass), *edges))
         reason = f"{reason}, after integrating by parts" if cuts else f"moments of the {self.name} integral"
         return kernel.answer(reason, value, facts, positive, divisors if cuts else ())
 
