@@ -147,8 +147,8 @@ def reduced(value: sp.Expr) -> sp.Expr:
     """One fraction in lowest terms, factored; or the value as it stands if that is too large."""
     if value.is_Atom:
         return value
-    field = Field(value)
     try:
+        field = Field(value)
         return field.expression(field.of(value))
     except TooBig:
         return value

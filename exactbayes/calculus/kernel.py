@@ -91,8 +91,8 @@ def _factors(base: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...]
         return tuple((factor, times * base.exp) for factor, times in _factors(base.base, x))
     if not base.is_Add or not holds(base, x) or _weight(base, x) > _HIGHEST_DEGREE_TO_FACTOR:
         return ((base, sp.S.One),)
-    field = Field(base)
     try:
+        field = Field(base)
         number, factors = field.factors(field.of(base))
     except TooBig:
         return ((base, sp.S.One),)

@@ -11,6 +11,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactbayes.calculus.exact import to_fmpq, to_rational
+from exactbayes.errors import Place, Unsupported
 
 MOST_TERMS = 3000
 _MOST_ATOMS = 200
@@ -18,8 +19,16 @@ _HIGHEST_POWER = 200
 _HIGHEST_DEGREE = 2000
 
 
-class TooBig(Exception):
-    """Multiplying out would cost more than it is worth."""
+class TooBig(Unsupported):
+    """Multiplying out would cost more than it is worth. A refusal, if the caller has no other way."""
+
+    def __init__(
+        self,
+        cause: str = "a formula on the way to this is too large to multiply out",
+        advice: str = "Make the problem smaller, or put numbers in place of some symbols.",
+        place: Place | None = None,
+    ) -> None:
+        super().__init__(cause, advice, place)
 
 
 def _opens(value: sp.Expr) -> bool:
