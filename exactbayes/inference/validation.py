@@ -110,7 +110,8 @@ class Judge:
         return None if values is None else tuple(map(native, values))
 
     def _is_partition(self, conditions: list[Boolean | None]) -> bool:
-        if self._is_grid([None if condition is None else fixed_values(condition) for condition in conditions]):
+        cases = [fixed_values(condition) for condition in conditions if condition is not None]
+        if cases and self._is_grid(cases, has_otherwise=None in conditions):
             return True
         if (listed := self._listed([condition for condition in conditions if condition is not None])) is None:
             return False
@@ -119,10 +120,12 @@ class Judge:
         allowed = (0, 1) if None in conditions else (1,)
         return all(sum(test(row) is True for test in tests) in allowed for row in rows)
 
-    def _is_grid(self, cases: list[dict[sp.Symbol, object] | None]) -> bool:
+    def _is_grid(self, cases: list[dict[sp.Symbol, object] | None], has_otherwise: bool) -> bool:
         """Whether each case is one combination of the same variables' values, and each combination has one case."""
         symbols = list(cases[0] or ())
-        rows = {tuple(map(case.get, symbols)) for case in cases if case and len(case) == len(symbols)}
+        rows = {tuple(map(case.get, symbols)) for case in cases if case and case.keys() == set(symbols)}
+        if has_otherwise:
+            return len(rows) == len(cases)
         domains = [self._values(symbol) or () for symbol in symbols]
         return len(rows) == len(cases) == prod(map(len, domains)) and rows == set(itertools.product(*domains))
 

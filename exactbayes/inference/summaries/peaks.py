@@ -124,11 +124,13 @@ def _whole_tops(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> lis
 def _scanned(piece: Piece, x: sp.Symbol, judge: Judge) -> list[sp.Expr]:
     """Those that may be highest, going up until the mass that is left is less than one of the terms."""
     left = balls.enclose(mass(piece.formula, x, piece.spans[0], judge), 60)
+    if not left.is_finite():
+        raise Limit("no digits could be proven for the total mass, which bounds the search for the highest term")
     term = balls.compiled(piece.formula, x)
     first, terms, best = int(piece.spans[0].low), [], arb(0)
     with working(60 + GUARD):
         for step in count():
-            limits.check("terms", step if left.is_finite() else 10**18, "the search for the highest term")
+            limits.check("terms", step, "the search for the highest term")
             terms.append(term(first + step, bits=60))
             best, left = max(best, terms[-1].lower()), left - terms[-1]
             if left < best:

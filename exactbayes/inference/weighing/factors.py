@@ -30,6 +30,7 @@ from exactbayes.inference.grounding.network import (
     Node,
     Template,
     changed,
+    expressions,
     filled,
     node_of,
     symbols_in,
@@ -121,10 +122,10 @@ class Builder:
         return own[0]
 
     def add_node(self, node: Node) -> None:
-        symbols = (*node.mentions, *node.unknowns)
-        if self.narrower.is_wide([symbol for symbol in node.mentions if symbol in self.domains]):
+        parents = [symbol for symbol in node.mentions if symbol in self.domains]
+        if self.narrower.is_wide(parents) and not self.narrower.is_dense(parents, expressions(node.cases)):
             node = self._narrowed(node)
-            symbols = (*node.mentions, *node.unknowns)
+        symbols = (*node.mentions, *node.unknowns)
         shape = (
             self.most_values,
             node.template,
@@ -229,6 +230,11 @@ class Builder:
 
     def _rows_where(self, condition: Boolean, scope: Scope) -> Iterator[Row]:
         """A condition that fixes a variable, as in a network's table, is not tried at its other values."""
+        if isinstance(condition, sp.Not) and isinstance(condition.args[0], sp.Or):  # as `otherwise` is
+            others = condition.args[0].args
+            if all(fixed_values(other) is not None for other in others):
+                taken = {row for other in others for row in self._rows_where(other, scope)}
+                return (row for row in rows_of(scope, self.domains) if row not in taken)
         if (fixed := fixed_values(condition)) is None:
             applies = compiled(condition, scope)
             return (row for row in rows_of(scope, self.domains) if applies(row) is True)

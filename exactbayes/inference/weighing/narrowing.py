@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import prod
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes import limits
 from exactbayes.calculus.nodes import indicator
 from exactbayes.inference.evaluate import Row, is_native
 
 NARROW = 256
+SMALL = 4096
+"""Rows: a table of this size is quicker to fill than many small ones."""
 ASSOCIATIVE = (sp.Add, sp.Mul, sp.Min, sp.Max, sp.And, sp.Or)
 
 
@@ -30,10 +33,30 @@ class Narrower:
     def is_wide(self, symbols: list[sp.Symbol]) -> bool:
         return len(symbols) > 2 and prod(len(self.domains[symbol]) for symbol in symbols) > NARROW
 
+    def is_dense(self, symbols: list[sp.Symbol], expressions: Iterable[sp.Basic]) -> bool:
+        """Whether they join these variables in so many ways that one table is narrower than a variable for each way."""
+        rows = prod(len(self.domains[symbol]) for symbol in symbols)
+        if rows > limits.current().cells:
+            return False
+        pairs = len(symbols) * (len(symbols) - 1) // 2
+        joins, waiting = set(), list(expressions)
+        while waiting and len(joins) < max(pairs, rows.bit_length()):
+            part = waiting.pop()
+            if part not in joins and len(self.finite(part)) > 1:
+                joins.add(part)
+                waiting += part.args
+        return len(joins) >= rows.bit_length() and (len(joins) >= pairs or rows <= SMALL)
+
     def narrowed(self, expression: sp.Basic) -> sp.Basic:
+        symbols = self.finite(expression)
+        if self.is_wide(symbols) and not self.is_dense(symbols, [expression]):
+            return self._in_steps(expression)
+        return expression
+
+    def _in_steps(self, expression: sp.Basic) -> sp.Basic:
         if not self.is_wide(self.finite(expression)):
             return expression
-        parts = [self.narrowed(part) for part in expression.args]
+        parts = [self._in_steps(part) for part in expression.args]
         if not isinstance(expression, ASSOCIATIVE):
             return expression.func(*map(self.named, parts))
         finite = [part for part in parts if is_native(part, self.finite(part))]
