@@ -14,6 +14,7 @@ from exactbayes.api.display import File, Plot, Result, drawn
 from exactbayes.api.operands import Input
 from exactbayes.api.results import Outlet
 from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.spans import Span
 from exactbayes.errors import Unsupported
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.validation import validated
@@ -53,7 +54,8 @@ class Answer(Result):
             case answers.Values():
                 return tuple(map(self._outlet, found.exact))
         assert isinstance(found, answers.Range)
-        return sp.Interval(self._outlet(found.low), self._outlet(found.high))
+        is_whole = found.whole and self._ask is Ask.SOLVE
+        return self._outlet.span(Span(found.low, found.high, is_whole, found.low_open, found.high_open))
 
     @property
     def provisos(self) -> tuple[sp.Basic, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import sympy as sp
 
 from exactbayes.calculus.cases import negated, options, outermost
+from exactbayes.calculus.domains import NOT_REAL, substituted
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.prover import is_numeric
@@ -29,10 +30,10 @@ class Casework:
 
     @staticmethod
     def suits(value: sp.Expr) -> bool:
-        """Whether its cases are few, and turn on inequalities between symbols."""
+        """Whether its cases are few, and turn on relations between symbols."""
         nodes = set(outermost(value, _KINDS))
         conditions = [node.args[0] for node in value.atoms(Choice)]
-        plain = all(is_numeric(condition) and condition.rel_op[0] in "<>" for condition in conditions)
+        plain = all(map(is_numeric, conditions))
         plain = plain and all(len(node.args) == 2 for node in value.atoms(sp.Min, sp.Max))
         return plain and (len(nodes) > 1 or bool(nodes and conditions)) and len(value.atoms(*_KINDS)) <= _MOST_NODES
 
@@ -42,7 +43,8 @@ class Casework:
         if not nodes:
             if next(self.cases, None) is None:
                 raise TooManyCases
-            return self.tidy(value, facts)
+            fixed = substituted(value, _pinned(value, facts))
+            return self.tidy(value if fixed.has(*NOT_REAL) else fixed, facts)
         ways = options(nodes[0], facts) or []
         ways = [(case, part) for case, part in ways if not facts.given(*case).impossible()] or ways[:1]
         found = [self.sorted_out(value.xreplace({nodes[0]: part}), facts.given(*case)) for case, part in ways]
@@ -52,13 +54,17 @@ class Casework:
         for kept, other, there in ((*found, negated(condition)), (*found[::-1], condition)):
             if self._agree(kept, other, facts.given(there)):
                 return kept
-        return Choice(condition, *found) if "<" in condition.rel_op else Choice(negated(condition), *found[::-1])
+        if condition.rel_op in ("<", "<=", "=="):
+            return Choice(condition, *found)
+        return Choice(negated(condition), *found[::-1])
 
     def _agree(self, one: sp.Expr, other: sp.Expr, facts: Facts) -> bool:
-        spans = {x: facts.bounds(x) for x in one.free_symbols | other.free_symbols}
-        pinned = {x: span.low for x, span in spans.items() if span.low == span.high}
-        try:
-            sides = [side.xreplace(pinned) for side in (one, other)]
-        except TypeError:  # a condition compares what has no value there
-            return False
-        return not sp.Tuple(*sides).has(sp.nan, sp.zoo) and self.sorted_out(sides[0] - sides[1], facts) == 0
+        pinned = _pinned(sp.Tuple(one, other), facts)
+        sides = [substituted(side, pinned) for side in (one, other)]
+        return not sp.Tuple(*sides).has(*NOT_REAL) and self.sorted_out(sides[0] - sides[1], facts) == 0
+
+
+def _pinned(value: sp.Basic, facts: Facts) -> dict[sp.Basic, sp.Basic]:
+    """The value of each symbol that the facts leave only one."""
+    spans = {x: facts.bounds(x) for x in value.free_symbols}
+    return {x: span.low for x, span in spans.items() if span.low == span.high}

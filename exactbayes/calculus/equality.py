@@ -12,6 +12,7 @@ from flint import arb
 from exactbayes.calculus import balls, field
 from exactbayes.calculus.canonical import vanishes
 from exactbayes.calculus.cases import replaced
+from exactbayes.calculus.domains import NOT_REAL, substituted
 from exactbayes.calculus.exact import long_integers, to_fmpq
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.linear import linear
@@ -76,9 +77,9 @@ def _separating(left: sp.Expr, right: sp.Expr, points: Iterable[Point], bits: in
 
 
 def _differ(left: sp.Expr, right: sp.Expr, point: Point, bits: int) -> bool:
-    sides = [side.xreplace(point) for side in (left, right)]
+    sides = [substituted(side, point) for side in (left, right)]  # sympy alone would make 0 of 0*f(1/0)
     finite = [side for side in sides if side not in _INFINITIES]
-    if any(side.has(sp.nan, sp.zoo) for side in sides) or sides[0] == sides[1]:
+    if any(side.has(*NOT_REAL) for side in sides) or sides[0] == sides[1]:
         return False
     return all(side.is_Rational for side in finite) or _apart([balls.enclose(side, bits) for side in finite])
 
@@ -99,7 +100,10 @@ def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Compa
     equal: bool | None = True
     for cell, sides in branches(sp.Tuple(left, right), symbols, facts):
         known = facts.given(*sorted(cell, key=sp.default_sort_key))
-        if _identical(*_pinned(sides, known)):
+        pinned = _pinned(sides, known)
+        # A case of single points at which one side has no value, as (exp(t) - 1)/t has none at 0, tells nothing.
+        is_hole = any(isinstance(c, sp.Eq) for c in cell) and sp.Tuple(*pinned[:2]).has(*NOT_REAL)
+        if (is_hole and not all(map(known.whole, symbols))) or _identical(*pinned):
             continue
         points = islice(known.witnesses(symbols), 3) if symbols else [{}]
         if (point := _separating(left, right, points, 96 if symbols else 2000)) is not None:
@@ -130,12 +134,15 @@ def _pinned(sides: sp.Tuple, facts: Facts) -> tuple[sp.Expr, sp.Expr, Facts]:
             for x in sorted(sides.free_symbols & set(terms), key=sp.default_sort_key):
                 if sum(atom.has(x) for atom in terms) == 1:
                     image = {x: x - gap(condition) / gap(condition).coeff(x)}
-                    return _pinned(sides.xreplace(image), Facts(tuple(replaced(c, image) for c in facts.conditions)))
+                    return _pinned(
+                        sp.Tuple(*(substituted(side, image) for side in sides)),
+                        Facts(tuple(replaced(c, image) for c in facts.conditions)),
+                    )
     return sides[0], sides[1], facts
 
 
 def _identical(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
-    if left.has(sp.nan, sp.zoo) or right.has(sp.nan, sp.zoo):
+    if left.has(*NOT_REAL) or right.has(*NOT_REAL):
         return False
     if vanishes(left - right, facts):
         return True

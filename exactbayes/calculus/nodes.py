@@ -62,6 +62,18 @@ class Label(Leaf):
         return self.name
 
 
+class NoValue(Leaf):
+    """What 1/0 or the maximum of nothing gives. Unlike sympy's `nan` it may stand in a comparison or a branch."""
+
+    is_extended_real = True
+
+    def _sympystr(self, printer: object) -> str:
+        return "undefined"
+
+
+NO_VALUE = NoValue()
+
+
 class Data(Leaf):
     """A list of constants, however long, that sympy never walks through."""
 

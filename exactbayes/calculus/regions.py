@@ -27,6 +27,7 @@ from exactbayes.calculus.cases import (
     tightest,
     without_equations,
 )
+from exactbayes.calculus.domains import Domains
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import degree
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
@@ -114,7 +115,8 @@ def _ways(condition: Boolean, facts: Facts) -> list[Case]:
             for p in parts
         ):
             return [(part,) for part in parts]
-        return [()] if any(map(facts.holds, parts)) else _first_true(parts)
+        # A part that has no value somewhere is neither true nor false there, so its guards must go before it.
+        return [()] if any(map(facts.holds, parts)) else _first_true(tuple(Domains().in_order(parts)))
     node = next(outermost(condition, PIECEWISE))
     if isinstance(node, sp.Abs | sp.Min | sp.Max) and is_numeric(condition) and condition.rel_op[0] in "<>":
         value, wanted = claim_of(condition)

@@ -14,6 +14,11 @@ class Special(sp.Function):  # type: ignore[misc]
     is_number = False
 
 
+def _is_no_shape(a: sp.Expr) -> bool:
+    """The integral then diverges at 0, so the function must stay to be refused."""
+    return bool(a.is_number and a.is_extended_nonpositive)
+
+
 class GammaFn(Special):
     """Γ(a). A factorial n! is Γ(n + 1)."""
 
@@ -46,6 +51,8 @@ class LowerGamma(Special):
 
     @classmethod
     def eval(cls, a: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        if _is_no_shape(a):
+            return None
         return x if x is sp.S.Zero else GammaFn(a) if x is sp.oo else None
 
     def fdiff(self, argindex: int = 2) -> sp.Expr:
@@ -74,7 +81,7 @@ class BetaRatio(Special):
 
     @classmethod
     def eval(cls, a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr | None:
-        return x if x in (0, 1) else None
+        return x if x in (0, 1) and not (_is_no_shape(a) or _is_no_shape(b)) else None
 
     def fdiff(self, argindex: int = 3) -> sp.Expr:
         a, b, x = self.args

@@ -8,19 +8,22 @@ from dataclasses import replace
 from functools import cached_property
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label
 from exactbayes.checking.matching import Matcher
+from exactbayes.checking.provisos import holds_in, other_cases
 from exactbayes.checking.settling import Settler
 from exactbayes.checking.targets import LISTED, Quantity, Target, ask_of, target_of
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
+from exactbayes.inference.special_cases import SpecialCase
 from exactbayes.language.answer_laws import spelt_priors
 from exactbayes.language.answers import AnswerReader
-from exactbayes.language.claims import Wanted
+from exactbayes.language.claims import Term, Wanted
 from exactbayes.language.scope import Scope
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
@@ -74,6 +77,19 @@ class Exercise:
             with suppress(Unsupported):
                 return self._posterior.order == 0
         return self.ask in (Ask.PROBABILITY, Ask.EVIDENCE)
+
+    @cached_property
+    def _other_cases(self) -> list[SpecialCase]:
+        return other_cases(self.right)
+
+    @property
+    def needed_for_an_answer(self) -> tuple[Boolean, ...]:
+        """The answer's provisos, if there is no other answer where they fail."""
+        return self.right.provisos if self.right and not self._other_cases else ()
+
+    def holds_without_provisos(self, term: Term) -> bool:
+        """Whether a claim that fits the answer also holds where that answer's provisos do not."""
+        return all(holds_in(case, term, self.matcher, self.target) for case in self._other_cases)
 
     def result(self, find: Find) -> Target:
         """Of a problem like this one."""

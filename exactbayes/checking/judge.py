@@ -24,6 +24,7 @@ from exactbayes.model.questions import Find
 _MIDWAY = Leeway(in_expression=2)
 _EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
 _UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
+_NOT_ASSUMED = "it is right only under a condition that the problem does not assume; state that, or give every case"
 _NO_RELATION = (
     "a check needs a question, then `=`, `~`, `propto` or `in`, then an answer\n"
     "Write `check P(A | B) = 0.5`, `check x ~ Beta(1, 2)` or `check P(A and B) in [0.1, 0.4]`."
@@ -100,8 +101,12 @@ class _Chain:
         if doubt := next((fit for fit in (*links, last, support) if fit.grade is Grade.UNDECIDED), None):
             return replace(self.blank, grade=Grade.UNDECIDED, reason=doubt.reason)
         inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
+        if last.grade.passes and not self.exercise.holds_without_provisos(self.terms[-1]):
+            return replace(self.blank, grade=Grade.UNDECIDED, reason=_NOT_ASSUMED)
         if last.grade.passes:
-            return replace(self.blank, grade=Grade.ROUNDED if inexact else Grade.CORRECT)
+            if inexact:
+                return replace(self.blank, grade=Grade.ROUNDED)
+            return replace(self.blank, grade=Grade.CORRECT, provisos=self.exercise.needed_for_an_answer)
         return self._wrong(inexact[0], "early-rounding", (_EARLY,))
 
     def _stated_support(self) -> Fit:

@@ -85,6 +85,8 @@ class Settler:
             self._values[question] = question
             with suppress(Unsupported, Limit):
                 found = answer(replace(self.find, question=question))
+                if not all(map(self.facts.holds, found.provisos)):
+                    return question
                 if isinstance(found, Value):
                     self._values[question] = found.exact
                 elif isinstance(found, Values) and len(found.exact) == 1:

@@ -11,7 +11,7 @@ import sympy as sp
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Lookup
 from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
-from exactbayes.model.laws import Law, Named
+from exactbayes.model.laws import Law
 from exactbayes.model.questions import Ask, Query
 
 LISTED = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.INTERVAL, Ask.HDI)
@@ -96,10 +96,8 @@ def target_of(answer: Answer, is_chance: bool = False) -> Target:
 def distributed(marginal: Marginal, law: Law | None, facts: Facts) -> Quantity:
     variables = marginal.variables
     cells = [Cell(mass, facts, tuple(zip(variables, key, strict=True)), True) for key, mass in marginal.atoms.items()]
-    last: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
-    if isinstance(law, Named) and law.family.total:
-        last = ((variables[-1], law.family.total(*law.arguments) - sp.Add(*variables[:-1])),)
     for piece in marginal.pieces:
+        last = tuple(piece.remainder(variables).items())
         spans = zip(variables, piece.spans, strict=False)
         inside = facts.given(*(c for x, span in spans for c in (span if span.integer else span.interior).conditions(x)))
         cells.append(Cell(piece.formula.xreplace(dict(last)), inside, last, all(span.integer for span in piece.spans)))

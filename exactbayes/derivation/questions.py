@@ -21,7 +21,7 @@ from exactbayes.errors import ExactBayesError
 from exactbayes.inference import answering
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.model import Condition
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Ask, Find, Query, questions_in
 
 Steps = Iterator[Work]
 _MOST_ACTIONS = 12
@@ -260,6 +260,9 @@ def _equation(situation: Situation, answer: Answer, condition: Boolean, symbol: 
     if condition.is_Relational:
         sides = (situation.tidy(x.xreplace(numbers)) if x.has(Query) else Slot("side", x) for x in condition.args)
         known = condition.func(*sides, evaluate=False)
+        asked = (answering.answer(replace(answer.find, question=query)) for query in questions_in(condition))
+        if needed := [proviso for found in asked for proviso in found.provisos if proviso.has(symbol)]:
+            yield Note("That holds where ", sp.And(*needed), ". Any other ", symbol, " is worked out by itself.")
         if answer.find.question.ask is Ask.SOLVE:
             yield Note("Solve ", known, " for ", symbol, ":")
         else:
@@ -283,7 +286,7 @@ _SCALARS: dict[Ask, Callable[..., Steps]] = {
     Ask.LIKELIHOOD: lambda situation, _, *subjects: summaries.likelihood(situation, subjects),
     Ask.BAYES_FACTOR: _bayes_factor,
     Ask.MODE: lambda situation, _, *subjects: summaries.shown(situation, subjects),
-    Ask.MLE: lambda situation, _, *subjects: summaries.likelihood(situation, subjects),
+    Ask.MLE: lambda situation, _, *subjects: summaries.mle(situation, subjects, situation.answer(Ask.MLE, *subjects)),
 }
 """Each takes the value of its question, and its subjects."""
 _WHOLE: dict[Ask, Callable[..., Steps]] = {

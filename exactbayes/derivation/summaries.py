@@ -21,6 +21,8 @@ from exactbayes.derivation.transformations import transformed
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
+from exactbayes.inference.likelihoods import fixed_by_data
+from exactbayes.inference.summaries.mle import parametrized
 from exactbayes.model.answers import Answer, Distribution, Marginal, Values
 from exactbayes.model.questions import Ask, Query
 
@@ -139,6 +141,26 @@ def likelihood(situation: Situation, subjects: Parts) -> Iterator[Work]:
 
 
 def mle(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
+    parameters, formulas = parametrized(situation.posterior, subjects)
+    if parameters != subjects:
+        estimate = situation.answer(Ask.MLE, *parameters)
+        yield from mle(situation, parameters, estimate)
+        if isinstance(estimate, Values) and len(estimate.exact) == 1:
+            yield Chain(situation.ask(Ask.MLE, *parameters), [Line(estimate.exact[0])])
+        formula = formulas[0] if len(formulas) == 1 else formulas
+        yield Note(
+            "The estimate of a function is that function of the estimate. Put it into ",
+            formula,
+            ".",
+            title="Invariance",
+        )
+        return
+    if fixed_by_data(situation.posterior, subjects):
+        yield Note(
+            "The data single out values at which they have a positive probability. Take the best of those.",
+            title="Maximum",
+        )
+        return
     yield from likelihood(situation, subjects)
     curve = None if subjects[1:] or size(situation, subjects) else situation.posterior.likelihood(*subjects)
     if curve and (piece := single(curve)) and not piece.spans[0].integer:

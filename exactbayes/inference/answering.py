@@ -13,20 +13,23 @@ from exactbayes import limits
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.nodes import NO_VALUE, Label
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
-from exactbayes.errors import Undefined, Unsupported, located
+from exactbayes.errors import Unsupported, located
+from exactbayes.inference.atoms import with_distinct_atoms
 from exactbayes.inference.completion import Undetermined
 from exactbayes.inference.holding import Merger, adopt, at_each, holding, listed_values
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.scalars import prior_law, scalar
+from exactbayes.inference.special_cases import completed, holes, remaining
+from exactbayes.inference.totals import no_value
 from exactbayes.inference.validation import validated
-from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Range, Value, Values
+from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Value, Values, listing
 from exactbayes.model.laws import Named, transformed
 from exactbayes.model.model import Condition, Model, Observation
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Ask, Find, Query, questions_in
 
 
 def answer(find: Find) -> Answer:
@@ -40,7 +43,7 @@ def answer(find: Find) -> Answer:
             from exactbayes.inference.summaries.losses import decided
 
             return decided(find, _by_formulas)
-        return _by_formulas(find)
+        return completed(_by_formulas(find), _by_formulas)
 
 
 def _by_formulas(find: Find) -> Answer:
@@ -111,11 +114,8 @@ class Asker:
     def tidied(self, value: sp.Basic) -> sp.Basic:
         if isinstance(value, sp.Tuple):
             return sp.Tuple(*map(self.tidied, value))
-        if value.has(sp.nan, sp.zoo, sp.I):
-            raise Undefined(
-                "this is not defined for some values that have positive probability",
-                "Look for a division by 0, a root or log of a negative number, or oo - oo.",
-            )
+        if value.has(sp.nan, sp.zoo, sp.I) or value is NO_VALUE:
+            raise no_value()
         return tidy(value, self.posterior.facts).xreplace(self.names)
 
     def made(self, kind: Callable[..., Answer], **fields: Any) -> Answer:
@@ -127,7 +127,7 @@ class Asker:
 
     def listed(self, found: tuple[sp.Basic, ...] | Span) -> Answer:
         if isinstance(found, Span):
-            return self.made(Range, low=self.tidied(found.low), high=self.tidied(found.high))
+            return self.made(listing, found=replace(found, low=self.tidied(found.low), high=self.tidied(found.high)))
         return self.made(Values, exact=tuple(map(self.tidied, found)))
 
     def marginal(self, *subjects: sp.Expr) -> Marginal:
@@ -136,7 +136,9 @@ class Asker:
     def distribution(self, *subjects: sp.Expr) -> Answer:
         from exactbayes.inference.recognize import normalized, recognize
 
-        weighed, prior = self.marginal(*subjects), prior_law(self.posterior, subjects)
+        masses = self.posterior.masses(*(scalar(subject, self.posterior) for subject in subjects))
+        weighed, may_coincide = with_distinct_atoms(masses, self.posterior.facts)
+        prior = prior_law(self.posterior, subjects)
         marginal = normalized(weighed, self.posterior.facts)
         law, described = recognize(marginal, self.posterior.facts, prior), None
         if marginal.pieces and not law:
@@ -154,30 +156,29 @@ class Asker:
             renamed = law and transformed(law, lambda argument: argument.xreplace(names))
             law = renamed if isinstance(renamed, Named) else None
         renamed = described and transformed(described, lambda argument: argument.xreplace(names))
-        return self.made(Distribution, marginal=marginal, law=law, compound=renamed)
+        found = self.made(Distribution, marginal=marginal, law=law, compound=renamed)
+        if may_coincide:
+            return replace(found, remarks=(*found.remarks, "Where two values are equal, their probabilities add up."))
+        return found
 
     def mode(self, *subjects: sp.Expr) -> Answer:
         from exactbayes.inference.paths import most_likely
+        from exactbayes.inference.summaries.modes import modes
 
         if len(subjects) > 1 and (paths := most_likely(self.posterior, subjects)):
             return self.listed(paths)
-        return self.maximizers(self.marginal(*subjects))
+        return self.listed(modes(self.marginal(*subjects), self.posterior.facts, self.posterior.provisos))
 
     def mle(self, *subjects: sp.Expr) -> Answer:
-        likelihood = self.posterior.likelihood(*subjects)
-        if likelihood.atoms and not all(span.integer for piece in likelihood.pieces for span in piece.spans):
-            raise Unsupported("the prior has point masses apart from its density", "Use a flat prior for an mle.")
-        return self.maximizers(likelihood)
+        from exactbayes.inference.summaries.mle import mle
 
-    def maximizers(self, marginal: Marginal) -> Answer:
-        from exactbayes.inference.summaries.modes import modes
-
-        return self.listed(modes(marginal, self.posterior.facts, self.posterior.provisos))
+        return self.listed(mle(self.posterior, tuple(scalar(subject, self.posterior) for subject in subjects)))
 
     def interval(self, subject: sp.Expr, level: sp.Expr) -> Answer:
         from exactbayes.inference.summaries.quantiles import check_level, quantile
 
-        marginal, known = self.marginal(subject), (self.posterior.facts, self.posterior.provisos)
+        marginal = self.posterior.masses(scalar(subject, self.posterior))
+        known = (self.posterior.facts, self.posterior.provisos)
         check_level(level, *known)
         return self.listed(tuple(quantile(marginal, (1 + side * level) / 2, *known) for side in (-1, 1)))
 
@@ -229,20 +230,39 @@ class Asker:
     def solve(self, equation: sp.Basic, symbol: sp.Symbol) -> Answer:
         from exactbayes.inference.summaries.equations import solve
 
-        return self.listed(solve(self.about(equation, symbol), symbol, self.posterior.facts, self.posterior.provisos))
+        condition = self.about(equation, symbol)
+        return self.listed(solve(condition, symbol, self.posterior.facts, self.posterior.provisos))
 
     def least(self, condition: sp.Basic, symbol: sp.Symbol) -> Answer:
         from exactbayes.inference.summaries.equations import least
 
-        found = least(self.about(condition, symbol), symbol, self.posterior.facts, self.posterior.provisos)
+        condition = self.about(condition, symbol)
+        found = least(condition, symbol, self.posterior.facts, self.posterior.provisos)
         return self.made(Value, exact=self.tidied(found))
 
     def about(self, condition: sp.Basic, symbol: sp.Symbol) -> sp.Basic:
-        """A condition on the symbol alone. What the results needed of that symbol narrows the search."""
-        worked = self.scalar(condition)
-        self.posterior.provisos[:] = [proviso for proviso in self.posterior.provisos if not proviso.has(symbol)]
-        self.model_provisos = [proviso for proviso in self.model_provisos if not proviso.has(symbol)]
-        return worked
+        """A condition on the symbol alone. Where the results need something of it, the other cases are solved too."""
+        from exactbayes.inference.summaries.equations import with_results
+
+        def is_own(proviso: sp.Basic) -> bool:
+            return bool(proviso.has(symbol))
+
+        questions, posterior = sp.Tuple(*questions_in(condition)), self.posterior
+        results = self.scalar(questions)
+        own = list(filter(is_own, posterior.provisos))
+        own += [~hole for hole in holes(results, posterior.facts, [symbol]) if ~hole not in own]
+        cases = [sp.And(*own, with_results(condition, dict(zip(questions, results, strict=True))))]
+        find = replace(self.find, question=questions, model=posterior.model)
+        for case in remaining(find, own, _by_formulas, is_own):
+            if not isinstance(case.answer, Value):
+                raise Unsupported(f"the question cannot be answered for every {symbol}", "Narrow its `assume`.")
+            met = with_results(condition, dict(zip(questions, case.answer.exact, strict=True)))
+            cases.append(sp.And(*case.conditions, *filter(is_own, case.answer.provisos), met))
+            posterior.provisos += [proviso for proviso in case.answer.provisos if not is_own(proviso)]
+        posterior.facts = Facts(tuple(fact for fact in posterior.facts.conditions if fact not in own))
+        posterior.provisos[:] = [proviso for proviso in posterior.provisos if not is_own(proviso)]
+        self.model_provisos = [proviso for proviso in self.model_provisos if not is_own(proviso)]
+        return sp.Or(*cases)
 
 
 def _chance(event: sp.Basic) -> Query:

@@ -12,6 +12,7 @@ import sympy as sp
 from flint import fmpq, fmpz
 
 from exactbayes import limits
+from exactbayes.calculus.domains import NOT_REAL, Domains
 from exactbayes.calculus.exact import check_power, to_fmpq, to_rational
 from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup, Node, Whole
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn
@@ -102,7 +103,7 @@ def _compiled(expression: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Function:
             return bool(value)
         if is_plain(value):
             return native(value)
-        return UNDEFINED if value.has(sp.nan, sp.zoo, sp.I) else value
+        return UNDEFINED if value.has(*NOT_REAL) else value
 
     try:
         quickly = _build(expression, {symbol: position for position, symbol in enumerate(symbols)})
@@ -149,7 +150,8 @@ def _build(node: sp.Basic, positions: dict[sp.Symbol, int]) -> Function:
     kind = type(node)
     if kind not in OPERATIONS and kind not in (Choice, sp.And, sp.Or):
         raise Inexact
-    parts = [_build(argument, positions) for argument in node.args]
+    arguments = Domains().in_order(node.args) if kind in (sp.And, sp.Or) else node.args
+    parts = [_build(argument, positions) for argument in arguments]
     if kind is Choice:
         condition, then, otherwise = parts
         return lambda row: then(row) if condition(row) else otherwise(row)

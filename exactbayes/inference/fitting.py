@@ -73,7 +73,7 @@ def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Fa
     for blank in blanks(family, len(variables)):
         template = Template(family, blank, variables)
         for ends in _end_equations(template.spans, piece.spans):
-            formula = piece.formula.xreplace(dict.fromkeys(template.last, piece.spans[0].high - sp.Add(*template.free)))
+            formula = piece.formula.xreplace(piece.remainder(variables))
             wanted = _signatures(formula, template.free, piece.spans, known)
             offered = _signatures(template.density, template.free, template.spans, Facts())
             if wanted is not None and offered is not None:

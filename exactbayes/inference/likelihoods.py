@@ -11,7 +11,7 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.diagnosis import impossible
 from exactbayes.inference.marginals import Reader
-from exactbayes.inference.weighing.constants import Constant
+from exactbayes.inference.totals import Total
 from exactbayes.inference.weighing.tables import Entry, product
 from exactbayes.inference.weighing.weights import Region, Weight
 from exactbayes.model.answers import Key, Marginal, Piece
@@ -36,6 +36,28 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     return Marginal(joint.variables, atoms, pieces)
 
 
+def fixed_by_data(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal | None:
+    """Where the data single out values of continuous parameters, the likelihood of those that explain them best.
+
+    The data then have a probability at those values, which outweighs a density at any other.
+    """
+    keys = list(_weight(posterior, subjects).atoms)
+    prior = _weight(posterior.prior, subjects) if keys else None
+    if not prior or prior.atoms or all(span.integer for piece in prior.pieces for span in piece.spans):
+        return None
+    heights: dict[Key, tuple[int, sp.Expr]] = {}
+    for key in keys:
+        there = sp.And(*map(sp.Eq, subjects, key))
+        after, before = (Total.of(known.weigh(there)) for known in (posterior, posterior.prior))
+        if after.order is not None and before.order is not None:
+            ratio = after.value(after.order, posterior.facts) / before.value(before.order, posterior.facts)
+            heights[key] = after.order - before.order, tidy(ratio, posterior.facts)
+    if len(heights) < len(keys):
+        raise Unsupported("the prior's density is 0 at a value that the observations allow", "Use a flat prior.")
+    lowest = min(order for order, _ in heights.values())
+    return Marginal(prior.variables, {key: height for key, (order, height) in heights.items() if order == lowest})
+
+
 def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     """It needs no normalizer, so it exists under an improper prior too."""
     weighed = posterior.weigh(keep=subjects)
@@ -45,7 +67,7 @@ def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
         raise impossible(posterior.model, posterior.observations, posterior.facts)
     if any(region.infinite for region in regions):
         raise Unsupported("the other unknowns have improper priors that cannot be integrated out", "Use proper priors.")
-    marginal = Reader(weighed, min(region.order for region in regions)).marginal(posterior.names(subjects))
+    marginal = Reader(weighed, Total.of(posterior.weigh()).order).marginal(posterior.names(subjects))
     posterior.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
     return marginal
 
@@ -53,7 +75,7 @@ def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
 def _regions(entry: Entry) -> list[Region]:
     if isinstance(entry, Weight):
         return [region for region, _ in entry.terms]
-    return [Region(order=entry.order if isinstance(entry, Constant) else 0)]
+    return [Region()]
 
 
 def _within(piece: Piece, marginal: Marginal, facts: Facts) -> Facts:

@@ -12,6 +12,7 @@ from math import prod
 import sympy as sp
 
 from exactbayes.calculus.balls import sign
+from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Label, Whole, indicator
 from exactbayes.calculus.regions import Cell, branches, joint_cells
@@ -69,6 +70,8 @@ class Reader:
                     atoms[tuple(values[symbol] for symbol in self.kept)].append(formula)
                 else:
                     pieces.append(Piece(formula, self._spans(values, spans)))
+        if len({len(piece.spans) for piece in pieces if not piece.spans[0].integer}) > 1:
+            raise no_joint_density()
         renaming = {old: new for old, new in zip(self.kept, names, strict=True) if old != new}
         pieces = [
             Piece(piece.formula.xreplace(renaming), tuple(span.substituted(renaming) for span in piece.spans))
@@ -103,18 +106,22 @@ class Reader:
         return next(filter(None, map(self._compare, left, right)), 0)
 
     def _spans(self, values: dict[sp.Symbol, sp.Expr], spans: dict[sp.Symbol, Span]) -> tuple[Span, ...]:
-        """The last part of a vector with a fixed total has none; a whole number that is fixed has a short one."""
-        found = []
-        for symbol in self.kept:
+        """The last part of a simplex has none; a whole number that earlier variables fix has one of one value."""
+        found: list[Span] = []
+        for position, symbol in enumerate(self.kept):
             if symbol in spans:
                 found.append(spans[symbol])
-            elif values[symbol].is_Integer:
-                found.append(Span(values[symbol], values[symbol], integer=True))
-            elif symbol != self.kept[-1] or not values[symbol].free_symbols >= spans.keys():
-                raise Unsupported(
-                    "these variables have no joint density or table",
-                    "Ask for each one alone, or for one given another.",
-                )
+                continue
+            value, earlier = values[symbol], dict(zip(self.kept, found, strict=False))
+            if isinstance(value, Label) or not value.free_symbols.isdisjoint(self.kept[position:]):
+                raise no_joint_density()
+            inside = (condition for x, span in earlier.items() for condition in span.conditions(x))
+            facts = self.rules.ranges.around(value.free_symbols - earlier.keys()).given(*inside)
+            if symbol == self.kept[-1] and _completes_simplex(value, earlier, facts):
+                break
+            if not facts.whole(value):
+                raise no_joint_density()
+            found.append(Span(value, value, integer=True))
         return tuple(found)
 
     def _parts(self, weight: Weight) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
@@ -127,13 +134,20 @@ class Reader:
         for region, value in terms:
             self.regions.add(region)
             # A point mass among whole numbers is one of them.
-            whole = {(symbol, pinned) for symbol, pinned in region.pins if symbol in counted and pinned.is_Integer}
+            whole = {(symbol, pinned) for symbol, pinned in region.pins if symbol in counted and self._is_whole(pinned)}
             region = region.where(sp.Eq(*pin) for pin in whole)
             groups[region.pins - whole, region.counted.union(dict(whole))].append((region, value))
         for (pins, whole_numbers), group in groups.items():
             free = [symbol for symbol in self.analytic if symbol not in dict(pins)]
             for cell, formula in self._cells(group, free, whole_numbers):
                 yield from self._sliced(cell, formula, free, whole_numbers, dict(pins), {})
+
+    def _is_whole(self, value: sp.Expr) -> bool:
+        return (
+            value.free_symbols.isdisjoint(self.kept)
+            and not isinstance(value, Label)
+            and self.rules.ranges.facts.whole(value)
+        )
 
     def _solved(self, region: Region, value: sp.Expr) -> Iterator[Term]:
         """Kinks are split, an observed equation in a kept variable pins it, and pins are put in."""
@@ -227,6 +241,21 @@ class Reader:
             raise Unsupported("the values that this can take do not form ranges", advice) from None
         for where, span in slices:
             yield from self._sliced(outside | where, formula, others, counted, values, spans | {x: span})
+
+
+def no_joint_density() -> Unsupported:
+    return Unsupported(
+        "these variables have no joint density or table, as when one is a function of the others",
+        "Ask for each one alone, or for one given another.",
+    )
+
+
+def _completes_simplex(value: sp.Expr, earlier: dict[sp.Symbol, Span], facts: Facts) -> bool:
+    """Whether the earlier variables are shares or counts, and this value is what they leave of their total."""
+    if len({span.integer for span in earlier.values()}) != 1:
+        return False
+    [remainder] = Piece(sp.S.One, tuple(earlier.values())).remainder((*earlier, sp.Dummy())).values()
+    return not remainder.has(sp.oo) and same(value, remainder, facts) and all(map(facts.nonnegative, (*earlier, value)))
 
 
 def _is_gap(condition: sp.Basic) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,13 +13,15 @@ from exactbayes.calculus.balls import enclose
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import indicator, symbol
+from exactbayes.calculus.nodes import NO_VALUE, indicator, symbol
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
+from exactbayes.inference.atoms import MOST_CONDITIONS, with_distinct_atoms
+from exactbayes.inference.definedness import needs
 from exactbayes.inference.diagnosis import has_improper_prior, impossible, two_sided
 from exactbayes.inference.exchange import by_symmetry, term_by_term
-from exactbayes.inference.marginals import Reader
+from exactbayes.inference.marginals import Reader, no_joint_density
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.totals import Total, decided
 from exactbayes.inference.weigh import Weighed, closed_over, grounded, weigh
@@ -83,7 +85,27 @@ class Posterior:
         """Of equations such as x = 1/3: their probability if they have any, else their density."""
         order, total = self.order, self._total(self.weigh(event))
         self.given(event).check_sides()
+        self._check_untied(sp.And.make_args(event))
         return self._share(total, order if total.order is None else total.order)
+
+    def _check_untied(self, events: Collection[Boolean]) -> None:
+        """Refuse a joint density of equations that each have a density, where some imply another."""
+        equations = list(dict.fromkeys(event for event in events if isinstance(event, sp.Eq)))
+        if len(equations) < 2:
+            return
+
+        def densities(event: Boolean) -> int | None:
+            """How many continuous values it adds."""
+            order = Total.of(self.weigh(event)).order
+            return None if order is None else order - self.order
+
+        together = densities(sp.And(*equations))
+        if not together or together == len(equations):
+            return
+        continuous = [equation for equation in equations if densities(equation)]
+        shares = sp.Add(*(equation.lhs for equation in continuous))
+        if len(continuous) > together and (len(continuous) > together + 1 or densities(sp.Eq(shares, 1)) != 0):
+            raise no_joint_density()
 
     def expectation(self, value: sp.Expr) -> sp.Expr:
         if all(variable.index is None for variable in self.model.variables):
@@ -100,6 +122,17 @@ class Posterior:
         return self._share(total, order)
 
     def marginal(self, *subjects: sp.Expr) -> Marginal:
+        """Its point masses are at different values. Where that turns on the symbols, it is a proviso."""
+        marginal, needed = with_distinct_atoms(self.masses(*subjects), self.facts)
+        if len(needed) > MOST_CONDITIONS:
+            raise Unsupported(
+                "which of its values are equal depends on the symbols in too many ways", "Give them values."
+            )
+        self.require(sp.And(*needed))
+        return marginal
+
+    def masses(self, *subjects: sp.Expr) -> Marginal:
+        """As `marginal`, where it does not matter that two point masses may lie at one value."""
         order, weighed = self.order, self.weigh(keep=subjects)
         self._check_drawn(weighed, *subjects)
         reader = Reader(weighed, order)
@@ -115,7 +148,15 @@ class Posterior:
                 "there is no evidence under an improper prior, whose constant is arbitrary",
                 "Use a proper prior; posteriors and predictives need none.",
             )
+        seen = [part for one in self.observations if isinstance(one, Seen) for part in sp.And.make_args(one.event)]
+        if self.order and any(self._is_derived(part.lhs) for part in seen if isinstance(part, sp.Eq)):
+            self.prior._check_untied(seen)
         return self.normalizer / self.prior.normalizer if self.model.requirements else self.normalizer
+
+    def _is_derived(self, value: sp.Expr) -> bool:
+        """Whether it is a function of variables, and not one that was drawn."""
+        variable = self.model.owners.get(value.sequence if isinstance(value, Element) else value)
+        return variable.defined if variable else value not in self.model.events
 
     def likelihood(self, *subjects: sp.Expr) -> Marginal:
         """The likelihood on the prior's support, with total 1."""
@@ -125,7 +166,14 @@ class Posterior:
 
     def weigh(self, event: Boolean = sp.true, keep: tuple[sp.Expr, ...] = (), times: sp.Expr = sp.S.One) -> Weighed:
         observations = self.observations if event is sp.true else (*self.observations, Seen(event))
+        for condition in needs(self.model, observations, self._assumed, (times, *keep)):
+            self.require(condition)
+            self._assumed = self._assumed.given(condition)
         return weigh(self.model, observations, self._assumed, keep, times)
+
+    def domain(self, *subjects: sp.Expr) -> tuple[Boolean, ...]:
+        """What the symbols must meet for these to be defined."""
+        return needs(self.model, self.observations, self._assumed, (sp.S.One, *subjects))
 
     @cached_property
     def normalizer(self) -> sp.Expr:
@@ -159,7 +207,7 @@ class Posterior:
             raise Undefined(
                 "an improper prior holds in only some cases, so their weights are arbitrary", "Use proper priors there."
             )
-        if any(part.value.has(sp.nan, sp.zoo) for part in parts):
+        if any(part.value.has(sp.nan, sp.zoo, NO_VALUE) for part in parts):
             raise Undefined("the observations are not defined for some possible values", "Look for a division by 0.")
         lower = [part.holds for part in total.parts if part.region.order < total.order]
         for needed in (sp.Or(*(part.holds for part in parts if not part.region.infinite)), ~diverges, ~sp.Or(*lower)):

@@ -57,6 +57,22 @@ class Ranges:
         ordered = sorted(symbols, key=lambda symbol: symbol.name)
         return self.facts.given(*(condition for symbol in ordered for condition in self.conditions(symbol)))
 
+    def about(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
+        """Plain symbols for draws and items, and the range of everything in the expressions."""
+        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        symbols = set().union(*(expression.xreplace(parts).free_symbols for expression in expressions))
+        known = [c for part, symbol in parts.items() for c in self.of_expression(part).conditions(symbol)]
+        for index in symbols.intersection(variable.index for variable in self.model.variables):
+            known += [Whole(index), index >= 1]
+        for event in symbols.intersection(self.model.events):
+            known += [Whole(event), event >= 0, event <= 1]
+        return parts, self.around(symbols).given(*known)
+
+    def proves(self, condition: Boolean) -> bool:
+        """Whether it holds wherever each variable is in its range."""
+        parts, facts = self.about(condition)
+        return bool(facts.holds(condition.xreplace(parts)))
+
     def conditions(self, symbol: sp.Symbol) -> tuple[Boolean, ...]:
         if isinstance(symbol, Statistic) or self.is_random(symbol):
             return self.span(symbol).conditions(symbol)

@@ -8,8 +8,10 @@ from collections.abc import Callable
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.domains import rebuilt
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Lookup
+from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
 from exactbayes.inference.evaluate import Mass
@@ -33,7 +35,7 @@ def scalar(question: sp.Basic, posterior: Posterior) -> sp.Basic:
         return _answered(Query(question.ask, subjects, scalar(question.given, posterior), question.held), posterior)
     if not question.has(Query):
         return question
-    return question.func(*(scalar(part, posterior) for part in question.args))
+    return rebuilt(question, [scalar(part, posterior) for part in question.args])
 
 
 def _answered(query: Query, outer: Posterior) -> sp.Expr:
@@ -110,7 +112,7 @@ def _bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> sp.E
 def _quantile(posterior: Posterior, value: sp.Expr, level: sp.Expr = sp.S.Half) -> sp.Expr:
     from exactbayes.inference.summaries.quantiles import quantile  # summaries are slow to import
 
-    return quantile(posterior.marginal(value), level, posterior.facts, posterior.provisos)
+    return quantile(posterior.masses(value), level, posterior.facts, posterior.provisos)
 
 
 def _entropy(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
@@ -119,10 +121,19 @@ def _entropy(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
     return entropy(posterior.marginal(*values), posterior.facts, posterior.provisos)
 
 
-def _only_mode(marginal: Marginal, posterior: Posterior) -> sp.Expr:
+def _mode(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
     from exactbayes.inference.summaries.modes import modes
 
-    found = modes(marginal, posterior.facts, posterior.provisos)
+    return _only(modes(posterior.marginal(*values), posterior.facts, posterior.provisos))
+
+
+def _mle(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
+    from exactbayes.inference.summaries.mle import mle
+
+    return _only(mle(posterior, values))
+
+
+def _only(found: tuple[sp.Basic, ...] | Span) -> sp.Expr:
     if not (isinstance(found, tuple) and len(found) == 1 and isinstance(found[0], sp.Expr)):
         raise Undefined("there is no single maximizer to put into this formula", "Ask for it alone.")
     return found[0]
@@ -190,6 +201,6 @@ RULES: dict[Ask, Callable[..., sp.Expr]] = {
     Ask.EVIDENCE: Posterior.evidence,
     Ask.LIKELIHOOD: lambda posterior, *values: formula_of(posterior.likelihood(*values), posterior),
     Ask.BAYES_FACTOR: _bayes_factor,
-    Ask.MODE: lambda posterior, *values: _only_mode(posterior.marginal(*values), posterior),
-    Ask.MLE: lambda posterior, *values: _only_mode(posterior.likelihood(*values), posterior),
+    Ask.MODE: _mode,
+    Ask.MLE: _mle,
 }

@@ -10,8 +10,8 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice
-from exactbayes.errors import Unsupported
+from exactbayes.calculus.nodes import NO_VALUE, Choice
+from exactbayes.errors import Place, Undefined, Unsupported
 from exactbayes.inference.weigh import Weighed
 from exactbayes.inference.weighing.tables import product
 from exactbayes.inference.weighing.weights import Region, Weight
@@ -63,10 +63,21 @@ class Total:
         return decided(sp.Or(*(part.holds for part in self.at(order) if part.region.infinite)), facts)
 
 
+def no_value(place: Place | None = None) -> Undefined:
+    return Undefined(
+        "this is not defined for some values that have positive probability",
+        "Look for a division by 0, a root or log of a negative number, a summary of no draws, or oo - oo.\n"
+        "To leave those values out, give a condition, as in `E(k/n | n > 0)`, or write `k/n if n > 0 else 0`.",
+        place,
+    )
+
+
 def decided(condition: Boolean, facts: Facts) -> Boolean:
     if condition in (sp.true, sp.false):
         return condition
     verdict = facts.holds(condition)
+    if verdict is None and condition.has(NO_VALUE):
+        raise no_value()
     if verdict is None and not condition.free_symbols:
         if (
             isinstance(condition, sp.Eq | sp.Ne)

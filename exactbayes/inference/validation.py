@@ -11,9 +11,10 @@ from math import prod
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.domains import domain
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Data, Item, Whole, fresh
+from exactbayes.calculus.nodes import Data, Item, fresh
 from exactbayes.errors import InvalidDistribution, Limit, Unsupported, located
 from exactbayes.inference import obligations
 from exactbayes.inference.completion import Undetermined, ancestry, atoms_of
@@ -130,16 +131,8 @@ class Judge:
         return len(rows) == len(cases) == prod(map(len, domains)) and rows == set(itertools.product(*domains))
 
     def _facts(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
-        """Plain symbols for draws and items, and the range of everything in the expressions."""
-        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
-        symbols = set().union(*(expression.xreplace(parts).free_symbols for expression in expressions))
-        known = [c for part, symbol in parts.items() for c in self.ranges.of_expression(part).conditions(symbol)]
-        for index in symbols.intersection(variable.index for variable in self.model.variables):
-            known += [Whole(index), index >= 1]
-        known += [
-            c for event in symbols.intersection(self.model.events) for c in (Whole(event), event >= 0, event <= 1)
-        ]
-        return parts, self.ranges.around(symbols).given(*known, *self.provisos)
+        parts, facts = self.ranges.about(*expressions)
+        return parts, facts.given(*self.provisos)
 
     def _require(self, variable: Variable, start: int | None, holds: Boolean, needed: Requirement) -> None:
         must = needed.condition
@@ -211,18 +204,23 @@ class Judge:
             for c in (span if span.integer else span.interior).conditions(x)
         ]
         facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
-        if not facts.given(*inside).nonnegative(plain.density):
+        needs = [(part, "has no value") for part in sp.And.make_args(domain(density)) if part.has(*own)]
+        for needed, fault in (*needs, (density >= 0, "is negative")):
+            if facts.given(*inside).holds(needed.xreplace(parts)):
+                continue
             flat = Variable("", own, (Case(Formula(sp.S.One, spans)),))
             try:
                 if variable.index is not None:
                     raise Unsupported("a draw has no twin")
                 model = replace(self.model, variables=(*self.model.variables, flat))
-                negative = self._violated(model, variable, start, holds & (density < 0))
+                failing = self._violated(model, variable, start, holds & ~needed)
             except (Unsupported, Limit):
-                negative = sp.false if facts.given(*inside).witness(plain.density < 0) is None else sp.true
-            if negative == sp.true:
-                raise InvalidDistribution("this formula is negative on part of its range", "Correct it, or the range.")
-            self.provisos += [] if negative == sp.false else [sp.to_nnf(~negative)]
+                is_point = isinstance(needed, sp.Ne) and not any(span.integer for span in spans)
+                found = None if is_point else facts.given(*inside).witness(~needed.xreplace(parts))
+                failing = sp.false if found is None else sp.true
+            if failing == sp.true:
+                raise InvalidDistribution(f"this formula {fault} on part of its range", "Correct it, or the range.")
+            self.provisos += [] if failing == sp.false else [sp.to_nnf(~failing)]
         if not law.proportional:
             rules = Integrator(ranges_of(self.model, facts))
             total = rules.total(Densities(own, rules.total).of(plain), own)

@@ -94,6 +94,17 @@ def _weighed(
         kept.append(named(network, ranges, subject, kept))
     if factor != 1:
         network.factors.append((factor, None))
+    return eliminated(network, ranges, kept, factor, most_values)
+
+
+def eliminated(
+    network: Network,
+    ranges: Ranges,
+    kept: Sequence[sp.Symbol] = (),
+    factor: sp.Expr = sp.S.One,
+    most_values: int | None = None,
+) -> Weighed:
+    """The network with all but the kept variables removed. Of its factors, only `factor` may be negative."""
     built = Builder(network, ranges, most_values)
     if most_values and not 0 < len(built.analytic) <= FEW_SUMS:
         raise Unsupported("there are no sums for rules to do, or too many")
@@ -135,4 +146,7 @@ def grounded(
 def _marginal(model: Model, *subjects: sp.Expr) -> Marginal:
     from exactbayes.inference.posterior import Posterior  # the law of many draws needs Bayes' rule for one
 
-    return Posterior(model).marginal(*subjects)
+    draw = Posterior(model)
+    if not all(isinstance(needed, sp.Ne) and not draw.facts.whole(needed.lhs) for needed in draw.domain(*subjects)):
+        raise Unsupported("a draw is defined for only some values of its parents")
+    return draw.masses(*subjects)

@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus import exact
+from exactbayes.calculus.domains import is_outside
 from exactbayes.calculus.nodes import Label
 from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.errors import Limit, Undefined
@@ -22,6 +23,24 @@ _LITERAL = re.compile(r"([-+]?)([0-9]*)\.?([0-9]*)(?:[eE]([-+]?)0*([0-9]+))?\s*(
 _GROWING = (sp.Pow, sp.exp, sp.sinh, sp.cosh, sp.Ei)
 _ROOT_BITS = 3400  # sympy searches a root for square factors, which takes minutes at ten times this size
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
+_NAMES = {
+    sp.Pow: "this power",
+    GammaFn: "gamma",
+    BetaFn: "B",
+    Choose: "choose",
+    LowerGamma: "lowergamma",
+    UpperGamma: "uppergamma",
+    BetaRatio: "betainc",
+}
+_DOMAINS = {
+    "this power": "A negative number has no fractional power, and 0 has no negative one.",
+    "log": "It needs a number above 0.",
+    "B": "B(a, b) needs a and b above 0.",
+    "lowergamma": "lowergamma(a, x) needs a above 0, and x of 0 or more.",
+    "uppergamma": "uppergamma(a, x) needs x above 0, or x = 0 and a above 0.",
+    "betainc": "betainc(a, b, x) needs a and b above 0, and x from 0 to 1.",
+    **dict.fromkeys(("asin", "acos", "erfinv"), "It needs a number from -1 to 1."),
+}
 
 
 def digits_and_scale(text: str) -> tuple[int, int]:
@@ -54,6 +73,9 @@ def real(value: sp.Expr) -> sp.Expr:
         if factor in (sp.nan, sp.zoo, sp.I):
             advice = "Look for 0/0, oo - oo, or a root or logarithm of a negative number."
             raise Undefined("this has no real value", advice)
+        if is_outside(factor):
+            name = _NAMES.get(type(factor), type(factor).__name__)
+            raise Undefined(f"{name} has no real value here", _DOMAINS.get(name, "Check its arguments."))
         if isinstance(factor, _GROWING) and factor.is_number and not _is_small(factor.args[-1]):
             _check_growth(factor)
     return value

@@ -82,7 +82,8 @@ def called(resolver: Resolver, call: Tree) -> sp.Basic:
             call, f"`{name}` takes {wanted} argument{'s' * (counts != (1,))}, not {len(call.parts)}", advice
         )
     if name == "hyper":
-        return build(*(_parameters(resolver, part) for part in call.parts[:2]), resolver.number(call.parts[2]))
+        above, below = (_parameters(resolver, part) for part in call.parts[:2])
+        return arithmetic.real(build(above, below, resolver.number(call.parts[2])))
     return arithmetic.real(build(*map(resolver.number, call.parts)))
 
 

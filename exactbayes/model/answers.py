@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -17,10 +19,18 @@ Key = tuple[sp.Expr, ...]
 
 @dataclass(frozen=True)
 class Piece:
-    """A density or mass on one span for each variable. A span's ends may hold the variables before it."""
+    """A density or mass on one span for each variable. A span's ends may hold the variables before it.
+
+    The last part of a simplex has no span: it is what the others leave of the total.
+    """
 
     formula: sp.Expr
     spans: tuple[Span, ...]
+
+    def remainder(self, variables: Sequence[sp.Symbol]) -> dict[sp.Basic, sp.Expr]:
+        """The value of a last variable that has no span. Shares total 1, and counts the most that the first can be."""
+        total = self.spans[0].high if self.spans[0].integer else sp.S.One
+        return dict.fromkeys(variables[len(self.spans) :], total - sp.Add(*variables[: len(self.spans)]))
 
 
 @dataclass(frozen=True)
@@ -61,8 +71,20 @@ class Values(Answer):
 
 @dataclass(frozen=True)
 class Range(Answer):
+    """All values between two ends, or all the `whole` ones. An open end is not among them."""
+
     low: sp.Expr
     high: sp.Expr
+    low_open: bool = False
+    high_open: bool = False
+    whole: bool = False
+
+
+def listing(found: tuple[sp.Basic, ...] | Span, **context: Any) -> Values | Range:
+    """The answer for some values, or for a stretch of them."""
+    if isinstance(found, Span):
+        return Range(found.low, found.high, found.low_open, found.high_open, found.integer, **context)
+    return Values(found, **context)
 
 
 @dataclass(frozen=True)

@@ -224,6 +224,7 @@ _CONTINUOUS = (
         lambda x, df: _gamma(x, df / 2, sp.S.Half),
         lambda x, df: _from_zero(df / 2),
         lambda df: positive(df=df),
+        shape_at_zero=lambda df: df / 2,
     ),
     Family(
         "Gamma",
@@ -231,6 +232,7 @@ _CONTINUOUS = (
         _gamma,
         lambda x, shape, rate: _from_zero(shape),
         lambda shape, rate: positive(shape=shape, rate=rate),
+        shape_at_zero=lambda shape, rate: shape,
     ),
     Family(
         "InverseGamma",
@@ -294,6 +296,7 @@ _CONTINUOUS = (
         lambda x, k, scale: k * power(scale, -k) * power(x, k - 1) * sp.exp(-power(x, k) * power(scale, -k)),
         lambda x, shape, scale: _from_zero(shape),
         lambda shape, scale: positive(shape=shape, scale=scale),
+        shape_at_zero=lambda shape, scale: shape,
     ),
     Family(
         "Pareto",
@@ -315,6 +318,7 @@ _CONTINUOUS = (
         lambda x, a, b: power(x, a - 1) * power(1 + x, -a - b) / BetaFn(a, b),
         lambda x, a, b: _from_zero(a),
         lambda a, b: positive(a=a, b=b),
+        shape_at_zero=lambda a, b: a,
     ),
 )
 

@@ -33,6 +33,8 @@ class Family:
     requirements: Callable[..., tuple[Requirement, ...]]
     size: Callable[..., int] | None = None
     total: Callable[..., sp.Expr] | None = None
+    shape_at_zero: Callable[..., sp.Expr] | None = None
+    """The a of a density that starts as x^(a - 1). Its support holds 0 only if that is 1."""
 
     def __reduce__(self) -> tuple[Callable[[str], Family], tuple[str]]:
         """By its name, since its functions cannot be pickled and there is only one of each family."""

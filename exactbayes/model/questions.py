@@ -72,6 +72,13 @@ class Query(Node):
         return tuple(self.args[3])
 
 
+def questions_in(expression: sp.Basic) -> list[Query]:
+    """Those that lie in no other, each once."""
+    if isinstance(expression, Query):
+        return [expression]
+    return list(dict.fromkeys(query for part in expression.args for query in questions_in(part)))
+
+
 @dataclass(frozen=True)
 class Find:
     """A question with all that it sees. `question` is a `Query`, or arithmetic on scalar ones."""

@@ -202,9 +202,12 @@ class Writer:
             yield Equation(self.question(), self._listed(values, *("{}" if len(values) > 1 else ("", ""))))
 
     def range(self, answer: Range) -> Iterator[Block]:
-        ends = ("(" if answer.low == -sp.oo else "[", ")" if answer.high == sp.oo else "]")
-        (sign, first), *rest = self._listed([answer.low, answer.high], *ends)
+        opening = "(" if answer.low_open or answer.low == -sp.oo else "["
+        closing = ")" if answer.high_open or answer.high == sp.oo else "]"
+        (sign, first), *rest = self._listed([answer.low, answer.high], opening, closing)
         yield Equation(self.question(), [("in", first), *rest])
+        if answer.whole:
+            self.notes.append("whole numbers only")
         if sign != "=":
             self.notes.append("the ends are rounded")
 

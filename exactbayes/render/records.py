@@ -29,6 +29,10 @@ def record(answer: Answer, style: Style) -> Record:
             body = {"kind": "values", **_numbers(sp.Tuple(*answer.exact), style)}
         case Range():
             body = {"kind": "range", **_numbers(sp.Tuple(answer.low, answer.high), style)}
+            if answer.low_open or answer.high_open:
+                body["open"] = [answer.low_open, answer.high_open]
+            if answer.whole:
+                body["whole"] = True
         case Distribution():
             body = {"kind": "distribution", **_distribution(answer, style)}
         case _:

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.inference.events.consistency import check
+from exactbayes.inference.events.consistency import allowed, check
 from exactbayes.inference.events.tables import laws
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find
 
-__all__ = ["Counterexample", "Identity", "answer", "check", "identity", "laws"]
+__all__ = ["Counterexample", "Identity", "allowed", "answer", "check", "identity", "laws"]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,11 @@ from functools import lru_cache
 from itertools import combinations, islice
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.cases import relation
+from exactbayes.calculus.prover import SIGNS, conjuncts
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported
 from exactbayes.inference.events.network import peeled
 from exactbayes.inference.events.statements import Statements, facts_of, out_of_range, stated
@@ -53,6 +56,20 @@ def _check(model: Model, _: limits.Limits) -> None:
     raise Contradiction(cause, "\n".join([*shown, advice]), lines[-1].place)
 
 
+def allowed(model: Model, symbol: sp.Symbol) -> Boolean:
+    """What the statements need of a symbol, even those that a question does not use."""
+    from exactbayes.inference.events.splitting import regions
+    from exactbayes.inference.events.system import System
+
+    leaves, core = peeled(Statements.of(model))
+    chances = (chance for leaf in leaves for row in leaf.rows for chance in row.chances.values())
+    needed = [relation(chance, SIGNS[">="]) for chance in chances if chance.has(symbol)]
+    if (tied := core.around({symbol})).items:
+        needed.append(sp.Or(*(sp.And(*region.provisos) for region in regions(System.of(tied)))))
+    facts = facts_of(model)
+    return sp.And(*(part for part in conjuncts(needed) if part.free_symbols == {symbol} and not facts.holds(part)))
+
+
 def _is_conditional(line: Line) -> bool:
     return isinstance(line, Condition) and (found := stated(line.holds)) is not None and found[0].given is not sp.true
 
@@ -60,8 +77,8 @@ def _is_conditional(line: Line) -> bool:
 def _check_ranges(model: Model) -> None:
     facts = facts_of(model)
     for line in model.statements:
-        for relation in sp.And.make_args(line.holds) if isinstance(line, Condition) else ():
-            if (found := stated(relation)) and out_of_range(*found, facts):
+        for part in sp.And.make_args(line.holds) if isinstance(line, Condition) else ():
+            if (found := stated(part)) and out_of_range(*found, facts):
                 query, value = found
                 typed = dict(model.spellings).get(value, value)
                 if query.ask is Ask.ODDS:

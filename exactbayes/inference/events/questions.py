@@ -19,7 +19,7 @@ from exactbayes.inference.events.setting import Setting
 from exactbayes.inference.events.statements import facts_of
 from exactbayes.inference.events.system import Constraint, Is, compared
 from exactbayes.inference.events.tables import table, variable
-from exactbayes.model.answers import Answer, Range, Value, Values
+from exactbayes.model.answers import Answer, Range, Value, Values, listing
 from exactbayes.model.model import Case, Model
 from exactbayes.model.questions import Ask, Find, Query
 
@@ -172,13 +172,13 @@ def _solution(find: Find) -> Answer:
             f"Give the probabilities that are missing, and leave {symbol} free.",
         )
     context = _context(find, regions, agree=True)
-    known = condition.xreplace(dict(zip(queries, map(public, first), strict=True)))
+    known = equations.with_results(condition, dict(zip(queries, map(public, first), strict=True)))
     provisos = [proviso for proviso in context.pop("provisos") if not proviso.has(symbol)]
     if find.question.ask is Ask.LEAST:
         least = equations.least(known, symbol, context["facts"], provisos)
         return Value(least, provisos=tuple(provisos), **context)
-    roots = equations.solve(known, symbol, context["facts"], provisos)
-    return Values(roots, provisos=tuple(provisos), **context)
+    found = equations.solve(known, symbol, context["facts"], provisos)
+    return listing(found, provisos=tuple(provisos), **context)
 
 
 def _through_table(find: Find) -> Answer:

@@ -6,11 +6,13 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import Choice, fresh
+from exactbayes.calculus.domains import substituted
+from exactbayes.calculus.nodes import NO_VALUE, Choice, fresh
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
 from exactbayes.inference.grounding.network import Cases, explicit, expressions
@@ -121,9 +123,11 @@ class Summaries:
             if isinstance(sample, Sample) and start.is_Integer and stop.is_Integer:
                 column = sample.columns[sample.symbols.index(draw.sequence)]
                 if 0 <= start < stop <= len(column):
-                    counts = Counter(column[start.p : stop.p]).items()
-                    terms = (repeated(wish.summary, wish.body.xreplace({draw: value}), n) for value, n in counts)
-                    return COMBINE[wish.summary](*terms)
+                    counts = Counter(column[start.p : stop.p])
+                    terms = [substituted(wish.body, {draw: value}) for value in counts]
+                    if NO_VALUE in terms:
+                        return NO_VALUE
+                    return COMBINE[wish.summary](*map(partial(repeated, wish.summary), terms, counts.values()))
         return None
 
     def written_out(self, wish: Wish, low: sp.Expr, high: sp.Expr) -> sp.Expr:
@@ -131,7 +135,7 @@ class Summaries:
 
         def term(index: sp.Expr) -> sp.Expr:
             body = wish.body.xreplace({SLICE_INDEX: index})
-            return body.xreplace({part: grounder.expression(part) for part in body.atoms(Element)})
+            return substituted(body, {part: grounder.expression(part) for part in body.atoms(Element)})
 
         if not (grounder.is_random(low) or grounder.is_random(high)):
             if not (count := high - low + 1).is_Integer:
@@ -147,7 +151,7 @@ class Summaries:
         nothing = {Summary.SUM: sp.S.Zero, Summary.PRODUCT: sp.S.One}.get(wish.summary)
         if nothing is None:
             first = grounder.expression(wish.source.at(wish.source.low))
-            nothing = Choice(high >= low, first, sp.nan) if min(highs) < max(lows) else first
+            nothing = Choice(high >= low, first, NO_VALUE) if min(highs) < max(lows) else first
         indices = map(sp.Integer, range(min(lows), max(highs) + 1))
         return COMBINE[wish.summary](*(Choice((low <= k) & (k <= high), term(k), nothing) for k in indices))
 

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.domains import rebuilt
 from exactbayes.calculus.nodes import Data, Item, Lookup, fresh, tally
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, located
 from exactbayes.inference.evaluate import is_plain
@@ -171,7 +172,7 @@ class Grounder:
             return expression
         if isinstance(expression, sp.And) and any(part is sp.false for part in parts):
             return sp.false
-        return expression.func(*parts)
+        return rebuilt(expression, parts)
 
     def _element(self, element: Element) -> sp.Expr:
         index = self.expression(element.index)

@@ -19,7 +19,7 @@ from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at, degree, holds, reduced, split
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
-from exactbayes.calculus.nodes import Implicit
+from exactbayes.calculus.nodes import Choice, Implicit
 from exactbayes.calculus.precision import midpoint, working
 from exactbayes.calculus.regions import branches, slices
 from exactbayes.calculus.rings import coefficients
@@ -27,6 +27,7 @@ from exactbayes.calculus.rules.growth import limit
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.special import BetaFn, GammaFn
 from exactbayes.calculus.substitution import solutions
+from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.summaries.judge import Judge, infinite
 from exactbayes.model.answers import Piece
@@ -61,7 +62,7 @@ def within(span: Span, x: sp.Symbol, facts: Facts) -> Facts:
 def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
     """The pieces in ascending order, cut wherever a formula changes from case to case."""
     found = []
-    for piece in pieces:
+    for piece in _in_this_case(list(pieces), x, judge):
         span = piece.spans[0]
         if not any(holds(node, x) for node in piece.formula.atoms(*PIECEWISE, *STEPPED)):
             found.append(piece)
@@ -80,6 +81,25 @@ def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
                     if judge.meets(c.xreplace({x: point}) for c in (*cell, *span.conditions(x)))
                 ]
     return judge.ascending(found, lambda piece: piece.spans[0].low)
+
+
+def _in_this_case(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
+    """Without the pieces that are there only for other values of the symbols."""
+    choices = {node for piece in pieces for node in piece.formula.atoms(Choice) if not holds(node.args[0], x)}
+    if len(pieces) < 2 or not choices:
+        return pieces
+    found = []
+    for piece in pieces:
+        [span] = piece.spans
+        formula = piece.formula
+        while node := next((n for n in sorted(formula.atoms(Choice), key=str) if not holds(n.args[0], x)), None):
+            formula = formula.xreplace({node: node.args[1 if judge.meets([node.args[0]]) else 2]})
+        if formula != 0:
+            found.append((formula, span))
+    return [
+        Piece(formula, (replace(span, low=tidy(span.low, judge.facts), high=tidy(span.high, judge.facts)),))
+        for formula, span in found
+    ]
 
 
 def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:

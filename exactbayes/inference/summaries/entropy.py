@@ -66,7 +66,7 @@ def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr) -> sp.Expr:
 
 def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> sp.Expr:
     spans = dict(zip(variables, piece.spans, strict=False))
-    density = piece.formula.xreplace(dict.fromkeys(variables[len(spans) :], piece.spans[0].high - sp.Add(*spans)))
+    density = piece.formula.xreplace(piece.remainder(variables))
     outside = [judge.facts]
     for x, span in spans.items():
         outside.append(within(span, x, outside[-1]))

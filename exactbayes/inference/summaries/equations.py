@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from itertools import pairwise
 
 import sympy as sp
 from flint import arb
@@ -11,15 +12,19 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus import balls
+from exactbayes.calculus.cases import STEPPED, relation
+from exactbayes.calculus.domains import NOT_REAL, domain, substituted
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at
-from exactbayes.calculus.nodes import Whole, indicator
+from exactbayes.calculus.intervals import ZERO
+from exactbayes.calculus.nodes import Label, Whole, indicator
 from exactbayes.calculus.precision import working
-from exactbayes.calculus.prover import SIGNS, conjuncts
+from exactbayes.calculus.prover import SIGNS, conjuncts, gap
+from exactbayes.calculus.regions import cells
 from exactbayes.calculus.spans import Span
-from exactbayes.errors import Limit, Undefined
-from exactbayes.inference.summaries.curves import roots
+from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.curves import between, roots, within
 from exactbayes.inference.summaries.decisions import allowed_spans
 from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided
 
@@ -27,47 +32,129 @@ _FARTHEST = 10**60
 _COST = 20  # of one step of the search, in evaluations
 
 
-def solve(equation: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Expr, ...]:
-    """In ascending order, and within what the facts allow."""
-    if equation is sp.false:
+def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Expr, ...] | Span:
+    """The values that the facts allow and at which it holds: single ones in ascending order, or one whole range."""
+    if condition is sp.false:
         return ()
-    if equation is sp.true or same(equation.lhs, equation.rhs, facts):
+    if isinstance(condition, sp.Eq) and same(condition.lhs, condition.rhs, facts):
         raise Undefined(f"every value of {symbol} gives this result", "Solve for a symbol that the result depends on.")
-    gap, span = equation.lhs - equation.rhs, facts.bounds(symbol)
-    allowed = [condition for condition in conjuncts(facts.conditions) if condition.has(symbol)]
+    compound = [part for part in conjuncts(facts.conditions) if part.has(symbol) and isinstance(part, sp.Or)]
+    own_facts = [part for part in conjuncts(facts.conditions) if part.has(symbol) and part not in compound]
+    allowed = [part for part in own_facts if part != Whole(symbol)]
+    bounds, others = facts.bounds(symbol), facts.apart_from(symbol)
 
-    def work(judge: Judge) -> tuple[sp.Expr, ...]:
-        if span.integer and gap.free_symbols == {symbol} and not gap.is_rational_function(symbol):
-            found = _whole_roots(gap, symbol, span, judge)
-        else:
-            found = roots(gap, symbol, span, judge)
-        return tuple(root for root in found if all(is_met(c, symbol, root, judge) for c in allowed))
+    def work(judge: Judge) -> tuple[sp.Expr, ...] | Span:
+        spans: list[Span] = []
+        for part in sp.Or.make_args(condition):
+            for cell in cells(sp.And(part, *compound), judge.facts.given(*own_facts)):
+                if judge.meets(each for each in cell if not each.has(symbol)):
+                    own = sorted((each for each in cell if each.has(symbol)), key=sp.default_sort_key)
+                    spans += _solutions([*own, *allowed], symbol, bounds, judge)
+        if condition.has(sp.Eq) and all(span.low == span.high for span in spans):
+            points = judge.ascending(span.low for span in spans)
+            return tuple(point for before, point in pairwise([-sp.oo, *points]) if judge.order(before, point))
+        return one_range(spans, symbol, judge)
 
-    return provided(facts.apart_from(symbol), provisos, work)
+    return provided(others, provisos, work)
 
 
-def _whole_roots(gap: sp.Expr, n: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
+def _solutions(conditions: list[Boolean], x: sp.Symbol, bounds: Span, judge: Judge) -> list[Span]:
+    """The single values and the stretches at which conditions that have no cases all hold."""
+    for equation in (condition for condition in conditions if isinstance(condition, sp.Eq)):
+        others = sp.And(*(condition for condition in conditions if condition != equation))
+        found = _zeros(gap(equation), x, bounds, judge)
+        return [Span(root, root, bounds.integer) for root in found if is_met(others, x, root, judge)]
+    if bounds.integer:
+        return allowed_spans(sp.And(*conditions, Whole(x)), x, judge)[0]
+    if any(condition.has(*STEPPED, Whole) for condition in conditions):
+        raise Unsupported(f"the condition changes in steps as {x} does", f"Solve for a whole {x}, or with `least`.")
+    # A relation can change from true to false only where its sides meet, or where one starts to have a value.
+    defined = [part for condition in conditions for part in domain(condition).atoms(sp.Rel) if part.has(x)]
+    zeros = {part: _zeros(gap(part), x, bounds.closure, judge) for part in (*conditions, *defined)}
+    cuts = judge.ascending(dict.fromkeys(root for found in zeros.values() for root in found))
+
+    def holds(condition: Boolean, point: sp.Expr) -> bool:
+        if point in zeros.get(condition, ()):  # which balls could not prove of a root that has no formula
+            return bool(SIGNS[condition.rel_op] & ZERO)
+        return is_met(condition, x, point, judge)
+
+    def all_hold(point: sp.Expr) -> bool:
+        return all(holds(domain(condition), point) and holds(condition, point) for condition in reversed(conditions))
+
+    def all_hold_on(span: Span) -> bool:
+        verdicts = [within(span, x, judge.facts).holds(domain(each) & each) for each in conditions]
+        return False not in verdicts and (all(verdicts) or all_hold(between(span.low, span.high)))
+
+    ends = pairwise(dict.fromkeys([bounds.low, *cuts, bounds.high]))
+    stretches = [Span(low, high).interior for low, high in ends if judge.order(low, high) < 0]
+    return [*(Span(cut, cut) for cut in cuts if all_hold(cut)), *filter(all_hold_on, stretches)]
+
+
+def _zeros(value: sp.Expr, x: sp.Symbol, bounds: Span, judge: Judge) -> list[sp.Expr]:
+    if bounds.integer and value.free_symbols == {x} and not value.is_rational_function(x):
+        return _whole_roots(value, x, bounds, judge)
+    return [root for root in roots(value, x, bounds, judge) if not bounds.integer or judge.meets([Whole(root)])]
+
+
+def one_range(spans: list[Span], symbol: sp.Symbol, judge: Judge) -> tuple[sp.Expr, ...] | Span:
+    """Their union, which must have no gap. One value or none comes as a list."""
+    if not spans:
+        return ()
+    union, *later = judge.ascending(sorted(spans, key=lambda span: span.low_open), lambda span: span.low)
+    for span in later:
+        distance = judge.order(span.low, union.high + int(span.integer))
+        if distance > 0 or (distance == 0 and union.high_open and span.low_open):
+            raise _several_ranges(symbol)
+        if (further := judge.order(span.high, union.high)) >= 0:
+            union = replace(union, high=span.high, high_open=span.high_open and (further > 0 or union.high_open))
+    return (union.low,) if union.low == union.high else union
+
+
+class SeveralRanges(Unsupported):
+    """The solutions are known, and are no one range."""
+
+
+def _several_ranges(symbol: sp.Symbol) -> SeveralRanges:
+    return SeveralRanges(
+        f"the values of {symbol} that meet this are not one range",
+        f"Solve it with `=` to find where they start and stop, and narrow {symbol} with `assume` to get one range.",
+    )
+
+
+def _whole_roots(value: sp.Expr, n: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
     if not infinite(span.low) and not infinite(span.high):
         found: list[int] = []
-        search = _Search(sp.Eq(gap, 0, evaluate=False), n, judge)
+        search = _Search(sp.Eq(value, 0, evaluate=False), n, judge)
         while (root := search.first(found[-1] + 1 if found else int(span.low), span.high)) is not None:
             found.append(root)
         return list(map(sp.Integer, found))
-    nearest = (judge.floor(root + sp.S.Half) for root in roots(gap, n, span, judge))
-    return [root for root in dict.fromkeys(nearest) if judge.sign(at(gap, n, root)) == 0]
+    nearest = (judge.floor(root + sp.S.Half) for root in roots(value, n, span, judge))
+    return [root for root in dict.fromkeys(nearest) if judge.sign(at(value, n, root)) == 0]
 
 
-def is_met(
-    condition: Boolean, x: sp.Symbol, value: sp.Expr, judge: Judge, known: Mapping[Any, sp.Expr] | None = None
-) -> bool:
-    """At one value, with the `known` parts put in. sympy is not left to decide a relation, which it does in floats."""
+def with_results(condition: Boolean, results: Mapping[sp.Basic, sp.Basic]) -> Boolean:
+    """The condition with its questions answered. sympy is not left to decide a relation, which it does in floats."""
     if isinstance(condition, sp.And | sp.Or | sp.Not):
-        truths = (is_met(part, x, value, judge, known) for part in condition.args)
+        return condition.func(*(with_results(part, results) for part in condition.args))
+    if not condition.is_Relational:
+        return substituted(condition, results)
+    left, right = (substituted(side, results) for side in condition.args)
+    if left.has(*NOT_REAL) or right.has(*NOT_REAL):
+        return sp.false
+    if infinite(left) or infinite(right):
+        return relation(sp.Integer(Judge(Facts()).order(left, right)), SIGNS[condition.rel_op])
+    return condition.func(left, right, evaluate=isinstance(left, Label) and isinstance(right, Label))
+
+
+def is_met(condition: Boolean, x: sp.Symbol, value: sp.Expr, judge: Judge) -> bool:
+    """At one value. A relation that has no meaning there is not met."""
+    if isinstance(condition, sp.And | sp.Or | sp.Not):
+        truths = (is_met(part, x, value, judge) for part in condition.args)
         return any(truths) if isinstance(condition, sp.Or) else all(truths) == isinstance(condition, sp.And)
     if not condition.is_Relational:
         return judge.meets([condition.xreplace({x: value})])
-    gap = at((condition.lhs - condition.rhs).xreplace(known or {}), x, value)
-    return not gap.has(sp.zoo, sp.nan, sp.I) and judge.has_sign(gap, SIGNS[condition.rel_op])
+    difference = at(gap(condition), x, value)
+    return not difference.has(*NOT_REAL) and judge.has_sign(difference, SIGNS[condition.rel_op])
 
 
 def never_met(symbol: sp.Symbol) -> Undefined:

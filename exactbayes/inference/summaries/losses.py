@@ -12,9 +12,10 @@ from exactbayes.calculus.nodes import Choice, fresh
 from exactbayes.calculus.regions import branches
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.ranges import assumed
+from exactbayes.inference.special_cases import Solver
 from exactbayes.inference.summaries.equations import is_met
 from exactbayes.inference.summaries.judge import Judge, infinite
-from exactbayes.inference.summaries.searching import Solver, is_continuous
+from exactbayes.inference.summaries.searching import is_continuous
 from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.model import Model
 from exactbayes.model.questions import Ask, Find, Query

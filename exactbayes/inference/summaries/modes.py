@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at
+from exactbayes.calculus.intervals import POSITIVE
 from exactbayes.calculus.nodes import Choice, Label
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
@@ -44,8 +45,10 @@ def modes(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> tuple[sp
 def _modes(marginal: Marginal, judge: Judge) -> tuple[sp.Basic, ...] | Span:
     variables = marginal.variables
     atoms = {key: weight for key, weight in marginal.atoms.items() if weight is not sp.S.Zero}
-    heaviest = _heaviest(atoms, judge)
     pieces = [piece for piece in marginal.pieces if piece.formula != 0]
+    if any(map(_dimension, pieces)):
+        atoms = {key: weight for key, weight in atoms.items() if judge.has_sign(weight, POSITIVE)}
+    heaviest = _heaviest(atoms, judge)
     fewest = 0 if atoms else min(map(_dimension, pieces), default=0)
     pieces = [piece for piece in pieces if _dimension(piece) == fewest]
     if not pieces:
@@ -91,9 +94,9 @@ def _in_order(keys: Sequence[Key], judge: Judge) -> list[Key]:
 
 
 def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> list[tuple[Key, sp.Expr]]:
-    """Each with its height. A last variable with no span is what the others leave of their total."""
+    """Each with its height."""
     spans = dict(zip(variables, piece.spans, strict=False))
-    last = dict.fromkeys(variables[len(spans) :], piece.spans[0].high - sp.Add(*spans))
+    last = piece.remainder(variables)
     formula = piece.formula.xreplace(last)
     ends = sp.Tuple(*(end for span in spans.values() for end in (span.low, span.high)))
     numeric = not ends.free_symbols and formula.free_symbols == spans.keys() and _dimension(piece) == len(spans) == 2

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -13,27 +13,19 @@ from exactbayes import limits, progress
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Implicit, Whole
 from exactbayes.calculus.prover import conjuncts
-from exactbayes.errors import (
-    Contradiction,
-    ExactBayesError,
-    ImpossibleEvidence,
-    ImproperPosterior,
-    InvalidDistribution,
-    Limit,
-    Place,
-    Undefined,
-    Unsupported,
-)
+from exactbayes.calculus.spans import Span
+from exactbayes.errors import Contradiction, ExactBayesError, InvalidDistribution, Limit, Place, Unsupported
 from exactbayes.inference.ranges import assumed
-from exactbayes.inference.summaries.equations import is_met, never_met
+from exactbayes.inference.special_cases import MEANINGLESS, Solver, with_values
+from exactbayes.inference.summaries.equations import SeveralRanges, is_met, never_met, one_range, with_results
 from exactbayes.inference.summaries.judge import Judge, infinite
-from exactbayes.model.answers import Answer, Distribution, Value, Values
+from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, listing
 from exactbayes.model.family import Family
 from exactbayes.model.laws import Grid
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.model import Condition
+from exactbayes.model.questions import Ask, Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
 
-Solver = Callable[[Find], Answer]
 _FIRST = 1500  # terms that are spent on values before any algebra, where the symbol sets the size of the model
 _COST = 10  # of solving the model once, in terms
 
@@ -45,7 +37,9 @@ def searched(find: Find, solver: Solver) -> Answer:
     if scan.is_possible and scan.sets_size and (found := scan.answer(_FIRST)):
         return found
     try:
-        return _consistent(solver(find), symbol)
+        return _consistent(find, symbol, solver)
+    except SeveralRanges:
+        raise
     except (Limit, Unsupported):
         if (restated := _without_quantile(condition, find, solver)) is not None:
             question = Query(find.question.ask, [restated, symbol])
@@ -62,22 +56,29 @@ def searched(find: Find, solver: Solver) -> Answer:
     raise limits.exceeded("terms", f"the search for {symbol}, which got as far as {scan.next - 1},")
 
 
-def _consistent(found: Answer, symbol: sp.Symbol) -> Answer:
-    """Without the solutions at which the given probabilities clash, even those that the question does not use."""
-    model = found.find.model
-    if not (model.statements and isinstance(found, Values)):
-        return found
-    from exactbayes.inference.events import check  # most models have no events
+def _consistent(find: Find, symbol: sp.Symbol, solver: Solver) -> Answer:
+    """The solutions at which the given probabilities do not clash, even those that the question does not use."""
+    model = find.model
+    if not model.statements:
+        return solver(find)
+    from exactbayes.inference.events import allowed, check  # most models have no events
 
     def fits(value: sp.Expr) -> bool:
         try:
-            if not value.has(Implicit):
-                check(_with_value(replace(model, variables=(), symbols=()), symbol, value))
+            if not (value.has(Implicit) or infinite(value)):
+                check(with_values(replace(model, variables=(), symbols=()), {symbol: value}))
         except (Contradiction, InvalidDistribution):
             return False
         return True
 
-    return replace(found, exact=tuple(filter(fits, found.exact)))
+    check(model)
+    narrower = replace(model, assumptions=(*model.assumptions, Condition(allowed(model, symbol))))
+    found = replace(solver(replace(find, model=narrower)), find=find)
+    if isinstance(found, Range):
+        # At an end, a condition of some P(A | B) may have probability 0.
+        low_open, high_open = found.low_open or not fits(found.low), found.high_open or not fits(found.high)
+        return replace(found, low_open=low_open, high_open=high_open)
+    return replace(found, exact=tuple(filter(fits, found.exact))) if isinstance(found, Values) else found
 
 
 def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) -> bool:
@@ -143,7 +144,10 @@ class _Scan:
             self.next += 1
         self._check_meaning()
         if not self.wants_least:
-            return Values(tuple(self.found), find=self.find)
+            found: tuple[sp.Expr, ...] | Span = tuple(self.found)
+            if not self.condition.has(sp.Eq):
+                found = one_range([Span(value, value, True) for value in self.found], self.symbol, Judge(Facts()))
+            return listing(found, find=self.find)
         if not self.found:
             raise never_met(self.symbol)
         return Value(self.found[0], find=self.find)
@@ -162,13 +166,13 @@ class _Scan:
         if not all(is_met(part, symbol, value, judge) for part in own):
             return False
         model = replace(model, symbols=tuple(other for other in model.symbols if other != symbol))
-        model, observations = _with_value((model, self.find.observations), symbol, value)
+        model, observations = with_values((model, self.find.observations), {symbol: value})
         pinned = replace(self.find, model=model, observations=observations)
         results = {}
-        for query in _outermost(self.condition):
+        for query in questions_in(self.condition):
             try:
                 result = self.solver(replace(pinned, question=query.xreplace({symbol: value})))
-            except (Contradiction, ImpossibleEvidence, ImproperPosterior, InvalidDistribution, Undefined) as fault:
+            except MEANINGLESS as fault:
                 self.fault = fault
                 return False
             exact = result.exact if isinstance(result, Value | Values) else ()
@@ -177,15 +181,7 @@ class _Scan:
                 return None
             results[query] = numbers[0]
         self.solved = True
-        return is_met(self.condition, symbol, value, judge, results)
-
-
-def _outermost(expression: sp.Basic) -> Iterator[Query]:
-    if isinstance(expression, Query):
-        yield expression
-    else:
-        for part in expression.args:
-            yield from _outermost(part)
+        return is_met(with_results(self.condition, results), symbol, value, judge)
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -204,13 +200,3 @@ def _sets_size(find: Find, symbol: sp.Symbol) -> bool:
     sizes = [end for part in parts if isinstance(part, Grid) for end in (part.first, part.last)]
     sizes += [node for part in parts if isinstance(part, sp.Basic) for node in part.atoms(Aggregate, Element)]
     return any(symbol in size.free_symbols for size in sizes)
-
-
-def _with_value(value: Any, symbol: sp.Symbol, number: sp.Integer) -> Any:
-    if isinstance(value, sp.Basic):
-        return value.xreplace({symbol: number})
-    if isinstance(value, tuple):
-        return tuple(_with_value(part, symbol, number) for part in value)
-    if is_dataclass(value) and not isinstance(value, type | Family | Place):
-        return replace(value, **{f.name: _with_value(getattr(value, f.name), symbol, number) for f in fields(value)})
-    return value

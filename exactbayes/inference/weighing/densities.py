@@ -22,12 +22,16 @@ Total = Callable[[Weight, Own], sp.Expr | None]
 
 
 class Densities:
-    """With `tabular`, the variables are about to take plain values, so a table is one look-up instead of many pins."""
+    """With `tabular`, the variables are about to take plain values, so a table is one look-up instead of many pins.
 
-    def __init__(self, own: Own, total: Total, tabular: bool = False) -> None:
+    With `pointwise`, an observation may fix them, so the density at an end of its range matters.
+    """
+
+    def __init__(self, own: Own, total: Total, tabular: bool = False, pointwise: bool = False) -> None:
         self.own = own
         self.total = total
         self.tabular = tabular
+        self.pointwise = pointwise
 
     def of_cases(self, cases: Cases) -> Weight:
         return Weight.sum(self.of(law) * (1 if holds is sp.true else Weight.of(1, holds)) for holds, law in cases)
@@ -43,6 +47,8 @@ class Densities:
                 return self._grid(law)
             case Named(family, arguments):
                 spans = spans_of(law, own)
+                if self.pointwise and family.shape_at_zero and family.shape_at_zero(*arguments).free_symbols:
+                    spans = (spans[0].closure,)  # at 0 the power says that the shape is 1, or the density 0
                 weight = self._on(family.density(own if family.size else own[0], *arguments), spans)
                 if not family.total:
                     return weight
@@ -60,7 +66,7 @@ class Densities:
                 cut = Weight.of(1, *span.conditions(own[0]))
                 if isinstance(inner, Formula):
                     inner = Formula(inner.density, inner.spans)
-                return self._normalized(Densities(own, self.total).of(inner) * cut, law)
+                return self._normalized(Densities(own, self.total, pointwise=self.pointwise).of(inner) * cut, law)
         raise Unsupported("an urn or a Jeffreys prior cannot be mixed or truncated", "Give it a line of its own.")
 
     def _pinned(self, values: tuple[sp.Expr, ...], weight: sp.Expr) -> Weight:

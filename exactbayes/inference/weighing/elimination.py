@@ -100,7 +100,7 @@ class Eliminator:
                 continue
             if x in self.sizes:
                 factor = self._summed(graph, x)
-                trail = _followed(trail, x, factor, by_definition=False, analytic=False)
+                trail = _followed(trail, x, graph, by_definition=False, analytic=False)
             else:
                 group = self._component(graph, x, remaining)
                 ranked = sorted(group & analytic, key=costs.__getitem__)
@@ -174,6 +174,8 @@ class Eliminator:
     def _moves(self, graph: Graph, ranked: list[sp.Symbol], trail: Trail) -> Iterator[tuple[sp.Symbol, Factor, Trail]]:
         """Each way to remove one variable: in closed form if any can be, else as an integral left standing."""
         obstacle = None
+        # Changing a parent into such a definition would lose the values at which it has none.
+        ranked = [x for x in ranked if x in self.rules.partial][:1] or ranked
         for closed_only in (True, False):
             found = False
             for x in ranked:
@@ -190,7 +192,7 @@ class Eliminator:
                     steps=(*trail.steps, *rules.steps),
                     left_open=trail.left_open + rules.left_open,
                 )
-                yield x, factor, _followed(longer, x, factor, x in self.defined, analytic=True)
+                yield x, factor, _followed(longer, x, graph, x in self.rules.functions, analytic=True)
             if found:
                 return
         assert obstacle
@@ -253,11 +255,15 @@ def _without_constant(factor: Factor, graph: Graph) -> Factor:
     return Factor.of((), {(): Weight.of(rest, region=region)})
 
 
-def _followed(trail: Trail, x: sp.Symbol, result: Factor, by_definition: bool, analytic: bool) -> Trail:
+def _followed(trail: Trail, x: sp.Symbol, graph: Graph, by_definition: bool, analytic: bool) -> Trail:
+    """The trail once `x` is removed. It goes by the factors that are joined: the result may be 0, and hold nothing."""
     if x not in trail.signed and x not in trail.averaged:
         return trail
-    held = result.free_symbols.union(result.scope)
+    held = frozenset().union(*(old.free_symbols.union(old.scope) for old in graph.holding[x])) - {x}
+    signed = trail.signed - {x}
     if by_definition and x not in trail.averaged:
-        return replace(trail, signed=trail.signed | held)
-    hides = trail.may_hide_divergence or (analytic and not by_definition and x in trail.averaged)
-    return replace(trail, averaged=trail.averaged | held, may_hide_divergence=hides)
+        return replace(trail, signed=signed | held)
+    # An integral that diverges is lost if a sign cancels before it, or in what is multiplied by it afterwards.
+    hides = analytic and not by_definition and (x in trail.averaged or bool(signed))
+    hides = hides or trail.may_hide_divergence
+    return replace(trail, signed=signed, averaged=trail.averaged | signed | held, may_hide_divergence=hides)

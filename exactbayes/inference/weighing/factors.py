@@ -13,7 +13,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.domains import domain
 from exactbayes.calculus.nodes import fresh
+from exactbayes.calculus.prover import conjuncts
 from exactbayes.calculus.regions import cells
 from exactbayes.errors import located
 from exactbayes.inference.evaluate import (
@@ -97,6 +99,7 @@ class Builder:
         self.factors: list[Factor] = []
         self.narrower = Narrower(self.domains, self._define)
         events = [(part, place) for event, place in network.events for part in sp.And.make_args(event)]
+        self.has_equations = any(isinstance(event, sp.Eq) for event, _ in events)
         self.filters: defaultdict[sp.Symbol, list[Boolean]] = defaultdict(list)
         for event, _ in events:
             if len(symbols := list(event.free_symbols)) == 1 and is_native(event, symbols):
@@ -243,7 +246,7 @@ class Builder:
 
     def _add_analytic(self, node: Node) -> None:
         cases, seen = node.with_data()
-        densities = Densities(node.own, self.integrator.total)
+        densities = Densities(node.own, self.integrator.total, pointwise=bool(seen) or self.has_equations)
         switches = finite_among(symbols_in(needs_normalizer(cases)), self.domains)
         weights = {
             row: observed(densities.of_cases(filled(cases, substitution)), tuple(seen)).substituted(seen)
@@ -257,8 +260,20 @@ class Builder:
             pins = [dict(region.pins).get(symbol) for region in regions if symbol not in region.counted]
             if len(pins) == len(regions) and None not in pins:
                 self.definitions.add(symbol)
+                if len(set(pins)) == 1 or all(isinstance(law, Point) for _, law in cases):
+                    self.integrator.functions.add(symbol)
+                if not all(map(self._is_total, pins)):
+                    self.integrator.partial.add(symbol)
             if any(pin is None or pin.free_symbols & self.integrator.continuous for pin in pins):
                 self.integrator.continuous.add(symbol)
+
+    def _is_total(self, formula: sp.Expr) -> bool:
+        """Whether it is proven to have a value, but for single points of continuous variables."""
+        return all(
+            (isinstance(needed, sp.Ne) and needed.free_symbols <= self.integrator.continuous)
+            or self.ranges.proves(needed)
+            for needed in conjuncts([domain(formula)])
+        )
 
     def _tabulated_by(self, switches: Scope, weights: dict[Row, Weight]) -> list[Factor]:
         if not switches:

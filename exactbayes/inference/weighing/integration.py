@@ -12,11 +12,15 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.cases import relation
+from exactbayes.calculus.domains import domain
+from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.nodes import Choice, Data, Item, Lookup, Whole, fresh, indicator
 from exactbayes.calculus.outcome import Closed, Divergent, Outcome
+from exactbayes.calculus.prover import SIGNS
 from exactbayes.calculus.regions import Cell, branches, cells, periods, residues, slices
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.substitution import solutions
@@ -46,6 +50,10 @@ class Integrator:
     """The variables that may have a density."""
     variables: set[sp.Symbol] = field(default_factory=set)
     """All that are random and unobserved."""
+    functions: set[sp.Symbol] = field(default_factory=set)
+    """The variables that their parents determine."""
+    partial: set[sp.Symbol] = field(default_factory=set)
+    """The definitions that may have no value for some values of their parents."""
     closed_only: bool = False
     left_open: int = 0
     provisos: list[Boolean] = field(default_factory=list)
@@ -148,6 +156,9 @@ class Integrator:
         if counted and (formula.free_symbols & self.continuous) - region.counted:
             raise Stuck("a whole variable is tied to a continuous one")
         known = self.facts(region, value, x)
+        if formula.count(x) > 1 and x not in (level := tidy(formula, self.facts(region, value))).free_symbols:
+            term = settled(_with_formula(region, formula, level), value)
+            return self._remove(*term, x, 0) if term else []
         bounded = known.given(*(c for c in region.conditions if x in c.free_symbols and isinstance(c, Relational)))
         if counted and target is not None and not bounded.given(*map(Whole, region.counted)).whole(formula):
             raise Stuck(f"{described(formula)} takes infinitely many values that are not whole", SCALE_IT)
@@ -185,11 +196,7 @@ class Integrator:
             return []
         values = (formula.xreplace({x: sp.Rational(*trial)}) for trial in ((0, 1), (1, 1), (1, 2)))
         flat = next(level for level in values if not level.has(sp.zoo, sp.nan, sp.oo, -sp.oo))
-        region = region._replace(
-            deltas=frozenset(flat if delta == formula else delta for delta in region.deltas),
-            pins=frozenset((symbol, flat if pinned == formula else pinned) for symbol, pinned in region.pins),
-        )
-        term = settled(region.where([sp.Eq(coefficient, 0)]), value)
+        term = settled(_with_formula(region, formula, flat).where([sp.Eq(coefficient, 0)]), value)
         return self._remove(*term, x, 0) if term else []
 
     def _by_rule(self, region: Region, value: sp.Expr, x: sp.Symbol) -> list[Term | None]:
@@ -249,6 +256,9 @@ class Integrator:
         if span.integer and (exact := _native_sum(value, x, span, SHORT_SUM)) is not None:
             return [settled(region, exact)]
         outcome = _outcome(value, x, span, facts, patient=not self.closed_only)
+        bases = _vanishing_bases(value, x, facts) if span.integer else []
+        if bases and _needs_nonzero(bases, outcome, value, x, span, facts):
+            return self._apart_at_zeros(region, value, x, span, facts, bases)
         diverged = (region._replace(infinite=True), sp.S.One)
         if isinstance(outcome, Divergent):
             return [diverged]
@@ -274,6 +284,30 @@ class Integrator:
             raise Stuck(f"no rule removes {x.name}")
         self.left_open = 1
         return [settled(region, _left_open(value, x, span))]
+
+    def _apart_at_zeros(
+        self, region: Region, value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, bases: list[sp.Expr]
+    ) -> list[Term | None]:
+        """A rule for a sum divides by its bases, so where one is 0 the sum is done by itself: one term is left."""
+        nonzero = [relation(base, SIGNS["!="]) for base in bases]
+        inside = facts.given(*nonzero)
+        if not all(map(inside.nonzero, bases)):
+            raise Stuck(f"a term of the sum over {x.name} may vanish in ways that cannot be told apart")
+        usual = Weight(filter(None, self._over(region, value, x, span, inside)))
+        usual = Weight((where, tidy(formula, inside)) for where, formula in usual.terms)
+        summed = region._replace(counted=region.counted | {x}).where(span.conditions(x))
+        parts: list[Term | None] = []
+        exceptions: list[Boolean] = []
+        for base, condition in zip(bases, nonzero, strict=True):
+            there = (~condition, *exceptions)
+            zeros = {power: 0**power.exp for power in sp.Mul.make_args(value) if power.is_Pow and power.base == base}
+            term = None if facts.given(*there).impossible() else substituted(summed, value, zeros)
+            edge = Weight(filter(None, self._by_rule(*term, x) if term else ()))
+            if term and _agree(usual, edge, facts.given(*there)):
+                continue
+            parts += [settled(where.where(there), formula) for where, formula in edge.terms]
+            exceptions.append(condition)
+        return [*parts, *(settled(where.where(exceptions), formula) for where, formula in usual.terms)]
 
     def total(self, weight: Weight, own: tuple[sp.Symbol, ...]) -> sp.Expr | None:
         """The normalizer of a law as a function of its parents, or None if it is infinite."""
@@ -317,6 +351,42 @@ def magnitude(value: sp.Expr, facts: Facts) -> sp.Expr:
     if facts.nonnegative(value):
         return value
     return -value if facts.nonnegative(-value) else sp.Abs(value)
+
+
+def _with_formula(region: Region, old: sp.Expr, new: sp.Expr) -> Region:
+    return region._replace(
+        deltas=frozenset(new if delta == old else delta for delta in region.deltas),
+        pins=frozenset((symbol, new if pinned == old else pinned) for symbol, pinned in region.pins),
+    )
+
+
+def _agree(one: Weight, other: Weight, facts: Facts) -> bool:
+    """Whether two weights that differ only in their conditions and formulas are defined and equal."""
+    if any(region.infinite for region, _ in (*one.terms, *other.terms)):
+        return False
+    first, second = (
+        sp.Add(*(Choice(conjunction(region.conditions), value, sp.S.Zero) for region, value in weight.terms))
+        for weight in (one, other)
+    )
+    return bool(facts.holds(domain(first)) and compare(first, second, facts).equal)
+
+
+def _needs_nonzero(
+    bases: list[sp.Expr], outcome: Outcome | None, value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts
+) -> bool:
+    """Whether the sum's closed form fails where a base is 0, or there is a plainer one if none is."""
+    if isinstance(outcome, Closed) and not facts.holds(domain(outcome.value)):
+        return True
+    if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not outcome.value.has(sp.hyper)):
+        return False
+    inside = _outcome(value, x, span, facts.given(*(relation(base, SIGNS["!="]) for base in bases)), False)
+    return isinstance(inside, Closed) and not inside.value.has(sp.hyper)
+
+
+def _vanishing_bases(value: sp.Expr, x: sp.Symbol, facts: Facts) -> list[sp.Expr]:
+    """The bases of its powers to the `x` that may be 0, as 1 - p may in a binomial term."""
+    powers = (factor for factor in sp.Mul.make_args(value) if factor.is_Pow and x in factor.exp.free_symbols)
+    return [power.base for power in powers if x not in power.base.free_symbols and not facts.nonzero(power.base)]
 
 
 def _has_period(region: Region, value: sp.Expr, x: sp.Symbol) -> bool:

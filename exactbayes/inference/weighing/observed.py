@@ -40,7 +40,7 @@ class Observed:
         self.switches = finite_among(choosing, domains)
         self.unknowns = frozenset(filter(self.ranges.is_random, node.mentions))
         self.facts = self.ranges.facts if node.is_single else self.ranges.around((*node.mentions, *node.data))
-        self.densities = Densities(node.own, rules.total, tabular=self.numbers is not None)
+        self.densities = Densities(node.own, rules.total, tabular=self.numbers is not None, pointwise=True)
         self._weights: dict[Cases, Weight] = {}
         self._chosen: dict[Row, Cases] = {}
 

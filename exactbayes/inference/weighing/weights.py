@@ -10,8 +10,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.cases import relation
 from exactbayes.calculus.exact import check_power, power
 from exactbayes.calculus.nodes import Label, Node
+from exactbayes.calculus.prover import SIGNS
 from exactbayes.inference.evaluate import symbolic
 from exactbayes.inference.weighing.constants import Constant
 
@@ -70,7 +72,7 @@ class Weight:
         for region, value in terms:
             values[region].append(value)
         limits.check("terms", len(values), "the number of regions in a density")
-        sums = ((region, parts[0] if len(parts) == 1 else sp.Add(*parts)) for region, parts in values.items())
+        sums = ((region, parts[0] if len(parts) == 1 else _added(region, parts)) for region, parts in values.items())
         self.terms: tuple[Term, ...] = tuple((region, value) for region, value in sums if value is not sp.S.Zero)
 
     @staticmethod
@@ -136,6 +138,12 @@ class Weight:
         return Weight((region, term) for region, value in self.terms for term in _multiplied_out(value))
 
 
+def _added(region: Region, parts: list[sp.Expr]) -> sp.Expr:
+    """Infinite parts never cancel."""
+    total = sp.Add(*parts)
+    return parts[0] if region.infinite and total is sp.S.Zero else total
+
+
 def _multiplied_out(value: sp.Expr) -> list[sp.Expr]:
     if value.is_Add:
         return [term for part in value.args for term in _multiplied_out(part)]
@@ -178,7 +186,7 @@ def settled(region: Region, value: sp.Expr) -> Term | None:
     # A chance of 0 to the power k says that k is 0.
     factors = sp.Mul.make_args(value)
     if certain := [factor for factor in factors if factor.is_Pow and factor.base in (sp.S.Zero, sp.zoo)]:
-        region = region.where(sp.Eq(factor.exp, 0) for factor in certain)
+        region = region.where(relation(factor.exp, SIGNS["=="]) for factor in certain)
         value = sp.Mul(*(factor for factor in factors if factor not in certain))
     if region is EVERYWHERE:
         return region, value
