@@ -52,13 +52,17 @@ class Problem:
         self.lines, self.data, self.expected = [], [], []
         self.whole, self.counts, self.labelled, self.sequences = [], [], [], []
         self.chances, self.positive, self.real, self.roots = [], [], [], []
-        for step in range(0 if finite else self.pick(1, 1, 2)):
-            self.add_unbounded(f"u{step}")
-        for step in range(self.pick(2, 3, 4) if finite else self.pick(1, 2)):
-            self.pick(self.add_single, self.add_single, self.add_definition, self.add_sequence)(f"v{step}")
+        self.build()
+        self.prior = list(self.worlds.weighted)
         self.observe()
         for _ in range(3):
             self.ask()
+
+    def build(self):
+        for step in range(0 if self.finite else self.pick(1, 1, 2)):
+            self.add_unbounded(f"u{step}")
+        for step in range(self.pick(2, 3, 4) if self.finite else self.pick(1, 2)):
+            self.pick(self.add_single, self.add_single, self.add_definition, self.add_sequence)(f"v{step}")
 
     @property
     def text(self):

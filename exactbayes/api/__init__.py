@@ -64,6 +64,7 @@ from exactbayes.api.functions import (
 from exactbayes.api.knowing import Given, find, given
 from exactbayes.api.marking import Marks, mark
 from exactbayes.api.priors import Density, DiscreteUniform, Jeffreys, Mass, Mixture, Point, Table, Urn
+from exactbayes.api.proven import Proven
 from exactbayes.api.questions import (
     SD,
     Corr,
@@ -88,7 +89,6 @@ from exactbayes.api.questions import (
     quantile,
     solve_for,
 )
-from exactbayes.api.results import Proven
 from exactbayes.api.statements import assume, disjoint, independent, partition, require
 from exactbayes.api.terms import Event, Term
 from exactbayes.api.variables import chain, column, event, events, iid, network, rv, vector

@@ -9,9 +9,6 @@ from dataclasses import replace
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-import sympy as sp
-
-from exactbayes.api.operands import Input
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.inference.answering import answer
 from exactbayes.language.remarks import remarked
@@ -66,22 +63,6 @@ def answered(find: Find) -> Answer:
 
 class Miscalled(BadSyntax, TypeError):
     """A call that Python itself refused."""
-
-
-def called(function: Callable[..., Input], *arguments: Input) -> Input:
-    """A user's function of sympy expressions or of random variables."""
-    try:
-        return function(*arguments)
-    except TypeError as error:
-        if isinstance(error, ExactBayesError):
-            raise
-        advice = "For a choice write `where(event, a, b)`; for functions, this package's `minimum`, `exp` and `apply`."
-        if all(isinstance(argument, sp.Basic) for argument in arguments):
-            advice = (
-                "For `if` write `sympy.Piecewise((a, x < 0.5), (b, True))`; for `min` and `max`, `sympy.Min` and "
-                "`sympy.Max`.\nFor the functions of math and numpy write sympy's, such as `sympy.exp`."
-            )
-        raise Miscalled(f"this function is called with a symbol, not a number, and failed: {error}", advice) from error
 
 
 def usage(*examples: str) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:

@@ -37,7 +37,7 @@ class Answer(Result):
 
     @cached_property
     def _outlet(self) -> Outlet:
-        return Outlet(self._knowledge.context.own_symbols(), self._found.facts)
+        return Outlet(self._knowledge.context.own_symbols(), self._found.facts, self._found.find)
 
     @property
     def _ask(self) -> Ask | None:

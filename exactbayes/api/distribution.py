@@ -233,7 +233,10 @@ class Distribution(Answer, Prior):
 
     def sf(self, at: Input = None) -> sp.Expr:
         """The probability of a value above this one."""
-        return 1 - self.cdf(at)
+        intake = Intake(self._knowledge.context)
+        if at is None or (point := intake.number(at, self._reading)).free_symbols:
+            return 1 - self.cdf(at)
+        return self.P(self._subject.term > Term(point, intake))
 
     @usage("P(lambda p: p > 0.5)")
     def P(self, event: Input) -> sp.Expr:

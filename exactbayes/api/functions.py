@@ -7,11 +7,13 @@ from functools import partial
 
 import sympy as sp
 
-from exactbayes.api.advice import called, usage
+from exactbayes.api.advice import usage
+from exactbayes.api.calling import traced
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
 from exactbayes.api.terms import Event, Term, aligned, calculated, connected
 from exactbayes.calculus.nodes import Choice, Lookup, fresh, indicator
+from exactbayes.calculus.spans import REALS
 from exactbayes.errors import BadSyntax
 from exactbayes.language import arithmetic, lists
 from exactbayes.language.scope import is_event, is_list
@@ -42,7 +44,7 @@ def apply(function: Callable[..., sp.Expr], *arguments: Input) -> Term:
 
     def build(*values: sp.Expr) -> sp.Expr:
         slots = [fresh() for _ in values]
-        formula = intake.number(called(function, *slots))
+        formula = intake.number(traced(function, slots, [REALS] * len(slots)))
         return formula.xreplace({intake.release(slot): value for slot, value in zip(slots, values, strict=True)})
 
     intake = Intake()

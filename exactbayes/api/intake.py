@@ -14,9 +14,10 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.api import floats
+from exactbayes.api.arguments import Unknown
 from exactbayes.api.context import Context
 from exactbayes.api.operands import Input, Operand, Prior
-from exactbayes.api.results import Proven
+from exactbayes.api.proven import unwrapped
 from exactbayes.calculus.nodes import Label, indicator, symbol
 from exactbayes.calculus.plain import inert
 from exactbayes.calculus.spans import Span
@@ -41,6 +42,8 @@ class Intake(Context):
             value = given._value
             self.absorb(given._context)
             return value
+        if isinstance(given, Unknown):
+            given = given.formula
         if given is None or type(given).__name__ in ("NAType", "NaTType", "MaskedConstant"):
             raise BadData(f"a value is missing: it is {given}", "Fill it in, or leave it out.")
         if isinstance(given, Prior):
@@ -84,7 +87,8 @@ class Intake(Context):
             return given
         if unknown := given.atoms(AppliedUndef):
             raise UndefinedName(f"the function `{unknown.pop().func}` is not defined", "Write its formula out.")
-        ours: dict[sp.Basic, sp.Basic] = {number: number.implicit for number in given.atoms(Proven)}
+        given = unwrapped(given)
+        ours: dict[sp.Basic, sp.Basic] = {}
         for number in given.atoms(sp.Float):
             ours[number] = self.read(str(number) if number._prec > 53 else float(number), reading)
         for item in given.atoms(sp.Indexed):

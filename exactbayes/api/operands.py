@@ -25,6 +25,10 @@ class NotAValue(BadSyntax, TypeError, sp.SympifyError):  # type: ignore[misc]
     """A random variable was used as one of Python's or sympy's own values. sympy's operators then defer to ours."""
 
 
+def refuse_caret(left: Input, right: Input) -> NoReturn:
+    raise BadSyntax("in Python `^` is not a power", "Write `x**2`; for just one of two events, `A != B`.")
+
+
 class Prior:
     """What a variable can be drawn from."""
 
@@ -78,7 +82,4 @@ class Operand:
             self._refuse_value()
         return getattr(self, f"__{_REFLECTED[function.__name__]}__")(operands[0])
 
-    def __xor__(self, other: Input) -> NoReturn:
-        raise BadSyntax("in Python `^` is not a power", "Write `x**2`; for just one of two events, `A != B`.")
-
-    __rxor__ = __xor__
+    __xor__ = __rxor__ = refuse_caret

@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import product
+from math import prod
 
 import sympy as sp
 
-from exactbayes.api.advice import called, usage
-from exactbayes.api.arguments import Unknown
+from exactbayes import limits
+from exactbayes.api import calling
+from exactbayes.api.advice import Miscalled, usage
 from exactbayes.api.cases import Cases
 from exactbayes.api.distribution import Distribution
 from exactbayes.api.functions import distinct_keys
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
 from exactbayes.api.variables import not_a_distribution, parameters, slot
+from exactbayes.calculus.spans import Span
 from exactbayes.errors import BadSyntax
 from exactbayes.language import laws as sizes
 from exactbayes.language.scope import is_list, items_of
@@ -116,10 +120,10 @@ class Density(Distribution):
         if not ranges or not all(isinstance(each, tuple | list | range | sp.Tuple | sp.Set) for each in ranges):
             raise BadSyntax("a formula needs the range on which it holds", f"Write `{kind}(formula, (t, 0, 1))`.")
         parts = [(each,) if isinstance(each, range | sp.Set) else tuple(each) for each in ranges]
-        if callable(formula) and not isinstance(formula, sp.Basic):
+        is_function = callable(formula) and not isinstance(formula, sp.Basic)
+        if is_function:
             own = tuple(map(sp.Symbol, parameters(formula)))
-            bound = tuple(map(Unknown, parameters(formula)))
-            formula = called(formula, *bound)
+            bound = tuple(map(sp.Dummy, parameters(formula)))
         else:
             own = bound = tuple(
                 each[0] for each in parts if each and isinstance(each[0], sp.Symbol) and _names_it(each)
@@ -128,12 +132,29 @@ class Density(Distribution):
         if len(set(own)) != len(parts):
             advice = f"Write `{kind}(formula, (t, 0, 1))` for a sympy symbol t, or `{kind}(lambda t: ..., (0, 1))`."
             raise BadSyntax("each variable needs one range", advice)
-        density, spans = intake.number(formula), [intake.span(*each) for each in parts]
+        spans = [intake.span(*each) for each in parts]
+        spans = [replace(span, integer=span.integer or self._is_discrete) for span in spans]
+        try:
+            density = intake.number(calling.traced(formula, bound, spans) if is_function else formula)
+        except Miscalled:
+            if not all(span.integer and span.low.is_Integer and span.high.is_Integer for span in spans):
+                raise
+            self._state(_tabulated(intake, formula, spans, proportional), intake, own)
+            return
         slots = {intake.release(theirs): slot(position) for position, theirs in enumerate(bound)}
         if clash := {each.name for each in slots if each in intake.scope().random}:
             raise BadSyntax(f"`{min(clash)}` is the name of both a sympy symbol and a random variable", "Rename one.")
-        spans = [replace(span, integer=span.integer or self._is_discrete).substituted(slots) for span in spans]
+        spans = [span.substituted(slots) for span in spans]
         self._state(laws.Formula(density.xreplace(slots), tuple(spans), proportional), intake, own)
+
+
+def _tabulated(intake: Intake, function: Input, spans: list[Span], proportional: bool) -> laws.Table:
+    """A mass function that has no formula, from a call at each value."""
+    ranges = [range(span.low + int(span.low_open), span.high + 1 - int(span.high_open)) for span in spans]
+    limits.check("cells", prod(values.stop - values.start for values in ranges), "the table of this function")
+    points = [tuple(map(sp.Integer, point)) for point in product(*ranges)]
+    masses = map(intake.number, calling.at_each(function, points))
+    return laws.Table(tuple(zip(points, masses, strict=True)), proportional)
 
 
 def _names_it(parts: tuple[Input, ...]) -> bool:

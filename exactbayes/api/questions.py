@@ -7,6 +7,7 @@ import inspect
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.api.calling import called
 from exactbayes.api.context import assumption
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
@@ -253,7 +254,7 @@ def _decision(ask: Ask, objective: Input, action: sp.Symbol | None, among: Input
     wording = Wording(ask)
     if inspect.isroutine(objective) and action is None:
         action = sp.Dummy(parameters(objective)[0])
-        objective = objective(Term(wording.adopt(action), wording))
+        objective = called(objective, Term(wording.adopt(action), wording))
     if not isinstance(action, sp.Symbol):
         raise BadSyntax("the action needs a name", f"Write `{ask}(lambda d: E(...), among=[...])`.")
     score, chosen = wording.number(objective), wording.release(action)

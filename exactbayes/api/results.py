@@ -4,54 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import sympy as sp
-from sympy.core.expr import AtomicExpr
 
-from exactbayes.calculus import balls
+from exactbayes.api.proven import guarded
 from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Implicit, Label
-from exactbayes.calculus.plain import plain
 from exactbayes.calculus.spans import Span
+from exactbayes.inference.answering import answer
+from exactbayes.model.answers import Distribution, Range, Value, Values
+from exactbayes.model.questions import Find
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
 _ITEM = re.compile(r"([^\[]+)((?:\[\d+\])+)")
 
 
-class Proven(AtomicExpr):  # type: ignore[misc]
-    """A real number with no formula, such as a root. `evalf` gives as many proven digits as are asked for."""
-
-    is_commutative = is_number = is_real = True
-    implicit: Implicit
-
-    def __new__(cls, implicit: Implicit) -> Proven:
-        number: Proven = super().__new__(cls)
-        number.implicit = implicit
-        return number
-
-    def __getnewargs__(self) -> tuple[Implicit]:
-        return (self.implicit,)
-
-    def _hashable_content(self) -> tuple[Implicit]:
-        return (self.implicit,)
-
-    def _eval_evalf(self, bits: int) -> sp.Float:
-        with long_integers():
-            return sp.Float(balls.decimal(self.implicit, bits * 31 // 100 + 2), precision=bits)
-
-    def _sympystr(self, printer: object) -> str:
-        return f"{balls.decimal(self.implicit)}..."
-
-    def _latex(self, printer: object) -> str:
-        digits, _, exponent = balls.decimal(self.implicit).partition("e")
-        return digits + r"\ldots" + (rf" \times 10^{{{exponent}}}" if exponent else "")
-
-
 class Outlet:
-    def __init__(self, symbols: Mapping[str, sp.Symbol], facts: Facts) -> None:
-        self.symbols, self.facts = symbols, facts
+    """`find` is the question that the values answer."""
+
+    def __init__(self, symbols: Mapping[str, sp.Symbol], facts: Facts, find: Find | None = None) -> None:
+        self.symbols, self.facts, self.find = symbols, facts, find
 
     def __call__(self, value: sp.Basic) -> Any:
         """A label by itself is a string, and a list of values a tuple."""
@@ -63,14 +38,15 @@ class Outlet:
 
     def value(self, value: sp.Basic) -> sp.Basic:
         with long_integers():
-            value = plain(value, self.facts)
-            parts = value.atoms(sp.Symbol, Aggregate, Element, Implicit)
+            for number in value.atoms(Implicit):
+                if self.find and not number.origin:
+                    number.origin = partial(_implicit_numbers, self.find)
+            value = guarded(value, self.facts)
+            parts = value.atoms(sp.Symbol, Aggregate, Element)
             return value.xreplace({part: self._part(part) for part in parts})
 
     def _part(self, part: sp.Basic) -> sp.Basic:
         match part:
-            case Implicit():
-                return Proven(part)
             case Statistic():
                 return self._part(part.definition)
             case Aggregate():
@@ -106,6 +82,20 @@ class Outlet:
         if span.integer:
             return sp.Range(low + int(span.low_open), high + 1 - int(span.high_open))
         return sp.Interval(low, high, span.low_open, span.high_open)
+
+
+def _implicit_numbers(find: Find) -> set[Implicit]:
+    parts: list[sp.Basic] = []
+    match found := answer(find):
+        case Value() | Values():
+            parts = [sp.Tuple(found.exact)]
+        case Range():
+            parts = [found.low, found.high]
+        case Distribution(marginal=marginal):
+            parts = [part for key, mass in marginal.atoms.items() for part in (*key, mass)]
+            parts += [piece.formula for piece in marginal.pieces]
+            parts += [end for piece in marginal.pieces for span in piece.spans for end in (span.low, span.high)]
+    return set(sp.Tuple(*parts).atoms(Implicit))
 
 
 def _indices(brackets: str) -> list[int]:

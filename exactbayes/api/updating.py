@@ -5,13 +5,13 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice, product
+from numbers import Real
 
 import sympy as sp
 
-from exactbayes.api import floats, questions
-from exactbayes.api.advice import answered, called
-from exactbayes.api.arguments import Unknown, comparable
+from exactbayes.api import calling, floats, questions
+from exactbayes.api.advice import Miscalled, answered
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.cases import Cases
 from exactbayes.api.context import Context, name_of
@@ -22,13 +22,17 @@ from exactbayes.api.sequences import Sequence
 from exactbayes.api.terms import Event, Term, wrapped
 from exactbayes.api.variables import INDEX, declared, parameters, whole_value
 from exactbayes.calculus.nodes import Label, symbol
-from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
+from exactbayes.calculus.spans import Span
+from exactbayes.errors import AmbiguousArgument, BadSyntax, ExactBayesError, UndefinedName
+from exactbayes.inference.ranges import Ranges, assumed, ranges_of
 from exactbayes.language import laws as sizes
 from exactbayes.language import lists
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import answers, laws
 from exactbayes.model.model import Case
 from exactbayes.model.questions import Ask, Query
+
+_FEW_POINTS, _MANY_POINTS = 4, 40
 
 
 @dataclass(frozen=True)
@@ -106,34 +110,68 @@ class Subject:
             raise type(error)(error.cause, f"{error.advice}\n{hint}") from None
 
     def _called(self, function: Callable[..., Input]) -> Input:
-        """It gets the random variable; if it cannot work with that, each value in turn, or else a sympy symbol."""
+        """It gets the random variable; if that will not do, each value in turn, or else a sympy symbol."""
         names = [str(own) for own in function.variables] if isinstance(function, sp.Lambda) else parameters(function)
         names = names or ["unknown"]
         if len(names) not in (1, len(self.parts)):
             advice = "Write `lambda p: Binomial(10, p)`, and pass the data as the second argument of `update`."
             raise BadSyntax("this must be a function of the unknown, and of nothing else", advice)
-        arguments = list(self.term) if len(names) > 1 else [self.term]
+        is_spread = len(names) > 1
         try:
-            return function(*arguments)
-        except TypeError as error:
-            if values := self._values():
-                each = {value: value if len(names) > 1 else (value,) for value in values}
-                return self._by_value({value: function(*map(comparable, each[value])) for value in values})
-            if len(arguments) != len(self.parts):
+            formula = calling.called(function, *(self.term if is_spread else [self.term]))
+            calling.check_agrees(function, formula, self.parts, self._trial_points(function, formula, is_spread))
+        except UndefinedName:  # a label that it never takes would be silently false at each value
+            raise
+        except ExactBayesError as refusal:
+            if table := self._at_each_value(function, is_spread):
+                return self._by_value(table)
+            if not isinstance(refusal, TypeError) or not (is_spread or len(self.parts) == 1):
                 raise
-            symbols = [Unknown() for _ in arguments]
-            try:
-                formula = called(function, *symbols)
-            except TypeError as again:
-                raise (error if isinstance(error, NotAValue) else again) from None
-            return self._with(formula, dict(zip(map(name_of, symbols), self.parts, strict=True)))
+            return self._traced(function, refusal)
+        if isinstance(formula, Real) and (table := self._at_each_value(function, is_spread)):
+            return formula if all(entry is formula for entry in table.values()) else self._by_value(table)
+        return formula
 
-    def _values(self) -> list[Input]:
-        """Those that it can take, if they are finitely many."""
+    def _at_each_value(self, function: Callable[..., Input], is_spread: bool) -> dict[Input, Input]:
+        keys = self._keys()
+        points = keys if is_spread or len(self.parts) == 1 else [(sp.Tuple(*key),) for key in keys]
+        return dict(zip(map(_as_given, keys), calling.at_each(function, points), strict=True))
+
+    def _traced(self, function: Callable[..., Input], refusal: ExactBayesError) -> Input:
+        symbols = [sp.Dummy() for _ in self.parts]
+        try:
+            formula = calling.traced(function, symbols, self._spans())
+        except Miscalled as again:
+            raise (refusal if isinstance(refusal, NotAValue) and again.__cause__ else again) from None
+        return self._with(formula, dict(zip(map(name_of, symbols), self.parts, strict=True)))
+
+    def _ranges(self) -> Ranges:
+        model = Context(self.knowledge.context, self.term._context).model()
+        return ranges_of(model, assumed(model))
+
+    def _spans(self) -> list[Span]:
+        return list(map(self._ranges().of_expression, self.parts))
+
+    def _trial_points(self, function: Callable[..., Input], formula: Input, is_spread: bool) -> list[calling.Point]:
+        """A random variable refuses every test of its value, so few points are enough if the result is built on it."""
+        most = _FEW_POINTS if self.is_behind(formula) else _MANY_POINTS
+        listed = [self._ranges().listed(part) for part in self.parts]
+        if all(listed):
+            points = list(islice(product(*filter(None, listed)), _MANY_POINTS))
+        elif any(isinstance(value, Label) for values in filter(None, listed) for value in values):
+            points = []
+        else:
+            points = calling.trial_points(function, self._spans(), most)
+        return points if is_spread or len(self.parts) == 1 else [(sp.Tuple(*point),) for point in points]
+
+    def _keys(self) -> list[answers.Key]:
+        """The values that it can take, if they are finitely many."""
         found = answered(self.knowledge.asked(self.term)[0])
         assert isinstance(found, answers.Distribution)
-        keys = [tuple(v.name if isinstance(v, Label) else v for v in key) for key in found.marginal.atoms]
-        return [] if found.marginal.pieces else [key if len(key) > 1 else key[0] for key in keys]
+        return [] if found.marginal.pieces else list(found.marginal.atoms)
+
+    def _values(self) -> list[Input]:
+        return list(map(_as_given, self._keys()))
 
     def _by_value(self, table: Mapping[Input, Input]) -> Input:
         listed = {lists.as_tuple(Intake(self.term._context).key(self.term._value, key)) for key in table}
@@ -221,6 +259,12 @@ class Subject:
         sequence = (self if likelihood is None else self._drawing(likelihood)).draws[-1][1]
         knowledge = replace(self.knowledge, context=Context(self.knowledge.context, sequence._context))
         return Subject(Term(knowledge.resolved(sequence.next._value), knowledge.context), knowledge, self.conditions)
+
+
+def _as_given(key: answers.Key) -> Input:
+    """A value as a user writes it."""
+    parts = tuple(part.name if isinstance(part, Label) else part for part in key)
+    return parts if len(parts) > 1 else parts[0]
 
 
 def _mentioned(given: Input) -> dict[str, sp.Symbol]:

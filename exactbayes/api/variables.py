@@ -15,7 +15,8 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.api import floats
-from exactbayes.api.advice import called, usage
+from exactbayes.api.advice import usage
+from exactbayes.api.calling import called
 from exactbayes.api.context import Context, Declaration, caller
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior

@@ -11,11 +11,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.cases import negated, relation
+from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import NO_VALUE, Choice, Data, Item, Lookup, Whole
 from exactbayes.calculus.prover import SIGNS
@@ -47,12 +49,12 @@ class Domains:
             return all_of([self.of(condition), self._if(condition, then), self._if(negated(condition), otherwise)])
         if isinstance(node, Lookup):
             key, keys, values = node.args
-            taken = (
-                self._if(sp.Eq(key, each, evaluate=False), value) for each, value in zip(keys, values, strict=True)
-            )
+            partial = (pair for pair in zip(keys, values, strict=True) if self.of(pair[1]) is not sp.true)
+            taken = (self._if(sp.Eq(key, each, evaluate=False), value) for each, value in partial)
             return all_of([self.of(key), self.own(node), *taken])
         if isinstance(node, sp.And | sp.Or):
-            needs, undecided = [], []
+            needs: list[Boolean] = []
+            undecided: list[Boolean] = []
             for part in self.in_order(node.args):
                 if self.of(part) is not sp.true:
                     needs.append(self._if(sp.And(*undecided), part))
@@ -89,8 +91,7 @@ def all_of(conditions: Iterable[Boolean]) -> Boolean:
 
 def is_outside(node: sp.Basic) -> bool:
     """Whether this is a function of numbers that are proven to lie outside its domain."""
-    needed = own_domain(node)
-    return needed is not sp.true and not needed.free_symbols and Facts().holds(needed) is False
+    return type(node) in _RULES and not node.free_symbols and Facts().holds(own_domain(node)) is False
 
 
 def rebuilt(node: sp.Basic, parts: Sequence[sp.Basic]) -> sp.Basic:
@@ -162,6 +163,16 @@ def _hypergeometric(above: sp.Tuple, below: sp.Tuple, x: sp.Expr) -> Boolean:
     return sp.And(sp.Or(converges, *ends), *divisible)
 
 
+def _look_up(key: sp.Expr, keys: sp.Tuple, values: sp.Tuple) -> Boolean:
+    """Evenly spaced keys make a short condition, however many they are."""
+    if len(keys) > 2 and all(each.is_Rational for each in keys):
+        ordered = sorted(map(to_fmpq, keys))
+        if len({after - before for before, after in pairwise(ordered)}) == 1:
+            first, second, last = map(to_rational, (*ordered[:2], ordered[-1]))
+            return Whole((key - first) / (second - first)) & _is(key, ">=", first) & _is(key, "<=", last)
+    return sp.Or(*(sp.Eq(key, each, evaluate=False) for each in keys))
+
+
 def _item(items: sp.Basic, index: sp.Expr) -> Boolean:
     if not isinstance(items, Data | sp.Tuple):
         return sp.true
@@ -192,6 +203,6 @@ _RULES: dict[type, Callable[..., Boolean]] = {
     LowerGamma: lambda a, x: _is(a, ">") & (_is(x, ">=") | Whole(a)),
     UpperGamma: lambda a, x: _is(x, ">") | (_is(a, ">") & (_is(x, ">=") | Whole(a))),
     BetaRatio: lambda a, b, x: _is(a, ">") & _is(b, ">") & _is(x, ">=") & _is(x, "<=", 1),
-    Lookup: lambda key, keys, values: sp.Or(*(sp.Eq(key, each, evaluate=False) for each in keys)),
+    Lookup: _look_up,
     Item: _item,
 }

@@ -119,14 +119,22 @@ class Implicit(Leaf):
 
     description: str
     ball: Callable[[int], Any]
+    origin: Callable[[], Iterable[Implicit]] | None
+    """Works out again the answer that held it, and gives that answer's implicit numbers."""
     _identity: sp.Dummy
 
     def __new__(cls, description: str, ball: Callable[[int], Any]) -> Implicit:
         number: Implicit = super().__new__(cls)
         number.description = description
         number.ball = ball
+        number.origin = None
         number._identity = sp.Dummy()
         return number
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        from exactbayes.calculus.pickling import reduced  # it is built on this class
+
+        return reduced(self)
 
     def _hashable_content(self) -> tuple[sp.Dummy]:
         return (self._identity,)

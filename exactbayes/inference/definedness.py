@@ -27,7 +27,7 @@ from exactbayes.inference.totals import Total, no_value
 from exactbayes.inference.weigh import eliminated, grounded
 from exactbayes.model import laws
 from exactbayes.model.model import Likelihood, Model, Observation, Seen, Variable
-from exactbayes.model.sequences import Aggregate, Statistic, Summary
+from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary
 
 _FEWEST_DRAWS = {Summary.MEAN: 1, Summary.MIN: 1, Summary.MAX: 1, Summary.VAR: 2, Summary.SD: 2}
 
@@ -51,13 +51,16 @@ class _InRanges(Domains):
         self.ranges = ranges
 
     def own(self, node: sp.Basic) -> Boolean:
+        if isinstance(node, Item) and not any(map(self.ranges.is_random, node.args[1].free_symbols)):
+            return sp.true  # a list that is too short is refused where it is read
+        if isinstance(node, Lookup):
+            key = node.args[0]
+            values = self.ranges.listed(key.sequence if isinstance(key, Element) else self.ranges.origins.get(key, key))
+            if values and set(values) <= set(node.args[1]):
+                return sp.true
         needed = super().own(node)
         if isinstance(node, Aggregate) and node.summary in _FEWEST_DRAWS:
             needed = node.high - node.low + 1 >= _FEWEST_DRAWS[node.summary]
-        elif isinstance(node, Item) and not any(map(self.ranges.is_random, node.args[1].free_symbols)):
-            return sp.true  # a list that is too short is refused where it is read
-        elif isinstance(node, Lookup) and (values := self.ranges.listed(node.args[0])):
-            needed = sp.true if set(values) <= set(node.args[1]) else needed
         return all_of(part for part in conjuncts([needed]) if not self.ranges.proves(part))
 
     def of_cases(self, cases: Cases, own: Sequence[sp.Symbol]) -> Boolean:

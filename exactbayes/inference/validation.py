@@ -216,8 +216,8 @@ class Judge:
                 failing = self._violated(model, variable, start, holds & ~needed)
             except (Unsupported, Limit):
                 is_point = isinstance(needed, sp.Ne) and not any(span.integer for span in spans)
-                found = None if is_point else facts.given(*inside).witness(~needed.xreplace(parts))
-                failing = sp.false if found is None else sp.true
+                witness = None if is_point else facts.given(*inside).witness(~needed.xreplace(parts))
+                failing = sp.false if witness is None else sp.true
             if failing == sp.true:
                 raise InvalidDistribution(f"this formula {fault} on part of its range", "Correct it, or the range.")
             self.provisos += [] if failing == sp.false else [sp.to_nnf(~failing)]

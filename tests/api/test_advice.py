@@ -17,7 +17,7 @@ SLIPS = [
     (lambda: Density(lambda p: min(p, 1 - p), (0, 1)), "sympy.Min"),
     (lambda: Density(lambda p: math.exp(-p), (0, 1)), "sympy.exp"),
     (lambda: Density(np.exp, (0, 1)), "sympy.exp"),
-    (lambda: Mass(lambda k: 2 if k == 6 else 1, (1, 6), proportional=True), "sympy.Piecewise"),
+    (lambda: Mass(lambda k: 2 if k == 6 else 1, (1, sp.oo), proportional=True), "sympy.Piecewise"),
     (lambda: eb.Poisson(1).expect(lambda n: 0 if n == 0 else 1), "where(event, a, b)"),
     (lambda: eb.apply(math.exp, y), "sympy.exp"),
     (lambda: flat.expect(math.log), "`log`"),
@@ -69,8 +69,10 @@ def test_a_hint_is_python():
 
 @pytest.mark.parametrize("weight", [lambda k: 2 if k in {1, 6} else 1, lambda k: {6: 2}.get(k, 1)])
 def test_a_look_up_in_a_users_function_never_silently_misses(weight):
+    weights = [weight(k) for k in range(1, 7)]
+    assert eb.Mass(weight, (1, 6), proportional=True).pmf(6) == sp.Rational(weights[5], sum(weights))
     with pytest.raises(eb.ExactBayesError, match="called with a symbol"):
-        eb.Mass(weight, (1, 6), proportional=True).mean()
+        eb.Mass(weight, (1, sp.oo), proportional=True)
 
 
 def test_averaging_over_a_bernoulli_condition_is_refused():

@@ -39,7 +39,8 @@ class Narrower:
         if rows > limits.current().cells:
             return False
         pairs = len(symbols) * (len(symbols) - 1) // 2
-        joins, waiting = set(), list(expressions)
+        joins: set[sp.Basic] = set()
+        waiting = list(expressions)
         while waiting and len(joins) < max(pairs, rows.bit_length()):
             part = waiting.pop()
             if part not in joins and len(self.finite(part)) > 1:
