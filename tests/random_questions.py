@@ -1,6 +1,6 @@
 """Seeded random problems with every kind of question, with definitions, and with symbols at the ends of their ranges.
 
-The engine solves for all values of the symbols. The oracle enumerates at one value of each, where the answer must agree.
+The engine solves for all values of the symbols. The oracle enumerates at one value of each, where they must agree.
 `python tests/random_questions.py FIRST LAST` compares the two over a range of seeds.
 """
 

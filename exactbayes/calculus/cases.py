@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sympy as sp
@@ -71,11 +71,13 @@ def tightest(conditions: Iterable[Boolean]) -> Case:
     return tuple(condition for _, condition in best.values())
 
 
-def replaced(condition: Boolean, values: dict[sp.Basic, sp.Basic]) -> Boolean:
-    """With values put in; false where a side is then no real number."""
+def replaced(condition: Boolean, values: Mapping[sp.Basic, sp.Basic]) -> Boolean:
+    """With values put in. A relation is false where a side is then no real number, but its guards still count."""
     try:
         return condition.xreplace(values)
     except TypeError:
+        if isinstance(condition, sp.And | sp.Or | sp.Not):
+            return condition.func(*(replaced(part, values) for part in condition.args))
         return sp.false
 
 

@@ -96,11 +96,13 @@ def is_outside(node: sp.Basic) -> bool:
 
 def rebuilt(node: sp.Basic, parts: Sequence[sp.Basic]) -> sp.Basic:
     """The node with other arguments. Where it then has no value, `NO_VALUE` in place of sympy's errors and zeros."""
-    if any(part is NO_VALUE or (part.is_Add and part.has(*NOT_REAL[1:])) for part in parts):
+    if any(part in NOT_REAL or (part.is_Add and part.has(*NOT_REAL[1:])) for part in parts):
         if node.is_Relational:
             return node.func(NO_VALUE, 0, evaluate=False)
         if isinstance(node, sp.Expr) and not isinstance(node, Choice):
             return NO_VALUE
+    if isinstance(node, sp.Mod) and parts[1] == 0:
+        return NO_VALUE
     found = node.func(*parts)
     factors = sp.Mul.make_args(found) if isinstance(found, sp.Expr) else ()
     return NO_VALUE if any(factor in NOT_REAL or is_outside(factor) for factor in factors) else found
@@ -114,6 +116,14 @@ def substituted(node: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic
         return node.xreplace(values)
     parts = [substituted(part, values) for part in node.args]
     return node if all(map(operator.is_, parts, node.args)) else rebuilt(node, parts)
+
+
+def put_in(node: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """sympy's quicker `xreplace`, unless that fails on a part with no value, which a guard may yet set aside."""
+    try:
+        return node.xreplace(values)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return substituted(node, values)
 
 
 def own_domain(node: sp.Basic) -> Boolean:

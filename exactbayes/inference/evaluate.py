@@ -12,7 +12,7 @@ import sympy as sp
 from flint import fmpq, fmpz
 
 from exactbayes import limits
-from exactbayes.calculus.domains import NOT_REAL, Domains
+from exactbayes.calculus.domains import NOT_REAL, Domains, put_in
 from exactbayes.calculus.exact import check_power, to_fmpq, to_rational
 from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup, Node, Whole
 from exactbayes.calculus.special import BetaFn, Choose, GammaFn
@@ -95,10 +95,7 @@ def compiled(expression: sp.Basic, symbols: Sequence[sp.Symbol]) -> Function:
 @lru_cache(maxsize=4096)
 def _compiled(expression: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Function:
     def slowly(row: Row) -> Any:
-        try:
-            value = expression.xreplace(dict(zip(symbols, map(symbolic, row), strict=True)))
-        except (TypeError, ZeroDivisionError):
-            return UNDEFINED
+        value = put_in(expression, dict(zip(symbols, map(symbolic, row), strict=True)))
         if value is sp.true or value is sp.false:
             return bool(value)
         if is_plain(value):

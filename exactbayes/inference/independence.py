@@ -13,13 +13,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.equality import compare
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.nodes import NO_VALUE, Label
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.pieces import inside
 from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.ranges import ranges_of
 from exactbayes.inference.recognize import normalized
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.questions import Ask, Query
 
 Sides = tuple[tuple[sp.Expr, sp.Expr], ...]
@@ -30,7 +31,7 @@ _MOST_EVENTS = 3
 
 
 def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Verdict:
-    own = [normalized(posterior.marginal(subject), posterior.facts) for subject in (first, second)]
+    own = [_outline(posterior, subject) for subject in (first, second)]
     if any(len(marginal.atoms) == 1 and not marginal.pieces for marginal in own):
         return "true", ()  # a constant is independent of everything
     found = None
@@ -43,6 +44,15 @@ def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Verdi
             "the joint distribution could not be compared with the product", "Ask for each, or for `Cov` of the two."
         )
     return found
+
+
+def _outline(posterior: Posterior, subject: sp.Expr) -> Marginal:
+    """Its distribution; failing that, its range with no formula."""
+    try:
+        return normalized(posterior.marginal(subject), posterior.facts)
+    except Unsupported:
+        span = ranges_of(posterior.model, posterior.facts).of_expression(subject)
+        return Marginal(posterior.names((subject,)), pieces=(Piece(NO_VALUE, (span,)),))
 
 
 def _by_tables(posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, own: list[Marginal]) -> Verdict:
@@ -59,7 +69,7 @@ def _by_tables(posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Margi
 def _by_densities(
     posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, own: list[Marginal]
 ) -> Verdict | None:
-    if any(marginal.atoms or len(marginal.pieces) > 1 for marginal in (joint, *own)):
+    if any(one.atoms or len(one.pieces) > 1 or one.pieces[0].formula is NO_VALUE for one in (joint, *own)):
         return None
     [piece] = joint.pieces
     if [span.integer for span in piece.spans] != [marginal.pieces[0].spans[0].integer for marginal in own]:

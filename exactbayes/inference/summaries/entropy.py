@@ -11,12 +11,14 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import degree, split
 from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.nodes import Implicit, fresh
+from exactbayes.calculus.nodes import Choice, Implicit, fresh
 from exactbayes.calculus.outcome import Closed, Divergent
 from exactbayes.calculus.precision import GUARD, working
 from exactbayes.calculus.programs import constant
+from exactbayes.calculus.regions import branches
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.sums import summate
+from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.recognize import normalized
 from exactbayes.inference.summaries.curves import smooth, within
@@ -36,22 +38,25 @@ def entropy(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> sp.Exp
             "a distribution with both point masses and a density has no entropy",
             "Ask for that of one part, as in `entropy(x | x != 0)`.",
         )
-    of_atoms = _of_atoms(weights, marginal.total)
     if not pieces:
-        return of_atoms
+        return _of_atoms(weights, marginal.total, facts)
     # A total with no closed form is only a positive constant here.
     total = fresh() if marginal.total.has(sp.Integral, sp.Sum) else marginal.total
     facts = facts.given(total > 0) if total != marginal.total else facts
-    tidied = normalized(Marginal(marginal.variables, marginal.atoms, tuple(pieces), total), facts).pieces
+    whole = normalized(Marginal(marginal.variables, marginal.atoms, tuple(pieces), total), facts)
+    # A point mass may now be part of a piece.
+    of_atoms, tidied = _of_atoms(Counter(whole.atoms.values()), sp.S.One, facts), whole.pieces
 
     def of_pieces(judge: Judge) -> sp.Expr:
         parts = smooth(tidied, marginal.variables[0], judge) if len(marginal.variables) == 1 else tidied
         return sp.Add(*(_of_piece(piece, marginal.variables, judge) for piece in parts if piece.formula != 0))
 
-    return of_atoms + by_cases(facts, provisos, of_pieces).xreplace({total: marginal.total} if total.is_Dummy else {})
+    return (of_atoms + by_cases(facts, provisos, of_pieces)).xreplace({total: marginal.total} if total.is_Dummy else {})
 
 
-def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr) -> sp.Expr:
+def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr, facts: Facts) -> sp.Expr:
+    if sp.Tuple(total, *weights).has(Choice):
+        return sp.Add(*(times * _surprise(weight, total, facts) for weight, times in weights.items()))
     if len(weights) <= _LONGEST_FORMULA or total.free_symbols or any(weight.free_symbols for weight in weights):
         return -sp.Add(*(times * weight / total * sp.log(weight / total) for weight, times in weights.items()))
 
@@ -62,6 +67,16 @@ def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr) -> sp.Expr:
             return -sum(times * share * share.log() for share, times in shares)
 
     return Implicit(f"a sum of {len(weights):,} terms", ball)
+
+
+def _surprise(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
+    """-p log(p) for a weight that changes from case to case, which is 0 in the cases where p is."""
+    both = sp.Tuple(weight, total)
+    terms = []
+    for cell, (above, below) in branches(both, both.free_symbols, facts):
+        if tidy(above, facts.given(*cell)) != 0:
+            terms.append(Choice(sp.And(*cell), -above / below * sp.log(above / below), sp.S.Zero))
+    return sp.Add(*terms)
 
 
 def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> sp.Expr:

@@ -10,7 +10,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.cases import relation
+from exactbayes.calculus.cases import relation, replaced
+from exactbayes.calculus.domains import put_in
 from exactbayes.calculus.exact import check_power, power
 from exactbayes.calculus.nodes import Label, Node
 from exactbayes.calculus.prover import SIGNS
@@ -160,10 +161,7 @@ def substituted(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Bas
     if region is not EVERYWHERE:
         conditions = []
         for condition in region.conditions:
-            try:
-                conditions.append(condition.xreplace(values))
-            except TypeError:  # it compares something that is not a real number
-                return None
+            conditions.append(replaced(condition, values))
             if conditions[-1] is sp.false:
                 return None
         region = region._replace(
@@ -176,7 +174,7 @@ def substituted(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Bas
             base, exponent = (side.xreplace(values) for side in part.args)
             if base.is_Rational and exponent.is_Rational:
                 check_power(base, exponent)
-    return settled(region, value.xreplace(values))
+    return settled(region, put_in(value, values))
 
 
 def settled(region: Region, value: sp.Expr) -> Term | None:
