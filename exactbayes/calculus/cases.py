@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import sympy as sp
@@ -41,6 +41,13 @@ def relation(value: sp.Expr, signs: int) -> Boolean:
     left = sp.Add(*(to_rational(c) * atom for atom, c in form.terms.items() if c > 0))
     right = sp.Add(*(to_rational(-c) * atom for atom, c in form.terms.items() if c < 0), to_rational(-form.constant))
     return related(left, signs, right)
+
+
+def nonvanishing(value: sp.Expr, facts: Facts, variables: Collection[sp.Symbol] = ()) -> list[Boolean]:
+    """That no factor of the value is 0, for the factors free of the variables of which the facts leave that open."""
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(value))
+    bases = [base for base, exponent in powers if not exponent.is_negative and base.free_symbols.isdisjoint(variables)]
+    return [relation(base, SIGNS["!="]) for base in bases if base.free_symbols and not facts.nonzero(base)]
 
 
 def negated(condition: Boolean) -> Boolean:

@@ -8,12 +8,11 @@ from itertools import pairwise
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.cases import relation
+from exactbayes.calculus.cases import nonvanishing
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import reduced
 from exactbayes.calculus.nodes import Label
-from exactbayes.calculus.prover import SIGNS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.evaluate import is_plain
 from exactbayes.model.answers import Key, Marginal
@@ -61,9 +60,7 @@ def _differ(first: sp.Expr, second: sp.Expr, facts: Facts) -> Boolean:
         return sp.false
     if not (first - second).free_symbols:
         raise Unsupported("two of its values could be proven neither equal nor different", "Write them in one form.")
-    factors = sp.Mul.make_args(sp.numer(reduced(first - second)))
-    bases = (factor.base if factor.is_Pow and factor.exp.is_positive else factor for factor in factors)
-    return sp.And(*(relation(base, SIGNS["!="]) for base in bases if not facts.nonzero(base)))
+    return sp.And(*nonvanishing(sp.numer(reduced(first - second)), facts))
 
 
 def _beside_pieces(key: Key, marginal: Marginal, facts: Facts) -> list[Boolean]:

@@ -13,7 +13,7 @@ from exactbayes.calculus.balls import enclose
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import NO_VALUE, indicator, symbol
+from exactbayes.calculus.nodes import NO_VALUE, Choice, indicator, symbol
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
@@ -86,7 +86,11 @@ class Posterior:
         order, total = self.order, self._total(self.weigh(event))
         self.given(event).check_sides()
         self._check_untied(sp.And.make_args(event))
-        return self._share(total, order if total.order is None else total.order)
+        *lower, highest = sorted({part.region.order for part in total.parts}) or [order]
+        found = self._share(total, highest)
+        for each in reversed(lower):  # a point mass counts for the values of the symbols at which it is there
+            found = Choice(total.is_there(each, self.facts), self._share(total, each), found)
+        return found
 
     def _check_untied(self, events: Collection[Boolean]) -> None:
         """Refuse a joint density of equations that each have a density, where some imply another."""
@@ -210,7 +214,10 @@ class Posterior:
         if any(part.value.has(sp.nan, sp.zoo, NO_VALUE) for part in parts):
             raise Undefined("the observations are not defined for some possible values", "Look for a division by 0.")
         lower = [part.holds for part in total.parts if part.region.order < total.order]
-        for needed in (sp.Or(*(part.holds for part in parts if not part.region.infinite)), ~diverges, ~sp.Or(*lower)):
+        is_possible = sp.Or(*(part.holds for part in parts if not part.region.infinite))
+        if any(part.region.order > total.order for part in total.parts):
+            is_possible &= total.is_there(total.order, self.facts)
+        for needed in (is_possible, ~diverges, ~sp.Or(*lower)):
             self.require(needed)
         self._assumed = self._assumed.given(*self.provisos) if self.provisos else self._assumed
         return total

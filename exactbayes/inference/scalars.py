@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from functools import reduce
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -11,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.domains import rebuilt
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Lookup
+from exactbayes.calculus.regions import branches
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
@@ -53,6 +55,12 @@ def _answered(query: Query, outer: Posterior) -> sp.Expr:
 
 
 def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
+    if bottom.has(Choice):
+        both = sp.Tuple(top, bottom)
+        cases = branches(both, both.free_symbols, facts)
+        if any(tidy(below, facts.given(*cell)) == 0 for cell, (_, below) in cases):
+            ratios = [(cell, tidy(_ratio(*sides, facts.given(*cell)), facts.given(*cell))) for cell, sides in cases]
+            return reduce(lambda rest, case: Choice(sp.And(*case[0]), case[1], rest), ratios[-2::-1], ratios[-1][1])
     if tidy(bottom, facts) != 0:
         return top / bottom
     if tidy(top, facts) == 0:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.cases import nonvanishing
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import NO_VALUE, Choice
@@ -57,6 +58,11 @@ class Total:
         """The sum of the finite parts of this order."""
         finite = (part for part in self.at(order) if not part.region.infinite)
         return sp.Add(*(Choice(decided(part.holds, facts), part.value, sp.S.Zero) for part in finite))
+
+    def is_there(self, order: int, facts: Facts) -> Boolean:
+        """The condition on the symbols under which the weight of this order is not 0, so that it outweighs the next."""
+        cases = (sp.And(part.holds, *nonvanishing(part.value, facts)) for part in self.at(order))
+        return decided(sp.Or(*cases), facts)
 
     def infinite(self, order: int | None, facts: Facts) -> Boolean:
         """The condition on the symbols under which it diverges."""

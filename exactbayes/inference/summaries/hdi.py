@@ -24,7 +24,13 @@ from exactbayes.inference.summaries.curves import Run, between, centre, height, 
 from exactbayes.inference.summaries.heaviest import Stretch, heaviest, heaviest_terms
 from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.masses import Cumulative, first_reaching, total_of
-from exactbayes.inference.summaries.quantiles import ascending_atoms, at_level, check_level, without_constant
+from exactbayes.inference.summaries.quantiles import (
+    ascending_atoms,
+    at_level,
+    check_level,
+    keep_support,
+    without_constant,
+)
 from exactbayes.model.answers import Marginal
 
 
@@ -33,6 +39,8 @@ def hdi(marginal: Marginal, level: sp.Expr, facts: Facts, provisos: list[Boolean
     check_level(level, facts, provisos)
     if level == 0:
         raise Undefined("a region of probability 0 is empty", "Ask for the mode, or give a level such as 95%.")
+    if level == 1:
+        keep_support(marginal, facts, provisos)
     stretches = provided(facts, provisos, lambda judge: _region(marginal, level, judge))
     return tuple(end for stretch in stretches for end in stretch)
 

@@ -9,12 +9,13 @@ from itertools import pairwise
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.cases import PIECEWISE, floor_of
+from exactbayes.calculus.cases import PIECEWISE, floor_of, nonvanishing
 from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import split
 from exactbayes.calculus.intervals import POSITIVE, ZERO
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.nodes import Choice, Label
+from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.curves import centre, runs, smooth
 from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided
@@ -28,7 +29,16 @@ Atom = tuple[sp.Expr, sp.Expr]
 def quantile(marginal: Marginal, level: sp.Expr, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
     """At level 0, the low end of the support."""
     check_level(level, facts, provisos)
+    if level in (0, 1):
+        keep_support(marginal, facts, provisos)
     return by_cases(facts, provisos, lambda judge: at_level(marginal, level, judge))
+
+
+def keep_support(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> None:
+    """Provide that no mass is 0, as most of a binomial's are at p = 1: the ends of the support would then move."""
+    for weight in (*marginal.atoms.values(), *(piece.formula for piece in marginal.pieces)):
+        needed = nonvanishing(tidy(weight, facts), facts.given(*provisos), marginal.variables)
+        provisos += [condition for condition in needed if not condition.has(Choice)]  # cases are the judge's
 
 
 def check_level(level: sp.Expr, facts: Facts, provisos: list[Boolean]) -> None:
