@@ -18,7 +18,8 @@ from exactbayes.calculus.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
 from exactbayes.errors import BadSyntax, Unsupported
-from exactbayes.language.problem import load, read
+from exactbayes.language.files import check_encoding, load
+from exactbayes.language.problem import read
 from exactbayes.model import answers
 from exactbayes.render.answers import answer_text
 from exactbayes.render.style import Style
@@ -57,29 +58,33 @@ def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> Result:
     return answer
 
 
-def source(problem: File) -> tuple[str, str, Path]:
-    """Its text, name and folder. A path, or a name that ends in .bayes, is a file; any other string is the text."""
+def source(problem: File, encoding: str | None) -> tuple[str, str, Path | None, str | None]:
+    """The arguments of `read`. A path, or a name that ends in .bayes, is a file; any other string is the text."""
+    check_encoding(encoding)
     if isinstance(problem, os.PathLike) or (isinstance(problem, str) and _FILE_NAME.fullmatch(problem)):
-        return load(Path(problem)), str(problem), Path(problem).parent
+        return load(Path(problem), encoding), str(problem), Path(problem).parent, encoding
     if not isinstance(problem, str):
         advice = "For a model made in Python use `given(...)`; to solve an equation, `solve_for`."
         raise BadSyntax("a problem is a text in the problem language, or a file", advice)
-    return problem, "<text>", Path()
+    return problem, "<text>", None, encoding
 
 
-def solve(problem: File, *, symbols: Iterable[sp.Symbol] = ()) -> Solution:
-    """Answer each `find` and judge each `check` of a text or a file. Answers use `symbols` for those of their names."""
-    return Solution(results(read(*source(problem))), symbols)
+def solve(problem: File, *, symbols: Iterable[sp.Symbol] = (), encoding: str | None = None) -> Solution:
+    """Answer each `find` and judge each `check` of a text or a file. Answers use `symbols` for those of their names.
+
+    `encoding` is that of any file that is neither UTF-8 nor UTF-16.
+    """
+    return Solution(results(read(*source(problem, encoding))), symbols)
 
 
-def _parts(problem: Any) -> list[Any]:
+def _parts(problem: Any, encoding: str | None) -> list[Any]:
     if isinstance(problem, Solution):
         return problem._parts
     if isinstance(problem, Result):
         return [problem._found]
     if isinstance(problem, list | tuple):
-        return [part for each in problem for part in _parts(each)]
-    return solve(problem)._parts
+        return [part for each in problem for part in _parts(each, encoding)]
+    return solve(problem, encoding=encoding)._parts
 
 
 def notes(
@@ -90,6 +95,7 @@ def notes(
     fragment: bool = False,
     solutions: bool = True,
     figures: bool = True,
+    encoding: str | None = None,
     **options: Unpack[Options],
 ) -> str:
     """A handout, as `latex` or `markdown`; a `file` ending in .tex or .md also gets it, and decides the form.
@@ -103,7 +109,7 @@ def notes(
     if form not in ("latex", "markdown"):
         raise BadSyntax(f"there is no form called {form!r}", 'Write `form="latex"` or `form="markdown"`.')
     with long_integers():
-        parts = [_parts(problem) for problem in problems]
+        parts = [_parts(problem, encoding) for problem in problems]
         text = handout(
             parts, form, title=title, fragment=fragment, solutions=solutions, figures=figures, style=Style(**options)
         )
@@ -113,12 +119,17 @@ def notes(
 
 
 def plot(
-    *what: Any, file: File | None = None, together: bool = False, updates: bool = False, colour: bool = True
+    *what: Any,
+    file: File | None = None,
+    together: bool = False,
+    updates: bool = False,
+    colour: bool = True,
+    encoding: str | None = None,
 ) -> Plot:
     """A panel for each distribution or answer, or for each that a problem asks for; `together` uses one axis."""
     from exactbayes.render.figures import is_pictured
 
-    found = [part for part in _parts(what) if isinstance(part, answers.Answer) and is_pictured(part)]
+    found = [part for part in _parts(what, encoding) if isinstance(part, answers.Answer) and is_pictured(part)]
     if not found:
         advice = "Give a distribution, a likelihood, an interval, or a probability of one variable."
         raise Unsupported("there is nothing here that can be drawn", advice)

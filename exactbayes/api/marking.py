@@ -23,18 +23,23 @@ class Marks(marks.Marks):
 
 
 def mark(
-    problem: File, answers: File | Mapping[str, Iterable[Input]], *, file: File | None = None, hints: bool = False
+    problem: File,
+    answers: File | Mapping[str, Iterable[Input]],
+    *,
+    file: File | None = None,
+    hints: bool = False,
+    encoding: str | None = None,
 ) -> Marks:
     """Mark each student's answers to the problem's `find` lines, and write the marks to a .csv `file` if one is named.
 
     The answers are a CSV, TSV or xlsx file, or a dict of each student's list. `hints` keeps the right answers out of
-    the feedback.
+    the feedback. `encoding` is that of any file that is neither UTF-8 nor UTF-16.
     """
     from exactbayes.render.marking import Paper
 
     if file is not None and ending(file, ("csv",)) and not isinstance(answers, Mapping) and _is_same(file, answers):
         raise BadData(f"writing {file} would destroy the answers", "Give another file.")
-    paper = Paper(*source(problem))
+    paper = Paper(*source(problem, encoding))
     cells = _cells(answers, len(paper.questions)) if isinstance(answers, Mapping) else paper.cells(Path(answers))
     found = marks.marked(paper.questions, cells, partial(paper.mark, hints=hints))
     if file is not None:

@@ -26,9 +26,10 @@ def bayes(line: str, cell: str) -> None:
     --plot   draw what can be drawn
     --hints  judge checks without giving the right answer
     --full   print huge numbers and long tables whole
+    --encoding NAME   of data files that are neither UTF-8 nor UTF-16
     """
     try:
-        _show(line.split(), cell)
+        _show(line.replace("=", " ").split(), cell)
     except ExactBayesError as error:
         # IPython prints these lines in place of a traceback.
         vars(error)["_render_traceback_"] = str(error).splitlines
@@ -39,10 +40,15 @@ def _show(flags: list[str], cell: str) -> None:
     from exactbayes.render.figures import is_pictured
 
     display = import_module("IPython.display").display
+    encoding = None
+    if "--encoding" in flags[:-1]:
+        place = flags.index("--encoding")
+        encoding, flags = flags[place + 1], flags[:place] + flags[place + 2 :]
     if strange := [flag for flag in flags if flag not in _FLAGS]:
-        raise BadSyntax(f"%%bayes has no option {strange[0]}", f"It has {', '.join(_FLAGS)}. The problem starts below.")
+        advice = f"It has {', '.join(_FLAGS)} and --encoding NAME. The problem starts below."
+        raise BadSyntax(f"%%bayes has no option {strange[0]}", advice)
     hints, full = "--hints" in flags, "--full" in flags
-    for found in results(read(f"\n{cell}", "<cell>")):
+    for found in results(read(f"\n{cell}", "<cell>", encoding=encoding)):
         if not isinstance(found, Answer):
             continue
         shown = result(found).steps if "--steps" in flags else result(found)

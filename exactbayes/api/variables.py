@@ -256,11 +256,11 @@ def vector(values: Input) -> Term:
     return Term(items, intake)
 
 
-def column(file: str | os.PathLike[str], heading: str) -> Term:
+def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None = None) -> Term:
     """The cells under a heading of a CSV, TSV or xlsx file, as a vector of exact numbers or labels."""
     from exactbayes.language import tables
 
-    found = tables.column(Path(file), heading)
+    found = tables.column(Path(file), heading, encoding)
     found.check_alike()
     return Term(lists.list_of(found.values), Context())
 
@@ -297,9 +297,9 @@ class _NoSuchVariable(UndefinedName, KeyError, AttributeError):
     pass
 
 
-def network(file: str | os.PathLike[str]) -> Network:
+def network(file: str | os.PathLike[str], *, encoding: str | None = None) -> Network:
     """The variables and tables of a BIF file."""
     from exactbayes.language.network import read_network
 
-    variables, remarks = read_network(Path(file), caller() or Place(str(file), 1, ""))
+    variables, remarks = read_network(Path(file), caller() or Place(str(file), 1, ""), encoding)
     return Network(Declaration(Model(variables=tuple(variables), remarks=tuple(remarks)), Context()))

@@ -17,11 +17,13 @@ _NUMBERED = re.compile(r"[^\W\d]*[ .#]*([0-9]{1,3})(?![\w/%]|[.,][0-9])")
 _MOST_TITLES = 10
 
 
-def read_sheet(path: Path, asked: Sequence[str], is_answer: Callable[[int, str], bool]) -> list[Row]:
+def read_sheet(
+    path: Path, asked: Sequence[str], is_answer: Callable[[int, str], bool], encoding: str | None
+) -> list[Row]:
     """The students' rows, without any title and header. `is_answer` says whether a cell reads as one to a question."""
     found, questions = None, len(asked)
     classes: list[list[Row]] = []
-    for reading in readings(path):
+    for reading in readings(path, encoding):
         rows = [row for row in reading if row.cells]
         header = _header(rows[:_MOST_TITLES], asked, is_answer)
         # Sheets that were joined repeat their header.

@@ -14,6 +14,7 @@ from exactbayes import limits
 from exactbayes.cli.console import complain, prepare_streams
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, ExactBayesError, printable
+from exactbayes.language.files import check_encoding
 from exactbayes.version import VERSION
 
 _COMMANDS = {
@@ -70,10 +71,20 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
             module = import_module(f"exactbayes.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+            purpose = "of files that are neither UTF-8 nor UTF-16, such as cp1250; by default, Windows-1252"
+            command.add_argument("--encoding", type=_encoding, metavar="NAME", help=purpose)
             defaults = ", ".join(f"{key}={value}" for key, value in asdict(limits.Limits()).items())
             purpose = f"change a limit: {defaults}"
             command.add_argument("--limit", type=_limit, action="append", default=[], metavar="NAME=N", help=purpose)
     return parser
+
+
+def _encoding(name: str) -> str:
+    try:
+        check_encoding(name)
+    except BadData as error:
+        raise argparse.ArgumentTypeError(f"{error.cause}. {error.advice}") from None
+    return name
 
 
 def _limit(text: str) -> tuple[str, int]:

@@ -9,7 +9,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from exactbayes import limits
 from exactbayes.errors import BadData, Place, printable
 
 _PATIENCE = 1.5  # seconds of work before its progress is shown
@@ -32,17 +31,6 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
 def complain(error: Exception | str) -> None:
     sys.stdout.flush()
     print(error, file=sys.stderr, flush=True)
-
-
-def standard_input(names: list[str]) -> bytes:
-    """What was piped in, if one of these files is `-`. Only the parent process can read it."""
-    if "-" not in names:
-        return b""
-    if sys.stdin is None:
-        raise BadData("standard input is closed", "Name a file instead of `-`.")
-    data: bytes = sys.stdin.buffer.read(min(limits.current().characters + 1, 2**31))
-    limits.check("characters", len(data), "standard input")
-    return data
 
 
 def replace_file(path: str | Path, content: bytes) -> None:

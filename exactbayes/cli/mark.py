@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from exactbayes import limits
 from exactbayes.checking.marks import Cells, Mark, marked
-from exactbayes.cli.console import Status, replace_file, standard_input
+from exactbayes.cli.console import Status, replace_file
+from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, ExactBayesError
 
@@ -34,7 +35,7 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
         raise BadData(f"writing {options.output} would destroy a file that is being read", "Give another after -o.")
     if options.output and options.output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv"):
         raise BadData("the marks are written as CSV", "Give a name that ends in .csv; any spreadsheet opens it.")
-    problem = options.file, standard_input([options.file])
+    (problem,) = problems([options.file], options.encoding)
     questions, cells = worker.call(_sheet, problem, options.answers)
     marker = _Marker(worker, problem, options.hints, len(questions))
     try:
@@ -50,7 +51,7 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
 class _Marker:
     """Gives each cell a clock of its own. One that overruns stops the worker, and the next cell starts another."""
 
-    def __init__(self, worker: Worker, problem: tuple[str, bytes], hints: bool, count: int) -> None:
+    def __init__(self, worker: Worker, problem: Problem, hints: bool, count: int) -> None:
         self.worker, self.problem, self.hints, self.count = worker, problem, hints, count
         self.status, self.start, self.done = Status(), time.monotonic(), 0
         self.ready: int | None = None
@@ -88,32 +89,26 @@ class _Marker:
 
 
 @lru_cache(maxsize=1)
-def _paper(problem: tuple[str, bytes]) -> Paper:
+def _paper(problem: Problem) -> Paper:
     """In the worker, as are the functions below."""
-    from exactbayes.language.source import decoded, load
     from exactbayes.render.marking import Paper
 
-    name, piped = problem
-    return (
-        Paper(decoded(piped, "standard input"), "<stdin>")
-        if name == "-"
-        else Paper(load(Path(name)), name, Path(name).parent)
-    )
+    return Paper(*problem.source())
 
 
-def _sheet(problem: tuple[str, bytes], answers: Path) -> tuple[list[str], Cells]:
+def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells]:
     return _paper(problem).questions, _paper(problem).cells(answers)
 
 
-def _solved(problem: tuple[str, bytes], question: int, skipped: set[str]) -> list[str]:
+def _solved(problem: Problem, question: int, skipped: set[str]) -> list[str]:
     diagnoser = _paper(problem).judge(question).diagnoser
     diagnoser.kinds = [kind for kind in diagnoser.kinds if kind not in skipped]
     return diagnoser.kinds
 
 
-def _guessed(problem: tuple[str, bytes], question: int, kind: str) -> None:
+def _guessed(problem: Problem, question: int, kind: str) -> None:
     _paper(problem).judge(question).diagnoser.guesses(kind)
 
 
-def _marked(problem: tuple[str, bytes], question: int, answer: str, hints: bool) -> Mark:
+def _marked(problem: Problem, question: int, answer: str, hints: bool) -> Mark:
     return _paper(problem).mark(question, answer, hints)

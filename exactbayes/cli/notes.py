@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from exactbayes.cli.console import replace_file, standard_input
+from exactbayes.cli.console import replace_file
+from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.render.style import Style
 
@@ -34,11 +35,11 @@ def _handout_file(name: str) -> Path:
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
     form = _FORMS[options.output.suffix.lower()] if options.output else "latex"
-    style, piped = Style(full=options.full, colour=options.colour), standard_input(options.files)
+    style = Style(full=options.full, colour=options.colour)
     pages = [
         page
-        for number, name in enumerate(options.files, 1)
-        for page in worker.stream(_set, name, piped, form, style, options.solutions, options.figures, number)
+        for number, problem in enumerate(problems(options.files, options.encoding), 1)
+        for page in worker.stream(_set, problem, form, style, options.solutions, options.figures, number)
     ]
     (document,) = worker.stream(_bound, pages, form, options.title, options.fragment, style)
     if options.output:
@@ -48,14 +49,11 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     return 0
 
 
-def _set(
-    name: str, piped: bytes, form: str, style: Style, solutions: bool, figures: bool, number: int
-) -> Iterator[str]:
+def _set(problem: Problem, form: str, style: Style, solutions: bool, figures: bool, number: int) -> Iterator[str]:
     """In the worker, one file at a time, so that each has the whole time limit."""
-    from exactbayes.cli.problems import solved
     from exactbayes.render.handout import Pages
 
-    yield Pages(form, style, solutions, figures, number).text(solved(name, piped))
+    yield Pages(form, style, solutions, figures, number).text(problem.solved())
 
 
 def _bound(pages: list[str], form: str, title: str, fragment: bool, style: Style) -> Iterator[str]:

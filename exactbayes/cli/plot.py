@@ -6,7 +6,8 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from exactbayes.cli.console import complain, replace_file, standard_input
+from exactbayes.cli.console import complain, replace_file
+from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, Unsupported
 
@@ -33,8 +34,9 @@ def _figure_file(name: str) -> Path:
 
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
-    kind, piped = options.output.suffix[1:].lower(), standard_input([options.file])
-    for item in worker.stream(_drawn, options.file, piped, kind, options.view, options.colour):
+    kind = options.output.suffix[1:].lower()
+    (problem,) = problems([options.file], options.encoding)
+    for item in worker.stream(_drawn, problem, kind, options.view, options.colour):
         if isinstance(item, bytes):
             replace_file(options.output, item)
         else:
@@ -42,16 +44,15 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     return 0
 
 
-def _drawn(name: str, piped: bytes, kind: str, view: str, colour: bool) -> Iterator[ExactBayesError | bytes]:
+def _drawn(problem: Problem, kind: str, view: str, colour: bool) -> Iterator[ExactBayesError | bytes]:
     """In the worker: why each answer that is left out cannot be drawn, and then the figure of the others."""
-    from exactbayes.cli.problems import solved
     from exactbayes.model.answers import Answer
     from exactbayes.render import figures
 
-    answers = [answer for answer in solved(name, piped) if isinstance(answer, Answer) and figures.is_pictured(answer)]
+    answers = [answer for answer in problem.solved() if isinstance(answer, Answer) and figures.is_pictured(answer)]
     if not answers:
         advice = "Ask for a distribution (`find theta`), a likelihood, an interval, or a probability of one variable."
-        raise Unsupported(f"{name} asks for nothing that can be drawn", advice)
+        raise Unsupported(f"{problem.name} asks for nothing that can be drawn", advice)
     if view == "together":
         yield figures.image([figures.overlay(answers)], kind, colour)
         return

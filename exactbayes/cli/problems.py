@@ -1,22 +1,51 @@
-"""Reading and solving a problem file inside the worker."""
+"""A problem file as a command names it. The parent makes one, and the worker reads and solves it."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from exactbayes.checking.run import results
-from exactbayes.language.problem import Entry, Heading, Prose, Stated, load, read
-from exactbayes.language.source import decoded
-from exactbayes.model.answers import Answer
+from exactbayes import limits
+from exactbayes.errors import BadData
+from exactbayes.language.files import decoded, load
 
-
-def entries(name: str, piped: bytes) -> Iterator[Entry]:
-    """The statements of a file. The file `-` holds what was piped in."""
-    if name == "-":
-        return read(decoded(piped, "standard input"), "<stdin>")
-    return read(load(Path(name)), name, Path(name).parent)
+if TYPE_CHECKING:
+    from exactbayes.language.problem import Heading, Prose, Stated
+    from exactbayes.model.answers import Answer
 
 
-def solved(name: str, piped: bytes) -> Iterator[Heading | Prose | Stated | Answer]:
-    return results(entries(name, piped))
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    """The file `-` holds what was `piped` in."""
+    piped: bytes
+    encoding: str | None
+
+    def source(self) -> tuple[str, str, Path | None, str | None]:
+        """The arguments of `read`."""
+        if self.name == "-":
+            return decoded(self.piped, "standard input", self.encoding), "<stdin>", None, self.encoding
+        path = Path(self.name)
+        return load(path, self.encoding), self.name, path.parent, self.encoding
+
+    def solved(self) -> Iterator[Heading | Prose | Stated | Answer]:
+        from exactbayes.checking.run import results
+        from exactbayes.language.problem import read
+
+        return results(read(*self.source()))
+
+
+def problems(names: list[str], encoding: str | None) -> list[Problem]:
+    piped = _standard_input() if "-" in names else b""  # only the parent can read it
+    return [Problem(name, piped if name == "-" else b"", encoding) for name in names]
+
+
+def _standard_input() -> bytes:
+    if sys.stdin is None:
+        raise BadData("standard input is closed", "Name a file instead of `-`.")
+    data: bytes = sys.stdin.buffer.read(min(limits.current().characters + 1, 2**31))
+    limits.check("characters", len(data), "standard input")
+    return data

@@ -7,7 +7,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from exactbayes.cli.console import complain, standard_input
+from exactbayes.cli.console import complain
+from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, printable
 from exactbayes.render.style import Style
@@ -40,14 +41,14 @@ def _digits(text: str) -> int:
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
     style = Style(options.digits, options.full, options.steps, options.hints, options.colour)
-    piped, status, gap = standard_input(options.files), 0, ""
-    for name in options.files:
-        records, failure, answered = [], "", False
+    status, gap = 0, ""
+    for problem in problems(options.files, options.encoding):
+        name, records, failure, answered = problem.name, [], "", False
         if options.form != "json" and len(options.files) > 1:
             print(f"{gap}{_TITLES[options.form].format(printable(name))}")
             gap = "\n"
         try:
-            for text, passed in worker.stream(_printed, name, piped, options.form, style):
+            for text, passed in worker.stream(_printed, problem, options.form, style):
                 status, answered = max(status, 0 if passed else 1), True
                 if options.form == "json":
                     records.append(text)
@@ -71,13 +72,12 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
 _TITLES = {"text": "==> {} <==", "latex": "% {}", "markdown": "<!-- {} -->"}
 
 
-def _printed(name: str, piped: bytes, form: str, style: Style) -> Iterator[tuple[str, bool]]:
+def _printed(problem: Problem, form: str, style: Style) -> Iterator[tuple[str, bool]]:
     """In the worker: each answer as it is to be printed, and whether it leaves the exit status at 0."""
-    from exactbayes.cli.problems import solved
     from exactbayes.model.answers import Answer
 
     printer = _json_printer(style) if form == "json" else _printer(form, style)
-    for answer in solved(name, piped):
+    for answer in problem.solved():
         if isinstance(answer, Answer):
             yield printer(answer), _passed(answer)
 

@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -20,8 +21,8 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from exactbayes import limits, progress
-from exactbayes.cli.console import Status
-from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported
+from exactbayes.cli.console import Status, complain
+from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported, printable
 
 Item = TypeVar("Item")
 _TICK = 0.25  # seconds between looks at the clock
@@ -34,6 +35,7 @@ class Worker:
     def __init__(self) -> None:
         self._child: Any = None
         self._pipe: Any = None
+        self._warned: set[str] = set()
 
     def stream(self, job: Callable[..., Iterable[Item]], *arguments: object) -> Iterator[Item]:
         """The items of `job(*arguments)` as the child finishes them, all within `limits.seconds`.
@@ -56,6 +58,10 @@ class Worker:
                         place, doing = reached, ""
                     case "note", doing:
                         status.show(place, doing, spent)
+                    case "warning", warning if warning not in self._warned:  # a file may be read more than once
+                        self._warned.add(warning)
+                        status.clear()
+                        complain(f"warning: {warning}")
                     case "item", item:
                         status.clear()
                         paused = time.monotonic()
@@ -125,6 +131,11 @@ def _serve(pipe: Connection, parents_end: Connection) -> None:
             what = replace(what, source=what.source[: what.column + 200])
         pipe.send(("note", what))
 
+    def warn(message: Warning | str, *_: object, **__: object) -> None:
+        pipe.send(("warning", printable(str(message))))
+
+    warnings.simplefilter("always", UnicodeWarning)
+    warnings.showwarning = warn
     with suppress(EOFError, ConnectionError), progress.heard_by(note):
         while True:
             job, arguments, allowed = pipe.recv()

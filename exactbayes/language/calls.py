@@ -100,7 +100,7 @@ def _column(resolver: Resolver, call: Tree) -> sp.Basic:
         raise resolver.refuse(
             call, "`column` takes a file and a heading, in quotes", 'Write `column("tosses.csv", "result")`.'
         )
-    resolver.columns.append(column(resolver.folder / call.parts[0].text, call.parts[1].text))
+    resolver.columns.append(column(resolver.folder / call.parts[0].text, call.parts[1].text, resolver.encoding))
     return Data(resolver.columns[-1].values)
 
 

@@ -42,6 +42,8 @@ class Resolver:
         self.source, self.scope = source, scope
         self.folder = folder
         """Where data files are; with None, no file may be read."""
+        self.encoding: str | None = None
+        """Of those that are not Unicode."""
         self.local: dict[str, Meaning] = {}
         self.sweep: indexing.Sweep | None = None
         self.asking = False

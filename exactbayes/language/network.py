@@ -19,8 +19,9 @@ from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.nodes import Label, symbol
 from exactbayes.errors import BadData, ExactBayesError, InvalidDistribution, Place
 from exactbayes.language.arithmetic import number
+from exactbayes.language.files import load
 from exactbayes.language.lexer import DECIMAL
-from exactbayes.language.source import Source, load, shortened
+from exactbayes.language.source import Source, shortened
 from exactbayes.language.words import did_you_mean, listed, plain_name
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Variable
@@ -37,9 +38,9 @@ _SHAPE = """A BIF file holds blocks like these:
   probability ( B | A ) { (yes) 0.1, 0.9; (no) 0.2, 0.8; }"""
 
 
-def read_network(path: Path, place: Place) -> tuple[list[Variable], list[str]]:
+def read_network(path: Path, place: Place, encoding: str | None = None) -> tuple[list[Variable], list[str]]:
     """The variables, parents first, with one case for each row; and what the reader should be told."""
-    network = _Network(Source(load(path), str(path)), place)
+    network = _Network(Source(load(path, encoding), str(path)), place)
     network.read()
     variables = [network.variable(name) for name in network.ordered()]
     if not network.divided:

@@ -22,13 +22,11 @@ from exactbayes.language.questions import question
 from exactbayes.language.remarks import remarked
 from exactbayes.language.scope import Scope
 from exactbayes.language.slips import explained
-from exactbayes.language.source import Source, decoded, load
+from exactbayes.language.source import Source
 from exactbayes.language.syntax import Tree
 from exactbayes.language.words import SHEET_ERROR, STATEMENTS, did_you_mean
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find
-
-__all__ = ["Check", "Entry", "Heading", "Prose", "Reader", "Stated", "decoded", "load", "read"]
 
 # An answer runs to a comment or the end of its line, or to a `;` outside brackets that another statement follows.
 _NEXT_STATEMENT = rf";\s*(?:(?:{'|'.join(STATEMENTS)})\b|$|\w+(?:\[\w+\])?\s*[~∼=]|Pr?\()"
@@ -84,18 +82,25 @@ class Check:
 Entry = Heading | Prose | Stated | Find | Check
 
 
-def read(text: str, file: str = "<text>", folder: Path | None = None) -> Iterator[Entry]:
-    """Each entry in turn. A faulty statement raises only when it is reached. Data files are looked for in `folder`."""
+def read(text: str, file: str = "<text>", folder: Path | None = None, encoding: str | None = None) -> Iterator[Entry]:
+    """Each entry in turn. A faulty statement raises only when it is reached.
+
+    A text that came from a file has that file's `folder`, where data files are looked for. `encoding` is for those
+    of them that are not Unicode.
+    """
     with explained():
-        yield from Reader(text, file, folder)
+        yield from Reader(text, file, folder, encoding)
 
 
 class Reader:
     """The entries of a text, with the scope as it stands between them."""
 
-    def __init__(self, text: str, file: str = "<text>", folder: Path | None = None) -> None:
+    def __init__(
+        self, text: str, file: str = "<text>", folder: Path | None = None, encoding: str | None = None
+    ) -> None:
         self.source = Source(text, file)
         self.builder = Builder(self.source, folder or Path())
+        self.builder.resolver.encoding = encoding
         self._lexer = Lexer(self.source, partial(is_call, self.builder.scope))
 
     def scope(self) -> Scope:

@@ -333,7 +333,7 @@ def network(builder: Builder, group: Tree, place: Place) -> None:
     if len(group.parts) > 1 or tree.kind != "text":
         raise builder.resolver.refuse(group, "`network` takes a file's name, in quotes", 'Write `network "alarm.bif"`.')
     assert builder.resolver.folder is not None
-    variables, remarks = read_network(builder.resolver.folder / tree.text, place)
+    variables, remarks = read_network(builder.resolver.folder / tree.text, place, builder.resolver.encoding)
     for variable in variables:
         builder.claim(variable.name, place)
     for variable in variables:

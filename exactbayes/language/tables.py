@@ -18,8 +18,9 @@ from exactbayes import limits
 from exactbayes.calculus.nodes import Label
 from exactbayes.errors import BadData
 from exactbayes.language import arithmetic
+from exactbayes.language.files import contents, load
 from exactbayes.language.lexer import DECIMAL
-from exactbayes.language.source import contents, load, shortened
+from exactbayes.language.source import shortened
 from exactbayes.language.words import did_you_mean, listed
 
 _PLAIN = re.compile(rf"[-+]?{DECIMAL}\s*%?")
@@ -55,23 +56,23 @@ class Row(NamedTuple):
         return self.cells[position] if position < len(self.cells) else ""
 
 
-def readings(path: Path) -> Iterator[list[Row]]:
+def readings(path: Path, encoding: str | None = None) -> Iterator[list[Row]]:
     """Each way to cut the file into rows: a workbook's sheets, or a text under each separator, likeliest first."""
-    return (rows for _, rows in _readings(path))
+    return (rows for _, rows in _readings(path, encoding))
 
 
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
-def _readings(path: Path) -> Iterator[tuple[str, list[Row]]]:
+def _readings(path: Path, encoding: str | None = None) -> Iterator[tuple[str, list[Row]]]:
     """With its separator; a sheet has none."""
     if is_workbook(path):
         yield from (("", rows) for rows in _sheets(path))
         return
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise BadData(f"{path.name} is in a format that cannot be read", "Save it as .xlsx or .csv.")
-    text = unicodedata.normalize("NFC", load(path))
+    text = unicodedata.normalize("NFC", load(path, encoding))
     for rank, separator in enumerate(sorted(",;\t", key=lambda mark: _evenness(text, mark), reverse=True)):
         *rows, last = _separated(path, f"{text}\n{_END}", separator)
         if last.cells == [_END]:
@@ -196,9 +197,9 @@ class Column:
         return "Write a plain number in the cell, or remove its row."
 
 
-def column(path: Path, heading: str) -> Column:
+def column(path: Path, heading: str, encoding: str | None = None) -> Column:
     """The cells under a heading, as exact numbers or labels."""
-    separator, header, position, rows = _under(path, heading)
+    separator, header, position, rows = _under(path, heading, encoding)
     filled = [row for row in rows if row.cells]
     if not filled:
         raise BadData(f'{path.name} has nothing under "{heading}"', "Put the data in the rows below the heading.")
@@ -239,11 +240,11 @@ class _Found(NamedTuple):
     below: list[Row]
 
 
-def _under(path: Path, heading: str) -> _Found:
+def _under(path: Path, heading: str, encoding: str | None) -> _Found:
     seen: list[str] = []
     overflow: Row | None = None
     sheets: list[_Found] = []
-    for separator, rows in _readings(path):
+    for separator, rows in _readings(path, encoding):
         for start, header in enumerate(rows[:50]):
             folded = [position for position, cell in enumerate(header.cells) if _folded(cell) == _folded(heading)]
             positions = [position for position in folded if header.cells[position] == heading] or folded

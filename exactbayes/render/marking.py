@@ -33,8 +33,11 @@ def _small_numbers() -> AbstractContextManager[None]:
 class Paper:
     """The questions of a problem file, each solved when it is first needed."""
 
-    def __init__(self, text: str, file: str = "<text>", folder: Path | None = None) -> None:
-        reader = Reader(text, file, folder)
+    def __init__(
+        self, text: str, file: str = "<text>", folder: Path | None = None, encoding: str | None = None
+    ) -> None:
+        reader = Reader(text, file, folder, encoding)
+        self._encoding = encoding
         self._asked = [(entry, reader.scope()) for entry in reader if isinstance(entry, Find)]
         if not self._asked:
             raise BadSyntax(f"{file} asks no questions", "Write one `find` line for each column of answers.")
@@ -61,7 +64,7 @@ class Paper:
     def cells(self, sheet: Path) -> Cells:
         count = len(self.questions)
         found: Cells = []
-        for row in read_sheet(sheet, self.questions, self._is_answer):
+        for row in read_sheet(sheet, self.questions, self._is_answer, self._encoding):
             cells: list[str | Mark] = [row.cell(position + 1) for position in range(count)]
             if len(row.cells) > count + 1:
                 reason = (

@@ -5,13 +5,14 @@ from openpyxl import Workbook
 
 from exactbayes.calculus.nodes import Label, symbol
 from exactbayes.errors import BadData
-from exactbayes.language.problem import load
+from exactbayes.language.files import load
 from exactbayes.language.tables import readings
 
 OBSERVE = 'y[i] ~ Normal(0, 1); observe y = column("d.csv", "mass")'
 MASSES = ((sp.Rational(3, 2), sp.Rational(-1, 4), 12),)
 
 
+@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 @pytest.mark.parametrize("text", ["a×b", "θ", "find P(θ ≤ ½)", "# Größe ± 5 €", "x = “é”", ""])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_files_in_each_encoding(tmp_path, text, encoding):
@@ -121,7 +122,7 @@ def test_a_problem_from_a_word_processor(tmp_path):
     clean = 'c ~ {"it is": 1/4, b: 3/4}\nfind 2*P(c = "it is") - 1\n'
     pasted = "c\u00a0~ {“it is”: ¼, b: ¾}\r\n\tfind 2×P(c = “it is”) – 1 \r\n"
     (tmp_path / "p.bayes").write_bytes(pasted.encode("cp1252"))
-    found, expected = last(load(tmp_path / "p.bayes")), last(clean)
+    found, expected = last(load(tmp_path / "p.bayes", "cp1252")), last(clean)
     assert (found.question, found.model.variables) == (expected.question, expected.model.variables)
 
 
