@@ -17,7 +17,7 @@ from exactbayes.language.words import plain_name
 from exactbayes.model.model import Condition, Model
 
 _SERIALS = count()
-_PARTS = ("variables", "symbols", "assumptions", "requirements", "events", "statements", "remarks")
+_PARTS = ("variables", "symbols", "assumptions", "requirements", "events", "statements", "remarks", "files")
 
 
 @dataclass(eq=False)

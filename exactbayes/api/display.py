@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from exactbayes.calculus.exact import long_integers
 from exactbayes.errors import BadData
+from exactbayes.language.problem import files_read
 from exactbayes.model.answers import Answer
 from exactbayes.render.answers import answer_text
+from exactbayes.render.saving import save
 from exactbayes.render.style import Style
 
 if TYPE_CHECKING:
@@ -98,12 +100,12 @@ class Result(Shown):
 class Plot:
     """A figure. It shows in Jupyter, and `save` writes it."""
 
-    def __init__(self, panels: Sequence[Panel], colour: bool) -> None:
-        self._panels, self._colour = panels, colour
+    def __init__(self, panels: Sequence[Panel], colour: bool, inputs: Sequence[Path]) -> None:
+        self._panels, self._colour, self._inputs = panels, colour, inputs
 
     def save(self, file: File) -> None:
         """Write a .png, .svg or .pdf file, or .tex for pgfplots."""
-        write(file, self._image(ending(file, ("png", "svg", "pdf", "tex"))))
+        save(file, self._image(ending(file, ("png", "svg", "pdf", "tex"))), self._inputs)
 
     def latex(self) -> str:
         """The figure for pgfplots."""
@@ -127,13 +129,21 @@ class Plot:
         return f"<a figure of {len(self._panels)} panel(s); .save('figure.png') writes it>"
 
 
-def drawn(answers: Sequence[Answer], file: File | None, together: bool, updates: bool, colour: bool) -> Plot:
+def drawn(
+    answers: Sequence[Answer],
+    file: File | None,
+    together: bool,
+    updates: bool,
+    colour: bool,
+    inputs: Sequence[Path] = (),
+) -> Plot:
+    """`inputs` are files that were read besides those behind the answers."""
     from exactbayes.render import figures
 
     with long_integers():
         each = figures.updates if updates else figures.panels_of
         panels = [figures.overlay(answers)] if together else [panel for answer in answers for panel in each(answer)]
-    plot = Plot(panels, colour)
+    plot = Plot(panels, colour, [*files_read(answers), *inputs])
     if file is not None:
         plot.save(file)
     return plot
@@ -143,10 +153,3 @@ def ending(file: File, kinds: tuple[str, ...]) -> str:
     if (kind := Path(file).suffix[1:].lower()) not in kinds:
         raise BadData(f"cannot tell what to write to {file}", f"End its name with one of .{', .'.join(kinds)}.")
     return kind
-
-
-def write(file: File, content: bytes) -> None:
-    try:
-        Path(file).write_bytes(content)
-    except OSError as error:
-        raise BadData(f"cannot write {file}: {error.strerror}", "Give another file.") from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,16 +13,17 @@ import sympy as sp
 
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.checks import Verdict
-from exactbayes.api.display import File, Options, Plot, Result, Shown, Steps, drawn, ending, write
+from exactbayes.api.display import File, Options, Plot, Result, Shown, Steps, drawn, ending
 from exactbayes.api.distribution import worked_out
 from exactbayes.calculus.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
 from exactbayes.errors import BadSyntax, Unsupported
 from exactbayes.language.files import check_encoding, load
-from exactbayes.language.problem import read
+from exactbayes.language.problem import files_read, read
 from exactbayes.model import answers
 from exactbayes.render.answers import answer_text
+from exactbayes.render.saving import save
 from exactbayes.render.style import Style
 
 _FILE_NAME = re.compile(r"[^\n#;]*\.bayes", re.IGNORECASE)
@@ -114,7 +116,7 @@ def notes(
             parts, form, title=title, fragment=fragment, solutions=solutions, figures=figures, style=Style(**options)
         )
     if file is not None:
-        write(file, text.encode())
+        save(file, text.encode(), files_read(chain(*parts)))
     return text
 
 
@@ -129,8 +131,9 @@ def plot(
     """A panel for each distribution or answer, or for each that a problem asks for; `together` uses one axis."""
     from exactbayes.render.figures import is_pictured
 
-    found = [part for part in _parts(what, encoding) if isinstance(part, answers.Answer) and is_pictured(part)]
+    parts = _parts(what, encoding)
+    found = [part for part in parts if isinstance(part, answers.Answer) and is_pictured(part)]
     if not found:
         advice = "Give a distribution, a likelihood, an interval, or a probability of one variable."
         raise Unsupported("there is nothing here that can be drawn", advice)
-    return drawn(found, file, together, updates, colour)
+    return drawn(found, file, together, updates, colour, files_read(parts))

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 from exactbayes.api import floats
-from exactbayes.api.display import File, ending, write
+from exactbayes.api.display import File, ending
 from exactbayes.api.documents import source
 from exactbayes.api.operands import Input
 from exactbayes.checking import marks
 from exactbayes.errors import BadData
+from exactbayes.render.saving import check_target, save
 
 
 class Marks(marks.Marks):
@@ -37,18 +37,16 @@ def mark(
     """
     from exactbayes.render.marking import Paper
 
-    if file is not None and ending(file, ("csv",)) and not isinstance(answers, Mapping) and _is_same(file, answers):
-        raise BadData(f"writing {file} would destroy the answers", "Give another file.")
     paper = Paper(*source(problem, encoding))
+    inputs = paper.files if isinstance(answers, Mapping) else (*paper.files, Path(answers))
+    if file is not None:
+        ending(file, ("csv",))
+        check_target(file, inputs)  # before the long work
     cells = _cells(answers, len(paper.questions)) if isinstance(answers, Mapping) else paper.cells(Path(answers))
     found = marks.marked(paper.questions, cells, partial(paper.mark, hints=hints))
     if file is not None:
-        write(file, found.csv().encode("utf-8-sig"))
+        save(file, found.csv().encode("utf-8-sig"), inputs)
     return Marks(found.questions, found.students, found.rows)
-
-
-def _is_same(first: File, second: File) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def _cells(answers: Mapping[str, Iterable[Input]], count: int) -> marks.Cells:

@@ -262,7 +262,8 @@ def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None =
 
     found = tables.column(Path(file), heading, encoding)
     found.check_alike()
-    return Term(lists.list_of(found.values), Context())
+    read = Declaration(Model(files=(found.path.absolute(),)), Context())
+    return Term(lists.list_of(found.values), Context(read))
 
 
 class Network(Mapping[str, Term]):
@@ -302,4 +303,5 @@ def network(file: str | os.PathLike[str], *, encoding: str | None = None) -> Net
     from exactbayes.language.network import read_network
 
     variables, remarks = read_network(Path(file), caller() or Place(str(file), 1, ""), encoding)
-    return Network(Declaration(Model(variables=tuple(variables), remarks=tuple(remarks)), Context()))
+    model = Model(variables=tuple(variables), remarks=tuple(remarks), files=(Path(file).absolute(),))
+    return Network(Declaration(model, Context()))

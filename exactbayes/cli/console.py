@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import codecs
 import io
-import os
 import shutil
 import sys
 from pathlib import Path
 
-from exactbayes.errors import BadData, Place, printable
+from exactbayes.errors import Place, printable
 
 _PATIENCE = 1.5  # seconds of work before its progress is shown
 
@@ -31,26 +30,6 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
 def complain(error: Exception | str) -> None:
     sys.stdout.flush()
     print(error, file=sys.stderr, flush=True)
-
-
-def replace_file(path: str | Path, content: bytes) -> None:
-    """Write the whole file or leave the old one as it was."""
-    try:
-        if Path(path).exists() and not (Path(path).is_file() and os.access(path, os.W_OK)):
-            Path(path).write_bytes(content)  # a pipe or a device takes it; a folder or a locked file refuses
-            return
-        target = Path(path).resolve()
-        draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
-        try:
-            draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        advice = "Make its folder first" if isinstance(error, FileNotFoundError) else "Close it if it is open"
-        raise BadData(f"cannot write {path}: {error.strerror}", f"{advice}, or give another file after -o.") from None
 
 
 class Status:

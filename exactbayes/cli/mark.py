@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from exactbayes import limits
 from exactbayes.checking.marks import Cells, Mark, marked
-from exactbayes.cli.console import Status, replace_file
+from exactbayes.cli.console import Status
 from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, ExactBayesError
+from exactbayes.render.saving import check_target, save
 
 if TYPE_CHECKING:
     from exactbayes.render.marking import Paper
@@ -31,19 +32,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
-    if options.output and options.output.resolve() in (options.answers.resolve(), Path(options.file).resolve()):
-        raise BadData(f"writing {options.output} would destroy a file that is being read", "Give another after -o.")
     if options.output and options.output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv"):
         raise BadData("the marks are written as CSV", "Give a name that ends in .csv; any spreadsheet opens it.")
     (problem,) = problems([options.file], options.encoding)
-    questions, cells = worker.call(_sheet, problem, options.answers)
+    questions, cells, files = worker.call(_sheet, problem, options.answers)
+    inputs = problem.inputs([*files, options.answers])
+    if options.output:
+        check_target(options.output, inputs)  # before the long work
     marker = _Marker(worker, problem, options.hints, len(questions))
     try:
         marks = marked(questions, cells, marker.mark)
     finally:
         marker.status.clear()
     if options.output:
-        replace_file(options.output, marks.csv().encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
+        save(options.output, marks.csv().encode("utf-8-sig"), inputs)  # the mark tells Excel that it is UTF-8
     print(marks.summary())
     return 0
 
@@ -96,8 +98,9 @@ def _paper(problem: Problem) -> Paper:
     return Paper(*problem.source())
 
 
-def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells]:
-    return _paper(problem).questions, _paper(problem).cells(answers)
+def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells, tuple[Path, ...]]:
+    paper = _paper(problem)
+    return paper.questions, paper.cells(answers), paper.files
 
 
 def _solved(problem: Problem, question: int, skipped: set[str]) -> list[str]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from exactbayes.cli.console import replace_file
 from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
+from exactbayes.render.saving import Input, save
 from exactbayes.render.style import Style
 
 _FORMS = {".tex": "latex", ".md": "markdown", ".qmd": "markdown", ".markdown": "markdown"}
@@ -36,27 +35,32 @@ def _handout_file(name: str) -> Path:
 def run(options: argparse.Namespace, worker: Worker) -> int:
     form = _FORMS[options.output.suffix.lower()] if options.output else "latex"
     style = Style(full=options.full, colour=options.colour)
-    pages = [
-        page
-        for number, problem in enumerate(problems(options.files, options.encoding), 1)
-        for page in worker.stream(_set, problem, form, style, options.solutions, options.figures, number)
-    ]
-    (document,) = worker.stream(_bound, pages, form, options.title, options.fragment, style)
+    pages: list[str] = []
+    inputs: list[Input] = []
+    for number, problem in enumerate(problems(options.files, options.encoding), 1):
+        page, files = worker.call(_set, problem, form, style, options.solutions, options.figures, number)
+        pages.append(page)
+        inputs += problem.inputs(files)
+    document = worker.call(_bound, pages, form, options.title, options.fragment, style)
     if options.output:
-        replace_file(options.output, document.encode())
+        save(options.output, document.encode(), inputs)
     else:
         sys.stdout.write(document)
     return 0
 
 
-def _set(problem: Problem, form: str, style: Style, solutions: bool, figures: bool, number: int) -> Iterator[str]:
+def _set(
+    problem: Problem, form: str, style: Style, solutions: bool, figures: bool, number: int
+) -> tuple[str, list[Path]]:
     """In the worker, one file at a time, so that each has the whole time limit."""
+    from exactbayes.language.problem import files_read
     from exactbayes.render.handout import Pages
 
-    yield Pages(form, style, solutions, figures, number).text(problem.solved())
+    items = list(problem.solved())
+    return Pages(form, style, solutions, figures, number).text(items), files_read(items)
 
 
-def _bound(pages: list[str], form: str, title: str, fragment: bool, style: Style) -> Iterator[str]:
+def _bound(pages: list[str], form: str, title: str, fragment: bool, style: Style) -> str:
     from exactbayes.render.handout import bound
 
-    yield bound(pages, form, title, fragment, style)
+    return bound(pages, form, title, fragment, style)

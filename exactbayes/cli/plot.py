@@ -6,10 +6,11 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from exactbayes.cli.console import complain, replace_file
+from exactbayes.cli.console import complain
 from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, Unsupported
+from exactbayes.render.saving import save
 
 _KINDS = ("png", "svg", "pdf", "tex")
 
@@ -37,24 +38,29 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     kind = options.output.suffix[1:].lower()
     (problem,) = problems([options.file], options.encoding)
     for item in worker.stream(_drawn, problem, kind, options.view, options.colour):
-        if isinstance(item, bytes):
-            replace_file(options.output, item)
-        else:
+        if isinstance(item, ExactBayesError):
             complain(item)
+        else:
+            image, files = item
+            save(options.output, image, problem.inputs(files))
     return 0
 
 
-def _drawn(problem: Problem, kind: str, view: str, colour: bool) -> Iterator[ExactBayesError | bytes]:
-    """In the worker: why each answer that is left out cannot be drawn, and then the figure of the others."""
+def _drawn(
+    problem: Problem, kind: str, view: str, colour: bool
+) -> Iterator[ExactBayesError | tuple[bytes, list[Path]]]:
+    """In the worker: why each answer that is left out cannot be drawn; then the figure, with the files read."""
+    from exactbayes.language.problem import files_read
     from exactbayes.model.answers import Answer
     from exactbayes.render import figures
 
-    answers = [answer for answer in problem.solved() if isinstance(answer, Answer) and figures.is_pictured(answer)]
+    items = list(problem.solved())
+    answers = [answer for answer in items if isinstance(answer, Answer) and figures.is_pictured(answer)]
     if not answers:
         advice = "Ask for a distribution (`find theta`), a likelihood, an interval, or a probability of one variable."
         raise Unsupported(f"{problem.name} asks for nothing that can be drawn", advice)
     if view == "together":
-        yield figures.image([figures.overlay(answers)], kind, colour)
+        yield figures.image([figures.overlay(answers)], kind, colour), files_read(items)
         return
     panels, refusals = [], []
     for answer in answers:
@@ -65,4 +71,4 @@ def _drawn(problem: Problem, kind: str, view: str, colour: bool) -> Iterator[Exa
     if not panels:
         raise refusals[0]
     yield from refusals
-    yield figures.image(panels, kind, colour)
+    yield figures.image(panels, kind, colour), files_read(items)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from exactbayes import limits
 from exactbayes.errors import BadData
 from exactbayes.language.files import decoded, load
+from exactbayes.render.saving import Input
 
 if TYPE_CHECKING:
     from exactbayes.language.problem import Heading, Prose, Stated
@@ -30,6 +31,10 @@ class Problem:
             return decoded(self.piped, "standard input", self.encoding), "<stdin>", None, self.encoding
         path = Path(self.name)
         return load(path, self.encoding), self.name, path.parent, self.encoding
+
+    def inputs(self, files: Iterable[Path]) -> list[Input]:
+        """All that no output may replace, given the files that were read. Standard input may be a file too."""
+        return [*files, 0 if self.name == "-" else Path(self.name)]
 
     def solved(self) -> Iterator[Heading | Prose | Stated | Answer]:
         from exactbayes.checking.run import results

@@ -45,6 +45,8 @@ class Builder:
         spellings = self.resolver.spellings
         if new := len(spellings) - len(self._model.spellings):
             self.extend("spellings", *reversed(list(islice(reversed(spellings.items()), new))))
+        for column in self.resolver.columns:
+            self.note_file(column.path)
         self.resolver.columns.clear()
         if self._stale:
             self._model, self._stale = replace(self._model, variables=tuple(self._variables.values())), False
@@ -52,6 +54,9 @@ class Builder:
 
     def extend(self, part: str, *items: Any) -> None:
         self._model = replace(self._model, **{part: getattr(self._model, part) + items})
+
+    def note_file(self, path: Path) -> None:
+        self.extend("files", path.absolute())
 
     def observe(self, observation: Observation) -> None:
         self.observations += (observation,)

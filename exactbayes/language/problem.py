@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,6 +25,7 @@ from exactbayes.language.slips import explained
 from exactbayes.language.source import Source
 from exactbayes.language.syntax import Tree
 from exactbayes.language.words import SHEET_ERROR, STATEMENTS, did_you_mean
+from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find
 
@@ -101,6 +102,8 @@ class Reader:
         self.source = Source(text, file)
         self.builder = Builder(self.source, folder or Path())
         self.builder.resolver.encoding = encoding
+        if folder is not None:
+            self.builder.note_file(Path(file))
         self._lexer = Lexer(self.source, partial(is_call, self.builder.scope))
 
     def scope(self) -> Scope:
@@ -213,6 +216,18 @@ class Reader:
             statements.probabilities(builder, left, place)
         else:
             (builder.define if defines else builder.distribute)(left, right, place)
+
+
+def files_read(parts: Iterable[Entry | Answer]) -> list[Path]:
+    """The problem, data and network files that these entries or answers come from."""
+    files: dict[Path, None] = {}
+    for part in parts:
+        if isinstance(part, Heading | Prose):  # a file may hold nothing else
+            files[Path(part.place.file)] = None
+        else:
+            model = part.find.model if isinstance(part, Check | Answer) else part.model
+            files |= dict.fromkeys(model.files)
+    return list(files)
 
 
 @contextmanager

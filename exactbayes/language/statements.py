@@ -339,6 +339,7 @@ def network(builder: Builder, group: Tree, place: Place) -> None:
     for variable in variables:
         builder.store(variable, [variable.cases[0].law])
     builder.extend("remarks", *remarks)
+    builder.note_file(builder.resolver.folder / tree.text)
 
 
 def misspelt_statement(word: str) -> str | None:

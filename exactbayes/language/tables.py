@@ -171,14 +171,16 @@ def _shown(value: object, kind: str, number_format: str | None) -> str | None:
 
 @dataclass(frozen=True)
 class Column:
-    file: str
+    path: Path
     heading: str
     lines: list[int]
     texts: list[str]
     values: list[sp.Expr]
 
     def describe(self, position: int) -> str:
-        return f'{self.file}, row {self.lines[position]}: `{shortened(self.texts[position])}` under "{self.heading}"'
+        return (
+            f'{self.path.name}, row {self.lines[position]}: `{shortened(self.texts[position])}` under "{self.heading}"'
+        )
 
     def check_alike(self) -> None:
         """Refuse words among numbers, such as `n/a`."""
@@ -215,7 +217,7 @@ def column(path: Path, heading: str, encoding: str | None = None) -> Column:
             raise BadData(cause, UNSAVED_ADVICE)
         if row.cells == header.cells:
             raise BadData(f"{path.name}, row {row.line}: the header appears again", "Remove that row.")
-    found = Column(path.name, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])
+    found = Column(path, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])
     _check_marks(found, [cell for row in filled[:1000] for cell in row.cells], separator)
     values = {text: _value(text) for text in set(found.texts)}
     found.values.extend(values[text] for text in found.texts)

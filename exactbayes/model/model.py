@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -95,6 +96,8 @@ class Model:
     """Decimals and percentages as the user typed them."""
     lists: tuple[tuple[str, sp.Basic], ...] = field(default=(), compare=False)
     """Each list of constants, under the name that the user gave it."""
+    files: tuple[Path, ...] = field(default=(), compare=False)
+    """Those that were read for it, which no output may replace."""
 
     def __hash__(self) -> int:
         # Shallow, as a model keys caches and may hold thousands of rows.

@@ -39,6 +39,7 @@ class Paper:
         reader = Reader(text, file, folder, encoding)
         self._encoding = encoding
         self._asked = [(entry, reader.scope()) for entry in reader if isinstance(entry, Find)]
+        self.files = reader.builder.model.files
         if not self._asked:
             raise BadSyntax(f"{file} asks no questions", "Write one `find` line for each column of answers.")
         self.questions = [find.text for find, _ in self._asked]

@@ -8,9 +8,9 @@ import pytest
 
 from exactbayes import limits, progress
 from exactbayes.cli import main
-from exactbayes.cli.console import replace_file
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, Limit, Place, Unsupported
+from exactbayes.render.saving import save
 
 COIN = "x ~ Uniform(0, 1)\ntoss[i] ~ Bernoulli(x)\nobserve toss = [0]\nfind x\nfind evidence\n"
 COMMAND = [sys.executable, "-m", "exactbayes"]
@@ -132,7 +132,7 @@ def test_the_supervisor_does_not_import_sympy():
 def test_a_file_that_cannot_be_written_leaves_nothing_behind(tmp_path):
     (tmp_path / "taken").mkdir()
     with pytest.raises(BadData, match="cannot write"):
-        replace_file(tmp_path / "taken", b"new")
+        save(tmp_path / "taken", b"new", [])
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
 
 
@@ -151,13 +151,13 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path):
     (path := tmp_path / "marks.csv").write_text("old")
     path.chmod(0o600)
     mode = path.stat().st_mode
-    replace_file(path, b"new")
+    save(path, b"new", [])
     assert (path.read_text(), path.stat().st_mode) == ("new", mode)
 
 
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(BadData, match="folder first"):
-        replace_file(tmp_path / "nowhere" / "figure.png", b"new")
+        save(tmp_path / "nowhere" / "figure.png", b"new", [])
 
 
 def test_a_missing_file_and_a_folder_cost_only_themselves(tmp_path, capsys):
