@@ -1,9 +1,10 @@
-"""The terminal and the files that a command writes."""
+"""The terminal, and the streams that a command prints to."""
 
 from __future__ import annotations
 
 import codecs
 import io
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,11 +15,21 @@ _PATIENCE = 1.5  # seconds of work before its progress is shown
 
 
 def prepare_streams() -> None:
-    """Let a console that is not UTF-8 show something for every character."""
+    """Write UTF-8 to files and pipes, where Windows would use its code page, unless the user has chosen otherwise.
+
+    A stream that stays in another encoding shows something for every character.
+    """
     codecs.register_error("exactbayes", _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="exactbayes")
+            is_kept = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if is_kept else "utf-8", errors="exactbayes")
+
+
+def prepare_for_markup() -> None:
+    """LaTeX and Markdown are UTF-8 in any case: pdflatex reads nothing else, and a stand-in would be a macro."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="exactbayes")
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:

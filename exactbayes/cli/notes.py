@@ -6,6 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from exactbayes.cli.console import prepare_for_markup
 from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.render.saving import Input, save
@@ -45,6 +46,7 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     if options.output:
         save(options.output, document.encode(), inputs)
     else:
+        prepare_for_markup()
         sys.stdout.write(document)
     return 0
 

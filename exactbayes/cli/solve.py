@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from exactbayes.cli.console import complain
+from exactbayes.cli.console import complain, prepare_for_markup
 from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, printable
@@ -41,6 +41,8 @@ def _digits(text: str) -> int:
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
     style = Style(options.digits, options.full, options.steps, options.hints, options.colour)
+    if options.form in ("latex", "markdown"):
+        prepare_for_markup()
     status, gap = 0, ""
     for problem in problems(options.files, options.encoding):
         name, records, failure, answered = problem.name, [], "", False

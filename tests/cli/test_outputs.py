@@ -1,5 +1,6 @@
-"""What is written never replaces what was read."""
+"""What is written is UTF-8, and never replaces what was read."""
 
+import io
 import os
 import subprocess
 import sys
@@ -105,3 +106,24 @@ def test_a_file_that_another_run_read_may_be_replaced():
     assert str(eb.solve('find sum(column("marks.csv", "score"))')[0].exact) == "1"
     eb.mark("p.bayes", {"Bo": ["1"]}, file="marks.csv")
     assert "Bo,0" in Path("marks.csv").read_text("utf-8-sig")
+
+
+def redirected(monkeypatch, *arguments):
+    """What reaches the file after `>` on Windows."""
+    Path("q.bayes").write_text('c ~ {"café": 1/3, "Łódź": 2/3}; find P(c = "café" or c = "Łódź")/3', "utf-8")
+    stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr("sys.stdout", stream)
+    assert main(arguments) == 0
+    return stream.buffer.getvalue().decode("utf-8")
+
+
+@pytest.mark.parametrize("command", ["solve q.bayes", "solve q.bayes --steps", "mark q.bayes class.csv"])
+def test_redirected_text_is_utf_8(monkeypatch, command):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    assert "Łódź" in redirected(monkeypatch, *command.split())
+
+
+@pytest.mark.parametrize("command", ["notes", "notes --fragment", "solve --latex", "solve --markdown --steps"])
+def test_redirected_markup_is_utf_8_whatever_the_console_has(monkeypatch, command):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "Łódź" in redirected(monkeypatch, *command.split(), "q.bayes")
