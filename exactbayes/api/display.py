@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from exactbayes.calculus.exact import long_integers
+from exactbayes.checking.spoilers import hinted
 from exactbayes.errors import BadData
 from exactbayes.language.problem import files_read
 from exactbayes.model.answers import Answer
@@ -79,7 +80,8 @@ class Steps(Shown):
     def _printed(self, form: str, style: Style) -> str:
         from exactbayes.render.steps import worked_text
 
-        return "\n\n".join(worked_text(answer, form, style) for answer in self._answers)
+        shown = hinted(list(self._answers)) if style.hints else self._answers
+        return "\n\n".join(worked_text(answer, form, style) for answer in shown)
 
 
 class Result(Shown):

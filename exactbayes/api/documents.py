@@ -18,6 +18,7 @@ from exactbayes.api.distribution import worked_out
 from exactbayes.calculus.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
+from exactbayes.checking.spoilers import hinted
 from exactbayes.errors import BadSyntax, Unsupported
 from exactbayes.language.files import check_encoding, load
 from exactbayes.language.problem import files_read, read
@@ -45,7 +46,8 @@ class Solution(Shown, Sequence[Any]):
         return len(self._answers)
 
     def _printed(self, form: str, style: Style) -> str:
-        return "\n\n".join(answer_text(answer, form, style) for answer in self._answers)
+        shown = hinted(self._answers) if style.hints else self._answers
+        return "\n\n".join(answer_text(answer, form, style) for answer in shown)
 
     @property
     def steps(self) -> Steps:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from exactbayes.api.display import drawn
-from exactbayes.api.documents import result
+from exactbayes.api.display import Result, drawn
 from exactbayes.checking.run import results
+from exactbayes.checking.spoilers import hinted_results
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
@@ -48,10 +48,11 @@ def _show(flags: list[str], cell: str) -> None:
         advice = f"It has {', '.join(_FLAGS)} and --encoding NAME. The problem starts below."
         raise BadSyntax(f"%%bayes has no option {strange[0]}", advice)
     hints, full = "--hints" in flags, "--full" in flags
-    for found in results(read(f"\n{cell}", "<cell>", encoding=encoding)):
+    entries = read(f"\n{cell}", "<cell>", encoding=encoding)
+    for found in hinted_results(entries) if hints else results(entries):
         if not isinstance(found, Answer):
             continue
-        shown = result(found).steps if "--steps" in flags else result(found)
+        shown = Result(found).steps if "--steps" in flags else Result(found)
         forms = {"text/plain": shown.text, "text/markdown": shown.markdown}
         display({kind: form(hints=hints, full=full) for kind, form in forms.items()}, raw=True)
         if "--plot" in flags and is_pictured(found):

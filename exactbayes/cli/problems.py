@@ -36,11 +36,16 @@ class Problem:
         """All that no output may replace, given the files that were read. Standard input may be a file too."""
         return [*files, 0 if self.name == "-" else Path(self.name)]
 
-    def solved(self) -> Iterator[Heading | Prose | Stated | Answer]:
+    def solved(self, hints: bool = False) -> Iterator[Heading | Prose | Stated | Answer]:
         from exactbayes.checking.run import results
         from exactbayes.language.problem import read
 
-        return results(read(*self.source()))
+        entries = read(*self.source())
+        if hints:
+            from exactbayes.checking.spoilers import hinted_results
+
+            return hinted_results(entries)
+        return results(entries)
 
 
 def problems(names: list[str], encoding: str | None) -> list[Problem]:

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, default="text", help=purpose)
     parser.add_argument("--steps", action="store_true", help="show the worked solution")
     parser.add_argument("--colour", "--color", action="store_true", help="colour the steps, in LaTeX or Markdown")
-    parser.add_argument("--hints", action="store_true", help="judge checks without giving the right answer")
+    parser.add_argument("--hints", action="store_true", help="judge checks, and keep their right answers back")
     parser.add_argument("--digits", type=_digits, metavar="N", help="significant digits in each decimal")
     parser.add_argument("--full", action="store_true", help="print huge numbers and long tables whole")
 
@@ -79,7 +79,7 @@ def _printed(problem: Problem, form: str, style: Style) -> Iterator[tuple[str, b
     from exactbayes.model.answers import Answer
 
     printer = _json_printer(style) if form == "json" else _printer(form, style)
-    for answer in problem.solved():
+    for answer in problem.solved(style.hints):
         if isinstance(answer, Answer):
             yield printer(answer), _passed(answer)
 

@@ -44,6 +44,11 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Withheld(Answer):
+    """Stands in for an answer that is kept back, so that a student can try again."""
+
+
+@dataclass(frozen=True)
 class Value(Answer):
     """A number or a formula; or the label `true`, `false` or `open`, with the two `sides` that were compared."""
 

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.nodes import Implicit, Label, Whole
 from exactbayes.inference.weighing.constants import TOO_LONG
-from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
 from exactbayes.model.laws import expressions
 from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.sequences import Statistic
@@ -72,6 +72,8 @@ class Writer:
                 blocks = list(self.range(answer))
             case Distribution():
                 blocks = list(self.distribution(answer))
+            case Withheld():
+                blocks = [Sentence(self.question(), " is kept back, since the file checks an answer to it.")]
             case _:
                 from exactbayes.render.verdicts import verdict_blocks
 

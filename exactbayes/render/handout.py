@@ -11,6 +11,7 @@ from string import ascii_lowercase
 
 import sympy as sp
 
+from exactbayes.checking.spoilers import hinted, without_checks_of_finds
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Heading, Prose, Stated
 from exactbayes.model.answers import Answer, Distribution, Value, Values
@@ -69,6 +70,10 @@ class Pages:
 
     def text(self, items: Iterable[Item]) -> str:
         items = list(items)
+        if not self.solutions:
+            items = without_checks_of_finds(items)
+        elif self.style.hints:
+            items = hinted(items)
         if not any(isinstance(item, Heading) for item in items[:1]):
             return "\n\n".join([self._heading(f"Problem {self.number}"), *self._paragraphs(items)])
         return "\n\n".join(self._paragraphs(items))
@@ -124,7 +129,7 @@ class Pages:
         is_wanted = getattr(answer.find.question, "ask", None) in (Ask.DENSITY, Ask.LIKELIHOOD, Ask.INTERVAL, Ask.HDI)
         if isinstance(answer, Distribution):
             is_wanted = bool(answer.marginal.pieces) or len(answer.marginal.atoms) > 4
-        if not is_wanted or hasattr(answer, "grade"):
+        if not is_wanted or not isinstance(answer, Value | Values | Distribution):
             return
         from exactbayes.render import figures  # slow to import
         from exactbayes.render.figures.pgf import picture

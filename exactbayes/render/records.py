@@ -9,7 +9,7 @@ import sympy as sp
 
 from exactbayes.calculus.nodes import Choice, Implicit
 from exactbayes.calculus.spans import Span
-from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric
 from exactbayes.render.style import Style
 from exactbayes.render.sympy_text import sympy_text
@@ -31,6 +31,8 @@ def record(answer: Answer, style: Style) -> Record:
             body = {"kind": "range", **_numbers(sp.Tuple(answer.low, answer.high), style)}
         case Distribution():
             body = {"kind": "distribution", **_distribution(answer, style)}
+        case Withheld():
+            body = {"kind": "withheld"}
         case _:
             from exactbayes.render.verdicts import verdict_record
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 
 from exactbayes.derivation.tutor import Tutor
-from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
+from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
 from exactbayes.model.model import Observation
 from exactbayes.render import forms as f
 from exactbayes.render.answers import answer_blocks
@@ -41,6 +41,8 @@ class Workbook:
         """`stated` are the observations that the reader has just been told."""
         if isinstance(answer, Value | Values | Range | Distribution):
             return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
+        if isinstance(answer, Withheld):
+            return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
         verdict = list(map(as_prose, answer_blocks(answer, self.style)))
         verdict.insert(0, Sentence("The claim is" * isinstance(verdict[0], Equation), title="Verdict"))
@@ -49,7 +51,7 @@ class Workbook:
 
 def instruction(answer: Answer) -> list[Part]:
     """What was asked; for a check, to judge its claim as that was read."""
-    if isinstance(answer, Value | Values | Range | Distribution):
+    if isinstance(answer, Value | Values | Range | Distribution | Withheld):
         return task(answer.find)
     claim = answer_blocks(answer, Style(hints=True))[0]
     if not isinstance(claim, Equation) or not claim.rights:

@@ -1,0 +1,73 @@
+"""A `find` and a `check` of the same question: each would give the other away."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeVar
+
+import sympy as sp
+
+from exactbayes import progress
+from exactbayes.checking.run import results
+from exactbayes.checking.verdict import Verdict
+from exactbayes.errors import ExactBayesError
+from exactbayes.language.problem import Check, Entry, Heading, Prose, Stated
+from exactbayes.model.answers import Answer, Withheld
+from exactbayes.model.model import Seen
+from exactbayes.model.questions import Ask, Find, Query
+
+Item = TypeVar("Item", bound=Heading | Prose | Stated | Answer)
+
+
+def without_checks_of_finds(items: list[Item]) -> list[Item]:
+    """For a problem sheet."""
+    found = {_asked(item.find) for item in items if isinstance(item, Answer) and not isinstance(item, Verdict)}
+    return [item for item in items if not (isinstance(item, Verdict) and _asked(item.find) in found)]
+
+
+def hinted(items: list[Item]) -> list[Item | Withheld]:
+    """The items, with no answer to a `find` that one of them checks."""
+    checked = {_asked(item.find) for item in items if isinstance(item, Verdict)}
+    return [_withheld(item, checked) for item in items]
+
+
+def hinted_results(entries: Iterable[Entry]) -> Iterator[Heading | Prose | Stated | Answer]:
+    """The same, for each result as it is found. The check usually comes later, so the whole file is read first."""
+    read: list[Entry] = []
+    fault = None
+    try:
+        read.extend(entries)
+    except ExactBayesError as error:
+        fault = error
+
+    def again() -> Iterator[Entry]:
+        for entry in read:
+            progress.reached(entry.place)
+            yield entry
+        if fault:
+            raise fault
+
+    checked = {_asked(entry.find) for entry in read if isinstance(entry, Check)}
+    return (_withheld(item, checked) for item in results(again()))
+
+
+def _withheld(item: Item, checked: set[Hashable]) -> Item | Withheld:
+    if checked and isinstance(item, Answer) and not isinstance(item, Verdict) and _asked(item.find) in checked:
+        return Withheld(find=item.find)
+    return item
+
+
+def _asked(find: Find) -> Hashable:
+    """Equal for two spellings of a question, such as `P(A | B)` and `P(A)` after `observe B`.
+
+    The model is left out, since a variable or a probability that is added in between seldom changes the answer.
+    """
+    question = find.question
+    events = [seen.event for seen in find.observations if isinstance(seen, Seen)]
+    events += [requirement.holds for requirement in find.model.requirements]
+    if isinstance(question, Query):
+        events.append(question.given)
+        ask = Ask.DISTRIBUTION if question.ask is Ask.DENSITY else question.ask
+        question = Query(ask, question.subjects, held=question.held)
+    known = frozenset(part for event in events for part in sp.And.make_args(event)) - {sp.true}
+    return question, known, frozenset(seen for seen in find.observations if not isinstance(seen, Seen))
