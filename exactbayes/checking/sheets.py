@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from exactbayes.errors import BadData
-from exactbayes.language.tables import Row, is_workbook, readings
+from exactbayes.language.tables import readings
+from exactbayes.language.tables.rows import Row
 
 _NAME_HEADING = re.compile(
     r"(?i)(student|pupil|candidate|user|your|first|last|full|sur)?[ _]?(names?|id|number)?:?|e-?mail( address)?|#"
@@ -24,7 +25,7 @@ def read_sheet(
     found, questions = None, len(asked)
     classes: list[list[Row]] = []
     for reading in readings(path, encoding):
-        rows = [row for row in reading if row.cells]
+        rows = [row for row in reading.rows if row.cells]
         header = _header(rows[:_MOST_TITLES], asked, is_answer)
         # Sheets that were joined repeat their header.
         students = rows if header is None else [row for row in rows[header:] if row.cells != rows[header].cells]
@@ -35,7 +36,7 @@ def read_sheet(
             if header is not None:
                 _check_order(path, rows[header], asked)
             classes.append(students)
-            if not is_workbook(path):
+            if reading.separator:
                 break
         found = found or (None if fits else max(widths, default=0))
     if len(classes) > 1:

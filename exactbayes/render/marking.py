@@ -15,7 +15,7 @@ from exactbayes.checking.sheets import read_sheet
 from exactbayes.checking.verdict import Grade
 from exactbayes.errors import BadSyntax, ExactBayesError, located
 from exactbayes.language.problem import Reader, guarded
-from exactbayes.language.tables import UNSAVED, UNSAVED_ADVICE
+from exactbayes.language.tables.rows import UNSAVED, UNSAVED_ADVICE
 from exactbayes.model.questions import Find
 from exactbayes.render.style import Style
 from exactbayes.render.verdicts import feedback

@@ -115,7 +115,7 @@ def test_a_percentage_in_a_sheet_reads_as_it_was_typed(tmp_path):
     book.active.append([0.943, 0.943])
     book.active["A1"].number_format = "0%"
     book.save(tmp_path / "d.xlsx")
-    assert next(readings(tmp_path / "d.xlsx"))[0].cells == ["94.3%", "0.943"]
+    assert next(readings(tmp_path / "d.xlsx")).rows[0].cells == ["94.3%", "0.943"]
 
 
 def test_a_problem_from_a_word_processor(tmp_path):
