@@ -42,11 +42,13 @@ def mark(
     if file is not None:
         ending(file, ("csv",))
         check_target(file, inputs)  # before the long work
-    cells = _cells(answers, len(paper.questions)) if isinstance(answers, Mapping) else paper.cells(Path(answers))
-    found = marks.marked(paper.questions, cells, partial(paper.mark, hints=hints))
+    if isinstance(answers, Mapping):
+        found = marks.marked(paper.questions, _cells(answers, len(paper.questions)), partial(paper.mark, hints=hints))
+    else:
+        found = paper.marks(Path(answers), hints)
     if file is not None:
         save(file, found.csv().encode("utf-8-sig"), inputs)
-    return Marks(found.questions, found.students, found.rows)
+    return Marks(found.questions, found.students, found.rows, found.notes)
 
 
 def _cells(answers: Mapping[str, Iterable[Input]], count: int) -> marks.Cells:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import csv
 import io
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from exactbayes.errors import printable
 
 _LONGEST_CELL = 2000
+_LONGEST_LINE = 400
 _MOST_NAMES = 8
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")  # a spreadsheet may be set to cut cells at `;`
 _VERDICTS = ("correct", "rounded", "wrong", "undecided", "unreadable", "blank")
@@ -41,6 +44,8 @@ class Marks:
     students: tuple[str, ...]
     rows: tuple[tuple[Mark, ...], ...]
     """For each student, one mark for each question."""
+    notes: tuple[str, ...] = ()
+    """What was made of the sheet's rows that are not plainly students'."""
 
     @property
     def scores(self) -> list[int]:
@@ -71,23 +76,45 @@ class Marks:
             pairs = zip(self.students, column, strict=True)
             if doubtful := [student for student, mark in pairs if mark.is_doubtful]:
                 lines.append(f"  mark by hand: {_named(doubtful)}")
-        if repeated := [student for student, count in Counter(self.students).items() if count > 1 and student]:
-            lines += ["", f"listed more than once: {_named(repeated)}"]
-        return "\n".join(printable(line)[:400] for line in lines)
+        notes = list(self.notes)
+        if repeated := _repeated(self.students):
+            notes.append(f"listed more than once: {'; '.join(repeated)}")
+        if notes:
+            lines += ["", *(line for note in notes for line in textwrap.wrap(note, _LONGEST_LINE))]
+        return "\n".join(printable(line)[:_LONGEST_LINE] for line in lines)
 
 
-Cells = list[tuple[str, list[str | Mark]]]
+class Padded(NamedTuple):
+    """A number that its cell's format shows with more zeros, of which the student may have typed any."""
+
+    shown: str
+    shorter: tuple[str, ...]
+
+
+Cells = list[tuple[str, list[str | Padded | Mark]]]
 """Each student with their answers; or with marks, where the answers cannot be matched to the questions."""
 
 
-def marked(questions: Sequence[str], cells: Cells, mark: Callable[[int, str], Mark]) -> Marks:
+def marked(
+    questions: Sequence[str], cells: Cells, mark: Callable[[int, str | Padded], Mark], notes: Sequence[str] = ()
+) -> Marks:
     """Question by question, and each distinct answer once."""
     columns = []
     for question in range(len(questions)):
         column = [row[question] for _, row in cells]
         found = {cell: cell if isinstance(cell, Mark) else mark(question, cell) for cell in dict.fromkeys(column)}
         columns.append([found[cell] for cell in column])
-    return Marks(tuple(questions), tuple(student for student, _ in cells), tuple(zip(*columns, strict=True)))
+    return Marks(
+        tuple(questions), tuple(student for student, _ in cells), tuple(zip(*columns, strict=True)), tuple(notes)
+    )
+
+
+def _repeated(students: Sequence[str]) -> list[str]:
+    """Whatever the letter case and the spaces."""
+    spellings: dict[str, list[str]] = {}
+    for student in students:
+        spellings.setdefault("".join(student.casefold().split()), []).append(student)
+    return [names[0] for key, names in spellings.items() if key and len(names) > 1]
 
 
 def _named(students: list[str]) -> str:

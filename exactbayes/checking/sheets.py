@@ -3,87 +3,90 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from exactbayes.checking import headings
+from exactbayes.checking.roster import IsAnswer, Roster, packed
 from exactbayes.errors import BadData
+from exactbayes.language.source import shortened
 from exactbayes.language.tables import readings
 from exactbayes.language.tables.rows import Row
+from exactbayes.language.words import listed
 
-_NAME_HEADING = re.compile(
-    r"(?i)(student|pupil|candidate|user|your|first|last|full|sur)?[ _]?(names?|id|number)?:?|e-?mail( address)?|#"
-)
-_ANSWER_HEADING = re.compile(r"(?i)answers?|(q|a|question|answer|problem|part|task|exercise)[ _.#]*[0-9].*")
-_NUMBERED = re.compile(r"[^\W\d]*[ .#]*([0-9]{1,3})(?![\w/%]|[.,][0-9])")
-_MOST_TITLES = 10
+_LAYOUT = "The first column names the student, and the others answer the `find` lines in order. Remove any others"
 
 
 def read_sheet(
-    path: Path, asked: Sequence[str], is_answer: Callable[[int, str], bool], encoding: str | None
-) -> list[Row]:
-    """The students' rows, without any title and header. `is_answer` says whether a cell reads as one to a question."""
-    found, questions = None, len(asked)
-    classes: list[list[Row]] = []
-    for reading in readings(path, encoding):
-        rows = [row for row in reading.rows if row.cells]
-        header = _header(rows[:_MOST_TITLES], asked, is_answer)
-        # Sheets that were joined repeat their header.
-        students = rows if header is None else [row for row in rows[header:] if row.cells != rows[header].cells]
-        widths = [len(row.cells) - 1 for row in (students if header is None else [rows[header]])]
-        # With no header to go by, a few rows may be too long, and any may end in blanks.
-        fits = widths.count(questions) >= max(1, sum(width > questions for width in widths))
-        if fits and students:
-            if header is not None:
-                _check_order(path, rows[header], asked)
-            classes.append(students)
-            if reading.separator:
-                break
-        found = found or (None if fits else max(widths, default=0))
+    path: Path, asked: Sequence[str], is_answer: IsAnswer, encoding: str | None
+) -> tuple[list[Row], list[str]]:
+    """The students' rows, and what the summary should say of the other rows."""
+    sheets = _sheets(path, asked, is_answer, encoding)
+    misfits = {name: _misfit(path, roster) for name, roster in sheets.items()}
+    classes = [name for name, misfit in misfits.items() if not misfit]
     if len(classes) > 1:
         advice = "Put all the students on one sheet, or save each sheet as a file of its own."
         raise BadData(f"{len(classes)} sheets of {path.name} could hold the answers", advice)
-    if classes:
-        return classes[0]
-    if not found:
-        raise BadData(f"{path.name} holds no answers", "Give one row for each student: a name, then the answers.")
-    raise BadData(
-        f"{path.name} has {found} column(s) of answers, but the problem has {questions} `find` line(s)",
-        "The first column names the student, and the others answer the `find` lines in order. Remove any others,\n"
-        "and in a CSV file put quotes around an answer that holds a comma.",
-    )
+    if not classes:
+        nothing = BadData(f"{path.name} holds no answers", "Give one row for each student: a name, then the answers.")
+        raise next(filter(None, misfits.values()), nothing)
+    roster = sheets.pop(classes[0])
+    for header in roster.headers:
+        _check_order(path, header, asked)
+    if roster.doubts:
+        row, cause, advice = roster.doubts[0]
+        raise BadData(f"{path.name}, row {row.line}: `{shortened(', '.join(row.cells), 60)}` {cause}", advice)
+    others = [f"not marked, as its columns do not fit the questions: sheet {name}" for name in sheets]
+    return roster.students, roster.notes + others
 
 
-def _header(rows: list[Row], asked: Sequence[str], is_answer: Callable[[int, str], bool]) -> int | None:
-    """The row above the first answer that shows itself to be a header. Any other may be a student who wrote prose."""
-    for place, (name, *cells) in enumerate(row.cells for row in rows):
-        is_numbered = cells == [str(number) for number in range(1, len(cells) + 1)]
-        if cells and _NAME_HEADING.fullmatch(name) and (name or is_numbered):
-            return place
-        # A question that is only arithmetic may be its own answer.
-        if sorted(map(_packed, cells)) == sorted(map(_packed, asked)) and re.search(r"[^\W\d]", "".join(cells)):
-            return place
-        if any(is_answer(question, cell) for question, cell in enumerate(cells[: len(asked)])):
-            return place if is_numbered and len(cells) > 2 else None
-        is_headed = any(map(_ANSWER_HEADING.fullmatch, cells)) or (len(cells) > 1 and _numbering(cells))
-        if len(cells) >= len(asked) and (not name or is_headed):
-            return place
+def _sheets(path: Path, asked: Sequence[str], is_answer: IsAnswer, encoding: str | None) -> dict[str, Roster]:
+    """Those that have rows with answers, by name. A text is one sheet, under the separator that makes most sense."""
+    sheets: dict[str, Roster] = {}
+    for rows, separator, name in readings(path, encoding):
+        roster = Roster(rows, asked, is_answer)
+        if name not in sheets or roster.headers or roster.readable > sheets[name].readable:
+            sheets[name] = roster
+        if separator and roster.headers:
+            break
+    return {
+        name: roster
+        for name, roster in sheets.items()
+        if roster.students and any(len(row.cells) > 1 for row in (*roster.headers, *roster.students))
+    }
+
+
+def _misfit(path: Path, roster: Roster) -> BadData | None:
+    """Why the columns are not the questions', if they are not."""
+    count = len(roster.asked)
+    for header in roster.headers:
+        if len(header.cells) - 1 != count:
+            return _wrong_count(path, len(header.cells) - 1, count, header)
+        beside_labels = any(map(headings.is_question_label, header.cells))
+        for heading, question in zip(header.cells[1:], roster.asked, strict=True):
+            is_asked = heading.lower() in re.findall(r"\w+", question.lower()) or packed(heading) == packed(question)
+            if headings.heads_bookkeeping(heading, beside_labels) and not is_asked:
+                cause = f'{path.name}, row {header.line}: the column headed "{heading}" does not seem to hold answers'
+                return BadData(cause, f"{_LAYOUT}.\nIf it does hold answers, head it `Q1`, `Q2` or the like.")
+    # With no header to go by, a few rows may be too long, and any may end in blanks.
+    widths = [len(row.cells) - 1 for row in roster.students]
+    if not roster.headers and widths.count(count) < max(1, sum(width > count for width in widths)):
+        return _wrong_count(path, max(widths), count, None)
     return None
 
 
-def _packed(text: str) -> str:
-    return "".join(text.split())
-
-
-def _numbering(headings: list[str]) -> list[int]:
-    """The numbers of headings such as `Frage 1`, if they are 1, 2, ... in any order."""
-    numbers = [int(found[1]) for heading in headings if (found := _NUMBERED.match(heading))]
-    return numbers if sorted(numbers) == list(range(1, len(headings) + 1)) else []
+def _wrong_count(path: Path, found: int, count: int, header: Row | None) -> BadData:
+    seen = f"\nThe headings in row {header.line} are {shortened(listed(header.cells), 300)}." if header else ""
+    return BadData(
+        f"{path.name} has {found} column(s) of answers, but the problem has {count} `find` line(s)",
+        f"{_LAYOUT},\nand in a CSV file put quotes around an answer that holds a comma.{seen}",
+    )
 
 
 def _check_order(path: Path, header: Row, asked: Sequence[str]) -> None:
-    headings, questions = [*map(_packed, header.cells[1:])], [*map(_packed, asked)]
-    numbers = _numbering(header.cells[1:])
-    if numbers != sorted(numbers) or (headings != questions and sorted(headings) == sorted(questions)):
+    given, questions = [*map(packed, header.cells[1:])], [*map(packed, asked)]
+    numbers = headings.numbering(header.cells[1:])
+    if numbers != sorted(numbers) or (given != questions and sorted(given) == sorted(questions)):
         raise BadData(
             f"{path.name}, row {header.line}: the headings give the questions in another order than the problem",
             "Put the columns, or the `find` lines, in the same order.",

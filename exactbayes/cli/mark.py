@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exactbayes import limits
-from exactbayes.checking.marks import Cells, Mark, marked
+from exactbayes.checking.marks import Cells, Mark, Padded, marked
 from exactbayes.cli.console import Status
 from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
@@ -35,13 +35,13 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     if options.output and options.output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv"):
         raise BadData("the marks are written as CSV", "Give a name that ends in .csv; any spreadsheet opens it.")
     (problem,) = problems([options.file], options.encoding)
-    questions, cells, files = worker.call(_sheet, problem, options.answers)
+    questions, cells, notes, files = worker.call(_sheet, problem, options.answers)
     inputs = problem.inputs([*files, options.answers])
     if options.output:
         check_target(options.output, inputs)  # before the long work
     marker = _Marker(worker, problem, options.hints, len(questions))
     try:
-        marks = marked(questions, cells, marker.mark)
+        marks = marked(questions, cells, marker.mark, notes)
     finally:
         marker.status.clear()
     if options.output:
@@ -60,7 +60,7 @@ class _Marker:
         self.too_slow: dict[int, set[str]] = {}
         """For each question, the mistakes whose changed problem took too long."""
 
-    def mark(self, question: int, answer: str) -> Mark:
+    def mark(self, question: int, answer: str | Padded) -> Mark:
         self.done += 1
         doing = f"question {question + 1} of {self.count}, {self.done} answers judged"
         self.status.show(None, doing, time.monotonic() - self.start)
@@ -71,7 +71,9 @@ class _Marker:
                 return self.worker.call(_marked, self.problem, question, answer, self.hints)
         except ExactBayesError as error:
             self.ready = None
-            return Mark(answer, "undecided", "", f"undecided: {error.cause}.")
+            return Mark(
+                answer.shown if isinstance(answer, Padded) else answer, "undecided", "", f"undecided: {error.cause}."
+            )
 
     @property
     def _cell_seconds(self) -> int:
@@ -98,9 +100,9 @@ def _paper(problem: Problem) -> Paper:
     return Paper(*problem.source())
 
 
-def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells, tuple[Path, ...]]:
+def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells, list[str], tuple[Path, ...]]:
     paper = _paper(problem)
-    return paper.questions, paper.cells(answers), paper.files
+    return paper.questions, *paper.cells(answers), paper.files
 
 
 def _solved(problem: Problem, question: int, skipped: set[str]) -> list[str]:
@@ -113,5 +115,5 @@ def _guessed(problem: Problem, question: int, kind: str) -> None:
     _paper(problem).judge(question).diagnoser.guesses(kind)
 
 
-def _marked(problem: Problem, question: int, answer: str, hints: bool) -> Mark:
+def _marked(problem: Problem, question: int, answer: str | Padded, hints: bool) -> Mark:
     return _paper(problem).mark(question, answer, hints)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from exactbayes import limits, progress
 from exactbayes.checking.judge import Judge
-from exactbayes.checking.marks import Cells, Mark, Marks, marked
+from exactbayes.checking.marks import Cells, Mark, Marks, Padded, marked
 from exactbayes.checking.sheets import read_sheet
 from exactbayes.checking.verdict import Grade
 from exactbayes.errors import BadSyntax, ExactBayesError, located
 from exactbayes.language.problem import Reader, guarded
-from exactbayes.language.tables.rows import UNSAVED, UNSAVED_ADVICE
+from exactbayes.language.tables.number_formats import padded
+from exactbayes.language.tables.rows import UNSAVED, UNSAVED_ADVICE, Kind, Row, is_date
 from exactbayes.model.questions import Find
 from exactbayes.render.style import Style
 from exactbayes.render.verdicts import feedback
@@ -23,7 +23,7 @@ from exactbayes.render.verdicts import feedback
 _LONGEST_ANSWER = 5000
 _MOST_DIGITS = 100_000
 _PENDING = "it is true, but still holds a question; work it out to the end"
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(\b.*)?|\d\d?([/.])\d\d?\2(19|20)\d\d|\d\d?-[A-Z][a-z]{2}|\d+:\d\d:\d\d")
+_DATE = "a spreadsheet seems to have turned this into a date or a time. Format its cell as text"
 
 
 def _small_numbers() -> AbstractContextManager[None]:
@@ -52,42 +52,40 @@ class Paper:
             return Judge(find, scope)
 
     def _is_answer(self, question: int, cell: str) -> bool:
-        """Not a heading, such as `Q1` or the question itself."""
-        reader = self.judge(question).exercise.reader
-        if cell.replace(" ", "") == self.questions[question].replace(" ", ""):
-            return False
+        """Not a heading, such as `Q1` or a question."""
+        exercise = self.judge(question).exercise
         try:
             with guarded(), _small_numbers():
-                return not reader.typed(cell[:_LONGEST_ANSWER], "=", headed=True)[-1].restates
+                last = exercise.reader.typed(cell[:_LONGEST_ANSWER], "=", headed=True)[-1]
         except ExactBayesError:
-            return cell[:1].isdigit() and not cell[-1].isalpha()
+            return False
+        return not last.restates and (exercise.is_open or not last.is_pending)
 
-    def cells(self, sheet: Path) -> Cells:
+    def cells(self, sheet: Path) -> tuple[Cells, list[str]]:
+        """With notes for the summary."""
         count = len(self.questions)
+        students, notes = read_sheet(sheet, self.questions, cache(self._is_answer), self._encoding)
         found: Cells = []
-        for row in read_sheet(sheet, self.questions, self._is_answer, self._encoding):
-            cells: list[str | Mark] = [row.cell(position + 1) for position in range(count)]
+        for row in students:
+            cells = [_cell(row, position + 1) for position in range(count)]
             if len(row.cells) > count + 1:
-                reason = (
-                    f"unreadable: row {row.line} has more cells than there are questions; a comma may have cut one."
-                )
-                cells = [Mark(", ".join(row.cells[1:]), "unreadable", "", reason)] * count
+                reason = f"row {row.line} has more cells than there are questions; a comma may have cut one"
+                cells = [_unreadable(", ".join(row.cells[1:]), reason)] * count
             found.append((row.cells[0] or f"row {row.line}", cells))
-        return found
+        return found, notes
 
-    def mark(self, question: int, answer: str, hints: bool = False) -> Mark:
+    def mark(self, question: int, answer: str | Padded, hints: bool = False) -> Mark:
+        if isinstance(answer, Padded):
+            return self._mark_padded(question, answer, hints)
         judge = self.judge(question)
         if not answer:
             return Mark("", "blank")
         if len(answer) > _LONGEST_ANSWER:
-            return Mark(answer, "unreadable", "", f"unreadable: it has over {_LONGEST_ANSWER:,} characters.")
+            return _unreadable(answer, f"it has over {_LONGEST_ANSWER:,} characters")
         if answer == UNSAVED:
-            return Mark(answer, "unreadable", "", f"unreadable: it is a formula with no saved value. {UNSAVED_ADVICE}")
-        if _DATE.fullmatch(answer):
-            reason = (
-                "unreadable: a spreadsheet seems to have turned this into a date or a time. Format its cell as text."
-            )
-            return Mark(answer, "unreadable", "", reason)
+            return _unreadable(answer, f"it is a formula with no saved value. {UNSAVED_ADVICE.removesuffix('.')}")
+        if is_date(answer):
+            return _unreadable(answer, _DATE)
         with guarded():
             with _small_numbers():
                 verdict = judge.typed(answer.removeprefix("'"))
@@ -95,6 +93,30 @@ class Paper:
                 verdict = replace(verdict, grade=Grade.UNDECIDED, reason=_PENDING)
             return Mark(answer, str(verdict.grade), verdict.mistake or "", feedback(verdict, Style(hints=hints)))
 
+    def _mark_padded(self, question: int, answer: Padded, hints: bool) -> Mark:
+        """As it is shown; but zeros that a teacher's format may have added make no answer wrong."""
+        mark = self.mark(question, answer.shown, hints)
+        if mark.verdict == Grade.WRONG:
+            for text in answer.shorter:
+                if self.mark(question, text, hints).passed:
+                    reason = f"undecided: it passes if it was typed as {text}, and the cell's format added the zeros."
+                    return Mark(answer.shown, "undecided", "", reason)
+        return mark
+
     def marks(self, sheet: Path, hints: bool = False) -> Marks:
         """In this process, and so with no clock on a cell."""
-        return marked(self.questions, self.cells(sheet), lambda question, answer: self.mark(question, answer, hints))
+        cells, notes = self.cells(sheet)
+        return marked(self.questions, cells, partial(self.mark, hints=hints), notes)
+
+
+def _cell(row: Row, position: int) -> str | Padded | Mark:
+    text, stored = row.cell(position), row.stored(position)
+    if stored.kind is Kind.DATE:
+        return _unreadable(text, _DATE)
+    if stored.zeros:
+        return Padded(padded(text, stored.zeros), tuple(padded(text, zeros) for zeros in range(stored.zeros)))
+    return text
+
+
+def _unreadable(answer: str, reason: str) -> Mark:
+    return Mark(answer, "unreadable", "", f"unreadable: {reason}.")

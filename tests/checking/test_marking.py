@@ -32,6 +32,7 @@ def saved(folder, text, encoding="utf-8"):
     return path
 
 
+@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
