@@ -177,5 +177,6 @@ def test_escapes_are_undone(path):
 
 def test_a_stored_number_has_no_mark_of_thousands(path):
     assert masses(workbook(path, [["mass", "note"], [1.234, "2,5"]])) == [sp.Rational(1234, 1000)]
+    assert masses(workbook(path, [["mass"], [0.5], ["1,250.0"]])) == [sp.S.Half, 1250]
     with pytest.raises(BadData, match=r"row 2.*may have lost a mark of thousands"):
         masses(workbook(path, [["mass"], [1.25], ["1.250.000"]]))

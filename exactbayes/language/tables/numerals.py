@@ -18,6 +18,7 @@ _PLAIN = re.compile(rf"[-+]?{DECIMAL}\s*%?")
 _WITH_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?\s*%?")
 _FRACTION = re.compile(r"([-+]?[0-9]+)/(0*[1-9][0-9]*)")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_ONCE_AMBIGUOUS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{1,3}")
 # Marks of thousands that cannot be decimal marks: a decimal mark follows, they recur, or they are spaces.
 _GROUPED = re.compile(
     r"[-+]?[1-9][0-9]{0,2}(?:([,.])[0-9]{3}(?=[,.])|([\s'’])[0-9]{3})(?:(?:\1|\2)[0-9]{3})*(?:(?!\1)([,.])[0-9]+)?"
@@ -92,9 +93,9 @@ def _marks(cells: Iterable[str]) -> _Marks:
 
 def _check_stored(stored: set[str], own: _Marks, describe: Callable[[str], str]) -> None:
     """A spreadsheet that opens a column of `1.250` and `1.250.000` makes 1.25 of the one, and text of the other."""
-    decimal = min((text for text in stored if "." in text), default=None) if own.thousands else None
-    if decimal:
-        text = min(own.thousands.values())
+    decimals = [text for text in stored if "." in text]
+    if own.thousands and decimals and all(map(_ONCE_AMBIGUOUS.fullmatch, decimals)):
+        decimal, text = min(decimals), min(own.thousands.values())
         raise BadData(
             f"{describe(decimal)} may have lost a mark of thousands, since `{shortened(text)}` is stored as text",
             "Type each number of the column again, with no marks of thousands.",
