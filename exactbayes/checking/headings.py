@@ -113,8 +113,8 @@ def may_label_scoring(name: str) -> bool:
 
 
 def title_words(name: str) -> set[str]:
-    """Those of its words that suggest a title or a remark: all of them, if it is a sentence or a comment."""
+    """Those of its words that suggest a title or a remark; or all of it, if it is a sentence, a comment or a rule."""
     words = _words(name.lower())
-    if len(words) > _MOST_NAME_WORDS or re.match(r"#\s|sep=", name):
-        return set(words)
+    if len(words) > _MOST_NAME_WORDS or re.match(r"#\s|sep=|\W+$", name):
+        return {name}
     return {word for word in words if _TITLE.fullmatch(word.rstrip("0123456789"))}

@@ -21,12 +21,12 @@ IsAnswer = Callable[[int, str], bool]
 _TOP = 10  # rows in which a header may be known by its headings alone
 _MATHEMATICS = re.compile(r"[0-9][.,/][0-9]|[A-Za-z]{3}\([0-9]")
 _QUESTION_NUMBER = re.compile(r"[1-9][0-9]?(\.[0-9]{1,2})*[a-z]?[.:)]?")
-_ADD_HEADER = "Start the sheet with a header such as `name, Q1, Q2`, with nothing but a title above it."
+_ADD_HEADER = "Give the sheet a header such as `name, Q1, Q2`, with the names in the first column."
 
 
 class Roster:
     def __init__(self, rows: list[Row], asked: Sequence[str], is_answer: IsAnswer) -> None:
-        self.rows, self.asked, self._is_answer = [row for row in rows if row.cells], asked, is_answer
+        self.rows, self.asked, self._is_answer = _from_first_column(rows, len(asked) + 1), asked, is_answer
         self._shapes = Counter(_shape(row.cells[0]) for row in self.rows)
         self.headers: list[Row] = []
         """More than one where sheets were joined."""
@@ -166,13 +166,15 @@ class Roster:
 
     def _check_first_students(self) -> None:
         """With no header, one that was not recognized would be marked as a student."""
+        lines = {row.line for row in self.rows[: 2 * _TOP]}
         for row in self.students[:_TOP]:
             name, *cells = row.cells
             could_number = len(cells) > 2 and _counts_up(cells) and not _is_identifier(name)
             if self._is_student(row) and not (could_number or headings.heads_names(name)):
                 return
             could_head = len(cells) >= len(self.asked) and all(cells) and len(set(cells)) == len(cells)
-            if could_head or not self._is_like_others(row):
+            is_set_apart = row.line + 1 not in lines and row is not self.rows[-1]
+            if could_head or is_set_apart or not self._is_like_others(row):
                 self.doubts.append((row, "could be a header, a title or a student", _ADD_HEADER))
                 return
 
@@ -209,9 +211,16 @@ def _is_identifier(name: str) -> bool:
 
 
 def _shape(name: str) -> str:
-    """The same for `s01` and `s17`, and for `Ann` and `Bo de Wit`."""
+    """The same for `s01` and `s17`, and for `Ann Lee` and `Bo Ray`; but not for `Weekly report`."""
     if "@" in name:
-        return "address"
-    if not _is_identifier(name):
-        return "words"
-    return re.sub(r"[0-9]+", "9", re.sub(r"[^\W\d]+", "a", name))
+        return "@"
+    words = re.sub(r"[^\W\d]+", lambda word: "A" if word[0][0].isupper() else "a", name)
+    return re.sub(r"[0-9]+", "9", words)
+
+
+def _from_first_column(rows: list[Row], width: int) -> list[Row]:
+    """The rows that are not empty, without any empty columns to the left of a table of this width."""
+    rows = [row for row in rows if row.cells]
+    while max((len(row.cells) for row in rows), default=0) > width and not any(row.cells[0] for row in rows):
+        rows = [Row(row.line, row.cells[1:], row.details[1:]) for row in rows]
+    return rows

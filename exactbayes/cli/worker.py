@@ -22,7 +22,7 @@ from typing import Any, TypeVar
 
 from exactbayes import limits, progress
 from exactbayes.cli.console import Status, complain
-from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported, printable
+from exactbayes.errors import BadData, ExactBayesError, Limit, Place, Unsupported, printable
 
 Item = TypeVar("Item")
 _TICK = 0.25  # seconds between looks at the clock
@@ -70,7 +70,8 @@ class Worker:
                     case "end", error:
                         finished = True
                         if error:
-                            error.place = error.place or place
+                            if not isinstance(error, BadData):  # a fault in a sheet is on no line of the problem
+                                error.place = error.place or place
                             raise error
                         return
             overrun = limits.exceeded("seconds", "the work")

@@ -154,6 +154,11 @@ def test_the_command_writes_marks_and_a_summary(tmp_path):
     assert "2/3" not in second["Q1 feedback"]
 
 
+def test_a_fault_in_the_sheet_points_to_no_line_of_the_problem(tmp_path):
+    saved(tmp_path, "id,Q1\na,1\n")
+    assert mark(tmp_path).stderr.startswith("data: sheet.csv has 1 column(s)")
+
+
 def test_the_command_never_writes_over_the_sheet(tmp_path):
     sheet = saved(tmp_path, CLEAN)
     assert mark(tmp_path, "-o", "sheet.csv").returncode == 2
