@@ -51,8 +51,7 @@ _LABEL = re.compile(rf"{_NUMBERED.pattern}[\s.:)=-]+(is )?|{_QUESTION}[\s.:)=-]+
 _MOST_NAME_WORDS = 10
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text)
+_words = re.compile(r"[^\W_]+").findall
 
 
 def heads_names(cell: str) -> bool:

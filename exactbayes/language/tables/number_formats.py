@@ -42,14 +42,24 @@ class _Section(NamedTuple):
     denominator: int
     """The greatest that it shows, if it shows fractions."""
 
+    @property
+    def is_plain(self) -> bool:
+        return not (self.is_percent or self.shows_percent or self.thousands or self.exponent_step or self.denominator)
+
 
 def written(value: float, code: str) -> tuple[str, int]:
     """The text, and how many zeros the cell shows after it."""
     text = str(value) if isinstance(value, int) else f"{value:.{_KEPT}g}"
-    if (code == "General" and len(text) <= _MOST_TYPED) or (isinstance(value, float) and not math.isfinite(value)):
+    if code == "General" and len(text) <= _MOST_TYPED:
         return text, 0
+    if isinstance(value, float) and not math.isfinite(value):
+        return text, 0
+    section = _section_for(value, code)
+    if section.is_plain and "e" not in text:  # as below, but at speed
+        digits, decimals = len(text.replace(".", "").lstrip("-0")), len(text.partition(".")[2])
+        computed = _KEPT - digits if digits > _MOST_TYPED and decimals else 0
+        return text, max(0, section.decimals - decimals, computed)
     number = Decimal(text)
-    section = next((section for section in _sections(code) if section.applies(value)), _sections("General")[0])
     if section.denominator and not (section.is_percent or section.shows_percent):
         fraction = Fraction(number).limit_denominator(section.denominator)
         if abs(fraction - Fraction(number)) * 10 ** (_KEPT - 1) <= abs(fraction):
@@ -73,6 +83,13 @@ def padded(text: str, zeros: int) -> str:
     if zeros and "." not in digits:
         digits += "."
     return digits + "0" * zeros + rest
+
+
+def _section_for(value: float, code: str) -> _Section:
+    for section in _sections(code):
+        if section.applies(value):
+            return section
+    return _sections("General")[0]
 
 
 def _shifted(number: Decimal, places: int) -> Decimal:

@@ -35,7 +35,7 @@ _PART_OR_WHOLE = re.compile(r"(grand|sub)[- ]?total\W*", re.IGNORECASE)
 _WORD = f"({_TOTAL}|{_STATISTIC}|overall)"
 _PHRASE = re.compile(rf"(\S+ ){{0,3}}\W*{_WORD}\W*|{_WORD}(\W+\w+){{1,4}}\W*", re.IGNORECASE)
 _SUGGESTIVE = re.compile(rf"{_PHRASE.pattern}|(all|altogether|combined|min|max|n|range|mode|sem?)\W*", re.IGNORECASE)
-_LETTER = re.compile(r"[^\W\deE]|∑")
+_WORDY = re.compile(r"\0([-+.,%/0-9]*+[^\0]++)")
 _LONGEST_LABEL = 40
 _MOST_STATISTICS = 8
 _SAMPLE = 200  # rows that show what a row of data is like
@@ -56,7 +56,8 @@ def formula_summary(header: Row, rows: Sequence[Row], position: int) -> Row | No
     """The first row whose formula under this heading is a summary, or is worked out beside one."""
     table = _table(header, rows, position)
     for row in rows:
-        if row.stored(position).is_formula and any(is_summary_formula(row, each, header.line) for each in table):
+        is_computed = row.stored(position).is_formula and any(stored.reads for stored in row.details)
+        if is_computed and any(is_summary_formula(row, each, header.line) for each in table):
             return row
     return None
 
@@ -90,7 +91,9 @@ class _Rows:
 
     def _labels(self) -> dict[tuple[int, str], list[int]]:
         """For each suggestive text and its column, the indices of the rows that hold it beside a number."""
-        texts = set(filter(_LETTER.search, chain.from_iterable(row.cells for row in self.rows)))
+        # Most cells are numbers, and it is quickest to pass over them all in one search.
+        cells = "\0".join(chain.from_iterable(row.cells for row in self.rows))
+        texts = set(_WORDY.findall(f"\0{cells}"))
         texts = {text for text in texts if len(text) <= _LONGEST_LABEL and _SUGGESTIVE.fullmatch(text)}
         labels: dict[tuple[int, str], list[int]] = {}
         if not texts:

@@ -9,8 +9,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, time, timedelta
-from functools import lru_cache
+from datetime import time
+from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ _DAMAGE = (
 # The built-in formats for dates and times in Chinese, Japanese, Korean and Thai, which openpyxl takes for `General`.
 _ASIAN_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}
 _MOST_HEADINGS = 50  # rows that may hold a column's heading
-_stored = lru_cache(maxsize=None)(Stored)  # most cells are alike
+_stored = lru_cache(maxsize=1000)(Stored)  # most cells are alike
 
 Spot = tuple[int, int]
 """A cell's line and position."""
@@ -61,15 +61,20 @@ class _Reader(ExcelReader):
 class _Sheet:
     def __init__(self, title: str, names: dict[str, str]) -> None:
         self.title, self.names = title, names
-        self.cells: list[list[tuple[str, Stored]]] = []
+        self.texts: list[list[str]] = []
+        self.details: list[list[Stored]] = []
         self.formulas: dict[Spot, str] = {}
         self.arrays: set[Spot] = set()
         """The cells that array formulas fill, of which only the first holds the formula."""
 
     def add(self, row: tuple[Any, ...]) -> None:
-        line = len(self.cells) + 1
-        self.cells.append([_read(cell) for cell in row])
+        self.texts.append([])
+        self.details.append([])
+        line = len(self.texts)
         for position, cell in enumerate(row):
+            text, stored = _read(cell)
+            self.texts[-1].append(text)
+            self.details[-1].append(stored)
             if cell.data_type == "f" and isinstance(cell.value, str):
                 self.formulas[line, position] = cell.value
             elif cell.data_type == "f":
@@ -90,24 +95,30 @@ class _Sheet:
         reads: tuple[Area, ...] = ()
         if spot in self.formulas and not self._is_filled_down(line, position):
             reads = tuple(formulas.areas(self.formulas[spot], self.title, self.names | self._headings(line, position)))
-        self.cells[line - 1][position] = text, stored._replace(is_formula=True, reads=reads)
+        self.texts[line - 1][position] = text
+        self.details[line - 1][position] = _stored(stored.kind, stored.zeros, True, reads)
+
+    @cached_property
+    def shapes(self) -> dict[Spot, str]:
+        return {spot: formulas.shape(formula, spot[0]) for spot, formula in self.formulas.items()}
 
     def _is_filled_down(self, line: int, position: int) -> bool:
-        own = formulas.shape(self.formulas[line, position], line)
-        neighbours = (near for near in (line - 1, line + 1) if (near, position) in self.formulas)
-        return any(formulas.shape(self.formulas[near, position], near) == own for near in neighbours)
+        return self.shapes[line, position] in (
+            self.shapes.get((line - 1, position)),
+            self.shapes.get((line + 1, position)),
+        )
 
     def _headings(self, line: int, position: int) -> dict[str, str]:
         """A table's total names its column by the heading, as in `SUBTOTAL(109, Table1[mass])`."""
         if "[" not in self.formulas[line, position]:
             return {}
-        letter, above = get_column_letter(position + 1), self.cells[: min(line - 1, _MOST_HEADINGS)]
-        return {f"[{row[position][0].lower()}]": f"{letter}:{letter}" for row in above if position < len(row)}
+        letter, above = get_column_letter(position + 1), self.texts[: min(line - 1, _MOST_HEADINGS)]
+        return {f"[{row[position].lower()}]": f"{letter}:{letter}" for row in above if position < len(row)}
 
     def reading(self) -> Reading:
         rows = []
-        for line, cells in enumerate(self.cells, 1):
-            rows.append(Row(line, trimmed(*(text for text, _ in cells)), tuple(stored for _, stored in cells)))
+        for line, (texts, details) in enumerate(zip(self.texts, self.details, strict=True), 1):
+            rows.append(Row(line, trimmed(*texts), tuple(details)))
         return Reading(rows, sheet=self.title)
 
 
@@ -187,17 +198,18 @@ def _read(cell: Any) -> tuple[str, Stored]:
     value = cell.value
     if value is None or cell.data_type == "f":
         return "", PLAIN_TEXT
-    if isinstance(value, bool):
-        return str(value).upper(), PLAIN_TEXT
     if isinstance(value, str):
         return unicodedata.normalize("NFC", _unescaped(value)), PLAIN_TEXT
-    if isinstance(value, date | time | timedelta):
+    if isinstance(value, bool):
+        return str(value).upper(), PLAIN_TEXT
+    if cell.data_type == "d":
         return _dated(value)
-    if cell.has_style and cell.style_array.numFmtId in _ASIAN_DATES:
+    code = cell.number_format
+    if code == "General" and cell.has_style and cell.style_array.numFmtId in _ASIAN_DATES:
         with suppress(OverflowError, ValueError):
             value = from_excel(value, cell.parent.parent.epoch)
         return _dated(value)
-    text, zeros = written(value, cell.number_format)
+    text, zeros = written(value, code)
     return text, _stored(Kind.NUMBER, zeros)
 
 
