@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from exactbayes.checking import headings
 from exactbayes.language.source import shortened
-from exactbayes.language.tables.rows import Row, is_date
+from exactbayes.language.tables.rows import UNSAVED, UNSAVED_ADVICE, Row, is_date
 from exactbayes.language.tables.summaries import is_summary_formula
 
 IsAnswer = Callable[[int, str], bool]
@@ -185,6 +185,8 @@ class Roster:
             if headings.may_label_scoring(name) or (are_extremes and name.lower() in ("min", "max")):
                 advice = "Remove the row; or if it is a student's, give their full name."
                 self.doubts.append((row, "could be a summary, a key or a student", advice))
+            elif name == UNSAVED:
+                self.doubts.append((row, "has no name that can be read", UNSAVED_ADVICE))
             elif not name and row is self.students[0] and not self._is_student(row):
                 self.doubts.append((row, "could be more headings or a student", "Remove the row, or give it a name."))
             elif not name:

@@ -186,3 +186,8 @@ def test_a_row_of_formulas_and_another_sheet_are_named(tmp_path):
     assert found.summary().endswith(
         "row 4 (Schnitt)\nnot marked, as its columns do not fit the questions: sheet Sheet1"
     )
+
+
+def test_a_name_that_is_a_placeholder_is_refused(tmp_path):
+    with pytest.raises(BadData, match=r"row 2.*no name that can be read"):
+        SHORT.marks(workbook(tmp_path / "class.xlsx", [["name", "Q1"], ['="Ann"&" Lee"', 0.43]]))
