@@ -94,14 +94,12 @@ class Paper:
             return Mark(answer, str(verdict.grade), verdict.mistake or "", feedback(verdict, Style(hints=hints)))
 
     def _mark_padded(self, question: int, answer: Padded, hints: bool) -> Mark:
-        """As it is shown; but zeros that a teacher's format may have added make no answer wrong."""
-        mark = self.mark(question, answer.shown, hints)
-        if mark.verdict == Grade.WRONG:
-            for text in answer.shorter:
-                if self.mark(question, text, hints).passed:
-                    reason = f"undecided: it passes if it was typed as {text}, and the cell's format added the zeros."
-                    return Mark(answer.shown, "undecided", "", reason)
-        return mark
+        """Zeros that a format may have added make no answer wrong: Excel shows a typed 42.9% as 42.90%."""
+        shown = self.mark(question, answer.shown, hints)
+        if shown.passed:
+            return shown
+        shorter = (self.mark(question, text, hints) for text in reversed(answer.shorter))
+        return next((mark for mark in shorter if mark.passed), shown)
 
     def marks(self, sheet: Path, hints: bool = False) -> Marks:
         """In this process, and so with no clock on a cell."""
