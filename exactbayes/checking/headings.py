@@ -108,7 +108,9 @@ def labels_scoring(name: str) -> bool:
 
 def may_label_scoring(name: str) -> bool:
     """A name that is also a label, in English or another language."""
-    return name.lower() in ("key", "marks") or bool(TOTAL.fullmatch(name) or STATISTIC.fullmatch(name))
+    return name.lower() in ("key", "marks", "soma", "somma", "suma", "summa") or bool(
+        TOTAL.fullmatch(name) or STATISTIC.fullmatch(name)
+    )
 
 
 def title_words(name: str) -> set[str]:

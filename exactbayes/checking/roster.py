@@ -170,7 +170,8 @@ class Roster:
         for row in self.students[:_TOP]:
             name, *cells = row.cells
             could_number = len(cells) > 2 and _counts_up(cells) and not _is_identifier(name)
-            if self._is_student(row) and not (could_number or headings.heads_names(name)):
+            could_title = headings.title_words(name) - headings.title_words(self.students[-1].cells[0])
+            if self._is_student(row) and not (could_number or could_title or headings.heads_names(name)):
                 return
             could_head = len(cells) >= len(self.asked) and all(cells) and len(set(cells)) == len(cells)
             is_set_apart = row.line + 1 not in lines and row is not self.rows[-1]

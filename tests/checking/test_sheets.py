@@ -93,6 +93,10 @@ def test_students_who_answered_nothing_are_kept(marks):
     assert marks("team,Q1,Q2 / Group 1,3/7,1 / Group 2,,").students == ("Group 1", "Group 2")
 
 
+def test_teams_need_no_header(marks):
+    assert marks("Group 1,3/7,1 / Group 2,1,1").students == ("Group 1", "Group 2")
+
+
 def test_a_table_may_start_in_any_column(marks):
     assert marks(",,name,Q1,Q2 / ,,Ann,3/7,0.084 / ,,---").scores == [2]
 
@@ -112,6 +116,7 @@ def test_the_summary_names_repeats_and_rows_without_a_name(marks):
         (f"Kandidat,Fehler,Alarm / {CLASS}", "row 1.*could be a header"),
         (f"Cy,Q1 one half,Q2 a little / {CLASS}", "row 1.*could be a header"),
         (f"Student,3/7,0.084 / {CLASS}", "row 1.*could be a header"),
+        (f"Course,101 / {CLASS}", "row 1.*could be a header, a title"),
         (f"Weekly report / {CLASS}", "row 1.*could be a header, a title"),
         (f"Klausur / , / {CLASS}", "row 1.*could be a header, a title"),
         (f"Klausur / Kandidat,Fehler,Alarm / {CLASS}", "row 2.*could be a header"),

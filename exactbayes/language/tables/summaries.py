@@ -21,7 +21,7 @@ from exactbayes.language.tables.numerals import is_number
 from exactbayes.language.tables.rows import Row
 
 _TOTAL = (
-    r"(grand |sub-? ?)?(totals?|sums?)|total[et]|totaal|totaux|total g[eé]n[eé]ral|sous-total|somme|som+a|sum+a"
+    r"(grand |sub-? ?)?(totals?|sums?)|total[et]|totaal|totaux|total g[eé]n[eé]ral|sous-total|somme"
     r"|(zwischen|gesamt)?summe|(ins)?gesamt(ergebnis)?|razem|celkem|toplam|yhteensä|összesen|итого|всего|合計|合计|总计"
     r"|합계|[σ∑]"
 )
@@ -29,12 +29,15 @@ _STATISTIC = (
     r"mean|average|avg|median|count|m(in|ax)imum|var(iance)?|sd|std?\.? ?(dev)?|standard (deviation|error)"
     r"|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均"
 )
+_ALSO_NAMES = "min|max|s[ou]m+a"
 TOTAL = re.compile(rf"({_TOTAL})\s*:?", re.IGNORECASE)
 STATISTIC = re.compile(rf"({_STATISTIC})\.?\s*:?", re.IGNORECASE)
 _PART_OR_WHOLE = re.compile(r"(grand|sub)[- ]?total\W*", re.IGNORECASE)
 _WORD = f"({_TOTAL}|{_STATISTIC}|overall)"
 _PHRASE = re.compile(rf"(\S+ ){{0,3}}\W*{_WORD}\W*|{_WORD}(\W+\w+){{1,4}}\W*", re.IGNORECASE)
-_SUGGESTIVE = re.compile(rf"{_PHRASE.pattern}|(all|altogether|combined|min|max|n|range|mode|sem?)\W*", re.IGNORECASE)
+_SUGGESTIVE = re.compile(
+    rf"{_PHRASE.pattern}|({_ALSO_NAMES}|all|altogether|combined|n|range|mode|sem?)\W*", re.IGNORECASE
+)
 _WORDY = re.compile(r"\0([-+.,%/0-9]*+[^\0]++)")
 _LONGEST_LABEL = 40
 _MOST_STATISTICS = 8
@@ -132,7 +135,13 @@ class _Rows:
         is_odd = place in self.table and all(map(self._odd_places, indices))
         if is_once and first >= self.foot > 0:
             return is_odd or bool(_PHRASE.fullmatch(text)) or len(self.rows) - self.foot > 1
+        if is_once and TOTAL.fullmatch(text) and place in self.table and self._names_rows(place):
+            return True
         return is_odd and bool(TOTAL.fullmatch(text) or STATISTIC.fullmatch(text))
+
+    def _names_rows(self, place: int) -> bool:
+        """Whether the column gives each row a name of its own, and not a category."""
+        return len({row.cell(place) for row in self.rows}) == len(self.rows)
 
     @cached_property
     def _usual(self) -> dict[int, set[str]]:
