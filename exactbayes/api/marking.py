@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 from exactbayes.api import floats
-from exactbayes.api.display import File, ending, write
+from exactbayes.api.display import File, ending
 from exactbayes.api.documents import source
 from exactbayes.api.operands import Input
 from exactbayes.checking import marks
 from exactbayes.errors import BadData
+from exactbayes.render.saving import check_target, save
 
 
 class Marks(marks.Marks):
@@ -23,27 +23,32 @@ class Marks(marks.Marks):
 
 
 def mark(
-    problem: File, answers: File | Mapping[str, Iterable[Input]], *, file: File | None = None, hints: bool = False
+    problem: File,
+    answers: File | Mapping[str, Iterable[Input]],
+    *,
+    file: File | None = None,
+    hints: bool = False,
+    encoding: str | None = None,
 ) -> Marks:
     """Mark each student's answers to the problem's `find` lines, and write the marks to a .csv `file` if one is named.
 
     The answers are a CSV, TSV or xlsx file, or a dict of each student's list. `hints` keeps the right answers out of
-    the feedback.
+    the feedback. `encoding` is that of any file that is neither UTF-8 nor UTF-16.
     """
     from exactbayes.render.marking import Paper
 
-    if file is not None and ending(file, ("csv",)) and not isinstance(answers, Mapping) and _is_same(file, answers):
-        raise BadData(f"writing {file} would destroy the answers", "Give another file.")
-    paper = Paper(*source(problem))
-    cells = _cells(answers, len(paper.questions)) if isinstance(answers, Mapping) else paper.cells(Path(answers))
-    found = marks.marked(paper.questions, cells, partial(paper.mark, hints=hints))
+    paper = Paper(*source(problem, encoding))
+    inputs = paper.files if isinstance(answers, Mapping) else (*paper.files, Path(answers))
     if file is not None:
-        write(file, found.csv().encode("utf-8-sig"))
-    return Marks(found.questions, found.students, found.rows)
-
-
-def _is_same(first: File, second: File) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
+        ending(file, ("csv",))
+        check_target(file, inputs)  # before the long work
+    if isinstance(answers, Mapping):
+        found = marks.marked(paper.questions, _cells(answers, len(paper.questions)), partial(paper.mark, hints=hints))
+    else:
+        found = paper.marks(Path(answers), hints)
+    if file is not None:
+        save(file, found.csv().encode("utf-8-sig"), inputs)
+    return Marks(found.questions, found.students, found.rows, found.notes)
 
 
 def _cells(answers: Mapping[str, Iterable[Input]], count: int) -> marks.Cells:

@@ -1,4 +1,4 @@
-"""The terminal and the files that a command writes."""
+"""The terminal, and the streams that a command prints to."""
 
 from __future__ import annotations
 
@@ -9,18 +9,27 @@ import shutil
 import sys
 from pathlib import Path
 
-from exactbayes import limits
-from exactbayes.errors import BadData, Place, printable
+from exactbayes.errors import Place, printable
 
 _PATIENCE = 1.5  # seconds of work before its progress is shown
 
 
 def prepare_streams() -> None:
-    """Let a console that is not UTF-8 show something for every character."""
+    """Write UTF-8 to files and pipes, where Windows would use its code page, unless the user has chosen otherwise.
+
+    A stream that stays in another encoding shows something for every character.
+    """
     codecs.register_error("exactbayes", _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="exactbayes")
+            is_kept = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if is_kept else "utf-8", errors="exactbayes")
+
+
+def prepare_for_markup() -> None:
+    """LaTeX and Markdown are UTF-8 in any case: pdflatex reads nothing else, and a stand-in would be a macro."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="exactbayes")
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
@@ -32,37 +41,6 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
 def complain(error: Exception | str) -> None:
     sys.stdout.flush()
     print(error, file=sys.stderr, flush=True)
-
-
-def standard_input(names: list[str]) -> bytes:
-    """What was piped in, if one of these files is `-`. Only the parent process can read it."""
-    if "-" not in names:
-        return b""
-    if sys.stdin is None:
-        raise BadData("standard input is closed", "Name a file instead of `-`.")
-    data: bytes = sys.stdin.buffer.read(min(limits.current().characters + 1, 2**31))
-    limits.check("characters", len(data), "standard input")
-    return data
-
-
-def replace_file(path: str | Path, content: bytes) -> None:
-    """Write the whole file or leave the old one as it was."""
-    try:
-        if Path(path).exists() and not (Path(path).is_file() and os.access(path, os.W_OK)):
-            Path(path).write_bytes(content)  # a pipe or a device takes it; a folder or a locked file refuses
-            return
-        target = Path(path).resolve()
-        draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
-        try:
-            draft.write_bytes(content)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        advice = "Make its folder first" if isinstance(error, FileNotFoundError) else "Close it if it is open"
-        raise BadData(f"cannot write {path}: {error.strerror}", f"{advice}, or give another file after -o.") from None
 
 
 class Status:

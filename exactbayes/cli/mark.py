@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exactbayes import limits
-from exactbayes.checking.marks import Cells, Mark, marked
-from exactbayes.cli.console import Status, replace_file, standard_input
+from exactbayes.checking.marks import Cells, Mark, Padded, marked
+from exactbayes.cli.console import Status
+from exactbayes.cli.problems import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, ExactBayesError
+from exactbayes.render.saving import check_target, save
 
 if TYPE_CHECKING:
     from exactbayes.render.marking import Paper
@@ -30,19 +32,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, worker: Worker) -> int:
-    if options.output and options.output.resolve() in (options.answers.resolve(), Path(options.file).resolve()):
-        raise BadData(f"writing {options.output} would destroy a file that is being read", "Give another after -o.")
     if options.output and options.output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv"):
         raise BadData("the marks are written as CSV", "Give a name that ends in .csv; any spreadsheet opens it.")
-    problem = options.file, standard_input([options.file])
-    questions, cells = worker.call(_sheet, problem, options.answers)
+    (problem,) = problems([options.file], options.encoding)
+    questions, cells, notes, files = worker.call(_sheet, problem, options.answers)
+    inputs = problem.inputs([*files, options.answers])
+    if options.output:
+        check_target(options.output, inputs)  # before the long work
     marker = _Marker(worker, problem, options.hints, len(questions))
     try:
-        marks = marked(questions, cells, marker.mark)
+        marks = marked(questions, cells, marker.mark, notes)
     finally:
         marker.status.clear()
     if options.output:
-        replace_file(options.output, marks.csv().encode("utf-8-sig"))  # the mark tells Excel that it is UTF-8
+        save(options.output, marks.csv().encode("utf-8-sig"), inputs)  # the mark tells Excel that it is UTF-8
     print(marks.summary())
     return 0
 
@@ -50,14 +53,14 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
 class _Marker:
     """Gives each cell a clock of its own. One that overruns stops the worker, and the next cell starts another."""
 
-    def __init__(self, worker: Worker, problem: tuple[str, bytes], hints: bool, count: int) -> None:
+    def __init__(self, worker: Worker, problem: Problem, hints: bool, count: int) -> None:
         self.worker, self.problem, self.hints, self.count = worker, problem, hints, count
         self.status, self.start, self.done = Status(), time.monotonic(), 0
         self.ready: int | None = None
         self.too_slow: dict[int, set[str]] = {}
         """For each question, the mistakes whose changed problem took too long."""
 
-    def mark(self, question: int, answer: str) -> Mark:
+    def mark(self, question: int, answer: str | Padded) -> Mark:
         self.done += 1
         doing = f"question {question + 1} of {self.count}, {self.done} answers judged"
         self.status.show(None, doing, time.monotonic() - self.start)
@@ -68,7 +71,9 @@ class _Marker:
                 return self.worker.call(_marked, self.problem, question, answer, self.hints)
         except ExactBayesError as error:
             self.ready = None
-            return Mark(answer, "undecided", "", f"undecided: {error.cause}.")
+            return Mark(
+                answer.shown if isinstance(answer, Padded) else answer, "undecided", "", f"undecided: {error.cause}."
+            )
 
     @property
     def _cell_seconds(self) -> int:
@@ -88,32 +93,27 @@ class _Marker:
 
 
 @lru_cache(maxsize=1)
-def _paper(problem: tuple[str, bytes]) -> Paper:
+def _paper(problem: Problem) -> Paper:
     """In the worker, as are the functions below."""
-    from exactbayes.language.source import decoded, load
     from exactbayes.render.marking import Paper
 
-    name, piped = problem
-    return (
-        Paper(decoded(piped, "standard input"), "<stdin>")
-        if name == "-"
-        else Paper(load(Path(name)), name, Path(name).parent)
-    )
+    return Paper(*problem.source())
 
 
-def _sheet(problem: tuple[str, bytes], answers: Path) -> tuple[list[str], Cells]:
-    return _paper(problem).questions, _paper(problem).cells(answers)
+def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells, list[str], tuple[Path, ...]]:
+    paper = _paper(problem)
+    return paper.questions, *paper.cells(answers), paper.files
 
 
-def _solved(problem: tuple[str, bytes], question: int, skipped: set[str]) -> list[str]:
+def _solved(problem: Problem, question: int, skipped: set[str]) -> list[str]:
     diagnoser = _paper(problem).judge(question).diagnoser
     diagnoser.kinds = [kind for kind in diagnoser.kinds if kind not in skipped]
     return diagnoser.kinds
 
 
-def _guessed(problem: tuple[str, bytes], question: int, kind: str) -> None:
+def _guessed(problem: Problem, question: int, kind: str) -> None:
     _paper(problem).judge(question).diagnoser.guesses(kind)
 
 
-def _marked(problem: tuple[str, bytes], question: int, answer: str, hints: bool) -> Mark:
+def _marked(problem: Problem, question: int, answer: str | Padded, hints: bool) -> Mark:
     return _paper(problem).mark(question, answer, hints)

@@ -333,12 +333,13 @@ def network(builder: Builder, group: Tree, place: Place) -> None:
     if len(group.parts) > 1 or tree.kind != "text":
         raise builder.resolver.refuse(group, "`network` takes a file's name, in quotes", 'Write `network "alarm.bif"`.')
     assert builder.resolver.folder is not None
-    variables, remarks = read_network(builder.resolver.folder / tree.text, place)
+    variables, remarks = read_network(builder.resolver.folder / tree.text, place, builder.resolver.encoding)
     for variable in variables:
         builder.claim(variable.name, place)
     for variable in variables:
         builder.store(variable, [variable.cases[0].law])
     builder.extend("remarks", *remarks)
+    builder.note_file(builder.resolver.folder / tree.text)
 
 
 def misspelt_statement(word: str) -> str | None:

@@ -9,7 +9,7 @@ import sympy as sp
 
 from exactbayes.calculus.nodes import Choice, Implicit
 from exactbayes.calculus.spans import Span
-from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric
 from exactbayes.render.style import Style
 from exactbayes.render.sympy_text import sympy_text
@@ -35,6 +35,8 @@ def record(answer: Answer, style: Style) -> Record:
                 body["whole"] = True
         case Distribution():
             body = {"kind": "distribution", **_distribution(answer, style)}
+        case Withheld():
+            body = {"kind": "withheld"}
         case _:
             from exactbayes.render.verdicts import verdict_record
 
