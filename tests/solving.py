@@ -1,16 +1,24 @@
 """Solving problem text in tests."""
 
+import pytest
 import sympy as sp
 
 from exactbayes.calculus.balls import enclose
 from exactbayes.calculus.plain import plain
 from exactbayes.checking.run import results
+from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
 
 
 def answers(text):
     return [result for result in results(read(text)) if isinstance(result, Answer)]
+
+
+def refusal(text):
+    with pytest.raises(ExactBayesError) as raised:
+        answers(text)
+    return raised.value
 
 
 def values(text):

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from workloads import SERIALS, UMBRELLAS, network_tables
+from workloads import SERIALS, UMBRELLAS, network_tables, scratch
 
 
 def _bayes(die_of, prior, likelihood):
@@ -116,7 +116,8 @@ class Pgmpy:
 
     def network(self, nodes):
         seen = {f"n{nodes - 1}": "yes", f"n{nodes // 2}": "no"}
-        return self.infer("network.bif").query([f"n{nodes // 2 - 1}"], seen, show_progress=False).values[1]
+        inference = self.infer(str(scratch("network.bif")))
+        return inference.query([f"n{nodes // 2 - 1}"], seen, show_progress=False).values[1]
 
 
 class Pyagrum:
@@ -127,7 +128,7 @@ class Pyagrum:
 
     def network(self, nodes):
         seen = {f"n{nodes - 1}": "yes", f"n{nodes // 2}": "no"}
-        model = self.pyagrum.loadBN("network.bif")
+        model = self.pyagrum.loadBN(str(scratch("network.bif")))
         return self.pyagrum.getPosterior(model, evs=seen, target=f"n{nodes // 2 - 1}")[1]
 
 

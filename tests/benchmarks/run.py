@@ -4,7 +4,6 @@ python tests/benchmarks/run.py [command] [peers] [growth] [FILE.bayes ...]
 """
 
 import compileall
-import contextlib
 import importlib
 import importlib.util
 import math
@@ -106,8 +105,9 @@ def command(files):
 
 def written():
     for workload, size in COMMAND:
-        Path("problem.bayes").write_text(workload(size))
-        yield name(workload, size), "problem.bayes"
+        path = w.scratch("problem.bayes")
+        path.write_text(workload(size))
+        yield name(workload, size), path
 
 
 def peers():
@@ -134,7 +134,8 @@ if __name__ == "__main__":
     parts = {"command": lambda: command(written()), "peers": peers, "growth": growth}
     if given := [Path(argument) for argument in sys.argv[1:] if argument not in parts]:
         command((path.stem, path) for path in given)
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with tempfile.TemporaryDirectory() as folder:
+        tempfile.tempdir = os.environ["TMPDIR"] = folder
         for part in sys.argv[1:] or parts:
             if part in parts:
                 parts[part]()

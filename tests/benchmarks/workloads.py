@@ -2,10 +2,16 @@
 
 import itertools
 import random
+import tempfile
 from pathlib import Path
 
 UMBRELLAS = [1, 0, 1, 1, 0, 0, 1, 0, 0, 1]
 SERIALS = [41, 77, 23]
+
+
+def scratch(name):
+    """Where a workload's file goes. `run.py` gives each run a temporary folder of its own."""
+    return Path(tempfile.gettempdir(), name)
 
 
 def coin(tosses):
@@ -58,9 +64,10 @@ def change_point(years):
 
 def csv_rows(rows):
     values = random.Random(1)
-    Path("data.csv").write_text("y\n" + "".join(f"{values.gauss(10, 1):.2f}\n" for _ in range(rows)))
-    return """
-        v ~ InverseGamma(2, 3); mu ~ Normal(10, var=v); y[i] ~ Normal(mu, var=v); observe y = column("data.csv", "y")
+    data = scratch("data.csv")
+    data.write_text("y\n" + "".join(f"{values.gauss(10, 1):.2f}\n" for _ in range(rows)))
+    return f"""
+        v ~ InverseGamma(2, 3); mu ~ Normal(10, var=v); y[i] ~ Normal(mu, var=v); observe y = column("{data}", "y")
         find E(mu)"""
 
 
@@ -81,12 +88,14 @@ def write_network(nodes):
             head = f"({', '.join(states[state] for state in row)})" if parents else "table"
             lines.append(f"  {head} {(100 - chance) / 100}, {chance / 100};")
         lines.append("}")
-    Path("network.bif").write_text("\n".join(lines) + "\n")
+    scratch("network.bif").write_text("\n".join(lines) + "\n")
 
 
 def network(nodes):
     write_network(nodes)
-    return f'network "network.bif"; observe n{nodes - 1} = yes and n{nodes // 2} = no; find P(n{nodes // 2 - 1} = yes)'
+    return f"""
+        network "{scratch("network.bif")}"; observe n{nodes - 1} = yes and n{nodes // 2} = no
+        find P(n{nodes // 2 - 1} = yes)"""
 
 
 def spam_filter(_):

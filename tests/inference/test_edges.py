@@ -1,0 +1,128 @@
+"""An answer holds on all that `assume` allows: at the ends of ranges, and where symbolic values meet."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import pytest
+import sympy as sp
+from scipy import stats
+from solving import answers, number, values
+
+from exactbayes.calculus.domains import substituted
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import symbol
+from exactbayes.model.answers import Values
+
+CLOSED = "assume n in {1..oo}; assume 0 <= p <= 1; x ~ Binomial(n, p); "
+
+
+def at(problem, **point):
+    [found] = answers(problem)
+    assert not found.provisos
+    [exact] = found.exact if isinstance(found, Values) else [found.exact]
+    value = substituted(exact, {symbol(name): sp.Rational(value) for name, value in point.items()})
+    return math.inf if value == sp.oo else number(value)
+
+
+@pytest.mark.parametrize(
+    ("question", "of"),
+    [
+        ("P(x >= 1)", lambda k, n: k >= 1),
+        ("P(x >= 2)", lambda k, n: k >= 2),
+        ("P(x < n)", lambda k, n: k < n),
+        ("E(1/(x + 1))", lambda k, n: 1 / (k + 1)),
+        ("E(x^2)", lambda k, n: k**2),
+    ],
+)
+def test_a_binomial_sum_holds_at_both_ends(question, of):
+    for n, p in itertools.product((1, 3), (0, 0.25, 1)):
+        expected = sum(of(k, n) * stats.binom.pmf(k, n, p) for k in range(n + 1))
+        assert at(f"{CLOSED}find {question}", n=n, p=p) == pytest.approx(expected)
+
+
+def test_a_closed_range_gets_the_books_formula():
+    n, p = sp.symbols("n p")
+    assert values(f"{CLOSED}find P(x >= 1)") == [1 - (1 - p) ** n]
+
+
+@pytest.mark.parametrize(
+    ("problem", "point", "expected"),
+    [
+        (CLOSED + "find quantile(x, 1)", {"n": 3, "p": 0}, 0),
+        (CLOSED + "find odds(x > 0)", {"n": 3, "p": 1}, math.inf),
+        ("assume m >= 0; x ~ Poisson(m); find E(1/(x + 1))", {"m": 0}, 1),
+        ("assume t in Reals; x ~ Uniform(0, 1); find E(exp(t*x))", {"t": 0}, 1),
+        ("assume 0 <= p <= 1; x ~ Bernoulli(p); find entropy(x)", {"p": 1}, 0),
+        ("assume a >= 1; x ~ Gamma(a, rate=3); find density(x = 0)", {"a": 1}, 3),
+        ("assume a >= 1; x ~ Gamma(a, rate=3); find density(x = 0)", {"a": 2}, 0),
+        ("assume a > 0; x ~ Weibull(shape=a, scale=4); y = 2x; find density(y = 0)", {"a": 1}, 1 / 8),
+        ("assume a > 0; x ~ Uniform{0, 1, a}; find entropy(x)", {"a": 1}, stats.entropy([1, 2])),
+        ("assume a > 0; x ~ Uniform{0, 1, a}; find entropy(x)", {"a": 5}, math.log(3)),
+        ("assume m in Reals; x ~ Laplace(m, 1) truncated to [0, oo); find mode(x)", {"m": -1}, 0),
+        ("assume 0 <= w <= 1; x ~ Mixture(w: Point(0), 1 - w: Normal(3, 1)); find mode(x)", {"w": 0}, 3),
+        ("assume 0 <= w <= 1; x ~ Mixture(w: Point(0), 1 - w: Uniform(0, 4)); find density(x = 0)", {"w": 0}, 1 / 4),
+        (
+            "assume a, b > 0; x ~ Exponential(rate=a); y ~ Exponential(rate=b); find P(x + y < 1)",
+            {"a": 2, "b": 2},
+            stats.gamma.cdf(1, 2, scale=1 / 2),
+        ),
+    ],
+)
+def test_a_formula_has_a_case_where_it_needs_one(problem, point, expected):
+    assert at(problem, **point) == pytest.approx(expected)
+
+
+def test_a_chance_that_is_sometimes_one_needs_no_bound_on_the_trials():
+    [found] = answers("n ~ Poisson(2); s ~ Bernoulli(1/2); k ~ Binomial(n, 1 if s else 1/2); find P(k >= 1)")
+    assert number(found.exact) == pytest.approx(1 - (math.exp(-2) + math.exp(-1)) / 2)
+
+
+def test_equal_values_written_differently_are_one():
+    [found] = answers("x ~ Uniform{1, 2}; y = (1 + sqrt(2))^2 if x = 1 else 3 + 2*sqrt(2); find y")
+    assert list(found.marginal.atoms.values()) == [1]
+
+
+def test_a_mode_says_which_values_it_takes_to_differ():
+    [found] = answers("assume a > 0; x ~ {0: 0.4, 1: 0.3, a: 0.3}; find mode(x)")
+    assert (found.exact, str(found.provisos)) == ((0,), "(Ne(a, 1),)")
+
+
+def test_an_entropy_counts_each_mass_once():
+    problem = (
+        "assume m in {1..oo}; x ~ Binomial(m, 1/2); y | x <= 1 ~ Point(0); y | otherwise ~ Point(1); observe y < 2"
+    )
+    assert at(f"{problem}; find entropy(x)", m=2) == pytest.approx(stats.entropy([1, 2, 1]))
+
+
+def test_a_point_with_no_value_is_no_witness():
+    p = symbol("p")
+    holed = (1 - p) * sp.hyper([1], [2], 1 / (1 - p))
+    assert compare(holed, sp.S.One, Facts((sp.Eq(p, 1),))).witness is None
+
+
+def cases(sizes, law, step=1):
+    names = "abcd"[: len(sizes)]
+    rows = list(itertools.product(*(range(1, size + 1) for size in sizes)))
+    lines = [f"{name} ~ Uniform{{1..{size}}}" for name, size in zip(names, sizes, strict=True)]
+    for row in rows[::step]:
+        condition = " and ".join(f"{name} = {value}" for name, value in zip(names, row, strict=True))
+        lines.append(f"y | {condition} ~ {law.format(sum(row))}")
+    chances = [Fraction(1, sum(row)) for row in rows[::step]]
+    return "\n".join([*lines, f"y | otherwise ~ {law.format(1)}" * (step > 1)]), (
+        sum(chances) + len(rows) - len(chances)
+    ) / len(rows)
+
+
+@pytest.mark.parametrize(("sizes", "step"), [((7, 7, 7), 1), ((70, 2, 2), 1), ((6, 6, 6, 6), 37)])
+def test_a_table_with_many_cases_meets_no_limit(sizes, step):
+    model, expected = cases(sizes, "Bernoulli(1/{})", step)
+    assert values(f"{model}\nfind P(y = 1)") == [sp.Rational(expected)]
+
+
+def test_an_event_with_many_alternatives_meets_no_limit():
+    rows = {(k % 7 + 1, k // 7 + 1, k % 5 + 1) for k in range(45)}
+    event = " or ".join(f"(a = {a} and b = {b} and c = {c})" for a, b, c in sorted(rows))
+    model = "a ~ Uniform{1..7}; b ~ Uniform{1..7}; c ~ Uniform{1..7}"
+    assert values(f"{model}; find P({event})") == [sp.Rational(45, 343)]
