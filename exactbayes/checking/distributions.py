@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeGuard
 
 import sympy as sp
@@ -13,9 +13,9 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Whole, fresh, indicator
 from exactbayes.calculus.spans import Span
-from exactbayes.checking.matching import Matcher
+from exactbayes.checking.matching import UNSTEADY, Matcher
 from exactbayes.checking.targets import Cell, Quantity
-from exactbayes.checking.verdict import CORRECT, WRONG, Fit, Grade, worst
+from exactbayes.checking.verdict import CORRECT, UNDECIDED, WRONG, Fit, Grade, worst
 from exactbayes.errors import Unsupported
 from exactbayes.inference.answering import answer
 from exactbayes.inference.fitting import Template
@@ -24,7 +24,7 @@ from exactbayes.inference.recognize import recognize
 from exactbayes.language.claims import Amount, Several, Spread, Term
 from exactbayes.language.laws import size
 from exactbayes.model.answers import Marginal, Value
-from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, expressions, nested
 from exactbayes.model.model import Case, Model, Variable
 from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.spellings import requirements, spelled_like
@@ -56,10 +56,13 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
         and (found := _by_parts(matcher, claim, target.law, target.facts)).grade.passes
     ):
         return found
+    if by_entry:
+        found = _by_density(matcher, replace(claim, template=law, figures=()), target, proportional)
+        return found if found.grade is Grade.CORRECT else by_entry
     found = _by_density(matcher, claim, target, proportional)
     if isinstance(law, Mixture | Truncated) and found.grade is Grade.UNDECIDED and isinstance(target.law, type(law)):
         return _by_density(matcher, replace(claim, template=law, figures=()), target, proportional)
-    return by_entry if by_entry and found.grade is not Grade.CORRECT else found
+    return found
 
 
 def _with_keywords(law: Named) -> Named:
@@ -88,9 +91,10 @@ def _in_family(target: Quantity, law: Named) -> Named | None:
 def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) -> Fit:
     """A mixture or a truncation against one that is built alike. Failing here proves nothing."""
 
-    def entry(value: sp.Expr, template: sp.Expr, expected: sp.Expr) -> Fit:
+    def entry(value: sp.Expr, template: sp.Expr, expected: sp.Expr, is_chance: bool = False) -> Fit:
         lone = tuple(figure for figure in claim.figures if template in (figure.symbol, -figure.symbol))
-        return matcher.entry(Amount(value, template, lone or claim.figures, bool(lone)), expected, facts)
+        amount = Amount(value, template, lone or claim.figures, bool(lone))
+        return matcher.entry(amount, expected, facts, is_chance=is_chance)
 
     def parts(law: Law, template: Law, other: Law | None) -> Fit:
         match law, template, other:
@@ -105,7 +109,8 @@ def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) 
             case Mixture(), Mixture(), Mixture() if len(law.parts) == len(other.parts):
                 waiting, fits = list(other.parts), []
                 for (weight, part), (pattern, shape) in zip(law.parts, template.parts, strict=True):
-                    tried = ((x, worst([entry(weight, pattern, x[0]), parts(part, shape, x[1])])) for x in waiting)
+                    weigh = partial(entry, weight, pattern, is_chance=True)
+                    tried = ((x, worst([weigh(x[0]), parts(part, shape, x[1])])) for x in waiting)
                     match, fit = min(tried, key=lambda pair: pair[1].grade.rank)
                     waiting.remove(match)
                     fits.append(fit)
@@ -149,9 +154,16 @@ def _by_density(matcher: Matcher, claim: Spread, target: Quantity, proportional:
         value, template = (height(one, variables, cell.is_mass) for one in (law, claim.template))
         return Amount(value, template, claim.figures)
 
-    # A distribution's arguments and weights are entries, so they need no more digits than a lone number does.
-    lenient = replace(matcher, leeway=replace(matcher.leeway, in_expression=matcher.leeway.alone))
-    found = (matcher if isinstance(law, Formula) else lenient).formulas(claimed, target, proportional)
+    if isinstance(law, Formula):
+        found = matcher.formulas(claimed, target, proportional)
+    else:
+        # Its arguments and weights are entries: each needs the digits of a lone number, and has a swing of its own.
+        leeway = replace(matcher.leeway, in_expression=matcher.leeway.alone)
+        found = replace(matcher, leeway=replace(leeway, swing=None)).formulas(claimed, target, proportional)
+        if found.grade is Grade.ROUNDED:
+            steady = replace(matcher, leeway=leeway).keeps_still(claim.figures, _typed_entries(claim.template))
+            if not steady:
+                return UNDECIDED if steady is None else Fit(Grade.WRONG, reason=UNSTEADY)
     if not found.grade.passes or isinstance(law, Named | Grid | Point) or not target.marginal:
         return found
     # Nothing says that the claim has mass 1, so it must also vanish off the support.
@@ -165,6 +177,13 @@ def _by_density(matcher: Matcher, claim: Spread, target: Quantity, proportional:
         if (worst(fits).grade is Grade.WRONG)
         else worst([found, *fits])
     )
+
+
+def _typed_entries(law: Law) -> list[sp.Basic]:
+    """Its expressions, without the variance that was worked out from a typed sd, and the like."""
+    named = [part for part in nested(law) if isinstance(part, Named) and part.written]
+    derived = {x for part in named for x in part.arguments} - {x for part in named for _, x in part.written}
+    return [expression for expression in expressions(law) if expression not in derived]
 
 
 def support_fit(matcher: Matcher, term: Term, target: Quantity) -> Fit:

@@ -21,7 +21,7 @@ from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
 
-_MIDWAY = Leeway(in_expression=2)
+_MIDWAY = Leeway(in_expression=2, swing=None)
 _EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
 _UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
 _NO_RELATION = (

@@ -15,22 +15,26 @@ from exactbayes.calculus.equality import Comparison, compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label, fresh
 from exactbayes.calculus.spans import Span
-from exactbayes.checking.rounding import Leeway, movable, order, rounds_to
+from exactbayes.checking.rounding import Box, Leeway, movable, order, rounds_to
+from exactbayes.checking.swing import Swing
 from exactbayes.checking.targets import Cell, Listing, Quantity, Target
-from exactbayes.checking.unrounding import Pair, can_be_exact
+from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_within_reach, points
 from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
 from exactbayes.errors import Limit, Undefined, UndefinedName, Unsupported
-from exactbayes.language.claims import Amount, Claim, Several, Spread
+from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread
 from exactbayes.model.questions import Find, Query
 
 if TYPE_CHECKING:
     from exactbayes.inference.events import Identity
 
 _FEW = 3  # rows of a long table, which show up most wrong formulas
+_SAMPLES = 8  # cells at which a formula's swing is tried
+UNSTEADY = "its rounded decimals could change it by more than 5%, so they need more digits"
 _NOT_IN_PROPORTION = "its ratio to the answer is not constant"
 _NO_VALUE = Fit(Grade.WRONG, reason="it has no real value at some possible points")
 Formulas = Callable[[Cell], Amount]
 """What is claimed on each part of the support."""
+Rows = Sequence[tuple[Cell, Amount]]
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Matcher:
             return self._listing(claim, target)
         if isinstance(claim, Several):
             if target.allowed:
-                return self._listing(claim, target.allowed)
+                return self._listing(claim, target.allowed, target.is_chance)
             return Fit(Grade.UNREADABLE, reason="this is a list, and one value is asked for")
         if isinstance(claim, Spread):
             from exactbayes.checking.distributions import law_fit  # it is built on this class
@@ -93,28 +97,68 @@ class Matcher:
                 return Fit(Grade.WRONG, reason="it is not a positive multiple of the answer")
             rows = _relative(rows, target.variables)
         found = worst(_exact_fit(amount.value, cell) for cell, amount in rows)
-        if found is not CORRECT and (rounded := self._is_rounded(rows, target.is_chance)) is not False:
-            found = ROUNDED if rounded else UNDECIDED
-        if proportional and found.grade.passes and not positive:
-            return UNDECIDED
-        return Fit(Grade.WRONG, reason=_NOT_IN_PROPORTION) if proportional and found.grade is Grade.WRONG else found
+        if proportional and found.grade is Grade.WRONG:
+            found = Fit(Grade.WRONG, reason=_NOT_IN_PROPORTION)
+        if found is not CORRECT and self._may_be_rounded(rows, target.is_chance):
+            is_steady = partial(self._is_steady, claimed, target, proportional)
+            found = self._rounded(rows, found, is_steady)
+        return UNDECIDED if proportional and found.grade.passes and not positive else found
 
-    def _is_rounded(self, rows: Sequence[tuple[Cell, Amount]], is_chance: bool) -> bool | None:
-        first = rows[0][1]
+    def _may_be_rounded(self, rows: Rows, is_chance: bool) -> bool:
+        cell, first = rows[0]
         sides = (side for cell, amount in rows for side in (cell.formula, amount.value))
         if not first.figures or any(isinstance(side, Label | Infinity | NegativeInfinity) for side in sides):
             return False
-        if first.lone and is_chance and first.value in (0, 1) and not self.leeway.to_certainty:
-            return False
-        if first.lone and len(rows) == 1 and not rows[0][0].formula.free_symbols:
-            return rounds_to(first, rows[0][0].formula, self.leeway)
-        if first.lone:
-            images, box = movable(first.figures, (), self.leeway.alone)
-        else:
-            images, box = movable(first.figures, self.stated, self.leeway.in_expression)
+        if self.leeway.to_certainty or not is_chance or (self.leeway.swing is None and not first.lone):
+            return True
+        return not _is_too_certain(first.value, cell.formula)
+
+    def _rounded(self, rows: Rows, inexact: Fit, is_steady: Callable[[], bool | None]) -> Fit:
+        """How the rows fit once their decimals may move. `inexact` is how they fit as typed."""
+        cell, first = rows[0]
+        if first.lone and len(rows) == 1 and not cell.formula.free_symbols:
+            return _graded(rounds_to(first, cell.formula, self.leeway), inexact)
+        images, box = self._movable(first.figures, first.lone)
         pairs = [Pair(amount.template.xreplace(images), cell.formula, cell.facts) for cell, amount in rows if box]
         box = tuple(side for side in box if any(pair.template.has(side[0]) for pair in pairs))
-        return bool(box) and can_be_exact(pairs, box)
+        if not box or (rounded := is_within_reach(pairs, box)) is False:
+            return inexact
+        if (steady := first.lone or is_steady()) is False:
+            return replace(inexact, reason=UNSTEADY)
+        if not are_numbers(pairs, box):
+            rounded = can_be_exact(pairs, box)
+        return _graded(rounded and steady, inexact)
+
+    def _movable(self, figures: Sequence[Figure], lone: bool = False) -> tuple[dict[sp.Symbol, sp.Expr], Box]:
+        if lone:
+            return movable(figures, (), self.leeway.alone)
+        return movable(figures, self.stated, self.leeway.in_expression)
+
+    def _is_steady(self, claimed: Formulas, target: Quantity, proportional: bool) -> bool | None:
+        if self.leeway.swing is None:
+            return True
+        figures = claimed(target.cells[0]).figures
+        templates, samples = [], []
+        for cell in target.cells[:: max(len(target.cells) // _SAMPLES, 1)]:
+            template = claimed(cell).template
+            if proportional:
+                template = template.as_independent(*target.variables, as_Add=False)[1]
+            pair = Pair(cell.of(template), cell.formula, cell.facts)
+            templates.append(template)
+            samples += [pair.template.xreplace(point) for point in points(pair, {x.symbol for x in figures})]
+        return self.keeps_still(figures, templates, samples)
+
+    def keeps_still(
+        self, figures: Sequence[Figure], templates: Sequence[sp.Basic], samples: Sequence[sp.Expr] = ()
+    ) -> bool | None:
+        """Whether the figures, moved as far as their rounding lets them, change these by no more than is allowed."""
+        if self.leeway.swing is None:
+            return True
+        images, box = self._movable(figures)
+        typed = {figure.symbol: figure.value for figure in figures}
+        return Swing(box, typed, self.leeway.swing).allows(
+            [template.xreplace(images) for template in templates], [sample.xreplace(images) for sample in samples]
+        )
 
     def _identity(self, claimed: sp.Expr, expected: sp.Expr) -> Fit:
         from exactbayes.inference import events  # most answers hold no open probabilities
@@ -127,7 +171,7 @@ class Matcher:
             return Fit(Grade.WRONG, Witness(example.right, example.left, point=example.symbols, chances=example.atoms))
         return CORRECT if found.holds else UNDECIDED
 
-    def _listing(self, claim: Claim, target: Listing) -> Fit:
+    def _listing(self, claim: Claim, target: Listing, is_chance: bool = False) -> Fit:
         items = claim.items if isinstance(claim, Several) else (claim,)
         if target.are_ends:
             ends = [end for item in items for end in (item.items if isinstance(item, Several) else (item,))]
@@ -146,7 +190,8 @@ class Matcher:
                     ((high + low) / 2, (high - low) / 2),
                     ("the centre", "the margin"),
                 )
-            return worst(map(self.entry, ends, exact, [target.facts] * len(ends), names))
+            entries = zip(ends, exact, names, strict=False)
+            return worst(self.entry(end, x, target.facts, name, is_chance) for end, x, name in entries)
         is_one_point = any(isinstance(x, sp.Tuple) for x in target.items) and not isinstance(items[0], Several)
         waiting = [claim] if is_one_point else list(items)
         if len(waiting) != len(target.items):
@@ -155,11 +200,25 @@ class Matcher:
             )
         fits = []
         for exact in target.items:
-            fit_of = partial(self.entry, exact=exact, facts=target.facts)
+            fit_of = partial(self.entry, exact=exact, facts=target.facts, is_chance=is_chance)
             best = next((item for item in waiting if fit_of(item).grade.passes), waiting[0])
             waiting.remove(best)
             fits.append(fit_of(best))
         return worst(fits)
+
+
+def _graded(is_rounded: bool | None, inexact: Fit) -> Fit:
+    if is_rounded is None:
+        return UNDECIDED
+    return ROUNDED if is_rounded else inexact
+
+
+def _is_too_certain(claimed: sp.Expr, exact: sp.Expr) -> bool:
+    """Whether a probability has been rounded to 0 or 1, or past them."""
+    if claimed.free_symbols or exact.free_symbols:
+        return False
+    ends = ((sp.S.Zero, (-1, 0)), (sp.S.One, (0, 1)))
+    return any(order(claimed, end) in beyond and order(exact, end) not in beyond for end, beyond in ends)
 
 
 def _inside(amount: Amount, cell: Cell) -> Amount:
@@ -205,7 +264,7 @@ def _aligned(value: sp.Expr, expected: sp.Expr, facts: Facts) -> sp.Expr:
     return value.xreplace(same)
 
 
-def _is_positive(rows: Sequence[tuple[Cell, Amount]], variables: tuple[sp.Symbol, ...]) -> bool | None:
+def _is_positive(rows: Rows, variables: tuple[sp.Symbol, ...]) -> bool | None:
     """Whether the claim's ratio to the answer is above 0, given that the variables do not change it."""
     cell, amount = next((row for row in rows if row[0].formula != 0), rows[0])
     factors = (factor for factor in sp.Mul.make_args(amount.value) if not cell.facts.positive(factor))
@@ -223,7 +282,7 @@ def _is_positive(rows: Sequence[tuple[Cell, Amount]], variables: tuple[sp.Symbol
     return (is_anywhere and cell.facts.positive(rest.xreplace(pinned))) or None
 
 
-def _relative(rows: Sequence[tuple[Cell, Amount]], variables: tuple[sp.Symbol, ...]) -> list[tuple[Cell, Amount]]:
+def _relative(rows: Rows, variables: tuple[sp.Symbol, ...]) -> list[tuple[Cell, Amount]]:
     """Each side divided by its own value at a second point, which leaves no constant."""
     base, amount = next((row for row in rows if row[0].formula != 0), rows[0])
     other = {x: fresh(x.name) for x in variables}

@@ -21,6 +21,7 @@ from exactbayes.language.claims import Amount, Figure
 Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 """Each decimal that may move, with its least and greatest value."""
 
+SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
 _BITS = 160
 _MOST_BOXES = 200
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
@@ -28,10 +29,12 @@ _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
 
 @dataclass(frozen=True)
 class Leeway:
-    """How many significant digits a decimal must show to count as rounded."""
+    """How many significant digits a decimal must show to count as rounded, and how far that may reach."""
 
     alone: int = 2
     in_expression: int = 3
+    swing: sp.Rational | None = SWING
+    """The share by which a formula's rounded decimals may change it. None for a step on the way to the answer."""
     to_certainty: bool = False
     """Whether a probability may round to 0 or 1."""
     cut_off: bool = False
@@ -118,12 +121,12 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
         for _ in range(_MOST_BOXES):
             if not pending:
                 return False
-            part = _downhill(template, pending.pop(), side)
+            part = downhill(template, pending.pop(), side)
             if (found := _side(template, part, exact)) != side:
                 return None if found is None else True
             values = over(template, part)
             if not (values > goal or values < goal):
-                pending += _halves(part)
+                pending += halves(part)
     except Limit:
         pass
     return None
@@ -132,12 +135,16 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
 def _side(template: sp.Expr, box: Box, exact: sp.Expr) -> int | None:
     """At the centre of the box. Balls come first, since sympy is slow to take a power such as 2.5345."""
     middle = centre(box)
-    value, goal = over(template, tuple((x, at, at) for x, at in middle.items())), _ball(exact)
+    value, goal = over(template, pinned(middle)), _ball(exact)
     return 1 if value > goal else -1 if value < goal else order(template.xreplace(middle), exact)
 
 
 def centre(box: Box) -> dict[sp.Symbol, sp.Rational]:
     return {symbol: (low + high) / 2 for symbol, low, high in box}
+
+
+def pinned(point: dict[sp.Symbol, sp.Rational]) -> Box:
+    return tuple((symbol, at, at) for symbol, at in point.items())
 
 
 @lru_cache(maxsize=256)
@@ -153,7 +160,7 @@ def _compiled(template: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> Callable[...
     return balls.compiled(template, *symbols)
 
 
-def _downhill(template: sp.Expr, box: Box, side: int) -> Box:
+def downhill(template: sp.Expr, box: Box, side: int) -> Box:
     """The face of the box that comes nearest to the other side, along each decimal whose slope has one sign."""
     face = []
     for symbol, low, high in box:
@@ -165,7 +172,7 @@ def _downhill(template: sp.Expr, box: Box, side: int) -> Box:
     return tuple(face)
 
 
-def _halves(box: Box) -> list[Box]:
+def halves(box: Box) -> list[Box]:
     widest = symbol, low, high = max(box, key=lambda side: (side[2] - side[1]) / (abs(side[1]) + abs(side[2]) or 1))
-    halves = ((symbol, low, (low + high) / 2), (symbol, (low + high) / 2, high)) if low != high else ()
-    return [tuple(half if side == widest else side for side in box) for half in halves]
+    parts = ((symbol, low, (low + high) / 2), (symbol, (low + high) / 2, high)) if low != high else ()
+    return [tuple(half if side == widest else side for side in box) for half in parts]

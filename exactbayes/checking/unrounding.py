@@ -6,6 +6,7 @@ A few points give equations in the decimals, which are solved one at a time. Wha
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -28,24 +29,40 @@ class Pair(NamedTuple):
     facts: Facts
 
 
+def is_within_reach(pairs: Sequence[Pair], box: Box) -> bool | None:
+    """Whether the decimals in the box can make the sides equal at each of a few points, taken one at a time.
+
+    That settles one pair of numbers. Otherwise it can only refute, and `can_be_exact` has to follow.
+    """
+    moving = {symbol for symbol, _, _ in box}
+    found: bool | None = None
+    for pair in pairs:
+        for point in points(pair, moving):
+            sides = pair.template.xreplace(point), pair.exact.xreplace(point)
+            if not any(side.has(sp.nan, sp.zoo) for side in sides) and (found := reaches(*sides, box)) is False:
+                return False
+    return found if are_numbers(pairs, box) else None
+
+
+def are_numbers(pairs: Sequence[Pair], box: Box) -> bool:
+    """Whether there is one pair, with no variable."""
+    return len(pairs) == 1 and pairs[0].template.free_symbols | pairs[0].exact.free_symbols <= {x for x, _, _ in box}
+
+
 def can_be_exact(pairs: Sequence[Pair], box: Box) -> bool | None:
     """Whether one choice of the decimals in the box makes every pair equal."""
     moving = {symbol for symbol, _, _ in box}
-    samples = [(pair, point) for pair in pairs for point in _points(pair, moving)]
-    found: bool | None = None
-    for (template, exact, _), point in samples:
-        sides = template.xreplace(point), exact.xreplace(point)
-        if not any(side.has(sp.nan, sp.zoo) for side in sides) and (found := reaches(*sides, box)) is False:
-            return False
-    if len(pairs) == 1 and (pairs[0].template.free_symbols | pairs[0].exact.free_symbols) <= moving:
-        return found
+    samples = [(pair, point) for pair in pairs for point in points(pair, moving)]
     slopes = [equation for pair, point in samples for equation in _slopes(pair, point, moving)]
     gaps = [(template - exact).xreplace(point) for (template, exact, _), point in samples]
     equations = [equation for equation in (*slopes, *gaps) if not equation.has(sp.nan, sp.zoo)]
     outcome: bool | None = False
     for known in _solutions(equations, {}, box):
         free = tuple(side for side in box if side[0] not in known)
-        for rest in [centre(free), *({side[0]: side[end] for side in free} for end in (1, 2) if free)]:
+        for rest in [
+            _likeliest(free, pairs[0].exact),
+            *({side[0]: side[end] for side in free} for end in (1, 2) if free),
+        ]:
             values = rest | {symbol: value.xreplace(rest) for symbol, value in known.items()}
             if all(order(low, values[x]) in (-1, 0) and order(values[x], high) in (-1, 0) for x, low, high in box):
                 equal = [compare(template.xreplace(values), exact, facts).equal for template, exact, facts in pairs]
@@ -56,9 +73,20 @@ def can_be_exact(pairs: Sequence[Pair], box: Box) -> bool | None:
     return outcome
 
 
-def _points(pair: Pair, moving: set[sp.Symbol]) -> list[dict[sp.Symbol, sp.Rational]]:
+def _likeliest(box: Box, exact: sp.Expr) -> dict[sp.Symbol, sp.Rational]:
+    """For each decimal, a number of the exact formula that rounds to it; failing that, its own value."""
+    numbers = sorted({abs(number) for number in exact.atoms(sp.Rational)})
+    return centre(box) | {x: number for x, low, high in box for number in numbers if low <= number <= high}
+
+
+def points(pair: Pair, moving: set[sp.Symbol]) -> list[dict[sp.Symbol, sp.Rational]]:
     symbols = (pair.template.free_symbols | pair.exact.free_symbols) - moving
-    return list(islice(pair.facts.witnesses(symbols), _POINTS)) if symbols else [{}]
+    return _witnesses(pair.facts, frozenset(symbols)) if symbols else [{}]
+
+
+@lru_cache(maxsize=256)
+def _witnesses(facts: Facts, symbols: frozenset[sp.Symbol]) -> list[dict[sp.Symbol, sp.Rational]]:
+    return list(islice(facts.witnesses(set(symbols)), _POINTS))
 
 
 def _slopes(pair: Pair, point: dict[sp.Symbol, sp.Rational], moving: set[sp.Symbol]) -> Iterator[sp.Expr]:

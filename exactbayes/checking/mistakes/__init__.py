@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+import sympy as sp
+
 from exactbayes import limits
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import data, laws, rules
 from exactbayes.checking.mistakes.variation import Guess, Variation
-from exactbayes.checking.rounding import Leeway
+from exactbayes.checking.rounding import SWING, Leeway, order
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.errors import ExactBayesError
@@ -51,6 +53,7 @@ MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
 _MOST_GUESSES = 24  # of one kind
 _MOST_COSTLY_GUESSES = 3
 _EVALUATIONS = 100_000  # for one number: a guess is not worth a long wait
+_WIDEST_SWING = sp.Rational(1, 4)  # a formula that its decimals can change by more resembles anything
 _Match = tuple[Grade, str, Words]
 
 
@@ -81,6 +84,8 @@ class Diagnoser:
 
     def _matches(self, matcher: Matcher, term: Term) -> Iterator[_Match]:
         yield from _slips(matcher, term, self.exercise.target)
+        if matcher.leeway.swing is None:
+            matcher = replace(matcher, leeway=replace(matcher.leeway, swing=_WIDEST_SWING))
         for kind in self.kinds:
             for guess in self.guesses(kind):
                 if guess.target:
@@ -101,7 +106,7 @@ def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:
 def _coarseness(claim: Claim) -> str:
     """In a calculation, a slip in one number looks just like rounding, since the true steps are not known."""
     if not _is_plain(claim):
-        return "is close, but not right; check each of its numbers, and give any that you rounded more digits"
+        return "may be off only through rounding; check each of its numbers, and give any that you rounded more digits"
     is_certain = isinstance(claim, Amount) and claim.value in (0, 1)
     return f"is rounded too far; {'give enough digits to show the difference' if is_certain else 'keep more digits'}"
 
@@ -114,10 +119,22 @@ def _is_plain(claim: Claim) -> bool:
     return bool(parts) and all(map(_is_plain, parts))
 
 
+def _is_far(claim: Claim, target: Target) -> bool:
+    """Whether a number is too far off to be put down to decimals of one digit, such as those in `0.06/0.07`."""
+    exact = target.value if isinstance(target, Quantity) else None
+    if not (isinstance(claim, Amount) and claim.figures) or claim.lone or exact is None:
+        return False
+    if not (claim.value.is_number and exact.is_number and exact.is_finite is not False):
+        return False
+    low, high = (order(claim.value, exact * (1 + side * SWING)) for side in (-1, 1))
+    return low == high
+
+
 def _slips(matcher: Matcher, term: Term, target: Target) -> Iterator[_Match]:
     """Mistakes in writing a number down."""
+    coarse = Leeway(0, 2 if _is_far(term.claim, target) else 0, _WIDEST_SWING, to_certainty=True)
     for kind, leeway, words in (
-        ("too-few-digits", Leeway(0, 0, to_certainty=True), _coarseness(term.claim)),
+        ("too-few-digits", coarse, _coarseness(term.claim)),
         ("truncated", replace(matcher.leeway, cut_off=True), "is cut off, not rounded; look at the next digit"),
     ):
         if replace(matcher, leeway=leeway).fit(term.claim, target, term.relation == "propto").grade.passes:
