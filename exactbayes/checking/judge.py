@@ -15,7 +15,7 @@ from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Listing, Quantity, Target
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
-from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
+from exactbayes.language.claims import Amount, Claim, Several, Spread, Term, figures_of
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
@@ -23,6 +23,8 @@ from exactbayes.model.questions import Find
 
 _MIDWAY = Leeway(in_expression=2, swing=None)
 _EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
+_FLOAT = "right to 11 digits; any more in so long a decimal are taken for floating-point error"
+_OWN_VALUE = "the formula is right to the digits shown, and the last step is its value"
 _UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
 _NO_RELATION = (
     "a check needs a question, then `=`, `~`, `propto` or `in`, then an answer\n"
@@ -101,8 +103,24 @@ class _Chain:
             return replace(self.blank, grade=Grade.UNDECIDED, reason=doubt.reason)
         inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
         if last.grade.passes:
-            return replace(self.blank, grade=Grade.ROUNDED if inexact else Grade.CORRECT)
+            if not inexact:
+                return replace(self.blank, grade=Grade.CORRECT)
+            is_float = last.grade is Grade.ROUNDED and any(x.is_float for x in figures_of(self.terms[-1].claim))
+            return replace(self.blank, grade=Grade.ROUNDED, reason=_FLOAT if is_float else "")
+        if any(map(self._is_worked_out_last, range(len(self.terms) - 1))):
+            return replace(self.blank, grade=Grade.ROUNDED, reason=_OWN_VALUE)
         return self._wrong(inexact[0], "early-rounding", (_EARLY,))
+
+    def _is_worked_out_last(self, position: int) -> bool:
+        """Whether this step would pass as the answer, and the last step is its value."""
+        term, matcher, target = self.terms[position], self.exercise.matcher, self.exercise.target
+        if term.restates or self._is_proportional(position):
+            return False
+        is_chance = self.exercise.is_chance
+        return (
+            matcher.is_value_of(term.claim, self.terms[-1].claim, target.facts, is_chance)
+            and matcher.fit(term.claim, target).grade.passes
+        )
 
     def _stated_support(self) -> Fit:
         term, target = self.terms[-1], self.exercise.target

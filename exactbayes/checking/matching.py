@@ -21,7 +21,8 @@ from exactbayes.checking.targets import Cell, Listing, Quantity, Target
 from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_within_reach, points
 from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
 from exactbayes.errors import Limit, Undefined, UndefinedName, Unsupported
-from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread
+from exactbayes.language.answer_lexer import MISPLACED_MARGIN
+from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, paired
 from exactbayes.model.questions import Find, Query
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class Matcher:
     def _fit(self, claim: Claim, target: Target, proportional: bool) -> Fit:
         if proportional and not (isinstance(target, Quantity) and target.variables):
             return Fit(Grade.UNREADABLE, reason="`propto` needs a variable, and this question has none")
+        if isinstance(claim, Several) and claim.centred and not _may_be_pair(target):
+            return Fit(Grade.UNREADABLE, reason="\n".join(MISPLACED_MARGIN))
         if isinstance(target, Listing):
             return self._listing(claim, target)
         if isinstance(claim, Several):
@@ -80,6 +83,17 @@ class Matcher:
             )
         found = self._fit(claim, Quantity.of(exact, facts, is_chance), False)
         return replace(found, witness=replace(found.witness, entry=name)) if found.witness else found
+
+    def is_value_of(self, formula: Claim, claim: Claim, facts: Facts, is_chance: bool) -> bool:
+        """Whether the claim is the formula worked out and rounded, entry by entry. Other entries stay as typed."""
+        if isinstance(formula, Amount) and isinstance(claim, Amount):
+            if formula.lone or not claim.lone:
+                return _is_repeated(formula, claim)
+            return self.entry(claim, formula.value, facts, is_chance=is_chance).grade.passes
+        # Nothing says which of a distribution's entries are probabilities, so none may be rounded to 0 or 1.
+        is_chance |= isinstance(claim, Spread)
+        entries = paired(formula, claim)
+        return bool(entries) and all(self.is_value_of(*pair, facts, is_chance) for pair in entries)
 
     def formulas(self, claimed: Formulas, target: Quantity, proportional: bool = False) -> Fit:
         if not target.cells:
@@ -205,6 +219,19 @@ class Matcher:
             waiting.remove(best)
             fits.append(fit_of(best))
         return worst(fits)
+
+
+def _may_be_pair(target: Target) -> bool:
+    """Whether `a ± b` is the right kind of answer: the ends of an interval, or two values."""
+    listing = target if isinstance(target, Listing) else target.allowed
+    return listing is not None and not any(isinstance(item, sp.Tuple) for item in listing.items)
+
+
+def _is_repeated(first: Amount, second: Amount) -> bool:
+    """Whether the second is the same number to the same digits, or the same exact value."""
+    if first.lone and second.lone:
+        return first.value == second.value and first.figures[0].digits == second.figures[0].digits
+    return first.value == second.value and not (first.figures or second.figures)
 
 
 def _graded(is_rounded: bool | None, inexact: Fit) -> Fit:

@@ -22,6 +22,7 @@ Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 """Each decimal that may move, with its least and greatest value."""
 
 SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
+_FLOAT_ERROR = sp.Rational(5, 10**12)  # relative; room for what a long calculation in floating point gathers
 _BITS = 160
 _MOST_BOXES = 200
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
@@ -42,6 +43,9 @@ class Leeway:
 
 
 def _ends(figure: Figure, cut_off: bool = False) -> tuple[sp.Rational, sp.Rational]:
+    if figure.is_float:
+        error = abs(figure.value) * _FLOAT_ERROR
+        return figure.value - error, figure.value + error
     return figure.value - figure.unit / 2, figure.value + (figure.unit if figure.dotted or cut_off else figure.unit / 2)
 
 
@@ -86,9 +90,14 @@ def _ball(number: sp.Expr) -> arb:
 def movable(
     figures: Sequence[Figure], stated: Container[sp.Rational], least: int
 ) -> tuple[dict[sp.Symbol, sp.Expr], Box]:
-    """What stands for each figure, and how far the leaders may move. Equals and complements follow a leader."""
-    images: dict[sp.Symbol, sp.Expr] = {}
-    box = []
+    """What stands for each figure, and how far the leaders may move. Equals and complements follow a leader.
+
+    A score for the table of Φ moves by itself, since only by chance is it stated, or the complement of another figure.
+    """
+    scores = [figure for figure in figures if figure.is_score]
+    figures = [figure for figure in figures if not figure.is_score]
+    images: dict[sp.Symbol, sp.Expr] = {score.symbol: score.symbol for score in scores}
+    box = [(score.symbol, *_ends(score)) for score in scores]
     for leader in sorted(figures, key=lambda figure: (figure.value not in stated, figure.unit, -figure.digits)):
         if leader.symbol in images:
             continue

@@ -90,7 +90,7 @@ class Verdict(Answer):
     """Whether the explanation is only the likeliest one."""
     witness: Witness | None = None
     reason: str = ""
-    """Why the answer is unreadable or undecided, or is wrong in its shape."""
+    """Why the answer is unreadable or undecided, or is wrong in its shape; or how far a rounded one is right."""
 
     @property
     def claim(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import sympy as sp
@@ -106,11 +107,25 @@ class AnswerResolver(Resolver):
                 return super()._call(tree)
         if len(tree.parts) == 2 and tree.parts[1].kind == "dots" and tree.parts[1].parts[0].signs == ["from"]:
             return self._over(tree)
+        if tree.text == "Phi" and not self.defines("Phi") and (score := self._score(tree)) is not None:
+            return arithmetic.FUNCTIONS["Phi"][0](score)
         if tree.text == "InversePhi" and len(tree.parts) == 1:
             return sp.sqrt(2) * sp.erfinv(2 * self.number(tree.parts[0]) - 1)
         if tree.text == "integral":
             raise self.refuse(tree, "an integral needs its bounds", "Write `integral(x^2, x from 0 to 1)`.")
         return super()._call(replace(tree, text=_BY_COUNT.get((tree.text, len(tree.parts)), tree.text)))
+
+    def _score(self, call: Tree) -> sp.Expr | None:
+        """While a template is read, what stands for the argument of Φ, if that is a number to two decimals."""
+        if self.figures is None or len(call.parts) != 1:
+            return None
+        sign, number = 1, call.parts[0].bare
+        if number.kind == "sign":
+            sign, number = -1 if number.text == "-" else 1, number.parts[0].bare
+        if number.kind != "number" or not re.fullmatch(r"[0-9]*\.[0-9]{2}", number.text):
+            return None
+        figure = replace(Figure.of(number.text), is_score=True)
+        return sign * self.figures.setdefault(f"Phi({number.text})", figure).symbol
 
     def _over(self, call: Tree) -> sp.Expr:
         """`integral(x^2, x from 0 to 1)`, and sums and products written likewise."""

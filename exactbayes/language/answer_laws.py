@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 import sympy as sp
 
+from exactbayes.calculus.balls import sign
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language.calls import LAWS
 from exactbayes.language.laws import LawReader
@@ -83,13 +84,30 @@ class AnswerLaws(LawReader):
     def law(self, tree: Tree, more_ranges: Sequence[Tree] = ()) -> Law:
         if (call := tree.bare).kind == "call":
             _regularize(call)
+            tree = self._with_square_named(call)
         return super().law(tree, more_ranges)
+
+    def _with_square_named(self, call: Tree) -> Tree:
+        """`N(m, s^2)` is how books write a variance. It is the base that was rounded, so a number there is the sd."""
+        if call.text not in ("Normal", "LogNormal") or len(call.parts) != 2:
+            return call
+        centre, spread = call.parts
+        if spread.kind == "pair" and spread.parts[0].is_name("var"):
+            spread = spread.parts[1]
+        square = spread.bare
+        if square.kind != "power" or (square.parts[1].bare.kind, square.parts[1].bare.text) != ("number", "2"):
+            return call
+        with self.resolver.changed(figures=None):
+            base = self.resolver.number(square.parts[0])
+        keyword, value = ("sd", square.parts[0]) if base.is_number and sign(base) == 1 else ("var", square)
+        name = Tree("name", keyword, spread.start, spread.start)
+        return replace(call, parts=[centre, Tree("pair", "=", spread.start, spread.end, [name, value])])
 
     def arguments_of(self, call: Tree, law: Named) -> dict[str, Tree]:
         """Each argument that was typed, by its keyword."""
         lent = self.lent.get(call, ())
         keywords = (given or own for (own, _), given in zip_longest(law.written, lent))
-        pairs = zip(keywords, call.parts, strict=False)
+        pairs = zip(keywords, self._with_square_named(call).parts, strict=False)
         return dict((part.parts[0].text, part.parts[1]) if part.kind == "pair" else (k, part) for k, part in pairs)
 
     def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:

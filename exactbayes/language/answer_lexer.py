@@ -20,6 +20,10 @@ _JOINTS = {
     "propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "for": ("FOR", "for"),
     "to": ("DOTS", "to"), "odds_against": ("DOTS", "against"),
 }  # fmt: skip
+MISPLACED_MARGIN = (
+    "`±`, also written `+-`, stands only between the centre and the margin of an interval",
+    "For one value, leave the margin out; to add a negative number, write `a - b`.",
+)
 _ORDER = ("<", "<=", ">", ">=", "in")
 
 
@@ -106,8 +110,8 @@ class AnswerLexer(Lexer):
             self.tokens[-1] = number._replace(text=f"{number.text}...", end=token.end)
         elif token.text == "∝":
             self._add(token, "COMPARE", "∝")
-        elif token.text == "±" and self._open:
-            raise self._refuse(token, "`±` is not read inside brackets", "Write `a ± b`, or the two ends: `[a, b]`.")
+        elif token.text == "±" and (self._open or not self._after_value):
+            raise self._refuse(token, *MISPLACED_MARGIN)
         elif token.text == "±":
             self._add(token, "DOTS", "±")
         elif token.text == "?":

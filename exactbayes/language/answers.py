@@ -14,7 +14,7 @@ from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language import arithmetic, lists
 from exactbayes.language.answer_expressions import AnswerResolver
 from exactbayes.language.answer_laws import AnswerLaws, is_law
-from exactbayes.language.answer_lexer import AnswerLexer, Link
+from exactbayes.language.answer_lexer import MISPLACED_MARGIN, AnswerLexer, Link
 from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, Term, Wanted
 from exactbayes.language.habits import plain_text
 from exactbayes.language.lexer import Token
@@ -181,7 +181,7 @@ class _Reading:
     def claim(self, tree: Tree, wanted: Wanted = Wanted.NUMBER) -> Claim:
         tree = tree.bare
         is_list = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
-        if (tree.kind, tree.text) == ("dots", "±"):
+        if _is_margin(tree):
             ends = (self.claim(replace(tree, kind="add", text="", signs=[sign])) for sign in "-+")
             return Several(tuple(ends), centred=tuple(map(self.claim, tree.parts)))
         if wanted.is_listed and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
@@ -219,6 +219,8 @@ class _Reading:
         )
 
     def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
+        if _is_margin(tree):
+            raise BadSyntax(*MISPLACED_MARGIN)
         if _ratio(tree):
             return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), tree, wanted)
         _refuse_loose_percent(tree)
@@ -280,6 +282,10 @@ class _Reading:
         settle = self.reader.settle
         settled = transformed(law, settle), transformed(template, settle)
         return Spread(*settled, tuple(figures.values()), entries, laws.rereadings.get(group.parts[0].bare, ()))
+
+
+def _is_margin(tree: Tree) -> bool:
+    return (tree.kind, tree.text) == ("dots", "±")
 
 
 def _is_question(tree: Tree) -> bool:

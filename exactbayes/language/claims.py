@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
@@ -13,7 +13,9 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.nodes import fresh
 from exactbayes.language import arithmetic
 from exactbayes.language.syntax import Tree
-from exactbayes.model.laws import Law
+from exactbayes.model.laws import Law, Named
+
+_FLOAT_DIGITS = 15
 
 
 class Wanted(Enum):
@@ -42,13 +44,19 @@ class Figure:
     digits: int
     dotted: bool
     """Followed by dots, which say that more digits were cut off."""
+    is_float: bool = False
+    """So long that floating point made it, and its last digits mean nothing."""
+    is_score: bool = False
+    """An argument of Φ to two decimals, which is all that a table of it takes."""
 
     @classmethod
     def of(cls, text: str) -> Figure:
         number = text.removesuffix("...")
         digits, scale = arithmetic.digits_and_scale(number)
         count = len(str(abs(digits))) if digits else 0
-        return cls(fresh("figure"), arithmetic.number(number), arithmetic.number(f"1e{scale}"), count, number != text)
+        value, unit = arithmetic.number(number), arithmetic.number(f"1e{scale}")
+        is_float = count >= _FLOAT_DIGITS and not number.isdecimal()
+        return cls(fresh("figure"), value, unit, count, number != text, is_float)
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,25 @@ class Spread:
 
 
 Claim: TypeAlias = Amount | Several | Spread
+
+
+def paired(first: Claim, second: Claim) -> list[tuple[Claim, Claim]]:
+    """Each entry of one list or distribution with the same entry of another. None, if the two differ in shape."""
+    if isinstance(first, Several) and isinstance(second, Several):
+        ones, others = (first.centred, second.centred) if second.centred else (first.items, second.items)
+        return list(zip(ones, others, strict=True)) if len(ones) == len(others) else []
+    if isinstance(first, Spread) and isinstance(second, Spread) and first.entries.keys() == second.entries.keys():
+        one, other = (law.family if isinstance(law, Named) else None for law in (first.law, second.law))
+        return [(entry, second.entries[key]) for key, entry in first.entries.items() if one is other]
+    return []
+
+
+def figures_of(claim: Claim) -> Iterator[Figure]:
+    if not isinstance(claim, Several):
+        yield from claim.figures
+    if not isinstance(claim, Amount):
+        for entry in claim.items if isinstance(claim, Several) else claim.entries.values():
+            yield from figures_of(entry)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,6 @@ _HABITS: Habits = (
     (rf"(\([0-9]+ \+ [{FRACTIONS}]\)|[{FRACTIONS}]) ?%", r"(\1/100)"),
     (r"\)\s*%", ")/100"),
     (r"(?<![\w.])[0-9]+\{,\}[0-9]+", lambda number: with_points(number[0].replace("{,}", ","))),
-    (r"\+/-", "±"),
     (r"(?:Phi|Φ) ?(?:\^ ?(?:\( ?[-−] ?1 ?\)|[-−]1)|⁻¹) ?(?=\()", "InversePhi"),
     (r"\bout of\b", "in"),
     (r"[Σ∑] ?([a-zA-Z])(?:_?[iᵢ]|\[i\])?(²|\^2)?(?![\w^(\[*])", r" sum(\1\2)"),
@@ -61,12 +60,14 @@ _FOR: dict[Wanted, Habits] = {
         (r"(?i)\bbetween (.+) and ", r"\1 to "),
         (r"(?i)^from ", ""),
         (r"—", "-"),
+        (r"(^|[=≈]) ?±", r"\1 0 ±"),
         (r"((?:^|[=≈(\[]) ?[0-9][0-9.,]*)(?= ?(?:[-–−±]|to) ?[0-9.,]+ ?%[)\]]?$)", r"\1%"),
         (r"^[^;()\[\]]+;[^;()\[\]]+$", r"[\g<0>]"),
     ),
     Wanted.LAW: ((r"(?<=[,;]) ?(?:σ|sigma) ?(?:²|2|\^ ?2|\^ ?\( ?2 ?\)) ?=", " var="),),
 }
 _QUOTED_NUMBER = re.compile(r"""["“„‘'](?=.*[0-9])([^"“”„‘’']+)["“”’']""")
+_PLUS_MINUS = re.compile(r"\+(?: ?/ ?)?[-−–‐‑]")
 _TIMES = re.compile(r"(?<=[0-9%)]) [xX] (?=[0-9.(])|(?<=[0-9])[xX](?=[0-9.])")
 _MIXED = re.compile(r"(?<![\w.^/])([0-9]+) ([0-9]+/[0-9]+)")
 
@@ -83,6 +84,7 @@ def plain_text(answer: str, scope: Scope, wanted: Wanted) -> str:
     if (quoted := _QUOTED_NUMBER.fullmatch(answer.strip())) and quoted[1] not in scope.labels:
         answer = quoted[1]
     answer = re.sub("[！-～]", lambda wide: unicodedata.normalize("NFKC", wide[0]), answer)
+    answer = _PLUS_MINUS.sub("±", answer)  # before the LaTeX is read, which loses the spacing
     text = " ".join(as_plain(" ".join(answer.split()), scope, is_word).split())
     text = re.sub(r"(\w)[\u0304\u0305]", lambda found: f" {barred(found[1], scope)}", text.replace("ȳ", "y\u0304"))
     text = _without_words(text, {*scope.names, *scope.labels})

@@ -100,7 +100,9 @@ class _Feedback:
                 yield Sentence("correct", *self._reading(verdict.terms[-1]), ".")
                 return
             case Grade.ROUNDED:
-                yield Sentence("rounded: right to the digits shown", *self._reading(verdict.terms[-1]), ".")
+                yield Sentence(
+                    "rounded: ", reason or "right to the digits shown", *self._reading(verdict.terms[-1]), "."
+                )
             case Grade.UNREADABLE:
                 yield Sentence(f"unreadable: {reason}{'.' * (reason[-1:] != '?')}")
                 return
