@@ -71,7 +71,8 @@ class Answer(Result):
         values = list(found.exact) if isinstance(found, answers.Values) else []
         values += [found.exact] if isinstance(found, answers.Value) else []
         with long_integers():
-            text = decimals.decimal(values[0], digits) if len(values) == 1 else None
+            is_chance = decimals.asks_chance(found.find.question)
+            text = decimals.decimal(values[0], digits, is_chance) if len(values) == 1 else None
         if text is None:
             raise Unsupported("this answer is not one number with proven digits", f"Use `.text(digits={digits})`.")
         return text

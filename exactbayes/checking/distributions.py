@@ -21,7 +21,7 @@ from exactbayes.inference.answering import answer
 from exactbayes.inference.fitting import Template
 from exactbayes.inference.pieces import Variables
 from exactbayes.inference.recognize import recognize
-from exactbayes.language.claims import Amount, Several, Spread, Term
+from exactbayes.language.claims import Amount, Figure, Several, Spread, Term
 from exactbayes.language.laws import size
 from exactbayes.model.answers import Marginal, Value
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, expressions, nested
@@ -92,9 +92,7 @@ def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) 
     """A mixture or a truncation against one that is built alike. Failing here proves nothing."""
 
     def entry(value: sp.Expr, template: sp.Expr, expected: sp.Expr, is_chance: bool = False) -> Fit:
-        lone = tuple(figure for figure in claim.figures if template in (figure.symbol, -figure.symbol))
-        amount = Amount(value, template, lone or claim.figures, bool(lone))
-        return matcher.entry(amount, expected, facts, is_chance=is_chance)
+        return matcher.entry(_as_typed(value, template, claim.figures), expected, facts, is_chance=is_chance)
 
     def parts(law: Law, template: Law, other: Law | None) -> Fit:
         match law, template, other:
@@ -118,6 +116,14 @@ def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) 
         return WRONG
 
     return parts(claim.law, claim.template, exact)
+
+
+def _as_typed(value: sp.Expr, template: sp.Expr, figures: tuple[Figure, ...]) -> Amount:
+    """An entry of a mixture or a truncation. A decimal is a lone number, even times a power of ten."""
+    scale, rest = template.as_coeff_Mul(rational=True)
+    is_shifted = str(abs(scale.p * scale.q)).rstrip("0") == "1" and 1 in (abs(scale.p), scale.q)
+    lone = tuple(figure for figure in figures if is_shifted and rest == figure.symbol)
+    return Amount(value, template, lone or figures, bool(lone))
 
 
 def _rows(matcher: Matcher, claim: Spread, marginal: Marginal, facts: Facts) -> Iterator[Fit]:

@@ -101,14 +101,13 @@ class _Chain:
             return replace(self._wrong(len(self.terms) - 1, mistake, ()), reason=support.reason)
         if doubt := next((fit for fit in (*links, last, support) if fit.grade is Grade.UNDECIDED), None):
             return replace(self.blank, grade=Grade.UNDECIDED, reason=doubt.reason)
+        if not last.grade.passes and any(map(self._is_worked_out_last, range(len(self.terms) - 1))):
+            last = Fit(Grade.ROUNDED, reason=_OWN_VALUE)
+        elif last.grade is Grade.ROUNDED and any(figure.is_float for figure in figures_of(self.terms[-1].claim)):
+            last = Fit(Grade.ROUNDED, reason=_FLOAT)
         inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
         if last.grade.passes:
-            if not inexact:
-                return replace(self.blank, grade=Grade.CORRECT)
-            is_float = last.grade is Grade.ROUNDED and any(x.is_float for x in figures_of(self.terms[-1].claim))
-            return replace(self.blank, grade=Grade.ROUNDED, reason=_FLOAT if is_float else "")
-        if any(map(self._is_worked_out_last, range(len(self.terms) - 1))):
-            return replace(self.blank, grade=Grade.ROUNDED, reason=_OWN_VALUE)
+            return replace(self.blank, grade=Grade.ROUNDED if inexact else Grade.CORRECT, reason=last.reason)
         return self._wrong(inexact[0], "early-rounding", (_EARLY,))
 
     def _is_worked_out_last(self, position: int) -> bool:

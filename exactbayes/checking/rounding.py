@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import TypeAlias
 
 import sympy as sp
-from flint import arb
+from flint import arb, fmpq
 
 from exactbayes.calculus import balls
 from exactbayes.calculus.equality import compare
+from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Lookup
 from exactbayes.calculus.precision import working
@@ -22,7 +23,7 @@ Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 """Each decimal that may move, with its least and greatest value."""
 
 SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
-_FLOAT_ERROR = sp.Rational(5, 10**12)  # relative; room for what a long calculation in floating point gathers
+_FLOAT_ERROR = fmpq(5, 10**12)  # relative; room for what a long calculation in floating point gathers
 _BITS = 160
 _MOST_BOXES = 200
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
@@ -43,10 +44,13 @@ class Leeway:
 
 
 def _ends(figure: Figure, cut_off: bool = False) -> tuple[sp.Rational, sp.Rational]:
+    """In flint, since sympy takes seconds to reduce a fraction as long as 1e-200000."""
+    value, unit = to_fmpq(figure.value), to_fmpq(figure.unit)
     if figure.is_float:
-        error = abs(figure.value) * _FLOAT_ERROR
-        return figure.value - error, figure.value + error
-    return figure.value - figure.unit / 2, figure.value + (figure.unit if figure.dotted or cut_off else figure.unit / 2)
+        below = above = abs(value) * _FLOAT_ERROR
+    else:
+        below, above = unit / 2, unit if figure.dotted or cut_off else unit / 2
+    return to_rational(value - below), to_rational(value + above)
 
 
 def rounds_to(amount: Amount, exact: sp.Expr, leeway: Leeway) -> bool | None:

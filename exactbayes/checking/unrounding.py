@@ -15,6 +15,7 @@ from sympy.polys.polyerrors import BasePolynomialError
 
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import Implicit
 from exactbayes.checking.rounding import Box, centre, order, over, reaches
 
 _POINTS = 8
@@ -64,7 +65,7 @@ def can_be_exact(pairs: Sequence[Pair], box: Box) -> bool | None:
             *({side[0]: side[end] for side in free} for end in (1, 2) if free),
         ]:
             values = rest | {symbol: value.xreplace(rest) for symbol, value in known.items()}
-            if all(order(low, values[x]) in (-1, 0) and order(values[x], high) in (-1, 0) for x, low, high in box):
+            if all(_is_between(low, values[x], high) for x, low, high in box):
                 equal = [compare(template.xreplace(values), exact, facts).equal for template, exact, facts in pairs]
                 if all(equal):
                     return True
@@ -73,10 +74,15 @@ def can_be_exact(pairs: Sequence[Pair], box: Box) -> bool | None:
     return outcome
 
 
-def _likeliest(box: Box, exact: sp.Expr) -> dict[sp.Symbol, sp.Rational]:
+def _likeliest(box: Box, exact: sp.Expr) -> dict[sp.Symbol, sp.Expr]:
     """For each decimal, a number of the exact formula that rounds to it; failing that, its own value."""
-    numbers = sorted({abs(number) for number in exact.atoms(sp.Rational)})
-    return centre(box) | {x: number for x, low, high in box for number in numbers if low <= number <= high}
+    sizes = {sign * number for number in exact.atoms(sp.Rational, Implicit) for sign in (1, -1)}
+    numbers = sorted(sizes, key=sp.default_sort_key)
+    return centre(box) | {x: number for x, low, high in box for number in numbers if _is_between(low, number, high)}
+
+
+def _is_between(low: sp.Expr, number: sp.Expr, high: sp.Expr) -> bool:
+    return order(low, number) in (-1, 0) and order(number, high) in (-1, 0)
 
 
 def points(pair: Pair, moving: set[sp.Symbol]) -> list[dict[sp.Symbol, sp.Rational]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 from exactbayes.errors import BadSyntax
@@ -37,7 +38,7 @@ class AnswerLexer(Lexer):
         super().__init__(source, self._is_call)
         self.scope, self.wants_law = scope, wants_law
 
-    def links(self, relation: str) -> tuple[list[Link], list[Token]]:
+    def links(self, relation: str, is_heading: Callable[[list[Token]], bool]) -> tuple[list[Link], list[Token]]:
         """Each term with the sign before it, and the condition that follows the last, as in `for x > 0`."""
         tokens = self.statement()
         if not self.finished:
@@ -46,8 +47,11 @@ class AnswerLexer(Lexer):
             raise BadSyntax("there is no answer")
         tokens, condition = _without_condition(tokens)
         outer = outermost(tokens)
+        # An `=` before `~` joins no steps if it is part of the question, as in `x | y = 2 ~ ...` or `x = 0 ~ ...`.
         heading = next((token.start for token in outer if token.type == "TILDE"), 0)
-        heading *= any(token.type == "BAR" and token.start < heading for token in outer)
+        is_given = any(token.type == "BAR" and token.start < heading for token in outer)
+        if heading and not is_given and not is_heading([token for token in tokens if token.start < heading]):
+            heading = 0
         signs, choosing = set(), 0
         for token in outer:
             choosing += (token.type == "IF") - (token.type == "ELSE")

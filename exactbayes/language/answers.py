@@ -55,9 +55,13 @@ class AnswerReader:
         """If `headed`, the answer may start by repeating the question."""
         is_interval = self.wanted is Wanted.INTERVAL or (relation == "in" and self.wanted is not Wanted.LAW)
         source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted))
-        links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation)
         reading = _Reading(self, source, is_interval)
-        if headed and len(links) > 1 and links[0].relation != "propto" and reading.is_heading(links[0]):
+
+        def is_heading(tokens: list[Token]) -> bool:
+            return headed and reading.is_heading(tokens)
+
+        links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation, is_heading)
+        if len(links) > 1 and links[0].relation != "propto" and is_heading(links[0].tokens):
             links = links[1:]
         where = reading.condition(condition) if condition else sp.true
         return tuple(reading.term(link, where) for link in links)
@@ -97,11 +101,11 @@ class _Reading:
         self.resolver.variables = reader.variables
         self.resolver.wants_truth = reader.wanted is Wanted.TRUTH
 
-    def is_heading(self, link: Link) -> bool:
+    def is_heading(self, tokens: list[Token]) -> bool:
         """Whether this is the question again, perhaps as a book writes it: `theta | data`, `p(theta | x)`."""
         asked, wanted = self.reader.asked, self.reader.wanted
         try:
-            group = parse(self.source, link.tokens)[0]
+            group = parse(self.source, tokens)[0]
             head = group.parts[0]
             if wanted.is_listed and head.kind == "name":
                 return any(str(subject) == head.text for subject in asked.subjects)
@@ -110,7 +114,8 @@ class _Reading:
                 group.parts[0] = head = replace(head.parts[1], kind="call", text=name, signs=["()"])
             is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
             if wanted is Wanted.LAW:
-                return bool(tuple(spread(self.resolver, (head if is_chance else group).parts)) == asked.subjects)
+                subjects = tuple(spread(self.resolver, (head if is_chance else group).parts))
+                return subjects in (asked.subjects, self.reader.variables)
             if is_chance and [part.text for part in head.parts] == ["data"]:
                 group.parts[0] = replace(head, text="evidence", parts=[])
             return bool(question(self.resolver, group) == asked)

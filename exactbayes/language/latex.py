@@ -34,6 +34,7 @@ _SPACE = (
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])\.?|\\(?:begin|end)\{(?:aligned|align\*?|split)\})*+"
 )
 _IDIOMS = (
+    (r"\s*\\\\\s*&\s*\\qquad\s*", " "),  # where a long formula was broken
     (r"\\left\s*(?:\||\\vert\b)", r"\\lvert "),
     (r"\\right\s*(?:\||\\vert\b)", r"\\rvert "),
     (r"(?<=[0-9])\s*\{\.\}\s*(?=[0-9])", "."),
@@ -45,7 +46,7 @@ _IDIOMS = (
     (r"\\mathbb\{R\}", r"\\text{Reals}"),
     (r"\\math(?:bf|bb)\{1\}(?=\(|\\left\()", ""),
     (r"\\text\{counting\}\\ ", r"\\text{count}="),
-    (r"(\\text\{(?!on|density|proportional)[a-z]+\})\\ (?!\s*=)", r"\1="),
+    (r"(\\text\{(?!on|density|proportional)[a-z]+\}) ?\\ (?!\s*=)", r"\1="),
 )
 _CLOSING = r"[)\]}]|\\(?:\}|rvert|rfloor|rceil|rbrace)|$"
 _END_OF_TERM = rf"[-+=,<>]|\\(?:approx|propto|sim|mid|neq?|leq?|geq?|end|text\{{if)(?![a-z])|{_CLOSING}"

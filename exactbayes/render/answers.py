@@ -18,16 +18,17 @@ from exactbayes.model.questions import Ask, Find, Query
 from exactbayes.model.sequences import Statistic
 from exactbayes.render import forms as f
 from exactbayes.render.blocks import Aside, Block, Equation, Part, Sentence, Table, printed
-from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric, is_open
+from exactbayes.render.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric, is_open
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
 from exactbayes.render.notation import Notation, notation_of
-from exactbayes.render.numbers import is_long, is_rounded
+from exactbayes.render.numbers import is_long, is_rounded, shared_digits
 from exactbayes.render.questions import DATA, DOTS, key_form, law_form, within_form, words
 from exactbayes.render.style import Style
 from exactbayes.render.text import text
 
 FEW_DIGITS = 4
+_STEP_DIGITS = 10  # of a number that is rounded inside a formula, at least
 LONGEST_NUMBER = 55
 LONGEST_FORMULA = 1200
 LONGEST_TABLE = 30
@@ -44,6 +45,26 @@ def answer_blocks(answer: Answer, style: Style) -> list[Block]:
     return Writer(answer.find, style).blocks(answer)
 
 
+class _Arguments(Layout):
+    """A distribution's arguments. One that would hold a rounded number is a single decimal, with nothing to cancel."""
+
+    def whole(self, value: sp.Basic) -> Form:
+        if not is_rounded(value, self.notation):
+            return super().whole(value)
+        if isinstance(value, sp.Tuple):
+            return f.Group("[", tuple(map(self.whole, value)), "]")
+        digits = decimal(value, self.notation.digits)
+        return f.number(digits) if digits else _formula(value, self.notation)
+
+
+def _formula(value: sp.Basic, notation: Notation) -> Form:
+    """With digits to spare in any number that is rounded, since the formula may lose several."""
+    if is_rounded(value, notation):
+        lost = shared_digits(value, notation.longest)
+        notation = replace(notation, digits=max(notation.digits, _STEP_DIGITS, lost + FEW_DIGITS + 1))
+    return Layout(notation).whole(value)
+
+
 class Writer:
     """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
 
@@ -54,7 +75,7 @@ class Writer:
         self.notation: Notation = replace(
             notation_of(find.model),
             longest=None if style.full else longest,
-            digits=style.digits or 10,
+            digits=style.digits or _STEP_DIGITS,
             observed=bool(find.observations),
         )
         self.layout = Layout(self.notation)
@@ -109,9 +130,10 @@ class Writer:
         scalars = [part for value in values for part in (value if isinstance(value, sp.Tuple) else [value])]
         exact = None if any(map(self._is_hidden, scalars)) else [self._each(value) for value in values]
         rights: Rights = []
+        is_chance = asks_chance(self.find.question)
         if exact:
             rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
-        near = {x: self._decimal(x) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
+        near = {x: self._decimal(x, is_chance) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
         if any(map(is_open, scalars)):
             numbers = [number for x in scalars for number in x.atoms(Implicit)]
             why = "too long to write out" if numbers and all(x.description == TOO_LONG for x in numbers) else _OPEN
@@ -127,19 +149,19 @@ class Writer:
     def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None) -> Form:
         if isinstance(value, sp.Tuple):
             return f.Group("(", tuple(self._each(part, digits) for part in value), ")")
-        return f.number(digits[value]) if digits and value in digits else self.layout.whole(value)
+        return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation)
 
-    def _decimal(self, value: sp.Basic) -> str | None:
+    def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
         if self.style.digits or is_open(value):
-            return decimal(value, self.style.digits or self.most_digits)
+            return decimal(value, self.style.digits or self.most_digits, is_chance)
         if value.is_Rational and is_long(value, self.longest):
             return decimal(value, min(10, self.most_digits))
-        found = decimal(value, FEW_DIGITS)
+        found = decimal(value, FEW_DIGITS, is_chance)
         for digits in (FEW_DIGITS + 2, 10, ALL_DIGITS):
             if not found or not _is_too_coarse(value, found):
                 break
-            found = decimal(value, digits)
+            found = decimal(value, digits, is_chance)
         return found
 
     def _is_hidden(self, value: sp.Basic) -> bool:
@@ -211,14 +233,14 @@ class Writer:
     def distribution(self, answer: Distribution) -> Iterator[Block]:
         marginal = answer.marginal
         if law := answer.law or answer.compound:
-            yield Equation(self.question(), [("~", law_form(law, self.as_measured))])
+            yield Equation(self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation)))])
             self._note_rounding(sp.Tuple(*expressions(law)))
         else:
             yield Sentence("The distribution of ", self.question(), ":")
         subjects = [self.layout.whole(variable) for variable in marginal.variables]
         for piece in marginal.pieces:
             counts = (x for x, span in zip(marginal.variables, piece.spans, strict=False) if span.integer)
-            layout = Layout(replace(self.notation, wholes=self.notation.wholes.union(counts)))
+            notation = replace(self.notation, wholes=self.notation.wholes.union(counts))
             spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
             is_mass = all(span.integer for span in piece.spans)
             typed, typeset = ("P", "P") if is_mass else (self.density_name, self.notation.density)
@@ -228,7 +250,7 @@ class Writer:
                 continue
             self._note_rounding(piece.formula)
             sign = "≈" if is_rounded(piece.formula, self.notation) else "="
-            yield Equation(left, [(sign, layout.whole(piece.formula))], f.joined(",", *spans))
+            yield Equation(left, [(sign, _formula(piece.formula, notation))], f.joined(",", *spans))
         yield from self._constants(marginal)
         if marginal.atoms:
             if marginal.pieces:
@@ -287,12 +309,13 @@ class Writer:
                 rows.append([DOTS, *[""] * (len(subjects) - 1 + is_exact + has_digits)])
                 continue
             row: list[Part] = [x.name if isinstance(x, Label) else key_form((x,), self.as_measured) for x in key]
-            row += [self.layout.whole(masses[key])] * is_exact
+            if is_exact:
+                row.append(_formula(masses[key], self.notation))
             if has_digits:
                 digits = (
-                    decimal(masses[key], self.style.digits or FEW_DIGITS)
+                    decimal(masses[key], self.style.digits or FEW_DIGITS, is_chance=True)
                     if not is_exact
-                    else self._decimal(masses[key])
+                    else self._decimal(masses[key], is_chance=True)
                 )
                 row.append(f.number(digits) if digits else "")
             rows.append(row)

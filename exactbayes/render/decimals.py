@@ -5,8 +5,11 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.calculus import balls
+from exactbayes.calculus.equality import compare
+from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Implicit, Label
 from exactbayes.errors import Limit
+from exactbayes.model.questions import Ask, Query
 
 ALL_DIGITS = 20
 
@@ -26,15 +29,47 @@ def is_open(value: sp.Basic) -> bool:
     )
 
 
-def decimal(value: sp.Basic, digits: int) -> str | None:
-    """None if it holds symbols, or if its digits cannot be proven and a formula can stand for it."""
+def asks_chance(question: sp.Basic) -> bool:
+    return isinstance(question, Query) and question.ask in (Ask.PROBABILITY, Ask.EVIDENCE)
+
+
+def decimal(value: sp.Basic, digits: int, is_chance: bool = False) -> str | None:
+    """None if it holds symbols, or if its digits cannot be proven and a formula can stand for it.
+
+    A number below 1 gets more digits where it would round to 1, which claims certainty.
+    """
     if not is_numeric(value):
         return None
     if value in (sp.oo, -sp.oo):
         return str(value)
     try:
-        return balls.decimal(value, digits)
+        found = balls.decimal(value, digits)
+        if _is_one(found) and value != 1 and _may_fall_short(value, is_chance):
+            return _short_of_one(value, digits) or found
+        return found
     except Limit:
         if value.has(Implicit):
             raise
         return None
+
+
+def _is_one(text: str) -> bool:
+    return text.rstrip("0").removesuffix(".") == "1"
+
+
+def _may_fall_short(value: sp.Expr, is_chance: bool) -> bool:
+    """A probability that is not seen to be 1 is taken to be less, since no ball can tell Φ(100) from 1."""
+    if is_open(value):
+        return is_chance
+    if (side := balls.sign(value - 1)) is not None:
+        return side < 0
+    return is_chance and not compare(value, sp.S.One, Facts()).equal
+
+
+def _short_of_one(value: sp.Expr, digits: int) -> str | None:
+    """The fewest digits that tell it from 1, or None if it is above 1. At `ALL_DIGITS` the nines are cut off."""
+    most = max(digits, ALL_DIGITS)
+    for more in range(digits + 1, most + 1):
+        if not _is_one(found := balls.decimal(value, more)):
+            return found if found.startswith("0") else None
+    return f"0.{'9' * most}"

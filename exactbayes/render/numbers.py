@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import pairwise
 from math import gcd, prod
 
 import sympy as sp
 from flint import fmpz
 
+from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.nodes import Implicit
 from exactbayes.render import forms as f
 from exactbayes.render.forms import Form
@@ -34,6 +36,12 @@ def is_long(number: sp.Rational, longest: int | None) -> bool:
 def is_rounded(value: sp.Basic, notation: Notation) -> bool:
     """Whether its printed form is only near it."""
     return value.has(Implicit) or any(is_long(number, notation.longest) for number in value.atoms(sp.Rational))
+
+
+def shared_digits(value: sp.Basic, longest: int | None) -> int:
+    """The most leading digits that two of its long numbers have in common. Their difference loses that many."""
+    sizes = sorted({abs(to_fmpq(number)) for number in value.atoms(sp.Rational) if is_long(number, longest)})
+    return max((_digits(int((high / (high - low)).floor())) for low, high in pairwise(sizes)), default=0)
 
 
 def _digits(number: int) -> int:

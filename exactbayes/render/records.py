@@ -10,7 +10,7 @@ import sympy as sp
 from exactbayes.calculus.nodes import Choice, Implicit
 from exactbayes.calculus.spans import Span
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values
-from exactbayes.render.decimals import ALL_DIGITS, decimal, is_numeric
+from exactbayes.render.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric
 from exactbayes.render.style import Style
 from exactbayes.render.sympy_text import sympy_text
 
@@ -20,15 +20,16 @@ LONGEST = 10_000
 
 
 def record(answer: Answer, style: Style) -> Record:
+    is_chance = asks_chance(answer.find.question)
     match answer:
         case Value():
-            body = {"kind": "value", **_numbers(answer.exact, style)}
+            body = {"kind": "value", **_numbers(answer.exact, style, is_chance)}
             if answer.sides:
                 body["sides"] = [exact(value, style) for _, value in answer.sides]
         case Values():
-            body = {"kind": "values", **_numbers(sp.Tuple(*answer.exact), style)}
+            body = {"kind": "values", **_numbers(sp.Tuple(*answer.exact), style, is_chance)}
         case Range():
-            body = {"kind": "range", **_numbers(sp.Tuple(answer.low, answer.high), style)}
+            body = {"kind": "range", **_numbers(sp.Tuple(answer.low, answer.high), style, is_chance)}
         case Distribution():
             body = {"kind": "distribution", **_distribution(answer, style)}
         case _:
@@ -53,18 +54,21 @@ def exact(value: sp.Basic, style: Style) -> Any:
     return text if style.full or len(text) <= LONGEST else None
 
 
-def _decimals(value: sp.Basic, style: Style) -> Any:
+def _decimals(value: sp.Basic, style: Style, is_chance: bool) -> Any:
     if isinstance(value, sp.Tuple):
-        return [_decimals(part, style) for part in value]
-    return decimal(value, style.digits or ALL_DIGITS)
+        return [_decimals(part, style, is_chance) for part in value]
+    return decimal(value, style.digits or ALL_DIGITS, is_chance)
 
 
 def _holds_number(value: sp.Basic) -> bool:
     return any(map(_holds_number, value)) if isinstance(value, sp.Tuple) else is_numeric(value)
 
 
-def _numbers(value: sp.Basic, style: Style) -> Record:
-    return {"exact": exact(value, style)} | ({"decimal": _decimals(value, style)} if _holds_number(value) else {})
+def _numbers(value: sp.Basic, style: Style, is_chance: bool) -> Record:
+    numbers = {"exact": exact(value, style)}
+    if _holds_number(value):
+        numbers["decimal"] = _decimals(value, style, is_chance)
+    return numbers
 
 
 def _distribution(answer: Distribution, style: Style) -> Record:
@@ -80,7 +84,7 @@ def _distribution(answer: Distribution, style: Style) -> Record:
         masses = {_key(key): mass for key, mass in marginal.atoms.items()}
         body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
         if all(map(is_numeric, masses.values())):
-            body["decimals"] = {key: _decimals(mass, style) for key, mass in masses.items()}
+            body["decimals"] = {key: _decimals(mass, style, is_chance=True) for key, mass in masses.items()}
     return body
 
 
