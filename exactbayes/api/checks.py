@@ -31,6 +31,8 @@ from exactbayes.render.style import Style
 if TYPE_CHECKING:
     from exactbayes.checking import verdict
 
+_DOUBLE = 53  # bits
+
 
 class Verdict(Result):
     """The judgement of someone's answer. It is true if the answer is `correct` or `rounded`."""
@@ -68,10 +70,20 @@ class Verdict(Result):
         return self.passed
 
 
+class _Digits(Intake):
+    """Keeps the digits of each decimal in an answer, also of a whole one such as 1.2e3."""
+
+    def _decimal(self, text: str) -> sp.Expr:
+        value = super()._decimal(text)
+        if value.is_Integer and "e" in text.lower():
+            self.spellings.setdefault(value, text.strip())
+        return value
+
+
 def judged(find: Find, knowledge: Knowledge, answer: Input, proportional: bool, hints: bool) -> Verdict:
     from exactbayes.checking.judge import judge_answer
 
-    intake = Intake()
+    intake = _Digits()
     claim = _claim(intake, answer, _variables(find), knowledge)
     if intake.declarations.keys() - set(knowledge.context.ancestry()):
         find = replace(find, model=Context(knowledge.context, *intake.declarations).model())
@@ -91,6 +103,10 @@ def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowl
     """Text, a law or an expression. Its floats may be rounded: that is for the judge to allow or not."""
     if isinstance(given, str | bool):
         return given if isinstance(given, str) else str(given).lower()
+    if getattr(given, "shape", None) == ():
+        given = given[()]  # a numpy scalar, which keeps its precision
+    if isinstance(given, sp.Float) and given._prec != _DOUBLE:
+        return str(given)
     if isinstance(given, numbers.Real | Decimal) and not isinstance(given, numbers.Rational | sp.Basic):
         return str(given) if isinstance(given, Decimal) else floats.claimed(given)
     if isinstance(given, Prior):
@@ -101,7 +117,8 @@ def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowl
         own = {slot(position): variable for position, variable in enumerate(variables)}
         return laws.transformed(case.law, lambda part: part.xreplace(own))
     if isinstance(given, Mapping):
-        keys = (items_of(key) if is_list(key) else (key,) for key in map(intake.item, given))
+        values = (intake.item(key, floats.claimed) for key in given)
+        keys = (items_of(key) if is_list(key) else (key,) for key in values)
         return laws.Table(
             tuple(zip(keys, (intake.number(mass, floats.claimed) for mass in given.values()), strict=True))
         )

@@ -35,8 +35,11 @@ def threshold(number: Any) -> str:
 
 
 def claimed(number: Any) -> str:
-    """In an answer to be judged, the last digits of a long float are the machine's and not the student's."""
-    return f"{float(number):#.{_most_digits(number) - 2}g}".rstrip(".") if _is_long(number) else measured(number)
+    """In an answer to be judged. The judge knows a double's noise by its length; a shorter float loses its own here."""
+    if _most_digits(number) not in _TYPED_DIGITS.values() or not _is_long(number):
+        return measured(number)
+    short = f"{float(number):#.{max(_most_digits(number) - 2, 2)}g}".rstrip(".")
+    return measured(number) if Fraction(short) == 1 else short  # 1 would claim certainty
 
 
 def _is_long(number: Any) -> bool:

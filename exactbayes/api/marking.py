@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -59,5 +60,8 @@ def _cells(answers: Mapping[str, Iterable[Input]], count: int) -> marks.Cells:
 
 
 def _typed(answer: Input) -> str:
-    text = floats.claimed(answer) if isinstance(answer, float) else str(answer).strip()
+    if isinstance(answer, tuple | list) or getattr(answer, "ndim", 0) > 0:
+        return f"[{', '.join(map(_typed, answer))}]"  # `str` would name numpy's types
+    is_float = isinstance(answer, numbers.Real) and not isinstance(answer, numbers.Rational)
+    text = floats.claimed(answer) if is_float else str(answer).strip()
     return "" if answer is None or text == "nan" else text
