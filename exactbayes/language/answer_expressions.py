@@ -131,6 +131,11 @@ class AnswerResolver(Resolver):
         """`integral(x^2, x from 0 to 1)`, and sums and products written likewise."""
         body, bounds = call.parts
         (name, first), last = bounds.parts[0].parts, bounds.parts[1]
+        if call.text == "integral" and name.kind == "index":  # over one draw, such as `s[2]`
+            draw, bound = self.number(name), fresh(self.source.typed(name))
+            return sp.Integral(
+                self.number(body).xreplace({draw: bound}), (bound, self.number(first), self.number(last))
+            )
         if name.kind != "name" or call.text not in (*_TOTALS, *Summary):
             raise self.refuse(call, "`from` is out of place", "Write `sum(x[i], i from 1 to n)`.")
         bound, low, high = fresh(name.text), self.number(first), self.number(last)

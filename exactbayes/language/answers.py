@@ -54,7 +54,8 @@ class AnswerReader:
     def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[Term, ...]:
         """If `headed`, the answer may start by repeating the question."""
         is_interval = self.wanted is Wanted.INTERVAL or (relation == "in" and self.wanted is not Wanted.LAW)
-        source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted))
+        level = self.asked.subjects[1] if self.wanted is Wanted.INTERVAL else None
+        source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted, level))
         reading = _Reading(self, source, is_interval)
 
         def is_heading(tokens: list[Token]) -> bool:

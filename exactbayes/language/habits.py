@@ -6,9 +6,11 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+import sympy as sp
+
 from exactbayes.errors import BadSyntax
 from exactbayes.language import calls
-from exactbayes.language.arithmetic import CONSTANTS
+from exactbayes.language.arithmetic import CONSTANTS, number
 from exactbayes.language.claims import Wanted
 from exactbayes.language.latex import as_plain, barred, with_points
 from exactbayes.language.lexer import FRACTIONS, RAISED
@@ -37,7 +39,7 @@ _HABITS: Habits = (
     (rf"(?<![\w.^])([0-9]+) ?([{FRACTIONS}])(?![{RAISED}^])", r"(\1 + \2)"),
     (rf"(\([0-9]+ \+ [{FRACTIONS}]\)|[{FRACTIONS}]) ?%", r"(\1/100)"),
     (r"\)\s*%", ")/100"),
-    (r"(?<![\w.])[0-9]+\{,\}[0-9]+", lambda number: with_points(number[0].replace("{,}", ","))),
+    (r"(?<![\w.])[0-9]+\{,\}[0-9]+", lambda digits: with_points(digits[0].replace("{,}", ","))),
     (r"(?:Phi|Φ) ?(?:\^ ?(?:\( ?[-−] ?1 ?\)|[-−]1)|⁻¹) ?(?=\()", "InversePhi"),
     (r"\bout of\b", "in"),
     (r"[Σ∑] ?([a-zA-Z])(?:_?[iᵢ]|\[i\])?(²|\^2)?(?![\w^(\[*])", r" sum(\1\2)"),
@@ -53,10 +55,12 @@ _WORDS = (
 """These give way to a problem that has one of their words as a name."""
 
 _NOT_CALLED = r"(?!\(| \([^\W\d]\w* ?,)"
+_INTERVAL_LABELS = (
+    r"^[^:(\[]*[a-zA-Z][^:(\[]*: ?",
+    rf"(?i)^(?:[0-9.]+ ?% ?)?(?:[a-z-]+ ){{0,2}}(?:CI|CrI|HPD|(?:HDI|interval){_NOT_CALLED})(?: is|\b) ?",
+)
 _FOR: dict[Wanted, Habits] = {
     Wanted.INTERVAL: (
-        (r"^[^:(\[]*[a-zA-Z][^:(\[]*: ?", ""),
-        (rf"(?i)^(?:[0-9.]+ ?% ?)?(?:[a-z-]+ ){{0,2}}(?:CI|CrI|HPD|(?:HDI|interval){_NOT_CALLED})(?: is|\b) ?", ""),
         (r"(?i)\bbetween (.+) and ", r"\1 to "),
         (r"(?i)^from ", ""),
         (r"—", "-"),
@@ -72,8 +76,8 @@ _TIMES = re.compile(r"(?<=[0-9%)]) [xX] (?=[0-9.(])|(?<=[0-9])[xX](?=[0-9.])")
 _MIXED = re.compile(r"(?<![\w.^/])([0-9]+) ([0-9]+/[0-9]+)")
 
 
-def plain_text(answer: str, scope: Scope, wanted: Wanted) -> str:
-    """The answer on one line, without LaTeX and with decimal points."""
+def plain_text(answer: str, scope: Scope, wanted: Wanted, level: sp.Expr | None = None) -> str:
+    """The answer on one line, without LaTeX and with decimal points. `level` is that of an interval that is asked."""
 
     def is_word(word: str) -> bool:
         known = (scope.names, scope.labels, CONSTANTS, RESERVED, CALLED, ALIASES)
@@ -88,12 +92,33 @@ def plain_text(answer: str, scope: Scope, wanted: Wanted) -> str:
     text = " ".join(as_plain(" ".join(answer.split()), scope, is_word).split())
     text = re.sub(r"(\w)[\u0304\u0305]", lambda found: f" {barred(found[1], scope)}", text.replace("ȳ", "y\u0304"))
     text = _without_words(text, {*scope.names, *scope.labels})
-    for habit, plain in (*_HABITS, *_FOR.get(wanted, ())):
-        text = re.sub(habit, plain, text)
+    text = _respelt(text, _HABITS)
+    if wanted is Wanted.INTERVAL:
+        text = _without_label(text, level)
+    text = _respelt(text, _FOR.get(wanted, ()))
     if mixed := _MIXED.search(text):
         ways = (f"({mixed[1]}{sign}{mixed[2]})" for sign in (" + ", "*"))
         raise BadSyntax(f"`{shortened(mixed[0])}` may be a mixed number or a product", two_readings(*ways))
     return _with_points(text).strip()
+
+
+def _respelt(text: str, habits: Habits) -> str:
+    for habit, plain in habits:
+        text = re.sub(habit, plain, text)
+    return text
+
+
+def _without_label(text: str, level: sp.Expr | None) -> str:
+    """An interval without the words before it, which must not give it another level."""
+    for pattern in _INTERVAL_LABELS:
+        if not (label := re.match(pattern, text)):
+            continue
+        stated = re.findall(r"[0-9]*[.,]?[0-9]+ ?%", label[0])
+        if stated and level is not None and level not in [number(x.replace(",", ".")) for x in stated]:
+            cause = f"its label says {shortened(stated[0])}, and the question asks for another level"
+            raise BadSyntax(cause, "Give the interval at the level that is asked for.")
+        text = text[label.end() :]
+    return text
 
 
 def _without_words(text: str, names: set[str]) -> str:

@@ -264,7 +264,7 @@ class _Latex:
         while found := self._take(r"([\^_])"):
             scripts[found[1]] = self._script()
         if kind == "integral":
-            differential = r"(?:\\[,; ]|\s)*(?:(?<![a-zA-Z])d|\\mathrm\{d\})(?=[a-zA-Z]|\\" + _GREEK + ")"
+            differential = r"(?:\\[,; ]|\s)*(?:(?<![a-zA-Z])d|\\mathrm\{d\})(?=[a-zA-Z]|\\mathit|\\" + _GREEK + ")"
             self.bound |= set(re.findall(r"d([a-z])\b", self.text))
             body = self._until(_CLOSING, differential)
             self._need(r"d|\\mathrm\{d\}", "the `dx` of an integral")
