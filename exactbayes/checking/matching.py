@@ -230,7 +230,8 @@ def _may_be_pair(target: Target) -> bool:
 def _is_repeated(first: Amount, second: Amount) -> bool:
     """Whether the second is the same number to the same digits, or the same exact value."""
     if first.lone and second.lone:
-        return first.value == second.value and first.figures[0].digits == second.figures[0].digits
+        (one,), (other,) = first.figures, second.figures
+        return first.value == second.value and one == replace(other, symbol=one.symbol)
     return first.value == second.value and not (first.figures or second.figures)
 
 

@@ -157,11 +157,10 @@ class Writer:
             return decimal(value, self.style.digits or self.most_digits, is_chance)
         if value.is_Rational and is_long(value, self.longest):
             return decimal(value, min(10, self.most_digits))
-        found = decimal(value, FEW_DIGITS, is_chance)
-        for digits in (FEW_DIGITS + 2, 10, ALL_DIGITS):
-            if not found or not _is_too_coarse(value, found):
-                break
+        for digits in (FEW_DIGITS, FEW_DIGITS + 2, 10, ALL_DIGITS):
             found = decimal(value, digits, is_chance)
+            if not found or not _is_too_coarse(value, found, digits):
+                break
         return found
 
     def _is_hidden(self, value: sp.Basic) -> bool:
@@ -366,10 +365,10 @@ def _is_exactly(number: sp.Rational, digits: str) -> bool:
     return bool(fmpz(whole + fraction) * top * number.q == bottom * number.p)
 
 
-def _is_too_coarse(value: sp.Basic, digits: str) -> bool:
+def _is_too_coarse(value: sp.Basic, digits: str, asked: int) -> bool:
     if "oo" in digits or (value.is_Rational and _is_exactly(value, digits)):
         return False
     size = abs(float(digits))  # only to choose how many digits to prove
-    return (
-        size == 1 or (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)
-    )
+    if round(size, asked) == 1:
+        return True
+    return (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)

@@ -34,23 +34,25 @@ def asks_chance(question: sp.Basic) -> bool:
 
 
 def decimal(value: sp.Basic, digits: int, is_chance: bool = False) -> str | None:
-    """None if it holds symbols, or if its digits cannot be proven and a formula can stand for it.
-
-    A number below 1 gets more digits where it would round to 1, which claims certainty.
-    """
+    """None if it holds symbols, or if its digits cannot be proven and a formula can stand for it."""
     if not is_numeric(value):
         return None
     if value in (sp.oo, -sp.oo):
         return str(value)
     try:
-        found = balls.decimal(value, digits)
-        if _is_one(found) and value != 1 and _may_fall_short(value, is_chance):
-            return _short_of_one(value, digits) or found
-        return found
+        return rounded(value, digits, is_chance)
     except Limit:
         if value.has(Implicit):
             raise
         return None
+
+
+def rounded(number: sp.Expr, digits: int, is_chance: bool = False) -> str:
+    """To this many digits; or to more, where a number below 1 would round to 1, which claims certainty."""
+    found = balls.decimal(number, digits)
+    if _is_one(found) and number != 1 and _may_fall_short(number, is_chance):
+        return _short_of_one(number, digits) or found
+    return found
 
 
 def _is_one(text: str) -> bool:

@@ -8,10 +8,10 @@ from decimal import Decimal
 
 import sympy as sp
 
-from exactbayes.calculus import balls
 from exactbayes.derivation import written as w
 from exactbayes.model.questions import Ask, Query
 from exactbayes.render import forms as f
+from exactbayes.render.decimals import rounded
 from exactbayes.render.forms import Form
 from exactbayes.render.layout import Layout
 from exactbayes.render.normal import InversePhi
@@ -66,7 +66,7 @@ class Handwriting(Layout):
             case w.Score():
                 return self.form(InversePhi(*value.args))
             case w.Near():
-                return f.number(balls.decimal(w.meaning(value), _NEAR_DIGITS))
+                return f.number(rounded(w.meaning(value), _NEAR_DIGITS))
             case w.Rate():
                 return f.Call("rate", self.forms(value.args))
             case w.Typed():
@@ -89,7 +89,7 @@ class Handwriting(Layout):
     def _value(self, value: sp.Expr) -> Form:
         """In decimals if the problem's numbers are, but for a fraction too long to read."""
         if self._is_long(value):
-            return f.number(balls.decimal(value, self.notation.digits))
+            return f.number(rounded(value, self.notation.digits))
         named = renamed(value, self.notation.statistics) if self.notation.statistics else value
         return self._under(self._values, lambda: self.form(named))
 

@@ -16,6 +16,7 @@ from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 from exactbayes.render import forms as f
 from exactbayes.render.arrangement import Factor, Fraction, as_fraction, content, is_written, ordered_terms
+from exactbayes.render.decimals import rounded
 from exactbayes.render.forms import Form
 from exactbayes.render.naming import dummy_names, index_form
 from exactbayes.render.normal import InversePhi, Phi, with_inverse_phi, with_phi
@@ -88,7 +89,7 @@ class Layout:
         if number in self.notation.spellings:
             return self.notation.spellings[number]
         if is_long(number, self.notation.longest):
-            return balls.decimal(number, self.notation.digits)
+            return rounded(number, self.notation.digits)
         if self.notation.decimals and number.q > 1 and 10**8 % number.q == 0:
             whole, rest = divmod(number.p * 10**8 // number.q, 10**8)
             return f"{whole}.{rest:08}".rstrip("0")

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.calculus import balls
 from exactbayes.calculus.nodes import Label
 from exactbayes.derivation.graph import Graph
 from exactbayes.errors import ExactBayesError, Unsupported, located
@@ -213,8 +214,8 @@ def _region(answer: Answer, subject: sp.Expr) -> Region | None:
     if isinstance(answer, Value) and question.ask == Ask.PROBABILITY and subject not in answer.find.model.events:
         (event,) = question.subjects
         sides = [side for relation in event.atoms(sp.Rel) for side in relation.args if is_numeric(side)]
-        size = decimal(answer.exact, 4) or "?"
-        sign = "=" if answer.exact.is_Rational and size == decimal(answer.exact, 20) else "≈"
+        size = decimal(answer.exact, 4, is_chance=True) or "?"
+        sign = "=" if answer.exact.is_Rational and size == balls.decimal(answer.exact, 20) else "≈"
         caption = (f.joined(sign, writer.as_typed.whole(question), f.number(size)),)
         return Region(lambda x: event.xreplace({subject: x}) is sp.true, caption, [as_float(side) for side in sides])
     return None
