@@ -14,6 +14,7 @@ from exactbayes.calculus.nodes import fresh
 from exactbayes.language import arithmetic
 from exactbayes.language.syntax import Tree
 from exactbayes.model.laws import Law, Named
+from exactbayes.model.spellings import spelled_like
 
 _FLOAT_DIGITS = 15
 
@@ -100,14 +101,22 @@ Claim: TypeAlias = Amount | Several | Spread
 
 
 def paired(first: Claim, second: Claim) -> list[tuple[Claim, Claim]]:
-    """Each entry of one list or distribution with the same entry of another. None, if the two differ in shape."""
+    """Each entry of one list or distribution with the same entry of another; no pairs if their shapes differ."""
     if isinstance(first, Several) and isinstance(second, Several):
         ones, others = (first.centred, second.centred) if second.centred else (first.items, second.items)
         return list(zip(ones, others, strict=True)) if len(ones) == len(others) else []
-    if isinstance(first, Spread) and isinstance(second, Spread) and first.entries.keys() == second.entries.keys():
-        one, other = (law.family if isinstance(law, Named) else None for law in (first.law, second.law))
-        return [(entry, second.entries[key]) for key, entry in first.entries.items() if one is other]
-    return []
+    if not (isinstance(first, Spread) and isinstance(second, Spread)):
+        return []
+    entries = dict(first.entries)
+    if isinstance(first.law, Named) and isinstance(second.law, Named):
+        if first.law.family is not second.law.family:
+            return []
+        # An argument under another keyword, such as a variance after an sd, is a formula in the typed ones.
+        if respelt := spelled_like(first.law, second.law):
+            entries = {key: entries.get(key) or Amount(value, value, first.figures) for key, value in respelt}
+    if entries.keys() != second.entries.keys():
+        return []
+    return [(entry, second.entries[key]) for key, entry in entries.items()]
 
 
 def figures_of(claim: Claim) -> Iterator[Figure]:
