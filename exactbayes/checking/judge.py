@@ -15,14 +15,16 @@ from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Listing, Quantity, Target
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
-from exactbayes.language.claims import Amount, Claim, Several, Spread, Term
+from exactbayes.language.claims import Amount, Claim, Several, Spread, Term, figures_of
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
 
-_MIDWAY = Leeway(in_expression=2)
+_MIDWAY = Leeway(in_expression=2, swing=None)
 _EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
+_FLOAT = "right to 11 digits; any more in so long a decimal are taken for floating-point error"
+_OWN_VALUE = "the formula is right to the digits shown, and the last step is its value"
 _UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
 _NOT_ASSUMED = "it is right only under a condition that the problem does not assume; state that, or give every case"
 _NO_RELATION = (
@@ -100,14 +102,29 @@ class _Chain:
             return replace(self._wrong(len(self.terms) - 1, mistake, ()), reason=support.reason)
         if doubt := next((fit for fit in (*links, last, support) if fit.grade is Grade.UNDECIDED), None):
             return replace(self.blank, grade=Grade.UNDECIDED, reason=doubt.reason)
+        if not last.grade.passes and any(map(self._is_worked_out_last, range(len(self.terms) - 1))):
+            last = Fit(Grade.ROUNDED, reason=_OWN_VALUE)
+        elif last.grade is Grade.ROUNDED and any(figure.is_float for figure in figures_of(self.terms[-1].claim)):
+            last = Fit(Grade.ROUNDED, reason=_FLOAT)
         inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
         if last.grade.passes and not self.exercise.holds_without_provisos(self.terms[-1]):
             return replace(self.blank, grade=Grade.UNDECIDED, reason=_NOT_ASSUMED)
         if last.grade.passes:
             if inexact:
-                return replace(self.blank, grade=Grade.ROUNDED)
+                return replace(self.blank, grade=Grade.ROUNDED, reason=last.reason)
             return replace(self.blank, grade=Grade.CORRECT, provisos=self.exercise.needed_for_an_answer)
         return self._wrong(inexact[0], "early-rounding", (_EARLY,))
+
+    def _is_worked_out_last(self, position: int) -> bool:
+        """Whether this step would pass as the answer, and the last step is its value."""
+        term, matcher, target = self.terms[position], self.exercise.matcher, self.exercise.target
+        if term.restates or self._is_proportional(position):
+            return False
+        is_chance = self.exercise.is_chance
+        return (
+            matcher.is_value_of(term.claim, self.terms[-1].claim, target.facts, is_chance)
+            and matcher.fit(term.claim, target).grade.passes
+        )
 
     def _stated_support(self) -> Fit:
         term, target = self.terms[-1], self.exercise.target

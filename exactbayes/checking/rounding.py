@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import TypeAlias
 
 import sympy as sp
-from flint import arb
+from flint import arb, fmpq
 
 from exactbayes.calculus import balls
 from exactbayes.calculus.equality import compare
+from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Lookup
 from exactbayes.calculus.precision import working
@@ -21,6 +22,8 @@ from exactbayes.language.claims import Amount, Figure
 Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 """Each decimal that may move, with its least and greatest value."""
 
+SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
+_FLOAT_ERROR = fmpq(5, 10**12)  # relative; room for what a long calculation in floating point gathers
 _BITS = 160
 _MOST_BOXES = 200
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
@@ -28,10 +31,12 @@ _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
 
 @dataclass(frozen=True)
 class Leeway:
-    """How many significant digits a decimal must show to count as rounded."""
+    """How many significant digits a decimal must show to count as rounded, and how far that may reach."""
 
     alone: int = 2
     in_expression: int = 3
+    swing: sp.Rational | None = SWING
+    """The share by which a formula's rounded decimals may change it. None for a step on the way to the answer."""
     to_certainty: bool = False
     """Whether a probability may round to 0 or 1."""
     cut_off: bool = False
@@ -39,7 +44,13 @@ class Leeway:
 
 
 def _ends(figure: Figure, cut_off: bool = False) -> tuple[sp.Rational, sp.Rational]:
-    return figure.value - figure.unit / 2, figure.value + (figure.unit if figure.dotted or cut_off else figure.unit / 2)
+    """In flint, since sympy takes seconds to reduce a fraction as long as 1e-200000."""
+    value, unit = to_fmpq(figure.value), to_fmpq(figure.unit)
+    if figure.is_float:
+        below = above = abs(value) * _FLOAT_ERROR
+    else:
+        below, above = unit / 2, unit if figure.dotted or cut_off else unit / 2
+    return to_rational(value - below), to_rational(value + above)
 
 
 def rounds_to(amount: Amount, exact: sp.Expr, leeway: Leeway) -> bool | None:
@@ -83,9 +94,14 @@ def _ball(number: sp.Expr) -> arb:
 def movable(
     figures: Sequence[Figure], stated: Container[sp.Rational], least: int
 ) -> tuple[dict[sp.Symbol, sp.Expr], Box]:
-    """What stands for each figure, and how far the leaders may move. Equals and complements follow a leader."""
-    images: dict[sp.Symbol, sp.Expr] = {}
-    box = []
+    """What stands for each figure, and how far the leaders may move. Equals and complements follow a leader.
+
+    A score for the table of Φ moves by itself, since only by chance is it stated, or the complement of another figure.
+    """
+    scores = [figure for figure in figures if figure.is_score]
+    figures = [figure for figure in figures if not figure.is_score]
+    images: dict[sp.Symbol, sp.Expr] = {score.symbol: score.symbol for score in scores}
+    box = [(score.symbol, *_ends(score)) for score in scores]
     for leader in sorted(figures, key=lambda figure: (figure.value not in stated, figure.unit, -figure.digits)):
         if leader.symbol in images:
             continue
@@ -118,12 +134,12 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
         for _ in range(_MOST_BOXES):
             if not pending:
                 return False
-            part = _downhill(template, pending.pop(), side)
+            part = downhill(template, pending.pop(), side)
             if (found := _side(template, part, exact)) != side:
                 return None if found is None else True
             values = over(template, part)
             if not (values > goal or values < goal):
-                pending += _halves(part)
+                pending += halves(part)
     except Limit:
         pass
     return None
@@ -132,12 +148,16 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
 def _side(template: sp.Expr, box: Box, exact: sp.Expr) -> int | None:
     """At the centre of the box. Balls come first, since sympy is slow to take a power such as 2.5345."""
     middle = centre(box)
-    value, goal = over(template, tuple((x, at, at) for x, at in middle.items())), _ball(exact)
+    value, goal = over(template, pinned(middle)), _ball(exact)
     return 1 if value > goal else -1 if value < goal else order(template.xreplace(middle), exact)
 
 
 def centre(box: Box) -> dict[sp.Symbol, sp.Rational]:
     return {symbol: (low + high) / 2 for symbol, low, high in box}
+
+
+def pinned(point: dict[sp.Symbol, sp.Rational]) -> Box:
+    return tuple((symbol, at, at) for symbol, at in point.items())
 
 
 @lru_cache(maxsize=256)
@@ -153,7 +173,7 @@ def _compiled(template: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> Callable[...
     return balls.compiled(template, *symbols)
 
 
-def _downhill(template: sp.Expr, box: Box, side: int) -> Box:
+def downhill(template: sp.Expr, box: Box, side: int) -> Box:
     """The face of the box that comes nearest to the other side, along each decimal whose slope has one sign."""
     face = []
     for symbol, low, high in box:
@@ -165,7 +185,7 @@ def _downhill(template: sp.Expr, box: Box, side: int) -> Box:
     return tuple(face)
 
 
-def _halves(box: Box) -> list[Box]:
+def halves(box: Box) -> list[Box]:
     widest = symbol, low, high = max(box, key=lambda side: (side[2] - side[1]) / (abs(side[1]) + abs(side[2]) or 1))
-    halves = ((symbol, low, (low + high) / 2), (symbol, (low + high) / 2, high)) if low != high else ()
-    return [tuple(half if side == widest else side for side in box) for half in halves]
+    parts = ((symbol, low, (low + high) / 2), (symbol, (low + high) / 2, high)) if low != high else ()
+    return [tuple(half if side == widest else side for side in box) for half in parts]

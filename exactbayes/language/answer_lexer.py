@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 from exactbayes.errors import BadSyntax
@@ -20,6 +21,10 @@ _JOINTS = {
     "propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "for": ("FOR", "for"),
     "to": ("DOTS", "to"), "odds_against": ("DOTS", "against"),
 }  # fmt: skip
+MISPLACED_MARGIN = (
+    "`±`, also written `+-`, stands only between the centre and the margin of an interval",
+    "For one value, leave the margin out; to add a negative number, write `a - b`.",
+)
 _ORDER = ("<", "<=", ">", ">=", "in")
 
 
@@ -33,7 +38,7 @@ class AnswerLexer(Lexer):
         super().__init__(source, self._is_call)
         self.scope, self.wants_law = scope, wants_law
 
-    def links(self, relation: str) -> tuple[list[Link], list[Token]]:
+    def links(self, relation: str, is_heading: Callable[[list[Token]], bool]) -> tuple[list[Link], list[Token]]:
         """Each term with the sign before it, and the condition that follows the last, as in `for x > 0`."""
         tokens = self.statement()
         if not self.finished:
@@ -42,8 +47,11 @@ class AnswerLexer(Lexer):
             raise BadSyntax("there is no answer")
         tokens, condition = _without_condition(tokens)
         outer = outermost(tokens)
+        # An `=` before `~` joins no steps if it is part of the question, as in `x | y = 2 ~ ...` or `x = 0 ~ ...`.
         heading = next((token.start for token in outer if token.type == "TILDE"), 0)
-        heading *= any(token.type == "BAR" and token.start < heading for token in outer)
+        is_given = any(token.type == "BAR" and token.start < heading for token in outer)
+        if heading and not is_given and not is_heading([token for token in tokens if token.start < heading]):
+            heading = 0
         signs, choosing = set(), 0
         for token in outer:
             choosing += (token.type == "IF") - (token.type == "ELSE")
@@ -106,8 +114,8 @@ class AnswerLexer(Lexer):
             self.tokens[-1] = number._replace(text=f"{number.text}...", end=token.end)
         elif token.text == "∝":
             self._add(token, "COMPARE", "∝")
-        elif token.text == "±" and self._open:
-            raise self._refuse(token, "`±` is not read inside brackets", "Write `a ± b`, or the two ends: `[a, b]`.")
+        elif token.text == "±" and (self._open or not self._after_value):
+            raise self._refuse(token, *MISPLACED_MARGIN)
         elif token.text == "±":
             self._add(token, "DOTS", "±")
         elif token.text == "?":

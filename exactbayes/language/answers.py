@@ -14,7 +14,7 @@ from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language import arithmetic, lists
 from exactbayes.language.answer_expressions import AnswerResolver
 from exactbayes.language.answer_laws import AnswerLaws, is_law
-from exactbayes.language.answer_lexer import AnswerLexer, Link
+from exactbayes.language.answer_lexer import MISPLACED_MARGIN, AnswerLexer, Link
 from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, Term, Wanted
 from exactbayes.language.habits import plain_text
 from exactbayes.language.lexer import Token
@@ -54,10 +54,15 @@ class AnswerReader:
     def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[Term, ...]:
         """If `headed`, the answer may start by repeating the question."""
         is_interval = self.wanted is Wanted.INTERVAL or (relation == "in" and self.wanted is not Wanted.LAW)
-        source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted))
-        links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation)
+        level = self.asked.subjects[1] if self.wanted is Wanted.INTERVAL else None
+        source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted, level))
         reading = _Reading(self, source, is_interval)
-        if headed and len(links) > 1 and links[0].relation != "propto" and reading.is_heading(links[0]):
+
+        def is_heading(tokens: list[Token]) -> bool:
+            return headed and reading.is_heading(tokens)
+
+        links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation, is_heading)
+        if len(links) > 1 and links[0].relation != "propto" and is_heading(links[0].tokens):
             links = links[1:]
         where = reading.condition(condition) if condition else sp.true
         return tuple(reading.term(link, where) for link in links)
@@ -97,11 +102,11 @@ class _Reading:
         self.resolver.variables = reader.variables
         self.resolver.wants_truth = reader.wanted is Wanted.TRUTH
 
-    def is_heading(self, link: Link) -> bool:
+    def is_heading(self, tokens: list[Token]) -> bool:
         """Whether this is the question again, perhaps as a book writes it: `theta | data`, `p(theta | x)`."""
         asked, wanted = self.reader.asked, self.reader.wanted
         try:
-            group = parse(self.source, link.tokens)[0]
+            group = parse(self.source, tokens)[0]
             head = group.parts[0]
             if wanted.is_listed and head.kind == "name":
                 return any(str(subject) == head.text for subject in asked.subjects)
@@ -110,7 +115,8 @@ class _Reading:
                 group.parts[0] = head = replace(head.parts[1], kind="call", text=name, signs=["()"])
             is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
             if wanted is Wanted.LAW:
-                return bool(tuple(spread(self.resolver, (head if is_chance else group).parts)) == asked.subjects)
+                subjects = tuple(spread(self.resolver, (head if is_chance else group).parts))
+                return subjects in (asked.subjects, self.reader.variables)
             if is_chance and [part.text for part in head.parts] == ["data"]:
                 group.parts[0] = replace(head, text="evidence", parts=[])
             return bool(question(self.resolver, group) == asked)
@@ -181,7 +187,7 @@ class _Reading:
     def claim(self, tree: Tree, wanted: Wanted = Wanted.NUMBER) -> Claim:
         tree = tree.bare
         is_list = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
-        if (tree.kind, tree.text) == ("dots", "±"):
+        if _is_margin(tree):
             ends = (self.claim(replace(tree, kind="add", text="", signs=[sign])) for sign in "-+")
             return Several(tuple(ends), centred=tuple(map(self.claim, tree.parts)))
         if wanted.is_listed and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
@@ -219,6 +225,8 @@ class _Reading:
         )
 
     def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
+        if _is_margin(tree):
+            raise BadSyntax(*MISPLACED_MARGIN)
         if _ratio(tree):
             return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), tree, wanted)
         _refuse_loose_percent(tree)
@@ -280,6 +288,10 @@ class _Reading:
         settle = self.reader.settle
         settled = transformed(law, settle), transformed(template, settle)
         return Spread(*settled, tuple(figures.values()), entries, laws.rereadings.get(group.parts[0].bare, ()))
+
+
+def _is_margin(tree: Tree) -> bool:
+    return (tree.kind, tree.text) == ("dots", "±")
 
 
 def _is_question(tree: Tree) -> bool:

@@ -34,6 +34,7 @@ _SPACE = (
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])\.?|\\(?:begin|end)\{(?:aligned|align\*?|split)\})*+"
 )
 _IDIOMS = (
+    (r"\s*\\\\\s*&\s*\\qquad\s*", " "),  # where a long formula was broken
     (r"\\left\s*(?:\||\\vert\b)", r"\\lvert "),
     (r"\\right\s*(?:\||\\vert\b)", r"\\rvert "),
     (r"(?<=[0-9])\s*\{\.\}\s*(?=[0-9])", "."),
@@ -45,7 +46,7 @@ _IDIOMS = (
     (r"\\mathbb\{R\}", r"\\text{Reals}"),
     (r"\\math(?:bf|bb)\{1\}(?=\(|\\left\()", ""),
     (r"\\text\{counting\}\\ ", r"\\text{count}="),
-    (r"(\\text\{(?!on|density|proportional)[a-z]+\})\\ (?!\s*=)", r"\1="),
+    (r"(\\text\{(?!on|density|proportional)[a-z]+\}) ?\\ (?!\s*=)", r"\1="),
 )
 _CLOSING = r"[)\]}]|\\(?:\}|rvert|rfloor|rceil|rbrace)|$"
 _END_OF_TERM = rf"[-+=,<>]|\\(?:approx|propto|sim|mid|neq?|leq?|geq?|end|text\{{if)(?![a-z])|{_CLOSING}"
@@ -263,7 +264,7 @@ class _Latex:
         while found := self._take(r"([\^_])"):
             scripts[found[1]] = self._script()
         if kind == "integral":
-            differential = r"(?:\\[,; ]|\s)*(?:(?<![a-zA-Z])d|\\mathrm\{d\})(?=[a-zA-Z]|\\" + _GREEK + ")"
+            differential = r"(?:\\[,; ]|\s)*(?:(?<![a-zA-Z])d|\\mathrm\{d\})(?=[a-zA-Z]|\\mathit|\\" + _GREEK + ")"
             self.bound |= set(re.findall(r"d([a-z])\b", self.text))
             body = self._until(_CLOSING, differential)
             self._need(r"d|\\mathrm\{d\}", "the `dx` of an integral")
