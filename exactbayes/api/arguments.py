@@ -135,8 +135,8 @@ class Exact(Fraction):
     __truediv__, __rtruediv__ = _arithmetic(operator.truediv)
     __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
     __mod__, __rmod__ = _arithmetic(operator.mod)
-    __divmod__, __rdivmod__ = _arithmetic(divmod)
-    __pow__, __rpow__ = _arithmetic(_power)  # type: ignore[assignment]
+    __divmod__, __rdivmod__ = _arithmetic(divmod)  # type: ignore[assignment]
+    __pow__, __rpow__ = _arithmetic(_power)
     __and__, __rand__ = _on_bits(operator.and_)
     __or__, __ror__ = _on_bits(operator.or_)
     __lshift__, __rlshift__ = _on_bits(operator.lshift)

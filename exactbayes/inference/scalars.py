@@ -59,7 +59,10 @@ def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
         both = sp.Tuple(top, bottom)
         cases = branches(both, both.free_symbols, facts)
         if any(tidy(below, facts.given(*cell)) == 0 for cell, (_, below) in cases):
-            ratios = [(cell, tidy(_ratio(*sides, facts.given(*cell)), facts.given(*cell))) for cell, sides in cases]
+            ratios = []
+            for cell, (above, below) in cases:
+                known = facts.given(*cell)
+                ratios.append((cell, tidy(_ratio(above, below, known), known)))
             return reduce(lambda rest, case: Choice(sp.And(*case[0]), case[1], rest), ratios[-2::-1], ratios[-1][1])
     if tidy(bottom, facts) != 0:
         return top / bottom
