@@ -13,6 +13,7 @@ from exactbayes.api import floats
 from exactbayes.api.context import Context, caller
 from exactbayes.api.intake import Intake, quoted
 from exactbayes.api.operands import Input, NotAValue, Operand
+from exactbayes.calculus.domains import uncancelled
 from exactbayes.calculus.nodes import fresh, indicator
 from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.language import arithmetic, indexing, lists
@@ -26,6 +27,7 @@ from exactbayes.render.notation import Notation
 POSITION = fresh("i")
 """Runs over a slice."""
 Ends = tuple[sp.Expr, sp.Expr]
+_FLOOR, _ = arithmetic.FUNCTIONS["floor"]
 _BRACKETS = "Put each comparison in brackets: `(x > 0) & (y == 1)`."
 
 
@@ -39,6 +41,15 @@ def _comparison(sign: str) -> Callable[[Term, Input], Event]:
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return arithmetic.exp(exponent) if base is sp.E else arithmetic.power(base, exponent)
+
+
+def _product(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return arithmetic.multiply([left, right])
+
+
+def _quotient(dividend: Input, divisor: Input) -> Term:
+    """In two steps, so that a divisor which cancels still may not be 0."""
+    return calculated(_product, dividend, calculated(lambda x: arithmetic.power(x, sp.S.NegativeOne), divisor))
 
 
 class Term(Operand):
@@ -75,12 +86,22 @@ class Term(Operand):
 
     __add__, __radd__ = _operators(lambda a, b: arithmetic.add([a, b]))
     __sub__, __rsub__ = _operators(lambda a, b: arithmetic.add([a, -b]))
-    __mul__, __rmul__ = _operators(lambda a, b: arithmetic.multiply([a, b]))
-    __truediv__, __rtruediv__ = _operators(arithmetic.divide)
-    __floordiv__, __rfloordiv__ = _operators(lambda a, b: arithmetic.FUNCTIONS["floor"][0](arithmetic.divide(a, b)))
+    __mul__, __rmul__ = _operators(_product)
     __mod__, __rmod__ = _operators(arithmetic.modulo)
     __pow__, __rpow__ = _operators(_power)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+
+    def __truediv__(self, other: Input) -> Term:
+        return _quotient(self, other)
+
+    def __rtruediv__(self, other: Input) -> Term:
+        return _quotient(other, self)
+
+    def __floordiv__(self, other: Input) -> Term:
+        return calculated(_FLOOR, _quotient(self, other))
+
+    def __rfloordiv__(self, other: Input) -> Term:
+        return calculated(_FLOOR, _quotient(other, self))
 
     def __neg__(self) -> Term:
         return calculated(operator.neg, self)
@@ -326,7 +347,11 @@ def calculated(
     intake, bodies, ends = aligned(operands, reading)
     if any(map(is_list, bodies)):
         raise BadSyntax("arithmetic takes numbers and vectors, not lists of vectors", "Pick one row or component.")
-    return wrapped(build(*map(intake.numeric, bodies)), intake, ends)
+    numbers = [intake.numeric(body) for body in bodies]
+    value = build(*numbers)
+    if not is_event(value):
+        value = uncancelled(value, numbers, lambda symbol: symbol in intake.scope().random)
+    return wrapped(value, intake, ends)
 
 
 def connected(build: Callable[..., sp.Basic], *operands: Input, joins: bool = False) -> Event:

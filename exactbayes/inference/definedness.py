@@ -39,7 +39,7 @@ def needs(
     """What the symbols must meet for the observations and these expressions to be defined. Raises if nothing helps."""
     if not _is_in_doubt(ranges_of(model, facts), observations, asked):
         return ()
-    network, ranges, expressions = grounded(model, observations, facts, asked)
+    network, ranges, expressions = grounded(model, observations, facts, asked, with_domains=True)
     return tuple(_Examiner(network, ranges).needs(expressions))
 
 

@@ -135,11 +135,15 @@ def closed_over(weighed: Weighed, of: Callable[[sp.Symbol], Weight]) -> Weighed:
 
 
 def grounded(
-    model: Model, observations: tuple[Observation, ...], facts: Facts, asked: Sequence[sp.Basic]
+    model: Model,
+    observations: tuple[Observation, ...],
+    facts: Facts,
+    asked: Sequence[sp.Basic],
+    with_domains: bool = False,
 ) -> tuple[Network, Ranges, list[sp.Basic]]:
     observations = (*(Seen(required.holds, required.place) for required in model.requirements), *observations)
     ranges = ranges_of(completed(model, observations, asked), facts)
-    network, expressions = ground(ranges, observations, asked, _marginal)
+    network, expressions = ground(ranges, observations, asked, _marginal, with_domains)
     return network, ranges, expressions
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -43,6 +44,10 @@ class AnswerResolver(Resolver):
             if len(draws) == 1:
                 return draws[0]
         return super().value(tree)
+
+    def made_of(self, operands: Sequence[sp.Expr], value: sp.Expr) -> sp.Expr:
+        """An answer may cancel as algebra does."""
+        return value
 
     def figure(self, text: str) -> sp.Expr:
         if self.figures is None or not text.isascii():

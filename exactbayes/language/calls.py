@@ -84,7 +84,8 @@ def called(resolver: Resolver, call: Tree) -> sp.Basic:
     if name == "hyper":
         above, below = (_parameters(resolver, part) for part in call.parts[:2])
         return arithmetic.real(build(above, below, resolver.number(call.parts[2])))
-    return arithmetic.real(build(*map(resolver.number, call.parts)))
+    arguments = [resolver.number(part) for part in call.parts]
+    return resolver.made_of(arguments, arithmetic.real(build(*arguments)))
 
 
 def _parameters(resolver: Resolver, tree: Tree) -> list[sp.Expr]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.domains import uncancelled
 from exactbayes.calculus.nodes import Choice, Data, Label, indicator
 from exactbayes.errors import BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.language import arithmetic, calls, indexing, lists
@@ -121,6 +122,9 @@ class Resolver:
         if self.declare_event and tree.kind == "name" and not self.defines(tree.text):
             self.declare_event(tree)
         return self.as_event(self.value(tree), tree)
+
+    def made_of(self, operands: Sequence[sp.Expr], value: sp.Expr) -> sp.Expr:
+        return uncancelled(value, operands, self.scope.random.__contains__)
 
     def as_scalar(self, value: sp.Basic, tree: Tree) -> sp.Expr:
         if is_list(value):
@@ -249,9 +253,8 @@ class Resolver:
             self._check_literals(tree, "joined, or added item by item")
             return lists.joined(values)
         terms = [self.as_number(value, part) for value, part in zip(values, tree.parts, strict=True)]
-        return arithmetic.add(
-            [-term if sign == "-" else term for sign, term in zip(["+", *tree.signs], terms, strict=True)]
-        )
+        terms = [-term if sign == "-" else term for sign, term in zip(["+", *tree.signs], terms, strict=True)]
+        return self.made_of(terms, arithmetic.add(terms))
 
     def _mul(self, tree: Tree) -> sp.Basic:
         values = [self.value(part) for part in tree.parts]
@@ -268,10 +271,14 @@ class Resolver:
         for sign, value, part in zip(["*", *tree.signs], values, tree.parts, strict=True):
             factor = self.as_number(value, part)
             if sign == "mod":
-                factors = [arithmetic.modulo(arithmetic.multiply(factors), factor)]
+                factors = [arithmetic.modulo(self.made_of(factors, arithmetic.multiply(factors)), factor)]
             else:
-                factors.append(arithmetic.power(factor, sp.S.NegativeOne) if sign == "/" else factor)
-        return arithmetic.multiply(factors)
+                factors.append(self._raised(factor, sp.S.NegativeOne) if sign == "/" else factor)
+        return self.made_of(factors, arithmetic.multiply(factors))
+
+    def _raised(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+        value = arithmetic.exp(exponent) if base is sp.E else arithmetic.power(base, exponent)
+        return self.made_of([base, exponent], value)
 
     def _check_literals(self, tree: Tree, readings: str) -> None:
         for part in tree.parts if tree.kind == "add" else [tree]:
@@ -284,7 +291,7 @@ class Resolver:
         return -operand if tree.text == "-" else operand
 
     def _root(self, tree: Tree) -> sp.Expr:
-        return arithmetic.power(self.number(tree.parts[0]), sp.S.Half)
+        return self._raised(self.number(tree.parts[0]), sp.S.Half)
 
     def _power(self, tree: Tree) -> sp.Basic:
         base, exponent = tree.parts
@@ -293,9 +300,7 @@ class Resolver:
                 return self._not(tree)
             if is_event(value := self.value(base)) or self.scope.takes(value) <= BINARY:
                 return sp.Not(self.as_event(value, base))
-        if (number := self.number(base)) is sp.E:
-            return arithmetic.exp(self.number(exponent))
-        return arithmetic.power(number, self.number(exponent))
+        return self._raised(self.number(base), self.number(exponent))
 
     def _mark(self, tree: Tree) -> sp.Basic:
         return arithmetic.gamma(self.number(tree.parts[0]) + 1) if tree.text == "!" else self._not(tree)

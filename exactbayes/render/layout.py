@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus import balls
+from exactbayes.calculus.domains import is_uncancelled
 from exactbayes.calculus.nodes import Choice, Data, Implicit, Item, Label, Lookup, Whole
 from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.model.questions import Query
@@ -152,6 +153,8 @@ class Layout:
                 table = f.Group("{", tuple(f.joined(":", *row) for row in zip(keys, values, strict=True)), "}")
                 rows = tuple((then, f.joined("=", key, case)) for case, then in zip(keys, values, strict=True))
                 return f.Spelt(f.Indexed(table, (key,)), f.Cases(rows, None))
+            case Choice() if is_uncancelled(value):
+                return self.form(value.args[1])
             case Choice() | sp.Piecewise():
                 return self._cases(value)
             case Aggregate():

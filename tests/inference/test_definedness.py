@@ -6,6 +6,8 @@ import pytest
 import sympy as sp
 from solving import answers, number, refusal, values
 
+import exactbayes as eb
+
 SIGNED = "x ~ Uniform(-1, 1); "
 SHARE = "n ~ Poisson(3); k ~ Binomial(n, 1/4); "
 FEW = "n ~ Uniform{0..2}; d[i] ~ Uniform(0, 1); "
@@ -28,6 +30,12 @@ FEW = "n ~ Uniform{0..2}; d[i] ~ Uniform(0, 1); "
         SIGNED + "y ~ Normal(log(x), 1); observe y = 1; find E(x)",
         SIGNED + "y | sqrt(x) < 1/2 ~ Point(1); y | otherwise ~ Point(2); find E(y)",
         SIGNED + "observe x = -1/2; find P(sqrt(x) > 0)",
+        SIGNED + "find exp(log(x))",
+        SIGNED + "find E(sqrt(x)^2)",
+        SIGNED + "find E(log(x) - log(x))",
+        SIGNED + "y ~ Normal(sin(asin(2x)), 1); find y",
+        SHARE + "find E(n*(k/n))",
+        SHARE + "find E(1/(1/n))",
         SHARE + "find E(k/n)",
         SHARE + "find P(k/n > 1/2)",
         SHARE + "find P(7 mod n = 1)",
@@ -114,3 +122,24 @@ def test_a_factor_of_mean_zero_still_gives_a_mean_that_exists():
     assert values("v ~ Pareto(shape=2, minimum=1); s ~ Uniform{-1, 1}; find E(s*v); find Var(s*v)") == [0, sp.oo]
     [found] = answers("assume a > 0; v ~ StudentT(a); y ~ Normal(0, 1); find E(y*v)")
     assert (found.exact, str(found.provisos)) == (0, "(a > 1,)")
+
+
+@pytest.mark.parametrize(
+    ("model", "typed", "cancelled"),
+    [
+        (SHARE, "E(n*(k/n) | n > 0)", "E(k | n > 0)"),
+        (SHARE, "E(n^2/n if n > 0 else 5)", "E(n if n > 0 else 5)"),
+        (SIGNED, "P(x^2/x > 1/2)", "P(x > 1/2)"),
+        ("assume m in {1..oo}; x[i] ~ Gamma(2, rate=1); ", "E(sum(sqrt(x[1..m])^2))", "E(sum(x[1..m]))"),
+    ],
+)
+def test_a_part_that_has_a_value_may_cancel(model, typed, cancelled):
+    assert values(f"{model}find {typed}") == values(f"{model}find {cancelled}")
+
+
+def test_python_keeps_the_domain_of_what_cancels():
+    n, x = eb.rv("n", eb.Poisson(2)), eb.rv("x", eb.Uniform(-1, 1))
+    for term in (n / n, n // n, eb.sqrt(x) ** 2, eb.exp(eb.log(x))):
+        with pytest.raises(eb.Undefined):
+            eb.given().E(term)
+    assert eb.given(n > 0).E(n / n) == 1

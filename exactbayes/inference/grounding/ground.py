@@ -21,12 +21,16 @@ MarginalOf = Callable[..., Marginal]
 
 
 def ground(
-    ranges: Ranges, observations: Sequence[Observation], asked: Sequence[sp.Basic], marginal: MarginalOf
+    ranges: Ranges,
+    observations: Sequence[Observation],
+    asked: Sequence[sp.Basic],
+    marginal: MarginalOf,
+    with_domains: bool = False,
 ) -> tuple[Network, list[sp.Basic]]:
     """The nodes that the observations and the expressions descend from, and the expressions in terms of them."""
     grounder = Grounder(ranges, lambda expression: values_of(ranges, expression, marginal))
     summaries = Summaries(grounder)
-    grounder.summarize = summaries.placeholder
+    grounder.summarize, grounder.with_domains = summaries.placeholder, with_domains
     grounder.observe(observations)
     grounded = [grounder.expression(expression) for expression in asked]
     grounder.drain()

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.domains import rebuilt
+from exactbayes.calculus.domains import is_uncancelled, rebuilt
 from exactbayes.calculus.nodes import Data, Item, Lookup, fresh, tally
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, located
 from exactbayes.inference.evaluate import is_plain
@@ -74,6 +74,8 @@ class Grounder:
     """`summarize` gives the symbol for an aggregate, and `values_of` the possible values of an expression."""
 
     summarize: Callable[[Aggregate], sp.Expr]
+    with_domains = False
+    """Whether `n/n` keeps its condition. Only the test of definedness needs that, and it comes before any weighing."""
 
     def __init__(self, ranges: Ranges, values_of: Callable[[sp.Expr], list[sp.Expr] | None]) -> None:
         self.ranges = ranges
@@ -163,6 +165,8 @@ class Grounder:
             return self.known.get(expression, expression)
         if not expression.args:
             return expression
+        if not self.with_domains and is_uncancelled(expression):
+            return self.expression(expression.args[1], own)
         if isinstance(expression, Aggregate):
             return self.summarize(expression)
         if isinstance(expression, Element):
