@@ -36,6 +36,8 @@ def masses(tmp_path):
         ("tray,mass / a,2 / b,4 / Min,2 / Max,4", 4),
         ("id,mass / 1,2 / 2,4 / Max,4", 4),
         ("id,mass / 1,2 / 2,4 / Mean,3 / 3,5 / 4,7 / Mean,6 / 5,1", 4),
+        ("tray,mass / a,2 / a,4 / Mean,3 / b,5 / b,7 / b,8 / Mean,6.67", 4),
+        ("mass,tray / 2,a / 4,a / 3,Average / 5,b / 7,b / 6,Average / 1,c", 4),
         (",mass / a,2 / b,4 / All,6", 4),
         ("tray,mass / a,2 / b,4 / Итого,6", 4),
         ("id,mass / 1,2 / 2,4 / Cyfanswm,6", 4),

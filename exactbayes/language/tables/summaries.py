@@ -25,10 +25,8 @@ _TOTAL = (
     r"|(zwischen|gesamt)?summe|(ins)?gesamt(ergebnis)?|razem|celkem|toplam|yhteensä|összesen|итого|всего|合計|合计|总计"
     r"|합계|[σ∑]"
 )
-_STATISTIC = (
-    r"mean|average|avg|median|count|m(in|ax)imum|var(iance)?|sd|std?\.? ?(dev)?|standard (deviation|error)"
-    r"|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均"
-)
+_MEAN = re.compile("mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均", re.IGNORECASE)
+_STATISTIC = rf"{_MEAN.pattern}|median|count|m(in|ax)imum|var(iance)?|sd|std?\.? ?(dev)?|standard (deviation|error)"
 _ALSO_NAMES = "min|max|s[ou]m+a"
 TOTAL = re.compile(rf"({_TOTAL})\s*:?", re.IGNORECASE)
 STATISTIC = re.compile(rf"({_STATISTIC})\.?\s*:?", re.IGNORECASE)
@@ -132,6 +130,8 @@ class _Rows:
                 return True
         if all(map(self._summands, indices)) and max(map(self._summands, indices)) > 1:
             return True
+        if _MEAN.search(text) and all(map(self._is_mean_of_group, indices)):
+            return True
         is_odd = place in self.table and all(map(self._odd_places, indices))
         if is_once and first >= self.foot > 0:
             return is_odd or bool(_PHRASE.fullmatch(text)) or len(self.rows) - self.foot > 1
@@ -176,6 +176,17 @@ class _Rows:
         return max(
             (counts[stop] - counts[start] for start, stop in runs if sums[stop] - sums[start] == value), default=0
         )
+
+    def _is_mean_of_group(self, index: int) -> bool:
+        """Whether its number is within 1% of the mean of the data just above it."""
+        end = index
+        while self.is_labelled(end - 1):
+            end -= 1
+        turn = bisect_left(self.labelled, end)
+        start = self.labelled[turn - 1] + 1 if turn else 0
+        sums, _ = self._running
+        total = sums[end] - sums[start]
+        return end - start > 1 and 100 * abs(to_fmpq(self.values[index]) * (end - start) - total) <= abs(total)
 
 
 def _content(cell: str) -> str:
