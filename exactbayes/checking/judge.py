@@ -92,7 +92,10 @@ class _Chain:
             if link.grade is Grade.UNREADABLE:
                 return replace(self.blank, reason=link.reason)
             if link.grade is Grade.WRONG:
-                return self._broken(position, link)
+                # If a later step makes no sense, this may be no chain at all, but a list of equations.
+                later = map(self._as_answer, range(position + 1, len(self.terms)))
+                unread = next((fit for fit in later if fit.grade is Grade.UNREADABLE), None)
+                return replace(self.blank, reason=unread.reason) if unread else self._broken(position, link)
             links.append(link)
         if self.terms[-1].restates:
             return self._wrong(len(self.terms) - 1, "restated", ("only repeats the question",))

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _FEW = 3  # rows of a long table, which show up most wrong formulas
 _SAMPLES = 8  # cells at which a formula's swing is tried
 UNSTEADY = "its rounded decimals could change it by more than 5%, so they need more digits"
+_NOT_A_TABLE = "this is a list; write a formula, a named distribution or a table such as `{1: 0.2, 2: 0.8}`"
 _NOT_IN_PROPORTION = "its ratio to the answer is not constant"
 _NO_VALUE = Fit(Grade.WRONG, reason="it has no real value at some possible points")
 Formulas = Callable[[Cell], Amount]
@@ -61,6 +62,8 @@ class Matcher:
         if isinstance(claim, Several):
             if target.allowed:
                 return self._listing(claim, target.allowed, target.is_chance)
+            if target.variables:
+                return Fit(Grade.UNREADABLE, reason=_NOT_A_TABLE)
             return Fit(Grade.UNREADABLE, reason="this is a list, and one value is asked for")
         if isinstance(claim, Spread):
             from exactbayes.checking.distributions import law_fit  # it is built on this class

@@ -230,6 +230,7 @@ class _Reading:
         if _ratio(tree):
             return _converted(self.resolver.number(tree.parts[0]), self.resolver.number(tree.parts[1]), tree, wanted)
         _refuse_loose_percent(tree)
+        _refuse_repeat(tree)
         value = self.resolver.value(tree)
         if is_event(value) and tree.kind != "brackets" and not value.free_symbols & set(self.reader.variables):
             raise BadSyntax(f"{self.source.quoted(tree)} is a statement, where a value is needed")
@@ -303,7 +304,7 @@ def _holds_question(tree: Tree) -> bool:
 
 
 def _refuse_loose_percent(tree: Tree) -> None:
-    """`660/7%` and `0.94 (94%)` have two readings each."""
+    """`660/7%` has two readings."""
     if tree.kind != "mul" or len(tree.parts) != 2 or any(part.bare.kind != "number" for part in tree.parts):
         return
     first, second = (part.bare.text for part in tree.parts)
@@ -311,9 +312,31 @@ def _refuse_loose_percent(tree: Tree) -> None:
     if tree.signs == ["/"] and tree.parts[1].text.endswith("%") and (first + whole).isdecimal():
         ways = f"({first}/{whole})%", f"{first}/({second})"
         raise BadSyntax("`%` may belong to the fraction or to its divisor", two_readings(*ways))
-    if tree.signs == [""] and ("%" in first) != ("%" in second):
-        ways = f"{first} = {second}", f"{first}*{second}"
+
+
+def _refuse_repeat(tree: Tree) -> None:
+    """`0.94 (94%)` and `0.94 (33/35)` may say one number twice."""
+    if tree.kind != "mul" or tree.signs != [""] or None in (texts := [_as_numeral(part.bare) for part in tree.parts]):
+        return
+    first, second = map(str, texts)
+    if "/" in first + second:
+        decimal, fraction = sorted((first, second), key=lambda text: "/" in text)
+        if "/" in decimal or decimal.isdecimal() or not decimal.isascii():
+            return
+        figure, (top, bottom) = Figure.of(decimal), map(arithmetic.number, fraction.split("/"))
+        repeats = figure.digits > 1 and abs(figure.value * bottom - top) < figure.unit * bottom
+    else:
+        repeats = ("%" in first) != ("%" in second)
+    if repeats:
+        ways = f"{first} = {second}", f"{first}*{f'({second})' if '/' in second else second}"
         raise BadSyntax("the bracket may repeat the number or multiply it", two_readings(*ways))
+
+
+def _as_numeral(tree: Tree) -> str | None:
+    """The text of a number, or of a fraction of whole numbers."""
+    if tree.signs == ["/"] and all(part.kind == "number" and part.text.isdecimal() for part in tree.parts):
+        return "/".join(part.text for part in tree.parts)
+    return tree.text if tree.kind == "number" else None
 
 
 def _ratio(tree: Tree) -> Wanted | None:

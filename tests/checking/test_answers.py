@@ -1,4 +1,4 @@
-"""Answers as students type them. The files in answers/ give each one's verdict, or its mistake, worked by hand."""
+"""Answers as students type them. The files in answers/ give each one's verdict or mistake, model-labelled."""
 
 from pathlib import Path
 
