@@ -1,4 +1,4 @@
-"""Priors, updates and summaries. Expected values are worked by hand, or by scipy."""
+"""Priors, updates and summaries. Expected values are worked out apart from the engine, or by scipy."""
 
 from fractions import Fraction
 

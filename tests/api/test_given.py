@@ -1,4 +1,4 @@
-"""Variables, `given` and `solve`. Expected values are worked by hand."""
+"""Variables, `given` and `solve`. Expected values are worked out apart from the engine."""
 
 import pytest
 import sympy as sp

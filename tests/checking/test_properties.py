@@ -21,7 +21,7 @@ counts = st.integers(1, 9)
 
 
 def screening(prior, hit, alarm):
-    """The judge of P(H | D), and its value by hand."""
+    """The judge of P(H | D), and its value by Bayes' rule."""
     judge = judge_of(f"P(H) = {prior}%; P(D | H) = {hit}%; P(D | not H) = {alarm}%", "P(H | D)")
     return judge, Fraction(prior * hit, prior * hit + (100 - prior) * alarm)
 

@@ -1,4 +1,4 @@
-"""The lines that a lecturer expects are there. The numbers in them were worked out by hand."""
+"""The lines that a lecturer expects are there. The numbers in them were worked out apart from the engine."""
 
 import pytest
 
