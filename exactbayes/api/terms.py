@@ -13,10 +13,10 @@ from exactbayes.api import floats
 from exactbayes.api.context import Context, caller
 from exactbayes.api.intake import Intake, quoted
 from exactbayes.api.operands import Input, NotAValue, Operand
-from exactbayes.calculus.domains import uncancelled
 from exactbayes.calculus.nodes import fresh, indicator
 from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.language import arithmetic, indexing, lists
+from exactbayes.language.cancelling import uncancelled
 from exactbayes.language.scope import is_event, is_list, items_of
 from exactbayes.language.words import two_readings
 from exactbayes.model.questions import Query
@@ -31,25 +31,29 @@ _FLOOR, _ = arithmetic.FUNCTIONS["floor"]
 _BRACKETS = "Put each comparison in brackets: `(x > 0) & (y == 1)`."
 
 
-def _operators(build: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> tuple[Callable[[Term, Input], Term], ...]:
-    return lambda self, other: calculated(build, self, other), lambda self, other: calculated(build, other, self)
+def _operators(operation: Callable[[Input, Input], Term]) -> tuple[Callable[[Term, Input], Term], ...]:
+    return lambda self, other: operation(self, other), lambda self, other: operation(other, self)
 
 
 def _comparison(sign: str) -> Callable[[Term, Input], Event]:
     return lambda self, other: self._compared(sign, other)
 
 
-def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    return arithmetic.exp(exponent) if base is sp.E else arithmetic.power(base, exponent)
+def _power(base: Input, exponent: Input) -> Term:
+    return calculated(lambda a, b: arithmetic.exp(b) if a is sp.E else arithmetic.power(a, b), base, exponent)
 
 
-def _product(left: sp.Expr, right: sp.Expr) -> sp.Expr:
-    return arithmetic.multiply([left, right])
+def _sum(left: Input, right: Input) -> Term:
+    return calculated(lambda *terms: arithmetic.add(terms), left, right, head=sp.Add)
+
+
+def _product(left: Input, right: Input) -> Term:
+    return calculated(lambda *factors: arithmetic.multiply(factors), left, right, head=sp.Mul)
 
 
 def _quotient(dividend: Input, divisor: Input) -> Term:
     """In two steps, so that a divisor which cancels still may not be 0."""
-    return calculated(_product, dividend, calculated(lambda x: arithmetic.power(x, sp.S.NegativeOne), divisor))
+    return _product(dividend, _power(divisor, -1))
 
 
 class Term(Operand):
@@ -84,24 +88,14 @@ class Term(Operand):
             return lists.item(self._body, POSITION), (sp.S.One, sp.Integer(len(items_of(self._body))))
         return self._body, self._ends
 
-    __add__, __radd__ = _operators(lambda a, b: arithmetic.add([a, b]))
-    __sub__, __rsub__ = _operators(lambda a, b: arithmetic.add([a, -b]))
+    __add__, __radd__ = _operators(_sum)
+    __sub__, __rsub__ = _operators(lambda a, b: _sum(a, calculated(operator.neg, b)))
     __mul__, __rmul__ = _operators(_product)
-    __mod__, __rmod__ = _operators(arithmetic.modulo)
+    __truediv__, __rtruediv__ = _operators(_quotient)
+    __floordiv__, __rfloordiv__ = _operators(lambda a, b: calculated(_FLOOR, _quotient(a, b)))
+    __mod__, __rmod__ = _operators(lambda a, b: calculated(arithmetic.modulo, a, b))
     __pow__, __rpow__ = _operators(_power)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
-
-    def __truediv__(self, other: Input) -> Term:
-        return _quotient(self, other)
-
-    def __rtruediv__(self, other: Input) -> Term:
-        return _quotient(other, self)
-
-    def __floordiv__(self, other: Input) -> Term:
-        return calculated(_FLOOR, _quotient(self, other))
-
-    def __rfloordiv__(self, other: Input) -> Term:
-        return calculated(_FLOOR, _quotient(other, self))
 
     def __neg__(self) -> Term:
         return calculated(operator.neg, self)
@@ -342,15 +336,16 @@ def calculated(
     build: Callable[..., sp.Basic],
     *operands: Input,
     reading: floats.Reading = floats.parameter,
+    head: type | None = None,
 ) -> Term:
-    """A function of numbers."""
+    """A function of numbers. `head` says that it is their sum or their product."""
     intake, bodies, ends = aligned(operands, reading)
     if any(map(is_list, bodies)):
         raise BadSyntax("arithmetic takes numbers and vectors, not lists of vectors", "Pick one row or component.")
     numbers = [intake.numeric(body) for body in bodies]
     value = build(*numbers)
     if not is_event(value):
-        value = uncancelled(value, numbers, lambda symbol: symbol in intake.scope().random)
+        value = uncancelled(value, numbers, lambda symbol: symbol in intake.scope().random, head)
     return wrapped(value, intake, ends)
 
 

@@ -20,7 +20,7 @@ from exactbayes.calculus.cases import negated, relation
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import NO_VALUE, Choice, Data, Item, Lookup, Whole
-from exactbayes.calculus.prover import SIGNS, conjuncts
+from exactbayes.calculus.prover import SIGNS
 from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 
 NOT_REAL = (NO_VALUE, sp.nan, sp.zoo, sp.I)
@@ -89,26 +89,16 @@ def all_of(conditions: Iterable[Boolean]) -> Boolean:
     return sp.And(*needed) if needed else sp.true
 
 
-def uncancelled(value: sp.Expr, operands: Sequence[sp.Expr], is_random: Callable[[sp.Symbol], bool]) -> sp.Expr:
-    """The value made of these operands, which has none where they have none. sympy makes 1 of n/n, even for n = 0."""
-    parts = [part for operand in operands if operand.args for part in _partial_parts(operand)]
-    if not parts or not (gone := set(parts).difference(_partial_parts(value))):
-        return value
-    changed = [operand for operand in operands if not gone.isdisjoint(_partial_parts(operand))]
-    left = Facts().given(domain(value))
-    needed = (part for part in conjuncts(map(domain, changed)) if any(map(is_random, part.free_symbols)))
-    return Choice(all_of(part for part in needed if not left.holds(part)), value, NO_VALUE)
-
-
 def is_uncancelled(node: sp.Basic) -> bool:
+    """Whether it is a formula beside the domain of a part that cancelled, as n/n is 1 where n is not 0."""
     return isinstance(node, Choice) and node.args[2] is NO_VALUE
 
 
 @lru_cache(maxsize=4096)
-def _partial_parts(node: sp.Basic) -> frozenset[sp.Basic]:
+def partial_parts(node: sp.Basic) -> frozenset[sp.Basic]:
     """The powers and functions in it that are not defined for all arguments."""
     is_total = type(node) not in _RULES or (node.is_Pow and node.exp.is_Integer and node.exp.p >= 0)
-    return frozenset(() if is_total else [node]).union(*map(_partial_parts, node.args))
+    return frozenset(() if is_total else [node]).union(*map(partial_parts, node.args))
 
 
 def is_outside(node: sp.Basic) -> bool:

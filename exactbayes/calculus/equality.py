@@ -43,7 +43,8 @@ def compare(left: sp.Expr, right: sp.Expr, facts: Facts) -> Comparison:
         if (point := _separating(left, right, islice(points, 2), 96)) is not None:
             return Comparison(False, point)
         if any(atom in _INFINITIES for side in (left, right) for atom in atoms_of(side)):
-            return Comparison(None)
+            cases = branches(sp.Tuple(left, right), symbols, facts)
+            return Comparison(all(first == second for _, (first, second) in cases) or None)
         found = _by_cases(left, right, facts, _MOST_VALUES)
         if found.equal is None and symbols and (point := _separating(left, right, points, 96)) is not None:
             return Comparison(False, point)

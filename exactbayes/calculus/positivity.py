@@ -99,6 +99,8 @@ def _box_signs(polynomial: fmpq_mpoly, box: list[Interval]) -> int:
             product(context.from_dict(layer), raised(top, n) * raised(bottom, degree - n))
             for n, layer in layers.items()
         )
+        if not polynomial:  # an interval that is a single point made it vanish
+            return ZERO
         reached[index] = [0] * (not low_open) + [degree] * (not high_open)
     free = [index for index in used if index not in reached]
     terms = list(polynomial.terms())

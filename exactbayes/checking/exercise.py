@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.provisos import holds_in, other_cases
+from exactbayes.checking.provisos import every_other_case, has_cases, holds_in, other_cases
 from exactbayes.checking.settling import Settler
 from exactbayes.checking.targets import LISTED, Quantity, Target, ask_of, target_of
 from exactbayes.errors import Limit, Unsupported
@@ -82,6 +82,10 @@ class Exercise:
     def _other_cases(self) -> list[SpecialCase]:
         return other_cases(self.right)
 
+    @cached_property
+    def _every_other_case(self) -> list[SpecialCase]:
+        return every_other_case(self.right)
+
     @property
     def needed_for_an_answer(self) -> tuple[Boolean, ...]:
         """The answer's provisos, if there is no other answer where they fail."""
@@ -89,7 +93,8 @@ class Exercise:
 
     def holds_without_provisos(self, term: Term) -> bool:
         """Whether a claim that fits the answer also holds where that answer's provisos do not."""
-        return all(holds_in(case, term, self.matcher, self.target) for case in self._other_cases)
+        cases = self._every_other_case if has_cases(term) and not self.variables else self._other_cases
+        return all(holds_in(case, term, self.matcher, self.target) for case in cases)
 
     def result(self, find: Find) -> Target:
         """Of a problem like this one."""

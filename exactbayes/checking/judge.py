@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import Diagnoser
+from exactbayes.checking.provisos import covers_a_case
 from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Listing, Quantity, Target
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
@@ -19,6 +21,7 @@ from exactbayes.language.claims import Amount, Claim, Several, Spread, Term, fig
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
+from exactbayes.model.model import Condition
 from exactbayes.model.questions import Find
 
 _MIDWAY = Leeway(in_expression=2, swing=None)
@@ -27,6 +30,7 @@ _FLOAT = "right to 11 digits; any more in so long a decimal are taken for floati
 _OWN_VALUE = "the formula is right to the digits shown, and the last step is its value"
 _UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
 _NOT_ASSUMED = "it is right only under a condition that the problem does not assume; state that, or give every case"
+_TOO_NARROW = "it is right under its condition, but that leaves out values which the problem allows"
 _NO_RELATION = (
     "a check needs a question, then `=`, `~`, `propto` or `in`, then an answer\n"
     "Write `check P(A | B) = 0.5`, `check x ~ Beta(1, 2)` or `check P(A and B) in [0.1, 0.4]`."
@@ -74,7 +78,25 @@ class Judge:
             return replace(blank, grade=Grade.WRONG, link=1, mistake="unexplained", reason=error.cause)
         except ExactBayesError as error:
             return replace(blank, reason=error.cause if error.kind == "limit" else error.message)
-        return _Chain(self, replace(blank, terms=terms)).verdict()
+        blank, where = replace(blank, terms=terms), terms[-1].where
+        if where.free_symbols and where.free_symbols <= set(self.exercise.find.model.symbols):
+            return self._where_stated(where, blank)
+        return _Chain(self, blank).verdict()
+
+    def _where_stated(self, where: Boolean, blank: Verdict) -> Verdict:
+        """An answer that ends in `for p < 1/2` is judged as if the problem assumed that."""
+        find, right = self.exercise.find, self.exercise.right
+        model = replace(find.model, assumptions=(*find.model.assumptions, Condition(where)))
+        try:
+            with guarded():
+                judge = Judge(replace(find, model=model), self.exercise.reader.scope)
+        except ExactBayesError as error:
+            return replace(blank, grade=Grade.UNDECIDED, reason=f"under its condition, {error.cause}")
+        terms = tuple(replace(term, where=sp.true) for term in blank.terms)
+        found = replace(_Chain(judge, replace(blank, terms=terms)).verdict(), terms=blank.terms)
+        if found.grade.passes and not (right and covers_a_case(where, right)):
+            return replace(blank, grade=Grade.UNDECIDED, reason=_TOO_NARROW)
+        return found
 
 
 class _Chain:

@@ -7,19 +7,24 @@ of 1 or less, nothing is asked of the claim.
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.cases import negated
+from exactbayes.calculus.nodes import Choice, Whole
+from exactbayes.calculus.prover import conjuncts
+from exactbayes.calculus.regions import branches
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.targets import Listing, Quantity, Target, ask_of, target_of
 from exactbayes.checking.verdict import Grade
 from exactbayes.inference.answering import answer
 from exactbayes.inference.ranges import assumed
 from exactbayes.inference.special_cases import SpecialCase, remaining
-from exactbayes.language.claims import Term
-from exactbayes.model.answers import Answer, Value
+from exactbayes.language.claims import Amount, Term
+from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.questions import Ask, Query
 
 _BY_CASES = {
@@ -31,12 +36,41 @@ _MAXIMIZERS = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX)
 
 
 def other_cases(right: Answer | None) -> list[SpecialCase]:
-    """The answers in the cases that the right one leaves out."""
+    """The finite answers in the cases that the right one leaves out."""
     if right is None or not right.provisos:
         return []
     by_cases = any(query.ask in _BY_CASES for query in right.find.question.atoms(Query))
     cases = remaining(right.find, right.provisos, answer, lambda proviso: by_cases or isinstance(proviso, sp.Ne))
     return [case for case in cases if not (isinstance(case.answer, Value) and case.answer.exact.is_infinite)]
+
+
+def every_other_case(right: Answer | None) -> list[SpecialCase]:
+    """The infinite ones too, for a claim that gives cases of its own."""
+    return list(remaining(right.find, right.provisos, answer, lambda proviso: True)) if right else []
+
+
+def has_cases(term: Term) -> bool:
+    return isinstance(term.claim, Amount) and term.claim.value.has(Choice)
+
+
+def covers_a_case(where: Boolean, right: Answer) -> bool:
+    """Whether a stated condition takes in a whole case of the answer, but for single points."""
+    facts = assumed(right.find.model)
+    cases: list[Collection[Boolean]] = [right.provisos, *([negated(proviso)] for proviso in right.provisos)]
+    formulas = right.exact if isinstance(right, Values) else [right.exact] if isinstance(right, Value) else []
+    for formula in formulas:
+        cases += [(*right.provisos, *cell) for cell, _ in branches(formula, formula.free_symbols, right.facts)]
+    stated = [_closed(part) for part in conjuncts([where]) if not _is_point(negated(part))]
+    stretches = (facts.given(*case) for case in cases if not any(map(_is_point, case)))
+    return any(all(map(known.holds, stated)) and not known.impossible() for known in stretches)
+
+
+def _is_point(condition: Boolean) -> bool:
+    return isinstance(condition, sp.Eq | Whole)
+
+
+def _closed(condition: Boolean) -> Boolean:
+    return condition.weak if isinstance(condition, sp.Lt | sp.Gt) else condition
 
 
 def holds_in(case: SpecialCase, term: Term, matcher: Matcher, like: Target) -> bool:

@@ -22,8 +22,8 @@ from exactbayes.inference.completion import Undetermined
 from exactbayes.inference.holding import Merger, adopt, at_each, holding, listed_values
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed
-from exactbayes.inference.scalars import prior_law, scalar
-from exactbayes.inference.special_cases import completed, holes, remaining
+from exactbayes.inference.scalars import is_reciprocal, prior_law, scalar
+from exactbayes.inference.special_cases import completed, holes, remaining, zeros
 from exactbayes.inference.totals import no_value
 from exactbayes.inference.validation import validated
 from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Value, Values, listing
@@ -87,13 +87,22 @@ class Asker:
     def answer(self) -> Answer:
         question = self.find.question
         if not (isinstance(question, Query) and (rule := ANSWERS.get(question.ask))):
-            return self.made(Value, exact=self.tidied(self.scalar(question)))
+            return self.value(question)
         if question.ask is Ask.DISTRIBUTION and (merged := self.by_cases(question)):
             return merged
         outer = self.posterior
         self.posterior, names = holding(outer.given(scalar(question.given, outer)), question.held)
         self.names = {name: outer.constant(part) for name, part in names.items()}
         return rule(self, *question.subjects)
+
+    def value(self, question: sp.Basic) -> Answer:
+        """Where a divisor has cancelled, as in Var(x)/E(x) = 1 - p, a proviso says that it is not 0."""
+        exact, posterior = self.tidied(self.scalar(question)), self.posterior
+        known = (posterior.facts, posterior.model.symbols)
+        if vanishing := zeros(posterior.divisors, *known):
+            plain = list(holes(exact, *known))
+            posterior.require(sp.And(*(~equation for equation in vanishing if equation not in plain)))
+        return self.made(Value, exact=exact)
 
     def by_cases(self, query: Query) -> Answer | None:
         if not query.held or not (listed := listed_values(self.posterior.given(query.given), query.held)):
@@ -250,7 +259,10 @@ class Asker:
         questions, posterior = sp.Tuple(*questions_in(condition)), self.posterior
         results = self.scalar(questions)
         own = list(filter(is_own, posterior.provisos))
-        own += [~hole for hole in holes(results, posterior.facts, [symbol]) if ~hole not in own]
+        posterior.divisors += [self.scalar(part.base) for part in condition.find(is_reciprocal)]
+        known = (posterior.facts, [symbol])
+        special = (*holes(results, *known), *zeros((*posterior.divisors, *posterior.normalizers), *known))
+        own = list(dict.fromkeys((*own, *(~equation for equation in special))))
         cases = [sp.And(*own, with_results(condition, dict(zip(questions, results, strict=True))))]
         find = replace(self.find, question=questions, model=posterior.model)
         for case in remaining(find, own, _by_formulas, is_own):

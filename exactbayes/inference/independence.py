@@ -16,6 +16,7 @@ from exactbayes.calculus.equality import compare
 from exactbayes.calculus.nodes import NO_VALUE, Label
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported
+from exactbayes.inference.completion import ancestry, symbols_of
 from exactbayes.inference.pieces import inside
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import ranges_of
@@ -38,12 +39,30 @@ def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Verdi
     with suppress(Unsupported):
         joint = normalized(posterior.marginal(first, second), posterior.facts)
         found = (_by_densities if joint.pieces else _by_tables)(posterior, (first, second), joint, own)
+    if found is None and _are_unconnected(posterior, first, second):
+        return "true", ()
     found = found or _by_events(posterior, _events(first, own[0]), _events(second, own[1]))
     if found is None:
         raise Unsupported(
             "the joint distribution could not be compared with the product", "Ask for each, or for `Cov` of the two."
         )
     return found
+
+
+def _are_unconnected(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> bool:
+    """Whether they share no ancestor, nor are joined by a chain of observations that do."""
+    model = posterior.model
+    links = [
+        *map(symbols_of, posterior.observations),
+        *(required.holds.free_symbols for required in model.requirements),
+    ]
+    links += [model.events, *(variable.symbols for variable in model.variables if len(variable.symbols) > 1)]
+    one, other, *ties = (
+        ancestry(model, symbols) - set(model.symbols) for symbols in (first.free_symbols, second.free_symbols, *links)
+    )
+    while touching := [tie for tie in ties if not tie.isdisjoint(one)]:
+        one, ties = one.union(*touching), [tie for tie in ties if tie not in touching]
+    return one.isdisjoint(other)
 
 
 def _outline(posterior: Posterior, subject: sp.Expr) -> Marginal:

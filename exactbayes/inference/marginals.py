@@ -163,6 +163,15 @@ class Reader:
                         term = substituted(region.where([holds]), value, {kink: branch})
                         yield from self._solved(*term) if term else ()
                     return
+                if (
+                    (last := self.kept[-1]) in pinned.free_symbols
+                    and not (pinned + last).has(last)
+                    and not region.counted
+                ):
+                    # Of shares of a total, it is the last that the others fix.
+                    pins = region.pins - {(x, pinned)} | {(last, pinned + last - x)}
+                    yield from self._solved(region._replace(pins=pins).where(self._range(last, last)), value)
+                    return
             elif any(x in delta.free_symbols for delta in region.deltas):
                 twin = sp.Dummy(real=True)
                 copy = Weight([(region, value)]).renamed({x: twin}) * Weight.of(

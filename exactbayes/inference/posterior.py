@@ -43,6 +43,10 @@ class Posterior:
         """What is known of the symbols in the results so far."""
         self.provisos: list[Boolean] = []
         """Conditions that the results so far have needed."""
+        self.divisors: list[sp.Expr] = []
+        """What the results so far were divided by, which may since have cancelled."""
+        self.normalizers: list[sp.Expr] = []
+        """The same for Bayes' rule. That the data are possible goes without saying, so these give no proviso."""
         self._assumed = self.facts
 
     def given(self, event: Boolean) -> Posterior:
@@ -50,7 +54,7 @@ class Posterior:
         if event is sp.true:
             return self
         later = Posterior(self.model, (*self.observations, Seen(event)))
-        later.provisos = self.provisos
+        later.provisos, later.divisors, later.normalizers = self.provisos, self.divisors, self.normalizers
         return later
 
     @cached_property
@@ -182,7 +186,8 @@ class Posterior:
     @cached_property
     def normalizer(self) -> sp.Expr:
         """The denominator of Bayes' rule: the evidence, up to any constant that the prior leaves out."""
-        return self._evidence.value(self.order, self.facts)
+        self.normalizers.append(self._evidence.value(self.order, self.facts))
+        return self.normalizers[-1]
 
     @property
     def order(self) -> int:

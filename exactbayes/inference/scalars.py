@@ -37,7 +37,14 @@ def scalar(question: sp.Basic, posterior: Posterior) -> sp.Basic:
         return _answered(Query(question.ask, subjects, scalar(question.given, posterior), question.held), posterior)
     if not question.has(Query):
         return question
-    return rebuilt(question, [scalar(part, posterior) for part in question.args])
+    parts = [scalar(part, posterior) for part in question.args]
+    if is_reciprocal(question):
+        posterior.divisors.append(parts[0])
+    return rebuilt(question, parts)
+
+
+def is_reciprocal(node: sp.Basic) -> bool:
+    return bool(node.is_Pow and node.exp.is_negative)
 
 
 def _answered(query: Query, outer: Posterior) -> sp.Expr:
@@ -95,7 +102,10 @@ def _correlation(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> sp.Ex
     variances = [tidy(_covariance(posterior, value, value), posterior.facts) for value in (first, second)]
     if any(variance in (0, sp.oo) for variance in variances):
         raise Undefined("a correlation needs two variances that are finite and above 0", "Ask for Cov instead.")
-    return _covariance(posterior, first, second) / root(sp.Mul(*variances))
+    posterior.divisors += variances
+    # sympy fails on the root of a squared sum.
+    spread = root(variances[0]) * root(variances[1]) if sp.Tuple(*variances).has(sp.Sum) else root(sp.Mul(*variances))
+    return _covariance(posterior, first, second) / spread
 
 
 def _bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> sp.Expr:

@@ -7,7 +7,7 @@ single points that it misses, and `remaining` gives the answers in all that the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
@@ -21,6 +21,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import line, reduced
 from exactbayes.calculus.nodes import Choice, Whole
 from exactbayes.calculus.prover import SIGNS, conjuncts, gap, is_numeric
+from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import (
     Contradiction,
     ExactBayesError,
@@ -131,6 +132,8 @@ def remaining(
 
 def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answer:
     """A value with a case for each equation between its symbols at which it has an answer and its formula fails."""
+    if sp.false in found.provisos:
+        return _by_assumed_equation(found.find, solver)
     if not isinstance(found, Value) or not (found.exact.free_symbols or found.provisos) or found.sides:
         return found
     find, facts = found.find, found.facts.given(*found.provisos)
@@ -166,6 +169,15 @@ def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answ
     return replace(found, exact=exact, provisos=tuple(provisos), facts=known)
 
 
+def _by_assumed_equation(find: Find, solver: Solver) -> Answer:
+    """Where a rule took symbols to differ that are assumed equal, one is put in for the other."""
+    problem, values = restricted(find, [part for part in conjuncts(assumed(find.model).conditions) if is_numeric(part)])
+    if not values:
+        raise Unsupported("no formula was found for the assumed values of the symbols", "Give the symbols numbers.")
+    found = completed(solver(problem), solver)
+    return replace(found, find=find, facts=found.facts.given(*assumed(find.model).conditions))
+
+
 def holes(formula: sp.Expr, facts: Facts, symbols: Sequence[sp.Symbol]) -> Iterator[Boolean]:
     """Equations that the facts allow, each for one symbol, at which the formula has no value."""
     for needed in conjuncts([domain(formula)]):
@@ -181,3 +193,21 @@ def holes(formula: sp.Expr, facts: Facts, symbols: Sequence[sp.Symbol]) -> Itera
                 there = Facts(tuple(replaced(condition, values) for condition in failing.conditions))
                 if values and not there.impossible() and there.witness() is not None:
                     yield equation
+
+
+def zeros(values: Iterable[sp.Expr], facts: Facts, symbols: Sequence[sp.Symbol]) -> list[Boolean]:
+    """Equations, each for one symbol, that make one of the values 0: its linear factors, and the ends of ranges."""
+    found: list[Boolean] = []
+    for value in dict.fromkeys(values):
+        mentioned = [symbol for symbol in symbols if symbol in value.free_symbols]
+        if not mentioned or facts.nonzero(value):
+            continue
+        found += holes(1 / value, facts, mentioned)
+        for symbol in mentioned:
+            span = facts.bounds(symbol)
+            ends = (end for end in (span.low, span.high) if end.is_Rational and not facts.nonzero(symbol - end))
+            for end in ends:
+                there = Facts(tuple(replaced(condition, {symbol: end}) for condition in facts.conditions))
+                if not (at_end := substituted(value, {symbol: end})).has(*NOT_REAL) and tidy(at_end, there) == 0:
+                    found.append(relation(symbol - end, SIGNS["=="]))
+    return list(dict.fromkeys(found))

@@ -45,7 +45,7 @@ class AnswerResolver(Resolver):
                 return draws[0]
         return super().value(tree)
 
-    def made_of(self, operands: Sequence[sp.Expr], value: sp.Expr) -> sp.Expr:
+    def made_of(self, operands: Sequence[sp.Expr], value: sp.Expr, head: type | None = None) -> sp.Expr:
         """An answer may cancel as algebra does."""
         return value
 

@@ -11,10 +11,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.domains import uncancelled
 from exactbayes.calculus.nodes import Choice, Data, Label, indicator
 from exactbayes.errors import BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.language import arithmetic, calls, indexing, lists
+from exactbayes.language.cancelling import uncancelled
 from exactbayes.language.scope import (
     BINARY,
     Draws,
@@ -123,8 +123,8 @@ class Resolver:
             self.declare_event(tree)
         return self.as_event(self.value(tree), tree)
 
-    def made_of(self, operands: Sequence[sp.Expr], value: sp.Expr) -> sp.Expr:
-        return uncancelled(value, operands, self.scope.random.__contains__)
+    def made_of(self, operands: Sequence[sp.Expr], value: sp.Expr, head: type | None = None) -> sp.Expr:
+        return uncancelled(value, operands, self.scope.random.__contains__, head)
 
     def as_scalar(self, value: sp.Basic, tree: Tree) -> sp.Expr:
         if is_list(value):
@@ -254,7 +254,7 @@ class Resolver:
             return lists.joined(values)
         terms = [self.as_number(value, part) for value, part in zip(values, tree.parts, strict=True)]
         terms = [-term if sign == "-" else term for sign, term in zip(["+", *tree.signs], terms, strict=True)]
-        return self.made_of(terms, arithmetic.add(terms))
+        return self.made_of(terms, arithmetic.add(terms), sp.Add)
 
     def _mul(self, tree: Tree) -> sp.Basic:
         values = [self.value(part) for part in tree.parts]
@@ -274,7 +274,7 @@ class Resolver:
                 factors = [arithmetic.modulo(self.made_of(factors, arithmetic.multiply(factors)), factor)]
             else:
                 factors.append(self._raised(factor, sp.S.NegativeOne) if sign == "/" else factor)
-        return self.made_of(factors, arithmetic.multiply(factors))
+        return self.made_of(factors, arithmetic.multiply(factors), sp.Mul)
 
     def _raised(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         value = arithmetic.exp(exponent) if base is sp.E else arithmetic.power(base, exponent)

@@ -50,6 +50,9 @@ _WORDS = (
     (rf"(?<=[0-9){FRACTIONS}]) ?per ?cent\b", "%"),
     (r"(?: to |:)([^:=≈]+) against\b", r" odds_against \1"),
     (r" in favou?r\b", ""),
+    (r",? provided that\b", " for"),
+    (r" is not a whole number\b", " not in Integers"),
+    (r" is a whole number\b", " in Integers"),
     (r"(?<![\w.^])([0-9]+)(?:C| choose )([0-9]+)(?![\w.])", r" choose(\1, \2)"),
 )
 """These give way to a problem that has one of their words as a name."""

@@ -4,6 +4,8 @@ import pytest
 from solving import answers
 
 COIN = "assume 0 < p < 1; x ~ Bernoulli(p)"
+PARETO = "assume a > 0; x ~ Pareto(shape=a, minimum=1)"
+CLOSED = "assume n in {1..oo}; assume 0 <= p <= 1; x ~ Binomial(n, p)"
 BETA = "assume a, b > 0; x ~ Beta(a, b)"
 
 
@@ -14,6 +16,20 @@ BETA = "assume a, b > 0; x ~ Beta(a, b)"
         (COIN, "mode(x) = 1 if p > 1/3 else 0", "undecided"),
         (COIN, "mode(x) = 1 if p > 1/2 else 0", "correct"),
         (COIN, "mode(x) = 1 for p > 1/2", "correct"),
+        (COIN, "mode(x) = 1 provided that p > 1/2", "correct"),
+        (COIN, "mode(x) = 0 for p < 1/2", "correct"),
+        (COIN, "mode(x) = 1 for p < 1/2", "wrong"),
+        (COIN, "mode(x) = 1 for p > 0.9", "undecided"),
+        (COIN, "median(x) = 0 for p < 1/2", "correct"),
+        (COIN, "E(x) = 0.3 for p = 0.3", "undecided"),
+        (COIN, "E(x) = 7 for p > 2", "undecided"),
+        (PARETO, "E(x) = oo for a <= 1", "correct"),
+        (PARETO, "E(x) = a/(a - 1) if a > 1 else oo", "correct"),
+        (PARETO, "E(x) = a/(a - 1) if a > 1 else -5", "undecided"),
+        (CLOSED, "mode(x) = floor(p*(n + 1))", "undecided"),
+        (CLOSED, "mode(x) = floor(p*(n + 1)) for p < 1", "correct"),
+        (CLOSED, "mode(x) = floor(p*(n + 1)) provided that p*(n + 1) is not a whole number", "correct"),
+        ("assume t in Reals; x ~ Uniform(0, 1)", "E(exp(t*x)) = (exp(t) - 1)/t for t != 0", "correct"),
         (COIN, "argmin(E(abs(x - d)), d) = 1", "undecided"),
         (COIN, "E(x) = p*mode(x)", "undecided"),
         (BETA, "mode(x) = (a - 1)/(a + b - 2)", "undecided"),

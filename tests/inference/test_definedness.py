@@ -143,3 +143,8 @@ def test_python_keeps_the_domain_of_what_cancels():
         with pytest.raises(eb.Undefined):
             eb.given().E(term)
     assert eb.given(n > 0).E(n / n) == 1
+
+
+@pytest.mark.parametrize("question", ["E(x^2) - E(x^2)", "E(x^2)/E(x^2)", "0*E(x)"])
+def test_a_question_without_a_finite_answer_does_not_cancel(question):
+    assert refusal(f"x ~ Cauchy(0, 1); find {question}").kind == "undefined"

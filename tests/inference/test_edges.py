@@ -126,3 +126,33 @@ def test_an_event_with_many_alternatives_meets_no_limit():
     event = " or ".join(f"(a = {a} and b = {b} and c = {c})" for a, b, c in sorted(rows))
     model = "a ~ Uniform{1..7}; b ~ Uniform{1..7}; c ~ Uniform{1..7}"
     assert values(f"{model}; find P({event})") == [sp.Rational(45, 343)]
+
+
+@pytest.mark.parametrize(
+    ("question", "excluded"), [("Var(x)/E(x)", [0]), ("Corr(x, 1 - x)", [0, 1]), ("E(x)/(1 - E(x))", [])]
+)
+def test_a_divisor_that_cancels_leaves_a_proviso(question, excluded):
+    [found] = answers(f"assume 0 <= p <= 1; x ~ Bernoulli(p); find {question}")
+    holds = sp.And(*found.provisos)
+    assert [p for p in (0, sp.S.Half, 1) if not holds.subs(symbol("p"), p)] == excluded
+
+
+def test_a_tie_between_modes_stays_on_the_support():
+    [found] = answers("assume m in {0..oo}; x ~ Poisson(m); find mode(x)")
+    assert [bool(sp.And(*found.provisos).subs(symbol("m"), m)) for m in (0, 1)] == [False, True]
+
+
+def test_symbols_may_be_assumed_equal():
+    model = "assume a, b > 0; assume a = b; x ~ Exponential(rate=a); y ~ Exponential(rate=b)"
+    assert at(f"{model}; find P(x + y > 1)", a=3, b=3) == pytest.approx(stats.gamma.sf(1, 2, scale=1 / 3))
+
+
+@pytest.mark.parametrize("p", [0, 0.25, 1])
+def test_a_draw_below_a_binomial_holds_at_both_ends(p):
+    [found] = answers(f"{CLOSED.replace('(n, p)', '(n, 1 - p)')}y ~ Uniform{{0..x}}; find y")
+    mass = substituted(found.marginal.atoms[0,], {symbol("n"): sp.Integer(3), symbol("p"): sp.Rational(p)})
+    assert number(mass) == pytest.approx(sum(stats.binom.pmf(k, 3, 1 - p) / (k + 1) for k in range(4)))
+
+
+def test_a_correlation_of_sums_without_a_closed_form():
+    assert values("k ~ Poisson(2); y ~ Normal(k, var=3); observe y = 3; find Corr(k, k)") == [1]

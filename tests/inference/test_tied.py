@@ -55,3 +55,21 @@ def test_a_cut_simplex_keeps_its_total():
 
 def test_a_dirichlet_has_a_density_at_a_point():
     assert values("p ~ Dirichlet([2, 1, 1]); find density(p = [0.2, 0.3, 0.5])") == [6 * R(1, 5)]
+
+
+@pytest.mark.parametrize(
+    ("problem", "shapes"),
+    [
+        ("p ~ Beta(2, 3); find (1 - p, p)", (3, 2)),
+        ("x ~ Gamma(2, rate=1); y ~ Gamma(5, rate=1); s = x + y; r = x/s; q = y/s; find (r, q)", (2, 5)),
+    ],
+)
+def test_shares_may_come_in_any_order(problem, shapes):
+    law = answers(problem)[0].law
+    assert (law.family.name, *sp.flatten(law.arguments)) == ("Dirichlet", *shapes)
+
+
+@pytest.mark.parametrize(("mean", "word"), [("x", "true"), ("x + s", "false")])
+def test_a_coin_and_a_normal_are_independent_until_data_join_them(mean, word):
+    model = f"x ~ Normal(0, 1); s ~ Bernoulli(1/2); y ~ Normal({mean}, 1); observe y = 1"
+    assert answers(f"{model}; find independent(s, x)")[0].exact.name == word

@@ -20,6 +20,10 @@ PARETO = "assume a > 0; x ~ Pareto(shape=a, minimum=1); "
     ("problem", "expected"),
     [
         (TEST + "find solve(P(D | T) > 0.5, p)", sp.Interval.open(R(1, 5), 1)),
+        (COIN + "find solve(Corr(x, 1 - x) < 0, p)", sp.Interval.open(0, 1)),
+        (COIN + "find solve(Var(x)/E(x) > 1/2, p)", sp.Interval.open(0, R(1, 2))),
+        (COIN + "find solve(E(x)/E(x) > 0, p)", sp.Interval.Lopen(0, 1)),
+        (COIN + "y ~ Bernoulli(0.2 + 0.5x); find solve(P(y = 1 | x = 1) > 0.5, p)", sp.Interval.Lopen(0, 1)),
         (TEST + "find solve(P(D | T) <= 0.5, p)", sp.Interval.Lopen(0, R(1, 5))),
         (TEST + "find solve(0.5 <= P(D | T) < 0.8, p)", sp.Interval.Ropen(R(1, 5), R(1, 2))),
         (TEST + "P(C) = 2p; find solve(P(D | T) > 0.5, p)", sp.Interval.Lopen(R(1, 5), R(1, 2))),
@@ -108,3 +112,8 @@ def test_a_function_with_no_value_at_the_estimate_is_refused():
 def test_the_steps_of_a_derived_estimate_go_through_the_parameter():
     steps = eb.solve(TOSSES + "find mle(p*(1 - p))")[0].steps.text()
     assert steps.index("= 1/5") < steps.index("Invariance") < steps.index("= 4/25")
+
+
+@pytest.mark.parametrize("condition", ["Var(x)/E(x) < 1", "Corr(x, n - x) < 0", "E(x)/E(x) = 1"])
+def test_least_skips_a_value_at_which_the_question_has_no_answer(condition):
+    assert answers(f"assume n in {{0..oo}}; x ~ Binomial(n, 1/2); find least({condition}, n)")[0].exact == 1

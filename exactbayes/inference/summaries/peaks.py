@@ -100,7 +100,11 @@ def _whole_tops(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> lis
         points = [span.low] if stretches[0][2] < 0 else []
         for turn in (turn for _, turn, direction in stretches[:-1] if direction > 0):
             after = reduced(turn + 1)
-            points += [sp.floor(after)] if judge.holds(sp.Not(Whole(after))) else [turn, after]
+            if judge.holds(sp.Not(Whole(after))):
+                points.append(sp.floor(after))
+            else:  # a tie, unless one of the two lies just outside
+                points += [turn] if judge.meets([turn >= span.low]) else []
+                points += [after] if judge.meets([after <= span.high]) else []
         points += [span.high] if stretches[-1][2] > 0 else []
         tops = _points(piece, [point for point in points if not infinite(point)])
     else:

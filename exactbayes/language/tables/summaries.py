@@ -21,12 +21,15 @@ from exactbayes.language.tables.numerals import is_number
 from exactbayes.language.tables.rows import Row
 
 _TOTAL = (
-    r"(grand |sub-? ?)?(totals?|sums?)|total[et]|totaal|totaux|total g[eé]n[eé]ral|sous-total|somme"
+    r"(grand |sub-? ?)?(totals?|sums?|tot\.)|total[et]|totaal|totaux|total g[eé]n[eé]ral|sous-total|somme"
     r"|(zwischen|gesamt)?summe|(ins)?gesamt(ergebnis)?|razem|celkem|toplam|yhteensä|összesen|итого|всего|合計|合计|总计"
     r"|합계|[σ∑]"
 )
 _MEAN = re.compile("mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均", re.IGNORECASE)
-_STATISTIC = rf"{_MEAN.pattern}|median|count|m(in|ax)imum|var(iance)?|sd|std?\.? ?(dev)?|standard (deviation|error)"
+_STATISTIC = (
+    rf"{_MEAN.pattern}|median|count|m(in|ax)imum|var(iance)?|sd|std?\.? ?(dev)?|standard (deviation|error)"
+    r"|(?-i:SEM)|s\.e\.m"
+)
 _ALSO_NAMES = "min|max|s[ou]m+a"
 TOTAL = re.compile(rf"({_TOTAL})\s*:?", re.IGNORECASE)
 STATISTIC = re.compile(rf"({_STATISTIC})\.?\s*:?", re.IGNORECASE)
@@ -116,9 +119,10 @@ class _Rows:
                 yield self.rows[indices[0]]
         # A total may have a label in any language, or none. But 1, 2, 3 adds up too, beside any note.
         last = len(self.rows) - 1
-        odd = self._odd_places(last)
-        if odd and self._summands(last) >= (2 if odd[0] < self.position else 3):
-            yield self.rows[last]
+        if (odd := self._odd_places(last)) and self.values[last].is_Rational:
+            is_headed = odd[0] < self.position
+            if self._summands(last) >= (2 if is_headed else 3) or (is_headed and self._is_mean_of_group(last)):
+                yield self.rows[last]
 
     def _marks_summaries(self, place: int, text: str, indices: list[int]) -> bool:
         first, is_once = indices[0], len(indices) == 1
@@ -131,6 +135,8 @@ class _Rows:
         if all(map(self._summands, indices)) and max(map(self._summands, indices)) > 1:
             return True
         if _MEAN.search(text) and all(map(self._is_mean_of_group, indices)):
+            return True
+        if text.lower() == "n" and is_once and first >= self.foot and self.values[first] == self.foot:
             return True
         is_odd = place in self.table and all(map(self._odd_places, indices))
         if is_once and first >= self.foot > 0:

@@ -1,0 +1,36 @@
+"""Keeping what sympy cancels. It makes 1 of n/n even for n = 0, and 0 of E(x) - E(x) even for an infinite mean."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from exactbayes.calculus.domains import all_of, domain, partial_parts
+from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.nodes import NO_VALUE, Choice
+from exactbayes.calculus.prover import conjuncts
+from exactbayes.model.questions import Query
+
+
+def uncancelled(
+    value: sp.Expr, operands: Sequence[sp.Expr], is_random: Callable[[sp.Symbol], bool], head: Any = None
+) -> sp.Expr:
+    """The value that was made of these operands, with no value where they have none.
+
+    `head` is `sp.Add` or `sp.Mul` for a sum or a product, which is left as typed if a question cancels in it.
+    """
+    operands_with_parts = [operand for operand in operands if operand.args]
+    if not operands_with_parts:
+        return value
+    if questions := sp.Tuple(*operands_with_parts).atoms(Query):
+        parts = questions.union(*map(partial_parts, operands_with_parts))
+        is_whole = parts <= value.atoms(Query) | partial_parts(value)
+        return value if is_whole or head is None else head(*operands, evaluate=False)
+    changed = [operand for operand in operands_with_parts if not partial_parts(operand) <= partial_parts(value)]
+    if not changed:
+        return value
+    left = Facts().given(domain(value))
+    needed = (part for part in conjuncts(map(domain, changed)) if any(map(is_random, part.free_symbols)))
+    return Choice(all_of(part for part in needed if not left.holds(part)), value, NO_VALUE)
