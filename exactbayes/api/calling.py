@@ -11,21 +11,24 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import cycle, islice
+from math import isfinite
 from types import CodeType
 
 import sympy as sp
+from flint import arb
 
 from exactbayes import limits
 from exactbayes.api.advice import Miscalled
 from exactbayes.api.arguments import USES, Unknown, Uses, argument
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
+from exactbayes.calculus.balls import enclose
 from exactbayes.calculus.domains import NOT_REAL, substituted
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Label
 from exactbayes.calculus.spans import Span
-from exactbayes.errors import BadData, ExactBayesError, Undefined
+from exactbayes.errors import BadData, ExactBayesError, Limit, Undefined
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
 
@@ -87,7 +90,8 @@ def disagreement(
     with limits.raised(digits=_MOST_DIGITS):
         for point in points:
             try:
-                particular = _parts(_at(function, point))
+                result = _at(function, point)
+                particular = [result] if isinstance(result, float) else _parts(result)
                 values = dict(zip(variables, sp.flatten(point), strict=True))
                 expected = [substituted(part, values) if isinstance(part, sp.Basic) else part for part in general]
             except ExactBayesError:
@@ -186,9 +190,19 @@ def _spread(value: sp.Basic) -> list[object]:
 def _differ(expected: object, found: object) -> bool:
     if expected == found:
         return False
+    if isinstance(found, float):  # it may be rounded, but can still be far off
+        is_number = isinstance(expected, sp.Expr) and expected.is_number and not expected.has(*NOT_REAL)
+        return is_number and isfinite(found) and not _is_near(expected, found)
     if not all(isinstance(each, sp.Expr) and not isinstance(each, Label) for each in (expected, found)):
         return True
     return not sp.Tuple(expected, found).has(*NOT_REAL) and compare(expected, found, Facts()).equal is False
+
+
+def _is_near(exact: sp.Expr, rounded: float) -> bool:
+    try:
+        return bool(enclose(exact, 30).overlaps(arb(rounded, 1e-9 + abs(rounded) / 1e6)))
+    except Limit:
+        return True
 
 
 def trial_points(function: Function, spans: Sequence[Span], most: int = 40) -> list[Point]:

@@ -27,7 +27,7 @@ from exactbayes.calculus.cases import (
     tightest,
     without_equations,
 )
-from exactbayes.calculus.domains import Domains
+from exactbayes.calculus.domains import Domains, domain
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import degree
 from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
@@ -89,6 +89,8 @@ def _extended(case: Case, literals: list[Boolean], facts: Facts) -> Case | None:
     known, kept = facts.given(*case), []
     for literal in literals:
         truth = known.holds(literal)
+        if truth and isinstance(literal, sp.Ne) and not all(map(_is_total, case)):
+            truth = facts.given(*filter(_is_total, case)).holds(literal)
         if truth is False:
             return None
         if truth is None or (isinstance(literal, sp.Eq) and literal not in case and not facts.holds(literal)):
@@ -99,9 +101,14 @@ def _extended(case: Case, literals: list[Boolean], facts: Facts) -> Case | None:
     if len(joined) > 1 and facts.given(*joined).impossible():
         return None
     if any(isinstance(literal, sp.Ne) for literal in joined):
-        others = facts.given(*(literal for literal in joined if not isinstance(literal, sp.Ne)))
+        others = facts.given(*(literal for literal in joined if not isinstance(literal, sp.Ne) and _is_total(literal)))
         return tuple(literal for literal in joined if not (isinstance(literal, sp.Ne) and others.holds(literal)))
     return joined
+
+
+def _is_total(literal: Boolean) -> bool:
+    """1/r < z implies that r is not 0, but only until it is rewritten as a bound. So it may not stand for that."""
+    return domain(literal) is sp.true
 
 
 def _ways(condition: Boolean, facts: Facts) -> list[Case]:

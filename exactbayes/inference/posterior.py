@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.balls import enclose
+from exactbayes.calculus.domains import domain
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import to_fmpq, to_rational
 from exactbayes.calculus.facts import Facts
@@ -125,7 +126,8 @@ class Posterior:
         order, weighed = self.order, self._through(value, self.weigh(times=value), Weight.of)
         self._check_drawn(weighed, value)
         total = self._total(weighed)
-        if total.infinite(order, self.facts) == sp.true or (weighed.may_hide_divergence and not self._is_tame(value)):
+        is_in_doubt = weighed.may_hide_divergence or _may_hide_pole(weighed, total, value)
+        if total.infinite(order, self.facts) == sp.true or (is_in_doubt and not self._is_tame(value)):
             return self._by_sign(value)
         return self._share(total, order)
 
@@ -290,7 +292,7 @@ class Posterior:
             self.require(~(below if up else above).infinite(self.order, self.facts))
             return sp.oo if up else -sp.oo
         halves = self._finite(above, self.order) + self._finite(below, self.order)
-        if not _converges(halves):
+        if not _converges(halves) or self.facts.holds(domain(halves)) is False:
             raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
         return self._share(self._total(self.weigh(times=value)), self.order)
 
@@ -363,6 +365,13 @@ def _without_like_integrals(ratio: sp.Expr, facts: Facts) -> sp.Expr:
     multiple = tidy(above.function / below.function, facts.given(*inside))
     is_constant = multiple.free_symbols.isdisjoint(above.variables)
     return ratio / above * below * multiple if is_constant and _converges(below) else ratio
+
+
+def _may_hide_pole(weighed: Weighed, total: Total, value: sp.Expr) -> bool:
+    """Whether the value may divide by 0 inside an integral that is left with symbols, which no digits will examine."""
+    if weighed.is_closed or not any(part.value.free_symbols for part in total.parts):
+        return False
+    return not all(weighed.rules.ranges.proves(domain(power)) for power in value.atoms(sp.Pow) if power.exp.is_negative)
 
 
 def _converges(value: sp.Expr) -> bool:

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.domains import rebuilt
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Lookup
+from exactbayes.calculus.nodes import Choice, Label, Lookup
 from exactbayes.calculus.regions import branches
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
@@ -79,7 +79,9 @@ def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
 
 
 def _odds(posterior: Posterior, event: Boolean) -> sp.Expr:
-    return _ratio(posterior.probability(event), posterior.probability(~event), posterior.facts)
+    chance, against = posterior.probability(event), posterior.probability(~event)
+    posterior.divisors.append(against)
+    return _ratio(chance, against, posterior.facts)
 
 
 def _finite_mean(posterior: Posterior, value: sp.Expr) -> sp.Expr:
@@ -170,6 +172,18 @@ def _density(posterior: Posterior, *values: sp.Expr) -> sp.Expr:
     return formula_of(marginal, posterior)
 
 
+def _density_at(posterior: Posterior, event: Boolean) -> sp.Expr:
+    found = posterior.density(event)
+    if not isinstance(event, sp.Eq) or not (found == 0 or found.has(Choice)) or event.rhs.has(Label):
+        return found
+    from exactbayes.inference.summaries.peaks import unless_pole
+
+    try:
+        return unless_pole(found, posterior.masses(event.lhs), event.rhs, posterior.facts, posterior.provisos)
+    except Unsupported:  # no formula, in which to look for one
+        return found
+
+
 def prior_law(posterior: Posterior, subjects: tuple[sp.Basic, ...]) -> Named | None:
     first = subjects[0].sequence if isinstance(subjects[0], Element) else subjects[0]
     variable = posterior.model.owners.get(first)
@@ -216,7 +230,7 @@ RULES: dict[Ask, Callable[..., sp.Expr]] = {
     Ask.CORRELATION: _correlation,
     Ask.ENTROPY: _entropy,
     Ask.DENSITY: _density,
-    Ask.DENSITY_AT: Posterior.density,
+    Ask.DENSITY_AT: _density_at,
     Ask.MEDIAN: _quantile,
     Ask.QUANTILE: _quantile,
     Ask.EVIDENCE: Posterior.evidence,

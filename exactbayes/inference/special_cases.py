@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import islice, product
 from typing import Any
 
 import sympy as sp
@@ -78,12 +79,14 @@ def with_values(value: Any, values: Values) -> Any:
 def restricted(find: Find, conditions: Sequence[Boolean]) -> tuple[Find, Values]:
     """The problem with these assumed too, and the values of the symbols that they fix."""
     model = find.model
-    model = replace(model, assumptions=(*model.assumptions, *map(Condition, conditions)))
-    values = _fixed(conditions, assumed(model), model.symbols)
-    if not values:
-        return replace(find, model=model), values
-    model = replace(model, symbols=tuple(symbol for symbol in model.symbols if symbol not in values))
-    return with_values(replace(find, model=model), values), values
+    find = replace(find, model=replace(model, assumptions=(*model.assumptions, *map(Condition, conditions))))
+    values: Values = {}
+    while fixed := _fixed(conditions, assumed(find.model), find.model.symbols):
+        symbols = tuple(symbol for symbol in find.model.symbols if symbol not in fixed)
+        find = with_values(replace(find, model=replace(find.model, symbols=symbols)), fixed)
+        conditions = with_values(tuple(conditions), fixed)
+        values = {symbol: substituted(value, fixed) for symbol, value in values.items()} | fixed
+    return find, values
 
 
 def _fixed(conditions: Sequence[Boolean], facts: Facts, symbols: Sequence[sp.Symbol]) -> Values:
@@ -160,9 +163,8 @@ def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answ
             continue
         provisos = [proviso for proviso in provisos if proviso != negated(equation)]
         usual = substituted(exact, values)
-        if usual.has(*NOT_REAL) or not (
-            special.facts.holds(domain(usual)) and same(usual, special.exact, special.facts)
-        ):
+        is_defined = not usual.has(*NOT_REAL) and special.facts.holds(substituted(domain(exact), values))
+        if not (is_defined and same(usual, special.exact, special.facts)):
             exact = Choice(equation, special.exact, exact)
     dropped = set(found.provisos) - set(provisos)
     known = Facts(tuple(fact for fact in found.facts.conditions if fact not in dropped))
@@ -173,7 +175,7 @@ def _by_assumed_equation(find: Find, solver: Solver) -> Answer:
     """Where a rule took symbols to differ that are assumed equal, one is put in for the other."""
     problem, values = restricted(find, [part for part in conjuncts(assumed(find.model).conditions) if is_numeric(part)])
     if not values:
-        raise Unsupported("no formula was found for the assumed values of the symbols", "Give the symbols numbers.")
+        raise Unsupported("no rule gives a formula that holds for just these values", "Ask about values near them.")
     found = completed(solver(problem), solver)
     return replace(found, find=find, facts=found.facts.given(*assumed(find.model).conditions))
 
@@ -184,6 +186,10 @@ def holes(formula: sp.Expr, facts: Facts, symbols: Sequence[sp.Symbol]) -> Itera
         if facts.holds(needed):
             continue
         failing = facts.given(*conjuncts([negated(needed)]))
+        spans = ((symbol, failing.bounds(symbol)) for symbol in symbols if needed.has(symbol) and facts.whole(symbol))
+        if (pinned := [sp.Eq(x, span.low) for x, span in spans if span.low == span.high]) and failing.witness():
+            yield pinned[0]  # as n = 0 is the only way for b + n to be 1 or less
+            continue
         for part in sorted(filter(is_numeric, needed.atoms(sp.Rel)), key=sp.default_sort_key):
             for factor in sp.Mul.make_args(sp.numer(reduced(gap(part)))):
                 equation = relation(factor.as_base_exp()[0], SIGNS["=="])
@@ -196,18 +202,31 @@ def holes(formula: sp.Expr, facts: Facts, symbols: Sequence[sp.Symbol]) -> Itera
 
 
 def zeros(values: Iterable[sp.Expr], facts: Facts, symbols: Sequence[sp.Symbol]) -> list[Boolean]:
-    """Equations, each for one symbol, that make one of the values 0: its linear factors, and the ends of ranges."""
+    """Equations that make one of the values 0: from its linear factors, and from the ends of the symbols' ranges."""
     found: list[Boolean] = []
     for value in dict.fromkeys(values):
         mentioned = [symbol for symbol in symbols if symbol in value.free_symbols]
         if not mentioned or facts.nonzero(value):
             continue
         found += holes(1 / value, facts, mentioned)
+        ends = {symbol: _closed_ends(symbol, facts) for symbol in mentioned}
         for symbol in mentioned:
-            span = facts.bounds(symbol)
-            ends = (end for end in (span.low, span.high) if end.is_Rational and not facts.nonzero(symbol - end))
-            for end in ends:
-                there = Facts(tuple(replaced(condition, {symbol: end}) for condition in facts.conditions))
-                if not (at_end := substituted(value, {symbol: end})).has(*NOT_REAL) and tidy(at_end, there) == 0:
-                    found.append(relation(symbol - end, SIGNS["=="]))
+            vanishing = [end for end in ends[symbol] if _vanishes(value, {symbol: end}, facts)]
+            found += [relation(symbol - end, SIGNS["=="]) for end in vanishing]
+            ends[symbol] = [end for end in ends[symbol] if end not in vanishing]
+        closed = {symbol: own for symbol, own in ends.items() if own}
+        corners = (dict(zip(closed, corner, strict=True)) for corner in islice(product(*closed.values()), _MOST_CASES))
+        if len(closed) > 1 and any(_vanishes(value, corner, facts) for corner in corners):
+            found.append(relation(value, SIGNS["=="]))
     return list(dict.fromkeys(found))
+
+
+def _closed_ends(symbol: sp.Symbol, facts: Facts) -> list[sp.Expr]:
+    span = facts.bounds(symbol)
+    return [end for end in (span.low, span.high) if end.is_Rational and not facts.nonzero(symbol - end)]
+
+
+def _vanishes(value: sp.Expr, point: Values, facts: Facts) -> bool:
+    there = Facts(tuple(replaced(condition, point) for condition in facts.conditions))
+    value = substituted(value, point)
+    return not value.has(*NOT_REAL) and not there.impossible() and tidy(value, there) == 0

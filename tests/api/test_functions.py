@@ -133,3 +133,15 @@ def test_what_cannot_be_followed_is_refused_with_advice(compute):
 def test_sympy_functions_still_take_the_unknown():
     assert Poisson(2).expect(lambda k: sp.Piecewise((2, k == 0), (1, True))) == 1 + sp.exp(-2)
     assert Density(lambda p: sp.Piecewise((4 * p, p < 0.5), (4 - 4 * p, True)), (0, 1)).mean() == R(1, 2)
+
+
+@pytest.mark.parametrize("prior", [Poisson(2), Uniform(0, 4), DiscreteUniform(0, 2000)])
+def test_a_formula_is_compared_with_rounded_results_too(prior):
+    def root_of_a_number(p):
+        try:
+            return math.sqrt(p)
+        except TypeError:
+            return p
+
+    with pytest.raises(eb.ExactBayesError):
+        prior.expect(root_of_a_number)

@@ -148,3 +148,7 @@ def test_python_keeps_the_domain_of_what_cancels():
 @pytest.mark.parametrize("question", ["E(x^2) - E(x^2)", "E(x^2)/E(x^2)", "0*E(x)"])
 def test_a_question_without_a_finite_answer_does_not_cancel(question):
     assert refusal(f"x ~ Cauchy(0, 1); find {question}").kind == "undefined"
+
+
+def test_a_pole_is_not_hidden_in_an_integral_with_symbols():
+    assert "mean" in refusal("assume a in Reals; x ~ Laplace(a, 1); find E(1/x)").cause

@@ -156,3 +156,47 @@ def test_a_draw_below_a_binomial_holds_at_both_ends(p):
 
 def test_a_correlation_of_sums_without_a_closed_form():
     assert values("k ~ Poisson(2); y ~ Normal(k, var=3); observe y = 3; find Corr(k, k)") == [1]
+
+
+@pytest.mark.parametrize(("assumed", "slopes"), [("r >= 0", (0, 2)), ("r in Reals", (-1, 0, 2))])
+def test_an_observed_line_may_be_flat(assumed, slopes):
+    problem = f"assume {assumed}; x ~ Normal(0, 1); z ~ Normal(0, 1); observe r*x + z = 1; find P(x < 2)"
+    [found] = answers(problem)
+    for r in slopes:
+        expected = stats.norm.cdf(2, r / (1 + r**2), (1 + r**2) ** -0.5)
+        assert number(substituted(found.exact, {symbol("r"): sp.Integer(r)})) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("a", "k"), [("1", 2), ("a", 1)])
+def test_a_beta_binomial_holds_for_few_trials(a, k):
+    problem = f"assume n in {{0..oo}}; assume a, b > 0; x ~ BetaBinomial(n, {a}, b); find P(x = {k})"
+    for n, b in itertools.product((0, 1, 3), (0.5, 1, 2)):
+        assert at(problem, n=n, a=1, b=b) == pytest.approx(stats.betabinom.pmf(k, n, 1, b))
+
+
+@pytest.mark.parametrize("shape", [0.5, 1, 2])
+def test_a_density_at_a_pole_is_infinite(shape):
+    expected = stats.gamma.pdf(0, shape, scale=1 / 2)
+    assert at("assume a > 0; x ~ Gamma(a, rate=2); find density(x = 0)", a=shape) == pytest.approx(expected)
+    assert at(f"x ~ Gamma({shape}, rate=2); find density(x = 0)") == pytest.approx(expected)
+
+
+def test_the_odds_of_a_certain_event_are_infinite():
+    assert at(f"{CLOSED}find odds(x = 0)", n=2, p=0) == math.inf
+
+
+@pytest.mark.parametrize(
+    ("problem", "point"),
+    [
+        ("h ~ Bernoulli(p); x ~ Bernoulli(1 - h/2); observe x = 1; find mle(h)", {"p": 1}),
+        ("u ~ Bernoulli(p); v ~ Bernoulli(q); find Corr(u + v, u + v)", {"p": 0, "q": 1}),
+    ],
+)
+def test_a_proviso_leaves_out_a_corner_where_the_answer_fails(problem, point):
+    [found] = answers(f"assume 0 <= p <= 1; assume 0 <= q <= 1; {problem}")
+    assert sp.And(*found.provisos).subs({symbol(name): value for name, value in point.items()}) is sp.false
+
+
+def test_a_median_for_a_symbolic_datum_that_may_be_impossible():
+    [found] = answers("assume c in Reals; t ~ Uniform(-5, 5); x ~ Uniform(t - 1, t + 1); observe x = c; find median(t)")
+    assert [substituted(found.exact, {symbol("c"): sp.Integer(c)}) for c in (1, 5)] == [1, sp.Rational(9, 2)]

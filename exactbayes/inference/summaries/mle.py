@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -10,7 +11,7 @@ from exactbayes.calculus.domains import NOT_REAL, substituted
 from exactbayes.calculus.nodes import Label
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
-from exactbayes.errors import Undefined, Unsupported
+from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.completion import ancestry, symbols_of
 from exactbayes.inference.grounding.network import explicit, expressions
 from exactbayes.inference.likelihoods import fixed_by_data
@@ -19,6 +20,7 @@ from exactbayes.inference.statistics import COMBINE
 from exactbayes.inference.summaries.equations import one_range
 from exactbayes.inference.summaries.judge import Judge, provided
 from exactbayes.inference.summaries.modes import modes
+from exactbayes.inference.summaries.quantiles import keep_support
 from exactbayes.inference.weigh import grounded
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Model
@@ -59,6 +61,9 @@ def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximize
     likelihood = fixed_by_data(posterior, subjects) or posterior.likelihood(*subjects)
     if likelihood.atoms and not all(span.integer for piece in likelihood.pieces for span in piece.spans):
         raise Unsupported("the prior has point masses apart from its density", "Use a flat prior for an mle.")
+    if likelihood.atoms and posterior.model.symbols:
+        with suppress(ImproperPosterior, Unsupported):
+            keep_support(posterior.prior.masses(*subjects), posterior.facts, posterior.provisos)
     return modes(likelihood, posterior.facts, posterior.provisos)
 
 

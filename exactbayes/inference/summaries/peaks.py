@@ -7,20 +7,23 @@ from itertools import count
 
 import sympy as sp
 from flint import arb
+from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus import balls
 from exactbayes.calculus.equality import same
+from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at, holds, reduced
 from exactbayes.calculus.nodes import Whole
 from exactbayes.calculus.precision import GUARD, working
 from exactbayes.calculus.spans import Span
+from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.signatures import term_ratio
 from exactbayes.inference.summaries.curves import Run, centre, height, runs, signs
-from exactbayes.inference.summaries.judge import Judge, Tie, infinite
+from exactbayes.inference.summaries.judge import Judge, Tie, by_cases, infinite
 from exactbayes.inference.summaries.masses import mass
-from exactbayes.model.answers import Piece
+from exactbayes.model.answers import Marginal, Piece
 
 _FEW = 64  # whole values that are quicker to try than to reason about
 
@@ -48,6 +51,23 @@ def peaks(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, positive: bool) -
 
 def summit(run: Run, x: sp.Symbol, judge: Judge) -> sp.Expr:
     return height(run, x, run.top, judge)
+
+
+def unless_pole(value: sp.Expr, marginal: Marginal, point: sp.Expr, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
+    """The density at a point, or infinity if it has no bound there. Such an end is no part of the support."""
+    [x] = marginal.variables
+    spans = ((piece.formula, piece.spans[0]) for piece in marginal.pieces)
+    beside = [
+        Run(f, span.low, span.high, 0) for f, span in spans if not span.integer and point in (span.low, span.high)
+    ]
+    if not beside or (point,) in marginal.atoms:
+        return value
+
+    def work(judge: Judge) -> sp.Expr:
+        heights = (height(run, x, point, judge) for run in beside)
+        return sp.oo if any(each.has(sp.oo) for each in heights) else tidy(value, judge.facts)
+
+    return by_cases(facts, provisos, work)
 
 
 def _surpasses(other: Run, run: Run, x: sp.Symbol, judge: Judge) -> bool:

@@ -77,6 +77,8 @@ def at_level(marginal: Marginal, level: sp.Expr, judge: Judge) -> sp.Expr:
     atoms = ascending_atoms(marginal, judge)
     pieces = smooth((piece for piece in marginal.pieces if piece.formula != 0), x, judge)
     pieces = [piece for piece in pieces if piece.formula != 0]
+    if not (atoms or pieces):
+        raise Undefined("the data are impossible for these values of the symbols")
     if level == sp.S.Half and not atoms and (middle := symmetry(pieces, x, judge)) is not None:
         return middle
     parts = _interleaved(atoms, pieces, x, judge)
