@@ -40,6 +40,23 @@ def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list
     return found
 
 
+def where_flat(formula: sp.Expr, x: sp.Symbol, facts: Facts) -> tuple[sp.Basic, sp.Expr] | None:
+    """The case that `solutions` leaves out, as y = 0 makes x*y free of x, with the formula in that case."""
+    if not (formula.free_symbols - {x}):
+        return None
+    coefficient = sp.factor_terms(sp.numer(sp.together(formula.diff(x)))).as_independent(x, as_Add=False)[0]
+    if not coefficient.free_symbols or facts.holds(sp.Ne(coefficient, 0)):
+        return None
+    values = (formula.xreplace({x: sp.Rational(*trial)}) for trial in ((0, 1), (1, 1), (1, 2)))
+    return sp.Eq(coefficient, 0), next(level for level in values if not level.has(sp.zoo, sp.nan, sp.oo, -sp.oo))
+
+
+def for_every_value(equation: sp.Eq, x: sp.Symbol, facts: Facts) -> list[sp.Basic] | None:
+    """The conditions under which the equation holds whatever `x` is, if there are such."""
+    flat = where_flat(equation.lhs - equation.rhs, x, facts) if is_numeric(equation) else None
+    return flat and [flat[0], relation(flat[1], ZERO)]
+
+
 def _at(condition: sp.Basic, x: sp.Symbol, root: sp.Expr, facts: Facts) -> sp.Basic:
     if x not in condition.free_symbols or not is_numeric(condition):
         return Whole(root) if condition == Whole(x) else replaced(condition, {x: root})

@@ -40,11 +40,19 @@ def _tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
         return _tidy_infinite(value, infinite[0], facts)
     try:
         with long_integers():
-            return _by_cases(_Tidier(facts).best(value), facts)
+            found = _Tidier(facts).best(value)
+            # a/(a + b) may not become 1/(1 + b/a) if a is 0 in some cases.
+            divides_anew = found.has(Choice) and any(not facts.nonzero(x) for x in _divisors(found) - _divisors(value))
+            return _by_cases(value if divides_anew else found, facts)
     except ZeroDivisionError:
         return sp.nan
     except Limit:
         return value
+
+
+def _divisors(value: sp.Expr) -> set[sp.Expr]:
+    """The choices that it divides by."""
+    return {power.base for power in value.atoms(sp.Pow) if isinstance(power.base, Choice) and power.exp.is_negative}
 
 
 def _by_cases(value: sp.Expr, facts: Facts) -> sp.Expr:

@@ -17,7 +17,7 @@ from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import Choice, Label, Whole, indicator
 from exactbayes.calculus.regions import Cell, branches, joint_cells
 from exactbayes.calculus.spans import Span
-from exactbayes.calculus.substitution import solutions
+from exactbayes.calculus.substitution import for_every_value, solutions
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.evaluate import UNDEFINED, Row, Word, compiled, symbolic
@@ -226,10 +226,13 @@ class Reader:
             return
         *others, x = free
         on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
+        equation = min((c for c in on_x if isinstance(c, sp.Eq)), key=sp.default_sort_key, default=None)
+        if equation is not None and (flat := for_every_value(equation, x, facts)):
+            for there in joint_cells((*(cell - {equation}), *flat), facts):
+                yield from self._sliced(there, formula, free, counted, values, spans)
         if x not in counted and any(isinstance(condition, sp.Eq | Whole) for condition in on_x):
             return
-        if equations := [condition for condition in on_x if isinstance(condition, sp.Eq)]:
-            equation = min(equations, key=sp.default_sort_key)
+        if equation is not None:
             if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
                 raise Unsupported(f"{equation.lhs} = {equation.rhs} cannot be solved", "Ask for a probability instead.")
             for where, root in roots:

@@ -188,8 +188,10 @@ class Posterior:
     @cached_property
     def normalizer(self) -> sp.Expr:
         """The denominator of Bayes' rule: the evidence, up to any constant that the prior leaves out."""
-        self.normalizers.append(self._evidence.value(self.order, self.facts))
-        return self.normalizers[-1]
+        if (value := self._evidence.value(self.order, self.facts)) == 0:
+            raise impossible(self.model, self.observations, self._assumed)
+        self.normalizers.append(value)
+        return value
 
     @property
     def order(self) -> int:

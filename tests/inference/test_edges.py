@@ -13,6 +13,7 @@ from exactbayes.calculus.domains import substituted
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.nodes import symbol
+from exactbayes.errors import ImpossibleEvidence
 from exactbayes.model.answers import Values
 
 CLOSED = "assume n in {1..oo}; assume 0 <= p <= 1; x ~ Binomial(n, p); "
@@ -200,3 +201,33 @@ def test_a_proviso_leaves_out_a_corner_where_the_answer_fails(problem, point):
 def test_a_median_for_a_symbolic_datum_that_may_be_impossible():
     [found] = answers("assume c in Reals; t ~ Uniform(-5, 5); x ~ Uniform(t - 1, t + 1); observe x = c; find median(t)")
     assert [substituted(found.exact, {symbol("c"): sp.Integer(c)}) for c in (1, 5)] == [1, sp.Rational(9, 2)]
+
+
+NONE = math.exp(-1)  # the chance that a Poisson(1) is 0
+
+
+@pytest.mark.parametrize(
+    ("question", "at_zero", "at_two"),
+    [
+        ("P(r*j = 0)", 1, NONE),
+        ("P(r*j + k = 0)", NONE, NONE**2),
+        ("P(r*u*z = 0)", 1, 0),
+        ("P(r*z != 0)", 0, 1),
+        ("P(r*z - k != 0)", 1 - NONE, 1),
+        ("P(j*z != 0)", 1 - NONE, 1 - NONE),
+        ("P(r*(b - k) < 1)", 1, 1 - NONE / 3),
+        ("E(b | r*b + k = 0)", 1 / 3, 0),
+    ],
+)
+def test_a_coefficient_of_zero_settles_an_event_for_every_value(question, at_zero, at_two):
+    model = "assume r >= 0; j ~ Poisson(1); k ~ Poisson(1); u ~ Uniform(0, 1); z ~ Normal(0, 1); b ~ Bernoulli(1/3)"
+    assert [at(f"{model}; find {question}", r=r) for r in (0, 2)] == pytest.approx([at_zero, at_two])
+
+
+def test_a_condition_that_no_value_of_a_symbol_allows():
+    """It is refused if that can be proven, and otherwise has a proviso that no value meets."""
+    try:
+        needed = sp.And(*answers("assume r in {0..oo}; k ~ Poisson(1); find P(k < 1 | r*k = 1/2)")[0].provisos)
+    except ImpossibleEvidence:
+        needed = sp.false
+    assert not any(Facts().holds(substituted(needed, {symbol("r"): sp.Integer(r)})) for r in range(1, 5))

@@ -56,7 +56,7 @@ def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
         return None
     if low != series.low and high != sp.oo and not facts.nonnegative(high - low):
         return None
-    last = high - low
+    last = sp.oo if high is sp.oo else high - low  # sympy leaves oo - floor(1/r) as it is
     length = found.length(facts, last)
     polynomial = at(term.polynomial, k, k + low)
     field = field_for(polynomial, k, (*found.above, *found.below, found.z), (k,))

@@ -21,9 +21,9 @@ from exactbayes.calculus.integrals import integrate
 from exactbayes.calculus.nodes import Choice, Data, Item, Lookup, Whole, fresh, indicator
 from exactbayes.calculus.outcome import Closed, Divergent, Outcome
 from exactbayes.calculus.prover import SIGNS
-from exactbayes.calculus.regions import Cell, branches, cells, periods, residues, slices
+from exactbayes.calculus.regions import Cell, branches, cells, joint_cells, periods, residues, slices
 from exactbayes.calculus.spans import Span
-from exactbayes.calculus.substitution import solutions
+from exactbayes.calculus.substitution import for_every_value, solutions, where_flat
 from exactbayes.calculus.sums import summate
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported
@@ -183,21 +183,10 @@ class Integrator:
                 facts = self.facts(term[0], slope)
                 term = settled(term[0], term[1] * magnitude(tidy(slope, facts), facts))
             parts.append(term)
-        return parts + self._where_flat(region, value, x, formula, known)
-
-    def _where_flat(
-        self, region: Region, value: sp.Expr, x: sp.Symbol, formula: sp.Expr, facts: Facts
-    ) -> list[Term | None]:
-        """The rest of the term: where other variables make the formula free of `x`, as y = 0 does x*y."""
-        if not (formula.free_symbols - {x}):
-            return []
-        coefficient = sp.factor_terms(sp.numer(sp.together(formula.diff(x)))).as_independent(x, as_Add=False)[0]
-        if not coefficient.free_symbols or facts.holds(sp.Ne(coefficient, 0)):
-            return []
-        values = (formula.xreplace({x: sp.Rational(*trial)}) for trial in ((0, 1), (1, 1), (1, 2)))
-        flat = next(level for level in values if not level.has(sp.zoo, sp.nan, sp.oo, -sp.oo))
-        term = settled(_with_formula(region, formula, flat).where([sp.Eq(coefficient, 0)]), value)
-        return self._remove(*term, x, 0) if term else []
+        flat = where_flat(formula, x, known)
+        if flat and (term := settled(_with_formula(region, formula, flat[1]).where([flat[0]]), value)):
+            parts += self._remove(*term, x, 0)
+        return parts
 
     def _by_rule(self, region: Region, value: sp.Expr, x: sp.Symbol) -> list[Term | None]:
         counted = x in region.counted
@@ -208,10 +197,13 @@ class Integrator:
         for cell in cells(conjunction(own - {Whole(x)} if counted else own), facts):
             on_x = [condition for condition in cell if x in condition.free_symbols]
             equations = [condition for condition in on_x if isinstance(condition, sp.Eq)]
+            equation = min(equations, key=sp.default_sort_key, default=None)
+            if equation is not None and (flat := for_every_value(equation, x, facts)):
+                there = region._replace(conditions=outside.conditions).where([*(cell - {equation}), *flat])
+                parts += self._by_rule(*term, x) if (term := settled(there, value)) else ()
             if not counted and (equations or any(isinstance(condition, Whole) for condition in on_x)):
                 continue  # a continuous variable hits no given point
-            if equations:
-                equation = min(equations, key=sp.default_sort_key)
+            if equation is not None:
                 if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
                     raise Stuck(f"{described(equation.lhs - equation.rhs)} cannot be solved for {described(x)}")
                 rest = outside.where([*(cell - {equation}), Whole(x)])
@@ -223,6 +215,11 @@ class Integrator:
 
     def slices(self, cell: Cell, x: sp.Symbol, facts: Facts, integer: bool) -> list[tuple[Cell, Span]]:
         """Symbolic bounds whose order is unknown become one Max or Min, as a book has it, instead of cases."""
+        for unequal in () if integer else sorted((c for c in cell if isinstance(c, sp.Ne) and c.has(x)), key=str):
+            # It fails only at single points, unless a coefficient of 0 makes it fail everywhere.
+            if flat := for_every_value(sp.Eq(*unequal.args, evaluate=False), x, facts):
+                others = joint_cells((*(cell - {unequal}), ~sp.And(*flat)), facts)
+                return [found for other in others for found in self.slices(other, x, facts, integer)]
         aliases: dict[sp.Basic, sp.Basic] = {}
         for extreme, side in ((sp.Max, "gts"), (sp.Min, "lts")):
             bounds = {
