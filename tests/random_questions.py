@@ -263,11 +263,11 @@ def outcome(case):
     point = {symbol(name): sp.Rational(value) for name, value in case.values.items()}
     try:
         [found], [expected] = answers(case.text), case.expected
+        if not all(Facts().holds(substituted(proviso, point)) for proviso in found.provisos):
+            return "excluded"
+        return "right" if expected != UNDEFINED and agrees(found, expected, point) else "WRONG"
     except ExactBayesError as error:
         return "right" if case.expected == [error.kind] else error.kind
-    if not all(Facts().holds(substituted(proviso, point)) for proviso in found.provisos):
-        return "excluded"
-    return "right" if expected != UNDEFINED and agrees(found, expected, point) else "WRONG"
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from exactbayes import limits
 from exactbayes.calculus.equality import compare
 from exactbayes.calculus.exact import long_integers
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import NO_VALUE, Label
+from exactbayes.calculus.nodes import NO_VALUE, Choice, Label
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Unsupported, located
@@ -96,8 +96,13 @@ class Asker:
         return rule(self, *question.subjects)
 
     def value(self, question: sp.Basic) -> Answer:
-        """Where a divisor has cancelled, as in Var(x)/E(x) = 1 - p, a proviso says that it is not 0."""
-        exact, posterior = self.tidied(self.scalar(question)), self.posterior
+        """Provisos leave out a case that has no value, and the zeros of a divisor that has cancelled."""
+        exact, posterior = self.scalar(question), self.posterior
+        while isinstance(exact, Choice) and sp.nan in exact.args[1:]:
+            condition, then, otherwise = exact.args
+            posterior.require(~condition if then is sp.nan else condition)
+            exact = otherwise if then is sp.nan else then
+        exact = self.tidied(exact)
         known = (posterior.facts, posterior.model.symbols)
         if vanishing := zeros(posterior.divisors, *known):
             plain = list(holes(exact, *known))

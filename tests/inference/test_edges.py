@@ -231,3 +231,9 @@ def test_a_condition_that_no_value_of_a_symbol_allows():
     except ImpossibleEvidence:
         needed = sp.false
     assert not any(Facts().holds(substituted(needed, {symbol("r"): sp.Integer(r)})) for r in range(1, 5))
+
+
+def test_a_case_without_a_value_becomes_a_proviso():
+    [found] = answers("assume a >= 0; k ~ Uniform{0..2}; observe k + a*k < 2; find Corr(k, k)")
+    assert found.exact == 1
+    assert [bool(sp.And(*found.provisos).subs(symbol("a"), a)) for a in (0, 1)] == [True, False]
