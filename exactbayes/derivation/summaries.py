@@ -21,7 +21,7 @@ from exactbayes.derivation.transformations import transformed
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
-from exactbayes.inference.likelihoods import fixed_by_data
+from exactbayes.inference.likelihoods import fixed_by_data, weights
 from exactbayes.inference.summaries.mle import parametrized
 from exactbayes.model.answers import Answer, Distribution, Marginal, Values
 from exactbayes.model.questions import Ask, Query
@@ -155,7 +155,7 @@ def mle(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
             title="Invariance",
         )
         return
-    if fixed_by_data(situation.posterior, subjects):
+    if fixed_by_data(situation.posterior, subjects, *weights(situation.posterior, subjects)):
         yield Note(
             "The data single out values at which they have a positive probability. Take the best of those.",
             title="Maximum",

@@ -21,8 +21,16 @@ if TYPE_CHECKING:
 
 
 def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
-    joint, prior = _weight(posterior, subjects), _weight(posterior.prior, subjects)
-    facts = posterior.facts
+    joint, prior = weights(posterior, subjects)
+    return quotient(joint, prior, posterior.facts)
+
+
+def weights(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[Marginal, Marginal]:
+    """Of the subjects, with the data and without."""
+    return _weight(posterior, subjects), _weight(posterior.prior, subjects)
+
+
+def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     pieces = tuple(
         Piece(tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)), piece.spans)
         for piece in joint.pieces
@@ -36,23 +44,23 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
     return Marginal(joint.variables, atoms, pieces)
 
 
-def fixed_by_data(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal | None:
+def fixed_by_data(
+    posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, prior: Marginal
+) -> Marginal | None:
     """Where the data single out values of continuous parameters, the likelihood of those that explain them best.
 
     The data then have a probability at those values, which outweighs a density at any other.
     """
-    keys = list(_weight(posterior, subjects).atoms)
-    prior = _weight(posterior.prior, subjects) if keys else None
-    if not prior or prior.atoms or all(span.integer for piece in prior.pieces for span in piece.spans):
+    if not joint.atoms or prior.atoms or all(span.integer for piece in prior.pieces for span in piece.spans):
         return None
     heights: dict[Key, tuple[int, sp.Expr]] = {}
-    for key in keys:
+    for key in joint.atoms:
         there = sp.And(*map(sp.Eq, subjects, key))
         after, before = (Total.of(known.weigh(there)) for known in (posterior, posterior.prior))
         if after.order is not None and before.order is not None:
             ratio = after.value(after.order, posterior.facts) / before.value(before.order, posterior.facts)
             heights[key] = after.order - before.order, tidy(ratio, posterior.facts)
-    if len(heights) < len(keys):
+    if len(heights) < len(joint.atoms):
         raise Unsupported("the prior's density is 0 at a value that the observations allow", "Use a flat prior.")
     lowest = min(order for order, _ in heights.values())
     return Marginal(prior.variables, {key: height for key, (order, height) in heights.items() if order == lowest})

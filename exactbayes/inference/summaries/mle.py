@@ -14,7 +14,7 @@ from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.completion import ancestry, symbols_of
 from exactbayes.inference.grounding.network import explicit, expressions
-from exactbayes.inference.likelihoods import fixed_by_data
+from exactbayes.inference.likelihoods import fixed_by_data, quotient, weights
 from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.statistics import COMBINE
 from exactbayes.inference.summaries.equations import one_range
@@ -58,7 +58,8 @@ def mle(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximizers:
 
 
 def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximizers:
-    likelihood = fixed_by_data(posterior, subjects) or posterior.likelihood(*subjects)
+    joint, prior = weights(posterior, subjects)
+    likelihood = fixed_by_data(posterior, subjects, joint, prior) or quotient(joint, prior, posterior.facts)
     if likelihood.atoms and not all(span.integer for piece in likelihood.pieces for span in piece.spans):
         raise Unsupported("the prior has point masses apart from its density", "Use a flat prior for an mle.")
     if likelihood.atoms and posterior.model.symbols:
