@@ -130,16 +130,17 @@ def _with_look_ups(function: Function, point: Point) -> Input:
     """A dict finds 3/10 under the key 0.3 only by that float's hash. So each kind of key is tried, and none."""
     missing = _attempt(function, point, Uses(lambda value: ("no key", value)))
     outcomes = (_attempt(function, point, Uses(kind)) for kind in (float, Fraction, sp.Rational))
-    found = [outcome for outcome in outcomes if _read(outcome) != _read(missing)]
-    if any(_read(outcome) != _read(found[0]) for outcome in found):
+    absent = _read(missing)
+    found = [(outcome, parts) for outcome in outcomes if (parts := _read(outcome)) != absent]
+    if any(parts != found[0][1] for _, parts in found):
         raise BadData(
             f"this function looks {_quoted(point)} up among both floats and fractions", "Use one kind of key."
         )
     if found:
-        return found[0]
+        return found[0][0]
     # A pandas index does not go by the hash, and finds only Python's own numbers.
     plain = _read(_attempt(function, point, Uses(), _as_python))
-    if isinstance(plain, list) and plain != _read(missing):
+    if isinstance(plain, list) and plain != absent:
         cause = f"this function gives one thing for the exact value {_quoted(point)} and another for Python's number"
         raise BadData(cause, "If it looks the value up in a pandas series, use `.to_dict()` of that.")
     return missing

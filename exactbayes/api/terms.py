@@ -40,7 +40,7 @@ def _comparison(sign: str) -> Callable[[Term, Input], Event]:
 
 
 def _power(base: Input, exponent: Input) -> Term:
-    return calculated(lambda a, b: arithmetic.exp(b) if a is sp.E else arithmetic.power(a, b), base, exponent)
+    return calculated(arithmetic.raised, base, exponent)
 
 
 def _sum(left: Input, right: Input) -> Term:

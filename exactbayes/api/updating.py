@@ -155,7 +155,7 @@ class Subject:
     def _trial_points(self, function: Callable[..., Input], formula: Input, is_spread: bool) -> list[calling.Point]:
         """A random variable refuses every test of its value, so few points are enough if the result is built on it."""
         most = _FEW_POINTS if self.is_behind(formula) else _MANY_POINTS
-        listed = [self._ranges().listed(part) for part in self.parts]
+        listed = list(map(self._ranges().listed, self.parts))
         if all(listed):
             points = list(islice(product(*filter(None, listed)), _MANY_POINTS))
         elif any(isinstance(value, Label) for values in filter(None, listed) for value in values):

@@ -88,6 +88,11 @@ def replaced(condition: Boolean, values: Mapping[sp.Basic, sp.Basic]) -> Boolean
         return sp.false
 
 
+def facts_at(facts: Facts, values: Mapping[sp.Basic, sp.Basic]) -> Facts:
+    """What is known of the other symbols once these have values."""
+    return Facts(tuple(replaced(condition, values) for condition in facts.conditions))
+
+
 def outermost(value: sp.Basic, kinds: tuple[type, ...], bound: frozenset[sp.Basic] = frozenset()) -> Iterator[sp.Expr]:
     """The nodes of these kinds that lie in no other, and hold no variable of an enclosing integral or sum."""
     if not (bound and bound & value.free_symbols) and isinstance(value, kinds):

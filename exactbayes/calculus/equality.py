@@ -11,7 +11,7 @@ from flint import arb
 
 from exactbayes.calculus import balls, field
 from exactbayes.calculus.canonical import vanishes
-from exactbayes.calculus.cases import replaced
+from exactbayes.calculus.cases import facts_at
 from exactbayes.calculus.domains import NOT_REAL, substituted
 from exactbayes.calculus.exact import long_integers, to_fmpq
 from exactbayes.calculus.facts import Facts
@@ -115,7 +115,7 @@ def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Compa
             equal = None
             continue
         for value in map(sp.Integer, range(span.low, span.high + 1)):
-            fixed = Facts(tuple(replaced(condition, {x: value}) for condition in known.conditions))
+            fixed = facts_at(known, {x: value})
             if not fixed.impossible():
                 first, second = sides.xreplace({x: value})
                 found = _by_cases(first, second, fixed, budget // int(span.high - span.low + 2))
@@ -135,10 +135,7 @@ def _pinned(sides: sp.Tuple, facts: Facts) -> tuple[sp.Expr, sp.Expr, Facts]:
             for x in sorted(sides.free_symbols & set(terms), key=sp.default_sort_key):
                 if sum(atom.has(x) for atom in terms) == 1:
                     image = {x: x - gap(condition) / gap(condition).coeff(x)}
-                    return _pinned(
-                        sp.Tuple(*(substituted(side, image) for side in sides)),
-                        Facts(tuple(replaced(c, image) for c in facts.conditions)),
-                    )
+                    return _pinned(sp.Tuple(*(substituted(side, image) for side in sides)), facts_at(facts, image))
     return sides[0], sides[1], facts
 
 

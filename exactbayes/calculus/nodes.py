@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import sympy as sp
@@ -156,6 +156,14 @@ class Choice(Node):
     def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
         condition, then, otherwise = self.args
         return Choice(condition, then.diff(x), otherwise.diff(x))
+
+
+def chosen(cases: Sequence[tuple[Boolean, sp.Expr]]) -> sp.Expr:
+    """The value of the first case that holds. They cover everything, so the last needs no condition."""
+    *earlier, (_, formula) = cases
+    for condition, value in reversed(earlier):
+        formula = Choice(condition, value, formula)
+    return formula
 
 
 def indicator(condition: Boolean) -> sp.Expr:

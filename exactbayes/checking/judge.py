@@ -21,7 +21,6 @@ from exactbayes.language.claims import Amount, Claim, Several, Spread, Term, fig
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
-from exactbayes.model.model import Condition
 from exactbayes.model.questions import Find
 
 _MIDWAY = Leeway(in_expression=2, swing=None)
@@ -86,10 +85,9 @@ class Judge:
     def _where_stated(self, where: Boolean, blank: Verdict) -> Verdict:
         """An answer that ends in `for p < 1/2` is judged as if the problem assumed that."""
         find, right = self.exercise.find, self.exercise.right
-        model = replace(find.model, assumptions=(*find.model.assumptions, Condition(where)))
         try:
             with guarded():
-                judge = Judge(replace(find, model=model), self.exercise.reader.scope)
+                judge = Judge(replace(find, model=find.model.assuming(where)), self.exercise.reader.scope)
         except ExactBayesError as error:
             return replace(blank, grade=Grade.UNDECIDED, reason=f"under its condition, {error.cause}")
         terms = tuple(replace(term, where=sp.true) for term in blank.terms)

@@ -14,7 +14,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.cases import negated
-from exactbayes.calculus.nodes import Choice, Whole
+from exactbayes.calculus.nodes import Choice
 from exactbayes.calculus.prover import conjuncts
 from exactbayes.calculus.regions import branches
 from exactbayes.checking.matching import Matcher
@@ -22,7 +22,7 @@ from exactbayes.checking.targets import Listing, Quantity, Target, ask_of, targe
 from exactbayes.checking.verdict import Grade
 from exactbayes.inference.answering import answer
 from exactbayes.inference.ranges import assumed
-from exactbayes.inference.special_cases import SpecialCase, remaining
+from exactbayes.inference.special_cases import SpecialCase, holds_at_points, remaining
 from exactbayes.language.claims import Amount, Term
 from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.questions import Ask, Query
@@ -60,13 +60,9 @@ def covers_a_case(where: Boolean, right: Answer) -> bool:
     formulas = right.exact if isinstance(right, Values) else [right.exact] if isinstance(right, Value) else []
     for formula in formulas:
         cases += [(*right.provisos, *cell) for cell, _ in branches(formula, formula.free_symbols, right.facts)]
-    stated = [_closed(part) for part in conjuncts([where]) if not _is_point(negated(part))]
-    stretches = (facts.given(*case) for case in cases if not any(map(_is_point, case)))
+    stated = [_closed(part) for part in conjuncts([where]) if not holds_at_points(negated(part))]
+    stretches = (facts.given(*case) for case in cases if not any(map(holds_at_points, case)))
     return any(all(map(known.holds, stated)) and not known.impossible() for known in stretches)
-
-
-def _is_point(condition: Boolean) -> bool:
-    return isinstance(condition, sp.Eq | Whole)
 
 
 def _closed(condition: Boolean) -> Boolean:

@@ -20,7 +20,6 @@ from exactbayes.derivation.written import Minus, Over, Plus, Raised, Slot, Times
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference import answering
 from exactbayes.model.answers import Answer, Distribution, Value, Values
-from exactbayes.model.model import Condition
 from exactbayes.model.questions import Ask, Find, Query, questions_in
 
 Steps = Iterator[Work]
@@ -90,21 +89,13 @@ def _is_found(situation: Situation, asked: sp.Basic, value: sp.Expr) -> bool:
 
 def _each(situation: Situation, formula: sp.Basic, numbers: dict[sp.Basic, sp.Expr]) -> Steps:
     """The steps to each question in a formula that has not been worked out yet. `numbers` gets their values."""
-    for query in dict.fromkeys(_outermost(formula)):
+    for query in questions_in(formula):
         inner, asked = _within(situation, query), written(situation, query)
         numbers[query] = inner.value(query.ask, *query.subjects)
         if not _is_found(situation, asked, numbers[query]):
             yield from _scalar(inner, query, numbers[query])
         if not _is_found(situation, asked, numbers[query]):
             yield Chain(asked, [Line(numbers[query])])
-
-
-def _outermost(value: sp.Basic) -> Iterator[Query]:
-    if isinstance(value, Query):
-        yield value
-    else:
-        for part in value.args:
-            yield from _outermost(part)
 
 
 def _by_rule(situation: Situation, left: sp.Expr, rule: sp.Expr, value: sp.Expr, reason: str = "definition") -> Steps:
@@ -227,18 +218,18 @@ def _tie(situation: Situation, answer: Answer, first: Boolean, second: Boolean) 
     both, *each = (Query(Ask.PROBABILITY, [event]) for event in (first & second, first, second))
     test = sp.Eq(both, Times(*each) if ask is Ask.INDEPENDENT else sp.S.Zero, evaluate=False)
     yield Note(f"The events are {ask} exactly when ", written(situation, test), ".")
-    for query in _outermost(test):
+    for query in questions_in(test):
         if isinstance(situation.answer(query.ask, *query.subjects), Value):
             yield from _each(situation, query, {})
 
 
 def _decision(situation: Situation, answer: Answer, objective: sp.Expr, action: sp.Symbol, allowed: sp.Basic) -> Steps:
     goal, model = "least" if answer.find.question.ask is Ask.ARGMIN else "greatest", situation.model
-    parts = situation.graph.parts(*(subject for query in _outermost(objective) for subject in query.subjects))
+    parts = situation.graph.parts(*(subject for query in questions_in(objective) for subject in query.subjects))
     if situation.known_events(sp.true) is None or situation.graph.is_network:
         yield from beliefs(situation, parts) if 0 < len(parts) <= 2 else outline(situation, parts)
     if not isinstance(allowed, sp.Tuple):
-        wider = replace(model, symbols=(*model.symbols, action), assumptions=(*model.assumptions, Condition(allowed)))
+        wider = model.assuming(allowed, symbols=[action])
         score = answering.answer(Find(objective, wider, situation.observations))
         yield Note(f"Find where the objective is {goal}, as a function of ", action, ".", title="Decision")
         if isinstance(score, Value) and is_short(score.exact) and not score.exact.has(Choice):

@@ -230,9 +230,7 @@ class Asker:
         if isinstance(allowed, sp.Tuple):
             scores = [self.tidied(self.scalar(objective.xreplace({action: choice}))) for choice in allowed]
             return self.listed(best_of(tuple(allowed), scores, self.posterior, least))
-        model = self.posterior.model
-        wider = replace(model, symbols=(*model.symbols, action), assumptions=(*model.assumptions, Condition(allowed)))
-        inner = Posterior(wider, self.posterior.observations)
+        inner = Posterior(self.posterior.model.assuming(allowed, symbols=[action]), self.posterior.observations)
         score = inner.constant(scalar(objective, inner))
         on_action = [proviso for proviso in inner.provisos if action in proviso.free_symbols]
         if on_action:

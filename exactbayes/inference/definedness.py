@@ -107,7 +107,6 @@ class _Examiner:
         self.network, self.ranges = network, ranges
         self.domains = _InRanges(ranges)
         self.evidence = Network()
-        self.unknowns = {symbol for node in network.nodes for symbol in node.unknowns}
 
     def needs(self, asked: Sequence[sp.Basic]) -> Iterator[Boolean]:
         doubts = self._of_laws()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import sympy as sp
 
@@ -14,7 +13,7 @@ from exactbayes.inference.posterior import Posterior
 from exactbayes.inference.ranges import assumed, ranges_of
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.laws import Named, Table
-from exactbayes.model.model import Condition, Model, Seen
+from exactbayes.model.model import Model, Seen
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 
@@ -29,8 +28,8 @@ def holding(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[Posterior,
     model = posterior.model
     names = {stand_in(("held", part)): part for part in held}
     ranges = ranges_of(model, assumed(model))
-    known = (Condition(c) for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
-    wider = replace(model, symbols=(*model.symbols, *names), assumptions=(*model.assumptions, *known))
+    known = (c for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
+    wider = model.assuming(*known, symbols=names)
     inner = Posterior(wider, (*posterior.observations, *(Seen(sp.Eq(part, name)) for name, part in names.items())))
     _ = inner.normalizer
     # That the variables take values they can take is no proviso.

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from functools import reduce
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.domains import rebuilt
 from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Label, Lookup
+from exactbayes.calculus.nodes import Choice, Label, Lookup, chosen
 from exactbayes.calculus.regions import branches
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
@@ -69,8 +68,8 @@ def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
             ratios = []
             for cell, (above, below) in cases:
                 known = facts.given(*cell)
-                ratios.append((cell, tidy(_ratio(above, below, known), known)))
-            return reduce(lambda rest, case: Choice(sp.And(*case[0]), case[1], rest), ratios[-2::-1], ratios[-1][1])
+                ratios.append((sp.And(*cell), tidy(_ratio(above, below, known), known)))
+            return chosen(ratios)
     if tidy(bottom, facts) != 0:
         return top / bottom
     if tidy(top, facts) == 0:
@@ -203,10 +202,7 @@ def formula_of(marginal: Marginal, posterior: Posterior) -> sp.Expr:
     for piece in marginal.pieces:
         bounds = (span.conditions(x) for x, span in zip(variables, piece.spans, strict=False))
         cases.append((sp.And(*itertools.chain(*bounds)), piece.formula))
-    formula = cases[-1][1]
-    for holds, value in reversed(cases[:-1]):
-        formula = Choice(holds, value, formula)
-    return formula
+    return chosen(cases)
 
 
 def _know_support(posterior: Posterior, marginal: Marginal) -> None:

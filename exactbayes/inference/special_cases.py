@@ -15,7 +15,7 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.cases import negated, relation, replaced
+from exactbayes.calculus.cases import facts_at, negated, relation
 from exactbayes.calculus.domains import NOT_REAL, domain, substituted
 from exactbayes.calculus.equality import same
 from exactbayes.calculus.facts import Facts
@@ -38,7 +38,6 @@ from exactbayes.inference.ranges import assumed
 from exactbayes.inference.totals import no_value
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.family import Family
-from exactbayes.model.model import Condition
 from exactbayes.model.questions import Ask, Find, Query
 
 Solver = Callable[[Find], Answer]
@@ -62,7 +61,11 @@ class SpecialCase:
     @property
     def is_point(self) -> bool:
         """Whether it is an exception at single values, and no stretch of them."""
-        return bool(self.values) or any(isinstance(condition, sp.Eq | Whole) for condition in self.conditions)
+        return bool(self.values) or any(map(holds_at_points, self.conditions))
+
+
+def holds_at_points(condition: Boolean) -> bool:
+    return isinstance(condition, sp.Eq | Whole)
 
 
 def with_values(value: Any, values: Values) -> Any:
@@ -78,8 +81,7 @@ def with_values(value: Any, values: Values) -> Any:
 
 def restricted(find: Find, conditions: Sequence[Boolean]) -> tuple[Find, Values]:
     """The problem with these assumed too, and the values of the symbols that they fix."""
-    model = find.model
-    find = replace(find, model=replace(model, assumptions=(*model.assumptions, *map(Condition, conditions))))
+    find = replace(find, model=find.model.assuming(*conditions))
     values: Values = {}
     while fixed := _fixed(conditions, assumed(find.model), find.model.symbols):
         symbols = tuple(symbol for symbol in find.model.symbols if symbol not in fixed)
@@ -196,7 +198,7 @@ def holes(formula: sp.Expr, facts: Facts, symbols: Sequence[sp.Symbol]) -> Itera
                 if not equation.free_symbols or not equation.free_symbols <= set(symbols):
                     continue
                 values = _fixed([equation], facts.given(equation), symbols)
-                there = Facts(tuple(replaced(condition, values) for condition in failing.conditions))
+                there = facts_at(failing, values)
                 if values and not there.impossible() and there.witness() is not None:
                     yield equation
 
@@ -227,6 +229,6 @@ def _closed_ends(symbol: sp.Symbol, facts: Facts) -> list[sp.Expr]:
 
 
 def _vanishes(value: sp.Expr, point: Values, facts: Facts) -> bool:
-    there = Facts(tuple(replaced(condition, point) for condition in facts.conditions))
+    there = facts_at(facts, point)
     value = substituted(value, point)
     return not value.has(*NOT_REAL) and not there.impossible() and tidy(value, there) == 0

@@ -28,7 +28,7 @@ from exactbayes.inference.weighing.integration import Integrator
 from exactbayes.model.family import Requirement
 from exactbayes.model.indices import next_index
 from exactbayes.model.laws import Formula, nested
-from exactbayes.model.model import Case, Condition, Likelihood, Model, Observation, Seen, Variable
+from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable
 from exactbayes.model.sequences import Element
 
 MOST_COMBINATIONS = 20_000
@@ -45,9 +45,7 @@ def validated(model: Model, observations: Sequence[Observation], question: sp.Ba
     reached += [next_index(model, observations, sequence) - 1 for sequence in sequences]
     horizon = max([3, *(index.p for index in reached if index.is_Integer)])
     provisos = _provisos(model, horizon, tuple(seen for seen in observations if isinstance(seen, Likelihood)))
-    return (
-        replace(model, assumptions=(*model.assumptions, *map(Condition, provisos))) if provisos else model
-    ), provisos
+    return model.assuming(*provisos) if provisos else model, provisos
 
 
 @lru_cache(maxsize=64)

@@ -128,6 +128,11 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return real(exact.power(base, exponent))
 
 
+def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """A power as it is typed, where `e^x` is `exp(x)`."""
+    return exp(exponent) if base is sp.E else power(base, exponent)
+
+
 def divide(dividend: sp.Expr, divisor: sp.Expr) -> sp.Expr:
     return multiply([dividend, power(divisor, sp.S.NegativeOne)])
 

@@ -277,8 +277,7 @@ class Resolver:
         return self.made_of(factors, arithmetic.multiply(factors), sp.Mul)
 
     def _raised(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-        value = arithmetic.exp(exponent) if base is sp.E else arithmetic.power(base, exponent)
-        return self.made_of([base, exponent], value)
+        return self.made_of([base, exponent], arithmetic.raised(base, exponent))
 
     def _check_literals(self, tree: Tree, readings: str) -> None:
         for part in tree.parts if tree.kind == "add" else [tree]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +107,11 @@ class Model:
     @cached_property
     def owners(self) -> dict[sp.Symbol, Variable]:
         return {symbol: variable for variable in self.variables for symbol in variable.symbols}
+
+    def assuming(self, *conditions: Boolean, symbols: Iterable[sp.Symbol] = ()) -> Model:
+        """With more assumptions, and any new symbols that they are about."""
+        assumptions = (*self.assumptions, *map(Condition, conditions))
+        return replace(self, symbols=(*self.symbols, *symbols), assumptions=assumptions)
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,7 @@ def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Bo
                     own = sorted((each for each in cell if each.has(symbol)), key=sp.default_sort_key)
                     spans += _solutions([*own, *allowed], symbol, bounds, judge)
         if condition.has(sp.Eq) and all(span.low == span.high for span in spans):
-            points = judge.ascending(span.low for span in spans)
-            return tuple(point for before, point in pairwise([-sp.oo, *points]) if judge.order(before, point))
+            return judge.distinct(span.low for span in spans)
         return one_range(spans, symbol, judge)
 
     return provided(others, provisos, work)

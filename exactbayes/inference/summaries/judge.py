@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cmp_to_key
+from itertools import pairwise
 from typing import TypeVar
 
 import sympy as sp
@@ -121,6 +122,11 @@ class Judge:
             return self.order(key(one), key(other))
 
         return sorted(items, key=cmp_to_key(order))
+
+    def distinct(self, values: Iterable[sp.Expr]) -> tuple[sp.Expr, ...]:
+        """In ascending order, with one of any that are equal."""
+        ordered = self.ascending(values)
+        return (*ordered[:1], *(value for before, value in pairwise(ordered) if self.order(before, value)))
 
     def greatest(self, items: Iterable[T], key: Callable[[T], sp.Expr]) -> list[T]:
         """Every item at which the key is greatest."""

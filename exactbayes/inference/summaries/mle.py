@@ -141,5 +141,4 @@ def _distinct(values: list[sp.Basic], judge: Judge) -> tuple[sp.Basic, ...]:
     values = list(dict.fromkeys(tidy(value, judge.facts) for value in values))
     if any(isinstance(value, Label | sp.Tuple) for value in values):
         return tuple(values)
-    ordered = judge.ascending(values)
-    return tuple(value for place, value in enumerate(ordered) if not place or judge.order(ordered[place - 1], value))
+    return judge.distinct(values)

@@ -12,7 +12,7 @@ from exactbayes.calculus.exact import to_fmpq
 from exactbayes.calculus.facts import Facts
 from exactbayes.calculus.field import at
 from exactbayes.calculus.intervals import POSITIVE
-from exactbayes.calculus.nodes import Choice, Label
+from exactbayes.calculus.nodes import Label, chosen
 from exactbayes.calculus.spans import Span
 from exactbayes.calculus.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
@@ -164,9 +164,7 @@ def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, judge: Judge) -> tup
             if infinite(result[1]):
                 raise Undefined("the density has no bound along a whole edge, so no single point is its mode")
             cases.append((sp.And(*(condition for condition in supposed if condition.has(*others))), *result))
-    profile = tidy(cases[-1][2], facts)
-    for condition, _, value in reversed(cases[:-1]):
-        profile = Choice(condition, tidy(value, facts), profile)
+    profile = chosen([(condition, tidy(value, facts)) for condition, _, value in cases])
     points, top = _joint(profile, others, judge)
     found = []
     for point in points:

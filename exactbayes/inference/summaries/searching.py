@@ -22,7 +22,6 @@ from exactbayes.inference.summaries.judge import Judge, infinite
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, listing
 from exactbayes.model.family import Family
 from exactbayes.model.laws import Grid
-from exactbayes.model.model import Condition
 from exactbayes.model.questions import Ask, Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
 
@@ -72,7 +71,7 @@ def _consistent(find: Find, symbol: sp.Symbol, solver: Solver) -> Answer:
         return True
 
     check(model)
-    narrower = replace(model, assumptions=(*model.assumptions, Condition(allowed(model, symbol))))
+    narrower = model.assuming(allowed(model, symbol))
     found = replace(solver(replace(find, model=narrower)), find=find)
     if isinstance(found, Range):
         # At an end, a condition of some P(A | B) may have probability 0.
