@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from exactbayes.render.marking import Paper
+from exactbayes.render.documents.class_marks import Paper
 
 
 @cache

@@ -5,11 +5,11 @@ from math import exp
 import sympy as sp
 from scipy import stats
 
-from exactbayes.calculus.balls import decimal
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import symbol
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.numerics.balls import decimal
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.families import FAILURES, FAMILIES, TRIALS
 from exactbayes.model.laws import Named

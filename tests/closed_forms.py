@@ -3,9 +3,9 @@
 import mpmath as mp
 import sympy as sp
 
-from exactbayes.calculus import special
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Whole, symbol
+from exactbayes.calculus.algebra import special_functions
+from exactbayes.calculus.algebra.nodes import Whole, symbol
+from exactbayes.calculus.proving.facts import Facts
 
 x, k, a, b, c, m, p, n, r = map(symbol, "xkabcmpnr")
 FACTS = Facts((a > 0, b > 0, c > 0, p > 0, p < 1, Whole(n), n >= 1, Whole(r), r >= 0, r <= n))
@@ -15,12 +15,12 @@ POINTS = [
     {a: R(9, 2), b: R(7, 5), c: R(4, 5), m: R(5, 4), p: R(3, 4), n: sp.Integer(3), r: sp.Integer(3)},
 ]
 FUNCTIONS = {
-    special.GammaFn: mp.gamma,
-    special.BetaFn: mp.beta,
-    special.Choose: mp.binomial,
-    special.LowerGamma: lambda a, x: mp.gammainc(a, 0, x),
-    special.UpperGamma: mp.gammainc,
-    special.BetaRatio: lambda a, b, x: mp.betainc(a, b, 0, x, regularized=True),
+    special_functions.GammaFn: mp.gamma,
+    special_functions.BetaFn: mp.beta,
+    special_functions.Choose: mp.binomial,
+    special_functions.LowerGamma: lambda a, x: mp.gammainc(a, 0, x),
+    special_functions.UpperGamma: mp.gammainc,
+    special_functions.BetaRatio: lambda a, b, x: mp.betainc(a, b, 0, x, regularized=True),
     sp.Add: lambda *terms: mp.fsum(terms),
     sp.Mul: lambda *factors: mp.fprod(factors),
     sp.Pow: mp.power,

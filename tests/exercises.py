@@ -10,7 +10,7 @@ import sympy as sp
 from catalogue import number
 from scipy.integrate import quad
 
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.checking.run import results
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer, Distribution, Values

@@ -8,12 +8,12 @@ import sympy as sp
 from random_questions import problem
 from solving import answers, number
 
-from exactbayes.calculus.domains import substituted
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.proving.domains import substituted
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.model.answers import Distribution
-from exactbayes.render.answers import answer_text
+from exactbayes.render.documents.answer_blocks import answer_text
 
 
 def _asked(case, *questions):

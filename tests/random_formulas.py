@@ -4,9 +4,9 @@ import mpmath as mp
 import sympy as sp
 from sympy import Rational
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Whole, symbol
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.nodes import Choice, Whole, symbol
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.proving.facts import Facts
 
 a, b, c, k, n, p, t, x, y = map(symbol, "abcknptxy")
 FACTS = Facts((a > 0, b > 0, c >= 0, c <= 1, p > 0, p < 1, Whole(k), Whole(n), k >= 0, k <= n, n >= 1))

@@ -14,9 +14,9 @@ from enumeration import TooLarge, binomial, uniform
 from random_models import Problem, Term, applied, constant, same, variable
 from solving import answers
 
-from exactbayes.calculus.domains import NOT_REAL, substituted
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.proving.domains import NOT_REAL, substituted
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import ExactBayesError
 from exactbayes.model.answers import Distribution, Range, Values
 

@@ -3,8 +3,8 @@
 import pytest
 import sympy as sp
 
-from exactbayes.calculus.balls import enclose
-from exactbayes.calculus.plain import plain
+from exactbayes.calculus.numerics.balls import enclose
+from exactbayes.calculus.simplify.plain import plain
 from exactbayes.checking.run import results
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import read

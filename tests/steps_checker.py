@@ -9,20 +9,21 @@ from itertools import pairwise
 import mpmath
 import sympy as sp
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.nodes import Implicit, Label
-from exactbayes.calculus.plain import plain
+from exactbayes.calculus.algebra.nodes import Implicit, Label
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.simplify.plain import plain
 from exactbayes.checking.run import results
 from exactbayes.derivation import written as w
 from exactbayes.derivation.tutor import Tutor
 from exactbayes.derivation.work import Chain, Note, Tabulation, Tree
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
-from exactbayes.inference.answering import answer
-from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.questions.answering import answer
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Likelihood, Sample, Seen
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element, Statistic, element_symbol
 
 

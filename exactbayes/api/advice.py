@@ -10,7 +10,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from exactbayes.errors import BadSyntax, ExactBayesError
-from exactbayes.inference.answering import answer
+from exactbayes.inference.questions.answering import answer
 from exactbayes.language.remarks import remarked
 from exactbayes.model.answers import Answer
 from exactbayes.model.questions import Find

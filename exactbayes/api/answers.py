@@ -13,14 +13,15 @@ from exactbayes.api.checks import Verdict, judged
 from exactbayes.api.display import File, Plot, Result, drawn
 from exactbayes.api.operands import Input
 from exactbayes.api.results import Outlet
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.errors import Unsupported
-from exactbayes.inference.posterior import Posterior
-from exactbayes.inference.validation import validated
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.validation import validated
 from exactbayes.model import answers
-from exactbayes.model.questions import Ask, Query
-from exactbayes.render import decimals
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
+from exactbayes.render.formulas import decimals
 
 _TRUTHS = {"true": True, "false": False, "open": None}
 _USUALLY_ONE = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX)

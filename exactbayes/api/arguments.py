@@ -21,7 +21,7 @@ import sympy as sp
 
 from exactbayes.api import floats
 from exactbayes.api.operands import Input, refuse_caret
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.language import arithmetic
 
 Method = Callable[[Any, Any], Any]

@@ -17,11 +17,12 @@ from exactbayes.api.statements import Statement, Tied
 from exactbayes.api.terms import Event, Term
 from exactbayes.errors import BadSyntax
 from exactbayes.language.expressions import Resolver
-from exactbayes.language.questions import is_uncertain
-from exactbayes.language.source import Source
+from exactbayes.language.grammar.source import Source
+from exactbayes.language.question_trees import is_uncertain
+from exactbayes.model.asks import Ask
 from exactbayes.model.indices import Progress
 from exactbayes.model.model import Likelihood, Observation, Sample, Seen, SymbolicSample
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 
 COMPARE = "Compare the variable that `rv` gave you with its value: `given(x == 1)`."
 

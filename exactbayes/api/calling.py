@@ -22,12 +22,12 @@ from exactbayes.api.advice import Miscalled
 from exactbayes.api.arguments import USES, Unknown, Uses, argument
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
-from exactbayes.calculus.balls import enclose
-from exactbayes.calculus.domains import NOT_REAL, substituted
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Label
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.numerics.balls import enclose
+from exactbayes.calculus.proving.domains import NOT_REAL, substituted
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import BadData, ExactBayesError, Limit, Undefined
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws

@@ -13,7 +13,7 @@ from exactbayes.api.operands import Input, Prior
 from exactbayes.api.terms import Term
 from exactbayes.api.variables import not_a_distribution
 from exactbayes.errors import BadSyntax
-from exactbayes.inference.grounding.network import explicit
+from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.laws import transformed
 from exactbayes.model.model import Case
 

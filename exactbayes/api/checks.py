@@ -17,14 +17,15 @@ from exactbayes.api.display import Result
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
 from exactbayes.api.variables import slot
-from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.errors import BadSyntax
-from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.language import lists
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
 from exactbayes.render.style import Style
 
@@ -61,7 +62,7 @@ class Verdict(Result):
     @property
     def feedback(self) -> str:
         """The explanation alone, on one line."""
-        from exactbayes.render.verdicts import feedback
+        from exactbayes.render.documents.verdict_blocks import feedback
 
         with long_integers():
             return feedback(self._found, Style(hints=self._hints))

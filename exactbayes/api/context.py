@@ -10,10 +10,10 @@ from itertools import count
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Whole, symbol
+from exactbayes.calculus.algebra.nodes import Whole, symbol
 from exactbayes.errors import BadSyntax, Place
+from exactbayes.language.grammar.words import plain_name
 from exactbayes.language.scope import Scope, Takes
-from exactbayes.language.words import plain_name
 from exactbayes.model.model import Condition, Model
 
 _SERIALS = count()

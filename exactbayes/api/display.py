@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.checking.spoilers import hinted
 from exactbayes.errors import BadData
 from exactbayes.language.problem import files_read
 from exactbayes.model.answers import Answer
-from exactbayes.render.answers import answer_text
+from exactbayes.render.documents.answer_blocks import answer_text
 from exactbayes.render.saving import save
 from exactbayes.render.style import Style
 
@@ -78,7 +78,7 @@ class Steps(Shown):
         self._answers, self._hints = answers, hints
 
     def _printed(self, form: str, style: Style) -> str:
-        from exactbayes.render.steps import worked_text
+        from exactbayes.render.documents.worked_solutions import worked_text
 
         shown = hinted(list(self._answers)) if style.hints else self._answers
         return "\n\n".join(worked_text(answer, form, style) for answer in shown)

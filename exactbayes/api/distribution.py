@@ -22,18 +22,18 @@ from exactbayes.api.statements import assume
 from exactbayes.api.terms import Event, Term
 from exactbayes.api.updating import Subject
 from exactbayes.api.variables import slot
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
-from exactbayes.inference import obligations
-from exactbayes.language import laws as sizes
+from exactbayes.inference.bayes import obligations
+from exactbayes.language import law_trees as sizes
 from exactbayes.language.scope import is_list
 from exactbayes.model import answers, laws
 from exactbayes.model.model import Case
 from exactbayes.model.questions import Query
 from exactbayes.model.spellings import spelled
-from exactbayes.render.formulas import as_latex, as_text
-from exactbayes.render.notation import Notation
+from exactbayes.render.formulas.notation import Notation
+from exactbayes.render.formulas.printing import as_latex, as_text
 
 KINDS: dict[str, type[Distribution]] = {}
 """Each public class by its name, so that a posterior that is a Beta is an instance of `Beta`."""

@@ -15,15 +15,15 @@ from exactbayes.api.asking import Knowledge
 from exactbayes.api.checks import Verdict
 from exactbayes.api.display import File, Options, Plot, Result, Shown, Steps, drawn, ending
 from exactbayes.api.distribution import worked_out
-from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
 from exactbayes.checking.spoilers import hinted
 from exactbayes.errors import BadSyntax, Unsupported
-from exactbayes.language.files import check_encoding, load
+from exactbayes.files.text import check_encoding, load
 from exactbayes.language.problem import files_read, read
 from exactbayes.model import answers
-from exactbayes.render.answers import answer_text
+from exactbayes.render.documents.answer_blocks import answer_text
 from exactbayes.render.saving import save
 from exactbayes.render.style import Style
 

@@ -12,8 +12,8 @@ from exactbayes.api.calling import traced
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
 from exactbayes.api.terms import Event, Term, aligned, calculated, connected
-from exactbayes.calculus.nodes import Choice, Lookup, fresh, indicator
-from exactbayes.calculus.spans import REALS
+from exactbayes.calculus.algebra.nodes import Choice, Lookup, fresh, indicator
+from exactbayes.calculus.algebra.spans import REALS
 from exactbayes.errors import BadSyntax
 from exactbayes.language import arithmetic, lists
 from exactbayes.language.scope import is_event, is_list

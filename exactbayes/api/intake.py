@@ -18,16 +18,16 @@ from exactbayes.api.arguments import Unknown
 from exactbayes.api.context import Context
 from exactbayes.api.operands import Input, Operand, Prior
 from exactbayes.api.proven import unwrapped
-from exactbayes.calculus.nodes import Label, indicator, symbol
-from exactbayes.calculus.plain import inert
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.nodes import Label, indicator, symbol
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.simplify.plain import inert
 from exactbayes.errors import BadData, BadSyntax, UndefinedName
 from exactbayes.language import arithmetic, lists
-from exactbayes.language.lexer import DECIMAL
+from exactbayes.language.grammar.lexer import DECIMAL
+from exactbayes.language.grammar.source import shortened
+from exactbayes.language.grammar.words import did_you_mean, listed, spelt_label
 from exactbayes.language.scope import BINARY, distinct, is_event, is_list, labels_in
-from exactbayes.language.source import shortened
-from exactbayes.language.words import did_you_mean, listed, spelt_label
-from exactbayes.render.formulas import as_text
+from exactbayes.render.formulas.printing import as_text
 
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")
 _MOST_SPELLINGS = 1000

@@ -15,7 +15,7 @@ from exactbayes.api.checks import Verdict, judged
 from exactbayes.api.distribution import Distribution, worked_out
 from exactbayes.api.operands import Input, NotAValue
 from exactbayes.errors import BadSyntax
-from exactbayes.language.words import listed, nearest
+from exactbayes.language.grammar.words import listed, nearest
 
 Arguments = ParamSpec("Arguments")
 

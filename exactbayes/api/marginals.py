@@ -10,19 +10,19 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.api.context import Context, Declaration
 from exactbayes.api.variables import slot
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.nodes import Choice
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Unsupported
 from exactbayes.language import arithmetic
 from exactbayes.model import laws
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.model import Condition, Model
-from exactbayes.render.answers import Writer
-from exactbayes.render.questions import law_form
+from exactbayes.render.documents.answer_blocks import Writer
+from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.question_forms import law_form
 from exactbayes.render.style import Style
-from exactbayes.render.text import text
 
 
 def name_of(found: Distribution) -> str:

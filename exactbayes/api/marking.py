@@ -11,7 +11,7 @@ from exactbayes.api import floats
 from exactbayes.api.display import File, ending
 from exactbayes.api.documents import source
 from exactbayes.api.operands import Input
-from exactbayes.checking import marks
+from exactbayes.checking.classes import marks
 from exactbayes.errors import BadData
 from exactbayes.render.saving import check_target, save
 
@@ -36,7 +36,7 @@ def mark(
     The answers are a CSV, TSV or xlsx file, or a dict of each student's list. `hints` keeps the right answers out of
     the feedback. `encoding` is that of any file that is neither UTF-8 nor UTF-16.
     """
-    from exactbayes.render.marking import Paper
+    from exactbayes.render.documents.class_marks import Paper
 
     paper = Paper(*source(problem, encoding))
     inputs = paper.files if isinstance(answers, Mapping) else (*paper.files, Path(answers))

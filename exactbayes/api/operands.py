@@ -8,7 +8,7 @@ import sympy as sp
 
 from exactbayes.api.context import Context
 from exactbayes.errors import BadSyntax
-from exactbayes.language.source import shortened
+from exactbayes.language.grammar.source import shortened
 from exactbayes.model.model import Case
 
 Input: TypeAlias = Any

@@ -19,9 +19,9 @@ from exactbayes.api.functions import distinct_keys
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
 from exactbayes.api.variables import not_a_distribution, parameters, slot
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.errors import BadSyntax
-from exactbayes.language import laws as sizes
+from exactbayes.language import law_trees as sizes
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
 

@@ -15,15 +15,15 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.digits.functions import operation
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Implicit, Label
-from exactbayes.calculus.plain import inert, plain
-from exactbayes.calculus.precision import good_bits, working
-from exactbayes.calculus.programs import constant
-from exactbayes.calculus.special import BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.nodes import Implicit, Label
+from exactbayes.calculus.algebra.precision import good_bits, working
+from exactbayes.calculus.algebra.special_functions import BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.numerics.ball_functions import operation
+from exactbayes.calculus.numerics.programs import constant
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.plain import inert, plain
 from exactbayes.errors import Limit
 
 _TOTALS = (sp.Integral, sp.Sum)

@@ -13,13 +13,14 @@ from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
 from exactbayes.api.terms import Bar, Event, Term
 from exactbayes.api.variables import parameters
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
 from exactbayes.language import lists
-from exactbayes.language.questions import flattened, is_switch, is_uncertain
+from exactbayes.language.grammar.words import two_readings
+from exactbayes.language.question_trees import flattened, is_switch, is_uncertain
 from exactbayes.language.scope import is_event
-from exactbayes.language.words import two_readings
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
 
 
 class Wording(Intake):

@@ -10,11 +10,11 @@ from typing import Any
 import sympy as sp
 
 from exactbayes.api.proven import guarded
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Implicit, Label
-from exactbayes.calculus.spans import Span
-from exactbayes.inference.answering import answer
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.nodes import Implicit, Label
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Distribution, Range, Value, Values
 from exactbayes.model.questions import Find
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary

@@ -11,9 +11,10 @@ from exactbayes.api.questions import Wording
 from exactbayes.api.sequences import Upcoming
 from exactbayes.api.terms import Term
 from exactbayes.errors import BadSyntax, Contradiction, Place, Unsupported
-from exactbayes.language.questions import names_variables
+from exactbayes.language.question_trees import names_variables
+from exactbayes.model.asks import ASKS, Ask
 from exactbayes.model.model import Condition, Model, Structure, Tie
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 
 class Statement:
@@ -48,7 +49,7 @@ class Tied(Statement):
         if self.tie is Tie.PARTITION or len(self.events) != 2:
             advice = "Pass it to `given(...)`; or ask `independent(A, B)` or `disjoint(A, B)` of two events."
             raise BadSyntax("this is a statement, not a question", advice)
-        wording = Wording(Ask(self.tie.value), self.given)
+        wording = Wording(ASKS[self.tie.value], self.given)
         values = [wording.read(each) for each in self.events if isinstance(each, Term) and self.tie is Tie.INDEPENDENT]
         are_variables = len(values) == 2 and names_variables(wording.scope(), values)
         return wording.query(*(values if are_variables else map(wording.event, self.events)))

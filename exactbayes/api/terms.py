@@ -13,16 +13,16 @@ from exactbayes.api import floats
 from exactbayes.api.context import Context, caller
 from exactbayes.api.intake import Intake, quoted
 from exactbayes.api.operands import Input, NotAValue, Operand
-from exactbayes.calculus.nodes import fresh, indicator
+from exactbayes.calculus.algebra.nodes import fresh, indicator
 from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.language import arithmetic, indexing, lists
 from exactbayes.language.cancelling import uncancelled
+from exactbayes.language.grammar.words import two_readings
 from exactbayes.language.scope import is_event, is_list, items_of
-from exactbayes.language.words import two_readings
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
-from exactbayes.render.formulas import as_latex, as_text
-from exactbayes.render.notation import Notation
+from exactbayes.render.formulas.notation import Notation
+from exactbayes.render.formulas.printing import as_latex, as_text
 
 POSITION = fresh("i")
 """Runs over a slice."""

@@ -21,16 +21,17 @@ from exactbayes.api.operands import Input, NotAValue, Prior
 from exactbayes.api.sequences import Sequence
 from exactbayes.api.terms import Event, Term, wrapped
 from exactbayes.api.variables import INDEX, declared, parameters, whole_value
-from exactbayes.calculus.nodes import Label, symbol
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.nodes import Label, symbol
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.errors import AmbiguousArgument, BadSyntax, ExactBayesError, UndefinedName
-from exactbayes.inference.ranges import Ranges, assumed, ranges_of
-from exactbayes.language import laws as sizes
+from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
+from exactbayes.language import law_trees as sizes
 from exactbayes.language import lists
 from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import answers, laws
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Case
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 _FEW_POINTS, _MANY_POINTS = 4, 40
 

@@ -22,11 +22,11 @@ from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
 from exactbayes.api.sequences import Sequence, Upcoming
 from exactbayes.api.terms import Event, Term
-from exactbayes.calculus.nodes import fresh, symbol
+from exactbayes.calculus.algebra.nodes import fresh, symbol
 from exactbayes.errors import BadSyntax, InvalidDistribution, Place, UndefinedName
-from exactbayes.language import laws, lists
+from exactbayes.language import law_trees, lists
+from exactbayes.language.grammar.words import did_you_mean, listed, plain_name
 from exactbayes.language.scope import is_list
-from exactbayes.language.words import did_you_mean, listed, plain_name
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Point, Urn, expressions, transformed
 from exactbayes.model.model import Case, Model, Variable
@@ -120,8 +120,8 @@ def _drawn(
 ) -> tuple[tuple[sp.Symbol, ...], tuple[Case, ...]]:
     """The variable's symbols, and its cases in terms of them."""
     cases = _cases(intake, distribution, in_sequence)
-    sizes, symbols = {laws.size(case.law) for case in cases}, tuple(map(symbol, names))
-    if len(names) == 1 and len(sizes) == 1 and laws.is_vector(cases[0].law):
+    sizes, symbols = {law_trees.size(case.law) for case in cases}, tuple(map(symbol, names))
+    if len(names) == 1 and len(sizes) == 1 and law_trees.is_vector(cases[0].law):
         limits.check("variables", max(sizes), "this vector")
         symbols = tuple(component_symbol(names[0], k + 1, in_sequence) for k in range(max(sizes)))
     if sizes != {len(symbols)}:
@@ -259,7 +259,7 @@ def vector(values: Input) -> Term:
 
 def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None = None) -> Term:
     """The cells under a heading of a CSV, TSV or xlsx file, as a vector of exact numbers or labels."""
-    from exactbayes.language import tables
+    from exactbayes.files import tables
 
     found = tables.column(Path(file), heading, encoding)
     found.check_alike()
@@ -301,7 +301,7 @@ class _NoSuchVariable(UndefinedName, KeyError, AttributeError):
 
 def network(file: str | os.PathLike[str], *, encoding: str | None = None) -> Network:
     """The variables and tables of a BIF file."""
-    from exactbayes.language.network import read_network
+    from exactbayes.files.bif import read_network
 
     variables, remarks = read_network(Path(file), caller() or Place(str(file), 1, ""), encoding)
     model = Model(variables=tuple(variables), remarks=tuple(remarks), files=(Path(file).absolute(),))

@@ -10,25 +10,26 @@ from functools import cached_property
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.checking.failed_provisos import every_other_case, has_cases, holds_in, other_cases
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.provisos import every_other_case, has_cases, holds_in, other_cases
-from exactbayes.checking.settling import Settler
-from exactbayes.checking.targets import LISTED, Quantity, Target, ask_of, target_of
+from exactbayes.checking.resolving import Settler
+from exactbayes.checking.targets import LISTED, Quantity, Target, target_of
 from exactbayes.errors import Limit, Unsupported
-from exactbayes.inference.answering import answer
-from exactbayes.inference.posterior import Posterior
-from exactbayes.inference.ranges import assumed
-from exactbayes.inference.special_cases import SpecialCase
-from exactbayes.language.answer_laws import spelt_priors
-from exactbayes.language.answers import AnswerReader
-from exactbayes.language.claims import Term, Wanted
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.grounding.supports import assumed
+from exactbayes.inference.questions.answering import answer
+from exactbayes.inference.questions.special_cases import SpecialCase
+from exactbayes.language.answers.answer_laws import spelt_priors
+from exactbayes.language.answers.answer_reader import AnswerReader
+from exactbayes.language.answers.claims import Term, Wanted
 from exactbayes.language.scope import Scope
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Model, Seen
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Element
 
 _WANTED = {

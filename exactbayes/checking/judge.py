@@ -10,14 +10,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.checking.exercise import Exercise
+from exactbayes.checking.failed_provisos import covers_a_case
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import Diagnoser
-from exactbayes.checking.provisos import covers_a_case
 from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Listing, Quantity, Target
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
-from exactbayes.language.claims import Amount, Claim, Several, Spread, Term, figures_of
+from exactbayes.language.answers.claims import Amount, Claim, Several, Spread, Term, figures_of
 from exactbayes.language.problem import Check, guarded
 from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
@@ -153,7 +153,7 @@ class _Chain:
         term, target = self.terms[-1], self.exercise.target
         if term.where is sp.true or not isinstance(target, Quantity):
             return CORRECT
-        from exactbayes.checking.distributions import support_fit
+        from exactbayes.checking.distribution_claims import support_fit
 
         return support_fit(self.exercise.matcher, term, target)
 
@@ -221,7 +221,7 @@ def _as_target(claim: Claim, like: Target) -> Target | None:
     if isinstance(claim, Amount):
         cells = tuple(replace(cell, formula=cell.of(claim.value)) for cell in like.cells)
         return Quantity(cells, like.facts, like.variables, like.is_chance)
-    from exactbayes.checking.distributions import height
+    from exactbayes.checking.distribution_claims import height
 
     cells = tuple(
         replace(cell, formula=cell.of(height(claim.law, like.variables, cell.is_mass))) for cell in like.cells

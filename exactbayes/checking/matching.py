@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.numbers import Infinity, NegativeInfinity
 
-from exactbayes.calculus.equality import Comparison, compare
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Label, fresh
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.nodes import Label, fresh
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import Comparison, compare
 from exactbayes.checking.rounding import Box, Leeway, movable, order, rounds_to
 from exactbayes.checking.swing import Swing
 from exactbayes.checking.targets import Cell, Listing, Quantity, Target
 from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_within_reach, points
 from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
 from exactbayes.errors import Limit, Undefined, UndefinedName, Unsupported
-from exactbayes.language.answer_lexer import MISPLACED_MARGIN
-from exactbayes.language.claims import Amount, Claim, Figure, Several, Spread, paired
+from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN
+from exactbayes.language.answers.claims import Amount, Claim, Figure, Several, Spread, paired
 from exactbayes.model.questions import Find, Query
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Matcher:
                 return Fit(Grade.UNREADABLE, reason=_NOT_A_TABLE)
             return Fit(Grade.UNREADABLE, reason="this is a list, and one value is asked for")
         if isinstance(claim, Spread):
-            from exactbayes.checking.distributions import law_fit  # it is built on this class
+            from exactbayes.checking.distribution_claims import law_fit  # it is built on this class
 
             return law_fit(self, claim, target, proportional)
         if target.value is not None and (claim.value.has(Query) or target.value.has(Query)):

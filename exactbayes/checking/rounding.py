@@ -10,14 +10,14 @@ from typing import TypeAlias
 import sympy as sp
 from flint import arb, fmpq
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.exact import to_fmpq, to_rational
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Lookup
-from exactbayes.calculus.precision import working
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import Choice, Lookup
+from exactbayes.calculus.algebra.precision import working
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Limit
-from exactbayes.language.claims import Amount, Figure
+from exactbayes.language.answers.claims import Amount, Figure
 
 Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 """Each decimal that may move, with its least and greatest value."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from exactbayes.errors import located
-from exactbayes.inference.answering import answer, check_observations
+from exactbayes.inference.questions.answering import answer, check_observations
 from exactbayes.language.problem import Check, Entry, Heading, Prose, Stated
 from exactbayes.model.answers import Answer
 from exactbayes.model.questions import Find

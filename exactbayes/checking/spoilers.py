@@ -13,8 +13,9 @@ from exactbayes.checking.verdict import Verdict
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Check, Entry, Heading, Prose, Stated
 from exactbayes.model.answers import Answer, Withheld
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Seen
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 
 Item = TypeVar("Item", bound=Heading | Prose | Stated | Answer)
 

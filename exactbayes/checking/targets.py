@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Lookup
+from exactbayes.calculus.algebra.nodes import Lookup
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import ask_of
 
 LISTED = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.INTERVAL, Ask.HDI)
 """The questions whose answer may be several values."""
@@ -72,10 +73,6 @@ def is_costly(target: Target) -> bool:
     """Whether it holds an integral or a sum that has no closed form."""
     parts = target.items[:1] if isinstance(target, Listing) else [cell.formula for cell in target.cells[:1]]
     return any(part.has(sp.Integral, sp.Sum) for part in parts)
-
-
-def ask_of(question: sp.Basic) -> Ask | None:
-    return question.ask if isinstance(question, Query) else None
 
 
 def target_of(answer: Answer, is_chance: bool = False) -> Target:

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.polys.polyerrors import BasePolynomialError
 
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Implicit
+from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 from exactbayes.checking.rounding import Box, centre, order, over, reaches
 
 _POINTS = 8

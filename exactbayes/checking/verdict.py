@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.model.answers import Answer
 
 if TYPE_CHECKING:
-    from exactbayes.language.claims import Term
+    from exactbayes.language.answers.claims import Term
 
 
 class Grade(StrEnum):

@@ -14,7 +14,7 @@ from exactbayes import limits
 from exactbayes.cli.console import complain, prepare_streams
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, ExactBayesError, printable
-from exactbayes.language.files import check_encoding
+from exactbayes.files.text import check_encoding
 from exactbayes.version import VERSION
 
 _COMMANDS = {

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exactbayes import limits
-from exactbayes.checking.marks import Cells, Mark, Padded, marked
+from exactbayes.checking.classes.marks import Cells, Mark, Padded, marked
 from exactbayes.cli.console import Status
-from exactbayes.cli.problems import Problem, problems
+from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import BadData, ExactBayesError
 from exactbayes.render.saving import check_target, save
 
 if TYPE_CHECKING:
-    from exactbayes.render.marking import Paper
+    from exactbayes.render.documents.class_marks import Paper
 
 _CELL_SHARE = 12  # of the time that a file may take, what one cell may
 
@@ -95,7 +95,7 @@ class _Marker:
 @lru_cache(maxsize=1)
 def _paper(problem: Problem) -> Paper:
     """In the worker, as are the functions below."""
-    from exactbayes.render.marking import Paper
+    from exactbayes.render.documents.class_marks import Paper
 
     return Paper(*problem.source())
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from exactbayes.cli.console import prepare_for_markup
-from exactbayes.cli.problems import Problem, problems
+from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.render.saving import Input, save
 from exactbayes.render.style import Style

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exactbayes.cli.console import complain
-from exactbayes.cli.problems import Problem, problems
+from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, Unsupported
 from exactbayes.render.saving import save

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from exactbayes.cli.console import complain, prepare_for_markup
-from exactbayes.cli.problems import Problem, problems
+from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, printable
 from exactbayes.render.style import Style
@@ -85,7 +85,7 @@ def _printed(problem: Problem, form: str, style: Style) -> Iterator[tuple[str, b
 
 
 def _json_printer(style: Style) -> Callable[[Answer], str]:
-    from exactbayes.render.records import record
+    from exactbayes.render.documents.json_records import record
 
     worked = _printer("text", style) if style.steps else None
     return lambda answer: json.dumps(record(answer, style) | ({"steps": worked(answer)} if worked else {}))
@@ -94,10 +94,10 @@ def _json_printer(style: Style) -> Callable[[Answer], str]:
 def _printer(form: str, style: Style) -> Callable[[Answer], str]:
     """One for each file, since a worked solution builds on those before it."""
     if style.steps:
-        from exactbayes.render.steps import Workbook
+        from exactbayes.render.documents.worked_solutions import Workbook
 
         return Workbook(form, style).text
-    from exactbayes.render.answers import answer_text
+    from exactbayes.render.documents.answer_blocks import answer_text
 
     return lambda answer: answer_text(answer, form, style)
 

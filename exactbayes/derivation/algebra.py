@@ -8,13 +8,14 @@ from itertools import combinations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line
 from exactbayes.derivation.written import Minus, Over, Plus, Times, Typed, meaning
-from exactbayes.inference.events.statements import Given, Statements
+from exactbayes.inference.events.constraints import Given, Statements
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Structure, Tie
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 _MOST_GOALS = 400
 Goal = tuple[int, int]

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Choice
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.densities import antiderivative, is_short, kind, method, over, ranges, single
 from exactbayes.derivation.finite import MOST_ROWS, abridged
@@ -19,9 +19,9 @@ from exactbayes.derivation.updating import beliefs, is_finite, size
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed
 from exactbayes.derivation.written import Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
 from exactbayes.model.answers import Distribution, Key, Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Seen
-from exactbayes.model.questions import Ask
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
 _MOST_CAUSES = 3

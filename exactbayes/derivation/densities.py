@@ -7,10 +7,10 @@ from functools import cached_property
 
 import sympy as sp
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.graph import Graph, Parts, conjuncts, pinned
 from exactbayes.derivation.situation import Situation
@@ -31,11 +31,11 @@ from exactbayes.derivation.written import (
     prior,
 )
 from exactbayes.errors import ExactBayesError, Unsupported
-from exactbayes.inference.completion import completed
+from exactbayes.inference.bayes.completion import completed
 from exactbayes.model.answers import Distribution, Marginal, Piece
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Jeffreys
 from exactbayes.model.model import Sample, Seen
-from exactbayes.model.questions import Ask
 
 _MOST_FACTORS = 4
 _LONGEST_CONSTANT = 8  # digits

@@ -14,8 +14,8 @@ from exactbayes.derivation.regions import Regions
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work
 from exactbayes.derivation.written import Typed, agrees
-from exactbayes.inference.completion import Undetermined
-from exactbayes.inference.events.statements import Given, Statements
+from exactbayes.inference.bayes.completion import Undetermined
+from exactbayes.inference.events.constraints import Given, Statements
 
 _MOST_EVENTS = 6
 

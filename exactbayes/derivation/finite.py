@@ -35,8 +35,8 @@ from exactbayes.derivation.written import (
 )
 from exactbayes.errors import ExactBayesError
 from exactbayes.model.answers import Key
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Seen
-from exactbayes.model.questions import Ask
 
 MOST_ROWS = 12
 MOST_TERMS = 6

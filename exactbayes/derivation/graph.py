@@ -9,9 +9,9 @@ from functools import cached_property
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.inference.completion import ancestry, parents_of, symbols_of
-from exactbayes.inference.events.statements import Given, Statements, mentioned
+from exactbayes.inference.events.constraints import Given, Statements, mentioned
 from exactbayes.inference.events.worlds import literal
+from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.laws import Point, Urn, expressions, transformed
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Sample, Seen, SymbolicSample
 from exactbayes.model.sequences import Aggregate, Element

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import textbook
 from exactbayes.derivation.graph import Graph, Parts, pinned
 from exactbayes.derivation.situation import Observations, Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work
 from exactbayes.derivation.written import Called, Minus, Near, Over, Plus, Score, Slot, Standard, Times, agrees, meaning
 from exactbayes.model.answers import Distribution, Marginal
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.model import Sample, Seen
-from exactbayes.model.questions import Ask
 from exactbayes.model.sequences import Element
 
 

@@ -10,9 +10,9 @@ from exactbayes.derivation.graph import Parts, is_known
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Note, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import Typed, posterior, prior
-from exactbayes.inference.completion import symbols_of
+from exactbayes.model.asks import Ask
+from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.model import Sample
-from exactbayes.model.questions import Ask
 from exactbayes.model.sequences import Element
 
 _MOST_NAMED = 8

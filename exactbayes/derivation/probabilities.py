@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.averages import belief, causes, conditioned
 from exactbayes.derivation.densities import Update, antiderivative, inside, kind, method, over, ranges, single
@@ -19,9 +19,10 @@ from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, company, is_finite, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Word, Work, together
 from exactbayes.derivation.written import Over, Plus, Times, Typed, agrees, posterior
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Sample, Seen
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element
 
 _MOST_OUTCOMES = 3000

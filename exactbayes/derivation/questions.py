@@ -9,7 +9,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.derivation import averages, events, probabilities, summaries
 from exactbayes.derivation.densities import is_short
 from exactbayes.derivation.outline import outline
@@ -18,9 +18,10 @@ from exactbayes.derivation.updating import beliefs, posterior_of, size
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Slot, Times, Typed, agrees
 from exactbayes.errors import ExactBayesError
-from exactbayes.inference import answering
+from exactbayes.inference.questions import answering
 from exactbayes.model.answers import Answer, Distribution, Value, Values
-from exactbayes.model.questions import Ask, Find, Query, questions_in
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Find, Query, questions_in
 
 Steps = Iterator[Work]
 _MOST_ACTIONS = 12

@@ -13,9 +13,10 @@ from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Work, listed
 from exactbayes.derivation.written import Over, Plus, Typed, meaning
 from exactbayes.errors import ExactBayesError
-from exactbayes.inference.events.statements import Given, Statements
+from exactbayes.inference.events.constraints import Given, Statements
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Structure, Tie
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 _MOST_REGIONS = 8
 _MOST_FREE = 3

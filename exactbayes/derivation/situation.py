@@ -10,20 +10,21 @@ from itertools import chain, count
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.exact import to_fmpq, to_rational
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import symbol
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.graph import Graph, Parts
 from exactbayes.derivation.work import Result
 from exactbayes.derivation.written import Observed
 from exactbayes.errors import Unsupported
-from exactbayes.inference.answering import answer
-from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Value
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model, Observation, Sample, Seen
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 
 Observations = tuple[Observation, ...]
 _MOST_BATCHES = 4

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.exact import to_fmpq, to_rational
-from exactbayes.calculus.nodes import Choice
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals
 from exactbayes.derivation.averages import belief, causes, predictive
 from exactbayes.derivation.densities import Update, antiderivative, inside, is_short, kernel, over, ranges, single
@@ -21,10 +21,11 @@ from exactbayes.derivation.transformations import transformed
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
-from exactbayes.inference.likelihoods import fixed_by_data, weights
-from exactbayes.inference.summaries.mle import parametrized
+from exactbayes.inference.bayes.likelihoods import fixed_by_data, weights
+from exactbayes.inference.questions.mle import parametrized
 from exactbayes.model.answers import Answer, Distribution, Marginal, Values
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
 
 
 def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:

@@ -8,13 +8,14 @@ from functools import lru_cache
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label, symbol
-from exactbayes.calculus.special import GammaFn
+from exactbayes.calculus.algebra.nodes import Label, symbol
+from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.derivation.graph import Graph, conjuncts, filled, pinned
 from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, meaning
 from exactbayes.errors import ExactBayesError
-from exactbayes.inference.answering import answer
+from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Value
+from exactbayes.model.asks import Ask
 from exactbayes.model.family import Family
 from exactbayes.model.laws import Formula, Grid, Law, Named, Table, expressions
 from exactbayes.model.model import (
@@ -28,7 +29,7 @@ from exactbayes.model.model import (
     SymbolicSample,
     Variable,
 )
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element
 
 _MOST_FACTORS = 6

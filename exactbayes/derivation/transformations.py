@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice
-from exactbayes.calculus.regions import Cell, joint_cells, slices
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.substitution import solutions
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.regions import Cell, joint_cells, slices
+from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.derivation.densities import inside, is_short, kind, over, ranges, single
 from exactbayes.derivation.graph import Parts
 from exactbayes.derivation.situation import Situation
@@ -19,7 +19,7 @@ from exactbayes.derivation.work import Chain, Line, Note, Word, Work
 from exactbayes.derivation.written import Called, Plus, Rate, Slot, Times, agrees, meaning
 from exactbayes.errors import Unsupported
 from exactbayes.model.answers import Distribution, Marginal, Piece
-from exactbayes.model.questions import Ask
+from exactbayes.model.asks import Ask
 
 _MOST_PIECES = 3
 _MOST_TERMS = 2

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes.calculus.exact import long_integers
+from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.derivation.graph import Graph
 from exactbayes.derivation.questions import afterthoughts, steps_to, written
 from exactbayes.derivation.situation import Memory, Situation
@@ -15,8 +15,9 @@ from exactbayes.derivation.work import Chain, Letter, Note, Result, Tabulation, 
 from exactbayes.derivation.written import Observed, Tinted, meaning
 from exactbayes.errors import ExactBayesError
 from exactbayes.model.answers import Answer, Value
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 
 class Tutor:

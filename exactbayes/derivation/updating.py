@@ -9,7 +9,7 @@ from math import prod
 
 import sympy as sp
 
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.densities import Update, closing, is_regular, kernel, over, single
 from exactbayes.derivation.finite import MOST_ROWS, BayesTable
 from exactbayes.derivation.graph import Parts, conjuncts, is_known, joined
@@ -18,9 +18,9 @@ from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work, listed, together
 from exactbayes.derivation.written import posterior
 from exactbayes.errors import ExactBayesError, ImproperPosterior
-from exactbayes.inference.completion import symbols_of
 from exactbayes.model.answers import Distribution
-from exactbayes.model.questions import Ask
+from exactbayes.model.asks import Ask
+from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.sequences import Aggregate
 
 _MOST_JOINT = 3

@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import sympy as sp
 
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation.written import Observed
 from exactbayes.model.answers import Answer
 

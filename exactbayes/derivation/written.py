@@ -10,11 +10,11 @@ from enum import StrEnum
 import sympy as sp
 from sympy.core.symbol import Str
 
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.exact import power
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Leaf, Node
-from exactbayes.calculus.rules.task import unevaluated
+from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.nodes import Leaf, Node
+from exactbayes.calculus.integration.task import unevaluated
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 from exactbayes.model.model import Observation
 
 

@@ -13,10 +13,10 @@ from flint import fmpq, fmpz
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus import exact
-from exactbayes.calculus.domains import is_outside
-from exactbayes.calculus.nodes import Label
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra import exact
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.proving.domains import is_outside
 from exactbayes.errors import Limit, Undefined
 
 _LITERAL = re.compile(r"([-+]?)([0-9]*)\.?([0-9]*)(?:[eE]([-+]?)0*([0-9]+))?\s*(%?)")
@@ -83,7 +83,7 @@ def real(value: sp.Expr) -> sp.Expr:
 
 def _check_growth(factor: sp.Expr) -> None:
     """Refuse a tower such as exp(exp(100)) before sympy tries to find its sign."""
-    from exactbayes.calculus.balls import enclose
+    from exactbayes.calculus.numerics.balls import enclose
 
     base, exponent = factor.args if factor.is_Pow else (sp.E, factor.args[0])
     digits = enclose(exponent, 30) * abs(enclose(base, 30)).log_base(10)
@@ -228,7 +228,7 @@ def _periodic(function: Any) -> Callable[[sp.Expr], sp.Expr]:
     """To find the sign of a sine, sympy needs as many digits of pi as the argument has."""
 
     def build(x: sp.Expr) -> sp.Expr:
-        from exactbayes.calculus.balls import enclose
+        from exactbayes.calculus.numerics.balls import enclose
 
         if x.is_number and abs(enclose(x, 30)) > 10**1000:
             raise Limit("this angle has over 1,000 digits", "Reduce it by a multiple of 2*pi first.")

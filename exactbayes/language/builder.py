@@ -11,16 +11,16 @@ from typing import Any
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.errors import BadSyntax, InvalidDistribution, Place
-from exactbayes.language import laws, lists
+from exactbayes.language import law_trees, lists
 from exactbayes.language.calls import LAWS
 from exactbayes.language.expressions import Resolver
+from exactbayes.language.grammar.source import Source
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import RESERVED, nearest
 from exactbayes.language.heads import Head
 from exactbayes.language.scope import Meaning, Rule, Scope, is_event, is_list
-from exactbayes.language.source import Source
-from exactbayes.language.syntax import Tree
-from exactbayes.language.words import RESERVED, nearest
 from exactbayes.model.laws import Law, Named, Point
 from exactbayes.model.model import Case, Model, Observation, Variable
 from exactbayes.model.sequences import Element, component_symbol
@@ -95,18 +95,18 @@ class Builder:
         """`name | condition ~ law`."""
         resolver, head = self.resolver, Head(self.resolver, self._indices, left, right)
         with resolver.changed(local=head.local, unfinished=head.symbols):
-            reader = laws.LawReader(resolver, head.symbols, head.own(), head.position)
+            reader = law_trees.LawReader(resolver, head.symbols, head.own(), head.position)
             law = reader.read(right)
             otherwise = len(left.given) == 1 and left.given[0].is_name("otherwise")
             condition = None if otherwise else sp.And(*map(resolver.event, left.given))
         symbols = head.symbols
-        if len(symbols) == 1 and laws.is_vector(law):
-            limits.check("variables", laws.size(law), "this vector")
+        if len(symbols) == 1 and law_trees.is_vector(law):
+            limits.check("variables", law_trees.size(law), "this vector")
             symbols = tuple(
-                component_symbol(head.name, k + 1, head.position is not None) for k in range(laws.size(law))
+                component_symbol(head.name, k + 1, head.position is not None) for k in range(law_trees.size(law))
             )
-        elif len(symbols) != laws.size(law):
-            cause = f"this distribution gives {laws.size(law)} value(s), not {len(symbols)}"
+        elif len(symbols) != law_trees.size(law):
+            cause = f"this distribution gives {law_trees.size(law)} value(s), not {len(symbols)}"
             raise resolver.refuse(
                 right, cause, "Give each variable a line of its own, or use a joint table or formula."
             )

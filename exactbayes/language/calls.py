@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Data
+from exactbayes.calculus.algebra.nodes import Data
 from exactbayes.errors import UndefinedName
-from exactbayes.language import arithmetic, indexing, questions
+from exactbayes.language import arithmetic, indexing, question_trees
 from exactbayes.language.arithmetic import CONSTANTS, FUNCTIONS, PRINTED_FUNCTIONS
+from exactbayes.language.grammar.source import shortened
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import ONES_AND_ZEROS, did_you_mean
 from exactbayes.language.scope import Draws, Scope, is_list, items_of
-from exactbayes.language.source import shortened
-from exactbayes.language.syntax import Tree
-from exactbayes.language.words import ONES_AND_ZEROS, did_you_mean
+from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 if TYPE_CHECKING:
     from exactbayes.language.expressions import Resolver
 
 LAWS = (*FAMILIES, "Point", "Mixture")
-_BUILT_IN = frozenset({*FUNCTIONS, *indexing.SUMMARIES, *questions.ASKS, *LAWS, "column"} - {"product"})
+_BUILT_IN = frozenset({*FUNCTIONS, *indexing.SUMMARIES, *question_trees.ASKS, *LAWS, "column"} - {"product"})
 _YIELDING = frozenset({*PRINTED_FUNCTIONS, "product"})
 _ALONE = {
     "next": "`next` is an index of a random sequence: `x[next]`.",
@@ -43,8 +44,8 @@ def called(resolver: Resolver, call: Tree) -> sp.Basic:
     name, typed = call.text, resolver.source.typed(call)
     if call.signs[0] in ("[)", "(]"):
         raise resolver.refuse(call, "these brackets do not match", f"Write `{name}(...)`.")
-    if name in questions.ASKS and resolver.asking:
-        return questions.asked(resolver, call)
+    if name in question_trees.ASKS and resolver.asking:
+        return question_trees.asked(resolver, call)
     if resolver.defines(name) and len(call.parts) == 1 and not call.given:
         inside = typed[typed.index(call.signs[0][0]) :]
         advice = f"For a product: {resolver.source.rewritten(call.start, call.end, f'{name}*{inside}')}\n"
@@ -52,7 +53,7 @@ def called(resolver: Resolver, call: Tree) -> sp.Basic:
             f"For the function, {f'write `Γ{inside}` or ' if name == 'gamma' else ''}give your `{name}` another name."
         )
         raise resolver.refuse(call, f"`{name}` is both a name of yours and a built-in one", advice)
-    if name in questions.ASKS:
+    if name in question_trees.ASKS:
         raise resolver.refuse(
             call,
             f"`{name}(...)` is a question, so it cannot be part of the model",
@@ -94,7 +95,7 @@ def _parameters(resolver: Resolver, tree: Tree) -> list[sp.Expr]:
 
 
 def _column(resolver: Resolver, call: Tree) -> sp.Basic:
-    from exactbayes.language.tables import column
+    from exactbayes.files.tables import column
 
     if resolver.folder is None:
         raise resolver.refuse(call, "no file can be read here", "Write the values out.")

@@ -7,10 +7,10 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.domains import all_of, domain, partial_parts
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import NO_VALUE, Choice
-from exactbayes.calculus.prover import conjuncts
+from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice
+from exactbayes.calculus.proving.domains import all_of, domain, partial_parts
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.model.questions import Query
 
 

@@ -11,10 +11,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import Choice, Data, Label, indicator
+from exactbayes.calculus.algebra.nodes import Choice, Data, Label, indicator
 from exactbayes.errors import BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.language import arithmetic, calls, indexing, lists
 from exactbayes.language.cancelling import uncancelled
+from exactbayes.language.grammar.source import Source
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import MISPLACED, ONES_AND_ZEROS, did_you_mean, listed, spelt_label, two_readings
 from exactbayes.language.scope import (
     BINARY,
     Draws,
@@ -27,13 +30,10 @@ from exactbayes.language.scope import (
     items_of,
     labels_in,
 )
-from exactbayes.language.source import Source
-from exactbayes.language.syntax import Tree
-from exactbayes.language.words import MISPLACED, ONES_AND_ZEROS, did_you_mean, listed, spelt_label, two_readings
 from exactbayes.model.sequences import Element
 
 if TYPE_CHECKING:
-    from exactbayes.language.tables import Column
+    from exactbayes.files.tables import Column
 
 
 class Resolver:

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.errors import UndefinedName
 from exactbayes.language.expressions import Resolver
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import RESERVED
 from exactbayes.language.scope import Draws, Meaning
-from exactbayes.language.syntax import Tree
-from exactbayes.language.words import RESERVED
 from exactbayes.model.indices import local_symbol
 
 

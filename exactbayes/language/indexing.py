@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import Data, Item, Lookup, fresh, indicator
+from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh, indicator
 from exactbayes.errors import Undefined, UndefinedName
 from exactbayes.language import arithmetic, lists
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import listed
 from exactbayes.language.scope import Draws, Entries, Meaning, Rule, is_list, items_of, labels_in
-from exactbayes.language.syntax import Tree
-from exactbayes.language.words import listed
 from exactbayes.model.sequences import Aggregate, Element, Summary
 
 if TYPE_CHECKING:

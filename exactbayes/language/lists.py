@@ -9,13 +9,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus import exact
-from exactbayes.calculus.nodes import Data, Item, Whole
-from exactbayes.calculus.spans import REALS, Span
+from exactbayes.calculus.algebra import exact
+from exactbayes.calculus.algebra.nodes import Data, Item, Whole
+from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.errors import BadSyntax
 from exactbayes.language.arithmetic import relation
+from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.scope import distinct, is_list, items_of
-from exactbayes.language.syntax import Tree
 from exactbayes.model.laws import Grid
 
 if TYPE_CHECKING:

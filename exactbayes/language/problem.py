@@ -10,21 +10,21 @@ from functools import partial
 from pathlib import Path
 
 from exactbayes import limits, progress
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.errors import BadSyntax, Place, located
 from exactbayes.language import statements
 from exactbayes.language.builder import Builder
 from exactbayes.language.calls import is_call
-from exactbayes.language.lexer import Lexer, Token, outermost
-from exactbayes.language.parser import parse
-from exactbayes.language.questions import question
+from exactbayes.language.grammar.lexer import Lexer, Token, outermost
+from exactbayes.language.grammar.parser import parse
+from exactbayes.language.grammar.source import Source
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.syntax_hints import explained
+from exactbayes.language.grammar.words import SHEET_ERROR, STATEMENTS, did_you_mean
+from exactbayes.language.question_trees import question
 from exactbayes.language.remarks import remarked
 from exactbayes.language.scope import Scope
-from exactbayes.language.slips import explained
-from exactbayes.language.source import Source
-from exactbayes.language.syntax import Tree
-from exactbayes.language.words import SHEET_ERROR, STATEMENTS, did_you_mean
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find

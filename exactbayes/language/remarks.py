@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes.inference.diagnosis import seen_again
+from exactbayes.inference.bayes.diagnosis import seen_again
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element
 
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup, tally
+from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
 from exactbayes.model.indices import Progress
 from exactbayes.model.laws import Grid, Law, Mixture, Named, Point, Table, Truncated, Urn
 from exactbayes.model.model import Model, Observation, Variable

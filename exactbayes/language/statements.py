@@ -9,15 +9,15 @@ from itertools import takewhile
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Data, Label, symbol
+from exactbayes.calculus.algebra.nodes import Data, Label, symbol
 from exactbayes.errors import BadData, Contradiction, Place, Unsupported
 from exactbayes.language import indexing
 from exactbayes.language.arithmetic import CONSTANTS
 from exactbayes.language.builder import Builder
 from exactbayes.language.expressions import Resolver
+from exactbayes.language.grammar.syntax import Tree, conjuncts
+from exactbayes.language.grammar.words import STATEMENTS, nearest
 from exactbayes.language.scope import BINARY, Draws, Meaning, distinct, is_list, items_of, labels_in
-from exactbayes.language.syntax import Tree, conjuncts
-from exactbayes.language.words import STATEMENTS, nearest
 from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
 from exactbayes.model.sequences import Element
 
@@ -327,7 +327,7 @@ def probabilities(builder: Builder, group: Tree, place: Place) -> None:
 
 
 def network(builder: Builder, group: Tree, place: Place) -> None:
-    from exactbayes.language.network import read_network
+    from exactbayes.files.bif import read_network
 
     tree = group.parts[0].bare
     if len(group.parts) > 1 or tree.kind != "text":

@@ -9,8 +9,8 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 from flint import fmpq_mat
 
-from exactbayes.calculus.exact import power, to_fmpq, to_rational
-from exactbayes.calculus.nodes import Item, Label, Whole
-from exactbayes.calculus.spans import REALS, Span
-from exactbayes.calculus.special import BetaFn, Choose, GammaFn
+from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import Item, Label, Whole
+from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.model.family import Family, Requirement
 
 FAILURES, TRIALS = Label("failures"), Label("trials")
@@ -145,6 +145,10 @@ _DISCRETE = (
         lambda x, p: power(p, x) * power(1 - p, 1 - x),
         lambda x, p: _whole(0, 1),
         _chance,
+        mean=lambda p: p,
+        variance=lambda p: p * (1 - p),
+        counts=True,
+        shows_arguments=False,
     ),
     Family(
         "Binomial",
@@ -152,6 +156,9 @@ _DISCRETE = (
         lambda x, n, p: Choose(n, x) * power(p, x) * power(1 - p, n - x),
         lambda x, n, p: _whole(0, n),
         lambda n, p: _counts(n=n) + _chance(p),
+        mean=lambda n, p: n * p,
+        variance=lambda n, p: n * p * (1 - p),
+        counts=True,
     ),
     Family(
         "Poisson",
@@ -159,6 +166,9 @@ _DISCRETE = (
         lambda x, mean: power(mean, x) * sp.exp(-mean) / GammaFn(x + 1),
         lambda x, mean: _whole(0, sp.oo),
         lambda mean: (Requirement(mean >= 0, "mean must be 0 or more"),),
+        mean=lambda mean: mean,
+        variance=lambda mean: mean,
+        counts=True,
     ),
     Family(
         "Geometric",
@@ -166,6 +176,9 @@ _DISCRETE = (
         lambda x, p, count: p * power(1 - p, x - 1 if count == TRIALS else x),
         lambda x, p, count: _whole(1 if count == TRIALS else 0, sp.oo),
         lambda p, count: _waiting(sp.S.One, p, count),
+        mean=lambda p, count: 1 / p if count == TRIALS else 1 / p - 1,
+        variance=lambda p, count: (1 - p) / p**2,
+        counts=True,
     ),
     Family(
         "NegativeBinomial",
@@ -173,6 +186,9 @@ _DISCRETE = (
         _negative_binomial,
         lambda x, r, p, count: _whole(r if count == TRIALS else 0, sp.oo),
         _waiting,
+        mean=lambda r, p, count: r / p if count == TRIALS else r / p - r,
+        variance=lambda r, p, count: r * (1 - p) / p**2,
+        counts=True,
     ),
     Family(
         "BetaBinomial",
@@ -180,6 +196,9 @@ _DISCRETE = (
         lambda x, n, a, b: Choose(n, x) * BetaFn(x + a, n - x + b) / BetaFn(a, b),
         lambda x, n, a, b: _whole(0, n),
         lambda n, a, b: _counts(n=n) + positive(a=a, b=b),
+        mean=lambda n, a, b: n * a / (a + b),
+        variance=lambda n, a, b: n * a * b * (a + b + n) / ((a + b) ** 2 * (a + b + 1)),
+        counts=True,
     ),
     Family(
         "Hypergeometric",
@@ -191,8 +210,16 @@ _DISCRETE = (
             Requirement(good <= size, "successes must be at most the population"),
             Requirement(draws <= size, "draws must be at most the population"),
         ),
+        mean=lambda size, good, draws: draws * good / size,
     ),
-    Family("Categorical", ("p",), lambda x, p: Item(p, x), lambda x, p: _whole(1, len(p)), _chances),
+    Family(
+        "Categorical",
+        ("p",),
+        lambda x, p: Item(p, x),
+        lambda x, p: _whole(1, len(p)),
+        _chances,
+        shows_arguments=False,
+    ),
 )
 
 _CONTINUOUS = (
@@ -202,6 +229,10 @@ _CONTINUOUS = (
         lambda x, low, high: 1 / (high - low),
         lambda x, low, high: (Span(low, high),),
         lambda low, high: (Requirement(low < high, "low must be below high"),),
+        mean=lambda low, high: (low + high) / 2,
+        variance=lambda low, high: (high - low) ** 2 / 12,
+        shows_arguments=False,
+        updates_to="Beta",
     ),
     Family(
         "Beta",
@@ -209,14 +240,29 @@ _CONTINUOUS = (
         lambda x, a, b: power(x, a - 1) * power(1 - x, b - 1) / BetaFn(a, b),
         lambda x, a, b: (Span(sp.S.Zero, sp.S.One, low_open=_has_pole(a), high_open=_has_pole(b)),),
         lambda a, b: positive(a=a, b=b),
+        mean=lambda a, b: a / (a + b),
+        variance=lambda a, b: a * b / ((a + b) ** 2 * (a + b + 1)),
+        updates_to="Beta",
     ),
-    Family("Normal", ("mean", "var"), _normal, _fixed(REALS), lambda mean, var: positive(var=var)),
+    Family(
+        "Normal",
+        ("mean", "var"),
+        _normal,
+        _fixed(REALS),
+        lambda mean, var: positive(var=var),
+        mean=lambda mean, var: mean,
+        variance=lambda mean, var: var,
+        updates_to="Normal",
+    ),
     Family(
         "Exponential",
         ("rate",),
         lambda x, rate: rate * sp.exp(-rate * x),
         _fixed(NONNEGATIVE),
         lambda rate: positive(rate=rate),
+        mean=lambda rate: 1 / rate,
+        variance=lambda rate: 1 / rate**2,
+        updates_to="Gamma",
     ),
     Family(
         "ChiSquared",
@@ -225,6 +271,8 @@ _CONTINUOUS = (
         lambda x, df: _from_zero(df / 2),
         lambda df: positive(df=df),
         shape_at_zero=lambda df: df / 2,
+        mean=lambda df: df,
+        variance=lambda df: 2 * df,
     ),
     Family(
         "Gamma",
@@ -233,6 +281,9 @@ _CONTINUOUS = (
         lambda x, shape, rate: _from_zero(shape),
         lambda shape, rate: positive(shape=shape, rate=rate),
         shape_at_zero=lambda shape, rate: shape,
+        mean=lambda shape, rate: shape / rate,
+        variance=lambda shape, rate: shape / rate**2,
+        updates_to="Gamma",
     ),
     Family(
         "InverseGamma",
@@ -240,6 +291,9 @@ _CONTINUOUS = (
         _inverse_gamma,
         _fixed(POSITIVE),
         lambda shape, scale: positive(shape=shape, scale=scale),
+        mean=lambda shape, scale: scale / (shape - 1),
+        variance=lambda shape, scale: scale**2 / ((shape - 1) ** 2 * (shape - 2)),
+        updates_to="InverseGamma",
     ),
     Family(
         "ScaledInvChiSquared",
@@ -247,6 +301,8 @@ _CONTINUOUS = (
         lambda x, df, s2: _inverse_gamma(x, df / 2, df * s2 / 2),
         _fixed(POSITIVE),
         lambda df, s2: positive(df=df, s2=s2),
+        mean=lambda df, s2: df * s2 / (df - 2),
+        variance=lambda df, s2: 2 * df**2 * s2**2 / ((df - 2) ** 2 * (df - 4)),
     ),
     Family(
         "Cauchy",
@@ -261,6 +317,8 @@ _CONTINUOUS = (
         _student,
         _fixed(REALS),
         lambda df, loc, scale: positive(df=df, scale=scale),
+        mean=lambda df, loc, scale: loc,
+        variance=lambda df, loc, scale: df * scale**2 / (df - 2),
     ),
     Family(
         "Laplace",
@@ -268,6 +326,8 @@ _CONTINUOUS = (
         lambda x, loc, scale: sp.exp(-sp.Abs(x - loc) / scale) / (2 * scale),
         _fixed(REALS),
         lambda loc, scale: positive(scale=scale),
+        mean=lambda loc, scale: loc,
+        variance=lambda loc, scale: 2 * scale**2,
     ),
     Family(
         "LogNormal",
@@ -275,6 +335,8 @@ _CONTINUOUS = (
         lambda x, mu, var: _normal(sp.log(x), mu, var) / x,
         _fixed(POSITIVE),
         lambda mu, var: positive(var=var),
+        mean=lambda mu, var: sp.exp(mu + var / 2),
+        variance=lambda mu, var: (sp.exp(var) - 1) * sp.exp(2 * mu + var),
     ),
     Family(
         "HalfNormal",
@@ -282,6 +344,8 @@ _CONTINUOUS = (
         lambda x, sd: sp.sqrt(2 / sp.pi) / sd * sp.exp(-(x**2) / (2 * sd**2)),
         _fixed(NONNEGATIVE),
         lambda sd: positive(sd=sd),
+        mean=lambda sd: sd * sp.sqrt(2 / sp.pi),
+        variance=lambda sd: sd**2 * (sp.pi - 2) / sp.pi,
     ),
     Family(
         "Rayleigh",
@@ -289,6 +353,8 @@ _CONTINUOUS = (
         lambda x, scale: x / scale**2 * sp.exp(-(x**2) / (2 * scale**2)),
         _fixed(NONNEGATIVE),
         lambda scale: positive(scale=scale),
+        mean=lambda scale: scale * sp.sqrt(sp.pi / 2),
+        variance=lambda scale: scale**2 * (4 - sp.pi) / 2,
     ),
     Family(
         "Weibull",
@@ -297,6 +363,8 @@ _CONTINUOUS = (
         lambda x, shape, scale: _from_zero(shape),
         lambda shape, scale: positive(shape=shape, scale=scale),
         shape_at_zero=lambda shape, scale: shape,
+        mean=lambda k, scale: scale * GammaFn(1 + 1 / k),
+        variance=lambda k, scale: scale**2 * (GammaFn(1 + 2 / k) - GammaFn(1 + 1 / k) ** 2),
     ),
     Family(
         "Pareto",
@@ -304,6 +372,8 @@ _CONTINUOUS = (
         lambda x, shape, minimum: shape * power(minimum, shape) * power(x, -shape - 1),
         lambda x, shape, minimum: (Span(minimum, sp.oo),),
         lambda shape, minimum: positive(shape=shape, minimum=minimum),
+        mean=lambda shape, minimum: shape * minimum / (shape - 1),
+        variance=lambda shape, minimum: shape * minimum**2 / ((shape - 1) ** 2 * (shape - 2)),
     ),
     Family(
         "Lomax",
@@ -311,6 +381,8 @@ _CONTINUOUS = (
         lambda x, shape, scale: shape * power(scale, shape) * power(x + scale, -shape - 1),
         _fixed(NONNEGATIVE),
         lambda shape, scale: positive(shape=shape, scale=scale),
+        mean=lambda shape, scale: scale / (shape - 1),
+        variance=lambda shape, scale: shape * scale**2 / ((shape - 1) ** 2 * (shape - 2)),
     ),
     Family(
         "BetaPrime",
@@ -319,6 +391,8 @@ _CONTINUOUS = (
         lambda x, a, b: _from_zero(a),
         lambda a, b: positive(a=a, b=b),
         shape_at_zero=lambda a, b: a,
+        mean=lambda a, b: a / (b - 1),
+        variance=lambda a, b: a * (a + b - 1) / ((b - 1) ** 2 * (b - 2)),
     ),
 )
 
@@ -331,6 +405,7 @@ _VECTORS = (
         lambda n, p: _counts(n=n) + _chances(p),
         size=lambda n, p: len(p),
         total=lambda n, p: n,
+        counts=True,
     ),
     Family(
         "Dirichlet",
@@ -340,6 +415,7 @@ _VECTORS = (
         lambda a: positive(**{f"a[{i}]": shape for i, shape in enumerate(a, 1)}),
         size=len,
         total=lambda a: sp.S.One,
+        shows_arguments=False,
     ),
     Family(
         "MultivariateNormal",
@@ -348,6 +424,7 @@ _VECTORS = (
         lambda x, mean, cov: (REALS,) * len(mean),
         _covariances,
         size=lambda mean, cov: len(mean),
+        shows_arguments=False,
     ),
 )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.spans import Span
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,15 @@ class Family:
     total: Callable[..., sp.Expr] | None = None
     shape_at_zero: Callable[..., sp.Expr] | None = None
     """The a of a density that starts as x^(a - 1). Its support holds 0 only if that is 1."""
+    mean: Callable[..., sp.Expr] | None = None
+    variance: Callable[..., sp.Expr] | None = None
+    """The formulas that a book quotes. They hold where they are finite and positive; no answer rests on them."""
+    counts: bool = False
+    """Whether its values count something, so that a book sets a Γ of them as a factorial."""
+    shows_arguments: bool = True
+    """Whether a worked solution puts numbers into the density before it does the arithmetic."""
+    updates_to: str = ""
+    """As a conjugate prior: the posterior's family, whose mean lies between the prior's and the data's."""
 
     def __reduce__(self) -> tuple[Callable[[str], Family], tuple[str]]:
         """By its name, since its functions cannot be pickled and there is only one of each family."""

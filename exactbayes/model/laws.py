@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model.family import Family
 
 

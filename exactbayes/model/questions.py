@@ -4,46 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 import sympy as sp
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Node
+from exactbayes.calculus.algebra.nodes import Node
 from exactbayes.errors import Place
+from exactbayes.model.asks import ASKS, Ask
 from exactbayes.model.model import Model, Observation
-
-
-class Ask(StrEnum):
-    """Each kind of question, with its subjects. A vector or a slice is spread into one subject for each part."""
-
-    DISTRIBUTION = "distribution"  # expressions
-    PROBABILITY = "P"  # an event
-    ODDS = "odds"  # an event
-    MEAN = "E"  # an expression
-    VARIANCE = "Var"  # an expression
-    SD = "SD"  # an expression
-    COVARIANCE = "Cov"  # two expressions
-    CORRELATION = "Corr"  # two expressions
-    ENTROPY = "entropy"  # expressions
-    DENSITY = "density"  # expressions
-    DENSITY_AT = "density_at"  # an event: an equation, or several joined by `and`
-    MODE = "mode"  # expressions
-    MEDIAN = "median"  # an expression
-    QUANTILE = "quantile"  # an expression, a level
-    INTERVAL = "interval"  # an expression, a level
-    HDI = "hdi"  # an expression, a level
-    EVIDENCE = "evidence"
-    LIKELIHOOD = "likelihood"  # variables
-    MLE = "mle"  # variables
-    BAYES_FACTOR = "bayes_factor"  # two events
-    INDEPENDENT = "independent"  # two events
-    DISJOINT = "disjoint"  # two events
-    ARGMIN = "argmin"  # an objective, the action's symbol, and a Tuple of actions or a condition on a real one
-    ARGMAX = "argmax"  # the same
-    SOLVE = "solve"  # an equation between questions, a symbol
-    LEAST = "least"  # a condition on questions, a symbol
 
 
 class Query(Node):
@@ -57,7 +26,7 @@ class Query(Node):
 
     @property
     def ask(self) -> Ask:
-        return Ask(self.args[0].name)
+        return ASKS[self.args[0].name]
 
     @property
     def subjects(self) -> tuple[sp.Basic, ...]:
@@ -70,6 +39,11 @@ class Query(Node):
     @property
     def held(self) -> tuple[sp.Expr, ...]:
         return tuple(self.args[3])
+
+
+def ask_of(question: sp.Basic) -> Ask | None:
+    """None for a formula in several questions."""
+    return question.ask if isinstance(question, Query) else None
 
 
 def questions_in(expression: sp.Basic) -> list[Query]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 import sympy as sp
 from sympy.core.symbol import Str
 
-from exactbayes.calculus.nodes import Node, symbol
+from exactbayes.calculus.algebra.nodes import Node, symbol
 
 
 class Element(Node):

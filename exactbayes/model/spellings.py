@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from exactbayes.calculus.exact import long_integers
-from exactbayes.calculus.nodes import Data, Label
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.nodes import Data, Label
 from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName
 from exactbayes.model.families import FAILURES, FAMILIES, TRIALS, Requirements, determinant, inverse, positive
 from exactbayes.model.family import Family, Requirement

@@ -15,13 +15,13 @@ from exactbayes.checking.spoilers import hinted, without_checks_of_finds
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Heading, Prose, Stated
 from exactbayes.model.answers import Answer, Distribution, Value, Values
-from exactbayes.model.questions import Ask
-from exactbayes.render.blocks import Block, Equation, Sentence, Working
-from exactbayes.render.escapes import prose, stand_ins
-from exactbayes.render.statements import Recital
-from exactbayes.render.steps import Workbook, instruction
+from exactbayes.model.asks import Ask
+from exactbayes.render.documents.blocks import Block, Equation, Sentence, Working
+from exactbayes.render.documents.statement_blocks import Recital
+from exactbayes.render.documents.typeset import centred, colour_definitions, typeset
+from exactbayes.render.documents.worked_solutions import Workbook, instruction
+from exactbayes.render.formulas.escapes import prose, stand_ins
 from exactbayes.render.style import Style
-from exactbayes.render.typeset import centred, colour_definitions, typeset
 
 Item = Heading | Prose | Stated | Answer
 _PACKAGES = "% Needs \\usepackage{amsmath,amssymb,booktabs,pgfplots} and \\pgfplotsset{compat=1.16}.\n"

@@ -3,10 +3,10 @@ import sympy as sp
 from closed_forms import FACTS, R, a, b, m, p, x
 from sympy import exp, log, oo, sqrt
 
-from exactbayes.calculus.divergence import converges
-from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.outcome import Divergent
-from exactbayes.calculus.special import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.integration.divergence import converges
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Divergent
 
 INFINITE = [
     (sp.S.One, -oo, oo),

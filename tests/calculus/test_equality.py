@@ -4,11 +4,11 @@ from flint import arb
 from random_formulas import FACTS, a, b, c, close, holds_at, k, n, p, t, value_at, x, y
 from sympy import Abs, Max, Min, Rational, atan, erf, erfc, exp, log, pi, sqrt
 
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Implicit, Whole
-from exactbayes.calculus.precision import working
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.nodes import Choice, Implicit, Whole
+from exactbayes.calculus.algebra.precision import working
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 
 HALF = Rational(1, 2)
 

@@ -4,10 +4,10 @@ import pytest
 import sympy as sp
 from sympy import Abs, Eq, Max, Min, Ne, Rational, erfc, exp, floor, log, sqrt
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Label, Whole, symbol
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn
+from exactbayes.calculus.algebra.nodes import Choice, Label, Whole, symbol
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn
+from exactbayes.calculus.proving.facts import Facts
 
 a, b, c, k, n, p, q, t, x, y = map(symbol, "abcknpqtxy")
 FACTS = Facts((a > 0, b > 0, c >= 0, c <= 1, p > 0, p < 1, q > 0, q < 1, Whole(k), Whole(n), k >= 0, k <= n, n >= 1))

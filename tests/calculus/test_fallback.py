@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import sympy as sp
 from closed_forms import FACTS, assert_true, quadrature, x
 
-from exactbayes.calculus import fallback
-from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.outcome import Open
+from exactbayes.calculus.integration import fallback
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Open
 
 NO_RULE = (sp.tan(x), x, sp.S.Zero, sp.S.One, FACTS)
 

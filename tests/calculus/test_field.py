@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from exactbayes.calculus.field import reduced, vanishes
+from exactbayes.calculus.algebra.rational_functions import reduced, vanishes
 
 
 def test_a_sum_of_too_many_parts_stays_as_it_is():

@@ -7,10 +7,10 @@ from scipy import stats
 from scipy.integrate import quad
 from sympy import exp, log, oo, sqrt
 
-from exactbayes.calculus.divergence import converges
-from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.outcome import Closed, Divergent, Open
-from exactbayes.calculus.special import BetaFn, BetaRatio, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, LowerGamma, UpperGamma
+from exactbayes.calculus.integration.divergence import converges
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Closed, Divergent, Open
 
 half = R(1, 2)
 

@@ -3,7 +3,7 @@ import sympy as sp
 from closed_forms import FACTS, R, a, b, m, n, x
 from sympy import exp, log, sqrt
 
-from exactbayes.calculus.kernel import Kernel
+from exactbayes.calculus.integration.kernel import Kernel
 
 UNIT = FACTS.given(x > 0, x < 1)
 

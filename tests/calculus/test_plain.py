@@ -3,9 +3,9 @@ import sympy as sp
 from random_formulas import FACTS, a, b, close, k, n, p, value_at, x
 from sympy import Rational
 
-from exactbayes.calculus.nodes import Choice, Data, Item, Label, Lookup, Whole
-from exactbayes.calculus.plain import inert, plain
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.simplify.plain import inert, plain
 
 POINT = {a: Rational(3, 2), b: Rational(7, 3), p: Rational(1, 4), n: sp.Integer(5), k: sp.Integer(2)}
 

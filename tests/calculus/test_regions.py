@@ -6,10 +6,10 @@ import sympy as sp
 from random_formulas import Undefined, holds_at, value_at
 from sympy import Abs, Eq, Max, Min, Mod, Ne, Rational, erfc, exp, floor, log, sqrt
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Choice, Label, Lookup, Whole, symbol
-from exactbayes.calculus.regions import branches, cells, residues, slices
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, Whole, symbol
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.regions import branches, cells, residues, slices
 from exactbayes.errors import Unsupported
 
 x, y, z = map(symbol, "xyz")

@@ -3,9 +3,9 @@ import sympy as sp
 from random_formulas import Undefined, close, holds_at, value_at
 from sympy import Abs, Max, Rational, erfc, exp, log, sqrt
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Implicit, symbol
-from exactbayes.calculus.substitution import solutions
+from exactbayes.calculus.algebra.nodes import Implicit, symbol
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.substitution import solutions
 
 x, y, z = map(symbol, "xyz")
 NOTHING, UNIT = Facts(), Facts((x > 0, x < 1, z > 0))

@@ -3,9 +3,9 @@ import sympy as sp
 from closed_forms import FACTS, R, a, assert_true, b, k, m, n, p, r, summation
 from sympy import exp, log, oo
 
-from exactbayes.calculus.outcome import Closed, Divergent, Open
-from exactbayes.calculus.special import BetaFn, Choose, GammaFn
-from exactbayes.calculus.sums import summate
+from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
+from exactbayes.calculus.integration.outcome import Closed, Divergent, Open
+from exactbayes.calculus.integration.sums import summate
 
 poisson = a**k * exp(-a) / GammaFn(k + 1)
 binomial = Choose(n, k) * p**k * (1 - p) ** (n - k)

@@ -5,10 +5,10 @@ import sympy as sp
 from random_formulas import FACTS, Undefined, a, b, c, close, formula, k, n, p, point, t, value_at, x, y
 from sympy import Abs, Max, Rational, atan, erf, erfc, exp, floor, log, pi, sqrt
 
-from exactbayes.calculus.identities import rewritten
-from exactbayes.calculus.nodes import Choice
-from exactbayes.calculus.special import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.simplify.special_values import rewritten
+from exactbayes.calculus.simplify.tidy import tidy
 
 HALF = Rational(1, 2)
 

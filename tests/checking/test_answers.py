@@ -6,7 +6,7 @@ import pytest
 from answer_sheets import judge_of, listed, outcome
 
 from exactbayes.checking.mistakes import MISTAKES
-from exactbayes.render.answers import answer_text
+from exactbayes.render.documents.answer_blocks import answer_text
 
 ANSWERS = [
     row for path in sorted(Path(__file__).with_name("answers").glob("*.txt")) for row in listed(path.read_text("utf-8"))

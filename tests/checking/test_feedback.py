@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label, symbol
+from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.checking.judge import judge_answer
 from exactbayes.checking.run import results
 from exactbayes.checking.verdict import Verdict
@@ -13,8 +13,8 @@ from exactbayes.errors import ImpossibleEvidence
 from exactbayes.language.problem import read
 from exactbayes.model.laws import Table
 from exactbayes.model.spellings import named
-from exactbayes.render.answers import answer_text
-from exactbayes.render.records import record
+from exactbayes.render.documents.answer_blocks import answer_text
+from exactbayes.render.documents.json_records import record
 from exactbayes.render.style import Style
 
 TEST = "P(D) = 0.01; P(T | D) = 0.95; P(T | not D) = 0.06\n"

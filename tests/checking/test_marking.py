@@ -8,10 +8,10 @@ import sys
 import pytest
 from openpyxl import Workbook
 
-from exactbayes.checking.marks import Mark, Marks
+from exactbayes.checking.classes.marks import Mark, Marks
 from exactbayes.errors import BadData
-from exactbayes.language.tables import column
-from exactbayes.render.marking import Paper
+from exactbayes.files.tables import column
+from exactbayes.render.documents.class_marks import Paper
 
 PROBLEM = "t ~ Beta(1, 1); k ~ Binomial(4, t); observe k = 3\nfind E(t)\nfind t\n"
 PAPER = Paper(PROBLEM)

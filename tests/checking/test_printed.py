@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 import exactbayes as eb
 from exactbayes.model.answers import Distribution
-from exactbayes.render.answers import answer_blocks
-from exactbayes.render.blocks import Equation, Table, printed
-from exactbayes.render.latex import latex
-from exactbayes.render.records import record
+from exactbayes.render.documents.answer_blocks import answer_blocks
+from exactbayes.render.documents.blocks import Equation, Table, printed
+from exactbayes.render.documents.json_records import record
+from exactbayes.render.formulas.latex import latex
+from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.style import Style
-from exactbayes.render.text import text
 
 
 def printings(answer, style):

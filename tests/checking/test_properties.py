@@ -10,11 +10,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from exactbayes.checking.verdict import Grade
-from exactbayes.render.answers import answer_blocks, answer_text
-from exactbayes.render.blocks import Equation, printed
-from exactbayes.render.latex import latex
+from exactbayes.render.documents.answer_blocks import answer_blocks, answer_text
+from exactbayes.render.documents.blocks import Equation, printed
+from exactbayes.render.formulas.latex import latex
+from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.style import Style
-from exactbayes.render.text import text
 
 percents = st.integers(1, 99)
 counts = st.integers(1, 9)

@@ -4,7 +4,7 @@ import pytest
 from workbooks import Cell, workbook
 
 from exactbayes.errors import BadData
-from exactbayes.render.marking import Paper
+from exactbayes.render.documents.class_marks import Paper
 
 ALARM = "P(F) = 0.04; P(A | F) = 0.9; P(A | not F) = 0.05\nfind P(F | A)\n"
 PAPER, SHORT = Paper(ALARM + "find P(A)"), Paper(ALARM)

@@ -5,9 +5,9 @@ import pytest
 from exactbayes.checking.run import results
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
+from exactbayes.render.documents.json_records import record
+from exactbayes.render.documents.worked_solutions import Workbook
 from exactbayes.render.handout import handout
-from exactbayes.render.records import record
-from exactbayes.render.steps import Workbook
 from exactbayes.render.style import Style
 
 HEIGHTS = "mu ~ Normal(170, sd=10); x[i] ~ Normal(mu, sd=5); observe x = [172.5, 168, 181, 175];"

@@ -7,9 +7,9 @@ import mpmath as mp
 import sympy as sp
 from flint import arb, fmpq
 
-from exactbayes.calculus.digits.cells import Integrand, Scale, Side
-from exactbayes.calculus.nodes import symbol
-from exactbayes.calculus.precision import working
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.algebra.precision import working
+from exactbayes.calculus.numerics.cells import Integrand, Scale, Side
 
 x, y = symbol("x"), symbol("y")
 SHAPES = [

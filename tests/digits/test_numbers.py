@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactbayes import limits
-from exactbayes.calculus.balls import decimal, sign
-from exactbayes.calculus.nodes import symbol
-from exactbayes.calculus.roots import real_roots
-from exactbayes.calculus.spans import REALS, Span
-from exactbayes.calculus.special import BetaRatio, GammaFn, LowerGamma
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn, LowerGamma
+from exactbayes.calculus.numerics.balls import decimal, sign
+from exactbayes.calculus.numerics.roots import real_roots
 from exactbayes.errors import Limit
 
 x, y = symbol("x"), symbol("y")

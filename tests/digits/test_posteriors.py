@@ -7,10 +7,10 @@ import sympy as sp
 from scipy import integrate, special, stats
 from solving import answers
 
-from exactbayes.calculus.balls import decimal
-from exactbayes.calculus.digits.charts import Range
-from exactbayes.calculus.digits.maxima import maximizer
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.numerics.balls import decimal
+from exactbayes.calculus.numerics.charts import Range
+from exactbayes.calculus.numerics.maxima import maximizer
 from exactbayes.errors import Limit
 
 

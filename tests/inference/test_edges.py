@@ -9,10 +9,10 @@ import sympy as sp
 from scipy import stats
 from solving import answers, number, values
 
-from exactbayes.calculus.domains import substituted
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import symbol
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.proving.domains import substituted
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import ImpossibleEvidence
 from exactbayes.model.answers import Values
 

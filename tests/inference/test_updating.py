@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from solving import answers, number, values
 
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
 
 SHAPES = st.sampled_from(["1/2", "1", "2", "7/2", "5"])
 COUNTS = st.lists(st.integers(0, 4), min_size=2, max_size=4)

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from language.reading import asked, last
 
-from exactbayes.calculus.nodes import Choice, Label, Lookup, symbol
-from exactbayes.calculus.special import BetaRatio, GammaFn
-from exactbayes.model.questions import Ask, Query
+from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, symbol
+from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
 n, p, theta, x, A, die = map(symbol, ["n", "p", "theta", "x", "A", "die"])

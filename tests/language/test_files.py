@@ -3,10 +3,10 @@ import sympy as sp
 from language.reading import last, refusal
 from openpyxl import Workbook
 
-from exactbayes.calculus.nodes import Label, symbol
+from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.errors import BadData
-from exactbayes.language.files import load
-from exactbayes.language.tables import readings
+from exactbayes.files.tables import readings
+from exactbayes.files.text import load
 
 OBSERVE = 'y[i] ~ Normal(0, 1); observe y = column("d.csv", "mass")'
 MASSES = ((sp.Rational(3, 2), sp.Rational(-1, 4), 12),)

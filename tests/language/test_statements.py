@@ -2,8 +2,8 @@ import pytest
 import sympy as sp
 from language.reading import last
 
-from exactbayes.calculus.nodes import Label, symbol
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.nodes import Label, symbol
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.errors import BadSyntax
 from exactbayes.language.problem import Check, Heading, Prose, Stated, read
 from exactbayes.language.scope import Scope

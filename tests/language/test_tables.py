@@ -4,7 +4,7 @@ import pytest
 import sympy as sp
 
 from exactbayes.errors import BadData
-from exactbayes.language.tables import column
+from exactbayes.files.tables import column
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 import sympy as sp
 from workbooks import Cell, calculated, edited, workbook
 
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.errors import BadData
-from exactbayes.language.tables import column, readings
-from exactbayes.language.tables.number_formats import padded, written
+from exactbayes.files.tables import column, readings
+from exactbayes.files.tables.number_formats import padded, written
 
 TABLE = [["id", "mass"], [1, 2], [2, 3], [3, 7]]
 

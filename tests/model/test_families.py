@@ -7,16 +7,16 @@ import sympy as sp
 from catalogue import EXAMPLES, NAMES, R, law, marginal_of, number, piece, x
 from scipy import stats
 
-from exactbayes.calculus.equality import compare
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.nodes import symbol
-from exactbayes.calculus.regions import branches, slices
-from exactbayes.calculus.sums import summate
-from exactbayes.calculus.tidy import tidy
-from exactbayes.inference.compounds import compound
-from exactbayes.inference.fitting import Template, blanks
-from exactbayes.inference.recognize import normalized, recognize
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.equality import compare
+from exactbayes.calculus.solving.regions import branches, slices
+from exactbayes.inference.naming.compounds import compound
+from exactbayes.inference.naming.fitting import Template, blanks
+from exactbayes.inference.naming.recognize import normalized, recognize
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Named

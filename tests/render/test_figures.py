@@ -13,7 +13,7 @@ from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
 from exactbayes.render import figures
 from exactbayes.render.figures.drawing import figure
-from exactbayes.render.text import text
+from exactbayes.render.formulas.plain_text import text
 
 COIN = "p ~ Beta(2, 5); k ~ Binomial(20, p); observe k = 14; "
 SPIKE = "m ~ Mixture(0.5: Point(0), 0.5: Normal(0, sd=2)); y ~ Normal(m, sd=1); observe y = 1.5; find m"

@@ -6,15 +6,15 @@ import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from exactbayes.calculus.nodes import Choice, Label, symbol
-from exactbayes.calculus.plain import plain
-from exactbayes.calculus.special import BetaFn, Choose, GammaFn
+from exactbayes.calculus.algebra.nodes import Choice, Label, symbol
+from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
+from exactbayes.calculus.simplify.plain import plain
 from exactbayes.language.problem import read
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic
-from exactbayes.render.breaking import latex_lines, width
-from exactbayes.render.formulas import as_latex, as_text, form_of
-from exactbayes.render.notation import Notation, notation_of
-from exactbayes.render.sympy_text import sympy_text
+from exactbayes.render.formulas.line_breaking import latex_lines, width
+from exactbayes.render.formulas.notation import Notation, notation_of
+from exactbayes.render.formulas.printing import as_latex, as_text, form_of
+from exactbayes.render.formulas.sympy_text import sympy_text
 
 x, y, a, b, n, k, theta, rate = map(symbol, ["x", "y", "a", "b", "n", "k", "theta", "lambda"])
 half = sp.S.Half

@@ -10,9 +10,9 @@ from exactbayes.checking.run import results
 from exactbayes.cli import main
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
-from exactbayes.render.escapes import prose
+from exactbayes.render.documents.worked_solutions import Workbook
+from exactbayes.render.formulas.escapes import prose
 from exactbayes.render.handout import handout
-from exactbayes.render.steps import Workbook
 from exactbayes.render.style import Style
 
 DOCS = Path(__file__).parents[2] / "docs"

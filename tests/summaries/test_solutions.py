@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from solving import answers, number, refusal
 
 import exactbayes as eb
-from exactbayes.render.answers import answer_text
+from exactbayes.render.documents.answer_blocks import answer_text
 
 R = sp.Rational
 TEST = "assume 0 < p < 1; P(D) = p; P(T | D) = 0.8; P(T | not D) = 0.2; "

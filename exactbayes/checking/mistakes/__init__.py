@@ -12,41 +12,41 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.mistakes import data, laws, rules
+from exactbayes.checking.mistakes import data_mistakes, law_mistakes, rule_mistakes
 from exactbayes.checking.mistakes.variation import Guess, Variation
 from exactbayes.checking.rounding import SWING, Leeway, order
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.errors import ExactBayesError
-from exactbayes.language.claims import Amount, Claim, Several, Term
+from exactbayes.language.answers.claims import Amount, Claim, Several, Term
 
 MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
-    "prior-only": data.prior_only,
-    "transposed-conditional": rules.transposed_conditional,
-    "unnormalized": rules.unnormalized,
-    "complement": rules.complement,
-    "mean-mode": rules.mean_mode,
-    "mle-only": rules.mle_only,
-    "base-rate-neglect": laws.base_rate_neglect,
-    "evidence-only": rules.evidence_only,
-    "false-alarm-complement": rules.false_alarm_complement,
-    "likelihood-subtraction": rules.likelihood_subtraction,
-    "specificity-swap": rules.specificity_swap,
-    "odds-probability": rules.odds_probability,
-    "inverted-ratio": rules.inverted_ratio,
-    "swapped-counts": data.swapped_counts,
-    "trials-for-failures": laws.trials_for_failures,
-    "kernel-exponents": laws.kernel_exponents,
-    "ignored-observation": data.ignored_observation,
-    "double-counted": data.double_counted,
-    "rate-scale": laws.rate_scale,
-    "sd-variance": laws.sd_variance,
-    "ignored-sample-size": data.ignored_sample_size,
-    "plug-in": laws.plug_in,
-    "missing-coefficient": rules.missing_coefficient,
-    "missing-jacobian": rules.missing_jacobian,
-    "assumed-independence": rules.assumed_independence,
-    "assumed-disjoint": rules.assumed_disjoint,
+    "prior-only": data_mistakes.prior_only,
+    "transposed-conditional": rule_mistakes.transposed_conditional,
+    "unnormalized": rule_mistakes.unnormalized,
+    "complement": rule_mistakes.complement,
+    "mean-mode": rule_mistakes.mean_mode,
+    "mle-only": rule_mistakes.mle_only,
+    "base-rate-neglect": law_mistakes.base_rate_neglect,
+    "evidence-only": rule_mistakes.evidence_only,
+    "false-alarm-complement": rule_mistakes.false_alarm_complement,
+    "likelihood-subtraction": rule_mistakes.likelihood_subtraction,
+    "specificity-swap": rule_mistakes.specificity_swap,
+    "odds-probability": rule_mistakes.odds_probability,
+    "inverted-ratio": rule_mistakes.inverted_ratio,
+    "swapped-counts": data_mistakes.swapped_counts,
+    "trials-for-failures": law_mistakes.trials_for_failures,
+    "kernel-exponents": law_mistakes.kernel_exponents,
+    "ignored-observation": data_mistakes.ignored_observation,
+    "double-counted": data_mistakes.double_counted,
+    "rate-scale": law_mistakes.rate_scale,
+    "sd-variance": law_mistakes.sd_variance,
+    "ignored-sample-size": data_mistakes.ignored_sample_size,
+    "plug-in": law_mistakes.plug_in,
+    "missing-coefficient": rule_mistakes.missing_coefficient,
+    "missing-jacobian": rule_mistakes.missing_jacobian,
+    "assumed-independence": rule_mistakes.assumed_independence,
+    "assumed-disjoint": rule_mistakes.assumed_disjoint,
 }
 """An exact match beats a rounded one; among equals the earlier wins."""
 

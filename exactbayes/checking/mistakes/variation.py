@@ -10,18 +10,19 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.targets import Quantity, Target
 from exactbayes.checking.verdict import Words
 from exactbayes.errors import ExactBayesError, ImpossibleEvidence, Unsupported
-from exactbayes.inference.answering import answer
-from exactbayes.inference.completion import ancestry, parents_of, symbols_of
+from exactbayes.inference.questions.answering import answer
 from exactbayes.language.scope import labels_in
 from exactbayes.model.answers import Value
+from exactbayes.model.asks import Ask
+from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Case, Model, Observation, Seen, Variable
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 
 
 @dataclass(frozen=True)

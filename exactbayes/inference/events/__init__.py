@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.inference.events.consistency import allowed, check
-from exactbayes.inference.events.tables import laws
+from exactbayes.inference.events.event_tables import laws
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find
@@ -41,10 +41,10 @@ class Identity:
 
 def answer(find: Find) -> Answer:
     """Answer a question on events alone, whether or not the statements fix their joint distribution."""
-    from exactbayes.inference.events import questions
+    from exactbayes.inference.questions import open_events
 
     check(find.model)
-    return questions.answer(find)
+    return open_events.answer(find)
 
 
 def identity(model: Model, observations: tuple[Observation, ...], left: sp.Expr, right: sp.Expr) -> Identity:

@@ -7,12 +7,12 @@ from itertools import pairwise, product
 
 import sympy as sp
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import fresh
+from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported
+from exactbayes.inference.events.convex_region import Region, form
 from exactbayes.inference.events.examples import example, possible
-from exactbayes.inference.events.polynomials import factors, normal, public, real_factors, sign
-from exactbayes.inference.events.region import Region, form
+from exactbayes.inference.events.probability_polynomials import factors, normal, public, real_factors, sign
 from exactbayes.inference.events.splitting import nonlinear, regions
 from exactbayes.inference.events.system import Constraint, Is, compared
 

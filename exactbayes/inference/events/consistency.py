@@ -12,13 +12,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.cases import relation
-from exactbayes.calculus.prover import SIGNS, conjuncts
+from exactbayes.calculus.proving.prover import SIGNS, conjuncts
+from exactbayes.calculus.proving.relations import relation
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported
-from exactbayes.inference.events.network import peeled
-from exactbayes.inference.events.statements import Statements, facts_of, out_of_range, stated
+from exactbayes.inference.events.constraints import Statements, facts_of, out_of_range, stated
+from exactbayes.inference.events.peeling import peeled
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Model, Structure
-from exactbayes.model.questions import Ask
 
 Line = Condition | Structure
 _SMALLER_SETS_TRIED = 300

@@ -9,7 +9,7 @@ from random import Random
 import sympy as sp
 
 from exactbayes.errors import Unsupported
-from exactbayes.inference.events.region import Region
+from exactbayes.inference.events.convex_region import Region
 from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.system import Constraint, Is, System
 

@@ -7,9 +7,9 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events import Counterexample, Identity
+from exactbayes.inference.events.convex_region import Region
 from exactbayes.inference.events.examples import example
-from exactbayes.inference.events.polynomials import public, sign
-from exactbayes.inference.events.region import Region
+from exactbayes.inference.events.probability_polynomials import public, sign
 from exactbayes.inference.events.setting import Setting
 from exactbayes.inference.events.splitting import regions
 from exactbayes.inference.events.system import Is, compared

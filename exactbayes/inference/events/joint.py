@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sympy as sp
 
-from exactbayes.inference.events.polynomials import public
+from exactbayes.inference.events.constraints import Statements
+from exactbayes.inference.events.probability_polynomials import public
 from exactbayes.inference.events.splitting import regions
-from exactbayes.inference.events.statements import Statements
 from exactbayes.inference.events.system import Reader, System, above_zero
 from exactbayes.inference.events.worlds import State
 

@@ -11,7 +11,7 @@ import sympy as sp
 from flint import fmpq, fmpz_mat
 
 from exactbayes import limits
-from exactbayes.calculus.exact import to_rational
+from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.inference.events.simplex import NoOptimum, Optimum, Program
 from exactbayes.inference.events.worlds import cut
 

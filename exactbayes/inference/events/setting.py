@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
-from exactbayes.inference.events.network import peeled
-from exactbayes.inference.events.region import Region
+from exactbayes.inference.events.constraints import Statements
+from exactbayes.inference.events.convex_region import Region
+from exactbayes.inference.events.peeling import peeled
 from exactbayes.inference.events.splitting import regions
-from exactbayes.inference.events.statements import Statements
 from exactbayes.inference.events.system import Reader, System, above_zero
 from exactbayes.model.model import Model, Observation, Seen
 

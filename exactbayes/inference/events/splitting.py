@@ -11,14 +11,21 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.nodes import Whole
+from exactbayes.calculus.algebra.nodes import Whole
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported
-from exactbayes.inference.events.linear import Terms, solved
-from exactbayes.inference.events.polynomials import consequences, factors, normal, public, real_factors, sign
+from exactbayes.inference.events.constraints import linear_terms
+from exactbayes.inference.events.convex_region import Region, form
+from exactbayes.inference.events.linear_constraints import Terms, solved
 from exactbayes.inference.events.polytope import Polytope, dependencies
-from exactbayes.inference.events.region import Region, form
-from exactbayes.inference.events.statements import linear_terms
+from exactbayes.inference.events.probability_polynomials import (
+    consequences,
+    factors,
+    normal,
+    public,
+    real_factors,
+    sign,
+)
 from exactbayes.inference.events.system import Constraint, Is, System
 
 Cases = list[list[Constraint]]

@@ -13,13 +13,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.facts import Facts
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Undefined, Unsupported, located
-from exactbayes.inference.events.polynomials import public
-from exactbayes.inference.events.statements import Given, Possible, Statement, Statements, linear_terms
+from exactbayes.inference.events.constraints import Given, Possible, Statement, Statements, linear_terms
+from exactbayes.inference.events.probability_polynomials import public
 from exactbayes.inference.events.worlds import Worlds, cut
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Structure, Tie
-from exactbayes.model.questions import Ask, Query
+from exactbayes.model.questions import Query
 
 
 class Is(Enum):

@@ -12,9 +12,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.nodes import fresh
+from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.errors import Unsupported
-from exactbayes.inference.evaluate import compiled
+from exactbayes.model.evaluation import compiled
 
 State = tuple[int, ...]
 

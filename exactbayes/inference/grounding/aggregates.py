@@ -11,12 +11,12 @@ from functools import partial
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.domains import substituted
-from exactbayes.calculus.nodes import NO_VALUE, Choice, fresh
+from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
+from exactbayes.calculus.proving.domains import substituted
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
-from exactbayes.inference.grounding.network import Cases, explicit, expressions
-from exactbayes.inference.statistics import COMBINE, Statistics, expanded, repeated
+from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expanded, repeated
+from exactbayes.model.guarded_laws import Cases, explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Sample
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary

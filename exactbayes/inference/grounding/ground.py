@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 
 import sympy as sp
 
-from exactbayes.inference.evaluate import UNDEFINED, is_plain, symbolic
+from exactbayes.inference.elimination.factors import Builder
 from exactbayes.inference.grounding.aggregates import Summaries
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
 from exactbayes.inference.grounding.network import Network, Node, in_order, node_of
+from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.inference.grounding.thinning import without_thinning
-from exactbayes.inference.ranges import Ranges
-from exactbayes.inference.weighing.factors import Builder
 from exactbayes.model.answers import Marginal
+from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Observation
 
@@ -35,7 +35,7 @@ def ground(
     grounded = [grounder.expression(expression) for expression in asked]
     grounder.drain()
     if summaries.wishes or grounder.has_urn:
-        from exactbayes.inference.grounding.blocks import Planner  # most models need none of it
+        from exactbayes.inference.grounding.summarized import Planner  # most models need none of it
 
         Planner(summaries, marginal).plan()
     grounder.check_distinct()

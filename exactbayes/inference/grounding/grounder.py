@@ -10,22 +10,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.domains import is_uncancelled, rebuilt
-from exactbayes.calculus.nodes import Data, Item, Lookup, fresh, tally
+from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh, tally
+from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, located
-from exactbayes.inference.evaluate import is_plain
-from exactbayes.inference.grounding.network import (
-    Cases,
-    Network,
-    Node,
-    Rows,
-    SymbolicRows,
-    Template,
-    changed,
-    explicit,
-    filled,
-)
-from exactbayes.inference.ranges import Ranges
+from exactbayes.inference.grounding.network import Network, Node, Rows, SymbolicRows, Template
+from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.model.evaluation import is_plain
+from exactbayes.model.guarded_laws import Cases, changed, explicit, filled
 from exactbayes.model.laws import Point, Urn
 from exactbayes.model.model import Case, Likelihood, Observation, Sample, Seen, SymbolicSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol

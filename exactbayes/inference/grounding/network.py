@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,39 +10,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.errors import Place, UndefinedName
-from exactbayes.model import laws
+from exactbayes.model.guarded_laws import Cases, filled, symbols_in
 from exactbayes.model.laws import Law
-from exactbayes.model.model import Case
 
-Cases = tuple[tuple[Boolean, Law], ...]
 Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
 """Distinct rows of data, each with how often it occurs."""
-
-
-def explicit(cases: Iterable[Case]) -> Cases:
-    """With `otherwise` spelt out."""
-    cases = tuple(cases)
-    stated = [case.condition for case in cases if case.condition is not None]
-    return tuple((~sp.Or(*stated) if case.condition is None else case.condition, case.law) for case in cases)
-
-
-def changed(cases: Cases, change: Callable[[sp.Basic], sp.Basic]) -> Cases:
-    """A law is changed only if its case can still hold."""
-    conditions = ((change(condition), law) for condition, law in cases)
-    return tuple((holds, laws.transformed(law, change)) for holds, law in conditions if holds is not sp.false)
-
-
-def filled(cases: Cases, values: Mapping[sp.Basic, sp.Basic]) -> Cases:
-    return changed(cases, lambda expression: expression.xreplace(values)) if values else cases
-
-
-def expressions(cases: Cases) -> list[sp.Basic]:
-    found = (part for condition, law in cases for part in (condition, *laws.expressions(law)))
-    return [part for part in found if not part.is_Rational]
-
-
-def symbols_in(cases: Cases) -> frozenset[sp.Symbol]:
-    return frozenset().union(*(part.free_symbols for part in expressions(cases)))
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ import sympy as sp
 from flint import fmpq_poly
 
 from exactbayes import limits
-from exactbayes.calculus.exact import power, to_fmpq, to_rational
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.nodes import Choice, fresh
-from exactbayes.calculus.outcome import Closed
-from exactbayes.calculus.sums import summate
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import Choice, fresh
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Closed
+from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.grounding import splines
-from exactbayes.inference.recognize import normalized, recognize
-from exactbayes.inference.statistics import expanded
+from exactbayes.inference.grounding.statistics import expanded
+from exactbayes.inference.naming.recognize import normalized, recognize
 from exactbayes.model.answers import Marginal
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Law, Named, Point, Table

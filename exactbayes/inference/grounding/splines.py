@@ -10,8 +10,8 @@ from typing import Any
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
-from exactbayes.calculus.exact import to_fmpq, to_rational
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Formula, Mixture
 

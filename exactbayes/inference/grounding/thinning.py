@@ -13,11 +13,11 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.special import GammaFn
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import Network, Node, node_of
-from exactbayes.inference.ranges import Ranges
+from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Law, Named, Point
 

@@ -10,13 +10,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.exact import to_rational
-from exactbayes.calculus.nodes import Whole, indicator
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.special import Choose
+from exactbayes.calculus.algebra.exact import to_rational
+from exactbayes.calculus.algebra.nodes import Whole, indicator
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.special_functions import Choose
 from exactbayes.errors import Unsupported
-from exactbayes.inference.evaluate import compiled, is_plain
-from exactbayes.inference.statistics import COMBINE, repeated
+from exactbayes.inference.grounding.statistics import COMBINE, repeated
+from exactbayes.model.evaluation import compiled, is_plain
 from exactbayes.model.laws import Formula, Grid, Law, Table
 from exactbayes.model.sequences import Summary
 

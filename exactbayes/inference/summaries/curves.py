@@ -12,24 +12,24 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.cases import PIECEWISE, STEPPED
-from exactbayes.calculus.digits.bounding import derivative, score, steadied
-from exactbayes.calculus.equality import same
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import at, degree, holds, reduced, split
-from exactbayes.calculus.intervals import NEGATIVE, POSITIVE, ZERO
-from exactbayes.calculus.nodes import Choice, Implicit
-from exactbayes.calculus.precision import midpoint, working
-from exactbayes.calculus.regions import branches, slices
-from exactbayes.calculus.rings import coefficients
-from exactbayes.calculus.rules.growth import limit
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.special import BetaFn, GammaFn
-from exactbayes.calculus.substitution import solutions
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
+from exactbayes.calculus.algebra.nodes import Choice, Implicit
+from exactbayes.calculus.algebra.polynomials import coefficients
+from exactbayes.calculus.algebra.precision import midpoint, working
+from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
+from exactbayes.calculus.integration.asymptotics import limit
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.numerics.bounding import derivative, score, steadied
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.equality import same
+from exactbayes.calculus.solving.regions import branches, slices
+from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Limit, Unsupported
-from exactbayes.inference.summaries.judge import Judge, infinite
+from exactbayes.inference.summaries.case_splits import Judge, infinite
 from exactbayes.model.answers import Piece
 
 _FEW_FUNCTIONS = 4
@@ -114,8 +114,8 @@ def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Exp
 
 def trimmed(piece: Piece, x: sp.Symbol, refusal: Limit) -> tuple[Piece, arb]:
     """A numeric density without its far tails, in which turns are hard to rule out, and a bound for it there."""
-    from exactbayes.calculus.digits.charts import Range
-    from exactbayes.calculus.digits.maxima import bulk
+    from exactbayes.calculus.numerics.charts import Range
+    from exactbayes.calculus.numerics.maxima import bulk
 
     (span,) = piece.spans
     if span.integer or sp.Tuple(piece.formula, span.low, span.high).free_symbols != {x}:
@@ -223,7 +223,7 @@ def signs(
 
 def _numeric_roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
     """Algebra is tried on a short equation, for roots such as 4/log(3) that a search finds only as digits."""
-    from exactbayes.calculus.roots import real_roots
+    from exactbayes.calculus.numerics.roots import real_roots
 
     plain = not value.atoms(sp.Function, sp.NumberSymbol) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
     if not plain and value.count(x) <= 4 and not value.has(sp.Integral, sp.Sum):

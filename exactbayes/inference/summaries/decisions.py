@@ -7,15 +7,15 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.equality import same
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import at, holds
-from exactbayes.calculus.nodes import Choice, Whole
-from exactbayes.calculus.regions import branches, cells, slices
-from exactbayes.calculus.spans import REALS, Span
+from exactbayes.calculus.algebra.nodes import Choice, Whole
+from exactbayes.calculus.algebra.rational_functions import at, holds
+from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import same
+from exactbayes.calculus.solving.regions import branches, cells, slices
 from exactbayes.errors import Undefined
+from exactbayes.inference.summaries.case_splits import Judge, infinite, provided
 from exactbayes.inference.summaries.curves import Run, roots, smooth
-from exactbayes.inference.summaries.judge import Judge, infinite, provided
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Piece
 

@@ -8,21 +8,21 @@ import sympy as sp
 from flint import arb
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import degree, split
-from exactbayes.calculus.integrals import integrate
-from exactbayes.calculus.nodes import Choice, Implicit, fresh
-from exactbayes.calculus.outcome import Closed, Divergent
-from exactbayes.calculus.precision import GUARD, working
-from exactbayes.calculus.programs import constant
-from exactbayes.calculus.regions import branches
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.sums import summate
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import Choice, Implicit, fresh
+from exactbayes.calculus.algebra.precision import GUARD, working
+from exactbayes.calculus.algebra.rational_functions import degree, split
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Closed, Divergent
+from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.numerics.programs import constant
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.regions import branches
 from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.recognize import normalized
+from exactbayes.inference.naming.recognize import normalized
+from exactbayes.inference.summaries.case_splits import Judge, by_cases
 from exactbayes.inference.summaries.curves import smooth, within
-from exactbayes.inference.summaries.judge import Judge, by_cases
 from exactbayes.model.answers import Marginal, Piece
 
 _LONGEST_FORMULA = 300  # terms

@@ -11,22 +11,22 @@ from flint import arb
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus import balls
-from exactbayes.calculus.cases import STEPPED, relation
-from exactbayes.calculus.domains import NOT_REAL, domain, substituted
-from exactbayes.calculus.equality import same
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import at
-from exactbayes.calculus.intervals import ZERO
-from exactbayes.calculus.nodes import Label, Whole, indicator
-from exactbayes.calculus.precision import working
-from exactbayes.calculus.prover import SIGNS, conjuncts, gap
-from exactbayes.calculus.regions import cells
-from exactbayes.calculus.spans import Span
+from exactbayes.calculus.algebra.intervals import ZERO
+from exactbayes.calculus.algebra.nodes import Label, Whole, indicator
+from exactbayes.calculus.algebra.precision import working
+from exactbayes.calculus.algebra.rational_functions import at
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.proving.domains import NOT_REAL, domain, substituted
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.prover import SIGNS, conjuncts, gap
+from exactbayes.calculus.proving.relations import STEPPED, relation
+from exactbayes.calculus.solving.equality import same
+from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.case_splits import Judge, by_cases, infinite, provided
 from exactbayes.inference.summaries.curves import between, roots, within
 from exactbayes.inference.summaries.decisions import allowed_spans
-from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided
 
 _FARTHEST = 10**60
 _COST = 20  # of one step of the search, in evaluations

@@ -11,19 +11,19 @@ import sympy as sp
 from flint import arb
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.crossings import crossing
-from exactbayes.calculus.equality import same
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import line
-from exactbayes.calculus.nodes import Implicit
-from exactbayes.calculus.precision import GUARD, INFINITY, ZERO, working
-from exactbayes.calculus.programs import constant
+from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ZERO, working
+from exactbayes.calculus.algebra.rational_functions import line
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.numerics.crossings import crossing
+from exactbayes.calculus.numerics.programs import constant
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import same
 from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.case_splits import Judge, infinite, provided
+from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, total_of
 from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth, trimmed
 from exactbayes.inference.summaries.heaviest import Stretch, heaviest, heaviest_terms
-from exactbayes.inference.summaries.judge import Judge, infinite, provided
-from exactbayes.inference.summaries.masses import Cumulative, first_reaching, total_of
 from exactbayes.inference.summaries.quantiles import (
     ascending_atoms,
     at_level,

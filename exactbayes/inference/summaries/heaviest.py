@@ -10,15 +10,15 @@ import sympy as sp
 from flint import arb
 
 from exactbayes import limits
-from exactbayes.calculus import balls
-from exactbayes.calculus.exact import to_fmpq
-from exactbayes.calculus.nodes import Implicit
-from exactbayes.calculus.precision import GUARD, magnitude, working
-from exactbayes.calculus.programs import constant
+from exactbayes.calculus.algebra.exact import to_fmpq
+from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.algebra.precision import GUARD, magnitude, working
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.numerics.programs import constant
 from exactbayes.errors import Unsupported
+from exactbayes.inference.summaries.case_splits import Judge, Tie
+from exactbayes.inference.summaries.cumulative import first_reaching
 from exactbayes.inference.summaries.curves import Run, height
-from exactbayes.inference.summaries.judge import Judge, Tie
-from exactbayes.inference.summaries.masses import first_reaching
 from exactbayes.inference.summaries.quantiles import Atom, at_level
 from exactbayes.model.answers import Marginal
 

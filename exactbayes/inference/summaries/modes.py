@@ -8,16 +8,16 @@ from functools import cmp_to_key
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.exact import to_fmpq
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import at
-from exactbayes.calculus.intervals import POSITIVE
-from exactbayes.calculus.nodes import Label, chosen
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.exact import to_fmpq
+from exactbayes.calculus.algebra.intervals import POSITIVE
+from exactbayes.calculus.algebra.nodes import Label, chosen
+from exactbayes.calculus.algebra.rational_functions import at
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.case_splits import Judge, every_case, infinite, joined, provided
 from exactbayes.inference.summaries.curves import Run, smooth, trimmed, within
-from exactbayes.inference.summaries.judge import Judge, every_case, infinite, joined, provided
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
 
@@ -119,8 +119,8 @@ def _is_tangled(formula: sp.Expr, *variables: sp.Symbol) -> bool:
 
 
 def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Point], sp.Expr]:
-    from exactbayes.calculus.digits.charts import Range, unexpanded
-    from exactbayes.calculus.digits.maxima import maximizer
+    from exactbayes.calculus.numerics.charts import Range, unexpanded
+    from exactbayes.calculus.numerics.maxima import maximizer
 
     shape = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if factor.free_symbols))
     ranges = [Range(x, span.low, span.high) for x, span in spans.items()]

@@ -10,19 +10,19 @@ from flint import arb
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus import balls
-from exactbayes.calculus.equality import same
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import at, holds, reduced
-from exactbayes.calculus.nodes import Whole
-from exactbayes.calculus.precision import GUARD, working
-from exactbayes.calculus.spans import Span
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.nodes import Whole
+from exactbayes.calculus.algebra.precision import GUARD, working
+from exactbayes.calculus.algebra.rational_functions import at, holds, reduced
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.equality import same
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.signatures import term_ratio
+from exactbayes.inference.naming.signatures import term_ratio
+from exactbayes.inference.summaries.case_splits import Judge, Tie, by_cases, infinite
+from exactbayes.inference.summaries.cumulative import mass
 from exactbayes.inference.summaries.curves import Run, centre, height, runs, signs
-from exactbayes.inference.summaries.judge import Judge, Tie, by_cases, infinite
-from exactbayes.inference.summaries.masses import mass
 from exactbayes.model.answers import Marginal, Piece
 
 _FEW = 64  # whole values that are quicker to try than to reason about

@@ -9,17 +9,17 @@ from itertools import pairwise
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.cases import PIECEWISE, floor_of, nonvanishing
-from exactbayes.calculus.exact import to_fmpq
-from exactbayes.calculus.facts import Facts
-from exactbayes.calculus.field import split
-from exactbayes.calculus.intervals import POSITIVE, ZERO
-from exactbayes.calculus.nodes import Choice, Label
-from exactbayes.calculus.tidy import tidy
+from exactbayes.calculus.algebra.exact import to_fmpq
+from exactbayes.calculus.algebra.intervals import POSITIVE, ZERO
+from exactbayes.calculus.algebra.nodes import Choice, Label
+from exactbayes.calculus.algebra.rational_functions import split
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.relations import PIECEWISE, floor_of, nonvanishing
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.case_splits import Judge, by_cases, infinite, provided
+from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, mass, total_of
 from exactbayes.inference.summaries.curves import centre, runs, smooth
-from exactbayes.inference.summaries.judge import Judge, by_cases, infinite, provided
-from exactbayes.inference.summaries.masses import Cumulative, first_reaching, mass, total_of
 from exactbayes.model.answers import Marginal, Piece
 
 Atom = tuple[sp.Expr, sp.Expr]

@@ -9,14 +9,14 @@ from itertools import groupby, pairwise
 
 import sympy as sp
 
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.errors import Unsupported
-from exactbayes.language.source import shortened
-from exactbayes.render.blocks import Part
+from exactbayes.language.grammar.source import shortened
+from exactbayes.render.documents.blocks import Part
 from exactbayes.render.figures.description import Axis, Caption, Look, Panel, Point, Series, ticks
 from exactbayes.render.figures.shapes import Shape, Window, as_float
-from exactbayes.render.formulas import form_of
-from exactbayes.render.notation import Notation
+from exactbayes.render.formulas.notation import Notation
+from exactbayes.render.formulas.printing import form_of
 
 MOST_BARS, MOST_STEMS, MOST_LABELS = 12, 70, 40
 

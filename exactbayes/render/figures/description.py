@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from exactbayes.render import forms as f
-from exactbayes.render.blocks import Part
+from exactbayes.render.documents.blocks import Part
+from exactbayes.render.formulas import forms as f
 
 Point = tuple[float, float]
 Caption = tuple[Part, ...]

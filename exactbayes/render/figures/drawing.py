@@ -15,10 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
 
 from exactbayes.errors import printable
-from exactbayes.render.blocks import Part
-from exactbayes.render.escapes import GREEK
+from exactbayes.render.documents.blocks import Part
 from exactbayes.render.figures.description import POSTERIOR, Caption, Panel, Series
-from exactbayes.render.text import text
+from exactbayes.render.formulas.escapes import GREEK
+from exactbayes.render.formulas.plain_text import text
 
 _MARKERS = {"circle": "o", "triangle": "^", "square": "s", "diamond": "D"}
 _SIGNS = GREEK | {"oo": "∞", "<=": "≤", ">=": "≥", "!=": "≠", "-": "−", "*": "·", "sqrt": "√"}

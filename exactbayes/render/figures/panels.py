@@ -8,26 +8,27 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.numerics import balls
 from exactbayes.derivation.graph import Graph
 from exactbayes.errors import ExactBayesError, Unsupported, located
-from exactbayes.inference import answering
-from exactbayes.inference.posterior import Posterior
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.questions import answering
 from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Observation, Sample
-from exactbayes.model.questions import Ask, Find, Query
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element
-from exactbayes.render import forms as f
-from exactbayes.render.answers import Writer
-from exactbayes.render.decimals import decimal, is_numeric
+from exactbayes.render.documents.answer_blocks import Writer
 from exactbayes.render.figures.axes import Layer, Region, panel
 from exactbayes.render.figures.description import LIKELIHOOD, MOST_LOOKS, POSTERIOR, PRIOR, Caption, Panel, looks
 from exactbayes.render.figures.shapes import Shape, as_float
-from exactbayes.render.formulas import form_of
-from exactbayes.render.questions import law_form
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.decimals import decimal, is_numeric
+from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.printing import form_of
+from exactbayes.render.formulas.question_forms import law_form
 from exactbayes.render.style import Style
-from exactbayes.render.text import text
 
 _MOST_PANELS = 12
 _OF_LIKELIHOOD = (Ask.LIKELIHOOD, Ask.MLE)

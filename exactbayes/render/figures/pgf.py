@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from exactbayes.render.blocks import Part
-from exactbayes.render.escapes import latex_text, stand_ins
+from exactbayes.render.documents.blocks import Part
 from exactbayes.render.figures.description import POSTERIOR, Axis, Look, Panel, Point, Series
-from exactbayes.render.latex import latex
+from exactbayes.render.formulas.escapes import latex_text, stand_ins
+from exactbayes.render.formulas.latex import latex
 
 _MARKS = {"circle": "*", "triangle": "triangle*", "square": "square*", "diamond": "diamond*"}
 

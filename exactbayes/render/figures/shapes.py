@@ -11,9 +11,9 @@ from itertools import accumulate, pairwise
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus import balls
-from exactbayes.calculus.nodes import Label
-from exactbayes.calculus.precision import good_bits, working
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.precision import good_bits, working
+from exactbayes.calculus.numerics import balls
 from exactbayes.errors import Unsupported
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.render.figures.description import Point

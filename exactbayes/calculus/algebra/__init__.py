@@ -1,0 +1,1 @@
+"""Expression nodes, exact numbers, polynomials and intervals."""

@@ -1,0 +1,126 @@
+"""A rational number times powers of bases: the shape in which formulas are cancelled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sympy as sp
+from flint import fmpq
+
+from exactbayes import limits
+from exactbayes.calculus.algebra.exact import check_power, to_fmpq, to_rational
+from exactbayes.calculus.algebra.factorials import gamma_product, prime_powers
+from exactbayes.calculus.algebra.special_functions import GammaFn
+
+_LONGEST_RADICAND = 600  # in bits; sympy tries to factor whatever it takes a root of
+
+
+class Product(NamedTuple):
+    """A base is a prime, -1, E, a sum or an atom. The exponent of a prime or of -1 has no whole part."""
+
+    number: fmpq
+    powers: dict[sp.Expr, sp.Expr]
+
+    def times(self, *others: Product) -> Product:
+        number, powers = self.number, dict(self.powers)
+        for other in others:
+            number *= other.number
+            for base, exponent in other.powers.items():
+                powers[base] = powers[base] + exponent if base in powers else exponent
+        return _reduced(number, powers)
+
+    def raised(self, exponent: int) -> Product:
+        if exponent == 1:
+            return self
+        check_power(self.number, exponent)
+        return _reduced(self.number**exponent, {base: own * exponent for base, own in self.powers.items()})
+
+    def over(self, other: Product) -> Product:
+        return self.times(other.raised(-1))
+
+    def without(self, bases: Iterable[sp.Expr]) -> Product:
+        dropped = set(bases)
+        return Product(self.number, {base: n for base, n in self.powers.items() if base not in dropped})
+
+    def expression(self) -> sp.Expr:
+        return multiplied(self.number, [raised(base, exponent) for base, exponent in self.powers.items()])
+
+    @property
+    def factorials(self) -> dict[sp.Expr, sp.Expr]:
+        """The powers of Γ at positive whole and half-whole numbers."""
+        return {base: n for base, n in self.powers.items() if is_factorial(base) and n.is_Integer}
+
+    def evaluated(self, most_digits: int | None = None) -> Product:
+        """With its `factorials` worked out, unless that gives too many digits."""
+        if not (factorials := self.factorials):
+            return self
+        powers = {to_fmpq(base.args[0]): n.p for base, n in factorials.items()}
+        found = gamma_product(powers, most_digits or limits.current().digits)
+        if found is None:
+            return self
+        return self.without(factorials).times(Product(found[0], {sp.pi: sp.Rational(found[1], 2)}))
+
+
+def constant(number: fmpq | int) -> Product:
+    return Product(fmpq(number), {})
+
+
+def single(base: sp.Expr, exponent: sp.Expr = sp.S.One) -> Product:
+    return Product(fmpq(1), {base: exponent})
+
+
+ONE, NOUGHT, MINUS = constant(1), constant(0), constant(-1)
+
+
+def collected(terms: Iterable[Product]) -> list[Product]:
+    """With like terms added up."""
+    found: dict[frozenset[tuple[sp.Expr, sp.Expr]], Product] = {}
+    for term in terms:
+        key = frozenset(term.powers.items())
+        found[key] = Product(term.number + found[key].number, term.powers) if key in found else term
+    return [term for term in found.values() if term.number]
+
+
+def is_factorial(base: sp.Expr) -> bool:
+    return isinstance(base, GammaFn) and bool(base.args[0].is_Rational and base.args[0].q <= 2 and base.args[0].p > 0)
+
+
+def share_and_unit(exponent: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
+    """Its two factors: exponents that are rational multiples of each other have the same unit."""
+    share, unit = exponent.as_content_primitive()
+    return (-share, -unit) if unit.could_extract_minus_sign() else (share, unit)
+
+
+def number_power(number: fmpq, exponent: sp.Expr) -> Product:
+    """Of a positive number."""
+    return _reduced(fmpq(1), {sp.Integer(prime): count * exponent for prime, count in prime_powers(number)})
+
+
+def _reduced(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> Product:
+    if not number:
+        return Product(number, {})
+    for base, exponent in powers.items():
+        if base.is_Integer and base.p:
+            offset = exponent.as_coeff_Add(rational=True)[0]
+            if whole := offset.p // offset.q:
+                check_power(base.p, whole)
+                number *= fmpq(base.p) ** whole
+                powers[base] = exponent - whole
+    return Product(number, {base: exponent for base, exponent in powers.items() if exponent is not sp.S.Zero})
+
+
+def _is_long_root(base: sp.Expr, exponent: sp.Expr) -> bool:
+    return bool(base.is_Integer and exponent.is_Rational and base.p.bit_length() > _LONGEST_RADICAND)
+
+
+def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if exponent is sp.S.One:
+        return base
+    return sp.Pow(base, exponent, evaluate=False) if _is_long_root(base, exponent) else base**exponent
+
+
+def multiplied(number: fmpq, factors: list[sp.Expr]) -> sp.Expr:
+    roots = [factor for factor in factors if factor.is_Pow and _is_long_root(*factor.args)]
+    rest = sp.Mul(to_rational(number), *(factor for factor in factors if factor not in roots))
+    return sp.Mul(*sp.Mul.make_args(rest)[rest == 1 :], *roots, evaluate=False) if roots else rest

@@ -1,1 +1,0 @@
-"""The machinery behind `balls` and `roots`: compiled formulas, bounds on them, and proven quadrature."""

@@ -1,0 +1,133 @@
+"""Kernels with one factor too many, on their whole support: 2F1, 1F1 and Bessel K."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.rational_functions import at, holds, line, reduced
+from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
+from exactbayes.calculus.integration.kernel import positive_power
+from exactbayes.calculus.integration.outcome import Outcome
+from exactbayes.calculus.integration.rules.classical import beta_bases, slope_of
+from exactbayes.calculus.integration.rules.kernel_masses import gamma_mass, hypergeometric
+from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.special_values import rewritten
+
+HALF = sp.S.Half
+
+
+def _other_lines(kernel: Integrand, facts: Facts, *bases: sp.Expr) -> list[sp.Expr] | None:
+    """The other bases, if there is nothing else and they are lines that do not vanish at the lower end."""
+    others = [base for base in kernel.powers if base not in bases]
+    if kernel.rest != 1 or kernel.polynomial != 1 or kernel.low.is_infinite:
+        return None
+    usable = (line(base, kernel.x) and facts.positive(at(base, kernel.x, kernel.low)) for base in others)
+    return others if all(usable) else None
+
+
+def euler(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """A beta kernel times an exponential or a power of a third line."""
+    x, low, high = kernel.x, kernel.low, kernel.high
+    if (bases := beta_bases(kernel)) is None or (others := _other_lines(kernel, facts, *bases[:2])) is None:
+        return None
+    rising, falling, size = bases
+    a, b = kernel.power_of(rising) + 1, kernel.power_of(falling) + 1
+    if list(kernel.exponentials) == [x] and not others:
+        k = kernel.exponentials[x]
+        reason, extra = "Kummer's integral", sp.exp(k * low) * hypergeometric([a], [a + b], reduced(k * (high - low)))
+    elif len(others) == 1 and not kernel.exponentials and facts.positive(at(others[0], x, high)):
+        n, start, stop = kernel.powers[others[0]], at(others[0], x, low), at(others[0], x, high)
+        series = hypergeometric([-n, a], [a + b], reduced(1 - stop / start))
+        reason, extra = "Euler's hypergeometric integral", power(start, n) * series
+    else:
+        return None
+    return kernel.closed(reason, size * BetaFn(a, b) * extra, facts, (a, b))
+
+
+def half_line(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """A power of the distance from the lower end, times two other lines, or one and an exponential."""
+    x, low = kernel.x, kernel.low
+    if kernel.high != sp.oo or low.is_infinite:
+        return None
+    first = kernel.base_at(low) or x - low
+    if not (others := _other_lines(kernel, facts, first)):
+        return None
+    a, exponents = kernel.power_of(first) + 1, [kernel.powers[base] for base in others]
+    rates = [reduced(slope_of(base, x) / at(base, x, low)) for base in others]
+    if not all(map(facts.positive, rates)):
+        return None
+    size = sp.Mul(*(power(at(base, x, low), kernel.powers[base]) for base in others))
+    size *= power(slope_of(first, x), a - 1) * positive_power(rates[0], -a, facts)
+    if len(others) == 2 and not kernel.exponentials:
+        total = -sum(exponents)
+        value = BetaFn(a, total - a) * hypergeometric([-exponents[1], a], [total], reduced(1 - rates[1] / rates[0]))
+        return kernel.closed("Euler's hypergeometric integral", size * value, facts, (a, total - a))
+    if len(others) == 1 and list(kernel.exponentials) == [x]:
+        k = kernel.exponentials[x]
+        if (value := _tricomi(a, exponents[0], reduced(-k / rates[0]), facts)) is not None:
+            return kernel.closed("Tricomi's integral", size * sp.exp(k * low) * value, facts, (a, -k))
+    return None
+
+
+def _tricomi(a: sp.Expr, n: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """The integral of u^(a-1) (1 + u)^n exp(-zu) from 0 to infinity."""
+    if n == -1:
+        return GammaFn(a) * sp.exp(z) * gamma_mass(1 - a, z, sp.oo, facts)
+    if not (b := a + n + 1).is_Rational or b.is_Integer:
+        return None
+    regular = (
+        GammaFn(a) * GammaFn(1 - b) / GammaFn(-n) * hypergeometric([a], [b], z) if not (n.is_Integer and n >= 0) else 0
+    )
+    return regular + GammaFn(b - 1) * power(z, 1 - b) * hypergeometric([-n], [2 - b], z)
+
+
+def bessel(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """x^(v-1) exp(-ax - b/x), the generalized inverse Gaussian kernel."""
+    x = kernel.x
+    if set(kernel.exponentials) != {x, 1 / x} or not _bare_half_line(kernel):
+        return None
+    a, b, order = -kernel.exponentials[x], -kernel.exponentials[1 / x], kernel.power_of(x) + 1
+    z = 2 * positive_power(reduced(a * b), HALF, facts)
+    function = sp.besselk(-order if order.is_negative else order, z, evaluate=False)
+    value = 2 * positive_power(reduced(b / a), order / 2, facts) * (rewritten(function, facts.given(z > 0)) or function)
+    return kernel.closed("the Bessel integral", value, facts, (a, b))
+
+
+def parabolic(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """x^(s-1) exp(bx - ax²), by the even and the odd terms of the series of exp(bx)."""
+    x = kernel.x
+    if set(kernel.exponentials) != {x, x**2} or not _bare_half_line(kernel):
+        return None
+    a, b, s = reduced(-kernel.exponentials[x**2]), kernel.exponentials[x], (kernel.power_of(x) + 1) / 2
+    z = reduced(b**2 / (4 * a))
+    even = GammaFn(s) * hypergeometric([s], [HALF], z)
+    odd = b * positive_power(a, -HALF, facts) * GammaFn(s + HALF) * hypergeometric([s + HALF], [3 * HALF], z)
+    return kernel.closed(
+        "the parabolic cylinder integral", positive_power(a, -s, facts) * (even + odd) / 2, facts, (a, s)
+    )
+
+
+def laplace(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """A gamma kernel times a hypergeometric series of a multiple of x, term by term. That adds one parameter."""
+    x, series, s, scale = kernel.x, kernel.rest, kernel.power_of(kernel.x) + 1, sp.S.One
+    if (kernel.low, kernel.high, kernel.product(x), list(kernel.exponentials)) != (0, sp.oo, 1, [x]):
+        return None
+    if isinstance(series, sp.besseli) and facts.positive((order := series.args[0]) + 1) and not holds(order, x):
+        if not facts.positive(series.args[1]) or holds(k := reduced(series.args[1] ** 2 / (4 * x)), x):
+            return None
+        series, s = sp.hyper([], [order + 1], k * x), s + order / 2
+        scale = positive_power(k, order / 2, facts) / GammaFn(order + 1)
+    if not isinstance(series, sp.hyper) or len(series.ap) > len(series.bq):
+        return None
+    rate, k = -kernel.exponentials[x], reduced(series.argument / x)
+    if holds(sp.Tuple(k, *series.ap, *series.bq), x):
+        return None
+    value = GammaFn(s) * positive_power(rate, -s, facts) * hypergeometric([s, *series.ap], [*series.bq], k / rate)
+    within_reach = [rate - k, rate + k] if len(series.ap) == len(series.bq) else []
+    return kernel.closed("integrating a series term by term", scale * value, facts, (s, rate, *within_reach))
+
+
+def _bare_half_line(kernel: Integrand) -> bool:
+    return (kernel.low, kernel.high, kernel.rest, kernel.product(kernel.x)) == (0, sp.oo, 1, 1)

@@ -1,0 +1,120 @@
+"""Sines and cosines of lines."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, natural, reduced, split
+from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.calculus.integration.kernel import positive_power
+from exactbayes.calculus.integration.outcome import Outcome
+from exactbayes.calculus.integration.rules.classical import gaussian_weight
+from exactbayes.calculus.integration.rules.kernel_masses import beta_mass
+from exactbayes.calculus.integration.rules.linearity import term_by_term
+from exactbayes.calculus.integration.rules.pearson import SMALL_DEGREE
+from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.proving.facts import Facts
+
+
+def _is_wave(value: sp.Expr, x: sp.Symbol) -> bool:
+    return isinstance(value, sp.sin | sp.cos) and line(value.args[0], x) is not None
+
+
+def products_to_sums(kernel: Integrand, facts: Facts) -> Outcome | None:
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(kernel.rest)]
+    if not all(_is_wave(base, kernel.x) and natural(n) for base, n in powers):
+        return None
+    if not 1 < sum(n for _, n in powers) <= SMALL_DEGREE:
+        return None
+    cosines = {sp.S.Zero: sp.S.One}  # angle: weight
+    for wave, n in powers:
+        angle = wave.args[0] - (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
+        for _ in range(n):
+            before, cosines = cosines, {}
+            for old, weight in before.items():
+                for new in (old + angle, old - angle):
+                    cosines[new] = cosines.get(new, 0) + weight / 2
+    total = sp.Add(*(weight * sp.cos(angle) for angle, weight in cosines.items()))
+    return term_by_term(kernel, sp.Add.make_args(total), kernel.product(), facts)
+
+
+def damped_wave(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """A polynomial times exp(kx) times a wave, whose antiderivative has the same form."""
+    x, wave, polynomial = kernel.x, kernel.rest, kernel.product()
+    order = degree(polynomial, x)
+    if not _is_wave(wave, x) or list(kernel.exponentials) not in ([x], []) or order is None or order > SMALL_DEGREE:
+        return None
+    k, frequency = kernel.exponentials.get(x, sp.S.Zero), wave.args[0].diff(x)
+    turned = wave.func(wave.args[0] - sp.pi / 2)
+    size, along, across, terms = k**2 + frequency**2, sp.S.NegativeOne, sp.S.Zero, []
+    while polynomial != 0:  # by parts: each integration divides by k + i × frequency
+        along, across = -(k * along - frequency * across) / size, -(k * across + frequency * along) / size
+        along, across = reduced(along), reduced(across)
+        terms.append(polynomial * (along * wave + across * turned))
+        polynomial = polynomial.diff(x)
+    primitive, ends = sp.Add(*terms) * sp.exp(k * x), ((-1, kernel.low), (1, kernel.high))
+    value = sp.Add(*(side * at(primitive, x, end) for side, end in ends if not end.is_infinite))
+    positive = [-side * k for side, end in ends if end.is_infinite]
+    return kernel.closed("integrating by parts", value, facts, positive, (size,))
+
+
+def fourier(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """A wave against a whole gamma or Gaussian kernel."""
+    x, wave = kernel.x, kernel.rest
+    if not _is_wave(wave, x) or kernel.product(x) != 1 or kernel.high != sp.oo:
+        return None
+    angle, n = wave.args[0], kernel.power_of(x)
+    frequency = angle.diff(x)
+    if kernel.low == 0 and list(kernel.exponentials) == [x]:
+        rate = -kernel.exponentials[x]
+        phase = at(angle, x, sp.S.Zero) + (n + 1) * sp.atan(frequency / rate)
+        value = GammaFn(n + 1) * (rate**2 + frequency**2) ** (-(n + 1) / 2) * wave.func(phase)
+        return kernel.closed("the gamma integral at a complex rate", value, facts, (n + 1, rate))
+    if kernel.low == -sp.oo and n == 0 and (found := gaussian_weight(kernel)):
+        weight, a, centre = found
+        value = sp.sqrt(sp.pi) * positive_power(a, -sp.S.Half, facts) * sp.exp(-(frequency**2) / (4 * a))
+        value *= kernel.scale * weight.offset(kernel) * at(wave, x, centre)
+        return kernel.answer("the Gaussian integral at a complex centre", value, facts, (a,))
+    return None
+
+
+def wallis(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """Any powers of the sine and the cosine, within the first quarter turn or over a whole arch."""
+    x, (constant, body) = kernel.x, split(kernel.body, kernel.x)
+    powers = dict(factor.as_base_exp() for factor in sp.Mul.make_args(body))
+    angles = {wave.args[0] if _is_wave(wave, x) else None for wave in powers}
+    if len(angles) > 1 or (angle := angles.pop()) is None or any(holds(n, x) for n in powers.values()):
+        return None
+    if kernel.low.is_infinite or kernel.high.is_infinite or not facts.positive(slope := angle.diff(x)):
+        return None
+    a, b = ((powers.get(wave(angle), sp.S.Zero) + 1) / 2 for wave in (sp.sin, sp.cos))
+    start, stop, halves = at(angle, x, kernel.low), at(angle, x, kernel.high), 1
+    if (start, stop, b) == (0, sp.pi, sp.S.Half) or (start, stop, a) == (-sp.pi / 2, sp.pi / 2, sp.S.Half):
+        start, stop, halves = sp.S.Zero, sp.pi / 2, 2
+    if not (facts.nonnegative(start) and facts.nonnegative(sp.pi / 2 - stop)):
+        return None
+    if (mass := beta_mass(a, b, sp.sin(start) ** 2, sp.sin(stop) ** 2, facts)) is None:
+        return None
+    positive = [a] * (start == 0) + [b] * (stop == sp.pi / 2)
+    return kernel.answer("Wallis's integral", constant * halves * mass / (2 * slope), facts, positive)
+
+
+def von_mises(kernel: Integrand, facts: Facts) -> Outcome | None:
+    """exp(A cos x + B sin x) over a whole turn, alone or times a wave that fits the turn."""
+    x, wave = kernel.x, kernel.rest
+    if not kernel.exponentials or kernel.product() != 1 or kernel.low.is_infinite or kernel.high.is_infinite:
+        return None
+    if not all(_is_wave(each, x) and each.args[0].diff(x) in (1, -1) for each in kernel.exponentials):
+        return None
+    n = wave.args[0].diff(x) if _is_wave(wave, x) else sp.S.Zero if wave == 1 else None
+    if n is None or not n.is_Integer or abs(n) > SMALL_DEGREE or reduced(kernel.high - kernel.low) != 2 * sp.pi:
+        return None
+    along, across = at(kernel.exponent, x, sp.S.Zero), at(kernel.exponent, x, sp.pi / 2)
+    [first, *others] = kernel.exponentials.values()
+    size = sp.sqrt(along**2 + across**2) if others else first
+    real, imaginary = sp.S.One, sp.S.Zero  # the nth power of the unit vector towards the peak
+    for _ in range(abs(n)):
+        real, imaginary = (real * along - imaginary * across) / size, (real * across + imaginary * along) / size
+    peak = real * at(wave, x, sp.S.Zero) + imaginary * at(wave, x, sp.pi / (2 * abs(n))) if n else 1
+    value = 2 * sp.pi * sp.besseli(abs(n), size, evaluate=False) * peak
+    return kernel.closed("the Bessel integral", value, facts, nonzero=[size] if n else [])

@@ -1,0 +1,1 @@
+"""Proven digits, signs and roots, by ball arithmetic."""

@@ -1,0 +1,147 @@
+"""Proven digits and signs, from arb balls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import sympy as sp
+from flint import arb, fmpz
+
+from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.algebra.precision import GUARD, good_bits, magnitude, working
+from exactbayes.calculus.numerics.programs import Program, constant
+from exactbayes.errors import Limit
+
+_SPARE = 10  # bits beyond the last digit, so that the first try nearly always settles the rounding
+
+
+def enclose(number: sp.Expr, bits: int) -> arb:
+    """A ball that holds the number, aiming at this many good bits; it may be wider, or not finite."""
+    for ball in _refinements(number, bits, patience=8):
+        if good_bits(ball) >= bits - _SPARE * number.has(sp.Integral, sp.Sum):  # a second quadrature is dear
+            break
+    return ball
+
+
+def sign(number: sp.Expr) -> int | None:
+    """1 or -1 if proven, 0 if exactly zero, None if balls cannot tell."""
+    if number.is_Rational:
+        return int(number.p > 0) - int(number.p < 0)
+    if number.free_symbols:
+        return None
+    try:
+        for ball in _refinements(number, 20, patience=64):
+            if ball > 0 or ball < 0 or ball.is_zero():
+                return int(ball > 0) - int(ball < 0)
+    except Limit:
+        return None
+    return None
+
+
+def decimal(number: sp.Expr, digits: int = 20) -> str:
+    """Correctly rounded significant digits, fewer if the number ends sooner. Raises `Limit` if it cannot prove them.
+
+    An infinite number is `oo` or `-oo`. A formula that sits on a tie between two roundings gets either one.
+    """
+    if number.is_Rational:
+        return _rational_text(fmpz(number.p), fmpz(number.q), digits)
+    if number in (sp.oo, -sp.oo):
+        return str(number)
+    bits = digits * 10 // 3 + _SPARE
+    near = None
+    for ball in _refinements(number, bits, patience=512):
+        if ball.is_zero() or (ball.is_exact() and ball.is_finite() and abs(magnitude(ball)) < 10_000):
+            exact = ball.fmpq()
+            return _rational_text(exact.p, exact.q, digits)
+        if good_bits(ball) > 2:
+            low, middle, high = (_rounded(end, digits) for end in _ends(ball))
+            if low == high or good_bits(ball) > bits + 30:
+                return middle
+            near = middle if good_bits(ball) >= bits - _SPARE + 3 else near
+    if near is None:
+        raise _unproven(ball)
+    return near
+
+
+def compiled(expression: sp.Expr, *variables: sp.Symbol) -> Callable[..., arb]:
+    """A quick function `f(*balls, bits=53)` that encloses the expression, for all values in the variables' balls."""
+    program = Program(expression, variables)
+
+    def evaluate(*point: arb, bits: int = 53) -> arb:
+        with working(bits + GUARD):
+            return program(*map(arb, point))
+
+    return evaluate
+
+
+def _refinements(number: sp.Expr, bits: int, patience: int) -> Iterator[arb]:
+    """Balls of rising precision. A closed form is cheap, and gets up to `patience` times the bits."""
+    if number.has(sp.Integral, sp.Sum, Implicit):
+        most = 2 * bits + 160
+    else:
+        size = max((part.p.bit_length() + part.q.bit_length() for part in number.atoms(sp.Rational)), default=0)
+        most = bits * patience + 4 * size
+    aim = bits
+    while aim <= most:
+        with working(aim + GUARD):
+            ball = constant(number)
+        yield ball
+        good = good_bits(ball)
+        aim += max(bits - good, 0) + 16 + (aim - bits) // 2 if good else aim
+
+
+def _unproven(ball: arb) -> Limit:
+    if not ball.is_finite():
+        return Limit("no digits could be proven: the formula may have no finite real value")
+    bound = _rounded(arb(0, ball.abs_upper()).rad() * 2, 1)
+    return Limit(f"no digits could be proven: the number is smaller than {bound} in size, and may be exactly 0")
+
+
+def _ends(ball: arb) -> tuple[arb, arb, arb]:
+    with working(ball.bits() + GUARD):
+        return ball.lower(), ball.mid(), ball.upper()
+
+
+def _rounded(point: arb, digits: int) -> str:
+    """The digits of a binary number, however far its exponent is from 0."""
+    mantissa, exponent = point.man_exp()
+    if abs(exponent) < 10_000:
+        exact = point.fmpq()
+        return _text(point < 0, *_leading(abs(exact.p), exact.q, digits)[:2], ends=False)
+    with working(mantissa.bit_length() + exponent.bit_length() + 4 * digits + GUARD):
+        shift = int((abs(point).log() / arb.const_log10()).mid().floor().unique_fmpz())
+        scaled = abs(point) / arb(10) ** shift
+        exact = scaled.mid().fmpq()
+    figures, power, _ = _leading(exact.p, exact.q, digits)
+    return _text(point < 0, figures, power + shift, ends=False)
+
+
+def _rational_text(p: fmpz, q: fmpz, digits: int) -> str:
+    return _text(p < 0, *_leading(abs(p), q, digits)) if p else "0"
+
+
+def _leading(p: fmpz, q: fmpz, digits: int) -> tuple[str, int, bool]:
+    """The rounded figures of p/q > 0, the power of ten of the first, and whether they are all that it has."""
+    power = (p.bit_length() - q.bit_length() - 1) * 30102999566 // 10**11 - 1  # never too high
+    while True:
+        shift = digits - 1 - power
+        top, bottom = (p * fmpz(10) ** shift, q) if shift >= 0 else (p, q * fmpz(10) ** -shift)
+        whole, rest = divmod(top, bottom)
+        if (excess := len(str(whole)) - digits) == 0:
+            break
+        power += excess
+    figures = str(whole + int(2 * rest >= bottom))
+    return figures[:digits], power + len(figures) - digits, rest == 0
+
+
+def _text(negative: bool, figures: str, power: int, ends: bool) -> str:
+    plain = -5 <= power < (max(len(figures), 20) if ends else len(figures))
+    if ends:
+        figures = figures.rstrip("0")
+    if not plain:
+        whole, rest = figures[0], figures[1:]
+    elif power < 0:
+        whole, rest = "0", "0" * (-power - 1) + figures
+    else:
+        whole, rest = figures[: power + 1].ljust(power + 1, "0"), figures[power + 1 :]
+    return "-" * negative + whole + (f".{rest}" if rest else "") + ("" if plain else f"e{fmpz(power)}")

@@ -1,0 +1,195 @@
+"""A cell of a range of integration or summation, and proven bounds for what it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from enum import Enum
+from fractions import Fraction
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO
+from exactbayes.calculus.numerics.bounding import Unbounded, boundable, steadied
+from exactbayes.calculus.numerics.discs import UNIT, Disc, Discs, Scaled
+from exactbayes.calculus.numerics.expansions import Interval, Monomial, Region, number, plus, scaled
+from exactbayes.calculus.numerics.programs import Program
+from exactbayes.calculus.numerics.tails import Tails, steady
+
+
+class Scale(Enum):
+    """How a variable depends on the coordinate t in which its cells are cut."""
+
+    LINE = "t"
+    WHOLE = "t, a whole number"
+    UP = "exp(t)"
+    DOWN = "exp(-t)"
+
+
+class Side(NamedTuple):
+    """One variable's share of a cell: t from low to high, or with no high to infinity."""
+
+    scale: Scale
+    low: fmpq
+    high: fmpq | None
+
+    @property
+    def direction(self) -> int:
+        """The sign of t in the exponent; 0 if the variable is t itself."""
+        return (self.scale is Scale.UP) - (self.scale is Scale.DOWN)
+
+    def length(self) -> arb:
+        return arb(self.high - self.low + (self.scale is Scale.WHOLE))
+
+    def centre(self) -> arb:
+        return arb((self.low + self.high) / 2)
+
+    def half(self) -> arb:
+        return arb((self.high - self.low) / 2)
+
+    def at(self, t: arb) -> arb:
+        return (self.direction * t).exp() if self.direction else t
+
+    def halves(self) -> tuple[Side, Side]:
+        whole = self.scale is Scale.WHOLE
+        if self.high is None:
+            cut = self.low + (max(31, self.low**2 / 256) if whole else max(1, self.low))
+        elif whole and self.high > 8 * self.low > 0:
+            cut = fmpq((self.low * self.high).floor().isqrt())
+        else:
+            cut = (self.low + self.high) / 2
+        cut = fmpq(cut.floor()) if whole else cut
+        return self._replace(high=cut), self._replace(low=cut + whole)
+
+    def start(self) -> arb:
+        """Where an endless side starts, in the quantity X that runs to infinity: t itself, or exp(t)."""
+        return (arb(self.low).exp() if self.direction else arb(self.low - 1)).lower()
+
+
+Cell = tuple[Side, ...]
+BOUND_COST = 60  # in evaluations
+_USUAL_STEPS = 40
+
+
+def is_endless(cell: Cell) -> bool:
+    return any(side.high is None for side in cell)
+
+
+class Integrand:
+    """A function of one or two variables, per unit of their coordinates t."""
+
+    def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
+        self.expression, self.variables = expression, variables
+        self.effort = 0  # in evaluations, of which a bound costs several
+        self._kept: dict[Hashable, dict[int, Any]] = {}  # for the parts of the formula that many cells share
+        self._cuts = [[ONE, arb(4), INFINITY] for _ in range(2)]
+
+    @cached_property
+    def values(self) -> Program:
+        return Program(steadied(self.expression), self.variables)
+
+    @cached_property
+    def bounds(self) -> Program:
+        return boundable(self.expression, self.variables)
+
+    @cached_property
+    def interior(self) -> Program:
+        """The quickest program for the points of a cell on which `near` has found the function analytic."""
+        powers: dict[tuple[sp.Expr, Hashable], list[sp.Expr]] = {}
+        for factor in sp.Mul.make_args(self.bounds.nodes[self.bounds.result]):
+            exponent = factor.exp if factor.is_Pow else sp.S.One
+            powers.setdefault((exponent, frozenset(factor.free_symbols)), []).append(factor)
+        shared = [
+            sp.Pow(sp.Mul(*(part.base for part in parts), evaluate=False), exponent, evaluate=False)
+            if exponent != 1
+            else sp.Mul(*parts, evaluate=False)
+            for (exponent, _), parts in powers.items()
+        ]
+        return Program(sp.Mul(*shared, evaluate=False), self.variables)
+
+    def spend(self, evaluations: int) -> None:
+        """A long formula counts as several short ones, so that the limit on evaluations bounds the time."""
+        self.effort += evaluations * max(1, len(self.bounds.steps) // _USUAL_STEPS)
+
+    def near(self, cell: Cell, reaches: Sequence[float], real: bool) -> Scaled | None:
+        """The function on discs about a bounded cell's centre, whose radii are these multiples of its half sides."""
+        self.spend(BOUND_COST)
+        inputs, kept = [], [self._kept.setdefault(ctx.prec, {})]
+        for axis, (side, reach) in enumerate(zip(cell, reaches, strict=True)):
+            radius = side.half() * reach
+            t = Disc(side.centre(), ZERO, radius) if axis else Disc(side.centre(), radius)
+            inputs.append(Scaled(UNIT, t.scaled(arb(side.direction))) if side.direction else Scaled(t))
+            if len(cell) > 1:
+                kept.append(
+                    self._kept.setdefault((ctx.prec, axis, side.scale, str(side.low), str(side.high), reach, real), {})
+                )
+        try:
+            value = Discs(real).run(self.bounds, *inputs, kept=kept)
+        except Unbounded:
+            return None
+        return value if value.largest().is_finite() else None
+
+    def beyond(self, cell: Cell) -> arb:
+        """A bound, maybe infinite, for the total size over a cell with an endless side."""
+        # If the function is at most C X^-p for each endless X, it holds at most C X^-p / p past the start.
+        for p in (Fraction(1, 32), Fraction(1, 8192))[: 3 - len(cell)]:
+            if (top := self.highest(cell, p)).is_finite():
+                rate = Interval.of(p).ball()
+                sizes = (side.start() ** -rate / rate if side.high is None else side.length() for side in cell)
+                return top * prod(sizes)
+        return INFINITY
+
+    def highest(self, cell: Cell, p: Fraction = Fraction(0)) -> arb:
+        """A bound, maybe infinite, for the size times X^p over a cell with an endless side."""
+        endless = [side for side in cell if side.high is None]
+        if not all(side.start() > 2.7 for side in endless):
+            return INFINITY
+        return self._on_strip(cell, p) if len(endless) == 1 else self._on_corner(cell, p)
+
+    def _largest(self, cell: Cell, region: Region, places: Sequence[Monomial | Interval], p: Fraction) -> arb:
+        """The least C that was found. `places` holds X for each endless side, and the variable for the others."""
+        self.spend(500)
+        tails, inputs, weight = Tails(region), [], number(0)
+        try:
+            for side, place in zip(cell, places, strict=True):
+                if isinstance(place, Interval):
+                    inputs.append(steady(place))
+                    continue
+                inputs.append(steady(1, tuple(power * (side.direction or 1) for power in place)))
+                rate = Interval.of(p + (side.scale is Scale.WHOLE))
+                weight = plus(weight, scaled(region.log({place: Interval.of(1)}), rate))
+            return tails.largest(tails.run(self.bounds, *inputs), weight)
+        except Unbounded:
+            return INFINITY
+
+    def _on_strip(self, cell: Cell, p: Fraction) -> arb:
+        start = next(side.start() for side in cell if side.high is None)
+        places = [
+            _U if side.high is None else Interval(arb(side.low), arb(side.high)).through(side.at) for side in cell
+        ]
+        return self._largest(cell, Region(start), places, p)
+
+    def _on_corner(self, cell: Cell, p: Fraction) -> arb:
+        """In wedges: one X is U and the other is U V, for V in a part of [1, oo). The cuts are kept for next time."""
+        top, start = ZERO, min(side.start() for side in cell)
+        for places, cuts in zip(((_U, _UV), (_UV, _U)), self._cuts, strict=True):
+            done = 0
+            while done + 1 < len(cuts):
+                low, high = cuts[done : done + 2]
+                found = self._largest(cell, Region(start, Interval(low, high)), places, p)
+                if found.is_finite():
+                    top, done = top.max(found), done + 1
+                    continue
+                middle = (low * high).sqrt().mid() if high.is_finite() else low * low
+                ray = Region(start, Interval(middle, middle))
+                if len(cuts) > 40 or middle > 2**64 or not self._largest(cell, ray, places, p).is_finite():
+                    return INFINITY
+                cuts.insert(done + 1, middle)
+        return top
+
+
+_U: Monomial = (1, 0, 0, 0)
+_UV: Monomial = (1, 0, 1, 0)

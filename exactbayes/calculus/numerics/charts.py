@@ -1,0 +1,219 @@
+"""Changes of variable that turn ranges into cells.
+
+Each range is moved to start at 0. An end that is infinite or singular is approached on a logarithmic scale.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import sympy as sp
+from flint import arb, fmpq
+
+from exactbayes.calculus.algebra.nodes import Implicit, fresh
+from exactbayes.calculus.algebra.precision import magnitude, midpoint
+from exactbayes.calculus.numerics.bounding import rewritten
+from exactbayes.calculus.numerics.cells import Cell, Integrand, Scale, Side
+from exactbayes.calculus.numerics.hill_climbing import climb
+from exactbayes.calculus.numerics.programs import constant
+from exactbayes.errors import Limit
+
+COORDINATES = (fresh("u"), fresh("v"))
+_BULK = 12  # standard deviations on each side of a peak that stay on a linear scale
+_HIGH = 200  # an exponent past which sympy must not work out a power
+
+
+class Range(NamedTuple):
+    x: sp.Symbol
+    low: sp.Expr
+    high: sp.Expr
+    whole: bool = False
+
+
+class Chart(NamedTuple):
+    """A part of the ranges: there each variable is a line in the same symbols, which run over the cell."""
+
+    places: dict[sp.Symbol, sp.Expr]
+    stretch: sp.Expr
+    cell: Cell
+
+    def seen(self, function: sp.Expr, weight: sp.Expr = sp.S.One) -> Integrand:
+        return Integrand(rewritten(function.xreplace(self.places) * weight, _vanishing), list(self.places))
+
+    def density(self, function: sp.Expr) -> Integrand:
+        """The function per unit of the cell's coordinates."""
+        return self.seen(function, self.stretch)
+
+
+class _Piece(NamedTuple):
+    """A part of one variable's range: the variable is `start + step*u`, with u on the side's scale."""
+
+    start: sp.Expr
+    step: sp.Expr
+    side: Side
+
+
+def whole_number(end: sp.Expr) -> int:
+    if end.is_Integer:
+        return int(end)
+    if end.free_symbols or not (ball := constant(end)).is_integer():
+        raise Limit("no digits can be proven for a sum whose ends are not known whole numbers")
+    return int(ball.unique_fmpz())
+
+
+def standard(function: sp.Expr, ranges: Sequence[Range]) -> tuple[sp.Expr, tuple[Range, ...]]:
+    """The same total over standard ranges."""
+    places, stretch, moved = placed(ranges)
+    return sp.S.Zero if stretch == 0 else unexpanded(function).xreplace(places) * stretch, moved
+
+
+def placed(ranges: Sequence[Range]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr, tuple[Range, ...]]:
+    """Each variable in terms of one on [0, 1], [0, oo), the whole line or {0..n}; the volume; and those ranges."""
+    places: dict[sp.Symbol, sp.Expr] = {}
+    stretch, moved = sp.S.One, []
+    for (x, low, high, whole), u in zip(ranges, COORDINATES, strict=False):
+        if not whole and (low == sp.oo or high == -sp.oo):
+            stretch, low, high = -stretch, high, low
+        if low.is_infinite and high.is_infinite:
+            place, top = u, None
+        elif low.is_infinite or high.is_infinite:
+            place, top = high - u if low.is_infinite else low + u, sp.oo
+        elif whole:
+            place, top = low + u, sp.Integer(whole_number(high - low))
+        else:
+            place, top, stretch = low + (high - low) * u, sp.S.One, stretch * (high - low)
+        empty = top.is_negative if whole and top is not None else low == high
+        stretch = sp.S.Zero if empty else stretch.xreplace({x: place})
+        places = {inner: own.xreplace({x: place}) for inner, own in places.items()} | {x: place}
+        moved.append(Range(u, -sp.oo, sp.oo, whole) if top is None else Range(u, sp.S.Zero, top, whole))
+    return places, stretch, tuple(moved)
+
+
+def unexpanded(function: sp.Expr) -> sp.Expr:
+    """With high exponents hidden, since sympy would turn (3u/7)^600000 into a fraction of a million digits."""
+    high = (p for p in function.atoms(sp.Pow) if p.base.free_symbols and p.exp.is_Rational and abs(p.exp) > _HIGH)
+    return function.xreplace({power: power.base ** _hidden(power.exp) for power in high})
+
+
+@lru_cache(maxsize=1024)
+def _hidden(number: sp.Rational) -> Implicit:
+    return Implicit(str(number), lambda bits: constant(number))
+
+
+def is_odd(function: sp.Expr, ranges: Sequence[Range]) -> bool:
+    """Whether mirroring some of the variables about their middles changes just the sign."""
+    symmetric = [own for own in ranges if not own.whole and (own.low.is_infinite or own.high == 1)]
+    if not symmetric or sp.count_ops(function) > 300:
+        return False
+    centred = function.xreplace({own.x: own.x + sp.S.Half for own in symmetric if own.high == 1})
+
+    def shape(signs: Sequence[int]) -> sp.Expr:
+        moved = centred.xreplace({own.x: side * own.x for own, side in zip(symmetric, signs, strict=True)})
+        return rewritten(moved, lambda node: sp.expand(node) if _is_small_polynomial(node) else node)
+
+    first, *others = product((1, -1), repeat=len(symmetric))
+    upright = shape(first)
+    return any(shape(signs) == -upright for signs in others)
+
+
+def singular_ends(function: sp.Expr, ranges: Sequence[Range]) -> tuple[int, ...]:
+    """Those of 0 and 1 at which the function may not be analytic."""
+    integrand = Integrand(function, [own.x for own in ranges])
+
+    def is_regular(point: Sequence[int | fmpq]) -> bool:
+        cell = tuple(Side(Scale.LINE, at - fmpq(1, 2**40), at + fmpq(1, 2**40)) for at in point)
+        return integrand.near(cell, (1,) * len(cell), real=False) is not None
+
+    if len(ranges) == 1:
+        return tuple(end for end in (0, 1) if not is_regular([end]))
+    # Where one variable goes to an extreme, the other's ends are seldom regular.
+    tame = all(own.high.is_finite for own in ranges) and all(map(is_regular, product((0, fmpq(3, 7), 1), repeat=2)))
+    return () if tame else (0, 1)
+
+
+def charts(function: sp.Expr, ranges: Sequence[Range], singular: Sequence[int]) -> list[Chart]:
+    """Those that cover standard ranges once."""
+    variables = [own.x for own in ranges]
+    lines, scale = _centred(function, ranges) if len(ranges) > 1 else ({}, sp.S.One)
+    found = []
+    for pieces in product(*(_pieces(own, singular) for own in ranges)):
+        inner = {x: piece.start + piece.step * x for x, piece in zip(variables, pieces, strict=True)}
+        slopes = (abs(piece.step) * x ** abs(piece.side.direction) for x, piece in zip(variables, pieces, strict=True))
+        places = {x: lines.get(x, x).xreplace(inner) for x in variables}
+        found.append(Chart(places, sp.Mul(scale, *slopes), tuple(piece.side for piece in pieces)))
+    return found
+
+
+def unbounded(own: Range) -> tuple[sp.Expr, sp.Expr]:
+    """A standard variable as a function of one that runs over the whole line, and the slope of that function."""
+    if own.low.is_infinite:
+        return own.x, sp.S.One
+    place = sp.exp(own.x) if own.high.is_infinite else own.high / (1 + sp.exp(-own.x))
+    return place, place.diff(own.x)
+
+
+def _centred(function: sp.Expr, ranges: Sequence[Range]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr]:
+    """Lines that bring the bulk to [-1, 1] for each variable that has no ends, and the volume that they add.
+
+    A slanting ridge, such as an intercept and a slope make, would take very many upright cells, so it is set upright.
+    """
+    free = [axis for axis, own in enumerate(ranges) if own.low.is_infinite and not own.whole]
+    if not free or any(own.whole for own in ranges):
+        return {}, sp.S.One
+    variables, (places, slopes) = [own.x for own in ranges], zip(*map(unbounded, ranges), strict=True)
+    summit = climb(function.xreplace(dict(zip(variables, places, strict=True))) * sp.Mul(*slopes), variables)
+    if summit is None:
+        return {}, sp.S.One
+    (first, joint), (_, second) = summit.spread.tolist()
+    slant = joint / second if len(free) == 2 and 2 * joint**2 > first * second else arb(0)
+    deviations = (first - slant * joint).sqrt(), second.sqrt()
+    widths = {axis: _short(_BULK * deviations[axis], deviations[axis]) for axis in free}
+    lines = {variables[i]: _short(summit.point[i], deviations[i]) + widths[i] * variables[i] for i in free}
+    if not slant.is_zero():
+        lines[variables[0]] += _short(slant * constant(widths[1]), deviations[0]) * variables[1]
+    return lines, sp.Mul(*widths.values())
+
+
+def _short(number: arb, unit: arb) -> sp.Rational:
+    """Rounded to a binary fraction of about half the unit."""
+    step = sp.Integer(2) ** (magnitude(unit) - 2)
+    return round(midpoint(number) / step) * step
+
+
+def _pieces(own: Range, singular: Sequence[int]) -> list[_Piece]:
+    zero, one, half = sp.S.Zero, sp.S.One, sp.S.Half
+    unit, up, down = Side(Scale.LINE, fmpq(0), fmpq(1)), Side(Scale.UP, fmpq(0), None), Side(Scale.DOWN, fmpq(0), None)
+    if own.whole:
+        side = Side(Scale.WHOLE, fmpq(0), None if own.high.is_infinite else fmpq(own.high.p))
+        return [_Piece(zero, one, side)] + [_Piece(-one, -one, side)] * bool(own.low.is_infinite)
+    if own.low.is_infinite:
+        return [_Piece(zero, -one, up), _Piece(zero, one, unit._replace(low=fmpq(-1))), _Piece(zero, one, up)]
+    if own.high.is_infinite:
+        return [_Piece(zero, one, down if 0 in singular else unit), _Piece(zero, one, up)]
+    if not singular:
+        return [_Piece(zero, one, unit)]
+    return [_Piece(zero, half, down if 0 in singular else unit), _Piece(one, -half, down if 1 in singular else unit)]
+
+
+def _vanishing(node: Any) -> sp.Basic:
+    """Show the factor by which a polynomial vanishes at an end, which would otherwise be lost to cancellation."""
+    if node.is_Add and _is_small_polynomial(node) and (shown := sp.factor_terms(sp.expand(node))).is_Mul:
+        return shown if any(factor.as_base_exp()[0].is_Symbol for factor in shown.args) else node
+    return node
+
+
+def _is_small_polynomial(node: sp.Basic) -> bool:
+    def degree(part: sp.Basic) -> int:
+        if part.is_Atom:
+            return int(part.is_Symbol)
+        if part.is_Pow and part.exp.is_Integer and part.exp > 0:
+            return int(part.exp) * degree(part.base)
+        if part.is_Add or part.is_Mul:
+            degrees = [degree(argument) for argument in part.args]
+            return max(degrees) if part.is_Add else sum(degrees)
+        return 99 if part.free_symbols else 0
+
+    return not node.is_Mul and isinstance(node, sp.Expr) and degree(node) <= 4

@@ -1,0 +1,113 @@
+"""Nodes and weights that integrate or sum polynomials exactly, and a program's values on a grid of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, reduce
+from itertools import repeat
+from math import prod
+from operator import add, mul
+from typing import NamedTuple
+
+from flint import arb, arb_mat, arb_poly, ctx
+
+from exactbayes.calculus.algebra.precision import ONE, working
+from exactbayes.calculus.numerics.ball_functions import Square
+from exactbayes.calculus.numerics.programs import Program
+
+
+class Rule(NamedTuple):
+    nodes: list[arb]
+    weights: list[arb]
+
+
+@lru_cache(maxsize=512)
+def _legendre(size: int, bits: int) -> Rule:
+    with working(bits):
+        pairs = [arb.legendre_p_root(size, k, weight=True) for k in range(size)]
+    return Rule([node for node, _ in pairs], [weight for _, weight in pairs])
+
+
+def gauss(size: int, centre: arb, half: arb) -> Rule:
+    """Exact for the integral of a polynomial of degree below twice the size."""
+    nodes, weights = _legendre(size, ctx.prec)
+    return Rule([centre + half * node for node in nodes], [half * weight for weight in weights])
+
+
+@lru_cache(maxsize=64)
+def _interpolation(pairs: int, bits: int) -> tuple[list[arb], arb_mat]:
+    """Short positive nodes, and what takes the even moments to the weights of each node and its mirror image."""
+    nodes = [node.mid() for node in _legendre(2 * pairs, 30).nodes[:pairs]]
+    squares = [node * node for node in nodes]
+    rows = []
+    for i, square in enumerate(squares):  # Lagrange's polynomials, in the square of the variable
+        others = squares[:i] + squares[i + 1 :]
+        scale = 2 * prod(square - other for other in others)
+        rows.append([coefficient / scale for coefficient in arb_poly.from_roots(others).coeffs()])
+    return nodes, arb_mat(rows)
+
+
+def summation(size: int, first: int, last: int) -> Rule:
+    """Exact for the sum, from first to last, of a polynomial of degree below the size."""
+    if size > last - first:
+        return Rule([arb(k) for k in range(first, last + 1)], [ONE] * (last - first + 1))
+    pairs = (size + 3) // 4 * 2
+    centre, half = arb(first + last) / 2, arb(last - first) / 2
+    with working(bits := (ctx.prec // 256 + 1) * 256 + 6 * pairs):
+        nodes, inverse = _interpolation(pairs, bits)
+        moments = [[2 * (half + 1).bernoulli_poly(j + 1) / (j + 1) / half**j] for j in range(0, 2 * pairs, 2)]
+        moments[0] = [2 * half + 1]
+        weights = (inverse * arb_mat(moments)).entries()
+    return Rule([centre + side * half * node for side in (1, -1) for node in nodes], weights * 2)
+
+
+class Grid(NamedTuple):
+    """A function's values at the nodes of one or two rules. `uses` has a bit for each axis along which they vary."""
+
+    rules: Sequence[Rule]
+    values: list[arb]
+    uses: int
+
+    def spread(self, wanted: int) -> Iterable[arb]:
+        if self.uses == wanted:
+            return self.values
+        if not self.uses:
+            return repeat(self.values[0])
+        across, along = (len(rule.nodes) for rule in self.rules)
+        return self.values * across if self.uses == 2 else [value for value in self.values for _ in range(along)]
+
+    def joined(self, other: Grid, operation: Callable[[arb, arb], arb] = mul) -> Grid:
+        both = self.uses | other.uses
+        return Grid(self.rules, list(map(operation, self.spread(both), other.spread(both))), both)
+
+    def total(self) -> arb:
+        result = self.values
+        for axis, (nodes, weights) in reversed(list(enumerate(self.rules))):
+            if self.uses >> axis & 1:
+                rows = arb_mat(len(result) // len(nodes), len(nodes), result)
+                result = (rows * arb_mat(len(nodes), 1, weights)).entries()
+            else:
+                result = [value * reduce(add, weights) for value in result]
+        return result[0]
+
+
+def tabulated(program: Program, rules: Sequence[Rule]) -> Grid:
+    """A part in one variable is computed once for each of its nodes."""
+    grids = [Grid(rules, rule.nodes, 1 << axis) for axis, rule in enumerate(rules)]
+    grids += [Grid(rules, [ball], 0) for ball in program.balls()]
+    for node, function, places in program.steps:
+        wanted, operands = program.uses[len(grids)], [grids[place] for place in places]
+        if node.is_Add or node.is_Mul:
+            grid, *others = sorted(operands, key=lambda operand: operand.uses)
+            for other in others:
+                grid = grid.joined(other, add if node.is_Add else mul)
+            values = grid.values
+        elif node.is_Pow and node.exp.is_Integer:
+            base = operands[0].values
+            values = list(map(mul, base, base) if node.exp == 2 else map(pow, base, repeat(arb(node.exp.p))))
+        elif isinstance(node, Square):
+            values = list(map(mul, operands[0].values, operands[0].values))
+        else:
+            values = list(map(function, *[operand.spread(wanted) for operand in operands]))
+        grids.append(Grid(rules, values, wanted))
+    return grids[program.result]

@@ -1,0 +1,162 @@
+"""Where a positive function is high, proven by bounding it everywhere else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from itertools import count
+
+import sympy as sp
+from flint import arb, arb_mat, fmpq
+
+from exactbayes import limits
+from exactbayes.calculus.algebra.nodes import Choice, Implicit
+from exactbayes.calculus.algebra.precision import GUARD, INFINITY, good_bits, midpoint, within, working
+from exactbayes.calculus.numerics.bounding import derivative, score, steadied
+from exactbayes.calculus.numerics.cells import Cell, Integrand, is_endless
+from exactbayes.calculus.numerics.charts import Range, charts, placed, unbounded, unexpanded
+from exactbayes.calculus.numerics.hill_climbing import climb, is_positive
+from exactbayes.calculus.numerics.programs import Program
+from exactbayes.calculus.numerics.subdivision import cut, endless_axes, wild_axes
+from exactbayes.errors import Limit
+
+_BITS = 190
+_RESTARTS = 8
+_ROUGH = (Choice, sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Mod, sp.Integral, sp.Sum)
+
+
+def bulk(function: sp.Expr, own: Range) -> tuple[sp.Expr, sp.Expr, arb]:
+    """Two ends, and a bound for the function beyond them that is far below its peak. An end may stay as it is."""
+    places, _, ranges = placed([own])
+    moved, u = unexpanded(function).xreplace(places), ranges[0].x
+    with working(_BITS):
+        level = Program(moved, [u])(*_summit(moved, ranges)[0]).lower() / 2**64
+        ends = [own.low, own.high]
+        for chart in charts(moved, ranges, singular=(0, 1)):
+            integrand, (side,) = chart.seen(moved), chart.cell
+            while side.high is None and side.low < 100:
+                if integrand.highest((side,)) < level:
+                    place = places[own.x].xreplace(chart.places)
+                    edge = place.xreplace({u: midpoint(side.at(arb(side.low) + 0.125))})
+                    ends[int((place.diff(u) * side.direction).is_positive is True)] = edge
+                    break
+                side = side._replace(low=side.low * 9 / 8 + fmpq(1, 2))
+        return ends[0], ends[1], level
+
+
+def maximizer(function: sp.Expr, given: Sequence[Range]) -> tuple[Implicit, ...]:
+    """The one point, inside constant ranges, at which a smooth function of two variables is greatest."""
+    places, _, ranges = placed(given)
+    moved, variables = unexpanded(function).xreplace(places), [own.x for own in ranges]
+    start = None
+    with working(_BITS):
+        for _ in range(_RESTARTS):
+            peak = _Peak(moved, ranges, start)
+            if (start := _higher(moved, ranges, peak)) is None:
+                return tuple(peak.coordinate(Program(places[own.x], variables)) for own in given)
+    raise _unproven()
+
+
+def _unproven() -> Limit:
+    return Limit(
+        "no single highest point could be proven: there may be several, or it may lie at an end of the range",
+        "Narrow the ranges, or ask for a mean or a median.",
+    )
+
+
+def _summit(function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None = None) -> tuple[list[arb], list[arb]]:
+    """A guess at a peak, and at its width along each axis."""
+    if any(part.free_symbols for part in function.atoms(*_ROUGH)):
+        raise _unproven()
+    variables, (places, slopes) = [own.x for own in ranges], zip(*map(unbounded, ranges), strict=True)
+    if start:
+        start = [
+            x if own.low.is_infinite else (x if own.high.is_infinite else x / (1 - x)).log()
+            for own, x in zip(ranges, start, strict=True)
+        ]
+    if (summit := climb(function.xreplace(dict(zip(variables, places, strict=True))), variables, start)) is None:
+        raise _unproven()
+    point, rates = ([Program(part, variables)(*summit.point).mid() for part in parts] for parts in (places, slopes))
+    return point, [(rate * summit.spread[i, i].sqrt()).mid() for i, rate in enumerate(rates)]
+
+
+class _Peak:
+    """A box on which the logarithm is concave, and the one point in it at which the slope is 0."""
+
+    def __init__(self, function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None) -> None:
+        variables = [own.x for own in ranges]
+        point, widths = _summit(function, ranges, start)
+        slopes = [score(steadied(function), x) for x in variables]
+        self.slopes = [Program(slope, variables) for slope in slopes]
+        self.bends = [[Program(-derivative(slope, x), variables) for x in variables] for slope in slopes]
+
+        def around(halvings: int) -> list[arb]:
+            return [x + within(width / 2**halvings) for x, width in zip(point, widths, strict=True)]
+
+        def is_inside(box: list[arb]) -> bool:
+            pairs = zip(ranges, box, strict=True)
+            return all((own.low.is_infinite or x > 0) and (own.high.is_infinite or x < 1) for own, x in pairs)
+
+        boxes = map(around, range(24))
+        self.box = next((box for box in boxes if is_inside(box) and is_positive(self._bend(box))), [])
+        self.point = self._narrowed(small := around(24))
+        if not self.box or not all(map(arb.contains_interior, small, self.point)):
+            raise _unproven()
+        self.level = Program(steadied(function), variables)(*point).lower()
+
+    def _bend(self, box: list[arb]) -> arb_mat:
+        return arb_mat([[entry(*box) for entry in row] for row in self.bends])
+
+    def _narrowed(self, box: list[arb]) -> list[arb]:
+        """A step of Newton's method on balls: it keeps any zero, and proves one if it lands inside the box."""
+        centre = [x.mid() for x in box]
+        step = self._bend(box).solve(arb_mat([[slope(*centre)] for slope in self.slopes]), nonstop=True)
+        return [x + move for x, move in zip(centre, step.entries(), strict=True)]
+
+    def coordinate(self, place: Program) -> Implicit:
+        def ball(bits: int) -> arb:
+            with working(max(bits + 2 * GUARD, _BITS)):
+                for _ in range(bits.bit_length()):
+                    if good_bits(place(*self.point)) < bits:
+                        self.point = self._narrowed(self.point)
+                return place(*self.point)
+
+        return Implicit("a coordinate of the highest point", ball)
+
+
+def _higher(function: sp.Expr, ranges: Sequence[Range], peak: _Peak) -> list[arb] | None:
+    """A point above the peak, or None if there is proven to be none."""
+    queue: list[tuple[arb, int, Integrand, Cell, list[Program]]] = []
+    serial, variables = count(), [own.x for own in ranges]
+
+    def enqueue(integrand: Integrand, cell: Cell, places: list[Program]) -> None:
+        if is_endless(cell):
+            bound = integrand.highest(cell)
+        else:
+            ends = [side.at(arb(side.low)).union(side.at(arb(side.high))) for side in cell]
+            if all(own.contains(place(*ends)) for own, place in zip(peak.box, places, strict=True)):
+                return
+            bound = near.largest() if (near := integrand.near(cell, (1, 1), real=True)) else INFINITY
+        if not bound < peak.level:
+            heappush(queue, (-bound.upper(), -next(serial), integrand, cell, places))
+
+    parts = [(chart, chart.seen(function)) for chart in charts(function, ranges, singular=(0, 1))]
+    for chart, integrand in parts:
+        enqueue(integrand, chart.cell, [Program(place, variables) for place in chart.places.values()])
+    while queue:
+        key, _, integrand, cell, places = heappop(queue)
+        limits.check("evaluations", 4 * sum(own.effort for _, own in parts), "the search for the highest point")
+        if is_endless(cell):
+            axes = endless_axes(cell, -key, integrand.highest)
+        else:
+            centre = [side.at(side.centre()) for side in cell]
+            if integrand.values(*centre) > peak.level * (1 + 2.0**-40):
+                return [place(*centre).mid() for place in places]
+            axes = wild_axes(integrand, cell)
+        try:
+            pieces = cut(cell, axes, bits=0)
+        except Limit:
+            raise _unproven() from None
+        for piece in pieces:
+            enqueue(integrand, piece, places)
+    return None

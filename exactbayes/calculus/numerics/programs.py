@@ -1,0 +1,95 @@
+"""Expressions compiled to steps over balls, with each shared part done once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import sympy as sp
+from flint import arb, ctx
+
+from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.algebra.precision import GUARD
+from exactbayes.calculus.numerics.ball_functions import Function, choose, operation
+
+
+def constant(number: sp.Basic) -> arb:
+    """The ball of an expression without variables, at the working precision."""
+    if number.is_Rational:
+        return +arb(number.p) if number.q == 1 else arb(number.p) / arb(number.q)
+    if isinstance(number, Implicit):
+        return number.ball(max(ctx.prec - GUARD, 20))
+    if isinstance(number, sp.Integral | sp.Sum):
+        return _quadrature().total(number, max(ctx.prec - GUARD, 20))
+    return _constant(number, ctx.prec)
+
+
+@lru_cache(maxsize=4096)
+def _constant(number: sp.Basic, bits: int) -> arb:
+    function, operands = operation(number)
+    for divisor in (part for part in operands if number.is_Mul and part.is_Pow and part.has(sp.Integral, sp.Sum)):
+        constant(divisor)  # first, since the quadrature of a numerator can reuse that of its denominator
+    if function is choose and (condition := constant(operands[0])).is_exact():
+        return constant(operands[1 if condition == 1 else 2])
+    return function(*map(constant, operands))
+
+
+class Step(NamedTuple):
+    node: sp.Basic
+    function: Function
+    operands: tuple[int, ...]
+
+
+class Program:
+    """An expression as a list of values: first its variables, then its constants, then one for each step."""
+
+    def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
+        self.variables = tuple(variables)
+        self._uses: dict[sp.Basic, int] = {x: 1 << i for i, x in enumerate(variables)}  # a bit for each variable
+        self._operations: dict[sp.Basic, tuple[Function, tuple[sp.Basic, ...]]] = {}
+        self._visit(expression)
+        self.constants = [node for node, used in self._uses.items() if not used]
+        self.nodes = [*variables, *self.constants, *self._operations]
+        place = {node: i for i, node in enumerate(self.nodes)}
+        self.steps = [
+            Step(node, function, tuple(place[operand] for operand in operands))
+            for node, (function, operands) in self._operations.items()
+        ]
+        self.uses = [self._uses[node] for node in self.nodes]
+        self.result = place[expression]
+        self._balls: dict[int, list[arb]] = {}
+
+    def _visit(self, node: sp.Basic) -> int:
+        if node not in self._uses:
+            inside = [x for x in self.variables if x in node.free_symbols]
+            if inside:
+                self._operations[node] = self._compile(node, inside)
+            self._uses[node] = sum(self._uses[x] for x in inside)
+        return self._uses[node]
+
+    def _compile(self, node: sp.Basic, inside: list[sp.Symbol]) -> tuple[Function, tuple[sp.Basic, ...]]:
+        if isinstance(node, sp.Integral | sp.Sum):
+            return _quadrature().varying_total(node, inside), tuple(inside)
+        function, operands = operation(node)
+        for operand in operands:
+            self._visit(operand)
+        return function, operands
+
+    def balls(self) -> list[arb]:
+        """The constants at the working precision."""
+        if ctx.prec not in self._balls:
+            self._balls[ctx.prec] = [constant(node) for node in self.constants]
+        return self._balls[ctx.prec]
+
+    def __call__(self, *point: arb) -> arb:
+        values = [*point, *self.balls()]
+        for _, function, operands in self.steps:
+            values.append(function(*[values[i] for i in operands]))
+        return values[self.result]
+
+
+def _quadrature() -> Any:
+    """Imported late: it compiles its integrands here, and most problems never need it."""
+    return import_module("exactbayes.calculus.numerics.quadrature")

@@ -1,0 +1,1 @@
+"""Normal forms, and the arrangement that a book would give a formula."""

@@ -1,0 +1,1 @@
+"""Equations, inequalities, regions and equality."""

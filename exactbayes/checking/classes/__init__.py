@@ -1,0 +1,1 @@
+"""A class's answer sheet and its marks."""

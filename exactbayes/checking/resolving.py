@@ -1,0 +1,124 @@
+"""Working out what an answer mentions: other questions, definitions, observed values, integrals and sums."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice, indicator
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Closed
+from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.checking.targets import Quantity, Target, is_costly
+from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.questions.answering import answer
+from exactbayes.model.answers import Value, Values
+from exactbayes.model.dependencies import ancestry
+from exactbayes.model.laws import Named, Point
+from exactbayes.model.model import Seen
+from exactbayes.model.questions import Find, Query
+from exactbayes.model.sequences import Aggregate, Element
+
+
+class Settler:
+    def __init__(self, find: Find, target: Target) -> None:
+        self.find, self.facts = find, target.facts
+        self.variables = target.variables if isinstance(target, Quantity) else ()
+        self._keeps_totals = is_costly(target)
+        self._posterior = Posterior(find.model, find.observations)
+        self._values: dict[sp.Expr, sp.Expr] = {}
+
+    def settled(self, value: sp.Basic) -> sp.Basic:
+        """As `by_parts`; and open probabilities may still make up a whole that has one value."""
+        found = self.by_parts(value)
+        is_open = isinstance(found, sp.Expr) and found.has(Query) and found.free_symbols <= self._problem_symbols
+        return self._answered(found) if is_open else found
+
+    def by_parts(self, value: sp.Basic) -> sp.Basic:
+        """With each question that has one answer, each definition and each observed value put in."""
+        found = self._settled(value)
+        if found.has(sp.nan, sp.zoo):
+            raise Undefined("this divides by zero", "Check the divisor.")
+        return found
+
+    def _settled(self, value: sp.Basic) -> sp.Basic:
+        if isinstance(value, Query):
+            return self._answered(value)
+        if isinstance(value, Element | Aggregate):
+            return self._posterior.constant(value.xreplace(self._tallies(value)))
+        if value.is_Symbol:
+            return self._meaning(value)
+        parts = [self._settled(part) for part in value.args]
+        value = value if all(new is old for new, old in zip(parts, value.args, strict=True)) else value.func(*parts)
+        return self._worked_out(value) if isinstance(value, sp.Integral | sp.Sum | sp.harmonic) else value
+
+    def _tallies(self, summary: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+        """To count a Bernoulli sequence's ones is to add it up, which is how the answer has it."""
+        laws = {draw: self.find.model.owners[draw.sequence].all_cases[-1].law for draw in summary.atoms(Element)}
+        binary = (draw for draw, law in laws.items() if isinstance(law, Named) and law.family.name == "Bernoulli")
+        return {indicator(sp.Eq(x, n, evaluate=False)): x if n else 1 - x for x in binary for n in (0, 1)}
+
+    def _worked_out(self, total: sp.Expr) -> sp.Expr:
+        """In closed form if it has one, unless the answer too is left as an integral or a sum."""
+        if isinstance(total, sp.harmonic):
+            return tidy(total, self.facts)
+        if self._keeps_totals or total.has(Choice, sp.Abs, sp.Min, sp.Max):
+            return total
+        value = total.function
+        for x, low, high in total.limits:
+            is_ordered = low == -sp.oo or high == sp.oo or self.facts.positive(high - low)
+            rule = integrate if isinstance(total, sp.Integral) else summate
+            found = rule(value, x, low, high, self.facts) if is_ordered else None
+            if not isinstance(found, Closed) or found.provisos:
+                return total
+            value = found.value
+        return tidy(value, self.facts)
+
+    def _answered(self, question: sp.Expr) -> sp.Expr:
+        """The question itself, if the problem leaves it open."""
+        if question not in self._values:
+            self._values[question] = question
+            with suppress(Unsupported, Limit):
+                found = answer(replace(self.find, question=question))
+                if not all(map(self.facts.holds, found.provisos)):
+                    return question
+                if isinstance(found, Value):
+                    self._values[question] = found.exact
+                elif isinstance(found, Values) and len(found.exact) == 1:
+                    self._values[question] = found.exact[0]
+        return self._values[question]
+
+    def _meaning(self, symbol: sp.Symbol) -> sp.Expr:
+        variable = self.find.model.owners.get(symbol)
+        held = self.find.question.held if isinstance(self.find.question, Query) else ()
+        if not variable or symbol in self.variables or symbol in held:
+            return symbol
+        if symbol in self._observed:
+            return self._observed[symbol]
+        if variable.defined and isinstance(law := variable.all_cases[0].law, Point):
+            return self._settled(law.value)
+        if self.variables and symbol in self._transformed:
+            names = ", ".join(x.name for x in self.variables)
+            raise BadSyntax(f"`{symbol}` cannot stand in a formula for {names}", f"Write it in terms of {names}.")
+        return symbol
+
+    @cached_property
+    def _problem_symbols(self) -> set[sp.Symbol]:
+        return {*self.find.model.events, *self.find.model.symbols}
+
+    @cached_property
+    def _transformed(self) -> set[sp.Symbol]:
+        """The variables that the subject is a function of."""
+        model, symbols = self.find.model, sp.Tuple(*self.find.question.subjects).free_symbols
+        return set(symbols) | ancestry(model, (x for x in symbols if x in model.owners and model.owners[x].defined))
+
+    @cached_property
+    def _observed(self) -> dict[sp.Basic, sp.Expr]:
+        events = [seen.event for seen in self.find.observations if isinstance(seen, Seen)]
+        equations = (part for part in sp.And.make_args(sp.And(*events)) if isinstance(part, sp.Eq))
+        return {eq.lhs: eq.rhs for eq in equations if eq.rhs.free_symbols <= set(self.find.model.symbols)}

@@ -1,0 +1,1 @@
+"""Fixed bounds on effort. Past one, a method declines and another is tried."""

@@ -1,0 +1,1 @@
+"""Data files: text, tables and Bayesian networks."""

@@ -1,0 +1,1 @@
+"""Bayes' rule: the posterior, and what can be read from its weights."""

@@ -1,0 +1,47 @@
+"""Giving a law to what has none yet: the events that a question needs, and Jeffreys priors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+
+from exactbayes.errors import Unsupported
+from exactbayes.model.dependencies import ancestry, symbols_of
+from exactbayes.model.laws import Jeffreys
+from exactbayes.model.model import Model, Observation
+
+
+class Undetermined(Unsupported):
+    """The statements leave open the joint probabilities of events that the question needs."""
+
+
+def completed(model: Model, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> Model:
+    pending = any(isinstance(case.law, Jeffreys) for variable in model.variables for case in variable.cases)
+    if not (model.events or pending):
+        return model
+    mentioned = set().union(*map(symbols_of, observations), *(expression.free_symbols for expression in asked))
+    return _completed(model, frozenset(ancestry(model, mentioned)))
+
+
+@lru_cache(maxsize=256)
+def _completed(model: Model, needed: frozenset[sp.Symbol]) -> Model:
+    variables = list(model.variables)
+    for position, variable in enumerate(variables):
+        if variable.symbols[0] in needed and any(isinstance(case.law, Jeffreys) for case in variable.cases):
+            from exactbayes.inference.bayes.jeffreys import with_jeffreys  # it solves models of its own
+
+            variables[position] = with_jeffreys(model, variable)
+    if events := needed.intersection(model.events):
+        from exactbayes.inference.events import laws  # most models have no events
+
+        if (tables := laws(model, events)) is None:
+            names = ", ".join(event.name for event in model.events if event in events)
+            raise Undetermined(
+                f"the statements do not fix the joint probabilities of {names}",
+                "Give more probabilities, or say which events are independent.",
+            )
+        variables[:0] = tables
+    return replace(model, variables=tuple(variables), events=(), statements=())

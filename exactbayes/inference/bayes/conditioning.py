@@ -1,0 +1,118 @@
+"""Answers as functions of other variables, as in `find mu | tau`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.grounding.grounder import stand_in
+from exactbayes.inference.grounding.supports import assumed, ranges_of
+from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.dependencies import atoms_of
+from exactbayes.model.laws import Named, Table
+from exactbayes.model.model import Model, Seen
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Element
+
+MOST_VALUES = 500
+Names = dict[sp.Basic, sp.Basic]
+
+
+def holding(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[Posterior, Names]:
+    """The posterior after each of these variables is seen to equal a symbol, and what each symbol stands for."""
+    if not held:
+        return posterior, {}
+    model = posterior.model
+    names = {stand_in(("held", part)): part for part in held}
+    ranges = ranges_of(model, assumed(model))
+    known = (c for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
+    wider = model.assuming(*known, symbols=names)
+    inner = Posterior(wider, (*posterior.observations, *(Seen(sp.Eq(part, name)) for name, part in names.items())))
+    _ = inner.normalizer
+    # That the variables take values they can take is no proviso.
+    inner.provisos = [p for p in inner.provisos if p.free_symbols.isdisjoint(names) or isinstance(p, sp.Ne)]
+    return inner, names
+
+
+def adopt(outer: Posterior, inner: Posterior, names: Names) -> None:
+    """Take over the facts and provisos that an answer came with."""
+    if inner is not outer:
+        shown = {name: outer.constant(part) for name, part in names.items()}
+        learnt = (fact.xreplace(shown) for fact in inner.facts.conditions)
+        outer.facts = outer.facts.given(*(fact for fact in learnt if fact not in outer.facts.conditions))
+        if inner.provisos is not outer.provisos:
+            outer.provisos += [proviso.xreplace(shown) for proviso in inner.provisos]
+
+
+def listed_values(
+    posterior: Posterior, held: tuple[sp.Expr, ...], is_tangled: bool = False
+) -> tuple[sp.Expr, list[sp.Expr]] | None:
+    """A held variable in which a formula would say nothing, or `is_tangled` with cases, and its few values."""
+    model = posterior.model
+    for part in held:
+        symbol = part.sequence if isinstance(part, Element) else part
+        variable = model.owners.get(symbol)
+        is_table = symbol in model.events or (variable and any(isinstance(c.law, Table) for c in variable.all_cases))
+        span = ranges_of(model, assumed(model)).of_expression(part)
+        is_short = span.integer and (span.high - span.low).is_Integer and span.high - span.low < MOST_VALUES
+        if is_table or (is_short and symbol in _choosers(model)):
+            return part, [value for (value,) in posterior.marginal(part).atoms]
+        if is_tangled and (weighed := posterior.weigh(keep=(part,))).kept[0] in weighed.domains:
+            values = [value for (value,) in posterior.marginal(part).atoms]
+            return (part, values) if len(values) <= MOST_VALUES else None
+    return None
+
+
+def at_each(query: Query, held: sp.Expr, values: Sequence[sp.Expr]) -> list[Query]:
+    others = [other for other in query.held if other != held]
+    return [Query(query.ask, query.subjects, query.given & sp.Eq(held, value), others) for value in values]
+
+
+def _choosers(model: Model) -> set[sp.Symbol]:
+    picks = [
+        case.condition for variable in model.variables for case in variable.all_cases if case.condition is not None
+    ]
+    for variable in model.variables:
+        picks += [part.args[0] for kind in (Choice, Lookup) for part in atoms_of(variable, kind)]
+        picks += [part.args[1] for part in atoms_of(variable, Item)]
+    return set().union(*(pick.free_symbols for pick in picks))
+
+
+class Merger:
+    """One result for each value of a variable, as one result that looks the variable up."""
+
+    def __init__(self, held: sp.Expr, values: Sequence[sp.Expr]) -> None:
+        self.held = held
+        self.values = sp.Tuple(*values)
+
+    def value(self, results: Sequence[sp.Basic]) -> sp.Basic:
+        if len(set(results)) == 1:
+            return results[0]
+        if isinstance(results[0], sp.Tuple):
+            return sp.Tuple(*map(self.value, zip(*results, strict=True)))
+        if len(results) > 2 and all(value.is_Rational for value in (*self.values, *results)):
+            slope = (results[1] - results[0]) / (self.values[1] - self.values[0])
+            if len({result - slope * value for result, value in zip(results, self.values, strict=True)}) == 1:
+                return slope * self.held + results[0] - slope * self.values[0]
+        return Lookup(self.held, self.values, sp.Tuple(*results))
+
+    def law(self, laws: Sequence[Named | None]) -> Named | None:
+        named = [law for law in laws if law]
+        if len(named) < len(laws) or len({law.family for law in named}) > 1:
+            return None
+        return Named(named[0].family, tuple(map(self.value, zip(*(law.arguments for law in named), strict=True))))
+
+    def marginal(self, marginals: Sequence[Marginal]) -> Marginal | None:
+        """None unless they all have pieces on the same spans."""
+        if len({tuple(piece.spans for piece in marginal.pieces) for marginal in marginals}) > 1:
+            return None
+        keys = list(dict.fromkeys(key for marginal in marginals for key in marginal.atoms))
+        if all(value.is_Rational for key in keys for value in key):
+            keys.sort()
+        atoms = {key: self.value([marginal.atoms.get(key, sp.S.Zero) for marginal in marginals]) for key in keys}
+        alike = zip(*(marginal.pieces for marginal in marginals), strict=True)
+        pieces = (Piece(self.value([piece.formula for piece in group]), group[0].spans) for group in alike)
+        return Marginal(marginals[0].variables, atoms, tuple(pieces))

@@ -1,0 +1,78 @@
+"""The most likely values of many finite variables, by eliminating with a maximum in place of a sum."""
+
+from __future__ import annotations
+
+from functools import reduce
+from math import prod
+
+import sympy as sp
+
+from exactbayes import limits
+from exactbayes.calculus.numerics.balls import sign
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.errors import Unsupported
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.elimination.constants import PLAIN, Constant
+from exactbayes.inference.elimination.eliminator import Graph
+from exactbayes.inference.elimination.tables import Entry, product
+from exactbayes.model.evaluation import Word, symbolic
+
+ONE = Constant({PLAIN: 1})
+
+
+def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Tuple, ...] | None:
+    """Every joint mode, in lexicographic order; None unless the variables are finite and the weights numbers."""
+    _ = posterior.normalizer
+    weighed = posterior.weigh(keep=subjects)
+    domains = weighed.domains
+    tables = [factor if factor.numeric else factor.with_constants() for factor in weighed.factors if factor.scope]
+    if weighed.exhaustible or not set(weighed.kept) <= domains.keys() or not all(table.numeric for table in tables):
+        return None
+
+    def compare(first: Entry, second: Entry) -> int:
+        if not (isinstance(first, Constant) or isinstance(second, Constant)):
+            return int(first > second) - int(first < second)
+        left, right = ONE * first, ONE * second
+        if left.order != right.order:
+            return 1 if left.order < right.order else -1
+        gap = left + right * -1
+        ball = gap.ball(64) if first is not second else None
+        if ball is None or ball > 0 or ball < 0:
+            return 0 if ball is None else 1 if ball > 0 else -1
+        if (found := sign(tidy(gap.expression(), posterior.facts))) is None:
+            raise Unsupported("two paths could be proven neither equal nor different", "Ask for their probabilities.")
+        return found
+
+    def largest(entries: list[Entry]) -> Entry:
+        return reduce(lambda best, entry: entry if compare(entry, best) > 0 else best, entries)
+
+    graph, stages = Graph(tables), []
+    costs = {x: _size(graph, x, domains) for x in weighed.kept}
+    while costs:
+        x = min(costs, key=costs.__getitem__)
+        joint = product(list(graph.holding[x]))
+        stages.append((x, joint))
+        del costs[x]
+        touched = graph.replace(x, joint.without(x, largest))
+        costs |= {neighbour: _size(graph, neighbour, domains) for neighbour in touched if neighbour in costs}
+    paths: list[dict[sp.Symbol, object]] = [{}]
+    for x, joint in reversed(stages):
+        longer = []
+        for path in paths:
+            rows = {
+                value: tuple(value if symbol == x else path[symbol] for symbol in joint.scope) for value in domains[x]
+            }
+            options = {value: joint.entries[row] for value, row in rows.items() if row in joint.entries}
+            top = largest(list(options.values()))
+            longer += [path | {x: value} for value, entry in options.items() if compare(entry, top) == 0]
+        limits.check("terms", len(longer), "the number of paths that tie")
+        paths = longer
+
+    def rank(path: dict[sp.Symbol, object]) -> list[object]:
+        return [domains[x].index(path[x]) if isinstance(path[x], Word) else path[x] for x in weighed.kept]
+
+    return tuple(sp.Tuple(*(symbolic(path[x]) for x in weighed.kept)) for path in sorted(paths, key=rank))
+
+
+def _size(graph: Graph, x: sp.Symbol, domains: dict[sp.Symbol, tuple[object, ...]]) -> int:
+    return prod(len(domains[symbol]) for symbol in {symbol for factor in graph.holding[x] for symbol in factor.scope})

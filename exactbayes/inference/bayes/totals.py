@@ -1,0 +1,106 @@
+"""Reading a weight in which no variable is left: a number at its lowest order, where the symbols allow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.relations import nonvanishing
+from exactbayes.calculus.solving.equality import compare
+from exactbayes.errors import Place, Undefined, Unsupported
+from exactbayes.inference.elimination.tables import product
+from exactbayes.inference.elimination.weigh import Weighed
+from exactbayes.inference.elimination.weights import Region, Weight
+
+
+class Part(NamedTuple):
+    region: Region
+    holds: Boolean
+    value: sp.Expr
+
+
+@dataclass(frozen=True)
+class Total:
+    parts: tuple[Part, ...]
+    facts: Facts
+
+    @staticmethod
+    def of(weighed: Weighed) -> Total:
+        scalars = [factor for factor in weighed.factors if factor.numeric]
+        number = product(scalars)
+        weight = Weight.of(number.exact(number.entries.get((), 0)))
+        for factor in weighed.factors:
+            if not factor.numeric:
+                weight *= factor.exact(factor.entries.get((), 0))
+        facts = weighed.rules.ranges.around(weight.free_symbols)
+        parts = (Part(region, remaining(region, facts), value) for region, value in weight.terms)
+        return Total(tuple(part for part in parts if part.holds != sp.false), facts)
+
+    @property
+    def order(self) -> int | None:
+        """The lowest, leaving out what needs a symbol to hit one point exactly. None for the weight 0."""
+        usual = [part for part in self.parts if not self._is_accident(part)]
+        return min((part.region.order for part in usual or self.parts), default=None)
+
+    def _is_accident(self, part: Part) -> bool:
+        equations = (condition for condition in sp.And.make_args(part.holds) if isinstance(condition, sp.Eq))
+        return any(not all(map(self.facts.whole, equation.free_symbols)) for equation in equations)
+
+    def at(self, order: int | None) -> list[Part]:
+        return [part for part in self.parts if part.region.order == order]
+
+    def value(self, order: int | None, facts: Facts) -> sp.Expr:
+        """The sum of the finite parts of this order."""
+        finite = (part for part in self.at(order) if not part.region.infinite)
+        return sp.Add(*(Choice(decided(part.holds, facts), part.value, sp.S.Zero) for part in finite))
+
+    def is_there(self, order: int, facts: Facts) -> Boolean:
+        """The condition on the symbols under which the weight of this order is not 0, so that it outweighs the next."""
+        cases = (sp.And(part.holds, *nonvanishing(part.value, facts)) for part in self.at(order))
+        return decided(sp.Or(*cases), facts)
+
+    def infinite(self, order: int | None, facts: Facts) -> Boolean:
+        """The condition on the symbols under which it diverges."""
+        return decided(sp.Or(*(part.holds for part in self.at(order) if part.region.infinite)), facts)
+
+
+def no_value(place: Place | None = None) -> Undefined:
+    return Undefined(
+        "this is not defined for some values that have positive probability",
+        "Look for a division by 0, a root or log of a negative number, a summary of no draws, or oo - oo.\n"
+        "To leave those values out, give a condition, as in `E(k/n | n > 0)`, or write `k/n if n > 0 else 0`.",
+        place,
+    )
+
+
+def decided(condition: Boolean, facts: Facts) -> Boolean:
+    if condition in (sp.true, sp.false):
+        return condition
+    verdict = facts.holds(condition)
+    if verdict is None and condition.has(NO_VALUE):
+        raise no_value()
+    if verdict is None and not condition.free_symbols:
+        if (
+            isinstance(condition, sp.Eq | sp.Ne)
+            and (equal := compare(condition.lhs, condition.rhs, facts).equal) is not None
+        ):
+            return sp.true if equal == isinstance(condition, sp.Eq) else sp.false
+        raise Unsupported(f"whether {condition} holds could not be decided", "Write both sides in the same form.")
+    return condition if verdict is None else sp.true if verdict else sp.false
+
+
+def remaining(region: Region, facts: Facts) -> Boolean:
+    """What the region still asks of the symbols."""
+    conditions = (*region.conditions, *(_as_equation(delta) for delta in region.deltas))
+    holds = sp.And(*(decided(condition, facts) for condition in conditions))
+    return decided(holds, facts) if isinstance(holds, sp.And) else holds
+
+
+def _as_equation(delta: sp.Expr) -> Boolean:
+    constant, rest = delta.as_coeff_Add()
+    return sp.Eq(-rest, constant) if rest.could_extract_minus_sign() else sp.Eq(rest, -constant)

@@ -1,0 +1,240 @@
+"""Refusing a model that is no distribution. A law may be meaningless only where its parents cannot be."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from math import prod
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import Data, Item, fresh
+from exactbayes.calculus.proving.domains import domain
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
+from exactbayes.errors import InvalidDistribution, Limit, Unsupported, located
+from exactbayes.inference.bayes import obligations
+from exactbayes.inference.bayes.completion import Undetermined
+from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.elimination.integrator import Integrator
+from exactbayes.inference.elimination.law_weights import Densities
+from exactbayes.inference.elimination.weigh import weigh
+from exactbayes.inference.grounding.supports import assumed, outermost, ranges_of
+from exactbayes.model.dependencies import ancestry, atoms_of
+from exactbayes.model.evaluation import Row, compiled, fixed_values, is_plain, native
+from exactbayes.model.family import Requirement
+from exactbayes.model.guarded_laws import explicit
+from exactbayes.model.indices import next_index
+from exactbayes.model.laws import Formula, nested
+from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable
+from exactbayes.model.sequences import Element
+
+MOST_COMBINATIONS = 20_000
+
+
+def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
+    """The model, assuming what it needs of its symbols, and those provisos."""
+    if model.statements:
+        from exactbayes.inference.events import check  # most models have no events
+
+        check(model)
+    sequences = [variable.symbols[0] for variable in model.variables if variable.index is not None]
+    reached = [element.index for element in question.atoms(Element)]
+    reached += [next_index(model, observations, sequence) - 1 for sequence in sequences]
+    horizon = max([3, *(index.p for index in reached if index.is_Integer)])
+    provisos = _provisos(model, horizon, tuple(seen for seen in observations if isinstance(seen, Likelihood)))
+    return model.assuming(*provisos) if provisos else model, provisos
+
+
+@lru_cache(maxsize=64)
+def _provisos(model: Model, horizon: int, likelihoods: tuple[Likelihood, ...]) -> list[Boolean]:
+    judge = Judge(model, horizon)
+    for variable in model.variables:
+        for start, cases in (*variable.starts, (None, variable.cases)):
+            if cases:
+                judge.check(variable, start, cases)
+    for likelihood in likelihoods:
+        judge.check_likelihood(likelihood)
+    return list(dict.fromkeys(judge.provisos))
+
+
+class Judge:
+    """Sequences are checked up to the draw `horizon`, the last that the problem mentions."""
+
+    def __init__(self, model: Model, horizon: int) -> None:
+        self.model = model
+        self.horizon = horizon
+        self.ranges = ranges_of(model, assumed(model))
+        self.provisos: list[Boolean] = []
+
+    def check(self, variable: Variable, start: int | None, cases: tuple[Case, ...]) -> None:
+        conditions = [case.condition for case in cases]
+        if conditions != [sp.true] and not self._is_partition(conditions):
+            for position, needed in obligations.of_cases(conditions):
+                with located(cases[position].place):
+                    self._require(variable, start, sp.true, needed)
+        for case, (holds, law) in zip(cases, explicit(cases), strict=True):
+            with located(case.place):
+                for needed in obligations.of_law(law, variable.symbols):
+                    self._require(variable, start, holds, needed)
+                for part in nested(law):
+                    if isinstance(part, Formula):
+                        self._check_formula(variable, start, holds, part)
+
+    def check_likelihood(self, likelihood: Likelihood) -> None:
+        needed = Requirement(likelihood.formula >= 0, "a likelihood must be 0 or more")
+        with located(likelihood.place):
+            self._require(Variable("", (), ()), None, sp.true, needed)
+
+    def _listed(self, expressions: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Symbol], Iterator[Row]] | None:
+        """The expressions over plain symbols, and every combination of those symbols' values, if they are few."""
+        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        plain = [expression.xreplace(parts) for expression in expressions] if parts else list(expressions)
+        sources = {symbol: symbol for expression in plain for symbol in expression.free_symbols}
+        sources |= {symbol: part for part, symbol in parts.items()}
+        domains = [self._values(source) for source in sources.values()]
+        listed = [values for values in domains if values is not None]
+        if len(listed) < len(domains) or prod(map(len, listed)) > MOST_COMBINATIONS:
+            return None
+        return plain, list(sources), itertools.product(*listed)
+
+    def _values(self, source: sp.Basic) -> Row | None:
+        if source in self.model.events:
+            return 0, 1
+        if isinstance(source, Item) and isinstance(data := source.args[0], Data):
+            return tuple(map(native, set(data.values))) if all(map(is_plain, data.values)) else None
+        values = self.ranges.listed(source.sequence if isinstance(source, Element) else source)
+        return None if values is None else tuple(map(native, values))
+
+    def _is_partition(self, conditions: list[Boolean | None]) -> bool:
+        cases = [fixed_values(condition) for condition in conditions if condition is not None]
+        if cases and self._is_grid(cases, has_otherwise=None in conditions):
+            return True
+        if (listed := self._listed([condition for condition in conditions if condition is not None])) is None:
+            return False
+        stated, symbols, rows = listed
+        tests = [compiled(condition, symbols) for condition in stated]
+        allowed = (0, 1) if None in conditions else (1,)
+        return all(sum(test(row) is True for test in tests) in allowed for row in rows)
+
+    def _is_grid(self, cases: list[dict[sp.Symbol, object] | None], has_otherwise: bool) -> bool:
+        """Whether each case is one combination of the same variables' values, and each combination has one case."""
+        symbols = list(cases[0] or ())
+        rows = {tuple(map(case.get, symbols)) for case in cases if case and case.keys() == set(symbols)}
+        if has_otherwise:
+            return len(rows) == len(cases)
+        domains = [self._values(symbol) or () for symbol in symbols]
+        return len(rows) == len(cases) == prod(map(len, domains)) and rows == set(itertools.product(*domains))
+
+    def _facts(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
+        parts, facts = self.ranges.about(*expressions)
+        return parts, facts.given(*self.provisos)
+
+    def _require(self, variable: Variable, start: int | None, holds: Boolean, needed: Requirement) -> None:
+        must = needed.condition
+        if must is sp.true:
+            return
+        parts, facts = self._facts(holds, must)
+        facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
+        plain = must.xreplace(parts)
+        if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(plain.lhs, plain.rhs, facts).equal):
+            return
+        if listed := self._listed([holds & ~must]):
+            [violation], symbols, rows = listed
+            if all(verdict is False for verdict in map(compiled(violation, symbols), rows)):
+                return
+        where = self._violated(self.model, variable, start, holds & ~must)
+        if where == sp.true or (where != sp.false and isinstance(must, sp.Eq)):
+            always = must is sp.false or must.free_symbols <= set(self.model.symbols)
+            raise InvalidDistribution(
+                needed.message if always else f"{needed.message}, which fails with positive probability",
+                "Correct this line." if always else "Correct this line, or narrow the variables that it uses.",
+            )
+        self.provisos += [part for part in sp.And.make_args(sp.to_nnf(~where)) if part != sp.true]
+
+    def _violated(self, model: Model, variable: Variable, start: int | None, violation: Boolean) -> Boolean:
+        """The condition on the assumed symbols under which the violation has positive probability."""
+        if violation == sp.false:
+            return violation
+        found = []
+        for event in dict.fromkeys(
+            violation.xreplace({variable.index: k}) for k in self._indices(variable, start, violation)
+        ):
+            if event.free_symbols <= set(model.symbols):
+                found.append(event)
+            else:
+                try:
+                    before, after = (Total.of(weigh(model, seen, assumed(model))) for seen in ((), (Seen(event),)))
+                except Undetermined:  # as for cases on events that the statements leave open
+                    continue
+                found += [part.holds for part in after.at(before.order)]
+            if sp.true in found:
+                break
+        where = sp.Or(*found)
+        verdict = assumed(model).holds(where)
+        return where if verdict is None else sp.true if verdict else sp.false
+
+    def _indices(self, variable: Variable, start: int | None, violation: sp.Basic) -> list[sp.Integer]:
+        if variable.index not in violation.free_symbols or start is not None:
+            return [sp.Integer(start or 0)]
+        behind = [self.model.owners[s] for s in ancestry(self.model, violation.free_symbols) if s in self.model.owners]
+        items = violation.atoms(Item).union(*(atoms_of(ancestor, Item) for ancestor in behind))
+        lists = (item.args[0] for item in items if isinstance(item.args[0], Data | sp.Tuple))
+        lengths = [len(listed.values if isinstance(listed, Data) else listed) for listed in lists]
+        draws = dict.fromkeys((draw for draw in violation.atoms(Element) if draw.index == variable.index), fresh())
+        varies = lengths or variable.index in violation.xreplace(draws).free_symbols or any(v.starts for v in behind)
+        last = min([self.horizon, *lengths]) if varies else max([0, *dict(variable.starts)]) + 1
+        return [sp.Integer(index) for index in range(1, last + 1) if index not in dict(variable.starts)]
+
+    def _check_formula(self, variable: Variable, start: int | None, holds: Boolean, law: Formula) -> None:
+        own = tuple(fresh(symbol.name) for symbol in variable.symbols)
+        ends = [end for span in law.spans for end in (span.low, span.high)]
+        parts, _ = self._facts(law.density, *ends)
+        twins = {**{part: part for part in parts}, **dict(zip(variable.symbols, own, strict=True))}
+        density, spans = law.density.xreplace(twins), tuple(span.substituted(twins) for span in law.spans)
+        parts, facts = self._facts(holds, density, *(end.xreplace(twins) for end in ends))
+        plain = Formula(density.xreplace(parts), tuple(span.substituted(parts) for span in spans))
+        inside = [
+            c
+            for x, span in zip(own, plain.spans, strict=True)
+            for c in (span if span.integer else span.interior).conditions(x)
+        ]
+        facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
+        needs = [(part, "has no value") for part in sp.And.make_args(domain(density)) if part.has(*own)]
+        for needed, fault in (*needs, (density >= 0, "is negative")):
+            if facts.given(*inside).holds(needed.xreplace(parts)):
+                continue
+            flat = Variable("", own, (Case(Formula(sp.S.One, spans)),))
+            try:
+                if variable.index is not None:
+                    raise Unsupported("a draw has no twin")
+                model = replace(self.model, variables=(*self.model.variables, flat))
+                failing = self._violated(model, variable, start, holds & ~needed)
+            except (Unsupported, Limit):
+                is_point = isinstance(needed, sp.Ne) and not any(span.integer for span in spans)
+                witness = None if is_point else facts.given(*inside).witness(~needed.xreplace(parts))
+                failing = sp.false if witness is None else sp.true
+            if failing == sp.true:
+                raise InvalidDistribution(f"this formula {fault} on part of its range", "Correct it, or the range.")
+            self.provisos += [] if failing == sp.false else [sp.to_nnf(~failing)]
+        if not law.proportional:
+            rules = Integrator(ranges_of(self.model, facts))
+            total = rules.total(Densities(own, rules.total).of(plain), own)
+            self.provisos += [proviso for proviso in rules.provisos if proviso.free_symbols <= set(self.model.symbols)]
+            if total is None or (compare(total, sp.S.One, facts).equal is False):
+                back = {symbol: part for part, symbol in parts.items()}
+                found = (
+                    "no finite total"
+                    if total is None
+                    else "another total"
+                    if total.has(sp.Integral)
+                    else f"the total {total}"
+                )
+                message = (
+                    f"a density must have the total 1, and this has {found}; to have it scaled, write `proportional`"
+                )
+                must = sp.false if total is None or not total.free_symbols else sp.Eq(total.xreplace(back), 1)
+                self._require(variable, start, holds, Requirement(must, message))

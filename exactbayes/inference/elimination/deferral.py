@@ -1,0 +1,62 @@
+"""One integral for all values of a finite variable.
+
+A weight that ties a continuous variable to a finite one with many values is not tabulated at once. The finite
+variable stays in it as a symbol, and its values go in after the integration.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Lookup
+from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
+from exactbayes.inference.elimination.tables import Factor, Tabled, rows_of
+from exactbayes.inference.elimination.tabulation import Scope, tabulated
+from exactbayes.inference.elimination.weights import Weight
+from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.model.evaluation import Row, Word, symbolic
+from exactbayes.model.laws import Table
+
+MANY_VALUES = 24
+Domains = Mapping[sp.Symbol, Row]
+
+
+def has_many_values(scope: Scope, domains: Domains) -> bool:
+    listed = [domains[symbol] for symbol in scope]
+    return any(len(values) > MANY_VALUES for values in listed) and not any(Word in map(type, v) for v in listed)
+
+
+def tabled(x: sp.Symbol, domains: Domains, values: Sequence[sp.Expr], ranges: Ranges) -> sp.Expr:
+    """A symbol for the function of `x` that has these rational values."""
+    if len(set(values)) == 1:
+        return values[0]
+    symbol = Tabled(Lookup(x, sp.Tuple(*map(symbolic, domains[x])), sp.Tuple(*values)))
+    ranges.declare((symbol,), [Table(tuple(((value,), sp.S.One) for value in values))])
+    return symbol
+
+
+def is_deferred(factor: Factor, domains: Domains) -> bool:
+    return any(symbol in domains for symbol in factor.free_symbols)
+
+
+def is_elementary(factor: Factor) -> bool:
+    """Whether numbers put in give the forms that integrating with those numbers would have given."""
+    terms = (term for entry in factor.entries.values() for term in Weight.of(entry).terms)
+    functions = {type(part) for _, value in terms for part in value.atoms(sp.Function, sp.Sum, sp.Product)}
+    return functions <= {GammaFn, BetaFn, Choose, sp.exp}
+
+
+def caught_up(factor: Factor, domains: Domains) -> Factor:
+    """The factor as a table over all its finite variables."""
+    if not is_deferred(factor, domains):
+        return factor
+    extra = tuple(sorted((s for s in factor.free_symbols if s in domains and s not in factor.scope), key=hash))
+    meanings = {symbol: symbol.meaning for symbol in factor.free_symbols if isinstance(symbol, Tabled)}
+    rows, parts = list(rows_of(extra, domains)), []
+    for row, entry in factor.entries.items():
+        setting = dict(zip(factor.scope, map(symbolic, row), strict=True))
+        weight = Weight.of(factor.exact(entry)).substituted(meanings).substituted(setting)
+        parts.append((row, tabulated(weight, extra, rows)))
+    return Factor.stacked(factor.scope + extra, parts)

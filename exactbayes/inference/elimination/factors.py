@@ -1,0 +1,321 @@
+"""The factors of a network. A variable is finite if its values can be listed; the others stay in the weights."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from math import prod
+from operator import itemgetter
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.proving.domains import domain
+from exactbayes.calculus.proving.prover import conjuncts
+from exactbayes.calculus.solving.regions import cells
+from exactbayes.errors import located
+from exactbayes.inference.elimination.deferral import has_many_values
+from exactbayes.inference.elimination.integrator import Integrator
+from exactbayes.inference.elimination.law_weights import Densities, needs_normalizer, observed
+from exactbayes.inference.elimination.narrowing import Narrower
+from exactbayes.inference.elimination.observed import Observed, settings
+from exactbayes.inference.elimination.table_cache import memory_of
+from exactbayes.inference.elimination.tables import Factor, finite_among, rows_of
+from exactbayes.inference.elimination.tabulation import (
+    NotFinite,
+    Scope,
+    candidates,
+    is_constant_table,
+    masses_of,
+    tabulated,
+)
+from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
+from exactbayes.inference.grounding.network import Network, Node, Template, node_of
+from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain
+from exactbayes.model.guarded_laws import Cases, changed, expressions, filled, symbols_in
+from exactbayes.model.laws import Point
+
+MOST_NUMBERS = 20_000
+MOST_FORMULAS = 200
+"""A named law with more values than these, as numbers or as formulas in other unknowns, is summed by rule."""
+
+
+@dataclass(frozen=True)
+class Built:
+    """What one node adds. It is reused for every node of the same shape, so scopes are positions."""
+
+    factors: tuple[tuple[tuple[int, ...], Factor], ...]
+    domains: tuple[Row, ...]
+    provisos: tuple[Boolean, ...]
+    _placed: dict[Scope, list[Factor]] = field(default_factory=dict)
+
+    def over(self, symbols: Scope) -> list[Factor]:
+        if symbols not in self._placed:
+            self._placed[symbols] = [factor.renamed([symbols[k] for k in places]) for places, factor in self.factors]
+        return self._placed[symbols]
+
+
+@lru_cache(maxsize=16)
+def _built(ranges: Ranges) -> dict[object, Built]:
+    return {}
+
+
+@cache
+def _symbol_for(value: sp.Expr) -> sp.Symbol:
+    return fresh("part")
+
+
+class Builder:
+    """With `most_values`, no law that has more values than that is listed."""
+
+    def __init__(self, network: Network, ranges: Ranges, most_values: int | None = None) -> None:
+        self.most_values = most_values
+        self.ranges = ranges
+        self.integrator = Integrator(ranges)
+        self.domains: dict[sp.Symbol, Row] = {}
+        self.analytic: list[sp.Symbol] = []
+        self.definitions: set[sp.Symbol] = set()
+        self.factors: list[Factor] = []
+        self.narrower = Narrower(self.domains, self._define)
+        events = [(part, place) for event, place in network.events for part in sp.And.make_args(event)]
+        self.has_equations = any(isinstance(event, sp.Eq) for event, _ in events)
+        self.filters: defaultdict[sp.Symbol, list[Boolean]] = defaultdict(list)
+        for event, _ in events:
+            if len(symbols := list(event.free_symbols)) == 1 and is_native(event, symbols):
+                self.filters[symbols[0]].append(event)
+        for node in network.nodes:
+            with located(node.template.place):
+                self.add_node(node)
+        for event, place in events:
+            with located(place):
+                self._add_once(self.narrower.narrowed(event), self._of_event)
+        for value, place in network.factors:
+            with located(place):
+                self._add_once(self.narrower.narrowed(value), lambda value: self._tabulated(Weight.of(value)))
+
+    def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
+        """The variables that a factor holds once it is narrowed."""
+        return set(self.narrower.narrowed(value).free_symbols) if self.analytic else set()
+
+    def _define(self, value: sp.Expr) -> sp.Symbol:
+        own = (_symbol_for(value),)
+        self.ranges.declare(own, [Point(value)])
+        self.add_node(node_of(own, Point(value)))
+        return own[0]
+
+    def add_node(self, node: Node) -> None:
+        parents = [symbol for symbol in node.mentions if symbol in self.domains]
+        if self.narrower.is_wide(parents) and not self.narrower.is_dense(parents, expressions(node.cases)):
+            node = self._narrowed(node)
+        symbols = (*node.mentions, *node.unknowns)
+        shape = (
+            self.most_values,
+            node.template,
+            node.data,
+            node.rows,
+            tuple(self.domains.get(symbol, symbol) for symbol in node.mentions),
+            node.mentions if self._may_defer(node.mentions) else (),
+            tuple(map(symbols.index, symbols)),
+            tuple(event for symbol in node.unknowns for event in self.filters.get(symbol, ())),
+        )
+        store = _built(self.ranges)
+        if (built := store.get(shape)) is None:
+            known = len(self.integrator.provisos)
+            try:
+                factors, domains = self._factors(node)
+            except NotFinite:
+                return self._add_analytic(node)
+            placed = tuple((tuple(map(symbols.index, factor.scope)), factor) for factor in factors)
+            built = store[shape] = Built(placed, domains, tuple(self.integrator.provisos[known:]))
+        self.integrator.provisos += built.provisos
+        self.domains.update(zip(node.unknowns, built.domains, strict=True))
+        self.factors += built.over(symbols)
+        return None
+
+    def _factors(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
+        is_listed = node.is_single and all(is_constant_table(law) for _, law in node.template.cases)
+        if node.unknowns or (is_listed and all(map(is_plain, node.with_data()[1].values()))):
+            return self._finite(node)
+        return self._tabulated_by(*Observed(node, self.domains, self.integrator).weights()), ()
+
+    def _may_defer(self, symbols: Collection[sp.Symbol]) -> bool:
+        return not self.integrator.variables.isdisjoint(symbols) and has_many_values(
+            finite_among(symbols, self.domains), self.domains
+        )
+
+    def _narrowed(self, node: Node) -> Node:
+        narrower = self.narrower
+        is_definition = len(node.cases) == 1 and isinstance(node.cases[0][1], Point)
+
+        def narrow(expression: sp.Basic) -> sp.Basic:
+            expression = narrower.narrowed(expression)
+            return expression if is_definition or isinstance(expression, Boolean) else narrower.named(expression)
+
+        return Node(Template(node.own, changed(node.cases, narrow), node.template.place), {}, node.data, node.rows)
+
+    def _finite(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
+        cases, seen = node.with_data()
+        if not all(map(is_plain, seen.values())):
+            raise NotFinite
+        switches = finite_among(symbols_in(needs_normalizer(cases)), self.domains)
+        parents = tuple(symbol for symbol in finite_among(node.mentions, self.domains) if symbol not in switches)
+        most = MOST_NUMBERS if all(symbol in self.domains for symbol in node.mentions) else MOST_FORMULAS
+        wanted = [sp.Eq(symbol, value) for symbol, value in seen.items()]
+        wanted += [event for symbol in node.unknowns for event in self.filters.get(symbol, ())]
+        passes = compiled(sp.And(*wanted), node.own) if wanted else None
+        parts, listed = [], []
+        for setting, substitution in settings(switches, self.domains):
+            for table, rows in self._cells(filled(cases, substitution), node.own, parents, most, passes):
+                parts.append((setting, table))
+                listed += rows
+                limits.check("cells", len(listed), "a table")
+        factor = Factor.stacked(switches + parents + node.own, parts)
+        domains = []
+        for symbol in node.unknowns:
+            # Labels keep the order of their first mention, even one with no weight.
+            value = itemgetter(node.own.index(symbol) - len(node.own))
+            possible = set(map(value, factor.entries))
+            domains.append(tuple(filter(possible.__contains__, dict.fromkeys(map(value, listed)))))
+        if self.most_values and any(len(values) > self.most_values for values in domains):
+            raise NotFinite
+        for symbol in seen:
+            factor = factor.without(symbol)
+        return [factor], tuple(domains)
+
+    def _cells(
+        self, cases: Cases, own: Scope, parents: Scope, most: int, passes: Function | None
+    ) -> Iterator[tuple[Factor, list[Row]]]:
+        """For each case, its table, and the rows of parents and values that were tried."""
+        listed = [None if is_constant_table(law) else candidates(law, own, parents, most) for _, law in cases]
+        densities = Densities(own, self.integrator.total, tabular=True)
+        budget = limits.current().cells
+        for (condition, law), values in zip(cases, listed, strict=True):
+            decided = is_native(condition, parents)
+            if decided and values is None:
+                masses = {key: mass for key, mass in masses_of(law).items() if not passes or passes(key)}
+                allowed = self._rows_where(condition, parents)
+                entries = {row + key: mass for row in allowed for key, mass in masses.items()}
+                yield Factor(parents + own, {row: mass for row, mass in entries.items() if mass}), list(entries)
+                continue
+            values = values or candidates(law, own, parents, most)
+            if decided and isinstance(law, Point):
+                weight = Weight.of(1)
+            else:
+                weight = observed(densities.of_cases(((sp.true if decided else condition, law),)), own)
+            rows: list[Row] = []
+            for row in self._rows_where(condition if decided else sp.true, parents):
+                found = dict.fromkeys(values(row))
+                if (budget := budget - len(found)) < 0:
+                    raise limits.exceeded("cells", "a table")
+                rows += map(row.__add__, filter(passes, found))
+            yield tabulated(weight, parents + own, rows), rows
+
+    def _rows_where(self, condition: Boolean, scope: Scope) -> Iterator[Row]:
+        """A condition that fixes a variable, as in a network's table, is not tried at its other values."""
+        if isinstance(condition, sp.Not) and isinstance(condition.args[0], sp.Or):  # as `otherwise` is
+            others = condition.args[0].args
+            if all(fixed_values(other) is not None for other in others):
+                taken = {row for other in others for row in self._rows_where(other, scope)}
+                return (row for row in rows_of(scope, self.domains) if row not in taken)
+        if (fixed := fixed_values(condition)) is None:
+            applies = compiled(condition, scope)
+            return (row for row in rows_of(scope, self.domains) if applies(row) is True)
+        domains = {symbol: self.domains[symbol] for symbol in scope}
+        return rows_of(scope, domains | {x: (value,) if value in domains[x] else () for x, value in fixed.items()})
+
+    def _add_analytic(self, node: Node) -> None:
+        cases, seen = node.with_data()
+        densities = Densities(node.own, self.integrator.total, pointwise=bool(seen) or self.has_equations)
+        switches = finite_among(symbols_in(needs_normalizer(cases)), self.domains)
+        weights = {
+            row: observed(densities.of_cases(filled(cases, substitution)), tuple(seen)).substituted(seen)
+            for row, substitution in settings(switches, self.domains)
+        }
+        self.factors += self._tabulated_by(switches, weights)
+        self.analytic += node.unknowns
+        self.integrator.variables.update(node.unknowns)
+        regions = [region for weight in weights.values() for region, _ in weight.terms]
+        for symbol in node.unknowns:
+            pins = [dict(region.pins).get(symbol) for region in regions if symbol not in region.counted]
+            if len(pins) == len(regions) and None not in pins:
+                self.definitions.add(symbol)
+                if len(set(pins)) == 1 or all(isinstance(law, Point) for _, law in cases):
+                    self.integrator.functions.add(symbol)
+                if not all(map(self._is_total, pins)):
+                    self.integrator.partial.add(symbol)
+            if any(pin is None or pin.free_symbols & self.integrator.continuous for pin in pins):
+                self.integrator.continuous.add(symbol)
+
+    def _is_total(self, formula: sp.Expr) -> bool:
+        """Whether it is proven to have a value, but for single points of continuous variables."""
+        return all(
+            (isinstance(needed, sp.Ne) and needed.free_symbols <= self.integrator.continuous)
+            or self.ranges.proves(needed)
+            for needed in conjuncts([domain(formula)])
+        )
+
+    def _tabulated_by(self, switches: Scope, weights: dict[Row, Weight]) -> list[Factor]:
+        if not switches:
+            return self._tabulated(weights[()])
+        scope = finite_among((symbol for weight in weights.values() for symbol in weight.free_symbols), self.domains)
+        limits.check("cells", len(weights) * prod(len(self.domains[symbol]) for symbol in scope), "a table")
+        rows = list(rows_of(scope, self.domains))
+        parts = [(setting, tabulated(weight, scope, rows)) for setting, weight in weights.items()]
+        return [Factor.stacked(switches + scope, parts)]
+
+    def _tabulated(self, weight: Weight) -> list[Factor]:
+        """What no finite variable touches is a factor of its own, which keeps the table numeric."""
+        scope = finite_among(weight.free_symbols, self.domains)
+        is_simple = len(weight.terms) == 1 and not (weight.terms[0][0].pins or weight.terms[0][0].deltas)
+        if not scope or (is_simple and self._may_defer(weight.free_symbols)):
+            return [Factor.of((), {(): weight})]
+        apart = []
+        if len(weight.terms) == 1 and not (region := weight.terms[0][0]).pins:
+            constant, value = weight.terms[0][1].as_independent(*scope, as_Add=False)
+            own = Region(
+                frozenset(part for part in region.conditions if not part.free_symbols.isdisjoint(scope)), region.deltas
+            )
+            rest = region._replace(conditions=region.conditions - own.conditions, deltas=frozenset())
+            if constant != 1 or rest != EVERYWHERE:
+                apart = [Factor.of((), {(): Weight.of(constant, region=rest)})]
+            weight = Weight.of(value, region=own)
+        return [*apart, tabulated(weight, scope, list(rows_of(scope, self.domains)))]
+
+    def _add_once(self, expression: sp.Basic, factors_of: Callable[[sp.Basic], list[Factor]]) -> None:
+        kinds = ((s, self.domains.get(s), s in self.integrator.continuous) for s in expression.free_symbols)
+        self.factors += memory_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
+
+    def _of_event(self, event: Boolean) -> list[Factor]:
+        continuous = self.integrator.continuous
+        if not any(equation.free_symbols & continuous for equation in event.atoms(sp.Eq, sp.Ne)):
+            return self._solved(event) or self._tabulated(Weight.of(1, event))
+        scope = finite_among(event.free_symbols, self.domains)
+        entries = {}
+        for row, setting in settings(scope, self.domains):
+            known = event.xreplace(setting)
+            parts = []
+            for cell in [frozenset({known})] if isinstance(known, sp.Eq) else cells(known, self.ranges.facts):
+                equations = {part for part in cell if isinstance(part, sp.Eq) and part.free_symbols & continuous}
+                deltas = frozenset(equation.lhs - equation.rhs for equation in equations)
+                parts.append(Weight.of(1, *(cell - equations), region=Region(deltas=deltas)))
+            entries[row] = Weight.sum(parts)
+        return [Factor.of(scope, entries)]
+
+    def _solved(self, event: Boolean) -> list[Factor]:
+        """A linear equation between finite variables lists its solutions, without trying every combination."""
+        scope = finite_among(event.free_symbols, self.domains)
+        if not (isinstance(event, sp.Eq) and len(scope) > 1 and is_native(event, scope)):
+            return []
+        *others, last = sorted(scope, key=lambda symbol: len(self.domains[symbol]))
+        rest, term = (event.lhs - event.rhs).as_independent(last, as_Add=True)
+        values = set(self.domains[last])
+        if not (term / last).is_Rational or term == 0 or not all(hasattr(value, "denominator") for value in values):
+            return []
+        solution = compiled(-rest * last / term, others)
+        rows = ((*row, solution(row)) for row in rows_of(tuple(others), self.domains))
+        return [Factor((*others, last), {row: 1 for row in rows if row[-1] in values})]

@@ -1,0 +1,88 @@
+"""A wide expression as a chain of small definitions, so that cost follows the width of a model, not its size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from math import prod
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.algebra.nodes import indicator
+from exactbayes.model.evaluation import Row, is_native
+
+NARROW = 256
+SMALL = 4096
+"""Rows: a table of this size is quicker to fill than many small ones."""
+ASSOCIATIVE = (sp.Add, sp.Mul, sp.Min, sp.Max, sp.And, sp.Or)
+
+
+class Narrower:
+    """`define` makes a finite variable equal to an expression, and gives its symbol."""
+
+    def __init__(self, domains: Mapping[sp.Symbol, Row], define: Callable[[sp.Expr], sp.Expr]) -> None:
+        self.domains = domains
+        self.define = define
+        self._named: dict[sp.Basic, sp.Basic] = {}
+        self._positions: dict[sp.Symbol, int] = {}
+
+    def finite(self, expression: sp.Basic) -> list[sp.Symbol]:
+        return [symbol for symbol in expression.free_symbols if symbol in self.domains]
+
+    def is_wide(self, symbols: list[sp.Symbol]) -> bool:
+        return len(symbols) > 2 and prod(len(self.domains[symbol]) for symbol in symbols) > NARROW
+
+    def is_dense(self, symbols: list[sp.Symbol], expressions: Iterable[sp.Basic]) -> bool:
+        """Whether they join these variables in so many ways that one table is narrower than a variable for each way."""
+        rows = prod(len(self.domains[symbol]) for symbol in symbols)
+        if rows > limits.current().cells:
+            return False
+        pairs = len(symbols) * (len(symbols) - 1) // 2
+        joins: set[sp.Basic] = set()
+        waiting = list(expressions)
+        while waiting and len(joins) < max(pairs, rows.bit_length()):
+            part = waiting.pop()
+            if part not in joins and len(self.finite(part)) > 1:
+                joins.add(part)
+                waiting += part.args
+        return len(joins) >= rows.bit_length() and (len(joins) >= pairs or rows <= SMALL)
+
+    def narrowed(self, expression: sp.Basic) -> sp.Basic:
+        symbols = self.finite(expression)
+        if self.is_wide(symbols) and not self.is_dense(symbols, [expression]):
+            return self._in_steps(expression)
+        return expression
+
+    def _in_steps(self, expression: sp.Basic) -> sp.Basic:
+        if not self.is_wide(self.finite(expression)):
+            return expression
+        parts = [self._in_steps(part) for part in expression.args]
+        if not isinstance(expression, ASSOCIATIVE):
+            return expression.func(*map(self.named, parts))
+        finite = [part for part in parts if is_native(part, self.finite(part))]
+        # In the order of the model, so that a sum along a chain stays as narrow as the chain.
+        if len(self._positions) != len(self.domains):
+            self._positions = {symbol: position for position, symbol in enumerate(self.domains)}
+        finite.sort(key=lambda part: max(map(self._positions.__getitem__, self.finite(part)), default=-1))
+        so_far = finite[:1]
+        for part in finite[1:]:
+            joined = expression.func(*so_far, part)
+            if self.is_wide(self.finite(joined)):
+                joined = expression.func(*map(self.named, (*so_far, part)))
+            so_far = [joined]
+        others = [part for part in parts if part not in set(finite)] if len(finite) < len(parts) else []
+        return expression.func(*(map(self.named, so_far) if others else so_far), *others)
+
+    def named(self, expression: sp.Basic) -> sp.Basic:
+        """The expression through one variable, if it is rational and holds several."""
+        symbols = self.finite(expression)
+        if isinstance(expression, sp.Tuple):
+            return sp.Tuple(*map(self.named, expression))
+        if len(symbols) < 2 or not is_native(expression, symbols):
+            return expression
+        if expression not in self._named:
+            is_event = isinstance(expression, Boolean)
+            variable = self.define(indicator(expression) if is_event else expression)
+            self._named[expression] = sp.Eq(variable, 1) if is_event else variable
+        return self._named[expression]

@@ -1,0 +1,285 @@
+"""The likelihood of many draws at once: the density is split once, and the data enter through statistics."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.algebra.exact import check_power, power
+from exactbayes.calculus.algebra.nodes import Choice, Lookup, Whole, indicator
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.errors import Unsupported
+from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
+from exactbayes.inference.grounding.network import Rows, SymbolicRows
+from exactbayes.inference.grounding.statistics import Statistics, expanded
+from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.model.evaluation import UNDEFINED, Inexact, Row, Word, balanced, compiled, native, symbolic
+from exactbayes.model.sequences import Summary
+
+Slots = tuple[sp.Symbol, ...]
+Linear = tuple[tuple[sp.Expr, sp.Expr], ...]
+"""A sum of products, each a coefficient free of the data and a statistic."""
+Summarize = Callable[[sp.Expr], sp.Expr]
+
+
+@dataclass(frozen=True)
+class Split:
+    """density = constant · Π base^linear · Π statistic^exponent · rest, where only `rest` mixes data and unknowns."""
+
+    constant: sp.Expr
+    exponentials: tuple[tuple[sp.Expr, Linear], ...]
+    powers: tuple[tuple[sp.Expr, sp.Expr], ...]
+    rest: sp.Expr
+
+    def over(self, count: sp.Expr, sum_of: Summarize, product_of: Summarize) -> list[sp.Expr]:
+        """The factors of the product over many rows, but for `rest`."""
+        factors = [power(self.constant, count)]
+        for base, linear in self.exponentials:
+            factors.append(power(base, sp.Add(*(coefficient * sum_of(statistic) for coefficient, statistic in linear))))
+        return factors + [power(product_of(statistic), exponent) for statistic, exponent in self.powers]
+
+
+@lru_cache(maxsize=1024)
+def split(density: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], facts: Facts) -> Split:
+    constant, exponentials, powers, rest = [], [], [], []
+    pending = list(sp.Mul.make_args(density))
+    while pending:
+        factor = pending.pop()
+        base, exponent = factor.as_base_exp()
+        in_base, in_exponent = (not part.free_symbols.isdisjoint(data) for part in (base, exponent))
+        if not (in_base or in_exponent):
+            constant.append(factor)
+        elif not in_base and (linear := _linear(exponent, data, unknowns, facts)) is not None:
+            exponentials.append((base, linear))
+        elif factor.free_symbols.isdisjoint(unknowns):
+            powers.append((factor, sp.S.One) if in_exponent else (base, exponent))
+        elif base.free_symbols.isdisjoint(unknowns) and not in_exponent:
+            powers.append((base, exponent))
+        elif base.is_Mul and all(map(facts.nonnegative, base.args)):
+            pending += [part**exponent for part in base.args]
+        else:
+            rest.append(factor)
+    return Split(sp.Mul(*constant), tuple(exponentials), tuple(powers), sp.Mul(*rest))
+
+
+def _linear(exponent: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], facts: Facts) -> Linear | None:
+    apart = {
+        part: sp.Mul(*(inner**part.exp for inner in part.base.args))
+        for part in exponent.atoms(sp.Pow)
+        if part.base.is_Mul and all(map(facts.nonnegative, part.base.args))
+    }
+    terms = sp.Add.make_args(expanded(exponent.xreplace(apart)))
+    coefficients: dict[sp.Expr, sp.Expr] = {}
+    for coefficient, statistic in (term.as_independent(*data, as_Add=False) for term in terms):
+        coefficients[statistic] = coefficients.get(statistic, sp.S.Zero) + coefficient
+    if any(not statistic.free_symbols.isdisjoint(unknowns) for statistic in coefficients):
+        return None
+    return tuple((coefficient, statistic) for statistic, coefficient in coefficients.items())
+
+
+class Column:
+    """Statistics of rows of numbers."""
+
+    def __init__(self, data: Slots, rows: list[tuple[Row, int]]) -> None:
+        self.data = data
+        self.rows = rows
+        self.count = sum(count for _, count in rows)
+
+    def values(self, statistic: sp.Basic) -> list[tuple[Any, int]]:
+        evaluate = compiled(statistic, self.data)
+        return [(evaluate(row), count) for row, count in self.rows]
+
+    def sum(self, statistic: sp.Expr) -> sp.Expr:
+        numbers, others = _partition(self.values(statistic))
+        total = balanced([0, *(value * count for value, count in numbers)], operator.add)
+        return sp.Add(symbolic(total), *(value * count for value, count in others))
+
+    def product(self, statistic: sp.Expr) -> sp.Expr:
+        numbers, others = _partition(self.values(statistic))
+        for value, count in numbers:
+            if count > 1000:
+                check_power(value, count)
+        total = balanced([1, *(fmpq(value) ** count for value, count in numbers)], operator.mul)
+        return sp.Mul(symbolic(total), *(power(value, sp.Integer(count)) for value, count in others))
+
+
+def _partition(values: Iterable[tuple[Any, int]]) -> tuple[list[tuple[Any, int]], list[tuple[sp.Expr, int]]]:
+    numbers, others = [], []
+    for value, count in values:
+        if isinstance(value, sp.Basic | Word):
+            others.append((symbolic(value), count))
+        else:
+            numbers.append((value, count))
+    return numbers, others
+
+
+def native_rows(rows: Rows) -> list[tuple[Row, int]] | None:
+    try:
+        return [(tuple(map(native, row)), count) for row, count in rows]
+    except Inexact:
+        return None
+
+
+def row_by_row(weight: Weight, data: Slots, rows: Iterable[tuple[Row, int]]) -> Weight:
+    each = [weight.substituted(dict(zip(data, map(symbolic, row), strict=True))) ** count for row, count in rows]
+    result: Weight = balanced(each, operator.mul)
+    return result
+
+
+def of_numbers(weight: Weight, column: Column, unknowns: frozenset[sp.Symbol], facts: Facts) -> Weight:
+    """The product of the weight over rows of numbers."""
+    data = column.data
+    if len(weight.terms) != 1 or column.count == 1 or weight.terms[0][0].deltas:
+        return row_by_row(weight, data, column.rows) if weight else weight
+    [(region, density)] = weight.terms
+    conditions: list[Boolean] = []
+    for condition in region.conditions:
+        if condition.free_symbols.isdisjoint(data):
+            conditions.append(condition)
+        elif (bound := _as_bound(condition, data)) and (least := _least(column.values(bound[0]))) is not None:
+            conditions.append(bound[1](least))
+        else:
+            verdicts = {verdict for verdict, _ in column.values(condition)}
+            if False in verdicts or UNDEFINED in verdicts:
+                return Weight()
+            conditions += verdicts - {True}
+        if conditions and conditions[-1] is sp.false:
+            return Weight()
+    parts = split(density, data, unknowns, facts)
+    factors = parts.over(sp.Integer(column.count), column.sum, column.product)
+    if parts.rest != 1:
+        limits.check("terms", len(column.rows), "a likelihood with no sufficient statistics")
+        factors.append(column.product(parts.rest))
+    seen = region._replace(conditions=frozenset(), order=region.order * column.count)
+    return Weight.of(sp.Mul(*factors), *conditions, region=seen)
+
+
+def of_settings(
+    groups: list[tuple[Weight, list[Column]]],
+    whole: Column,
+    define: Callable[[list[sp.Expr]], sp.Expr],
+    unknowns: frozenset[sp.Symbol],
+    facts: Facts,
+) -> Weight | None:
+    """One weight for several ways to sort the rows into groups, each of which has a weight and a column for each way.
+
+    `define` gives a symbol for the values of a statistic.
+    """
+
+    def statistic_of(summarize: Callable[..., sp.Expr], columns: list[Column], statistic: sp.Expr) -> sp.Expr:
+        values = [summarize(column, statistic) for column in columns]
+        if not all(value.is_Rational for value in values):
+            raise Inexact
+        return define(values)
+
+    if any(len(weight.terms) != 1 for weight, _ in groups):
+        return None
+    regions = {weight.terms[0][0]._replace(conditions=frozenset()) for weight, _ in groups}
+    if len(regions) > 1 or (seen := regions.pop()).deltas:
+        return None
+    factors = []
+    for weight, columns in groups:
+        [(region, density)] = weight.terms
+        parts = split(density, whole.data, unknowns, facts)
+        if parts.rest != 1 or any(verdict is not True for c in region.conditions for verdict, _ in whole.values(c)):
+            return None
+        # A base that may be 0 has no power for a group that may be empty.
+        if not all(map(facts.positive, (parts.constant, *(base for base, _ in parts.exponentials)))):
+            return None
+        count = define([sp.Integer(column.count) for column in columns])
+        try:
+            factors += parts.over(count, *(partial(statistic_of, way, columns) for way in (Column.sum, Column.product)))
+        except Inexact:
+            return None
+    return Weight.of(sp.Mul(*factors), region=seen._replace(order=seen.order * whole.count))
+
+
+def _least(values: list[tuple[Any, int]]) -> sp.Expr | None:
+    numbers, others = _partition(values)
+    return None if others else symbolic(min(value for value, _ in numbers))
+
+
+@lru_cache(maxsize=1024)
+def _as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Any] | None:
+    """An inequality as a statistic, and a function that states it for the statistic's least value."""
+    if not isinstance(condition, Relational) or isinstance(condition, sp.Eq | sp.Ne):
+        return None
+    rest, statistic = (condition.gts - condition.lts).as_independent(*data, as_Add=True)
+    if not statistic.free_symbols <= set(data):
+        return None
+    relation = sp.Gt if condition.rel_op in ("<", ">") else sp.Ge
+    if rest.could_extract_minus_sign():
+        return statistic, lambda least: relation(least, -rest)
+    return statistic, lambda least: relation(rest, -least)
+
+
+def of_symbols(
+    weight: Weight, data: Slots, rows: SymbolicRows, unknowns: frozenset[sp.Symbol], ranges: Ranges, facts: Facts
+) -> Weight:
+    """The product of the weight over symbolic rows, which are taken to lie where the model allows."""
+    if not weight:
+        return weight
+    region, density = weight.terms[0]
+    meanings = dict(zip(data, rows.meanings, strict=True))
+    statistics = Statistics(ranges, rows.first, rows.last)
+    parts = split(density, data, unknowns, facts)
+    if len(weight.terms) > 1 or region.deltas or parts.rest != 1 or density.has(Choice, Lookup):
+        return _by_counts(weight, meanings, statistics)
+    conditions = []
+    for condition in region.conditions:
+        if condition.free_symbols.isdisjoint(data):
+            conditions.append(condition)
+        elif not condition.free_symbols.isdisjoint(unknowns) or not _is_given(condition, facts):
+            conditions.append(_for_all(condition, data, meanings, statistics))
+    factors = [parts.constant**statistics.count]
+    for base, linear in parts.exponentials:
+        terms = (coefficient * statistics.sum(statistic.xreplace(meanings)) for coefficient, statistic in linear)
+        factors.append(base ** expanded(sp.Add(*terms)))
+    factors += [statistics.product(statistic.xreplace(meanings)) ** exponent for statistic, exponent in parts.powers]
+    # Every hypothesis of one kind has the same order, and no finite number of point masses outweighs it.
+    seen = Region(order=region.order * (statistics.count.p if statistics.count.is_Integer else 1))
+    return Weight.of(sp.Mul(*factors), *conditions, region=seen)
+
+
+def _by_counts(weight: Weight, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Weight:
+    """Draws that have few values enter through how often each occurs."""
+    (slot, draw), *others = meanings.items()
+    values = None if others else statistics.ranges.listed(slot)
+    if values is None:
+        raise _no_statistics()
+    factors = []
+    for value in values:
+        terms = weight.substituted({slot: value}).terms or ((EVERYWHERE, sp.S.Zero),)
+        if [region for region, _ in terms] != [EVERYWHERE]:
+            raise _no_statistics()
+        factors.append(terms[0][1] ** statistics.sum(indicator(sp.Eq(draw, value))))
+    return Weight.of(sp.Mul(*factors))
+
+
+def _is_given(condition: Boolean, facts: Facts) -> bool:
+    return isinstance(condition, Whole) or bool(facts.holds(condition))
+
+
+def _for_all(condition: Boolean, data: Slots, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Boolean:
+    if not (bound := _as_bound(condition, data)):
+        raise _no_statistics()
+    statistic, stated = bound
+    if statistic.could_extract_minus_sign():
+        return stated(-statistics.of(Summary.MAX, (-statistic).xreplace(meanings)))
+    return stated(statistics.of(Summary.MIN, statistic.xreplace(meanings)))
+
+
+def _no_statistics() -> Unsupported:
+    return Unsupported(
+        "this likelihood has no sufficient statistics, so the data cannot stay symbolic",
+        "Observe numbers, as in `observe x = [1, 2]`, or one symbol for each draw, as in `observe x = [u, v]`.",
+    )

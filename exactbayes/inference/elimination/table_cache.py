@@ -1,0 +1,34 @@
+"""Tables that one question made, kept for the next: questions about one model share most of their work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+
+from exactbayes.inference.elimination.tables import Factor
+from exactbayes.inference.grounding.supports import Ranges
+
+MOST_CELLS = 500_000
+
+
+class Memory:
+    """Factors compare by identity, so giving the same ones back lets each later step be found here too."""
+
+    def __init__(self) -> None:
+        self._found: dict[Hashable, Sequence[Factor]] = {}
+        self._cells = 0
+
+    def recall(self, key: Hashable, make: Callable[[], Sequence[Factor]]) -> Sequence[Factor]:
+        if (factors := self._found.get(key)) is None:
+            factors = make()
+            self._cells += sum(len(factor.entries) for factor in factors)
+            if self._cells > MOST_CELLS:
+                self._found, self._cells = {}, 0
+            else:
+                self._found[key] = factors
+        return factors
+
+
+@lru_cache(maxsize=4)
+def memory_of(ranges: Ranges) -> Memory:
+    return Memory()

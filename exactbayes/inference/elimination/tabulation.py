@@ -1,0 +1,225 @@
+"""A weight at every combination of its finite variables."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from exactbayes import limits
+from exactbayes.inference.elimination.constants import Constant
+from exactbayes.inference.elimination.tables import Entry, Factor, picker
+from exactbayes.inference.elimination.vectorized import numeric_table
+from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
+from exactbayes.inference.grounding.supports import spans_of
+from exactbayes.model.evaluation import (
+    UNDEFINED,
+    Function,
+    Row,
+    compiled,
+    is_native,
+    is_plain,
+    native,
+    reduced,
+    symbolic,
+)
+from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+
+Scope = tuple[sp.Symbol, ...]
+Candidates = Callable[[Row], Iterable[Row]]
+FEW_ROWS = 30
+
+
+class NotFinite(Exception):
+    """The values of a law cannot be listed, or are too many to be worth listing."""
+
+
+def tabulated(weight: Weight, scope: Scope, rows: list[Row]) -> Factor:
+    if len(weight.terms) == 1 and len(rows) > FEW_ROWS:
+        [(region, value)] = weight.terms
+        tests = [*region.conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in region.deltas)]
+        is_plain = region._replace(conditions=frozenset(), deltas=frozenset()) == EVERYWHERE
+        if is_plain and all(is_native(part, scope) for part in (value, *tests)):
+            table = numeric_table(tests, value, scope, rows)
+            if table:
+                return table
+    return Factor.of(scope, dict(zip(rows, map(_evaluator(weight, scope), rows), strict=True)))
+
+
+def _evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
+    terms = [_term_evaluator(region, value, scope) for region, value in weight.terms]
+    if len(terms) == 1:
+        return terms[0]
+
+    def evaluate(row: Row) -> Entry:
+        entries = [entry for term in terms if (entry := term(row))]
+        return Weight.sum(entries) if any(isinstance(entry, Weight) for entry in entries) else sum(entries)
+
+    return evaluate
+
+
+def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[Row], Entry]:
+    """All that is rational is computed natively; sympy sees only the rest."""
+    conditions = {condition for condition in region.conditions if is_native(condition, scope)}
+    deltas = {delta for delta in region.deltas if is_native(delta, scope)}
+    tests = [compiled(test, scope) for test in (*conditions, *(sp.Eq(d, 0, evaluate=False) for d in deltas))]
+    factors = sp.Mul.make_args(value)
+    rational = [factor for factor in factors if is_native(factor, scope)]
+    number = compiled(value if len(rational) == len(factors) else sp.Mul(*rational), scope)
+    if numbers := _constant_evaluator(region, factors, rational, conditions | deltas, scope):
+        factors = ()
+        region = region._replace(order=0)
+    rest = Weight.of(
+        sp.Mul(*(factor for factor in factors if factor not in rational)),
+        region=region._replace(conditions=region.conditions - conditions, deltas=region.deltas - deltas),
+    )
+    is_one = rest.terms == ((EVERYWHERE, sp.S.One),)
+    varying = [(position, symbol) for position, symbol in enumerate(scope) if symbol in rest.free_symbols]
+
+    def evaluate(row: Row) -> Entry:
+        undecided = []
+        for test in tests:
+            if (verdict := test(row)) is False:
+                return 0
+            if verdict is not True:
+                undecided.append(verdict)
+        entry = number(row)
+        if entry is UNDEFINED or UNDEFINED in undecided:
+            return Weight.of(sp.nan)
+        if undecided or isinstance(entry, sp.Basic):
+            entry = Weight.of(entry, *undecided)
+        if numbers and entry:
+            return numbers(row) * entry
+        if is_one or not entry:
+            return entry
+        if not varying:
+            return rest * entry
+        return _simplest(rest.substituted({symbol: symbolic(row[place]) for place, symbol in varying}) * entry)
+
+    return evaluate
+
+
+def _constant_evaluator(
+    region: Region, factors: Sequence[sp.Expr], rational: list[sp.Expr], tested: set[sp.Basic], scope: Scope
+) -> Callable[[Row], Entry] | None:
+    """For a term that is a number at each row: its exponential natively, and all else once for each value."""
+    exponentials = [factor for factor in factors if isinstance(factor, sp.exp) and is_native(factor.exp, scope)]
+    others = sp.Mul(*(factor for factor in factors if factor not in rational and factor not in exponentials))
+    left = region._replace(conditions=region.conditions - tested, deltas=region.deltas - tested, order=0)
+    if not exponentials or left != EVERYWHERE or not others.free_symbols <= set(scope):
+        return None
+    power = sp.Add(*(factor.exp for factor in exponentials))
+    exponent, varying = compiled(power, scope), tuple(others.free_symbols)
+    pick = picker(scope, varying)
+
+    def at(values: Row, part: sp.Expr = others, symbols: Scope = varying) -> Entry:
+        weight = Weight.of(
+            part.xreplace(dict(zip(symbols, map(symbolic, values), strict=True))), region=Region(order=region.order)
+        )
+        return weight if (number := weight.as_constant()) is None else number
+
+    rest = cache(at)
+
+    def evaluate(row: Row) -> Entry:
+        if not hasattr(x := exponent(row), "denominator") or isinstance(x, sp.Basic):
+            return at(row, others * sp.exp(power), scope)
+        return Constant({(x, 1, sp.S.One): 1}) * rest(pick(row))
+
+    return evaluate
+
+
+def _simplest(weight: Weight) -> Entry:
+    if len(weight.terms) == 1 and weight.terms[0][0] is EVERYWHERE and weight.terms[0][1].is_Rational:
+        return compiled(weight.terms[0][1], ())(())
+    return weight
+
+
+def is_constant_table(law: Law) -> bool:
+    return isinstance(law, Table) and all(mass.is_Rational and all(map(is_plain, key)) for key, mass in law.rows)
+
+
+def masses_of(law: Law) -> dict[Row, Entry]:
+    assert isinstance(law, Table)
+    masses: defaultdict[Row, Entry] = defaultdict(int)
+    for key, mass in law.rows:
+        masses[tuple(map(native, key))] += native(mass)
+    total = fmpq(sum(masses.values())) if law.proportional else 1
+    return {key: mass / total for key, mass in masses.items()} if total not in (0, 1) else masses
+
+
+def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
+    """The values that a law can give for each row of its parents. A formula may list at most `most`."""
+
+    def exactly(expression: sp.Expr, scope: Scope = parents) -> Function:
+        if not expression.free_symbols <= set(scope) or expression.is_infinite:
+            raise NotFinite
+        evaluate = compiled(expression, scope)
+
+        def checked(row: Row) -> Any:
+            if isinstance(value := evaluate(row), sp.Basic):
+                raise NotFinite
+            return value
+
+        return checked
+
+    match law:
+        case Point(value):
+            point = exactly(value)
+            return lambda row: [(point(row),)]
+        case Table(rows):
+            keys = [[exactly(part) for part in key] for key, _ in rows]
+            return lambda row: [tuple(part(row) for part in key) for key in keys]
+        case Grid():
+            first, last, step = exactly(law.first), exactly(law.last), exactly(law.step)
+            return lambda row: _grid(first(row), last(row), step(row))
+        case Mixture(parts):
+            each = [candidates(part, own, parents, most) for _, part in parts]
+            return lambda row: [values for part in each for values in part(row)]
+        case Truncated(inner):
+            return candidates(inner, own, parents, most)
+        case Named() | Formula():
+            spans = spans_of(law, own)
+            if not all(span.integer for span in spans):
+                raise NotFinite
+            ends = [
+                (exactly(s.low, parents + own[:k]), exactly(s.high, parents + own[:k])) for k, s in enumerate(spans)
+            ]
+            if isinstance(law, Named) and law.family.total:
+                rest = exactly(law.family.total(*law.arguments) - sp.Add(*own[:-1]), parents + own[:-1])
+                ends.append((rest, rest))
+            return lambda row: _lattice(row, ends, most)
+    raise NotFinite
+
+
+def _grid(first: Any, last: Any, step: Any) -> list[Row]:
+    if UNDEFINED in (first, last, step) or step == 0:
+        return []
+    count = _floor_ratio(last - first, step) + 1
+    if count > limits.current().cells // 2:
+        raise NotFinite
+    if type(first) is type(step) is int:
+        return list(zip(range(first, first + count * step, step)))
+    return [(reduced(first + k * step),) for k in range(count)]
+
+
+def _floor_ratio(top: Any, bottom: Any) -> int:
+    return int(top.numerator * bottom.denominator // (top.denominator * bottom.numerator))
+
+
+def _lattice(parents: Row, ends: Sequence[tuple[Function, Function]], most: int) -> list[Row]:
+    rows: list[Row] = [()]
+    for low, high in ends:
+        spans = [(row, low(parents + row), high(parents + row)) for row in rows]
+        ranges = [
+            (row, range(-_floor_ratio(-first, 1), _floor_ratio(last, 1) + 1))
+            for row, first, last in spans
+            if UNDEFINED not in (first, last)
+        ]
+        if sum(max(0, values.stop - values.start) for _, values in ranges) > most:
+            raise NotFinite
+        rows = [(*row, value) for row, values in ranges for value in values]
+    return rows

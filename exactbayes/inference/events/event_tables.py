@@ -1,0 +1,94 @@
+"""Events as ordinary variables, where the statements fix their joint distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+import sympy as sp
+
+from exactbayes.errors import Limit, Unsupported
+from exactbayes.inference.events.consistency import check
+from exactbayes.inference.events.constraints import Statements
+from exactbayes.inference.events.peeling import Leaf, peeled, plain_symbols, settled_by
+from exactbayes.inference.events.worlds import State, literal
+from exactbayes.model.laws import Table
+from exactbayes.model.model import Case, Model, Structure, Tie, Variable
+
+
+def laws(model: Model, needed: frozenset[sp.Symbol]) -> tuple[Variable, ...] | None:
+    """Variables, parents first, that give the needed events their joint distribution; None if it is not fixed."""
+    check(model)
+    statements = Statements.of(model)
+    leaves, core = peeled(statements)
+    wanted = set(needed)
+    ancestors: list[Leaf] = []
+    for leaf in reversed(leaves):
+        if not wanted.isdisjoint(leaf.block.symbols):
+            ancestors.insert(0, leaf)
+            wanted |= leaf.parents
+    roots = wanted.intersection(core.events)
+    if _is_network(needed, ancestors, statements) and (found := _variables(core, roots, ancestors)) is not None:
+        return found
+    return _variables(peeled(statements, needed)[1], needed, []) if ancestors else None
+
+
+def _is_network(needed: Collection[sp.Symbol], leaves: list[Leaf], statements: Statements) -> bool:
+    """Whether drawing each leaf from its table gives the needed events their joint distribution.
+
+    Going backwards, each leaf is traded for its parents. Given them, it must be independent of what else is needed.
+    """
+    ancestry = set(needed).union(*(leaf.parents for leaf in leaves))
+    ties = [
+        (plain_symbols(item.events), plain_symbols(item.given))
+        for item in statements.items
+        if isinstance(item, Structure) and item.tie is Tie.INDEPENDENT and all(map(literal, item.given))
+    ]
+    rest, later = set(needed), set[sp.Symbol]()
+    for leaf in reversed(leaves):
+        if not leaf.complete:
+            return False
+        later.update(leaf.block.symbols)
+        rest = rest - later | leaf.parents
+        # The table holds given all of `screened`, which grows by weak union and contraction.
+        screened = settled_by(leaf.parents, statements)
+        own = [tie for tie in ties if len(leaf.block.states) == 2 and not tie[0].isdisjoint(leaf.block.symbols)]
+        while not rest <= screened:
+            before = len(screened)
+            for members, given in own:
+                if given <= screened and screened - members <= settled_by(given, statements):
+                    screened |= members & ancestry - later
+            if len(screened) == before:
+                return False
+    return True
+
+
+def _variables(core: Statements, roots: Collection[sp.Symbol], leaves: list[Leaf]) -> tuple[Variable, ...] | None:
+    """One table for the roots, solved from the core's statements, and then a table for each leaf."""
+    entries = sp.Tuple(*(chance for leaf in leaves for row in leaf.rows for chance in row.chances.values()))
+    core = core.around({*roots, *entries.free_symbols})
+    variables: list[Variable] = []
+    if roots or core.items:
+        from exactbayes.inference.events.joint import joint
+
+        symbols = tuple(event for event in core.events if event in roots)
+        try:
+            chances = joint(core, symbols)
+        except (Limit, Unsupported):
+            return None
+        if chances is None:
+            return None
+        if symbols:
+            place = next((item.place for item in core.items if item.place), None)
+            variables.append(variable(symbols, [Case(table(chances), place=place)]))
+    for leaf in leaves:
+        variables.append(variable(leaf.block.symbols, [Case(table(r.chances), r.cell, r.place) for r in leaf.rows]))
+    return tuple(variables)
+
+
+def table(chances: Mapping[State, sp.Expr]) -> Table:
+    states = sorted(chances, key=lambda state: state[::-1])
+    return Table(tuple((tuple(map(sp.Integer, state)), chances[state]) for state in states))
+
+
+def variable(symbols: tuple[sp.Symbol, ...], cases: list[Case]) -> Variable:
+    return Variable(", ".join(symbol.name for symbol in symbols), symbols, tuple(cases))

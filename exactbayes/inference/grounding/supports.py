@@ -1,0 +1,241 @@
+"""The range of each variable whatever its parents are: the facts that integration may lean on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole, fresh
+from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.model.evaluation import is_plain
+from exactbayes.model.guarded_laws import explicit
+from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, Urn
+from exactbayes.model.model import Model
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+
+
+@lru_cache(maxsize=64)
+def assumed(model: Model) -> Facts:
+    return Facts().given(*(part for assumption in model.assumptions for part in sp.And.make_args(assumption.holds)))
+
+
+@lru_cache(maxsize=64)
+def ranges_of(model: Model, facts: Facts) -> Ranges:
+    return Ranges(model, facts)
+
+
+def spans_of(law: Named | Formula, own: tuple[sp.Symbol, ...]) -> tuple[Span, ...]:
+    if isinstance(law, Formula):
+        return law.spans
+    return law.family.support(own if law.family.size else own[0], *law.arguments)
+
+
+class Ranges:
+    """A continuous variable's span is open: its ends have probability 0."""
+
+    def __init__(self, model: Model, facts: Facts) -> None:
+        self.model = model
+        self.facts = facts
+        self.origins: dict[sp.Symbol, sp.Symbol] = {}
+        self._extra: dict[sp.Symbol, tuple[tuple[sp.Symbol, ...], list[Law]]] = {}
+        self._spans: dict[sp.Symbol, Span] = {}
+
+    def declare(self, own: tuple[sp.Symbol, ...], laws: list[Law]) -> None:
+        """Add variables that the model does not name."""
+        self._extra.update(dict.fromkeys(own, (own, laws)))
+
+    def is_random(self, symbol: sp.Symbol) -> bool:
+        return symbol in self.model.owners or symbol in self.origins or symbol in self._extra
+
+    def around(self, symbols: Iterable[sp.Symbol]) -> Facts:
+        """The assumptions, with the range of each of these symbols."""
+        ordered = sorted(symbols, key=lambda symbol: symbol.name)
+        return self.facts.given(*(condition for symbol in ordered for condition in self.conditions(symbol)))
+
+    def about(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
+        """Plain symbols for draws and items, and the range of everything in the expressions."""
+        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        symbols = set().union(*(expression.xreplace(parts).free_symbols for expression in expressions))
+        known = [c for part, symbol in parts.items() for c in self.of_expression(part).conditions(symbol)]
+        for index in symbols.intersection(variable.index for variable in self.model.variables):
+            known += [Whole(index), index >= 1]
+        for event in symbols.intersection(self.model.events):
+            known += [Whole(event), event >= 0, event <= 1]
+        return parts, self.around(symbols).given(*known)
+
+    def proves(self, condition: Boolean) -> bool:
+        """Whether it holds wherever each variable is in its range."""
+        parts, facts = self.about(condition)
+        return bool(facts.holds(condition.xreplace(parts)))
+
+    def conditions(self, symbol: sp.Symbol) -> tuple[Boolean, ...]:
+        if isinstance(symbol, Statistic) or self.is_random(symbol):
+            return self.span(symbol).conditions(symbol)
+        return ()
+
+    def span(self, symbol: sp.Symbol) -> Span:
+        symbol = self.origins.get(symbol, symbol)
+        if symbol not in self._spans:
+            self._spans[symbol] = REALS  # what a chain sees of its own earlier draws
+            self._spans[symbol] = self._of_statistic(symbol) if isinstance(symbol, Statistic) else self._of(symbol)
+        return self._spans[symbol]
+
+    def listed(self, symbol: sp.Symbol) -> list[sp.Expr] | None:
+        """A few plain values among which are all that a variable of the model can take."""
+        if not (variable := self.model.owners.get(symbol)):
+            return None
+        laws, position = [case.law for case in variable.all_cases], variable.symbols.index(symbol)
+        values = [key[position] for law in laws if isinstance(law, Table) for key, _ in law.rows]
+        values += [law.value for law in laws if isinstance(law, Point)]
+        if all(isinstance(law, Table | Point) for law in laws) and all(map(is_plain, values)):
+            return list(dict.fromkeys(values))
+        span = self.span(symbol)
+        if span.integer and span.low.is_Integer and span.high.is_Integer and span.high - span.low < 100:
+            return list(map(sp.Integer, range(span.low, span.high + 1)))
+        return None
+
+    def _of(self, symbol: sp.Symbol) -> Span:
+        if variable := self.model.owners.get(symbol):
+            own, laws = variable.symbols, [law for _, law in explicit(variable.all_cases)]
+        else:
+            own, laws = self._extra.get(symbol, ((symbol,), []))
+        return self._hull([self._of_law(law, own, own.index(symbol)) for law in laws])
+
+    def _of_law(self, law: Law, own: tuple[sp.Symbol, ...], position: int) -> Span:
+        match law:
+            case Point(value):
+                return self.of_expression(value)
+            case Table(rows):
+                return self._hull([self.of_expression(key[position]) for key, _ in rows])
+            case Grid(first, last):
+                whole = law.step.is_Integer and self.of_expression(first).integer
+                return self._hull([replace(self.of_expression(end), integer=whole) for end in (first, last)])
+            case Urn(contents):
+                return self._of_law(contents, own, position)
+            case Mixture(parts):
+                return self._hull([self._of_law(part, own, position) for _, part in parts])
+            case Jeffreys(span):
+                return self._widened(span)
+            case Truncated(inner, cut):
+                span, cut = self._of_law(inner, own, position), self._widened(cut, interior=False)
+                if self.facts.holds(cut.low > span.low):
+                    span = replace(span, low=cut.low, low_open=cut.low_open)
+                if self.facts.holds(cut.high < span.high):
+                    span = replace(span, high=cut.high, high_open=cut.high_open)
+                return span
+        # The last part of a vector with a fixed total ranges as the first does.
+        spans = spans_of(law, own)
+        if isinstance(law, Named) and law.family.total:
+            position = 0
+        return self._widened(spans[position])
+
+    def _widened(self, span: Span, interior: bool = True) -> Span:
+        low, high = self.of_expression(span.low), self.of_expression(span.high)
+        without_ends = interior and not span.integer
+        return Span(
+            low.low,
+            high.high,
+            span.integer,
+            without_ends or span.low_open or low.low_open,
+            without_ends or span.high_open or high.high_open,
+        )
+
+    def of_expression(self, value: sp.Expr) -> Span:
+        """A span whose ends hold no variable."""
+        if isinstance(value, Label):
+            return REALS
+        if isinstance(value, Choice | Lookup):
+            results = value.args[1:] if isinstance(value, Choice) else value.args[2]
+            return self._hull([self.of_expression(result) for result in results])
+        stand_ins: dict[sp.Basic, sp.Symbol] = {}
+        conditions: list[Boolean] = []
+        for part in outermost(value):
+            stand_ins[part] = fresh()
+            conditions += self._of_part(part).conditions(stand_ins[part])
+        value = value.xreplace(stand_ins)
+        if value.free_symbols.issubset(self.model.symbols):
+            return Span(value, value, bool(value.is_Integer or (not value.is_Number and self.facts.whole(value))))
+        if value.is_Symbol and self.is_random(value):
+            return self.span(value)
+        indices = value.free_symbols.intersection(variable.index for variable in self.model.variables)
+        conditions += [fact for index in indices for fact in (Whole(index), index >= 0)]
+        facts = self.around(value.free_symbols).given(*conditions)
+        return replace(facts.bounds(value), integer=facts.whole(value))
+
+    def _of_part(self, part: sp.Basic) -> Span:
+        if isinstance(part, Element):
+            return self.span(part.sequence)
+        if isinstance(part, Aggregate):
+            return self._of_aggregate(part, symbolic_ends=False)
+        items = part.args[0]
+        values = (
+            set(items.values) if isinstance(items, Data) else set(items.args) if isinstance(items, sp.Tuple) else set()
+        )
+        return self._hull([self.of_expression(value) for value in values if isinstance(value, sp.Expr)])
+
+    def _of_statistic(self, statistic: Statistic) -> Span:
+        return self._of_aggregate(statistic.definition, symbolic_ends=True)
+
+    def _of_aggregate(self, aggregate: Aggregate, symbolic_ends: bool) -> Span:
+        each = self._of_body(aggregate.body)
+        match aggregate.summary:
+            case Summary.MIN | Summary.MAX:
+                return each
+            case Summary.MEAN:
+                return replace(each, integer=False)
+            case Summary.VAR | Summary.SD:
+                return Span(sp.S.Zero, sp.oo)
+            case Summary.PRODUCT:
+                return Span(sp.S.Zero, sp.oo, low_open=True) if self._above_zero(each) else REALS
+        count = aggregate.high - aggregate.low + 1
+        if symbolic_ends:
+            strict = self.facts.positive(count)
+            low, high = (end if end.is_infinite else end * count for end in (each.low, each.high))
+            return Span(low, high, each.integer, each.low_open and strict, each.high_open and strict)
+        return Span(sp.S.Zero if self.facts.holds(each.low >= 0) else -sp.oo, sp.oo, each.integer)
+
+    def _of_body(self, body: sp.Expr) -> Span:
+        if isinstance(body, Element):
+            return self.span(body.sequence)
+        if isinstance(body, sp.log) and self._above_zero(inner := self._of_body(body.args[0])):
+            low = -sp.oo if inner.low == 0 else sp.log(inner.low)
+            return replace(inner, low=low, high=sp.log(inner.high), integer=False)
+        return self.of_expression(body.xreplace({SLICE_INDEX: fresh()}))
+
+    def _above_zero(self, span: Span) -> bool:
+        return bool(self.facts.holds(span.low >= 0 if span.low_open else span.low > 0))
+
+    def _hull(self, spans: list[Span]) -> Span:
+        spans = list(dict.fromkeys(spans))
+        if len(spans) <= 1:
+            return spans[0] if spans else REALS
+        low = self._extreme([span.low for span in spans], -1)
+        high = self._extreme([span.high for span in spans], 1)
+        return Span(
+            low,
+            high,
+            all(span.integer for span in spans),
+            all(span.low_open for span in spans),
+            all(span.high_open for span in spans),
+        )
+
+    def _extreme(self, ends: list[sp.Expr], direction: int) -> sp.Expr:
+        if not all(end.is_Number for end in ends):
+            for end in ends[:20]:
+                if all(self.facts.holds(direction * end >= direction * other) for other in ends):
+                    return end
+            ends = [self.facts.bounds(end).high if direction > 0 else self.facts.bounds(end).low for end in ends]
+        if not all(end.is_Number for end in ends):
+            return direction * sp.oo
+        return max(ends) if direction > 0 else min(ends)
+
+
+def outermost(value: sp.Basic) -> list[sp.Basic]:
+    if isinstance(value, Element | Aggregate | Item):
+        return [value]
+    return [part for argument in value.args for part in outermost(argument)]

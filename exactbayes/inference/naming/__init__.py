@@ -1,0 +1,1 @@
+"""Naming a distribution, by fitting each family's own density to it."""

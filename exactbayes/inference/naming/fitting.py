@@ -1,0 +1,281 @@
+"""Finding the arguments at which a family's own density is a given one. Every fit is verified by rebuilding it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice, product
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.rational_functions import degree, holds, line, reduced
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import same
+from exactbayes.inference.naming.pieces import Variables, inside
+from exactbayes.inference.naming.signatures import Term, signature, term_ratio
+from exactbayes.model.answers import Key, Piece
+from exactbayes.model.evaluation import compiled, native, symbolic
+from exactbayes.model.families import FAILURES, TRIALS, determinant, inverse
+from exactbayes.model.family import Family
+
+Arguments = tuple[sp.Basic, ...]
+Equation = tuple[sp.Expr, sp.Expr]
+
+
+class Template:
+    """A family at some arguments, which may be unknowns, as a function of the variables."""
+
+    def __init__(self, family: Family, arguments: Arguments, variables: Variables) -> None:
+        self.family, self.arguments = family, arguments
+        self.value: sp.Expr | tuple[sp.Expr, ...] = variables if family.size else variables[0]
+        self.spans = family.support(self.value, *arguments)
+        self.free = variables[: len(self.spans)]
+        self.last: dict[sp.Basic, sp.Basic] = {}
+        if family.total:
+            self.last = {variables[-1]: family.total(*arguments) - sp.Add(*self.free)}
+
+    @property
+    def density(self) -> sp.Expr:
+        return self.family.density(self.value, *self.arguments).xreplace(self.last)
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        return tuple(need.condition for need in self.family.requirements(*self.arguments))
+
+
+@cache
+def blanks(family: Family, size: int) -> tuple[Arguments, ...]:
+    """Unknowns for the arguments, in each variant of the family. A vector family's last argument is a vector."""
+    unknowns: list[sp.Basic] = [fresh(name) for name in family.parameters]
+    if family.size:
+        unknowns[-1] = sp.Tuple(*(fresh(family.parameters[-1]) for _ in range(size)))
+    if family.parameters[-1] == "count":
+        return tuple((*unknowns[:-1], count) for count in (FAILURES, TRIALS))
+    return (tuple(unknowns),)
+
+
+def fit_piece(family: Family, piece: Piece, variables: Variables, facts: Facts) -> Arguments | None:
+    """Arguments at which the family's density is a constant times the piece, on the same support."""
+    known = inside(piece, variables, facts)
+    for guess in _piece_guesses(family, piece, variables, known):
+        built = Template(family, guess, variables)
+        if not sp.Tuple(*guess).has(*variables) and _is_piece(built, piece, facts, known):
+            return guess
+    return None
+
+
+def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Facts) -> Iterator[Arguments]:
+    if family.parameters[-1] == "cov":
+        yield from _completed_square(piece, variables)
+        return
+    for blank in blanks(family, len(variables)):
+        template = Template(family, blank, variables)
+        for ends in _end_equations(template.spans, piece.spans):
+            formula = piece.formula.xreplace(piece.remainder(variables))
+            wanted = _signatures(formula, template.free, piece.spans, known)
+            offered = _signatures(template.density, template.free, template.spans, Facts())
+            if wanted is not None and offered is not None:
+                for pairings in product(*map(_pairings, offered, wanted)):
+                    yield from _solved(template, [*ends, *(equation for each in pairings for equation in each)])
+
+
+def _completed_square(piece: Piece, variables: Variables) -> Iterator[Arguments]:
+    """The mean and covariance that the first two derivatives of a Gaussian's exponent show."""
+    factors = [factor for factor in sp.Mul.make_args(piece.formula) if factor.has(*variables)]
+    exponent = sp.Add(*(factor.exp for factor in factors if isinstance(factor, sp.exp)))
+    if len(piece.spans) < len(variables) or any(degree(exponent, x) != 2 for x in variables):
+        return
+    slopes = [exponent.diff(x) for x in variables]
+    precision = [[reduced(-slope.diff(x)) for x in variables] for slope in slopes]
+    if not any(entry.has(*variables) for row in precision for entry in row) and determinant(precision) != 0:
+        pull = [slope.xreplace(dict.fromkeys(variables, sp.S.Zero)) for slope in slopes]
+        cov = inverse(precision)
+        mean = (reduced(sp.Add(*map(sp.Mul, row, pull))) for row in cov)
+        yield sp.Tuple(*mean), sp.Tuple(*(sp.Tuple(*row) for row in cov))
+
+
+def _signatures(
+    formula: sp.Expr, variables: Variables, spans: Sequence[Span], facts: Facts
+) -> list[tuple[Term, ...]] | None:
+    found = [signature(formula, x, span.integer, facts) for x, span in zip(variables, spans, strict=True)]
+    return None if None in found else [terms for terms in found if terms is not None]
+
+
+def _end_equations(offered: Sequence[Span], wanted: Sequence[Span]) -> Iterator[list[Equation]]:
+    """Each way for the supports to agree: the least or greatest of several ends is one of them."""
+    if [span.integer for span in offered] != [span.integer for span in wanted]:
+        return
+    options = []
+    for mine, theirs in zip(offered, wanted, strict=True):
+        for end, target in ((mine.low, theirs.low), (mine.high, theirs.high)):
+            if end != target and (end.is_infinite or target.is_infinite or (end.is_Rational and target.is_number)):
+                return
+            if not isinstance(end, sp.Min | sp.Max):
+                options.append([(end, target)])
+            elif not isinstance(target, sp.Min | sp.Max):
+                options.append([(each, target) for each in end.args])
+    yield from map(list, product(*options))
+
+
+def _pairings(offered: tuple[Term, ...], wanted: tuple[Term, ...]) -> Iterator[list[Equation]]:
+    """The equations of each way to lay the template's terms on the wanted ones, or on each other to cancel."""
+    places = list(dict.fromkeys((term.kind, term.constants) for term in (*wanted, *offered)))
+    targets = {(term.kind, term.constants) for term in wanted}
+    options = [
+        [place for place in places if place[0] == term.kind and not any(map(_clash, term.constants, place[1]))]
+        for term in offered
+    ]
+    for chosen in product(*options):
+        if not targets <= set(chosen):
+            continue
+        equations = [
+            pair
+            for term, place in zip(offered, chosen, strict=True)
+            for pair in zip(term.constants, place[1], strict=True)
+        ]
+        for place in dict.fromkeys(chosen):
+            mine = (term.weight for term, where in zip(offered, chosen, strict=True) if where == place)
+            theirs = (term.weight for term in wanted if (term.kind, term.constants) == place)
+            equations.append((sp.Add(*mine), sp.Add(*theirs)))
+        if not any(_clash(*equation) for equation in equations):
+            yield equations
+
+
+def _clash(left: sp.Expr, right: sp.Expr) -> bool:
+    return bool(left.is_Rational and right.is_Rational and left != right)
+
+
+def _solved(template: Template, equations: list[Equation]) -> Iterator[Arguments]:
+    """The arguments, if the equations give up their unknowns one at a time."""
+    arguments = sp.Tuple(*template.arguments)
+    unknowns = arguments.free_symbols
+    equations = equations + [condition.args for condition in template.conditions if isinstance(condition, sp.Eq)]
+    while unknowns:
+        sides = sorted(equations, key=lambda equation: len(sp.Tuple(*equation).free_symbols & unknowns))
+        steps = (
+            {unknown: value}
+            for left, right in sides
+            for unknown in sorted((left.free_symbols | right.free_symbols) & unknowns, key=str)
+            if (value := _isolated(left, right, unknown)) is not None
+        )
+        step = next(steps, None)
+        if step is None:
+            return
+        unknowns -= step.keys()
+        arguments = arguments.xreplace(step)
+        equations = [(left.xreplace(step), right.xreplace(step)) for left, right in sides]
+        if any(_clash(*equation) for equation in equations) or arguments.has(sp.zoo, sp.nan, sp.I):
+            return
+    yield tuple(arguments)
+
+
+def _isolated(left: sp.Expr, right: sp.Expr, unknown: sp.Symbol) -> sp.Expr | None:
+    """Undo what is done to the unknown, taking the positive root; or else solve what is linear in it."""
+    if holds(right, unknown):
+        left, right = left - right, sp.S.Zero
+    while left != unknown:
+        varying = [part for part in left.args if holds(part, unknown)]
+        if len(varying) != 1 or not (left.is_Add or left.is_Mul or (left.is_Pow and varying[0] == left.base)):
+            above = reduced(left - right).as_numer_denom()[0]
+            straight = line(sp.Mul(*(f for f in sp.Mul.make_args(above) if holds(f, unknown))), unknown)
+            return reduced(-straight[1] / straight[0]) if straight else None
+        rest = [part for part in left.args if part is not varying[0]]
+        if left.is_Pow:
+            right = right ** (1 / left.exp)
+        else:
+            right = right - sp.Add(*rest) if left.is_Add else right / sp.Mul(*rest)
+        left = varying[0]
+    return right
+
+
+def _is_piece(built: Template, piece: Piece, facts: Facts, known: Facts) -> bool:
+    if len(built.spans) != len(piece.spans) or not _allowed(built, facts):
+        return False
+    for mine, theirs in zip(built.spans, piece.spans, strict=True):
+        if mine.integer != theirs.integer or not (
+            same(mine.low, theirs.low, facts) and same(mine.high, theirs.high, facts)
+        ):
+            return False
+    offered = _signatures(built.density, built.free, built.spans, known)
+    wanted = _signatures(piece.formula.xreplace(built.last), built.free, piece.spans, known)
+    if offered is None or wanted is None:
+        return False
+    return all(_alike(mine, theirs, known) for mine, theirs in zip(offered, wanted, strict=True))
+
+
+def _allowed(built: Template, facts: Facts) -> bool:
+    """Where the mass is finite only for proper arguments, they need no proof; a finite sum always is."""
+    finite = built.spans[0].integer and not built.spans[0].high.is_infinite
+    verdicts = (facts.holds(condition) for condition in built.conditions)
+    return all(verdict is True if finite else verdict is not False for verdict in verdicts)
+
+
+def _alike(mine: tuple[Term, ...], theirs: tuple[Term, ...], facts: Facts) -> bool:
+    groups: list[tuple[Term, list[sp.Expr], list[sp.Expr]]] = []
+    for side, terms in enumerate((mine, theirs)):
+        for term in terms:
+            for first, *weights in groups:
+                pairs = zip(first.constants, term.constants, strict=False)
+                if first.kind == term.kind and all(same(a, b, facts) for a, b in pairs):
+                    weights[side].append(term.weight)
+                    break
+            else:
+                groups.append((term, [] if side else [term.weight], [term.weight] if side else []))
+    return all(same(sp.Add(*ours), sp.Add(*others), facts) for _, ours, others in groups)
+
+
+def fit_table(family: Family, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> Arguments | None:
+    """Arguments at which the family's mass is a constant times the table, whose keys are whole and ascending."""
+    if family.parameters[-1] == "cov":
+        return None
+    first, last = next(iter(atoms))[0], next(reversed(atoms))[0]
+    for blank in blanks(family, len(variables)):
+        template = Template(family, blank, variables)
+        for ends in _end_equations(template.spans[:1], [Span(first, last, integer=True)]):
+            neighbours = islice(_neighbours(template, atoms), len(sp.Tuple(*blank).free_symbols) + len(variables))
+            steps = [
+                (ratio.xreplace(dict(zip(variables, key, strict=True))), atoms[after] / atoms[key])
+                for ratio, key, after in neighbours
+            ]
+            for guess in _solved(template, ends + steps):
+                if is_table(Template(family, guess, variables), atoms, facts):
+                    return guess
+    return None
+
+
+def _neighbours(template: Template, atoms: dict[Key, sp.Expr]) -> Iterator[tuple[sp.Expr, Key, Key]]:
+    """Each pair of rows one step apart, after the ratio of their masses in the family."""
+    density = template.density
+    ratios = [term_ratio(density, x) for x in template.free]
+    for key in atoms:
+        for place, ratio in enumerate(ratios):
+            after = [*key[:place], key[place] + 1, *key[place + 1 :]]
+            if template.last:
+                after[-1] -= 1
+            if tuple(after) in atoms:
+                yield ratio, key, tuple(after)
+
+
+def is_table(built: Template, atoms: dict[Key, sp.Expr], facts: Facts) -> bool:
+    if not _allowed(built, facts) or not all(span.integer for span in built.spans):
+        return False
+    if list(islice(_points(built, {}), len(atoms) + 1)) != list(atoms):
+        return False
+    variables = (*built.free, *built.last)
+    return all(
+        same(symbolic(compiled(ratio, variables)(tuple(map(native, key)))), atoms[after] / atoms[key], facts)
+        for ratio, key, after in _neighbours(built, atoms)
+    )
+
+
+def _points(built: Template, chosen: dict[sp.Basic, sp.Basic]) -> Iterable[Key]:
+    """The support in ascending order; nothing if its ends are not numbers."""
+    if len(chosen) == len(built.spans):
+        yield (*chosen.values(), *(last.xreplace(chosen) for last in built.last.values()))
+        return
+    span = built.spans[len(chosen)].substituted(chosen)
+    if span.low.is_Integer and span.high.is_Integer:
+        for value in range(span.low, span.high + 1):
+            yield from _points(built, {**chosen, built.free[len(chosen)]: sp.Integer(value)})

@@ -1,0 +1,146 @@
+"""A distribution in as few pieces as a book would give it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import pairwise
+from math import prod
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice, indicator
+from exactbayes.calculus.algebra.rational_functions import at, degree, split
+from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare, same
+from exactbayes.model.answers import Marginal, Piece
+
+Variables = tuple[sp.Symbol, ...]
+MOST_PARTS = 8
+
+
+def inside(piece: Piece, variables: Variables, facts: Facts) -> Facts:
+    return facts.given(*(c for x, span in zip(variables, piece.spans, strict=False) for c in span.conditions(x)))
+
+
+def joined(marginal: Marginal, facts: Facts) -> Marginal:
+    """The same distribution, without parts of mass 0, and with the parts that one formula covers made one."""
+    variables = marginal.variables
+    atoms = {key: weight for key, weight in marginal.atoms.items() if weight != 0}
+    pieces = _merged([piece for piece in marginal.pieces if piece.formula != 0], variables, facts)
+    if len(variables) == 1 and len(pieces) > 1:
+        whole = _mirrored(pieces, variables[0], facts) or _tiled(pieces, variables[0], facts)
+        pieces = [whole] if whole else _without_gaps(pieces, variables[0])
+    while len(variables) == 1 and pieces and (span := pieces[0].spans[0]).integer and (span.low - 1,) in atoms:
+        if not same(at(pieces[0].formula, variables[0], span.low - 1), atoms[span.low - 1,], facts):
+            break
+        del atoms[span.low - 1,]
+        pieces[0] = Piece(pieces[0].formula, (replace(span, low=span.low - 1),))
+    return replace(marginal, atoms=atoms, pieces=tuple(pieces))
+
+
+def parts(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """The terms of a mixture: the formula with its sums opened, but for polynomials that are written out."""
+    if formula.is_Add and not _is_written_out(formula, x):
+        return [term for part in formula.args for term in parts(part, x)]
+    sums = [factor for factor in sp.Mul.make_args(formula) if factor.is_Add and not _is_written_out(factor, x)]
+    if not sums or prod(len(total.args) for total in sums) > MOST_PARTS:
+        return [formula]
+    return [term for part in sums[0].args for term in parts(part * (formula / sums[0]), x)]
+
+
+def _is_written_out(total: sp.Expr, x: sp.Symbol) -> bool:
+    return degree(total, x) is not None and all(split(term, x)[1].as_base_exp()[0] in (x, 1) for term in total.args)
+
+
+def without_poles(piece: Piece, variables: Variables) -> Piece:
+    """Open at an end of 0 or 1 where its formula has no value, as -log(x) has none at 0."""
+    span = piece.spans[0]
+    if len(variables) > 1 or span.integer or piece.formula.has(sp.Integral, sp.Sum, Choice):
+        return piece
+    risks = [*piece.formula.atoms(sp.log), *(each for each in piece.formula.atoms(sp.Pow) if each.exp.is_negative)]
+    low, high = (
+        end in (0, 1) and any(at(part.args[0], variables[0], end) == 0 for part in risks)
+        for end in (span.low, span.high)
+    )
+    return Piece(piece.formula, (replace(span, low_open=span.low_open or low, high_open=span.high_open or high),))
+
+
+def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Piece]:
+    merged: list[Piece] = []
+    for piece in pieces:
+        for earlier in merged[::-1]:
+            if not (spans := _union(earlier, piece, variables, facts) or _union(piece, earlier, variables, facts)):
+                continue
+            for kept, other in ((earlier, piece), (piece, earlier)):
+                point = {x: span.low for x, span in zip(variables, other.spans, strict=False) if span.low == span.high}
+                if same(kept.formula.xreplace(point), other.formula.xreplace(point), inside(other, variables, facts)):
+                    merged.remove(earlier)
+                    piece = Piece(kept.formula, spans)
+                    break
+        merged.append(piece)
+    return merged
+
+
+def _union(before: Piece, after: Piece, variables: Variables, facts: Facts) -> tuple[Span, ...] | None:
+    """Of two boxes that differ in one span, where the second goes on from the first. Either may be empty."""
+    differing = [place for place, pair in enumerate(zip(before.spans, after.spans, strict=False)) if pair[0] != pair[1]]
+    if len(differing) != 1 or len(before.spans) != len(after.spans):
+        return None
+    place = differing[0]
+    one, other = before.spans[place], after.spans[place]
+    if one.integer != other.integer or one.high + int(one.integer) != other.low:
+        return None
+    known = inside(before, variables[:place], facts)
+    first, second = (known.nonnegative(span.high - span.low + int(span.integer)) for span in (one, other))
+    if not (first or second):
+        return None
+    low, high = one.low if first else sp.Min(one.low, other.low), other.high if second else sp.Max(one.high, other.high)
+    union = replace(one, low=low, high=high, high_open=other.high_open)
+    return (*before.spans[:place], union, *before.spans[place + 1 :])
+
+
+def _mirrored(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:
+    """Two halves of the line that mirror each other, as a function of the distance."""
+    left, right, *others = sorted(pieces, key=lambda piece: piece.spans[0].low != -sp.oo)
+    (below,), (above,) = left.spans, right.spans
+    ends = (below.low, below.high + int(below.integer), above.high)
+    if others or below.integer != above.integer or ends != (-sp.oo, above.low, sp.oo):
+        return None
+    for centre in dict.fromkeys((below.high, above.low)):
+        half = facts.given(*replace(above, low=centre).conditions(x))
+        if same(left.formula.xreplace({x: 2 * centre - x}), right.formula, half):
+            return Piece(
+                right.formula.xreplace({x: centre + sp.Abs(x - centre)}), (replace(REALS, integer=above.integer),)
+            )
+    return None
+
+
+def _tiled(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:
+    """Runs of whole numbers that share a formula and fill one span, whatever the order of their symbolic ends."""
+    spans = [piece.spans[0] for piece in pieces]
+    if not all(span.integer for span in spans) or not any((span.high - span.low).free_symbols for span in spans):
+        return None
+    lows = (span.low for span in spans if all(facts.holds(span.low <= other.low) for other in spans))
+    highs = (span.high for span in spans if all(facts.holds(span.high >= other.high) for other in spans))
+    low, high = next(lows, None), next(highs, None)
+    sides = [piece.formula.as_independent(Choice, as_Add=False) for piece in pieces]
+    if low is None or high is None:
+        return None
+    whole = Piece(sides[0][0], (Span(low, high, integer=True),))
+    if not all(same(whole.formula, part[0], inside(p, (x,), facts)) for part, p in zip(sides, pieces, strict=True)):
+        return None
+    covering = (indicator(sp.And(*span.conditions(x))) * part[1] for span, part in zip(spans, sides, strict=True))
+    return whole if compare(sp.Add(*covering), sp.S.One, inside(whole, (x,), facts)).equal else None
+
+
+def _without_gaps(pieces: list[Piece], x: sp.Symbol) -> list[Piece]:
+    """With a point that neither of two neighbours holds given to the first, if their formulas agree there."""
+    closed = list(pieces)
+    for place, (piece, later) in enumerate(pairwise(pieces)):
+        (one,), (other,) = piece.spans, later.spans
+        if one.high_open and other.low_open and one.high == other.low:
+            height = at(piece.formula, x, one.high)
+            if height.is_Rational and height == at(later.formula, x, one.high):
+                closed[place] = Piece(piece.formula, (replace(one, high_open=False),))
+    return closed

@@ -1,0 +1,182 @@
+"""A distribution as a book states it: with mass 1, a tidy formula, and its name if it has one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.rational_functions import degree, split
+from exactbayes.calculus.algebra.sizes import size
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.equality import compare
+from exactbayes.inference.naming.fitting import Arguments, Template, fit_piece, fit_table, is_table
+from exactbayes.inference.naming.pieces import MOST_PARTS, Variables, inside, joined, parts, without_poles
+from exactbayes.model.answers import Key, Marginal, Piece
+from exactbayes.model.families import FAMILIES
+from exactbayes.model.family import Family
+from exactbayes.model.laws import Named
+from exactbayes.model.spellings import spelled_like
+
+_MOST_SYMBOLIC_ROWS = 200
+_LONGEST_MIXED_IN = 14
+_FEW_ROWS = 20
+
+
+def normalized(marginal: Marginal, facts: Facts) -> Marginal:
+    """The same distribution with total 1 and tidy formulas, and without rows or pieces of mass 0."""
+    marginal = joined(marginal, facts)
+    variables, pieces, total = marginal.variables, marginal.pieces, marginal.total
+    if not marginal.atoms and len(pieces) == 1 and (law := _name_piece(pieces[0], variables, facts, None)):
+        built, known = Template(law.family, law.arguments, variables), inside(pieces[0], variables, facts)
+        formula = _density(built, variables, known)
+        # A likelihood has total 1 whatever its mass is, and keeps its own constant.
+        if total != 1 or compare(formula, pieces[0].formula, known).equal:
+            return Marginal(variables, pieces=(Piece(formula, tuple(map(_narrower, pieces[0].spans, built.spans))),))
+    tidied = (Piece(_share(piece, total, variables, inside(piece, variables, facts)), piece.spans) for piece in pieces)
+    kept = tuple(without_poles(piece, variables) for piece in tidied if piece.formula != 0)
+    whole = Marginal(variables, _shares(marginal.atoms, total, facts), kept)
+    return joined(whole, facts) if len(kept) + len(whole.atoms) > 1 and kept else whole
+
+
+def _share(piece: Piece, total: sp.Expr, variables: Variables, facts: Facts) -> sp.Expr:
+    """A mixture of bells stays a sum of bells, though taking out what they share would be shorter."""
+    terms = parts(piece.formula, variables[0])
+    bells = {each for term in terms for each in term.atoms(sp.exp) if degree(each.exp, variables[0]) not in (0, 1)}
+    if len(variables) > 1 or len(bells) < 2 or not 1 < len(terms) <= MOST_PARTS or piece.formula.has(sp.erf, sp.erfc):
+        return tidy(piece.formula / total, facts)
+    scale = split(terms[0], variables[0])[0]
+    return tidy(scale / total, facts) * sp.Add(*(tidy(term / scale, facts) for term in terms))
+
+
+def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Named | None:
+    """The prior's family if it fits, else the most specific that does."""
+    marginal, law = joined(marginal, facts), None
+    if marginal.atoms and not marginal.pieces:
+        law = _name_table(marginal, facts, prior)
+    elif not marginal.atoms and len(marginal.pieces) == 1:
+        law = _name_piece(marginal.pieces[0], marginal.variables, facts, prior.family if prior else None)
+    return _spelled(law, prior, facts) if law and prior else law
+
+
+def _narrower(span: Span, support: Span) -> Span:
+    """Without an end at which the family's formula does not hold."""
+    return replace(span, low_open=span.low_open or support.low_open, high_open=span.high_open or support.high_open)
+
+
+def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
+    """A density keeps a long symbolic argument in one piece, as in (x - mean)², where tidying would mix it in."""
+    if built.family.parameters[-1] == "cov":
+        deviations = {fresh(x.name): x - mean for x, mean in zip(variables, built.arguments[0], strict=True)}
+        centred = Template(built.family, (sp.Tuple(*[0] * len(variables)), built.arguments[1]), tuple(deviations))
+        return tidy(centred.density, facts).xreplace(deviations)
+    scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
+    long = {fresh(): value for value in scalars if _is_long(value)}
+    arguments = sp.Tuple(*built.arguments).xreplace({value: name for name, value in long.items()}).args
+    short = Template(built.family, arguments, variables)
+    if not long or short.spans != built.spans:
+        return tidy(built.density, facts)
+    formula = tidy(short.density, facts.given(*short.conditions)).xreplace(long)
+    factors = sp.Mul.make_args(formula)
+    algebraic = [each for each in factors if not each.has(*variables) and each.as_base_exp()[1].is_Rational]
+    constant = tidy(sp.Mul(*algebraic), facts.given(*built.conditions))
+    return sp.Mul(constant, *(each for each in factors if each not in algebraic))
+
+
+def _is_long(argument: sp.Expr) -> bool:
+    if not argument.free_symbols:
+        return bool(argument.has(sp.log))
+    return not argument.is_polynomial() or size(argument) > _LONGEST_MIXED_IN
+
+
+def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:
+    if len(atoms) > _FEW_ROWS and _is_long_sum(total) and _is_long_sum(total := tidy(total, facts)):
+        shares = {key: _quotient(weight, sp.S.One, facts) / total for key, weight in atoms.items()}
+    else:
+        shares = {key: _quotient(weight, total, facts) for key, weight in atoms.items()}
+    return {key: share for key, share in shares.items() if share is not sp.S.Zero}
+
+
+def _is_long_sum(total: sp.Expr) -> bool:
+    """Of such a total nothing cancels against one row, and trying for each row is slow."""
+    return any(len(factor.args) > _FEW_ROWS for factor in sp.Mul.make_args(total) if factor.is_Add)
+
+
+def _quotient(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
+    if weight.is_Rational and total.is_Rational and total:
+        return to_rational(to_fmpq(weight) / to_fmpq(total))
+    return tidy(weight / total, facts)
+
+
+def _candidates(variables: Variables, first: Family | None) -> list[Family]:
+    fitting = [f for f in FAMILIES.values() if (f.size is not None) == (len(variables) > 1) and f.name != "Categorical"]
+    return sorted(fitting, key=lambda family: family is not first)
+
+
+def _name_piece(piece: Piece, variables: Variables, facts: Facts, first: Family | None) -> Named | None:
+    laws = (_fitted(family, piece, variables, facts) for family in _candidates(variables, first))
+    return next(filter(None, laws), None)
+
+
+@lru_cache(maxsize=256)
+def _fitted(family: Family, piece: Piece, variables: Variables, facts: Facts) -> Named | None:
+    arguments = fit_piece(family, piece, variables, facts)
+    return None if arguments is None else Named(family, _tidied(arguments, facts))
+
+
+def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named | None:
+    atoms, variables = marginal.atoms, marginal.variables
+    if not all(value.is_Integer for key in atoms for value in key):
+        return None
+    if prior and prior.family.name == "Categorical" and len(variables) == 1:
+        keys = [(sp.Integer(value),) for value in range(1, len(prior.arguments[0]) + 1)]
+        shares = _shares(atoms, marginal.total, facts)
+        chances = sp.Tuple(*(shares.get(key, sp.S.Zero) for key in keys))
+        return Named(prior.family, (chances,)) if shares.keys() <= set(keys) else None
+    if len(atoms) < 2 or (len(atoms) > _MOST_SYMBOLIC_ROWS and not all(w.is_Rational for w in atoms.values())):
+        return None
+    if any(weight.args and weight.has(sp.Integral, sp.Sum) for weight in atoms.values()):
+        return None
+    if len(variables) == 1 and max(key[0].p for key in atoms) - min(key[0].p for key in atoms) >= len(atoms):
+        return None
+    atoms = dict(sorted(atoms.items(), key=lambda row: [value.p for value in row[0]]))
+    for family in _candidates(variables, prior.family if prior else None):
+        # With no law to start from, a flat table or as many arguments as rows is a coincidence, not a name.
+        if prior is None and len(family.parameters) > 2 and (len(atoms) < 4 or len(set(atoms.values())) == 1):
+            continue
+        if prior and family is prior.family and _is_prior(prior, atoms, variables, facts):
+            return prior
+        if (arguments := fit_table(family, atoms, variables, facts)) is not None:
+            return Named(family, _tidied(arguments, facts))
+    return None
+
+
+def _is_prior(prior: Named, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> bool:
+    """Arguments that can trade places, as a hypergeometric's can, stay as the user gave them."""
+    numeric = all(argument.is_Rational for argument in prior.arguments)
+    return numeric and is_table(Template(prior.family, prior.arguments, variables), atoms, facts)
+
+
+def _tidied(arguments: Arguments, facts: Facts) -> Arguments:
+    return tuple(
+        sp.Tuple(*_tidied(argument.args, facts)) if isinstance(argument, sp.Tuple) else tidy(argument, facts)
+        for argument in arguments
+    )
+
+
+def _spelled(law: Named, prior: Named, facts: Facts) -> Named:
+    """Under the prior's keywords, unless that takes a root which the family's own do not."""
+    written = spelled_like(law, prior)
+    values = _tidied(tuple(value for _, value in written), facts)
+    if not written or _roots(values) > _roots(law.arguments):
+        return law
+    return replace(law, written=tuple(zip((keyword for keyword, _ in written), values, strict=True)))
+
+
+def _roots(arguments: Arguments) -> int:
+    return sum(not power.exp.is_Integer for power in sp.Tuple(*arguments).atoms(sp.Pow))

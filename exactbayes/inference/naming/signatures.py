@@ -1,0 +1,89 @@
+"""The shape of a density, in a form in which two that differ only by a constant factor look alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, reduced
+from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
+from exactbayes.calculus.integration.kernel import Kernel, square
+from exactbayes.calculus.proving.facts import Facts
+
+_LONGEST_STRIDE = 50
+_LONGEST_SUM = 12  # more terms than these, unless they make a polynomial, are a mixture
+
+
+@dataclass(frozen=True)
+class Term:
+    """`weight` times one of these functions of x, with `constants` c and d:
+
+    line: log|x - c|; square: log((x - c)² + d); power: x^c; distance: |x - c|; log: (log x)^c; one: 1.
+    """
+
+    kind: str
+    constants: tuple[sp.Expr, ...]
+    weight: sp.Expr
+
+
+@lru_cache(maxsize=512)
+def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tuple[Term, ...] | None:
+    """The terms of a density's logarithm, without the constant; None if some term is of no known kind.
+
+    For a mass function they are those of its `term_ratio`, whose constant factor is the weight of a term `one`.
+    """
+    varying = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if holds(factor, x)))
+    if any(len(total.args) > _LONGEST_SUM and degree(total, x) is None for total in varying.atoms(sp.Add)):
+        return None
+    kernel = Kernel.of(term_ratio(varying, x) if integer else varying, x, facts)
+    others = (factor.as_base_exp() for factor in sp.Mul.make_args(kernel.polynomial * kernel.rest) if factor != 1)
+    terms, leading = [], [kernel.constant]
+    for base, exponent in (*kernel.powers.items(), *others):
+        if straight := line(base, x):
+            terms.append(Term("line", (reduced(-straight[1] / straight[0]),), exponent))
+            leading.append(straight[0] ** exponent if integer else sp.S.One)
+        elif degree(base, x) == 2 and not integer:
+            steepness, centre, least = square(base, x, facts)
+            terms.append(Term("square", (centre, least / steepness), exponent))
+        else:
+            return None
+    for statistic, weight in kernel.exponentials.items():
+        base, exponent = statistic.as_base_exp()
+        if base == x and not holds(exponent, x):
+            terms.append(Term("power", (exponent,), weight))
+        elif base == sp.log(x):
+            terms.append(Term("log", (exponent,), weight))
+        elif isinstance(statistic, sp.Abs) and (straight := line(statistic.args[0], x)):
+            terms.append(Term("distance", (reduced(-straight[1] / straight[0]),), weight * abs(straight[0])))
+        else:
+            return None
+    return (*terms, Term("one", (), sp.Mul(*leading))) if integer else tuple(terms)
+
+
+def term_ratio(term: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """term(x + 1)/term(x), with the gamma functions cancelled where their arguments take whole strides."""
+    if not holds(term, x):
+        return sp.S.One
+    if term.is_Mul:
+        return sp.Mul(*(term_ratio(factor, x) for factor in term.args))
+    if isinstance(term, Choose):
+        n, k = term.args
+        return term_ratio(GammaFn(n + 1) / (GammaFn(k + 1) * GammaFn(n - k + 1)), x)
+    if isinstance(term, BetaFn):
+        a, b = term.args
+        return term_ratio(GammaFn(a) * GammaFn(b) / GammaFn(a + b), x)
+    if isinstance(term, GammaFn):
+        start = term.args[0]
+        stride = reduced(at(start, x, x + 1) - start)
+        if stride.is_Integer and abs(stride) <= _LONGEST_STRIDE:
+            rising = sp.Mul(*(start + step for step in range(min(stride, 0), max(stride, 0))))
+            return rising if stride > 0 else 1 / rising
+    base, exponent = term.as_base_exp()
+    if not holds(base, x):
+        return power(base, reduced(at(exponent, x, x + 1) - exponent))
+    if exponent != 1 and not holds(exponent, x):
+        return term_ratio(base, x) ** exponent
+    return at(term, x, x + 1) / term

@@ -1,0 +1,1 @@
+"""From each kind of question to its answer."""

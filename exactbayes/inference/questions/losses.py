@@ -1,0 +1,115 @@
+"""Bayes actions for the losses whose shape gives the answer, whether or not their mean has a closed form."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice, fresh
+from exactbayes.calculus.algebra.rational_functions import line
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.regions import branches
+from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.grounding.supports import assumed
+from exactbayes.inference.questions.searching import is_continuous
+from exactbayes.inference.questions.special_cases import Solver
+from exactbayes.inference.summaries.case_splits import Judge, infinite
+from exactbayes.inference.summaries.equations import is_met
+from exactbayes.model.answers import Answer, Value, Values
+from exactbayes.model.asks import Ask
+from exactbayes.model.model import Model
+from exactbayes.model.questions import Find, Query
+
+
+def decided(find: Find, solver: Solver) -> Answer:
+    """`solver` answers a question by formulas alone."""
+    objective, action, _ = find.question.subjects
+    is_risk = isinstance(objective, Query) and objective.ask is Ask.MEAN
+    if not is_risk or objective.held or objective.given.has(action):
+        return solver(find)
+    try:
+        if found := _balanced(find, objective, solver):
+            return found
+    except (Limit, Undefined, Unsupported):
+        pass  # The general way has its own say.
+    try:
+        return solver(find)
+    except (Limit, Unsupported):
+        if (found := _by_moments(find, objective, solver)) is None:
+            raise
+        return found
+
+
+def _by_moments(find: Find, objective: Query, solver: Solver) -> Answer | None:
+    """A loss that is quadratic in the action, such as a weighted squared error, needs only three means."""
+    action = find.question.subjects[1]
+    loss = objective.subjects[0] * (1 if find.question.ask is Ask.ARGMIN else -1)
+    if not loss.is_polynomial(action) or sp.degree(loss, action) != 2:
+        return None
+    parts = sp.Poly(loss, action).all_coeffs()
+    means = [_value(find, Query(Ask.MEAN, [part], objective.given), solver) for part in parts]
+    bend, slope, _ = (mean.exact for mean in means)
+    if any(infinite(mean.exact) for mean in means) or not means[0].facts.positive(bend):
+        return None
+    return _if_allowed(-slope / (2 * bend), find, means)
+
+
+def _balanced(find: Find, objective: Query, solver: Solver) -> Answer | None:
+    """A loss that grows at one rate for each unit too high, and at another for each too low, is least at a quantile."""
+    action, given = find.question.subjects[1], objective.given
+    loss = objective.subjects[0] * (1 if find.question.ask is Ask.ARGMIN else -1)
+    if (target := _corner(loss, action)) is None:
+        return None
+    over, under = (_rate(loss, action, target, side, find.model) for side in (1, -1))
+    if over is None or under is None:
+        return None
+    level = under / (over + under)
+    least = loss.xreplace({action: target})
+    finite = [_value(find, Query(Ask.MEAN, [part], given), solver) for part in (target, least)]
+    if any(infinite(mean.exact) for mean in finite):
+        return None
+    best = _value(find, Query(Ask.QUANTILE, [target, level], given), solver)
+    if not is_continuous(find, target, given, solver):
+        reached = _value(find, Query(Ask.PROBABILITY, [target <= best.exact], given), solver).exact
+        if (reached - level).free_symbols or Judge(Facts()).order(reached, level) == 0:  # a whole stretch may be best
+            return None
+    return _if_allowed(best.exact, find, [best, *finite])
+
+
+def _corner(loss: sp.Expr, action: sp.Symbol) -> sp.Expr | None:
+    """The one action at which the loss changes its formula."""
+    gaps = [node.args[0] for node in loss.atoms(sp.Abs)]
+    gaps += [node.args[0] - other for node in loss.atoms(sp.Min, sp.Max) for other in node.args[1:]]
+    gaps += [test.lhs - test.rhs for node in loss.atoms(Choice) for test in node.args[0].atoms(sp.Rel)]
+    lines = [line(gap, action) for gap in gaps if gap.has(action)]
+    corners = {sp.expand(-own[1] / own[0]) if own and own[0].is_Rational else None for own in lines}
+    return corners.pop() if len(corners) == 1 else None
+
+
+def _rate(loss: sp.Expr, action: sp.Symbol, target: sp.Expr, side: int, model: Model) -> sp.Expr | None:
+    """How much each unit of error on one side adds to the loss, if that is a positive constant."""
+    error = fresh()
+    moved = loss.xreplace({action: target + side * error})
+    cases = list(branches(moved, {error}, Facts((error > 0,))))
+    if len(cases) != 1:
+        return None
+    rate = sp.expand((cases[0][1] - loss.xreplace({action: target})) / error)
+    return rate if rate.free_symbols <= set(model.symbols) and assumed(model).positive(rate) else None
+
+
+def _value(find: Find, question: Query, solver: Solver) -> Value:
+    found = solver(replace(find, question=question))
+    if not isinstance(found, Value):
+        raise Unsupported("the statements leave the expected loss open", "Give more of the probabilities.")
+    return found
+
+
+def _if_allowed(best: sp.Expr, find: Find, used: list[Value]) -> Answer | None:
+    _, action, allowed = find.question.subjects
+    provisos = tuple(dict.fromkeys(proviso for part in used for proviso in part.provisos))
+    judge = Judge(used[0].facts.given(*provisos))
+    inside = best in allowed if isinstance(allowed, sp.Tuple) else is_met(allowed, action, best, judge)
+    if not inside or judge.supposed:
+        return None
+    return Values((best,), find=find, facts=judge.facts, provisos=provisos, remarks=used[0].remarks)

@@ -1,0 +1,144 @@
+"""Maximum-likelihood estimates. That of a function of parameters is the function of theirs."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.domains import NOT_REAL, substituted
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
+from exactbayes.inference.bayes.likelihoods import fixed_by_data, quotient, weights
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.elimination.weigh import grounded
+from exactbayes.inference.grounding.statistics import COMBINE
+from exactbayes.inference.summaries.case_splits import Judge, provided
+from exactbayes.inference.summaries.equations import one_range
+from exactbayes.inference.summaries.modes import modes
+from exactbayes.inference.summaries.quantiles import keep_support
+from exactbayes.model.dependencies import ancestry, symbols_of
+from exactbayes.model.guarded_laws import explicit, expressions
+from exactbayes.model.laws import Point
+from exactbayes.model.model import Model
+from exactbayes.model.sequences import Aggregate, Element, Summary
+
+Maximizers = tuple[sp.Basic, ...] | Span
+
+
+def parametrized(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[tuple[sp.Expr, ...], sp.Tuple]:
+    """The parameters whose likelihood is to be maximized, and the subjects in terms of them."""
+    formulas = sp.Tuple(*(_in_parameters(subject, posterior) for subject in subjects))
+    parameters = tuple(sorted(_parameters(formulas, posterior.model), key=sp.default_sort_key))
+    if len(formulas) == len(parameters) and set(formulas) == set(parameters):
+        return formulas.args, formulas
+    if not parameters or (len(subjects) <= len(parameters) and _are_sufficient(subjects, formulas, posterior)):
+        return subjects, sp.Tuple(*subjects)
+    return parameters, formulas
+
+
+def mle(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximizers:
+    parameters, formulas = parametrized(posterior, subjects)
+    best = _maximizers(posterior, parameters)
+    if parameters == formulas.args:
+        return best
+    formula = formulas if len(formulas) > 1 else formulas[0]
+    if isinstance(best, Span):
+        return _over_plateau(posterior, formula, parameters[0], best)
+    points = (dict(zip(parameters, point if len(parameters) > 1 else [point], strict=True)) for point in best)
+    values = [substituted(formula, point) for point in points]
+    if any(value.has(*NOT_REAL) for value in values):
+        raise Undefined(
+            "this has no value at the maximum-likelihood estimate", "Ask for the estimate of its parameters."
+        )
+    return provided(posterior.facts, posterior.provisos, lambda judge: _distinct(values, judge))
+
+
+def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximizers:
+    joint, prior = weights(posterior, subjects)
+    likelihood = fixed_by_data(posterior, subjects, joint, prior) or quotient(joint, prior, posterior.facts)
+    if likelihood.atoms and not all(span.integer for piece in likelihood.pieces for span in piece.spans):
+        raise Unsupported("the prior has point masses apart from its density", "Use a flat prior for an mle.")
+    if likelihood.atoms and posterior.model.symbols:
+        with suppress(ImproperPosterior, Unsupported):
+            keep_support(posterior.prior.masses(*subjects), posterior.facts, posterior.provisos)
+    return modes(likelihood, posterior.facts, posterior.provisos)
+
+
+def _in_parameters(value: sp.Basic, posterior: Posterior) -> sp.Basic:
+    """With definitions and summaries written out, and observed values put in."""
+    if isinstance(value, Aggregate):
+        return _in_parameters(_written_out(value), posterior)
+    variable = posterior.model.owners.get(value.sequence if isinstance(value, Element) else value)
+    if not variable:
+        return substituted(value, {part: _in_parameters(part, posterior) for part in value.args})
+    cases = dict(variable.starts).get(value.index, variable.cases) if isinstance(value, Element) else variable.cases
+    if variable.defined and isinstance(law := cases[0].law, Point):
+        formula = law.value.xreplace({variable.index: value.index}) if isinstance(value, Element) else law.value
+        formula = _in_parameters(formula, posterior)
+        has_own_likelihood = _parameters(formula, posterior.model) and _are_sufficient(
+            (value,), sp.Tuple(formula), posterior
+        )
+        return value if has_own_likelihood else formula
+    _, ranges, [seen] = grounded(posterior.model, posterior.observations, posterior.facts, [value])
+    return value if any(map(ranges.is_random, seen.free_symbols)) else seen
+
+
+def _written_out(summary: Aggregate) -> sp.Expr:
+    count = summary.high - summary.low + 1
+    if not count.is_Integer:
+        raise Unsupported("an mle needs a known number of parameters", "Write numbers for the ends of the slice.")
+    terms = [summary.at(summary.low + offset) for offset in range(count)]
+    if summary.summary in COMBINE:
+        return COMBINE[summary.summary](*terms)
+    mean = sp.Add(*terms) / count
+    if summary.summary is Summary.MEAN:
+        return mean
+    variance = sp.Add(*((term - mean) ** 2 for term in terms)) / (count - 1)
+    return variance if summary.summary is Summary.VAR else sp.sqrt(variance)
+
+
+def _parameters(value: sp.Basic, model: Model) -> set[sp.Basic]:
+    if isinstance(value, Element) or value in model.owners or value in model.events:
+        return {value}
+    return set().union(*(_parameters(part, model) for part in value.args))
+
+
+def _are_sufficient(subjects: tuple[sp.Expr, ...], formulas: sp.Tuple, posterior: Posterior) -> bool:
+    """Whether the data depend on the parameters only through the subjects, which then have their own likelihood."""
+    model, hidden = posterior.model, dict.fromkeys((*subjects, *formulas), sp.Dummy())
+    reached = set().union(*map(symbols_of, posterior.observations))
+    if not reached.isdisjoint(hidden):
+        return False
+    for variable in reversed(model.variables):
+        if not reached.isdisjoint(variable.symbols):
+            for part in expressions(explicit(variable.all_cases)):
+                reached |= part.xreplace(hidden).free_symbols
+    return bool(reached) and reached.isdisjoint(ancestry(model, formulas.free_symbols) - set(model.symbols))
+
+
+def _over_plateau(posterior: Posterior, formula: sp.Basic, parameter: sp.Expr, plateau: Span) -> Maximizers:
+    """All that the formula can be where the likelihood is highest."""
+    if isinstance(formula, sp.Tuple):
+        raise Unsupported("the joint estimates fill a whole line or region", "Ask for that of one parameter.")
+    image = Posterior(posterior.model).given(sp.And(*plateau.conditions(parameter))).marginal(formula)
+    points = [value for (value,) in image.atoms]
+
+    def work(judge: Judge) -> Maximizers:
+        if not image.pieces:
+            return _distinct(points, judge)
+        spans = [piece.spans[0].closure for piece in image.pieces]
+        alike = [replace(spans[0], low=point, high=point) for point in points]
+        return one_range([*spans, *alike], image.variables[0], judge)
+
+    return provided(posterior.facts, posterior.provisos, work)
+
+
+def _distinct(values: list[sp.Basic], judge: Judge) -> tuple[sp.Basic, ...]:
+    values = list(dict.fromkeys(tidy(value, judge.facts) for value in values))
+    if any(isinstance(value, Label | sp.Tuple) for value in values):
+        return tuple(values)
+    return judge.distinct(values)

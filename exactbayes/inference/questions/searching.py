@@ -1,0 +1,202 @@
+"""`solve` and `least` where the question has no formula in the symbol: it is restated, or whole values are put in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits, progress
+from exactbayes.calculus.algebra.nodes import Implicit, Whole
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.prover import conjuncts
+from exactbayes.errors import Contradiction, ExactBayesError, InvalidDistribution, Limit, Place, Unsupported
+from exactbayes.inference.grounding.supports import assumed
+from exactbayes.inference.questions.special_cases import MEANINGLESS, Solver, with_values
+from exactbayes.inference.summaries.case_splits import Judge, infinite
+from exactbayes.inference.summaries.equations import SeveralRanges, is_met, never_met, one_range, with_results
+from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, listing
+from exactbayes.model.asks import Ask
+from exactbayes.model.family import Family
+from exactbayes.model.laws import Grid
+from exactbayes.model.questions import Find, Query, questions_in
+from exactbayes.model.sequences import Aggregate, Element
+
+_FIRST = 1500  # terms that are spent on values before any algebra, where the symbol sets the size of the model
+_COST = 10  # of solving the model once, in terms
+
+
+def searched(find: Find, solver: Solver) -> Answer:
+    """`solver` answers a question by formulas alone."""
+    condition, symbol = find.question.subjects
+    scan = _Scan(find, solver)
+    if scan.is_possible and scan.sets_size and (found := scan.answer(_FIRST)):
+        return found
+    try:
+        return _consistent(find, symbol, solver)
+    except SeveralRanges:
+        raise
+    except (Limit, Unsupported):
+        if (restated := _without_quantile(condition, find, solver)) is not None:
+            question = Query(find.question.ask, [restated, symbol])
+            return replace(searched(replace(find, question=question), solver), find=find)
+        if scan.is_whole and not scan.wants_least and scan.span.low.is_Integer and infinite(scan.span.high):
+            raise Limit(
+                f"this cannot be solved for {symbol} by formulas, and there is no last value to try",
+                f"Give it an end, as in `assume {symbol} in {{{scan.span.low}..100}}`, or use `least`.",
+            ) from None
+        if scan.is_possible and (found := scan.answer(limits.current().terms)):
+            return found
+        if not scan.is_possible:
+            raise
+    raise limits.exceeded("terms", f"the search for {symbol}, which got as far as {scan.next - 1},")
+
+
+def _consistent(find: Find, symbol: sp.Symbol, solver: Solver) -> Answer:
+    """The solutions at which the given probabilities do not clash, even those that the question does not use."""
+    model = find.model
+    if not model.statements:
+        return solver(find)
+    from exactbayes.inference.events import allowed, check  # most models have no events
+
+    def fits(value: sp.Expr) -> bool:
+        try:
+            if not (value.has(Implicit) or infinite(value)):
+                check(with_values(replace(model, variables=(), symbols=()), {symbol: value}))
+        except (Contradiction, InvalidDistribution):
+            return False
+        return True
+
+    check(model)
+    narrower = model.assuming(allowed(model, symbol))
+    found = replace(solver(replace(find, model=narrower)), find=find)
+    if isinstance(found, Range):
+        # At an end, a condition of some P(A | B) may have probability 0.
+        low_open, high_open = found.low_open or not fits(found.low), found.high_open or not fits(found.high)
+        return replace(found, low_open=low_open, high_open=high_open)
+    return replace(found, exact=tuple(filter(fits, found.exact))) if isinstance(found, Values) else found
+
+
+def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) -> bool:
+    """Whether its distribution function has no jump and no flat stretch, so that each level has one quantile."""
+    found = solver(replace(find, question=Query(Ask.DISTRIBUTION, [subject], given)))
+    if not isinstance(found, Distribution) or found.marginal.atoms:
+        return False
+    spans = [piece.spans[0] for piece in found.marginal.pieces if piece.formula != 0]
+    return not any(span.integer for span in spans) and len({s.low for s in spans} - {s.high for s in spans}) == 1
+
+
+def _without_quantile(condition: Boolean, find: Find, solver: Solver) -> Boolean | None:
+    """A quantile is above a value just where the probability up to that value is below the level."""
+    if not condition.is_Relational:
+        return None
+    relation = condition if isinstance(condition.lhs, Query) else condition.reversed
+    query, value = relation.args
+    if not isinstance(query, Query) or query.ask not in (Ask.MEDIAN, Ask.QUANTILE) or query.held or value.has(Query):
+        return None
+    subject, level = (*query.subjects, sp.S.Half)[:2]
+    if not (level.is_Rational and 0 < level < 1):
+        return None
+    try:
+        if not isinstance(relation, sp.Gt | sp.Le) and not is_continuous(find, subject, query.given, solver):
+            return None
+    except (Limit, Unsupported):
+        return None
+    return relation.func(level, Query(Ask.PROBABILITY, [subject <= value], query.given), evaluate=False)
+
+
+class _Scan:
+    """Solves the problem afresh for each whole value in turn, so it leans on no monotonicity."""
+
+    def __init__(self, find: Find, solver: Solver) -> None:
+        self.find, self.solver = find, solver
+        self.condition, self.symbol = find.question.subjects
+        self.wants_least = find.question.ask is Ask.LEAST
+        facts = assumed(find.model)
+        self.is_whole = self.wants_least or facts.whole(self.symbol)
+        self.span = facts.given(Whole(self.symbol)).bounds(self.symbol)
+        ends = (self.span.low,) if self.wants_least and infinite(self.span.high) else (self.span.low, self.span.high)
+        self.is_possible = self.is_whole and all(end.is_Integer for end in ends)
+        self.next = int(self.span.low) if self.is_possible else 0
+        self.sets_size = _sets_size(find, self.symbol)
+        self.spent = 0
+        self.found: list[sp.Expr] = []
+        self.solved = False
+        self.fault: ExactBayesError | None = None
+
+    def answer(self, budget: int) -> Answer | None:
+        """None if the values that the budget pays for do not settle it."""
+        while self.next <= self.span.high and not (self.wants_least and self.found):
+            if self.spent > budget:
+                self._check_meaning()
+                return None
+            self.spent += _COST + abs(self.next) // 2 * self.sets_size
+            if self.next % 50 == 0:
+                progress.report(f"trying {self.symbol} = {self.next}")
+            if (met := self._is_met(sp.Integer(self.next))) is None:
+                self.is_possible = False
+                return None
+            self.found += [sp.Integer(self.next)] * met
+            self.next += 1
+        self._check_meaning()
+        if not self.wants_least:
+            found: tuple[sp.Expr, ...] | Span = tuple(self.found)
+            if not self.condition.has(sp.Eq):
+                found = one_range([Span(value, value, True) for value in self.found], self.symbol, Judge(Facts()))
+            return listing(found, find=self.find)
+        if not self.found:
+            raise never_met(self.symbol)
+        return Value(self.found[0], find=self.find)
+
+    def _check_meaning(self) -> None:
+        """A fault that every value has lies in the problem."""
+        if self.fault and not self.solved:
+            raise self.fault
+
+    def _is_met(self, value: sp.Integer) -> bool | None:
+        """None if that turns on other symbols. A value at which the problem has no meaning meets nothing."""
+        model, symbol, judge = self.find.model, self.symbol, Judge(Facts())
+        own = [part for part in conjuncts(assumed(model).conditions) if part.has(symbol)]
+        if any(part.free_symbols != {symbol} for part in own):
+            return None
+        if not all(is_met(part, symbol, value, judge) for part in own):
+            return False
+        model = replace(model, symbols=tuple(other for other in model.symbols if other != symbol))
+        model, observations = with_values((model, self.find.observations), {symbol: value})
+        pinned = replace(self.find, model=model, observations=observations)
+        results = {}
+        for query in questions_in(self.condition):
+            try:
+                result = self.solver(replace(pinned, question=query.xreplace({symbol: value})))
+            except MEANINGLESS as fault:
+                self.fault = fault
+                return False
+            exact = result.exact if isinstance(result, Value | Values) else ()
+            numbers = exact if isinstance(exact, tuple) else (exact,)
+            if len(numbers) != 1 or numbers[0].free_symbols or result.provisos:
+                return None
+            results[query] = numbers[0]
+        self.solved = True
+        return is_met(with_results(self.condition, results), symbol, value, judge)
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    yield value
+    if isinstance(value, tuple):
+        for part in value:
+            yield from _parts(part)
+    elif is_dataclass(value) and not isinstance(value, Family | Place):
+        for field in fields(value):
+            yield from _parts(getattr(value, field.name))
+
+
+def _sets_size(find: Find, symbol: sp.Symbol) -> bool:
+    """Whether it ends a slice or a range, or numbers a draw."""
+    parts = list(_parts(find))
+    sizes = [end for part in parts if isinstance(part, Grid) for end in (part.first, part.last)]
+    sizes += [node for part in parts if isinstance(part, sp.Basic) for node in part.atoms(Aggregate, Element)]
+    return any(symbol in size.free_symbols for size in sizes)

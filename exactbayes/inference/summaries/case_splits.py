@@ -1,0 +1,217 @@
+"""Comparisons. Those of numbers are proven; one that symbols leave open is supposed, and becomes a proviso."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cmp_to_key
+from itertools import pairwise
+from typing import TypeVar
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
+from exactbayes.calculus.algebra.nodes import Choice, Label, Whole
+from exactbayes.calculus.algebra.precision import working
+from exactbayes.calculus.algebra.rational_functions import reduced
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.prover import SIGNS
+from exactbayes.calculus.proving.relations import negated, relation
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.equality import compare
+from exactbayes.errors import Limit, Undefined, Unsupported
+
+T = TypeVar("T")
+_MOST_BRANCHES = 5
+_MOST_CASES = 24
+_MOST_SUPPOSITIONS = 6
+_NUMBERS_PLEASE = "Give the symbols values, or narrow their ranges with `assume`."
+
+
+class Tie(Limit):
+    """Two numbers agree to every digit tried, but are not proven equal."""
+
+
+class Judge:
+    """`script` says which way the first open conditions go; later ones are supposed to hold."""
+
+    def __init__(self, facts: Facts, script: tuple[bool, ...] = ()) -> None:
+        self.facts = facts
+        self.script = script
+        self.supposed: list[Boolean] = []
+
+    def holds(self, condition: Boolean) -> bool:
+        verdict = self.facts.holds(condition)
+        if verdict is None:
+            if not condition.free_symbols:
+                raise _tie()
+            if len(self.supposed) == _MOST_SUPPOSITIONS:
+                raise Unsupported("the answer depends on the symbols in too many ways", _NUMBERS_PLEASE)
+            verdict = self.script[len(self.supposed)] if len(self.supposed) < len(self.script) else True
+            self.supposed.append(condition if verdict else negated(condition))
+            self.facts = self.facts.given(self.supposed[-1])
+        return verdict
+
+    def has_sign(self, value: sp.Expr, wanted: int) -> bool:
+        """Whether the sign is among the wanted bits."""
+        if not value.free_symbols:
+            return bool(wanted & (NEGATIVE, ZERO, POSITIVE)[self.sign(value) + 1])
+        possible = self.facts.signs(value)
+        if possible & wanted and possible & ~wanted:
+            factors = sp.Mul.make_args(reduced(tidy(value, self.facts)))
+            return self.holds(relation(sp.Mul(*map(self._plainer, factors)), wanted))
+        return bool(possible & wanted)
+
+    def _plainer(self, factor: sp.Expr) -> sp.Expr:
+        """Something of the same sign."""
+        signs = self.facts.signs(factor)
+        if signs in (POSITIVE, NEGATIVE):
+            return sp.S.One if signs == POSITIVE else sp.S.NegativeOne
+        base, exponent = factor.as_base_exp()
+        if exponent != 1 and self.facts.nonnegative(base) and self.facts.positive(exponent):
+            return sp.Mul(*map(self._plainer, sp.Mul.make_args(base)))
+        return factor
+
+    def meets(self, conditions: Iterable[Boolean]) -> bool:
+        """Whether they all hold; unlike `holds`, it puts each in its plainest form and settles exact ties."""
+        return all(map(self._meets, sorted(conditions, key=sp.default_sort_key)))
+
+    def _meets(self, condition: Boolean) -> bool:
+        if condition.is_Relational and not condition.has(Label):
+            gap = condition.lhs - condition.rhs
+            return not gap.has(sp.zoo, sp.nan) and self.has_sign(gap, SIGNS[condition.rel_op])
+        if isinstance(condition, sp.And | sp.Or):
+            return (all if isinstance(condition, sp.And) else any)(map(self._meets, condition.args))
+        if isinstance(condition, sp.Not):
+            return not self._meets(condition.args[0])
+        if isinstance(condition, Whole) and not condition.free_symbols:
+            return self.order(condition.args[0], self.floor(condition.args[0])) == 0
+        return self.holds(condition)
+
+    def floor(self, number: sp.Expr) -> sp.Expr:
+        if number.is_Rational:
+            return sp.Integer(number.p // number.q)
+        ball = balls.enclose(number, 160)
+        with working(200):
+            nearest = sp.Integer(int((ball.mid() + 0.5).floor().unique_fmpz()))
+        return nearest if self.order(number, nearest) >= 0 else nearest - 1
+
+    def sign(self, value: sp.Expr) -> int:
+        """1, 0 or -1. Where that is open, the value is supposed to have the sign that it is written with."""
+        if value.is_Rational or value in (sp.oo, -sp.oo):
+            return int(sp.sign(value))
+        if not value.free_symbols:
+            found = balls.sign(value)
+            if found is None and not compare(value, sp.S.Zero, self.facts).equal:
+                raise _tie()
+            return found or 0
+        likely = -1 if value.could_extract_minus_sign() else 1
+        return next((side for side in (likely, -likely) if self.has_sign(side * value, POSITIVE)), 0)
+
+    def order(self, left: sp.Expr, right: sp.Expr) -> int:
+        """The sign of left - right; either may be infinite."""
+        if left == right:
+            return 0
+        if infinite(left) or infinite(right):
+            return self.sign(left) if infinite(left) else -self.sign(right)
+        return self.sign(left - right)
+
+    def ascending(self, items: Iterable[T], key: Callable[[T], sp.Expr] = lambda item: item) -> list[T]:
+        def order(one: T, other: T) -> int:
+            return self.order(key(one), key(other))
+
+        return sorted(items, key=cmp_to_key(order))
+
+    def distinct(self, values: Iterable[sp.Expr]) -> tuple[sp.Expr, ...]:
+        """In ascending order, with one of any that are equal."""
+        ordered = self.ascending(values)
+        return (*ordered[:1], *(value for before, value in pairwise(ordered) if self.order(before, value)))
+
+    def greatest(self, items: Iterable[T], key: Callable[[T], sp.Expr]) -> list[T]:
+        """Every item at which the key is greatest."""
+        best: list[T] = []
+        pairs = [(item, key(item)) for item in items]
+        if not any(value.free_symbols or infinite(value) for _, value in pairs):
+            # Ties between lesser values then need no proof.
+            enclosed = [balls.enclose(value, 60) for _, value in pairs]
+            floor = max((ball.lower() for ball in enclosed if ball.is_finite()), default=None)
+            pairs = [pair for pair, ball in zip(pairs, enclosed, strict=True) if floor is None or not ball < floor]
+        top = -sp.oo
+        for item, value in pairs:
+            side = -self.order(top, value)
+            if side >= 0:
+                best, top = [item] if side else [*best, item], value
+        return best
+
+
+def infinite(value: sp.Expr) -> bool:
+    return value is sp.oo or value is sp.S.NegativeInfinity
+
+
+def _tie() -> Tie:
+    return Tie("two numbers that the answer must compare agree to every digit tried, but are not proven equal")
+
+
+def every_case(facts: Facts, work: Callable[[Judge], T]) -> Iterator[tuple[list[Boolean], T | Undefined | Unsupported]]:
+    """The work done once for each way its open conditions can go, with what was supposed."""
+    scripts: list[tuple[bool, ...]] = [()]
+    for _ in range(_MOST_CASES):
+        judge = Judge(facts, scripts.pop())
+        result: T | Undefined | Unsupported
+        try:
+            result = work(judge)
+        except (Undefined, Unsupported) as refusal:
+            result = refusal
+        if not (judge.supposed and judge.facts.impossible()):
+            yield judge.supposed, result
+        scripts += [(*judge.script, *[True] * n, False) for n in range(len(judge.supposed) - len(judge.script))]
+        if not scripts:
+            return
+    raise Unsupported("the answer depends on the symbols in too many ways", _NUMBERS_PLEASE)
+
+
+def provided(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], T]) -> T:
+    """The result in the first case that has one; what that case supposes is added to the provisos."""
+    refusals = []
+    for supposed, result in every_case(facts.given(*provisos), work):
+        if isinstance(result, Unsupported):
+            raise result
+        if not isinstance(result, Undefined):
+            provisos.extend(_needed(supposed, facts))
+            return result
+        refusals.append(result)
+    raise refusals[0] if refusals else Undefined("no value of the symbols gives this an answer")
+
+
+def by_cases(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], sp.Expr]) -> sp.Expr:
+    """One formula for all the cases, if they are few and each has one; else that of the first."""
+    found: list[tuple[list[Boolean], sp.Expr]] = []
+    for supposed, result in every_case(facts.given(*provisos), work):
+        if isinstance(result, Unsupported) and not found:
+            raise result
+        if isinstance(result, Undefined | Unsupported) or len(found) == _MOST_BRANCHES:
+            return provided(facts, provisos, work)
+        found.append((supposed, result))
+    value = joined(found, facts)
+    return provided(facts, provisos, work) if value is None else value
+
+
+def joined(cases: list[tuple[list[Boolean], sp.Expr]], facts: Facts) -> sp.Expr | None:
+    """One formula for cases that cover everything, unless it would have too many branches to read."""
+    if not 0 < len(cases) <= _MOST_BRANCHES:
+        return None
+    value = cases[-1][1]
+    for supposed, result in reversed(cases[:-1]):
+        value = Choice(sp.And(*_needed(supposed, facts)), result, value)
+    return value
+
+
+def _needed(conditions: list[Boolean], facts: Facts) -> list[Boolean]:
+    """Without those that the others imply."""
+    kept = list(conditions)
+    for condition in conditions:
+        others = [other for other in kept if other != condition]
+        if facts.given(*others).holds(condition):
+            kept = others
+    return kept

@@ -1,0 +1,190 @@
+"""The mass of a stretch, and the point at which the mass so far comes to a given amount."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+from flint import arb
+
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.intervals import POSITIVE, ZERO
+from exactbayes.calculus.algebra.nodes import Implicit, fresh
+from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, working
+from exactbayes.calculus.algebra.rational_functions import at, holds, split
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.integration.outcome import Closed, Divergent
+from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.numerics.crossings import crossing
+from exactbayes.calculus.numerics.programs import constant
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.relations import ceiling_of
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.summaries.case_splits import Judge, Tie, infinite
+from exactbayes.inference.summaries.curves import roots, within
+from exactbayes.model.evaluation import balanced
+
+_BITS = 66
+_HIGHEST_DEGREE = 12
+
+
+def mass(formula: sp.Expr, x: sp.Symbol, span: Span, judge: Judge, *conditions: sp.Basic) -> sp.Expr:
+    """The integral or the sum over a span, where these further conditions hold."""
+    outcome = (summate if span.integer else integrate)(formula, x, span.low, span.high, judge.facts.given(*conditions))
+    if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(judge.holds, outcome.provisos))):
+        raise Undefined("the distribution has no finite mass")
+    return outcome.value
+
+
+def total_of(weights: Sequence[sp.Expr]) -> sp.Expr:
+    rational = [to_fmpq(weight) for weight in weights if weight.is_Rational]
+    exact = to_rational(balanced(rational, lambda a, b: a + b)) if rational else sp.S.Zero
+    return sp.Add(exact, *(weight for weight in weights if not weight.is_Rational))
+
+
+def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) -> int:
+    """The first place at which the running total reaches the target, which the whole total is known to do."""
+    doubtful: Iterator[int] = iter(range(len(weights) - 1))
+    if len(weights) > 1 and all(part.is_Rational or not part.free_symbols for part in (target, *weights[:-1])):
+        doubtful = _by_balls(weights[:-1], target)
+    for place in doubtful:
+        if place < 0:
+            return ~place
+        if judge.has_sign(total_of(weights[: place + 1]) - target, POSITIVE | ZERO):
+            return place
+    return len(weights) - 1
+
+
+def _by_balls(weights: Sequence[sp.Expr], target: sp.Expr) -> Iterator[int]:
+    """The places that balls cannot settle, then the complement of the first that is proven to reach the target."""
+    found: list[int] = []
+    with working(_BITS + GUARD):
+        short = -balls.enclose(target, _BITS)
+        for place, weight in enumerate(weights):
+            short += constant(weight)
+            if short > 0:
+                return iter([*found, ~place])
+            if not short < 0:
+                found.append(place)
+    return iter(found)
+
+
+def least_whole(reaches: Callable[[int], bool], low: sp.Expr, high: sp.Expr) -> int:
+    """The least whole number in a span at which a test passes, which then passes for all above, and at the top."""
+    start = int(low) if not infinite(low) else 0 if infinite(high) else int(high)
+    below, above, stride = start - 1, start, 1
+    while infinite(low) and reaches(below):
+        below, above, stride = below - stride, below, 2 * stride
+    while above < high and not reaches(above):
+        below, above, stride = above, int(min(above + stride, high)), 2 * stride
+        if stride.bit_length() > 1000:
+            raise Limit("the value that is sought lies past 10^300")
+    while above - below > 1:
+        middle = (below + above) // 2
+        below, above = (below, middle) if reaches(middle) else (middle, above)
+    return above
+
+
+@dataclass
+class Cumulative:
+    """The mass of one smooth piece, from its low end up to a point `t`."""
+
+    formula: sp.Expr
+    x: sp.Symbol
+    span: Span
+    judge: Judge
+
+    @cached_property
+    def t(self) -> sp.Symbol:
+        return fresh(self.x.name)
+
+    @cached_property
+    def whole(self) -> sp.Expr:
+        return mass(self.formula, self.x, self.span, self.judge)
+
+    @cached_property
+    def so_far(self) -> sp.Expr:
+        inside = within(self.span, self.t, Facts()).conditions
+        return mass(self.formula, self.x, replace(self.span, high=self.t), self.judge, *inside)
+
+    @cached_property
+    def enclosed(self) -> Callable[..., arb]:
+        return balls.compiled(self.so_far, self.t)
+
+    def up_to(self, point: sp.Expr) -> sp.Expr:
+        if not self.span.integer and point == self.span.low:
+            return sp.S.Zero
+        return self.whole if point == self.span.high else at(self.so_far, self.t, point)
+
+    def reaching(self, amount: sp.Expr, description: str) -> sp.Expr:
+        """The least point up to which the mass is this much, which is above 0 and below the whole."""
+        span, x = self.span, self.x
+        symbolic = sp.Tuple(self.formula, span.low, span.high, amount).free_symbols - {x}
+        if span.integer and not symbolic:
+            return sp.Integer(least_whole(lambda k: self._reaches(sp.Integer(k), amount), span.low, span.high))
+        exact = self._inverted(amount) if symbolic or self._invertible() else None
+        if exact is not None:
+            return ceiling_of(exact, self.judge.facts) if span.integer else exact
+        if symbolic:
+            raise Unsupported(
+                f"{description} has no formula in these symbols", "Give them values to get proven digits."
+            )
+        return self._crossing(amount, description)
+
+    def _reaches(self, point: sp.Expr, amount: sp.Expr) -> bool:
+        gap = at(self.so_far, self.t, point) - amount
+        try:
+            return self.judge.sign(gap) >= 0
+        except Tie:
+            return self.judge.sign(mass(self.formula, self.x, replace(self.span, high=point), self.judge) - amount) >= 0
+
+    def _invertible(self) -> bool:
+        """Whether a formula for the inverse is worth looking for."""
+        value, t = self.so_far, self.t
+        kinds = {type(node) for node in value.atoms(sp.Function, sp.Integral) if holds(node, t)}
+        if value.count(t) == 1:
+            return kinds <= {sp.exp, sp.log, sp.erf, sp.erfc, sp.atan, sp.tanh, sp.asin}
+        plain = value.xreplace(dict.fromkeys(value.atoms(sp.exp), sp.S.One)) if kinds == {sp.exp} else None
+        small = all(p.exp.is_Rational and abs(p.exp) <= _HIGHEST_DEGREE for p in value.atoms(sp.Pow) if holds(p, t))
+        return small and value.count(t) < _HIGHEST_DEGREE and (not kinds or (plain is not None and not holds(plain, t)))
+
+    def _inverted(self, amount: sp.Expr) -> sp.Expr | None:
+        span = self.span
+        if span.integer and (self.so_far.count(self.t) != 1 or self.so_far.has(sp.Sum)):
+            return None
+        reach = Span(span.low - int(span.integer), span.high, low_open=True)
+        scale, _ = split(self.formula, self.x)
+        facts = self.judge.facts
+        inside = within(replace(reach, integer=False), self.t, facts)
+        gap = tidy(self.so_far / scale, inside) - tidy(amount / scale, facts)
+        trial = Judge(facts, (True,) * 8)
+        try:
+            found = roots(
+                gap if gap.count(self.t) <= self.so_far.count(self.t) else self.so_far - amount, self.t, reach, trial
+            )
+        except (Limit, Unsupported):
+            return None
+        if len(found) != 1 or found[0].has(Implicit):
+            return None
+        # There is exactly one such point, so a lone root needs no condition; one of several may be the wrong one.
+        if trial.supposed and self.so_far.count(self.t) > 1 and not all(map(self.judge.holds, trial.supposed)):
+            return None
+        return found[0]
+
+    def _crossing(self, amount: sp.Expr, description: str) -> sp.Expr:
+        wanted, density = balls.compiled(amount), balls.compiled(self.formula, self.x)
+
+        def excess(point: arb, bits: int) -> arb:
+            return self.enclosed(point, bits=bits) / wanted(bits=bits) - 1
+
+        def slope(point: arb, bits: int) -> arb:
+            """Unknown in a far tail, from which a tangent would lead much farther astray."""
+            rate = density(point) / wanted()
+            return rate if 4 * rate * (abs(point) + 1) > 1 else UNKNOWN
+
+        return crossing(excess, self.span.low, self.span.high, description, slope)

@@ -1,0 +1,1 @@
+"""Someone's answer, read as a chain of claims."""

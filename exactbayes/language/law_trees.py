@@ -1,0 +1,271 @@
+"""Trees to laws: whatever follows `~`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.errors import AmbiguousArgument, ExactBayesError, UndefinedName, located
+from exactbayes.language import lists
+from exactbayes.language.calls import LAWS
+from exactbayes.language.expressions import Resolver
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import did_you_mean, listed
+from exactbayes.language.scope import Meaning, is_list, items_of
+from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, Urn
+from exactbayes.model.sequences import Element
+from exactbayes.model.spellings import Unnamed, named
+
+
+@dataclass
+class LawReader:
+    resolver: Resolver
+    symbols: tuple[sp.Symbol, ...]
+    """Those on the left of `~`."""
+    own: Mapping[str, Meaning] = field(default_factory=dict)
+    """What their names mean inside a formula."""
+    index: sp.Expr | None = None
+
+    def read(self, group: Tree) -> Law:
+        refuse = self.resolver.refuse
+        if group.given:
+            raise refuse(group.given[0], "the condition goes before `~`", "Write `x | condition ~ ...`.")
+        first, *ranges = group.parts
+        if ranges and not (first.kind == "on" and first.text == "on"):
+            raise refuse(ranges[0], "a line gives one distribution", "Put `;` or a new line between statements.")
+        return self.law(first, ranges)
+
+    def law(self, tree: Tree, more_ranges: Sequence[Tree] = ()) -> Law:
+        tree = tree.bare
+        with located(self.resolver.source.place(tree)):
+            if tree.kind == "on" and tree.text == "on":
+                return self._on(tree.parts[0], [tree.parts[1], *more_ranges])
+            if tree.kind == "on":
+                inner = self.law(tree.parts[0])
+                if size(inner) != 1 or isinstance(inner, Urn):
+                    raise self.resolver.refuse(
+                        tree, "only one number at a time can be truncated", "Restrict it with `require`."
+                    )
+                return Truncated(inner, lists.span(self.resolver, tree.parts[1]))
+            if tree.kind == "law":
+                return self._weighted(tree)
+            if tree.is_brackets("{}"):
+                return self._table(tree)
+            if tree.kind == "call" and tree.text in LAWS:
+                return self._called(tree)
+            raise self._not_a_law(tree)
+
+    def _not_a_law(self, tree: Tree) -> ExactBayesError:
+        head = tree.parts[0] if tree.kind in ("mul", "index") else tree
+        if head.is_name("Jeffreys"):
+            return self.resolver.refuse(
+                tree, "the Jeffreys prior needs a range", self.resolver.rewritten(tree, "Jeffreys on (0, 1)")
+            )
+        if head.kind == "name" and head.text in LAWS:
+            return self.resolver.refuse(tree, f"`{head.text}` needs its arguments", f"Write `{head.text}(...)`.")
+        if (
+            head.kind in ("name", "call")
+            and not self.resolver.defines(head.text)
+            and not head.is_name(self.symbols[0].name)
+        ):
+            advice = (
+                did_you_mean(head.text, [*LAWS, "proportional", "density"])
+                or f"Choose from {listed(sorted(LAWS), 50)}."
+            )
+            return self.resolver.refuse(
+                head, f"there is no distribution called `{head.text[:80]}`", advice, UndefinedName
+            )
+        advice = "Name one, `Beta(2, 3)`, or give a formula, `density 2x on [0, 1]`. To define a value write `=`."
+        return self.resolver.refuse(tree, f"{self.resolver.source.quoted(tree)} is not a distribution", advice)
+
+    def _on(self, tree: Tree, ranges: list[Tree]) -> Law:
+        resolver = self.resolver
+        if len(ranges) != len(self.symbols):
+            cause = f"{len(self.symbols)} variable(s) need as many ranges, not {len(ranges)}"
+            raise resolver.refuse(ranges[-1], cause, "Give one range for each variable: `on [0, 1], [0, a]`.")
+        if tree.is_name("Jeffreys") and len(ranges) == 1:
+            return Jeffreys(lists.span(resolver, ranges[0]))
+        if tree.kind != "law" or tree.text == "draw from":
+            advice = "Write `density ... on ...` or `proportional ... on ...`; or `Beta(2, 3) truncated to ...`."
+            raise resolver.refuse(tree, "`on` follows a formula that starts with `density` or `proportional`", advice)
+        bare = {Element(symbol, self.index): symbol for symbol in self.symbols} if self.index is not None else {}
+        spans = []
+        for position, span in enumerate(ranges):
+            with resolver.changed(local={**resolver.local, **dict(list(self.own.items())[:position])}):
+                spans.append(lists.span(resolver, span).substituted(bare))
+        with resolver.changed(local={**resolver.local, **self.own}):
+            density = resolver.number(tree.parts[0]).xreplace(bare)
+        return Formula(density, tuple(spans), tree.text == "proportional")
+
+    def _weighted(self, tree: Tree) -> Law:
+        braces = tree.parts[0]
+        if tree.text == "density" or not braces.is_brackets("{}"):
+            if tree.text == "draw from":
+                raise self.resolver.refuse(
+                    braces, "an urn is written in braces", "Write `draw from {red: 9, blue: 6}` or `draw from {1..N}`."
+                )
+            advice = self.resolver.rewritten(tree, f"{self.resolver.source.typed(tree)} on [0, 1]")
+            raise self.resolver.refuse(
+                tree, "a formula needs the range on which it holds", f"{advice}\nor whichever range you mean."
+            )
+        if tree.text == "proportional":
+            return self._table(braces, proportional=True)
+        contents: Table | Grid
+        if any(part.kind == "pair" for part in braces.parts):
+            contents = self._table(braces, proportional=True)
+        else:
+            contents = lists.grid(self.resolver, braces.parts) or Table(
+                tuple((key, sp.Integer(count)) for key, count in self._members(braces).items()), proportional=True
+            )
+        return contents if self.index is None else Urn(contents)
+
+    def _key(self, value: sp.Basic, tree: Tree) -> tuple[sp.Expr, ...]:
+        key = items_of(value) if is_list(value) else (value,)
+        if len(key) != len(self.symbols) or any(map(is_list, key)):
+            advice = "For two variables write `(a, b) ~ {(x, y): 1/2, ...}`."
+            raise self.resolver.refuse(
+                tree, f"each key needs {len(self.symbols)} value(s), one for each variable", advice
+            )
+        return key
+
+    def _table(self, tree: Tree, proportional: bool = False) -> Table:
+        resolver = self.resolver
+        if tree.parts and not proportional and all(part.kind != "pair" for part in tree.parts):
+            advice = resolver.rewritten(tree, f"Uniform{resolver.source.typed(tree)}")
+            raise resolver.refuse(
+                tree, "a table gives each value a probability", f"{advice}\nif they are equally likely."
+            )
+        entries = resolver.entries(
+            tree, resolver.declaring([part.parts[0] for part in tree.parts if part.kind == "pair"])
+        )
+        rows = zip(entries.keys, entries.values, tree.parts, strict=True)
+        return Table(
+            tuple((self._key(key, at), resolver.as_number(weight, at.parts[1])) for key, weight, at in rows),
+            proportional,
+        )
+
+    def _members(self, tree: Tree) -> Counter[tuple[sp.Expr, ...]]:
+        if not tree.parts or tree.given:
+            raise self.resolver.refuse(
+                tree, "this is not a set of values", "List them between the braces: `{1, 2, 3}`."
+            )
+        return Counter(
+            self._key(value, tree)
+            for value in lists.members(self.resolver, tree.parts, self.resolver.declaring(tree.parts))
+        )
+
+    def _uniform(self, call: Tree) -> Law:
+        if call.text != "Uniform":
+            raise self.resolver.refuse(
+                call, f"`{call.text}` takes round brackets", "A table needs no name: `x ~ {a: 0.3, b: 0.7}`."
+            )
+        if not call.given and (grid := lists.grid(self.resolver, call.parts)):
+            return grid
+        counts = self._members(call)
+        if max(counts.values()) > 1:
+            advice = "List it once; or, to make it more likely, give weights: `proportional {a: 2, b: 1}`."
+            raise self.resolver.refuse(call, "a value is listed twice", advice)
+        share = sp.Rational(1, len(counts))
+        return Table(tuple((key, share) for key in counts))
+
+    def _called(self, call: Tree) -> Law:
+        resolver = self.resolver
+        if call.signs == ["{}"]:
+            return self._uniform(call)
+        if call.given or call.signs != ["()"]:
+            raise resolver.refuse(
+                call,
+                f"`{call.text}` takes only its arguments, in round brackets",
+                "A condition goes before `~`: `x | A ~ ...`.",
+            )
+        if call.text == "Uniform" and len(call.parts) > 2 and all(part.kind != "pair" for part in call.parts):
+            advice = resolver.rewritten(call, f"Uniform{{{', '.join(map(resolver.source.typed, call.parts))}}}")
+            raise resolver.refuse(
+                call, "`Uniform(low, high)` is an interval; equally likely values go in braces", advice
+            )
+        if call.text == "Point":
+            if len(call.parts) != 1:
+                raise resolver.refuse(call, "`Point` takes one value", "Write, for example, `Point(1/2)`.")
+            return Point(resolver.scalar(call.parts[0]))
+        if call.text == "Mixture":
+            if not call.parts or any(part.kind != "pair" for part in call.parts):
+                raise resolver.refuse(
+                    call, "each part of a mixture needs a weight", "Write `Mixture(0.3: Beta(2, 5), 0.7: Point(1/2))`."
+                )
+            mixture = Mixture(tuple((resolver.number(part.parts[0]), self.law(part.parts[1])) for part in call.parts))
+            if len({size(law) for _, law in mixture.parts}) > 1:
+                raise resolver.refuse(call, "the parts of this mixture differ in length", "Mix vectors of one length.")
+            return mixture
+        positional, keywords = self._arguments(call)
+        try:
+            return named(call.text, positional, keywords)
+        except Unnamed as unnamed:
+            return self.unnamed(call, unnamed, positional, keywords)
+
+    def _arguments(self, call: Tree) -> tuple[list[sp.Basic], dict[str, sp.Basic]]:
+        positional: list[sp.Basic] = []
+        keywords: dict[str, sp.Basic] = {}
+        for part in call.parts:
+            if part.kind != "pair" or part.parts[0].kind != "name":
+                if keywords:
+                    raise self.resolver.refuse(
+                        part, "an argument without a name follows one with a name", "Name it too, or put it first."
+                    )
+                positional.append(self._argument(part))
+            elif (keyword := part.parts[0].text) in keywords:
+                raise self.resolver.refuse(part, f"`{keyword}` is given twice", "Keep one of them.")
+            else:
+                value = part.parts[1]
+                keywords[keyword] = (
+                    Label(value.text)
+                    if keyword == "count" and value.kind in ("name", "text")
+                    else self._argument(value)
+                )
+        return positional, keywords
+
+    def _argument(self, tree: Tree) -> sp.Basic:
+        value = lists.as_tuple(self.resolver.item(tree))
+        self.resolver.check_numeric(value, tree)
+        return value
+
+    def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
+        """Show the line with the arguments named each way."""
+        ways = self.namings(call, error, positional)
+        raise self.resolver.refuse(call, error.cause, self.resolver.rewritten(call, *ways), AmbiguousArgument)
+
+    def namings(self, call: Tree, error: Unnamed, positional: list[sp.Basic]) -> list[str]:
+        typed = [self.resolver.source.typed(part) for part in call.parts]
+        ways = []
+        for reading in error.readings:
+            arguments = [
+                f"{name}={text}" if name else text
+                for name, text in zip(reading, typed[: len(positional)], strict=False)
+            ]
+            ways.append(
+                f"{call.text}({', '.join([*arguments, *typed[len(positional) :], *reading[len(positional) :]])})"
+            )
+        return ways
+
+
+def size(law: Law) -> int:
+    """How many numbers or labels one draw holds."""
+    match law:
+        case Named() if law.family.size:
+            return law.family.size(*law.arguments)
+        case Table():
+            return len(law.rows[0][0])
+        case Formula():
+            return len(law.spans)
+        case Mixture():
+            return size(law.parts[0][1])
+        case Urn():
+            return size(law.contents)
+    return 1
+
+
+def is_vector(law: Law) -> bool:
+    return is_vector(law.parts[0][1]) if isinstance(law, Mixture) else isinstance(law, Named) and bool(law.family.size)

@@ -1,0 +1,257 @@
+"""The kinds of question. Each is one record: how it is typed, what it takes and gives, its wording and its solver.
+
+The readers, the checker and the printers go by these fields, so a new kind of question needs its record here and the
+function that its `solver` names.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+
+class Takes(Enum):
+    """What one argument is."""
+
+    NUMBER = auto()
+    EVENT = auto()
+    LEVEL = auto()
+    """A fixed number from 0 to 1."""
+    SYMBOL = auto()
+    """An assumed symbol."""
+    ACTION = auto()
+    """Two subjects: the action's symbol, and a Tuple of actions or a condition on a real one."""
+    VALUES = auto()
+    """Any number of expressions. A vector or a slice is spread into one subject for each part."""
+    EVENTS = auto()
+    """Any number of events, joined by `and` into one subject."""
+
+
+class Gives(Enum):
+    """What an answer is."""
+
+    NUMBER = auto()
+    CHANCE = auto()
+    """A probability, unless continuous values were observed."""
+    ODDS = auto()
+    FUNCTION = auto()
+    """A formula in the subjects."""
+    DISTRIBUTION = auto()
+    OPTIMA = auto()
+    """The values at which something is greatest or least; usually there is one."""
+    SOLUTIONS = auto()
+    INTERVAL = auto()
+    TRUTH = auto()
+
+
+@dataclass(frozen=True)
+class Question:
+    word: str
+    takes: tuple[Takes, ...]
+    gives: Gives
+    solver: str
+    """A function in `inference.questions`, by name, so that start-up loads only the solvers that a file needs."""
+    example: str = ""
+    """Empty for one that is not typed by its `word`."""
+    task: str = ""
+    """The question as an instruction. It may hold {subjects}, {0}, {1}, {percent} for the level, {given}, and
+    {posterior} and {joint}, which are words or nothing. If it is empty, the question is set as a formula."""
+    letter: str = ""
+    """What a book writes in place of the word."""
+    has_cases: bool = False
+    """Whether there may be another answer where a proviso fails. Otherwise there is none, but at single points."""
+    of_data: bool = False
+    """Whether it is about the data, so that it is not written as given them."""
+
+
+_NUMBER, _EVENT, _LEVEL, _VALUES, _EVENTS = Takes.NUMBER, Takes.EVENT, Takes.LEVEL, Takes.VALUES, Takes.EVENTS
+
+
+class Ask(StrEnum):
+    """A member is its word, and holds its `record`."""
+
+    record: Question
+
+    def __new__(cls, record: Question) -> Ask:
+        member = str.__new__(cls, record.word)
+        member._value_ = record.word
+        member.record = record
+        return member
+
+    DISTRIBUTION = Question(
+        "distribution",
+        (_VALUES,),
+        Gives.DISTRIBUTION,
+        "distributions.distribution",
+        task="Find the {posterior}{joint}distribution of {subjects}{given}.",
+    )
+    DENSITY = Question(
+        "density",
+        (_VALUES,),
+        Gives.FUNCTION,
+        "distributions.density",
+        "density(x)",
+        "Find the {posterior}{joint}density of {subjects}{given}.",
+    )
+    DENSITY_AT = Question("density_at", (_EVENTS,), Gives.NUMBER, "distributions.density_at")
+    LIKELIHOOD = Question(
+        "likelihood",
+        (_VALUES,),
+        Gives.FUNCTION,
+        "distributions.likelihood",
+        "likelihood(x)",
+        "Find the likelihood function of {subjects}{given}.",
+        letter="L",
+        of_data=True,
+    )
+
+    PROBABILITY = Question("P", (_EVENTS,), Gives.CHANCE, "chances.probability", "P(x)")
+    ODDS = Question("odds", (_EVENTS,), Gives.ODDS, "chances.odds", "odds(x)")
+    EVIDENCE = Question(
+        "evidence",
+        (),
+        Gives.CHANCE,
+        "chances.evidence",
+        "evidence",
+        "Find the evidence: the probability or density of the data{given}.",
+        of_data=True,
+    )
+    BAYES_FACTOR = Question(
+        "bayes_factor",
+        (_EVENT, _EVENT),
+        Gives.NUMBER,
+        "chances.bayes_factor",
+        "bayes_factor(H = a, H = b)",
+        "Find the Bayes factor for {0} against {1}{given}.",
+    )
+    INDEPENDENT = Question(
+        "independent",
+        (_EVENT, _EVENT),
+        Gives.TRUTH,
+        "ties.independent",
+        "independent(A, B)",
+        "Are {subjects} independent{given}?",
+        has_cases=True,
+    )
+    DISJOINT = Question(
+        "disjoint", (_EVENT, _EVENT), Gives.TRUTH, "ties.disjoint", "disjoint(A, B)", "Are {subjects} disjoint{given}?"
+    )
+
+    MEAN = Question("E", (_NUMBER,), Gives.NUMBER, "moments.mean", "E(x)")
+    VARIANCE = Question("Var", (_NUMBER,), Gives.NUMBER, "moments.variance", "Var(x)")
+    SD = Question("SD", (_NUMBER,), Gives.NUMBER, "moments.deviation", "SD(x)")
+    COVARIANCE = Question("Cov", (_NUMBER, _NUMBER), Gives.NUMBER, "moments.covariance", "Cov(x, y)")
+    CORRELATION = Question("Corr", (_NUMBER, _NUMBER), Gives.NUMBER, "moments.correlation", "Corr(x, y)")
+
+    ENTROPY = Question(
+        "entropy",
+        (_VALUES,),
+        Gives.NUMBER,
+        "summarizing.entropy",
+        "entropy(x)",
+        "Find the {posterior}entropy of {subjects}{given}.",
+        letter="H",
+        has_cases=True,
+    )
+    MODE = Question(
+        "mode",
+        (_VALUES,),
+        Gives.OPTIMA,
+        "summarizing.mode",
+        "mode(x)",
+        "Find the {posterior}mode of {subjects}{given}.",
+        has_cases=True,
+    )
+    MEDIAN = Question(
+        "median",
+        (_NUMBER,),
+        Gives.NUMBER,
+        "summarizing.quantile",
+        "median(x)",
+        "Find the {posterior}median of {subjects}{given}.",
+        has_cases=True,
+    )
+    QUANTILE = Question(
+        "quantile",
+        (_NUMBER, _LEVEL),
+        Gives.NUMBER,
+        "summarizing.quantile",
+        "quantile(x, 0.9)",
+        "Find the {1} {posterior}quantile of {0}{given}.",
+        has_cases=True,
+    )
+    INTERVAL = Question(
+        "interval",
+        (_NUMBER, _LEVEL),
+        Gives.INTERVAL,
+        "summarizing.interval",
+        "interval(x, 95%)",
+        "Find the {percent} {posterior}equal-tailed interval of {0}{given}.",
+        has_cases=True,
+    )
+    HDI = Question(
+        "hdi",
+        (_NUMBER, _LEVEL),
+        Gives.INTERVAL,
+        "summarizing.hdi",
+        "hdi(x, 95%)",
+        "Find the {percent} {posterior}highest-density region of {0}{given}.",
+        has_cases=True,
+    )
+    MLE = Question(
+        "mle",
+        (_VALUES,),
+        Gives.OPTIMA,
+        "mle.mle",
+        "mle(x)",
+        "Find the maximum likelihood estimate of {subjects}{given}.",
+        has_cases=True,
+        of_data=True,
+    )
+
+    ARGMIN = Question(
+        "argmin",
+        (_NUMBER, Takes.ACTION),
+        Gives.OPTIMA,
+        "actions.argmin",
+        "argmin(E(abs(x - d)), d)",
+        has_cases=True,
+    )
+    ARGMAX = Question(
+        "argmax",
+        (_NUMBER, Takes.ACTION),
+        Gives.OPTIMA,
+        "actions.argmax",
+        "argmax(P(x = d), d in {1, 2, 3})",
+        has_cases=True,
+    )
+    SOLVE = Question(
+        "solve",
+        (_EVENT, Takes.SYMBOL),
+        Gives.SOLUTIONS,
+        "unknown_symbols.solve",
+        "solve(P(A | B) = 0.9, p)",
+        "For which {1} is {0}?",
+        has_cases=True,
+    )
+    LEAST = Question(
+        "least",
+        (_EVENT, Takes.SYMBOL),
+        Gives.NUMBER,
+        "unknown_symbols.least",
+        "least(SD(x) < 0.1, n)",
+        "Find the least {1} for which {0}.",
+        has_cases=True,
+    )
+
+    @property
+    def gives(self) -> Gives:
+        return self.record.gives
+
+    @property
+    def is_about_a_symbol(self) -> bool:
+        """Whether it looks for a symbol's or an action's value. Its conditions belong to the questions inside it."""
+        return not {Takes.SYMBOL, Takes.ACTION}.isdisjoint(self.record.takes)
+
+
+ASKS: dict[str, Ask] = {ask.value: ask for ask in Ask}

@@ -1,0 +1,139 @@
+"""Answers as the records that `--json` prints."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice, Implicit
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
+from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric
+from exactbayes.render.formulas.sympy_text import sympy_text
+from exactbayes.render.style import Style
+
+Record = dict[str, Any]
+LONGEST = 10_000
+"""Characters in an `exact`, unless it is asked for in full."""
+
+
+def record(answer: Answer, style: Style) -> Record:
+    is_chance = asks_chance(answer.find.question)
+    match answer:
+        case Value():
+            body = {"kind": "value", **_numbers(answer.exact, style, is_chance)}
+            if answer.sides:
+                body["sides"] = [exact(value, style) for _, value in answer.sides]
+        case Values():
+            body = {"kind": "values", **_numbers(sp.Tuple(*answer.exact), style, is_chance)}
+        case Range():
+            body = {"kind": "range", **_numbers(sp.Tuple(answer.low, answer.high), style, is_chance)}
+            if answer.low_open or answer.high_open:
+                body["open"] = [answer.low_open, answer.high_open]
+            if answer.whole:
+                body["whole"] = True
+        case Distribution():
+            body = {"kind": "distribution", **_distribution(answer, style)}
+        case Withheld():
+            body = {"kind": "withheld"}
+        case _:
+            from exactbayes.render.documents.verdict_blocks import verdict_record
+
+            body = verdict_record(answer, style)
+    place = answer.find.place
+    notes = {"provisos": [sympy_text(proviso) for proviso in answer.provisos], "remarks": list(answer.remarks)}
+    said = {key: sentences for key, sentences in notes.items() if sentences}
+    return {"line": place.line if place else None, **body, "question": answer.find.text, **said}
+
+
+def exact(value: sp.Basic, style: Style) -> Any:
+    """Text, a list for a tuple, or None for a number that has no formula or too long a one."""
+    if isinstance(value, sp.Tuple):
+        return [exact(part, style) for part in value]
+    if not value.is_Rational and value.has(Implicit):
+        return None
+    if not style.full and any(max(abs(n.p), n.q).bit_length() > 4 * LONGEST for n in value.atoms(sp.Rational)):
+        return None
+    text = sympy_text(value)
+    return text if style.full or len(text) <= LONGEST else None
+
+
+def _decimals(value: sp.Basic, style: Style, is_chance: bool) -> Any:
+    if isinstance(value, sp.Tuple):
+        return [_decimals(part, style, is_chance) for part in value]
+    return decimal(value, style.digits or ALL_DIGITS, is_chance)
+
+
+def _holds_number(value: sp.Basic) -> bool:
+    return any(map(_holds_number, value)) if isinstance(value, sp.Tuple) else is_numeric(value)
+
+
+def _numbers(value: sp.Basic, style: Style, is_chance: bool) -> Record:
+    numbers = {"exact": exact(value, style)}
+    if _holds_number(value):
+        numbers["decimal"] = _decimals(value, style, is_chance)
+    return numbers
+
+
+def _distribution(answer: Distribution, style: Style) -> Record:
+    marginal, law = answer.marginal, answer.law
+    body: Record = {"variable": ", ".join(variable.name for variable in marginal.variables)}
+    if law:
+        arguments = zip(law.family.parameters, law.arguments, strict=True)
+        body |= {"family": law.family.name, "parameters": {name: exact(value, style) for name, value in arguments}}
+    if marginal.pieces:
+        body["exact"] = exact(_formula(marginal), style)
+        body["support"] = " or ".join(", ".join(map(_span, spans)) for spans in _support(marginal))
+    if marginal.atoms:
+        masses = {_key(key): mass for key, mass in marginal.atoms.items()}
+        body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
+        if all(map(is_numeric, masses.values())):
+            body["decimals"] = {key: _decimals(mass, style, is_chance=True) for key, mass in masses.items()}
+    return body
+
+
+def _key(key: Key) -> str:
+    return ", ".join(map(sympy_text, key))
+
+
+def _formula(marginal: Marginal) -> sp.Expr:
+    if len(marginal.pieces) == 1:
+        return marginal.pieces[0].formula
+    formula = sp.S.Zero
+    for piece in reversed(marginal.pieces):
+        formula = Choice(_region(marginal.variables, piece), piece.formula, formula)
+    return formula
+
+
+def _region(variables: tuple[sp.Symbol, ...], piece: Piece) -> sp.Basic:
+    spans = zip(variables, piece.spans, strict=False)
+    return sp.And(*(bound for x, span in spans for bound in span.conditions(x) if bound.is_Relational))
+
+
+def _support(marginal: Marginal) -> list[tuple[Span, ...]]:
+    """The spans of each piece, with pieces that touch joined."""
+    found: list[tuple[Span, ...]] = []
+    for piece in marginal.pieces:
+        *outer, span = piece.spans
+        if found and list(found[-1][:-1]) == outer and _touch(last := found[-1][-1], span):
+            found[-1] = (*outer, replace(last, high=span.high, high_open=span.high_open))
+        else:
+            found.append(piece.spans)
+    return found
+
+
+def _touch(below: Span, above: Span) -> bool:
+    gap, open_ends = above.low - below.high, below.high_open + above.low_open
+    if below.integer or above.integer:
+        return bool(below.integer == above.integer and gap + open_ends == 1)
+    return bool(gap == 0 and open_ends < 2)
+
+
+def _span(span: Span) -> str:
+    low, high = sympy_text(span.low), sympy_text(span.high)
+    if span.integer:
+        return f"{{{sympy_text(span.low + int(span.low_open))}..{sympy_text(span.high - int(span.high_open))}}}"
+    opening = "(" if span.low_open or span.low == -sp.oo else "["
+    return f"{opening}{low}, {high}{')' if span.high_open or span.high == sp.oo else ']'}"

@@ -1,0 +1,246 @@
+"""From the steps of a derivation to blocks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+import sympy as sp
+
+from exactbayes.derivation import work
+from exactbayes.derivation.written import Slot, Times, Typed, Written, likely, meaning, prior
+from exactbayes.model.answers import Distribution, Values
+from exactbayes.model.model import Observation
+from exactbayes.model.questions import Find
+from exactbayes.render.documents.answer_blocks import LONGEST_FORMULA, Writer
+from exactbayes.render.documents.blocks import (
+    Aside,
+    Block,
+    Diagram,
+    Equation,
+    Fork,
+    Part,
+    Rights,
+    Sentence,
+    Table,
+    Twig,
+    Working,
+)
+from exactbayes.render.documents.statement_blocks import observed
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.decimals import decimal, is_numeric, is_open
+from exactbayes.render.formulas.layout import Layout
+from exactbayes.render.formulas.notation import Notation, notation_of
+from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.question_forms import DOTS, within_form
+from exactbayes.render.formulas.unevaluated import Handwriting
+from exactbayes.render.style import Style
+
+_LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
+_DIGITS, _MOST_DIGITS = 4, 6
+_LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
+_LONGEST_PAIR = 56  # characters of exact values that are worth reading beside their decimals
+_IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
+
+
+class Scribe:
+    """`stated` are the observations that the reader has just been told."""
+
+    def __init__(self, find: Find, style: Style, stated: tuple[Observation, ...]) -> None:
+        self.find, self.style, self.stated = find, style, stated
+        notation = replace(notation_of(find.model), longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
+        self.hand = self._handwriting(notation)
+
+    def blocks(self, steps: Iterable[work.Work]) -> list[Block]:
+        blocks: list[Block] = []
+        for step in steps:
+            match step:
+                case work.Letter(letter) if letter.observations == self.stated:
+                    blocks.append(Sentence("Write ", self.hand.whole(letter), " for the data just observed."))
+                case work.Letter(letter):
+                    data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
+                    blocks.append(Sentence("Write ", self.hand.whole(letter), " for the data ", *data, "."))
+                case work.Note():
+                    blocks.append(Sentence(*map(self._word, step.words), title=step.title))
+                case work.Chain():
+                    working, *afterword = self._chain(step)
+                    sentence = _run_in(blocks[-1], working) if blocks else None
+                    blocks[len(blocks) - bool(sentence) :] = [sentence or working, *afterword]
+                case work.Tabulation():
+                    blocks.append(self._table(step))
+                case work.Tree():
+                    blocks.append(self._tree(step))
+                case work.Result():
+                    blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
+        return blocks
+
+    def _writer(self, asked: sp.Expr) -> Writer:
+        writer = Writer(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
+        writer.as_typed, writer.density_name, writer.most_digits = self.hand, writer.notation.density, _MOST_DIGITS
+        writer.longest_formula = _LONGEST_STEP
+        return writer
+
+    def _word(self, word: work.Word) -> Part:
+        if isinstance(word, sp.Tuple):
+            return f.Group("(", tuple(map(self.hand.whole, word)), ")")
+        return word if isinstance(word, str) else self.hand.whole(word)
+
+    def _result(self, result: work.Result, before: list[Block]) -> Iterator[Block]:
+        """An equation that a working just `before` it has reached is not repeated."""
+        blocks = self._writer(result.asked).blocks(result.answer)
+        if (
+            isinstance(result.answer, Distribution)
+            and isinstance(blocks[0], Sentence)
+            and result.answer.marginal.pieces
+        ):
+            del blocks[0]
+        if isinstance(result.answer, Values) and isinstance(blocks[0], Equation) and not self.style.full:
+            exact, *near = blocks[0].rights
+            blocks[0].rights = near if near and len(text(exact[1])) > _LONGEST_PAIR else blocks[0].rights
+        is_piecewise = isinstance(blocks[0], Equation) and blocks[0].where is not None
+        for block in blocks if is_piecewise else blocks[:1]:
+            if isinstance(block, Equation) and (block.where or not is_piecewise):
+                block.boxed = result.final
+        if sides := len(getattr(result.answer, "sides", ())):  # what was compared comes before the verdict
+            equations = [block for block in blocks[: sides + 1] if isinstance(block, Equation)]
+            blocks[: len(equations)] = [*equations[1:], equations[0]]
+        for block in blocks:
+            workings = (x for x in before if isinstance(x, Working) and _repeats(block, x))
+            if isinstance(block, Equation) and (working := next(workings, None)):
+                working.where, working.boxed = block.where, block.boxed
+            elif isinstance(block, Equation) and self._is_unreadable(block, result.final):
+                yield Sentence("The formula for ", block.left, " is too long to show.")
+            elif result.final or not isinstance(block, Aside):
+                yield as_prose(block)
+
+    def _is_unreadable(self, equation: Equation, is_final: bool) -> bool:
+        longest = LONGEST_FORMULA if is_final else _LONGEST_STEP
+        return not self.style.full and any(len(text(right)) > longest for _, right in equation.rights)
+
+    def _chain(self, chain: work.Chain) -> Iterator[Block]:
+        writer, left = self._writer(chain.left), self.hand.whole(chain.left)
+        if not (steps := self._steps(chain, writer)):
+            yield Sentence("The formula for ", left, " is too long to show.")
+            return
+        if not chain.final and not any(reason for _, reason in steps):
+            steps = [([right for rights, _ in steps for right in rights], [])]
+        spans = [within_form(self.hand.whole(x), span, writer.as_measured) for x, span in chain.where]
+        yield Working(left, steps, f.joined(",", *spans) if spans else None, boxed=chain.final is not None)
+        if chain.final:
+            yield from map(as_prose, writer.afterword(chain.final))
+
+    def _steps(self, chain: work.Chain, writer: Writer) -> list[tuple[Rights, list[Part]]]:
+        """The lines worth reading. Each sign is true of the line shown before it, whatever is left out between."""
+        counts = (x for x, span in chain.where if span.integer)
+        hand = self._handwriting(replace(self.hand.notation, wholes=self.hand.notation.wholes.union(counts)))
+        steps: list[tuple[Rights, list[Part]]] = []
+        shown, was_rounded, is_proportional = text(hand.whole(chain.left)), False, False
+        for line in chain.lines:
+            is_last, is_proportional = line is chain.lines[-1], is_proportional or line.proportional
+            is_answer = is_last and chain.final is not None
+            value = meaning(line.value) if is_answer else line.value
+            is_number = is_last and not (is_proportional or chain.where or value.has(Written)) and is_numeric(value)
+            if is_answer or is_number:
+                rights, is_rounded = writer.stated(value), False
+            else:
+                rights, is_rounded = [("=", hand.whole(value))], hand.is_rounded(value)
+            if is_proportional or is_rounded or was_rounded:
+                rights[0] = ("propto" if is_proportional else "≈", rights[0][1])
+            spelt = text(rights[0][1])
+            # A formula with a rounded constant would teach nothing, and a very long one would not be read.
+            is_blurred = is_rounded and _has_letters(value)
+            is_readable = self.style.full or len(spelt) <= _LONGEST_STEP
+            if spelt == shown and steps:  # the step changed nothing
+                steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
+            elif is_answer or (is_readable and (not is_blurred or (is_last and not is_proportional))):
+                steps.append((rights, list(map(self._word, line.reason))))
+            else:
+                continue
+            shown, was_rounded, is_proportional = spelt, is_rounded, False
+        return steps
+
+    def _handwriting(self, notation: Notation) -> Handwriting:
+        return Handwriting(notation, dict(self.find.model.spellings), self.style.colour)
+
+    def _is_near(self, word: work.Word) -> bool:
+        """Whether a cell holds a number that is shown by its digits."""
+        if isinstance(word, str) or not is_numeric(value := meaning(word)):
+            return False
+        return self.hand.is_rounded(word) or is_open(value) or len(text(self.hand.whole(word))) > _LONGEST_CELL
+
+    def _column(self, words: list[work.Word | None]) -> list[Part]:
+        """If one number is rounded, all fractions beside it are decimals too."""
+        is_near = any(word is not None and self._is_near(word) for word in words)
+        cells: list[Part] = []
+        for word in words:
+            cell = DOTS if word is None else self._word(word)
+            if is_near and word is not None and not isinstance(cell, str):
+                is_decimal = re.fullmatch(r"[\d.%]+", text(cell)) and not self._is_near(word)
+                if not is_decimal and (digits := decimal(meaning(word), _DIGITS)):
+                    cell = f.Call("about", (f.number(digits),))
+            cells.append(cell)
+        return cells
+
+    def _table(self, table: work.Tabulation) -> Table:
+        titles, formulas = [title for title, _ in table.columns], [self._word(word) for _, word in table.columns]
+        given = [*table.rows, *[table.totals] * bool(table.totals)]
+        columns = (self._column([row and row[place] for row in given]) for place in range(len(titles)))
+        rows = list(zip(*columns, strict=True))
+        totals = rows.pop() if table.totals else ()
+        if any(titles) and any(formulas):
+            return Table(titles, rows, formulas, totals)
+        return Table(titles if any(titles) else formulas, rows, totals=totals)
+
+    def _tree(self, tree: work.Tree) -> Diagram:
+        whole = self.hand.whole
+
+        def twig(branch: work.Branch, heavy: bool) -> Twig:
+            chance = branch.likelihood if heavy else 1 - branch.likelihood
+            factors = [Typed(chance), Typed(branch.prior)]
+            factors = [likely(factors[0]), prior(factors[1])] if heavy else factors
+            joint = Typed(chance * branch.prior)
+            product = f.joined("≈" if self.hand.is_rounded(joint) else "=", whole(Times(*factors)), whole(joint))
+            count = str(chance * branch.prior * tree.population) if tree.population else ""
+            return Twig(whole(tree.outcomes[not heavy]), whole(factors[0]), product, count, heavy)
+
+        forks = [
+            Fork(whole(x.event), whole(prior(Typed(x.prior))), [twig(x, True), twig(x, False)]) for x in tree.branches
+        ]
+        return Diagram(forks, f"Per {tree.population:,}" if tree.population else "")
+
+
+def _run_in(title: Block, working: Block) -> Sentence | None:
+    """One short equation under a bare title goes on the title's line."""
+    if not (isinstance(title, Sentence) and not title.parts and isinstance(working, Working)) or working.boxed:
+        return None
+    (rights, _), *others = working.steps
+    equation = f.Chain((working.left, *(right for _, right in rights)), tuple(sign for sign, _ in rights))
+    if others or len(text(equation)) > _LONGEST_RUN_IN:
+        return None
+    return Sentence(equation, *([" for ", working.where] if working.where else []), ".", title=title.title)
+
+
+def _has_letters(value: sp.Basic) -> bool:
+    symbols = value.atoms(sp.Symbol)
+    return any(_has_letters(x.value) if isinstance(x, Slot) else not x.is_Dummy for x in symbols)
+
+
+def _repeats(equation: Block, working: Working) -> bool:
+    if not isinstance(equation, Equation):
+        return False
+    if equation.where and working.where and text(equation.where) != text(working.where):
+        return False
+    (*_, (_, last)), _ = working.steps[-1]
+    return [text(equation.left), *(text(right) for _, right in equation.rights)] == [text(working.left), text(last)]
+
+
+def as_prose(block: Block) -> Block:
+    """A note under an answer, as a sentence of a solution."""
+    first = block.parts[0] if isinstance(block, Sentence) and not isinstance(block, Aside) else None
+    if not (isinstance(block, Sentence) and isinstance(first, str) and first):
+        return block
+    first, last = re.sub("`([^`]*)`", r"“\1”", _IN_A_BOOK.get(first, first)), block.parts[-1]
+    opening = f"This holds {first}" if first.startswith("provided") else first[0].upper() + first[1:]
+    return Sentence(opening, *block.parts[1:], "." * (not isinstance(last, str) or not last.endswith((".", ":", "?"))))

@@ -1,0 +1,168 @@
+"""Blocks as LaTeX, or as Markdown whose mathematics KaTeX and MathJax read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from exactbayes.render.documents.blocks import Aside, Block, Diagram, Equation, Listing, Part, Sentence, Table, Working
+from exactbayes.render.documents.displays import aligned, display, fits, gathered, inline, span, with_reasons
+from exactbayes.render.documents.terminal import plain
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.escapes import latex_text
+from exactbayes.render.formulas.latex import latex
+from exactbayes.render.formulas.line_breaking import PAGE, width
+
+COLOURS = {"prior": "0067A5", "likelihood": "B84A00", "posterior": "00785A"}
+_LONGEST_TABULAR = 34  # rows that a page holds
+
+
+def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str:
+    """With `ruled`, LaTeX tables use booktabs."""
+    blocks = _with_cases(blocks)
+    if markdown:
+        body = "\n\n".join(map(_markdown, blocks))
+        return re.sub(rf"(?<=\\textcolor\{{)({'|'.join(COLOURS)})(?=\}})", lambda role: f"#{COLOURS[role[0]]}", body)
+    body = ""
+    for block in _grouped(blocks):
+        # A display belongs to the paragraph before it; a blank line would add an empty one.
+        body += "\n" if isinstance(block, Equation | list | Listing | Aside) else "\n\n"
+        body += _alignment(block) if isinstance(block, list) else _latex(block, ruled)
+    return body.lstrip("\n")
+
+
+def _with_cases(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The pieces of one formula go under one brace, if that fits the page."""
+    for left, group in groupby(blocks, lambda x: latex(x.left) if isinstance(x, Equation) and x.where else None):
+        run = list(group)
+        pieces = [x for x in run if isinstance(x, Equation) and [sign for sign, _ in x.rights] == ["="]]
+        rows = tuple((x.rights[0][1], x.where) for x in pieces if x.where)
+        if left and 1 < len(rows) == len(run) and all(width(left + latex(a) + latex(b)) < PAGE - 16 for a, b in rows):
+            run = [Equation(pieces[0].left, [("=", f.Cases(rows, None))], boxed=pieces[0].boxed)]
+        yield from run
+
+
+def _grouped(blocks: Iterable[Block]) -> list[Block | list[Working]]:
+    """Workings that follow each other share an alignment if they can."""
+    groups: list[Block | list[Working]] = []
+    for block in blocks:
+        if isinstance(block, Working) and groups and isinstance(groups[-1], list) and fits([*groups[-1], block]):
+            groups[-1].append(block)
+        else:
+            groups.append([block] if isinstance(block, Working) else block)
+    return groups
+
+
+def _alignment(workings: list[Working]) -> str:
+    """A page may end between workings, but not within a short one."""
+    if not fits(workings):
+        return _displayed(aligned(*with_reasons(workings, True)), PAGE + 1)
+    chains = ((" \\\\*\n  " if len(lines) <= 8 else " \\\\\n  ").join(lines) for lines in with_reasons(workings, False))
+    return "\\begin{align*}\n  " + " \\\\[4pt]\n  ".join(chains) + "\n\\end{align*}"
+
+
+def colour_definitions() -> str:
+    return "".join(f"\\definecolor{{{role}}}{{HTML}}{{{code}}}\n" for role, code in COLOURS.items())
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case Aside():
+            return f"<!-- {plain(block.parts)} -->"
+        case Sentence():
+            return (f"**{block.title}.** " * bool(block.title) + inline(block.parts, True)).rstrip()
+        case Equation():
+            source = display(block)
+        case Working():
+            source = aligned(*with_reasons([block], True))
+        case Listing():
+            source = "\\begin{gathered}\n" + " \\\\\n".join(gathered(block)) + "\n\\end{gathered}"
+        case Table(header, body, subheader, totals):
+            heads = (
+                [[a, " ", b] for a, b in zip(header, subheader, strict=True)] if subheader else [[x] for x in header]
+            )
+            cells = [heads, *([[cell] for cell in row] for row in (*body, totals) if row)]
+            lines = [" | ".join(inline(cell, True).strip() for cell in row) for row in cells]
+            return "\n".join(f"| {line} |" for line in (lines[0], " | ".join(["---"] * len(header)), *lines[1:]))
+        case Diagram():
+            return _markdown(_as_table(block))
+    return f"$$\n{source}\n$$"
+
+
+def _as_table(diagram: Diagram) -> Table:
+    """Markdown has no way to draw that all its readers share."""
+    body: list[list[Part]] = []
+    for fork in diagram.forks:
+        for place, twig in enumerate(fork.twigs):
+            stem: list[Part] = ["", ""] if place else [fork.label, fork.chance]
+            label = f.Marked("boldsymbol", twig.label) if twig.heavy else twig.label
+            body.append([*stem, label, twig.chance, twig.joint, *[twig.count] * bool(diagram.counted)])
+    header = ["Branch", "Chance", "Then", "Chance", "Joint probability", *[diagram.counted] * bool(diagram.counted)]
+    return Table(header, body)
+
+
+def _latex(block: Block, ruled: bool) -> str:
+    match block:
+        case Aside():
+            return f"% {plain(block.parts)}"
+        case Sentence():
+            return (rf"\textbf{{{block.title}.}} " * bool(block.title) + inline(block.parts, False)).rstrip()
+        case Equation():
+            source = display(block)
+            lines = source.split("\n")[1:-1]
+            if len(lines) > 8 and span(lines) <= PAGE:  # it may run over a page
+                return source.replace("{aligned}", "{align*}")
+            return _displayed(source, span(lines) if lines else width(source))
+        case Working():
+            return _alignment([block])
+        case Listing():
+            lines = gathered(block)
+            source = " \\\\\n  ".join(lines)
+            if max(map(width, lines)) > PAGE:
+                return _displayed(f"\\begin{{gathered}}\n  {source}\n\\end{{gathered}}", PAGE + 1)
+            return f"\\begin{{gather*}}\n  {source}\n\\end{{gather*}}"
+        case Table():
+            parts = (
+                block.rows[start : start + _LONGEST_TABULAR] for start in range(0, len(block.rows), _LONGEST_TABULAR)
+            )
+            return "\n".join(_tabular(block, part, ruled) for part in parts)
+        case Diagram():
+            from exactbayes.render.documents.tikz_trees import tikz
+
+            return centred(*tikz(block))
+
+
+def _fitted(source: str) -> str:
+    """Shrunk to the width of the page if it is wider: the last resort for what cannot be broken."""
+    return f"\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n{source}}}"
+
+
+def _displayed(source: str, size: float) -> str:
+    return "\\[\n" + (_fitted(f"$\\displaystyle {source}$") if size > PAGE else source) + "\n\\]"
+
+
+def centred(source: str, size: float = 0) -> str:
+    return "\\begin{center}\n" + (_fitted(source) if size > 0.9 * PAGE else source) + "\n\\end{center}"
+
+
+def _tabular(table: Table, body: Sequence[Sequence[Part]], ruled: bool) -> str:
+    def cell(part: Part) -> str:
+        return latex_text(part) if isinstance(part, str) else f"${latex(part, small=True)}$"
+
+    def lines(*some: Sequence[Part]) -> list[str]:
+        return ["  " + " & ".join(map(cell, row)) + r" \\" for row in some if row]
+
+    top, middle, bottom = (rf"  \{name}" for name in (("toprule", "midrule", "bottomrule") if ruled else ["hline"] * 3))
+    totals = [middle, *lines(table.totals)] * bool(table.totals)
+    columns = zip(*(row for row in (table.header, table.subheader, *body, table.totals) if row), strict=True)
+    size = sum(max(width(cell(part).strip("$")) for part in column) + 2.5 for column in columns)
+    if size > 1.1 * PAGE and table.subheader:  # the titles can stand alone
+        header = [title or formula for title, formula in zip(table.header, table.subheader, strict=True)]
+        return _tabular(Table(header, body, totals=table.totals), body, ruled)
+    source = [
+        rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}",
+        *(top, *lines(table.header, table.subheader), middle, *lines(*body), *totals, bottom),
+        r"\end{tabular}",
+    ]
+    return centred("\n".join(source), size)

@@ -1,0 +1,72 @@
+"""Worked solutions as blocks, and as text, LaTeX or Markdown."""
+
+from __future__ import annotations
+
+import textwrap
+
+from exactbayes.derivation.tutor import Tutor
+from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
+from exactbayes.model.model import Observation
+from exactbayes.render.documents.answer_blocks import answer_blocks
+from exactbayes.render.documents.blocks import Aside, Block, Diagram, Equation, Part, Sentence, Table, Working
+from exactbayes.render.documents.statement_blocks import task
+from exactbayes.render.documents.step_blocks import Scribe, as_prose
+from exactbayes.render.documents.terminal import LINE, lines_of, plain
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.style import Style
+
+
+def worked_text(answer: Answer, form: str = "text", style: Style | None = None) -> str:
+    """The worked solution of one answer, as `text`, `latex` or `markdown`."""
+    return Workbook(form, style or Style()).text(answer)
+
+
+class Workbook:
+    """The worked solutions of one problem's answers in turn. Each builds on those before it."""
+
+    def __init__(self, form: str, style: Style) -> None:
+        self.form, self.style = form, style
+        self._tutor = Tutor()
+
+    def text(self, answer: Answer) -> str:
+        heading, blocks = instruction(answer), self.blocks(answer)
+        if self.form == "text":
+            return _on_terminal(plain(heading), blocks)
+        from exactbayes.render.documents.typeset import colour_definitions, typeset
+
+        body = typeset([Sentence(*heading), *blocks], self.form == "markdown")
+        return colour_definitions() * (self.form == "latex" and self.style.colour) + body
+
+    def blocks(self, answer: Answer, stated: tuple[Observation, ...] = ()) -> list[Block]:
+        """`stated` are the observations that the reader has just been told."""
+        if isinstance(answer, Value | Values | Range | Distribution):
+            return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
+        if isinstance(answer, Withheld):
+            return answer_blocks(answer, self.style)
+        right = None if self.style.hints else getattr(answer, "right", None)
+        verdict = list(map(as_prose, answer_blocks(answer, self.style)))
+        verdict.insert(0, Sentence("The claim is" * isinstance(verdict[0], Equation), title="Verdict"))
+        return [*(self.blocks(right, stated) if right else ()), *verdict]
+
+
+def instruction(answer: Answer) -> list[Part]:
+    """What was asked; for a check, to judge its claim as that was read."""
+    if isinstance(answer, Value | Values | Range | Distribution | Withheld):
+        return task(answer.find)
+    claim = answer_blocks(answer, Style(hints=True))[0]
+    if not isinstance(claim, Equation) or not claim.rights:
+        return [*task(answer.find), " Then check the answer given."]
+    signs, sides = zip(*claim.rights, strict=True)
+    return ["Check the claim ", f.Chain((claim.left, *sides), signs), "."]
+
+
+def _on_terminal(heading: str, blocks: list[Block]) -> str:
+    lines = [heading, "-" * min(len(heading), LINE)]
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        if isinstance(block, Sentence) and not isinstance(block, Aside):
+            lines += [""] * bool(before and block.title)
+            lines += textwrap.wrap(lines_of(block)[0], LINE, break_long_words=False, break_on_hyphens=False)
+        else:
+            lines += [""] * (isinstance(before, Working | Table | Diagram) and not isinstance(block, Aside))
+            lines += [f"  {line}" for line in lines_of(block)]
+    return "\n".join(lines)

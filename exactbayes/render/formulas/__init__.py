@@ -1,0 +1,1 @@
+"""One formula, laid out once and printed as text or LaTeX."""

@@ -1,0 +1,78 @@
+"""The proven decimal that goes beside an exact number."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Implicit, Label
+from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import compare
+from exactbayes.errors import Limit
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
+
+ALL_DIGITS = 20
+
+
+def is_numeric(value: sp.Basic) -> bool:
+    return bool(value.is_Rational or (isinstance(value, sp.Expr) and not value.free_symbols and not is_label(value)))
+
+
+def is_label(value: sp.Basic) -> bool:
+    return isinstance(value, Label)
+
+
+def is_open(value: sp.Basic) -> bool:
+    """Whether it has no closed form. A sum of finitely many terms counts as closed."""
+    return not value.is_Rational and (
+        value.has(Implicit, sp.Integral) or any(total.has(sp.oo, -sp.oo) for total in value.atoms(sp.Sum))
+    )
+
+
+def asks_chance(question: sp.Basic) -> bool:
+    return isinstance(question, Query) and question.ask in (Ask.PROBABILITY, Ask.EVIDENCE)
+
+
+def decimal(value: sp.Basic, digits: int, is_chance: bool = False) -> str | None:
+    """None if it holds symbols, or if its digits cannot be proven and a formula can stand for it."""
+    if not is_numeric(value):
+        return None
+    if value in (sp.oo, -sp.oo):
+        return str(value)
+    try:
+        return rounded(value, digits, is_chance)
+    except Limit:
+        if value.has(Implicit):
+            raise
+        return None
+
+
+def rounded(number: sp.Expr, digits: int, is_chance: bool = False) -> str:
+    """To this many digits; or to more, where a number below 1 would round to 1, which claims certainty."""
+    found = balls.decimal(number, digits)
+    if _is_one(found) and number != 1 and _may_fall_short(number, is_chance):
+        return _short_of_one(number, digits) or found
+    return found
+
+
+def _is_one(text: str) -> bool:
+    return text.rstrip("0").removesuffix(".") == "1"
+
+
+def _may_fall_short(value: sp.Expr, is_chance: bool) -> bool:
+    """A probability that is not seen to be 1 is taken to be less, since no ball can tell Φ(100) from 1."""
+    if is_open(value):
+        return is_chance
+    if (side := balls.sign(value - 1)) is not None:
+        return side < 0
+    return is_chance and not compare(value, sp.S.One, Facts()).equal
+
+
+def _short_of_one(value: sp.Expr, digits: int) -> str | None:
+    """The fewest digits that tell it from 1, or None if it is above 1. At `ALL_DIGITS` the nines are cut off."""
+    most = max(digits, ALL_DIGITS)
+    for more in range(digits + 1, most + 1):
+        if not _is_one(found := balls.decimal(value, more)):
+            return found if found.startswith("0") else None
+    return f"0.{'9' * most}"

@@ -1,0 +1,258 @@
+"""Forms as LaTeX that needs only amsmath and amssymb, and that KaTeX and MathJax read too."""
+
+from __future__ import annotations
+
+import re
+
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.escapes import GREEK, maths_text
+from exactbayes.render.formulas.forms import Form
+
+SIGNS = {
+    "<=": r" \le ",
+    ">=": r" \ge ",
+    "!=": r" \ne ",
+    "≈": r" \approx ",
+    "propto": r" \propto ",
+    "in": r" \in ",
+    "~": r" \sim ",
+    "|": r" \mid ",
+    "mod": r" \bmod ",
+    "and": r" \text{ and } ",
+    "or": r" \text{ or } ",
+    "..": r", \dots, ",
+    ",": ", ",
+    ":": r"\colon ",
+    " ": r"\ ",
+    "": "",
+}
+_SET_SIGNS = {"and": r" \cap ", "or": r" \cup "}
+_HEADS = {
+    name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max", "zeta", "Phi")
+} | {
+    **dict.fromkeys(("gamma", "Γ", "uppergamma"), r"\Gamma"),
+    **{letter: letter for letter in (*"PLH", *f.DENSITY_LETTERS)},
+    "lowergamma": r"\gamma",
+    "atan": r"\arctan",
+    "asin": r"\arcsin",
+    "acos": r"\arccos",
+    "Exp": r"\exp",
+    "exp": r"\exp",
+    "erfinv": r"\operatorname{erf}^{-1}",
+    "InversePhi": r"\Phi^{-1}",
+    "LambertW": "W",
+    "indicator": r"\mathbf{1}",
+    "bayes_factor": r"\operatorname{BF}",
+    "hdi": r"\operatorname{HDI}",
+    "mle": r"\operatorname{MLE}",
+}
+_FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
+_TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
+
+
+def latex(form: Form | str, level: int = f.STATEMENT, small: bool = False) -> str:
+    """Bracketed if it holds together less tightly than `level`. In a `small` place, fractions take a slash."""
+    spelt = form if isinstance(form, str) else _spelt(form, small)
+    return fenced(spelt) if level_of(form, small) < level else spelt
+
+
+def fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
+    if _TALL.search(inside):
+        return rf"\left{opening}{inside}\right{closing}".rstrip()
+    return f"{opening}{inside}{closing}".rstrip()
+
+
+def core(form: Form | str) -> Form | str:
+    while isinstance(form, f.Spelt | f.Marked):
+        form = form.latex if isinstance(form, f.Spelt) else form.form
+    return form
+
+
+def level_of(form: Form | str, small: bool = False) -> int:
+    match inner := core(form):
+        case f.Chain():
+            return f.chain_level(inner)
+        case f.Cases():
+            return f.SUM
+        case f.Not(operand):
+            return f.POWER if _is_set(operand) else f.NOT
+        case f.Sum():
+            return f.SUM
+        case f.Over():
+            return f.RATIO
+        case f.Ratio():
+            return f.RATIO if small else f.POWER
+        case f.Product():
+            return f.PRODUCT
+        case f.Number(digits):
+            return f.PRODUCT if "e" in digits.lower() else f.POWER if "%" in digits else f.ATOM
+        case f.Power() | f.Call("factorial" | "exp" | "sqrt"):
+            return f.POWER
+    return f.ATOM
+
+
+def _is_set(form: Form | str) -> bool:
+    """Whether it is built of named events alone, so that it takes the notation of sets."""
+    match core(form):
+        case f.Chain(operands, ("and" | "or", *_)):
+            return all(map(_is_set, operands))
+        case f.Not(operand):
+            return _is_set(operand)
+    return isinstance(core(form), f.Name | f.Indexed)
+
+
+def _name(name: str) -> str:
+    if name in GREEK:
+        return f"\\{name}"
+    if len(name) == 1 and name.isascii() and name.isalpha():
+        return name
+    parts = re.fullmatch(r"([A-Za-z]+)(?:_?(\d+)|_([A-Za-z][A-Za-z\d]*))", name)
+    if parts and (len(parts[1]) == 1 or parts[1] in GREEK):
+        return f"{_name(parts[1])}_{{{parts[2] or _name(parts[3])}}}"
+    if name.isascii() and name.isidentifier():
+        return r"\mathit{" + name.replace("_", r"\_") + "}"
+    return maths_text(name, "textit")
+
+
+def _number(digits: str) -> str:
+    mantissa, _, exponent = digits.lower().replace("%", r"\%").partition("e")
+    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent.lstrip("+-").isdecimal() else mantissa
+
+
+def _listed(forms: tuple[Form, ...], small: bool = False) -> str:
+    return ", ".join(latex(form, small=small) for form in forms)
+
+
+def _spelt(form: Form, small: bool) -> str:
+    match form:
+        case f.Number(digits):
+            return _number(digits)
+        case f.Name(name):
+            return _name(name)
+        case f.Word(word):
+            return maths_text(word)
+        case f.Spelt(_, inner):
+            return latex(inner, small=small)
+        case f.Marked(macro, inner):
+            return f"\\{macro}{{{latex(inner, small=small)}}}"
+        case f.Sum(terms):
+            spelt = "".join(f" {sign} {latex(term, f.RATIO, small)}" for sign, term in terms)
+            return spelt[3:] if terms[0][0] == "+" else f"-{spelt[3:]}"
+        case f.Product():
+            return _product(form, small)
+        case f.Ratio(top, bottom) if small:
+            return f"{latex(top, f.PRODUCT, small)}/{latex(bottom, f.POWER, small)}"
+        case f.Ratio(top, bottom):
+            above, below = (latex(part, small=isinstance(core(part), f.Ratio)) for part in (top, bottom))
+            return rf"\frac{{{above}}}{{{below}}}"
+        case f.Power(base, exponent):
+            return f"{latex(base, f.ATOM, small)}^{{{latex(exponent, small=True)}}}"
+        case f.Call():
+            return _call(form, small)
+        case f.Indexed(base, indices):
+            stem = latex(base, f.ATOM)
+            return f"{{{stem}}}_{{{_listed(indices, True)}}}" if "_" in stem else f"{stem}_{{{_listed(indices, True)}}}"
+        case f.Chain(operands, signs):
+            level, table = f.chain_level(form), SIGNS | _SET_SIGNS if _is_set(form) else SIGNS
+            inner_level = f.POWER if signs[0] == "mod" else f.NOT if level == f.OR else level and level + 1
+            spelt_parts = [latex(operand, inner_level, small) for operand in operands]
+            rest = zip(signs, spelt_parts[1:], strict=True)
+            return spelt_parts[0] + "".join(table.get(sign, f" {sign} ") + part for sign, part in rest)
+        case f.Not(operand):
+            return f"{latex(operand, f.ATOM)}^{{c}}" if _is_set(operand) else rf"\text{{not }} {latex(operand, f.SUM)}"
+        case f.Cases(rows, otherwise):
+            lines = [rf"{latex(value)} & \text{{if }} {latex(condition, small=True)}" for value, condition in rows]
+            lines += [rf"{latex(otherwise)} & \text{{otherwise}}"] if otherwise else []
+            return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
+        case f.Over():
+            opening, closing = over_ends(form)
+            return f"{opening}{latex(form.body, f.RATIO, small)}{closing}"
+        case f.Group(opening, items, closing):
+            return fenced(_listed(items, small), opening.replace("{", r"\{"), closing.replace("}", r"\}"))
+
+
+def over_ends(form: f.Over) -> tuple[str, str]:
+    """What stands before and after the body of an integral, a sum or a summary."""
+    sign = {"sum": r"\sum", "product": r"\prod", "min": r"\min", "max": r"\max"}.get(form.kind)
+    sign = sign or rf"\operatorname{{{form.kind}}}"
+    if not form.bounds:
+        return {"sum": r"\Sigma ", "product": r"\Pi "}.get(form.kind, f"{sign} "), ""
+    variable, low, high = (latex(bound, small=True) for bound in form.bounds)
+    if form.kind == "integral":
+        return rf"\int_{{{low}}}^{{{high}}} ", rf"\,d{variable}"
+    if form.kind in ("sum", "product"):
+        return f"{sign}_{{{variable} = {low}}}^{{{high}}} ", ""
+    return rf"{sign}_{{{low} \le {variable} \le {high}}} ", ""
+
+
+def _product(form: f.Product, small: bool) -> str:
+    parts = [latex(factor, f.PRODUCT, small) for factor in form.factors[:-1]]
+    last = form.factors[-1]
+    parts.append(latex(last, f.RATIO if isinstance(core(last), f.Over) else f.PRODUCT, small))
+    spelt = parts[0]
+    for position, part in enumerate(parts[1:]):
+        before, factor = core(form.factors[position]), core(form.factors[position + 1])
+        is_numeric = isinstance(factor, f.Number | f.Ratio) or _starts_with_digit(factor)
+        if is_numeric or (form.dotted and not (_is_question(before) and _is_question(factor))):
+            spelt += r" \cdot "
+        elif isinstance(before, f.Call | f.Ratio) or "\\mathit" in parts[position] + part:
+            spelt += r"\,"
+        else:
+            spelt += " "
+        spelt += part
+    return spelt
+
+
+def _starts_with_digit(form: Form | str) -> bool:
+    match core(form):
+        case f.Power(first) | f.Call("factorial", (first,)) | f.Product((first, *_)):
+            return _starts_with_digit(first)
+        case f.Call("indicator") | f.Number():
+            return True
+    return False
+
+
+def _is_question(form: Form | str) -> bool:
+    return isinstance(form, f.Call) and form.name in ("P", "E", "Var", *f.DENSITY_LETTERS)
+
+
+def _call(form: f.Call, small: bool) -> str:
+    match form.name, form.arguments:
+        case "sqrt", (inside,):
+            return rf"\sqrt{{{latex(inside, small=small)}}}"
+        case "exp", (inside,) if not _TALL.search(latex(inside)) or len(latex(inside, small=True)) < 16:
+            return f"e^{{{latex(inside, small=True)}}}"
+        case "factorial", (inside,):
+            return f"{latex(inside, f.ATOM, small)}!"
+        case "between", (body, low, high):
+            return rf"\Bigl[{latex(body)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
+        case "slope", (body, x):
+            return rf"\frac{{d}}{{d{latex(x)}}} \log {latex(body, f.POWER)}"
+        case "rate", (y, x):
+            return f"d{latex(y)}/d{latex(x)}" if small else rf"\frac{{d{latex(y)}}}{{d{latex(x)}}}"
+        case "about", (inside,):
+            return rf"{{\approx}}\,{latex(inside, small=small)}"
+        case "bar", (inside,):
+            return rf"\{'overline' if 'math' in latex(inside) else 'bar'}{{{latex(inside)}}}"
+        case "choose", (top, bottom):
+            return rf"\binom{{{latex(top, small=True)}}}{{{latex(bottom, small=True)}}}"
+        case "betainc", (a, b, x):
+            return f"I_{{{latex(x, small=True)}}}{fenced(_listed((a, b), small))}"
+        case "besselk" | "besseli", (order, x):
+            return f"{form.name[-1].upper()}_{{{latex(order, small=True)}}}{fenced(latex(x, small=small))}"
+        case "polygamma", (order, x):
+            mark = {"0": "", "1": "'"}.get(latex(order), f"^{{({latex(order)})}}")
+            return rf"\psi{mark}{fenced(latex(x, small=small))}"
+        case "harmonic", (count, *order):
+            return f"H_{{{_listed((count, *order), True)}}}"
+        case "hyper", (f.Group(_, above), f.Group(_, below), z):
+            inside_text = "; ".join(_listed(part, small) or "-" for part in (above, below, (z,)))
+            return f"{{}}_{{{len(above)}}}F_{{{len(below)}}}{fenced(inside_text)}"
+        case "argmin" | "argmax", (objective, action):
+            return (
+                rf"\operatorname*{{arg\,{form.name[3:]}}}_{{{latex(action, small=True)}}} {latex(objective, f.RATIO)}"
+            )
+        case name, (inside,) if name in _FENCES:
+            return fenced(latex(inside, small=small), *_FENCES[name])
+    head = _HEADS.get(form.name) or r"\operatorname{" + form.name.replace("_", r"\_") + "}"
+    return head + fenced(_listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS)))

@@ -1,0 +1,129 @@
+"""Breaking a long LaTeX formula across lines."""
+
+from __future__ import annotations
+
+import re
+
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.forms import Form
+from exactbayes.render.formulas.latex import SIGNS, latex, level_of, over_ends
+
+PAGE = 82
+"""The `width` that is sure to fit across a page."""
+_LEADING_SIGN = re.compile(r"( [-+] | \\cdot |)(.*)", re.DOTALL)
+_COLOUR = re.compile(r"\\textcolor\{\w+\}")
+_TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S")
+_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\operatorname", "\\bar", "\\boxed"}
+_WIDTHS = {
+    **dict.fromkeys(("+", "-", "\\times", "\\cap", "\\cup", "\\quad", "\\int", "\\log", "\\dots"), 2.5),
+    **dict.fromkeys(("=", "<", ">", "\\le", "\\ge", "\\ne", "\\approx", "\\sim", "\\in", "\\propto"), 2.8),
+    **dict.fromkeys(("\\sum", "\\prod", "\\exp", "\\min", "\\max"), 3.4),
+    **dict.fromkeys(("\\mid", "\\cdot", "\\sqrt", "\\%", "m", "w", *"ABCDGHKLMNOPQRTUVWXYZ"), 1.6),
+    **dict.fromkeys("().!il", 0.8),
+    "\\,": 0.35,
+    "\\qquad": 4.2,
+    "&": 0,
+}
+
+
+def width(source: str) -> float:
+    """Roughly how many characters wide this LaTeX is when it is set."""
+    rows = re.split(r"\\\\", source)
+    if len(rows) > 1:
+        return max(width(re.sub(r"\\(begin|end)\{\w+\}", "", row)) for row in rows)
+    tokens = _TOKEN.findall(_COLOUR.sub("", source))[::-1]
+
+    def item() -> float:
+        token = tokens.pop() if tokens else "}"
+        if token == "{":
+            total = 0.0
+            while tokens and tokens[-1] != "}":
+                total += item()
+            del tokens[-1:]
+            return total
+        if token in ("\\frac", "\\binom"):
+            return max(item(), item()) + 1
+        if token in "^_":
+            return 0.65 * item()
+        if token.startswith("\\text{"):
+            return 0.95 * (len(token) - len("\\text{}"))
+        return 0 if token in _UNSEEN else _WIDTHS.get(token, 1.05)
+
+    return sum(item() for _ in iter(lambda: bool(tokens), False))
+
+
+def latex_lines(form: Form, room: float = PAGE, small: bool = False) -> list[str]:
+    """Lines of about this width. Each after the first starts with its sign, and brackets may span lines."""
+    if width(whole := latex(form, small=small)) <= room:
+        return [whole]
+    lines = [""]
+    for chunk in _chunks(form, f.STATEMENT, room):
+        if lines[-1] and width(lines[-1]) + width(chunk) > room:
+            lines.append("")
+        lines[-1] += chunk
+    return [line.strip() for line in lines]
+
+
+def _chunks(form: Form, level: int, room: float) -> list[str]:
+    """The formula in pieces, between any two of which a line may end."""
+    whole = latex(form, level)
+    if width(whole) <= room:
+        return [whole]
+    chunks = _split(form, room) or [latex(form)]
+    return _wrapped(r"\Bigl(", chunks, r"\Bigr)") if level_of(form) < level else chunks
+
+
+def _split(form: Form, room: float) -> list[str] | None:
+    match form:
+        case f.Spelt(_, inner) if not isinstance(inner, str):
+            return _split(inner, room)
+        case f.Marked(macro, inner):
+            parts = (_LEADING_SIGN.fullmatch(chunk) for chunk in _chunks(inner, f.STATEMENT, room))
+            return [f"{part[1]}\\{macro}{{{part[2]}}}" for part in parts if part]
+        case f.Sum(terms):
+            signs = ["-" if terms[0][0] == "-" else "", *(f" {sign} " for sign, _ in terms[1:])]
+            return _strung(signs, [term for _, term in terms], f.RATIO, room)
+        case f.Product(factors):
+            return _strung(["", *[r" \cdot "] * (len(factors) - 1)], list(factors), f.PRODUCT, room)
+        case f.Ratio(top, bottom):
+            if width(latex(bottom)) <= room:
+                return [latex(f.Ratio(f.Number("1"), bottom)), *_wrapped(r" \cdot ", _chunks(top, f.PRODUCT, room), "")]
+            return _chunks(top, f.PRODUCT, room) + _wrapped(r" \Big/ ", _chunks(bottom, f.POWER, room), "")
+        case f.Power(base, exponent):
+            return _wrapped("", _chunks(base, f.ATOM, room), f"^{{{latex(exponent, small=True)}}}")
+        case f.Chain(operands, signs):
+            level = f.chain_level(form)
+            spelt = ["", *(SIGNS.get(sign, f" {sign} ") for sign in signs)]
+            return _strung(spelt, list(operands), level and level + 1, room)
+        case f.Over():
+            opening, closing = over_ends(form)
+            return _wrapped(opening, _chunks(form.body, f.RATIO, room), closing)
+        case f.Call("sqrt", (inside,)):
+            return _wrapped(r"\Bigl(", _chunks(inside, f.STATEMENT, room), r"\Bigr)^{1/2}")
+        case f.Call(name, arguments) if (head := latex(f.Call(name.replace("exp", "Exp"), (f.Name("z"),)))).endswith(
+            "(z)"
+        ):
+            if latex(form).startswith(head[:-3]) or name == "exp":
+                return _wrapped(rf"{head[:-3]}\Bigl(", _listed(arguments, room), r"\Bigr)")
+        case f.Group(opening, items, closing):
+            opening, closing = opening.replace("{", r"\{"), closing.replace("}", r"\}")
+            return _wrapped(rf"\Bigl{opening}", _listed(items, room), rf"\Bigr{closing}")
+        case f.Number(digits) if digits.isdecimal():
+            step = int(room * 0.8)
+            return [digits[start : start + step] for start in range(0, len(digits), step)]
+    return None
+
+
+def _strung(signs: list[str], parts: list[Form], level: int, room: float) -> list[str]:
+    signed = zip(signs, parts, strict=True)
+    return [chunk for sign, part in signed for chunk in _wrapped(sign, _chunks(part, level, room), "")]
+
+
+def _listed(items: tuple[Form, ...], room: float) -> list[str]:
+    chunks = [chunk for item in items for chunk in _wrapped("", _chunks(item, f.STATEMENT, room), ", ")]
+    return [*chunks[:-1], chunks[-1].removesuffix(", ")]
+
+
+def _wrapped(opening: str, chunks: list[str], closing: str) -> list[str]:
+    chunks = [opening + chunks[0], *chunks[1:]]
+    return [*chunks[:-1], chunks[-1] + closing]

@@ -1,0 +1,140 @@
+"""What a printer needs to know of a problem: which names are events, and what the user called things."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Whole, symbol
+from exactbayes.model.laws import Formula, Law, Named, Point
+from exactbayes.model.model import Model
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.render.formulas.forms import DENSITY_LETTERS
+from exactbayes.render.formulas.term_order import is_written
+
+
+@dataclass(frozen=True)
+class Notation:
+    names: frozenset[str] = frozenset()
+    """Those that the problem defines, which hide `e`, `pi` and `gamma`."""
+    events: frozenset[sp.Symbol] = frozenset()
+    constants: frozenset[sp.Symbol] = frozenset()
+    """Symbols whose factors go in front of those of the variables."""
+    statistics: Mapping[Aggregate, sp.Expr] = field(default_factory=dict)
+    """Summaries of the data, in terms of the names that the problem gives them."""
+    spellings: Mapping[sp.Rational, str] = field(default_factory=dict)
+    decimals: bool = False
+    """Write 1/4 as 0.25."""
+    longest: int | None = None
+    """A fraction of more digits is rounded."""
+    digits: int = 10
+    """In a number that is rounded, or has no formula."""
+    observed: bool = False
+    """In LaTeX, say that each question is given the data."""
+    wholes: frozenset[sp.Symbol] = frozenset()
+    """Symbols that count something, for which Γ(k + 1) is written k!."""
+    lists: Mapping[sp.Basic, str] = field(default_factory=dict)
+    """The name of each list of constants."""
+    binary: frozenset[sp.Symbol] = frozenset()
+    """Variables that are 0 or 1, for which `x != 1` is written `x = 0`."""
+    order: Mapping[sp.Symbol, int] = field(default_factory=dict)
+    """Where each event and variable stands in the problem."""
+
+    @property
+    def density(self) -> str:
+        """The letter for densities, which must not be that of a variable."""
+        stems = {name.partition("[")[0] for name in self.names}
+        return next((letter for letter in DENSITY_LETTERS if letter not in stems), "density")
+
+    def is_whole(self, value: sp.Expr) -> bool:
+        if isinstance(value, Statistic):
+            return self.is_whole(value.definition)
+        if isinstance(value, Aggregate):
+            return value.summary == Summary.SUM and self.is_whole(value.body)
+        if isinstance(value, Element):
+            return value.sequence in self.wholes
+        return bool(value.is_Symbol) and (value in self.wholes or symbol(value.name.partition("[")[0]) in self.wholes)
+
+
+def notation_of(model: Model, typed: bool = False) -> Notation:
+    """With `typed`, numbers keep the spelling that the user gave them."""
+    symbols = (*model.symbols, *model.events)
+    statistics = _statistics(model)
+    statistic_names = {name for value in statistics.values() for name in value.free_symbols}
+    return Notation(
+        names=frozenset(named.name for named in (*symbols, *model.owners)),
+        events=frozenset(model.events),
+        constants=frozenset({*model.symbols, *statistic_names}),
+        statistics=statistics,
+        spellings=dict(model.spellings) if typed else {},
+        binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
+        order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
+        lists={value: name for name, value in reversed(model.lists)},
+        wholes=frozenset(
+            [whole.args[0] for assumption in model.assumptions for whole in assumption.holds.atoms(Whole)]
+            + [x for x, variable in model.owners.items() if _counts(variable.all_cases[0].law)]
+        ),
+    )
+
+
+def _is_coin(law: Law) -> bool:
+    return isinstance(law, Named) and law.family.name == "Bernoulli"
+
+
+def _counts(law: Law) -> bool:
+    if isinstance(law, Formula):
+        return law.spans[0].integer
+    return isinstance(law, Named) and law.family.counts
+
+
+def _statistics(model: Model) -> dict[Aggregate, sp.Expr]:
+    known: dict[Aggregate, sp.Expr] = {}
+    for variable in model.variables:
+        law = variable.cases[0].law if variable.defined and variable.index is None else None
+        if not (isinstance(law, Point) and law.value.has(Aggregate)):
+            continue
+        scale, found = law.value.as_independent(Aggregate, as_Add=False)
+        if isinstance(found, Aggregate) and not found.high.is_Integer:
+            _learn(known, found, variable.symbols[0] / scale)
+    return known
+
+
+def _learn(known: dict[Aggregate, sp.Expr], found: Aggregate, value: sp.Expr) -> None:
+    """Record this summary, and the others that it settles."""
+    size, body = found.high - found.low + 1, renamed(found.body, known)
+
+    def over(summary: Summary) -> sp.Expr:
+        return Aggregate(summary, body, SLICE_INDEX, found.low, found.high)
+
+    known[over(found.summary)] = value
+    if found.summary == Summary.MEAN:
+        known.setdefault(over(Summary.SUM), size * value)
+    elif found.summary == Summary.SUM:
+        known.setdefault(over(Summary.MEAN), value / size)
+    elif found.summary in (Summary.VAR, Summary.SD):
+        known.setdefault(over(Summary.VAR), value if found.summary == Summary.VAR else value**2)
+
+
+def renamed(value: sp.Basic, known: Mapping[Aggregate, sp.Expr]) -> sp.Basic:
+    """The value with each summary that has a name put in terms of it."""
+    if isinstance(value, Statistic):
+        return renamed(value.definition, known)
+    parts = [renamed(part, known) for part in value.args]
+    if any(new is not old for new, old in zip(parts, value.args, strict=True)):
+        value = value.func(*parts, evaluate=False) if is_written(value) else value.func(*parts)
+    if not isinstance(value, Aggregate):
+        return value
+    return known.get(value) or _squares(value, known) or value
+
+
+def _squares(total: Aggregate, known: Mapping[Aggregate, sp.Expr]) -> sp.Expr | None:
+    """A sum of squared deviations in terms of a named variance."""
+    for spread, variance in known.items():
+        if (spread.summary, total.summary) == (Summary.VAR, Summary.SUM) and spread.args[3:] == total.args[3:]:
+            mean = Aggregate(Summary.MEAN, *spread.args[1:])
+            deviation = spread.body - known.get(mean, mean)
+            if total.body in (deviation**2, (-deviation) ** 2):
+                return (total.high - total.low) * variance
+    return None

@@ -1,0 +1,183 @@
+"""A book's order for terms and factors, and what goes over the line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import gcd, lcm
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
+from exactbayes.model.sequences import Aggregate, Statistic
+
+Factor = tuple[sp.Expr, sp.Expr]
+"""A base and its exponent."""
+Varies = Callable[[sp.Basic], bool]
+
+
+def is_written(value: sp.Basic) -> bool:
+    """Whether this is a sum or product that was left unevaluated, so that its order is somebody's choice."""
+    if value.is_Pow:
+        return bool(value.base.is_Rational and value.exp.is_Integer) or isinstance(value.base, sp.UnevaluatedExpr)
+    if not (value.is_Add or value.is_Mul):
+        return False
+    parts = value.args
+    if parts[0] is value.identity or any(isinstance(part, (type(value), sp.UnevaluatedExpr)) for part in parts):
+        return True
+    rest = parts[1:] if parts[0].is_Number else parts
+    if any(part.is_Number or (part.is_Pow and is_written(part)) for part in rest):
+        return True
+    return any(first.compare(second) >= 0 for first, second in pairwise(rest))
+
+
+def is_negative(value: sp.Expr) -> bool:
+    """Whether every term starts with a minus sign."""
+    return all(_coefficient(term).is_extended_negative for term in sp.Add.make_args(value))
+
+
+def _coefficient(term: sp.Expr) -> sp.Expr:
+    first = term.args[0] if term.is_Mul else term
+    return first if first.is_Number else sp.S.One
+
+
+def content(total: sp.Expr) -> sp.Rational:
+    """The number to take out of a sum, as from 2 - 2x or x/2 + 1/2, but not from a + n/2."""
+    numbers = [_coefficient(term) for term in total.args]
+    if not all(number.is_Rational for number in numbers) or is_written(total):
+        return sp.S.One
+    bottoms = [number.q for number in numbers]
+    if gcd(*bottoms) == 1 and max(bottoms) > 1:
+        return sp.S.One
+    found = sp.Rational(gcd(*(number.p for number in numbers)), lcm(*bottoms))
+    return found if found.q == max(bottoms) or found.q < 1000 else sp.S.One
+
+
+def divided(total: sp.Expr, number: sp.Rational) -> sp.Expr:
+    def share(term: sp.Expr) -> sp.Expr:
+        coefficient, rest = term.as_coeff_Mul()
+        if rest.is_Add:  # sympy would multiply it out
+            return sp.Mul(coefficient / number, rest, evaluate=False) if coefficient != number else rest
+        return coefficient / number * rest
+
+    return sp.Add(*map(share, total.args))
+
+
+def ordered_terms(total: sp.Expr, varies: Varies) -> list[sp.Expr]:
+    terms = list(total.args)
+    if len(terms) > 2 and (degrees := _degrees(terms)):
+        terms.sort(key=degrees.__getitem__, reverse=True)
+        return terms[::-1] if is_negative(terms[0]) or _rises(terms, varies) else terms
+    terms.sort(key=lambda term: (is_negative(term), not term.free_symbols, *_place(term, varies)))
+    constant = next((term for term in terms if term.is_Rational), None)
+    if constant is None:
+        return terms
+    terms.remove(constant)
+    # 1 - x, 1 + x^2 and 1 + sqrt(5), but n - k + 1 and x + 1.
+    is_linear = all(term.as_coeff_Mul()[1].is_Symbol for term in terms)
+    opens = constant == 1 and len(terms) == 1 and not is_linear
+    leads = constant > 0 and (is_negative(terms[0]) or opens or not total.free_symbols)
+    return [constant, *terms] if leads else [*terms, constant]
+
+
+def _rises(terms: list[sp.Expr], varies: Varies) -> bool:
+    """A polynomial in a variable is written from its lowest power, unless that would start with a minus."""
+    return varies(terms[0]) and not is_negative(terms[-1])
+
+
+def _degrees(terms: list[sp.Expr]) -> dict[sp.Expr, int] | None:
+    """The degree of each term, if they make a polynomial in one symbol."""
+    powers = {term: term.as_coeff_Mul()[1].as_base_exp() for term in terms if not term.is_Rational}
+    bases = {base for base, _ in powers.values()}
+    if len(bases) == 1 and bases.pop().is_Symbol and all(exponent.is_Integer for _, exponent in powers.values()):
+        return {term: int(powers[term][1]) if term in powers else 0 for term in terms}
+    return None
+
+
+def _place(value: sp.Expr, varies: Varies) -> tuple[object, ...]:
+    """Constants, then the data's statistics, then variables; simple before involved; then by the alphabet."""
+    value = value.as_coeff_Mul()[1]
+    names = sorted(symbol.name for symbol in value.free_symbols)
+    size = sum(1 for _ in sp.preorder_traversal(value))
+    return varies(value), value.has(Statistic, Aggregate), size > 1, names, size
+
+
+@dataclass
+class Fraction:
+    """A product: a rational number, and the other factors above and below the line."""
+
+    number: sp.Rational = sp.S.One
+    above: list[Factor] = field(default_factory=list)
+    below: list[Factor] = field(default_factory=list)
+
+
+def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> Fraction:
+    """With `pull`, each sum's content joins the number in front."""
+    fraction = Fraction()
+    factors = sp.Mul.make_args(value)
+    has_exp = any(isinstance(factor, sp.exp) for factor in factors)
+    for factor in factors:
+        if factor.is_Rational:
+            fraction.number *= factor
+            continue
+        base, exponent = factor.args if factor.is_Pow and not is_written(factor) else (factor, sp.S.One)
+        if exponent.is_Rational and exponent.q == 2 and base.is_Pow and base.exp is sp.S.NegativeOne:
+            base, exponent = base.base, -exponent
+        if pull and base.is_Add and exponent.is_Integer and abs(exponent) <= 4 and (common := content(base)) != 1:
+            fraction.number *= common**exponent
+            base = divided(base, common)
+        # A kernel such as x^(-a - 1) exp(-b/x) stays on one line.
+        stays = has_exp and base.is_Symbol and varies(base) and not exponent.is_Rational
+        if is_negative(exponent) and not stays:
+            fraction.below.append((base, -exponent))
+        else:
+            fraction.above.append((base, exponent))
+    _face_forward(fraction, varies)
+    _free_top_of_roots(fraction)
+    for side in (fraction.above, fraction.below):
+        side.sort(key=lambda factor: _rank(factor, varies))
+    return fraction
+
+
+def _face_forward(fraction: Fraction, varies: Varies) -> None:
+    """Spend a minus sign on turning x - 1 into 1 - x or -(a - b) into b - a, and take one out of -a - b."""
+    for side in (fraction.above, fraction.below):
+        for position, (base, exponent) in enumerate(side):
+            if base.is_Add and exponent.is_Integer and not is_written(base):
+                is_backward = base.args[0].is_Rational and base.args[0] < 0 and len(base.args) == 2 and varies(base)
+                is_alone = fraction.above == [(base, 1)] and any(map(is_negative, base.args))
+                if is_negative(base) or ((is_backward or is_alone) and fraction.number < 0 and exponent.is_odd):
+                    side[position] = divided(base, sp.S.NegativeOne), exponent
+                    fraction.number *= -1 if exponent.is_odd else 1
+
+
+def _free_top_of_roots(fraction: Fraction) -> None:
+    """sympy writes 1/sqrt(2 pi) as sqrt(2)/(2 sqrt(pi)), and x/sqrt(2) as sqrt(2) x/2."""
+    if len(fraction.above) > 1 or any(exponent is sp.S.Half for _, exponent in fraction.below):
+        for base, exponent in list(fraction.above):
+            if base.is_Integer and exponent is sp.S.Half and (shared := gcd(base.p, fraction.number.q)) > 1:
+                fraction.above.remove((base, exponent))
+                fraction.above += [(base / shared, exponent)] * (base != shared)
+                fraction.below.append((sp.Integer(shared), exponent))
+                fraction.number *= shared
+
+
+def _rank(factor: Factor, varies: Varies) -> tuple[object, ...]:
+    base, exponent = factor
+    if isinstance(base, sp.Integral | sp.Sum | sp.Product | Choice):
+        return (3,)
+    moves = varies(base) or varies(exponent)
+    if isinstance(base, Choose):
+        kind = 0
+    elif isinstance(base, Statistic | Aggregate):
+        kind = 7
+    elif base.is_Atom:
+        kind = 1 if base.is_Rational else 2 if base.is_number else 3
+    elif base.is_Add or base.is_Mul:
+        kind = 4
+    else:
+        kind = 8 if isinstance(base, sp.exp) else 5 if isinstance(base, GammaFn | BetaFn) else 6
+    has_symbols = bool(base.free_symbols or exponent.free_symbols)
+    return 1 + moves, has_symbols or kind == 8, kind, *_place(base, varies)

@@ -1,0 +1,142 @@
+"""Laying out the lines of a derivation, whose arithmetic is still to be done."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+
+import sympy as sp
+
+from exactbayes.derivation import written as w
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.decimals import rounded
+from exactbayes.render.formulas.forms import Form
+from exactbayes.render.formulas.layout import Layout
+from exactbayes.render.formulas.long_numbers import is_rounded
+from exactbayes.render.formulas.normal_cdf import InversePhi
+from exactbayes.render.formulas.notation import Notation, renamed
+from exactbayes.render.formulas.question_forms import DOTS, question_form
+
+_LONGEST_FRACTION = 7  # digits above or below the line
+_NEAR_DIGITS = 5
+
+
+class Handwriting(Layout):
+    def __init__(self, notation: Notation, spellings: dict[sp.Rational, str], colour: bool = False) -> None:
+        super().__init__(notation)
+        self.colour = colour
+        self._typed = replace(notation, spellings=spellings)
+        # Nobody multiplies percentages.
+        plain = {number: _without_percent(text) for number, text in spellings.items()}
+        self._chances = Layout(replace(notation, spellings=plain, decimals=bool(spellings)))
+        self._values = replace(notation, spellings=plain, decimals=any("%" not in text for text in spellings.values()))
+
+    def _under(self, notation: Notation, write: Callable[[], Form]) -> Form:
+        plain, self.notation = self.notation, notation
+        form = write()
+        self.notation = plain
+        return form
+
+    def form(self, value: sp.Basic) -> Form:
+        match value:
+            case w.Plus():
+                return f.Sum(tuple(f.unsigned(term) for term in self.forms(value.args)))
+            case w.Minus():
+                return f.negated(self.form(value.args[0]))
+            case w.Times():
+                factors = (part.args[0] if isinstance(part, w.Tinted) else part for part in value.args)
+                return f.Product(self.forms(value.args), dotted=not all(isinstance(x, Query) for x in factors))
+            case w.Odds():
+                return f.Spelt(*(colon.join(map(str, value.args)) for colon in (":", "{:}")))
+            case w.Over():
+                return f.Ratio(*self.forms(value.args))
+            case w.Raised():
+                return f.Power(*self.forms(value.args))
+            case w.Running():
+                (body, variable), (low, high) = self.forms(value.args[:2]), map(self._value, value.args[2:])
+                return f.Over(value.sympy_kind.__name__.lower(), body, (variable, low, high))
+            case w.Between():
+                return f.Call("between", (self.form(value.args[0]), *map(self._value, value.args[2:])))
+            case w.Slope():
+                return f.Call("slope", self.forms(value.args))
+            case w.Standard():
+                return f.Call("Phi", self.forms(value.args))
+            case w.Score():
+                return self.form(InversePhi(*value.args))
+            case w.Near():
+                return f.number(rounded(w.meaning(value), _NEAR_DIGITS))
+            case w.Rate():
+                return f.Call("rate", self.forms(value.args))
+            case w.Typed():
+                return self._chance(value.args[0])
+            case w.Slot():
+                return self._value(value.value)
+            case w.Elided():
+                return DOTS
+            case w.Called():
+                return self.form(value.args[1])
+            case w.Observed():
+                return f.Name(value.name)
+            case w.Tinted():
+                inner = self.form(value.args[0])
+                return f.Marked(f"textcolor{{{value.role}}}", inner) if self.colour else inner
+            case Query():
+                return self._question(value)
+        return super().form(value)
+
+    def _value(self, value: sp.Expr) -> Form:
+        """In decimals if the problem's numbers are, but for a fraction too long to read."""
+        if self._is_long(value):
+            return f.number(rounded(value, self.notation.digits))
+        named = renamed(value, self.notation.statistics) if self.notation.statistics else value
+        return self._under(self._values, lambda: self.form(named))
+
+    def _is_long(self, value: sp.Expr) -> bool:
+        if not value.is_Rational or value.is_Integer or self.notation.longest is None:
+            return False
+        is_decimal = self._chances.notation.decimals and value.q <= 10**8 and 10**8 % value.q == 0
+        return (
+            max(abs(value.p), value.q) >= 10**_LONGEST_FRACTION
+            and not is_decimal
+            and value not in self._typed.spellings
+        )
+
+    def _chance(self, value: sp.Expr) -> Form:
+        if not (value.is_Rational or (value.free_symbols and value.is_polynomial())):
+            return self.form(value)
+        if not value.is_Rational or self._is_long(value):
+            return self._value(value)
+        return self._chances.form(value)
+
+    def _question(self, query: Query) -> Form:
+        """Its numbers are as typed, and in a derivation a density has its letter in plain text too."""
+        form = self._under(self._typed, lambda: question_form(query, self))
+        is_density = query.ask in (Ask.DENSITY, Ask.DENSITY_AT)
+        return form.latex if is_density and isinstance(form, f.Spelt) and not isinstance(form.latex, str) else form
+
+    def _varies(self, value: sp.Basic) -> bool:
+        return super()._varies(value.xreplace({slot: slot.value for slot in value.atoms(w.Slot)}))
+
+    def _is_factorial(self, argument: sp.Expr) -> bool:
+        return bool(argument.as_coeff_Add()[0] > 0) and super()._is_factorial(w.meaning(argument))
+
+    def is_rounded(self, value: sp.Basic) -> bool:
+        """Whether any number that is shown of it is only near its value."""
+        if isinstance(value, w.Called | w.Near):
+            return isinstance(value, w.Near)
+        if isinstance(value, w.Slot | w.Typed):
+            inner = value.value if isinstance(value, w.Slot) else value.args[0]
+            return self._is_long(inner) or self.is_rounded(inner)
+        return any(map(self.is_rounded, value.args)) if value.args else is_rounded(value, self.notation)
+
+
+def _without_percent(spelling: str) -> str:
+    digits = spelling.removesuffix("%")
+    if digits == spelling:
+        return spelling
+    sign, figures, exponent = Decimal(digits).as_tuple()
+    written = f"{Decimal((sign, figures, int(exponent) - 2)):f}"
+    return written.rstrip("0").rstrip(".") if "." in written else written
