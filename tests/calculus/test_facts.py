@@ -95,3 +95,13 @@ def test_witnesses_are_varied_and_allowed():
 def test_pickles_after_use():
     assert FACTS.positive(a)
     assert pickle.loads(pickle.dumps(FACTS)) == FACTS
+
+
+def test_a_real_variable_is_strictly_within_its_span_and_a_whole_one_may_reach_the_ends():
+    inside = Facts().within_all([(x, Span(sp.S.Zero, n)), (k, Span(sp.S.Zero, n, integer=True))])
+    assert inside.conditions == (x > 0, x < n, Whole(k), k >= 0, k <= n)
+    assert Facts().within(x, Span(-sp.oo, n)).conditions == (x < n,)
+
+
+def test_conditions_that_follow_from_the_rest_are_dropped():
+    assert FACTS.irredundant([a > 1, a > 2, b > 0, x > a]) == [a > 2, x > a]

@@ -49,6 +49,13 @@ def long_product(*factors: sp.Expr) -> sp.Expr:
     return sp.Mul(to_rational(total), *(rest for _, rest in split if rest is not sp.S.One))
 
 
+def long_quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """`top / bottom` for a bottom other than 0, with the rational factors divided in flint."""
+    (numerator, above), (denominator, below) = (part.as_coeff_Mul(rational=True) for part in (top, bottom))
+    ratio = to_rational(to_fmpq(numerator) / to_fmpq(denominator))
+    return ratio if above is below is sp.S.One else ratio * (above / below)
+
+
 def check_power(base: Any, exponent: Any) -> None:
     """Refuse a power of one rational to another whose digits would pass the limit."""
     bits = max(int(base.numerator).bit_length(), int(base.denominator).bit_length()) - 1

@@ -1,4 +1,8 @@
-"""The range of one variable."""
+"""The range of one variable, as answers and laws state it.
+
+A `Span` has sympy expressions for ends, so it can say "n runs over the whole numbers from k to 2k". It does no
+arithmetic: that is for the rational ends of `intervals.Interval`.
+"""
 
 from __future__ import annotations
 
@@ -29,6 +33,10 @@ class Span:
             found.append(x < self.high if self.high_open else x <= self.high)
         return tuple(found)
 
+    def inner_conditions(self, x: sp.Expr) -> tuple[Boolean, ...]:
+        """What it takes for a real `x` to lie strictly between the ends, or for a whole one to lie in the span."""
+        return (self if self.integer else self.interior).conditions(x)
+
     @property
     def interior(self) -> Span:
         return replace(self, low_open=True, high_open=True)
@@ -42,3 +50,14 @@ class Span:
 
 
 REALS = Span(-sp.oo, sp.oo)
+
+
+def infinite(value: sp.Expr) -> bool:
+    return value is sp.oo or value is sp.S.NegativeInfinity
+
+
+def between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """A point strictly between two others, which may be infinite."""
+    if infinite(low):
+        return sp.S.Zero if infinite(high) else high - 1
+    return low + 1 if infinite(high) else (low + high) / 2

@@ -9,7 +9,7 @@ defined everywhere.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -87,6 +87,11 @@ def all_of(conditions: Iterable[Boolean]) -> Boolean:
     """`sp.And`, at no cost where there is nothing to join."""
     needed = [condition for condition in conditions if condition is not sp.true]
     return sp.And(*needed) if needed else sp.true
+
+
+def fails_only_at_points(condition: Boolean, continuous: Collection[sp.Symbol]) -> bool:
+    """Whether it is a `!=` in these continuous variables alone, so that it fails on a set with no volume."""
+    return isinstance(condition, sp.Ne) and condition.free_symbols.issubset(continuous)
 
 
 def is_uncancelled(node: sp.Basic) -> bool:

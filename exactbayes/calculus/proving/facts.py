@@ -35,12 +35,29 @@ class Facts:
     def given(self, *conditions: Boolean) -> Facts:
         return Facts(self.conditions + conditions) if conditions else self
 
+    def within(self, x: sp.Symbol, span: Span) -> Facts:
+        """With a real `x` strictly between the ends of the span, or a whole one in it."""
+        return self.given(*span.inner_conditions(x))
+
+    def within_all(self, spans: Iterable[tuple[sp.Symbol, Span]]) -> Facts:
+        """With each variable `within` its span."""
+        return self.given(*(condition for x, span in spans for condition in span.inner_conditions(x)))
+
     def apart_from(self, x: sp.Symbol) -> Facts:
         return Facts(tuple(condition for condition in conjuncts(self.conditions) if x not in condition.free_symbols))
 
     def holds(self, condition: Boolean) -> bool | None:
         """True if it is proven wherever the facts hold, False if it is proven to fail there. And/Or/Not too."""
         return self._prover.holds(condition)
+
+    def irredundant(self, conditions: Iterable[Boolean]) -> list[Boolean]:
+        """The conditions, without those that follow from the facts and the rest."""
+        kept = list(conditions)
+        for condition in tuple(kept):
+            others = [other for other in kept if other != condition]
+            if self.given(*others).holds(condition):
+                kept = others
+        return kept
 
     def signs(self, value: sp.Expr) -> int:
         """Those that it may have, as a union of the bits NEGATIVE, ZERO and POSITIVE."""

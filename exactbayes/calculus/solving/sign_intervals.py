@@ -8,7 +8,7 @@ from itertools import pairwise
 import sympy as sp
 
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import Span, between
 from exactbayes.calculus.algebra.special_functions import Choose, Special
 from exactbayes.calculus.numerics import balls, roots
 from exactbayes.calculus.proving.facts import Facts
@@ -19,7 +19,7 @@ from exactbayes.errors import Limit
 def stretches(value: sp.Expr, x: sp.Symbol, wanted: int, facts: Facts) -> list[Case] | None:
     """The roots, and the stretches between them, on which it has a wanted sign. None if they cannot be proven."""
     span = replace(facts.bounds(x), integer=False)
-    if value.free_symbols != {x} or not _continuous(value, x, facts.given(*span.interior.conditions(x))):
+    if value.free_symbols != {x} or not _continuous(value, x, facts.within(x, span)):
         return None
     try:
         zeros = roots.real_roots(value, x, span)
@@ -29,7 +29,7 @@ def stretches(value: sp.Expr, x: sp.Symbol, wanted: int, facts: Facts) -> list[C
     for low, high in pairwise([-sp.oo, *zeros, sp.oo]) if wanted != ZERO else ():
         start, stop = span.low if low == -sp.oo else low, span.high if high == sp.oo else high
         if start != stop:
-            if not (sign := balls.sign(value.xreplace({x: _between(start, stop)}))):
+            if not (sign := balls.sign(value.xreplace({x: between(start, stop)}))):
                 return None
             if wanted & (POSITIVE if sign > 0 else NEGATIVE):
                 found.append(Span(low, high).interior.conditions(x))
@@ -49,9 +49,3 @@ def _continuous(value: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:
     else:
         safe = isinstance(value, sp.Add | sp.Mul | sp.exp | sp.erf | sp.erfc | sp.atan | sp.sin | sp.cos | sp.tanh)
     return bool(safe) and all(_continuous(part, x, facts) for part in value.args)
-
-
-def _between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    if low == -sp.oo:
-        return sp.S.Zero if high == sp.oo else high - 1
-    return low + 1 if high == sp.oo else (low + high) / 2

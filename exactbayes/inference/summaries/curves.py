@@ -18,6 +18,7 @@ from exactbayes.calculus.algebra.polynomials import coefficients
 from exactbayes.calculus.algebra.precision import midpoint, working
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import between as between
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.numerics import balls
@@ -284,13 +285,6 @@ def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> l
 
 def _falling(slope: sp.Expr, judge: Judge) -> int:
     return -1 if judge.has_sign(slope, NEGATIVE) else judge.sign(slope)
-
-
-def between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    """A point strictly between two others."""
-    if infinite(low):
-        return sp.S.Zero if infinite(high) else high - 1
-    return low + 1 if infinite(high) else (low + high) / 2
 
 
 def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
