@@ -10,7 +10,19 @@ import exactbayes
 ROOT = Path(exactbayes.__file__).parent
 LAYERS = [
     *("version", "errors", "limits", "steps", "progress", "cutoffs"),
-    *("calculus", "model", "inference", "derivation", "elaborate", "files", "language", "checking", "render", "api", "cli"),
+    *(
+        "calculus",
+        "model",
+        "inference",
+        "derivation",
+        "elaborate",
+        "files",
+        "language",
+        "checking",
+        "render",
+        "api",
+        "cli",
+    ),
     *("__init__", "__main__"),
 ]
 MODULES = sorted(path.relative_to(ROOT) for path in ROOT.rglob("*.py"))

@@ -270,7 +270,7 @@ def test_a_gaussian_result_can_be_integrated_again():
     ids=str,
 )
 def test_what_has_no_closed_form_stays_an_integral_with_its_constant_outside(body, low, high):
-    outcome = integrate(a * body, x, sp.sympify(low), sp.sympify(high), FACTS, patient=True)
+    outcome = integrate(a * body, x, sp.sympify(low), sp.sympify(high), FACTS)
     assert outcome == Open(a * sp.Integral(body, (x, low, high)))
 
 

@@ -89,15 +89,13 @@ RULES = (
 )
 
 
-def integrate(
-    integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, patient: bool = False
-) -> Outcome:
+def integrate(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Outcome:
     """The caller vouches that low < high, and that no Choice, Abs, Min or Max holds `x`.
 
-    Other symbols are constants, of which `facts` tells. Only a `patient` call may ask sympy.
+    Other symbols are constants, of which `facts` tells.
     """
     if any(each.exp.is_infinite for each in integrand.atoms(sp.Pow)):
         return left_open(sp.Integral, integrand, x, low, high)
     if (outcome := Integrand.solve(integrand, x, low, high, facts, Search(RULES))) is not None:
         return outcome
-    return left_open(sp.Integral, integrand, x, low, high, patient)
+    return left_open(sp.Integral, integrand, x, low, high)

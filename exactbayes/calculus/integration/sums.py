@@ -114,10 +114,10 @@ RULES = (
 )
 
 
-def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts, patient: bool = False) -> Outcome:
+def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Outcome:
     """As `integrate`; the ends are whole or infinite, may be symbolic, and low <= high."""
     search = Search(RULES)
     inside = facts if low.is_infinite or high.is_infinite else facts.given(sp.Le(low, high))
     if (outcome := search.first(Series(k, term, low, high, sp.Sum, search, 0), inside)) is not None:
         return outcome
-    return left_open(sp.Sum, term, k, low, high, patient and high == sp.oo)
+    return left_open(sp.Sum, term, k, low, high)

@@ -32,14 +32,9 @@ def unevaluated(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.
     return node
 
 
-def left_open(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, patient: bool = False) -> Outcome:
+def left_open(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Outcome:
     """What comes of an integral or a sum that no rule closes."""
     constant, varying = split(body, x)
-    if patient:
-        from exactbayes.calculus.integration.fallback import ask_sympy  # it is seldom needed
-
-        if (found := ask_sympy(kind, constant, varying, x, low, high)) is not None:
-            return found
     return Open(constant * unevaluated(kind, varying, x, low, high))
 
 

@@ -252,7 +252,7 @@ class Integrator:
             return [settled(region, sp.S.One)]
         if span.integer and (exact := _native_sum(value, x, span, SHORT_SUM)) is not None:
             return [settled(region, exact)]
-        outcome = _outcome(value, x, span, facts, patient=not self.closed_only)
+        outcome = _outcome(value, x, span, facts)
         bases = _vanishing_bases(value, x, facts) if span.integer else []
         if bases and _needs_nonzero(bases, outcome, value, x, span, facts):
             return self._apart_at_zeros(region, value, x, span, facts, bases)
@@ -266,7 +266,7 @@ class Integrator:
             random = [proviso for proviso in random if proviso not in null]
             failing = [(~proviso, *random[:position]) for position, proviso in enumerate(random)]
             if all(
-                isinstance(_outcome(value, x, span, facts.given(*where), False), Divergent)
+                isinstance(_outcome(value, x, span, facts.given(*where)), Divergent)
                 for where in failing
                 if not facts.given(*where).impossible()
             ):
@@ -376,7 +376,7 @@ def _needs_nonzero(
         return True
     if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not outcome.value.has(sp.hyper)):
         return False
-    inside = _outcome(value, x, span, facts.given(*(relation(base, SIGNS["!="]) for base in bases)), False)
+    inside = _outcome(value, x, span, facts.given(*(relation(base, SIGNS["!="]) for base in bases)))
     return isinstance(inside, Closed) and not inside.value.has(sp.hyper)
 
 
@@ -402,10 +402,10 @@ def _with_look_ups(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 
 @lru_cache(maxsize=4096)
-def _outcome(value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, patient: bool) -> Outcome | None:
+def _outcome(value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts) -> Outcome | None:
     if any(x in inner.free_symbols for inner in value.atoms(sp.Integral, sp.Sum)):
         return None
-    return (summate if span.integer else integrate)(value, x, span.low, span.high, facts, patient)
+    return (summate if span.integer else integrate)(value, x, span.low, span.high, facts)
 
 
 def _native_sum(value: sp.Expr, x: sp.Symbol, span: Span, longest: int) -> sp.Expr | None:
