@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
+from exactbayes.elaborate.remarks import remarked
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.inference.questions.answering import answer
-from exactbayes.language.remarks import remarked
 from exactbayes.model.answers import Answer
 from exactbayes.model.questions import Find
 

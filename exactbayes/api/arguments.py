@@ -22,7 +22,7 @@ import sympy as sp
 from exactbayes.api import floats
 from exactbayes.api.operands import Input, refuse_caret
 from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.language import arithmetic
+from exactbayes.elaborate import arithmetic
 
 Method = Callable[[Any, Any], Any]
 

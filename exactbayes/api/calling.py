@@ -28,8 +28,8 @@ from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import BadData, ExactBayesError, Limit, Undefined
-from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
 
 Function = Callable[..., Input]

@@ -18,10 +18,10 @@ from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
 from exactbayes.api.variables import slot
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import BadSyntax
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.language import lists
-from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model

@@ -11,9 +11,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Whole, symbol
+from exactbayes.elaborate.names import plain_name
+from exactbayes.elaborate.scope import Scope, Takes
 from exactbayes.errors import BadSyntax, Place
-from exactbayes.language.grammar.words import plain_name
-from exactbayes.language.scope import Scope, Takes
 from exactbayes.model.model import Condition, Model
 
 _SERIALS = count()

@@ -24,10 +24,10 @@ from exactbayes.api.updating import Subject
 from exactbayes.api.variables import slot
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.elaborate import law_building as sizes
+from exactbayes.elaborate.scope import is_list
 from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
 from exactbayes.inference.bayes import obligations
-from exactbayes.language import law_trees as sizes
-from exactbayes.language.scope import is_list
 from exactbayes.model import answers, laws
 from exactbayes.model.model import Case
 from exactbayes.model.questions import Query

@@ -14,9 +14,10 @@ from exactbayes.api.operands import Input
 from exactbayes.api.terms import Event, Term, aligned, calculated, connected
 from exactbayes.calculus.algebra.nodes import Choice, Lookup, fresh, indicator
 from exactbayes.calculus.algebra.spans import REALS
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.scope import is_event, is_list
 from exactbayes.errors import BadSyntax
-from exactbayes.language import arithmetic, lists
-from exactbayes.language.scope import is_event, is_list
+from exactbayes.language import lists
 
 
 def _function(name: str) -> Callable[..., Term]:

@@ -21,12 +21,12 @@ from exactbayes.api.proven import unwrapped
 from exactbayes.calculus.algebra.nodes import Label, indicator, symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.simplify.plain import inert
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.arithmetic import DECIMAL
+from exactbayes.elaborate.names import did_you_mean, listed, shortened, spelt_label
+from exactbayes.elaborate.scope import BINARY, distinct, is_event, is_list, labels_in
 from exactbayes.errors import BadData, BadSyntax, UndefinedName
-from exactbayes.language import arithmetic, lists
-from exactbayes.language.grammar.lexer import DECIMAL
-from exactbayes.language.grammar.source import shortened
-from exactbayes.language.grammar.words import did_you_mean, listed, spelt_label
-from exactbayes.language.scope import BINARY, distinct, is_event, is_list, labels_in
+from exactbayes.language import lists
 from exactbayes.render.formulas.printing import as_text
 
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")

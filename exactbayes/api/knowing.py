@@ -14,8 +14,8 @@ from exactbayes.api.asking import COMPARE, Knowledge
 from exactbayes.api.checks import Verdict, judged
 from exactbayes.api.distribution import Distribution, worked_out
 from exactbayes.api.operands import Input, NotAValue
+from exactbayes.elaborate.names import listed, nearest
 from exactbayes.errors import BadSyntax
-from exactbayes.language.grammar.words import listed, nearest
 
 Arguments = ParamSpec("Arguments")
 

@@ -14,8 +14,8 @@ from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.elaborate import arithmetic
 from exactbayes.errors import Unsupported
-from exactbayes.language import arithmetic
 from exactbayes.model import laws
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.model import Condition, Model

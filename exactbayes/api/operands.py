@@ -7,8 +7,8 @@ from typing import Any, NoReturn, TypeAlias
 import sympy as sp
 
 from exactbayes.api.context import Context
+from exactbayes.elaborate.names import shortened
 from exactbayes.errors import BadSyntax
-from exactbayes.language.grammar.source import shortened
 from exactbayes.model.model import Case
 
 Input: TypeAlias = Any

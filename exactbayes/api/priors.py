@@ -20,9 +20,9 @@ from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
 from exactbayes.api.variables import not_a_distribution, parameters, slot
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.elaborate import law_building as sizes
+from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import BadSyntax
-from exactbayes.language import law_trees as sizes
-from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import laws
 
 

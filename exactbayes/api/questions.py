@@ -14,11 +14,11 @@ from exactbayes.api.operands import Input
 from exactbayes.api.terms import Bar, Event, Term
 from exactbayes.api.variables import parameters
 from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate.names import two_readings
+from exactbayes.elaborate.scope import is_event
 from exactbayes.errors import AmbiguousArgument, BadSyntax, UndefinedName
 from exactbayes.language import lists
-from exactbayes.language.grammar.words import two_readings
 from exactbayes.language.question_trees import flattened, is_switch, is_uncertain
-from exactbayes.language.scope import is_event
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
 

@@ -13,8 +13,8 @@ from exactbayes.api.context import Context, Declaration, caller
 from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, NotAValue
 from exactbayes.api.terms import POSITION, Ends, Event, Term, equation, first_few
+from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import BadSyntax, UndefinedName
-from exactbayes.language.scope import is_list, items_of
 from exactbayes.model.sequences import Element
 
 

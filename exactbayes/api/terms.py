@@ -14,11 +14,12 @@ from exactbayes.api.context import Context, caller
 from exactbayes.api.intake import Intake, quoted
 from exactbayes.api.operands import Input, NotAValue, Operand
 from exactbayes.calculus.algebra.nodes import fresh, indicator
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.cancelling import uncancelled
+from exactbayes.elaborate.names import two_readings
+from exactbayes.elaborate.scope import is_event, is_list, items_of
 from exactbayes.errors import AmbiguousArgument, BadSyntax
-from exactbayes.language import arithmetic, indexing, lists
-from exactbayes.language.cancelling import uncancelled
-from exactbayes.language.grammar.words import two_readings
-from exactbayes.language.scope import is_event, is_list, items_of
+from exactbayes.language import indexing, lists
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
 from exactbayes.render.formulas.notation import Notation

@@ -23,11 +23,11 @@ from exactbayes.api.terms import Event, Term, wrapped
 from exactbayes.api.variables import INDEX, declared, parameters, whole_value
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.elaborate import law_building as sizes
+from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import AmbiguousArgument, BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
-from exactbayes.language import law_trees as sizes
 from exactbayes.language import lists
-from exactbayes.language.scope import is_list, items_of
 from exactbayes.model import answers, laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Case

@@ -23,10 +23,11 @@ from exactbayes.api.operands import Input, Prior
 from exactbayes.api.sequences import Sequence, Upcoming
 from exactbayes.api.terms import Event, Term
 from exactbayes.calculus.algebra.nodes import fresh, symbol
+from exactbayes.elaborate import law_building
+from exactbayes.elaborate.names import did_you_mean, listed, plain_name
+from exactbayes.elaborate.scope import is_list
 from exactbayes.errors import BadSyntax, InvalidDistribution, Place, UndefinedName
-from exactbayes.language import law_trees, lists
-from exactbayes.language.grammar.words import did_you_mean, listed, plain_name
-from exactbayes.language.scope import is_list
+from exactbayes.language import lists
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Point, Urn, expressions, transformed
 from exactbayes.model.model import Case, Model, Variable
@@ -120,8 +121,8 @@ def _drawn(
 ) -> tuple[tuple[sp.Symbol, ...], tuple[Case, ...]]:
     """The variable's symbols, and its cases in terms of them."""
     cases = _cases(intake, distribution, in_sequence)
-    sizes, symbols = {law_trees.size(case.law) for case in cases}, tuple(map(symbol, names))
-    if len(names) == 1 and len(sizes) == 1 and law_trees.is_vector(cases[0].law):
+    sizes, symbols = {law_building.size(case.law) for case in cases}, tuple(map(symbol, names))
+    if len(names) == 1 and len(sizes) == 1 and law_building.is_vector(cases[0].law):
         limits.check("variables", max(sizes), "this vector")
         symbols = tuple(component_symbol(names[0], k + 1, in_sequence) for k in range(max(sizes)))
     if sizes != {len(symbols)}:

@@ -16,13 +16,13 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.checking.matching import UNSTEADY, Matcher
 from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, WRONG, Fit, Grade, worst
+from exactbayes.elaborate.law_building import size
 from exactbayes.errors import Unsupported
 from exactbayes.inference.naming.fitting import Template
 from exactbayes.inference.naming.pieces import Variables
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.inference.questions.answering import answer
 from exactbayes.language.answers.claims import Amount, Figure, Several, Spread, Term
-from exactbayes.language.law_trees import size
 from exactbayes.model.answers import Marginal, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, expressions, nested

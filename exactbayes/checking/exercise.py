@@ -16,6 +16,7 @@ from exactbayes.checking.failed_provisos import every_other_case, has_cases, hol
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.resolving import Settler
 from exactbayes.checking.targets import LISTED, Quantity, Target, target_of
+from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import assumed
@@ -24,7 +25,6 @@ from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.language.answers.answer_laws import spelt_priors
 from exactbayes.language.answers.answer_reader import AnswerReader
 from exactbayes.language.answers.claims import Term, Wanted
-from exactbayes.language.scope import Scope
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask

@@ -16,10 +16,10 @@ from exactbayes.checking.mistakes import Diagnoser
 from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Listing, Quantity, Target
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
+from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
 from exactbayes.language.answers.claims import Amount, Claim, Several, Spread, Term, figures_of
 from exactbayes.language.problem import Check, guarded
-from exactbayes.language.scope import Scope
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
 

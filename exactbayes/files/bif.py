@@ -17,12 +17,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Label, symbol
+from exactbayes.elaborate.arithmetic import DECIMAL, number
+from exactbayes.elaborate.names import did_you_mean, listed, plain_name, shortened
 from exactbayes.errors import BadData, ExactBayesError, InvalidDistribution, Place
 from exactbayes.files.text import load
-from exactbayes.language.arithmetic import number
-from exactbayes.language.grammar.lexer import DECIMAL
-from exactbayes.language.grammar.source import Source, shortened
-from exactbayes.language.grammar.words import did_you_mean, listed, plain_name
+from exactbayes.language.grammar.source import Source
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Variable
 

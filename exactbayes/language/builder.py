@@ -12,15 +12,17 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate import law_building
+from exactbayes.elaborate.names import nearest
+from exactbayes.elaborate.scope import Meaning, Rule, Scope, is_event, is_list
 from exactbayes.errors import BadSyntax, InvalidDistribution, Place
 from exactbayes.language import law_trees, lists
 from exactbayes.language.calls import LAWS
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import RESERVED, nearest
+from exactbayes.language.grammar.words import RESERVED
 from exactbayes.language.heads import Head
-from exactbayes.language.scope import Meaning, Rule, Scope, is_event, is_list
 from exactbayes.model.laws import Law, Named, Point
 from exactbayes.model.model import Case, Model, Observation, Variable
 from exactbayes.model.sequences import Element, component_symbol
@@ -100,13 +102,13 @@ class Builder:
             otherwise = len(left.given) == 1 and left.given[0].is_name("otherwise")
             condition = None if otherwise else sp.And(*map(resolver.event, left.given))
         symbols = head.symbols
-        if len(symbols) == 1 and law_trees.is_vector(law):
-            limits.check("variables", law_trees.size(law), "this vector")
+        if len(symbols) == 1 and law_building.is_vector(law):
+            limits.check("variables", law_building.size(law), "this vector")
             symbols = tuple(
-                component_symbol(head.name, k + 1, head.position is not None) for k in range(law_trees.size(law))
+                component_symbol(head.name, k + 1, head.position is not None) for k in range(law_building.size(law))
             )
-        elif len(symbols) != law_trees.size(law):
-            cause = f"this distribution gives {law_trees.size(law)} value(s), not {len(symbols)}"
+        elif len(symbols) != law_building.size(law):
+            cause = f"this distribution gives {law_building.size(law)} value(s), not {len(symbols)}"
             raise resolver.refuse(
                 right, cause, "Give each variable a line of its own, or use a joint table or formula."
             )

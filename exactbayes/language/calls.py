@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Data
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.arithmetic import CONSTANTS, FUNCTIONS, PRINTED_FUNCTIONS
+from exactbayes.elaborate.names import did_you_mean, shortened
+from exactbayes.elaborate.scope import Draws, Scope, is_list, items_of
 from exactbayes.errors import UndefinedName
-from exactbayes.language import arithmetic, indexing, question_trees
-from exactbayes.language.arithmetic import CONSTANTS, FUNCTIONS, PRINTED_FUNCTIONS
-from exactbayes.language.grammar.source import shortened
+from exactbayes.language import indexing, question_trees
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import ONES_AND_ZEROS, did_you_mean
-from exactbayes.language.scope import Draws, Scope, is_list, items_of
+from exactbayes.language.grammar.words import ONES_AND_ZEROS
 from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.questions import Query

@@ -12,13 +12,10 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Choice, Data, Label, indicator
-from exactbayes.errors import BadSyntax, ExactBayesError, UndefinedName
-from exactbayes.language import arithmetic, calls, indexing, lists
-from exactbayes.language.cancelling import uncancelled
-from exactbayes.language.grammar.source import Source
-from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import MISPLACED, ONES_AND_ZEROS, did_you_mean, listed, spelt_label, two_readings
-from exactbayes.language.scope import (
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.cancelling import uncancelled
+from exactbayes.elaborate.names import did_you_mean, listed, spelt_label, two_readings
+from exactbayes.elaborate.scope import (
     BINARY,
     Draws,
     Entries,
@@ -30,6 +27,11 @@ from exactbayes.language.scope import (
     items_of,
     labels_in,
 )
+from exactbayes.errors import BadSyntax, ExactBayesError, UndefinedName
+from exactbayes.language import calls, indexing, lists
+from exactbayes.language.grammar.source import Source
+from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.grammar.words import MISPLACED, ONES_AND_ZEROS
 from exactbayes.model.sequences import Element
 
 if TYPE_CHECKING:

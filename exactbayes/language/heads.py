@@ -7,11 +7,11 @@ from collections.abc import Mapping
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate.scope import Draws, Meaning
 from exactbayes.errors import UndefinedName
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import RESERVED
-from exactbayes.language.scope import Draws, Meaning
 from exactbayes.model.indices import local_symbol
 
 

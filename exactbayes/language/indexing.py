@@ -10,11 +10,12 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh, indicator
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.names import listed
+from exactbayes.elaborate.scope import Draws, Entries, Meaning, Rule, is_list, items_of, labels_in
 from exactbayes.errors import Undefined, UndefinedName
-from exactbayes.language import arithmetic, lists
+from exactbayes.language import lists
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import listed
-from exactbayes.language.scope import Draws, Entries, Meaning, Rule, is_list, items_of, labels_in
 from exactbayes.model.sequences import Aggregate, Element, Summary
 
 if TYPE_CHECKING:

@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.elaborate.law_building import size
+from exactbayes.elaborate.names import did_you_mean, listed
+from exactbayes.elaborate.scope import Meaning, is_list, items_of
 from exactbayes.errors import AmbiguousArgument, ExactBayesError, UndefinedName, located
 from exactbayes.language import lists
 from exactbayes.language.calls import LAWS
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import did_you_mean, listed
-from exactbayes.language.scope import Meaning, is_list, items_of
-from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, Urn
+from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Point, Table, Truncated, Urn
 from exactbayes.model.sequences import Element
 from exactbayes.model.spellings import Unnamed, named
 
@@ -249,23 +250,3 @@ class LawReader:
                 f"{call.text}({', '.join([*arguments, *typed[len(positional) :], *reading[len(positional) :]])})"
             )
         return ways
-
-
-def size(law: Law) -> int:
-    """How many numbers or labels one draw holds."""
-    match law:
-        case Named() if law.family.size:
-            return law.family.size(*law.arguments)
-        case Table():
-            return len(law.rows[0][0])
-        case Formula():
-            return len(law.spans)
-        case Mixture():
-            return size(law.parts[0][1])
-        case Urn():
-            return size(law.contents)
-    return 1
-
-
-def is_vector(law: Law) -> bool:
-    return is_vector(law.parts[0][1]) if isinstance(law, Mixture) else isinstance(law, Named) and bool(law.family.size)

@@ -12,10 +12,10 @@ from exactbayes import limits
 from exactbayes.calculus.algebra import exact
 from exactbayes.calculus.algebra.nodes import Data, Item, Whole
 from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.elaborate.arithmetic import relation
+from exactbayes.elaborate.scope import distinct, is_list, items_of
 from exactbayes.errors import BadSyntax
-from exactbayes.language.arithmetic import relation
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.scope import distinct, is_list, items_of
 from exactbayes.model.laws import Grid
 
 if TYPE_CHECKING:

@@ -12,6 +12,9 @@ from pathlib import Path
 from exactbayes import limits, progress
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.elaborate.names import did_you_mean
+from exactbayes.elaborate.remarks import remarked
+from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax, Place, located
 from exactbayes.language import statements
 from exactbayes.language.builder import Builder
@@ -21,10 +24,8 @@ from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.syntax_hints import explained
-from exactbayes.language.grammar.words import SHEET_ERROR, STATEMENTS, did_you_mean
+from exactbayes.language.grammar.words import SHEET_ERROR, STATEMENTS
 from exactbayes.language.question_trees import question
-from exactbayes.language.remarks import remarked
-from exactbayes.language.scope import Scope
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import Find

@@ -9,10 +9,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate.scope import BINARY, Scope, is_event, is_list, items_of
 from exactbayes.errors import AmbiguousArgument, UndefinedName
 from exactbayes.language import lists
 from exactbayes.language.grammar.syntax import Tree, conjuncts
-from exactbayes.language.scope import BINARY, Scope, is_event, is_list, items_of
 from exactbayes.model.asks import Ask
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.questions import Query

@@ -10,14 +10,15 @@ from itertools import takewhile
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Data, Label, symbol
+from exactbayes.elaborate.arithmetic import CONSTANTS
+from exactbayes.elaborate.names import nearest
+from exactbayes.elaborate.scope import BINARY, Draws, Meaning, distinct, is_list, items_of, labels_in
 from exactbayes.errors import BadData, Contradiction, Place, Unsupported
 from exactbayes.language import indexing
-from exactbayes.language.arithmetic import CONSTANTS
 from exactbayes.language.builder import Builder
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.syntax import Tree, conjuncts
-from exactbayes.language.grammar.words import STATEMENTS, nearest
-from exactbayes.language.scope import BINARY, Draws, Meaning, distinct, is_list, items_of, labels_in
+from exactbayes.language.grammar.words import STATEMENTS
 from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
 from exactbayes.model.sequences import Element
 

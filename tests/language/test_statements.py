@@ -4,9 +4,9 @@ from language.reading import last
 
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language.problem import Check, Heading, Prose, Stated, read
-from exactbayes.language.scope import Scope
 from exactbayes.model.indices import local_symbol, next_index
 from exactbayes.model.laws import Formula, Grid, Point, Table, Urn
 from exactbayes.model.model import Sample, SymbolicSample, Tie

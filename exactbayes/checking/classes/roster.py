@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from exactbayes.checking.classes import headings
+from exactbayes.elaborate.names import shortened
 from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Row, is_date
 from exactbayes.files.tables.summary_rows import is_summary_formula
-from exactbayes.language.grammar.source import shortened
 
 IsAnswer = Callable[[int, str], bool]
 """Whether a cell reads as an answer to the question of that index."""

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from exactbayes.checking.classes import headings
 from exactbayes.checking.classes.roster import IsAnswer, Roster, packed
+from exactbayes.elaborate.names import listed, shortened
 from exactbayes.errors import BadData
 from exactbayes.files.tables import readings
 from exactbayes.files.tables.rows import Row
-from exactbayes.language.grammar.source import shortened
-from exactbayes.language.grammar.words import listed
 
 _LAYOUT = "The first column names the student, and the others answer the `find` lines in order. Remove any others"
 

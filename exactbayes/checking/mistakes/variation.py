@@ -14,9 +14,9 @@ from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.targets import Quantity, Target
 from exactbayes.checking.verdict import Words
+from exactbayes.elaborate.scope import labels_in
 from exactbayes.errors import ExactBayesError, ImpossibleEvidence, Unsupported
 from exactbayes.inference.questions.answering import answer
-from exactbayes.language.scope import labels_in
 from exactbayes.model.answers import Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of, symbols_of

@@ -11,13 +11,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.elaborate.names import did_you_mean, listed, shortened
 from exactbayes.errors import BadData
 from exactbayes.files.tables.numerals import cell_values
 from exactbayes.files.tables.reading import readings
 from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Kind, Row, is_date
 from exactbayes.files.tables.summary_rows import formula_summary, typed_summary
-from exactbayes.language.grammar.source import shortened
-from exactbayes.language.grammar.words import did_you_mean, listed
 
 _DATE_ADVICE = "A spreadsheet turns `1/2` into a date: format the cell as a number, and type `0.5`."
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.arithmetic import DECIMAL
+from exactbayes.elaborate.names import shortened
 from exactbayes.errors import BadData
-from exactbayes.language import arithmetic
-from exactbayes.language.grammar.lexer import DECIMAL
-from exactbayes.language.grammar.source import shortened
 
 _PLAIN = re.compile(rf"[-+]?{DECIMAL}\s*%?")
 _WITH_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?\s*%?")

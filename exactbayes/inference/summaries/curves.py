@@ -17,8 +17,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.polynomials import coefficients
 from exactbayes.calculus.algebra.precision import midpoint, working
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
-from exactbayes.calculus.algebra.spans import Span
-from exactbayes.calculus.algebra.spans import between as between
+from exactbayes.calculus.algebra.spans import Span, between
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.numerics import balls

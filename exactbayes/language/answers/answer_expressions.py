@@ -10,16 +10,17 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Label, fresh
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.arithmetic import CONSTANTS
+from exactbayes.elaborate.names import did_you_mean, listed
+from exactbayes.elaborate.scope import Draws, Meaning, Scope
 from exactbayes.errors import ExactBayesError, Limit, UndefinedName
-from exactbayes.language import arithmetic, indexing
+from exactbayes.language import indexing
 from exactbayes.language.answers.claims import Figure
-from exactbayes.language.arithmetic import CONSTANTS
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import did_you_mean, listed
 from exactbayes.language.question_trees import ASKS
-from exactbayes.language.scope import Draws, Meaning, Scope
 from exactbayes.model.sequences import Aggregate, Element, Summary
 
 _TRUTH = {"true": "true", "yes": "true", "false": "false", "no": "false", "open": "open"}

@@ -6,15 +6,16 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
+from exactbayes.elaborate.arithmetic import FUNCTIONS
+from exactbayes.elaborate.names import ALIASES, plain_name
+from exactbayes.elaborate.scope import Draws, Rule, Scope, is_list
 from exactbayes.errors import BadSyntax
 from exactbayes.language import calls
 from exactbayes.language.answers.informal import CALLED
-from exactbayes.language.arithmetic import FUNCTIONS
 from exactbayes.language.grammar.lexer import Lexer, Token, outermost
 from exactbayes.language.grammar.source import Source
-from exactbayes.language.grammar.words import ALIASES, SIGNS, plain_name
+from exactbayes.language.grammar.words import SIGNS
 from exactbayes.language.question_trees import ASKS
-from exactbayes.language.scope import Draws, Rule, Scope, is_list
 
 _FAMILIES = {name.lower(): name for name in calls.LAWS} | {"γ": "Gamma", "be": "Beta", "ga": "Gamma"}
 _JOINTS = {

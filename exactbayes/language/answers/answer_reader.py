@@ -10,8 +10,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label
+from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.names import two_readings
+from exactbayes.elaborate.scope import Scope, is_event
 from exactbayes.errors import BadSyntax, ExactBayesError
-from exactbayes.language import arithmetic, lists
+from exactbayes.language import lists
 from exactbayes.language.answers.answer_expressions import AnswerResolver
 from exactbayes.language.answers.answer_laws import AnswerLaws, is_law
 from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN, AnswerLexer, Link
@@ -21,9 +24,7 @@ from exactbayes.language.grammar.lexer import Token
 from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import two_readings
 from exactbayes.language.question_trees import ASKS, question, spread
-from exactbayes.language.scope import Scope, is_event
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named, Table, transformed
 from exactbayes.model.questions import Query

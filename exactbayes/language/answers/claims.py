@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.language import arithmetic
+from exactbayes.elaborate import arithmetic
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.spellings import spelled_like

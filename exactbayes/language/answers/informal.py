@@ -8,15 +8,15 @@ from collections.abc import Callable
 
 import sympy as sp
 
+from exactbayes.elaborate.arithmetic import CONSTANTS, number
+from exactbayes.elaborate.names import ALIASES, shortened, two_readings
+from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language import calls
 from exactbayes.language.answers.claims import Wanted
 from exactbayes.language.answers.latex_input import as_plain, barred, with_points
-from exactbayes.language.arithmetic import CONSTANTS, number
 from exactbayes.language.grammar.lexer import FRACTIONS, RAISED
-from exactbayes.language.grammar.source import shortened
-from exactbayes.language.grammar.words import ALIASES, RESERVED, SHEET_ERROR, two_readings
-from exactbayes.language.scope import Scope
+from exactbayes.language.grammar.words import RESERVED, SHEET_ERROR
 
 CALLED = {
     "C": "choose",

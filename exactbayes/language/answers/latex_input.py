@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable
 
 from exactbayes import limits
+from exactbayes.elaborate.names import shortened, two_readings
+from exactbayes.elaborate.scope import Draws, Rule, Scope, is_list
 from exactbayes.errors import BadSyntax
-from exactbayes.language.grammar.source import shortened
-from exactbayes.language.grammar.words import two_readings
-from exactbayes.language.scope import Draws, Rule, Scope, is_list
 
 _GREEK = (
     "(?:var)?(?i:alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon"

@@ -12,13 +12,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from exactbayes import limits
+from exactbayes.elaborate.arithmetic import DECIMAL
+from exactbayes.elaborate.names import plain_name, shortened, two_readings
 from exactbayes.errors import BadSyntax, located
-from exactbayes.language.grammar.source import Source, shortened
-from exactbayes.language.grammar.words import MISTYPED, SIGNS, STATEMENTS, plain_name, two_readings
+from exactbayes.language.grammar.source import Source
+from exactbayes.language.grammar.words import MISTYPED, SIGNS, STATEMENTS
 
 RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿᶜ"
 FRACTIONS = "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
-DECIMAL = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+−]?[0-9]++)?"
 WORD = rf"[^\W\d{RAISED}{FRACTIONS}](?:[^\W{RAISED}{FRACTIONS}]|[\u0300-\u036f])*+"
 _TOKEN = re.compile(
     r"(?:[^\S\n]|[\u200b\u2060\ufeff])*+(?:"

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactbayes import limits
+from exactbayes.elaborate.names import two_readings
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language.grammar.lexer import Token
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.language.grammar.words import RESERVED, two_readings
+from exactbayes.language.grammar.words import RESERVED
 
 if TYPE_CHECKING:
     from lark import Lark

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from typing import Protocol
 
 from exactbayes import limits
+from exactbayes.elaborate.names import shortened
 from exactbayes.errors import Place
 
 
@@ -45,7 +46,3 @@ class Source:
         before = self.text[self.text.rfind("\n", 0, start) + 1 : start].lstrip()
         after = re.split("[\n#]", self.text[end : end + 200])[0].rstrip()
         return f"{before if len(before) < 100 else '...' + before[-60:]}{shortened(replacement, 200)}{shortened(after)}"
-
-
-def shortened(text: str, width: int = 80) -> str:
-    return text if len(text) <= width else f"{text[: width - 3]}..."

@@ -12,8 +12,8 @@ from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.checking.verdict import Grade, Verdict, Witness
+from exactbayes.elaborate.names import shortened
 from exactbayes.language.answers.claims import Amount, Claim, Several, Spread, Term
-from exactbayes.language.grammar.source import shortened
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.questions import Query
 from exactbayes.render.documents.answer_blocks import Writer, answer_blocks

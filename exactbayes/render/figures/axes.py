@@ -10,8 +10,8 @@ from itertools import groupby, pairwise
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.elaborate.names import shortened
 from exactbayes.errors import Unsupported
-from exactbayes.language.grammar.source import shortened
 from exactbayes.render.documents.blocks import Part
 from exactbayes.render.figures.description import Axis, Caption, Look, Panel, Point, Series, ticks
 from exactbayes.render.figures.shapes import Shape, Window, as_float

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from exactbayes.language import arithmetic
+from exactbayes.elaborate import arithmetic
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form

@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Cho
 from exactbayes.calculus.proving.domains import is_outside
 from exactbayes.errors import Limit, Undefined
 
+DECIMAL = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+−]?[0-9]++)?"
 _LITERAL = re.compile(r"([-+]?)([0-9]*)\.?([0-9]*)(?:[eE]([-+]?)0*([0-9]+))?\s*(%?)")
 _GROWING = (sp.Pow, sp.exp, sp.sinh, sp.cosh, sp.Ei)
 _ROOT_BITS = 3400  # sympy searches a root for square factors, which takes minutes at ten times this size
