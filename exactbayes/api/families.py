@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -11,6 +12,7 @@ from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
 from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.language import lists
+from exactbayes.model.families import FAMILIES
 from exactbayes.model.spellings import named
 
 
@@ -38,117 +40,42 @@ class Family(Distribution):
             raise
 
 
-class Bernoulli(Family):
-    """`Bernoulli(p)`: 1 with chance p, else 0."""
+CLASSES: dict[str, type[Family]] = {
+    name: type(name, (Family,), {"__doc__": family.doc, "__module__": __name__}) for name, family in FAMILIES.items()
+}
+"""One class for each family of the catalogue."""
+globals().update(CLASSES)
 
-
-class Binomial(Family):
-    """`Binomial(n, p)`: the successes in n trials."""
-
-
-class Poisson(Family):
-    """`Poisson(mean)`."""
-
-
-class Geometric(Family):
-    """`Geometric(p, count="failures")`, or `count="trials"`: those up to the first success."""
-
-
-class NegativeBinomial(Family):
-    """`NegativeBinomial(r, p, count="failures")`, or `count="trials"`: those up to the r-th success."""
-
-
-class BetaBinomial(Family):
-    """`BetaBinomial(n, a, b)`."""
-
-
-class Hypergeometric(Family):
-    """`Hypergeometric(population=, successes=, draws=)`."""
-
-
-class Categorical(Family):
-    """`Categorical([p1, p2, ...])`, on 1, 2, ..."""
-
-
-class Multinomial(Family):
-    """`Multinomial(n, [p1, p2, ...])`: a vector of counts."""
-
-
-class Dirichlet(Family):
-    """`Dirichlet([a1, a2, ...])`: a vector of chances."""
-
-
-class Uniform(Family):
-    """`Uniform(low, high)`, on an interval. For separate values there is `DiscreteUniform`."""
-
-
-class Beta(Family):
-    """`Beta(a, b)`; or by `mean=` with `sd=` or `var=`."""
-
-
-class BetaPrime(Family):
-    """`BetaPrime(a, b)`."""
-
-
-class Normal(Family):
-    """`Normal(mean, sd=)`, or with `var=` or `precision=`."""
-
-
-class LogNormal(Family):
-    """`LogNormal(mu, sd=)`, or with `var=` or `precision=`; these describe its logarithm."""
-
-
-class HalfNormal(Family):
-    """`HalfNormal(sd=)`, or with `var=` or `precision=`; these describe the normal that is folded."""
-
-
-class MultivariateNormal(Family):
-    """`MultivariateNormal([m1, m2], cov=[[...], [...]])`, or with `precision=`."""
-
-
-class StudentT(Family):
-    """`StudentT(df, loc=0, scale=1)`."""
-
-
-class Cauchy(Family):
-    """`Cauchy(loc, scale)`."""
-
-
-class Laplace(Family):
-    """`Laplace(loc, scale)`."""
-
-
-class Exponential(Family):
-    """`Exponential(rate=)` or `Exponential(mean=)`."""
-
-
-class Gamma(Family):
-    """`Gamma(shape, rate=)` or `Gamma(shape, scale=)`; or by `mean=` with `sd=` or `var=`."""
-
-
-class InverseGamma(Family):
-    """`InverseGamma(shape, scale)`, with the kernel x^(-shape - 1) exp(-scale/x)."""
-
-
-class ChiSquared(Family):
-    """`ChiSquared(df)`."""
-
-
-class ScaledInvChiSquared(Family):
-    """`ScaledInvChiSquared(df, s2)`."""
-
-
-class Pareto(Family):
-    """`Pareto(shape=, minimum=)`."""
-
-
-class Lomax(Family):
-    """`Lomax(shape=, scale=)`."""
-
-
-class Weibull(Family):
-    """`Weibull(shape=, scale=)`."""
-
-
-class Rayleigh(Family):
-    """`Rayleigh(scale)`."""
+# Editors and type checkers cannot run the lines above, so they are told the names.
+# fmt: off
+if TYPE_CHECKING:
+    class Bernoulli(Family): ...
+    class Beta(Family): ...
+    class BetaBinomial(Family): ...
+    class BetaPrime(Family): ...
+    class Binomial(Family): ...
+    class Categorical(Family): ...
+    class Cauchy(Family): ...
+    class ChiSquared(Family): ...
+    class Dirichlet(Family): ...
+    class Exponential(Family): ...
+    class Gamma(Family): ...
+    class Geometric(Family): ...
+    class HalfNormal(Family): ...
+    class Hypergeometric(Family): ...
+    class InverseGamma(Family): ...
+    class Laplace(Family): ...
+    class LogNormal(Family): ...
+    class Lomax(Family): ...
+    class Multinomial(Family): ...
+    class MultivariateNormal(Family): ...
+    class NegativeBinomial(Family): ...
+    class Normal(Family): ...
+    class Pareto(Family): ...
+    class Poisson(Family): ...
+    class Rayleigh(Family): ...
+    class ScaledInvChiSquared(Family): ...
+    class StudentT(Family): ...
+    class Uniform(Family): ...
+    class Weibull(Family): ...
+# fmt: on

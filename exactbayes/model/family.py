@@ -1,14 +1,20 @@
-"""What it takes to declare a family of distributions."""
+"""What it takes to declare a family of distributions. The declarations are in `families`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.spans import Span
+
+FAILURES, TRIALS = Label("failures"), Label("trials")
+"""The two values of a parameter called `count`."""
+Arguments = tuple[sp.Basic, ...]
+Vector = Sequence[sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -17,24 +23,79 @@ class Requirement:
     message: str
 
 
+Requirements = tuple[Requirement, ...]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One way to write a family's arguments. `signature` lists the keywords; those that must be written end in `=`."""
+
+    signature: str
+    to_family: Callable[..., Arguments] = lambda *values: values
+    from_family: Callable[..., Arguments] | None = lambda *values: values
+    """None for a spelling that suits only a prior. It is no reading of unnamed arguments either."""
+    requirements: Callable[..., Requirements] = lambda *_: ()
+    defaults: Mapping[str, sp.Basic] = field(default_factory=dict)
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        return tuple(self.signature.replace("=", "").split())
+
+    def needs(self, keyword: str) -> bool:
+        return f"{keyword}=" in self.signature.split()
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Each function takes one argument for each of `parameters`; `density` first takes the value.
+    """All that the package knows of one family. Only the traits without a default are needed.
 
-    A vector family's value is a tuple. Its `support` has one span for each component, whose ends may hold earlier
-    components, so it too takes the value first. Where the components have a fixed `total`, the last is that total
-    less the rest: it has no span, and the density is that of the others.
+    Each function takes one argument for each of `parameters`; `density` and `support` first take the value.
+    A vector family's value is a tuple, and its `support` has one span for each component, whose ends may hold earlier
+    components. Where the components have a fixed `total`, the last is that total less the rest: it has no span, and
+    the density is that of the others.
     """
 
     name: str
     parameters: tuple[str, ...]
+    _: KW_ONLY
+    doc: str
+    """The docstring of its Python class."""
+
+    # The distribution itself.
     density: Callable[..., sp.Expr]
     support: Callable[..., tuple[Span, ...]]
-    requirements: Callable[..., tuple[Requirement, ...]]
+    requirements: Callable[..., Requirements]
     size: Callable[..., int] | None = None
     total: Callable[..., sp.Expr] | None = None
     shape_at_zero: Callable[..., sp.Expr] | None = None
     """The a of a density that starts as x^(a - 1). Its support holds 0 only if that is 1."""
+    is_indicator: bool = False
+    """Whether its values are 0 and 1, so that it may stand for an event."""
+    trials: Callable[..., sp.Expr] | None = None
+    """If it counts successes, whose chance is its last argument: among how many trials."""
+    to_normal: Callable[[sp.Expr], sp.Expr] | None = None
+    """The function of its value that is normal, with its two arguments for the mean and the variance."""
+    fits_any_table: bool = False
+    """Whether every table is of this family, so that it names only the posterior of its own prior."""
+
+    # How it is written.
+    spellings: tuple[Spelling, ...] = ()
+    """By default its parameters in order, none of which must be named."""
+    depths: Mapping[str, int] = field(default_factory=dict)
+    """For each keyword that takes no number: 1 for a list, 2 for a matrix."""
+    aliases: tuple[str, ...] = ()
+    """Its names in books and other programs."""
+    keyword_aliases: Mapping[str, str] = field(default_factory=dict)
+    """Keywords that a student's answer may use, each with the one it stands for."""
+
+    # Many independent draws. Each function takes their number first, and gives a family's name and arguments.
+    sum_of: Callable[..., tuple[str, Arguments]] | None = None
+    squared_deviations_of: Callable[..., tuple[str, Arguments]] | None = None
+    """The law of Σ(x - x̄)², if that is independent of the sum."""
+    allows_no_draws: bool = False
+    """Whether, as the law of a sum, it is still right when the number of draws is 0."""
+
+    # Worked solutions.
     mean: Callable[..., sp.Expr] | None = None
     variance: Callable[..., sp.Expr] | None = None
     """The formulas that a book quotes. They hold where they are finite and positive; no answer rests on them."""
@@ -45,12 +106,6 @@ class Family:
     updates_to: str = ""
     """As a conjugate prior: the posterior's family, whose mean lies between the prior's and the data's."""
 
-    def __reduce__(self) -> tuple[Callable[[str], Family], tuple[str]]:
-        """By its name, since its functions cannot be pickled and there is only one of each family."""
-        return _catalogued, (self.name,)
-
-
-def _catalogued(name: str) -> Family:
-    from exactbayes.model.families import FAMILIES  # which is built on this module
-
-    return FAMILIES[name]
+    def __post_init__(self) -> None:
+        if not self.spellings:
+            object.__setattr__(self, "spellings", (Spelling(" ".join(self.parameters)),))

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Data, Label
 from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName
-from exactbayes.model.families import FAILURES, FAMILIES, TRIALS, Requirements, determinant, inverse, positive
-from exactbayes.model.family import Family, Requirement
+from exactbayes.model.families import FAMILIES
+from exactbayes.model.family import FAILURES, TRIALS, Family, Requirements, Spelling
 from exactbayes.model.laws import Named
-
-Arguments = tuple[sp.Basic, ...]
 
 
 class Unnamed(AmbiguousArgument):
@@ -23,136 +20,10 @@ class Unnamed(AmbiguousArgument):
     readings: tuple[tuple[str, ...], ...] = ()
 
 
-def _same(*values: sp.Basic) -> Arguments:
-    return values
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """`signature` lists the keywords in order; those that must be written end in `=`."""
-
-    signature: str
-    to_family: Callable[..., Arguments] = _same
-    from_family: Callable[..., Arguments] | None = _same
-    """None for a spelling that suits only a prior. It is no reading of unnamed arguments either."""
-    requirements: Callable[..., Requirements] = lambda *_: ()
-    defaults: Mapping[str, sp.Basic] = field(default_factory=dict)
-
-    @property
-    def keywords(self) -> tuple[str, ...]:
-        return tuple(self.signature.replace("=", "").split())
-
-    def needs(self, keyword: str) -> bool:
-        return f"{keyword}=" in self.signature.split()
-
-
-def _last(signature: str, there: Callable[..., sp.Basic], back: Callable[..., sp.Basic] | None) -> Spelling:
-    """A spelling whose last argument, above 0, is a function of the family's."""
-    keyword = signature.split()[-1].rstrip("=")
-    return Spelling(
-        signature,
-        lambda *values: (*values[:-1], there(values[-1])),
-        (lambda *values: (*values[:-1], back(values[-1]))) if back else None,
-        lambda *values: positive(**{keyword: values[-1]}),
-    )
-
-
-def _reciprocal(value: sp.Expr) -> sp.Expr:
-    return 1 / value
-
-
-def _square(value: sp.Expr) -> sp.Expr:
-    return value**2
-
-
-def _spreads(centre: str) -> tuple[Spelling, ...]:
-    return (
-        _last(f"{centre} sd=", _square, sp.sqrt),
-        Spelling(f"{centre} var="),
-        _last(f"{centre} precision=", _reciprocal, _reciprocal),
-    )
-
-
-def _moments(convert: Callable[..., Arguments], needs: Callable[..., Requirements]) -> tuple[Spelling, ...]:
-    """By the mean and either measure of spread, from functions of the mean and the variance."""
-    return (
-        Spelling("mean= sd=", lambda m, sd: convert(m, sd**2), None, lambda m, sd: positive(sd=sd) + needs(m, sd**2)),
-        Spelling("mean= var=", convert, None, lambda m, var: positive(var=var) + needs(m, var)),
-    )
-
-
-def _beta_moments(mean: sp.Expr, var: sp.Expr) -> Requirements:
-    return (
-        *(Requirement(condition, "mean must be between 0 and 1") for condition in (mean > 0, mean < 1)),
-        Requirement(var < mean * (1 - mean), "the variance must be below mean*(1 - mean)"),
-    )
-
-
-def _either_order(first: str, second: str) -> tuple[Spelling, ...]:
-    return Spelling(f"{first}= {second}="), Spelling(f"{second}= {first}=", lambda b, a: (a, b), lambda a, b: (b, a))
-
-
-def _inverted(mean: sp.Tuple, matrix: sp.Tuple) -> Arguments:
-    return mean, sp.Tuple(*(sp.Tuple(*row) for row in inverse(matrix)))
-
-
-_SPELLINGS: dict[str, tuple[Spelling, ...]] = {
-    "Geometric": (Spelling("p count="),),
-    "NegativeBinomial": (Spelling("r p count="),),
-    "Hypergeometric": (
-        Spelling("population= successes= draws="),
-        Spelling("draws= successes= population=", lambda *values: values[::-1], lambda *values: values[::-1]),
-        Spelling("successes= population= draws=", lambda k, n, d: (n, k, d), lambda n, k, d: (k, n, d)),
-    ),
-    "Beta": (
-        Spelling("a b"),
-        *_moments(lambda m, var: tuple(part * (m * (1 - m) / var - 1) for part in (m, 1 - m)), _beta_moments),
-    ),
-    "Normal": _spreads("mean"),
-    "LogNormal": _spreads("mu"),
-    "HalfNormal": (
-        Spelling("sd="),
-        _last("var=", sp.sqrt, _square),
-        _last("precision=", lambda precision: 1 / sp.sqrt(precision), lambda sd: sd**-2),
-    ),
-    "Exponential": (Spelling("rate="), _last("mean=", _reciprocal, _reciprocal), _last("scale=", _reciprocal, None)),
-    "Gamma": (
-        Spelling("shape rate="),
-        _last("shape scale=", _reciprocal, _reciprocal),
-        *_moments(lambda mean, var: (mean**2 / var, mean / var), lambda mean, var: positive(mean=mean)),
-    ),
-    "StudentT": (Spelling("df loc scale", defaults={"loc": sp.S.Zero, "scale": sp.S.One}),),
-    "Pareto": _either_order("shape", "minimum"),
-    "Weibull": _either_order("shape", "scale"),
-    "Lomax": _either_order("shape", "scale"),
-    "MultivariateNormal": (
-        Spelling("mean cov="),
-        Spelling(
-            "mean precision=",
-            _inverted,
-            _inverted,
-            lambda mean, matrix: (Requirement(determinant(matrix) > 0, "precision must be positive definite"),),
-        ),
-    ),
-}
-
-_DEPTHS = {
-    "Categorical": {"p": 1},
-    "Multinomial": {"p": 1},
-    "Dirichlet": {"a": 1},
-    "MultivariateNormal": {"mean": 1, "cov": 2, "precision": 2},
-}
-"""How many lists deep an argument is, where it is not a number."""
-
-
-def spellings(family: Family) -> tuple[Spelling, ...]:
-    return _SPELLINGS.get(family.name) or (Spelling(" ".join(family.parameters)),)
-
-
 def usage(family: Family) -> str:
     """Every way to call the family, such as `Exponential(rate=...) or Exponential(mean=...)`."""
     calls: dict[frozenset[str], str] = {}
-    for spelling in spellings(family):
+    for spelling in family.spellings:
         arguments = ", ".join(spelling.signature.split()).replace("count=", "count:").replace("=", "=...")
         calls.setdefault(frozenset(spelling.keywords), f"{family.name}({arguments})")
     return " or ".join(calls.values()).replace("count:", "count=failures|trials")
@@ -168,7 +39,7 @@ def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.B
         extras = [{"count": FAILURES}, {"count": TRIALS}]
     readings = [
         (spelling, extra, _shaped(family, values))
-        for spelling in spellings(family)
+        for spelling in family.spellings
         for extra in extras
         if (values := _bind(spelling, positional, {**keywords, **extra})) is not None
     ]
@@ -202,7 +73,7 @@ def _fault(spelling: Spelling, values: dict[str, sp.Basic]) -> str | None:
 
 
 def _misfit(family: Family, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.Basic]) -> str:
-    known = {keyword for spelling in spellings(family) for keyword in spelling.keywords}
+    known = {keyword for spelling in family.spellings for keyword in spelling.keywords}
     if strange := [keyword for keyword in keywords if keyword not in known]:
         return f"{family.name} has no argument called {strange[0]}"
     given, wanted = len(positional) + len(keywords), len(family.parameters)
@@ -213,19 +84,18 @@ def _misfit(family: Family, positional: Sequence[sp.Basic], keywords: Mapping[st
 
 def _shaped(family: Family, values: dict[str, sp.Basic]) -> dict[str, sp.Basic]:
     """The values with their lists as tuples, once each is seen to be of the right kind."""
-    depths = _DEPTHS.get(family.name, {})
     shaped = {}
     for keyword, value in values.items():
         if keyword == "count":
             found, kind = (value if value in (FAILURES, TRIALS) else None), "failures or trials"
         else:
-            depth = depths.get(keyword, 0)
+            depth = family.depths.get(keyword, 0)
             found, kind = _nested(value, depth), ("a finite number", "a list of numbers", "a list of rows")[depth]
         if found is None:
             raise BadSyntax(f"in {family.name}, {keyword} must be {kind}", f"Write {usage(family)}.")
         shaped[keyword] = found
     for keyword, matrix in shaped.items():
-        if depths.get(keyword) == 2 and {len(matrix), *map(len, matrix)} != {size := len(shaped["mean"])}:
+        if family.depths.get(keyword) == 2 and {len(matrix), *map(len, matrix)} != {size := len(shaped["mean"])}:
             raise BadSyntax(
                 f"in {family.name}, {keyword} must have {size} rows of {size} numbers",
                 "Give one row and one column for each component of the mean.",
@@ -269,7 +139,7 @@ def _text(value: sp.Basic) -> str:
 
 def _spelling_of(law: Named) -> Spelling | None:
     keywords = tuple(keyword for keyword, _ in law.written)
-    return next((spelling for spelling in spellings(law.family) if spelling.keywords == keywords), None)
+    return next((spelling for spelling in law.family.spellings if spelling.keywords == keywords), None)
 
 
 def requirements(law: Named) -> Requirements:
@@ -285,7 +155,7 @@ def spelled(law: Named) -> tuple[tuple[str, sp.Basic], ...]:
     written = law.written
     if spelling is None:
         written = tuple(zip(law.family.parameters, law.arguments, strict=True))
-        spelling = next(way for way in spellings(law.family) if way.keywords == law.family.parameters)
+        spelling = next(way for way in law.family.spellings if way.keywords == law.family.parameters)
     return tuple((keyword if spelling.needs(keyword) else "", value) for keyword, value in written)
 
 

@@ -7,7 +7,7 @@ from catalogue import R, law
 
 from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.spellings import named, spellings, usage
+from exactbayes.model.spellings import named, usage
 
 PAGE = (Path(__file__).parents[2] / "docs" / "distributions.md").read_text(encoding="utf-8")
 
@@ -57,4 +57,4 @@ def test_the_manual_lists_every_spelling_and_no_other(family):
     calls = re.findall(rf"^\| `{family.name}\((.*?)\)`|<br>`{family.name}\((.*?)\)`", PAGE, re.MULTILINE)
     listed = {f"{family.name}({first or later})".replace("\\|", "|") for first, later in calls}
     assert listed == {call.replace("...", "") for call in usage(family).split(" or ")}
-    assert len(listed) == len({frozenset(spelling.keywords) for spelling in spellings(family)})
+    assert len(listed) == len({frozenset(spelling.keywords) for spelling in family.spellings})

@@ -39,23 +39,8 @@ class Block:
     values: tuple[sp.Expr, ...]
 
 
-def law(name: str, *arguments: sp.Basic) -> Named:
-    return Named(FAMILIES[name], tuple(map(sp.S, arguments)))
-
-
-SUMS: dict[str, Callable[..., Named]] = {
-    "Bernoulli": lambda n, p: law("Binomial", n, p),
-    "Binomial": lambda n, trials, p: law("Binomial", n * trials, p),
-    "Poisson": lambda n, mean: law("Poisson", n * mean),
-    "Geometric": lambda n, p, count: law("NegativeBinomial", n, p, count),
-    "NegativeBinomial": lambda n, r, p, count: law("NegativeBinomial", n * r, p, count),
-    "Exponential": lambda n, rate: law("Gamma", n, rate),
-    "Gamma": lambda n, shape, rate: law("Gamma", n * shape, rate),
-    "ChiSquared": lambda n, df: law("ChiSquared", n * df),
-    "Normal": lambda n, mean, var: law("Normal", n * mean, n * var),
-    "Cauchy": lambda n, loc, scale: law("Cauchy", n * loc, n * scale),
-}
-"""The law of a sum of n draws, for the families that are closed under sums."""
+def _named(name: str, arguments: tuple[sp.Basic, ...]) -> Named:
+    return Named(FAMILIES[name], arguments)
 
 
 class Repeats:
@@ -101,19 +86,19 @@ class Repeats:
             return None
         [draw] = draws
         each, x = self.law_of(draw), fresh()
-        if not isinstance(each, Named) or each.family.name not in SUMS:
+        if not isinstance(each, Named) or not each.family.sum_of:
             return None
         n, total, spread = self.count, self.name(0), self.name(1)
         powers = {sp.S.One: n, x: total}
-        parts: list[tuple[tuple[sp.Symbol, ...], Law]] = [((total,), SUMS[each.family.name](n, *each.arguments))]
+        parts: list[tuple[tuple[sp.Symbol, ...], Law]] = [((total,), _named(*each.family.sum_of(n, *each.arguments)))]
         bodies = [sp.Add.make_args(expanded(body.xreplace({draw: x}))) for _, body in wanted]
         terms = [[term.as_independent(x, as_Add=False) for term in body] for body in bodies]
         monomials = {monomial for body in terms for _, monomial in body}
         if monomials - {1} == {x**2} and len(wanted) == 1:
             return None  # a lone sum of squares has a law of its own
-        if x**2 in monomials and each.family.name == "Normal" and self.facts.holds(n >= 2):
+        if x**2 in monomials and each.family.squared_deviations_of and self.facts.holds(n >= 2):
             powers[x**2] = spread + total**2 / n
-            parts.append(((spread,), law("Gamma", (n - 1) / 2, 1 / (2 * each.arguments[1]))))
+            parts.append(((spread,), _named(*each.family.squared_deviations_of(n, *each.arguments))))
         if not monomials <= powers.keys():
             return None
         values = (sp.Add(*(constant * powers[monomial] for constant, monomial in body)) for body in terms)
@@ -125,7 +110,7 @@ class Repeats:
             return self._single(Point(masses[0][0] * (n if summary is Summary.SUM else 1)))
         if summary is Summary.SUM and len(masses) == 2:
             (low, _), (high, chance) = masses
-            return self._single(law("Binomial", n, chance), lambda hits: low * n + (high - low) * hits)
+            return self._single(_named("Binomial", (n, chance)), lambda hits: low * n + (high - low) * hits)
         if not all(value.is_Rational for value, _ in masses):
             return None
         if summary is not Summary.SUM:
@@ -164,13 +149,13 @@ class Repeats:
             for value, count in pairs[1:]:
                 extreme = Choice(count > 0, value, extreme)
             values.append(extreme)
-        return Block(((counts, law("Multinomial", n, sp.Tuple(*(mass for _, mass in classes)))),), tuple(values))
+        return Block(((counts, _named("Multinomial", (n, sp.Tuple(*(mass for _, mass in classes))))),), tuple(values))
 
     def _of_density(self, one: Marginal, summary: Summary) -> Block | None:
         if summary is Summary.SUM:
             each = recognize(one, self.facts, None)
-            if each and each.family.name in SUMS:
-                return self._single(SUMS[each.family.name](self.count, *each.arguments))
+            if each and each.family.sum_of:
+                return self._single(_named(*each.family.sum_of(self.count, *each.arguments)))
             pieces = splines.sum_of(one, self.count.p, self.name(0)) if self.count.is_Integer else None
             return self._single(pieces) if pieces else None
         [x], piece, z, n = one.variables, one.pieces[0], self.name(0), self.count

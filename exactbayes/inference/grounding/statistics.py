@@ -64,14 +64,16 @@ class Statistics:
 
     def _centre(self, value: sp.Expr) -> sp.Expr | None:
         """For normal values: their mean if it is known, else their average."""
-        draw, family = (value.args[0], "LogNormal") if isinstance(value, sp.log) else (value, "Normal")
+        draw = value.args[0] if isinstance(value, sp.log) else value
         if not isinstance(draw, Element) or draw.index != SLICE_INDEX:
             return None
         variable = self.ranges.model.owners[draw.sequence]
-        laws = [case.law for case in variable.cases]
-        found = [law.arguments[0] for law in laws if isinstance(law, Named) and law.family.name == family]
-        means = set(found)
-        if len(found) < len(laws) or any(variable.index in mean.free_symbols for mean in means):
+        means = set()
+        for law in (case.law for case in variable.cases):
+            if not (isinstance(law, Named) and law.family.to_normal and law.family.to_normal(draw) == value):
+                return None
+            means.add(law.arguments[0])
+        if any(variable.index in mean.free_symbols for mean in means):
             return None
         if len(means) == 1 and (mean := means.pop()).free_symbols <= set(self.ranges.model.symbols):
             return None if mean == 0 else mean

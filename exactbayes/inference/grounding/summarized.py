@@ -28,7 +28,6 @@ Setting = dict[sp.Basic, sp.Basic]
 Blocks = list[tuple[Boolean, Block]]
 ONE_DRAW = fresh("j")
 MOST_SETTINGS = 2000
-MAY_BE_EMPTY = {"Binomial", "Poisson", "Multinomial"}
 
 
 class Planner:
@@ -239,7 +238,7 @@ def _urns(cases: Cases, seen: Counter[sp.Expr]) -> list[tuple[Boolean, Contents]
 
 
 def _may_be_empty(part: tuple[object, Law]) -> bool:
-    return isinstance(part[1], Named) and part[1].family.name in MAY_BE_EMPTY
+    return isinstance(part[1], Named) and part[1].family.allows_no_draws
 
 
 def _by_cases(build: Callable[[Setting], Blocks | None], values: dict[sp.Symbol, list[sp.Expr]]) -> Blocks | None:

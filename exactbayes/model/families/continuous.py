@@ -1,0 +1,330 @@
+"""The families of real numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
+from exactbayes.model.families.requirements import positive
+from exactbayes.model.family import Arguments, Family, Requirement, Requirements, Spelling
+
+NONNEGATIVE = Span(sp.S.Zero, sp.oo)
+POSITIVE = Span(sp.S.Zero, sp.oo, low_open=True)
+
+
+def _fixed(span: Span) -> Callable[..., tuple[Span, ...]]:
+    """A support that is the same for all arguments."""
+    return lambda *_: (span,)
+
+
+def _from_zero(shape: sp.Expr) -> tuple[Span, ...]:
+    """Where x^(shape - 1) is finite and above 0."""
+    return (NONNEGATIVE if shape == 1 else POSITIVE,)
+
+
+def _has_pole(shape: sp.Expr) -> bool:
+    return bool(shape.is_Rational and shape < 1)
+
+
+def _gamma(x: sp.Expr, shape: sp.Expr, rate: sp.Expr) -> sp.Expr:
+    return power(rate, shape) / GammaFn(shape) * power(x, shape - 1) * sp.exp(-rate * x)
+
+
+def _inverse_gamma(x: sp.Expr, shape: sp.Expr, scale: sp.Expr) -> sp.Expr:
+    return power(scale, shape) / GammaFn(shape) * power(x, -shape - 1) * sp.exp(-scale / x)
+
+
+def _normal(x: sp.Expr, mean: sp.Expr, var: sp.Expr) -> sp.Expr:
+    return sp.exp(-((x - mean) ** 2) / (2 * var)) / (sp.sqrt(2 * sp.pi) * sp.sqrt(var))
+
+
+def _student(x: sp.Expr, df: sp.Expr, loc: sp.Expr, scale: sp.Expr) -> sp.Expr:
+    constant = GammaFn((df + 1) / 2) / (GammaFn(df / 2) * sp.sqrt(sp.pi) * sp.sqrt(df) * scale)
+    return constant * power(1 + (x - loc) ** 2 / (df * scale**2), -(df + 1) / 2)
+
+
+def _last_converted(signature: str, there: Callable[..., sp.Basic], back: Callable[..., sp.Basic] | None) -> Spelling:
+    """A spelling whose last argument, above 0, becomes the family's by `there` and is regained by `back`."""
+    keyword = signature.split()[-1].rstrip("=")
+
+    def on_last(convert: Callable[..., sp.Basic]) -> Callable[..., Arguments]:
+        return lambda *values: (*values[:-1], convert(values[-1]))
+
+    return Spelling(
+        signature, on_last(there), on_last(back) if back else None, lambda *values: positive(**{keyword: values[-1]})
+    )
+
+
+def _reciprocal(value: sp.Expr) -> sp.Expr:
+    return 1 / value
+
+
+def _square(value: sp.Expr) -> sp.Expr:
+    return value**2
+
+
+def _spreads(centre: str) -> tuple[Spelling, ...]:
+    """The spellings of a normal: by its sd, its variance or its precision."""
+    return (
+        _last_converted(f"{centre} sd=", _square, sp.sqrt),
+        Spelling(f"{centre} var="),
+        _last_converted(f"{centre} precision=", _reciprocal, _reciprocal),
+    )
+
+
+def _by_moments(convert: Callable[..., Arguments], needs: Callable[..., Requirements]) -> tuple[Spelling, ...]:
+    """The spellings by mean and sd or variance. Both functions take the mean and the variance."""
+    return (
+        Spelling("mean= sd=", lambda m, sd: convert(m, sd**2), None, lambda m, sd: positive(sd=sd) + needs(m, sd**2)),
+        Spelling("mean= var=", convert, None, lambda m, var: positive(var=var) + needs(m, var)),
+    )
+
+
+def _beta_moments(mean: sp.Expr, var: sp.Expr) -> Requirements:
+    return (
+        *(Requirement(condition, "mean must be between 0 and 1") for condition in (mean > 0, mean < 1)),
+        Requirement(var < mean * (1 - mean), "the variance must be below mean*(1 - mean)"),
+    )
+
+
+def _either_order(first: str, second: str) -> tuple[Spelling, ...]:
+    return Spelling(f"{first}= {second}="), Spelling(f"{second}= {first}=", lambda b, a: (a, b), lambda a, b: (b, a))
+
+
+CONTINUOUS = (
+    Family(
+        "Uniform",
+        ("low", "high"),
+        doc="`Uniform(low, high)`, on an interval. For separate values there is `DiscreteUniform`.",
+        density=lambda x, low, high: 1 / (high - low),
+        support=lambda x, low, high: (Span(low, high),),
+        requirements=lambda low, high: (Requirement(low < high, "low must be below high"),),
+        aliases=("U", "Unif"),
+        mean=lambda low, high: (low + high) / 2,
+        variance=lambda low, high: (high - low) ** 2 / 12,
+        shows_arguments=False,
+        updates_to="Beta",
+    ),
+    Family(
+        "Beta",
+        ("a", "b"),
+        doc="`Beta(a, b)`; or by `mean=` with `sd=` or `var=`.",
+        density=lambda x, a, b: power(x, a - 1) * power(1 - x, b - 1) / BetaFn(a, b),
+        support=lambda x, a, b: (Span(sp.S.Zero, sp.S.One, low_open=_has_pole(a), high_open=_has_pole(b)),),
+        requirements=lambda a, b: positive(a=a, b=b),
+        spellings=(
+            Spelling("a b"),
+            *_by_moments(lambda m, var: tuple(part * (m * (1 - m) / var - 1) for part in (m, 1 - m)), _beta_moments),
+        ),
+        keyword_aliases={"alpha": "a", "beta": "b"},
+        mean=lambda a, b: a / (a + b),
+        variance=lambda a, b: a * b / ((a + b) ** 2 * (a + b + 1)),
+        updates_to="Beta",
+    ),
+    Family(
+        "Normal",
+        ("mean", "var"),
+        doc="`Normal(mean, sd=)`, or with `var=` or `precision=`.",
+        density=_normal,
+        support=_fixed(REALS),
+        requirements=lambda mean, var: positive(var=var),
+        spellings=_spreads("mean"),
+        aliases=("norm", "N", "Gaussian"),
+        keyword_aliases={"mu": "mean", "sigma": "sd", "std": "sd", "SD": "sd", "variance": "var", "Var": "var"},
+        mean=lambda mean, var: mean,
+        variance=lambda mean, var: var,
+        updates_to="Normal",
+        sum_of=lambda n, mean, var: ("Normal", (n * mean, n * var)),
+        squared_deviations_of=lambda n, mean, var: ("Gamma", ((n - 1) / 2, 1 / (2 * var))),
+        to_normal=lambda x: x,
+    ),
+    Family(
+        "Exponential",
+        ("rate",),
+        doc="`Exponential(rate=)` or `Exponential(mean=)`.",
+        density=lambda x, rate: rate * sp.exp(-rate * x),
+        support=_fixed(NONNEGATIVE),
+        requirements=lambda rate: positive(rate=rate),
+        spellings=(
+            Spelling("rate="),
+            _last_converted("mean=", _reciprocal, _reciprocal),
+            _last_converted("scale=", _reciprocal, None),
+        ),
+        aliases=("Exp", "Expo"),
+        mean=lambda rate: 1 / rate,
+        variance=lambda rate: 1 / rate**2,
+        updates_to="Gamma",
+        sum_of=lambda n, rate: ("Gamma", (n, rate)),
+    ),
+    Family(
+        "ChiSquared",
+        ("df",),
+        doc="`ChiSquared(df)`.",
+        density=lambda x, df: _gamma(x, df / 2, sp.S.Half),
+        support=lambda x, df: _from_zero(df / 2),
+        requirements=lambda df: positive(df=df),
+        aliases=("chi2",),
+        shape_at_zero=lambda df: df / 2,
+        mean=lambda df: df,
+        variance=lambda df: 2 * df,
+        sum_of=lambda n, df: ("ChiSquared", (n * df,)),
+    ),
+    Family(
+        "Gamma",
+        ("shape", "rate"),
+        doc="`Gamma(shape, rate=)` or `Gamma(shape, scale=)`; or by `mean=` with `sd=` or `var=`.",
+        density=_gamma,
+        support=lambda x, shape, rate: _from_zero(shape),
+        requirements=lambda shape, rate: positive(shape=shape, rate=rate),
+        spellings=(
+            Spelling("shape rate="),
+            _last_converted("shape scale=", _reciprocal, _reciprocal),
+            *_by_moments(lambda mean, var: (mean**2 / var, mean / var), lambda mean, var: positive(mean=mean)),
+        ),
+        keyword_aliases={"alpha": "shape"},
+        shape_at_zero=lambda shape, rate: shape,
+        mean=lambda shape, rate: shape / rate,
+        variance=lambda shape, rate: shape / rate**2,
+        updates_to="Gamma",
+        sum_of=lambda n, shape, rate: ("Gamma", (n * shape, rate)),
+    ),
+    Family(
+        "InverseGamma",
+        ("shape", "scale"),
+        doc="`InverseGamma(shape, scale)`, with the kernel x^(-shape - 1) exp(-scale/x).",
+        density=_inverse_gamma,
+        support=_fixed(POSITIVE),
+        requirements=lambda shape, scale: positive(shape=shape, scale=scale),
+        aliases=("IG", "InvGamma"),
+        mean=lambda shape, scale: scale / (shape - 1),
+        variance=lambda shape, scale: scale**2 / ((shape - 1) ** 2 * (shape - 2)),
+        updates_to="InverseGamma",
+    ),
+    Family(
+        "ScaledInvChiSquared",
+        ("df", "s2"),
+        doc="`ScaledInvChiSquared(df, s2)`.",
+        density=lambda x, df, s2: _inverse_gamma(x, df / 2, df * s2 / 2),
+        support=_fixed(POSITIVE),
+        requirements=lambda df, s2: positive(df=df, s2=s2),
+        mean=lambda df, s2: df * s2 / (df - 2),
+        variance=lambda df, s2: 2 * df**2 * s2**2 / ((df - 2) ** 2 * (df - 4)),
+    ),
+    Family(
+        "Cauchy",
+        ("loc", "scale"),
+        doc="`Cauchy(loc, scale)`.",
+        density=lambda x, loc, scale: 1 / (sp.pi * scale * (1 + (x - loc) ** 2 / scale**2)),
+        support=_fixed(REALS),
+        requirements=lambda loc, scale: positive(scale=scale),
+        sum_of=lambda n, loc, scale: ("Cauchy", (n * loc, n * scale)),
+    ),
+    Family(
+        "StudentT",
+        ("df", "loc", "scale"),
+        doc="`StudentT(df, loc=0, scale=1)`.",
+        density=_student,
+        support=_fixed(REALS),
+        requirements=lambda df, loc, scale: positive(df=df, scale=scale),
+        spellings=(Spelling("df loc scale", defaults={"loc": sp.S.Zero, "scale": sp.S.One}),),
+        aliases=("t",),
+        mean=lambda df, loc, scale: loc,
+        variance=lambda df, loc, scale: df * scale**2 / (df - 2),
+    ),
+    Family(
+        "Laplace",
+        ("loc", "scale"),
+        doc="`Laplace(loc, scale)`.",
+        density=lambda x, loc, scale: sp.exp(-sp.Abs(x - loc) / scale) / (2 * scale),
+        support=_fixed(REALS),
+        requirements=lambda loc, scale: positive(scale=scale),
+        mean=lambda loc, scale: loc,
+        variance=lambda loc, scale: 2 * scale**2,
+    ),
+    Family(
+        "LogNormal",
+        ("mu", "var"),
+        doc="`LogNormal(mu, sd=)`, or with `var=` or `precision=`; these describe its logarithm.",
+        density=lambda x, mu, var: _normal(sp.log(x), mu, var) / x,
+        support=_fixed(POSITIVE),
+        requirements=lambda mu, var: positive(var=var),
+        spellings=_spreads("mu"),
+        mean=lambda mu, var: sp.exp(mu + var / 2),
+        variance=lambda mu, var: (sp.exp(var) - 1) * sp.exp(2 * mu + var),
+        to_normal=sp.log,
+    ),
+    Family(
+        "HalfNormal",
+        ("sd",),
+        doc="`HalfNormal(sd=)`, or with `var=` or `precision=`; these describe the normal that is folded.",
+        density=lambda x, sd: sp.sqrt(2 / sp.pi) / sd * sp.exp(-(x**2) / (2 * sd**2)),
+        support=_fixed(NONNEGATIVE),
+        requirements=lambda sd: positive(sd=sd),
+        spellings=(
+            Spelling("sd="),
+            _last_converted("var=", sp.sqrt, _square),
+            _last_converted("precision=", lambda precision: 1 / sp.sqrt(precision), lambda sd: sd**-2),
+        ),
+        mean=lambda sd: sd * sp.sqrt(2 / sp.pi),
+        variance=lambda sd: sd**2 * (sp.pi - 2) / sp.pi,
+    ),
+    Family(
+        "Rayleigh",
+        ("scale",),
+        doc="`Rayleigh(scale)`.",
+        density=lambda x, scale: x / scale**2 * sp.exp(-(x**2) / (2 * scale**2)),
+        support=_fixed(NONNEGATIVE),
+        requirements=lambda scale: positive(scale=scale),
+        mean=lambda scale: scale * sp.sqrt(sp.pi / 2),
+        variance=lambda scale: scale**2 * (4 - sp.pi) / 2,
+    ),
+    Family(
+        "Weibull",
+        ("shape", "scale"),
+        doc="`Weibull(shape=, scale=)`.",
+        density=lambda x, k, scale: k * power(scale, -k) * power(x, k - 1) * sp.exp(-power(x, k) * power(scale, -k)),
+        support=lambda x, shape, scale: _from_zero(shape),
+        requirements=lambda shape, scale: positive(shape=shape, scale=scale),
+        spellings=_either_order("shape", "scale"),
+        shape_at_zero=lambda shape, scale: shape,
+        mean=lambda k, scale: scale * GammaFn(1 + 1 / k),
+        variance=lambda k, scale: scale**2 * (GammaFn(1 + 2 / k) - GammaFn(1 + 1 / k) ** 2),
+    ),
+    Family(
+        "Pareto",
+        ("shape", "minimum"),
+        doc="`Pareto(shape=, minimum=)`.",
+        density=lambda x, shape, minimum: shape * power(minimum, shape) * power(x, -shape - 1),
+        support=lambda x, shape, minimum: (Span(minimum, sp.oo),),
+        requirements=lambda shape, minimum: positive(shape=shape, minimum=minimum),
+        spellings=_either_order("shape", "minimum"),
+        mean=lambda shape, minimum: shape * minimum / (shape - 1),
+        variance=lambda shape, minimum: shape * minimum**2 / ((shape - 1) ** 2 * (shape - 2)),
+    ),
+    Family(
+        "Lomax",
+        ("shape", "scale"),
+        doc="`Lomax(shape=, scale=)`.",
+        density=lambda x, shape, scale: shape * power(scale, shape) * power(x + scale, -shape - 1),
+        support=_fixed(NONNEGATIVE),
+        requirements=lambda shape, scale: positive(shape=shape, scale=scale),
+        spellings=_either_order("shape", "scale"),
+        mean=lambda shape, scale: scale / (shape - 1),
+        variance=lambda shape, scale: shape * scale**2 / ((shape - 1) ** 2 * (shape - 2)),
+    ),
+    Family(
+        "BetaPrime",
+        ("a", "b"),
+        doc="`BetaPrime(a, b)`.",
+        density=lambda x, a, b: power(x, a - 1) * power(1 + x, -a - b) / BetaFn(a, b),
+        support=lambda x, a, b: _from_zero(a),
+        requirements=lambda a, b: positive(a=a, b=b),
+        shape_at_zero=lambda a, b: a,
+        mean=lambda a, b: a / (b - 1),
+        variance=lambda a, b: a * (a + b - 1) / ((b - 1) ** 2 * (b - 2)),
+    ),
+)
