@@ -6,8 +6,12 @@ function that its `solver` names.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import TypeVar
+
+Subject = TypeVar("Subject")
 
 
 class Takes(Enum):
@@ -43,6 +47,11 @@ class Gives(Enum):
     INTERVAL = auto()
     TRUTH = auto()
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether it may be several values."""
+        return self in (Gives.OPTIMA, Gives.SOLUTIONS, Gives.INTERVAL)
+
 
 @dataclass(frozen=True)
 class Question:
@@ -57,11 +66,15 @@ class Question:
     """The question as an instruction. It may hold {subjects}, {0}, {1}, {percent} for the level, {given}, and
     {posterior} and {joint}, which are words or nothing. If it is empty, the question is set as a formula."""
     letter: str = ""
-    """What a book writes in place of the word."""
+    """What a book writes in place of the word. `p` gives way to another letter where a variable has that name."""
     has_cases: bool = False
     """Whether there may be another answer where a proviso fails. Otherwise there is none, but at single points."""
     of_data: bool = False
     """Whether it is about the data, so that it is not written as given them."""
+    states_law: bool = False
+    """Whether its answer is the subjects' distribution, so that any way of stating that distribution will do."""
+    typed_as: str = ""
+    """The word that is typed for it, if that is another question's."""
 
 
 _NUMBER, _EVENT, _LEVEL, _VALUES, _EVENTS = Takes.NUMBER, Takes.EVENT, Takes.LEVEL, Takes.VALUES, Takes.EVENTS
@@ -84,6 +97,7 @@ class Ask(StrEnum):
         Gives.DISTRIBUTION,
         "distributions.distribution",
         task="Find the {posterior}{joint}distribution of {subjects}{given}.",
+        states_law=True,
     )
     DENSITY = Question(
         "density",
@@ -92,8 +106,12 @@ class Ask(StrEnum):
         "distributions.density",
         "density(x)",
         "Find the {posterior}{joint}density of {subjects}{given}.",
+        letter="p",
+        states_law=True,
     )
-    DENSITY_AT = Question("density_at", (_EVENTS,), Gives.NUMBER, "distributions.density_at")
+    DENSITY_AT = Question(
+        "density_at", (_EVENTS,), Gives.NUMBER, "distributions.density_at", letter="p", typed_as="density"
+    )
     LIKELIHOOD = Question(
         "likelihood",
         (_VALUES,),
@@ -114,6 +132,7 @@ class Ask(StrEnum):
         "chances.evidence",
         "evidence",
         "Find the evidence: the probability or density of the data{given}.",
+        letter="p",
         of_data=True,
     )
     BAYES_FACTOR = Question(
@@ -123,6 +142,7 @@ class Ask(StrEnum):
         "chances.bayes_factor",
         "bayes_factor(H = a, H = b)",
         "Find the Bayes factor for {0} against {1}{given}.",
+        letter="BF",
     )
     INDEPENDENT = Question(
         "independent",
@@ -196,6 +216,7 @@ class Ask(StrEnum):
         "summarizing.hdi",
         "hdi(x, 95%)",
         "Find the {percent} {posterior}highest-density region of {0}{given}.",
+        letter="HDI",
         has_cases=True,
     )
     MLE = Question(
@@ -205,6 +226,7 @@ class Ask(StrEnum):
         "mle.mle",
         "mle(x)",
         "Find the maximum likelihood estimate of {subjects}{given}.",
+        letter="MLE",
         has_cases=True,
         of_data=True,
     )
@@ -252,6 +274,10 @@ class Ask(StrEnum):
     def is_about_a_symbol(self) -> bool:
         """Whether it looks for a symbol's or an action's value. Its conditions belong to the questions inside it."""
         return not {Takes.SYMBOL, Takes.ACTION}.isdisjoint(self.record.takes)
+
+    def level_among(self, subjects: Sequence[Subject]) -> Subject | None:
+        """The subject that is a level, if it takes one."""
+        return dict(zip(self.record.takes, subjects, strict=False)).get(Takes.LEVEL)
 
 
 ASKS: dict[str, Ask] = {ask.value: ask for ask in Ask}
