@@ -73,12 +73,31 @@ def assert_true(outcome, reference, steps=False):
     points = POINTS if outcome.step.before.free_symbols else POINTS[:1]
     allowed = [point for point in points if all(proviso.subs(point) for proviso in outcome.provisos)]
     assert allowed
-    pending = [outcome.step]
     with mp.workdps(25):
-        for step in pending:
-            pending += step.children if steps else ()
-            for point in allowed if step is outcome.step else allowed[:1]:
-                found = number(step.after, point)
-                expected = reference(step.before.function, *step.before.limits[0], point)
-                assert abs(mp.im(found)) < 1e-20, step
-                assert mp.almosteq(found, expected, 1e-7, 1e-20 if expected else 1e-12), (step, found, expected)
+        for point in allowed:
+            assert_step(outcome.step, reference, point, children=steps and point is allowed[0])
+
+
+def assert_step(step, reference, point, children):
+    assert isinstance(step.before, sp.Integral if reference is quadrature else sp.Sum)
+    variable, low, high = step.before.limits[0]
+    found, expected = number(step.after, point), reference(step.before.function, variable, low, high, point)
+    assert abs(mp.im(found)) < 1e-20, step
+    assert mp.almosteq(found, expected, 1e-7, 1e-20 if expected else 1e-12), (step, found, expected)
+    for child in step.children if children else ():
+        # An antiderivative ends inside its parent's range, and a parameter to differentiate by lies near 0.
+        new = dict.fromkeys(child.before.free_symbols - point.keys(), mp.mpf(1) / 64)
+        if variable in child.before.free_symbols:
+            new[variable] = interior(number(low, point), number(high, point))
+        assert_step(child, reference, point | new, children)
+
+
+def interior(low, high):
+    if mp.isinf(low):
+        return min(high - 1, mp.mpf(1) / 3)
+    return low + min(high - low, 2) / 3
+
+
+def reasons(step):
+    """The tree of a step's reasons, with the children sorted."""
+    return (step.reason, *sorted(map(reasons, step.children)))

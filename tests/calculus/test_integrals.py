@@ -1,6 +1,6 @@
 import pytest
 import sympy as sp
-from closed_forms import FACTS, R, a, assert_true, b, c, m, n, number, p, quadrature, r, x
+from closed_forms import FACTS, R, a, assert_true, b, c, m, n, number, p, quadrature, r, reasons, x
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -212,7 +212,37 @@ def solved(body, low, high, facts=FACTS):
 def test_closed_forms_agree_with_quadrature(body, low, high):
     outcome = solved(body, low, high)
     assert isinstance(outcome, Closed)
+    assert outcome.step.before.args == (body, (x, low, high))
     assert_true(outcome, quadrature, steps=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "low", "high", "expected"),
+    [
+        (x**a, 0, 1, ("the power rule",)),
+        (1 / x, 1, 2, ("integrating a reciprocal",)),
+        (sp.sin(x), 0, 1, ("integrating a sine or a cosine",)),
+        (x * sp.sin(x), 0, 1, ("integrating by parts",)),
+        (x**a * (1 - x) ** b, 0, 1, ("the beta integral",)),
+        (
+            x ** R(3, 2) * exp(-2 * x) + exp(-x - x**2 / 2),
+            0,
+            oo,
+            ("integrating term by term", ("the gamma integral",), ("the incomplete Gaussian integral",)),
+        ),
+        (x**a * exp(-x) * log(x), 0, oo, ("differentiating under the integral sign", ("the gamma integral",))),
+        (exp(-(log(x) ** 2)), 0, oo, ("substituting the logarithm", ("the Gaussian integral",))),
+        (
+            exp(-x) * log(1 + x),
+            0,
+            oo,
+            ("integrating by parts", ("integrating an exponential",), ("the incomplete gamma integral",)),
+        ),
+    ],
+    ids=str,
+)
+def test_a_step_names_its_rule_and_has_a_child_for_each_integral_it_used(body, low, high, expected):
+    assert reasons(solved(body, low, high).step) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 import sympy as sp
-from closed_forms import FACTS, R, a, assert_true, b, k, m, n, p, r, summation
+from closed_forms import FACTS, R, a, assert_true, b, k, m, n, p, r, reasons, summation
 from sympy import exp, log, oo
 
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
@@ -90,7 +90,25 @@ def test_closed_forms_agree_with_summation(term, low, high):
     outcome = solved(term, low, high)
     assert isinstance(outcome, Closed)
     assert not outcome.provisos
+    assert outcome.step.before.args == (term, (k, low, high))
     assert_true(outcome, summation, steps=True)
+
+
+@pytest.mark.parametrize(
+    ("term", "low", "high", "expected"),
+    [
+        (k**3, 1, n, ("Faulhaber's formula",)),
+        (p**k, 0, oo, ("the geometric series",)),
+        (k**-2, 1, oo, ("the zeta series",)),
+        (1 / (k * (k + 1)), 1, oo, ("a telescoping sum",)),
+        (1 / (k * (2 * k + 1)), 1, oo, ("the digamma series",)),
+        (1 / k, 1, n, ("the definition of the harmonic numbers",)),
+        (poisson + p**k, 0, oo, ("summing term by term", ("the exponential series",), ("the geometric series",))),
+    ],
+    ids=str,
+)
+def test_a_step_names_its_rule_and_has_a_child_for_each_sum_it_used(term, low, high, expected):
+    assert reasons(solved(term, low, high).step) == expected
 
 
 @pytest.mark.parametrize(

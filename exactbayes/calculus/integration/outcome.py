@@ -15,8 +15,8 @@ class Closed:
     """It converges absolutely to `value` where the provisos hold. The facts decide none of them."""
 
     value: sp.Expr
-    provisos: tuple[Boolean, ...] = ()
-    step: Step | None = None
+    provisos: tuple[Boolean, ...]
+    step: Step
 
 
 @dataclass(frozen=True)

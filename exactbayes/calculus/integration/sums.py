@@ -24,7 +24,7 @@ def constant_term(series: Series, facts: Facts) -> Outcome | None:
     count = series.high - series.low + 1
     if holds(series.body, series.x) or (count.is_infinite and series.body != 0):
         return None
-    return series.answer("a constant term", series.body and series.body * count, facts)
+    return series.answer("counting the equal terms", series.body and series.body * count, facts)
 
 
 def few_terms(series: Series, facts: Facts, most: int = _FEW_TERMS) -> Outcome | None:

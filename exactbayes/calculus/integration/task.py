@@ -116,7 +116,7 @@ class Task:
             {each: side * each.args[0] for each in value.atoms(sp.Abs) if (side := sign(each.args[0], facts))}
         )
         before = unevaluated(self.kind, self.body, self.x, self.low, self.high)
-        return Closed(value, needed, Step(reason, before, value, tuple(part.step for part in parts if part.step)))
+        return Closed(value, needed, Step(reason, before, value, tuple(part.step for part in parts)))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from exactbayes.calculus.proving.facts import Facts
 
 
 def zero(kernel: Integrand, facts: Facts) -> Outcome | None:
-    return kernel.closed("the integrand is zero", sp.S.Zero, facts) if kernel.scale == 0 else None
+    return kernel.closed("the vanishing of the integrand", sp.S.Zero, facts) if kernel.scale == 0 else None
 
 
 def small_polynomial(kernel: Integrand, facts: Facts) -> Outcome | None:
@@ -61,7 +61,10 @@ def one_power(kernel: Integrand, facts: Facts) -> Outcome | None:
             terms += [side * field.expression(c) * _primitive(reach, n) for n, c in weights.items()]
     if not positive:
         nonzero += [n for n in weights if n != 0]
-    return kernel.closed("the power rule", sp.Add(*terms) / slope, facts, positive, nonzero)
+    reason = "the power rule"
+    if 0 in weights:  # which gives a logarithm
+        reason = "integrating a reciprocal" if len(weights) == 1 else "integrating each power"
+    return kernel.closed(reason, sp.Add(*terms) / slope, facts, positive, nonzero)
 
 
 def _primitive(value: sp.Expr, n: sp.Expr) -> sp.Expr:

@@ -46,17 +46,17 @@ def powers_of_lines(series: Series, facts: Facts) -> Outcome | None:
             if not end.is_infinite:
                 key = (s, end + roots[base])
                 tails[key] = tails.get(key, 0) + side * weight * power(slopes[base], -s)
-    value = _telescoped(tails, high != sp.oo, facts) + sp.Add(*(part.value for part in parts if part))
+    reason, value = _telescoped(tails, high != sp.oo, facts)
+    value += sp.Add(*(part.value for part in parts if part))
     scale = sp.Mul(term.constant, *(power(base, at(n, k, sp.S.Zero)) for base, n in term.geometric))
     positive = [-sum(term.lines.values()) - order - 1] if high == sp.oo else []
     divisors = [each.base for _, _, weight in pieces for each in weight.atoms(sp.Pow) if each.exp.is_negative]
     divisors += [s - 1 for s, _ in tails if not s.is_Rational and high != sp.oo and value.has(sp.zeta)]
-    reason = "the zeta series" if value.has(sp.zeta, sp.harmonic, sp.polygamma) else "a telescoping sum"
     return series.answer(reason, scale * value, facts, positive, divisors, [part for part in parts if part])
 
 
-def _telescoped(tails: dict[tuple[sp.Expr, sp.Expr], sp.Expr], finite: bool, facts: Facts) -> sp.Expr:
-    """Σ weight × ζ(s, start), with starts that differ by a few whole steps brought together."""
+def _telescoped(tails: dict[tuple[sp.Expr, sp.Expr], sp.Expr], finite: bool, facts: Facts) -> tuple[str, sp.Expr]:
+    """The rule's name and Σ weight × ζ(s, start), with starts that differ by a few whole steps brought together."""
     merged: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
     loose = []
     for (s, start), weight in sorted(tails.items(), key=lambda item: item[0][1].as_coeff_Add()[0]):
@@ -69,7 +69,12 @@ def _telescoped(tails: dict[tuple[sp.Expr, sp.Expr], sp.Expr], finite: bool, fac
     weights = {key: weight for key, total in merged.items() if (weight := reduced(total)) != 0}
     harmonic = finite and all(facts.whole(start) for _, start in weights)
     tail = (weight * _tail(s, start, harmonic) for (s, start), weight in weights.items())
-    return sp.Add(reduced(sp.Add(*loose)), *tail)
+    value = sp.Add(reduced(sp.Add(*loose)), *tail)
+    if not weights:
+        return "a telescoping sum", value
+    if harmonic:
+        return "the definition of the harmonic numbers", value
+    return "the digamma series" if all(s == 1 for s, _ in weights) else "the zeta series", value
 
 
 def _tail(s: sp.Expr, start: sp.Expr, harmonic: bool) -> sp.Expr:

@@ -86,12 +86,12 @@ def gamma_with_incomplete(kernel: Integrand, facts: Facts) -> Outcome | None:
     if (kernel.low, kernel.high, kernel.product(x)) != (0, sp.oo, 1) or holds(c + rate, x) or not facts.positive(c):
         return None
     a, b = kernel.power_of(x) + 1, -kernel.exponentials.get(x, sp.S.Zero)
-    if b == 0:
-        value = GammaFn(a + c) * positive_power(rate, -a, facts) / a
-        return (
-            kernel.closed("the gamma integral", value, facts, (a, rate)) if isinstance(function, UpperGamma) else None
-        )
     lower = isinstance(function, LowerGamma)
+    if b == 0:
+        if lower:
+            return None
+        value = GammaFn(a + c) * positive_power(rate, -a, facts) / a
+        return kernel.closed("the gamma integral, after integrating by parts", value, facts, (a, rate))
     share = BetaRatio(c, a, reduced(rate / (rate + b))) if lower else BetaRatio(a, c, reduced(b / (rate + b)))
     value = GammaFn(a) * GammaFn(c) * positive_power(b, -a, facts) * share
     return kernel.closed("comparing two gamma variables", value, facts, (a, b, rate))
@@ -122,7 +122,8 @@ def whole_shapes(kernel: Integrand, facts: Facts) -> Outcome | None:
     images = {each: image for each in functions if (image := _elementary(each, x)) is not None}
     if not images:
         return None
-    return kernel.rewritten("a whole shape makes a finite sum", kernel.beside(kernel.rest.xreplace(images)), facts)
+    shape = kernel.beside(kernel.rest.xreplace(images))
+    return kernel.rewritten("writing the incomplete function as a finite sum", shape, facts)
 
 
 def _elementary(function: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
@@ -172,7 +173,8 @@ def gaussian_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:
             parts.append(part)
         value += edges[1] - edges[0] - sp.Add(*(part.value for part in parts))
     value *= kernel.scale * weight.offset(kernel)
-    return kernel.answer("comparing Gaussian variables", value, facts, (a,), parts=parts)
+    reason = "comparing Gaussian variables" if multiple else "integrating by parts"
+    return kernel.answer(reason, value, facts, (a,), parts=parts)
 
 
 def _mean_of_erfs(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from math import comb
 
 import sympy as sp
@@ -44,7 +45,9 @@ def multiplied_out(product: sp.Expr, x: sp.Symbol, most: int) -> tuple[sp.Expr, 
     return tuple(sp.Add.make_args(total))
 
 
-def term_by_term(kernel: Integrand, terms: Iterable[sp.Expr], beside: sp.Expr, facts: Facts) -> Closed | None:
+def term_by_term(
+    kernel: Integrand, terms: Iterable[sp.Expr], beside: sp.Expr, facts: Facts, reason: str = "integrating term by term"
+) -> Closed | None:
     """Sound because each part converges absolutely."""
     parts = []
     for term in terms:
@@ -52,7 +55,7 @@ def term_by_term(kernel: Integrand, terms: Iterable[sp.Expr], beside: sp.Expr, f
             return None
         parts.append(part)
     value = kernel.scale * sp.Add(*(part.value for part in parts))
-    return kernel.answer("integrating term by term", value, facts, parts=parts)
+    return kernel.answer(reason, value, facts, parts=parts)
 
 
 def few_terms(kernel: Integrand, facts: Facts, most: int = _FEW_TERMS) -> Outcome | None:
@@ -96,7 +99,7 @@ def fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
     whole, pieces = decomposed(top, below, field)
     terms = [field.expression(c) * x**j for j, c in enumerate(whole)]
     terms += [field.expression(c) / base**n for base, n, (c,) in pieces]
-    return term_by_term(kernel, terms, sp.S.One, facts)
+    return term_by_term(kernel, terms, sp.S.One, facts, "partial fractions")
 
 
 def cancelled_gammas(kernel: Integrand, facts: Facts) -> Outcome | None:
@@ -117,7 +120,7 @@ def opened_logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
     opened = {each: open_logarithm(each, x, facts, ends) for each in kernel.rest.atoms(sp.log) if holds(each, x)}
     if (rest := kernel.rest.xreplace(opened)) == kernel.rest:
         return None
-    return kernel.rewritten("the logarithm of a product is a sum", kernel.beside(rest), facts)
+    return kernel.rewritten("the laws of logarithms", kernel.beside(rest), facts)
 
 
 def logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
@@ -141,7 +144,8 @@ def logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
         return None
     positive = [each.gts - each.lts for each in conditions if isinstance(each, sp.Gt | sp.Lt)]
     nonzero = [each.lhs - each.rhs for each in conditions if isinstance(each, sp.Ne)]
-    return kernel.closed("differentiating under the integral sign", value, facts, positive, nonzero)
+    parts = [replace(found, provisos=())]  # they hold s, and are restated above at s = 0
+    return kernel.closed("differentiating under the integral sign", value, facts, positive, nonzero, parts)
 
 
 def by_parts(kernel: Integrand, facts: Facts) -> Outcome | None:
@@ -166,7 +170,7 @@ def by_parts(kernel: Integrand, facts: Facts) -> Outcome | None:
             continue
         if any(holds(each, x) for each in found.value.atoms(*_SIMPLER_DERIVATIVE, sp.hyper)):
             return None
-        if outcome := parts_formula(kernel, found.value, kernel.rest, facts, found.provisos):
+        if outcome := parts_formula(kernel, found.value, kernel.rest, facts, [found]):
             return outcome
     return None
 
@@ -185,9 +189,10 @@ def pole_by_parts(kernel: Integrand, facts: Facts) -> Outcome | None:
 
 
 def parts_formula(
-    kernel: Integrand, primitive: sp.Expr, other: sp.Expr, facts: Facts, provisos: tuple[sp.Basic, ...] = ()
+    kernel: Integrand, primitive: sp.Expr, other: sp.Expr, facts: Facts, used: Sequence[Closed] = ()
 ) -> Closed | None:
-    x, granted = kernel.x, facts.given(*provisos)
+    """The integral of primitive' × other. `used` holds the integral that gave the primitive, if one did."""
+    x, granted = kernel.x, facts.given(*(proviso for part in used for proviso in part.provisos))
     before, after = (
         limit(primitive * other, x, end, side, granted) for end, side in ((kernel.low, 1), (kernel.high, -1))
     )
@@ -195,5 +200,4 @@ def parts_formula(
         return None
     if (part := kernel.again(primitive * other.diff(x), facts)) is None:
         return None
-    granted_part = Closed(part.value, (*provisos, *part.provisos), part.step)
-    return kernel.closed("integrating by parts", after - before - part.value, facts, parts=[granted_part])
+    return kernel.closed("integrating by parts", after - before - part.value, facts, parts=[*used, part])

@@ -61,13 +61,11 @@ def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
     polynomial = at(term.polynomial, k, k + low)
     field = field_for(polynomial, k, (*found.above, *found.below, found.z), (k,))
     quotient, left, divisors = _by_parts(polynomial, found, field)
-    reason, terms = "summing by parts" if term.gammas or term.lines or found.z != 1 else "Faulhaber's formula", []
-    if found == Pochhammer((), (), found.z) and found.z != 1:
-        reason = "the geometric series"
+    names, terms = [], []
     for order, weight in _falling(left, field).items():
         if (named := _derivative(found, order, sp.oo if length is not None else last, facts)) is None:
             return None
-        reason = named[0]
+        names.append(named[0])
         terms.append(weight * named[1] * term.core(low))
     if quotient:
         terms.append(-evaluated(quotient, field, sp.S.Zero) * sp.Mul(*(b - 1 for b in found.below)) * term.core(low))
@@ -81,7 +79,15 @@ def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
     if positive is None:
         return None
     value = reduced(value) if not term.gammas and not term.geometric else value
+    reason = " and ".join(dict.fromkeys(names)) or _name_without_remainder(found)
     return series.answer(reason, value, facts, positive, () if positive else divisors)
+
+
+def _name_without_remainder(found: Pochhammer) -> str:
+    """The rule's name where summing by parts has left no series."""
+    if found.above or found.below:
+        return "summing by parts"
+    return "Faulhaber's formula" if found.z == 1 else "the geometric series"
 
 
 def vandermonde(series: Series, facts: Facts) -> Outcome | None:

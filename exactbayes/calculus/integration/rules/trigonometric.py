@@ -35,7 +35,7 @@ def products_to_sums(kernel: Integrand, facts: Facts) -> Outcome | None:
                 for new in (old + angle, old - angle):
                     cosines[new] = cosines.get(new, 0) + weight / 2
     total = sp.Add(*(weight * sp.cos(angle) for angle, weight in cosines.items()))
-    return term_by_term(kernel, sp.Add.make_args(total), kernel.product(), facts)
+    return term_by_term(kernel, sp.Add.make_args(total), kernel.product(), facts, "the product-to-sum formulas")
 
 
 def damped_wave(kernel: Integrand, facts: Facts) -> Outcome | None:
@@ -55,7 +55,8 @@ def damped_wave(kernel: Integrand, facts: Facts) -> Outcome | None:
     primitive, ends = sp.Add(*terms) * sp.exp(k * x), ((-1, kernel.low), (1, kernel.high))
     value = sp.Add(*(side * at(primitive, x, end) for side, end in ends if not end.is_infinite))
     positive = [-side * k for side, end in ends if end.is_infinite]
-    return kernel.closed("integrating by parts", value, facts, positive, (size,))
+    reason = "integrating by parts" if order or kernel.exponentials else "integrating a sine or a cosine"
+    return kernel.closed(reason, value, facts, positive, (size,))
 
 
 def fourier(kernel: Integrand, facts: Facts) -> Outcome | None:
