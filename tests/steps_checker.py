@@ -17,6 +17,7 @@ from exactbayes.derivation import written as w
 from exactbayes.derivation.tutor import Tutor
 from exactbayes.derivation.work import Chain, Note, Tabulation, Tree
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
+from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
 from exactbayes.language.problem import read
@@ -83,7 +84,7 @@ class Checker:
             return sp.Integer(not observations)
         if not held:
             return self.value(Query(Ask.EVIDENCE), observations)
-        curve = posterior.likelihood(*held)
+        curve = likelihood(posterior, held).value
         cases = [(mass, sp.And(*map(sp.Eq, held, key))) for key, mass in curve.atoms.items()]
         for piece in curve.pieces:
             bounds = (c for x, span in zip(held, piece.spans, strict=False) for c in span.conditions(x))

@@ -99,9 +99,8 @@ class Answer(Result):
         find = self._found.find
         model, _ = validated(find.model, find.observations, find.question)
         posterior = Posterior(model, find.observations)
-        if not model.statements:
-            _ = posterior.normalizer
-        return bool(posterior.facts.holds(proviso))
+        facts = posterior.facts if model.statements else posterior.normalizer.facts
+        return bool(facts.holds(proviso))
 
     def check(self, answer: Input, *, proportional: bool = False, hints: bool = False) -> Verdict:
         """Judge someone's answer: a number, a formula, a distribution, a dict, a pair, or text as a student types it.

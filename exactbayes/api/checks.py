@@ -20,7 +20,7 @@ from exactbayes.api.variables import slot
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import BadSyntax
-from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.marginals import names_for
 from exactbayes.language import lists
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask
@@ -97,7 +97,7 @@ def _variables(find: Find) -> tuple[sp.Symbol, ...]:
     """Those that a formula for the answer is written in."""
     query = find.question
     is_function = isinstance(query, Query) and query.ask in (Ask.DISTRIBUTION, Ask.DENSITY, Ask.LIKELIHOOD)
-    return Posterior(find.model).names(query.subjects) if is_function else ()
+    return names_for(find.model, query.subjects) if is_function else ()
 
 
 def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowledge: Knowledge) -> Any:

@@ -50,7 +50,7 @@ class Settler:
         if isinstance(value, Query):
             return self._answered(value)
         if isinstance(value, Element | Aggregate):
-            return self._posterior.constant(value.xreplace(self._tallies(value)))
+            return self._posterior.constant(value.xreplace(self._tallies(value))).value
         if value.is_Symbol:
             return self._meaning(value)
         parts = [self._settled(part) for part in value.args]

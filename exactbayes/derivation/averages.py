@@ -220,5 +220,5 @@ def predictive(situation: Situation, subject: sp.Expr, unknowns: Parts, found: D
             lines.append(Line(over(Times(formula, belief(situation, piece.formula)), where), "substitute"))
     yield Chain(situation.ask(kind(marginal), subject), lines)
     yield from (by_noise := normals.prediction(situation, subject, unknowns, found))
-    closed = situation.posterior.weigh(keep=(subject,)).steps
+    closed = [step for one in situation.posterior.weigh(keep=(subject,)).value.removals for step in one.steps]
     yield Note("So" if by_noise else f"By {closed[-1].reason}, this is:" if closed else "Worked out, this is:")

@@ -31,7 +31,8 @@ from exactbayes.derivation.written import (
     prior,
 )
 from exactbayes.errors import ExactBayesError, Unsupported
-from exactbayes.inference.bayes.completion import completed
+from exactbayes.inference.bayes.likelihoods import likelihood
+from exactbayes.inference.bayes.weigh import complete
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Jeffreys
@@ -115,7 +116,7 @@ def method(situation: Situation, value: sp.Expr, times: sp.Expr = sp.S.One) -> s
     """The rule by which the engine closed its last integral or sum."""
     if value.has(sp.Integral, sp.Sum):
         return "no closed form" if value.has(sp.Integral, sp.oo) else "simplify"
-    steps = situation.posterior.weigh(times=times).steps
+    steps = [step for one in situation.posterior.weigh(times=times).value.removals for step in one.steps]
     return steps[-1].reason if steps else "simplify"
 
 
@@ -162,7 +163,7 @@ class Update:
         return (written if is_worth else piece.formula), piece.formula
 
     def _from_laws(self) -> sp.Expr | None:
-        graph, factors = Graph(completed(self.after.model, (), self.unknowns)), []
+        graph, factors = Graph(complete(self.after.model, (), self.unknowns)), []
         for own in dict.fromkeys(graph.siblings([part]) for part in self.unknowns):
             law = textbook.law_of(graph, own[0], {})
             if not set(graph.parents(own[0])) <= set(self.unknowns):
@@ -175,7 +176,7 @@ class Update:
     def likelihood(self) -> tuple[sp.Expr | None, sp.Expr] | None:
         """Its one formula as the laws give it, if they do, and as the engine does."""
         try:
-            stages = [x.posterior.likelihood(*self.unknowns) for x in (self.after, self.before) if x.observations]
+            stages = [likelihood(x.posterior, self.unknowns).value for x in (self.after, self.before) if x.observations]
         except Unsupported:  # other unknowns have improper priors
             return None
         formulas = [{piece.formula for piece in stage.pieces} for stage in stages]
@@ -284,7 +285,7 @@ class Update:
                 numbers.append(textbook.written_out(written, [piece]))
             elif isinstance(piece, Seen) and not piece.event.has(sp.Eq, *self.unknowns):
                 symbols.append(start.ask(Ask.PROBABILITY, piece.event, given=self.unknowns))
-                only = single(start.after((piece,)).posterior.likelihood(*self.unknowns))
+                only = single(likelihood(start.after((piece,)).posterior, self.unknowns).value)
                 numbers.append(only and only.formula)
         if len(numbers) < len(pieces) or None in numbers or not agrees(Times(*numbers), formula, self.facts):
             return []
@@ -304,7 +305,9 @@ class Update:
     @cached_property
     def _scale(self) -> sp.Expr:
         return (
-            self.before.posterior.normalizer if self.before.observations or self.after.model.requirements else sp.S.One
+            self.before.posterior.normalizer.value
+            if self.before.observations or self.after.model.requirements
+            else sp.S.One
         )
 
     @cached_property

@@ -137,7 +137,7 @@ def _multiplied(situation: Situation, event: Boolean, value: sp.Expr) -> Chain |
 def _counted(situation: Situation, event: Boolean, parts: Parts, value: sp.Expr) -> Iterator[Work]:
     """By the outcomes that make up the event."""
     left, graph = situation.chance(event), situation.graph
-    weights, total = situation.given(event).weights(parts).atoms, situation.posterior.normalizer
+    weights, total = situation.given(event).weights(parts).atoms, situation.posterior.normalizer.value
     keys, outcomes = list(weights), [graph.outcome(parts, key) for key in list(weights)[: MOST_TERMS + 1]]
     if len(keys) == 1 and _is_one_table(situation, parts):
         yield Chain(left, [Line(value, "one cell of the table")])
@@ -172,7 +172,7 @@ def _of_region(situation: Situation, event: Boolean, parts: Parts, value: sp.Exp
     if value == 0:
         return
     whole, region = situation.distribution(*parts).marginal, situation.given(event).weights(parts)
-    total, only = situation.posterior.normalizer, single(whole)
+    total, only = situation.posterior.normalizer.value, single(whole)
     bodies = []
     for piece in region.pieces:
         where = ranges(region, piece)

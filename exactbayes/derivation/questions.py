@@ -164,7 +164,9 @@ def _bayes_factor(situation: Situation, value: sp.Expr, *hypotheses: Boolean) ->
         return
     for before in map(start.given, hypotheses):
         after = before.after((*before.observations, *situation.observations)).posterior
-        numbers.append(situation.divided(after.normalizer, before.posterior.normalizer) if after.is_possible else 0)
+        numbers.append(
+            situation.divided(after.normalizer.value, before.posterior.normalizer.value) if after.is_possible else 0
+        )
     if count and count <= 6:
         yield from posterior_of(situation, unknowns)
     lines = [Line(Over(*(start.of_data(situation, hypothesis) for hypothesis in hypotheses)), "definition")]

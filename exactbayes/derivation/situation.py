@@ -94,8 +94,7 @@ class Situation:
     @property
     def provided(self) -> Facts:
         """With the provisos under which the observations are possible, which working out the normalizer finds."""
-        _ = self.posterior.normalizer
-        return self.facts
+        return self.posterior.normalizer.facts
 
     def tidy(self, value: sp.Expr) -> sp.Expr:
         return tidy(value, self.facts)
@@ -199,4 +198,4 @@ def _spelt(observations: Observations) -> tuple[sp.Basic, ...]:
 
 @lru_cache(maxsize=32)
 def _weights(model: Model, observations: Observations, parts: Parts) -> Marginal:
-    return Posterior(model, observations).marginal(*parts)
+    return Posterior(model, observations).marginal(*parts).value

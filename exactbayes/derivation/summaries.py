@@ -21,8 +21,8 @@ from exactbayes.derivation.transformations import transformed
 from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
-from exactbayes.inference.bayes.likelihoods import fixed_by_data, weights
-from exactbayes.inference.questions.mle import parametrized
+from exactbayes.inference.bayes import likelihoods
+from exactbayes.inference.questions.mle import _parametrized as parametrized
 from exactbayes.model.answers import Answer, Distribution, Marginal, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
@@ -156,14 +156,18 @@ def mle(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
             title="Invariance",
         )
         return
-    if fixed_by_data(situation.posterior, subjects, *weights(situation.posterior, subjects)):
+    if likelihoods.likelihood(situation.posterior, subjects, True).trace[-1].is_fixed_by_data:  # type: ignore[attr-defined]
         yield Note(
             "The data single out values at which they have a positive probability. Take the best of those.",
             title="Maximum",
         )
         return
     yield from likelihood(situation, subjects)
-    curve = None if subjects[1:] or size(situation, subjects) else situation.posterior.likelihood(*subjects)
+    curve = (
+        None
+        if subjects[1:] or size(situation, subjects)
+        else likelihoods.likelihood(situation.posterior, subjects).value
+    )
     if curve and (piece := single(curve)) and not piece.spans[0].integer:
         yield from _peak(situation, likely(situation.after(()).of_data(situation, *subjects)), curve, found, "Maximum")
     else:

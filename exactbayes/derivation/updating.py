@@ -32,7 +32,7 @@ def is_finite(situation: Situation, unknowns: Parts) -> bool:
 
 def size(situation: Situation, unknowns: Parts) -> int | None:
     """At most how many values they take together; None unless the engine keeps a table for each."""
-    weighed = [situation.posterior.weigh(keep=(part,)) for part in unknowns]
+    weighed = [situation.posterior.unnormalized((part,)).value for part in unknowns]
     if not all(one.kept[0] in one.domains for one in weighed):
         return None
     return prod(len(one.domains[one.kept[0]]) for one in weighed)
@@ -152,7 +152,7 @@ def _marginal(situation: Situation, joint: Parts, found: Distribution) -> Iterat
             lines.append(Line(over(update.of_posterior, others), "marginalize"))
             lines.append(Line(over(shape, others), "substitute", proportional=True))
         if (piece := single(found.marginal)) and not (result := kernel(piece.formula, kept)).has(sp.Integral):
-            closed = situation.posterior.weigh(keep=subjects).steps
+            closed = [step for one in situation.posterior.weigh(keep=subjects).value.removals for step in one.steps]
             lines.append(Line(result, closed[-1].reason if closed else "simplify", proportional=True))
         yield Chain(posterior(situation.ask(update.ask, *subjects)), lines)
     if steps or len(kept) < len(joint):

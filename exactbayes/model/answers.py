@@ -42,15 +42,36 @@ class Marginal:
     pieces: tuple[Piece, ...] = ()
     total: sp.Expr = sp.S.One
 
+    @property
+    def formulas(self) -> list[sp.Expr]:
+        return [*(piece.formula for piece in self.pieces), *self.atoms.values()]
+
+    def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Marginal:
+        atoms = {tuple(x.xreplace(values) for x in key): mass.xreplace(values) for key, mass in self.atoms.items()}
+        pieces = tuple(
+            Piece(piece.formula.xreplace(values), tuple(span.substituted(values) for span in piece.spans))
+            for piece in self.pieces
+        )
+        return Marginal(self.variables, atoms, pieces, self.total.xreplace(values))
+
+
+class Record:
+    """One thing that the engine did: a weighing, an inner question that it answered, or a method that it chose."""
+
+
+Trace = tuple[Record, ...]
+"""In the order in which they were done. A worked solution is a view of it."""
+
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class Answer(Record):
     find: Find
     facts: Facts = field(default_factory=Facts)
     """What is known of the symbols in the answer."""
     provisos: tuple[Boolean, ...] = ()
     remarks: tuple[str, ...] = ()
     """Sentences for the reader, such as what would settle an open range."""
+    trace: Trace = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -109,9 +109,7 @@ class Ask(StrEnum):
         letter="p",
         states_law=True,
     )
-    DENSITY_AT = Question(
-        "density_at", (_EVENTS,), Gives.NUMBER, "distributions.density_at", letter="p", typed_as="density"
-    )
+    DENSITY_AT = Question("density_at", (_EVENTS,), Gives.NUMBER, "chances.density_at", letter="p", typed_as="density")
     LIKELIHOOD = Question(
         "likelihood",
         (_VALUES,),
@@ -251,7 +249,7 @@ class Ask(StrEnum):
         "solve",
         (_EVENT, Takes.SYMBOL),
         Gives.SOLUTIONS,
-        "unknown_symbols.solve",
+        "unknown_symbols.sought",
         "solve(P(A | B) = 0.9, p)",
         "For which {1} is {0}?",
         has_cases=True,
@@ -260,7 +258,7 @@ class Ask(StrEnum):
         "least",
         (_EVENT, Takes.SYMBOL),
         Gives.NUMBER,
-        "unknown_symbols.least",
+        "unknown_symbols.sought",
         "least(SD(x) < 0.1, n)",
         "Find the least {1} for which {0}.",
         has_cases=True,

@@ -46,6 +46,16 @@ def ask_of(question: sp.Basic) -> Ask | None:
     return question.ask if isinstance(question, Query) else None
 
 
+def given_too(formula: sp.Basic, outer: Query) -> sp.Basic:
+    """The formula with each of its questions under the conditions of another as well."""
+    return formula.xreplace(
+        {
+            inner: Query(inner.ask, inner.subjects, inner.given & outer.given, (*inner.held, *outer.held))
+            for inner in questions_in(formula)
+        }
+    )
+
+
 def questions_in(expression: sp.Basic) -> list[Query]:
     """Those that lie in no other, each once."""
     if isinstance(expression, Query):

@@ -3,8 +3,8 @@
 import pytest
 from random_models import outcome, problem
 
+from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.elimination.eliminator import Eliminator
-from exactbayes.inference.elimination.weigh import weigh
 
 
 @pytest.mark.parametrize("seed", range(0, 160, 2))

@@ -10,7 +10,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice, symbol
 from exactbayes.checking.mistakes.rule_mistakes import Guesses, trials
 from exactbayes.checking.mistakes.variation import Variation
-from exactbayes.inference.bayes.completion import completed
+from exactbayes.inference.bayes.weigh import complete
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.laws import Named, transformed
@@ -88,7 +88,7 @@ def _named(seen: Observation) -> tuple[str | sp.Basic, ...]:
 
 def double_counted(problem: Variation) -> Guesses:
     """A squared likelihood is that of a second, independent copy of what was seen."""
-    model = completed(problem.model, problem.evidence, [problem.question])
+    model = complete(problem.model, problem.evidence, [problem.question])
     for seen in problem.evidence:
         originals = (
             [] if isinstance(seen, Likelihood) else [v for v in model.variables if set(symbols_of(seen)) & {*v.symbols}]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import sympy as sp
 
 from exactbayes.errors import Unsupported
+from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model, Observation
@@ -18,22 +19,25 @@ class Undetermined(Unsupported):
     """The statements leave open the joint probabilities of events that the question needs."""
 
 
-def completed(model: Model, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> Model:
+def completed(
+    model: Model, observations: Sequence[Observation], asked: Sequence[sp.Basic], weigh: Callable[..., Weighing]
+) -> Model:
+    """`weigh` is for the Fisher information, which is a mean in a small model of its own."""
     pending = any(isinstance(case.law, Jeffreys) for variable in model.variables for case in variable.cases)
     if not (model.events or pending):
         return model
     mentioned = set().union(*map(symbols_of, observations), *(expression.free_symbols for expression in asked))
-    return _completed(model, frozenset(ancestry(model, mentioned)))
+    return _completed(model, frozenset(ancestry(model, mentioned)), weigh)
 
 
 @lru_cache(maxsize=256)
-def _completed(model: Model, needed: frozenset[sp.Symbol]) -> Model:
+def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., Weighing]) -> Model:
     variables = list(model.variables)
     for position, variable in enumerate(variables):
         if variable.symbols[0] in needed and any(isinstance(case.law, Jeffreys) for case in variable.cases):
-            from exactbayes.inference.bayes.jeffreys import with_jeffreys  # it solves models of its own
+            from exactbayes.inference.bayes.jeffreys import with_jeffreys  # few models have one
 
-            variables[position] = with_jeffreys(model, variable)
+            variables[position] = with_jeffreys(model, variable, weigh)
     if events := needed.intersection(model.events):
         from exactbayes.inference.events import laws  # most models have no events
 

@@ -1,15 +1,24 @@
-"""Answers as functions of other variables, as in `find mu | tau`."""
+"""Answers as functions of other variables, as in `find mu | tau`.
+
+Such a variable is held: it is observed to equal a new symbol, and that symbol is given its name in the result. Where a
+formula in it would say nothing, as for labels, the question is asked at each of its values and the results are merged.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
+from exactbayes.cutoffs.engine import MOST_HELD_VALUES
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.supports import assumed, ranges_of
+from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Named, Table
@@ -17,52 +26,76 @@ from exactbayes.model.model import Model, Seen
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 
-MOST_VALUES = 500
+T = TypeVar("T")
 Names = dict[sp.Basic, sp.Basic]
 
 
-def holding(posterior: Posterior, held: tuple[sp.Expr, ...]) -> tuple[Posterior, Names]:
-    """The posterior after each of these variables is seen to equal a symbol, and what each symbol stands for."""
-    if not held:
-        return posterior, {}
-    model = posterior.model
-    names = {stand_in(("held", part)): part for part in held}
-    ranges = ranges_of(model, assumed(model))
-    known = (c for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
-    wider = model.assuming(*known, symbols=names)
-    inner = Posterior(wider, (*posterior.observations, *(Seen(sp.Eq(part, name)) for name, part in names.items())))
-    _ = inner.normalizer
-    # That the variables take values they can take is no proviso.
-    inner.provisos = [p for p in inner.provisos if p.free_symbols.isdisjoint(names) or isinstance(p, sp.Ne)]
-    return inner, names
+@dataclass(frozen=True)
+class Holding:
+    """A posterior, and the `inner` one in which each held variable is seen to equal a symbol."""
 
+    outer: Posterior
+    inner: Posterior
+    names: Names
+    """The variable that each of those symbols stands for."""
 
-def adopt(outer: Posterior, inner: Posterior, names: Names) -> None:
-    """Take over the facts and provisos that an answer came with."""
-    if inner is not outer:
-        shown = {name: outer.constant(part) for name, part in names.items()}
-        learnt = (fact.xreplace(shown) for fact in inner.facts.conditions)
-        outer.facts = outer.facts.given(*(fact for fact in learnt if fact not in outer.facts.conditions))
-        if inner.provisos is not outer.provisos:
-            outer.provisos += [proviso.xreplace(shown) for proviso in inner.provisos]
+    @staticmethod
+    def of(posterior: Posterior, held: tuple[sp.Expr, ...]) -> Holding:
+        if not held:
+            return Holding(posterior, posterior, {})
+        model = posterior.model
+        names = {stand_in(("held", part)): part for part in held}
+        ranges = ranges_of(model, assumed(model))
+        known = (c for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
+        seen = (Seen(sp.Eq(part, name)) for name, part in names.items())
+        inner = Posterior(model.assuming(*known, symbols=names), (*posterior.observations, *seen))
+        return Holding(posterior, inner, names)
+
+    @cached_property
+    def shown(self) -> Result[Names]:
+        """As `names`, in the terms that answers use."""
+        parts = self.outer.constant(sp.Tuple(*self.names.values()))
+        return parts.having(dict(zip(self.names, parts.value, strict=True)))
+
+    def outside(self, result: Result[T]) -> Result[T]:
+        """A result of the inner posterior, with its facts and provisos said of the held variables."""
+        if not self.names:
+            return result
+        # That the variables take values they can take is no proviso.
+        possible = [p for p in self.inner.normalizer.provisos if p.has(*self.names) and not isinstance(p, sp.Ne)]
+        own = replace(
+            result,
+            provisos=tuple(proviso for proviso in result.provisos if proviso not in possible),
+            divisors=tuple(divisor for divisor in result.divisors if not divisor.has(*self.names)),
+            normalizers=(),
+        )
+        ledger = Ledger(self.outer.facts)
+        return ledger.result(ledger.use(own.renamed(ledger.use(self.shown))))
 
 
 def listed_values(
     posterior: Posterior, held: tuple[sp.Expr, ...], is_tangled: bool = False
-) -> tuple[sp.Expr, list[sp.Expr]] | None:
+) -> tuple[sp.Expr, Result[list[sp.Expr]]] | None:
     """A held variable in which a formula would say nothing, or `is_tangled` with cases, and its few values."""
     model = posterior.model
+
+    def values_of(part: sp.Expr) -> Result[list[sp.Expr]]:
+        marginal = posterior.marginal(part)
+        return marginal.having([value for (value,) in marginal.value.atoms])
+
     for part in held:
         symbol = part.sequence if isinstance(part, Element) else part
         variable = model.owners.get(symbol)
         is_table = symbol in model.events or (variable and any(isinstance(c.law, Table) for c in variable.all_cases))
         span = ranges_of(model, assumed(model)).of_expression(part)
-        is_short = span.integer and (span.high - span.low).is_Integer and span.high - span.low < MOST_VALUES
+        is_short = span.integer and (span.high - span.low).is_Integer and span.high - span.low < MOST_HELD_VALUES
         if is_table or (is_short and symbol in _choosers(model)):
-            return part, [value for (value,) in posterior.marginal(part).atoms]
-        if is_tangled and (weighed := posterior.weigh(keep=(part,))).kept[0] in weighed.domains:
-            values = [value for (value,) in posterior.marginal(part).atoms]
-            return (part, values) if len(values) <= MOST_VALUES else None
+            return part, values_of(part)
+        if is_tangled:
+            weighing = posterior.weigh(keep=(part,)).value
+            if weighing.kept[0] in weighing.domains:
+                values = values_of(part)
+                return (part, values) if len(values.value) <= MOST_HELD_VALUES else None
     return None
 
 

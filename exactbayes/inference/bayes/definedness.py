@@ -16,32 +16,21 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Item, Lookup
 from exactbayes.calculus.proving.domains import Domains, all_of, substituted
-from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Place, Unsupported
-from exactbayes.inference.bayes.totals import Total, no_value
-from exactbayes.inference.elimination.weigh import eliminated, grounded
+from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.elimination.weighing import eliminated
 from exactbayes.inference.grounding.network import Network, Node, SymbolicRows
-from exactbayes.inference.grounding.supports import Ranges, ranges_of
+from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.results import no_value
 from exactbayes.model import laws
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import Cases, explicit
-from exactbayes.model.model import Likelihood, Model, Observation, Seen, Variable
+from exactbayes.model.model import Likelihood, Observation, Seen, Variable
 from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary
 
 _FEWEST_DRAWS = {Summary.MEAN: 1, Summary.MIN: 1, Summary.MAX: 1, Summary.VAR: 2, Summary.SD: 2}
-
-
-@lru_cache(maxsize=256)
-def needs(
-    model: Model, observations: tuple[Observation, ...], facts: Facts, asked: tuple[sp.Basic, ...]
-) -> tuple[Boolean, ...]:
-    """What the symbols must meet for the observations and these expressions to be defined. Raises if nothing helps."""
-    if not _is_in_doubt(ranges_of(model, facts), observations, asked):
-        return ()
-    network, ranges, expressions = grounded(model, observations, facts, asked, with_domains=True)
-    return tuple(_Examiner(network, ranges).needs(expressions))
 
 
 class _InRanges(Domains):
@@ -88,7 +77,7 @@ def _doubtful(ranges: Ranges) -> frozenset[sp.Symbol]:
     return frozenset(symbol for variable in filter(is_doubtful, ranges.model.variables) for symbol in variable.symbols)
 
 
-def _is_in_doubt(ranges: Ranges, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> bool:
+def is_in_doubt(ranges: Ranges, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> bool:
     """A quick test, with no draw written out."""
     formulas = [*asked, *(required.holds for required in ranges.model.requirements)]
     formulas += [seen.event for seen in observations if isinstance(seen, Seen)]
@@ -101,7 +90,7 @@ def _is_in_doubt(ranges: Ranges, observations: Sequence[Observation], asked: Seq
     return not doubtful.isdisjoint(ancestry(ranges.model, mentioned))
 
 
-class _Examiner:
+class Examiner:
     """Tests the laws, then the observed events, then what is asked. `evidence` is what has been found sound so far."""
 
     def __init__(self, network: Network, ranges: Ranges) -> None:
@@ -191,7 +180,7 @@ class _Examiner:
         parts = [part for part in total.parts if part.region.order <= order and tidy(part.value, total.facts) != 0]
         failing = sp.Or(*(part.holds for part in parts))
         verdict = total.facts.holds(failing)
-        return failing if verdict is None else sp.true if verdict else sp.false
+        return failing if verdict is None else sp.S(verdict)
 
     def _total(self, evidence: Network, event: Boolean) -> Total:
         """The weight of the evidence and the event, with just the nodes that they descend from."""

@@ -10,7 +10,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import ExactBayesError, ImpossibleEvidence, InvalidDistribution
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.elimination.weigh import weigh
+from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.laws import Formula, Jeffreys, nested
 from exactbayes.model.model import Model, Observation, Sample, Seen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import sympy as sp
@@ -10,9 +11,10 @@ from exactbayes.calculus.algebra.nodes import Item, fresh
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported, located
-from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.integrator import Integrator, magnitude
 from exactbayes.inference.elimination.law_weights import Densities, observed
+from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.grounding.supports import assumed, ranges_of
 from exactbayes.model.dependencies import atoms_of, parents_of
 from exactbayes.model.guarded_laws import explicit, filled
@@ -23,13 +25,15 @@ from exactbayes.model.sequences import Element
 ADVICE = "Write the prior out, as in `theta ~ proportional 1/theta on (0, oo)`."
 
 
-def with_jeffreys(model: Model, parameter: Variable) -> Variable:
+def with_jeffreys(model: Model, parameter: Variable, weigh: Callable[..., Weighing]) -> Variable:
+    """The parameter with that prior as its law."""
     law, theta = parameter.cases[0].law, parameter.symbols[0]
     with located(parameter.place):
         if len(parameter.cases) > 1 or parameter.index is not None or not isinstance(law, Jeffreys):
             raise Unsupported("a Jeffreys prior is for one parameter, on one line", ADVICE)
         facts = assumed(model).given(*law.span.interior.conditions(theta))
-        shapes = [_shape(_information(model, child, theta, facts), theta, facts) for child in _children(model, theta)]
+        informations = [_information(model, child, theta, facts, weigh) for child in _children(model, theta)]
+        shapes = [_shape(information, theta, facts) for information in informations]
         if not shapes:
             raise Unsupported(f"nothing depends on {theta.name} yet, so it has no Jeffreys prior", ADVICE)
         if any(theta in tidy(shape / shapes[0], facts).free_symbols for shape in shapes[1:]):
@@ -63,7 +67,10 @@ def _draws(variable: Variable, sequence: sp.Symbol) -> set[Element]:
     return {draw for draw in atoms_of(variable, Element) if draw.sequence == sequence}
 
 
-def _information(model: Model, child: Variable, theta: sp.Symbol, facts: Facts) -> sp.Expr:
+def _information(
+    model: Model, child: Variable, theta: sp.Symbol, facts: Facts, weigh: Callable[..., Weighing]
+) -> sp.Expr:
+    """The mean square of the score of one draw of the child."""
     if any(symbol in model.owners for symbol in parents_of(child) - {theta, *child.symbols}) or atoms_of(
         child, Element
     ):
@@ -90,7 +97,10 @@ def _information(model: Model, child: Variable, theta: sp.Symbol, facts: Facts) 
             raise Unsupported(f"the law of {child.name} has no single formula to differentiate", ADVICE)
         powers = (factor.as_base_exp() for factor in sp.Mul.make_args(terms[0][1]))
         score = sp.Add(*((exponent * sp.log(base)).diff(theta) for base, exponent in powers))
-        information = Posterior(single).expectation(score**2)
+        mean = Total.of(weigh(single, (), facts, times=score**2))
+        if mean.infinite(0, facts) == sp.true:
+            raise Unsupported(f"the Fisher information of {child.name} is infinite", ADVICE)
+        information = mean.value(0, facts)
     information = tidy(information, facts)
     if not _shape(information, theta, facts).free_symbols.isdisjoint(constants.values()):
         raise Unsupported(f"the draws of {child.name} give different Jeffreys priors", ADVICE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import sympy as sp
 
@@ -10,27 +10,34 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.diagnosis import impossible
-from exactbayes.inference.bayes.marginals import Reader
-from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.bayes.marginals import MarginalReader, names_for
+from exactbayes.inference.bayes.posterior import Posterior, read_as
 from exactbayes.inference.elimination.tables import Entry, product
 from exactbayes.inference.elimination.weights import Region, Weight
-from exactbayes.model.answers import Key, Marginal, Piece
-
-if TYPE_CHECKING:
-    from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.results import Ledger, Result
+from exactbayes.model.answers import Key, Marginal, Piece, Record
 
 
-def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
-    joint, prior = weights(posterior, subjects)
-    return quotient(joint, prior, posterior.facts)
+@dataclass(frozen=True, eq=False)
+class LikelihoodFound(Record):
+    """The trace's record of a likelihood function."""
+
+    subjects: tuple[sp.Expr, ...]
+    function: Marginal
+    is_fixed_by_data: bool
 
 
-def weights(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[Marginal, Marginal]:
-    """Of the subjects, with the data and without."""
-    return _weight(posterior, subjects), _weight(posterior.prior, subjects)
+def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize: bool = False) -> Result[Marginal]:
+    """On the prior's support. If it is `to_maximize`, values that the data single out outweigh all others."""
+    ledger = Ledger(posterior.facts)
+    joint, prior = (ledger.use(_weight(known, subjects)) for known in (posterior, posterior.prior))
+    fixed = _fixed_by_data(posterior, subjects, joint, prior, ledger.facts) if to_maximize else None
+    function = fixed or _quotient(joint, prior, ledger.facts)
+    ledger.record(LikelihoodFound(subjects, function, fixed is not None))
+    return ledger.result(function)
 
 
-def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
+def _quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     pieces = tuple(
         Piece(tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)), piece.spans)
         for piece in joint.pieces
@@ -44,8 +51,8 @@ def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     return Marginal(joint.variables, atoms, pieces)
 
 
-def fixed_by_data(
-    posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, prior: Marginal
+def _fixed_by_data(
+    posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, prior: Marginal, facts: Facts
 ) -> Marginal | None:
     """Where the data single out values of continuous parameters, the likelihood of those that explain them best.
 
@@ -56,28 +63,28 @@ def fixed_by_data(
     heights: dict[Key, tuple[int, sp.Expr]] = {}
     for key in joint.atoms:
         there = sp.And(*map(sp.Eq, subjects, key))
-        after, before = (Total.of(known.weigh(there)) for known in (posterior, posterior.prior))
+        after, before = (known.given(there).unchecked_weight.value for known in (posterior, posterior.prior))
         if after.order is not None and before.order is not None:
-            ratio = after.value(after.order, posterior.facts) / before.value(before.order, posterior.facts)
-            heights[key] = after.order - before.order, tidy(ratio, posterior.facts)
+            ratio = after.value(after.order, facts) / before.value(before.order, facts)
+            heights[key] = after.order - before.order, tidy(ratio, facts)
     if len(heights) < len(joint.atoms):
         raise Unsupported("the prior's density is 0 at a value that the observations allow", "Use a flat prior.")
     lowest = min(order for order, _ in heights.values())
     return Marginal(prior.variables, {key: height for key, (order, height) in heights.items() if order == lowest})
 
 
-def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Marginal:
-    """It needs no normalizer, so it exists under an improper prior too."""
-    weighed = posterior.weigh(keep=subjects)
-    entries = product(weighed.factors).entries.values()
+def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marginal]:
+    """The weight of the subjects and the data. It needs no normalizer, so it exists under an improper prior too."""
+    weighed = posterior.unnormalized(subjects)
+    entries = product(weighed.value.factors).entries.values()
     regions = [region for entry in entries for region in _regions(entry)]
     if not regions or not posterior.is_possible:
         raise impossible(posterior.model, posterior.observations, posterior.facts)
     if any(region.infinite for region in regions):
         raise Unsupported("the other unknowns have improper priors that cannot be integrated out", "Use proper priors.")
-    marginal = Reader(weighed, Total.of(posterior.weigh()).order).marginal(posterior.names(subjects))
-    posterior.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
-    return marginal
+    reader = MarginalReader(weighed.value, posterior.unchecked_weight.value.order)
+    marginal = reader.marginal(names_for(posterior.model, subjects))
+    return read_as(weighed, marginal, *marginal.formulas)
 
 
 def _regions(entry: Entry) -> list[Region]:

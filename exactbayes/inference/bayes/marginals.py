@@ -12,6 +12,7 @@ from math import prod
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole, indicator
+from exactbayes.calculus.algebra.nodes import symbol as plain_symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.numerics.balls import sign
 from exactbayes.calculus.proving.facts import Facts
@@ -23,10 +24,12 @@ from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.totals import remaining
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.tables import Factor, picker, product
-from exactbayes.inference.elimination.weigh import Weighed
+from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Region, Term, Weight, substituted
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.evaluation import UNDEFINED, Row, Word, compiled, symbolic
+from exactbayes.model.model import Model
+from exactbayes.model.sequences import Element, element_symbol
 
 LONG = 2000
 """Bits."""
@@ -34,22 +37,22 @@ MOST_ROWS = 5000
 """A mass function on more whole numbers than these stays a formula."""
 
 
-class Reader:
+class MarginalReader:
     """Reads the terms of one order. `regions` then holds those that it saw, for the caller to judge."""
 
-    def __init__(self, weighed: Weighed, order: int | None) -> None:
-        self.weighed = weighed
+    def __init__(self, weighing: Weighing, order: int | None) -> None:
+        self.weighing = weighing
         self.order = order
-        self.rules = weighed.rules
-        self.kept = weighed.kept
-        self.finite = tuple(symbol for symbol in self.kept if symbol in weighed.domains)
-        self.analytic = tuple(symbol for symbol in self.kept if symbol not in weighed.domains)
+        self.rules = weighing.rules
+        self.kept = weighing.kept
+        self.finite = tuple(symbol for symbol in self.kept if symbol in weighing.domains)
+        self.analytic = tuple(symbol for symbol in self.kept if symbol not in weighing.domains)
         self.regions: set[Region] = set()
 
     def marginal(self, names: tuple[sp.Symbol, ...]) -> Marginal:
         atoms: defaultdict[Key, list[sp.Expr]] = defaultdict(list)
         pieces: list[Piece] = []
-        table, total = product(self.weighed.factors), sp.S.One
+        table, total = product(self.weighing.factors), sp.S.One
         if table.numeric and table.denominator.bit_length() > LONG:  # reducing each row would take most of the time
             table, total = replace(table, denominator=1), symbolic(table.denominator)
         for row, entry in self._rows(table):
@@ -85,7 +88,7 @@ class Reader:
         pick = picker(table.scope, self.finite)
         ranks = []
         for symbol in self.finite:
-            domain = self.weighed.domains[symbol]
+            domain = self.weighing.domains[symbol]
             ordered = domain if any(isinstance(value, Word) for value in domain) else sorted(domain)
             ranks.append({value: rank for rank, value in enumerate(ordered)})
         rows = [(pick(row), entry) for row, entry in table.entries.items()]
@@ -253,6 +256,19 @@ class Reader:
             raise Unsupported("the values that this can take do not form ranges", advice) from None
         for where, span in slices:
             yield from self._sliced(outside | where, formula, others, counted, values, spans | {x: span})
+
+
+def names_for(model: Model, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Symbol, ...]:
+    """A symbol for each subject: its own, or a letter that the model does not use."""
+    taken = {known.name for known in (*model.owners, *model.symbols, *model.events)}
+    candidates = (f"{letter}{suffix}" for suffix in ("", *range(1, 100)) for letter in "tzuvw")
+    letters = (name for name in candidates if name not in taken)
+    names: list[sp.Symbol] = []
+    for subject in subjects:
+        own = element_symbol(*subject.args) if isinstance(subject, Element) else subject
+        is_own = own.is_Symbol and own not in names and own not in model.symbols
+        names.append(own if is_own else plain_symbol(next(letters)))
+    return tuple(names)
 
 
 def no_joint_density() -> Unsupported:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import reduce
 from math import prod
 
@@ -13,17 +14,26 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.elimination.constants import PLAIN, Constant
-from exactbayes.inference.elimination.eliminator import Graph
+from exactbayes.inference.elimination.eliminator import FactorGraph
 from exactbayes.inference.elimination.tables import Entry, product
+from exactbayes.inference.results import Result
+from exactbayes.model.answers import Record
 from exactbayes.model.evaluation import Word, symbolic
 
 ONE = Constant({PLAIN: 1})
 
 
-def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Tuple, ...] | None:
+@dataclass(frozen=True)
+class Maximized(Record):
+    """The trace's record of the order in which variables were maximized out."""
+
+    variables: tuple[sp.Symbol, ...]
+
+
+def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[tuple[sp.Tuple, ...]] | None:
     """Every joint mode, in lexicographic order; None unless the variables are finite and the weights numbers."""
-    _ = posterior.normalizer
-    weighed = posterior.weigh(keep=subjects)
+    ledger = posterior.ledger()
+    weighed = ledger.use(posterior.weigh(keep=subjects))
     domains = weighed.domains
     tables = [factor if factor.numeric else factor.with_constants() for factor in weighed.factors if factor.scope]
     if weighed.exhaustible or not set(weighed.kept) <= domains.keys() or not all(table.numeric for table in tables):
@@ -39,14 +49,14 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp
         ball = gap.ball(64) if first is not second else None
         if ball is None or ball > 0 or ball < 0:
             return 0 if ball is None else 1 if ball > 0 else -1
-        if (found := sign(tidy(gap.expression(), posterior.facts))) is None:
+        if (found := sign(tidy(gap.expression(), ledger.facts))) is None:
             raise Unsupported("two paths could be proven neither equal nor different", "Ask for their probabilities.")
         return found
 
     def largest(entries: list[Entry]) -> Entry:
         return reduce(lambda best, entry: entry if compare(entry, best) > 0 else best, entries)
 
-    graph, stages = Graph(tables), []
+    graph, stages = FactorGraph(tables), []
     costs = {x: _size(graph, x, domains) for x in weighed.kept}
     while costs:
         x = min(costs, key=costs.__getitem__)
@@ -71,8 +81,10 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[sp
     def rank(path: dict[sp.Symbol, object]) -> list[object]:
         return [domains[x].index(path[x]) if isinstance(path[x], Word) else path[x] for x in weighed.kept]
 
-    return tuple(sp.Tuple(*(symbolic(path[x]) for x in weighed.kept)) for path in sorted(paths, key=rank))
+    ledger.record(Maximized(tuple(x for x, _ in stages)))
+    ordered = sorted(paths, key=rank)
+    return ledger.result(tuple(sp.Tuple(*(symbolic(path[x]) for x in weighed.kept)) for path in ordered))
 
 
-def _size(graph: Graph, x: sp.Symbol, domains: dict[sp.Symbol, tuple[object, ...]]) -> int:
+def _size(graph: FactorGraph, x: sp.Symbol, domains: dict[sp.Symbol, tuple[object, ...]]) -> int:
     return prod(len(domains[symbol]) for symbol in {symbol for factor in graph.holding[x] for symbol in factor.scope})

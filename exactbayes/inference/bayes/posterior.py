@@ -1,220 +1,124 @@
-"""Bayes' rule: every question is a ratio of two weights."""
+"""Bayes' rule: every question is a ratio of two weights.
+
+A `Posterior` is a model and its observations, and never changes. The denominator of each ratio is its `normalizer`, the
+weight of the observations. For the numerator, a question weighs them with one more event, with a factor to average, or
+with some variables kept, and `share` or `masses` divides. Each returns a `Result`, which holds its own provisos.
+
+Values are not tidied, and one that depends on a symbol's range is a `Choice`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
-from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, indicator, symbol
+from exactbayes.calculus.algebra.exact import long_quotient
+from exactbayes.calculus.algebra.nodes import NO_VALUE
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.numerics.balls import enclose
-from exactbayes.calculus.proving.domains import domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.atoms import MOST_CONDITIONS, with_distinct_atoms
-from exactbayes.inference.bayes.definedness import needs
-from exactbayes.inference.bayes.diagnosis import has_improper_prior, impossible, two_sided
-from exactbayes.inference.bayes.marginals import Reader, no_joint_density
-from exactbayes.inference.bayes.symmetric_sums import by_symmetry, term_by_term
-from exactbayes.inference.bayes.totals import Total, decided
-from exactbayes.inference.elimination.weigh import Weighed, closed_over, grounded, weigh
+from exactbayes.inference.bayes.diagnosis import impossible, two_sided
+from exactbayes.inference.bayes.marginals import MarginalReader, names_for
+from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.bayes.weigh import Weighed, grounded, needs, weigh
+from exactbayes.inference.elimination.weighing import Weighing, closed_over
 from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.grounding.supports import assumed
-from exactbayes.model.answers import Marginal
+from exactbayes.inference.results import Ledger, Result
+from exactbayes.model.answers import Marginal, Record
 from exactbayes.model.model import Model, Observation, Seen
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
+T = TypeVar("T")
 MORE_DATA = "Observe more data, or use a proper prior."
 
 
-class Posterior:
-    """A model given its observations. Results are not tidied; one that depends on a symbol's range is a `Choice`."""
+@dataclass(frozen=True, eq=False)
+class Marginalized(Record):
+    """The trace's record of a distribution that was read from a weighing."""
 
-    def __init__(self, model: Model, observations: tuple[Observation, ...] = ()) -> None:
-        self.model = model
-        self.observations = observations
-        self.facts: Facts = assumed(model)
-        """What is known of the symbols in the results so far."""
-        self.provisos: list[Boolean] = []
-        """Conditions that the results so far have needed."""
-        self.divisors: list[sp.Expr] = []
-        """What the results so far were divided by, which may since have cancelled."""
-        self.normalizers: list[sp.Expr] = []
-        """The same for Bayes' rule. That the data are possible goes without saying, so these give no proviso."""
-        self._assumed = self.facts
+    observations: tuple[Observation, ...]
+    subjects: tuple[sp.Expr, ...]
+    marginal: Marginal
+
+
+@dataclass(frozen=True)
+class Posterior:
+    model: Model
+    observations: tuple[Observation, ...] = ()
+
+    @property
+    def facts(self) -> Facts:
+        """What `assume` says of the symbols."""
+        return assumed(self.model)
 
     def given(self, event: Boolean) -> Posterior:
-        """The posterior after one more observation, whose provisos are added to these."""
-        if event is sp.true:
-            return self
-        later = Posterior(self.model, (*self.observations, Seen(event)))
-        later.provisos, later.divisors, later.normalizers = self.provisos, self.divisors, self.normalizers
-        return later
+        return self if event is sp.true else Posterior(self.model, (*self.observations, Seen(event)))
 
     @cached_property
     def prior(self) -> Posterior:
-        prior = Posterior(self.model)
-        prior.provisos = self.provisos
-        return prior
+        return Posterior(self.model)
 
-    def probability(self, event: Boolean) -> sp.Expr:
-        order, weighed = self.order, self.weigh(event)
-        if weighed.exhaustible and self._drawn(indicator(event)).order is None:
-            raise Undefined("the urn is empty before this draw", "Ask about an earlier draw.")
-        if isinstance(event, sp.Lt | sp.Le | sp.Gt | sp.Ge):
-            offset, difference = (event.lhs - event.rhs).as_coeff_Add()
-            weighed = self._through(difference, weighed, lambda x: Weight.of(1, event.func(x, -offset)))
-        return self._share(self._total(weighed), order)
-
-    def _through(self, subject: sp.Expr, weighed: Weighed, of: Callable[[sp.Symbol], Weight]) -> Weighed:
-        """The law of x - y may have a closed form where an integral over x and y yields to no rule."""
-        if (
-            weighed.is_closed
-            or not self.weigh().is_closed
-            or isinstance(subject.as_coeff_Mul()[1], sp.Symbol | Element)
-        ):
-            return weighed
-        try:
-            return closed_over(self.weigh(keep=(subject,)), of)
-        except Unsupported:
-            return weighed
-
-    def density(self, event: Boolean) -> sp.Expr:
-        """Of equations such as x = 1/3: their probability if they have any, else their density."""
-        order, total = self.order, self._total(self.weigh(event))
-        self.given(event).check_sides()
-        self._check_untied(sp.And.make_args(event))
-        *lower, highest = sorted({part.region.order for part in total.parts}) or [order]
-        found = self._share(total, highest)
-        for each in reversed(lower):  # a point mass counts for the values of the symbols at which it is there
-            found = Choice(total.is_there(each, self.facts), self._share(total, each), found)
-        return found
-
-    def _check_untied(self, events: Collection[Boolean]) -> None:
-        """Refuse a joint density of equations that each have a density, where some imply another."""
-        equations = list(dict.fromkeys(event for event in events if isinstance(event, sp.Eq)))
-        if len(equations) < 2:
-            return
-
-        def densities(event: Boolean) -> int | None:
-            """How many continuous values it adds."""
-            order = Total.of(self.weigh(event)).order
-            return None if order is None else order - self.order
-
-        together = densities(sp.And(*equations))
-        if not together or together == len(equations):
-            return
-        continuous = [equation for equation in equations if densities(equation)]
-        shares = sp.Add(*(equation.lhs for equation in continuous))
-        if len(continuous) > together and (len(continuous) > together + 1 or densities(sp.Eq(shares, 1)) != 0):
-            raise no_joint_density()
-
-    def expectation(self, value: sp.Expr) -> sp.Expr:
-        if all(variable.index is None for variable in self.model.variables):
-            return self._mean(value)
-        terms = term_by_term(by_symmetry(value, self.model, self.observations), self.model)
-        return sp.Add(*map(self._mean, terms))
-
-    def _mean(self, value: sp.Expr) -> sp.Expr:
-        order, weighed = self.order, self._through(value, self.weigh(times=value), Weight.of)
-        self._check_drawn(weighed, value)
-        total = self._total(weighed)
-        is_in_doubt = weighed.may_hide_divergence or _may_hide_pole(weighed, total, value)
-        if total.infinite(order, self.facts) == sp.true or (is_in_doubt and not self._is_tame(value)):
-            return self._by_sign(value)
-        return self._share(total, order)
-
-    def marginal(self, *subjects: sp.Expr) -> Marginal:
-        """Its point masses are at different values. Where that turns on the symbols, it is a proviso."""
-        marginal, needed = with_distinct_atoms(self.masses(*subjects), self.facts)
-        if len(needed) > MOST_CONDITIONS:
-            raise Unsupported(
-                "which of its values are equal depends on the symbols in too many ways", "Give them values."
-            )
-        self.require(sp.And(*needed))
-        return marginal
-
-    def masses(self, *subjects: sp.Expr) -> Marginal:
-        """As `marginal`, where it does not matter that two point masses may lie at one value."""
-        order, weighed = self.order, self.weigh(keep=subjects)
-        self._check_drawn(weighed, *subjects)
-        reader = Reader(weighed, order)
-        marginal = reader.marginal(self.names(subjects))
-        self._check_proper(reader.regions)
-        self.learn(weighed, *(piece.formula for piece in marginal.pieces), *marginal.atoms.values())
-        return replace(marginal, total=_quotient(self.normalizer, 1 / marginal.total))
-
-    def evidence(self) -> sp.Expr:
-        """The probability or density of all that was observed."""
-        if self.is_improper or has_improper_prior(self.model, self._assumed):
-            raise Undefined(
-                "there is no evidence under an improper prior, whose constant is arbitrary",
-                "Use a proper prior; posteriors and predictives need none.",
-            )
-        seen = [part for one in self.observations if isinstance(one, Seen) for part in sp.And.make_args(one.event)]
-        if self.order and any(self._is_derived(part.lhs) for part in seen if isinstance(part, sp.Eq)):
-            self.prior._check_untied(seen)
-        return self.normalizer / self.prior.normalizer if self.model.requirements else self.normalizer
-
-    def _is_derived(self, value: sp.Expr) -> bool:
-        """Whether it is a function of variables, and not one that was drawn."""
-        variable = self.model.owners.get(value.sequence if isinstance(value, Element) else value)
-        return variable.defined if variable else value not in self.model.events
-
-    def likelihood(self, *subjects: sp.Expr) -> Marginal:
-        """The likelihood on the prior's support, with total 1."""
-        from exactbayes.inference.bayes.likelihoods import likelihood  # it is built on this class
-
-        return likelihood(self, subjects)
-
-    def weigh(self, event: Boolean = sp.true, keep: tuple[sp.Expr, ...] = (), times: sp.Expr = sp.S.One) -> Weighed:
-        observations = self.observations if event is sp.true else (*self.observations, Seen(event))
-        for condition in needs(self.model, observations, self._assumed, (times, *keep)):
-            self.require(condition)
-            self._assumed = self._assumed.given(condition)
-        return weigh(self.model, observations, self._assumed, keep, times)
-
-    def domain(self, *subjects: sp.Expr) -> tuple[Boolean, ...]:
-        """What the symbols must meet for these to be defined."""
-        return needs(self.model, self.observations, self._assumed, (sp.S.One, *subjects))
+    # The denominator.
 
     @cached_property
-    def normalizer(self) -> sp.Expr:
-        """The denominator of Bayes' rule: the evidence, up to any constant that the prior leaves out."""
-        if (value := self._evidence.value(self.order, self.facts)) == 0:
-            raise impossible(self.model, self.observations, self._assumed)
-        self.normalizers.append(value)
-        return value
+    def normalizer(self) -> Result[sp.Expr]:
+        """The evidence, up to any constant that the prior leaves out. Impossible data are refused here."""
+        evidence = self._evidence
+        value = evidence.value.value(self.order, evidence.facts)
+        if value == 0:
+            raise impossible(self.model, self.observations, self._provided)
+        return replace(evidence.having(value), normalizers=(value,))
+
+    def ledger(self) -> Ledger:
+        """One for a question of this posterior: it opens with all that the normalizer rests on."""
+        ledger = Ledger(self.facts)
+        ledger.use(self.normalizer)
+        return ledger
 
     @property
     def order(self) -> int:
         """How many continuous values were observed."""
-        return self._evidence.order or 0
+        return self._evidence.value.order or 0
+
+    @cached_property
+    def unchecked_weight(self) -> Result[Total]:
+        """The weight of the observations, which may be 0 or infinite."""
+        return self.total(self.unnormalized())
 
     @property
     def is_possible(self) -> bool:
-        return Total.of(self.weigh()).order is not None
+        return self.unchecked_weight.value.order is not None
+
+    def check_possible(self) -> None:
+        """Refuse observations of probability 0, and name the first that makes it so."""
+        if not self.is_possible:
+            raise impossible(self.model, self.observations, self.unnormalized().facts)
 
     @property
     def is_improper(self) -> bool:
         """Whether the observations descend from an improper prior."""
-        return any(part.region.improper for part in Total.of(self.weigh()).parts)
+        return any(part.region.improper for part in self.unchecked_weight.value.parts)
 
     @cached_property
-    def _evidence(self) -> Total:
-        total = self._total(self.weigh())
-        if total.order is None:
-            raise impossible(self.model, self.observations, self._assumed)
+    def _evidence(self) -> Result[Total]:
+        """The weight of the observations, provided that it is above 0 and finite."""
+        ledger = Ledger(self.facts)
+        total = ledger.use(self.unchecked_weight)
+        self.check_possible()
         self.check_sides()
-        parts = total.at(total.order)
-        if (diverges := total.infinite(total.order, self.facts)) == sp.true:
+        order = total.order or 0
+        parts, diverges = total.at(order), total.infinite(order, ledger.facts)
+        if diverges == sp.true:
             raise ImproperPosterior("prior times likelihood has no finite total, so there is no posterior", MORE_DATA)
         if len({part.region.improper for part in parts}) > 1:
             raise Undefined(
@@ -222,99 +126,24 @@ class Posterior:
             )
         if any(part.value.has(sp.nan, sp.zoo, NO_VALUE) for part in parts):
             raise Undefined("the observations are not defined for some possible values", "Look for a division by 0.")
-        lower = [part.holds for part in total.parts if part.region.order < total.order]
+        is_outweighed = sp.Or(*(part.holds for part in total.parts if part.region.order < order))
         is_possible = sp.Or(*(part.holds for part in parts if not part.region.infinite))
-        if any(part.region.order > total.order for part in total.parts):
-            is_possible &= total.is_there(total.order, self.facts)
-        for needed in (is_possible, ~diverges, ~sp.Or(*lower)):
-            self.require(needed)
-        self._assumed = self._assumed.given(*self.provisos) if self.provisos else self._assumed
-        return total
+        if any(part.region.order > order for part in total.parts):
+            is_possible &= total.is_there(order, ledger.facts)
+        ledger.require(is_possible, ~diverges, ~is_outweighed)
+        return ledger.result(total)
 
-    def require(self, condition: Boolean) -> None:
-        """Make a condition on the symbols a proviso, and a fact from here on."""
-        for part in sp.And.make_args(condition):
-            if (part := decided(part, self.facts)) != sp.true:
-                self.provisos.append(part)
-                self.facts = self.facts.given(part)
-
-    def _total(self, weighed: Weighed) -> Total:
-        total = Total.of(weighed)
-        self.learn(weighed, *(expression for part in total.parts for expression in (part.holds, part.value)))
-        return total
-
-    def learn(self, weighed: Weighed, *results: sp.Basic) -> None:
-        symbols = set().union(*(result.free_symbols for result in (*results, *weighed.provisos)))
-        known = weighed.rules.ranges.around(symbols - weighed.rules.variables - set(weighed.kept)).conditions
-        self.facts = self.facts.given(*(fact for fact in known if fact not in self.facts.conditions))
-        for proviso in weighed.provisos:
-            self.require(proviso)
-
-    def _share(self, total: Total, order: int | None) -> sp.Expr:
-        return _without_like_integrals(_quotient(self._finite(total, order), self.normalizer), self.facts)
-
-    def _finite(self, total: Total, order: int | None) -> sp.Expr:
-        self._check_proper({part.region._replace(infinite=False) for part in total.at(order)})
-        self.require(~total.infinite(order, self.facts))
-        return total.value(order, self.facts)
-
-    def _check_proper(self, regions: set[Region]) -> None:
-        constants = self._evidence.at(self.order)[0].region.improper
-        if any(region.improper != constants or (region.infinite and not region.conditions) for region in regions):
-            raise ImproperPosterior("the question needs an improper prior that no observation has updated", MORE_DATA)
-
-    def _is_tame(self, value: sp.Expr) -> bool:
-        """Whether the mean is safe from signs that cancel inside a divergent integral."""
-        span = self.weigh(times=value).rules.ranges.of_expression(value)
-        if span.low != -sp.oo or span.high != sp.oo:
-            return True
-        factors = sp.Mul.make_args(value.as_coeff_Mul()[1])
-        # |uv| is at most u² + v², which asks less of the tails than (uv)² does.
-        return (len(factors) == 2 and all(map(self._has_finite_square, factors))) or self._has_finite_square(value)
-
-    def _has_finite_square(self, value: sp.Expr) -> bool:
-        weighed = self.weigh(times=value**2)
-        square = Total.of(weighed)
-        if not set(weighed.provisos) <= set(self.provisos) or square.infinite(self.order, self.facts) != sp.false:
-            return False
-        return _converges(square.value(self.order, self.facts))
-
-    def _by_sign(self, value: sp.Expr) -> sp.Expr:
-        span = self.weigh(times=value).rules.ranges.of_expression(value)
-        if span.low != -sp.oo or span.high != sp.oo:
-            return sp.oo if span.low != -sp.oo else -sp.oo
-        above, below = (self._total(self.weigh(side, times=value)) for side in (value > 0, value < 0))
-        up, down = (side.infinite(self.order, self.facts) == sp.true for side in (above, below))
-        if up and down:
-            raise Undefined(
-                "this mean does not exist: its integral diverges in both directions",
-                "Ask for a median or a probability.",
-            )
-        if up or down:
-            self.require(~(below if up else above).infinite(self.order, self.facts))
-            return sp.oo if up else -sp.oo
-        halves = self._finite(above, self.order) + self._finite(below, self.order)
-        if not _converges(halves) or self.facts.holds(domain(halves)) is False:
-            raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
-        return self._share(self._total(self.weigh(times=value)), self.order)
-
-    def _check_drawn(self, weighed: Weighed, *subjects: sp.Expr) -> None:
-        if weighed.exhaustible:
-            drawn = self._drawn(*subjects).value(self.order, self.facts)
-            if not compare(drawn, self.normalizer, self.facts).equal:
-                raise Undefined("the urn may be empty before this draw", "Ask about an earlier draw, or a probability.")
-
-    def _drawn(self, *subjects: sp.Expr) -> Total:
-        """The weight of the observations where the urns last for these draws too."""
-        return Total.of(weigh(self.model, self.observations, self._assumed, mention=subjects))
+    @cached_property
+    def _provided(self) -> Facts:
+        """The facts under which there is a posterior."""
+        return self.facts.given(*self._evidence.provisos)
 
     def check_sides(self) -> None:
-        """An equation between two continuous sides has no one density."""
+        """Refuse an equation between two continuous sides, which has no one density."""
         for position, observation in enumerate(self.observations):
+            earlier = Posterior(self.model, self.observations[:position])
             for equation in two_sided(self.model, observation):
-                before = (*self.observations[:position], Seen(sp.Ne(*equation.args)))
-                after = (*self.observations[:position], Seen(equation))
-                orders = [Total.of(weigh(self.model, seen, self._assumed)).order for seen in (before, after)]
+                orders = [earlier.given(event).unchecked_weight.value.order for event in (~equation, equation)]
                 if None not in orders and orders[0] != orders[1]:
                     left, right = (f"({side})" if side.is_Add else str(side) for side in equation.args)
                     raise AmbiguousArgument(
@@ -323,38 +152,135 @@ class Posterior:
                         observation.place,
                     )
 
-    def constant(self, value: sp.Expr) -> sp.Expr:
+    # Numerators.
+
+    def weigh(
+        self, event: Boolean = sp.true, keep: tuple[sp.Expr, ...] = (), times: sp.Expr = sp.S.One
+    ) -> Result[Weighing]:
+        """The observations and the event, multiplied by `times`, as a function of the expressions in `keep`."""
+        return self.given(event)._weighed(self._provided, keep, times)
+
+    def unnormalized(self, keep: tuple[sp.Expr, ...] = ()) -> Result[Weighing]:
+        """As `weigh`, for what exists even where the posterior does not, such as a likelihood."""
+        return self._weighed(self.facts, keep, sp.S.One)
+
+    def _weighed(self, facts: Facts, keep: tuple[sp.Expr, ...], times: sp.Expr) -> Result[Weighing]:
+        ledger = Ledger(facts)
+        ledger.require(*needs(self.model, self.observations, facts, (times, *keep)))
+        weighing = weigh(self.model, self.observations, ledger.facts, keep, times)
+        ledger.record(Weighed(self.observations, keep, times, weighing))
+        return ledger.result(weighing)
+
+    def through(
+        self, subject: sp.Expr, direct: Result[Weighing], of: Callable[[sp.Symbol], Weight]
+    ) -> Result[Weighing]:
+        """The same weight as `direct`, which is the mean of a function `of` the subject, in closed form if possible.
+
+        The law of x - y may have a closed form where an integral over x and y yields to no rule.
+        """
+        is_variable = isinstance(subject.as_coeff_Mul()[1], sp.Symbol | Element)
+        if direct.value.is_closed or is_variable or not self.unnormalized().value.is_closed:
+            return direct
+        try:
+            law = self.weigh(keep=(subject,))
+            closed = closed_over(law.value, of)
+        except Unsupported:
+            return direct
+        ledger = Ledger(self.facts)
+        ledger.use(replace(direct, trace=()))
+        ledger.use(replace(law, trace=(Weighed(self.observations, (subject,), sp.S.One, closed),)))
+        return ledger.result(closed)
+
+    def total(self, weighed: Result[Weighing]) -> Result[Total]:
+        """A weighing that kept nothing, as a number at each order."""
+        total = Total.of(weighed.value)
+        return read_as(weighed, total, *(formula for part in total.parts for formula in (part.holds, part.value)))
+
+    # Ratios.
+
+    def share(self, total: Result[Total], order: int | None) -> Result[sp.Expr]:
+        """The weight of this order over the normalizer."""
+        ledger = self.ledger()
+        weight = ledger.use(self.finite(total, order))
+        return ledger.result(_without_like_integrals(long_quotient(weight, self.normalizer.value), ledger.facts))
+
+    def finite(self, total: Result[Total], order: int | None) -> Result[sp.Expr]:
+        """The weight of this order, provided that it is finite."""
+        ledger = self.ledger()
+        weight = ledger.use(total)
+        self._check_proper({part.region._replace(infinite=False) for part in weight.at(order)})
+        ledger.require(~weight.infinite(order, ledger.facts))
+        return ledger.result(weight.value(order, ledger.facts))
+
+    def marginal(self, *subjects: sp.Expr) -> Result[Marginal]:
+        """Its point masses are at different values. Where that turns on the symbols, it is a proviso."""
+        ledger = Ledger(self.facts)
+        masses = ledger.use(self.masses(*subjects))
+        marginal, needed = with_distinct_atoms(masses, ledger.facts)
+        if len(needed) > MOST_CONDITIONS:
+            raise Unsupported(
+                "which of its values are equal depends on the symbols in too many ways", "Give them values."
+            )
+        ledger.require(*needed)
+        return ledger.result(marginal)
+
+    def masses(self, *subjects: sp.Expr) -> Result[Marginal]:
+        """As `marginal`, where it does not matter that two point masses may lie at one value."""
+        ledger, weighed = self.ledger(), self.weigh(keep=subjects)
+        self.check_drawn(weighed.value, *subjects)
+        reader = MarginalReader(weighed.value, self.order)
+        marginal = reader.marginal(names_for(self.model, subjects))
+        self._check_proper(reader.regions)
+        ledger.use(read_as(weighed, marginal, *marginal.formulas))
+        marginal = replace(marginal, total=long_quotient(self.normalizer.value, 1 / marginal.total))
+        ledger.record(Marginalized(self.observations, subjects, marginal))
+        return ledger.result(marginal)
+
+    def _check_proper(self, regions: set[Region]) -> None:
+        constants = self._evidence.value.at(self.order)[0].region.improper
+        if any(region.improper != constants or (region.infinite and not region.conditions) for region in regions):
+            raise ImproperPosterior("the question needs an improper prior that no observation has updated", MORE_DATA)
+
+    # Urns.
+
+    def check_drawn(self, weighing: Weighing, *subjects: sp.Expr) -> None:
+        """Refuse subjects that are missing with positive probability, because an urn has run out."""
+        if weighing.exhaustible:
+            facts = self.normalizer.facts
+            if not compare(self.drawn(*subjects).value(self.order, facts), self.normalizer.value, facts).equal:
+                raise Undefined("the urn may be empty before this draw", "Ask about an earlier draw, or a probability.")
+
+    def drawn(self, *subjects: sp.Expr) -> Total:
+        """The weight of the observations where the urns last for these draws too."""
+        return Total.of(weigh(self.model, self.observations, self._provided, mention=subjects))
+
+    def constant(self, value: sp.Basic) -> Result[sp.Basic]:
         """The expression with its draws and slices in the terms that answers use."""
-        parts = [part for part in value.atoms(Element, Aggregate) if part.free_symbols <= value.free_symbols]
-        known = {}
-        for part in parts:
-            network, ranges, [written] = grounded(self.model, self.observations, self._assumed, [part])
+        ledger, known = Ledger(self.facts), {}
+        parts = (part for part in value.atoms(Element, Aggregate) if part.free_symbols <= value.free_symbols)
+        for part in sorted(parts, key=sp.default_sort_key):
+            network, ranges, [written] = grounded(self.model, self.observations, self.facts, [part])
             if written.free_symbols.isdisjoint(symbol for node in network.nodes for symbol in node.unknowns):
                 known[part] = written
-                self.facts = self.facts.given(*ranges.around(written.free_symbols).conditions)
+                ledger.learn(ranges.around(written.free_symbols).conditions)
             elif isinstance(part, Element):
                 known[part] = element_symbol(*part.args)
-        return value.xreplace(known)
-
-    def names(self, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Symbol, ...]:
-        """A symbol for each subject: its own, or a letter that the model does not use."""
-        model = self.model
-        taken = {known.name for known in (*model.owners, *model.symbols, *model.events)}
-        letters = (
-            name for suffix in ("", *range(1, 100)) for letter in "tzuvw" if (name := f"{letter}{suffix}") not in taken
-        )
-        names: list[sp.Symbol] = []
-        for subject in subjects:
-            own = element_symbol(*subject.args) if isinstance(subject, Element) else subject
-            is_own = own.is_Symbol and own not in names and own not in model.symbols
-            names.append(own if is_own else symbol(next(letters)))
-        return tuple(names)
+        return ledger.result(value.xreplace(known))
 
 
-def _quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
-    """sympy takes seconds to reduce fractions that flint reduces at once."""
-    (numerator, above), (denominator, below) = (part.as_coeff_Mul(rational=True) for part in (top, bottom))
-    return to_rational(to_fmpq(numerator) / to_fmpq(denominator)) * (above / below)
+def read_as(weighed: Result[Weighing], value: T, *formulas: sp.Basic) -> Result[T]:
+    """A value that was read from a weighing, with the provisos of its rules and the ranges of the formulas' symbols."""
+    ledger = Ledger(weighed.facts)
+    weighing = ledger.use(weighed)
+    symbols = set().union(*(formula.free_symbols for formula in (*formulas, *weighing.provisos)))
+    ledger.learn(weighing.rules.ranges.around(symbols - weighing.rules.variables - set(weighing.kept)).conditions)
+    ledger.require(*weighing.provisos)
+    return ledger.result(value)
+
+
+def converges(value: sp.Expr) -> bool:
+    """Whether every integral and sum that is left standing is proven finite."""
+    return all(not part.free_symbols and enclose(part, 4).is_finite() for part in value.atoms(sp.Integral, sp.Sum))
 
 
 def _without_like_integrals(ratio: sp.Expr, facts: Facts) -> sp.Expr:
@@ -363,19 +289,6 @@ def _without_like_integrals(ratio: sp.Expr, facts: Facts) -> sp.Expr:
     if powers.keys() != {1, -1} or powers[1].limits != powers[-1].limits:
         return ratio
     above, below = powers[1], powers[-1]
-    inside = (condition for x, *ends in above.limits for condition in Span(*ends).interior.conditions(x))
-    multiple = tidy(above.function / below.function, facts.given(*inside))
+    multiple = tidy(above.function / below.function, facts.within_all((x, Span(*ends)) for x, *ends in above.limits))
     is_constant = multiple.free_symbols.isdisjoint(above.variables)
-    return ratio / above * below * multiple if is_constant and _converges(below) else ratio
-
-
-def _may_hide_pole(weighed: Weighed, total: Total, value: sp.Expr) -> bool:
-    """Whether the value may divide by 0 inside an integral that is left with symbols, which no digits will examine."""
-    if weighed.is_closed or not any(part.value.free_symbols for part in total.parts):
-        return False
-    return not all(weighed.rules.ranges.proves(domain(power)) for power in value.atoms(sp.Pow) if power.exp.is_negative)
-
-
-def _converges(value: sp.Expr) -> bool:
-    """Whether every integral and sum that is left standing is proven finite."""
-    return all(not part.free_symbols and enclose(part, 4).is_finite() for part in value.atoms(sp.Integral, sp.Sum))
+    return ratio / above * below * multiple if is_constant and converges(below) else ratio

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import nonvanishing
-from exactbayes.calculus.solving.equality import compare
-from exactbayes.errors import Place, Undefined, Unsupported
 from exactbayes.inference.elimination.tables import product
-from exactbayes.inference.elimination.weigh import Weighed
+from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Region, Weight
+from exactbayes.inference.results import decided
 
 
 class Part(NamedTuple):
@@ -30,14 +29,14 @@ class Total:
     facts: Facts
 
     @staticmethod
-    def of(weighed: Weighed) -> Total:
-        scalars = [factor for factor in weighed.factors if factor.numeric]
+    def of(weighing: Weighing) -> Total:
+        scalars = [factor for factor in weighing.factors if factor.numeric]
         number = product(scalars)
         weight = Weight.of(number.exact(number.entries.get((), 0)))
-        for factor in weighed.factors:
+        for factor in weighing.factors:
             if not factor.numeric:
                 weight *= factor.exact(factor.entries.get((), 0))
-        facts = weighed.rules.ranges.around(weight.free_symbols)
+        facts = weighing.rules.ranges.around(weight.free_symbols)
         parts = (Part(region, remaining(region, facts), value) for region, value in weight.terms)
         return Total(tuple(part for part in parts if part.holds != sp.false), facts)
 
@@ -67,31 +66,6 @@ class Total:
     def infinite(self, order: int | None, facts: Facts) -> Boolean:
         """The condition on the symbols under which it diverges."""
         return decided(sp.Or(*(part.holds for part in self.at(order) if part.region.infinite)), facts)
-
-
-def no_value(place: Place | None = None) -> Undefined:
-    return Undefined(
-        "this is not defined for some values that have positive probability",
-        "Look for a division by 0, a root or log of a negative number, a summary of no draws, or oo - oo.\n"
-        "To leave those values out, give a condition, as in `E(k/n | n > 0)`, or write `k/n if n > 0 else 0`.",
-        place,
-    )
-
-
-def decided(condition: Boolean, facts: Facts) -> Boolean:
-    if condition in (sp.true, sp.false):
-        return condition
-    verdict = facts.holds(condition)
-    if verdict is None and condition.has(NO_VALUE):
-        raise no_value()
-    if verdict is None and not condition.free_symbols:
-        if (
-            isinstance(condition, sp.Eq | sp.Ne)
-            and (equal := compare(condition.lhs, condition.rhs, facts).equal) is not None
-        ):
-            return sp.true if equal == isinstance(condition, sp.Eq) else sp.false
-        raise Unsupported(f"whether {condition} holds could not be decided", "Write both sides in the same form.")
-    return condition if verdict is None else sp.true if verdict else sp.false
 
 
 def remaining(region: Region, facts: Facts) -> Boolean:

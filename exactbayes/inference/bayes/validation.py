@@ -19,9 +19,9 @@ from exactbayes.errors import InvalidDistribution, Limit, Unsupported, located
 from exactbayes.inference.bayes import obligations
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import Densities
-from exactbayes.inference.elimination.weigh import weigh
 from exactbayes.inference.grounding.supports import assumed, outermost, ranges_of
 from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import Row, compiled, fixed_values, is_plain, native

@@ -21,11 +21,13 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.steps import Step
 
 LEAST_DEGREE = 8
 
 
-def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Ranges) -> Factor | None:
+def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Ranges) -> tuple[Factor, Step] | None:
+    """The product of the factors with the variables integrated out, and that step; None unless it is of this kind."""
     if any(factor.scope for factor in factors) or not any(map(_is_long, factors)):
         return None
     joint = product(factors)
@@ -56,7 +58,9 @@ def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Rang
         low, high = (primitive.subs({position: to_fmpq(end)}) for end in (span.low, span.high))
         pending.append((high - low, 1))
     total = sp.Mul(*(ring.expression(base) ** n for base, n in pending))
-    return Factor.of((), {(): Weight.of(constant * total, region=rest)})
+    integral = sp.Integral(varying, *((x, span.low, span.high) for x, span in spans.items()))
+    step = Step("the integral of a polynomial", integral, total)
+    return Factor.of((), {(): Weight.of(constant * total, region=rest)}), step
 
 
 def _is_long(factor: Factor) -> bool:

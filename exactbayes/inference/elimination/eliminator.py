@@ -1,4 +1,10 @@
-"""Variable elimination: the smallest table first, and among integrals an order in which closed rules apply."""
+"""Variable elimination: removing variables from a product of factors, one at a time.
+
+To remove x, the factors that hold it are multiplied, and x is summed or integrated out of that product. For the chain
+p(a) p(b | a) p(c | b), removing a leaves f(b) p(c | b), and removing b leaves g(c). The variable whose product is the
+smallest table goes first. Among a few linked integrals, other orders are tried until one closes them all.
+Each removal is recorded.
+"""
 
 from __future__ import annotations
 
@@ -9,36 +15,39 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes import progress
 from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.cutoffs.engine import MOST_ORDERS_TRIED, MOST_REORDERED_INTEGRALS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.boxes import over_box
 from exactbayes.inference.elimination.deferral import caught_up, is_deferred, is_elementary
 from exactbayes.inference.elimination.integrator import Integrator
+from exactbayes.inference.elimination.records import Removal
 from exactbayes.inference.elimination.table_cache import memory_of
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.model.evaluation import Row
+from exactbayes.progress import report
 from exactbayes.steps import Step
 
-SEARCHED = 3
-"""Among at most this many linked integrals, other orders are tried if one ends without a closed form."""
-ATTEMPTS = 40
 DENSE = 1000
+"""Past this many rows, a table's cost allows for those that are 0."""
 FORMULA_COST = 100
 """Of an entry that is a formula, in entries that are numbers."""
+MOST_RECORDED_CELLS = 50_000
+"""Past these, a removal is recorded without its tables, which would fill the memory."""
 
 
 @dataclass(frozen=True)
-class Trail:
-    """What an elimination gathers on its way."""
+class Progress:
+    """What an elimination has gathered so far."""
 
     provisos: tuple[Boolean, ...] = ()
-    steps: tuple[Step, ...] = ()
+    removals: tuple[Removal, ...] = ()
     left_open: int = 0
     signed: frozenset[sp.Symbol] = frozenset()
     """The variables of a factor that may be negative."""
@@ -46,8 +55,20 @@ class Trail:
     """Those of a factor in which its signs may have cancelled."""
     may_hide_divergence: bool = False
 
+    def after(self, removals: Iterable[Removal]) -> Progress:
+        return replace(self, removals=(*self.removals, *removals))
 
-class Graph:
+
+class Move(NamedTuple):
+    """One way to remove a variable that is not finite."""
+
+    variable: sp.Symbol
+    result: Factor
+    steps: tuple[Step, ...]
+    progress: Progress
+
+
+class FactorGraph:
     """Factors, indexed by the variables that they hold."""
 
     def __init__(self, factors: Iterable[Factor]) -> None:
@@ -57,21 +78,20 @@ class Graph:
             self.add(factor)
 
     def add(self, factor: Factor) -> None:
-        if factor in self.factors:  # equal draws share one table, and each counts
-            factor = factor.renamed(factor.scope)
         self.factors[factor] = None
         for symbol in (*factor.scope, *factor.free_symbols):
             self.holding[symbol][factor] = None
 
-    def replace(self, x: sp.Symbol, factor: Factor) -> set[sp.Symbol]:
-        """Put one factor for all that hold `x`, and give the variables that they held."""
+    def replace(self, x: sp.Symbol, *results: Factor) -> set[sp.Symbol]:
+        """Put these factors for all that hold `x`, and give the variables that those held."""
         touched = set()
         for old in list(self.holding[x]):
             del self.factors[old]
             for symbol in old.free_symbols.union(old.scope):
                 del self.holding[symbol][old]
                 touched.add(symbol)
-        self.add(factor)
+        for factor in results:
+            self.add(factor)
         return touched
 
 
@@ -84,59 +104,82 @@ class Eliminator:
         self.positions = {symbol: position for position, symbol in enumerate((*domains, *analytic))}
         self.defined = defined
         self.rules = rules
-        self.attempts = ATTEMPTS
+        self.attempts = MOST_ORDERS_TRIED
         self.unsearched: set[sp.Symbol] = set()
+        self.recorded_cells = 0
 
-    def run(self, factors: Iterable[Factor], variables: set[sp.Symbol], trail: Trail) -> tuple[list[Factor], Trail]:
-        graph = Graph(factors)
+    def run(
+        self, factors: Iterable[Factor], variables: set[sp.Symbol], progress: Progress
+    ) -> tuple[list[Factor], Progress]:
+        graph = FactorGraph(factors)
         remaining = set(variables)
         analytic = remaining - self.sizes.keys()
-        costs = {x: self._cost(graph, x, trail) for x in remaining}
+        costs = {x: self._cost(graph, x, progress) for x in remaining}
         heap = [(cost, x) for x, cost in costs.items()]
         heapq.heapify(heap)
+        removals: list[Removal] = []
         while remaining:
             cost, x = heapq.heappop(heap)
             if costs.get(x) != cost:
                 continue
+            steps: tuple[Step, ...] = ()
             if x in self.sizes:
-                factor = self._summed(graph, x)
-                trail = _followed(trail, x, graph, by_definition=False, analytic=False)
+                results = [self._summed(graph, x)]
+                progress = _followed(progress, x, graph, by_definition=False, analytic=False)
             else:
+                progress, removals = progress.after(removals), []
                 group = self._component(graph, x, remaining)
                 ranked = sorted(group & analytic, key=costs.__getitem__)
-                if found := self._all_at_once(graph, group, ranked, trail):
+                if found := self._all_at_once(graph, group, ranked, progress):
                     return self.run(found[0], remaining - group, found[1])
                 if x != ranked[0] or len(ranked) > 1:
                     heapq.heappush(heap, (cost, x))
-                x, factor, trail = next(self._moves(graph, ranked, trail))
+                x, result, steps, progress = next(self._moves(graph, ranked, progress))
                 analytic.remove(x)
-                factor = _without_constant(factor, graph) if x in self.unsearched else factor
+                results = _constant_apart(result) if x in self.unsearched else [result]
             remaining.remove(x)
             del costs[x]
-            for neighbour in graph.replace(x, factor) & remaining:
-                costs[neighbour] = self._cost(graph, neighbour, trail)
+            removals.append(self._removed(graph, x, results, steps))
+            for neighbour in removals[-1].neighbours & remaining:
+                costs[neighbour] = self._cost(graph, neighbour, progress)
                 heapq.heappush(heap, (costs[neighbour], neighbour))
-        return list(graph.factors), trail
+        return list(graph.factors), progress.after(removals)
+
+    def _removed(self, graph: FactorGraph, x: sp.Symbol, results: list[Factor], steps: tuple[Step, ...]) -> Removal:
+        """Take `x` out of the graph, and give the record of that."""
+        joined = tuple(graph.holding[x])
+        neighbours = frozenset(graph.replace(x, *results) - {x})
+        self.recorded_cells += len(results[-1].entries)
+        if self.recorded_cells > MOST_RECORDED_CELLS:
+            return Removal((x,), neighbours, (), (), steps)
+        return Removal((x,), neighbours, joined, tuple(results), steps)
 
     def _all_at_once(
-        self, graph: Graph, group: set[sp.Symbol], ranked: list[sp.Symbol], trail: Trail
-    ) -> tuple[list[Factor], Trail] | None:
+        self, graph: FactorGraph, group: set[sp.Symbol], ranked: list[sp.Symbol], progress: Progress
+    ) -> tuple[list[Factor], Progress] | None:
         """All the factors once a small group of linked variables has gone."""
         # In a hierarchy, children first is the only order that has a chance.
-        if len(ranked) - len(self.defined.intersection(ranked)) > SEARCHED or len(group) > 3 * SEARCHED:
+        if (
+            len(ranked) - len(self.defined.intersection(ranked)) > MOST_REORDERED_INTEGRALS
+            or len(group) > 3 * MOST_REORDERED_INTEGRALS
+        ):
             self.unsearched |= group
-        if len(group) > 3 * SEARCHED:
+        if len(group) > 3 * MOST_REORDERED_INTEGRALS:
             return None
         held = dict.fromkeys(old for x in sorted(group, key=self.positions.__getitem__) for old in graph.holding[x])
         others = [old for old in graph.factors if old not in held]
-        if len(ranked) == len(group) and (whole := over_box(list(held), ranked, self.rules.ranges)):
-            return [*others, whole], trail
+        box = over_box(list(held), ranked, self.rules.ranges) if len(ranked) == len(group) else None
+        if box:
+            whole, step = box
+            return [*others, whole], progress.after(
+                [Removal(tuple(ranked), whole.free_symbols, tuple(held), (whole,), (step,))]
+            )
         if len(ranked) == 1 or not self.unsearched.isdisjoint(group) or self.attempts <= 0:
             return None
-        done, trail = self._best(list(held), ranked, group, trail)
-        return [*others, *done], trail
+        done, progress = self._best(list(held), ranked, group, progress)
+        return [*others, *done], progress
 
-    def _cost(self, graph: Graph, x: sp.Symbol, trail: Trail) -> tuple[int, ...]:
+    def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: Progress) -> tuple[int, ...]:
         holding = graph.holding[x]
         scope = {symbol for factor in holding for symbol in factor.scope}
         if x in self.sizes:
@@ -153,9 +196,9 @@ class Eliminator:
         span = self.rules.ranges.span(x)
         kind = 0 if x in self.defined else 1 if (span.low, span.high) == (-sp.oo, sp.oo) else 2
         # What is averaged goes last, so that its convergence is judged on its own marginal.
-        return size, 0, 3 if kind and x in trail.signed else kind, len(neighbours), -self.positions[x]
+        return size, 0, 3 if kind and x in progress.signed else kind, len(neighbours), -self.positions[x]
 
-    def _component(self, graph: Graph, x: sp.Symbol, remaining: set[sp.Symbol]) -> set[sp.Symbol]:
+    def _component(self, graph: FactorGraph, x: sp.Symbol, remaining: set[sp.Symbol]) -> set[sp.Symbol]:
         group, frontier = {x}, [x]
         while frontier:
             for factor in graph.holding[frontier.pop()]:
@@ -164,14 +207,14 @@ class Eliminator:
                 frontier += found
         return group
 
-    def _summed(self, graph: Graph, x: sp.Symbol) -> Factor:
+    def _summed(self, graph: FactorGraph, x: sp.Symbol) -> Factor:
         def summed() -> list[Factor]:
             factor = product([caught_up(old, self.domains) for old in graph.holding[x]]).without(x)
             return [factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)]
 
         return memory_of(self.rules.ranges).recall((x, frozenset(graph.holding[x])), summed)[0]
 
-    def _moves(self, graph: Graph, ranked: list[sp.Symbol], trail: Trail) -> Iterator[tuple[sp.Symbol, Factor, Trail]]:
+    def _moves(self, graph: FactorGraph, ranked: list[sp.Symbol], progress: Progress) -> Iterator[Move]:
         """Each way to remove one variable: in closed form if any can be, else as an integral left standing."""
         obstacle = None
         # Changing a parent into such a definition would lose the values at which it has none.
@@ -179,20 +222,17 @@ class Eliminator:
         for closed_only in (True, False):
             found = False
             for x in ranked:
-                progress.report(f"integrating over {x.name}")
+                report(f"integrating over {x.name}")
                 try:
                     factor, rules = self._integrated(product(list(graph.holding[x])), x, closed_only)
                 except Unsupported as error:
                     obstacle = error
                     continue
                 found = True
-                longer = replace(
-                    trail,
-                    provisos=(*trail.provisos, *rules.provisos),
-                    steps=(*trail.steps, *rules.steps),
-                    left_open=trail.left_open + rules.left_open,
-                )
-                yield x, factor, _followed(longer, x, graph, x in self.rules.functions, analytic=True)
+                provisos, left_open = (*progress.provisos, *rules.provisos), progress.left_open + rules.left_open
+                further = replace(progress, provisos=provisos, left_open=left_open)
+                further = _followed(further, x, graph, x in self.rules.functions, analytic=True)
+                yield Move(x, factor, tuple(rules.steps), further)
             if found:
                 return
         assert obstacle
@@ -211,22 +251,22 @@ class Eliminator:
         return caught_up(joint, self.domains).mapped(partial(rules.without, x=x)), rules
 
     def _best(
-        self, factors: list[Factor], ranked: list[sp.Symbol], group: set[sp.Symbol], trail: Trail
-    ) -> tuple[list[Factor], Trail]:
+        self, factors: list[Factor], ranked: list[sp.Symbol], group: set[sp.Symbol], progress: Progress
+    ) -> tuple[list[Factor], Progress]:
         """The first order that closes every integral, or else the one that leaves the fewest."""
-        best: tuple[list[Factor], Trail] | None = None
+        best: tuple[list[Factor], Progress] | None = None
         obstacle = None
-        for x, factor, longer in self._moves(Graph(factors), ranked, trail):
-            graph = Graph(factors)
-            graph.replace(x, factor)
+        for x, factor, steps, further in self._moves(FactorGraph(factors), ranked, progress):
+            graph = FactorGraph(factors)
+            removal = self._removed(graph, x, [factor], steps)
             try:
-                result = self.run(graph.factors, group - {x}, longer)
+                result = self.run(graph.factors, group - {x}, further.after([removal]))
             except Unsupported as error:
                 obstacle = error
             else:
                 best = result if best is None else min(best, result, key=_hardness)
             self.attempts -= 1
-            if best and (best[1].left_open == trail.left_open or self.attempts <= 0):
+            if best and (best[1].left_open == progress.left_open or self.attempts <= 0):
                 break
         if best is None:
             assert obstacle
@@ -234,7 +274,7 @@ class Eliminator:
         return best
 
 
-def _hardness(result: tuple[list[Factor], Trail]) -> tuple[int, int]:
+def _hardness(result: tuple[list[Factor], Progress]) -> tuple[int, int]:
     """Digits are easier to prove where the integrals left standing hold no special function."""
     entries = (entry for factor in result[0] if not factor.numeric for entry in factor.entries.values())
     standing = {part for entry in entries for _, value in Weight.of(entry).terms for part in value.atoms(sp.Integral)}
@@ -242,28 +282,28 @@ def _hardness(result: tuple[list[Factor], Trail]) -> tuple[int, int]:
     return result[1].left_open, len(functions - {sp.exp, sp.log, GammaFn})
 
 
-def _without_constant(factor: Factor, graph: Graph) -> Factor:
+def _constant_apart(factor: Factor) -> list[Factor]:
     """Along a chain, the constant would grow into the root of a long number, which sympy tries to factor."""
     terms = () if factor.scope or not factor.entries else Weight.of(factor.entries[()]).terms
     if len(terms) != 1:
-        return factor.with_constants()
+        return [factor.with_constants()]
     [(region, value)] = terms
     constant, rest = value.as_independent(*value.free_symbols, as_Add=False) if value.free_symbols else (value, 1)
-    if not (number := Weight.of(constant).as_constant()):
-        return factor
-    graph.add(Factor((), {(): number}, factor.denominator))
-    return Factor.of((), {(): Weight.of(rest, region=region)})
+    number = Weight.of(constant).as_constant()
+    if not number:
+        return [factor]
+    return [Factor((), {(): number}, factor.denominator), Factor.of((), {(): Weight.of(rest, region=region)})]
 
 
-def _followed(trail: Trail, x: sp.Symbol, graph: Graph, by_definition: bool, analytic: bool) -> Trail:
-    """The trail once `x` is removed. It goes by the factors that are joined: the result may be 0, and hold nothing."""
-    if x not in trail.signed and x not in trail.averaged:
-        return trail
+def _followed(progress: Progress, x: sp.Symbol, graph: FactorGraph, by_definition: bool, analytic: bool) -> Progress:
+    """The progress once `x` is removed, by the factors that are joined: the result may be 0, and hold nothing."""
+    if x not in progress.signed and x not in progress.averaged:
+        return progress
     held = frozenset().union(*(old.free_symbols.union(old.scope) for old in graph.holding[x])) - {x}
-    signed = trail.signed - {x}
-    if by_definition and x not in trail.averaged:
-        return replace(trail, signed=signed | held)
+    signed = progress.signed - {x}
+    if by_definition and x not in progress.averaged:
+        return replace(progress, signed=signed | held)
     # An integral that diverges is lost if a sign cancels before it, or in what is multiplied by it afterwards.
-    hides = analytic and not by_definition and (x in trail.averaged or bool(signed))
-    hides = hides or trail.may_hide_divergence
-    return replace(trail, signed=signed, averaged=trail.averaged | signed | held, may_hide_divergence=hides)
+    hides = analytic and not by_definition and (x in progress.averaged or bool(signed))
+    hides = hides or progress.may_hide_divergence
+    return replace(progress, signed=signed, averaged=progress.averaged | signed | held, may_hide_divergence=hides)

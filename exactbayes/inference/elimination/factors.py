@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from math import prod
@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.calculus.proving.domains import domain
+from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import located
@@ -23,6 +23,7 @@ from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import Densities, needs_normalizer, observed
 from exactbayes.inference.elimination.narrowing import Narrower
 from exactbayes.inference.elimination.observed import Observed, settings
+from exactbayes.inference.elimination.records import Source
 from exactbayes.inference.elimination.table_cache import memory_of
 from exactbayes.inference.elimination.tables import Factor, finite_among, rows_of
 from exactbayes.inference.elimination.tabulation import (
@@ -80,7 +81,8 @@ class Builder:
         self.domains: dict[sp.Symbol, Row] = {}
         self.analytic: list[sp.Symbol] = []
         self.definitions: set[sp.Symbol] = set()
-        self.factors: list[Factor] = []
+        self.sources: list[Source] = []
+        self._added: set[Factor] = set()
         self.narrower = Narrower(self.domains, self._define)
         events = [(part, place) for event, place in network.events for part in sp.And.make_args(event)]
         self.has_equations = any(isinstance(event, sp.Eq) for event, _ in events)
@@ -93,10 +95,16 @@ class Builder:
                 self.add_node(node)
         for event, place in events:
             with located(place):
-                self._add_once(self.narrower.narrowed(event), self._of_event)
+                self._add(event, self._recalled(event, self._of_event))
         for value, place in network.factors:
             with located(place):
-                self._add_once(self.narrower.narrowed(value), lambda value: self._tabulated(Weight.of(value)))
+                self._add(value, self._recalled(value, lambda formula: self._tabulated(Weight.of(formula))))
+
+    def _add(self, origin: Node | sp.Basic, factors: Iterable[Factor]) -> None:
+        # Equal draws share one table, and each counts. Factors are told apart by identity, so a repeat is a copy.
+        distinct = tuple(factor.renamed(factor.scope) if factor in self._added else factor for factor in factors)
+        self._added.update(distinct)
+        self.sources.append(Source(origin, distinct))
 
     def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
         """The variables that a factor holds once it is narrowed."""
@@ -134,7 +142,7 @@ class Builder:
             built = store[shape] = Built(placed, domains, tuple(self.integrator.provisos[known:]))
         self.integrator.provisos += built.provisos
         self.domains.update(zip(node.unknowns, built.domains, strict=True))
-        self.factors += built.over(symbols)
+        self._add(node, built.over(symbols))
         return None
 
     def _factors(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
@@ -236,7 +244,7 @@ class Builder:
             row: observed(densities.of_cases(filled(cases, substitution)), tuple(seen)).substituted(seen)
             for row, substitution in settings(switches, self.domains)
         }
-        self.factors += self._tabulated_by(switches, weights)
+        self._add(node, self._tabulated_by(switches, weights))
         self.analytic += node.unknowns
         self.integrator.variables.update(node.unknowns)
         regions = [region for weight in weights.values() for region, _ in weight.terms]
@@ -254,8 +262,7 @@ class Builder:
     def _is_total(self, formula: sp.Expr) -> bool:
         """Whether it is proven to have a value, but for single points of continuous variables."""
         return all(
-            (isinstance(needed, sp.Ne) and needed.free_symbols <= self.integrator.continuous)
-            or self.ranges.proves(needed)
+            fails_only_at_points(needed, self.integrator.continuous) or self.ranges.proves(needed)
             for needed in conjuncts([domain(formula)])
         )
 
@@ -286,9 +293,11 @@ class Builder:
             weight = Weight.of(value, region=own)
         return [*apart, tabulated(weight, scope, list(rows_of(scope, self.domains)))]
 
-    def _add_once(self, expression: sp.Basic, factors_of: Callable[[sp.Basic], list[Factor]]) -> None:
+    def _recalled(self, expression: sp.Basic, factors_of: Callable[[sp.Basic], list[Factor]]) -> Sequence[Factor]:
+        """The factors of an event or a formula, which the last question may have made."""
+        expression = self.narrower.narrowed(expression)
         kinds = ((s, self.domains.get(s), s in self.integrator.continuous) for s in expression.free_symbols)
-        self.factors += memory_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
+        return memory_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
 
     def _of_event(self, event: Boolean) -> list[Factor]:
         continuous = self.integrator.continuous

@@ -13,11 +13,9 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.inference.events.consistency import allowed, check
 from exactbayes.inference.events.event_tables import laws
-from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
-from exactbayes.model.questions import Find
 
-__all__ = ["Counterexample", "Identity", "allowed", "answer", "check", "identity", "laws"]
+__all__ = ["Counterexample", "Identity", "allowed", "check", "identity", "laws"]
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,6 @@ class Identity:
 
     holds: bool | None
     counterexample: Counterexample | None = None
-
-
-def answer(find: Find) -> Answer:
-    """Answer a question on events alone, whether or not the statements fix their joint distribution."""
-    from exactbayes.inference.questions import open_events
-
-    check(find.model)
-    return open_events.answer(find)
 
 
 def identity(model: Model, observations: tuple[Observation, ...], left: sp.Expr, right: sp.Expr) -> Identity:

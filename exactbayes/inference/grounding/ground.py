@@ -6,14 +6,12 @@ from collections.abc import Callable, Sequence
 
 import sympy as sp
 
-from exactbayes.inference.elimination.factors import Builder
 from exactbayes.inference.grounding.aggregates import Summaries
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
 from exactbayes.inference.grounding.network import Network, Node, in_order, node_of
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.inference.grounding.thinning import without_thinning
 from exactbayes.model.answers import Marginal
-from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Observation
 
@@ -25,10 +23,15 @@ def ground(
     observations: Sequence[Observation],
     asked: Sequence[sp.Basic],
     marginal: MarginalOf,
+    values_of: Callable[[sp.Expr], list[sp.Expr] | None],
     with_domains: bool = False,
 ) -> tuple[Network, list[sp.Basic]]:
-    """The nodes that the observations and the expressions descend from, and the expressions in terms of them."""
-    grounder = Grounder(ranges, lambda expression: values_of(ranges, expression, marginal))
+    """The nodes that the observations and the expressions descend from, and the expressions in terms of them.
+
+    Grounding needs two small problems solved: `marginal` gives the law of one draw, to get that of a summary of many,
+    and `values_of` gives the values of a random index.
+    """
+    grounder = Grounder(ranges, values_of)
     summaries = Summaries(grounder)
     grounder.summarize, grounder.with_domains = summaries.placeholder, with_domains
     grounder.observe(observations)
@@ -80,13 +83,3 @@ def named(network: Network, ranges: Ranges, value: sp.Expr, taken: Sequence[sp.S
     ranges.declare((symbol,), [Point(value)])
     network.nodes.append(node_of((symbol,), Point(value)))
     return symbol
-
-
-def values_of(ranges: Ranges, expression: sp.Expr, marginal: MarginalOf) -> list[sp.Expr] | None:
-    """All that an expression can be before any data, if that is finitely many plain values."""
-    if is_plain(expression):
-        return [expression]
-    network, [value] = ground(ranges, (), [expression], marginal)
-    symbol = named(network, ranges, value)
-    domain = Builder(network, ranges).domains.get(symbol)
-    return [symbolic(value) for value in domain if value is not UNDEFINED] if domain else None

@@ -2,64 +2,62 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.rational_functions import line
+from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.regions import branches
-from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.errors import Unsupported
 from exactbayes.inference.grounding.supports import assumed
+from exactbayes.inference.questions.finishing import Solver
 from exactbayes.inference.questions.searching import is_continuous
-from exactbayes.inference.questions.special_cases import Solver
-from exactbayes.inference.summaries.case_splits import Judge, infinite
+from exactbayes.inference.summaries.case_splits import Judge
 from exactbayes.inference.summaries.equations import is_met
-from exactbayes.model.answers import Answer, Value, Values
+from exactbayes.model.answers import Answer, Record, Value, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
 from exactbayes.model.questions import Find, Query
 
 
-def decided(find: Find, solver: Solver) -> Answer:
-    """`solver` answers a question by formulas alone."""
-    objective, action, _ = find.question.subjects
-    is_risk = isinstance(objective, Query) and objective.ask is Ask.MEAN
-    if not is_risk or objective.held or objective.given.has(action):
-        return solver(find)
-    try:
-        if found := _balanced(find, objective, solver):
-            return found
-    except (Limit, Undefined, Unsupported):
-        pass  # The general way has its own say.
-    try:
-        return solver(find)
-    except (Limit, Unsupported):
-        if (found := _by_moments(find, objective, solver)) is None:
-            raise
-        return found
+@dataclass(frozen=True)
+class LinearLoss(Record):
+    """The trace's record of a loss that grows by `over` for each unit above the target, and by `under` below it."""
+
+    target: sp.Expr
+    over: sp.Expr
+    under: sp.Expr
+    quantile: Value
 
 
-def _by_moments(find: Find, objective: Query, solver: Solver) -> Answer | None:
+@dataclass(frozen=True)
+class QuadraticLoss(Record):
+    """The trace's record of a loss that is quadratic in the action, with the means of its first two coefficients."""
+
+    bend: Value
+    slope: Value
+
+
+def by_moments(find: Find, loss: sp.Expr, solver: Solver) -> Answer | None:
     """A loss that is quadratic in the action, such as a weighted squared error, needs only three means."""
-    action = find.question.subjects[1]
-    loss = objective.subjects[0] * (1 if find.question.ask is Ask.ARGMIN else -1)
+    objective, action, _ = find.question.subjects
     if not loss.is_polynomial(action) or sp.degree(loss, action) != 2:
         return None
     parts = sp.Poly(loss, action).all_coeffs()
-    means = [_value(find, Query(Ask.MEAN, [part], objective.given), solver) for part in parts]
-    bend, slope, _ = (mean.exact for mean in means)
-    if any(infinite(mean.exact) for mean in means) or not means[0].facts.positive(bend):
+    bend, slope, _ = means = [_value(find, Query(Ask.MEAN, [part], objective.given), solver) for part in parts]
+    if any(infinite(mean.exact) for mean in means) or not bend.facts.positive(bend.exact):
         return None
-    return _if_allowed(-slope / (2 * bend), find, means)
+    return _if_allowed(-slope.exact / (2 * bend.exact), find, means, QuadraticLoss(bend, slope))
 
 
-def _balanced(find: Find, objective: Query, solver: Solver) -> Answer | None:
+def by_quantile(find: Find, loss: sp.Expr, solver: Solver) -> Answer | None:
     """A loss that grows at one rate for each unit too high, and at another for each too low, is least at a quantile."""
-    action, given = find.question.subjects[1], objective.given
-    loss = objective.subjects[0] * (1 if find.question.ask is Ask.ARGMIN else -1)
-    if (target := _corner(loss, action)) is None:
+    action, given = find.question.subjects[1], find.question.subjects[0].given
+    target = _corner(loss, action)
+    if target is None:
         return None
     over, under = (_rate(loss, action, target, side, find.model) for side in (1, -1))
     if over is None or under is None:
@@ -74,7 +72,7 @@ def _balanced(find: Find, objective: Query, solver: Solver) -> Answer | None:
         reached = _value(find, Query(Ask.PROBABILITY, [target <= best.exact], given), solver).exact
         if (reached - level).free_symbols or Judge(Facts()).order(reached, level) == 0:  # a whole stretch may be best
             return None
-    return _if_allowed(best.exact, find, [best, *finite])
+    return _if_allowed(best.exact, find, [best, *finite], LinearLoss(target, over, under, best))
 
 
 def _corner(loss: sp.Expr, action: sp.Symbol) -> sp.Expr | None:
@@ -105,11 +103,14 @@ def _value(find: Find, question: Query, solver: Solver) -> Value:
     return found
 
 
-def _if_allowed(best: sp.Expr, find: Find, used: list[Value]) -> Answer | None:
+def _if_allowed(best: sp.Expr, find: Find, used: list[Value], method: Record) -> Answer | None:
+    """The answer, if that action is among those allowed."""
     _, action, allowed = find.question.subjects
     provisos = tuple(dict.fromkeys(proviso for part in used for proviso in part.provisos))
     judge = Judge(used[0].facts.given(*provisos))
     inside = best in allowed if isinstance(allowed, sp.Tuple) else is_met(allowed, action, best, judge)
     if not inside or judge.supposed:
         return None
-    return Values((best,), find=find, facts=judge.facts, provisos=provisos, remarks=used[0].remarks)
+    return Values(
+        (best,), find=find, facts=judge.facts, provisos=provisos, remarks=used[0].remarks, trace=(*used, method)
+    )

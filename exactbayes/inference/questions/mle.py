@@ -3,33 +3,44 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
-from exactbayes.inference.bayes.likelihoods import fixed_by_data, quotient, weights
+from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.elimination.weigh import grounded
+from exactbayes.inference.bayes.weigh import grounded
 from exactbayes.inference.grounding.statistics import COMBINE
+from exactbayes.inference.questions.finishing import Listed
+from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import Judge, provided
 from exactbayes.inference.summaries.equations import one_range
 from exactbayes.inference.summaries.modes import modes
 from exactbayes.inference.summaries.quantiles import keep_support
+from exactbayes.model.answers import Record
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Aggregate, Element, Summary
 
-Maximizers = tuple[sp.Basic, ...] | Span
+
+@dataclass(frozen=True)
+class Reparametrized(Record):
+    """The trace's record that the subjects are `formulas` in some parameters, which were estimated first."""
+
+    parameters: tuple[sp.Expr, ...]
+    formulas: sp.Tuple
+    estimates: Listed
 
 
-def parametrized(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[tuple[sp.Expr, ...], sp.Tuple]:
+def _parametrized(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[tuple[sp.Expr, ...], sp.Tuple]:
     """The parameters whose likelihood is to be maximized, and the subjects in terms of them."""
     formulas = sp.Tuple(*(_in_parameters(subject, posterior) for subject in subjects))
     parameters = tuple(sorted(_parameters(formulas, posterior.model), key=sp.default_sort_key))
@@ -40,32 +51,34 @@ def parametrized(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[t
     return parameters, formulas
 
 
-def mle(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximizers:
-    parameters, formulas = parametrized(posterior, subjects)
-    best = _maximizers(posterior, parameters)
+def mle(posterior: Posterior, *subjects: sp.Expr) -> Result[Listed]:
+    parameters, formulas = _parametrized(posterior, subjects)
+    ledger = Ledger(posterior.facts)
+    best = ledger.use(_maximizers(posterior, parameters))
     if parameters == formulas.args:
-        return best
+        return ledger.result(best)
+    ledger.record(Reparametrized(parameters, formulas, best))
     formula = formulas if len(formulas) > 1 else formulas[0]
     if isinstance(best, Span):
-        return _over_plateau(posterior, formula, parameters[0], best)
+        return ledger.result(ledger.use(_over_plateau(posterior.model, formula, parameters[0], best, ledger.facts)))
     points = (dict(zip(parameters, point if len(parameters) > 1 else [point], strict=True)) for point in best)
     values = [substituted(formula, point) for point in points]
     if any(value.has(*NOT_REAL) for value in values):
         raise Undefined(
             "this has no value at the maximum-likelihood estimate", "Ask for the estimate of its parameters."
         )
-    return provided(posterior.facts, posterior.provisos, lambda judge: _distinct(values, judge))
+    return ledger.result(ledger.use(provided(ledger.facts, lambda judge: _distinct(values, judge))))
 
 
-def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Maximizers:
-    joint, prior = weights(posterior, subjects)
-    likelihood = fixed_by_data(posterior, subjects, joint, prior) or quotient(joint, prior, posterior.facts)
-    if likelihood.atoms and not all(span.integer for piece in likelihood.pieces for span in piece.spans):
+def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Listed]:
+    ledger = Ledger(posterior.facts)
+    function = ledger.use(likelihood(posterior, subjects, to_maximize=True))
+    if function.atoms and not all(span.integer for piece in function.pieces for span in piece.spans):
         raise Unsupported("the prior has point masses apart from its density", "Use a flat prior for an mle.")
-    if likelihood.atoms and posterior.model.symbols:
+    if function.atoms and posterior.model.symbols:
         with suppress(ImproperPosterior, Unsupported):
-            keep_support(posterior.prior.masses(*subjects), posterior.facts, posterior.provisos)
-    return modes(likelihood, posterior.facts, posterior.provisos)
+            ledger.use(keep_support(ledger.use(posterior.prior.masses(*subjects)), ledger.facts))
+    return ledger.result(ledger.use(modes(function, ledger.facts)))
 
 
 def _in_parameters(value: sp.Basic, posterior: Posterior) -> sp.Basic:
@@ -120,21 +133,21 @@ def _are_sufficient(subjects: tuple[sp.Expr, ...], formulas: sp.Tuple, posterior
     return bool(reached) and reached.isdisjoint(ancestry(model, formulas.free_symbols) - set(model.symbols))
 
 
-def _over_plateau(posterior: Posterior, formula: sp.Basic, parameter: sp.Expr, plateau: Span) -> Maximizers:
+def _over_plateau(model: Model, formula: sp.Basic, parameter: sp.Expr, plateau: Span, facts: Facts) -> Result[Listed]:
     """All that the formula can be where the likelihood is highest."""
     if isinstance(formula, sp.Tuple):
         raise Unsupported("the joint estimates fill a whole line or region", "Ask for that of one parameter.")
-    image = Posterior(posterior.model).given(sp.And(*plateau.conditions(parameter))).marginal(formula)
+    image = Posterior(model).given(sp.And(*plateau.conditions(parameter))).marginal(formula).value
     points = [value for (value,) in image.atoms]
 
-    def work(judge: Judge) -> Maximizers:
+    def work(judge: Judge) -> Listed:
         if not image.pieces:
             return _distinct(points, judge)
         spans = [piece.spans[0].closure for piece in image.pieces]
         alike = [replace(spans[0], low=point, high=point) for point in points]
         return one_range([*spans, *alike], image.variables[0], judge)
 
-    return provided(posterior.facts, posterior.provisos, work)
+    return provided(facts, work)
 
 
 def _distinct(values: list[sp.Basic], judge: Judge) -> tuple[sp.Basic, ...]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.errors import Limit, Undefined, Unsupported, located
+from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.events.bounds import Ends, extreme, stretches
 from exactbayes.inference.events.constraints import facts_of
 from exactbayes.inference.events.convex_region import Region
@@ -19,35 +21,96 @@ from exactbayes.inference.events.missing_statements import hint
 from exactbayes.inference.events.probability_polynomials import public, sign
 from exactbayes.inference.events.setting import Setting
 from exactbayes.inference.events.system import Constraint, Is, compared
-from exactbayes.model.answers import Answer, Range, Value, Values, listing
+from exactbayes.inference.questions.finishing import Solver
+from exactbayes.inference.results import Result
+from exactbayes.model.answers import Answer, Range, Value, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Case, Model
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find, Query, given_too
 
 _FORMULAS = {
     *(Ask.PROBABILITY, Ask.ODDS, Ask.EVIDENCE, Ask.BAYES_FACTOR),
     *(Ask.MEAN, Ask.VARIANCE, Ask.SD, Ask.COVARIANCE, Ask.CORRELATION),
 }
+"""Those that `events.system` writes as formulas in the unknown probabilities."""
 
 
-def answer(find: Find) -> Answer:
-    question = find.question
-    with located(find.place):
-        match question.ask if isinstance(question, Query) else None:
-            case Ask.INDEPENDENT | Ask.DISJOINT:
-                return _verdict(find)
-            case Ask.SOLVE | Ask.LEAST:
-                return _solution(find)
-            case Ask.ARGMIN | Ask.ARGMAX if isinstance(question.subjects[2], sp.Tuple):
-                return _decision(find)
-        if all(query.ask in _FORMULAS and not query.held for query in question.atoms(Query)):
-            try:
-                return _scalar(find)
-            except Limit:
-                if (separately := _term_by_term(find)) is None:
-                    raise
-                return separately
-        return _through_table(find)
+def open_answer(find: Find, solver: Solver) -> Answer:
+    """`solver` answers a question once its events have a table."""
+    if not all(query.ask in _FORMULAS and not query.held for query in find.question.atoms(Query)):
+        return _through_table(find, solver)
+    try:
+        return _scalar(find)
+    except Limit:
+        separately = _term_by_term(find)
+        if separately is None:
+            raise
+        return separately
+
+
+class OpenValuation:
+    """A `Valuation` over all the probabilities that the statements allow."""
+
+    def __init__(self, find: Find, questions: Sequence[sp.Expr]) -> None:
+        query: Query = find.question
+        self._ask, self._questions = query.ask, questions
+        asked = [given_too(question, query) for question in questions]
+        # A symbol that is sought brings in the statements that hold it.
+        sought = [subject for subject in query.subjects if subject in find.model.symbols]
+        self._setting = Setting(find.model, find.observations, sp.Tuple(*sought, *asked))
+        self._system, self._formulas = self._setting.read(*asked)
+        self._regions = self._setting.regions(self._system)
+        self._context = _context(find, self._regions, agree=True)
+        self.remarks: tuple[str, ...] = self._context["remarks"]
+
+    @cached_property
+    def values(self) -> Result[Sequence[sp.Expr | None]]:
+        return Result(list(map(self._settled, self._formulas)), self._context["facts"], self._context["provisos"])
+
+    def _settled(self, formula: sp.Expr) -> sp.Expr | None:
+        value, *others = {region.reduced(formula) for region in self._regions}
+        return None if others or self._setting.worlds.unknowns(value) else public(value)
+
+    def are_equal(self) -> str:
+        difference = self._formulas[0] - self._formulas[1]
+        equal, unequal = (possible(self._system.given(compared(difference, sense))) for sense in (Is.ZERO, Is.NONZERO))
+        if unequal is False:
+            return "true"
+        if equal is False:
+            return "false"
+        if not (equal and unequal):
+            cause = f"whether the statements make these events {self._ask} could not be settled"
+            raise Unsupported(cause, "Give more of the probabilities.")
+        return "open"
+
+    def best(self, way: int) -> tuple[list[int], bool]:
+        """Those that are best under every assignment; failing that, those that are best under some."""
+
+        def can(*constraints: Constraint) -> bool:
+            found = possible(self._system.given(*constraints))
+            if found is None:
+                advice = "Give more of the probabilities."
+                raise Unsupported("the actions cannot be ranked from these statements", advice)
+            return found
+
+        scores = [way * formula for formula in self._formulas]
+        leads = [[own - other for other in scores] for own in scores]
+        unbeaten = [n for n, own in enumerate(leads) if not any(can(compared(-lead, Is.POSITIVE)) for lead in own)]
+        if unbeaten:
+            return unbeaten, True
+        return [n for n, own in enumerate(leads) if can(*(compared(lead, Is.NONNEGATIVE) for lead in own))], False
+
+    def condition_on(self, symbol: sp.Symbol, condition: Boolean, solver: Solver) -> Result[Boolean]:
+        from exactbayes.inference.summaries.equations import with_results  # summaries are slow to import
+
+        found = self.values
+        if None in found.value or any(region.system.pins for region in self._regions):
+            raise Unsupported(
+                f"the statements do not make this a function of {symbol} alone",
+                f"Give the probabilities that are missing, and leave {symbol} free.",
+            )
+        known = found.having(with_results(condition, dict(zip(self._questions, found.value, strict=True))))
+        return replace(known, provisos=tuple(proviso for proviso in found.provisos if not proviso.has(symbol)))
 
 
 def _scalar(find: Find, hinted: bool = True) -> Value | Values | Range:
@@ -107,85 +170,8 @@ def _term_by_term(find: Find) -> Answer | None:
     return Value(total, find=find, facts=facts_of(find.model))
 
 
-def _verdict(find: Find) -> Answer:
-    query = find.question
-    first, second = (Query(Ask.PROBABILITY, [event], query.given) for event in query.subjects)
-    both = Query(Ask.PROBABILITY, [sp.And(*query.subjects)], query.given)
-    sides = (both, first * second) if query.ask is Ask.INDEPENDENT else (both,)
-    setting = Setting(find.model, find.observations, sp.Tuple(*sides))
-    system, formulas = setting.read(*sides)
-    regions = setting.regions(system)
-    difference = formulas[0] - sp.Add(*formulas[1:])
-    equal, unequal = (possible(system.given(compared(difference, sense))) for sense in (Is.ZERO, Is.NONZERO))
-    if False not in (equal, unequal) and not (equal and unequal):
-        raise Unsupported(
-            f"whether the statements make these events {query.ask} could not be settled",
-            "Give more of the probabilities.",
-        )
-    label = Label("true" if unequal is False else "false" if equal is False else "open")
-    context = _context(find, regions, agree=True)
-    shown = []
-    for side, formula in zip(sides, formulas, strict=True):
-        values = {region.reduced(formula) for region in regions}
-        if len(values) == 1 and not setting.worlds.unknowns(value := values.pop()):
-            shown.append((side, public(value)))
-    if len(shown) < len(sides):
-        allowed = {"true": "always", "false": "never", "open": "sometimes, but not always,"}[label.name]
-        context["remarks"] += (f"The assignments that the statements allow {allowed} make them {query.ask}.",)
-    return Value(label, tuple(shown), **context)
-
-
-def _decision(find: Find) -> Answer:
-    """The actions that are best under every assignment; failing that, those that are best under some."""
-    objective, action, actions = find.question.subjects
-    way = 1 if find.question.ask is Ask.ARGMAX else -1
-    scores = [way * objective.xreplace({action: one}) for one in actions]
-    setting = Setting(find.model, find.observations, sp.Tuple(*scores))
-    system, formulas = setting.read(*scores)
-    context = _context(find, setting.regions(system), agree=True)
-
-    def can(*constraints: Constraint) -> bool:
-        if (found := possible(system.given(*constraints))) is None:
-            raise Unsupported("the actions cannot be ranked from these statements", "Give more of the probabilities.")
-        return found
-
-    scored = list(zip(actions, formulas, strict=True))
-    best = [one for one, own in scored if not any(can(compared(other - own, Is.POSITIVE)) for other in formulas)]
-    if not best:
-        best = [one for one, own in scored if can(*(compared(own - other, Is.NONNEGATIVE) for other in formulas))]
-        context["remarks"] += ("The statements leave the choice open: each of these is best in some case.",)
-    return Values(tuple(sorted(best) if all(one.is_Rational for one in best) else best), **context)
-
-
-def _solution(find: Find) -> Answer:
-    from exactbayes.inference.summaries import equations
-
-    condition, symbol = find.question.subjects
-    queries = sorted(condition.atoms(Query), key=str)
-    setting = Setting(find.model, find.observations, sp.Tuple(symbol, *queries))
-    system, formulas = setting.read(*queries)
-    regions = setting.regions(system)
-    values = {tuple(region.reduced(formula) for formula in formulas) for region in regions}
-    first = sp.Tuple(*next(iter(values)))
-    if len(values) > 1 or setting.worlds.unknowns(first) or any(region.system.pins for region in regions):
-        raise Unsupported(
-            f"the statements do not make this a function of {symbol} alone",
-            f"Give the probabilities that are missing, and leave {symbol} free.",
-        )
-    context = _context(find, regions, agree=True)
-    known = equations.with_results(condition, dict(zip(queries, map(public, first), strict=True)))
-    provisos = [proviso for proviso in context.pop("provisos") if not proviso.has(symbol)]
-    if find.question.ask is Ask.LEAST:
-        least = equations.least(known, symbol, context["facts"], provisos)
-        return Value(least, provisos=tuple(provisos), **context)
-    found = equations.solve(known, symbol, context["facts"], provisos)
-    return listing(found, provisos=tuple(provisos), **context)
-
-
-def _through_table(find: Find) -> Answer:
+def _through_table(find: Find, solver: Solver) -> Answer:
     """Any other question, if the distribution of its events, given what is known, is determined."""
-    from exactbayes.inference.questions.answering import answer as answer_fully
-
     question, model = find.question, find.model
     setting = Setting(model, find.observations, question)
     setting.regions(setting.read()[0])
@@ -202,4 +188,4 @@ def _through_table(find: Find) -> Answer:
             f"Give more of them, or ask for `P({' and '.join(map(str, symbols[:3]))})`, which has a range.",
         )
     fixed = Model((variable(symbols, [Case(table(chances))]),), model.symbols, model.assumptions)
-    return replace(answer_fully(Find(question, fixed, (), find.text, find.place)), find=find)
+    return replace(solver(Find(question, fixed, (), find.text, find.place)), find=find)

@@ -1,84 +1,41 @@
-"""`solve` and `least` where the question has no formula in the symbol: it is restated, or whole values are put in."""
+"""Where a question has no formula in the symbol that is sought: restating it, and trying whole values in turn."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes import limits, progress
-from exactbayes.calculus.algebra.nodes import Implicit, Whole
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes import progress
+from exactbayes.calculus.algebra.nodes import Whole
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
-from exactbayes.errors import Contradiction, ExactBayesError, InvalidDistribution, Limit, Place, Unsupported
+from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported
 from exactbayes.inference.grounding.supports import assumed
-from exactbayes.inference.questions.special_cases import MEANINGLESS, Solver, with_values
-from exactbayes.inference.summaries.case_splits import Judge, infinite
-from exactbayes.inference.summaries.equations import SeveralRanges, is_met, never_met, one_range, with_results
-from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, listing
+from exactbayes.inference.questions.finishing import Solver
+from exactbayes.inference.questions.special_cases import MEANINGLESS, with_values
+from exactbayes.inference.summaries.case_splits import Judge
+from exactbayes.inference.summaries.equations import is_met, never_met, one_range, with_results
+from exactbayes.model.answers import Answer, Distribution, Record, Value, Values, listing
 from exactbayes.model.asks import Ask
 from exactbayes.model.family import Family
 from exactbayes.model.laws import Grid
 from exactbayes.model.questions import Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
 
-_FIRST = 1500  # terms that are spent on values before any algebra, where the symbol sets the size of the model
 _COST = 10  # of solving the model once, in terms
 
 
-def searched(find: Find, solver: Solver) -> Answer:
-    """`solver` answers a question by formulas alone."""
-    condition, symbol = find.question.subjects
-    scan = _Scan(find, solver)
-    if scan.is_possible and scan.sets_size and (found := scan.answer(_FIRST)):
-        return found
-    try:
-        return _consistent(find, symbol, solver)
-    except SeveralRanges:
-        raise
-    except (Limit, Unsupported):
-        if (restated := _without_quantile(condition, find, solver)) is not None:
-            question = Query(find.question.ask, [restated, symbol])
-            return replace(searched(replace(find, question=question), solver), find=find)
-        if scan.is_whole and not scan.wants_least and scan.span.low.is_Integer and infinite(scan.span.high):
-            raise Limit(
-                f"this cannot be solved for {symbol} by formulas, and there is no last value to try",
-                f"Give it an end, as in `assume {symbol} in {{{scan.span.low}..100}}`, or use `least`.",
-            ) from None
-        if scan.is_possible and (found := scan.answer(limits.current().terms)):
-            return found
-        if not scan.is_possible:
-            raise
-    raise limits.exceeded("terms", f"the search for {symbol}, which got as far as {scan.next - 1},")
+@dataclass(frozen=True)
+class Scanned(Record):
+    """The trace's record of a search: the problem was solved for each whole value from `first` to `last`."""
 
-
-def _consistent(find: Find, symbol: sp.Symbol, solver: Solver) -> Answer:
-    """The solutions at which the given probabilities do not clash, even those that the question does not use."""
-    model = find.model
-    if not model.statements:
-        return solver(find)
-    from exactbayes.inference.events import allowed, check  # most models have no events
-
-    def fits(value: sp.Expr) -> bool:
-        try:
-            if not (value.has(Implicit) or infinite(value)):
-                check(with_values(replace(model, variables=(), symbols=()), {symbol: value}))
-        except (Contradiction, InvalidDistribution):
-            return False
-        return True
-
-    check(model)
-    narrower = model.assuming(allowed(model, symbol))
-    found = replace(solver(replace(find, model=narrower)), find=find)
-    if isinstance(found, Range):
-        # At an end, a condition of some P(A | B) may have probability 0.
-        low_open, high_open = found.low_open or not fits(found.low), found.high_open or not fits(found.high)
-        return replace(found, low_open=low_open, high_open=high_open)
-    return replace(found, exact=tuple(filter(fits, found.exact))) if isinstance(found, Values) else found
+    first: int
+    last: int
 
 
 def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) -> bool:
@@ -90,7 +47,7 @@ def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) 
     return not any(span.integer for span in spans) and len({s.low for s in spans} - {s.high for s in spans}) == 1
 
 
-def _without_quantile(condition: Boolean, find: Find, solver: Solver) -> Boolean | None:
+def without_quantile(condition: Boolean, find: Find, solver: Solver) -> Boolean | None:
     """A quantile is above a value just where the probability up to that value is below the level."""
     if not condition.is_Relational:
         return None
@@ -109,7 +66,7 @@ def _without_quantile(condition: Boolean, find: Find, solver: Solver) -> Boolean
     return relation.func(level, Query(Ask.PROBABILITY, [subject <= value], query.given), evaluate=False)
 
 
-class _Scan:
+class Scan:
     """Solves the problem afresh for each whole value in turn, so it leans on no monotonicity."""
 
     def __init__(self, find: Find, solver: Solver) -> None:
@@ -134,23 +91,26 @@ class _Scan:
             if self.spent > budget:
                 self._check_meaning()
                 return None
-            self.spent += _COST + abs(self.next) // 2 * self.sets_size
+            self.spent += _COST + (abs(self.next) // 2 if self.sets_size else 0)
             if self.next % 50 == 0:
                 progress.report(f"trying {self.symbol} = {self.next}")
-            if (met := self._is_met(sp.Integer(self.next))) is None:
+            met = self._is_met(sp.Integer(self.next))
+            if met is None:
                 self.is_possible = False
                 return None
-            self.found += [sp.Integer(self.next)] * met
+            if met:
+                self.found.append(sp.Integer(self.next))
             self.next += 1
         self._check_meaning()
+        trace = (Scanned(int(self.span.low), self.next - 1),)
         if not self.wants_least:
             found: tuple[sp.Expr, ...] | Span = tuple(self.found)
             if not self.condition.has(sp.Eq):
                 found = one_range([Span(value, value, True) for value in self.found], self.symbol, Judge(Facts()))
-            return listing(found, find=self.find)
+            return listing(found, find=self.find, trace=trace)
         if not self.found:
             raise never_met(self.symbol)
-        return Value(self.found[0], find=self.find)
+        return Value(self.found[0], find=self.find, trace=trace)
 
     def _check_meaning(self) -> None:
         """A fault that every value has lies in the problem."""

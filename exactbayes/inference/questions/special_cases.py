@@ -34,14 +34,14 @@ from exactbayes.errors import (
     Undefined,
     Unsupported,
 )
-from exactbayes.inference.bayes.totals import no_value
 from exactbayes.inference.grounding.supports import assumed
-from exactbayes.model.answers import Answer, Value
-from exactbayes.model.asks import Ask
+from exactbayes.inference.questions.finishing import Solver
+from exactbayes.inference.results import no_value
+from exactbayes.model.answers import Answer, Record, Value
+from exactbayes.model.asks import Gives
 from exactbayes.model.family import Family
 from exactbayes.model.questions import Find, Query
 
-Solver = Callable[[Find], Answer]
 Values = dict[sp.Basic, sp.Basic]
 MEANINGLESS = (Contradiction, ImpossibleEvidence, ImproperPosterior, InvalidDistribution, Undefined)
 """The refusals which say that a problem has no answer, not that none was found."""
@@ -51,7 +51,7 @@ _MOST_CASES = 24
 
 
 @dataclass(frozen=True)
-class SpecialCase:
+class SpecialCase(Record):
     """`answer` is None if none could be found. It holds where the `conditions` and its own provisos do."""
 
     conditions: tuple[Boolean, ...]
@@ -145,11 +145,11 @@ def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answ
     find, facts = found.find, found.facts.given(*found.provisos)
     if facts.holds(domain(found.exact)) is False:
         raise no_value()
-    if any(query.ask in (Ask.DENSITY, Ask.LIKELIHOOD) or query.held for query in find.question.atoms(Query)):
+    if any(query.ask.gives is Gives.FUNCTION or query.held for query in find.question.atoms(Query)):
         return found  # a function of variables, on a support that the case may change
     excluded = [negated(proviso) for proviso in found.provisos if isinstance(proviso, sp.Ne)]
     equations = list(dict.fromkeys((*excluded, *holes(found.exact, facts, find.model.symbols))))
-    exact, provisos = found.exact, list(found.provisos)
+    exact, provisos, trace = found.exact, list(found.provisos), found.trace
     for equation in equations:
         others = [proviso for proviso in provisos if proviso != negated(equation) and not isinstance(proviso, sp.Ne)]
         problem, values = restricted(find, (*others, equation))
@@ -169,9 +169,10 @@ def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answ
         is_defined = not usual.has(*NOT_REAL) and special.facts.holds(substituted(domain(exact), values))
         if not (is_defined and same(usual, special.exact, special.facts)):
             exact = Choice(equation, special.exact, exact)
+            trace = (*trace, SpecialCase((equation,), values, special))
     dropped = set(found.provisos) - set(provisos)
     known = Facts(tuple(fact for fact in found.facts.conditions if fact not in dropped))
-    return replace(found, exact=exact, provisos=tuple(provisos), facts=known)
+    return replace(found, exact=exact, provisos=tuple(provisos), facts=known, trace=trace)
 
 
 def _by_assumed_equation(find: Find, solver: Solver) -> Answer:

@@ -14,6 +14,7 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole
 from exactbayes.calculus.algebra.precision import working
 from exactbayes.calculus.algebra.rational_functions import reduced
+from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS
@@ -21,6 +22,7 @@ from exactbayes.calculus.proving.relations import negated, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.inference.results import Result
 
 T = TypeVar("T")
 _MOST_BRANCHES = 5
@@ -145,10 +147,6 @@ class Judge:
         return best
 
 
-def infinite(value: sp.Expr) -> bool:
-    return value is sp.oo or value is sp.S.NegativeInfinity
-
-
 def _tie() -> Tie:
     return Tie("two numbers that the answer must compare agree to every digit tried, but are not proven equal")
 
@@ -171,30 +169,30 @@ def every_case(facts: Facts, work: Callable[[Judge], T]) -> Iterator[tuple[list[
     raise Unsupported("the answer depends on the symbols in too many ways", _NUMBERS_PLEASE)
 
 
-def provided(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], T]) -> T:
-    """The result in the first case that has one; what that case supposes is added to the provisos."""
+def provided(facts: Facts, work: Callable[[Judge], T]) -> Result[T]:
+    """The result in the first case that has one, with what that case supposes as its provisos."""
     refusals = []
-    for supposed, result in every_case(facts.given(*provisos), work):
+    for supposed, result in every_case(facts, work):
         if isinstance(result, Unsupported):
             raise result
         if not isinstance(result, Undefined):
-            provisos.extend(_needed(supposed, facts))
-            return result
+            provisos = tuple(facts.irredundant(supposed))
+            return Result(result, facts.given(*provisos), provisos)
         refusals.append(result)
     raise refusals[0] if refusals else Undefined("no value of the symbols gives this an answer")
 
 
-def by_cases(facts: Facts, provisos: list[Boolean], work: Callable[[Judge], sp.Expr]) -> sp.Expr:
+def by_cases(facts: Facts, work: Callable[[Judge], sp.Expr]) -> Result[sp.Expr]:
     """One formula for all the cases, if they are few and each has one; else that of the first."""
     found: list[tuple[list[Boolean], sp.Expr]] = []
-    for supposed, result in every_case(facts.given(*provisos), work):
+    for supposed, result in every_case(facts, work):
         if isinstance(result, Unsupported) and not found:
             raise result
         if isinstance(result, Undefined | Unsupported) or len(found) == _MOST_BRANCHES:
-            return provided(facts, provisos, work)
+            return provided(facts, work)
         found.append((supposed, result))
     value = joined(found, facts)
-    return provided(facts, provisos, work) if value is None else value
+    return provided(facts, work) if value is None else Result(value, facts)
 
 
 def joined(cases: list[tuple[list[Boolean], sp.Expr]], facts: Facts) -> sp.Expr | None:
@@ -203,15 +201,5 @@ def joined(cases: list[tuple[list[Boolean], sp.Expr]], facts: Facts) -> sp.Expr 
         return None
     value = cases[-1][1]
     for supposed, result in reversed(cases[:-1]):
-        value = Choice(sp.And(*_needed(supposed, facts)), result, value)
+        value = Choice(sp.And(*facts.irredundant(supposed)), result, value)
     return value
-
-
-def _needed(conditions: list[Boolean], facts: Facts) -> list[Boolean]:
-    """Without those that the others imply."""
-    kept = list(conditions)
-    for condition in conditions:
-        others = [other for other in kept if other != condition]
-        if facts.given(*others).holds(condition):
-            kept = others
-    return kept

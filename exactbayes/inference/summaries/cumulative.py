@@ -14,7 +14,7 @@ from exactbayes.calculus.algebra.intervals import POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, working
 from exactbayes.calculus.algebra.rational_functions import at, holds, split
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.integration.integrals import integrate
 from exactbayes.calculus.integration.outcome import Closed, Divergent
 from exactbayes.calculus.integration.sums import summate
@@ -25,7 +25,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import ceiling_of
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, Tie, infinite
+from exactbayes.inference.summaries.case_splits import Judge, Tie
 from exactbayes.inference.summaries.curves import roots, within
 from exactbayes.model.evaluation import balanced
 

@@ -17,7 +17,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.polynomials import coefficients
 from exactbayes.calculus.algebra.precision import midpoint, working
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
-from exactbayes.calculus.algebra.spans import Span, between
+from exactbayes.calculus.algebra.spans import Span, between, infinite
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.numerics import balls
@@ -29,7 +29,7 @@ from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Limit, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, infinite
+from exactbayes.inference.summaries.case_splits import Judge
 from exactbayes.model.answers import Piece
 
 _FEW_FUNCTIONS = 4

@@ -9,24 +9,25 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Whole
 from exactbayes.calculus.algebra.rational_functions import at, holds
-from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.algebra.spans import REALS, Span, infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import branches, cells, slices
 from exactbayes.errors import Undefined
-from exactbayes.inference.summaries.case_splits import Judge, infinite, provided
+from exactbayes.inference.results import Result
+from exactbayes.inference.summaries.case_splits import Judge, provided
 from exactbayes.inference.summaries.curves import Run, roots, smooth
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Piece
 
 
 def optimizers(
-    objective: sp.Expr, action: sp.Symbol, domain: Boolean, facts: Facts, least: bool, provisos: list[Boolean]
-) -> tuple[sp.Expr, ...] | Span:
+    objective: sp.Expr, action: sp.Symbol, domain: Boolean, facts: Facts, least: bool
+) -> Result[tuple[sp.Expr, ...] | Span]:
     """Every best action that the domain allows. `Whole(action)` in the domain keeps to whole ones."""
     domain = sp.And(domain, *(condition for condition in facts.conditions if condition.has(action)))
     gain = -objective if least else objective
-    return provided(facts.apart_from(action), provisos, lambda judge: _best(gain, action, domain, judge))
+    return provided(facts.apart_from(action), lambda judge: _best(gain, action, domain, judge))
 
 
 def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, judge: Judge) -> tuple[sp.Expr, ...] | Span:

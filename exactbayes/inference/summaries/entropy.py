@@ -6,7 +6,6 @@ from collections import Counter
 
 import sympy as sp
 from flint import arb
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, working
@@ -21,6 +20,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.naming.recognize import normalized
+from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import Judge, by_cases
 from exactbayes.inference.summaries.curves import smooth, within
 from exactbayes.model.answers import Marginal, Piece
@@ -28,7 +28,7 @@ from exactbayes.model.answers import Marginal, Piece
 _LONGEST_FORMULA = 300  # terms
 
 
-def entropy(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
+def entropy(marginal: Marginal, facts: Facts) -> Result[sp.Expr]:
     """Of a density, the differential entropy."""
     pieces = [piece for piece in marginal.pieces if piece.formula != 0]
     weights = Counter(weight for weight in marginal.atoms.values() if weight is not sp.S.Zero)
@@ -39,7 +39,7 @@ def entropy(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> sp.Exp
             "Ask for that of one part, as in `entropy(x | x != 0)`.",
         )
     if not pieces:
-        return _of_atoms(weights, marginal.total, facts)
+        return Result(_of_atoms(weights, marginal.total, facts), facts)
     # A total with no closed form is only a positive constant here.
     total = fresh() if marginal.total.has(sp.Integral, sp.Sum) else marginal.total
     facts = facts.given(total > 0) if total != marginal.total else facts
@@ -51,7 +51,12 @@ def entropy(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> sp.Exp
         parts = smooth(tidied, marginal.variables[0], judge) if len(marginal.variables) == 1 else tidied
         return sp.Add(*(_of_piece(piece, marginal.variables, judge) for piece in parts if piece.formula != 0))
 
-    return (of_atoms + by_cases(facts, provisos, of_pieces)).xreplace({total: marginal.total} if total.is_Dummy else {})
+    found = by_cases(facts, of_pieces)
+    if total == marginal.total:
+        return found.having(of_atoms + found.value)
+    return found.having((of_atoms + found.value).xreplace({total: marginal.total})).forgetting(
+        lambda fact: fact.has(total)
+    )
 
 
 def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr, facts: Facts) -> sp.Expr:

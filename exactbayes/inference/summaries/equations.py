@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.intervals import ZERO
 from exactbayes.calculus.algebra.nodes import Label, Whole, indicator
 from exactbayes.calculus.algebra.precision import working
 from exactbayes.calculus.algebra.rational_functions import at
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import NOT_REAL, domain, substituted
 from exactbayes.calculus.proving.facts import Facts
@@ -24,7 +24,8 @@ from exactbayes.calculus.proving.relations import STEPPED, relation
 from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, by_cases, infinite, provided
+from exactbayes.inference.results import Result
+from exactbayes.inference.summaries.case_splits import Judge, by_cases, provided
 from exactbayes.inference.summaries.curves import between, roots, within
 from exactbayes.inference.summaries.decisions import allowed_spans
 
@@ -32,10 +33,10 @@ _FARTHEST = 10**60
 _COST = 20  # of one step of the search, in evaluations
 
 
-def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Expr, ...] | Span:
+def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts) -> Result[tuple[sp.Expr, ...] | Span]:
     """The values that the facts allow and at which it holds: single ones in ascending order, or one whole range."""
     if condition is sp.false:
-        return ()
+        return Result((), facts.apart_from(symbol))
     if isinstance(condition, sp.Eq) and same(condition.lhs, condition.rhs, facts):
         raise Undefined(f"every value of {symbol} gives this result", "Solve for a symbol that the result depends on.")
     compound = [part for part in conjuncts(facts.conditions) if part.has(symbol) and isinstance(part, sp.Or)]
@@ -54,7 +55,7 @@ def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Bo
             return judge.distinct(span.low for span in spans)
         return one_range(spans, symbol, judge)
 
-    return provided(others, provisos, work)
+    return provided(others, work)
 
 
 def _solutions(conditions: list[Boolean], x: sp.Symbol, bounds: Span, judge: Judge) -> list[Span]:
@@ -161,7 +162,7 @@ def never_met(symbol: sp.Symbol) -> Undefined:
     return Undefined(cause, f"Check the condition and the range of {symbol}.")
 
 
-def least(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
+def least(condition: Boolean, symbol: sp.Symbol, facts: Facts) -> Result[sp.Expr]:
     """The least whole value that the facts allow and at which the condition holds."""
     whole = facts.given(Whole(symbol))
     allowed = [c for c in conjuncts(facts.conditions) if c.has(symbol) and c != Whole(symbol)]
@@ -174,7 +175,7 @@ def least(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Bo
         found = _Search(wanted, symbol, Judge(others)).first(int(span.low), span.high)
         if found is None:
             raise never
-        return sp.Integer(found)
+        return Result(sp.Integer(found), others)
 
     def work(judge: Judge) -> sp.Expr:
         spans, singles = allowed_spans(sp.And(wanted, Whole(symbol)), symbol, judge)
@@ -186,7 +187,7 @@ def least(condition: Boolean, symbol: sp.Symbol, facts: Facts, provisos: list[Bo
             raise Undefined(f"ever lower values of {symbol} meet it", f"Give {symbol} a least value with `assume`.")
         return first
 
-    return by_cases(others, provisos, work)
+    return by_cases(others, work)
 
 
 class _Search:

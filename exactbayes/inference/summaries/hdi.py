@@ -9,18 +9,19 @@ from itertools import groupby, pairwise
 
 import sympy as sp
 from flint import arb
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ZERO, working
 from exactbayes.calculus.algebra.rational_functions import line
+from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.numerics.crossings import crossing
 from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, infinite, provided
+from exactbayes.inference.results import Ledger, Result
+from exactbayes.inference.summaries.case_splits import Judge, provided
 from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, total_of
 from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth, trimmed
 from exactbayes.inference.summaries.heaviest import Stretch, heaviest, heaviest_terms
@@ -34,15 +35,16 @@ from exactbayes.inference.summaries.quantiles import (
 from exactbayes.model.answers import Marginal
 
 
-def hdi(marginal: Marginal, level: sp.Expr, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Expr, ...]:
+def hdi(marginal: Marginal, level: sp.Expr, facts: Facts) -> Result[tuple[sp.Expr, ...]]:
     """Two ends for each stretch. Point masses come before any density, and those of equal mass come together."""
-    check_level(level, facts, provisos)
+    ledger = Ledger(facts)
+    ledger.use(check_level(level, facts))
     if level == 0:
         raise Undefined("a region of probability 0 is empty", "Ask for the mode, or give a level such as 95%.")
     if level == 1:
-        keep_support(marginal, facts, provisos)
-    stretches = provided(facts, provisos, lambda judge: _region(marginal, level, judge))
-    return tuple(end for stretch in stretches for end in stretch)
+        ledger.use(keep_support(marginal, ledger.facts))
+    stretches = ledger.use(provided(ledger.facts, lambda judge: _region(marginal, level, judge)))
+    return ledger.result(tuple(end for stretch in stretches for end in stretch))
 
 
 def _region(marginal: Marginal, level: sp.Expr, judge: Judge) -> list[Stretch]:

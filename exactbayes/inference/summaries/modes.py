@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from functools import cmp_to_key
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.intervals import POSITIVE
 from exactbayes.calculus.algebra.nodes import Label, chosen
 from exactbayes.calculus.algebra.rational_functions import at
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, every_case, infinite, joined, provided
+from exactbayes.inference.results import Result
+from exactbayes.inference.summaries.case_splits import Judge, every_case, joined, provided
 from exactbayes.inference.summaries.curves import Run, smooth, trimmed, within
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
@@ -25,21 +25,21 @@ Spans = dict[sp.Symbol, Span]
 Point = dict[sp.Symbol, sp.Expr]
 
 
-def modes(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> tuple[sp.Basic, ...] | Span:
+def modes(marginal: Marginal, facts: Facts) -> Result[tuple[sp.Basic, ...] | Span]:
     """Every maximizer on the closed support. A pole is one, and a point mass beats any density."""
     cases = []
-    for supposed, found in every_case(facts.given(*provisos), lambda judge: _modes(marginal, judge)):
+    for supposed, found in every_case(facts, lambda judge: _modes(marginal, judge)):
         if not supposed:
             if isinstance(found, Exception):
                 raise found
-            return found
+            return Result(found, facts)
         if not (isinstance(found, tuple) and len(found) == 1 and isinstance(found[0], sp.Expr)):
             break
         cases.append((supposed, found[0]))
     else:
         if (formula := joined(cases, facts)) is not None:
-            return (formula,)
-    return provided(facts, provisos, lambda judge: _modes(marginal, judge))
+            return Result((formula,), facts)
+    return provided(facts, lambda judge: _modes(marginal, judge))
 
 
 def _modes(marginal: Marginal, judge: Judge) -> tuple[sp.Basic, ...] | Span:

@@ -7,20 +7,20 @@ from itertools import count
 
 import sympy as sp
 from flint import arb
-from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.algebra.rational_functions import at, holds, reduced
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.naming.signatures import term_ratio
-from exactbayes.inference.summaries.case_splits import Judge, Tie, by_cases, infinite
+from exactbayes.inference.results import Result
+from exactbayes.inference.summaries.case_splits import Judge, Tie, by_cases
 from exactbayes.inference.summaries.cumulative import mass
 from exactbayes.inference.summaries.curves import Run, centre, height, runs, signs
 from exactbayes.model.answers import Marginal, Piece
@@ -53,7 +53,7 @@ def summit(run: Run, x: sp.Symbol, judge: Judge) -> sp.Expr:
     return height(run, x, run.top, judge)
 
 
-def unless_pole(value: sp.Expr, marginal: Marginal, point: sp.Expr, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
+def unless_pole(value: sp.Expr, marginal: Marginal, point: sp.Expr, facts: Facts) -> Result[sp.Expr]:
     """The density at a point, or infinity if it has no bound there. Such an end is no part of the support."""
     [x] = marginal.variables
     spans = ((piece.formula, piece.spans[0]) for piece in marginal.pieces)
@@ -61,13 +61,13 @@ def unless_pole(value: sp.Expr, marginal: Marginal, point: sp.Expr, facts: Facts
         Run(f, span.low, span.high, 0) for f, span in spans if not span.integer and point in (span.low, span.high)
     ]
     if not beside or (point,) in marginal.atoms:
-        return value
+        return Result(value, facts)
 
     def work(judge: Judge) -> sp.Expr:
         heights = (height(run, x, point, judge) for run in beside)
         return sp.oo if any(each.has(sp.oo) for each in heights) else tidy(value, judge.facts)
 
-    return by_cases(facts, provisos, work)
+    return by_cases(facts, work)
 
 
 def _surpasses(other: Run, run: Run, x: sp.Symbol, judge: Judge) -> bool:

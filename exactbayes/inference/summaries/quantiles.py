@@ -7,17 +7,18 @@ from dataclasses import replace
 from itertools import pairwise
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.intervals import POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Choice, Label
 from exactbayes.calculus.algebra.rational_functions import split
+from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, floor_of, nonvanishing
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, by_cases, infinite, provided
+from exactbayes.inference.results import Ledger, Result
+from exactbayes.inference.summaries.case_splits import Judge, by_cases, provided
 from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, mass, total_of
 from exactbayes.inference.summaries.curves import centre, runs, smooth
 from exactbayes.model.answers import Marginal, Piece
@@ -26,28 +27,31 @@ Atom = tuple[sp.Expr, sp.Expr]
 """A value and its weight."""
 
 
-def quantile(marginal: Marginal, level: sp.Expr, facts: Facts, provisos: list[Boolean]) -> sp.Expr:
+def quantile(marginal: Marginal, level: sp.Expr, facts: Facts) -> Result[sp.Expr]:
     """At level 0, the low end of the support."""
-    check_level(level, facts, provisos)
+    ledger = Ledger(facts)
+    ledger.use(check_level(level, facts))
     if level in (0, 1):
-        keep_support(marginal, facts, provisos)
-    return by_cases(facts, provisos, lambda judge: at_level(marginal, level, judge))
+        ledger.use(keep_support(marginal, ledger.facts))
+    return ledger.result(ledger.use(by_cases(ledger.facts, lambda judge: at_level(marginal, level, judge))))
 
 
-def keep_support(marginal: Marginal, facts: Facts, provisos: list[Boolean]) -> None:
-    """Provide that no mass is 0, as most of a binomial's are at p = 1: the ends of the support would then move."""
-    for weight in (*marginal.atoms.values(), *(piece.formula for piece in marginal.pieces)):
-        needed = nonvanishing(tidy(weight, facts), facts.given(*provisos), marginal.variables)
-        provisos += [condition for condition in needed if not condition.has(Choice)]  # cases are the judge's
+def keep_support(marginal: Marginal, facts: Facts) -> Result[None]:
+    """The provisos that no mass is 0, as most of a binomial's are at p = 1: the ends of the support would then move."""
+    ledger = Ledger(facts)
+    for weight in marginal.formulas:
+        needed = nonvanishing(tidy(weight, facts), ledger.facts, marginal.variables)
+        ledger.require(*(condition for condition in needed if not condition.has(Choice)))  # cases are split later
+    return ledger.result(None)
 
 
-def check_level(level: sp.Expr, facts: Facts, provisos: list[Boolean]) -> None:
+def check_level(level: sp.Expr, facts: Facts) -> Result[None]:
     def check(judge: Judge) -> None:
         wanted = POSITIVE if level.free_symbols else POSITIVE | ZERO
         if not (judge.has_sign(level, wanted) and judge.has_sign(1 - level, wanted)):
             raise Undefined("a level is a probability, between 0 and 1", "Write it as 0.95 or 95%.")
 
-    provided(facts, provisos, check)
+    return provided(facts, check)
 
 
 def ascending_atoms(marginal: Marginal, judge: Judge) -> list[Atom]:

@@ -12,6 +12,7 @@ from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.numerics import balls
 from exactbayes.derivation.graph import Graph
 from exactbayes.errors import ExactBayesError, Unsupported, located
+from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions import answering
 from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Values
@@ -198,7 +199,7 @@ def _likelihood(find: Find, subject: sp.Expr) -> Shape:
     posterior = Posterior(find.model, find.observations)
     if find.question.given is not sp.true:
         posterior = posterior.given(find.question.given)
-    return _shape_in(posterior.likelihood(subject), find)
+    return _shape_in(likelihood(posterior, (subject,)).value, find)
 
 
 def _region(answer: Answer, subject: sp.Expr) -> Region | None:

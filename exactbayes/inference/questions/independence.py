@@ -13,13 +13,17 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Label
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Unsupported
+from exactbayes.inference.bayes.marginals import names_for
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.naming.pieces import inside
 from exactbayes.inference.naming.recognize import normalized
+from exactbayes.inference.questions.chances import probability
+from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, symbols_of
@@ -32,22 +36,21 @@ Verdict = tuple[str, Sides]
 _MOST_EVENTS = 3
 
 
-def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Verdict:
-    own = [_outline(posterior, subject) for subject in (first, second)]
+def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result[Verdict]:
+    ledger = Ledger(posterior.facts)
+    own = [ledger.use(_outline(posterior, subject)) for subject in (first, second)]
     if any(len(marginal.atoms) == 1 and not marginal.pieces for marginal in own):
-        return "true", ()  # a constant is independent of everything
+        return ledger.result(("true", ()))  # a constant is independent of everything
     found = None
     with suppress(Unsupported):
-        joint = normalized(posterior.marginal(first, second), posterior.facts)
-        found = (_by_densities if joint.pieces else _by_tables)(posterior, (first, second), joint, own)
+        joint = normalized(ledger.use(posterior.marginal(first, second)), ledger.facts)
+        compared = _by_densities if joint.pieces else _by_tables
+        found = compared((first, second), joint, own, ledger.facts)
     if found is None and _are_unconnected(posterior, first, second):
-        return "true", ()
-    found = found or _by_events(posterior, _events(first, own[0]), _events(second, own[1]))
+        found = "true", ()
     if found is None:
-        raise Unsupported(
-            "the joint distribution could not be compared with the product", "Ask for each, or for `Cov` of the two."
-        )
-    return found
+        found = ledger.use(_by_events(posterior, _events(first, own[0]), _events(second, own[1])))
+    return ledger.result(found)
 
 
 def _are_unconnected(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> bool:
@@ -66,35 +69,35 @@ def _are_unconnected(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> b
     return one.isdisjoint(other)
 
 
-def _outline(posterior: Posterior, subject: sp.Expr) -> Marginal:
+def _outline(posterior: Posterior, subject: sp.Expr) -> Result[Marginal]:
     """Its distribution; failing that, its range with no formula."""
     try:
-        return normalized(posterior.marginal(subject), posterior.facts)
+        found = posterior.marginal(subject)
+        return found.having(normalized(found.value, found.facts))
     except Unsupported:
         span = ranges_of(posterior.model, posterior.facts).of_expression(subject)
-        return Marginal(posterior.names((subject,)), pieces=(Piece(NO_VALUE, (span,)),))
+        outline = Marginal(names_for(posterior.model, (subject,)), pieces=(Piece(NO_VALUE, (span,)),))
+        return Result(outline, posterior.facts)
 
 
-def _by_tables(posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, own: list[Marginal]) -> Verdict:
+def _by_tables(subjects: tuple[sp.Expr, ...], joint: Marginal, own: list[Marginal], facts: Facts) -> Verdict:
     undecided: Sides = ()
     for ((x,), left), ((y,), right) in product(*(marginal.atoms.items() for marginal in own)):
-        both, apart = joint.atoms.get((x, y), sp.S.Zero), tidy(left * right, posterior.facts)
-        if not compare(both, apart, posterior.facts).equal:
+        both, apart = joint.atoms.get((x, y), sp.S.Zero), tidy(left * right, facts)
+        if not compare(both, apart, facts).equal:
             undecided = _sides(sp.Eq(subjects[0], x), sp.Eq(subjects[1], y), both, apart)
-            if posterior.facts.nonzero(tidy(both - apart, posterior.facts)):
+            if facts.nonzero(tidy(both - apart, facts)):
                 return "false", undecided
     return "open" if undecided else "true", undecided
 
 
-def _by_densities(
-    posterior: Posterior, subjects: tuple[sp.Expr, ...], joint: Marginal, own: list[Marginal]
-) -> Verdict | None:
+def _by_densities(subjects: tuple[sp.Expr, ...], joint: Marginal, own: list[Marginal], facts: Facts) -> Verdict | None:
     if any(one.atoms or len(one.pieces) > 1 or one.pieces[0].formula is NO_VALUE for one in (joint, *own)):
         return None
     [piece] = joint.pieces
     if [span.integer for span in piece.spans] != [marginal.pieces[0].spans[0].integer for marginal in own]:
         return None
-    facts = inside(piece, joint.variables, posterior.facts)
+    facts = inside(piece, joint.variables, facts)
     renamed = zip(own, joint.variables, strict=True)
     apart = tidy(sp.Mul(*(one.pieces[0].formula.xreplace({one.variables[0]: x}) for one, x in renamed)), facts)
     densities = [Query(Ask.DENSITY, parts) for parts in (subjects, subjects[:1], subjects[1:])]
@@ -105,17 +108,22 @@ def _by_densities(
         return None
     if equal:
         return "true", sides
-    return "open" if tidy(piece.formula / apart, facts).free_symbols - set(joint.variables) else "false", sides
+    has_symbols = tidy(piece.formula / apart, facts).free_symbols - set(joint.variables)
+    return "open" if has_symbols else "false", sides
 
 
-def _by_events(posterior: Posterior, firsts: list[Boolean], seconds: list[Boolean]) -> Verdict | None:
+def _by_events(posterior: Posterior, firsts: list[Boolean], seconds: list[Boolean]) -> Result[Verdict]:
+    """A pair of these events that is not independent."""
     for first, second in product(firsts, seconds):
+        ledger = Ledger(posterior.facts)
         with suppress(Unsupported):
-            both, left, right = map(posterior.probability, (first & second, first, second))
-            both, apart = tidy(both, posterior.facts), tidy(left * right, posterior.facts)
-            if posterior.facts.nonzero(tidy(both - apart, posterior.facts)):
-                return "false", _sides(first, second, both, apart)
-    return None
+            both, left, right = (ledger.use(probability(posterior, event)) for event in (first & second, first, second))
+            both, apart = tidy(both, ledger.facts), tidy(left * right, ledger.facts)
+            if ledger.facts.nonzero(tidy(both - apart, ledger.facts)):
+                return ledger.result(("false", _sides(first, second, both, apart)))
+    raise Unsupported(
+        "the joint distribution could not be compared with the product", "Ask for each, or for `Cov` of the two."
+    )
 
 
 def _events(subject: sp.Expr, marginal: Marginal) -> list[Boolean]:

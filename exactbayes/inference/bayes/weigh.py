@@ -1,0 +1,135 @@
+"""The one primitive: the product of a model's factors, with all that is not kept summed and integrated out.
+
+`weigh` completes the model, writes out the draws that matter, and eliminates them. With x ~ Uniform(0, 1) and one tail
+observed, it gives the weight 1/2; keeping x, it gives 1 - x; and times x, it gives 1/6. Every question is a ratio of
+such weights.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes import limits
+from exactbayes.calculus.proving.domains import fails_only_at_points
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.engine import MOST_REGIONS_IN_SUMS, MOST_VALUES_IN_LARGE_TABLE
+from exactbayes.errors import Limit, Unsupported
+from exactbayes.inference.bayes.completion import completed
+from exactbayes.inference.bayes.definedness import Examiner, is_in_doubt
+from exactbayes.inference.bayes.marginals import MarginalReader, names_for
+from exactbayes.inference.elimination.factors import Builder
+from exactbayes.inference.elimination.weighing import Weighing, eliminated
+from exactbayes.inference.grounding.ground import ground, named
+from exactbayes.inference.grounding.network import Network
+from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
+from exactbayes.model.answers import Marginal, Record
+from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
+from exactbayes.model.model import Model, Observation, Seen
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed(Record):
+    """The trace's record of a weighing, with what was asked of it."""
+
+    observations: tuple[Observation, ...]
+    keep: tuple[sp.Expr, ...]
+    times: sp.Expr
+    weighing: Weighing
+
+
+@lru_cache(maxsize=256)
+def weigh(
+    model: Model,
+    observations: tuple[Observation, ...],
+    facts: Facts,
+    keep: tuple[sp.Expr, ...] = (),
+    times: sp.Expr = sp.S.One,
+    mention: tuple[sp.Expr, ...] = (),
+) -> Weighing:
+    """The weight of the observations, multiplied by `times`, as a function of the expressions in `keep`.
+
+    The variables in `mention` take part even if nothing else needs them.
+    """
+
+    def attempt(most_values: int | None) -> Weighing:
+        network, ranges, [factor, *subjects] = grounded(model, observations, facts, (times, *keep, *mention))
+        kept: list[sp.Symbol] = []
+        for subject in subjects[: len(keep)]:
+            kept.append(named(network, ranges, subject, kept))
+        if factor != 1:
+            network.factors.append((factor, None))
+        return eliminated(network, ranges, kept, factor, most_values)
+
+    try:
+        return attempt(most_values=None)
+    except Limit as too_large:
+        if too_large.budget != "cells":
+            raise
+        # Rules may sum over long ranges whose table is too large, as for three birthdays.
+        try:
+            with limits.raised(terms=MOST_REGIONS_IN_SUMS):
+                weighing = attempt(MOST_VALUES_IN_LARGE_TABLE)
+        except (Limit, Unsupported):
+            raise too_large from None
+        if not weighing.is_closed:
+            raise
+        return weighing
+
+
+@lru_cache(maxsize=256)
+def needs(
+    model: Model, observations: tuple[Observation, ...], facts: Facts, asked: tuple[sp.Basic, ...]
+) -> tuple[Boolean, ...]:
+    """What the symbols must meet for the observations and these expressions to be defined. Raises if nothing helps."""
+    if not is_in_doubt(ranges_of(model, facts), observations, asked):
+        return ()
+    network, ranges, expressions = grounded(model, observations, facts, asked, with_domains=True)
+    return tuple(Examiner(network, ranges).needs(expressions))
+
+
+def grounded(
+    model: Model,
+    observations: tuple[Observation, ...],
+    facts: Facts,
+    asked: Sequence[sp.Basic],
+    with_domains: bool = False,
+) -> tuple[Network, Ranges, list[sp.Basic]]:
+    """The network for these observations and expressions, its variables' ranges, and the expressions in its terms."""
+    observations = (*(Seen(required.holds, required.place) for required in model.requirements), *observations)
+    ranges = ranges_of(complete(model, observations, asked), facts)
+    network, expressions = ground(ranges, observations, asked, _law_of_draw, partial(_values_of, ranges), with_domains)
+    return network, ranges, expressions
+
+
+def complete(model: Model, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> Model:
+    """The model with a law for each event and Jeffreys prior that these descend from."""
+    return completed(model, observations, asked, weigh)
+
+
+def _law_of_draw(model: Model, *subjects: sp.Expr) -> Marginal:
+    """The distribution of some functions of one draw, in a model of that draw alone."""
+    facts = assumed(model)
+    needed = needs(model, (), facts, subjects)
+    continuous = [symbol for symbol in model.symbols if not facts.whole(symbol)]
+    if not all(fails_only_at_points(condition, continuous) for condition in needed):
+        raise Unsupported("a draw is defined for only some values of its parents")
+    reader = MarginalReader(weigh(model, (), facts.given(*needed), subjects), 0)
+    marginal = reader.marginal(names_for(model, subjects))
+    if any(region.improper or (region.infinite and not region.conditions) for region in reader.regions):
+        raise Unsupported("a draw has an improper law")
+    return marginal
+
+
+def _values_of(ranges: Ranges, expression: sp.Expr) -> list[sp.Expr] | None:
+    """All that an expression can be before any data, if that is finitely many plain values."""
+    if is_plain(expression):
+        return [expression]
+    network, [value] = ground(ranges, (), [expression], _law_of_draw, partial(_values_of, ranges))
+    symbol = named(network, ranges, value)
+    domain = Builder(network, ranges).domains.get(symbol)
+    return [symbolic(value) for value in domain if value is not UNDEFINED] if domain else None

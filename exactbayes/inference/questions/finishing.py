@@ -1,0 +1,61 @@
+"""From a result to an answer, and to the record of an inner question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import NO_VALUE
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.validation import validated
+from exactbayes.inference.grounding.supports import assumed
+from exactbayes.inference.results import Result, no_value
+from exactbayes.model.answers import Answer, Value
+from exactbayes.model.questions import Find
+
+Kind = TypeVar("Kind", bound=Answer)
+Listed = tuple[sp.Basic, ...] | Span
+"""Some values, or a stretch of them."""
+Solver = Callable[[Find], Answer]
+"""Answers a question by formulas alone. It is handed to the methods that ask other questions."""
+
+
+def posterior_for(find: Find) -> Result[Posterior]:
+    """The posterior that a question is put to, with what its model needs of the symbols to be a distribution."""
+    model, provisos = validated(find.model, find.observations, find.question)
+    return Result(Posterior(model, find.observations), assumed(model), tuple(provisos))
+
+
+def finished(kind: Callable[..., Kind], find: Find, result: Result[object], *remarks: str, **fields: Any) -> Kind:
+    """An answer with these fields, which rests on all that the result does."""
+    provisos = tuple(assumed(find.model).irredundant(result.provisos))
+    said = (*find.model.remarks, *remarks)
+    return kind(find=find, facts=result.facts, provisos=provisos, remarks=said, trace=result.trace, **fields)
+
+
+def recorded(question: sp.Basic, posterior: Posterior, result: Result[sp.Expr]) -> Result[sp.Expr]:
+    """The value of an inner question, with its trace gathered under one record that says what was asked."""
+    find = Find(question, posterior.model, posterior.observations)
+    inner = Value(result.value, find=find, facts=result.facts, provisos=result.provisos, trace=result.trace)
+    return replace(result, trace=(inner,))
+
+
+def tidied(value: sp.Basic, facts: Facts) -> sp.Basic:
+    """As an answer shows it. One that is no real number is refused."""
+    if isinstance(value, sp.Tuple):
+        return sp.Tuple(*(tidied(part, facts) for part in value))
+    if value.has(sp.nan, sp.zoo, sp.I) or value is NO_VALUE:
+        raise no_value()
+    return tidy(value, facts)
+
+
+def each_of(found: Listed, change: Callable[[sp.Basic], sp.Basic]) -> Listed:
+    if isinstance(found, Span):
+        return replace(found, low=change(found.low), high=change(found.high))
+    return tuple(map(change, found))

@@ -1,0 +1,129 @@
+"""Means, and the variances and correlations that are made of them.
+
+A mean is the weight of the observations times the value, over the normalizer. It exists only if that integral converges
+absolutely, and signs that cancel can hide that it does not, as for a Cauchy variable. Where they might, the positive
+and the negative part are weighed apart.
+"""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from exactbayes.calculus.proving.domains import domain
+from exactbayes.errors import Undefined, Unsupported
+from exactbayes.inference.bayes.posterior import Posterior, converges
+from exactbayes.inference.bayes.symmetric_sums import by_symmetry, term_by_term
+from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.elimination.weighing import Weighing
+from exactbayes.inference.elimination.weights import Weight
+from exactbayes.inference.questions.formulas import with_answers
+from exactbayes.inference.results import Result
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
+
+
+def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
+    model = posterior.model
+    if all(variable.index is None for variable in model.variables):
+        return _mean_of_term(posterior, value)
+    ledger = posterior.ledger()
+    terms = term_by_term(by_symmetry(value, model, posterior.observations), model)
+    return ledger.result(sp.Add(*(ledger.use(_mean_of_term(posterior, term)) for term in terms)))
+
+
+def covariance(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result[sp.Expr]:
+    ledger = posterior.ledger()
+    means = {
+        value: ledger.use(with_answers(Query(Ask.MEAN, [value]), posterior)) for value in dict.fromkeys((first, second))
+    }
+    if any(one.is_infinite for one in means.values()):
+        raise Undefined("the mean is infinite, so there is no spread around it", "Ask for an interval instead.")
+    of_product = ledger.use(with_answers(Query(Ask.MEAN, [first * second]), posterior))
+    return ledger.result(of_product - means[first] * means[second])
+
+
+def variance(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
+    return covariance(posterior, value, value)
+
+
+def deviation(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
+    spread = with_answers(Query(Ask.VARIANCE, [value]), posterior)
+    return spread.having(sp.sqrt(spread.value))
+
+
+def correlation(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result[sp.Expr]:
+    ledger = posterior.ledger()
+    variances = [ledger.use(with_answers(Query(Ask.VARIANCE, [value]), posterior)) for value in (first, second)]
+    if any(one in (0, sp.oo) for one in variances):
+        raise Undefined("a correlation needs two variances that are finite and above 0", "Ask for Cov instead.")
+    ledger.divide_by(*variances)
+    # sympy fails on the root of a squared sum.
+    spread = sp.Mul(*map(sp.sqrt, variances)) if sp.Tuple(*variances).has(sp.Sum) else sp.sqrt(sp.Mul(*variances))
+    return ledger.result(ledger.use(with_answers(Query(Ask.COVARIANCE, [first, second]), posterior)) / spread)
+
+
+def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
+    weighed = posterior.through(value, posterior.weigh(times=value), Weight.of)
+    posterior.check_drawn(weighed.value, value)
+    total = posterior.total(weighed)
+    is_in_doubt = weighed.value.may_hide_divergence or _may_hide_pole(weighed.value, total.value, value)
+    diverges = total.value.infinite(posterior.order, total.facts) == sp.true
+    if diverges or (is_in_doubt and not _is_tame(posterior, value, total)):
+        return _by_sign(posterior, value, total)
+    return posterior.share(total, posterior.order)
+
+
+def _may_hide_pole(weighing: Weighing, total: Total, value: sp.Expr) -> bool:
+    """Whether the value may divide by 0 inside an integral that is left with symbols, which no digits will examine."""
+    if weighing.is_closed or not any(part.value.free_symbols for part in total.parts):
+        return False
+    reciprocals = (power for power in value.atoms(sp.Pow) if power.exp.is_negative)
+    return not all(weighing.rules.ranges.proves(domain(power)) for power in reciprocals)
+
+
+def _unbounded_side(posterior: Posterior, value: sp.Expr) -> sp.Expr | None:
+    """The only infinity that the mean can be, if the value is bounded on one side."""
+    span = posterior.weigh(times=value).value.rules.ranges.of_expression(value)
+    if span.low != -sp.oo:
+        return sp.oo
+    return -sp.oo if span.high != sp.oo else None
+
+
+def _is_tame(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> bool:
+    """Whether the mean is safe from signs that cancel inside a divergent integral, where its provisos hold."""
+
+    def has_finite_square(part: sp.Expr) -> bool:
+        weighing = posterior.weigh(times=part**2).value
+        square, order = Total.of(weighing), posterior.order
+        if not all(map(total.facts.holds, weighing.provisos)) or square.infinite(order, total.facts) != sp.false:
+            return False
+        return converges(square.value(order, total.facts))
+
+    if _unbounded_side(posterior, value) is not None:
+        return True
+    factors = sp.Mul.make_args(value.as_coeff_Mul()[1])
+    # |uv| is at most u² + v², which asks less of the tails than (uv)² does.
+    return (len(factors) == 2 and all(map(has_finite_square, factors))) or has_finite_square(value)
+
+
+def _by_sign(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> Result[sp.Expr]:
+    """The mean, once its positive and negative parts have been examined."""
+    ledger, order = posterior.ledger(), posterior.order
+    ledger.use(total)
+    infinity = _unbounded_side(posterior, value)
+    if infinity is not None:
+        return ledger.result(infinity)
+    halves = [posterior.total(posterior.weigh(side, times=value)) for side in (value > 0, value < 0)]
+    above, below = map(ledger.use, halves)
+    up, down = (side.infinite(order, ledger.facts) == sp.true for side in (above, below))
+    if up and down:
+        raise Undefined(
+            "this mean does not exist: its integral diverges in both directions", "Ask for a median or a probability."
+        )
+    if up or down:
+        ledger.require(~(below if up else above).infinite(order, ledger.facts))
+        return ledger.result(sp.oo if up else -sp.oo)
+    both = sp.Add(*(ledger.use(posterior.finite(half, order)) for half in halves))
+    if not converges(both) or ledger.facts.holds(domain(both)) is False:
+        raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
+    return ledger.result(ledger.use(posterior.share(posterior.total(posterior.weigh(times=value)), order)))
