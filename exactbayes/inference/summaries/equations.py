@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.intervals import ZERO
 from exactbayes.calculus.algebra.nodes import Label, Whole, indicator
 from exactbayes.calculus.algebra.precision import working
 from exactbayes.calculus.algebra.rational_functions import at
-from exactbayes.calculus.algebra.spans import Span, infinite
+from exactbayes.calculus.algebra.spans import Span, between, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import NOT_REAL, domain, substituted
 from exactbayes.calculus.proving.facts import Facts
@@ -26,7 +26,7 @@ from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import Judge, by_cases, provided
-from exactbayes.inference.summaries.curves import between, roots, within
+from exactbayes.inference.summaries.curves import roots, within
 from exactbayes.inference.summaries.decisions import allowed_spans
 
 _FARTHEST = 10**60

@@ -13,7 +13,7 @@ from flint import arb
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ZERO, working
 from exactbayes.calculus.algebra.rational_functions import line
-from exactbayes.calculus.algebra.spans import infinite
+from exactbayes.calculus.algebra.spans import between, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.numerics.crossings import crossing
 from exactbayes.calculus.numerics.programs import constant
@@ -23,7 +23,7 @@ from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import Judge, provided
 from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, total_of
-from exactbayes.inference.summaries.curves import Run, between, centre, height, runs, smooth, trimmed
+from exactbayes.inference.summaries.curves import Run, centre, height, runs, smooth, trimmed
 from exactbayes.inference.summaries.heaviest import Stretch, heaviest, heaviest_terms
 from exactbayes.inference.summaries.quantiles import (
     ascending_atoms,
