@@ -71,6 +71,10 @@ class Question:
     """Whether there may be another answer where a proviso fails. Otherwise there is none, but at single points."""
     of_data: bool = False
     """Whether it is about the data, so that it is not written as given them."""
+    of_variables: bool = False
+    """Whether it may be asked of variables in place of its events."""
+    at_a_point: str = ""
+    """The word of the question that it becomes when it is given equations in place of its values."""
     states_law: bool = False
     """Whether its answer is the subjects' distribution, so that any way of stating that distribution will do."""
     typed_as: str = ""
@@ -106,6 +110,7 @@ class Ask(StrEnum):
         "distributions.density",
         "density(x)",
         "Find the {posterior}{joint}density of {subjects}{given}.",
+        at_a_point="density_at",
         letter="p",
         states_law=True,
     )
@@ -150,6 +155,7 @@ class Ask(StrEnum):
         "independent(A, B)",
         "Are {subjects} independent{given}?",
         has_cases=True,
+        of_variables=True,
     )
     DISJOINT = Question(
         "disjoint", (_EVENT, _EVENT), Gives.TRUTH, "ties.disjoint", "disjoint(A, B)", "Are {subjects} disjoint{given}?"
