@@ -1,6 +1,7 @@
 """The exact numbers behind the rounded decimals in a formula.
 
-A few points give equations in the decimals, which are solved one at a time. What that finds is then proven.
+A few points give equations in the decimals, which are solved one at a time. What that finds is then proven. So
+0.33 exp(-0.33x) can be exp(-x/3)/3: both decimals come out as 1/3, which rounds to them.
 """
 
 from __future__ import annotations
@@ -17,9 +18,7 @@ from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.checking.rounding import Box, centre, order, over, reaches
-
-_POINTS = 8
-_MOST_NODES = 400
+from exactbayes.cutoffs.algebra import LARGEST_UNROUNDING_EQUATION, MOST_UNROUNDING_POINTS
 
 
 class Pair(NamedTuple):
@@ -40,8 +39,10 @@ def is_within_reach(pairs: Sequence[Pair], box: Box) -> bool | None:
     for pair in pairs:
         for point in points(pair, moving):
             sides = pair.template.xreplace(point), pair.exact.xreplace(point)
-            if not any(side.has(sp.nan, sp.zoo) for side in sides) and (found := reaches(*sides, box)) is False:
-                return False
+            if not any(side.has(sp.nan, sp.zoo) for side in sides):
+                found = reaches(*sides, box)
+                if found is False:
+                    return False
     return found if are_numbers(pairs, box) else None
 
 
@@ -60,17 +61,19 @@ def can_be_exact(pairs: Sequence[Pair], box: Box) -> bool | None:
     outcome: bool | None = False
     for known in _solutions(equations, {}, box):
         free = tuple(side for side in box if side[0] not in known)
-        for rest in [
-            _likeliest(free, pairs[0].exact),
-            *({side[0]: side[end] for side in free} for end in (1, 2) if free),
-        ]:
+        guesses = [_likeliest(free, pairs[0].exact)]
+        if free:
+            guesses += [{x: low for x, low, _ in free}, {x: high for x, _, high in free}]
+        for rest in guesses:
             values = rest | {symbol: value.xreplace(rest) for symbol, value in known.items()}
             if all(_is_between(low, values[x], high) for x, low, high in box):
                 equal = [compare(template.xreplace(values), exact, facts).equal for template, exact, facts in pairs]
                 if all(equal):
                     return True
-                outcome = outcome if False in equal else None
-        outcome = None if free else outcome
+                if False not in equal:
+                    outcome = None
+        if free:
+            outcome = None
     return outcome
 
 
@@ -92,16 +95,17 @@ def points(pair: Pair, moving: set[sp.Symbol]) -> list[dict[sp.Symbol, sp.Ration
 
 @lru_cache(maxsize=256)
 def _witnesses(facts: Facts, symbols: frozenset[sp.Symbol]) -> list[dict[sp.Symbol, sp.Rational]]:
-    return list(islice(facts.witnesses(set(symbols)), _POINTS))
+    return list(islice(facts.witnesses(set(symbols)), MOST_UNROUNDING_POINTS))
 
 
 def _slopes(pair: Pair, point: dict[sp.Symbol, sp.Rational], moving: set[sp.Symbol]) -> Iterator[sp.Expr]:
-    """A decimal inside an exponential or a power comes out of it in the slope of the logarithm."""
+    """Gaps between the slopes of the sides' logarithms, which bring a decimal out of an exponential or a power."""
     inner = [part for part in pair.template.atoms(sp.exp, sp.Pow) if part.free_symbols & moving]
     for x in point:
         if any(part.has(x) for part in inner):
             slope = (_log_slope(pair.template, x) - _log_slope(pair.exact, x)).xreplace(point)
-            yield from [] if slope.has(sp.Derivative, sp.Subs) else [slope]
+            if not slope.has(sp.Derivative, sp.Subs):
+                yield slope
 
 
 def _log_slope(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -114,7 +118,8 @@ def _solutions(
     """Each way to satisfy those equations that can be solved."""
     for position, equation in enumerate(equations):
         remaining = equation.xreplace(known)
-        if remaining.free_symbols and (roots := _roots(remaining, box)) is not None:
+        roots = _roots(remaining, box) if remaining.free_symbols else None
+        if roots is not None:
             others = equations[:position] + equations[position + 1 :]
             for symbol, root in roots:
                 updated = {x: value.xreplace({symbol: root}) for x, value in known.items()}
@@ -125,23 +130,25 @@ def _solutions(
 
 def _roots(equation: sp.Expr, box: Box) -> list[tuple[sp.Symbol, sp.Expr]] | None:
     """A decimal in terms of the others, for each factor that may vanish; None if one cannot be solved or all is 0."""
-    if sp.count_ops(equation) > _MOST_NODES or compare(equation, sp.S.Zero, _facts(box)).equal is not False:
+    facts = Facts(tuple(bound for x, low, high in box for bound in (x >= low, x <= high)))
+    if sp.count_ops(equation) > LARGEST_UNROUNDING_EQUATION or compare(equation, sp.S.Zero, facts).equal is not False:
         return None
     # The decimal with most room goes first, since it can make up for the others.
     ordered = [x for x, low, high in sorted(box, key=lambda side: (side[1] - side[2]) / (abs(side[1]) + side[2]))]
     roots = []
     for factor in sp.Mul.make_args(sp.factor_terms(sp.together(equation).as_numer_denom()[0])):
         if factor.free_symbols and over(factor, box).contains(0):
-            if not (found := next(filter(None, (_solved(factor, x) for x in ordered)), None)):
+            found = next(filter(None, (_solved(factor, x) for x in ordered)), None)
+            if found is None:
                 return None
-            roots += found
+            roots.append(found)
     return roots
 
 
-def _solved(factor: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Symbol, sp.Expr]]:
-    """For a factor that is linear in some power of x."""
+def _solved(factor: sp.Expr, x: sp.Symbol) -> tuple[sp.Symbol, sp.Expr] | None:
+    """`x` and its value at which the factor is 0, if that is linear in some power of `x`."""
     powers = {power.exp for power in factor.atoms(sp.Pow) if power.base == x and power.exp.is_Rational}
-    for exponent in [sp.S.One, *powers]:
+    for exponent in [sp.S.One, *sorted(powers)]:
         unknown = sp.Dummy(positive=True)
         try:
             coefficients = sp.Poly(factor.xreplace({x: unknown ** (1 / exponent)}), unknown).all_coeffs()
@@ -150,9 +157,5 @@ def _solved(factor: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Symbol, sp.Expr]]:
         while len(coefficients) > 2 and coefficients[-1] == 0:
             coefficients.pop()
         if len(coefficients) == 2:
-            return [(x, sp.factor_terms(-coefficients[1] / coefficients[0]) ** (1 / exponent))]
-    return []
-
-
-def _facts(box: Box) -> Facts:
-    return Facts(tuple(bound for x, low, high in box for bound in (x >= low, x <= high)))
+            return x, sp.factor_terms(-coefficients[1] / coefficients[0]) ** (1 / exponent)
+    return None

@@ -7,12 +7,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
-from typing import Any
+from typing import TypeAlias
 
 import sympy as sp
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from exactbayes import limits
+
+Exact: TypeAlias = int | fmpz | fmpq | sp.Rational
 
 _SHORT_POWER = 1000
 _LOCK = threading.Lock()
@@ -36,7 +38,7 @@ def to_fmpq(number: sp.Rational) -> fmpq:
     return fmpq(number.p, number.q)
 
 
-def to_rational(number: Any) -> sp.Rational:
+def to_rational(number: int | fmpz | fmpq) -> sp.Rational:
     """An int, fmpz or fmpq as sympy's Rational, without reducing it again."""
     numerator, denominator = int(number.numerator), int(number.denominator)
     return sp.Integer(numerator) if denominator == 1 else sp.Rational.from_coprime_ints(numerator, denominator)
@@ -56,13 +58,14 @@ def long_quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
     return ratio if above is below is sp.S.One else ratio * (above / below)
 
 
-def check_power(base: Any, exponent: Any) -> None:
+def check_power(base: Exact, exponent: Exact) -> None:
     """Refuse a power of one rational to another whose digits would pass the limit."""
     bits = max(int(base.numerator).bit_length(), int(base.denominator).bit_length()) - 1
     limits.check("digits", bits * abs(int(exponent.numerator)) // int(exponent.denominator) * 3 // 10, "a power")
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """`base**exponent`, worked out in flint for rationals. Raises `Limit` if it would have too many digits."""
     if exponent.is_Rational:
         for factor in sp.Mul.make_args(base):
             root, share = factor.as_base_exp()

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from math import lgamma, log
-from typing import Any
 
 from flint import fmpq, fmpz
 
 
 def gamma_product(powers: dict[fmpq, int], most_digits: int) -> tuple[fmpq, int] | None:
     """Π Γ(a)^power for positive whole or half-whole a: a rational, and the power of sqrt(pi). None if too long."""
-    factorials: dict[int, int] = {}
+    factorials: dict[int, int] = defaultdict(int)
     twos = roots = 0
     for a, power in powers.items():
         n = int(a.floor())
-        if a.q == 2:
+        if a.q == 1:
+            factorials[n - 1] += power
+        else:  # Γ(n + 1/2) = sqrt(pi) (2n)!/(4^n n!)
             twos, roots = twos - 2 * n * power, roots + power
-        for m, count in [(n - 1, power)] if a.q == 1 else [(2 * n, power), (n, -power)]:
-            factorials[m] = factorials.get(m, 0) + count
+            factorials[2 * n] += power
+            factorials[n] -= power
     steps, size = [], abs(twos) * log(2)
     while factorials := {n: power for n, power in factorials.items() if power and n > 1}:
         # n! = C(n, m) m! (n - m)! lets a near neighbour cancel all but a few factors.
@@ -54,14 +56,17 @@ def rising(start: fmpq, count: int) -> fmpq:
 def series(ratio: Callable[[int], fmpq], count: int) -> fmpq:
     """The sum of `count` terms, the first being 1 and term j + 1 being `ratio(j)` times term j."""
 
-    def parts(j: int) -> tuple[Any, Any]:
+    def parts(j: int) -> tuple[fmpz, fmpz]:
         step = ratio(j) if j < count - 1 else fmpq(0)
         return step.p, step.q
 
-    return fmpq(*_split(parts, 0, count)[:0:-1]) if count else fmpq(0)
+    if not count:
+        return fmpq(0)
+    _, bottom, total = _split(parts, 0, count)
+    return fmpq(total, bottom)
 
 
-def _split(ratio: Callable[[int], tuple[Any, Any]], start: int, stop: int) -> tuple[Any, Any, Any]:
+def _split(ratio: Callable[[int], tuple[fmpz, fmpz]], start: int, stop: int) -> tuple[fmpz, fmpz, fmpz]:
     """Binary splitting: the products of the numerators and of the denominators, and the sum times the latter."""
     if stop - start == 1:
         top, bottom = ratio(start)
@@ -78,7 +83,7 @@ def reciprocal_powers(start: fmpq, count: int, exponent: int) -> fmpq:
 
 @lru_cache(maxsize=1024)
 def prime_powers(number: fmpq) -> tuple[tuple[int, int], ...]:
-    """Of a positive rational. A large part with no small factor stands in for a prime."""
+    """The primes of a positive rational, with their powers. A large part with no small factor stands in for a prime."""
     return tuple((p, sign * n) for part, sign in ((number.p, 1), (number.q, -1)) for p, n in _factors(part))
 
 

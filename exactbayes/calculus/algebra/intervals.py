@@ -1,17 +1,31 @@
-"""Interval arithmetic on exact ends that may be open or infinite."""
+"""Sets of signs, and interval arithmetic on rational ends that may be open or infinite.
+
+Each operation gives an interval that holds every possible result: (0, 1] times [2, 3] is (0, 3]. An irrational end is
+rounded outwards. This is plain arithmetic on numbers; a `spans.Span` states a variable's range with symbols for ends,
+and `proving.expression_ranges` finds the `Interval` of a whole expression.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
+
+from exactbayes.cutoffs.algebra import INTERVAL_END_BITS
 
 NEGATIVE, ZERO, POSITIVE = 1, 2, 4
 ANY = NEGATIVE | ZERO | POSITIVE
 """A set of possible signs is a union of these bits."""
 
-_END_BITS = 4000
+End: TypeAlias = Any
+"""An `fmpq`, `TOP` or `BOTTOM`."""
+
+
+def sign_of(number: End) -> int:
+    if number > 0:
+        return POSITIVE
+    return NEGATIVE if number < 0 else ZERO
 
 
 def mirrored(signs: int) -> int:
@@ -36,22 +50,24 @@ class Infinite:
     def __neg__(self) -> Infinite:
         return BOTTOM if self.up else TOP
 
-    def __add__(self, other: Any) -> Infinite:
+    def __add__(self, other: End) -> Infinite:
         return self
 
-    def __mul__(self, other: Any) -> Any:
-        return other if other == 0 else self if other > 0 else -self
+    def __mul__(self, other: End) -> End:
+        if other == 0:
+            return other
+        return self if other > 0 else -self
 
-    def __lt__(self, other: Any) -> bool:
+    def __lt__(self, other: End) -> bool:
         return not self.up and other is not self
 
-    def __gt__(self, other: Any) -> bool:
+    def __gt__(self, other: End) -> bool:
         return self.up and other is not self
 
-    def __le__(self, other: Any) -> bool:
+    def __le__(self, other: End) -> bool:
         return not self > other
 
-    def __ge__(self, other: Any) -> bool:
+    def __ge__(self, other: End) -> bool:
         return not self < other
 
     __radd__, __rmul__ = __add__, __mul__
@@ -61,8 +77,8 @@ TOP, BOTTOM = Infinite(True), Infinite(False)
 
 
 class Interval(NamedTuple):
-    low: Any = BOTTOM
-    high: Any = TOP
+    low: End = BOTTOM
+    high: End = TOP
     low_open: bool = True
     high_open: bool = True
 
@@ -71,21 +87,23 @@ class Interval(NamedTuple):
         return bool(self.low > self.high or (self.low == self.high and (self.low_open or self.high_open)))
 
     @property
-    def ends(self) -> tuple[tuple[Any, bool], tuple[Any, bool]]:
+    def ends(self) -> tuple[tuple[End, bool], tuple[End, bool]]:
         return (self.low, self.low_open), (self.high, self.high_open)
 
     @property
     def signs(self) -> int:
-        zero = (self.low < 0 or (self.low == 0 and not self.low_open)) and (
-            self.high > 0 or (self.high == 0 and not self.high_open)
-        )
-        return NEGATIVE * bool(self.low < 0) | ZERO * bool(zero) | POSITIVE * bool(self.high > 0)
+        found = NEGATIVE if self.low < 0 else 0
+        if self.high > 0:
+            found |= POSITIVE
+        reaches_down = self.low < 0 or (self.low == 0 and not self.low_open)
+        reaches_up = self.high > 0 or (self.high == 0 and not self.high_open)
+        return found | ZERO if reaches_down and reaches_up else found
 
     def plus(self, other: Interval) -> Interval:
         opens = self.low_open or other.low_open, self.high_open or other.high_open
         return Interval(self.low + other.low, self.high + other.high, *opens)
 
-    def scaled(self, factor: Any) -> Interval:
+    def scaled(self, factor: End) -> Interval:
         """Times a number other than zero."""
         if factor > 0:
             return Interval(self.low * factor, self.high * factor, self.low_open, self.high_open)
@@ -122,14 +140,14 @@ class Interval(NamedTuple):
             return self.power(-exponent).reciprocal()
         base = self if exponent % 2 else self.absolute()
 
-        def exact(end: Any) -> Any:
+        def exact(end: End) -> End:
             if isinstance(end, Infinite):
                 return end
-            return end**exponent if abs(end) in (0, 1) or end.height_bits() * exponent < _END_BITS else None
+            return end**exponent if abs(end) in (0, 1) or end.height_bits() * exponent < INTERVAL_END_BITS else None
 
         return base.image(lambda ball: ball**exponent, exact).meet(OF_SIGNS[base.signs])
 
-    def image(self, rising: Callable[[arb], arb], exact: Callable[[Any], Any]) -> Interval:
+    def image(self, rising: Callable[[arb], arb], exact: Callable[[End], End]) -> Interval:
         """Under a strictly rising function, whose rational values and limits `exact` gives where it knows them."""
         ends = []
         for side, (end, is_open) in enumerate(self.ends):
@@ -140,16 +158,16 @@ class Interval(NamedTuple):
         return Interval(ends[0][0], ends[1][0], ends[0][1], ends[1][1])
 
     def exp(self) -> Interval:
-        return self.image(arb.exp, lambda end: fmpq(0) if end is BOTTOM else fmpq(1) if end == 0 else None).meet(ABOVE)
+        return self.image(arb.exp, {BOTTOM: fmpq(0), fmpq(0): fmpq(1)}.get).meet(ABOVE)
 
     def log(self) -> Interval:
         inside = self.meet(ABOVE)
         if inside.empty:
             return LINE
-        return inside.image(arb.log, lambda end: BOTTOM if end == 0 else fmpq(0) if end == 1 else None)
+        return inside.image(arb.log, {fmpq(0): BOTTOM, fmpq(1): fmpq(0)}.get)
 
     def root(self, degree: int) -> Interval:
-        def exact(end: Any) -> Any:
+        def exact(end: End) -> End:
             if isinstance(end, Infinite):
                 return end
             root = fmpq(end.p.root(degree), end.q.root(degree))
@@ -168,7 +186,7 @@ class Interval(NamedTuple):
         return Interval(low, high, low is BOTTOM, high is TOP)
 
 
-def closed(low: Any, high: Any) -> Interval:
+def closed(low: End, high: End) -> Interval:
     return Interval(fmpq(low), fmpq(high), False, False)
 
 
@@ -189,13 +207,14 @@ def around(ball: arb) -> Interval:
     return Interval(low, high, low is BOTTOM, high is TOP)
 
 
-def _below(point: arb) -> Any:
+def _below(point: arb) -> End:
+    """The point itself, or an end of moderate size below it."""
     mantissa, exponent = point.man_exp()
-    if abs(exponent) <= _END_BITS:
+    if abs(exponent) <= INTERVAL_END_BITS:
         return mantissa * fmpq(2) ** int(exponent)
     if mantissa > 0:
-        return fmpq(2) ** _END_BITS if exponent > 0 else fmpq(0)
-    return BOTTOM if exponent > 0 else mantissa * fmpq(2) ** -_END_BITS
+        return fmpq(2) ** INTERVAL_END_BITS if exponent > 0 else fmpq(0)
+    return BOTTOM if exponent > 0 else mantissa * fmpq(2) ** -INTERVAL_END_BITS
 
 
 LINE = Interval()

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import sympy as sp
+from flint import arb
 from sympy.core.expr import AtomicExpr
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.stored_balls import StoredBall
 from exactbayes.errors import BadData, UndefinedName
 
 
@@ -107,8 +108,10 @@ def tally(values: tuple[sp.Basic, ...]) -> list[tuple[sp.Basic, int]]:
     if counted is not values:
         identities = list(map(id, values))
         counts = Counter(identities)
-        few = {identity: values[identities.index(identity)] for identity in counts} if len(counts) < 5 else None
-        objects = few or dict(zip(identities, values, strict=True))
+        if len(counts) < 5:  # a search for each is then quicker than a table of all
+            objects = {identity: values[identities.index(identity)] for identity in counts}
+        else:
+            objects = dict(zip(identities, values, strict=True))
         found = [(objects[identity], count) for identity, count in counts.items()]
         _last_tally = values, found
     return found
@@ -118,23 +121,19 @@ class Implicit(Leaf):
     """A real number with no formula: `ball(bits)` gives an `arb` that is proven to hold it."""
 
     description: str
-    ball: Callable[[int], Any]
+    ball: Callable[[int], arb]
     origin: Callable[[], Iterable[Implicit]] | None
     """Works out again the answer that held it, and gives that answer's implicit numbers."""
     _identity: sp.Dummy
 
-    def __new__(cls, description: str, ball: Callable[[int], Any]) -> Implicit:
+    def __new__(cls, description: str, ball: Callable[[int], arb], identity: sp.Dummy | None = None) -> Implicit:
         number: Implicit = super().__new__(cls)
-        number.description = description
-        number.ball = ball
-        number.origin = None
-        number._identity = sp.Dummy()
+        number.description, number.ball, number.origin = description, ball, None
+        number._identity = sp.Dummy() if identity is None else identity
         return number
 
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        from exactbayes.calculus.algebra.pickling import reduced  # it is built on this class
-
-        return reduced(self)
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        return Implicit, (self.description, StoredBall(self, self.origin), self._identity), {"origin": self.origin}
 
     def _hashable_content(self) -> tuple[sp.Dummy]:
         return (self._identity,)

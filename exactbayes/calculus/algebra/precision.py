@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from threading import RLock
 
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, ctx
+
+from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 
 GUARD = 40  # bits that are carried beyond those aimed at, for rounding to eat
 ZERO, ONE, INFINITY, UNKNOWN = arb(0), arb(1), arb.pos_inf(), arb.nan()
@@ -26,14 +28,12 @@ def working(bits: int) -> Iterator[None]:
             ctx.prec = before
 
 
-def fraction(number: sp.Rational) -> fmpq:
-    return fmpq(number.p, number.q)
+fraction = to_fmpq
 
 
 def midpoint(ball: arb) -> sp.Rational:
     """The centre of a finite ball, exactly."""
-    centre = ball.mid().fmpq()
-    return sp.Rational(int(centre.p), int(centre.q))
+    return to_rational(ball.mid().fmpq())
 
 
 def within(bound: arb) -> arb:

@@ -53,7 +53,8 @@ class Product(NamedTuple):
 
     def evaluated(self, most_digits: int | None = None) -> Product:
         """With its `factorials` worked out, unless that gives too many digits."""
-        if not (factorials := self.factorials):
+        factorials = self.factorials
+        if not factorials:
             return self
         powers = {to_fmpq(base.args[0]): n.p for base, n in factorials.items()}
         found = gamma_product(powers, most_digits or limits.current().digits)
@@ -82,6 +83,16 @@ def collected(terms: Iterable[Product]) -> list[Product]:
     return [term for term in found.values() if term.number]
 
 
+def summed(terms: Iterable[Product]) -> sp.Expr:
+    return sp.Add(*(term.expression() for term in terms))
+
+
+def whole_part(value: sp.Expr) -> int:
+    """The floor of its rational term: 2 for n + 5/2."""
+    offset = value.as_coeff_Add(rational=True)[0]
+    return int(offset.p // offset.q)
+
+
 def is_factorial(base: sp.Expr) -> bool:
     return isinstance(base, GammaFn) and bool(base.args[0].is_Rational and base.args[0].q <= 2 and base.args[0].p > 0)
 
@@ -93,7 +104,7 @@ def share_and_unit(exponent: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
 
 
 def number_power(number: fmpq, exponent: sp.Expr) -> Product:
-    """Of a positive number."""
+    """A power of a positive number, prime by prime."""
     return _reduced(fmpq(1), {sp.Integer(prime): count * exponent for prime, count in prime_powers(number)})
 
 
@@ -102,8 +113,8 @@ def _reduced(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> Product:
         return Product(number, {})
     for base, exponent in powers.items():
         if base.is_Integer and base.p:
-            offset = exponent.as_coeff_Add(rational=True)[0]
-            if whole := offset.p // offset.q:
+            whole = whole_part(exponent)
+            if whole:
                 check_power(base.p, whole)
                 number *= fmpq(base.p) ** whole
                 powers[base] = exponent - whole
@@ -123,4 +134,6 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 def multiplied(number: fmpq, factors: list[sp.Expr]) -> sp.Expr:
     roots = [factor for factor in factors if factor.is_Pow and _is_long_root(*factor.args)]
     rest = sp.Mul(to_rational(number), *(factor for factor in factors if factor not in roots))
-    return sp.Mul(*sp.Mul.make_args(rest)[rest == 1 :], *roots, evaluate=False) if roots else rest
+    if not roots:
+        return rest
+    return sp.Mul(*(factor for factor in sp.Mul.make_args(rest) if factor != 1), *roots, evaluate=False)

@@ -39,13 +39,15 @@ def factor_size(value: sp.Expr) -> float:
 
 def standalone_size(value: sp.Expr) -> float:
     """The size as a whole answer, where some short forms read badly and it is worth much to be rid of every Γ."""
-    return _reading(value) + 15 * any(each.free_symbols for each in value.atoms(GammaFn, BetaFn))
+    has_gamma = any(each.free_symbols for each in value.atoms(GammaFn, BetaFn))
+    return _reading(value) + (15 if has_gamma else 0)
 
 
 def _reading(value: sp.Expr) -> float:
     if value.is_Add and len(value.args) == 2 and not value.has(sp.log):  # 1 - 1/(n + 1) is n/(n + 1)
         subtracted = (term for term in value.args if term.as_coeff_Mul()[0] < 0)
-        return size(value) + 2.5 * any(_divides(factor) for term in subtracted for factor in sp.Mul.make_args(term))
+        has_fraction = any(_divides(factor) for term in subtracted for factor in sp.Mul.make_args(term))
+        return size(value) + (2.5 if has_fraction else 0)
     factors = sp.Mul.make_args(value)
     outer = [factor for factor in factors if isinstance(factor, sp.exp) and factor.free_symbols]
     inner = [each for factor in factors if factor.as_base_exp()[0].is_Add for each in factor.atoms(sp.exp)]

@@ -15,7 +15,7 @@ class Special(sp.Function):  # type: ignore[misc]
 
 
 def _is_no_shape(a: sp.Expr) -> bool:
-    """The integral then diverges at 0, so the function must stay to be refused."""
+    """Whether the integral diverges at 0, so that the function must stay to be refused."""
     return bool(a.is_number and a.is_extended_nonpositive)
 
 
@@ -53,7 +53,9 @@ class LowerGamma(Special):
     def eval(cls, a: sp.Expr, x: sp.Expr) -> sp.Expr | None:
         if _is_no_shape(a):
             return None
-        return x if x is sp.S.Zero else GammaFn(a) if x is sp.oo else None
+        if x is sp.oo:
+            return GammaFn(a)
+        return x if x is sp.S.Zero else None
 
     def fdiff(self, argindex: int = 2) -> sp.Expr:
         a, x = self.args

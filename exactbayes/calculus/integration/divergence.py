@@ -1,4 +1,8 @@
-"""Whether an integral or a sum converges absolutely, from the leading terms at its ends and its poles."""
+"""Whether an integral or a sum converges absolutely, from the leading terms at its ends and its poles.
+
+Every point at which the integrand may be unbounded is found, and the leading term on each side of it decides. So
+1/sqrt(x) converges on (0, 1) and 1/(2x - 1) does not. If a pole or a leading term cannot be found, it stays unknown.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, reduced, split
+from exactbayes.calculus.algebra.real_zeros import vanishing_factors
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.asymptotics import Asymptotics, T, Undecided, approach
 from exactbayes.calculus.integration.kernel import sign, square
@@ -22,7 +27,9 @@ _BOUNDED = (
 def converges(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> bool | None:
     """Whether the integral of the absolute value is finite wherever the facts hold, or nowhere; None if unknown."""
     verdicts = {finite for _, finite in _examined(integrand, x, low, high, facts)}
-    return False if False in verdicts else None if None in verdicts else True
+    if False in verdicts:
+        return False
+    return None if None in verdicts else True
 
 
 def cause(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> str | None:
@@ -86,18 +93,23 @@ def _poles(value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[sp.Expr | Non
 
 
 def _zeros(value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[sp.Expr | None]:
+    """Every point at which it may be 0; None stands for any that no linear or quadratic factor gives."""
     if not holds(value, x) or facts.nonzero(value):
         return
-    if isinstance(value, sp.Abs | sp.log):
-        yield from _zeros(value.args[0] - int(isinstance(value, sp.log)), x, facts)
-    elif (straight := line(value, x)) and facts.nonzero(straight[0]):
+    straight = line(value, x)
+    if straight and facts.nonzero(straight[0]):
         yield reduced(-straight[1] / straight[0])
-    elif value.is_Pow:
-        yield from _zeros(value.base, x, facts)
-    elif (product := value if value.is_Mul else reduced(value)).is_Mul or product.is_Pow:
-        for factor in sp.Mul.make_args(product):
+        return
+    factors = vanishing_factors(value, x)
+    if factors == [value] and (reduced(value).is_Mul or reduced(value).is_Pow):
+        factors = vanishing_factors(reduced(value), x)
+    if factors != [value]:
+        for factor in factors:
             yield from _zeros(factor, x, facts)
-    elif degree(value, x) == 2 and sign(gap := -(parts := square(value, x, facts))[2] / parts[0], facts) == 1:
-        yield from (parts[1] - sp.sqrt(gap), parts[1] + sp.sqrt(gap))
-    else:
-        yield None
+        return
+    if degree(value, x) == 2:
+        leading, centre, least = square(value, x, facts)
+        if sign(-least / leading, facts) == 1:
+            yield from (centre + side * sp.sqrt(-least / leading) for side in (-1, 1))
+            return
+    yield None

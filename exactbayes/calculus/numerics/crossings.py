@@ -1,4 +1,8 @@
-"""The point at which an increasing function crosses zero, in few evaluations and to any precision."""
+"""The point at which an increasing function crosses zero, in few evaluations and to any precision.
+
+A bracket whose ends have proven signs is narrowed by Newton's method or the secant's, and halved whenever such a step
+leaves it or gains too little. A median is the crossing of cdf(x) - 1/2.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from exactbayes.calculus.numerics.programs import constant
 from exactbayes.errors import Limit
 
 Increasing = Callable[[arb, int], arb]
-_ROUGH = 14  # bits
+_ROUGH_BITS = 14
 
 
 def crossing(
@@ -40,14 +44,15 @@ class _Bracket:
         self.extra = 8  # the bits that the function is found to lose
 
     def narrowed(self, bits: int) -> arb:
-        if bits > 2 * _ROUGH and not self.latest:
-            self.narrowed(_ROUGH)  # the long steps are then taken with a function that is cheap
+        if bits > 2 * _ROUGH_BITS and not self.latest:
+            self.narrowed(_ROUGH_BITS)  # the long steps are then taken with a function that is cheap
         with working(bits + 4 * GUARD):
             first, last = map(constant, self.ends)
             self.low, self.high = max(self.low, first.lower()), min(self.high, last.upper())
             steps = [INFINITY, INFINITY]
             for _ in range(300 + 2 * bits):
-                if good_bits(ball := self.low.union(self.high)) >= bits or ball.is_zero():
+                ball = self.low.union(self.high)
+                if good_bits(ball) >= bits or ball.is_zero():
                     return ball
                 low, high = max(self.low, first.upper()), min(self.high, last.lower())
                 point = self._guess(bits)
@@ -58,7 +63,8 @@ class _Bracket:
                 steps.append(abs(point - self.latest[-1][0]).mid() if self.latest else INFINITY)
                 if not self._probe(point, bits) and not self._straddle(point, low, high, bits):
                     break
-            if not (ball := self.low.union(self.high)).is_finite():
+            ball = self.low.union(self.high)
+            if not ball.is_finite():
                 raise Limit(f"no digits could be proven for {self.description}")
             return ball
 
@@ -81,7 +87,8 @@ class _Bracket:
         step = (ONE / 2**bits if point.is_zero() else abs(point)) / 2 ** (bits + 2)
         while self.extra < 2 * bits + 250:
             sides = [side for side in ((point - step).mid(), (point + step).mid()) if low < side < high]
-            if any([self._probe(side, bits) for side in sides if self.low < side < self.high]):  # noqa: C419
+            moved = [self._probe(side, bits) for side in sides if self.low < side < self.high]
+            if any(moved):
                 return not point.is_zero() or not self.low < 0 < self.high
             self.extra = 2 * self.extra + 16
         return False

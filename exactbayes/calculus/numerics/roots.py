@@ -1,18 +1,26 @@
-"""The real roots of a formula, proven complete, and the point at which an increasing function crosses zero."""
+"""The real roots of a formula in one symbol, proven complete.
+
+The formula is split into factors. A polynomial's roots are isolated exactly, and given as fractions or radicals where
+those are short. Any other factor is bisected in ball arithmetic until it keeps its sign or is monotone on each part.
+A root with no formula is an `Implicit`: (x² - 2)(exp(x) - 3x) on [0, 1.5] gives 0.6190... and sqrt(2).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cmp_to_key
-from itertools import pairwise
 
 import sympy as sp
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.exact import to_rational
+from exactbayes.calculus.algebra.intervals import BOTTOM, TOP
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
-from exactbayes.calculus.algebra.precision import GUARD, fraction, magnitude, midpoint, working
+from exactbayes.calculus.algebra.polynomials import dense_fraction
+from exactbayes.calculus.algebra.precision import GUARD, magnitude, midpoint, working
+from exactbayes.calculus.algebra.real_zeros import isolated_roots, vanishing_factors
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.numerics.balls import enclose, sign
@@ -22,12 +30,11 @@ from exactbayes.calculus.numerics.discs import Disc, Discs, Scaled
 from exactbayes.calculus.numerics.expansions import Region
 from exactbayes.calculus.numerics.programs import Program, constant
 from exactbayes.calculus.numerics.tails import Tails, steady
+from exactbayes.cutoffs.algebra import HIGHEST_ROOT_DEGREE, ROOT_SEARCH_BITS
 from exactbayes.errors import Limit
 
-__all__ = ["crossing", "real_roots"]
-
-_BITS = 192  # for isolating roots
-_DEGREE = 5000  # a polynomial of higher degree is left unexpanded
+_TINY = arb(2.0**-100)
+_UNEVEN = arb(0.9512294245)  # keeps the points of bisection off the short numbers where roots like to lie
 
 
 def real_roots(expression: sp.Expr, x: sp.Symbol, span: Span) -> list[sp.Expr]:
@@ -36,57 +43,41 @@ def real_roots(expression: sp.Expr, x: sp.Symbol, span: Span) -> list[sp.Expr]:
         raise Limit("every point is a root of this equation")
     found: list[sp.Expr] = []
     for factor in _factors(expression, x):
-        ratio = _rational_function(factor, x)
-        if ratio is None:
+        fraction = dense_fraction(factor.xreplace(_factorials(factor)), x, HIGHEST_ROOT_DEGREE)
+        if fraction is None:
             found += _smooth_roots(factor, x, span)
-        elif ratio[0].is_zero():
+            continue
+        top, bottom = fraction
+        if top.is_zero():
             raise Limit("every point is a root of this equation")
-        else:
-            found += [root for root in _polynomial_roots(ratio[0], span) if _inside(root, span)]
+        found += [root for root in _polynomial_roots(top / top.gcd(bottom), span) if _inside(root, span)]
     roots = [root for root in dict.fromkeys(found) if _is_defined(expression, x, root)]
     if span.integer:
         roots = [root for root in roots if _is_whole(root)]
-    return _ascending(roots)
+    return sorted(roots, key=cmp_to_key(_order))
 
 
 def _factors(expression: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Parts of which one must vanish for the whole to."""
-    if not expression.has(x) or isinstance(expression, sp.exp | sp.erfc | sp.cosh | GammaFn | BetaFn):
-        return []
-    if expression.is_Mul:
-        return [part for factor in expression.args for part in _factors(factor, x)]
-    if expression.is_Pow:
-        return [] if sign(expression.exp) == -1 else _factors(expression.base, x)
-    if isinstance(expression, sp.log):
-        return _factors(expression.args[0] - 1, x)
-    if isinstance(expression, sp.Abs):
-        return _factors(expression.args[0], x)
-    if expression.is_Add and not expression.is_rational_function(x) and (common := sp.factor_terms(expression)).is_Mul:
-        return [part for factor in common.args for part in ([factor] if factor.is_Add else _factors(factor, x))]
-    return [expression]
+    """Its vanishing factors, with what the terms of each sum share taken out."""
+    found = []
+    for part in vanishing_factors(expression, x):
+        common = sp.factor_terms(part) if part.is_Add and not part.is_rational_function(x) else part
+        if common.is_Mul:
+            for factor in common.args:
+                found += [factor] if factor.is_Add else _factors(factor, x)
+        else:
+            found.append(part)
+    return found
 
 
-def _rational_function(node: sp.Expr, x: sp.Symbol) -> tuple[fmpq_poly, fmpq_poly] | None:
-    """The numerator and denominator, in lowest terms, if they have rational coefficients and a modest degree."""
-    top, bottom = fmpq_poly([int(node.is_Mul)]), fmpq_poly([1])
-    if node == x or node.is_Rational:
-        return fmpq_poly([0, 1] if node == x else [fraction(node)]), bottom
-    if isinstance(node, BetaFn | GammaFn) and all(n.is_Integer and 0 < n < _DEGREE for n in node.args):
-        below = sp.factorial(sum(node.args) - 1) if isinstance(node, BetaFn) else 1
-        return _rational_function(sp.Mul(*(sp.factorial(n - 1) for n in node.args)) / below, x)
-    if node.is_Pow and node.exp.is_Integer:
-        base, n = _rational_function(node.base, x), node.exp.p
-        if base is None or abs(n) * max(base[0].degree(), base[1].degree()) > _DEGREE:
-            return None
-        return (base[0] ** n, base[1] ** n) if n > 0 else (base[1] ** -n, base[0] ** -n)
-    if not (node.is_Add or node.is_Mul):
-        return None
-    for argument in node.args:
-        if (part := _rational_function(argument, x)) is None or max(top.degree(), bottom.degree()) > _DEGREE:
-            return None
-        top, bottom = top * part[0] if node.is_Mul else top * part[1] + bottom * part[0], bottom * part[1]
-    common = top.gcd(bottom)
-    return top // common, bottom // common
+def _factorials(expression: sp.Expr) -> dict[sp.Expr, sp.Rational]:
+    """The value of each Γ and B of whole numbers in it, which would otherwise hide a polynomial."""
+    found = {}
+    for node in expression.atoms(BetaFn, GammaFn):
+        if all(n.is_Integer and 0 < n < HIGHEST_ROOT_DEGREE for n in node.args):
+            below = sp.factorial(sum(node.args) - 1) if isinstance(node, BetaFn) else 1
+            found[node] = sp.Mul(*(sp.factorial(n - 1) for n in node.args)) / below
+    return found
 
 
 def _polynomial_roots(polynomial: fmpq_poly, span: Span) -> list[sp.Expr]:
@@ -98,34 +89,18 @@ def _polynomial_roots(polynomial: fmpq_poly, span: Span) -> list[sp.Expr]:
         if degree == 1:
             roots.append(sp.Rational(-lower[0], lead))
         elif degree == 2 and short:
-            if (discriminant := lower[1] ** 2 - 4 * lead * lower[0]) > 0:
+            discriminant = lower[1] ** 2 - 4 * lead * lower[0]
+            if discriminant > 0:
                 roots += [(-lower[1] + side * sp.sqrt(discriminant)) / (2 * lead) for side in (-1, 1)]
         elif short and not any(lower[1:]):
             size = sp.Rational(abs(lower[0]), lead) ** sp.Rational(1, degree)
             roots += [side * size for side in (-1, 1) if side**degree * lower[0] < 0]
         else:
-            roots += [_algebraic(fmpq_poly(factor), *ends) for ends in _isolated(fmpq_poly(factor), span)]
+            with working(20):
+                low = BOTTOM if span.low.is_infinite else enclose(span.low, 20).lower().fmpq()
+                high = TOP if span.high.is_infinite else enclose(span.high, 20).upper().fmpq()
+            roots += [_algebraic(fmpq_poly(factor), *ends) for ends in isolated_roots(fmpq_poly(factor), low, high)]
     return roots
-
-
-def _isolated(polynomial: fmpq_poly, span: Span) -> list[tuple[fmpq, fmpq]]:
-    """Intervals with one root each, by Descartes' rule of signs. The polynomial has no rational or repeated root."""
-    sizes = [coefficient.bit_length() for coefficient in polynomial.numer().coeffs()]
-    reach = fmpq(2) ** (2 + max((size - sizes[-1] + 1) // k + 1 for k, size in enumerate(sizes[-2::-1], 1)))
-    with working(20):
-        low = -reach if span.low.is_infinite else enclose(span.low, 20).lower().fmpq()
-        high = reach if span.high.is_infinite else enclose(span.high, 20).upper().fmpq()
-    found, pending = [], [(low, high)] if low < high else []
-    while pending:
-        low, high = pending.pop()
-        moved = fmpq_poly(polynomial(fmpq_poly([low, high - low])).numer().coeffs()[::-1]).numer()
-        signs = [part > 0 for part in moved(type(moved)([1, 1])).coeffs() if part]
-        changes = sum(a != b for a, b in pairwise(signs))
-        if changes == 1:
-            found.append((low, high))
-        elif changes:
-            pending += [(low, (low + high) / 2), ((low + high) / 2, high)]
-    return found
 
 
 def _algebraic(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> Implicit:
@@ -136,11 +111,9 @@ def _algebraic(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> Implicit:
         with working(bits + spare + GUARD):
             return arb_poly(rising)(at)
 
-    return crossing(value, _exact(low), _exact(high), f"a root of a polynomial of degree {polynomial.degree()}")
-
-
-def _exact(number: fmpq) -> sp.Rational:
-    return sp.Rational(int(number.p), int(number.q))
+    return crossing(
+        value, to_rational(low), to_rational(high), f"a root of a polynomial of degree {polynomial.degree()}"
+    )
 
 
 def _smooth_roots(expression: sp.Expr, x: sp.Symbol, span: Span) -> list[sp.Expr]:
@@ -148,22 +121,23 @@ def _smooth_roots(expression: sp.Expr, x: sp.Symbol, span: Span) -> list[sp.Expr
     roots = [end for end in ends if not end.is_infinite and _vanishes(expression.xreplace({x: end}))]
     if span.low == span.high:
         return roots
-    with working(_BITS):
-        search = _Search(expression, x)
+    with working(ROOT_SEARCH_BITS):
+        search = _Bisection(expression, x)
         low, high = search.cut(span.low, 1), search.cut(span.high, -1)
-        return roots + (search.between(low, high) if low < high else [])
+        return roots + (search.roots(low, high) if low < high else [])
 
 
 def _vanishes(value: sp.Expr) -> bool:
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo) or not enclose(value, 20).is_finite():
         return False
-    if (side := sign(value)) is None:
+    side = sign(value)
+    if side is None:
         raise Limit("could not prove whether an end of the range is a root")
     return side == 0
 
 
-class _Search:
-    """Bisection: a stretch is done when the function keeps its sign there, or is monotone."""
+class _Bisection:
+    """A stretch is done when the function keeps its sign there, or is monotone."""
 
     def __init__(self, expression: sp.Expr, x: sp.Symbol) -> None:
         self.expression, self.x = expression, x
@@ -186,18 +160,17 @@ class _Search:
                 tails = Tails(Region(start, order=order))
                 with suppress(Unbounded):
                     if tails.sign(tails.run(program, steady(1, (-1 if finite else 1, 0, 0, 0)))):
-                        return (
-                            (constant(end) + inward / start * _UNEVEN).mid()
-                            if finite
-                            else -inward * start / _UNEVEN.mid()
-                        )
+                        if finite:
+                            return (constant(end) + inward / start * _UNEVEN).mid()
+                        return -inward * start / _UNEVEN.mid()
         raise Limit(f"could not prove how many roots lie near {end}")
 
-    def between(self, low: arb, high: arb) -> list[sp.Expr]:
+    def roots(self, low: arb, high: arb) -> list[sp.Expr]:
         roots, pending, count = [], [(low.mid(), high.mid())], 0
         while pending:
             low, high = pending.pop()
-            limits.check("evaluations", (count := count + 300), "the search for roots")
+            count += 300
+            limits.check("evaluations", count, "the search for roots")
             if self._sign(self.bounds, low, high):
                 continue
             ends = self.values(low), self.values(high)
@@ -240,10 +213,6 @@ class _Search:
         return root
 
 
-_TINY = arb(2.0**-100)
-_UNEVEN = arb(0.9512294245)  # keeps the points of bisection off the short numbers where roots like to lie
-
-
 def _middle(low: arb, high: arb) -> arb:
     if low * high > 0 and abs(magnitude(low) - magnitude(high)) > 4:
         return (low.sgn() * (low * high).sqrt() * _UNEVEN).mid()
@@ -275,6 +244,7 @@ def _inside(root: sp.Expr, span: Span) -> bool:
 
 def _is_defined(expression: sp.Expr, x: sp.Symbol, root: sp.Expr) -> bool:
     """Whether the root of one factor is not a pole of another, or outside its domain."""
+    is_doubtful = False
     for part in expression.atoms(sp.Pow, sp.log):
         base, exponent = part.args[0], part.exp if part.is_Pow else -sp.S.Half
         if not base.has(x) or (exponent.is_Integer and exponent > 0):
@@ -282,8 +252,9 @@ def _is_defined(expression: sp.Expr, x: sp.Symbol, root: sp.Expr) -> bool:
         side = sign(base.xreplace({x: root}))
         if (side == 0 and sign(exponent) == -1) or (side == -1 and exponent.is_Rational and not exponent.is_Integer):
             return False
-        if side is None and sign(exponent) != 1:
-            raise Limit("could not prove that a formula is defined at its root")
+        is_doubtful |= side is None and sign(exponent) != 1
+    if is_doubtful:
+        raise Limit("could not prove that a formula is defined at its root")
     return True
 
 
@@ -294,10 +265,7 @@ def _is_whole(root: sp.Expr) -> bool:
 
 
 def _order(one: sp.Expr, another: sp.Expr) -> int:
-    if (side := sign(one - another)) is None:
+    side = sign(one - another)
+    if side is None:
         raise Limit("could not tell a root from another root, or from an end of the range")
     return side
-
-
-def _ascending(roots: list[sp.Expr]) -> list[sp.Expr]:
-    return sorted(roots, key=cmp_to_key(_order))

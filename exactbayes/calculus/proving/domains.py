@@ -102,8 +102,9 @@ def is_uncancelled(node: sp.Basic) -> bool:
 @lru_cache(maxsize=4096)
 def partial_parts(node: sp.Basic) -> frozenset[sp.Basic]:
     """The powers and functions in it that are not defined for all arguments."""
+    inner = frozenset[sp.Basic]().union(*map(partial_parts, node.args))
     is_total = type(node) not in _RULES or (node.is_Pow and node.exp.is_Integer and node.exp.p >= 0)
-    return frozenset(() if is_total else [node]).union(*map(partial_parts, node.args))
+    return inner if is_total else inner | {node}
 
 
 def is_outside(node: sp.Basic) -> bool:
@@ -177,7 +178,7 @@ def _lambert(x: sp.Expr, branch: sp.Expr = sp.S.Zero) -> Boolean:
 
 
 def _hypergeometric(above: sp.Tuple, below: sp.Tuple, x: sp.Expr) -> Boolean:
-    """A series that ends is a polynomial, if it ends before it divides by 0."""
+    """That the series converges or ends, and ends before it would divide by 0."""
     ends = [~_no_pole(a) for a in above]
     divisible = (
         sp.Or(_no_pole(b), *(end & _is(a, ">=", b) for a, end in zip(above, ends, strict=True))) for b in below
@@ -191,7 +192,7 @@ def _hypergeometric(above: sp.Tuple, below: sp.Tuple, x: sp.Expr) -> Boolean:
 
 
 def _look_up(key: sp.Expr, keys: sp.Tuple, values: sp.Tuple) -> Boolean:
-    """Evenly spaced keys make a short condition, however many they are."""
+    """That the key is listed. Evenly spaced keys make a short condition, however many they are."""
     if len(keys) > 2 and all(each.is_Rational for each in keys):
         ordered = sorted(map(to_fmpq, keys))
         if len({after - before for before, after in pairwise(ordered)}) == 1:
@@ -203,9 +204,8 @@ def _look_up(key: sp.Expr, keys: sp.Tuple, values: sp.Tuple) -> Boolean:
 def _item(items: sp.Basic, index: sp.Expr) -> Boolean:
     if not isinstance(items, Data | sp.Tuple):
         return sp.true
-    return (
-        Whole(index) & _is(index, ">=", 1) & _is(index, "<=", len(items.values if isinstance(items, Data) else items))
-    )
+    length = len(items.values if isinstance(items, Data) else items)
+    return Whole(index) & _is(index, ">=", 1) & _is(index, "<=", length)
 
 
 _RULES: dict[type, Callable[..., Boolean]] = {

@@ -1,10 +1,14 @@
-"""The range of an expression, from its structure and from linear facts about its parts."""
+"""The `Interval` that holds an expression's values, wherever it is defined and the linear facts hold.
+
+The expression is read as a linear form in its atoms. Each atom's range follows from those of its arguments by the
+arithmetic of `algebra.intervals`, which knows no expressions, and the facts that tie atoms together are then used by
+elimination. Given x <= y, the range of exp(x - y) is (0, 1]. Which expressions are whole is found along the way.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, reduce
-from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq
@@ -18,14 +22,16 @@ from exactbayes.calculus.algebra.intervals import (
     POSITIVE,
     TOP,
     ZERO,
+    End,
     Interval,
     around,
     closed,
     hull,
 )
+from exactbayes.calculus.algebra.linear_forms import LinearForm, linear
 from exactbayes.calculus.algebra.nodes import Choice, Data, Implicit, Item, Lookup
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.proving.fourier_motzkin import Row, System, linear
+from exactbayes.calculus.proving.fourier_motzkin import LinearSystem
 
 _ONE = closed(1, 1)
 
@@ -43,19 +49,21 @@ def alternatives(value: sp.Expr) -> tuple[sp.Expr, ...]:
 
 @lru_cache(maxsize=64)
 def _items(items: sp.Basic) -> tuple[sp.Expr, ...]:
-    values = items.values if isinstance(items, Data) else items.args if isinstance(items, sp.Tuple) else ()
+    if not isinstance(items, Data | sp.Tuple):
+        return ()
+    values = items.values if isinstance(items, Data) else items.args
     return tuple(dict.fromkeys(values)) if all(isinstance(value, sp.Expr) for value in values) else ()
 
 
-class Ranges:
-    """Every range holds the values of an expression wherever it is defined."""
+class ExpressionRanges:
+    """`system` starts empty. Whoever adds facts to it calls `forget` afterwards."""
 
     def __init__(self, wholes: Iterable[sp.Expr]) -> None:
         self._whole: dict[sp.Expr, bool] = {}
         self._whole_sums: list[sp.Expr] = []
         self._ranges: dict[sp.Expr, Interval] = {}
         self._shapes: dict[sp.Expr, Interval] = {}
-        self.system = System(self.whole)
+        self.system = LinearSystem(self.whole)
         self._learn_wholes(sorted(wholes, key=lambda value: len(linear(value).terms)))
 
     def _learn_wholes(self, wholes: list[sp.Expr]) -> None:
@@ -100,7 +108,8 @@ class Ranges:
         terms = linear(value).terms if self._whole_sums else {}
         for known in self._whole_sums:
             for atom, c in linear(known).terms.items():
-                if atom in terms and (times := terms[atom] / c).q == 1:
+                times = terms.get(atom, 0) / c
+                if times and times.q == 1:
                     rest = value - to_rational(times) * known
                     if len(linear(rest).terms) < len(terms) and self.whole(rest):
                         return True
@@ -110,11 +119,11 @@ class Ranges:
         if value.is_Rational:
             return closed(to_fmpq(value), to_fmpq(value))
         if value not in self._ranges:
-            found = self.of_form(linear(value))
+            found = self._of_form(linear(value))
             self._ranges[value] = LINE if found.empty else found
         return self._ranges[value]
 
-    def of_form(self, form: Row) -> Interval:
+    def _of_form(self, form: LinearForm) -> Interval:
         found = self.system.extent(form, self.shape)
         if form.terms and all(map(self.whole, form.terms)):
             step, start = form.content, closed(form.constant, form.constant)
@@ -156,11 +165,15 @@ class Ranges:
         if exponent.is_Rational and exponent.q < 100:
             return inside.root(exponent.q).power(exponent.p)
         if inside.low < 0:
-            return NONNEGATIVE if self.whole(exponent / 2) else closed(-1, 1) if base == -1 else LINE
+            if self.whole(exponent / 2):
+                return NONNEGATIVE
+            return closed(-1, 1) if base == -1 else LINE
         powers = self.of(exponent)
         parts = [inside.log().times(powers).exp()] if inside.high > 0 else []
-        if inside.signs & ZERO:
-            parts += [closed(0, 0)] * bool(powers.signs & POSITIVE) + [_ONE] * bool(powers.signs & ZERO)
+        if inside.signs & ZERO and powers.signs & POSITIVE:
+            parts.append(closed(0, 0))
+        if inside.signs & powers.signs & ZERO:
+            parts.append(_ONE)
         return hull(parts)
 
     def _function(self, atom: sp.Expr) -> Interval:
@@ -190,7 +203,7 @@ class Ranges:
         return ABOVE if positive else LINE
 
 
-def _odd(inside: Interval, function: Any, limit: Any) -> Interval:
+def _odd(inside: Interval, function: Callable[[arb], arb], limit: End) -> Interval:
     """Under a rising odd function that stays below `limit`."""
     found = inside.image(function, lambda end: end if end == 0 else None)
     return found.meet(Interval(-limit, limit)).meet(OF_SIGNS[inside.signs])
@@ -206,7 +219,7 @@ def _erfc(inside: Interval) -> Interval:
 
 
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler}
-_UNARY: dict[Any, Callable[[Interval], Interval]] = {
+_UNARY: dict[type, Callable[[Interval], Interval]] = {
     sp.exp: Interval.exp,
     sp.log: Interval.log,
     sp.Abs: Interval.absolute,

@@ -60,7 +60,7 @@ class Facts:
         return kept
 
     def signs(self, value: sp.Expr) -> int:
-        """Those that it may have, as a union of the bits NEGATIVE, ZERO and POSITIVE."""
+        """The signs that it may have, as a union of the bits NEGATIVE, ZERO and POSITIVE."""
         return self._prover.signs(value)
 
     def positive(self, value: sp.Expr) -> bool:

@@ -1,80 +1,55 @@
-"""Linear inequalities over opaque atoms, decided by Fourier-Motzkin elimination."""
+"""Linear inequalities over opaque atoms, decided by Fourier-Motzkin elimination.
+
+An atom is removed by adding each inequality that bounds it from below to each that bounds it from above. What is left
+says all that the first ones said of the other atoms: x >= y and x < 1 leave y < 1. A `LinearSystem` removes every atom
+to find a contradiction, and all but one to find a range. It rounds the bounds of whole atoms as it goes.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 import sympy as sp
-from flint import fmpq, fmpz
+from flint import fmpq
 
-from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.intervals import LINE, TOP, Infinite, Interval, closed
+from exactbayes.calculus.algebra.linear_forms import LinearForm
+from exactbayes.cutoffs.algebra import MOST_ELIMINATION_PAIRS
 
-_MOST_PAIRS = 2500
-_TARGET = object()
-
-
-class Row(NamedTuple):
-    """`sum of coefficient * atom, plus constant`; as a claim, that this is at least 0, or above it if strict."""
-
-    terms: dict[Any, fmpq]
-    constant: fmpq
-    strict: bool = False
-
-    def scaled(self, factor: Any) -> Row:
-        return Row({atom: c * factor for atom, c in self.terms.items()}, self.constant * factor, self.strict)
-
-    def plus(self, other: Row) -> Row:
-        terms = dict(self.terms)
-        for atom, c in other.terms.items():
-            terms[atom] = terms.get(atom, 0) + c
-        return Row({a: c for a, c in terms.items() if c}, self.constant + other.constant, self.strict or other.strict)
-
-    @property
-    def content(self) -> fmpq:
-        """The largest number of which every coefficient is a whole multiple."""
-        top, bottom = fmpz(0), fmpz(1)
-        for c in self.terms.values():
-            top, bottom = top.gcd(c.p), bottom.lcm(c.q)
-        return fmpq(top, bottom)
-
-    def interval(self) -> Interval:
-        """What a claim on one atom says of it."""
-        (c,) = self.terms.values()
-        return Interval(-self.constant, TOP, self.strict).scaled(1 / c)
+_TARGET = object()  # the atom that stands for the form whose range is wanted
 
 
-@lru_cache(maxsize=8192)
-def linear(value: sp.Expr) -> Row:
-    terms: dict[Any, fmpq] = {}
-    constant = fmpq(0)
-    for term in sp.Add.make_args(value):
-        c, atom = term.as_coeff_Mul(rational=True)
-        if atom is sp.S.One:
-            constant += to_fmpq(c)
+def eliminate(
+    rows: Sequence[LinearForm], atom: Hashable, sides: Sequence[int], most_origins: int = 0
+) -> list[LinearForm]:
+    """What the inequalities say without the atom, whose coefficient in each has the sign that `sides` gives.
+
+    A sum with more origins than `most_origins` is left out.
+    """
+    found, lower, upper = [], [], []
+    for row, side in zip(rows, sides, strict=True):
+        if side > 0:
+            lower.append(row)
+        elif side < 0:
+            upper.append(row)
+        elif atom in row.terms:
+            found.append(row._replace(terms={other: c for other, c in row.terms.items() if other != atom}))
         else:
-            terms[atom] = terms.get(atom, 0) + to_fmpq(c)
-    return Row({atom: c for atom, c in terms.items() if c}, constant)
+            found.append(row)
+    pairs = ((a, b) for a in lower for b in upper if (a.origins | b.origins).bit_count() <= most_origins)
+    return found + [a.plus(-a.terms[atom] / b.terms[atom], b) for a, b in pairs]
 
 
-def rows_within(atom: Any, interval: Interval) -> Iterator[Row]:
-    for sign, (end, is_open) in zip((1, -1), interval.ends, strict=True):
-        if not isinstance(end, Infinite):
-            yield Row({atom: fmpq(sign)}, -sign * end, is_open)
-
-
-class System:
+class LinearSystem:
     """Bounds on single atoms, and the rows that tie several."""
 
-    def __init__(self, whole: Callable[[Any], bool]) -> None:
+    def __init__(self, whole: Callable[[sp.Expr], bool]) -> None:
         self.whole = whole
-        self.box: dict[Any, Interval] = {}
-        self.ties: dict[Any, list[Row]] = {}
+        self.box: dict[sp.Expr, Interval] = {}
+        self.ties: dict[sp.Expr, list[LinearForm]] = {}
         self.broken = False
 
-    def confine(self, atom: Any, interval: Interval) -> None:
+    def confine(self, atom: sp.Expr, interval: Interval) -> None:
         interval = self.box.get(atom, LINE).meet(interval)
         interval = interval.whole() if self.whole(atom) else interval
         if interval.empty:
@@ -82,16 +57,16 @@ class System:
         else:
             self.box[atom] = interval
 
-    def add(self, row: Row) -> None:
+    def add(self, row: LinearForm) -> None:
         if not row.terms:
             self.broken |= _false(row)
         elif len(row.terms) == 1:
-            self.confine(next(iter(row.terms)), row.interval())
+            self.confine(next(iter(row.terms)), _interval(row))
         else:
             for atom in row.terms:
                 self.ties.setdefault(atom, []).append(row)
 
-    def extent(self, form: Row, own: Callable[[Any], Interval]) -> Interval:
+    def extent(self, form: LinearForm, own: Callable[[sp.Expr], Interval]) -> Interval:
         """The range of a form, each of whose atoms also lies in its `own` interval. It may be empty."""
         ranges = {atom: own(atom).meet(self.box.get(atom, LINE)) for atom in form.terms}
         found = closed(form.constant, form.constant)
@@ -100,14 +75,13 @@ class System:
         tied = self.connected(form.terms)
         if not tied:
             return found
-        goal = form.plus(Row({_TARGET: fmpq(-1)}, fmpq(0)))
-        left = self._project([*tied, goal, goal.scaled(-1)], ranges)
-        for row in left:
-            found = found.meet(row.interval() if row.terms else closed(1, 0))
+        goal = form._replace(terms={**form.terms, _TARGET: fmpq(-1)})
+        for row in self._project([*tied, goal, goal.scaled(-1)], ranges):
+            found = found.meet(_interval(row) if row.terms else closed(1, 0))
         return found
 
     def contradictory(self) -> bool:
-        seen: set[Any] = set()
+        seen: set[sp.Expr] = set()
         for atom in self.ties:
             if atom not in seen and not self.broken:
                 rows = self.connected([atom])
@@ -115,7 +89,8 @@ class System:
                 self.broken = bool(self._project(rows, {}))
         return self.broken
 
-    def connected(self, atoms: Iterable[Any]) -> list[Row]:
+    def connected(self, atoms: Iterable[sp.Expr]) -> list[LinearForm]:
+        """The rows that are tied to these atoms, directly or through others."""
         waiting = [atom for atom in atoms if atom in self.ties]
         seen, rows = set(waiting), {}
         while waiting:
@@ -125,14 +100,14 @@ class System:
                 seen.update(row.terms)
         return list(rows.values())
 
-    def _project(self, rows: list[Row], ranges: dict[Any, Interval]) -> list[Row]:
+    def _project(self, rows: list[LinearForm], ranges: dict[sp.Expr, Interval]) -> list[LinearForm]:
         """What the rows imply of the target alone; a false row without atoms if they contradict each other."""
         atoms = dict.fromkeys(atom for row in rows for atom in row.terms if atom is not _TARGET)
-        rows = rows + [r for atom in atoms for r in rows_within(atom, ranges.get(atom) or self.box.get(atom, LINE))]
+        rows = rows + [r for atom in atoms for r in _rows_within(atom, ranges.get(atom) or self.box.get(atom, LINE))]
         whole = {atom for atom in atoms if self.whole(atom)}
         while True:
             rows = _strongest(rows, whole)
-            counts = {atom: [0, 0] for atom in atoms}
+            counts = {atom: [0, 0] for atom in atoms}  # of its upper bounds and its lower ones
             for row in rows:
                 if not row.terms:
                     return [row]
@@ -143,28 +118,41 @@ class System:
                 return rows
             atom = min(counts, key=lambda a: counts[a][0] * counts[a][1] - sum(counts[a]))
             del atoms[atom]
-            scaled = [row.scaled(1 / abs(row.terms[atom])) for row in rows if atom in row.terms]
-            rows = [row for row in rows if atom not in row.terms]
-            if counts[atom][0] * counts[atom][1] <= _MOST_PAIRS:
-                rows += [a.plus(b) for a in scaled if a.terms[atom] > 0 for b in scaled if b.terms[atom] < 0]
+            if counts[atom][0] * counts[atom][1] > MOST_ELIMINATION_PAIRS:
+                rows = [row for row in rows if atom not in row.terms]
+            else:
+                rows = eliminate(rows, atom, [row.terms.get(atom, 0) for row in rows])
 
 
-def _false(row: Row) -> bool:
+def _rows_within(atom: sp.Expr, interval: Interval) -> Iterator[LinearForm]:
+    for sign, (end, is_open) in zip((1, -1), interval.ends, strict=True):
+        if not isinstance(end, Infinite):
+            yield LinearForm({atom: fmpq(sign)}, -sign * end, is_open)
+
+
+def _interval(row: LinearForm) -> Interval:
+    """What an inequality in one atom says of it."""
+    (c,) = row.terms.values()
+    return Interval(-row.constant, TOP, row.strict).scaled(1 / c)
+
+
+def _false(row: LinearForm) -> bool:
     return bool(row.constant < 0 or (row.constant == 0 and row.strict))
 
 
-def _strongest(rows: list[Row], whole: set[Any]) -> list[Row]:
+def _strongest(rows: list[LinearForm], whole: set[sp.Expr]) -> list[LinearForm]:
     """One row for each direction, rounded where its atoms are whole."""
-    best: dict[frozenset[Any], Row] = {}
+    best: dict[frozenset[tuple[sp.Expr, int]], LinearForm] = {}
     for row in rows:
         if not row.terms:
             if _false(row):
                 return [row]
             continue
-        if (content := row.content) != 1:
+        content = row.content
+        if content != 1:
             row = row.scaled(1 / content)
         if whole.issuperset(row.terms):
-            row = Row(row.terms, fmpq(row.constant.ceil() - 1 if row.strict else row.constant.floor()))
+            row = LinearForm(row.terms, fmpq(row.constant.ceil() - 1 if row.strict else row.constant.floor()))
         key = frozenset((atom, int(c.p)) for atom, c in row.terms.items())
         rival = best.get(key)
         if rival is None or (row.constant, not row.strict) < (rival.constant, not rival.strict):

@@ -1,4 +1,7 @@
-"""What the shapes of functions imply: comparisons that they preserve, and lines that bound them."""
+"""What the shapes of functions imply: comparisons that they preserve, and lines that bound them.
+
+log(a + b) - log(a) has the sign of b, and exp(x) - 1 - x is never negative. The prover tries each such hint in turn.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,9 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
+from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
-from exactbayes.calculus.proving.fourier_motzkin import linear
+from exactbayes.cutoffs.algebra import HIGHEST_JOINED_LOG_POWER, MOST_JOINED_LOGS
 
 _RISING = (sp.exp, sp.log, sp.erf, sp.asin, sp.atan, sp.tanh, sp.sinh, sp.erfinv, LowerGamma, BetaRatio)
 _FALLING = (sp.erfc, UpperGamma)
@@ -30,9 +34,9 @@ def unwrapped(value: sp.Expr, signs: Callable[[sp.Expr], int]) -> Iterator[sp.Ex
             yield (f.args[-1] - g.args[-1]) * (1 if isinstance(f, _RISING) else -1)
         if f.is_Pow and f.exp == g.exp and positive(f.base, g.base):
             yield (f.base - g.base) * f.exp
-    if len(terms) <= 4 and all(isinstance(atom, sp.log) for atom in linear(value).terms):
+    if len(terms) <= MOST_JOINED_LOGS and all(isinstance(atom, sp.log) for atom in linear(value).terms):
         row = linear(value).scaled(1 / linear(value).content)
-        if all(abs(n) <= 12 and positive(atom.args[0]) for atom, n in row.terms.items()):
+        if all(abs(n) <= HIGHEST_JOINED_LOG_POWER and positive(atom.args[0]) for atom, n in row.terms.items()):
             inside = sp.Mul(*(atom.args[0] ** to_rational(n) for atom, n in row.terms.items()))
             yield inside - sp.exp(-to_rational(row.constant))
     sides = [[factor.as_base_exp() for factor in sp.Mul.make_args(side)] for side in (left, right)]

@@ -1,4 +1,10 @@
-"""The signs that an expression can take under some conditions, and through them the truth of relations."""
+"""The signs that an expression can take under some conditions, and through them the truth of relations.
+
+The answer is a set of signs that is sure to hold the true ones. It starts from the expression's range, and is narrowed
+by one argument after another until one sign is left: the signs of factors and terms, polynomial bounds, completed
+squares, monotone functions, cases, and balls for plain numbers. Given a > 0 and b > 0, log(a + b) - log(a) has the sign
+of (a + b) - a, so it is positive.
+"""
 
 from __future__ import annotations
 
@@ -20,23 +26,29 @@ from exactbayes.calculus.algebra.intervals import (
     Interval,
     mirrored,
     product_signs,
+    sign_of,
     sum_signs,
 )
+from exactbayes.calculus.algebra.linear_forms import is_linear, linear
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole
-from exactbayes.calculus.algebra.polynomials import coefficients, factors_of
+from exactbayes.calculus.algebra.polynomials import factors_of, shifted_quadratic
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.proving.expression_ranges import Ranges, alternatives
-from exactbayes.calculus.proving.fourier_motzkin import Row, linear
+from exactbayes.calculus.proving.expression_ranges import ExpressionRanges, alternatives
 from exactbayes.calculus.proving.monotone import excesses, unwrapped
-from exactbayes.calculus.proving.positivity import polynomial_signs, sign_of
-from exactbayes.calculus.proving.samples import Sample, allowed_points
+from exactbayes.calculus.proving.positivity import polynomial_signs
+from exactbayes.calculus.proving.samples import SamplePoint, allowed_points
+from exactbayes.cutoffs.algebra import (
+    DEEPEST_SIGN_PROOF,
+    MOST_HOLE_PASSES,
+    MOST_SIGN_CASES,
+    MOST_SQUARED_SYMBOLS,
+    MOST_TANGENT_ATOMS,
+)
 
 SIGNS = {"==": ZERO, "!=": ANY & ~ZERO, ">": POSITIVE, ">=": ANY & ~NEGATIVE, "<": NEGATIVE, "<=": ANY & ~POSITIVE}
 """The signs of left minus right at which each relation holds."""
 
-_DEPTH = 4
-_MOST_SQUARED = 16
-_BOTH = NEGATIVE | POSITIVE
+_NONZERO = NEGATIVE | POSITIVE
 _ODD = (sp.erf, sp.asin, sp.atan, sp.tanh, sp.sinh, sp.erfinv, sp.sign)
 _INFINITIES = {sp.oo: POSITIVE, -sp.oo: NEGATIVE}
 
@@ -90,6 +102,8 @@ def prover(conditions: tuple[Boolean, ...]) -> Prover:
 
 
 class Prover:
+    """`claims` holds the signs that the stated relations leave their gaps, and `labels` the words that are stated."""
+
     def __init__(self, conditions: tuple[Boolean, ...]) -> None:
         self.conditions = conditions
         self.stated = dict.fromkeys(conjuncts(conditions))
@@ -104,7 +118,7 @@ class Prover:
                 subject, label = sorted(condition.args, key=lambda side: isinstance(side, Label))
                 self.broken |= isinstance(label, Label) and self.labels.setdefault(subject, label) != label
         self.ranges = self._ranges([])
-        if curved := [value for value in self.claims if not _is_linear(value)]:
+        if curved := [value for value in self.claims if not is_linear(value)]:
             # A second pass, in which what the first proves of products and functions counts as a fact.
             atoms = dict.fromkeys(atom for value in curved for atom in linear(value).terms if not atom.is_Symbol)
             shapes = [(atom, self.ranges.shape(atom)) for atom in atoms]
@@ -118,11 +132,11 @@ class Prover:
         elif value is not sp.nan:
             self.claims[value] = self.claims.get(value, ANY) & signs
 
-    def _ranges(self, shapes: list[tuple[sp.Expr, Interval]]) -> Ranges:
-        ranges = Ranges(condition.args[0] for condition in self.stated if isinstance(condition, Whole))
+    def _ranges(self, shapes: list[tuple[sp.Expr, Interval]]) -> ExpressionRanges:
+        ranges = ExpressionRanges(condition.args[0] for condition in self.stated if isinstance(condition, Whole))
         system = ranges.system
         for value, signs in self.claims.items():
-            row = Row(*linear(value)[:2], strict=not signs & ZERO)
+            row = linear(value)._replace(strict=not signs & ZERO)
             if not signs & NEGATIVE:
                 system.add(row)
             if not signs & POSITIVE:
@@ -131,11 +145,13 @@ class Prover:
             system.confine(atom, interval)
         for atom, _ in shapes:
             for excess, strict in excesses(atom):
-                system.add(Row(*linear(excess)[:2], strict))
-        holes = [linear(value) for value, signs in self.claims.items() if signs == _BOTH]
-        for row in holes * min(len(holes), 8):
-            if (signs := system.extent(row, lambda atom: LINE).signs) in (ZERO | POSITIVE, ZERO | NEGATIVE, ZERO):
-                system.add(Row(row.terms, row.constant, True).scaled(-1 if signs & NEGATIVE else 1))
+                system.add(linear(excess)._replace(strict=strict))
+        # A form that is not 0, and is bounded by 0 on one side, lies strictly on that side.
+        holes = [linear(value) for value, signs in self.claims.items() if signs == _NONZERO]
+        for row in holes * min(len(holes), MOST_HOLE_PASSES):
+            signs = system.extent(row, lambda atom: LINE).signs
+            if signs in (ZERO | POSITIVE, ZERO | NEGATIVE, ZERO):
+                system.add(row._replace(strict=True).scaled(-1 if signs & NEGATIVE else 1))
         ranges.forget()
         return ranges
 
@@ -150,7 +166,7 @@ class Prover:
             known = self.ranges.of(factor).signs
             if count < 0 or not signs & ZERO:
                 known &= ~ZERO
-                yield factor, _BOTH
+                yield factor, _NONZERO
             if known in (POSITIVE, NEGATIVE) or (count % 2 == 0 and not known & ZERO):
                 signs = product_signs(known, signs) if count % 2 else signs
             else:
@@ -170,9 +186,9 @@ class Prover:
         if self.broken or self.ranges.system.contradictory():
             return True
         for value, signs in self.claims.items():
-            if not _is_linear(value) and not self._samples and not self._deduced(value, _DEPTH) & signs:
+            if not is_linear(value) and not self._samples and not self._deduced(value, DEEPEST_SIGN_PROOF) & signs:
                 return True
-            if signs == _BOTH and self.ranges.of(value).signs == ZERO:
+            if signs == _NONZERO and self.ranges.of(value).signs == ZERO:
                 return True
         others = [condition for condition in self.stated if not is_numeric(condition)]
         return any(self._judged(condition) is False for condition in others)
@@ -185,7 +201,7 @@ class Prover:
             return bool(condition)
         if is_numeric(condition):
             wanted, signs = SIGNS[condition.rel_op], self.signs(gap(condition))
-            return True if not signs & ~wanted else False if not signs & wanted else None
+            return None if signs & wanted and signs & ~wanted else bool(signs & wanted)
         if isinstance(condition, sp.Eq | sp.Ne):
             same = self._same(*condition.args)
             return None if same is None else same == isinstance(condition, sp.Eq)
@@ -196,12 +212,10 @@ class Prover:
             return self._joined(condition.args, isinstance(condition, sp.Or))
         if isinstance(condition, Whole):
             value = condition.args[0]
-            fraction = any(
-                self.ranges.whole(value - part) for part in value.args[:1] if value.is_Add and part.is_Rational
-            )
+            offset, rest = value.as_coeff_Add(rational=True)
             if self.ranges.whole(value):
                 return True
-            if self.ranges.of(value).whole().empty or (fraction and not value.args[0].is_Integer):
+            if self.ranges.of(value).whole().empty or (not offset.is_Integer and self.ranges.whole(rest)):
                 return False
         if isinstance(condition, sp.Implies | sp.Xor | sp.Equivalent | sp.ITE):
             return self.holds(opened(condition))
@@ -224,8 +238,8 @@ class Prover:
             return not decisive
         return decisive if len(undecided) > 1 and self.given(*undecided).impossible else None
 
-    def signs(self, value: sp.Expr, depth: int = _DEPTH) -> int:
-        """Those that it may have where it is defined."""
+    def signs(self, value: sp.Expr, depth: int = DEEPEST_SIGN_PROOF) -> int:
+        """The signs that it may have where it is defined."""
         if value.is_Rational:
             return sign_of(value.p)
         if value in _INFINITIES:
@@ -234,7 +248,7 @@ class Prover:
             found = self.ranges.signs(value) & self.claims.get(value, ANY)
             if found.bit_count() > 1 and self.claims:
                 found &= mirrored(self.claims.get(-value, ANY))
-            if found.bit_count() > 1 and depth and not _is_linear(value):
+            if found.bit_count() > 1 and depth and not is_linear(value):
                 found &= self._deduced(value, depth, found)
             self._signs[value, depth] = found or ANY
         return self._signs[value, depth]
@@ -257,9 +271,10 @@ class Prover:
         else:
             yield self._function_signs(value, depth)
         if not value.free_symbols and not value.is_Mul:
-            from exactbayes.calculus.numerics import balls  # which itself reasons with facts
+            from exactbayes.calculus.numerics import balls  # slow to import, and many problems need no digits
 
-            if (sign := balls.sign(value)) is not None:
+            sign = balls.sign(value)
+            if sign is not None:
                 yield sign_of(sign)
 
     def _power_signs(self, base: sp.Expr, exponent: sp.Expr, depth: int) -> int:
@@ -288,12 +303,14 @@ class Prover:
             known = any(x in condition.free_symbols for condition in inside.stated)
             if known or len(ends) != 2 or inside.signs(ends[1] - ends[0], depth) & NEGATIVE:
                 return ANY
-            inside = inside.given(x >= ends[0], x <= ends[1], *[Whole(x)] * isinstance(total, sp.Sum))
+            inside = inside.given(x >= ends[0], x <= ends[1])
+            if isinstance(total, sp.Sum):
+                inside = inside.given(Whole(x))
         signs = inside.signs(total.function, depth)
         return ANY if signs & POSITIVE and signs & NEGATIVE else signs | ZERO
 
     def _case_signs(self, value: sp.Expr, node: sp.Expr, depth: int) -> int:
-        """Over the cases of a node inside the value."""
+        """The signs of the value, joined over the cases of a node inside it."""
         if isinstance(node, Choice):
             cases = [((node.args[0],), node.args[1]), ((sp.Not(node.args[0]),), node.args[2])]
         elif isinstance(node, sp.Abs):
@@ -303,7 +320,7 @@ class Prover:
             cases = [(tuple(order(part, other) for other in node.args), part) for part in node.args]
         else:
             cases = [((), part) for part in alternatives(node)]
-        if len(cases) > 50:
+        if len(cases) > MOST_SIGN_CASES:
             return ANY
         provers = ((self.given(*conditions), part) for conditions, part in cases)
         found = (p.signs(value.xreplace({node: part}), depth - 1) for p, part in provers if not p.refuted)
@@ -319,30 +336,34 @@ class Prover:
         constant, factors = factors_of(value)
         if len(factors) != 1 or factors[0][1] != 1 or constant * factors[0][0] != value:
             yield self._factored_signs(value, depth - 1)
-        if not value.free_symbols or self._sampled(value) & _BOTH == _BOTH:
+        if not value.free_symbols or self._sampled(value) & _NONZERO == _NONZERO:
             return
         yield polynomial_signs(value, self.ranges)
         yield self._square_signs(value, depth)
         for simpler in unwrapped(value, lambda part: self.signs(part, depth - 1)):
             yield self.signs(simpler, depth - 1)
         terms = linear(value).terms
-        for atom in terms if len(terms) <= 6 else ():
-            for excess, strict in excesses(atom):
-                times = to_rational(terms[atom] / linear(excess).terms[atom])
-                side = sign_of(times) | (0 if strict else ZERO)
-                yield sum_signs(self.signs(value - times * excess, depth - 1), side)
+        if len(terms) <= MOST_TANGENT_ATOMS:
+            for atom in terms:
+                for excess, strict in excesses(atom):
+                    times = to_rational(terms[atom] / linear(excess).terms[atom])
+                    side = sign_of(times) | (0 if strict else ZERO)
+                    yield sum_signs(self.signs(value - times * excess, depth - 1), side)
         nodes = (factor for atom in terms for factor in sp.Mul.make_args(atom))
-        if node := next((n for n in nodes if isinstance(n, sp.Abs) or alternatives(n)), None):
+        node = next((n for n in nodes if isinstance(n, sp.Abs) or alternatives(n)), None)
+        if node is not None:
             yield self._case_signs(value, node, depth)
 
     def _square_signs(self, value: sp.Expr, depth: int) -> int:
-        """By completing the square in one symbol after another, which settles a sum of squares in any guise."""
-        symbols = sorted(value.free_symbols, key=lambda x: (self.ranges.of(x).signs != ANY, x.sort_key()))
-        for x in symbols if len(symbols) <= _MOST_SQUARED else ():
-            numbers = coefficients(value, x) or []
-            if len(numbers) == 3 and numbers[1] != 0 and not sp.Tuple(*numbers).has(x):
-                c, b, a = numbers
-                if (side := self.signs(a, depth)) in (POSITIVE, NEGATIVE):
+        """The signs found by completing the square in one symbol after another, as for a sum of squares."""
+        symbols = value.free_symbols
+        if len(symbols) > MOST_SQUARED_SYMBOLS:
+            return ANY
+        for x in sorted(symbols, key=lambda x: (self.ranges.of(x).signs != ANY, x.sort_key())):
+            if quadratic := shifted_quadratic(value, x):
+                a, b, c = quadratic
+                side = self.signs(a, depth)
+                if side in (POSITIVE, NEGATIVE):
                     least = product_signs(side, self._factored_signs(4 * a * c - b**2, depth))
                     return sum_signs(side | ZERO, least)
         return ANY
@@ -353,12 +374,9 @@ class Prover:
         return reduce(product_signs, parts, sign_of(constant))
 
     @cached_property
-    def _samples(self) -> list[Sample]:
+    def _samples(self) -> list[SamplePoint]:
         return allowed_points(self.claims, self.ranges)
 
     def _sampled(self, value: sp.Expr) -> int:
+        """The signs that it seems to take. If they are both, no proof is worth trying."""
         return reduce(or_, (sample.sign(value) for sample in self._samples), 0)
-
-
-def _is_linear(value: sp.Expr) -> bool:
-    return all(atom.is_Symbol for atom in linear(value).terms)

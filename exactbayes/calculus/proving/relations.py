@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 import sympy as sp
+from flint import fmpq
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
-from exactbayes.calculus.algebra.intervals import mirrored
+from exactbayes.calculus.algebra.intervals import mirrored, sign_of
+from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.nodes import Choice, Lookup
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.proving.fourier_motzkin import linear
-from exactbayes.calculus.proving.positivity import sign_of
 from exactbayes.calculus.proving.prover import SIGNS
+from exactbayes.cutoffs.algebra import MOST_STAIRCASE_STEPS
 
 Case = tuple[Boolean, ...]
 """Conditions that all hold."""
 
 PIECEWISE = (Choice, Lookup, sp.Abs, sp.Min, sp.Max, sp.sign)
 STEPPED = (sp.floor, sp.ceiling, sp.Mod)
-_MOST_STEPS = 120
 _RELATIONS = {signs: sp.Rel.ValidRelationOperator[operator] for operator, signs in SIGNS.items()}
 
 
@@ -65,7 +64,7 @@ def without_equations(case: Iterable[Boolean]) -> Iterator[Boolean]:
 
 def tightest(conditions: Iterable[Boolean]) -> Case:
     """The same conditions, with only the strongest rational bound on each side of an expression."""
-    best: dict[Any, tuple[Any, Boolean]] = {}
+    best: dict[object, tuple[tuple[fmpq, bool], Boolean]] = {}
     for condition in conditions:
         if condition.is_Relational and condition.rel_op[0] in "<>" and any(a.is_Rational for a in condition.args):
             small, large = condition.lts, condition.gts
@@ -74,7 +73,7 @@ def tightest(conditions: Iterable[Boolean]) -> Case:
             if key not in best or strength > best[key][0]:
                 best[key] = (strength, condition)
         else:
-            best[condition] = (None, condition)
+            best[condition] = ((0, False), condition)
     return tuple(condition for _, condition in best.values())
 
 
@@ -121,17 +120,20 @@ def options(node: sp.Expr, facts: Facts) -> list[tuple[Case, sp.Expr]] | None:
         return [(tuple(relation(first, SIGNS[op]) for op in ops), sp.Integer(value)) for ops, value in signs]
     if isinstance(node, sp.Min | sp.Max):
         return greatest(node.args, 1 if isinstance(node, sp.Max) else -1, facts)
-    inner = first / others[0] if isinstance(node, sp.Mod) else -first if isinstance(node, sp.ceiling) else first
+    if isinstance(node, sp.Mod):
+        return _steps(first / others[0], lambda step: first - step * others[0], facts)
+    if isinstance(node, sp.ceiling):
+        return _steps(-first, lambda step: -step, facts)
+    return _steps(first, lambda step: step, facts)
+
+
+def _steps(inner: sp.Expr, value: Callable[[sp.Expr], sp.Expr], facts: Facts) -> list[tuple[Case, sp.Expr]] | None:
+    """A case for each value of floor(inner)."""
     span = facts.bounds(inner)
-    if not (span.low.is_Rational and span.high.is_Rational) or span.high - span.low > _MOST_STEPS:
+    if not (span.low.is_Rational and span.high.is_Rational) or span.high - span.low > MOST_STAIRCASE_STEPS:
         return None
-    return [
-        (
-            (relation(inner - step, SIGNS[">="]), relation(inner - step - 1, SIGNS["<"])),
-            first - step * others[0] if others else sp.Integer(-step if isinstance(node, sp.ceiling) else step),
-        )
-        for step in range(span.low.p // span.low.q, span.high.p // span.high.q + 1)
-    ]
+    steps = map(sp.Integer, range(span.low.p // span.low.q, span.high.p // span.high.q + 1))
+    return [((relation(inner - k, SIGNS[">="]), relation(inner - k - 1, SIGNS["<"])), value(k)) for k in steps]
 
 
 def greatest(values: Iterable[sp.Expr], direction: int, facts: Facts) -> list[tuple[Case, sp.Expr]]:
@@ -140,17 +142,12 @@ def greatest(values: Iterable[sp.Expr], direction: int, facts: Facts) -> list[tu
     for value in values:
         if not any(facts.nonnegative(direction * (rival - value)) for rival in rivals):
             rivals = [rival for rival in rivals if not facts.nonnegative(direction * (value - rival))] + [value]
-    return [
-        (
-            tuple(
-                relation(direction * (value - rival), SIGNS[">" if j < i else ">="])
-                for j, rival in enumerate(rivals)
-                if j != i
-            ),
-            value,
-        )
-        for i, value in enumerate(rivals)
-    ]
+    found = []
+    for i, value in enumerate(rivals):
+        beats = [relation(direction * (value - rival), SIGNS[">"]) for rival in rivals[:i]]
+        matches = [relation(direction * (value - rival), SIGNS[">="]) for rival in rivals[i + 1 :]]
+        found.append(((*beats, *matches), value))
+    return found
 
 
 def settled(node: sp.Expr, facts: Facts) -> sp.Expr | None:
@@ -165,7 +162,7 @@ def settled(node: sp.Expr, facts: Facts) -> sp.Expr | None:
 
 
 def floor_of(value: sp.Expr, facts: Facts) -> sp.Expr:
-    """Free of `floor` where the facts allow, and never decided by floating point."""
+    """The floor, written without `floor` where the facts allow, and never decided by floating point."""
     if value.is_Rational:
         return sp.Integer(value.p // value.q)
     terms = sp.Add.make_args(value)
@@ -174,14 +171,15 @@ def floor_of(value: sp.Expr, facts: Facts) -> sp.Expr:
         return whole + floor_of(value - whole, facts)
     low = facts.bounds(value).low
     if not value.free_symbols:
-        from exactbayes.calculus.numerics import balls
+        from exactbayes.calculus.numerics import balls  # slow to import, and many problems need no digits
 
-        if (ball := balls.enclose(value, 200)).is_finite():
+        ball = balls.enclose(value, 200)
+        if ball.is_finite():
             low = sp.Integer(int(ball.lower().floor().mid().unique_fmpz()))
-    for step in (0, 1) if low.is_Rational else ():
-        guess = floor_of(low, facts) + step
-        if facts.positive(guess + 1 - value) and facts.nonnegative(value - guess):
-            return guess
+    if low.is_Rational:
+        for guess in (floor_of(low, facts), floor_of(low, facts) + 1):
+            if facts.positive(guess + 1 - value) and facts.nonnegative(value - guess):
+                return guess
     return sp.floor(value, evaluate=False)
 
 

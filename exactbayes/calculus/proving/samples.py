@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from random import Random
-from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.intervals import LINE, NEGATIVE, POSITIVE, ZERO, Infinite
+from exactbayes.calculus.algebra.intervals import BOTTOM, LINE, TOP, sign_of
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
-from exactbayes.calculus.proving.expression_ranges import Ranges
+from exactbayes.calculus.proving.expression_ranges import ExpressionRanges
 
 _TRIES, _ENOUGH = 40, 10
-_FAILURES = (ArithmeticError, ValueError, KeyError)
-_FUNCTIONS: dict[Any, Callable[..., float]] = {
+_FUNCTIONS: dict[type, Callable[..., float]] = {
     sp.Pow: math.pow,
     sp.exp: math.exp,
     sp.log: math.log,
@@ -36,10 +33,10 @@ _FUNCTIONS: dict[Any, Callable[..., float]] = {
 }
 
 
-class Sample:
+class SamplePoint:
     """Draws each symbol when it is first needed, within the bounds that those drawn before leave it."""
 
-    def __init__(self, ranges: Ranges, index: int) -> None:
+    def __init__(self, ranges: ExpressionRanges, index: int) -> None:
         self.ranges = ranges
         self.index = index
         self.values: dict[sp.Expr, float] = {}
@@ -61,47 +58,45 @@ class Sample:
 
     def _drawn(self, x: sp.Symbol) -> float:
         box = self.ranges.system.box.get(x, LINE)
-        low, high = (-math.inf, math.inf)
-        low, high = (
-            far if isinstance(end, Infinite) else float(end) for end, far in zip(box, (low, high), strict=False)
-        )
+        low = -math.inf if box.low is BOTTOM else float(box.low)
+        high = math.inf if box.high is TOP else float(box.high)
         for row in self.ranges.system.ties.get(x, ()):
             if all(atom in self.values or atom == x for atom in row.terms):
                 rest = float(row.constant) + sum(float(c) * self.values[a] for a, c in row.terms.items() if a != x)
                 end = -rest / float(row.terms[x])
                 low, high = (max(low, end), high) if row.terms[x] > 0 else (low, min(high, end))
-        share, distance = _luck(x.name, self.index)
+        share, distance = _seeded_draws(x.name, self.index)
         if math.isinf(low) and math.isinf(high):
             value = distance if share < 0.5 else -distance
+        elif math.isinf(low):
+            value = high - distance
+        elif math.isinf(high):
+            value = low + distance
         else:
-            value = (
-                high - distance
-                if math.isinf(low)
-                else low + distance
-                if math.isinf(high)
-                else low + share * (high - low)
-            )
+            value = low + share * (high - low)
         return round(value) if self.ranges.whole(x) else value
 
     def sign(self, value: sp.Expr) -> int:
-        """0 if there is no telling."""
-        with suppress(*_FAILURES):
+        """The bit of the sign that it seems to have here; 0 if there is no telling."""
+        try:
             found = self[value]
-            return POSITIVE if found > 0 else NEGATIVE if found < 0 else ZERO if found == 0 else 0
-        return 0
+        except (ArithmeticError, ValueError, KeyError):
+            return 0
+        return 0 if math.isnan(found) else sign_of(found)
 
 
 @lru_cache(maxsize=4096)
-def _luck(name: str, index: int) -> tuple[float, float]:
+def _seeded_draws(name: str, index: int) -> tuple[float, float]:
+    """A share of a bounded range and a distance into an unbounded one, the same on every run."""
     random = Random(f"{name} {index}")
     return random.betavariate(0.6, 0.6), random.lognormvariate(0, 1.5)
 
 
-def allowed_points(claims: dict[sp.Expr, int], ranges: Ranges) -> list[Sample]:
-    """Some at which each claimed expression seems to have one of its signs."""
+def allowed_points(claims: dict[sp.Expr, int], ranges: ExpressionRanges) -> list[SamplePoint]:
+    """Some points at which each claimed expression seems to have one of its signs."""
     found = []
     for index in range(_TRIES):
-        point = Sample(ranges, index)
+        point = SamplePoint(ranges, index)
         if all(point.sign(value) & signs for value, signs in claims.items()):
             found.append(point)
         if len(found) == _ENOUGH:

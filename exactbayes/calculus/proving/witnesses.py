@@ -1,9 +1,12 @@
-"""A search for rational points at which some conditions are proven to hold."""
+"""A search for rational points at which some conditions are proven to hold.
+
+Each symbol in turn gets a simple value from the range that the conditions leave it, and the search backtracks when
+they are refuted. For 0 < p < 1 and n > p it first gives n = 2 and p = 1/2. Finding no point proves nothing.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import count, islice
 
 import sympy as sp
 from flint import fmpq
@@ -12,11 +15,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.intervals import BOTTOM, TOP, Interval, closed
 from exactbayes.calculus.proving.prover import prover
+from exactbayes.cutoffs.algebra import MOST_WITNESS_STEPS
 from exactbayes.errors import ExactBayesError
 
 Point = dict[sp.Symbol, sp.Rational]
 
-_STEPS = 150
 _REALS = [fmpq(*pair) for pair in [(2, 1), (1, 2), (3, 1), (1, 3), (-1, 1), (5, 1), (3, 4), (3, 2), (-2, 1), (1, 5)]]
 _REALS += [fmpq(*pair) for pair in [(7, 3), (-1, 2), (9, 10), (1, 1), (0, 1), (10, 1), (1, 100), (100, 1), (-10, 1)]]
 _WHOLES = [fmpq(n) for n in (2, 3, 1, 5, 0, 4, -1, 7, 10, -2, 100)]
@@ -29,7 +32,7 @@ def points(conditions: tuple[Boolean, ...], symbols: set[sp.Symbol]) -> Iterator
     ordered = sorted(symbols, key=lambda x: (not start.ranges.whole(x), x.name, x.sort_key()))
     seen: list[Point] = []
     for turn in range(len(_REALS)):
-        point = _search(conditions, ordered, turn, islice(count(), _STEPS + len(ordered)))
+        point = _search(conditions, ordered, turn, iter(range(MOST_WITNESS_STEPS + len(ordered))))
         if point is None and not seen:
             return
         if point is not None and point not in seen:
@@ -48,7 +51,7 @@ def _search(conditions: tuple[Boolean, ...], symbols: list[sp.Symbol], turn: int
         candidates = [known.labels[x]]
     else:
         numbers = _candidates(known.ranges.of(x), known.ranges.whole(x))
-        shift = turn % min(len(numbers), 8 if turn < 8 else len(numbers)) if numbers else 0
+        shift = turn % len(numbers) if numbers else 0
         candidates = [to_rational(number) for number in numbers[shift:] + numbers[:shift]]
     for value, _ in zip(candidates, steps, strict=False):
         try:
@@ -57,7 +60,8 @@ def _search(conditions: tuple[Boolean, ...], symbols: list[sp.Symbol], turn: int
             continue
         if any(c.has(sp.nan, sp.zoo) for c in rest if not isinstance(c, bool)):
             continue
-        if (point := _search(rest, others, turn + (turn > 0) * len(others), steps)) is not None:
+        point = _search(rest, others, turn + len(others) if turn else 0, steps)
+        if point is not None:
             return {x: value} | point
     return None
 
@@ -67,10 +71,14 @@ def _candidates(interval: Interval, whole: bool) -> list[fmpq]:
     usual = _WHOLES if whole else _REALS
     if low is not BOTTOM and high is not TOP:
         inner = [low + (high - low) * share for share in _SHARES]
-        near = [fmpq(number.floor()) for number in inner] * whole + [*inner, low, high]
+        near = [*inner, low, high]
+        if whole:
+            near = [fmpq(number.floor()) for number in inner] + near
     elif low is not BOTTOM:
         near = [low.ceil() + step for step in usual] + [low]
+    elif high is not TOP:
+        near = [high.floor() - step for step in usual] + [high]
     else:
-        near = [high.floor() - step for step in usual] + [high] if high is not TOP else []
+        near = []
     inside = (n for n in usual + near if not interval.meet(closed(n, n)).empty and (n.q == 1 or not whole))
     return list(dict.fromkeys(inside))

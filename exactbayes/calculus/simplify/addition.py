@@ -1,20 +1,33 @@
-"""Adding products: take out what they share, multiply out the rest with flint, and factor it."""
+"""Adding products: take out what they share, multiply out the rest with flint, and factor it.
+
+Each term of each exponent is a variable of its own, so symbolic powers add as polynomials do: p^(k + 1) - p^(k + 3) is
+p^(k + 1) times 1 - p², which is then factored.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable
 from functools import reduce
-from typing import Any
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
-from exactbayes.calculus.algebra.polynomials import Ring, TooBig, factored, product, raised
-from exactbayes.calculus.algebra.products import MINUS, NOUGHT, ONE, Product, collected, constant, single
+from exactbayes.calculus.algebra.linear_forms import linear
+from exactbayes.calculus.algebra.polynomials import Ring, TooBig, factored, limited_power, limited_product
+from exactbayes.calculus.algebra.products import (
+    MINUS,
+    NOUGHT,
+    ONE,
+    Product,
+    collected,
+    constant,
+    single,
+    summed,
+    whole_part,
+)
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.proving.fourier_motzkin import linear
 
 Coordinates = dict[tuple[sp.Expr, sp.Expr], fmpq]
 """For a base and a term of its exponent (1 for the constant term), the coefficient of that term."""
@@ -38,7 +51,8 @@ class Adder:
         terms = [term.over(factorials).evaluated() for term in terms]
         points = self._coordinates(terms)
         axes = dict.fromkeys(axis for point in points for axis in point)
-        least = {axis: low for axis in axes if (low := min(point.get(axis, fmpq(0)) for point in points))}
+        lowest = {axis: min(point.get(axis, fmpq(0)) for point in points) for axis in axes}
+        least = {axis: low for axis, low in lowest.items() if low}
         content = reduce(fmpq.gcd, (term.number for term in terms))
         rests = [
             _monomial(term.number / content, {axis: point.get(axis, 0) - least.get(axis, 0) for axis in point | least})
@@ -47,7 +61,7 @@ class Adder:
         return _monomial(content, least).times(factorials), rests
 
     def _coordinates(self, terms: list[Product]) -> list[Coordinates]:
-        """A power of a base that may be 0 is split only into parts that occur, so no new denominator arises."""
+        """Those of each term. The power of a base that may be 0 splits only into parts that occur, so none divides."""
         flat = [{base: self.flattened(exponent) for base, exponent in term.powers.items()} for term in terms]
         lowest: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
         for powers in flat:
@@ -70,7 +84,7 @@ class Adder:
         return points
 
     def add(self, terms: Iterable[Product]) -> Product:
-        """Raises `TooBig`."""
+        """Their sum, factored. Raises `TooBig`."""
         terms = collected(terms)
         if len(terms) <= 1:
             return terms[0] if terms else NOUGHT
@@ -100,7 +114,7 @@ class Adder:
         """A sum as a base, turned so that it is positive where the facts tell."""
         if len(terms) == 1:
             return terms[0]
-        key = sp.Add(*(term.expression() for term in terms))
+        key = summed(terms)
         if not key.is_Add:
             return constant(to_fmpq(key)) if key.is_Rational else single(key)
         turned = key not in self.terms and (-key in self.terms or faces_down(key, self.facts, self.met))
@@ -129,7 +143,7 @@ class Adder:
         outer = [next(monomials) for _ in splits]
         inner = {base: sum(next(monomials) for _ in self.terms[base]) for base in sums}
         total: fmpq_mpoly = sum(
-            reduce(product, (raised(inner[base], count) for base, count in opened.items()), monomial)
+            reduce(limited_product, (limited_power(inner[base], count) for base, count in opened.items()), monomial)
             for monomial, (_, opened) in zip(outer, splits, strict=True)
         )
         if len(total) > self.most_terms:
@@ -143,18 +157,18 @@ class Adder:
         return total, axes
 
     def _split(self, term: Product) -> tuple[Product, dict[sp.Expr, int]]:
-        """Apart from the whole powers of sums."""
+        """The term without its whole powers of sums, and those powers."""
         opened = {}
         for base, exponent in term.powers.items():
             if base in self.terms and (exponent.is_Rational or self.facts.positive(base)):
-                offset = exponent.as_coeff_Add(rational=True)[0]
-                if offset.p >= offset.q:
-                    opened[base] = offset.p // offset.q
+                count = whole_part(exponent)
+                if count > 0:
+                    opened[base] = count
         return term.times(*(single(base, sp.Integer(-count)) for base, count in opened.items())), opened
 
 
 def faces_down(value: sp.Expr, facts: Facts, met: Container[sp.Expr] = ()) -> bool:
-    """Of a value and its negative, the one below 0; else the one not met; else the one with more minus signs."""
+    """Whether its negative reads better: that is above 0, or else was met, or else has fewer minus signs."""
     signs = facts.signs(value) & (NEGATIVE | POSITIVE)
     if signs in (NEGATIVE, POSITIVE):
         return signs == NEGATIVE
@@ -168,7 +182,7 @@ def _unit(axis: tuple[sp.Expr, sp.Expr], used: list[fmpq]) -> fmpq:
     return fine if max(used) <= _LOW_DEGREE * fine or (axis[0].is_Symbol and axis[1] == 1) else step
 
 
-def _monomial(number: Any, point: Coordinates) -> Product:
+def _monomial(number: fmpq, point: Coordinates) -> Product:
     return ONE.times(constant(number), *(single(base, to_rational(c) * term) for (base, term), c in point.items() if c))
 
 

@@ -1,8 +1,12 @@
-"""A formula whose parts change from case to case, as one formula for each case that really differs."""
+"""A formula whose parts change from case to case, as one formula for each case that really differs.
+
+It splits on one node at a time and tidies each case under its condition. Two cases become one if the formula of one
+also serves in the other. So max(a, b) + min(a, b) is a + b.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import sympy as sp
 
@@ -13,8 +17,8 @@ from exactbayes.calculus.proving.prover import is_numeric
 from exactbayes.calculus.proving.relations import negated, options, outermost
 
 _KINDS = (Choice, sp.Min, sp.Max)
-_MOST_NODES = 8
-_MOST_CASES = 24
+_MOST_SORTED_NODES = 8
+_MOST_SORTED_CASES = 24
 
 
 class TooManyCases(Exception):
@@ -26,7 +30,7 @@ class Casework:
 
     def __init__(self, tidy: Callable[[sp.Expr, Facts], sp.Expr]) -> None:
         self.tidy = tidy
-        self.cases: Iterator[int] = iter(range(_MOST_CASES))
+        self.cases = 0
 
     @staticmethod
     def suits(value: sp.Expr) -> bool:
@@ -35,13 +39,16 @@ class Casework:
         conditions = [node.args[0] for node in value.atoms(Choice)]
         plain = all(map(is_numeric, conditions))
         plain = plain and all(len(node.args) == 2 for node in value.atoms(sp.Min, sp.Max))
-        return plain and (len(nodes) > 1 or bool(nodes and conditions)) and len(value.atoms(*_KINDS)) <= _MOST_NODES
+        return (
+            plain and (len(nodes) > 1 or bool(nodes and conditions)) and len(value.atoms(*_KINDS)) <= _MOST_SORTED_NODES
+        )
 
     def sorted_out(self, value: sp.Expr, facts: Facts) -> sp.Expr:
-        """Raises `TooManyCases`."""
+        """The value with its choices outermost. Raises `TooManyCases`."""
         nodes = sorted(outermost(value, _KINDS), key=sp.default_sort_key)
         if not nodes:
-            if next(self.cases, None) is None:
+            self.cases += 1
+            if self.cases > _MOST_SORTED_CASES:
                 raise TooManyCases
             fixed = substituted(value, _pinned(value, facts))
             return self.tidy(value if fixed.has(*NOT_REAL) else fixed, facts)

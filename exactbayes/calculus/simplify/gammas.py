@@ -1,4 +1,8 @@
-"""The Γ functions of a product, cancelled and regrouped as a book would write them."""
+"""The Γ functions of a product, cancelled and regrouped as a book would write them.
+
+Short ratios within a family are written out, so Γ(a + 2)/Γ(a) is a(a + 1). Of the rest, each three that fit become a
+binomial coefficient or a beta function, and factorials are worked out where the number is short.
+"""
 
 from __future__ import annotations
 
@@ -12,28 +16,28 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaF
 from exactbayes.calculus.simplify.normal_form import Former, gamma_families
 
 _SHORT_BITS = 36
-_MOST_FACTORS = 4
-_MOST_GAMMAS = 24
+_MOST_WRITTEN_FACTORS = 4
+_MOST_REGROUPED = 24
 
 
-def arranged(value: Product, former: Former) -> Product:
+def arranged(value: Product, normal: Former) -> Product:
     if not any(isinstance(base, GammaFn) for base in value.powers):
         return value
-    found = _grouped(_absorbed(cancelled(value, former, _MOST_FACTORS), former), former)
+    found = _grouped(_absorbed(cancelled(value, normal, _MOST_WRITTEN_FACTORS), normal), normal)
     if _functions(found) and any(len(family) > 1 for family in gamma_families(value.powers)):
         # Where some Γ stay, writing others out may only spoil a ratio such as B(a + 7, b + 1)/B(a, b).
-        return min(found, _grouped(value, former), key=lambda way: size(way.expression()))
+        return min(found, _grouped(value, normal), key=lambda way: size(way.expression()))
     return found
 
 
-def _grouped(value: Product, former: Former) -> Product:
-    inert = _regrouped(value, former)
+def _grouped(value: Product, normal: Former) -> Product:
+    inert = _regrouped(value, normal)
     small = {base: n for base, n in inert.factorials.items() if base.args[0] <= 12}
     inert = inert.without(small).times(Product(value.number**0, small).evaluated())
     worked = value.evaluated(_bits(inert) + 200)
     if value.factorials and not worked.factorials and _bits(worked) <= max(_SHORT_BITS, _bits(inert) + 12):
         # Choose(20, k) is worth more than a short number beside two factorials.
-        worked = _regrouped(worked, former)
+        worked = _regrouped(worked, normal)
         if _functions(worked) <= _functions(inert):
             return worked
     return inert
@@ -47,59 +51,61 @@ def _functions(value: Product) -> int:
     return sum(isinstance(base, GammaFn | BetaFn | Choose) for base in value.powers)
 
 
-def cancelled(value: Product, former: Former, most: int) -> Product:
+def cancelled(value: Product, normal: Former, most: int) -> Product:
     """With ratios of Γ of one family written out, the nearest first, if they have at most `most` factors."""
     for family in gamma_families(value.powers):
         for low, high in sorted(combinations(family, 2), key=lambda pair: pair[1].args[0] - pair[0].args[0]):
             below, above = (value.powers.get(base, sp.S.Zero) for base in (low, high))
-            if below.is_Integer and above.is_Integer and below * above < 0 and (steps := former.steps(low, high, most)):
+            is_whole = below.is_Integer and above.is_Integer and below * above < 0
+            if not (is_whole or (below == -above != 0 and normal.facts.positive(low.args[0]))):
+                continue
+            steps = normal.steps(low, high, most)
+            if steps and is_whole:
                 count = min(abs(below.p), abs(above.p)) * (1 if above > 0 else -1)
                 value = value.times(steps.times(single(low)).over(single(high)).raised(count))
-            elif (
-                below == -above != 0 and former.facts.positive(low.args[0]) and (steps := former.steps(low, high, most))
-            ):
-                value = value.without([low, high]).times(former.power(steps, above))
+            elif steps:
+                value = value.without([low, high]).times(normal.power(steps, above))
     return value
 
 
-def _absorbed(value: Product, former: Former) -> Product:
+def _absorbed(value: Product, normal: Former) -> Product:
     """With a Γ(a) as Γ(a + 1), and Γ(a + 1)/a as Γ(a)."""
     for base, n in value.powers.items():
         if isinstance(base, GammaFn) and n.is_Integer and base.free_symbols:
             (a,) = base.args
             for neighbour, factor, direction in ((a + 1, a, 1), (a - 1, a - 1, -1)):
-                step = former.form(factor).raised(direction * n.p)
+                step = normal.form(factor).raised(direction * n.p)
                 shares = [value.powers.get(b, 0) / m for b, m in step.powers.items()]
                 held = shares and all(share.is_Integer and share > 0 for share in shares)
-                if held and (direction > 0 or former.facts.positive(neighbour)):
-                    moved = value.without([base]).over(step).times(former.gamma(neighbour).raised(n.p))
-                    return _absorbed(moved, former)
+                if held and (direction > 0 or normal.facts.positive(neighbour)):
+                    moved = value.without([base]).over(step).times(normal.gamma(neighbour).raised(n.p))
+                    return _absorbed(moved, normal)
     return value
 
 
-def _regrouped(value: Product, former: Former) -> Product:
+def _regrouped(value: Product, normal: Former) -> Product:
+    """With Γ(u)Γ(v)/Γ(u + v - 1) as a binomial coefficient, and then Γ(u)Γ(v)/Γ(u + v) as B(u, v)."""
     gammas = {base.args[0]: n.p for base, n in value.powers.items() if isinstance(base, GammaFn) and n.is_Integer}
-    if not 2 <= len(gammas) <= _MOST_GAMMAS:
+    if not 2 <= len(gammas) <= _MOST_REGROUPED:
         return value
     order = sorted(gammas, key=lambda a: (a.is_Rational, -a if a.is_Rational else 0, a.sort_key()))
     pairs = [(u, v) for u, v in product(order, order) if gammas[u] * gammas[v] > 0 and (u != v or abs(gammas[u]) > 1)]
     for binomial in (True, False):
         for u, v in pairs:
             total, side = u + v - int(binomial), 1 if gammas[u] > 0 else -1
-            if gammas.get(total, 0) * side >= 0 or (binomial and not former.facts.whole(u)):
+            if gammas.get(total, 0) * side >= 0 or (binomial and not normal.facts.whole(u)):
                 continue
-            if binomial and former.facts.whole(v) and (v - 1).count_ops() < (u - 1).count_ops():
+            if binomial and normal.facts.whole(v) and (v - 1).count_ops() < (u - 1).count_ops():
                 continue
             if u.is_Rational and v.is_Rational and u > v:
                 continue
-            if (u.is_Integer or v.is_Integer) and not former.facts.whole(total):
+            if (u.is_Integer or v.is_Integer) and not normal.facts.whole(total):
                 continue  # a factorial beside Γ(a + 5)/Γ(a) is only a number
-            u, v = (v, u) if not binomial and BetaFn(v, u) in former.adder.met else (u, v)
-            group = (
-                single(Choose(total - 1, u - 1), sp.Integer(-side))
-                if binomial
-                else single(BetaFn(u, v), sp.Integer(side))
-            )
+            if binomial:
+                group = single(Choose(total - 1, u - 1), sp.Integer(-side))
+            else:
+                spelling = BetaFn(v, u) if BetaFn(v, u) in normal.adder.met else BetaFn(u, v)
+                group = single(spelling, sp.Integer(side))
             used = single(GammaFn(u)).times(single(GammaFn(v))).over(single(GammaFn(total))).raised(side)
-            return _regrouped(value.over(used).times(group), former)
+            return _regrouped(value.over(used).times(group), normal)
     return value

@@ -1,4 +1,9 @@
-"""The normal form of an expression: a product of powers of atoms and of irreducible sums."""
+"""The normal form of an expression: a product of powers of atoms and of irreducible sums.
+
+It is built from the leaves up. Powers and logarithms are opened as far as the facts allow, special functions are
+written in Γ, and each sum is put over one denominator and factored. So 1/x + 1/y is (x + y) x⁻¹ y⁻¹, and what cancels
+does so by adding exponents. The form equals the expression wherever that is defined and the facts hold.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +15,7 @@ from flint import fmpq
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.factorials import prime_powers, rising
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
+from exactbayes.calculus.algebra.linear_forms import is_linear
 from exactbayes.calculus.algebra.polynomials import TooBig
 from exactbayes.calculus.algebra.products import (
     MINUS,
@@ -20,16 +26,15 @@ from exactbayes.calculus.algebra.products import (
     is_factorial,
     number_power,
     single,
+    summed,
 )
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.proving.fourier_motzkin import linear
 from exactbayes.calculus.simplify.addition import Adder, faces_down
 from exactbayes.calculus.simplify.special_values import rewritten
+from exactbayes.cutoffs.algebra import LONGEST_GAMMA_SHIFT, LONGEST_NUMERIC_GAMMA_SHIFT
 
-_LONGEST_SHIFT = 40
-_LONGEST_NUMERIC_SHIFT = 100_000
-_SHORT_DIGITS = 40
+_SHORT_DIGITS = 40  # factorials in an exponent or an argument are worked out up to this length
 
 
 class Former:
@@ -57,10 +62,7 @@ class Former:
         if value.is_Mul:
             return ONE.times(*map(self.form, value.args))
         if value.is_Add:
-            try:
-                return self.add(map(self.form, value.args))
-            except TooBig:
-                return single(value)
+            return self._sum(map(self.form, value.args), value)
         if value.is_Pow:
             return self.power(self.form(value.base), value.exp)
         if isinstance(value, sp.exp):
@@ -110,23 +112,32 @@ class Former:
         else:
             terms = [ONE, single(first).times(MINUS)]
             turned ^= faces_down(first.args[0], self.facts)
-        terms = [term.times(MINUS) for term in terms] if turned != isinstance(value, sp.erfc) else terms
+        if turned != isinstance(value, sp.erfc):
+            terms = [term.times(MINUS) for term in terms]
         return self.add([*terms, ONE] if isinstance(value, sp.erfc) else terms)
 
     def gamma(self, argument: sp.Expr) -> Product:
         return self.form(GammaFn(argument))
 
-    def add(self, terms: Iterable[Product]) -> Product:
-        """Raises `TooBig`."""
-        return self.adder.add(self.aligned(list(terms)))
+    def _sum(self, terms: Iterable[Product], whole: sp.Expr) -> Product:
+        """The sum of the terms, or if that is too large the whole that they make, as an atom."""
+        try:
+            return self.add(terms)
+        except TooBig:
+            return single(whole)
 
-    def aligned(self, terms: list[Product]) -> list[Product]:
+    def add(self, terms: Iterable[Product]) -> Product:
+        """Their sum, factored. Raises `TooBig`."""
+        return self.adder.add(self._aligned(list(terms)))
+
+    def _aligned(self, terms: list[Product]) -> list[Product]:
         """With each Γ shifted down to the lowest one nearby whose argument differs by a whole number."""
         shifts = {}
         for family in gamma_families(base for term in terms for base in term.powers):
             lowest = family[0]
             for base in family[1:]:
-                if (steps := self.steps(lowest, base, _LONGEST_SHIFT)) is None:
+                steps = self.steps(lowest, base, LONGEST_GAMMA_SHIFT)
+                if steps is None:
                     lowest = base
                 else:
                     shifts[base] = steps.times(single(lowest))
@@ -142,24 +153,25 @@ class Former:
         """The ratio of two Γ of one family, unless it has more factors that are not numbers than `most`."""
         start, count = low.args[0], (high.args[0] - low.args[0]).p
         if start.is_Rational:
-            return constant(rising(to_fmpq(start), count)) if count <= _LONGEST_NUMERIC_SHIFT else None
+            return constant(rising(to_fmpq(start), count)) if count <= LONGEST_NUMERIC_GAMMA_SHIFT else None
         return ONE.times(*(self.form(start + step) for step in range(count))) if count <= most else None
 
     def flattened(self, value: sp.Expr) -> sp.Expr:
         """As a sum of terms that hold no whole power of a sum, except as a denominator."""
-        if value.is_Rational or all(atom.is_Symbol for atom in linear(value).terms):
+        if value.is_Rational or is_linear(value):
             return value
         if value not in self._flat:
             try:
-                terms = self.adder.expanded(self.form(value).evaluated(_SHORT_DIGITS))
-                self._flat[value] = sp.Add(*(term.expression() for term in terms))
+                self._flat[value] = summed(self.adder.expanded(self.form(value).evaluated(_SHORT_DIGITS)))
             except TooBig:
                 self._flat[value] = value
         return self._flat[value]
 
     def power(self, base: Product, exponent: sp.Expr) -> Product:
-        if not exponent.is_Rational and not (plain := self.form(exponent).evaluated(_SHORT_DIGITS)).powers:
-            exponent = to_rational(plain.number)
+        if not exponent.is_Rational:
+            plain = self.form(exponent).evaluated(_SHORT_DIGITS)
+            if not plain.powers:
+                exponent = to_rational(plain.number)
         if exponent.is_Integer:
             return base.raised(exponent.p)
         if not base.number:
@@ -201,12 +213,10 @@ class Former:
         positive = {base: n for base, n in inside.powers.items() if self.facts.positive(base)}
         rest = Product(fmpq(1 if inside.number > 0 else -1), inside.without(positive).powers)
         logs = [*((sp.Integer(p), sp.Integer(n)) for p, n in prime_powers(abs(inside.number))), *positive.items()]
-        logs += [(rest.expression(), sp.S.One)] * (rest != ONE)
+        if rest != ONE:
+            logs.append((rest.expression(), sp.S.One))
         terms = (self.form(n).times(ONE if base is sp.E else single(sp.log(base, evaluate=False))) for base, n in logs)
-        try:
-            return self.add(terms)
-        except TooBig:
-            return single(value)
+        return self._sum(terms, value)
 
     def _absolute(self, inside: Product) -> Product:
         parts = [constant(abs(inside.number))]

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole
+from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole, chosen
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
 
 _TWINS = {GammaFn: sp.gamma, BetaFn: sp.beta, Choose: sp.binomial, LowerGamma: sp.lowergamma, UpperGamma: sp.uppergamma}
-_INERT: dict[Any, Callable[..., sp.Basic]] = {theirs: ours for ours, theirs in _TWINS.items()} | {
+_INERT: dict[type, Callable[..., sp.Basic]] = {theirs: ours for ours, theirs in _TWINS.items()} | {
     sp.factorial: lambda n: GammaFn(n + 1),
     sp.RisingFactorial: lambda a, n: GammaFn(n + 1) * Choose(a + n - 1, n),
     sp.FallingFactorial: lambda a, n: GammaFn(n + 1) * Choose(a, n),
     sp.loggamma: lambda a: sp.log(GammaFn(a)),
-    sp.betainc_regularized: lambda a, b, low, high: _beta_share(a, b, low, high),
+    sp.betainc_regularized: lambda *args: _beta_share(*args),
     sp.betainc: lambda a, b, low, high: BetaFn(a, b) * _beta_share(a, b, low, high),
     sp.Heaviside: lambda x, middle=sp.S.Half: Choice(x > 0, sp.S.One, Choice(x < 0, sp.S.Zero, middle)),
     sp.KroneckerDelta: lambda i, j: Choice(sp.Eq(i, j), sp.S.One, sp.S.Zero),
 }
 
 
-def plain(expression: sp.Basic, facts: Facts | None = None) -> Any:
+def plain(expression: sp.Basic, facts: Facts | None = None) -> sp.Basic:
     """With only sympy's own nodes, apart from `Implicit`. Γ(n + 1) is n! where the facts make n whole."""
     known = facts or Facts()
 
-    def convert(node: sp.Basic, args: list[Any]) -> Any:
+    def convert(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic | None:
         if isinstance(node, Label):
             return sp.Symbol(node.name)
         if isinstance(node, Data):
@@ -53,17 +52,14 @@ def plain(expression: sp.Basic, facts: Facts | None = None) -> Any:
     return _mapped(expression, convert, {})
 
 
-def inert(expression: sp.Basic) -> Any:
+def inert(expression: sp.Basic) -> sp.Basic:
     """The reverse of `plain`. A `Piecewise` is 0 where none of its conditions holds."""
 
-    def convert(node: sp.Basic, args: list[Any]) -> Any:
+    def convert(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic | None:
         if isinstance(node, sp.functions.elementary.piecewise.ExprCondPair):
             return sp.Tuple(*args)
         if isinstance(node, sp.Piecewise):
-            found = sp.S.Zero
-            for value, condition in reversed(args):
-                found = Choice(condition, value, found)
-            return found
+            return chosen([*((condition, value) for value, condition in args), (sp.true, sp.S.Zero)])
         if isinstance(node, sp.Eq) and isinstance(args[0], sp.Mod) and args[0].args[1] == 1 and args[1] == 0:
             return Whole(args[0].args[0])
         return _INERT[node.func](*args) if node.func in _INERT else None
@@ -71,20 +67,23 @@ def inert(expression: sp.Basic) -> Any:
     return _mapped(expression, convert, {})
 
 
-def _mapped(node: sp.Basic, convert: Callable[[sp.Basic, list[Any]], Any], done: dict[sp.Basic, Any]) -> Any:
+def _mapped(
+    node: sp.Basic, convert: Callable[[sp.Basic, list[sp.Basic]], sp.Basic | None], done: dict[sp.Basic, sp.Basic]
+) -> sp.Basic:
     """From the leaves up; `convert` gives None for a node that stays."""
     if node not in done:
         args = [_mapped(part, convert, done) for part in node.args]
         found = convert(node, args)
         if found is None and all(new is old or new == old for new, old in zip(args, node.args, strict=True)):
             found = node
-        elif found is None and (node.is_Function or node.is_Relational) and not isinstance(node, sp.hyper):
-            found = node.func(*args, evaluate=False) if isinstance(node, sp.Expr) or node.is_Relational else None
+        is_function = node.is_Function and isinstance(node, sp.Expr) and not isinstance(node, sp.hyper)
+        if found is None and (is_function or node.is_Relational):
+            found = node.func(*args, evaluate=False)
         done[node] = node.func(*args) if found is None else found
     return done[node]
 
 
-def _selected(key: sp.Expr, keys: Any, values: sp.Tuple) -> sp.Expr:
+def _selected(key: sp.Expr, keys: Iterable[sp.Expr | int], values: sp.Tuple) -> sp.Expr:
     pairs = ((value, sp.Eq(key, each, evaluate=False)) for each, value in zip(keys, values, strict=True))
     return sp.Piecewise(*pairs, evaluate=False)
 

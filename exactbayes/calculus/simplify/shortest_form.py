@@ -1,8 +1,12 @@
-"""From a normal form back to an expression, choosing the shortest way to write each part."""
+"""From a normal form back to an expression, choosing the shortest way to write each part.
+
+A normal form is fully factored, which is not always how a book would put it. So each habit of a book offers another
+way to write it, such as a sum, a completed square or a complement, and `sizes` chooses: (1 - p)(1 + p) becomes 1 - p².
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial, reduce
 from itertools import combinations, permutations
@@ -13,7 +17,7 @@ from flint import fmpq
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.factorials import valuation
 from exactbayes.calculus.algebra.intervals import ANY, ZERO
-from exactbayes.calculus.algebra.polynomials import TooBig, coefficients
+from exactbayes.calculus.algebra.polynomials import TooBig, coefficients, shifted_quadratic
 from exactbayes.calculus.algebra.products import (
     MINUS,
     ONE,
@@ -24,6 +28,7 @@ from exactbayes.calculus.algebra.products import (
     raised,
     share_and_unit,
     single,
+    summed,
 )
 from exactbayes.calculus.algebra.sizes import shortest, size
 from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn, LowerGamma, UpperGamma
@@ -32,16 +37,16 @@ from exactbayes.calculus.simplify.addition import faces_down
 from exactbayes.calculus.simplify.normal_form import Former
 
 _MOST_SEARCHED = 40  # terms of a sum for which other arrangements are tried
-_FEW = 6
+_FEW_TERMS = 6
 
 
 class Arranger:
     """`tidied` is asked for exponents and other parts that stand on their own."""
 
-    def __init__(self, former: Former, tidied: Callable[[sp.Expr], sp.Expr]) -> None:
-        self.former = former
-        self.facts = former.facts
-        self.terms = former.adder.terms
+    def __init__(self, normal: Former, tidied: Callable[[sp.Expr], sp.Expr]) -> None:
+        self.normal = normal
+        self.facts = normal.facts
+        self.terms = normal.adder.terms
         self.tidied = tidied
         self._sums: dict[sp.Expr, sp.Expr] = {}
         self._exponents: dict[sp.Expr, sp.Expr] = {}
@@ -54,20 +59,26 @@ class Arranger:
         if len(sums) == 1 and len(self.terms[sums[0]]) <= _MOST_SEARCHED and value != single(sums[0]):
             yield from self._spread(self.terms[sums[0]], value.without(sums))
         for base, n in value.powers.items():
-            if n.is_Rational and n < -1 and (bell := self._bell(base)) is not None:
-                yield self.written(value.without([base]).times(self.former.power(bell, n)))
+            bell = _bell(base) if n.is_Rational and n < -1 else None
+            if bell is not None:
+                yield self.written(value.without([base]).times(self.normal.power(bell, n)))
         yield from self._with_exponential_inside(value)
         yield from self._with_divisor_inside(value)
-        if (rational := self._rationalized(value)) is not None:
+        rational = self._rationalized(value)
+        if rational is not None:
             yield rational
 
     def _with_exponential_inside(self, value: Product) -> Iterator[sp.Expr]:
         """(exp(at) - exp(bt)) exp(-(a + b)t) as a difference, and exp(u)/(exp(u) + exp(v)) as 1/(1 + exp(v - u))."""
-        for base, n in value.powers.items() if sp.E in value.powers else ():
+        if sp.E not in value.powers:
+            return
+        for base, n in value.powers.items():
             terms = self.terms.get(base, [])
             own = n == 1 or (n == -1 and base.free_symbols and value.powers[sp.E].free_symbols <= base.free_symbols)
-            if own and len(terms) <= _FEW and any(sp.E in term.powers for term in terms):
-                for moved in ([sp.E], [other for other in value.powers if other != base])[: 1 if n == 1 else 2]:
+            if own and len(terms) <= _FEW_TERMS and any(sp.E in term.powers for term in terms):
+                others = [other for other in value.powers if other != base]
+                movable = [[sp.E]] if n == 1 else [[sp.E], others]
+                for moved in movable:
                     factor = Product(fmpq(1), {other: value.powers[other] * n for other in moved})
                     total = shortest(self._spread(terms, factor, openly=True))
                     yield self.written(value.without([base, *moved]).times(single(total, n)))
@@ -77,7 +88,7 @@ class Arranger:
         sums = [base for base, n in value.powers.items() if base in self.terms and n.is_Rational]
         for base, divisor in permutations(sums[:4], 2):
             n, terms = value.powers[base], self.terms[base]
-            long = _FEW <= len(terms) <= _MOST_SEARCHED and len(self.terms[divisor]) == 2
+            long = _FEW_TERMS <= len(terms) <= _MOST_SEARCHED and len(self.terms[divisor]) == 2
             if long and value.powers[divisor] / n <= -1 and self.facts.positive(divisor):
                 total = min(self._spread(terms, single(divisor).raised(-1)), key=size, default=None)
                 if total is not None and total.is_Add:
@@ -86,7 +97,7 @@ class Arranger:
     def written(self, value: Product) -> sp.Expr:
         if not value.powers:
             return to_rational(value.number)
-        value = gammas.arranged(self._unpacked(self._complemented(value)), self.former)
+        value = gammas.arranged(self._unpacked(self._complemented(value)), self.normal)
         powers = {base: self._exponent(n, base is sp.E) for base, n in value.powers.items()}
         number, powers = ONE.times(Product(value.number, powers))
         if number < 0:
@@ -107,19 +118,15 @@ class Arranger:
         """With b^a/(b + n)^a as (b/(b + n))^a, and the like."""
         factors, groups = [], dict[sp.Expr, list[tuple[sp.Expr, fmpq]]]()
         for base, n in pairs:
-            if (
-                n.is_Integer
-                or base is sp.E
-                or (n.is_Rational and not base.free_symbols)
-                or not self.facts.nonnegative(base)
-            ):
+            is_number = n.is_Rational and not base.free_symbols
+            if n.is_Integer or base is sp.E or is_number or not self.facts.nonnegative(base):
                 factors.append(raised(base, n))
             else:
                 share, unit = (sp.sign(n), abs(n)) if n.is_Rational else share_and_unit(n)
                 groups.setdefault(unit, []).append((base, to_fmpq(share)))
         for unit, group in groups.items():
             ways = [sp.Mul(*(base ** (to_rational(share) * unit) for base, share in group))]
-            step = reduce(fmpq.gcd, (share for _, share in group)) * (1 if any(s > 0 for _, s in group) else -1)
+            step = _common_step([share for _, share in group])
             safe = all(share / step > 0 or self.facts.positive(base) for base, share in group)
             if len(group) > 1 and safe and all(abs(share / step) <= 4 for _, share in group):
                 ways.append(sp.Mul(*(base ** int(share / step) for base, share in group)) ** (to_rational(step) * unit))
@@ -138,46 +145,33 @@ class Arranger:
         return self._exponents[plain]
 
     def _with_squares(self, value: sp.Expr) -> sp.Expr:
-        """Completed squares are worth some extra length."""
+        """With a square completed, which is worth some extra length."""
         if size(value) > 10 * _MOST_SEARCHED or len(value.free_symbols) > 8:
             return value
         squares = []
         for x in sorted(value.free_symbols, key=sp.default_sort_key):
-            numbers = coefficients(value, x) or []
-            if len(numbers) == 3 and numbers[1] != 0 and not any(c.has(x) for c in numbers):
-                c, b, a = numbers
+            if quadratic := shifted_quadratic(value, x):
+                a, b, c = quadratic
                 if self.facts.nonzero(a):
                     squares.append((self.tidied(-b / (2 * a)), x, a, c - b**2 / (4 * a)))
         if not squares:
             return value
         # The variable is the symbol whose centre is an average of the others, with no subtraction.
         centre, x, a, rest = min(squares, key=lambda square: (_minus_signs(square[0]), size(square[0])))
-        if centre.is_Symbol and x - centre not in self.former.adder.met:
+        if centre.is_Symbol and x - centre not in self.normal.adder.met:
             x, centre = centre, x
         square = (x - centre) ** 2
-        weighted = shortest([self.written(self.former.form(a).times(single(square))), self.tidied(a) * square])
+        weighted = shortest([self.written(self.normal.form(a).times(single(square))), self.tidied(a) * square])
         found = weighted + self.tidied(rest)
         return found if size(found) <= 1.25 * size(value) + 3 else value
 
-    def _bell(self, base: sp.Expr) -> Product | None:
-        """A positive quadratic as a number times 1 + (x - m)^2/s, the shape in Student's density."""
-        x = next(iter(base.free_symbols)) if base.is_Add and len(base.free_symbols) == 1 else None
-        numbers = coefficients(base, x) if x is not None else None
-        if not numbers or len(numbers) != 3 or not all(c.is_Rational for c in numbers):
-            return None
-        c, b, a = numbers
-        least = c - b**2 / (4 * a)
-        return (
-            Product(to_fmpq(least), {1 + a / least * (x + b / (2 * a)) ** 2: sp.S.One}) if least > 0 and a > 0 else None
-        )
-
     def _unpacked(self, value: Product) -> Product:
         """With each regularized incomplete Γ as its two factors."""
-        shares = [base for base, n in value.powers.items() if _incomplete(base) is not None and n.is_Integer]
-        for base in shares:
+        for base, n in value.powers.items():
             part = _incomplete(base)
-            whole = single(part).over(self.former.gamma(part.args[0]))
-            value = value.without([base]).times(whole.raised(value.powers[base].p))
+            if part is not None and n.is_Integer:
+                whole = single(part).over(self.normal.gamma(part.args[0]))
+                value = value.without([base]).times(whole.raised(n.p))
         return value
 
     def _complemented(self, value: Product) -> Product:
@@ -219,8 +213,9 @@ class Arranger:
         elif isinstance(base, sp.polygamma) and base.args[0] == 0 and self.facts.whole(base.args[1]):
             n, euler = base.args[1], single(sp.EulerGamma).times(MINUS)
             yield euler, single(sp.harmonic(n - 1, evaluate=False))
-            yield euler, single(sp.harmonic(n, evaluate=False)), MINUS.over(self.former.form(n))
-        elif isinstance(part := _incomplete(base), LowerGamma):
+            yield euler, single(sp.harmonic(n, evaluate=False)), MINUS.over(self.normal.form(n))
+        part = _incomplete(base)
+        if isinstance(part, LowerGamma):
             yield less(1, UpperGamma(*part.args) / GammaFn(part.args[0]))
 
     def _merged(self, value: Product) -> Product:
@@ -232,8 +227,8 @@ class Arranger:
             negative = any(term.number < 0 for base in pair for term in self.terms[base])
             if alike and negative and (n.is_Integer or all(map(self.facts.nonnegative, pair))):
                 with suppress(TooBig):
-                    terms = self.former.adder.expanded(single(pair[0]).times(single(pair[1])))
-                    key = sp.Add(*(term.expression() for term in terms))
+                    terms = self.normal.adder.expanded(single(pair[0]).times(single(pair[1])))
+                    key = summed(terms)
                     if len(terms) <= 2 and key.is_Add:
                         self.terms.setdefault(key, terms)
                         return self._merged(value.without(pair).times(single(key, n)))
@@ -241,14 +236,17 @@ class Arranger:
 
     def _decaying(self, value: Product) -> Product:
         """With (exp(x) - 1) exp(-3x) as (1 - exp(-x)) exp(-2x)."""
-        for base, n in value.powers.items() if sp.E in value.powers else ():
+        if sp.E not in value.powers:
+            return value
+        for base, n in value.powers.items():
             terms = self.terms.get(base, [])
             rates = [term.powers[sp.E] for term in terms if sp.E in term.powers]
             if len(terms) != 2 or len(rates) != 1 or not rates[0].free_symbols or not n.is_Integer:
                 continue
             if self.facts.nonnegative(rates[0]) and self.facts.nonnegative(-value.powers[sp.E] - n * rates[0]):
                 terms = [term.over(single(sp.E, rates[0])) for term in terms]
-                self.terms.setdefault(key := sp.Add(*(term.expression() for term in terms)), terms)
+                key = summed(terms)
+                self.terms.setdefault(key, terms)
                 return value.without([base]).times(single(key, n), single(sp.E, n * rates[0]))
         return value
 
@@ -261,12 +259,9 @@ class Arranger:
         if not all(value.powers[base].is_Integer and abs(value.powers[base]) <= _MOST_SEARCHED for base in sums):
             return None
         outer = value.without(sums)
-        top, bottom = (
-            self.former.adder.expanded(
-                Product(fmpq(1), {b: s * value.powers[b] for b in sums if s * value.powers[b] > 0})
-            )
-            for s in (1, -1)
-        )
+        above = Product(fmpq(1), {base: value.powers[base] for base in sums if value.powers[base] > 0})
+        below = Product(fmpq(1), {base: -value.powers[base] for base in sums if value.powers[base] < 0})
+        top, bottom = self.normal.adder.expanded(above), self.normal.adder.expanded(below)
         for root, _ in sorted(roots):
             conjugate = [term.times(MINUS) if root in term.powers else term for term in bottom]
             top, bottom = (collected([a.times(b) for a in side for b in conjugate]) for side in (top, bottom))
@@ -277,18 +272,17 @@ class Arranger:
             self._sums[base] = base
             terms = self.terms[base]
             if not all(map(_is_polynomial, terms)) or (len(terms) > 2 and any(len(t.powers) > 1 for t in terms)):
-                self._sums[base] = min(
-                    self._spread(terms, ONE), key=lambda way: size(way) - 2 * self._plainly_positive(way)
-                )
+                self._sums[base] = min(self._spread(terms, ONE), key=self._size_of_sum)
         return self._sums.get(base, base)
 
-    def _plainly_positive(self, value: sp.Expr) -> bool:
-        return len(value.args) <= 4 and all(map(self.facts.nonnegative, sp.Add.make_args(value)))
+    def _size_of_sum(self, value: sp.Expr) -> float:
+        is_plainly_positive = len(value.args) <= 4 and all(map(self.facts.nonnegative, sp.Add.make_args(value)))
+        return size(value) - 2 if is_plainly_positive else size(value)
 
     def _spread(self, terms: list[Product], factor: Product, openly: bool = False) -> Iterator[sp.Expr]:
         """Ways to write a factor times a sum as a sum. Term by term is always among them if asked for `openly`."""
         terms = self._joined_logs(self._fewest(terms))
-        if openly or factor == ONE or (len(terms) <= _FEW and not any(base.is_Add for base in factor.powers)):
+        if openly or factor == ONE or (len(terms) <= _FEW_TERMS and not any(base.is_Add for base in factor.powers)):
             yield sp.Add(*(self.written(term.times(factor)) for term in terms))
         if len(terms) > _MOST_SEARCHED:
             return
@@ -302,15 +296,16 @@ class Arranger:
         groupings += [lambda base, n, symbols=symbols: base in symbols for symbols in chosen if symbols]
         keys: list[Callable[[Product], Hashable]] = [partial(_powers_where, outside) for outside in groupings]
         divisors = (term for base, n in factor.powers.items() if n == -1 for term in self.terms.get(base, ()))
-        if below := {base for term in divisors for base in term.powers if base.is_Function}:
+        below = {base for term in divisors for base in term.powers if base.is_Function}
+        if below:
             keys.append(lambda term: below.isdisjoint(term.powers))  # those that may cancel the denominator
         for key in keys:
             groups: dict[Hashable, list[Product]] = {}
             for term in terms:
                 groups.setdefault(key(term), []).append(term)
-            if 1 < len(groups) < len(terms) + (factor != ONE):
+            if len(groups) > 1 and (len(groups) < len(terms) or factor != ONE):
                 with suppress(TooBig):
-                    parts = (self._merged(self.former.adder.add(group).times(factor)) for group in groups.values())
+                    parts = (self._merged(self.normal.adder.add(group).times(factor)) for group in groups.values())
                     yield sp.Add(*map(self.written, parts))
 
     def _joined_logs(self, terms: list[Product]) -> list[Product]:
@@ -325,15 +320,36 @@ class Arranger:
                 found.append(term)
         for group in groups.values():
             apart = [term for term, _ in group]
-            step = reduce(fmpq.gcd, (term.number for term in apart)) * (1 if any(t.number > 0 for t in apart) else -1)
+            step = _common_step([term.number for term in apart])
             ways = [apart]
             for outside in (step, step / abs(step.p)):
                 if all(abs(term.number / outside) <= 64 for term in apart) and (len(group) > 1 or outside != step):
-                    insides = (self.former.form(log.args[0]).raised(int(t.number / outside)) for t, log in group)
+                    insides = (self.normal.form(log.args[0]).raised(int(t.number / outside)) for t, log in group)
                     joined = single(sp.log(self.written(ONE.times(*insides))))
                     ways.append([Product(outside, apart[0].without([group[0][1]]).powers).times(joined)])
-            found += min(ways, key=lambda way: size(sp.Add(*(term.expression() for term in way))))
+            found += min(ways, key=lambda way: size(summed(way)))
         return found
+
+
+def _common_step(numbers: Sequence[fmpq]) -> fmpq:
+    """Their greatest common divisor, negated if none of them is positive."""
+    step = reduce(fmpq.gcd, numbers)
+    return step if any(number > 0 for number in numbers) else -step
+
+
+def _bell(base: sp.Expr) -> Product | None:
+    """A positive quadratic as a number times 1 + (x - m)^2/s, the shape in Student's density."""
+    if not base.is_Add or len(base.free_symbols) != 1:
+        return None
+    (x,) = base.free_symbols
+    numbers = coefficients(base, x) or []
+    if len(numbers) != 3 or not all(c.is_Rational for c in numbers):
+        return None
+    c, b, a = numbers
+    least = c - b**2 / (4 * a)
+    if least <= 0 or a <= 0:
+        return None
+    return Product(to_fmpq(least), {1 + a / least * (x + b / (2 * a)) ** 2: sp.S.One})
 
 
 def _powers_where(wanted: Callable[[sp.Expr, sp.Expr], bool], term: Product) -> Hashable:
@@ -348,7 +364,7 @@ def _is_polynomial(term: Product) -> bool:
     return all(base.is_Symbol and n.is_Rational for base, n in term.powers.items())
 
 
-def _incomplete(base: sp.Expr) -> sp.Expr:
+def _incomplete(base: sp.Expr) -> sp.Expr | None:
     """Of a base that is an incomplete Γ over the complete one, the former; else None."""
     if base.is_Mul and len(base.args) == 2:
         for part, other in (base.args, base.args[::-1]):

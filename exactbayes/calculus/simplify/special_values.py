@@ -1,40 +1,45 @@
-"""Special functions at arguments where they are something simpler."""
+"""Special functions at arguments where they are something simpler.
+
+Each has one rule, which declines with None. Most write out a series that ends: Γ(3, x) is 2 exp(-x) (1 + x + x²/2).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from math import prod
-from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq, fmpz
 
 from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
 from exactbayes.calculus.algebra.factorials import prime_powers, reciprocal_powers, rising, series
+from exactbayes.calculus.algebra.products import whole_part
 from exactbayes.calculus.algebra.special_functions import BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
-
-_MOST_TERMS = 40
-_MOST_FACTORS = 7
-_MOST_NUMBERS = 60_000
-_MOST_BITS = 3_000_000
+from exactbayes.cutoffs.algebra import (
+    MOST_NUMERIC_SPECIAL_TERMS,
+    MOST_SPECIAL_TERMS,
+    MOST_SPECIAL_VALUE_BITS,
+    MOST_SYMBOLIC_SPECIAL_TERMS,
+)
 
 
 def rewritten(value: sp.Expr, facts: Facts) -> sp.Expr | None:
     """An equal expression of simpler functions, if there is one of moderate size."""
     rule = _RULES.get(value.func)
-    found: sp.Expr | None = rule(*value.args, facts) if rule else None
-    return found
+    return rule(*value.args, facts=facts) if rule else None
 
 
 def _series(uppers: list[sp.Expr], lowers: list[sp.Expr], z: sp.Expr, count: int) -> sp.Expr | None:
     """The first terms of the sum over j of z^j times rising factorials of the uppers over those of the lowers."""
     if all(part.is_Rational for part in (*uppers, *lowers, z)):
         above, below, step = list(map(to_fmpq, uppers)), list(map(to_fmpq, lowers)), to_fmpq(z)
-        if count > _MOST_NUMBERS or count * step.height_bits() > _MOST_BITS:
+        if count > MOST_NUMERIC_SPECIAL_TERMS or count * step.height_bits() > MOST_SPECIAL_VALUE_BITS:
             return None
         return to_rational(series(lambda j: step * prod(a + j for a in above) / prod(b + j for b in below), count))
-    if count > (_MOST_TERMS if all(part.is_Rational for part in (*uppers, *lowers)) else _MOST_FACTORS):
+    if count > (
+        MOST_SPECIAL_TERMS if all(part.is_Rational for part in (*uppers, *lowers)) else MOST_SYMBOLIC_SPECIAL_TERMS
+    ):
         return None
     terms = [sp.S.One]
     for j in range(count - 1):
@@ -43,7 +48,7 @@ def _series(uppers: list[sp.Expr], lowers: list[sp.Expr], z: sp.Expr, count: int
 
 
 def _gamma(a: sp.Expr, facts: Facts) -> sp.Expr | None:
-    if a.is_Rational and -_MOST_NUMBERS < a < 0 and not a.is_Integer:
+    if a.is_Rational and -MOST_NUMERIC_SPECIAL_TERMS < a < 0 and not a.is_Integer:
         count = -(a.p // a.q)
         return GammaFn(a + count) / to_rational(rising(to_fmpq(a), count))
     return None
@@ -52,7 +57,7 @@ def _gamma(a: sp.Expr, facts: Facts) -> sp.Expr | None:
 def _choose(n: sp.Expr, k: sp.Expr, facts: Facts) -> sp.Expr | None:
     if facts.whole(k) and (facts.positive(-k) or (facts.whole(n) and facts.nonnegative(n) and facts.positive(k - n))):
         return sp.S.Zero
-    if k.is_Integer and n.is_Rational and n < k - 1 and k.p <= _MOST_NUMBERS:
+    if k.is_Integer and n.is_Rational and n < k - 1 and k.p <= MOST_NUMERIC_SPECIAL_TERMS:
         return to_rational(rising(to_fmpq(n - k + 1), k.p)) / GammaFn(k + 1)
     if k.is_Integer and k.p <= 6 and not n.is_Rational:
         return sp.Mul(*(n - j for j in range(k.p)), 1 / GammaFn(k + 1))
@@ -72,9 +77,9 @@ def _upper_gamma(a: sp.Expr, x: sp.Expr, facts: Facts) -> sp.Expr | None:
     if a.is_Integer and a.p > 0:
         total = _series([], [sp.S.One], x, a.p)
         return None if total is None else sp.Mul(GammaFn(a), sp.exp(-x), total)
-    if a.is_Rational and a.q == 2 and -_MOST_FACTORS < a < 0:
+    if a.is_Rational and a.q == 2 and -MOST_SYMBOLIC_SPECIAL_TERMS < a < 0:
         return (UpperGamma(a + 1, x) - x**a * sp.exp(-x)) / a
-    if a.is_Rational and a.q == 2 and 0 < a < _MOST_TERMS:
+    if a.is_Rational and a.q == 2 and 0 < a < MOST_SPECIAL_TERMS:
         total = _series([], [sp.Rational(3, 2)], x, a.p // 2)
         return GammaFn(a) * (sp.erfc(sp.sqrt(x)) + 2 * sp.sqrt(x) * sp.exp(-x) * total / sp.sqrt(sp.pi))
     return None
@@ -87,9 +92,14 @@ def _beta_ratio(a: sp.Expr, b: sp.Expr, x: sp.Expr, facts: Facts) -> sp.Expr | N
         return a + sp.asin(2 * x - 1) / sp.pi
     sides = [(a, b, x, False), (b, a, 1 - x, True)]
     for first, count, point, mirrored in sorted((s for s in sides if s[1].is_Integer), key=lambda side: side[1]):
-        if point.is_Rational and first.is_Rational and first * to_fmpq(point).height_bits() > _MOST_BITS // 4:
+        if (
+            point.is_Rational
+            and first.is_Rational
+            and first * to_fmpq(point).height_bits() > MOST_SPECIAL_VALUE_BITS // 4
+        ):
             return None
-        if count > 0 and (total := _series([first], [sp.S.One], 1 - point, count.p)) is not None:
+        total = _series([first], [sp.S.One], 1 - point, count.p) if count > 0 else None
+        if total is not None:
             if point.is_Rational and first.is_Integer:
                 share = to_fmpq(point) ** first.p * to_fmpq(total)
                 return to_rational(1 - share if mirrored else share)
@@ -100,7 +110,8 @@ def _beta_ratio(a: sp.Expr, b: sp.Expr, x: sp.Expr, facts: Facts) -> sp.Expr | N
 def _hyper(uppers: sp.Tuple, lowers: sp.Tuple, z: sp.Expr, facts: Facts) -> sp.Expr | None:
     if z == 0:
         return sp.S.One
-    if ends := [-a.p for a in uppers if a.is_Integer and a.p <= 0]:
+    ends = [-a.p for a in uppers if a.is_Integer and a.p <= 0]
+    if ends:
         if any(b.is_Integer and -min(ends) < b.p <= 0 for b in lowers):
             return None
         return _series(list(uppers), [*lowers, sp.S.One], z, min(ends) + 1)
@@ -123,10 +134,9 @@ def _hyper(uppers: sp.Tuple, lowers: sp.Tuple, z: sp.Expr, facts: Facts) -> sp.E
 
 
 def _polygamma(order: sp.Expr, a: sp.Expr, facts: Facts) -> sp.Expr | None:
-    if not order.is_Integer or not 0 <= order <= _MOST_TERMS:
+    if not order.is_Integer or not 0 <= order <= MOST_SPECIAL_TERMS:
         return None
-    offset = a.as_coeff_Add(rational=True)[0]
-    count = offset.p // offset.q
+    count = whole_part(a)
     if count > 0 and not facts.positive(a - count):
         count -= 1
     start = a - count
@@ -142,22 +152,20 @@ def _polygamma(order: sp.Expr, a: sp.Expr, facts: Facts) -> sp.Expr | None:
 
 
 def _reciprocals(start: sp.Expr, count: int, exponent: sp.Expr) -> sp.Expr | None:
-    if start.is_Rational and exponent.is_Integer and 0 <= count * abs(exponent) <= _MOST_NUMBERS:
+    if start.is_Rational and exponent.is_Integer and 0 <= count * abs(exponent) <= MOST_NUMERIC_SPECIAL_TERMS:
         return to_rational(reciprocal_powers(to_fmpq(start), count, exponent.p) if count else fmpq(0))
-    return sp.Add(*((start + j) ** -exponent for j in range(count))) if 0 <= count <= _MOST_TERMS else None
+    return sp.Add(*((start + j) ** -exponent for j in range(count))) if 0 <= count <= MOST_SPECIAL_TERMS else None
 
 
-def _harmonic(*args: Any) -> sp.Expr | None:
-    n, exponent = (*args[:-1], sp.S.One)[:2]
+def _harmonic(n: sp.Expr, exponent: sp.Expr = sp.S.One, *, facts: Facts) -> sp.Expr | None:
     if n.is_Integer:
         return _reciprocals(sp.S.One, n.p, exponent)
     return sp.polygamma(0, n + 1, evaluate=False) + sp.EulerGamma if exponent == 1 else None
 
 
-def _zeta(*args: Any) -> sp.Expr | None:
-    s, start = (*args[:-1], sp.S.One)[:2]
-    if len(args) == 2:
-        return sp.zeta(s) if s.is_Integer and 0 < s <= _MOST_TERMS and s.p % 2 == 0 else None
+def _zeta(s: sp.Expr, start: sp.Expr | None = None, *, facts: Facts) -> sp.Expr | None:
+    if start is None:
+        return sp.zeta(s) if s.is_Integer and 0 < s <= MOST_SPECIAL_TERMS and s.p % 2 == 0 else None
     head = _reciprocals(sp.S.One, start.p - 1, s) if start.is_Integer else None
     return None if head is None else sp.zeta(s, evaluate=False) - head
 
@@ -173,7 +181,7 @@ def _bessel_k(order: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
 def _bessel_i(order: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None:
     if facts.whole(order) and order.could_extract_minus_sign():
         return sp.besseli(-order, z, evaluate=False)
-    if not order.is_Rational or order.q != 2 or not -1 < order < _MOST_FACTORS or not facts.positive(z):
+    if not order.is_Rational or order.q != 2 or not -1 < order < MOST_SYMBOLIC_SPECIAL_TERMS or not facts.positive(z):
         return None
     if order < 1:
         return (sp.exp(z) - 2 * order * sp.exp(-z)) / sp.sqrt(2 * sp.pi * z)
@@ -185,7 +193,7 @@ def _inverse_erf(y: sp.Expr, facts: Facts) -> sp.Expr | None:
 
 
 def _atan(x: sp.Expr, facts: Facts) -> sp.Expr | None:
-    """The angle of q + ip is that of its Gaussian prime factors, and those angles have no relation among them."""
+    """atan(p/q) as the sum of the angles of the Gaussian primes in q + ip, which have no relation among them."""
     if not x.is_Rational or x.p.bit_length() + x.q.bit_length() > 40:
         return None
     angles, rest = [], arb(to_fmpq(x)).atan()
@@ -202,7 +210,7 @@ def _atan(x: sp.Expr, facts: Facts) -> sp.Expr | None:
     return None if found == sp.atan(x) else found
 
 
-_RULES: dict[Any, Callable[..., sp.Expr | None]] = {
+_RULES: dict[type, Callable[..., sp.Expr | None]] = {
     GammaFn: _gamma,
     Choose: _choose,
     LowerGamma: _lower_gamma,

@@ -1,4 +1,8 @@
-"""A book's arrangement of a formula."""
+"""A book's arrangement of a formula.
+
+Each part is written in several ways, from its normal form and from its own shape, and the one that is easiest to read
+is kept. So Γ(a + 1)Γ(a + b)/(Γ(a)Γ(a + b + 1)) becomes a/(a + b), while (1 - p)^10 is not multiplied out.
+"""
 
 from __future__ import annotations
 
@@ -8,22 +12,22 @@ from functools import lru_cache
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.linear_forms import is_linear
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.polynomials import atoms_of, coefficients
 from exactbayes.calculus.algebra.products import MINUS, ONE, Product, is_factorial, single
 from exactbayes.calculus.algebra.sizes import factor_size, size, standalone_size
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn, Special
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.proving.fourier_motzkin import linear
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED, greatest, negated, settled
 from exactbayes.calculus.simplify.casework import Casework, TooManyCases
 from exactbayes.calculus.simplify.normal_form import Former
 from exactbayes.calculus.simplify.shortest_form import Arranger
 from exactbayes.errors import Limit
 
-_MOST_TERMS = 300
-_LARGEST = 40_000
-_LARGEST_SEARCHED = 1500
+_MOST_TIDIED_TERMS = 300  # a longer sum stays as it is written
+_LARGEST_TIDIED = 40_000
+_LARGEST_SEARCHED = 1500  # a larger formula is written from its normal form only
 _SLACK = 4  # the extra size that positive bases and completed squares may cost
 _INFINITE = (sp.oo, -sp.oo, sp.zoo, sp.nan)
 _SLOW_TO_BUILD = (sp.polygamma, sp.harmonic, sp.zeta, sp.erf, sp.erfc, sp.Abs, sp.Min, sp.Max, *STEPPED)
@@ -36,7 +40,8 @@ def tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
 
 @lru_cache(maxsize=4096)
 def _tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
-    if infinite := [atom for atom in atoms_of(value) if atom in _INFINITE]:
+    infinite = [atom for atom in atoms_of(value) if atom in _INFINITE]
+    if infinite:
         return _tidy_infinite(value, infinite[0], facts)
     try:
         with long_integers():
@@ -76,7 +81,8 @@ def _tidy_infinite(value: sp.Expr, infinity: sp.Expr, facts: Facts) -> sp.Expr:
 
 def respelt(node: sp.Expr, argument: Callable[[sp.Expr], sp.Expr], facts: Facts) -> sp.Expr:
     """A function with its arguments rewritten, and decided if the facts allow. Other nodes stay as they are."""
-    if isinstance(node, PIECEWISE + STEPPED) and (formula := settled(node, facts)) is not None:
+    formula = settled(node, facts) if isinstance(node, PIECEWISE + STEPPED) else None
+    if formula is not None:
         return formula
     if isinstance(node, Choice):
         condition, then, otherwise = node.args
@@ -99,27 +105,28 @@ class _Tidier:
 
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
-        self.former = Former(facts, lambda node: respelt(node, self._argument, facts), _MOST_TERMS)
-        self.arranger = Arranger(self.former, self.best)
+        self.normal = Former(facts, lambda node: respelt(node, self._argument, facts), _MOST_TIDIED_TERMS)
+        self.arranger = Arranger(self.normal, self.best)
         self._found: dict[sp.Expr, list[sp.Expr]] = {}
         self._spellings: dict[sp.Expr, sp.Expr] = {}
 
     def _argument(self, value: sp.Expr) -> sp.Expr:
-        """Equal arguments get one spelling, so that functions of them cancel."""
-        if _is_linear(value):
+        """The one spelling that all equal arguments get, so that functions of them cancel."""
+        if _is_plain(value):
             return value
-        flat = self.former.flattened(value)
-        return flat if _is_linear(flat) else self._spellings.setdefault(flat, self.best(value))
+        flat = self.normal.flattened(value)
+        return flat if _is_plain(flat) else self._spellings.setdefault(flat, self.best(value))
 
     def best(self, value: sp.Expr) -> sp.Expr:
-        if (quantile := self._quantile(value)) is not None:
+        quantile = self._quantile(value)
+        if quantile is not None:
             return quantile
-        found = value if _is_linear(value) else min(self._ways(value), key=standalone_size)
+        found = value if _is_plain(value) else min(self._ways(value), key=standalone_size)
         slack = min(_SLACK, _SLACK + (40 - size(value)) / 8)  # a long formula is rearranged only for a clear gain
         return found if found.is_Rational or standalone_size(found) <= standalone_size(value) + slack else value
 
     def _quantile(self, value: sp.Expr) -> sp.Expr | None:
-        """A normal quantile stays a mean plus a multiple of the standard deviation."""
+        """A normal quantile as a mean plus a multiple of the standard deviation; None for anything else."""
         scores = [atom for atom in set(atoms_of(value)) if isinstance(atom, sp.erfinv)]
         line = coefficients(value, scores[0]) if len(scores) == 1 and value.free_symbols else None
         if not line or len(line) != 2 or line[0] == 0:
@@ -133,11 +140,11 @@ class _Tidier:
         return self._found[value]
 
     def _candidates(self, value: sp.Expr) -> Iterator[sp.Expr]:
-        if value.free_symbols and size(value) > _LARGEST:
+        if value.free_symbols and size(value) > _LARGEST_TIDIED:
             yield value
             return
-        form = self.former.form(value)
-        if all(base is sp.pi or is_factorial(base) for base in form.powers) and _is_rational(form):
+        form = self.normal.form(value)
+        if _is_rational(form):
             form = form.evaluated()
         ways = list(self.arranger.ways(form))
         if rational := [way for way in ways if way.is_Rational]:
@@ -149,30 +156,31 @@ class _Tidier:
         if value.is_Add:
             yield sp.Add(*map(self.best, value.args))
         if value.is_Add or value.has(sp.Add, sp.log, Special, *_SLOW_TO_BUILD, sp.hyper):
-            yield self.arranger.written(self._shaped(value, True))
+            yield self.arranger.written(self._shaped(value, sharing=True))
         if not value.is_Add and any(factor.as_base_exp()[0].is_Add for factor in sp.Mul.make_args(value)):
-            yield self.arranger.written(self._shaped(value, False))
+            yield self.arranger.written(self._shaped(value, sharing=False))
 
     def _shaped(self, value: sp.Expr, sharing: bool) -> Product:
         """As a product, with nothing multiplied out; if `sharing`, each sum gives up what its terms share."""
         if value.is_Mul:
             return ONE.times(*(self._shaped(factor, sharing) for factor in value.args))
         if value.is_Pow:
-            return self.former.power(self._shaped(value.base, sharing), value.exp)
+            return self.normal.power(self._shaped(value.base, sharing), value.exp)
         if value.is_Add and not sharing:
-            return self._literal(value if _is_linear(value) else min(self._ways(value), key=factor_size))
+            return self._literal(value if _is_plain(value) else min(self._ways(value), key=factor_size))
         if value.is_Add:
-            terms = [term for part in value.args if (term := self._shaped(part, False)).number]
+            terms = [self._shaped(part, sharing=False) for part in value.args]
+            terms = [term for term in terms if term.number]
             if not terms:
-                return self.former.form(sp.S.Zero)
-            common, rests = self.former.adder.shared(terms)
+                return self.normal.form(sp.S.Zero)
+            common, rests = self.normal.adder.shared(terms)
             return common.times(self._literal(sp.Add(*map(self.arranger.written, rests))))
-        form = self.former.form(value)
+        form = self.normal.form(value)
         if not form.powers or not value.is_Function or isinstance(value, sp.exp | sp.Abs | GammaFn):
             return form
         if isinstance(value, BetaFn | Choose) and not value.free_symbols:
             return form
-        spelt = self.former.spell(value)
+        spelt = self.normal.spell(value)
         simpler = self.arranger.written(form)
         return self._literal(simpler if size(simpler) < size(spelt) else spelt)
 
@@ -181,18 +189,21 @@ class _Tidier:
         if value.is_Mul:
             return ONE.times(*map(self._literal, value.args))
         if value.is_Pow:
-            return self.former.power(self._literal(value.base), value.exp)
+            return self.normal.power(self._literal(value.base), value.exp)
         if value.is_Rational or isinstance(value, sp.exp):
-            return self.former.form(value)
+            return self.normal.form(value)
         turned = value.is_Add and self.facts.nonnegative(-value)
         return single(-value).times(MINUS) if turned else single(value)
 
 
-def _is_linear(value: sp.Expr) -> bool:
-    return not value.args or all(atom.is_Symbol for atom in linear(value).terms)
+def _is_plain(value: sp.Expr) -> bool:
+    """Whether there is only one way to write it."""
+    return not value.args or is_linear(value)
 
 
 def _is_rational(form: Product) -> bool:
-    """For a product of factorials and pi."""
+    """Whether it is a product of factorials and powers of pi in which pi cancels."""
+    if not all(base is sp.pi or is_factorial(base) for base in form.powers):
+        return False
     halves = sum(n for base, n in form.powers.items() if base is not sp.pi and base.args[0].q == 2)
     return bool(halves + 2 * form.powers.get(sp.pi, 0) == 0)

@@ -1,31 +1,37 @@
-"""Equal, different (with a witness) or undecided."""
+"""Whether two formulas are equal wherever the facts hold: yes, no with a witness, or undecided.
+
+They differ if their balls are disjoint at a point that the facts allow. They are equal if their difference has the
+normal form 0 in every case of their piecewise nodes. So B(a + 1, b)/B(a, b) equals a/(a + b), and |m| differs from m
+at m = -1. Digits that agree never prove anything.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus.algebra import rational_functions
 from exactbayes.calculus.algebra.exact import long_integers, to_fmpq
+from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.polynomials import atoms_of
+from exactbayes.calculus.algebra.rational_functions import reduced, vanishes
+from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.proving.fourier_motzkin import linear
 from exactbayes.calculus.proving.prover import conjuncts, gap, is_numeric
 from exactbayes.calculus.proving.relations import facts_at
 from exactbayes.calculus.proving.witnesses import Point
-from exactbayes.calculus.simplify.canonical import vanishes
-from exactbayes.calculus.solving.regions import branches
+from exactbayes.calculus.simplify.canonical import is_zero
+from exactbayes.calculus.solving.regions import branches, in_order
+from exactbayes.cutoffs.algebra import MOST_COMPARED_VALUES
 from exactbayes.errors import ExactBayesError
 
-_MOST_VALUES = 200
-_HIGHEST_WORKED_OUT = 100_000
-_INFINITIES = (sp.oo, -sp.oo)
+_HIGHEST_WORKED_OUT = 100_000  # a higher power is enclosed at a point, and not worked out
 
 
 @dataclass(frozen=True)
@@ -41,14 +47,14 @@ def compare(left: sp.Expr, right: sp.Expr, facts: Facts) -> Comparison:
     symbols = left.free_symbols | right.free_symbols
     points = facts.witnesses(symbols) if symbols else iter([{}])
     with long_integers():
-        if (point := _separating(left, right, islice(points, 2), 96)) is not None:
-            return Comparison(False, point)
-        if any(atom in _INFINITIES for side in (left, right) for atom in atoms_of(side)):
+        if different := _separated(left, right, islice(points, 2), 96):
+            return different
+        if any(infinite(atom) for side in (left, right) for atom in atoms_of(side)):
             cases = branches(sp.Tuple(left, right), symbols, facts)
             return Comparison(all(first == second for _, (first, second) in cases) or None)
-        found = _by_cases(left, right, facts, _MOST_VALUES)
-        if found.equal is None and symbols and (point := _separating(left, right, points, 96)) is not None:
-            return Comparison(False, point)
+        found = _by_cases(left, right, facts, MOST_COMPARED_VALUES)
+        if found.equal is None and symbols:
+            return _separated(left, right, points, 96) or found
     return found
 
 
@@ -58,29 +64,28 @@ def same(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
         return True
     if left.is_infinite or right.is_infinite or sp.nan in (left, right) or (left.is_Rational and right.is_Rational):
         return False
-    difference = rational_functions.reduced(left - right)
-    if rational_functions.vanishes(difference):
+    difference = reduced(left - right)
+    if vanishes(difference):
         return True
-    rooted = any(not power.exp.is_Integer for power in difference.atoms(sp.Pow))
-    opaque = rooted or bool(difference.atoms(sp.Function, sp.Min, sp.Max))
+    opaque = _has_root(difference) or bool(difference.atoms(sp.Function, sp.Min, sp.Max))
     return opaque and compare(left, right, facts).equal is True
 
 
-def _separating(left: sp.Expr, right: sp.Expr, points: Iterable[Point], bits: int) -> Point | None:
+def _separated(left: sp.Expr, right: sp.Expr, points: Iterable[Point], bits: int) -> Comparison | None:
+    """That the sides differ, if one of the points proves it."""
     powers = sp.Tuple(left, right).atoms(sp.Pow)
     huge = any(each.exp.is_Rational and abs(each.exp) > _HIGHEST_WORKED_OUT and each.free_symbols for each in powers)
+    differ = _differ_as_balls if huge else _differ
     for point in points:
-        try:
-            if (_differ_as_balls if huge else _differ)(left, right, point, bits):
-                return point
-        except (ExactBayesError, TypeError):  # a side has no value there
-            continue
+        with suppress(ExactBayesError, TypeError):  # a side has no value there
+            if differ(left, right, point, bits):
+                return Comparison(False, point)
     return None
 
 
 def _differ(left: sp.Expr, right: sp.Expr, point: Point, bits: int) -> bool:
     sides = [substituted(side, point) for side in (left, right)]  # sympy alone would make 0 of 0*f(1/0)
-    finite = [side for side in sides if side not in _INFINITIES]
+    finite = [side for side in sides if not infinite(side)]
     if any(side.has(*NOT_REAL) for side in sides) or sides[0] == sides[1]:
         return False
     return all(side.is_Rational for side in finite) or _apart([balls.enclose(side, bits) for side in finite])
@@ -92,7 +97,7 @@ def _differ_as_balls(left: sp.Expr, right: sp.Expr, point: Point, bits: int) -> 
 
 
 def _apart(found: list[arb]) -> bool:
-    """One ball stands against an infinity."""
+    """Whether two finite balls are disjoint. One ball alone stands against an infinity."""
     return all(ball.is_finite() for ball in found) and (len(found) < 2 or not found[0].overlaps(found[1]))
 
 
@@ -101,15 +106,15 @@ def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Compa
     symbols = left.free_symbols | right.free_symbols
     equal: bool | None = True
     for cell, sides in branches(sp.Tuple(left, right), symbols, facts):
-        known = facts.given(*sorted(cell, key=sp.default_sort_key))
+        known = facts.given(*in_order(cell))
         pinned = _pinned(sides, known)
         # A case of single points at which one side has no value, as (exp(t) - 1)/t has none at 0, tells nothing.
         is_hole = any(isinstance(c, sp.Eq) for c in cell) and sp.Tuple(*pinned[:2]).has(*NOT_REAL)
         if (is_hole and not all(map(known.whole, symbols))) or _identical(*pinned):
             continue
         points = islice(known.witnesses(symbols), 3) if symbols else [{}]
-        if (point := _separating(left, right, points, 96 if symbols else 2000)) is not None:
-            return Comparison(False, point)
+        if different := _separated(left, right, points, 96 if symbols else 2000):
+            return different
         spans = [(x, known.bounds(x)) for x in sorted(sides.free_symbols, key=sp.default_sort_key) if known.whole(x)]
         x, span = min(spans, key=lambda entry: entry[1].high - entry[1].low, default=(None, None))
         if span is None or span.high - span.low >= budget:
@@ -122,9 +127,10 @@ def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Compa
                 found = _by_cases(first, second, fixed, budget // int(span.high - span.low + 2))
                 if found.witness is not None:
                     whole = known.given(*(sp.Eq(y, v) for y, v in (found.witness | {x: value}).items()))
-                    if (point := _separating(left, right, islice(whole.witnesses(symbols), 1), 2000)) is not None:
-                        return Comparison(False, point)
-                equal = equal if found.equal else None
+                    if different := _separated(left, right, islice(whole.witnesses(symbols), 1), 2000):
+                        return different
+                if not found.equal:
+                    equal = None
     return Comparison(equal)
 
 
@@ -143,8 +149,13 @@ def _pinned(sides: sp.Tuple, facts: Facts) -> tuple[sp.Expr, sp.Expr, Facts]:
 def _identical(left: sp.Expr, right: sp.Expr, facts: Facts) -> bool:
     if left.has(*NOT_REAL) or right.has(*NOT_REAL):
         return False
-    if vanishes(left - right, facts):
+    if is_zero(left - right, facts):
         return True
-    rooted = any(not power.exp.is_Integer for power in (left - right).atoms(sp.Pow))
-    alike = rooted and any(facts.nonnegative(sign * left) and facts.nonnegative(sign * right) for sign in (1, -1))
-    return alike and vanishes(left**2 - right**2, facts)
+    if not _has_root(left - right):
+        return False
+    alike = any(facts.nonnegative(sign * left) and facts.nonnegative(sign * right) for sign in (1, -1))
+    return alike and is_zero(left**2 - right**2, facts)
+
+
+def _has_root(value: sp.Expr) -> bool:
+    return any(not power.exp.is_Integer for power in value.atoms(sp.Pow))

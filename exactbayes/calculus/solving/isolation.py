@@ -1,11 +1,16 @@
-"""A condition on the sign of an expression, rewritten as bounds on one variable."""
+"""A condition on the sign of an expression, rewritten as bounds on one variable.
+
+Rules are tried in order: undo a function that holds the variable's every occurrence, factor, solve a polynomial, name
+a common power, take logarithms, square. Each splits into cases on the signs of coefficients, and hands on simpler
+conditions. So a·exp(x) > 1 becomes a > 0 and x > -log(a). Proven roots are the last resort, and then `Unsolved`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import gcd
-from typing import Any
 
 import sympy as sp
 
@@ -18,14 +23,14 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS, gap
 from exactbayes.calculus.proving.relations import Case, ceiling_of, floor_of, related, relation
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.sign_intervals import cases_by_roots
+from exactbayes.cutoffs.algebra import DEEPEST_ISOLATION, MOST_HALF_TURNS
 
 Claim = tuple[sp.Expr, int]
 """An expression, and the signs that it is to have."""
 
 _NONZERO, _AT_LEAST, _AT_MOST = SIGNS["!="], SIGNS[">="], SIGNS["<="]
-_DEEPEST = 40
-_MOST_HALF_TURNS = 8
-_INVERSES: dict[Any, tuple[Span, Callable[[sp.Expr], sp.Expr]]] = {
+_INVERSES: dict[type, tuple[Span, Callable[[sp.Expr], sp.Expr]]] = {
     sp.exp: (Span(sp.S.Zero, sp.oo), sp.log),
     sp.log: (Span(-sp.oo, sp.oo), sp.exp),
     sp.erf: (Span(sp.S.NegativeOne, sp.S.One), sp.erfinv),
@@ -75,6 +80,7 @@ class Isolator:
         return replace(self, facts=self.facts.given(*case))
 
     def _under(self, *claims: Claim) -> Iterator[tuple[Case, Isolator]]:
+        """Each case of the claims, with the isolator that knows it."""
         return ((case, self._given(case)) for case in self.all(*claims))
 
     def cases(self, value: sp.Expr, wanted: int) -> Iterator[Case]:
@@ -87,7 +93,7 @@ class Isolator:
             yield (relation(value, wanted),)
         elif wanted == _NONZERO:
             yield from self.any([(value, NEGATIVE)], [(value, POSITIVE)])
-        elif self.depth > _DEEPEST:
+        elif self.depth > DEEPEST_ISOLATION:
             raise Unsolved
         else:
             yield from replace(self, depth=self.depth + 1)._solved(value, wanted)
@@ -99,21 +105,18 @@ class Isolator:
         if kernel == x:
             return self._linear(rest, slope, wanted)
         for rule in (self._wrapped, self._factored, self._polynomial, self._exponents, self._logs, self._squared):
-            try:
-                if (found := rule(value, wanted)) is not None:
-                    return list(found)
-            except Unsolved:
-                continue
-        from exactbayes.calculus.solving.sign_intervals import (
-            stretches,  # proven roots are slow to import, and seldom needed
-        )
-
-        if (found := stretches(value, x, wanted, self.facts)) is None:
+            with suppress(Unsolved):
+                cases = rule(value, wanted)
+                if cases is not None:
+                    return list(cases)
+        found = cases_by_roots(value, x, wanted, self.facts)
+        if found is None:
             raise Unsolved
         return found
 
     def _linear(self, rest: sp.Expr, slope: sp.Expr, wanted: int) -> Iterator[Case]:
-        for sign in (_NONZERO,) if wanted == ZERO else (POSITIVE, NEGATIVE):
+        signs = (_NONZERO,) if wanted == ZERO else (POSITIVE, NEGATIVE)
+        for sign in signs:
             for case, inner in self._under((slope, sign)):
                 end = tidy(-rest / slope, inner.facts)
                 yield (*case, related(self.x, mirrored(wanted) if sign == NEGATIVE else wanted, end))
@@ -128,14 +131,15 @@ class Isolator:
         return None if moving == [1] and len(factors) == 1 else self._product([(constant, 1), *factors], wanted)
 
     def _product(self, factors: list[tuple[sp.Expr, int]], wanted: int) -> Iterator[Case]:
-        """Denominators first, then what is of known sign, so that the last factor seldom needs splitting."""
+        # Denominators first, then what is of known sign, so that the last factor seldom needs splitting.
         (first, count), *rest = sorted(
             factors, key=lambda f: (f[1] > 0, self.facts.signs(f[0]).bit_count(), f[0].has(self.x))
         )
         if not rest and count % 2 and count > 0:
             yield from self.cases(first, wanted)
             return
-        for sign in (_NONZERO,) if count % 2 == 0 or wanted == ZERO else (POSITIVE, NEGATIVE):
+        signs = (_NONZERO,) if count % 2 == 0 or wanted == ZERO else (POSITIVE, NEGATIVE)
+        for sign in signs:
             left = mirrored(wanted) if sign == NEGATIVE else wanted
             for case, inner in self._under((first, sign)):
                 yield from (case + more for more in inner._product(rest or [(sp.S.One, 1)], left))
@@ -144,13 +148,17 @@ class Isolator:
 
     def _polynomial(self, value: sp.Expr, wanted: int) -> Iterable[Case] | None:
         x = self.x
-        if any(atom != x and atom.has(x) for atom in atoms_of(value)) or not (numbers := coefficients(value, x)):
+        if any(atom != x and atom.has(x) for atom in atoms_of(value)):
+            return None
+        numbers = coefficients(value, x)
+        if not numbers:
             return None
         if len(numbers) <= 2:
             return self._linear(numbers[0], sp.Add(*numbers[1:]), wanted)
         if len(numbers) == 3:
             return self._quadratic(numbers, wanted)
-        if (step := gcd(*(n for n, c in enumerate(numbers) if c != 0))) == 1:
+        step = gcd(*(n for n, c in enumerate(numbers) if c != 0))
+        if step == 1:
             return None
         t = fresh()
         return self._through(sp.Add(*(c * t**n for n, c in enumerate(numbers[::step]))), t, x**step, wanted)
@@ -182,16 +190,17 @@ class Isolator:
     def _wrapped(self, value: sp.Expr, wanted: int) -> Iterator[Case] | None:
         """Where `x` occurs only through one subexpression."""
         x, t, node = self.x, fresh(), value
-        if not (value.is_Add or value.is_Mul or (value.is_Pow and value.exp.is_Integer and value.exp < 0)):
+        if not (value.is_Add or value.is_Mul or _is_reciprocal(value)):
             return self._inverted(value, sp.S.Zero, wanted)
-        while not isinstance(node, sp.Symbol) and (node := next(part for part in node.args if part.has(x))) != x:
-            if not isinstance(node, sp.Expr):
+        while True:
+            node = next(part for part in node.args if part.has(x))
+            if node == x or not isinstance(node, sp.Expr):
                 return None
-            inverse = bool(node.is_Pow and node.exp.is_Integer and node.exp < 0)
-            kernel = 1 / node if inverse else node
-            if kernel != x and not node.is_Mul and not (outer := value.xreplace({node: t ** (-1) ** inverse})).has(x):
-                return self._through(outer, t, kernel, wanted)
-        return None
+            kernel, image = (1 / node, 1 / t) if _is_reciprocal(node) else (node, t)
+            if kernel != x and not node.is_Mul:
+                outer = value.xreplace({node: image})
+                if not outer.has(x):
+                    return self._through(outer, t, kernel, wanted)
 
     def _through(self, outer: sp.Expr, t: sp.Symbol, kernel: sp.Expr, wanted: int) -> Iterator[Case]:
         """Solve for `t`, which stands for the kernel, then turn each bound on `t` into bounds on `x`."""
@@ -220,7 +229,7 @@ class Isolator:
             return self._floor(inner, level, wanted)
         if kernel.func not in _INVERSES:
             raise Unsolved
-        domain = [(inner, POSITIVE)] * isinstance(kernel, sp.log)
+        domain = [(inner, POSITIVE)] if isinstance(kernel, sp.log) else []
         return self._rising(inner, *_INVERSES[kernel.func], level, wanted, domain)
 
     def _rising(
@@ -230,16 +239,16 @@ class Isolator:
         inverse: Callable[[sp.Expr], sp.Expr],
         level: sp.Expr,
         wanted: int,
-        domain: Iterable[Claim] = (),
+        domain: Sequence[Claim] = (),
     ) -> Iterator[Case]:
-        """The reach holds its low end exactly if the domain holds 0."""
-        domain = list(domain)
+        """Where a rising function stands to the level as wanted. It attains `reach.low` if its domain holds 0."""
         inside = _AT_LEAST if domain and domain[0][1] & ZERO else POSITIVE
         above_low = level - reach.low if reach.low != -sp.oo else sp.S.One
         below_high = reach.high - level if reach.high != sp.oo else sp.S.One
         for case, solver in self._under((above_low, inside), (below_high, POSITIVE)):
             crossing = (inner - tidy(inverse(level), solver.facts), wanted)
-            yield from (case + more for more in solver.all(*domain * bool(wanted & NEGATIVE), crossing))
+            claims = [*domain, crossing] if wanted & NEGATIVE else [crossing]
+            yield from (case + more for more in solver.all(*claims))
         if wanted & POSITIVE:
             yield from self.all((above_low, ANY & ~inside), *domain)
         if wanted & NEGATIVE:
@@ -260,9 +269,8 @@ class Isolator:
             raise Unsolved
         else:
             for case, inner in self._under((exponent, POSITIVE)):
-                found = inner._rising(
-                    base, above_zero, lambda y: y ** (1 / exponent), level, wanted, [(base, _AT_LEAST)]
-                )
+                domain = [(base, _AT_LEAST)]
+                found = inner._rising(base, above_zero, lambda y: y ** (1 / exponent), level, wanted, domain)
                 yield from (case + more for more in found)
             for case, inner in self._under((exponent, NEGATIVE), (base, POSITIVE)):
                 found = inner._rising(-base, above_zero, lambda y: -(y ** (1 / exponent)), level, wanted)
@@ -273,7 +281,7 @@ class Isolator:
         """Half-turn by half-turn, in each of which it is monotone."""
         turns = sp.expand_mul(wave.args[0] / sp.pi) + (sp.S.Half if isinstance(wave, sp.cos) else 0)
         span = self.facts.bounds(turns)
-        if not (span.low.is_Rational and span.high.is_Rational) or span.high - span.low > _MOST_HALF_TURNS:
+        if not (span.low.is_Rational and span.high.is_Rational) or span.high - span.low > MOST_HALF_TURNS:
             raise Unsolved
         for k in range(round(span.low - sp.S.Half), round(span.high + sp.S.Half) + 1):
             angle, side = turns - k, 1 if isinstance(wave, sp.tan) or k % 2 == 0 else -1
@@ -298,16 +306,16 @@ class Isolator:
         shares = {}
         for atom in (atom for atom in atoms_of(value) if atom.has(x)):
             base, exponent = atom.as_base_exp()
-            fixed, moving = (
-                (sp.S.Zero, exponent) if base.has(x) else sp.expand_mul(exponent).as_independent(x, as_Add=True)
-            )
+            fixed, moving = sp.S.Zero, exponent
+            if not base.has(x):
+                fixed, moving = sp.expand_mul(exponent).as_independent(x, as_Add=True)
             share, unit = share_and_unit(moving)
             shares[atom] = (base, unit, share, base**fixed)
-        if len({entry[:2] for entry in shares.values()}) != 1 or (len(shares) == 1 and x in shares):
+        if len(shares) < 2 or len({entry[:2] for entry in shares.values()}) != 1:
             return None
         base, unit = next(iter(shares.values()))[:2]
-        step = sp.gcd([entry[2] for entry in shares.values()]) if len(shares) > 1 else None
-        if step is None or not ((unit == 1 and step.q > 1) or self.facts.positive(base)):
+        step = sp.gcd([entry[2] for entry in shares.values()])
+        if not ((unit == 1 and step.q > 1) or self.facts.positive(base)):
             return None
         outer = value.xreplace({atom: rest * t ** (share / step) for atom, (_, _, share, rest) in shares.items()})
         return self._through(outer, t, base ** (step * unit), wanted)
@@ -334,19 +342,14 @@ class Isolator:
         first, second = (sp.Add(*(exponent * sp.log(base) for base, exponent in side)) for side in powers)
         moving = sp.expand_mul(first - second)
         bases = [(base, POSITIVE) for side in powers for base, _ in side]
-        if ((self.integer or wanted == ZERO) and not all(self.facts.positive(base) for base, _ in bases)) or any(
-            atom.has(x) and not isinstance(atom, sp.log) and (atom != x or moving.has(sp.log(x)))
-            for atom in atoms_of(moving)
-        ):
+        if (self.integer or wanted == ZERO) and not all(self.facts.positive(base) for base, _ in bases):
+            return None
+        others = {atom for atom in atoms_of(moving) if atom.has(x) and not isinstance(atom, sp.log)}
+        if others - {x} or (others and moving.has(sp.log(x))):
             return None
         t = fresh()
-        return self._scaled_exponential(sides[0][0] * t + sides[1][0], t, moving, bases, wanted)
-
-    def _scaled_exponential(
-        self, outer: sp.Expr, t: sp.Symbol, exponent: sp.Expr, domain: list[Claim], wanted: int
-    ) -> Iterator[Case]:
-        for case, inner in self._under(*domain):
-            yield from (case + more for more in inner._through(outer, t, sp.exp(exponent, evaluate=False), wanted))
+        outer, kernel = sides[0][0] * t + sides[1][0], sp.exp(moving, evaluate=False)
+        return (case + more for case, inner in self._under(*bases) for more in inner._through(outer, t, kernel, wanted))
 
     def _squared(self, value: sp.Expr, wanted: int) -> Iterator[Case] | None:
         """Free `a + b*sqrt(u)` of its root."""
@@ -359,8 +362,13 @@ class Isolator:
         alternatives: list[list[Claim]] = [[(b, ZERO), (a, wanted)]]
         for side, signs in ((1, wanted), (-1, mirrored(wanted))):
             alternatives.append([(side * b, POSITIVE), (side * a, _AT_MOST), (b**2 * inside - a**2, signs)])
-            alternatives += [[(side * b, POSITIVE), (side * a, POSITIVE)]] * bool(signs & POSITIVE)
+            if signs & POSITIVE:
+                alternatives.append([(side * b, POSITIVE), (side * a, POSITIVE)])
         return self.any(*([(inside, _AT_LEAST), *claims] for claims in alternatives))
+
+
+def _is_reciprocal(value: sp.Expr) -> bool:
+    return bool(value.is_Pow and value.exp.is_Integer and value.exp < 0)
 
 
 def claim_of(condition: sp.Basic) -> Claim:

@@ -1,4 +1,9 @@
-"""Events as disjoint cells, and a cell as bounds on one variable."""
+"""Events as disjoint cells, and a cell as bounds on one variable.
+
+A cell is a set of plain conditions that all hold. `cells` opens an event's connectives and piecewise nodes one at a
+time, and drops what the facts refute. `slices` then solves a cell for the variable to be summed or integrated, and
+splits on which bounds are tightest: {0 < x, x < 1, x < y} is x in (0, 1) where y >= 1, and in (0, y) where 0 < y < 1.
+"""
 
 from __future__ import annotations
 
@@ -12,12 +17,12 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
+from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.algebra.rational_functions import degree
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.domains import Domains, domain
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.proving.fourier_motzkin import linear
 from exactbayes.calculus.proving.prover import SIGNS, conjuncts, gap, is_numeric, opened
 from exactbayes.calculus.proving.relations import (
     PIECEWISE,
@@ -36,13 +41,16 @@ from exactbayes.calculus.proving.relations import (
     without_equations,
 )
 from exactbayes.calculus.solving.isolation import Isolator, Unsolved, claim_of, is_bound
+from exactbayes.cutoffs.algebra import HIGHEST_PERIODIC_DEGREE, MOST_POINTS_TRIED
 from exactbayes.errors import Unsupported
 
 Cell = frozenset[Boolean]
 """Relations (= != < <= > >=) and `Whole` conditions (or their negations) that all hold."""
 
-_MOST_POINTS = 2000
-_MOST_DEGREE = 12
+
+def in_order(cell: Iterable[Boolean]) -> list[Boolean]:
+    """The conditions of a cell, in an order that is the same on every run."""
+    return sorted(cell, key=sp.default_sort_key)
 
 
 def cells(event: Boolean, facts: Facts) -> list[Cell]:
@@ -107,20 +115,18 @@ def _extended(case: Case, literals: list[Boolean], facts: Facts) -> Case | None:
 
 
 def _is_total(literal: Boolean) -> bool:
-    """1/r < z implies that r is not 0, but only until it is rewritten as a bound. So it may not stand for that."""
+    """Whether it is defined everywhere. 1/r < z may not stand for r != 0, which is lost when it becomes a bound."""
     return domain(literal) is sp.true
 
 
 def _ways(condition: Boolean, facts: Facts) -> list[Case]:
     """Disjoint ways for a compound condition to hold, each one step simpler."""
-    if (plainer := opened(condition)) != condition:
+    plainer = opened(condition)
+    if plainer != condition:
         return [(plainer,)]
     if isinstance(condition, sp.Or):
         parts = condition.args
-        if all(
-            isinstance(p, sp.Eq) and p.lhs == parts[0].lhs and (p.rhs.is_Rational or isinstance(p.rhs, Label))
-            for p in parts
-        ):
+        if all(_fixes_value(part) and part.lhs == parts[0].lhs for part in parts):
             return [(part,) for part in parts]
         # A part that has no value somewhere is neither true nor false there, so its guards must go before it.
         return [()] if any(map(facts.holds, parts)) else _first_true(tuple(Domains().in_order(parts)))
@@ -138,6 +144,10 @@ def _ways(condition: Boolean, facts: Facts) -> list[Case]:
     return [(*case, replaced(condition, {node: value})) for case, value in feasible]
 
 
+def _fixes_value(condition: Boolean) -> bool:
+    return isinstance(condition, sp.Eq) and (condition.rhs.is_Rational or isinstance(condition.rhs, Label))
+
+
 def _first_true(parts: Case) -> list[Case]:
     failures = tuple(map(negated, parts))
     return [(*failures[:index], part) for index, part in enumerate(parts)]
@@ -152,7 +162,9 @@ def branches(value: sp.Expr, variables: set[sp.Symbol], facts: Facts) -> list[tu
         case, value = waiting.pop()
         known = facts.given(*case)
         nodes = list(dict.fromkeys(_splittable(value, variables, known)))
-        if decided := {node: formula for node in nodes if (formula := settled(node, known)) is not None}:
+        formulas = {node: settled(node, known) for node in nodes}
+        decided = {node: formula for node, formula in formulas.items() if formula is not None}
+        if decided:
             waiting.append((case, value.xreplace(decided)))
         elif nodes:
             node = nodes[len(nodes) // 2]
@@ -179,7 +191,7 @@ def periods(value: sp.Basic, x: sp.Symbol) -> dict[sp.Basic, int]:
     found = {}
     for node in value.atoms(Whole, *STEPPED):
         moving = _inside(node).as_independent(x, as_Add=True)[1]
-        if moving.free_symbols == {x} and (power := degree(moving, x)) and power <= _MOST_DEGREE:
+        if moving.free_symbols == {x} and 0 < (degree(moving, x) or 0) <= HIGHEST_PERIODIC_DEGREE:
             coefficients = sp.Poly(moving, x).coeffs()
             if all(c.is_Rational for c in coefficients):
                 found[node] = lcm(*(c.q for c in coefficients))
@@ -228,7 +240,7 @@ def slices(cell: Cell, x: sp.Symbol, facts: Facts, integer: bool = False) -> lis
 
 @lru_cache(maxsize=1024)
 def _slices(cell: Cell, x: sp.Symbol, facts: Facts, integer: bool) -> list[tuple[Cell, Span]]:
-    conditions = sorted(tightest(cell), key=sp.default_sort_key)
+    conditions = in_order(tightest(in_order(cell)))
     fixed = tuple(condition for condition in conditions if x not in condition.free_symbols)
     known = facts.given(*fixed)
     moving = [condition for condition in conditions if x in condition.free_symbols]
@@ -246,10 +258,10 @@ def _bounded(conditions: list[Boolean], x: sp.Symbol, facts: Facts, integer: boo
     claims = []
     for condition in conditions:
         if not is_numeric(condition):
-            rest = _without_whole(condition, x, facts, integer)
-            plain += conjuncts([rest])
+            plain += conjuncts([_without_whole(condition, x, facts, integer)])
         elif isinstance(condition, sp.Ne):
-            claims += [condition] * integer
+            if integer:
+                claims.append(condition)
         elif is_bound(condition, x) or is_bound(condition.reversed, x):
             plain.append(condition if condition.lhs == x else condition.reversed)
         else:
@@ -257,13 +269,13 @@ def _bounded(conditions: list[Boolean], x: sp.Symbol, facts: Facts, integer: boo
     if not claims:
         yield tuple(plain)
         return
-    known = facts.given(*plain, *[Whole(x)] * integer)
+    known = facts.given(*plain, Whole(x)) if integer else facts.given(*plain)
     claims.sort(key=lambda claim: (isinstance(claim, sp.Ne), sum(not a.is_Symbol for a in linear(gap(claim)).terms)))
-    pieces = [((), sp.Tuple(*claims))]
+    pieces = [(Cell(), sp.Tuple(*claims))]
     if any(claim.has(*PIECEWISE, *STEPPED) for claim in claims):
-        pieces = [(tuple(piece), simpler) for piece, simpler in branches(sp.Tuple(*claims), {x}, known)]
+        pieces = branches(sp.Tuple(*claims), {x}, known)
     for piece, simpler in pieces:
-        relations = list(conjuncts((*sorted(piece, key=sp.default_sort_key), *simpler)))
+        relations = list(conjuncts((*in_order(piece), *simpler)))
         if sp.false not in relations:
             if not all(map(is_numeric, relations)):
                 raise Unsolved
@@ -271,6 +283,7 @@ def _bounded(conditions: list[Boolean], x: sp.Symbol, facts: Facts, integer: boo
 
 
 def _without_whole(condition: Boolean, x: sp.Symbol, facts: Facts, integer: bool) -> Boolean:
+    """A `Whole` condition, or its negation, as one that is free of `x`. Raises `Unsolved`."""
     denied = isinstance(condition, sp.Not)
     claim = condition.args[0] if denied else condition
     if isinstance(claim, Whole):
@@ -302,15 +315,15 @@ def _spans(case: Case, x: sp.Symbol, facts: Facts, integer: bool) -> Iterator[tu
         for low_case, low in greatest(ends[0] or [-sp.oo], 1, known):
             for high_case, high in greatest(ends[1] or [sp.oo], -1, known):
                 span = Span(low, high, integer, ends[0].get(low, False), ends[1].get(high, False))
-                room = [relation(high - low, SIGNS[">=" if integer else ">"])] * (ends[0] != {} != ends[1])
-                if low == high and not (span.low_open or span.high_open):
-                    room = []  # a point, which may close the end of a neighbour
+                is_point = low == high and not (span.low_open or span.high_open)  # it may close a neighbour's end
+                room = [relation(high - low, SIGNS[">=" if integer else ">"])] if all(ends) and not is_point else []
                 yield from ((start + more, span) for more in _cases((*low_case, *high_case, *room), known))
 
 
 def _point_by_point(conditions: list[Boolean], x: sp.Symbol, facts: Facts, integer: bool) -> list[tuple[Case, Span]]:
-    span = facts.given(*conditions, *[Whole(x)] * integer).bounds(x)
-    if not integer or span.high - span.low > _MOST_POINTS:
+    """The parts for an integer with few values, each tried in turn."""
+    span = facts.given(*conditions, Whole(x)).bounds(x)
+    if not integer or span.high - span.low > MOST_POINTS_TRIED:
         hard = max(conditions, key=sp.count_ops)
         raise Unsupported(
             f"the condition {hard} cannot be solved for {x.name}",

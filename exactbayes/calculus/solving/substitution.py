@@ -1,4 +1,8 @@
-"""Solving an equation for one variable, branch by branch."""
+"""Solving an equation for one variable, branch by branch.
+
+Each branch of a piecewise formula is isolated on its own, and a root is kept on the cell where it lies in its branch:
+|x| = y gives x = y where y >= 0, and x = -y where y > 0.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from exactbayes.calculus.proving.prover import conjuncts, is_numeric
 from exactbayes.calculus.proving.relations import relation, replaced
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.isolation import Isolator, Unsolved, claim_of, is_bound
-from exactbayes.calculus.solving.regions import Cell, branches, joint_cells
+from exactbayes.calculus.solving.regions import Cell, branches, in_order, joint_cells
 
 
 def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list[tuple[Cell, sp.Expr]] | None:
@@ -24,7 +28,7 @@ def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list
     allowed = [condition for condition in conjuncts(facts.conditions) if x in condition.free_symbols]
     found: list[tuple[Cell, sp.Expr]] = []
     for piece, difference in branches(left - right, {x}, facts):
-        conditions = sorted(piece, key=sp.default_sort_key)
+        conditions = in_order(piece)
         known = facts.given(*conditions)
         try:
             cases = list(Isolator(x, known).cases(difference, ZERO))
@@ -54,7 +58,7 @@ def where_flat(formula: sp.Expr, x: sp.Symbol, facts: Facts) -> tuple[sp.Basic, 
 def for_every_value(equation: sp.Eq, x: sp.Symbol, facts: Facts) -> list[sp.Basic] | None:
     """The conditions under which the equation holds whatever `x` is, if there are such."""
     flat = where_flat(equation.lhs - equation.rhs, x, facts) if is_numeric(equation) else None
-    return flat and [flat[0], relation(flat[1], ZERO)]
+    return None if flat is None else [flat[0], relation(flat[1], ZERO)]
 
 
 def _at(condition: sp.Basic, x: sp.Symbol, root: sp.Expr, facts: Facts) -> sp.Basic:

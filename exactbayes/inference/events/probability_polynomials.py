@@ -1,4 +1,9 @@
-"""Polynomials in unknown probabilities, whose coefficients may hold symbols and algebraic numbers."""
+"""Polynomials in unknown probabilities, whose coefficients may hold symbols and algebraic numbers.
+
+Statements of independence are not linear, and their roots are put back into other statements. So a root is kept as
+sympy's `CRootOf`, with which arithmetic is exact: `normal` makes 0 of r³ + r - 1 where r is that polynomial's root.
+`public` writes such roots in the form that the rest of the package knows.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +13,16 @@ from math import lcm
 from typing import Any
 
 import sympy as sp
-from flint import arb, fmpz_mpoly_ctx, fmpz_mpoly_vec
+from flint import arb, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_mpoly_vec
+from sympy.polys.domains import Domain
 from sympy.polys.polyutils import parallel_dict_from_expr
 
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.algebra.polynomials import expression_of
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.algebra import GROEBNER_LIMITS, MOST_GROEBNER_UNKNOWNS
 
-_GROEBNER_BUDGET = (60, 400, 2000)  # polynomials in a basis, terms in one, bits in a coefficient
-_GROEBNER_UNKNOWNS = 14
 _X = sp.Dummy("x")
 
 
@@ -38,7 +44,8 @@ def normal(value: sp.Expr) -> sp.Expr:
     """A rational function in lowest terms, in which an algebraic number that is 0 is written 0."""
     if value.is_Atom or value.has(sp.oo, -sp.oo):
         return value
-    if (root := _only_root(value)) is not None:
+    root = _only_root(value)
+    if root is not None:
         x = root.poly.gen
         minimal = root.poly.as_expr()
         top, bottom = (sp.rem(sp.expand(part), minimal, x) for part in value.xreplace({root: x}).as_numer_denom())
@@ -53,7 +60,7 @@ def normal(value: sp.Expr) -> sp.Expr:
     return field.to_sympy(top / bottom) if bottom else sp.nan
 
 
-def field_of(values: Sequence[sp.Expr]) -> tuple[Any, list[Any]]:
+def field_of(values: Sequence[sp.Expr]) -> tuple[Domain, list[Any]]:
     """The smallest of sympy's fields that holds the values, and the values as its elements."""
     together = sp.Tuple(*values)
     root = _only_root(together)
@@ -67,7 +74,7 @@ def field_of(values: Sequence[sp.Expr]) -> tuple[Any, list[Any]]:
 
 
 def _only_root(value: sp.Basic) -> sp.CRootOf | None:
-    """The usual case, in which working modulo one polynomial spares sympy's slow search for a common field."""
+    """Its one algebraic number, if it has no other. Working modulo that spares sympy's slow search for a field."""
     roots = value.atoms(sp.CRootOf)
     plain = all(power.exp.is_Integer for power in value.atoms(sp.Pow)) and not value.atoms(sp.Function)
     return roots.pop() if len(roots) == 1 and plain else None
@@ -87,12 +94,13 @@ def public(value: sp.Basic) -> sp.Expr:
 def _written(root: sp.CRootOf) -> sp.Expr:
     poly = sp.Poly(root.poly).to_field()
     centre = -poly.nth(poly.degree() - 1) / (poly.degree() * poly.LC())
-    if len(terms := poly.shift(centre).monic().terms()) == 2:
+    terms = poly.shift(centre).monic().terms()
+    if len(terms) == 2:
         power = -terms[1][1]
         negative = power < 0 or (poly.degree() % 2 == 0 and root.index == 0)
         return centre + (-1 if negative else 1) * sp.root(abs(power), poly.degree())
 
-    def ball(bits: int) -> Any:
+    def ball(bits: int) -> arb:
         radius = sp.Rational(1, 2**bits)
         middle = root.eval_rational(dx=radius)
         return arb(to_fmpq(middle - radius)).union(arb(to_fmpq(middle + radius)))
@@ -104,14 +112,17 @@ def factors(polynomial: sp.Expr) -> list[tuple[sp.Expr, int]]:
     """Irreducible factors with their powers, whose product is a positive multiple of the polynomial."""
     if polynomial.is_Rational:
         return [(polynomial, 1)]
-    (converted,), generators = _to_flint([polynomial])
+    (converted,), generators = _integer_multiples([polynomial])
     content, found = converted.factor()
-    return [(sp.Integer(int(content)), 1)] + [(_from_flint(factor, generators), int(power)) for factor, power in found]
+    return [(sp.Integer(int(content)), 1)] + [
+        (expression_of(factor, generators), int(power)) for factor, power in found
+    ]
 
 
 def real_factors(polynomial: sp.Expr, x: sp.Symbol, facts: Facts) -> list[sp.Expr] | None:
     """An irreducible polynomial as its leading coefficient and `x - root` for each real root: the rest is positive."""
-    if (poly := polynomial.as_poly(x)) is None or not sign(poly.LC(), facts):
+    poly = polynomial.as_poly(x)
+    if poly is None or not sign(poly.LC(), facts):
         return None
     if poly.degree() == 1:
         roots = [-poly.nth(0) / poly.LC()]
@@ -136,7 +147,7 @@ def consequences(equations: Sequence[sp.Expr], nonzero: Sequence[sp.Expr], order
     """
     inverses = [sp.Dummy() for _ in nonzero]
     units = [1 - inverse * factor for inverse, factor in zip(inverses, nonzero, strict=True)]
-    converted, generators = _to_flint([*equations, *units], [*inverses, *order])
+    converted, generators = _integer_multiples([*equations, *units], [*inverses, *order])
     context = converted[0].context()
     converted = [p for p in converted if p]
     for position in range(len(inverses), len(inverses) + len(order) - 1):
@@ -146,15 +157,18 @@ def consequences(equations: Sequence[sp.Expr], nonzero: Sequence[sp.Expr], order
             shortest = min(giving, key=len)
             converted = [p.resultant(shortest, position) if p.degrees()[position] else p for p in converted]
             converted = [p.primitive()[1] for p in converted if p]
-    if not converted or sum(map(any, zip(*(p.degrees() for p in converted), strict=True))) > _GROEBNER_UNKNOWNS:
+    if not converted or sum(map(any, zip(*(p.degrees() for p in converted), strict=True))) > MOST_GROEBNER_UNKNOWNS:
         return []
-    basis, _ = fmpz_mpoly_vec(converted, context).buchberger_naive(limits=_GROEBNER_BUDGET)
+    basis, _ = fmpz_mpoly_vec(converted, context).buchberger_naive(limits=GROEBNER_LIMITS)
     free = [member for member in basis if member and not any(member.degrees()[: len(inverses)])]
-    return [_from_flint(member, generators) for member in sorted(free, key=len)]
+    return [expression_of(member, generators) for member in sorted(free, key=len)]
 
 
-def _to_flint(polynomials: Sequence[sp.Expr], first: Sequence[sp.Expr] = ()) -> tuple[list[Any], list[sp.Expr]]:
-    """Positive multiples with integer coefficients. Whatever is not a rational number becomes a generator."""
+def _integer_multiples(
+    polynomials: Sequence[sp.Expr], first: Sequence[sp.Expr] = ()
+) -> tuple[list[fmpz_mpoly], list[sp.Expr]]:
+    """Positive multiples with integer coefficients, and their generators, of which these come first."""
+    # Unlike a `Ring`, sympy's reader takes any number of unknowns, and knows that sqrt(2)² is 2.
     tables, found = parallel_dict_from_expr(list(polynomials))
     generators = [*first, *(generator for generator in found if generator not in first)]
     context = fmpz_mpoly_ctx.get(("x", len(generators)), "lex")
@@ -167,14 +181,3 @@ def _to_flint(polynomials: Sequence[sp.Expr], first: Sequence[sp.Expr] = ()) -> 
             terms[tuple(named.get(generator, 0) for generator in generators)] = int(coefficient * scale)
         converted.append(context.from_dict(terms))
     return converted, generators
-
-
-def _from_flint(polynomial: Any, generators: Sequence[sp.Expr]) -> sp.Expr:
-    return sp.Add(
-        *(
-            sp.Mul(
-                int(coefficient), *(base ** int(power) for base, power in zip(generators, powers, strict=True) if power)
-            )
-            for powers, coefficient in polynomial.terms()
-        )
-    )

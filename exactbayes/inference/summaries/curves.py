@@ -1,13 +1,15 @@
-"""A function of one variable, cut into smooth pieces and those into runs on which it only rises or only falls."""
+"""A function of one variable, cut into smooth pieces and those into runs on which it only rises or only falls.
+
+The runs are the sign chart of the derivative, or of the derivative of the logarithm for a density, whose factors are
+simpler. x²(1 - x) on (0, 1) rises up to 2/3 and then falls. Where symbols leave a sign open, the judge supposes one.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import lru_cache, partial
-from itertools import pairwise
 
 import sympy as sp
 from flint import arb
@@ -15,9 +17,9 @@ from flint import arb
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.polynomials import coefficients
-from exactbayes.calculus.algebra.precision import midpoint, working
+from exactbayes.calculus.algebra.precision import midpoint
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
-from exactbayes.calculus.algebra.spans import Span, between, infinite
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.numerics import balls
@@ -26,14 +28,15 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
-from exactbayes.calculus.solving.regions import branches, slices
+from exactbayes.calculus.solving.regions import branches, in_order, slices
+from exactbayes.calculus.solving.sign_intervals import sign_chart
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.summaries.case_splits import Judge
 from exactbayes.model.answers import Piece
 
-_FEW_FUNCTIONS = 4
-_LONG = 2000  # an exponent past which an exact power costs more than it tells
+_FEW_FUNCTIONS = 4  # a sum with more exponentials and error functions is not put over one denominator
+_LONG_EXPONENT = 2000  # an exponent past which an exact power costs more than it tells
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,7 @@ class Run:
 
 
 def within(span: Span, x: sp.Symbol, facts: Facts) -> Facts:
-    """The facts for a real `x` strictly between the ends, or a whole one in the span."""
-    return facts.given(*(span if span.integer else replace(span, low_open=True, high_open=True)).conditions(x))
+    return facts.within(x, span)
 
 
 def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
@@ -67,14 +69,15 @@ def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
         if not any(holds(node, x) for node in piece.formula.atoms(*PIECEWISE, *STEPPED)):
             found.append(piece)
             continue
-        for cell, formula in branches(piece.formula, {x}, within(span, x, judge.facts)):
+        for cell, formula in branches(piece.formula, {x}, judge.facts.within(x, span)):
             if any(holds(node, x) for node in formula.atoms(*STEPPED)):
                 raise Unsupported(f"the formula has too many steps in {x}", f"Give {x} a narrower range.")
             if not any(isinstance(condition, sp.Eq) and holds(condition, x) for condition in cell):
                 parts = slices(cell | frozenset(span.conditions(x)), x, judge.facts, span.integer)
                 found += [Piece(formula, (part,)) for case, part in parts if judge.meets(case)]
             elif span.integer:
-                points = (point for c in cell if isinstance(c, sp.Eq) for point in roots(c.lhs - c.rhs, x, span, judge))
+                gaps = (c.lhs - c.rhs for c in in_order(cell) if isinstance(c, sp.Eq))
+                points = (point for gap in gaps for point in roots(gap, x, span, judge))
                 found += [
                     Piece(formula, (Span(point, point, integer=True),))
                     for point in dict.fromkeys(points)
@@ -85,21 +88,24 @@ def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
 
 def _in_this_case(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
     """Without the pieces that are there only for other values of the symbols."""
-    choices = {node for piece in pieces for node in piece.formula.atoms(Choice) if not holds(node.args[0], x)}
-    if len(pieces) < 2 or not choices:
+    if len(pieces) < 2 or not any(_choices_without(piece.formula, x) for piece in pieces):
         return pieces
     found = []
     for piece in pieces:
-        [span] = piece.spans
         formula = piece.formula
-        while node := next((n for n in sorted(formula.atoms(Choice), key=str) if not holds(n.args[0], x)), None):
-            formula = formula.xreplace({node: node.args[1 if judge.meets([node.args[0]]) else 2]})
+        while choices := _choices_without(formula, x):
+            condition, then, otherwise = choices[0].args
+            formula = formula.xreplace({choices[0]: then if judge.meets([condition]) else otherwise})
         if formula != 0:
-            found.append((formula, span))
+            found.append((formula, piece.spans[0]))
     return [
         Piece(formula, (replace(span, low=tidy(span.low, judge.facts), high=tidy(span.high, judge.facts)),))
         for formula, span in found
     ]
+
+
+def _choices_without(formula: sp.Expr, x: sp.Symbol) -> list[Choice]:
+    return sorted((node for node in formula.atoms(Choice) if not holds(node.args[0], x)), key=str)
 
 
 def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
@@ -132,17 +138,17 @@ def trimmed(piece: Piece, x: sp.Symbol, refusal: Limit) -> tuple[Piece, arb]:
 
 
 def runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
-    """Those of a smooth piece. `positive` vouches that its formula is never negative."""
+    """The runs of a smooth piece. `positive` vouches that its formula is never negative."""
     formula, span = piece.formula, replace(piece.spans[0], integer=False)
-    factors = _slope(formula, x, within(span, x, judge.facts), positive)
+    factors = _slope(formula, x, judge.facts.within(x, span), positive)
     return [Run(formula, *stretch) for stretch in signs(factors, x, span, judge)]
 
 
 def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list[sp.Expr]:
     """Factors whose product has the sign of the derivative."""
     if not positive:
-        return list(sp.Mul.make_args(gathered(formula.diff(x), x)))
-    constant, varying = split(gathered(formula, x), x)
+        return list(sp.Mul.make_args(_gathered(formula.diff(x), x)))
+    constant, varying = split(_gathered(formula, x), x)
     factors = sp.Mul.make_args(varying)
     sums = [part for part in factors if part.is_Add and not part.is_rational_function(x) and not _is_never_zero(part)]
     doubtful = [factor for factor in factors if factor not in sums]
@@ -152,11 +158,11 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     # Dividing by a sum would leave its zeros to be found; what remains of the product only lends its sign.
     rest = sp.Mul(*sums)
     signed = [] if facts.nonnegative(rest) else [constant, *doubtful]
-    return [*signed, *sp.Mul.make_args(gathered(derivative(rest, x) + rate * rest, x))]
+    return [*signed, *sp.Mul.make_args(_gathered(derivative(rest, x) + rate * rest, x))]
 
 
 def _is_never_zero(value: sp.Expr) -> bool:
-    """Such as the chances of logistic and probit regression."""
+    """Whether its shape shows that it is positive, as for the chances of logistic and probit regression."""
 
     def is_positive(part: sp.Expr) -> bool:
         if part.is_Add or part.is_Mul:
@@ -168,16 +174,16 @@ def _is_never_zero(value: sp.Expr) -> bool:
     return is_positive(steadied(value))
 
 
-def gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
+def _gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """With the powers that all the terms of a sum share taken out of it, however high they are."""
     if value.is_Mul:
-        return sp.Mul(*(gathered(factor, x) for factor in value.args))
+        return sp.Mul(*(_gathered(factor, x) for factor in value.args))
     if not value.is_Add or not holds(value, x):
         return value
     terms = []
     for term in value.args:
         powers: dict[sp.Expr, sp.Expr] = {}
-        for base, exponent in map(sp.Expr.as_base_exp, sp.Mul.make_args(gathered(term, x))):
+        for base, exponent in map(sp.Expr.as_base_exp, sp.Mul.make_args(_gathered(term, x))):
             powers[base] = powers.get(base, sp.S.Zero) + exponent
         terms.append(powers)
     shared = {}
@@ -203,9 +209,10 @@ def signs(
         if not exponent.is_Integer and not judge.facts.whole(exponent) and not holds(exponent, x):
             continue
         base, odd = (base, exponent.p % 2) if exponent.is_Integer else (factor, 1)
-        possible = within(span, x, judge.facts).signs(base)
+        possible = judge.facts.within(x, span).signs(base)
         if possible & POSITIVE and possible & NEGATIVE:
-            moving += [(base, odd)] if odd or exponent < 0 else []
+            if odd or exponent < 0:
+                moving.append((base, odd))
         elif possible & NEGATIVE and odd:
             sign = -sign
     if not sign or not moving:
@@ -215,14 +222,13 @@ def signs(
         if any(not odd for _, odd in moving):
             raise Unsupported(f"the formula may have a pole in {x}", "Give the other symbols values.")
         return _symbolic_signs(sign * product, x, reach or span, judge)
-    inner = replace(span, low_open=True, high_open=True)
-    cuts = dict.fromkeys(root for base, _ in moving for root in _numeric_roots(base, x, inner, judge))
+    cuts = dict.fromkeys(root for base, _ in moving for root in _numeric_roots(base, x, span.interior, judge))
     ends = [span.low, *judge.ascending(cuts), span.high]
-    return [(low, high, sign * judge.sign(at(product, x, between(low, high)))) for low, high in pairwise(ends)]
+    return [(low, high, sign * side) for low, high, side in sign_chart(product, x, ends, judge.sign)]
 
 
 def _numeric_roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
-    """Algebra is tried on a short equation, for roots such as 4/log(3) that a search finds only as digits."""
+    """The zeros in a span. Algebra goes first on a short equation: a search finds 4/log(3) only as digits."""
     from exactbayes.calculus.numerics.roots import real_roots
 
     plain = not value.atoms(sp.Function, sp.NumberSymbol) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
@@ -245,14 +251,17 @@ def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
 
 
 def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[tuple[sp.Expr, sp.Expr, int]]:
-    """Open conditions are put so that the first case has a peak inside the span."""
+    """The sign chart where there are symbols. The first case supposed is that of a peak inside the span."""
     low, high = span.low, span.high
     numbers = coefficients(value, x) if (degree(value, x) or 3) <= 2 else None
     if numbers is None:
-        cuts = roots(value, x, replace(span, low_open=True, high_open=True), judge)
-        if len(cuts) == 1 and (turn := _falling(at(value.diff(x), x, cuts[0]), judge)):
-            return [(low, cuts[0], -turn), (cuts[0], high, turn)]
-        return [(a, b, judge.sign(at(value, x, between(a, b)))) for a, b in pairwise([low, *cuts, high])]
+        cuts = roots(value, x, span.interior, judge)
+        if len(cuts) == 1:
+            slope = at(value.diff(x), x, cuts[0])
+            turn = -1 if judge.has_sign(slope, NEGATIVE) else judge.sign(slope)
+            if turn:
+                return [(low, cuts[0], -turn), (cuts[0], high, turn)]
+        return sign_chart(value, x, [low, *cuts, high], judge.sign)
 
     def towards(end: sp.Expr) -> sp.Expr:
         return numbers[-1] * sp.sign(end) ** (len(numbers) - 1) if infinite(end) else at(value, x, end)
@@ -273,17 +282,13 @@ def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> l
             else:
                 break
             return [(low, root, side), (root, high, -side)]
-    cuts = roots(value, x, replace(span, low_open=True, high_open=True), judge) if len(numbers) == 3 else []
+    cuts = roots(value, x, span.interior, judge) if len(numbers) == 3 else []
     if len(numbers) == 2 and not (infinite(low) and infinite(high)):
         outer = (towards(low), towards(high))
         sides = (side for side in (-1, 1) if all(judge.has_sign(side * end, POSITIVE | ZERO) for end in outer))
         side = next(sides, 0)
         return [(low, high, side if judge.has_sign(side * sp.Add(*outer), POSITIVE) else 0)]
-    return [(a, b, judge.sign(at(value, x, between(a, b)))) for a, b in pairwise([low, *cuts, high])]
-
-
-def _falling(slope: sp.Expr, judge: Judge) -> int:
-    return -1 if judge.has_sign(slope, NEGATIVE) else judge.sign(slope)
+    return sign_chart(value, x, [low, *cuts, high], judge.sign)
 
 
 def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
@@ -295,13 +300,14 @@ def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
     vanishing = [p for p in powers if infinite(end) or (not p.base.has(sp.Pow) and at(p.base, x, end) == 0)]
     if not infinite(end) and not any(power.exp.free_symbols for power in vanishing):
         exponents = (at(power.exp, x, end) for power in powers)
-        long = not vanishing and end.is_Rational and any(n.is_Rational and abs(n) > _LONG for n in exponents)
+        long = not vanishing and end.is_Rational and any(n.is_Rational and abs(n) > _LONG_EXPONENT for n in exponents)
         value = at(formula, x, _as_ball(end) if long and formula.free_symbols == {x} else end)
         poles = (part for part in value.atoms(GammaFn, BetaFn) if any(n.is_Integer and n <= 0 for n in part.args))
         if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, *poles):
             return value
     side = 1 if end == run.low else -1
-    if (found := limit(formula, x, end, side, judge.facts)) is None:
+    found = limit(formula, x, end, side, judge.facts)
+    if found is None:
         # The limit may turn on the signs of exponents, which are then supposed.
         for exponent in sorted({power.exp for power in vanishing if not holds(power.exp, x)}, key=str):
             judge.sign(exponent)
@@ -324,7 +330,7 @@ def centre(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, turns: Sequence[
         return None
     middle = (turns[0] + turns[-1]) / 2 if infinite(low) else (low + high) / 2
     if middle.has(Implicit):
-        middle = nearby_fraction(middle)
+        middle = midpoint(balls.enclose(middle, 80)).limit_denominator(10**9)  # a guess, which is proven below
     for piece, mirror in zip(pieces, reversed(pieces), strict=True):
         span, other = piece.spans[0], mirror.spans[0]
         if not (infinite(span.low) or same(span.low, 2 * middle - other.high, judge.facts)):
@@ -332,7 +338,7 @@ def centre(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, turns: Sequence[
         here = at(piece.formula, x, x + middle)
         there = at(mirror.formula, x, middle - x)
         shifted = Span(span.low - middle, span.high - middle)
-        if not same(_even(here, x), _even(there, x), within(shifted, x, judge.facts)):
+        if not same(_even(here, x), _even(there, x), judge.facts.within(x, shifted)):
             return None
     return middle
 
@@ -344,12 +350,3 @@ def _even(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
     if (degree(value, x) or 3) <= 2:
         return sp.expand(value)
     return value.func(*(_even(part, x) for part in value.args))
-
-
-def nearby_fraction(number: sp.Expr) -> sp.Rational:
-    """The simple fraction that a number may be; only a guess."""
-    ball = balls.enclose(number, 80)
-    with working(120):
-        near = midpoint(ball)
-    guess = Fraction(near.p, near.q).limit_denominator(10**9)
-    return sp.Rational(guess.numerator, guess.denominator)
