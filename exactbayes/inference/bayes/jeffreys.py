@@ -12,7 +12,8 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported, located
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.elimination.integrator import Integrator, magnitude
+from exactbayes.inference.elimination.change_of_variables import absolute_value
+from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import Densities, observed
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.grounding.supports import assumed, ranges_of
@@ -111,4 +112,4 @@ def _shape(information: sp.Expr, theta: sp.Symbol, facts: Facts) -> sp.Expr:
     """The square root, without constant factors."""
     _, varying = sp.factor(information).as_independent(theta, as_Add=False)
     powers = (factor.as_base_exp() for factor in sp.Mul.make_args(varying))
-    return sp.Mul(*(magnitude(base, facts) ** (exponent / 2) for base, exponent in powers))
+    return sp.Mul(*(absolute_value(base, facts) ** (exponent / 2) for base, exponent in powers))

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Lookup
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.inference.elimination.tables import Factor, Tabled, rows_of
 from exactbayes.inference.elimination.tabulation import Scope, tabulated
@@ -52,7 +53,7 @@ def caught_up(factor: Factor, domains: Domains) -> Factor:
     """The factor as a table over all its finite variables."""
     if not is_deferred(factor, domains):
         return factor
-    extra = tuple(sorted((s for s in factor.free_symbols if s in domains and s not in factor.scope), key=hash))
+    extra = tuple(in_fixed_order(s for s in factor.free_symbols if s in domains and s not in factor.scope))
     meanings = {symbol: symbol.meaning for symbol in factor.free_symbols if isinstance(symbol, Tabled)}
     rows, parts = list(rows_of(extra, domains)), []
     for row, entry in factor.entries.items():

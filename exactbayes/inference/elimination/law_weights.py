@@ -7,8 +7,10 @@ from collections.abc import Callable
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, Whole
+from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, Whole, indicator
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import InvalidDistribution, Unsupported
 from exactbayes.inference.elimination.weights import Region, Weight, settled
 from exactbayes.inference.grounding.supports import spans_of
@@ -113,6 +115,25 @@ class Densities:
         if total == 0:
             raise InvalidDistribution("this law has no mass on its range", "Widen the range, or check the formula.")
         return weight * Weight.of(1 / total)
+
+
+def as_normalizer(total: Weight, facts: Facts) -> sp.Expr | None:
+    """The total weight of a law as one formula in its parents, or None if it is infinite."""
+    terms = []
+    is_infinite_somewhere = False
+    for region, value in total.terms:
+        condition = sp.And(*region.conditions)
+        holds = facts.holds(condition)
+        if holds and region.infinite:
+            return None
+        if holds is not False:
+            is_infinite_somewhere |= region.infinite
+            terms.append((sp.true if holds else condition, value))
+    if is_infinite_somewhere:
+        raise Unsupported("this formula can be normalized for only some values of its parents", "Restrict them.")
+    if len(terms) == 1:  # elsewhere the law has no mass, which validation refuses
+        return tidy(terms[0][1], facts)
+    return tidy(sp.Add(*(value * indicator(condition) for condition, value in terms)), facts)
 
 
 def needs_normalizer(cases: Cases) -> Cases:

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, power
-from exactbayes.calculus.algebra.nodes import Label, Node
+from exactbayes.calculus.algebra.nodes import Label, Node, Whole
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.domains import put_in
 from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.proving.relations import relation, replaced
@@ -55,6 +57,11 @@ class Region(NamedTuple):
     @property
     def expressions(self) -> list[sp.Basic]:
         return [*self.conditions, *self.deltas, *(part for pin in self.pins for part in pin), *self.counted]
+
+    @property
+    def relations(self) -> list[Boolean]:
+        """The conditions that can serve as facts, in a fixed order."""
+        return in_fixed_order(condition for condition in self.conditions if isinstance(condition, Relational | Whole))
 
     def where(self, conditions: Iterable[Boolean]) -> Region:
         return self._replace(conditions=self.conditions.union(conditions))
@@ -160,7 +167,7 @@ def substituted(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Bas
     """Conditions go first: a formula need not make sense outside its region."""
     if region is not EVERYWHERE:
         conditions = []
-        for condition in region.conditions:
+        for condition in in_fixed_order(region.conditions):
             conditions.append(replaced(condition, values))
             if conditions[-1] is sp.false:
                 return None
