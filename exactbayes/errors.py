@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import ClassVar
 
 
@@ -37,6 +38,10 @@ class ExactBayesError(Exception):
     """A refusal: its cause, what to write instead, and where."""
 
     kind: ClassVar[str]
+    code = ""
+    """For a fault in how a problem is stated, its name in `elaborate.faults`, which is the same by either way in."""
+    fields: Mapping[str, str] = MappingProxyType({})
+    """What the words of such a fault were filled in with."""
 
     def __init__(self, cause: str, advice: str = "", place: Place | None = None) -> None:
         super().__init__(cause, advice, place)
@@ -47,6 +52,11 @@ class ExactBayesError(Exception):
     @property
     def message(self) -> str:
         return f"{self.cause}\n{self.advice}" if self.advice else self.cause
+
+    def reword(self, cause: str, advice: str) -> None:
+        """Say the same refusal in other words."""
+        self.cause, self.advice = cause, advice
+        self.args = (cause, advice, self.place)
 
     def __str__(self) -> str:
         lines = [f"{self.kind}: {printable(self.cause)}"]

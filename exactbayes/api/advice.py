@@ -1,68 +1,96 @@
-"""What to write instead, in Python's words: for the engine's advice, for users' functions and for wrong calls."""
+"""What to write instead, in Python's words: for each fault that `elaborate` finds, and for wrong calls."""
 
 from __future__ import annotations
 
 import inspect
-import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from exactbayes.elaborate.remarks import remarked
+import sympy as sp
+
+from exactbayes.elaborate.faults import Fault, Fields
 from exactbayes.errors import BadSyntax, ExactBayesError
-from exactbayes.inference.questions.answering import answer
-from exactbayes.model.answers import Answer
-from exactbayes.model.questions import Find
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-_IN_PYTHON = {
-    r"`proportional( \{\.\.\.\})?`": "`proportional=True`",
-    r"Correct this line": "Correct the arguments",
-    r"observations above it": "observations before it",
-    r"Drop one line": "Leave one observation out",
-    r"Give it a line of its own": "Use it by itself",
-    r"or a line with `\| otherwise`": "or an `otherwise`",
-    r"`(\w+)\[i\] ~ \.\.\.`": r'`iid("\1", ...)`',
-    r"(\w+)\[next\]": r"\1.next",
-    r"`observe (\w+) = (\[.*?\])`": r"`given(\1 == \2)`",
-    r"`observe (\w+)\[1\.\.(\w+)\]`": r"`given(\1[:\2])`",
-    r"`theta ~ proportional 1/theta on \(0, oo\)`": "`Density(1/t, (t, 0, oo), proportional=True)`",
-    r"`Uniform\{(\S+)\.\.(\S+)\}`": r"`DiscreteUniform(\1, \2)`",
-    r"`draw from \{1\.\.N\}`": "`Urn(1, N)`",
-    r"`draw from`": "`Urn`",
-    r"`independent ([\w, ]+) given (\w+)`": r"`independent(\1, given=\2)`",
-    r"`independent ([\w, ]+) given ([\w, ]+)`": r"`independent(\1, given=(\2))`",
-    r"`(independent|partition) ([\w, ]+)`": r"`\1(\2)`",
-    r"(?<=value for )P\((\w+) \| not (\w+)\)": r"P(\1, given=~\2)",
-    r"(?<=value for )P\((\w+) \| (\w+)\)": r"P(\1, given=\2)",
-    r"(?<=\w) and (?=\w+(?: and \w+)*\)(?: would|`))": " & ",
-    r"`not (\w+)`": r"`~\1`",
-    r"(?<=as in )12%|(?<=0\.95 or )95%": r'"\g<0>"',
+_FIRST_DRAW = "Draws count as in a book: the first is `{name}[{first}]`."
+_NOT_A_SLICE = "`.{name}()` summarizes a slice or a vector, but {it} is one value"
+
+ADVICE = {
+    Fault.LIST_FOR_VALUE: "Pick one item, or summarize it with `.sum()`.",
+    Fault.LABEL_FOR_NUMBER: (
+        'A string may hold a number such as "1/3" or "5%". For anything else use sympy, or a variable.'
+    ),
+    Fault.LABELS_FOR_NUMBER: "Compare labels with `==`, or turn them into numbers: `lookup(x, {{{label!r}: 1, ...}})`.",
+    Fault.NOT_AN_EVENT: "Compare a variable with a value, and bracket each comparison: `(x > 3) & (coin == 'fair')`.",
+    Fault.FUNCTION_ARITY: "Write `{name}(x)`.",
+    Fault.NEITHER_ONE_NOR_ZERO: 'Write 1 and 0, or use a table with your own labels: `Table({{"H": p, "T": 1 - p}})`.',
+    Fault.NO_STEP: "Give a `step` above 0.",
+    Fault.ENDLESS_RANGE: "Put the lower end first, and choose a `step` that reaches the other.",
+    Fault.DRAW_BEFORE_FIRST: _FIRST_DRAW,
+    Fault.DRAW_WITHOUT_LAW: _FIRST_DRAW,
+    Fault.NO_SUCH_ITEM: "Items count from 1, as in a book: the first is `[1]`. Or unpack them: `a, b, c = p`.",
+    Fault.ENDLESS_SLICE: "A slice counts up in whole numbers: `x[:5]` or `x.draws(1, 5)`.",
+    Fault.UNKNOWN_LENGTH: "Summarize it, as with `.sum()`.",
+    Fault.NOT_A_SLICE: "Take a slice: `x[:5]`.",
+    Fault.SUMMARY_FOR_MOMENT: "For a random variable ask `given(...).{moment}(x)`.",
+    Fault.SUMMARY_OF_VECTORS: "Pick a component: `y.component(2)[:5]`.",
+    Fault.KEY_WIDTH: "List single values, or tuples of one length.",
+    Fault.NO_VALUES: "List some: `[1, 2, 3]`.",
+    Fault.VALUE_TWICE: "List it once; or, to make it more likely, give weights: `Table({{...}}, proportional=True)`.",
+    Fault.NAME_COUNT: 'Give one name for each value: `a, b = rv(("a", "b"), ...)`.',
+    Fault.LATER_DRAW: "A draw may depend on earlier ones only.",
+    Fault.LIST_FOR_VARIABLE: (
+        'For repeated draws make it with `iid("{name}", ...)`; for any of several values write `.isin([...])`.'
+    ),
+    Fault.VALUE_FOR_SEQUENCE: "Write `{name} == [...]`, or name one draw: `{name}[1] == ...`.",
+    Fault.RANDOM_ASSUMPTION: (
+        "Write `require` to restrict the prior, or pass the event to `given` for something that was seen."
+    ),
+    Fault.TOO_FEW_EVENTS: "Write `{tie}(A, B)`.",
+    Fault.NOT_A_PLAIN_EVENT: "Say it with `Cases` when you make the variable; to ask it, use `seen.find(...)`.",
+    Fault.CANNOT_BE_GIVEN: "Only `P(...)` and `odds(...)` can; use `rv` for the rest.",
+    Fault.QUESTION_ARITY: "See `help({ask})`.",
+    Fault.NO_SUBJECT: "Give it a random variable.",
+    Fault.BAD_LEVEL: 'Write, for example, `0.95` or `"95%"`.',
+    Fault.NOT_A_SYMBOL: "Build the model on a `sympy.Symbol`.",
+    Fault.NOT_A_POINT: "Write `{ask}(x == 0.5)`; for a range, ask `P(...)`.",
+    Fault.UNWANTED_CONDITION: "Put it inside the inner question: `E(x, given=A)`.",
+    Fault.CONDITION_OUTSIDE: "Put it inside: `E(x, given=A)`.",
+    Fault.AMBIGUOUS_SWITCH: "Write `{name} == 1` for the event. For the variable, make it with `Binomial(1, ...)`.",
+    Fault.NOT_ALONE: "Ask it by itself.",
+    Fault.SEVERAL_ANSWERS: "Ask for each item by itself.",
 }
 
-
-def in_python(text: str) -> str:
-    for pattern, python in _IN_PYTHON.items():
-        text = re.sub(pattern, python, text)
-    return text
-
-
-def answered(find: Find) -> Answer:
-    """The engine's answer or refusal, for someone who wrote no problem file."""
-    try:
-        found = answer(remarked(find))
-    except ExactBayesError as error:
-        error.cause, error.advice = in_python(error.cause), in_python(error.advice)
-        error.args = (error.cause, error.advice, error.place)
-        raise
-    return replace(found, remarks=tuple(map(in_python, found.remarks))) if found.remarks else found
+# Where the common cause shows the problem language, or quotes what only a text has.
+_CAUSES = {
+    Fault.LABEL_FOR_NUMBER: "{label!r:.82} is not a number",
+    Fault.DRAW_BEFORE_FIRST: "`{name}[{index}]` is not defined",
+    Fault.UNEQUAL_SLICES: "these slices or lists differ in length",
+    Fault.NOT_A_SLICE: _NOT_A_SLICE,
+    Fault.SUMMARY_FOR_MOMENT: _NOT_A_SLICE,
+    Fault.SUMMARY_OF_VECTORS: "`.{name}()` summarizes numbers, not vectors",
+}
+_FUNCTIONS = {"log": "It is natural; for another base write `log(x)/log(10)`.", "choose": "Write `choose(n, k)`."}
 
 
 class Miscalled(BadSyntax, TypeError):
     """A call that Python itself refused."""
+
+
+class NotAValue(BadSyntax, TypeError, sp.SympifyError):  # type: ignore[misc]
+    """A random variable was used as one of Python's or sympy's own values. sympy's operators then defer to ours."""
+
+
+def worded(fault: Fault, fields: Fields) -> ExactBayesError:
+    advice = (fault.advice or ADVICE[fault]).format(**fields).strip()
+    if fault is Fault.FUNCTION_ARITY:
+        advice = _FUNCTIONS.get(fields["name"], advice)
+    # Python and numpy expect a TypeError of what has no `len`.
+    kind = NotAValue if fault is Fault.UNKNOWN_LENGTH else fault.kind
+    return kind(_CAUSES.get(fault, fault.cause).format(**fields), advice)
 
 
 def usage(*examples: str) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:

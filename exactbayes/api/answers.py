@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.api.advice import answered
 from exactbayes.api.asking import Knowledge
-from exactbayes.api.checks import Verdict, judged
+from exactbayes.api.checks import Attempt, Verdict, judged
 from exactbayes.api.display import File, Plot, Result, drawn
-from exactbayes.api.operands import Input
+from exactbayes.api.engine import answered
+from exactbayes.api.operands import Bare, Input
 from exactbayes.api.results import Outlet
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.spans import Span
@@ -19,12 +19,11 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.model import answers
-from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Query
+from exactbayes.model.asks import Gives
+from exactbayes.model.questions import ask_of
 from exactbayes.render.formulas import decimals
 
 _TRUTHS = {"true": True, "false": False, "open": None}
-_USUALLY_ONE = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX)
 
 
 class Answer(Result):
@@ -41,21 +40,22 @@ class Answer(Result):
         return Outlet(self._knowledge.context.own_symbols(), self._found.facts, self._found.find)
 
     @property
-    def _ask(self) -> Ask | None:
-        return question.ask if isinstance(question := self._found.find.question, Query) else None
+    def _gives(self) -> Gives:
+        ask = ask_of(self._found.find.question)
+        return ask.gives if ask else Gives.NUMBER
 
     @property
-    def exact(self) -> Any:
+    def exact(self) -> Bare:
         """Plain sympy: a value, a tuple of values, or the `Interval` that an open question is confined to."""
         match found := self._found:
-            case answers.Value(exact=value) if self._ask in (Ask.INDEPENDENT, Ask.DISJOINT):
+            case answers.Value(exact=value) if self._gives is Gives.TRUTH:
                 return _TRUTHS[value.name]
             case answers.Value():
                 return self._outlet(found.exact)
             case answers.Values():
                 return tuple(map(self._outlet, found.exact))
         assert isinstance(found, answers.Range)
-        is_whole = found.whole and self._ask is Ask.SOLVE
+        is_whole = found.whole and self._gives is Gives.SOLUTIONS
         return self._outlet.span(Span(found.low, found.high, is_whole, found.low_open, found.high_open))
 
     @property
@@ -84,12 +84,12 @@ class Answer(Result):
         return bool(self.exact == (other.exact if isinstance(other, Answer) else other))
 
     def __bool__(self) -> bool:
-        return self._ask not in (Ask.INDEPENDENT, Ask.DISJOINT) or self.exact is True
+        return self._gives is not Gives.TRUTH or self.exact is True
 
     def _bare(self) -> Any:
         """For a caller who sees no provisos: a formula says where it holds, and a lone maximizer stands by itself."""
         value = self.exact
-        if self._ask in _USUALLY_ONE and isinstance(value, tuple):
+        if self._gives is Gives.OPTIMA and isinstance(value, tuple):
             value = value[0] if len(value) == 1 else list(value)
         needed = [proviso for proviso in self._found.provisos if not self._goes_without_saying(proviso)]
         return _provided(value, self._outlet(sp.And(*needed))) if needed else value
@@ -102,7 +102,7 @@ class Answer(Result):
         facts = posterior.facts if model.statements else posterior.normalizer.facts
         return bool(facts.holds(proviso))
 
-    def check(self, answer: Input, *, proportional: bool = False, hints: bool = False) -> Verdict:
+    def check(self, answer: Attempt, *, proportional: bool = False, hints: bool = False) -> Verdict:
         """Judge someone's answer: a number, a formula, a distribution, a dict, a pair, or text as a student types it.
 
         With `proportional`, a formula need only be right up to a constant. With `hints`, the right answer stays hidden.

@@ -7,22 +7,23 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from exactbayes.api import statements
 from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input
-from exactbayes.api.questions import Wording
+from exactbayes.api.posing import QuestionReader
 from exactbayes.api.sequences import Drawn, Run, Upcoming
-from exactbayes.api.statements import Statement, Tied
+from exactbayes.api.statements import Statement, Tied, assume
 from exactbayes.api.terms import Event, Term
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.elaborate import comparisons, observations, queries, statements
+from exactbayes.elaborate.cancelling import replaced
+from exactbayes.elaborate.coercions import as_number
+from exactbayes.elaborate.faults import Fault
+from exactbayes.elaborate.scope import distinct, labels_in
 from exactbayes.errors import BadSyntax
-from exactbayes.language.expressions import Resolver
-from exactbayes.language.grammar.source import Source
-from exactbayes.language.question_trees import is_uncertain
 from exactbayes.model.asks import Ask
 from exactbayes.model.indices import Progress
-from exactbayes.model.model import Likelihood, Observation, Sample, Seen, SymbolicSample
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.model import Condition, Likelihood, Model, Observation, Seen, SymbolicSample
+from exactbayes.model.questions import Find, Query, ask_of
 
 COMPARE = "Compare the variable that `rv` gave you with its value: `given(x == 1)`."
 
@@ -54,49 +55,61 @@ class Knowledge:
             return replace(self, context=Context(self.context, fact._stated()))
         if isinstance(fact, Run):
             first, last = map(self.resolved, fact.ends)
-            return self._observing(fact._context, SymbolicSample(fact.sequence._symbols, first, last, place))
-        if isinstance(fact, Drawn) and fact.is_sample:
-            sample = Sample(fact.symbols, self.resolved(fact.first), fact.columns, place)
-            return self._observing(fact._context, *[sample] * bool(fact.columns[0]))
+            return self._observing(fact._context, SymbolicSample(fact.sequence._draws.symbols, first, last, place))
+        if isinstance(fact, Drawn):
+            if not fact.sample.columns[0]:
+                return self._observing(fact._context)
+            columns = tuple(map(self._resolved_data, fact.sample.columns))
+            sample = replace(fact.sample, first=self.resolved(fact.sample.first), columns=columns, place=place)
+            return self._observing(fact._context, observations.observed(sample, fact._context.scope))
         if isinstance(fact, Mapping | str):
             raise BadSyntax(f"a {type(fact).__name__} is not an event", COMPARE)
-        intake = Intake()
-        if isinstance(fact, Term) and isinstance(query := fact._body, Query) and query.ask is Ask.LIKELIHOOD:
-            formula = sp.Mul(*map(Intake(fact._context).numeric, query.subjects))
+        reader = ValueReader()
+        if isinstance(fact, Term) and ask_of(fact._body) is Ask.LIKELIHOOD:
+            reader.absorb(fact._context)
+            formula = sp.Mul(*(as_number(factor, reader) for factor in fact._body.subjects))
             return self._observing(fact._context, Likelihood(self.resolved(formula), place))
-        holds = self.resolved(intake.event(fact))
+        holds = self.resolved(reader.event(fact))
         if holds.has(Query):
-            return replace(self, context=Context(self.context, statements.probabilities(intake, holds, place)))
-        if holds.free_symbols and not Context(self.context, intake).whole().scope().is_random(holds):
-            return self._told(statements.assume(fact))
-        return self._observing(intake, Seen(holds, place))
+            relations = sp.And.make_args(statements.about_events(holds, reader))
+            given = Model(statements=tuple(Condition(relation, place) for relation in relations))
+            return replace(self, context=Context(self.context, Declaration(given, reader)))
+        if holds.free_symbols and not Context(self.context, reader).whole().scope.is_random(holds):
+            return self._told(assume(fact))
+        return self._observing(reader, Seen(holds, place))
 
-    def _observing(self, mentioned: Context, *observations: Observation) -> Knowledge:
+    def _observing(self, mentioned: Context, *seen: Observation) -> Knowledge:
         context, progress = Context(self.context, mentioned), Progress(self.progress.highest)
         owners = {own: variable for known in context.ancestry() for own, variable in known.part.owners.items()}
-        for observation in observations:
+        for observation in seen:
             progress.add(owners, observation)
-        return Knowledge(context, (*self.observations, *observations), progress)
+        return Knowledge(context, (*self.observations, *seen), progress)
 
     def resolved(self, value: sp.Basic) -> sp.Basic:
-        """With each `.next` as the draw that it now is."""
-        return value.xreplace({index: self.progress.next(index.sequence) for index in value.atoms(Upcoming)})
+        """With each `.next` as the draw that it now is, and each question as it stands by itself."""
+        indices = {index: self.progress.next(index.sequence) for index in value.atoms(Upcoming)}
+        return queries.settled(replaced(value, indices))
 
-    def asked(self, question: Input) -> tuple[Find, Knowledge]:
+    def _resolved_data(self, column: tuple[sp.Expr, ...]) -> tuple[sp.Expr, ...]:
+        return tuple(map(self.resolved, column)) if any(value.args for value in distinct(column)) else column
+
+    def asked(self, question: Input, given: Input = None) -> tuple[Find, Knowledge]:
         """The question for the engine, and this knowledge with what the question mentions."""
         if isinstance(question, Tied):
             question = question._asked()
-        wording = Wording(Ask.DISTRIBUTION)
-        subjects = wording.spread(*map(_checked, question if isinstance(question, tuple) else [question]))
-        resolver = Resolver(Source(""), Context(self.context, wording).whole().scope())
-        if any(is_uncertain(resolver.scope, subject) for subject in subjects):
-            subjects = [wording.query(*subjects)._body]
-        elif wording.conditions:
-            raise BadSyntax("this condition is outside the question", "Put it inside: `E(x, given=A)`.")
-        elif len(subjects) > 1:
-            raise BadSyntax("a question has one answer", "Ask for each item by itself.")
-        context = Context(self.context, wording)
-        return Find(self.resolved(subjects[0]), context.model(), self.observations), replace(self, context=context)
+        reader = QuestionReader(Ask.DISTRIBUTION, given)
+        subjects = reader.subjects(tuple(map(_checked, question if isinstance(question, tuple) else [question])))
+        if not subjects:
+            raise reader.refusal(Fault.NO_SUBJECT, ask=Ask.DISTRIBUTION)
+        conditions = reader.conditions()
+        context = Context(self.context, reader)
+        model, whole = context.model(), ValueReader(context.whole())
+        whole.symbols.clear()  # it is now known what each stands for
+        asked = self.resolved(queries.question(subjects, conditions, whole, whole))
+        events = (observation.event for observation in self.observations if isinstance(observation, Seen))
+        if whole.labels or any(map(labels_in, whole.scope.random.values())):
+            comparisons.check_labels(sp.Tuple(asked, *events), whole)
+        return Find(asked, model, self.observations), replace(self, context=context)
 
 
 def _checked(question: Input) -> Input:

@@ -20,15 +20,16 @@ from flint import arb
 from exactbayes import limits
 from exactbayes.api.advice import Miscalled
 from exactbayes.api.arguments import USES, Unknown, Uses, argument
-from exactbayes.api.intake import Intake
 from exactbayes.api.operands import Input, Prior
+from exactbayes.api.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.elaborate.scope import is_list, items_of
+from exactbayes.cutoffs.elaborate import MOST_TRIAL_DIGITS, TRIALS_OF_A_FORMULA
+from exactbayes.elaborate.lists import flattened
 from exactbayes.errors import BadData, ExactBayesError, Limit, Undefined
 from exactbayes.model import laws
 
@@ -47,7 +48,15 @@ _FOR_VALUES = (
 )
 _SHARES = [sp.Rational(*pair) for pair in ((2, 7), (1, 2), (9, 10), (1, 10), (3, 4), (1, 4), (1, 100), (99, 100))]
 _STEPS = [1, 2, 0, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 15, 20, 30, 50, 100]
-_MOST_DIGITS = 3000  # a value that would be longer is not worth trying
+
+
+def parameters(function: Function) -> list[str]:
+    """The names of the arguments that it must be given."""
+    try:
+        found = inspect.signature(function).parameters.values()
+    except ValueError:  # such as `math.log`
+        return ["x"]
+    return [each.name for each in found if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 
 def called(function: Function, *arguments: Input) -> Input:
@@ -66,7 +75,7 @@ def called(function: Function, *arguments: Input) -> Input:
 def traced(function: Function, symbols: Sequence[sp.Symbol], spans: Sequence[Span]) -> Input:
     """The function's formula in these symbols, each of which ranges over a span."""
     formula = called(function, *symbols)
-    own = [Intake().adopt(symbol) for symbol in symbols]
+    own = [ValueReader().adopt(symbol) for symbol in symbols]
     check_agrees(function, formula, own, trial_points(function, spans))
     return formula
 
@@ -87,7 +96,7 @@ def disagreement(
         general = _parts(formula)
     except ExactBayesError:
         return None  # whoever uses the formula says what is wrong with it
-    with limits.raised(digits=_MOST_DIGITS):
+    with limits.raised(digits=MOST_TRIAL_DIGITS):
         for point in points:
             try:
                 result = _at(function, point)
@@ -147,7 +156,9 @@ def _with_look_ups(function: Function, point: Point) -> Input:
 
 
 def _as_python(value: sp.Basic) -> Input:
-    return int(value) if value.is_Integer else float(value) if value.is_Rational else argument(value)
+    if value.is_Integer:
+        return int(value)
+    return float(value) if value.is_Rational else argument(value)
 
 
 def _read(outcome: Input) -> object:
@@ -176,16 +187,12 @@ def _quoted(point: Point) -> str:
 def _parts(result: Input) -> list[object]:
     """What two results must have in common. Nothing for cases, which have many spellings."""
     if not isinstance(result, Prior):
-        return _spread(Intake().item(result))
+        return list(flattened(ValueReader().item(result)))
     (case, *others), _ = result._stated()
     if others:
         return []
     kind = case.law.family if isinstance(case.law, laws.Named) else type(case.law)
-    return [kind, *(each for part in laws.expressions(case.law) for each in _spread(part))]
-
-
-def _spread(value: sp.Basic) -> list[object]:
-    return [each for item in items_of(value) for each in _spread(item)] if is_list(value) else [value]
+    return [kind, *(each for part in laws.expressions(case.law) for each in flattened(part))]
 
 
 def _differ(expected: object, found: object) -> bool:
@@ -206,7 +213,7 @@ def _is_near(exact: sp.Expr, rounded: float) -> bool:
         return True
 
 
-def trial_points(function: Function, spans: Sequence[Span], most: int = 40) -> list[Point]:
+def trial_points(function: Function, spans: Sequence[Span], most: int = TRIALS_OF_A_FORMULA) -> list[Point]:
     """Some values in each span. Those at and beside the numbers in the function's own code come first."""
     marks = list(dict.fromkeys(_numbers_in(function)))
     columns = [list(dict.fromkeys(_trial_values(span, marks)))[:most] for span in spans]
@@ -219,12 +226,15 @@ def trial_points(function: Function, spans: Sequence[Span], most: int = 40) -> l
 
 def _trial_values(span: Span, marks: list[sp.Rational]) -> Iterator[sp.Rational]:
     low, high = (end if end.is_Rational else None for end in (span.low, span.high))
+    steps = _STEPS if span.integer else [*_SHARES, *_STEPS]
     if low is not None and high is not None:
         usual = [low + (high - low) * share for share in _SHARES] + [low + step for step in _STEPS]
+    elif low is not None:
+        usual = [low + step for step in steps]
+    elif high is not None:
+        usual = [high - step for step in steps]
     else:
-        steps = _STEPS if span.integer else [*_SHARES, *_STEPS]
-        start, signs = (low, [1]) if low is not None else (high, [-1]) if high is not None else (sp.S.Zero, [1, -1])
-        usual = [start + sign * step for step in steps for sign in signs]
+        usual = [sp.S.One * sign * step for step in steps for sign in (1, -1)]
     near = [mark + shift for shift in (0, 1, -1) for mark in marks]
     near += [mark * other**power for power in (1, -1) for mark in marks[:4] for other in marks[:4] if other]
     for value in (*usual[:2], *marks, *usual[2:], *near):
@@ -241,7 +251,11 @@ def _numbers_in(function: Function) -> Iterator[sp.Rational]:
     waiting = [*outside.nonlocals.values(), *outside.globals.values(), function.__code__]
     while waiting:
         value = waiting.pop()
-        if isinstance(value, CodeType | tuple | frozenset):
-            waiting += list(value.co_consts if isinstance(value, CodeType) else value)[:20]
+        if isinstance(value, CodeType):
+            waiting += value.co_consts[:20]
+        elif isinstance(value, tuple):
+            waiting += value[:20]
+        elif isinstance(value, frozenset):
+            waiting += sorted(value, key=repr)[:20]
         elif isinstance(value, int | float | Fraction) and not isinstance(value, bool) and -(10**4) < value < 10**4:
             yield sp.Rational(str(value))

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import sympy as sp
 
 from exactbayes.api.context import Context
 from exactbayes.api.functions import all_of
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input, Prior
+from exactbayes.api.operands import EventLike, Input, Prior
 from exactbayes.api.terms import Term
+from exactbayes.api.value_reader import ValueReader
 from exactbayes.api.variables import not_a_distribution
+from exactbayes.elaborate.faults import Fault
 from exactbayes.errors import BadSyntax
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.laws import transformed
 from exactbayes.model.model import Case
+
+Pair = tuple[EventLike, Prior]
 
 
 class Cases(Prior):
@@ -25,17 +29,22 @@ class Cases(Prior):
     tuple of them. `Cases((x > 0, Poisson(3)), otherwise=Poisson(1))` goes by any events.
     """
 
-    def __init__(self, *cases: Input, otherwise: Input = None) -> None:
-        intake = Intake()
-        pairs = [(intake.event(event), distribution) for event, distribution in _pairs(cases)]
+    def __init__(
+        self, *cases: Term | Sequence[Term] | Mapping[Any, Prior] | Pair | list[Pair], otherwise: Prior | None = None
+    ) -> None:
+        reader = ValueReader()
+        pairs = [(reader.event(event), distribution) for event, distribution in _pairs(cases)]
         self._cases: tuple[Case, ...] = ()
-        self._context: Context = intake
-        rest = sp.Not(sp.Or(*(holds for holds, _ in pairs))) if isinstance(otherwise, Cases) else None
-        for holds, distribution in [*pairs, *[(rest, otherwise)] * (otherwise is not None)]:
+        self._context: Context = reader
+        if isinstance(otherwise, Cases):
+            pairs.append((sp.Not(sp.Or(*(holds for holds, _ in pairs))), otherwise))
+        elif otherwise is not None:
+            pairs.append((None, otherwise))
+        for holds, distribution in pairs:
             if not isinstance(distribution, Prior):
                 raise not_a_distribution(distribution)
             inner, context = distribution._stated()
-            intake.absorb(context)
+            reader.absorb(context)
             self._cases += _within(holds, inner)
 
     @classmethod
@@ -71,7 +80,7 @@ def _pairs(cases: tuple[Input, ...]) -> Iterable[tuple[Input, Input]]:
 
 def _all_equal(subjects: list[Term], key: Input) -> Term:
     if not isinstance(key, tuple) or len(key) != len(subjects):
-        raise BadSyntax(f"each key needs {len(subjects)} value(s), one for each variable", "Write each as a tuple.")
+        raise ValueReader().refusal(Fault.KEY_WIDTH, width=len(subjects))
     return all_of(*(subject == value for subject, value in zip(subjects, key, strict=True)))
 
 

@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sympy as sp
 
@@ -14,14 +14,14 @@ from exactbayes.api import floats
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.context import Context
 from exactbayes.api.display import Result
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input, Prior
+from exactbayes.api.operands import Input, Prior, Symbolic, Value
+from exactbayes.api.value_reader import ValueReader
 from exactbayes.api.variables import slot
 from exactbayes.calculus.algebra.exact import long_integers
-from exactbayes.elaborate.scope import is_list, items_of
+from exactbayes.elaborate import lists
+from exactbayes.elaborate.law_building import parts_of
 from exactbayes.errors import BadSyntax
 from exactbayes.inference.bayes.marginals import names_for
-from exactbayes.language import lists
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
@@ -31,6 +31,9 @@ from exactbayes.render.style import Style
 
 if TYPE_CHECKING:
     from exactbayes.checking import verdict
+
+Attempt: TypeAlias = Value | Prior | Symbolic
+"""Someone's answer: a number, a formula, a distribution, a dict, a pair, or text as it was typed."""
 
 _DOUBLE = 53  # bits
 
@@ -71,7 +74,7 @@ class Verdict(Result):
         return self.passed
 
 
-class _Digits(Intake):
+class _Digits(ValueReader):
     """Keeps the digits of each decimal in an answer, also of a whole one such as 1.2e3."""
 
     def _decimal(self, text: str) -> sp.Expr:
@@ -84,12 +87,12 @@ class _Digits(Intake):
 def judged(find: Find, knowledge: Knowledge, answer: Input, proportional: bool, hints: bool) -> Verdict:
     from exactbayes.checking.judge import judge_answer
 
-    intake = _Digits()
-    claim = _claim(intake, answer, _variables(find), knowledge)
-    if intake.declarations.keys() - set(knowledge.context.ancestry()):
-        find = replace(find, model=Context(knowledge.context, *intake.declarations).model())
+    reader = _Digits()
+    claim = _claim(reader, answer, _variables(find), knowledge)
+    if reader.declarations.keys() - set(knowledge.context.ancestry()):
+        find = replace(find, model=Context(knowledge.context, *reader.declarations).model())
     with long_integers():
-        found = judge_answer(find, claim, "propto" if proportional else "=", tuple(intake.spellings.values()))
+        found = judge_answer(find, claim, "propto" if proportional else "=", tuple(reader.spellings.values()))
     return Verdict(found, hints)
 
 
@@ -100,7 +103,7 @@ def _variables(find: Find) -> tuple[sp.Symbol, ...]:
     return names_for(find.model, query.subjects) if is_function else ()
 
 
-def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowledge: Knowledge) -> Any:
+def _claim(reader: ValueReader, given: Input, variables: tuple[sp.Symbol, ...], knowledge: Knowledge) -> Any:
     """Text, a law or an expression. Its floats may be rounded: that is for the judge to allow or not."""
     if isinstance(given, str | bool):
         return given if isinstance(given, str) else str(given).lower()
@@ -114,20 +117,19 @@ def _claim(intake: Intake, given: Input, variables: tuple[sp.Symbol, ...], knowl
         (case, *others), context = given._stated()
         if others:
             raise BadSyntax("an answer is one distribution", "Check each case by itself.")
-        intake.absorb(context)
+        reader.absorb(context)
         own = {slot(position): variable for position, variable in enumerate(variables)}
         return laws.transformed(case.law, lambda part: part.xreplace(own))
     if isinstance(given, Mapping):
-        values = (intake.item(key, floats.claimed) for key in given)
-        keys = (items_of(key) if is_list(key) else (key,) for key in values)
+        keys = (parts_of(reader.item(key, floats.claimed)) for key in given)
         return laws.Table(
-            tuple(zip(keys, (intake.number(mass, floats.claimed) for mass in given.values()), strict=True))
+            tuple(zip(keys, (reader.number(mass, floats.claimed) for mass in given.values()), strict=True))
         )
     given = (given.start, given.end) if isinstance(given, sp.Interval) else given
-    value = intake.read(_with_draws(given, knowledge.context.model()), floats.claimed)
-    value, new = knowledge.resolved(lists.as_tuple(value)), intake.symbols.keys() - knowledge.context.names()
+    value = reader.read(_with_draws(given, knowledge.context.model()), floats.claimed)
+    value, new = knowledge.resolved(lists.as_tuple(value)), reader.symbols.keys() - knowledge.context.names()
     if len(new) == len(variables) == 1 and not value.has(*variables):
-        return value.xreplace({intake.release(intake.symbols[new.pop()]): variables[0]})
+        return value.xreplace({reader.release(reader.symbols[new.pop()]): variables[0]})
     return value
 
 

@@ -10,9 +10,9 @@ from itertools import count
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Whole, symbol
-from exactbayes.elaborate.names import plain_name
-from exactbayes.elaborate.scope import Scope, Takes
+from exactbayes.calculus.algebra.nodes import Label, Whole, symbol
+from exactbayes.elaborate.names import plain_name, stem
+from exactbayes.elaborate.scope import Possible, Scope
 from exactbayes.errors import BadSyntax, Place
 from exactbayes.model.model import Condition, Model
 
@@ -33,14 +33,14 @@ class Declaration:
     unfinished: bool = False
     """A chain that has its first draws and no rule yet."""
     serial: int = field(default_factory=_SERIALS.__next__)
-    takes: dict[sp.Symbol, Takes] = field(init=False)
+    takes: dict[sp.Symbol, Possible] = field(init=False)
     switches: set[sp.Symbol] = field(init=False)
 
     def __post_init__(self) -> None:
         self.learn()
 
     def learn(self) -> None:
-        scope = self.needs.scope()
+        scope = self.needs.scope
         for event in self.part.events:
             scope.add_event(event)
         for variable in self.part.variables:
@@ -50,16 +50,18 @@ class Declaration:
 
     @property
     def names(self) -> set[str]:
-        return {_stem(own.name) for own in self.takes}
+        return {stem(own.name) for own in self.takes}
 
 
 class Context:
-    """The declarations and the user's symbols that an expression mentions, and its decimals as they were typed."""
+    """The declarations and the user's symbols that an expression mentions, with its decimals, labels and actions."""
 
     def __init__(self, *sources: Context | Declaration) -> None:
         self.declarations: dict[Declaration, None] = {}
         self.symbols: dict[str, sp.Symbol] = {}
         self.spellings: dict[sp.Rational, str] = {}
+        self.labels: dict[str, Label] = {}
+        self.actions: dict[sp.Symbol, Possible] = {}
         for source in sources:
             self.absorb(source)
 
@@ -68,6 +70,8 @@ class Context:
             self.declarations[source] = None
             return
         self.declarations |= source.declarations
+        self.labels |= source.labels
+        self.actions |= source.actions
         self.spellings = source.spellings | self.spellings
         for theirs in source.symbols.values():
             self.adopt(theirs)
@@ -79,9 +83,18 @@ class Context:
             self.symbols[name] = theirs
         return symbol(name)
 
+    @property
     def scope(self) -> Scope:
-        random = {own: takes for known in self.declarations for own, takes in known.takes.items()}
-        return Scope(random=random, switches=set().union(*(known.switches for known in self.declarations)))
+        """A user's symbol counts as unfinished: it may turn out to be an action, or to stand for a variable."""
+        scope = Scope(labels=dict(self.labels), actions=self.actions)
+        for known in self.declarations:
+            scope.random |= known.takes
+            scope.switches |= known.switches
+            scope.events.update(known.part.events)
+            if known.unfinished:
+                scope.unfinished |= frozenset(known.takes)
+        scope.unfinished |= {own for own in map(symbol, self.symbols) if own not in scope.random}
+        return scope
 
     def ancestry(self) -> list[Declaration]:
         """Every declaration behind it, oldest first."""
@@ -111,12 +124,12 @@ class Context:
         owners = _owners(ancestry)
         for user in (*ancestry, None):
             for name in (user.needs if user else self).symbols:
-                if owner := owners.get(_stem(name)):
+                if owner := owners.get(stem(name)):
                     _check_stands_for(name, owner, user)
         parts = {part: tuple(item for known in ancestry for item in getattr(known.part, part)) for part in _PARTS}
         spellings = whole.spellings | {number: text for known in ancestry for number, text in known.part.spellings}
         model = Model(**parts, spellings=tuple(spellings.items()))
-        free = [theirs for name, theirs in whole.symbols.items() if _stem(name) not in owners]
+        free = [theirs for name, theirs in whole.symbols.items() if stem(name) not in owners]
         assumed = (Condition(holds) for holds in map(assumption, free) if holds is not sp.true)
         return replace(
             model,
@@ -124,10 +137,6 @@ class Context:
             assumptions=(*assumed, *model.assumptions),
             remarks=tuple(dict.fromkeys(model.remarks)),
         )
-
-
-def _stem(name: str) -> str:
-    return name.partition("[")[0]
 
 
 def _owners(declarations: list[Declaration]) -> dict[str, Declaration]:
@@ -164,15 +173,15 @@ def name_of(theirs: sp.Symbol) -> str:
 
 def assumption(theirs: sp.Symbol) -> Boolean:
     """What `positive=True` and its kin say."""
-    own, least = symbol(name_of(theirs)), int(bool(theirs.is_integer))
+    own, is_whole = symbol(name_of(theirs)), theirs.is_integer
     signs = (
-        (theirs.is_positive, own >= 1 if least else own > 0),
-        (theirs.is_negative, own <= -1 if least else own < 0),
+        (theirs.is_positive, own >= 1 if is_whole else own > 0),
+        (theirs.is_negative, own <= -1 if is_whole else own < 0),
         (theirs.is_nonnegative, own >= 0),
         (theirs.is_nonpositive, own <= 0),
         (theirs.is_nonzero, sp.Ne(own, 0)),
     )
-    return sp.And(next((holds for known, holds in signs if known), sp.true), Whole(own) if least else sp.true)
+    return sp.And(next((holds for known, holds in signs if known), sp.true), Whole(own) if is_whole else sp.true)
 
 
 def caller() -> Place | None:

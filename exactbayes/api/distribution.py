@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from numbers import Number
-from typing import Any, ClassVar
+from numbers import Number as PlainNumber
+from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
 
 from exactbayes.api import floats, marginals, questions, updating
-from exactbayes.api.advice import answered, in_python, usage
+from exactbayes.api.advice import NotAValue, usage
 from exactbayes.api.answers import Answer, asked
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.context import Context, Declaration
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input, NotAValue, Prior
+from exactbayes.api.engine import answered, in_python
+from exactbayes.api.operands import Bare, EventLike, Input, Number, Operand, Prior, Symbolic, Value
 from exactbayes.api.results import Outlet
 from exactbayes.api.statements import assume
 from exactbayes.api.terms import Event, Term
 from exactbayes.api.updating import Subject
+from exactbayes.api.value_reader import ValueReader
 from exactbayes.api.variables import slot
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.elaborate import law_building as sizes
+from exactbayes.elaborate import law_building
 from exactbayes.elaborate.scope import is_list
 from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
 from exactbayes.inference.bayes import obligations
@@ -34,6 +35,9 @@ from exactbayes.model.questions import Query
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.printing import as_latex, as_text
+
+OfTheUnknown: TypeAlias = Callable[..., Any] | Mapping[Any, Number | Prior] | Prior | Operand | Symbolic
+"""A family, a function, a dict, or a formula or distribution in a sympy symbol that stands for the unknown."""
 
 KINDS: dict[str, type[Distribution]] = {}
 """Each public class by its name, so that a posterior that is a Beta is an instance of `Beta`."""
@@ -69,7 +73,7 @@ class Distribution(Answer, Prior):
 
     def _state(self, law: laws.Law, context: Context, own: tuple[sp.Symbol, ...] = ()) -> None:
         with long_integers():
-            for needed in obligations.of_law(law, tuple(map(slot, range(sizes.size(law))))):
+            for needed in obligations.of_law(law, tuple(map(slot, range(law_building.size(law))))):
                 if needed.condition is sp.false:
                     raise InvalidDistribution(in_python(needed.message), "Correct the arguments.")
         self._law, self._context, self._own = law, context, own
@@ -103,7 +107,7 @@ class Distribution(Answer, Prior):
         return asked(subject.knowledge, question(*arguments, given=subject.conditions))._bare()
 
     @usage("update(Bernoulli, [1, 0, 1])", "update(lambda p: Binomial(10, p), 7)")
-    def update(self, likelihood: Input, data: Input = None) -> Distribution:
+    def update(self, likelihood: OfTheUnknown, data: Value | None = None) -> Distribution:
         """The posterior. The likelihood is one of these:
 
         - a family or a function of the unknown that gives a distribution, with data: `update(Bernoulli, [1, 0, 1])`,
@@ -113,7 +117,7 @@ class Distribution(Answer, Prior):
         """
         return self._of(self._unknown(likelihood).observing(likelihood, data))
 
-    def predictive(self, likelihood: Input = None) -> Distribution:
+    def predictive(self, likelihood: OfTheUnknown | None = None) -> Distribution:
         """The distribution of the next draw: from this likelihood, or else from that of the last update."""
         return self._of(self._unknown(likelihood).predicted(likelihood))
 
@@ -124,25 +128,23 @@ class Distribution(Answer, Prior):
 
     @staticmethod
     def _of(subject: Subject) -> Distribution:
-        find, knowledge = subject.knowledge.asked(subject.conditioned)
+        find, knowledge = subject.knowledge.asked(subject.term, subject.conditions)
         found: Distribution = worked_out(answered(find), knowledge, subject)
         return found
 
-    def assuming(self, *conditions: Input) -> Distribution:
+    def assuming(self, *conditions: EventLike) -> Distribution:
         """The same, with more known of its symbols: `Beta(a, b).assuming(a > 1, b > 1)`."""
         statement = assume(*conditions)
         if self._law is None:
             return self._of(replace(self._subject, knowledge=self._knowledge.told(statement)))
         return self._restated(type(self), self._law, statement._stated())
 
-    def truncated(self, low: Input = None, high: Input = None) -> Distribution:
+    def truncated(self, low: Number | range | sp.Set | None = None, high: Number | None = None) -> Distribution:
         """Cut to a range and normalized: `Normal(0, sd=2).truncated(low=0)`. It also takes a sympy interval."""
-        ((case,), _), intake = self._stated(), Intake()
-        if sizes.size(case.law) != 1 or isinstance(case.law, laws.Urn):
-            raise BadSyntax("only one number at a time can be truncated", "Restrict it with `require`.")
+        ((case,), _), reader = self._stated(), ValueReader()
         is_range = isinstance(low, sp.Set | range) and high is None
         ends = [low] if is_range else [-sp.oo if low is None else low, sp.oo if high is None else high]
-        return self._restated(Distribution, laws.Truncated(case.law, intake.span(*ends)), intake)
+        return self._restated(Distribution, law_building.truncated(case.law, reader.span(*ends), reader), reader)
 
     def _restated(self, kind: type[Distribution], law: laws.Law, more: Context | Declaration) -> Distribution:
         restated = object.__new__(kind)
@@ -179,7 +181,7 @@ class Distribution(Answer, Prior):
         return {outlet(key[0] if len(key) == 1 else sp.Tuple(*key)): outlet(mass) for key, mass in atoms}
 
     @property
-    def exact(self) -> Any:
+    def exact(self) -> Bare:
         """The table of a finite distribution; of any other, `pdf()`."""
         return self.pdf() if self._found.marginal.pieces else self.table
 
@@ -201,50 +203,50 @@ class Distribution(Answer, Prior):
         is_smooth = not marginal.atoms and not any(span.integer for p in marginal.pieces for span in p.spans)
         return floats.measured if is_smooth else floats.threshold
 
-    def pdf(self, *at: Input) -> sp.Expr:
+    def pdf(self, *at: Value) -> sp.Expr:
         """The density or mass. At a number it is that number's; at a symbol, a formula that holds on the support."""
-        intake, subject = Intake(self._knowledge.context), self._subject
-        given = at[0] if len(at) == 1 and len(subject.parts) > 1 else at
+        reader, subject = ValueReader(self._knowledge.context), self._subject
+        given: Input = at[0] if len(at) == 1 and len(subject.parts) > 1 else at
         if at and len(given) != len(subject.parts):
             raise BadSyntax(f"this density takes {len(subject.parts)} value(s)", "Give one for each variable.")
-        point = [intake.key(part, each, self._reading) for part, each in zip(subject.parts, given, strict=False)]
+        point = [reader.key(part, each, self._reading) for part, each in zip(subject.parts, given, strict=False)]
         if any(map(is_list, point)):
             raise BadSyntax("a density is taken at one point", "For many, use `sympy.lambdify(t, d.pdf(t))`.")
         if point and not any(value.free_symbols for value in point):
             equations = (sp.Eq(*pair, evaluate=False) for pair in zip(subject.parts, point, strict=True))
-            return self._answer(questions.density, Event(sp.And(*equations), intake))
-        formula, outlet = self._answer(questions.density, subject.term), Outlet(intake.own_symbols(), Facts())
+            return self._answer(questions.density, Event(sp.And(*equations), reader))
+        formula, outlet = self._answer(questions.density, subject.term), Outlet(reader.own_symbols(), Facts())
         return formula.xreplace({self._outlet(own): outlet(x) for own, x in zip(self._variables, point, strict=False)})
 
     pmf = pdf
 
     @usage("cdf(0.5)", "P(lambda x: x.between(0.2, 0.5))")
-    def cdf(self, at: Input = None) -> sp.Expr:
+    def cdf(self, at: Number | None = None) -> sp.Expr:
         """The probability of a value up to this one. At a symbol, a formula that holds on the support."""
-        intake, inner, inside = Intake(self._knowledge.context), Intake(), sp.Dummy("x")
-        point = self._variables[0] if at is None else intake.number(at, self._reading)
+        reader, inner, inside = ValueReader(self._knowledge.context), ValueReader(), sp.Dummy("x")
+        point = self._variables[0] if at is None else reader.number(at, self._reading)
         if not point.free_symbols:
-            return self.P(self._subject.term <= Term(point, intake))
+            return self.P(self._subject.term <= Term(point, reader))
         knowledge = self._knowledge.told(assume(Event(marginals.inside(self._found, inner.adopt(inside)), inner)))
         formula = asked(knowledge, questions.P(self._subject.term <= inside, given=self._subject.conditions))._bare()
         if _is_short_polynomial(formula, inside):
             formula = sp.expand(formula)
-        return formula.xreplace({inside: Outlet(intake.own_symbols(), Facts())(point)})
+        return formula.xreplace({inside: Outlet(reader.own_symbols(), Facts())(point)})
 
-    def sf(self, at: Input = None) -> sp.Expr:
+    def sf(self, at: Number | None = None) -> sp.Expr:
         """The probability of a value above this one."""
-        intake = Intake(self._knowledge.context)
-        if at is None or (point := intake.number(at, self._reading)).free_symbols:
+        reader = ValueReader(self._knowledge.context)
+        if at is None or (point := reader.number(at, self._reading)).free_symbols:
             return 1 - self.cdf(at)
-        return self.P(self._subject.term > Term(point, intake))
+        return self.P(self._subject.term > Term(point, reader))
 
     @usage("P(lambda p: p > 0.5)")
-    def P(self, event: Input) -> sp.Expr:
+    def P(self, event: OfTheUnknown | Number) -> sp.Expr:
         """The probability of an event: `P(lambda p: p > 0.5)`, or `P(t > 0.5)` for any one sympy symbol.
 
         Of a discrete distribution, it may also be one value: `P("fair")`.
         """
-        if isinstance(event, str | Number) and not isinstance(event, bool):
+        if isinstance(event, str | PlainNumber) and not isinstance(event, bool):
             if self._reading is floats.measured:
                 raise BadSyntax(
                     f"{event!r} is not an event", "Write `P(lambda x: x > 0.5)`, or `pdf(0.5)` for a density."
@@ -252,7 +254,7 @@ class Distribution(Answer, Prior):
             return self[event]
         return self._answer(questions.P, self._subject.applied(event))
 
-    def expect(self, function: Input) -> sp.Expr:
+    def expect(self, function: OfTheUnknown) -> sp.Expr:
         """The mean of a function of it: `expect(lambda p: p*(1 - p))`, or a formula in any one sympy symbol."""
         return self._answer(questions.E, self._subject.applied(function))
 
@@ -264,40 +266,40 @@ class Distribution(Answer, Prior):
         return found[0] if len(found) == 1 else tuple(found)
 
     @usage("mean()", "expect(lambda p: p**2)")
-    def mean(self) -> Any:
+    def mean(self) -> Bare:
         return self._each(questions.E)
 
-    def var(self) -> Any:
+    def var(self) -> Bare:
         return self._each(questions.Var)
 
-    def sd(self) -> Any:
+    def sd(self) -> Bare:
         return self._each(questions.SD)
 
     std = sd
 
-    def moment(self, order: Input) -> Any:
+    def moment(self, order: Number) -> Bare:
         """The mean of this power of it."""
         return self._each(lambda x, given: questions.E(x**order, given))
 
-    def median(self) -> Any:
+    def median(self) -> Bare:
         return self._each(questions.median)
 
     @usage("quantile(0.9)")
-    def quantile(self, level: Input) -> Any:
+    def quantile(self, level: Number) -> Bare:
         """The least value whose CDF reaches the level."""
         return self._each(questions.quantile, level)
 
     @usage("interval(0.95)")
-    def interval(self, level: Input = "95%") -> Any:
+    def interval(self, level: Number = "95%") -> Bare:
         """The two ends of the credible interval with equal tails."""
         return self._each(questions.interval, level)
 
     @usage("hdi(0.95)")
-    def hdi(self, level: Input = "95%") -> Any:
+    def hdi(self, level: Number = "95%") -> Bare:
         """The highest-density region, as two ends for each of its pieces."""
         return self._each(questions.hdi, level)
 
-    def mode(self) -> Any:
+    def mode(self) -> Bare:
         """The most probable value; a list if several tie, and an `Interval` for a plateau."""
         return self._answer(questions.mode, self._subject.term)
 
@@ -305,7 +307,7 @@ class Distribution(Answer, Prior):
         """In nats."""
         return self._answer(questions.entropy, self._subject.term)
 
-    def __getitem__(self, value: Input) -> sp.Expr:
+    def __getitem__(self, value: Value) -> sp.Expr:
         """The probability of one value."""
         return self.P(self._subject.term == value)
 

@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, TypeAlias, Unpack, overload
 
 import sympy as sp
 
 from exactbayes.api.asking import Knowledge
 from exactbayes.api.checks import Verdict
 from exactbayes.api.display import File, Options, Plot, Result, Shown, Steps, drawn, ending
-from exactbayes.api.distribution import worked_out
+from exactbayes.api.distribution import Distribution, worked_out
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
@@ -30,14 +30,18 @@ from exactbayes.render.style import Style
 _FILE_NAME = re.compile(r"[^\n#;]*\.bayes", re.IGNORECASE)
 
 
-class Solution(Shown, Sequence[Any]):
+class Solution(Shown, Sequence[Distribution | Any]):
     """The answers and verdicts of one problem, in order."""
 
     def __init__(self, parts: Iterable[Any], symbols: Iterable[sp.Symbol] = ()) -> None:
         self._parts, self._symbols = list(parts), tuple(symbols)
         self._answers = [part for part in self._parts if isinstance(part, answers.Answer)]
 
-    def __getitem__(self, position: Any) -> Any:
+    @overload
+    def __getitem__(self, position: int) -> Distribution | Any: ...
+    @overload
+    def __getitem__(self, position: slice) -> Solution: ...
+    def __getitem__(self, position: int | slice) -> Any:
         if isinstance(position, slice):
             return Solution(self._answers[position], self._symbols)
         return result(self._answers[position], self._symbols)
@@ -53,6 +57,9 @@ class Solution(Shown, Sequence[Any]):
     def steps(self) -> Steps:
         """The worked solution of each question."""
         return Steps(self._answers)
+
+
+Problem: TypeAlias = File | Solution | Result | Sequence["Problem"]
 
 
 def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> Result:
@@ -92,9 +99,9 @@ def _parts(problem: Any, encoding: str | None) -> list[Any]:
 
 
 def notes(
-    *problems: Any,
+    *problems: Problem,
     file: File | None = None,
-    form: str = "latex",
+    form: Literal["latex", "markdown"] = "latex",
     title: str = "",
     fragment: bool = False,
     solutions: bool = True,
@@ -123,7 +130,7 @@ def notes(
 
 
 def plot(
-    *what: Any,
+    *what: Problem,
     file: File | None = None,
     together: bool = False,
     updates: bool = False,

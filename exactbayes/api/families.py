@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from exactbayes.api.distribution import Distribution
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input
+from exactbayes.api.operands import Value
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.elaborate import law_building
 from exactbayes.errors import AmbiguousArgument, BadSyntax
-from exactbayes.language import lists
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.spellings import named
 
@@ -19,22 +19,22 @@ from exactbayes.model.spellings import named
 class Family(Distribution):
     """A family of the language's, under the name of the subclass."""
 
-    def __init__(self, *arguments: Input, **keywords: Input) -> None:
-        intake, name = Intake(), next(kind.__name__ for kind in type(self).__mro__ if Family in kind.__bases__)
+    def __init__(self, *arguments: Value, **keywords: Value) -> None:
+        reader, name = ValueReader(), next(kind.__name__ for kind in type(self).__mro__ if Family in kind.__bases__)
         if arguments and isinstance(arguments[0], str) and arguments[0].isidentifier():
             advice = f'Name the variable instead: `rv("{arguments[0]}", {name}(...))`. For a symbol use `sympy.Symbol`.'
             raise BadSyntax("a distribution takes no name", advice)
         if name == "Uniform" and len(arguments) not in (0, 2) and not keywords:
             raise BadSyntax("Uniform takes the two ends of an interval", "For a list write `DiscreteUniform([...])`.")
-        if name == "Uniform" and any(intake.item(end) in (sp.oo, -sp.oo) for end in arguments):
+        if name == "Uniform" and any(reader.item(end) in (sp.oo, -sp.oo) for end in arguments):
             raise BadSyntax("Uniform needs finite ends", "A flat prior is `Density(1, (t, 0, oo), proportional=True)`.")
-        positional = [lists.as_tuple(intake.numeric(intake.item(each))) for each in arguments]
+        positional = [law_building.argument(reader.read(each), reader) for each in arguments]
         keyed = {
-            key: intake.item(each) if key == "count" else lists.as_tuple(intake.numeric(intake.item(each)))
+            key: reader.item(each) if key == "count" else law_building.argument(reader.read(each), reader)
             for key, each in keywords.items()
         }
         try:
-            self._state(named(name, positional, keyed), intake)
+            self._state(named(name, positional, keyed), reader)
         except (AmbiguousArgument, BadSyntax) as error:
             error.advice = re.sub(r"(?<=[=|])(failures|trials)", r'"\1"', error.advice).replace("^", "**")
             raise

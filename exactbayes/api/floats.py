@@ -7,13 +7,14 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from exactbayes.cutoffs.elaborate import MOST_TYPED_FLOAT_DIGITS
 from exactbayes.errors import BadData
 
 Reading: TypeAlias = Callable[[Any], str]
 """Gives the decimal that a float stands for."""
 
 _TYPED_DIGITS = {2: 3, 4: 6}
-"""The most significant digits that pass as typed, by a numpy float's size in bytes; 12 for any other."""
+"""The most significant digits that pass as typed, by a numpy float's size in bytes."""
 
 
 def measured(number: Any) -> str:
@@ -29,7 +30,8 @@ def parameter(number: Any) -> str:
 
 def threshold(number: Any) -> str:
     """A long float may have been measured. Refuse it only if it is a simple fraction that was rounded."""
-    if _is_long(number) and (meant := _meant(number)):
+    meant = _meant(number) if _is_long(number) else None
+    if meant:
         raise _damaged(number, meant)
     return measured(number)
 
@@ -51,7 +53,7 @@ def _is_long(number: Any) -> bool:
 
 
 def _most_digits(number: Any) -> int:
-    return _TYPED_DIGITS.get(getattr(number, "itemsize", 8), 12)
+    return _TYPED_DIGITS.get(getattr(number, "itemsize", 8), MOST_TYPED_FLOAT_DIGITS)
 
 
 def _meant(number: Any) -> str | None:

@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from typing import Any, Protocol
 
 import sympy as sp
 
 from exactbayes.api.advice import usage
 from exactbayes.api.calling import traced
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input
+from exactbayes.api.operands import EventLike, Input, Value
 from exactbayes.api.terms import Event, Term, aligned, calculated, connected
-from exactbayes.calculus.algebra.nodes import Choice, Lookup, fresh, indicator
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.spans import REALS
-from exactbayes.elaborate import arithmetic
-from exactbayes.elaborate.scope import is_event, is_list
+from exactbayes.elaborate import arithmetic, comparisons, lists
+from exactbayes.elaborate.coercions import as_event, as_item, check_arity
+from exactbayes.elaborate.scope import Entries, is_list
 from exactbayes.errors import BadSyntax
-from exactbayes.language import lists
 
 
-def _function(name: str) -> Callable[..., Term]:
-    build, (count,) = arithmetic.FUNCTIONS[name]
+class _OfNumbers(Protocol):
+    def __call__(self, *arguments: Value) -> Term: ...
 
-    def function(*arguments: Input) -> Term:
-        if len(arguments) != count:
-            advice = "It is natural; for another base write `log(x)/log(10)`." if name == "log" else ""
-            advice = advice or f"Write `{name}({'x' if count == 1 else 'n, k'})`."
-            raise BadSyntax(f"`{name}` takes {count} argument{'s' * (count > 1)}, not {len(arguments)}", advice)
+
+def _function(name: str) -> _OfNumbers:
+    build, counts = arithmetic.FUNCTIONS[name]
+
+    def function(*arguments: Value) -> Term:
+        check_arity(name, counts, len(arguments), ValueReader())
         return calculated(lambda *values: arithmetic.real(build(*values)), *arguments)
 
     function.__name__ = function.__qualname__ = name
@@ -40,36 +41,36 @@ sin, cos, tan, atan = map(_function, ("sin", "cos", "tan", "atan"))
 factorial, choose, erf, Phi, logit, expit = map(_function, ("factorial", "choose", "erf", "Phi", "logit", "expit"))
 
 
-def apply(function: Callable[..., sp.Expr], *arguments: Input) -> Term:
+def apply(function: Callable[..., sp.Expr], *arguments: Value) -> Term:
     """Any sympy function of random variables, as in `apply(sympy.gamma, a)`."""
 
     def build(*values: sp.Expr) -> sp.Expr:
         slots = [fresh() for _ in values]
-        formula = intake.number(traced(function, slots, [REALS] * len(slots)))
-        return formula.xreplace({intake.release(slot): value for slot, value in zip(slots, values, strict=True)})
+        formula = reader.number(traced(function, slots, [REALS] * len(slots)))
+        return formula.xreplace({reader.release(slot): value for slot, value in zip(slots, values, strict=True)})
 
-    intake = Intake()
+    reader = ValueReader()
     term = calculated(build, *arguments)
-    term._context.absorb(intake)
+    term._context.absorb(reader)
     return term
 
 
-def minimum(*values: Input) -> Term:
+def minimum(*values: Value) -> Term:
     """The least of the values. For a slice write `x[:5].min()`."""
     return calculated(lambda *each: arithmetic.extreme(sp.Min, each), *_spread(values))
 
 
-def maximum(*values: Input) -> Term:
+def maximum(*values: Value) -> Term:
     """The greatest of the values. For a slice write `x[:5].max()`."""
     return calculated(lambda *each: arithmetic.extreme(sp.Max, each), *_spread(values))
 
 
-def any_of(*events: Input) -> Event:
+def any_of(*events: EventLike | Iterable[EventLike]) -> Event:
     """The event that at least one of these happens."""
     return connected(sp.Or, *_spread(events))
 
 
-def all_of(*events: Input) -> Event:
+def all_of(*events: EventLike | Iterable[EventLike]) -> Event:
     """The event that all of these happen."""
     return connected(sp.And, *_spread(events))
 
@@ -79,35 +80,22 @@ def _spread(values: tuple[Input, ...]) -> Iterable[Input]:
 
 
 @usage("where(x > 0, x, 0)")
-def where(event: Input, then: Input, otherwise: Input) -> Term:
+def where(event: EventLike, then: Value, otherwise: Value) -> Term:
     """`then` if the event happens, else `otherwise`."""
     if isinstance(event, Term) and event._sliced()[1]:
-        intake, (condition, *options), ends = aligned([event, then, otherwise])
-        options = [indicator(option) if is_event(option) else option for option in options]
-        return Term(Choice(intake.as_event(condition), *options), intake, ends)
-    intake = Intake()
-    choice = partial(Choice, intake.event(event))
-    return Term(lists.by_component(choice, [intake.item(then), intake.item(otherwise)]), intake)
+        reader, (condition, *options), ends = aligned([event, then, otherwise])
+        return Term(Choice(as_event(condition, reader), *map(as_item, options)), reader, ends)
+    reader = ValueReader()
+    return Term(lists.choice(reader.event(event), reader.read(then), reader.read(otherwise)), reader)
 
 
-def lookup(key: Input, table: Mapping[Input, Input]) -> Term:
+def lookup(key: Value, table: Mapping[Any, Value]) -> Term:
     """The entry of the table under a random key, as in `lookup(coin, {"fair": 0.5, "trick": 1})`."""
     if not isinstance(table, Mapping) or not table:
         raise BadSyntax("`lookup` takes a variable and then a dict", 'Write `lookup(coin, {"fair": 0.5, "trick": 1})`.')
-    intake, (subject,), ends = aligned([key])
-    subject = indicator(subject) if is_event(subject) else subject
-    keys = distinct_keys(intake.key(subject, each) for each in table)
+    reader, (subject,), ends = aligned([key])
+    keys = comparisons.distinct_keys((reader.beside(subject, each), reader) for each in table)
     if any(map(is_list, keys)):
         raise BadSyntax("a look-up has one key", "Nest look-ups, or use `Cases((a, b), {...})` for a distribution.")
-    values = [intake.item(value) for value in table.values()]
-    return Term(lists.by_component(lambda *row: Lookup(subject, sp.Tuple(*keys), sp.Tuple(*row)), values), intake, ends)
-
-
-def distinct_keys(keys: Iterable[sp.Basic]) -> list[sp.Basic]:
-    """0.5 and "1/2" are two keys of a dict, but one value."""
-    found: dict[sp.Basic, None] = {}
-    for key in keys:
-        if key in found:
-            raise BadSyntax(f"`{key}` is listed twice", "Keep one entry.")
-        found[key] = None
-    return list(found)
+    entries = Entries(keys, tuple(map(reader.item, table.values())))
+    return Term(comparisons.looked_up(entries, subject, reader), reader, ends)

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from inspect import Parameter, signature
-from typing import Any, Concatenate, NoReturn, ParamSpec
+from collections.abc import Callable, Iterable
+from inspect import Parameter, getmembers, isfunction, signature
+from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeAlias
 
 import sympy as sp
 
 from exactbayes.api import questions, statements
-from exactbayes.api.advice import answered
+from exactbayes.api.advice import NotAValue
 from exactbayes.api.asking import COMPARE, Knowledge
-from exactbayes.api.checks import Verdict, judged
+from exactbayes.api.checks import Attempt, Verdict, judged
 from exactbayes.api.distribution import Distribution, worked_out
-from exactbayes.api.operands import Input, NotAValue
+from exactbayes.api.engine import answered
+from exactbayes.api.operands import Bare, EventLike, Number
 from exactbayes.elaborate.names import listed, nearest
 from exactbayes.errors import BadSyntax
 
 Arguments = ParamSpec("Arguments")
+Fact: TypeAlias = EventLike | statements.Statement | Iterable["Fact"]
+Asked: TypeAlias = Number | statements.Statement | tuple[Number, ...]
+"""A question, or what a distribution is wanted of."""
 
 
-def _asking(question: Callable[Arguments, Input]) -> Callable[Concatenate[Given, Arguments], Any]:
-    def method(self: Given, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
+def _asking(question: Callable[Arguments, Asked]) -> Callable[Concatenate[Given, Arguments], Bare]:
+    """The method that asks a question and gives its bare answer."""
+
+    def method(self: Given, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Bare:
         return self.find(question(*arguments, **keywords))._bare()
 
     own = signature(question)
@@ -42,27 +48,28 @@ class Given:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
 
-    def given(self, *facts: Input, **unsupported: NoReturn) -> Given:
+    def given(self, *facts: Fact, **unsupported: NoReturn) -> Given:
         """All this, and then these facts."""
         if unsupported:
             raise BadSyntax("`given` takes no keywords", COMPARE)
         return Given(self._knowledge.told(*facts))
 
-    def find(self, question: Input) -> Any:
+    def find(self, question: Asked) -> Distribution | Any:
         """The `Answer` to a question, or the `Distribution` of a variable, an expression or a tuple of them."""
         find, knowledge = self._knowledge.asked(question)
         return worked_out(answered(find), knowledge)
 
-    def __getitem__(self, variables: Input) -> Distribution:
+    def __getitem__(self, variables: Asked) -> Distribution:
         """`seen[x]`, `seen[x - y]`, `seen[x, y]`, `seen[x | y]`."""
-        if not isinstance(found := self.find(variables), Distribution):
+        found = self.find(variables)
+        if not isinstance(found, Distribution):
             raise BadSyntax("`seen[...]` is for the distribution of something random", "Write `seen.find(...)`.")
         return found
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> NoReturn:
         raise NotAValue("what is given has no items to go through", "Ask for a variable: `seen[x]`.")
 
-    def check(self, question: Input, answer: Input, *, proportional: bool = False, hints: bool = False) -> Verdict:
+    def check(self, question: Asked, answer: Attempt, *, proportional: bool = False, hints: bool = False) -> Verdict:
         """Judge someone's answer to a question, as `Answer.check` does."""
         return judged(*self._knowledge.asked(question), answer, proportional, hints)
 
@@ -71,31 +78,33 @@ class Given:
         """The probability or density of everything observed."""
         return self.find(questions.evidence())._bare()
 
-    P = _asking(questions.P)
-    odds = _asking(questions.odds)
-    E = _asking(questions.E)
-    Var = _asking(questions.Var)
-    SD = _asking(questions.SD)
-    Cov = _asking(questions.Cov)
-    Corr = _asking(questions.Corr)
-    entropy = _asking(questions.entropy)
-    density = _asking(questions.density)
-    mode = _asking(questions.mode)
-    median = _asking(questions.median)
-    quantile = _asking(questions.quantile)
-    interval = _asking(questions.interval)
-    hdi = _asking(questions.hdi)
-    likelihood = _asking(questions.likelihood)
-    mle = _asking(questions.mle)
-    bayes_factor = _asking(questions.bayes_factor)
     independent = _asking(statements.independent)
     disjoint = _asking(statements.disjoint)
-    argmin = _asking(questions.argmin)
-    argmax = _asking(questions.argmax)
-    solve_for = _asking(questions.solve_for)
-    least = _asking(questions.least)
 
-    def __getattr__(self, name: str) -> NoReturn:
+    if TYPE_CHECKING:  # editors cannot follow the loop below the class
+        P = _asking(questions.P)
+        odds = _asking(questions.odds)
+        E = _asking(questions.E)
+        Var = _asking(questions.Var)
+        SD = _asking(questions.SD)
+        Cov = _asking(questions.Cov)
+        Corr = _asking(questions.Corr)
+        entropy = _asking(questions.entropy)
+        density = _asking(questions.density)
+        mode = _asking(questions.mode)
+        median = _asking(questions.median)
+        quantile = _asking(questions.quantile)
+        interval = _asking(questions.interval)
+        hdi = _asking(questions.hdi)
+        likelihood = _asking(questions.likelihood)
+        mle = _asking(questions.mle)
+        bayes_factor = _asking(questions.bayes_factor)
+        argmin = _asking(questions.argmin)
+        argmax = _asking(questions.argmax)
+        solve_for = _asking(questions.solve_for)
+        least = _asking(questions.least)
+
+    def __getattr__(self, name: str) -> Callable[..., Bare]:
         meant = nearest(name, [known for known in vars(Given) if not known.startswith("_")])
         advice = (
             f": did you mean `{meant}`?"
@@ -110,7 +119,12 @@ class Given:
         return f"<given {len(self._knowledge.observations)} observation(s), about {listed(names) or 'nothing'}>"
 
 
-def given(*facts: Input, **unsupported: NoReturn) -> Given:
+for _name, _question in getmembers(questions, isfunction):
+    if _question.__module__ == questions.__name__ and _name not in vars(Given):
+        setattr(Given, _name, _asking(_question))
+
+
+def given(*facts: Fact, **unsupported: NoReturn) -> Given:
     """What is known, in order: events and data that were seen, given probabilities, and statements.
 
     `given(y == [1, 0, 1])`, `given(x > 3)`, `given(y[:n])` for data left symbolic, `given(likelihood(formula))`,
@@ -119,6 +133,6 @@ def given(*facts: Input, **unsupported: NoReturn) -> Given:
     return Given(Knowledge()).given(*facts, **unsupported)
 
 
-def find(question: Input) -> Any:
+def find(question: Asked) -> Distribution | Any:
     """The answer before anything is observed: `find(x + y)`, `find(P(x > 0))`."""
     return given().find(question)

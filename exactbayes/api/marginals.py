@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import chain
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -89,7 +88,7 @@ def inside(found: Distribution, x: sp.Symbol) -> Boolean:
     if marginal.atoms:
         return sp.true
     hull, known = _hull([piece.spans[0] for piece in marginal.pieces]), {x, *found.find.model.symbols}
-    return sp.And(*(c for c in (hull if hull.integer else hull.interior).conditions(x) if c.free_symbols <= known))
+    return sp.And(*(c for c in hull.inner_conditions(x) if c.free_symbols <= known))
 
 
 def same(first: Distribution, second: Distribution) -> bool:
@@ -102,7 +101,6 @@ def same(first: Distribution, second: Distribution) -> bool:
     for one, other in zip(_in_slots(ours), _in_slots(theirs), strict=True):
         if [span.closure for span in one.spans] != [span.closure for span in other.spans]:
             return False
-        spans = (span if span.integer else span.interior for span in one.spans)
-        within = chain.from_iterable(span.conditions(slot(position)) for position, span in enumerate(spans))
-        pairs.append((one.formula, other.formula, first.facts.given(*within)))
+        within = first.facts.within_all((slot(position), span) for position, span in enumerate(one.spans))
+        pairs.append((one.formula, other.formula, within))
     return all(compare(*pair).equal for pair in pairs)

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from exactbayes.api import floats
+from exactbayes.api.checks import Attempt
 from exactbayes.api.display import File, ending
 from exactbayes.api.documents import source
 from exactbayes.api.operands import Input
@@ -25,7 +26,7 @@ class Marks(marks.Marks):
 
 def mark(
     problem: File,
-    answers: File | Mapping[str, Iterable[Input]],
+    answers: File | Mapping[str, Iterable[Attempt | None]],
     *,
     file: File | None = None,
     hints: bool = False,
@@ -52,7 +53,7 @@ def mark(
     return Marks(found.questions, found.students, found.rows, found.notes)
 
 
-def _cells(answers: Mapping[str, Iterable[Input]], count: int) -> marks.Cells:
+def _cells(answers: Mapping[str, Iterable[Attempt | None]], count: int) -> marks.Cells:
     cells: marks.Cells = []
     for student, given in answers.items():
         row = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn, Protocol, SupportsFloat, TypeAlias
 
 import sympy as sp
 
+from exactbayes.api.advice import NotAValue
 from exactbayes.api.context import Context
 from exactbayes.elaborate.names import shortened
 from exactbayes.errors import BadSyntax
 from exactbayes.model.model import Case
 
 Input: TypeAlias = Any
-"""Whatever a user passes for a number, a label, a list or an event."""
+"""What a user passed, before it has been examined. The public functions say what they take, in the types below."""
 
 _REFLECTED = {
     "add": "radd", "subtract": "rsub", "multiply": "rmul", "divide": "rtruediv", "floor_divide": "rfloordiv",
     "remainder": "rmod", "power": "rpow", "matmul": "rmatmul", "equal": "eq", "not_equal": "ne", "less": "gt",
     "less_equal": "ge", "greater": "lt", "greater_equal": "le",
 }  # fmt: skip
-
-
-class NotAValue(BadSyntax, TypeError, sp.SympifyError):  # type: ignore[misc]
-    """A random variable was used as one of Python's or sympy's own values. sympy's operators then defer to ours."""
 
 
 def refuse_caret(left: Input, right: Input) -> NoReturn:
@@ -83,3 +81,22 @@ class Operand:
         return getattr(self, f"__{_REFLECTED[function.__name__]}__")(operands[0])
 
     __xor__ = __rxor__ = refuse_caret
+
+
+class Symbolic(Protocol):
+    """Any sympy expression or condition. sympy ships no types, so its own classes would let anything pass."""
+
+    @property
+    def free_symbols(self) -> Any: ...
+
+
+Number: TypeAlias = SupportsFloat | str | Operand
+"""A Python, numpy or sympy number, a sympy formula, a string such as "1/3", or a variable. Other strings are labels."""
+Value: TypeAlias = Number | Iterable["Value"]
+"""A number, a label, or a list of any depth."""
+EventLike: TypeAlias = Operand | Symbolic
+"""An event, a variable that is 1 or 0, or a condition on sympy symbols."""
+Conditions: TypeAlias = EventLike | Sequence[EventLike] | None
+"""Events that are given, and variables that an answer is to be a function of."""
+Bare: TypeAlias = sp.Expr | Any
+"""Usually a sympy expression. A label is a string, several values are a tuple, and a range is an `Interval`."""

@@ -8,14 +8,18 @@ from typing import NoReturn
 
 import sympy as sp
 
+from exactbayes import limits
 from exactbayes.api import floats
+from exactbayes.api.advice import NotAValue
 from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input, NotAValue
-from exactbayes.api.terms import POSITION, Ends, Event, Term, equation, first_few
-from exactbayes.elaborate.scope import is_list, items_of
-from exactbayes.errors import BadSyntax, UndefinedName
-from exactbayes.model.sequences import Element
+from exactbayes.api.operands import Input, Number
+from exactbayes.api.terms import POSITION, Event, Term, first_few
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate import observations, slices
+from exactbayes.elaborate.scope import Draws, is_list
+from exactbayes.errors import BadSyntax
+from exactbayes.model.questions import Query
 
 
 class Upcoming(sp.Symbol):  # type: ignore[misc]
@@ -32,6 +36,13 @@ class Upcoming(sp.Symbol):  # type: ignore[misc]
         return (*super()._hashable_content(), self.sequence)
 
 
+def check_in_model(value: sp.Basic) -> None:
+    """Refuse what has a meaning only once the data are known."""
+    if value.args and value.has(Query, Upcoming):
+        advice = "Ask the question first and use its answer; in place of `.next`, name the draw by its number."
+        raise BadSyntax("a question, or a next draw, cannot be part of the model", advice)
+
+
 class Sequence(Term):
     """What `iid` and `chain` give. Draws count from 1: `y[1]`, `y[:5]`, `y.draws(4, 20)`, `y.next`."""
 
@@ -39,8 +50,9 @@ class Sequence(Term):
         """With `part`, it is one side of a sequence of pairs or vectors."""
         (variable,), self._declaration = declaration.part.variables, declaration
         self._name: str = variable.name if part is None else part.name
-        self._symbols: tuple[sp.Symbol, ...] = variable.symbols if part is None else (part,)
-        self._context, self._first, self._ends = Context(declaration), variable.first_index, None
+        symbols = variable.symbols if part is None else (part,)
+        self._draws = Draws(symbols, symbols != (symbol(self._name),), variable.first_index)
+        self._context, self._ends = Context(declaration), None
 
     @property
     def _body(self) -> NoReturn:
@@ -49,109 +61,89 @@ class Sequence(Term):
         raise NotAValue(f"`{name}` is a whole sequence", advice)
 
     @property
-    def _is_vector(self) -> bool:
-        return len(self._symbols) > 1 or self._symbols[0].name == f"{self._name}[][1]"
+    def _upcoming(self) -> Upcoming:
+        return Upcoming(self._draws.symbols[0])
 
-    def _at(self, index: sp.Expr) -> sp.Basic:
-        if index.is_Number and not (index.is_Integer and index >= self._first):
-            advice = f"Draws count as in a book: the first is `{self._name}[{self._first}]`."
-            raise UndefinedName(f"`{self._name}[{index}]` is not defined", advice)
-        draws = [Element(symbol, index) for symbol in self._symbols]
-        return sp.Tuple(*draws) if self._is_vector else draws[0]
-
-    def __getitem__(self, index: Input) -> Term:
-        intake = Intake(self._context)
+    def __getitem__(self, index: Number | slice) -> Term:
+        reader = ValueReader(self._context)
         if isinstance(index, slice):
-            first = sp.Integer(self._first)
-            return Run(self, intake, (first, first + first_few(intake, index) - 1))
-        return Term(self._at(intake.number(index)), intake)
+            first = sp.Integer(self._draws.first)
+            return Run(self, reader, first, first + first_few(reader, index) - 1)
+        return Term(slices.item_at(self._draws, reader.number(index), reader), reader)
 
-    def draws(self, first: Input, last: Input) -> Term:
+    def draws(self, first: Number, last: Number) -> Term:
         """The slice from one draw to another, both included. The ends may be symbols or variables."""
-        intake = Intake(self._context)
-        low, high = intake.number(first), intake.number(last)
-        if (length := high - low + 1).is_Number and not (length.is_Integer and length >= 0):
-            raise BadSyntax("this slice never reaches its end", "A slice counts up in whole numbers: `x.draws(1, 5)`.")
-        self._at(low)
-        return Run(self, intake, (low, high))
+        reader = ValueReader(self._context)
+        return Run(self, reader, reader.number(first), reader.number(last))
 
     @property
     def next(self) -> Term:
         """The draw after the last one observed, whatever has been observed when the question is asked."""
-        return Term(self._at(Upcoming(self._symbols[0])), self._context)
+        return self[Term(self._upcoming, Context())]
 
-    def ahead(self, count: Input) -> Term:
+    def ahead(self, count: Number) -> Term:
         """The slice of the next `count` draws."""
-        intake, first = Intake(self._context), Upcoming(self._symbols[0])
-        return Run(self, intake, (first, first + first_few(intake, slice(count)) - 1))
+        reader = ValueReader(self._context)
+        return Run(self, reader, self._upcoming, self._upcoming + reader.number(count) - 1)
 
     def component(self, position: int) -> Sequence:
         """Of a sequence of vectors, the sequence of one component, counted from 1."""
-        if not (self._is_vector and 1 <= position <= len(self._symbols)):
+        if not (self._draws.vector and 1 <= position <= len(self._draws.symbols)):
             raise BadSyntax(f"`{self._name}` has no component {position}", "A vector's components count from 1.")
-        return Sequence(self._declaration, self._symbols[position - 1])
+        return Sequence(self._declaration, self._draws.symbols[position - 1])
 
     def _compared(self, sign: str, other: Input) -> Event:
         if sign != "=":
             return super()._compared(sign, other)
-        return Drawn(self, Intake(self._context), Upcoming(self._symbols[0]), other)
+        return Drawn(self, ValueReader(self._context), self._upcoming, None, other)
 
     @property
     def _holds_question(self) -> bool:
         return False
 
     def __repr__(self) -> str:
-        return f"{self._name}[{self._first}], {self._name}[{self._first + 1}], ..."
+        return f"{self._name}[{self._draws.first}], {self._name}[{self._draws.first + 1}], ..."
 
     def _repr_latex_(self) -> str:
-        return self[self._first]._repr_latex_()[:-1] + r", \dots$"
+        return self[self._draws.first]._repr_latex_()[:-1] + r", \dots$"
 
 
 class Run(Term):
     """A slice of nothing but draws. By itself it can be observed, as data that stay symbolic."""
 
-    def __init__(self, sequence: Sequence, context: Context, ends: Ends) -> None:
-        super().__init__(sequence._at(POSITION), context, ends)
-        self.sequence, self.ends = sequence, ends
+    def __init__(self, sequence: Sequence, reader: ValueReader, first: sp.Expr, last: sp.Expr) -> None:
+        self.sequence, self.ends = sequence, slices.slice_ends(sequence._draws, first, last, reader, reader)
+        super().__init__(slices.item_at(sequence._draws, POSITION, reader), reader, self.ends)
 
     def _compared(self, sign: str, other: Input) -> Event:
         is_data = other._ends is None and is_list(other._body) if isinstance(other, Term) else _is_many(other)
         if sign != "=" or not is_data:
             return super()._compared(sign, other)
-        drawn = Drawn(self.sequence, Intake(self._context), self.ends[0], other)
-        if len(drawn.columns[0]) != self.ends[1] - self.ends[0] + 1:
-            cause = f"this list of {len(drawn.columns[0])} items does not fit {self._quoted}"
-            raise BadSyntax(cause, "Give the slice the list's length.")
-        return drawn
+        return Drawn(self.sequence, ValueReader(self._context), *self.ends, other)
+
+
+class FileColumn(Term):
+    """A vector that was read from a file, and knows the cell of each item."""
+
+    def __init__(self, body: sp.Basic, context: Context, cells: observations.Cells) -> None:
+        super().__init__(body, context)
+        self._cells = cells
 
 
 class Drawn(Event):
     """`y == [...]`. It stays a list when it is observed, and becomes equations only when it is asked about."""
 
-    def __init__(self, sequence: Sequence, intake: Intake, first: sp.Expr, data: Input) -> None:
-        self._context, self._ends, self._place, self._is_joined = intake, None, caller(), False
-        self.symbols, self.first = sequence._symbols, first
-        if not is_list(values := intake.read(data, floats.measured)):
-            advice = f"Write `{sequence._name} == [...]`, or name one draw: `{sequence._name}[1] == ...`."
-            raise BadSyntax(f"`{sequence._name}` is a sequence, so it is observed as a list", advice)
-        rows, owners = items_of(values), sequence._declaration.part.owners
-        self.is_sample = owners[self.symbols[0]].symbols == self.symbols and not intake.scope().is_random(values)
-        if sequence._is_vector:
-            if not all(is_list(row) and len(row) == len(self.symbols) for row in rows):
-                advice = "Give a list of such lists, as in `[[1, 2], [3, 4]]`."
-                raise BadSyntax(f"each draw of `{sequence._name}` is {len(self.symbols)} value(s)", advice)
-            self.columns = tuple(tuple(row[k] for row in rows) for k in range(len(self.symbols)))
-        elif isinstance(values, sp.Tuple) and any(map(is_list, rows)):
-            raise BadSyntax(f"each draw of `{sequence._name}` is one value", "Give a plain list, or one column.")
-        else:
-            self.columns = (rows,)
-        for symbol, column in zip(self.symbols, self.columns, strict=True):
-            intake.check_possible(symbol, column)
+    def __init__(
+        self, sequence: Sequence, reader: ValueReader, first: sp.Expr, last: sp.Expr | None, data: Input
+    ) -> None:
+        self._context, self._ends, self._place, self._is_joined = reader, None, caller(), False
+        values, cells = reader.read(data, floats.measured), data._cells if isinstance(data, FileColumn) else None
+        self.sample = observations.sample(sequence._draws, first, last, values, reader, reader, cells)
 
     @cached_property
     def _body(self) -> sp.Basic:
-        draws = (sp.Tuple(*(Element(own, self.first + k) for k in range(len(self.columns[0])))) for own in self.symbols)
-        return equation(Intake(self._context), sp.Tuple(*draws), sp.Tuple(*(sp.Tuple(*each) for each in self.columns)))
+        limits.check("terms", len(self.sample.columns[0]), "this comparison")
+        return observations.equations(self.sample)
 
 
 def _is_many(given: Input) -> bool:

@@ -11,29 +11,30 @@ from numbers import Real
 import sympy as sp
 
 from exactbayes.api import calling, floats, questions
-from exactbayes.api.advice import Miscalled, answered
+from exactbayes.api.advice import Miscalled, NotAValue
 from exactbayes.api.asking import Knowledge
+from exactbayes.api.calling import parameters
 from exactbayes.api.cases import Cases
 from exactbayes.api.context import Context, name_of
+from exactbayes.api.engine import answered
 from exactbayes.api.functions import lookup
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input, NotAValue, Prior
+from exactbayes.api.operands import Input, Prior
 from exactbayes.api.sequences import Sequence
 from exactbayes.api.terms import Event, Term, wrapped
-from exactbayes.api.variables import INDEX, declared, parameters, whole_value
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.variables import INDEX, declared, whole_value
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.elaborate import law_building as sizes
+from exactbayes.cutoffs.elaborate import TRIALS_OF_A_FORMULA, TRIALS_OF_A_RANDOM_FORMULA
+from exactbayes.elaborate import law_building, lists
+from exactbayes.elaborate.coercions import numeric
+from exactbayes.elaborate.names import listed
 from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import AmbiguousArgument, BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
-from exactbayes.language import lists
 from exactbayes.model import answers, laws
-from exactbayes.model.asks import Ask
 from exactbayes.model.model import Case
 from exactbayes.model.questions import Query
-
-_FEW_POINTS, _MANY_POINTS = 4, 40
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Subject:
     @classmethod
     def of(cls, query: Query, knowledge: Knowledge) -> Subject:
         context, parts = knowledge.context, query.subjects
-        conditions = [query.given] * (query.given is not sp.true) + list(query.held)
+        conditions = [condition for condition in (query.given, *query.held) if condition is not sp.true]
         term = Term(parts[0] if len(parts) == 1 else sp.Tuple(*parts), context)
         return cls(term, knowledge, tuple(wrapped(condition, context) for condition in conditions))
 
@@ -60,7 +61,7 @@ class Subject:
     ) -> Subject:
         """A new variable. It is called by the symbols of the prior's formula, or else as `names` suggests."""
         ((case,), context), chosen = prior._stated(), own or names
-        taken, size = context.names() | set(avoid), 1 if sizes.is_vector(case.law) else sizes.size(case.law)
+        taken, size = context.names() | set(avoid), law_building.name_count(case.law)
         if len(chosen) != size:
             chosen = list("xyzuvw" * size)[:size]
         free = [each if isinstance(each, sp.Symbol) and name_of(each) not in taken else None for each in chosen]
@@ -75,11 +76,7 @@ class Subject:
 
     @property
     def parts(self) -> tuple[sp.Expr, ...]:
-        return items_of(value) if is_list(value := self.term._value) else (value,)
-
-    @property
-    def conditioned(self) -> Term:
-        return questions.Wording(Ask.DISTRIBUTION, self.conditions).about(self.term)
+        return law_building.parts_of(self.term._value)
 
     def is_behind(self, given: Input) -> bool:
         """Whether this expression or distribution is already built on the variable."""
@@ -129,9 +126,8 @@ class Subject:
             if not isinstance(refusal, TypeError) or not (is_spread or len(self.parts) == 1):
                 raise
             return self._traced(function, refusal)
-        if isinstance(formula, Real) and (table := self._at_each_value(function, is_spread)):
-            return formula if all(entry is formula for entry in table.values()) else self._by_value(table)
-        return formula
+        table = self._at_each_value(function, is_spread) if isinstance(formula, Real) else {}
+        return formula if all(entry is formula for entry in table.values()) else self._by_value(table)
 
     def _at_each_value(self, function: Callable[..., Input], is_spread: bool) -> dict[Input, Input]:
         keys = self._keys()
@@ -155,11 +151,11 @@ class Subject:
 
     def _trial_points(self, function: Callable[..., Input], formula: Input, is_spread: bool) -> list[calling.Point]:
         """A random variable refuses every test of its value, so few points are enough if the result is built on it."""
-        most = _FEW_POINTS if self.is_behind(formula) else _MANY_POINTS
-        listed = list(map(self._ranges().listed, self.parts))
-        if all(listed):
-            points = list(islice(product(*filter(None, listed)), _MANY_POINTS))
-        elif any(isinstance(value, Label) for values in filter(None, listed) for value in values):
+        most = TRIALS_OF_A_RANDOM_FORMULA if self.is_behind(formula) else TRIALS_OF_A_FORMULA
+        known = list(map(self._ranges().listed, self.parts))
+        if all(known):
+            points = list(islice(product(*filter(None, known)), TRIALS_OF_A_FORMULA))
+        elif any(isinstance(value, Label) for values in filter(None, known) for value in values):
             points = []
         else:
             points = calling.trial_points(function, self._spans(), most)
@@ -175,9 +171,9 @@ class Subject:
         return list(map(_as_given, self._keys()))
 
     def _by_value(self, table: Mapping[Input, Input]) -> Input:
-        listed = {lists.as_tuple(Intake(self.term._context).key(self.term._value, key)) for key in table}
+        keys = {lists.as_tuple(ValueReader(self.term._context).key(self.term._value, key)) for key in table}
         for value in self._values():
-            if lists.as_tuple(Intake(self.term._context).key(self.term._value, value)) not in listed:
+            if lists.as_tuple(ValueReader(self.term._context).key(self.term._value, value)) not in keys:
                 raise UndefinedName(f"this dict has no entry for {value!r}", "Give one for each possible value.")
         if any(isinstance(entry, Prior) for entry in table.values()):
             return Cases(self.term, table)
@@ -204,21 +200,22 @@ class Subject:
         return self._with(given, named)
 
     def _with(self, given: Input, values: Mapping[str, sp.Expr]) -> Input:
-        intake, changes = Intake(), {symbol(name): value for name, value in values.items()}
+        reader, changes = ValueReader(), {symbol(name): value for name, value in values.items()}
         if isinstance(given, Prior):
             cases, context = given._stated()
-            intake.absorb(context)
+            reader.absorb(context)
         else:
-            value = intake.read(given).xreplace(changes)
-        intake.symbols = {name: theirs for name, theirs in intake.symbols.items() if name not in values}
-        intake.absorb(self.term._context)
-        return Cases.changed(cases, intake, changes) if isinstance(given, Prior) else wrapped(value, intake)
+            value = reader.read(given).xreplace(changes)
+        reader.symbols = {name: theirs for name, theirs in reader.symbols.items() if name not in values}
+        reader.absorb(self.term._context)
+        return Cases.changed(cases, reader, changes) if isinstance(given, Prior) else wrapped(value, reader)
 
     def observing(self, likelihood: Input, data: Input) -> Subject:
         if isinstance(likelihood, list | tuple):
             advice = "The likelihood comes before the data: `update(Bernoulli, [1, 0, 1])`."
-            if data is None and len(values := self._values()) == len(likelihood):
-                pairs = ", ".join(f"{value!r}: ..." for value in values[:3]) + ", ..." * (len(values) > 3)
+            values = self._values() if data is None else []
+            if values and len(values) == len(likelihood):
+                pairs = listed((f"{value!r}: ..." for value in values), 3)
                 advice = f"Give each value its likelihood in a dict: `update({{{pairs}}})`.\n{advice}"
             raise BadSyntax("a list is not a likelihood", advice)
         applied = self.applied(likelihood)
@@ -230,19 +227,18 @@ class Subject:
         if data is None:
             is_event = isinstance(applied, Event)
             return replace(self, knowledge=self.knowledge.told(applied if is_event else questions.likelihood(applied)))
-        subject, intake = self._drawing(applied), Intake()
-        sequence, values = subject.draws[-1][1], intake.read(data, floats.measured)
-        if not is_list(values) or (sequence._is_vector and not any(map(is_list, items_of(values)))):
-            values = intake.read([Term(values, intake)])
-        return replace(subject, knowledge=self.knowledge.told(sequence == Term(values, intake)))
+        subject, reader = self._drawing(applied), ValueReader()
+        sequence, values = subject.draws[-1][1], reader.read(data, floats.measured)
+        if not is_list(values) or (sequence._draws.vector and not any(map(is_list, items_of(values)))):
+            values = reader.read([Term(values, reader)])
+        return replace(subject, knowledge=self.knowledge.told(sequence == Term(values, reader)))
 
     def _drawing(self, distribution: Prior) -> Subject:
         """Data from the same law go on in the same sequence."""
         cases, context = distribution._stated()
         earlier = [pair for pair in self.draws if pair[0] == cases]
         if not earlier:
-            size = 1 if sizes.is_vector(cases[0].law) else sizes.size(cases[0].law)
-            if size > 1:
+            if law_building.name_count(cases[0].law) > 1:
                 raise BadSyntax(
                     "these data are pairs", "Make their variables with `iid`, and observe them with `given`."
                 )
@@ -253,11 +249,15 @@ class Subject:
         return replace(self, draws=(*(pair for pair in self.draws if pair[0] != cases), *earlier))
 
     def predicted(self, likelihood: Input) -> Subject:
-        if likelihood is None and not self.draws:
+        subject = self
+        if likelihood is not None:
+            applied = self.applied(likelihood)
+            if not isinstance(applied, Prior):
+                raise BadSyntax("a prediction needs a distribution for the data", "Write `predictive(Bernoulli)`, say.")
+            subject = self._drawing(applied)
+        if not subject.draws:
             raise BadSyntax("there is no likelihood to predict from", "Give one: `predictive(Bernoulli)`.")
-        if likelihood is not None and not isinstance(likelihood := self.applied(likelihood), Prior):
-            raise BadSyntax("a prediction needs a distribution for the data", "Write `predictive(Bernoulli)`, say.")
-        sequence = (self if likelihood is None else self._drawing(likelihood)).draws[-1][1]
+        sequence = subject.draws[-1][1]
         knowledge = replace(self.knowledge, context=Context(self.knowledge.context, sequence._context))
         return Subject(Term(knowledge.resolved(sequence.next._value), knowledge.context), knowledge, self.conditions)
 
@@ -271,9 +271,9 @@ def _as_given(key: answers.Key) -> Input:
 def _mentioned(given: Input) -> dict[str, sp.Symbol]:
     if isinstance(given, Prior):
         return given._stated()[1].symbols
-    intake = Intake()
-    intake.numeric(intake.read(given))
-    return intake.symbols
+    reader = ValueReader()
+    numeric(reader.item(given), reader)
+    return reader.symbols
 
 
 def suggested_names(prior: laws.Law, context: Context, likelihood: Input) -> tuple[list[Input], set[str]]:
@@ -293,4 +293,5 @@ def suggested_names(prior: laws.Law, context: Context, likelihood: Input) -> tup
 
 
 def _unused(name: str, taken: set[str]) -> str:
-    return next(each for number in count(1) if (each := f"{name}{number if number > 1 else ''}") not in taken)
+    numbered = (f"{name}{number}" for number in count(2))
+    return next(each for each in numbered if each not in taken) if name in taken else name

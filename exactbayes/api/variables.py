@@ -8,33 +8,34 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from operator import methodcaller
 from pathlib import Path
-from typing import Any, TypeAlias, overload
+from typing import TypeAlias, overload
 
 import sympy as sp
 
-from exactbayes import limits
 from exactbayes.api import floats
 from exactbayes.api.advice import usage
-from exactbayes.api.calling import called
+from exactbayes.api.calling import called, parameters
 from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.intake import Intake
-from exactbayes.api.operands import Input, Prior
-from exactbayes.api.sequences import Sequence, Upcoming
-from exactbayes.api.terms import Event, Term
-from exactbayes.calculus.algebra.nodes import fresh, symbol
-from exactbayes.elaborate import law_building
+from exactbayes.api.operands import Input, Prior, Symbolic, Value
+from exactbayes.api.sequences import FileColumn, Sequence, check_in_model
+from exactbayes.api.terms import Event, PlainEvent, Term
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.calculus.algebra.nodes import Label, fresh, symbol
+from exactbayes.elaborate import declarations, lists
 from exactbayes.elaborate.names import did_you_mean, listed, plain_name
-from exactbayes.elaborate.scope import is_list
-from exactbayes.errors import BadSyntax, InvalidDistribution, Place, UndefinedName
-from exactbayes.language import lists
+from exactbayes.elaborate.scope import distinct, is_list
+from exactbayes.errors import BadSyntax, Place, UndefinedName
 from exactbayes.model.indices import local_symbol
-from exactbayes.model.laws import Point, Urn, expressions, transformed
+from exactbayes.model.laws import Point, Urn, transformed
 from exactbayes.model.model import Case, Model, Variable
-from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element, component_symbol
 
-Name: TypeAlias = str | sp.Symbol
+Name: TypeAlias = str | Symbolic
+Origin: TypeAlias = Prior | Term
+"""A distribution, or an expression that is to have a name."""
+Recurrence: TypeAlias = Callable[..., Origin]
+"""A function of the previous draw and, if it has a second argument, of the index."""
 INDEX = local_symbol("i")
 
 
@@ -45,11 +46,11 @@ def slot(position: int) -> sp.Symbol:
 
 
 @overload
-def rv(name: tuple[Name, ...], distribution: Input) -> tuple[Term, ...]: ...
+def rv(name: tuple[Name, ...], distribution: Origin) -> tuple[Term, ...]: ...
 @overload
-def rv(name: Name, distribution: Input) -> Term: ...
+def rv(name: Name, distribution: Origin) -> Term: ...
 @usage('rv("theta", Beta(2, 3))')
-def rv(name: Any, distribution: Input) -> Term | tuple[Term, ...]:
+def rv(name: Name | tuple[Name, ...], distribution: Origin) -> Term | tuple[Term, ...]:
     """A random variable: `mu = rv("mu", Normal(0, sd=2))`.
 
     Several names, `a, b = rv(("a", "b"), ...)`, take a joint distribution. An expression in place of the distribution
@@ -63,11 +64,13 @@ def rv(name: Any, distribution: Input) -> Term | tuple[Term, ...]:
 
 
 @overload
-def iid(name: tuple[Name, ...], distribution: Input) -> tuple[Sequence, ...]: ...
+def iid(name: tuple[Name, ...], distribution: Origin | Callable[[Term], Origin]) -> tuple[Sequence, ...]: ...
 @overload
-def iid(name: Name, distribution: Input) -> Sequence: ...
+def iid(name: Name, distribution: Origin | Callable[[Term], Origin]) -> Sequence: ...
 @usage('y = iid("y", Bernoulli(theta))', 'iid("y", Bernoulli(theta))[:10]')
-def iid(name: Any, distribution: Input) -> Sequence | tuple[Sequence, ...]:
+def iid(
+    name: Name | tuple[Name, ...], distribution: Origin | Callable[[Term], Origin]
+) -> Sequence | tuple[Sequence, ...]:
     """A sequence of draws, independent given the distribution's arguments: `y = iid("y", Normal(mu, sd=1))`.
 
     Where the distribution depends on the index, give a function of it: `lambda i: Binomial(n[i], theta[i])`.
@@ -87,21 +90,11 @@ def whole_value(variable: Variable) -> sp.Basic:
     return variable.symbols[0] if is_one else sp.Tuple(*variable.symbols)
 
 
-def parameters(function: Callable[..., Any]) -> list[str]:
-    """The names of the arguments that it must be given."""
-    try:
-        found = inspect.signature(function).parameters.values()
-    except ValueError:  # such as `math.log`
-        return ["x"]
-    return [each.name for each in found if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
-
-
 def declared(name: Input, distribution: Input, index: sp.Symbol | None = None) -> Declaration:
     names, spelt = _names(name)
-    intake = Intake()
-    symbols, cases = _drawn(intake, names, distribution, index is not None)
-    variable = Variable(", ".join(names), symbols, cases, index, defined=not isinstance(distribution, Prior))
-    return Declaration(Model(variables=(variable,)), intake, spelt)
+    reader = ValueReader()
+    variable = _with_cases(reader, None, names, distribution, index)
+    return Declaration(Model(variables=(variable,)), reader, spelt)
 
 
 def _names(given: Input) -> tuple[list[str], dict[str, sp.Symbol]]:
@@ -116,36 +109,35 @@ def _names(given: Input) -> tuple[list[str], dict[str, sp.Symbol]]:
     return names, {name: part for name, part in zip(names, parts, strict=True) if isinstance(part, sp.Symbol)}
 
 
-def _drawn(
-    intake: Intake, names: list[str], distribution: Input, in_sequence: bool
-) -> tuple[tuple[sp.Symbol, ...], tuple[Case, ...]]:
-    """The variable's symbols, and its cases in terms of them."""
-    cases = _cases(intake, distribution, in_sequence)
-    sizes, symbols = {law_building.size(case.law) for case in cases}, tuple(map(symbol, names))
-    if len(names) == 1 and len(sizes) == 1 and law_building.is_vector(cases[0].law):
-        limits.check("variables", max(sizes), "this vector")
-        symbols = tuple(component_symbol(names[0], k + 1, in_sequence) for k in range(max(sizes)))
-    if sizes != {len(symbols)}:
-        cause = f"this distribution gives {max(sizes - {len(symbols)})} value(s), not {len(symbols)}"
-        raise BadSyntax(cause, 'Give one name for each value: `a, b = rv(("a", "b"), ...)`.')
-    if any(part.args and part.has(Query, Upcoming) for part in _expressions(cases)):
-        advice = "Ask the question first and use its answer; in place of `.next` give the draw's number."
-        raise BadSyntax("a question, or a next draw, cannot be part of the model", advice)
-    own, place = {slot(position): each for position, each in enumerate(symbols)}, caller()
-    found = []
-    for case in cases:
-        law = case.law.contents if isinstance(case.law, Urn) and not in_sequence else case.law
-        found.append(Case(transformed(law, lambda part: part.xreplace(own)), case.condition, place))
-    return symbols, tuple(found)
+def _with_cases(
+    reader: ValueReader,
+    variable: Variable | None,
+    names: list[str],
+    distribution: Input,
+    index: sp.Symbol | None,
+    start: int | None = None,
+) -> Variable:
+    """The variable, or else a new one, with the distribution's cases for the draw `start` or for all."""
+    place = caller()
+    for case in _cases(reader, distribution):
+        for part in declarations.expressions([case]):
+            check_in_model(part)
+        symbols = declarations.symbols_for(names, case.law, index is not None, reader)
+        law = case.law.contents if isinstance(case.law, Urn) and index is None else case.law
+        law = transformed(law, methodcaller("xreplace", {slot(k): own for k, own in enumerate(symbols)}))
+        variable = variable or Variable(", ".join(names), symbols, (), index, defined=True)
+        variable = declarations.with_case(variable, symbols, Case(law, case.condition, place), start, reader)
+    assert variable
+    return replace(variable, defined=variable.defined and not isinstance(distribution, Prior))
 
 
-def _cases(intake: Intake, distribution: Input, in_sequence: bool) -> tuple[Case, ...]:
+def _cases(reader: ValueReader, distribution: Input) -> tuple[Case, ...]:
     if isinstance(distribution, Prior):
         cases, context = distribution._stated()
-        intake.absorb(context)
+        reader.absorb(context)
         return cases
     if isinstance(distribution, Term):
-        return (Case(Point(intake.scalar(distribution))),)
+        return (Case(Point(reader.scalar(distribution))),)
     raise not_a_distribution(distribution)
 
 
@@ -162,26 +154,12 @@ def not_a_distribution(given: Input) -> BadSyntax:
     return BadSyntax(f"this {type(given).__name__} is not a distribution", advice)
 
 
-def _expressions(cases: Iterable[Case]) -> Iterator[sp.Basic]:
-    for case in cases:
-        yield from expressions(case.law)
-        if case.condition is not None:
-            yield case.condition
-
-
-def _check_order(variable: Variable, cases: Iterable[Case]) -> None:
-    for draw in (draw for part in _expressions(cases) for draw in part.atoms(Element)):
-        if draw.sequence in variable.symbols and (draw.index - INDEX).is_nonnegative:
-            cause = f"this draw of `{variable.name}` depends on itself or on a later one"
-            raise InvalidDistribution(cause, "A draw may depend on earlier ones only.")
-
-
 class Chain(Sequence):
     """A sequence whose draws depend on earlier ones."""
 
-    def then(self, rule: Callable[..., Input]) -> Chain:
+    def then(self, rule: Recurrence) -> Chain:
         """Give the chain its rule, once. This way the rule can mention the chain itself, or a later sequence."""
-        declaration, intake = self._declaration, Intake()
+        declaration, reader = self._declaration, ValueReader()
         if not declaration.unfinished:
             raise BadSyntax(f"the chain `{self._name}` already has a rule", "Make a new chain.")
         if not inspect.isroutine(rule) or len(parameters(rule)) not in (1, 2):
@@ -189,30 +167,24 @@ class Chain(Sequence):
             raise BadSyntax("a chain's rule is a function of the previous draw", advice)
         index, (variable,) = Term(INDEX, Context()), declaration.part.variables
         distribution = called(rule, *(self[index - 1], index)[: len(parameters(rule))])
-        symbols, cases = _drawn(intake, [self._name], distribution, in_sequence=True)
-        if symbols != variable.symbols:
-            raise BadSyntax(f"the draws of `{self._name}` differ in length", "Give each as many components.")
-        _check_order(variable, cases)
-        for later in (known for known in intake.declarations if known.serial > declaration.serial):
-            _check_lagged(self._name, later, cases)
-        declaration.needs.absorb(intake)
-        defined = variable.defined and not isinstance(distribution, Prior)
-        declaration.part = Model(variables=(replace(variable, cases=cases, defined=defined),))
+        variable = _with_cases(reader, variable, [self._name], distribution, INDEX)
+        for later in (known for known in reader.declarations if known.serial > declaration.serial):
+            _check_lagged(later, variable)
+        declaration.needs.absorb(reader)
+        declaration.part = Model(variables=(variable,))
         declaration.learn()
         declaration.unfinished = False
         return self
 
 
-def _check_lagged(name: str, later: Declaration, cases: Iterable[Case]) -> None:
+def _check_lagged(later: Declaration, variable: Variable) -> None:
     """Of what was declared after a chain, its rule may mention only earlier draws."""
-    for part in _expressions(cases):
-        earlier = {draw: fresh() for draw in part.atoms(Element) if (draw.index - INDEX).is_negative}
-        if not part.xreplace(earlier).free_symbols.isdisjoint(later.takes):
-            other = min(later.names)
-            raise BadSyntax(f"`{name}` depends on `{other}`, which came later", f"Make `{other}` first.")
+    if any(not declarations.needed_first(variable, case, None).isdisjoint(later.takes) for case in variable.cases):
+        other = min(later.names)
+        raise BadSyntax(f"`{variable.name}` depends on `{other}`, which came later", f"Make `{other}` first.")
 
 
-def chain(name: str, first: Input, then: Callable[..., Input] | None = None, *, start: int = 1) -> Chain:
+def chain(name: str, first: Origin | list[Origin], then: Recurrence | None = None, *, start: int = 1) -> Chain:
     """A sequence in which each draw depends on earlier ones: `chain("z", Normal(0, 1), lambda z: Normal(z, sd=1))`.
 
     `first` is the distribution of the draw numbered `start` (0 or 1), or a list of them for the first few draws.
@@ -220,15 +192,14 @@ def chain(name: str, first: Input, then: Callable[..., Input] | None = None, *, 
     """
     if start not in (0, 1):
         raise BadSyntax("a chain starts at 0 or 1", "Leave `start` out, or write `start=0`.")
-    (names, spelt), intake = _names(name), Intake()
+    (names, spelt), reader = _names(name), ValueReader()
     firsts = first if isinstance(first, list) and first else [first]
-    drawn = [_drawn(intake, names[:1], each, in_sequence=True) for each in firsts]
-    if len(names) > 1 or len({symbols for symbols, _ in drawn}) > 1:
+    if len(names) > 1:
         raise BadSyntax("a chain has one name, and draws of one length", "Make a chain for each, and use `.then`.")
-    starts = tuple(enumerate((cases for _, cases in drawn), start))
-    defined = not any(isinstance(each, Prior) for each in firsts)
-    variable = Variable(names[0], drawn[0][0], (), INDEX, starts, defined)
-    begun = Chain(Declaration(Model(variables=(variable,)), intake, spelt, unfinished=True))
+    variable = _with_cases(reader, None, names, firsts[0], INDEX, start)
+    for position, each in enumerate(firsts[1:], start + 1):
+        variable = _with_cases(reader, variable, names, each, INDEX, position)
+    begun = Chain(Declaration(Model(variables=(variable,)), reader, spelt, unfinished=True))
     return begun if then is None else begun.then(then)
 
 
@@ -239,7 +210,7 @@ def event(name: str) -> Event:
     if others:
         raise BadSyntax("`event` takes one name", 'Write `A, B = events("A B")`.')
     holds = sp.Eq(symbol(own), 1, evaluate=False)
-    return Event(holds, Context(Declaration(Model(events=(symbol(own),)), Context())))
+    return PlainEvent(holds, Context(Declaration(Model(events=(symbol(own),)), Context())))
 
 
 def events(*names: str) -> tuple[Event, ...]:
@@ -250,12 +221,13 @@ def events(*names: str) -> tuple[Event, ...]:
     return tuple(map(event, each))
 
 
-def vector(values: Input) -> Term:
+def vector(values: Iterable[Value]) -> Term:
     """A list that a random index can pick from, counting from 1. Its floats are taken as measured."""
-    intake = Intake()
-    if not is_list(items := intake.read(values, floats.measured)):
+    reader = ValueReader()
+    items = reader.read(values, floats.measured)
+    if not is_list(items):
         raise BadSyntax("`vector` takes a list", "Write, for example, `vector([10, 12, 9])`.")
-    return Term(items, intake)
+    return Term(items, reader)
 
 
 def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None = None) -> Term:
@@ -264,8 +236,9 @@ def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None =
 
     found = tables.column(Path(file), heading, encoding)
     found.check_alike()
-    read = Declaration(Model(files=(found.path.absolute(),)), Context())
-    return Term(lists.list_of(found.values), Context(read))
+    context = Context(Declaration(Model(files=(found.path.absolute(),)), Context()))
+    context.labels = {value.name: value for value in distinct(found.values) if isinstance(value, Label)}
+    return FileColumn(lists.list_of(found.values), context, found)
 
 
 class Network(Mapping[str, Term]):

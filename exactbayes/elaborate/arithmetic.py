@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from math import log10
-from typing import Any
 
 import sympy as sp
 from flint import fmpq, fmpz
@@ -17,12 +16,12 @@ from exactbayes.calculus.algebra import exact
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.domains import is_outside
+from exactbayes.cutoffs.elaborate import LARGEST_ANGLE, MOST_RADICAND_BITS
 from exactbayes.errors import Limit, Undefined
 
 DECIMAL = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+−]?[0-9]++)?"
 _LITERAL = re.compile(r"([-+]?)([0-9]*)\.?([0-9]*)(?:[eE]([-+]?)0*([0-9]+))?\s*(%?)")
 _GROWING = (sp.Pow, sp.exp, sp.sinh, sp.cosh, sp.Ei)
-_ROOT_BITS = 3400  # sympy searches a root for square factors, which takes minutes at ten times this size
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 _NAMES = {
     sp.Pow: "this power",
@@ -51,7 +50,9 @@ def digits_and_scale(text: str) -> tuple[int, int]:
     sign, whole, fraction, direction, exponent, percent = found.groups("")
     limits.check("digits", len(whole + fraction) + int(exponent[:20] or 0), "this number")
     digits = int(fmpz((whole + fraction).lstrip("0") or "0"))
-    scale = int(direction + (exponent or "0")) - len(fraction) - 2 * bool(percent)
+    scale = int(direction + (exponent or "0")) - len(fraction)
+    if percent:
+        scale -= 2
     return -digits if sign == "-" else digits, scale
 
 
@@ -70,7 +71,9 @@ def _check_height(numbers: Iterable[sp.Rational]) -> None:
 
 def real(value: sp.Expr) -> sp.Expr:
     """The value, once it is seen to be a real number of a size that can be worked with."""
-    for factor in () if value.is_Rational else _factors(value):
+    if value.is_Rational:
+        return value
+    for factor in _factors(value):
         if factor in (sp.nan, sp.zoo, sp.I):
             advice = "Look for 0/0, oo - oo, or a root or logarithm of a negative number."
             raise Undefined("this has no real value", advice)
@@ -124,7 +127,11 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base.is_Rational and base.p < 0 and exponent.is_Rational and not exponent.is_Integer:
         raise Undefined("a negative number has no fractional power", "Take the sign outside the power or the root.")
     number = base.as_coeff_Mul(rational=True)[0]
-    if exponent.is_Rational and not exponent.is_Integer and max(abs(number.p), number.q).bit_length() > _ROOT_BITS:
+    if (
+        exponent.is_Rational
+        and not exponent.is_Integer
+        and max(abs(number.p), number.q).bit_length() > MOST_RADICAND_BITS
+    ):
         raise Limit("this is a root of a number of over 1,000 digits", "Take the root of each of its factors.")
     return real(exact.power(base, exponent))
 
@@ -204,41 +211,44 @@ def substituted(value: sp.Basic, symbol: sp.Symbol, replacement: sp.Expr) -> sp.
     parts = [substituted(part, symbol, replacement) for part in value.args]
     if all(new is old for new, old in zip(parts, value.args, strict=True)):
         return value
-    if value.is_Add or value.is_Mul:
-        return add(parts) if value.is_Add else multiply(parts)
+    if value.is_Add:
+        return add(parts)
+    if value.is_Mul:
+        return multiply(parts)
     checked: dict[type, Callable[..., sp.Expr]]
     checked = {sp.Pow: power, sp.exp: exp, sp.Mod: modulo, GammaFn: gamma, BetaFn: beta, Choose: choose}
     rebuilt = checked.get(value.func, value.func)(*parts)
     return real(rebuilt) if isinstance(rebuilt, sp.Function | sp.Atom) and isinstance(rebuilt, sp.Expr) else rebuilt
 
 
-def extreme(kind: Any, values: Sequence[sp.Expr]) -> sp.Expr:
+def extreme(kind: type, values: Sequence[sp.Expr]) -> sp.Expr:
     """`sp.Min` or `sp.Max`, without sympy's comparison of every pair."""
     numbers = [value for value in values if value.is_Number]
     rest = list(dict.fromkeys(value for value in values if not value.is_Number))
-    rest += [(min if kind is sp.Min else max)(numbers)] if numbers else []
+    if numbers:
+        rest.append(min(numbers) if kind is sp.Min else max(numbers))
     return kind(*rest, evaluate=False) if len(rest) > 1 else rest[0]
 
 
-def _inert(function: Any) -> Callable[..., sp.Expr]:
+def _inert(function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
     """sympy works these out as they are built, however long that takes."""
     return lambda *arguments: function(*arguments, evaluate=False)
 
 
-def _periodic(function: Any) -> Callable[[sp.Expr], sp.Expr]:
+def _periodic(function: Callable[..., sp.Expr]) -> Callable[[sp.Expr], sp.Expr]:
     """To find the sign of a sine, sympy needs as many digits of pi as the argument has."""
 
     def build(x: sp.Expr) -> sp.Expr:
         from exactbayes.calculus.numerics.balls import enclose
 
-        if x.is_number and abs(enclose(x, 30)) > 10**1000:
+        if x.is_number and abs(enclose(x, 30)) > LARGEST_ANGLE:
             raise Limit("this angle has over 1,000 digits", "Reduce it by a multiple of 2*pi first.")
         return function(x)
 
     return build
 
 
-def _rounding(function: Any) -> Callable[[sp.Expr], sp.Expr]:
+def _rounding(function: Callable[..., sp.Expr]) -> Callable[[sp.Expr], sp.Expr]:
     return lambda x: function(x, evaluate=x.is_Number)
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import sympy as sp
 
@@ -15,7 +14,7 @@ from exactbayes.model.questions import Query
 
 
 def uncancelled(
-    value: sp.Expr, operands: Sequence[sp.Expr], is_random: Callable[[sp.Symbol], bool], head: Any = None
+    value: sp.Expr, operands: Sequence[sp.Expr], is_random: Callable[[sp.Symbol], bool], head: type | None = None
 ) -> sp.Expr:
     """The value that was made of these operands, with no value where they have none.
 
@@ -34,3 +33,21 @@ def uncancelled(
     left = Facts().given(domain(value))
     needed = (part for part in conjuncts(map(domain, changed)) if any(map(is_random, part.free_symbols)))
     return Choice(all_of(part for part in needed if not left.holds(part)), value, NO_VALUE)
+
+
+def replaced(value: sp.Basic, changes: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """As `xreplace`, but no question cancels as the value is rebuilt."""
+    if value in changes or not changes or not value.has(Query):
+        return value.xreplace(changes)
+    return rebuilt(value, [replaced(part, changes) for part in value.args])
+
+
+def rebuilt(value: sp.Basic, parts: Sequence[sp.Basic]) -> sp.Basic:
+    """A formula in questions, with these parts in place of its own."""
+    if tuple(parts) == value.args:
+        return value
+    if isinstance(value, sp.Rel):
+        return value.func(*parts, evaluate=False)
+    if value.is_Add or value.is_Mul:
+        return uncancelled(value.func(*parts), parts, lambda _: False, value.func)
+    return value.func(*parts)

@@ -28,6 +28,11 @@ def plain_name(word: str) -> str:
     return (letter.title() if described[1] == "CAPITAL" else letter) + word[1:]
 
 
+def stem(name: str) -> str:
+    """The name of the whole, for that of a component such as `p[2]`."""
+    return name.partition("[")[0]
+
+
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known name that was most likely meant."""
     from difflib import get_close_matches

@@ -16,11 +16,12 @@ from exactbayes.model.sequences import Element
 
 
 def remarked(find: Find) -> Find:
+    """The question, with any such remarks added to its model's."""
     model = find.model
     remarks = [*seen_again(model, find.observations).values(), *_points_of_intervals(model, find.question)]
-    return (
-        replace(find, model=replace(model, remarks=(*dict.fromkeys((*model.remarks, *remarks)),))) if remarks else find
-    )
+    if not remarks:
+        return find
+    return replace(find, model=replace(model, remarks=tuple(dict.fromkeys((*model.remarks, *remarks)))))
 
 
 def _points_of_intervals(model: Model, question: sp.Expr) -> Iterator[str]:

@@ -44,12 +44,12 @@ class Entries:
 
 
 Meaning: TypeAlias = sp.Basic | Draws | Rule | Entries
-Takes = frozenset[sp.Expr]
-"""Possible values, as far as the language tells them apart: each label, 0, 1, and `OTHER` for any other number."""
+Possible = frozenset[sp.Expr]
+"""Values, as far as they are told apart here: each label, 0, 1, and `OTHER` for any other number."""
 
 OTHER = sp.oo
-NUMBERS: Takes = frozenset({OTHER})
-BINARY: Takes = frozenset({sp.S.Zero, sp.S.One})
+NUMBERS: Possible = frozenset({OTHER})
+BINARY: Possible = frozenset({sp.S.Zero, sp.S.One})
 
 
 def is_event(value: Meaning) -> bool:
@@ -68,7 +68,7 @@ def distinct(values: Iterable[sp.Basic]) -> Iterable[sp.Basic]:
     return [value for value, _ in tally(tuple(values))]
 
 
-def labels_in(takes: Takes) -> list[str]:
+def labels_in(takes: Possible) -> list[str]:
     return sorted(value.name for value in takes if isinstance(value, Label))
 
 
@@ -76,13 +76,17 @@ def labels_in(takes: Takes) -> list[str]:
 class Scope:
     names: dict[str, Meaning] = field(default_factory=dict)
     labels: dict[str, Label] = field(default_factory=dict)
-    random: dict[sp.Symbol, Takes] = field(default_factory=dict)
+    random: dict[sp.Symbol, Possible] = field(default_factory=dict)
     """Every variable and event."""
     switches: set[sp.Symbol] = field(default_factory=set)
     """Those that stand for an event after `|`."""
     progress: Progress = field(default_factory=Progress)
-    actions: dict[sp.Symbol, Takes] = field(default_factory=dict)
+    actions: dict[sp.Symbol, Possible] = field(default_factory=dict)
     """The action of the decision that is being read."""
+    events: set[sp.Symbol] = field(default_factory=set)
+    """Those among `random` that have no distribution, and are known only through statements."""
+    unfinished: frozenset[sp.Symbol] = frozenset()
+    """Those whose values are not all known yet, such as a chain whose later cases may bring more labels."""
 
     @classmethod
     def of(cls, model: Model, observations: Iterable[Observation] = ()) -> Scope:
@@ -97,8 +101,9 @@ class Scope:
         return scope
 
     def copy(self) -> Scope:
+        names, labels, random = dict(self.names), dict(self.labels), dict(self.random)
         return Scope(
-            dict(self.names), dict(self.labels), dict(self.random), set(self.switches), Progress(self.progress.highest)
+            names, labels, random, set(self.switches), Progress(self.progress.highest), events=set(self.events)
         )
 
     def label(self, name: str) -> Label:
@@ -107,6 +112,7 @@ class Scope:
     def add_event(self, event: sp.Symbol) -> None:
         self.names[event.name], self.random[event] = event, BINARY
         self.switches.add(event)
+        self.events.add(event)
 
     def add_variable(self, variable: Variable, laws: Iterable[Law] | None = None) -> None:
         """Make it known; for one that has gained a case, `laws` need hold only the new one."""
@@ -126,7 +132,7 @@ class Scope:
                 if variable.defined or (isinstance(law, Named) and law.family.name == "Bernoulli"):
                     self.switches.add(symbol)
 
-    def _law_takes(self, law: Law, position: int) -> Takes:
+    def _law_takes(self, law: Law, position: int) -> Possible:
         match law:
             case Named() if law.family.name == "Bernoulli":
                 return BINARY
@@ -142,11 +148,11 @@ class Scope:
                 return self._law_takes(inner, position)
         return NUMBERS
 
-    def any_of(self, values: Iterable[sp.Basic]) -> Takes:
+    def any_of(self, values: Iterable[sp.Basic]) -> Possible:
         plain = (OTHER if value.is_Rational and (value.q > 1 or not 0 <= value.p <= 1) else value for value in values)
         return frozenset().union(*map(self.takes, distinct(plain)))
 
-    def takes(self, value: sp.Basic) -> Takes:
+    def takes(self, value: sp.Basic) -> Possible:
         if value.is_Symbol:
             return self.random.get(value) or self.actions.get(value, NUMBERS)
         if isinstance(value, Label) or value is sp.S.Zero or value is sp.S.One:
@@ -169,6 +175,13 @@ class Scope:
             return BINARY
         return NUMBERS
 
+    def is_unfinished(self, value: sp.Basic) -> bool:
+        return _owner(value) in self.unfinished
+
+    def is_switch(self, value: sp.Basic) -> bool:
+        """Whether it is an event or a Bernoulli variable, which may stand for the event that it is 1."""
+        return _owner(value) in self.switches and self.takes(value) <= BINARY
+
     def is_random(self, value: sp.Basic) -> bool:
         return next(self.variables_in(value), None) is not None
 
@@ -176,6 +189,10 @@ class Scope:
         return (symbol for symbol in value.free_symbols if symbol in self.random)
 
 
+def _owner(value: sp.Basic) -> sp.Basic:
+    return value.sequence if isinstance(value, Element) else value
+
+
 @lru_cache(maxsize=16)
-def _data_takes(data: Data) -> Takes:
+def _data_takes(data: Data) -> Possible:
     return Scope().any_of(distinct(data.values))

@@ -1,1 +1,1 @@
-"""The problem language: text to tokens, tokens to trees, trees to models and questions."""
+"""The problem language: text to tokens, tokens to trees, trees to calls of `elaborate`."""

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import symbol
-from exactbayes.elaborate import law_building
+from exactbayes.elaborate import declarations, lists
+from exactbayes.elaborate.faults import Site
 from exactbayes.elaborate.names import nearest
 from exactbayes.elaborate.scope import Meaning, Rule, Scope, is_event, is_list
-from exactbayes.errors import BadSyntax, InvalidDistribution, Place
-from exactbayes.language import law_trees, lists
-from exactbayes.language.calls import LAWS
+from exactbayes.errors import BadSyntax, Place
+from exactbayes.language.call_trees import LAWS
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import RESERVED
 from exactbayes.language.heads import Head
-from exactbayes.model.laws import Law, Named, Point
+from exactbayes.language.law_trees import LawReader
+from exactbayes.model.laws import Point
 from exactbayes.model.model import Case, Model, Observation, Variable
-from exactbayes.model.sequences import Element, component_symbol
 
 
 class Builder:
@@ -34,10 +32,8 @@ class Builder:
         self.scope = Scope()
         self.resolver = Resolver(source, self.scope, folder)
         self.observations: tuple[Observation, ...] = ()
-        self.owners: dict[sp.Symbol, Variable] = {}
         self._model = Model()
-        self._variables: dict[str, Variable] = {}
-        self._parents: dict[str, set[str]] = {}
+        self._variables = declarations.OrderedVariables()
         self._indices: dict[str, sp.Symbol] = {}
         self._lines: dict[str, int] = {}
         self._stale = False
@@ -45,16 +41,17 @@ class Builder:
     @property
     def model(self) -> Model:
         spellings = self.resolver.spellings
-        if new := len(spellings) - len(self._model.spellings):
+        new = len(spellings) - len(self._model.spellings)
+        if new:
             self.extend("spellings", *reversed(list(islice(reversed(spellings.items()), new))))
         for column in self.resolver.columns:
             self.note_file(column.path)
         self.resolver.columns.clear()
         if self._stale:
-            self._model, self._stale = replace(self._model, variables=tuple(self._variables.values())), False
+            self._model, self._stale = replace(self._model, variables=tuple(self._variables.by_name.values())), False
         return self._model
 
-    def extend(self, part: str, *items: Any) -> None:
+    def extend(self, part: str, *items: object) -> None:
         self._model = replace(self._model, **{part: getattr(self._model, part) + items})
 
     def note_file(self, path: Path) -> None:
@@ -62,7 +59,7 @@ class Builder:
 
     def observe(self, observation: Observation) -> None:
         self.observations += (observation,)
-        self.scope.progress.add(self.owners, observation)
+        self.scope.progress.add(self._variables.owners, observation)
 
     def claim(self, name: str, place: Place) -> None:
         """Refuse a name that is not free to be defined."""
@@ -88,31 +85,24 @@ class Builder:
         self.extend("events", event)
         return event
 
-    def store(self, variable: Variable, new: Iterable[Law] | None = None) -> None:
-        self._variables[variable.name], self._stale = variable, True
-        self.owners.update(dict.fromkeys(variable.symbols, variable))
-        self.scope.add_variable(variable, new)
+    def store(self, variable: Variable) -> None:
+        """Add a variable that comes with all its cases, which take the same values."""
+        self._variables.store(variable)
+        self.scope.add_variable(variable, [variable.cases[0].law])
+        self._stale = True
 
     def distribute(self, left: Tree, right: Tree, place: Place) -> None:
         """`name | condition ~ law`."""
         resolver, head = self.resolver, Head(self.resolver, self._indices, left, right)
-        with resolver.changed(local=head.local, unfinished=head.symbols):
-            reader = law_trees.LawReader(resolver, head.symbols, head.own(), head.position)
-            law = reader.read(right)
+        with head.in_force():
+            law = LawReader(resolver, head.symbols, head.own(), head.position).read(right)
             otherwise = len(left.given) == 1 and left.given[0].is_name("otherwise")
             condition = None if otherwise else sp.And(*map(resolver.event, left.given))
-        symbols = head.symbols
-        if len(symbols) == 1 and law_building.is_vector(law):
-            limits.check("variables", law_building.size(law), "this vector")
-            symbols = tuple(
-                component_symbol(head.name, k + 1, head.position is not None) for k in range(law_building.size(law))
-            )
-        elif len(symbols) != law_building.size(law):
-            cause = f"this distribution gives {law_building.size(law)} value(s), not {len(symbols)}"
-            raise resolver.refuse(
-                right, cause, "Give each variable a line of its own, or use a joint table or formula."
-            )
-        self._add_case(head, symbols, Case(law, condition, place), bool(left.given), defined=False)
+        symbols = declarations.symbols_for(head.names, law, head.position is not None, resolver.at(right))
+        self._add_case(head, symbols, Case(law, condition, place), self._line(left, right), bool(left.given))
+
+    def _line(self, left: Tree, right: Tree) -> Site:
+        return self.resolver.at(Tree("group", "", left.start, right.end))
 
     def define(self, left: Tree, right: Tree, place: Place) -> None:
         """`name = value`."""
@@ -122,28 +112,28 @@ class Builder:
             raise resolver.refuse((right.parts + right.given)[1], "a definition has one value", advice)
         if len(head.names) > 1:
             raise resolver.refuse(left, "a definition has one name", "Define each on a line of its own.")
-        if head.name in self.scope.names and (head.name not in self._variables or head.position is None):
+        is_variable = head.name in self._variables.by_name
+        if head.name in self.scope.names and (not is_variable or head.position is None):
             self.claim(head.name, head.places[0])
         if _looks_like_a_law(resolver, tree):
             advice = f"Write: {self.source.rewritten(left.end, tree.start, ' ~ ')}"
             raise resolver.refuse(tree, "a distribution follows `~`, not `=`", advice)
-        with resolver.changed(local=head.local, unfinished=head.symbols):
+        with head.in_force():
             if tree.is_brackets("{}") and head.position is None:
-                keys = [part.parts[0] for part in tree.parts if part.kind == "pair"]
-                return self._inline(head, resolver.entries(tree, resolver.declaring(keys)))
+                return self._inline(head, resolver.entries(tree, declares=True))
             value = resolver.value(tree)
         if resolver.columns and tree.kind == "call" and tree.text == "column":
             resolver.columns[-1].check_alike()
-        nodes, depth = lists.size(value)
+        nodes, depth = lists.extent(value)
         limits.check("cells" if is_list(value) else "terms", nodes, f"the definition of `{head.name}`, written out,")
         limits.check("nesting", depth // 2, f"the definition of `{head.name}`, written out,")
         self.scope.labels.update((label.name, label) for label in self.scope.takes(value) if not label.is_number)
         variables = set(self.scope.variables_in(value))
-        written_out = is_list(value) or not variables or (is_event(value) and variables.isdisjoint(self.owners))
-        if written_out and head.start is None and head.name not in self._variables:
+        written_out = is_list(value) or not variables or (is_event(value) and variables <= self.scope.events)
+        if written_out and head.start is None and not is_variable:
             return self._inline(head, value if head.index is None else Rule(head.index, value))
         case = Case(Point(resolver.as_scalar(value, tree)), sp.true, place)
-        return self._add_case(head, head.symbols, case, conditional=False, defined=True)
+        return self._add_case(head, head.symbols, case, self._line(left, right), conditional=False, defined=True)
 
     def _inline(self, head: Head, meaning: Meaning) -> None:
         self.claim(head.name, head.places[0])
@@ -152,79 +142,28 @@ class Builder:
             self.extend("lists", (head.name, meaning))
 
     def _add_case(
-        self, head: Head, symbols: tuple[sp.Symbol, ...], case: Case, conditional: bool, defined: bool
+        self, head: Head, symbols: declarations.Symbols, case: Case, at: Site, conditional: bool, defined: bool = False
     ) -> None:
-        variable = self._variables.get(head.name)
-        starts = dict(variable.starts) if variable else {}
+        variable = self._variables.by_name.get(head.name)
         if variable is None or not _has_room(variable, head, conditional):
             for name, place in zip(head.names, head.places, strict=True):
                 self.claim(name, place)
             variable = Variable(head.name, symbols, (), head.index, defined=defined)
-        elif variable.symbols != symbols:
-            raise BadSyntax(
-                f"the cases of `{head.name}` differ in length", "Give each the same number of components.", case.place
-            )
-        earlier = variable.cases if head.start is None else starts.get(head.start, ())
-        if case.condition is None and any(other.condition is None for other in earlier):
-            raise InvalidDistribution(f"`{head.name}` has two `otherwise` cases", "Keep one of them.", case.place)
-        if head.start is None:
-            variable = replace(variable, cases=(*earlier, case), index=head.index)
-            if head.index is not None:
-                self._indices[head.name] = head.index
-        else:
-            variable = replace(variable, starts=tuple(sorted({**starts, head.start: (*earlier, case)}.items())))
-        parents = self._parents_in(head, symbols, case)
-        is_new = head.name not in self._variables
-        self.store(replace(variable, defined=variable.defined and defined), [case.law])
-        if parents - self._parents.setdefault(head.name, set()):
-            self._parents[head.name] |= parents
-            if not is_new:
-                self._reorder(head.name, case)
-
-    def _parents_in(self, head: Head, symbols: tuple[sp.Symbol, ...], case: Case) -> set[str]:
-        """The variables that must come first. A chain's earlier draws need not."""
-        parents, pending = set(), list(_expressions((case.law, case.condition)))
-        own_formula = () if isinstance(case.law, Named | Point) else symbols
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Element) and head.position is not None:
-                lag = head.position - node.index
-                if lag.is_Number and lag <= 0 and node.sequence in symbols:
-                    advice = "A draw may depend on earlier ones only, as in `z[i] ~ Normal(z[i-1], sd=1)`."
-                    raise InvalidDistribution(
-                        f"this draw of `{head.name}` depends on itself or on a later one", advice, case.place
-                    )
-                if node.sequence in symbols or (lag.is_Number and lag > 0):
-                    pending.append(node.index)
-                    continue
-            if node in self.owners and (node not in symbols or head.position is None) and node not in own_formula:
-                parents.add(self.owners[node].name)
-            pending += node.args
-        if case.condition is not None and head.position is None and case.condition.free_symbols & set(symbols):
-            parents.add(head.name)
-        return parents
-
-    def _reorder(self, name: str, case: Case) -> None:
-        """Move a variable, with its descendants, behind the parents that a new case brought."""
-        moved = {name: None}
-        for other in self._variables:
-            if not self._parents.get(other, set()).isdisjoint(moved):
-                moved[other] = None
-        if not self._parents[name].isdisjoint(moved):
-            raise InvalidDistribution(
-                f"`{name}` would depend on itself",
-                "A variable may depend only on others that do not depend on it.",
-                case.place,
-            )
-        for other in moved:
-            self._variables[other] = self._variables.pop(other)
+        if head.start is None and head.index is not None:
+            self._indices[head.name] = head.index
+            variable = replace(variable, index=head.index)
+        variable = replace(variable, defined=variable.defined and defined)
+        variable = declarations.with_case(variable, symbols, case, head.start, at)
+        self._variables.store_case(variable, case, head.start, at)
+        self.scope.add_variable(variable, [case.law])
+        self._stale = True
 
 
 def _has_room(variable: Variable, head: Head, conditional: bool) -> bool:
     """Whether this line adds to the variable, rather than defining it again."""
     if (variable.index is None) != (head.index is None) or (head.start is not None and variable.cases):
         return False
-    earlier = variable.cases if head.start is None else dict(variable.starts).get(head.start, ())
+    earlier = declarations.cases_at(variable, head.start)
     return not earlier or (conditional and not variable.defined and (len(earlier) > 1 or _is_conditional(earlier[0])))
 
 
@@ -239,17 +178,3 @@ def _looks_like_a_law(resolver: Resolver, tree: Tree) -> bool:
     if tree.kind == "mul" and tree.signs == [""] and tree.parts[0].kind == "name" and len(tree.parts[1].parts) > 1:
         return not resolver.defines(tree.parts[0].text) and nearest(tree.parts[0].text, LAWS) is not None
     return tree.kind == "call" and tree.text in LAWS
-
-
-def _expressions(value: object) -> Iterator[sp.Basic]:
-    """Every expression in a law."""
-    if isinstance(value, sp.Basic):
-        yield value
-    elif isinstance(value, Named):
-        yield from value.arguments
-    elif isinstance(value, tuple):
-        for part in value:
-            yield from _expressions(part)
-    elif is_dataclass(value):
-        for part in fields(value):
-            yield from _expressions(getattr(value, part.name))

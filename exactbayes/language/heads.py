@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate.scope import Draws, Meaning
 from exactbayes.errors import UndefinedName
-from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import RESERVED
+from exactbayes.language.resolver import TreeReader
 from exactbayes.model.indices import local_symbol
 
 
 class Head:
     """The left side of `~` or `=`: `x`, `x[i]`, `z[1]`, `z[i + 1]` or `(a, b)`."""
 
-    def __init__(self, resolver: Resolver, indices_so_far: Mapping[str, sp.Symbol], left: Tree, right: Tree) -> None:
+    def __init__(self, resolver: TreeReader, indices_so_far: Mapping[str, sp.Symbol], left: Tree, right: Tree) -> None:
         self.resolver = resolver
         if len(left.parts) > 1:
             advice = "Give each variable a line of its own; for a joint distribution write `(a, b) ~ ...`."
@@ -47,9 +48,22 @@ class Head:
         return self.index if self.start is None else sp.Integer(self.start)
 
     def own(self) -> dict[str, Meaning]:
+        """What its names mean inside its own formula."""
         if self.position is None:
             return dict(zip(self.names, self.symbols, strict=True))
         return {name: Draws((own,), first=0) for name, own in zip(self.names, self.symbols, strict=True)}
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Read the rest of the line: its index has a meaning there, and its sequence may yet gain labels."""
+        scope = self.resolver.scope
+        if self.position is not None:
+            scope.unfinished = frozenset(self.symbols)
+        try:
+            with self.resolver.changed(local=self.local):
+                yield
+        finally:
+            scope.unfinished = frozenset()
 
     def _read_index(self, earlier: sp.Symbol | None, tree: Tree, rest: list[Tree]) -> None:
         resolver = self.resolver
@@ -66,7 +80,7 @@ class Head:
                 word, f"`{word.text}` may be the index, or the name defined above", "Give the index another letter."
             )
         self.index = earlier or local_symbol(word.text)
-        self.local = {word.text: self.index - int(shifted)}
+        self.local = {word.text: self.index - 1 if shifted else self.index}
         recurs = any(
             part.kind == "index"
             and part.parts[0].text in self.names

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.elaborate.law_building import size
+from exactbayes.elaborate import law_building
+from exactbayes.elaborate.coercions import as_number
+from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.names import did_you_mean, listed
-from exactbayes.elaborate.scope import Meaning, is_list, items_of
+from exactbayes.elaborate.scope import Meaning
 from exactbayes.errors import AmbiguousArgument, ExactBayesError, UndefinedName, located
-from exactbayes.language import lists
-from exactbayes.language.calls import LAWS
-from exactbayes.language.expressions import Resolver
+from exactbayes.language import list_trees
+from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
-from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Point, Table, Truncated, Urn
+from exactbayes.language.resolver import TreeReader
+from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Point, Table, Urn
 from exactbayes.model.sequences import Element
 from exactbayes.model.spellings import Unnamed, named
 
 
 @dataclass
 class LawReader:
-    resolver: Resolver
+    resolver: TreeReader
     symbols: tuple[sp.Symbol, ...]
     """Those on the left of `~`."""
     own: Mapping[str, Meaning] = field(default_factory=dict)
@@ -47,11 +48,8 @@ class LawReader:
                 return self._on(tree.parts[0], [tree.parts[1], *more_ranges])
             if tree.kind == "on":
                 inner = self.law(tree.parts[0])
-                if size(inner) != 1 or isinstance(inner, Urn):
-                    raise self.resolver.refuse(
-                        tree, "only one number at a time can be truncated", "Restrict it with `require`."
-                    )
-                return Truncated(inner, lists.span(self.resolver, tree.parts[1]))
+                span = list_trees.span(self.resolver, tree.parts[1])
+                return law_building.truncated(inner, span, self.resolver.at(tree))
             if tree.kind == "law":
                 return self._weighted(tree)
             if tree.is_brackets("{}"):
@@ -89,7 +87,7 @@ class LawReader:
             cause = f"{len(self.symbols)} variable(s) need as many ranges, not {len(ranges)}"
             raise resolver.refuse(ranges[-1], cause, "Give one range for each variable: `on [0, 1], [0, a]`.")
         if tree.is_name("Jeffreys") and len(ranges) == 1:
-            return Jeffreys(lists.span(resolver, ranges[0]))
+            return Jeffreys(list_trees.span(resolver, ranges[0]))
         if tree.kind != "law" or tree.text == "draw from":
             advice = "Write `density ... on ...` or `proportional ... on ...`; or `Beta(2, 3) truncated to ...`."
             raise resolver.refuse(tree, "`on` follows a formula that starts with `density` or `proportional`", advice)
@@ -97,7 +95,7 @@ class LawReader:
         spans = []
         for position, span in enumerate(ranges):
             with resolver.changed(local={**resolver.local, **dict(list(self.own.items())[:position])}):
-                spans.append(lists.span(resolver, span).substituted(bare))
+                spans.append(list_trees.span(resolver, span).substituted(bare))
         with resolver.changed(local={**resolver.local, **self.own}):
             density = resolver.number(tree.parts[0]).xreplace(bare)
         return Formula(density, tuple(spans), tree.text == "proportional")
@@ -119,19 +117,10 @@ class LawReader:
         if any(part.kind == "pair" for part in braces.parts):
             contents = self._table(braces, proportional=True)
         else:
-            contents = lists.grid(self.resolver, braces.parts) or Table(
-                tuple((key, sp.Integer(count)) for key, count in self._members(braces).items()), proportional=True
+            contents = list_trees.grid(self.resolver, braces.parts) or law_building.counted(
+                self._members(braces), len(self.symbols), self.resolver.at(braces)
             )
         return contents if self.index is None else Urn(contents)
-
-    def _key(self, value: sp.Basic, tree: Tree) -> tuple[sp.Expr, ...]:
-        key = items_of(value) if is_list(value) else (value,)
-        if len(key) != len(self.symbols) or any(map(is_list, key)):
-            advice = "For two variables write `(a, b) ~ {(x, y): 1/2, ...}`."
-            raise self.resolver.refuse(
-                tree, f"each key needs {len(self.symbols)} value(s), one for each variable", advice
-            )
-        return key
 
     def _table(self, tree: Tree, proportional: bool = False) -> Table:
         resolver = self.resolver
@@ -140,38 +129,24 @@ class LawReader:
             raise resolver.refuse(
                 tree, "a table gives each value a probability", f"{advice}\nif they are equally likely."
             )
-        entries = resolver.entries(
-            tree, resolver.declaring([part.parts[0] for part in tree.parts if part.kind == "pair"])
-        )
-        rows = zip(entries.keys, entries.values, tree.parts, strict=True)
-        return Table(
-            tuple((self._key(key, at), resolver.as_number(weight, at.parts[1])) for key, weight, at in rows),
-            proportional,
-        )
+        entries, rows = resolver.entries(tree, declares=True), []
+        for key, weight, pair in zip(entries.keys, entries.values, tree.parts, strict=True):
+            parts = law_building.key(key, len(self.symbols), resolver.at(pair))
+            rows.append((parts, as_number(weight, resolver.at(pair.parts[1]))))
+        return Table(tuple(rows), proportional)
 
-    def _members(self, tree: Tree) -> Counter[tuple[sp.Expr, ...]]:
-        if not tree.parts or tree.given:
-            raise self.resolver.refuse(
-                tree, "this is not a set of values", "List them between the braces: `{1, 2, 3}`."
-            )
-        return Counter(
-            self._key(value, tree)
-            for value in lists.members(self.resolver, tree.parts, self.resolver.declaring(tree.parts))
-        )
+    def _members(self, tree: Tree) -> list[sp.Basic]:
+        if tree.given:
+            raise self.resolver.at(tree).refusal(Fault.NO_VALUES)
+        return list_trees.members(self.resolver, tree.parts, self.resolver.declaring(tree.parts))
 
     def _uniform(self, call: Tree) -> Law:
         if call.text != "Uniform":
             raise self.resolver.refuse(
                 call, f"`{call.text}` takes round brackets", "A table needs no name: `x ~ {a: 0.3, b: 0.7}`."
             )
-        if not call.given and (grid := lists.grid(self.resolver, call.parts)):
-            return grid
-        counts = self._members(call)
-        if max(counts.values()) > 1:
-            advice = "List it once; or, to make it more likely, give weights: `proportional {a: 2, b: 1}`."
-            raise self.resolver.refuse(call, "a value is listed twice", advice)
-        share = sp.Rational(1, len(counts))
-        return Table(tuple((key, share) for key in counts))
+        grid = None if call.given else list_trees.grid(self.resolver, call.parts)
+        return grid or law_building.equally_likely(self._members(call), len(self.symbols), self.resolver.at(call))
 
     def _called(self, call: Tree) -> Law:
         resolver = self.resolver
@@ -197,10 +172,8 @@ class LawReader:
                 raise resolver.refuse(
                     call, "each part of a mixture needs a weight", "Write `Mixture(0.3: Beta(2, 5), 0.7: Point(1/2))`."
                 )
-            mixture = Mixture(tuple((resolver.number(part.parts[0]), self.law(part.parts[1])) for part in call.parts))
-            if len({size(law) for _, law in mixture.parts}) > 1:
-                raise resolver.refuse(call, "the parts of this mixture differ in length", "Mix vectors of one length.")
-            return mixture
+            parts = [(resolver.number(part.parts[0]), self.law(part.parts[1])) for part in call.parts]
+            return law_building.mixture(parts, resolver.at(call))
         positional, keywords = self._arguments(call)
         try:
             return named(call.text, positional, keywords)
@@ -229,9 +202,7 @@ class LawReader:
         return positional, keywords
 
     def _argument(self, tree: Tree) -> sp.Basic:
-        value = lists.as_tuple(self.resolver.item(tree))
-        self.resolver.check_numeric(value, tree)
-        return value
+        return law_building.argument(self.resolver.value(tree), self.resolver.at(tree))
 
     def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
         """Show the line with the arguments named each way."""

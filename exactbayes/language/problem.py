@@ -16,9 +16,9 @@ from exactbayes.elaborate.names import did_you_mean
 from exactbayes.elaborate.remarks import remarked
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax, Place, located
-from exactbayes.language import statements
+from exactbayes.language import statement_trees
 from exactbayes.language.builder import Builder
-from exactbayes.language.calls import is_call
+from exactbayes.language.call_trees import is_call
 from exactbayes.language.grammar.lexer import Lexer, Token, outermost
 from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
@@ -135,11 +135,8 @@ class Reader:
             return
         word = tokens[0]
         spaced = re.match(r"[^\S\n]+[\w\"]", self.source.text[word.end : word.end + 20])
-        if (
-            spaced
-            and (meant := statements.misspelt_statement(word.text))
-            and not any(t.type == "TILDE" for t in tokens)
-        ):
+        meant = statement_trees.misspelt_statement(word.text) if spaced else None
+        if meant and not any(token.type == "TILDE" for token in tokens):
             advice = f"{did_you_mean(meant, [meant])}\nWrite: {self.source.rewritten(word.start, word.end, meant)}"
             raise BadSyntax(f"no statement starts with {self.source.quoted(word)}", advice, self.source.place(word))
 
@@ -162,7 +159,7 @@ class Reader:
                 raise builder.resolver.refuse(
                     group.given[0], f"`{first.text}` takes no `|`", "Join events with `and` or `or`."
                 )
-            statements.HANDLERS[first.text](builder, group, place)
+            statement_trees.HANDLERS[first.text](builder, group, place)
         typed = self.source.typed(Tree("group", "", first.start, tokens[-1].end))
         return Stated(typed, place, builder.model, builder.observations)
 
@@ -214,9 +211,11 @@ class Reader:
             tokens = [token._replace(type="TILDE") if token is outer[1] else token for token in tokens]
         left, right = parse(self.source, tokens)
         if right is None:
-            statements.probabilities(builder, left, place)
+            statement_trees.probabilities(builder, left, place)
+        elif defines:
+            builder.define(left, right, place)
         else:
-            (builder.define if defines else builder.distribute)(left, right, place)
+            builder.distribute(left, right, place)
 
 
 def files_read(parts: Iterable[Entry | Answer]) -> list[Path]:

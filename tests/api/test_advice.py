@@ -75,11 +75,12 @@ def test_a_look_up_in_a_users_function_never_silently_misses(weight):
         eb.Mass(weight, (1, sp.oo), proportional=True)
 
 
-def test_averaging_over_a_bernoulli_condition_is_refused():
+def test_a_bernoulli_condition_that_could_be_either_is_refused():
     t = eb.rv("t", eb.Bernoulli("1/2"))
     x = eb.rv("x", eb.Binomial(10, t / 2))
-    with pytest.raises(eb.ExactBayesError, match="nothing to average"):
-        eb.given().E(eb.E(x | t))
+    assert eb.given().E(eb.E(x | t)) == sp.Rational(5, 2)
+    with pytest.raises(eb.AmbiguousArgument, match="`t == 1`"):
+        eb.given().E(x - eb.E(x | t))
 
 
 def test_two_variables_can_be_asked_about_independence():

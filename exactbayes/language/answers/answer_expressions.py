@@ -10,12 +10,11 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Label, fresh
-from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate import arithmetic, slices
 from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.names import did_you_mean, listed
 from exactbayes.elaborate.scope import Draws, Meaning, Scope
 from exactbayes.errors import ExactBayesError, Limit, UndefinedName
-from exactbayes.language import indexing
 from exactbayes.language.answers.claims import Figure
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
@@ -92,7 +91,7 @@ class AnswerResolver(Resolver):
         last = self.scope.progress.next(draws.symbols[0]) - 1
         if last == 0:
             raise self.refuse(tree, f"{self.source.quoted(tree)} was not observed", "Write a slice: `x[1..5]`.")
-        return indexing.at(self, tree, draws, self.sweep.join(self, tree, sp.S.One, last))
+        return slices.item_at(draws, self.sweep.join(sp.S.One, last, self.at(tree)), self.at(tree))
 
     def _index(self, tree: Tree) -> Meaning:
         sequence, *indices = tree.parts

@@ -11,7 +11,7 @@ import sympy as sp
 
 from exactbayes.calculus.numerics.balls import sign
 from exactbayes.errors import BadSyntax, ExactBayesError
-from exactbayes.language.calls import LAWS
+from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.law_trees import LawReader
 from exactbayes.model.laws import Law, Named, nested

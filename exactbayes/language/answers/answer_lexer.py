@@ -10,14 +10,14 @@ from exactbayes.elaborate.arithmetic import FUNCTIONS
 from exactbayes.elaborate.names import ALIASES, plain_name
 from exactbayes.elaborate.scope import Draws, Rule, Scope, is_list
 from exactbayes.errors import BadSyntax
-from exactbayes.language import calls
+from exactbayes.language import call_trees
 from exactbayes.language.answers.informal import CALLED
 from exactbayes.language.grammar.lexer import Lexer, Token, outermost
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.words import SIGNS
 from exactbayes.language.question_trees import ASKS
 
-_FAMILIES = {name.lower(): name for name in calls.LAWS} | {"γ": "Gamma", "be": "Beta", "ga": "Gamma"}
+_FAMILIES = {name.lower(): name for name in call_trees.LAWS} | {"γ": "Gamma", "be": "Beta", "ga": "Gamma"}
 _JOINTS = {
     "propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "for": ("FOR", "for"),
     "to": ("DOTS", "to"), "odds_against": ("DOTS", "against"),
@@ -72,8 +72,8 @@ class AnswerLexer(Lexer):
 
     def _is_call(self, name: str, bracket: str) -> bool:
         if name in self.scope.names:
-            return bracket == "(" and calls.is_call(self.scope, name, bracket)
-        return name in FUNCTIONS or name in ("min", "max") or calls.is_call(self.scope, name, bracket)
+            return bracket == "(" and call_trees.is_call(self.scope, name, bracket)
+        return name in FUNCTIONS or name in ("min", "max") or call_trees.is_call(self.scope, name, bracket)
 
     @property
     def _expects_law(self) -> bool:
@@ -83,7 +83,7 @@ class AnswerLexer(Lexer):
 
     @property
     def _names_an_argument(self) -> bool:
-        is_family = self._called in calls.LAWS and self._called not in ("Point", "Mixture")
+        is_family = self._called in call_trees.LAWS and self._called not in ("Point", "Mixture")
         return is_family and self.tokens[-1].type == "NAME" and self.tokens[-2].type in ("OPEN", "COMMA")
 
     @property
@@ -146,7 +146,7 @@ class AnswerLexer(Lexer):
         is_free = plain_name(word) not in self.scope.names and word not in self.scope.labels
         family = _FAMILIES.get(unicodedata.normalize("NFKC", word).lower()) or ALIASES.get(word)
         is_normal = word == "N" and "," in rest
-        if self._expects_law and family in calls.LAWS and rest[:1] in ("(", "{") and (is_free or is_normal):
+        if self._expects_law and family in call_trees.LAWS and rest[:1] in ("(", "{") and (is_free or is_normal):
             return self._add(token, "CALL", family or "")
         if word in SIGNS:
             return self._sign(token, *SIGNS[word])

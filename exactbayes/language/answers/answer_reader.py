@@ -14,7 +14,7 @@ from exactbayes.elaborate import arithmetic
 from exactbayes.elaborate.names import two_readings
 from exactbayes.elaborate.scope import Scope, is_event
 from exactbayes.errors import BadSyntax, ExactBayesError
-from exactbayes.language import lists
+from exactbayes.language import list_trees
 from exactbayes.language.answers.answer_expressions import AnswerResolver
 from exactbayes.language.answers.answer_laws import AnswerLaws, is_law
 from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN, AnswerLexer, Link
@@ -131,14 +131,14 @@ class _Reading:
         is_range = tokens[0].type == "ON" and len(tokens) > 1 and bool(variables)
         parts = parse(self.source, tokens[is_range:])[0].parts
         if is_range:
-            spans = (lists.span(self.resolver, part) for part in parts)
+            spans = (list_trees.span(self.resolver, part) for part in parts)
             return sp.And(*(c for x, span in zip(variables, spans, strict=False) for c in span.conditions(x)))
         first = parts[0].parts[0] if parts[0].kind == "dots" else parts[0]
         if first.signs == ["="] and (len(parts) > 1 or first is not parts[0]):
             subject, start = first.parts
             head = start if first is parts[0] else replace(parts[0], parts=[start, parts[0].parts[1]])
             members = Tree("brackets", "{}", start.start, parts[-1].end, [head, *parts[1:]])
-            return self.reader.settle(lists.membership(self.resolver, subject, members))
+            return self.reader.settle(list_trees.membership(self.resolver, subject, members))
         return self.reader.settle(sp.And(*map(self.resolver.event, parts)))
 
     def term(self, link: Link, where: Boolean) -> Term:
@@ -193,7 +193,7 @@ class _Reading:
             ends = (self.claim(replace(tree, kind="add", text="", signs=[sign])) for sign in "-+")
             return Several(tuple(ends), centred=tuple(map(self.claim, tree.parts)))
         if wanted.is_listed and tree.is_brackets("{}") and any(part.kind == "dots" for part in tree.parts):
-            members = lists.members(self.resolver, tree.parts, self.resolver.scalar)
+            members = list_trees.members(self.resolver, tree.parts, self.resolver.scalar)
             return Several(tuple(map(Amount.exactly, members)), ordered=False)
         is_choice = tree.kind == "or" and all(part.kind != "name" for part in tree.walk())
         if is_list or is_choice or (wanted.is_listed and tree.kind in ("and", "or", "dots")):

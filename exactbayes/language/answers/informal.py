@@ -12,7 +12,7 @@ from exactbayes.elaborate.arithmetic import CONSTANTS, number
 from exactbayes.elaborate.names import ALIASES, shortened, two_readings
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax
-from exactbayes.language import calls
+from exactbayes.language import call_trees
 from exactbayes.language.answers.claims import Wanted
 from exactbayes.language.answers.latex_input import as_plain, barred, with_points
 from exactbayes.language.grammar.lexer import FRACTIONS, RAISED
@@ -84,7 +84,7 @@ def plain_text(answer: str, scope: Scope, wanted: Wanted, level: sp.Expr | None 
 
     def is_word(word: str) -> bool:
         known = (scope.names, scope.labels, CONSTANTS, RESERVED, CALLED, ALIASES)
-        return any(word in words for words in known) or calls.is_call(scope, word, "(")
+        return any(word in words for words in known) or call_trees.is_call(scope, word, "(")
 
     if re.fullmatch(SHEET_ERROR, answer):
         raise BadSyntax(f"`{answer}` is a spreadsheet's error, and no answer", "Mend its formula, or type the value.")

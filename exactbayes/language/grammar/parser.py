@@ -87,7 +87,9 @@ def _unexpected(source: Source, before: list[Token], token: Token) -> BadSyntax:
 def _check_divisors(source: Source, tree: Tree) -> None:
     """Refuse `1/2x`."""
     for product in tree.walk():
-        for position, sign in enumerate(product.signs[1:] if product.kind == "mul" else (), 1):
+        if product.kind != "mul":
+            continue
+        for position, sign in enumerate(product.signs[1:], 1):
             if sign == "" and product.signs[position - 1] in ("/", "mod"):
                 divisor, factor = product.parts[position : position + 2]
                 both = f"{source.typed(divisor)}*{source.typed(factor)}"
@@ -107,7 +109,7 @@ def _deepened(tree: Tree, depth: int) -> Tree:
     return tree
 
 
-class _Builder:
+class _TreeBuilder:
     """One method for each rule of the grammar. Long chains are flat, so their length never becomes depth."""
 
     def start(self, children: list[Any]) -> list[Any]:
@@ -187,4 +189,4 @@ def _grammar() -> Lark:
         def lex(self, *_: object) -> Any: ...
 
     rules = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(rules, parser="lalr", lexer=Supplied, transformer=_Builder(), maybe_placeholders=False)
+    return Lark(rules, parser="lalr", lexer=Supplied, transformer=_TreeBuilder(), maybe_placeholders=False)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from typing import Protocol
 
 from exactbayes import limits
-from exactbayes.elaborate.names import shortened
+from exactbayes.elaborate.names import shortened, two_readings
 from exactbayes.errors import Place
 
 
@@ -46,3 +46,8 @@ class Source:
         before = self.text[self.text.rfind("\n", 0, start) + 1 : start].lstrip()
         after = re.split("[\n#]", self.text[end : end + 200])[0].rstrip()
         return f"{before if len(before) < 100 else '...' + before[-60:]}{shortened(replacement, 200)}{shortened(after)}"
+
+    def suggested(self, stretch: Stretch, *ways: str) -> str:
+        """Advice that shows the line with this stretch written each way."""
+        lines = [self.rewritten(stretch.start, stretch.end, way) for way in ways]
+        return two_readings(*lines) if len(lines) > 1 else f"Write: {lines[0]}"

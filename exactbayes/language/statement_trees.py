@@ -9,36 +9,38 @@ from itertools import takewhile
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Data, Label, symbol
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate import observations, statements
 from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.names import nearest
-from exactbayes.elaborate.scope import BINARY, Draws, Meaning, distinct, is_list, items_of, labels_in
-from exactbayes.errors import BadData, Contradiction, Place, Unsupported
-from exactbayes.language import indexing
+from exactbayes.elaborate.scope import BINARY, Draws, Meaning
+from exactbayes.errors import ExactBayesError, Place
+from exactbayes.language import index_trees
 from exactbayes.language.builder import Builder
-from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.syntax import Tree, conjuncts
 from exactbayes.language.grammar.words import STATEMENTS
+from exactbayes.language.question_trees import ASKS
+from exactbayes.language.resolver import TreeReader
+from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
-from exactbayes.model.sequences import Element
 
 
 def observe(builder: Builder, group: Tree, place: Place) -> None:
     resolver, events = builder.resolver, []
-    _check_brackets(builder, group.parts)
+    _check_brackets(resolver, group.parts)
     for tree in conjuncts(group.parts):
         subject = tree.parts[0] if tree.signs == ["="] else tree
         run = _run_of_draws(resolver, subject)
         if run is None:
             if tree.signs == ["="] and (tree.parts[1].is_brackets("[]") or tree.parts[1].kind == "numbers"):
-                _check_single(builder, tree, tree.parts[1])
+                _check_single(resolver, tree, tree.parts[1])
             events.append(resolver.event(tree))
             continue
-        symbols, first, last = run
+        draws, first, last = run
         if subject is not tree:
-            builder.observe(_sample(resolver, tree, symbols, first, last, place))
+            builder.observe(_sample(resolver, tree, draws, first, last, place))
         elif last is not None:
-            builder.observe(SymbolicSample(symbols, first, last, place))
+            builder.observe(SymbolicSample(draws.symbols, first, last, place))
         else:
             name = resolver.source.typed(tree)
             raise resolver.refuse(
@@ -50,28 +52,29 @@ def observe(builder: Builder, group: Tree, place: Place) -> None:
         builder.observe(Seen(sp.And(*events), place))
 
 
-def _check_brackets(builder: Builder, trees: list[Tree]) -> None:
-    """`x = 1, 0, 1`."""
-    resolver = builder.resolver
+def _check_brackets(resolver: TreeReader, trees: list[Tree]) -> None:
+    """Refuse `x = 1, 0, 1`."""
     for position, tree in enumerate(trees[:-1]):
         if tree.kind != "compare" or tree.signs != ["="] or not _is_datum(resolver, tree.parts[1]):
             continue
         items = [tree.parts[1], *takewhile(partial(_is_datum, resolver), trees[position + 1 :])]
         run = Tree("group", "", items[0].start, items[-1].end)
-        if len(items) > 1 and (draws := _run_of_draws(resolver, tree.parts[0])):
+        if len(items) == 1:
+            continue
+        if draws := _run_of_draws(resolver, tree.parts[0]):
             with resolver.changed(binary=_are_binary(resolver, draws[0])):
                 resolver.value(items[0])  # a word that is no label is the greater fault
             advice = resolver.rewritten(run, f"[{', '.join(map(resolver.source.typed, items))}]")
             raise resolver.refuse(run, "a list is in `[...]`", advice)
-        if len(items) > 1 and items[1].kind == "number":
-            _check_single(builder, tree, run)
+        if items[1].kind == "number":
+            _check_single(resolver, tree, run)
 
 
-def _are_binary(resolver: Resolver, symbols: tuple[sp.Symbol, ...]) -> bool:
-    return all(resolver.scope.random[sequence] <= BINARY for sequence in symbols)
+def _are_binary(resolver: TreeReader, draws: Draws) -> bool:
+    return resolver.scope.any_of(draws.symbols) <= BINARY
 
 
-def _is_datum(resolver: Resolver, tree: Tree) -> bool:
+def _is_datum(resolver: TreeReader, tree: Tree) -> bool:
     """Whether it is written with numbers and labels alone."""
     return all(
         part.kind in ("number", "text", "sign", "mul") or (part.kind == "name" and not resolver.defines(part.text))
@@ -79,84 +82,45 @@ def _is_datum(resolver: Resolver, tree: Tree) -> bool:
     )
 
 
-def _check_single(builder: Builder, tree: Tree, data: Tree) -> None:
-    """A list of data for a variable that was declared without its index."""
-    name = tree.parts[0].text
-    meaning = builder.scope.names.get(name) if tree.parts[0].kind == "name" else None
-    if isinstance(meaning, sp.Symbol) and meaning in builder.owners:
-        advice = f"For repeated draws, declare it with an index: `{name}[i] ~ ...`."
-        raise builder.resolver.refuse(data, f"`{name}` is one value, but this is a list", advice)
+def _check_single(resolver: TreeReader, tree: Tree, data: Tree) -> None:
+    """Refuse a list of data for a variable that was declared without its index."""
+    subject = tree.parts[0]
+    meaning = resolver.scope.names.get(subject.text) if subject.kind == "name" else None
+    if isinstance(meaning, sp.Symbol):
+        observations.check_repeatable(meaning, resolver.at(subject), resolver.at(data))
 
 
-def _run_of_draws(resolver: Resolver, tree: Tree) -> tuple[tuple[sp.Symbol, ...], sp.Expr, sp.Expr | None] | None:
-    """For `x`, `(x, y)` or `x[1..n]` of sequences: their symbols, the first index and, for a slice, the last."""
+def _run_of_draws(resolver: TreeReader, tree: Tree) -> tuple[Draws, sp.Expr, sp.Expr | None] | None:
+    """For `x`, `(x, y)` or `x[1..n]` of sequences: their draws, the first index and, for a slice, the last."""
     sliced = tree.kind == "index" and len(tree.parts) == 2 and tree.parts[1].kind == "dots"
-    words = tree.parts[:1] if sliced else tree.parts if tree.is_brackets("()") else [tree]
+    words = tree.parts if tree.is_brackets("()") else [tree]
+    if sliced:
+        words = tree.parts[:1]
     meanings: list[Meaning] = [resolver.scope.names.get(word.text) if word.kind == "name" else None for word in words]
     sequences = [meaning for meaning in meanings if isinstance(meaning, Draws)]
     if not sequences or len(sequences) < len(words):
         return None
     symbols = tuple(symbol for sequence in sequences for symbol in sequence.symbols)
+    draws = Draws(symbols, sequences[0].vector)
     if sliced:
-        return symbols, *indexing.slice_ends(resolver, tree, sequences[0], tree.parts[1])
+        return draws, *index_trees.slice_ends(resolver, tree, sequences[0], tree.parts[1])
     firsts = set(map(resolver.scope.progress.next, symbols))
     if len(firsts) > 1:
         raise resolver.refuse(
             tree, "these sequences have been observed up to different draws", "Observe each on a line of its own."
         )
-    return symbols, firsts.pop(), None
+    return draws, firsts.pop(), None
 
 
 def _sample(
-    resolver: Resolver, tree: Tree, symbols: tuple[sp.Symbol, ...], first: sp.Expr, last: sp.Expr | None, place: Place
+    resolver: TreeReader, tree: Tree, draws: Draws, first: sp.Expr, last: sp.Expr | None, place: Place
 ) -> Sample | Seen:
     left, right = tree.parts
-    binary = _are_binary(resolver, symbols)
-    with resolver.changed(binary=binary):
-        data, name = resolver.value(right), resolver.source.typed(left)
-    if not is_list(data):
-        typed = resolver.source.typed(right)
-        advice = resolver.rewritten(right, f"[{', '.join(typed) if binary and set(typed) <= set('01') else typed}]")
-        raise resolver.refuse(right, f"`{name}` is a sequence, so it is observed as a list", advice)
-    rows = items_of(data)
-    if last is not None and last - first + 1 != len(rows):
-        raise resolver.refuse(
-            right, f"this list of {len(rows)} items does not fit `{name}`", "Give the slice the list's length."
-        )
-    nested = not isinstance(data, Data) and any(map(is_list, rows))
-    if rows and (
-        nested != (len(symbols) > 1) or (nested and any(not is_list(row) or len(row) != len(symbols) for row in rows))
-    ):
-        advice = f"Write {'a list of such lists, as in `[[1, 2], [3, 4]]`' if len(symbols) > 1 else 'a plain list'}."
-        raise resolver.refuse(right, f"each draw of `{name}` is {len(symbols)} value(s)", advice)
-    columns = tuple(zip(*rows, strict=True)) if nested else (rows,) * len(symbols)
-    for sequence, column in zip(symbols, columns, strict=True):
-        draw, takes = Element(sequence, first), resolver.scope.random[sequence]
-        for value in distinct(column):
-            if value.is_Rational and not labels_in(takes):
-                continue
-            if (
-                right.kind == "call"
-                and right.text == "column"
-                and value not in takes
-                and (isinstance(value, Label) or len(labels_in(takes)) == len(takes))
-            ):
-                raise _misfit(resolver, right, column.index(value), name, labels_in(takes))
-            resolver.check_possible(draw, resolver.as_scalar(value, right), left, right)
-    if resolver.scope.is_random(data) or not rows:
-        draws = [
-            (Element(s, first + k), value)
-            for s, column in zip(symbols, columns, strict=True)
-            for k, value in enumerate(column)
-        ]
-        return Seen(sp.And(*(resolver.equation(draw, value, left, right) for draw, value in draws)), place)
-    return Sample(symbols, first, columns, place)
-
-
-def _misfit(resolver: Resolver, call: Tree, position: int, name: str, labels: list[str]) -> Exception:
-    column = resolver.columns[-1]
-    cause = f"{column.describe(position)} is not {f'a value of `{name}`' if labels else 'a number'}"
-    return resolver.refuse(call, cause, column.advice(position, labels), BadData)
+    with resolver.changed(binary=_are_binary(resolver, draws)):
+        data = resolver.value(right)
+    cells = resolver.columns[-1] if right.kind == "call" and right.text == "column" else None
+    sample = observations.sample(draws, first, last, data, resolver.at(left), resolver.at(right), cells)
+    return observations.observed(replace(sample, place=place), resolver.scope)
 
 
 def observe_likelihood(builder: Builder, group: Tree, place: Place) -> None:
@@ -167,11 +131,7 @@ def observe_likelihood(builder: Builder, group: Tree, place: Place) -> None:
 
 def require(builder: Builder, group: Tree, place: Place) -> None:
     holds = sp.And(*map(builder.resolver.event, group.parts))
-    if holds.free_symbols and not builder.scope.is_random(holds):
-        raise builder.resolver.refuse(
-            group, "`require` restricts random variables, and there is none here", "For symbols write `assume`."
-        )
-    builder.extend("requirements", Condition(holds, place))
+    builder.extend("requirements", Condition(statements.requirement(holds, builder.resolver.at(group)), place))
 
 
 def assume(builder: Builder, group: Tree, place: Place) -> None:
@@ -182,19 +142,18 @@ def assume(builder: Builder, group: Tree, place: Place) -> None:
                 builder.claim(word.text, resolver.source.place(word))
                 builder.scope.names[word.text] = symbol(word.text)
                 builder.extend("symbols", symbol(word.text))
-        if any(part.kind == "call" and part.text in ("P", "Pr", "odds") for part in tree.walk()):
+        if any(map(statements.is_givable, _asks_in(tree))):
             raise resolver.refuse(
                 tree, "`assume` is for symbols", "Give a probability on a line of its own, without `assume`."
             )
-        holds = resolver.event(tree)
-        if builder.scope.is_random(holds):
-            advice = "Write `require` to restrict the prior, or `observe` for something that was seen."
-            raise resolver.refuse(tree, "`assume` is for symbols, but this holds a random variable", advice)
-        if holds is sp.false:
-            raise resolver.refuse(tree, "this assumption is false", "Correct it or remove it.", Contradiction)
-        conditions.append(holds)
-    if (together := sp.And(*conditions)) is not sp.true:
+        conditions.append(statements.assumption(resolver.event(tree), resolver.at(tree)))
+    together = sp.And(*conditions)
+    if together is not sp.true:
         builder.extend("assumptions", Condition(together, place))
+
+
+def _asks_in(tree: Tree) -> list[Ask]:
+    return [ASKS[part.text] for part in tree.walk() if part.kind == "call" and part.text in ASKS]
 
 
 def _subjects(tree: Tree) -> list[Tree]:
@@ -210,7 +169,7 @@ def _subjects(tree: Tree) -> list[Tree]:
     ]
 
 
-def _shared_out(resolver: Resolver, trees: list[Tree]) -> list[Tree]:
+def _shared_out(resolver: TreeReader, trees: list[Tree]) -> list[Tree]:
     """`a, b > 0` is `a > 0, b > 0`."""
     found: list[Tree] = []
     waiting: list[Tree] = []
@@ -268,25 +227,17 @@ def events(builder: Builder, group: Tree, place: Place) -> None:
 
 
 def _about_events(builder: Builder, trees: list[Tree]) -> list[sp.Basic]:
-    """Read events, declaring new names, and refuse variables that have a distribution of their own."""
-    with builder.resolver.changed(declare_event=builder.event):
-        found = [builder.resolver.event(tree) for tree in trees]
-    for event, tree in zip(found, trees, strict=True):
-        if names := sorted(s.name for s in event.free_symbols if s in builder.owners):
-            advice = f"Say it with `~`, as in `A | {names[0]} = ... ~ Bernoulli(...)`; or ask with `find`."
-            raise builder.resolver.refuse(
-                tree, f"`{names[0]}` has a distribution, but this statement is about plain events", advice, Unsupported
-            )
-    return found
+    """These events or relations, in which a new name declares an event."""
+    resolver = builder.resolver
+    with resolver.changed(declare_event=builder.event):
+        found = [resolver.event(tree) for tree in trees]
+    return [statements.about_events(holds, resolver.at(tree)) for holds, tree in zip(found, trees, strict=True)]
 
 
 def structure(tie: Tie, builder: Builder, group: Tree, place: Place) -> None:
     if len(group.parts) == 1 and group.parts[0].is_brackets("()", "{}") and not group.given:
         group = group.parts[0]
-    if len(group.parts) < 2:
-        raise builder.resolver.refuse(
-            group, f"`{tie}` needs two events or more", f"Put commas between them: `{tie} A, B`."
-        )
+    statements.check_tie(tie, len(group.parts), builder.resolver.at(group))
     if group.given and tie is not Tie.INDEPENDENT:
         raise builder.resolver.refuse(group.given[0], f"`{tie}` takes no condition", "Only `independent` does.")
     found = _about_events(builder, group.parts + group.given)
@@ -297,34 +248,26 @@ def structure(tie: Tie, builder: Builder, group: Tree, place: Place) -> None:
 
 def probabilities(builder: Builder, group: Tree, place: Place) -> None:
     """A line with no word of its own and no `~`: given probabilities, or else a slip."""
-    resolver, trees = builder.resolver, conjuncts(group.parts)
-    calls = {part.text for part in group.walk() if part.kind == "call"}
-    if group.given or not calls & {"P", "Pr", "odds"} or any(tree.kind != "compare" for tree in trees):
-        if len(trees) > 1 and trees[0].kind == "compare" and trees[1].kind == "number":
-            raise resolver.refuse(
-                trees[1], "a comma separates items, so it cannot be part of a number", "Write `0.5` or `1000`."
-            )
-        typed = resolver.source.typed(group)
-        is_event = trees[0].kind in ("compare", "not") and not calls and not group.given
-        advice = resolver.rewritten(
-            group, *([f"observe {typed}", f"find P({typed})"] if is_event else [f"find {typed}"])
-        )
-        if (
-            (first := trees[0]).kind == "mul"
-            and first.parts[0].kind == "name"
-            and not resolver.defines(first.parts[0].text)
-        ):
-            advice = "Start a question with `find`, data with `observe`, and a comment with `#`."
-        raise resolver.refuse(group, "this line does not say what to do", advice)
-    if other := sorted(calls & {"E", "Var", "SD", "Cov", "Corr", "density", "mode", "median", "quantile", "entropy"}):
-        raise resolver.refuse(
-            group,
-            f"`{other[0]}(...)` cannot be given",
-            "Only `P(...)` and `odds(...)` can; use `~` for the rest.",
-            Unsupported,
-        )
+    resolver, trees, asks = builder.resolver, conjuncts(group.parts), _asks_in(group)
+    if group.given or not any(map(statements.is_givable, asks)) or any(tree.kind != "compare" for tree in trees):
+        raise _no_statement(resolver, group, trees)
+    statements.check_givable(asks, resolver.at(group))
     with resolver.changed(asking=True):
         builder.extend("statements", *(Condition(holds, place) for holds in _about_events(builder, trees)))
+
+
+def _no_statement(resolver: TreeReader, group: Tree, trees: list[Tree]) -> ExactBayesError:
+    first, typed = trees[0], resolver.source.typed(group)
+    if len(trees) > 1 and first.kind == "compare" and trees[1].kind == "number":
+        cause = "a comma separates items, so it cannot be part of a number"
+        return resolver.refuse(trees[1], cause, "Write `0.5` or `1000`.")
+    if first.kind == "mul" and first.parts[0].kind == "name" and not resolver.defines(first.parts[0].text):
+        advice = "Start a question with `find`, data with `observe`, and a comment with `#`."
+    elif first.kind in ("compare", "not") and not group.given and all(part.kind != "call" for part in group.walk()):
+        advice = resolver.rewritten(group, f"observe {typed}", f"find P({typed})")
+    else:
+        advice = resolver.rewritten(group, f"find {typed}")
+    return resolver.refuse(group, "this line does not say what to do", advice)
 
 
 def network(builder: Builder, group: Tree, place: Place) -> None:
@@ -338,21 +281,15 @@ def network(builder: Builder, group: Tree, place: Place) -> None:
     for variable in variables:
         builder.claim(variable.name, place)
     for variable in variables:
-        builder.store(variable, [variable.cases[0].law])
+        builder.store(variable)
     builder.extend("remarks", *remarks)
     builder.note_file(builder.resolver.folder / tree.text)
 
 
 def misspelt_statement(word: str) -> str | None:
-    synonyms = {
-        "given": "observe",
-        "data": "observe",
-        "print": "find",
-        "compute": "find",
-        "calculate": "find",
-        "what": "find",
-        "solve": "find",
-    }
+    """The statement that a line's first word was meant to start."""
+    synonyms = dict.fromkeys(("given", "data"), "observe")
+    synonyms |= dict.fromkeys(("print", "compute", "calculate", "what", "solve"), "find")
     return synonyms.get(word.lower()) or nearest(word, STATEMENTS)
 
 

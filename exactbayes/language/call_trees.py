@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Data
 from exactbayes.elaborate import arithmetic
 from exactbayes.elaborate.arithmetic import CONSTANTS, FUNCTIONS, PRINTED_FUNCTIONS
+from exactbayes.elaborate.coercions import as_number, check_arity
+from exactbayes.elaborate.law_building import parts_of
 from exactbayes.elaborate.names import did_you_mean, shortened
-from exactbayes.elaborate.scope import Draws, Scope, is_list, items_of
+from exactbayes.elaborate.scope import Draws, Scope
+from exactbayes.elaborate.slices import SUMMARIES
 from exactbayes.errors import UndefinedName
-from exactbayes.language import indexing, question_trees
+from exactbayes.language import index_trees, question_trees
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import ONES_AND_ZEROS
+from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.questions import Query
 
-if TYPE_CHECKING:
-    from exactbayes.language.expressions import Resolver
-
 LAWS = (*FAMILIES, "Point", "Mixture")
-_BUILT_IN = frozenset({*FUNCTIONS, *indexing.SUMMARIES, *question_trees.ASKS, *LAWS, "column"} - {"product"})
+_BUILT_IN = frozenset({*FUNCTIONS, *SUMMARIES, *question_trees.ASKS, *LAWS, "column"} - {"product"})
 _YIELDING = frozenset({*PRINTED_FUNCTIONS, "product"})
 _ALONE = {
     "next": "`next` is an index of a random sequence: `x[next]`.",
@@ -41,7 +40,7 @@ def is_call(scope: Scope, name: str, bracket: str) -> bool:
     return name in _BUILT_IN or (name in _YIELDING and name not in scope.names)
 
 
-def called(resolver: Resolver, call: Tree) -> sp.Basic:
+def called(resolver: TreeReader, call: Tree) -> sp.Basic:
     name, typed = call.text, resolver.source.typed(call)
     if call.signs[0] in ("[)", "(]"):
         raise resolver.refuse(call, "these brackets do not match", f"Write `{name}(...)`.")
@@ -70,19 +69,10 @@ def called(resolver: Resolver, call: Tree) -> sp.Basic:
         )
     if name == "column":
         return _column(resolver, call)
-    if name in indexing.SUMMARIES:
-        return indexing.summary(resolver, call)
+    if name in SUMMARIES:
+        return index_trees.summary(resolver, call)
     build, counts = FUNCTIONS.get(name) or PRINTED_FUNCTIONS[name]
-    if len(call.parts) not in counts:
-        advice = (
-            "`log` is natural; for another base write `log(x)/log(10)`."
-            if name == "log"
-            else "A comma separates arguments."
-        )
-        wanted = " or ".join(map(str, counts))
-        raise resolver.refuse(
-            call, f"`{name}` takes {wanted} argument{'s' * (counts != (1,))}, not {len(call.parts)}", advice
-        )
+    check_arity(name, counts, len(call.parts), resolver.at(call))
     if name == "hyper":
         above, below = (_parameters(resolver, part) for part in call.parts[:2])
         return arithmetic.real(build(above, below, resolver.number(call.parts[2])))
@@ -90,12 +80,11 @@ def called(resolver: Resolver, call: Tree) -> sp.Basic:
     return resolver.made_of(arguments, arithmetic.real(build(*arguments)))
 
 
-def _parameters(resolver: Resolver, tree: Tree) -> list[sp.Expr]:
-    value = resolver.value(tree)
-    return [resolver.as_number(item, tree) for item in (items_of(value) if is_list(value) else [value])]
+def _parameters(resolver: TreeReader, tree: Tree) -> list[sp.Expr]:
+    return [as_number(item, resolver.at(tree)) for item in parts_of(resolver.value(tree))]
 
 
-def _column(resolver: Resolver, call: Tree) -> sp.Basic:
+def _column(resolver: TreeReader, call: Tree) -> sp.Basic:
     from exactbayes.files.tables import column
 
     if resolver.folder is None:
@@ -123,7 +112,7 @@ def _how_to_ask(scope: Scope, wanted: str) -> str:
     return f"Declare the data as a sequence, `{name}[i] ~ ...`, and ask for its next draw: `find {name}[next]`."
 
 
-def unknown_name(resolver: Resolver, tree: Tree) -> sp.Basic:
+def unknown_name(resolver: TreeReader, tree: Tree) -> sp.Basic:
     name, scope = tree.text, resolver.scope
     if name == "evidence" and resolver.asking:
         return Query(Ask.EVIDENCE)
@@ -140,7 +129,7 @@ def unknown_name(resolver: Resolver, tree: Tree) -> sp.Basic:
         advice = did_you_mean(name, [*known, *_BUILT_IN, *_YIELDING])
     elif len(name) > 1 and all(letter in known for letter in name):
         advice = f"For a product write `{'*'.join(name)}`; for events, `{' and '.join(name)}`."
-    elif resolver.indexing and len(name) == 1:
+    elif resolver.in_index and len(name) == 1:
         advice = (
             f"An index comes from the left of its line, as in `y[{name}] ~ ...`; elsewhere write a number or a slice."
         )

@@ -1,0 +1,98 @@
+"""From the arguments of a question in Python to the question, by its record."""
+
+from __future__ import annotations
+
+import inspect
+
+import sympy as sp
+
+from exactbayes.api import floats
+from exactbayes.api.calling import called, parameters
+from exactbayes.api.context import assumption
+from exactbayes.api.operands import Input
+from exactbayes.api.terms import Bar, Event, PlainEvent, Term
+from exactbayes.api.value_reader import ValueReader
+from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.elaborate import lists, queries, sets
+from exactbayes.elaborate.cancelling import replaced
+from exactbayes.elaborate.coercions import as_item
+from exactbayes.elaborate.names import two_readings
+from exactbayes.errors import AmbiguousArgument, BadSyntax
+from exactbayes.model.asks import Ask, Takes
+
+
+class QuestionReader(ValueReader):
+    """Reads the arguments of one question, and gathers its conditions from `given=` and from after any bar."""
+
+    def __init__(self, ask: Ask, given: Input = None) -> None:
+        super().__init__()
+        self.ask = ask
+        self.given: list[Input] = []
+        if given is not None:
+            self.given += given if isinstance(given, list | tuple) else [given]
+
+    def arguments(self, arguments: tuple[Input, ...]) -> list[queries.Argument]:
+        roles = queries.roles(self.ask, len(arguments), self)
+        if roles[1:] and roles[0] is Takes.EVENTS:
+            cause = f'in `{self.ask}(A, B)` the comma may mean "and" or "given"'
+            raise AmbiguousArgument(cause, two_readings(f"{self.ask}(A & B)", f"{self.ask}(A, given=B)"))
+        if Takes.VALUES in roles and any(isinstance(argument, Bar) for argument in arguments[:-1]):
+            advice = (
+                "Join conditions with `&`, or list them in brackets: `x | (a, b)`. Put the bar after all the subjects."
+            )
+            raise AmbiguousArgument("what follows this bar and comma may be a condition or a subject", advice)
+        return [(self._argument(role, argument), self) for role, argument in zip(roles, arguments, strict=True)]
+
+    def _argument(self, role: Takes, argument: Input) -> sp.Basic:
+        if isinstance(argument, Bar) and role in (Takes.NUMBER, Takes.VALUES) and not isinstance(argument.left, Event):
+            # In `E(x | A)` the bar can only mean "given".
+            self.given[:0] = argument.right if isinstance(argument.right, tuple) else [argument.right]
+            return self.read(argument.left)
+        if isinstance(argument, Bar) and role is not Takes.EVENT and not self.given:
+            raise argument.two_readings("P" if self.ask is Ask.DISTRIBUTION else self.ask)
+        if isinstance(argument, bool) and self.ask.is_about_a_symbol:
+            advice = "Compare a question that has not been asked: `P(A) == 0.9`, not `seen.P(A) == 0.9`."
+            raise BadSyntax(f"this is Python's {argument}, not a condition", advice)
+        return self._likely_event(argument) if role in (Takes.EVENT, Takes.EVENTS) else self.read(argument)
+
+    def _likely_event(self, given: Input) -> sp.Basic:
+        """A plain event by itself is read as a Bernoulli variable is, since either may stand for the other."""
+        if not isinstance(given, Term):
+            return self.event(given)
+        value = self.read(given, floats.threshold)
+        return value.lhs if isinstance(given, PlainEvent) else value
+
+    def conditions(self) -> list[queries.Argument]:
+        """To be read after the arguments, which may add to them."""
+        return [(self._likely_event(condition), self) for condition in self.given]
+
+    def subjects(self, arguments: tuple[Input, ...]) -> list[sp.Expr]:
+        """With each vector or slice taken apart."""
+        return [part for value, _ in self.arguments(arguments) for part in lists.flattened(as_item(value))]
+
+
+def posed(ask: Ask, *arguments: Input, given: Input = None) -> Term:
+    """The question, not yet asked."""
+    reader = QuestionReader(ask, given)
+    return Term(queries.query(ask, reader.arguments(arguments), reader.conditions(), reader), reader)
+
+
+def decision(ask: Ask, objective: Input, action: sp.Symbol | None, among: Input) -> Term:
+    """A question about an action, which is the objective's one argument or else a symbol in it."""
+    reader = ValueReader()
+    if inspect.isroutine(objective) and action is None:
+        action = sp.Dummy(parameters(objective)[0])
+        objective = called(objective, Term(reader.adopt(action), reader))
+    if not isinstance(action, sp.Symbol):
+        raise BadSyntax("the action needs a name", f"Write `{ask}(lambda d: E(...), among=[...])`.")
+    score, chosen = reader.number(objective), reader.release(action)
+    options: sp.Basic = assumption(action)
+    if isinstance(among, sp.Set) and not isinstance(among, sp.FiniteSet):
+        options &= sets.within(chosen, reader.span(among))
+    elif among is not None:
+        options = queries.actions([reader.read(each) for each in among], reader)
+    if action.is_Dummy and action.name not in reader.names():
+        score, chosen, options = replaced(sp.Tuple(score, chosen, options), {chosen: symbol(action.name)})
+    if isinstance(options, sp.Tuple):
+        reader.actions[chosen] = reader.scope.takes(options)
+    return Term(queries.query(ask, [(score, reader), (sp.Tuple(chosen, options), reader)], [], reader), reader)

@@ -1,0 +1,103 @@
+"""Data: a list of values, as the draws of a sequence."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import Data, Label
+from exactbayes.elaborate.arithmetic import relation
+from exactbayes.elaborate.coercions import as_scalar
+from exactbayes.elaborate.comparisons import check_possible
+from exactbayes.elaborate.faults import Fault, Site
+from exactbayes.elaborate.names import stem
+from exactbayes.elaborate.scope import BINARY, Draws, Scope, distinct, is_list, items_of, labels_in
+from exactbayes.model.model import Sample, Seen
+from exactbayes.model.sequences import Element
+
+
+class Cells(Protocol):
+    """The column of a file that data came from, so that a refusal can name the cell."""
+
+    def describe(self, position: int) -> str: ...
+
+    def advice(self, position: int, labels: list[str]) -> str: ...
+
+
+def check_repeatable(subject: sp.Basic, subject_at: Site, data_at: Site) -> None:
+    """Refuse a list of data for a variable that is drawn once."""
+    scope = subject_at.scope
+    if subject in scope.random and subject not in scope.events:
+        raise data_at.refusal(Fault.LIST_FOR_VARIABLE, subject=subject_at.quoted(subject), name=subject)
+
+
+def sample(
+    draws: Draws,
+    first: sp.Expr,
+    last: sp.Expr | None,
+    data: sp.Basic,
+    draws_at: Site,
+    data_at: Site,
+    cells: Cells | None = None,
+) -> Sample:
+    """The data as the draws from `first` on, which must end at `last` if that is given. It has no place yet."""
+    subject, width = draws.symbols[0], len(draws.symbols)
+    if not is_list(data):
+        values = "binary" if draws_at.scope.any_of(draws.symbols) <= BINARY else "other"
+        raise data_at.refusal(
+            Fault.VALUE_FOR_SEQUENCE, subject=draws_at.quoted(subject), name=stem(subject.name), values=values
+        )
+    rows = items_of(data)
+    if last is not None and last - first + 1 != len(rows):
+        raise data_at.refusal(Fault.DATA_LENGTH, subject=draws_at.quoted(subject), count=len(rows))
+    columns: tuple[tuple[sp.Expr, ...], ...]
+    if not rows or (width == 1 and (isinstance(data, Data) or not any(map(is_list, rows)))):
+        columns = (rows,) * width
+    elif (width > 1 or draws.vector) and all(is_list(row) and len(row) == width for row in rows):
+        columns = tuple(zip(*rows, strict=True))
+    else:
+        shape = "a list of such lists, as in `[[1, 2], [3, 4]]`" if width > 1 else "a plain list"
+        raise data_at.refusal(Fault.DRAW_WIDTH, subject=draws_at.quoted(subject), width=width, shape=shape)
+    for sequence, column in zip(draws.symbols, columns, strict=True):
+        _check_values(sequence, column, draws_at, data_at, cells)
+    return Sample(draws.symbols, first, columns)
+
+
+def _check_values(
+    sequence: sp.Symbol, column: tuple[sp.Expr, ...], draws_at: Site, data_at: Site, cells: Cells | None
+) -> None:
+    takes = draws_at.scope.takes(sequence)
+    labels = labels_in(takes)
+    for value in distinct(column):
+        if value.is_Rational and not labels:
+            continue
+        if cells and value not in takes and (isinstance(value, Label) or len(labels) == len(takes)):
+            position = column.index(value)
+            raise data_at.refusal(
+                Fault.CELL_MISFIT,
+                cell=cells.describe(position),
+                wanted=f"a value of {draws_at.quoted(sequence)}" if labels else "a number",
+                remedy=cells.advice(position, labels),
+            )
+        check_possible(sequence, as_scalar(value, data_at), draws_at, data_at)
+
+
+def equations(sample: Sample) -> Boolean:
+    """The event that the draws have these values."""
+    return sp.And(
+        *(
+            relation("=", Element(sequence, sample.first + step), value)
+            for sequence, column in zip(sample.symbols, sample.columns, strict=True)
+            for step, value in enumerate(column)
+        )
+    )
+
+
+def observed(sample: Sample, scope: Scope) -> Sample | Seen:
+    """The sample as the engine takes it, which is as an event if it is empty or holds variables."""
+    values = (value for column in sample.columns for value in distinct(column) if not value.is_Rational)
+    if not sample.columns[0] or any(map(scope.is_random, values)):
+        return Seen(equations(sample), sample.place)
+    return sample

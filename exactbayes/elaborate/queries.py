@@ -1,0 +1,191 @@
+"""Questions, built and checked from their records in `model.asks` alone.
+
+A front end asks for the `roles` of a question's arguments, reads each, and passes them to `query`. All that follows
+`find` goes through `question`.
+
+A Bernoulli variable after the bar has two meanings. In `E(x | t)` it is the event that t is 1, but in `Var(E(x | t))`
+it is the variable, since the event would leave nothing to average. So it is first held as a `Switch`. A question around
+it makes it the variable, and `settled` makes an event of each that is left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean, BooleanAtom
+
+from exactbayes.calculus.algebra.nodes import Node
+from exactbayes.elaborate.arithmetic import relation
+from exactbayes.elaborate.cancelling import rebuilt
+from exactbayes.elaborate.coercions import arguments, as_event, as_item, as_number, as_scalar
+from exactbayes.elaborate.faults import Fault, Site
+from exactbayes.elaborate.lists import flattened
+from exactbayes.elaborate.scope import Scope, is_event, is_list
+from exactbayes.model.asks import ASKS, Ask, Gives, Takes
+from exactbayes.model.questions import Query
+
+Argument = tuple[sp.Basic, Site]
+
+
+class Switch(Node):
+    """A Bernoulli variable that stood alone after the bar."""
+
+    @property
+    def event(self) -> Boolean:
+        return relation("=", self.args[0], sp.S.One)
+
+
+def roles(ask: Ask, count: int, at: Site) -> tuple[Takes, ...]:
+    """What each of `count` arguments is. That of an `ACTION` is a Tuple of its symbol and its options."""
+    takes = ask.record.takes
+    if takes in ((Takes.VALUES,), (Takes.EVENTS,)):
+        return takes * count
+    if count != len(takes):
+        raise at.refusal(Fault.QUESTION_ARITY, ask=ask, wanted=arguments(len(takes)), count=count)
+    return takes
+
+
+def query(ask: Ask, written: Sequence[Argument], conditions: Sequence[Argument], at: Site) -> Query:
+    """One question. It may hold switches, so it must be `settled` unless it goes inside another."""
+    if conditions and ask.is_about_a_symbol:
+        raise conditions[0][1].refusal(Fault.UNWANTED_CONDITION, ask=ask)
+    if ask.record.at_a_point and any(is_event(value) for value, _ in written):
+        ask, subjects = ASKS[ask.record.at_a_point], [_point(ask, written, at)]
+    else:
+        subjects = _subjects(ask, written, at)
+    found = Query(ask, subjects, *_split(conditions))
+    return found if ask.is_about_a_symbol else _averaging(found, at)
+
+
+def _point(ask: Ask, written: Sequence[Argument], at: Site) -> Boolean:
+    point = sp.And(*(as_event(*each) for each in written))
+    if not all(isinstance(part, sp.Eq | BooleanAtom) for part in sp.And.make_args(point)):
+        raise at.refusal(Fault.NOT_A_POINT, ask=ask)
+    return point
+
+
+def _subjects(ask: Ask, written: Sequence[Argument], at: Site) -> list[sp.Basic]:
+    values = [value for value, _ in written]
+    if ask.record.of_variables and _are_variables(values, at.scope):
+        return values
+    subjects = []
+    for role, (value, site) in zip(roles(ask, len(written), at), written, strict=True):
+        subjects += _as_subjects(role, value, site)
+    if ask.record.takes and not subjects:
+        raise at.refusal(Fault.NO_SUBJECT, ask=ask)
+    return [sp.And(*subjects)] if ask.record.takes == (Takes.EVENTS,) else subjects
+
+
+def _are_variables(values: Sequence[sp.Basic], scope: Scope) -> bool:
+    """Bernoulli variables alone are taken as events."""
+    if any(is_event(value) or is_list(value) or not scope.is_random(value) for value in values):
+        return False
+    return not all(map(scope.is_switch, values))
+
+
+def _as_subjects(role: Takes, value: sp.Basic, at: Site) -> list[sp.Basic]:
+    if role is Takes.VALUES:
+        return list(flattened(as_item(value)))
+    if role is Takes.ACTION:
+        return list(value.args)
+    if role in (Takes.EVENT, Takes.EVENTS):
+        return [as_event(value, at)]
+    number = as_number(value, at)
+    if role is Takes.LEVEL and (at.scope.is_random(number) or (number.is_Number and not 0 <= number <= 1)):
+        raise at.refusal(Fault.BAD_LEVEL)
+    if role is Takes.SYMBOL and (not number.is_Symbol or number in at.scope.random):
+        raise at.refusal(Fault.NOT_A_SYMBOL, number)
+    return [number]
+
+
+def actions(values: Sequence[sp.Basic], at: Site) -> sp.Tuple:
+    """The options of a decision among listed actions."""
+    if not values:
+        raise at.refusal(Fault.NO_VALUES)
+    return sp.Tuple(*dict.fromkeys(as_scalar(value, at) for value in values))
+
+
+def _split(conditions: Sequence[Argument]) -> tuple[Boolean, list[sp.Expr]]:
+    """What follows the bar, as the event that is given and the variables that are held."""
+    events, held = [], []
+    for value, at in conditions:
+        if is_event(value) or not at.scope.is_random(value):
+            events.append(as_event(value, at))
+        elif at.scope.is_switch(value):
+            held.append(Switch(value))
+        else:
+            held += flattened(value)
+    return sp.And(*events), held
+
+
+def _averaging(outer: Query, at: Site) -> Query:
+    """With the switches of its inner questions as variables, but for those that it is itself given."""
+    stated = sp.And.make_args(outer.given)
+    freed = []
+
+    def averaged(switch: Switch) -> sp.Basic:
+        if switch in outer.held:
+            return switch
+        if switch.event in stated:
+            return switch.event
+        freed.append(switch.args[0])
+        return switch.args[0]
+
+    subjects = [_decided(subject, averaged) for subject in outer.subjects]
+    if freed and any(is_uncertain(settled(subject), at.scope) for subject in outer.subjects):
+        raise at.refusal(Fault.AMBIGUOUS_SWITCH, name=freed[0])
+    return Query(outer.ask, subjects, outer.given, outer.held)
+
+
+def settled(value: sp.Basic) -> sp.Basic:
+    """With each switch as the event that its variable is 1."""
+    return _decided(value, lambda switch: switch.event)
+
+
+def _decided(value: sp.Basic, meaning: Callable[[Switch], sp.Basic]) -> sp.Basic:
+    """With each switch as its meaning: an event to be given, or something to be held."""
+    if not value.has(Switch):
+        return value
+    if isinstance(value, Switch):
+        return meaning(value)
+    parts = [_decided(part, meaning) for part in value.args]
+    if not isinstance(value, Query):
+        return rebuilt(value, parts)
+    ask, subjects, given, held = parts
+    events = [part for part in held if is_event(part)]
+    return Query(ask, subjects, sp.And(given, *events), [part for part in held if not is_event(part)])
+
+
+def question(subjects: Sequence[sp.Expr], conditions: Sequence[Argument], at: Site, conditions_at: Site) -> sp.Expr:
+    """What is asked by these values alone: their distribution if they are uncertain, or else the one value."""
+    subjects = [settled(subject) for subject in subjects]
+    given, held = _split(conditions)
+    inner = sp.Tuple(*subjects).atoms(Query)
+    lone = [each.ask for each in inner if each.ask.gives in (Gives.INTERVAL, Gives.TRUTH) and [each] != subjects]
+    if lone:
+        raise at.refusal(Fault.NOT_ALONE, ask=min(lone))
+    if any(is_uncertain(subject, at.scope) for subject in subjects):
+        return settled(Query(Ask.DISTRIBUTION, subjects, given, held))
+    if conditions:
+        raise conditions_at.refusal(Fault.CONDITION_OUTSIDE)
+    if len(subjects) != 1:
+        raise at.refusal(Fault.SEVERAL_ANSWERS)
+    return subjects[0]
+
+
+def is_uncertain(value: sp.Expr, scope: Scope) -> bool:
+    """Whether it holds variables outside its questions, apart from those that their answers are functions of."""
+    functions_of: list[sp.Basic] = []
+    for inner in value.atoms(Query):
+        functions_of += inner.held
+        if inner.ask.gives is Gives.FUNCTION:
+            functions_of += inner.subjects
+    pending = [value]
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, Query) and node not in functions_of:
+            if node in scope.random:
+                return True
+            pending += node.args
+    return False
