@@ -9,7 +9,7 @@ from flint import arb, fmpq
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.precision import working
-from exactbayes.calculus.numerics.cells import Integrand, Scale, Side
+from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
 
 x, y = symbol("x"), symbol("y")
 SHAPES = [
@@ -53,7 +53,7 @@ def violation(seed):
         spots = turns if kind == "complex" else [random.choice([-1, 1, random.uniform(-1, 1)]) for _ in turns]
         along = [(start + stop) / 2 + (stop - start) / 2 * mp.mpmathify(spot) for spot in spots]
         points.append([mp.exp(side.direction * t) if side.direction else t for t in along])
-    integrand = Integrand(expression, [x, y])
+    integrand = CompiledIntegrand(expression, [x, y])
     with working(128):
         if kind == "tail":
             bound = integrand.highest(tuple(cell), Fraction(0))

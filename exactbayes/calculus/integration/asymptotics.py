@@ -1,4 +1,9 @@
-"""How a function behaves at an end of its range: its leading term, and from that its limit."""
+"""How a function behaves at an end of its range: its leading term, and from that its limit and its integrability.
+
+The end is approached along a path in T → ∞. Leading terms are multiplied, raised and compared through the formula, and
+where those of a sum cancel, L'Hôpital's rule takes over. So 1 - exp(-x) at x = 1/T has the leading term 1/T. What the
+facts do not settle raises `Undecided`.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +13,11 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import at, holds, line, reduced, split, vanishes
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.integration.kernel import positive_power, sign
+from exactbayes.calculus.integration.kernel import gamma_factors, positive_power, sign
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import MOST_LEADING_TERM_CANCELLATIONS, MOST_LEADING_TERM_STEPS
 
 T = sp.Dummy("t", positive=True)
-_MOST_CANCELLATIONS = 8
-_MOST_WORK = 4000
 _SMOOTH = (
     *(sp.erf, sp.erfc, sp.Ei, LowerGamma, UpperGamma, BetaRatio, GammaFn),
     *(sp.sin, sp.cos, sp.tan, sp.asin, sp.acos, sp.atan, sp.tanh, sp.log),
@@ -25,7 +29,7 @@ class Undecided(Exception):
 
 
 @dataclass(frozen=True)
-class Growth:
+class LeadingTerm:
     """(coefficient + o(1)) × exp(rate) × T^power × log(T)^logs as T → ∞.
 
     The rate is 0 or outgrows log T. A function that oscillates has no coefficient, and only stays below a multiple.
@@ -37,8 +41,8 @@ class Growth:
     rate: sp.Expr = sp.S.Zero
 
 
-STEADY = Growth(sp.S.One)
-_LOGARITHM = Growth(sp.S.One, logs=sp.S.One)
+STEADY = LeadingTerm(sp.S.One)
+_LOGARITHM = LeadingTerm(sp.S.One, logs=sp.S.One)
 
 
 def approach(end: sp.Expr, side: int) -> sp.Expr:
@@ -47,6 +51,7 @@ def approach(end: sp.Expr, side: int) -> sp.Expr:
 
 
 def limit(value: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int, facts: Facts) -> sp.Expr | None:
+    """The limit at the end, from above it (side 1) or from below; None if it is undecided."""
     try:
         return Asymptotics(facts).limit(at(value, x, approach(end, side)))
     except Undecided:
@@ -60,37 +65,38 @@ class Asymptotics:
 
     def integrable(self, value: sp.Expr) -> bool:
         """Whether the integral of its absolute value, up to T = ∞, is finite."""
-        growth = self.of(value)
-        excess = self.compare(growth, Growth(sp.S.One, sp.S.NegativeOne, sp.S.NegativeOne), weakly=True)
+        lead = self.of(value)
+        excess = self.compare(lead, LeadingTerm(sp.S.One, sp.S.NegativeOne, sp.S.NegativeOne), weakly=True)
         if excess >= 0:
-            self._sharp(growth)
+            self._sharp(lead)
         return excess < 0
 
     def limit(self, value: sp.Expr) -> sp.Expr:
-        growth = self.of(value)
-        if growth.coefficient == 0 or (trend := self.compare(growth, STEADY)) < 0:
+        lead = self.of(value)
+        trend = -1 if lead.coefficient == 0 else self.compare(lead, STEADY)
+        if trend < 0:
             return sp.S.Zero
-        if growth.coefficient is None:
+        if lead.coefficient is None:
             raise Undecided
-        return growth.coefficient if trend == 0 else self._sign(growth.coefficient) * sp.oo
+        return lead.coefficient if trend == 0 else self._sign(lead.coefficient) * sp.oo
 
-    def compare(self, one: Growth, other: Growth, weakly: bool = False) -> int:
+    def compare(self, one: LeadingTerm, other: LeadingTerm, weakly: bool = False) -> int:
         """Which scale is the larger. Compared `weakly`, a power known only to be no lower counts as higher."""
-        gap = self._normal(Growth(sp.S.One, one.power - other.power, one.logs - other.logs, one.rate - other.rate))
+        gap = self._normal(LeadingTerm(sp.S.One, one.power - other.power, one.logs - other.logs, one.rate - other.rate))
         if gap.rate != 0:
             return self._sign(self._sharp(self.of(gap.rate)))
         if weakly and gap.power != 0 and self.facts.nonnegative(gap.power) and self.facts.nonnegative(gap.logs):
             return 1
         return self._sign(gap.power) or self._sign(gap.logs)
 
-    def of(self, value: sp.Expr) -> Growth:
+    def of(self, value: sp.Expr) -> LeadingTerm:
         self._work += 1
-        if self._work > _MOST_WORK:
+        if self._work > MOST_LEADING_TERM_STEPS:
             raise Undecided
         if not holds(value, T):
-            return Growth(value)
+            return LeadingTerm(value)
         if value == T:
-            return Growth(sp.S.One, sp.S.One)
+            return LeadingTerm(sp.S.One, sp.S.One)
         if value.is_Add:
             return self._sum(value)
         if value.is_Mul:
@@ -98,65 +104,69 @@ class Asymptotics:
         if isinstance(value, sp.exp) or (value.is_Pow and holds(value.exp, T)):
             if value.is_Pow and not self.facts.positive(value.base):
                 raise Undecided
-            return self._normal(Growth(sp.S.One, rate=value.exp * sp.log(value.base)))
+            return self._normal(LeadingTerm(sp.S.One, rate=value.exp * sp.log(value.base)))
         if value.is_Pow:
             return self._power(self.of(value.base), value.exp)
         return self._function(value)
 
     def _sign(self, value: sp.Expr) -> int:
-        if (found := sign(value, self.facts)) is None and (found := sign(reduced(value), self.facts)) is None:
+        found = sign(value, self.facts)
+        if found is None:
+            found = sign(reduced(value), self.facts)
+        if found is None:
             raise Undecided
         return found
 
-    def _sharp(self, growth: Growth) -> sp.Expr:
-        if growth.coefficient is None or not self.facts.nonzero(growth.coefficient):
+    def _sharp(self, lead: LeadingTerm) -> sp.Expr:
+        """The coefficient, which must be known and not 0: otherwise the term is only a bound."""
+        if lead.coefficient is None or not self.facts.nonzero(lead.coefficient):
             raise Undecided
-        return growth.coefficient
+        return lead.coefficient
 
-    def _product(self, parts: list[Growth]) -> Growth:
+    def _product(self, parts: list[LeadingTerm]) -> LeadingTerm:
         coefficients = [part.coefficient for part in parts]
         scale = (sp.Add(*(getattr(part, name) for part in parts)) for name in ("power", "logs", "rate"))
-        return self._normal(Growth(None if None in coefficients else sp.Mul(*coefficients), *scale))
+        return self._normal(LeadingTerm(None if None in coefficients else sp.Mul(*coefficients), *scale))
 
-    def _power(self, base: Growth, n: sp.Expr) -> Growth:
+    def _power(self, base: LeadingTerm, n: sp.Expr) -> LeadingTerm:
         if sign(n, self.facts) != 1:
             self._sharp(base)
         coefficient = None if base.coefficient is None else positive_power(base.coefficient, n, self.facts)
-        return self._normal(Growth(coefficient, base.power * n, base.logs * n, base.rate * n))
+        return self._normal(LeadingTerm(coefficient, base.power * n, base.logs * n, base.rate * n))
 
-    def _normal(self, growth: Growth) -> Growth:
+    def _normal(self, lead: LeadingTerm) -> LeadingTerm:
         """With whatever in the rate is bounded, or a multiple of log T, moved to where it belongs."""
-        if growth.rate == 0:
-            return growth
+        if lead.rate == 0:
+            return lead
         gathered: dict[sp.Expr, sp.Expr] = {}
-        pending = [(sp.S.One, growth.rate)]
+        pending = [(sp.S.One, lead.rate)]
         for weight, total in pending:
             for constant, term in (split(each, T) for each in sp.Add.make_args(total)):
                 if term.is_Add:
                     pending.append((weight * constant, term))
                 else:
                     gathered[term] = gathered.get(term, 0) + weight * constant
-        power = growth.power + gathered.pop(sp.log(T), 0)
+        power = lead.power + gathered.pop(sp.log(T), 0)
         rate = sp.Add(*(weight * term for term, weight in gathered.items() if not vanishes(sp.expand_log(weight))))
         size = self.of(rate)
         if size.coefficient != 0 and self.compare(size, _LOGARITHM) > 0:
-            return replace(growth, power=power, rate=rate)
+            return replace(lead, power=power, rate=rate)
         if size.coefficient is None and self.compare(size, STEADY) <= 0:
-            return Growth(None, power, growth.logs)
+            return LeadingTerm(None, power, lead.logs)
         if (bound := self.limit(rate)).is_infinite:
             raise Undecided
-        return Growth(None if growth.coefficient is None else growth.coefficient * sp.exp(bound), power, growth.logs)
+        coefficient = None if lead.coefficient is None else lead.coefficient * sp.exp(bound)
+        return LeadingTerm(coefficient, power, lead.logs)
 
-    def _sum(self, total: sp.Add) -> Growth:
+    def _sum(self, total: sp.Add) -> LeadingTerm:
         top, *others = (self.of(term) for term in total.args)
         for part in others:
             if (order := self.compare(part, top)) > 0:
                 top = part
             elif order == 0:
-                ratio = self._product([part, Growth(sp.S.One, -top.power, -top.logs, -top.rate)]).coefficient
-                top = replace(
-                    top, coefficient=None if ratio is None or top.coefficient is None else top.coefficient + ratio
-                )
+                ratio = self._product([part, LeadingTerm(sp.S.One, -top.power, -top.logs, -top.rate)]).coefficient
+                total_weight = None if ratio is None or top.coefficient is None else top.coefficient + ratio
+                top = replace(top, coefficient=total_weight)
         if top.coefficient is None or not vanishes(top.coefficient):
             return top
         self._cancel()
@@ -167,63 +177,60 @@ class Asymptotics:
 
     def _cancel(self) -> None:
         self._cancellations += 1
-        if self._cancellations > _MOST_CANCELLATIONS:
+        if self._cancellations > MOST_LEADING_TERM_CANCELLATIONS:
             raise Undecided
 
-    def _from_slope(self, value: sp.Expr, tends_to_zero: bool) -> Growth:
+    def _from_slope(self, value: sp.Expr, tends_to_zero: bool) -> LeadingTerm:
         """L'Hôpital: what tends to zero or to infinity behaves as the integral of its derivative's leading term."""
         slope = self.of(value.diff(T))
         if slope.rate != 0:
             found = self._product([slope, self._power(self.of(slope.rate.diff(T)), sp.S.NegativeOne)])
         elif self._sign(slope.power + 1):
-            found = self._product([slope, Growth(1 / (slope.power + 1), sp.S.One)])
+            found = self._product([slope, LeadingTerm(1 / (slope.power + 1), sp.S.One)])
         elif self._sign(slope.logs + 1):
-            found = self._product([slope, Growth(1 / (slope.logs + 1), sp.S.One, sp.S.One)])
+            found = self._product([slope, LeadingTerm(1 / (slope.logs + 1), sp.S.One, sp.S.One)])
         else:
             raise Undecided
         if not tends_to_zero and self.compare(found, STEADY) <= 0:
             raise Undecided
         return found
 
-    def _function(self, value: sp.Expr) -> Growth:
-        if isinstance(value, BetaFn):
-            a, b = value.args
-            return self.of(GammaFn(a) * GammaFn(b) / GammaFn(a + b))
-        if isinstance(value, Choose):
-            n, k = value.args
-            return self.of(GammaFn(n + 1) / GammaFn(k + 1) / GammaFn(n - k + 1))
+    def _function(self, value: sp.Expr) -> LeadingTerm:
+        if isinstance(value, BetaFn | Choose):
+            return self.of(sp.Mul(*(GammaFn(argument) ** n for argument, n in gamma_factors(value))))
         if not value.args or any(holds(parameter, T) for parameter in value.args[:-1]):
             raise Undecided
         inner = value.args[-1]
         if isinstance(value, sp.Abs):
-            growth = self.of(inner)
-            return growth if growth.coefficient is None else replace(growth, coefficient=abs(growth.coefficient))
+            lead = self.of(inner)
+            return lead if lead.coefficient is None else replace(lead, coefficient=abs(lead.coefficient))
         if isinstance(value, sp.sign):
-            return Growth(sp.Integer(self._sign(self._sharp(self.of(inner)))))
-        if isinstance(value, GammaFn) and (straight := line(inner, T)) and self._sign(straight[0]) == 1:
+            return LeadingTerm(sp.Integer(self._sign(self._sharp(self.of(inner)))))
+        straight = line(inner, T) if isinstance(value, GammaFn) else None
+        if straight and self._sign(straight[0]) == 1:
             slope, power = straight[0], straight[1] - sp.S.Half  # Stirling's formula
             rate = slope * T * sp.log(T) + slope * (sp.log(slope) - 1) * T
-            return Growth(sp.sqrt(2 * sp.pi) * slope**power, power, rate=rate)
-        if isinstance(value, sp.log) and self.compare(growth := self.of(inner), STEADY):
-            self._sharp(growth)
-            if growth.rate == 0 and not self._sign(growth.power):
+            return LeadingTerm(sp.sqrt(2 * sp.pi) * slope**power, power, rate=rate)
+        if isinstance(value, sp.log) and self.compare(lead := self.of(inner), STEADY):
+            self._sharp(lead)
+            if lead.rate == 0 and not self._sign(lead.power):
                 raise Undecided
-            return self.of(growth.rate) if growth.rate != 0 else Growth(growth.power, logs=sp.S.One)
+            return self.of(lead.rate) if lead.rate != 0 else LeadingTerm(lead.power, logs=sp.S.One)
         if not isinstance(value, _SMOOTH):
             raise Undecided
         point = self.limit(inner)
         if point.is_infinite and isinstance(value, sp.sin | sp.cos):
-            return Growth(None)
+            return LeadingTerm(None)
         return self._near(value, point)
 
-    def _near(self, value: sp.Expr, point: sp.Expr) -> Growth:
+    def _near(self, value: sp.Expr, point: sp.Expr) -> LeadingTerm:
         """A function whose argument tends to the point."""
         if isinstance(value, GammaFn | UpperGamma) and not self.facts.positive(point):
             a = point if isinstance(value, GammaFn) else value.args[0]
             if point == 0 and isinstance(value, GammaFn):
                 return self.of(1 / value.args[0])
             if self._sign(a) == 1 and point == 0:
-                return Growth(GammaFn(a))
+                return LeadingTerm(GammaFn(a))
             if point not in (0, sp.oo) or isinstance(value, GammaFn):
                 raise Undecided
             height = sp.oo if point == 0 else sp.S.Zero
@@ -232,6 +239,6 @@ class Asymptotics:
         if height.has(sp.nan, sp.AccumBounds) or (isinstance(value, sp.log) and not self.facts.positive(point)):
             raise Undecided
         if height != 0 and not height.has(sp.oo, -sp.oo, sp.zoo):
-            return Growth(height)
+            return LeadingTerm(height)
         self._cancel()
         return self._from_slope(value, tends_to_zero=height == 0)

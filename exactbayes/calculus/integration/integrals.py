@@ -1,4 +1,10 @@
-"""Definite integrals, by an ordered tuple of rules."""
+"""Definite integrals, by an ordered tuple of rules.
+
+`integrate` reads the integrand as a `Kernel` and gives it to each rule in turn. The first that does not decline
+decides: a closed form with its provisos and its step, or a proof of divergence. If all decline, the integral stays
+open. The classical kernels come first, and then the rules that trade an integral for others, within the counts of a
+`Search`. So x^a exp(-x) log(x) from 0 to ∞ is the derivative of the gamma integral of x^(a + s) exp(-x) at s = 0.
+"""
 
 from __future__ import annotations
 
@@ -17,17 +23,17 @@ from exactbayes.calculus.integration.rules import (
     substitutions,
     trigonometric,
 )
-from exactbayes.calculus.integration.task import Integrand, Search, left_open
+from exactbayes.calculus.integration.task import IntegralTask, Search, left_open
 from exactbayes.calculus.proving.facts import Facts
 
 
-def diverging(kernel: Integrand, facts: Facts) -> Outcome | None:
+def diverging(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Asked of the caller's own integral only: that a part of it diverges says nothing of the whole."""
     reason = None if kernel.depth else divergence.cause(kernel.shape, kernel.x, kernel.low, kernel.high, facts)
     return None if reason is None else Divergent(reason)
 
 
-def hopeless(kernel: Integrand, facts: Facts) -> Outcome | None:
+def hopeless(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """No change of variable makes a classical kernel of so many factors, and trying them all is slow."""
     inner = (each for each in kernel.exponent.atoms(sp.Pow) if each.exp.is_negative)
     bases = {base for base, n in kernel.powers.items() if not natural(n)} | {each.base for each in inner}
@@ -90,12 +96,11 @@ RULES = (
 
 
 def integrate(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Outcome:
-    """The caller vouches that low < high, and that no Choice, Abs, Min or Max holds `x`.
+    """The integral's closed form, its divergence, or the integral itself if no rule applies.
 
-    Other symbols are constants, of which `facts` tells.
+    The caller vouches that low < high, and that no Choice, Abs, Min or Max holds `x`. Other symbols are constants.
     """
     if any(each.exp.is_infinite for each in integrand.atoms(sp.Pow)):
         return left_open(sp.Integral, integrand, x, low, high)
-    if (outcome := Integrand.solve(integrand, x, low, high, facts, Search(RULES))) is not None:
-        return outcome
-    return left_open(sp.Integral, integrand, x, low, high)
+    outcome = IntegralTask.solve(integrand, (x, low, high), facts, Search(RULES))
+    return outcome or left_open(sp.Integral, integrand, x, low, high)

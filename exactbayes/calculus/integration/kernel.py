@@ -1,11 +1,14 @@
-"""A product, as a function of one variable, in the normal form that integration and naming both read."""
+"""A product, as a function of one variable, in the normal form that integration and naming both read.
+
+`Kernel.of` factors each base, gives each factor the sign that makes it nonnegative where the facts hold, and gathers
+equal bases and equal terms of the exponent. On 0 < x < 1, (x - x²)^a 2^x is x^a (1 - x)^a exp(x log 2).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 
@@ -23,10 +26,9 @@ from exactbayes.calculus.algebra.rational_functions import (
     reduced,
     split,
 )
-from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn, LowerGamma, UpperGamma
+from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
-
-_HIGHEST_DEGREE_TO_FACTOR = 60
+from exactbayes.cutoffs.integration import HIGHEST_FACTORED_BASE
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Kernel:
     @staticmethod
     def of(expression: sp.Expr, x: sp.Symbol, facts: Facts, ends: tuple[sp.Expr, sp.Expr] = (-sp.oo, sp.oo)) -> Kernel:
         """The facts should hold the range of `x`. Giving its `ends` too makes the signs of lines quicker to find."""
-        return _Reader(x, facts, ends).read(expression)
+        return _KernelReader(x, facts, ends).read(expression)
 
     @property
     def constant(self) -> sp.Expr:
@@ -61,8 +63,13 @@ class Kernel:
         return sp.Add(*(coefficient * statistic for statistic, coefficient in self.exponentials.items()))
 
     def product(self, *without: sp.Expr) -> sp.Expr:
-        """Of the powers, but for those of some bases, and the polynomial."""
+        """The polynomial times the powers, but for those of some bases."""
         return sp.Mul(self.polynomial, *(base**n for base, n in self.powers.items() if base not in without))
+
+    @property
+    def is_algebraic(self) -> bool:
+        """Whether it has only powers and a polynomial."""
+        return not self.exponentials and self.rest == 1
 
     @property
     def shape(self) -> sp.Expr:
@@ -77,6 +84,21 @@ def sign(value: sp.Expr, facts: Facts) -> int | None:
     return {POSITIVE: 1, ZERO: 0, NEGATIVE: -1}.get(facts.signs(value))
 
 
+def _weak_sign(value: sp.Expr, facts: Facts) -> int | None:
+    """1 if it is proven never to be negative, -1 if never positive."""
+    if facts.nonnegative(value):
+        return 1
+    return -1 if facts.nonnegative(-value) else None
+
+
+def gamma_factors(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
+    """A gamma function, a beta function or a binomial coefficient as Π Γ(argument)^n, by (argument, n)."""
+    if isinstance(function, GammaFn):
+        return [(function.args[0], 1)]
+    a, b = function.args
+    return [(a, 1), (b, 1), (a + b, -1)] if isinstance(function, BetaFn) else [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)]
+
+
 def positive_power(base: sp.Expr, n: sp.Expr, facts: Facts) -> sp.Expr:
     """A power of a positive product, factor by factor where their signs are known, so that no `Abs` comes of it."""
     if n.is_Integer or base.is_Rational:
@@ -84,7 +106,7 @@ def positive_power(base: sp.Expr, n: sp.Expr, facts: Facts) -> sp.Expr:
     known, left = [], []
     for factor in sp.Mul.make_args(base):
         root, times = factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One)
-        if side := 1 if facts.nonnegative(root) else -1 if facts.nonnegative(-root) else 0:
+        if side := _weak_sign(root, facts):
             known.append(power(side * root, times * n))
             left.append(side**times)
         else:
@@ -99,7 +121,7 @@ def _factors(base: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...]
         return tuple(pair for part in base.args for pair in _factors(part, x))
     if base.is_Pow and base.exp.is_Integer and holds(base, x):
         return tuple((factor, times * base.exp) for factor, times in _factors(base.base, x))
-    if not base.is_Add or not holds(base, x) or _weight(base, x) > _HIGHEST_DEGREE_TO_FACTOR:
+    if not base.is_Add or not holds(base, x) or _rough_degree(base, x) > HIGHEST_FACTORED_BASE:
         return ((base, sp.S.One),)
     try:
         field = Field(base)
@@ -133,17 +155,17 @@ def _has_fraction(total: sp.Expr, x: sp.Symbol) -> bool:
     return bool(total.is_rational_function(x)) or any(base.is_Add for base in below)
 
 
-def _weight(value: sp.Expr, x: sp.Symbol) -> int:
+def _rough_degree(value: sp.Expr, x: sp.Symbol) -> int:
     """Roughly the degree, counting any other function of `x` as one."""
     if value.is_Add or value.is_Mul:
-        weights = [_weight(part, x) for part in value.args]
+        weights = [_rough_degree(part, x) for part in value.args]
         return max(weights) if value.is_Add else sum(weights)
     if value.is_Pow and value.exp.is_Rational:
-        return _weight(value.base, x) * abs(int(value.exp.p))
+        return _rough_degree(value.base, x) * abs(int(value.exp.p))
     return int(holds(value, x))
 
 
-class _Reader:
+class _KernelReader:
     def __init__(self, x: sp.Symbol, facts: Facts, ends: tuple[sp.Expr, sp.Expr]) -> None:
         self.x, self.facts, self.ends = x, facts, ends
         self.scale: list[sp.Expr] = []
@@ -156,7 +178,7 @@ class _Reader:
             self._absorb(factor, sp.S.One)
         free, offset, exponentials = self.statistics(sp.Add(*self.exponents))
         for statistic in [each for each in exponentials if isinstance(each, sp.log)]:
-            _raise(self.powers, statistic.args[0], exponentials.pop(statistic))
+            _multiply(self.powers, statistic.args[0], exponentials.pop(statistic))
         polynomial: list[sp.Expr] = []
         rest: list[sp.Expr] = []
         for base, n in self.others.items():
@@ -180,7 +202,7 @@ class _Reader:
         elif base.is_Add and natural(n) and degree(base, x) is None and not _has_fraction(base, x):
             scale, function = _complement(base, x)
             self.scale.append(power(scale, n))
-            _raise(self.others, function, n)
+            _multiply(self.others, function, n)
         else:
             self._absorb_factors(_factors(base, x), n)
 
@@ -197,11 +219,11 @@ class _Reader:
             if factor.is_Pow or isinstance(factor, sp.exp) or not varies:
                 self._absorb(side * factor, times * n)
             else:
-                _raise(self.powers, self._known_multiple(side * factor, times * n), times * n)
+                _multiply(self.powers, self._known_multiple(side * factor, times * n), times * n)
         if n.is_Integer:
             for factor, times in doubtful:
                 if holds(factor, self.x):
-                    _raise(self.others, factor, times * n)
+                    _multiply(self.others, factor, times * n)
                 else:
                     self.scale.append(power(factor, times * n))
             return
@@ -209,14 +231,19 @@ class _Reader:
         if not holds(left, self.x):
             self.scale.append(positive_power(left, n, self.facts))
         elif self._whole(n):
-            _raise(self.others, left, n)
+            _multiply(self.others, left, n)
+        elif left.is_Pow and left.exp == -1:
+            _multiply(self.powers, 1 / left, -n)
         else:  # the power is real, so what is left of its base is not negative
-            _raise(self.powers, *((1 / left, -n) if left.is_Pow and left.exp == -1 else (left, n)))
+            _multiply(self.powers, left, n)
 
     def _known_multiple(self, base: sp.Expr, n: sp.Expr) -> sp.Expr:
-        """A quadratic stays as it was written, so it may be an earlier base times what goes to the scale."""
-        for other in self.powers if degree(base, self.x) == 2 and base not in self.powers else ():
-            if degree(other, self.x) == 2 and not holds(ratio := reduced(base / other), self.x):
+        """The base, or an earlier quadratic of which it is a multiple; the multiple then goes to the scale."""
+        if degree(base, self.x) != 2 or base in self.powers:
+            return base
+        for other in (each for each in self.powers if degree(each, self.x) == 2):
+            ratio = reduced(base / other)
+            if not holds(ratio, self.x):
                 self.scale.append(positive_power(ratio, n, self.facts))
                 return other
         return base
@@ -231,19 +258,15 @@ class _Reader:
             return 1 if factor == 0 else sign(factor, self.facts)
         if isinstance(factor, sp.exp) or (factor.is_Pow and not self._whole(factor.exp)):
             return 1
-        if factor.is_Pow or (
-            natural(n) and (degree(factor, x) is None or len(factor.args) > _HIGHEST_DEGREE_TO_FACTOR)
-        ):
+        if factor.is_Pow or (natural(n) and (degree(factor, x) is None or len(factor.args) > HIGHEST_FACTORED_BASE)):
             return None
         if straight := line(factor, x):
-            values = [
-                straight[0] * (1 if end == sp.oo else -1) if end.is_infinite else at(factor, x, end)
-                for end in self.ends
-            ]
+            slopes = {sp.oo: straight[0], -sp.oo: -straight[0]}  # which give its sign at an infinite end
+            values = [slopes[end] if end in slopes else at(factor, x, end) for end in self.ends]
             for side in (1, -1):
                 if all(side * v.p >= 0 if v.is_Rational else self.facts.nonnegative(side * v) for v in values):
                     return side
-        return 1 if self.facts.nonnegative(factor) else -1 if self.facts.nonnegative(-factor) else None
+        return _weak_sign(factor, self.facts)
 
     def statistics(self, total: sp.Expr) -> tuple[sp.Expr, sp.Expr, dict[sp.Expr, sp.Expr]]:
         """A sum as its terms without `x`, the constant from multiplying the others out, and its statistics."""
@@ -292,12 +315,13 @@ def open_logarithm(value: sp.log, x: sp.Symbol, facts: Facts, ends: tuple[sp.Exp
 
 def square(quadratic: sp.Expr, x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """(a, centre, least) such that a polynomial of degree two is a (x - centre)² + least."""
-    free, offset, terms = _Reader(x, facts, (-sp.oo, sp.oo)).statistics(quadratic)
+    free, offset, terms = _KernelReader(x, facts, (-sp.oo, sp.oo)).statistics(quadratic)
     a, b = terms.get(x**2, sp.S.Zero), terms.get(x, sp.S.Zero)
     return reduced(a), reduced(-b / (2 * a)), free + reduced(offset - b**2 / (4 * a))
 
 
-def _raise(powers: dict[sp.Expr, sp.Expr], base: sp.Expr, n: sp.Expr) -> None:
+def _multiply(powers: dict[sp.Expr, sp.Expr], base: sp.Expr, n: sp.Expr) -> None:
+    """Multiply a product, kept as {base: exponent}, by base^n."""
     total = powers.pop(base, sp.S.Zero) + n
     if total.is_Add and any(factor.is_Add for term in total.args for factor in sp.Mul.make_args(term)):
         total = reduced(total)
@@ -324,7 +348,7 @@ def _multiplied_out(terms: list[tuple[sp.Expr, sp.Expr]], x: sp.Symbol) -> list[
     field = Field(*(part for pair in terms for part in pair))
     places = [place for place, atom in enumerate(field.atoms) if holds(atom, x)]
     kept = []
-    totals: dict[tuple[int, ...], Any] = {}
+    totals: dict[tuple[int, ...], Ratio] = {}
     for weight, term in terms:
         ratio = field.ratio(term) * field.of(weight)
         below = field.collect(ratio.bottom, places)
@@ -334,9 +358,6 @@ def _multiplied_out(terms: list[tuple[sp.Expr, sp.Expr]], x: sp.Symbol) -> list[
         [(lowered, bottom)] = below.items()
         for raised, top in field.collect(ratio.top, places).items():
             degrees = tuple(up - down for up, down in zip(raised, lowered, strict=True))
-            totals[degrees] = totals.get(degrees, 0) + Ratio(top, bottom)
-    return kept + [
-        (field.expression(total), sp.Mul(*(field.atoms[place] ** n for place, n in zip(places, degrees, strict=True))))
-        for degrees, total in totals.items()
-        if total
-    ]
+            totals[degrees] = Ratio(top, bottom) + totals.get(degrees, 0)
+    atoms = [field.atoms[place] for place in places]
+    return kept + [(field.expression(c), sp.Mul(*map(pow, atoms, degrees))) for degrees, c in totals.items() if c]

@@ -1,4 +1,8 @@
-"""One integral or sum on its way through the rules, and the ways in which a rule can answer."""
+"""One integral or sum on its way through the rules, and the ways in which a rule can answer.
+
+A rule takes a task and the facts, and returns an outcome or declines with None. It asks for other integrals with
+`again`, and answers with `answer`, which turns its conditions into provisos and records its step.
+"""
 
 from __future__ import annotations
 
@@ -18,11 +22,10 @@ from exactbayes.calculus.integration.kernel import Kernel, sign
 from exactbayes.calculus.integration.outcome import Closed, Open, Outcome
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import relation
+from exactbayes.cutoffs.integration import DEEPEST_INNER_INTEGRAL, MOST_INNER_INTEGRALS, MOST_SIZE_WITHOUT_RULE
 from exactbayes.steps import Step
 
-_DEEPEST = 8
-_MOST_ATTEMPTS = 1000
-_MOST_WASTED = 600  # the total size of the formulas on which every rule may fail
+Over = tuple[sp.Symbol, sp.Expr, sp.Expr]  # a variable and its two ends
 
 
 def unevaluated(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
@@ -39,8 +42,9 @@ def left_open(kind: type, body: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Ex
 
 
 def within(facts: Facts, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Facts:
+    """The facts with low < x < high. Unlike `Facts.within`, it spends no time on letting sympy compare them."""
     ends = ((sp.StrictGreaterThan, low), (sp.StrictLessThan, high))
-    return facts.given(*(relation(x, end, evaluate=False) for relation, end in ends if not end.is_infinite))
+    return facts.given(*(order(x, end, evaluate=False) for order, end in ends if not end.is_infinite))
 
 
 def provisos(facts: Facts, positive: Iterable[sp.Expr], nonzero: Iterable[sp.Expr] = ()) -> tuple[Boolean, ...] | None:
@@ -63,17 +67,27 @@ def provisos(facts: Facts, positive: Iterable[sp.Expr], nonzero: Iterable[sp.Exp
     return None if sp.false in found else tuple(dict.fromkeys(each for each in found if each is not sp.true))
 
 
+def all_closed(outcomes: Iterable[Closed | None]) -> list[Closed] | None:
+    """The outcomes, or None as soon as one is missing."""
+    parts = []
+    for outcome in outcomes:
+        if outcome is None:
+            return None
+        parts.append(outcome)
+    return parts
+
+
 @dataclass
 class Search:
     """The rules, and how much trying is left. The counts are shared by all that one call leads to."""
 
     rules: Sequence[Callable[[Any, Facts], Outcome | None]]
-    attempts: int = _MOST_ATTEMPTS
-    patience: float = _MOST_WASTED
+    attempts: int = MOST_INNER_INTEGRALS
+    size_left: float = MOST_SIZE_WITHOUT_RULE
 
     def allows(self, depth: int) -> bool:
         self.attempts -= 1
-        return depth < _DEEPEST and self.attempts >= 0 and self.patience > 0
+        return depth < DEEPEST_INNER_INTEGRAL and self.attempts >= 0 and self.size_left > 0
 
     def first(self, task: Task, facts: Facts) -> Outcome | None:
         for rule in self.rules:
@@ -82,7 +96,7 @@ class Search:
                     return outcome
             except TooBig:
                 continue
-        self.patience -= size(task.body)
+        self.size_left -= size(task.body)
         return None
 
 
@@ -98,6 +112,27 @@ class Task:
     search: Search
     depth: int
 
+    @property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.low, self.high
+
+    @property
+    def signed_ends(self) -> tuple[tuple[int, sp.Expr], ...]:
+        """Each end, after the sign that an antiderivative takes there."""
+        return (-1, self.low), (1, self.high)
+
+    @property
+    def is_unbounded(self) -> bool:
+        return bool(self.low.is_infinite or self.high.is_infinite)
+
+    def added(
+        self, reason: str, outcomes: Iterable[Closed | None], facts: Facts, scale: sp.Expr = sp.S.One
+    ) -> Closed | None:
+        """The whole as a multiple of the sum of its parts, if all are closed. Each converges absolutely."""
+        if (parts := all_closed(outcomes)) is None:
+            return None
+        return self.answer(reason, scale * sp.Add(*(part.value for part in parts)), facts, parts=parts)
+
     def answer(
         self,
         reason: str,
@@ -112,45 +147,37 @@ class Task:
         if needed is None or value.has(sp.nan, sp.zoo):
             return None
         needed = tuple(dict.fromkeys((*needed, *(proviso for part in parts for proviso in part.provisos))))
-        value = value.xreplace(
-            {each: side * each.args[0] for each in value.atoms(sp.Abs) if (side := sign(each.args[0], facts))}
-        )
+        sides = {each: sign(each.args[0], facts) for each in value.atoms(sp.Abs)}
+        value = value.xreplace({each: side * each.args[0] for each, side in sides.items() if side})
         before = unevaluated(self.kind, self.body, self.x, self.low, self.high)
         return Closed(value, needed, Step(reason, before, value, tuple(part.step for part in parts)))
 
 
 @dataclass(frozen=True)
-class Integrand(Task, Kernel):
+class IntegralTask(Task, Kernel):
     """A kernel between two ends."""
 
     changes: tuple[str, ...] = ()  # the substitutions that led here
 
     @staticmethod
     def solve(
-        body: sp.Expr,
-        x: sp.Symbol,
-        low: sp.Expr,
-        high: sp.Expr,
-        facts: Facts,
-        search: Search,
-        depth: int = 0,
-        changes: tuple[str, ...] = (),
+        body: sp.Expr, over: Over, facts: Facts, search: Search, depth: int = 0, changes: tuple[str, ...] = ()
     ) -> Outcome | None:
+        """What the first rule that applies makes of the integral."""
+        x, low, high = over
         inside = within(facts, x, low, high)
         kernel = Kernel.of(body, x, inside, (low, high))
-        task = Integrand(
+        task = IntegralTask(
             **vars(kernel), body=body, low=low, high=high, kind=sp.Integral, search=search, depth=depth, changes=changes
         )
         return search.first(task, inside)
 
-    def again(
-        self, body: sp.Expr, facts: Facts, over: tuple[sp.Symbol, sp.Expr, sp.Expr] | None = None
-    ) -> Closed | None:
+    def again(self, body: sp.Expr, facts: Facts, over: Over | None = None) -> Closed | None:
         """Another integral that a rule has led to, if it has a closed form. Over a wider range, use a new variable."""
         if not self.search.allows(self.depth):
             return None
-        x, low, high = over or (self.x, self.low, self.high)
-        outcome = Integrand.solve(body, x, low, high, facts, self.search, self.depth + 1, self.changes)
+        over = over or (self.x, self.low, self.high)
+        outcome = IntegralTask.solve(body, over, facts, self.search, self.depth + 1, self.changes)
         return outcome if isinstance(outcome, Closed) else None
 
     def closed(
@@ -166,6 +193,7 @@ class Integrand(Task, Kernel):
         return self.answer(reason, long_product(self.constant, value), facts, positive, nonzero, parts)
 
     def rewritten(self, reason: str, shape: sp.Expr, facts: Facts) -> Closed | None:
+        """The answer from the integral of an equal shape."""
         part = self.again(shape, facts)
         return part and self.closed(reason, part.value, facts, parts=[part])
 
@@ -173,12 +201,9 @@ class Integrand(Task, Kernel):
         """The shape with another rest."""
         return sp.Mul(self.product(), sp.exp(self.exponent), rest)
 
-    def surrounds(self, point: sp.Expr, facts: Facts) -> bool:
-        gaps = ((point - self.low, self.low), (self.high - point, self.high))
-        return not point.is_infinite and all(end.is_infinite or facts.positive(gap) for gap, end in gaps)
-
     @property
     def lines(self) -> list[sp.Expr]:
+        """The bases of degree one."""
         return [base for base in self.powers if line(base, self.x)]
 
     def root_of(self, base: sp.Expr, end: sp.Expr) -> bool:

@@ -54,7 +54,7 @@ class StudentShare(Special):
 def operation(node: sp.Basic) -> tuple[Function, tuple[sp.Basic, ...]]:
     """The function of balls that gives this node, and the expressions that it takes."""
     if node.is_Pow and node.exp.is_Integer:
-        return partial(whole_power, node.exp.p), (node.base,)
+        return partial(_whole_power, node.exp.p), (node.base,)
     if node.is_Pow and node.exp is sp.S.Half:
         return arb.sqrt, (node.base,)
     if isinstance(node, sp.Piecewise):
@@ -72,7 +72,7 @@ def operation(node: sp.Basic) -> tuple[Function, tuple[sp.Basic, ...]]:
     raise Limit(f"no digits can be proven for a formula that holds {what}")
 
 
-def whole_power(n: int, x: arb) -> arb:
+def _whole_power(n: int, x: arb) -> arb:
     if n == -1:
         return 1 / x
     if good_bits(x) > 10 or not x.is_finite():
@@ -81,7 +81,9 @@ def whole_power(n: int, x: arb) -> arb:
     ends = (x.lower() ** n).union(x.upper() ** n)
     if not x.contains(0):
         return ends
-    return UNKNOWN if n < 0 else ends if n % 2 else ends.union(ZERO).nonnegative_part()
+    if n < 0:
+        return UNKNOWN
+    return ends if n % 2 else ends.union(ZERO).nonnegative_part()
 
 
 def _power(base: arb, exponent: arb) -> arb:
@@ -91,14 +93,18 @@ def _power(base: arb, exponent: arb) -> arb:
 
 
 def choose(condition: arb, then: arb, otherwise: arb) -> arb:
-    return then if condition == 1 else otherwise if condition == 0 else then.union(otherwise)
+    if condition == 1:
+        return then
+    return otherwise if condition == 0 else then.union(otherwise)
 
 
 def _truth(holds: bool, fails: bool) -> arb:
-    return ONE if holds else ZERO if fails else MAYBE
+    if holds:
+        return ONE
+    return ZERO if fails else MAYBE
 
 
-def _choose_from(n: arb, k: arb) -> arb:
+def _binomial(n: arb, k: arb) -> arb:
     if k.is_integer() and (k < 0 or (n.is_integer() and 0 <= n < k)):
         return ZERO
     if k.is_integer() and n < 0:
@@ -241,7 +247,7 @@ _FUNCTIONS: dict[type, Function] = {
     sp.besselj: lambda order, x: x.bessel_j(order),
     sp.factorial: lambda n: (n + 1).gamma(),
     sp.beta: _beta,
-    sp.binomial: _choose_from,
+    sp.binomial: _binomial,
     sp.lowergamma: _lower_gamma,
     sp.uppergamma: _upper_gamma,
     sp.betainc_regularized: _beta_between,
@@ -249,9 +255,9 @@ _FUNCTIONS: dict[type, Function] = {
     GammaFn: arb.gamma,
     Rising: arb.rising,
     StudentShare: _student_share,
-    Square: partial(whole_power, 2),
+    Square: partial(_whole_power, 2),
     BetaFn: _beta,
-    Choose: _choose_from,
+    Choose: _binomial,
     LowerGamma: _lower_gamma,
     UpperGamma: _upper_gamma,
     BetaRatio: _beta_ratio,

@@ -1,8 +1,14 @@
-"""Proven digits and signs, from arb balls."""
+"""Proven digits and signs of a formula without symbols. The rest of this folder serves these functions.
+
+A ball is a midpoint and a radius, and every operation on balls holds all that the true values could give. The formula
+is evaluated at rising precision until the ball lies on one side of 0, or until both its ends round alike. So
+`decimal(1 - erf(30))` goes on past the cancellation to 2.56...e-393. What no precision settles is never guessed.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import sympy as sp
 from flint import arb, fmpz
@@ -10,6 +16,7 @@ from flint import arb, fmpz
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, good_bits, magnitude, working
 from exactbayes.calculus.numerics.programs import Program, constant
+from exactbayes.cutoffs.integration import MOST_PRECISION_FOR_BALL, MOST_PRECISION_FOR_DECIMAL, MOST_PRECISION_FOR_SIGN
 from exactbayes.errors import Limit
 
 _SPARE = 10  # bits beyond the last digit, so that the first try nearly always settles the rounding
@@ -17,8 +24,9 @@ _SPARE = 10  # bits beyond the last digit, so that the first try nearly always s
 
 def enclose(number: sp.Expr, bits: int) -> arb:
     """A ball that holds the number, aiming at this many good bits; it may be wider, or not finite."""
-    for ball in _refinements(number, bits, patience=8):
-        if good_bits(ball) >= bits - _SPARE * number.has(sp.Integral, sp.Sum):  # a second quadrature is dear
+    enough = bits - _SPARE if number.has(sp.Integral, sp.Sum) else bits  # a second quadrature is dear
+    for ball in _refinements(number, bits, MOST_PRECISION_FOR_BALL):
+        if good_bits(ball) >= enough:
             break
     return ball
 
@@ -29,12 +37,10 @@ def sign(number: sp.Expr) -> int | None:
         return int(number.p > 0) - int(number.p < 0)
     if number.free_symbols:
         return None
-    try:
-        for ball in _refinements(number, 20, patience=64):
+    with suppress(Limit):
+        for ball in _refinements(number, 20, MOST_PRECISION_FOR_SIGN):
             if ball > 0 or ball < 0 or ball.is_zero():
                 return int(ball > 0) - int(ball < 0)
-    except Limit:
-        return None
     return None
 
 
@@ -49,7 +55,7 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
         return str(number)
     bits = digits * 10 // 3 + _SPARE
     near = None
-    for ball in _refinements(number, bits, patience=512):
+    for ball in _refinements(number, bits, MOST_PRECISION_FOR_DECIMAL):
         if ball.is_zero() or (ball.is_exact() and ball.is_finite() and abs(magnitude(ball)) < 10_000):
             exact = ball.fmpq()
             return _rational_text(exact.p, exact.q, digits)
@@ -57,7 +63,8 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
             low, middle, high = (_rounded(end, digits) for end in _ends(ball))
             if low == high or good_bits(ball) > bits + 30:
                 return middle
-            near = middle if good_bits(ball) >= bits - _SPARE + 3 else near
+            if good_bits(ball) >= bits - _SPARE + 3:
+                near = middle
     if near is None:
         raise _unproven(ball)
     return near
@@ -74,20 +81,20 @@ def compiled(expression: sp.Expr, *variables: sp.Symbol) -> Callable[..., arb]:
     return evaluate
 
 
-def _refinements(number: sp.Expr, bits: int, patience: int) -> Iterator[arb]:
-    """Balls of rising precision. A closed form is cheap, and gets up to `patience` times the bits."""
+def _refinements(number: sp.Expr, bits: int, times: int) -> Iterator[arb]:
+    """Balls of rising precision. A closed form is cheap, and gets up to so many `times` the bits."""
     if number.has(sp.Integral, sp.Sum, Implicit):
         most = 2 * bits + 160
     else:
         size = max((part.p.bit_length() + part.q.bit_length() for part in number.atoms(sp.Rational)), default=0)
-        most = bits * patience + 4 * size
+        most = bits * times + 4 * size
     aim = bits
     while aim <= most:
         with working(aim + GUARD):
             ball = constant(number)
         yield ball
         good = good_bits(ball)
-        aim += max(bits - good, 0) + 16 + (aim - bits) // 2 if good else aim
+        aim += (max(bits - good, 0) + 16 + (aim - bits) // 2) if good else aim
 
 
 def _unproven(ball: arb) -> Limit:
@@ -135,6 +142,7 @@ def _leading(p: fmpz, q: fmpz, digits: int) -> tuple[str, int, bool]:
 
 
 def _text(negative: bool, figures: str, power: int, ends: bool) -> str:
+    """The figures with their point or their exponent; without trailing zeros if the number `ends` within them."""
     plain = -5 <= power < (max(len(figures), 20) if ends else len(figures))
     if ends:
         figures = figures.rstrip("0")
@@ -144,4 +152,5 @@ def _text(negative: bool, figures: str, power: int, ends: bool) -> str:
         whole, rest = "0", "0" * (-power - 1) + figures
     else:
         whole, rest = figures[: power + 1].ljust(power + 1, "0"), figures[power + 1 :]
-    return "-" * negative + whole + (f".{rest}" if rest else "") + ("" if plain else f"e{fmpz(power)}")
+    text = whole + (f".{rest}" if rest else "") + ("" if plain else f"e{fmpz(power)}")
+    return f"-{text}" if negative else text

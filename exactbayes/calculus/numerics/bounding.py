@@ -1,6 +1,8 @@
-"""What the two ways of bounding a formula share: a small vocabulary to rewrite it in, and a walk over its steps.
+"""What the two ways of bounding a formula share: a small vocabulary to rewrite it in, and a walk over its program.
 
-`discs` bounds a formula near a point, and `tails` bounds it all the way to infinity.
+`boundable` rewrites a formula in few functions and without differences that cancel: 1 + erf(z) is erfc(-z), and |z| is
+a choice. An `Arithmetic` then passes bounds through it, as plain evaluation passes numbers. `discs` is the arithmetic
+that bounds it near a point, and `tails` the one that bounds it all the way to infinity.
 """
 
 from __future__ import annotations
@@ -15,7 +17,7 @@ from flint import arb
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics.ball_functions import MAYBE, Rising, Square, StudentShare
-from exactbayes.calculus.numerics.programs import Program, Step
+from exactbayes.calculus.numerics.programs import Instruction, Program
 
 Value = TypeVar("Value")
 
@@ -28,7 +30,11 @@ class Arithmetic(Generic[Value]):
     """Bounds that pass through a program. A step goes to the method that `_RULES` names, or else to `other`."""
 
     def run(self, program: Program, *inputs: Value, kept: Sequence[dict[int, Any]] = ()) -> Value:
-        """`kept` holds values from earlier runs, by place: constants, then steps in just the first or second input."""
+        """The bound of the program's result. Raises `Unbounded` if there is none.
+
+        `kept` holds values from earlier runs, by place: constants, then steps in just the first or the second input.
+        A value is a bound, or None where there is none, or the ball of a condition.
+        """
         values: list[Any] = list(inputs)
         balls = program.balls()
         for place in range(len(inputs), len(program.nodes)):
@@ -50,13 +56,13 @@ class Arithmetic(Generic[Value]):
             return ball
         return self.constant(node, ball) if ball.is_finite() else None
 
-    def _try(self, step: Step, operands: list[Any]) -> Any:
+    def _try(self, step: Instruction, operands: list[Any]) -> Any:
         try:
             return self._apply(step, operands)
         except Unbounded:
             return None  # which does no harm in a branch that is not taken
 
-    def _apply(self, step: Step, operands: list[Any]) -> Any:
+    def _apply(self, step: Instruction, operands: list[Any]) -> Any:
         node = step.node
         if isinstance(node, Choice):
             truth, then, otherwise = operands
@@ -74,7 +80,7 @@ class Arithmetic(Generic[Value]):
         rule = _RULES.get(type(node))
         return getattr(self, rule)(*operands) if rule else self.other(step, operands)
 
-    def _truth(self, step: Step, operands: list[Any]) -> arb:
+    def _truth(self, step: Instruction, operands: list[Any]) -> arb:
         if step.node.is_Relational:
             side = 0 if operands[0] is None else self.sign(operands[0])
             return step.function(arb(side)) if side else MAYBE
@@ -103,7 +109,7 @@ class Arithmetic(Generic[Value]):
     def power(self, base: Value, exponent: sp.Expr) -> Value:
         raise NotImplementedError
 
-    def other(self, step: Step, operands: list[Value]) -> Value:
+    def other(self, step: Instruction, operands: list[Value]) -> Value:
         raise NotImplementedError
 
 
@@ -129,11 +135,13 @@ _SMOOTH = (
 def _is_never_negative(node: sp.Expr) -> bool:
     if node.is_Add or node.is_Mul:
         return all(map(_is_never_negative, node.args))
-    return bool(node.p > 0 if node.is_Rational else node.exp.is_even if node.is_Pow else type(node) in (sp.exp, Square))
+    if node.is_Pow:
+        return bool(node.exp.is_even)
+    return bool(node.p > 0) if node.is_Rational else type(node) in (sp.exp, Square)
 
 
 @lru_cache(maxsize=256)
-def slope_of(node: sp.Basic) -> Program | None:
+def derivative_program(node: sp.Basic) -> Program | None:
     """The derivative of a function in its last argument, if it has a simple one and the others are constant."""
     if not isinstance(node, _SMOOTH) or any(parameter.free_symbols for parameter in node.args[:-1]):
         return None
@@ -142,7 +150,7 @@ def slope_of(node: sp.Basic) -> Program | None:
 
 
 def derivative(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """sympy's own asks of each part whether it is 0, which takes minutes on the likelihood of a long regression."""
+    """The derivative. sympy's own asks of each part whether it is 0, which takes minutes on a long regression."""
     if x not in node.free_symbols:
         return sp.S.Zero
     if node.is_Add:
@@ -160,22 +168,21 @@ def derivative(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
 def score(product: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """The derivative of its logarithm, with a term for each factor."""
     powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product) if x in factor.free_symbols)
-    return sp.Add(
-        *(derivative(n * sp.log(base), x) if n.has(x) else n * derivative(base, x) / base for base, n in powers)
-    )
+    terms = (derivative(n * sp.log(base), x) if n.has(x) else n * derivative(base, x) / base for base, n in powers)
+    return sp.Add(*terms)
 
 
 def boundable(expression: sp.Expr, variables: Sequence[sp.Symbol]) -> Program:
     """A program in the small vocabulary, equal to the expression wherever it is finite."""
-    return Program(_paired(rewritten(steadied(expression), _basic)), variables)
+    return Program(_paired(bottom_up(steadied(expression), _basic)), variables)
 
 
 def steadied(expression: sp.Expr) -> sp.Expr:
     """The same function, without the differences that cancel in the tails of the usual likelihoods."""
-    return rewritten(expression, _steady)
+    return bottom_up(expression, _steady)
 
 
-def rewritten(expression: sp.Basic, rule: Callable[[Any], sp.Basic]) -> Any:
+def bottom_up(expression: sp.Basic, rule: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
     """Apply a rule to every part that holds a symbol, innermost first."""
     done: dict[sp.Basic, sp.Basic] = {}
 
@@ -190,7 +197,7 @@ def rewritten(expression: sp.Basic, rule: Callable[[Any], sp.Basic]) -> Any:
     return visit(expression)
 
 
-def _steady(node: Any) -> sp.Basic:
+def _steady(node: sp.Basic) -> sp.Basic:
     if node.is_Pow and node.base.is_Rational and node.base < 0:  # real at whole exponents only
         return (-node.base) ** node.exp * sp.cos(sp.pi * node.exp)
     if isinstance(node, sp.exp) and node.exp.is_Add:
@@ -208,12 +215,14 @@ def _steady(node: Any) -> sp.Basic:
     if isinstance(part, sp.erfc) and number == -2 * scale:
         return -scale * sp.erfc(-part.args[0], evaluate=False)
     top, bottom = sp.fraction(part, exact=True)
-    if number and bottom.is_Add and len(sp.Add.make_args(joined := number * bottom + scale * top)) < len(bottom.args):
-        return joined / bottom
-    return node
+    if not (number and bottom.is_Add):
+        return node
+    joined = number * bottom + scale * top  # as in 1 - 1/(1 + z)
+    return joined / bottom if len(sp.Add.make_args(joined)) < len(bottom.args) else node
 
 
-def _basic(node: Any) -> sp.Basic:
+def _basic(node: sp.Basic) -> sp.Basic:
+    """The node in the small vocabulary."""
     if node.is_Pow and node.exp.free_symbols:
         return sp.exp(node.exp * sp.log(node.base), evaluate=False)
     if node.is_Add and node.as_coeff_Add()[0] and _is_never_negative(node):
@@ -271,7 +280,7 @@ _SPELLINGS: dict[type, Callable[..., sp.Expr]] = {
 
 
 def _paired(expression: sp.Expr) -> sp.Expr:
-    """Write Γ(z + d) as Γ(z) times a rising factorial, so that the huge parts of a ratio cancel exactly."""
+    """With each Γ(z + d) as Γ(z) times a rising factorial, so that the huge parts of a ratio cancel exactly."""
     shifts: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
     for gamma in expression.atoms(GammaFn):
         shift, z = gamma.args[0].as_coeff_Add()
@@ -280,10 +289,9 @@ def _paired(expression: sp.Expr) -> sp.Expr:
     changes = {}
     for group in shifts.values():
         least, first = min(group, key=lambda pair: pair[0])
+        z = first.args[0]
         for shift, gamma in group:
             whole, part = divmod(shift - least, 1)
-            z = first.args[0]
-            changes[gamma] = (
-                first * (Rising(z, whole) if whole > 1 else z**whole) * (Rising(z + whole, part) if part else 1)
-            )
+            steps = Rising(z, whole) if whole > 1 else z**whole
+            changes[gamma] = first * steps * (Rising(z + whole, part) if part else 1)
     return expression.xreplace(changes)

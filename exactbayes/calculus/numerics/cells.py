@@ -1,4 +1,9 @@
-"""A cell of a range of integration or summation, and proven bounds for what it holds."""
+"""A cell of a range of integration or summation, and proven bounds for what it holds.
+
+A cell has one side for each variable. A bounded cell is bounded by `discs`. One with an endless side is bounded by
+`tails`: if the function is at most C X^-p past X₀, per unit of log X, the cell holds at most C X₀^-p / p. Where both
+sides are endless, the corner is cut into wedges in each of which the ratio of the two variables is known.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -15,9 +20,10 @@ from flint import arb, ctx, fmpq
 from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, steadied
 from exactbayes.calculus.numerics.discs import UNIT, Disc, Discs, Scaled
-from exactbayes.calculus.numerics.expansions import Interval, Monomial, Region, number, plus, scaled
+from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, Region, number, plus, scaled
 from exactbayes.calculus.numerics.programs import Program
 from exactbayes.calculus.numerics.tails import Tails, steady
+from exactbayes.cutoffs.integration import MOST_TAIL_WEDGES
 
 
 class Scale(Enum):
@@ -54,6 +60,7 @@ class Side(NamedTuple):
         return (self.direction * t).exp() if self.direction else t
 
     def halves(self) -> tuple[Side, Side]:
+        """The side cut in two. A long run of whole numbers is cut at its geometric mean."""
         whole = self.scale is Scale.WHOLE
         if self.high is None:
             cut = self.low + (max(31, self.low**2 / 256) if whole else max(1, self.low))
@@ -72,19 +79,21 @@ class Side(NamedTuple):
 Cell = tuple[Side, ...]
 BOUND_COST = 60  # in evaluations
 _USUAL_STEPS = 40
+_U: Monomial = (1, 0, 0, 0)
+_UV: Monomial = (1, 0, 1, 0)
 
 
 def is_endless(cell: Cell) -> bool:
     return any(side.high is None for side in cell)
 
 
-class Integrand:
+class CompiledIntegrand:
     """A function of one or two variables, per unit of their coordinates t."""
 
     def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
         self.expression, self.variables = expression, variables
         self.effort = 0  # in evaluations, of which a bound costs several
-        self._kept: dict[Hashable, dict[int, Any]] = {}  # for the parts of the formula that many cells share
+        self._kept: dict[Hashable, dict[int, Scaled | arb | None]] = {}  # bounds of the parts that many cells share
         self._cuts = [[ONE, arb(4), INFINITY] for _ in range(2)]
 
     @cached_property
@@ -102,12 +111,10 @@ class Integrand:
         for factor in sp.Mul.make_args(self.bounds.nodes[self.bounds.result]):
             exponent = factor.exp if factor.is_Pow else sp.S.One
             powers.setdefault((exponent, frozenset(factor.free_symbols)), []).append(factor)
-        shared = [
-            sp.Pow(sp.Mul(*(part.base for part in parts), evaluate=False), exponent, evaluate=False)
-            if exponent != 1
-            else sp.Mul(*parts, evaluate=False)
-            for (exponent, _), parts in powers.items()
-        ]
+        shared = []  # bases with one exponent are multiplied first, and raised once
+        for (exponent, _), parts in powers.items():
+            product = sp.Mul(*(part.base if part.is_Pow else part for part in parts), evaluate=False)
+            shared.append(product if exponent == 1 else sp.Pow(product, exponent, evaluate=False))
         return Program(sp.Mul(*shared, evaluate=False), self.variables)
 
     def spend(self, evaluations: int) -> None:
@@ -123,9 +130,8 @@ class Integrand:
             t = Disc(side.centre(), ZERO, radius) if axis else Disc(side.centre(), radius)
             inputs.append(Scaled(UNIT, t.scaled(arb(side.direction))) if side.direction else Scaled(t))
             if len(cell) > 1:
-                kept.append(
-                    self._kept.setdefault((ctx.prec, axis, side.scale, str(side.low), str(side.high), reach, real), {})
-                )
+                key = (ctx.prec, axis, side.scale, str(side.low), str(side.high), reach, real)
+                kept.append(self._kept.setdefault(key, {}))
         try:
             value = Discs(real).run(self.bounds, *inputs, kept=kept)
         except Unbounded:
@@ -134,10 +140,9 @@ class Integrand:
 
     def beyond(self, cell: Cell) -> arb:
         """A bound, maybe infinite, for the total size over a cell with an endless side."""
-        # If the function is at most C X^-p for each endless X, it holds at most C X^-p / p past the start.
         for p in (Fraction(1, 32), Fraction(1, 8192))[: 3 - len(cell)]:
             if (top := self.highest(cell, p)).is_finite():
-                rate = Interval.of(p).ball()
+                rate = Enclosure.of(p).ball()
                 sizes = (side.start() ** -rate / rate if side.high is None else side.length() for side in cell)
                 return top * prod(sizes)
         return INFINITY
@@ -149,18 +154,18 @@ class Integrand:
             return INFINITY
         return self._on_strip(cell, p) if len(endless) == 1 else self._on_corner(cell, p)
 
-    def _largest(self, cell: Cell, region: Region, places: Sequence[Monomial | Interval], p: Fraction) -> arb:
+    def _largest(self, cell: Cell, region: Region, places: Sequence[Monomial | Enclosure], p: Fraction) -> arb:
         """The least C that was found. `places` holds X for each endless side, and the variable for the others."""
         self.spend(500)
         tails, inputs, weight = Tails(region), [], number(0)
         try:
             for side, place in zip(cell, places, strict=True):
-                if isinstance(place, Interval):
+                if isinstance(place, Enclosure):
                     inputs.append(steady(place))
                     continue
-                inputs.append(steady(1, tuple(power * (side.direction or 1) for power in place)))
-                rate = Interval.of(p + (side.scale is Scale.WHOLE))
-                weight = plus(weight, scaled(region.log({place: Interval.of(1)}), rate))
+                inputs.append(steady(1, tuple(-power for power in place) if side.scale is Scale.DOWN else place))
+                rate = Enclosure.of(p + (side.scale is Scale.WHOLE))
+                weight = plus(weight, scaled(region.log({place: Enclosure.of(1)}), rate))
             return tails.largest(tails.run(self.bounds, *inputs), weight)
         except Unbounded:
             return INFINITY
@@ -168,7 +173,7 @@ class Integrand:
     def _on_strip(self, cell: Cell, p: Fraction) -> arb:
         start = next(side.start() for side in cell if side.high is None)
         places = [
-            _U if side.high is None else Interval(arb(side.low), arb(side.high)).through(side.at) for side in cell
+            _U if side.high is None else Enclosure(arb(side.low), arb(side.high)).through(side.at) for side in cell
         ]
         return self._largest(cell, Region(start), places, p)
 
@@ -179,17 +184,14 @@ class Integrand:
             done = 0
             while done + 1 < len(cuts):
                 low, high = cuts[done : done + 2]
-                found = self._largest(cell, Region(start, Interval(low, high)), places, p)
+                found = self._largest(cell, Region(start, Enclosure(low, high)), places, p)
                 if found.is_finite():
                     top, done = top.max(found), done + 1
                     continue
                 middle = (low * high).sqrt().mid() if high.is_finite() else low * low
-                ray = Region(start, Interval(middle, middle))
-                if len(cuts) > 40 or middle > 2**64 or not self._largest(cell, ray, places, p).is_finite():
+                ray = Region(start, Enclosure(middle, middle))
+                is_spent = len(cuts) > MOST_TAIL_WEDGES or middle > 2**64
+                if is_spent or not self._largest(cell, ray, places, p).is_finite():
                     return INFINITY
                 cuts.insert(done + 1, middle)
         return top
-
-
-_U: Monomial = (1, 0, 0, 0)
-_UV: Monomial = (1, 0, 1, 0)

@@ -1,6 +1,8 @@
 """Changes of variable that turn ranges into cells.
 
-Each range is moved to start at 0. An end that is infinite or singular is approached on a logarithmic scale.
+Each range is first moved to a standard one, which starts at 0. That is then covered by charts, in which an end that is
+infinite or singular is approached on a logarithmic scale: x^(-1/2) on [0, 1] has the charts x = exp(-t)/2 and x = 1 -
+t/2. A pole or a heavy tail so becomes an exponential decay in t, which Gauss rules handle well.
 """
 
 from __future__ import annotations
@@ -8,17 +10,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, fmpq
 
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
 from exactbayes.calculus.algebra.precision import magnitude, midpoint
-from exactbayes.calculus.numerics.bounding import rewritten
-from exactbayes.calculus.numerics.cells import Cell, Integrand, Scale, Side
+from exactbayes.calculus.numerics.bounding import bottom_up
+from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side
 from exactbayes.calculus.numerics.hill_climbing import climb
 from exactbayes.calculus.numerics.programs import constant
+from exactbayes.cutoffs.integration import LARGEST_ODD_INTEGRAND
 from exactbayes.errors import Limit
 
 COORDINATES = (fresh("u"), fresh("v"))
@@ -40,15 +43,16 @@ class Chart(NamedTuple):
     stretch: sp.Expr
     cell: Cell
 
-    def seen(self, function: sp.Expr, weight: sp.Expr = sp.S.One) -> Integrand:
-        return Integrand(rewritten(function.xreplace(self.places) * weight, _vanishing), list(self.places))
+    def seen(self, function: sp.Expr, weight: sp.Expr = sp.S.One) -> CompiledIntegrand:
+        """The function, times the weight, in this chart's variables."""
+        return CompiledIntegrand(bottom_up(function.xreplace(self.places) * weight, _vanishing), list(self.places))
 
-    def density(self, function: sp.Expr) -> Integrand:
+    def density(self, function: sp.Expr) -> CompiledIntegrand:
         """The function per unit of the cell's coordinates."""
         return self.seen(function, self.stretch)
 
 
-class _Piece(NamedTuple):
+class _Segment(NamedTuple):
     """A part of one variable's range: the variable is `start + step*u`, with u on the side's scale."""
 
     start: sp.Expr
@@ -106,13 +110,13 @@ def _hidden(number: sp.Rational) -> Implicit:
 def is_odd(function: sp.Expr, ranges: Sequence[Range]) -> bool:
     """Whether mirroring some of the variables about their middles changes just the sign."""
     symmetric = [own for own in ranges if not own.whole and (own.low.is_infinite or own.high == 1)]
-    if not symmetric or sp.count_ops(function) > 300:
+    if not symmetric or sp.count_ops(function) > LARGEST_ODD_INTEGRAND:
         return False
     centred = function.xreplace({own.x: own.x + sp.S.Half for own in symmetric if own.high == 1})
 
     def shape(signs: Sequence[int]) -> sp.Expr:
         moved = centred.xreplace({own.x: side * own.x for own, side in zip(symmetric, signs, strict=True)})
-        return rewritten(moved, lambda node: sp.expand(node) if _is_small_polynomial(node) else node)
+        return bottom_up(moved, lambda node: sp.expand(node) if _is_small_polynomial(node) else node)
 
     first, *others = product((1, -1), repeat=len(symmetric))
     upright = shape(first)
@@ -121,7 +125,7 @@ def is_odd(function: sp.Expr, ranges: Sequence[Range]) -> bool:
 
 def singular_ends(function: sp.Expr, ranges: Sequence[Range]) -> tuple[int, ...]:
     """Those of 0 and 1 at which the function may not be analytic."""
-    integrand = Integrand(function, [own.x for own in ranges])
+    integrand = CompiledIntegrand(function, [own.x for own in ranges])
 
     def is_regular(point: Sequence[int | fmpq]) -> bool:
         cell = tuple(Side(Scale.LINE, at - fmpq(1, 2**40), at + fmpq(1, 2**40)) for at in point)
@@ -135,11 +139,11 @@ def singular_ends(function: sp.Expr, ranges: Sequence[Range]) -> tuple[int, ...]
 
 
 def charts(function: sp.Expr, ranges: Sequence[Range], singular: Sequence[int]) -> list[Chart]:
-    """Those that cover standard ranges once."""
+    """The charts that cover standard ranges once."""
     variables = [own.x for own in ranges]
     lines, scale = _centred(function, ranges) if len(ranges) > 1 else ({}, sp.S.One)
     found = []
-    for pieces in product(*(_pieces(own, singular) for own in ranges)):
+    for pieces in product(*(_segments(own, singular) for own in ranges)):
         inner = {x: piece.start + piece.step * x for x, piece in zip(variables, pieces, strict=True)}
         slopes = (abs(piece.step) * x ** abs(piece.side.direction) for x, piece in zip(variables, pieces, strict=True))
         places = {x: lines.get(x, x).xreplace(inner) for x in variables}
@@ -183,26 +187,29 @@ def _short(number: arb, unit: arb) -> sp.Rational:
     return round(midpoint(number) / step) * step
 
 
-def _pieces(own: Range, singular: Sequence[int]) -> list[_Piece]:
+def _segments(own: Range, singular: Sequence[int]) -> list[_Segment]:
     zero, one, half = sp.S.Zero, sp.S.One, sp.S.Half
     unit, up, down = Side(Scale.LINE, fmpq(0), fmpq(1)), Side(Scale.UP, fmpq(0), None), Side(Scale.DOWN, fmpq(0), None)
     if own.whole:
         side = Side(Scale.WHOLE, fmpq(0), None if own.high.is_infinite else fmpq(own.high.p))
-        return [_Piece(zero, one, side)] + [_Piece(-one, -one, side)] * bool(own.low.is_infinite)
+        upward, downward = _Segment(zero, one, side), _Segment(-one, -one, side)
+        return [upward, downward] if own.low.is_infinite else [upward]
     if own.low.is_infinite:
-        return [_Piece(zero, -one, up), _Piece(zero, one, unit._replace(low=fmpq(-1))), _Piece(zero, one, up)]
+        return [_Segment(zero, -one, up), _Segment(zero, one, unit._replace(low=fmpq(-1))), _Segment(zero, one, up)]
+    first, last = (down if end in singular else unit for end in (0, 1))
     if own.high.is_infinite:
-        return [_Piece(zero, one, down if 0 in singular else unit), _Piece(zero, one, up)]
+        return [_Segment(zero, one, first), _Segment(zero, one, up)]
     if not singular:
-        return [_Piece(zero, one, unit)]
-    return [_Piece(zero, half, down if 0 in singular else unit), _Piece(one, -half, down if 1 in singular else unit)]
+        return [_Segment(zero, one, unit)]
+    return [_Segment(zero, half, first), _Segment(one, -half, last)]
 
 
-def _vanishing(node: Any) -> sp.Basic:
-    """Show the factor by which a polynomial vanishes at an end, which would otherwise be lost to cancellation."""
-    if node.is_Add and _is_small_polynomial(node) and (shown := sp.factor_terms(sp.expand(node))).is_Mul:
-        return shown if any(factor.as_base_exp()[0].is_Symbol for factor in shown.args) else node
-    return node
+def _vanishing(node: sp.Basic) -> sp.Basic:
+    """The node with the factor shown by which a polynomial vanishes at an end, lest it be lost to cancellation."""
+    if not (node.is_Add and _is_small_polynomial(node)):
+        return node
+    shown = sp.factor_terms(sp.expand(node))
+    return shown if shown.is_Mul and any(factor.as_base_exp()[0].is_Symbol for factor in shown.args) else node
 
 
 def _is_small_polynomial(node: sp.Basic) -> bool:

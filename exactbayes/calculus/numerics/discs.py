@@ -1,7 +1,9 @@
 """Bounds on a formula over complex discs about a real point, with the proof that it is analytic there.
 
 Plain balls forget that x^6000 rises just where (1 - x)^4000 falls. Here a value is `factor * exp(exponent)`, and both
-parts keep their linear term in each variable, so only terms of second order are overestimated.
+parts keep their linear term in each variable, so only terms of second order are overestimated. A function maps a
+`Disc` along its tangent, and adds a bound on the remainder: exp(c + r u) is exp(c) (1 + r u), give or take exp(c)
+(exp(r) - 1 - r). Where a disc may touch a pole or a branch cut, the method raises `Unbounded`.
 """
 
 from __future__ import annotations
@@ -15,8 +17,8 @@ from flint import acb, arb
 
 from exactbayes.calculus.algebra.precision import ONE, ZERO, within
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
-from exactbayes.calculus.numerics.bounding import Arithmetic, Unbounded, slope_of
-from exactbayes.calculus.numerics.programs import Step, constant
+from exactbayes.calculus.numerics.bounding import Arithmetic, Unbounded, derivative_program
+from exactbayes.calculus.numerics.programs import Instruction, constant
 
 
 class Disc:
@@ -82,6 +84,8 @@ _CLEAR = arb(0.625)  # a factor whose radius is less than this share of its cent
 
 
 class Scaled(NamedTuple):
+    """`factor * exp(exponent)`."""
+
     factor: Disc
     exponent: Disc = NOUGHT
 
@@ -95,6 +99,7 @@ class Scaled(NamedTuple):
         return Scaled(Disc(self.factor.centre.sgn()), self.exponent + self.factor.log_size())
 
     def is_clear(self) -> bool:
+        """Whether the factor keeps well away from 0."""
         return self.factor is UNIT or bool(self.factor.radius < _CLEAR * abs(self.factor.centre))
 
     def largest(self) -> arb:
@@ -144,7 +149,7 @@ class Discs(Arithmetic[Scaled]):
         return Scaled(reduce(Disc.__add__, parts), lead)
 
     def add_sizes(self, *terms: Scaled) -> Scaled:
-        """A square about 0 looks as if it could be negative, which would leave 1/(1 + z²) with no bound."""
+        """Their sum, kept positive: a square about 0 looks as if it could be negative, and 1/(1 + z²) unbounded."""
         total = self.add(*terms)
         if not self.real or total.is_clear():
             return total
@@ -251,14 +256,15 @@ class Discs(Arithmetic[Scaled]):
             x, distance = t.centre.exp(), (-t.centre).max(t.centre - d.log()).max(ZERO).lower()
             remainder = (d - 1) * self._softplus_remainder(distance, t.radius)
             logs.append(t.mapped(x.rising(d).log(), x * ((x + d).digamma() - x.digamma()), remainder))
-        if not (logs and logs[0].error < 1) and (z := value.plain()).centre > z.radius:
-            slope = (z.centre + d).digamma() - z.centre.digamma()
-            logs.append(z.bent(lambda x: x.rising(d).log(), slope))
+        if not (logs and logs[0].error < 1):
+            z = value.plain()
+            if z.centre > z.radius:
+                logs.append(z.bent(lambda x: x.rising(d).log(), (z.centre + d).digamma() - z.centre.digamma()))
         if not logs:
             raise Unbounded
         return Scaled(UNIT, min(logs, key=lambda log: log.error.upper()))
 
-    def other(self, step: Step, operands: list[Scaled]) -> Scaled:
+    def other(self, step: Instruction, operands: list[Scaled]) -> Scaled:
         discs = [operand.plain() for operand in operands]
         centres = [disc.centre for disc in discs]
         if (known := self._by_slope(step, discs[-1], centres)) is not None:
@@ -272,8 +278,8 @@ class Discs(Arithmetic[Scaled]):
         boxes = [acb(disc.ball(), within(disc.radius)) for disc in discs]
         return Scaled(Disc(value, error=abs(_analytic(step.node, boxes) - value).upper()))
 
-    def _by_slope(self, step: Step, z: Disc, centres: list[arb]) -> Scaled | None:
-        """The functions of which the derivatives in the last argument are known."""
+    def _by_slope(self, step: Instruction, z: Disc, centres: list[arb]) -> Scaled | None:
+        """The bound from the derivative in the last argument; None if that is not known."""
         node, (*parameters, c) = step.node, centres
         if isinstance(node, sp.sin | sp.cos):
             slope = c.cos() if isinstance(node, sp.sin) else -c.sin()
@@ -287,7 +293,7 @@ class Discs(Arithmetic[Scaled]):
             order = parameters[0]
             slope = c.exp() * (step.function(order, c) * (1 + order / c) - step.function(order + 1, c))
             return Scaled(z.positive().bent(lambda x: x.exp() * step.function(order, x), slope), z.scaled(_MINUS))
-        if derivative := slope_of(node):
+        if derivative := derivative_program(node):
             slopes = self.run(derivative, Scaled(Disc(c, z.radius))).plain()
             return Scaled(z.mapped(step.function(*centres), slopes.centre, slopes.radius * z.radius))
         return None

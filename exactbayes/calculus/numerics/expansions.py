@@ -1,6 +1,9 @@
 """Sums of powers and logarithms that hold on a whole unbounded region.
 
-A coefficient is an interval, and stands for any function with values in it; so a sum that is cut short stays true.
+An expansion is a sum of monomials in U, log U, V and log V. Each coefficient is an interval, and stands for any
+function with values in it. So a Taylor series that is cut short stays true, with its remainder in the last
+coefficient: for U ≥ 10, log(1 + U) is log U + [10/11, 1]/U. A region knows how large each monomial can be on it, and
+from that the range and the sign of an expansion.
 """
 
 from __future__ import annotations
@@ -21,8 +24,8 @@ CONSTANT: Monomial = (0, 0, 0, 0)
 LOGS: tuple[Monomial, Monomial] = ((0, 1, 0, 0), (0, 0, 0, 1))
 
 
-class Interval:
-    """Two ends, which may be infinite. A rational number stays exact, so that equal terms cancel."""
+class Enclosure:
+    """An interval whose ends may be infinite. A rational number stays exact, so that equal terms cancel."""
 
     __slots__ = ("exact", "high", "low")
 
@@ -32,66 +35,69 @@ class Interval:
             raise Unbounded
 
     @staticmethod
-    def of(number: arb | fmpq | Power) -> Interval:
+    def of(number: arb | fmpq | Power) -> Enclosure:
         if isinstance(number, arb):
             if not number.is_finite():
                 raise Unbounded
-            return Interval.of(number.fmpq()) if number.is_integer() and abs(number) < 9 else Interval(number, number)
+            return Enclosure.of(number.fmpq()) if number.is_integer() and abs(number) < 9 else Enclosure(number, number)
         if isinstance(number, int) and number in _SMALL:
             return _SMALL[number]
         exact = number if isinstance(number, fmpq) else fmpq(number.numerator, number.denominator)
         ball = arb(exact)
-        return Interval(ball, ball, exact if exact.height_bits() < 4000 else None)
+        return Enclosure(ball, ball, exact if exact.height_bits() < 4000 else None)
 
-    def __add__(self, other: Interval) -> Interval:
+    def __add__(self, other: Enclosure) -> Enclosure:
         if self.exact is not None and other.exact is not None:
-            return Interval.of(self.exact + other.exact)
-        return Interval(self.low + other.low, self.high + other.high)
+            return Enclosure.of(self.exact + other.exact)
+        return Enclosure(self.low + other.low, self.high + other.high)
 
-    def __mul__(self, other: Interval) -> Interval:
+    def __mul__(self, other: Enclosure) -> Enclosure:
         if self is _SMALL[1] or other is _SMALL[1]:
             return other if self is _SMALL[1] else self
         if self.exact is not None and other.exact is not None:
-            return Interval.of(self.exact * other.exact)
+            return Enclosure.of(self.exact * other.exact)
         if self.low > 0 and other.low > 0:
-            return Interval(self.low * other.low, self.high * other.high)
+            return Enclosure(self.low * other.low, self.high * other.high)
         corners = [_times(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
-        return Interval(min(map(arb.lower, corners)), max(map(arb.upper, corners)))
+        return Enclosure(min(map(arb.lower, corners)), max(map(arb.upper, corners)))
 
-    def __neg__(self) -> Interval:
-        return Interval(-self.high, -self.low, None if self.exact is None else -self.exact)
+    def __neg__(self) -> Enclosure:
+        return Enclosure(-self.high, -self.low, None if self.exact is None else -self.exact)
 
-    def hull(self, other: Interval) -> Interval:
-        return Interval(min(self.low, other.low), max(self.high, other.high))
+    def hull(self, other: Enclosure) -> Enclosure:
+        return Enclosure(min(self.low, other.low), max(self.high, other.high))
 
-    def through(self, monotone: Callable[[arb], arb]) -> Interval:
-        return Interval.of(monotone(self.low)).hull(Interval.of(monotone(self.high)))
+    def through(self, monotone: Callable[[arb], arb]) -> Enclosure:
+        return Enclosure.of(monotone(self.low)).hull(Enclosure.of(monotone(self.high)))
 
-    def log(self) -> Interval:
+    def log(self) -> Enclosure:
         if not self.low > 0:
             raise Unbounded
-        return Interval.of(0) if self.exact == 1 else Interval(self.low.log(), _rising(arb.log, self.high))
+        return Enclosure.of(0) if self.exact == 1 else Enclosure(self.low.log(), _at_upper_end(arb.log, self.high))
 
-    def exp(self) -> Interval:
+    def exp(self) -> Enclosure:
         if self.exact == 0:
-            return Interval.of(1)
+            return Enclosure.of(1)
         # Far out, a ball's exponential loses its sign; cutting the ends only widens the interval.
         low = ZERO if self.low < -_FAR else min(self.low, _FAR).exp()
-        return Interval(low, INFINITY if self.high > _FAR else max(self.high, -_FAR).exp())
+        return Enclosure(low, INFINITY if self.high > _FAR else max(self.high, -_FAR).exp())
 
-    def __pow__(self, p: Power) -> Interval:
+    def __pow__(self, p: Power) -> Enclosure:
         if self.exact == 1 or p == 0:
-            return Interval.of(1)
+            return Enclosure.of(1)
         if p.denominator == 1 and self.exact and -64 < p < 64:
-            return Interval.of(self.exact ** int(p))
+            return Enclosure.of(self.exact ** int(p))
         if p.denominator == 1 and self.low < 0:
-            sizes = Interval(max(-self.high, ZERO), max(-self.low, self.high)) ** p
-            return sizes if p % 2 == 0 else -sizes if self.high <= 0 else sizes.hull(-sizes)
+            sizes = Enclosure(max(-self.high, ZERO), max(-self.low, self.high)) ** p
+            if p % 2 == 0:
+                return sizes
+            return -sizes if self.high <= 0 else sizes.hull(-sizes)
         if p.denominator == 1 and self.low > 0 and self.high.is_finite():
-            return Interval(*(self.low ** int(p), self.high ** int(p))[:: 1 if p > 0 else -1])
+            low, high = self.low ** int(p), self.high ** int(p)
+            return Enclosure(low, high) if p > 0 else Enclosure(high, low)
         if self.low == 0 and p > 0:
-            return Interval(ZERO, _rising(lambda x: x ** Interval.of(p).ball(), self.high))
-        return (self.log() * Interval.of(p)).exp()
+            return Enclosure(ZERO, _at_upper_end(lambda x: x ** Enclosure.of(p).ball(), self.high))
+        return (self.log() * Enclosure.of(p)).exp()
 
     def size(self) -> arb:
         return max(-self.low, self.high)
@@ -101,38 +107,40 @@ class Interval:
 
 
 _FAR = arb(10**12)
-_SMALL = {n: Interval(arb(n), arb(n), fmpq(n)) for n in (0, 1)}
-SHARE = Interval(ZERO, ONE)
-Terms = dict[Monomial, Interval]
+_SMALL = {n: Enclosure(arb(n), arb(n), fmpq(n)) for n in (0, 1)}
+SHARE = Enclosure(ZERO, ONE)
+Expansion = dict[Monomial, Enclosure]
 
 
 def _times(a: arb, b: arb) -> arb:
     if a.is_finite() and b.is_finite():
         return a * b
-    return ZERO if a == 0 or b == 0 else INFINITY if (a > 0) == (b > 0) else -INFINITY
+    if a == 0 or b == 0:
+        return ZERO
+    return INFINITY if (a > 0) == (b > 0) else -INFINITY
 
 
-def _rising(function: Callable[[arb], arb], x: arb) -> arb:
+def _at_upper_end(function: Callable[[arb], arb], x: arb) -> arb:
     return function(x) if x.is_finite() else x
 
 
-def number(value: Interval | arb | fmpq | Power) -> Terms:
-    return plus({CONSTANT: value if isinstance(value, Interval) else Interval.of(value)})
+def number(value: Enclosure | arb | fmpq | Power) -> Expansion:
+    return plus({CONSTANT: value if isinstance(value, Enclosure) else Enclosure.of(value)})
 
 
-def plus(*sums: Terms) -> Terms:
-    total: Terms = {}
+def plus(*sums: Expansion) -> Expansion:
+    total: Expansion = {}
     for terms in sums:
         for monomial, coefficient in terms.items():
             total[monomial] = total[monomial] + coefficient if monomial in total else coefficient
     return {monomial: part for monomial, part in total.items() if not (part.low == 0 and part.high == 0)}
 
 
-def negated(terms: Terms) -> Terms:
+def negated(terms: Expansion) -> Expansion:
     return {monomial: -coefficient for monomial, coefficient in terms.items()}
 
 
-def scaled(terms: Terms, by: Interval, monomial: Monomial = CONSTANT) -> Terms:
+def scaled(terms: Expansion, by: Enclosure, monomial: Monomial = CONSTANT) -> Expansion:
     if monomial == CONSTANT:
         return {own: coefficient * by for own, coefficient in terms.items()}
     return {tuple(map(add, own, monomial)): coefficient * by for own, coefficient in terms.items()}
@@ -148,10 +156,10 @@ class Region:
     `order` is the length of the Taylor series that are used.
     """
 
-    def __init__(self, start: arb, second: Interval | None = None, order: int = 1) -> None:
+    def __init__(self, start: arb, second: Enclosure | None = None, order: int = 1) -> None:
         self.starts = (start, second.low if second else ONE)
         self.bounded = second if second and second.high.is_finite() else None
-        self.unbounded = 2 if second and not self.bounded else 1
+        self.is_corner = second is not None and self.bounded is None  # V is unbounded too
         self.order = order
         self._peaks: dict[Monomial, arb] = {}
 
@@ -162,13 +170,13 @@ class Region:
             self._peaks[monomial] = _times(first, second).upper()
         return self._peaks[monomial]
 
-    def collapsed(self, terms: Terms) -> Terms:
+    def collapsed(self, terms: Expansion) -> Expansion:
         """The same without a bounded V, which is kept as a symbol only for as long as terms may cancel."""
         if self.bounded is None or not any(monomial[2] for monomial in terms):
             return terms
         return plus(*({(*own[:2], 0, 0): part * self.bounded ** own[2]} for own, part in terms.items()))
 
-    def highest(self, terms: Terms) -> arb:
+    def highest(self, terms: Expansion) -> arb:
         """An upper bound, maybe infinite. Each term that grows must be outweighed by a negative one."""
         return self._highest({monomial: part.high for monomial, part in self.collapsed(terms).items()})
 
@@ -190,13 +198,13 @@ class Region:
         )
         return sum(ends, ZERO).upper()
 
-    def span(self, terms: Terms) -> Interval:
+    def span(self, terms: Expansion) -> Enclosure:
         terms = self.collapsed(terms)
         if terms.keys() <= {CONSTANT}:
-            return terms.get(CONSTANT) or Interval.of(0)
-        return Interval(-self._highest({own: -part.low for own, part in terms.items()}), self.highest(terms))
+            return terms.get(CONSTANT) or Enclosure.of(0)
+        return Enclosure(-self._highest({own: -part.low for own, part in terms.items()}), self.highest(terms))
 
-    def split(self, terms: Terms) -> tuple[Monomial, Terms]:
+    def split(self, terms: Expansion) -> tuple[Monomial, Expansion]:
         """The least monomial that keeps up with every term, and the sum divided by it."""
         terms = self.collapsed(terms)
         if not terms:
@@ -204,11 +212,12 @@ class Region:
         lead = max(own[:2] for own in terms) + max(own[2:] for own in terms)
         return lead, {_over(own, lead): part for own, part in terms.items()}
 
-    def sign(self, terms: Terms) -> int:
+    def sign(self, terms: Expansion) -> int:
         span = self.span(self.split(terms)[1])
         return int(span.low > 0) - int(span.high < 0)
 
-    def times(self, one: Terms, another: Terms) -> Terms:
+    def times(self, one: Expansion, another: Expansion) -> Expansion:
+        """The product. If it is long, its small terms go into the coefficients of larger ones."""
         if len(one) < len(another):
             one, another = another, one
         rows = [scaled(one, part, monomial) for monomial, part in another.items()]
@@ -217,85 +226,88 @@ class Region:
         if len(product) <= room:
             return product
         product = self.collapsed(product)
-        kept: Terms = {}
+        kept: Expansion = {}
         for monomial in sorted(product, key=lambda own: (own[0] + own[2], own), reverse=True):
             hosts = (own for own in reversed(kept) if self.peak(_over(monomial, own)).is_finite())
             if len(kept) >= room and (host := next(hosts, None)):
-                kept[host] += product[monomial] * Interval(ZERO, self.peak(_over(monomial, host)))
+                kept[host] += product[monomial] * Enclosure(ZERO, self.peak(_over(monomial, host)))
             else:
                 kept[monomial] = product[monomial]
         return kept
 
-    def taylor(self, terms: Terms, coefficient: Callable[[int, Interval], Interval], reach: arb, order: int) -> Terms:
+    def taylor(
+        self, terms: Expansion, coefficient: Callable[[int, Enclosure], Enclosure], reach: arb, order: int
+    ) -> Expansion:
         """A function of a sum, by its series if the sum stays within `reach` of a known constant."""
         small = dict(self.collapsed(terms))
-        centre = small.pop(CONSTANT, None) or Interval.of(0)
+        centre = small.pop(CONSTANT, None) or Enclosure.of(0)
         if not small:
             return number(coefficient(0, centre))
         stray = self.span(small)
         if not (stray.size() < reach and (centre.exact is not None or good_bits(centre.ball()) > 30)):
             return number(coefficient(0, centre + stray))
-        series = number(coefficient(order, centre + stray.hull(Interval.of(0))))
+        series = number(coefficient(order, centre + stray.hull(Enclosure.of(0))))
         for k in reversed(range(order)):
             series = plus(self.times(series, small), number(coefficient(k, centre)))
         return series
 
-    def power(self, terms: Terms, p: Power) -> Terms:
+    def power(self, terms: Expansion, p: Power) -> Expansion:
         lead, rest = self.split(terms)
         sure = [own for own, part in rest.items() if part.low > 0] if p < 0 else []
         if sure and all(part.low >= 0 for part in rest.values()) and not self.sign(rest):
             # The leading term may vanish, as (m - y)²/s² does at m = y, but the sum is at least each of the others.
-            most = Interval.of(rest[max(sure)].low) ** p
+            most = Enclosure.of(rest[max(sure)].low) ** p
             return {tuple((own + common) * p for own, common in zip(max(sure), lead, strict=True)): most * SHARE}
 
-        def coefficient(k: int, at: Interval) -> Interval:
+        def coefficient(k: int, at: Enclosure) -> Enclosure:
             binomial = prod(Fraction(p - i, i + 1) for i in range(k))
-            return at ** (p - k) * Interval.of(binomial)
+            return at ** (p - k) * Enclosure.of(binomial)
 
         if p in (2, 3, 4) and len(rest) > 1 and self.sign(rest):
             rest = self.times(rest, rest if p == 2 else self.power(rest, p - 1))
         else:
             rest = self.taylor(rest, coefficient, _constant_size(rest) / (4 * (abs(int(p)) + 1)), self.order)
-        return scaled(rest, Interval.of(1), tuple(own * p for own in lead))
+        return scaled(rest, Enclosure.of(1), tuple(own * p for own in lead))
 
-    def log(self, terms: Terms) -> Terms:
+    def log(self, terms: Expansion) -> Expansion:
         lead, rest = self.split(terms)
         if CONSTANT not in rest and rest and all(part.low >= 0 for part in rest.values()):
             # No term outweighs the others: the sum lies between one of them and the lead.
             one = max(rest, key=lambda own: rest[own].low)
-            spread = Interval.of(rest[one].low).hull(Interval.of(self.highest(rest)))
+            spread = Enclosure.of(rest[one].low).hull(Enclosure.of(self.highest(rest)))
             return plus(self.log_of(lead), scaled(self.log_of(one), SHARE), number(spread.log()))
 
-        def coefficient(k: int, at: Interval) -> Interval:
-            return at**-k * Interval.of(Fraction((-1) ** (k + 1), k)) if k else at.log()
+        def coefficient(k: int, at: Enclosure) -> Enclosure:
+            return at**-k * Enclosure.of(Fraction((-1) ** (k + 1), k)) if k else at.log()
 
         return plus(self.log_of(lead), self.taylor(rest, coefficient, _constant_size(rest) / 4, self.order))
 
-    def log_of(self, monomial: Monomial) -> Terms:
+    def log_of(self, monomial: Monomial) -> Expansion:
         parts = []
         for log, start, i, j in zip(LOGS, self.starts, monomial[::2], monomial[1::2], strict=True):
             if i:
-                parts.append({log: Interval.of(i)})
+                parts.append({log: Enclosure.of(i)})
             if j:  # log log U is a share of log U
                 share = start.log().log() / start.log() if start > 16 else arb(0.375)
-                parts.append({log: Interval(ZERO, share) * Interval.of(j)})
+                parts.append({log: Enclosure(ZERO, share) * Enclosure.of(j)})
         return plus(*parts)
 
-    def exp(self, terms: Terms) -> Terms:
-        """What falls or grows faster than any power is kept as a high power, with 0 or infinity in its coefficient."""
+    def exp(self, terms: Expansion) -> Expansion:
+        """The exponential. What outruns every power is kept as a high one, with 0 or infinity in its coefficient."""
         span = self.span(terms)
         if span.size().is_finite():
-            return self.taylor(terms, lambda k, at: at.exp() * Interval.of(fmpq(1, factorial(k))), ONE / 4, self.order)
+            return self.taylor(terms, lambda k, at: at.exp() * Enclosure.of(fmpq(1, factorial(k))), ONE / 4, self.order)
         falls = span.high.is_finite()
         for k in (8, 2, Fraction(1, 2), Fraction(1, 32)):
-            lead = (-k if falls else k, 0) * self.unbounded + (0, 0) * (2 - self.unbounded)
+            power = -k if falls else k
+            lead = (power, 0, power if self.is_corner else 0, 0)
             rest = self.span(plus(terms, negated(self.log_of(lead))))
             if (rest.high if falls else rest.low).is_finite():
                 return {lead: rest.exp()}
         return number(span.exp())
 
 
-def _constant_size(terms: Terms) -> arb:
+def _constant_size(terms: Expansion) -> arb:
     return terms[CONSTANT].ball().abs_lower() if CONSTANT in terms else ZERO
 
 
@@ -303,6 +315,6 @@ def _peak(start: arb, i: Power, j: Power) -> arb:
     """The largest value of x^i (log x)^j from the start up."""
     if (i, j) >= (0, 0):
         return INFINITY if i or j else ONE
-    power, log_power = Interval.of(i).ball(), Interval.of(j).ball()
+    power, log_power = Enclosure.of(i).ball(), Enclosure.of(j).ball()
     log = start.log() if j <= 0 else start.log().max(log_power / -power)
     return (power * log + log_power * log.log()).exp()

@@ -1,4 +1,8 @@
-"""Nodes and weights that integrate or sum polynomials exactly, and a program's values on a grid of them."""
+"""Nodes and weights that integrate or sum polynomials exactly, and a program's values on a grid of them.
+
+An integral takes the Gauss-Legendre rule. A sum takes much the same nodes, with the weights that give the sums of
+powers that Bernoulli's polynomials state; so a million smooth terms cost a few dozen values between whole numbers.
+"""
 
 from __future__ import annotations
 
@@ -16,22 +20,22 @@ from exactbayes.calculus.numerics.ball_functions import Square
 from exactbayes.calculus.numerics.programs import Program
 
 
-class Rule(NamedTuple):
+class QuadratureRule(NamedTuple):
     nodes: list[arb]
     weights: list[arb]
 
 
 @lru_cache(maxsize=512)
-def _legendre(size: int, bits: int) -> Rule:
+def _legendre(size: int, bits: int) -> QuadratureRule:
     with working(bits):
         pairs = [arb.legendre_p_root(size, k, weight=True) for k in range(size)]
-    return Rule([node for node, _ in pairs], [weight for _, weight in pairs])
+    return QuadratureRule([node for node, _ in pairs], [weight for _, weight in pairs])
 
 
-def gauss(size: int, centre: arb, half: arb) -> Rule:
-    """Exact for the integral of a polynomial of degree below twice the size."""
+def gauss(size: int, centre: arb, half: arb) -> QuadratureRule:
+    """A rule that is exact for the integral of a polynomial of degree below twice the size."""
     nodes, weights = _legendre(size, ctx.prec)
-    return Rule([centre + half * node for node in nodes], [half * weight for weight in weights])
+    return QuadratureRule([centre + half * node for node in nodes], [half * weight for weight in weights])
 
 
 @lru_cache(maxsize=64)
@@ -47,28 +51,30 @@ def _interpolation(pairs: int, bits: int) -> tuple[list[arb], arb_mat]:
     return nodes, arb_mat(rows)
 
 
-def summation(size: int, first: int, last: int) -> Rule:
-    """Exact for the sum, from first to last, of a polynomial of degree below the size."""
+def summation(size: int, first: int, last: int) -> QuadratureRule:
+    """A rule that is exact for the sum, from first to last, of a polynomial of degree below the size."""
     if size > last - first:
-        return Rule([arb(k) for k in range(first, last + 1)], [ONE] * (last - first + 1))
+        return QuadratureRule([arb(k) for k in range(first, last + 1)], [ONE] * (last - first + 1))
     pairs = (size + 3) // 4 * 2
     centre, half = arb(first + last) / 2, arb(last - first) / 2
-    with working(bits := (ctx.prec // 256 + 1) * 256 + 6 * pairs):
+    bits = (ctx.prec // 256 + 1) * 256 + 6 * pairs
+    with working(bits):
         nodes, inverse = _interpolation(pairs, bits)
         moments = [[2 * (half + 1).bernoulli_poly(j + 1) / (j + 1) / half**j] for j in range(0, 2 * pairs, 2)]
         moments[0] = [2 * half + 1]
         weights = (inverse * arb_mat(moments)).entries()
-    return Rule([centre + side * half * node for side in (1, -1) for node in nodes], weights * 2)
+    return QuadratureRule([centre + side * half * node for side in (1, -1) for node in nodes], weights * 2)
 
 
-class Grid(NamedTuple):
+class NodeValues(NamedTuple):
     """A function's values at the nodes of one or two rules. `uses` has a bit for each axis along which they vary."""
 
-    rules: Sequence[Rule]
+    rules: Sequence[QuadratureRule]
     values: list[arb]
     uses: int
 
     def spread(self, wanted: int) -> Iterable[arb]:
+        """The values, repeated along those of the `wanted` axes on which they do not vary."""
         if self.uses == wanted:
             return self.values
         if not self.uses:
@@ -76,11 +82,12 @@ class Grid(NamedTuple):
         across, along = (len(rule.nodes) for rule in self.rules)
         return self.values * across if self.uses == 2 else [value for value in self.values for _ in range(along)]
 
-    def joined(self, other: Grid, operation: Callable[[arb, arb], arb] = mul) -> Grid:
+    def joined(self, other: NodeValues, operation: Callable[[arb, arb], arb] = mul) -> NodeValues:
         both = self.uses | other.uses
-        return Grid(self.rules, list(map(operation, self.spread(both), other.spread(both))), both)
+        return NodeValues(self.rules, list(map(operation, self.spread(both), other.spread(both))), both)
 
     def total(self) -> arb:
+        """The sum of the values times their weights."""
         result = self.values
         for axis, (nodes, weights) in reversed(list(enumerate(self.rules))):
             if self.uses >> axis & 1:
@@ -91,10 +98,10 @@ class Grid(NamedTuple):
         return result[0]
 
 
-def tabulated(program: Program, rules: Sequence[Rule]) -> Grid:
-    """A part in one variable is computed once for each of its nodes."""
-    grids = [Grid(rules, rule.nodes, 1 << axis) for axis, rule in enumerate(rules)]
-    grids += [Grid(rules, [ball], 0) for ball in program.balls()]
+def tabulated(program: Program, rules: Sequence[QuadratureRule]) -> NodeValues:
+    """The program's values at the rules' nodes. A part in one variable is computed once for each of its own."""
+    grids = [NodeValues(rules, rule.nodes, 1 << axis) for axis, rule in enumerate(rules)]
+    grids += [NodeValues(rules, [ball], 0) for ball in program.balls()]
     for node, function, places in program.steps:
         wanted, operands = program.uses[len(grids)], [grids[place] for place in places]
         if node.is_Add or node.is_Mul:
@@ -109,5 +116,5 @@ def tabulated(program: Program, rules: Sequence[Rule]) -> Grid:
             values = list(map(mul, operands[0].values, operands[0].values))
         else:
             values = list(map(function, *[operand.spread(wanted) for operand in operands]))
-        grids.append(Grid(rules, values, wanted))
+        grids.append(NodeValues(rules, values, wanted))
     return grids[program.result]

@@ -12,9 +12,9 @@ from flint import arb, arb_mat
 from exactbayes.calculus.algebra.precision import ONE, ZERO, working
 from exactbayes.calculus.numerics.bounding import steadied
 from exactbayes.calculus.numerics.programs import Program
+from exactbayes.cutoffs.integration import MOST_CLIMBING_STEPS
 
 _BITS = 256
-_STEPS = 300
 _NUDGE = arb(2.0**-50)
 _START = arb(0.28125)  # off the points at which factors like to vanish
 
@@ -26,7 +26,7 @@ class Summit(NamedTuple):
 
 
 def climb(function: sp.Expr, variables: Sequence[sp.Symbol], start: list[arb] | None = None) -> Summit | None:
-    """Newton's method on the logarithm of the function's size, damped until each step goes up."""
+    """A summit, by Newton's method on log |function|, damped until each step goes up. None if none is reached."""
     program, size = Program(steadied(function), variables), len(variables)
 
     def height(point: arb_mat) -> arb:
@@ -36,7 +36,7 @@ def climb(function: sp.Expr, variables: Sequence[sp.Symbol], start: list[arb] | 
         axes = [arb_mat(size, 1, [int(i == j) for j in range(size)]) for i in range(size)]
         identity = arb_mat([axis.entries() for axis in axes])
         point, damping = arb_mat(size, 1, start or [_START] * size), ONE
-        for _ in range(_STEPS):
+        for _ in range(MOST_CLIMBING_STEPS):
             here = height(point)
             up, down = ([height(point + axis * side) - here for axis in axes] for side in (_NUDGE, -_NUDGE))
             slope = (arb_mat(size, 1, up) - arb_mat(size, 1, down)) / (2 * _NUDGE)

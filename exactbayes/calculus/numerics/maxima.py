@@ -1,4 +1,10 @@
-"""Where a positive function is high, proven by bounding it everywhere else."""
+"""Where a positive function is high, proven by bounding it everywhere else.
+
+`maximizer` climbs to a guess, and finds a box about it on which the logarithm is concave. A step of Newton's method on
+balls that lands inside its own box proves that the slope has a zero there, and further steps give its digits. The rest
+of the range is cut into cells until each is bounded below the peak; a higher point restarts the climb. So the mode of
+a logistic regression is proven to be the only one, and one that runs off to infinity is refused.
+"""
 
 from __future__ import annotations
 
@@ -13,15 +19,15 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, good_bits, midpoint, within, working
 from exactbayes.calculus.numerics.bounding import derivative, score, steadied
-from exactbayes.calculus.numerics.cells import Cell, Integrand, is_endless
+from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, is_endless
 from exactbayes.calculus.numerics.charts import Range, charts, placed, unbounded, unexpanded
 from exactbayes.calculus.numerics.hill_climbing import climb, is_positive
 from exactbayes.calculus.numerics.programs import Program
 from exactbayes.calculus.numerics.subdivision import cut, endless_axes, wild_axes
+from exactbayes.cutoffs.integration import MOST_PEAK_RESTARTS
 from exactbayes.errors import Limit
 
 _BITS = 190
-_RESTARTS = 8
 _ROUGH = (Choice, sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Mod, sp.Integral, sp.Sum)
 
 
@@ -38,7 +44,8 @@ def bulk(function: sp.Expr, own: Range) -> tuple[sp.Expr, sp.Expr, arb]:
                 if integrand.highest((side,)) < level:
                     place = places[own.x].xreplace(chart.places)
                     edge = place.xreplace({u: midpoint(side.at(arb(side.low) + 0.125))})
-                    ends[int((place.diff(u) * side.direction).is_positive is True)] = edge
+                    is_upper = (place.diff(u) * side.direction).is_positive
+                    ends[1 if is_upper else 0] = edge
                     break
                 side = side._replace(low=side.low * 9 / 8 + fmpq(1, 2))
         return ends[0], ends[1], level
@@ -50,8 +57,8 @@ def maximizer(function: sp.Expr, given: Sequence[Range]) -> tuple[Implicit, ...]
     moved, variables = unexpanded(function).xreplace(places), [own.x for own in ranges]
     start = None
     with working(_BITS):
-        for _ in range(_RESTARTS):
-            peak = _Peak(moved, ranges, start)
+        for _ in range(MOST_PEAK_RESTARTS):
+            peak = _ProvenPeak(moved, ranges, start)
             if (start := _higher(moved, ranges, peak)) is None:
                 return tuple(peak.coordinate(Program(places[own.x], variables)) for own in given)
     raise _unproven()
@@ -70,17 +77,21 @@ def _summit(function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None 
         raise _unproven()
     variables, (places, slopes) = [own.x for own in ranges], zip(*map(unbounded, ranges), strict=True)
     if start:
-        start = [
-            x if own.low.is_infinite else (x if own.high.is_infinite else x / (1 - x)).log()
-            for own, x in zip(ranges, start, strict=True)
-        ]
+        start = list(map(_on_whole_line, ranges, start))
     if (summit := climb(function.xreplace(dict(zip(variables, places, strict=True))), variables, start)) is None:
         raise _unproven()
     point, rates = ([Program(part, variables)(*summit.point).mid() for part in parts] for parts in (places, slopes))
     return point, [(rate * summit.spread[i, i].sqrt()).mid() for i, rate in enumerate(rates)]
 
 
-class _Peak:
+def _on_whole_line(own: Range, x: arb) -> arb:
+    """The inverse of `unbounded`."""
+    if own.low.is_infinite:
+        return x
+    return (x if own.high.is_infinite else x / (1 - x)).log()
+
+
+class _ProvenPeak:
     """A box on which the logarithm is concave, and the one point in it at which the slope is 0."""
 
     def __init__(self, function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None) -> None:
@@ -99,7 +110,8 @@ class _Peak:
 
         boxes = map(around, range(24))
         self.box = next((box for box in boxes if is_inside(box) and is_positive(self._bend(box))), [])
-        self.point = self._narrowed(small := around(24))
+        small = around(24)
+        self.point = self._narrowed(small)
         if not self.box or not all(map(arb.contains_interior, small, self.point)):
             raise _unproven()
         self.level = Program(steadied(function), variables)(*point).lower()
@@ -124,19 +136,20 @@ class _Peak:
         return Implicit("a coordinate of the highest point", ball)
 
 
-def _higher(function: sp.Expr, ranges: Sequence[Range], peak: _Peak) -> list[arb] | None:
+def _higher(function: sp.Expr, ranges: Sequence[Range], peak: _ProvenPeak) -> list[arb] | None:
     """A point above the peak, or None if there is proven to be none."""
-    queue: list[tuple[arb, int, Integrand, Cell, list[Program]]] = []
+    queue: list[tuple[arb, int, CompiledIntegrand, Cell, list[Program]]] = []
     serial, variables = count(), [own.x for own in ranges]
 
-    def enqueue(integrand: Integrand, cell: Cell, places: list[Program]) -> None:
+    def enqueue(integrand: CompiledIntegrand, cell: Cell, places: list[Program]) -> None:
         if is_endless(cell):
             bound = integrand.highest(cell)
         else:
             ends = [side.at(arb(side.low)).union(side.at(arb(side.high))) for side in cell]
             if all(own.contains(place(*ends)) for own, place in zip(peak.box, places, strict=True)):
                 return
-            bound = near.largest() if (near := integrand.near(cell, (1, 1), real=True)) else INFINITY
+            near = integrand.near(cell, (1, 1), real=True)
+            bound = near.largest() if near else INFINITY
         if not bound < peak.level:
             heappush(queue, (-bound.upper(), -next(serial), integrand, cell, places))
 

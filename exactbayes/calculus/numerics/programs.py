@@ -1,11 +1,16 @@
-"""Expressions compiled to steps over balls, with each shared part done once."""
+"""Expressions compiled to instructions over balls, with each shared part done once.
+
+An instruction applies a function of `ball_functions` to earlier values: x (1 - x) is a product, a sum and a product.
+The same list is run on plain balls here, on a grid of nodes in `gauss`, and on bounds in `bounding`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
@@ -29,21 +34,22 @@ def constant(number: sp.Basic) -> arb:
 @lru_cache(maxsize=4096)
 def _constant(number: sp.Basic, bits: int) -> arb:
     function, operands = operation(number)
-    for divisor in (part for part in operands if number.is_Mul and part.is_Pow and part.has(sp.Integral, sp.Sum)):
-        constant(divisor)  # first, since the quadrature of a numerator can reuse that of its denominator
+    for part in operands:
+        if number.is_Mul and part.is_Pow and part.has(sp.Integral, sp.Sum):
+            constant(part)  # first, since the quadrature of a numerator can reuse that of its denominator
     if function is choose and (condition := constant(operands[0])).is_exact():
         return constant(operands[1 if condition == 1 else 2])
     return function(*map(constant, operands))
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     node: sp.Basic
     function: Function
     operands: tuple[int, ...]
 
 
 class Program:
-    """An expression as a list of values: first its variables, then its constants, then one for each step."""
+    """An expression as a list of values: first its variables, then its constants, then one for each instruction."""
 
     def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
         self.variables = tuple(variables)
@@ -54,20 +60,19 @@ class Program:
         self.nodes = [*variables, *self.constants, *self._operations]
         place = {node: i for i, node in enumerate(self.nodes)}
         self.steps = [
-            Step(node, function, tuple(place[operand] for operand in operands))
+            Instruction(node, function, tuple(place[operand] for operand in operands))
             for node, (function, operands) in self._operations.items()
         ]
         self.uses = [self._uses[node] for node in self.nodes]
         self.result = place[expression]
         self._balls: dict[int, list[arb]] = {}
 
-    def _visit(self, node: sp.Basic) -> int:
+    def _visit(self, node: sp.Basic) -> None:
         if node not in self._uses:
             inside = [x for x in self.variables if x in node.free_symbols]
             if inside:
                 self._operations[node] = self._compile(node, inside)
             self._uses[node] = sum(self._uses[x] for x in inside)
-        return self._uses[node]
 
     def _compile(self, node: sp.Basic, inside: list[sp.Symbol]) -> tuple[Function, tuple[sp.Basic, ...]]:
         if isinstance(node, sp.Integral | sp.Sum):
@@ -90,6 +95,6 @@ class Program:
         return values[self.result]
 
 
-def _quadrature() -> Any:
-    """Imported late: it compiles its integrands here, and most problems never need it."""
+def _quadrature() -> ModuleType:
+    """The module that evaluates integrals, which in turn compiles its integrands here. Most problems never need it."""
     return import_module("exactbayes.calculus.numerics.quadrature")

@@ -1,4 +1,9 @@
-"""Proven values of unevaluated integrals and sums, over one or two variables."""
+"""Proven values of unevaluated integrals and sums, over one or two variables.
+
+`total` returns a ball that holds the value, or raises `Limit`. A short sum is added up. Otherwise nested totals are
+flattened, `charts` covers the ranges with cells, and `adaptive` adds up the cells with a proven error. The integral of
+exp(-x²)/(1 + x²) over the whole line starts as three cells: [-1, 1], and each tail in the coordinate log |x|.
+"""
 
 from __future__ import annotations
 
@@ -12,29 +17,30 @@ import sympy as sp
 from flint import arb, ctx
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
-from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, ZERO, fraction, good_bits, midpoint, working
+from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, ZERO, good_bits, midpoint, working
 from exactbayes.calculus.numerics.adaptive import Mesh, refined, reweighted
-from exactbayes.calculus.numerics.cells import Integrand, Scale, Side
+from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
 from exactbayes.calculus.numerics.charts import Chart, Range, charts, is_odd, singular_ends, standard, whole_number
 from exactbayes.calculus.numerics.programs import Program, constant
 from exactbayes.errors import Limit
 
 _SHORT_WAY = 20_000  # evaluations, past which it is quicker to integrate from the fixed end
-_FEW = 2000  # terms of a sum that are simply added up
+_TERMS_ADDED_UP = 2000  # terms of a sum that are simply added up
 
 
-class _Earlier(NamedTuple):
+class _EarlierTotal(NamedTuple):
     """The work on one total. A mean's numerator differs from its denominator by a short factor, and can reuse it."""
 
     function: sp.Expr
     setting: tuple[object, ...]
     bits: int
-    parts: dict[Integrand, Chart]
+    parts: dict[CompiledIntegrand, Chart]
     mesh: Mesh
 
 
-_EARLIER: deque[_Earlier] = deque(maxlen=2)
+_EARLIER: deque[_EarlierTotal] = deque(maxlen=2)
 
 
 def total(number: sp.Integral | sp.Sum, bits: int) -> arb:
@@ -69,7 +75,8 @@ def _ranges(number: sp.Integral | sp.Sum) -> list[Range]:
 def _total(function: sp.Expr, ranges: list[Range], bits: int, floor: arb = ZERO) -> arb:
     """The error is small beside the total of the function's size, or beside the floor if that is more."""
     outer = ranges[-1]
-    if outer.whole and (terms := _few_terms(outer)) is not None and (len(ranges) == 1 or len(terms) < 200):
+    terms = _few_terms(outer) if outer.whole else None
+    if terms is not None and (len(ranges) == 1 or len(terms) < 200):
         inner = function
         for x, low, high, whole in ranges[:-1]:
             inner = (sp.Sum if whole else sp.Integral)(inner, (x, low, high))
@@ -106,26 +113,28 @@ def _few_terms(own: Range) -> range | None:
     low, high = whole_number(own.low), whole_number(own.high)
     if high < low - 1:
         raise Limit("no digits can be proven for a sum that runs backwards")
-    return range(low, high + 1) if high - low < _FEW else None
+    return range(low, high + 1) if high - low < _TERMS_ADDED_UP else None
 
 
 def _standard_total(function: sp.Expr, ranges: tuple[Range, ...], bits: int, floor: arb) -> arb:
+    """The total over standard ranges, on the mesh of an earlier one if the two differ by a short factor."""
     if function == 0:
         return ZERO
     singular = singular_ends(function, ranges)
-    if odd := is_odd(function, ranges):  # it is 0, provided that it converges
-        bits = 4
+    odd, weight = is_odd(function, ranges), 1
+    if odd:  # the total is 0, and a few bits prove that it converges; a ball that is not finite stays so
+        bits, weight = 4, 0
     setting = (ranges, singular)
     for earlier in _EARLIER:
         factor = function / earlier.function
         if earlier.setting == setting and earlier.bits >= bits and 2 * sp.count_ops(factor) < sp.count_ops(function):
             changes = {old: (chart.seen(factor), chart.density(function)) for old, chart in earlier.parts.items()}
-            return reweighted(earlier.mesh, changes, bits) * (not odd)
+            return weight * reweighted(earlier.mesh, changes, bits)
     parts = {chart.density(function): chart for chart in charts(function, ranges, singular)}
     mesh = refined([(integrand, chart.cell) for integrand, chart in parts.items()], bits, floor)
     if len(ranges) > 1 and floor.is_zero() and not odd:
-        _EARLIER.append(_Earlier(function, setting, bits, parts, mesh))
-    return mesh.total * (not odd)
+        _EARLIER.append(_EarlierTotal(function, setting, bits, parts, mesh))
+    return weight * mesh.total
 
 
 def varying_total(node: sp.Integral | sp.Sum, variables: list[sp.Symbol]) -> Callable[..., arb]:
@@ -141,7 +150,7 @@ def varying_total(node: sp.Integral | sp.Sum, variables: list[sp.Symbol]) -> Cal
     if isinstance(node, sp.Integral) and slope.free_symbols <= {x}:
         for side, moving, fixed in ((1, high, low), (-1, low, high)):
             if [moving] == variables and not fixed.free_symbols:
-                return _Running(side * slope, x, afresh)
+                return _RunningIntegral(side * slope, x, afresh)
     return afresh
 
 
@@ -149,12 +158,12 @@ def _as_number(ball: arb) -> sp.Expr:
     return midpoint(ball) if ball.is_exact() else Implicit("a number in a ball", lambda bits: ball)
 
 
-class _Running:
+class _RunningIntegral:
     """An integral with one end that moves: each value is the nearest known one, plus the stretch in between."""
 
     def __init__(self, slope: sp.Expr, x: sp.Symbol, afresh: Callable[[arb], arb]) -> None:
         self.slope, self.x, self.afresh = slope, x, afresh
-        self.integrand = Integrand(slope, [x])
+        self.integrand = CompiledIntegrand(slope, [x])
         self.known: list[tuple[sp.Rational, arb]] = []
 
     def __call__(self, end: arb) -> arb:
@@ -168,7 +177,7 @@ class _Running:
     def _between(self, start: sp.Rational, end: sp.Rational, bits: int, floor: arb) -> arb:
         if self.slope.has(sp.Integral, sp.Sum):
             return _total(self.slope, [Range(self.x, start, end)], bits, floor)
-        low, high = sorted(map(fraction, (start, end)))
+        low, high = sorted(map(to_fmpq, (start, end)))
         with limits.raised(evaluations=min(_SHORT_WAY, limits.current().evaluations)):
             stretch = refined([(self.integrand, (Side(Scale.LINE, low, high),))], bits, floor).total
         return stretch if start < end else -stretch

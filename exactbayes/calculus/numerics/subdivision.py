@@ -8,10 +8,9 @@ from itertools import product
 from flint import arb
 
 from exactbayes.calculus.algebra.precision import INFINITY, ZERO
-from exactbayes.calculus.numerics.cells import Cell, Integrand
+from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand
+from exactbayes.cutoffs.integration import FARTHEST_TAIL
 from exactbayes.errors import Limit
-
-_FARTHEST = {1: 10**7, 2: 10**5}  # how far t is followed, by the number of variables; x^-0.999 at 0 needs 10^5
 
 
 def no_proof(reason: str) -> Limit:
@@ -19,9 +18,10 @@ def no_proof(reason: str) -> Limit:
 
 
 def cut(cell: Cell, axes: list[int], bits: int) -> list[Cell]:
+    """The cell halved along these axes. Raises `Limit` if a side is too far out or too short for that to help."""
     for side in (cell[axis] for axis in axes):
         if side.high is None:
-            if (side.low if side.direction else side.low.floor().bit_length() * 500) > _FARTHEST[len(cell)]:
+            if (side.low if side.direction else side.low.floor().bit_length() * 500) > FARTHEST_TAIL[len(cell)]:
                 raise no_proof("no bound was found near an end of its range, where it may diverge")
         elif (side.high - side.low) * 2 ** (2 * bits + 60) < 1:
             raise no_proof("it is infinite, or not real, or not smooth, somewhere in its range")
@@ -29,7 +29,7 @@ def cut(cell: Cell, axes: list[int], bits: int) -> list[Cell]:
 
 
 def endless_axes(cell: Cell, bound: arb, bounded: Callable[[Cell], arb]) -> list[int]:
-    """Push the tail further out, unless it is the width of the other side that leaves it with no bound."""
+    """The axes to cut: the tail, unless it is the width of the other side that leaves it with no bound."""
     endless = [axis for axis, side in enumerate(cell) if side.high is None]
     if len(endless) == len(cell):
         return [axis for axis in endless if cell[axis].start() < 2 * min(side.start() for side in cell) + 3]
@@ -42,7 +42,7 @@ def endless_axes(cell: Cell, bound: arb, bounded: Callable[[Cell], arb]) -> list
     return [axis] if bounded((cell[0], line) if axis else (line, cell[1])).is_finite() else endless
 
 
-def wild_axes(integrand: Integrand, cell: Cell) -> list[int]:
+def wild_axes(integrand: CompiledIntegrand, cell: Cell) -> list[int]:
     """The sides along which the function is furthest from an exponential."""
     axes = [axis for axis, side in enumerate(cell) if side.low != side.high]
     if len(axes) < 2:

@@ -1,4 +1,10 @@
-"""Bounds on a formula all the way to infinity. A value is `factor * exp(exponent)`, and both parts are expansions."""
+"""Bounds on a formula all the way to infinity.
+
+A value is `factor * exp(exponent)`, and both parts are expansions that hold on the whole region. So the huge parts of
+a product cancel in the exponent before anything is estimated. Each special function has an asymptotic form whose
+remainder is proven: for z ≥ 1, erfc(z) is exp(-z²) (1 + [-1/2, 0]/z²)/(z √π). A function with no such form is bounded
+by its values on the range of its argument, or raises `Unbounded`.
+"""
 
 from __future__ import annotations
 
@@ -10,72 +16,75 @@ from typing import NamedTuple
 import sympy as sp
 from flint import arb, fmpq
 
-from exactbayes.calculus.algebra.precision import ONE, ZERO, fraction
+from exactbayes.calculus.algebra.exact import to_fmpq
+from exactbayes.calculus.algebra.precision import ONE, ZERO
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
-from exactbayes.calculus.numerics.bounding import Arithmetic, Unbounded, slope_of
+from exactbayes.calculus.numerics.bounding import Arithmetic, Unbounded, derivative_program
 from exactbayes.calculus.numerics.expansions import (
     CONSTANT,
     LOGS,
     SHARE,
-    Interval,
+    Enclosure,
+    Expansion,
     Monomial,
     Power,
     Region,
-    Terms,
     negated,
     number,
     plus,
     scaled,
 )
-from exactbayes.calculus.numerics.programs import Step, constant
+from exactbayes.calculus.numerics.programs import Instruction, constant
 
 Real = Callable[[arb], arb]
 
 
-class Growth(NamedTuple):
-    factor: Terms
-    exponent: Terms
+class TailValue(NamedTuple):
+    """`factor * exp(exponent)`."""
+
+    factor: Expansion
+    exponent: Expansion
 
 
-def steady(value: Interval | arb | fmpq | Power, monomial: Monomial = CONSTANT) -> Growth:
+def steady(value: Enclosure | arb | fmpq | Power, monomial: Monomial = CONSTANT) -> TailValue:
     """A number, or any function with values in an interval, times a monomial."""
-    return Growth(scaled(number(value), Interval.of(1), monomial), {})
+    return TailValue(scaled(number(value), Enclosure.of(1), monomial), {})
 
 
-def _negated(value: Growth) -> Growth:
-    return Growth(negated(value.factor), value.exponent)
+def _negated(value: TailValue) -> TailValue:
+    return TailValue(negated(value.factor), value.exponent)
 
 
-class Tails(Arithmetic[Growth]):
+class Tails(Arithmetic[TailValue]):
     def __init__(self, region: Region) -> None:
         self.region = region
 
-    def constant(self, node: sp.Basic, ball: arb) -> Growth:
-        return steady(fraction(node) if node.is_Rational else ball)
+    def constant(self, node: sp.Basic, ball: arb) -> TailValue:
+        return steady(to_fmpq(node) if node.is_Rational else ball)
 
-    def plain(self, value: Growth) -> Terms:
+    def plain(self, value: TailValue) -> Expansion:
         return self.region.times(value.factor, self.region.exp(value.exponent)) if value.exponent else value.factor
 
-    def span(self, value: Growth) -> Interval:
+    def span(self, value: TailValue) -> Enclosure:
         return self.region.span(self.plain(value))
 
-    def sign(self, value: Growth) -> int:
+    def sign(self, value: TailValue) -> int:
         return self.region.sign(value.factor)
 
-    def largest(self, value: Growth, weight: Terms) -> arb:
+    def largest(self, value: TailValue, weight: Expansion) -> arb:
         """An upper bound, maybe infinite, of the size times exp(weight)."""
         lead, rest = self.region.split(value.factor)
         top = self.region.highest(plus(value.exponent, weight, self.region.log_of(lead)))
-        return (Interval(top, top).exp() * Interval(ZERO, self.region.span(rest).size())).high
+        return (Enclosure(top, top).exp() * Enclosure(ZERO, self.region.span(rest).size())).high
 
-    def either(self, one: Growth, another: Growth) -> Growth:
+    def either(self, one: TailValue, another: TailValue) -> TailValue:
         return self.add(self.multiply(one, steady(SHARE)), self.multiply(another, steady(SHARE)))
 
-    def add(self, *terms: Growth) -> Growth:
-        simple = Growth(plus(*(term.factor for term in terms if not term.exponent)), {})
+    def add(self, *terms: TailValue) -> TailValue:
+        simple = TailValue(plus(*(term.factor for term in terms if not term.exponent)), {})
         return reduce(self._add_two, [term for term in terms if term.exponent], simple)
 
-    def _add_two(self, one: Growth, another: Growth) -> Growth:
+    def _add_two(self, one: TailValue, another: TailValue) -> TailValue:
         if not one.factor or not another.factor:
             return one if one.factor else another
         region = self.region
@@ -84,79 +93,79 @@ class Tails(Arithmetic[Growth]):
         if -span.low < span.high:
             one, another, gap = another, one, negated(gap)
         if span.low.is_finite() or span.high.is_finite():
-            return Growth(plus(one.factor, self.plain(Growth(another.factor, gap))), one.exponent)
+            return TailValue(plus(one.factor, self.plain(TailValue(another.factor, gap))), one.exponent)
         # Neither outweighs the other throughout: take out whichever is larger at each point.
         side = self.sign(one)
         if side and side == self.sign(another):
             logs = [self.log(term if side > 0 else _negated(term)).factor for term in (one, another)]
-            return Growth(number(Interval(ONE, arb(2)) * Interval.of(side)), self._larger(*logs))
+            return TailValue(number(Enclosure(ONE, arb(2)) * Enclosure.of(side)), self._larger(*logs))
         shares = plus(scaled(one.factor, SHARE), scaled(another.factor, SHARE))
-        return Growth(shares, self._larger(one.exponent, another.exponent))
+        return TailValue(shares, self._larger(one.exponent, another.exponent))
 
-    def _larger(self, one: Terms, another: Terms) -> Terms:
+    def _larger(self, one: Expansion, another: Expansion) -> Expansion:
         gap = self.region.collapsed(plus(another, negated(one)))
-        return plus(one, {monomial: Interval(ZERO, part.high) for monomial, part in gap.items() if part.high > 0})
+        return plus(one, {monomial: Enclosure(ZERO, part.high) for monomial, part in gap.items() if part.high > 0})
 
-    def multiply(self, *factors: Growth) -> Growth:
+    def multiply(self, *factors: TailValue) -> TailValue:
         product = reduce(self.region.times, [part.factor for part in factors])
-        return Growth(product, plus(*(part.exponent for part in factors)))
+        return TailValue(product, plus(*(part.exponent for part in factors)))
 
-    def power(self, base: Growth, exponent: sp.Expr) -> Growth:
+    def power(self, base: TailValue, exponent: sp.Expr) -> TailValue:
         if exponent.is_Rational:
             return self.raised(base, exponent.p if exponent.is_Integer else Fraction(exponent.p, exponent.q))
         return self._to_the(base, steady(constant(exponent)))
 
-    def raised(self, base: Growth, p: Power) -> Growth:
-        return Growth(self.region.power(base.factor, p), scaled(base.exponent, Interval.of(p)))
+    def raised(self, base: TailValue, p: Power) -> TailValue:
+        return TailValue(self.region.power(base.factor, p), scaled(base.exponent, Enclosure.of(p)))
 
-    def _to_the(self, base: Growth, exponent: Growth) -> Growth:
+    def _to_the(self, base: TailValue, exponent: TailValue) -> TailValue:
         return self.exp(self.multiply(exponent, self.log(base)))
 
-    def exp(self, value: Growth) -> Growth:
+    def exp(self, value: TailValue) -> TailValue:
         exponent, monomial = dict(self.plain(value)), [Fraction(0)] * 4
         for place, log in zip((0, 2), LOGS, strict=True):
             if log in exponent and (p := exponent[log].exact) is not None:
                 monomial[place] = Fraction(int(p.p), int(p.q))
                 del exponent[log]
-        return Growth({tuple(int(p) if p.denominator == 1 else p for p in monomial): Interval.of(1)}, exponent)
+        return TailValue({tuple(int(p) if p.denominator == 1 else p for p in monomial): Enclosure.of(1)}, exponent)
 
-    def log(self, value: Growth) -> Growth:
-        return Growth(plus(self.region.log(value.factor), value.exponent), {})
+    def log(self, value: TailValue) -> TailValue:
+        return TailValue(plus(self.region.log(value.factor), value.exponent), {})
 
-    def _small(self, z: Growth, p: int, low: arb | fmpq | int, high: arb | fmpq | int) -> Growth:
+    def _small(self, z: TailValue, p: int, low: arb | fmpq | int, high: arb | fmpq | int) -> TailValue:
         """Something between low/z^p and high/z^p."""
-        return self.multiply(steady(Interval.of(low).hull(Interval.of(high))), self.raised(z, -p))
+        return self.multiply(steady(Enclosure.of(low).hull(Enclosure.of(high))), self.raised(z, -p))
 
-    def erfc(self, z: Growth) -> Growth:
+    def erfc(self, z: TailValue) -> TailValue:
         span = self.span(z)
         if span.size().is_finite():
             return self._bounded(z, lambda k, at: _erfc_slope(at) if k else at.through(arb.erfc))
         if span.high < -1:
             return self.add(steady(2), _negated(self.erfc(_negated(z))))
         if not span.low >= 0:
-            return steady(Interval(span.high.erfc() if span.high.is_finite() else ZERO, arb(2)))
+            return steady(Enclosure(span.high.erfc() if span.high.is_finite() else ZERO, arb(2)))
         gaussian = self.exp(_negated(self.raised(z, 2)))
         if span.low < 1:
             return self.multiply(gaussian, steady(SHARE))
         series = self.add(steady(1), self._small(z, 2, fmpq(-1, 2), 0))
         return self.multiply(gaussian, series, self.raised(z, -1), steady(1 / arb.const_sqrt_pi()))
 
-    def gamma(self, z: Growth) -> Growth:
+    def gamma(self, z: TailValue) -> TailValue:
         span = self.span(z)
         if span.low < 1 and self.sign(z) > 0 and span.low >= 0:
             return self.multiply(self._stirling(self.add(z, steady(1))), self.raised(z, -1))
         return self._stirling(z)
 
-    def _stirling(self, z: Growth) -> Growth:
+    def _stirling(self, z: TailValue) -> TailValue:
         span = self.span(z)
         if span.low > 0 and span.high.is_finite():  # convex, and never below 7/8
             ends = span.through(arb.gamma)
-            return steady(ends if span.low > 1.47 or span.high < 1.46 else ends.hull(Interval.of(fmpq(7, 8))))
+            return steady(ends if span.low > 1.47 or span.high < 1.46 else ends.hull(Enclosure.of(fmpq(7, 8))))
         main = self.multiply(self.add(z, steady(fmpq(-1, 2))), self.log(z))
         rest = self.add(steady((2 * arb.pi()).log() / 2), self._small(z, 1, 0, fmpq(1, 12)))
         return self.exp(self.add(main, _negated(z), rest))
 
-    def rising(self, z: Growth, length: Growth) -> Growth:
+    def rising(self, z: TailValue, length: TailValue) -> TailValue:
         span, d = self.span(z), self.span(length)
         if span.low > 0 and span.high.is_finite():
             return steady(span.through(lambda x: x.rising(d.ball())))
@@ -167,15 +176,15 @@ class Tails(Arithmetic[Growth]):
             return self.multiply(z, shifted, self.raised(self.add(z, length), -1))
         return self._far_rising(z, length)
 
-    def _far_rising(self, z: Growth, length: Growth) -> Growth:
+    def _far_rising(self, z: TailValue, length: TailValue) -> TailValue:
         # Its logarithm is d times the digamma function somewhere between z and z + d.
         digamma = self.add(self.log(z), self._small(z, 1, -1, self.span(length).high))
         return self.exp(self.multiply(length, digamma))
 
-    def _bounded(self, z: Growth, coefficient: Callable[[int, Interval], Interval]) -> Growth:
-        return Growth(self.region.taylor(self.plain(z), coefficient, ONE / 4, order=1), {})
+    def _bounded(self, z: TailValue, coefficient: Callable[[int, Enclosure], Enclosure]) -> TailValue:
+        return TailValue(self.region.taylor(self.plain(z), coefficient, ONE / 4, order=1), {})
 
-    def other(self, step: Step, operands: list[Growth]) -> Growth:
+    def other(self, step: Instruction, operands: list[TailValue]) -> TailValue:
         node, (*parameters, z) = step.node, operands
         span = self.span(z)
         fixed = not any(argument.free_symbols for argument in node.args[:-1])
@@ -189,29 +198,28 @@ class Tails(Arithmetic[Growth]):
         if isinstance(node, sp.Mod):
             return self.multiply(z, steady(SHARE))
         if isinstance(node, sp.sin | sp.cos) and not span.size() < 1:
-            return steady(Interval(-ONE, ONE) if span.size() > 99 else function(span.ball()))
+            return steady(Enclosure(-ONE, ONE) if span.size() > 99 else function(span.ball()))
         if isinstance(node, sp.atan) and not span.size().is_finite():
             return self._far_atan(z, span)
         if isinstance(node, BetaRatio | LowerGamma | UpperGamma) and not fixed:
             if min(map(self.sign, parameters)) <= 0 or span.low < 0 or (isinstance(node, BetaRatio) and span.high > 1):
                 raise Unbounded
-            return (
-                steady(SHARE) if isinstance(node, BetaRatio) else self.multiply(steady(SHARE), self.gamma(*parameters))
-            )
+            share = steady(SHARE)
+            return share if isinstance(node, BetaRatio) else self.multiply(share, self.gamma(*parameters))
         if fixed and self.sign(z) > 0 and type(node) in _AT_THE_ENDS:
-            known: Growth | None = getattr(self, _AT_THE_ENDS[type(node)])(function, z, span, *parameters)
+            known: TailValue | None = getattr(self, _AT_THE_ENDS[type(node)])(function, z, span, *parameters)
             if known:
                 return known
-        if derivative := slope_of(node):
+        if derivative := derivative_program(node):
             return self._bounded(
                 z, lambda k, at: self.span(self.run(derivative, steady(at))) if k else at.through(function)
             )
         if isinstance(node, sp.sin | sp.cos):
             slope = arb.cos if isinstance(node, sp.sin) else lambda x: -x.sin()
-            return self._bounded(z, lambda k, at: Interval.of((slope if k else function)(at.ball())))
+            return self._bounded(z, lambda k, at: Enclosure.of((slope if k else function)(at.ball())))
         return steady(function(span.ball()))
 
-    def _far_atan(self, z: Growth, span: Interval) -> Growth:
+    def _far_atan(self, z: TailValue, span: Enclosure) -> TailValue:
         if span.low > 1 or span.high < -1:
             series = self.add(_negated(self.raised(z, -1)), self._small(z, 3, 0, fmpq(1, 3)))
             return self.add(steady(self.sign(z) * arb.pi() / 2), series)
@@ -219,7 +227,7 @@ class Tails(Arithmetic[Growth]):
 
     # Each of the rest takes a positive z, and declines unless it knows better than plain intervals.
 
-    def _polygamma(self, function: Real, z: Growth, span: Interval, order: Growth) -> Growth | None:
+    def _polygamma(self, function: Real, z: TailValue, span: Enclosure, order: TailValue) -> TailValue | None:
         n = self.span(order).ball().unique_fmpz()
         if n is None or n < 0:
             return None
@@ -227,64 +235,63 @@ class Tails(Arithmetic[Growth]):
             return steady(span.through(function))
         if span.high.is_finite():
             pole = self.multiply(steady(-((-1) ** int(n)) * arb.fac_ui(n)), self.raised(z, -int(n) - 1))
-            return self.add(pole, steady((span + Interval.of(1)).through(function)))
+            return self.add(pole, steady((span + Enclosure.of(1)).through(function)))
         if n == 0:
             half = self.multiply(steady(fmpq(-1, 2)), self.raised(z, -1))
             return self.add(self.log(z), half, self._small(z, 2, fmpq(-1, 12), 0))
         series = self.add(steady(1), self._small(z, 1, fmpq(n, 2), int(n)))
         return self.multiply(steady(-((-1) ** int(n)) * arb.fac_ui(n - 1)), self.raised(z, -int(n)), series)
 
-    def _upper_gamma(self, function: Real, z: Growth, span: Interval, shape: Growth) -> Growth | None:
+    def _upper_gamma(self, function: Real, z: TailValue, span: Enclosure, shape: TailValue) -> TailValue | None:
         a = self.span(shape).ball()
         if span.high.is_finite():
             if span.low > 0 or a > 0:
                 return None
             if a == 0:  # adding log z makes it rise from -γ, with a slope below 1
-                return self.add(
-                    _negated(self.log(z)), steady(Interval(ZERO, span.high) + Interval.of(-arb.const_euler()))
-                )
-            return self.multiply(self._to_the(z, shape), steady(Interval(ZERO, -1 / a))) if a < 0 else None
+                rest = Enclosure(ZERO, span.high) + Enclosure.of(-arb.const_euler())
+                return self.add(_negated(self.log(z)), steady(rest))
+            return self.multiply(self._to_the(z, shape), steady(Enclosure(ZERO, -1 / a))) if a < 0 else None
         if not (span.low > 0 and span.low > 2 * (a - 1)):
-            return steady(Interval(ZERO, function(max(span.low, ZERO))))
-        spread = Interval.of(1).hull(Interval.of(1 / (1 - (a - 1) / span.low)))
+            return steady(Enclosure(ZERO, function(max(span.low, ZERO))))
+        spread = Enclosure.of(1).hull(Enclosure.of(1 / (1 - (a - 1) / span.low)))
         return self.multiply(self._to_the(z, self.add(shape, steady(-1))), self.exp(_negated(z)), steady(spread))
 
-    def _lower_gamma(self, function: Real, z: Growth, span: Interval, shape: Growth) -> Growth | None:
+    def _lower_gamma(self, function: Real, z: TailValue, span: Enclosure, shape: TailValue) -> TailValue | None:
         a = self.span(shape).ball()
         if not a > 0:
             raise Unbounded
         if not span.high.is_finite():
-            return steady(Interval(function(max(span.low, ZERO)), a.gamma()))
+            return steady(Enclosure(function(max(span.low, ZERO)), a.gamma()))
         if span.low > 0:
             return steady(span.through(function))
-        return self.multiply(self._to_the(z, shape), steady(Interval((-span.high).exp() / a, 1 / a)))
+        return self.multiply(self._to_the(z, shape), steady(Enclosure((-span.high).exp() / a, 1 / a)))
 
-    def _beta_ratio(self, function: Real, z: Growth, span: Interval, first: Growth, second: Growth) -> Growth | None:
-        a, b = self.span(first).ball(), self.span(second).ball()
+    def _beta_ratio(self, function: Real, z: TailValue, span: Enclosure, *shapes: TailValue) -> TailValue | None:
+        a, b = (self.span(shape).ball() for shape in shapes)
         if span.low > 0 or not span.high < 1:
             return steady(span.through(function))
-        spread = Interval.of(1).hull(Interval.of((1 - span.high) ** (b - 1)))
-        return self.multiply(self._to_the(z, first), steady(spread), steady(b.rising(a) / (a + 1).gamma()))
+        spread = Enclosure.of(1).hull(Enclosure.of((1 - span.high) ** (b - 1)))
+        return self.multiply(self._to_the(z, shapes[0]), steady(spread), steady(b.rising(a) / (a + 1).gamma()))
 
-    def _bessel_k(self, function: Real, z: Growth, span: Interval, order: Growth) -> Growth | None:
+    def _bessel_k(self, function: Real, z: TailValue, span: Enclosure, order: TailValue) -> TailValue | None:
         n = abs(self.span(order).ball())
         if span.low > 0:  # sqrt(z) exp(z) K(z) is monotone
-            ends = Interval.of(span.low.sqrt() * span.low.bessel_k(n, scaled=True))
-            spread = ends.hull(Interval.of((arb.pi() / 2).sqrt()))
+            ends = Enclosure.of(span.low.sqrt() * span.low.bessel_k(n, scaled=True))
+            spread = ends.hull(Enclosure.of((arb.pi() / 2).sqrt()))
             return self.multiply(steady(spread), self.raised(z, Fraction(-1, 2)), self.exp(_negated(z)))
         if n == 0:  # and so are K(z) + log z
-            ends = Interval(arb(2).log() - arb.const_euler(), function(span.high) + span.high.log())
+            ends = Enclosure(arb(2).log() - arb.const_euler(), function(span.high) + span.high.log())
             return self.add(steady(ends), _negated(self.log(z)))
-        ends = Interval(function(span.high) * span.high**n, 2 ** (n - 1) * n.gamma())  # and z^n K(z)
+        ends = Enclosure(function(span.high) * span.high**n, 2 ** (n - 1) * n.gamma())  # and z^n K(z)
         return self.multiply(steady(ends), self._to_the(z, steady(-n)))
 
-    def _bessel_i(self, function: Real, z: Growth, span: Interval, order: Growth) -> Growth | None:
+    def _bessel_i(self, function: Real, z: TailValue, span: Enclosure, order: TailValue) -> TailValue | None:
         n = self.span(order).ball()
         if not n >= 0:
             return None
         if not span.high.is_finite():
             return self.multiply(steady(SHARE), self.exp(z))
-        ends = Interval((n + 1).rgamma() / 2**n, function(span.high) / span.high**n)
+        ends = Enclosure((n + 1).rgamma() / 2**n, function(span.high) / span.high**n)
         return self.multiply(steady(ends), self._to_the(z, order))
 
 
@@ -298,5 +305,5 @@ _AT_THE_ENDS = {
 }
 
 
-def _erfc_slope(at: Interval) -> Interval:
-    return (-(at**2)).exp() * Interval.of(-2 / arb.const_sqrt_pi())
+def _erfc_slope(at: Enclosure) -> Enclosure:
+    return (-(at**2)).exp() * Enclosure.of(-2 / arb.const_sqrt_pi())

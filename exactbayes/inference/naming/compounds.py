@@ -12,14 +12,15 @@ from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.sums import summate
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.inference.naming.pieces import MOST_PARTS, joined, parts
+from exactbayes.cutoffs.integration import MOST_MIXTURE_PARTS
+from exactbayes.inference.naming.pieces import joined, parts
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.laws import Law, Mixture, Named, Point, Truncated
 
 
 def compound(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Mixture | Truncated | None:
-    """Give it the marginal as it was weighed: tidying blends the parts of a mixture."""
+    """The mixture or the truncation, if it is one. The marginal must be untidied: tidying blends a mixture's parts."""
     marginal = joined(marginal, facts)
     if len(marginal.variables) != 1 or len(marginal.pieces) != 1 or marginal.total.has(sp.Integral, sp.Sum):
         return None
@@ -27,7 +28,7 @@ def compound(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Mi
     terms = parts(piece.formula, x)
     if len(terms) + len(marginal.atoms) == 1:
         return _truncated(piece, x, facts, prior)
-    if len(terms) + len(marginal.atoms) > MOST_PARTS:
+    if len(terms) + len(marginal.atoms) > MOST_MIXTURE_PARTS:
         return None
     masses: dict[Law, sp.Expr] = {Point(value): mass for (value,), mass in marginal.atoms.items()}
     for term in terms:
@@ -50,7 +51,7 @@ def _rank(law: Law) -> tuple[object, ...]:
 
 
 def _named(piece: Piece, x: sp.Symbol, facts: Facts, prior: Named | None) -> Named | None:
-    """On a wider support than it came from, a kernel may have no finite mass: its arguments need a proof."""
+    """Its law, if the arguments are proven proper: on a wider support than its own, a kernel may have no mass."""
     law = recognize(Marginal((x,), pieces=(piece,)), facts, prior)
     return law if law and all(facts.holds(need.condition) for need in law.family.requirements(*law.arguments)) else None
 

@@ -1,4 +1,9 @@
-"""Finding the arguments at which a family's own density is a given one. Every fit is verified by rebuilding it."""
+"""Finding the arguments at which a family's own density is a given one. Every fit is verified by rebuilding it.
+
+The family is built with unknown arguments. Its signature is laid on that of the given density, and its ends on the
+given ends, and the equations are solved one unknown at a time. Against x² exp(-3x), the gamma family gives shape - 1 =
+2 and -rate = -3. For a table, the equations are the ratios of neighbouring rows. No conjugate pair is listed.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +19,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
 from exactbayes.inference.naming.pieces import Variables, inside
-from exactbayes.inference.naming.signatures import Term, signature, term_ratio
+from exactbayes.inference.naming.signatures import LogTerm, signature, term_ratio
 from exactbayes.model.answers import Key, Piece
 from exactbayes.model.evaluation import compiled, native, symbolic
 from exactbayes.model.families import FAILURES, TRIALS, determinant, inverse
@@ -98,7 +103,8 @@ def _completed_square(piece: Piece, variables: Variables) -> Iterator[Arguments]
 
 def _signatures(
     formula: sp.Expr, variables: Variables, spans: Sequence[Span], facts: Facts
-) -> list[tuple[Term, ...]] | None:
+) -> list[tuple[LogTerm, ...]] | None:
+    """One for each variable, if each has one."""
     found = [signature(formula, x, span.integer, facts) for x, span in zip(variables, spans, strict=True)]
     return None if None in found else [terms for terms in found if terms is not None]
 
@@ -119,7 +125,7 @@ def _end_equations(offered: Sequence[Span], wanted: Sequence[Span]) -> Iterator[
     yield from map(list, product(*options))
 
 
-def _pairings(offered: tuple[Term, ...], wanted: tuple[Term, ...]) -> Iterator[list[Equation]]:
+def _pairings(offered: tuple[LogTerm, ...], wanted: tuple[LogTerm, ...]) -> Iterator[list[Equation]]:
     """The equations of each way to lay the template's terms on the wanted ones, or on each other to cancel."""
     places = list(dict.fromkeys((term.kind, term.constants) for term in (*wanted, *offered)))
     targets = {(term.kind, term.constants) for term in wanted}
@@ -130,11 +136,9 @@ def _pairings(offered: tuple[Term, ...], wanted: tuple[Term, ...]) -> Iterator[l
     for chosen in product(*options):
         if not targets <= set(chosen):
             continue
-        equations = [
-            pair
-            for term, place in zip(offered, chosen, strict=True)
-            for pair in zip(term.constants, place[1], strict=True)
-        ]
+        equations: list[Equation] = []
+        for term, (_, constants) in zip(offered, chosen, strict=True):
+            equations += zip(term.constants, constants, strict=True)
         for place in dict.fromkeys(chosen):
             mine = (term.weight for term, where in zip(offered, chosen, strict=True) if where == place)
             theirs = (term.weight for term in wanted if (term.kind, term.constants) == place)
@@ -194,9 +198,8 @@ def _is_piece(built: Template, piece: Piece, facts: Facts, known: Facts) -> bool
     if len(built.spans) != len(piece.spans) or not _allowed(built, facts):
         return False
     for mine, theirs in zip(built.spans, piece.spans, strict=True):
-        if mine.integer != theirs.integer or not (
-            same(mine.low, theirs.low, facts) and same(mine.high, theirs.high, facts)
-        ):
+        ends = ((mine.low, theirs.low), (mine.high, theirs.high))
+        if mine.integer != theirs.integer or not all(same(one, other, facts) for one, other in ends):
             return False
     offered = _signatures(built.density, built.free, built.spans, known)
     wanted = _signatures(piece.formula.xreplace(built.last), built.free, piece.spans, known)
@@ -206,24 +209,25 @@ def _is_piece(built: Template, piece: Piece, facts: Facts, known: Facts) -> bool
 
 
 def _allowed(built: Template, facts: Facts) -> bool:
-    """Where the mass is finite only for proper arguments, they need no proof; a finite sum always is."""
+    """Whether the arguments are proper. Only a finite sum needs a proof: elsewhere a finite mass is one."""
     finite = built.spans[0].integer and not built.spans[0].high.is_infinite
     verdicts = (facts.holds(condition) for condition in built.conditions)
     return all(verdict is True if finite else verdict is not False for verdict in verdicts)
 
 
-def _alike(mine: tuple[Term, ...], theirs: tuple[Term, ...], facts: Facts) -> bool:
-    groups: list[tuple[Term, list[sp.Expr], list[sp.Expr]]] = []
+def _alike(mine: tuple[LogTerm, ...], theirs: tuple[LogTerm, ...], facts: Facts) -> bool:
+    """Whether two signatures give each function the same total weight."""
+
+    def is_same_function(one: LogTerm, other: LogTerm) -> bool:
+        pairs = zip(one.constants, other.constants, strict=True)
+        return one.kind == other.kind and all(same(a, b, facts) for a, b in pairs)
+
+    totals: dict[LogTerm, list[sp.Expr]] = {}
     for side, terms in enumerate((mine, theirs)):
         for term in terms:
-            for first, *weights in groups:
-                pairs = zip(first.constants, term.constants, strict=False)
-                if first.kind == term.kind and all(same(a, b, facts) for a, b in pairs):
-                    weights[side].append(term.weight)
-                    break
-            else:
-                groups.append((term, [] if side else [term.weight], [term.weight] if side else []))
-    return all(same(sp.Add(*ours), sp.Add(*others), facts) for _, ours, others in groups)
+            first = next((each for each in totals if is_same_function(each, term)), term)
+            totals.setdefault(first, [sp.S.Zero, sp.S.Zero])[side] += term.weight
+    return all(same(ours, others, facts) for ours, others in totals.values())
 
 
 def fit_table(family: Family, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> Arguments | None:
@@ -259,6 +263,7 @@ def _neighbours(template: Template, atoms: dict[Key, sp.Expr]) -> Iterator[tuple
 
 
 def is_table(built: Template, atoms: dict[Key, sp.Expr], facts: Facts) -> bool:
+    """Whether the family has just these rows, in these ratios."""
     if not _allowed(built, facts) or not all(span.integer for span in built.spans):
         return False
     if list(islice(_points(built, {}), len(atoms) + 1)) != list(atoms):

@@ -1,4 +1,8 @@
-"""A distribution in as few pieces as a book would give it."""
+"""A distribution in as few pieces as a book would give it.
+
+Elimination cuts a range wherever a formula might change. `joined` undoes the cuts at which it did not: neighbours with
+one formula become one piece, and exp(x) below 0 with exp(-x) above it becomes exp(-|x|).
+"""
 
 from __future__ import annotations
 
@@ -13,13 +17,14 @@ from exactbayes.calculus.algebra.rational_functions import at, degree, split
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare, same
+from exactbayes.cutoffs.integration import MOST_MIXTURE_PARTS
 from exactbayes.model.answers import Marginal, Piece
 
 Variables = tuple[sp.Symbol, ...]
-MOST_PARTS = 8
 
 
 def inside(piece: Piece, variables: Variables, facts: Facts) -> Facts:
+    """The facts with each variable in its span, closed ends included."""
     return facts.given(*(c for x, span in zip(variables, piece.spans, strict=False) for c in span.conditions(x)))
 
 
@@ -31,11 +36,13 @@ def joined(marginal: Marginal, facts: Facts) -> Marginal:
     if len(variables) == 1 and len(pieces) > 1:
         whole = _mirrored(pieces, variables[0], facts) or _tiled(pieces, variables[0], facts)
         pieces = [whole] if whole else _without_gaps(pieces, variables[0])
-    while len(variables) == 1 and pieces and (span := pieces[0].spans[0]).integer and (span.low - 1,) in atoms:
-        if not same(at(pieces[0].formula, variables[0], span.low - 1), atoms[span.low - 1,], facts):
+    while len(variables) == 1 and pieces and pieces[0].spans[0].integer:  # take in the rows just below it
+        formula, span = pieces[0].formula, pieces[0].spans[0]
+        below = span.low - 1
+        if (below,) not in atoms or not same(at(formula, variables[0], below), atoms[below,], facts):
             break
-        del atoms[span.low - 1,]
-        pieces[0] = Piece(pieces[0].formula, (replace(span, low=span.low - 1),))
+        del atoms[below,]
+        pieces[0] = Piece(formula, (replace(span, low=below),))
     return replace(marginal, atoms=atoms, pieces=tuple(pieces))
 
 
@@ -44,7 +51,7 @@ def parts(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
     if formula.is_Add and not _is_written_out(formula, x):
         return [term for part in formula.args for term in parts(part, x)]
     sums = [factor for factor in sp.Mul.make_args(formula) if factor.is_Add and not _is_written_out(factor, x)]
-    if not sums or prod(len(total.args) for total in sums) > MOST_PARTS:
+    if not sums or prod(len(total.args) for total in sums) > MOST_MIXTURE_PARTS:
         return [formula]
     return [term for part in sums[0].args for term in parts(part * (formula / sums[0]), x)]
 
@@ -54,7 +61,7 @@ def _is_written_out(total: sp.Expr, x: sp.Symbol) -> bool:
 
 
 def without_poles(piece: Piece, variables: Variables) -> Piece:
-    """Open at an end of 0 or 1 where its formula has no value, as -log(x) has none at 0."""
+    """The piece, open at an end of 0 or 1 where its formula has no value, as -log(x) has none at 0."""
     span = piece.spans[0]
     if len(variables) > 1 or span.integer or piece.formula.has(sp.Integral, sp.Sum, Choice):
         return piece
@@ -70,7 +77,8 @@ def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Pie
     merged: list[Piece] = []
     for piece in pieces:
         for earlier in merged[::-1]:
-            if not (spans := _union(earlier, piece, variables, facts) or _union(piece, earlier, variables, facts)):
+            spans = _union(earlier, piece, variables, facts) or _union(piece, earlier, variables, facts)
+            if not spans:
                 continue
             for kept, other in ((earlier, piece), (piece, earlier)):
                 point = {x: span.low for x, span in zip(variables, other.spans, strict=False) if span.low == span.high}
@@ -83,7 +91,7 @@ def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Pie
 
 
 def _union(before: Piece, after: Piece, variables: Variables, facts: Facts) -> tuple[Span, ...] | None:
-    """Of two boxes that differ in one span, where the second goes on from the first. Either may be empty."""
+    """The union of two boxes that differ in one span, where the second goes on from the first. Either may be empty."""
     differing = [place for place, pair in enumerate(zip(before.spans, after.spans, strict=False)) if pair[0] != pair[1]]
     if len(differing) != 1 or len(before.spans) != len(after.spans):
         return None
@@ -110,9 +118,8 @@ def _mirrored(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:
     for centre in dict.fromkeys((below.high, above.low)):
         half = facts.given(*replace(above, low=centre).conditions(x))
         if same(left.formula.xreplace({x: 2 * centre - x}), right.formula, half):
-            return Piece(
-                right.formula.xreplace({x: centre + sp.Abs(x - centre)}), (replace(REALS, integer=above.integer),)
-            )
+            formula = right.formula.xreplace({x: centre + sp.Abs(x - centre)})
+            return Piece(formula, (replace(REALS, integer=above.integer),))
     return None
 
 

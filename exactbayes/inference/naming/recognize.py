@@ -1,4 +1,9 @@
-"""A distribution as a book states it: with mass 1, a tidy formula, and its name if it has one."""
+"""A distribution as a book states it: with mass 1, a tidy formula, and its name if it has one.
+
+`recognize` offers the distribution to each family in turn, the prior's first, and `fitting` says whether it fits.
+`normalized` states a named density in its family's own formula: x² (1 - x) on [0, 1] is Beta(3, 2), and so 12 x² (1 -
+x). All arranging is left to `tidy`; this module only chooses which parts of a density it gets one at a time.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.exact import long_quotient
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.rational_functions import degree, split
 from exactbayes.calculus.algebra.sizes import size
@@ -15,15 +20,15 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.cutoffs.integration import MOST_MIXTURE_PARTS, MOST_NAMED_SYMBOLIC_ROWS
 from exactbayes.inference.naming.fitting import Arguments, Template, fit_piece, fit_table, is_table
-from exactbayes.inference.naming.pieces import MOST_PARTS, Variables, inside, joined, parts, without_poles
+from exactbayes.inference.naming.pieces import Variables, inside, joined, parts, without_poles
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import Family
 from exactbayes.model.laws import Named
 from exactbayes.model.spellings import spelled_like
 
-_MOST_SYMBOLIC_ROWS = 200
 _LONGEST_MIXED_IN = 14
 _FEW_ROWS = 20
 
@@ -32,7 +37,8 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
     """The same distribution with total 1 and tidy formulas, and without rows or pieces of mass 0."""
     marginal = joined(marginal, facts)
     variables, pieces, total = marginal.variables, marginal.pieces, marginal.total
-    if not marginal.atoms and len(pieces) == 1 and (law := _name_piece(pieces[0], variables, facts, None)):
+    law = _name_piece(pieces[0], variables, facts, None) if len(pieces) == 1 and not marginal.atoms else None
+    if law:
         built, known = Template(law.family, law.arguments, variables), inside(pieces[0], variables, facts)
         formula = _density(built, variables, known)
         # A likelihood has total 1 whatever its mass is, and keeps its own constant.
@@ -45,17 +51,18 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
 
 
 def _share(piece: Piece, total: sp.Expr, variables: Variables, facts: Facts) -> sp.Expr:
-    """A mixture of bells stays a sum of bells, though taking out what they share would be shorter."""
-    terms = parts(piece.formula, variables[0])
-    bells = {each for term in terms for each in term.atoms(sp.exp) if degree(each.exp, variables[0]) not in (0, 1)}
-    if len(variables) > 1 or len(bells) < 2 or not 1 < len(terms) <= MOST_PARTS or piece.formula.has(sp.erf, sp.erfc):
-        return tidy(piece.formula / total, facts)
-    scale = split(terms[0], variables[0])[0]
+    """The piece's formula over the total. A mixture of bells is tidied bell by bell, and so stays a sum of them."""
+    formula, x = piece.formula, variables[0]
+    terms = parts(formula, x) if len(variables) == 1 and not formula.has(sp.erf, sp.erfc) else []
+    bells = {each for term in terms for each in term.atoms(sp.exp) if degree(each.exp, x) not in (0, 1)}
+    if len(bells) < 2 or not 1 < len(terms) <= MOST_MIXTURE_PARTS:
+        return tidy(formula / total, facts)
+    scale = split(terms[0], x)[0]
     return tidy(scale / total, facts) * sp.Add(*(tidy(term / scale, facts) for term in terms))
 
 
 def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Named | None:
-    """The prior's family if it fits, else the most specific that does."""
+    """Its law: in the prior's family if that fits, else in the most specific that does; None if none does."""
     marginal, law = joined(marginal, facts), None
     if marginal.atoms and not marginal.pieces:
         law = _name_table(marginal, facts, prior)
@@ -65,27 +72,28 @@ def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> N
 
 
 def _narrower(span: Span, support: Span) -> Span:
-    """Without an end at which the family's formula does not hold."""
+    """The span without an end at which the family's formula does not hold."""
     return replace(span, low_open=span.low_open or support.low_open, high_open=span.high_open or support.high_open)
 
 
 def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
-    """A density keeps a long symbolic argument in one piece, as in (x - mean)², where tidying would mix it in."""
+    """The family's density. A long argument is hidden from `tidy`, so that it stays in one piece, as in (x - mean)²."""
     if built.family.parameters[-1] == "cov":
-        deviations = {fresh(x.name): x - mean for x, mean in zip(variables, built.arguments[0], strict=True)}
-        centred = Template(built.family, (sp.Tuple(*[0] * len(variables)), built.arguments[1]), tuple(deviations))
+        means, cov = built.arguments
+        deviations = {fresh(x.name): x - mean for x, mean in zip(variables, means, strict=True)}
+        centred = Template(built.family, (sp.Tuple(*[0] * len(variables)), cov), tuple(deviations))
         return tidy(centred.density, facts).xreplace(deviations)
     scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
-    long = {fresh(): value for value in scalars if _is_long(value)}
-    arguments = sp.Tuple(*built.arguments).xreplace({value: name for name, value in long.items()}).args
-    short = Template(built.family, arguments, variables)
-    if not long or short.spans != built.spans:
+    names = {value: fresh() for value in scalars if _is_long(value)}
+    short = Template(built.family, sp.Tuple(*built.arguments).xreplace(names).args, variables)
+    if not names or short.spans != built.spans:
         return tidy(built.density, facts)
-    formula = tidy(short.density, facts.given(*short.conditions)).xreplace(long)
+    formula = tidy(short.density, facts.given(*short.conditions)).xreplace({name: v for v, name in names.items()})
+    # The roots and powers in front are tidied with the arguments in them: 1/sqrt(1/k) is sqrt(k).
     factors = sp.Mul.make_args(formula)
-    algebraic = [each for each in factors if not each.has(*variables) and each.as_base_exp()[1].is_Rational]
-    constant = tidy(sp.Mul(*algebraic), facts.given(*built.conditions))
-    return sp.Mul(constant, *(each for each in factors if each not in algebraic))
+    front = [each for each in factors if not each.has(*variables) and each.as_base_exp()[1].is_Rational]
+    constant = tidy(sp.Mul(*front), facts.given(*built.conditions))
+    return sp.Mul(constant, *(each for each in factors if each not in front))
 
 
 def _is_long(argument: sp.Expr) -> bool:
@@ -95,8 +103,11 @@ def _is_long(argument: sp.Expr) -> bool:
 
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:
-    if len(atoms) > _FEW_ROWS and _is_long_sum(total) and _is_long_sum(total := tidy(total, facts)):
-        shares = {key: _quotient(weight, sp.S.One, facts) / total for key, weight in atoms.items()}
+    """Each row's weight over the total, without the rows of 0."""
+    is_long = len(atoms) > _FEW_ROWS and _is_long_sum(total)
+    total = tidy(total, facts) if is_long else total
+    if is_long and _is_long_sum(total):
+        shares = {key: tidy(weight, facts) / total for key, weight in atoms.items()}
     else:
         shares = {key: _quotient(weight, total, facts) for key, weight in atoms.items()}
     return {key: share for key, share in shares.items() if share is not sp.S.Zero}
@@ -109,12 +120,12 @@ def _is_long_sum(total: sp.Expr) -> bool:
 
 def _quotient(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
     if weight.is_Rational and total.is_Rational and total:
-        return to_rational(to_fmpq(weight) / to_fmpq(total))
+        return long_quotient(weight, total)
     return tidy(weight / total, facts)
 
 
 def _candidates(variables: Variables, first: Family | None) -> list[Family]:
-    fitting = [f for f in FAMILIES.values() if (f.size is not None) == (len(variables) > 1) and f.name != "Categorical"]
+    fitting = [f for f in FAMILIES.values() if (f.size is not None) == (len(variables) > 1) and not f.fits_any_table]
     return sorted(fitting, key=lambda family: family is not first)
 
 
@@ -133,12 +144,12 @@ def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named 
     atoms, variables = marginal.atoms, marginal.variables
     if not all(value.is_Integer for key in atoms for value in key):
         return None
-    if prior and prior.family.name == "Categorical" and len(variables) == 1:
+    if prior and prior.family.fits_any_table and len(variables) == 1:
         keys = [(sp.Integer(value),) for value in range(1, len(prior.arguments[0]) + 1)]
         shares = _shares(atoms, marginal.total, facts)
         chances = sp.Tuple(*(shares.get(key, sp.S.Zero) for key in keys))
         return Named(prior.family, (chances,)) if shares.keys() <= set(keys) else None
-    if len(atoms) < 2 or (len(atoms) > _MOST_SYMBOLIC_ROWS and not all(w.is_Rational for w in atoms.values())):
+    if len(atoms) < 2 or (len(atoms) > MOST_NAMED_SYMBOLIC_ROWS and not all(w.is_Rational for w in atoms.values())):
         return None
     if any(weight.args and weight.has(sp.Integral, sp.Sum) for weight in atoms.values()):
         return None
@@ -157,7 +168,7 @@ def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named 
 
 
 def _is_prior(prior: Named, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> bool:
-    """Arguments that can trade places, as a hypergeometric's can, stay as the user gave them."""
+    """Whether the table is still the prior's: its arguments then stay as given, even if they could trade places."""
     numeric = all(argument.is_Rational for argument in prior.arguments)
     return numeric and is_table(Template(prior.family, prior.arguments, variables), atoms, facts)
 
@@ -170,7 +181,7 @@ def _tidied(arguments: Arguments, facts: Facts) -> Arguments:
 
 
 def _spelled(law: Named, prior: Named, facts: Facts) -> Named:
-    """Under the prior's keywords, unless that takes a root which the family's own do not."""
+    """The law under the prior's keywords, unless that takes a root which the family's own do not."""
     written = spelled_like(law, prior)
     values = _tidied(tuple(value for _, value in written), facts)
     if not written or _roots(values) > _roots(law.arguments):

@@ -1,4 +1,8 @@
-"""The shape of a density, in a form in which two that differ only by a constant factor look alike."""
+"""The shape of a density, in a form in which two that differ only by a constant factor look alike.
+
+A signature lists the terms of the density's logarithm: that of x² exp(-3x) is 2 log|x - 0| and -3 x^1. A mass function
+is first divided into its next value, which turns its gamma functions into lines.
+"""
 
 from __future__ import annotations
 
@@ -10,15 +14,13 @@ import sympy as sp
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
-from exactbayes.calculus.integration.kernel import Kernel, square
+from exactbayes.calculus.integration.kernel import Kernel, gamma_factors, square
 from exactbayes.calculus.proving.facts import Facts
-
-_LONGEST_STRIDE = 50
-_LONGEST_SUM = 12  # more terms than these, unless they make a polynomial, are a mixture
+from exactbayes.cutoffs.integration import LONGEST_GAMMA_STRIDE, MOST_TERMS_IN_NAMED_DENSITY
 
 
 @dataclass(frozen=True)
-class Term:
+class LogTerm:
     """`weight` times one of these functions of x, with `constants` c and d:
 
     line: log|x - c|; square: log((x - c)² + d); power: x^c; distance: |x - c|; log: (log x)^c; one: 1.
@@ -30,37 +32,38 @@ class Term:
 
 
 @lru_cache(maxsize=512)
-def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tuple[Term, ...] | None:
+def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tuple[LogTerm, ...] | None:
     """The terms of a density's logarithm, without the constant; None if some term is of no known kind.
 
     For a mass function they are those of its `term_ratio`, whose constant factor is the weight of a term `one`.
     """
     varying = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if holds(factor, x)))
-    if any(len(total.args) > _LONGEST_SUM and degree(total, x) is None for total in varying.atoms(sp.Add)):
+    long_sums = (total for total in varying.atoms(sp.Add) if len(total.args) > MOST_TERMS_IN_NAMED_DENSITY)
+    if any(degree(total, x) is None for total in long_sums):
         return None
     kernel = Kernel.of(term_ratio(varying, x) if integer else varying, x, facts)
     others = (factor.as_base_exp() for factor in sp.Mul.make_args(kernel.polynomial * kernel.rest) if factor != 1)
     terms, leading = [], [kernel.constant]
     for base, exponent in (*kernel.powers.items(), *others):
         if straight := line(base, x):
-            terms.append(Term("line", (reduced(-straight[1] / straight[0]),), exponent))
+            terms.append(LogTerm("line", (reduced(-straight[1] / straight[0]),), exponent))
             leading.append(straight[0] ** exponent if integer else sp.S.One)
         elif degree(base, x) == 2 and not integer:
             steepness, centre, least = square(base, x, facts)
-            terms.append(Term("square", (centre, least / steepness), exponent))
+            terms.append(LogTerm("square", (centre, least / steepness), exponent))
         else:
             return None
     for statistic, weight in kernel.exponentials.items():
         base, exponent = statistic.as_base_exp()
         if base == x and not holds(exponent, x):
-            terms.append(Term("power", (exponent,), weight))
+            terms.append(LogTerm("power", (exponent,), weight))
         elif base == sp.log(x):
-            terms.append(Term("log", (exponent,), weight))
+            terms.append(LogTerm("log", (exponent,), weight))
         elif isinstance(statistic, sp.Abs) and (straight := line(statistic.args[0], x)):
-            terms.append(Term("distance", (reduced(-straight[1] / straight[0]),), weight * abs(straight[0])))
+            terms.append(LogTerm("distance", (reduced(-straight[1] / straight[0]),), weight * abs(straight[0])))
         else:
             return None
-    return (*terms, Term("one", (), sp.Mul(*leading))) if integer else tuple(terms)
+    return (*terms, LogTerm("one", (), sp.Mul(*leading))) if integer else tuple(terms)
 
 
 def term_ratio(term: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -69,16 +72,12 @@ def term_ratio(term: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return sp.S.One
     if term.is_Mul:
         return sp.Mul(*(term_ratio(factor, x) for factor in term.args))
-    if isinstance(term, Choose):
-        n, k = term.args
-        return term_ratio(GammaFn(n + 1) / (GammaFn(k + 1) * GammaFn(n - k + 1)), x)
-    if isinstance(term, BetaFn):
-        a, b = term.args
-        return term_ratio(GammaFn(a) * GammaFn(b) / GammaFn(a + b), x)
+    if isinstance(term, BetaFn | Choose):
+        return term_ratio(sp.Mul(*(GammaFn(argument) ** n for argument, n in gamma_factors(term))), x)
     if isinstance(term, GammaFn):
         start = term.args[0]
         stride = reduced(at(start, x, x + 1) - start)
-        if stride.is_Integer and abs(stride) <= _LONGEST_STRIDE:
+        if stride.is_Integer and abs(stride) <= LONGEST_GAMMA_STRIDE:
             rising = sp.Mul(*(start + step for step in range(min(stride, 0), max(stride, 0))))
             return rising if stride > 0 else 1 / rising
     base, exponent = term.as_base_exp()

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
 from exactbayes.calculus.algebra.rational_functions import at, degree, line, natural, reduced
 from exactbayes.calculus.integration.outcome import Outcome
-from exactbayes.calculus.integration.rules.pearson import SMALL_DEGREE, evaluated, field_for
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated, field_for
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import SMALL_DEGREE
 
 
-def zero(kernel: Integrand, facts: Facts) -> Outcome | None:
+def zero(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     return kernel.closed("the vanishing of the integrand", sp.S.Zero, facts) if kernel.scale == 0 else None
 
 
-def small_polynomial(kernel: Integrand, facts: Facts) -> Outcome | None:
+def small_polynomial(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     order = degree(kernel.product(), kernel.x)
     return polynomial(kernel, facts) if order is not None and order <= SMALL_DEGREE else None
 
 
-def polynomial(kernel: Integrand, facts: Facts) -> Outcome | None:
+def polynomial(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     x, product, low, high = kernel.x, kernel.product(), kernel.low, kernel.high
-    if kernel.exponentials or kernel.rest != 1 or degree(product, x) is None or low.is_infinite or high.is_infinite:
+    if not kernel.is_algebraic or degree(product, x) is None or kernel.is_unbounded:
         return None
     field = field_for(product, x, (), (low, high))
     if field.numeric and low.is_Rational and high.is_Rational:
@@ -38,20 +37,22 @@ def polynomial(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed("integrating a polynomial", value, facts)
 
 
-def one_power(kernel: Integrand, facts: Facts) -> Outcome | None:
+def one_power(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A power of a line, times a polynomial, which is written in powers of that line."""
     x = kernel.x
     bases = [base for base, n in kernel.powers.items() if not natural(n)] or list(kernel.powers)
-    if kernel.exponentials or kernel.rest != 1 or len(bases) != 1 or not (straight := line(bases[0], x)):
+    if not kernel.is_algebraic or len(bases) != 1:
+        return None
+    if not (straight := line(bases[0], x)):
         return None
     (slope, intercept), base, others = straight, bases[0], kernel.product(*bases)
     if others != 1 and natural(kernel.powers[base]):
         return None
     others = at(others, x, (x - intercept) / slope)
-    field = field_for(others, x, (kernel.powers[base],), (kernel.low, kernel.high))
+    field = field_for(others, x, (kernel.powers[base],), kernel.ends)
     terms, positive, nonzero = [], [], [slope]
     weights = {kernel.powers[base] + j + 1: c for j, c in enumerate(field.coefficients(others)) if c}
-    for side, end in ((-1, kernel.low), (1, kernel.high)):
+    for side, end in kernel.signed_ends:
         if end.is_infinite:
             positive.append(-list(weights)[-1])
         elif kernel.root_of(base, end):
@@ -71,18 +72,18 @@ def _primitive(value: sp.Expr, n: sp.Expr) -> sp.Expr:
     return sp.log(value) if n == 0 else power(value, n) / n
 
 
-def exponential(kernel: Integrand, facts: Facts) -> Outcome | None:
+def exponential(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A polynomial times exp(kx), whose antiderivative has the same form."""
     x, product = kernel.x, kernel.product()
     if list(kernel.exponentials) != [x] or kernel.rest != 1 or degree(product, x) is None:
         return None
     k = kernel.exponentials[x]
-    ends = ((-1, kernel.low), (1, kernel.high))
+    ends = kernel.signed_ends
     finite = [(side, end) for side, end in ends if not end.is_infinite]
     if not finite:
         return None
     field = field_for(product, x, (k,), (end for _, end in finite))
-    primitive: list[Any] = [0]
+    primitive: Coefficients = [0]
     for j, c in reversed(list(enumerate(field.coefficients(product)))):
         primitive.append((c - (j + 1) * primitive[-1]) / field.of(k))
     primitive = primitive[:0:-1]

@@ -1,24 +1,24 @@
-"""Kernels with one factor too many, on their whole support: 2F1, 1F1 and Bessel K."""
+"""Kernels with one factor too many, on their whole support: the integral representations of 2F1, 1F1 and Bessel K."""
 
 from __future__ import annotations
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import power
-from exactbayes.calculus.algebra.rational_functions import at, holds, line, reduced
+from exactbayes.calculus.algebra.rational_functions import at, holds, line, natural, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.classical import beta_bases, slope_of
 from exactbayes.calculus.integration.rules.kernel_masses import gamma_mass, hypergeometric
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.special_values import rewritten
 
 HALF = sp.S.Half
 
 
-def _other_lines(kernel: Integrand, facts: Facts, *bases: sp.Expr) -> list[sp.Expr] | None:
+def _other_lines(kernel: IntegralTask, facts: Facts, *bases: sp.Expr) -> list[sp.Expr] | None:
     """The other bases, if there is nothing else and they are lines that do not vanish at the lower end."""
     others = [base for base in kernel.powers if base not in bases]
     if kernel.rest != 1 or kernel.polynomial != 1 or kernel.low.is_infinite:
@@ -27,12 +27,14 @@ def _other_lines(kernel: Integrand, facts: Facts, *bases: sp.Expr) -> list[sp.Ex
     return others if all(usable) else None
 
 
-def euler(kernel: Integrand, facts: Facts) -> Outcome | None:
+def euler(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A beta kernel times an exponential or a power of a third line."""
     x, low, high = kernel.x, kernel.low, kernel.high
-    if (bases := beta_bases(kernel)) is None or (others := _other_lines(kernel, facts, *bases[:2])) is None:
+    if (bases := beta_bases(kernel)) is None:
         return None
     rising, falling, size = bases
+    if (others := _other_lines(kernel, facts, rising, falling)) is None:
+        return None
     a, b = kernel.power_of(rising) + 1, kernel.power_of(falling) + 1
     if list(kernel.exponentials) == [x] and not others:
         k = kernel.exponentials[x]
@@ -46,7 +48,7 @@ def euler(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed(reason, size * BetaFn(a, b) * extra, facts, (a, b))
 
 
-def half_line(kernel: Integrand, facts: Facts) -> Outcome | None:
+def half_line(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A power of the distance from the lower end, times two other lines, or one and an exponential."""
     x, low = kernel.x, kernel.low
     if kernel.high != sp.oo or low.is_infinite:
@@ -75,15 +77,14 @@ def _tricomi(a: sp.Expr, n: sp.Expr, z: sp.Expr, facts: Facts) -> sp.Expr | None
     """The integral of u^(a-1) (1 + u)^n exp(-zu) from 0 to infinity."""
     if n == -1:
         return GammaFn(a) * sp.exp(z) * gamma_mass(1 - a, z, sp.oo, facts)
-    if not (b := a + n + 1).is_Rational or b.is_Integer:
+    b = a + n + 1
+    if not b.is_Rational or b.is_Integer:
         return None
-    regular = (
-        GammaFn(a) * GammaFn(1 - b) / GammaFn(-n) * hypergeometric([a], [b], z) if not (n.is_Integer and n >= 0) else 0
-    )
+    regular = 0 if natural(n) else GammaFn(a) * GammaFn(1 - b) / GammaFn(-n) * hypergeometric([a], [b], z)
     return regular + GammaFn(b - 1) * power(z, 1 - b) * hypergeometric([-n], [2 - b], z)
 
 
-def bessel(kernel: Integrand, facts: Facts) -> Outcome | None:
+def bessel(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """x^(v-1) exp(-ax - b/x), the generalized inverse Gaussian kernel."""
     x = kernel.x
     if set(kernel.exponentials) != {x, 1 / x} or not _bare_half_line(kernel):
@@ -91,11 +92,12 @@ def bessel(kernel: Integrand, facts: Facts) -> Outcome | None:
     a, b, order = -kernel.exponentials[x], -kernel.exponentials[1 / x], kernel.power_of(x) + 1
     z = 2 * positive_power(reduced(a * b), HALF, facts)
     function = sp.besselk(-order if order.is_negative else order, z, evaluate=False)
-    value = 2 * positive_power(reduced(b / a), order / 2, facts) * (rewritten(function, facts.given(z > 0)) or function)
+    function = rewritten(function, facts.given(z > 0)) or function
+    value = 2 * positive_power(reduced(b / a), order / 2, facts) * function
     return kernel.closed("the Bessel integral", value, facts, (a, b))
 
 
-def parabolic(kernel: Integrand, facts: Facts) -> Outcome | None:
+def parabolic(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """x^(s-1) exp(bx - ax²), by the even and the odd terms of the series of exp(bx)."""
     x = kernel.x
     if set(kernel.exponentials) != {x, x**2} or not _bare_half_line(kernel):
@@ -104,18 +106,19 @@ def parabolic(kernel: Integrand, facts: Facts) -> Outcome | None:
     z = reduced(b**2 / (4 * a))
     even = GammaFn(s) * hypergeometric([s], [HALF], z)
     odd = b * positive_power(a, -HALF, facts) * GammaFn(s + HALF) * hypergeometric([s + HALF], [3 * HALF], z)
-    return kernel.closed(
-        "the parabolic cylinder integral", positive_power(a, -s, facts) * (even + odd) / 2, facts, (a, s)
-    )
+    value = positive_power(a, -s, facts) * (even + odd) / 2
+    return kernel.closed("the parabolic cylinder integral", value, facts, (a, s))
 
 
-def laplace(kernel: Integrand, facts: Facts) -> Outcome | None:
+def laplace(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A gamma kernel times a hypergeometric series of a multiple of x, term by term. That adds one parameter."""
     x, series, s, scale = kernel.x, kernel.rest, kernel.power_of(kernel.x) + 1, sp.S.One
     if (kernel.low, kernel.high, kernel.product(x), list(kernel.exponentials)) != (0, sp.oo, 1, [x]):
         return None
-    if isinstance(series, sp.besseli) and facts.positive((order := series.args[0]) + 1) and not holds(order, x):
-        if not facts.positive(series.args[1]) or holds(k := reduced(series.args[1] ** 2 / (4 * x)), x):
+    if isinstance(series, sp.besseli):
+        order, z = series.args
+        k = reduced(z**2 / (4 * x))
+        if holds(order, x) or holds(k, x) or not (facts.positive(order + 1) and facts.positive(z)):
             return None
         series, s = sp.hyper([], [order + 1], k * x), s + order / 2
         scale = positive_power(k, order / 2, facts) / GammaFn(order + 1)
@@ -129,5 +132,5 @@ def laplace(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed("integrating a series term by term", scale * value, facts, (s, rate, *within_reach))
 
 
-def _bare_half_line(kernel: Integrand) -> bool:
+def _bare_half_line(kernel: IntegralTask) -> bool:
     return (kernel.low, kernel.high, kernel.rest, kernel.product(kernel.x)) == (0, sp.oo, 1, 1)

@@ -1,8 +1,11 @@
-"""A kernel times an incomplete function of the same kind, which is how P(a > b) arrives."""
+"""A kernel times an incomplete function of the same kind, which is how P(a > b) arrives.
+
+The integral is the kernel's mass times the chance that one variable exceeds another. That chance is a finite sum for
+two beta variables, an incomplete beta function for two gamma variables, and an error function for two Gaussian ones.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -17,25 +20,27 @@ from exactbayes.calculus.integration.kernel import Kernel, positive_power
 from exactbayes.calculus.integration.outcome import Closed, Outcome
 from exactbayes.calculus.integration.rules.classical import beta_bases, gaussian_weight
 from exactbayes.calculus.integration.rules.kernel_masses import erfc, hypergeometric, student_tail
-from exactbayes.calculus.integration.rules.pearson import SMALL_DEGREE, evaluated, field_for
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated, field_for
+from exactbayes.calculus.integration.task import IntegralTask, all_closed
 from exactbayes.calculus.proving.facts import Facts
-
-_LONGEST_SUM = 200_000
-_LONGEST_POLYNOMIAL = 2500
+from exactbayes.cutoffs.integration import HIGHEST_INCOMPLETE_BETA, LONGEST_BETA_COMPARISON, SMALL_DEGREE
 
 
-def beta_with_ratio(kernel: Integrand, facts: Facts) -> Outcome | None:
+def beta_with_ratio(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    """A beta kernel times an incomplete beta function that runs from 0 to 1, or back, over the same range."""
     x, ratio = kernel.x, kernel.rest
-    if not isinstance(ratio, BetaRatio) or kernel.exponentials or (bases := beta_bases(kernel)) is None:
+    bases = beta_bases(kernel) if isinstance(ratio, BetaRatio) and not kernel.exponentials else None
+    if bases is None:
         return None
     (rising, falling, size), (c, d, u) = bases, ratio.args
     if kernel.product(rising, falling) != 1 or holds(c + d, x) or not line(u, x):
         return None
-    ends = tuple(reduced(at(u, x, end)) for end in (kernel.low, kernel.high))
+    ends = tuple(reduced(at(u, x, end)) for end in kernel.ends)
     if ends not in ((0, 1), (1, 0)):
         return None
-    a, b = (kernel.power_of(base) + 1 for base in (rising, falling)[:: 1 if ends[0] == 0 else -1])
+    a, b = kernel.power_of(rising) + 1, kernel.power_of(falling) + 1
+    if ends == (1, 0):
+        a, b = b, a
     value = size * BetaFn(a, b) * _chance_above(a, b, c, d)
     return kernel.closed("comparing two beta variables", value, facts, (a, b))
 
@@ -46,7 +51,7 @@ def _chance_above(a: sp.Expr, b: sp.Expr, c: sp.Expr, d: sp.Expr) -> sp.Expr:
     Adding 1 to c or to d changes it by a single term, so it is a finite sum from a case that is known: d = 0, or
     equal shapes. By symmetry any of the four shapes can play the part of d.
     """
-    longest = _LONGEST_SUM if all(shape.is_Rational for shape in (a, b, c, d)) else 2 * SMALL_DEGREE
+    longest = LONGEST_BETA_COMPARISON if all(shape.is_Rational for shape in (a, b, c, d)) else 2 * SMALL_DEGREE
     turns = [(a, b, c, d, 1), (b, a, d, c, -1), (c, d, a, b, -1), (d, c, b, a, 1)]
     whole = [turn for turn in turns if natural(turn[3]) and turn[3] <= longest]
     if whole:
@@ -66,19 +71,19 @@ def _gain(a: sp.Expr, b: sp.Expr, c: sp.Expr, d: sp.Expr, steps: int) -> sp.Expr
     field = Field(a, b, c, d)
     up, also_up, down, also_down = (field.of(each) for each in (b + d, c + d, a + b + c + d, d + 1))
     ratios = [(up + j) * (also_up + j) / ((down + j) * (also_down + j)) for j in range(steps)]
-    return first * field.expression(running_products(ratios)[0])
+    return first * field.expression(_running_products(ratios)[0])
 
 
-def running_products(ratios: Sequence[Any]) -> tuple[Any, Any]:
+def _running_products(ratios: Coefficients) -> tuple[Any, Any]:
     """1 + r₀ + r₀r₁ + ..., one term for each ratio, and the product of them all. Halving keeps the numbers short."""
     if len(ratios) == 1:
         return fmpq(1), ratios[0]
     middle = len(ratios) // 2
-    (left, scale), (right, more) = running_products(ratios[:middle]), running_products(ratios[middle:])
+    (left, scale), (right, more) = _running_products(ratios[:middle]), _running_products(ratios[middle:])
     return left + scale * right, scale * more
 
 
-def gamma_with_incomplete(kernel: Integrand, facts: Facts) -> Outcome | None:
+def gamma_with_incomplete(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     x, function = kernel.x, kernel.rest
     if not isinstance(function, LowerGamma | UpperGamma) or list(kernel.exponentials) not in ([x], []):
         return None
@@ -97,7 +102,7 @@ def gamma_with_incomplete(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed("comparing two gamma variables", value, facts, (a, b, rate))
 
 
-def gamma_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:
+def gamma_with_erf(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """x^p exp(-b x^c) erfc(k x^(c/2)): a normal tail averaged over its precision is Student's."""
     x, function = kernel.x, kernel.rest
     if not isinstance(function, sp.erf | sp.erfc) or len(kernel.exponentials) != 1:
@@ -115,7 +120,7 @@ def gamma_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed("the tail of a Student distribution", value, facts, (a, b))
 
 
-def whole_shapes(kernel: Integrand, facts: Facts) -> Outcome | None:
+def whole_shapes(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """With a whole shape, an incomplete beta or gamma function is elementary."""
     x = kernel.x
     functions = [each for each in kernel.rest.atoms(BetaRatio, LowerGamma, UpperGamma) if holds(each.args[-1], x)]
@@ -134,10 +139,11 @@ def _elementary(function: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
         tail = sp.exp(-u) * sp.Add(*(u**j / sp.factorial(j) for j in range(a)))
         return sp.factorial(a - 1) * (tail if isinstance(function, UpperGamma) else 1 - tail)
     b = function.args[1]
-    if natural(a) and natural(b) and a + b <= _LONGEST_POLYNOMIAL:
+    if natural(a) and natural(b) and a + b <= HIGHEST_INCOMPLETE_BETA:
         primitive = (fmpq_poly([1, -1]) ** int(b - 1)).left_shift(int(a - 1)).integral()
         quotient, variable = (primitive / primitive(1)).right_shift(int(a)), u
-        if (straight := line(u, x)) and (inner := univariate(list(straight[::-1]))):
+        straight = line(u, x)
+        if straight and (inner := univariate(list(straight[::-1]))):
             quotient, variable = quotient(inner), x  # flint composes at once what would take long power by power
         return power(u, a) * sp.Add(*(to_rational(c) * variable**j for j, c in enumerate(quotient.coeffs())))
     if natural(b) and b <= SMALL_DEGREE:
@@ -146,7 +152,7 @@ def _elementary(function: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
     return None if mirrored is None else 1 - mirrored
 
 
-def gaussian_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:
+def gaussian_with_erf(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A Gaussian kernel times a polynomial and error functions of lines."""
     x, polynomial = kernel.x, kernel.product()
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(kernel.rest)]
@@ -163,25 +169,24 @@ def gaussian_with_erf(kernel: Integrand, facts: Facts) -> Outcome | None:
     if mean is None:
         return None
     value = multiple * sp.sqrt(sp.pi) * positive_power(a, -sp.S.Half, facts) * mean
-    parts: list[Closed] = []
+    parts: list[Closed] | None = []
     if quotient:  # by parts, which turns each error function in turn into one more Gaussian factor
         primitive = evaluated(quotient, field, x) * sp.exp(weight.exponent)
-        edges = [0 if end.is_infinite else at(primitive * kernel.rest, x, end) for end in (kernel.low, kernel.high)]
-        for term in sp.Add.make_args(kernel.rest.diff(x)):
-            if (part := kernel.again(primitive * term, facts)) is None:
-                return None
-            parts.append(part)
+        edges = [0 if end.is_infinite else at(primitive * kernel.rest, x, end) for end in kernel.ends]
+        parts = all_closed(kernel.again(primitive * term, facts) for term in sp.Add.make_args(kernel.rest.diff(x)))
+        if parts is None:
+            return None
         value += edges[1] - edges[0] - sp.Add(*(part.value for part in parts))
     value *= kernel.scale * weight.offset(kernel)
     reason = "comparing Gaussian variables" if multiple else "integrating by parts"
-    return kernel.answer(reason, value, facts, (a,), parts=parts)
+    return kernel.answer(reason, value, facts, (a,), parts=parts or ())
 
 
 def _mean_of_erfs(
-    functions: list[sp.Expr], kernel: Integrand, a: sp.Expr, centre: sp.Expr, facts: Facts
+    functions: list[sp.Expr], kernel: IntegralTask, a: sp.Expr, centre: sp.Expr, facts: Facts
 ) -> sp.Expr | None:
     """Their product's integral over the range, against the Gaussian of total 1."""
-    x, ends = kernel.x, [end for end in (kernel.low, kernel.high) if not end.is_infinite]
+    x, ends = kernel.x, [end for end in kernel.ends if not end.is_infinite]
     slopes = [f.args[0].diff(x) for f in functions]
     shrunk = [positive_power(reduced(a + slope**2), -sp.S.Half, facts) for slope in slopes]
     if len(functions) == 1 and not ends:
@@ -194,7 +199,8 @@ def _mean_of_erfs(
     factors = [
         (1, -slope * each) if isinstance(f, sp.erfc) else (0, slope * each)
         for f, slope, each in zip(functions, slopes, shrunk, strict=True)
-    ] + [(1, sp.S.One if kernel.high == sp.oo else sp.S.NegativeOne) for _ in ends]
+    ]
+    factors += [(1, sp.S.One if kernel.high == sp.oo else sp.S.NegativeOne) for _ in ends]
     total = sp.Mul(*(even for even, _ in factors))
     for i, j in combinations(range(len(factors)), 2):
         others = sp.Mul(*(even for place, (even, _) in enumerate(factors) if place not in (i, j)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
 import sympy as sp
 
@@ -11,16 +12,20 @@ from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.kernel import sign
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import LONGEST_ANTIDERIVATIVE_RECURRENCE
 
-_LONGEST_RECURRENCE = 12
+Parameters = Sequence[sp.Expr]
 
 
-def hypergeometric(above: list[sp.Expr], below: list[sp.Expr], z: sp.Expr) -> sp.Expr:
+def without_common(above: Parameters, below: Parameters) -> tuple[Parameters, Parameters]:
+    """The two rows of a hypergeometric series, without the parameters that cancel."""
+    up, down = Counter(above), Counter(below)
+    return tuple((up - down).elements()), tuple((down - up).elements())
+
+
+def hypergeometric(above: Parameters, below: Parameters, z: sp.Expr) -> sp.Expr:
     """pFq, or the elementary function that it is once equal parameters cancel."""
-    above, below = (
-        list((Counter(above) - Counter(below)).elements()),
-        list((Counter(below) - Counter(above)).elements()),
-    )
+    above, below = without_common(above, below)
     if z == 0 or 0 in above:
         return sp.S.One
     if not below and len(above) <= 1:
@@ -28,27 +33,27 @@ def hypergeometric(above: list[sp.Expr], below: list[sp.Expr], z: sp.Expr) -> sp
     return sp.hyper(above, below, z)
 
 
-def _no_pole(a: sp.Expr, facts: Facts) -> bool:
-    """It is none of 0, -1, -2, ..."""
+def no_pole(a: sp.Expr, facts: Facts) -> bool:
+    """Whether it is proven to be none of 0, -1, -2, ..., where the gamma function has its poles."""
     return bool(a.is_Rational and not a.is_Integer) or sign(a, facts) == 1
 
 
 def beta_mass(a: sp.Expr, b: sp.Expr, start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Expr | None:
-    """Of u^(a-1) (1 - u)^(b-1). The caller sees to a > 0 if it starts at 0, and to b > 0 if it stops at 1."""
+    """The integral of u^(a-1) (1 - u)^(b-1). The caller sees to a > 0 from 0, and to b > 0 up to 1."""
     if (start, stop) == (0, 1):
         return BetaFn(a, b)
     if stop == 1:
         return beta_mass(b, a, sp.S.Zero, reduced(1 - start), facts)
     if sign(b, facts) == 1 and (start == 0 or sign(a, facts) == 1):
         return BetaFn(a, b) * (BetaRatio(a, b, stop) - BetaRatio(a, b, start))
-    if start == 0 or _no_pole(a, facts):
+    if start == 0 or no_pole(a, facts):
         before, after = (0 if u == 0 else power(u, a) * hypergeometric([a, 1 - b], [a + 1], u) for u in (start, stop))
         return (after - before) / a
-    return beta_mass(b, a, 1 - stop, 1 - start, facts) if _no_pole(b, facts) else None
+    return beta_mass(b, a, 1 - stop, 1 - start, facts) if no_pole(b, facts) else None
 
 
 def gamma_mass(a: sp.Expr, start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Expr:
-    """Of u^(a-1) exp(-u)."""
+    """The integral of u^(a-1) exp(-u)."""
     if start == 0:
         return GammaFn(a) if stop == sp.oo else LowerGamma(a, stop)
     if stop != sp.oo and sign(a, facts) == 1:
@@ -57,7 +62,7 @@ def gamma_mass(a: sp.Expr, start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Ex
 
 
 def _gamma_tail(a: sp.Expr, u: sp.Expr) -> sp.Expr:
-    if a.is_Integer and -_LONGEST_RECURRENCE <= a <= 0:
+    if a.is_Integer and -LONGEST_ANTIDERIVATIVE_RECURRENCE <= a <= 0:
         return -_exponential_integral(a, sp.S.NegativeOne, u)
     return UpperGamma(a, u)
 
@@ -70,17 +75,17 @@ def _exponential_integral(a: sp.Integer, k: sp.Expr, u: sp.Expr) -> sp.Expr:
 
 
 def growing_mass(a: sp.Expr, k: sp.Expr, start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Expr | None:
-    """Of u^(a-1) exp(ku) on a finite range, where k need not be negative."""
-    if start == 0 or _no_pole(a, facts):
+    """The integral of u^(a-1) exp(ku) on a finite range, where k need not be negative."""
+    if start == 0 or no_pole(a, facts):
         before, after = (0 if u == 0 else power(u, a) * hypergeometric([a], [a + 1], k * u) for u in (start, stop))
         return (after - before) / a
-    if a.is_Integer and a >= -_LONGEST_RECURRENCE and sign(k, facts):
+    if a.is_Integer and a >= -LONGEST_ANTIDERIVATIVE_RECURRENCE and sign(k, facts):
         return _exponential_integral(a, k, stop) - _exponential_integral(a, k, start)
     return None
 
 
 def gaussian_mass(start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Expr:
-    """Of exp(-u²)."""
+    """The integral of exp(-u²)."""
     if start == -sp.oo:
         share = 2 if stop == sp.oo else erfc(-stop)
     elif stop == sp.oo:
@@ -95,16 +100,17 @@ def gaussian_mass(start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Expr:
 
 
 def erfc(u: sp.Expr) -> sp.Expr:
+    """erfc(u), which sympy would turn into 2 - erfc(-u)."""
     return sp.S.One if u == 0 else sp.erfc(u, evaluate=False)
 
 
 def student_mass(p: sp.Expr, start: sp.Expr, stop: sp.Expr, facts: Facts) -> sp.Expr:
-    """Of (1 + u²)^(-p)."""
+    """The integral of (1 + u²)^(-p)."""
     half = sp.S.Half
     infinite = start.is_infinite or stop.is_infinite
     if (start, stop) == (-sp.oo, sp.oo):
         return BetaFn(half, p - half)
-    if (2 * p).is_Integer and (p <= 2 if p > 0 else -p <= _LONGEST_RECURRENCE):
+    if (2 * p).is_Integer and -LONGEST_ANTIDERIVATIVE_RECURRENCE <= p <= 2:
         return student_primitive(p, stop) - student_primitive(p, start)
     if not infinite and sign(p - half, facts) != 1:
         before, after = (u * hypergeometric([half, p], [3 * half], -(u**2)) for u in (start, stop))

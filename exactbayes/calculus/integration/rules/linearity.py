@@ -15,15 +15,19 @@ from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.integration.kernel import open_logarithm
 from exactbayes.calculus.integration.outcome import Closed, Outcome
 from exactbayes.calculus.integration.rules.rational import decomposed
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify import gammas
 from exactbayes.calculus.simplify.normal_form import Former
+from exactbayes.cutoffs.integration import (
+    DEEPEST_CANCELLED_POLE,
+    FEW_INTEGRAND_TERMS,
+    HIGHEST_INTEGRAND_EXPANSION,
+    MOST_EXPONENTIAL_INTEGRALS,
+    MOST_INTEGRAND_LOGARITHMS,
+    MOST_INTEGRAND_TERMS,
+)
 
-_FEW_TERMS = 12
-_MOST_TERMS = 400
-_HIGHEST_DEGREE = 40
-_MOST_FRACTIONS = 6  # more would give a sum too long to read, whose terms nearly cancel
 _SIMPLER_DERIVATIVE = (sp.log, sp.atan, sp.asin, sp.acos, sp.erf, sp.erfc, sp.Ei, Special)
 
 
@@ -46,30 +50,27 @@ def multiplied_out(product: sp.Expr, x: sp.Symbol, most: int) -> tuple[sp.Expr, 
 
 
 def term_by_term(
-    kernel: Integrand, terms: Iterable[sp.Expr], beside: sp.Expr, facts: Facts, reason: str = "integrating term by term"
+    kernel: IntegralTask, terms: Iterable[sp.Expr], beside: sp.Expr, facts: Facts, reason: str | None = None
 ) -> Closed | None:
-    """Sound because each part converges absolutely."""
-    parts = []
-    for term in terms:
-        if (part := kernel.again(term * beside * sp.exp(kernel.exponent + kernel.offset), facts)) is None:
-            return None
-        parts.append(part)
-    value = kernel.scale * sp.Add(*(part.value for part in parts))
-    return kernel.answer(reason, value, facts, parts=parts)
+    """The integral of a kernel whose shape is the sum of the terms, times `beside` and its exponential."""
+    parts = (kernel.again(term * beside * sp.exp(kernel.exponent + kernel.offset), facts) for term in terms)
+    return kernel.added(reason or "integrating term by term", parts, facts, kernel.scale)
 
 
-def few_terms(kernel: Integrand, facts: Facts, most: int = _FEW_TERMS) -> Outcome | None:
+def few_terms(kernel: IntegralTask, facts: Facts, most: int = FEW_INTEGRAND_TERMS) -> Outcome | None:
     terms = multiplied_out(kernel.rest, kernel.x, most)
     if not terms or terms == (kernel.rest,):
         return None
     return term_by_term(kernel, terms, kernel.product(), facts)
 
 
-def many_terms(kernel: Integrand, facts: Facts) -> Outcome | None:
-    return None if multiplied_out(kernel.rest, kernel.x, _FEW_TERMS) else few_terms(kernel, facts, _MOST_TERMS)
+def many_terms(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    if multiplied_out(kernel.rest, kernel.x, FEW_INTEGRAND_TERMS):
+        return None  # `few_terms` has had its turn
+    return few_terms(kernel, facts, MOST_INTEGRAND_TERMS)
 
 
-def monomials(kernel: Integrand, facts: Facts) -> Outcome | None:
+def monomials(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """The polynomial factors multiplied out, leaving any that shape the kernel at an end."""
     x = kernel.x
     shaping = (x, kernel.base_at(kernel.low), kernel.base_at(kernel.high))
@@ -78,23 +79,24 @@ def monomials(kernel: Integrand, facts: Facts) -> Outcome | None:
     if not (order := degree(polynomial, x)):
         return None
     beside = sp.Mul(kernel.rest, *(base ** kernel.powers[base] for base in kept))
-    if order > _HIGHEST_DEGREE:  # a mixture of large kernels
-        terms = multiplied_out(polynomial, x, _FEW_TERMS)
-        return term_by_term(kernel, terms, beside, facts) if len(terms) > 1 else None
-    field = Field(polynomial, x=x)
-    terms = tuple(field.expression(c) * x**j for j, c in enumerate(field.coefficients(polynomial)) if c)
+    if order > HIGHEST_INTEGRAND_EXPANSION:  # a mixture of large kernels
+        terms = multiplied_out(polynomial, x, FEW_INTEGRAND_TERMS)
+    else:
+        field = Field(polynomial, x=x)
+        terms = tuple(field.expression(c) * x**j for j, c in enumerate(field.coefficients(polynomial)) if c)
     return term_by_term(kernel, terms, beside, facts) if len(terms) > 1 else None
 
 
-def fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
+def fractions(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """An exponential over a few lines, split into fractions that each give an exponential integral."""
     x = kernel.x
     below = {base: -int(n) for base in kernel.lines if (n := kernel.powers[base]).is_Integer and n < 0}
     top = kernel.product(*below)
-    if list(kernel.exponentials) != [x] or kernel.rest != 1 or len(below) < 2 or (order := degree(top, x)) is None:
+    order = degree(top, x)
+    if list(kernel.exponentials) != [x] or kernel.rest != 1 or len(below) < 2 or order is None:
         return None
     field = Field(top, *below, x=x)
-    if not field.numeric or max(order, sum(below.values())) > _MOST_FRACTIONS:
+    if not field.numeric or max(order, sum(below.values())) > MOST_EXPONENTIAL_INTEGRALS:
         return None
     whole, pieces = decomposed(top, below, field)
     terms = [field.expression(c) * x**j for j, c in enumerate(whole)]
@@ -102,12 +104,12 @@ def fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
     return term_by_term(kernel, terms, sp.S.One, facts, "partial fractions")
 
 
-def cancelled_gammas(kernel: Integrand, facts: Facts) -> Outcome | None:
+def cancelled_gammas(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Γ(x + 3)/Γ(x) and B(x, 2) are rational functions."""
     if not _varying_gammas(kernel.shape, kernel.x):
         return None
-    former = Former(facts, lambda node: node, _MOST_TERMS)
-    shape = gammas.cancelled(former.form(kernel.shape), former, _HIGHEST_DEGREE).expression()
+    former = Former(facts, lambda node: node, MOST_INTEGRAND_TERMS)
+    shape = gammas.cancelled(former.form(kernel.shape), former, HIGHEST_INTEGRAND_EXPANSION).expression()
     return None if _varying_gammas(shape, kernel.x) else kernel.rewritten("cancelling gamma functions", shape, facts)
 
 
@@ -115,18 +117,20 @@ def _varying_gammas(value: sp.Expr, x: sp.Symbol) -> bool:
     return any(holds(each, x) for each in value.atoms(GammaFn, BetaFn, Choose))
 
 
-def opened_logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
-    x, ends = kernel.x, (kernel.low, kernel.high)
+def opened_logarithms(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    x, ends = kernel.x, kernel.ends
     opened = {each: open_logarithm(each, x, facts, ends) for each in kernel.rest.atoms(sp.log) if holds(each, x)}
     if (rest := kernel.rest.xreplace(opened)) == kernel.rest:
         return None
     return kernel.rewritten("the laws of logarithms", kernel.beside(rest), facts)
 
 
-def logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
+def logarithms(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """log(b)^n is the nth derivative of b^s at s = 0, and the derivative goes outside the integral."""
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(kernel.rest)]
-    if not all(isinstance(base, sp.log) and natural(n) for base, n in powers) or sum(n for _, n in powers) > 6:
+    if not all(isinstance(base, sp.log) and natural(n) for base, n in powers):
+        return None
+    if sum(n for _, n in powers) > MOST_INTEGRAND_LOGARITHMS:
         return None
     shifts = {fresh("s"): (base.args[0], n) for base, n in powers}
     found = kernel.again(kernel.beside(sp.Mul(*(base**s for s, (base, _) in shifts.items()))), facts)
@@ -148,7 +152,7 @@ def logarithms(kernel: Integrand, facts: Facts) -> Outcome | None:
     return kernel.closed("differentiating under the integral sign", value, facts, positive, nonzero, parts)
 
 
-def by_parts(kernel: Integrand, facts: Facts) -> Outcome | None:
+def by_parts(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Differentiate the rest, if that makes it simpler and the kernel has an elementary antiderivative."""
     x = kernel.x
     terms = (split(term, x)[1] for term in sp.Add.make_args(kernel.rest) if holds(term, x))
@@ -159,43 +163,42 @@ def by_parts(kernel: Integrand, facts: Facts) -> Outcome | None:
         return None
     u, low, high = fresh("u"), kernel.low, kernel.high
     shape = at(kernel.beside(sp.S.One), x, u)
-    starts = [(shape, low, x), (-shape, x, high)][:: -1 if high == sp.oo else 1]
     if degree(shape, u) is not None:  # it has an antiderivative whatever the ends
         field = Field(shape, x=u)
         primitive = sp.Add(*(field.expression(c) * x**j / j for j, c in enumerate(field.coefficients(shape), 1)))
-        if outcome := parts_formula(kernel, primitive, kernel.rest, facts):
+        if outcome := _parts_formula(kernel, primitive, kernel.rest, facts):
             return outcome
+    starts = [(shape, low, x), (-shape, x, high)]
+    if high == sp.oo:  # an antiderivative that vanishes there is tried first
+        starts.reverse()
     for body, start, stop in starts:
         if (found := kernel.again(body, facts, (u, start, stop))) is None:
             continue
         if any(holds(each, x) for each in found.value.atoms(*_SIMPLER_DERIVATIVE, sp.hyper)):
             return None
-        if outcome := parts_formula(kernel, found.value, kernel.rest, facts, [found]):
+        if outcome := _parts_formula(kernel, found.value, kernel.rest, facts, [found]):
             return outcome
     return None
 
 
-def pole_by_parts(kernel: Integrand, facts: Facts) -> Outcome | None:
+def pole_by_parts(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A pole at 0 that a difference of exponentials cancels, as in Frullani's integral: integrate the power."""
     x, n = kernel.x, kernel.power_of(kernel.x)
-    if kernel.low != 0 or not (n.is_Rational and -4 < n <= -1) or not kernel.rest.has(sp.exp):
+    if kernel.low != 0 or not (n.is_Rational and -DEEPEST_CANCELLED_POLE < n <= -1) or not kernel.rest.has(sp.exp):
         return None
     others = split(kernel.shape / x**n, x)[1]
-    if others.has(sp.log, sp.sin, sp.cos) or any(
-        not natural(each.exp) for each in others.atoms(sp.Pow) if holds(each, x)
-    ):
+    exponents = (each.exp for each in others.atoms(sp.Pow) if holds(each, x))
+    if others.has(sp.log, sp.sin, sp.cos) or not all(map(natural, exponents)):
         return None
-    return parts_formula(kernel, sp.log(x) if n == -1 else x ** (n + 1) / (n + 1), others, facts)
+    return _parts_formula(kernel, sp.log(x) if n == -1 else x ** (n + 1) / (n + 1), others, facts)
 
 
-def parts_formula(
-    kernel: Integrand, primitive: sp.Expr, other: sp.Expr, facts: Facts, used: Sequence[Closed] = ()
+def _parts_formula(
+    kernel: IntegralTask, primitive: sp.Expr, other: sp.Expr, facts: Facts, used: Sequence[Closed] = ()
 ) -> Closed | None:
     """The integral of primitive' × other. `used` holds the integral that gave the primitive, if one did."""
     x, granted = kernel.x, facts.given(*(proviso for part in used for proviso in part.provisos))
-    before, after = (
-        limit(primitive * other, x, end, side, granted) for end, side in ((kernel.low, 1), (kernel.high, -1))
-    )
+    before, after = (limit(primitive * other, x, end, -side, granted) for side, end in kernel.signed_ends)
     if before is None or after is None or before.is_infinite or after.is_infinite:
         return None
     if (part := kernel.again(primitive * other.diff(x), facts)) is None:

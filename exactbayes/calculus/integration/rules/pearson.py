@@ -1,7 +1,7 @@
 """A polynomial times a weight w that solves Pearson's equation (σw)' = τw, with σ quadratic and τ linear.
 
 The beta, gamma, Gaussian, beta prime and Student kernels all do. For each, ∫ P w = λ ∫ w + Q σ w with a number λ and
-a polynomial Q; and σw is zero at the natural ends of the kernel.
+a polynomial Q; and σw is zero at the natural ends of the kernel. For w = exp(-x²), ∫ x² w = ½ ∫ w - x w/2.
 """
 
 from __future__ import annotations
@@ -16,25 +16,27 @@ from exactbayes.calculus.algebra.exact import long_product, power
 from exactbayes.calculus.algebra.polynomials import TooBig
 from exactbayes.calculus.algebra.rational_functions import Field, at, degree, reduced
 from exactbayes.calculus.integration.outcome import Closed
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import (
+    HIGHEST_MOMENT,
+    HIGHEST_MOMENT_WITH_SYMBOLIC_END,
+    HIGHEST_MOMENT_WITH_SYMBOLS,
+)
 
-SMALL_DEGREE = 24  # up to here, a formula with symbols is still worth writing out
-_HIGHEST_WITH_SYMBOLS = 60
-_HIGHEST_WITH_ONE_SYMBOL = 2500
-_HIGHEST_WITH_NUMBERS = 30_000
+Coefficients = list[Any]  # of a polynomial, from the constant term up: elements of a `Field`, or plain integers
 
 
 def field_for(polynomial: sp.Expr, x: sp.Symbol, parameters: Iterable[sp.Expr], ends: Iterable[sp.Expr]) -> Field:
     """The field in which to expand a polynomial, if that is affordable."""
     field = Field(polynomial, *parameters, x=x)
-    highest = _HIGHEST_WITH_NUMBERS if all(end.is_Rational for end in ends) else _HIGHEST_WITH_ONE_SYMBOL
-    if (degree(polynomial, x) or 0) > (highest if field.numeric else _HIGHEST_WITH_SYMBOLS):
+    highest = HIGHEST_MOMENT if all(end.is_Rational for end in ends) else HIGHEST_MOMENT_WITH_SYMBOLIC_END
+    if (degree(polynomial, x) or 0) > (highest if field.numeric else HIGHEST_MOMENT_WITH_SYMBOLS):
         raise TooBig
     return field
 
 
-def evaluated(coefficients: list[Any], field: Field, point: sp.Expr) -> sp.Expr:
+def evaluated(coefficients: Coefficients, field: Field, point: sp.Expr) -> sp.Expr:
     """The polynomial at a point."""
     if point.is_Rational:
         total, step = 0, field.of(point)
@@ -45,14 +47,16 @@ def evaluated(coefficients: list[Any], field: Field, point: sp.Expr) -> sp.Expr:
 
 
 @dataclass(frozen=True)
-class Weight:
+class PearsonWeight:
+    """w = Π base^n × exp(exponent), with (σw)' = τw."""
+
     name: str
     powers: dict[sp.Expr, sp.Expr]
     sigma: sp.Expr
     tau: sp.Expr
     exponent: sp.Expr = sp.S.Zero
 
-    def reduce(self, polynomial: sp.Expr, field: Field) -> tuple[sp.Expr, list[Any], list[sp.Expr]] | None:
+    def reduce(self, polynomial: sp.Expr, field: Field) -> tuple[sp.Expr, Coefficients, list[sp.Expr]] | None:
         """λ, the coefficients of Q, and what was divided by."""
         left = field.coefficients(polynomial) or [0]
         s0, s1, s2 = [*field.coefficients(self.sigma), 0, 0][:3]
@@ -77,22 +81,16 @@ class Weight:
         return sp.Mul(*raised, sp.exp(reduced(at(self.exponent, x, point))))
 
     def integral(
-        self,
-        kernel: Integrand,
-        mass: sp.Expr,
-        natural_ends: tuple[bool, bool],
-        positive: Iterable[sp.Expr],
-        facts: Facts,
+        self, kernel: IntegralTask, mass: sp.Expr, natural_ends: list[bool], positive: Iterable[sp.Expr], facts: Facts
     ) -> Closed | None:
-        """Of the kernel, given `mass`, the integral of the weight alone."""
+        """The kernel's integral, given `mass`, that of the weight alone."""
         x, polynomial = kernel.x, kernel.product(*self.powers)
         reason = f"the {self.name} integral" if all(natural_ends) else f"the incomplete {self.name} integral"
         if polynomial == 1:
             return kernel.answer(reason, kernel.scale * self.offset(kernel) * mass, facts, positive)
         if degree(polynomial, x) is None:
             return None
-        sides = zip((-1, 1), (kernel.low, kernel.high), natural_ends, strict=True)
-        cuts = [(side, end) for side, end, is_natural in sides if not is_natural]
+        cuts = [end for end, is_natural in zip(kernel.signed_ends, natural_ends, strict=True) if not is_natural]
         field = field_for(polynomial, x, (self.sigma, self.tau), (end for _, end in cuts))
         if (reduction := self.reduce(polynomial, field)) is None:
             return None
@@ -102,7 +100,7 @@ class Weight:
         reason = f"{reason}, after integrating by parts" if cuts else f"moments of the {self.name} integral"
         return kernel.answer(reason, value, facts, positive, divisors if cuts else ())
 
-    def offset(self, kernel: Integrand) -> sp.Expr:
+    def offset(self, kernel: IntegralTask) -> sp.Expr:
         """What the kernel's exponent has beyond the weight's: a constant."""
         if self.exponent == kernel.exponent:
             return sp.exp(kernel.offset)

@@ -1,10 +1,12 @@
-"""Rational functions, by partial fractions over linear and quadratic factors."""
+"""Rational functions, by partial fractions over linear and quadratic factors.
+
+Each factor of the denominator gives up its fractions in turn, by arithmetic modulo that factor. They integrate to
+powers, logarithms and arctangents: 1/(x (1 + x)) is 1/x - 1/(1 + x), and its integral from 1 to ∞ is log 2.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Any
 
 import sympy as sp
 
@@ -12,34 +14,34 @@ from exactbayes.calculus.algebra.rational_functions import Field, at, degree, re
 from exactbayes.calculus.integration.kernel import positive_power, sign, square
 from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.kernel_masses import student_primitive
-from exactbayes.calculus.integration.rules.pearson import evaluated
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import (
+    HIGHEST_PARTIAL_FRACTION,
+    HIGHEST_PARTIAL_FRACTION_WITH_SYMBOLS,
+    LARGEST_PARTIAL_FRACTIONS,
+    LARGEST_PARTIAL_FRACTIONS_WITH_PROVISOS,
+)
 
-_HIGHEST_WITH_NUMBERS = 60
-_HIGHEST_WITH_SYMBOLS = 8
-_MOST_NODES = 600
-_MOST_NODES_WITH_PROVISOS = 150
 
-Coefficients = list[Any]
-
-
-def partial_fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
+def partial_fractions(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     x, low, high = kernel.x, kernel.low, kernel.high
     below = {base: -int(n) for base, n in kernel.powers.items() if n.is_Integer and n < 0}
     top = kernel.product(*below)
-    if kernel.exponentials or kernel.rest != 1 or not below or (above := degree(top, x)) is None:
+    above = degree(top, x) if kernel.is_algebraic and below else None
+    if above is None:
         return None
     if any(degree(base, x) not in (1, 2) or kernel.root_of(base, low) or kernel.root_of(base, high) for base in below):
         return None
     field, order = Field(top, *below, x=x), sum((degree(base, x) or 0) * n for base, n in below.items())
-    if max(above, order) > (_HIGHEST_WITH_NUMBERS if field.numeric else _HIGHEST_WITH_SYMBOLS):
+    if max(above, order) > (HIGHEST_PARTIAL_FRACTION if field.numeric else HIGHEST_PARTIAL_FRACTION_WITH_SYMBOLS):
         return None
-    if (low.is_infinite or high.is_infinite) and above > order - 2:
+    if kernel.is_unbounded and above > order - 2:
         return None
     whole, pieces = decomposed(top, below, field)
     primitive = [0, *(c / (j + 1) for j, c in enumerate(whole))]
-    terms = [side * evaluated(primitive, field, end) for side, end in ((-1, low), (1, high)) if whole]
+    terms = [side * evaluated(primitive, field, end) for side, end in kernel.signed_ends] if whole else []
     for base, n, numerator in pieces:
         if (term := _piece(base, n, [field.expression(c) for c in numerator], kernel, facts)) is None:
             return None
@@ -50,7 +52,7 @@ def partial_fractions(kernel: Integrand, facts: Facts) -> Outcome | None:
     divisors = [each.base for each in value.atoms(sp.Pow) if each.exp.is_negative]
     found = kernel.closed("partial fractions", value, facts, nonzero=sorted(divisors, key=sp.default_sort_key))
     # Each proviso marks a point where terms blow up and cancel, which makes a long formula worse than the integral.
-    most = _MOST_NODES_WITH_PROVISOS if found and found.provisos else _MOST_NODES
+    most = LARGEST_PARTIAL_FRACTIONS_WITH_PROVISOS if found and found.provisos else LARGEST_PARTIAL_FRACTIONS
     return None if value.free_symbols and sum(1 for _ in sp.preorder_traversal(value)) > most else found
 
 
@@ -91,6 +93,7 @@ def _divided(top: Coefficients, bottom: Coefficients) -> tuple[Coefficients, Coe
 
 
 def _inverse(value: Coefficients, modulus: Coefficients) -> Coefficients:
+    """The inverse of a remainder modulo a line or a quadratic."""
     if len(value) == 1:
         return [1 / value[0]]
     (r, s), (c, b, a) = value, modulus
@@ -98,19 +101,17 @@ def _inverse(value: Coefficients, modulus: Coefficients) -> Coefficients:
     return [(a * r - b * s) / norm, -a * s / norm]
 
 
-def _piece(base: sp.Expr, n: int, numerator: list[sp.Expr], kernel: Integrand, facts: Facts) -> sp.Expr | None:
+def _piece(base: sp.Expr, n: int, numerator: list[sp.Expr], kernel: IntegralTask, facts: Facts) -> sp.Expr | None:
     """The integral of numerator/base^n, less the multiples of log|x| at infinite ends, which cancel in the total."""
-    x, ends = kernel.x, ((-1, kernel.low), (1, kernel.high))
+    x, ends = kernel.x, kernel.signed_ends
     leading = base.diff(x, len(numerator)) / len(numerator)
-
-    def of_derivative() -> Iterator[sp.Expr]:
-        for side, end in ends:
-            if n == 1:
-                yield side * sp.log(abs(leading) if end.is_infinite else reduced(at(base, x, end)))
-            elif not end.is_infinite:
-                yield side * at(base, x, end) ** (1 - n) / (1 - n)
-
-    total = reduced(numerator[-1] / (len(numerator) * leading)) * sp.Add(*of_derivative())
+    edges = []  # of the integral of base'/base^n
+    for outward, end in ends:
+        if n == 1:
+            edges.append(outward * sp.log(abs(leading) if end.is_infinite else reduced(at(base, x, end))))
+        elif not end.is_infinite:
+            edges.append(outward * at(base, x, end) ** (1 - n) / (1 - n))
+    total = reduced(numerator[-1] / (len(numerator) * leading)) * sp.Add(*edges)
     if len(numerator) == 1:
         return total
     a, centre, least = square(base, x, facts)

@@ -1,4 +1,8 @@
-"""Changes of variable. Each is tried at most once on the way to an answer."""
+"""Changes of variable. Each is tried at most once on the way to an answer.
+
+A rule finds a monotone u = forward(x) and writes the integrand in u. `_changed` takes the new ends as limits and
+starts the rules afresh: with u = log x, exp(-log(x)²) from 0 to ∞ is the Gaussian integral of exp(u - u²).
+"""
 
 from __future__ import annotations
 
@@ -15,25 +19,24 @@ from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.integration.kernel import Kernel, positive_power, sign, square
 from exactbayes.calculus.integration.outcome import Closed, Outcome
 from exactbayes.calculus.integration.rules.kernel_masses import erfc
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import MOST_INNER_FUNCTIONS, MOST_SUBSTITUTIONS
 
-_MOST_IN_A_ROW = 3
 
-
-def _new_variable(kernel: Integrand, positive: bool = False) -> sp.Symbol:
-    """Declaring it positive lets sympy undo sqrt(u²)."""
+def _new_variable(kernel: IntegralTask, positive: bool = False) -> sp.Symbol:
+    """The next of u, v and w. Declaring it positive lets sympy undo sqrt(u²)."""
     name = "uvw"[len(kernel.changes) % 3]
     return sp.Dummy(name, positive=True) if positive else fresh(name)
 
 
 def _changed(
-    kernel: Integrand, name: str, forward: sp.Expr, side: int, u: sp.Symbol, body: sp.Expr, facts: Facts
+    kernel: IntegralTask, name: str, forward: sp.Expr, side: int, u: sp.Symbol, body: sp.Expr, facts: Facts
 ) -> Closed | None:
-    """With u = forward(x), which rises (side 1) or falls. The body has its Jacobian, and lacks the constant."""
-    if name in kernel.changes or len(kernel.changes) >= _MOST_IN_A_ROW:
+    """The integral over u = forward(x), which rises (side 1) or falls. The body has the Jacobian, not the constant."""
+    if name in kernel.changes or len(kernel.changes) >= MOST_SUBSTITUTIONS:
         return None
-    ends = [limit(forward, kernel.x, end, inward, facts) for end, inward in ((kernel.low, 1), (kernel.high, -1))]
+    ends = [limit(forward, kernel.x, end, -outward, facts) for outward, end in kernel.signed_ends]
     if None in ends:
         return None
     low, high = ends[::side]
@@ -41,17 +44,30 @@ def _changed(
     return part and kernel.answer(f"substituting {name}", _outside(kernel) * part.value, facts, parts=[part])
 
 
-def _outside(kernel: Integrand) -> sp.Expr:
+def _outside(kernel: IntegralTask) -> sp.Expr:
     return split(kernel.body, kernel.x)[0]
 
 
-def _written(kernel: Integrand) -> sp.Expr:
+def _written(kernel: IntegralTask) -> sp.Expr:
     """The integrand before its bases were factored, which would hide that 1 - x² is a function of x²."""
     return split(kernel.body, kernel.x)[1]
 
 
+def _inner(kernel: IntegralTask) -> sp.Tuple:
+    """The bases, the statistics and the rest: all in which a function of `x` can stand."""
+    return sp.Tuple(*kernel.powers, *kernel.exponentials, kernel.rest)
+
+
 def _parts(value: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:
+    """Its nodes of these kinds that hold `x`, in a fixed order."""
     return sorted((each for each in value.atoms(*kinds) if holds(each, x)), key=sp.default_sort_key)
+
+
+def _monotone_line(value: sp.Expr, x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr, int] | None:
+    """The slope, the intercept and the slope's sign, if it is a line that is proven to rise or to fall."""
+    straight = line(value, x)
+    side = sign(straight[0], facts) if straight else None
+    return (*straight, side) if straight and side else None
 
 
 def _common_measure(values: list[sp.Expr]) -> sp.Expr | None:
@@ -60,25 +76,25 @@ def _common_measure(values: list[sp.Expr]) -> sp.Expr | None:
     return values[0] * reduce(sp.Rational.gcd, ratios) if ratios and all(r.is_Rational for r in ratios) else None
 
 
-def logarithm(kernel: Integrand, facts: Facts) -> Outcome | None:
-    x, shape = kernel.x, kernel.shape
-    found = _parts(shape, x, sp.log)
-    if len(found) != 1 or not (straight := line(found[0].args[0], x)) or not (side := sign(straight[0], facts)):
+def logarithm(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    """For the logarithm of one line, as in a log-normal density."""
+    x = kernel.x
+    found = _parts(kernel.shape, x, sp.log)
+    straight = _monotone_line(found[0].args[0], x, facts) if len(found) == 1 else None
+    if straight is None:
         return None
-    (slope, intercept), u = straight, _new_variable(kernel)
+    (slope, intercept, side), u = straight, _new_variable(kernel)
     body = at(_written(kernel), x, (sp.exp(u) - intercept) / slope) * sp.exp(u) / (side * slope)
     return _changed(kernel, "the logarithm", found[0], side, u, body, facts)
 
 
-def exponential(kernel: Integrand, facts: Facts) -> Outcome | None:
+def exponential(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """For exp(kx) inside a sum or a function, as in a logistic density."""
     x = kernel.x
-    inner = sp.Tuple(*kernel.powers, *kernel.exponentials, kernel.rest)
-    found = [each for each in _parts(inner, x, sp.exp, sp.Pow) if holds(each.exp, x)]
+    found = [each for each in _parts(_inner(kernel), x, sp.exp, sp.Pow) if holds(each.exp, x)]
     lines = {each: straight for each in found if (straight := line(each.exp * sp.log(each.base), x))}
-    if not lines or (k := _common_measure([slope for slope, _ in lines.values()])) is None:
-        return None
-    if not (side := sign(k, facts)):
+    k = _common_measure([slope for slope, _ in lines.values()])
+    if k is None or not (side := sign(k, facts)):
         return None
     unbounded = kernel.low.is_infinite != kernel.high.is_infinite and (side == 1) == (kernel.high == sp.oo)
     if unbounded and not any(each.has(*lines) for each in kernel.exponentials):
@@ -95,18 +111,20 @@ def _inner_exponents(value: sp.Expr, x: sp.Symbol, outermost: bool = True) -> It
     if base.is_Mul and split(base, x)[1] == x:
         base = x
     if base == x and not holds(n, x):
-        yield from () if outermost else (n,)
+        if not outermost:
+            yield n
     elif value != sp.log(x):
         for part in value.args:
             yield from _inner_exponents(part, x, outermost and value.is_Mul)
 
 
-def power_of_x(kernel: Integrand, facts: Facts) -> Outcome | None:
+def power_of_x(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """For a function of x², of 1/x, of √x and so on."""
     x, written = kernel.x, _written(kernel)
     for body in dict.fromkeys((written, kernel.shape * kernel.constant / _outside(kernel))):
         exponents = list(_inner_exponents(body, x))
-        if (c := _common_measure(exponents)) is None or not (side := sign(c, facts)):
+        c = _common_measure(exponents)
+        if c is None or not (side := sign(c, facts)):
             continue
         if side < 0 and any(sign(n, facts) == 1 for n in exponents):
             c, side = -c, 1
@@ -127,38 +145,35 @@ def power_of_x(kernel: Integrand, facts: Facts) -> Outcome | None:
     return None
 
 
-def _folded(kernel: Integrand, facts: Facts) -> Closed | None:
+def _folded(kernel: IntegralTask, facts: Facts) -> Closed | None:
     """The negative half of the range, reflected."""
     if not (kernel.low.is_infinite or facts.positive(-kernel.low)):
         return None
     x, u, zero = kernel.x, _new_variable(kernel, positive=True), sp.S.Zero
-    if kernel.surrounds(zero, facts):
+    if kernel.high.is_infinite or facts.positive(kernel.high):
         halves = [(-u, zero, -kernel.low), (u, zero, kernel.high)]
-    elif not kernel.high.is_infinite and facts.nonnegative(-kernel.high):
+    elif facts.nonnegative(-kernel.high):
         halves = [(-u, -kernel.high, -kernel.low)]
     else:
         return None
-    parts = []
-    for image, low, high in halves:
-        if (part := kernel.again(at(kernel.body, x, image), facts, (u, low, high))) is None:
-            return None
-        parts.append(part)
-    return kernel.answer("reflecting the negative values", sp.Add(*(p.value for p in parts)), facts, parts=parts)
+    parts = (kernel.again(at(kernel.body, x, image), facts, (u, low, high)) for image, low, high in halves)
+    return kernel.added("reflecting the negative values", parts, facts)
 
 
-def shift(kernel: Integrand, facts: Facts) -> Outcome | None:
+def shift(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """For a function of one line, such as exp(-(x - m)⁴)."""
     x, written = kernel.x, _written(kernel)
     inner = sp.Tuple(*(each for each in _parts(written, x, sp.Add, sp.exp) if not line(each, x)))
     bases = [each.base for each in _parts(inner, x, sp.Pow) if each.base.is_Add and line(each.base, x)]
-    if len(set(bases)) != 1 or not (straight := line(bases[0], x)) or not (side := sign(straight[0], facts)):
+    straight = _monotone_line(bases[0], x, facts) if len(set(bases)) == 1 else None
+    if straight is None:
         return None
-    (slope, intercept), u = straight, _new_variable(kernel)
+    (slope, intercept, side), u = straight, _new_variable(kernel)
     body = at(written.xreplace({bases[0]: u}), x, (u - intercept) / slope) / (side * slope)
     return _changed(kernel, "a linear function", bases[0], side, u, body, facts)
 
 
-def real_roots(kernel: Integrand, facts: Facts) -> Outcome | None:
+def real_roots(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A fractional power of a quadratic whose roots are real but irrational, as in a semicircle."""
     x = kernel.x
     for base, n in kernel.powers.items():
@@ -172,11 +187,11 @@ def real_roots(kernel: Integrand, facts: Facts) -> Outcome | None:
     return None
 
 
-def inner_function(kernel: Integrand, facts: Facts) -> Outcome | None:
+def inner_function(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A function of F times the derivative of F, as in the density of an order statistic."""
     x, u = kernel.x, _new_variable(kernel)
     kinds = (sp.erf, sp.erfc, BetaRatio, LowerGamma, UpperGamma, sp.atan, sp.asin, sp.acos, sp.sin, sp.cos)
-    for function in _parts(sp.Tuple(*kernel.powers, *kernel.exponentials, kernel.rest), x, *kinds)[:3]:
+    for function in _parts(_inner(kernel), x, *kinds)[:MOST_INNER_FUNCTIONS]:
         if isinstance(function, sp.erf):
             function = erfc(-function.args[0])
         if (slope := function.diff(x)).has(sp.Derivative):

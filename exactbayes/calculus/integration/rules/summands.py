@@ -12,15 +12,15 @@ import sympy as sp
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.rational_functions import Field, at, degree, holds, line, natural, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
+from exactbayes.calculus.integration.kernel import gamma_factors
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.task import Task
 from exactbayes.calculus.proving.facts import Facts
-
-_WIDEST_GAP = 12  # between the arguments of two gamma functions whose ratio is written as a polynomial
+from exactbayes.cutoffs.integration import WIDEST_SUMMAND_GAMMA_GAP
 
 
 @dataclass(frozen=True)
-class Term:
+class HypergeometricTerm:
     """constant × ratio^k × Π Γ(argument)^n × Π line^n × polynomial, where no power of a line is natural."""
 
     k: sp.Symbol
@@ -31,20 +31,18 @@ class Term:
     polynomial: sp.Expr
 
     @staticmethod
-    def of(body: sp.Expr, k: sp.Symbol) -> Term | None:
+    def of(body: sp.Expr, k: sp.Symbol) -> HypergeometricTerm | None:
         constants, geometric = [], []
         gammas: Counter[sp.Expr] = Counter()
         powers: dict[sp.Expr, sp.Expr] = {}
-        pending = [
-            factor.as_base_exp() if holds(factor, k) else (factor, sp.S.One) for factor in sp.Mul.make_args(body)
-        ]
+        pending = [part.as_base_exp() if holds(part, k) else (part, sp.S.One) for part in sp.Mul.make_args(body)]
         for base, n in pending:
             if holds(n, k):
                 if holds(base, k) or degree(n, k) != 1:
                     return None
                 geometric.append((base, n))
             elif isinstance(base, GammaFn | BetaFn | Choose) and n.is_Integer and holds(base, k):
-                for argument, side in _gamma_arguments(base):
+                for argument, side in gamma_factors(base):
                     gammas[sp.expand_mul(argument)] += side * int(n)
             elif not holds(base, k):
                 constants.append(power(base, n))
@@ -54,9 +52,8 @@ class Term:
                 for factor, times in [(number, 1), *factors]:
                     powers[factor] = powers.get(factor, 0) + n * times
             elif base.is_Add and natural(n) and degree(base, k) is None and not reduced(base).is_Add:
-                pending += [
-                    (b, n * times) for b, times in (each.as_base_exp() for each in sp.Mul.make_args(reduced(base)))
-                ]
+                factored = (each.as_base_exp() for each in sp.Mul.make_args(reduced(base)))
+                pending += [(factor, n * times) for factor, times in factored]
             else:
                 powers[base] = powers.get(base, 0) + n
         _cancel(gammas, powers)
@@ -67,7 +64,7 @@ class Term:
         polynomial = sp.Mul(*(base**n for base, n in powers.items() if holds(base, k) and natural(n)))
         if degree(polynomial, k) is None or not all(line(each, k) for each in (*varying, *lines)):
             return None
-        return Term(k, sp.Mul(*constants), tuple(geometric), varying, lines, polynomial)
+        return HypergeometricTerm(k, sp.Mul(*constants), tuple(geometric), varying, lines, polynomial)
 
     @cached_property
     def ratio(self) -> sp.Expr:
@@ -79,18 +76,11 @@ class Term:
         return sp.Mul(self.constant, *(power(at(base, self.k, point), at(n, self.k, point)) for base, n in powers))
 
 
-def _gamma_arguments(function: sp.Expr) -> list[tuple[sp.Expr, int]]:
-    if isinstance(function, GammaFn):
-        return [(function.args[0], 1)]
-    a, b = function.args
-    return [(a, 1), (b, 1), (a + b, -1)] if isinstance(function, BetaFn) else [(a + 1, 1), (b + 1, -1), (a - b + 1, -1)]
-
-
 def _cancel(gammas: Counter[sp.Expr], powers: dict[sp.Expr, sp.Expr]) -> None:
     """Γ(a + 3)/Γ(a) is a (a + 1) (a + 2)."""
     for above, below in permutations(list(gammas), 2):
         times, gap = min(gammas[above], -gammas[below]), above - below
-        if times > 0 and gap.is_Integer and abs(gap) <= _WIDEST_GAP and above.free_symbols:
+        if times > 0 and gap.is_Integer and abs(gap) <= WIDEST_SUMMAND_GAMMA_GAP and above.free_symbols:
             gammas[above] -= times
             gammas[below] += times
             for j in range(abs(gap)):
@@ -99,17 +89,18 @@ def _cancel(gammas: Counter[sp.Expr], powers: dict[sp.Expr, sp.Expr]) -> None:
 
 
 @dataclass(frozen=True)
-class Series(Task):
+class SumTask(Task):
     """A term between two ends."""
 
     @cached_property
-    def term(self) -> Term | None:
-        """None also if the lower end is infinite."""
-        return None if self.low.is_infinite else Term.of(self.body, self.x)
+    def term(self) -> HypergeometricTerm | None:
+        """The body in normal form; None if it has none, or if the lower end is infinite."""
+        return None if self.low.is_infinite else HypergeometricTerm.of(self.body, self.x)
 
     def again(self, body: sp.Expr, facts: Facts, ends: tuple[sp.Expr, sp.Expr] | None = None) -> Closed | None:
+        """Another sum that a rule has led to, if it has a closed form."""
         if not self.search.allows(self.depth):
             return None
-        low, high = ends or (self.low, self.high)
+        low, high = ends or self.ends
         outcome = self.search.first(replace(self, body=body, low=low, high=high, depth=self.depth + 1), facts)
         return outcome if isinstance(outcome, Closed) else None

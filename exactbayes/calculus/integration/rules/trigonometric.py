@@ -11,16 +11,16 @@ from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.classical import gaussian_weight
 from exactbayes.calculus.integration.rules.kernel_masses import beta_mass
 from exactbayes.calculus.integration.rules.linearity import term_by_term
-from exactbayes.calculus.integration.rules.pearson import SMALL_DEGREE
-from exactbayes.calculus.integration.task import Integrand
+from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import SMALL_DEGREE
 
 
 def _is_wave(value: sp.Expr, x: sp.Symbol) -> bool:
     return isinstance(value, sp.sin | sp.cos) and line(value.args[0], x) is not None
 
 
-def products_to_sums(kernel: Integrand, facts: Facts) -> Outcome | None:
+def products_to_sums(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(kernel.rest)]
     if not all(_is_wave(base, kernel.x) and natural(n) for base, n in powers):
         return None
@@ -38,7 +38,7 @@ def products_to_sums(kernel: Integrand, facts: Facts) -> Outcome | None:
     return term_by_term(kernel, sp.Add.make_args(total), kernel.product(), facts, "the product-to-sum formulas")
 
 
-def damped_wave(kernel: Integrand, facts: Facts) -> Outcome | None:
+def damped_wave(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A polynomial times exp(kx) times a wave, whose antiderivative has the same form."""
     x, wave, polynomial = kernel.x, kernel.rest, kernel.product()
     order = degree(polynomial, x)
@@ -52,14 +52,14 @@ def damped_wave(kernel: Integrand, facts: Facts) -> Outcome | None:
         along, across = reduced(along), reduced(across)
         terms.append(polynomial * (along * wave + across * turned))
         polynomial = polynomial.diff(x)
-    primitive, ends = sp.Add(*terms) * sp.exp(k * x), ((-1, kernel.low), (1, kernel.high))
+    primitive, ends = sp.Add(*terms) * sp.exp(k * x), kernel.signed_ends
     value = sp.Add(*(side * at(primitive, x, end) for side, end in ends if not end.is_infinite))
     positive = [-side * k for side, end in ends if end.is_infinite]
     reason = "integrating by parts" if order or kernel.exponentials else "integrating a sine or a cosine"
     return kernel.closed(reason, value, facts, positive, (size,))
 
 
-def fourier(kernel: Integrand, facts: Facts) -> Outcome | None:
+def fourier(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """A wave against a whole gamma or Gaussian kernel."""
     x, wave = kernel.x, kernel.rest
     if not _is_wave(wave, x) or kernel.product(x) != 1 or kernel.high != sp.oo:
@@ -79,14 +79,15 @@ def fourier(kernel: Integrand, facts: Facts) -> Outcome | None:
     return None
 
 
-def wallis(kernel: Integrand, facts: Facts) -> Outcome | None:
+def wallis(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Any powers of the sine and the cosine, within the first quarter turn or over a whole arch."""
     x, (constant, body) = kernel.x, split(kernel.body, kernel.x)
     powers = dict(factor.as_base_exp() for factor in sp.Mul.make_args(body))
-    angles = {wave.args[0] if _is_wave(wave, x) else None for wave in powers}
-    if len(angles) > 1 or (angle := angles.pop()) is None or any(holds(n, x) for n in powers.values()):
+    if kernel.is_unbounded or not all(_is_wave(wave, x) and not holds(n, x) for wave, n in powers.items()):
         return None
-    if kernel.low.is_infinite or kernel.high.is_infinite or not facts.positive(slope := angle.diff(x)):
+    angle, *others = {wave.args[0] for wave in powers}
+    slope = angle.diff(x)
+    if others or not facts.positive(slope):
         return None
     a, b = ((powers.get(wave(angle), sp.S.Zero) + 1) / 2 for wave in (sp.sin, sp.cos))
     start, stop, halves = at(angle, x, kernel.low), at(angle, x, kernel.high), 1
@@ -96,19 +97,21 @@ def wallis(kernel: Integrand, facts: Facts) -> Outcome | None:
         return None
     if (mass := beta_mass(a, b, sp.sin(start) ** 2, sp.sin(stop) ** 2, facts)) is None:
         return None
-    positive = [a] * (start == 0) + [b] * (stop == sp.pi / 2)
+    positive = [shape for shape, is_reached in ((a, start == 0), (b, stop == sp.pi / 2)) if is_reached]
     return kernel.answer("Wallis's integral", constant * halves * mass / (2 * slope), facts, positive)
 
 
-def von_mises(kernel: Integrand, facts: Facts) -> Outcome | None:
+def von_mises(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """exp(A cos x + B sin x) over a whole turn, alone or times a wave that fits the turn."""
     x, wave = kernel.x, kernel.rest
-    if not kernel.exponentials or kernel.product() != 1 or kernel.low.is_infinite or kernel.high.is_infinite:
+    if not kernel.exponentials or kernel.product() != 1 or kernel.is_unbounded:
         return None
     if not all(_is_wave(each, x) and each.args[0].diff(x) in (1, -1) for each in kernel.exponentials):
         return None
-    n = wave.args[0].diff(x) if _is_wave(wave, x) else sp.S.Zero if wave == 1 else None
-    if n is None or not n.is_Integer or abs(n) > SMALL_DEGREE or reduced(kernel.high - kernel.low) != 2 * sp.pi:
+    if wave != 1 and not _is_wave(wave, x):
+        return None
+    n = sp.S.Zero if wave == 1 else wave.args[0].diff(x)
+    if not n.is_Integer or abs(n) > SMALL_DEGREE or reduced(kernel.high - kernel.low) != 2 * sp.pi:
         return None
     along, across = at(kernel.exponent, x, sp.S.Zero), at(kernel.exponent, x, sp.pi / 2)
     [first, *others] = kernel.exponentials.values()

@@ -1,4 +1,8 @@
-"""Sums of rational functions and of powers, by telescoping and the zeta, harmonic and polygamma functions."""
+"""Sums of rational functions and of powers, by telescoping and the zeta, harmonic and polygamma functions.
+
+The term is split into powers of lines, each of which sums to a difference of Hurwitz zeta values. Those a few whole
+steps apart cancel: 1/(k (k + 1)) from 1 to n leaves 1 - 1/(n + 1).
+"""
 
 from __future__ import annotations
 
@@ -7,15 +11,14 @@ import sympy as sp
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.rational_functions import Field, at, degree, reduced
 from exactbayes.calculus.integration.outcome import Outcome
-from exactbayes.calculus.integration.rules.pearson import SMALL_DEGREE
 from exactbayes.calculus.integration.rules.rational import decomposed
-from exactbayes.calculus.integration.rules.summands import Series
+from exactbayes.calculus.integration.rules.summands import SumTask
+from exactbayes.calculus.integration.task import all_closed
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import LONGEST_TELESCOPE, SMALL_DEGREE
 
-_LONGEST_TELESCOPE = 100
 
-
-def powers_of_lines(series: Series, facts: Facts) -> Outcome | None:
+def powers_of_lines(series: SumTask, facts: Facts) -> Outcome | None:
     k, term, low, high = series.x, series.term, series.low, series.high
     if term is None or term.gammas or term.ratio != 1 or not term.lines:
         return None
@@ -37,8 +40,8 @@ def powers_of_lines(series: Series, facts: Facts) -> Outcome | None:
         pieces = [(base, -n - j, field.expression(c)) for j, c in enumerate(weights) if c]
     else:
         return None
-    parts = [series.again(whole, facts)] if whole != 0 else []
-    if not all(parts):
+    parts = all_closed([series.again(whole, facts)]) if whole != 0 else []
+    if parts is None:
         return None
     tails: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
     for base, s, weight in pieces:
@@ -47,12 +50,12 @@ def powers_of_lines(series: Series, facts: Facts) -> Outcome | None:
                 key = (s, end + roots[base])
                 tails[key] = tails.get(key, 0) + side * weight * power(slopes[base], -s)
     reason, value = _telescoped(tails, high != sp.oo, facts)
-    value += sp.Add(*(part.value for part in parts if part))
+    value += sp.Add(*(part.value for part in parts))
     scale = sp.Mul(term.constant, *(power(base, at(n, k, sp.S.Zero)) for base, n in term.geometric))
     positive = [-sum(term.lines.values()) - order - 1] if high == sp.oo else []
     divisors = [each.base for _, _, weight in pieces for each in weight.atoms(sp.Pow) if each.exp.is_negative]
     divisors += [s - 1 for s, _ in tails if not s.is_Rational and high != sp.oo and value.has(sp.zeta)]
-    return series.answer(reason, scale * value, facts, positive, divisors, [part for part in parts if part])
+    return series.answer(reason, scale * value, facts, positive, divisors, parts)
 
 
 def _telescoped(tails: dict[tuple[sp.Expr, sp.Expr], sp.Expr], finite: bool, facts: Facts) -> tuple[str, sp.Expr]:
@@ -60,10 +63,8 @@ def _telescoped(tails: dict[tuple[sp.Expr, sp.Expr], sp.Expr], finite: bool, fac
     merged: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
     loose = []
     for (s, start), weight in sorted(tails.items(), key=lambda item: item[0][1].as_coeff_Add()[0]):
-        near = (
-            first for t, first in merged if t == s and (gap := start - first).is_Integer and gap <= _LONGEST_TELESCOPE
-        )
-        first = next(near, start)
+        earlier = (first for t, first in merged if t == s and (start - first).is_Integer)
+        first = next((each for each in earlier if start - each <= LONGEST_TELESCOPE), start)
         loose += [-weight * power(first + j, -s) for j in range(start - first)]
         merged[s, first] = merged.get((s, first), 0) + weight
     weights = {key: weight for key, total in merged.items() if (weight := reduced(total)) != 0}
@@ -83,8 +84,6 @@ def _tail(s: sp.Expr, start: sp.Expr, harmonic: bool) -> sp.Expr:
         return sp.S.Zero if start == 1 else -sp.harmonic(start - 1, *([] if s == 1 else [s]), evaluate=False)
     if s == 1:
         return -sp.polygamma(0, start, evaluate=False)
-    return (
-        sp.zeta(s, evaluate=bool(s.is_Integer and s <= SMALL_DEGREE))
-        if start == 1
-        else sp.zeta(s, start, evaluate=False)
-    )
+    if start == 1:
+        return sp.zeta(s, evaluate=bool(s.is_Integer and s <= SMALL_DEGREE))
+    return sp.zeta(s, start, evaluate=False)

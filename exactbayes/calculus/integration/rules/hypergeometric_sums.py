@@ -1,14 +1,14 @@
 """Sums whose ratio of consecutive terms is a rational function.
 
-A polynomial factor is first summed by parts, as in Gosper's algorithm. What is left is a hypergeometric series.
+A polynomial factor is first summed by parts, as in Gosper's algorithm. What is left is a hypergeometric series, which
+is looked up by its numbers of parameters. So C(n, k) p^k (1 - p)^(n - k) has the ratio z (k - n)/(k + 1) with z = p/(p
+- 1), and its sum is the binomial theorem's (1 - z)^n times the first term.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import comb
-from typing import Any
 
 import sympy as sp
 
@@ -16,31 +16,27 @@ from exactbayes.calculus.algebra.rational_functions import Field, at, natural, r
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.outcome import Outcome
-from exactbayes.calculus.integration.rules.kernel_masses import hypergeometric
-from exactbayes.calculus.integration.rules.pearson import SMALL_DEGREE, evaluated, field_for
+from exactbayes.calculus.integration.rules.kernel_masses import Parameters, hypergeometric, no_pole, without_common
+from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated, field_for
 from exactbayes.calculus.integration.rules.rational import times
-from exactbayes.calculus.integration.rules.summands import Series, Term
+from exactbayes.calculus.integration.rules.summands import HypergeometricTerm, SumTask
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.integration import MOST_SERIES_PARAMETERS, SMALL_DEGREE
 
-_MOST_PARAMETERS = 8
-Named = tuple[str, sp.Expr]
+NamedValue = tuple[str, sp.Expr]  # the name of a series, and its sum
 
 
 @dataclass(frozen=True)
-class Pochhammer:
+class HypergeometricSeries:
     """The series Σ z^j Π (a)_j / Π (b)_j, with j from 0. A factorial is the parameter 1 below."""
 
-    above: tuple[sp.Expr, ...]
-    below: tuple[sp.Expr, ...]
+    above: Parameters
+    below: Parameters
     z: sp.Expr
 
     @staticmethod
-    def of(above: list[sp.Expr], below: list[sp.Expr], z: sp.Expr) -> Pochhammer:
-        up, down = Counter(above), Counter(below)
-        return Pochhammer(tuple((up - down).elements()), tuple((down - up).elements()), z)
-
-    def shifted(self, by: sp.Expr) -> Pochhammer:
-        return replace(self, above=tuple(a + by for a in self.above), below=tuple(b + by for b in self.below))
+    def of(above: Parameters, below: Parameters, z: sp.Expr) -> HypergeometricSeries:
+        return HypergeometricSeries(*without_common(above, below), z)
 
     def length(self, facts: Facts, most: sp.Expr = sp.oo) -> sp.Expr | None:
         """The last j whose term is not zero, if the series ends by itself no later than `most`."""
@@ -48,7 +44,7 @@ class Pochhammer:
         return next((end for end in ends if most == sp.oo or facts.nonnegative(most - end)), None)
 
 
-def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
+def hypergeometric_term(series: SumTask, facts: Facts) -> Outcome | None:
     k, term, high = series.x, series.term, series.high
     if term is None or (low := _first_nonzero(term, series.low, facts)) is None:
         return None
@@ -73,9 +69,8 @@ def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
             edge = evaluated(quotient, field, last + 1) * found.z * sp.Mul(*(a + last for a in found.above))
             terms.append(reduced(edge) * term.core(high))
     value = sp.Add(*terms)
-    positive = (
-        [] if high != sp.oo or length is not None else _convergence(found, len(field.coefficients(polynomial)) - 1)
-    )
+    is_finite = high != sp.oo or length is not None
+    positive = [] if is_finite else _convergence(found, len(field.coefficients(polynomial)) - 1)
     if positive is None:
         return None
     value = reduced(value) if not term.gammas and not term.geometric else value
@@ -83,14 +78,14 @@ def hypergeometric_term(series: Series, facts: Facts) -> Outcome | None:
     return series.answer(reason, value, facts, positive, () if positive else divisors)
 
 
-def _name_without_remainder(found: Pochhammer) -> str:
+def _name_without_remainder(found: HypergeometricSeries) -> str:
     """The rule's name where summing by parts has left no series."""
     if found.above or found.below:
         return "summing by parts"
     return "Faulhaber's formula" if found.z == 1 else "the geometric series"
 
 
-def vandermonde(series: Series, facts: Facts) -> Outcome | None:
+def vandermonde(series: SumTask, facts: Facts) -> Outcome | None:
     """Moments of a product of two binomial coefficients, over all that is not zero, whichever of them ends first."""
     k, term = series.x, series.term
     if term is None or term.lines or term.ratio != 1 or any(n > 0 for n in term.gammas.values()):
@@ -116,53 +111,51 @@ def vandermonde(series: Series, facts: Facts) -> Outcome | None:
     return series.answer("Vandermonde's sum", scale * mass * reduced(sp.Add(*moments)), facts, nonzero=divisors)
 
 
-def _first_nonzero(term: Term, low: sp.Expr, facts: Facts) -> sp.Expr | None:
+def _first_nonzero(term: HypergeometricTerm, low: sp.Expr, facts: Facts) -> sp.Expr | None:
     """Where the term stops being zero through a factorial of a negative number below."""
     for argument, n in term.gammas.items():
         start = at(argument, term.k, low)
-        if n < 0 and argument.diff(term.k).is_positive and not _regular(start, facts):
+        if n < 0 and argument.diff(term.k).is_positive and not no_pole(start, facts):
             if not (argument.diff(term.k) == 1 and facts.whole(start) and facts.nonnegative(1 - start)):
                 return None
-            if not all(_regular(at(each, term.k, low), facts) for each, m in term.gammas.items() if m > 0):
+            if not all(no_pole(at(each, term.k, low), facts) for each, m in term.gammas.items() if m > 0):
                 return None
             low += 1 - start
     return low
 
 
-def _regular(argument: sp.Expr, facts: Facts) -> bool:
-    """The gamma function has no pole there."""
-    return bool(argument.is_Rational and not argument.is_Integer) or facts.positive(argument)
-
-
-def _parameters(term: Term, low: sp.Expr, high: sp.Expr, facts: Facts) -> Pochhammer | None:
+def _parameters(term: HypergeometricTerm, low: sp.Expr, high: sp.Expr, facts: Facts) -> HypergeometricSeries | None:
+    """The series of the term without its polynomial, over its value at `low`; None if it may have a pole."""
     k, z = term.k, term.ratio
-    rows: dict[bool, list[sp.Expr]] = {True: [], False: []}
-    if any(not _regular(each.args[0], facts) for each in term.constant.atoms(GammaFn) if each.args[0].is_number):
+    above: list[sp.Expr] = []
+    below: list[sp.Expr] = []
+    if any(not no_pole(each.args[0], facts) for each in term.constant.atoms(GammaFn) if each.args[0].is_number):
         return None
     for argument, n in term.gammas.items():
         slope, start = argument.diff(k), at(argument, k, low)
-        if not slope.is_Integer or abs(slope * n) > _MOST_PARAMETERS:
+        if not slope.is_Integer or abs(slope * n) > MOST_SERIES_PARAMETERS:
             return None
         if n > 0 and slope < 0 and high == sp.oo:
             return None
-        if n > 0 and not _regular(start if slope > 0 else at(argument, k, high), facts):
+        if n > 0 and not no_pole(start if slope > 0 else at(argument, k, high), facts):
             return None
         first = start if slope > 0 else 1 - start  # Γ(s - j) = Γ(s) (-1)^j / (1 - s)_j
-        rows[bool(slope * n > 0)] += [(first + i) / abs(slope) for i in range(abs(slope))] * abs(n)
+        row = above if slope * n > 0 else below
+        row += [(first + i) / abs(slope) for i in range(abs(slope))] * abs(n)
         z *= slope ** (slope * n)
     for base, n in term.lines.items():
         start = reduced(at(base, k, low) / base.diff(k)).expand()
-        if not n.is_Integer or -n > _MOST_PARAMETERS:
+        if not n.is_Integer or -n > MOST_SERIES_PARAMETERS:
             return None
-        if not (_regular(start, facts) or (high != sp.oo and facts.positive(low - high - start))):
+        if not (no_pole(start, facts) or (high != sp.oo and facts.positive(low - high - start))):
             return None
-        rows[True] += [start] * -n
-        rows[False] += [start + 1] * -n
-    found = Pochhammer.of(rows[True], rows[False], z)
-    return found if len(found.above) + len(found.below) <= _MOST_PARAMETERS else None
+        above += [start] * -n
+        below += [start + 1] * -n
+    found = HypergeometricSeries.of(above, below, z)
+    return found if len(found.above) + len(found.below) <= MOST_SERIES_PARAMETERS else None
 
 
-def _convergence(found: Pochhammer, order: int) -> list[sp.Expr] | None:
+def _convergence(found: HypergeometricSeries, order: int) -> list[sp.Expr] | None:
     """What must be positive for the whole series to converge absolutely, times a polynomial of this degree."""
     if len(found.above) != len(found.below):
         return [] if len(found.above) < len(found.below) else None
@@ -171,13 +164,15 @@ def _convergence(found: Pochhammer, order: int) -> list[sp.Expr] | None:
     return [reduced(1 - found.z), reduced(1 + found.z)]
 
 
-def _by_parts(polynomial: sp.Expr, found: Pochhammer, field: Field) -> tuple[list[Any], list[Any], list[sp.Expr]]:
+def _by_parts(
+    polynomial: sp.Expr, found: HypergeometricSeries, field: Field
+) -> tuple[Coefficients, Coefficients, list[sp.Expr]]:
     """Q and a remainder R, with P t = Δ(Q(j) B(j - 1) t) + R t, where t(j + 1)/t(j) = A(j)/B(j); and the divisors."""
     j = field.x
     up = field.coefficients(found.z * sp.Mul(*(a + j for a in found.above)))
     down = field.coefficients(sp.Mul(*(b + j - 1 for b in found.below)))
     left, divisors = field.coefficients(polynomial), []
-    quotient: list[Any] = [0] * (len(left) + 1)
+    quotient: Coefficients = [0] * (len(left) + 1)
     for m in reversed(range(len(quotient))):
         image = times(up, [comb(m, i) for i in range(m + 1)]) + [0] * (len(down) + m)
         for i, c in enumerate(down):
@@ -190,7 +185,7 @@ def _by_parts(polynomial: sp.Expr, found: Pochhammer, field: Field) -> tuple[lis
     return (quotient if any(quotient) else []), left, divisors
 
 
-def _falling(coefficients: list[Any], field: Field) -> dict[int, sp.Expr]:
+def _falling(coefficients: Coefficients, field: Field) -> dict[int, sp.Expr]:
     """A polynomial in terms of j (j - 1) ... (j - m + 1), by m."""
     weights, left = {}, list(coefficients)
     for m in range(len(left)):
@@ -201,21 +196,22 @@ def _falling(coefficients: list[Any], field: Field) -> dict[int, sp.Expr]:
     return weights
 
 
-def _derivative(found: Pochhammer, m: int, last: sp.Expr, facts: Facts) -> Named | None:
+def _derivative(found: HypergeometricSeries, m: int, last: sp.Expr, facts: Facts) -> NamedValue | None:
     """The series with the factor j (j - 1) ... (j - m + 1), up to j = last."""
     if m == 0:
         return _whole(found, facts) if last == sp.oo else _partial(found, last, facts)
-    later = found.shifted(sp.Integer(m))
-    later = Pochhammer.of([*later.above, sp.Integer(m + 1)], [*later.below, sp.S.One], found.z)
-    if last != sp.oo or (named := _whole(later, facts)) is None:
+    above, below = [a + m for a in (*found.above, sp.S.One)], [*(b + m for b in found.below), sp.S.One]
+    named = _whole(HypergeometricSeries.of(above, below, found.z), facts) if last == sp.oo else None
+    if named is None:
         return None
     first = sp.Mul(*(sp.rf(a, m) for a in found.above)) / sp.Mul(*(sp.rf(b, m) for b in found.below))
     return named[0], sp.factorial(m) * found.z**m * first * named[1]
 
 
-def _whole(found: Pochhammer, facts: Facts) -> Named | None:
+def _whole(found: HypergeometricSeries, facts: Facts) -> NamedValue | None:
+    """The sum of the whole series."""
     z, length = found.z, found.length(facts)
-    standard = Pochhammer.of([*found.above, sp.S.One], list(found.below), z)
+    standard = HypergeometricSeries.of([*found.above, sp.S.One], found.below, z)
     above, below = (standard.above, standard.below) if 1 not in found.below else (found.above, standard.below)
     match len(above), len(below):
         case 0, 0:
@@ -226,7 +222,8 @@ def _whole(found: Pochhammer, facts: Facts) -> Named | None:
             root = positive_power(z, sp.S.Half, facts)
             bessel = sp.besseli(below[0] - 1, 2 * root, evaluate=False)
             return "the Bessel series", GammaFn(below[0]) * positive_power(z, (1 - below[0]) / 2, facts) * bessel
-        case 1, 1 if above == (1,) and facts.positive(z) and facts.positive(c := below[0]):
+        case 1, 1 if above == (1,) and facts.positive(z) and facts.positive(below[0]):
+            c = below[0]
             scale = positive_power(z, 1 - c, facts) * sp.exp(z)
             tail = (c - 1) * scale * LowerGamma(c - 1, z) if facts.positive(c - 1) else 1 + scale * LowerGamma(c, z)
             return "the incomplete gamma series", tail
@@ -236,27 +233,27 @@ def _whole(found: Pochhammer, facts: Facts) -> Named | None:
             return named
     if (z in (1, -1) and length is None and len(above) > len(below)) or (length is not None and length.is_Integer):
         return None
-    if not all(_regular(b, facts) for b in below):
+    if not all(no_pole(b, facts) for b in below):
         return None
-    return "a hypergeometric series", hypergeometric(list(above), list(below), z)
+    return "a hypergeometric series", hypergeometric(above, below, z)
 
 
-def _gauss(above: tuple[sp.Expr, ...], c: sp.Expr, length: sp.Expr | None, facts: Facts) -> Named | None:
+def _gauss(above: Parameters, c: sp.Expr, length: sp.Expr | None, facts: Facts) -> NamedValue | None:
+    """2F1(a, b; c; 1)."""
     a, b = above
     if length is None:
         value = GammaFn(c) * GammaFn(c - a - b) / (GammaFn(c - a) * GammaFn(c - b))
-        return ("Gauss's sum", value) if all(_regular(each, facts) for each in (c, c - a, c - b)) else None
+        return ("Gauss's sum", value) if all(no_pole(each, facts) for each in (c, c - a, c - b)) else None
     starts = (c - (a + b + length), c)  # the sum is the ratio of their rising factorials
     if not all(map(facts.positive, starts)):
         starts = (1 - starts[0] - length, 1 - c - length)
     if not all(map(facts.positive, starts)):
         return None
-    return "Vandermonde's sum", GammaFn(starts[0] + length) * GammaFn(starts[1]) / (
-        GammaFn(starts[0]) * GammaFn(starts[1] + length)
-    )
+    up, down = starts
+    return "Vandermonde's sum", GammaFn(up + length) * GammaFn(down) / (GammaFn(up) * GammaFn(down + length))
 
 
-def _incomplete_beta(a: sp.Expr, c: sp.Expr, z: sp.Expr, facts: Facts) -> Named | None:
+def _incomplete_beta(a: sp.Expr, c: sp.Expr, z: sp.Expr, facts: Facts) -> NamedValue | None:
     """Σ z^j (a)_j/(c)_j."""
     if natural(a) and c == a + 1 and a <= SMALL_DEGREE and facts.nonzero(z):
         start = sp.Add(*(z**j / j for j in range(1, a)))
@@ -273,19 +270,19 @@ def _incomplete_beta(a: sp.Expr, c: sp.Expr, z: sp.Expr, facts: Facts) -> Named 
     return "the incomplete beta series", 1 + a * scale * BetaFn(c, q) * BetaRatio(c, q, z)
 
 
-def _partial(found: Pochhammer, last: sp.Expr, facts: Facts) -> Named | None:
+def _partial(found: HypergeometricSeries, last: sp.Expr, facts: Facts) -> NamedValue | None:
     """The exponential or the binomial series up to j = last, or a later stretch of one."""
     z = found.z
-    if len(found.below) != 1 or len(found.above) > 1 or not facts.positive(c := found.below[0]):
+    if len(found.below) != 1 or len(found.above) > 1 or not facts.positive(found.below[0]):
         return None
+    c = found.below[0]
     if not found.above:
         if not facts.positive(z):
             return None
         shares = [UpperGamma(n, z) / GammaFn(n) for n in (last + c, c)]
         before = 0 if c == 1 else shares[1] - positive_power(z, c - 1, facts) * sp.exp(-z) / GammaFn(c)
-        return "the incomplete gamma series", GammaFn(c) * positive_power(z, 1 - c, facts) * sp.exp(z) * (
-            shares[0] - before
-        )
+        scale = GammaFn(c) * positive_power(z, 1 - c, facts) * sp.exp(z)
+        return "the incomplete gamma series", scale * (shares[0] - before)
     r = found.above[0] - c + 1
     if all(map(facts.positive, (z, 1 - z, r))):
         failure = reduced(1 - z)
@@ -297,13 +294,12 @@ def _partial(found: Pochhammer, last: sp.Expr, facts: Facts) -> Named | None:
         def mass(n: sp.Expr) -> sp.Expr:
             return Choose(-r, n) * positive_power(success, n, facts) * positive_power(failure, -r - n, facts)
 
-        first = mass(c - 1)
-        through = [
-            BetaRatio(-r - n, n + 1, failure)
-            if facts.positive(-r - n)
-            else BetaRatio(1 - r - n, n + 1, failure) + success * mass(n)
-            for n in (last + c - 1, c - 1)
-        ]
+        def at_most(n: sp.Expr) -> sp.Expr:
+            if facts.positive(-r - n):
+                return BetaRatio(-r - n, n + 1, failure)
+            return BetaRatio(1 - r - n, n + 1, failure) + success * mass(n)
+
+        first, through = mass(c - 1), [at_most(last + c - 1), at_most(c - 1)]
     else:
         return None
     first = first.xreplace({each: 1 for each in first.atoms(Choose) if each.args[1] == 0})
