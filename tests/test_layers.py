@@ -19,6 +19,7 @@ LAYERS = [
         "files",
         "language",
         "checking",
+        "plotting",
         "render",
         "api",
         "cli",
@@ -37,7 +38,7 @@ def imported(path):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_earlier_ones(layer):
-    allowed = LAYERS[: LAYERS.index("language" if layer == "files" else layer) + 1]
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
     own = [path for path in MODULES if Path(path.parts[0]).stem == layer]
     used = {(str(path), name[1]) for path in own for name in imported(path) if name[0] == "exactbayes" and name[1:]}
     assert own

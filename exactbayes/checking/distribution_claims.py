@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Choice, Whole, fresh, indicator
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.checking.matching import UNSTEADY, Matcher
+from exactbayes.checking.formula_matching import UNSTEADY, FormulaMatcher
 from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, WRONG, Fit, Grade, worst
 from exactbayes.elaborate.law_building import size
@@ -22,7 +22,7 @@ from exactbayes.inference.naming.fitting import Template
 from exactbayes.inference.naming.pieces import Variables
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.inference.questions.answering import answer
-from exactbayes.language.answers.claims import Amount, Figure, Several, Spread, Term
+from exactbayes.language.answers.claims import Amount, AnswerStep, ClaimedLaw, Numeral, Several
 from exactbayes.model.answers import Marginal, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, expressions, nested
@@ -33,12 +33,13 @@ from exactbayes.model.spellings import requirements, spelled_like
 _MOMENTS = {"mean": Ask.MEAN, "sd": Ask.SD, "var": Ask.VARIANCE, "scale": Ask.MEAN}
 
 
-def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: bool) -> Fit:
+def law_fit(matcher: FormulaMatcher, claim: ClaimedLaw, target: Quantity, proportional: bool) -> Fit:
     law = claim.law
     if size(law) != len(target.variables):
         return Fit(Grade.WRONG, reason="it is a distribution of another number of variables")
     by_entry = None
-    if isinstance(law, Named) and (alike := _in_family(target, law)):
+    alike = _in_family(target, law) if isinstance(law, Named) else None
+    if isinstance(law, Named) and alike:
         exact = dict(spelled_like(alike, _with_keywords(law)) or _moments(alike, law, matcher.find.model))
         if exact.keys() == claim.entries.keys():
             by_entry = worst(
@@ -48,15 +49,16 @@ def law_fit(matcher: Matcher, claim: Spread, target: Quantity, proportional: boo
             # Only a family on the whole numbers can have one law under two sets of arguments.
             if by_entry.grade.passes or not any(cell.is_mass for cell in target.cells):
                 return by_entry
-    if isinstance(law, Named) and (faults := [need for need in requirements(law) if need.condition is sp.false]):
-        return Fit(Grade.WRONG, reason=f"in {law.family.name}, {faults[0].message}")
+    if isinstance(law, Named):
+        for need in requirements(law):
+            if need.condition is sp.false:
+                return Fit(Grade.WRONG, reason=f"in {law.family.name}, {need.message}")
     if isinstance(law, Table) and claim.entries and not proportional and target.marginal and not target.marginal.pieces:
         return worst(_rows(matcher, claim, target.marginal, target.facts))
-    if (
-        isinstance(law, Mixture | Truncated)
-        and (found := _by_parts(matcher, claim, target.law, target.facts)).grade.passes
-    ):
-        return found
+    if isinstance(law, Mixture | Truncated):
+        found = _by_parts(matcher, claim, target.law, target.facts)
+        if found.grade.passes:
+            return found
     if by_entry:
         found = _by_density(matcher, replace(claim, template=law, figures=()), target, proportional)
         return found if found.grade is Grade.CORRECT else by_entry
@@ -71,11 +73,12 @@ def _with_keywords(law: Named) -> Named:
 
 
 def _moments(exact: Named, claimed: Named, model: Model) -> Iterator[tuple[str, sp.Basic]]:
-    """For a law that is written by its mean and its spread."""
+    """The exact law's mean and spread, under the keywords by which the claimed one is written."""
     x = fresh("x")
     alone = Model((Variable(x.name, (x,), (Case(exact),)),), model.symbols, model.assumptions)
     for keyword, _ in claimed.written:
-        if keyword in _MOMENTS and isinstance(found := answer(Find(Query(_MOMENTS[keyword], [x]), alone)), Value):
+        found = answer(Find(Query(_MOMENTS[keyword], [x]), alone)) if keyword in _MOMENTS else None
+        if isinstance(found, Value):
             yield keyword, found.exact
 
 
@@ -89,7 +92,7 @@ def _in_family(target: Quantity, law: Named) -> Named | None:
     return found if is_alike(found) else None
 
 
-def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) -> Fit:
+def _by_parts(matcher: FormulaMatcher, claim: ClaimedLaw, exact: Law | None, facts: Facts) -> Fit:
     """A mixture or a truncation against one that is built alike. Failing here proves nothing."""
 
     def entry(value: sp.Expr, template: sp.Expr, expected: sp.Expr, is_chance: bool = False) -> Fit:
@@ -119,7 +122,7 @@ def _by_parts(matcher: Matcher, claim: Spread, exact: Law | None, facts: Facts) 
     return parts(claim.law, claim.template, exact)
 
 
-def _as_typed(value: sp.Expr, template: sp.Expr, figures: tuple[Figure, ...]) -> Amount:
+def _as_typed(value: sp.Expr, template: sp.Expr, figures: tuple[Numeral, ...]) -> Amount:
     """An entry of a mixture or a truncation. A decimal is a lone number, even times a power of ten."""
     scale, rest = template.as_coeff_Mul(rational=True)
     is_shifted = str(abs(scale.p * scale.q)).rstrip("0") == "1" and 1 in (abs(scale.p), scale.q)
@@ -127,8 +130,8 @@ def _as_typed(value: sp.Expr, template: sp.Expr, figures: tuple[Figure, ...]) ->
     return Amount(value, template, lone or figures, bool(lone))
 
 
-def _rows(matcher: Matcher, claim: Spread, marginal: Marginal, facts: Facts) -> Iterator[Fit]:
-    """A row that either table leaves out has probability 0."""
+def _rows(matcher: FormulaMatcher, claim: ClaimedLaw, marginal: Marginal, facts: Facts) -> Iterator[Fit]:
+    """How each row fits. A row that either table leaves out has probability 0."""
     unmatched = {key: mass for key, mass in marginal.atoms.items() if key not in claim.entries}
     for key, row in claim.entries.items():
         assert isinstance(row, Several) and isinstance(key, tuple)
@@ -148,12 +151,11 @@ def _rows(matcher: Matcher, claim: Spread, marginal: Marginal, facts: Facts) -> 
 def _in_row(fit: Fit, marginal: Marginal, key: tuple[sp.Expr, ...]) -> Fit:
     if not fit.witness:
         return fit
-    return replace(
-        fit, witness=replace(fit.witness, point=(*zip(marginal.variables, key, strict=True), *fit.witness.point))
-    )
+    point = (*zip(marginal.variables, key, strict=True), *fit.witness.point)
+    return replace(fit, witness=replace(fit.witness, point=point))
 
 
-def _by_density(matcher: Matcher, claim: Spread, target: Quantity, proportional: bool) -> Fit:
+def _by_density(matcher: FormulaMatcher, claim: ClaimedLaw, target: Quantity, proportional: bool) -> Fit:
     law, variables = claim.law, target.variables
     proportional |= isinstance(law, Truncated) or (isinstance(law, Formula | Table) and law.proportional)
 
@@ -174,16 +176,19 @@ def _by_density(matcher: Matcher, claim: Spread, target: Quantity, proportional:
     if not found.grade.passes or isinstance(law, Named | Grid | Point) or not target.marginal:
         return found
     # Nothing says that the claim has mass 1, so it must also vanish off the support.
-    outside = (
-        Choice(_support(target.marginal, is_mass), sp.S.Zero, height(law, variables, is_mass))
-        for is_mass in (False, True)
+    outside = worst(
+        [_vanishing(matcher, height(law, variables, is_mass), target, is_mass) for is_mass in (False, True)]
     )
-    fits = [matcher.entry(Amount.exactly(stray), sp.S.Zero, target.facts) for stray in outside]
-    return (
-        replace(WRONG, reason="it gives probability to values that have none")
-        if (worst(fits).grade is Grade.WRONG)
-        else worst([found, *fits])
-    )
+    if outside.grade is Grade.WRONG:
+        return Fit(Grade.WRONG, reason="it gives probability to values that have none")
+    return worst([found, outside])
+
+
+def _vanishing(matcher: FormulaMatcher, formula: sp.Expr, target: Quantity, is_mass: bool) -> Fit:
+    """How the formula fits 0 outside the support."""
+    assert target.marginal
+    stray = Choice(_support(target.marginal, is_mass), sp.S.Zero, formula)
+    return matcher.entry(Amount.exactly(stray), sp.S.Zero, target.facts)
 
 
 def _typed_entries(law: Law) -> list[sp.Basic]:
@@ -193,7 +198,7 @@ def _typed_entries(law: Law) -> list[sp.Basic]:
     return [expression for expression in expressions(law) if expression not in derived]
 
 
-def support_fit(matcher: Matcher, term: Term, target: Quantity) -> Fit:
+def support_fit(matcher: FormulaMatcher, term: AnswerStep, target: Quantity) -> Fit:
     """The support that a term states, as in `for x > 0`, against the true one. A density's end points do not count."""
     variables, marginal = target.variables, target.marginal
     if not marginal or not term.where.free_symbols >= set(variables):
@@ -201,29 +206,28 @@ def support_fit(matcher: Matcher, term: Term, target: Quantity) -> Fit:
     stated = indicator(term.where)
     if isinstance(term.claim, Amount):
         stated = term.claim.value  # it may well be 0 on the rest of what it states
-    elif not (covers := matcher.formulas(lambda _: Amount.exactly(stated), _flat(target))).grade.passes:
-        return Fit(covers.grade, reason="the range that it states leaves out possible values" * bool(covers.witness))
+    else:
+        flat = replace(target, cells=tuple(replace(cell, formula=sp.S.One) for cell in target.cells))
+        covers = matcher.formulas(lambda _: Amount.exactly(stated), flat)
+        if not covers.grade.passes:
+            reason = "the range that it states leaves out possible values" if covers.witness else ""
+            return Fit(covers.grade, reason=reason)
     is_mass = all(cell.is_mass for cell in target.cells)
     if is_mass and not all(part.is_Integer for key in marginal.atoms for part in key):
         return CORRECT  # nothing says which points of the range are meant
     facts = target.facts.given(*map(Whole, variables if is_mass else ()))
-    found = matcher.entry(Amount.exactly(Choice(_support(marginal, is_mass), sp.S.Zero, stated)), sp.S.Zero, facts)
+    found = _vanishing(matcher, stated, replace(target, facts=facts), is_mass)
     if found.grade is Grade.WRONG:
         return Fit(Grade.WRONG, reason="the range that it states takes in values outside the support")
     return found
-
-
-def _flat(target: Quantity) -> Quantity:
-    return replace(target, cells=tuple(replace(cell, formula=sp.S.One) for cell in target.cells))
 
 
 def _support(marginal: Marginal, is_mass: bool) -> Boolean:
     variables = marginal.variables
     points = [sp.And(*map(sp.Eq, variables, key)) for key in marginal.atoms if is_mass]
     pieces = [piece.spans for piece in marginal.pieces if _is_mass(piece.spans) == is_mass]
-    return sp.Or(
-        *points, *(_within(variables, tuple(s if s.integer else s.closure for s in spans)) for spans in pieces)
-    )
+    closed = (tuple(span if span.integer else span.closure for span in spans) for spans in pieces)
+    return sp.Or(*points, *(_within(variables, spans) for spans in closed))
 
 
 def _is_mass(spans: tuple[Span, ...]) -> bool:
@@ -254,9 +258,8 @@ def height(law: Law, variables: Variables, is_mass: bool, outermost: bool = True
             return indicator(sp.Eq(x, law.value))
         case Table():
             total = sp.Add(*(weight for _, weight in law.rows)) if law.proportional else 1
-            return sp.Add(
-                *(weight / total * indicator(sp.And(*map(sp.Eq, variables, key))) for key, weight in law.rows)
-            )
+            rows = (weight / total * indicator(sp.And(*map(sp.Eq, variables, key))) for key, weight in law.rows)
+            return sp.Add(*rows)
         case Grid():
             steps, last = (x - law.first) / law.step, (law.last - law.first) / law.step
             return Choice(sp.And(Whole(steps), steps >= 0, steps <= last), 1 / (last + 1), sp.S.Zero)

@@ -14,8 +14,8 @@ from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.checking.failed_provisos import every_other_case, has_cases, holds_in, other_cases
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.resolving import Settler
-from exactbayes.checking.targets import LISTED, Quantity, Target, target_of
+from exactbayes.checking.resolving import ClaimEvaluator
+from exactbayes.checking.targets import Quantity, Target, target_of, wanted_by
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
@@ -24,25 +24,17 @@ from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.language.answers.answer_laws import spelt_priors
 from exactbayes.language.answers.answer_reader import AnswerReader
-from exactbayes.language.answers.claims import Term, Wanted
+from exactbayes.language.answers.claims import AnswerStep
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
-from exactbayes.model.asks import Ask
+from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.model import Condition, Model, Seen
 from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Element
 
-_WANTED = {
-    **dict.fromkeys((Ask.DISTRIBUTION, Ask.DENSITY), Wanted.LAW),
-    **dict.fromkeys((Ask.INDEPENDENT, Ask.DISJOINT), Wanted.TRUTH),
-    **dict.fromkeys(LISTED, Wanted.VALUES),
-    **dict.fromkeys((Ask.INTERVAL, Ask.HDI), Wanted.INTERVAL),
-    Ask.ODDS: Wanted.ODDS,
-}
-
 
 class Exercise:
-    """Raises if the problem itself is at fault."""
+    """A solved question. Making one raises if the problem itself is at fault."""
 
     def __init__(self, find: Find, scope: Scope | None = None) -> None:
         self.find, self.ask = find, ask_of(find.question)
@@ -55,7 +47,7 @@ class Exercise:
             if not self._could_be_open(find):
                 raise
         self.target = self._target(find, self.right)
-        self.settler = Settler(find, self.target)
+        self.evaluator = ClaimEvaluator(find, self.target)
         self.matcher = Matcher(find, frozenset(_numbers(find.model)))
         self.reader = self._reader(scope.copy() if scope else Scope.of(find.model, find.observations))
 
@@ -74,10 +66,12 @@ class Exercise:
 
     @cached_property
     def is_chance(self) -> bool:
-        if self.ask is Ask.EVIDENCE:
+        if self.ask is None or self.ask.gives is not Gives.CHANCE:
+            return False
+        if self.ask.record.of_data:  # the data may have a density
             with suppress(Unsupported):
                 return self._posterior.order == 0
-        return self.ask in (Ask.PROBABILITY, Ask.EVIDENCE)
+        return True
 
     @cached_property
     def _other_cases(self) -> list[SpecialCase]:
@@ -92,13 +86,13 @@ class Exercise:
         """The answer's provisos, if there is no other answer where they fail."""
         return self.right.provisos if self.right and not self._other_cases else ()
 
-    def holds_without_provisos(self, term: Term) -> bool:
+    def holds_without_provisos(self, term: AnswerStep) -> bool:
         """Whether a claim that fits the answer also holds where that answer's provisos do not."""
         cases = self._every_other_case if has_cases(term) and not self.variables else self._other_cases
         return all(holds_in(case, term, self.matcher, self.target) for case in cases)
 
     def result(self, find: Find) -> Target:
-        """Of a problem like this one."""
+        """The result of a problem like this one."""
         try:
             return self._target(find, answer(find))
         except (Unsupported, Limit):
@@ -108,18 +102,18 @@ class Exercise:
 
     def _could_be_open(self, find: Find) -> bool:
         on_events = find.question.free_symbols.isdisjoint(find.model.owners) and bool(find.model.events)
-        return on_events and _WANTED.get(ask_of(find.question) or Ask.ODDS, Wanted.ODDS) is Wanted.ODDS
+        return on_events and wanted_by(find.question) in (Gives.NUMBER, Gives.CHANCE, Gives.ODDS, Gives.FUNCTION)
 
     def _target(self, find: Find, found: Answer | None) -> Target:
         question = find.question
         if found is None:
             return Quantity.of(question, assumed(find.model), self.is_chance)
-        if ask_of(question) is Ask.DENSITY:
+        if wanted_by(question) is Gives.DISTRIBUTION and question.ask.gives is not Gives.DISTRIBUTION:
             with suppress(Unsupported):
                 found = answer(replace(find, question=Query(Ask.DISTRIBUTION, *question.args[1:])))
         target = target_of(found, self.is_chance)
         if isinstance(found, Value) and isinstance(target, Quantity) and isinstance(question, Query):
-            varying = question.subjects if question.ask in (Ask.LIKELIHOOD, Ask.DENSITY) else ()
+            varying = question.subjects if question.ask.gives is Gives.FUNCTION else ()
             mentioned = self._posterior.constant(sp.Tuple(*varying, *question.held)).value.free_symbols
             mentioned = mentioned or question.free_symbols.intersection(find.model.symbols)
             return replace(target, variables=tuple(sorted(mentioned, key=str)))
@@ -127,20 +121,22 @@ class Exercise:
 
     def _reader(self, scope: Scope) -> AnswerReader:
         question = self.find.question
-        for label in question.atoms(Label):
+        for label in sorted(question.atoms(Label), key=str):
             scope.label(label.name)
         for variable in self.variables:
             scope.names.setdefault(variable.name, variable)
-        wanted = Wanted.CHANCE if self.is_chance else _WANTED.get(self.ask or Ask.MEAN, Wanted.NUMBER)
-        subject = question.subjects[0] if wanted is Wanted.LAW else None
+        wanted = wanted_by(question)
+        if wanted is Gives.CHANCE and not self.is_chance:
+            wanted = Gives.NUMBER
+        subject = question.subjects[0] if wanted is Gives.DISTRIBUTION else None
         owner = self.find.model.owners.get(subject.sequence if isinstance(subject, Element) else subject)
         priors = tuple(spelt_priors(owner)) if owner else ()
         observed = tuple(seen.event for seen in self.find.observations if isinstance(seen, Seen))
-        return AnswerReader(question, wanted, scope, self.settler.settled, self.variables, priors, observed)
+        return AnswerReader(question, wanted, scope, self.evaluator.evaluated, self.variables, priors, observed)
 
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:
-    """Those that the problem states."""
+    """The numbers that the problem states."""
     yield from (number for number, _ in model.spellings)
     parts = [statement.holds for statement in model.statements if isinstance(statement, Condition)]
     for case in (case for variable in model.variables for case in variable.all_cases):

@@ -18,39 +18,32 @@ from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.targets import Listing, Quantity, Target, target_of
+from exactbayes.checking.targets import Quantity, Target, ValueList, target_of, wanted_by
 from exactbayes.checking.verdict import Grade
 from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.questions.special_cases import SpecialCase, holds_at_points, remaining
-from exactbayes.language.answers.claims import Amount, Term
+from exactbayes.language.answers.claims import Amount, AnswerStep
 from exactbayes.model.answers import Answer, Value, Values
-from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Query, ask_of
-
-_BY_CASES = {
-    *(Ask.MODE, Ask.MLE, Ask.MEDIAN, Ask.QUANTILE, Ask.INTERVAL, Ask.HDI, Ask.ENTROPY, Ask.INDEPENDENT),
-    *(Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST),
-}
-"""The questions that may have another answer where a proviso fails. Any other has none, but at single points."""
-_MAXIMIZERS = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX)
+from exactbayes.model.asks import Gives
+from exactbayes.model.questions import Query
 
 
 def other_cases(right: Answer | None) -> list[SpecialCase]:
     """The finite answers in the cases that the right one leaves out."""
     if right is None or not right.provisos:
         return []
-    by_cases = any(query.ask in _BY_CASES for query in right.find.question.atoms(Query))
+    by_cases = any(query.ask.record.has_cases for query in right.find.question.atoms(Query))
     cases = remaining(right.find, right.provisos, answer, lambda proviso: by_cases or isinstance(proviso, sp.Ne))
     return [case for case in cases if not (isinstance(case.answer, Value) and case.answer.exact.is_infinite)]
 
 
 def every_other_case(right: Answer | None) -> list[SpecialCase]:
-    """The infinite ones too, for a claim that gives cases of its own."""
+    """The other cases with the infinite ones too, for a claim that gives cases of its own."""
     return list(remaining(right.find, right.provisos, answer, lambda proviso: True)) if right else []
 
 
-def has_cases(term: Term) -> bool:
+def has_cases(term: AnswerStep) -> bool:
     return isinstance(term.claim, Amount) and term.claim.value.has(Choice)
 
 
@@ -58,7 +51,9 @@ def covers_a_case(where: Boolean, right: Answer) -> bool:
     """Whether a stated condition takes in a whole case of the answer, but for single points."""
     facts = assumed(right.find.model)
     cases: list[Collection[Boolean]] = [right.provisos, *([negated(proviso)] for proviso in right.provisos)]
-    formulas = right.exact if isinstance(right, Values) else [right.exact] if isinstance(right, Value) else []
+    formulas = right.exact if isinstance(right, Values) else ()
+    if isinstance(right, Value):
+        formulas = (right.exact,)
     for formula in formulas:
         cases += [(*right.provisos, *cell) for cell, _ in branches(formula, formula.free_symbols, right.facts)]
     stated = [_closed(part) for part in conjuncts([where]) if not holds_at_points(negated(part))]
@@ -70,7 +65,7 @@ def _closed(condition: Boolean) -> Boolean:
     return condition.weak if isinstance(condition, sp.Lt | sp.Gt) else condition
 
 
-def holds_in(case: SpecialCase, term: Term, matcher: Matcher, like: Target) -> bool:
+def holds_in(case: SpecialCase, term: AnswerStep, matcher: Matcher, like: Target) -> bool:
     """Whether the claim stands in this case. At single points it is enough that nothing speaks against it."""
     known: tuple[Boolean, ...] = (*case.conditions, *(sp.Eq(*pair) for pair in case.values.items()))
     facts = assumed(matcher.find.model).given(*known)
@@ -81,8 +76,8 @@ def holds_in(case: SpecialCase, term: Term, matcher: Matcher, like: Target) -> b
     target = target_of(replace(case.answer, facts=case.answer.facts.given(*facts.conditions)))
     if isinstance(target, Quantity) and isinstance(like, Quantity) and not target.marginal:
         target = replace(target, variables=like.variables)
-    is_tie = isinstance(target, Listing) and len(target.items) > 1 and ask_of(matcher.find.question) in _MAXIMIZERS
-    if is_tie and case.is_point:
-        return True
+    is_optimum = wanted_by(matcher.find.question) is Gives.OPTIMA
+    if is_optimum and case.is_point and isinstance(target, ValueList) and len(target.items) > 1:
+        return True  # a tie
     grade = matcher.fit(term.claim, target, term.relation == "propto").grade
     return grade.passes or (case.is_point and grade is Grade.UNDECIDED)

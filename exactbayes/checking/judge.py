@@ -1,4 +1,8 @@
-"""The verdict on an answer: each link of its chain in turn, then the likeliest mistake."""
+"""The verdict on an answer: each link of its chain in turn, then the likeliest mistake.
+
+A step stands if it fits the right answer or the step before it, and the last must fit the right answer. So where that
+is 2/3, `0.2/0.3 = 0.667` is rounded, and `0.2/0.3 = 0.75` is wrong at step 2.
+"""
 
 from __future__ import annotations
 
@@ -9,16 +13,17 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.checking.distribution_claims import height, support_fit
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.failed_provisos import covers_a_case
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import Diagnoser
 from exactbayes.checking.rounding import Leeway, order
-from exactbayes.checking.targets import Listing, Quantity, Target
+from exactbayes.checking.targets import Quantity, Target, ValueList
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
-from exactbayes.language.answers.claims import Amount, Claim, Several, Spread, Term, figures_of
+from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, figures_of
 from exactbayes.language.problem import Check, guarded
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
@@ -40,7 +45,7 @@ def judge(check: Check) -> Verdict:
     if not check.relation:
         return Verdict(find=check.find, grade=Grade.UNREADABLE, relation="", typed=check.answer, reason=_NO_RELATION)
     with located(check.place), guarded():
-        return Judge(check.find, check.scope).typed(check.answer, check.relation, headed=False)
+        return AnswerJudge(check.find, check.scope).typed(check.answer, check.relation, headed=False)
 
 
 def judge_answer(
@@ -48,11 +53,11 @@ def judge_answer(
 ) -> Verdict:
     """Judge text, or a built value in which `decimals` are the numbers that may have been rounded."""
     with located(find.place), guarded():
-        marker = Judge(find)
+        marker = AnswerJudge(find)
         return marker.typed(answer, relation) if isinstance(answer, str) else marker.built(answer, relation, decimals)
 
 
-class Judge:
+class AnswerJudge:
     """Judges answers to one question, which is solved once, as is each mistaken version of it."""
 
     def __init__(self, find: Find, scope: Scope | None = None) -> None:
@@ -60,13 +65,13 @@ class Judge:
         self.diagnoser = Diagnoser(self.exercise)
 
     def typed(self, answer: str, relation: str = "=", headed: bool = True) -> Verdict:
-        """If `headed`, the answer may start by repeating the question."""
+        """The verdict on a text. If `headed`, it may start by repeating the question."""
         return self._verdict(lambda: self.exercise.reader.typed(answer, relation, headed), relation, answer)
 
     def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> Verdict:
         return self._verdict(lambda: self.exercise.reader.built(answer, relation, decimals), relation, "")
 
-    def _verdict(self, read: Callable[[], tuple[Term, ...]], relation: str, typed: str) -> Verdict:
+    def _verdict(self, read: Callable[[], tuple[AnswerStep, ...]], relation: str, typed: str) -> Verdict:
         blank = Verdict(
             find=self.exercise.find, grade=Grade.UNREADABLE, relation=relation, typed=typed, right=self.exercise.right
         )
@@ -80,33 +85,35 @@ class Judge:
         blank, where = replace(blank, terms=terms), terms[-1].where
         if where.free_symbols and where.free_symbols <= set(self.exercise.find.model.symbols):
             return self._where_stated(where, blank)
-        return _Chain(self, blank).verdict()
+        return _ChainJudge(self, blank).verdict()
 
     def _where_stated(self, where: Boolean, blank: Verdict) -> Verdict:
-        """An answer that ends in `for p < 1/2` is judged as if the problem assumed that."""
+        """The verdict on an answer that ends in a condition such as `for p < 1/2`, as if the problem assumed that."""
         find, right = self.exercise.find, self.exercise.right
         try:
             with guarded():
-                judge = Judge(replace(find, model=find.model.assuming(where)), self.exercise.reader.scope)
+                judge = AnswerJudge(replace(find, model=find.model.assuming(where)), self.exercise.reader.scope)
         except ExactBayesError as error:
             return replace(blank, grade=Grade.UNDECIDED, reason=f"under its condition, {error.cause}")
         terms = tuple(replace(term, where=sp.true) for term in blank.terms)
-        found = replace(_Chain(judge, replace(blank, terms=terms)).verdict(), terms=blank.terms)
+        found = replace(_ChainJudge(judge, replace(blank, terms=terms)).verdict(), terms=blank.terms)
         if found.grade.passes and not (right and covers_a_case(where, right)):
             return replace(blank, grade=Grade.UNDECIDED, reason=_TOO_NARROW)
         return found
 
 
-class _Chain:
-    def __init__(self, judge: Judge, blank: Verdict) -> None:
+class _ChainJudge:
+    def __init__(self, judge: AnswerJudge, blank: Verdict) -> None:
         self.exercise, self.diagnoser = judge.exercise, judge.diagnoser
         self.blank, self.terms = blank, blank.terms
 
     def verdict(self) -> Verdict:
         as_answers, links = [], []
         for position, term in enumerate(self.terms):
-            as_answers.append(link := self._as_answer(position))
-            if position and not link.grade.passes and (left := self._left(position)):
+            link = self._as_answer(position)
+            as_answers.append(link)
+            left = self._left(position) if position and not link.grade.passes else None
+            if left:
                 step = self._matcher(position).fit(term.claim, left, term.relation == "propto")
                 link = min(step, link, key=lambda fit: fit.grade.rank)
             if link.grade is Grade.UNREADABLE:
@@ -117,6 +124,10 @@ class _Chain:
                 unread = next((fit for fit in later if fit.grade is Grade.UNREADABLE), None)
                 return replace(self.blank, reason=unread.reason) if unread else self._broken(position, link)
             links.append(link)
+        return self._concluded(as_answers, links)
+
+    def _concluded(self, as_answers: list[Fit], links: list[Fit]) -> Verdict:
+        """The verdict on a chain with no broken link. `as_answers` says how each step fits the right answer."""
         if self.terms[-1].restates:
             return self._wrong(len(self.terms) - 1, "restated", ("only repeats the question",))
         last, support = as_answers[-1], self._stated_support()
@@ -130,31 +141,26 @@ class _Chain:
         elif last.grade is Grade.ROUNDED and any(figure.is_float for figure in figures_of(self.terms[-1].claim)):
             last = Fit(Grade.ROUNDED, reason=_FLOAT)
         inexact = [position for position, fit in enumerate(as_answers) if fit.grade is not Grade.CORRECT]
-        if last.grade.passes and not self.exercise.holds_without_provisos(self.terms[-1]):
+        if not last.grade.passes:
+            return self._wrong(inexact[0], "early-rounding", (_EARLY,))
+        if not self.exercise.holds_without_provisos(self.terms[-1]):
             return replace(self.blank, grade=Grade.UNDECIDED, reason=_NOT_ASSUMED)
-        if last.grade.passes:
-            if inexact:
-                return replace(self.blank, grade=Grade.ROUNDED, reason=last.reason)
-            return replace(self.blank, grade=Grade.CORRECT, provisos=self.exercise.needed_for_an_answer)
-        return self._wrong(inexact[0], "early-rounding", (_EARLY,))
+        if inexact:
+            return replace(self.blank, grade=Grade.ROUNDED, reason=last.reason)
+        return replace(self.blank, grade=Grade.CORRECT, provisos=self.exercise.needed_for_an_answer)
 
     def _is_worked_out_last(self, position: int) -> bool:
         """Whether this step would pass as the answer, and the last step is its value."""
         term, matcher, target = self.terms[position], self.exercise.matcher, self.exercise.target
         if term.restates or self._is_proportional(position):
             return False
-        is_chance = self.exercise.is_chance
-        return (
-            matcher.is_value_of(term.claim, self.terms[-1].claim, target.facts, is_chance)
-            and matcher.fit(term.claim, target).grade.passes
-        )
+        is_value = matcher.is_value_of(term.claim, self.terms[-1].claim, target.facts, self.exercise.is_chance)
+        return is_value and matcher.fit(term.claim, target).grade.passes
 
     def _stated_support(self) -> Fit:
         term, target = self.terms[-1], self.exercise.target
         if term.where is sp.true or not isinstance(target, Quantity):
             return CORRECT
-        from exactbayes.checking.distribution_claims import support_fit
-
         return support_fit(self.exercise.matcher, term, target)
 
     def _matcher(self, position: int) -> Matcher:
@@ -162,7 +168,7 @@ class _Chain:
         return self.exercise.matcher if is_last else replace(self.exercise.matcher, leeway=_MIDWAY)
 
     def _is_proportional(self, position: int) -> bool:
-        """Once a constant is dropped it stays dropped, until a distribution is named."""
+        """Whether this step lacks its constant, which stays dropped until a distribution is named."""
         dropped = any(term.relation == "propto" for term in self.terms[: position + 1])
         return dropped and (self.terms[position].relation == "propto" or isinstance(self.terms[position].claim, Amount))
 
@@ -186,7 +192,7 @@ class _Chain:
         if way := self._passing_rereading(term.claim):
             words = (f"takes its arguments' names from the prior. If you meant `{way}`, which passes, write that",)
             return self._wrong(position, mistake, words)
-        if mistake == "unnormalized" and isinstance(term.claim, Spread) and isinstance(term.claim.law, Named):
+        if mistake == "unnormalized" and isinstance(term.claim, ClaimedLaw) and isinstance(term.claim.law, Named):
             words = (_UNTRUNCATED,)
         elif mistake == "too-few-digits" and fit.witness and _is_far_from_certain(fit.witness):
             words = ()
@@ -194,7 +200,9 @@ class _Chain:
         return replace(self._wrong(position, mistake, words), witness=fit.witness, reason=fit.reason, is_guess=is_guess)
 
     def _passing_rereading(self, claim: Claim) -> str:
-        for way in claim.rereadings if isinstance(claim, Spread) else ():
+        if not isinstance(claim, ClaimedLaw):
+            return ""
+        for way in claim.rereadings:
             with suppress(ExactBayesError):
                 (term,) = self.exercise.reader.typed(way, "~")
                 if self.exercise.matcher.fit(term.claim, self.exercise.target).grade.passes:
@@ -206,13 +214,13 @@ class _Chain:
 
 
 def _is_far_from_certain(witness: Witness) -> bool:
-    """0 for 0.3 is within half a unit, but nobody came by it through rounding."""
+    """Whether 0 or 1 is claimed for a number such as 0.3: within half a unit, but nobody rounds so."""
     exact, tenth = witness.expected, sp.Rational(1, 10)
     return witness.claimed in (0, 1) and not exact.free_symbols and order(tenth, exact) == order(exact, 1 - tenth) == -1
 
 
 def _as_target(claim: Claim, like: Target) -> Target | None:
-    if isinstance(like, Listing):
+    if isinstance(like, ValueList):
         items = claim.items if isinstance(claim, Several) else (claim,)
         values = tuple(map(_value, items))
         return replace(like, items=values) if len(values) == len(like.items) and None not in values else None
@@ -221,11 +229,8 @@ def _as_target(claim: Claim, like: Target) -> Target | None:
     if isinstance(claim, Amount):
         cells = tuple(replace(cell, formula=cell.of(claim.value)) for cell in like.cells)
         return Quantity(cells, like.facts, like.variables, like.is_chance)
-    from exactbayes.checking.distribution_claims import height
-
-    cells = tuple(
-        replace(cell, formula=cell.of(height(claim.law, like.variables, cell.is_mass))) for cell in like.cells
-    )
+    heights = (cell.of(height(claim.law, like.variables, cell.is_mass)) for cell in like.cells)
+    cells = tuple(replace(cell, formula=formula) for cell, formula in zip(like.cells, heights, strict=True))
     return Quantity(cells, like.facts, like.variables, law=claim.law)
 
 
@@ -233,4 +238,4 @@ def _value(claim: Claim) -> sp.Basic | None:
     if isinstance(claim, Several):
         values = [_value(item) for item in claim.items]
         return None if None in values else sp.Tuple(*values)
-    return None if isinstance(claim, Spread) else claim.value
+    return None if isinstance(claim, ClaimedLaw) else claim.value

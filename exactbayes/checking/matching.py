@@ -1,51 +1,26 @@
-"""One claim against one result: `correct` is proven, and `wrong` has a place where the two differ."""
+"""One claim of any kind against one result: a formula, a distribution, an interval or a list of values."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from itertools import islice, product
-from typing import TYPE_CHECKING
+from itertools import cycle
 
 import sympy as sp
-from sympy.core.numbers import Infinity, NegativeInfinity
 
-from exactbayes.calculus.algebra.nodes import Label, fresh
-from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.solving.equality import Comparison, compare
-from exactbayes.checking.rounding import Box, Leeway, movable, order, rounds_to
-from exactbayes.checking.swing import Swing
-from exactbayes.checking.targets import Cell, Listing, Quantity, Target
-from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_within_reach, points
-from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
-from exactbayes.errors import Limit, Undefined, UndefinedName, Unsupported
+from exactbayes.checking.distribution_claims import law_fit
+from exactbayes.checking.formula_matching import FormulaMatcher
+from exactbayes.checking.targets import Quantity, Target, ValueList
+from exactbayes.checking.verdict import Fit, Grade, worst
+from exactbayes.errors import Limit, Unsupported
 from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN
-from exactbayes.language.answers.claims import Amount, Claim, Figure, Several, Spread, paired
-from exactbayes.model.questions import Find, Query
+from exactbayes.language.answers.claims import Amount, Claim, ClaimedLaw, Several, paired
 
-if TYPE_CHECKING:
-    from exactbayes.inference.events import Identity
-
-_FEW = 3  # rows of a long table, which show up most wrong formulas
-_SAMPLES = 8  # cells at which a formula's swing is tried
-UNSTEADY = "its rounded decimals could change it by more than 5%, so they need more digits"
 _NOT_A_TABLE = "this is a list; write a formula, a named distribution or a table such as `{1: 0.2, 2: 0.8}`"
-_NOT_IN_PROPORTION = "its ratio to the answer is not constant"
-_NO_VALUE = Fit(Grade.WRONG, reason="it has no real value at some possible points")
-Formulas = Callable[[Cell], Amount]
-"""What is claimed on each part of the support."""
-Rows = Sequence[tuple[Cell, Amount]]
 
 
-@dataclass(frozen=True)
-class Matcher:
-    find: Find
-    stated: Container[sp.Rational]
-    """The problem's own numbers, which are never rounded steps."""
-    leeway: Leeway = field(default_factory=Leeway)
-
+class Matcher(FormulaMatcher):
     def fit(self, claim: Claim, target: Target, proportional: bool = False) -> Fit:
         try:
             return self._fit(claim, target, proportional)
@@ -57,7 +32,7 @@ class Matcher:
             return Fit(Grade.UNREADABLE, reason="`propto` needs a variable, and this question has none")
         if isinstance(claim, Several) and claim.centred and not _may_be_pair(target):
             return Fit(Grade.UNREADABLE, reason="\n".join(MISPLACED_MARGIN))
-        if isinstance(target, Listing):
+        if isinstance(target, ValueList):
             return self._listing(claim, target)
         if isinstance(claim, Several):
             if target.allowed:
@@ -65,27 +40,9 @@ class Matcher:
             if target.variables:
                 return Fit(Grade.UNREADABLE, reason=_NOT_A_TABLE)
             return Fit(Grade.UNREADABLE, reason="this is a list, and one value is asked for")
-        if isinstance(claim, Spread):
-            from exactbayes.checking.distribution_claims import law_fit  # it is built on this class
-
+        if isinstance(claim, ClaimedLaw):
             return law_fit(self, claim, target, proportional)
-        if target.value is not None and (claim.value.has(Query) or target.value.has(Query)):
-            return self._identity(claim.value, target.value)
-        if len(target.variables) == len(target.cells) == 1 and target.cells[0].formula == 1 and target.cells[0].at:
-            certain = self.entry(claim, target.cells[0].at[0][1], target.facts)
-            if certain.grade.passes:
-                return certain
-        return self.formulas(lambda _: claim, target, proportional)
-
-    def entry(self, claim: Claim, exact: sp.Basic, facts: Facts, name: str = "", is_chance: bool = False) -> Fit:
-        if isinstance(exact, sp.Tuple) or not isinstance(claim, Amount):
-            if not (isinstance(exact, sp.Tuple) and isinstance(claim, Several) and len(claim.items) == len(exact)):
-                return Fit(Grade.WRONG, reason="it has the wrong number of parts")
-            return worst(
-                self.entry(item, part, facts, name, is_chance) for item, part in zip(claim.items, exact, strict=True)
-            )
-        found = self._fit(claim, Quantity.of(exact, facts, is_chance), False)
-        return replace(found, witness=replace(found.witness, entry=name)) if found.witness else found
+        return self.amount(claim, target, proportional)
 
     def is_value_of(self, formula: Claim, claim: Claim, facts: Facts, is_chance: bool) -> bool:
         """Whether the claim is the formula worked out and rounded, entry by entry. Other entries stay as typed."""
@@ -94,127 +51,19 @@ class Matcher:
                 return _is_repeated(formula, claim)
             return self.entry(claim, formula.value, facts, is_chance=is_chance).grade.passes
         # Nothing says which of a distribution's entries are probabilities, so none may be rounded to 0 or 1.
-        is_chance |= isinstance(claim, Spread)
+        is_chance |= isinstance(claim, ClaimedLaw)
         entries = paired(formula, claim)
         return bool(entries) and all(self.is_value_of(*pair, facts, is_chance) for pair in entries)
 
-    def formulas(self, claimed: Formulas, target: Quantity, proportional: bool = False) -> Fit:
-        if not target.cells:
-            return WRONG
-        if len(target.cells) > 4 * _FEW:
-            probe = self.formulas(claimed, replace(target, cells=target.cells[:_FEW]), proportional)
-            if probe.grade is Grade.WRONG:
-                return probe
-        try:
-            rows = [(cell, _inside(claimed(cell), cell)) for cell in target.cells]
-        except (UndefinedName, Undefined, TypeError):
-            return _NO_VALUE
-        if proportional:
-            if (positive := _is_positive(rows, target.variables)) is False:
-                return Fit(Grade.WRONG, reason="it is not a positive multiple of the answer")
-            rows = _relative(rows, target.variables)
-        found = worst(_exact_fit(amount.value, cell) for cell, amount in rows)
-        if proportional and found.grade is Grade.WRONG:
-            found = Fit(Grade.WRONG, reason=_NOT_IN_PROPORTION)
-        if found is not CORRECT and self._may_be_rounded(rows, target.is_chance):
-            is_steady = partial(self._is_steady, claimed, target, proportional)
-            found = self._rounded(rows, found, is_steady)
-        return UNDECIDED if proportional and found.grade.passes and not positive else found
-
-    def _may_be_rounded(self, rows: Rows, is_chance: bool) -> bool:
-        cell, first = rows[0]
-        sides = (side for cell, amount in rows for side in (cell.formula, amount.value))
-        if not first.figures or any(isinstance(side, Label | Infinity | NegativeInfinity) for side in sides):
-            return False
-        if self.leeway.to_certainty or not is_chance or (self.leeway.swing is None and not first.lone):
-            return True
-        return not _is_too_certain(first.value, cell.formula)
-
-    def _rounded(self, rows: Rows, inexact: Fit, is_steady: Callable[[], bool | None]) -> Fit:
-        """How the rows fit once their decimals may move. `inexact` is how they fit as typed."""
-        cell, first = rows[0]
-        if first.lone and len(rows) == 1 and not cell.formula.free_symbols:
-            return _graded(rounds_to(first, cell.formula, self.leeway), inexact)
-        images, box = self._movable(first.figures, first.lone)
-        pairs = [Pair(amount.template.xreplace(images), cell.formula, cell.facts) for cell, amount in rows if box]
-        box = tuple(side for side in box if any(pair.template.has(side[0]) for pair in pairs))
-        if not box or (rounded := is_within_reach(pairs, box)) is False:
-            return inexact
-        if (steady := first.lone or is_steady()) is False:
-            return replace(inexact, reason=UNSTEADY)
-        if not are_numbers(pairs, box):
-            rounded = can_be_exact(pairs, box)
-        return _graded(rounded and steady, inexact)
-
-    def _movable(self, figures: Sequence[Figure], lone: bool = False) -> tuple[dict[sp.Symbol, sp.Expr], Box]:
-        if lone:
-            return movable(figures, (), self.leeway.alone)
-        return movable(figures, self.stated, self.leeway.in_expression)
-
-    def _is_steady(self, claimed: Formulas, target: Quantity, proportional: bool) -> bool | None:
-        if self.leeway.swing is None:
-            return True
-        figures = claimed(target.cells[0]).figures
-        templates, samples = [], []
-        for cell in target.cells[:: max(len(target.cells) // _SAMPLES, 1)]:
-            template = claimed(cell).template
-            if proportional:
-                template = template.as_independent(*target.variables, as_Add=False)[1]
-            pair = Pair(cell.of(template), cell.formula, cell.facts)
-            templates.append(template)
-            samples += [pair.template.xreplace(point) for point in points(pair, {x.symbol for x in figures})]
-        return self.keeps_still(figures, templates, samples)
-
-    def keeps_still(
-        self, figures: Sequence[Figure], templates: Sequence[sp.Basic], samples: Sequence[sp.Expr] = ()
-    ) -> bool | None:
-        """Whether the figures, moved as far as their rounding lets them, change these by no more than is allowed."""
-        if self.leeway.swing is None:
-            return True
-        images, box = self._movable(figures)
-        typed = {figure.symbol: figure.value for figure in figures}
-        return Swing(box, typed, self.leeway.swing).allows(
-            [template.xreplace(images) for template in templates], [sample.xreplace(images) for sample in samples]
-        )
-
-    def _identity(self, claimed: sp.Expr, expected: sp.Expr) -> Fit:
-        from exactbayes.inference import events  # most answers hold no open probabilities
-
-        try:
-            found: Identity = events.identity(self.find.model, self.find.observations, expected, claimed)
-        except Undefined:
-            return Fit(Grade.WRONG, reason="it divides by zero, or is given what cannot happen")
-        if example := found.counterexample:
-            return Fit(Grade.WRONG, Witness(example.right, example.left, point=example.symbols, chances=example.atoms))
-        return CORRECT if found.holds else UNDECIDED
-
-    def _listing(self, claim: Claim, target: Listing, is_chance: bool = False) -> Fit:
+    def _listing(self, claim: Claim, target: ValueList, is_chance: bool = False) -> Fit:
         items = claim.items if isinstance(claim, Several) else (claim,)
         if target.are_ends:
-            ends = [end for item in items for end in (item.items if isinstance(item, Several) else (item,))]
-            if len(items) == len(ends) > len(target.items):
-                return Fit(Grade.UNREADABLE, reason="an interval has two ends; inside brackets a comma separates")
-            if len(ends) == 1:
-                return Fit(Grade.WRONG, reason="an interval needs two ends, as in `[low, high]`")
-            is_set = isinstance(claim, Several) and not claim.ordered
-            if len(ends) != len(target.items) or (target.is_range and is_set):
-                return Fit(Grade.WRONG, reason="it should be a whole range of values, or more than one")
-            exact, names = target.items, ("the lower end", "the upper end") * len(ends)
-            if isinstance(claim, Several) and claim.centred:
-                low, high = exact
-                ends, exact, names = (
-                    [*claim.centred],
-                    ((high + low) / 2, (high - low) / 2),
-                    ("the centre", "the margin"),
-                )
-            entries = zip(ends, exact, names, strict=False)
-            return worst(self.entry(end, x, target.facts, name, is_chance) for end, x, name in entries)
+            return self._ends(claim, items, target, is_chance)
         is_one_point = any(isinstance(x, sp.Tuple) for x in target.items) and not isinstance(items[0], Several)
         waiting = [claim] if is_one_point else list(items)
         if len(waiting) != len(target.items):
-            return Fit(
-                Grade.WRONG, reason=f"it lists too {'few' if len(waiting) < len(target.items) else 'many'} values"
-            )
+            how = "few" if len(waiting) < len(target.items) else "many"
+            return Fit(Grade.WRONG, reason=f"it lists too {how} values")
         fits = []
         for exact in target.items:
             fit_of = partial(self.entry, exact=exact, facts=target.facts, is_chance=is_chance)
@@ -223,10 +72,26 @@ class Matcher:
             fits.append(fit_of(best))
         return worst(fits)
 
+    def _ends(self, claim: Claim, items: tuple[Claim, ...], target: ValueList, is_chance: bool) -> Fit:
+        ends = [end for item in items for end in (item.items if isinstance(item, Several) else (item,))]
+        if len(items) == len(ends) > len(target.items):
+            return Fit(Grade.UNREADABLE, reason="an interval has two ends; inside brackets a comma separates")
+        if len(ends) == 1:
+            return Fit(Grade.WRONG, reason="an interval needs two ends, as in `[low, high]`")
+        is_set = isinstance(claim, Several) and not claim.ordered
+        if len(ends) != len(target.items) or (target.is_range and is_set):
+            return Fit(Grade.WRONG, reason="it should be a whole range of values, or more than one")
+        entries = zip(ends, target.items, cycle(("the lower end", "the upper end")))
+        if isinstance(claim, Several) and claim.centred:
+            low, high = target.items
+            exact = (high + low) / 2, (high - low) / 2
+            entries = zip(claim.centred, exact, ("the centre", "the margin"), strict=True)
+        return worst(self.entry(end, x, target.facts, name, is_chance) for end, x, name in entries)
+
 
 def _may_be_pair(target: Target) -> bool:
     """Whether `a ± b` is the right kind of answer: the ends of an interval, or two values."""
-    listing = target if isinstance(target, Listing) else target.allowed
+    listing = target if isinstance(target, ValueList) else target.allowed
     return listing is not None and not any(isinstance(item, sp.Tuple) for item in listing.items)
 
 
@@ -236,93 +101,3 @@ def _is_repeated(first: Amount, second: Amount) -> bool:
         (one,), (other,) = first.figures, second.figures
         return first.value == second.value and one == replace(other, symbol=one.symbol)
     return first.value == second.value and not (first.figures or second.figures)
-
-
-def _graded(is_rounded: bool | None, inexact: Fit) -> Fit:
-    if is_rounded is None:
-        return UNDECIDED
-    return ROUNDED if is_rounded else inexact
-
-
-def _is_too_certain(claimed: sp.Expr, exact: sp.Expr) -> bool:
-    """Whether a probability has been rounded to 0 or 1, or past them."""
-    if claimed.free_symbols or exact.free_symbols:
-        return False
-    ends = ((sp.S.Zero, (-1, 0)), (sp.S.One, (0, 1)))
-    return any(order(claimed, end) in beyond and order(exact, end) not in beyond for end, beyond in ends)
-
-
-def _inside(amount: Amount, cell: Cell) -> Amount:
-    return replace(amount, value=cell.of(amount.value), template=cell.of(amount.template)) if cell.at else amount
-
-
-def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
-    expected = cell.formula
-    if value.is_Rational and expected.is_Rational:
-        return CORRECT if value == expected else Fit(Grade.WRONG, Witness(value, expected, point=cell.at))
-    value = _aligned(value, expected, cell.facts)
-    if value == expected:
-        return CORRECT
-    if value.has(sp.nan, sp.zoo, sp.I):
-        return _NO_VALUE
-    if isinstance(value, Label) or isinstance(expected, Label):
-        found = Comparison(None if value.free_symbols or expected.free_symbols else False)
-    elif not (value.free_symbols or expected.free_symbols) and order(value, expected):
-        found = Comparison(False)
-    else:
-        found = compare(value, expected, cell.facts)
-    if found.equal is False:
-        point = {x: at for x, at in (found.witness or {}).items() if value.has(x) or expected.has(x)}
-        shown = (*((x, at.xreplace(point)) for x, at in cell.at), *point.items())
-        return Fit(Grade.WRONG, Witness(value.xreplace(point), expected.xreplace(point), point=shown))
-    if found.equal:
-        return CORRECT
-    points = islice(cell.facts.witnesses(value.free_symbols), _FEW) if value.free_symbols else ()
-    return _NO_VALUE if any(value.xreplace(point).has(sp.I) for point in points) else UNDECIDED
-
-
-def _aligned(value: sp.Expr, expected: sp.Expr, facts: Facts) -> sp.Expr:
-    """With each integral or sum that equals one of the answer's, term by term, written as that one is."""
-    kinds = (sp.Integral, sp.Sum, sp.Product)
-    same = {}
-    for total, other in product(value.atoms(*kinds), expected.atoms(*kinds)):
-        renamed = total.xreplace(dict(zip(total.variables, other.variables, strict=False)))
-        if renamed.func is other.func and renamed.limits == other.limits:
-            spans = ((x, Span(low, high, other.func is not sp.Integral)) for x, low, high in other.limits)
-            bounds = (c for x, span in spans for c in (span if span.integer else span.interior).conditions(x))
-            if renamed == other or compare(renamed.function, other.function, facts.given(*bounds)).equal:
-                same[total] = other
-    return value.xreplace(same)
-
-
-def _is_positive(rows: Rows, variables: tuple[sp.Symbol, ...]) -> bool | None:
-    """Whether the claim's ratio to the answer is above 0, given that the variables do not change it."""
-    cell, amount = next((row for row in rows if row[0].formula != 0), rows[0])
-    factors = (factor for factor in sp.Mul.make_args(amount.value) if not cell.facts.positive(factor))
-    if cell.facts.positive(rest := sp.Mul(*factors)):
-        return True
-    for point in cell.facts.witnesses(rest.free_symbols | cell.formula.free_symbols):
-        sides = rest.xreplace(point), cell.formula.xreplace(point)
-        if not any(side.has(sp.nan, sp.zoo, sp.I) for side in sides) and order(sides[1], sp.S.Zero) == 1:
-            if (sign := order(sides[0], sp.S.Zero)) in (0, -1):
-                return False
-            if sign and (rest.free_symbols | cell.formula.free_symbols) <= set(variables):
-                return True
-    pinned = {x: at for x, at in (cell.facts.witness() or {}).items() if x in variables}
-    is_anywhere = all(c.xreplace(pinned) is sp.true for c in cell.facts.conditions if c.free_symbols & set(variables))
-    return (is_anywhere and cell.facts.positive(rest.xreplace(pinned))) or None
-
-
-def _relative(rows: Rows, variables: tuple[sp.Symbol, ...]) -> list[tuple[Cell, Amount]]:
-    """Each side divided by its own value at a second point, which leaves no constant."""
-    base, amount = next((row for row in rows if row[0].formula != 0), rows[0])
-    other = {x: fresh(x.name) for x in variables}
-    there = tuple(c.xreplace(other) for c in base.facts.conditions if c.free_symbols & set(variables))
-    exact, value, template = (side.xreplace(other) for side in (base.formula, amount.value, amount.template))
-    return [
-        (
-            replace(cell, formula=cell.formula / exact, facts=cell.facts.given(*there)),
-            Amount(claimed.value / value, claimed.template / template, claimed.figures),
-        )
-        for cell, claimed in rows
-    ]

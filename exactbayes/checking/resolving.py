@@ -25,7 +25,7 @@ from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element
 
 
-class Settler:
+class ClaimEvaluator:
     def __init__(self, find: Find, target: Target) -> None:
         self.find, self.facts = find, target.facts
         self.variables = target.variables if isinstance(target, Quantity) else ()
@@ -33,38 +33,38 @@ class Settler:
         self._posterior = Posterior(find.model, find.observations)
         self._values: dict[sp.Expr, sp.Expr] = {}
 
-    def settled(self, value: sp.Basic) -> sp.Basic:
-        """As `by_parts`; and open probabilities may still make up a whole that has one value."""
+    def evaluated(self, value: sp.Basic) -> sp.Basic:
+        """The value as from `by_parts`; and open probabilities may still make up a whole that has one value."""
         found = self.by_parts(value)
         is_open = isinstance(found, sp.Expr) and found.has(Query) and found.free_symbols <= self._problem_symbols
         return self._answered(found) if is_open else found
 
     def by_parts(self, value: sp.Basic) -> sp.Basic:
-        """With each question that has one answer, each definition and each observed value put in."""
-        found = self._settled(value)
+        """The value with each question that has one answer, each definition and each observed value put in."""
+        found = self._evaluated(value)
         if found.has(sp.nan, sp.zoo):
             raise Undefined("this divides by zero", "Check the divisor.")
         return found
 
-    def _settled(self, value: sp.Basic) -> sp.Basic:
+    def _evaluated(self, value: sp.Basic) -> sp.Basic:
         if isinstance(value, Query):
             return self._answered(value)
         if isinstance(value, Element | Aggregate):
             return self._posterior.constant(value.xreplace(self._tallies(value))).value
         if value.is_Symbol:
             return self._meaning(value)
-        parts = [self._settled(part) for part in value.args]
+        parts = [self._evaluated(part) for part in value.args]
         value = value if all(new is old for new, old in zip(parts, value.args, strict=True)) else value.func(*parts)
         return self._worked_out(value) if isinstance(value, sp.Integral | sp.Sum | sp.harmonic) else value
 
     def _tallies(self, summary: sp.Expr) -> dict[sp.Expr, sp.Expr]:
-        """To count a Bernoulli sequence's ones is to add it up, which is how the answer has it."""
+        """Each count of a 0-or-1 sequence's values as a plain sum, which is how the answer has it."""
         laws = {draw: self.find.model.owners[draw.sequence].all_cases[-1].law for draw in summary.atoms(Element)}
-        binary = (draw for draw, law in laws.items() if isinstance(law, Named) and law.family.name == "Bernoulli")
+        binary = (draw for draw, law in laws.items() if isinstance(law, Named) and law.family.is_indicator)
         return {indicator(sp.Eq(x, n, evaluate=False)): x if n else 1 - x for x in binary for n in (0, 1)}
 
     def _worked_out(self, total: sp.Expr) -> sp.Expr:
-        """In closed form if it has one, unless the answer too is left as an integral or a sum."""
+        """Its closed form if it has one, unless the answer too is left as an integral or a sum."""
         if isinstance(total, sp.harmonic):
             return tidy(total, self.facts)
         if self._keeps_totals or total.has(Choice, sp.Abs, sp.Min, sp.Max):
@@ -80,7 +80,7 @@ class Settler:
         return tidy(value, self.facts)
 
     def _answered(self, question: sp.Expr) -> sp.Expr:
-        """The question itself, if the problem leaves it open."""
+        """Its value; or the question itself, if the problem leaves it open."""
         if question not in self._values:
             self._values[question] = question
             with suppress(Unsupported, Limit):
@@ -100,8 +100,9 @@ class Settler:
             return symbol
         if symbol in self._observed:
             return self._observed[symbol]
-        if variable.defined and isinstance(law := variable.all_cases[0].law, Point):
-            return self._settled(law.value)
+        law = variable.all_cases[0].law
+        if variable.defined and isinstance(law, Point):
+            return self._evaluated(law.value)
         if self.variables and symbol in self._transformed:
             names = ", ".join(x.name for x in self.variables)
             raise BadSyntax(f"`{symbol}` cannot stand in a formula for {names}", f"Write it in terms of {names}.")

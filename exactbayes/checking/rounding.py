@@ -1,4 +1,8 @@
-"""Whether typed decimals, each moved by no more than its rounding, make a claim exact."""
+"""Whether typed decimals, each moved by no more than its rounding, make a claim exact.
+
+The decimals span a box, over which the claim is bounded with balls. It cannot be exact if the bound misses the true
+value, and can if it is continuous and proven to lie on both sides. So `0.333 + 0.333` reaches 2/3, and not 0.67.
+"""
 
 from __future__ import annotations
 
@@ -16,16 +20,15 @@ from exactbayes.calculus.algebra.precision import working
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.cutoffs.render import MOST_ROUNDING_BOXES, ROUNDING_BITS
 from exactbayes.errors import Limit
-from exactbayes.language.answers.claims import Amount, Figure
+from exactbayes.language.answers.claims import Amount, Numeral
 
 Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 """Each decimal that may move, with its least and greatest value."""
 
 SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
 _FLOAT_ERROR = fmpq(5, 10**12)  # relative; room for what a long calculation in floating point gathers
-_BITS = 160
-_MOST_BOXES = 200
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
 
 
@@ -43,8 +46,9 @@ class Leeway:
     """Whether a lone number may have been cut off, even without dots."""
 
 
-def _ends(figure: Figure, cut_off: bool = False) -> tuple[sp.Rational, sp.Rational]:
-    """In flint, since sympy takes seconds to reduce a fraction as long as 1e-200000."""
+def _ends(figure: Numeral, cut_off: bool = False) -> tuple[sp.Rational, sp.Rational]:
+    """The least and the greatest number that it may stand for."""
+    # In flint, since sympy takes seconds to reduce a fraction as long as 1e-200000.
     value, unit = to_fmpq(figure.value), to_fmpq(figure.unit)
     if figure.is_float:
         below = above = abs(value) * _FLOAT_ERROR
@@ -56,7 +60,8 @@ def _ends(figure: Figure, cut_off: bool = False) -> tuple[sp.Rational, sp.Ration
 def rounds_to(amount: Amount, exact: sp.Expr, leeway: Leeway) -> bool | None:
     """Whether a lone number is this one, rounded."""
     (figure,) = amount.figures
-    if figure.digits < leeway.alone or not (ends := _reach(amount, leeway.cut_off)):
+    ends = _reach(amount, leeway.cut_off) if figure.digits >= leeway.alone else ()
+    if not ends:
         return False
     near, far = (order(end, exact) for end in ends)
     if near is None or far is None:
@@ -84,7 +89,7 @@ def order(first: sp.Expr, second: sp.Expr) -> int | None:
 
 @lru_cache(maxsize=1024)
 def _ball(number: sp.Expr) -> arb:
-    """Kept, since a class's answers are all compared with the same few numbers."""
+    """A ball that holds it. They are kept, since a class's answers are all compared with the same few numbers."""
     try:
         return balls.enclose(number, 40)
     except Limit:
@@ -92,7 +97,7 @@ def _ball(number: sp.Expr) -> arb:
 
 
 def movable(
-    figures: Sequence[Figure], stated: Container[sp.Rational], least: int
+    figures: Sequence[Numeral], stated: Container[sp.Rational], least: int
 ) -> tuple[dict[sp.Symbol, sp.Expr], Box]:
     """What stands for each figure, and how far the leaders may move. Equals and complements follow a leader.
 
@@ -131,7 +136,7 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
         if not whole.is_finite() or any(part.free_symbols for part in template.atoms(*_JUMPING)):
             return None
         pending = [box]
-        for _ in range(_MOST_BOXES):
+        for _ in range(MOST_ROUNDING_BOXES):
             if not pending:
                 return False
             part = downhill(template, pending.pop(), side)
@@ -146,10 +151,12 @@ def reaches(template: sp.Expr, exact: sp.Expr, box: Box) -> bool | None:
 
 
 def _side(template: sp.Expr, box: Box, exact: sp.Expr) -> int | None:
-    """At the centre of the box. Balls come first, since sympy is slow to take a power such as 2.5345."""
+    """The sign of the template less the number, at the centre of the box."""
     middle = centre(box)
     value, goal = over(template, pinned(middle)), _ball(exact)
-    return 1 if value > goal else -1 if value < goal else order(template.xreplace(middle), exact)
+    if value > goal or value < goal:  # balls come first, since sympy is slow to take a power such as 2.5345
+        return 1 if value > goal else -1
+    return order(template.xreplace(middle), exact)
 
 
 def centre(box: Box) -> dict[sp.Symbol, sp.Rational]:
@@ -163,9 +170,9 @@ def pinned(point: dict[sp.Symbol, sp.Rational]) -> Box:
 @lru_cache(maxsize=256)
 def over(template: sp.Expr, box: Box) -> arb:
     """A ball that holds every value that the template takes in the box."""
-    with working(_BITS):
+    with working(ROUNDING_BITS):
         sides = [(arb(low.p) / low.q).union(arb(high.p) / high.q) for _, low, high in box]
-    return _compiled(template, tuple(symbol for symbol, _, _ in box))(*sides, bits=_BITS)
+    return _compiled(template, tuple(symbol for symbol, _, _ in box))(*sides, bits=ROUNDING_BITS)
 
 
 @lru_cache(maxsize=256)
@@ -181,7 +188,10 @@ def downhill(template: sp.Expr, box: Box, side: int) -> Box:
             slope = side * over(template.diff(symbol), box)
         except Limit:
             slope = arb("nan")
-        face.append((symbol, *((low, low) if slope >= 0 else (high, high) if slope <= 0 else (low, high))))
+        if slope >= 0:
+            face.append((symbol, low, low))
+        else:
+            face.append((symbol, high if slope <= 0 else low, high))
     return tuple(face)
 
 

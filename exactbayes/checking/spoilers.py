@@ -21,7 +21,7 @@ Item = TypeVar("Item", bound=Heading | Prose | Stated | Answer)
 
 
 def without_checks_of_finds(items: list[Item]) -> list[Item]:
-    """For a problem sheet."""
+    """The items of a problem sheet: no check of a question that a `find` asks."""
     found = {_asked(item.find) for item in items if isinstance(item, Answer) and not isinstance(item, Verdict)}
     return [item for item in items if not (isinstance(item, Verdict) and _asked(item.find) in found)]
 
@@ -33,7 +33,7 @@ def hinted(items: list[Item]) -> list[Item | Withheld]:
 
 
 def hinted_results(entries: Iterable[Entry]) -> Iterator[Heading | Prose | Stated | Answer]:
-    """The same, for each result as it is found. The check usually comes later, so the whole file is read first."""
+    """Each result as it is found, as `hinted` has it. A check may come later, so the whole file is read first."""
     read: list[Entry] = []
     fault = None
     try:
@@ -68,7 +68,7 @@ def _asked(find: Find) -> Hashable:
     events += [requirement.holds for requirement in find.model.requirements]
     if isinstance(question, Query):
         events.append(question.given)
-        ask = Ask.DISTRIBUTION if question.ask is Ask.DENSITY else question.ask
+        ask = Ask.DISTRIBUTION if question.ask.record.states_law else question.ask
         question = Query(ask, question.subjects, held=question.held)
     known = frozenset(part for event in events for part in sp.And.make_args(event)) - {sp.true}
     return question, known, frozenset(seen for seen in find.observations if not isinstance(seen, Seen))

@@ -1,4 +1,7 @@
-"""How far a formula's rounded decimals can move it. Unbounded, `1000*(1.23 - 1.11 - 0.120)` would be any number."""
+"""How far a formula's rounded decimals can move it. Unbounded, `1000*(1.23 - 1.11 - 0.120)` would be any number.
+
+Each constant of the formula is bounded with balls over the box of its decimals, which is halved until that decides.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +13,9 @@ import sympy as sp
 from flint import arb
 
 from exactbayes.checking.rounding import Box, centre, downhill, halves, over, pinned
+from exactbayes.cutoffs.render import MOST_SWING_BOXES
 from exactbayes.errors import Limit
 
-_MOST_BOXES = 100
 _TIE = sp.Rational(1, 10**9)  # balls cannot prove a tie, and a swing of just the share is allowed
 
 
@@ -79,7 +82,7 @@ class Swing:
 def _stays(number: sp.Expr, box: Box, bound: arb, side: int) -> bool | None:
     """Whether it is at least the bound all over the box; or at most, if `side` is -1."""
     pending, is_proven = [box], True
-    for _ in range(_MOST_BOXES):
+    for _ in range(MOST_SWING_BOXES):
         if not pending:
             return is_proven or None
         part = pending.pop(0)

@@ -11,12 +11,9 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
-from exactbayes.model.asks import Ask
+from exactbayes.model.asks import Gives
 from exactbayes.model.laws import Law
 from exactbayes.model.questions import ask_of
-
-LISTED = (Ask.MODE, Ask.MLE, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.INTERVAL, Ask.HDI)
-"""The questions whose answer may be several values."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ValueList:
     """Several values; or the ends of intervals, two for each."""
 
     items: tuple[sp.Basic, ...]
@@ -53,7 +50,7 @@ class Quantity:
     is_chance: bool = False
     marginal: Marginal | None = None
     law: Law | None = None
-    allowed: Listing | None = None
+    allowed: ValueList | None = None
     """The range of an open question, or its few possible values."""
 
     @classmethod
@@ -62,47 +59,55 @@ class Quantity:
 
     @property
     def value(self) -> sp.Expr | None:
-        """If it is one number or formula."""
+        """Its one number or formula; None for a table or a distribution."""
         return self.cells[0].formula if len(self.cells) == 1 and not self.cells[0].at and not self.marginal else None
 
 
-Target: TypeAlias = Quantity | Listing
+Target: TypeAlias = Quantity | ValueList
+
+
+def wanted_by(question: sp.Basic) -> Gives:
+    """The kind of answer that someone may give to it."""
+    ask = ask_of(question)
+    if ask is None:
+        return Gives.NUMBER
+    return Gives.DISTRIBUTION if ask.record.states_law else ask.gives
 
 
 def is_costly(target: Target) -> bool:
     """Whether it holds an integral or a sum that has no closed form."""
-    parts = target.items[:1] if isinstance(target, Listing) else [cell.formula for cell in target.cells[:1]]
+    parts = target.items[:1] if isinstance(target, ValueList) else [cell.formula for cell in target.cells[:1]]
     return any(part.has(sp.Integral, sp.Sum) for part in parts)
 
 
 def target_of(answer: Answer, is_chance: bool = False) -> Target:
     question, facts = answer.find.question, answer.facts.given(*answer.provisos)
+    wanted = wanted_by(question)
     match answer:
         case Distribution():
-            return distributed(answer.marginal, answer.law or answer.compound, facts)
+            return _distributed(answer.marginal, answer.law or answer.compound, facts)
         case Value():
             return Quantity.of(answer.exact, facts, is_chance)
         case Values():
-            listing = Listing(answer.exact, facts, ask_of(question) in (Ask.INTERVAL, Ask.HDI))
+            listing = ValueList(answer.exact, facts, are_ends=wanted is Gives.INTERVAL)
         case _:
             assert isinstance(answer, Range)
-            listing = Listing((answer.low, answer.high), facts, are_ends=True, is_range=True)
-    return listing if ask_of(question) in LISTED else replace(Quantity.of(question, facts, is_chance), allowed=listing)
+            listing = ValueList((answer.low, answer.high), facts, are_ends=True, is_range=True)
+    return listing if wanted.is_listed else replace(Quantity.of(question, facts, is_chance), allowed=listing)
 
 
-def distributed(marginal: Marginal, law: Law | None, facts: Facts) -> Quantity:
+def _distributed(marginal: Marginal, law: Law | None, facts: Facts) -> Quantity:
     variables = marginal.variables
     cells = [Cell(mass, facts, tuple(zip(variables, key, strict=True)), True) for key, mass in marginal.atoms.items()]
     for piece in marginal.pieces:
         last = tuple(piece.remainder(variables).items())
-        spans = zip(variables, piece.spans, strict=False)
-        inside = facts.given(*(c for x, span in spans for c in (span if span.integer else span.interior).conditions(x)))
+        inside = facts.within_all(zip(variables, piece.spans, strict=False))
         cells.append(Cell(piece.formula.xreplace(dict(last)), inside, last, all(span.integer for span in piece.spans)))
     return Quantity(tuple(cells), facts, variables, marginal=marginal, law=law)
 
 
 def _cells(cell: Cell) -> Iterator[Cell]:
-    """A look-up holds only at its keys."""
+    """The cell; or for a look-up, which holds only at its keys, one cell for each."""
     if not (isinstance(cell.formula, Lookup) and cell.formula.args[0].is_Symbol):
         yield cell
         return

@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.model.answers import Answer
 
 if TYPE_CHECKING:
-    from exactbayes.language.answers.claims import Term
+    from exactbayes.language.answers.claims import AnswerStep
 
 
 class Grade(StrEnum):
@@ -58,7 +58,7 @@ CORRECT, ROUNDED, UNDECIDED, WRONG = (Fit(grade) for grade in list(Grade)[:4])
 
 
 def worst(fits: Iterable[Fit]) -> Fit:
-    """Stops at the first that is wrong."""
+    """The first fit of the worst grade. None is looked at after one that is wrong."""
     found = CORRECT
     for fit in fits:
         if fit.grade.rank > found.grade.rank:
@@ -78,7 +78,7 @@ class Verdict(Answer):
     relation: str = "="
     typed: str = ""
     """The answer as it was given; empty if it was given as a value."""
-    terms: tuple[Term, ...] = ()
+    terms: tuple[AnswerStep, ...] = ()
     """The answer as it was read."""
     right: Answer | None = None
     link: int | None = None

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from importlib import import_module
 
 from exactbayes import limits
@@ -23,6 +24,7 @@ _COMMANDS = {
     "plot": "draw the prior, likelihood and posterior of each distribution asked for",
     "mark": "mark a class's answers",
 }
+_FORMATTER = partial(argparse.RawDescriptionHelpFormatter, width=78)  # the same in every terminal
 _EXAMPLE = """a problem file:
   x ~ Uniform(0, 1)
   toss[i] ~ Bernoulli(x)
@@ -56,17 +58,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="exactbayes",
-        description="Exact Bayesian inference.",
-        epilog=_EXAMPLE,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        prog="exactbayes", description="Exact Bayesian inference.", epilog=_EXAMPLE, formatter_class=_FORMATTER
     )
     if arguments[:1] and arguments[0].lower().endswith(".bayes"):
         parser.error(f"say what to do with the file, as in: exactbayes solve {printable(arguments[0])}")
     parser.add_argument("--version", action="version", version=f"exactbayes {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in _COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        sentence = f"{purpose[0].upper()}{purpose[1:]}."
+        command = commands.add_parser(name, help=purpose, description=sentence, formatter_class=_FORMATTER)
         if name in arguments[:1]:
             module = import_module(f"exactbayes.cli.{name}")
             module.add_arguments(command)

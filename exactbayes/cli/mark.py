@@ -14,13 +14,12 @@ from exactbayes.checking.classes.marks import Cells, Mark, Padded, marked
 from exactbayes.cli.console import Status
 from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
+from exactbayes.cutoffs.render import MARKED_CELL_SHARE
 from exactbayes.errors import BadData, ExactBayesError
 from exactbayes.render.saving import check_target, save
 
 if TYPE_CHECKING:
     from exactbayes.render.documents.class_marks import Paper
-
-_CELL_SHARE = 12  # of the time that a file may take, what one cell may
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +38,7 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     inputs = problem.inputs([*files, options.answers])
     if options.output:
         check_target(options.output, inputs)  # before the long work
-    marker = _Marker(worker, problem, options.hints, len(questions))
+    marker = _TimedMarker(worker, problem, options.hints, len(questions))
     try:
         marks = marked(questions, cells, marker.mark, notes)
     finally:
@@ -50,7 +49,7 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     return 0
 
 
-class _Marker:
+class _TimedMarker:
     """Gives each cell a clock of its own. One that overruns stops the worker, and the next cell starts another."""
 
     def __init__(self, worker: Worker, problem: Problem, hints: bool, count: int) -> None:
@@ -71,13 +70,12 @@ class _Marker:
                 return self.worker.call(_marked, self.problem, question, answer, self.hints)
         except ExactBayesError as error:
             self.ready = None
-            return Mark(
-                answer.shown if isinstance(answer, Padded) else answer, "undecided", "", f"undecided: {error.cause}."
-            )
+            shown = answer.shown if isinstance(answer, Padded) else answer
+            return Mark(shown, "undecided", "", f"undecided: {error.cause}.")
 
     @property
     def _cell_seconds(self) -> int:
-        return max(1, limits.current().seconds // _CELL_SHARE)
+        return max(1, limits.current().seconds // MARKED_CELL_SHARE)
 
     def _prepare(self, question: int) -> None:
         """Solve the question and its mistaken versions, so that no student's cell pays for them."""

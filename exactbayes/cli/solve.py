@@ -16,6 +16,8 @@ from exactbayes.render.style import Style
 if TYPE_CHECKING:
     from exactbayes.model.answers import Answer
 
+_TITLES = {"text": "==> {} <==", "latex": "% {}", "markdown": "<!-- {} -->"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a problem file, or - for standard input")
@@ -71,9 +73,6 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     return status
 
 
-_TITLES = {"text": "==> {} <==", "latex": "% {}", "markdown": "<!-- {} -->"}
-
-
 def _printed(problem: Problem, form: str, style: Style) -> Iterator[tuple[str, bool]]:
     """In the worker: each answer as it is to be printed, and whether it leaves the exit status at 0."""
     from exactbayes.model.answers import Answer
@@ -81,7 +80,7 @@ def _printed(problem: Problem, form: str, style: Style) -> Iterator[tuple[str, b
     printer = _json_printer(style) if form == "json" else _printer(form, style)
     for answer in problem.solved(style.hints):
         if isinstance(answer, Answer):
-            yield printer(answer), _passed(answer)
+            yield printer(answer), getattr(answer, "passed", True)
 
 
 def _json_printer(style: Style) -> Callable[[Answer], str]:
@@ -92,7 +91,7 @@ def _json_printer(style: Style) -> Callable[[Answer], str]:
 
 
 def _printer(form: str, style: Style) -> Callable[[Answer], str]:
-    """One for each file, since a worked solution builds on those before it."""
+    """What prints one file's answers. Each file has its own, since a worked solution builds on those before it."""
     if style.steps:
         from exactbayes.render.documents.worked_solutions import Workbook
 
@@ -100,7 +99,3 @@ def _printer(form: str, style: Style) -> Callable[[Answer], str]:
     from exactbayes.render.documents.answer_blocks import answer_text
 
     return lambda answer: answer_text(answer, form, style)
-
-
-def _passed(answer: Answer) -> bool:
-    return getattr(answer, "passed", True)

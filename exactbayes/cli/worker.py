@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from exactbayes import limits, progress
@@ -33,8 +34,8 @@ class Worker:
     """One child for all of a command's jobs, started on demand and replaced if it had to be stopped."""
 
     def __init__(self) -> None:
-        self._child: Any = None
-        self._pipe: Any = None
+        self._child: BaseProcess | None = None
+        self._pipe: Connection
         self._warned: set[str] = set()
 
     def stream(self, job: Callable[..., Iterable[Item]], *arguments: object) -> Iterator[Item]:
@@ -97,8 +98,8 @@ class Worker:
     def _start(self) -> None:
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._pipe, theirs = context.Pipe()
-        self._child = context.Process(target=_serve, args=(theirs, self._pipe), daemon=True)
-        self._child.start()
+        self._child = child = context.Process(target=_serve, args=(theirs, self._pipe), daemon=True)
+        child.start()
         theirs.close()
 
     def _receive(self, place: Place | None) -> Any:

@@ -21,7 +21,6 @@ from exactbayes.elaborate.arithmetic import DECIMAL, number
 from exactbayes.elaborate.names import did_you_mean, listed, plain_name, shortened
 from exactbayes.errors import BadData, ExactBayesError, InvalidDistribution, Place
 from exactbayes.files.text import load
-from exactbayes.language.grammar.source import Source
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Variable
 
@@ -39,7 +38,7 @@ _SHAPE = """A BIF file holds blocks like these:
 
 def read_network(path: Path, place: Place, encoding: str | None = None) -> tuple[list[Variable], list[str]]:
     """The variables, parents first, with one case for each row; and what the reader should be told."""
-    network = _Network(Source(load(path, encoding), str(path)), place)
+    network = _Network(str(path), re.sub(r"\r\n?", "\n", load(path, encoding)), place)
     network.read()
     variables = [network.variable(name) for name in network.ordered()]
     if not network.divided:
@@ -70,7 +69,8 @@ class _Block:
 
 @dataclass
 class _Network:
-    source: Source
+    file: str
+    source: str
     place: Place
     text: str = ""
     states: dict[str, list[str]] = field(default_factory=dict)
@@ -80,12 +80,12 @@ class _Network:
 
     def refuse(self, offset: int, cause: str, advice: str, kind: type[ExactBayesError] = BadData) -> ExactBayesError:
         rest = self.text[offset:]
-        line = self.source.at(offset + len(rest) - len(rest.lstrip()), 0).line
-        return kind(f"{self.source.file}, line {line}: {cause}", advice, self.place)
+        line = self.source.count("\n", 0, offset + len(rest) - len(rest.lstrip())) + 1
+        return kind(f"{self.file}, line {line}: {cause}", advice, self.place)
 
     def read(self) -> None:
         # Comments and properties are blanked, so that offsets still point into the file.
-        self.text = _COMMENT.sub(lambda found: " " * len(found[0]) if found.lastindex else found[0], self.source.text)
+        self.text = _COMMENT.sub(lambda found: " " * len(found[0]) if found.lastindex else found[0], self.source)
         offset = 0
         while block := _BLOCK.match(self.text, offset):
             if block[1] == "variable":
@@ -107,29 +107,22 @@ class _Network:
         if names[0] in self.states:
             raise self.refuse(block.start(), f"`{names[0]}` is declared twice", "Keep one declaration.")
         if not 0 < int(declared[1]) == len(states) == len(set(states)):
-            raise self.refuse(
-                block.start(),
-                f"`{names[0]}` does not have {declared[1]} different states",
-                "Correct the count or the states.",
-            )
+            cause = f"`{names[0]}` does not have {declared[1]} different states"
+            raise self.refuse(block.start(), cause, "Correct the count or the states.")
         self.states[names[0]] = states
 
     def ordered(self) -> list[str]:
         for name, block in self.blocks.items():
-            for unknown in sorted({name, *block.parents} - self.states.keys()):
-                raise self.refuse(
-                    block.start - 1, f"`{unknown}` is not declared", did_you_mean(unknown, self.states) or _SHAPE
-                )
-        for name in sorted(self.states.keys() - self.blocks.keys()):
-            raise BadData(
-                f"in {self.source.file}, `{name}` has no table",
-                f"Add a block `probability ( {name} ) {{ ... }}`.",
-                self.place,
-            )
+            if unknown := sorted({name, *block.parents} - self.states.keys()):
+                advice = did_you_mean(unknown[0], self.states) or _SHAPE
+                raise self.refuse(block.start - 1, f"`{unknown[0]}` is not declared", advice)
+        if lacking := sorted(self.states.keys() - self.blocks.keys()):
+            advice = f"Add a block `probability ( {lacking[0]} ) {{ ... }}`."
+            raise BadData(f"in {self.file}, `{lacking[0]}` has no table", advice, self.place)
         try:
             return list(TopologicalSorter({name: self.blocks[name].parents for name in self.states}).static_order())
         except CycleError as cycle:
-            cause = f"in {self.source.file}, variables depend on each other in a circle: {listed(cycle.args[1])}"
+            cause = f"in {self.file}, variables depend on each other in a circle: {listed(cycle.args[1])}"
             raise InvalidDistribution(cause, "Remove one of those arrows.", self.place) from None
 
     def variable(self, name: str) -> Variable:
@@ -148,7 +141,8 @@ class _Network:
             rows[states] = Table(tuple(zip(keys, self._weights(offset, name, texts), strict=True)))
         cases = []
         for states in product(*equations):
-            if (table := rows.get(states) or rows.get(None)) is None:
+            table = rows.get(states) or rows.get(None)
+            if table is None:
                 cause = f"the table of `{name}` has no row for ({', '.join(states)})"
                 raise self.refuse(block.start - 1, cause, "Add that row.", InvalidDistribution)
             parts = [options[state] for options, state in zip(equations, states, strict=True)]
@@ -182,9 +176,8 @@ class _Network:
             if text not in self.numbers:
                 if not _NUMBER.fullmatch(text):
                     kind = InvalidDistribution if _NUMBER.fullmatch(text.removeprefix("-")) else BadData
-                    raise self.refuse(
-                        offset, f"`{shortened(text)}` is not a probability", "Write a decimal from 0 to 1.", kind
-                    )
+                    cause = f"`{shortened(text)}` is not a probability"
+                    raise self.refuse(offset, cause, "Write a decimal from 0 to 1.", kind)
                 self.numbers[text] = number(text)
         if len(texts) != len(self.states[name]):
             cause = f"`{name}` has {len(self.states[name])} states, but this row has {len(texts)} numbers"
@@ -194,8 +187,7 @@ class _Network:
         if total == 1:
             return weights
         if abs(total - 1) > _TOLERANCE:
-            raise self.refuse(
-                offset, f"this row of `{name}` does not total 1", "Correct it to within 1e-6.", InvalidDistribution
-            )
+            cause = f"this row of `{name}` does not total 1"
+            raise self.refuse(offset, cause, "Correct it to within 1e-6.", InvalidDistribution)
         self.divided += 1
         return [to_rational(to_fmpq(weight) / total) for weight in weights]

@@ -27,9 +27,8 @@ def contents(path: Path) -> bytes:
     except FileNotFoundError:
         raise BadData(f"there is no file {path}", "Check its name and its folder.") from None
     except (OSError, ValueError) as error:
-        raise BadData(
-            f"cannot read {path}: {getattr(error, 'strerror', error)}", "Check its name and its permissions."
-        ) from None
+        cause = f"cannot read {path}: {getattr(error, 'strerror', error)}"
+        raise BadData(cause, "Check its name and its permissions.") from None
     limits.check("characters", len(data), f"the file {path}")
     return data
 

@@ -15,9 +15,11 @@ from exactbayes.checking.spoilers import hinted, without_checks_of_finds
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Heading, Prose, Stated
 from exactbayes.model.answers import Answer, Distribution, Value, Values
-from exactbayes.model.asks import Ask
-from exactbayes.render.documents.blocks import Block, Equation, Sentence, Working
-from exactbayes.render.documents.statement_blocks import Recital
+from exactbayes.model.asks import Gives
+from exactbayes.model.model import Model, Observation
+from exactbayes.model.questions import ask_of
+from exactbayes.render.documents.blocks import Equation, Sentence, Working
+from exactbayes.render.documents.statement_blocks import ProblemWriter
 from exactbayes.render.documents.typeset import centred, colour_definitions, typeset
 from exactbayes.render.documents.worked_solutions import Workbook, instruction
 from exactbayes.render.formulas.escapes import prose, stand_ins
@@ -47,9 +49,10 @@ def bound(pages: list[str], form: str, title: str, fragment: bool, style: Style)
     """The problems' texts under one title and preamble."""
     body = "\n\n".join(pages) + "\n"
     if form == "markdown":
-        return f"# {prose(title, True)}\n\n" * bool(title) + body
-    body = f"\\begin{{center}}\n  \\LARGE {prose(title, False)}\n\\end{{center}}\n\n" * bool(title) + body
-    colours = colour_definitions() * style.colour
+        return f"# {prose(title, True)}\n\n{body}" if title else body
+    if title:
+        body = f"\\begin{{center}}\n  \\LARGE {prose(title, False)}\n\\end{{center}}\n\n{body}"
+    colours = colour_definitions() if style.colour else ""
     if fragment:
         return f"{_PACKAGES}{colours}\n{body}"
     preamble = files(__package__).joinpath("preamble.tex").read_text(encoding="utf-8")
@@ -62,7 +65,7 @@ class Pages:
     def __init__(self, form: str, style: Style, solutions: bool, figures: bool, number: int) -> None:
         self.markdown, self.style = form == "markdown", style
         self.solutions, self.figures, self.number = solutions, figures, number
-        self._workbook, self._recital = Workbook(form, style), Recital()
+        self._workbook, self._problem = Workbook(form, style), ProblemWriter()
         self._labels = _labels()
         self._drawn: set[str] = set()
         self._stages: dict[object, int] = {}
@@ -88,17 +91,18 @@ class Pages:
                     yield self._heading(item.text)
                 case Prose():
                     story.append(item.text)
-                    if story[0] and not (isinstance(following, Prose) and following.text):
-                        yield prose(" ".join(story), self.markdown)
-                    story = story if story[0] and isinstance(following, Prose) and following.text else []
+                    if not (story[0] and isinstance(following, Prose) and following.text):
+                        if story[0]:
+                            yield prose(" ".join(story), self.markdown)
+                        story = []
                 case Stated() if not isinstance(following, Stated):
-                    yield from self._set(list(self._recital.news(item.model, item.observations)))
+                    yield from self._news(item.model, item.observations)
                 case Answer():
-                    yield from self._set(list(self._recital.news(item.find.model, item.find.observations)))
+                    yield from self._news(item.find.model, item.find.observations)
                     yield from self._question(self._steady(item), next(self._labels) if is_lettered else "Question.")
 
     def _steady(self, answer: Answer) -> Answer:
-        """A decimal in one question does not change how the numbers of the next are written."""
+        """The answer without the spellings of other questions, whose decimals must not change how this is written."""
         find, model = answer.find, answer.find.model
         first = self._spellings.setdefault((model, find.observations), set(model.spellings))
         own = find.question.atoms(sp.Rational)
@@ -106,8 +110,9 @@ class Pages:
         is_same = kept == model.spellings or not isinstance(answer, Value | Values | Distribution)
         return answer if is_same else replace(answer, find=replace(find, model=replace(model, spellings=kept)))
 
-    def _set(self, blocks: list[Block]) -> list[str]:
-        return [typeset(blocks, self.markdown, ruled=True)] * bool(blocks)
+    def _news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[str]:
+        if blocks := list(self._problem.news(model, observations)):
+            yield typeset(blocks, self.markdown, ruled=True)
 
     def _heading(self, title: str) -> str:
         return f"## {prose(title, True)}" if self.markdown else f"\\section*{{{prose(title, False)}}}"
@@ -118,15 +123,19 @@ class Pages:
             yield f"**{label}** {asked}" if self.markdown else f"\\textbf{{{label}}} {asked}"
             return
         yield f"### {label} {asked}" if self.markdown else f"\\subsubsection*{{\\boldmath {label} {asked}}}"
-        blocks = self._workbook.blocks(answer, self._recital.latest)
-        # A display straight after a heading would have an empty line above it.
-        is_bare = not self.markdown and isinstance(blocks[0], Equation | Working)
-        yield "\\vspace{-\\baselineskip}\n" * is_bare + typeset(blocks, self.markdown, ruled=True)
-        yield from self._figures(answer) if self.figures else ()
+        blocks = self._workbook.blocks(answer, self._problem.latest)
+        solution = typeset(blocks, self.markdown, ruled=True)
+        if not self.markdown and isinstance(blocks[0], Equation | Working):
+            solution = f"\\vspace{{-\\baselineskip}}\n{solution}"  # or an empty line stands under the heading
+        yield solution
+        if self.figures:
+            yield from self._figures(answer)
 
     def _figures(self, answer: Answer) -> Iterator[str]:
         """Of a distribution that a small table does not already show, a likelihood or an interval."""
-        is_wanted = getattr(answer.find.question, "ask", None) in (Ask.DENSITY, Ask.LIKELIHOOD, Ask.INTERVAL, Ask.HDI)
+        question, count = answer.find.question, len(answer.find.observations)
+        ask = ask_of(question)
+        is_wanted = ask is not None and ask.gives in (Gives.FUNCTION, Gives.INTERVAL)
         if isinstance(answer, Distribution):
             is_wanted = bool(answer.marginal.pieces) or len(answer.marginal.atoms) > 4
         if not is_wanted or not isinstance(answer, Value | Values | Distribution):
@@ -135,10 +144,7 @@ class Pages:
         from exactbayes.render.figures.pgf import picture
 
         # Where an earlier posterior has served as the prior, show them all.
-        question, count = answer.find.question, len(answer.find.observations)
-        is_sequel = (
-            question.ask in (Ask.DISTRIBUTION, Ask.DENSITY) and 0 < self._stages.get(question.subjects, 0) < count
-        )
+        is_sequel = question.ask.record.states_law and 0 < self._stages.get(question.subjects, 0) < count
         self._stages[question.subjects] = count
         draw = figures.updates if is_sequel else figures.panels_of
         try:

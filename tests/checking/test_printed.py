@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import exactbayes as eb
 from exactbayes.model.answers import Distribution
-from exactbayes.render.documents.answer_blocks import answer_blocks
-from exactbayes.render.documents.blocks import Equation, Table, printed
+from exactbayes.render.documents.answer_blocks import answer_blocks, printed
+from exactbayes.render.documents.blocks import Equation, Table
 from exactbayes.render.documents.json_records import record
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.plain_text import text

@@ -10,8 +10,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from exactbayes.checking.verdict import Grade
-from exactbayes.render.documents.answer_blocks import answer_blocks, answer_text
-from exactbayes.render.documents.blocks import Equation, printed
+from exactbayes.render.documents.answer_blocks import answer_blocks, answer_text, printed
+from exactbayes.render.documents.blocks import Equation
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.style import Style

@@ -26,7 +26,8 @@ def answers(problem):
 
 
 def drawn(problem):
-    return figures.panel_of(answers(problem)[-1])
+    (panel,) = figures.panels_of(answers(problem)[-1])
+    return panel
 
 
 def words(caption):
@@ -156,6 +157,11 @@ def test_labels_stay_text_in_matplotlib():
 @pytest.mark.parametrize(("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_each_kind_of_file(kind, start):
     assert figures.image([drawn(COIN + "find p")], kind, colour=False).startswith(start)
+
+
+def test_an_svg_file_is_the_same_each_time():
+    panels = [drawn(COIN + "find p")]
+    assert figures.image(panels, "svg") == figures.image(panels, "svg")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

@@ -107,10 +107,9 @@ def labels_scoring(name: str) -> bool:
 
 
 def may_label_scoring(name: str) -> bool:
-    """A name that is also a label, in English or another language."""
-    return name.lower() in ("key", "marks", "soma", "somma", "suma", "summa") or bool(
-        TOTAL.fullmatch(name) or STATISTIC.fullmatch(name)
-    )
+    """Whether a name is also a label, in English or another language."""
+    is_label = TOTAL.fullmatch(name) or STATISTIC.fullmatch(name)
+    return bool(is_label) or name.lower() in ("key", "marks", "soma", "somma", "suma", "summa")
 
 
 def title_words(name: str) -> set[str]:

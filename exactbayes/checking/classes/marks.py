@@ -63,14 +63,12 @@ class Marks:
 
     def summary(self) -> str:
         mean = f"{sum(self.scores) / len(self.rows):.1f}"
-        lines = [f"{len(self.rows)} student{'s' * (len(self.rows) != 1)}, mean score {mean} of {len(self.questions)}"]
+        students = "1 student" if len(self.rows) == 1 else f"{len(self.rows)} students"
+        lines = [f"{students}, mean score {mean} of {len(self.questions)}"]
         for number, (question, column) in enumerate(zip(self.questions, zip(*self.rows, strict=True), strict=True), 1):
             verdicts = Counter(mark.verdict for mark in column)
-            lines += [
-                "",
-                f"Q{number}: {question}",
-                f"  {_counted([(x, verdicts[x]) for x in _VERDICTS if verdicts[x]])}",
-            ]
+            counts = _counted([(verdict, verdicts[verdict]) for verdict in _VERDICTS if verdicts[verdict]])
+            lines += ["", f"Q{number}: {question}", f"  {counts}"]
             if mistakes := Counter(mark.mistake for mark in column if mark.mistake not in ("", "unexplained")):
                 lines.append(f"  commonest mistakes: {_counted(mistakes.most_common(3))}")
             pairs = zip(self.students, column, strict=True)
@@ -98,19 +96,18 @@ Cells = list[tuple[str, list[str | Padded | Mark]]]
 def marked(
     questions: Sequence[str], cells: Cells, mark: Callable[[int, str | Padded], Mark], notes: Sequence[str] = ()
 ) -> Marks:
-    """Question by question, and each distinct answer once."""
+    """The marks, found question by question and once for each distinct answer."""
     columns = []
     for question in range(len(questions)):
         column = [row[question] for _, row in cells]
         found = {cell: cell if isinstance(cell, Mark) else mark(question, cell) for cell in dict.fromkeys(column)}
         columns.append([found[cell] for cell in column])
-    return Marks(
-        tuple(questions), tuple(student for student, _ in cells), tuple(zip(*columns, strict=True)), tuple(notes)
-    )
+    students = tuple(student for student, _ in cells)
+    return Marks(tuple(questions), students, tuple(zip(*columns, strict=True)), tuple(notes))
 
 
 def _repeated(students: Sequence[str]) -> list[str]:
-    """Whatever the letter case and the spaces."""
+    """The names that stand more than once, whatever the letter case and the spaces."""
     spellings: dict[str, list[str]] = {}
     for student in students:
         spellings.setdefault("".join(student.casefold().split()), []).append(student)
@@ -118,10 +115,9 @@ def _repeated(students: Sequence[str]) -> list[str]:
 
 
 def _named(students: list[str]) -> str:
-    """With semicolons, since a name may hold a comma."""
-    return "; ".join(students[:_MOST_NAMES]) + f"; and {len(students) - _MOST_NAMES} more" * (
-        len(students) > _MOST_NAMES
-    )
+    """The first few, with semicolons between them since a name may hold a comma."""
+    named = "; ".join(students[:_MOST_NAMES])
+    return f"{named}; and {len(students) - _MOST_NAMES} more" if students[_MOST_NAMES:] else named
 
 
 def _counted(counts: list[tuple[str, int]]) -> str:

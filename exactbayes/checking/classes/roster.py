@@ -11,28 +11,28 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from exactbayes.checking.classes import headings
+from exactbayes.cutoffs.render import ROSTER_TOP_ROWS
 from exactbayes.elaborate.names import shortened
-from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Row, is_date
+from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, SheetRow, is_date
 from exactbayes.files.tables.summary_rows import is_summary_formula
 
 IsAnswer = Callable[[int, str], bool]
 """Whether a cell reads as an answer to the question of that index."""
 
-_TOP = 10  # rows in which a header may be known by its headings alone
 _MATHEMATICS = re.compile(r"[0-9][.,/][0-9]|[A-Za-z]{3}\([0-9]")
 _QUESTION_NUMBER = re.compile(r"[1-9][0-9]?(\.[0-9]{1,2})*[a-z]?[.:)]?")
 _ADD_HEADER = "Give the sheet a header such as `name, Q1, Q2`, with the names in the first column."
 
 
 class Roster:
-    def __init__(self, rows: list[Row], asked: Sequence[str], is_answer: IsAnswer) -> None:
+    def __init__(self, rows: list[SheetRow], asked: Sequence[str], is_answer: IsAnswer) -> None:
         self.rows, self.asked, self._is_answer = _from_first_column(rows, len(asked) + 1), asked, is_answer
         self._shapes = Counter(_shape(row.cells[0]) for row in self.rows)
-        self.headers: list[Row] = []
+        self.headers: list[SheetRow] = []
         """More than one where sheets were joined."""
-        self.students: list[Row] = []
+        self.students: list[SheetRow] = []
         self.notes: list[str] = []
-        self.doubts: list[tuple[Row, str, str]] = []
+        self.doubts: list[tuple[SheetRow, str, str]] = []
         """Each with its cause and the advice."""
         start = self._header()
         if start is None:
@@ -47,9 +47,9 @@ class Roster:
     @property
     def readable(self) -> int:
         """How many of the first rows' cells read as answers."""
-        return sum(len(self._answers(row)) for row in self.rows[:_TOP])
+        return sum(len(self._answers(row)) for row in self.rows[:ROSTER_TOP_ROWS])
 
-    def _answers(self, row: Row) -> list[str]:
+    def _answers(self, row: SheetRow) -> list[str]:
         """Its cells that read as answers, with or without a label such as `Q1`. A word of the question is none."""
         found = []
         for question, (cell, asked) in enumerate(zip(row.cells[1:], self.asked, strict=False)):
@@ -59,15 +59,15 @@ class Roster:
                     found.append(cell)
         return found
 
-    def _has_attempts(self, row: Row) -> bool:
+    def _has_attempts(self, row: SheetRow) -> bool:
         rests = [headings.unlabelled(cell) for cell in row.cells[1:]]
         return bool(self._answers(row)) or any(map(headings.gives_up, rests))
 
-    def _is_like_others(self, row: Row) -> bool:
+    def _is_like_others(self, row: SheetRow) -> bool:
         return self._shapes[_shape(row.cells[0])] > 1 and not headings.title_words(row.cells[0])
 
-    def _is_student(self, row: Row) -> bool:
-        """Beyond doubt, even with no header above it."""
+    def _is_student(self, row: SheetRow) -> bool:
+        """Whether it is a student's beyond doubt, even with no header above it."""
         rests = [headings.unlabelled(cell) for cell in row.cells[1:]]
         return (
             self._has_attempts(row)
@@ -83,7 +83,7 @@ class Roster:
             is_title = below and self._heads_names(below[0]) and len(below[0].cells) > len(self.rows[named].cells)
             if is_title:
                 named += 1
-        for place, row in enumerate(self.rows[: _TOP if named is None else min(named, _TOP)]):
+        for place, row in enumerate(self.rows[: ROSTER_TOP_ROWS if named is None else min(named, ROSTER_TOP_ROWS)]):
             name = row.cells[0]
             if self._heads_questions(row) or self._heads_identifiers(place):
                 if named == place + 1:
@@ -95,7 +95,7 @@ class Roster:
                 break
         return named
 
-    def _heads_names(self, row: Row) -> bool:
+    def _heads_names(self, row: SheetRow) -> bool:
         """Whether it starts with `name` or the like, and holds no number but a question's."""
         if len(row.cells) < 2 or not headings.heads_names(row.cells[0]):
             return False
@@ -106,7 +106,7 @@ class Roster:
         )
         return not any(self._is_answer(question, cell) for question, cell in numbers)
 
-    def _heads_questions(self, row: Row) -> bool:
+    def _heads_questions(self, row: SheetRow) -> bool:
         name, *cells = row.cells
         if not cells or (_is_identifier(name) and self._is_like_others(row)):
             return False
@@ -120,7 +120,7 @@ class Roster:
 
     def _heads_identifiers(self, place: int) -> bool:
         """Whether it is a word above a column of numbers or addresses, in a full row that attempts nothing."""
-        row, below = self.rows[place], self.rows[place + 1 : place + 1 + _TOP]
+        row, below = self.rows[place], self.rows[place + 1 : place + 1 + ROSTER_TOP_ROWS]
         names = [each.cells[0] for each in below if not headings.labels_scoring(each.cells[0])]
         return (
             len(row.cells) > len(self.asked)
@@ -129,17 +129,16 @@ class Roster:
             and not (_is_identifier(row.cells[0]) or self._is_student(row))
         )
 
-    def _check_titles(self, rows: list[Row], header: Row) -> None:
-        """A header that was sorted with the names has students above it."""
+    def _check_titles(self, rows: list[SheetRow], header: SheetRow) -> None:
+        """Doubt each row above the header that holds answers, since the header may have been sorted with the names."""
         for row in rows:
             is_title = headings.title_words(row.cells[0]) and len(row.cells) < len(header.cells)
             if not (is_title or headings.labels_scoring(row.cells[0])) and self._has_attempts(row):
                 cause = f"stands above the header in row {header.line}, but holds answers"
-                self.doubts.append(
-                    (row, cause, "Move the header to the top; or if this row is no student's, remove it.")
-                )
+                advice = "Move the header to the top; or if this row is no student's, remove it."
+                self.doubts.append((row, cause, advice))
 
-    def _sort(self, rows: list[Row]) -> None:
+    def _sort(self, rows: list[SheetRow]) -> None:
         # Teams may well be called `Group 1` and `Group 2`.
         in_names = set().union(*(headings.title_words(row.cells[0]) for row in rows if len(row.cells) > 1))
         for row in rows:
@@ -153,21 +152,21 @@ class Roster:
             else:
                 self.students.append(row)
 
-    def _is_header_again(self, row: Row) -> bool:
+    def _is_header_again(self, row: SheetRow) -> bool:
         if row.cells == self.headers[0].cells:
             return True
         return self._heads_names(row) and (row.cells[1:] == self.headers[0].cells[1:] or not self._has_attempts(row))
 
-    def _is_worked_out(self, row: Row) -> bool:
+    def _is_worked_out(self, row: SheetRow) -> bool:
         """Whether all its cells are formulas that sum up the rows above."""
         filled = [position for position, cell in enumerate(row.cells) if position and cell]
         top = self.headers[0].line if self.headers else 0
         return bool(filled) and all(is_summary_formula(row, position, top) for position in filled)
 
     def _check_first_students(self) -> None:
-        """With no header, one that was not recognized would be marked as a student."""
-        lines = {row.line for row in self.rows[: 2 * _TOP]}
-        for row in self.students[:_TOP]:
+        """In a sheet with no known header, doubt a first row that could be one."""
+        lines = {row.line for row in self.rows[: 2 * ROSTER_TOP_ROWS]}
+        for row in self.students[:ROSTER_TOP_ROWS]:
             name, *cells = row.cells
             could_number = len(cells) > 2 and _counts_up(cells) and not _is_identifier(name)
             could_title = headings.title_words(name) - headings.title_words(self.students[-1].cells[0])
@@ -181,7 +180,7 @@ class Roster:
 
     def _check_names(self) -> None:
         names = [row.cells[0] for row in self.students]
-        are_extremes = {"min", "max"} <= {name.lower() for name in names[-_TOP:]}
+        are_extremes = {"min", "max"} <= {name.lower() for name in names[-ROSTER_TOP_ROWS:]}
         for row, name in zip(self.students, names, strict=True):
             if headings.may_label_scoring(name) or (are_extremes and name.lower() in ("min", "max")):
                 advice = "Remove the row; or if it is a student's, give their full name."
@@ -197,7 +196,7 @@ class Roster:
             self.doubts.append((self.students[0], "is a question's, not a student's", advice))
 
 
-def _described(row: Row) -> str:
+def _described(row: SheetRow) -> str:
     return f"row {row.line} ({shortened(row.cells[0], 40)})" if row.cells[0] else f"row {row.line}"
 
 
@@ -221,9 +220,9 @@ def _shape(name: str) -> str:
     return re.sub(r"[0-9]+", "9", words)
 
 
-def _from_first_column(rows: list[Row], width: int) -> list[Row]:
+def _from_first_column(rows: list[SheetRow], width: int) -> list[SheetRow]:
     """The rows that are not empty, without any empty columns to the left of a table of this width."""
     rows = [row for row in rows if row.cells]
     while max((len(row.cells) for row in rows), default=0) > width and not any(row.cells[0] for row in rows):
-        rows = [Row(row.line, row.cells[1:], row.details[1:]) for row in rows]
+        rows = [SheetRow(row.line, row.cells[1:], row.details[1:]) for row in rows]
     return rows

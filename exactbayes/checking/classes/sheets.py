@@ -11,14 +11,14 @@ from exactbayes.checking.classes.roster import IsAnswer, Roster, packed
 from exactbayes.elaborate.names import listed, shortened
 from exactbayes.errors import BadData
 from exactbayes.files.tables import readings
-from exactbayes.files.tables.rows import Row
+from exactbayes.files.tables.rows import SheetRow
 
 _LAYOUT = "The first column names the student, and the others answer the `find` lines in order. Remove any others"
 
 
 def read_sheet(
     path: Path, asked: Sequence[str], is_answer: IsAnswer, encoding: str | None
-) -> tuple[list[Row], list[str]]:
+) -> tuple[list[SheetRow], list[str]]:
     """The students' rows, and what the summary should say of the other rows."""
     sheets = _sheets(path, asked, is_answer, encoding)
     misfits = {name: _misfit(path, roster) for name, roster in sheets.items()}
@@ -74,7 +74,7 @@ def _misfit(path: Path, roster: Roster) -> BadData | None:
     return None
 
 
-def _wrong_count(path: Path, found: int, count: int, header: Row | None) -> BadData:
+def _wrong_count(path: Path, found: int, count: int, header: SheetRow | None) -> BadData:
     seen = f"\nThe headings in row {header.line} are {shortened(listed(header.cells), 300)}." if header else ""
     return BadData(
         f"{path.name} has {found} column(s) of answers, but the problem has {count} `find` line(s)",
@@ -82,7 +82,7 @@ def _wrong_count(path: Path, found: int, count: int, header: Row | None) -> BadD
     )
 
 
-def _check_order(path: Path, header: Row, asked: Sequence[str]) -> None:
+def _check_order(path: Path, header: SheetRow, asked: Sequence[str]) -> None:
     given, questions = [*map(packed, header.cells[1:])], [*map(packed, asked)]
     numbers = headings.numbering(header.cells[1:])
     if numbers != sorted(numbers) or (given != questions and sorted(given) == sorted(questions)):

@@ -17,8 +17,9 @@ from exactbayes.checking.mistakes.variation import Guess, Variation
 from exactbayes.checking.rounding import SWING, Leeway, order
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.checking.verdict import Grade, Words
+from exactbayes.cutoffs.render import MISTAKE_EVALUATIONS, MOST_COSTLY_MISTAKE_GUESSES, MOST_MISTAKE_GUESSES
 from exactbayes.errors import ExactBayesError
-from exactbayes.language.answers.claims import Amount, Claim, Several, Term
+from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, Several
 
 MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
     "prior-only": data_mistakes.prior_only,
@@ -50,9 +51,6 @@ MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
 }
 """An exact match beats a rounded one; among equals the earlier wins."""
 
-_MOST_GUESSES = 24  # of one kind
-_MOST_COSTLY_GUESSES = 3
-_EVALUATIONS = 100_000  # for one number: a guess is not worth a long wait
 _WIDEST_SWING = sp.Rational(1, 4)  # a formula that its decimals can change by more resembles anything
 _Match = tuple[Grade, str, Words]
 
@@ -62,27 +60,27 @@ class Diagnoser:
         self.exercise = exercise
         self.kinds = list(MISTAKES)
         self._variation = Variation(exercise)
-        self._most = _MOST_COSTLY_GUESSES if is_costly(exercise.target) else _MOST_GUESSES
+        self._most = MOST_COSTLY_MISTAKE_GUESSES if is_costly(exercise.target) else MOST_MISTAKE_GUESSES
         self._guesses: dict[str, list[Guess]] = {}
 
     def guesses(self, kind: str) -> list[Guess]:
         if kind not in self._guesses:
             found = self._guesses[kind] = []
-            budget = min(_EVALUATIONS, limits.current().evaluations)
+            budget = min(MISTAKE_EVALUATIONS, limits.current().evaluations)
             with limits.raised(evaluations=budget), suppress(ExactBayesError):  # the change may make no sense here
                 found.extend(islice(MISTAKES[kind](self._variation), self._most))
         return self._guesses[kind]
 
-    def mistake(self, matcher: Matcher, term: Term) -> tuple[str, Words]:
-        """For the first term of an answer."""
-        with limits.raised(evaluations=min(_EVALUATIONS, limits.current().evaluations)):
+    def mistake(self, matcher: Matcher, term: AnswerStep) -> tuple[str, Words]:
+        """The id and the wording of the likeliest mistake in the first term of an answer."""
+        with limits.raised(evaluations=min(MISTAKE_EVALUATIONS, limits.current().evaluations)):
             return _best(self._matches(matcher, term)) or ("unexplained", ())
 
-    def slip(self, matcher: Matcher, term: Term, left: Target | None) -> tuple[str, Words]:
-        """For a later term, which should equal the one before."""
+    def slip(self, matcher: Matcher, term: AnswerStep, left: Target | None) -> tuple[str, Words]:
+        """The same for a later term, which should equal the one before."""
         return (left and _best(_slips(matcher, term, left))) or ("arithmetic", ("does not equal the step before it",))
 
-    def _matches(self, matcher: Matcher, term: Term) -> Iterator[_Match]:
+    def _matches(self, matcher: Matcher, term: AnswerStep) -> Iterator[_Match]:
         yield from _slips(matcher, term, self.exercise.target)
         if matcher.leeway.swing is None:
             matcher = replace(matcher, leeway=replace(matcher.leeway, swing=_WIDEST_SWING))
@@ -104,7 +102,7 @@ def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:
 
 
 def _coarseness(claim: Claim) -> str:
-    """In a calculation, a slip in one number looks just like rounding, since the true steps are not known."""
+    """What to say of too few digits. In a calculation, a slip in one number looks just like rounding."""
     if not _is_plain(claim):
         return "may be off only through rounding; check each of its numbers, and give any that you rounded more digits"
     is_certain = isinstance(claim, Amount) and claim.value in (0, 1)
@@ -130,7 +128,7 @@ def _is_far(claim: Claim, target: Target) -> bool:
     return low == high
 
 
-def _slips(matcher: Matcher, term: Term, target: Target) -> Iterator[_Match]:
+def _slips(matcher: Matcher, term: AnswerStep, target: Target) -> Iterator[_Match]:
     """Mistakes in writing a number down."""
     coarse = Leeway(0, 2 if _is_far(term.claim, target) else 0, _WIDEST_SWING, to_certainty=True)
     for kind, leeway, words in (

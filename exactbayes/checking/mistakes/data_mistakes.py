@@ -8,8 +8,9 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, symbol
-from exactbayes.checking.mistakes.rule_mistakes import Guesses, trials
-from exactbayes.checking.mistakes.variation import Variation
+from exactbayes.checking.mistakes.rule_mistakes import trials
+from exactbayes.checking.mistakes.variation import Guesses, Variation
+from exactbayes.cutoffs.render import MOST_DROPPED_VALUES
 from exactbayes.inference.bayes.weigh import complete
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
@@ -18,11 +19,9 @@ from exactbayes.model.model import Case, Likelihood, Observation, Sample, Seen, 
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
-_MOST_ITEMS = 12
-
 
 def prior_only(problem: Variation) -> Guesses:
-    if problem.evidence and problem.ask not in (Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR):
+    if problem.evidence and not problem.is_of_data and problem.ask is not Ask.BAYES_FACTOR:
         question = problem.asking(given=sp.true) if problem.ask else problem.question
         prior = ("is the prior, ", question) if problem.hypothesis is not None else ("comes from the prior alone",)
         yield problem.solved(*prior, "; it leaves out what was observed", question=question, observations=())
@@ -43,7 +42,7 @@ def swapped_counts(problem: Variation) -> Guesses:
 
 
 def _counts_successes(case: Case) -> bool:
-    return isinstance(case.law, Named) and case.law.family.name in ("Bernoulli", "Binomial")
+    return isinstance(case.law, Named) and case.law.family.trials is not None
 
 
 def _flipped(case: Case) -> Case:
@@ -67,10 +66,12 @@ def _without_part(seen: Observation) -> Iterator[tuple[tuple[Observation, ...], 
     if isinstance(seen, Seen) and isinstance(seen.event, sp.And):
         for part in seen.event.args:
             yield (Seen(sp.And(*(other for other in seen.event.args if other != part))),), _named(Seen(part))
-    if isinstance(seen, Sample) and (count := len(seen.columns[0])) > 1:
+    if isinstance(seen, Sample) and len(seen.columns[0]) > 1:
         rows = list(zip(*seen.columns, strict=True))
-        places = range(count) if count <= _MOST_ITEMS else [rows.index(row) for row in dict.fromkeys(rows[:200])]
-        for place in places[:_MOST_ITEMS]:
+        count = len(rows)
+        distinct = [rows.index(row) for row in dict.fromkeys(rows[:200])]
+        places = range(count) if count <= MOST_DROPPED_VALUES else distinct
+        for place in places[:MOST_DROPPED_VALUES]:
             parts = [(0, place), (place + 1, count)]
             rest = (
                 replace(seen, first=seen.first + start, columns=tuple(column[start:end] for column in seen.columns))
@@ -90,15 +91,12 @@ def double_counted(problem: Variation) -> Guesses:
     """A squared likelihood is that of a second, independent copy of what was seen."""
     model = complete(problem.model, problem.evidence, [problem.question])
     for seen in problem.evidence:
-        originals = (
-            [] if isinstance(seen, Likelihood) else [v for v in model.variables if set(symbols_of(seen)) & {*v.symbols}]
-        )
+        copied = set() if isinstance(seen, Likelihood) else set(symbols_of(seen))
+        originals = [variable for variable in model.variables if copied.intersection(variable.symbols)]
         names = {x: symbol(f"copy of {x.name}") for variable in originals for x in variable.symbols}
         wider = replace(model, variables=(*model.variables, *(_copy(variable, names) for variable in originals)))
-        again = _renamed(seen, names)
-        yield problem.solved(
-            "counts ", *_named(seen), " twice", model=wider, observations=(*problem.observations, again)
-        )
+        twice = (*problem.observations, _renamed(seen, names))
+        yield problem.solved("counts ", *_named(seen), " twice", model=wider, observations=twice)
 
 
 def _copy(variable: Variable, names: dict[sp.Symbol, sp.Symbol]) -> Variable:
@@ -110,9 +108,8 @@ def _copy(variable: Variable, names: dict[sp.Symbol, sp.Symbol]) -> Variable:
 
     symbols = tuple(names[x] for x in variable.symbols)
     starts = tuple((index, cases(own)) for index, own in variable.starts)
-    return replace(
-        variable, name=f"copy of {variable.name}", symbols=symbols, cases=cases(variable.cases), starts=starts
-    )
+    name = f"copy of {variable.name}"
+    return replace(variable, name=name, symbols=symbols, cases=cases(variable.cases), starts=starts)
 
 
 def _renamed(seen: Observation, names: dict[sp.Symbol, sp.Symbol]) -> Observation:
@@ -129,21 +126,12 @@ def ignored_sample_size(problem: Variation) -> Guesses:
         count = sp.Add(*(_count(seen, variable.symbols[0]) for seen in problem.evidence))
         if count not in (0, 1):
             mean, variance = case.law.arguments
-            seen_before = variable.index <= count
-            wide = replace(case, law=Named(case.law.family, (mean, count * variance)))
+            scale = count
             if problem.question.free_symbols.intersection(variable.symbols) - problem.given.free_symbols:
-                wide = replace(
-                    case, law=Named(case.law.family, (mean, Choice(seen_before, count, sp.S.One) * variance))
-                )
-            changed = replace(variable, cases=(*variable.cases[:place], wide, *variable.cases[place + 1 :]))
-            words = (
-                "treats the mean of ",
-                count,
-                " observations as a single one; its variance is ",
-                count,
-                " times smaller",
-            )
-            yield problem.solved(*words, model=problem.with_variable(changed))
+                scale = Choice(variable.index <= count, count, sp.S.One)  # a later draw keeps its variance
+            model = problem.with_case_law(variable, place, Named(case.law.family, (mean, scale * variance)))
+            words = "treats the mean of ", count, " observations as a single one; its variance is ", count
+            yield problem.solved(*words, " times smaller", model=model)
 
 
 def _count(seen: Observation, sequence: sp.Symbol) -> sp.Expr:

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes.checking.mistakes.rule_mistakes import Guesses
-from exactbayes.checking.mistakes.variation import Guess, Variation, chance
+from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.asks import Ask
@@ -24,14 +23,15 @@ _UNIT = (sp.S.One, sp.S.One)
 
 
 def base_rate_neglect(problem: Variation) -> Guesses:
-    if not problem.evidence or problem.ask in (Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE):
+    if not problem.evidence or problem.is_of_data:
         return
     behind = ancestry(problem.model, sp.Tuple(*problem.question.subjects).free_symbols if problem.ask else ())
     unknowns = [variable for variable in problem.unknowns if behind.intersection(variable.symbols)]
     for variable in unknowns:
         if law := _flat(problem, variable):
             yield problem.solved(_FLAT, model=problem.with_law(variable, law))
-    if (h := problem.hypothesis) is not None and not unknowns:
+    h = problem.hypothesis
+    if h is not None and not unknowns:
         partitions = (s.events for s in problem.model.statements if isinstance(s, Structure) and s.tie is Tie.PARTITION)
         cells = next((cells for cells in partitions if h.free_symbols <= sp.Tuple(*cells).free_symbols), (h, ~h))
         weights = [(problem.likelihood(cell), problem.value(chance(h, cell))) for cell in cells]
@@ -46,12 +46,11 @@ def _flat(problem: Variation, variable: Variable) -> Law | None:
         return Formula(sp.S.One, law.spans if isinstance(law, Formula) else (law.span,), proportional=True)
     if isinstance(law, Named) and law.family.name == "Dirichlet":
         return Named(law.family, (sp.Tuple(*(1 for _ in variable.symbols)),))
-    marginal = (prior := _distribution(problem, variable, ())) and prior.marginal
+    prior = _distribution(problem, variable, ())
+    marginal = prior.marginal if prior else None
     if marginal and marginal.pieces:
-        first, last = marginal.pieces[0].spans, marginal.pieces[-1].spans
-        spans = tuple(
-            replace(low, high=high.high, high_open=high.high_open) for low, high in zip(first, last, strict=True)
-        )
+        ends = zip(marginal.pieces[0].spans, marginal.pieces[-1].spans, strict=True)
+        spans = tuple(replace(first, high=last.high, high_open=last.high_open) for first, last in ends)
         return Formula(sp.S.One, spans, proportional=True)
     return Table(tuple((key, sp.S.One) for key in marginal.atoms), proportional=True) if marginal else None
 
@@ -63,7 +62,7 @@ def _distribution(problem: Variation, variable: Variable, observations: tuple[Ob
 
 def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, Named]]:
     """The posteriors of these families that the answer comes from."""
-    if problem.ask in (None, Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR):
+    if problem.is_of_data or problem.ask in (None, Ask.BAYES_FACTOR):
         return
     target, subjects = problem.exercise.target, sp.Tuple(*problem.question.subjects)
     law = target.law if isinstance(target, Quantity) else None
@@ -72,10 +71,9 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
         yield own, law
         return
     behind = ancestry(problem.model, subjects.free_symbols)
-    for variable in problem.unknowns if problem.evidence else ():
-        posterior = (
-            _distribution(problem, variable, problem.evidence) if behind.intersection(variable.symbols) else None
-        )
+    for variable in problem.unknowns:
+        is_updated = problem.evidence and behind.intersection(variable.symbols)
+        posterior = _distribution(problem, variable, problem.evidence) if is_updated else None
         if posterior and isinstance(posterior.law, Named) and posterior.law.family.name in families:
             yield variable, posterior.law
 
@@ -101,9 +99,11 @@ def trials_for_failures(problem: Variation) -> Guesses:
 
 
 def kernel_exponents(problem: Variation) -> Guesses:
-    for variable, law in _posteriors(problem, "Beta", "Gamma") if problem.evidence else ():
+    if not problem.evidence:
+        return
+    for variable, law in _posteriors(problem, "Beta", "Gamma"):
         first, second = law.arguments
-        changed = Named(law.family, (first - 1, second - int(law.family.name == "Beta")))
+        changed = Named(law.family, (first - 1, second - 1 if law.family.name == "Beta" else second))
         words = f"takes the exponents in the density for the shapes of the {law.family.name}; each shape is 1 more"
         yield _instead(problem, variable, changed, words)
 
@@ -126,7 +126,7 @@ def sd_variance(problem: Variation) -> Guesses:
 def _misread(
     problem: Variation, families: tuple[str, ...], change: Callable[[sp.Expr], sp.Expr], words: str
 ) -> Guesses:
-    """With the last argument changed in one law of these families: the posterior, or one of the model's."""
+    """The results with the last argument changed in one law of these families: the posterior, or one of the model's."""
 
     def changed(law: Named) -> Named:
         return Named(law.family, (*law.arguments[:-1], change(law.arguments[-1])))
@@ -134,19 +134,13 @@ def _misread(
     for variable, law in _posteriors(problem, *families):
         yield _instead(problem, variable, changed(law), words, variable.symbols[0])
     for variable, place, case in problem.cases():
-        if (
-            isinstance(case.law, Named)
-            and case.law.family.name in families
-            and not _has_random_spread(problem, case.law)
-        ):
-            cases = (*variable.cases[:place], replace(case, law=changed(case.law)), *variable.cases[place + 1 :])
-            yield problem.solved(
-                words, variable.symbols[0], model=problem.with_variable(replace(variable, cases=cases))
-            )
+        own = case.law
+        if isinstance(own, Named) and own.family.name in families and not _has_random_spread(problem, own):
+            yield problem.solved(words, variable.symbols[0], model=problem.with_case_law(variable, place, changed(own)))
 
 
 def _has_random_spread(problem: Variation, law: Named) -> bool:
-    """Misread, such a model has no closed form, which a student would have noticed."""
+    """Whether it is a normal with a random variance. Misread, that has no closed form, which a student would notice."""
     return law.family.name == "Normal" and not law.arguments[-1].free_symbols.isdisjoint(problem.model.owners)
 
 

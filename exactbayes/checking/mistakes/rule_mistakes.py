@@ -9,15 +9,13 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import indicator
 from exactbayes.calculus.algebra.special_functions import Choose
-from exactbayes.checking.mistakes.variation import Guess, Variation, chance
+from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import Sample, Seen, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
-
-Guesses = Iterator[Guess]
 
 
 def transposed_conditional(problem: Variation) -> Guesses:
@@ -30,7 +28,7 @@ def unnormalized(problem: Variation) -> Guesses:
     if (h := problem.hypothesis) is not None:
         words = "is ", chance(problem.data, h), " times ", chance(h), "; it must still be divided by "
         yield problem.worth(problem.likelihood(h) * problem.value(chance(h)), *words, chance(problem.data))
-    elif problem.ask in (Ask.DISTRIBUTION, Ask.DENSITY):
+    elif problem.asks_law:
         advice = "has the right shape, but its total is not 1; divide it by its integral or sum"
         yield Guess(problem.exercise.target, (advice,), proportional=True)
 
@@ -77,14 +75,16 @@ def specificity_swap(problem: Variation) -> Guesses:
         hits, others = problem.likelihood(h) * prior, (1 - problem.likelihood(~h)) * (1 - prior)
         words = "is Bayes' rule with ", chance(problem.data, ~h), " replaced by 1 minus itself"
         is_chance = problem.ask is Ask.PROBABILITY
-        yield problem.worth(hits / (hits * int(is_chance) + others), *words, is_chance=is_chance)
+        yield problem.worth(hits / (hits + others if is_chance else others), *words, is_chance=is_chance)
 
 
 def odds_probability(problem: Variation) -> Guesses:
-    if problem.ask is Ask.PROBABILITY and (p := problem.right) is not None:
-        yield problem.worth(p / (1 - p), "is the odds; odds of a to b are a probability of a/(a + b)", is_chance=False)
-    elif problem.ask is Ask.ODDS and (odds := problem.right) is not None:
-        yield problem.worth(odds / (1 + odds), "is the probability; a probability p is odds of p/(1 - p)")
+    right = problem.right
+    if problem.ask is Ask.PROBABILITY and right is not None:
+        words = "is the odds; odds of a to b are a probability of a/(a + b)"
+        yield problem.worth(right / (1 - right), words, is_chance=False)
+    elif problem.ask is Ask.ODDS and right is not None:
+        yield problem.worth(right / (1 + right), "is the probability; a probability p is odds of p/(1 - p)")
 
 
 def inverted_ratio(problem: Variation) -> Guesses:
@@ -97,7 +97,8 @@ def missing_coefficient(problem: Variation) -> Guesses:
     if problem.ask in (Ask.PROBABILITY, Ask.DENSITY_AT):
         event = problem.question.subjects[0]
         draws = event.atoms(Element) | (event.free_symbols - {draw.sequence for draw in event.atoms(Element)})
-        if (ways := sp.Mul(*(_ways(problem, draw, draw) for draw in draws))) != 1:
+        ways = sp.Mul(*(_ways(problem, draw, draw) for draw in draws))
+        if ways != 1:
             yield problem.solved(words, question=Query(Ask.MEAN, [indicator(event) / ways], problem.given))
     elif problem.ask in (Ask.EVIDENCE, Ask.LIKELIHOOD):
         ways = sp.Mul(*(_ways(problem, *seen) for seen in _values_seen(problem)))
@@ -116,21 +117,21 @@ def _values_seen(problem: Variation) -> Iterator[tuple[sp.Expr, sp.Expr]]:
 def _ways(problem: Variation, draw: sp.Expr, successes: sp.Expr) -> sp.Expr:
     if isinstance(draw, Aggregate) and draw.summary is Summary.SUM and trials(problem, draw.body) == 1:
         return Choose(draw.high - draw.low + 1, successes)
-    return sp.S.One if (n := trials(problem, draw)) in (None, 1) else Choose(n, successes)
+    n = trials(problem, draw)
+    return sp.S.One if n in (None, 1) else Choose(n, successes)
 
 
 def trials(problem: Variation, draw: sp.Expr) -> sp.Expr | None:
-    """How many there are in this Bernoulli or Binomial variable, or in this draw of such a sequence."""
+    """Among how many trials this variable or draw counts successes; None if it counts none."""
     variable = problem.model.owners.get(draw.sequence if isinstance(draw, Element) else draw)
-    if not variable or not isinstance(law := variable.all_cases[-1].law, Named):
+    law = variable.all_cases[-1].law if variable else None
+    if not (variable and isinstance(law, Named) and law.family.trials):
         return None
-    if law.family.name != "Binomial":
-        return sp.S.One if law.family.name == "Bernoulli" else None
-    return law.arguments[0].xreplace({variable.index: draw.index} if isinstance(draw, Element) else {})
+    return law.family.trials(*law.arguments).xreplace({variable.index: draw.index} if isinstance(draw, Element) else {})
 
 
 def missing_jacobian(problem: Variation) -> Guesses:
-    if problem.ask not in (Ask.DISTRIBUTION, Ask.DENSITY) or len(problem.exercise.variables) != 1:
+    if not problem.asks_law or len(problem.exercise.variables) != 1:
         return
     (image,), owners = problem.question.subjects, problem.model.owners
     while defined := {x: owners[x].cases[0].law for x in image.free_symbols if x in owners and _is_formula(owners[x])}:
@@ -151,15 +152,16 @@ def _is_formula(variable: Variable) -> bool:
 
 
 def assumed_independence(problem: Variation) -> Guesses:
-    if problem.ask is Ask.PROBABILITY and isinstance(event := problem.question.subjects[0], sp.And | sp.Or):
+    event = problem.question.subjects[0] if problem.ask is Ask.PROBABILITY else None
+    if isinstance(event, sp.And | sp.Or):
         chances = [chance(part, problem.given) for part in event.args]
         value = sp.Mul(*chances) if isinstance(event, sp.And) else 1 - sp.Mul(*(1 - each for each in chances))
-        yield problem.worth(
-            sp.expand_mul(value), "multiplies the probabilities, which needs the events to be independent"
-        )
+        words = "multiplies the probabilities, which needs the events to be independent"
+        yield problem.worth(sp.expand_mul(value), words)
 
 
 def assumed_disjoint(problem: Variation) -> Guesses:
-    if problem.ask is Ask.PROBABILITY and isinstance(event := problem.question.subjects[0], sp.Or):
+    event = problem.question.subjects[0] if problem.ask is Ask.PROBABILITY else None
+    if isinstance(event, sp.Or):
         total = sp.Add(*(chance(part, problem.given) for part in event.args))
         yield problem.worth(total, "adds the probabilities, which counts twice the cases in which both events happen")

@@ -34,6 +34,9 @@ class Guess:
     proportional: bool = False
 
 
+Guesses = Iterator[Guess]
+
+
 def chance(event: Boolean | Label, given: Boolean | Label = sp.true) -> Query:
     return Query(Ask.PROBABILITY, [event], given)
 
@@ -53,7 +56,15 @@ class Variation:
     @property
     def evidence(self) -> tuple[Observation, ...]:
         """All that was observed, with the event after `|`."""
-        return (*self.observations, *[Seen(self.given)] * (self.given is not sp.true))
+        return self.observations if self.given is sp.true else (*self.observations, Seen(self.given))
+
+    @property
+    def is_of_data(self) -> bool:
+        return self.ask is not None and self.ask.record.of_data
+
+    @property
+    def asks_law(self) -> bool:
+        return self.ask is not None and self.ask.record.states_law
 
     @property
     def hypothesis(self) -> Boolean | None:
@@ -84,10 +95,10 @@ class Variation:
         return Guess(None if is_open and find.observations != self.observations else target, words)
 
     def worth(self, value: sp.Expr, *words: str | sp.Basic, is_chance: bool = True) -> Guess:
-        return Guess(Quantity.of(self.exercise.settler.by_parts(value), self.exercise.facts, is_chance), words)
+        return Guess(Quantity.of(self.exercise.evaluator.by_parts(value), self.exercise.facts, is_chance), words)
 
     def value(self, question: sp.Expr, observations: tuple[Observation, ...] = ()) -> sp.Expr:
-        """After these observations. A question that is left open stands for itself, where it means the same."""
+        """Its value after these observations. An open question stands for itself, where it means the same."""
         try:
             found = answer(Find(question, self.model, observations))
         except Unsupported:
@@ -145,6 +156,11 @@ class Variation:
     def with_variable(self, changed: Variable, model: Model | None = None) -> Model:
         model = model or self.model
         return replace(model, variables=tuple(changed if v.name == changed.name else v for v in model.variables))
+
+    def with_case_law(self, variable: Variable, place: int, law: Law) -> Model:
+        cases = list(variable.cases)
+        cases[place] = replace(cases[place], law=law)
+        return self.with_variable(replace(variable, cases=tuple(cases)))
 
     def cases(self) -> Iterator[tuple[Variable, int, Case]]:
         return ((variable, place, case) for variable in self.relevant for place, case in enumerate(variable.cases))

@@ -10,7 +10,7 @@ from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
 from openpyxl.utils import range_boundaries
 from openpyxl.xml.constants import MAX_COLUMN, MAX_ROW
 
-from exactbayes.files.tables.rows import Area
+from exactbayes.files.tables.rows import CellRange
 
 _RELATIVE_ROW = re.compile(r"(?<=[A-Z])[0-9]{1,7}\b(?![(!'])")
 
@@ -20,15 +20,15 @@ def shape(formula: str, line: int) -> str:
     return _RELATIVE_ROW.sub(lambda row: f"[{int(row[0]) - line}]", formula)
 
 
-def area(reference: str) -> Area:
+def area(reference: str) -> CellRange:
     """Of `B2`, `B2:B9` or `B:B`. Anything else raises `ValueError`."""
     left, top, right, bottom = range_boundaries(reference)
     if not (top or ":" in reference):
         raise ValueError(f"{reference} is a name")
-    return Area(range(top or 1, (bottom or MAX_ROW) + 1), range((left or 1) - 1, right or MAX_COLUMN))
+    return CellRange(range(top or 1, (bottom or MAX_ROW) + 1), range((left or 1) - 1, right or MAX_COLUMN))
 
 
-def areas(formula: str, sheet: str, names: Mapping[str, str]) -> Iterator[Area]:
+def areas(formula: str, sheet: str, names: Mapping[str, str]) -> Iterator[CellRange]:
     """Those that it uses on this sheet. `names` gives the reference for a name or a `[heading]`, in lower case."""
     for operand in _operands(formula):
         heading = re.search(r"\[[^][]*\](?=\]?$)", operand)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.cutoffs.render import HEADING_ROWS, NEIGHBOUR_ROWS
 from exactbayes.elaborate.names import did_you_mean, listed, shortened
 from exactbayes.errors import BadData
 from exactbayes.files.tables.numerals import cell_values
 from exactbayes.files.tables.reading import readings
-from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Kind, Row, is_date
+from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Kind, SheetRow, is_date
 from exactbayes.files.tables.summary_rows import formula_summary, typed_summary
 
 _DATE_ADVICE = "A spreadsheet turns `1/2` into a date: format the cell as a number, and type `0.5`."
@@ -30,9 +31,8 @@ class Column:
     values: list[sp.Expr]
 
     def describe(self, position: int) -> str:
-        return (
-            f'{self.path.name}, row {self.lines[position]}: `{shortened(self.texts[position])}` under "{self.heading}"'
-        )
+        cell = shortened(self.texts[position])
+        return f'{self.path.name}, row {self.lines[position]}: `{cell}` under "{self.heading}"'
 
     def check_alike(self) -> None:
         """Refuse words among numbers, such as `n/a`."""
@@ -58,7 +58,8 @@ def column(path: Path, heading: str, encoding: str | None = None) -> Column:
     if not filled:
         raise BadData(f'{path.name} has nothing under "{heading}"', "Put the data in the rows below the heading.")
     is_workbook = not separator
-    if is_workbook and (summary := formula_summary(header, filled, position)):
+    summary = formula_summary(header, filled, position) if is_workbook else None
+    if summary:
         cause = f"{path.name}, row {summary.line}: this formula is a summary of other rows, not a datum"
         raise BadData(cause, "Remove the row. If it is a datum, type its value.")
     # With one column, an empty row among the data is how a missing value is saved; unless every other row is empty.
@@ -66,27 +67,28 @@ def column(path: Path, heading: str, encoding: str | None = None) -> Column:
     _check_rows(path, heading, header, position, filled if len(header.cells) > 1 or is_spaced else rows, filled[-1])
     found = Column(path, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])
     stored = _stored_numbers(found, [row.stored(position).kind for row in filled]) if is_workbook else set()
-    neighbours = chain.from_iterable(row.cells for row in filled[:1000])
+    neighbours = chain.from_iterable(row.cells for row in filled[:NEIGHBOUR_ROWS])
     values = cell_values(
         found.texts, stored, neighbours, separator, lambda text: found.describe(found.texts.index(text))
     )
     found.values.extend(values[text] for text in found.texts)
-    if (is_workbook or len(header.cells) > 1) and (summary := typed_summary(header, filled, position, found.values)):
+    summary = typed_summary(header, filled, position, found.values) if is_workbook or len(header.cells) > 1 else None
+    if summary:
         cause = f"{path.name}, row {summary.line}: this looks like a summary, not a datum"
         raise BadData(cause, "Remove the row. If it is a datum, label it as the other rows are.")
     return found
 
 
-def _check_rows(path: Path, heading: str, header: Row, position: int, rows: list[Row], last: Row) -> None:
+def _check_rows(
+    path: Path, heading: str, header: SheetRow, position: int, rows: list[SheetRow], last: SheetRow
+) -> None:
     for row in rows:
         cell = row.cell(position)
-        if not cell and row.line <= last.line:
-            raise BadData(
-                f'{path.name}, row {row.line}: the cell under "{heading}" is empty', "Fill it in, or remove the row."
-            )
-        if cell == UNSAVED:
-            cause = f'{path.name}, row {row.line}: the cell under "{heading}" is a formula with no saved value'
-            raise BadData(cause, UNSAVED_ADVICE)
+        if cell == UNSAVED or (not cell and row.line <= last.line):
+            where = f'{path.name}, row {row.line}: the cell under "{heading}"'
+            if cell:
+                raise BadData(f"{where} is a formula with no saved value", UNSAVED_ADVICE)
+            raise BadData(f"{where} is empty", "Fill it in, or remove the row.")
         if row.cells == header.cells:
             raise BadData(f"{path.name}, row {row.line}: the header appears again", "Remove that row.")
 
@@ -101,17 +103,17 @@ def _stored_numbers(found: Column, kinds: list[Kind]) -> set[str]:
 
 class _Found(NamedTuple):
     separator: str
-    header: Row
+    header: SheetRow
     position: int
-    below: list[Row]
+    below: list[SheetRow]
 
 
 def _under(path: Path, heading: str, encoding: str | None) -> _Found:
     seen: list[str] = []
-    overflow: Row | None = None
+    overflow: SheetRow | None = None
     sheets: list[_Found] = []
     for rows, separator, _ in readings(path, encoding):
-        for start, header in enumerate(rows[:50]):
+        for start, header in enumerate(rows[:HEADING_ROWS]):
             folded = [position for position, cell in enumerate(header.cells) if _folded(cell) == _folded(heading)]
             positions = [position for position in folded if header.cells[position] == heading] or folded
             if not positions:
@@ -119,9 +121,8 @@ def _under(path: Path, heading: str, encoding: str | None) -> _Found:
             below = rows[start + 1 :]
             wider = next((row for row in below if len(row.cells) > len(header.cells)), None)
             # A sheet's cells cannot slip, so only a lone word above wider rows, a title, is passed over there.
-            if wider and (
-                separator or (len(header.cells) == 1 and heading.casefold() in map(str.casefold, wider.cells))
-            ):
+            is_title = wider and len(header.cells) == 1 and heading.casefold() in map(str.casefold, wider.cells)
+            if wider and (separator or is_title):
                 overflow = overflow or wider
                 continue
             if len(positions) > 1:
@@ -130,7 +131,7 @@ def _under(path: Path, heading: str, encoding: str | None) -> _Found:
                 return _Found(separator, header, positions[0], below)
             sheets.append(_Found(separator, header, positions[0], below))
             break
-        seen = seen or max((row.cells for row in rows[:50]), key=len, default=[])
+        seen = seen or max((row.cells for row in rows[:HEADING_ROWS]), key=len, default=[])
     if len(sheets) > 1:
         raise BadData(f'two sheets of {path.name} have a column headed "{heading}"', "Rename one of the headings.")
     if sheets:

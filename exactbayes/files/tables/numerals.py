@@ -92,7 +92,7 @@ def _marks(cells: Iterable[str]) -> _Marks:
 
 
 def _check_stored(stored: set[str], own: _Marks, describe: Callable[[str], str]) -> None:
-    """A spreadsheet that opens a column of `1.250` and `1.250.000` makes 1.25 of the one, and text of the other."""
+    """Refuse a column such as `1.250` and `1.250.000`, where a spreadsheet made 1.25 of one and text of the other."""
     decimals = [text for text in stored if "." in text]
     if own.thousands and decimals and all(map(_ONCE_AMBIGUOUS.fullmatch, decimals)):
         decimal, text = min(decimals), min(own.thousands.values())

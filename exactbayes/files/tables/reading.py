@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exactbayes.errors import BadData
-from exactbayes.files.tables.rows import Reading, Row, trimmed
+from exactbayes.files.tables.rows import Reading, SheetRow, trimmed
 from exactbayes.files.text import load
 
 _END = "\ue000end"  # a last row of our own, which an open quote swallows
@@ -41,12 +41,12 @@ def _evenness(text: str, separator: str) -> tuple[int, bool]:
     return max(map(counts.count, counts), default=0), separator != ","
 
 
-def _separated(path: Path, text: str, separator: str) -> list[Row]:
+def _separated(path: Path, text: str, separator: str) -> list[SheetRow]:
     lines = io.StringIO(f"{text}\n{_END}", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     # The cap is process-wide, and one enormous cell must not cost the whole table.
     cap = csv.field_size_limit(max(csv.field_size_limit(), len(text) + len(_END) + 1))
-    rows: list[Row] = []
+    rows: list[SheetRow] = []
     line, start = 0, 0
     try:
         for cells in reader:
@@ -54,7 +54,7 @@ def _separated(path: Path, text: str, separator: str) -> list[Row]:
             if reader.line_num > line + 1:
                 _check_quotes(f"{path.name}, row {line + 1}", text[start:end], cells, separator)
             line, start = reader.line_num, end
-            rows.append(Row(line, trimmed(*cells)))
+            rows.append(SheetRow(line, trimmed(*cells)))
     except csv.Error as error:
         raise BadData(f"{path.name}, line {reader.line_num}: {error}", "Save it again as CSV.") from None
     finally:

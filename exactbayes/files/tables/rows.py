@@ -35,7 +35,7 @@ class Kind(Enum):
     DATE = auto()
 
 
-class Area(NamedTuple):
+class CellRange(NamedTuple):
     """A block of cells. Lines count from 1, and positions from 0."""
 
     lines: range
@@ -49,14 +49,14 @@ class Stored(NamedTuple):
     zeros: int = 0
     """How many a number is shown with after the last digit of its text."""
     is_formula: bool = False
-    reads: tuple[Area, ...] = ()
+    reads: tuple[CellRange, ...] = ()
     """The cells of its own sheet that a formula uses, unless it is one of a run that was filled down."""
 
 
 PLAIN_TEXT = Stored()
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     line: int
     cells: list[str]
     """Trimmed, and without the empty ones at the end."""
@@ -72,7 +72,7 @@ class Row(NamedTuple):
 class Reading(NamedTuple):
     """One way to cut a file into rows: a text under a separator, or a workbook's sheet of that name."""
 
-    rows: list[Row]
+    rows: list[SheetRow]
     separator: str = ""
     sheet: str = ""
 

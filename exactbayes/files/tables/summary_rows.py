@@ -17,8 +17,9 @@ import sympy as sp
 from flint import fmpq
 
 from exactbayes.calculus.algebra.exact import to_fmpq
+from exactbayes.cutoffs.render import LONGEST_SUMMARY_LABEL, MOST_STATISTIC_ROWS, USUAL_ROWS
 from exactbayes.files.tables.numerals import is_number
-from exactbayes.files.tables.rows import Row
+from exactbayes.files.tables.rows import SheetRow
 
 _TOTAL = (
     r"(grand |sub-? ?)?(totals?|sums?|tot\.)|total[et]|totaal|totaux|total g[eé]n[eé]ral|sous-total|somme"
@@ -40,12 +41,9 @@ _SUGGESTIVE = re.compile(
     rf"{_PHRASE.pattern}|({_ALSO_NAMES}|all|altogether|combined|n|range|mode|sem?)\W*", re.IGNORECASE
 )
 _WORDY = re.compile(r"\0([-+.,%/0-9]*+[^\0]++)")
-_LONGEST_LABEL = 40
-_MOST_STATISTICS = 8
-_SAMPLE = 200  # rows that show what a row of data is like
 
 
-def is_summary_formula(row: Row, position: int, header_line: int) -> bool:
+def is_summary_formula(row: SheetRow, position: int, header_line: int) -> bool:
     """Whether the cell's formula takes in several cells of its own column, or several rows above it."""
     own_lines: set[int] = set()
     for lines, positions in row.stored(position).reads:
@@ -56,7 +54,7 @@ def is_summary_formula(row: Row, position: int, header_line: int) -> bool:
     return len(own_lines) > 1
 
 
-def formula_summary(header: Row, rows: Sequence[Row], position: int) -> Row | None:
+def formula_summary(header: SheetRow, rows: Sequence[SheetRow], position: int) -> SheetRow | None:
     """The first row whose formula under this heading is a summary, or is worked out beside one."""
     table = _table(header, rows, position)
     for row in rows:
@@ -66,12 +64,14 @@ def formula_summary(header: Row, rows: Sequence[Row], position: int) -> Row | No
     return None
 
 
-def typed_summary(header: Row, rows: Sequence[Row], position: int, values: Sequence[sp.Expr]) -> Row | None:
+def typed_summary(
+    header: SheetRow, rows: Sequence[SheetRow], position: int, values: Sequence[sp.Expr]
+) -> SheetRow | None:
     """The first row that its words or numbers show to be a summary. `values` are those under the heading."""
     return min(_Rows(header, rows, position, values).summaries(), key=lambda row: row.line, default=None)
 
 
-def _table(header: Row, rows: Sequence[Row], position: int) -> range:
+def _table(header: SheetRow, rows: Sequence[SheetRow], position: int) -> range:
     """The columns that adjoin this one. What lies beyond an empty column is another table."""
     left = right = position
     while left and (header.cell(left - 1) or rows[0].cell(left - 1)):
@@ -82,7 +82,7 @@ def _table(header: Row, rows: Sequence[Row], position: int) -> range:
 
 
 class _Rows:
-    def __init__(self, header: Row, rows: Sequence[Row], position: int, values: Sequence[sp.Expr]) -> None:
+    def __init__(self, header: SheetRow, rows: Sequence[SheetRow], position: int, values: Sequence[sp.Expr]) -> None:
         self.header, self.rows, self.position, self.values = header, rows, position, values
         self.table = _table(header, rows, position)
         self.labels = self._labels()
@@ -98,7 +98,7 @@ class _Rows:
         # Most cells are numbers, and it is quickest to pass over them all in one search.
         cells = "\0".join(chain.from_iterable(row.cells for row in self.rows))
         texts = set(_WORDY.findall(f"\0{cells}"))
-        texts = {text for text in texts if len(text) <= _LONGEST_LABEL and _SUGGESTIVE.fullmatch(text)}
+        texts = {text for text in texts if len(text) <= LONGEST_SUMMARY_LABEL and _SUGGESTIVE.fullmatch(text)}
         labels: dict[tuple[int, str], list[int]] = {}
         if not texts:
             return labels
@@ -109,17 +109,18 @@ class _Rows:
                         labels.setdefault((place, text), []).append(index)
         return labels
 
-    def _is_aside(self, row: Row, place: int) -> bool:
+    def _is_aside(self, row: SheetRow, place: int) -> bool:
         """Whether the label has a number of its own, outside the table."""
         return bool(row.cell(place + 1)) and not (self.header.cell(place) or self.header.cell(place + 1))
 
-    def summaries(self) -> Iterator[Row]:
+    def summaries(self) -> Iterator[SheetRow]:
         for (place, text), indices in self.labels.items():
             if self._marks_summaries(place, text, indices):
                 yield self.rows[indices[0]]
         # A total may have a label in any language, or none. But 1, 2, 3 adds up too, beside any note.
         last = len(self.rows) - 1
-        if (odd := self._odd_places(last)) and self.values[last].is_Rational:
+        odd = self._odd_places(last)
+        if odd and self.values[last].is_Rational:
             is_headed = odd[0] < self.position
             if self._summands(last) >= (2 if is_headed else 3) or (is_headed and self._is_mean_of_group(last)):
                 yield self.rows[last]
@@ -129,7 +130,7 @@ class _Rows:
         if _PART_OR_WHOLE.fullmatch(text):
             return True
         if any(not any(self.rows[index].cells[:place]) for index in indices):  # it heads its row
-            is_outer = first == 0 or first >= len(self.rows) - _MOST_STATISTICS
+            is_outer = first == 0 or first >= len(self.rows) - MOST_STATISTIC_ROWS
             if TOTAL.fullmatch(text) or (STATISTIC.fullmatch(text) and is_once and is_outer):
                 return True
         if all(map(self._summands, indices)) and max(map(self._summands, indices)) > 1:
@@ -153,7 +154,7 @@ class _Rows:
     def _usual(self) -> dict[int, set[str]]:
         """For each other column of the table, what the rows of data have in it."""
         indices = range(len(self.rows) - 1)  # the last may be a total with no label
-        sample = [self.rows[index] for index in indices[:_SAMPLE] if not self.is_labelled(index)]
+        sample = [self.rows[index] for index in indices[:USUAL_ROWS] if not self.is_labelled(index)]
         return {place: {_content(row.cell(place)) for row in sample} for place in self.table if place != self.position}
 
     def _odd_places(self, index: int) -> list[int]:
@@ -179,9 +180,8 @@ class _Rows:
         after = self.labelled[turn + 1] if turn + 1 < len(self.labelled) else end
         runs = (0, index), (before, index), (index + 1, after), (index + 1, end)
         value = to_fmpq(self.values[index])
-        return max(
-            (counts[stop] - counts[start] for start, stop in runs if sums[stop] - sums[start] == value), default=0
-        )
+        sizes = (counts[stop] - counts[start] for start, stop in runs if sums[stop] - sums[start] == value)
+        return max(sizes, default=0)
 
     def _is_mean_of_group(self, index: int) -> bool:
         """Whether its number is within 1% of the mean of the data just above it."""

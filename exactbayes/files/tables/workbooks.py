@@ -26,10 +26,11 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import fromstring, iterparse
 
 from exactbayes import limits
+from exactbayes.cutoffs.render import HEADING_ROWS
 from exactbayes.errors import BadData
 from exactbayes.files.tables import cell_formulas
 from exactbayes.files.tables.number_formats import written
-from exactbayes.files.tables.rows import PLAIN_TEXT, UNSAVED, Area, Kind, Reading, Row, Stored, trimmed
+from exactbayes.files.tables.rows import PLAIN_TEXT, UNSAVED, CellRange, Kind, Reading, SheetRow, Stored, trimmed
 from exactbayes.files.text import contents
 
 # openpyxl has no error of its own for a damaged workbook.
@@ -39,7 +40,6 @@ _DAMAGE = (
 )
 # The built-in formats for dates and times in Chinese, Japanese, Korean and Thai, which openpyxl takes for `General`.
 _ASIAN_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}
-_MOST_HEADINGS = 50  # rows that may hold a column's heading
 _stored = lru_cache(maxsize=1000)(Stored)  # most cells are alike
 
 Spot = tuple[int, int]
@@ -92,11 +92,10 @@ class _Sheet:
 
     def fill(self, spot: Spot, text: str, stored: Stored) -> None:
         line, position = spot
-        reads: tuple[Area, ...] = ()
+        reads: tuple[CellRange, ...] = ()
         if spot in self.formulas and not self._is_filled_down(line, position):
-            reads = tuple(
-                cell_formulas.areas(self.formulas[spot], self.title, self.names | self._headings(line, position))
-            )
+            names = self.names | self._headings(line, position)
+            reads = tuple(cell_formulas.areas(self.formulas[spot], self.title, names))
         self.texts[line - 1][position] = text
         self.details[line - 1][position] = _stored(stored.kind, stored.zeros, True, reads)
 
@@ -105,27 +104,24 @@ class _Sheet:
         return {spot: cell_formulas.shape(formula, spot[0]) for spot, formula in self.formulas.items()}
 
     def _is_filled_down(self, line: int, position: int) -> bool:
-        return self.shapes[line, position] in (
-            self.shapes.get((line - 1, position)),
-            self.shapes.get((line + 1, position)),
-        )
+        return any(self.shapes[line, position] == self.shapes.get((line + step, position)) for step in (-1, 1))
 
     def _headings(self, line: int, position: int) -> dict[str, str]:
-        """A table's total names its column by the heading, as in `SUBTOTAL(109, Table1[mass])`."""
+        """The reference for each heading that could name this column, as in `SUBTOTAL(109, Table1[mass])`."""
         if "[" not in self.formulas[line, position]:
             return {}
-        letter, above = get_column_letter(position + 1), self.texts[: min(line - 1, _MOST_HEADINGS)]
+        letter, above = get_column_letter(position + 1), self.texts[: min(line - 1, HEADING_ROWS)]
         return {f"[{row[position].lower()}]": f"{letter}:{letter}" for row in above if position < len(row)}
 
     def reading(self) -> Reading:
         rows = []
         for line, (texts, details) in enumerate(zip(self.texts, self.details, strict=True), 1):
-            rows.append(Row(line, trimmed(*texts), tuple(details)))
+            rows.append(SheetRow(line, trimmed(*texts), tuple(details)))
         return Reading(rows, sheet=self.title)
 
 
 def sheets(path: Path) -> list[Reading]:
-    """A workbook is read either for its formulas or for their saved values, so one that has formulas is read twice."""
+    """Each sheet's rows. openpyxl gives either formulas or their saved values, so a file with any is read twice."""
     data = contents(path)
     try:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
@@ -181,9 +177,9 @@ def _is_zero(value: object) -> bool:
 
 
 def _may_hold_placeholders(reader: Any, is_all_zero: bool) -> bool:
-    """A program that cannot calculate saves 0 for each result that it is not given, and flags the workbook.
+    """Whether a formula's saved 0 may be no result.
 
-    LibreOffice keeps those zeros when it saves such a workbook, and drops the flag.
+    A program that cannot calculate saves 0 and flags the workbook. LibreOffice keeps those zeros and drops the flag.
     """
     # Not `wb.calculation`, where openpyxl sets the flag whenever the file does not mention it.
     root = fromstring(reader.archive.read(reader.parser.workbook_part_name))

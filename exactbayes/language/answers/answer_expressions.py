@@ -15,7 +15,7 @@ from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.names import did_you_mean, listed
 from exactbayes.elaborate.scope import Draws, Meaning, Scope
 from exactbayes.errors import ExactBayesError, Limit, UndefinedName
-from exactbayes.language.answers.claims import Figure
+from exactbayes.language.answers.claims import Numeral
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
@@ -31,7 +31,7 @@ class AnswerResolver(Resolver):
     def __init__(self, source: Source, scope: Scope) -> None:
         super().__init__(source, scope)
         self.asking = True
-        self.figures: dict[str, Figure] | None = None
+        self.figures: dict[str, Numeral] | None = None
         """While a template is read, the decimals that symbols stand for."""
         self.wants_truth = False
         self.variables: tuple[sp.Symbol, ...] = ()
@@ -52,7 +52,7 @@ class AnswerResolver(Resolver):
     def figure(self, text: str) -> sp.Expr:
         if self.figures is None or not text.isascii():
             return arithmetic.number(text.removesuffix("..."))
-        return self.figures.setdefault(text, Figure.of(text)).symbol
+        return self.figures.setdefault(text, Numeral.of(text)).symbol
 
     def _number(self, tree: Tree) -> sp.Expr:
         is_exact = tree.text.isdecimal() or tree.text.replace(" ", "") == "100%"
@@ -60,7 +60,8 @@ class AnswerResolver(Resolver):
 
     def _name(self, tree: Tree) -> Meaning:
         name, scope = tree.text, self.scope
-        if self.sweep and isinstance(draws := scope.names.get(name), Draws):
+        draws = scope.names.get(name)
+        if self.sweep and isinstance(draws, Draws):
             return self._each_draw(tree, draws)
         if self.wants_truth and name.lower() in _TRUTH:
             return Label(_TRUTH[name.lower()])
@@ -70,7 +71,8 @@ class AnswerResolver(Resolver):
             return sp.true
         if name.lower() in ("inf", "infinity"):
             return sp.oo
-        if len(alike := [label for label in scope.labels if label.casefold() == name.casefold()]) == 1:
+        alike = [label for label in scope.labels if label.casefold() == name.casefold()]
+        if len(alike) == 1:
             return super()._name(replace(tree, text=alike[0]))
         raise self._unknown(tree)
 
@@ -112,7 +114,8 @@ class AnswerResolver(Resolver):
                 return super()._call(tree)
         if len(tree.parts) == 2 and tree.parts[1].kind == "dots" and tree.parts[1].parts[0].signs == ["from"]:
             return self._over(tree)
-        if tree.text == "Phi" and not self.defines("Phi") and (score := self._score(tree)) is not None:
+        score = self._score(tree) if tree.text == "Phi" and not self.defines("Phi") else None
+        if score is not None:
             return arithmetic.FUNCTIONS["Phi"][0](score)
         if tree.text == "InversePhi" and len(tree.parts) == 1:
             return sp.sqrt(2) * sp.erfinv(2 * self.number(tree.parts[0]) - 1)
@@ -129,7 +132,7 @@ class AnswerResolver(Resolver):
             sign, number = -1 if number.text == "-" else 1, number.parts[0].bare
         if number.kind != "number" or not re.fullmatch(r"[0-9]*\.[0-9]{2}", number.text):
             return None
-        figure = replace(Figure.of(number.text), is_score=True)
+        figure = replace(Numeral.of(number.text), is_score=True)
         return sign * self.figures.setdefault(f"Phi({number.text})", figure).symbol
 
     def _over(self, call: Tree) -> sp.Expr:
@@ -138,17 +141,15 @@ class AnswerResolver(Resolver):
         (name, first), last = bounds.parts[0].parts, bounds.parts[1]
         if call.text == "integral" and name.kind == "index":  # over one draw, such as `s[2]`
             draw, bound = self.number(name), fresh(self.source.typed(name))
-            return sp.Integral(
-                self.number(body).xreplace({draw: bound}), (bound, self.number(first), self.number(last))
-            )
+            integrand = self.number(body).xreplace({draw: bound})
+            return sp.Integral(integrand, (bound, self.number(first), self.number(last)))
         if name.kind != "name" or call.text not in (*_TOTALS, *Summary):
             raise self.refuse(call, "`from` is out of place", "Write `sum(x[i], i from 1 to n)`.")
         bound, low, high = fresh(name.text), self.number(first), self.number(last)
         with self.changed(local={**self.local, name.text: bound}, sweep=None):
             term = self.number(body)
-        if call.text != "integral" and (
-            call.text not in _TOTALS or any(draw.index.has(bound) for draw in term.atoms(Element))
-        ):
+        is_over_draws = any(draw.index.has(bound) for draw in term.atoms(Element))
+        if call.text not in _TOTALS or (is_over_draws and call.text != "integral"):
             return Aggregate(Summary(call.text), term, bound, low, high)
         return _TOTALS[call.text](term, (bound, low, high))
 

@@ -14,16 +14,10 @@ from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.law_trees import LawReader
+from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Law, Named, nested
 from exactbayes.model.model import Variable
 from exactbayes.model.spellings import Unnamed, named
-
-_KEYWORDS = {
-    "Normal": {"mu": "mean", "sigma": "sd", "std": "sd", "SD": "sd", "variance": "var", "Var": "var"},
-    "Beta": {"alpha": "a", "beta": "b"},
-    "Gamma": {"alpha": "shape"},
-    "Poisson": {"lambda": "mean", "rate": "mean"},
-}
 
 
 def spelt_priors(variable: Variable) -> Iterator[Named]:
@@ -56,9 +50,12 @@ def is_law(group: Tree) -> bool:
 
 def _regularize(call: Tree) -> None:
     """Give the arguments the language's own keywords, and a vector its brackets."""
+    if not (family := FAMILIES.get(call.text)):
+        return
     for keyword in (part.parts[0] for part in call.parts if part.kind == "pair"):
-        keyword.text = _KEYWORDS.get(call.text, {}).get(keyword.text, keyword.text)
-    if call.text in ("Dirichlet", "Categorical") and len(call.parts) > 1:
+        keyword.text = family.keyword_aliases.get(keyword.text, keyword.text)
+    takes_one_list = [family.depths.get(parameter) for parameter in family.parameters] == [1]
+    if takes_one_list and len(call.parts) > 1:
         call.parts = [Tree("brackets", "[]", call.parts[0].start, call.parts[-1].end, call.parts)]
 
 
@@ -88,8 +85,9 @@ class AnswerLaws(LawReader):
         return super().law(tree, more_ranges)
 
     def _with_square_named(self, call: Tree) -> Tree:
-        """`N(m, s^2)` is how books write a variance. It is the base that was rounded, so a number there is the sd."""
-        if call.text not in ("Normal", "LogNormal") or len(call.parts) != 2:
+        """A book's `N(m, s^2)` with its spread named. It is the base that was rounded, so a number there is the sd."""
+        family = FAMILIES.get(call.text)
+        if not (family and family.to_normal) or len(call.parts) != 2:
             return call
         centre, spread = call.parts
         if spread.kind == "pair" and spread.parts[0].is_name("var"):
@@ -112,14 +110,14 @@ class AnswerLaws(LawReader):
 
     def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
         used = [dict(prior.written) for prior in self.priors if prior.family.name == call.text]
-        for reading in error.readings if used else ():
+        for reading in error.readings:
             named_now = {name: value for name, value in zip(reading, positional, strict=False) if name}
-            counts = {"count": used[0]["count"]} if "count" in used[0] else {}
+            counts = {"count": used[0]["count"]} if used and "count" in used[0] else {}
             is_alike = (
                 [key for key in one if key in named_now] == list(named_now) and one.get("count") == counts.get("count")
                 for one in used
             )
-            if all(is_alike):
+            if used and all(is_alike):
                 self.lent[call] = reading[: len(positional)]
                 self.rereadings[call] = tuple(self.namings(call, error, positional))
                 return named(call.text, positional[: len(positional) - len(named_now)], counts | named_now | keywords)

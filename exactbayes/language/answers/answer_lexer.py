@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from exactbayes.elaborate.arithmetic import FUNCTIONS
 from exactbayes.elaborate.names import ALIASES, plain_name
-from exactbayes.elaborate.scope import Draws, Rule, Scope, is_list
+from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language import call_trees
 from exactbayes.language.answers.informal import CALLED
+from exactbayes.language.answers.latex_input import takes_index
 from exactbayes.language.grammar.lexer import Lexer, Token, outermost
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.words import SIGNS
@@ -29,7 +30,7 @@ MISPLACED_MARGIN = (
 _ORDER = ("<", "<=", ">", ">=", "in")
 
 
-class Link(NamedTuple):
+class StepTokens(NamedTuple):
     relation: str
     tokens: list[Token]
 
@@ -39,7 +40,7 @@ class AnswerLexer(Lexer):
         super().__init__(source, self._is_call)
         self.scope, self.wants_law = scope, wants_law
 
-    def links(self, relation: str, is_heading: Callable[[list[Token]], bool]) -> tuple[list[Link], list[Token]]:
+    def links(self, relation: str, is_heading: Callable[[list[Token]], bool]) -> tuple[list[StepTokens], list[Token]]:
         """Each term with the sign before it, and the condition that follows the last, as in `for x > 0`."""
         tokens = self.statement()
         if not self.finished:
@@ -59,10 +60,10 @@ class AnswerLexer(Lexer):
             is_sign = token.type == "TILDE" or (token.type == "COMPARE" and token.text in ("=", "≈", "∝"))
             if is_sign and not choosing and token.start >= heading:
                 signs.add(token)
-        links = [Link(relation, [])]
+        links = [StepTokens(relation, [])]
         for token in tokens:
             if token in signs:
-                links.append(Link("propto" if token.text == "∝" else token.text, []))
+                links.append(StepTokens("propto" if token.text == "∝" else token.text, []))
             else:
                 links[-1].tokens.append(token)
         links = links if links[0].tokens else links[1:]
@@ -88,13 +89,12 @@ class AnswerLexer(Lexer):
 
     @property
     def _indexes(self) -> bool:
-        """Otherwise square brackets only group."""
+        """Whether a square bracket here opens an index. Otherwise it only groups."""
         if not self._after_value:
             return False
         if self.tokens[-1].type != "NAME":
             return self.tokens[-1].text == "}" or self._closed in ("INDEX", "LIST")
-        meaning = self.scope.names.get(self.tokens[-1].text)
-        return isinstance(meaning, Draws | Rule) or (meaning is not None and is_list(meaning))
+        return takes_index(self.tokens[-1].text, self.scope)
 
     @property
     def _closed(self) -> str:
@@ -134,8 +134,10 @@ class AnswerLexer(Lexer):
     def _opens_absolute_value(self, bar: Token) -> bool:
         if not self._after_value:
             return True
+        if self._called in ASKS:
+            return False
         depth = 0
-        for character in "" if self._called in ASKS else self.source.text[bar.end :]:
+        for character in self.source.text[bar.end :]:
             depth += (character in "([{") - (character in ")]}")
             if depth < 0 or (not depth and character in "|=~"):
                 return character == "|"
@@ -172,6 +174,6 @@ def _without_condition(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
         is_range = token[:2] == ("ON", "on") and not any(other.type == "LAW" for other in outer)
         if token.type == "FOR" or is_range or (is_bound and not any(other.type == "PAIR" for other in outer)):
             cut = tokens.index(token)
-            condition = tokens[cut + (not is_range) :]
+            condition = tokens[cut:] if is_range else tokens[cut + 1 :]
             return tokens[:cut], condition[1:] if condition and condition[0].type == "FOR" else condition
     return tokens, []

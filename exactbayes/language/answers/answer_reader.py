@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -17,84 +17,85 @@ from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language import list_trees
 from exactbayes.language.answers.answer_expressions import AnswerResolver
 from exactbayes.language.answers.answer_laws import AnswerLaws, is_law
-from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN, AnswerLexer, Link
-from exactbayes.language.answers.claims import Amount, Claim, Figure, Several, Spread, Term, Wanted
+from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN, AnswerLexer, StepTokens
+from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Numeral, Several
 from exactbayes.language.answers.informal import plain_text
 from exactbayes.language.grammar.lexer import Token
 from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.question_trees import ASKS, question, spread
-from exactbayes.model.asks import Ask
+from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import Law, Named, Table, transformed
 from exactbayes.model.questions import Query
 
-_IN_BOOKS = dict.fromkeys(("p", "f", "g", "pi"), "density") | {
-    "L": "likelihood", "H": "entropy", "BF": "bayes_factor", "HDI": "hdi", "MLE": "mle", "MAP": "mode",
-}  # fmt: skip
+_IN_BOOKS = {ask.record.letter: ask.value for ask in Ask if ask.record.letter}
+_IN_BOOKS |= dict.fromkeys(("p", "f", "g", "pi"), "density") | {"MAP": "mode"}
 
 
+@dataclass
 class AnswerReader:
-    """Reads answers to one question. `settle` works out the questions and the data that an expression holds.
+    """Reads answers to one question. `evaluate` works out the questions and the data that an expression holds.
 
     `observed` are the events that the question sees without naming them.
     """
 
-    def __init__(
-        self,
-        asked: sp.Expr,
-        wanted: Wanted,
-        scope: Scope,
-        settle: Callable[[sp.Basic], sp.Basic],
-        variables: tuple[sp.Symbol, ...] = (),
-        priors: tuple[Named, ...] = (),
-        observed: tuple[Boolean, ...] = (),
-    ) -> None:
-        self.asked, self.wanted, self.scope, self.settle = asked, wanted, scope, settle
-        self.variables, self.priors, self.observed = variables, priors, observed
+    asked: sp.Expr
+    wanted: Gives
+    scope: Scope
+    evaluate: Callable[[sp.Basic], sp.Basic]
+    variables: tuple[sp.Symbol, ...]
+    priors: tuple[Named, ...]
+    observed: tuple[Boolean, ...]
 
-    def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[Term, ...]:
-        """If `headed`, the answer may start by repeating the question."""
-        is_interval = self.wanted is Wanted.INTERVAL or (relation == "in" and self.wanted is not Wanted.LAW)
-        level = self.asked.subjects[1] if self.wanted is Wanted.INTERVAL else None
-        source = Source(plain_text(answer, self.scope, Wanted.INTERVAL if is_interval else self.wanted, level))
+    def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[AnswerStep, ...]:
+        """The steps of a typed answer. If `headed`, it may start by repeating the question."""
+        is_interval = self.wanted is Gives.INTERVAL or (relation == "in" and self.wanted is not Gives.DISTRIBUTION)
+        level = self.asked.ask.level_among(self.asked.subjects) if self.wanted is Gives.INTERVAL else None
+        source = Source(plain_text(answer, self.scope, Gives.INTERVAL if is_interval else self.wanted, level))
         reading = _Reading(self, source, is_interval)
 
         def is_heading(tokens: list[Token]) -> bool:
             return headed and reading.is_heading(tokens)
 
-        links, condition = AnswerLexer(source, self.scope, self.wanted is Wanted.LAW).links(relation, is_heading)
+        links, condition = AnswerLexer(source, self.scope, self.wanted is Gives.DISTRIBUTION).links(
+            relation, is_heading
+        )
         if len(links) > 1 and links[0].relation != "propto" and is_heading(links[0].tokens):
             links = links[1:]
         where = reading.condition(condition) if condition else sp.true
         return tuple(reading.term(link, where) for link in links)
 
-    def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> tuple[Term, ...]:
-        figures = {figure.value: figure for figure in (Figure.of(text.lstrip("-")) for text in decimals)}
+    def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> tuple[AnswerStep, ...]:
+        figures = {figure.value: figure for figure in (Numeral.of(text.lstrip("-")) for text in decimals)}
         symbols = {sign * value: sign * figure.symbol for value, figure in figures.items() for sign in (1, -1)}
 
         def template(value: sp.Basic) -> sp.Basic:
-            return self.settle(value).xreplace({number: x for number, x in symbols.items() if not number.is_Integer})
+            return self.evaluate(value).xreplace({number: x for number, x in symbols.items() if not number.is_Integer})
 
         def claim(value: sp.Basic) -> Claim:
             if isinstance(value, sp.Tuple):
                 return Several(tuple(map(claim, value)))
             if value.is_Integer or (value.is_Rational and abs(value) in figures):
-                figure = figures.get(abs(value)) or Figure.of(str(abs(value)))
+                figure = figures.get(abs(value)) or Numeral.of(str(abs(value)))
                 return Amount(value, -figure.symbol if value < 0 else figure.symbol, (figure,), lone=True)
-            return Amount(self.settle(value), template(value), tuple(figures.values()))
+            return Amount(self.evaluate(value), template(value), tuple(figures.values()))
 
         if isinstance(answer, sp.Basic):
             is_pending = answer.has(Query)
-            return (Term(relation, claim(answer), restates=is_pending and answer == self.asked, is_pending=is_pending),)
+            return (
+                AnswerStep(
+                    relation, claim(answer), restates=is_pending and answer == self.asked, is_pending=is_pending
+                ),
+            )
         entries: dict[str | tuple[sp.Expr, ...], Claim] = {}
         if isinstance(answer, Named):
             written = answer.written or zip(answer.family.parameters, answer.arguments, strict=True)
             entries = {keyword: claim(value) for keyword, value in written}
         elif isinstance(answer, Table) and not answer.proportional:
             entries = {key: claim(sp.Tuple(*key, chance)) for key, chance in answer.rows}
-        laws = transformed(answer, self.settle), transformed(answer, template)
-        return (Term("~", Spread(*laws, tuple(figures.values()), entries)),)
+        laws = transformed(answer, self.evaluate), transformed(answer, template)
+        return (AnswerStep("~", ClaimedLaw(*laws, tuple(figures.values()), entries)),)
 
 
 class _Reading:
@@ -102,7 +103,7 @@ class _Reading:
         self.reader, self.source, self.is_interval = reader, source, is_interval
         self.resolver = AnswerResolver(source, reader.scope)
         self.resolver.variables = reader.variables
-        self.resolver.wants_truth = reader.wanted is Wanted.TRUTH
+        self.resolver.wants_truth = reader.wanted is Gives.TRUTH
 
     def is_heading(self, tokens: list[Token]) -> bool:
         """Whether this is the question again, perhaps as a book writes it: `theta | data`, `p(theta | x)`."""
@@ -113,10 +114,10 @@ class _Reading:
             if wanted.is_listed and head.kind == "name":
                 return any(str(subject) == head.text for subject in asked.subjects)
             if head.kind == "mul" and head.signs == [""] and head.parts[0].text in _IN_BOOKS:
-                name = "P" if wanted is Wanted.CHANCE and head.parts[0].text == "p" else _IN_BOOKS[head.parts[0].text]
+                name = "P" if wanted is Gives.CHANCE and head.parts[0].text == "p" else _IN_BOOKS[head.parts[0].text]
                 group.parts[0] = head = replace(head.parts[1], kind="call", text=name, signs=["()"])
             is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
-            if wanted is Wanted.LAW:
+            if wanted is Gives.DISTRIBUTION:
                 subjects = tuple(spread(self.resolver, (head if is_chance else group).parts))
                 return subjects in (asked.subjects, self.reader.variables)
             if is_chance and [part.text for part in head.parts] == ["data"]:
@@ -129,7 +130,7 @@ class _Reading:
         """`0 < x < 1`, `k = 0..10` or `on [0, 1]`."""
         variables = self.reader.variables
         is_range = tokens[0].type == "ON" and len(tokens) > 1 and bool(variables)
-        parts = parse(self.source, tokens[is_range:])[0].parts
+        parts = parse(self.source, tokens[1:] if is_range else tokens)[0].parts
         if is_range:
             spans = (list_trees.span(self.resolver, part) for part in parts)
             return sp.And(*(c for x, span in zip(variables, spans, strict=False) for c in span.conditions(x)))
@@ -138,43 +139,43 @@ class _Reading:
             subject, start = first.parts
             head = start if first is parts[0] else replace(parts[0], parts=[start, parts[0].parts[1]])
             members = Tree("brackets", "{}", start.start, parts[-1].end, [head, *parts[1:]])
-            return self.reader.settle(list_trees.membership(self.resolver, subject, members))
-        return self.reader.settle(sp.And(*map(self.resolver.event, parts)))
+            return self.reader.evaluate(list_trees.membership(self.resolver, subject, members))
+        return self.reader.evaluate(sp.And(*map(self.resolver.event, parts)))
 
-    def term(self, link: Link, where: Boolean) -> Term:
+    def term(self, link: StepTokens, where: Boolean) -> AnswerStep:
         group = parse(self.source, link.tokens)[0]
         if group.given:
             raise BadSyntax('`|` means "given", and belongs inside `P(...)`')
         tree, wanted = group.parts[0] if len(group.parts) == 1 else group, self.reader.wanted
-        if wanted is Wanted.LAW and is_law(group):
-            return Term(link.relation, self._spread(group), tree, is_pending=_holds_question(tree), where=where)
+        if wanted is Gives.DISTRIBUTION and is_law(group):
+            return AnswerStep(link.relation, self._spread(group), tree, is_pending=_holds_question(tree), where=where)
         tree = self._as_interval(self._without_subject(tree))
         if self._restates(tree):
-            return Term(link.relation, Amount.exactly(self.reader.asked), tree, restates=True, is_pending=True)
+            return AnswerStep(link.relation, Amount.exactly(self.reader.asked), tree, restates=True, is_pending=True)
         claim = self.claim(tree, wanted)
         if isinstance(claim, Amount) and where is not sp.true:
             value, template = (Choice(where, part, sp.S.Zero) for part in (claim.value, claim.template))
             claim = Amount(value, template, claim.figures)
-        return Term(link.relation, claim, tree, is_pending=_holds_question(tree), where=where)
+        return AnswerStep(link.relation, claim, tree, is_pending=_holds_question(tree), where=where)
 
     def _as_interval(self, tree: Tree) -> Tree:
-        """Where an interval is asked for, `a - b` and `a to b` give its ends."""
+        """`a - b` or `a to b` as `[a, b]`, where an interval is asked for."""
         inner = tree.parts[0] if tree.is_brackets("[]", "()") and len(tree.parts) == 1 else tree
         is_span = (inner.kind, inner.signs) == ("add", ["-"]) or (inner.kind, inner.text) == ("dots", "to")
         return Tree("brackets", "[]", tree.start, tree.end, inner.parts) if self.is_interval and is_span else tree
 
     def _without_subject(self, tree: Tree) -> Tree:
-        """`0.2 < x < 0.7` and `x in [0.2, 0.7]` are intervals, and likewise with the question in place of `x`."""
+        """`0.2 < x < 0.7` or `x in [0.2, 0.7]` as `[0.2, 0.7]`, and likewise with the question in place of `x`."""
         is_between = len(tree.signs) == 2 and {*tree.signs} <= {"<", "<="}
         if tree.kind != "compare" or not (is_between or (tree.signs == ["in"] and tree.parts[1].kind == "brackets")):
             return tree
-        subject = tree.parts[is_between]
+        subject = tree.parts[1 if is_between else 0]
         if not ((self.reader.wanted.is_listed and subject.kind == "name") or self._restates(subject)):
             return tree
         return Tree("brackets", "[]", tree.start, tree.end, tree.parts[::2]) if is_between else tree.parts[1]
 
     def _restates(self, tree: Tree) -> bool:
-        """The question, perhaps dressed as `1*P(A)` or with its data written out. An identity has more to it."""
+        """Whether it is only the question, perhaps dressed as `1*P(A)` or with its data written out."""
         asked, count = self.reader.asked, sum(map(_is_question, tree.walk()))
         if not 0 < count <= asked.count(Query) or tree.bare.kind not in ("add", "mul", "power", "sign", "call", "name"):
             return False
@@ -186,7 +187,7 @@ class _Reading:
         seen = self.reader.observed
         return value.xreplace({q: Query(q.ask, q.subjects, sp.And(q.given, *seen), q.held) for q in value.atoms(Query)})
 
-    def claim(self, tree: Tree, wanted: Wanted = Wanted.NUMBER) -> Claim:
+    def claim(self, tree: Tree, wanted: Gives = Gives.NUMBER) -> Claim:
         tree = tree.bare
         is_list = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
         if _is_margin(tree):
@@ -197,7 +198,7 @@ class _Reading:
             return Several(tuple(map(Amount.exactly, members)), ordered=False)
         is_choice = tree.kind == "or" and all(part.kind != "name" for part in tree.walk())
         if is_list or is_choice or (wanted.is_listed and tree.kind in ("and", "or", "dots")):
-            inner = Wanted.CHANCE if wanted is Wanted.CHANCE else Wanted.NUMBER
+            inner = Gives.CHANCE if wanted is Gives.CHANCE else Gives.NUMBER
             ordered = tree.kind == "dots" or (tree.kind == "brackets" and tree.text != "{}")
             return Several(tuple(self.claim(part, inner) for part in tree.parts), ordered)
         if tree.kind == "numbers":
@@ -208,25 +209,25 @@ class _Reading:
         return self._amount(tree, wanted)
 
     @contextmanager
-    def _as_template(self) -> Iterator[dict[str, Figure]]:
-        figures: dict[str, Figure] = {}
+    def _as_template(self) -> Iterator[dict[str, Numeral]]:
+        figures: dict[str, Numeral] = {}
         with self.resolver.changed(figures=figures):
             yield figures
 
-    def _amount(self, tree: Tree, wanted: Wanted) -> Amount:
+    def _amount(self, tree: Tree, wanted: Gives) -> Amount:
         if lone := self._lone(tree, wanted):
             return lone
-        value = self.reader.settle(self._value(tree, wanted))
+        value = self.reader.evaluate(self._value(tree, wanted))
         with self._as_template() as figures:
             try:
                 template = self._value(tree, wanted)
             except ExactBayesError:  # a decimal stands where no symbol can, so none of them moves
                 return Amount.exactly(value)
-        return (
-            Amount(value, self.reader.settle(template), tuple(figures.values())) if figures else Amount.exactly(value)
-        )
+        if not figures:
+            return Amount.exactly(value)
+        return Amount(value, self.reader.evaluate(template), tuple(figures.values()))
 
-    def _value(self, tree: Tree, wanted: Wanted) -> sp.Expr:
+    def _value(self, tree: Tree, wanted: Gives) -> sp.Expr:
         if _is_margin(tree):
             raise BadSyntax(*MISPLACED_MARGIN)
         if _ratio(tree):
@@ -238,10 +239,10 @@ class _Reading:
             raise BadSyntax(f"{self.source.quoted(tree)} is a statement, where a value is needed")
         return self.resolver.as_scalar(value, tree)
 
-    def _lone(self, tree: Tree, wanted: Wanted) -> Amount | None:
+    def _lone(self, tree: Tree, wanted: Gives) -> Amount | None:
         ratio, sign, number = _ratio(tree), 1, tree
         if ratio:
-            one, number = tree.parts if ratio is Wanted.CHANCE else tree.parts[::-1]
+            one, number = tree.parts if ratio is Gives.CHANCE else tree.parts[::-1]
             if (one.kind, one.text) != ("number", "1"):
                 return None
         elif tree.kind == "sign":
@@ -251,28 +252,29 @@ class _Reading:
             sign, number = -1 if first.text == "-" else 1, replace(tree, parts=[first.parts[0], *tree.parts[1:]])
         if (text := _digits(number.bare)) is None:
             return None
-        figure = Figure.of(text)
+        figure = Numeral.of(text)
 
         def built(size: sp.Expr) -> sp.Expr:
             if not ratio:
                 return sign * size
-            return _converted(*((sp.S.One, size) if ratio is Wanted.CHANCE else (size, sp.S.One)), tree, wanted)
+            return _converted(*((sp.S.One, size) if ratio is Gives.CHANCE else (size, sp.S.One)), tree, wanted)
 
         return Amount(built(figure.value), built(figure.symbol), (figure,), lone=True)
 
-    def _table(self, rows: list[tuple[list[Tree], Tree]]) -> Spread:
+    def _table(self, rows: list[tuple[list[Tree], Tree]]) -> ClaimedLaw:
         chances: dict[tuple[sp.Expr, ...], sp.Expr] = {}
         entries: dict[str | tuple[sp.Expr, ...], Claim] = {}
         for parts, tree in rows:
-            amounts = [self._amount(part.bare, Wanted.NUMBER) for part in parts]
-            if (key := tuple(amount.value for amount in amounts)) in chances:
+            amounts = [self._amount(part.bare, Gives.NUMBER) for part in parts]
+            key = tuple(amount.value for amount in amounts)
+            if key in chances:
                 raise BadSyntax(f"{self.source.quoted(parts[0])} is listed twice", "Keep one entry.")
-            chance = self._amount(tree.bare, Wanted.CHANCE)
+            chance = self._amount(tree.bare, Gives.CHANCE)
             chances[key], entries[key] = chance.value, Several((*amounts, chance))
         table = Table(tuple(chances.items()))
-        return Spread(table, table, entries=entries)
+        return ClaimedLaw(table, table, entries=entries)
 
-    def _spread(self, group: Tree) -> Spread:
+    def _spread(self, group: Tree) -> ClaimedLaw:
         laws = AnswerLaws(self.resolver, self.reader.variables, priors=self.reader.priors)
         if (rows := laws.rows(group)) is not None:
             return self._table(rows)
@@ -288,9 +290,9 @@ class _Reading:
             for keyword, value in law.written:
                 is_typed = keyword in trees and not isinstance(value, Label)
                 entries[keyword] = self.claim(trees[keyword]) if is_typed else Amount.exactly(value)
-        settle = self.reader.settle
-        settled = transformed(law, settle), transformed(template, settle)
-        return Spread(*settled, tuple(figures.values()), entries, laws.rereadings.get(group.parts[0].bare, ()))
+        evaluate = self.reader.evaluate
+        evaluated = transformed(law, evaluate), transformed(template, evaluate)
+        return ClaimedLaw(*evaluated, tuple(figures.values()), entries, laws.rereadings.get(group.parts[0].bare, ()))
 
 
 def _is_margin(tree: Tree) -> bool:
@@ -306,7 +308,7 @@ def _holds_question(tree: Tree) -> bool:
 
 
 def _refuse_loose_percent(tree: Tree) -> None:
-    """`660/7%` has two readings."""
+    """Refuse `660/7%`, which has two readings."""
     if tree.kind != "mul" or len(tree.parts) != 2 or any(part.bare.kind != "number" for part in tree.parts):
         return
     first, second = (part.bare.text for part in tree.parts)
@@ -317,15 +319,16 @@ def _refuse_loose_percent(tree: Tree) -> None:
 
 
 def _refuse_repeat(tree: Tree) -> None:
-    """`0.94 (94%)` and `0.94 (33/35)` may say one number twice."""
-    if tree.kind != "mul" or tree.signs != [""] or None in (texts := [_as_numeral(part.bare) for part in tree.parts]):
+    """Refuse `0.94 (94%)` and `0.94 (33/35)`, which may say one number twice."""
+    texts = [_as_numeral(part.bare) for part in tree.parts]
+    if tree.kind != "mul" or tree.signs != [""] or None in texts:
         return
     first, second = map(str, texts)
     if "/" in first + second:
         decimal, fraction = sorted((first, second), key=lambda text: "/" in text)
         if "/" in decimal or decimal.isdecimal() or not decimal.isascii():
             return
-        figure, (top, bottom) = Figure.of(decimal), map(arithmetic.number, fraction.split("/"))
+        figure, (top, bottom) = Numeral.of(decimal), map(arithmetic.number, fraction.split("/"))
         repeats = figure.digits > 1 and abs(figure.value * bottom - top) < figure.unit * bottom
     else:
         repeats = ("%" in first) != ("%" in second)
@@ -341,18 +344,18 @@ def _as_numeral(tree: Tree) -> str | None:
     return tree.text if tree.kind == "number" else None
 
 
-def _ratio(tree: Tree) -> Wanted | None:
+def _ratio(tree: Tree) -> Gives | None:
     """Whether this states a chance, as `1 in 20` does, or odds, as `3:1` does."""
     if tree.kind == "compare" and tree.signs == ["in"] and tree.parts[1].bare.kind != "brackets":
-        return Wanted.CHANCE
-    return Wanted.ODDS if tree.kind == "pair" or (tree.kind == "dots" and tree.text in ("to", "against")) else None
+        return Gives.CHANCE
+    return Gives.ODDS if tree.kind == "pair" or (tree.kind == "dots" and tree.text in ("to", "against")) else None
 
 
-def _converted(first: sp.Expr, second: sp.Expr, ratio: Tree, wanted: Wanted) -> sp.Expr:
+def _converted(first: sp.Expr, second: sp.Expr, ratio: Tree, wanted: Gives) -> sp.Expr:
     first, second = (second, first) if ratio.text == "against" else (first, second)
-    if wanted is not _ratio(ratio) and wanted in (Wanted.CHANCE, Wanted.ODDS):
-        second = second + first if wanted is Wanted.CHANCE else second - first
-    return sp.oo if wanted is Wanted.ODDS and second == 0 and first.is_positive else arithmetic.divide(first, second)
+    if wanted is not _ratio(ratio) and wanted in (Gives.CHANCE, Gives.ODDS):
+        second = second + first if wanted is Gives.CHANCE else second - first
+    return sp.oo if wanted is Gives.ODDS and second == 0 and first.is_positive else arithmetic.divide(first, second)
 
 
 def _digits(tree: Tree) -> str | None:
@@ -364,8 +367,7 @@ def _digits(tree: Tree) -> str | None:
     mantissa, (ten, exponent) = tree.parts[0], tree.parts[1].parts
     sign, size = (exponent.bare.text, exponent.bare.parts[0]) if exponent.bare.kind == "sign" else ("", exponent.bare)
     digits = mantissa.text.removesuffix("...")
-    if mantissa.kind == size.kind == "number" and ten.text == "10" and size.text.isdecimal():
-        return (
-            f"{digits}e{sign}{size.text}{mantissa.text[len(digits) :]}" if digits.replace(".", "").isdecimal() else None
-        )
+    is_scaled = mantissa.kind == size.kind == "number" and ten.text == "10" and size.text.isdecimal()
+    if is_scaled and digits.replace(".", "").isdecimal():
+        return f"{digits}e{sign}{size.text}{mantissa.text[len(digits) :]}"
     return None

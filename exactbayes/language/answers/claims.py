@@ -4,39 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import TypeAlias
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.cutoffs.render import FLOAT_ANSWER_DIGITS
 from exactbayes.elaborate import arithmetic
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.spellings import spelled_like
 
-_FLOAT_DIGITS = 15
-
-
-class Wanted(Enum):
-    """What the question asks for, which settles what `3:1` or `N(0, 1)` means."""
-
-    CHANCE = auto()
-    ODDS = auto()
-    NUMBER = auto()
-    TRUTH = auto()
-    VALUES = auto()
-    INTERVAL = auto()
-    LAW = auto()
-
-    @property
-    def is_listed(self) -> bool:
-        return self in (Wanted.VALUES, Wanted.INTERVAL)
-
 
 @dataclass(frozen=True)
-class Figure:
+class Numeral:
     """A number as it was typed. `symbol` stands for it in a template, and `unit` is that of its last digit."""
 
     symbol: sp.Symbol
@@ -51,12 +33,12 @@ class Figure:
     """An argument of Φ to two decimals, which is all that a table of it takes."""
 
     @classmethod
-    def of(cls, text: str) -> Figure:
+    def of(cls, text: str) -> Numeral:
         number = text.removesuffix("...")
         digits, scale = arithmetic.digits_and_scale(number)
         count = len(str(abs(digits))) if digits else 0
         value, unit = arithmetic.number(number), arithmetic.number(f"1e{scale}")
-        is_float = count >= _FLOAT_DIGITS and not number.isdecimal()
+        is_float = count >= FLOAT_ANSWER_DIGITS and not number.isdecimal()
         return cls(fresh("figure"), value, unit, count, number != text, is_float)
 
 
@@ -66,7 +48,7 @@ class Amount:
 
     value: sp.Expr
     template: sp.Expr
-    figures: tuple[Figure, ...] = ()
+    figures: tuple[Numeral, ...] = ()
     lone: bool = False
     """One number and no arithmetic, such as `94%` or `1 in 13`."""
 
@@ -86,18 +68,18 @@ class Several:
 
 
 @dataclass(frozen=True)
-class Spread:
+class ClaimedLaw:
     """A distribution. `entries` has a family's arguments by keyword, or each row of a table by its key."""
 
     law: Law
     template: Law
-    figures: tuple[Figure, ...] = ()
+    figures: tuple[Numeral, ...] = ()
     entries: Mapping[str | tuple[sp.Expr, ...], Claim] = field(default_factory=dict)
     rereadings: tuple[str, ...] = ()
     """If its arguments took their names from the prior, the text with each way to name them."""
 
 
-Claim: TypeAlias = Amount | Several | Spread
+Claim: TypeAlias = Amount | Several | ClaimedLaw
 
 
 def paired(first: Claim, second: Claim) -> list[tuple[Claim, Claim]]:
@@ -105,7 +87,7 @@ def paired(first: Claim, second: Claim) -> list[tuple[Claim, Claim]]:
     if isinstance(first, Several) and isinstance(second, Several):
         ones, others = (first.centred, second.centred) if second.centred else (first.items, second.items)
         return list(zip(ones, others, strict=True)) if len(ones) == len(others) else []
-    if not (isinstance(first, Spread) and isinstance(second, Spread)):
+    if not (isinstance(first, ClaimedLaw) and isinstance(second, ClaimedLaw)):
         return []
     entries = dict(first.entries)
     if isinstance(first.law, Named) and isinstance(second.law, Named):
@@ -119,16 +101,22 @@ def paired(first: Claim, second: Claim) -> list[tuple[Claim, Claim]]:
     return [(entry, second.entries[key]) for key, entry in entries.items()]
 
 
-def figures_of(claim: Claim) -> Iterator[Figure]:
+def entries_of(claim: Claim) -> tuple[Claim, ...]:
+    """A list's items or a distribution's entries; none for a number."""
+    if isinstance(claim, Amount):
+        return ()
+    return claim.items if isinstance(claim, Several) else tuple(claim.entries.values())
+
+
+def figures_of(claim: Claim) -> Iterator[Numeral]:
     if not isinstance(claim, Several):
         yield from claim.figures
-    if not isinstance(claim, Amount):
-        for entry in claim.items if isinstance(claim, Several) else claim.entries.values():
-            yield from figures_of(entry)
+    for entry in entries_of(claim):
+        yield from figures_of(entry)
 
 
 @dataclass(frozen=True)
-class Term:
+class AnswerStep:
     """One step of an answer, with the sign before it: `=`, `≈`, `~` or `propto`."""
 
     relation: str

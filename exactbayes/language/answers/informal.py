@@ -1,4 +1,4 @@
-"""An answer's text, with the habits of handwriting put into the language's own signs."""
+"""An answer's text, with informal notation put into the language's own signs: `3 out of 7` becomes `3 in 7`."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from exactbayes.elaborate.names import ALIASES, shortened, two_readings
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language import call_trees
-from exactbayes.language.answers.claims import Wanted
 from exactbayes.language.answers.latex_input import as_plain, barred, with_points
 from exactbayes.language.grammar.lexer import FRACTIONS, RAISED
 from exactbayes.language.grammar.words import RESERVED, SHEET_ERROR
+from exactbayes.model.asks import Gives
 
 CALLED = {
     "C": "choose",
@@ -29,8 +29,8 @@ CALLED = {
 }
 """Names that are functions in an answer, unless the problem defines them."""
 
-Habits = tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...]
-_HABITS: Habits = (
+Rewrites = tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...]
+_SIGNS: Rewrites = (
     (r"…|\.{4,}|(?<=[0-9])\.\.(?=\s*(?:$|[%=≈]))", "..."),
     (r"(?<=[0-9])\s*\.\.\.\s*%", "%..."),
     (r",\s*\.\.\.\s*,", ".."),
@@ -62,8 +62,8 @@ _INTERVAL_LABELS = (
     r"^[^:(\[]*[a-zA-Z][^:(\[]*: ?",
     rf"(?i)^(?:[0-9.]+ ?% ?)?(?:[a-z-]+ ){{0,2}}(?:CI|CrI|HPD|(?:HDI|interval){_NOT_CALLED})(?: is|\b) ?",
 )
-_FOR: dict[Wanted, Habits] = {
-    Wanted.INTERVAL: (
+_FOR: dict[Gives, Rewrites] = {
+    Gives.INTERVAL: (
         (r"(?i)\bbetween (.+) and ", r"\1 to "),
         (r"(?i)^from ", ""),
         (r"—", "-"),
@@ -71,7 +71,7 @@ _FOR: dict[Wanted, Habits] = {
         (r"((?:^|[=≈(\[]) ?[0-9][0-9.,]*)(?= ?(?:[-–−±]|to) ?[0-9.,]+ ?%[)\]]?$)", r"\1%"),
         (r"^[^;()\[\]]+;[^;()\[\]]+$", r"[\g<0>]"),
     ),
-    Wanted.LAW: ((r"(?<=[,;]) ?(?:σ|sigma) ?(?:²|2|\^ ?2|\^ ?\( ?2 ?\)) ?=", " var="),),
+    Gives.DISTRIBUTION: ((r"(?<=[,;]) ?(?:σ|sigma) ?(?:²|2|\^ ?2|\^ ?\( ?2 ?\)) ?=", " var="),),
 }
 _QUOTED_NUMBER = re.compile(r"""["“„‘'](?=.*[0-9])([^"“”„‘’']+)["“”’']""")
 _PLUS_MINUS = re.compile(r"\+(?: ?/ ?)?[-−–‐‑]")
@@ -79,7 +79,7 @@ _TIMES = re.compile(r"(?<=[0-9%)]) [xX] (?=[0-9.(])|(?<=[0-9])[xX](?=[0-9.])")
 _MIXED = re.compile(r"(?<![\w.^/])([0-9]+) ([0-9]+/[0-9]+)")
 
 
-def plain_text(answer: str, scope: Scope, wanted: Wanted, level: sp.Expr | None = None) -> str:
+def plain_text(answer: str, scope: Scope, wanted: Gives, level: sp.Expr | None = None) -> str:
     """The answer on one line, without LaTeX and with decimal points. `level` is that of an interval that is asked."""
 
     def is_word(word: str) -> bool:
@@ -95,8 +95,8 @@ def plain_text(answer: str, scope: Scope, wanted: Wanted, level: sp.Expr | None 
     text = " ".join(as_plain(" ".join(answer.split()), scope, is_word).split())
     text = re.sub(r"(\w)[\u0304\u0305]", lambda found: f" {barred(found[1], scope)}", text.replace("ȳ", "y\u0304"))
     text = _without_words(text, {*scope.names, *scope.labels})
-    text = _respelt(text, _HABITS)
-    if wanted is Wanted.INTERVAL:
+    text = _respelt(text, _SIGNS)
+    if wanted is Gives.INTERVAL:
         text = _without_label(text, level)
     text = _respelt(text, _FOR.get(wanted, ()))
     if mixed := _MIXED.search(text):
@@ -105,9 +105,9 @@ def plain_text(answer: str, scope: Scope, wanted: Wanted, level: sp.Expr | None 
     return _with_points(text).strip()
 
 
-def _respelt(text: str, habits: Habits) -> str:
-    for habit, plain in habits:
-        text = re.sub(habit, plain, text)
+def _respelt(text: str, rewrites: Rewrites) -> str:
+    for pattern, plain in rewrites:
+        text = re.sub(pattern, plain, text)
     return text
 
 
@@ -125,9 +125,9 @@ def _without_label(text: str, level: sp.Expr | None) -> str:
 
 
 def _without_words(text: str, names: set[str]) -> str:
-    for habit, plain in _WORDS:
-        if all(names.isdisjoint(re.findall(r"[a-zA-Z]\w+", found[0])) for found in re.finditer(habit, text)):
-            text = re.sub(habit, plain, text)
+    for pattern, plain in _WORDS:
+        if all(names.isdisjoint(re.findall(r"[a-zA-Z]\w+", found[0])) for found in re.finditer(pattern, text)):
+            text = re.sub(pattern, plain, text)
     # An `x` that also stands elsewhere is a variable.
     multiplied = _TIMES.sub(" * ", text)
     is_name = re.search(r"(?<![a-zA-Z])[xX]\b", multiplied) or names & {x.strip() for x in _TIMES.findall(text)}

@@ -1,4 +1,8 @@
-"""The LaTeX in an answer, respelt as the plain text that the one grammar reads."""
+"""The LaTeX in an answer, respelt as the plain text that the one grammar reads.
+
+It is read by recursive descent with the problem's names at hand, and what has two readings is refused.
+`\\\\frac{1}{2}x_1` becomes `((1)/(2)) x[1]` if x is a sequence.
+"""
 
 from __future__ import annotations
 
@@ -127,7 +131,8 @@ class _Latex:
                 f"`{sign}{first}{rest}` needs braces here",
                 two_readings(f"{{{sign}{first}{rest}}}", rf"{{{sign}{first}}} \cdot {rest}"),
             )
-        return "-" * bool(self._take("-")) + self._argument()
+        sign = "-" if self._take("-") else ""
+        return sign + self._argument()
 
     def _item(self) -> str:
         item = self._atom()
@@ -186,7 +191,9 @@ class _Latex:
         """One word if it is known; otherwise LaTeX multiplies letters that stand side by side."""
         letters = re.split("[0-9_]", run)[0]
         is_product = all(self.is_word(letter) or letter in self.bound for letter in letters)
-        word = run if self.is_word(run) else letters[0] if is_product and not self.is_word(letters) else letters
+        word = run
+        if not self.is_word(run):
+            word = letters[0] if is_product and not self.is_word(letters) else letters
         self.position = start + len(word)
         return self._named(word)
 
@@ -194,7 +201,9 @@ class _Latex:
         """A name, with the subscript that is part of it, indexes it or is an argument."""
         if not self._take("_"):
             if name == "psi" and name not in self.scope.names:
-                order = self._script() if self._take(r"\^") else "1" if self._take("'") else "0"
+                order = "1" if self._take("'") else "0"
+                if order == "0" and self._take(r"\^"):
+                    order = self._script()
                 return f"polygamma({order}, {self._atom()[1:]}"
             return "LambertW" if name == "W" and name not in self.scope.names and self._at(r"\(") else name
         self.brackets += 1
@@ -203,16 +212,13 @@ class _Latex:
         for joined in (name + script.replace(" ", ""), f"{name}_{script.replace(' ', '')}"):
             if joined in self.scope.names or joined in self.scope.labels or joined in self.bound:
                 return joined
-        meaning = self.scope.names.get(name)
-        if isinstance(meaning, Draws | Rule) or (meaning is not None and is_list(meaning)):
+        if takes_index(name, self.scope):
             return f"{name}[{script}]"
         if name in _SUBSCRIPTED and self._take(r"\("):
             inside = self._bracketed()[0]
-            return (
-                _SUBSCRIPTED[name].format(script, inside)
-                if name == "K" or "," in inside
-                else f"besseli({script}, {inside})"
-            )
+            if name == "I" and "," not in inside:
+                return f"besseli({script}, {inside})"
+            return _SUBSCRIPTED[name].format(script, inside)
         return {"s": f"sd({script})", "H": f"harmonic({script})"}.get(name, f"{name}_{script.replace(' ', '')}")
 
     def _command(self, name: str) -> str:
@@ -269,7 +275,8 @@ class _Latex:
             self._need(r"d|\\mathrm\{d\}", "the `dx` of an integral")
             return f"integral({body}, {self._atom()} from {scripts.get('_', '')} to {scripts.get('^', '')})"
         index, _, low = scripts.get("_", "i").partition("=")
-        if len(ends := scripts.get("_", "").split("<=")) == 3:
+        ends = scripts.get("_", "").split("<=")
+        if len(ends) == 3:
             low, index, scripts["^"] = ends
         self.bound.add(index.strip())
         body = self._until(_END_OF_TERM)
@@ -293,9 +300,13 @@ def barred(name: str, scope: Scope) -> str:
     """What a bar over this means: a name, the mean of the data, or the opposite of an event."""
     if f"{name}bar" in scope.names:
         return f"{name}bar"
+    return f"mean({name})" if takes_index(name, scope) else f"(not ({name}))"
+
+
+def takes_index(name: str, scope: Scope) -> bool:
+    """Whether it names a sequence or a list."""
     meaning = scope.names.get(name)
-    is_data = isinstance(meaning, Draws | Rule) or (meaning is not None and is_list(meaning))
-    return f"mean({name})" if is_data else f"(not ({name}))"
+    return isinstance(meaning, Draws | Rule) or (meaning is not None and is_list(meaning))
 
 
 def with_points(number: str) -> str:

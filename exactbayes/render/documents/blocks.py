@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from exactbayes.render.formulas.forms import Form
@@ -46,7 +46,7 @@ class Working:
 
 
 @dataclass(eq=False)
-class Listing:
+class SideBySide:
     """Statements that stand side by side, as many to a line as fit."""
 
     statements: Sequence[Form]
@@ -84,16 +84,4 @@ class Diagram:
     counted: str
 
 
-Block = Sentence | Equation | Working | Listing | Table | Diagram
-
-
-def printed(blocks: Iterable[Block], output: str) -> str:
-    """As `text`, `latex` or `markdown`. In text, all but the first block is indented under it."""
-    if output == "text":
-        from exactbayes.render.documents.terminal import lines_of
-
-        first, *rest = ("\n".join(lines_of(block)) for block in blocks)
-        return "\n".join([first, *(f"  {line}" for block in rest for line in block.splitlines())])
-    from exactbayes.render.documents.typeset import typeset  # most runs print text
-
-    return typeset(blocks, output == "markdown")
+Block = Sentence | Equation | Working | SideBySide | Table | Diagram

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from exactbayes.render.documents.blocks import Equation, Listing, Part, Rights, Working
+from exactbayes.render.documents.blocks import Equation, Part, Rights, SideBySide, Working
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.escapes import latex_text, markdown_text, maths_text
 from exactbayes.render.formulas.forms import Form
@@ -29,7 +29,8 @@ def _left(left: Form, rights: Rights) -> str:
 
 def _joined(rights: Rights, boxed: bool = False) -> str:
     sides = [latex(right) for _, right in rights]
-    sides[:1] = map(_boxed, sides[:1]) if boxed else sides[:1]
+    if boxed and sides:
+        sides[0] = _boxed(sides[0])
     return "".join(_sign(sign) + side for (sign, _), side in zip(rights, sides, strict=True))
 
 
@@ -42,7 +43,8 @@ def display(equation: Equation) -> str:
     left, rights = _left(equation.left, equation.rights), equation.rights
     is_law = bool(rights) and rights[0][0] == "~"
     whole = left + _joined(rights, equation.boxed and not is_law) + _where(equation.where)
-    if width(whole) <= PAGE - _GAP * equation.boxed or not rights:
+    room = PAGE - _GAP if equation.boxed else PAGE
+    if width(whole) <= room or not rights:
         return _boxed(whole) if equation.boxed and is_law else whole
     return aligned(rows(Working(equation.left, [(rights, ())], equation.where, equation.boxed))[0])
 
@@ -79,21 +81,21 @@ def rows(working: Working) -> tuple[list[str], dict[int, Sequence[Part]]]:
     return found, reasons
 
 
-def span(lines: Sequence[str]) -> float:
+def aligned_width(lines: Sequence[str]) -> float:
     """How wide an alignment of these rows is."""
     return sum(max(map(width, column)) for column in zip(*(line.split("&", 1) for line in lines), strict=True))
 
 
 def fits(workings: Sequence[Working]) -> bool:
     """Whether they can share one alignment."""
-    return span([line for working in workings for line in rows(working)[0]]) <= PAGE
+    return aligned_width([line for working in workings for line in rows(working)[0]]) <= PAGE
 
 
 def with_reasons(workings: Sequence[Working], markdown: bool) -> list[list[str]]:
-    """Reasons stand in a column where there is room. If not, LaTeX finds a place for each, and Markdown a line."""
+    """The rows of each working. Reasons stand in a column if there is room, and otherwise in tags or on lines below."""
     found = list(map(rows, workings))
     widest = max((width(_reason(reason)) for _, reasons in found for reason in reasons.values()), default=0)
-    has_column = span([line for lines, _ in found for line in lines]) + _GAP + widest * 0.9 <= PAGE
+    has_column = aligned_width([line for lines, _ in found for line in lines]) + _GAP + widest * 0.9 <= PAGE
     for lines, reasons in found:
         for place, reason in reasons.items():
             note = _reason(reason)
@@ -115,11 +117,16 @@ def inline(parts: Iterable[Part], markdown: bool) -> str:
     )
 
 
+def compact(*parts: Part) -> str:
+    """Prose and mathematics as LaTeX that is never broken, for a cell or a label."""
+    return "".join(latex_text(part) if isinstance(part, str) else f"${latex(part, small=True)}$" for part in parts)
+
+
 def _reason(parts: Sequence[Part]) -> str:
     return "".join(maths_text(part) if isinstance(part, str) else latex(part, small=True) for part in parts)
 
 
-def gathered(listing: Listing) -> list[str]:
+def gathered(listing: SideBySide) -> list[str]:
     """The lines of a listing. Statements of like length share a line evenly."""
     sources = [latex_lines(statement, PAGE - _GAP, small=True) for statement in listing.statements]
     total = sum(width(line) + _GAP for lines in sources for line in lines)

@@ -9,14 +9,15 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.cutoffs.render import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric
+from exactbayes.render.formulas.question_forms import brackets
 from exactbayes.render.formulas.sympy_text import sympy_text
 from exactbayes.render.style import Style
 
 Record = dict[str, Any]
-LONGEST = 10_000
-"""Characters in an `exact`, unless it is asked for in full."""
+Json = str | list["Json"] | None
 
 
 def record(answer: Answer, style: Style) -> Record:
@@ -39,7 +40,7 @@ def record(answer: Answer, style: Style) -> Record:
         case Withheld():
             body = {"kind": "withheld"}
         case _:
-            from exactbayes.render.documents.verdict_blocks import verdict_record
+            from exactbayes.render.documents.verdict_blocks import verdict_record  # most files have no checks
 
             body = verdict_record(answer, style)
     place = answer.find.place
@@ -48,19 +49,20 @@ def record(answer: Answer, style: Style) -> Record:
     return {"line": place.line if place else None, **body, "question": answer.find.text, **said}
 
 
-def exact(value: sp.Basic, style: Style) -> Any:
+def exact(value: sp.Basic, style: Style) -> Json:
     """Text, a list for a tuple, or None for a number that has no formula or too long a one."""
     if isinstance(value, sp.Tuple):
         return [exact(part, style) for part in value]
     if not value.is_Rational and value.has(Implicit):
         return None
-    if not style.full and any(max(abs(n.p), n.q).bit_length() > 4 * LONGEST for n in value.atoms(sp.Rational)):
+    sizes = (max(abs(number.p), number.q).bit_length() for number in value.atoms(sp.Rational))
+    if not style.full and any(bits > 4 * LONGEST_JSON_EXACT for bits in sizes):
         return None
     text = sympy_text(value)
-    return text if style.full or len(text) <= LONGEST else None
+    return text if style.full or len(text) <= LONGEST_JSON_EXACT else None
 
 
-def _decimals(value: sp.Basic, style: Style, is_chance: bool) -> Any:
+def _decimals(value: sp.Basic, style: Style, is_chance: bool) -> Json:
     if isinstance(value, sp.Tuple):
         return [_decimals(part, style, is_chance) for part in value]
     return decimal(value, style.digits or ALL_DIGITS, is_chance)
@@ -117,8 +119,8 @@ def _support(marginal: Marginal) -> list[tuple[Span, ...]]:
     found: list[tuple[Span, ...]] = []
     for piece in marginal.pieces:
         *outer, span = piece.spans
-        if found and list(found[-1][:-1]) == outer and _touch(last := found[-1][-1], span):
-            found[-1] = (*outer, replace(last, high=span.high, high_open=span.high_open))
+        if found and list(found[-1][:-1]) == outer and _touch(found[-1][-1], span):
+            found[-1] = (*outer, replace(found[-1][-1], high=span.high, high_open=span.high_open))
         else:
             found.append(piece.spans)
     return found
@@ -132,8 +134,7 @@ def _touch(below: Span, above: Span) -> bool:
 
 
 def _span(span: Span) -> str:
-    low, high = sympy_text(span.low), sympy_text(span.high)
     if span.integer:
         return f"{{{sympy_text(span.low + int(span.low_open))}..{sympy_text(span.high - int(span.high_open))}}}"
-    opening = "(" if span.low_open or span.low == -sp.oo else "["
-    return f"{opening}{low}, {high}{')' if span.high_open or span.high == sp.oo else ']'}"
+    opening, closing = brackets(span)
+    return f"{opening}{sympy_text(span.low)}, {sympy_text(span.high)}{closing}"

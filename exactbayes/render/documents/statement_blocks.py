@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from string import Formatter
 
 import sympy as sp
 
 from exactbayes.derivation.graph import Graph, Parts
 from exactbayes.derivation.work import listed
-from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Law, Point, Urn
 from exactbayes.model.laws import Table as WeightTable
 from exactbayes.model.model import (
@@ -26,13 +26,13 @@ from exactbayes.model.model import (
 )
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element
-from exactbayes.render.documents.blocks import Block, Listing, Part, Sentence, Table
+from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Table
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import DOTS, key_form, law_form, within_form, words
+from exactbayes.render.formulas.question_forms import DOTS, givens_of, key_form, law_form, phrase, within_form, words
 
 _LONGEST_NUMBER = 40  # digits
 _MOST_LINES = 30
@@ -44,15 +44,14 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
         case Seen(event):
             return layout.whole(event)
         case Likelihood(formula):
-            return f.joined(" ", words("the likelihood"), layout.whole(formula))
+            return phrase("the likelihood", layout.whole(formula))
     stem = seen.symbols[0].name.partition("[")[0] if "[" in seen.symbols[0].name or len(seen.symbols) == 1 else None
     name = f.Name(stem) if stem else key_form(seen.symbols, layout)
     first, last = (f.Indexed(name, (layout.whole(end),)) for end in (seen.first, seen.last))
     count = seen.last - seen.first + 1
     ends = f.joined("..", layout.whole(seen.first), layout.whole(seen.last))
-    draws = (
-        first if count == 1 else f.Spelt(f.Indexed(name, (ends,)), f.joined(",", first, *[DOTS] * (count != 2), last))
-    )
+    shown = f.joined(",", first, last) if count == 2 else f.joined(",", first, DOTS, last)
+    draws = first if count == 1 else f.Spelt(f.Indexed(name, (ends,)), shown)
     if not isinstance(seen, Sample):
         return draws
     places = range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
@@ -64,7 +63,7 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
 
 
 def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
-    """A long sample comes with its total."""
+    """The observations as parts of a sentence. A long sample comes with its total."""
     items: list[list[Part]] = []
     for seen in observations:
         items.append([observation_form(seen, layout)])
@@ -74,7 +73,7 @@ def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
     return [part for item in items for part in ("; ", *item)][1:]
 
 
-class Recital:
+class ProblemWriter:
     """Says each statement of one problem once, when it is first reached."""
 
     def __init__(self) -> None:
@@ -89,19 +88,23 @@ class Recital:
         return is_new
 
     def news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[Block]:
+        """The statements and observations that have not been said yet."""
         layout = Layout(replace(notation_of(model, typed=True), longest=_LONGEST_NUMBER))
         lines = [layout.whole(one.holds) for one in model.assumptions if self._is_new("assume", one)]
         lines += [f.joined("=", f.Name(name), layout.whole(value)) for name, value in model.lists if self._is_new(name)]
         statements = [one for one in model.statements if self._is_new(one)]
         lines += [layout.whole(one.holds) for one in statements if isinstance(one, Condition)]
-        laws = [
-            (x, start, case) for x in model.variables for start, case in _cases(x) if self._is_new(x.name, start, case)
-        ]
-        grids = [(law, grid) for law in laws if (grid := _two_way(law[0], law[2], layout))]
-        laws = [law for law in laws if all(law is not other for other, _ in grids)]
-        yield from (block for _, grid in grids for block in grid)
+        laws = []
+        for variable in model.variables:
+            for start, case in _cases(variable):
+                if not self._is_new(variable.name, start, case):
+                    continue
+                if table := _two_way(variable, case, layout):
+                    yield from table
+                else:
+                    laws.append((variable, start, case))
+        names = {variable.name for variable, _, _ in laws}
         if len(laws) > _MOST_LINES:
-            names = list(dict.fromkeys(variable.name for variable, _, _ in laws))
             yield Sentence(
                 f"The model is a network of {len(names)} variables, with {len(laws):,} lines of probabilities."
             )
@@ -109,9 +112,9 @@ class Recital:
             lines += [_law(*law, layout) for law in laws]
         if lines:
             yield Sentence("Suppose that" if self._is_new("opening") else "Suppose also that")
-            yield Listing(lines)
+            yield SideBySide(lines)
             if len(laws) <= _MOST_LINES:
-                yield from _independence(model, {variable.name for variable, _, _ in laws}, layout)
+                yield from _independence(model, names, layout)
         yield from (_structure(one, layout) for one in statements if isinstance(one, Structure))
         for required in model.requirements:
             if self._is_new("require", required):
@@ -132,11 +135,12 @@ def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sent
             groups.setdefault(graph.parents(part), []).append(part)
 
     def named(parts: Iterable[sp.Expr]) -> list[Part]:
-        words: list[Part] = []
+        said: list[Part] = []
         for word in listed(parts):
-            is_sequence = isinstance(word, Element) and not word.index.is_number
-            words += [word] if isinstance(word, str) else [*["the "] * is_sequence, layout.whole(word)]
-        return words
+            if isinstance(word, Element) and not word.index.is_number:
+                said.append("the ")
+            said.append(word if isinstance(word, str) else layout.whole(word))
+        return said
 
     clauses: list[Part] = []
     for parents, parts in groups.items():
@@ -148,21 +152,15 @@ def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sent
 
 
 def _cases(variable: Variable) -> list[tuple[int | None, Case]]:
-    return [
-        *((start, case) for start, cases in variable.starts for case in cases),
-        *((None, x) for x in variable.cases),
-    ]
+    starts = [(start, case) for start, cases in variable.starts for case in cases]
+    return [*starts, *((None, case) for case in variable.cases)]
 
 
 def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
     """A joint table of two variables, with a row for each value of the first. Nothing for any other law."""
     law = case.law
-    if not (
-        isinstance(law, WeightTable)
-        and len(variable.symbols) == 2
-        and variable.index is None
-        and case.condition is sp.true
-    ):
+    is_pair = len(variable.symbols) == 2 and variable.index is None
+    if not (isinstance(law, WeightTable) and is_pair and case.condition is sp.true):
         return []
     cells = dict(law.rows)
     rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
@@ -188,13 +186,9 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
         return f.joined("=", subject, layout.whole(law.value))
     if case.condition is not sp.true:
         subject = f.joined("|", subject, words("otherwise") if case.condition is None else layout.whole(case.condition))
-    if (
-        isinstance(law, WeightTable)
-        and len(own) == 1
-        and 1 < len(law.rows) <= 12
-        and len({p for _, p in law.rows}) == 1
-    ):
-        values = f.Group("{", tuple(key_form(key, layout) for key, _ in law.rows), "}")
+    rows = law.rows if isinstance(law, WeightTable) and len(own) == 1 else ()
+    if 1 < len(rows) <= 12 and len({weight for _, weight in rows}) == 1:
+        values = f.Group("{", tuple(key_form(key, layout) for key, _ in rows), "}")
         return f.joined("~", subject, f.joined("", words("Uniform"), values))
     if not isinstance(law, Formula):
         return f.joined("~", subject, law_form(law, layout))
@@ -202,15 +196,14 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
     density = f.Call(layout.notation.density, (subject,))
     statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
     spans = (within_form(layout.whole(x), span, layout) for x, span in zip(own, law.spans, strict=False))
-    return f.joined(" ", statement, words("for"), f.joined(",", *spans))
+    return phrase(statement, "for", f.joined(",", *spans))
 
 
 def _structure(structure: Structure, layout: Layout) -> Sentence:
     claim = {Tie.PARTITION: "form a partition", Tie.DISJOINT: "are disjoint", Tie.INDEPENDENT: "are independent"}
     given = [" given ", *listed(map(layout.whole, structure.given))] if structure.given else []
-    return Sentence(
-        "The events ", *listed(map(layout.whole, structure.events)), f" {claim[structure.tie]}", *given, "."
-    )
+    events = listed(map(layout.whole, structure.events))
+    return Sentence("The events ", *events, f" {claim[structure.tie]}", *given, ".")
 
 
 def task(find: Find) -> list[Part]:
@@ -218,36 +211,19 @@ def task(find: Find) -> list[Part]:
     layout, question = Layout(notation_of(find.model, typed=True)), find.question
     if not isinstance(question, Query):
         return ["Find ", layout.whole(question), "."]
-    which = "posterior " * bool(find.observations)
-    subjects = layout.forms(question.subjects)
-    givens = layout.forms([question.given] * (question.given is not sp.true) + list(question.held))
-    given = [" given ", *listed(givens)] if givens else []
-    nouns = {
-        Ask.DISTRIBUTION: f"{which}{'joint ' * (len(subjects) > 1)}distribution",
-        Ask.DENSITY: f"{which}{'joint ' * (len(subjects) > 1)}density",
-        Ask.MODE: f"{which}mode",
-        Ask.MEDIAN: f"{which}median",
-        Ask.ENTROPY: f"{which}entropy",
-        Ask.LIKELIHOOD: "likelihood function",
-        Ask.MLE: "maximum likelihood estimate",
+    if not question.ask.record.task:
+        return ["Find ", layout.whole(question), ", given what was observed." if find.observations else "."]
+    subjects, givens = layout.forms(question.subjects), layout.forms(givens_of(question))
+    fields: dict[str | None, list[Part]] = {
+        **{str(place): [subject] for place, subject in enumerate(subjects)},
+        "subjects": listed(subjects) if subjects else [],
+        "given": [" given ", *listed(givens)] if givens else [],
+        "posterior": ["posterior "] if find.observations else [],
+        "joint": ["joint "] if len(subjects) > 1 else [],
+        None: [],  # after the last words
     }
-    match question.ask:
-        case ask if ask in nouns:
-            return [f"Find the {nouns[ask]} of ", *listed(subjects), *given, "."]
-        case Ask.QUANTILE | Ask.INTERVAL | Ask.HDI:
-            noun = {Ask.QUANTILE: "quantile", Ask.INTERVAL: "equal-tailed interval", Ask.HDI: "highest-density region"}
-            level = question.subjects[1]
-            is_plain = level.is_Rational and question.ask is not Ask.QUANTILE
-            size = f"{text(Layout(Notation(decimals=True)).whole(100 * level))}%" if is_plain else subjects[1]
-            return ["Find the ", size, f" {which}{noun[question.ask]} of ", subjects[0], *given, "."]
-        case Ask.EVIDENCE:
-            return ["Find the evidence: the probability or density of the data", *given, "."]
-        case Ask.BAYES_FACTOR:
-            return ["Find the Bayes factor for ", subjects[0], " against ", subjects[1], *given, "."]
-        case Ask.INDEPENDENT | Ask.DISJOINT:
-            return ["Are ", *listed(subjects), f" {question.ask}", *given, "?"]
-        case Ask.SOLVE:
-            return ["For which ", subjects[1], " is ", subjects[0], "?"]
-        case Ask.LEAST:
-            return ["Find the least ", subjects[1], " for which ", subjects[0], "."]
-    return ["Find ", layout.whole(question), ", given what was observed" * bool(which), "."]
+    if (level := question.ask.level_among(question.subjects)) is not None:
+        in_decimals = Layout(Notation(decimals=True))
+        fields["percent"] = [f"{text(in_decimals.whole(100 * level))}%" if level.is_Rational else layout.form(level)]
+    pieces = Formatter().parse(question.ask.record.task)
+    return [part for before, field, _, _ in pieces for part in (before, *fields[field]) if part]

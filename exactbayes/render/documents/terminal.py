@@ -6,7 +6,17 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from exactbayes.errors import printable
-from exactbayes.render.documents.blocks import Block, Diagram, Equation, Listing, Part, Rights, Sentence, Table, Working
+from exactbayes.render.documents.blocks import (
+    Block,
+    Diagram,
+    Equation,
+    Part,
+    Rights,
+    Sentence,
+    SideBySide,
+    Table,
+    Working,
+)
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.plain_text import text
 
@@ -16,6 +26,12 @@ _SIGNS = {"propto": "∝"}
 
 def plain(parts: Iterable[Part]) -> str:
     return "".join(printable(part) if isinstance(part, str) else text(part) for part in parts)
+
+
+def text_of(blocks: Iterable[Block]) -> str:
+    """The blocks as plain text, with all but the first indented under it."""
+    first, *rest = ("\n".join(lines_of(block)) for block in blocks)
+    return "\n".join([first, *(f"  {line}" for block in rest for line in block.splitlines())])
 
 
 def lines_of(block: Block) -> list[str]:
@@ -32,7 +48,7 @@ def lines_of(block: Block) -> list[str]:
             return lines
         case Working():
             return _working(block)
-        case Listing(statements):
+        case SideBySide(statements):
             return [text(statement) for statement in statements]
         case Table(header, rows, subheader, totals):
             return _aligned([[plain([cell]) for cell in row] for row in (header, subheader, *rows, totals) if row])
@@ -48,7 +64,7 @@ def _signed(rights: Rights) -> list[str]:
 
 def _working(working: Working) -> list[str]:
     left = text(working.left, f.SUM)
-    lead = [left] * (len(left) > LINE // 3 and len(working.steps) > 1)
+    lead = [left] if len(left) > LINE // 3 and len(working.steps) > 1 else []
     margin = " " if lead else " " * _columns(left)
     rows = [margin + "".join(_signed(rights)) for rights, _ in working.steps]
     rows[0] = rows[0] if lead else left + rows[0][len(margin) :]
@@ -63,7 +79,7 @@ def _tree(diagram: Diagram) -> list[str]:
     rows = [["", "", "joint probability", diagram.counted]]
     for fork in diagram.forks:
         for place, twig in enumerate(fork.twigs):
-            stem = f"{text(fork.chance)} -> {text(fork.label)}" * (place == 0)
+            stem = f"{text(fork.chance)} -> {text(fork.label)}" if place == 0 else ""
             arrow = "=>" if twig.heavy else "->"
             rows.append([stem, f"{text(twig.chance)} {arrow} {text(twig.label)}", text(twig.joint), twig.count])
     return _aligned(rows)
@@ -82,4 +98,4 @@ def _columns(cell: str) -> int:
     """How wide a terminal shows it."""
     if cell.isascii():
         return len(cell)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in cell)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in cell if not unicodedata.combining(c))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from exactbayes.render.documents.blocks import Diagram
+from exactbayes.render.documents.displays import compact
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.line_breaking import width
@@ -12,10 +13,6 @@ from exactbayes.render.formulas.line_breaking import width
 _UNIT = 0.19  # centimetres to one of `width`
 _EDGE = 2.4
 _ROW = 1.0
-
-
-def _maths(form: Form) -> str:
-    return f"${latex(form, small=True)}$"
 
 
 def _room(forms: Iterable[Form]) -> float:
@@ -39,16 +36,16 @@ def tikz(diagram: Diagram) -> tuple[str, float]:
         own = [next(heights) for _ in fork.twigs]
         middle = sum(own) / len(own)
         lines += [
-            rf"\node[anchor=west] (fork) at ({_EDGE}, {middle:.2f}) {{{_maths(fork.label)}}};",
-            rf"\draw[very thick] (0, 0) -- (fork.west) node[chance, {_side(middle)}] {{{_maths(fork.chance)}}};",
+            rf"\node[anchor=west] (fork) at ({_EDGE}, {middle:.2f}) {{{compact(fork.label)}}};",
+            rf"\draw[very thick] (0, 0) -- (fork.west) node[chance, {_side(middle)}] {{{compact(fork.chance)}}};",
         ]
         for twig, height in zip(fork.twigs, own, strict=True):
             ink, count = ("black", rf"\textbf{{{twig.count}}}") if twig.heavy else ("black!65", twig.count)
             lines += [
-                rf"\node[anchor=west, {ink}] (tip) at ({tips:.2f}, {height:.2f}) {{{_maths(twig.label)}}};",
+                rf"\node[anchor=west, {ink}] (tip) at ({tips:.2f}, {height:.2f}) {{{compact(twig.label)}}};",
                 rf"\draw[{'very thick' if twig.heavy else ink}] (fork.east) -- (tip.west)"
-                rf" node[chance, {_side(height - middle)}] {{{_maths(twig.chance)}}};",
-                rf"\node[anchor=east, {ink}] at ({joints:.2f}, {height:.2f}) {{{_maths(twig.joint)}}};",
+                rf" node[chance, {_side(height - middle)}] {{{compact(twig.chance)}}};",
+                rf"\node[anchor=east, {ink}] at ({joints:.2f}, {height:.2f}) {{{compact(twig.joint)}}};",
                 rf"\node[anchor=east, {ink}] at ({counts:.2f}, {height:.2f}) {{{count}}};",
             ]
     opening = r"\begin{tikzpicture}[chance/.style={pos=0.6, sloped, font=\small, inner sep=2.5pt}]"

@@ -6,11 +6,29 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from exactbayes.render.documents.blocks import Aside, Block, Diagram, Equation, Listing, Part, Sentence, Table, Working
-from exactbayes.render.documents.displays import aligned, display, fits, gathered, inline, span, with_reasons
+from exactbayes.render.documents.blocks import (
+    Aside,
+    Block,
+    Diagram,
+    Equation,
+    Part,
+    Sentence,
+    SideBySide,
+    Table,
+    Working,
+)
+from exactbayes.render.documents.displays import (
+    aligned,
+    aligned_width,
+    compact,
+    display,
+    fits,
+    gathered,
+    inline,
+    with_reasons,
+)
 from exactbayes.render.documents.terminal import plain
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.formulas.escapes import latex_text
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.line_breaking import PAGE, width
 
@@ -19,7 +37,7 @@ _LONGEST_TABULAR = 34  # rows that a page holds
 
 
 def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str:
-    """With `ruled`, LaTeX tables use booktabs."""
+    """The blocks as LaTeX or Markdown. With `ruled`, LaTeX tables use booktabs."""
     blocks = _with_cases(blocks)
     if markdown:
         body = "\n\n".join(map(_markdown, blocks))
@@ -27,13 +45,13 @@ def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str
     body = ""
     for block in _grouped(blocks):
         # A display belongs to the paragraph before it; a blank line would add an empty one.
-        body += "\n" if isinstance(block, Equation | list | Listing | Aside) else "\n\n"
+        body += "\n" if isinstance(block, Equation | list | SideBySide | Aside) else "\n\n"
         body += _alignment(block) if isinstance(block, list) else _latex(block, ruled)
     return body.lstrip("\n")
 
 
 def _with_cases(blocks: Iterable[Block]) -> Iterator[Block]:
-    """The pieces of one formula go under one brace, if that fits the page."""
+    """The blocks, with the pieces of one formula under one brace if that fits the page."""
     for left, group in groupby(blocks, lambda x: latex(x.left) if isinstance(x, Equation) and x.where else None):
         run = list(group)
         pieces = [x for x in run if isinstance(x, Equation) and [sign for sign, _ in x.rights] == ["="]]
@@ -44,7 +62,7 @@ def _with_cases(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def _grouped(blocks: Iterable[Block]) -> list[Block | list[Working]]:
-    """Workings that follow each other share an alignment if they can."""
+    """The blocks, with each run of workings that can share an alignment in a list."""
     groups: list[Block | list[Working]] = []
     for block in blocks:
         if isinstance(block, Working) and groups and isinstance(groups[-1], list) and fits([*groups[-1], block]):
@@ -55,7 +73,7 @@ def _grouped(blocks: Iterable[Block]) -> list[Block | list[Working]]:
 
 
 def _alignment(workings: list[Working]) -> str:
-    """A page may end between workings, but not within a short one."""
+    """One alignment, in which a page may end between workings but not within a short one."""
     if not fits(workings):
         return _displayed(aligned(*with_reasons(workings, True)), PAGE + 1)
     chains = ((" \\\\*\n  " if len(lines) <= 8 else " \\\\\n  ").join(lines) for lines in with_reasons(workings, False))
@@ -71,17 +89,18 @@ def _markdown(block: Block) -> str:
         case Aside():
             return f"<!-- {plain(block.parts)} -->"
         case Sentence():
-            return (f"**{block.title}.** " * bool(block.title) + inline(block.parts, True)).rstrip()
+            title = f"**{block.title}.** " if block.title else ""
+            return (title + inline(block.parts, True)).rstrip()
         case Equation():
             source = display(block)
         case Working():
             source = aligned(*with_reasons([block], True))
-        case Listing():
+        case SideBySide():
             source = "\\begin{gathered}\n" + " \\\\\n".join(gathered(block)) + "\n\\end{gathered}"
         case Table(header, body, subheader, totals):
-            heads = (
-                [[a, " ", b] for a, b in zip(header, subheader, strict=True)] if subheader else [[x] for x in header]
-            )
+            heads = [[title] for title in header]
+            if subheader:
+                heads = [[title, " ", formula] for title, formula in zip(header, subheader, strict=True)]
             cells = [heads, *([[cell] for cell in row] for row in (*body, totals) if row)]
             lines = [" | ".join(inline(cell, True).strip() for cell in row) for row in cells]
             return "\n".join(f"| {line} |" for line in (lines[0], " | ".join(["---"] * len(header)), *lines[1:]))
@@ -91,15 +110,15 @@ def _markdown(block: Block) -> str:
 
 
 def _as_table(diagram: Diagram) -> Table:
-    """Markdown has no way to draw that all its readers share."""
+    """The tree as a table, since Markdown has no way to draw that all its readers share."""
     body: list[list[Part]] = []
     for fork in diagram.forks:
         for place, twig in enumerate(fork.twigs):
             stem: list[Part] = ["", ""] if place else [fork.label, fork.chance]
             label = f.Marked("boldsymbol", twig.label) if twig.heavy else twig.label
-            body.append([*stem, label, twig.chance, twig.joint, *[twig.count] * bool(diagram.counted)])
-    header = ["Branch", "Chance", "Then", "Chance", "Joint probability", *[diagram.counted] * bool(diagram.counted)]
-    return Table(header, body)
+            body.append([*stem, label, twig.chance, twig.joint, twig.count])
+    header = ["Branch", "Chance", "Then", "Chance", "Joint probability", diagram.counted]
+    return Table(header, body) if diagram.counted else Table(header[:-1], [row[:-1] for row in body])
 
 
 def _latex(block: Block, ruled: bool) -> str:
@@ -107,26 +126,25 @@ def _latex(block: Block, ruled: bool) -> str:
         case Aside():
             return f"% {plain(block.parts)}"
         case Sentence():
-            return (rf"\textbf{{{block.title}.}} " * bool(block.title) + inline(block.parts, False)).rstrip()
+            title = rf"\textbf{{{block.title}.}} " if block.title else ""
+            return (title + inline(block.parts, False)).rstrip()
         case Equation():
             source = display(block)
             lines = source.split("\n")[1:-1]
-            if len(lines) > 8 and span(lines) <= PAGE:  # it may run over a page
+            if len(lines) > 8 and aligned_width(lines) <= PAGE:  # it may run over a page
                 return source.replace("{aligned}", "{align*}")
-            return _displayed(source, span(lines) if lines else width(source))
+            return _displayed(source, aligned_width(lines) if lines else width(source))
         case Working():
             return _alignment([block])
-        case Listing():
+        case SideBySide():
             lines = gathered(block)
             source = " \\\\\n  ".join(lines)
             if max(map(width, lines)) > PAGE:
                 return _displayed(f"\\begin{{gathered}}\n  {source}\n\\end{{gathered}}", PAGE + 1)
             return f"\\begin{{gather*}}\n  {source}\n\\end{{gather*}}"
         case Table():
-            parts = (
-                block.rows[start : start + _LONGEST_TABULAR] for start in range(0, len(block.rows), _LONGEST_TABULAR)
-            )
-            return "\n".join(_tabular(block, part, ruled) for part in parts)
+            starts = range(0, len(block.rows), _LONGEST_TABULAR)
+            return "\n".join(_tabular(block, block.rows[start : start + _LONGEST_TABULAR], ruled) for start in starts)
         case Diagram():
             from exactbayes.render.documents.tikz_trees import tikz
 
@@ -147,16 +165,13 @@ def centred(source: str, size: float = 0) -> str:
 
 
 def _tabular(table: Table, body: Sequence[Sequence[Part]], ruled: bool) -> str:
-    def cell(part: Part) -> str:
-        return latex_text(part) if isinstance(part, str) else f"${latex(part, small=True)}$"
-
     def lines(*some: Sequence[Part]) -> list[str]:
-        return ["  " + " & ".join(map(cell, row)) + r" \\" for row in some if row]
+        return ["  " + " & ".join(map(compact, row)) + r" \\" for row in some if row]
 
     top, middle, bottom = (rf"  \{name}" for name in (("toprule", "midrule", "bottomrule") if ruled else ["hline"] * 3))
-    totals = [middle, *lines(table.totals)] * bool(table.totals)
+    totals = [middle, *lines(table.totals)] if table.totals else []
     columns = zip(*(row for row in (table.header, table.subheader, *body, table.totals) if row), strict=True)
-    size = sum(max(width(cell(part).strip("$")) for part in column) + 2.5 for column in columns)
+    size = sum(max(width(compact(part).strip("$")) for part in column) + 2.5 for column in columns)
     if size > 1.1 * PAGE and table.subheader:  # the titles can stand alone
         header = [title or formula for title, formula in zip(table.header, table.subheader, strict=True)]
         return _tabular(Table(header, body, totals=table.totals), body, ruled)

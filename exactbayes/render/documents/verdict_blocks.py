@@ -13,11 +13,12 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.checking.verdict import Grade, Verdict, Witness
 from exactbayes.elaborate.names import shortened
-from exactbayes.language.answers.claims import Amount, Claim, Several, Spread, Term
+from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, entries_of
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.questions import Query
-from exactbayes.render.documents.answer_blocks import Writer, answer_blocks
-from exactbayes.render.documents.blocks import Block, Equation, Part, Sentence, Table, printed
+from exactbayes.render.documents.answer_writer import Writer
+from exactbayes.render.documents.blocks import Block, Equation, Part, Sentence, Table
+from exactbayes.render.documents.terminal import plain, text_of
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.as_typed import typed_form
 from exactbayes.render.formulas.decimals import decimal, is_open
@@ -44,17 +45,18 @@ def verdict_blocks(verdict: Answer, writer: Writer) -> Iterator[Block]:
     else:
         yield Sentence(writer.question(), f" {verdict.relation} {shortened(verdict.typed)}".rstrip())
     yield from feedback.blocks()
+    yield from writer.afterword(verdict)
 
 
 def feedback(verdict: Verdict, style: Style) -> str:
-    """On one line, and without the question."""
+    """What is said of the answer, on one line and without the question."""
     lines = []
     for block in _Feedback(verdict, Writer(verdict.find, style)).blocks():
         if isinstance(block, Table):
-            rows = (": ".join(printed([Sentence(cell)], "text") for cell in row[:2]) for row in block.rows)
+            rows = (": ".join(plain([cell]) for cell in row[:2]) for row in block.rows)
             lines.append(f"{{{', '.join(rows)}}}")
         else:
-            lines.append(printed([block], "text"))
+            lines.append(text_of([block]))
     return " ".join(" ".join(lines).split())
 
 
@@ -79,16 +81,15 @@ class _Feedback:
         self.before_data = Layout(replace(writer.notation, observed=False))
         self.in_decimals = Layout(replace(writer.notation, decimals=True))
 
-    def form(self, term: Term) -> Form:
+    def form(self, term: AnswerStep) -> Form:
         if not term.tree:
             return self._value(term.claim)
         return typed_form(term.tree, frozenset(label.name for label in _labels(term.claim)), is_whole_term=True)
 
     def _value(self, claim: Claim) -> Form:
         if isinstance(claim, Several):
-            return f.Group(
-                "[" if claim.ordered else "{", tuple(map(self._value, claim.items)), "]" if claim.ordered else "}"
-            )
+            opening, closing = ("[", "]") if claim.ordered else ("{", "}")
+            return f.Group(opening, tuple(map(self._value, claim.items)), closing)
         layout = self.in_decimals if claim.figures else self.writer.layout
         return layout.whole(claim.value) if isinstance(claim, Amount) else law_form(claim.law, layout)
 
@@ -100,11 +101,10 @@ class _Feedback:
                 yield Sentence("correct", *self._reading(verdict.terms[-1]), ".")
                 return
             case Grade.ROUNDED:
-                yield Sentence(
-                    "rounded: ", reason or "right to the digits shown", *self._reading(verdict.terms[-1]), "."
-                )
+                reading = self._reading(verdict.terms[-1])
+                yield Sentence("rounded: ", reason or "right to the digits shown", *reading, ".")
             case Grade.UNREADABLE:
-                yield Sentence(f"unreadable: {reason}{'.' * (reason[-1:] != '?')}")
+                yield Sentence(f"unreadable: {reason}" if reason.endswith("?") else f"unreadable: {reason}.")
                 return
             case Grade.UNDECIDED:
                 yield Sentence(f"undecided: {reason or 'it could be proven neither right nor wrong'}.")
@@ -118,29 +118,28 @@ class _Feedback:
         style = self.writer.style
         if isinstance(right, Value | Values) and is_open(sp.Tuple(right.exact)):
             style = replace(style, digits=style.digits or _DIGITS)
-        first, *rest = answer_blocks(replace(right, remarks=()), style)
-        if (
-            isinstance(right, Distribution)
-            and right.law
-            and all(isinstance(t.claim, Spread) for t in self.verdict.terms)
-        ):
+        first, *rest = Writer(right.find, style).blocks(replace(right, remarks=()))
+        claims_laws = all(isinstance(term.claim, ClaimedLaw) for term in self.verdict.terms)
+        if isinstance(right, Distribution) and right.law and claims_laws:
             rest = []
         if style != self.writer.style:
             rest = [block for block in rest if isinstance(block, Equation)]
-        if isinstance(first, Equation) and len(printed([first], "text")) <= _LINE:
+        if isinstance(first, Equation) and len(text_of([first])) <= _LINE:
             signs, forms = zip(*first.rights, strict=True)
             where: list[Part] = [" for ", first.where] if first.where else []
             yield Sentence("The answer: ", f.Chain((first.left, *forms), signs), *where, ".")
+        elif isinstance(first, Equation):
+            yield from (Sentence("The answer:"), first)
         else:
-            yield from (Sentence("The answer:"), first) if isinstance(first, Equation) else [first]
+            yield first
         yield from rest
 
-    def _reading(self, term: Term, opening: str = "; it comes to ") -> list[Part]:
+    def _reading(self, term: AnswerStep, opening: str = "; it comes to ") -> list[Part]:
         """The term's value, or its arguments' names, where those are not plain to see."""
         claim, typed = term.claim, text(self.form(term))
         if self.hints and (term.is_pending or self.verdict.passed):
             return []
-        if isinstance(claim, Spread):
+        if isinstance(claim, ClaimedLaw):
             named = self._value(claim)
             return [opening and "; it is read as ", named] if text(named).count("=") > typed.count("=") else []
         if isinstance(claim, Several) or claim.value.free_symbols or claim.value.has(Query, Label):
@@ -150,12 +149,12 @@ class _Feedback:
         return [] if is_plain or text(self.writer.layout.whole(claim.value)) == typed else [opening, *number]
 
     def _number(self, value: sp.Expr) -> list[Part]:
-        """With its decimal; or the decimal alone, if that is exact or the number is long."""
+        """The number with its decimal; or the decimal alone, if that is exact or the number is long."""
         if is_open(value) and (digits := decimal(value, _DIGITS)):
             return ["about ", f.number(digits)]
         rights = self.writer.stated(value)
         (sign, first), *rest = rights[-1:] if rights[-1][0] == "=" or len(text(rights[0][1])) > 12 else rights
-        return ["about " * (sign == "≈"), f.Chain((first, rest[0][1]), (rest[0][0],)) if rest else first]
+        return ["about " if sign == "≈" else "", f.Chain((first, rest[0][1]), (rest[0][0],)) if rest else first]
 
     def _wrong(self, reason: str) -> Iterator[Block]:
         verdict = self.verdict
@@ -169,14 +168,16 @@ class _Feedback:
             yield Sentence("wrong: each step follows, but the last is not the answer to the digits that it shows.")
         else:
             opening = f"wrong at step {link}" if is_chain else "wrong"
-            yield Sentence(opening, f": {reason}" * bool(reason), *self._reading(term), ".")
+            yield Sentence(opening, f": {reason}" if reason else "", *self._reading(term), ".")
         before = self._reading(verdict.terms[link - 2], "") if verdict.mistake == "arithmetic" and not reason else []
         if before and not self.hints:
             yield Sentence("The step before it comes to ", *before, ".")
         elif verdict.explanation:
-            form = self.form(term)
-            is_short = len(text(form)) <= _SHORT and not text(form).startswith("P(")
-            name = f"step {link}" if is_early else form if is_short else "this step" if is_chain else "this"
+            name: Part = self.form(term)
+            if is_early:
+                name = f"step {link}"
+            elif len(text(name)) > _SHORT or text(name).startswith("P("):
+                name = "this step" if is_chain else "this"
             words = (word if isinstance(word, str) else self.before_data.whole(word) for word in verdict.explanation)
             yield Sentence("Likely mistake: " if verdict.is_guess else "Note that ", name, " ", *words, ".")
         # The values of the questions in a term, or of all the events, would give the answer away.
@@ -194,9 +195,7 @@ class _Feedback:
             place: list[Part] = ["At ", f.joined(",", *values), f", {entry}"] if values else [f"Here {entry}"]
             if self.hints:
                 yield Sentence(*place, " is ", *claimed, ", which is not right.")
-            elif (
-                printed([Sentence(*claimed)], "text").split()[-1] == printed([Sentence(*expected)], "text").split()[-1]
-            ):
+            elif plain(claimed).split()[-1] == plain(expected).split()[-1]:
                 yield Sentence(*place, " is off by ", *self._number(witness.claimed - witness.expected), ".")
             else:
                 yield Sentence(*place, " is ", *claimed, " and should be ", *expected, ".")
@@ -221,5 +220,4 @@ def _in_one_line(reason: str) -> str:
 def _labels(claim: Claim) -> set[Label]:
     if isinstance(claim, Amount):
         return set(claim.value.atoms(Label))
-    parts = claim.items if isinstance(claim, Several) else claim.entries.values()
-    return set().union(*map(_labels, parts))
+    return set().union(*map(_labels, entries_of(claim)))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from exactbayes.plotting.answer_curves import is_pictured
 from exactbayes.render.figures.description import Panel
-from exactbayes.render.figures.panels import is_pictured, overlay, panel_of, panels_of, updates
+from exactbayes.render.figures.panels import overlay, panels_of, updates
 
-__all__ = ["Panel", "image", "is_pictured", "overlay", "panel_of", "panels_of", "updates"]
+__all__ = ["Panel", "image", "is_pictured", "overlay", "panels_of", "updates"]
 
 
 def image(panels: Sequence[Panel], kind: str, colour: bool = True) -> bytes:

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.cutoffs.render import MOST_PLOTTED_LABELS
 from exactbayes.elaborate.names import shortened
 from exactbayes.errors import Unsupported
+from exactbayes.plotting.answer_curves import Shading
+from exactbayes.plotting.shapes import XY, Shape, Window, as_float
 from exactbayes.render.documents.blocks import Part
-from exactbayes.render.figures.description import Axis, Caption, Look, Panel, Point, Series, ticks
-from exactbayes.render.figures.shapes import Shape, Window, as_float
+from exactbayes.render.figures.description import Axis, Caption, Look, Panel, PlotSeries, ticks
 from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.printing import form_of
 
-MOST_BARS, MOST_STEMS, MOST_LABELS = 12, 70, 40
+_MOST_BARS = 12  # more values are drawn as stems
+_MOST_STEMS = 70  # and more than these as a line
 
 
 @dataclass
@@ -32,22 +35,15 @@ class Layer:
     """Only its shape counts, so it is given an area of 1 in the window."""
 
 
-@dataclass
-class Region:
-    """What to shade under the last layer."""
-
-    holds: Callable[[sp.Expr], bool]
-    caption: Caption
-    edges: list[float] = field(default_factory=list)
-
-
-def panel(layers: Sequence[Layer], x_caption: Caption, region: Region | None = None, y_caption: str = "") -> Panel:
+def panel(layers: Sequence[Layer], x_caption: Caption, region: Shading | None = None, y_caption: str = "") -> Panel:
+    """The layers as bars, stems or curves, with the region shaded under the last."""
     shapes = [layer.shape for layer in layers]
     keys = list(dict.fromkeys(key for shape in shapes for key in shape.atoms))
-    is_finite = not any(shape.stretches for shape in shapes)
-    if any(shape.has_labels for shape in shapes) and not (is_finite and len(keys) <= MOST_LABELS):
-        raise Unsupported(f"labels can be drawn only by themselves, and at most {MOST_LABELS} of them")
-    if any(shape.has_labels for shape in shapes) or (is_finite and len(keys) <= MOST_BARS and len(layers) <= 3):
+    is_finite = not any(shape.pieces for shape in shapes)
+    has_labels = any(shape.has_labels for shape in shapes)
+    if has_labels and not (is_finite and len(keys) <= MOST_PLOTTED_LABELS):
+        raise Unsupported(f"labels can be drawn only by themselves, and at most {MOST_PLOTTED_LABELS} of them")
+    if has_labels or (is_finite and len(keys) <= _MOST_BARS and len(layers) <= 3):
         drawn = _bars(layers, keys, region)
     elif any(shape.has_density for shape in shapes):
         drawn = _densities(layers, region)
@@ -55,7 +51,6 @@ def panel(layers: Sequence[Layer], x_caption: Caption, region: Region | None = N
         drawn = _masses(layers, region)
     drawn.x.caption = x_caption
     drawn.y.caption = (y_caption,) if y_caption else drawn.y.caption
-    drawn.shade_caption = region.caption if region else ()
     return drawn
 
 
@@ -63,11 +58,11 @@ def _upright(caption: str, top: float) -> Axis:
     return Axis((caption,), 0, top, ticks(0, top, 6))
 
 
-def _box(left: float, right: float, top: float) -> list[Point]:
+def _box(left: float, right: float, top: float) -> list[XY]:
     return [(left, 0), (left, top), (right, top), (right, 0)]
 
 
-def _bars(layers: Sequence[Layer], keys: list[sp.Expr], region: Region | None) -> Panel:
+def _bars(layers: Sequence[Layer], keys: list[sp.Expr], region: Shading | None) -> Panel:
     if not any(isinstance(key, Label) for key in keys):
         keys = sorted(keys, key=as_float)
     width, series, top = 0.72 / len(layers), [], 0.0
@@ -78,7 +73,7 @@ def _bars(layers: Sequence[Layer], keys: list[sp.Expr], region: Region | None) -
         heights = [height / sum(heights) for height in heights] if layer.scaled else heights
         lefts = [place - 0.36 + order * width for place in range(len(keys))]
         bars = [_box(left + 0.06 * width, left + 0.94 * width, y) for left, y in zip(lefts, heights, strict=True)]
-        series.append(Series(layer.caption, layer.look, bars=bars))
+        series.append(PlotSeries(layer.caption, layer.look, bars=bars))
         top = max(top, 1.08 * max(heights))
     notation = Notation(decimals=all(key.is_Rational and 100 % key.q == 0 for key in keys), longest=6, digits=3)
     labels: list[Part] = [shortened(key.name, 28) if isinstance(key, Label) else form_of(key, notation) for key in keys]
@@ -112,7 +107,7 @@ def _window(layers: Sequence[Layer], edges: list[float]) -> Window:
     )
 
 
-def _masses(layers: Sequence[Layer], region: Region | None) -> Panel:
+def _masses(layers: Sequence[Layer], region: Shading | None) -> Panel:
     low, high = window = _window(layers, region.edges if region else [])
     for layer in layers:
         if layer.scaled:
@@ -120,14 +115,17 @@ def _masses(layers: Sequence[Layer], region: Region | None) -> Panel:
     masses = [layer.shape.masses(window) for layer in layers]
     places = sorted({x for points in masses for x, _ in points})
     gap = min((b - a for a, b in pairwise(places)), default=1)
-    is_sparse = len(places) <= MOST_STEMS
+    is_sparse = len(places) <= _MOST_STEMS
     series = []
     for order, (layer, points) in enumerate(zip(layers, masses, strict=True)):
-        if layer.scaled and (total := _area(points) / gap if not is_sparse else sum(y for _, y in points)):
+        total = sum(y for _, y in points) if is_sparse else _area(points) / gap
+        if layer.scaled and total:
             points[:] = [(x, y / total) for x, y in points]
-        shift = (order - (len(layers) - 1) / 2) * gap * 0.6 / len(layers)
-        stems = [(x + shift, y) for x, y in points] * is_sparse
-        series.append(Series(layer.caption, layer.look, curves=[points] * bool(points and not is_sparse), stems=stems))
+        if is_sparse:
+            shift = (order - (len(layers) - 1) / 2) * gap * 0.6 / len(layers)
+            series.append(PlotSeries(layer.caption, layer.look, stems=[(x + shift, y) for x, y in points]))
+        else:
+            series.append(PlotSeries(layer.caption, layer.look, curves=[points] if points else []))
     top = _top(layers, [max((y for _, y in points), default=0) for points in masses])
     for each in series:
         each.curves = [_trimmed(curve, window, top) for curve in _joined(each.curves, window)]
@@ -148,14 +146,14 @@ def _exactly(x: float, shape: Shape) -> sp.Expr:
     return shape.keys.get(x) or sp.Rational(x)
 
 
-def _densities(layers: Sequence[Layer], region: Region | None) -> Panel:
+def _densities(layers: Sequence[Layer], region: Shading | None) -> Panel:
     edges = region.edges if region else []
     low, high = window = _window(layers, edges)
     tallest = max((_clear_height(layer.shape, window) for layer in layers if not layer.scaled), default=0)
     for layer in layers:
         if layer.scaled:
             _scale(layer.shape, window, tallest)
-    series = [Series(layer.caption, layer.look, layer.shape.curves(window, edges)) for layer in layers]
+    series = [PlotSeries(layer.caption, layer.look, layer.shape.curves(window, edges)) for layer in layers]
     heights = [_clear_height(layer.shape, window) for layer in layers]
     top = _top(layers, heights)
     shaded = [_under(_trimmed(run, window, top)) for curve in series[-1].curves for run in _runs(curve, region)]
@@ -165,7 +163,7 @@ def _densities(layers: Sequence[Layer], region: Region | None) -> Panel:
     heaviest = 1.1 * max((mass for each in series for _, mass in each.stems), default=0)
     for each in series:
         each.stems = [(x, top * mass / heaviest) for x, mass in each.stems if mass]
-    margin = (high - low) / 40 * bool(heaviest)
+    margin = (high - low) / 40 if heaviest else 0
     axis = Axis((), low - margin, high + margin, ticks(low, high, 8))
     right = _upright("probability of a point", heaviest) if heaviest else None
     return Panel(axis, _upright("density", top), series, shaded, right=right)
@@ -179,7 +177,7 @@ def _clear_height(shape: Shape, window: Window) -> float:
 
 
 def _scale(shape: Shape, window: Window, tallest: float) -> None:
-    """To an area of 1 in the window, unless that would blow up a tail whose peak lies outside it."""
+    """Scale it to an area of 1 in the window, unless that would blow up a tail whose peak lies outside it."""
     shape.unit = shape.peak
     area = sum(map(_area, shape.curves(window, [])))
     least = 0.4 / tallest if tallest and not shape.poles else 0
@@ -191,15 +189,15 @@ def _top(layers: Sequence[Layer], heights: list[float]) -> float:
     return 1.06 * min(max(heights) or 1, 2.5 * needed)
 
 
-def _area(curve: list[Point]) -> float:
+def _area(curve: list[XY]) -> float:
     return sum((b - a) * (left + right) / 2 for (a, left), (b, right) in pairwise(curve))
 
 
-def _joined(curves: list[list[Point]], window: Window) -> list[list[Point]]:
+def _joined(curves: list[list[XY]], window: Window) -> list[list[XY]]:
     """One line through all the pieces, which drops to the axis wherever the support stops inside the window."""
-    line: list[Point] = []
+    line: list[XY] = []
     reached, slack = window[0], (window[1] - window[0]) / 400
-    end: list[Point] = [(window[1], 0)]
+    end: list[XY] = [(window[1], 0)]
     for curve in [*curves, end]:
         if curve[0][0] - reached > slack:
             line += [(reached, 0), (curve[0][0], 0)]
@@ -208,7 +206,7 @@ def _joined(curves: list[list[Point]], window: Window) -> list[list[Point]]:
     return [line[:-1]] if curves else []
 
 
-def _runs(curve: list[Point], region: Region | None) -> list[list[Point]]:
+def _runs(curve: list[XY], region: Shading | None) -> list[list[XY]]:
     """The stretches of a curve that lie in the region."""
     if not region:
         return []
@@ -216,12 +214,12 @@ def _runs(curve: list[Point], region: Region | None) -> list[list[Point]]:
     return [[run[0][0], *(end for _, end in run)] for run in (list(run) for is_in, run in steps if is_in)]
 
 
-def _under(curve: list[Point]) -> list[Point]:
+def _under(curve: list[XY]) -> list[XY]:
     return [(curve[0][0], 0), *curve, (curve[-1][0], 0)]
 
 
-def _trimmed(curve: list[Point], window: Window, top: float) -> list[Point]:
-    """Cut off above the frame, and without the points that a straight line would pass through anyway."""
+def _trimmed(curve: list[XY], window: Window, top: float) -> list[XY]:
+    """The curve cut off above the frame, and thinned by the Ramer-Douglas-Peucker algorithm."""
     points = [(x, min(y, 1.5 * top)) for x, y in curve]
     scaled = [complex((x - window[0]) / (window[1] - window[0]), y / top) for x, y in points]
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]

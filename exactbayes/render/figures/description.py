@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
+from exactbayes.plotting.shapes import XY
 from exactbayes.render.documents.blocks import Part
+from exactbayes.render.documents.typeset import COLOURS
 from exactbayes.render.formulas import forms as f
 
-Point = tuple[float, float]
 Caption = tuple[Part, ...]
 
 
@@ -23,9 +24,9 @@ class Look:
     """How opaque its bars are. A marker is hollow if this is below 1."""
 
 
-PRIOR = Look("0067A5", (4, 2), "circle", 0)
-LIKELIHOOD = Look("B84A00", (1, 1.5), "triangle", 0.35)
-POSTERIOR = Look("00785A", (), "circle", 1)
+PRIOR = Look(COLOURS["prior"], (4, 2), "circle", 0)
+LIKELIHOOD = Look(COLOURS["likelihood"], (1, 1.5), "triangle", 0.35)
+POSTERIOR = Look(COLOURS["posterior"], (), "circle", 1)
 OTHERS = (
     Look("7B3294", (5, 1.5, 1, 1.5), "square", 0.6),
     Look("8C6D00", (8, 2), "diamond", 0.15),
@@ -42,12 +43,12 @@ def looks(count: int) -> list[Look]:
 
 
 @dataclass
-class Series:
+class PlotSeries:
     caption: Caption
     look: Look
-    curves: list[list[Point]] = field(default_factory=list)
-    stems: list[Point] = field(default_factory=list)
-    bars: list[list[Point]] = field(default_factory=list)
+    curves: list[list[XY]] = field(default_factory=list)
+    stems: list[XY] = field(default_factory=list)
+    bars: list[list[XY]] = field(default_factory=list)
     """The corners of each."""
 
 
@@ -66,8 +67,8 @@ class Axis:
 class Panel:
     x: Axis
     y: Axis
-    series: list[Series]
-    shaded: list[list[Point]] = field(default_factory=list)
+    series: list[PlotSeries]
+    shaded: list[list[XY]] = field(default_factory=list)
     """The corners of each shaded region."""
     shade_caption: Caption = ()
     right: Axis | None = None
@@ -83,6 +84,7 @@ class Panel:
 
 def ticks(low: float, high: float, most: int, whole: bool = False) -> list[tuple[float, Part]]:
     """Round values in the range, with just enough digits to tell them apart."""
+    # Not matplotlib's `MaxNLocator`, which a LaTeX handout would otherwise never wait to import.
     power = math.floor(math.log10((high - low) / most))
     steps = [(size, power + lift) for lift in (0, 1) for size in (1, 2, 5)]
     size, power = next((size, power) for size, power in steps if (high - low) / (size * 10.0**power) <= most)

@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
@@ -16,7 +18,7 @@ from matplotlib.patches import Patch, Polygon
 
 from exactbayes.errors import printable
 from exactbayes.render.documents.blocks import Part
-from exactbayes.render.figures.description import POSTERIOR, Caption, Panel, Series
+from exactbayes.render.figures.description import POSTERIOR, Panel, PlotSeries
 from exactbayes.render.formulas.escapes import GREEK
 from exactbayes.render.formulas.plain_text import text
 
@@ -37,8 +39,9 @@ def figure(panels: Sequence[Panel], colour: bool = True) -> Figure:
 def saved(panels: Sequence[Panel], kind: str, colour: bool = True) -> bytes:
     stream = io.BytesIO()
     dpi = 160 if len(panels) < 20 else 70
-    # The picture grows to hold a legend that is wider than its axes.
-    figure(panels, colour).savefig(stream, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")
+    with rc_context({"svg.hashsalt": "exactbayes"}):  # or the ids in an SVG file are random
+        # The picture grows to hold a legend that is wider than its axes.
+        figure(panels, colour).savefig(stream, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")
     return stream.getvalue()
 
 
@@ -59,7 +62,7 @@ def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
     shade: dict[str, Any] = {"facecolor": to_rgba(f"#{POSTERIOR.colour}" if colour else "black", 0.18), "linewidth": 0}
     for corners in panel.shaded:
         axes.add_patch(Polygon(corners, **shade))
-    entries: list[tuple[Any, Caption]] = [(_series(axes, series, colour), series.caption) for series in panel.series]
+    entries = [(_series(axes, series, colour), series.caption) for series in panel.series]
     entries.append((Patch(**shade), panel.shade_caption))
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if panel.slants else {}
     axes.set_xticks([x for x, _ in panel.x.ticks], [_words(label) for _, label in panel.x.ticks], **slant)
@@ -72,12 +75,14 @@ def _draw(axes: Axes, panel: Panel, colour: bool) -> None:
         side.set_yticks([right.share(y) * panel.y.high for y, _ in right.ticks], [_words(t) for _, t in right.ticks])
     if captioned := [(handle, _words(*caption)) for handle, caption in entries if caption]:
         handles, labels = zip(*captioned, strict=True)
-        columns = len(labels) if sum(len(label) + 9 for label in labels) <= 76 else 1 + (max(map(len, labels)) < 36)
+        columns = len(labels)
+        if sum(len(label) + 9 for label in labels) > 76:
+            columns = 2 if max(map(len, labels)) < 36 else 1
         place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1.02), "borderaxespad": 0}
         axes.legend(handles, labels, ncols=columns, frameon=False, handlelength=3, fontsize=9, **place)
 
 
-def _series(axes: Axes, series: Series, colour: bool) -> Any:
+def _series(axes: Axes, series: PlotSeries, colour: bool) -> Artist:
     """Draw it, and return its sign for the legend."""
     look = series.look
     ink = f"#{look.colour}" if colour else "black"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from exactbayes.render.documents.blocks import Part
-from exactbayes.render.figures.description import POSTERIOR, Axis, Look, Panel, Point, Series
-from exactbayes.render.formulas.escapes import latex_text, stand_ins
-from exactbayes.render.formulas.latex import latex
+from exactbayes.plotting.shapes import XY
+from exactbayes.render.documents.displays import compact
+from exactbayes.render.figures.description import POSTERIOR, Axis, Caption, Look, Panel, PlotSeries
+from exactbayes.render.formulas.escapes import stand_ins
 
 _MARKS = {"circle": "*", "triangle": "triangle*", "square": "square*", "diamond": "diamond*"}
 
@@ -22,9 +22,8 @@ def pictures(panels: Sequence[Panel], colour: bool = True) -> str:
     needs = "% Needs \\usepackage{amsmath,amssymb,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
     body = "\n\n\\medskip\n".join(picture(panel, colour) for panel in panels)
     # Stand-ins are declared in a preamble, which this file does not have.
-    codes = {
-        ord(c): rf"\ifdefined\pdftexversion{{[U+{ord(c):04X}]}}\else {c}\fi{{}}" for c in set(body) if stand_ins(c)
-    }
+    lacking = filter(stand_ins, set(body))
+    codes = {ord(c): rf"\ifdefined\pdftexversion{{[U+{ord(c):04X}]}}\else {c}\fi{{}}" for c in lacking}
     return f"{needs}{body.translate(codes)}\n"
 
 
@@ -34,13 +33,13 @@ def picture(panel: Panel, colour: bool = True) -> str:
     def ink(look: Look) -> str:
         return f"ink{look.colour}" if colour else "black"
 
-    colours = dict.fromkeys([*(series.look.colour for series in panel.series), POSTERIOR.colour] * colour)
+    colours = dict.fromkeys([*(series.look.colour for series in panel.series), POSTERIOR.colour]) if colour else {}
     options = [
         "axis lines=left, axis line style={-}, clip mode=individual, typeset ticklabels with strut",
         *_FRAME,
         _axis("x", panel.x),
         _axis("y", panel.y),
-        *["x tick label style={rotate=40, anchor=east}"] * panel.slants,
+        *(["x tick label style={rotate=40, anchor=east}"] if panel.slants else []),
         "legend cell align=left, legend style={at={(0, 1.02)}, anchor=south west}",
         "legend style={draw=none, fill=none, font=\\small, column sep=3pt}",
     ]
@@ -67,39 +66,36 @@ def _right_axis(axis: Axis) -> str:
     return "  \\begin{axis}[" + ",\n      ".join(options) + "]\n  \\end{axis}"
 
 
-def _words(*parts: Part) -> str:
-    return "".join(latex_text(part) if isinstance(part, str) else f"${latex(part, small=True)}$" for part in parts)
-
-
 def _axis(name: str, axis: Axis) -> str:
     places = ", ".join(f"{min(max(axis.share(value), 0), 1):.4f}" for value, _ in axis.ticks)
-    labels = ", ".join(f"{{{_words(label)}}}" for _, label in axis.ticks)
-    return f"{name}label={{{_words(*axis.caption)}}}, {name}tick={{{places}}},\n      {name}ticklabels={{{labels}}}"
+    labels = ", ".join(f"{{{compact(label)}}}" for _, label in axis.ticks)
+    return f"{name}label={{{compact(*axis.caption)}}}, {name}tick={{{places}}},\n      {name}ticklabels={{{labels}}}"
 
 
-def _at(point: Point, panel: Panel) -> str:
+def _at(point: XY, panel: Panel) -> str:
     return f"({panel.x.share(point[0]):.4f},{min(panel.y.share(point[1]), 2):.4f})"
 
 
-def _plot(style: str, points: list[Point], panel: Panel, ending: str = "") -> str:
+def _plot(style: str, points: list[XY], panel: Panel, ending: str = "") -> str:
     rows = (" ".join(_at(point, panel) for point in points[start : start + 6]) for start in range(0, len(points), 6))
     return rf"\addplot[{style}, forget plot] coordinates {{" + "\n      ".join(rows) + f"}}{ending};"
 
 
-def _entry(style: str, caption: tuple[Part, ...]) -> list[str]:
-    return [rf"\addlegendimage{{{style}}}\addlegendentry{{{_words(*caption)}}}"] * bool(caption)
+def _entry(style: str, caption: Caption) -> list[str]:
+    return [rf"\addlegendimage{{{style}}}\addlegendentry{{{compact(*caption)}}}"] if caption else []
 
 
-def _series(series: Series, ink: str, panel: Panel) -> list[str]:
+def _series(series: PlotSeries, ink: str, panel: Panel) -> list[str]:
     look = series.look
     pattern = " ".join(f"{'off' if i % 2 else 'on'} {1.3 * length:.1f}pt" for i, length in enumerate(look.dashes))
-    line = f"{ink}, very thick, line join=round" + f", dash pattern={pattern}" * bool(pattern)
+    line = f"{ink}, very thick, line join=round" + (f", dash pattern={pattern}" if pattern else "")
     fill = ink if look.fill == 1 else "white"
     mark = f"mark={_MARKS[look.marker]}, mark size=1.8pt, mark options={{solid, semithick, draw={ink}, fill={fill}}}"
     bar = f"draw={ink}, thick, fill={ink}!{look.fill * 100:.0f}"
     lines = [_plot(line, curve, panel) for curve in series.curves]
     lines += [_plot(bar, corners, panel, " -- cycle") for corners in series.bars]
-    lines += [_plot(f"ycomb, {ink}, {mark}", series.stems, panel)] * bool(series.stems)
-    if series.bars:
-        return lines + _entry(f"area legend, {bar}", series.caption)
-    return lines + _entry((line if series.curves else "only marks") + f", {mark}" * bool(series.stems), series.caption)
+    legend = line if series.curves else "only marks"
+    if series.stems:
+        lines.append(_plot(f"ycomb, {ink}, {mark}", series.stems, panel))
+        legend += f", {mark}"
+    return lines + _entry(f"area legend, {bar}" if series.bars else legend, series.caption)

@@ -7,16 +7,17 @@ from exactbayes.language.grammar.syntax import Tree
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import words
+from exactbayes.render.formulas.question_forms import phrase, words
 
 _PRINTED = {"=", "!=", "<", "<=", ">", ">=", "and", "or"}
 
 
 def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) -> Form:
+    """The form of a parsed answer. Names among `labels` are set upright, and a whole term `3:1` is set as odds."""
     tree = tree.bare
     parts = tuple(typed_form(part, labels) for part in tree.parts)
     if tree.given:
-        parts = (f.joined("|", f.joined(",", *parts), f.joined(",", *(typed_form(x, labels) for x in tree.given))),)
+        parts = (f.conditioned(parts, [typed_form(x, labels) for x in tree.given]),)
     match tree.kind:
         case "number":
             return _number(tree.text)
@@ -31,7 +32,7 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "mul":
             return _product(parts, tree.signs)
         case "compare" | "and" | "or":
-            return f.Chain(parts, tuple(tree.signs)) if {*tree.signs} <= _PRINTED else _phrase(parts, tree.signs)
+            return f.Chain(parts, tuple(tree.signs)) if {*tree.signs} <= _PRINTED else _interleaved(parts, tree.signs)
         case "sign":
             return f.negated(parts[0]) if tree.text == "-" else parts[0]
         case "power":
@@ -55,21 +56,21 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "group":
             return _unbracketed(f.joined(",", *parts))
         case "law":
-            return f.joined(" ", words(tree.text), *parts)
+            return phrase(tree.text, *parts)
         case "dots" if tree.text == "..":
             return f.joined("..", *parts)
         case "dots" if tree.text == "against":
-            return _unbracketed(f.joined(" ", parts[0], words("to"), parts[1], words("against")))
+            return _unbracketed(phrase(parts[0], "to", parts[1], "against"))
         case "pair" if tree.text == "=":
             return f.joined("", parts[0], f.Spelt("=", "="), parts[1])
         case "pair" if is_whole_term:
             return _unbracketed(f.joined("", parts[0], f.Spelt(":", ":"), parts[1]))
         case "pair":
             return f.joined(":", *parts)
-    return _phrase(parts, [tree.text])
+    return _interleaved(parts, [tree.text])
 
 
-def _phrase(parts: tuple[Form, ...], signs: list[str]) -> Form:
+def _interleaved(parts: tuple[Form, ...], signs: list[str]) -> Form:
     rest = (form for sign, part in zip(signs, parts[1:], strict=True) for form in (words(sign), part))
     return _unbracketed(f.joined(" ", parts[0], *rest))
 

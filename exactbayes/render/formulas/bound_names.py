@@ -10,28 +10,28 @@ import sympy as sp
 from exactbayes.model.sequences import SLICE_INDEX, Statistic
 from exactbayes.render.formulas import forms as f
 
+INDEXED_NAME = re.compile(r"([^\[]+)\[(.+)\]")
 
-def symbols_in(value: sp.Basic) -> set[sp.Symbol]:
-    """Free and bound, those inside statistics too."""
+
+def _all_symbols(value: sp.Basic) -> set[sp.Symbol]:
+    """Its free and bound symbols, those inside statistics too."""
     found = set()
     for atom in value.atoms(sp.Symbol):
-        found |= symbols_in(atom.definition) if isinstance(atom, Statistic) else {atom}
+        found |= _all_symbols(atom.definition) if isinstance(atom, Statistic) else {atom}
     return found
 
 
 def dummy_names(value: sp.Basic) -> dict[sp.Symbol, str]:
-    symbols = symbols_in(value)
+    """For each bound variable, a name that nothing else in the value has."""
+    symbols = _all_symbols(value)
     taken = {symbol.name for symbol in symbols if not symbol.is_Dummy}
     integrated = {x for integral in value.atoms(sp.Integral) for x in integral.variables}
     names = {}
     for dummy in sorted((s for s in symbols if s.is_Dummy), key=lambda s: (s is not SLICE_INDEX, s.dummy_index)):
         is_index = dummy.name in "ijkl"
         letters = "ijkl" if is_index and dummy not in integrated else "tuvw"
-        candidates = chain(
-            [dummy.name] * (not is_index or dummy not in integrated),
-            letters,
-            (f"{letters[0]}{number}" for number in count(1)),
-        )
+        own = [] if is_index and dummy in integrated else [dummy.name]
+        candidates = chain(own, letters, (f"{letters[0]}{number}" for number in count(1)))
         names[dummy] = next(name for name in candidates if name not in taken)
         taken.add(names[dummy])
     return names

@@ -9,18 +9,21 @@ from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Limit
-from exactbayes.model.asks import Ask
+from exactbayes.model.asks import Gives
 from exactbayes.model.questions import Query
 
 ALL_DIGITS = 20
 
 
 def is_numeric(value: sp.Basic) -> bool:
-    return bool(value.is_Rational or (isinstance(value, sp.Expr) and not value.free_symbols and not is_label(value)))
+    if value.is_Rational:
+        return True
+    return isinstance(value, sp.Expr) and not value.free_symbols and not isinstance(value, Label)
 
 
-def is_label(value: sp.Basic) -> bool:
-    return isinstance(value, Label)
+def is_short_decimal(number: sp.Rational) -> bool:
+    """Whether it is a fraction that at most eight decimals give exactly."""
+    return bool(number.q > 1 and 10**8 % number.q == 0)
 
 
 def is_open(value: sp.Basic) -> bool:
@@ -31,11 +34,11 @@ def is_open(value: sp.Basic) -> bool:
 
 
 def asks_chance(question: sp.Basic) -> bool:
-    return isinstance(question, Query) and question.ask in (Ask.PROBABILITY, Ask.EVIDENCE)
+    return isinstance(question, Query) and question.ask.gives is Gives.CHANCE
 
 
 def decimal(value: sp.Basic, digits: int, is_chance: bool = False) -> str | None:
-    """None if it holds symbols, or if its digits cannot be proven and a formula can stand for it."""
+    """Its digits; None if it holds symbols, or if its digits cannot be proven and a formula can stand for it."""
     if not is_numeric(value):
         return None
     if value in (sp.oo, -sp.oo):
@@ -61,7 +64,7 @@ def _is_one(text: str) -> bool:
 
 
 def _may_fall_short(value: sp.Expr, is_chance: bool) -> bool:
-    """A probability that is not seen to be 1 is taken to be less, since no ball can tell Φ(100) from 1."""
+    """Whether it is below 1. A probability not seen to be 1 counts, since no ball can tell Φ(100) from 1."""
     if is_open(value):
         return is_chance
     if (side := balls.sign(value - 1)) is not None:

@@ -8,12 +8,13 @@ from itertools import accumulate, groupby
 
 from exactbayes.errors import printable
 
-GREEK = {
-    (str.capitalize if letter.isupper() else str.lower)(unicodedata.name(letter).split()[-1]).replace(
-        "amda", "ambda"
-    ): letter
-    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-}
+
+def _macro_name(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return name.capitalize() if letter.isupper() else name
+
+
+GREEK = {_macro_name(letter): letter for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
 """Each letter that LaTeX has a macro for, by its name."""
 
 _SIGNS = "≈approx ≤le ≥ge ≠ne ∞infty ∩cap ∪cup ¬neg ∼sim ∝propto ×times ·cdot ±pm →to ∈in √surd"
@@ -24,6 +25,11 @@ _IN_MATHS = (
     | {"\\": r"\backslash", "~": r"\sim", "^": r"\hat{\ }", "<": "<", ">": ">", "|": r"\vert", "−": "-"}
 )
 _ESCAPED = "_%&#${}"
+_IN_TEXT = (
+    {sign: f"\\{sign}" for sign in _ESCAPED}
+    | {sign: f"${macro}$" for sign, macro in _IN_MATHS.items()}
+    | {"^": r"\^{}", "[": "{[}", "*": "{*}", "`": "{`}", "$": r"$\$$"}
+)
 # Pandoc's rule, so that "$5 or $6" stays text: no space inside either dollar sign, and no digit after the second.
 _MATHS = re.compile(r"((?<!\\)\$\$[^$]+\$\$|(?<!\\)\$(?![\s$])(?:\\.|[^$\\])+(?<!\s)\$(?!\d))")
 
@@ -41,13 +47,8 @@ def maths_text(text: str, font: str = "text") -> str:
 
 def latex_text(text: str) -> str:
     """Text for a LaTeX paragraph, heading or table cell."""
-    others = {"^": r"\^{}", "[": "{[}", "*": "{*}", "`": "{`}", "$": r"$\$$"}
-
-    def escaped(c: str) -> str:
-        return others.get(c) or (f"${_IN_MATHS[c]}$" if c in _IN_MATHS else f"\\{c}" if c in _ESCAPED else c)
-
     quoted = re.sub(r'(?<![^\s(\[])"(?=\S)', "“", unicodedata.normalize("NFC", printable(text))).replace('"', "”")
-    return "".join(map(escaped, quoted))
+    return "".join(_IN_TEXT.get(c, c) for c in quoted)
 
 
 def markdown_text(text: str) -> str:

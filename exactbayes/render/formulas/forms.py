@@ -1,7 +1,12 @@
-"""A formula as it is laid out. `layout` makes every decision; `text` and `latex` only spell the result."""
+"""A formula as it is laid out. `layout` makes every decision; `plain_text` and `latex` only spell the result.
+
+A form is a tree that keeps its order and its brackets, which a sympy expression does not. 2(1 - x) is
+`Product((Number("2"), Sum((("+", Number("1")), ("-", Name("x"))))))`.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -135,6 +140,14 @@ def chain_level(form: Chain) -> int:
     return _SIGN_LEVELS.get(form.signs[0], RELATION)
 
 
+def operand_level(form: Chain) -> int:
+    """How tightly its operands must hold together."""
+    if form.signs[0] == "mod":
+        return POWER
+    level = chain_level(form)
+    return {STATEMENT: STATEMENT, OR: NOT}.get(level, level + 1)
+
+
 def beside(sign: str) -> int:
     """How tightly the left side of an equation must hold together."""
     return STATEMENT if sign == "~" else SUM
@@ -142,6 +155,11 @@ def beside(sign: str) -> int:
 
 def joined(sign: str, *operands: Form) -> Form:
     return operands[0] if len(operands) == 1 else Chain(operands, (sign,) * (len(operands) - 1))
+
+
+def conditioned(subjects: Sequence[Form], givens: Sequence[Form]) -> Form:
+    """`x, y | a, b`; with nothing given, `x, y`."""
+    return joined("|", joined(",", *subjects), joined(",", *givens)) if givens else joined(",", *subjects)
 
 
 def negated(form: Form) -> Form:

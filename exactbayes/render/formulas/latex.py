@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from exactbayes.model.asks import Ask
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.escapes import GREEK, maths_text
 from exactbayes.render.formulas.forms import Form
@@ -27,11 +28,12 @@ SIGNS = {
     "": "",
 }
 _SET_SIGNS = {"and": r" \cap ", "or": r" \cup "}
+_BOOK_NAMES = {ask.value: ask.record.letter for ask in Ask if ask.record.letter}
 _HEADS = {
-    name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max", "zeta", "Phi")
-} | {
+    **{name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max", "zeta", "Phi")},
     **dict.fromkeys(("gamma", "Γ", "uppergamma"), r"\Gamma"),
-    **{letter: letter for letter in (*"PLH", *f.DENSITY_LETTERS)},
+    **{name: name for name in ("P", *f.DENSITY_LETTERS, *_BOOK_NAMES.values()) if len(name) == 1},
+    **{word: rf"\operatorname{{{name}}}" for word, name in _BOOK_NAMES.items() if len(name) > 1},
     "lowergamma": r"\gamma",
     "atan": r"\arctan",
     "asin": r"\arcsin",
@@ -42,41 +44,36 @@ _HEADS = {
     "InversePhi": r"\Phi^{-1}",
     "LambertW": "W",
     "indicator": r"\mathbf{1}",
-    "bayes_factor": r"\operatorname{BF}",
-    "hdi": r"\operatorname{HDI}",
-    "mle": r"\operatorname{MLE}",
 }
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
 
 
 def latex(form: Form | str, level: int = f.STATEMENT, small: bool = False) -> str:
-    """Bracketed if it holds together less tightly than `level`. In a `small` place, fractions take a slash."""
+    """Its LaTeX, bracketed if it holds together less tightly than `level`. A `small` fraction takes a slash."""
     spelt = form if isinstance(form, str) else _spelt(form, small)
-    return fenced(spelt) if level_of(form, small) < level else spelt
+    return _fenced(spelt) if level_of(form, small) < level else spelt
 
 
-def fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
+def _fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
     if _TALL.search(inside):
         return rf"\left{opening}{inside}\right{closing}".rstrip()
     return f"{opening}{inside}{closing}".rstrip()
 
 
-def core(form: Form | str) -> Form | str:
+def _core(form: Form | str) -> Form | str:
     while isinstance(form, f.Spelt | f.Marked):
         form = form.latex if isinstance(form, f.Spelt) else form.form
     return form
 
 
 def level_of(form: Form | str, small: bool = False) -> int:
-    match inner := core(form):
+    match inner := _core(form):
         case f.Chain():
             return f.chain_level(inner)
-        case f.Cases():
-            return f.SUM
         case f.Not(operand):
             return f.POWER if _is_set(operand) else f.NOT
-        case f.Sum():
+        case f.Sum() | f.Cases():
             return f.SUM
         case f.Over():
             return f.RATIO
@@ -84,8 +81,10 @@ def level_of(form: Form | str, small: bool = False) -> int:
             return f.RATIO if small else f.POWER
         case f.Product():
             return f.PRODUCT
-        case f.Number(digits):
-            return f.PRODUCT if "e" in digits.lower() else f.POWER if "%" in digits else f.ATOM
+        case f.Number(digits) if "e" in digits.lower():
+            return f.PRODUCT
+        case f.Number(digits) if "%" in digits:
+            return f.POWER
         case f.Power() | f.Call("factorial" | "exp" | "sqrt"):
             return f.POWER
     return f.ATOM
@@ -93,12 +92,12 @@ def level_of(form: Form | str, small: bool = False) -> int:
 
 def _is_set(form: Form | str) -> bool:
     """Whether it is built of named events alone, so that it takes the notation of sets."""
-    match core(form):
+    match _core(form):
         case f.Chain(operands, ("and" | "or", *_)):
             return all(map(_is_set, operands))
         case f.Not(operand):
             return _is_set(operand)
-    return isinstance(core(form), f.Name | f.Indexed)
+    return isinstance(_core(form), f.Name | f.Indexed)
 
 
 def _name(name: str) -> str:
@@ -143,7 +142,7 @@ def _spelt(form: Form, small: bool) -> str:
         case f.Ratio(top, bottom) if small:
             return f"{latex(top, f.PRODUCT, small)}/{latex(bottom, f.POWER, small)}"
         case f.Ratio(top, bottom):
-            above, below = (latex(part, small=isinstance(core(part), f.Ratio)) for part in (top, bottom))
+            above, below = (latex(part, small=isinstance(_core(part), f.Ratio)) for part in (top, bottom))
             return rf"\frac{{{above}}}{{{below}}}"
         case f.Power(base, exponent):
             return f"{latex(base, f.ATOM, small)}^{{{latex(exponent, small=True)}}}"
@@ -153,11 +152,9 @@ def _spelt(form: Form, small: bool) -> str:
             stem = latex(base, f.ATOM)
             return f"{{{stem}}}_{{{_listed(indices, True)}}}" if "_" in stem else f"{stem}_{{{_listed(indices, True)}}}"
         case f.Chain(operands, signs):
-            level, table = f.chain_level(form), SIGNS | _SET_SIGNS if _is_set(form) else SIGNS
-            inner_level = f.POWER if signs[0] == "mod" else f.NOT if level == f.OR else level and level + 1
-            spelt_parts = [latex(operand, inner_level, small) for operand in operands]
-            rest = zip(signs, spelt_parts[1:], strict=True)
-            return spelt_parts[0] + "".join(table.get(sign, f" {sign} ") + part for sign, part in rest)
+            table = SIGNS | _SET_SIGNS if _is_set(form) else SIGNS
+            first, *rest = (latex(operand, f.operand_level(form), small) for operand in operands)
+            return first + "".join(table.get(sign, f" {sign} ") + part for sign, part in zip(signs, rest, strict=True))
         case f.Not(operand):
             return f"{latex(operand, f.ATOM)}^{{c}}" if _is_set(operand) else rf"\text{{not }} {latex(operand, f.SUM)}"
         case f.Cases(rows, otherwise):
@@ -168,7 +165,7 @@ def _spelt(form: Form, small: bool) -> str:
             opening, closing = over_ends(form)
             return f"{opening}{latex(form.body, f.RATIO, small)}{closing}"
         case f.Group(opening, items, closing):
-            return fenced(_listed(items, small), opening.replace("{", r"\{"), closing.replace("}", r"\}"))
+            return _fenced(_listed(items, small), opening.replace("{", r"\{"), closing.replace("}", r"\}"))
 
 
 def over_ends(form: f.Over) -> tuple[str, str]:
@@ -188,10 +185,10 @@ def over_ends(form: f.Over) -> tuple[str, str]:
 def _product(form: f.Product, small: bool) -> str:
     parts = [latex(factor, f.PRODUCT, small) for factor in form.factors[:-1]]
     last = form.factors[-1]
-    parts.append(latex(last, f.RATIO if isinstance(core(last), f.Over) else f.PRODUCT, small))
+    parts.append(latex(last, f.RATIO if isinstance(_core(last), f.Over) else f.PRODUCT, small))
     spelt = parts[0]
     for position, part in enumerate(parts[1:]):
-        before, factor = core(form.factors[position]), core(form.factors[position + 1])
+        before, factor = _core(form.factors[position]), _core(form.factors[position + 1])
         is_numeric = isinstance(factor, f.Number | f.Ratio) or _starts_with_digit(factor)
         if is_numeric or (form.dotted and not (_is_question(before) and _is_question(factor))):
             spelt += r" \cdot "
@@ -204,7 +201,7 @@ def _product(form: f.Product, small: bool) -> str:
 
 
 def _starts_with_digit(form: Form | str) -> bool:
-    match core(form):
+    match _core(form):
         case f.Power(first) | f.Call("factorial", (first,)) | f.Product((first, *_)):
             return _starts_with_digit(first)
         case f.Call("indicator") | f.Number():
@@ -237,22 +234,22 @@ def _call(form: f.Call, small: bool) -> str:
         case "choose", (top, bottom):
             return rf"\binom{{{latex(top, small=True)}}}{{{latex(bottom, small=True)}}}"
         case "betainc", (a, b, x):
-            return f"I_{{{latex(x, small=True)}}}{fenced(_listed((a, b), small))}"
+            return f"I_{{{latex(x, small=True)}}}{_fenced(_listed((a, b), small))}"
         case "besselk" | "besseli", (order, x):
-            return f"{form.name[-1].upper()}_{{{latex(order, small=True)}}}{fenced(latex(x, small=small))}"
+            return f"{form.name[-1].upper()}_{{{latex(order, small=True)}}}{_fenced(latex(x, small=small))}"
         case "polygamma", (order, x):
             mark = {"0": "", "1": "'"}.get(latex(order), f"^{{({latex(order)})}}")
-            return rf"\psi{mark}{fenced(latex(x, small=small))}"
+            return rf"\psi{mark}{_fenced(latex(x, small=small))}"
         case "harmonic", (count, *order):
             return f"H_{{{_listed((count, *order), True)}}}"
         case "hyper", (f.Group(_, above), f.Group(_, below), z):
             inside_text = "; ".join(_listed(part, small) or "-" for part in (above, below, (z,)))
-            return f"{{}}_{{{len(above)}}}F_{{{len(below)}}}{fenced(inside_text)}"
+            return f"{{}}_{{{len(above)}}}F_{{{len(below)}}}{_fenced(inside_text)}"
         case "argmin" | "argmax", (objective, action):
             return (
                 rf"\operatorname*{{arg\,{form.name[3:]}}}_{{{latex(action, small=True)}}} {latex(objective, f.RATIO)}"
             )
         case name, (inside,) if name in _FENCES:
-            return fenced(latex(inside, small=small), *_FENCES[name])
+            return _fenced(latex(inside, small=small), *_FENCES[name])
     head = _HEADS.get(form.name) or r"\operatorname{" + form.name.replace("_", r"\_") + "}"
-    return head + fenced(_listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS)))
+    return head + _fenced(_listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS)))

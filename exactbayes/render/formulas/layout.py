@@ -1,4 +1,9 @@
-"""From expressions, conditions, questions and laws to forms."""
+"""From an expression or a condition to its form, as a book would set it.
+
+The value stays as `tidy` left it. Only what a sympy expression cannot hold is decided here: the order of terms, what
+goes below the line, and which numbers are written as typed or rounded. So sympy's `-sqrt(2)*(x - 1)/2` is set as
+`(1 - x)/sqrt(2)`.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +21,22 @@ from exactbayes.calculus.proving.domains import is_uncancelled
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.formulas.bound_names import dummy_names, index_form
-from exactbayes.render.formulas.decimals import rounded
+from exactbayes.render.formulas.bound_names import INDEXED_NAME, dummy_names, index_form
+from exactbayes.render.formulas.decimals import is_short_decimal, rounded
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.long_numbers import decimal_square, is_long, whole_factors
 from exactbayes.render.formulas.normal_cdf import InversePhi, Phi, with_inverse_phi, with_phi
 from exactbayes.render.formulas.notation import Notation, renamed
-from exactbayes.render.formulas.question_forms import DOTS, question_form, words
-from exactbayes.render.formulas.term_order import Factor, Fraction, as_fraction, content, is_written, ordered_terms
+from exactbayes.render.formulas.question_forms import DOTS, phrase, question_form
+from exactbayes.render.formulas.term_order import (
+    Factor,
+    SplitProduct,
+    as_fraction,
+    choice_rows,
+    content,
+    is_written,
+    ordered_terms,
+)
 
 _CALLS: dict[type, str] = {
     **dict.fromkeys((BetaFn, sp.beta), "B"),
@@ -49,6 +62,7 @@ class Layout:
         self._depth = 0
 
     def whole(self, value: sp.Basic) -> Form:
+        """The form of a formula that stands by itself. `form` gives that of a part."""
         if not value.is_Rational:
             self._dummies = dummy_names(value)
             if self.notation.statistics and not value.has(Query):
@@ -91,13 +105,13 @@ class Layout:
             return self.notation.spellings[number]
         if is_long(number, self.notation.longest):
             return rounded(number, self.notation.digits)
-        if self.notation.decimals and number.q > 1 and 10**8 % number.q == 0:
+        if self.notation.decimals and is_short_decimal(number):
             whole, rest = divmod(number.p * 10**8 // number.q, 10**8)
             return f"{whole}.{rest:08}".rstrip("0")
         return None
 
     def _rational(self, number: sp.Rational) -> Form:
-        form = self._fraction(Fraction(number))
+        form = self._fraction(SplitProduct(number))
         return f.negated(form) if number.p < 0 else form
 
     def _name(self, symbol: sp.Symbol) -> Form:
@@ -106,7 +120,7 @@ class Layout:
             for mean, named in self.notation.statistics.items():
                 if named == symbol and mean.summary == Summary.MEAN and _sequence_name(mean.body) == name[:-3]:
                     return f.Spelt(f.Name(name), f.Call("bar", (f.Name(name[:-3]),)))
-        if not (indexed := re.fullmatch(r"([^\[]+)\[(.+)\]", name)):
+        if not (indexed := INDEXED_NAME.fullmatch(name)):
             return f.Name(name)
         return f.Indexed(f.Name(indexed[1]), tuple(map(index_form, indexed[2].split("]["))))
 
@@ -142,11 +156,11 @@ class Layout:
                 return f.Group("[", self._shortened(value.args), "]")
             case Element():
                 stem, _, component = value.sequence.name.partition("[]")
-                return f.Indexed(
-                    f.Name(stem), (self._index(value.index), *map(f.Number, re.findall(r"\d+", component)))
-                )
+                components = map(f.Number, re.findall(r"\d+", component))
+                return f.Indexed(f.Name(stem), (self._index(value.index), *components))
             case Item():
-                items = f.Name(name) if (name := self.notation.lists.get(value.args[0])) else self.form(value.args[0])
+                name = self.notation.lists.get(value.args[0])
+                items = f.Name(name) if name else self.form(value.args[0])
                 return f.Indexed(items, (self._index(value.args[1]),))
             case Lookup():
                 key, keys, values = self.form(value.args[0]), self.forms(value.args[1]), self.forms(value.args[2])
@@ -187,7 +201,7 @@ class Layout:
         return call
 
     def _is_factorial(self, argument: sp.Expr) -> bool:
-        """Γ(k + 1) is k!, but Γ(a + 1) stays, for a constant that need not be whole."""
+        """Whether its Γ is set as a factorial. Γ(k + 1) is k!, but Γ(a + 1) stays if a need not be whole."""
         if argument.is_Integer:
             return bool(argument > 0)
         constant, terms = argument.as_coeff_add()
@@ -200,10 +214,7 @@ class Layout:
         if isinstance(value, Choice) and value.args[1:] == (1, 0):
             condition = self.form(value.args[0])
             return f.Spelt(f.Group("(", (condition,), ")"), f.Call("indicator", (condition,)))
-        rows = [pair.args for pair in value.args] if isinstance(value, sp.Piecewise) else []
-        while isinstance(value, Choice):
-            condition, then, value = value.args
-            rows += [(then, condition)] + [(value, sp.true)] * (not isinstance(value, Choice))
+        rows = choice_rows(value) if isinstance(value, Choice) else [pair.args for pair in value.args]
         otherwise = self.form(rows.pop()[0]) if rows[-1][1] is sp.true else None
         return f.Cases(tuple((self.form(then), self.form(condition)) for then, condition in rows), otherwise)
 
@@ -223,11 +234,8 @@ class Layout:
         is_all = value.low == 1 and value.high.is_Symbol
         if is_all and (name := _sequence_name(value.body)):
             spread = f.Indexed(f.Name("s"), (f.Name(name),))
-            short: dict[str, Form] = {
-                "mean": f.Call("bar", (f.Name(name),)),
-                "sd": spread,
-                "var": f.Power(spread, f.Number("2")),
-            }
+            short: dict[str, Form]
+            short = {"mean": f.Call("bar", (f.Name(name),)), "sd": spread, "var": f.Power(spread, f.Number("2"))}
             if value.summary in short:
                 return f.Spelt(typed, short[value.summary])
         index, low, high = self.forms((SLICE_INDEX, value.low, value.high))
@@ -239,7 +247,7 @@ class Layout:
         event = self.form(~count.body.args[0] if is_none else count.body.args[0])
         self._slice = outer
         span = f.Chain(self.forms((count.low, SLICE_INDEX, count.high)), ("<=", "<="))
-        typeset = f.joined(" ", event, words("for all" if is_none else "for some"), span)
+        typeset = phrase(event, "for all" if is_none else "for some", span)
         return f.Spelt(f.Call("all" if is_none else "any", (event,)), typeset)
 
     def _condition(self, value: Boolean) -> Form:
@@ -256,11 +264,9 @@ class Layout:
                     value = value.reversed
                 return f.joined(value.rel_op.replace("==", "="), *self.forms(value.args))
             case Whole():
-                number = self.form(value.args[0])
-                integers = f.Spelt("{-oo..oo}", r"\mathbb{Z}")
-                return f.joined("in", number, integers)
+                return f.joined("in", self.form(value.args[0]), f.Spelt("{-oo..oo}", r"\mathbb{Z}"))
             case sp.Not() if isinstance(value.args[0], Whole):
-                return f.joined(" ", self.form(value.args[0].args[0]), words("is not a whole number"))
+                return phrase(self.form(value.args[0].args[0]), "is not a whole number")
             case sp.Not():
                 return f.Not(self.form(value.args[0]))
             case sp.And():
@@ -276,14 +282,14 @@ class Layout:
         return sorted(value.args, key=lambda part: sorted((order.get(x, -1), x.name) for x in part.free_symbols))
 
     def _conjuncts(self, value: Boolean) -> list[Form]:
-        """Two bounds on one thing make a chain."""
+        """The parts of an `and`, with two bounds on one thing joined in a chain."""
         rest = self._in_order(value)
         found: list[Form] = []
         while rest:
             first = rest.pop(0)
             chains = ((low, high) for other in rest for low, high in ((first, other), (other, first)))
             if pair := next((pair for pair in chains if _meet(*pair)), None):
-                rest.remove(pair[pair[0] == first])
+                rest.remove(pair[1] if pair[0] == first else pair[0])
                 signs = tuple(bound.rel_op.replace(">", "<") for bound in pair)
                 found.append(f.Chain(self.forms((pair[0].lts, pair[0].gts, pair[1].gts)), signs))
             else:
@@ -331,7 +337,7 @@ class Layout:
     def _sum(self, value: sp.Expr) -> Form:
         return f.Sum(tuple(f.unsigned(self.form(term)) for term in ordered_terms(value, self._varies)))
 
-    def _constant_in_front(self, fraction: Fraction) -> Form | None:
+    def _constant_in_front(self, fraction: SplitProduct) -> Form | None:
         """A density as its normalizing constant times its kernel."""
         if not (fraction.below or fraction.number.q > 1) or any(self._varies(sp.Tuple(*x)) for x in fraction.below):
             return None
@@ -342,7 +348,7 @@ class Layout:
             return f.product(self._fraction(constant), *self._side(kernel))
         return None
 
-    def _fraction(self, fraction: Fraction) -> Form:
+    def _fraction(self, fraction: SplitProduct) -> Form:
         number = abs(fraction.number)
         above, below = self._side(fraction.above), self._side(fraction.below)
         if spelling := self._spelling(number):
@@ -358,7 +364,8 @@ class Layout:
         rest = [x for x in factors if x[1] is not sp.S.Half or self._varies(x[0])]
         early = sum(1 for x in rest if not (self._varies(sp.Tuple(*x)) or x[0].is_Function))
         forms = [self._power(*factor) for factor in rest]
-        forms[early:early] = [self._power(sp.Mul(*roots), sp.S.Half)] if roots else []
+        if roots:
+            forms.insert(early, self._power(sp.Mul(*roots), sp.S.Half))
         return forms
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Form:

@@ -1,4 +1,8 @@
-"""Breaking a long LaTeX formula across lines."""
+"""Breaking a long LaTeX formula across lines.
+
+TeX is not run: a width is estimated from the tokens. A form that is too wide is cut at its outermost signs, each piece
+that is still too wide is cut again, and the lines are filled greedily. So `a + b + c` may become `a + b` and `+ c`.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +53,10 @@ def width(source: str) -> float:
             return 0.95 * (len(token) - len("\\text{}"))
         return 0 if token in _UNSEEN else _WIDTHS.get(token, 1.05)
 
-    return sum(item() for _ in iter(lambda: bool(tokens), False))
+    total = 0.0
+    while tokens:
+        total += item()
+    return total
 
 
 def latex_lines(form: Form, room: float = PAGE, small: bool = False) -> list[str]:
@@ -100,10 +107,9 @@ def _split(form: Form, room: float) -> list[str] | None:
             return _wrapped(opening, _chunks(form.body, f.RATIO, room), closing)
         case f.Call("sqrt", (inside,)):
             return _wrapped(r"\Bigl(", _chunks(inside, f.STATEMENT, room), r"\Bigr)^{1/2}")
-        case f.Call(name, arguments) if (head := latex(f.Call(name.replace("exp", "Exp"), (f.Name("z"),)))).endswith(
-            "(z)"
-        ):
-            if latex(form).startswith(head[:-3]) or name == "exp":
+        case f.Call(name, arguments):
+            head = latex(f.Call(name.replace("exp", "Exp"), (f.Name("z"),)))
+            if head.endswith("(z)") and (name == "exp" or latex(form).startswith(head[:-3])):
                 return _wrapped(rf"{head[:-3]}\Bigl(", _listed(arguments, room), r"\Bigr)")
         case f.Group(opening, items, closing):
             opening, closing = opening.replace("{", r"\{"), closing.replace("}", r"\}")

@@ -12,6 +12,7 @@ from flint import fmpz
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.decimals import is_short_decimal
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.notation import Notation
 
@@ -20,10 +21,12 @@ _SHORT = 15  # digits that are easier to read than a power
 
 def whole_factors(number: int, notation: Notation) -> list[Form]:
     """The factors to print for a whole number; none for 1."""
+    if number == 1:
+        return []
     powers = _powers(number) if notation.longest is not None else None
     return [
         f.Number(str(fmpz(base))) if exponent == 1 else f.Power(f.Number(str(base)), f.Number(str(exponent)))
-        for base, exponent in powers or [(number, 1)] * (number != 1)
+        for base, exponent in powers or [(number, 1)]
     ]
 
 
@@ -55,14 +58,16 @@ def _powers(number: int) -> list[tuple[int, int]] | None:
         return None
     rest, large = fmpz(number), {}
     if _digits(number) < 400 and len(figures := str(rest).rstrip("0")) <= _SHORT / 2:
-        return [(int(figures), 1)] * (figures != "1") + [(10, len(str(rest)) - len(figures))]
+        tens = (10, len(str(rest)) - len(figures))
+        return [tens] if figures == "1" else [(int(figures), 1), tens]
     small_primes = rest.gcd(fmpz.primorial_ui(10_000))
     if small_primes.bit_length() > 100:
         return None
     from exactbayes.calculus.algebra.factorials import valuation
 
     for prime, _ in small_primes.factor():
-        if _digits(int(prime ** (count := valuation(rest, prime)))) > 4:
+        count = valuation(rest, prime)
+        if _digits(int(prime**count)) > 4:
             large[int(prime)] = count
             rest //= prime**count
     if _digits(int(rest)) > _SHORT / 2 or not large:
@@ -72,7 +77,7 @@ def _powers(number: int) -> list[tuple[int, int]] | None:
         powers = [(prod(prime ** (count // common) for prime, count in large.items()), common)]
     else:
         powers = list(large.items())
-    factors = [(int(rest), 1)] * (rest != 1) + powers
+    factors = powers if rest == 1 else [(int(rest), 1), *powers]
     return factors if len(factors) <= 2 else None
 
 
@@ -82,4 +87,4 @@ def decimal_square(value: sp.Expr) -> sp.Expr | None:
     if not (root.is_Pow and root.base.is_Rational and root.exp is sp.S.Half and scale > 0):
         return None
     square = scale**2 * root.base
-    return square if square.q > 1 and 10**8 % square.q == 0 else None
+    return square if is_short_decimal(square) else None

@@ -23,6 +23,7 @@ def with_inverse_phi(value: sp.Basic) -> sp.Basic:
 
 
 def with_phi(value: sp.Basic) -> sp.Basic:
+    """The value with erf and erfc in terms of Φ(z) or of Φ(-z), whichever is shorter."""
     found = value.atoms(sp.erf, sp.erfc)
     if not found or any(map(is_written, sp.preorder_traversal(value))):
         return value

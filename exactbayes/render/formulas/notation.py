@@ -59,7 +59,7 @@ class Notation:
 
 
 def notation_of(model: Model, typed: bool = False) -> Notation:
-    """With `typed`, numbers keep the spelling that the user gave them."""
+    """The model's notation. With `typed`, numbers keep the spelling that the user gave them."""
     symbols = (*model.symbols, *model.events)
     statistics = _statistics(model)
     statistic_names = {name for value in statistics.values() for name in value.free_symbols}
@@ -80,7 +80,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
 
 
 def _is_coin(law: Law) -> bool:
-    return isinstance(law, Named) and law.family.name == "Bernoulli"
+    return isinstance(law, Named) and law.family.is_indicator
 
 
 def _counts(law: Law) -> bool:

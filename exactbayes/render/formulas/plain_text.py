@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from exactbayes.errors import printable
+from exactbayes.language.grammar.words import RESERVED
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.escapes import GREEK
 from exactbayes.render.formulas.forms import Form
 
-_RESERVED = {"and", "or", "not", "in", "if", "else", "mod", "on", "given", "otherwise", "next", "oo"}
 _CALLABLE = {"B", "C", "E", "P", "Phi", "Gamma", "gamma", "zeta"}
 """Short names that would be read as a function if a bracket came next."""
 _SIGNS = {"propto": " ∝ ", ",": ", ", ":": ": ", "..": "..", " ": " ", "": ""}
 
 
 def text(form: Form | str, level: int = f.STATEMENT) -> str:
-    """Bracketed if it holds together less tightly than `level`."""
+    """Its text, bracketed if it holds together less tightly than `level`."""
     spelt = form if isinstance(form, str) else _spelt(form)
     return f"({spelt})" if _level(form) < level else spelt
 
@@ -58,8 +59,10 @@ def _spelt(form: Form) -> str:
             return digits
         case f.Name(name):
             return printable(name)
+        case f.Word(word) if word.isidentifier() and word not in RESERVED:
+            return printable(word)
         case f.Word(word):
-            quote = "" if word.isidentifier() and word not in _RESERVED else "'" if '"' in word else '"'
+            quote = "'" if '"' in word else '"'
             return f"{quote}{printable(word)}{quote}"
         case f.Spelt() | f.Marked():
             return printable(text(_core(form)))
@@ -89,10 +92,8 @@ def _spelt(form: Form) -> str:
         case f.Indexed(base, indices):
             return text(base, f.ATOM) + "".join(f"[{text(index)}]" for index in indices)
         case f.Chain(operands, signs):
-            level = f.chain_level(form)
-            inner = f.POWER if signs[0] == "mod" else f.NOT if level == f.OR else level and level + 1
-            rest = zip(signs, operands[1:], strict=True)
-            return text(operands[0], inner) + "".join(_SIGNS.get(s, f" {s} ") + text(x, inner) for s, x in rest)
+            first, *rest = (text(operand, f.operand_level(form)) for operand in operands)
+            return first + "".join(_SIGNS.get(sign, f" {sign} ") + part for sign, part in zip(signs, rest, strict=True))
         case f.Not(operand):
             return f"not {text(operand, f.SUM)}"
         case f.Cases(rows, otherwise):
@@ -108,7 +109,7 @@ def _spelt(form: Form) -> str:
 
 def _product(form: f.Product) -> str:
     spelt = text(form.factors[0], f.RATIO)
-    for before, factor in zip(form.factors, form.factors[1:], strict=False):
+    for before, factor in pairwise(form.factors):
         following = text(factor, f.RATIO)
         is_spaced = form.dotted or f.RATIO in (_level(before), _level(factor))
         spelt += (" * " if is_spaced else _sign_between(spelt, before, following)) + following

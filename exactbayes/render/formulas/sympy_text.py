@@ -1,4 +1,7 @@
-"""Text that `sympy.sympify` reads back to the same value, written without building any sympy object."""
+"""Text that `sympy.sympify` reads back to the same value, written without building any sympy object.
+
+sympy's `StrPrinter` would not do: it orders terms by their numerical value, and fails on numbers of over 4,300 digits.
+"""
 
 from __future__ import annotations
 
@@ -13,16 +16,16 @@ from flint import fmpz
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary, element_symbol
-from exactbayes.render.formulas.bound_names import dummy_names
+from exactbayes.render.formulas.bound_names import INDEXED_NAME, dummy_names
+from exactbayes.render.formulas.term_order import choice_rows
 
 _RENAMED = {GammaFn: "gamma", BetaFn: "beta", Choose: "binomial", LowerGamma: "lowergamma", UpperGamma: "uppergamma"}
 _RENAMED |= {sp.Eq: "Eq", sp.Ne: "Ne"}
-_INDEXED = re.compile(r"([^\[]+)\[(.+)\]")
 _NAME_IN_INDEX = re.compile(r"\b[^\W\d]\w*\b(?!\()")
 
 
 def sympy_text(value: sp.Basic) -> str:
-    """A label by itself is its own text."""
+    """The value in sympy's syntax; for a label by itself, its name."""
     if isinstance(value, Label):
         return value.name
     return _rational(value) if value.is_Rational else _Writer(dummy_names(value)).write(value)
@@ -33,7 +36,7 @@ def _rational(number: sp.Rational) -> str:
 
 
 def _name(name: str) -> str:
-    if indexed := _INDEXED.fullmatch(name):
+    if indexed := INDEXED_NAME.fullmatch(name):
         indices = _NAME_IN_INDEX.sub(lambda found: _name(found[0]), indexed[2].replace("][", ", "))
         return f"Indexed({indexed[1]!r}, {indices})"
     is_taken = keyword.iskeyword(name) or name in vars(sp) or name in vars(builtins)
@@ -62,7 +65,7 @@ class _Writer:
             case Aggregate():
                 return self.aggregate(value)
             case Choice():
-                return self.cases(value)
+                return f"Piecewise({', '.join(f'({self.listed(row)})' for row in choice_rows(value))})"
             case Lookup():
                 key, keys, values = value.args
                 return self.look_up(key, keys, values)
@@ -95,12 +98,15 @@ class _Writer:
         return f"({text})" if loose or text.startswith("-") else text
 
     def product(self, factors: tuple[sp.Expr, ...]) -> str:
-        sign, above, below = 1, [], []
+        above: list[str] = []
+        below: list[str] = []
+        sign = 1
         for factor in factors:
             if factor.is_Rational:
                 sign *= -1 if factor.p < 0 else 1
-                above += [str(fmpz(abs(factor.p)))] * (abs(factor.p) != 1)
-                below += [str(fmpz(factor.q))] * (factor.q != 1)
+                for side, whole in ((above, abs(factor.p)), (below, factor.q)):
+                    if whole != 1:
+                        side.append(str(fmpz(whole)))
             elif not factor.is_Pow:
                 above.append(self.tight(factor))
             elif factor.exp.is_Rational and factor.exp.p < 0:
@@ -114,13 +120,6 @@ class _Writer:
         if exponent is sp.S.Half:
             return f"sqrt({self.write(base)})"
         return self.tight(base) if exponent is sp.S.One else f"{self.tight(base)}**{self.tight(exponent)}"
-
-    def cases(self, value: sp.Expr) -> str:
-        rows = []
-        while isinstance(value, Choice):
-            condition, then, value = value.args
-            rows.append(f"({self.write(then)}, {self.write(condition)})")
-        return f"Piecewise({', '.join(rows)}, ({self.write(value)}, True))"
 
     def look_up(self, key: sp.Expr, keys: Iterable[sp.Expr], values: Iterable[sp.Expr]) -> str:
         rows = (f"({self.write(v)}, Eq({self.listed([key, k])}))" for k, v in zip(keys, values, strict=True))

@@ -1,4 +1,8 @@
-"""A book's order for terms and factors, and what goes over the line."""
+"""A book's order for terms and factors, and what goes over the line.
+
+sympy keeps both in an order of its own and multiplies numbers into sums, so no expression can hold these choices.
+Terms are sorted by sign and degree, and factors by kind: `2 - 2*x` becomes the factors 2 and 1 - x, in that order.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +35,15 @@ def is_written(value: sp.Basic) -> bool:
     if any(part.is_Number or (part.is_Pow and is_written(part)) for part in rest):
         return True
     return any(first.compare(second) >= 0 for first, second in pairwise(rest))
+
+
+def choice_rows(value: sp.Expr) -> list[tuple[sp.Expr, sp.Basic]]:
+    """Each value of a chain of choices with its condition. The last condition is `true`."""
+    rows = []
+    while isinstance(value, Choice):
+        condition, then, value = value.args
+        rows.append((then, condition))
+    return [*rows, (value, sp.true)]
 
 
 def is_negative(value: sp.Expr) -> bool:
@@ -105,7 +118,7 @@ def _place(value: sp.Expr, varies: Varies) -> tuple[object, ...]:
 
 
 @dataclass
-class Fraction:
+class SplitProduct:
     """A product: a rational number, and the other factors above and below the line."""
 
     number: sp.Rational = sp.S.One
@@ -113,9 +126,9 @@ class Fraction:
     below: list[Factor] = field(default_factory=list)
 
 
-def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> Fraction:
-    """With `pull`, each sum's content joins the number in front."""
-    fraction = Fraction()
+def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> SplitProduct:
+    """A product, sorted above and below the line. With `pull`, each sum's content joins the number in front."""
+    fraction = SplitProduct()
     factors = sp.Mul.make_args(value)
     has_exp = any(isinstance(factor, sp.exp) for factor in factors)
     for factor in factors:
@@ -125,7 +138,8 @@ def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> Fraction:
         base, exponent = factor.args if factor.is_Pow and not is_written(factor) else (factor, sp.S.One)
         if exponent.is_Rational and exponent.q == 2 and base.is_Pow and base.exp is sp.S.NegativeOne:
             base, exponent = base.base, -exponent
-        if pull and base.is_Add and exponent.is_Integer and abs(exponent) <= 4 and (common := content(base)) != 1:
+        common = content(base) if pull and base.is_Add and exponent.is_Integer and abs(exponent) <= 4 else 1
+        if common != 1:
             fraction.number *= common**exponent
             base = divided(base, common)
         # A kernel such as x^(-a - 1) exp(-b/x) stays on one line.
@@ -141,7 +155,7 @@ def as_fraction(value: sp.Expr, varies: Varies, pull: bool = True) -> Fraction:
     return fraction
 
 
-def _face_forward(fraction: Fraction, varies: Varies) -> None:
+def _face_forward(fraction: SplitProduct, varies: Varies) -> None:
     """Spend a minus sign on turning x - 1 into 1 - x or -(a - b) into b - a, and take one out of -a - b."""
     for side in (fraction.above, fraction.below):
         for position, (base, exponent) in enumerate(side):
@@ -153,13 +167,15 @@ def _face_forward(fraction: Fraction, varies: Varies) -> None:
                     fraction.number *= -1 if exponent.is_odd else 1
 
 
-def _free_top_of_roots(fraction: Fraction) -> None:
-    """sympy writes 1/sqrt(2 pi) as sqrt(2)/(2 sqrt(pi)), and x/sqrt(2) as sqrt(2) x/2."""
+def _free_top_of_roots(fraction: SplitProduct) -> None:
+    """Move roots below the line: sympy writes 1/sqrt(2 pi) as sqrt(2)/(2 sqrt(pi)), and x/sqrt(2) as sqrt(2) x/2."""
     if len(fraction.above) > 1 or any(exponent is sp.S.Half for _, exponent in fraction.below):
         for base, exponent in list(fraction.above):
-            if base.is_Integer and exponent is sp.S.Half and (shared := gcd(base.p, fraction.number.q)) > 1:
+            shared = gcd(base.p, fraction.number.q) if base.is_Integer and exponent is sp.S.Half else 1
+            if shared > 1:
                 fraction.above.remove((base, exponent))
-                fraction.above += [(base / shared, exponent)] * (base != shared)
+                if base != shared:
+                    fraction.above.append((base / shared, exponent))
                 fraction.below.append((sp.Integer(shared), exponent))
                 fraction.number *= shared
 
@@ -168,16 +184,22 @@ def _rank(factor: Factor, varies: Varies) -> tuple[object, ...]:
     base, exponent = factor
     if isinstance(base, sp.Integral | sp.Sum | sp.Product | Choice):
         return (3,)
-    moves = varies(base) or varies(exponent)
+    comes_late = bool(base.free_symbols or exponent.free_symbols) or isinstance(base, sp.exp)
+    return 2 if varies(base) or varies(exponent) else 1, comes_late, _kind(base), *_place(base, varies)
+
+
+def _kind(base: sp.Expr) -> int:
+    """Where a factor with this base stands among others that vary alike."""
     if isinstance(base, Choose):
-        kind = 0
-    elif isinstance(base, Statistic | Aggregate):
-        kind = 7
-    elif base.is_Atom:
-        kind = 1 if base.is_Rational else 2 if base.is_number else 3
-    elif base.is_Add or base.is_Mul:
-        kind = 4
-    else:
-        kind = 8 if isinstance(base, sp.exp) else 5 if isinstance(base, GammaFn | BetaFn) else 6
-    has_symbols = bool(base.free_symbols or exponent.free_symbols)
-    return 1 + moves, has_symbols or kind == 8, kind, *_place(base, varies)
+        return 0
+    if isinstance(base, Statistic | Aggregate):
+        return 7
+    if base.is_Rational:
+        return 1
+    if base.is_Atom:
+        return 2 if base.is_number else 3
+    if base.is_Add or base.is_Mul:
+        return 4
+    if isinstance(base, GammaFn | BetaFn):
+        return 5
+    return 8 if isinstance(base, sp.exp) else 6

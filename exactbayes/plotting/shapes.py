@@ -1,4 +1,9 @@
-"""Where a distribution's mass lies, and its height there."""
+"""Where a distribution's mass lies, and its height there. These floats place ink; no answer is read from them.
+
+Nothing is assumed of a density's scale. Its logarithm is evaluated at powers of 2 from each end of its span, and the
+gaps that hold much mass or lie beside a peak are halved. That finds the bulk of Normal(6.02e23, sd=1e20) as it does
+that of Beta(2, 5).
+"""
 
 from __future__ import annotations
 
@@ -16,8 +21,8 @@ from exactbayes.calculus.algebra.precision import good_bits, working
 from exactbayes.calculus.numerics import balls
 from exactbayes.errors import Unsupported
 from exactbayes.model.answers import Marginal, Piece
-from exactbayes.render.figures.description import Point
 
+XY = tuple[float, float]
 Window = tuple[float, float]
 _UNSEEN = "this cannot be drawn, because no point was found at which its formula is above 0"
 _FAR = 2.0**190  # mass this far out means that the area is infinite, as a likelihood's may be
@@ -28,7 +33,7 @@ def as_float(number: sp.Expr) -> float:
 
 
 def _logarithm(ball: arb) -> float:
-    """A likelihood may be far below the least float, but its logarithm is not."""
+    """Its logarithm, which is a float even for a likelihood far below the least float."""
     with working(64):
         return float(ball.mid().log()) if ball.is_finite() and ball > 0 else -math.inf
 
@@ -44,7 +49,7 @@ def _terms(formula: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
     return []
 
 
-class Stretch:
+class SampledPiece:
     """One piece of a density or mass function, with the points at which it has been evaluated."""
 
     def __init__(self, piece: Piece, variable: sp.Symbol, total: sp.Expr, is_part: bool = False) -> None:
@@ -56,10 +61,11 @@ class Stretch:
         self._formula = balls.compiled(piece.formula / total, variable)
         self.logs: dict[float, float] = {}
         # A narrow component of a mixture hides under the tail of a wide one, so each is sought by itself.
-        for term in () if is_part or self.is_slow else _terms(piece.formula, variable):
-            logs = Stretch(Piece(term, piece.spans), variable, total, is_part=True).logs
-            for x in nlargest(3, logs, key=logs.__getitem__):
-                self._visit(x)
+        if not (is_part or self.is_slow):
+            for term in _terms(piece.formula, variable):
+                logs = SampledPiece(Piece(term, piece.spans), variable, total, is_part=True).logs
+                for x in nlargest(3, logs, key=logs.__getitem__):
+                    self._visit(x)
         self._explore()
 
     def log(self, x: float) -> float:
@@ -84,8 +90,9 @@ class Stretch:
         for anchor in ends or [0]:
             for step in (0, *(sign * width * 2.0**power for power in powers for sign in (1, -1))):
                 self._visit(anchor + step)
-        for count in range(1, 32) if len(ends) == 2 else ():
-            self._visit(self.low + width * count / 32)
+        if len(ends) == 2:
+            for count in range(1, 32):
+                self._visit(self.low + width * count / 32)
         for _ in range(6 if self.is_slow else 60):
             known = len(self.logs)
             for left, right in self._coarse_gaps():
@@ -134,21 +141,20 @@ class Shape:
     def __init__(self, marginal: Marginal) -> None:
         (variable,) = marginal.variables
         parts = [marginal.total, *(part for key, mass in marginal.atoms.items() for part in (*key, mass))]
-        parts += [
-            part for piece in marginal.pieces for part in (piece.formula, piece.spans[0].low, piece.spans[0].high)
-        ]
+        for piece in marginal.pieces:
+            parts += [piece.formula, piece.spans[0].low, piece.spans[0].high]
         if symbols := sorted({symbol.name for part in parts for symbol in part.free_symbols} - {variable.name}):
             raise Unsupported(
                 f"the distribution of {variable.name} cannot be drawn, because it depends on {', '.join(symbols)}",
                 f"Give {'them numbers' if symbols[1:] else 'it a number'}, as in `{symbols[0]} = 2`.",
             )
-        self.stretches = [Stretch(piece, variable, marginal.total) for piece in marginal.pieces]
+        self.pieces = [SampledPiece(piece, variable, marginal.total) for piece in marginal.pieces]
         total = _logarithm(balls.enclose(marginal.total, 30))
         self.atoms = {key: _logarithm(balls.enclose(mass, 30)) - total for (key,), mass in marginal.atoms.items()}
-        if not (self.atoms or any(log > -math.inf for stretch in self.stretches for log in stretch.logs.values())):
+        if not (self.atoms or any(log > -math.inf for piece in self.pieces for log in piece.logs.values())):
             raise Unsupported(_UNSEEN)
         self.has_labels = any(isinstance(key, Label) for key in self.atoms)
-        self.has_density = any(not stretch.whole for stretch in self.stretches)
+        self.has_density = any(not piece.whole for piece in self.pieces)
         self.unit = 0.0
 
     @cached_property
@@ -163,16 +169,16 @@ class Shape:
     @property
     def peak(self) -> float:
         """The greatest logarithm that has been seen."""
-        return max([*self.atoms.values(), *(log for stretch in self.stretches for log in stretch.logs.values())])
+        return max([*self.atoms.values(), *(log for piece in self.pieces for log in piece.logs.values())])
 
     @property
     def support(self) -> Window:
-        ends = [*self._places, *(end for stretch in self.stretches for end in (stretch.low, stretch.high))]
+        ends = [*self._places, *(end for piece in self.pieces for end in (piece.low, piece.high))]
         return min(ends), max(ends)
 
     @property
     def poles(self) -> list[float]:
-        return [pole for stretch in self.stretches for pole in stretch.poles]
+        return [pole for piece in self.pieces for pole in piece.poles]
 
     def height(self, log: float) -> float:
         return math.exp(min(log - self.unit, 700))
@@ -181,23 +187,23 @@ class Shape:
         """Whether, scaled, it would be drawn on top of the other."""
         gaps = [log - self.atoms.get(key, -math.inf) for key, log in other.atoms.items()]
         least = other.peak - 10
-        for theirs in other.stretches:
+        for theirs in other.pieces:
             has_pole = bool(theirs.poles)
             seen = [x for x, log in theirs.logs.items() if log > least or (has_pole and math.isfinite(log))]
             for x in seen[:: len(seen) // 12 + 1]:
-                mine = [stretch.log(x) for stretch in self.stretches if stretch.low <= x <= stretch.high]
+                mine = [piece.log(x) for piece in self.pieces if piece.low <= x <= piece.high]
                 gaps.append(theirs.logs[x] - max(mine, default=-math.inf))
         covers = self.atoms.keys() <= other.atoms.keys() and (self.has_labels or self.support == other.support)
         return covers and max(gaps, default=1) - min(gaps, default=0) < 1e-2
 
-    def masses(self, window: Window) -> list[Point]:
+    def masses(self, window: Window) -> list[XY]:
         logs = {x: log for x, log in self._places.items() if window[0] <= x <= window[1]}
-        logs |= {x: stretch.log(x) for stretch in self.stretches if stretch.whole for x in stretch.within(window, [])}
+        logs |= {x: piece.log(x) for piece in self.pieces if piece.whole for x in piece.within(window, [])}
         return [(x, self.height(logs[x])) for x in sorted(logs)]
 
-    def curves(self, window: Window, extra: list[float]) -> list[list[Point]]:
-        densities = sorted((stretch for stretch in self.stretches if not stretch.whole), key=lambda s: s.low)
-        found = [[(x, self.height(stretch.log(x))) for x in stretch.within(window, extra)] for stretch in densities]
+    def curves(self, window: Window, extra: list[float]) -> list[list[XY]]:
+        densities = sorted((piece for piece in self.pieces if not piece.whole), key=lambda s: s.low)
+        found = [[(x, self.height(piece.log(x))) for x in piece.within(window, extra)] for piece in densities]
         return [curve for curve in found if curve]
 
     def bulk(self) -> Window:
@@ -205,8 +211,8 @@ class Shape:
         peak = self.peak
         weights = [(x, math.exp(log - peak)) for x, log in self._places.items()]
         heights = list(weights)
-        for stretch in self.stretches:
-            points = [(x, math.exp(stretch.logs[x] - peak)) for x in sorted(stretch.logs)]
+        for piece in self.pieces:
+            points = [(x, math.exp(piece.logs[x] - peak)) for x in sorted(piece.logs)]
             weights += [(a, (b - a) * math.sqrt(left * right)) for (a, left), (b, right) in pairwise(points)]
             heights += points
         weights.sort()
@@ -229,8 +235,8 @@ class Shape:
         return min([low, *shown]), max([high, *shown])
 
 
-def _where_changing(heights: list[Point]) -> Window | None:
-    """The stretch outside which the curve has all but reached its heights at the two far ends."""
+def _where_changing(heights: list[XY]) -> Window | None:
+    """The window outside which the curve has all but reached its heights at the two far ends."""
     points = sorted(heights)
     (_, left), (_, right) = points[0], points[-1]
     low = next((x for x, height in points if abs(height - left) > 0.02), None)

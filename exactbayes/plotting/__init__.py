@@ -1,0 +1,1 @@
+"""From an answer to the curves that picture it. `render.figures` words them and sets them on axes."""

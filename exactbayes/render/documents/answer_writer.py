@@ -1,0 +1,371 @@
+"""What is said of a value, a list of values, a range or a distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from heapq import nlargest
+
+import sympy as sp
+from flint import fmpz
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import Implicit, Label, Whole
+from exactbayes.inference.elimination.constants import TOO_LONG
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
+from exactbayes.model.asks import Gives
+from exactbayes.model.laws import expressions
+from exactbayes.model.questions import Find, Query
+from exactbayes.model.sequences import Statistic
+from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Table
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric, is_open
+from exactbayes.render.formulas.forms import Form
+from exactbayes.render.formulas.layout import Layout
+from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
+from exactbayes.render.formulas.notation import Notation, notation_of
+from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.question_forms import (
+    DATA,
+    DOTS,
+    brackets,
+    givens_of,
+    key_form,
+    law_form,
+    within_form,
+    words,
+)
+from exactbayes.render.style import Style
+
+FEW_DIGITS = 4
+_STEP_DIGITS = 10  # of a number that is rounded inside a formula, at least
+LONGEST_NUMBER = 55
+LONGEST_FORMULA = 1200
+LONGEST_TABLE = 30
+_LONGEST_MASS = 64  # characters of an exact probability in a table
+_LONGEST_OPEN = 300  # characters of an integral or sum whose digits are what the reader came for
+_OPEN = "no closed form"
+
+
+class _Arguments(Layout):
+    """A distribution's arguments. One that would hold a rounded number is a single decimal, with nothing to cancel."""
+
+    def whole(self, value: sp.Basic) -> Form:
+        if not is_rounded(value, self.notation):
+            return super().whole(value)
+        if isinstance(value, sp.Tuple):
+            return f.Group("[", tuple(map(self.whole, value)), "]")
+        digits = decimal(value, self.notation.digits)
+        return f.number(digits) if digits else _formula(value, self.notation)
+
+
+def _formula(value: sp.Basic, notation: Notation) -> Form:
+    """Its form, with digits to spare in any number that is rounded, since the formula may lose several."""
+    if is_rounded(value, notation):
+        lost = shared_digits(value, notation.longest)
+        notation = replace(notation, digits=max(notation.digits, _STEP_DIGITS, lost + FEW_DIGITS + 1))
+    return Layout(notation).whole(value)
+
+
+class Writer:
+    """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
+
+    def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
+        self.find, self.style, self.longest = find, style, longest
+        self.density_name, self.most_digits, self.longest_formula = "density", ALL_DIGITS, LONGEST_FORMULA
+        self.notes: list[str] = []
+        self._gives = find.question.ask.gives if isinstance(find.question, Query) else Gives.NUMBER
+        self.notation: Notation = replace(
+            notation_of(find.model),
+            longest=None if style.full else longest,
+            digits=style.digits or _STEP_DIGITS,
+            observed=bool(find.observations),
+        )
+        self.layout = Layout(self.notation)
+        typed = dict(find.model.spellings)
+        self.as_typed = Layout(replace(self.notation, spellings=typed))
+        self.as_measured = Layout(replace(self.notation, decimals=any("%" not in text for text in typed.values())))
+
+    def blocks(self, answer: Answer) -> list[Block]:
+        match answer:
+            case Value():
+                blocks = list(self.value(answer))
+            case Values():
+                blocks = list(self.values(answer))
+            case Range():
+                blocks = list(self.range(answer))
+            case Distribution():
+                blocks = list(self.distribution(answer))
+            case _:
+                assert isinstance(answer, Withheld)
+                blocks = [Sentence(self.question(), " is kept back, since the file checks an answer to it.")]
+        return blocks + self.afterword(answer)
+
+    def afterword(self, answer: Answer) -> list[Block]:
+        """The provisos, the notes gathered so far, and the remarks."""
+        provisos = [Sentence("provided that ", *self._in_words(sp.And(*answer.provisos)))] if answer.provisos else []
+        notes = [Aside(note) if "--full" in note else Sentence(note) for note in dict.fromkeys(self.notes)]
+        return [*provisos, *notes, *map(Sentence, answer.remarks)]
+
+    def _in_words(self, condition: Boolean) -> list[Part]:
+        conditions = sp.And.make_args(condition)
+        wholes = sorted((x.args[0] for x in conditions if isinstance(x, Whole)), key=sp.default_sort_key)
+        rest = sp.And(*(x for x in conditions if not isinstance(x, Whole)))
+        parts: list[Part] = [part for x in wholes for part in (" and ", self.layout.whole(x))][1:]
+        if wholes:
+            parts.append(" are whole numbers" if wholes[1:] else " is a whole number")
+        if rest is sp.true:
+            return parts
+        return [*parts, " and ", self.layout.whole(rest)] if wholes else [self.layout.whole(rest)]
+
+    def question(self) -> Form:
+        form = self.as_typed.whole(self.find.question)
+        typed = " ".join(self.find.text.split())
+        return f.Spelt(typed, form) if typed else form
+
+    def stated(self, value: sp.Basic) -> list[tuple[str, Form]]:
+        """What follows a question: `= 33/35`, then `≈ 0.9429`."""
+        return self._listed([value], "", "")
+
+    def _listed(self, values: Sequence[sp.Basic], opening: str, closing: str) -> list[tuple[str, Form]]:
+        def grouped(items: list[Form]) -> Form:
+            return f.Group(opening, tuple(items), closing) if opening else f.joined(",", *items)
+
+        scalars = [part for value in values for part in (value if isinstance(value, sp.Tuple) else [value])]
+        exact = None if any(map(self._is_hidden, scalars)) else [self._each(value) for value in values]
+        rights = []
+        is_chance = self._gives is Gives.CHANCE
+        if exact:
+            rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
+        near = {x: self._decimal(x, is_chance) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
+        if any(map(is_open, scalars)):
+            numbers = [number for x in scalars for number in x.atoms(Implicit)]
+            why = "too long to write out" if numbers and all(x.description == TOO_LONG for x in numbers) else _OPEN
+            self.notes.append(f"{why}; the digits are proven" if near and all(near.values()) else why)
+        if None in near.values():
+            self.notes.append("no digits could be proven within the limits")
+        digits = {x: found for x, found in near.items() if found and "oo" not in found}
+        if digits or not exact:
+            sign = "=" if all(x.is_Rational and _is_exactly(x, found) for x, found in digits.items()) else "≈"
+            rights.append((sign, grouped([self._each(value, digits) for value in values])))
+        return rights
+
+    def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None) -> Form:
+        if isinstance(value, sp.Tuple):
+            return f.Group("(", tuple(self._each(part, digits) for part in value), ")")
+        return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation)
+
+    def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
+        """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
+        if self.style.digits or is_open(value):
+            return decimal(value, self.style.digits or self.most_digits, is_chance)
+        if value.is_Rational and is_long(value, self.longest):
+            return decimal(value, min(10, self.most_digits))
+        for digits in (FEW_DIGITS, FEW_DIGITS + 2, 10, ALL_DIGITS):
+            found = decimal(value, digits, is_chance)
+            if not found or not _is_too_coarse(value, found, digits):
+                break
+        return found
+
+    def _is_hidden(self, value: sp.Basic) -> bool:
+        """Whether a decimal stands in for the exact number; a note then says what was left out."""
+        if not is_numeric(value):
+            self._note_rounding(value)
+            return False
+        if value.has(Implicit):
+            return True
+        if self.style.full:
+            return False
+        if value.is_Rational and is_long(value, self.longest):
+            top, bottom = (f"{_digit_count(part):,}" for part in (value.p, value.q))
+            size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
+            self.notes.append(f"exactly, {size}; --full prints it")
+            return True
+        longest = _LONGEST_OPEN if is_open(value) else self.longest_formula
+        if not value.is_Rational and not self._fits(value, longest):
+            self.notes.append("the exact formula is long; --full prints it")
+            return True
+        return False
+
+    def _note_rounding(self, value: sp.Basic) -> None:
+        if not value.has(Implicit) and is_rounded(value, self.notation):
+            self.notes.append("long numbers are rounded; --full prints them")
+
+    def value(self, answer: Value) -> Iterator[Block]:
+        yield Equation(self.question(), self.stated(answer.exact), self._support(answer))
+        for question, value in answer.sides:
+            if question != value:
+                yield Equation(self.as_typed.whole(question), self.stated(value))
+
+    def _support(self, answer: Value) -> Form | None:
+        """Where a density or a likelihood holds."""
+        if self._gives is not Gives.FUNCTION:
+            return None
+        variables = {x for x in answer.exact.free_symbols if not isinstance(x, Statistic)}
+        variables -= {*self.notation.constants, *self.find.question.held}
+        bounds = [condition for condition in answer.facts.conditions if condition.free_symbols & variables]
+        return self.as_measured.whole(sp.And(*bounds)) if bounds else None
+
+    def values(self, answer: Values) -> Iterator[Block]:
+        values = answer.exact
+        if self._gives is Gives.INTERVAL:
+            pieces = [self._listed(values[start : start + 2], "[", "]") for start in range(0, len(values), 2)]
+            if len(pieces) > 1:
+                yield Sentence(self.question(), f" has {len(pieces)} pieces:")
+            for count, rights in enumerate(pieces, 1):
+                yield Equation(words(f"piece {count}") if len(pieces) > 1 else self.question(), rights)
+        elif not values:
+            yield Sentence(self.question(), ": there is none")
+        elif len(values) > LONGEST_TABLE and not self.style.full:
+            *first, last = (self._each(value) for value in (*values[:5], values[-1]))
+            yield Equation(self.question(), [("=", f.Group("{", (*first, DOTS, last), "}"))])
+            self.notes.append(f"{len(values):,} values; --full prints them all")
+        else:
+            yield Equation(self.question(), self._listed(values, *("{}" if len(values) > 1 else ("", ""))))
+
+    def range(self, answer: Range) -> Iterator[Block]:
+        (sign, first), *rest = self._listed([answer.low, answer.high], *brackets(answer))
+        yield Equation(self.question(), [("in", first), *rest])
+        if answer.whole:
+            self.notes.append("whole numbers only")
+        if sign != "=":
+            self.notes.append("the ends are rounded")
+
+    def distribution(self, answer: Distribution) -> Iterator[Block]:
+        marginal = answer.marginal
+        if law := answer.law or answer.compound:
+            yield Equation(self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation)))])
+            self._note_rounding(sp.Tuple(*expressions(law)))
+        else:
+            yield Sentence("The distribution of ", self.question(), ":")
+        subjects = [self.layout.whole(variable) for variable in marginal.variables]
+        for piece in marginal.pieces:
+            counts = (x for x, span in zip(marginal.variables, piece.spans, strict=False) if span.integer)
+            notation = replace(self.notation, wholes=self.notation.wholes.union(counts))
+            spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
+            is_mass = all(span.integer for span in piece.spans)
+            typed, typeset = ("P", "P") if is_mass else (self.density_name, self.notation.density)
+            left = self._given(typed, typeset, subjects)
+            if textbook := self._textbook_form(answer):
+                yield Equation(left, [("=", textbook)], f.joined(",", *spans))
+                continue
+            self._note_rounding(piece.formula)
+            sign = "≈" if is_rounded(piece.formula, self.notation) else "="
+            yield Equation(left, [(sign, _formula(piece.formula, notation))], f.joined(",", *spans))
+        yield from self._constants(marginal)
+        if marginal.atoms:
+            if marginal.pieces:
+                yield Sentence("with these point masses:")
+            yield self._table(marginal, subjects)
+
+    def _textbook_form(self, answer: Distribution) -> Form | None:
+        """The family's own formula with the arguments put in, where multiplying out would give long numbers."""
+        law, marginal = answer.law, answer.marginal
+        numbers = marginal.pieces[0].formula.atoms(sp.Rational)
+        if not law or len(marginal.pieces) > 1 or not all(x.is_Rational for x in law.arguments):
+            return None
+        if all(max(abs(x.p), x.q) < 10**7 for x in numbers):
+            return None
+        from exactbayes.derivation.written import Slot, meaning  # few answers need these
+        from exactbayes.render.formulas.unevaluated import Handwriting
+
+        named = zip(law.family.parameters, law.arguments, strict=True)
+        slots = [x if x.is_Integer else Slot(name, x) for name, x in named]
+        hand = Handwriting(self.notation, dict(self.find.model.spellings))
+        formula = law.family.density(*marginal.variables, *slots)
+        formula = formula.replace(lambda part: part.is_Pow, lambda power: power.base ** meaning(power.exp))
+        return hand.whole(formula) if formula.has(Slot) and not hand.is_rounded(formula) else None
+
+    def _given(self, typed: str, typeset: str, subjects: list[Form]) -> Form:
+        """A density or a mass of the subjects, under these two names, given what the question is given."""
+        question = self.find.question
+        givens = [self.as_typed.whole(x) for x in givens_of(question)] if isinstance(question, Query) else []
+        seen = [*givens, DATA] if self.notation.observed else givens
+        in_text, in_latex = f.conditioned(subjects, givens), f.conditioned(subjects, seen)
+        return f.Spelt(f.Call(typed, (in_text,)), f.Call(typeset, (in_latex,)))
+
+    def _constants(self, marginal: Marginal) -> Iterator[Block]:
+        """The digits of each normalizing constant that has no closed form."""
+        formulas = [piece.formula for piece in marginal.pieces]
+        if any(map(is_open, formulas)):
+            self.notes.append(_OPEN)
+        for constant in dict.fromkeys(x for formula in formulas for x in _open_numbers(formula)):
+            if digits := decimal(constant, self.style.digits or self.most_digits):
+                yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
+
+    def _table(self, marginal: Marginal, subjects: list[Form]) -> Table:
+        keys = self._kept(marginal.atoms)
+        masses = {key: marginal.atoms[key] for key in keys if key}
+        has_digits = any(is_numeric(mass) and not mass.is_Integer for mass in masses.values())
+        are_short = (not is_open(mass) and self._fits(mass, _LONGEST_MASS) for mass in masses.values())
+        is_exact = self.style.full or not all(map(is_numeric, masses.values())) or all(are_short)
+        if not is_exact:
+            self.notes.append("the exact probabilities are long; --full prints them")
+        header: list[Part] = [*subjects, *["probability", "decimal"][: int(is_exact) + int(has_digits)]]
+        rows: list[list[Part]] = []
+        for key in keys:
+            if key is None:
+                rows.append([DOTS, *[""] * (len(header) - 1)])
+                continue
+            row: list[Part] = [x.name if isinstance(x, Label) else key_form((x,), self.as_measured) for x in key]
+            if is_exact:
+                row.append(_formula(masses[key], self.notation))
+            if has_digits:
+                if is_exact:
+                    digits = self._decimal(masses[key], is_chance=True)
+                else:
+                    digits = decimal(masses[key], self.style.digits or FEW_DIGITS, is_chance=True)
+                row.append(f.number(digits) if digits else "")
+            rows.append(row)
+        return Table(header, rows)
+
+    def _fits(self, value: sp.Expr, longest: int) -> bool:
+        """Whether it can be shown unrounded in so many characters."""
+        return not is_rounded(value, self.notation) and len(text(self.layout.whole(value))) <= longest
+
+    def _kept(self, atoms: dict[Key, sp.Expr]) -> list[Key | None]:
+        """The rows to show, with None for each gap. A long table keeps its ends and its most probable rows."""
+        keys = list(atoms)
+        if self.style.full or len(keys) <= LONGEST_TABLE:
+            return list(keys)
+        places, which = list(range(12)), "first"
+        if all(mass.is_Rational for mass in atoms.values()):
+            sizes = [(mass.p << 64) // mass.q for mass in atoms.values()]
+            places, which = nlargest(12, range(len(keys)), key=sizes.__getitem__), "most probable"
+        self.notes.append(f"{len(keys):,} rows, of which the {which} and the ends are shown; --full prints them all")
+        kept: list[Key | None] = []
+        shown = sorted({0, *places, len(keys) - 1})
+        for before, place in zip([-1, *shown], shown, strict=False):
+            kept += [None, keys[place]] if place > before + 1 else [keys[place]]
+        return kept
+
+
+def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:
+    if not isinstance(formula, sp.Integral | sp.Sum):
+        for part in formula.args:
+            yield from _open_numbers(part)
+    elif is_numeric(formula) and is_open(formula):
+        yield formula
+
+
+def _digit_count(number: int) -> int:
+    """How many digits it has, found without writing it out, which is slow for millions of digits."""
+    count = max(abs(number).bit_length() - 1, 0) * 3_010_299_956 // 10**10 + 1
+    return count + int(fmpz(abs(number)) >= fmpz(10) ** count)
+
+
+def _is_exactly(number: sp.Rational, digits: str) -> bool:
+    mantissa, _, exponent = digits.partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    shift = int(exponent or 0) - len(fraction)
+    top, bottom = fmpz(10) ** max(shift, 0), fmpz(10) ** max(-shift, 0)
+    return bool(fmpz(whole + fraction) * top * number.q == bottom * number.p)
+
+
+def _is_too_coarse(value: sp.Basic, digits: str, asked: int) -> bool:
+    if "oo" in digits or (value.is_Rational and _is_exactly(value, digits)):
+        return False
+    size = abs(float(digits))  # only to choose how many digits to prove
+    if round(size, asked) == 1:
+        return True
+    return (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)
