@@ -118,9 +118,9 @@ class Problem:
         keys = ["red", "blue", *self.pick([], [], ["green"])]
         if self.slips("label"):
             keys = self.pick(["rde", "bleu"], ["red", "bleu"], ["red"])
-        rows = (", ".join(f"{key}: {k}" for k, key in enumerate(each, 1)) for each in (keys, map(repr, keys)))
+        rows = ", ".join(f'"{key}": {k}' for k, key in enumerate(keys, 1))
         subject = self.pick(*self.numbers) if self.slips("label") else self.pick(*self.labelled)
-        return both("{#}[" + subject + "]", f"lookup({subject}, {{#}})", Both(*rows))
+        return both("{#}[" + subject + "]", f"lookup({subject}, {{#}})", both(rows))
 
     def of_sequence(self):
         name, low = self.pick(*self.sequences), self.random.randint(1, 2)
@@ -129,7 +129,7 @@ class Problem:
             low, high = self.pick((0, 2), (3, 1), (-1, 1), (2, 1))
         run = Both(f"{name}[{low}..{high}]", f"{name}.draws({low}, {high})")
         weights = str([1, 2, 3, 4][: max(high - low + 1, 1) + self.slips("size")])
-        summary = self.pick("sum", "mean", "max", "min", "var")
+        summary = self.pick("sum", "mean", "max", "min", "var" if high > low else "sum")
         return self.pick(
             both(f"{name}[{low}]"),
             Both(f"{name}[next]", f"{name}.next") if self.is_declared else both(f"{name}[3]"),

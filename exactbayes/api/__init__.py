@@ -1,111 +1,30 @@
-"""The Python API. Its names are public through the package itself."""
+"""The Python API: Python's objects to calls of `elaborate`, and answers to plain sympy.
 
-from exactbayes.api.answers import Answer
-from exactbayes.api.cases import Cases
-from exactbayes.api.checks import Verdict
-from exactbayes.api.display import Plot, Steps
-from exactbayes.api.distribution import Distribution
+Each folder imports only from those before it: `values`, `modelling`, `answering`, `distributions`. The modules beside
+them are the ways to ask. The names are public through the package itself.
+"""
+
+# `__all__` lists the public names once, so the longer lists are imported whole.
+# ruff: noqa: F403, F405
+
+from exactbayes.api.answering.answer import Answer
+from exactbayes.api.answering.display import Plot, Steps
+from exactbayes.api.answering.judging import Verdict
+from exactbayes.api.distributions.distribution import Distribution
+from exactbayes.api.distributions.named import *
+from exactbayes.api.distributions.named import CLASSES
+from exactbayes.api.distributions.priors import Density, DiscreteUniform, Jeffreys, Mass, Mixture, Point, Table, Urn
 from exactbayes.api.documents import Solution, notes, plot, solve
-from exactbayes.api.families import (
-    Bernoulli,
-    Beta,
-    BetaBinomial,
-    BetaPrime,
-    Binomial,
-    Categorical,
-    Cauchy,
-    ChiSquared,
-    Dirichlet,
-    Exponential,
-    Gamma,
-    Geometric,
-    HalfNormal,
-    Hypergeometric,
-    InverseGamma,
-    Laplace,
-    LogNormal,
-    Lomax,
-    Multinomial,
-    MultivariateNormal,
-    NegativeBinomial,
-    Normal,
-    Pareto,
-    Poisson,
-    Rayleigh,
-    ScaledInvChiSquared,
-    StudentT,
-    Uniform,
-    Weibull,
-)
-from exactbayes.api.functions import (
-    Phi,
-    all_of,
-    any_of,
-    apply,
-    atan,
-    ceil,
-    choose,
-    cos,
-    erf,
-    exp,
-    expit,
-    factorial,
-    floor,
-    log,
-    logit,
-    lookup,
-    maximum,
-    minimum,
-    sin,
-    sqrt,
-    tan,
-    where,
-)
 from exactbayes.api.knowing import Given, find, given
 from exactbayes.api.marking import Marks, mark
-from exactbayes.api.priors import Density, DiscreteUniform, Jeffreys, Mass, Mixture, Point, Table, Urn
-from exactbayes.api.proven import Proven
-from exactbayes.api.questions import (
-    SD,
-    Corr,
-    Cov,
-    E,
-    P,
-    Var,
-    argmax,
-    argmin,
-    bayes_factor,
-    density,
-    entropy,
-    evidence,
-    hdi,
-    interval,
-    least,
-    likelihood,
-    median,
-    mle,
-    mode,
-    odds,
-    quantile,
-    solve_for,
-)
-from exactbayes.api.statements import assume, disjoint, independent, partition, require
-from exactbayes.api.terms import Event, Term
-from exactbayes.api.variables import chain, column, event, events, iid, network, rv, vector
-from exactbayes.errors import (
-    AmbiguousArgument,
-    BadData,
-    BadSyntax,
-    Contradiction,
-    ExactBayesError,
-    ImpossibleEvidence,
-    ImproperPosterior,
-    InvalidDistribution,
-    Limit,
-    Undefined,
-    UndefinedName,
-    Unsupported,
-)
+from exactbayes.api.modelling.cases import Cases
+from exactbayes.api.modelling.functions import *
+from exactbayes.api.modelling.question_functions import *
+from exactbayes.api.modelling.stating import assume, disjoint, independent, partition, require
+from exactbayes.api.modelling.terms import Event, Term
+from exactbayes.api.modelling.variables import chain, column, event, events, iid, network, rv, vector
+from exactbayes.api.values.proven import Proven
+from exactbayes.errors import *
 
 __all__ = [
     "SD", "AmbiguousArgument", "Answer", "BadData", "BadSyntax", "Bernoulli", "Beta", "BetaBinomial", "BetaPrime",
@@ -122,3 +41,7 @@ __all__ = [
     "mle", "mode", "network", "notes", "odds", "partition", "plot", "quantile", "require", "rv", "sin", "solve",
     "solve_for", "sqrt", "tan", "vector", "where",
 ]  # fmt: skip
+
+# A family that is added to the catalogue is public without being listed above.
+globals().update(CLASSES)
+__all__ += [name for name in CLASSES if name not in __all__]

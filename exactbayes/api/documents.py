@@ -11,10 +11,10 @@ from typing import Any, Literal, TypeAlias, Unpack, overload
 
 import sympy as sp
 
-from exactbayes.api.asking import Knowledge
-from exactbayes.api.checks import Verdict
-from exactbayes.api.display import File, Options, Plot, Result, Shown, Steps, drawn, ending
-from exactbayes.api.distribution import Distribution, worked_out
+from exactbayes.api.answering.display import File, Options, Plot, Shown, ShownResult, Steps, drawn, ending
+from exactbayes.api.answering.judging import Verdict
+from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.distributions.distribution import Distribution, worked_out
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.checking import verdict
 from exactbayes.checking.run import results
@@ -59,13 +59,13 @@ class Solution(Shown, Sequence[Distribution | Any]):
         return Steps(self._answers)
 
 
-Problem: TypeAlias = File | Solution | Result | Sequence["Problem"]
+Problem: TypeAlias = File | Solution | ShownResult | Sequence["Problem"]
 
 
-def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> Result:
+def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> ShownResult:
     if isinstance(found, verdict.Verdict):
         return Verdict(found)
-    answer: Result = worked_out(found, Knowledge.of(found.find, symbols))
+    answer: ShownResult = worked_out(found, Knowledge.of(found.find, symbols))
     return answer
 
 
@@ -91,7 +91,7 @@ def solve(problem: File, *, symbols: Iterable[sp.Symbol] = (), encoding: str | N
 def _parts(problem: Any, encoding: str | None) -> list[Any]:
     if isinstance(problem, Solution):
         return problem._parts
-    if isinstance(problem, Result):
+    if isinstance(problem, ShownResult):
         return [problem._found]
     if isinstance(problem, list | tuple):
         return [part for each in problem for part in _parts(each, encoding)]

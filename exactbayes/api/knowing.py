@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeAli
 
 import sympy as sp
 
-from exactbayes.api import questions, statements
-from exactbayes.api.advice import NotAValue
-from exactbayes.api.asking import COMPARE, Knowledge
-from exactbayes.api.checks import Attempt, Verdict, judged
-from exactbayes.api.distribution import Distribution, worked_out
-from exactbayes.api.engine import answered
-from exactbayes.api.operands import Bare, EventLike, Number
+from exactbayes.api.answering.asking import answered
+from exactbayes.api.answering.judging import Attempt, Verdict, judged
+from exactbayes.api.answering.knowledge import COMPARE, Knowledge
+from exactbayes.api.distributions.distribution import Distribution, worked_out
+from exactbayes.api.modelling import question_functions, stating
+from exactbayes.api.values.operands import Bare, EventLike, Number
+from exactbayes.api.values.python_advice import NotAValue
 from exactbayes.elaborate.names import listed, nearest
 from exactbayes.errors import BadSyntax
 
 Arguments = ParamSpec("Arguments")
-Fact: TypeAlias = EventLike | statements.Statement | Iterable["Fact"]
-Asked: TypeAlias = Number | statements.Statement | tuple[Number, ...]
+Fact: TypeAlias = EventLike | stating.Statement | Iterable["Fact"]
+Asked: TypeAlias = Number | stating.Statement | tuple[Number, ...]
 """A question, or what a distribution is wanted of."""
 
 
@@ -76,42 +76,40 @@ class Given:
     @property
     def evidence(self) -> sp.Expr:
         """The probability or density of everything observed."""
-        return self.find(questions.evidence())._bare()
+        return self.find(question_functions.evidence())._bare()
 
-    independent = _asking(statements.independent)
-    disjoint = _asking(statements.disjoint)
+    independent = _asking(stating.independent)
+    disjoint = _asking(stating.disjoint)
 
     if TYPE_CHECKING:  # editors cannot follow the loop below the class
-        P = _asking(questions.P)
-        odds = _asking(questions.odds)
-        E = _asking(questions.E)
-        Var = _asking(questions.Var)
-        SD = _asking(questions.SD)
-        Cov = _asking(questions.Cov)
-        Corr = _asking(questions.Corr)
-        entropy = _asking(questions.entropy)
-        density = _asking(questions.density)
-        mode = _asking(questions.mode)
-        median = _asking(questions.median)
-        quantile = _asking(questions.quantile)
-        interval = _asking(questions.interval)
-        hdi = _asking(questions.hdi)
-        likelihood = _asking(questions.likelihood)
-        mle = _asking(questions.mle)
-        bayes_factor = _asking(questions.bayes_factor)
-        argmin = _asking(questions.argmin)
-        argmax = _asking(questions.argmax)
-        solve_for = _asking(questions.solve_for)
-        least = _asking(questions.least)
+        P = _asking(question_functions.P)
+        odds = _asking(question_functions.odds)
+        E = _asking(question_functions.E)
+        Var = _asking(question_functions.Var)
+        SD = _asking(question_functions.SD)
+        Cov = _asking(question_functions.Cov)
+        Corr = _asking(question_functions.Corr)
+        entropy = _asking(question_functions.entropy)
+        density = _asking(question_functions.density)
+        mode = _asking(question_functions.mode)
+        median = _asking(question_functions.median)
+        quantile = _asking(question_functions.quantile)
+        interval = _asking(question_functions.interval)
+        hdi = _asking(question_functions.hdi)
+        likelihood = _asking(question_functions.likelihood)
+        mle = _asking(question_functions.mle)
+        bayes_factor = _asking(question_functions.bayes_factor)
+        argmin = _asking(question_functions.argmin)
+        argmax = _asking(question_functions.argmax)
+        solve_for = _asking(question_functions.solve_for)
+        least = _asking(question_functions.least)
 
     def __getattr__(self, name: str) -> Callable[..., Bare]:
         meant = nearest(name, [known for known in vars(Given) if not known.startswith("_")])
-        advice = (
-            f": did you mean `{meant}`?"
-            if meant and name != "mean"
-            else ": write `seen[x]`, `seen.P(...)` or `seen.E(x)`"
-        )
-        raise AttributeError(f"what is given has no `{name}`{advice}")
+        advice = "write `seen[x]`, `seen.P(...)` or `seen.E(x)`"
+        if meant and name != "mean":
+            advice = f"did you mean `{meant}`?"
+        raise AttributeError(f"what is given has no `{name}`: {advice}")
 
     def __repr__(self) -> str:
         context = self._knowledge.context.whole()
@@ -119,8 +117,8 @@ class Given:
         return f"<given {len(self._knowledge.observations)} observation(s), about {listed(names) or 'nothing'}>"
 
 
-for _name, _question in getmembers(questions, isfunction):
-    if _question.__module__ == questions.__name__ and _name not in vars(Given):
+for _name, _question in getmembers(question_functions, isfunction):
+    if _question.__module__ == question_functions.__name__ and _name not in vars(Given):
         setattr(Given, _name, _asking(_question))
 
 

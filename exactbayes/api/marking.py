@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from exactbayes.api import floats
-from exactbayes.api.checks import Attempt
-from exactbayes.api.display import File, ending
+from exactbayes.api.answering.display import File, ending
+from exactbayes.api.answering.judging import Attempt
 from exactbayes.api.documents import source
-from exactbayes.api.operands import Input
+from exactbayes.api.values import floats
+from exactbayes.api.values.operands import Input
 from exactbayes.checking.classes import marks
 from exactbayes.errors import BadData
 from exactbayes.render.saving import check_target, save

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from exactbayes.api.display import Result, drawn
+from exactbayes.api.answering.display import ShownResult, drawn
 from exactbayes.checking.run import results
 from exactbayes.checking.spoilers import hinted_results
 from exactbayes.errors import BadSyntax, ExactBayesError
@@ -52,7 +52,7 @@ def _show(flags: list[str], cell: str) -> None:
     for found in hinted_results(entries) if hints else results(entries):
         if not isinstance(found, Answer):
             continue
-        shown = Result(found).steps if "--steps" in flags else Result(found)
+        shown = ShownResult(found).steps if "--steps" in flags else ShownResult(found)
         forms = {"text/plain": shown.text, "text/markdown": shown.markdown}
         display({kind: form(hints=hints, full=full) for kind, form in forms.items()}, raw=True)
         if "--plot" in flags and is_pictured(found):

@@ -23,6 +23,7 @@ def list_of(items: Sequence[sp.Basic]) -> sp.Basic:
 
 
 def as_tuple(value: sp.Basic) -> sp.Basic:
+    """With `Data` opened up, so that sympy can see its items."""
     return sp.Tuple(*value.values, sympify=False) if isinstance(value, Data) else value
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable
 
+from exactbayes.model.families import FAMILIES
+
 ALIASES = {
-    "Binom": "Binomial", "Bin": "Binomial", "Bern": "Bernoulli", "norm": "Normal", "N": "Normal", "Gaussian": "Normal",
-    "U": "Uniform", "Unif": "Uniform", "Exp": "Exponential", "Expo": "Exponential", "Pois": "Poisson", "Po": "Poisson",
-    "Geom": "Geometric", "NB": "NegativeBinomial", "NegBin": "NegativeBinomial", "IG": "InverseGamma",
-    "InvGamma": "InverseGamma", "t": "StudentT", "chi2": "ChiSquared", "MVN": "MultivariateNormal", "Dir": "Dirichlet",
+    **{alias: family.name for family in FAMILIES.values() for alias in family.aliases},
     "inf": "oo", "infinity": "oo", "Prob": "P", "probability": "P", "expectation": "E", "variance": "Var", "std": "SD",
     "pdf": "density", "pmf": "density", "MAP": "mode", "comb": "choose", "C": "choose", "nCr": "choose",
     "arctan": "atan", "sigmoid": "expit", "prod": "product", "R": "Reals", "Z": "Integers",
 }  # fmt: skip
+"""What other books and programs call things, with the name that they have here."""
 
 
 def plain_name(word: str) -> str:

@@ -65,6 +65,7 @@ def items_of(value: sp.Basic) -> tuple[sp.Basic, ...]:
 
 
 def distinct(values: Iterable[sp.Basic]) -> Iterable[sp.Basic]:
+    """Each object once. Equal values may both be there, since hashing long data would take seconds."""
     return [value for value, _ in tally(tuple(values))]
 
 
@@ -129,12 +130,12 @@ class Scope:
                 takes = self._law_takes(law, position)
                 self.random[symbol] = self.random.get(symbol, frozenset()) | takes
                 self.labels.update((value.name, value) for value in takes if isinstance(value, Label))
-                if variable.defined or (isinstance(law, Named) and law.family.name == "Bernoulli"):
+                if variable.defined or (isinstance(law, Named) and law.family.is_indicator):
                     self.switches.add(symbol)
 
     def _law_takes(self, law: Law, position: int) -> Possible:
         match law:
-            case Named() if law.family.name == "Bernoulli":
+            case Named() if law.family.is_indicator:
                 return BINARY
             case Grid(first=sp.S.Zero, last=sp.S.One, step=sp.S.One):
                 return BINARY
@@ -149,10 +150,12 @@ class Scope:
         return NUMBERS
 
     def any_of(self, values: Iterable[sp.Basic]) -> Possible:
+        """All that any of these values may be."""
         plain = (OTHER if value.is_Rational and (value.q > 1 or not 0 <= value.p <= 1) else value for value in values)
         return frozenset().union(*map(self.takes, distinct(plain)))
 
     def takes(self, value: sp.Basic) -> Possible:
+        """All that the value, or any item of the list, may be. It errs towards `OTHER`."""
         if value.is_Symbol:
             return self.random.get(value) or self.actions.get(value, NUMBERS)
         if isinstance(value, Label) or value is sp.S.Zero or value is sp.S.One:

@@ -26,7 +26,7 @@ from exactbayes.model.laws import Point
 from exactbayes.model.model import Case, Model, Observation, Variable
 
 
-class Builder:
+class ModelBuilder:
     def __init__(self, source: Source, folder: Path) -> None:
         self.source = source
         self.scope = Scope()

@@ -33,6 +33,7 @@ _ALONE = {
 
 
 def is_call(scope: Scope, name: str, bracket: str) -> bool:
+    """Whether a name before this bracket is called, and not multiplied or indexed."""
     if bracket == "{":
         return name in LAWS
     if bracket == "[":
@@ -49,9 +50,8 @@ def called(resolver: TreeReader, call: Tree) -> sp.Basic:
     if resolver.defines(name) and len(call.parts) == 1 and not call.given:
         inside = typed[typed.index(call.signs[0][0]) :]
         advice = f"For a product: {resolver.source.rewritten(call.start, call.end, f'{name}*{inside}')}\n"
-        advice += (
-            f"For the function, {f'write `Γ{inside}` or ' if name == 'gamma' else ''}give your `{name}` another name."
-        )
+        other_spelling = f"write `Γ{inside}` or " if name == "gamma" else ""
+        advice += f"For the function, {other_spelling}give your `{name}` another name."
         raise resolver.refuse(call, f"`{name}` is both a name of yours and a built-in one", advice)
     if name in question_trees.ASKS:
         raise resolver.refuse(
@@ -113,6 +113,7 @@ def _how_to_ask(scope: Scope, wanted: str) -> str:
 
 
 def unknown_name(resolver: TreeReader, tree: Tree) -> sp.Basic:
+    """The bare word `evidence`. Any other name that nothing defines is refused, with a guess at what was meant."""
     name, scope = tree.text, resolver.scope
     if name == "evidence" and resolver.asking:
         return Query(Ask.EVIDENCE)

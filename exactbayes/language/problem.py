@@ -17,7 +17,7 @@ from exactbayes.elaborate.remarks import remarked
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax, Place, located
 from exactbayes.language import statement_trees
-from exactbayes.language.builder import Builder
+from exactbayes.language.builder import ModelBuilder
 from exactbayes.language.call_trees import is_call
 from exactbayes.language.grammar.lexer import Lexer, Token, outermost
 from exactbayes.language.grammar.parser import parse
@@ -101,7 +101,7 @@ class Reader:
         self, text: str, file: str = "<text>", folder: Path | None = None, encoding: str | None = None
     ) -> None:
         self.source = Source(text, file)
-        self.builder = Builder(self.source, folder or Path())
+        self.builder = ModelBuilder(self.source, folder or Path())
         self.builder.resolver.encoding = encoding
         if folder is not None:
             self.builder.note_file(Path(file))

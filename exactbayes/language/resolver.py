@@ -20,9 +20,9 @@ from exactbayes.elaborate.cancelling import uncancelled
 from exactbayes.elaborate.scope import Draws, Entries, Meaning, Rule, Scope
 from exactbayes.elaborate.slices import Sweep
 from exactbayes.errors import BadSyntax, ExactBayesError
-from exactbayes.language.advice import Phrase
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
+from exactbayes.language.text_advice import Phrase
 
 if TYPE_CHECKING:
     from exactbayes.files.tables import Column

@@ -16,7 +16,7 @@ from exactbayes.elaborate.names import nearest
 from exactbayes.elaborate.scope import BINARY, Draws, Meaning
 from exactbayes.errors import ExactBayesError, Place
 from exactbayes.language import index_trees
-from exactbayes.language.builder import Builder
+from exactbayes.language.builder import ModelBuilder
 from exactbayes.language.grammar.syntax import Tree, conjuncts
 from exactbayes.language.grammar.words import STATEMENTS
 from exactbayes.language.question_trees import ASKS
@@ -25,7 +25,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
 
 
-def observe(builder: Builder, group: Tree, place: Place) -> None:
+def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
     resolver, events = builder.resolver, []
     _check_brackets(resolver, group.parts)
     for tree in conjuncts(group.parts):
@@ -123,18 +123,18 @@ def _sample(
     return observations.observed(replace(sample, place=place), resolver.scope)
 
 
-def observe_likelihood(builder: Builder, group: Tree, place: Place) -> None:
+def observe_likelihood(builder: ModelBuilder, group: Tree, place: Place) -> None:
     if len(group.parts) > 1:
         raise builder.resolver.refuse(group.parts[1], "a likelihood is one formula", "Multiply its factors with `*`.")
     builder.observe(Likelihood(builder.resolver.number(group.parts[0]), place))
 
 
-def require(builder: Builder, group: Tree, place: Place) -> None:
+def require(builder: ModelBuilder, group: Tree, place: Place) -> None:
     holds = sp.And(*map(builder.resolver.event, group.parts))
     builder.extend("requirements", Condition(statements.requirement(holds, builder.resolver.at(group)), place))
 
 
-def assume(builder: Builder, group: Tree, place: Place) -> None:
+def assume(builder: ModelBuilder, group: Tree, place: Place) -> None:
     resolver, conditions = builder.resolver, []
     for tree in _shared_out(resolver, conjuncts(group.parts)):
         for word in _subjects(tree):
@@ -219,14 +219,14 @@ def _is_open_ended(before: Tree, after: Tree) -> bool:
     )
 
 
-def events(builder: Builder, group: Tree, place: Place) -> None:
+def events(builder: ModelBuilder, group: Tree, place: Place) -> None:
     for tree in group.parts:
         if tree.kind != "name":
             raise builder.resolver.refuse(tree, "`events` lists names", "Write `events A, B`.")
         builder.event(tree)
 
 
-def _about_events(builder: Builder, trees: list[Tree]) -> list[sp.Basic]:
+def _about_events(builder: ModelBuilder, trees: list[Tree]) -> list[sp.Basic]:
     """These events or relations, in which a new name declares an event."""
     resolver = builder.resolver
     with resolver.changed(declare_event=builder.event):
@@ -234,7 +234,7 @@ def _about_events(builder: Builder, trees: list[Tree]) -> list[sp.Basic]:
     return [statements.about_events(holds, resolver.at(tree)) for holds, tree in zip(found, trees, strict=True)]
 
 
-def structure(tie: Tie, builder: Builder, group: Tree, place: Place) -> None:
+def structure(tie: Tie, builder: ModelBuilder, group: Tree, place: Place) -> None:
     if len(group.parts) == 1 and group.parts[0].is_brackets("()", "{}") and not group.given:
         group = group.parts[0]
     statements.check_tie(tie, len(group.parts), builder.resolver.at(group))
@@ -246,7 +246,7 @@ def structure(tie: Tie, builder: Builder, group: Tree, place: Place) -> None:
     )
 
 
-def probabilities(builder: Builder, group: Tree, place: Place) -> None:
+def probabilities(builder: ModelBuilder, group: Tree, place: Place) -> None:
     """A line with no word of its own and no `~`: given probabilities, or else a slip."""
     resolver, trees, asks = builder.resolver, conjuncts(group.parts), _asks_in(group)
     if group.given or not any(map(statements.is_givable, asks)) or any(tree.kind != "compare" for tree in trees):
@@ -270,7 +270,7 @@ def _no_statement(resolver: TreeReader, group: Tree, trees: list[Tree]) -> Exact
     return resolver.refuse(group, "this line does not say what to do", advice)
 
 
-def network(builder: Builder, group: Tree, place: Place) -> None:
+def network(builder: ModelBuilder, group: Tree, place: Place) -> None:
     from exactbayes.files.bif import read_network
 
     tree = group.parts[0].bare
@@ -293,7 +293,7 @@ def misspelt_statement(word: str) -> str | None:
     return synonyms.get(word.lower()) or nearest(word, STATEMENTS)
 
 
-HANDLERS: dict[str, Callable[[Builder, Tree, Place], None]] = {
+HANDLERS: dict[str, Callable[[ModelBuilder, Tree, Place], None]] = {
     "observe": observe,
     "observe likelihood": observe_likelihood,
     "require": require,

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import exactbayes as eb
-from exactbayes.api.sequences import Sequence
-from exactbayes.api.variables import Chain
+from exactbayes.api.modelling.draws import Sequence
+from exactbayes.api.modelling.variables import Chain
 
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
 CODE = " ".join(re.findall(r"`([^`]+)`", PAGE))

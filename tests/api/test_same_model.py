@@ -2,6 +2,7 @@
 
 import pytest
 import sympy as sp
+from both_ways import Problem, agree, outcomes
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 
@@ -216,3 +217,40 @@ def test_floats_are_read_as_the_text_is(data, sd):
     mu = rv("mu", Normal(0, sd=float(sd)))
     text = f"mu ~ Normal(0, sd={sd}); y[i] ~ Normal(mu, sd=1); observe y = [{', '.join(map(str, data))}]; find mu"
     assert_same(text, mu, iid("y", Normal(mu, sd=1)) == [float(value) for value in data])
+
+
+@pytest.mark.parametrize("seed", range(90))
+def test_a_generated_problem_has_the_same_outcome_either_way(seed):
+    assert agree(*outcomes(Problem(seed)))
+
+
+def test_an_inner_bernoulli_is_the_variable_only_where_it_stands_alone():
+    switch = rv("t", Bernoulli("1/3"))
+    x = rv("x", Normal(switch, sd=1))
+    text = "t ~ Bernoulli(1/3); x ~ Normal(t, sd=1); find E(E(x | t) - E(x | t = 1)); find Var(E(x | t))"
+    expected = [sp.Rational(1, 3) - 1, sp.Rational(2, 9)]
+    assert [answer.exact for answer in eb.solve(text)] == expected
+    assert [given().E(E(x | switch) - E(x | (switch == 1))), given().Var(E(x | switch))] == expected
+
+
+def test_a_question_about_the_next_draw_does_not_cancel():
+    y = iid("y", eb.Pareto(shape=1, minimum=1))
+    with pytest.raises(eb.Undefined):
+        eb.find(E(y.next) - E(y.next))
+
+
+def test_a_symbol_is_compared_with_labels_only_as_an_action():
+    coin = rv("coin", Table({"fair": 0.25, "trick": 0.75}))
+    assert given().argmax(P(coin == d), d, among=["fair", "trick"]) == "trick"
+    for question in (P(coin == d), rv("x", Cases((coin == d, Bernoulli(1)), otherwise=Bernoulli(0)))):
+        with pytest.raises(eb.UndefinedName, match="never"):
+            eb.find(question)
+
+
+def test_a_cell_that_does_not_fit_is_named_either_way(tmp_path):
+    table = tmp_path / "tosses.csv"
+    table.write_text("toss\nH\nT\nX\n")
+    text = f'y[i] ~ {{H: 0.5, T: 0.5}}; observe y = column("{table.as_posix()}", "toss")'
+    for state in (lambda: eb.solve(text), lambda: iid("y", Table({"H": 0.5, "T": 0.5})) == eb.column(table, "toss")):
+        with pytest.raises(eb.BadData, match="row 4: `X`"):
+            state()

@@ -11,7 +11,7 @@ from exactbayes.elaborate.names import shortened, two_readings
 from exactbayes.errors import Place
 
 
-class Stretch(Protocol):
+class TextRange(Protocol):
     @property
     def start(self) -> int: ...
     @property
@@ -30,15 +30,15 @@ class Source:
         line = bisect_right(self._starts, start) - 1
         return Place(self.file, line + 1, self._lines[line], start - self._starts[line] + 1, max(1, end - start))
 
-    def place(self, stretch: Stretch) -> Place:
+    def place(self, stretch: TextRange) -> Place:
         return self.at(stretch.start, stretch.end)
 
-    def typed(self, stretch: Stretch) -> str:
+    def typed(self, stretch: TextRange) -> str:
         """The stretch as it was typed, on one line and without its comments."""
         text = self.text[stretch.start : stretch.end]
         return re.sub(r'\s*(#[^\n"]*)?\n\s*', " ", text) if "\n" in text else text
 
-    def quoted(self, stretch: Stretch) -> str:
+    def quoted(self, stretch: TextRange) -> str:
         return f"`{shortened(self.typed(stretch))}`"
 
     def rewritten(self, start: int, end: int, replacement: str) -> str:
@@ -47,7 +47,7 @@ class Source:
         after = re.split("[\n#]", self.text[end : end + 200])[0].rstrip()
         return f"{before if len(before) < 100 else '...' + before[-60:]}{shortened(replacement, 200)}{shortened(after)}"
 
-    def suggested(self, stretch: Stretch, *ways: str) -> str:
+    def suggested(self, stretch: TextRange, *ways: str) -> str:
         """Advice that shows the line with this stretch written each way."""
         lines = [self.rewritten(stretch.start, stretch.end, way) for way in ways]
         return two_readings(*lines) if len(lines) > 1 else f"Write: {lines[0]}"

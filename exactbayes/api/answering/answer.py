@@ -7,12 +7,12 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.api.asking import Knowledge
-from exactbayes.api.checks import Attempt, Verdict, judged
-from exactbayes.api.display import File, Plot, Result, drawn
-from exactbayes.api.engine import answered
-from exactbayes.api.operands import Bare, Input
-from exactbayes.api.results import Outlet
+from exactbayes.api.answering.asking import answered
+from exactbayes.api.answering.display import File, Plot, ShownResult, drawn
+from exactbayes.api.answering.judging import Attempt, Verdict, judged
+from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.values.operands import Bare, Input
+from exactbayes.api.values.outlet import Outlet
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.errors import Unsupported
@@ -26,7 +26,7 @@ from exactbayes.render.formulas import decimals
 _TRUTHS = {"true": True, "false": False, "open": None}
 
 
-class Answer(Result):
+class Answer(ShownResult):
     """The answer to one question."""
 
     __hash__ = None  # type: ignore[assignment]
@@ -72,7 +72,8 @@ class Answer(Result):
         """One number's proven significant digits."""
         found = self._found
         values = list(found.exact) if isinstance(found, answers.Values) else []
-        values += [found.exact] if isinstance(found, answers.Value) else []
+        if isinstance(found, answers.Value):
+            values = [found.exact]
         with long_integers():
             is_chance = decimals.asks_chance(found.find.question)
             text = decimals.decimal(values[0], digits, is_chance) if len(values) == 1 else None

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.api.proven import guarded
+from exactbayes.api.values.proven import guarded
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Implicit, Label
 from exactbayes.calculus.algebra.spans import Span

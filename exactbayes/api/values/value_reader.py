@@ -13,12 +13,12 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.api import floats
-from exactbayes.api.advice import worded
-from exactbayes.api.arguments import Unknown
-from exactbayes.api.context import Context
-from exactbayes.api.operands import Input, Operand, Prior
-from exactbayes.api.proven import unwrapped
+from exactbayes.api.values import floats
+from exactbayes.api.values.arguments import Unknown
+from exactbayes.api.values.context import Context
+from exactbayes.api.values.operands import Input, Operand, Prior
+from exactbayes.api.values.proven import unwrapped
+from exactbayes.api.values.python_advice import worded
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.simplify.plain import inert

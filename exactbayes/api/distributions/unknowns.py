@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count, islice, product
@@ -10,19 +11,20 @@ from numbers import Real
 
 import sympy as sp
 
-from exactbayes.api import calling, floats, questions
-from exactbayes.api.advice import Miscalled, NotAValue
-from exactbayes.api.asking import Knowledge
-from exactbayes.api.calling import parameters
-from exactbayes.api.cases import Cases
-from exactbayes.api.context import Context, name_of
-from exactbayes.api.engine import answered
-from exactbayes.api.functions import lookup
-from exactbayes.api.operands import Input, Prior
-from exactbayes.api.sequences import Sequence
-from exactbayes.api.terms import Event, Term, wrapped
-from exactbayes.api.value_reader import ValueReader
-from exactbayes.api.variables import INDEX, declared, whole_value
+from exactbayes.api.answering.asking import answered
+from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.modelling import calling, question_functions
+from exactbayes.api.modelling.calling import parameters
+from exactbayes.api.modelling.cases import Cases
+from exactbayes.api.modelling.draws import Sequence
+from exactbayes.api.modelling.functions import lookup
+from exactbayes.api.modelling.terms import Event, Term, wrapped
+from exactbayes.api.modelling.variables import INDEX, declared, whole_value
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import Context, name_of
+from exactbayes.api.values.operands import Input, Prior
+from exactbayes.api.values.python_advice import Miscalled, NotAValue
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.cutoffs.elaborate import TRIALS_OF_A_FORMULA, TRIALS_OF_A_RANDOM_FORMULA
@@ -70,9 +72,8 @@ class Subject:
             taken.add(str(free[position]))
         declaration = declared(tuple(free), prior)
         declaration.unnamed = not declaration.spelt
-        return cls(
-            Term(whole_value(*declaration.part.variables), Context(declaration)), Knowledge(Context(declaration))
-        )
+        context = Context(declaration)
+        return cls(Term(whole_value(*declaration.part.variables), context), Knowledge(context))
 
     @property
     def parts(self) -> tuple[sp.Expr, ...]:
@@ -92,11 +93,7 @@ class Subject:
             return self._by_value(function)
         if isinstance(function, type):
             return self._family(function)
-        if (
-            inspect.isroutine(function)
-            or (callable(function) and not isinstance(function, sp.Expr))
-            or isinstance(function, sp.Lambda)
-        ):
+        if isinstance(function, sp.Lambda) or (callable(function) and not isinstance(function, sp.Expr)):
             return self._called(function)
         return self._substituted(function)
 
@@ -179,7 +176,8 @@ class Subject:
             return Cases(self.term, table)
         if len(self.parts) == 1:
             return lookup(self.term, table)
-        return sum(entry * (self.term == key) for key, entry in table.items())
+        indicators = [self.term == key for key in table]
+        return sum(map(operator.mul, table.values(), indicators))
 
     def _substituted(self, given: Input) -> Input:
         """The sympy symbol that has the variable's name stands for it; failing that, the only new one does."""
@@ -191,12 +189,9 @@ class Subject:
         if not named and len(new) == len(self.parts) == 1:
             named = {new[0]: self.parts[0]}
         if not named:
-            raise AmbiguousArgument(
-                f"which of {', '.join(new)} stands for the unknown is not said"
-                if new
-                else "this does not depend on the unknown",
-                "Give a function of it, such as `lambda p: p**k * (1 - p)**(n - k)`.",
-            )
+            cause = f"which of {', '.join(new)} stands for the unknown is not said"
+            advice = "Give a function of it, such as `lambda p: p**k * (1 - p)**(n - k)`."
+            raise AmbiguousArgument(cause if new else "this does not depend on the unknown", advice)
         return self._with(given, named)
 
     def _with(self, given: Input, values: Mapping[str, sp.Expr]) -> Input:
@@ -226,7 +221,9 @@ class Subject:
             raise BadSyntax("a likelihood that is a formula takes no data", advice)
         if data is None:
             is_event = isinstance(applied, Event)
-            return replace(self, knowledge=self.knowledge.told(applied if is_event else questions.likelihood(applied)))
+            return replace(
+                self, knowledge=self.knowledge.told(applied if is_event else question_functions.likelihood(applied))
+            )
         subject, reader = self._drawing(applied), ValueReader()
         sequence, values = subject.draws[-1][1], reader.read(data, floats.measured)
         if not is_list(values) or (sequence._draws.vector and not any(map(is_list, items_of(values)))):

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from exactbayes.api.context import Declaration, caller
-from exactbayes.api.operands import Conditions, EventLike, Input
-from exactbayes.api.posing import QuestionReader, posed
-from exactbayes.api.sequences import check_in_model
-from exactbayes.api.terms import Term
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.modelling.draws import check_in_model
+from exactbayes.api.modelling.posing import QuestionReader, posed
+from exactbayes.api.modelling.terms import Term
+from exactbayes.api.values.context import Declaration, caller
+from exactbayes.api.values.operands import Conditions, EventLike, Input
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.elaborate import statements
 from exactbayes.errors import BadSyntax
 from exactbayes.model.asks import ASKS, Ask

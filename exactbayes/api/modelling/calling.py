@@ -18,10 +18,10 @@ import sympy as sp
 from flint import arb
 
 from exactbayes import limits
-from exactbayes.api.advice import Miscalled
-from exactbayes.api.arguments import USES, Unknown, Uses, argument
-from exactbayes.api.operands import Input, Prior
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.values.arguments import USES, Unknown, Uses, argument
+from exactbayes.api.values.operands import Input, Prior
+from exactbayes.api.values.python_advice import Miscalled
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.numerics.balls import enclose

@@ -6,12 +6,12 @@ import inspect
 
 import sympy as sp
 
-from exactbayes.api import floats
-from exactbayes.api.calling import called, parameters
-from exactbayes.api.context import assumption
-from exactbayes.api.operands import Input
-from exactbayes.api.terms import Bar, Event, PlainEvent, Term
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.modelling.calling import called, parameters
+from exactbayes.api.modelling.terms import Bar, Event, PlainEvent, Term
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import assumption
+from exactbayes.api.values.operands import Input
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import lists, queries, sets
 from exactbayes.elaborate.cancelling import replaced

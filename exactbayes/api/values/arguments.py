@@ -19,8 +19,8 @@ from typing import Any, NoReturn
 
 import sympy as sp
 
-from exactbayes.api import floats
-from exactbayes.api.operands import Input, refuse_caret
+from exactbayes.api.values import floats
+from exactbayes.api.values.operands import Input, refuse_caret
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.elaborate import arithmetic
 
@@ -57,7 +57,7 @@ class Truth(int):
         return repr(bool(self))
 
 
-class Word(str):
+class LabelValue(str):
     """A label."""
 
     __hash__ = str.__hash__
@@ -204,7 +204,7 @@ class Exact(Fraction):
 def argument(value: sp.Basic) -> Input:
     """What a function gets for one of a variable's values."""
     if isinstance(value, Label):
-        return Word(value.name)
+        return LabelValue(value.name)
     if isinstance(value, sp.Tuple):
         return Components(map(argument, value))
     return Exact(value.p, value.q) if value.is_Rational else value

@@ -14,14 +14,14 @@ from typing import TypeAlias, overload
 
 import sympy as sp
 
-from exactbayes.api import floats
-from exactbayes.api.advice import usage
-from exactbayes.api.calling import called, parameters
-from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.operands import Input, Prior, Symbolic, Value
-from exactbayes.api.sequences import FileColumn, Sequence, check_in_model
-from exactbayes.api.terms import Event, PlainEvent, Term
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.modelling.calling import called, parameters
+from exactbayes.api.modelling.draws import FileColumn, Sequence, check_in_model
+from exactbayes.api.modelling.terms import Event, PlainEvent, Term
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import Context, Declaration, caller
+from exactbayes.api.values.operands import Input, Prior, Symbolic, Value
+from exactbayes.api.values.python_advice import usage
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Label, fresh, symbol
 from exactbayes.elaborate import declarations, lists
 from exactbayes.elaborate.names import did_you_mean, listed, plain_name
@@ -241,7 +241,7 @@ def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None =
     return FileColumn(lists.list_of(found.values), context, found)
 
 
-class Network(Mapping[str, Term]):
+class NetworkVariables(Mapping[str, Term]):
     """The variables of a Bayesian network, by name: `net["Smoker"]` or `net.Smoker`."""
 
     def __init__(self, declaration: Declaration) -> None:
@@ -273,10 +273,10 @@ class _NoSuchVariable(UndefinedName, KeyError, AttributeError):
     pass
 
 
-def network(file: str | os.PathLike[str], *, encoding: str | None = None) -> Network:
+def network(file: str | os.PathLike[str], *, encoding: str | None = None) -> NetworkVariables:
     """The variables and tables of a BIF file."""
     from exactbayes.files.bif import read_network
 
     variables, remarks = read_network(Path(file), caller() or Place(str(file), 1, ""), encoding)
     model = Model(variables=tuple(variables), remarks=tuple(remarks), files=(Path(file).absolute(),))
-    return Network(Declaration(model, Context()))
+    return NetworkVariables(Declaration(model, Context()))

@@ -9,12 +9,12 @@ from typing import NoReturn
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.api import floats
-from exactbayes.api.advice import NotAValue
-from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.operands import Input, Number
-from exactbayes.api.terms import POSITION, Event, Term, first_few
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.modelling.terms import POSITION, Event, Term, first_few
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import Context, Declaration, caller
+from exactbayes.api.values.operands import Input, Number
+from exactbayes.api.values.python_advice import NotAValue
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import observations, slices
 from exactbayes.elaborate.scope import Draws, is_list
@@ -68,13 +68,13 @@ class Sequence(Term):
         reader = ValueReader(self._context)
         if isinstance(index, slice):
             first = sp.Integer(self._draws.first)
-            return Run(self, reader, first, first + first_few(reader, index) - 1)
+            return DrawSlice(self, reader, first, first + first_few(reader, index) - 1)
         return Term(slices.item_at(self._draws, reader.number(index), reader), reader)
 
     def draws(self, first: Number, last: Number) -> Term:
         """The slice from one draw to another, both included. The ends may be symbols or variables."""
         reader = ValueReader(self._context)
-        return Run(self, reader, reader.number(first), reader.number(last))
+        return DrawSlice(self, reader, reader.number(first), reader.number(last))
 
     @property
     def next(self) -> Term:
@@ -84,7 +84,7 @@ class Sequence(Term):
     def ahead(self, count: Number) -> Term:
         """The slice of the next `count` draws."""
         reader = ValueReader(self._context)
-        return Run(self, reader, self._upcoming, self._upcoming + reader.number(count) - 1)
+        return DrawSlice(self, reader, self._upcoming, self._upcoming + reader.number(count) - 1)
 
     def component(self, position: int) -> Sequence:
         """Of a sequence of vectors, the sequence of one component, counted from 1."""
@@ -108,7 +108,7 @@ class Sequence(Term):
         return self[self._draws.first]._repr_latex_()[:-1] + r", \dots$"
 
 
-class Run(Term):
+class DrawSlice(Term):
     """A slice of nothing but draws. By itself it can be observed, as data that stay symbolic."""
 
     def __init__(self, sequence: Sequence, reader: ValueReader, first: sp.Expr, last: sp.Expr) -> None:

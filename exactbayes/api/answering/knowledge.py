@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from exactbayes.api.context import Context, Declaration, caller
-from exactbayes.api.operands import Input
-from exactbayes.api.posing import QuestionReader
-from exactbayes.api.sequences import Drawn, Run, Upcoming
-from exactbayes.api.statements import Statement, Tied, assume
-from exactbayes.api.terms import Event, Term
-from exactbayes.api.value_reader import ValueReader
-from exactbayes.elaborate import comparisons, observations, queries, statements
+from exactbayes.api.modelling.draws import Drawn, DrawSlice, Upcoming
+from exactbayes.api.modelling.posing import QuestionReader
+from exactbayes.api.modelling.stating import Statement, Tied, assume
+from exactbayes.api.modelling.terms import Event, Term
+from exactbayes.api.values.context import Context, Declaration, caller
+from exactbayes.api.values.operands import Input
+from exactbayes.api.values.value_reader import ValueReader
+from exactbayes.elaborate import comparisons, declarations, observations, queries, statements
 from exactbayes.elaborate.cancelling import replaced
 from exactbayes.elaborate.coercions import as_number
 from exactbayes.elaborate.faults import Fault
@@ -53,7 +53,7 @@ class Knowledge:
         place = fact._place if isinstance(fact, Event) else caller()
         if isinstance(fact, Statement):
             return replace(self, context=Context(self.context, fact._stated()))
-        if isinstance(fact, Run):
+        if isinstance(fact, DrawSlice):
             first, last = map(self.resolved, fact.ends)
             return self._observing(fact._context, SymbolicSample(fact.sequence._draws.symbols, first, last, place))
         if isinstance(fact, Drawn):
@@ -106,10 +106,18 @@ class Knowledge:
         model, whole = context.model(), ValueReader(context.whole())
         whole.symbols.clear()  # it is now known what each stands for
         asked = self.resolved(queries.question(subjects, conditions, whole, whole))
-        events = (observation.event for observation in self.observations if isinstance(observation, Seen))
         if whole.labels or any(map(labels_in, whole.scope.random.values())):
-            comparisons.check_labels(sp.Tuple(asked, *events), whole)
+            comparisons.check_labels(sp.Tuple(asked, *self._in_symbols(whole)), whole)
         return Find(asked, model, self.observations), replace(self, context=context)
+
+    def _in_symbols(self, whole: Context) -> Iterator[sp.Basic]:
+        """What was stated while the values of its symbols were still open."""
+        yield from (observation.event for observation in self.observations if isinstance(observation, Seen))
+        for known in whole.declarations:
+            if known.needs.symbols:
+                yield from (requirement.holds for requirement in known.part.requirements)
+                for variable in known.part.variables:
+                    yield from declarations.expressions(variable.all_cases)
 
 
 def _checked(question: Input) -> Input:

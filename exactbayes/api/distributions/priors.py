@@ -11,14 +11,14 @@ from typing import Any, Protocol, TypeAlias
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.api import calling
-from exactbayes.api.advice import Miscalled, usage
-from exactbayes.api.calling import parameters
-from exactbayes.api.cases import Cases
-from exactbayes.api.distribution import Distribution
-from exactbayes.api.operands import Input, Number, Prior, Value
-from exactbayes.api.value_reader import ValueReader
-from exactbayes.api.variables import not_a_distribution, slot
+from exactbayes.api.distributions.distribution import Distribution
+from exactbayes.api.modelling import calling
+from exactbayes.api.modelling.calling import parameters
+from exactbayes.api.modelling.cases import Cases
+from exactbayes.api.modelling.variables import not_a_distribution, slot
+from exactbayes.api.values.operands import Input, Number, Prior, Value
+from exactbayes.api.values.python_advice import Miscalled, usage
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.elaborate import comparisons, law_building, sets
 from exactbayes.errors import BadSyntax

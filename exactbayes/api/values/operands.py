@@ -7,8 +7,8 @@ from typing import Any, NoReturn, Protocol, SupportsFloat, TypeAlias
 
 import sympy as sp
 
-from exactbayes.api.advice import NotAValue
-from exactbayes.api.context import Context
+from exactbayes.api.values.context import Context
+from exactbayes.api.values.python_advice import NotAValue
 from exactbayes.elaborate.names import shortened
 from exactbayes.errors import BadSyntax
 from exactbayes.model.model import Case

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 import sympy as sp
 
-from exactbayes.api.advice import usage
-from exactbayes.api.calling import traced
-from exactbayes.api.operands import EventLike, Input, Value
-from exactbayes.api.terms import Event, Term, aligned, calculated, connected
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.modelling.calling import traced
+from exactbayes.api.modelling.terms import Event, Term, aligned, calculated, connected
+from exactbayes.api.values.operands import EventLike, Input, Value
+from exactbayes.api.values.python_advice import usage
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.spans import REALS
 from exactbayes.elaborate import arithmetic, comparisons, lists

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 
 import sympy as sp
 
-from exactbayes.api.operands import Conditions, EventLike, Number, Value
-from exactbayes.api.posing import decision, posed
-from exactbayes.api.terms import Term
+from exactbayes.api.modelling.posing import decision, posed
+from exactbayes.api.modelling.terms import Term
+from exactbayes.api.values.operands import Conditions, EventLike, Number, Value
 from exactbayes.model.asks import Ask
 
 Objective = Number | Callable[[Term], Number]

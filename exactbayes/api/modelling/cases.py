@@ -7,12 +7,12 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.api.context import Context
-from exactbayes.api.functions import all_of
-from exactbayes.api.operands import EventLike, Input, Prior
-from exactbayes.api.terms import Term
-from exactbayes.api.value_reader import ValueReader
-from exactbayes.api.variables import not_a_distribution
+from exactbayes.api.modelling.functions import all_of
+from exactbayes.api.modelling.terms import Term
+from exactbayes.api.modelling.variables import not_a_distribution
+from exactbayes.api.values.context import Context
+from exactbayes.api.values.operands import EventLike, Input, Prior
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.elaborate.faults import Fault
 from exactbayes.errors import BadSyntax
 from exactbayes.model.guarded_laws import explicit

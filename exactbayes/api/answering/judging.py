@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sympy as sp
 
-from exactbayes.api import floats
-from exactbayes.api.asking import Knowledge
-from exactbayes.api.context import Context
-from exactbayes.api.display import Result
-from exactbayes.api.operands import Input, Prior, Symbolic, Value
-from exactbayes.api.value_reader import ValueReader
-from exactbayes.api.variables import slot
+from exactbayes.api.answering.display import ShownResult
+from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.modelling.variables import slot
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import Context
+from exactbayes.api.values.operands import Input, Prior, Symbolic, Value
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.elaborate import lists
 from exactbayes.elaborate.law_building import parts_of
@@ -38,7 +38,7 @@ Attempt: TypeAlias = Value | Prior | Symbolic
 _DOUBLE = 53  # bits
 
 
-class Verdict(Result):
+class Verdict(ShownResult):
     """The judgement of someone's answer. It is true if the answer is `correct` or `rounded`."""
 
     _found: verdict.Verdict

@@ -10,19 +10,21 @@ from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
 
-from exactbayes.api import floats, marginals, questions, updating
-from exactbayes.api.advice import NotAValue, usage
-from exactbayes.api.answers import Answer, asked
-from exactbayes.api.asking import Knowledge
-from exactbayes.api.context import Context, Declaration
-from exactbayes.api.engine import answered, in_python
-from exactbayes.api.operands import Bare, EventLike, Input, Number, Operand, Prior, Symbolic, Value
-from exactbayes.api.results import Outlet
-from exactbayes.api.statements import assume
-from exactbayes.api.terms import Event, Term
-from exactbayes.api.updating import Subject
-from exactbayes.api.value_reader import ValueReader
-from exactbayes.api.variables import slot
+from exactbayes.api.answering.answer import Answer, asked
+from exactbayes.api.answering.asking import answered, in_python
+from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.distributions import results_as_laws, unknowns
+from exactbayes.api.distributions.unknowns import Subject
+from exactbayes.api.modelling import question_functions
+from exactbayes.api.modelling.stating import assume
+from exactbayes.api.modelling.terms import Event, Term
+from exactbayes.api.modelling.variables import slot
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import Context, Declaration
+from exactbayes.api.values.operands import Bare, EventLike, Input, Number, Operand, Prior, Symbolic, Value
+from exactbayes.api.values.outlet import Outlet
+from exactbayes.api.values.python_advice import NotAValue, usage
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.elaborate import law_building
@@ -80,7 +82,7 @@ class Distribution(Answer, Prior):
 
     def _stated(self) -> tuple[tuple[Case, ...], Context]:
         if self._law is None:
-            law, context = marginals.as_prior(self._found, self._knowledge.context)
+            law, context = results_as_laws.as_prior(self._found, self._knowledge.context)
             return (Case(law),), context
         return (Case(self._law),), self._context
 
@@ -124,7 +126,7 @@ class Distribution(Answer, Prior):
     def _unknown(self, likelihood: Input) -> Subject:
         if self._law is None:
             return self._subject
-        return Subject.drawn_from(self, self._own, *updating.suggested_names(self._law, self._context, likelihood))
+        return Subject.drawn_from(self, self._own, *unknowns.suggested_names(self._law, self._context, likelihood))
 
     @staticmethod
     def _of(subject: Subject) -> Distribution:
@@ -154,7 +156,7 @@ class Distribution(Answer, Prior):
     @property
     def evidence(self) -> sp.Expr:
         """The probability or density of all the data that it has been updated with."""
-        return asked(self._knowledge, questions.evidence())._bare()
+        return asked(self._knowledge, question_functions.evidence())._bare()
 
     @property
     def _named(self) -> laws.Named | None:
@@ -214,8 +216,8 @@ class Distribution(Answer, Prior):
             raise BadSyntax("a density is taken at one point", "For many, use `sympy.lambdify(t, d.pdf(t))`.")
         if point and not any(value.free_symbols for value in point):
             equations = (sp.Eq(*pair, evaluate=False) for pair in zip(subject.parts, point, strict=True))
-            return self._answer(questions.density, Event(sp.And(*equations), reader))
-        formula, outlet = self._answer(questions.density, subject.term), Outlet(reader.own_symbols(), Facts())
+            return self._answer(question_functions.density, Event(sp.And(*equations), reader))
+        formula, outlet = self._answer(question_functions.density, subject.term), Outlet(reader.own_symbols(), Facts())
         return formula.xreplace({self._outlet(own): outlet(x) for own, x in zip(self._variables, point, strict=False)})
 
     pmf = pdf
@@ -227,8 +229,10 @@ class Distribution(Answer, Prior):
         point = self._variables[0] if at is None else reader.number(at, self._reading)
         if not point.free_symbols:
             return self.P(self._subject.term <= Term(point, reader))
-        knowledge = self._knowledge.told(assume(Event(marginals.inside(self._found, inner.adopt(inside)), inner)))
-        formula = asked(knowledge, questions.P(self._subject.term <= inside, given=self._subject.conditions))._bare()
+        knowledge = self._knowledge.told(assume(Event(results_as_laws.inside(self._found, inner.adopt(inside)), inner)))
+        formula = asked(
+            knowledge, question_functions.P(self._subject.term <= inside, given=self._subject.conditions)
+        )._bare()
         if _is_short_polynomial(formula, inside):
             formula = sp.expand(formula)
         return formula.xreplace({inside: Outlet(reader.own_symbols(), Facts())(point)})
@@ -252,11 +256,11 @@ class Distribution(Answer, Prior):
                     f"{event!r} is not an event", "Write `P(lambda x: x > 0.5)`, or `pdf(0.5)` for a density."
                 )
             return self[event]
-        return self._answer(questions.P, self._subject.applied(event))
+        return self._answer(question_functions.P, self._subject.applied(event))
 
     def expect(self, function: OfTheUnknown) -> sp.Expr:
         """The mean of a function of it: `expect(lambda p: p*(1 - p))`, or a formula in any one sympy symbol."""
-        return self._answer(questions.E, self._subject.applied(function))
+        return self._answer(question_functions.E, self._subject.applied(function))
 
     def _each(self, question: Callable[..., Term], *arguments: Input) -> Any:
         """Of a vector, a tuple with one for each component."""
@@ -267,45 +271,45 @@ class Distribution(Answer, Prior):
 
     @usage("mean()", "expect(lambda p: p**2)")
     def mean(self) -> Bare:
-        return self._each(questions.E)
+        return self._each(question_functions.E)
 
     def var(self) -> Bare:
-        return self._each(questions.Var)
+        return self._each(question_functions.Var)
 
     def sd(self) -> Bare:
-        return self._each(questions.SD)
+        return self._each(question_functions.SD)
 
     std = sd
 
     def moment(self, order: Number) -> Bare:
         """The mean of this power of it."""
-        return self._each(lambda x, given: questions.E(x**order, given))
+        return self._each(lambda x, given: question_functions.E(x**order, given))
 
     def median(self) -> Bare:
-        return self._each(questions.median)
+        return self._each(question_functions.median)
 
     @usage("quantile(0.9)")
     def quantile(self, level: Number) -> Bare:
         """The least value whose CDF reaches the level."""
-        return self._each(questions.quantile, level)
+        return self._each(question_functions.quantile, level)
 
     @usage("interval(0.95)")
     def interval(self, level: Number = "95%") -> Bare:
         """The two ends of the credible interval with equal tails."""
-        return self._each(questions.interval, level)
+        return self._each(question_functions.interval, level)
 
     @usage("hdi(0.95)")
     def hdi(self, level: Number = "95%") -> Bare:
         """The highest-density region, as two ends for each of its pieces."""
-        return self._each(questions.hdi, level)
+        return self._each(question_functions.hdi, level)
 
     def mode(self) -> Bare:
         """The most probable value; a list if several tie, and an `Interval` for a plateau."""
-        return self._answer(questions.mode, self._subject.term)
+        return self._answer(question_functions.mode, self._subject.term)
 
     def entropy(self) -> sp.Expr:
         """In nats."""
-        return self._answer(questions.entropy, self._subject.term)
+        return self._answer(question_functions.entropy, self._subject.term)
 
     def __getitem__(self, value: Value) -> sp.Expr:
         """The probability of one value."""
@@ -326,7 +330,7 @@ class Distribution(Answer, Prior):
             return NotImplemented
         if self is other or (self._law is not None and self._law == other._law):
             return True
-        return marginals.same(self._found, other._found)
+        return results_as_laws.same(self._found, other._found)
 
     def __bool__(self) -> bool:
         return True
@@ -363,7 +367,7 @@ class Distribution(Answer, Prior):
         found = self._found
         if found.law is None or found.provisos:
             return self.text()
-        return marginals.name_of(found)
+        return results_as_laws.name_of(found)
 
     def __str__(self) -> str:
         return repr(self)

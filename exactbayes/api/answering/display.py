@@ -68,7 +68,8 @@ class Shown:
 
     def _repr_latex_(self) -> str | None:
         """Only for sheer formulas: some notebooks prefer this form, and none of them sets LaTeX's tables."""
-        return text if _DISPLAYED.fullmatch(text := self._repr_markdown_()) else None
+        text = self._repr_markdown_()
+        return text if _DISPLAYED.fullmatch(text) else None
 
 
 class Steps(Shown):
@@ -84,7 +85,7 @@ class Steps(Shown):
         return "\n\n".join(worked_text(answer, form, style) for answer in shown)
 
 
-class Result(Shown):
+class ShownResult(Shown):
     """What a question or a check gives."""
 
     def __init__(self, found: Answer, hints: bool = False) -> None:
@@ -152,6 +153,8 @@ def drawn(
 
 
 def ending(file: File, kinds: tuple[str, ...]) -> str:
-    if (kind := Path(file).suffix[1:].lower()) not in kinds:
+    """The file's ending, which must be one of these."""
+    kind = Path(file).suffix[1:].lower()
+    if kind not in kinds:
         raise BadData(f"cannot tell what to write to {file}", f"End its name with one of .{', .'.join(kinds)}.")
     return kind

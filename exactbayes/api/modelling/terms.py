@@ -8,11 +8,11 @@ from functools import cached_property, partial
 
 import sympy as sp
 
-from exactbayes.api import floats
-from exactbayes.api.advice import NotAValue
-from exactbayes.api.context import Context, caller
-from exactbayes.api.operands import EventLike, Input, Number, Operand, Value
-from exactbayes.api.value_reader import ValueReader
+from exactbayes.api.values import floats
+from exactbayes.api.values.context import Context, caller
+from exactbayes.api.values.operands import EventLike, Input, Number, Operand, Value
+from exactbayes.api.values.python_advice import NotAValue
+from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.elaborate import arithmetic, comparisons, lists, observations, sets, slices
 from exactbayes.elaborate.cancelling import replaced, uncancelled

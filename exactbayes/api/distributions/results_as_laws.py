@@ -7,8 +7,8 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.api.context import Context, Declaration
-from exactbayes.api.variables import slot
+from exactbayes.api.modelling.variables import slot
+from exactbayes.api.values.context import Context, Declaration
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import Span

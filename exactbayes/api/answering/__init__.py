@@ -1,0 +1,1 @@
+"""Asking the engine, and the objects that its answers and verdicts come back as."""

@@ -1,0 +1,1 @@
+"""Distributions as objects: stated, updated and summarized."""

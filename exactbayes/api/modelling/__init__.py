@@ -1,0 +1,1 @@
+"""The objects that a model is written with: variables, sequences, functions, statements and questions."""
