@@ -115,12 +115,12 @@ class Problem:
         )()
 
     def looked_up(self):
-        keys = ["red", "blue", *self.pick([], [], ["green"])]
+        keys = ["red", "blue"]
         if self.slips("label"):
-            keys = self.pick(["rde", "bleu"], ["red", "bleu"], ["red"])
-        rows = ", ".join(f'"{key}": {k}' for k, key in enumerate(keys, 1))
+            keys = self.pick(["rde", "bleu"], ["red", "bleu"], ["red"], ["red", "blue", "green"])
+        rows = (", ".join(f"{key}: {k}" for k, key in enumerate(each, 1)) for each in (keys, map(repr, keys)))
         subject = self.pick(*self.numbers) if self.slips("label") else self.pick(*self.labelled)
-        return both("{#}[" + subject + "]", f"lookup({subject}, {{#}})", both(rows))
+        return both("{#}[" + subject + "]", f"lookup({subject}, {{#}})", Both(*rows))
 
     def of_sequence(self):
         name, low = self.pick(*self.sequences), self.random.randint(1, 2)

@@ -43,9 +43,10 @@ def equation(left: sp.Basic, right: sp.Basic, left_at: Site, right_at: Site) -> 
 
 def check_possible(subject: sp.Expr, value: sp.Expr, subject_at: Site, value_at: Site) -> None:
     """Refuse to compare two values of which one takes only labels that the other never takes."""
-    if isinstance(subject, Label):
-        subject, value, subject_at, value_at = value, subject, value_at, subject_at
     scope = subject_at.scope
+    # The refusal lists the values of the side that is known, and blames the other.
+    if isinstance(subject, Label) and not (isinstance(value, Label) and subject.name in scope.labels):
+        subject, value, subject_at, value_at = value, subject, value_at, subject_at
     ours, theirs = scope.takes(subject), scope.takes(value)
     labels = labels_in(ours)
     if ours & theirs or (len(labels) < len(ours) and len(labels_in(theirs)) < len(theirs)):

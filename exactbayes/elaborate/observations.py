@@ -7,7 +7,7 @@ from typing import Protocol
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Data, Label
+from exactbayes.calculus.algebra.nodes import Data, Label, symbol
 from exactbayes.elaborate.arithmetic import relation
 from exactbayes.elaborate.coercions import as_scalar
 from exactbayes.elaborate.comparisons import check_possible
@@ -43,12 +43,10 @@ def sample(
     cells: Cells | None = None,
 ) -> Sample:
     """The data as the draws from `first` on, which must end at `last` if that is given. It has no place yet."""
-    subject, width = draws.symbols[0], len(draws.symbols)
+    subject, width = symbol(stem(draws.symbols[0].name)), len(draws.symbols)
     if not is_list(data):
         values = "binary" if draws_at.scope.any_of(draws.symbols) <= BINARY else "other"
-        raise data_at.refusal(
-            Fault.VALUE_FOR_SEQUENCE, subject=draws_at.quoted(subject), name=stem(subject.name), values=values
-        )
+        raise data_at.refusal(Fault.VALUE_FOR_SEQUENCE, subject=draws_at.quoted(subject), name=subject, values=values)
     rows = items_of(data)
     if last is not None and last - first + 1 != len(rows):
         raise data_at.refusal(Fault.DATA_LENGTH, subject=draws_at.quoted(subject), count=len(rows))

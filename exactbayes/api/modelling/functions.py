@@ -94,7 +94,7 @@ def lookup(key: Value, table: Mapping[Any, Value]) -> Term:
     if not isinstance(table, Mapping) or not table:
         raise BadSyntax("`lookup` takes a variable and then a dict", 'Write `lookup(coin, {"fair": 0.5, "trick": 1})`.')
     reader, (subject,), ends = aligned([key])
-    keys = comparisons.distinct_keys((reader.beside(subject, each), reader) for each in table)
+    keys = comparisons.distinct_keys((reader.key(subject, each), reader) for each in table)
     if any(map(is_list, keys)):
         raise BadSyntax("a look-up has one key", "Nest look-ups, or use `Cases((a, b), {...})` for a distribution.")
     entries = Entries(keys, tuple(map(reader.item, table.values())))

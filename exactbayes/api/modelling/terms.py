@@ -176,10 +176,9 @@ class Term(Operand):
         low, high = ends
         if isinstance(index, slice):
             count = first_few(reader, index)
-            ends = slices.slice_ends(Rule(POSITION, body), low, low + count - 1, reader, reader)
-            if count != 0:
+            if count.is_positive:
                 slices.check_position(count, high - low + 1, reader)
-            return wrapped(body, reader, ends)
+            return wrapped(body, reader, slices.slice_ends(Rule(POSITION, body), low, low + count - 1, reader, reader))
         position = reader.number(index)
         slices.check_position(position, high - low + 1, reader)
         if self._ends is None:

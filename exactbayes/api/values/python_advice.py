@@ -69,6 +69,7 @@ _CAUSES = {
     Fault.LABEL_FOR_NUMBER: "{label!r:.82} is not a number",
     Fault.DRAW_BEFORE_FIRST: "`{name}[{index}]` is not defined",
     Fault.UNEQUAL_SLICES: "these slices or lists differ in length",
+    Fault.DATA_LENGTH: "this list of {count} items does not fit this slice of {subject}",
     Fault.NOT_A_SLICE: _NOT_A_SLICE,
     Fault.SUMMARY_FOR_MOMENT: _NOT_A_SLICE,
     Fault.SUMMARY_OF_VECTORS: "`.{name}()` summarizes numbers, not vectors",

@@ -25,7 +25,7 @@ from exactbayes.calculus.simplify.plain import inert
 from exactbayes.elaborate import arithmetic, coercions, comparisons, lists, sets
 from exactbayes.elaborate.arithmetic import DECIMAL
 from exactbayes.elaborate.faults import Fault, Fields, Site
-from exactbayes.elaborate.names import shortened
+from exactbayes.elaborate.names import shortened, stem
 from exactbayes.elaborate.queries import settled
 from exactbayes.elaborate.scope import is_list
 from exactbayes.errors import BadData, BadSyntax, ExactBayesError, UndefinedName
@@ -40,7 +40,7 @@ class ValueReader(Context, Site):
 
     def quoted(self, value: sp.Basic) -> str:
         """By its name or formula, unless the user did not choose that name."""
-        if any(known.unnamed and value in known.takes for known in self.declarations):
+        if value.is_Symbol and any(known.unnamed and stem(value.name) in known.names for known in self.declarations):
             return "a draw from this distribution"
         return f"`{shortened(as_text(settled(value)))}`"
 
