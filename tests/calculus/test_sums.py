@@ -150,3 +150,8 @@ def test_divergence_is_proven(term):
 @pytest.mark.parametrize("term", [exp(-(k**2)), poisson * log(GammaFn(k + 1)), 1 / (k * log(k) ** 2)], ids=str)
 def test_a_convergent_sum_with_no_rule_stays_open(term):
     assert isinstance(solved(term, 2, oo), Open)
+
+
+def test_rational_terms_that_converge_only_together_are_summed_together():
+    # The fractions telescope to 2/3, and 1/4 + 1/8 + ... is 1/2.
+    assert solved(2 / k - 2 / (k + 1) + 2 ** (1 - k), 3, oo).value == R(2, 3) + R(1, 2)

@@ -6,6 +6,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, split
@@ -94,7 +96,15 @@ def term_by_term(series: SumTask, facts: Facts) -> Outcome | None:
     terms = multiplied_out(sp.Mul(*(factor for factor in factors if degree(factor, k) is None)), k, MOST_SUMMAND_TERMS)
     if not terms or [beside * term for term in terms] == [series.body]:
         return None
-    return series.added("summing term by term", (series.again(beside * term, facts) for term in terms), facts)
+
+    def added(parts: Iterable[sp.Expr]) -> Outcome | None:
+        return series.added("summing term by term", (series.again(beside * part, facts) for part in parts), facts)
+
+    found = added(terms)
+    fractions, others = sp.sift(terms, lambda term: bool(term.is_rational_function(k)), binary=True)
+    if found is None and len(fractions) > 1 and others:  # 1/k and -1/(k + 1) converge only together
+        return added([sp.Add(*fractions), *others])
+    return found
 
 
 RULES = (

@@ -161,7 +161,7 @@ def _solved(template: Template, equations: list[Equation]) -> Iterator[Arguments
         steps = (
             {unknown: value}
             for left, right in sides
-            for unknown in sorted((left.free_symbols | right.free_symbols) & unknowns, key=str)
+            for unknown in sorted((left.free_symbols | right.free_symbols) & unknowns, key=sp.default_sort_key)
             if (value := _isolated(left, right, unknown)) is not None
         )
         step = next(steps, None)

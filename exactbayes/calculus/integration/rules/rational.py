@@ -49,11 +49,15 @@ def partial_fractions(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     value = sp.Add(*terms)
     if low.is_infinite and high.is_infinite:
         value = reduced(value)
-    divisors = [each.base for each in value.atoms(sp.Pow) if each.exp.is_negative]
-    found = kernel.closed("partial fractions", value, facts, nonzero=sorted(divisors, key=sp.default_sort_key))
+    found = kernel.closed("partial fractions", value, facts, nonzero=divisors_of(value))
     # Each proviso marks a point where terms blow up and cancel, which makes a long formula worse than the integral.
     most = LARGEST_PARTIAL_FRACTIONS_WITH_PROVISOS if found and found.provisos else LARGEST_PARTIAL_FRACTIONS
     return None if value.free_symbols and sum(1 for _ in sp.preorder_traversal(value)) > most else found
+
+
+def divisors_of(value: sp.Expr) -> list[sp.Expr]:
+    """What it divides by, in a fixed order."""
+    return sorted((each.base for each in value.atoms(sp.Pow) if each.exp.is_negative), key=sp.default_sort_key)
 
 
 def decomposed(

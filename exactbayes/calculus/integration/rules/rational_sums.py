@@ -11,7 +11,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.rational_functions import Field, at, degree, reduced
 from exactbayes.calculus.integration.outcome import Outcome
-from exactbayes.calculus.integration.rules.rational import decomposed
+from exactbayes.calculus.integration.rules.rational import decomposed, divisors_of
 from exactbayes.calculus.integration.rules.summands import SumTask
 from exactbayes.calculus.integration.task import all_closed
 from exactbayes.calculus.proving.facts import Facts
@@ -53,7 +53,7 @@ def powers_of_lines(series: SumTask, facts: Facts) -> Outcome | None:
     value += sp.Add(*(part.value for part in parts))
     scale = sp.Mul(term.constant, *(power(base, at(n, k, sp.S.Zero)) for base, n in term.geometric))
     positive = [-sum(term.lines.values()) - order - 1] if high == sp.oo else []
-    divisors = [each.base for _, _, weight in pieces for each in weight.atoms(sp.Pow) if each.exp.is_negative]
+    divisors = [divisor for _, _, weight in pieces for divisor in divisors_of(weight)]
     divisors += [s - 1 for s, _ in tails if not s.is_Rational and high != sp.oo and value.has(sp.zeta)]
     return series.answer(reason, scale * value, facts, positive, divisors, parts)
 
