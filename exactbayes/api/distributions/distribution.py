@@ -240,7 +240,8 @@ class Distribution(Answer, Prior):
     def sf(self, at: Number | None = None) -> sp.Expr:
         """The probability of a value above this one."""
         reader = ValueReader(self._knowledge.context)
-        if at is None or (point := reader.number(at, self._reading)).free_symbols:
+        point = None if at is None else reader.number(at, self._reading)
+        if point is None or point.free_symbols:
             return 1 - self.cdf(at)
         return self.P(self._subject.term > Term(point, reader))
 

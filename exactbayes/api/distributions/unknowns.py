@@ -146,7 +146,9 @@ class Subject:
     def _spans(self) -> list[Span]:
         return list(map(self._ranges().of_expression, self.parts))
 
-    def _trial_points(self, function: Callable[..., Input], formula: Input, is_spread: bool) -> list[calling.Point]:
+    def _trial_points(
+        self, function: Callable[..., Input], formula: Input, is_spread: bool
+    ) -> list[calling.TrialPoint]:
         """A random variable refuses every test of its value, so few points are enough if the result is built on it."""
         most = TRIALS_OF_A_RANDOM_FORMULA if self.is_behind(formula) else TRIALS_OF_A_FORMULA
         known = list(map(self._ranges().listed, self.parts))

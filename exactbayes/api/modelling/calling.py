@@ -34,7 +34,7 @@ from exactbayes.errors import BadData, ExactBayesError, Limit, Undefined
 from exactbayes.model import laws
 
 Function = Callable[..., Input]
-Point = tuple[sp.Basic, ...]
+TrialPoint = tuple[sp.Basic, ...]
 """A value for each argument."""
 
 _FOR_VARIABLES = "For a choice write `where(event, a, b)`; for functions, this package's `minimum`, `exp` and `apply`."
@@ -60,7 +60,7 @@ def parameters(function: Function) -> list[str]:
 
 
 def called(function: Function, *arguments: Input) -> Input:
-    """With random variables, or with sympy's symbols."""
+    """The function's result for random variables, or for sympy's symbols."""
     symbols = all(isinstance(each, sp.Basic) for each in arguments)
     try:
         found = function(*map(Unknown, arguments) if symbols else arguments)
@@ -80,17 +80,20 @@ def traced(function: Function, symbols: Sequence[sp.Symbol], spans: Sequence[Spa
     return formula
 
 
-def check_agrees(function: Function, formula: Input, variables: Sequence[sp.Basic], points: Iterable[Point]) -> None:
-    if (point := disagreement(function, formula, variables, points)) is not None:
+def check_agrees(
+    function: Function, formula: Input, variables: Sequence[sp.Basic], points: Iterable[TrialPoint]
+) -> None:
+    point = _disagreement(function, formula, variables, points)
+    if point is not None:
         raise Miscalled(
             f"this function gives one thing for a symbol and another for {_quoted(point)}, so it has no one formula",
             f"Leave out `if`, `try` and tests of the argument's type.\n{_FOR_VARIABLES}",
         )
 
 
-def disagreement(
-    function: Function, formula: Input, variables: Sequence[sp.Basic], points: Iterable[Point]
-) -> Point | None:
+def _disagreement(
+    function: Function, formula: Input, variables: Sequence[sp.Basic], points: Iterable[TrialPoint]
+) -> TrialPoint | None:
     """A point at which the function is not the formula. One at which it fails tells nothing: it may need a variable."""
     try:
         general = _parts(formula)
@@ -110,7 +113,7 @@ def disagreement(
     return None
 
 
-def at_each(function: Function, points: Sequence[Point]) -> list[Input]:
+def at_each(function: Function, points: Sequence[TrialPoint]) -> list[Input]:
     """The function's result at each point."""
     uses = Uses()
     results = [_at(function, point, uses) for point in points]
@@ -119,7 +122,7 @@ def at_each(function: Function, points: Sequence[Point]) -> list[Input]:
     return results
 
 
-def _at(function: Function, point: Point, uses: Uses | None = None) -> Input:
+def _at(function: Function, point: TrialPoint, uses: Uses | None = None) -> Input:
     uses = uses or Uses()
     uses.is_hashed = False
     outcome = _attempt(function, point, uses)
@@ -135,18 +138,18 @@ def _at(function: Function, point: Point, uses: Uses | None = None) -> Input:
     return outcome
 
 
-def _with_look_ups(function: Function, point: Point) -> Input:
+def _with_look_ups(function: Function, point: TrialPoint) -> Input:
     """A dict finds 3/10 under the key 0.3 only by that float's hash. So each kind of key is tried, and none."""
     missing = _attempt(function, point, Uses(lambda value: ("no key", value)))
     outcomes = (_attempt(function, point, Uses(kind)) for kind in (float, Fraction, sp.Rational))
     absent = _read(missing)
-    found = [(outcome, parts) for outcome in outcomes if (parts := _read(outcome)) != absent]
-    if any(parts != found[0][1] for _, parts in found):
+    found = [outcome for outcome in outcomes if _read(outcome) != absent]
+    if any(_read(outcome) != _read(found[0]) for outcome in found[1:]):
         raise BadData(
             f"this function looks {_quoted(point)} up among both floats and fractions", "Use one kind of key."
         )
     if found:
-        return found[0][0]
+        return found[0]
     # A pandas index does not go by the hash, and finds only Python's own numbers.
     plain = _read(_attempt(function, point, Uses(), _as_python))
     if isinstance(plain, list) and plain != absent:
@@ -169,7 +172,7 @@ def _read(outcome: Input) -> object:
         return refusal.cause
 
 
-def _attempt(function: Function, point: Point, uses: Uses, given: Callable[[sp.Basic], Input] = argument) -> Input:
+def _attempt(function: Function, point: TrialPoint, uses: Uses, given: Callable[[sp.Basic], Input] = argument) -> Input:
     token = USES.set(uses)
     try:
         return function(*map(given, point))
@@ -179,7 +182,7 @@ def _attempt(function: Function, point: Point, uses: Uses, given: Callable[[sp.B
         USES.reset(token)
 
 
-def _quoted(point: Point) -> str:
+def _quoted(point: TrialPoint) -> str:
     values = [repr(each.name) if isinstance(each, Label) else str(each) for each in sp.flatten(point)]
     return values[0] if len(values) == 1 else f"({', '.join(values)})"
 
@@ -213,7 +216,7 @@ def _is_near(exact: sp.Expr, rounded: float) -> bool:
         return True
 
 
-def trial_points(function: Function, spans: Sequence[Span], most: int = TRIALS_OF_A_FORMULA) -> list[Point]:
+def trial_points(function: Function, spans: Sequence[Span], most: int = TRIALS_OF_A_FORMULA) -> list[TrialPoint]:
     """Some values in each span. Those at and beside the numbers in the function's own code come first."""
     marks = list(dict.fromkeys(_numbers_in(function)))
     columns = [list(dict.fromkeys(_trial_values(span, marks)))[:most] for span in spans]

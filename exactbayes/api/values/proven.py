@@ -38,7 +38,8 @@ class Unproven(Limit, TypeError, ValueError):
 
 def _arithmetic(combine: Callable[[Any, Any], Any], name: str) -> Callable[[Proven, Any], Any]:
     def method(self: Proven, other: Any) -> Any:
-        if not self.free_symbols and (number := _operand(other)) is not None:
+        number = None if self.free_symbols else _operand(other)
+        if number is not None:
             sides = (number, self.args[0]) if name.startswith("__r") else (self.args[0], number)
             with long_integers():
                 return Proven(combine(*sides))

@@ -110,7 +110,7 @@ class Lexer:
             self._add(token, "TEXT", unicodedata.normalize("NFC", text[1:-1]))
         elif token.type != "sign":
             self._add(token, token.type.upper(), text)
-        elif text == "'" and not self._after_value and (found := _SINGLE_QUOTED.match(self.source.text, token.start)):
+        elif found := self._single_quoted(token):
             self.position = found.end()
             self._add(token._replace(end=found.end()), "TEXT", unicodedata.normalize("NFC", found[0][1:-1]))
         elif text in SIGNS:
@@ -118,6 +118,12 @@ class Lexer:
         else:
             shown = f"`{text}`" if text.isprintable() else f"the character U+{ord(text[0]):04X}"
             raise self._refuse(token, f"{shown} has no meaning here", MISTYPED.get(text, "Remove it."))
+
+    def _single_quoted(self, token: Token) -> re.Match[str] | None:
+        """The quotation that this sign opens. After a value, `'` is the opposite of an event."""
+        if token.text != "'" or self._after_value:
+            return None
+        return _SINGLE_QUOTED.match(self.source.text, token.start)
 
     @property
     def _after_value(self) -> bool:
@@ -132,7 +138,8 @@ class Lexer:
         if word in SIGNS:
             return self._sign(token, *SIGNS[word])
         if not self.tokens and word in STATEMENTS:
-            if word == "observe" and (found := _LIKELIHOOD.match(self.source.text, token.end)):
+            found = _LIKELIHOOD.match(self.source.text, token.end)
+            if word == "observe" and found:
                 self.position, word = found.end(), "observe likelihood"
             return self._add(token, "WORD", word)
         if word == "propto" and self.is_checking:
