@@ -34,6 +34,31 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+class Wording(str):
+    """Words that show syntax. It is the problem language's wording, and holds Python's.
+
+    `+` keeps both. An f-string keeps only the first.
+    """
+
+    python: str
+
+    def __new__(cls, text: str, python: str = "") -> Wording:
+        wording = super().__new__(cls, text)
+        wording.python = python
+        return wording
+
+    def __add__(self, other: str) -> Wording:
+        return Wording(str(self) + str(other), self.python + in_python(other))
+
+    def __radd__(self, other: str) -> Wording:
+        return Wording(other + str(self), other + self.python)
+
+
+def in_python(words: str) -> str:
+    """The words, for someone who wrote no problem file."""
+    return words.python if isinstance(words, Wording) else words
+
+
 class ExactBayesError(Exception):
     """A refusal: its cause, what to write instead, and where."""
 

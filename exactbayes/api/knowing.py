@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeAli
 
 import sympy as sp
 
-from exactbayes.api.answering.asking import answered
 from exactbayes.api.answering.judging import Attempt, Verdict, judged
-from exactbayes.api.answering.knowledge import COMPARE, Knowledge
+from exactbayes.api.answering.knowledge import COMPARE, Knowledge, answered
 from exactbayes.api.distributions.distribution import Distribution, worked_out
 from exactbayes.api.modelling import question_functions, stating
 from exactbayes.api.values.operands import Bare, EventLike, Number

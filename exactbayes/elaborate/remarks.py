@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.errors import Wording
 from exactbayes.inference.bayes.diagnosis import seen_again
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
@@ -36,5 +37,6 @@ def _points_of_intervals(model: Model, question: sp.Expr) -> Iterator[str]:
                 if low.is_Integer and high.is_Integer and high - low > 1:
                     yield (
                         f"Uniform({low}, {high}) is continuous, so each single value has probability 0. "
-                        f"For whole numbers write `Uniform{{{low}..{high}}}`."
+                        "For whole numbers write "
+                        + Wording(f"`Uniform{{{low}..{high}}}`.", f"`DiscreteUniform({low}, {high})`.")
                     )

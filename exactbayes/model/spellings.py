@@ -8,7 +8,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Data, Label
-from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName
+from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName, Wording
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import FAILURES, TRIALS, Family, Requirements, Spelling
 from exactbayes.model.laws import Named
@@ -20,13 +20,14 @@ class Unnamed(AmbiguousArgument):
     readings: tuple[tuple[str, ...], ...] = ()
 
 
-def usage(family: Family) -> str:
+def usage(family: Family) -> Wording:
     """Every way to call the family, such as `Exponential(rate=...) or Exponential(mean=...)`."""
     calls: dict[frozenset[str], str] = {}
     for spelling in family.spellings:
         arguments = ", ".join(spelling.signature.split()).replace("count=", "count:").replace("=", "=...")
         calls.setdefault(frozenset(spelling.keywords), f"{family.name}({arguments})")
-    return " or ".join(calls.values()).replace("count:", "count=failures|trials")
+    ways = " or ".join(calls.values())
+    return Wording(ways.replace("count:", "count=failures|trials"), ways.replace("count:", 'count="failures"|"trials"'))
 
 
 def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.Basic]) -> Named:
@@ -44,10 +45,10 @@ def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.B
         if (values := _bind(spelling, positional, {**keywords, **extra})) is not None
     ]
     if not readings:
-        raise BadSyntax(_misfit(family, positional, keywords), f"Write {usage(family)}.")
+        raise BadSyntax(_misfit(family, positional, keywords), "Write " + usage(family) + ".")
     faults = [_fault(spelling, values) for spelling, _, values in readings]
     if all(faults):
-        raise InvalidDistribution(f"in {name}, {faults[0]}", f"Check the arguments of {usage(family)}.")
+        raise InvalidDistribution(f"in {name}, {faults[0]}", "Check the arguments of " + usage(family) + ".")
     if not any(faults):
         laws = [Named(family, way.to_family(*values.values()), tuple(values.items())) for way, _, values in readings]
         if all(law == laws[0] for law in laws):
@@ -92,7 +93,7 @@ def _shaped(family: Family, values: dict[str, sp.Basic]) -> dict[str, sp.Basic]:
             depth = family.depths.get(keyword, 0)
             found, kind = _nested(value, depth), ("a finite number", "a list of numbers", "a list of rows")[depth]
         if found is None:
-            raise BadSyntax(f"in {family.name}, {keyword} must be {kind}", f"Write {usage(family)}.")
+            raise BadSyntax(f"in {family.name}, {keyword} must be {kind}", "Write " + usage(family) + ".")
         shaped[keyword] = found
     for keyword, matrix in shaped.items():
         if family.depths.get(keyword) == 2 and {len(matrix), *map(len, matrix)} != {size := len(shaped["mean"])}:
@@ -117,24 +118,30 @@ def _unnamed(
     keywords: Mapping[str, sp.Basic],
     ways: list[tuple[Spelling, dict[str, sp.Basic]]],
 ) -> Unnamed:
-    readings, calls = [], []
+    readings, advice = [], "Write the one you mean:"
     for spelling, extra in ways:
         names = [keyword if spelling.needs(keyword) else "" for keyword in spelling.keywords[: len(positional)]]
         readings.append((*names, *(f"{keyword}={value}" for keyword, value in extra.items())))
         arguments = [*zip(names, positional, strict=True), *keywords.items(), *extra.items()]
-        texts = (f"{keyword}={_text(value)}" if keyword else _text(value) for keyword, value in arguments)
-        calls.append(f"  {family.name}({', '.join(texts)})")
+        texts = [f"{keyword}=" + _text(value) if keyword else _text(value) for keyword, value in arguments]
+        advice += f"\n  {family.name}(" + _listed(texts) + ")"
     subject = f"what {family.name} counts" if ways[0][1] else f"what the arguments of {family.name} mean"
-    error = Unnamed(f"books disagree about {subject}", "\n".join(["Write the one you mean:", *calls]))
+    error = Unnamed(f"books disagree about {subject}", advice)
     error.readings = tuple(readings)
     return error
 
 
-def _text(value: sp.Basic) -> str:
+def _text(value: sp.Basic) -> Wording:
     if isinstance(value, sp.Tuple):
-        return f"[{', '.join(map(_text, value))}]"
+        return "[" + _listed(list(map(_text, value))) + "]"
+    if isinstance(value, Label):
+        return Wording(value.name, f'"{value.name}"')
     with long_integers():
-        return str(value).replace("**", "^")
+        return Wording(str(value).replace("**", "^"), str(value))
+
+
+def _listed(texts: list[Wording]) -> Wording:
+    return Wording(", ".join(texts), ", ".join(text.python for text in texts))
 
 
 def _spelling_of(law: Named) -> Spelling | None:

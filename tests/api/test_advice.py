@@ -1,6 +1,7 @@
 """A beginner's faults in Python get advice in Python's words."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -86,3 +87,14 @@ def test_a_bernoulli_condition_that_could_be_either_is_refused():
 def test_two_variables_can_be_asked_about_independence():
     x, y = eb.rv("x", eb.Binomial(2, "1/2")), eb.rv("y", eb.Binomial(2, "1/2"))
     assert (eb.given().independent(x, y), eb.given().independent(x, x + y)) == (True, False)
+
+
+def test_the_engines_advice_has_a_wording_for_each_way_in():
+    with pytest.raises(eb.InvalidDistribution) as in_text:
+        eb.solve("x ~ {0: 1, 1: 1}; find x")
+    with pytest.raises(eb.InvalidDistribution) as in_python:
+        Table({0: 1, 1: 1})
+    copy = pickle.loads(pickle.dumps(in_text.value))
+    assert copy.cause.endswith("write `proportional {...}`") and copy.advice == "Correct this line."
+    assert in_python.value.cause.endswith("write `proportional=True`")
+    assert "`DiscreteUniform(1, 6)`" in eb.find(P(rv("die", Uniform(1, 6)) == 3)).remarks[0]

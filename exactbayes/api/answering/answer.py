@@ -7,10 +7,9 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.api.answering.asking import answered
 from exactbayes.api.answering.display import File, Plot, ShownResult, drawn
 from exactbayes.api.answering.judging import Attempt, Verdict, judged
-from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.answering.knowledge import Knowledge, answered
 from exactbayes.api.values.operands import Bare, Input
 from exactbayes.api.values.outlet import Outlet
 from exactbayes.calculus.algebra.exact import long_integers

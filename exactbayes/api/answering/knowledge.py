@@ -13,13 +13,17 @@ from exactbayes.api.modelling.stating import Statement, Tied, assume
 from exactbayes.api.modelling.terms import Event, Term
 from exactbayes.api.values.context import Context, Declaration, caller
 from exactbayes.api.values.operands import Input
+from exactbayes.api.values.python_advice import in_pythons_words
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.elaborate import comparisons, declarations, observations, queries, statements
 from exactbayes.elaborate.cancelling import replaced
 from exactbayes.elaborate.coercions import as_number
 from exactbayes.elaborate.faults import Fault
+from exactbayes.elaborate.remarks import remarked
 from exactbayes.elaborate.scope import distinct, labels_in
-from exactbayes.errors import BadSyntax
+from exactbayes.errors import BadSyntax, in_python
+from exactbayes.inference.questions.answering import answer
+from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.indices import Progress
 from exactbayes.model.model import Condition, Likelihood, Model, Observation, Seen, SymbolicSample
@@ -118,6 +122,13 @@ class Knowledge:
                 yield from (requirement.holds for requirement in known.part.requirements)
                 for variable in known.part.variables:
                     yield from declarations.expressions(variable.all_cases)
+
+
+def answered(find: Find) -> Answer:
+    """The engine's answer or refusal, for someone who wrote no problem file."""
+    with in_pythons_words():
+        found = answer(remarked(find))
+    return replace(found, remarks=tuple(map(in_python, found.remarks))) if found.remarks else found
 
 
 def _checked(question: Input) -> Input:

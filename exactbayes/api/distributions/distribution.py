@@ -11,8 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 import sympy as sp
 
 from exactbayes.api.answering.answer import Answer, asked
-from exactbayes.api.answering.asking import answered, in_python
-from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.answering.knowledge import Knowledge, answered
 from exactbayes.api.distributions import results_as_laws, unknowns
 from exactbayes.api.distributions.unknowns import Subject
 from exactbayes.api.modelling import question_functions
@@ -29,7 +28,7 @@ from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.elaborate import law_building
 from exactbayes.elaborate.scope import is_list
-from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported
+from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported, in_python
 from exactbayes.inference.bayes import obligations
 from exactbayes.model import answers, laws
 from exactbayes.model.model import Case

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from exactbayes.api.distributions.distribution import Distribution
 from exactbayes.api.values.operands import Value
+from exactbayes.api.values.python_advice import in_pythons_words
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.elaborate import law_building
-from exactbayes.errors import AmbiguousArgument, BadSyntax
+from exactbayes.errors import BadSyntax
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.spellings import named
 
@@ -36,11 +36,8 @@ class NamedDistribution(Distribution):
             key: reader.item(each) if key == "count" else law_building.argument(reader.read(each), reader)
             for key, each in keywords.items()
         }
-        try:
+        with in_pythons_words():
             self._state(named(name, positional, keyed), reader)
-        except (AmbiguousArgument, BadSyntax) as error:
-            error.advice = re.sub(r"(?<=[=|])(failures|trials)", r'"\1"', error.advice).replace("^", "**")
-            raise
 
 
 CLASSES: dict[str, type[NamedDistribution]] = {

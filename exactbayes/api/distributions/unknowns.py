@@ -11,8 +11,7 @@ from numbers import Real
 
 import sympy as sp
 
-from exactbayes.api.answering.asking import answered
-from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.answering.knowledge import Knowledge, answered
 from exactbayes.api.modelling import calling, question_functions
 from exactbayes.api.modelling.calling import parameters
 from exactbayes.api.modelling.cases import Cases

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
 import sympy as sp
 
 from exactbayes.elaborate.faults import Fault, Fields
-from exactbayes.errors import BadSyntax, ExactBayesError
+from exactbayes.errors import BadSyntax, ExactBayesError, in_python
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -92,6 +93,16 @@ def worded(fault: Fault, fields: Fields) -> ExactBayesError:
     # Python and numpy expect a TypeError of what has no `len`.
     kind = NotAValue if fault is Fault.UNKNOWN_LENGTH else fault.kind
     return kind(_CAUSES.get(fault, fault.cause).format(**fields), advice)
+
+
+@contextmanager
+def in_pythons_words() -> Iterator[None]:
+    """Take Python's wording of a refusal that comes from below `elaborate`."""
+    try:
+        yield
+    except ExactBayesError as error:
+        error.reword(in_python(error.cause), in_python(error.advice))
+        raise
 
 
 def usage(*examples: str) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:

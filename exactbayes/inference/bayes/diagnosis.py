@@ -7,7 +7,7 @@ from bisect import bisect_left
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.errors import ExactBayesError, ImpossibleEvidence, InvalidDistribution
+from exactbayes.errors import ExactBayesError, ImpossibleEvidence, InvalidDistribution, Wording
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
@@ -44,12 +44,14 @@ def impossible(model: Model, observations: tuple[Observation, ...], facts: Facts
         what = (
             f"item {position + 1} of this list ({', '.join(str(column[position]) for column in culprit.columns)}) has"
         )
-    context = " after the observations above it" if earlier and not fails((culprit,)) else ""
+    context = ""
+    if earlier and not fails((culprit,)):
+        context = Wording(" after the observations above it", " after the observations before it")
     advice = "Check the values, or widen the model so that they can happen."
     if context and isinstance(culprit, Seen):
         again = seen_again(model, observations[:count])
         advice = next((again[symbol] for symbol in again if symbol in culprit.event.free_symbols), advice)
-    return ImpossibleEvidence(f"{what} probability 0{context}", advice, culprit.place)
+    return ImpossibleEvidence(f"{what} probability 0" + context, advice, culprit.place)
 
 
 def seen_again(model: Model, observations: tuple[Observation, ...]) -> dict[sp.Symbol, str]:
@@ -67,8 +69,9 @@ def seen_again(model: Model, observations: tuple[Observation, ...]) -> dict[sp.S
         elif marks & before and name in model.owners and not model.owners[name].defined:
             stem = name.name.partition("[")[0]
             found[name] = (
-                f"`{stem}` has one value, however often it is observed. "
-                f"For repeated draws write `{stem}[i] ~ ...` and observe them as a list."
+                f"`{stem}` has one value, however often it is observed. For repeated draws write "
+                + Wording(f"`{stem}[i] ~ ...`", f'`iid("{stem}", ...)`')
+                + " and observe them as a list."
             )
         before |= marks
     return found

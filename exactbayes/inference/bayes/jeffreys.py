@@ -10,7 +10,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Item, fresh
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.errors import Unsupported, located
+from exactbayes.errors import Unsupported, Wording, located
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.change_of_variables import absolute_value
 from exactbayes.inference.elimination.integrator import Integrator
@@ -23,7 +23,9 @@ from exactbayes.model.laws import Formula, Jeffreys, Point, Table
 from exactbayes.model.model import Case, Condition, Model, Variable
 from exactbayes.model.sequences import Element
 
-ADVICE = "Write the prior out, as in `theta ~ proportional 1/theta on (0, oo)`."
+ADVICE = "Write the prior out, as in " + Wording(
+    "`theta ~ proportional 1/theta on (0, oo)`.", "`Density(1/t, (t, 0, oo), proportional=True)`."
+)
 
 
 def with_jeffreys(model: Model, parameter: Variable, weigh: Callable[..., Weighing]) -> Variable:

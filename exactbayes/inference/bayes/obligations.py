@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.errors import Wording
 from exactbayes.inference.grounding.supports import spans_of
 from exactbayes.model.evaluation import native, symbolic
 from exactbayes.model.family import Requirement
@@ -65,8 +66,11 @@ def _shares(weights: list[sp.Expr], proportional: bool, what: str) -> Iterator[R
     if proportional:
         yield Requirement(total > 0, "some weight in this table must be above 0")
     elif total != 1:
-        found = f", not {total}; to have them scaled, write `proportional {{...}}`" if total.is_Rational else ""
-        yield Requirement(sp.Eq(total, 1), f"the {what} must total 1{found}")
+        message = f"the {what} must total 1"
+        if total.is_Rational:
+            message += f", not {total}; to have them scaled, write "
+            message += Wording("`proportional {...}`", "`proportional=True`")
+        yield Requirement(sp.Eq(total, 1), message)
 
 
 def of_cases(conditions: list[Boolean | None]) -> Iterator[tuple[int, Requirement]]:
@@ -76,5 +80,6 @@ def of_cases(conditions: list[Boolean | None]) -> Iterator[tuple[int, Requiremen
         overlap = stated[position] & sp.Or(*stated[:position])
         yield conditions.index(stated[position]), Requirement(~overlap, "this case must not overlap an earlier one")
     if None not in conditions:
-        gap = "the cases must cover all that is possible; add the missing one, or a line with `| otherwise`"
+        gap = "the cases must cover all that is possible; add the missing one, or "
+        gap += Wording("a line with `| otherwise`", "an `otherwise`")
         yield len(conditions) - 1, Requirement(sp.Or(*stated), gap)

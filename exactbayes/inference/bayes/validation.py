@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.nodes import Data, Item, fresh
 from exactbayes.calculus.proving.domains import domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.errors import InvalidDistribution, Limit, Unsupported, located
+from exactbayes.errors import InvalidDistribution, Limit, Unsupported, Wording, located
 from exactbayes.inference.bayes import obligations
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
@@ -150,8 +150,9 @@ class Judge:
         if where == sp.true or (where != sp.false and isinstance(must, sp.Eq)):
             always = must is sp.false or must.free_symbols <= set(self.model.symbols)
             raise InvalidDistribution(
-                needed.message if always else f"{needed.message}, which fails with positive probability",
-                "Correct this line." if always else "Correct this line, or narrow the variables that it uses.",
+                needed.message if always else needed.message + ", which fails with positive probability",
+                Wording("Correct this line", "Correct the arguments")
+                + ("." if always else ", or narrow the variables that it uses."),
             )
         self.provisos += [part for part in sp.And.make_args(sp.to_nnf(~where)) if part != sp.true]
 
@@ -233,8 +234,8 @@ class Judge:
                     if total.has(sp.Integral)
                     else f"the total {total}"
                 )
-                message = (
-                    f"a density must have the total 1, and this has {found}; to have it scaled, write `proportional`"
+                message = f"a density must have the total 1, and this has {found}; to have it scaled, write " + Wording(
+                    "`proportional`", "`proportional=True`"
                 )
                 must = sp.false if total is None or not total.free_symbols else sp.Eq(total.xreplace(back), 1)
                 self._require(variable, start, holds, Requirement(must, message))

@@ -11,7 +11,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, Whole, indi
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.errors import InvalidDistribution, Unsupported
+from exactbayes.errors import InvalidDistribution, Unsupported, Wording
 from exactbayes.inference.elimination.weights import Region, Weight, settled
 from exactbayes.inference.grounding.supports import spans_of
 from exactbayes.model.evaluation import Mass, is_plain
@@ -69,7 +69,10 @@ class Densities:
                 if isinstance(inner, Formula):
                     inner = Formula(inner.density, inner.spans)
                 return self._normalized(Densities(own, self.total, pointwise=self.pointwise).of(inner) * cut, law)
-        raise Unsupported("an urn or a Jeffreys prior cannot be mixed or truncated", "Give it a line of its own.")
+        raise Unsupported(
+            "an urn or a Jeffreys prior cannot be mixed or truncated",
+            Wording("Give it a line of its own.", "Use it by itself."),
+        )
 
     def _pinned(self, values: tuple[sp.Expr, ...], weight: sp.Expr) -> Weight:
         return Weight.of(weight, region=Region(pins=frozenset(zip(self.own, values, strict=True))))

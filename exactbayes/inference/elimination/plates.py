@@ -17,7 +17,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, power
 from exactbayes.calculus.algebra.nodes import Choice, Lookup, Whole, indicator
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.errors import Unsupported
+from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
 from exactbayes.inference.grounding.network import Rows, SymbolicRows
 from exactbayes.inference.grounding.statistics import Statistics, expanded
@@ -281,5 +281,8 @@ def _for_all(condition: Boolean, data: Slots, meanings: dict[sp.Basic, sp.Basic]
 def _no_statistics() -> Unsupported:
     return Unsupported(
         "this likelihood has no sufficient statistics, so the data cannot stay symbolic",
-        "Observe numbers, as in `observe x = [1, 2]`, or one symbol for each draw, as in `observe x = [u, v]`.",
+        Wording(
+            "Observe numbers, as in `observe x = [1, 2]`, or one symbol for each draw, as in `observe x = [u, v]`.",
+            "Observe numbers, as in `given(x == [1, 2])`, or one symbol for each draw, as in `given(x == [u, v])`.",
+        ),
     )

@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.proving.prover import SIGNS, conjuncts
 from exactbayes.calculus.proving.relations import relation
-from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported
+from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported, Wording
 from exactbayes.inference.events.constraints import Statements, facts_of, out_of_range, stated
 from exactbayes.inference.events.peeling import peeled
 from exactbayes.model.asks import Ask
@@ -83,7 +83,8 @@ def _check_ranges(model: Model) -> None:
                 typed = dict(model.spellings).get(value, value)
                 if query.ask is Ask.ODDS:
                     raise InvalidDistribution(f"odds cannot be {typed}", "Odds are 0 or more.", line.place)
-                advice = "A probability lies between 0 and 1; write a percentage with its sign, as in 12%."
+                advice = "A probability lies between 0 and 1; write a percentage with its sign, as in "
+                advice += Wording("12%.", '"12%".')
                 raise InvalidDistribution(f"a probability cannot be {typed}", advice, line.place)
 
 

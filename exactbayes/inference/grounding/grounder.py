@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh, tally
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
-from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, located
+from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
 from exactbayes.inference.grounding.network import Network, Node, Rows, SymbolicRows, Template
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.evaluation import is_plain
@@ -114,7 +114,11 @@ class Grounder:
         facts = self.ranges.facts
         for earlier in self.samples[variable.name]:
             if not (facts.holds(earlier.last < sample.first) or facts.holds(sample.last < earlier.first)):
-                raise Unsupported(f"some draws of {variable.name} are observed twice", "Drop one line.", sample.place)
+                raise Unsupported(
+                    f"some draws of {variable.name} are observed twice",
+                    Wording("Drop one line.", "Leave one observation out."),
+                    sample.place,
+                )
         self.samples[variable.name].append(sample)
         return []
 
@@ -205,7 +209,8 @@ class Grounder:
             if inside is None or (inside and isinstance(sample, Sample) and not (index - sample.first).is_Integer):
                 raise Unsupported(
                     f"whether {variable.name}[{index}] was observed depends on a symbol",
-                    f"Write {variable.name}[next] for a new draw, or narrow the symbol's `assume`.",
+                    Wording(f"Write {variable.name}[next]", f"Write {variable.name}.next")
+                    + " for a new draw, or narrow the symbol's `assume`.",
                 )
             if inside:
                 return sample
@@ -255,7 +260,10 @@ class Grounder:
                 if index == start:
                     return start, cases
         if not variable.cases:
-            raise UndefinedName(f"{variable.name}[{index}] has no law", f"Add `{variable.name}[i] ~ ...`.")
+            raise UndefinedName(
+                f"{variable.name}[{index}] has no law",
+                Wording(f"Add `{variable.name}[i] ~ ...`.", f'Add `iid("{variable.name}", ...)`.'),
+            )
         return None, variable.cases
 
     def _instance(
@@ -376,7 +384,8 @@ class Grounder:
         else:
             raise Unsupported(
                 f"each draw of {variable.name} has unknowns of its own, so their number must be known",
-                f"Write a number for the last index, as in `observe {variable.name}[1..3]`.",
+                "Write a number for the last index, as in "
+                + Wording(f"`observe {variable.name}[1..3]`.", f"`given({variable.name}[:3])`."),
             )
 
     def is_symbolic_data(self, body: sp.Expr, first: sp.Expr, last: sp.Expr) -> bool:

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, fresh
-from exactbayes.errors import ImproperPosterior, Place, Unsupported, located
+from exactbayes.errors import ImproperPosterior, Place, Unsupported, Wording, located
 from exactbayes.inference.grounding.aggregates import Stretch, Summaries, Wish
 from exactbayes.inference.grounding.grounder import counted, is_urn, stand_in
 from exactbayes.inference.grounding.network import Node, Template
@@ -154,7 +154,10 @@ class Planner:
         grounder = self.grounder
         cases = grounder.shared(variable, explicit(variable.all_cases))
         if variable.starts or variable.index in symbols_in(cases) or not all(isinstance(law, Urn) for _, law in cases):
-            raise Unsupported("an urn must be the same for all draws", "Use `draw from` in every case, with no index.")
+            raise Unsupported(
+                "an urn must be the same for all draws",
+                Wording("Use `draw from`", "Use `Urn`") + " in every case, with no index.",
+            )
         stretches = list(self.summaries.free_stretches(wishes))
         while (found := self._hands(variable, cases, stretches)) is None:
             for stretch in stretches:

@@ -14,7 +14,7 @@ from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.nodes import Whole, indicator
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import Choose
-from exactbayes.errors import Unsupported
+from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.grounding.statistics import COMBINE, repeated
 from exactbayes.model.evaluation import compiled, is_plain
 from exactbayes.model.laws import Formula, Grid, Law, Table
@@ -89,7 +89,10 @@ class Contents:
             fresh = sp.And(*(sp.Ne(own, other) for other in (*self.seen, *earlier)))
             return Formula(indicator(fresh) / left, (Span(self.contents.first, self.contents.last, integer=True),))
         if (balls := self.balls()) is None:
-            raise Unsupported("an urn of symbolic size must hold consecutive numbers", "Write `draw from {1..N}`.")
+            raise Unsupported(
+                "an urn of symbolic size must hold consecutive numbers",
+                Wording("Write `draw from {1..N}`.", "Write `Urn(1, N)`."),
+            )
         gone = (sp.Add(*(indicator(sp.Eq(other, value)) for other in earlier)) for value, _ in balls)
         return Table(tuple(((value,), (count - out) / left) for (value, count), out in zip(balls, gone, strict=True)))
 

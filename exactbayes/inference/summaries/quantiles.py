@@ -16,7 +16,7 @@ from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, floor_of, nonvanishing
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.errors import Limit, Undefined, Unsupported, Wording
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import Judge, by_cases, provided
 from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, mass, total_of
@@ -49,7 +49,10 @@ def check_level(level: sp.Expr, facts: Facts) -> Result[None]:
     def check(judge: Judge) -> None:
         wanted = POSITIVE if level.free_symbols else POSITIVE | ZERO
         if not (judge.has_sign(level, wanted) and judge.has_sign(1 - level, wanted)):
-            raise Undefined("a level is a probability, between 0 and 1", "Write it as 0.95 or 95%.")
+            raise Undefined(
+                "a level is a probability, between 0 and 1",
+                Wording("Write it as 0.95 or 95%.", 'Write it as 0.95 or "95%".'),
+            )
 
     return provided(facts, check)
 
