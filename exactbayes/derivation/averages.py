@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals, textbook
-from exactbayes.derivation.densities import antiderivative, is_short, kind, method, over, ranges, single
+from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.finite import MOST_ROWS, abridged
-from exactbayes.derivation.graph import Parts, is_known
-from exactbayes.derivation.outline import is_crowded, last_state, outline
-from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.updating import beliefs, is_finite, size
-from exactbayes.derivation.work import Chain, Line, Note, Work, listed
-from exactbayes.derivation.written import Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
-from exactbayes.model.answers import Distribution, Key, Value, Values
+from exactbayes.derivation.forward_pass import last_state
+from exactbayes.derivation.graph import Parts, is_known, pinned
+from exactbayes.derivation.replay import NotRecorded
+from exactbayes.derivation.shapes import antiderivative, is_short, kind, over, ranges, single
+from exactbayes.derivation.situation import Situation, as_symbol, quoted_mean
+from exactbayes.derivation.updating import beliefs, rules_leaving
+from exactbayes.derivation.work import Chain, Line, Note, Steps, listed
+from exactbayes.derivation.written import Between, Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
+from exactbayes.inference.bayes.likelihoods import quotient
+from exactbayes.model.answers import Distribution, Key, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Seen
-from exactbayes.model.sequences import Aggregate, Element, element_symbol
+from exactbayes.model.sequences import Aggregate, Element
 
 _MOST_CAUSES = 3
-_CONJUGATE = {"Beta": ("Uniform",), "Gamma": ("Exponential",), "Normal": (), "InverseGamma": ()}
-"""Families whose mean moves from the prior's towards the data's, and the other names that their priors go by."""
+_MOST_TERMS = 6
 
 
 def causes(situation: Situation, parts: Parts) -> Parts:
     """The unknowns that these parts depend on, if the parts are still to be drawn."""
     graph, observations = situation.graph, situation.observations
-    match parts:
-        case [Element() as draw] if (state := last_state(situation)) is not None and draw.sequence == state.sequence:
-            return (state,) * bool((draw.index - state.index).is_positive)
+    state = last_state(situation) if len(parts) == 1 and isinstance(parts[0], Element) else None
+    if state is not None and parts[0].sequence == state.sequence:
+        return (state,) if (parts[0].index - state.index).is_positive else ()
     behind = graph.behind(observations)
     seen = graph.parts(*(one.event for one in observations if isinstance(one, Seen)))
     for part in parts:
@@ -62,12 +62,14 @@ def _forgetting(situation: Situation, subject: sp.Basic, unknowns: Parts) -> Sit
     return situation.after(()) if is_plain and is_fresh and is_screened and not graph.model.requirements else situation
 
 
-def conditioned(situation: Situation, ask: Ask, subject: sp.Basic, unknowns: Parts, value: sp.Expr) -> Iterator[Work]:
+def conditioned(situation: Situation, ask: Ask, subject: sp.Basic, unknowns: Parts, value: sp.Expr) -> Steps:
     """A probability or a mean, as its average over the unknowns that it depends on."""
+    if not unknowns:
+        raise NotRecorded
     law = "law of total probability" if ask is Ask.PROBABILITY else "law of total expectation"
     inner = _forgetting(situation, subject, unknowns)
     yield from beliefs(situation, unknowns)
-    if is_finite(situation, unknowns):
+    if situation.is_finite(unknowns):
         keys = situation.keys(unknowns)
 
         def event(key: Key) -> Boolean:
@@ -83,110 +85,105 @@ def conditioned(situation: Situation, ask: Ask, subject: sp.Basic, unknowns: Par
         lines = [Line(Plus(*map(in_symbols, keys)), law)] if len(keys) <= 4 else []
         lines += [Line(abridged(keys, in_numbers), "substitute" if lines else law), Line(value, "multiply, then add")]
     else:
-        asked, formula = inner.ask(ask, subject, given=unknowns), situation.value(ask, subject, held=unknowns)
-        lines = _integrated(situation, unknowns, asked, formula, value, law)
+        if ask is Ask.PROBABILITY:
+            formula, rules = situation.function(ask, subject, unknowns), situation.given(subject).rules(unknowns, value)
+        else:
+            formula, rules = _mean_given(situation, subject, unknowns, value)
+        lines = _integrated(situation, unknowns, inner.ask(ask, subject, given=unknowns), formula, law)
+        lines = _ended(lines, value, rules)
     if situation.memory.is_new("average", unknowns, situation.graph.parts(subject), situation.observations):
         title = "Prediction" if situation.observations else law.removeprefix("law of ").capitalize()
         yield Note("Average over ", *listed(unknowns), ".", title=title)
     yield Chain(situation.ask(ask, subject), lines)
 
 
-def _integrated(
-    situation: Situation, unknowns: Parts, asked: sp.Expr, formula: sp.Expr, value: sp.Expr, reason: str
-) -> list[Line]:
+def _mean_given(situation: Situation, subject: sp.Expr, unknowns: Parts, value: sp.Expr) -> tuple[sp.Expr, str]:
+    """A mean as a formula in the unknowns, and the rules by which the engine averaged that, if it did."""
+    try:
+        return situation.function(Ask.MEAN, subject, unknowns), situation.rules(unknowns, value, subject)
+    except NotRecorded:  # the engine removed the unknowns first, but a family's own mean needs no integral
+        if situation.graph.parts(subject) != (subject,):
+            raise
+    law = textbook.law_of(situation.graph, subject, pinned(situation.observations))
+    marginal = situation.distribution(*unknowns).marginal
+    piece = single(marginal)
+    facts = situation.facts.within_all(ranges(marginal, piece)) if piece else situation.facts
+    return tidy(quoted_mean(law, facts), facts), ""
+
+
+def _integrated(situation: Situation, unknowns: Parts, asked: sp.Expr, formula: sp.Expr, reason: str) -> list[Line]:
     """The average of something, as it is `asked` and as a `formula`, under a distribution that has formulas."""
     marginal, lines = situation.distribution(*unknowns).marginal, []
-    if piece := single(marginal):
+    piece = single(marginal)
+    if piece:
         weight = belief(situation, situation.ask(kind(marginal), *unknowns))
         lines.append(Line(over(Times(asked, weight), ranges(marginal, piece)), reason))
     if len(marginal.pieces) <= 4 and not any(one.formula.has(sp.Integral, sp.Sum) for one in marginal.pieces):
-        shown = formula.xreplace({x: element_symbol(*x.args) for x in formula.atoms(Element) if x in unknowns})
+        shown = formula.xreplace({x: as_symbol(x) for x in unknowns})
         points = ((dict(zip(marginal.variables, key, strict=True)), mass) for key, mass in marginal.atoms.items())
         terms = [Times(situation.tidy(shown.xreplace(point)), belief(situation, mass)) for point, mass in points]
         terms += [over(Times(shown, belief(situation, x.formula)), ranges(marginal, x)) for x in marginal.pieces]
         lines.append(Line(Plus(*terms), "substitute" if lines else reason))
-        if piece and (by_hand := antiderivative(shown * piece.formula, ranges(marginal, piece))):
-            return [*lines, *by_hand, Line(value, "put in the ends")]
-    return [*lines, Line(value, method(situation, value, formula))]
+        if piece:
+            lines += antiderivative(shown * piece.formula, ranges(marginal, piece))
+    return lines
 
 
-def mean(situation: Situation, value: sp.Expr, subject: sp.Expr) -> Iterator[Work]:
-    graph, left = situation.graph, situation.ask(Ask.MEAN, subject)
-    plain = graph.opened(subject)
-    parts = graph.parts(plain)
-    if is_crowded(situation) and not size(situation, parts):
-        yield from outline(situation, parts)
-    elif unknowns := causes(situation, parts):
-        yield from conditioned(situation, Ask.MEAN, subject, unknowns, value)
-    elif len(parts) > 1 and (terms := _linear_terms(plain)) and len(terms) <= 6:
-        means = {term: situation.value(Ask.MEAN, term) for _, term in terms if term != 1}
-        yield from beliefs(situation, parts) if len(parts) <= 2 else outline(situation, parts)
-        yield Chain(left, _linearity(situation, terms, means, value))
-    elif not 0 < len(parts) <= 2 or (plain.has(Aggregate) and not any(isinstance(x, Aggregate) for x in parts)):
-        yield from outline(situation, parts)
-    elif (count := size(situation, parts)) and (len(parts) == 1 or count <= MOST_ROWS):
-        yield from beliefs(situation, parts)
-        is_named = not situation.observations and parts == (plain,)
-        lines = by_family(Ask.MEAN, situation.distribution(plain), value) if is_named else []
-        yield Note("Weigh each value by its probability." * (not lines), title="Expectation")
-        yield Chain(left, lines or [Line(_weighted(situation, plain, parts), "definition"), Line(value, "add")])
-    elif not any(isinstance(part, Aggregate) or is_finite(situation, (part,)) for part in parts):
-        yield from beliefs(situation, parts)
-        lines = by_family(Ask.MEAN, situation.distribution(plain), value) if parts == (plain,) else []
-        yield Chain(left, lines or _integrated(situation, parts, plain, plain, value, "definition"))
-    else:
-        yield from outline(situation, parts)
+def _ended(lines: list[Line], value: sp.Expr, rules: str) -> list[Line]:
+    is_by_hand = bool(lines) and isinstance(lines[-1].value, Between)
+    return [*lines, Line(value, "put in the ends" if is_by_hand else rules)]
 
 
-def _linear_terms(value: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Each term of a sum, as a number and the rest. Nothing if it is no sum."""
-    return [term.as_coeff_Mul() for term in value.as_ordered_terms()] if value.is_Add else []
+def mean(situation: Situation, value: sp.Expr, subject: sp.Expr) -> Steps:
+    """By the first presentation that the trace bears out."""
+    for way in (_by_total_expectation, _by_linearity, _by_definition):
+        steps = attempt(situation.memory, way(situation, subject, value))
+        if steps is not None:
+            yield from steps
+            return
+    raise NotRecorded
 
 
-def _linearity(
-    situation: Situation, terms: list[tuple[sp.Expr, sp.Expr]], means: dict[sp.Expr, sp.Expr], value: sp.Expr
-) -> list[Line]:
-    if any(one.is_infinite for one in means.values()):
-        return []
+def _by_total_expectation(situation: Situation, subject: sp.Expr, value: sp.Expr) -> Steps:
+    yield from conditioned(situation, Ask.MEAN, subject, causes(situation, situation.graph.parts(subject)), value)
+
+
+def _by_linearity(situation: Situation, subject: sp.Expr, value: sp.Expr) -> Steps:
+    plain = situation.graph.opened(subject)
+    parts = situation.graph.parts(plain)
+    if len(parts) < 2 or not plain.is_Add or len(plain.args) > _MOST_TERMS:
+        raise NotRecorded
+    terms = [term.as_coeff_Mul() for term in plain.as_ordered_terms()]
+    means = {term: situation.value(Ask.MEAN, term) for _, term in terms if term != 1}
     asked = Plus(*(number * (1 if term == 1 else situation.ask(Ask.MEAN, term)) for number, term in terms))
     numbers = Plus(*(number if term == 1 else number * Typed(means[term]) for number, term in terms))
-    return [Line(asked, "linearity"), Line(numbers, "substitute"), Line(value, "simplify")]
+    if value.is_infinite or not agrees(numbers, value, situation.facts):
+        raise NotRecorded
+    if len(parts) <= 2:
+        yield from optional(situation.memory, beliefs(situation, parts))
+    lines = [Line(asked, "linearity"), Line(numbers, "substitute"), Line(value, "simplify")]
+    yield Chain(situation.ask(Ask.MEAN, subject), lines)
 
 
-def by_family(ask: Ask, found: Distribution, value: sp.Expr) -> list[Line]:
-    """By the formula of a named distribution, if it has one."""
-    formula = found.law and textbook.summary(ask, found.law)
-    if found.law is None or formula is None or not agrees(formula, value, found.facts):
-        return []
-    what = "mean" if ask is Ask.MEAN else "variance"
-    return [Line(formula, f"the {found.law.family.name} {what}"), Line(value, "simplify")]
-
-
-def compromise(situation: Situation, found: Value, subject: sp.Expr) -> Iterator[Work]:
-    """The mean after a conjugate update, as a weighted average of the data's estimate and the prior mean."""
-    start, facts = situation.after(()), found.facts
-    was_shown = situation.observations in situation.memory.updates.get((subject,), ())
-    if not was_shown or size(situation, (subject,)) or not situation.memory.is_new("weights", found.exact, subject):
-        return
-    after = situation.distribution(subject).law
-    if not after or after.family.name not in _CONJUGATE or not (before := start.distribution(subject).law):
-        return
-    if before.family.name not in (after.family.name, *_CONJUGATE[after.family.name]):
-        return
-    best = situation.answer(Ask.MLE, subject)
-    if not isinstance(best, Values) or len(best.exact) != 1 or not set(best.provisos) <= set(found.provisos):
-        return
-    estimate, earlier = best.exact[0], start.value(Ask.MEAN, subject)
-    if sp.Tuple(estimate, earlier, found.exact).has(sp.oo, Choice) or tidy(estimate - earlier, facts) == 0:
-        return
-    weight = tidy((found.exact - earlier) / (estimate - earlier), facts)
-    rest = tidy(1 - weight, facts)
-    data, own = likely(Slot("estimate", estimate)), prior(Slot("mean", earlier))
-    average = Plus(Times(weight, data), Times(rest, own))
-    is_average = is_short(meaning(average)) and is_short(weight) and facts.positive(weight) and facts.positive(rest)
-    if is_average and agrees(average, found.exact, facts):
-        yield Note("This is a weighted average of the data's own estimate (the MLE) and the prior mean:")
-        yield Chain(posterior(situation.ask(Ask.MEAN, subject)), [Line(average)])
+def _by_definition(situation: Situation, subject: sp.Expr, value: sp.Expr) -> Steps:
+    left, plain = situation.ask(Ask.MEAN, subject), situation.graph.opened(subject)
+    parts = situation.graph.parts(plain)
+    count = situation.size(parts)
+    is_listed = count and (len(parts) == 1 or count <= MOST_ROWS)
+    has_formula = not any(situation.is_finite((part,)) for part in parts)
+    if not 0 < len(parts) <= 2 or plain.has(Aggregate) or not (is_listed or has_formula):
+        raise NotRecorded
+    yield from beliefs(situation, parts)
+    is_named = parts == (plain,) and not (is_listed and situation.observations)
+    lines = by_family(Ask.MEAN, situation.distribution(plain), value) if is_named else []
+    if is_listed:
+        yield Note("" if lines else "Weigh each value by its probability.", title="Expectation")
+        lines = lines or [Line(_weighted(situation, plain, parts), "definition"), Line(value, "add")]
+    elif not lines:
+        lines = _ended(
+            _integrated(situation, parts, plain, plain, "definition"), value, situation.rules(parts, value, subject)
+        )
+    yield Chain(left, lines)
 
 
 def _weighted(situation: Situation, subject: sp.Expr, parts: Parts) -> sp.Expr:
@@ -197,7 +194,43 @@ def _weighted(situation: Situation, subject: sp.Expr, parts: Parts) -> sp.Expr:
     return abridged(situation.keys(parts), term)
 
 
-def predictive(situation: Situation, subject: sp.Expr, unknowns: Parts, found: Distribution) -> Iterator[Work]:
+def by_family(ask: Ask, found: Distribution, value: sp.Expr) -> list[Line]:
+    """By the formula of a named distribution, if it has one."""
+    formula = textbook.moment(ask, found.law) if found.law else None
+    if found.law is None or formula is None or not agrees(formula, value, found.facts):
+        return []
+    what = "mean" if ask is Ask.MEAN else "variance"
+    return [Line(formula, f"the {found.law.family.name} {what}"), Line(value, "simplify")]
+
+
+def compromise(situation: Situation, found: Value, subject: sp.Expr) -> Steps:
+    """The mean after a conjugate update, as a weighted average of the data's estimate and the prior mean."""
+    from exactbayes.inference.summaries.modes import modes  # summaries are slow to import
+
+    start, facts = situation.after(()), found.facts
+    was_shown = situation.observations in situation.memory.updates.get((subject,), ())
+    if not was_shown or situation.size((subject,)) or not situation.memory.is_new("weights", found.exact, subject):
+        return
+    before, after = (stage.distribution(subject).law for stage in (start, situation))
+    if not before or not after or before.family.updates_to != after.family.name:
+        return
+    joint, own = (x.recorded.weights(x.observations, (subject,)).marginal for x in (situation, start))
+    best = modes(quotient(joint, own, facts), facts)
+    if not isinstance(best.value, tuple) or len(best.value) != 1 or best.provisos:
+        return
+    estimate, earlier = tidy(best.value[0], facts), tidy(quoted_mean(before, facts), facts)
+    if sp.Tuple(estimate, earlier, found.exact).has(sp.oo, Choice) or tidy(estimate - earlier, facts) == 0:
+        return
+    weight = tidy((found.exact - earlier) / (estimate - earlier), facts)
+    rest = tidy(1 - weight, facts)
+    average = Plus(Times(weight, likely(Slot("estimate", estimate))), Times(rest, prior(Slot("mean", earlier))))
+    is_average = is_short(meaning(average)) and is_short(weight) and facts.positive(weight) and facts.positive(rest)
+    if is_average and agrees(average, found.exact, facts):
+        yield Note("This is a weighted average of the data's own estimate (the MLE) and the prior mean:")
+        yield Chain(posterior(situation.ask(Ask.MEAN, subject)), [Line(average)])
+
+
+def predictive(situation: Situation, subject: sp.Expr, unknowns: Parts, found: Distribution) -> Steps:
     """The distribution of a variable that is still to be drawn."""
     marginal, graph = found.marginal, situation.graph
     if not marginal.pieces and len(marginal.atoms) <= 3:
@@ -207,7 +240,11 @@ def predictive(situation: Situation, subject: sp.Expr, unknowns: Parts, found: D
     yield from beliefs(situation, unknowns)
     title = "Prediction" if situation.observations else "Marginal distribution"
     yield Note("Average the law of ", subject, " over ", *listed(unknowns), ".", title=title)
-    if is_finite(situation, unknowns) or not (piece := single(weights := situation.distribution(*unknowns).marginal)):
+    if situation.is_finite(unknowns):
+        return
+    weights = situation.distribution(*unknowns).marginal
+    piece = single(weights)
+    if not piece:
         return
     where, inner = ranges(weights, piece), _forgetting(situation, subject, unknowns)
     weight = belief(situation, situation.ask(kind(weights), *unknowns))
@@ -219,6 +256,9 @@ def predictive(situation: Situation, subject: sp.Expr, unknowns: Parts, found: D
         if not sp.Tuple(span.low, span.high).has(*unknowns) and not piece.formula.has(sp.Integral, sp.Sum):
             lines.append(Line(over(Times(formula, belief(situation, piece.formula)), where), "substitute"))
     yield Chain(situation.ask(kind(marginal), subject), lines)
-    yield from (by_noise := normals.prediction(situation, subject, unknowns, found))
-    closed = [step for one in situation.posterior.weigh(keep=(subject,)).value.removals for step in one.steps]
-    yield Note("So" if by_noise else f"By {closed[-1].reason}, this is:" if closed else "Worked out, this is:")
+    by_noise = normals.prediction(situation, subject, unknowns, found)
+    if by_noise:
+        yield from (*by_noise, Note("So"))
+    else:
+        rules = rules_leaving(situation, (subject,), unknowns)
+        yield Note(f"By {rules}, this is:" if rules else "Worked out, this is:")

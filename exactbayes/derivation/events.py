@@ -14,7 +14,6 @@ from exactbayes.derivation.regions import Regions
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work
 from exactbayes.derivation.written import Typed, agrees
-from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.events.constraints import Given, Statements
 
 _MOST_EVENTS = 6
@@ -45,11 +44,7 @@ def _is_causal(situation: Situation, event: Boolean, condition: Boolean) -> bool
     is_given = any(isinstance(x, Given) and (x.event, x.cell) == (event, condition) for x in graph.statements.items)
     if is_given or not graph.is_network or not (is_reversed or causes(situation, parts)):
         return False
-    try:
-        situation.posterior.weigh(keep=parts)
-    except Undetermined:
-        return False
-    return True
+    return bool(situation.recorded.weighings)
 
 
 def _by_algebra(

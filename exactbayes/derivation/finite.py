@@ -1,4 +1,8 @@
-"""Bayes' rule over finitely many hypotheses: the table, the tree and the counts."""
+"""Bayes' rule over finitely many hypotheses: the table, the tree and the counts.
+
+It applies where the trace holds each hypothesis's weight both before and after the new data. Their ratio is the
+likelihood.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +17,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation import textbook
-from exactbayes.derivation.densities import Update, is_short
-from exactbayes.derivation.graph import Parts, conjuncts
+from exactbayes.derivation.densities import Update
+from exactbayes.derivation.graph import Parts
+from exactbayes.derivation.readings import pieces
+from exactbayes.derivation.replay import NotRecorded
+from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Branch, Chain, Line, Note, Tabulation, Tree, Word, Work, listed
+from exactbayes.derivation.work import Branch, Chain, Line, Note, Steps, Tabulation, Tree, Word, listed
 from exactbayes.derivation.written import (
     Elided,
     Odds,
@@ -33,7 +40,7 @@ from exactbayes.derivation.written import (
     posterior,
     prior,
 )
-from exactbayes.errors import ExactBayesError
+from exactbayes.errors import ImproperPosterior
 from exactbayes.model.answers import Key
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Seen
@@ -106,17 +113,31 @@ class BayesTable:
     def _known(self) -> Situation:
         """What the likelihood is given: not the earlier data, if the hypothesis makes them irrelevant."""
         start = self.before.after(())
-        if not self.before.observations or len(self.keys) > MOST_ROWS or not start.is_proper:
+        if not self.before.observations or len(self.keys) > MOST_ROWS:
             return self.before
-        alone = BayesTable(start, start.after(self.news), self.unknowns)
+        if self._is_screened():
+            return start
+        try:
+            alone = BayesTable(start, start.after(self.news), self.unknowns)
+        except (NotRecorded, ImproperPosterior):
+            return self.before
         is_same = all(key in alone.keys and alone.row(key).likelihood == self.row(key).likelihood for key in self.keys)
         return start if is_same else self.before
+
+    def _is_screened(self) -> bool:
+        """Whether the new data are on variables whose only parents are the unknowns, and the earlier data lie above."""
+        graph = self.after.graph
+        seen = graph.parts(*(one.event for one in self.news if isinstance(one, Seen)))
+        is_plain = all(isinstance(one, Seen) for one in self.news) and all(x in graph.model.owners for x in seen)
+        has_no_other_cause = all(set(graph.parents(x)) <= set(self.unknowns) for x in seen)
+        is_above = graph.behind(self.before.observations).isdisjoint(seen)
+        return is_plain and has_no_other_cause and is_above and not graph.model.requirements
 
     def _of_data(self, *given: sp.Basic) -> sp.Expr:
         asked = self.before.of_data(self.after)
         return likely(self._known.ask(asked.ask, *asked.subjects, given=given))
 
-    def shown(self, wanted: Key | None = None, tabulate: bool = True) -> Iterator[Work]:
+    def shown(self, wanted: Key | None = None, tabulate: bool = True) -> Steps:
         """The likelihoods, and the tree or the table, unless the reader has seen them."""
         memory, stage = self.after.memory, self.after.observations
         done = memory.updates.setdefault(self.unknowns, [])
@@ -136,7 +157,7 @@ class BayesTable:
             yield Note("Multiply each likelihood by its prior, and divide by the total.", title="Bayes table")
             yield self._table(wanted)
 
-    def _likelihoods(self) -> Iterator[Work]:
+    def _likelihoods(self) -> Steps:
         if len(self.keys) > _MOST_BRANCHES:
             yield from self._formula()
         elif chains := [chain for key in self.keys if (chain := self._likelihood(key))]:
@@ -153,18 +174,25 @@ class BayesTable:
         if product is not None and not product.has(Repeated) and agrees(product, row.likelihood, facts):
             is_plain = isinstance(product, Typed) or product.is_Rational
             return None if is_plain else Chain(left, [Line(likely(product)), last])
-        pieces = [piece for seen in self.news for piece in conjuncts(seen)]
-        events = sorted((x.event for x in pieces if isinstance(x, Seen)), key=self.after.graph.rank)
-        if 1 < len(events) == len(pieces) <= 4 and self._known.known_events(sp.And(*events)) is not None:
-            inside = self._known.given(row.event)
-            chances = Times(*(Typed(inside.value(Ask.PROBABILITY, event)) for event in events))
-            if agrees(chances, row.likelihood, facts):
-                split = Times(*(self._known.chance(event, row.event) for event in events))
-                return Chain(left, [Line(likely(split), "independence"), Line(likely(chances), "substitute"), last])
-        with suppress(ExactBayesError):
-            if lines := self._through_hidden(key):
-                return Chain(left, lines)
+        for way in (self._by_independence, self._through_hidden):
+            with suppress(NotRecorded, ImproperPosterior):
+                if lines := way(key):
+                    return Chain(left, lines)
         return None
+
+    def _by_independence(self, key: Key) -> list[Line]:
+        """The likelihood of a few events that are independent under the hypothesis."""
+        row, parts = self.row(key), pieces(self.news)
+        events = sorted((x.event for x in parts if isinstance(x, Seen)), key=self.after.graph.rank)
+        if not 1 < len(events) == len(parts) <= _MOST_BRANCHES or self._known.known_events(sp.And(*events)) is None:
+            return []
+        inside = self._known.given(row.event)
+        chances = Times(*(Typed(inside.value(Ask.PROBABILITY, event)) for event in events))
+        if not agrees(chances, row.likelihood, self.after.facts):
+            return []
+        split = Times(*(self._known.chance(event, row.event) for event in events))
+        last = Line(likely(Typed(row.likelihood)))
+        return [Line(likely(split), "independence"), Line(likely(chances), "substitute"), last]
 
     def _through_hidden(self, key: Key) -> list[Line]:
         """The likelihood of a hypothesis that acts on the data through one other unknown."""
@@ -184,14 +212,14 @@ class BayesTable:
                 return []
             return [Line(likely(product), "here ", graph.outcome(hidden, point)), Line(likely(Typed(row.likelihood)))]
         update = Update(inside, later, hidden) if known.pieces else BayesTable(inside, later, hidden)
-        return list(update.total().lines) * agrees(update.evidence, row.likelihood, self.after.facts)
+        return list(update.total().lines) if agrees(update.evidence, row.likelihood, self.after.facts) else []
 
-    def _formula(self) -> Iterator[Work]:
+    def _formula(self) -> Steps:
         """One likelihood for many hypotheses, if it is right for a few dozen across the range of those possible."""
         product, keys = textbook.likelihood(self.after.graph, self.news, {}), self.possible(self.keys)
         if product is None or (value := textbook.written_out(product, self.news)) is None:
             return
-        for key in {*keys[:: len(keys) // 24 + 1], keys[-1]}:
+        for key in (*keys[:: len(keys) // 24 + 1], keys[-1]):
             at = value.xreplace(dict(zip(self.unknowns, key, strict=True)))
             if not agrees(at, self.row(key).likelihood, self.after.facts):
                 return
@@ -204,7 +232,7 @@ class BayesTable:
         seen, *others = self.after.names(self.news)
         if self.before.observations or others:
             return None
-        if len(self.keys) > _MOST_BRANCHES or not isinstance(seen, sp.Rel) or self.after.posterior.order:
+        if len(self.keys) > _MOST_BRANCHES or not isinstance(seen, sp.Rel) or self.after.order:
             return None
         rows = [self.row(key) for key in self.keys]
         numbers = [number for row in rows for number in (row.prior, row.likelihood)]
@@ -262,11 +290,11 @@ class BayesTable:
             lines.append(Line(abridged(keys, lambda key: Typed(self.row(key).joint)), "multiply"))
         return Chain(self.before.of_data(self.after), [*lines, Line(Typed(self.evidence), "add")])
 
-    def rule(self, key: Key, event: Boolean) -> Iterator[Work]:
+    def rule(self, key: Key, event: Boolean) -> Steps:
         """The posterior probability of one hypothesis, which the question wrote as `event`."""
         row, evidence, values = self.row(key), self.before.of_data(self.after), self.after.memory.values
         names = sp.Tuple(row.event, *self.after.names(self.after.observations))
-        length = sum(len(str(atom)) + 1 + 2 * (atom not in self.after.model.events) for atom in names.atoms() - {1})
+        length = sum(len(str(atom)) + (1 if atom in self.after.model.events else 3) for atom in names.atoms() - {1})
         is_tabulated = ("table", self.unknowns, self.after.observations) in self.after.memory.shown
         if len(self.keys) == 2 and evidence not in values and length <= _LONGEST_NAMES and not is_tabulated:
             values[evidence] = self.evidence

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.inference.events.constraints import Given, Statements, mentioned
 from exactbayes.inference.events.worlds import literal
 from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
-from exactbayes.model.laws import Point, Urn, expressions, transformed
+from exactbayes.model.laws import Formula, Grid, Law, Named, Point, Table, Urn, expressions, transformed
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Sample, Seen, SymbolicSample
 from exactbayes.model.sequences import Aggregate, Element
 
@@ -110,6 +110,10 @@ class Graph:
     def is_sequence(self, symbol: sp.Basic) -> bool:
         return symbol in self.model.owners and self.model.owners[symbol].index is not None
 
+    def is_discrete(self, part: sp.Expr) -> bool:
+        """Whether it is an event, or its laws give it only whole numbers or listed values."""
+        return part in self.model.events or all(has_masses(case.law) for case in self.cases(part))
+
     def is_linked(self, symbol: sp.Basic) -> bool:
         """Whether it is a sequence whose draws depend on each other, or on those of another sequence."""
         if not self.is_sequence(symbol):
@@ -193,6 +197,16 @@ class Graph:
             elif not any(pairs.get(other) == 1 for other in self.statements.blocks[part].symbols):
                 found.append(sp.Ne(part, 1))
         return sp.And(*found)
+
+
+def has_masses(law: Law) -> bool:
+    match law:
+        case Named(family, arguments):
+            value = sp.symbols(f"x:{family.size(*arguments)}") if family.size else sp.Dummy()
+            return family.support(value, *arguments)[0].integer
+        case Formula():
+            return law.spans[0].integer
+    return isinstance(law, Table | Grid | Urn)
 
 
 def filled(case: Case, values: dict[sp.Basic, sp.Basic]) -> Case:

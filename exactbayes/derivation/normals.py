@@ -11,7 +11,8 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import textbook
 from exactbayes.derivation.graph import Graph, Parts, pinned
-from exactbayes.derivation.situation import Observations, Situation
+from exactbayes.derivation.recorded import Observations
+from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Work
 from exactbayes.derivation.written import Called, Minus, Near, Over, Plus, Score, Slot, Standard, Times, agrees, meaning
 from exactbayes.model.answers import Distribution, Marginal
@@ -74,7 +75,7 @@ class Measurements:
             return
         count = sp.S(self.count)
         precision = Plus(Over(count, self.variance), Over(sp.S.One, before[1]))
-        total = Plus(Over(Times(*[count] * (self.count > 1), self.mean), self.variance), Over(*before))
+        total = Plus(Over(Times(count, self.mean) if self.count > 1 else self.mean, self.variance), Over(*before))
         mean, variance = Over(total, precision), Over(sp.S.One, precision)
         if agrees(mean, now[0].value, found.facts) and agrees(variance, now[1].value, found.facts):
             yield Note(
@@ -108,12 +109,16 @@ def standardized(whole: Distribution, region: Marginal, value: sp.Expr) -> list[
     mean, variance = found
 
     def below(end: sp.Expr) -> sp.Expr:
-        centred = Plus(Slot("end", end), *[Minus(mean)] * (mean.value != 0))
+        centred = Slot("end", end) if mean.value == 0 else Plus(Slot("end", end), Minus(mean))
         score = centred if variance.value == 1 else Over(centred, _deviation(variance, whole.facts))
         return sp.S.One if end == sp.oo else Standard(score)
 
-    spans = [piece.spans[0] for piece in region.pieces]
-    total = Plus(*(term for x in spans for term in (below(x.high), *[Minus(below(x.low))] * (x.low != -sp.oo))))
+    terms = []
+    for piece in region.pieces:
+        terms.append(below(piece.spans[0].high))
+        if piece.spans[0].low != -sp.oo:
+            terms.append(Minus(below(piece.spans[0].low)))
+    total = Plus(*terms)
     return [Line(total, "standardize"), Line(value, "simplify")] if agrees(total, value, whole.facts) else []
 
 
@@ -124,7 +129,7 @@ def quantiles(whole: Distribution, levels: dict[sp.Expr, sp.Expr], names: list[s
     mean, deviation, chains = found[0], _deviation(found[1], whole.facts), []
     for name, (level, value) in zip(names, levels.items(), strict=True):
         exact = (mean, Score(max(level, 1 - level)), deviation)
-        forms = [exact, *[tuple(map(Near, exact))] * (not value.free_symbols)]
+        forms = [exact] if value.free_symbols else [exact, tuple(map(Near, exact))]
         lines = [Line(Plus(m, Times(z, s) if 2 * level > 1 else Minus(Times(z, s)))) for m, z, s in forms]
         if not agrees(lines[0].value, value, whole.facts):
             return []

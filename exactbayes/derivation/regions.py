@@ -9,6 +9,7 @@ from itertools import combinations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.derivation.replay import NotRecorded
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Work, listed
 from exactbayes.derivation.written import Over, Plus, Typed, meaning
@@ -39,7 +40,7 @@ class Regions:
     def _solved(self) -> dict[int, sp.Expr] | None:
         try:
             return {mask: self.situation.value(Ask.PROBABILITY, event) for mask, event in self.events.items()}
-        except ExactBayesError:
+        except (ExactBayesError, NotRecorded):
             return self.lettered
 
     @cached_property

@@ -1,32 +1,39 @@
-"""A model with some observations: what the engine says there, and how its questions are written."""
+"""A model with some observations: what the trace says there, and how its questions are written."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
 from itertools import chain, count
+from math import prod
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.exact import long_quotient
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.graph import Graph, Parts
+from exactbayes.derivation.recorded import Kind, Observations, Recorded
+from exactbayes.derivation.replay import NotRecorded
+from exactbayes.derivation.shapes import rule_names
 from exactbayes.derivation.work import Result
 from exactbayes.derivation.written import Observed
-from exactbayes.errors import Unsupported
-from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.questions.answering import answer
-from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Value
+from exactbayes.errors import ImproperPosterior
+from exactbayes.inference.bayes.conditioning import seen_as_symbols
+from exactbayes.inference.bayes.likelihoods import quotient
+from exactbayes.inference.bayes.weigh import Weighed
+from exactbayes.inference.naming.describing import described, prior_law
+from exactbayes.inference.naming.recognize import recognize
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Jeffreys
-from exactbayes.model.model import Model, Observation, Sample, Seen
+from exactbayes.model.laws import Jeffreys, Law, Named
+from exactbayes.model.model import Model, Sample, Seen
 from exactbayes.model.questions import Find, Query
+from exactbayes.model.sequences import Element, element_symbol
 
-Observations = tuple[Observation, ...]
 _MOST_BATCHES = 4
 _LONGEST_SPELT = 23  # characters of an observation that is clearer as itself than as a letter
 
@@ -40,10 +47,17 @@ class Memory:
     """For some unknowns, the observations after which their posterior has been worked out."""
     shown: set[tuple[Hashable, ...]] = field(default_factory=set)
     values: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
+    factors: dict[Hashable, int] = field(default_factory=dict)
+    """The number of each factor that an elimination has been shown to leave."""
+    weighings: list[Weighed] = field(default_factory=list)
+    """The latest that earlier answers made."""
 
     def copy(self) -> Memory:
         updates = {parts: list(stages) for parts, stages in self.updates.items()}
-        return Memory(dict(self.names), updates, set(self.shown), dict(self.values))
+        return Memory(dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors), self.weighings)
+
+    def restore(self, earlier: Memory) -> None:
+        vars(self).update(vars(earlier))
 
     def carried(self, old: Model, new: Model) -> Memory:
         """What still holds after the problem's later statements have made one model of the other."""
@@ -56,7 +70,8 @@ class Memory:
         # More statements leave a settled probability as it was, but not one that was in terms of free regions.
         known = {*new.symbols, *new.owners}
         values = {asked: value for asked, value in self.values.items() if value.free_symbols <= known}
-        return Memory(self.names, self.updates, {key for key in self.shown if key[0] != "regions"}, values)
+        shown = {key for key in self.shown if key[0] != "regions"}
+        return Memory(self.names, self.updates, shown, values, self.factors, self.weighings)
 
     def is_new(self, *key: Hashable) -> bool:
         """True only the first time."""
@@ -67,15 +82,23 @@ class Memory:
 
 @dataclass(frozen=True, eq=False)
 class Situation:
-    graph: Graph
+    recorded: Recorded
     observations: Observations
     memory: Memory
     held: Parts = ()
     """Variables that every question is given, as a function of them."""
 
     @property
+    def graph(self) -> Graph:
+        return self.recorded.graph
+
+    @property
     def model(self) -> Model:
         return self.graph.model
+
+    @property
+    def facts(self) -> Facts:
+        return self.recorded.facts
 
     def after(self, observations: Observations) -> Situation:
         return self if observations == self.observations else replace(self, observations=observations)
@@ -83,31 +106,79 @@ class Situation:
     def given(self, event: Boolean) -> Situation:
         return self if event is sp.true else self.after((*self.observations, Seen(event)))
 
-    @cached_property
-    def posterior(self) -> Posterior:
-        return Posterior(self.model, self.observations)
-
-    @property
-    def facts(self) -> Facts:
-        return self.posterior.facts
-
-    @property
-    def provided(self) -> Facts:
-        """With the provisos under which the observations are possible, which working out the normalizer finds."""
-        return self.posterior.normalizer.facts
-
     def tidy(self, value: sp.Expr) -> sp.Expr:
         return tidy(value, self.facts)
 
     def divided(self, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
-        """Quick for fractions of very many digits."""
-        if top.is_Rational and bottom.is_Rational:
-            return to_rational(to_fmpq(top) / to_fmpq(bottom))
-        return self.tidy(top / bottom)
+        return self.recorded.ratio(top, bottom)
+
+    # What the trace says.
+
+    def records(self, kind: type[Kind]) -> list[Kind]:
+        return self.recorded.records(kind)
+
+    @property
+    def weighed(self) -> Observations:
+        """The observations as the engine had them: a held variable is seen to equal a symbol."""
+        return (*self.observations, *seen_as_symbols(self.held)[0])
+
+    @property
+    def order(self) -> int:
+        """How many continuous values were observed."""
+        if self.known_events(sp.true) is not None or not self.observations:
+            return 0
+        try:
+            return self.recorded.total(self.observations).order or 0
+        except NotRecorded:
+            return self.recorded.order_of_part(self.observations)
+
+    @property
+    def is_improper(self) -> bool:
+        return self.recorded.total(self.observations).is_improper
+
+    @property
+    def total(self) -> sp.Expr:
+        """The weight of the observations: the evidence, up to any constant that the prior leaves out."""
+        if not (self.observations or self.model.requirements):
+            return sp.S.One
+        try:
+            value = self.recorded.total(self.observations).value
+        except NotRecorded:
+            return self._total_by_name(self.graph.explaining(self.observations))
+        if value is None:
+            raise ImproperPosterior("prior times likelihood has no finite total")
+        return value
+
+    def _total_by_name(self, parts: Parts) -> sp.Expr:
+        """A kernel that has a name needs no integral."""
+        weights = self.recorded.weights(self.observations, parts).marginal
+        law = recognize(weights, self.facts) if len(weights.pieces) == len(parts) == 1 and not weights.atoms else None
+        if law is None:
+            raise NotRecorded
+        [x], [piece] = weights.variables, weights.pieces
+        total = tidy(piece.formula / law.family.density(x, *law.arguments), self.facts.within(x, piece.spans[0]))
+        if total.has(x):
+            raise NotRecorded
+        return total
+
+    def size(self, parts: Parts) -> int | None:
+        """At most how many values they take together; None unless the engine kept a table for each."""
+        sizes = [self.recorded.size(self.observations, part) for part in parts]
+        return None if None in sizes else prod(size or 0 for size in sizes)
+
+    def is_finite(self, parts: Parts) -> bool:
+        return self.size(parts) is not None
 
     def weights(self, parts: Parts) -> Marginal:
         """Their distribution before it is divided by its total."""
-        return _weights(self.model, self.observations, parts)
+        if found := self.recorded.marginalized(self.weighed, parts):
+            return found
+        if self.held:
+            raise NotRecorded
+        read = self.recorded.weights(self.observations, parts)
+        if read.is_improper and not self.observations:
+            raise ImproperPosterior("the prior is improper")
+        return replace(read.marginal, total=long_quotient(self.total, 1 / read.marginal.total))
 
     def keys(self, parts: Parts) -> list[Key]:
         """The possible values of finite unknowns; an event comes before its opposite."""
@@ -118,26 +189,81 @@ class Situation:
         weights = self.weights(parts)
         return self.divided(weights.atoms.get(key, sp.S.Zero), weights.total)
 
+    def distribution(self, *subjects: sp.Expr) -> Distribution:
+        find = Find(Query(Ask.DISTRIBUTION, subjects, held=self.held), self.model, self.observations)
+        if self.recorded.is_asked(find) and isinstance(self.recorded.answer, Distribution):
+            return self.recorded.answer
+        if find not in self.recorded.distributions:
+            found = described(self.weights(subjects), self.facts, prior_law(self.model, subjects))
+            found = found.renamed({name: as_symbol(part) for name, part in seen_as_symbols(self.held)[1].items()})
+            self.recorded.distributions[find] = Distribution(
+                found.marginal, found.law, found.compound, find=find, facts=self.facts, remarks=found.remarks
+            )
+        return self.recorded.distributions[find]
+
+    def value(self, ask: Ask, *subjects: sp.Basic) -> sp.Expr:
+        """One that the engine worked out; or the evidence, a probability or a mean, as a ratio of recorded weights."""
+        if found := self.recorded.inner(Query(ask, subjects, held=self.held), self.observations):
+            return found.exact
+        if self.held:
+            raise NotRecorded
+        if ask is Ask.EVIDENCE:
+            return self.divided(self.total, self.after(()).total)
+        if ask is Ask.PROBABILITY:
+            both = self.recorded.total(self.given(*subjects).observations)
+            if both.value is None:
+                raise NotRecorded
+            return self.divided(both.value, self.total) if both.order == self.order else sp.S.Zero
+        if ask is Ask.MEAN:
+            return self._mean(*subjects)
+        raise NotRecorded
+
+    def _mean(self, subject: sp.Expr) -> sp.Expr:
+        with suppress(NotRecorded):
+            weight = self.recorded.total(self.observations, subject)
+            if weight.value is not None and weight.order == self.order and not weight.weighing.may_hide_divergence:
+                return self.divided(weight.value, self.total)
+        plain = self.graph.opened(subject)
+        parts = self.graph.parts(plain)
+        if self.is_finite(parts):
+            weights = self.weights(parts)
+            terms = (plain.xreplace(dict(zip(parts, key, strict=True))) * mass for key, mass in weights.atoms.items())
+            return self.divided(sp.Add(*terms), weights.total)
+        law = self.distribution(subject).law if parts == (subject,) else None
+        return self.tidy(quoted_mean(law, self.facts))
+
+    def function(self, ask: Ask, subject: sp.Basic, unknowns: Parts) -> sp.Expr:
+        """A probability or a mean as one formula in the unknowns that it is given."""
+        if ask is Ask.PROBABILITY:
+            above = self.recorded.weights(self.given(subject).observations, unknowns)
+        else:
+            above = self.recorded.weights(self.observations, unknowns, subject)
+        below = self.recorded.weights(self.observations, unknowns).marginal
+        ratio = quotient(above.marginal, below, self.facts)
+        formulas = {piece.formula for piece in ratio.pieces}
+        above_on, below_on = ([[span.closure for span in x.spans] for x in one.pieces] for one in (ratio, below))
+        if len(formulas) != 1 or above_on != below_on:
+            raise NotRecorded
+        return formulas.pop()
+
+    def rules(self, parts: Parts, value: sp.Expr, times: sp.Expr = sp.S.One) -> str:
+        """The rules by which the engine integrated or summed over these parts, on its way to the value."""
+        if value.has(sp.Integral, sp.Sum):
+            return "no closed form" if value.has(sp.Integral, sp.oo) else "simplify"
+        with suppress(NotRecorded):
+            removals = self.recorded.total(self.observations, times).weighing.removals
+            own = [one for one in removals if not set(one.variables).isdisjoint(map(as_symbol, parts))]
+            return rule_names(step for removal in own for step in removal.steps) or "simplify"
+        return ""
+
+    # How questions are written.
+
     def known_events(self, event: Boolean) -> Boolean | None:
         """All that is observed, if that and the event are about named events alone."""
         seen = [one.event for one in self.observations if isinstance(one, Seen)]
         symbols = sp.Tuple(event, *seen).free_symbols
-        return (
-            sp.And(*seen) if len(seen) == len(self.observations) and set() < symbols <= set(self.model.events) else None
-        )
-
-    def answer(self, ask: Ask, *subjects: sp.Basic, held: Parts = ()) -> Answer:
-        return answer(Find(Query(ask, subjects, held=(*held, *self.held)), self.model, self.observations))
-
-    def value(self, ask: Ask, *subjects: sp.Basic, held: Parts = ()) -> sp.Expr:
-        if not isinstance(found := self.answer(ask, *subjects, held=held), Value):
-            raise Unsupported("the statements leave this open")
-        return found.exact
-
-    def distribution(self, *subjects: sp.Expr) -> Distribution:
-        found = self.answer(Ask.DISTRIBUTION, *subjects)
-        assert isinstance(found, Distribution)
-        return found
+        is_on_events = len(seen) == len(self.observations) and set() < symbols <= set(self.model.events)
+        return sp.And(*seen) if is_on_events else None
 
     def result(self, found: Answer) -> Result:
         return Result(self.ask(found.find.question.ask, *found.find.question.subjects), found)
@@ -151,21 +277,19 @@ class Situation:
 
     def of_data(self, later: Situation, *given: sp.Basic) -> Query:
         """The probability or density of what `later` has observed besides."""
-        is_density = later.posterior.order > (self.posterior.order if self.is_proper else 0)
-        return self.ask(Ask.DENSITY_AT if is_density else Ask.PROBABILITY, *self.names(self.news(later)), given=given)
+        ask = Ask.DENSITY_AT if later.order > self.order else Ask.PROBABILITY
+        return self.ask(ask, *self.names(self.news(later)), given=given)
 
     def news(self, later: Situation) -> Observations:
         return later.observations[len(self.observations) :]
 
-    @property
-    def is_proper(self) -> bool:
-        return bool(self.observations) or not self.posterior.is_improper
-
     def names(self, observations: Observations) -> tuple[sp.Basic, ...]:
         """Letters for these observations, reusing those that the reader knows; short ones stand for themselves."""
+        if not observations:
+            return ()
         known, events = self.memory.names, self.after(observations).known_events(sp.true)
-        if not observations or (events is not None and len(events.atoms(sp.Rel)) <= 3):
-            return (events,) * bool(observations)
+        if events is not None and len(events.atoms(sp.Rel)) <= 3:
+            return (events,)
         for length in range(len(observations), 0, -1):
             if names := known.get(observations[:length]):
                 return (*names, *self.names(observations[length:]))
@@ -178,8 +302,9 @@ class Situation:
     def batches(self) -> list[Observations]:
         """The data so far after each of a few lists of draws from one sequence, which are best taken in turn."""
         sequences = {seen.symbols if isinstance(seen, Sample) else None for seen in self.observations}
-        is_batched = len(sequences) == 1 and None not in sequences and len(self.observations) <= _MOST_BATCHES
-        return [self.observations[:count] for count in range(1, len(self.observations))] * is_batched
+        if len(sequences) != 1 or None in sequences or len(self.observations) > _MOST_BATCHES:
+            return []
+        return [self.observations[:count] for count in range(1, len(self.observations))]
 
     def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
         """The first of these names that the problem does not use."""
@@ -189,13 +314,28 @@ class Situation:
         return symbol(next(name for name in chain(candidates, spare) if name not in used.union(taken)))
 
 
+def as_symbol(part: sp.Expr) -> sp.Expr:
+    """A variable or a draw, as it stands in a formula."""
+    return element_symbol(*part.args) if isinstance(part, Element) else part
+
+
+def quoted_mean(law: Law | None, facts: Facts) -> sp.Expr:
+    """A family's mean, if it exists. Where it does not, its formula leaves the support, or gives no variance."""
+    if not isinstance(law, Named) or law.family.mean is None:
+        raise NotRecorded
+    mean, variance = law.family.mean(*law.arguments), law.family.variance
+    [span] = law.family.support(mean, *law.arguments)
+    if span.low.is_infinite:
+        exists = variance is not None and facts.positive(variance(*law.arguments))
+    else:
+        exists = facts.nonnegative(mean - span.low)
+    if mean.has(sp.zoo, sp.nan) or not exists:
+        raise NotRecorded
+    return mean
+
+
 def _spelt(observations: Observations) -> tuple[sp.Basic, ...]:
     events = tuple(seen.event for seen in observations if isinstance(seen, Seen))
     sides = [side for event in events for relation in event.atoms(sp.Rel) for side in relation.args]
     is_short = sum(len(str(side)) for side in sides) + 3 * len(sides) <= _LONGEST_SPELT
     return events if is_short and len(events) == len(observations) else ()
-
-
-@lru_cache(maxsize=32)
-def _weights(model: Model, observations: Observations, parts: Parts) -> Marginal:
-    return Posterior(model, observations).marginal(*parts).value

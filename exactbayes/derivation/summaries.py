@@ -11,55 +11,68 @@ from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals
+from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.averages import belief, causes, predictive
-from exactbayes.derivation.densities import Update, antiderivative, inside, is_short, kernel, over, ranges, single
+from exactbayes.derivation.densities import Update
+from exactbayes.derivation.elimination import distribution_steps, weight_steps
 from exactbayes.derivation.finite import MOST_ROWS, MOST_TERMS, predicate
 from exactbayes.derivation.graph import Parts
-from exactbayes.derivation.outline import outline
+from exactbayes.derivation.replay import NotRecorded
+from exactbayes.derivation.shapes import antiderivative, is_short, kernel, over, ranges, single
 from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.transformations import transformed
-from exactbayes.derivation.updating import beliefs, posterior_of, size, stages, table_of
-from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work
+from exactbayes.derivation.updating import beliefs, posterior_of, stages, summed_out, table_of
+from exactbayes.derivation.work import Chain, Line, Note, Steps, Tabulation, Word
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
-from exactbayes.inference.bayes import likelihoods
-from exactbayes.inference.questions.mle import _parametrized as parametrized
-from exactbayes.model.answers import Answer, Distribution, Marginal, Values
+from exactbayes.inference.bayes.likelihoods import LikelihoodFound
+from exactbayes.inference.bayes.max_product import Maximized
+from exactbayes.inference.questions.mle import Reparametrized
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Values, listing
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
 
+_LONGEST_SUM = 200  # terms of a mass function that are added up
 
-def leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
+
+def leading_to(situation: Situation, found: Distribution) -> Steps:
     """The steps to a distribution, up to the line before it."""
-    graph, subjects = situation.graph, found.find.question.subjects
-    key = (graph.ordered(subjects), situation.observations, situation.held)
-    is_shown = ("posterior", *key) in situation.memory.shown or key[1] in situation.memory.updates.get(key[0], ())
-    if not (steps := list(_leading_to(situation, found))) and not is_shown:
-        steps = list(_restricted(situation, found)) or list(outline(situation, graph.parts(*subjects)))
-    situation.memory.is_new("posterior", *key)
-    yield from steps
+    memory, subjects = situation.memory, found.find.question.subjects
+    key = (situation.graph.ordered(subjects), situation.observations, situation.held)
+    is_shown = ("posterior", *key) in memory.shown or key[1] in memory.updates.get(key[0], ())
+    steps = attempt(memory, _presented(situation, found))
+    if not steps and not is_shown:
+        own = distribution_steps(situation, subjects, only_if_summed=steps is not None)
+        # One that was read straight from the recorded factors has no weighing of its own.
+        steps = optional(memory, _restricted(situation, found)) or (
+            list(own) if steps is None else optional(memory, own)
+        )
+    memory.is_new("posterior", *key)
+    yield from steps or ()
 
 
-def _leading_to(situation: Situation, found: Distribution) -> Iterator[Work]:
+def _presented(situation: Situation, found: Distribution) -> Steps:
     graph, subjects = situation.graph, found.find.question.subjects
     plain = tuple(map(graph.opened, subjects))
     parts = graph.parts(*plain)
     unknowns = () if situation.held else causes(situation, parts)
     if unknowns and parts == subjects and len(subjects) == 1:
         yield from predictive(situation, subjects[0], unknowns, found)
-    elif set(parts) == set(subjects):
-        yield from beliefs(situation, unknowns) if unknowns else posterior_of(situation, subjects, found)
-    else:
-        yield from beliefs(situation, unknowns or parts) if len(parts) <= 2 else outline(situation, parts)
+    elif set(parts) == set(subjects) and not unknowns:
+        yield from posterior_of(situation, subjects, found)
+    elif len(parts) <= 2 or set(parts) == set(subjects):
+        yield from beliefs(situation, unknowns or parts)
         if set(parts) != set(plain):
             yield from transformed(situation, parts, found)
+    else:
+        raise NotRecorded
 
 
-def _restricted(situation: Situation, found: Distribution) -> Iterator[Work]:
+def _restricted(situation: Situation, found: Distribution) -> Steps:
     """A short table given data that do not descend from it, by the definition of conditional probability."""
     subjects, atoms = found.find.question.subjects, found.marginal.atoms
     if found.marginal.pieces or len(atoms) > MOST_ROWS or situation.held or not situation.observations:
         return
-    if situation.posterior.order or situation.posterior.is_improper or situation.known_events(sp.true) is not None:
+    if situation.order or situation.is_improper or situation.known_events(sp.true) is not None:
         return
     evidence = situation.value(Ask.EVIDENCE)
     joint = Query(Ask.PROBABILITY, (*subjects, *situation.names(situation.observations)))
@@ -70,55 +83,74 @@ def _restricted(situation: Situation, found: Distribution) -> Iterator[Work]:
     yield Note("Dividing by the total, which is ", situation.after(()).of_data(situation), ", gives:")
 
 
-def shown(situation: Situation, subjects: Parts) -> Iterator[Work]:
+def shown(situation: Situation, subjects: Parts) -> Steps:
     """The distribution that is summarized, unless the reader has seen it."""
     graph, unknowns = situation.graph, situation.graph.ordered(subjects)
     is_shown = ("posterior", unknowns, situation.observations, situation.held) in situation.memory.shown
     if graph.parts(*subjects) == unknowns and stages(situation, unknowns):
         yield from posterior_of(situation, subjects)
-    elif not is_shown and (size(situation, subjects) or 0) <= MOST_ROWS:
-        yield from leading_to(situation, found := situation.distribution(*subjects))
+    elif not is_shown and (situation.size(subjects) or 0) <= MOST_ROWS:
+        found = situation.distribution(*subjects)
+        yield from leading_to(situation, found)
         yield situation.result(found)
 
 
 def _curve(situation: Situation, subjects: Parts) -> Marginal | None:
     """The distribution, if it is of one variable and has one density."""
-    if len(subjects) > 1 or size(situation, subjects) is not None:
+    if len(subjects) > 1 or situation.is_finite(subjects):
         return None
-    piece = single(marginal := situation.distribution(*subjects).marginal)
+    marginal = situation.distribution(*subjects).marginal
+    piece = single(marginal)
     return marginal if piece and not piece.spans[0].integer else None
 
 
-def _chances(situation: Situation, subject: sp.Expr, events: list[Boolean]) -> Iterator[Chain]:
-    """The probabilities of events on one variable, from its table if it has one of plain numbers."""
-    weights = situation.weights((subject,)) if size(situation, (subject,)) else None
+def _chances(situation: Situation, subject: sp.Expr, events: list[Boolean], highest: sp.Expr) -> Iterator[Chain]:
+    """The probabilities of events on the values of one variable up to the highest, by adding up its masses."""
+    masses, total = _masses(situation, subject, highest)
+    are_plain = all(mass.is_Rational for mass in masses.values())
     for event in events:
-        if weights and all(key[0].is_Rational and mass.is_Rational for key, mass in weights.atoms.items()):
-            inside_event = map(weights.atoms.get, filter(predicate(event, (subject,)), weights.atoms))
-            value = situation.divided(to_rational(sum(map(to_fmpq, inside_event), to_fmpq(sp.S.Zero))), weights.total)
-        else:
-            value = situation.value(Ask.PROBABILITY, event)
+        inside = [masses[key] for key in filter(predicate(event, (subject,)), masses)]
+        weight = to_rational(sum(map(to_fmpq, inside), to_fmpq(sp.S.Zero))) if are_plain else sp.Add(*inside)
+        value = situation.divided(weight, total)
         yield Chain(situation.chance(event), [Line(Typed(value) if value.is_Rational else value)])
 
 
-def mode(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
+def _masses(situation: Situation, subject: sp.Expr, highest: sp.Expr) -> tuple[dict[Key, sp.Expr], sp.Expr]:
+    """The weight of each value up to the highest, and the total of all."""
+    weights = situation.weights((subject,))
+    if not weights.pieces and all(key[0].is_Rational for key in weights.atoms):
+        return weights.atoms, weights.total
+    marginal = situation.distribution(subject).marginal
+    piece = single(marginal)
+    low = piece.spans[0].low if piece and piece.spans[0].integer else sp.nan
+    if not piece or not low.is_Integer or highest - low > _LONGEST_SUM or not piece.spans[0].high.is_number:
+        raise NotRecorded
+    values = map(sp.Integer, range(low, min(sp.floor(highest), piece.spans[0].high) + 1))
+    return {(x,): situation.tidy(piece.formula.xreplace({marginal.variables[0]: x})) for x in values}, sp.S.One
+
+
+def mode(situation: Situation, found: Answer, *subjects: sp.Expr) -> Steps:
     if len(subjects) > 2:
-        yield from outline(situation, subjects)
-        yield Note("Take the combination of values whose joint probability is greatest.", title="Mode")
+        yield from weight_steps(situation, keep=subjects)
+        how = "Take the combination of values whose joint probability is greatest."
+        if situation.records(Maximized):
+            how += " To find it, remove these variables in turn too, with a maximum in place of the sum."
+        yield Note(how, title="Mode")
         return
     yield from shown(situation, subjects)
     if curve := _curve(situation, subjects):
         yield from _peak(situation, situation.ask(Ask.DENSITY, *subjects), curve, found, "Mode")
         return
     yield Note("Take the value at which the distribution is highest.", title="Mode")
-    if (size(situation, subjects) or 0) > MOST_ROWS and isinstance(found, Values) and found.exact[0].is_Integer:
+    if (situation.size(subjects) or 0) > MOST_ROWS and isinstance(found, Values) and found.exact[0].is_Integer:
         values = (found.exact[0] - 1, found.exact[0], found.exact[-1] + 1)
-        yield from _chances(situation, subjects[0], [sp.Eq(subjects[0], value) for value in values])
+        events = [sp.Eq(subjects[0], value) for value in values]
+        yield from optional(situation.memory, _chances(situation, subjects[0], events, values[-1]))
 
 
-def _peak(situation: Situation, asked: sp.Expr, curve: Marginal, found: Answer, title: str) -> Iterator[Work]:
+def _peak(situation: Situation, asked: sp.Expr, curve: Marginal, found: Answer, title: str) -> Steps:
     (x,), (piece,) = curve.variables, curve.pieces
-    shape, facts = kernel(piece.formula, [x]), inside(situation.facts, ranges(curve, piece))
+    shape, facts = kernel(piece.formula, [x]), situation.facts.within_all(ranges(curve, piece))
     kinks = (Choice, sp.Abs, sp.Max, sp.Min, sp.Integral, sp.Sum)
     if isinstance(found, Values) and shape != 1 and not sp.Tuple(shape, *found.exact).has(*kinks):
         terms = (tidy(factor.diff(x) / factor, facts) for factor in sorted(sp.Mul.make_args(shape), key=sp.count_ops))
@@ -132,55 +164,52 @@ def _peak(situation: Situation, asked: sp.Expr, curve: Marginal, found: Answer, 
     yield Note("Compare the points where the slope changes sign with the ends of the range.", title=title)
 
 
-def likelihood(situation: Situation, subjects: Parts) -> Iterator[Work]:
+def likelihood(situation: Situation, subjects: Parts) -> Steps:
     unknowns, start = situation.graph.ordered(subjects), situation.after(())
     if table := table_of(situation, unknowns):
         yield from table.shown()
     elif stages(situation, unknowns):
-        yield from outline(situation, unknowns)
+        yield from summed_out(situation, unknowns)
         yield from Update(start, situation, unknowns).likelihood_shown()
 
 
-def mle(situation: Situation, subjects: Parts, found: Answer) -> Iterator[Work]:
-    parameters, formulas = parametrized(situation.posterior, subjects)
-    if parameters != subjects:
-        estimate = situation.answer(Ask.MLE, *parameters)
-        yield from mle(situation, parameters, estimate)
-        if isinstance(estimate, Values) and len(estimate.exact) == 1:
-            yield Chain(situation.ask(Ask.MLE, *parameters), [Line(estimate.exact[0])])
-        formula = formulas[0] if len(formulas) == 1 else formulas
-        yield Note(
-            "The estimate of a function is that function of the estimate. Put it into ",
-            formula,
-            ".",
-            title="Invariance",
-        )
+def mle(situation: Situation, found: Answer, *subjects: sp.Expr) -> Steps:
+    function = situation.records(LikelihoodFound)[-1]
+    changes = [one for one in situation.records(Reparametrized) if one.parameters == function.subjects != subjects]
+    if not changes:
+        yield from _maximum(situation, function, found)
         return
-    if likelihoods.likelihood(situation.posterior, subjects, True).trace[-1].is_fixed_by_data:  # type: ignore[attr-defined]
-        yield Note(
-            "The data single out values at which they have a positive probability. Take the best of those.",
-            title="Maximum",
-        )
+    parameters, formulas, estimates = changes[-1].parameters, changes[-1].formulas, changes[-1].estimates
+    yield from _maximum(situation, function, listing(estimates, find=found.find))
+    if isinstance(estimates, tuple) and len(estimates) == 1:
+        yield Chain(situation.ask(Ask.MLE, *parameters), [Line(situation.tidy(estimates[0]))])
+    words = "The estimate of a function is that function of the estimate. Put it into "
+    yield Note(words, formulas[0] if len(formulas) == 1 else formulas, ".", title="Invariance")
+
+
+def _maximum(situation: Situation, function: LikelihoodFound, found: Answer) -> Steps:
+    subjects, curve = function.subjects, function.function
+    if function.is_fixed_by_data:
+        words = "The data single out values at which they have a positive probability. Take the best of those."
+        yield Note(words, title="Maximum")
         return
     yield from likelihood(situation, subjects)
-    curve = (
-        None
-        if subjects[1:] or size(situation, subjects)
-        else likelihoods.likelihood(situation.posterior, subjects).value
-    )
-    if curve and (piece := single(curve)) and not piece.spans[0].integer:
+    piece = single(curve)
+    if len(subjects) == 1 and piece and not piece.spans[0].integer:
         yield from _peak(situation, likely(situation.after(()).of_data(situation, *subjects)), curve, found, "Maximum")
     else:
         yield Note("Take the value with the greatest likelihood.", title="Maximum")
 
 
-def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], title: str) -> Iterator[Work]:
+def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], title: str) -> Steps:
     """`levels` has the quantile at each level."""
     yield from shown(situation, (subject,))
     if not (curve := _curve(situation, (subject,))):
         yield Note("A quantile is the least value at which the cumulative probability reaches its level.", title=title)
         events = [event for x in levels.values() if x.is_Rational for event in (subject < x, subject <= x)]
-        yield from _chances(situation, subject, [event for event in events if event.is_Relational])
+        if events := [event for event in events if event.is_Relational]:
+            highest = max(x for x in levels.values() if x.is_Rational)
+            yield from optional(situation.memory, _chances(situation, subject, events, highest))
         return
     if len(levels) > 1:
         names = [situation.unused("Ll"), situation.unused("Uu")]
@@ -205,7 +234,7 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
         )
 
 
-def hdi(situation: Situation, found: Answer, subject: sp.Expr, level: sp.Expr) -> Iterator[Work]:
+def hdi(situation: Situation, found: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:
     yield from shown(situation, (subject,))
     title, curve = "Highest-density region", _curve(situation, (subject,))
     if not (curve and isinstance(found, Values) and len(found.exact) == 2) or curve.pieces[0].formula.has(Choice):
@@ -234,10 +263,10 @@ def hdi(situation: Situation, found: Answer, subject: sp.Expr, level: sp.Expr) -
         why = "The density is highest at an end of the range, so the region runs from there to the point "
         yield Note(why, free[0], " that solves", title=title)
     density = belief(situation, Called(situation.ask(Ask.DENSITY, subject), situation.ask(Ask.DENSITY, x)))
-    yield Chain(Area(density, x, *ends), [Line(Typed(level), *["the area"] * (len(free) == 2))])
+    yield Chain(Area(density, x, *ends), [Line(Typed(level), "the area" if len(free) == 2 else "")])
 
 
-def entropy(situation: Situation, subjects: Parts, value: sp.Expr) -> Iterator[Work]:
+def entropy(situation: Situation, subjects: Parts, value: sp.Expr) -> Steps:
     yield from shown(situation, subjects)
     marginal = situation.distribution(*subjects).marginal
     yield Note("It is minus the mean of the logarithm of the density or mass, in nats.", title="Entropy")

@@ -4,37 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Label, symbol
+from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.derivation.graph import Graph, conjuncts, filled, pinned
 from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, meaning
-from exactbayes.errors import ExactBayesError
-from exactbayes.inference.questions.answering import answer
-from exactbayes.model.answers import Value
 from exactbayes.model.asks import Ask
-from exactbayes.model.family import Family
 from exactbayes.model.laws import Formula, Grid, Law, Named, Table, expressions
 from exactbayes.model.model import (
-    Case,
-    Condition,
     Likelihood,
-    Model,
     Observation,
     Sample,
     Seen,
     SymbolicSample,
-    Variable,
 )
-from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element
 
 _MOST_FACTORS = 6
-_UNSLOTTED = ("Bernoulli", "Uniform", "Categorical", "Dirichlet", "MultivariateNormal")
-"""Families whose formulas are clearer with the arithmetic done."""
 Values = dict[sp.Basic, sp.Basic]
 
 
@@ -55,15 +43,14 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
     match law:
         case Named(family, arguments) if (family.size is not None) == (len(at) > 1):
             plain = family.density(tuple(at) if family.size else at[0], *arguments)
-            if sp.count_ops(plain) <= 2 or family.name in _UNSLOTTED:
+            if sp.count_ops(plain) <= 2 or not family.shows_arguments:
                 return Typed(plain) if plain.is_Rational else plain
             point, slots = _slotted("x", sp.Tuple(*at)), list(map(_slotted, family.parameters, arguments))
             formula = family.density(point.args if family.size else point[0], *slots)
             formula = formula.xreplace(dict.fromkeys((GammaFn(1), GammaFn(2)), sp.S.One))
             # An sd and a precision are positive, so their roots need no care.
-            formula = formula.xreplace(
-                {abs(x.base): x.base for x in slots if x.is_Pow and x.exp == 2 and family.name.endswith("Normal")}
-            )
+            if family.to_normal:
+                formula = formula.xreplace({abs(x.base): x.base for x in slots if x.is_Pow and x.exp == 2})
             return formula.replace(_is_inverted_root, lambda root: root.base.base**-root.exp)
         case Formula(formula, _, False):
             return formula.xreplace({x: _slotted("x", value) for x, value in zip(own, at, strict=True)})
@@ -159,27 +146,10 @@ def written_out(product: sp.Expr, observations: Sequence[Observation]) -> sp.Exp
     return meaning(product.xreplace(whole)).xreplace(draws)
 
 
-def summary(ask: Ask, law: Named) -> sp.Expr | None:
-    """The family's own formula for a mean, a variance or a mode, with the law's arguments put in."""
-    if law.family.size or any(isinstance(argument, sp.Tuple) for argument in law.arguments):
+def moment(ask: Ask, law: Named) -> sp.Expr | None:
+    """The family's own formula for its mean or its variance, with the law's arguments put in."""
+    formula = law.family.mean if ask is Ask.MEAN else law.family.variance
+    if formula is None:
         return None
-    names = [symbol(name) for name in law.family.parameters]
-    arguments = (value if isinstance(value, Label) else name for name, value in zip(names, law.arguments, strict=True))
-    formula = _general(ask, law.family, tuple(arguments))
-    slots = {name: Slot(name.name, value) for name, value in zip(names, law.arguments, strict=True)}
-    return None if formula is None else formula.xreplace(slots)
-
-
-@lru_cache(maxsize=64)
-def _general(ask: Ask, family: Family, arguments: tuple[sp.Expr, ...]) -> sp.Expr | None:
-    """The engine derives it, so there is no table of formulas to keep right."""
-    x = symbol("X")
-    needs = tuple(Condition(needed.condition) for needed in family.requirements(*arguments))
-    symbols = tuple(argument for argument in arguments if argument.is_Symbol)
-    model = Model((Variable(x.name, (x,), (Case(Named(family, arguments)),)),), symbols, needs)
-    try:
-        found = answer(Find(Query(ask, [x]), model))
-    except ExactBayesError:
-        return None
-    is_neat = isinstance(found, Value) and not found.exact.has(sp.Sum, sp.Integral) and sp.count_ops(found.exact) < 20
-    return found.exact if is_neat and isinstance(found, Value) else None
+    pairs = zip(law.family.parameters, law.arguments, strict=True)
+    return formula(*(value if isinstance(value, Label) else Slot(name, value) for name, value in pairs))

@@ -12,10 +12,10 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import Cell, joint_cells, slices
 from exactbayes.calculus.solving.substitution import solutions
-from exactbayes.derivation.densities import inside, is_short, kind, over, ranges, single
 from exactbayes.derivation.graph import Parts
+from exactbayes.derivation.shapes import is_short, kind, over, ranges, single
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Chain, Line, Note, Word, Work
+from exactbayes.derivation.work import Chain, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Called, Plus, Rate, Slot, Times, agrees, meaning
 from exactbayes.errors import Unsupported
 from exactbayes.model.answers import Distribution, Marginal, Piece
@@ -25,18 +25,12 @@ _MOST_PIECES = 3
 _MOST_TERMS = 2
 
 
-def transformed(situation: Situation, parts: Parts, found: Distribution) -> Iterator[Work]:
-    """From the distribution of the parts to that of a function of them; failing that, the method in words."""
-    subjects, marginal = found.find.question.subjects, found.marginal
-    try:
-        steps = Change(situation, parts, found).steps()
-    except Unsupported:
-        if kind(marginal) is Ask.DENSITY:
-            how = "Change variables, with the Jacobian" + ", and integrate out the rest" * (len(parts) > len(subjects))
-        else:
-            how = "Add up the probabilities of the outcomes that give each value"
-        steps = [Note(f"{how}:", title="Transformation")]
-    yield from steps
+def transformed(situation: Situation, parts: Parts, found: Distribution) -> Steps:
+    """From the distribution of the parts to that of a function of them."""
+    if kind(found.marginal) is Ask.PROBABILITY and not found.marginal.pieces:
+        yield Note("Add up the probabilities of the outcomes that give each value:", title="Transformation")
+    else:
+        yield from Change(situation, parts, found).steps()
 
 
 class Change:
@@ -61,7 +55,7 @@ class Change:
         """The formula of each part if they are independent, else their joint one."""
         if len(self.parts) > 1 and not any(sp.Tuple(x.low, x.high).has(*self.old.variables) for x in self.piece.spans):
             own = [_plain_piece(self.situation.distribution(part).marginal).formula for part in self.parts]
-            if agrees(Times(*own), self.piece.formula, inside(self.facts, ranges(self.old, self.piece))):
+            if agrees(Times(*own), self.piece.formula, self.facts.within_all(ranges(self.old, self.piece))):
                 return own
         return [self.piece.formula]
 
@@ -69,7 +63,7 @@ class Change:
         roots: dict[sp.Expr, None] = {}
         chains = []
         for piece in self.new.pieces:
-            facts = inside(self.facts, ranges(self.new, piece))
+            facts = self.facts.within_all(ranges(self.new, piece))
             terms = list(self._terms(facts))
             if not 0 < len(terms) <= _MOST_TERMS or not is_short(piece.formula) or piece.formula.has(sp.Integral):
                 raise Unsupported("it would be too long to follow")
@@ -80,7 +74,7 @@ class Change:
     def _terms(self, facts: Facts) -> Iterator[tuple[sp.Expr, Span | None]]:
         """Each branch of the inverse, with the range of the other part on it."""
         where = ranges(self.old, self.piece)
-        if (branches := solutions(self.function, self.z, self.y, inside(facts, where))) is None:
+        if (branches := solutions(self.function, self.z, self.y, facts.within_all(where))) is None:
             raise Unsupported("the function cannot be inverted")
         for cell, root in branches:
             if len(where) == 1:
@@ -98,9 +92,13 @@ class Change:
         symbols, numbers = (Plus(*column) for column in zip(*rows, strict=True))
         if len(self.parts) == 1 and not agrees(numbers, piece.formula, facts):
             raise Unsupported("the line is not proven")
-        last = "simplify" if len(self.parts) == 1 else "integrate" if self.ask is Ask.DENSITY else "add"
+        last = "integrate" if self.ask is Ask.DENSITY else "add"
         rule = "convolution" if self._is_convolution else "change of variable"
-        lines = [Line(symbols, rule), Line(numbers, "substitute"), Line(piece.formula, last)]
+        lines = [
+            Line(symbols, rule),
+            Line(numbers, "substitute"),
+            Line(piece.formula, last if self.parts[1:] else "simplify"),
+        ]
         return Chain(self.left, lines, ranges(self.new, piece))
 
     def _term(self, root: sp.Expr, span: Span | None, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
@@ -111,7 +109,7 @@ class Change:
         names = [self.situation.ask(at, *x) for x in (zip(points) if len(self.factors) > 1 else [points])]
         numbers = [factor.xreplace({self.y: Slot(self.y.name, root)}) for factor in self.factors]
         symbols = [Called(meaning(number), name) for number, name in zip(numbers, names, strict=True)]
-        slope = tidy(root.diff(self.z), inside(facts, where))
+        slope = tidy(root.diff(self.z), facts.within_all(where))
         if self.ask is Ask.DENSITY and not (where and abs(slope) == 1):
             symbols.append(sp.Abs(Rate(Called(root, self.parts[-1]), self.z), evaluate=False))
             numbers.append(sp.Abs(Slot("slope", slope), evaluate=False))
@@ -126,10 +124,11 @@ class Change:
         words += [x for root in roots for x in (" or ", sp.Eq(self.y, root, evaluate=False))][1:]
         if len(self.parts) > 1:
             verb = "Integrate" if self.ask is Ask.DENSITY else "Add"
-            words += [". The two are independent" * (len(self.factors) > 1 and not self.situation.observations)]
+            if len(self.factors) > 1 and not self.situation.observations:
+                words.append(". The two are independent")
             words += [f". {verb} over the values of ", self.parts[0], " for which both are possible."]
         elif self.ask is Ask.DENSITY and len(roots) == 1:
-            slope = tidy(roots[0].diff(self.z), inside(self.facts, ranges(self.new, self.new.pieces[0])))
+            slope = tidy(roots[0].diff(self.z), self.facts.within_all(ranges(self.new, self.new.pieces[0])))
             jacobian = sp.Eq(Rate(Called(roots[0], self.y), self.z), slope, evaluate=False)
             words += [", with Jacobian ", jacobian, "."] if len(self.new.pieces) == 1 else ["."]
         else:

@@ -1,23 +1,31 @@
-"""From an answer to its worked solution."""
+"""From an answer to its worked solution.
+
+A worked solution is a view of the answer's trace. A textbook's presentation is used where the trace holds what it
+needs; otherwise the trace itself is set out (`elimination.py`). Nothing here asks the engine a question.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.derivation.attempts import optional, untinted
 from exactbayes.derivation.graph import Graph
 from exactbayes.derivation.questions import afterthoughts, steps_to, written
-from exactbayes.derivation.situation import Memory, Situation
+from exactbayes.derivation.recorded import Recorded
+from exactbayes.derivation.situation import Memory, Situation, as_symbol
 from exactbayes.derivation.work import Chain, Letter, Note, Result, Tabulation, Word, Work
-from exactbayes.derivation.written import Observed, Tinted, meaning
-from exactbayes.errors import ExactBayesError
+from exactbayes.derivation.written import Observed, meaning
+from exactbayes.inference.grounding.supports import assumed
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import Query, ask_of
+
+_MOST_REMEMBERED = 8  # weighings
 
 
 class Tutor:
@@ -29,27 +37,37 @@ class Tutor:
         self._model = Model()
 
     def work(self, answer: Answer) -> list[Work]:
-        """The steps, and the answer. Where the engine refuses a quantity on the way, the answer alone."""
+        """The steps, and the answer."""
         find = answer.find
-        self._memory, self._model = self._memory.carried(self._model, find.model), find.model
-        situation = Situation(Graph(find.model), find.observations, self._memory)
+        memory = self._memory = self._memory.carried(self._model, find.model)
+        self._model = find.model
+        recorded = Recorded(answer, memory.weighings, Graph(find.model), _facts_on_symbols(answer))
+        situation = Situation(recorded, find.observations, memory)
         with long_integers():
             for observations in (*situation.batches, find.observations):
                 situation.names(observations)
-            before = self._memory.copy()
-            try:
-                steps = list(_remembering(self._memory, steps_to(situation, answer)))
-            except ExactBayesError:
-                steps, self._memory = [], before
-            situation = replace(situation, memory=self._memory)
-            steps = _concluded(steps, written(situation, find.question), answer)
-            return list(self._introducing([*steps, *afterthoughts(situation, answer)]))
+            steps = _concluded(steps_to(situation, answer), written(situation, find.question), answer)
+            steps += optional(memory, afterthoughts(situation, answer))
+        # What a proviso made true need not hold for the next question.
+        memory.weighings = [] if answer.provisos else recorded.weighings[:_MOST_REMEMBERED]
+        return list(self._introducing(steps))
 
     def _introducing(self, steps: list[Work]) -> Iterator[Work]:
+        """The steps, after the meaning of each letter that is new in them."""
         used = {letter for step in steps for value in _expressions(step) for letter in value.atoms(Observed)}
         yield from map(Letter, sorted(used - self._introduced, key=lambda letter: (len(letter.name), letter.name)))
         self._introduced |= used
         yield from steps
+
+
+def _facts_on_symbols(answer: Answer) -> Facts:
+    """Without the ranges of the variables that the answer is a function of, which hold only of the answer."""
+    model, queries = answer.find.model, answer.find.question.atoms(Query)
+    variables = {as_symbol(part) for query in queries for part in (*query.subjects, *query.held)}
+    variables = variables.union(model.owners) - set(model.symbols)
+    stated = assumed(model)
+    learnt = (fact for fact in answer.facts.conditions if fact not in stated.conditions)
+    return stated.given(*(fact for fact in learnt if fact.free_symbols.isdisjoint(variables)))
 
 
 def _expressions(step: Work) -> list[sp.Basic]:
@@ -66,26 +84,13 @@ def _expressions(step: Work) -> list[sp.Basic]:
     return [word for word in words if isinstance(word, sp.Basic)]
 
 
-def _untinted(value: sp.Expr) -> sp.Expr:
-    return value.args[0] if isinstance(value, Tinted) else value
-
-
-def _remembering(memory: Memory, steps: Iterable[Work]) -> Iterator[Work]:
-    for step in steps:
-        if not isinstance(step, Chain):
-            yield step
-        elif step.lines:
-            if not step.value.has(Query) and not any(line.proportional for line in step.lines):
-                memory.values[_untinted(step.left)] = meaning(step.value)
-            yield step
-
-
 def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
     """The last chain, perhaps with remarks after it, is the answer if it ends in that value."""
     last = next((step for step in reversed(steps) if not isinstance(step, Note)), None)
     if isinstance(last, Chain) and isinstance(answer, Value) and meaning(last.value) == answer.exact:
-        left = _untinted(last.left)
-        if left == asked or (getattr(left, "ask", None) is Ask.PROBABILITY and left.subjects == asked.args[1].args):
+        left = untinted(last.left)
+        is_its_chance = ask_of(left) is Ask.PROBABILITY and isinstance(asked, Query) and left.subjects == asked.subjects
+        if left == asked or is_its_chance:
             last.final = answer
             return steps
     return [*steps, Result(asked, answer, final=True)]

@@ -1,41 +1,30 @@
-"""Choosing how to get the posterior of some unknowns, and showing it once."""
+"""Choosing how to show the posterior of some unknowns: by a table, a kernel, a forward pass, or the trace itself."""
 
 from __future__ import annotations
-
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from math import prod
 
 import sympy as sp
 
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.derivation.densities import Update, closing, is_regular, kernel, over, single
+from exactbayes.derivation.attempts import attempt, optional
+from exactbayes.derivation.densities import Update, closing
+from exactbayes.derivation.elimination import distribution_steps, factors_holding
 from exactbayes.derivation.finite import MOST_ROWS, BayesTable
+from exactbayes.derivation.forward_pass import forward_pass, is_filtered
 from exactbayes.derivation.graph import Parts, conjuncts, is_known, joined
-from exactbayes.derivation.outline import forward_pass, is_filtered, outline
-from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Chain, Line, Note, Work, listed, together
-from exactbayes.derivation.written import posterior
-from exactbayes.errors import ExactBayesError, ImproperPosterior
+from exactbayes.derivation.readings import pieces
+from exactbayes.derivation.replay import NotRecorded
+from exactbayes.derivation.shapes import is_regular, is_short, kernel, over, rule_names, single
+from exactbayes.derivation.situation import Situation, as_symbol
+from exactbayes.derivation.work import Chain, Line, Note, Steps, Word, listed, together
+from exactbayes.derivation.written import Times, posterior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
-from exactbayes.model.sequences import Aggregate
+from exactbayes.model.sequences import Aggregate, Element
 
 _MOST_JOINT = 3
-
-
-def is_finite(situation: Situation, unknowns: Parts) -> bool:
-    return size(situation, unknowns) is not None
-
-
-def size(situation: Situation, unknowns: Parts) -> int | None:
-    """At most how many values they take together; None unless the engine keeps a table for each."""
-    weighed = [situation.posterior.unnormalized((part,)).value for part in unknowns]
-    if not all(one.kept[0] in one.domains for one in weighed):
-        return None
-    return prod(len(one.domains[one.kept[0]]) for one in weighed)
+_MOST_NAMED = 8
+_MOST_FACTORS = 4
 
 
 def stages(situation: Situation, unknowns: Parts) -> tuple[Situation, Situation] | None:
@@ -49,7 +38,7 @@ def stages(situation: Situation, unknowns: Parts) -> tuple[Situation, Situation]
     # What is observed of their causes belongs to the prior.
     symbols = {graph.symbol(part) for part in unknowns}
     causes = {x for x in graph.ancestors(symbols) - set(graph.siblings(symbols)) if not graph.is_sequence(x)}
-    upstream = [x for seen in observations for x in conjuncts(seen) if causes.issuperset(symbols_of(x))]
+    upstream = [piece for piece in pieces(observations) if causes.issuperset(symbols_of(piece))]
     rest = [[piece for piece in conjuncts(seen) if piece not in upstream] for seen in observations]
     if not any(rest):
         return None
@@ -62,7 +51,7 @@ def stages(situation: Situation, unknowns: Parts) -> tuple[Situation, Situation]
 
 def table_of(situation: Situation, unknowns: Parts) -> BayesTable | None:
     pair = stages(situation, unknowns)
-    return BayesTable(*pair, unknowns) if pair and pair[0].is_proper and is_finite(pair[0], unknowns) else None
+    return BayesTable(*pair, unknowns) if pair and pair[0].is_finite(unknowns) else None
 
 
 def company(situation: Situation, unknowns: Parts) -> Parts:
@@ -72,12 +61,28 @@ def company(situation: Situation, unknowns: Parts) -> Parts:
     joint = tuple(part for part in joint if not is_known(part, situation.observations))
     if not all(part.is_Symbol for part in joint) or len(joint) > max(_MOST_JOINT, len(graph.siblings(unknowns))):
         return unknowns
-    if not any(is_finite(situation, (part,)) for part in joint):
+    if not any(situation.is_finite((part,)) for part in joint):
         return joint
-    return joint if (size(situation, joint) or sp.oo) <= MOST_ROWS else unknowns
+    return joint if (situation.size(joint) or sp.oo) <= MOST_ROWS else unknowns
 
 
-def beliefs(situation: Situation, parts: Parts) -> Iterator[Work]:
+def summed_out(situation: Situation, kept: Parts) -> Steps:
+    """Say which variables the weights of these unknowns no longer hold, if there are any."""
+    hidden = situation.recorded.hidden(situation.observations, kept)
+    if not hidden or not situation.memory.is_new("outline", tuple(hidden)):
+        return
+    named: list[Word] = listed(hidden)
+    if len(hidden) > _MOST_NAMED:
+        named = [f"the {len(hidden):,} hidden variables that bear on the question"]
+    yield Note(
+        "The joint distribution is the product of each variable's law given its parents. ",
+        *("Summing or integrating out ", *named, ", one at a time," if hidden[1:] else ""),
+        " gives the quantities below.",
+        title="Method",
+    )
+
+
+def beliefs(situation: Situation, parts: Parts) -> Steps:
     """The posterior of some unknowns: one by one if they are independent, else together."""
     graph, observations = situation.graph, situation.observations
     reach = [graph.behind(graph.relevant(observations, (x,))) | graph.ancestors(x.free_symbols) for x in parts]
@@ -91,17 +96,27 @@ def beliefs(situation: Situation, parts: Parts) -> Iterator[Work]:
         yield Note("Given the data, ", *listed(parts), " are independent, so their joint distribution is the product.")
 
 
-def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | None = None) -> Iterator[Work]:
+def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | None = None) -> Steps:
     """The distribution of some unknowns, as a step to something else, or up to the line before it is the `goal`."""
-    memory, whole, graph = situation.memory, situation, situation.graph
-    situation = situation.after(graph.relevant(situation.observations, (*unknowns, *situation.held)))
+    steps = attempt(situation.memory, _presented(situation, unknowns, goal))
+    if steps is not None:
+        yield from steps
+    elif situation.memory.is_new(
+        "posterior", situation.graph.ordered(unknowns), situation.observations, situation.held
+    ):
+        yield from distribution_steps(situation, unknowns)
+        if goal is None:
+            yield situation.result(situation.distribution(*unknowns))
+
+
+def _presented(whole: Situation, unknowns: Parts, goal: Distribution | None) -> Steps:
+    memory, graph = whole.memory, whole.graph
+    situation = whole.after(graph.relevant(whole.observations, (*unknowns, *whole.held)))
     ordered = graph.ordered(unknowns)
     is_alone = len(ordered) == 1 and ordered[0].is_Symbol and not situation.held and situation is whole
-    if situation.batches and is_alone and company(situation, ordered) == ordered:
-        earlier = situation.after(situation.batches[-1])
-        if situation.observations not in memory.updates.get(ordered, ()):
-            with suppress(ImproperPosterior):  # then it cannot serve as a prior
-                yield from list(posterior_of(earlier, unknowns))
+    is_done = situation.observations in memory.updates.get(ordered, ())
+    if situation.batches and is_alone and not is_done and company(situation, ordered) == ordered:
+        yield from optional(memory, _presented(situation.after(situation.batches[-1]), unknowns, None))
     pair = stages(situation, ordered)
     if not (pair or situation.held) or not memory.is_new("posterior", ordered, situation.observations, situation.held):
         return
@@ -111,37 +126,34 @@ def posterior_of(situation: Situation, unknowns: Parts, goal: Distribution | Non
         yield from forward_pass(situation)
         return
     if not situation.held and (table := table_of(situation, ordered)):
-        yield from outline(situation, ordered)
+        yield from summed_out(situation, ordered)
         yield from table.shown()
         return
-    found = goal or situation.distribution(*unknowns)
+    found = goal or (whole if whole.held else situation).distribution(*unknowns)
     if situation.held:
-        yield from _conditional(situation, unknowns, found)
-    elif not is_regular(found.marginal, graph):
-        yield from outline(situation, ordered)
+        yield from _conditional(whole, unknowns, found)
+    elif not pair or not is_regular(found.marginal, graph):
+        raise NotRecorded
     elif len(joint := company(situation, ordered)) > 1:
         yield from _marginal(situation, joint, found)
-    elif pair:
-        yield from outline(situation, ordered)
+    else:
+        yield from summed_out(situation, ordered)
         yield from Update(*pair, ordered).rule(found)
         memory.updates.setdefault(ordered, []).append(situation.observations)
     if goal is None:
         yield situation.result(found)
 
 
-def _joint(situation: Situation, joint: Parts) -> tuple[list[Work], Update, sp.Expr | None]:
-    """The kernel of the joint posterior, with the steps to it if the reader has not seen them."""
+def _marginal(situation: Situation, joint: Parts, found: Distribution) -> Steps:
+    """The kernel of the joint posterior, and the integral that leaves some of its unknowns."""
     update = Update(*(stages(situation, joint) or (situation.after(()), situation)), joint)
     shape = kernel(tidy(update.piece.formula, update.facts), update.variables) if update.piece else None
-    if not situation.memory.is_new("joint", joint, situation.observations):
-        return [], update, shape
-    note = Note("Multiply, and leave out the factors that hold no unknown.", title="Joint posterior")
-    return [*outline(situation, joint), *update.ingredients(), note, update.proportional(shape)], update, shape
-
-
-def _marginal(situation: Situation, joint: Parts, found: Distribution) -> Iterator[Work]:
-    steps, update, shape = _joint(situation, joint)
-    yield from steps
+    is_new = situation.memory.is_new("joint", joint, situation.observations)
+    if is_new:
+        yield from summed_out(situation, joint)
+        yield from update.ingredients()
+        yield Note("Multiply, and leave out the factors that hold no unknown.", title="Joint posterior")
+        yield update.proportional(shape)
     kept, subjects = found.marginal.variables, found.find.question.subjects
     if len(kept) < len(joint):
         yield Note("Integrate the other unknowns out of the joint posterior.", title="Marginal posterior")
@@ -151,24 +163,36 @@ def _marginal(situation: Situation, joint: Parts, found: Distribution) -> Iterat
         if shape is not None and len(update.where) == len(joint) and not ends.has(*update.variables):
             lines.append(Line(over(update.of_posterior, others), "marginalize"))
             lines.append(Line(over(shape, others), "substitute", proportional=True))
-        if (piece := single(found.marginal)) and not (result := kernel(piece.formula, kept)).has(sp.Integral):
-            closed = [step for one in situation.posterior.weigh(keep=subjects).value.removals for step in one.steps]
-            lines.append(Line(result, closed[-1].reason if closed else "simplify", proportional=True))
+        piece = single(found.marginal)
+        if piece and not (result := kernel(piece.formula, kept)).has(sp.Integral):
+            reason = rules_leaving(situation, subjects, joint)
+            lines.append(Line(result, reason or "simplify", proportional=True))
         yield Chain(posterior(situation.ask(update.ask, *subjects)), lines)
-    if steps or len(kept) < len(joint):
+    if is_new or len(kept) < len(joint):
         yield closing(found)
 
 
-def _conditional(situation: Situation, unknowns: Parts, found: Distribution) -> Iterator[Work]:
-    """A full conditional is the joint posterior as a function of these unknowns alone."""
-    plain, joint = replace(situation, held=()), situation.graph.ordered((*unknowns, *situation.held))
-    if not (piece := single(found.marginal)) or any(not x.is_Symbol or is_finite(plain, (x,)) for x in joint):
-        return
-    if plain.observations:
-        with suppress(ExactBayesError):  # the joint posterior may be out of reach where its conditionals are not
-            yield from _joint(plain, joint)[0]
-    lines = [Line(plain.ask(Ask.DENSITY, *joint), "the rest is held fixed", proportional=True)]
-    lines.append(Line(kernel(piece.formula, found.marginal.variables), "collect", proportional=True))
+def rules_leaving(situation: Situation, kept: Parts, removed: Parts) -> str:
+    """The rules by which the engine removed some unknowns, where it kept others."""
+    removals = situation.recorded.weights(situation.observations, kept).weighing.removals
+    own = [one for one in removals if not set(one.variables).isdisjoint(map(as_symbol, removed))]
+    return rule_names(step for removal in own for step in removal.steps if not step.after.has(sp.Integral, sp.Sum))
+
+
+def _conditional(situation: Situation, unknowns: Parts, found: Distribution) -> Steps:
+    """A full conditional is the product of the factors that hold these unknowns, if those hold no other."""
+    piece, factors = single(found.marginal), factors_holding(situation, unknowns)
+    if not piece or any(not isinstance(x, sp.Symbol | Element) for x in unknowns):
+        raise NotRecorded
+    variables = found.marginal.variables
+    facts = found.facts.within_all(zip(variables, piece.spans, strict=False))
+    lines = []
+    if len(factors) <= _MOST_FACTORS:
+        lines.append(Line(Times(*(label for label, _ in factors)), "the rest is held fixed", proportional=True))
+        shapes = [kernel(tidy(formula, facts), variables) for _, formula in factors if formula is not None]
+        if len(shapes) == len(factors) > 1 and is_short(sp.Tuple(*shapes)):
+            lines.append(Line(Times(*shapes), "substitute", proportional=True))
+    lines.append(Line(kernel(piece.formula, variables), "collect", proportional=True))
     yield Note("Keep the factors of the joint density that hold ", together(unknowns), ".", title="Conditional")
     yield Chain(posterior(situation.ask(Ask.DENSITY, *unknowns)), lines)
     yield closing(found)

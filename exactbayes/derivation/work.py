@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -93,13 +93,14 @@ class Letter:
 
 
 Work: TypeAlias = Letter | Note | Chain | Tabulation | Tree | Result
+Steps: TypeAlias = Iterator[Work]
 
 
 def listed(items: Iterable[Item]) -> list[Item | str]:
     """With commas between them, and "and" before the last."""
     *first, last = items
     words: list[Item | str] = [word for item in first for word in (", ", item)]
-    return [*words[1:], *[" and "] * bool(first), last]
+    return [*words[1:], " and ", last] if first else [last]
 
 
 def together(parts: Sequence[sp.Expr]) -> sp.Basic:

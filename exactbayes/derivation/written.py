@@ -156,6 +156,14 @@ class Called(Written):
     """A value, shown by the name that is its second argument."""
 
 
+class Message(Written):
+    """A factor that an elimination left: its name, and the variables or values at which it is taken."""
+
+    @staticmethod
+    def of(*parts: sp.Expr) -> sp.Expr:
+        return sp.Dummy("factor")
+
+
 class Role(StrEnum):
     PRIOR = "prior"
     LIKELIHOOD = "likelihood"

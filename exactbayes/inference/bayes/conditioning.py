@@ -44,10 +44,9 @@ class Holding:
         if not held:
             return Holding(posterior, posterior, {})
         model = posterior.model
-        names = {stand_in(("held", part)): part for part in held}
+        seen, names = seen_as_symbols(held)
         ranges = ranges_of(model, assumed(model))
         known = (c for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
-        seen = (Seen(sp.Eq(part, name)) for name, part in names.items())
         inner = Posterior(model.assuming(*known, symbols=names), (*posterior.observations, *seen))
         return Holding(posterior, inner, names)
 
@@ -71,6 +70,12 @@ class Holding:
         )
         ledger = Ledger(self.outer.facts)
         return ledger.result(ledger.use(own.renamed(ledger.use(self.shown))))
+
+
+def seen_as_symbols(held: tuple[sp.Expr, ...]) -> tuple[list[Seen], Names]:
+    """The observation that each held variable equals a symbol, and the variable that each symbol stands for."""
+    names = {stand_in(("held", part)): part for part in held}
+    return [Seen(sp.Eq(part, name)) for name, part in names.items()], names
 
 
 def listed_values(

@@ -32,12 +32,12 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize:
     ledger = Ledger(posterior.facts)
     joint, prior = (ledger.use(_weight(known, subjects)) for known in (posterior, posterior.prior))
     fixed = _fixed_by_data(posterior, subjects, joint, prior, ledger.facts) if to_maximize else None
-    function = fixed or _quotient(joint, prior, ledger.facts)
-    ledger.record(LikelihoodFound(subjects, function, fixed is not None))
+    function = fixed or quotient(joint, prior, ledger.facts)
+    ledger.record(*posterior.unchecked_weight.trace, LikelihoodFound(subjects, function, fixed is not None))
     return ledger.result(function)
 
 
-def _quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
+def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     pieces = tuple(
         Piece(tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)), piece.spans)
         for piece in joint.pieces

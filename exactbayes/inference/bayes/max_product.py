@@ -63,7 +63,7 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[t
         joint = product(list(graph.holding[x]))
         stages.append((x, joint))
         del costs[x]
-        touched = graph.replace(x, joint.without(x, largest))
+        touched = graph.replace((x,), [joint.without(x, largest)])
         costs |= {neighbour: _size(graph, neighbour, domains) for neighbour in touched if neighbour in costs}
     paths: list[dict[sp.Symbol, object]] = [{}]
     for x, joint in reversed(stages):

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -82,17 +82,18 @@ class FactorGraph:
         for symbol in (*factor.scope, *factor.free_symbols):
             self.holding[symbol][factor] = None
 
-    def replace(self, x: sp.Symbol, *results: Factor) -> set[sp.Symbol]:
-        """Put these factors for all that hold `x`, and give the variables that those held."""
+    def replace(self, variables: Sequence[sp.Symbol], results: Sequence[Factor]) -> set[sp.Symbol]:
+        """Put the results for all the factors that hold these variables. Gives the other symbols that those held."""
         touched = set()
-        for old in list(self.holding[x]):
-            del self.factors[old]
-            for symbol in old.free_symbols.union(old.scope):
-                del self.holding[symbol][old]
-                touched.add(symbol)
+        for x in variables:
+            for old in list(self.holding[x]):
+                del self.factors[old]
+                for symbol in old.free_symbols.union(old.scope):
+                    del self.holding[symbol][old]
+                    touched.add(symbol)
         for factor in results:
             self.add(factor)
-        return touched
+        return touched.difference(variables)
 
 
 class Eliminator:
@@ -148,7 +149,7 @@ class Eliminator:
     def _removed(self, graph: FactorGraph, x: sp.Symbol, results: list[Factor], steps: tuple[Step, ...]) -> Removal:
         """Take `x` out of the graph, and give the record of that."""
         joined = tuple(graph.holding[x])
-        neighbours = frozenset(graph.replace(x, *results) - {x})
+        neighbours = frozenset(graph.replace((x,), results))
         self.recorded_cells += len(results[-1].entries)
         if self.recorded_cells > MOST_RECORDED_CELLS:
             return Removal((x,), neighbours, (), (), steps)

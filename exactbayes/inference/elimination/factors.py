@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
+from itertools import zip_longest
 from math import prod
 from operator import itemgetter
 
@@ -40,6 +41,7 @@ from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain
 from exactbayes.model.guarded_laws import Cases, changed, expressions, filled, symbols_in
 from exactbayes.model.laws import Point
+from exactbayes.model.model import Observation
 
 MOST_NUMBERS = 20_000
 MOST_FORMULAS = 200
@@ -84,27 +86,31 @@ class Builder:
         self.sources: list[Source] = []
         self._added: set[Factor] = set()
         self.narrower = Narrower(self.domains, self._define)
-        events = [(part, place) for event, place in network.events for part in sp.And.make_args(event)]
-        self.has_equations = any(isinstance(event, sp.Eq) for event, _ in events)
+        observed_events = zip_longest(network.events, network.observed_events)
+        events = [(part, place, seen) for (event, place), seen in observed_events for part in sp.And.make_args(event)]
+        self.has_equations = any(isinstance(event, sp.Eq) for event, _, _ in events)
         self.filters: defaultdict[sp.Symbol, list[Boolean]] = defaultdict(list)
-        for event, _ in events:
+        for event, _, _ in events:
             if len(symbols := list(event.free_symbols)) == 1 and is_native(event, symbols):
                 self.filters[symbols[0]].append(event)
         for node in network.nodes:
             with located(node.template.place):
                 self.add_node(node)
-        for event, place in events:
+        for event, place, seen in events:
             with located(place):
-                self._add(event, self._recalled(event, self._of_event))
-        for value, place in network.factors:
+                self._add(event, self._recalled(event, self._of_event), seen)
+        for (value, place), seen in zip_longest(network.factors, network.observed_factors):
             with located(place):
-                self._add(value, self._recalled(value, lambda formula: self._tabulated(Weight.of(formula))))
+                self._add(value, self._recalled(value, lambda formula: self._tabulated(Weight.of(formula))), seen)
 
-    def _add(self, origin: Node | sp.Basic, factors: Iterable[Factor]) -> None:
+    def _add(self, origin: Node | sp.Basic, factors: Iterable[Factor], seen: Observation | None = None) -> None:
         # Equal draws share one table, and each counts. Factors are told apart by identity, so a repeat is a copy.
         distinct = tuple(factor.renamed(factor.scope) if factor in self._added else factor for factor in factors)
         self._added.update(distinct)
-        self.sources.append(Source(origin, distinct))
+        if isinstance(origin, Node):
+            self.sources.append(Source(origin, distinct, origin.observations))
+        else:
+            self.sources.append(Source(origin, distinct, (seen,) if seen else ()))
 
     def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
         """The variables that a factor holds once it is narrowed."""
@@ -164,7 +170,7 @@ class Builder:
             expression = narrower.narrowed(expression)
             return expression if is_definition or isinstance(expression, Boolean) else narrower.named(expression)
 
-        return Node(Template(node.own, changed(node.cases, narrow), node.template.place), {}, node.data, node.rows)
+        return replace(node, template=Template(node.own, changed(node.cases, narrow), node.template.place), names={})
 
     def _finite(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
         cases, seen = node.with_data()

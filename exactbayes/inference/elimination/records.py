@@ -8,6 +8,7 @@ import sympy as sp
 
 from exactbayes.inference.elimination.tables import Factor
 from exactbayes.inference.grounding.network import Node
+from exactbayes.model.model import Observation
 from exactbayes.steps import Step
 
 
@@ -17,6 +18,22 @@ class Source:
 
     origin: Node | sp.Basic
     factors: tuple[Factor, ...]
+    observations: tuple[Observation, ...]
+    """Those that it came from, where that is known."""
+
+    @property
+    def is_law(self) -> bool:
+        """Whether it is the law of variables that were not observed, and so has total 1."""
+        return isinstance(self.origin, Node) and self.origin.unknowns == self.origin.own
+
+    @property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        """The variables to which it gives a law."""
+        return self.origin.unknowns if isinstance(self.origin, Node) else ()
+
+    @property
+    def symbols(self) -> set[sp.Symbol]:
+        return set().union(*(factor.free_symbols.union(factor.scope) for factor in self.factors))
 
 
 @dataclass(frozen=True, eq=False)

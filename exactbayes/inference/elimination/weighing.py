@@ -36,7 +36,15 @@ class Weighing:
     is_closed: bool
     """No integral or sum was left standing."""
     sources: tuple[Source, ...]
+    averaged: Source | None
+    """That of the factor whose mean is wanted."""
     removals: tuple[Removal, ...]
+    meanings: dict[sp.Symbol, sp.Expr]
+
+    @property
+    def variables(self) -> list[sp.Symbol]:
+        """Its unknowns, parents first."""
+        return [x for source in self.sources for x in source.unknowns]
 
 
 def eliminated(
@@ -52,10 +60,10 @@ def eliminated(
         raise Unsupported("there are no sums for rules to do, or too many")
     eliminator = Eliminator(built.domains, built.analytic, built.definitions, built.integrator)
     start = Progress(tuple(built.integrator.provisos), signed=frozenset(built.parts_of(factor)))
-    factors = [factor for source in built.sources for factor in source.factors]
+    factors = [one for source in built.sources for one in source.factors]
     factors, end = eliminator.run(factors, {*built.domains, *built.analytic} - set(kept), start)
     return Weighing(
-        [caught_up(factor, built.domains) for factor in factors],
+        [caught_up(one, built.domains) for one in factors],
         tuple(kept),
         built.domains,
         built.integrator,
@@ -64,7 +72,9 @@ def eliminated(
         network.exhaustible,
         not end.left_open,
         tuple(built.sources),
+        None if factor == 1 else built.sources[-1],
         end.removals,
+        network.meanings,
     )
 
 

@@ -43,7 +43,9 @@ def ground(
         Planner(summaries, marginal).plan()
     grounder.check_distinct()
     network = grounder.network
+    network.meanings = dict(grounder.sources)
     if values := summaries.values():
+        network.meanings |= {total: grounder.sources[symbol] for symbol, total in values.items() if total.is_Dummy}
         mentioned = {symbol for node in network.nodes for symbol in node.mentions}
         network.nodes += [node_of((symbol,), Point(value)) for symbol, value in values.items() if symbol in mentioned]
         network.events = [(event.xreplace(values), place) for event, place in network.events]
@@ -67,11 +69,13 @@ def _absorbed(network: Network) -> dict[sp.Basic, sp.Basic]:
         if len(node.own) == 1 and node.own[0].is_Dummy and node.own[0] not in mentioned
     }
     known = {}
-    for part in (part for event, _ in network.events for part in sp.And.make_args(event)):
-        if isinstance(part, sp.Eq) and part.lhs in totals and part.rhs.free_symbols.isdisjoint(unknowns):
-            position = totals.pop(part.lhs)
-            known[part.lhs] = part.rhs
-            network.nodes[position] = Node(network.nodes[position].template, {}, (part.lhs,), (((part.rhs,), 1),))
+    for place, (event, _) in enumerate(network.events):
+        for part in sp.And.make_args(event):
+            if isinstance(part, sp.Eq) and part.lhs in totals and part.rhs.free_symbols.isdisjoint(unknowns):
+                position, seen = totals.pop(part.lhs), tuple(network.observed_events[place : place + 1])
+                known[part.lhs] = part.rhs
+                template = network.nodes[position].template
+                network.nodes[position] = Node(template, {}, (part.lhs,), (((part.rhs,), 1),), observations=seen)
     return known
 
 
@@ -82,4 +86,5 @@ def named(network: Network, ranges: Ranges, value: sp.Expr, taken: Sequence[sp.S
     symbol = stand_in((value, len(taken)))
     ranges.declare((symbol,), [Point(value)])
     network.nodes.append(node_of((symbol,), Point(value)))
+    network.meanings[symbol] = value.xreplace(network.meanings)
     return symbol

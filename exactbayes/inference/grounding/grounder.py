@@ -78,6 +78,7 @@ class Grounder:
         self.indices: defaultdict[str, dict[sp.Expr | None, None]] = defaultdict(dict)
         """For each variable, the draws that are needed one by one."""
         self.sources: dict[sp.Symbol, sp.Expr] = {}
+        self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
         self._templates: dict[tuple[str, object], tuple[Template, Slots] | None] = {}
 
@@ -93,11 +94,13 @@ class Grounder:
             with located(observation.place):
                 if isinstance(observation, Likelihood):
                     self.network.factors.append((self.expression(observation.formula), observation.place))
+                    self.network.observed_factors.append(observation)
                 elif not isinstance(observation, Seen):
                     self._add_sample(observation)
         for event, place in events:
             with located(place):
                 self.network.events.append((self.expression(event), place))
+                self.network.observed_events.append(Seen(event))
 
     def _record(self, sample: Sample | SymbolicSample) -> list[Seen]:
         """Make its draws known. Those of a definition, or of part of a joint draw, are events instead."""
@@ -136,7 +139,7 @@ class Grounder:
                 return False
             if is_urn(variable) and not is_plain(value):
                 return False
-            self.known[symbol] = value
+            self.known[symbol], self._learnt_from[symbol] = value, Seen(event)
             self.request(variable, subject.index if is_draw else None)
             return True
         return False
@@ -233,14 +236,17 @@ class Grounder:
                     self.shared(variable, explicit(variable.cases))
                     continue
                 template, names, data = self._instance(variable, index)
+                seen = []
                 for own in variable.symbols:
                     symbol = own if index is None else _draw_symbol(own, index)
                     if symbol in self.known:
                         data[own] = self.known[symbol]
+                        seen.append(self._learnt_from[symbol])
                     elif index is not None:
                         names[own] = symbol
                         self.ranges.origins[symbol] = own
-                self.network.nodes.append(Node(template, names, tuple(data), ((tuple(data.values()), 1),)))
+                rows, draws = ((tuple(data.values()), 1),), _draws_at(variable, index)
+                self.network.nodes.append(Node(template, names, tuple(data), rows, draws, tuple(seen)))
 
     def check_distinct(self) -> None:
         for name, indices in self.indices.items():
@@ -349,25 +355,31 @@ class Grounder:
         elif isinstance(sample, SymbolicSample):
             self._add_symbolic(variable, sample)
         elif not variable.starts and (found := self.template(variable, sample.first)) and not found[1]:
-            self.network.nodes.append(Node(found[0], {}, sample.symbols, counted(sample)))
+            draws = _draws_at(variable, sample.first if len(sample.columns[0]) == 1 else variable.index)
+            self.network.nodes.append(Node(found[0], {}, sample.symbols, counted(sample), draws, (sample,)))
         else:
-            self._add_rows(variable, sample.first, zip(*sample.columns, strict=True))
+            self._add_rows(variable, sample, sample.first, zip(*sample.columns, strict=True))
 
-    def _add_rows(self, variable: Variable, first: sp.Expr, rows: Iterable[tuple[sp.Expr, ...]]) -> None:
+    def _add_rows(
+        self, variable: Variable, sample: Observation, first: sp.Expr, rows: Iterable[tuple[sp.Expr, ...]]
+    ) -> None:
         """Draws that have the same parents make one plate."""
         plates: defaultdict[tuple[object, ...], Counter[tuple[sp.Expr, ...]]] = defaultdict(Counter)
-        nodes = {}
+        nodes, indices = {}, {}
         for offset, row in enumerate(rows):
             template, names, data = self._instance(variable, first + offset)
             key = (id(template), *names.items(), *data)
+            indices[key] = variable.index if key in nodes else first + offset
             nodes[key] = template, names, (*data, *variable.symbols)
             plates[key][*data.values(), *row] += 1
-        self.network.nodes += [Node(*nodes[key], tuple(counts.items())) for key, counts in plates.items()]
+        for key, counts in plates.items():
+            draws = _draws_at(variable, indices[key])
+            self.network.nodes.append(Node(*nodes[key], tuple(counts.items()), draws, (sample,)))
 
     def _add_symbolic(self, variable: Variable, sample: SymbolicSample) -> None:
         first = sample.first
         while first in dict(variable.starts):
-            self._add_rows(variable, first, [tuple(self.draw(symbol, first) for symbol in variable.symbols)])
+            self._add_rows(variable, sample, first, [tuple(self.draw(symbol, first) for symbol in variable.symbols)])
             first += 1
         template, slots = self.template(variable, first) or (None, {})
         meanings = {slot: meaning.xreplace({variable.index: SLICE_INDEX}) for slot, meaning in slots.items()}
@@ -377,10 +389,12 @@ class Grounder:
                 if isinstance(meaning, Element) and slot != meaning.sequence:
                     self.ranges.origins[slot] = meaning.sequence
             rows = SymbolicRows(tuple(meanings.values()), first, sample.last)
-            self.network.nodes.append(Node(template, {}, tuple(meanings), rows))
+            self.network.nodes.append(
+                Node(template, {}, tuple(meanings), rows, _draws_at(variable, variable.index), (sample,))
+            )
         elif (count := sample.last - first + 1).is_Integer:
             draws = (tuple(self.draw(symbol, first + offset) for symbol in variable.symbols) for offset in range(count))
-            self._add_rows(variable, first, draws)
+            self._add_rows(variable, sample, first, draws)
         else:
             raise Unsupported(
                 f"each draw of {variable.name} has unknowns of its own, so their number must be known",
@@ -407,6 +421,10 @@ class Grounder:
 def _at(where: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
     offset, rest = where.as_coeff_Add()
     return position + offset if rest == index else where.xreplace({index: position})
+
+
+def _draws_at(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:
+    return variable.symbols if index is None else tuple(Element(symbol, index) for symbol in variable.symbols)
 
 
 def _is_plain(sample: Sample) -> bool:

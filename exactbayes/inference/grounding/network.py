@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.errors import Place, UndefinedName
 from exactbayes.model.guarded_laws import Cases, filled, symbols_in
 from exactbayes.model.laws import Law
+from exactbayes.model.model import Observation
 
 Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
 """Distinct rows of data, each with how often it occurs."""
@@ -50,6 +51,10 @@ class Node:
     names: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
     data: tuple[sp.Symbol, ...] = ()
     rows: Rows | SymbolicRows = (((), 1),)
+    draws: tuple[sp.Expr, ...] = ()
+    """The variables or draws of the model that it stands for; none if it was made up on the way."""
+    observations: tuple[Observation, ...] = ()
+    """Those that gave its values."""
 
     @cached_property
     def own(self) -> tuple[sp.Symbol, ...]:
@@ -93,6 +98,11 @@ class Network:
     factors: list[tuple[sp.Expr, Place | None]] = field(default_factory=list)
     exhaustible: bool = False
     """It holds a draw from an urn that may be empty by then."""
+    observed_events: list[Observation] = field(default_factory=list)
+    observed_factors: list[Observation] = field(default_factory=list)
+    """The observation behind each of the first events, and of the first factors. The rest were made up on the way."""
+    meanings: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)
+    """The draw, summary or formula of the model that a symbol stands for."""
 
 
 def in_order(nodes: list[Node]) -> list[Node]:

@@ -35,8 +35,8 @@ class Predicted(Record):
     hypothesis: Boolean
     before: sp.Expr
     after: sp.Expr
-    is_point: bool
-    """Whether the hypothesis fixes a continuous value, so that its weight is a density."""
+    is_density: bool
+    """Whether continuous values are among the data."""
 
 
 def probability(posterior: Posterior, event: Boolean) -> Result[sp.Expr]:
@@ -104,7 +104,7 @@ def bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> Resul
         except ImpossibleEvidence:
             raise Undefined("a hypothesis of prior probability 0 has no Bayes factor", "Give it some mass.") from None
         weight = ledger.use(after.normalizer) if after.is_possible else sp.S.Zero
-        ledger.record(Predicted(hypothesis, prior_weight, weight, before.order > 0))
+        ledger.record(Predicted(hypothesis, prior_weight, weight, after.is_possible and after.order > before.order))
         evidences.append(weight / prior_weight)
         orders.append(after.order - before.order if after.is_possible else sp.oo)
     if not any(evidences):

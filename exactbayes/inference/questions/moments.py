@@ -7,6 +7,8 @@ and the negative part are weighed apart.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import sympy as sp
 
 from exactbayes.calculus.proving.domains import domain
@@ -18,8 +20,17 @@ from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.questions.formulas import with_answers
 from exactbayes.inference.results import Result
+from exactbayes.model.answers import Record
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
+
+
+@dataclass(frozen=True)
+class Restated(Record):
+    """The trace's record that a value has the same mean as the sum of these terms, which hold only a few draws each."""
+
+    value: sp.Expr
+    terms: tuple[sp.Expr, ...]
 
 
 def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
@@ -28,6 +39,8 @@ def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
         return _mean_of_term(posterior, value)
     ledger = posterior.ledger()
     terms = term_by_term(by_symmetry(value, model, posterior.observations), model)
+    if terms != [value]:
+        ledger.record(Restated(value, tuple(terms)))
     return ledger.result(sp.Add(*(ledger.use(_mean_of_term(posterior, term)) for term in terms)))
 
 

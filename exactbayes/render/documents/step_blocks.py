@@ -155,7 +155,7 @@ class Scribe:
             if spelt == shown and steps:  # the step changed nothing
                 steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
             elif is_answer or (is_readable and (not is_blurred or (is_last and not is_proportional))):
-                steps.append((rights, list(map(self._word, line.reason))))
+                steps.append((rights, [self._word(word) for word in line.reason if word != ""]))
             else:
                 continue
             shown, was_rounded, is_proportional = spelt, is_rounded, False

@@ -78,6 +78,9 @@ class Handwriting(Layout):
                 return DOTS
             case w.Called():
                 return self.form(value.args[1])
+            case w.Message():
+                name, *arguments = self.forms(value.args)
+                return f.joined("", name, f.Group("(", tuple(arguments), ")")) if arguments else name
             case w.Observed():
                 return f.Name(value.name)
             case w.Tinted():
