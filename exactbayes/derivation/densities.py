@@ -13,7 +13,6 @@ from functools import cached_property
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice
-from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import normals, textbook
 from exactbayes.derivation.graph import Graph, Parts, pinned
@@ -35,7 +34,7 @@ from exactbayes.derivation.work import Chain, Line, Note, Ranges, Steps, Word
 from exactbayes.derivation.written import Over, Plus, Repeated, Slot, Times, agrees, likely, meaning, posterior, prior
 from exactbayes.errors import ImproperPosterior, Unsupported
 from exactbayes.inference.bayes.likelihoods import quotient
-from exactbayes.model.answers import Distribution
+from exactbayes.model.answers import Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Jeffreys
 from exactbayes.model.model import Observation, Sample, Seen
@@ -64,10 +63,14 @@ class Update:
 
     @cached_property
     def earlier(self) -> Distribution | None:
-        """None for an improper prior."""
+        """None for a prior that is known only up to a constant: an improper one, or one cut by a requirement."""
         try:
             return self.before.distribution(*self.unknowns)
         except ImproperPosterior:
+            return None
+        except NotRecorded:
+            if self.before.observations or not self.before.model.requirements:
+                raise
             return None
 
     @cached_property
@@ -75,7 +78,8 @@ class Update:
         """Its one formula as the laws give it, and tidied; up to a constant if it is improper."""
         written = None if self.before.observations else self._from_laws()
         if self.earlier is None:
-            return None if written is None else (written, tidy(meaning(written), self.facts))
+            is_one = written is not None and single(self.read_before.marginal)
+            return (written, tidy(meaning(written), self.facts)) if is_one else None
         piece = single(self.earlier.marginal)
         if not piece:
             return None
@@ -102,8 +106,10 @@ class Update:
             words = ["The last posterior now serves as the prior."]
         elif any(isinstance(law, Jeffreys) for law in laws):
             words = ["Jeffreys' prior is proportional to the square root of the Fisher information."]
-        elif self.earlier is None:
+        elif self.earlier is None and self.read_before.is_improper:
             words = ["It is improper, so it is known only up to a constant."]
+        elif self.earlier is None:
+            words = ["The requirement cuts it down, which changes only its constant."]
         if self.prior is None:
             if self.earlier:
                 yield Note(*words, title="Prior")
@@ -113,24 +119,12 @@ class Update:
         lines = [Line(prior(written), proportional=self.earlier is None)]
         if is_short(formula) or written == formula:
             lines.append(Line(prior(formula)))
-        marginal = self.earlier.marginal if self.earlier else None
         yield Note(*words, title="Prior")
-        yield Chain(self.of_prior, lines, ranges(marginal, marginal.pieces[0]) if marginal else self._improper_ranges())
+        yield Chain(self.of_prior, lines, ranges(self._prior_weights, self._prior_weights.pieces[0]))
 
-    def _improper_ranges(self) -> Ranges:
-        found = []
-        for x in self.unknowns:
-            law = textbook.law_of(self.after.graph, x, {})
-            if isinstance(law, Jeffreys):
-                found.append((x, law.span))
-            elif isinstance(law, Formula) and len(law.spans) == 1:
-                found.append((x, law.spans[0]))
-        return found
-
-    def _prior_spans(self) -> list[Span]:
-        if self.earlier is None:
-            return [span for _, span in self._improper_ranges()]
-        return [span for piece in self.earlier.marginal.pieces for span in piece.spans]
+    @property
+    def _prior_weights(self) -> Marginal:
+        return self.earlier.marginal if self.earlier else self.read_before.marginal
 
     # The likelihood.
 
@@ -204,12 +198,14 @@ class Update:
 
     def _where_data_are_possible(self, formula: sp.Expr) -> Ranges:
         """The ranges that the data narrow. The prior's bounds are left out, if the trace tells them apart."""
-        narrowed = [(x, span) for x, span in self.where if span not in self._prior_spans()]
+        own = [span for piece in self._prior_weights.pieces for span in piece.spans]
+        narrowed = [(x, span) for x, span in self.where if span not in own]
         if len(narrowed) != 1 or len(self.where) != 1:
             return narrowed
-        own = self.read.given_by(self.news)
-        is_same = own is not None and agrees(own[0], formula, self.after.facts.within(self.variables[0], own[1]))
-        return [(self.variables[0], own[1])] if own and is_same else narrowed
+        [x], factor = self.variables, self.read.given_by(self.news)
+        if factor and agrees(factor[0], formula, self.after.facts.within(x, factor[1])):
+            return [(x, factor[1])]
+        return narrowed
 
     @cached_property
     def _measurements(self) -> normals.Measurements | None:

@@ -144,7 +144,8 @@ class Situation:
         try:
             value = self.recorded.total(self.observations).value
         except NotRecorded:
-            return self._total_by_name(self.graph.explaining(self.observations))
+            required = self.graph.parts(*(one.holds for one in self.model.requirements))
+            return self._total_by_name(self.graph.explaining(self.observations) or required)
         if value is None:
             raise ImproperPosterior("prior times likelihood has no finite total")
         return value
