@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +15,7 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
+from exactbayes.inference.grounding.ordering import draws_in
 from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expanded, repeated
 from exactbayes.model.guarded_laws import Cases, explicit, expressions
 from exactbayes.model.laws import Point
@@ -95,7 +96,7 @@ class Summaries:
 
     def _exchangeable(self, expression: sp.Basic, index: sp.Symbol, family: dict[str, Cases]) -> bool:
         """Whether the index serves only to tell draws apart. Gathers the sequences behind the expression."""
-        draws = {element for element in expression.atoms(Element) if element.index == index}
+        draws = [element for element in draws_in(expression) if element.index == index]
         if expression.has(Aggregate) or index in expression.xreplace(dict.fromkeys(draws, fresh())).free_symbols:
             return False
         for element in draws:
@@ -135,7 +136,7 @@ class Summaries:
 
         def term(index: sp.Expr) -> sp.Expr:
             body = wish.body.xreplace({SLICE_INDEX: index})
-            return substituted(body, {part: grounder.expression(part) for part in body.atoms(Element)})
+            return substituted(body, {part: grounder.expression(part) for part in draws_in(body)})
 
         if not (grounder.is_random(low) or grounder.is_random(high)):
             if not (count := high - low + 1).is_Integer:
@@ -167,11 +168,12 @@ class Summaries:
     def free_stretches(self, wishes: list[Wish]) -> Iterator[Stretch]:
         """The stretches that only these wishes touch. Their value on all others is added to their parts."""
         grounder = self.grounder
-        names = {name for wish in wishes for name in wish.family}
+        names = dict.fromkeys(name for wish in wishes for name in wish.family)
         taken = [(index, index + 1) for name in names for index in grounder.indices[name] if index is not None]
         taken += [(sample.first, sample.last + 1) for name in names for sample in grounder.samples[name]]
         spans = [(wish.low, wish.high + 1) for wish in wishes]
-        if (cuts := self._sorted({cut for span in (*taken, *spans) for cut in span})) is None:
+        cuts = self._sorted(dict.fromkeys(cut for span in (*taken, *spans) for cut in span))
+        if cuts is None:
             self.write_out(wishes)
             return
         place = {cut: position for position, cut in enumerate(cuts)}
@@ -184,7 +186,7 @@ class Summaries:
             elif covering:
                 yield stretch
 
-    def _sorted(self, cuts: set[sp.Expr]) -> list[sp.Expr] | None:
+    def _sorted(self, cuts: Collection[sp.Expr]) -> list[sp.Expr] | None:
         if all(cut.is_Integer for cut in cuts):
             return sorted(cuts, key=int)
         facts = self.grounder.ranges.around(set().union(*(cut.free_symbols for cut in cuts)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from itertools import product
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -14,6 +15,7 @@ from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh, tally
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
 from exactbayes.inference.grounding.network import Network, Node, Rows, SymbolicRows, Template
+from exactbayes.inference.grounding.ordering import clauses
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import Cases, changed, explicit, filled
@@ -89,7 +91,7 @@ class Grounder:
         for seen in (*spelt_out, *observations):
             if isinstance(seen, Seen):
                 with located(seen.place):
-                    events += [(part, seen.place) for part in sp.And.make_args(seen.event) if not self._learn(part)]
+                    events += [(part, seen.place) for part in clauses(seen.event) if not self._learn(part)]
         for observation in observations:
             with located(observation.place):
                 if isinstance(observation, Likelihood):
@@ -249,14 +251,14 @@ class Grounder:
                 self.network.nodes.append(Node(template, names, tuple(data), rows, draws, tuple(seen)))
 
     def check_distinct(self) -> None:
+        """Refuse if a symbolic index may equal another index of its sequence."""
         for name, indices in self.indices.items():
-            for index in indices:
-                if index is not None and not index.is_Integer:
-                    for other in indices.keys() - {index}:
-                        if not self.ranges.facts.holds(sp.Ne(index, other)):
-                            raise Unsupported(
-                                f"{name}[{index}] and {name}[{other}] may be one draw", "Narrow the symbol's `assume`."
-                            )
+            symbolic = [index for index in indices if index is not None and not index.is_Integer]
+            for index, other in product(symbolic, indices):
+                if other != index and not self.ranges.facts.holds(sp.Ne(index, other)):
+                    raise Unsupported(
+                        f"{name}[{index}] and {name}[{other}] may be one draw", "Narrow the symbol's `assume`."
+                    )
 
     def cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
         if index is not None and variable.starts:

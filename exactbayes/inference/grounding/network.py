@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.errors import Place, UndefinedName
+from exactbayes.inference.grounding.ordering import by_name
 from exactbayes.model.guarded_laws import Cases, filled, symbols_in
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Observation
@@ -31,7 +32,7 @@ class Template:
 
     @cached_property
     def symbols(self) -> tuple[sp.Symbol, ...]:
-        return tuple(sorted(symbols_in(self.cases) - set(self.own), key=hash))
+        return by_name(symbols_in(self.cases) - set(self.own))
 
 
 @dataclass(frozen=True)

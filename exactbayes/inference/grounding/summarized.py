@@ -16,6 +16,7 @@ from exactbayes.errors import ImproperPosterior, Place, Unsupported, Wording, lo
 from exactbayes.inference.grounding.aggregates import Stretch, Summaries, Wish
 from exactbayes.inference.grounding.grounder import counted, is_urn, stand_in
 from exactbayes.inference.grounding.network import Node, Template
+from exactbayes.inference.grounding.ordering import by_name
 from exactbayes.inference.grounding.repeats import Block, Repeats
 from exactbayes.inference.grounding.urns import Contents, Hand
 from exactbayes.model.answers import Marginal
@@ -51,7 +52,7 @@ class Planner:
             else:
                 self.summaries.write_out(group)
         self.grounder.drain()
-        for name in {*from_urns, *self.grounder.indices}:
+        for name in dict.fromkeys([*from_urns, *self.grounder.indices]):
             if is_urn(variable := self.variables[name]):
                 with located(variable.place):
                     self._plan_urn(variable, from_urns.get(name, []))
@@ -99,7 +100,7 @@ class Planner:
             count.free_symbols.union(*map(symbols_in, family.values()), *(b.free_symbols for _, b in wanted)) - local
         )
         facts = self.grounder.ranges.around(shared)
-        model = Model(variables, tuple(sorted(shared, key=hash)), tuple(map(Condition, facts.conditions)))
+        model = Model(variables, by_name(shared), tuple(map(Condition, facts.conditions)))
 
         def law_of(draw: Element) -> Law | None:
             cases = family[model.owners[draw.sequence].name]
@@ -127,7 +128,7 @@ class Planner:
     ) -> list[sp.Expr] | None:
         """Add a block's nodes and give its values: with parents as symbols if that works, else case by case."""
         grounder = self.grounder
-        parents = sorted((symbol for symbol in shared if self._is_parent(symbol)), key=lambda symbol: symbol.name)
+        parents = by_name(filter(self._is_parent, shared))
         switching = set().union(*(part.free_symbols for part in switches))
         if (found := None if switching.intersection(parents) else build({})) is None:
             values = {symbol: grounder.values_of(grounder.sources.get(symbol, symbol)) for symbol in parents}

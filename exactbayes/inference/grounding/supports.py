@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole, fresh
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.inference.grounding.ordering import by_name, clauses
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, Urn
@@ -21,7 +22,7 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statisti
 
 @lru_cache(maxsize=64)
 def assumed(model: Model) -> Facts:
-    return Facts().given(*(part for assumption in model.assumptions for part in sp.And.make_args(assumption.holds)))
+    return Facts().given(*(part for assumption in model.assumptions for part in clauses(assumption.holds)))
 
 
 @lru_cache(maxsize=64)
@@ -54,17 +55,16 @@ class Ranges:
 
     def around(self, symbols: Iterable[sp.Symbol]) -> Facts:
         """The assumptions, with the range of each of these symbols."""
-        ordered = sorted(symbols, key=lambda symbol: symbol.name)
-        return self.facts.given(*(condition for symbol in ordered for condition in self.conditions(symbol)))
+        return self.facts.given(*(condition for symbol in by_name(symbols) for condition in self.conditions(symbol)))
 
     def about(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
         """Plain symbols for draws and items, and the range of everything in the expressions."""
         parts = {part: fresh() for expression in expressions for part in outermost(expression)}
         symbols = set().union(*(expression.xreplace(parts).free_symbols for expression in expressions))
         known = [c for part, symbol in parts.items() for c in self.of_expression(part).conditions(symbol)]
-        for index in symbols.intersection(variable.index for variable in self.model.variables):
+        for index in self._indices_among(symbols):
             known += [Whole(index), index >= 1]
-        for event in symbols.intersection(self.model.events):
+        for event in by_name(symbols.intersection(self.model.events)):
             known += [Whole(event), event >= 0, event <= 1]
         return parts, self.around(symbols).given(*known)
 
@@ -162,10 +162,13 @@ class Ranges:
             return Span(value, value, bool(value.is_Integer or (not value.is_Number and self.facts.whole(value))))
         if value.is_Symbol and self.is_random(value):
             return self.span(value)
-        indices = value.free_symbols.intersection(variable.index for variable in self.model.variables)
-        conditions += [fact for index in indices for fact in (Whole(index), index >= 0)]
+        for index in self._indices_among(value.free_symbols):
+            conditions += [Whole(index), index >= 0]
         facts = self.around(value.free_symbols).given(*conditions)
         return replace(facts.bounds(value), integer=facts.whole(value))
+
+    def _indices_among(self, symbols: set[sp.Symbol]) -> tuple[sp.Symbol, ...]:
+        return by_name(symbols.intersection(variable.index for variable in self.model.variables))
 
     def _of_part(self, part: sp.Basic) -> Span:
         if isinstance(part, Element):
@@ -173,9 +176,9 @@ class Ranges:
         if isinstance(part, Aggregate):
             return self._of_aggregate(part, symbolic_ends=False)
         items = part.args[0]
-        values = (
-            set(items.values) if isinstance(items, Data) else set(items.args) if isinstance(items, sp.Tuple) else set()
-        )
+        if not isinstance(items, Data | sp.Tuple):
+            return REALS
+        values = dict.fromkeys(items.values if isinstance(items, Data) else items.args)
         return self._hull([self.of_expression(value) for value in values if isinstance(value, sp.Expr)])
 
     def _of_statistic(self, statistic: Statistic) -> Span:
