@@ -1,12 +1,16 @@
-"""Expressions as Python functions over ints, fmpq and words: the inner loop of every finite table."""
+"""Expressions compiled to Python functions: the inner loop of every finite table.
+
+They work on native values: an int, an fmpq, or a `Word` for a label. Each node becomes a closure, and where a value
+is not rational, sympy takes over for that row. `compiled(x/2 + 1, [x])((3,))` is `fmpq(5, 2)`.
+"""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, reduce
 from math import comb, prod
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import sympy as sp
 from flint import fmpq, fmpz
@@ -16,8 +20,11 @@ from exactbayes.calculus.algebra.exact import check_power, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Node, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.calculus.proving.domains import NOT_REAL, Domains, put_in
+from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.errors import ExactBayesError
 
+T = TypeVar("T")
+Exact: TypeAlias = int | fmpq
 Row = tuple[Any, ...]
 Function = Callable[[Row], Any]
 
@@ -47,6 +54,7 @@ class Mass(Node):
 
 
 def is_plain(value: sp.Basic) -> bool:
+    """Whether it is a rational or a label, and so has a native value."""
     return bool(value.is_Rational) or isinstance(value, Label)
 
 
@@ -78,7 +86,7 @@ def reduced(value: Any) -> Any:
 
 def fixed_values(condition: sp.Basic) -> dict[sp.Symbol, Any] | None:
     """The value of each symbol, if the condition does nothing but fix some, as a row of a network's table does."""
-    parts = () if condition is sp.true else condition.args if isinstance(condition, sp.And) else (condition,)
+    parts = list(conjuncts([condition]))
     equations = (part.args for part in parts if isinstance(part, sp.Eq))
     fixed = {symbol: native(value) for symbol, value in equations if symbol.is_Symbol and is_plain(value)}
     return fixed if len(fixed) == len(parts) else None
@@ -164,8 +172,8 @@ def _build(node: sp.Basic, positions: dict[sp.Symbol, int]) -> Function:
     return lambda row: operation(*[part(row) for part in parts])
 
 
-def _grouped(parts: list[Function], combine: Callable[[Any], bool]) -> list[Function]:
-    """Nested closures are the quickest for a few parts, and too deep for many."""
+def _grouped(parts: list[Function], combine: Callable[[Iterable[bool]], bool]) -> list[Function]:
+    """The parts, or one function for many: nested closures are the quickest for a few, and too deep for more."""
     return parts if len(parts) < 10 else [lambda row: combine(part(row) for part in parts)]
 
 
@@ -180,24 +188,28 @@ def _look_up(node: Lookup | Mass, positions: dict[sp.Symbol, int]) -> Function:
     entries = {_build(listed, {})(()): _build(value, positions) for listed, value in zip(*node.args[1:], strict=True)}
     if isinstance(node, Lookup):
         return lambda row: entries[key(row)](row)
-    return lambda row: entry(row) if (entry := entries.get(key(row))) else 0
+    return lambda row: entries.get(key(row), _zero)(row)
 
 
-def _whole(value: Any) -> int:
+def _zero(row: Row) -> int:
+    return 0
+
+
+def _whole(value: Exact) -> int:
     if value.denominator != 1:
         raise Inexact
     return int(value.numerator)
 
 
-def _power(base: Any, exponent: Any) -> Any:
-    if type(exponent) is not int:
+def _power(base: Exact, exponent: Exact) -> Exact:
+    if not isinstance(exponent, int):
         exponent = _whole(exponent)
     if not -1000 < exponent < 1000:
         check_power(base, exponent)
     return base**exponent if 0 <= exponent < 1000 else fmpq(base) ** exponent
 
 
-def _gamma(argument: Any) -> int:
+def _gamma(argument: Exact) -> int:
     below = _whole(argument) - 1
     if below < 0:
         raise ZeroDivisionError
@@ -205,7 +217,7 @@ def _gamma(argument: Any) -> int:
     return int(fmpz.fac_ui(below))
 
 
-def _choose(top: Any, bottom: Any) -> int:
+def _choose(top: Exact, bottom: Exact) -> int:
     n, k = _whole(top), _whole(bottom)
     if n < 0:
         raise Inexact
@@ -219,22 +231,22 @@ def _choose(top: Any, bottom: Any) -> int:
     return int(fmpz.bin_uiui(n, k) if n < 2**62 else fmpz(n - k + 1).rising(k) // fmpz.fac_ui(k))
 
 
-def _beta(a: Any, b: Any) -> fmpq:
+def _beta(a: Exact, b: Exact) -> fmpq:
     a, b = _whole(a), _whole(b)
     return fmpq(1, (a + b - 1) * _choose(a + b - 2, a - 1))
 
 
-def _floor(value: Any) -> int:
+def _floor(value: Exact) -> int:
     return int(value.numerator // value.denominator)
 
 
-def _item(items: Row, index: Any) -> Any:
+def _item(items: Row, index: Exact) -> Any:
     if index.denominator != 1 or index < 1:
         raise IndexError
     return items[int(index) - 1]
 
 
-def _equal(left: Any, right: Any) -> bool:
+def _equal(left: object, right: object) -> bool:
     if left is UNDEFINED or right is UNDEFINED:
         raise TypeError
     return bool(left == right)
@@ -267,8 +279,9 @@ OPERATIONS: dict[type, Callable[..., Any]] = {
 PAIRWISE: dict[type, Callable[..., Any]] = {sp.Add: operator.add, sp.Mul: operator.mul}
 
 
-def balanced(values: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
-    """Combine neighbours, round by round, so that long numbers meet only at the end."""
+def balanced(values: list[T], combine: Callable[[T, T], T]) -> T:
+    """All the values combined, neighbours first, so that long numbers meet only at the end."""
     while len(values) > 1:
-        values = list(map(combine, values[::2], values[1::2])) + values[len(values) & ~1 :]
+        pairs = list(map(combine, values[::2], values[1::2]))
+        values = pairs + values[2 * len(pairs) :]
     return values[0]

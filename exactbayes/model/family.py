@@ -58,8 +58,6 @@ class Family:
     name: str
     parameters: tuple[str, ...]
     _: KW_ONLY
-    doc: str
-    """The docstring of its Python class."""
 
     # The distribution itself.
     density: Callable[..., sp.Expr]
@@ -81,6 +79,8 @@ class Family:
     # How it is written.
     spellings: tuple[Spelling, ...] = ()
     """By default its parameters in order, none of which must be named."""
+    doc: str = ""
+    """The docstring of its Python class; by default its first spelling."""
     depths: Mapping[str, int] = field(default_factory=dict)
     """For each keyword that takes no number: 1 for a list, 2 for a matrix."""
     aliases: tuple[str, ...] = ()
@@ -109,3 +109,5 @@ class Family:
     def __post_init__(self) -> None:
         if not self.spellings:
             object.__setattr__(self, "spellings", (Spelling(" ".join(self.parameters)),))
+        if not self.doc:
+            object.__setattr__(self, "doc", f"`{self.name}({', '.join(self.spellings[0].signature.split())})`.")

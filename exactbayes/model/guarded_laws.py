@@ -15,14 +15,14 @@ Cases = tuple[tuple[Boolean, Law], ...]
 
 
 def explicit(cases: Iterable[Case]) -> Cases:
-    """With `otherwise` spelt out."""
+    """The cases, with the condition of `otherwise` spelt out."""
     cases = tuple(cases)
     stated = [case.condition for case in cases if case.condition is not None]
     return tuple((~sp.Or(*stated) if case.condition is None else case.condition, case.law) for case in cases)
 
 
 def changed(cases: Cases, change: Callable[[sp.Basic], sp.Basic]) -> Cases:
-    """A law is changed only if its case can still hold."""
+    """The cases with each expression changed, but for those that can then no longer hold."""
     conditions = ((change(condition), law) for condition, law in cases)
     return tuple((holds, laws.transformed(law, change)) for holds, law in conditions if holds is not sp.false)
 

@@ -41,22 +41,23 @@ class Progress:
 
 
 def _stem(sequence: sp.Symbol) -> str:
-    """The components of a vector are drawn together."""
+    """The name without its component, since the components of a vector are drawn together."""
     return str(sequence.name).partition("[]")[0]
 
 
 def _larger(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     gap = a - b
-    return (a if gap >= 0 else b) if gap.is_Rational else sp.Max(a, b)
+    if not gap.is_Rational:
+        return sp.Max(a, b)
+    return a if gap >= 0 else b
 
 
 def _draws(owners: Mapping[sp.Symbol, Variable], observation: Observation) -> Iterator[Element]:
     """The last draws that the observation mentions, directly or through definitions."""
     pending: list[sp.Basic]
-    if isinstance(observation, Sample):
-        count = len(observation.columns[0])
-        pending = [Element(symbol, observation.first + count - 1) for symbol in observation.symbols if count]
-    elif isinstance(observation, SymbolicSample):
+    if isinstance(observation, Sample) and not observation.columns[0]:
+        return
+    if isinstance(observation, Sample | SymbolicSample):
         pending = [Element(symbol, observation.last) for symbol in observation.symbols]
     else:
         pending = [observation.event if isinstance(observation, Seen) else observation.formula]
@@ -92,14 +93,14 @@ def _ends(aggregate: Aggregate) -> Iterator[sp.Basic]:
 
 
 def _definition(variable: Variable | None, index: sp.Expr | None) -> list[sp.Basic]:
+    """The formulas that define the variable at this index; none if it is drawn."""
     if variable is None or not variable.defined:
         return []
-    cases = dict(variable.starts).get(int(index) if index is not None and index.is_Integer else -1, variable.cases)
+    cases = next((cases for start, cases in variable.starts if start == index), variable.cases)
     values = [case.law.value for case in cases if isinstance(case.law, Point)]
     if index is None:
         return values
     # A recursion's earlier terms mention only earlier draws.
-    earlier = {
-        draw: sp.Dummy() for value in values for draw in value.atoms(Element) if draw.sequence in variable.symbols
-    }
+    own = (draw for value in values for draw in value.atoms(Element) if draw.sequence in variable.symbols)
+    earlier = {draw: sp.Dummy() for draw in own}
     return [value.xreplace({**earlier, variable.index: index}) for value in values]

@@ -1,8 +1,13 @@
-"""The ways to write a family's arguments. Where books disagree about one, it must be named."""
+"""From a call such as `Normal(0, sd=2)` to a law, and back.
+
+The call is tried against each of the family's spellings. It stands if every one that fits gives the same law, as for
+`Normal(0, 1)`. Otherwise books disagree about its arguments, and they must be named.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import sympy as sp
 
@@ -38,12 +43,11 @@ def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.B
     extras: list[dict[str, sp.Basic]] = [{}]
     if "count" in family.parameters and "count" not in keywords and len(positional) < len(family.parameters):
         extras = [{"count": FAILURES}, {"count": TRIALS}]
-    readings = [
-        (spelling, extra, _shaped(family, values))
-        for spelling in family.spellings
-        for extra in extras
-        if (values := _bind(spelling, positional, {**keywords, **extra})) is not None
-    ]
+    readings = []
+    for spelling, extra in product(family.spellings, extras):
+        values = _bind(spelling, positional, {**keywords, **extra})
+        if values is not None:
+            readings.append((spelling, extra, _shaped(family, values)))
     if not readings:
         raise BadSyntax(_misfit(family, positional, keywords), "Write " + usage(family) + ".")
     faults = [_fault(spelling, values) for spelling, _, values in readings]
@@ -70,16 +74,18 @@ def _bind(
 
 
 def _fault(spelling: Spelling, values: dict[str, sp.Basic]) -> str | None:
+    """The message of the first requirement of the spelling that the values plainly fail."""
     return next((need.message for need in spelling.requirements(*values.values()) if need.condition is sp.false), None)
 
 
 def _misfit(family: Family, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.Basic]) -> str:
+    """Why the call fits no spelling."""
     known = {keyword for spelling in family.spellings for keyword in spelling.keywords}
     if strange := [keyword for keyword in keywords if keyword not in known]:
         return f"{family.name} has no argument called {strange[0]}"
     given, wanted = len(positional) + len(keywords), len(family.parameters)
     if given != wanted:
-        return f"{family.name} takes {wanted} argument{'s' * (wanted != 1)}, not {given}"
+        return f"{family.name} takes {wanted} argument{'' if wanted == 1 else 's'}, not {given}"
     return f"these arguments of {family.name} do not go together"
 
 
@@ -96,7 +102,10 @@ def _shaped(family: Family, values: dict[str, sp.Basic]) -> dict[str, sp.Basic]:
             raise BadSyntax(f"in {family.name}, {keyword} must be {kind}", "Write " + usage(family) + ".")
         shaped[keyword] = found
     for keyword, matrix in shaped.items():
-        if family.depths.get(keyword) == 2 and {len(matrix), *map(len, matrix)} != {size := len(shaped["mean"])}:
+        if family.depths.get(keyword) != 2:
+            continue
+        size = len(shaped["mean"])
+        if {len(matrix), *map(len, matrix)} != {size}:
             raise BadSyntax(
                 f"in {family.name}, {keyword} must have {size} rows of {size} numbers",
                 "Give one row and one column for each component of the mean.",
@@ -105,6 +114,7 @@ def _shaped(family: Family, values: dict[str, sp.Basic]) -> dict[str, sp.Basic]:
 
 
 def _nested(value: sp.Basic, depth: int) -> sp.Basic | None:
+    """The value as tuples this many deep around finite numbers; None if it is anything else."""
     if not isinstance(value, Data | sp.Tuple):
         number = isinstance(value, sp.Expr) and not isinstance(value, Label)
         return value if number and depth == 0 and value not in (sp.oo, -sp.oo, sp.zoo, sp.nan) else None
@@ -118,6 +128,7 @@ def _unnamed(
     keywords: Mapping[str, sp.Basic],
     ways: list[tuple[Spelling, dict[str, sp.Basic]]],
 ) -> Unnamed:
+    """The refusal that lists each way to name the arguments."""
     readings, advice = [], "Write the one you mean:"
     for spelling, extra in ways:
         names = [keyword if spelling.needs(keyword) else "" for keyword in spelling.keywords[: len(positional)]]

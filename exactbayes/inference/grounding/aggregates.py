@@ -1,4 +1,9 @@
-"""Summaries of slices. The index line is cut into stretches, and one that nothing else touches gets a single law."""
+"""Sums, products and extremes of slices of a sequence.
+
+Each gets a placeholder while the model is written out. Once every draw that is needed on its own is known, the indices
+are cut into runs. A run that only summaries touch can get one law (see `summarized`); the others are written out.
+With `die[1]` asked for and `sum(die[1..100])` observed, the runs are 1..1 and 2..100.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +18,9 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
 from exactbayes.calculus.proving.domains import substituted
+from exactbayes.cutoffs.model import (
+    MOST_EXPANDED_VARIANCE_SYMBOLS,
+)
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
 from exactbayes.inference.grounding.ordering import draws_in
@@ -24,28 +32,30 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
 
 @dataclass(eq=False)
-class Wish:
+class SliceSummary:
     """A sum, product, minimum or maximum, whose body has what its terms share written out."""
 
     source: Aggregate
     body: sp.Expr
     low: sp.Expr
     high: sp.Expr
-    family: dict[str, Cases] = field(default_factory=dict)
+    sequences: dict[str, Cases] = field(default_factory=dict)
     """The sequences behind one term, each with its cases."""
     parts: list[sp.Expr] = field(default_factory=list)
-    """Its value on each stretch."""
+    """Its value on each run of indices."""
 
     @property
-    def summary(self) -> Summary:
+    def kind(self) -> Summary:
         return self.source.summary
 
 
 @dataclass(frozen=True)
-class Stretch:
+class IndexRun:
+    """Consecutive indices, with the summaries that cover them."""
+
     first: sp.Expr
     last: sp.Expr
-    wishes: tuple[Wish, ...]
+    summaries: tuple[SliceSummary, ...]
 
     @property
     def count(self) -> sp.Expr:
@@ -57,7 +67,8 @@ class Summaries:
 
     def __init__(self, grounder: Grounder) -> None:
         self.grounder = grounder
-        self.wishes: dict[sp.Symbol, Wish] = {}
+        self.pending: dict[sp.Symbol, SliceSummary] = {}
+        self.wishes = self.pending  # the name that `ground` reads
         self._variances: dict[sp.Symbol, sp.Expr] = {}
         self._asked: dict[Aggregate, sp.Expr] = {}
 
@@ -67,14 +78,15 @@ class Summaries:
         return self._asked[aggregate]
 
     def _placeholder(self, aggregate: Aggregate) -> sp.Expr:
+        """The aggregate's value if the data give it or its terms differ; else a formula in placeholders."""
         grounder = self.grounder
         low, high = grounder.expression(aggregate.low), grounder.expression(aggregate.high)
         symbol, count = stand_in(aggregate), high - low + 1
         grounder.ranges.declare((symbol,), [Point(aggregate)])
         grounder.sources[symbol] = aggregate
 
-        def other(summary: Summary, body: sp.Expr = aggregate.body) -> sp.Expr:
-            return self.placeholder(Aggregate(summary, body, SLICE_INDEX, aggregate.low, aggregate.high))
+        def other(kind: Summary, body: sp.Expr = aggregate.body) -> sp.Expr:
+            return self.placeholder(Aggregate(kind, body, SLICE_INDEX, aggregate.low, aggregate.high))
 
         if aggregate.summary is Summary.MEAN:
             return other(Summary.SUM) / count
@@ -86,15 +98,16 @@ class Summaries:
                 return expanded(spread) / (count - 1)
             self._variances[symbol] = spread / (count - 1)
             return symbol
-        wish = Wish(aggregate, grounder.apart(aggregate.body, SLICE_INDEX), low, high)
-        if (known := self._from_data(wish, low, high)) is not None:
+        summary = SliceSummary(aggregate, grounder.apart(aggregate.body, SLICE_INDEX), low, high)
+        known = self._from_data(summary, low, high)
+        if known is not None:
             return known
-        if not (wish.body.has(Element) and self._exchangeable(wish.body, SLICE_INDEX, wish.family)):
-            return self.written_out(wish, low, high)
-        self.wishes[symbol] = wish
+        if not (summary.body.has(Element) and self._exchangeable(summary.body, SLICE_INDEX, summary.sequences)):
+            return self.written_out(summary, low, high)
+        self.pending[symbol] = summary
         return symbol
 
-    def _exchangeable(self, expression: sp.Basic, index: sp.Symbol, family: dict[str, Cases]) -> bool:
+    def _exchangeable(self, expression: sp.Basic, index: sp.Symbol, sequences: dict[str, Cases]) -> bool:
         """Whether the index serves only to tell draws apart. Gathers the sequences behind the expression."""
         draws = [element for element in draws_in(expression) if element.index == index]
         if expression.has(Aggregate) or index in expression.xreplace(dict.fromkeys(draws, fresh())).free_symbols:
@@ -103,21 +116,22 @@ class Summaries:
             variable = self.grounder.model.owners[element.sequence]
             if variable.starts:
                 return False
-            if variable.name not in family:
-                cases = family[variable.name] = self.grounder.shared(variable, explicit(variable.cases))
-                if not all(self._exchangeable(part, variable.index, family) for part in expressions(cases)):
+            if variable.name not in sequences:
+                cases = sequences[variable.name] = self.grounder.shared(variable, explicit(variable.cases))
+                if not all(self._exchangeable(part, variable.index, sequences) for part in expressions(cases)):
                     return False
         return True
 
-    def _from_data(self, wish: Wish, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
+    def _from_data(self, summary: SliceSummary, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
         """The summary, if all its draws lie in one observed list or are symbolic data."""
         grounder = self.grounder
-        if grounder.is_random(low) or grounder.is_random(high) or not (draws := wish.body.atoms(Element)):
+        draws = summary.body.atoms(Element)
+        if not draws or grounder.is_random(low) or grounder.is_random(high):
             return None
-        if grounder.is_symbolic_data(wish.body, low, high):
-            return Statistics(grounder.ranges, low, high).of(wish.summary, wish.body)
+        if grounder.is_symbolic_data(summary.body, low, high):
+            return Statistics(grounder.ranges, low, high).of(summary.kind, summary.body)
         draw = draws.pop()
-        if draws or draw.index != SLICE_INDEX or SLICE_INDEX in wish.body.xreplace({draw: fresh()}).free_symbols:
+        if draws or draw.index != SLICE_INDEX or SLICE_INDEX in summary.body.xreplace({draw: fresh()}).free_symbols:
             return None
         for sample in grounder.samples.get(grounder.model.owners[draw.sequence].name, ()):
             start, stop = low - sample.first, high - sample.first + 1
@@ -125,99 +139,106 @@ class Summaries:
                 column = sample.columns[sample.symbols.index(draw.sequence)]
                 if 0 <= start < stop <= len(column):
                     counts = Counter(column[start.p : stop.p])
-                    terms = [substituted(wish.body, {draw: value}) for value in counts]
+                    terms = [substituted(summary.body, {draw: value}) for value in counts]
                     if NO_VALUE in terms:
                         return NO_VALUE
-                    return COMBINE[wish.summary](*map(partial(repeated, wish.summary), terms, counts.values()))
+                    return COMBINE[summary.kind](*map(partial(repeated, summary.kind), terms, counts.values()))
         return None
 
-    def written_out(self, wish: Wish, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    def written_out(self, summary: SliceSummary, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        """The summary from `low` to `high`, term by term."""
         grounder = self.grounder
 
         def term(index: sp.Expr) -> sp.Expr:
-            body = wish.body.xreplace({SLICE_INDEX: index})
+            body = summary.body.xreplace({SLICE_INDEX: index})
             return substituted(body, {part: grounder.expression(part) for part in draws_in(body)})
 
         if not (grounder.is_random(low) or grounder.is_random(high)):
-            if not (count := high - low + 1).is_Integer:
-                raise _no_law(wish)
+            count = high - low + 1
+            if not count.is_Integer:
+                raise _no_law(summary)
             limits.check("variables", count.p, "a slice, written out,")
-            if count <= 0 and wish.summary in (Summary.MIN, Summary.MAX):
-                raise Undefined(f"an empty slice has no {wish.summary}", "Check the ends of the slice.")
-            return COMBINE[wish.summary](*(term(low + offset) for offset in range(count)))
-        lows, highs = grounder.values_of(wish.source.low), grounder.values_of(wish.source.high)
+            if count <= 0 and summary.kind in (Summary.MIN, Summary.MAX):
+                raise Undefined(f"an empty slice has no {summary.kind}", "Check the ends of the slice.")
+            return COMBINE[summary.kind](*(term(low + offset) for offset in range(count)))
+        lows, highs = grounder.values_of(summary.source.low), grounder.values_of(summary.source.high)
         if lows is None or highs is None:
-            raise _no_law(wish)
+            raise _no_law(summary)
         # A draw beyond the ends counts as nothing; for a maximum, as the first draw again.
-        nothing = {Summary.SUM: sp.S.Zero, Summary.PRODUCT: sp.S.One}.get(wish.summary)
+        nothing = {Summary.SUM: sp.S.Zero, Summary.PRODUCT: sp.S.One}.get(summary.kind)
         if nothing is None:
-            first = grounder.expression(wish.source.at(wish.source.low))
+            first = grounder.expression(summary.source.at(summary.source.low))
             nothing = Choice(high >= low, first, NO_VALUE) if min(highs) < max(lows) else first
         indices = map(sp.Integer, range(min(lows), max(highs) + 1))
-        return COMBINE[wish.summary](*(Choice((low <= k) & (k <= high), term(k), nothing) for k in indices))
+        return COMBINE[summary.kind](*(Choice((low <= k) & (k <= high), term(k), nothing) for k in indices))
 
-    def groups(self) -> list[list[Wish]]:
-        """Wishes that share a sequence, even through a third."""
-        groups: list[list[Wish]] = []
-        for wish in self.wishes.values():
-            touching = [group for group in groups if any(other.family.keys() & wish.family for other in group)]
+    def groups(self) -> list[list[SliceSummary]]:
+        """The pending summaries, grouped where they share a sequence, even through a third."""
+        groups: list[list[SliceSummary]] = []
+        for summary in self.pending.values():
+            touching = [group for group in groups if any(other.sequences.keys() & summary.sequences for other in group)]
             groups = [group for group in groups if group not in touching]
-            groups.append([*itertools.chain(*touching), wish])
+            groups.append([*itertools.chain(*touching), summary])
         return groups
 
-    def free_stretches(self, wishes: list[Wish]) -> Iterator[Stretch]:
-        """The stretches that only these wishes touch. Their value on all others is added to their parts."""
+    def free_runs(self, summaries: list[SliceSummary]) -> Iterator[IndexRun]:
+        """The runs that only these summaries touch. Their value on each other run is added to their parts."""
         grounder = self.grounder
-        names = dict.fromkeys(name for wish in wishes for name in wish.family)
+        names = dict.fromkeys(name for summary in summaries for name in summary.sequences)
         taken = [(index, index + 1) for name in names for index in grounder.indices[name] if index is not None]
         taken += [(sample.first, sample.last + 1) for name in names for sample in grounder.samples[name]]
-        spans = [(wish.low, wish.high + 1) for wish in wishes]
+        spans = [(summary.low, summary.high + 1) for summary in summaries]
         cuts = self._sorted(dict.fromkeys(cut for span in (*taken, *spans) for cut in span))
         if cuts is None:
-            self.write_out(wishes)
+            self.write_out(summaries)
             return
         place = {cut: position for position, cut in enumerate(cuts)}
         busy = {position for low, stop in taken for position in range(place[low], place[stop])}
         for position, (first, stop) in enumerate(itertools.pairwise(cuts)):
-            covering = tuple(wish for wish in wishes if place[wish.low] <= position < place[wish.high + 1])
-            stretch = Stretch(first, stop - 1, covering)
-            if position in busy or stretch.count == 1:
-                self.spell_out(stretch)
+            covering = tuple(
+                summary for summary in summaries if place[summary.low] <= position < place[summary.high + 1]
+            )
+            run = IndexRun(first, stop - 1, covering)
+            if position in busy or run.count == 1:
+                self.write_out_run(run)
             elif covering:
-                yield stretch
+                yield run
 
     def _sorted(self, cuts: Collection[sp.Expr]) -> list[sp.Expr] | None:
+        """The cuts in rising order; None if that cannot be proven."""
         if all(cut.is_Integer for cut in cuts):
             return sorted(cuts, key=int)
         facts = self.grounder.ranges.around(set().union(*(cut.free_symbols for cut in cuts)))
         ordered = sorted(cuts, key=lambda cut: sum(bool(facts.holds(other <= cut)) for other in cuts))
         return ordered if all(facts.holds(left <= right) for left, right in itertools.pairwise(ordered)) else None
 
-    def write_out(self, wishes: list[Wish]) -> None:
-        for wish in wishes:
-            wish.parts = [self.written_out(wish, wish.low, wish.high)]
+    def write_out(self, summaries: list[SliceSummary]) -> None:
+        for summary in summaries:
+            summary.parts = [self.written_out(summary, summary.low, summary.high)]
 
-    def spell_out(self, stretch: Stretch) -> None:
-        for wish in stretch.wishes:
-            known = self._from_data(wish, stretch.first, stretch.last)
-            wish.parts.append(self.written_out(wish, stretch.first, stretch.last) if known is None else known)
+    def write_out_run(self, run: IndexRun) -> None:
+        for summary in run.summaries:
+            known = self._from_data(summary, run.first, run.last)
+            summary.parts.append(self.written_out(summary, run.first, run.last) if known is None else known)
 
     def values(self) -> dict[sp.Basic, sp.Basic]:
-        """What each placeholder stands for. Those inside a wish's body were asked for before it."""
+        """What each placeholder stands for. Those inside a summary's body come before it, and are put in."""
         values: dict[sp.Basic, sp.Basic] = {}
         for symbol in self._asked.values():
-            if wish := self.wishes.get(symbol):
-                value = COMBINE[wish.summary](*wish.parts)
+            if summary := self.pending.get(symbol):
+                value = COMBINE[summary.kind](*summary.parts)
                 values[symbol] = expanded(value.xreplace(values)) if value.has(*values) else value
             elif symbol in self._variances:
                 value = self._variances[symbol].xreplace(values)
                 # For normal draws the mean cancels, and leaves the sum of squared deviations.
-                values[symbol] = sp.factor_terms(expanded(value)) if len(value.free_symbols) <= 4 else value
+                if len(value.free_symbols) <= MOST_EXPANDED_VARIANCE_SYMBOLS:
+                    value = sp.factor_terms(expanded(value))
+                values[symbol] = value
         return values
 
 
-def _no_law(wish: Wish) -> Unsupported:
+def _no_law(summary: SliceSummary) -> Unsupported:
     return Unsupported(
-        f"no rule gives the {wish.summary} of this slice while its length is unknown",
+        f"no rule gives the {summary.kind} of this slice while its length is unknown",
         "Use a slice whose ends are numbers, or variables with finitely many values.",
     )

@@ -1,4 +1,9 @@
-"""Writing out the draws that the data and the question descend from. All others integrate to 1."""
+"""Writing out the draws that the data and the question descend from. All others integrate to 1.
+
+Each mention of a draw asks for its node, whose law asks for its parents in turn. The draws of a sequence share one
+template, with a slot for whatever depends on the index, and observed draws with the same parents make one plate.
+Asked for z[3] of a chain, it writes z[3], z[2] and z[1], and nothing of z[4].
+"""
 
 from __future__ import annotations
 
@@ -46,7 +51,8 @@ def is_urn(variable: Variable) -> bool:
 @lru_cache(maxsize=1024)
 def formula_of(variable: Variable) -> sp.Expr | None:
     """The value of a definition that is put in its place: a sequence that is not recursive, or a statistic."""
-    if not variable.defined or variable.starts or not isinstance(law := variable.cases[0].law, Point):
+    law = variable.cases[0].law if variable.defined and not variable.starts else None
+    if not isinstance(law, Point):
         return None
     if variable.index is None:
         return law.value if law.value.has(Aggregate) else None
@@ -55,6 +61,7 @@ def formula_of(variable: Variable) -> sp.Expr | None:
 
 @lru_cache(maxsize=64)
 def counted(sample: Sample) -> Rows:
+    """The sample's distinct rows, each with how often it occurs."""
     if len(sample.columns) > 1:
         return tuple(Counter(zip(*sample.columns, strict=True)).items())
     counts: Counter[tuple[sp.Expr, ...]] = Counter()
@@ -87,11 +94,12 @@ class Grounder:
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, Sample) or seen.columns[0]]
         events: list[tuple[Boolean, Place | None]] = []
-        spelt_out = [seen for s in observations if isinstance(s, Sample | SymbolicSample) for seen in self._record(s)]
-        for seen in (*spelt_out, *observations):
-            if isinstance(seen, Seen):
-                with located(seen.place):
-                    events += [(part, seen.place) for part in clauses(seen.event) if not self._learn(part)]
+        # Every known value is learnt first, so that each mention of it gets the value.
+        samples = [sample for sample in observations if isinstance(sample, Sample | SymbolicSample)]
+        spelt_out = [seen for sample in samples for seen in self._record(sample)]
+        for seen in (*spelt_out, *(seen for seen in observations if isinstance(seen, Seen))):
+            with located(seen.place):
+                events += [(part, seen.place) for part in clauses(seen.event) if not self._learn(part)]
         for observation in observations:
             with located(observation.place):
                 if isinstance(observation, Likelihood):
@@ -105,7 +113,7 @@ class Grounder:
                 self.network.observed_events.append(Seen(event))
 
     def _record(self, sample: Sample | SymbolicSample) -> list[Seen]:
-        """Make its draws known. Those of a definition, or of part of a joint draw, are events instead."""
+        """Make its draws known. Those of a definition, or of part of a joint draw, are returned as events instead."""
         variable = self.model.owners[sample.symbols[0]]
         is_whole = not variable.defined and set(sample.symbols) == set(variable.symbols)
         if isinstance(sample, Sample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):
@@ -128,7 +136,7 @@ class Grounder:
         return []
 
     def _learn(self, event: Boolean) -> bool:
-        """Take `x = constant` as data, if it is news."""
+        """Whether the event is a new `x = constant`, which is then taken as data."""
         if not isinstance(event, sp.Eq):
             return False
         for subject, value in (event.args, event.args[::-1]):
@@ -182,11 +190,13 @@ class Grounder:
         index = self.expression(element.index)
         if not self.is_random(index):
             return self.draw(element.sequence, index)
-        if (values := self.values_of(element.index)) is None:
+        values = self.values_of(element.index)
+        if values is None:
             raise Unsupported("an index that is random must have finitely many values", "Bound its prior.")
         return Lookup(index, sp.Tuple(*values), sp.Tuple(*(self.draw(element.sequence, value) for value in values)))
 
     def draw(self, sequence: sp.Symbol, index: sp.Expr) -> sp.Expr:
+        """One draw's value if it is known, else its symbol."""
         variable = self.model.owners[sequence]
         if index.is_Rational and not (index.is_Integer and index.p >= variable.first_index):
             raise UndefinedName(
@@ -261,6 +271,7 @@ class Grounder:
                     )
 
     def cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
+        """The draw's cases, after its index if they are its own and after None if they are the sequence's."""
         if index is not None and variable.starts:
             if not index.is_Integer and not self.ranges.facts.holds(index > max(dict(variable.starts))):
                 raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
@@ -305,6 +316,7 @@ class Grounder:
         return self.draw(meaning.sequence, where)
 
     def template(self, variable: Variable, index: sp.Expr | None) -> tuple[Template, Slots] | None:
+        """The template of the draws that have the cases of this one, with its slots; None if they share none."""
         start, cases = self.cases_at(variable, index)
         if (variable.name, start) not in self._templates:
             slots: Slots = {}
@@ -313,7 +325,8 @@ class Grounder:
                 position = part if part.is_Symbol else part.args[1]
                 if isinstance(part, Aggregate) or self.is_random(position):
                     raise Irregular
-                slots[slot := stand_in((variable.name, part))] = part
+                slot = stand_in((variable.name, part))
+                slots[slot] = part
                 return slot
 
             try:
@@ -336,6 +349,7 @@ class Grounder:
         own: tuple[sp.Symbol, ...] = (),
         varying: Callable[[sp.Expr], sp.Expr] = lambda part: part,
     ) -> sp.Basic:
+        """The part with `varying` applied to what depends on the index, and the rest written out."""
         if index is None or index not in part.free_symbols:
             return self.expression(part, own)
         if isinstance(part, Element):
@@ -356,16 +370,19 @@ class Grounder:
             self.shared(variable, explicit(variable.cases))
         elif isinstance(sample, SymbolicSample):
             self._add_symbolic(variable, sample)
-        elif not variable.starts and (found := self.template(variable, sample.first)) and not found[1]:
-            draws = _draws_at(variable, sample.first if len(sample.columns[0]) == 1 else variable.index)
-            self.network.nodes.append(Node(found[0], {}, sample.symbols, counted(sample), draws, (sample,)))
         else:
-            self._add_rows(variable, sample, sample.first, zip(*sample.columns, strict=True))
+            found = None if variable.starts else self.template(variable, sample.first)
+            template, slots = found or (None, {})
+            if template and not slots:
+                draws = _draws_at(variable, sample.first if len(sample.columns[0]) == 1 else variable.index)
+                self.network.nodes.append(Node(template, {}, sample.symbols, counted(sample), draws, (sample,)))
+            else:
+                self._add_rows(variable, sample, sample.first, zip(*sample.columns, strict=True))
 
     def _add_rows(
         self, variable: Variable, sample: Observation, first: sp.Expr, rows: Iterable[tuple[sp.Expr, ...]]
     ) -> None:
-        """Draws that have the same parents make one plate."""
+        """Add observed draws from `first` on. Those that have the same parents make one plate."""
         plates: defaultdict[tuple[object, ...], Counter[tuple[sp.Expr, ...]]] = defaultdict(Counter)
         nodes, indices = {}, {}
         for offset, row in enumerate(rows):
@@ -384,6 +401,7 @@ class Grounder:
             self._add_rows(variable, sample, first, [tuple(self.draw(symbol, first) for symbol in variable.symbols)])
             first += 1
         template, slots = self.template(variable, first) or (None, {})
+        count = sample.last - first + 1
         meanings = {slot: meaning.xreplace({variable.index: SLICE_INDEX}) for slot, meaning in slots.items()}
         if template and all(self.is_symbolic_data(meaning, first, sample.last) for meaning in meanings.values()):
             meanings |= {symbol: Element(symbol, SLICE_INDEX) for symbol in variable.symbols}
@@ -394,7 +412,7 @@ class Grounder:
             self.network.nodes.append(
                 Node(template, {}, tuple(meanings), rows, _draws_at(variable, variable.index), (sample,))
             )
-        elif (count := sample.last - first + 1).is_Integer:
+        elif count.is_Integer:
             draws = (tuple(self.draw(symbol, first + offset) for symbol in variable.symbols) for offset in range(count))
             self._add_rows(variable, sample, first, draws)
         else:

@@ -107,21 +107,20 @@ class Network:
 
 
 def in_order(nodes: list[Node]) -> list[Node]:
-    """Parents before children, without recursion: a chain may be very long."""
+    """The nodes with parents before children. It does not recurse, since a chain may be very long."""
     producers = {symbol: node for node in nodes for symbol in node.unknowns}
     done: dict[Node, None] = {}
     started: set[Node] = set()
     stack = nodes[::-1]
     while stack:
         node = stack[-1]
-        waiting = [
-            producers[symbol] for symbol in node.mentions if symbol in producers and producers[symbol] not in done
-        ]
+        parents = [producers[symbol] for symbol in node.mentions if symbol in producers]
+        waiting = [parent for parent in parents if parent not in done]
         if waiting and node in started:
             raise UndefinedName("a draw depends on itself", "Let each draw use earlier ones only.", node.template.place)
         started.add(node)
         if waiting:
-            stack += waiting
+            stack += reversed(waiting)
         else:
             done[stack.pop()] = None
     return list(done)

@@ -1,28 +1,35 @@
-"""The sum of many draws from a density that is polynomial in pieces, such as the uniform."""
+"""The sum of many draws from a density that is polynomial in pieces.
+
+Its Laplace transform is a sum of terms exp(-a s) p(1/s), one for each point a at which the formula changes. The
+transform of the sum is a power of that, and is inverted term by term. For Uniform(0, 1) it is (1 - exp(-s))/s, whose
+square gives the triangle on 0 to 2.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from itertools import pairwise
 from math import factorial
-from typing import Any
 
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.cutoffs.model import (
+    MOST_SPLINE_COEFFICIENTS,
+)
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Formula, Mixture
 
-Transform = dict[fmpq, Any]
+Transform = dict[fmpq, fmpq_poly]
 """A Laplace transform: for each point at which the formula changes, a polynomial in 1/s."""
-MOST_COEFFICIENTS = 40_000
 
 
 def sum_of(one: Marginal, count: int, total: sp.Symbol) -> Mixture | None:
-    """None for any other density, or if the result would be too long."""
-    if (single := _transform(one)) is None:
+    """The law of the sum, piece by piece. None for any other density, or if it would be too long."""
+    single = _transform(one)
+    if single is None:
         return None
     degree = max(part.degree() for part in single.values())
     power: Transform = {fmpq(0): fmpq_poly([1])}
@@ -32,7 +39,7 @@ def sum_of(one: Marginal, count: int, total: sp.Symbol) -> Mixture | None:
             for shift, factor in single.items():
                 following[start + shift] += part * factor
         power = following
-        if len(power) * degree * count > MOST_COEFFICIENTS:
+        if len(power) * degree * count > MOST_SPLINE_COEFFICIENTS:
             return None
     pieces, density = [], fmpq_poly()
     for low, high in pairwise(sorted(power)):

@@ -1,9 +1,16 @@
-"""Summaries of data left symbolic, in one canonical set of statistics, so that equal summaries are equal formulas."""
+"""Summaries of data left symbolic, in one canonical set of statistics, so that equal summaries are equal formulas.
+
+A sum is split into sums of monomials, and a product into powers. Normal data are centred: with a known mean m,
+Σx² becomes Σ(x - m)² + 2 m Σx - n m².
+"""
 
 from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes.cutoffs.model import (
+    HIGHEST_EXPANDED_BODY_POWER,
+)
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
@@ -59,11 +66,12 @@ class Statistics:
         return total if exponent == 1 else spread + 2 * centre * total - self.count * centre**2
 
     def _is_named(self, statistic: Statistic) -> bool:
+        """Whether the user gave it a name, as in `s = sum(x[1..n])`."""
         laws = (case.law for variable in self.ranges.model.variables if variable.defined for case in variable.cases)
         return Point(statistic.definition) in laws
 
     def _centre(self, value: sp.Expr) -> sp.Expr | None:
-        """For normal values: their mean if it is known, else their average."""
+        """For normal values: their mean if it is known and not 0, their average if it is unknown. Else None."""
         draw = value.args[0] if isinstance(value, sp.log) else value
         if not isinstance(draw, Element) or draw.index != SLICE_INDEX:
             return None
@@ -75,7 +83,8 @@ class Statistics:
             means.add(law.arguments[0])
         if any(variable.index in mean.free_symbols for mean in means):
             return None
-        if len(means) == 1 and (mean := means.pop()).free_symbols <= set(self.ranges.model.symbols):
+        if len(means) == 1 and all(mean.free_symbols.issubset(self.ranges.model.symbols) for mean in means):
+            [mean] = means
             return None if mean == 0 else mean
         return self._symbol(Summary.MEAN, value)
 
@@ -93,7 +102,7 @@ def expanded(value: sp.Expr) -> sp.Expr:
     """Sums and whole powers multiplied out, leaving denominators and the insides of functions alone."""
     if value.is_Add:
         return sp.Add(*map(expanded, value.args))
-    if value.is_Pow and value.exp.is_Integer and 1 < value.exp <= 12:
+    if value.is_Pow and value.exp.is_Integer and 1 < value.exp <= HIGHEST_EXPANDED_BODY_POWER:
         factors = [expanded(value.base)] * value.exp.p
     elif value.is_Mul:
         factors = list(map(expanded, value.args))
@@ -105,6 +114,8 @@ def expanded(value: sp.Expr) -> sp.Expr:
     return terms
 
 
-def repeated(summary: Summary, value: sp.Expr, times: int) -> sp.Expr:
+def repeated(summary: Summary, value: sp.Expr, times: sp.Expr | int) -> sp.Expr:
     """The summary of one value that occurs several times."""
-    return value * times if summary is Summary.SUM else value**times if summary is Summary.PRODUCT else value
+    if summary is Summary.SUM:
+        return value * times
+    return value**times if summary is Summary.PRODUCT else value

@@ -1,4 +1,8 @@
-"""The range of each variable whatever its parents are: the facts that integration may lean on."""
+"""The range of each variable whatever its parents are: the facts that integration may lean on.
+
+A range is the hull of the supports of the variable's laws, with each end widened by the ranges of the parents in it.
+It may be too wide, never too narrow. With n on 1..10, k ~ Binomial(n, p) has the whole numbers from 0 to 10.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,12 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole, fresh
 from exactbayes.calculus.algebra.spans import REALS, Span
+from exactbayes.calculus.proving import relations
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.model import (
+    MOST_LISTED_SUPPORT_VALUES,
+    MOST_TRIED_HULL_ENDS,
+)
 from exactbayes.inference.grounding.ordering import by_name, clauses
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import explicit
@@ -37,7 +46,7 @@ def spans_of(law: Named | Formula, own: tuple[sp.Symbol, ...]) -> tuple[Span, ..
 
 
 class Ranges:
-    """A continuous variable's span is open: its ends have probability 0."""
+    """The range of each variable of a model. A continuous one's is open, since its ends have probability 0."""
 
     def __init__(self, model: Model, facts: Facts) -> None:
         self.model = model
@@ -82,12 +91,13 @@ class Ranges:
         symbol = self.origins.get(symbol, symbol)
         if symbol not in self._spans:
             self._spans[symbol] = REALS  # what a chain sees of its own earlier draws
-            self._spans[symbol] = self._of_statistic(symbol) if isinstance(symbol, Statistic) else self._of(symbol)
+            self._spans[symbol] = self._of(symbol)
         return self._spans[symbol]
 
     def listed(self, symbol: sp.Symbol) -> list[sp.Expr] | None:
         """A few plain values among which are all that a variable of the model can take."""
-        if not (variable := self.model.owners.get(symbol)):
+        variable = self.model.owners.get(symbol)
+        if not variable:
             return None
         laws, position = [case.law for case in variable.all_cases], variable.symbols.index(symbol)
         values = [key[position] for law in laws if isinstance(law, Table) for key, _ in law.rows]
@@ -95,11 +105,18 @@ class Ranges:
         if all(isinstance(law, Table | Point) for law in laws) and all(map(is_plain, values)):
             return list(dict.fromkeys(values))
         span = self.span(symbol)
-        if span.integer and span.low.is_Integer and span.high.is_Integer and span.high - span.low < 100:
+        if (
+            span.integer
+            and span.low.is_Integer
+            and span.high.is_Integer
+            and span.high - span.low < MOST_LISTED_SUPPORT_VALUES
+        ):
             return list(map(sp.Integer, range(span.low, span.high + 1)))
         return None
 
     def _of(self, symbol: sp.Symbol) -> Span:
+        if isinstance(symbol, Statistic):
+            return self._of_aggregate(symbol.definition, symbolic_ends=True)
         if variable := self.model.owners.get(symbol):
             own, laws = variable.symbols, [law for _, law in explicit(variable.all_cases)]
         else:
@@ -135,18 +152,15 @@ class Ranges:
         return self._widened(spans[position])
 
     def _widened(self, span: Span, interior: bool = True) -> Span:
+        """The span with each end at the farthest that it can be."""
         low, high = self.of_expression(span.low), self.of_expression(span.high)
         without_ends = interior and not span.integer
-        return Span(
-            low.low,
-            high.high,
-            span.integer,
-            without_ends or span.low_open or low.low_open,
-            without_ends or span.high_open or high.high_open,
-        )
+        low_open = without_ends or span.low_open or low.low_open
+        high_open = without_ends or span.high_open or high.high_open
+        return Span(low.low, high.high, span.integer, low_open, high_open)
 
     def of_expression(self, value: sp.Expr) -> Span:
-        """A span whose ends hold no variable."""
+        """A span that holds the value, and whose ends hold no variable."""
         if isinstance(value, Label):
             return REALS
         if isinstance(value, Choice | Lookup):
@@ -181,9 +195,6 @@ class Ranges:
         values = dict.fromkeys(items.values if isinstance(items, Data) else items.args)
         return self._hull([self.of_expression(value) for value in values if isinstance(value, sp.Expr)])
 
-    def _of_statistic(self, statistic: Statistic) -> Span:
-        return self._of_aggregate(statistic.definition, symbolic_ends=True)
-
     def _of_aggregate(self, aggregate: Aggregate, symbolic_ends: bool) -> Span:
         each = self._of_body(aggregate.body)
         match aggregate.summary:
@@ -205,9 +216,11 @@ class Ranges:
     def _of_body(self, body: sp.Expr) -> Span:
         if isinstance(body, Element):
             return self.span(body.sequence)
-        if isinstance(body, sp.log) and self._above_zero(inner := self._of_body(body.args[0])):
-            low = -sp.oo if inner.low == 0 else sp.log(inner.low)
-            return replace(inner, low=low, high=sp.log(inner.high), integer=False)
+        if isinstance(body, sp.log):
+            inner = self._of_body(body.args[0])
+            if self._above_zero(inner):
+                low = -sp.oo if inner.low == 0 else sp.log(inner.low)
+                return replace(inner, low=low, high=sp.log(inner.high), integer=False)
         return self.of_expression(body.xreplace({SLICE_INDEX: fresh()}))
 
     def _above_zero(self, span: Span) -> bool:
@@ -217,19 +230,14 @@ class Ranges:
         spans = list(dict.fromkeys(spans))
         if len(spans) <= 1:
             return spans[0] if spans else REALS
-        low = self._extreme([span.low for span in spans], -1)
-        high = self._extreme([span.high for span in spans], 1)
-        return Span(
-            low,
-            high,
-            all(span.integer for span in spans),
-            all(span.low_open for span in spans),
-            all(span.high_open for span in spans),
-        )
+        low, high = self._extreme([span.low for span in spans], -1), self._extreme([span.high for span in spans], 1)
+        low_open, high_open = all(span.low_open for span in spans), all(span.high_open for span in spans)
+        return Span(low, high, all(span.integer for span in spans), low_open, high_open)
 
     def _extreme(self, ends: list[sp.Expr], direction: int) -> sp.Expr:
+        """A bound on all the ends: above them for direction 1, below for -1."""
         if not all(end.is_Number for end in ends):
-            for end in ends[:20]:
+            for end in ends[:MOST_TRIED_HULL_ENDS]:
                 if all(self.facts.holds(direction * end >= direction * other) for other in ends):
                     return end
             ends = [self.facts.bounds(end).high if direction > 0 else self.facts.bounds(end).low for end in ends]
@@ -239,6 +247,5 @@ class Ranges:
 
 
 def outermost(value: sp.Basic) -> list[sp.Basic]:
-    if isinstance(value, Element | Aggregate | Item):
-        return [value]
-    return [part for argument in value.args for part in outermost(argument)]
+    """The draws, summaries and items of lists that lie in no other."""
+    return list(relations.outermost(value, (Element, Aggregate, Item)))

@@ -1,4 +1,9 @@
-"""Draws without replacement. They are exchangeable, so only those that are mentioned count, in any order."""
+"""Draws without replacement.
+
+They are exchangeable, so only those that are mentioned count, in any order. The known draws are taken out first, and
+give a likelihood. The others get a law one by one, or as hands of which only summaries are wanted. From 3 red and
+2 blue balls, with the fifth draw seen to be red, the first is red with chance 2/4.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +19,9 @@ from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.nodes import Whole, indicator
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import Choose
+from exactbayes.cutoffs.model import (
+    MOST_URN_KINDS,
+)
 from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.grounding.statistics import COMBINE, repeated
 from exactbayes.model.evaluation import compiled, is_plain
@@ -22,24 +30,22 @@ from exactbayes.model.sequences import Summary
 
 Hand = tuple[int, Sequence[tuple[Summary, Callable[[sp.Expr], sp.Expr]]]]
 """A number of draws, and the summaries wanted of them, each with its body as a function of one ball."""
-State = tuple[tuple[int, tuple[sp.Expr, ...]], ...]
+Deal = tuple[tuple[int, tuple[sp.Expr, ...]], ...]
 """For each hand, how many balls it holds so far, and their summaries."""
-
-
-MOST_KINDS = 20
+_COMBINE = COMBINE | {Summary.MIN: min, Summary.MAX: max}  # on numbers, far quicker than sympy's
 
 
 def _digit(number: sp.Expr, place: sp.Integer, base: int) -> sp.Expr:
     return sp.floor(number / place) - base * sp.floor(number / (place * base))
 
 
-def choose(n: sp.Expr, k: int) -> sp.Expr:
+def _choose(n: sp.Expr, k: int) -> sp.Expr:
     if n.is_Integer:
         return to_rational(compiled(Choose(n, sp.Integer(k)), ())(())) if n >= 0 else sp.S.Zero
     return sp.Mul(*(n - j for j in range(k))) / factorial(k) if k <= 2 else Choose(n, sp.Integer(k))
 
 
-class Contents:
+class UrnContents:
     """What is left in an urn after the draws whose values are known."""
 
     def __init__(self, contents: Table | Grid, seen: Counter[sp.Expr]) -> None:
@@ -61,19 +67,21 @@ class Contents:
     def likelihood(self) -> tuple[Boolean, sp.Expr]:
         """Where the known draws are possible, and their probability there."""
         drawn = self.seen.total()
-        held = {value: self.held(value) for value in self.seen}
         if isinstance(self.contents, Grid):
             values = sorted(self.seen)
             enough = [sp.Eq(count, 1) for count in self.seen.values()]
             enough += [Whole((value - self.contents.first) / self.contents.step) for value in values]
-            enough += [values[0] >= self.contents.first, values[-1] <= self.contents.last] if values else []
+            if values:
+                enough += [values[0] >= self.contents.first, values[-1] <= self.contents.last]
             ways = sp.S.One
         else:
+            held = {value: self.held(value) for value in self.seen}
             enough = [held[value] >= count for value, count in self.seen.items()]
-            ways = sp.Mul(*(choose(held[value], count) * factorial(count) for value, count in self.seen.items()))
-        return sp.And(*enough), ways / (choose(self.size, drawn) * factorial(drawn))
+            ways = sp.Mul(*(_choose(held[value], count) * factorial(count) for value, count in self.seen.items()))
+        return sp.And(*enough), ways / (_choose(self.size, drawn) * factorial(drawn))
 
     def balls(self) -> list[tuple[sp.Expr, sp.Expr]] | None:
+        """Each value with how many such balls are left; None for a grid of symbolic size."""
         if isinstance(self.contents, Table):
             values = dict.fromkeys(key[0] for key, _ in self.contents.rows)
             return [(value, self.held(value) - self.seen[value]) for value in values]
@@ -84,11 +92,13 @@ class Contents:
         return [(value, sp.S.One) for value in grid if value not in self.seen]
 
     def next_draw(self, own: sp.Symbol, earlier: Sequence[sp.Symbol]) -> Law:
+        """The law of a draw, given the unknown draws before it."""
         left = self.left - len(earlier)
         if isinstance(self.contents, Grid) and self.contents.step == 1:
-            fresh = sp.And(*(sp.Ne(own, other) for other in (*self.seen, *earlier)))
-            return Formula(indicator(fresh) / left, (Span(self.contents.first, self.contents.last, integer=True),))
-        if (balls := self.balls()) is None:
+            unused = sp.And(*(sp.Ne(own, other) for other in (*self.seen, *earlier)))
+            return Formula(indicator(unused) / left, (Span(self.contents.first, self.contents.last, integer=True),))
+        balls = self.balls()
+        if balls is None:
             raise Unsupported(
                 "an urn of symbolic size must hold consecutive numbers",
                 Wording("Write `draw from {1..N}`.", "Write `Urn(1, N)`."),
@@ -98,7 +108,8 @@ class Contents:
 
     def next_state(self, state: sp.Expr, drawn: int, draws: int) -> Law | None:
         """The law of the next ball and the state after it. A state's digits count the balls of each kind taken."""
-        if (balls := self.balls()) is None or len(balls) > MOST_KINDS:
+        balls = self.balls()
+        if balls is None or len(balls) > MOST_URN_KINDS:
             return None
         places = (sp.Integer(draws) ** position for position in range(len(balls)))
         return Table(
@@ -109,7 +120,7 @@ class Contents:
         )
 
     def extreme(self, own: sp.Symbol, summary: Summary, draws: int) -> Law | None:
-        """The largest or least of some draws from untouched consecutive numbers."""
+        """The law of the largest or least of some draws from untouched consecutive numbers; else None."""
         grid = self.contents
         if self.seen or not isinstance(grid, Grid) or grid.step != 1 or summary not in (Summary.MIN, Summary.MAX):
             return None
@@ -117,11 +128,12 @@ class Contents:
             beyond, span = own - grid.first, Span(grid.first + draws - 1, grid.last, integer=True)
         else:
             beyond, span = grid.last - own, Span(grid.first, grid.last - draws + 1, integer=True)
-        return Formula(choose(beyond, draws - 1) / choose(self.size, draws), (span,))
+        return Formula(_choose(beyond, draws - 1) / _choose(self.size, draws), (span,))
 
     def deal(self, hands: Sequence[Hand]) -> Table | None:
         """The joint table of the summaries of disjoint hands, by dealing out one class of balls at a time."""
-        if (balls := self.balls()) is None:
+        balls = self.balls()
+        if balls is None:
             return None
         classes: defaultdict[tuple[tuple[sp.Expr, ...], ...], sp.Expr] = defaultdict(lambda: sp.S.Zero)
         for value, count in balls:
@@ -129,43 +141,46 @@ class Contents:
         if not all(is_plain(value) for key in classes for values in key for value in values):
             return None
         limits.check("cells", 20 * sum(size for size, _ in hands), "the table of hands from an urn")
-        states: dict[State, sp.Expr] = {((0, ()),) * len(hands): sp.S.One}
-        for key, count in classes.items():
-            dealing = {(state, 0): ways for state, ways in states.items()}
-            for position, (size, wanted) in enumerate(hands):
-                following: defaultdict[tuple[State, int], sp.Expr] = defaultdict(lambda: sp.S.Zero)
-                for (state, used), ways in dealing.items():
-                    held, so_far = state[position]
-                    for more in range(size - held + 1):
-                        if (choices := choose(count - used, more)) == 0:
-                            break
-                        hand = (held + more, _joined(wanted, so_far, key[position], more))
-                        following[(*state[:position], hand, *state[position + 1 :]), used + more] += ways * choices
-                limits.check("cells", 20 * len(following), "the table of hands from an urn")
-                dealing = following
-            states = defaultdict(lambda: sp.S.Zero)
-            for (state, _), ways in dealing.items():
-                states[state] += ways
-        deals, left = sp.S.One, self.left
+        ways: dict[Deal, sp.Expr] = {((0, ()),) * len(hands): sp.S.One}
+        for values, count in classes.items():
+            ways = _with_class(ways, hands, values, count)
+        all_ways, left = sp.S.One, self.left
         for size, _ in hands:
-            deals, left = deals * choose(left, size), left - size
-        full = (state for state in states if all(hand[0] == size for hand, (size, _) in zip(state, hands, strict=True)))
-        return Table(tuple((tuple(v for _, values in state for v in values), states[state] / deals) for state in full))
+            all_ways, left = all_ways * _choose(left, size), left - size
+        full = (deal for deal in ways if [held for held, _ in deal] == [size for size, _ in hands])
+        return Table(tuple((tuple(v for _, values in deal for v in values), ways[deal] / all_ways) for deal in full))
+
+
+def _with_class(
+    before: dict[Deal, sp.Expr], hands: Sequence[Hand], values: tuple[tuple[sp.Expr, ...], ...], count: sp.Expr
+) -> dict[Deal, sp.Expr]:
+    """The ways to reach each deal, once the hands may also take from `count` balls that have these values."""
+    dealing = {(deal, 0): ways for deal, ways in before.items()}
+    for position, (size, wanted) in enumerate(hands):
+        following: defaultdict[tuple[Deal, int], sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        for (deal, used), ways in dealing.items():
+            held, so_far = deal[position]
+            for more in range(size - held + 1):
+                choices = _choose(count - used, more)
+                if choices == 0:
+                    break
+                hand = (held + more, _joined(wanted, so_far, values[position], more))
+                following[(*deal[:position], hand, *deal[position + 1 :]), used + more] += ways * choices
+        limits.check("cells", 20 * len(following), "the table of hands from an urn")
+        dealing = following
+    after: defaultdict[Deal, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for (deal, _), ways in dealing.items():
+        after[deal] += ways
+    return after
 
 
 def _joined(
     wanted: Sequence[tuple[Summary, object]], so_far: tuple[sp.Expr, ...], values: tuple[sp.Expr, ...], more: int
 ) -> tuple[sp.Expr, ...]:
+    """A hand's summaries once it has `more` balls with these values."""
     if not more:
         return so_far
-    summaries = [summary for summary, _ in wanted]
-    added = (repeated(summary, value, more) for summary, value in zip(summaries, values, strict=True))
+    added = [repeated(summary, value, more) for (summary, _), value in zip(wanted, values, strict=True)]
     if not so_far:
         return tuple(added)
-    return tuple(_combined(summary, old, new) for summary, old, new in zip(summaries, so_far, added, strict=True))
-
-
-def _combined(summary: Summary, old: sp.Expr, new: sp.Expr) -> sp.Expr:
-    if summary in (Summary.MIN, Summary.MAX):
-        return min(old, new) if summary is Summary.MIN else max(old, new)
-    return COMBINE[summary](old, new)
+    return tuple(_COMBINE[summary](old, new) for (summary, _), old, new in zip(wanted, so_far, added, strict=True))

@@ -163,7 +163,6 @@ CONTINUOUS = (
     Family(
         "ChiSquared",
         ("df",),
-        doc="`ChiSquared(df)`.",
         density=lambda x, df: _gamma(x, df / 2, sp.S.Half),
         support=lambda x, df: _from_zero(df / 2),
         requirements=lambda df: positive(df=df),
@@ -207,7 +206,6 @@ CONTINUOUS = (
     Family(
         "ScaledInvChiSquared",
         ("df", "s2"),
-        doc="`ScaledInvChiSquared(df, s2)`.",
         density=lambda x, df, s2: _inverse_gamma(x, df / 2, df * s2 / 2),
         support=_fixed(POSITIVE),
         requirements=lambda df, s2: positive(df=df, s2=s2),
@@ -217,7 +215,6 @@ CONTINUOUS = (
     Family(
         "Cauchy",
         ("loc", "scale"),
-        doc="`Cauchy(loc, scale)`.",
         density=lambda x, loc, scale: 1 / (sp.pi * scale * (1 + (x - loc) ** 2 / scale**2)),
         support=_fixed(REALS),
         requirements=lambda loc, scale: positive(scale=scale),
@@ -238,7 +235,6 @@ CONTINUOUS = (
     Family(
         "Laplace",
         ("loc", "scale"),
-        doc="`Laplace(loc, scale)`.",
         density=lambda x, loc, scale: sp.exp(-sp.Abs(x - loc) / scale) / (2 * scale),
         support=_fixed(REALS),
         requirements=lambda loc, scale: positive(scale=scale),
@@ -275,7 +271,6 @@ CONTINUOUS = (
     Family(
         "Rayleigh",
         ("scale",),
-        doc="`Rayleigh(scale)`.",
         density=lambda x, scale: x / scale**2 * sp.exp(-(x**2) / (2 * scale**2)),
         support=_fixed(NONNEGATIVE),
         requirements=lambda scale: positive(scale=scale),
@@ -285,7 +280,6 @@ CONTINUOUS = (
     Family(
         "Weibull",
         ("shape", "scale"),
-        doc="`Weibull(shape=, scale=)`.",
         density=lambda x, k, scale: k * power(scale, -k) * power(x, k - 1) * sp.exp(-power(x, k) * power(scale, -k)),
         support=lambda x, shape, scale: _from_zero(shape),
         requirements=lambda shape, scale: positive(shape=shape, scale=scale),
@@ -297,7 +291,6 @@ CONTINUOUS = (
     Family(
         "Pareto",
         ("shape", "minimum"),
-        doc="`Pareto(shape=, minimum=)`.",
         density=lambda x, shape, minimum: shape * power(minimum, shape) * power(x, -shape - 1),
         support=lambda x, shape, minimum: (Span(minimum, sp.oo),),
         requirements=lambda shape, minimum: positive(shape=shape, minimum=minimum),
@@ -308,7 +301,6 @@ CONTINUOUS = (
     Family(
         "Lomax",
         ("shape", "scale"),
-        doc="`Lomax(shape=, scale=)`.",
         density=lambda x, shape, scale: shape * power(scale, shape) * power(x + scale, -shape - 1),
         support=_fixed(NONNEGATIVE),
         requirements=lambda shape, scale: positive(shape=shape, scale=scale),
@@ -319,7 +311,6 @@ CONTINUOUS = (
     Family(
         "BetaPrime",
         ("a", "b"),
-        doc="`BetaPrime(a, b)`.",
         density=lambda x, a, b: power(x, a - 1) * power(1 + x, -a - b) / BetaFn(a, b),
         support=lambda x, a, b: _from_zero(a),
         requirements=lambda a, b: positive(a=a, b=b),

@@ -65,7 +65,6 @@ DISCRETE = (
     Family(
         "Poisson",
         ("mean",),
-        doc="`Poisson(mean)`.",
         density=lambda x, mean: power(mean, x) * sp.exp(-mean) / GammaFn(x + 1),
         support=lambda x, mean: _integers(0, sp.oo),
         requirements=lambda mean: (Requirement(mean >= 0, "mean must be 0 or more"),),
@@ -108,7 +107,6 @@ DISCRETE = (
     Family(
         "BetaBinomial",
         ("n", "a", "b"),
-        doc="`BetaBinomial(n, a, b)`.",
         density=lambda x, n, a, b: Choose(n, x) * BetaFn(x + a, n - x + b) / BetaFn(a, b),
         support=lambda x, n, a, b: _integers(0, n),
         requirements=lambda n, a, b: whole_numbers(n=n) + positive(a=a, b=b),
@@ -119,7 +117,6 @@ DISCRETE = (
     Family(
         "Hypergeometric",
         ("population", "successes", "draws"),
-        doc="`Hypergeometric(population=, successes=, draws=)`.",
         density=lambda x, size, good, draws: Choose(good, x) * Choose(size - good, draws - x) / Choose(size, draws),
         support=lambda x, size, good, draws: _integers(sp.Max(0, draws + good - size), sp.Min(good, draws)),
         requirements=lambda size, good, draws: (
