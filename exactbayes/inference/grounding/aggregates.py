@@ -18,9 +18,7 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
 from exactbayes.calculus.proving.domains import substituted
-from exactbayes.cutoffs.model import (
-    MOST_EXPANDED_VARIANCE_SYMBOLS,
-)
+from exactbayes.cutoffs.model import MOST_EXPANDED_VARIANCE_SYMBOLS
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
 from exactbayes.inference.grounding.ordering import draws_in

@@ -16,10 +16,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh, tally
+from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
-from exactbayes.inference.grounding.network import Network, Node, Rows, SymbolicRows, Template
+from exactbayes.inference.grounding.network import Network, Node, SymbolicRows, Template, counted
 from exactbayes.inference.grounding.ordering import clauses
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.evaluation import is_plain
@@ -57,17 +57,6 @@ def formula_of(variable: Variable) -> sp.Expr | None:
     if variable.index is None:
         return law.value if law.value.has(Aggregate) else None
     return None if variable.symbols[0] in law.value.free_symbols else law.value
-
-
-@lru_cache(maxsize=64)
-def counted(sample: Sample) -> Rows:
-    """The sample's distinct rows, each with how often it occurs."""
-    if len(sample.columns) > 1:
-        return tuple(Counter(zip(*sample.columns, strict=True)).items())
-    counts: Counter[tuple[sp.Expr, ...]] = Counter()
-    for value, count in tally(sample.columns[0]):
-        counts[value,] += count
-    return tuple(counts.items())
 
 
 class Grounder:

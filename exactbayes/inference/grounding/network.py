@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.nodes import tally
 from exactbayes.errors import Place, UndefinedName
 from exactbayes.inference.grounding.ordering import by_name
 from exactbayes.model.guarded_laws import Cases, filled, symbols_in
 from exactbayes.model.laws import Law
-from exactbayes.model.model import Observation
+from exactbayes.model.model import Observation, Sample
 
 Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
 """Distinct rows of data, each with how often it occurs."""
+
+
+@lru_cache(maxsize=64)
+def counted(sample: Sample) -> Rows:
+    """The sample's distinct rows, each with how often it occurs."""
+    if len(sample.columns) > 1:
+        return tuple(Counter(zip(*sample.columns, strict=True)).items())
+    counts: Counter[tuple[sp.Expr, ...]] = Counter()
+    for value, count in tally(sample.columns[0]):
+        counts[value,] += count
+    return tuple(counts.items())
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from exactbayes.cutoffs.model import (
-    HIGHEST_EXPANDED_BODY_POWER,
-)
+from exactbayes.cutoffs.model import HIGHEST_EXPANDED_BODY_POWER
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary

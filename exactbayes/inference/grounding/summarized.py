@@ -17,13 +17,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, fresh
-from exactbayes.cutoffs.model import (
-    MOST_PARENT_SETTINGS,
-)
+from exactbayes.cutoffs.model import MOST_PARENT_SETTINGS
 from exactbayes.errors import ImproperPosterior, Place, Unsupported, Wording, located
 from exactbayes.inference.grounding.aggregates import IndexRun, SliceSummary, Summaries
-from exactbayes.inference.grounding.grounder import counted, is_urn, stand_in
-from exactbayes.inference.grounding.network import Node, Template
+from exactbayes.inference.grounding.grounder import is_urn, stand_in
+from exactbayes.inference.grounding.network import Node, Template, counted
 from exactbayes.inference.grounding.ordering import by_name
 from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Wanted
 from exactbayes.inference.grounding.urns import Hand, UrnContents

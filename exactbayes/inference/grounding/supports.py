@@ -17,10 +17,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup,
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving import relations
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.model import (
-    MOST_LISTED_SUPPORT_VALUES,
-    MOST_TRIED_HULL_ENDS,
-)
+from exactbayes.cutoffs.model import MOST_LISTED_SUPPORT_VALUES, MOST_TRIED_HULL_ENDS
 from exactbayes.inference.grounding.ordering import by_name, clauses
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import explicit

@@ -19,9 +19,7 @@ from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.nodes import Whole, indicator
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import Choose
-from exactbayes.cutoffs.model import (
-    MOST_URN_KINDS,
-)
+from exactbayes.cutoffs.model import MOST_URN_KINDS
 from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.grounding.statistics import COMBINE, repeated
 from exactbayes.model.evaluation import compiled, is_plain
