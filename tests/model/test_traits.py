@@ -117,7 +117,7 @@ FAMILIES["Nakagami"] = Family(
 )
 
 import exactbayes as eb
-from exactbayes.api.families import Nakagami
+from exactbayes import *
 
 # t^5 exp(-3 t^2/2), times t exp(-t^2/2) and t exp(-2 t^2), is t^7 exp(-4 t^2).
 problem = """
