@@ -24,7 +24,7 @@ from exactbayes.inference.grounding.grounder import is_urn, stand_in
 from exactbayes.inference.grounding.network import Node, Template, counted
 from exactbayes.inference.grounding.ordering import by_name
 from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Wanted
-from exactbayes.inference.grounding.urns import Hand, UrnContents
+from exactbayes.inference.grounding.urns import Contents, Hand
 from exactbayes.model.answers import Marginal
 from exactbayes.model.guarded_laws import Cases, explicit, expressions, filled, symbols_in
 from exactbayes.model.laws import Grid, Law, Named, Point, Urn
@@ -183,7 +183,7 @@ class Planner:
         grounder.network.events.append((sp.Or(*possible), place))
         grounder.network.factors.append((likelihood, place))
 
-    def _one_by_one(self, draws: list[sp.Symbol], urns: list[tuple[Boolean, UrnContents]], place: Place | None) -> None:
+    def _one_by_one(self, draws: list[sp.Symbol], urns: list[tuple[Boolean, Contents]], place: Place | None) -> None:
         """Add a node for each draw, which depends on all before it or, for many, on how many of each kind have gone."""
         ranges, nodes = self.grounder.ranges, self.grounder.network.nodes
         state = sp.S.Zero
@@ -249,8 +249,8 @@ class Planner:
         return True
 
 
-def _urns(cases: Cases, seen: Counter[sp.Expr]) -> list[tuple[Boolean, UrnContents]]:
-    return [(holds, UrnContents(law.contents, seen)) for holds, law in cases if isinstance(law, Urn)]
+def _urns(cases: Cases, seen: Counter[sp.Expr]) -> list[tuple[Boolean, Contents]]:
+    return [(holds, Contents(law.contents, seen)) for holds, law in cases if isinstance(law, Urn)]
 
 
 def _by_cases(build: Build, values: dict[sp.Symbol, list[sp.Expr]]) -> LawsByCase | None:

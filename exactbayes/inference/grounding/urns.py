@@ -43,7 +43,7 @@ def _choose(n: sp.Expr, k: int) -> sp.Expr:
     return sp.Mul(*(n - j for j in range(k))) / factorial(k) if k <= 2 else Choose(n, sp.Integer(k))
 
 
-class UrnContents:
+class Contents:
     """What is left in an urn after the draws whose values are known."""
 
     def __init__(self, contents: Table | Grid, seen: Counter[sp.Expr]) -> None:
