@@ -26,6 +26,8 @@ from exactbayes.cutoffs.algebra import (
 from exactbayes.errors import Place, Unsupported
 
 Degrees = tuple[int, ...]
+AsPower = Callable[[sp.Expr], tuple[sp.Expr, int]]
+"""Reads an expression as a base and an exponent, which is 1 for what is not to be opened."""
 
 
 class TooBig(Unsupported):
@@ -40,14 +42,17 @@ class TooBig(Unsupported):
         super().__init__(cause, advice, place)
 
 
+def _as_whole_power(value: sp.Expr) -> tuple[sp.Expr, int]:
+    return (value.base, value.exp.p) if value.is_Pow and value.exp.is_Integer else (value, 1)
+
+
 def _as_low_power(value: sp.Expr) -> tuple[sp.Expr, int]:
-    if value.is_Pow and value.exp.is_Integer and abs(value.exp.p) <= HIGHEST_OPENED_POWER:
-        return value.base, value.exp.p
-    return value, 1
+    base, exponent = _as_whole_power(value)
+    return (base, exponent) if abs(exponent) <= HIGHEST_OPENED_POWER else (value, 1)
 
 
-def atoms_of(value: sp.Expr, as_power: Callable[[sp.Expr], tuple[sp.Expr, int]] = _as_low_power) -> Iterator[sp.Expr]:
-    """Its atoms, with repeats. `as_power` gives a base and an exponent, which is 1 for what is not to be opened."""
+def atoms_of(value: sp.Expr, as_power: AsPower = _as_low_power) -> Iterator[sp.Expr]:
+    """Its atoms, with repeats."""
     if value.is_Add or value.is_Mul:
         for part in value.args:
             yield from atoms_of(part, as_power)
@@ -79,8 +84,8 @@ def limited_power(base: fmpq_mpoly, exponent: int) -> fmpq_mpoly:
 class Ring:
     """The polynomials in these atoms, with rational coefficients."""
 
-    def __init__(self, atoms: Iterable[sp.Expr]) -> None:
-        self.atoms = list(dict.fromkeys(atoms))
+    def __init__(self, atoms: Iterable[sp.Expr], as_power: AsPower = _as_whole_power) -> None:
+        self.atoms, self._as_power = list(dict.fromkeys(atoms)), as_power
         if len(self.atoms) > MOST_RING_ATOMS:
             raise TooBig
         self.context = fmpq_mpoly_ctx.get(("x", max(1, len(self.atoms))), "lex")
@@ -93,11 +98,8 @@ class Ring:
     def _power(self, base: fmpq_mpoly, exponent: int) -> fmpq_mpoly:
         return limited_power(base, exponent)
 
-    def _as_power(self, value: sp.Expr) -> tuple[sp.Expr, int]:
-        return (value.base, value.exp.p) if value.is_Pow and value.exp.is_Integer else (value, 1)
-
     def fraction(self, value: sp.Expr) -> tuple[fmpq_mpoly, fmpq_mpoly]:
-        """Numerator and denominator, which may share a factor."""
+        """Numerator and denominator, which may share a factor. Raises `KeyError` for an atom of another ring."""
         if value.is_Rational:
             return self.one * to_fmpq(value), self.one
         if not (value.is_Add or value.is_Mul):
@@ -133,7 +135,8 @@ class _DenseRing(Ring):
     """Polynomials in one variable, of which flint can hold far longer ones."""
 
     def __init__(self, x: sp.Expr, highest: int | None) -> None:
-        self.generators, self.one, self.highest = {x: fmpq_poly([0, 1])}, fmpq_poly([1]), highest
+        self.generators, self.one = {x: fmpq_poly([0, 1])}, fmpq_poly([1])
+        self._as_power, self.highest = _as_whole_power, highest
 
     def _product(self, left: fmpq_poly, right: fmpq_poly) -> fmpq_poly:
         return self._power(left, 1) * right

@@ -1,12 +1,11 @@
 """Arithmetic on rational functions, and what can be read off an expression's shape without multiplying it out.
 
-A `Field` is a `Ring` whose fractions are kept in lowest terms, and which also sees x^(3/2) as a power of sqrt(x) and
+A `Field` keeps the fractions of a `Ring` in lowest terms, and also sees x^(3/2) as a power of sqrt(x) and
 exp(-x) as one of exp(x). So `reduced` makes exp(x)/(exp(x) + 1) of 1/(1 + exp(-x)).
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import sympy as sp
@@ -81,9 +80,20 @@ class Field:
     """The rational functions of all that these expressions hold. An element is a `Ratio` or an `fmpq`."""
 
     def __init__(self, *expressions: sp.Expr, x: sp.Symbol | None = None) -> None:
-        self.x, self._ring = x, _RingOfRoots(expressions, x)
-        self.atoms = self._ring.atoms
-        self.numeric = all(atom == x for atom in self.atoms)
+        self.x = x
+        found = dict.fromkeys(atom for value in expressions for atom in atoms_of(value, self._as_power) if atom != x)
+        others = sorted(found, key=sp.default_sort_key)
+        self.atoms = others if x is None else [x, *others]
+        self.numeric = not others
+        self._ring = Ring(self.atoms, self._as_power)
+
+    def _as_power(self, value: sp.Expr) -> tuple[sp.Expr, int]:
+        is_power = value.is_Pow and value.exp.is_Rational
+        if is_power and (abs(value.exp.p) <= HIGHEST_OPENED_CONSTANT_POWER or holds(value, self.x)):
+            return value.base ** sp.Rational(1, value.exp.q), value.exp.p
+        if isinstance(value, sp.exp) and value.exp.could_extract_minus_sign():
+            return sp.exp(-value.exp), -1
+        return value, 1
 
     collect = staticmethod(collect)
 
@@ -118,24 +128,6 @@ class Field:
     def expression(self, element: Ratio | fmpq) -> sp.Expr:
         number, factors = self.factors(element)
         return sp.Mul(number, *(factor**times for factor, times in factors))
-
-
-class _RingOfRoots(Ring):
-    """`x`, if there is one, is the first atom."""
-
-    def __init__(self, expressions: Iterable[sp.Expr], x: sp.Symbol | None) -> None:
-        self.x = x
-        found = dict.fromkeys(atom for expression in expressions for atom in atoms_of(expression, self._as_power))
-        atoms = sorted(found, key=sp.default_sort_key)
-        super().__init__(atoms if x is None else [x, *atoms])
-
-    def _as_power(self, value: sp.Expr) -> tuple[sp.Expr, int]:
-        is_power = value.is_Pow and value.exp.is_Rational
-        if is_power and (abs(value.exp.p) <= HIGHEST_OPENED_CONSTANT_POWER or holds(value, self.x)):
-            return value.base ** sp.Rational(1, value.exp.q), value.exp.p
-        if isinstance(value, sp.exp) and value.exp.could_extract_minus_sign():
-            return sp.exp(-value.exp), -1
-        return value, 1
 
 
 @lru_cache(maxsize=4096)

@@ -27,7 +27,7 @@ from exactbayes.calculus.proving.prover import conjuncts, gap, is_numeric
 from exactbayes.calculus.proving.relations import facts_at
 from exactbayes.calculus.proving.witnesses import Point
 from exactbayes.calculus.simplify.canonical import is_zero
-from exactbayes.calculus.solving.regions import branches, in_order
+from exactbayes.calculus.solving.regions import branches
 from exactbayes.cutoffs.algebra import MOST_COMPARED_VALUES
 from exactbayes.errors import ExactBayesError
 
@@ -106,7 +106,7 @@ def _by_cases(left: sp.Expr, right: sp.Expr, facts: Facts, budget: int) -> Compa
     symbols = left.free_symbols | right.free_symbols
     equal: bool | None = True
     for cell, sides in branches(sp.Tuple(left, right), symbols, facts):
-        known = facts.given(*in_order(cell))
+        known = facts.given(*sorted(cell, key=sp.default_sort_key))
         pinned = _pinned(sides, known)
         # A case of single points at which one side has no value, as (exp(t) - 1)/t has none at 0, tells nothing.
         is_hole = any(isinstance(c, sp.Eq) for c in cell) and sp.Tuple(*pinned[:2]).has(*NOT_REAL)

@@ -20,6 +20,7 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.algebra.rational_functions import degree
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.domains import Domains, domain
 from exactbayes.calculus.proving.facts import Facts
@@ -46,11 +47,6 @@ from exactbayes.errors import Unsupported
 
 Cell = frozenset[Boolean]
 """Relations (= != < <= > >=) and `Whole` conditions (or their negations) that all hold."""
-
-
-def in_order(cell: Iterable[Boolean]) -> list[Boolean]:
-    """The conditions of a cell, in an order that is the same on every run."""
-    return sorted(cell, key=sp.default_sort_key)
 
 
 def cells(event: Boolean, facts: Facts) -> list[Cell]:
@@ -240,7 +236,7 @@ def slices(cell: Cell, x: sp.Symbol, facts: Facts, integer: bool = False) -> lis
 
 @lru_cache(maxsize=1024)
 def _slices(cell: Cell, x: sp.Symbol, facts: Facts, integer: bool) -> list[tuple[Cell, Span]]:
-    conditions = in_order(tightest(in_order(cell)))
+    conditions = sorted(tightest(in_fixed_order(cell)), key=sp.default_sort_key)
     fixed = tuple(condition for condition in conditions if x not in condition.free_symbols)
     known = facts.given(*fixed)
     moving = [condition for condition in conditions if x in condition.free_symbols]
@@ -275,7 +271,7 @@ def _bounded(conditions: list[Boolean], x: sp.Symbol, facts: Facts, integer: boo
     if any(claim.has(*PIECEWISE, *STEPPED) for claim in claims):
         pieces = branches(sp.Tuple(*claims), {x}, known)
     for piece, simpler in pieces:
-        relations = list(conjuncts((*in_order(piece), *simpler)))
+        relations = list(conjuncts((*sorted(piece, key=sp.default_sort_key), *simpler)))
         if sp.false not in relations:
             if not all(map(is_numeric, relations)):
                 raise Unsolved

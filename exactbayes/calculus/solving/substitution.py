@@ -15,7 +15,7 @@ from exactbayes.calculus.proving.prover import conjuncts, is_numeric
 from exactbayes.calculus.proving.relations import relation, replaced
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.isolation import Isolator, Unsolved, claim_of, is_bound
-from exactbayes.calculus.solving.regions import Cell, branches, in_order, joint_cells
+from exactbayes.calculus.solving.regions import Cell, branches, joint_cells
 
 
 def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list[tuple[Cell, sp.Expr]] | None:
@@ -28,7 +28,7 @@ def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list
     allowed = [condition for condition in conjuncts(facts.conditions) if x in condition.free_symbols]
     found: list[tuple[Cell, sp.Expr]] = []
     for piece, difference in branches(left - right, {x}, facts):
-        conditions = in_order(piece)
+        conditions = sorted(piece, key=sp.default_sort_key)
         known = facts.given(*conditions)
         try:
             cases = list(Isolator(x, known).cases(difference, ZERO))

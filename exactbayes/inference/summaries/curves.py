@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.polynomials import coefficients
 from exactbayes.calculus.algebra.precision import midpoint
 from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.asymptotics import limit
@@ -28,7 +29,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
-from exactbayes.calculus.solving.regions import branches, in_order, slices
+from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.calculus.solving.sign_intervals import sign_chart
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Limit, Unsupported
@@ -76,7 +77,7 @@ def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
                 parts = slices(cell | frozenset(span.conditions(x)), x, judge.facts, span.integer)
                 found += [Piece(formula, (part,)) for case, part in parts if judge.meets(case)]
             elif span.integer:
-                gaps = (c.lhs - c.rhs for c in in_order(cell) if isinstance(c, sp.Eq))
+                gaps = (c.lhs - c.rhs for c in in_fixed_order(cell) if isinstance(c, sp.Eq))
                 points = (point for gap in gaps for point in roots(gap, x, span, judge))
                 found += [
                     Piece(formula, (Span(point, point, integer=True),))
