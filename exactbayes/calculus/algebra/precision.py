@@ -9,7 +9,7 @@ from threading import RLock
 import sympy as sp
 from flint import arb, ctx
 
-from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.exact import to_rational
 
 GUARD = 40  # bits that are carried beyond those aimed at, for rounding to eat
 ZERO, ONE, INFINITY, UNKNOWN = arb(0), arb(1), arb.pos_inf(), arb.nan()
@@ -26,9 +26,6 @@ def working(bits: int) -> Iterator[None]:
             yield
         finally:
             ctx.prec = before
-
-
-fraction = to_fmpq
 
 
 def midpoint(ball: arb) -> sp.Rational:

@@ -16,13 +16,16 @@ from exactbayes.calculus.algebra.special_functions import GammaFn
 _LONGEST_RADICAND = 600  # in bits; sympy tries to factor whatever it takes a root of
 
 
-class Product(NamedTuple):
-    """A base is a prime, -1, E, a sum or an atom. The exponent of a prime or of -1 has no whole part."""
+class Monomial(NamedTuple):
+    """A number times powers. A base is a prime, -1, E, a sum or an atom.
+
+    The exponent of a prime or of -1 has no whole part.
+    """
 
     number: fmpq
     powers: dict[sp.Expr, sp.Expr]
 
-    def times(self, *others: Product) -> Product:
+    def times(self, *others: Monomial) -> Monomial:
         number, powers = self.number, dict(self.powers)
         for other in others:
             number *= other.number
@@ -30,18 +33,18 @@ class Product(NamedTuple):
                 powers[base] = powers[base] + exponent if base in powers else exponent
         return _reduced(number, powers)
 
-    def raised(self, exponent: int) -> Product:
+    def raised(self, exponent: int) -> Monomial:
         if exponent == 1:
             return self
         check_power(self.number, exponent)
         return _reduced(self.number**exponent, {base: own * exponent for base, own in self.powers.items()})
 
-    def over(self, other: Product) -> Product:
+    def over(self, other: Monomial) -> Monomial:
         return self.times(other.raised(-1))
 
-    def without(self, bases: Iterable[sp.Expr]) -> Product:
+    def without(self, bases: Iterable[sp.Expr]) -> Monomial:
         dropped = set(bases)
-        return Product(self.number, {base: n for base, n in self.powers.items() if base not in dropped})
+        return Monomial(self.number, {base: n for base, n in self.powers.items() if base not in dropped})
 
     def expression(self) -> sp.Expr:
         return multiplied(self.number, [raised(base, exponent) for base, exponent in self.powers.items()])
@@ -51,7 +54,7 @@ class Product(NamedTuple):
         """The powers of Γ at positive whole and half-whole numbers."""
         return {base: n for base, n in self.powers.items() if is_factorial(base) and n.is_Integer}
 
-    def evaluated(self, most_digits: int | None = None) -> Product:
+    def evaluated(self, most_digits: int | None = None) -> Monomial:
         """With its `factorials` worked out, unless that gives too many digits."""
         factorials = self.factorials
         if not factorials:
@@ -60,30 +63,30 @@ class Product(NamedTuple):
         found = gamma_product(powers, most_digits or limits.current().digits)
         if found is None:
             return self
-        return self.without(factorials).times(Product(found[0], {sp.pi: sp.Rational(found[1], 2)}))
+        return self.without(factorials).times(Monomial(found[0], {sp.pi: sp.Rational(found[1], 2)}))
 
 
-def constant(number: fmpq | int) -> Product:
-    return Product(fmpq(number), {})
+def constant(number: fmpq | int) -> Monomial:
+    return Monomial(fmpq(number), {})
 
 
-def single(base: sp.Expr, exponent: sp.Expr = sp.S.One) -> Product:
-    return Product(fmpq(1), {base: exponent})
+def single(base: sp.Expr, exponent: sp.Expr = sp.S.One) -> Monomial:
+    return Monomial(fmpq(1), {base: exponent})
 
 
 ONE, NOUGHT, MINUS = constant(1), constant(0), constant(-1)
 
 
-def collected(terms: Iterable[Product]) -> list[Product]:
+def collected(terms: Iterable[Monomial]) -> list[Monomial]:
     """With like terms added up."""
-    found: dict[frozenset[tuple[sp.Expr, sp.Expr]], Product] = {}
+    found: dict[frozenset[tuple[sp.Expr, sp.Expr]], Monomial] = {}
     for term in terms:
         key = frozenset(term.powers.items())
-        found[key] = Product(term.number + found[key].number, term.powers) if key in found else term
+        found[key] = Monomial(term.number + found[key].number, term.powers) if key in found else term
     return [term for term in found.values() if term.number]
 
 
-def summed(terms: Iterable[Product]) -> sp.Expr:
+def summed(terms: Iterable[Monomial]) -> sp.Expr:
     return sp.Add(*(term.expression() for term in terms))
 
 
@@ -103,14 +106,14 @@ def share_and_unit(exponent: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
     return (-share, -unit) if unit.could_extract_minus_sign() else (share, unit)
 
 
-def number_power(number: fmpq, exponent: sp.Expr) -> Product:
+def number_power(number: fmpq, exponent: sp.Expr) -> Monomial:
     """A power of a positive number, prime by prime."""
     return _reduced(fmpq(1), {sp.Integer(prime): count * exponent for prime, count in prime_powers(number)})
 
 
-def _reduced(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> Product:
+def _reduced(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> Monomial:
     if not number:
-        return Product(number, {})
+        return Monomial(number, {})
     for base, exponent in powers.items():
         if base.is_Integer and base.p:
             whole = whole_part(exponent)
@@ -118,7 +121,7 @@ def _reduced(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> Product:
                 check_power(base.p, whole)
                 number *= fmpq(base.p) ** whole
                 powers[base] = exponent - whole
-    return Product(number, {base: exponent for base, exponent in powers.items() if exponent is not sp.S.Zero})
+    return Monomial(number, {base: exponent for base, exponent in powers.items() if exponent is not sp.S.Zero})
 
 
 def _is_long_root(base: sp.Expr, exponent: sp.Expr) -> bool:

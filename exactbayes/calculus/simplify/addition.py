@@ -20,7 +20,7 @@ from exactbayes.calculus.algebra.products import (
     MINUS,
     NOUGHT,
     ONE,
-    Product,
+    Monomial,
     collected,
     constant,
     single,
@@ -42,12 +42,12 @@ class Adder:
         self.facts = facts
         self.flattened = flattened
         self.most_terms = most_terms
-        self.terms: dict[sp.Expr, list[Product]] = {}
+        self.terms: dict[sp.Expr, list[Monomial]] = {}
         self.met: set[sp.Expr] = set()  # what the input holds, whose way of writing is kept where all else is equal
 
-    def shared(self, terms: list[Product]) -> tuple[Product, list[Product]]:
+    def shared(self, terms: list[Monomial]) -> tuple[Monomial, list[Monomial]]:
         """The greatest common factor, with the lowest common denominator, and what is left of each term."""
-        factorials = Product(fmpq(1), terms[0].factorials if all(term.factorials for term in terms) else {})
+        factorials = Monomial(fmpq(1), terms[0].factorials if all(term.factorials for term in terms) else {})
         terms = [term.over(factorials).evaluated() for term in terms]
         points = self._coordinates(terms)
         axes = dict.fromkeys(axis for point in points for axis in point)
@@ -60,7 +60,7 @@ class Adder:
         ]
         return _monomial(content, least).times(factorials), rests
 
-    def _coordinates(self, terms: list[Product]) -> list[Coordinates]:
+    def _coordinates(self, terms: list[Monomial]) -> list[Coordinates]:
         """Those of each term. The power of a base that may be 0 splits only into parts that occur, so none divides."""
         flat = [{base: self.flattened(exponent) for base, exponent in term.powers.items()} for term in terms]
         lowest: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
@@ -83,7 +83,7 @@ class Adder:
             points.append({axis: c for axis, c in point.items() if c})
         return points
 
-    def add(self, terms: Iterable[Product]) -> Product:
+    def add(self, terms: Iterable[Monomial]) -> Monomial:
         """Their sum, factored. Raises `TooBig`."""
         terms = collected(terms)
         if len(terms) <= 1:
@@ -100,7 +100,7 @@ class Adder:
         parts = (self._base(_terms(factor, axes)).raised(count) for factor, count in factors)
         return common.times(constant(number), *parts)
 
-    def expanded(self, value: Product) -> list[Product]:
+    def expanded(self, value: Monomial) -> list[Monomial]:
         """Its terms, with whole positive powers of sums multiplied out."""
         opened = {base: n for base, n in value.powers.items() if base in self.terms and n.is_Integer and n.p > 0}
         if not opened:
@@ -108,9 +108,9 @@ class Adder:
         rest = value.without(opened)
         if list(opened.values()) == [1]:
             return [term.times(rest) for term in self.terms[next(iter(opened))]]
-        return [term.times(rest) for term in _terms(*self._polynomial([Product(fmpq(1), opened)]))]
+        return [term.times(rest) for term in _terms(*self._polynomial([Monomial(fmpq(1), opened)]))]
 
-    def _base(self, terms: list[Product]) -> Product:
+    def _base(self, terms: list[Monomial]) -> Monomial:
         """A sum as a base, turned so that it is positive where the facts tell."""
         if len(terms) == 1:
             return terms[0]
@@ -121,7 +121,7 @@ class Adder:
         self.terms.setdefault(-key if turned else key, [term.times(MINUS) for term in terms] if turned else terms)
         return single(-key).times(MINUS) if turned else single(key)
 
-    def _polynomial(self, terms: list[Product]) -> tuple[fmpq_mpoly, list[tuple[sp.Expr, sp.Expr, fmpq]]]:
+    def _polynomial(self, terms: list[Monomial]) -> tuple[fmpq_mpoly, list[tuple[sp.Expr, sp.Expr, fmpq]]]:
         """Their sum, and for each variable of it the base, the term of the exponent, and the coefficient."""
         splits = [self._split(term) for term in terms]
         sums = list(dict.fromkeys(base for _, opened in splits for base in opened))
@@ -156,7 +156,7 @@ class Adder:
                     return self._polynomial(terms)
         return total, axes
 
-    def _split(self, term: Product) -> tuple[Product, dict[sp.Expr, int]]:
+    def _split(self, term: Monomial) -> tuple[Monomial, dict[sp.Expr, int]]:
         """The term without its whole powers of sums, and those powers."""
         opened = {}
         for base, exponent in term.powers.items():
@@ -182,11 +182,11 @@ def _unit(axis: tuple[sp.Expr, sp.Expr], used: list[fmpq]) -> fmpq:
     return fine if max(used) <= _LOW_DEGREE * fine or (axis[0].is_Symbol and axis[1] == 1) else step
 
 
-def _monomial(number: fmpq, point: Coordinates) -> Product:
+def _monomial(number: fmpq, point: Coordinates) -> Monomial:
     return ONE.times(constant(number), *(single(base, to_rational(c) * term) for (base, term), c in point.items() if c))
 
 
-def _terms(polynomial: fmpq_mpoly, axes: list[tuple[sp.Expr, sp.Expr, fmpq]]) -> list[Product]:
+def _terms(polynomial: fmpq_mpoly, axes: list[tuple[sp.Expr, sp.Expr, fmpq]]) -> list[Monomial]:
     return [
         _monomial(c, {(base, term): unit * n for (base, term, unit), n in zip(axes, powers, strict=False)})
         for powers, c in polynomial.terms()

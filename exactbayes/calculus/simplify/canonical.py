@@ -9,7 +9,7 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.calculus.algebra.polynomials import TooBig
-from exactbayes.calculus.algebra.products import Product
+from exactbayes.calculus.algebra.products import Monomial
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.normal_form import Former
@@ -29,7 +29,7 @@ class _Canonical(Former):
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts, lambda node: respelt(node, self.flattened, facts), MOST_EXPANDED_TERMS)
 
-    def special(self, value: sp.Expr) -> Product:
+    def special(self, value: sp.Expr) -> Monomial:
         reduced = self._reduced(value)
         return super().special(value) if reduced is None else self.form(reduced)
 

@@ -10,7 +10,7 @@ from itertools import combinations, product
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.products import Product, single
+from exactbayes.calculus.algebra.products import Monomial, single
 from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.calculus.simplify.normal_form import Former, gamma_families
@@ -20,7 +20,7 @@ _MOST_WRITTEN_FACTORS = 4
 _MOST_REGROUPED = 24
 
 
-def arranged(value: Product, normal: Former) -> Product:
+def arranged(value: Monomial, normal: Former) -> Monomial:
     if not any(isinstance(base, GammaFn) for base in value.powers):
         return value
     found = _grouped(_absorbed(cancelled(value, normal, _MOST_WRITTEN_FACTORS), normal), normal)
@@ -30,10 +30,10 @@ def arranged(value: Product, normal: Former) -> Product:
     return found
 
 
-def _grouped(value: Product, normal: Former) -> Product:
+def _grouped(value: Monomial, normal: Former) -> Monomial:
     inert = _regrouped(value, normal)
     small = {base: n for base, n in inert.factorials.items() if base.args[0] <= 12}
-    inert = inert.without(small).times(Product(value.number**0, small).evaluated())
+    inert = inert.without(small).times(Monomial(value.number**0, small).evaluated())
     worked = value.evaluated(_bits(inert) + 200)
     if value.factorials and not worked.factorials and _bits(worked) <= max(_SHORT_BITS, _bits(inert) + 12):
         # Choose(20, k) is worth more than a short number beside two factorials.
@@ -43,15 +43,15 @@ def _grouped(value: Product, normal: Former) -> Product:
     return inert
 
 
-def _bits(value: Product) -> int:
+def _bits(value: Monomial) -> int:
     return int(value.number.height_bits())
 
 
-def _functions(value: Product) -> int:
+def _functions(value: Monomial) -> int:
     return sum(isinstance(base, GammaFn | BetaFn | Choose) for base in value.powers)
 
 
-def cancelled(value: Product, normal: Former, most: int) -> Product:
+def cancelled(value: Monomial, normal: Former, most: int) -> Monomial:
     """With ratios of Γ of one family written out, the nearest first, if they have at most `most` factors."""
     for family in gamma_families(value.powers):
         for low, high in sorted(combinations(family, 2), key=lambda pair: pair[1].args[0] - pair[0].args[0]):
@@ -68,7 +68,7 @@ def cancelled(value: Product, normal: Former, most: int) -> Product:
     return value
 
 
-def _absorbed(value: Product, normal: Former) -> Product:
+def _absorbed(value: Monomial, normal: Former) -> Monomial:
     """With a Γ(a) as Γ(a + 1), and Γ(a + 1)/a as Γ(a)."""
     for base, n in value.powers.items():
         if isinstance(base, GammaFn) and n.is_Integer and base.free_symbols:
@@ -83,7 +83,7 @@ def _absorbed(value: Product, normal: Former) -> Product:
     return value
 
 
-def _regrouped(value: Product, normal: Former) -> Product:
+def _regrouped(value: Monomial, normal: Former) -> Monomial:
     """With Γ(u)Γ(v)/Γ(u + v - 1) as a binomial coefficient, and then Γ(u)Γ(v)/Γ(u + v) as B(u, v)."""
     gammas = {base.args[0]: n.p for base, n in value.powers.items() if isinstance(base, GammaFn) and n.is_Integer}
     if not 2 <= len(gammas) <= _MOST_REGROUPED:

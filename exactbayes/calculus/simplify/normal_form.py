@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.products import (
     MINUS,
     NOUGHT,
     ONE,
-    Product,
+    Monomial,
     constant,
     is_factorial,
     number_power,
@@ -44,11 +44,11 @@ class Former:
         self.facts = facts
         self.spell = spell
         self.adder = Adder(facts, self.flattened, most_terms)
-        self._forms: dict[sp.Expr, Product] = {}
+        self._forms: dict[sp.Expr, Monomial] = {}
         self._flat: dict[sp.Expr, sp.Expr] = {}
         self._error_functions: dict[sp.Expr, sp.Expr] = {}
 
-    def form(self, value: sp.Expr) -> Product:
+    def form(self, value: sp.Expr) -> Monomial:
         if value.is_Rational:
             return constant(to_fmpq(value))
         if value.is_Symbol:
@@ -58,7 +58,7 @@ class Former:
             self._forms[value] = self._form(value)
         return self._forms[value]
 
-    def _form(self, value: sp.Expr) -> Product:
+    def _form(self, value: sp.Expr) -> Monomial:
         if value.is_Mul:
             return ONE.times(*map(self.form, value.args))
         if value.is_Add:
@@ -79,7 +79,7 @@ class Former:
         simpler = rewritten(spelt, self.facts)
         return self.special(spelt) if simpler is None else self.form(simpler)
 
-    def special(self, value: sp.Expr) -> Product:
+    def special(self, value: sp.Expr) -> Monomial:
         """In terms of Γ, and of one of each pair of functions that add up to 1."""
         args, positive = value.args, self.facts.positive
         if isinstance(value, GammaFn):
@@ -100,7 +100,7 @@ class Former:
                 return self.add([ONE, single(mirror).times(MINUS)])
         return single(value)
 
-    def _error_function(self, value: sp.Expr) -> Product:
+    def _error_function(self, value: sp.Expr) -> Monomial:
         """In terms of the first of erf(u), erfc(u) and erfc(-u) that was met."""
         turned = faces_down(value.args[0], self.facts)
         odd = self.spell(sp.erf(-value.args[0] if turned else value.args[0], evaluate=False))
@@ -116,21 +116,21 @@ class Former:
             terms = [term.times(MINUS) for term in terms]
         return self.add([*terms, ONE] if isinstance(value, sp.erfc) else terms)
 
-    def gamma(self, argument: sp.Expr) -> Product:
+    def gamma(self, argument: sp.Expr) -> Monomial:
         return self.form(GammaFn(argument))
 
-    def _sum(self, terms: Iterable[Product], whole: sp.Expr) -> Product:
+    def _sum(self, terms: Iterable[Monomial], whole: sp.Expr) -> Monomial:
         """The sum of the terms, or if that is too large the whole that they make, as an atom."""
         try:
             return self.add(terms)
         except TooBig:
             return single(whole)
 
-    def add(self, terms: Iterable[Product]) -> Product:
+    def add(self, terms: Iterable[Monomial]) -> Monomial:
         """Their sum, factored. Raises `TooBig`."""
         return self.adder.add(self._aligned(list(terms)))
 
-    def _aligned(self, terms: list[Product]) -> list[Product]:
+    def _aligned(self, terms: list[Monomial]) -> list[Monomial]:
         """With each Γ shifted down to the lowest one nearby whose argument differs by a whole number."""
         shifts = {}
         for family in gamma_families(base for term in terms for base in term.powers):
@@ -149,7 +149,7 @@ class Former:
             for term, bases in zip(terms, moved, strict=True)
         ]
 
-    def steps(self, low: sp.Expr, high: sp.Expr, most: int) -> Product | None:
+    def steps(self, low: sp.Expr, high: sp.Expr, most: int) -> Monomial | None:
         """The ratio of two Γ of one family, unless it has more factors that are not numbers than `most`."""
         start, count = low.args[0], (high.args[0] - low.args[0]).p
         if start.is_Rational:
@@ -167,7 +167,7 @@ class Former:
                 self._flat[value] = value
         return self._flat[value]
 
-    def power(self, base: Product, exponent: sp.Expr) -> Product:
+    def power(self, base: Monomial, exponent: sp.Expr) -> Monomial:
         if not exponent.is_Rational:
             plain = self.form(exponent).evaluated(_SHORT_DIGITS)
             if not plain.powers:
@@ -191,10 +191,10 @@ class Former:
             else:
                 unsigned[inner] = own
         if unsigned or (sign < 0 and not (whole and self.facts.whole(exponent / 2))):
-            parts.append(single(Product(fmpq(sign), unsigned).expression(), exponent))
+            parts.append(single(Monomial(fmpq(sign), unsigned).expression(), exponent))
         return ONE.times(*parts)
 
-    def exponential(self, exponent: sp.Expr) -> Product:
+    def exponential(self, exponent: sp.Expr) -> Monomial:
         """With exp(c log u) as u^c, if the exponent is linear in its logarithms."""
         if not exponent.has(sp.log):
             return single(sp.E, exponent)
@@ -206,19 +206,19 @@ class Former:
             parts.append(self.power(self.form(logs[0].args[0]), term / logs[0]) if logs else single(sp.E, term))
         return ONE.times(*parts)
 
-    def _logarithm(self, value: sp.Expr) -> Product:
+    def _logarithm(self, value: sp.Expr) -> Monomial:
         inside = self.form(value.args[0]).evaluated(_SHORT_DIGITS)
         if not inside.number:
             return single(value)
         positive = {base: n for base, n in inside.powers.items() if self.facts.positive(base)}
-        rest = Product(fmpq(1 if inside.number > 0 else -1), inside.without(positive).powers)
+        rest = Monomial(fmpq(1 if inside.number > 0 else -1), inside.without(positive).powers)
         logs = [*((sp.Integer(p), sp.Integer(n)) for p, n in prime_powers(abs(inside.number))), *positive.items()]
         if rest != ONE:
             logs.append((rest.expression(), sp.S.One))
         terms = (self.form(n).times(ONE if base is sp.E else single(sp.log(base, evaluate=False))) for base, n in logs)
         return self._sum(terms, value)
 
-    def _absolute(self, inside: Product) -> Product:
+    def _absolute(self, inside: Monomial) -> Monomial:
         parts = [constant(abs(inside.number))]
         for base, exponent in inside.powers.items():
             signs = self.facts.signs(base)

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.polynomials import TooBig, coefficients, shifte
 from exactbayes.calculus.algebra.products import (
     MINUS,
     ONE,
-    Product,
+    Monomial,
     collected,
     constant,
     multiplied,
@@ -51,7 +51,7 @@ class Arranger:
         self._sums: dict[sp.Expr, sp.Expr] = {}
         self._exponents: dict[sp.Expr, sp.Expr] = {}
 
-    def ways(self, value: Product) -> Iterator[sp.Expr]:
+    def ways(self, value: Monomial) -> Iterator[sp.Expr]:
         """As a product, and as a sum if its numerator holds just one."""
         value = self._decaying(self._merged(self._complemented(value)))
         yield self.written(value)
@@ -68,7 +68,7 @@ class Arranger:
         if rational is not None:
             yield rational
 
-    def _with_exponential_inside(self, value: Product) -> Iterator[sp.Expr]:
+    def _with_exponential_inside(self, value: Monomial) -> Iterator[sp.Expr]:
         """(exp(at) - exp(bt)) exp(-(a + b)t) as a difference, and exp(u)/(exp(u) + exp(v)) as 1/(1 + exp(v - u))."""
         if sp.E not in value.powers:
             return
@@ -79,11 +79,11 @@ class Arranger:
                 others = [other for other in value.powers if other != base]
                 movable = [[sp.E]] if n == 1 else [[sp.E], others]
                 for moved in movable:
-                    factor = Product(fmpq(1), {other: value.powers[other] * n for other in moved})
+                    factor = Monomial(fmpq(1), {other: value.powers[other] * n for other in moved})
                     total = shortest(self._spread(terms, factor, openly=True))
                     yield self.written(value.without([base, *moved]).times(single(total, n)))
 
-    def _with_divisor_inside(self, value: Product) -> Iterator[sp.Expr]:
+    def _with_divisor_inside(self, value: Monomial) -> Iterator[sp.Expr]:
         """(S(k + n) + kn(x - m)²)/((k + n)v) as (S + kn(x - m)²/(k + n))/v, where a divisor cancels in most terms."""
         sums = [base for base, n in value.powers.items() if base in self.terms and n.is_Rational]
         for base, divisor in permutations(sums[:4], 2):
@@ -94,17 +94,17 @@ class Arranger:
                 if total is not None and total.is_Add:
                     yield self.written(value.without([base]).times(single(total, n), single(divisor, n)))
 
-    def written(self, value: Product) -> sp.Expr:
+    def written(self, value: Monomial) -> sp.Expr:
         if not value.powers:
             return to_rational(value.number)
         value = gammas.arranged(self._unpacked(self._complemented(value)), self.normal)
         powers = {base: self._exponent(n, base is sp.E) for base, n in value.powers.items()}
-        number, powers = ONE.times(Product(value.number, powers))
+        number, powers = ONE.times(Monomial(value.number, powers))
         if number < 0:
             for base, n in powers.items():
                 if base.is_Add and n.is_Integer and n.p % 2 and self.facts.signs(base) | ZERO == ANY:
                     self._sums.setdefault(-base, shortest([-base, -self._sum(base)]))
-                    number, powers = Product(-number, powers).without([base]).times(single(-base, n))
+                    number, powers = Monomial(-number, powers).without([base]).times(single(-base, n))
                     break
         primes = {base: n for base, n in powers.items() if base.is_Integer and base.p > 1}
         number, pairs = _number_powers(number, primes)
@@ -165,7 +165,7 @@ class Arranger:
         found = weighted + self.tidied(rest)
         return found if size(found) <= 1.25 * size(value) + 3 else value
 
-    def _unpacked(self, value: Product) -> Product:
+    def _unpacked(self, value: Monomial) -> Monomial:
         """With each regularized incomplete Γ as its two factors."""
         for base, n in value.powers.items():
             part = _incomplete(base)
@@ -174,7 +174,7 @@ class Arranger:
                 value = value.without([base]).times(whole.raised(n.p))
         return value
 
-    def _complemented(self, value: Product) -> Product:
+    def _complemented(self, value: Monomial) -> Monomial:
         """With 1 - erf(t) as erfc(t), and the like."""
         for base, n in value.powers.items():
             if base in self.terms and len(self.terms[base]) == 2 and n.is_Integer:
@@ -183,7 +183,7 @@ class Arranger:
                     value = value.without([base]).times(terms[0].raised(n.p))
         return value
 
-    def _fewest(self, terms: list[Product]) -> list[Product]:
+    def _fewest(self, terms: list[Monomial]) -> list[Monomial]:
         """With each function in terms of a complement, where that saves a term."""
         for base in dict.fromkeys(base for term in terms for base in term.powers):
             if all(term.powers.get(base, 1) == 1 for term in terms):
@@ -193,10 +193,10 @@ class Arranger:
                 terms = min([terms, *(collected(others + way) for way in ways)], key=len)
         return terms
 
-    def _complements(self, base: sp.Expr) -> Iterator[tuple[Product, ...]]:
+    def _complements(self, base: sp.Expr) -> Iterator[tuple[Monomial, ...]]:
         """Ways to write a function as a constant plus another."""
 
-        def less(whole: int, other: sp.Expr) -> tuple[Product, Product]:
+        def less(whole: int, other: sp.Expr) -> tuple[Monomial, Monomial]:
             return constant(whole), single(other).times(MINUS)
 
         if isinstance(base, sp.erf):
@@ -218,7 +218,7 @@ class Arranger:
         if isinstance(part, LowerGamma):
             yield less(1, UpperGamma(*part.args) / GammaFn(part.args[0]))
 
-    def _merged(self, value: Product) -> Product:
+    def _merged(self, value: Monomial) -> Monomial:
         """With (x - 1)(x + 1) multiplied out, and the like."""
         sums = [base for base in value.powers if base in self.terms and value.powers[base].is_Rational]
         for pair in combinations(sums[:6], 2):
@@ -234,7 +234,7 @@ class Arranger:
                         return self._merged(value.without(pair).times(single(key, n)))
         return value
 
-    def _decaying(self, value: Product) -> Product:
+    def _decaying(self, value: Monomial) -> Monomial:
         """With (exp(x) - 1) exp(-3x) as (1 - exp(-x)) exp(-2x)."""
         if sp.E not in value.powers:
             return value
@@ -250,7 +250,7 @@ class Arranger:
                 return value.without([base]).times(single(key, n), single(sp.E, n * rates[0]))
         return value
 
-    def _rationalized(self, value: Product) -> sp.Expr | None:
+    def _rationalized(self, value: Monomial) -> sp.Expr | None:
         """A number made of square roots, as a sum of them."""
         sums = [base for base in value.powers if base in self.terms]
         roots = {(b, n) for base in sums for term in self.terms[base] for b, n in term.powers.items()}
@@ -259,8 +259,8 @@ class Arranger:
         if not all(value.powers[base].is_Integer and abs(value.powers[base]) <= _MOST_SEARCHED for base in sums):
             return None
         outer = value.without(sums)
-        above = Product(fmpq(1), {base: value.powers[base] for base in sums if value.powers[base] > 0})
-        below = Product(fmpq(1), {base: -value.powers[base] for base in sums if value.powers[base] < 0})
+        above = Monomial(fmpq(1), {base: value.powers[base] for base in sums if value.powers[base] > 0})
+        below = Monomial(fmpq(1), {base: -value.powers[base] for base in sums if value.powers[base] < 0})
         top, bottom = self.normal.adder.expanded(above), self.normal.adder.expanded(below)
         for root, _ in sorted(roots):
             conjugate = [term.times(MINUS) if root in term.powers else term for term in bottom]
@@ -279,7 +279,7 @@ class Arranger:
         is_plainly_positive = len(value.args) <= 4 and all(map(self.facts.nonnegative, sp.Add.make_args(value)))
         return size(value) - 2 if is_plainly_positive else size(value)
 
-    def _spread(self, terms: list[Product], factor: Product, openly: bool = False) -> Iterator[sp.Expr]:
+    def _spread(self, terms: list[Monomial], factor: Monomial, openly: bool = False) -> Iterator[sp.Expr]:
         """Ways to write a factor times a sum as a sum. Term by term is always among them if asked for `openly`."""
         terms = self._joined_logs(self._fewest(terms))
         if openly or factor == ONE or (len(terms) <= _FEW_TERMS and not any(base.is_Add for base in factor.powers)):
@@ -294,13 +294,13 @@ class Arranger:
         if factor == ONE:
             chosen += [{x} for x in sorted(dict.fromkeys(bases), key=bases.count)[-3 if len(terms) < 9 else -2 :]]
         groupings += [lambda base, n, symbols=symbols: base in symbols for symbols in chosen if symbols]
-        keys: list[Callable[[Product], Hashable]] = [partial(_powers_where, outside) for outside in groupings]
+        keys: list[Callable[[Monomial], Hashable]] = [partial(_powers_where, outside) for outside in groupings]
         divisors = (term for base, n in factor.powers.items() if n == -1 for term in self.terms.get(base, ()))
         below = {base for term in divisors for base in term.powers if base.is_Function}
         if below:
             keys.append(lambda term: below.isdisjoint(term.powers))  # those that may cancel the denominator
         for key in keys:
-            groups: dict[Hashable, list[Product]] = {}
+            groups: dict[Hashable, list[Monomial]] = {}
             for term in terms:
                 groups.setdefault(key(term), []).append(term)
             if len(groups) > 1 and (len(groups) < len(terms) or factor != ONE):
@@ -308,9 +308,9 @@ class Arranger:
                     parts = (self._merged(self.normal.adder.add(group).times(factor)) for group in groups.values())
                     yield sp.Add(*map(self.written, parts))
 
-    def _joined_logs(self, terms: list[Product]) -> list[Product]:
+    def _joined_logs(self, terms: list[Monomial]) -> list[Monomial]:
         """With 3 log(2) - log(5) as log(8/5), where that is shorter."""
-        groups: dict[frozenset[tuple[sp.Expr, sp.Expr]], list[tuple[Product, sp.Expr]]] = {}
+        groups: dict[frozenset[tuple[sp.Expr, sp.Expr]], list[tuple[Monomial, sp.Expr]]] = {}
         found = []
         for term in terms:
             logs = [base for base in term.powers if isinstance(base, sp.log)]
@@ -326,7 +326,7 @@ class Arranger:
                 if all(abs(term.number / outside) <= 64 for term in apart) and (len(group) > 1 or outside != step):
                     insides = (self.normal.form(log.args[0]).raised(int(t.number / outside)) for t, log in group)
                     joined = single(sp.log(self.written(ONE.times(*insides))))
-                    ways.append([Product(outside, apart[0].without([group[0][1]]).powers).times(joined)])
+                    ways.append([Monomial(outside, apart[0].without([group[0][1]]).powers).times(joined)])
             found += min(ways, key=lambda way: size(summed(way)))
         return found
 
@@ -337,7 +337,7 @@ def _common_step(numbers: Sequence[fmpq]) -> fmpq:
     return step if any(number > 0 for number in numbers) else -step
 
 
-def _bell(base: sp.Expr) -> Product | None:
+def _bell(base: sp.Expr) -> Monomial | None:
     """A positive quadratic as a number times 1 + (x - m)^2/s, the shape in Student's density."""
     if not base.is_Add or len(base.free_symbols) != 1:
         return None
@@ -349,10 +349,10 @@ def _bell(base: sp.Expr) -> Product | None:
     least = c - b**2 / (4 * a)
     if least <= 0 or a <= 0:
         return None
-    return Product(to_fmpq(least), {1 + a / least * (x + b / (2 * a)) ** 2: sp.S.One})
+    return Monomial(to_fmpq(least), {1 + a / least * (x + b / (2 * a)) ** 2: sp.S.One})
 
 
-def _powers_where(wanted: Callable[[sp.Expr, sp.Expr], bool], term: Product) -> Hashable:
+def _powers_where(wanted: Callable[[sp.Expr, sp.Expr], bool], term: Monomial) -> Hashable:
     return frozenset(item for item in term.powers.items() if wanted(*item))
 
 
@@ -360,7 +360,7 @@ def _minus_signs(value: sp.Expr) -> int:
     return sum(bool(node.is_Rational and node.p < 0) for part in value.atoms(sp.Mul) for node in part.args)
 
 
-def _is_polynomial(term: Product) -> bool:
+def _is_polynomial(term: Monomial) -> bool:
     return all(base.is_Symbol and n.is_Rational for base, n in term.powers.items())
 
 

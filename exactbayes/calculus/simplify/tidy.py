@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.linear_forms import is_linear
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.polynomials import atoms_of, coefficients
-from exactbayes.calculus.algebra.products import MINUS, ONE, Product, is_factorial, single
+from exactbayes.calculus.algebra.products import MINUS, ONE, Monomial, is_factorial, single
 from exactbayes.calculus.algebra.sizes import factor_size, size, standalone_size
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn, Special
 from exactbayes.calculus.proving.facts import Facts
@@ -160,7 +160,7 @@ class _Tidier:
         if not value.is_Add and any(factor.as_base_exp()[0].is_Add for factor in sp.Mul.make_args(value)):
             yield self.arranger.written(self._shaped(value, sharing=False))
 
-    def _shaped(self, value: sp.Expr, sharing: bool) -> Product:
+    def _shaped(self, value: sp.Expr, sharing: bool) -> Monomial:
         """As a product, with nothing multiplied out; if `sharing`, each sum gives up what its terms share."""
         if value.is_Mul:
             return ONE.times(*(self._shaped(factor, sharing) for factor in value.args))
@@ -184,7 +184,7 @@ class _Tidier:
         simpler = self.arranger.written(form)
         return self._literal(simpler if size(simpler) < size(spelt) else spelt)
 
-    def _literal(self, value: sp.Expr) -> Product:
+    def _literal(self, value: sp.Expr) -> Monomial:
         """As a product, with its sums and functions as they stand."""
         if value.is_Mul:
             return ONE.times(*map(self._literal, value.args))
@@ -201,7 +201,7 @@ def _is_plain(value: sp.Expr) -> bool:
     return not value.args or is_linear(value)
 
 
-def _is_rational(form: Product) -> bool:
+def _is_rational(form: Monomial) -> bool:
     """Whether it is a product of factorials and powers of pi in which pi cancels."""
     if not all(base is sp.pi or is_factorial(base) for base in form.powers):
         return False

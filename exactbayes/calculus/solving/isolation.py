@@ -2,7 +2,7 @@
 
 Rules are tried in order: undo a function that holds the variable's every occurrence, factor, solve a polynomial, name
 a common power, take logarithms, square. Each splits into cases on the signs of coefficients, and hands on simpler
-conditions. So a·exp(x) > 1 becomes a > 0 and x > -log(a). Proven roots are the last resort, and then `Unsolved`.
+conditions. So a·exp(x) > 1 becomes a > 0 and x > log(1/a). Proven roots are the last resort, and then `Unsolved`.
 """
 
 from __future__ import annotations
