@@ -12,9 +12,9 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.checking.claim_evaluation import ClaimEvaluator
 from exactbayes.checking.failed_provisos import every_other_case, has_cases, holds_in, other_cases
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.resolving import ClaimEvaluator
 from exactbayes.checking.targets import Quantity, Target, target_of, wanted_by
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import Limit, Unsupported

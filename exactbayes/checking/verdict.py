@@ -93,10 +93,5 @@ class Verdict(Answer):
     """Why the answer is unreadable or undecided, or is wrong in its shape; or how far a rounded one is right."""
 
     @property
-    def claim(self) -> str:
-        """The question and the answer, as they were typed."""
-        return f"{self.find.text} {self.relation} {self.typed}".strip()
-
-    @property
     def passed(self) -> bool:
         return self.grade.passes

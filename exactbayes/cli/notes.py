@@ -9,7 +9,7 @@ from pathlib import Path
 from exactbayes.cli.console import prepare_for_markup
 from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
-from exactbayes.render.saving import Input, save
+from exactbayes.render.saving import InputFile, save
 from exactbayes.render.style import Style
 
 _FORMS = {".tex": "latex", ".md": "markdown", ".qmd": "markdown", ".markdown": "markdown"}
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     form = _FORMS[options.output.suffix.lower()] if options.output else "latex"
     style = Style(full=options.full, colour=options.colour)
     pages: list[str] = []
-    inputs: list[Input] = []
+    inputs: list[InputFile] = []
     for number, problem in enumerate(problems(options.files, options.encoding), 1):
         page, files = worker.call(_set, problem, form, style, options.solutions, options.figures, number)
         pages.append(page)

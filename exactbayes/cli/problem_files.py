@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from exactbayes import limits
 from exactbayes.errors import BadData
 from exactbayes.files.text import decoded, load
-from exactbayes.render.saving import Input
+from exactbayes.render.saving import InputFile
 
 if TYPE_CHECKING:
     from exactbayes.language.problem import Heading, Prose, Stated
@@ -32,7 +32,7 @@ class Problem:
         path = Path(self.name)
         return load(path, self.encoding), self.name, path.parent, self.encoding
 
-    def inputs(self, files: Iterable[Path]) -> list[Input]:
+    def inputs(self, files: Iterable[Path]) -> list[InputFile]:
         """All that no output may replace, given the files that were read. Standard input may be a file too."""
         return [*files, 0 if self.name == "-" else Path(self.name)]
 

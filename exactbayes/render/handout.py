@@ -25,12 +25,12 @@ from exactbayes.render.documents.worked_solutions import Workbook, instruction
 from exactbayes.render.formulas.escapes import prose, stand_ins
 from exactbayes.render.style import Style
 
-Item = Heading | Prose | Stated | Answer
+HandoutItem = Heading | Prose | Stated | Answer
 _PACKAGES = "% Needs \\usepackage{amsmath,amssymb,booktabs,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
 
 
 def handout(
-    problems: Iterable[Iterable[Item]],
+    problems: Iterable[Iterable[HandoutItem]],
     form: str,
     *,
     title: str = "",
@@ -71,7 +71,7 @@ class Pages:
         self._stages: dict[object, int] = {}
         self._spellings: dict[object, set[tuple[sp.Rational, str]]] = {}
 
-    def text(self, items: Iterable[Item]) -> str:
+    def text(self, items: Iterable[HandoutItem]) -> str:
         items = list(items)
         if not self.solutions:
             items = without_checks_of_finds(items)
@@ -81,7 +81,7 @@ class Pages:
             return "\n\n".join([self._heading(f"Problem {self.number}"), *self._paragraphs(items)])
         return "\n\n".join(self._paragraphs(items))
 
-    def _paragraphs(self, items: list[Item]) -> Iterator[str]:
+    def _paragraphs(self, items: list[HandoutItem]) -> Iterator[str]:
         is_lettered = sum(isinstance(item, Answer) for item in items) > 1
         story: list[str] = []
         for item, following in zip(items, [*items[1:], None], strict=False):

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from exactbayes.errors import BadData
 
-Input = Path | int
+InputFile = Path | int
 """A file that was read: its path, or the descriptor of standard input."""
 
 
-def check_target(path: str | os.PathLike[str], inputs: Iterable[Input]) -> None:
+def check_target(path: str | os.PathLike[str], inputs: Iterable[InputFile]) -> None:
     """Refuse to write over a file that was read, by whatever link or spelling it is named."""
     for source in inputs:
         with suppress(OSError, ValueError):  # what does not exist cannot be lost
@@ -24,7 +24,7 @@ def check_target(path: str | os.PathLike[str], inputs: Iterable[Input]) -> None:
                 raise BadData(f"writing {path} would destroy {name}, which is being read", "Give another file.")
 
 
-def save(path: str | os.PathLike[str], content: bytes, inputs: Iterable[Input]) -> None:
+def save(path: str | os.PathLike[str], content: bytes, inputs: Iterable[InputFile]) -> None:
     """Write the whole file or leave the old one as it was. `inputs` are the files that the content comes from."""
     check_target(path, inputs)
     try:

@@ -124,6 +124,17 @@ def test_a_closed_pipe_ends_it_quietly():
         assert process.stderr.read() == b""
 
 
+@pytest.mark.parametrize("arguments", [["--help"], ["solve", "--help"]])
+def test_help_is_the_same_in_any_terminal(arguments, monkeypatch, capsys):
+    pages = set()
+    for columns in ("40", "200"):
+        monkeypatch.setenv("COLUMNS", columns)
+        with pytest.raises(SystemExit):
+            main(arguments)
+        pages.add(capsys.readouterr().out)
+    assert len(pages) == 1
+
+
 def test_the_supervisor_does_not_import_sympy():
     script = "import sys, exactbayes.cli.solve, exactbayes.cli.plot; sys.exit('sympy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -16,7 +16,7 @@ from exactbayes.checking.verdict import Grade, Verdict
 from exactbayes.cutoffs.render import LONGEST_MARKED_ANSWER, MOST_MARKED_DIGITS
 from exactbayes.errors import BadSyntax, ExactBayesError, located
 from exactbayes.files.tables.number_formats import padded
-from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Kind, SheetRow, is_date
+from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, CellKind, SheetRow, is_date
 from exactbayes.language.problem import Reader, guarded
 from exactbayes.model.questions import Find
 
@@ -111,7 +111,7 @@ class Marker(ABC):
 
 def _cell(row: SheetRow, position: int) -> str | Padded | Mark:
     text, stored = row.cell(position), row.stored(position)
-    if stored.kind is Kind.DATE:
+    if stored.kind is CellKind.DATE:
         return _unreadable(text, _DATE)
     if stored.zeros:
         return Padded(padded(text, stored.zeros), tuple(padded(text, zeros) for zeros in range(stored.zeros)))

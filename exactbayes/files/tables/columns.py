@@ -16,7 +16,7 @@ from exactbayes.elaborate.names import did_you_mean, listed, shortened
 from exactbayes.errors import BadData
 from exactbayes.files.tables.numerals import cell_values
 from exactbayes.files.tables.reading import readings
-from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, Kind, SheetRow, is_date
+from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, CellKind, SheetRow, is_date
 from exactbayes.files.tables.summary_rows import formula_summary, typed_summary
 
 _DATE_ADVICE = "A spreadsheet turns `1/2` into a date: format the cell as a number, and type `0.5`."
@@ -93,12 +93,12 @@ def _check_rows(
             raise BadData(f"{path.name}, row {row.line}: the header appears again", "Remove that row.")
 
 
-def _stored_numbers(found: Column, kinds: list[Kind]) -> set[str]:
+def _stored_numbers(found: Column, kinds: list[CellKind]) -> set[str]:
     """The texts that a workbook holds as numbers. A date is neither a number nor a label."""
-    if Kind.DATE in kinds:
+    if CellKind.DATE in kinds:
         advice = f"{_DATE_ADVICE} For a label, format the cell as text."
-        raise BadData(f"{found.describe(kinds.index(Kind.DATE))} is a date or a time", advice)
-    return {text for text, kind in zip(found.texts, kinds, strict=True) if kind is Kind.NUMBER}
+        raise BadData(f"{found.describe(kinds.index(CellKind.DATE))} is a date or a time", advice)
+    return {text for text, kind in zip(found.texts, kinds, strict=True) if kind is CellKind.NUMBER}
 
 
 class _Found(NamedTuple):

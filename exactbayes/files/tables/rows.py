@@ -29,7 +29,7 @@ _TIME = r"\d+:\d\d:\d\d(\.\d+)?( ?[ap]m)?|\d\d?:\d\d ?[ap]m|\d+:0\d|0\d:\d\d"
 _DATE_OR_TIME = re.compile(rf"({'|'.join(_DATES)})([ T,]+\d\d?:\d\d.*)?|{_TIME}", re.IGNORECASE | re.ASCII)
 
 
-class Kind(Enum):
+class CellKind(Enum):
     TEXT = auto()
     NUMBER = auto()
     DATE = auto()
@@ -45,7 +45,7 @@ class CellRange(NamedTuple):
 class Stored(NamedTuple):
     """What a workbook knows of a cell, besides its text."""
 
-    kind: Kind = Kind.TEXT
+    kind: CellKind = CellKind.TEXT
     zeros: int = 0
     """How many a number is shown with after the last digit of its text."""
     is_formula: bool = False

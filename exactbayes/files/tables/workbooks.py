@@ -30,7 +30,7 @@ from exactbayes.cutoffs.render import HEADING_ROWS
 from exactbayes.errors import BadData
 from exactbayes.files.tables import cell_formulas
 from exactbayes.files.tables.number_formats import written
-from exactbayes.files.tables.rows import PLAIN_TEXT, UNSAVED, CellRange, Kind, Reading, SheetRow, Stored, trimmed
+from exactbayes.files.tables.rows import PLAIN_TEXT, UNSAVED, CellKind, CellRange, Reading, SheetRow, Stored, trimmed
 from exactbayes.files.text import contents
 
 # openpyxl has no error of its own for a damaged workbook.
@@ -208,11 +208,11 @@ def _read(cell: Any) -> tuple[str, Stored]:
             value = from_excel(value, cell.parent.parent.epoch)
         return _dated(value)
     text, zeros = written(value, code)
-    return text, _stored(Kind.NUMBER, zeros)
+    return text, _stored(CellKind.NUMBER, zeros)
 
 
 def _dated(value: object) -> tuple[str, Stored]:
-    return str(value).removesuffix(" 00:00:00"), _stored(Kind.DATE)
+    return str(value).removesuffix(" 00:00:00"), _stored(CellKind.DATE)
 
 
 def _unescaped(text: str) -> str:

@@ -79,7 +79,7 @@ _TIMES = re.compile(r"(?<=[0-9%)]) [xX] (?=[0-9.(])|(?<=[0-9])[xX](?=[0-9.])")
 _MIXED = re.compile(r"(?<![\w.^/])([0-9]+) ([0-9]+/[0-9]+)")
 
 
-def plain_text(answer: str, scope: Scope, wanted: Gives, level: sp.Expr | None = None) -> str:
+def formalized(answer: str, scope: Scope, wanted: Gives, level: sp.Expr | None = None) -> str:
     """The answer on one line, without LaTeX and with decimal points. `level` is that of an interval that is asked."""
 
     def is_word(word: str) -> bool:

@@ -25,16 +25,8 @@ from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import (
-    DATA,
-    DOTS,
-    brackets,
-    givens_of,
-    key_form,
-    law_form,
-    within_form,
-    words,
-)
+from exactbayes.render.formulas.question_forms import DATA, DOTS, givens_of, key_form, law_form, within_form, words
+from exactbayes.render.formulas.structure import brackets
 from exactbayes.render.style import Style
 
 FEW_DIGITS = 4
@@ -75,7 +67,7 @@ class Writer:
         self.density_name, self.most_digits, self.longest_formula = "density", ALL_DIGITS, LONGEST_FORMULA
         self.notes: list[str] = []
         self._gives = find.question.ask.gives if isinstance(find.question, Query) else Gives.NUMBER
-        self.notation: Notation = replace(
+        self.notation = replace(
             notation_of(find.model),
             longest=None if style.full else longest,
             digits=style.digits or _STEP_DIGITS,
@@ -301,7 +293,9 @@ class Writer:
         is_exact = self.style.full or not all(map(is_numeric, masses.values())) or all(are_short)
         if not is_exact:
             self.notes.append("the exact probabilities are long; --full prints them")
-        header: list[Part] = [*subjects, *["probability", "decimal"][: int(is_exact) + int(has_digits)]]
+        header: list[Part] = [*subjects, "probability"] if is_exact or has_digits else [*subjects]
+        if is_exact and has_digits:
+            header.append("decimal")
         rows: list[list[Part]] = []
         for key in keys:
             if key is None:

@@ -12,7 +12,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.cutoffs.render import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric
-from exactbayes.render.formulas.question_forms import brackets
+from exactbayes.render.formulas.structure import brackets
 from exactbayes.render.formulas.sympy_text import sympy_text
 from exactbayes.render.style import Style
 

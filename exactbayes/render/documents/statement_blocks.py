@@ -10,7 +10,7 @@ import sympy as sp
 
 from exactbayes.derivation.graph import Graph, Parts
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Law, Point, Urn
+from exactbayes.model.laws import Formula, Point, Urn
 from exactbayes.model.laws import Table as WeightTable
 from exactbayes.model.model import (
     Case,
@@ -181,7 +181,7 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
     subject = key_form(own, layout)
     if "[" in variable.symbols[0].name:  # a vector
         subject = f.Name(variable.name) if index is None else f.Indexed(f.Name(variable.name), (layout.whole(index),))
-    law: Law = case.law
+    law = case.law
     if variable.defined and isinstance(law, Point):
         return f.joined("=", subject, layout.whole(law.value))
     if case.condition is not sp.true:

@@ -121,10 +121,11 @@ def _shade_caption(answer: Answer) -> Caption:
     ends = [f.number(decimal(end, digits) or "?") for end in answer.exact]
     spans = [f.Group("[", pair, "]") for pair in zip(ends[::2], ends[1::2], strict=True)]
     kind = question.ask.record.letter or "interval"
-    if len(spans) > 1:
-        kind = kind.replace("HDI", "highest-density region").replace("interval", "region")
+    if len(spans) > 1 and question.ask is Ask.HDI:  # several pieces are no interval
+        kind = "highest-density region"
     level = question.ask.level_among(question.subjects)
-    return f"{kind}: " if level is None else f"{decimal(100 * level, 6)}% {kind}: ", f.joined(",", *spans)
+    percent = "" if level is None else f"{decimal(100 * level, 6)}% "
+    return f"{percent}{kind}: ", f.joined(",", *spans)
 
 
 def _telling_digits(ends: Sequence[sp.Expr]) -> int:

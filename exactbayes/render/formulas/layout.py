@@ -21,22 +21,14 @@ from exactbayes.calculus.proving.domains import is_uncancelled
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.formulas.bound_names import INDEXED_NAME, dummy_names, index_form
 from exactbayes.render.formulas.decimals import is_short_decimal, rounded
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.long_numbers import decimal_square, is_long, whole_factors
 from exactbayes.render.formulas.normal_cdf import InversePhi, Phi, with_inverse_phi, with_phi
 from exactbayes.render.formulas.notation import Notation, renamed
 from exactbayes.render.formulas.question_forms import DOTS, phrase, question_form
-from exactbayes.render.formulas.term_order import (
-    Factor,
-    SplitProduct,
-    as_fraction,
-    choice_rows,
-    content,
-    is_written,
-    ordered_terms,
-)
+from exactbayes.render.formulas.structure import INDEXED_NAME, choice_rows, dummy_names
+from exactbayes.render.formulas.term_order import Factor, SplitProduct, as_fraction, content, is_written, ordered_terms
 
 _CALLS: dict[type, str] = {
     **dict.fromkeys((BetaFn, sp.beta), "B"),
@@ -122,7 +114,7 @@ class Layout:
                     return f.Spelt(f.Name(name), f.Call("bar", (f.Name(name[:-3]),)))
         if not (indexed := INDEXED_NAME.fullmatch(name)):
             return f.Name(name)
-        return f.Indexed(f.Name(indexed[1]), tuple(map(index_form, indexed[2].split("]["))))
+        return f.Indexed(f.Name(indexed[1]), tuple(map(_index_form, indexed[2].split("]["))))
 
     def _leaf(self, value: sp.Basic) -> Form:
         names = self.notation.names
@@ -402,3 +394,10 @@ def _outside_summaries(value: sp.Basic) -> set[sp.Symbol]:
 def _sequence_name(body: sp.Expr) -> str | None:
     is_draw = isinstance(body, Element) and body.index == SLICE_INDEX and "[" not in body.sequence.name
     return body.sequence.name if is_draw else None
+
+
+def _index_form(index: str) -> f.Form:
+    """The index inside a symbol's name, such as the `n + 1` of `x[n + 1]`."""
+    parts = re.split(r" ([+-]) ", index)
+    terms = [f.number(part) if part.lstrip("-").isdecimal() else f.Name(part) for part in parts[::2]]
+    return f.Sum(tuple(zip(["+", *parts[1::2]], terms, strict=True))) if len(terms) > 1 else terms[0]

@@ -9,13 +9,13 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model import laws
-from exactbayes.model.answers import Range
 from exactbayes.model.asks import Gives, Takes
 from exactbayes.model.questions import Query
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.notation import Notation
+from exactbayes.render.formulas.structure import brackets
 
 DATA = f.Word("data")
 DOTS = f.Spelt("...", r"\dots")
@@ -61,13 +61,6 @@ def question_form(query: Query, layout: PartLayout) -> Form:
 def _asked(name: str, subjects: Sequence[Form], givens: Sequence[Form]) -> Form:
     subjects = subjects or [DATA]
     return f.Call(name, (f.conditioned(subjects, givens),) if givens else tuple(subjects))
-
-
-def brackets(ends: Span | Range) -> tuple[str, str]:
-    """Those that open and close it: round at an end that is left out or infinite."""
-    opening = "(" if ends.low_open or ends.low == -sp.oo else "["
-    closing = ")" if ends.high_open or ends.high == sp.oo else "]"
-    return opening, closing
 
 
 def span_form(span: Span, layout: PartLayout) -> Form:

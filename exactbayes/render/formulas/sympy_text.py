@@ -16,8 +16,7 @@ from flint import fmpz
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary, element_symbol
-from exactbayes.render.formulas.bound_names import INDEXED_NAME, dummy_names
-from exactbayes.render.formulas.term_order import choice_rows
+from exactbayes.render.formulas.structure import INDEXED_NAME, choice_rows, dummy_names
 
 _RENAMED = {GammaFn: "gamma", BetaFn: "beta", Choose: "binomial", LowerGamma: "lowergamma", UpperGamma: "uppergamma"}
 _RENAMED |= {sp.Eq: "Eq", sp.Ne: "Ne"}

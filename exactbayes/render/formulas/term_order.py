@@ -37,15 +37,6 @@ def is_written(value: sp.Basic) -> bool:
     return any(first.compare(second) >= 0 for first, second in pairwise(rest))
 
 
-def choice_rows(value: sp.Expr) -> list[tuple[sp.Expr, sp.Basic]]:
-    """Each value of a chain of choices with its condition. The last condition is `true`."""
-    rows = []
-    while isinstance(value, Choice):
-        condition, then, value = value.args
-        rows.append((then, condition))
-    return [*rows, (value, sp.true)]
-
-
 def is_negative(value: sp.Expr) -> bool:
     """Whether every term starts with a minus sign."""
     return all(_coefficient(term).is_extended_negative for term in sp.Add.make_args(value))

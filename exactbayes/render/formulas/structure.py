@@ -1,4 +1,4 @@
-"""Names: those of bound variables, which must not clash with the names around them, and those with an index."""
+"""What every printer reads off a value: names for its bound variables, the rows of a choice, a span's brackets."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ from itertools import chain, count
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.model.answers import Range
 from exactbayes.model.sequences import SLICE_INDEX, Statistic
-from exactbayes.render.formulas import forms as f
 
 INDEXED_NAME = re.compile(r"([^\[]+)\[(.+)\]")
 
@@ -37,8 +39,17 @@ def dummy_names(value: sp.Basic) -> dict[sp.Symbol, str]:
     return names
 
 
-def index_form(index: str) -> f.Form:
-    """The index inside a symbol's name, such as the `n + 1` of `x[n + 1]`."""
-    parts = re.split(r" ([+-]) ", index)
-    terms = [f.number(part) if part.lstrip("-").isdecimal() else f.Name(part) for part in parts[::2]]
-    return f.Sum(tuple(zip(["+", *parts[1::2]], terms, strict=True))) if len(terms) > 1 else terms[0]
+def choice_rows(value: sp.Expr) -> list[tuple[sp.Expr, sp.Basic]]:
+    """Each value of a chain of choices with its condition. The last condition is `true`."""
+    rows = []
+    while isinstance(value, Choice):
+        condition, then, value = value.args
+        rows.append((then, condition))
+    return [*rows, (value, sp.true)]
+
+
+def brackets(ends: Span | Range) -> tuple[str, str]:
+    """Those that open and close it: round at an end that is left out or infinite."""
+    opening = "(" if ends.low_open or ends.low == -sp.oo else "["
+    closing = ")" if ends.high_open or ends.high == sp.oo else "]"
+    return opening, closing
