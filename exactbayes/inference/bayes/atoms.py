@@ -34,7 +34,7 @@ def with_distinct_atoms(marginal: Marginal, facts: Facts) -> tuple[Marginal, lis
         return marginal, needed
     atoms: dict[Key, sp.Expr] = {}
     for key, mass in marginal.atoms.items():
-        conditions = {other: _apart(key, other, facts) for other in (atoms if len(needed) <= MOST_CONDITIONS else ())}
+        conditions = {other: _apart(key, other, facts) for other in atoms} if len(needed) <= MOST_CONDITIONS else {}
         twin = next((other for other, condition in conditions.items() if condition is sp.false), key)
         atoms[twin] = atoms.get(twin, sp.S.Zero) + mass
         if twin is key:
@@ -44,7 +44,7 @@ def with_distinct_atoms(marginal: Marginal, facts: Facts) -> tuple[Marginal, lis
 
 
 def _are_apart(values: list[sp.Expr], facts: Facts) -> bool:
-    """A quick proof, which most tables have: their values ascend."""
+    """Whether they are plain or ascend, a quick proof that most tables have."""
     numbers = [value for value in values if not isinstance(value, Label)]
     return all(map(is_plain, numbers)) or all(facts.positive(later - value) for value, later in pairwise(numbers))
 

@@ -110,10 +110,10 @@ def at_each(query: Query, held: sp.Expr, values: Sequence[sp.Expr]) -> list[Quer
 
 
 def _choosers(model: Model) -> set[sp.Symbol]:
-    picks = [
-        case.condition for variable in model.variables for case in variable.all_cases if case.condition is not None
-    ]
+    """The symbols that pick a case, a branch or an item."""
+    picks = []
     for variable in model.variables:
+        picks += [case.condition for case in variable.all_cases if case.condition is not None]
         picks += [part.args[0] for kind in (Choice, Lookup) for part in atoms_of(variable, kind)]
         picks += [part.args[1] for part in atoms_of(variable, Item)]
     return set().union(*(pick.free_symbols for pick in picks))

@@ -15,13 +15,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Item, Lookup
-from exactbayes.calculus.proving.domains import Domains, all_of, substituted
+from exactbayes.calculus.proving.domains import Domains, all_of, fails_only_at_points, substituted
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Place, Unsupported
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weighing import eliminated
 from exactbayes.inference.grounding.network import Network, Node, SymbolicRows
+from exactbayes.inference.grounding.ordering import clauses
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.inference.results import no_value
 from exactbayes.model import laws
@@ -54,7 +55,7 @@ class _InRanges(Domains):
         return all_of(part for part in conjuncts([needed]) if not self.ranges.proves(part))
 
     def of_cases(self, cases: Cases, own: Sequence[sp.Symbol]) -> Boolean:
-        """What a formula needs of its own variable is left out: validation sees to that."""
+        """The domain of a law, without what a formula needs of its own variable: validation sees to that."""
         found = []
         for holds, law in cases:
             needed = conjuncts([self.of_all(laws.expressions(law))])
@@ -78,13 +79,14 @@ def _doubtful(ranges: Ranges) -> frozenset[sp.Symbol]:
 
 
 def is_in_doubt(ranges: Ranges, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> bool:
-    """A quick test, with no draw written out."""
+    """Whether any formula may lack a value, by a quick test with no draw written out."""
     formulas = [*asked, *(required.holds for required in ranges.model.requirements)]
     formulas += [seen.event for seen in observations if isinstance(seen, Seen)]
     formulas += [seen.formula for seen in observations if isinstance(seen, Likelihood)]
     if _domains(ranges).of_all(formulas) is not sp.true:
         return True
-    if not (doubtful := _doubtful(ranges)):
+    doubtful = _doubtful(ranges)
+    if not doubtful:
         return False
     mentioned = set().union(*map(symbols_of, observations), *(formula.free_symbols for formula in formulas))
     return not doubtful.isdisjoint(ancestry(ranges.model, mentioned))
@@ -99,19 +101,23 @@ class Examiner:
         self.evidence = Network()
 
     def needs(self, asked: Sequence[sp.Basic]) -> Iterator[Boolean]:
+        """What the symbols must meet for every formula to have a value."""
         doubts = self._of_laws()
         unsure = self._descendants([node for node, _ in doubts])
-        events = [(part, place) for event, place in self.network.events for part in sp.And.make_args(event)]
-        for node in self.network.nodes:
-            is_sure = unsure.isdisjoint(node.mentions) and all(node is not other for other, _ in doubts)
-            if is_sure and len(node.unknowns) < len(node.own):
-                self.evidence.nodes.append(node)
-        for found, sound in ((events, self.evidence.events), (self.network.factors, self.evidence.factors)):
-            sound += [pair for pair in found if self.domains.of(pair[0]) is sp.true and not pair[0].has(*unsure)]
+        events = [(part, place) for event, place in self.network.events for part in clauses(event)]
+        seen = [node for node in self.network.nodes if len(node.unknowns) < len(node.own)]
+        doubted = {node for node, _ in doubts}
+
+        def is_sound(formula: sp.Basic) -> bool:
+            return self.domains.of(formula) is sp.true and not formula.has(*unsure)
+
+        self.evidence.nodes = [node for node in seen if unsure.isdisjoint(node.mentions) and node not in doubted]
+        self.evidence.events = [(event, place) for event, place in events if is_sound(event)]
+        self.evidence.factors = [(formula, place) for formula, place in self.network.factors if is_sound(formula)]
         for node, needed in doubts:
             yield from self._tested(needed, node.template.place)
 
-        self.evidence.nodes = [node for node in self.network.nodes if len(node.unknowns) < len(node.own)]
+        self.evidence.nodes = seen
         places = {event: place for event, place in events if (event, place) not in self.evidence.events}
         for event in self.domains.in_order(list(places)):
             yield from self._tested(self.domains.of(event), places[event])
@@ -168,8 +174,8 @@ class Examiner:
                 return sp.false
             order, total = self._total(self.evidence, sp.true).order, self._total(self.evidence, ~needed)
         except (Limit, Unsupported):
-            is_point = isinstance(needed, sp.Ne) and not any(map(facts.whole, needed.free_symbols))
-            if is_point or facts.witness(~needed) is None:
+            continuous = {symbol for symbol in needed.free_symbols if not facts.whole(symbol)}
+            if fails_only_at_points(needed, continuous) or facts.witness(~needed) is None:
                 return sp.false
             raise Unsupported(
                 "whether this is defined for all values that have positive probability could not be decided",

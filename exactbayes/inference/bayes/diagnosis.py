@@ -1,4 +1,7 @@
-"""Finding the line that is at fault when observations cannot be conditioned on."""
+"""Finding the line that is at fault when observations cannot be conditioned on.
+
+Bisection finds the shortest run of observations that has weight 0, and then the item of a list that makes it so.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +9,13 @@ from bisect import bisect_left
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import ExactBayesError, ImpossibleEvidence, InvalidDistribution, Wording
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
+from exactbayes.inference.grounding.ordering import clauses
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.laws import Formula, Jeffreys, nested
 from exactbayes.model.model import Model, Observation, Sample, Seen
@@ -41,9 +46,8 @@ def impossible(model: Model, observations: tuple[Observation, ...], facts: Facts
             return fails((*earlier, Sample(culprit.symbols, culprit.first, columns)))
 
         position = bisect_left(range(len(culprit.columns[0]) - 1), True, key=fails_by)
-        what = (
-            f"item {position + 1} of this list ({', '.join(str(column[position]) for column in culprit.columns)}) has"
-        )
+        item = ", ".join(str(column[position]) for column in culprit.columns)
+        what = f"item {position + 1} of this list ({item}) has"
     context = ""
     if earlier and not fails((culprit,)):
         context = Wording(" after the observations above it", " after the observations before it")
@@ -58,10 +62,12 @@ def seen_again(model: Model, observations: tuple[Observation, ...]) -> dict[sp.S
     """What is observed twice as though each time were a new draw, with what to write instead."""
     found: dict[sp.Symbol, str] = {}
     before: set[object] = set()
-    for part in (part for one in observations if isinstance(one, Seen) for part in sp.And.make_args(one.event)):
+    for part in (part for one in observations if isinstance(one, Seen) for part in clauses(one.event)):
         if not (isinstance(part, sp.Eq | sp.Ne) and part.lhs.is_Symbol) or part.rhs.free_symbols:
             continue
-        name, marks = part.lhs, {part.args, part.lhs} if isinstance(part, sp.Eq) else {part.args}
+        # A variable counts as seen again if it is said to equal anything twice, or if a statement is repeated.
+        name = part.lhs
+        marks = {part.args, name} if isinstance(part, sp.Eq) else {part.args}
         if marks & before and name in model.events:
             found[name] = (
                 f"`{name}` is one event, so seeing it again adds nothing. Give each trial an event of its own."
@@ -83,7 +89,7 @@ def two_sided(model: Model, observation: Observation) -> list[sp.Eq]:
         return []
     return [
         equation
-        for equation in observation.event.atoms(sp.Eq)
+        for equation in in_fixed_order(observation.event.atoms(sp.Eq))
         if all(not side.free_symbols.isdisjoint(model.owners) for side in equation.args)
         and not any(ranges_of(model, Facts()).of_expression(side).integer for side in equation.args)
     ]
@@ -101,8 +107,6 @@ def has_improper_prior(model: Model, facts: Facts) -> bool:
             for law in nested(case.law)
         )
     )
-    return (
-        any(part.region.improper for part in Total.of(weigh(model, (), facts, mention=doubtful)).parts)
-        if doubtful
-        else False
-    )
+    if not doubtful:
+        return False
+    return any(part.region.improper for part in Total.of(weigh(model, (), facts, mention=doubtful)).parts)

@@ -1,4 +1,8 @@
-"""The Jeffreys prior: the root of the Fisher information of a parameter's children."""
+"""The Jeffreys prior: the root of the Fisher information of a parameter's children.
+
+The information is the mean square of the score, which is weighed in a model of one draw. For Bernoulli(p) it is
+1/(p(1 - p)), so the prior is proportional to p^(-1/2) (1 - p)^(-1/2). All the children must give the same shape.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Item, fresh
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported, Wording, located
@@ -23,7 +28,7 @@ from exactbayes.model.laws import Formula, Jeffreys, Point, Table
 from exactbayes.model.model import Case, Condition, Model, Variable
 from exactbayes.model.sequences import Element
 
-ADVICE = "Write the prior out, as in " + Wording(
+_ADVICE = "Write the prior out, as in " + Wording(
     "`theta ~ proportional 1/theta on (0, oo)`.", "`Density(1/t, (t, 0, oo), proportional=True)`."
 )
 
@@ -33,14 +38,14 @@ def with_jeffreys(model: Model, parameter: Variable, weigh: Callable[..., Weighi
     law, theta = parameter.cases[0].law, parameter.symbols[0]
     with located(parameter.place):
         if len(parameter.cases) > 1 or parameter.index is not None or not isinstance(law, Jeffreys):
-            raise Unsupported("a Jeffreys prior is for one parameter, on one line", ADVICE)
+            raise Unsupported("a Jeffreys prior is for one parameter, on one line", _ADVICE)
         facts = assumed(model).given(*law.span.interior.conditions(theta))
         informations = [_information(model, child, theta, facts, weigh) for child in _children(model, theta)]
         shapes = [_shape(information, theta, facts) for information in informations]
         if not shapes:
-            raise Unsupported(f"nothing depends on {theta.name} yet, so it has no Jeffreys prior", ADVICE)
+            raise Unsupported(f"nothing depends on {theta.name} yet, so it has no Jeffreys prior", _ADVICE)
         if any(theta in tidy(shape / shapes[0], facts).free_symbols for shape in shapes[1:]):
-            raise Unsupported(f"the children of {theta.name} give different Jeffreys priors", ADVICE)
+            raise Unsupported(f"the children of {theta.name} give different Jeffreys priors", _ADVICE)
     return replace(parameter, cases=(Case(Formula(shapes[0], (law.span,), proportional=True), place=parameter.place),))
 
 
@@ -50,7 +55,7 @@ def _children(model: Model, theta: sp.Symbol) -> list[Variable]:
 
     def inlined(variable: Variable) -> Variable:
         cases = explicit(variable.all_cases)
-        draws = {draw for part in parents_of(variable) & formulas.keys() for draw in _draws(variable, part)}
+        draws = [draw for draw in atoms_of(variable, Element) if draw.sequence in formulas]
         values = {symbol: value for symbol, (index, value) in formulas.items() if index is None}
         values |= {
             draw: formulas[draw.sequence][1].xreplace({formulas[draw.sequence][0]: draw.index}) for draw in draws
@@ -59,30 +64,25 @@ def _children(model: Model, theta: sp.Symbol) -> list[Variable]:
 
     children = []
     for variable in map(inlined, model.variables):
-        if variable.defined and isinstance(law := variable.cases[0].law, Point):
+        law = variable.cases[0].law
+        if variable.defined and isinstance(law, Point):
             formulas[variable.symbols[0]] = variable.index, law.value
         elif theta in parents_of(variable):
             children.append(variable)
     return children
 
 
-def _draws(variable: Variable, sequence: sp.Symbol) -> set[Element]:
-    return {draw for draw in atoms_of(variable, Element) if draw.sequence == sequence}
-
-
 def _information(
     model: Model, child: Variable, theta: sp.Symbol, facts: Facts, weigh: Callable[..., Weighing]
 ) -> sp.Expr:
     """The mean square of the score of one draw of the child."""
-    if any(symbol in model.owners for symbol in parents_of(child) - {theta, *child.symbols}) or atoms_of(
-        child, Element
-    ):
-        raise Unsupported(f"the law of {child.name} holds other unknowns, so there is no one Jeffreys prior", ADVICE)
+    others = parents_of(child) - {theta, *child.symbols}
+    if not others.isdisjoint(model.owners) or atoms_of(child, Element):
+        raise Unsupported(f"the law of {child.name} holds other unknowns, so there is no one Jeffreys prior", _ADVICE)
     ranges = ranges_of(model, assumed(model))
-    constants = {part: fresh("c") for part in (*atoms_of(child, Item), *filter(None, [child.index]))}
+    constants = {part: fresh("c") for part in (*in_fixed_order(atoms_of(child, Item)), *filter(None, [child.index]))}
     for part, constant in constants.items():
-        span = ranges.of_expression(part)
-        facts = facts.given(*span.conditions(constant))
+        facts = facts.given(*ranges.of_expression(part).conditions(constant))
     cases = filled(explicit(child.cases), constants)
     single = Model(
         (Variable(child.name, child.symbols, tuple(Case(law, holds) for holds, law in cases)),),
@@ -97,16 +97,16 @@ def _information(
         densities = Densities(child.symbols, Integrator(ranges_of(single, facts)).total, tabular=True)
         terms = observed(densities.of_cases(cases), child.symbols).terms
         if len(terms) != 1:
-            raise Unsupported(f"the law of {child.name} has no single formula to differentiate", ADVICE)
+            raise Unsupported(f"the law of {child.name} has no single formula to differentiate", _ADVICE)
         powers = (factor.as_base_exp() for factor in sp.Mul.make_args(terms[0][1]))
         score = sp.Add(*((exponent * sp.log(base)).diff(theta) for base, exponent in powers))
         mean = Total.of(weigh(single, (), facts, times=score**2))
         if mean.infinite(0, facts) == sp.true:
-            raise Unsupported(f"the Fisher information of {child.name} is infinite", ADVICE)
+            raise Unsupported(f"the Fisher information of {child.name} is infinite", _ADVICE)
         information = mean.value(0, facts)
     information = tidy(information, facts)
     if not _shape(information, theta, facts).free_symbols.isdisjoint(constants.values()):
-        raise Unsupported(f"the draws of {child.name} give different Jeffreys priors", ADVICE)
+        raise Unsupported(f"the draws of {child.name} give different Jeffreys priors", _ADVICE)
     return information
 
 

@@ -1,4 +1,7 @@
-"""The likelihood function: the joint weight of the data and a parameter, over the parameter's prior weight."""
+"""The likelihood function: the joint weight of the data and a parameter, over the parameter's prior weight.
+
+Other unknowns are integrated out under their priors. With p ~ Beta(2, 1) and one success, it is 2p · p over 2p.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +15,8 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.diagnosis import impossible
 from exactbayes.inference.bayes.marginals import MarginalReader, names_for
 from exactbayes.inference.bayes.posterior import Posterior, read_as
-from exactbayes.inference.elimination.tables import Entry, product
-from exactbayes.inference.elimination.weights import Region, Weight
+from exactbayes.inference.elimination.tables import product
+from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Key, Marginal, Piece, Record
 
@@ -46,7 +49,7 @@ def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     atoms = {
         key: mass / joint.total * prior.total / _mass_at(prior, key, facts)
         for key, mass in joint.atoms.items()
-        if not any(_holds(piece, key, joint, facts) for piece in pieces)
+        if not any(_covers(piece, key, joint, facts) for piece in pieces)
     }
     return Marginal(joint.variables, atoms, pieces)
 
@@ -77,25 +80,17 @@ def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Margi
     """The weight of the subjects and the data. It needs no normalizer, so it exists under an improper prior too."""
     weighed = posterior.unnormalized(subjects)
     entries = product(weighed.value.factors).entries.values()
-    regions = [region for entry in entries for region in _regions(entry)]
-    if not regions or not posterior.is_possible:
+    if not any(entries) or not posterior.is_possible:
         raise impossible(posterior.model, posterior.observations, posterior.facts)
-    if any(region.infinite for region in regions):
+    if any(region.infinite for entry in entries if isinstance(entry, Weight) for region, _ in entry.terms):
         raise Unsupported("the other unknowns have improper priors that cannot be integrated out", "Use proper priors.")
     reader = MarginalReader(weighed.value, posterior.unchecked_weight.value.order)
     marginal = reader.marginal(names_for(posterior.model, subjects))
     return read_as(weighed, marginal, *marginal.formulas)
 
 
-def _regions(entry: Entry) -> list[Region]:
-    if isinstance(entry, Weight):
-        return [region for region, _ in entry.terms]
-    return [Region()]
-
-
 def _within(piece: Piece, marginal: Marginal, facts: Facts) -> Facts:
-    spans = zip(marginal.variables, piece.spans, strict=False)
-    return facts.given(*(c for x, span in spans for c in (span if span.integer else span.interior).conditions(x)))
+    return facts.within_all(zip(marginal.variables, piece.spans, strict=False))
 
 
 def _formula_on(prior: Marginal, piece: Piece, facts: Facts) -> sp.Expr:
@@ -111,12 +106,12 @@ def _mass_at(prior: Marginal, key: Key, facts: Facts) -> sp.Expr:
     if key in prior.atoms:
         return prior.atoms[key]
     for piece in prior.pieces:
-        if all(span.integer for span in piece.spans) and _holds(piece, key, prior, facts):
+        if all(span.integer for span in piece.spans) and _covers(piece, key, prior, facts):
             return piece.formula.xreplace(dict(zip(prior.variables, key, strict=True)))
     raise Unsupported("the observations fix this variable, so it has no likelihood function", "Ask for a parameter's.")
 
 
-def _holds(piece: Piece, key: Key, marginal: Marginal, facts: Facts) -> bool:
+def _covers(piece: Piece, key: Key, marginal: Marginal, facts: Facts) -> bool:
     point = dict(zip(marginal.variables, key, strict=True))
     spans = zip(key, piece.spans, strict=False)
     return all(facts.holds(c) for value, span in spans for c in span.substituted(point).closure.conditions(value))

@@ -1,10 +1,15 @@
-"""Reading a weight as a distribution of the variables that were kept: point masses and disjoint pieces."""
+"""Reading a weight as a distribution of the variables that were kept: point masses and disjoint pieces.
+
+The terms of a weight may overlap. Those of one order that pin and count the same variables are added, the sum is cut
+into disjoint cells, and each cell is sliced into a span for each variable, the last first. So 1/2 on (0, 1) plus 1/4
+on (0, 2) becomes the pieces 3/4 on (0, 1) and 1/4 on (1, 2). A term with every variable fixed is a point mass.
+"""
 
 from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cmp_to_key
 from math import prod
@@ -13,6 +18,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole, indicator
 from exactbayes.calculus.algebra.nodes import symbol as plain_symbol
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.numerics.balls import sign
 from exactbayes.calculus.proving.facts import Facts
@@ -20,21 +26,21 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import Cell, branches, joint_cells
 from exactbayes.calculus.solving.substitution import for_every_value, solutions
+from exactbayes.cutoffs.inference import MOST_ROWS_OF_MASS_FUNCTION
 from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.bayes.totals import remaining
+from exactbayes.inference.bayes.totals import left_to_symbols
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.tables import Factor, picker, product
 from exactbayes.inference.elimination.weighing import Weighing
-from exactbayes.inference.elimination.weights import Region, Term, Weight, substituted
+from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, substituted_term
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.evaluation import UNDEFINED, Row, Word, compiled, symbolic
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Element, element_symbol
 
-LONG = 2000
-"""Bits."""
-MOST_ROWS = 5000
-"""A mass function on more whole numbers than these stays a formula."""
+_LONG_DENOMINATOR = 2000  # bits
+_Slice = tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]
+"""The values of some variables, the spans of the others, and the formula there."""
 
 
 class MarginalReader:
@@ -53,7 +59,8 @@ class MarginalReader:
         atoms: defaultdict[Key, list[sp.Expr]] = defaultdict(list)
         pieces: list[Piece] = []
         table, total = product(self.weighing.factors), sp.S.One
-        if table.numeric and table.denominator.bit_length() > LONG:  # reducing each row would take most of the time
+        if table.numeric and table.denominator.bit_length() > _LONG_DENOMINATOR:
+            # Reducing each row would take most of the time.
             table, total = replace(table, denominator=1), symbolic(table.denominator)
         for row, entry in self._rows(table):
             if UNDEFINED in row:
@@ -84,7 +91,7 @@ class MarginalReader:
         return Marginal(names, {key: sp.Add(*atoms[key]) for key in keys}, tuple(pieces), total)
 
     def _rows(self, table: Factor) -> list[tuple[Row, object]]:
-        """Numbers ascending, and labels as they were declared."""
+        """Its rows with numbers ascending, and labels as they were declared."""
         pick = picker(table.scope, self.finite)
         ranks = []
         for symbol in self.finite:
@@ -109,7 +116,7 @@ class MarginalReader:
         return next(filter(None, map(self._compare, left, right)), 0)
 
     def _spans(self, values: dict[sp.Symbol, sp.Expr], spans: dict[sp.Symbol, Span]) -> tuple[Span, ...]:
-        """The last part of a simplex has none; a whole number that earlier variables fix has one of one value."""
+        """A span for each variable but the last part of a simplex. A whole number that others fix has one value."""
         found: list[Span] = []
         for position, symbol in enumerate(self.kept):
             if symbol in spans:
@@ -118,7 +125,7 @@ class MarginalReader:
             value, earlier = values[symbol], dict(zip(self.kept, found, strict=False))
             if isinstance(value, Label) or not value.free_symbols.isdisjoint(self.kept[position:]):
                 raise no_joint_density()
-            inside = (condition for x, span in earlier.items() for condition in span.conditions(x))
+            inside = (c for x, span in earlier.items() for c in span.conditions(x))
             facts = self.rules.ranges.around(value.free_symbols - earlier.keys()).given(*inside)
             if symbol == self.kept[-1] and _completes_simplex(value, earlier, facts):
                 break
@@ -127,12 +134,12 @@ class MarginalReader:
             found.append(Span(value, value, integer=True))
         return tuple(found)
 
-    def _parts(self, weight: Weight) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
-        """Terms that pin and count the same variables are added, and cut into disjoint cells."""
+    def _parts(self, weight: Weight) -> Iterator[_Slice]:
+        """The weight in disjoint slices."""
         terms = [term for region, value in weight.terms for term in self._solved(region, value)]
         terms = [(region, value) for region, value in terms if region.order == self.order or self.order is None]
         counted = frozenset().union(*(region.counted for region, _ in terms))
-        groups: defaultdict[tuple[frozenset[tuple[sp.Symbol, sp.Expr]], frozenset[sp.Symbol]], list[Term]]
+        groups: defaultdict[tuple[frozenset[tuple[sp.Symbol, sp.Expr]], frozenset[sp.Symbol]], list[WeightTerm]]
         groups = defaultdict(list)
         for region, value in terms:
             self.regions.add(region)
@@ -152,64 +159,72 @@ class MarginalReader:
             and self.rules.ranges.facts.whole(value)
         )
 
-    def _solved(self, region: Region, value: sp.Expr) -> Iterator[Term]:
-        """Kinks are split, an observed equation in a kept variable pins it, and pins are put in."""
+    def _solved(self, region: Region, value: sp.Expr) -> Iterator[WeightTerm]:
+        """The term in parts, with each kept variable either free or pinned to a smooth formula that is put in."""
         for x in self.analytic:
-            if (pinned := dict(region.pins).get(x)) is not None:
-                inside = any(x in part.free_symbols for part in (value, *region.conditions, *region.deltas))
-                if inside or any(x in other.free_symbols for _, other in region.pins):
-                    term = substituted(region, value, {x: pinned})
-                    yield from self._solved(*term) if term else ()
-                    return
-                if kink := next(iter(pinned.atoms(Choice)), None):
-                    for holds, branch in ((kink.args[0], kink.args[1]), (~kink.args[0], kink.args[2])):
-                        term = substituted(region.where([holds]), value, {kink: branch})
-                        yield from self._solved(*term) if term else ()
-                    return
-                if (
-                    (last := self.kept[-1]) in pinned.free_symbols
-                    and not (pinned + last).has(last)
-                    and not region.counted
-                ):
-                    # Of shares of a total, it is the last that the others fix.
-                    pins = region.pins - {(x, pinned)} | {(last, pinned + last - x)}
-                    yield from self._solved(region._replace(pins=pins).where(self._range(last, last)), value)
-                    return
-            elif any(x in delta.free_symbols for delta in region.deltas):
-                twin = sp.Dummy(real=True)
-                copy = Weight([(region, value)]).renamed({x: twin}) * Weight.of(
-                    1, region=Region(pins=frozenset({(x, twin)}))
-                )
-                for term in self.rules.without(copy * Weight.of(1, *self._range(x, twin)), twin).terms:
+            simpler = self._simpler(region, value, x)
+            if simpler is not None:
+                for term in filter(None, simpler):
                     yield from self._solved(*term)
                 return
         yield region, value
+
+    def _simpler(self, region: Region, value: sp.Expr, x: sp.Symbol) -> Sequence[WeightTerm | None] | None:
+        """The term one step nearer to being solved for `x`; None if it is solved."""
+        pinned = dict(region.pins).get(x)
+        if pinned is None:
+            if not any(x in delta.free_symbols for delta in region.deltas):
+                return None
+            # An observed equation pins x: it is solved for a twin, to which x is pinned.
+            twin = sp.Dummy(real=True)
+            pin = Weight.of(1, *self._range(x, twin), region=Region(pins=frozenset({(x, twin)})))
+            return self.rules.without(Weight([(region, value)]).renamed({x: twin}) * pin, twin).terms
+        formulas = (value, *region.conditions, *region.deltas, *(other for _, other in region.pins))
+        if any(x in formula.free_symbols for formula in formulas):
+            return [substituted_term(region, value, {x: pinned})]
+        if kinks := in_fixed_order(pinned.atoms(Choice)):
+            holds, then, otherwise = kinks[0].args
+            ways = ((holds, then), (~holds, otherwise))
+            return [
+                substituted_term(region.where([condition]), value, {kinks[0]: branch}) for condition, branch in ways
+            ]
+        last = self.kept[-1]
+        if last in pinned.free_symbols and not (pinned + last).has(last) and not region.counted:
+            # Of shares of a total, it is the last that the others fix.
+            pins = region.pins - {(x, pinned)} | {(last, pinned + last - x)}
+            return [(region._replace(pins=pins).where(self._range(last, last)), value)]
+        return None
 
     def _range(self, x: sp.Symbol, value: sp.Expr) -> tuple[sp.Basic, ...]:
         return self.rules.ranges.span(x).closure.conditions(value)
 
     def _cells(
-        self, terms: list[Term], free: list[sp.Symbol], counted: frozenset[sp.Symbol]
+        self, terms: list[WeightTerm], free: list[sp.Symbol], counted: frozenset[sp.Symbol]
     ) -> Iterator[tuple[Cell, sp.Expr]]:
+        """The sum of the terms, as one smooth formula on each of some disjoint cells."""
         symbols = Weight(terms).free_symbols.difference(self.kept)
         facts = self.rules.ranges.around(symbols)
         ranges = [condition for x in free for condition in self._range(x, x)]
         summands = []
         for region, value in terms:
             own = {condition for condition in region.conditions if not condition.free_symbols.isdisjoint(free)}
-            outside = remaining(region._replace(conditions=region.conditions - own), facts)
+            outside = left_to_symbols(region._replace(conditions=region.conditions - own), facts)
             if outside != sp.false and not region.infinite:
                 summands.append((own, Choice(outside, value, sp.S.Zero)))
-        shared = set.intersection(*(own for own, _ in summands)) if summands else set()
+        if not summands:
+            return
+        shared = set.intersection(*(own for own, _ in summands))
         # Terms with different gaps, as for odd and even values, interleave: cutting there would give no ranges.
         total, gapped = sp.S.Zero, {}
         for own, value in summands:
             if gaps := {c for c in own - shared if _is_gap(c) and c.free_symbols.intersection(free) <= counted}:
-                gapped[stand_in := sp.Dummy(positive=True)] = Choice(sp.And(*gaps), value, sp.S.Zero)
+                stand_in = sp.Dummy(positive=True)
+                gapped[stand_in] = Choice(sp.And(*gaps), value, sp.S.Zero)
                 value = stand_in
             total += Choice(sp.And(*(own - shared - gaps)), value, sp.S.Zero)
-        for cell in joint_cells((*shared, *ranges), facts) if summands else ():
-            for branch, formula in branches(total, set(free), facts.given(*cell)) if free else [(frozenset(), total)]:
+        for cell in joint_cells((*in_fixed_order(shared), *ranges), facts):
+            smooth = branches(total, set(free), facts.given(*in_fixed_order(cell))) if free else [(frozenset(), total)]
+            for branch, formula in smooth:
                 if formula != 0:
                     yield cell | branch, formula.xreplace(gapped)
 
@@ -221,28 +236,32 @@ class MarginalReader:
         counted: frozenset[sp.Symbol],
         values: dict[sp.Symbol, sp.Expr],
         spans: dict[sp.Symbol, Span],
-    ) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
+    ) -> Iterator[_Slice]:
+        """The cell in slices, which add the `free` variables to these values and spans."""
         facts = self.rules.ranges.around(formula.free_symbols.union(*(c.free_symbols for c in cell)) - set(self.kept))
         if not free:
-            if (holds := remaining(Region(cell), facts)) != sp.false:
+            holds = left_to_symbols(Region(cell), facts)
+            if holds != sp.false:
                 yield from _listed(values, spans, formula * indicator(holds), self.kept, facts)
             return
         *others, x = free
         on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
         equation = min((c for c in on_x if isinstance(c, sp.Eq)), key=sp.default_sort_key, default=None)
-        if equation is not None and (flat := for_every_value(equation, x, facts)):
-            for there in joint_cells((*(cell - {equation}), *flat), facts):
+        flat = None if equation is None else for_every_value(equation, x, facts)
+        if flat:
+            for there in joint_cells((*in_fixed_order(cell - {equation}), *flat), facts):
                 yield from self._sliced(there, formula, free, counted, values, spans)
         if x not in counted and any(isinstance(condition, sp.Eq | Whole) for condition in on_x):
             return
         if equation is not None:
-            if (roots := solutions(equation.lhs, equation.rhs, x, facts)) is None:
+            roots = solutions(equation.lhs, equation.rhs, x, facts)
+            if roots is None:
                 raise Unsupported(f"{equation.lhs} = {equation.rhs} cannot be solved", "Ask for a probability instead.")
             for where, root in roots:
-                if term := substituted(Region(cell | where | {Whole(x)}), formula, {x: root}):
+                if term := substituted_term(Region(cell | where | {Whole(x)}), formula, {x: root}):
                     known = {symbol: value.xreplace({x: root}) for symbol, value in values.items()} | {x: root}
                     later = {symbol: span.substituted({x: root}) for symbol, span in spans.items()}
-                    for smaller in joint_cells(tuple(term[0].conditions), facts):
+                    for smaller in joint_cells(in_fixed_order(term[0].conditions), facts):
                         yield from self._sliced(smaller, term[1], others, counted, known, later)
             return
         outside = cell - on_x
@@ -250,7 +269,7 @@ class MarginalReader:
         gaps = {condition for condition in on_x - {Whole(x)} if x in counted and condition.has(Whole)}
         on_x, formula = on_x - gaps, Choice(sp.And(*gaps), formula, sp.S.Zero)
         try:
-            slices = self.rules.slices(on_x - {Whole(x)}, x, facts.given(*outside), x in counted)
+            slices = self.rules.slices(on_x - {Whole(x)}, x, facts.given(*in_fixed_order(outside)), x in counted)
         except Unsupported:
             advice = "Ask for a probability or a mean, or for the variables that it is made of."
             raise Unsupported("the values that this can take do not form ranges", advice) from None
@@ -296,21 +315,19 @@ def _listed(
     formula: sp.Expr,
     kept: tuple[sp.Symbol, ...],
     facts: Facts,
-) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]]:
+) -> Iterator[_Slice]:
     """A piece on few whole numbers, row by row."""
     short = all(span.integer and span.low.is_Integer and span.high.is_Integer for span in spans.values())
-    if not spans or not short or prod(span.high.p - span.low.p + 1 for span in spans.values()) > MOST_ROWS:
-        tidied = {
-            symbol: value if value.free_symbols & set(kept) else tidy(value, facts) for symbol, value in values.items()
-        }
+    if (
+        not spans
+        or not short
+        or prod(span.high.p - span.low.p + 1 for span in spans.values()) > MOST_ROWS_OF_MASS_FUNCTION
+    ):
+        tidied = {x: value if value.free_symbols & set(kept) else tidy(value, facts) for x, value in values.items()}
         yield tidied, spans, formula
         return
     constant, varying = formula.as_independent(*spans, as_Add=False)
     mass = compiled(varying, tuple(spans))
     for row in itertools.product(*(range(span.low, span.high + 1) for span in spans.values())):
         point = dict(zip(spans, map(sp.Integer, row), strict=True))
-        yield (
-            {symbol: value.xreplace(point) for symbol, value in values.items()} | point,
-            {},
-            constant * symbolic(mass(row)),
-        )
+        yield {x: value.xreplace(point) for x, value in values.items()} | point, {}, constant * symbolic(mass(row))

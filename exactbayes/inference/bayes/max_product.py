@@ -1,4 +1,8 @@
-"""The most likely values of many finite variables, by eliminating with a maximum in place of a sum."""
+"""The most likely values of many finite variables, by eliminating with a maximum in place of a sum.
+
+Each variable's joint table is kept as it goes. Read backwards, the tables give the best values of each variable for
+those already chosen, with every tie. On a chain of hidden states this is Viterbi's algorithm.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ from exactbayes.inference.results import Result
 from exactbayes.model.answers import Record
 from exactbayes.model.evaluation import Word, symbolic
 
-ONE = Constant({PLAIN: 1})
+_ONE = Constant({PLAIN: 1})
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,17 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[t
     def compare(first: Entry, second: Entry) -> int:
         if not (isinstance(first, Constant) or isinstance(second, Constant)):
             return int(first > second) - int(first < second)
-        left, right = ONE * first, ONE * second
+        left, right = _ONE * first, _ONE * second
         if left.order != right.order:
             return 1 if left.order < right.order else -1
+        if first is second:
+            return 0
         gap = left + right * -1
-        ball = gap.ball(64) if first is not second else None
-        if ball is None or ball > 0 or ball < 0:
-            return 0 if ball is None else 1 if ball > 0 else -1
-        if (found := sign(tidy(gap.expression(), ledger.facts))) is None:
+        ball = gap.ball(64)
+        if ball > 0 or ball < 0:
+            return 1 if ball > 0 else -1
+        found = sign(tidy(gap.expression(), ledger.facts))
+        if found is None:
             raise Unsupported("two paths could be proven neither equal nor different", "Ask for their probabilities.")
         return found
 

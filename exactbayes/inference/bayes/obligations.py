@@ -30,7 +30,7 @@ def of_law(law: Law, own: tuple[sp.Symbol, ...]) -> Iterator[Requirement]:
             if not (first.is_Rational and last.is_Rational) and step == 1:
                 yield Requirement(Whole(first) & Whole(last), "the ends of this range must be whole numbers")
         case Formula(_, spans):
-            yield from (_not_empty(span) for position, span in enumerate(spans) if not _holds_own(span, own))
+            yield from (_not_empty(span) for span in spans if not _holds_own(span, own))
         case Mixture(parts):
             yield from _shares([share for share, _ in parts], False, "weights of this mixture")
             for _, part in parts:
@@ -74,7 +74,7 @@ def _shares(weights: list[sp.Expr], proportional: bool, what: str) -> Iterator[R
 
 
 def of_cases(conditions: list[Boolean | None]) -> Iterator[tuple[int, Requirement]]:
-    """Each with the position of the line to blame."""
+    """That the cases are disjoint and cover everything, each with the position of the line to blame."""
     stated = [condition for condition in conditions if condition is not None]
     for position in range(1, len(stated)):
         overlap = stated[position] & sp.Or(*stated[:position])

@@ -1,15 +1,20 @@
-"""The mean of a polynomial in sums needs only a few draws at a time: if they are exchangeable, E(Σx) = n E(x[1])."""
+"""The mean of a polynomial in sums of exchangeable draws, from only a few draws at a time.
+
+A product of sums has one term for each way in which their indices can coincide, and by symmetry the first draws can
+stand for any. So E(Σx) = n E(x[1]), and E((Σx)²) = n E(x[1]²) + n(n - 1) E(x[1] x[2]).
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
 from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.cutoffs.inference import HIGHEST_DEGREE_BY_SYMMETRY, MOST_TERMS_OF_URN_SUM
 from exactbayes.inference.grounding.grounder import formula_of, is_urn
-from exactbayes.inference.grounding.statistics import expanded
+from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.supports import assumed, ranges_of
 from exactbayes.model.dependencies import ancestry, atoms_of, parents_of
 from exactbayes.model.guarded_laws import explicit, expressions
@@ -17,9 +22,7 @@ from exactbayes.model.indices import next_index
 from exactbayes.model.model import Model, Observation, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
-HIGHEST_DEGREE = 4
-FEW_DRAWS = 4
-MOST_TERMS = 400
+_MOST_DRAWS_WRITTEN_OUT = 4
 
 
 def by_symmetry(value: sp.Expr, model: Model, observations: Sequence[Observation]) -> sp.Expr:
@@ -30,27 +33,25 @@ def by_symmetry(value: sp.Expr, model: Model, observations: Sequence[Observation
         return value
     low, high = next((part.low, part.high) for part in aggregates)
     count = high - low + 1
-    if (count.is_Integer and count <= FEW_DRAWS) or not _is_symmetric(aggregates, low, count, model, observations):
+    if (count.is_Integer and count <= _MOST_DRAWS_WRITTEN_OUT) or not _is_symmetric(
+        aggregates, low, count, model, observations
+    ):
         return value
     bodies: dict[sp.Symbol, sp.Expr] = {}
 
-    def total(body: sp.Expr) -> sp.Symbol:
-        bodies[symbol := fresh()] = body
+    def named(total: Aggregate) -> sp.Symbol:
+        symbol = fresh()
+        bodies[symbol] = total.body
         return symbol
 
-    sums = {}
-    for part in aggregates:
-        first = total(part.body)
-        variance = (total(part.body**2) - first**2 / count) / (count - 1) if part.summary is Summary.VAR else first
-        sums[part] = first / count if part.summary is Summary.MEAN else variance
-    polynomial = spelt.xreplace(sums)
+    polynomial = spelt.xreplace({part: _in_sums(part, named) for part in aggregates})
     if polynomial.has(Element) or not polynomial.is_polynomial(*bodies):
         return value
     terms = []
     for term in sp.Add.make_args(expanded(polynomial)):
         coefficient, monomial = term.as_independent(*bodies, as_Add=False)
         powers = {} if monomial == 1 else monomial.as_powers_dict()
-        if sum(powers.values()) > HIGHEST_DEGREE or not powers.keys() <= bodies.keys():
+        if sum(powers.values()) > HIGHEST_DEGREE_BY_SYMMETRY or not powers.keys() <= bodies.keys():
             return value
         terms.append(coefficient * _of_product([bodies[s] for s, n in powers.items() for _ in range(n)], low, count))
     return sp.Add(*terms)
@@ -67,11 +68,29 @@ def term_by_term(value: sp.Expr, model: Model) -> list[sp.Expr]:
     is_alike = all(_is_alike(part.body, SLICE_INDEX) for part in sums) and all(
         is_urn(variable) or _keeps_symmetry(variable, model, is_summed=True) for variable in behind
     )
-    if (sums and is_alike) or not all(length.is_Integer and length <= MOST_TERMS for length in lengths):
+    if (sums and is_alike) or not all(length.is_Integer and length <= MOST_TERMS_OF_URN_SUM for length in lengths):
         return [value]
-    written = {part: sp.Add(*(part.at(part.low + k) for k in range(n))) for part, n in zip(sums, lengths, strict=True)}
-    terms = sp.Add.make_args(expanded(spelt.xreplace(written)))
-    return list(terms) if len(terms) <= MOST_TERMS else [value]
+    terms = sp.Add.make_args(expanded(spelt.xreplace({part: written_out(part) for part in sums})))
+    return list(terms) if len(terms) <= MOST_TERMS_OF_URN_SUM else [value]
+
+
+def written_out(aggregate: Aggregate) -> sp.Expr:
+    """A summary of a known number of draws, as a formula in them."""
+    if aggregate.summary not in COMBINE:
+        return _in_sums(aggregate, written_out)
+    offsets = range(aggregate.high - aggregate.low + 1)
+    return COMBINE[aggregate.summary](*(aggregate.at(aggregate.low + offset) for offset in offsets))
+
+
+def _in_sums(aggregate: Aggregate, value_of: Callable[[Aggregate], sp.Expr]) -> sp.Expr:
+    """A sum, a mean, a variance or a standard deviation, as a formula in the values of sums."""
+    low, high, body = aggregate.low, aggregate.high, aggregate.body
+    count, total = high - low + 1, value_of(Aggregate(Summary.SUM, body, SLICE_INDEX, low, high))
+    if aggregate.summary in (Summary.SUM, Summary.MEAN):
+        return total if aggregate.summary is Summary.SUM else total / count
+    squares = value_of(Aggregate(Summary.SUM, body**2, SLICE_INDEX, low, high))
+    variance = (squares - total**2 / count) / (count - 1)
+    return variance if aggregate.summary is Summary.VAR else sp.sqrt(variance)
 
 
 def _of_product(bodies: list[sp.Expr], low: sp.Expr, count: sp.Expr) -> sp.Expr:
@@ -84,8 +103,10 @@ def _of_product(bodies: list[sp.Expr], low: sp.Expr, count: sp.Expr) -> sp.Expr:
 
 
 def _without_names(value: sp.Expr, model: Model) -> sp.Expr:
+    """The value with the formulas of definitions in place of their names."""
     named = (symbol for symbol in value.free_symbols if symbol in model.owners and model.owners[symbol].index is None)
-    formulas = {symbol: formula for symbol in named if (formula := formula_of(model.owners[symbol])) is not None}
+    found = ((symbol, formula_of(model.owners[symbol])) for symbol in named)
+    formulas = {symbol: formula for symbol, formula in found if formula is not None}
     return _without_names(value.xreplace(formulas), model) if formulas else value
 
 

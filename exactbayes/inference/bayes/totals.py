@@ -17,7 +17,9 @@ from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.results import decided
 
 
-class Part(NamedTuple):
+class TotalTerm(NamedTuple):
+    """A term of the weight, with the condition on the symbols under which it `holds`."""
+
     region: Region
     holds: Boolean
     value: sp.Expr
@@ -25,7 +27,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Total:
-    parts: tuple[Part, ...]
+    parts: tuple[TotalTerm, ...]
     facts: Facts
 
     @staticmethod
@@ -37,7 +39,7 @@ class Total:
             if not factor.numeric:
                 weight *= factor.exact(factor.entries.get((), 0))
         facts = weighing.rules.ranges.around(weight.free_symbols)
-        parts = (Part(region, remaining(region, facts), value) for region, value in weight.terms)
+        parts = (TotalTerm(region, left_to_symbols(region, facts), value) for region, value in weight.terms)
         return Total(tuple(part for part in parts if part.holds != sp.false), facts)
 
     @property
@@ -46,11 +48,12 @@ class Total:
         usual = [part for part in self.parts if not self._is_accident(part)]
         return min((part.region.order for part in usual or self.parts), default=None)
 
-    def _is_accident(self, part: Part) -> bool:
+    def _is_accident(self, part: TotalTerm) -> bool:
+        """Whether it needs a continuous symbol to hit one point."""
         equations = (condition for condition in sp.And.make_args(part.holds) if isinstance(condition, sp.Eq))
         return any(not all(map(self.facts.whole, equation.free_symbols)) for equation in equations)
 
-    def at(self, order: int | None) -> list[Part]:
+    def at(self, order: int | None) -> list[TotalTerm]:
         return [part for part in self.parts if part.region.order == order]
 
     def value(self, order: int | None, facts: Facts) -> sp.Expr:
@@ -68,7 +71,7 @@ class Total:
         return decided(sp.Or(*(part.holds for part in self.at(order) if part.region.infinite)), facts)
 
 
-def remaining(region: Region, facts: Facts) -> Boolean:
+def left_to_symbols(region: Region, facts: Facts) -> Boolean:
     """What the region still asks of the symbols."""
     conditions = (*region.conditions, *(_as_equation(delta) for delta in region.deltas))
     holds = sp.And(*(decided(condition, facts) for condition in conditions))

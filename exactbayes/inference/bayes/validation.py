@@ -1,4 +1,9 @@
-"""Refusing a model that is no distribution. A law may be meaningless only where its parents cannot be."""
+"""Refusing a model that is no distribution. A law may be meaningless only where its parents cannot be.
+
+Each requirement is tried from the variables' ranges, then at every combination of their values, and at last by
+weighing the event that it fails. With `y ~ Bernoulli(2*p)`, a p that is uniform on (0, 1) is refused, and an assumed
+symbol p gives the proviso that 2p is at most 1.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +17,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Data, Item, fresh
-from exactbayes.calculus.proving.domains import domain
+from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import InvalidDistribution, Limit, Unsupported, Wording, located
@@ -22,6 +27,7 @@ from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import Densities
+from exactbayes.inference.grounding.ordering import clauses
 from exactbayes.inference.grounding.supports import assumed, outermost, ranges_of
 from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import Row, compiled, fixed_values, is_plain, native
@@ -32,7 +38,7 @@ from exactbayes.model.laws import Formula, nested
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable
 from exactbayes.model.sequences import Element
 
-MOST_COMBINATIONS = 20_000
+_MOST_COMBINATIONS_TRIED = 20_000
 
 
 def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
@@ -51,17 +57,17 @@ def validated(model: Model, observations: Sequence[Observation], question: sp.Ba
 
 @lru_cache(maxsize=64)
 def _provisos(model: Model, horizon: int, likelihoods: tuple[Likelihood, ...]) -> list[Boolean]:
-    judge = Judge(model, horizon)
+    validator = _Validator(model, horizon)
     for variable in model.variables:
         for start, cases in (*variable.starts, (None, variable.cases)):
             if cases:
-                judge.check(variable, start, cases)
+                validator.check(variable, start, cases)
     for likelihood in likelihoods:
-        judge.check_likelihood(likelihood)
-    return list(dict.fromkeys(judge.provisos))
+        validator.check_likelihood(likelihood)
+    return list(dict.fromkeys(validator.provisos))
 
 
-class Judge:
+class _Validator:
     """Sequences are checked up to the draw `horizon`, the last that the problem mentions."""
 
     def __init__(self, model: Model, horizon: int) -> None:
@@ -97,23 +103,26 @@ class Judge:
         sources |= {symbol: part for part, symbol in parts.items()}
         domains = [self._values(source) for source in sources.values()]
         listed = [values for values in domains if values is not None]
-        if len(listed) < len(domains) or prod(map(len, listed)) > MOST_COMBINATIONS:
+        if len(listed) < len(domains) or prod(map(len, listed)) > _MOST_COMBINATIONS_TRIED:
             return None
         return plain, list(sources), itertools.product(*listed)
 
     def _values(self, source: sp.Basic) -> Row | None:
         if source in self.model.events:
             return 0, 1
-        if isinstance(source, Item) and isinstance(data := source.args[0], Data):
-            return tuple(map(native, set(data.values))) if all(map(is_plain, data.values)) else None
+        if isinstance(source, Item) and isinstance(source.args[0], Data):
+            items = set(source.args[0].values)
+            return tuple(map(native, items)) if all(map(is_plain, items)) else None
         values = self.ranges.listed(source.sequence if isinstance(source, Element) else source)
         return None if values is None else tuple(map(native, values))
 
     def _is_partition(self, conditions: list[Boolean | None]) -> bool:
-        cases = [fixed_values(condition) for condition in conditions if condition is not None]
+        stated = [condition for condition in conditions if condition is not None]
+        cases = list(map(fixed_values, stated))
         if cases and self._is_grid(cases, has_otherwise=None in conditions):
             return True
-        if (listed := self._listed([condition for condition in conditions if condition is not None])) is None:
+        listed = self._listed(stated)
+        if listed is None:
             return False
         stated, symbols, rows = listed
         tests = [compiled(condition, symbols) for condition in stated]
@@ -138,7 +147,7 @@ class Judge:
         if must is sp.true:
             return
         parts, facts = self._facts(holds, must)
-        facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
+        facts = facts.given(*clauses(holds.xreplace(parts)))
         plain = must.xreplace(parts)
         if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(plain.lhs, plain.rhs, facts).equal):
             return
@@ -154,16 +163,15 @@ class Judge:
                 Wording("Correct this line", "Correct the arguments")
                 + ("." if always else ", or narrow the variables that it uses."),
             )
-        self.provisos += [part for part in sp.And.make_args(sp.to_nnf(~where)) if part != sp.true]
+        self.provisos += [part for part in clauses(sp.to_nnf(~where)) if part != sp.true]
 
     def _violated(self, model: Model, variable: Variable, start: int | None, violation: Boolean) -> Boolean:
         """The condition on the assumed symbols under which the violation has positive probability."""
         if violation == sp.false:
             return violation
         found = []
-        for event in dict.fromkeys(
-            violation.xreplace({variable.index: k}) for k in self._indices(variable, start, violation)
-        ):
+        indices = self._indices(variable, start, violation)
+        for event in dict.fromkeys(violation.xreplace({variable.index: index}) for index in indices):
             if event.free_symbols <= set(model.symbols):
                 found.append(event)
             else:
@@ -176,9 +184,10 @@ class Judge:
                 break
         where = sp.Or(*found)
         verdict = assumed(model).holds(where)
-        return where if verdict is None else sp.true if verdict else sp.false
+        return where if verdict is None else sp.S(verdict)
 
     def _indices(self, variable: Variable, start: int | None, violation: sp.Basic) -> list[sp.Integer]:
+        """The draws at which to look for the violation: one, if all are alike."""
         if variable.index not in violation.free_symbols or start is not None:
             return [sp.Integer(start or 0)]
         behind = [self.model.owners[s] for s in ancestry(self.model, violation.free_symbols) if s in self.model.owners]
@@ -198,15 +207,12 @@ class Judge:
         density, spans = law.density.xreplace(twins), tuple(span.substituted(twins) for span in law.spans)
         parts, facts = self._facts(holds, density, *(end.xreplace(twins) for end in ends))
         plain = Formula(density.xreplace(parts), tuple(span.substituted(parts) for span in spans))
-        inside = [
-            c
-            for x, span in zip(own, plain.spans, strict=True)
-            for c in (span if span.integer else span.interior).conditions(x)
-        ]
-        facts = facts.given(*sp.And.make_args(holds.xreplace(parts)))
-        needs = [(part, "has no value") for part in sp.And.make_args(domain(density)) if part.has(*own)]
+        facts = facts.given(*clauses(holds.xreplace(parts)))
+        inside = facts.within_all(zip(own, plain.spans, strict=True))
+        continuous = not any(span.integer for span in spans)
+        needs = [(part, "has no value") for part in clauses(domain(density)) if part.has(*own)]
         for needed, fault in (*needs, (density >= 0, "is negative")):
-            if facts.given(*inside).holds(needed.xreplace(parts)):
+            if inside.holds(needed.xreplace(parts)):
                 continue
             flat = Variable("", own, (Case(Formula(sp.S.One, spans)),))
             try:
@@ -215,27 +221,30 @@ class Judge:
                 model = replace(self.model, variables=(*self.model.variables, flat))
                 failing = self._violated(model, variable, start, holds & ~needed)
             except (Unsupported, Limit):
-                is_point = isinstance(needed, sp.Ne) and not any(span.integer for span in spans)
-                witness = None if is_point else facts.given(*inside).witness(~needed.xreplace(parts))
+                is_point = continuous and fails_only_at_points(needed, needed.free_symbols)
+                witness = None if is_point else inside.witness(~needed.xreplace(parts))
                 failing = sp.false if witness is None else sp.true
             if failing == sp.true:
                 raise InvalidDistribution(f"this formula {fault} on part of its range", "Correct it, or the range.")
-            self.provisos += [] if failing == sp.false else [sp.to_nnf(~failing)]
+            if failing != sp.false:
+                self.provisos.append(sp.to_nnf(~failing))
         if not law.proportional:
-            rules = Integrator(ranges_of(self.model, facts))
-            total = rules.total(Densities(own, rules.total).of(plain), own)
-            self.provisos += [proviso for proviso in rules.provisos if proviso.free_symbols <= set(self.model.symbols)]
-            if total is None or (compare(total, sp.S.One, facts).equal is False):
-                back = {symbol: part for part, symbol in parts.items()}
-                found = (
-                    "no finite total"
-                    if total is None
-                    else "another total"
-                    if total.has(sp.Integral)
-                    else f"the total {total}"
-                )
-                message = f"a density must have the total 1, and this has {found}; to have it scaled, write " + Wording(
-                    "`proportional`", "`proportional=True`"
-                )
-                must = sp.false if total is None or not total.free_symbols else sp.Eq(total.xreplace(back), 1)
-                self._require(variable, start, holds, Requirement(must, message))
+            back = {symbol: part for part, symbol in parts.items()}
+            self._require(variable, start, holds, self._total_is_one(plain, own, facts, back))
+
+    def _total_is_one(
+        self, law: Formula, own: tuple[sp.Symbol, ...], facts: Facts, back: dict[sp.Basic, sp.Basic]
+    ) -> Requirement:
+        """What it takes for the formula to be normalized. `back` gives the draws that its symbols stand for."""
+        rules = Integrator(ranges_of(self.model, facts))
+        total = rules.total(Densities(own, rules.total).of(law), own)
+        self.provisos += [proviso for proviso in rules.provisos if proviso.free_symbols <= set(self.model.symbols)]
+        if total is None:
+            must, found = sp.false, "no finite total"
+        elif compare(total, sp.S.One, facts).equal is False:
+            must = sp.Eq(total.xreplace(back), 1) if total.free_symbols else sp.false
+            found = "another total" if total.has(sp.Integral) else f"the total {total}"
+        else:
+            return Requirement(sp.true, "")
+        message = f"a density must have the total 1, and this has {found}; to have it scaled, write "
+        return Requirement(must, message + Wording("`proportional`", "`proportional=True`"))

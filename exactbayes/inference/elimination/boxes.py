@@ -1,7 +1,8 @@
 """A long polynomial in several variables, integrated over a box in one go.
 
 An imperfect test with unknown error rates gives one. Taken a variable at a time, it would pass through sympy at a
-size that sympy cannot bear.
+size that sympy cannot bear. Here flint multiplies out only the factors that hold the next variable, and integrates:
+(p s + (1 - p)(1 - t))^20 over the unit cube takes three antiderivatives.
 """
 
 from __future__ import annotations
@@ -10,20 +11,21 @@ import operator
 from collections.abc import Sequence
 from functools import reduce
 from math import prod
-from typing import Any
 
 import sympy as sp
+from flint import fmpq_mpoly
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.polynomials import Ring
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.supports import Ranges
 from exactbayes.steps import Step
 
-LEAST_DEGREE = 8
+_LEAST_BOX_DEGREE = 8  # a lower power is as quick by the rules
 
 
 def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Ranges) -> tuple[Factor, Step] | None:
@@ -35,16 +37,16 @@ def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Rang
     if len(terms) != 1:
         return None
     [(region, value)] = terms
-    inside = frozenset(condition for condition in region.conditions if condition.has(*variables))
-    rest = region._replace(conditions=region.conditions - inside)
+    inside = in_fixed_order(condition for condition in region.conditions if condition.has(*variables))
+    rest = region._replace(conditions=region.conditions.difference(inside))
     constant, varying = value.as_independent(*variables, as_Add=False)
     spans = {x: ranges.around(variables).given(*inside).bounds(x).interior for x in variables}
-    box = Facts().given(*(condition for x, span in spans.items() for condition in span.conditions(x)))
+    box = Facts().given(*(c for x, span in spans.items() for c in span.conditions(x)))
     is_bounded = all(span.low.is_Rational and span.high.is_Rational and span.low < span.high for span in spans.values())
     if any(part.has(*variables) for part in rest.expressions) or not (is_bounded and all(map(box.holds, inside))):
         return None
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(varying)]
-    ring = Ring([*variables, *varying.free_symbols])
+    ring = Ring([*variables, *in_fixed_order(varying.free_symbols)])
     if not all(_is_polynomial(base) and n.is_Integer and n > 0 for base, n in powers):
         return None
     pending = [(ring.fraction(base)[0], n.p) for base, n in powers]
@@ -64,9 +66,10 @@ def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Rang
 
 
 def _is_long(factor: Factor) -> bool:
-    terms = () if factor.numeric else (term for entry in factor.entries.values() for term in Weight.of(entry).terms)
-    powers = (part.as_base_exp() for _, value in terms for part in sp.Mul.make_args(value))
-    return sum(n.p for base, n in powers if n.is_Integer and _is_mixed(base)) >= LEAST_DEGREE
+    if factor.numeric:
+        return False
+    powers = (part.as_base_exp() for _, value in factor.terms() for part in sp.Mul.make_args(value))
+    return sum(n.p for base, n in powers if n.is_Integer and _is_mixed(base)) >= _LEAST_BOX_DEGREE
 
 
 def _is_mixed(base: sp.Expr) -> bool:
@@ -82,7 +85,7 @@ def _is_polynomial(value: sp.Expr) -> bool:
     return bool(value.is_Rational or value.is_Symbol)
 
 
-def _size(powers: list[tuple[Any, int]]) -> int:
+def _size(powers: list[tuple[fmpq_mpoly, int]]) -> int:
     """A bound on the terms of the product of those that hold several variables."""
     joint = [[n * int(d) for d in base.degrees()] for base, n in powers if sum(d > 0 for d in base.degrees()) > 1]
     return prod(1 + sum(degrees) for degrees in zip(*joint, strict=True))

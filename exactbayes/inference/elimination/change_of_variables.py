@@ -16,7 +16,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.substitution import solutions, where_flat
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
-from exactbayes.inference.elimination.weights import Region, Term, settled, substituted
+from exactbayes.inference.elimination.weights import Region, WeightTerm, settled_term, substituted_term
 
 _SCALE_IT = "Ask for a multiple that is whole, such as a sum in place of a mean, or for a probability."
 
@@ -30,7 +30,7 @@ def equation_in(region: Region, x: sp.Symbol) -> tuple[sp.Symbol | None, sp.Expr
 
 def by_equation(
     state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbol, target: sp.Symbol | None, formula: sp.Expr
-) -> tuple[list[Term | None], Term | None]:
+) -> tuple[list[WeightTerm | None], WeightTerm | None]:
     """The terms without `x`, and the term that still holds it: where the formula does not vary with `x`."""
     counted = x in region.counted
     if counted and (formula.free_symbols & state.continuous) - region.counted:
@@ -38,7 +38,7 @@ def by_equation(
     if formula.count(x) > 1:
         tidied = tidy(formula, state.facts(region, value))
         if x not in tidied.free_symbols:
-            return [], settled(_with_formula(region, formula, tidied), value)
+            return [], settled_term(_with_formula(region, formula, tidied), value)
     known = state.facts(region, value, x)
     bounded = known.given(*(c for c in region.relations if x in c.free_symbols and isinstance(c, Relational)))
     if counted and target is not None and not bounded.given(*map(Whole, in_fixed_order(region.counted))).whole(formula):
@@ -49,19 +49,19 @@ def by_equation(
     solved = _once_solved(region, x, target, formula)
     parts = []
     for cell, root in roots:
-        term = substituted(solved.where(cell), value, {x: root})
+        term = substituted_term(solved.where(cell), value, {x: root})
         if term and not counted:
             slope = 1 / formula.diff(x).xreplace({x: root}) if target is None else root.diff(target)
             if slope.has(sp.zoo, sp.nan):
                 raise Unsupported("the density of what was observed is infinite", "Observe a small interval.")
             facts = state.facts(term[0], slope)
-            term = settled(term[0], term[1] * absolute_value(tidy(slope, facts), facts))
+            term = settled_term(term[0], term[1] * absolute_value(tidy(slope, facts), facts))
         parts.append(term)
     flat = where_flat(formula, x, known)
     if not flat:
         return parts, None
     condition, level = flat
-    return parts, settled(_with_formula(region, formula, level).where([condition]), value)
+    return parts, settled_term(_with_formula(region, formula, level).where([condition]), value)
 
 
 def _once_solved(region: Region, x: sp.Symbol, target: sp.Symbol | None, formula: sp.Expr) -> Region:

@@ -1,4 +1,9 @@
-"""Irrational entries of tables, such as normal likelihoods on a grid, added and multiplied without sympy."""
+"""Irrational entries of tables, such as normal likelihoods on a grid, added and multiplied without sympy.
+
+A `Constant` is a sum of rational multiples of monomials exp(x) √r c, kept as a dictionary, so like terms meet at
+once: 3 e^(-1/2)/√(2π) is the multiple 3/2 of the monomial (-1/2, 2, 1/√π). A sum that grows too long to read keeps
+only the operations that made it, and gives proven digits.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +11,6 @@ import operator
 from collections.abc import Callable
 from functools import lru_cache
 from math import gcd
-from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq
@@ -14,28 +18,26 @@ from flint import arb, fmpq
 from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, working
+from exactbayes.cutoffs.inference import MOST_TERMS_IN_CONSTANT
 from exactbayes.model.evaluation import native, reduced
 
-Shape = tuple[Any, int, sp.Expr]
+Monomial = tuple[int | fmpq, int, sp.Expr]
 """A rational x, a whole r and an expression c, for the number exp(x) √r c."""
-PLAIN: Shape = (0, 1, sp.S.One)
-MOST_TERMS = 300
+Multiples = dict[Monomial, int | fmpq]
+PLAIN: Monomial = (0, 1, sp.S.One)
 TOO_LONG = "a sum of too many terms to write out"
 
 
 class Constant:
-    """A rational multiple of each of some shapes, as a density of this `order`.
-
-    Past `MOST_TERMS` nobody could read it, so it keeps only the operation that made it, and gives proven digits.
-    """
+    """A density of this `order`: the sum of its `terms`, or else the `operation` on its `operands`."""
 
     __slots__ = ("_ball", "_bits", "operands", "operation", "order", "terms")
 
     def __init__(
         self,
-        terms: dict[Shape, Any],
+        terms: Multiples,
         order: int = 0,
-        operation: Callable[[Any, Any], Any] | None = None,
+        operation: Callable[[arb, arb], arb] | None = None,
         operands: tuple[Constant, ...] = (),
     ) -> None:
         self.terms = terms
@@ -43,7 +45,7 @@ class Constant:
         self.operation = operation
         self.operands = operands
         self._bits = 0
-        self._ball: Any = None
+        self._ball: arb = None
 
     @staticmethod
     def of(value: sp.Expr, order: int = 0) -> Constant:
@@ -66,30 +68,33 @@ class Constant:
     def __bool__(self) -> bool:
         return bool(self.terms or self.operands)
 
-    def __add__(self, other: Any) -> Constant:
-        if (other := _lifted(other)) is None:
+    def __add__(self, number: object) -> Constant:
+        other = _lifted(number)
+        if other is None:
             return NotImplemented
         if not (self and other):
             return self or other
         if self.order != other.order:
             return min(self, other, key=operator.attrgetter("order"))
         if not (self.operands or other.operands):
-            terms = _with(dict(self.terms), other.terms)
-            if len(terms) <= MOST_TERMS:
+            terms = _add_to(dict(self.terms), other.terms)
+            if len(terms) <= MOST_TERMS_IN_CONSTANT:
                 return Constant(terms, self.order)
         return Constant({}, self.order, operator.add, (self, other))
 
-    def __mul__(self, other: Any) -> Constant:
-        if (other := _lifted(other)) is None:
+    def __mul__(self, number: object) -> Constant:
+        other = _lifted(number)
+        if other is None:
             return NotImplemented
         order = self.order + other.order
-        if self and other and (self.operands or other.operands or len(self.terms) * len(other.terms) > 4 * MOST_TERMS):
+        is_long = self.operands or other.operands or len(self.terms) * len(other.terms) > 4 * MOST_TERMS_IN_CONSTANT
+        if self and other and is_long:
             return Constant({}, order, operator.mul, (self, other))
-        terms: dict[Shape, Any] = {}
+        terms: Multiples = {}
         for theirs, factor in other.terms.items():
             for mine, coefficient in self.terms.items():
-                shape, whole = _times(mine, theirs)
-                _with(terms, {shape: coefficient * factor * whole})
+                monomial, whole = _times(mine, theirs)
+                _add_to(terms, {monomial: coefficient * factor * whole})
         return Constant(terms, order)
 
     __radd__ = __add__
@@ -102,7 +107,7 @@ class Constant:
         return sp.Add(*(sp.Mul(to_rational(n), sp.exp(to_rational(x)), sp.sqrt(r), c) for (x, r, c), n in terms))
 
     def ball(self, bits: int) -> arb:
-        """Without recursion: a chain's weight is as deep as the chain is long."""
+        """An enclosure, found without recursion: a chain's weight is as deep as the chain is long."""
         from exactbayes.calculus.numerics.programs import constant  # only long sums need it
 
         waiting = [self]
@@ -121,29 +126,31 @@ class Constant:
         return self._ball
 
 
-def _lifted(value: Any) -> Any:
+def _lifted(value: object) -> Constant | None:
     if isinstance(value, Constant):
         return value
     return Constant({PLAIN: value} if value else {}) if hasattr(value, "denominator") else None
 
 
-def _with(terms: dict[Shape, Any], more: dict[Shape, Any]) -> dict[Shape, Any]:
-    for shape, coefficient in more.items():
-        if total := terms.pop(shape, 0) + coefficient:
-            terms[shape] = total
+def _add_to(terms: Multiples, more: Multiples) -> Multiples:
+    for monomial, coefficient in more.items():
+        if total := terms.pop(monomial, 0) + coefficient:
+            terms[monomial] = total
     return terms
 
 
-def _times(first: Shape, second: Shape) -> tuple[Shape, Any]:
-    """The shape of a product, and the rational that comes out of it."""
-    if second is PLAIN or first is PLAIN:
-        return first if second is PLAIN else second, 1
+def _times(first: Monomial, second: Monomial) -> tuple[Monomial, int | fmpq]:
+    """The monomial of a product, and the rational that comes out of it."""
+    if second is PLAIN:
+        return first, 1
+    if first is PLAIN:
+        return second, 1
     shared = gcd(first[1], second[1])
     coefficient, rest = _product(first[2], second[2])
     return (reduced(first[0] + second[0]), first[1] * second[1] // shared**2, rest), coefficient * shared
 
 
 @lru_cache(maxsize=4096)
-def _product(first: sp.Expr, second: sp.Expr) -> tuple[Any, sp.Expr]:
+def _product(first: sp.Expr, second: sp.Expr) -> tuple[int | fmpq, sp.Expr]:
     coefficient, rest = (first * second).as_coeff_Mul(rational=True)
     return native(coefficient), rest

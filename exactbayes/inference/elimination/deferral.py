@@ -1,35 +1,37 @@
-"""One integral for all values of a finite variable.
+"""Deferral: one integral for all values of a finite variable.
 
 A weight that ties a continuous variable to a finite one with many values is not tabulated at once. The finite
-variable stays in it as a symbol, and its values go in after the integration.
+variable stays in it as a symbol, and `caught_up` puts its values in after the integration. With n in 1..100, the
+integral of p^3 (1 - p)^(n - 3) is taken once, as B(4, n - 2), and not a hundred times.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
-from exactbayes.inference.elimination.tables import Factor, Tabled, rows_of
+from exactbayes.inference.elimination.tables import Factor, FiniteDomains, Tabled, rows_of
 from exactbayes.inference.elimination.tabulation import Scope, tabulated
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.supports import Ranges
-from exactbayes.model.evaluation import Row, Word, symbolic
+from exactbayes.model.evaluation import Word, symbolic
 from exactbayes.model.laws import Table
 
-MANY_VALUES = 24
-Domains = Mapping[sp.Symbol, Row]
+_MOST_VALUES_UNDEFERRED = 24
 
 
-def has_many_values(scope: Scope, domains: Domains) -> bool:
+def has_many_values(scope: Scope, domains: FiniteDomains) -> bool:
     listed = [domains[symbol] for symbol in scope]
-    return any(len(values) > MANY_VALUES for values in listed) and not any(Word in map(type, v) for v in listed)
+    return any(len(values) > _MOST_VALUES_UNDEFERRED for values in listed) and not any(
+        Word in map(type, v) for v in listed
+    )
 
 
-def tabled(x: sp.Symbol, domains: Domains, values: Sequence[sp.Expr], ranges: Ranges) -> sp.Expr:
+def tabled(x: sp.Symbol, domains: FiniteDomains, values: Sequence[sp.Expr], ranges: Ranges) -> sp.Expr:
     """A symbol for the function of `x` that has these rational values."""
     if len(set(values)) == 1:
         return values[0]
@@ -38,18 +40,17 @@ def tabled(x: sp.Symbol, domains: Domains, values: Sequence[sp.Expr], ranges: Ra
     return symbol
 
 
-def is_deferred(factor: Factor, domains: Domains) -> bool:
+def is_deferred(factor: Factor, domains: FiniteDomains) -> bool:
     return any(symbol in domains for symbol in factor.free_symbols)
 
 
 def is_elementary(factor: Factor) -> bool:
     """Whether numbers put in give the forms that integrating with those numbers would have given."""
-    terms = (term for entry in factor.entries.values() for term in Weight.of(entry).terms)
-    functions = {type(part) for _, value in terms for part in value.atoms(sp.Function, sp.Sum, sp.Product)}
+    functions = {type(part) for _, value in factor.terms() for part in value.atoms(sp.Function, sp.Sum, sp.Product)}
     return functions <= {GammaFn, BetaFn, Choose, sp.exp}
 
 
-def caught_up(factor: Factor, domains: Domains) -> Factor:
+def caught_up(factor: Factor, domains: FiniteDomains) -> Factor:
     """The factor as a table over all its finite variables."""
     if not is_deferred(factor, domains):
         return factor

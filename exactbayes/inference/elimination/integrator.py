@@ -29,7 +29,7 @@ from exactbayes.inference.elimination.change_of_variables import by_equation, eq
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
 from exactbayes.inference.elimination.law_weights import as_normalizer
 from exactbayes.inference.elimination.rule_integration import ADDING_THE_TERMS, bound_twin, by_rule, spans_in
-from exactbayes.inference.elimination.weights import Region, Term, Weight, substituted
+from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, substituted_term
 from exactbayes.steps import Step
 
 
@@ -39,13 +39,13 @@ class Integrator(IntegrationState):
 
     def without(self, weight: Weight, x: sp.Symbol, depth: int = 0) -> Weight:
         """The weight with `x` summed or integrated out. `depth` counts the splits that led here."""
-        parts: list[Term | None] = []
+        parts: list[WeightTerm | None] = []
         for region, value in weight.terms:
             pinned = dict(region.pins).get(x)
             if pinned is not None:
                 if pinned.args:
                     limits.check("terms", _size(value) * _size(pinned) // 100, "a formula")
-                parts.append(substituted(region._replace(pins=region.pins - {(x, pinned)}), value, {x: pinned}))
+                parts.append(substituted_term(region._replace(pins=region.pins - {(x, pinned)}), value, {x: pinned}))
                 continue
             # Its range may have been dropped from the conditions while it was a fact.
             span = self.ranges.span(x).closure
@@ -63,7 +63,7 @@ class Integrator(IntegrationState):
             weight = inner.without(weight, symbol)
         return as_normalizer(weight, self.ranges.around(weight.free_symbols))
 
-    def _remove(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[Term | None]:
+    def _remove(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[WeightTerm | None]:
         steps_before = len(self.steps)
         try:
             return self._by_algebra(region, value, x, depth)
@@ -74,7 +74,7 @@ class Integrator(IntegrationState):
             del self.steps[steps_before:]
             return self._term_by_term(region, value, x, values)
 
-    def _by_algebra(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[Term | None]:
+    def _by_algebra(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[WeightTerm | None]:
         if x in region.counted and depth < MOST_NESTED_REMAINDERS and kinks.has_period(region, value, x):
             terms = kinks.by_remainders(region, value, x, self.facts(region, value, x))
             return [part for term in terms for part in self._remove(*term, x, depth + 1)]
@@ -99,9 +99,9 @@ class Integrator(IntegrationState):
             return range(sp.ceiling(bounds.low), sp.floor(bounds.high) + 1)
         return None
 
-    def _term_by_term(self, region: Region, value: sp.Expr, x: sp.Symbol, values: range) -> list[Term | None]:
+    def _term_by_term(self, region: Region, value: sp.Expr, x: sp.Symbol, values: range) -> list[WeightTerm | None]:
         region = region._replace(counted=region.counted - {x})
-        parts = [substituted(region, value, {x: sp.Integer(k)}) for k in values]
+        parts = [substituted_term(region, value, {x: sp.Integer(k)}) for k in values]
         shared = {condition for condition in _stated(region) if x not in condition.free_symbols}
 
         def summand(where: Region, formula: sp.Expr) -> sp.Expr:

@@ -16,13 +16,13 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.regions import branches, periods, residues
 from exactbayes.cutoffs.inference import LONGEST_REMAINDER_PERIOD
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
-from exactbayes.inference.elimination.weights import Region, Term, Weight, settled, substituted
+from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, settled_term, substituted_term
 
 _KINKS = (Choice, Lookup, sp.Abs, sp.Min, sp.Max, sp.sign)
 _STAIRS = (sp.floor, sp.ceiling, sp.Mod)
 
 
-def smooth_terms(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbol) -> Iterator[Term]:
+def smooth_terms(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbol) -> Iterator[WeightTerm]:
     """The term in parts, in each of which no formula has a kink in `x`."""
     value = _with_look_ups(value, x)
     formulas = [value, *region.deltas, *(pinned for _, pinned in region.pins)]
@@ -34,7 +34,7 @@ def smooth_terms(state: IntegrationState, region: Region, value: sp.Expr, x: sp.
     for cell, branch in branches(kink, {x}, state.facts(region, value, x).given(*region.relations)):
         if branch.has(kink):
             raise Stuck(f"{described(kink)} cannot be split into cases")
-        if term := substituted(region, value, {kink: branch}):
+        if term := substituted_term(region, value, {kink: branch}):
             yield from smooth_terms(state, term[0].where(cell), term[1], x)
 
 
@@ -53,13 +53,13 @@ def has_period(region: Region, value: sp.Expr, x: sp.Symbol) -> bool:
     return 1 < max(periods(sp.Tuple(value, *region.expressions), x).values(), default=1) <= LONGEST_REMAINDER_PERIOD
 
 
-def by_remainders(region: Region, value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[Term]:
+def by_remainders(region: Region, value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[WeightTerm]:
     """One term for each remainder of a whole `x` that is under `mod`, or divided under a floor."""
     pins = dict(region.pins)
     formulas = sp.Tuple(value, sp.Tuple(*pins.values()), sp.Tuple(*region.deltas))
     for _, cell, (moved, pinned, deltas) in residues(region.conditions, formulas, x, facts):
         repinned = frozenset(zip(pins, pinned, strict=True))
-        if term := settled(region._replace(conditions=cell, pins=repinned, deltas=frozenset(deltas)), moved):
+        if term := settled_term(region._replace(conditions=cell, pins=repinned, deltas=frozenset(deltas)), moved):
             yield term
 
 

@@ -1,4 +1,8 @@
-"""The weight of each kind of law."""
+"""The weight of each kind of law, and that weight as a likelihood once its variables are observed.
+
+A density becomes a formula on conditions, a mass function also counts its variable, and a single value is a pin.
+So Poisson(2) for k is e^(-2) 2^k/k! with k counted and k >= 0.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +16,14 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import InvalidDistribution, Unsupported, Wording
-from exactbayes.inference.elimination.weights import Region, Weight, settled
+from exactbayes.inference.elimination.weights import Region, Weight, settled_term
 from exactbayes.inference.grounding.supports import spans_of
 from exactbayes.model.evaluation import Mass, is_plain
 from exactbayes.model.guarded_laws import Cases
 from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, nested
 
 Own = tuple[sp.Symbol, ...]
-Total = Callable[[Weight, Own], sp.Expr | None]
+Normalizer = Callable[[Weight, Own], sp.Expr | None]
 """The integral of a weight over some variables, or None if it is infinite."""
 
 
@@ -29,7 +33,7 @@ class Densities:
     With `pointwise`, an observation may fix them, so the density at an end of its range matters.
     """
 
-    def __init__(self, own: Own, total: Total, tabular: bool = False, pointwise: bool = False) -> None:
+    def __init__(self, own: Own, total: Normalizer, tabular: bool = False, pointwise: bool = False) -> None:
         self.own = own
         self.total = total
         self.tabular = tabular
@@ -95,10 +99,8 @@ class Densities:
         taken = (x - grid.first) / grid.step
         if self.tabular or (grid.step.is_Integer and grid.first.is_Integer):
             whole = [] if self.tabular else [Whole(x)]
-            counted = Region(counted=frozenset(self.own))
-            return Weight.of(
-                1 / (sp.floor(steps) + 1), Whole(taken), taken >= 0, taken <= steps, *whole, region=counted
-            )
+            on_grid = (Whole(taken), taken >= 0, taken <= steps, *whole)
+            return Weight.of(1 / (sp.floor(steps) + 1), *on_grid, region=Region(counted=frozenset(self.own)))
         if not steps.is_Rational:
             raise Unsupported("a grid of fractions needs a known length", "Count steps: k ~ Uniform{0..n}; p = k/n.")
         count = int(steps) + 1
@@ -154,18 +156,18 @@ def observed(weight: Weight, symbols: Own) -> Weight:
     for region, value in weight.terms:
         pins = {symbol: pinned for symbol, pinned in region.pins if symbol in symbols}
         continuous = [symbol for symbol in symbols if symbol not in pins and symbol not in region.counted]
-        words = {symbol for symbol, pinned in pins.items() if is_word(pinned)}
+        words = {symbol for symbol, pinned in pins.items() if _is_word(pinned)}
         seen = region.where(sp.Eq(symbol, pins[symbol]) for symbol in words)._replace(
             deltas=region.deltas.union(pinned - symbol for symbol, pinned in pins.items() if symbol not in words),
             pins=region.pins.difference(pins.items()),
             counted=region.counted.difference(symbols),
             order=region.order + len(continuous),
         )
-        terms.append(settled(seen, value))
+        terms.append(settled_term(seen, value))
     return Weight(filter(None, terms))
 
 
-def is_word(value: sp.Expr) -> bool:
+def _is_word(value: sp.Expr) -> bool:
     if isinstance(value, Choice):
-        return any(map(is_word, value.args[1:]))
-    return any(map(is_word, value.args[2])) if isinstance(value, Lookup) else isinstance(value, Label)
+        return any(map(_is_word, value.args[1:]))
+    return any(map(_is_word, value.args[2])) if isinstance(value, Lookup) else isinstance(value, Label)

@@ -1,8 +1,12 @@
-"""A wide expression as a chain of small definitions, so that cost follows the width of a model, not its size."""
+"""Narrowing: a wide expression as a chain of small definitions, so that cost follows a model's width, not its size.
+
+A table for the sum a + b + c + d + e of five dice would have 6^5 rows. With the new variables s = a + b + c and
+t = s + d, the sum is t + e, and no table has more than 216 rows.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from math import prod
 
 import sympy as sp
@@ -10,18 +14,18 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import indicator
-from exactbayes.model.evaluation import Row, is_native
+from exactbayes.inference.elimination.tables import FiniteDomains
+from exactbayes.model.evaluation import is_native
 
-NARROW = 256
-SMALL = 4096
-"""Rows: a table of this size is quicker to fill than many small ones."""
-ASSOCIATIVE = (sp.Add, sp.Mul, sp.Min, sp.Max, sp.And, sp.Or)
+_MOST_NARROW_ROWS = 256
+_MOST_ROWS_KEPT_WHOLE = 4096  # a table of this size is quicker to fill than many small ones
+_ASSOCIATIVE = (sp.Add, sp.Mul, sp.Min, sp.Max, sp.And, sp.Or)
 
 
 class Narrower:
     """`define` makes a finite variable equal to an expression, and gives its symbol."""
 
-    def __init__(self, domains: Mapping[sp.Symbol, Row], define: Callable[[sp.Expr], sp.Expr]) -> None:
+    def __init__(self, domains: FiniteDomains, define: Callable[[sp.Expr], sp.Expr]) -> None:
         self.domains = domains
         self.define = define
         self._named: dict[sp.Basic, sp.Basic] = {}
@@ -31,7 +35,7 @@ class Narrower:
         return [symbol for symbol in expression.free_symbols if symbol in self.domains]
 
     def is_wide(self, symbols: list[sp.Symbol]) -> bool:
-        return len(symbols) > 2 and prod(len(self.domains[symbol]) for symbol in symbols) > NARROW
+        return len(symbols) > 2 and prod(len(self.domains[symbol]) for symbol in symbols) > _MOST_NARROW_ROWS
 
     def is_dense(self, symbols: list[sp.Symbol], expressions: Iterable[sp.Basic]) -> bool:
         """Whether they join these variables in so many ways that one table is narrower than a variable for each way."""
@@ -46,7 +50,7 @@ class Narrower:
             if part not in joins and len(self.finite(part)) > 1:
                 joins.add(part)
                 waiting += part.args
-        return len(joins) >= rows.bit_length() and (len(joins) >= pairs or rows <= SMALL)
+        return len(joins) >= rows.bit_length() and (len(joins) >= pairs or rows <= _MOST_ROWS_KEPT_WHOLE)
 
     def narrowed(self, expression: sp.Basic) -> sp.Basic:
         symbols = self.finite(expression)
@@ -58,9 +62,12 @@ class Narrower:
         if not self.is_wide(self.finite(expression)):
             return expression
         parts = [self._in_steps(part) for part in expression.args]
-        if not isinstance(expression, ASSOCIATIVE):
+        if not isinstance(expression, _ASSOCIATIVE):
             return expression.func(*map(self.named, parts))
-        finite = [part for part in parts if is_native(part, self.finite(part))]
+        finite: list[sp.Basic] = []
+        others: list[sp.Basic] = []
+        for part in parts:
+            (finite if is_native(part, self.finite(part)) else others).append(part)
         # In the order of the model, so that a sum along a chain stays as narrow as the chain.
         if len(self._positions) != len(self.domains):
             self._positions = {symbol: position for position, symbol in enumerate(self.domains)}
@@ -71,7 +78,6 @@ class Narrower:
             if self.is_wide(self.finite(joined)):
                 joined = expression.func(*map(self.named, (*so_far, part)))
             so_far = [joined]
-        others = [part for part in parts if part not in set(finite)] if len(finite) < len(parts) else []
         return expression.func(*(map(self.named, so_far) if others else so_far), *others)
 
     def named(self, expression: sp.Basic) -> sp.Basic:

@@ -1,36 +1,42 @@
-"""The weight of a node whose draws were all observed, for each setting of the finite variables that pick its law."""
+"""The weight of a node whose draws were all observed, for each setting of the finite variables that pick its law.
+
+A selector is a condition or a key that picks a row's formula, and a switch is a finite variable in one. With
+`y[i] ~ Poisson(a if i <= k else b)`, the selector is i <= k and the switch is k. For each k, the rows fall into two
+groups, and each group is one plate.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.elimination import plates
 from exactbayes.inference.elimination.deferral import has_many_values, tabled
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import Densities, needs_normalizer, observed
-from exactbayes.inference.elimination.tables import finite_among, rows_of
+from exactbayes.inference.elimination.tables import FiniteDomains, finite_among, rows_of
 from exactbayes.inference.elimination.tabulation import Scope
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import Node, SymbolicRows
 from exactbayes.model.evaluation import UNDEFINED, Row, compiled, is_native, symbolic
 from exactbayes.model.guarded_laws import Cases, expressions, filled, symbols_in
 
-Setting = dict[sp.Basic, sp.Basic]
+_MOST_DEFERRED_GROUPS = 8
 
 
-def settings(symbols: Scope, domains: Mapping[sp.Symbol, Row]) -> Iterator[tuple[Row, Setting]]:
+def settings(symbols: Scope, domains: FiniteDomains) -> Iterator[tuple[Row, dict[sp.Basic, sp.Basic]]]:
     for row in rows_of(symbols, domains):
         if UNDEFINED not in row:
             yield row, dict(zip(symbols, map(symbolic, row), strict=True))
 
 
 class Observed:
-    def __init__(self, node: Node, domains: Mapping[sp.Symbol, Row], rules: Integrator) -> None:
+    def __init__(self, node: Node, domains: FiniteDomains, rules: Integrator) -> None:
         self.node = node
         self.domains = domains
         self.ranges = rules.ranges
@@ -46,11 +52,13 @@ class Observed:
         self._chosen: dict[Row, Cases] = {}
 
     def weights(self) -> tuple[Scope, dict[Row, Weight]]:
-        if (weight := self._for_all_settings()) is not None:
+        """The switches, and the weight for each row of their values."""
+        weight = self._for_all_settings()
+        if weight is not None:
             return (), {(): weight}
         return self.switches, {row: self._weight(row, values) for row, values in settings(self.switches, self.domains)}
 
-    def _weight(self, row: Row, setting: Setting) -> Weight:
+    def _weight(self, row: Row, setting: dict[sp.Basic, sp.Basic]) -> Weight:
         data, rows = self.node.data, self.node.rows
         if isinstance(rows, SymbolicRows):
             each = self._of_one_draw(filled(self.cases, setting))
@@ -64,7 +72,7 @@ class Observed:
         return weight
 
     def _for_all_settings(self) -> Weight | None:
-        """Where a variable with many values only sorts the rows, as a change-point does, it enters by statistics."""
+        """One weight for all values of a switch that has many, which enters through statistics; or None."""
         if len(self.switches) != 1 or not self.numbers or not has_many_values(self.switches, self.domains):
             return None
         if needs_normalizer(self.cases) or self.unknowns <= self.domains.keys():
@@ -72,15 +80,17 @@ class Observed:
         [x] = self.switches
         groups = [self._groups((value,)) for value in self.domains[x]]
         choices = list(dict.fromkeys(choice for group in groups for choice in group))
-        if len(choices) > 8:
+        if len(choices) > _MOST_DEFERRED_GROUPS:
             return None
         define = partial(tabled, x, self.domains, ranges=self.ranges)
-        empty = plates.Column(self.node.data, [])
+        empty = plates.RowStatistics(self.node.data, [])
         parts = [
             (self._of_one_draw(self._cases_for(choice)), [group.get(choice, empty) for group in groups])
             for choice in choices
         ]
-        return plates.of_settings(parts, plates.Column(self.node.data, self.numbers), define, self.unknowns, self.facts)
+        return plates.of_settings(
+            parts, plates.RowStatistics(self.node.data, self.numbers), define, self.unknowns, self.facts
+        )
 
     def _of_one_draw(self, cases: Cases) -> Weight:
         if cases not in self._weights:
@@ -96,20 +106,20 @@ class Observed:
         """What picks the formula for a row, where the data and the finite variables decide it."""
         found = [condition for condition, _ in self.cases]
         for expression in expressions(self.cases):
-            found += [part.args[0] for part in expression.atoms(Choice, Lookup)]
-            found += [part.args[1] for part in expression.atoms(Item)]
+            found += [part.args[0] for part in in_fixed_order(expression.atoms(Choice, Lookup))]
+            found += [part.args[1] for part in in_fixed_order(expression.atoms(Item))]
         return [
             part
             for part in dict.fromkeys(found)
             if part.free_symbols and is_native(part, (*finite_among(part.free_symbols, self.domains), *self.node.data))
         ]
 
-    def _groups(self, setting: Row) -> dict[Row, plates.Column]:
+    def _groups(self, setting: Row) -> dict[Row, plates.RowStatistics]:
         assert self.numbers is not None
         if not self.selectors:
-            return {(): plates.Column(self.node.data, self.numbers)}
+            return {(): plates.RowStatistics(self.node.data, self.numbers)}
         choose = compiled(sp.Tuple(*self.selectors), self.switches + self.node.data)
         groups: defaultdict[Row, list[tuple[Row, int]]] = defaultdict(list)
         for row in self.numbers:
             groups[choose(setting + row[0])].append(row)
-        return {choices: plates.Column(self.node.data, rows) for choices, rows in groups.items()}
+        return {choices: plates.RowStatistics(self.node.data, rows) for choices, rows in groups.items()}

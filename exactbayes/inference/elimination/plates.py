@@ -1,4 +1,9 @@
-"""The likelihood of many draws at once: the density is split once, and the data enter through statistics."""
+"""Plates: the likelihood of many observed draws that have one law and the same parents.
+
+The density of one draw is factorized once, and the data enter through statistics. For Poisson draws, e^(-m) m^y/y!
+is a constant, an exponential with the statistic y, and a statistic alone, so n draws give e^(-nm) m^Σy/Πy!. A bound
+such as y <= t is stated once, for the greatest y. The data may be numbers, or stay symbolic.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +21,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, power
 from exactbayes.calculus.algebra.nodes import Choice, Lookup, Whole, indicator
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
@@ -32,7 +38,7 @@ Summarize = Callable[[sp.Expr], sp.Expr]
 
 
 @dataclass(frozen=True)
-class Split:
+class Factorization:
     """density = constant · Π base^linear · Π statistic^exponent · rest, where only `rest` mixes data and unknowns."""
 
     constant: sp.Expr
@@ -49,16 +55,17 @@ class Split:
 
 
 @lru_cache(maxsize=1024)
-def split(density: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], facts: Facts) -> Split:
+def _factorized(density: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], facts: Facts) -> Factorization:
     constant, exponentials, powers, rest = [], [], [], []
     pending = list(sp.Mul.make_args(density))
     while pending:
         factor = pending.pop()
         base, exponent = factor.as_base_exp()
         in_base, in_exponent = (not part.free_symbols.isdisjoint(data) for part in (base, exponent))
+        linear = _linear(exponent, data, unknowns, facts) if in_exponent and not in_base else None
         if not (in_base or in_exponent):
             constant.append(factor)
-        elif not in_base and (linear := _linear(exponent, data, unknowns, facts)) is not None:
+        elif linear is not None:
             exponentials.append((base, linear))
         elif factor.free_symbols.isdisjoint(unknowns):
             powers.append((factor, sp.S.One) if in_exponent else (base, exponent))
@@ -68,10 +75,11 @@ def split(density: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], facts: 
             pending += [part**exponent for part in base.args]
         else:
             rest.append(factor)
-    return Split(sp.Mul(*constant), tuple(exponentials), tuple(powers), sp.Mul(*rest))
+    return Factorization(sp.Mul(*constant), tuple(exponentials), tuple(powers), sp.Mul(*rest))
 
 
 def _linear(exponent: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], facts: Facts) -> Linear | None:
+    """The exponent as a sum of coefficients times statistics, if no statistic holds an unknown."""
     apart = {
         part: sp.Mul(*(inner**part.exp for inner in part.base.args))
         for part in exponent.atoms(sp.Pow)
@@ -86,7 +94,7 @@ def _linear(exponent: sp.Expr, data: Slots, unknowns: frozenset[sp.Symbol], fact
     return tuple((coefficient, statistic) for statistic, coefficient in coefficients.items())
 
 
-class Column:
+class RowStatistics:
     """Statistics of rows of numbers."""
 
     def __init__(self, data: Slots, rows: list[tuple[Row, int]]) -> None:
@@ -106,7 +114,7 @@ class Column:
     def product(self, statistic: sp.Expr) -> sp.Expr:
         numbers, others = _partition(self.values(statistic))
         for value, count in numbers:
-            if count > 1000:
+            if count > 1000:  # a lower power is never slow
                 check_power(value, count)
         total = balanced([1, *(fmpq(value) ** count for value, count in numbers)], operator.mul)
         return sp.Mul(symbolic(total), *(power(value, sp.Integer(count)) for value, count in others))
@@ -135,26 +143,18 @@ def row_by_row(weight: Weight, data: Slots, rows: Iterable[tuple[Row, int]]) -> 
     return result
 
 
-def of_numbers(weight: Weight, column: Column, unknowns: frozenset[sp.Symbol], facts: Facts) -> Weight:
+def of_numbers(weight: Weight, column: RowStatistics, unknowns: frozenset[sp.Symbol], facts: Facts) -> Weight:
     """The product of the weight over rows of numbers."""
     data = column.data
     if len(weight.terms) != 1 or column.count == 1 or weight.terms[0][0].deltas:
         return row_by_row(weight, data, column.rows) if weight else weight
     [(region, density)] = weight.terms
     conditions: list[Boolean] = []
-    for condition in region.conditions:
-        if condition.free_symbols.isdisjoint(data):
-            conditions.append(condition)
-        elif (bound := _as_bound(condition, data)) and (least := _least(column.values(bound[0]))) is not None:
-            conditions.append(bound[1](least))
-        else:
-            verdicts = {verdict for verdict, _ in column.values(condition)}
-            if False in verdicts or UNDEFINED in verdicts:
-                return Weight()
-            conditions += verdicts - {True}
+    for condition in in_fixed_order(region.conditions):
+        conditions += _at_every_row(condition, column)
         if conditions and conditions[-1] is sp.false:
             return Weight()
-    parts = split(density, data, unknowns, facts)
+    parts = _factorized(density, data, unknowns, facts)
     factors = parts.over(sp.Integer(column.count), column.sum, column.product)
     if parts.rest != 1:
         limits.check("terms", len(column.rows), "a likelihood with no sufficient statistics")
@@ -164,8 +164,8 @@ def of_numbers(weight: Weight, column: Column, unknowns: frozenset[sp.Symbol], f
 
 
 def of_settings(
-    groups: list[tuple[Weight, list[Column]]],
-    whole: Column,
+    groups: list[tuple[Weight, list[RowStatistics]]],
+    whole: RowStatistics,
     define: Callable[[list[sp.Expr]], sp.Expr],
     unknowns: frozenset[sp.Symbol],
     facts: Facts,
@@ -175,7 +175,7 @@ def of_settings(
     `define` gives a symbol for the values of a statistic.
     """
 
-    def statistic_of(summarize: Callable[..., sp.Expr], columns: list[Column], statistic: sp.Expr) -> sp.Expr:
+    def statistic_of(summarize: Callable[..., sp.Expr], columns: list[RowStatistics], statistic: sp.Expr) -> sp.Expr:
         values = [summarize(column, statistic) for column in columns]
         if not all(value.is_Rational for value in values):
             raise Inexact
@@ -184,12 +184,13 @@ def of_settings(
     if any(len(weight.terms) != 1 for weight, _ in groups):
         return None
     regions = {weight.terms[0][0]._replace(conditions=frozenset()) for weight, _ in groups}
-    if len(regions) > 1 or (seen := regions.pop()).deltas:
+    seen = regions.pop()
+    if regions or seen.deltas:
         return None
     factors = []
     for weight, columns in groups:
         [(region, density)] = weight.terms
-        parts = split(density, whole.data, unknowns, facts)
+        parts = _factorized(density, whole.data, unknowns, facts)
         if parts.rest != 1 or any(verdict is not True for c in region.conditions for verdict, _ in whole.values(c)):
             return None
         # A base that may be 0 has no power for a group that may be empty.
@@ -197,19 +198,29 @@ def of_settings(
             return None
         count = define([sp.Integer(column.count) for column in columns])
         try:
-            factors += parts.over(count, *(partial(statistic_of, way, columns) for way in (Column.sum, Column.product)))
+            factors += parts.over(
+                count, *(partial(statistic_of, way, columns) for way in (RowStatistics.sum, RowStatistics.product))
+            )
         except Inexact:
             return None
     return Weight.of(sp.Mul(*factors), region=seen._replace(order=seen.order * whole.count))
 
 
-def _least(values: list[tuple[Any, int]]) -> sp.Expr | None:
-    numbers, others = _partition(values)
-    return None if others else symbolic(min(value for value, _ in numbers))
+def _at_every_row(condition: Boolean, column: RowStatistics) -> list[Boolean]:
+    """What it takes for the condition to hold at every row."""
+    if condition.free_symbols.isdisjoint(column.data):
+        return [condition]
+    if bound := _as_bound(condition, column.data):
+        statistic, stated = bound
+        numbers, others = _partition(column.values(statistic))
+        if not others:
+            return [stated(symbolic(min(value for value, _ in numbers)))]
+    verdicts = {verdict for verdict, _ in column.values(condition)}
+    return [sp.false] if False in verdicts or UNDEFINED in verdicts else list(verdicts - {True})
 
 
 @lru_cache(maxsize=1024)
-def _as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Any] | None:
+def _as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Callable[[sp.Expr], Boolean]] | None:
     """An inequality as a statistic, and a function that states it for the statistic's least value."""
     if not isinstance(condition, Relational) or isinstance(condition, sp.Eq | sp.Ne):
         return None
@@ -231,14 +242,16 @@ def of_symbols(
     region, density = weight.terms[0]
     meanings = dict(zip(data, rows.meanings, strict=True))
     statistics = Statistics(ranges, rows.first, rows.last)
-    parts = split(density, data, unknowns, facts)
+    parts = _factorized(density, data, unknowns, facts)
     if len(weight.terms) > 1 or region.deltas or parts.rest != 1 or density.has(Choice, Lookup):
         return _by_counts(weight, meanings, statistics)
     conditions = []
-    for condition in region.conditions:
+    for condition in in_fixed_order(region.conditions):
         if condition.free_symbols.isdisjoint(data):
             conditions.append(condition)
-        elif not condition.free_symbols.isdisjoint(unknowns) or not _is_given(condition, facts):
+        elif not condition.free_symbols.isdisjoint(unknowns) or not (
+            isinstance(condition, Whole) or facts.holds(condition)
+        ):
             conditions.append(_for_all(condition, data, meanings, statistics))
     factors = [parts.constant**statistics.count]
     for base, linear in parts.exponentials:
@@ -251,7 +264,7 @@ def of_symbols(
 
 
 def _by_counts(weight: Weight, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Weight:
-    """Draws that have few values enter through how often each occurs."""
+    """The product over draws that have few values, by how often each value occurs."""
     (slot, draw), *others = meanings.items()
     values = None if others else statistics.ranges.listed(slot)
     if values is None:
@@ -265,12 +278,10 @@ def _by_counts(weight: Weight, meanings: dict[sp.Basic, sp.Basic], statistics: S
     return Weight.of(sp.Mul(*factors))
 
 
-def _is_given(condition: Boolean, facts: Facts) -> bool:
-    return isinstance(condition, Whole) or bool(facts.holds(condition))
-
-
 def _for_all(condition: Boolean, data: Slots, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Boolean:
-    if not (bound := _as_bound(condition, data)):
+    """The condition for every symbolic row, as one on their least or greatest statistic."""
+    bound = _as_bound(condition, data)
+    if not bound:
         raise _no_statistics()
     statistic, stated = bound
     if statistic.could_extract_minus_sign():

@@ -33,7 +33,7 @@ from exactbayes.calculus.solving.regions import Cell, cells, joint_cells, slices
 from exactbayes.calculus.solving.substitution import for_every_value, solutions
 from exactbayes.cutoffs.inference import MOST_TERMS_ADDED_AT_ONCE
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
-from exactbayes.inference.elimination.weights import Region, Term, Weight, settled, substituted
+from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, settled_term, substituted_term
 from exactbayes.model.evaluation import Word, balanced, compiled, is_native
 from exactbayes.steps import Step
 
@@ -42,20 +42,20 @@ NO_CLOSED_FORM = "no closed form"
 """The reasons of the steps that no rule took."""
 
 
-def by_rule(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbol) -> list[Term | None]:
+def by_rule(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbol) -> list[WeightTerm | None]:
     """The terms that are left once `x` is summed or integrated out."""
     counted = x in region.counted
     own = frozenset(condition for condition in region.conditions if x in condition.free_symbols)
     outside = region._replace(conditions=region.conditions - own, counted=region.counted - {x})
     facts = state.facts(region, value, x)
-    parts: list[Term | None] = []
+    parts: list[WeightTerm | None] = []
     for cell in cells(sp.And(*(own - {Whole(x)} if counted else own)), facts):
         on_x = [condition for condition in cell if x in condition.free_symbols]
         equation = min((c for c in on_x if isinstance(c, sp.Eq)), key=sp.default_sort_key, default=None)
         flat = None if equation is None else for_every_value(equation, x, facts)
         if flat:
             there = region._replace(conditions=outside.conditions).where([*(cell - {equation}), *flat])
-            if term := settled(there, value):
+            if term := settled_term(there, value):
                 parts += by_rule(state, *term, x)
         if not counted and any(isinstance(condition, sp.Eq | Whole) for condition in on_x):
             continue  # a continuous variable hits no given point
@@ -67,7 +67,7 @@ def by_rule(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbo
         if roots is None:
             raise Stuck(f"{described(equation.lhs - equation.rhs)} cannot be solved for {described(x)}")
         rest = outside.where([*(cell - {equation}), Whole(x)])
-        parts += [substituted(rest.where(where), value, {x: root}) for where, root in roots]
+        parts += [substituted_term(rest.where(where), value, {x: root}) for where, root in roots]
     return parts
 
 
@@ -109,16 +109,16 @@ def spans_in(state: IntegrationState, cell: Cell, x: sp.Symbol, facts: Facts, in
 
 def _over_span(
     state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts
-) -> list[Term | None]:
+) -> list[WeightTerm | None]:
     """The sum or the integral over one span, on a region that is free of `x`."""
 
-    def recorded(reason: str, result: sp.Expr) -> list[Term | None]:
+    def recorded(reason: str, result: sp.Expr) -> list[WeightTerm | None]:
         before = unevaluated(sp.Sum if span.integer else sp.Integral, value, x, span.low, span.high)
         state.steps.append(Step(reason, before, result))
-        return [settled(region, result)]
+        return [settled_term(region, result)]
 
     if region.infinite:
-        return [settled(region, sp.S.One)]
+        return [settled_term(region, sp.S.One)]
     added = _added_up(value, x, span, MOST_TERMS_ADDED_AT_ONCE)
     if added is not None:
         return recorded(ADDING_THE_TERMS, added)
@@ -140,9 +140,9 @@ def _over_span(
             state.provisos += [proviso for proviso in outcome.provisos if proviso not in on_variables]
             state.steps.append(outcome.step)
             return [
-                settled(region.where(on_variables), outcome.value),
-                *(settled(infinite.where(where), sp.S.One) for where in failing),
-                *(settled(region.where([~proviso]), sp.nan) for proviso in almost_sure),
+                settled_term(region.where(on_variables), outcome.value),
+                *(settled_term(infinite.where(where), sp.S.One) for where in failing),
+                *(settled_term(region.where([~proviso]), sp.nan) for proviso in almost_sure),
             ]
     added = _added_up(value, x, span, limits.current().cells)
     if added is not None:
@@ -161,7 +161,7 @@ def _apart_at_zeros(
     span: Span,
     facts: Facts,
     bases: list[sp.Expr],
-) -> list[Term | None]:
+) -> list[WeightTerm | None]:
     """The sum by cases: a rule divides by its bases, so where one is 0 the one term that is left is taken by itself."""
     nonzero = [relation(base, SIGNS["!="]) for base in bases]
     inside = facts.given(*nonzero)
@@ -170,19 +170,19 @@ def _apart_at_zeros(
     usual = Weight(filter(None, _over_span(state, region, value, x, span, inside)))
     usual = Weight((where, tidy(formula, inside)) for where, formula in usual.terms)
     summed = region._replace(counted=region.counted | {x}).where(span.conditions(x))
-    parts: list[Term | None] = []
+    parts: list[WeightTerm | None] = []
     exceptions: list[Boolean] = []
     for base, condition in zip(bases, nonzero, strict=True):
         there = (~condition, *exceptions)
         zeros = {power: 0**power.exp for power in sp.Mul.make_args(value) if power.is_Pow and power.base == base}
-        term = None if facts.given(*there).impossible() else substituted(summed, value, zeros)
+        term = None if facts.given(*there).impossible() else substituted_term(summed, value, zeros)
         if term:
             edge = Weight(filter(None, by_rule(state, *term, x)))
             if _agree(usual, edge, facts.given(*there)):
                 continue
-            parts += [settled(where.where(there), formula) for where, formula in edge.terms]
+            parts += [settled_term(where.where(there), formula) for where, formula in edge.terms]
         exceptions.append(condition)
-    return [*parts, *(settled(where.where(exceptions), formula) for where, formula in usual.terms)]
+    return [*parts, *(settled_term(where.where(exceptions), formula) for where, formula in usual.terms)]
 
 
 def _agree(one: Weight, other: Weight, facts: Facts) -> bool:

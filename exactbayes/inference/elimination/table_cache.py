@@ -8,10 +8,10 @@ from functools import lru_cache
 from exactbayes.inference.elimination.tables import Factor
 from exactbayes.inference.grounding.supports import Ranges
 
-MOST_CELLS = 500_000
+_MOST_CACHED_CELLS = 500_000
 
 
-class Memory:
+class TableCache:
     """Factors compare by identity, so giving the same ones back lets each later step be found here too."""
 
     def __init__(self) -> None:
@@ -22,7 +22,7 @@ class Memory:
         if (factors := self._found.get(key)) is None:
             factors = make()
             self._cells += sum(len(factor.entries) for factor in factors)
-            if self._cells > MOST_CELLS:
+            if self._cells > _MOST_CACHED_CELLS:
                 self._found, self._cells = {}, 0
             else:
                 self._found[key] = factors
@@ -30,5 +30,5 @@ class Memory:
 
 
 @lru_cache(maxsize=4)
-def memory_of(ranges: Ranges) -> Memory:
-    return Memory()
+def memory_of(ranges: Ranges) -> TableCache:
+    return TableCache()

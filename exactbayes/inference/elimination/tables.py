@@ -1,4 +1,8 @@
-"""Sparse tables over finite variables. An entry is an integer over the table's denominator, or a `Weight`."""
+"""Factors: sparse tables over finite variables, with their products and sums.
+
+Rational entries are integers over the table's one denominator, so no fraction is reduced until the end: a fair die is
+{(1,): 1, ..., (6,): 1} over 6. An irrational entry is a `Constant`, and one that holds other symbols is a `Weight`.
+"""
 
 from __future__ import annotations
 
@@ -15,14 +19,16 @@ import sympy as sp
 from flint import fmpq, fmpz
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.elimination.constants import Constant
-from exactbayes.inference.elimination.weights import Weight
+from exactbayes.inference.elimination.weights import Weight, WeightTerm
 from exactbayes.model.evaluation import Row, balanced
 
 Entry = Any
 """An int, an fmpz, an fmpq, a Constant or a Weight."""
-SHORT = 400
-"""Bits."""
+FiniteDomains = Mapping[sp.Symbol, Row]
+"""The values of each finite variable."""
+_MOST_BITS_IN_PYTHON = 400
 
 
 class Tabled(sp.Dummy):  # type: ignore[misc]
@@ -36,11 +42,11 @@ class Tabled(sp.Dummy):  # type: ignore[misc]
         return symbol
 
 
-def finite_among(symbols: Iterable[sp.Symbol], domains: Mapping[sp.Symbol, Row]) -> tuple[sp.Symbol, ...]:
-    return tuple(sorted({symbol for symbol in symbols if symbol in domains}, key=lambda symbol: symbol.name))
+def finite_among(symbols: Iterable[sp.Symbol], domains: FiniteDomains) -> tuple[sp.Symbol, ...]:
+    return tuple(in_fixed_order({symbol for symbol in symbols if symbol in domains}))
 
 
-def rows_of(scope: Sequence[sp.Symbol], domains: Mapping[sp.Symbol, Row]) -> Iterator[Row]:
+def rows_of(scope: Sequence[sp.Symbol], domains: FiniteDomains) -> Iterator[Row]:
     limits.check("cells", prod(len(domains[symbol]) for symbol in scope), "a table")
     return itertools.product(*(domains[symbol] for symbol in scope))
 
@@ -51,8 +57,9 @@ class Factor:
 
     scope: tuple[sp.Symbol, ...]
     entries: dict[Row, Entry]
-    denominator: Any = 1
+    denominator: int | fmpz = 1
     numeric: bool = True
+    """No entry is a `Weight`."""
 
     @staticmethod
     def of(scope: Sequence[sp.Symbol], entries: dict[Row, Entry]) -> Factor:
@@ -80,9 +87,15 @@ class Factor:
 
     @cached_property
     def free_symbols(self) -> frozenset[sp.Symbol]:
-        weights = () if self.numeric else (entry for entry in self.entries.values() if isinstance(entry, Weight))
+        if self.numeric:
+            return frozenset()
+        weights = (entry for entry in self.entries.values() if isinstance(entry, Weight))
         symbols = frozenset().union(*(weight.free_symbols for weight in weights))
         return symbols.union(*(symbol.meaning.free_symbols for symbol in symbols if isinstance(symbol, Tabled)))
+
+    def terms(self) -> Iterator[WeightTerm]:
+        """Those of every entry, without the denominator."""
+        return (term for entry in self.entries.values() for term in Weight.of(entry).terms)
 
     @cached_property
     def _only_selects(self) -> bool:
@@ -91,13 +104,16 @@ class Factor:
 
     def with_constants(self) -> Factor:
         """The same table with numbers for entries, if all its weights are numbers."""
+        if not (self.scope and self.entries):
+            return self
         entries = {}
-        for row, entry in self.entries.items() if self.scope else ():
-            if (number := entry.as_constant() if isinstance(entry, Weight) else entry) is None:
+        for row, entry in self.entries.items():
+            number = entry.as_constant() if isinstance(entry, Weight) else entry
+            if number is None:
                 return self
-            entries[row] = number
-        nonzero = {row: entry for row, entry in entries.items() if entry}
-        return Factor(self.scope, nonzero, self.denominator) if entries else self
+            if number:
+                entries[row] = number
+        return Factor(self.scope, entries, self.denominator)
 
     def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
         return Factor(tuple(scope), self.entries, self.denominator, self.numeric)
@@ -157,7 +173,7 @@ class Factor:
 ONE = Factor((), {(): 1})
 
 
-def over_one_denominator(numbers: list[Entry]) -> tuple[list[Entry], Any]:
+def over_one_denominator(numbers: list[Entry]) -> tuple[list[Entry], int | fmpz]:
     """Numerators and their denominator. Python's integers are the quicker while short, and flint's once long."""
     if set(map(type, numbers)) <= {int}:
         return numbers, 1
@@ -165,14 +181,19 @@ def over_one_denominator(numbers: list[Entry]) -> tuple[list[Entry], Any]:
     below = [fraction.q for fraction in fractions]
     common, room = fmpz(1), 2 * max(map(fmpz.bit_length, below)) + 256
     for denominator in below:
-        if (common := common.lcm(denominator)).bit_length() > room:
+        common = common.lcm(denominator)
+        if common.bit_length() > room:
             return numbers, 1  # as for 1/n: over one denominator, every entry would be huge
     numerators = [fraction.p * (common // denominator) for fraction, denominator in zip(fractions, below, strict=True)]
-    return (numerators, common) if common.bit_length() > SHORT else (list(map(int, numerators)), int(common))
+    return (
+        (numerators, common)
+        if common.bit_length() > _MOST_BITS_IN_PYTHON
+        else (list(map(int, numerators)), int(common))
+    )
 
 
 def product(factors: Sequence[Factor]) -> Factor:
-    """Small tables first, so that zeros prune the large ones."""
+    """Their product, taken with small tables first, so that zeros prune the large ones."""
     ordered = sorted(factors, key=lambda factor: (not factor.numeric, len(factor.scope), len(factor.entries)))
     alike: defaultdict[tuple[sp.Symbol, ...], list[Factor]] = defaultdict(list)
     for factor in ordered:
@@ -187,6 +208,7 @@ def product(factors: Sequence[Factor]) -> Factor:
 
 
 def _growth(so_far: Factor, factor: Factor) -> tuple[bool, int]:
+    """Whether the factor shares no variable with the product so far, and how many it would add."""
     fresh = sum(symbol not in so_far.scope for symbol in factor.scope)
     return fresh > 0 and fresh == len(factor.scope) and bool(so_far.scope), fresh
 

@@ -1,4 +1,8 @@
-"""A weight at every combination of its finite variables."""
+"""Listing the values that a law can give, and a weight as a table over its finite variables.
+
+A weight is compiled once and run at each row. What is rational is computed in Python and flint, an exponential
+becomes a `Constant`, and sympy sees only what is left. So k/6 · p^k over k gives the entries p/6, p²/3, and so on.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,7 @@ import sympy as sp
 from flint import fmpq
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.tables import Entry, Factor, picker
 from exactbayes.inference.elimination.vectorized import numeric_table
@@ -31,7 +36,7 @@ from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Tab
 
 Scope = tuple[sp.Symbol, ...]
 Candidates = Callable[[Row], Iterable[Row]]
-FEW_ROWS = 30
+_FEWEST_ROWS_VECTORIZED = 31
 
 
 class NotFinite(Exception):
@@ -39,15 +44,19 @@ class NotFinite(Exception):
 
 
 def tabulated(weight: Weight, scope: Scope, rows: list[Row]) -> Factor:
-    if len(weight.terms) == 1 and len(rows) > FEW_ROWS:
+    if len(weight.terms) == 1 and len(rows) >= _FEWEST_ROWS_VECTORIZED:
         [(region, value)] = weight.terms
-        tests = [*region.conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in region.deltas)]
-        is_plain = region._replace(conditions=frozenset(), deltas=frozenset()) == EVERYWHERE
-        if is_plain and all(is_native(part, scope) for part in (value, *tests)):
+        tests = _tests(region.conditions, region.deltas)
+        only_tests = region._replace(conditions=frozenset(), deltas=frozenset()) == EVERYWHERE
+        if only_tests and all(is_native(part, scope) for part in (value, *tests)):
             table = numeric_table(tests, value, scope, rows)
             if table:
                 return table
     return Factor.of(scope, dict(zip(rows, map(_evaluator(weight, scope), rows), strict=True)))
+
+
+def _tests(conditions: Iterable[sp.Basic], deltas: Iterable[sp.Expr]) -> list[sp.Basic]:
+    return in_fixed_order((*conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in deltas)))
 
 
 def _evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
@@ -63,10 +72,10 @@ def _evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
 
 
 def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[Row], Entry]:
-    """All that is rational is computed natively; sympy sees only the rest."""
+    """A function from a row to the term's value there."""
     conditions = {condition for condition in region.conditions if is_native(condition, scope)}
     deltas = {delta for delta in region.deltas if is_native(delta, scope)}
-    tests = [compiled(test, scope) for test in (*conditions, *(sp.Eq(d, 0, evaluate=False) for d in deltas))]
+    tests = [compiled(test, scope) for test in _tests(conditions, deltas)]
     factors = sp.Mul.make_args(value)
     rational = [factor for factor in factors if is_native(factor, scope)]
     number = compiled(value if len(rational) == len(factors) else sp.Mul(*rational), scope)
@@ -120,12 +129,14 @@ def _constant_evaluator(
         weight = Weight.of(
             part.xreplace(dict(zip(symbols, map(symbolic, values), strict=True))), region=Region(order=region.order)
         )
-        return weight if (number := weight.as_constant()) is None else number
+        number = weight.as_constant()
+        return weight if number is None else number
 
     rest = cache(at)
 
     def evaluate(row: Row) -> Entry:
-        if not hasattr(x := exponent(row), "denominator") or isinstance(x, sp.Basic):
+        x = exponent(row)
+        if not hasattr(x, "denominator") or isinstance(x, sp.Basic):
             return at(row, others * sp.exp(power), scope)
         return Constant({(x, 1, sp.S.One): 1}) * rest(pick(row))
 
@@ -134,7 +145,7 @@ def _constant_evaluator(
 
 def _simplest(weight: Weight) -> Entry:
     if len(weight.terms) == 1 and weight.terms[0][0] is EVERYWHERE and weight.terms[0][1].is_Rational:
-        return compiled(weight.terms[0][1], ())(())
+        return native(weight.terms[0][1])
     return weight
 
 
@@ -160,7 +171,8 @@ def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
         evaluate = compiled(expression, scope)
 
         def checked(row: Row) -> Any:
-            if isinstance(value := evaluate(row), sp.Basic):
+            value = evaluate(row)
+            if isinstance(value, sp.Basic):
                 raise NotFinite
             return value
 
@@ -195,7 +207,7 @@ def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
     raise NotFinite
 
 
-def _grid(first: Any, last: Any, step: Any) -> list[Row]:
+def _grid(first: int | fmpq, last: int | fmpq, step: int | fmpq) -> list[Row]:
     if UNDEFINED in (first, last, step) or step == 0:
         return []
     count = _floor_ratio(last - first, step) + 1
@@ -206,7 +218,7 @@ def _grid(first: Any, last: Any, step: Any) -> list[Row]:
     return [(reduced(first + k * step),) for k in range(count)]
 
 
-def _floor_ratio(top: Any, bottom: Any) -> int:
+def _floor_ratio(top: int | fmpq, bottom: int | fmpq) -> int:
     return int(top.numerator * bottom.denominator // (top.denominator * bottom.numerator))
 
 

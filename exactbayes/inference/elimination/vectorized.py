@@ -49,14 +49,14 @@ def _column(node: sp.Basic, scope: Sequence[sp.Symbol], rows: list[Row]) -> Iter
 
 
 def _scaled(factor: sp.Expr, scope: Sequence[sp.Symbol], rows: list[Row]) -> tuple[Iterable[Any], Any]:
-    """A power of a constant takes few values, so each is computed once."""
+    """The factor at each row, as numerators and one denominator."""
     if not factor.free_symbols:
         [numerator], denominator = over_one_denominator([compiled(factor, ())(())])
         return repeat(numerator, len(rows)), denominator
     if not (factor.is_Pow and factor.base.is_Rational):
         return over_one_denominator(list(_column(factor, scope, rows)))
     exponents = list(_column(factor.exp, scope, rows))
-    distinct = list(set(exponents))
+    distinct = list(set(exponents))  # a power of a constant takes few values, so each is computed once
     base = compiled(factor.base, ())(())
     powers, denominator = over_one_denominator([OPERATIONS[sp.Pow](base, exponent) for exponent in distinct])
     return map(dict(zip(distinct, powers, strict=True)).__getitem__, exponents), denominator

@@ -1,10 +1,18 @@
-"""A weight: a sum of formulas, each on its own region."""
+"""A weight: an unnormalized density or mass function, as a sum of formulas that each hold on a `Region`.
+
+The law "0 with probability 1/3, else uniform on (0, 2)" is a weight of two terms: 1/3 where x is pinned to 0, and 1/3
+on the conditions 0 <= x <= 2. Weights multiply term by term, and their regions meet.
+
+A region's order counts the continuous values that were observed. Think of each as seen to within a small ε: the term
+then stands for its formula times ε^order, so only the lowest order of a sum matters. If x = 0 is observed above, the
+first term has order 0 and the second order 1, and the point mass takes all the probability.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -20,8 +28,7 @@ from exactbayes.calculus.proving.relations import relation, replaced
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.model.evaluation import symbolic
 
-LARGE_EXPONENT = 10_000
-"""Putting in a smaller number cannot make a power that takes long."""
+_LARGE_EXPONENT = 10_000  # putting in a smaller number cannot make a power that takes long
 
 
 class Region(NamedTuple):
@@ -40,10 +47,14 @@ class Region(NamedTuple):
     improper: frozenset[object] = frozenset()
     """A token for the arbitrary constant of each improper prior."""
     infinite: bool = False
+    """The term comes from an integral that diverges, and its formula means nothing."""
 
     def meet(self, other: Region) -> Region:
-        if other is EVERYWHERE or self is EVERYWHERE:
-            return other if self is EVERYWHERE else self
+        """The region of a product of two terms."""
+        if self is EVERYWHERE:
+            return other
+        if other is EVERYWHERE:
+            return self
         return Region(
             self.conditions | other.conditions,
             self.deltas | other.deltas,
@@ -68,38 +79,39 @@ class Region(NamedTuple):
 
 
 EVERYWHERE = Region()
-NOT_NUMBERS = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.Integral, sp.Sum, Node, Label)
-Term = tuple[Region, sp.Expr]
+_NOT_NUMBERS = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.Integral, sp.Sum, Node, Label)
+WeightTerm = tuple[Region, sp.Expr]
 
 
 class Weight:
     """Terms of value 0 and regions that are plainly empty are left out, so the weight 0 has no terms."""
 
-    def __init__(self, terms: Iterable[Term] = ()) -> None:
+    def __init__(self, terms: Iterable[WeightTerm] = ()) -> None:
         values: defaultdict[Region, list[sp.Expr]] = defaultdict(list)
         for region, value in terms:
             values[region].append(value)
         limits.check("terms", len(values), "the number of regions in a density")
         sums = ((region, parts[0] if len(parts) == 1 else _added(region, parts)) for region, parts in values.items())
-        self.terms: tuple[Term, ...] = tuple((region, value) for region, value in sums if value is not sp.S.Zero)
+        self.terms: tuple[WeightTerm, ...] = tuple((region, value) for region, value in sums if value is not sp.S.Zero)
 
     @staticmethod
-    def of(value: Any, *conditions: Boolean, region: Region = EVERYWHERE) -> Weight:
+    def of(value: object, *conditions: Boolean, region: Region = EVERYWHERE) -> Weight:
         if isinstance(value, Weight):
             return value
         if isinstance(value, Constant):
-            value, region = value.expression(), region._replace(order=region.order + value.order)
-        term = settled(region.where(conditions) if conditions else region, symbolic(value))
+            region = region._replace(order=region.order + value.order)
+            value = value.expression()
+        term = settled_term(region.where(conditions) if conditions else region, symbolic(value))
         return Weight([term] if term else [])
 
     @staticmethod
-    def sum(parts: Iterable[Any]) -> Weight:
+    def sum(parts: Iterable[object]) -> Weight:
         return Weight(term for part in parts for term in Weight.of(part).terms)
 
     def __bool__(self) -> bool:
         return bool(self.terms)
 
-    def __mul__(self, other: Any) -> Weight:
+    def __mul__(self, other: object) -> Weight:
         if type(other) is int and other == 1:
             return self
         theirs = Weight.of(other).terms
@@ -115,7 +127,7 @@ class Weight:
         if times == 1:
             return self
         half = self ** (times // 2)
-        return half * half * (self if times % 2 else 1)
+        return half * half * self if times % 2 else half * half
 
     @property
     def free_symbols(self) -> frozenset[sp.Symbol]:
@@ -126,13 +138,13 @@ class Weight:
         """The weight as a table's number, if it is one."""
         total = Constant({})
         for region, value in self.terms:
-            if region._replace(order=0) != EVERYWHERE or value.free_symbols or value.has(*NOT_NUMBERS):
+            if region._replace(order=0) != EVERYWHERE or value.free_symbols or value.has(*_NOT_NUMBERS):
                 return None
             total += Constant.of(value, region.order)
         return total
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Weight:
-        return Weight(filter(None, (substituted(region, value, values) for region, value in self.terms)))
+        return Weight(filter(None, (substituted_term(region, value, values) for region, value in self.terms)))
 
     def renamed(self, names: Mapping[sp.Symbol, sp.Symbol]) -> Weight:
         def moved(region: Region) -> Region:
@@ -147,7 +159,7 @@ class Weight:
 
 
 def _added(region: Region, parts: list[sp.Expr]) -> sp.Expr:
-    """Infinite parts never cancel."""
+    """Their sum, in which infinite parts never cancel."""
     total = sp.Add(*parts)
     return parts[0] if region.infinite and total is sp.S.Zero else total
 
@@ -163,8 +175,9 @@ def _multiplied_out(value: sp.Expr) -> list[sp.Expr]:
     return terms
 
 
-def substituted(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Basic]) -> Term | None:
-    """Conditions go first: a formula need not make sense outside its region."""
+def substituted_term(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Basic]) -> WeightTerm | None:
+    """The term with values put in, or None if it is then 0."""
+    # Conditions go first: a formula need not make sense outside its region.
     if region is not EVERYWHERE:
         conditions = []
         for condition in in_fixed_order(region.conditions):
@@ -176,15 +189,15 @@ def substituted(region: Region, value: sp.Expr, values: Mapping[sp.Basic, sp.Bas
             deltas=frozenset(delta.xreplace(values) for delta in region.deltas),
             pins=frozenset((symbol, pinned.xreplace(values)) for symbol, pinned in region.pins),
         )
-    if any(number.is_Rational and abs(number.p) > LARGE_EXPONENT for number in values.values()):
+    if any(number.is_Rational and abs(number.p) > _LARGE_EXPONENT for number in values.values()):
         for part in value.atoms(sp.Pow):
             base, exponent = (side.xreplace(values) for side in part.args)
             if base.is_Rational and exponent.is_Rational:
                 check_power(base, exponent)
-    return settled(region, put_in(value, values))
+    return settled_term(region, put_in(value, values))
 
 
-def settled(region: Region, value: sp.Expr) -> Term | None:
+def settled_term(region: Region, value: sp.Expr) -> WeightTerm | None:
     """The term without what is already decided, or None if it is 0."""
     if value is sp.S.Zero:
         return None

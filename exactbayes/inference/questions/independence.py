@@ -16,6 +16,7 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE, Label
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.cutoffs.inference import MOST_EVENTS_FOR_DEPENDENCE
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.marginals import names_for
 from exactbayes.inference.bayes.posterior import Posterior
@@ -32,8 +33,6 @@ from exactbayes.model.questions import Query
 Sides = tuple[tuple[sp.Expr, sp.Expr], ...]
 Verdict = tuple[str, Sides]
 """`true`, `false` or `open`, with the two sides where they tell."""
-
-_MOST_EVENTS = 3
 
 
 def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result[Verdict]:
@@ -56,10 +55,8 @@ def independence(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Resul
 def _are_unconnected(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> bool:
     """Whether they share no ancestor, nor are joined by a chain of observations that do."""
     model = posterior.model
-    links = [
-        *map(symbols_of, posterior.observations),
-        *(required.holds.free_symbols for required in model.requirements),
-    ]
+    links = list(map(symbols_of, posterior.observations))
+    links += [required.holds.free_symbols for required in model.requirements]
     links += [model.events, *(variable.symbols for variable in model.variables if len(variable.symbols) > 1)]
     one, other, *ties = (
         ancestry(model, symbols) - set(model.symbols) for symbols in (first.free_symbols, second.free_symbols, *links)
@@ -139,9 +136,10 @@ def _events(subject: sp.Expr, marginal: Marginal) -> list[Boolean]:
             cuts += [high - step if low.is_infinite else low + step for step in (1, 2)]
         else:
             cuts += [low + (high - low) / parts for parts in (2, 4)]
-    values = [value for (value,) in marginal.atoms][: _MOST_EVENTS - bool(cuts)]
+    room = MOST_EVENTS_FOR_DEPENDENCE - 1 if cuts else MOST_EVENTS_FOR_DEPENDENCE
+    values = [value for (value,) in marginal.atoms][:room]
     events = [(sp.Eq if isinstance(value, Label) else sp.Le)(subject, value) for value in values]
-    return [*events, *(subject <= cut for cut in cuts)][:_MOST_EVENTS]
+    return [*events, *(subject <= cut for cut in cuts)][:MOST_EVENTS_FOR_DEPENDENCE]
 
 
 def _sides(first: Boolean, second: Boolean, both: sp.Expr, apart: sp.Expr) -> Sides:

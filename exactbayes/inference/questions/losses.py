@@ -1,4 +1,8 @@
-"""Bayes actions for the losses whose shape gives the answer, whether or not their mean has a closed form."""
+"""Bayes actions for the losses whose shape gives the answer, whether or not their mean has a closed form.
+
+A loss A a² + B a + C is least at a = -E(B)/(2 E(A)). One that costs 1 for each unit too high and 3 for each unit too
+low is least at the quantile at 3/4. Both methods give None for a loss of another shape.
+"""
 
 from __future__ import annotations
 
@@ -42,19 +46,20 @@ class QuadraticLoss(Record):
 
 
 def by_moments(find: Find, loss: sp.Expr, solver: Solver) -> Answer | None:
-    """A loss that is quadratic in the action, such as a weighted squared error, needs only three means."""
+    """The best action under a loss that is quadratic in it, such as a weighted squared error."""
     objective, action, _ = find.question.subjects
     if not loss.is_polynomial(action) or sp.degree(loss, action) != 2:
         return None
     parts = sp.Poly(loss, action).all_coeffs()
-    bend, slope, _ = means = [_value(find, Query(Ask.MEAN, [part], objective.given), solver) for part in parts]
+    means = [_value(find, Query(Ask.MEAN, [part], objective.given), solver) for part in parts]
+    bend, slope, _ = means
     if any(infinite(mean.exact) for mean in means) or not bend.facts.positive(bend.exact):
         return None
     return _if_allowed(-slope.exact / (2 * bend.exact), find, means, QuadraticLoss(bend, slope))
 
 
 def by_quantile(find: Find, loss: sp.Expr, solver: Solver) -> Answer | None:
-    """A loss that grows at one rate for each unit too high, and at another for each too low, is least at a quantile."""
+    """The best action under a loss that grows at one rate for each unit too high, and at another for each too low."""
     action, given = find.question.subjects[1], find.question.subjects[0].given
     target = _corner(loss, action)
     if target is None:
@@ -107,10 +112,9 @@ def _if_allowed(best: sp.Expr, find: Find, used: list[Value], method: Record) ->
     """The answer, if that action is among those allowed."""
     _, action, allowed = find.question.subjects
     provisos = tuple(dict.fromkeys(proviso for part in used for proviso in part.provisos))
-    judge = Judge(used[0].facts.given(*provisos))
-    inside = best in allowed if isinstance(allowed, sp.Tuple) else is_met(allowed, action, best, judge)
-    if not inside or judge.supposed:
+    case = Judge(used[0].facts.given(*provisos))
+    inside = best in allowed if isinstance(allowed, sp.Tuple) else is_met(allowed, action, best, case)
+    if not inside or case.supposed:
         return None
-    return Values(
-        (best,), find=find, facts=judge.facts, provisos=provisos, remarks=used[0].remarks, trace=(*used, method)
-    )
+    trace = (*used, method)
+    return Values((best,), find=find, facts=case.facts, provisos=provisos, remarks=used[0].remarks, trace=trace)

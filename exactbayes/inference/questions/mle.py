@@ -1,4 +1,8 @@
-"""Maximum-likelihood estimates. That of a function of parameters is the function of theirs."""
+"""Maximum-likelihood estimates: the modes of the likelihood function.
+
+The estimate of a function of parameters is the function of theirs, so that of p/(1 - p) after 3 successes in 4 trials
+is 3. A function through which alone the data depend on its parameters has a likelihood of its own, which is used.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +19,8 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.symmetric_sums import written_out
 from exactbayes.inference.bayes.weigh import grounded
-from exactbayes.inference.grounding.statistics import COMBINE
 from exactbayes.inference.questions.finishing import Listed
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import Judge, provided
@@ -28,7 +32,7 @@ from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import Aggregate, Element, Summary
+from exactbayes.model.sequences import Aggregate, Element
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ def mle(posterior: Posterior, *subjects: sp.Expr) -> Result[Listed]:
         raise Undefined(
             "this has no value at the maximum-likelihood estimate", "Ask for the estimate of its parameters."
         )
-    return ledger.result(ledger.use(provided(ledger.facts, lambda judge: _distinct(values, judge))))
+    return ledger.result(ledger.use(provided(ledger.facts, lambda case: _distinct(values, case))))
 
 
 def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Listed]:
@@ -82,36 +86,24 @@ def _maximizers(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[L
 
 
 def _in_parameters(value: sp.Basic, posterior: Posterior) -> sp.Basic:
-    """With definitions and summaries written out, and observed values put in."""
+    """The value with definitions and summaries written out, and observed values put in."""
     if isinstance(value, Aggregate):
-        return _in_parameters(_written_out(value), posterior)
+        if not (value.high - value.low).is_Integer:
+            raise Unsupported("an mle needs a known number of parameters", "Write numbers for the ends of the slice.")
+        return _in_parameters(written_out(value), posterior)
     variable = posterior.model.owners.get(value.sequence if isinstance(value, Element) else value)
     if not variable:
         return substituted(value, {part: _in_parameters(part, posterior) for part in value.args})
     cases = dict(variable.starts).get(value.index, variable.cases) if isinstance(value, Element) else variable.cases
-    if variable.defined and isinstance(law := cases[0].law, Point):
+    if variable.defined and isinstance(cases[0].law, Point):
+        law = cases[0].law
         formula = law.value.xreplace({variable.index: value.index}) if isinstance(value, Element) else law.value
         formula = _in_parameters(formula, posterior)
-        has_own_likelihood = _parameters(formula, posterior.model) and _are_sufficient(
-            (value,), sp.Tuple(formula), posterior
-        )
-        return value if has_own_likelihood else formula
+        if _parameters(formula, posterior.model) and _are_sufficient((value,), sp.Tuple(formula), posterior):
+            return value
+        return formula
     _, ranges, [seen] = grounded(posterior.model, posterior.observations, posterior.facts, [value])
     return value if any(map(ranges.is_random, seen.free_symbols)) else seen
-
-
-def _written_out(summary: Aggregate) -> sp.Expr:
-    count = summary.high - summary.low + 1
-    if not count.is_Integer:
-        raise Unsupported("an mle needs a known number of parameters", "Write numbers for the ends of the slice.")
-    terms = [summary.at(summary.low + offset) for offset in range(count)]
-    if summary.summary in COMBINE:
-        return COMBINE[summary.summary](*terms)
-    mean = sp.Add(*terms) / count
-    if summary.summary is Summary.MEAN:
-        return mean
-    variance = sp.Add(*((term - mean) ** 2 for term in terms)) / (count - 1)
-    return variance if summary.summary is Summary.VAR else sp.sqrt(variance)
 
 
 def _parameters(value: sp.Basic, model: Model) -> set[sp.Basic]:
@@ -140,18 +132,18 @@ def _over_plateau(model: Model, formula: sp.Basic, parameter: sp.Expr, plateau: 
     image = Posterior(model).given(sp.And(*plateau.conditions(parameter))).marginal(formula).value
     points = [value for (value,) in image.atoms]
 
-    def work(judge: Judge) -> Listed:
+    def work(case: Judge) -> Listed:
         if not image.pieces:
-            return _distinct(points, judge)
+            return _distinct(points, case)
         spans = [piece.spans[0].closure for piece in image.pieces]
         alike = [replace(spans[0], low=point, high=point) for point in points]
-        return one_range([*spans, *alike], image.variables[0], judge)
+        return one_range([*spans, *alike], image.variables[0], case)
 
     return provided(facts, work)
 
 
-def _distinct(values: list[sp.Basic], judge: Judge) -> tuple[sp.Basic, ...]:
-    values = list(dict.fromkeys(tidy(value, judge.facts) for value in values))
+def _distinct(values: list[sp.Basic], case: Judge) -> tuple[sp.Basic, ...]:
+    values = list(dict.fromkeys(tidy(value, case.facts) for value in values))
     if any(isinstance(value, Label | sp.Tuple) for value in values):
         return tuple(values)
-    return judge.distinct(values)
+    return case.distinct(values)

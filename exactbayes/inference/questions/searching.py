@@ -1,10 +1,13 @@
-"""Where a question has no formula in the symbol that is sought: restating it, and trying whole values in turn."""
+"""Where a question has no formula in the symbol that is sought: restating it, and trying whole values in turn.
+
+`median(x) > 3` is restated as `P(x <= 3) < 1/2`. The least n at which the sum of n dice probably passes 20 is found by
+solving the problem for n = 1, 2, ...
+"""
 
 from __future__ import annotations
+from exactbayes.model.laws import Urn
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -14,20 +17,18 @@ from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
-from exactbayes.errors import ExactBayesError, Limit, Place, Unsupported
+from exactbayes.cutoffs.inference import TERMS_PER_SOLVED_MODEL
+from exactbayes.errors import ExactBayesError, Limit, Unsupported
 from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.finishing import Solver
-from exactbayes.inference.questions.special_cases import MEANINGLESS, with_values
+from exactbayes.inference.questions.special_cases import MEANINGLESS, each_expression, with_values
 from exactbayes.inference.summaries.case_splits import Judge
 from exactbayes.inference.summaries.equations import is_met, never_met, one_range, with_results
 from exactbayes.model.answers import Answer, Distribution, Record, Value, Values, listing
 from exactbayes.model.asks import Ask
-from exactbayes.model.family import Family
-from exactbayes.model.laws import Grid
+from exactbayes.model.laws import Grid, nested
 from exactbayes.model.questions import Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
-
-_COST = 10  # of solving the model once, in terms
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) 
 
 
 def without_quantile(condition: Boolean, find: Find, solver: Solver) -> Boolean | None:
-    """A quantile is above a value just where the probability up to that value is below the level."""
+    """A bound on a quantile, as one on the probability up to that bound; None for any other condition."""
     if not condition.is_Relational:
         return None
     relation = condition if isinstance(condition.lhs, Query) else condition.reversed
@@ -91,7 +92,9 @@ class Scan:
             if self.spent > budget:
                 self._check_meaning()
                 return None
-            self.spent += _COST + (abs(self.next) // 2 if self.sets_size else 0)
+            self.spent += TERMS_PER_SOLVED_MODEL
+            if self.sets_size:
+                self.spent += abs(self.next) // 2
             if self.next % 50 == 0:
                 progress.report(f"trying {self.symbol} = {self.next}")
             met = self._is_met(sp.Integer(self.next))
@@ -113,17 +116,17 @@ class Scan:
         return Value(self.found[0], find=self.find, trace=trace)
 
     def _check_meaning(self) -> None:
-        """A fault that every value has lies in the problem."""
+        """Refuse a problem that had no meaning at any value tried."""
         if self.fault and not self.solved:
             raise self.fault
 
     def _is_met(self, value: sp.Integer) -> bool | None:
-        """None if that turns on other symbols. A value at which the problem has no meaning meets nothing."""
-        model, symbol, judge = self.find.model, self.symbol, Judge(Facts())
+        """Whether the problem has a meaning at this value and meets the condition; None if other symbols decide."""
+        model, symbol, case = self.find.model, self.symbol, Judge(Facts())
         own = [part for part in conjuncts(assumed(model).conditions) if part.has(symbol)]
         if any(part.free_symbols != {symbol} for part in own):
             return None
-        if not all(is_met(part, symbol, value, judge) for part in own):
+        if not all(is_met(part, symbol, value, case) for part in own):
             return False
         model = replace(model, symbols=tuple(other for other in model.symbols if other != symbol))
         model, observations = with_values((model, self.find.observations), {symbol: value})
@@ -141,22 +144,18 @@ class Scan:
                 return None
             results[query] = numbers[0]
         self.solved = True
-        return is_met(with_results(self.condition, results), symbol, value, judge)
-
-
-def _parts(value: Any) -> Iterator[Any]:
-    yield value
-    if isinstance(value, tuple):
-        for part in value:
-            yield from _parts(part)
-    elif is_dataclass(value) and not isinstance(value, Family | Place):
-        for field in fields(value):
-            yield from _parts(getattr(value, field.name))
+        return is_met(with_results(self.condition, results), symbol, value, case)
 
 
 def _sets_size(find: Find, symbol: sp.Symbol) -> bool:
     """Whether it ends a slice or a range, or numbers a draw."""
-    parts = list(_parts(find))
-    sizes = [end for part in parts if isinstance(part, Grid) for end in (part.first, part.last)]
-    sizes += [node for part in parts if isinstance(part, sp.Basic) for node in part.atoms(Aggregate, Element)]
+    laws = (law for variable in find.model.variables for case in variable.all_cases for law in nested(case.law))
+    drawn_from = (law.contents if isinstance(law, Urn) else law for law in laws)
+    sizes = [end for law in drawn_from if isinstance(law, Grid) for end in (law.first, law.last)]
+
+    def noted(expression: sp.Basic) -> sp.Basic:
+        sizes.extend(expression.atoms(Aggregate, Element))
+        return expression
+
+    each_expression(find, noted)
     return any(symbol in size.free_symbols for size in sizes)

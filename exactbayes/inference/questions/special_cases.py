@@ -3,6 +3,7 @@
 A proviso leaves out part of what `assume` allows, and so does a formula that divides by 0 there. `restricted` gives the
 problem for such a part, with a symbol put in where the part fixes it. `completed` uses that to extend a value to the
 single points that it misses, and `remaining` gives the answers in all that the provisos leave out.
+So E(e^(tx)) of a uniform x is (e^t - 1)/t, and solving again with t = 0 adds the case 1.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import islice, product
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -23,6 +24,7 @@ from exactbayes.calculus.proving.prover import SIGNS, conjuncts, gap, is_numeric
 from exactbayes.calculus.proving.relations import facts_at, negated, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
+from exactbayes.cutoffs.inference import MOST_CORNERS_TRIED, MOST_MENDED_POINTS, MOST_SPECIAL_CASES
 from exactbayes.errors import (
     Contradiction,
     ExactBayesError,
@@ -42,12 +44,10 @@ from exactbayes.model.asks import Gives
 from exactbayes.model.family import Family
 from exactbayes.model.questions import Find, Query
 
-Values = dict[sp.Basic, sp.Basic]
+T = TypeVar("T")
+SymbolValues = dict[sp.Basic, sp.Basic]
 MEANINGLESS = (Contradiction, ImpossibleEvidence, ImproperPosterior, InvalidDistribution, Undefined)
 """The refusals which say that a problem has no answer, not that none was found."""
-
-_MOST_POINTS = 6
-_MOST_CASES = 24
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class SpecialCase(Record):
     """`answer` is None if none could be found. It holds where the `conditions` and its own provisos do."""
 
     conditions: tuple[Boolean, ...]
-    values: Values
+    values: SymbolValues
     """Of the symbols that the conditions fix, which the answer does not hold."""
     answer: Answer | None
 
@@ -69,21 +69,27 @@ def holds_at_points(condition: Boolean) -> bool:
     return isinstance(condition, sp.Eq | Whole)
 
 
-def with_values(value: Any, values: Values) -> Any:
+def with_values(part: T, values: SymbolValues) -> T:
     """Any part of a problem, with values put in for symbols."""
-    if isinstance(value, sp.Basic):
-        return substituted(value, values)
-    if isinstance(value, tuple):
-        return tuple(with_values(part, values) for part in value)
-    if is_dataclass(value) and not isinstance(value, type | Family | Place):
-        return replace(value, **{f.name: with_values(getattr(value, f.name), values) for f in fields(value)})
-    return value
+    changed: T = each_expression(part, lambda expression: substituted(expression, values))
+    return changed
 
 
-def restricted(find: Find, conditions: Sequence[Boolean]) -> tuple[Find, Values]:
+def each_expression(part: Any, change: Callable[[sp.Basic], sp.Basic]) -> Any:
+    """Any part of a problem, with each of its expressions changed."""
+    if isinstance(part, sp.Basic):
+        return change(part)
+    if isinstance(part, tuple):
+        return tuple(each_expression(inner, change) for inner in part)
+    if is_dataclass(part) and not isinstance(part, type | Family | Place):
+        return replace(part, **{f.name: each_expression(getattr(part, f.name), change) for f in fields(part)})
+    return part
+
+
+def restricted(find: Find, conditions: Sequence[Boolean]) -> tuple[Find, SymbolValues]:
     """The problem with these assumed too, and the values of the symbols that they fix."""
     find = replace(find, model=find.model.assuming(*conditions))
-    values: Values = {}
+    values: SymbolValues = {}
     while fixed := _fixed(conditions, assumed(find.model), find.model.symbols):
         symbols = tuple(symbol for symbol in find.model.symbols if symbol not in fixed)
         find = with_values(replace(find, model=replace(find.model, symbols=symbols)), fixed)
@@ -92,11 +98,12 @@ def restricted(find: Find, conditions: Sequence[Boolean]) -> tuple[Find, Values]
     return find, values
 
 
-def _fixed(conditions: Sequence[Boolean], facts: Facts, symbols: Sequence[sp.Symbol]) -> Values:
+def _fixed(conditions: Sequence[Boolean], facts: Facts, symbols: Sequence[sp.Symbol]) -> SymbolValues:
     """One symbol's value, if the facts leave it only one or an equation among the conditions gives it."""
     mentioned = [symbol for symbol in reversed(symbols) if any(condition.has(symbol) for condition in conditions)]
     for symbol in mentioned:
-        if (span := facts.bounds(symbol)).low == span.high:
+        span = facts.bounds(symbol)
+        if span.low == span.high:
             return {symbol: span.low}
     for condition in filter(is_numeric, conjuncts(conditions)):
         for symbol in sorted(mentioned, key=facts.whole):
@@ -121,7 +128,11 @@ def remaining(
             if facts.given(*conditions).impossible():
                 continue
             count += 1
-            if count > _MOST_CASES or negated(proviso) in known or not proviso.free_symbols <= set(find.model.symbols):
+            if (
+                count > MOST_SPECIAL_CASES
+                or negated(proviso) in known
+                or not proviso.free_symbols <= set(find.model.symbols)
+            ):
                 yield SpecialCase(conditions, {}, None)
                 continue
             problem, values = restricted(find, conditions)
@@ -136,7 +147,7 @@ def remaining(
             waiting.append((conditions, other.provisos))
 
 
-def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answer:
+def completed(found: Answer, solver: Solver, points: int = MOST_MENDED_POINTS) -> Answer:
     """A value with a case for each equation between its symbols at which it has an answer and its formula fails."""
     if sp.false in found.provisos:
         return _by_assumed_equation(found.find, solver)
@@ -176,7 +187,7 @@ def completed(found: Answer, solver: Solver, points: int = _MOST_POINTS) -> Answ
 
 
 def _by_assumed_equation(find: Find, solver: Solver) -> Answer:
-    """Where a rule took symbols to differ that are assumed equal, one is put in for the other."""
+    """The answer with one symbol put in for another, where they are assumed equal and a rule took them to differ."""
     problem, values = restricted(find, [part for part in conjuncts(assumed(find.model).conditions) if is_numeric(part)])
     if not values:
         raise Unsupported("no rule gives a formula that holds for just these values", "Ask about values near them.")
@@ -191,7 +202,8 @@ def holes(formula: sp.Expr, facts: Facts, symbols: Sequence[sp.Symbol]) -> Itera
             continue
         failing = facts.given(*conjuncts([negated(needed)]))
         spans = ((symbol, failing.bounds(symbol)) for symbol in symbols if needed.has(symbol) and facts.whole(symbol))
-        if (pinned := [sp.Eq(x, span.low) for x, span in spans if span.low == span.high]) and failing.witness():
+        pinned = [sp.Eq(x, span.low) for x, span in spans if span.low == span.high]
+        if pinned and failing.witness():
             yield pinned[0]  # as n = 0 is the only way for b + n to be 1 or less
             continue
         for part in sorted(filter(is_numeric, needed.atoms(sp.Rel)), key=sp.default_sort_key):
@@ -219,7 +231,8 @@ def zeros(values: Iterable[sp.Expr], facts: Facts, symbols: Sequence[sp.Symbol])
             found += [relation(symbol - end, SIGNS["=="]) for end in vanishing]
             ends[symbol] = [end for end in ends[symbol] if end not in vanishing]
         closed = {symbol: own for symbol, own in ends.items() if own}
-        corners = (dict(zip(closed, corner, strict=True)) for corner in islice(product(*closed.values()), _MOST_CASES))
+        tried = islice(product(*closed.values()), MOST_CORNERS_TRIED)
+        corners = (dict(zip(closed, corner, strict=True)) for corner in tried)
         if len(closed) > 1 and any(_vanishes(value, corner, facts) for corner in corners):
             found.append(relation(value, SIGNS["=="]))
     return list(dict.fromkeys(found))
@@ -230,7 +243,7 @@ def _closed_ends(symbol: sp.Symbol, facts: Facts) -> list[sp.Expr]:
     return [end for end in (span.low, span.high) if end.is_Rational and not facts.nonzero(symbol - end)]
 
 
-def _vanishes(value: sp.Expr, point: Values, facts: Facts) -> bool:
+def _vanishes(value: sp.Expr, point: SymbolValues, facts: Facts) -> bool:
     there = facts_at(facts, point)
     value = substituted(value, point)
     return not value.has(*NOT_REAL) and not there.impossible() and tidy(value, there) == 0

@@ -1,4 +1,10 @@
-"""Comparisons. Those of numbers are proven; one that symbols leave open is supposed, and becomes a proviso."""
+"""Running an algorithm that compares values, where symbols leave some comparisons open.
+
+The algorithm asks a `Judge` for each comparison. One between numbers is proven. One that the facts leave open is
+supposed, and the work is done again for each other way in which the suppositions can go. The greater of a and 1 thus
+comes out as a where a > 1, and as 1 elsewhere. `by_cases` joins the results in one formula, and `provided` gives the
+first, with its suppositions as provisos.
+"""
 
 from __future__ import annotations
 
@@ -21,22 +27,24 @@ from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.proving.relations import negated, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.cutoffs.inference import MOST_BRANCHES_IN_SUMMARY, MOST_CASES_OF_SUMMARY, MOST_SUPPOSITIONS
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
 
 T = TypeVar("T")
-_MOST_BRANCHES = 5
-_MOST_CASES = 24
-_MOST_SUPPOSITIONS = 6
-_NUMBERS_PLEASE = "Give the symbols values, or narrow their ranges with `assume`."
+_TOO_MANY_WAYS = (
+    "the answer depends on the symbols in too many ways",
+    "Give the symbols values, or narrow their ranges with `assume`.",
+)
+_TIED = "two numbers that the answer must compare agree to every digit tried, but are not proven equal"
 
 
-class Tie(Limit):
+class UnprovenTie(Limit):
     """Two numbers agree to every digit tried, but are not proven equal."""
 
 
 class Judge:
-    """`script` says which way the first open conditions go; later ones are supposed to hold."""
+    """One case of a split. `script` says which way the first open conditions go; later ones are supposed to hold."""
 
     def __init__(self, facts: Facts, script: tuple[bool, ...] = ()) -> None:
         self.facts = facts
@@ -47,9 +55,9 @@ class Judge:
         verdict = self.facts.holds(condition)
         if verdict is None:
             if not condition.free_symbols:
-                raise _tie()
-            if len(self.supposed) == _MOST_SUPPOSITIONS:
-                raise Unsupported("the answer depends on the symbols in too many ways", _NUMBERS_PLEASE)
+                raise UnprovenTie(_TIED)
+            if len(self.supposed) == MOST_SUPPOSITIONS:
+                raise Unsupported(*_TOO_MANY_WAYS)
             verdict = self.script[len(self.supposed)] if len(self.supposed) < len(self.script) else True
             self.supposed.append(condition if verdict else negated(condition))
             self.facts = self.facts.given(self.supposed[-1])
@@ -106,7 +114,7 @@ class Judge:
         if not value.free_symbols:
             found = balls.sign(value)
             if found is None and not compare(value, sp.S.Zero, self.facts).equal:
-                raise _tie()
+                raise UnprovenTie(_TIED)
             return found or 0
         likely = -1 if value.could_extract_minus_sign() else 1
         return next((side for side in (likely, -likely) if self.has_sign(side * value, POSITIVE)), 0)
@@ -143,30 +151,28 @@ class Judge:
         for item, value in pairs:
             side = -self.order(top, value)
             if side >= 0:
-                best, top = [item] if side else [*best, item], value
+                best = [item] if side > 0 else [*best, item]
+                top = value
         return best
-
-
-def _tie() -> Tie:
-    return Tie("two numbers that the answer must compare agree to every digit tried, but are not proven equal")
 
 
 def every_case(facts: Facts, work: Callable[[Judge], T]) -> Iterator[tuple[list[Boolean], T | Undefined | Unsupported]]:
     """The work done once for each way its open conditions can go, with what was supposed."""
     scripts: list[tuple[bool, ...]] = [()]
-    for _ in range(_MOST_CASES):
-        judge = Judge(facts, scripts.pop())
+    for _ in range(MOST_CASES_OF_SUMMARY):
+        case = Judge(facts, scripts.pop())
         result: T | Undefined | Unsupported
         try:
-            result = work(judge)
+            result = work(case)
         except (Undefined, Unsupported) as refusal:
             result = refusal
-        if not (judge.supposed and judge.facts.impossible()):
-            yield judge.supposed, result
-        scripts += [(*judge.script, *[True] * n, False) for n in range(len(judge.supposed) - len(judge.script))]
+        if not (case.supposed and case.facts.impossible()):
+            yield case.supposed, result
+        # Each supposition that was not scripted may also fail, after those before it have held.
+        scripts += [(*case.script, *[True] * n, False) for n in range(len(case.supposed) - len(case.script))]
         if not scripts:
             return
-    raise Unsupported("the answer depends on the symbols in too many ways", _NUMBERS_PLEASE)
+    raise Unsupported(*_TOO_MANY_WAYS)
 
 
 def provided(facts: Facts, work: Callable[[Judge], T]) -> Result[T]:
@@ -188,7 +194,7 @@ def by_cases(facts: Facts, work: Callable[[Judge], sp.Expr]) -> Result[sp.Expr]:
     for supposed, result in every_case(facts, work):
         if isinstance(result, Unsupported) and not found:
             raise result
-        if isinstance(result, Undefined | Unsupported) or len(found) == _MOST_BRANCHES:
+        if isinstance(result, Undefined | Unsupported) or len(found) == MOST_BRANCHES_IN_SUMMARY:
             return provided(facts, work)
         found.append((supposed, result))
     value = joined(found, facts)
@@ -197,7 +203,7 @@ def by_cases(facts: Facts, work: Callable[[Judge], sp.Expr]) -> Result[sp.Expr]:
 
 def joined(cases: list[tuple[list[Boolean], sp.Expr]], facts: Facts) -> sp.Expr | None:
     """One formula for cases that cover everything, unless it would have too many branches to read."""
-    if not 0 < len(cases) <= _MOST_BRANCHES:
+    if not 0 < len(cases) <= MOST_BRANCHES_IN_SUMMARY:
         return None
     value = cases[-1][1]
     for supposed, result in reversed(cases[:-1]):

@@ -1,8 +1,13 @@
-"""The mass of a stretch, and the point at which the mass so far comes to a given amount."""
+"""The mass of a stretch, and the point at which the mass so far comes to a given amount.
+
+The mass so far is an integral or a sum with a moving end. It is inverted by algebra where that can work, by bisection
+over whole numbers, and otherwise to proven digits. For e^(-x) it is 1 - e^(-t), which reaches 1/2 at log(2).
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,65 +29,72 @@ from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import ceiling_of
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.cutoffs.inference import HIGHEST_DEGREE_INVERTED, MOST_BITS_OF_WHOLE_QUANTILE
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, Tie
-from exactbayes.inference.summaries.curves import roots, within
+from exactbayes.inference.summaries.case_splits import Judge, UnprovenTie
+from exactbayes.inference.summaries.curves import roots
 from exactbayes.model.evaluation import balanced
 
 _BITS = 66
-_HIGHEST_DEGREE = 12
 
 
-def mass(formula: sp.Expr, x: sp.Symbol, span: Span, judge: Judge, *conditions: sp.Basic) -> sp.Expr:
-    """The integral or the sum over a span, where these further conditions hold."""
-    outcome = (summate if span.integer else integrate)(formula, x, span.low, span.high, judge.facts.given(*conditions))
-    if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(judge.holds, outcome.provisos))):
-        raise Undefined("the distribution has no finite mass")
+def finite_total(formula: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: Judge) -> sp.Expr | None:
+    """The integral or the sum over a span, or None if it diverges in this case."""
+    outcome = (summate if span.integer else integrate)(formula, x, span.low, span.high, facts)
+    if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(case.holds, outcome.provisos))):
+        return None
     return outcome.value
+
+
+def mass(formula: sp.Expr, x: sp.Symbol, span: Span, case: Judge, *conditions: sp.Basic) -> sp.Expr:
+    """The mass of a span, where these further conditions hold."""
+    total = finite_total(formula, x, span, case.facts.given(*conditions), case)
+    if total is None:
+        raise Undefined("the distribution has no finite mass")
+    return total
 
 
 def total_of(weights: Sequence[sp.Expr]) -> sp.Expr:
     rational = [to_fmpq(weight) for weight in weights if weight.is_Rational]
-    exact = to_rational(balanced(rational, lambda a, b: a + b)) if rational else sp.S.Zero
+    exact = to_rational(balanced(rational, operator.add)) if rational else sp.S.Zero
     return sp.Add(exact, *(weight for weight in weights if not weight.is_Rational))
 
 
-def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) -> int:
+def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, case: Judge) -> int:
     """The first place at which the running total reaches the target, which the whole total is known to do."""
-    doubtful: Iterator[int] = iter(range(len(weights) - 1))
+    doubtful: Sequence[int] = range(len(weights) - 1)
+    certain = len(weights) - 1
     if len(weights) > 1 and all(part.is_Rational or not part.free_symbols for part in (target, *weights[:-1])):
-        doubtful = _by_balls(weights[:-1], target)
+        doubtful, certain = _by_balls(weights[:-1], target)
     for place in doubtful:
-        if place < 0:
-            return ~place
-        if judge.has_sign(total_of(weights[: place + 1]) - target, POSITIVE | ZERO):
+        if case.has_sign(total_of(weights[: place + 1]) - target, POSITIVE | ZERO):
             return place
-    return len(weights) - 1
+    return certain
 
 
-def _by_balls(weights: Sequence[sp.Expr], target: sp.Expr) -> Iterator[int]:
-    """The places that balls cannot settle, then the complement of the first that is proven to reach the target."""
-    found: list[int] = []
+def _by_balls(weights: Sequence[sp.Expr], target: sp.Expr) -> tuple[list[int], int]:
+    """The places that balls cannot settle, and the first that is proven to reach the target, or else the next."""
+    doubtful: list[int] = []
     with working(_BITS + GUARD):
-        short = -balls.enclose(target, _BITS)
+        excess = -balls.enclose(target, _BITS)
         for place, weight in enumerate(weights):
-            short += constant(weight)
-            if short > 0:
-                return iter([*found, ~place])
-            if not short < 0:
-                found.append(place)
-    return iter(found)
+            excess += constant(weight)
+            if excess > 0:
+                return doubtful, place
+            if not excess < 0:
+                doubtful.append(place)
+    return doubtful, len(weights)
 
 
-def least_whole(reaches: Callable[[int], bool], low: sp.Expr, high: sp.Expr) -> int:
+def _least_whole(reaches: Callable[[int], bool], low: sp.Expr, high: sp.Expr) -> int:
     """The least whole number in a span at which a test passes, which then passes for all above, and at the top."""
-    start = int(low) if not infinite(low) else 0 if infinite(high) else int(high)
+    start = next((int(end) for end in (low, high) if not infinite(end)), 0)
     below, above, stride = start - 1, start, 1
     while infinite(low) and reaches(below):
         below, above, stride = below - stride, below, 2 * stride
     while above < high and not reaches(above):
         below, above, stride = above, int(min(above + stride, high)), 2 * stride
-        if stride.bit_length() > 1000:
+        if stride.bit_length() > MOST_BITS_OF_WHOLE_QUANTILE:
             raise Limit("the value that is sought lies past 10^300")
     while above - below > 1:
         middle = (below + above) // 2
@@ -97,7 +109,7 @@ class Cumulative:
     formula: sp.Expr
     x: sp.Symbol
     span: Span
-    judge: Judge
+    case: Judge
 
     @cached_property
     def t(self) -> sp.Symbol:
@@ -105,12 +117,12 @@ class Cumulative:
 
     @cached_property
     def whole(self) -> sp.Expr:
-        return mass(self.formula, self.x, self.span, self.judge)
+        return mass(self.formula, self.x, self.span, self.case)
 
     @cached_property
     def so_far(self) -> sp.Expr:
-        inside = within(self.span, self.t, Facts()).conditions
-        return mass(self.formula, self.x, replace(self.span, high=self.t), self.judge, *inside)
+        inside = self.span.inner_conditions(self.t)
+        return mass(self.formula, self.x, replace(self.span, high=self.t), self.case, *inside)
 
     @cached_property
     def enclosed(self) -> Callable[..., arb]:
@@ -126,10 +138,10 @@ class Cumulative:
         span, x = self.span, self.x
         symbolic = sp.Tuple(self.formula, span.low, span.high, amount).free_symbols - {x}
         if span.integer and not symbolic:
-            return sp.Integer(least_whole(lambda k: self._reaches(sp.Integer(k), amount), span.low, span.high))
+            return sp.Integer(_least_whole(lambda k: self._reaches(sp.Integer(k), amount), span.low, span.high))
         exact = self._inverted(amount) if symbolic or self._invertible() else None
         if exact is not None:
-            return ceiling_of(exact, self.judge.facts) if span.integer else exact
+            return ceiling_of(exact, self.case.facts) if span.integer else exact
         if symbolic:
             raise Unsupported(
                 f"{description} has no formula in these symbols", "Give them values to get proven digits."
@@ -139,9 +151,9 @@ class Cumulative:
     def _reaches(self, point: sp.Expr, amount: sp.Expr) -> bool:
         gap = at(self.so_far, self.t, point) - amount
         try:
-            return self.judge.sign(gap) >= 0
-        except Tie:
-            return self.judge.sign(mass(self.formula, self.x, replace(self.span, high=point), self.judge) - amount) >= 0
+            return self.case.sign(gap) >= 0
+        except UnprovenTie:
+            return self.case.sign(mass(self.formula, self.x, replace(self.span, high=point), self.case) - amount) >= 0
 
     def _invertible(self) -> bool:
         """Whether a formula for the inverse is worth looking for."""
@@ -149,9 +161,12 @@ class Cumulative:
         kinds = {type(node) for node in value.atoms(sp.Function, sp.Integral) if holds(node, t)}
         if value.count(t) == 1:
             return kinds <= {sp.exp, sp.log, sp.erf, sp.erfc, sp.atan, sp.tanh, sp.asin}
-        plain = value.xreplace(dict.fromkeys(value.atoms(sp.exp), sp.S.One)) if kinds == {sp.exp} else None
-        small = all(p.exp.is_Rational and abs(p.exp) <= _HIGHEST_DEGREE for p in value.atoms(sp.Pow) if holds(p, t))
-        return small and value.count(t) < _HIGHEST_DEGREE and (not kinds or (plain is not None and not holds(plain, t)))
+        if kinds - {sp.exp} or value.count(t) >= HIGHEST_DEGREE_INVERTED:
+            return False
+        if kinds and holds(value.xreplace(dict.fromkeys(value.atoms(sp.exp), sp.S.One)), t):
+            return False  # it is both inside and outside an exponential
+        exponents = (power.exp for power in value.atoms(sp.Pow) if holds(power, t))
+        return all(exponent.is_Rational and abs(exponent) <= HIGHEST_DEGREE_INVERTED for exponent in exponents)
 
     def _inverted(self, amount: sp.Expr) -> sp.Expr | None:
         span = self.span
@@ -159,20 +174,20 @@ class Cumulative:
             return None
         reach = Span(span.low - int(span.integer), span.high, low_open=True)
         scale, _ = split(self.formula, self.x)
-        facts = self.judge.facts
-        inside = within(replace(reach, integer=False), self.t, facts)
+        facts = self.case.facts
+        inside = facts.within(self.t, replace(reach, integer=False))
         gap = tidy(self.so_far / scale, inside) - tidy(amount / scale, facts)
-        trial = Judge(facts, (True,) * 8)
+        if gap.count(self.t) > self.so_far.count(self.t):
+            gap = self.so_far - amount
+        trial = Judge(facts)
         try:
-            found = roots(
-                gap if gap.count(self.t) <= self.so_far.count(self.t) else self.so_far - amount, self.t, reach, trial
-            )
+            found = roots(gap, self.t, reach, trial)
         except (Limit, Unsupported):
             return None
         if len(found) != 1 or found[0].has(Implicit):
             return None
         # There is exactly one such point, so a lone root needs no condition; one of several may be the wrong one.
-        if trial.supposed and self.so_far.count(self.t) > 1 and not all(map(self.judge.holds, trial.supposed)):
+        if trial.supposed and self.so_far.count(self.t) > 1 and not all(map(self.case.holds, trial.supposed)):
             return None
         return found[0]
 
@@ -183,7 +198,7 @@ class Cumulative:
             return self.enclosed(point, bits=bits) / wanted(bits=bits) - 1
 
         def slope(point: arb, bits: int) -> arb:
-            """Unknown in a far tail, from which a tangent would lead much farther astray."""
+            # In a far tail it is withheld: a tangent would lead much farther astray.
             rate = density(point) / wanted()
             return rate if 4 * rate * (abs(point) + 1) > 1 else UNKNOWN
 

@@ -1,4 +1,8 @@
-"""Entropy, in nats."""
+"""Entropy, in nats: the mean of -log p.
+
+The logarithm of a density is taken factor by factor, so that each term is a moment that the rules know. For 2e^(-2x)
+it is -log(2) + 2 E(x). The logarithm of a mixture stays under an integral sign.
+"""
 
 from __future__ import annotations
 
@@ -10,22 +14,20 @@ from flint import arb
 from exactbayes.calculus.algebra.nodes import Choice, Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.algebra.rational_functions import degree, split
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.calculus.integration.integrals import integrate
-from exactbayes.calculus.integration.outcome import Closed, Divergent
-from exactbayes.calculus.integration.sums import summate
 from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
+from exactbayes.cutoffs.inference import MOST_TERMS_IN_ENTROPY
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.naming.recognize import normalized
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import Judge, by_cases
-from exactbayes.inference.summaries.curves import smooth, within
+from exactbayes.inference.summaries.cumulative import finite_total
+from exactbayes.inference.summaries.curves import smooth
 from exactbayes.model.answers import Marginal, Piece
-
-_LONGEST_FORMULA = 300  # terms
 
 
 def entropy(marginal: Marginal, facts: Facts) -> Result[sp.Expr]:
@@ -47,22 +49,21 @@ def entropy(marginal: Marginal, facts: Facts) -> Result[sp.Expr]:
     # A point mass may now be part of a piece.
     of_atoms, tidied = _of_atoms(Counter(whole.atoms.values()), sp.S.One, facts), whole.pieces
 
-    def of_pieces(judge: Judge) -> sp.Expr:
-        parts = smooth(tidied, marginal.variables[0], judge) if len(marginal.variables) == 1 else tidied
-        return sp.Add(*(_of_piece(piece, marginal.variables, judge) for piece in parts if piece.formula != 0))
+    def of_pieces(case: Judge) -> sp.Expr:
+        parts = smooth(tidied, marginal.variables[0], case) if len(marginal.variables) == 1 else tidied
+        return sp.Add(*(_of_piece(piece, marginal.variables, case) for piece in parts if piece.formula != 0))
 
     found = by_cases(facts, of_pieces)
     if total == marginal.total:
         return found.having(of_atoms + found.value)
-    return found.having((of_atoms + found.value).xreplace({total: marginal.total})).forgetting(
-        lambda fact: fact.has(total)
-    )
+    value = (of_atoms + found.value).xreplace({total: marginal.total})
+    return found.having(value).forgetting(lambda fact: fact.has(total))
 
 
 def _of_atoms(weights: Counter[sp.Expr], total: sp.Expr, facts: Facts) -> sp.Expr:
     if sp.Tuple(total, *weights).has(Choice):
         return sp.Add(*(times * _surprise(weight, total, facts) for weight, times in weights.items()))
-    if len(weights) <= _LONGEST_FORMULA or total.free_symbols or any(weight.free_symbols for weight in weights):
+    if len(weights) <= MOST_TERMS_IN_ENTROPY or total.free_symbols or any(weight.free_symbols for weight in weights):
         return -sp.Add(*(times * weight / total * sp.log(weight / total) for weight, times in weights.items()))
 
     def ball(bits: int) -> arb:
@@ -79,33 +80,32 @@ def _surprise(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
     both = sp.Tuple(weight, total)
     terms = []
     for cell, (above, below) in branches(both, both.free_symbols, facts):
-        if tidy(above, facts.given(*cell)) != 0:
+        if tidy(above, facts.given(*in_fixed_order(cell))) != 0:
             terms.append(Choice(sp.And(*cell), -above / below * sp.log(above / below), sp.S.Zero))
     return sp.Add(*terms)
 
 
-def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> sp.Expr:
+def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], case: Judge) -> sp.Expr:
     spans = dict(zip(variables, piece.spans, strict=False))
     density = piece.formula.xreplace(piece.remainder(variables))
-    outside = [judge.facts]
+    outside = [case.facts]
     for x, span in spans.items():
-        outside.append(within(span, x, outside[-1]))
+        outside.append(outside[-1].within(x, span))
     logarithms = _logarithm(density, spans, outside[-1])
     if len(spans) == 1 and any(_is_tangled(node.args[0], *spans) for node in sp.Add(*logarithms).atoms(sp.log)):
         ((x, span),) = spans.items()
         scale, shape = split(density, x)
-        total = sp.Sum if span.integer else sp.Integral
-        return -logarithms[0] * _total(density, x, span, judge.facts, judge) - scale * total(
-            shape * sp.Add(*logarithms[1:]), (x, span.low, span.high)
-        )
+        kind = sp.Sum if span.integer else sp.Integral
+        standing = kind(shape * sp.Add(*logarithms[1:]), (x, span.low, span.high))
+        return -logarithms[0] * _total(density, x, span, case.facts, case) - scale * standing
     terms = [-density * term for term in logarithms]
     for (x, span), facts in reversed(list(zip(spans.items(), outside, strict=False))):
-        terms = [_total(part, x, span, facts, judge) for term in terms for part in sp.Add.make_args(term)]
+        terms = [_total(part, x, span, facts, case) for term in terms for part in sp.Add.make_args(term)]
     return sp.Add(*terms)
 
 
 def _is_tangled(value: sp.Expr, x: sp.Symbol) -> bool:
-    """A sum such as a mixture's, whose logarithm no rule integrates."""
+    """Whether it is a sum such as a mixture's, whose logarithm no rule integrates."""
     return bool(value.is_Add and value.count(x) > 1 and (degree(value, x) or 3) > 2)
 
 
@@ -124,10 +124,10 @@ def _logarithm(density: sp.Expr, spans: dict[sp.Symbol, Span], facts: Facts) -> 
     return [sp.Add(*(term for term in terms if not term.has(*spans))), *(term for term in terms if term.has(*spans))]
 
 
-def _total(term: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, judge: Judge) -> sp.Expr:
+def _total(term: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: Judge) -> sp.Expr:
     if span.low == span.high:
         return term.xreplace({x: span.low})
-    outcome = (summate if span.integer else integrate)(term, x, span.low, span.high, facts)
-    if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(judge.holds, outcome.provisos))):
+    total = finite_total(term, x, span, facts, case)
+    if total is None:
         raise Unsupported("a part of the entropy diverges")
-    return outcome.value
+    return total

@@ -1,10 +1,13 @@
-"""The most probable values of a discrete distribution, as many as it takes to reach a mass."""
+"""The most probable values of a discrete distribution, as many as it takes to reach a mass.
+
+Values are taken in order of their mass, and equal masses together. Of a formula's infinitely many terms, only those
+between two far quantiles are compared. For Poisson(1) at 70%, the values are 0 and 1.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
 
 import sympy as sp
 from flint import arb
@@ -16,72 +19,76 @@ from exactbayes.calculus.algebra.precision import GUARD, magnitude, working
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.numerics.programs import constant
 from exactbayes.errors import Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, Tie
+from exactbayes.inference.summaries.case_splits import Judge, UnprovenTie
 from exactbayes.inference.summaries.cumulative import first_reaching
 from exactbayes.inference.summaries.curves import Run, height
 from exactbayes.inference.summaries.quantiles import Atom, at_level
 from exactbayes.model.answers import Marginal
 
-Stretch = tuple[sp.Expr, sp.Expr]
+Ends = tuple[sp.Expr, sp.Expr]
 
 
-def heaviest(atoms: Sequence[Atom], target: sp.Expr, judge: Judge, apart: bool = False) -> list[Stretch]:
-    """Neighbours among ascending atoms make one stretch, unless they are to stay `apart`."""
-    chosen = enumerate(sorted(_taken([weight for _, weight in atoms], target, judge)))
-    groups = (list(group) for _, group in groupby(chosen, lambda pair: pair[0] if apart else pair[1] - pair[0]))
-    return [(atoms[group[0][1]][0], atoms[group[-1][1]][0]) for group in groups]
+def heaviest(atoms: Sequence[Atom], target: sp.Expr, case: Judge, apart: bool = False) -> list[Ends]:
+    """The stretches that they fill. Neighbours among ascending atoms make one, unless they are to stay `apart`."""
+    stretches: list[Ends] = []
+    taken = set(_taken([weight for _, weight in atoms], target, case))
+    for place in sorted(taken):
+        value = atoms[place][0]
+        low = stretches.pop()[0] if place - 1 in taken and not apart else value
+        stretches.append((low, value))
+    return stretches
 
 
-def _taken(weights: Sequence[sp.Expr], target: sp.Expr, judge: Judge) -> list[int]:
+def _taken(weights: Sequence[sp.Expr], target: sp.Expr, case: Judge) -> list[int]:
     """The places of the greatest weights that reach the target, and of any that equal the last of them."""
     places = range(len(weights))
     if all(weight.is_Rational for weight in weights):
         ranked = sorted(places, key=list(map(to_fmpq, weights)).__getitem__, reverse=True)
     elif any(weight.free_symbols for weight in weights):
-        ranked = judge.ascending(places, weights.__getitem__)[::-1]
+        ranked = case.ascending(places, weights.__getitem__)[::-1]
     else:
         with working(100 + GUARD):
             enclosed = list(map(constant, weights))
             ranked = sorted(places, key=lambda place: enclosed[place].mid(), reverse=True)
         # The order needs a proof only where the list is cut.
-        cut = enclosed[ranked[first_reaching([weights[place] for place in ranked], target, judge)]]
-        close = judge.ascending((place for place in ranked if enclosed[place].overlaps(cut)), weights.__getitem__)
+        cut = enclosed[ranked[first_reaching([weights[place] for place in ranked], target, case)]]
+        close = case.ascending((place for place in ranked if enclosed[place].overlaps(cut)), weights.__getitem__)
         ranked = [place for place in ranked if enclosed[place] > cut] + close[::-1]
-    last = first_reaching([weights[place] for place in ranked], target, judge)
-    while last + 1 < len(ranked) and judge.order(weights[ranked[last + 1]], weights[ranked[last]]) == 0:
+    last = first_reaching([weights[place] for place in ranked], target, case)
+    while last + 1 < len(ranked) and case.order(weights[ranked[last + 1]], weights[ranked[last]]) == 0:
         last += 1
     return ranked[: last + 1]
 
 
-def heaviest_terms(marginal: Marginal, target: sp.Expr, judge: Judge) -> list[Stretch]:
-    """For mass functions given by formulas. Exact terms are slow, and only a tie needs them."""
+def heaviest_terms(marginal: Marginal, target: sp.Expr, case: Judge) -> list[Ends]:
+    """As `heaviest`, for mass functions given by formulas. Exact terms are slow, and only a tie needs them."""
     try:
-        return heaviest(_window(marginal, target, judge, exactly=False), target, judge)
-    except Tie:
-        return heaviest(_window(marginal, target, judge, exactly=True), target, judge)
+        return heaviest(_window(marginal, target, case, exactly=False), target, case)
+    except UnprovenTie:
+        return heaviest(_window(marginal, target, case, exactly=True), target, case)
 
 
-def _window(marginal: Marginal, target: sp.Expr, judge: Judge, exactly: bool) -> list[Atom]:
+def _window(marginal: Marginal, target: sp.Expr, case: Judge, exactly: bool) -> list[Atom]:
     """The terms between two quantiles so far out that the mass beyond is less than any term that is taken."""
     (x,), total = marginal.variables, marginal.total
     if sp.Tuple(total, target, *(piece.formula for piece in marginal.pieces)).free_symbols - {x}:
         raise Unsupported("the highest-density region has no formula in these symbols", "Give them values.")
     tail = _somewhat_below(1 - target / total)
     while True:
-        low, high = (judge.floor(at_level(marginal, level, judge)) for level in (tail, 1 - tail))
+        low, high = (case.floor(at_level(marginal, level, case)) for level in (tail, 1 - tail))
         limits.check("terms", int(high - low), "the number of values to compare")
         terms = {key[0]: weight for key, weight in marginal.atoms.items()}
         for piece in marginal.pieces:
             span, enclosed = piece.spans[0], balls.compiled(piece.formula, x)
             for k in map(sp.Integer, range(max(span.low, low), min(span.high, high) + 1)):
                 if exactly or not enclosed(int(k)).is_finite():
-                    term = height(Run(piece.formula, k, k, 0), x, k, judge)
+                    term = height(Run(piece.formula, k, k, 0), x, k, case)
                 else:
                     term = Implicit("a term", partial(_term, enclosed, int(k)))
                 terms[k] = terms[k] + term if k in terms else term
         rows = sorted(terms.items(), key=lambda row: row[0])
-        lightest = rows[_taken([weight for _, weight in rows], target, judge)[-1]][1]
-        if judge.order(lightest, tail * total) > 0:
+        lightest = rows[_taken([weight for _, weight in rows], target, case)[-1]][1]
+        if case.order(lightest, tail * total) > 0:
             return rows
         tail = _somewhat_below(lightest / total)
 

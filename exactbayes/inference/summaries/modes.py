@@ -1,4 +1,9 @@
-"""The values at which a density, a mass or a likelihood is greatest."""
+"""The values at which a density, a mass or a likelihood is greatest.
+
+Coordinates masses are compared directly, and a function of one variable by its `peaks`. One of several is profiled: it
+is maximized over one variable for all values of the others, and what is left is maximized in turn. A normal likelihood
+thus gives the mean first, and then the variance. Where that fails, two variables are searched to proven digits.
+"""
 
 from __future__ import annotations
 
@@ -17,18 +22,18 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import Judge, every_case, joined, provided
-from exactbayes.inference.summaries.curves import Run, smooth, trimmed, within
+from exactbayes.inference.summaries.curves import Run, smooth, trimmed
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
 
 Spans = dict[sp.Symbol, Span]
-Point = dict[sp.Symbol, sp.Expr]
+Coordinates = dict[sp.Symbol, sp.Expr]
 
 
 def modes(marginal: Marginal, facts: Facts) -> Result[tuple[sp.Basic, ...] | Span]:
     """Every maximizer on the closed support. A pole is one, and a point mass beats any density."""
     cases = []
-    for supposed, found in every_case(facts, lambda judge: _modes(marginal, judge)):
+    for supposed, found in every_case(facts, lambda case: _modes(marginal, case)):
         if not supposed:
             if isinstance(found, Exception):
                 raise found
@@ -37,75 +42,76 @@ def modes(marginal: Marginal, facts: Facts) -> Result[tuple[sp.Basic, ...] | Spa
             break
         cases.append((supposed, found[0]))
     else:
-        if (formula := joined(cases, facts)) is not None:
+        formula = joined(cases, facts)
+        if formula is not None:
             return Result((formula,), facts)
-    return provided(facts, lambda judge: _modes(marginal, judge))
+    return provided(facts, lambda case: _modes(marginal, case))
 
 
-def _modes(marginal: Marginal, judge: Judge) -> tuple[sp.Basic, ...] | Span:
+def _modes(marginal: Marginal, case: Judge) -> tuple[sp.Basic, ...] | Span:
     variables = marginal.variables
     atoms = {key: weight for key, weight in marginal.atoms.items() if weight is not sp.S.Zero}
     pieces = [piece for piece in marginal.pieces if piece.formula != 0]
     if any(map(_dimension, pieces)):
-        atoms = {key: weight for key, weight in atoms.items() if judge.has_sign(weight, POSITIVE)}
-    heaviest = _heaviest(atoms, judge)
+        atoms = {key: weight for key, weight in atoms.items() if case.has_sign(weight, POSITIVE)}
+    heaviest = _heaviest(atoms, case)
     fewest = 0 if atoms else min(map(_dimension, pieces), default=0)
     pieces = [piece for piece in pieces if _dimension(piece) == fewest]
     if not pieces:
         return tuple(key[0] if len(key) == 1 else sp.Tuple(*key) for key in heaviest)
     pieces += [Piece(atoms[key], tuple(Span(value, value, integer=True) for value in key)) for key in heaviest]
     if len(variables) == 1:
-        return places(_peaks(pieces, variables[0], judge), judge, integer=fewest == 0)
-    found = [pair for piece in pieces for pair in _piece_modes(piece, variables, judge)]
+        return places(_peaks(pieces, variables[0], case), case, integer=fewest == 0)
+    found = [pair for piece in pieces for pair in _piece_modes(piece, variables, case)]
     if len(pieces) > 1:
-        found = judge.greatest(found, lambda pair: pair[1])
-    return tuple(sp.Tuple(*key) for key in _in_order([key for key, _ in found], judge))
+        found = case.greatest(found, lambda pair: pair[1])
+    return tuple(sp.Tuple(*key) for key in _in_order([key for key, _ in found], case))
 
 
-def _peaks(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Run]:
-    pieces = smooth(pieces, x, judge)
+def _peaks(pieces: list[Piece], x: sp.Symbol, case: Judge) -> list[Run]:
+    pieces = smooth(pieces, x, case)
     try:
-        return peaks(pieces, x, judge, positive=True)
+        return peaks(pieces, x, case, positive=True)
     except Limit as refusal:
         if len(pieces) > 1:
             raise
-        return peaks([trimmed(pieces[0], x, refusal)[0]], x, judge, positive=True)
+        return peaks([trimmed(pieces[0], x, refusal)[0]], x, case, positive=True)
 
 
 def _dimension(piece: Piece) -> int:
     return sum(not span.integer and span.low != span.high for span in piece.spans)
 
 
-def _heaviest(atoms: dict[Key, sp.Expr], judge: Judge) -> list[Key]:
+def _heaviest(atoms: dict[Key, sp.Expr], case: Judge) -> list[Key]:
     if not all(weight.is_Rational for weight in atoms.values()):
-        return judge.greatest(atoms, atoms.__getitem__)
+        return case.greatest(atoms, atoms.__getitem__)
     weights = list(map(to_fmpq, atoms.values()))
     most = max(weights, default=0)
     return [key for key, weight in zip(atoms, weights, strict=True) if weight == most]
 
 
-def _in_order(keys: Sequence[Key], judge: Judge) -> list[Key]:
+def _in_order(keys: Sequence[Key], case: Judge) -> list[Key]:
     def order(one: Key, other: Key) -> int:
         pairs = ((a, b) for a, b in zip(one, other, strict=True) if a != b)
         a, b = next(pairs)
-        return 0 if isinstance(a, Label) else judge.order(a, b)
+        return 0 if isinstance(a, Label) else case.order(a, b)
 
     return sorted(dict.fromkeys(keys), key=cmp_to_key(order))
 
 
-def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -> list[tuple[Key, sp.Expr]]:
-    """Each with its height."""
+def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], case: Judge) -> list[tuple[Key, sp.Expr]]:
+    """The joint modes of one piece, each with its height."""
     spans = dict(zip(variables, piece.spans, strict=False))
     last = piece.remainder(variables)
     formula = piece.formula.xreplace(last)
     ends = sp.Tuple(*(end for span in spans.values() for end in (span.low, span.high)))
     numeric = not ends.free_symbols and formula.free_symbols == spans.keys() and _dimension(piece) == len(spans) == 2
     # Algebra finds nothing in a regression's many exponentials, and is slow to give up.
-    if numeric and _is_tangled(formula, *spans):
+    if numeric and _has_many_sums(formula, *spans):
         points, top = _searched(formula, spans)
     else:
         try:
-            points, top = _joint(formula, spans, judge)
+            points, top = _joint(formula, spans, case)
         except (Limit, Unsupported):
             if not numeric:
                 raise
@@ -113,12 +119,12 @@ def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], judge: Judge) -
     return [(tuple(x.xreplace(last).xreplace(point) for x in variables), top) for point in points]
 
 
-def _is_tangled(formula: sp.Expr, *variables: sp.Symbol) -> bool:
+def _has_many_sums(formula: sp.Expr, *variables: sp.Symbol) -> bool:
     sums = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(formula))
     return sum(base.is_Add and all(map(base.has, variables)) for base in sums) > 2
 
 
-def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Point], sp.Expr]:
+def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Coordinates], sp.Expr]:
     from exactbayes.calculus.numerics.charts import Range, unexpanded
     from exactbayes.calculus.numerics.maxima import maximizer
 
@@ -128,58 +134,59 @@ def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Point], sp.Expr]:
     return [point], unexpanded(formula).xreplace(point)
 
 
-def _joint(formula: sp.Expr, spans: Spans, judge: Judge) -> tuple[list[Point], sp.Expr]:
-    """Maximize over one variable for all values of the others, then maximize what that leaves."""
+def _joint(formula: sp.Expr, spans: Spans, case: Judge) -> tuple[list[Coordinates], sp.Expr]:
+    """The maximizers and the maximum, by profiling with the first variable for which that works."""
     if not spans:
         return [{}], formula
     ends = sp.Tuple(*(end for span in spans.values() for end in (span.low, span.high))).free_symbols
     failure = None
     for x in sorted((x for x in reversed(spans) if x not in ends), key=lambda x: spans[x].integer):
         try:
-            return _profiled(formula, x, spans, judge)
+            return _profiled(formula, x, spans, case)
         except Unsupported as refusal:
             failure = failure or refusal
     raise failure or Unsupported("the ranges of the variables depend on each other")
 
 
-def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, judge: Judge) -> tuple[list[Point], sp.Expr]:
+def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, case: Judge) -> tuple[list[Coordinates], sp.Expr]:
     others = {other: span for other, span in spans.items() if other != x}
 
-    def tops(inner: Judge, point: Point) -> tuple[list[Run], sp.Expr]:
+    def tops(inner: Judge, point: Coordinates) -> tuple[list[Run], sp.Expr]:
         piece = Piece(formula.xreplace(point), (spans[x].substituted(point),))
         best = _peaks([piece], x, inner)
         return best, summit(best[0], x, inner)
 
     if not others:
-        best, top = tops(judge, {})
-        return [{x: value} for value in _isolated(best, {}, judge)], top
-    facts = judge.facts
+        best, top = tops(case, {})
+        return [{x: value} for value in _isolated(best, {}, case)], top
+    facts = case.facts
     for other, span in others.items():
-        facts = facts if isinstance(span.low, Label) else within(span, other, facts)
+        if not isinstance(span.low, Label):
+            facts = facts.within(other, span)
     cases = []
     for supposed, result in every_case(facts, lambda inner: tops(inner, {})):
-        if all(judge.holds(condition) for condition in supposed if not condition.has(*others)):
+        if all(case.holds(condition) for condition in supposed if not condition.has(*others)):
             if isinstance(result, Exception):
                 raise result
             if infinite(result[1]):
                 raise Undefined("the density has no bound along a whole edge, so no single point is its mode")
             cases.append((sp.And(*(condition for condition in supposed if condition.has(*others))), *result))
     profile = chosen([(condition, tidy(value, facts)) for condition, _, value in cases])
-    points, top = _joint(profile, others, judge)
+    points, top = _joint(profile, others, case)
     found = []
     for point in points:
-        best = cases[0][1] if len(cases) == 1 else tops(judge, point)[0]
-        found += [{**point, x: value} for value in _isolated(best, point, judge)]
+        best = cases[0][1] if len(cases) == 1 else tops(case, point)[0]
+        found += [{**point, x: value} for value in _isolated(best, point, case)]
     return found, top
 
 
-def _isolated(best: Sequence[Run], point: Point, judge: Judge) -> tuple[sp.Expr, ...]:
+def _isolated(best: Sequence[Run], point: Coordinates, case: Judge) -> tuple[sp.Expr, ...]:
     def put(end: sp.Expr) -> sp.Expr:
         for x, value in point.items():
             end = at(end, x, value)
         return end
 
-    found = places([Run(run.formula, put(run.low), put(run.high), run.direction) for run in best], judge)
+    found = places([Run(run.formula, put(run.low), put(run.high), run.direction) for run in best], case)
     if isinstance(found, Span):
         raise Unsupported("the joint modes fill a whole line or region", "Ask for the mode of one variable.")
     return found

@@ -1,4 +1,8 @@
-"""The least value at which the distribution function reaches a level."""
+"""Quantiles: the least value at which the distribution function reaches a level.
+
+Point masses and pieces are put in ascending order, and their masses added until the level is reached. If that is in
+a piece, its `Cumulative` finds the point. With mass 1/4 at 0 and the rest uniform on (0, 3), the median is 1.
+"""
 
 from __future__ import annotations
 
@@ -28,12 +32,12 @@ Atom = tuple[sp.Expr, sp.Expr]
 
 
 def quantile(marginal: Marginal, level: sp.Expr, facts: Facts) -> Result[sp.Expr]:
-    """At level 0, the low end of the support."""
+    """The quantile; at level 0, the low end of the support."""
     ledger = Ledger(facts)
     ledger.use(check_level(level, facts))
     if level in (0, 1):
         ledger.use(keep_support(marginal, ledger.facts))
-    return ledger.result(ledger.use(by_cases(ledger.facts, lambda judge: at_level(marginal, level, judge))))
+    return ledger.result(ledger.use(by_cases(ledger.facts, lambda case: at_level(marginal, level, case))))
 
 
 def keep_support(marginal: Marginal, facts: Facts) -> Result[None]:
@@ -46,9 +50,9 @@ def keep_support(marginal: Marginal, facts: Facts) -> Result[None]:
 
 
 def check_level(level: sp.Expr, facts: Facts) -> Result[None]:
-    def check(judge: Judge) -> None:
+    def check(case: Judge) -> None:
         wanted = POSITIVE if level.free_symbols else POSITIVE | ZERO
-        if not (judge.has_sign(level, wanted) and judge.has_sign(1 - level, wanted)):
+        if not (case.has_sign(level, wanted) and case.has_sign(1 - level, wanted)):
             raise Undefined(
                 "a level is a probability, between 0 and 1",
                 Wording("Write it as 0.95 or 95%.", 'Write it as 0.95 or "95%".'),
@@ -57,80 +61,83 @@ def check_level(level: sp.Expr, facts: Facts) -> Result[None]:
     return provided(facts, check)
 
 
-def ascending_atoms(marginal: Marginal, judge: Judge) -> list[Atom]:
+def ascending_atoms(marginal: Marginal, case: Judge) -> list[Atom]:
     atoms = [(key[0], weight) for key, weight in marginal.atoms.items() if weight is not sp.S.Zero]
     if all(value.is_Rational for value, _ in atoms):
         return sorted(atoms, key=lambda atom: to_fmpq(atom[0]))
     if any(isinstance(value, Label) for value, _ in atoms):
         raise Undefined("labels have no order", "Give each a number with a look-up, such as {low: 1, high: 2}[x].")
-    return judge.ascending(atoms, lambda atom: atom[0])
+    return case.ascending(atoms, lambda atom: atom[0])
 
 
-def without_constant(marginal: Marginal, judge: Judge) -> Marginal:
-    """A lone piece sheds its constant factor, which may be long or hold symbols that the shape does not."""
+def without_constant(marginal: Marginal, case: Judge) -> Marginal:
+    """The marginal without a lone piece's constant factor, which may be long or hold other symbols."""
     if marginal.atoms or len(marginal.pieces) != 1:
         return marginal
     (x,), (piece,) = marginal.variables, marginal.pieces
     constant, shape = split(piece.formula, x)
-    if not judge.facts.positive(constant) or shape.has(*PIECEWISE):
+    if not case.facts.positive(constant) or shape.has(*PIECEWISE):
         return marginal
-    total = mass(shape, x, piece.spans[0], judge)
+    total = mass(shape, x, piece.spans[0], case)
     return replace(marginal, pieces=(Piece(shape, piece.spans),), total=total)
 
 
-def at_level(marginal: Marginal, level: sp.Expr, judge: Judge) -> sp.Expr:
+def at_level(marginal: Marginal, level: sp.Expr, case: Judge) -> sp.Expr:
     x = marginal.variables[0]
-    marginal = without_constant(marginal, judge)
-    atoms = ascending_atoms(marginal, judge)
-    pieces = smooth((piece for piece in marginal.pieces if piece.formula != 0), x, judge)
+    marginal = without_constant(marginal, case)
+    atoms = ascending_atoms(marginal, case)
+    pieces = smooth((piece for piece in marginal.pieces if piece.formula != 0), x, case)
     pieces = [piece for piece in pieces if piece.formula != 0]
     if not (atoms or pieces):
         raise Undefined("the data are impossible for these values of the symbols")
-    if level == sp.S.Half and not atoms and (middle := symmetry(pieces, x, judge)) is not None:
+    middle = _centre_of_symmetry(pieces, x, case) if level == sp.S.Half and not atoms else None
+    if middle is not None:
         return middle
-    parts = _interleaved(atoms, pieces, x, judge)
+    parts = _interleaved(atoms, pieces, x, case)
     if level in (0, 1):
         end = parts[-1 if level else 0]
-        return (end.span.high if level else end.span.low) if isinstance(end, Cumulative) else end[0]
+        if not isinstance(end, Cumulative):
+            return end[0]
+        return end.span.high if level else end.span.low
     weights = [part.whole if isinstance(part, Cumulative) else part[1] for part in parts[:-1]]
     target = level * marginal.total
-    place = first_reaching([*weights, marginal.total], target, judge)
+    place = first_reaching([*weights, marginal.total], target, case)
     part = parts[place]
     if not isinstance(part, Cumulative):
         return part[0]
     amount = target - total_of(weights[:place])
-    if place < len(weights) and not amount.free_symbols and judge.sign(weights[place] - amount) == 0:
+    if place < len(weights) and not amount.free_symbols and case.sign(weights[place] - amount) == 0:
         return part.span.high
     return part.reaching(amount, f"the quantile of {x.name} at {level}")
 
 
-def symmetry(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> sp.Expr | None:
+def _centre_of_symmetry(pieces: list[Piece], x: sp.Symbol, case: Judge) -> sp.Expr | None:
     """The centre of a symmetric density that has no gap."""
     spans = [piece.spans[0] for piece in pieces]
     if any(span.integer for span in spans) or any(one.high != other.low for one, other in pairwise(spans)):
         return None
     turns = [span.low for span in spans[1:]]
     if infinite(spans[0].low) and infinite(spans[-1].high) and not turns and not pieces[0].formula.has(sp.Integral):
-        trial = Judge(judge.facts)
+        trial = Judge(case.facts)
         with suppress(Limit, Unsupported):
             turns = [run.low for run in runs(pieces[0], x, trial, positive=True)[1:]]
-    return centre(pieces, x, judge, turns)
+    return centre(pieces, x, case, turns)
 
 
-def _interleaved(atoms: list[Atom], pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Atom | Cumulative]:
+def _interleaved(atoms: list[Atom], pieces: list[Piece], x: sp.Symbol, case: Judge) -> list[Atom | Cumulative]:
     """The atoms and the pieces in ascending order, with each piece cut at the atoms inside it."""
-    if any(judge.order(one.spans[0].high, other.spans[0].low) > 0 for one, other in pairwise(pieces)):
+    if any(case.order(one.spans[0].high, other.spans[0].low) > 0 for one, other in pairwise(pieces)):
         raise Unsupported("the distribution has a density between its infinitely many point masses")
     parts: list[Atom | Cumulative] = []
     waiting = atoms[::-1]
     for piece in pieces:
         span = piece.spans[0]
-        while waiting and judge.order(waiting[-1][0], span.high) < 0:
+        while waiting and case.order(waiting[-1][0], span.high) < 0:
             value = waiting[-1][0]
-            if judge.order(value, span.low) > 0:
-                below = floor_of(value, judge.facts) if span.integer else value
-                parts.append(Cumulative(piece.formula, x, replace(span, high=below), judge))
+            if case.order(value, span.low) > 0:
+                below = floor_of(value, case.facts) if span.integer else value
+                parts.append(Cumulative(piece.formula, x, replace(span, high=below), case))
                 span = replace(span, low=below + int(span.integer))
             parts.append(waiting.pop())
-        parts.append(Cumulative(piece.formula, x, span, judge))
+        parts.append(Cumulative(piece.formula, x, span, case))
     return parts + waiting[::-1]
