@@ -5,7 +5,6 @@ solving the problem for n = 1, 2, ...
 """
 
 from __future__ import annotations
-from exactbayes.model.laws import Urn
 
 from dataclasses import dataclass, replace
 
@@ -26,7 +25,7 @@ from exactbayes.inference.summaries.case_splits import Judge
 from exactbayes.inference.summaries.equations import is_met, never_met, one_range, with_results
 from exactbayes.model.answers import Answer, Distribution, Record, Value, Values, listing
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Grid, nested
+from exactbayes.model.laws import Grid, Urn, nested
 from exactbayes.model.questions import Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
 
