@@ -7,6 +7,7 @@ So Poisson(2) for k is e^(-2) 2^k/k! with k counted and k >= 0.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import sympy as sp
 
@@ -27,17 +28,17 @@ Normalizer = Callable[[Weight, Own], sp.Expr | None]
 """The integral of a weight over some variables, or None if it is infinite."""
 
 
+@dataclass
 class Densities:
     """With `tabular`, the variables are about to take plain values, so a table is one look-up instead of many pins.
 
     With `pointwise`, an observation may fix them, so the density at an end of its range matters.
     """
 
-    def __init__(self, own: Own, total: Normalizer, tabular: bool = False, pointwise: bool = False) -> None:
-        self.own = own
-        self.total = total
-        self.tabular = tabular
-        self.pointwise = pointwise
+    own: Own
+    total: Normalizer
+    tabular: bool = False
+    pointwise: bool = False
 
     def of_cases(self, cases: Cases) -> Weight:
         return Weight.sum(self.of(law) * (1 if holds is sp.true else Weight.of(1, holds)) for holds, law in cases)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from math import ceil, floor
 from typing import Any
 
 import sympy as sp
@@ -79,7 +80,8 @@ def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[R
     factors = sp.Mul.make_args(value)
     rational = [factor for factor in factors if is_native(factor, scope)]
     number = compiled(value if len(rational) == len(factors) else sp.Mul(*rational), scope)
-    if numbers := _constant_evaluator(region, factors, rational, conditions | deltas, scope):
+    numbers = _constant_evaluator(region, factors, rational, conditions | deltas, scope)
+    if numbers:
         factors = ()
         region = region._replace(order=0)
     rest = Weight.of(
@@ -92,7 +94,8 @@ def _term_evaluator(region: Region, value: sp.Expr, scope: Scope) -> Callable[[R
     def evaluate(row: Row) -> Entry:
         undecided = []
         for test in tests:
-            if (verdict := test(row)) is False:
+            verdict = test(row)
+            if verdict is False:
                 return 0
             if verdict is not True:
                 undecided.append(verdict)
@@ -210,7 +213,7 @@ def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
 def _grid(first: int | fmpq, last: int | fmpq, step: int | fmpq) -> list[Row]:
     if UNDEFINED in (first, last, step) or step == 0:
         return []
-    count = _floor_ratio(last - first, step) + 1
+    count = int((fmpq(last - first) / step).floor()) + 1
     if count > limits.current().cells // 2:
         raise NotFinite
     if type(first) is type(step) is int:
@@ -218,19 +221,11 @@ def _grid(first: int | fmpq, last: int | fmpq, step: int | fmpq) -> list[Row]:
     return [(reduced(first + k * step),) for k in range(count)]
 
 
-def _floor_ratio(top: int | fmpq, bottom: int | fmpq) -> int:
-    return int(top.numerator * bottom.denominator // (top.denominator * bottom.numerator))
-
-
 def _lattice(parents: Row, ends: Sequence[tuple[Function, Function]], most: int) -> list[Row]:
     rows: list[Row] = [()]
     for low, high in ends:
         spans = [(row, low(parents + row), high(parents + row)) for row in rows]
-        ranges = [
-            (row, range(-_floor_ratio(-first, 1), _floor_ratio(last, 1) + 1))
-            for row, first, last in spans
-            if UNDEFINED not in (first, last)
-        ]
+        ranges = [(row, range(ceil(a), floor(b) + 1)) for row, a, b in spans if UNDEFINED not in (a, b)]
         if sum(max(0, values.stop - values.start) for _, values in ranges) > most:
             raise NotFinite
         rows = [(*row, value) for row, values in ranges for value in values]

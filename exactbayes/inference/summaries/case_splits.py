@@ -9,6 +9,7 @@ first, with its suppositions as provisos.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cmp_to_key
 from itertools import pairwise
 from typing import TypeVar
@@ -20,7 +21,7 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole
 from exactbayes.calculus.algebra.precision import working
 from exactbayes.calculus.algebra.rational_functions import reduced
-from exactbayes.calculus.algebra.spans import infinite
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS
@@ -137,6 +138,19 @@ class Judge:
         """In ascending order, with one of any that are equal."""
         ordered = self.ascending(values)
         return (*ordered[:1], *(value for before, value in pairwise(ordered) if self.order(before, value)))
+
+    def union(self, spans: Iterable[Span]) -> list[Span]:
+        """In ascending order, with those that overlap or touch made one."""
+        found: list[Span] = []
+        for span in self.ascending(sorted(spans, key=lambda span: span.low_open), lambda span: span.low):
+            distance = self.order(span.low, found[-1].high + int(span.integer)) if found else 1
+            if distance > 0 or (distance == 0 and found[-1].high_open and span.low_open):
+                found.append(span)
+                continue
+            further = self.order(span.high, found[-1].high)
+            if further > 0 or (further == 0 and not span.high_open):
+                found[-1] = replace(found[-1], high=span.high, high_open=span.high_open)
+        return found
 
     def greatest(self, items: Iterable[T], key: Callable[[T], sp.Expr]) -> list[T]:
         """Every item at which the key is greatest."""

@@ -7,7 +7,6 @@ cut at 1/2. A whole symbol is searched upwards, in strides over which ball arith
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import pairwise
 
 import sympy as sp
@@ -105,18 +104,12 @@ def one_range(spans: list[Span], symbol: sp.Symbol, case: Judge) -> tuple[sp.Exp
     """Their union, which must have no gap. One value or none comes as a list."""
     if not spans:
         return ()
-    union, *later = case.ascending(sorted(spans, key=lambda span: span.low_open), lambda span: span.low)
-    for span in later:
-        distance = case.order(span.low, union.high + int(span.integer))
-        if distance > 0 or (distance == 0 and union.high_open and span.low_open):
-            raise SeveralRanges(
-                f"the values of {symbol} that meet this are not one range",
-                f"Solve it with `=` to find where they start and stop, and narrow {symbol} with `assume` to get one "
-                "range.",
-            )
-        further = case.order(span.high, union.high)
-        if further >= 0:
-            union = replace(union, high=span.high, high_open=span.high_open and (further > 0 or union.high_open))
+    union, *others = case.union(spans)
+    if others:
+        raise SeveralRanges(
+            f"the values of {symbol} that meet this are not one range",
+            f"Solve it with `=` to find where they start and stop, and narrow {symbol} with `assume` to get one range.",
+        )
     return (union.low,) if union.low == union.high else union
 
 

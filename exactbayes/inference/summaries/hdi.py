@@ -18,7 +18,7 @@ from flint import arb
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ZERO, working
 from exactbayes.calculus.algebra.rational_functions import line
-from exactbayes.calculus.algebra.spans import between, infinite
+from exactbayes.calculus.algebra.spans import Span, between, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.numerics.crossings import crossing
 from exactbayes.calculus.numerics.programs import constant
@@ -76,13 +76,7 @@ def _region(marginal: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
 
 
 def _joined(stretches: Sequence[Ends], case: Judge) -> list[Ends]:
-    found: list[Ends] = []
-    for low, high in case.ascending(stretches, lambda stretch: stretch[0]):
-        if found and case.order(low, found[-1][1]) <= 0:
-            found[-1] = (found[-1][0], high if case.order(high, found[-1][1]) > 0 else found[-1][1])
-        else:
-            found.append((low, high))
-    return found
+    return [(span.low, span.high) for span in case.union(Span(*ends) for ends in stretches)]
 
 
 def _densest(slab: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
@@ -106,7 +100,8 @@ def _densest(slab: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
     if shape in ([-1], [1]):
         return [(low, point(level))] if shape == [-1] else [(point(1 - level), high)]
     turns = [run.low for run, _ in every[1:]]
-    if shape in ([1, -1], [-1, 1]) and (middle := centre(slab.pieces, x, case, turns)) is not None:
+    middle = centre(slab.pieces, x, case, turns) if shape in ([1, -1], [-1, 1]) else None
+    if middle is not None:
         inner = point((1 + level) / 2 if shape[0] > 0 else 1 - level / 2)
         return [(2 * middle - inner, inner)] if shape[0] > 0 else [(low, 2 * middle - inner), (inner, high)]
     if all(run.direction == 0 for run, _ in every):

@@ -178,9 +178,7 @@ def places(best: Sequence[Run], case: Judge, integer: bool = False) -> tuple[sp.
         return tuple(low + step for low, high in spots for step in range(high - low + 1))
     if all(low == high for low, high in spots):
         return tuple(low for low, _ in spots)
-    low, high = spots[0]
-    for start, stop in spots[1:]:
-        if case.order(start, high + int(integer)) > 0:
-            raise Unsupported("the best values fill more than one separate stretch", "Narrow the range to one of them.")
-        high = stop if case.order(stop, high) > 0 else high
-    return Span(low, high, integer)
+    stretch, *others = case.union(Span(low, high, integer) for low, high in spots)
+    if others:
+        raise Unsupported("the best values fill more than one separate stretch", "Narrow the range to one of them.")
+    return stretch
