@@ -146,10 +146,10 @@ class FormulaMatcher:
         )
 
     def _identity(self, claimed: sp.Expr, expected: sp.Expr) -> Fit:
-        from exactbayes.inference import events  # most answers hold no open probabilities
+        from exactbayes.inference.events.identities import identity  # most answers hold no open probabilities
 
         try:
-            found = events.identity(self.find.model, self.find.observations, expected, claimed)
+            found = identity(self.find.model, self.find.observations, expected, claimed)
         except Undefined:
             return Fit(Grade.WRONG, reason="it divides by zero, or is given what cannot happen")
         if example := found.counterexample:

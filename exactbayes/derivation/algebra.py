@@ -1,4 +1,9 @@
-"""The shortest way from given probabilities to another, by the rules of a first course."""
+"""The shortest way from the recorded statements to a probability, by the rules of a first course.
+
+The rules are applied backwards from the target, a level at a time, until it rests on what is given; of the ways found,
+the one that needs the fewest other probabilities is written out. From P(A), P(B) and P(A or B), the way to P(A | B) is
+the addition rule and then the definition. The caller shows it only if it ends in the engine's value.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.model import Structure, Tie
 from exactbayes.model.questions import Query
 
-_MOST_GOALS = 400
+_MOST_RULE_GOALS = 400
 Goal = tuple[int, int]
 """The masks of an event within a condition, and of the condition."""
 Way = tuple[str, sp.Expr]
@@ -25,7 +30,7 @@ Way = tuple[str, sp.Expr]
 
 
 def chance(event: Boolean, condition: Boolean = sp.true) -> Query:
-    return Query(Ask.PROBABILITY, [event], held=[condition] * (condition is not sp.true))
+    return Query(Ask.PROBABILITY, [event], held=() if condition is sp.true else (condition,))
 
 
 def _split(query: Query) -> tuple[Boolean, Boolean]:
@@ -36,7 +41,7 @@ def _opposite(event: Boolean) -> Boolean:
     return sp.to_nnf(~event, simplify=False)
 
 
-class Algebra:
+class RuleSearch:
     def __init__(self, situation: Situation, statements: Statements) -> None:
         self.situation, self.statements = situation, statements
         self.worlds = statements.worlds(statements.events)
@@ -45,17 +50,18 @@ class Algebra:
         """Each probability that is given or has been shown, as it was written."""
         for given in self.givens:
             self.known[self.goal(chance(given.event, given.cell))] = chance(given.event, given.cell), given.value
+        self.ways: dict[Goal, tuple[Query, list[Way]]] = {}
+        """Each probability that has been sought, as it was written, and the rules that apply to it."""
         for query, value in situation.memory.values.items():
-            if self._is_chance(query):
+            # A value in the letters of a Venn diagram is not known.
+            if self._is_chance(query) and value.free_symbols <= set(situation.model.symbols):
                 self.known.setdefault(self.goal(query), (query, value))
 
     def _is_chance(self, query: sp.Basic) -> bool:
         if not (isinstance(query, Query) and query.ask is Ask.PROBABILITY and len(query.subjects) == 1):
             return False
-        parts = (*query.subjects, *query.held)
-        return all(part.is_Boolean or part.is_Relational for part in parts) and query.free_symbols <= set(
-            self.worlds.symbols
-        )
+        are_events = all(part.is_Boolean or part.is_Relational for part in (*query.subjects, *query.held))
+        return are_events and query.free_symbols <= set(self.worlds.symbols)
 
     def goal(self, query: Query) -> Goal:
         event, condition = map(self.worlds.mask, _split(query))
@@ -63,33 +69,29 @@ class Algebra:
 
     def steps(self, target: Query) -> list[Chain] | None:
         """One chain for each probability on the way, the target's last. None if the rules do not reach it."""
-        if found := self.known.get(self.goal(target)):
-            return [
-                Chain(target, [Line(found[1], "given" if found[0] not in self.situation.memory.values else "above")])
-            ]
-        ways: dict[Goal, tuple[Query, list[Way]]] = {}
+        if self.goal(target) in self.known:
+            written, value = self.known[self.goal(target)]
+            return [Chain(target, [Line(value, "above" if written in self.situation.memory.values else "given")])]
         level = [target]
-        while level and len(ways) < _MOST_GOALS:
-            fresh = {
-                goal: query
-                for query in reversed(level)
-                if (goal := self.goal(query)) not in ways and goal not in self.known
-            }
-            ways |= {goal: (query, list(self._ways(*_split(query)))) for goal, query in reversed(fresh.items())}
-            if self.goal(target) in (best := self._cheapest(ways)):
-                chains: list[Chain] = []
-                self._write(self.goal(target), ways, best, chains)
-                return chains
-            level = [part for goal in fresh for _, way in ways[goal][1] for part in sorted(way.atoms(Query), key=str)]
+        while level and len(self.ways) < _MOST_RULE_GOALS:
+            goals = {self.goal(query): query for query in reversed(level)}
+            new = [goal for goal in goals if goal not in self.ways and goal not in self.known]
+            self.ways |= {goal: (goals[goal], list(self._ways(*_split(goals[goal])))) for goal in reversed(new)}
+            best = self._cheapest()
+            if self.goal(target) in best:
+                return list(self._chains(self.goal(target), best))
+            level = [
+                part for goal in new for _, way in self.ways[goal][1] for part in sorted(way.atoms(Query), key=str)
+            ]
         return None
 
-    def _cheapest(self, ways: dict[Goal, tuple[Query, list[Way]]]) -> dict[Goal, tuple[sp.Expr, Way]]:
+    def _cheapest(self) -> dict[Goal, tuple[sp.Expr, Way]]:
         """The value of each goal that can be reached, and the way to it that needs the fewest others."""
         needs: dict[Goal, frozenset[Goal]] = dict.fromkeys(self.known, frozenset())
         values = {goal: value for goal, (_, value) in self.known.items()}
         options = [
             (goal, way, {q: self.goal(q) for q in way[1].atoms(Query)})
-            for goal, (_, own) in ways.items()
+            for goal, (_, own) in self.ways.items()
             for way in own
         ]
         best: dict[Goal, tuple[sp.Expr, Way]] = {}
@@ -107,26 +109,20 @@ class Algebra:
                 best[goal] = values[goal], way
         return best
 
-    def _write(
-        self,
-        goal: Goal,
-        ways: dict[Goal, tuple[Query, list[Way]]],
-        best: dict[Goal, tuple[sp.Expr, Way]],
-        chains: list[Chain],
-    ) -> None:
+    def _chains(self, goal: Goal, best: dict[Goal, tuple[sp.Expr, Way]]) -> Iterator[Chain]:
+        """Those to all that the goal needs and is not yet known, and then its own."""
         if goal in self.known:
             return
         value, (reason, way) = best[goal]
-        parts = [part for part in sp.preorder_traversal(way) if isinstance(part, Query)]
-        for part in parts:
-            self._write(self.goal(part), ways, best, chains)
-        symbols, numbers = (
-            {part: make(self.known[self.goal(part)]) for part in parts}
-            for make in (lambda x: x[0], lambda x: Typed(x[1]))
-        )
-        self.known[goal] = ways[goal][0], value
+        symbols, numbers = {}, {}
+        for part in sp.preorder_traversal(way):
+            if isinstance(part, Query):
+                yield from self._chains(self.goal(part), best)
+                symbols[part], number = self.known[self.goal(part)]
+                numbers[part] = Typed(number)
+        self.known[goal] = self.ways[goal][0], value
         lines = [Line(way.xreplace(symbols), reason), Line(way.xreplace(numbers), "substitute"), Line(Typed(value))]
-        chains.append(Chain(ways[goal][0], lines))
+        yield Chain(self.ways[goal][0], lines)
 
     def _ways(self, event: Boolean, condition: Boolean) -> Iterator[Way]:
         mask = self.worlds.mask
@@ -139,7 +135,10 @@ class Algebra:
         opposite = chance(_opposite(event), condition)
         if self.goal(opposite) in self.known:
             yield "complement", Plus(sp.S.One, Minus(opposite))
-        yield from self._unconditional(event) if condition is sp.true else self._conditional(event, condition)
+        if condition is sp.true:
+            yield from self._unconditional(event)
+        else:
+            yield from self._conditional(event, condition)
         yield "complement", Plus(sp.S.One, Minus(opposite))
 
     def _conditional(self, event: Boolean, condition: Boolean) -> Iterator[Way]:
@@ -153,55 +152,51 @@ class Algebra:
     def _unconditional(self, event: Boolean) -> Iterator[Way]:
         mask, whole = self.worlds.mask, self.worlds.mask(event)
         cells = [given.event for given in self.givens if given.cell is sp.true and not mask(given.event) & ~whole]
-        if (
-            len(cells) > 1
-            and sum(map(mask, cells)) == whole
-            and sum(mask(x).bit_count() for x in cells) == whole.bit_count()
-        ):
+        sizes = sum(mask(cell).bit_count() for cell in cells)
+        if len(cells) > 1 and sum(map(mask, cells)) == whole and sizes == whole.bit_count():
             yield "disjoint cases", Plus(*map(chance, cells))
         if isinstance(event, sp.Or) and len(event.args) <= 3:
-            groups = [group for n in (1, 2, 3) for group in combinations(event.args, n)]
-            terms = [
-                (chance(sp.And(*g)), len(g) % 2)
-                for g in groups
-                if mask(sp.And(*g)) and not self._are_disjoint(sp.And(*g))
-            ]
-            reason = (
-                "disjoint events"
-                if len(terms) == len(event.args)
-                else "addition rule"
-                if len(groups) == 3
-                else "inclusion-exclusion"
-            )
-            yield reason, Plus(*(term if is_odd else Minus(term) for term, is_odd in terms))
-        for one in event.args if isinstance(event, sp.And) else ():
-            rest = sp.And(*(other for other in event.args if other is not one))
-            if self._are_independent(one, rest):
-                yield "independence", Times(chance(one), chance(rest))
-            for first, second in ((one, rest), (rest, one)):
-                if {self.goal(chance(x, second)) for x in (first, _opposite(first))} & self.known.keys():
-                    yield "multiplication rule", Times(chance(first, second), chance(second))
-            yield "split into two cases", Plus(chance(rest), Minus(chance(rest & _opposite(one))))
-            yield "addition rule", Plus(chance(one), chance(rest), Minus(chance(one | rest)))
+            yield self._of_union(event.args)
+        if isinstance(event, sp.And):
+            for one in event.args:
+                yield from self._of_both(one, sp.And(*(other for other in event.args if other is not one)))
         for block in dict.fromkeys(self.statements.blocks.values()):
             if event.free_symbols.isdisjoint(block.symbols):
-                cases = [
-                    self.situation.graph.outcome(block.symbols, map(sp.Integer, state))
-                    for state in sorted(block.states, reverse=True)
-                ]
-                if all(self.goal(chance(event, case)) in self.known for case in cases):
-                    yield "law of total probability", Plus(*(Times(chance(event, x), chance(x)) for x in cases))
-                yield "disjoint cases", Plus(*(chance(event & case) for case in cases))
-                other = cases[0]
-                if self._are_independent(event, other):
-                    yield "independence", Over(chance(event & other), chance(other))
-                    yield (
-                        "addition rule, independence",
-                        Over(Plus(chance(event | other), Minus(chance(other))), Plus(sp.S.One, Minus(chance(other)))),
-                    )
-                if self.goal(chance(other, event)) in self.known:
-                    yield "multiplication rule", Over(chance(event & other), chance(other, event))
-                yield "addition rule", Plus(chance(event | other), chance(event & other), Minus(chance(other)))
+                states = sorted(block.states, reverse=True)
+                cases = [self.situation.graph.outcome(block.symbols, map(sp.Integer, state)) for state in states]
+                yield from self._through_cases(event, cases)
+
+    def _of_union(self, events: tuple[Boolean, ...]) -> Way:
+        terms = []
+        for size in range(1, len(events) + 1):
+            for both in (sp.And(*group) for group in combinations(events, size)):
+                if self.worlds.mask(both) and not self._are_disjoint(both):
+                    terms.append(chance(both) if size % 2 else Minus(chance(both)))
+        if len(terms) == len(events):
+            return "disjoint events", Plus(*terms)
+        return "addition rule" if len(events) == 2 else "inclusion-exclusion", Plus(*terms)
+
+    def _of_both(self, one: Boolean, rest: Boolean) -> Iterator[Way]:
+        if self._are_independent(one, rest):
+            yield "independence", Times(chance(one), chance(rest))
+        for first, second in ((one, rest), (rest, one)):
+            if any(self.goal(chance(x, second)) in self.known for x in (first, _opposite(first))):
+                yield "multiplication rule", Times(chance(first, second), chance(second))
+        yield "split into two cases", Plus(chance(rest), Minus(chance(rest & _opposite(one))))
+        yield "addition rule", Plus(chance(one), chance(rest), Minus(chance(one | rest)))
+
+    def _through_cases(self, event: Boolean, cases: list[Boolean]) -> Iterator[Way]:
+        """By way of other events, of which exactly one happens."""
+        if all(self.goal(chance(event, case)) in self.known for case in cases):
+            yield "law of total probability", Plus(*(Times(chance(event, x), chance(x)) for x in cases))
+        yield "disjoint cases", Plus(*(chance(event & case) for case in cases))
+        other, both, either = chance(cases[0]), chance(event & cases[0]), chance(event | cases[0])
+        if self._are_independent(event, cases[0]):
+            yield "independence", Over(both, other)
+            yield "addition rule, independence", Over(Plus(either, Minus(other)), Plus(sp.S.One, Minus(other)))
+        if self.goal(chance(cases[0], event)) in self.known:
+            yield "multiplication rule", Over(both, chance(cases[0], event))
+        yield "addition rule", Plus(either, both, Minus(other))
 
     def _ties(self, tie: Tie) -> list[Structure]:
         return [

@@ -1,144 +1,295 @@
-"""An event problem by the regions of its Venn diagram, with a letter for each that the statements leave free."""
+"""Solved statements about events, shown as the regions of a Venn diagram.
+
+The engine's unknowns are the chances of whatever the statements mention. Here its solution is written in a reader's
+letters, one for each region that stays free, and so is every constraint that remains. With P(A) = 0.5, P(B) = 0.4 and
+P(A and B) >= 0.3, the regions are t, 0.5 - t, 0.4 - t and t + 0.1, where 0.3 <= t <= 0.4.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.derivation.replay import NotRecorded
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.derivation.situation import Situation
-from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Work, listed
-from exactbayes.derivation.written import Over, Plus, Typed, meaning
-from exactbayes.errors import ExactBayesError
-from exactbayes.inference.events.constraints import Given, Statements
-from exactbayes.model.asks import Ask
-from exactbayes.model.model import Condition, Structure, Tie
-from exactbayes.model.questions import Query
+from exactbayes.derivation.work import Chain, Line, Note, Tabulation, Word, Work, listed
+from exactbayes.derivation.written import Over, Plus, Slot, Typed
+from exactbayes.inference.events.chance_systems import Constraint, Sense
+from exactbayes.inference.events.convex_pieces import ConvexPiece, open_part
+from exactbayes.inference.events.event_records import EventRecord, OpenEvents
+from exactbayes.inference.events.probability_polynomials import normal, public, sign
+from exactbayes.inference.events.splitting import SolvedSystem
 
-_MOST_REGIONS = 8
-_MOST_FREE = 3
+_MOST_DRAWN_REGIONS = 8
+_LETTERS = "tuvwxyz"
+_MOST_LETTERS = 3
 
 
-class Regions:
-    def __init__(self, situation: Situation, statements: Statements) -> None:
-        self.situation, self.statements = situation.after(()), statements
-        self.worlds = statements.worlds(statements.events)
-        cells = self.worlds.cells(self.worlds.symbols)
-        self.events = {
-            cells[state]: situation.graph.outcome(self.worlds.symbols, map(sp.Integer, state))
+def diagram_of(situation: Situation, record: EventRecord) -> VennDiagram | None:
+    """That of the first round which left no linear equation to solve. None if it is too large to draw."""
+    solved, diagram = record.solved, None
+    if solved is None or not 1 < solved.system.worlds.everything.bit_count() <= _MOST_DRAWN_REGIONS:
+        return None
+    for linear_part in solved.rounds:
+        diagram = VennDiagram(situation, record, solved, linear_part)
+        if not any(isinstance(one, sp.Eq) and diagram.is_linear(one) for one in diagram.stated):
+            break
+    return diagram if diagram and len(diagram.letters) <= _MOST_LETTERS else None
+
+
+def described(record: EventRecord) -> Iterator[Note]:
+    """What the engine did, in place of a diagram."""
+    if record.solved is None or not record.solved.system.worlds.symbols:
+        return
+    system, pieces = record.solved.system, record.solved.pieces
+    senses = [one.sense for one in system.constraints if not one.is_implicit]
+    equations = senses.count(Sense.ZERO)
+    counts = _counted(equations, "equation", "equations")
+    if equations < len(senses):
+        counts += " and " + _counted(len(senses) - equations, "inequality", "inequalities")
+    if system.worlds.independent:
+        unknowns = f"the {len(system.worlds.symbols)} independent events"
+    else:
+        unknowns = f"the {system.worlds.everything.bit_count()} regions of a Venn diagram"
+    sentences = [f"The statements come to {counts} in the probabilities of {unknowns}."]
+    if equations:
+        sentences.append("The linear equations are solved by elimination, and put into the rest.")
+    if len(pieces) > 1:
+        sentences.append(f"The solutions fall into {len(pieces)} cases.")
+    if isinstance(record, OpenEvents) and record.methods:
+        sentences.append(f"The values that the question can have are found {', and '.join(record.methods)}.")
+    yield Note(" ".join(sentences), *_left_out(record, system.worlds.symbols), title="Regions")
+
+
+class VennDiagram:
+    """One round's solution of the linear equations, and all that it leaves of the constraints."""
+
+    def __init__(self, situation: Situation, record: EventRecord, solved: SolvedSystem, linear: ConvexPiece) -> None:
+        self._situation, self._record, self._solved = situation, record, solved
+        self._pins, self._facts = dict(linear.system.pins), linear.system.facts
+        self.worlds = worlds = solved.system.worlds
+        cells = worlds.cells(worlds.symbols)
+        self._regions = {
+            cells[state]: situation.graph.outcome(worlds.symbols, map(sp.Integer, state))
             for state in sorted(cells, reverse=True)
         }
-        self.free: list[sp.Symbol] = []
-        self.equations: list[sp.Expr] = []
-        """What the nonlinear statements say is 0, in the free letters."""
-        self.chances = self._solved() if len(self.events) <= _MOST_REGIONS else None
+        # Independent events are known by their own chances, and others by those of the regions.
+        masks = [worlds.mask(sp.Eq(x, 1)) for x in worlds.symbols] if worlds.independent else list(self._regions)
+        self._chances = dict(zip(masks, linear.chances(masks), strict=True))
+        self.letters: dict[sp.Symbol, int] = {}
+        """The mask whose probability each stands for."""
+        self._name_unknowns()
 
-    def _solved(self) -> dict[int, sp.Expr] | None:
-        try:
-            return {mask: self.situation.value(Ask.PROBABILITY, event) for mask, event in self.events.items()}
-        except (ExactBayesError, NotRecorded):
-            return self.lettered
+        nonnegative = list(self._chances.values())
+        if worlds.independent:
+            nonnegative += [1 - chance for chance in nonnegative]
+        self._floors = self._relations((Constraint(x, Sense.NONNEGATIVE) for x in nonnegative), self._facts)
+        implicit = [one for one in solved.system.constraints if one.is_implicit]
+        self._implicit = self._relations(implicit, self._facts.given(*self._floors))
+        stated = [one for one in solved.system.constraints if not one.is_implicit]
+        equations = [one for one in stated if one.sense is Sense.ZERO]
+        inequalities = [one for one in stated if one.sense is not Sense.ZERO]
+        # An equation keeps the roots at which a region would be negative, since ruling them out is a step of its own.
+        facts = self._facts.given(*self._implicit)
+        self.stated = self._relations(equations, facts) + self._relations(inequalities, facts.given(*self._floors))
+        self._solutions = self._isolated_solutions()
 
-    @cached_property
-    def lettered(self) -> dict[int, sp.Expr] | None:
-        """From the statements that are linear equations in the regions, or become so as others are solved."""
-        unknowns = {mask: sp.Dummy() for mask in self.events}
-        backwards = list(unknowns.values())[::-1]  # so that the first regions are the free ones
-        solved, equations = {x: x for x in backwards}, []
+    # From the engine's unknowns to letters.
 
-        def chance(event: Boolean, condition: Boolean = sp.true) -> sp.Expr:
-            top, bottom = (
-                sp.Add(*(solved[x] for mask, x in unknowns.items() if mask & self.worlds.mask(inside)))
-                for inside in (event & condition, condition)
-            )
-            return top if condition is sp.true else top / bottom
+    def _name_unknowns(self) -> None:
+        """Trade each free unknown for the first region that depends on it, or else give it a letter of its own."""
+        for mask in self._chances:
+            chance = self._chances[mask]
+            for x in self.worlds.unknowns(chance):
+                slope = normal(chance.diff(x))
+                if sign(slope, self._facts):
+                    self._substitute(x, x + (self._new_letter(mask) - chance) / slope)
+                    break
+        for x in self.worlds.unknowns(sp.Tuple(*self._chances.values())):
+            self._substitute(x, self._new_letter(self.worlds.masks[x]))
 
-        while gaps := [gap for gap in self._gaps(chance) if _is_linear(gap, backwards)]:
-            equations += gaps
-            if not (solutions := sp.linsolve(equations, backwards)):
-                return None
-            solved = dict(zip(backwards, next(iter(solutions)), strict=True))
-        free = [x for x in unknowns.values() if solved[x] == x]
-        for _ in free:
-            self.free.append(self.situation.unused("tuvwxyz", *(letter.name for letter in self.free)))
-        letters = dict(zip(free, self.free, strict=True))
-        left = (gap.xreplace(letters) for gap in self._gaps(chance) if gap.has(*free)) if free else ()
-        self.equations = list(dict.fromkeys(_normalized(gap, self.free) for gap in left))
-        return {mask: solved[x].xreplace(letters) for mask, x in unknowns.items()} if len(free) <= _MOST_FREE else None
+    def _new_letter(self, mask: int) -> sp.Symbol:
+        letter = self._situation.unused(_LETTERS, *(known.name for known in self.letters))
+        self.letters[letter] = mask
+        return letter
 
-    def _gaps(self, chance: Callable[..., sp.Expr]) -> Iterator[sp.Expr]:
-        """What each statement says is 0, cleared of fractions."""
-        gaps = [chance(sp.true) - 1]
-        for item in self.statements.items:
-            if isinstance(item, Given):
-                gaps.append(chance(item.event & item.cell) - item.value * chance(item.cell))
-            elif isinstance(item, Condition) and isinstance(item.holds, sp.Eq):
-                queries = (query for query in item.holds.atoms(Query) if query.ask is Ask.PROBABILITY)
-                gaps.append(
-                    (item.holds.lhs - item.holds.rhs).xreplace({q: chance(*q.subjects, q.given) for q in queries})
-                )
-            elif isinstance(item, Structure) and not item.given:
-                for first, second in combinations(item.events, 2):
-                    gaps.append(
-                        chance(first & second) - chance(first) * chance(second) * int(item.tie is Tie.INDEPENDENT)
-                    )
-        return (sp.expand(gap.as_numer_denom()[0]) for gap in gaps if not gap.has(Query, sp.nan, sp.zoo))
+    def _substitute(self, x: sp.Symbol, value: sp.Expr) -> None:
+        self._chances.update({mask: normal(chance.xreplace({x: value})) for mask, chance in self._chances.items()})
 
-    def shown(self) -> Iterator[Work]:
-        if self.chances is None or not self.situation.memory.is_new("regions", self.statements.events):
-            return
-        opening = "The statements are equations for the probabilities of the regions of a Venn diagram. "
-        if self.lettered and self.equations:
-            yield Note(
-                opening, "Those that are linear give them in terms of ", *listed(self.free), ".", title="Regions"
-            )
-            yield from self._nonlinear(self.lettered, self.chances)
-        elif self.chances is self.lettered and self.free:
-            yield Note(
-                opening, "They leave ", *listed(self.free), " free, but no region can be negative.", title="Regions"
-            )
-            yield self._table(self.chances)
-        else:
-            yield Note(opening, "With the regions adding up to 1, they solve to these.", title="Regions")
-            yield self._table(self.chances)
+    def _in_letters(self, formula: sp.Expr) -> sp.Expr:
+        sums = {
+            x: sp.Add(*(chance for mask, chance in self._chances.items() if not mask & ~self.worlds.masks[x]))
+            for x in self.worlds.unknowns(formula)
+        }
+        return formula.xreplace({**self._pins, **sums})
 
-    def _nonlinear(self, lettered: dict[int, sp.Expr], chances: dict[int, sp.Expr]) -> Iterator[Work]:
-        yield self._table(lettered)
-        equations = listed(sp.Eq(Plus(*gap.as_ordered_terms()), 0, evaluate=False) for gap in self.equations)
-        yield Note("The other statements come to ", *equations, ", and no region can be negative.")
-        if chances is not lettered:
-            values = {lettered[mask]: chance for mask, chance in chances.items() if lettered[mask] in self.free}
-            solution = listed(sp.Eq(x, Typed(value), evaluate=False) for x, value in values.items())
-            yield Note("The only solution that the statements allow is ", *solution, ".")
+    def _relations(self, constraints: Iterable[Constraint], facts: Facts) -> list[Relational]:
+        """Those that still hold a letter, as one would write them. Any on symbols alone are the answer's provisos."""
+        found = []
+        for constraint in constraints:
+            value = open_part(replace(constraint, polynomial=self._in_letters(constraint.polynomial)), facts)
+            if value.free_symbols.isdisjoint(self.letters):
+                continue
+            kind = constraint.sense.value
+            if kind is sp.Ne and facts.nonnegative(value):
+                kind = sp.Gt
+            polynomial = value.as_poly(*self.letters)
+            lead = polynomial.LC()
+            side = sign(lead, facts)
+            if side and polynomial.is_linear:
+                right = normal(-polynomial.coeff_monomial(1) / lead)
+                left = sp.Add(*(normal(polynomial.coeff_monomial(x) / lead) * x for x in self.letters))
+            else:
+                left, right = (side or 1) * polynomial.as_expr().as_content_primitive()[1], sp.S.Zero
+            relation = kind(right, left, evaluate=False).reversed if side == -1 else kind(left, right, evaluate=False)
+            found.append(relation)
+        return list(dict.fromkeys(found))
 
-    def _table(self, chances: dict[int, sp.Expr]) -> Tabulation:
-        rows = [[self.events[mask], Typed(chance)] for mask, chance in chances.items()]
-        return Tabulation([("Region", ""), ("Probability", "")], rows, ["Total", sp.S.One])
+    def is_linear(self, relation: Relational) -> bool:
+        return bool(relation.lhs.as_poly(*self.letters).is_linear)
+
+    def _isolated_solutions(self) -> list[dict[sp.Symbol, sp.Expr]]:
+        """For each of the engine's pieces, the values of the letters that all of them fix."""
+        pieces = self._solved.pieces
+        if any(piece.curved or dict(piece.system.pins) != self._pins for piece in pieces):
+            return []
+        each = [dict(zip(self.letters, piece.chances(list(self.letters.values())), strict=True)) for piece in pieces]
+        fixed = [x for x in self.letters if not any(self.worlds.unknowns(values[x]) for values in each)]
+        points = sorted({tuple(values[x] for x in fixed) for values in each}, key=sp.default_sort_key)
+        return [dict(zip(fixed, point, strict=True)) for point in points if point]
+
+    # Questions.
+
+    def _value(self, formula: sp.Expr) -> sp.Expr:
+        """A formula in the engine's unknowns, in the letters that the statements leave free."""
+        value = self._in_letters(formula)
+        if len(self._solutions) == 1:
+            value = normal(value.xreplace(self._solutions[0]))
+        return value
+
+    def _simplified(self, formula: sp.Expr) -> Line:
+        return Line(Typed(self._situation.tidy(public(normal(self._value(formula))))), "simplify")
+
+    def formula_chain(self, left: sp.Expr, formula: sp.Expr) -> Chain:
+        """A question that the engine wrote as this formula in its unknowns."""
+        unknowns = enumerate(self.worlds.unknowns(formula))
+        slots = {x: Slot(f"q{place}", public(normal(self._value(x)))) for place, x in unknowns}
+        return Chain(left, [Line(formula.xreplace(slots), "from the regions"), self._simplified(formula)])
 
     def chain(self, left: sp.Expr, event: Boolean, condition: Boolean) -> Chain | None:
-        if (chances := self.chances) is None:
+        """A probability as a sum of regions, or a ratio of two. None if the condition cannot happen."""
+
+        def terms(inside: Boolean) -> list[sp.Expr]:
+            return [self.worlds.chance(mask) for mask in self._regions if mask & self.worlds.mask(inside)]
+
+        above, below = terms(event & condition), terms(condition)
+        if normal(self._value(sp.Add(*below))) == 0:
             return None
+        top, bottom = (Plus(*(Typed(public(self._value(x))) for x in part)) for part in (above, below))
+        written = top if condition is sp.true else Over(top, bottom)
+        return Chain(left, [Line(written, "add up its regions"), self._simplified(sp.Add(*above) / sp.Add(*below))])
 
-        def total(inside: Boolean) -> sp.Expr:
-            return Plus(*(Typed(chance) for mask, chance in chances.items() if mask & self.worlds.mask(inside)))
+    # The page.
 
-        written = total(event) if condition is sp.true else Over(total(event & condition), total(condition))
-        value = self.situation.tidy(meaning(written))
-        if value.has(sp.nan, sp.zoo):
-            return None
-        return Chain(left, [Line(written, "add up its regions"), Line(Typed(value), "simplify")])
+    def shown(self, chains: Sequence[Chain]) -> Iterator[Work]:
+        """The table unless it is the last that was drawn, what limits the letters that these chains hold, and them."""
+        memory = self._situation.memory
+        key = ("regions", self.worlds.symbols, tuple(self._chances.values()), tuple(self.stated))
+        is_new = memory.is_new(*key)
+        if is_new:
+            # Its letters take the place of any earlier table's.
+            memory.shown -= {other for other in memory.shown if other[0] == "regions" and other != key}
+            yield from self._table()
+        is_open = self.is_open(chains)
+        binding = self._binding() if is_open or self._solutions else []
+        implicit = [one for one in self._implicit if one in binding and one not in self.stated]
+        if implicit:
+            yield Note("No condition or divisor can be 0, so ", *listed(map(self._written, implicit)), ".")
+        if self._solutions and (is_new or is_open):
+            yield self._solutions_note()
+        if is_open and not (self._solutions and len(self._solutions[0]) == len(self.letters)):
+            yield Note("In all, the table holds exactly when ", *listed(self._ranges(binding)), ".")
+        yield from chains
+
+    def is_open(self, chains: Sequence[Chain]) -> bool:
+        """Whether one of them ends in letters."""
+        return any(not chain.value.free_symbols.isdisjoint(self.letters) for chain in chains)
+
+    def _table(self) -> Iterator[Work]:
+        yield Note(*self._opening(), *_left_out(self._record, self.worlds.symbols), title="Regions")
+        if self._pins:
+            yield Note("They need ", *listed(_equations(self._pins)), ".")
+        chances = (public(self._in_letters(self.worlds.chance(mask))) for mask in self._regions)
+        rows = [[event, Typed(chance)] for event, chance in zip(self._regions.values(), chances, strict=True)]
+        yield Tabulation([("Region", ""), ("Probability", "")], rows, ["Total", sp.S.One])
+        if self.stated:
+            others = listed(map(self._written, self.stated))
+            yield Note("The other statements come to ", *others, ", and no region can be negative.")
+
+    def _opening(self) -> list[Word]:
+        if self.worlds.independent:
+            events = (self._situation.after(()).chance(sp.Eq(x, 1)) for x in self.worlds.symbols)
+            own = listed(_equations(dict(zip(events, self._chances.values(), strict=True))))
+            return ["The events are independent, so each region of a Venn diagram is a product, with ", *own, "."]
+        constraints = self._solved.system.constraints
+        has_inequalities = any(one.sense is not Sense.ZERO and not one.is_implicit for one in constraints)
+        kinds = "equations and inequalities" if has_inequalities else "equations"
+        opening = f"The statements are {kinds} for the probabilities of the regions of a Venn diagram. "
+        if not self.letters:
+            # A region or an inequality may have been squeezed to 0, which the equations alone do not show.
+            floors = " and none negative" if has_inequalities or 0 in self._chances.values() else ""
+            return [opening, f"With the regions adding up to 1{floors}, they solve to these."]
+        if any(isinstance(one, sp.Eq) for one in self.stated):
+            return [opening, "Those that are linear give them in terms of ", *listed(self.letters), "."]
+        if self.stated:
+            return [opening, "The equations leave ", *listed(self.letters), " free."]
+        return [opening, "They leave ", *listed(self.letters), " free, but no region can be negative."]
+
+    def _binding(self) -> list[Relational]:
+        """All the constraints, without those that the linear ones imply."""
+        relations = list(dict.fromkeys((*self._floors, *self._implicit, *self.stated)))
+        linear = self._facts.irredundant(filter(self.is_linear, relations))
+        facts = self._facts.given(*linear)
+        return [*linear, *(one for one in relations if not self.is_linear(one) and not facts.holds(one))]
+
+    def _ranges(self, relations: list[Relational]) -> list[Boolean]:
+        """The bounds on each letter together, and then the rest."""
+        ranges = (sp.And(*(self._written(one) for one in relations if one.lhs == x)) for x in self.letters)
+        others = (self._written(one) for one in relations if one.lhs not in self.letters)
+        return [*(one for one in ranges if one is not sp.true), *others]
+
+    def _written(self, relation: Relational) -> Relational:
+        left = relation.lhs
+        if not self.is_linear(relation):
+            left = Plus(*sorted(left.as_ordered_terms(), key=lambda term: -sp.total_degree(term, *self.letters)))
+        elif left not in self.letters:
+            left = Typed(left)
+        return relation.func(left, Typed(relation.rhs), evaluate=False)
+
+    def _solutions_note(self) -> Note:
+        first, *others = (listed(_equations(solution)) for solution in self._solutions)
+        if not others:
+            return Note("The only solution that the statements allow is ", *first, ".")
+        rest = (word for solution in others for word in (", or ", *solution))
+        return Note("The solutions that the statements allow are ", *first, *rest, ".")
 
 
-def _is_linear(gap: sp.Expr, unknowns: list[sp.Symbol]) -> bool:
-    return bool(gap.has(*unknowns) and (polynomial := gap.as_poly(*unknowns)) and polynomial.is_linear)
+def _equations(values: dict[sp.Expr, sp.Expr]) -> list[Relational]:
+    return [sp.Eq(x, Typed(public(value)), evaluate=False) for x, value in values.items()]
 
 
-def _normalized(gap: sp.Expr, letters: list[sp.Symbol]) -> sp.Expr:
-    """With whole coefficients, the first of them positive."""
-    gap = gap.as_content_primitive()[1]
-    polynomial = gap.as_poly(*letters)
-    return -gap if polynomial and polynomial.LC().could_extract_minus_sign() else gap
+def _left_out(record: EventRecord, drawn: Sequence[sp.Symbol]) -> list[Word]:
+    """A sentence on the events that are tied to the question, but were peeled off before solving."""
+    others = [sp.Eq(x, 1) for x in record.statements.around(record.events).events if x not in drawn]
+    if not others:
+        return []
+    names = listed(others) if len(others) <= _MOST_DRAWN_REGIONS else [f"{len(others)} other events"]
+    return [" What is said of ", *names, " needs no regions, since it can be met whenever its conditions can happen."]
+
+
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count} {one if count == 1 else several}"

@@ -48,7 +48,7 @@ def worked(problem):
         (WEATHER + "find P(z[4] = 1)", ["0.2 * 108/139 + 0.6 * 31/139"]),
         (
             "events A, B; independent A, B; P(A and B) = 0.12; P(A or B) = 0.58; P(A) > P(B); find P(A)",
-            ["1250t^2 - 575t + 63 = 0", "t = 0.28"],
+            ["25t*u - 3 = 0", "50t*u - 50t - 50u + 29 = 0", "t - u > 0", "t = 0.4 and u = 0.3"],
         ),
         ("N ~ Uniform{1..20}; y ~ Uniform{1..N}; observe y = 19; find P(37/2 < N <= 19)", ["20/39"]),
     ],

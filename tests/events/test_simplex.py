@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from scipy.optimize import linprog
 
-from exactbayes.inference.events.simplex import NoOptimum, Program
+from exactbayes.inference.events.simplex import LinearProgram, NoOptimum
 
 
 def random_program(seed):
@@ -23,7 +23,7 @@ def test_random_programs_agree_with_highs():
     statuses = set()
     for seed in range(300):
         rows, target, costs = random_program(seed)
-        found = Program(list(zip(*rows, strict=True)), target).minimize(costs)
+        found = LinearProgram(list(zip(*rows, strict=True)), target).minimize(costs)
         expected = linprog(costs, A_eq=rows, b_eq=target, options={"presolve": False})
         statuses.add(expected.status)
         if expected.status:
@@ -36,4 +36,4 @@ def test_random_programs_agree_with_highs():
 
 def test_beales_program_does_not_cycle():
     rows = [[1, -32, -4, 36, 4, 0, 0], [1, -24, -1, 6, 0, 2, 0], [0, 0, 1, 0, 0, 0, 1]]
-    assert Program(list(zip(*rows, strict=True)), [0, 0, 1]).minimize([-3, 80, -2, 24, 0, 0, 0]).value == -5
+    assert LinearProgram(list(zip(*rows, strict=True)), [0, 0, 1]).minimize([-3, 80, -2, 24, 0, 0, 0]).value == -5

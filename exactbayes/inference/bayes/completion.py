@@ -10,6 +10,7 @@ import sympy as sp
 
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.weighing import Weighing
+from exactbayes.model.answers import Trace
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model, Observation
@@ -21,17 +22,22 @@ class Undetermined(Unsupported):
 
 def completed(
     model: Model, observations: Sequence[Observation], asked: Sequence[sp.Basic], weigh: Callable[..., Weighing]
-) -> Model:
-    """`weigh` is for the Fisher information, which is a mean in a small model of its own."""
+) -> tuple[Model, Trace]:
+    """The model with those laws, and how the events got theirs.
+
+    `weigh` is for the Fisher information, which is a mean in a small model of its own.
+    """
     pending = any(isinstance(case.law, Jeffreys) for variable in model.variables for case in variable.cases)
     if not (model.events or pending):
-        return model
+        return model, ()
     mentioned = set().union(*map(symbols_of, observations), *(expression.free_symbols for expression in asked))
     return _completed(model, frozenset(ancestry(model, mentioned)), weigh)
 
 
 @lru_cache(maxsize=256)
-def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., Weighing]) -> Model:
+def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., Weighing]) -> tuple[Model, Trace]:
+    # The trace stays outside the completed model, which keys other caches: different statements may give equal tables.
+    trace: Trace = ()
     variables = list(model.variables)
     for position, variable in enumerate(variables):
         if variable.symbols[0] in needed and any(isinstance(case.law, Jeffreys) for case in variable.cases):
@@ -39,13 +45,15 @@ def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., 
 
             variables[position] = with_jeffreys(model, variable, weigh)
     if events := needed.intersection(model.events):
-        from exactbayes.inference.events import laws  # most models have no events
+        from exactbayes.inference.events.event_tables import as_variables  # most models have no events
 
-        if (tables := laws(model, events)) is None:
+        found = as_variables(model, events)
+        if found is None:
             names = ", ".join(event.name for event in model.events if event in events)
             raise Undetermined(
                 f"the statements do not fix the joint probabilities of {names}",
                 "Give more probabilities, or say which events are independent.",
             )
-        variables[:0] = tables
-    return replace(model, variables=tuple(variables), events=(), statements=())
+        tables, record = found
+        variables, trace = [*tables, *variables], (record,)
+    return replace(model, variables=tuple(variables), events=(), statements=()), trace

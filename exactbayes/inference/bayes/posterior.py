@@ -29,7 +29,7 @@ from exactbayes.inference.bayes.atoms import MOST_CONDITIONS, with_distinct_atom
 from exactbayes.inference.bayes.diagnosis import impossible, two_sided
 from exactbayes.inference.bayes.marginals import MarginalReader, names_for
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.bayes.weigh import Weighed, grounded, needs, weigh
+from exactbayes.inference.bayes.weigh import Weighed, event_trace, grounded, needs, weigh
 from exactbayes.inference.elimination.weighing import Weighing, closed_over
 from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.grounding.supports import assumed
@@ -168,6 +168,7 @@ class Posterior:
         ledger = Ledger(facts)
         ledger.require(*needs(self.model, self.observations, facts, (times, *keep)))
         weighing = weigh(self.model, self.observations, ledger.facts, keep, times)
+        ledger.record(*event_trace(self.model, self.observations, (times, *keep)))
         ledger.record(Weighed(self.observations, keep, times, weighing))
         return ledger.result(weighing)
 

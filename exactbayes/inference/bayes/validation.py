@@ -44,7 +44,7 @@ _MOST_COMBINATIONS_TRIED = 20_000
 def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
     """The model, assuming what it needs of its symbols, and those provisos."""
     if model.statements:
-        from exactbayes.inference.events import check  # most models have no events
+        from exactbayes.inference.events.consistency import check  # most models have no events
 
         check(model)
     sequences = [variable.symbols[0] for variable in model.variables if variable.index is not None]

@@ -27,7 +27,7 @@ from exactbayes.inference.elimination.weighing import Weighing, eliminated
 from exactbayes.inference.grounding.ground import ground, named
 from exactbayes.inference.grounding.network import Network
 from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
-from exactbayes.model.answers import Marginal, Record
+from exactbayes.model.answers import Marginal, Record, Trace
 from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
 from exactbayes.model.model import Model, Observation, Seen
 
@@ -100,7 +100,7 @@ def grounded(
     with_domains: bool = False,
 ) -> tuple[Network, Ranges, list[sp.Basic]]:
     """The network for these observations and expressions, its variables' ranges, and the expressions in its terms."""
-    observations = (*(Seen(required.holds, required.place) for required in model.requirements), *observations)
+    observations = _with_requirements(model, observations)
     ranges = ranges_of(complete(model, observations, asked), facts)
     network, expressions = ground(ranges, observations, asked, _law_of_draw, partial(_values_of, ranges), with_domains)
     return network, ranges, expressions
@@ -108,7 +108,16 @@ def grounded(
 
 def complete(model: Model, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> Model:
     """The model with a law for each event and Jeffreys prior that these descend from."""
-    return completed(model, observations, asked, weigh)
+    return completed(model, observations, asked, weigh)[0]
+
+
+def event_trace(model: Model, observations: tuple[Observation, ...], asked: Sequence[sp.Basic]) -> Trace:
+    """How the events in a weighing of these got their laws."""
+    return completed(model, _with_requirements(model, observations), asked, weigh)[1] if model.events else ()
+
+
+def _with_requirements(model: Model, observations: tuple[Observation, ...]) -> tuple[Observation, ...]:
+    return (*(Seen(required.holds, required.place) for required in model.requirements), *observations)
 
 
 def _law_of_draw(model: Model, *subjects: sp.Expr) -> Marginal:

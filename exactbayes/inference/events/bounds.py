@@ -1,36 +1,51 @@
-"""The exact least and greatest bounds of a formula over a region. Where they cannot be had, it says so."""
+"""The exact least and greatest bounds of a formula over a piece. Where they cannot be had, it says so.
+
+A ratio of linear sums with rational coefficients is a linear program: P(A) = 3/4 and P(B) = 1/3 put P(A | B) in
+[1/4, 1]. Otherwise the free chances must range over a box, where the extremes lie at corners or where a slope is 0.
+Under a nonlinear equation the formula is followed along the curve, or its few values are found one by one.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.events import MOST_PROBED_SYMBOLIC_VALUES, MOST_PROBED_VALUES
 from exactbayes.errors import Unsupported
-from exactbayes.inference.events.convex_region import Region, form
+from exactbayes.inference.events.chance_systems import Constraint, Sense, compared
+from exactbayes.inference.events.convex_pieces import ConvexPiece, rational_sum
 from exactbayes.inference.events.examples import example, possible
 from exactbayes.inference.events.probability_polynomials import factors, normal, public, real_factors, sign
-from exactbayes.inference.events.splitting import nonlinear, regions
-from exactbayes.inference.events.system import Constraint, Is, compared
+from exactbayes.inference.events.splitting import nonlinear, split
 
-Ends = tuple[sp.Expr, sp.Expr]
 Side = list[sp.Expr]
 """The bounds on one side of an unknown, of which any may be the tightest."""
-_FEW = 4
+Box = dict[sp.Symbol, tuple[Side, Side]]
 
 
-def stretches(region: Region, formula: sp.Expr) -> list[Ends]:
-    """The values of a formula over a region: single values, as equal ends, or the bounds of many."""
-    value = region.reduced(formula)
-    fixed = not region.system.worlds.unknowns(value)
-    if not region.curved:
-        return [(value, value) if fixed else _bounds(region, value)]
-    if fixed and example(region):
-        return [(value, value)]
-    return _on_hyperbola(region, value) or _probed(region, formula)
+class ValueRange(NamedTuple):
+    """A single value has equal ends."""
+
+    low: sp.Expr
+    high: sp.Expr
+    method: str
+    """How the ends were found, as the end of a sentence."""
+
+
+def value_ranges(piece: ConvexPiece, formula: sp.Expr) -> list[ValueRange]:
+    """The ranges that hold the values of a formula over a piece."""
+    value = piece.reduced(formula)
+    is_fixed = not piece.system.worlds.unknowns(value)
+    if is_fixed and (not piece.curved or example(piece)):
+        return [ValueRange(value, value, "by putting in each solution")]
+    if not piece.curved:
+        return [_bounds(piece, value)]
+    return _on_hyperbola(piece, value) or _probed(piece, formula)
 
 
 def tightest(values: Iterable[sp.Expr], side: int, facts: Facts) -> Side:
@@ -60,18 +75,19 @@ def _no_range() -> Unsupported:
     )
 
 
-def _on_hyperbola(region: Region, value: sp.Expr) -> list[Ends]:
+def _on_hyperbola(piece: ConvexPiece, value: sp.Expr) -> list[ValueRange]:
     """Where one equation ties two unknowns and is linear in each, as that of two independent events is."""
-    (curve, *others), facts = region.curved, region.facts
-    unknowns = region.system.worlds.unknowns(sp.Tuple(curve.polynomial, value))
-    numeric = region.rational and sp.Tuple(curve.polynomial, value).free_symbols == set(unknowns)
-    if others or curve.sense is not Is.ZERO or not numeric or len(unknowns) != 2 or not value.is_rational_function():
+    (curve, *others), facts = piece.curved, piece.facts
+    unknowns = piece.system.worlds.unknowns(sp.Tuple(curve.polynomial, value))
+    numeric = piece.rational and sp.Tuple(curve.polynomial, value).free_symbols == set(unknowns)
+    if others or curve.sense is not Sense.ZERO or not numeric or len(unknowns) != 2 or not value.is_rational_function():
         return []
     (x, y), poly = unknowns, curve.polynomial.as_poly(*unknowns)
     if poly is None or poly.degree_list() != (1, 1) or not (poly.domain.is_QQ or poly.domain.is_ZZ):
         return []
     a, b, c, d = (poly.coeff_monomial(term) for term in (x * y, x, y, 1))
-    if a * d == b * c or (box := _box(region, unknowns)) is None or not example(region):
+    box = None if a * d == b * c else _box(piece, unknowns)
+    if box is None or not example(piece):
         return []
     ([left], [right]), ([low], [high]) = box[x], box[y]
     height = -(b * x + d) / (a * x + c)
@@ -87,97 +103,99 @@ def _on_hyperbola(region: Region, value: sp.Expr) -> list[Ends]:
     return [_on_interval(normal(value.xreplace({y: height})), x, *arc, facts) for arc in arcs]
 
 
-def _probed(region: Region, formula: sp.Expr) -> list[Ends]:
-    """Over a curved region: a few values and a proof that there is no other, or linear bounds that are reached."""
-    system, worlds = region.system, region.system.worlds
+def _probed(piece: ConvexPiece, formula: sp.Expr) -> list[ValueRange]:
+    """Over a curved piece: a few values and a proof that there is no other, or linear bounds that are reached."""
+    system, worlds = piece.system, piece.system.worlds
     if not formula.is_rational_function(*worlds.unknowns(formula)):
         raise nonlinear()
 
-    def differs(value: sp.Expr, sense: Is = Is.NONZERO) -> Constraint:
+    def differs(value: sp.Expr, sense: Sense = Sense.NONZERO) -> Constraint:
         return compared(formula - value, sense)
 
-    symbolic = bool(
-        sp.Tuple(formula, *(one.polynomial for one in system.constraints)).free_symbols - worlds.masks.keys()
-    )
+    symbols = sp.Tuple(formula, *(one.polynomial for one in system.constraints)).free_symbols - worlds.masks.keys()
+    most = MOST_PROBED_SYMBOLIC_VALUES if symbols else MOST_PROBED_VALUES
     values: list[sp.Expr] = []
-    for _ in range(2 if symbolic else _FEW + 1):
-        others = regions(system.given(*map(differs, values)))
+    for _ in range(most + 1):
+        others = split(system.given(*map(differs, values)))
         if not others:
-            return [(value, value) for value in values]
-        if (point := next(filter(None, map(example, others)), None)) is None:
+            return [ValueRange(x, x, "by trying solutions until no other value is possible") for x in values]
+        point = next(filter(None, map(example, others)), None)
+        if point is None:
             break
         values.append(point.reduced(formula))
-    if len(values) > _FEW:
-        ends = _bounds(region, region.reduced(formula))
-        if all(end.is_finite and possible(system.given(differs(end, Is.ZERO))) for end in ends):
-            return [ends]
+    if len(values) > MOST_PROBED_VALUES:
+        low, high, _ = _bounds(piece, piece.reduced(formula))
+        if all(end.is_finite and possible(system.given(differs(end, Sense.ZERO))) for end in (low, high)):
+            return [ValueRange(low, high, "from the linear constraints alone, and then shown to be reached")]
     raise nonlinear()
 
 
-def _bounds(region: Region, value: sp.Expr) -> Ends:
-    worlds, facts = region.system.worlds, region.facts
+def _bounds(piece: ConvexPiece, value: sp.Expr) -> ValueRange:
+    worlds, facts = piece.system.worlds, piece.facts
     unknowns = worlds.unknowns(value)
     if not value.is_rational_function(*unknowns):
-        return _monotone(region, value, unknowns)
+        return _monotone(piece, value, unknowns)
     top, bottom = value.as_numer_denom()
-    above, below = (form(region.terms(part), worlds) for part in (top, bottom))
-    if region.rational and above is not None and below is not None:
+    above, below = (rational_sum(piece.terms(part), worlds) for part in (top, bottom))
+    if piece.rational and above is not None and below is not None:
         sides = [[tuple((mask, way * weight) for mask, weight in one) for one in (above, below)] for way in (1, -1)]
-        found = [end for pair in sides for end in region.polytope.extremes(*pair) or ()]
-        return min(found), max(found)
-    box = _box(region, unknowns)
-    if box is None and (terms := region.terms(value)) is not None:
+        found = [end for pair in sides for end in piece.polytope.extremes(*pair) or ()]
+        return ValueRange(min(found), max(found), "by linear programming")
+    box = _box(piece, unknowns)
+    terms = piece.terms(value) if box is None else None
+    if terms is not None:
         t = fresh()
-        value, box = t, _sides(region.shadow([t], [{**terms, t: sp.S.NegativeOne}]), [t], facts)
+        value, box = t, _sides(piece.shadow([t], [{**terms, t: sp.S.NegativeOne}]), [t], facts)
     if box is None:
         raise _no_range()
     if all(sp.degree(part, x) <= 1 for part in value.as_numer_denom() for x in box):
-        return _at_corner(value, box, -1, facts), _at_corner(value, box, 1, facts)
+        low, high = (_at_corner(value, box, side, facts) for side in (-1, 1))
+        return ValueRange(low, high, "at the ends of the ranges that the inequalities leave")
     if len(box) == 1 and all(len(side) == 1 for side in box[unknowns[0]]):
         (low,), (high,) = box[unknowns[0]]
         return _on_interval(value, unknowns[0], low, high, facts)
     raise _no_range()
 
 
-def _monotone(region: Region, value: sp.Expr, unknowns: list[sp.Symbol]) -> Ends:
+def _monotone(piece: ConvexPiece, value: sp.Expr, unknowns: list[sp.Symbol]) -> ValueRange:
     """For a multiple of a root, an exponential, a logarithm or a size, plus a constant."""
     shift, rest = value.as_independent(*unknowns, as_Add=True)
     scale, core = rest.as_independent(*unknowns, as_Add=False)
     root = core.is_Pow and core.exp.is_Rational and core.exp > 0
-    if not (root or isinstance(core, sp.log | sp.exp | sp.Abs)) or not (way := sign(scale, region.facts)):
+    way = sign(scale, piece.facts)
+    if not (way and (root or isinstance(core, sp.log | sp.exp | sp.Abs))):
         raise _no_range()
-    inner = _bounds(region, normal(core.args[0]))
+    low, high, method = _bounds(piece, normal(core.args[0]))
     if isinstance(core, sp.Abs):
-        if normal(core.args[0]).as_numer_denom()[1].has(*unknowns) and sp.oo in map(abs, inner):
+        if normal(core.args[0]).as_numer_denom()[1].has(*unknowns) and sp.oo in (abs(low), abs(high)):
             raise _no_range()  # it may jump over 0 at a pole
-        least = extreme([sp.S.Zero, inner[0], -inner[1]], 1, region.facts)
-        inner = least, extreme([-inner[0], inner[1]], 1, region.facts)
-    elif not isinstance(core, sp.exp) and not _at_least(inner[0], sp.S.Zero, region.facts):
+        low, high = extreme([sp.S.Zero, low, -high], 1, piece.facts), extreme([-low, high], 1, piece.facts)
+    elif not isinstance(core, sp.exp) and not _at_least(low, sp.S.Zero, piece.facts):
         raise _no_range()
-    low, high = (shift + scale * core.func(end, *core.args[1:]).xreplace({sp.zoo: -sp.oo}) for end in inner)
-    return (low, high) if way > 0 else (high, low)
+    low, high = (shift + scale * core.func(end, *core.args[1:]).xreplace({sp.zoo: -sp.oo}) for end in (low, high))
+    return ValueRange(low, high, method) if way > 0 else ValueRange(high, low, method)
 
 
-def _box(region: Region, unknowns: list[sp.Symbol]) -> dict[sp.Symbol, tuple[Side, Side]] | None:
+def _box(piece: ConvexPiece, unknowns: list[sp.Symbol]) -> Box | None:
     """The bounds of each unknown, if they range without regard to one another."""
-    worlds = region.system.worlds
-    if region.rational and len(unknowns) == 1:
-        low, high = region.polytope.span(worlds.masks[unknowns[0]])
+    worlds = piece.system.worlds
+    if piece.rational and len(unknowns) == 1:
+        low, high = piece.polytope.span(worlds.masks[unknowns[0]])
         return {unknowns[0]: ([low], [high])}
-    return _sides(region.shadow(unknowns), unknowns, region.facts)
+    return _sides(piece.shadow(unknowns), unknowns, piece.facts)
 
 
-def _sides(
-    inequalities: list[tuple[sp.Expr, bool]], unknowns: Sequence[sp.Symbol], facts: Facts
-) -> dict[sp.Symbol, tuple[Side, Side]] | None:
-    found: dict[sp.Symbol, tuple[Side, Side]] = {x: ([], []) for x in unknowns}
+def _sides(inequalities: list[tuple[sp.Expr, bool]], unknowns: Sequence[sp.Symbol], facts: Facts) -> Box | None:
+    """The bounds that hold one unknown alone, if they imply all the other inequalities."""
+    found: Box = {x: ([], []) for x in unknowns}
     shared = []
     for bound, _ in inequalities:
-        match [x for x in unknowns if bound.has(x)]:
-            case [x] if way := sign(bound.diff(x), facts):
-                found[x][way < 0].append(normal(-bound.xreplace({x: 0}) / bound.diff(x)))
-            case [_, *_]:
-                shared.append(bound)
+        held = [x for x in unknowns if bound.has(x)]
+        way = sign(bound.diff(held[0]), facts) if len(held) == 1 else None
+        if way:
+            found[held[0]][way < 0].append(normal(-bound.xreplace({held[0]: 0}) / bound.diff(held[0])))
+        elif held:
+            shared.append(bound)
     box = {x: (tightest(low, 1, facts), tightest(high, -1, facts)) for x, (low, high) in found.items()}
     if not all(low and high for low, high in box.values()):
         return None
@@ -185,13 +203,13 @@ def _sides(
     return box if all(inside.nonnegative(public(bound)) for bound in shared) else None
 
 
-def _inside(box: dict[sp.Symbol, tuple[Side, Side]], facts: Facts) -> Facts:
+def _inside(box: Box, facts: Facts) -> Facts:
     for x, (low, high) in box.items():
         facts = facts.given(*(x >= public(end) for end in low), *(x <= public(end) for end in high))
     return facts
 
 
-def _at_corner(value: sp.Expr, box: dict[sp.Symbol, tuple[Side, Side]], side: int, facts: Facts) -> sp.Expr:
+def _at_corner(value: sp.Expr, box: Box, side: int, facts: Facts) -> sp.Expr:
     """A ratio of functions that are linear in each unknown has its extremes at corners, if it has no pole inside."""
     top, bottom = value.as_numer_denom()
     inside = _inside(box, facts)
@@ -202,7 +220,10 @@ def _at_corner(value: sp.Expr, box: dict[sp.Symbol, tuple[Side, Side]], side: in
     choices = []
     for x in box:
         slope = public(normal(side * (top.diff(x) * bottom - top * bottom.diff(x))))
-        choices.append([1] if inside.nonnegative(slope) else [0] if inside.nonnegative(-slope) else [0, 1])
+        if inside.nonnegative(slope):
+            choices.append([1])
+        else:
+            choices.append([0] if inside.nonnegative(-slope) else [0, 1])
     values = []
     for corner in product(*choices):
         ends = {x: box[x][high] for x, high in zip(box, corner, strict=True)}
@@ -213,8 +234,8 @@ def _at_corner(value: sp.Expr, box: dict[sp.Symbol, tuple[Side, Side]], side: in
             values.append(extreme((normal(value.xreplace({x: bound})) for bound in bounds), -side, facts))
         elif _signs(bottom, ends, inside) <= {1}:
             values.append(value.xreplace(point))
-        elif _signs(bottom, ends, inside) == {0} and (way := _signs(top, ends, inside)) in ({1}, {-1}):
-            values.append(way.pop() * sp.oo)
+        elif _signs(bottom, ends, inside) == {0} and _signs(top, ends, inside) in ({1}, {-1}):
+            values.append(_signs(top, ends, inside).pop() * sp.oo)
         else:
             raise _no_range()
     return extreme(values, side, facts)
@@ -233,19 +254,22 @@ def _signs(value: sp.Expr, ends: dict[sp.Symbol, Side], inside: Facts) -> set[in
     return signs
 
 
-def _on_interval(value: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Ends:
+def _on_interval(value: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> ValueRange:
     """A rational function of one unknown has its extremes at the ends or where its slope is 0."""
 
     def roots(polynomial: sp.Expr) -> list[sp.Expr]:
         found = []
         for factor, _ in factors(polynomial):
-            if (parts := real_factors(factor, x, facts) if factor.has(x) else []) is None:
+            parts = real_factors(factor, x, facts) if factor.has(x) else []
+            if parts is None:
                 raise _no_range()
             for root in (normal(x - part) for part in parts[1:]):
                 sides = {sign(root - low, facts), sign(high - root, facts)}
-                if None in sides and -1 not in sides:
+                if -1 in sides:
+                    continue
+                if None in sides:
                     raise _no_range()
-                found += [] if -1 in sides else [root]
+                found.append(root)
         return found
 
     top, bottom = value.as_numer_denom()
@@ -253,10 +277,12 @@ def _on_interval(value: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, fact
     poles = roots(bottom)
     for pole in poles:
         power = next(k for k in range(1, sp.degree(bottom, x) + 1) if sign(bottom.diff(x, k).subs(x, pole), facts) != 0)
-        if not (way := sign((top * bottom.diff(x, power)).subs(x, pole), facts)):
+        way = sign((top * bottom.diff(x, power)).subs(x, pole), facts)
+        if not way:
             raise _no_range()
         values += [way * step**power * sp.oo for step, end in ((1, high), (-1, low)) if sign(pole - end, facts)]
     for point in [low, high, *roots(normal(value.diff(x)).as_numer_denom()[0])]:
         if all(sign(point - pole, facts) for pole in poles):
             values.append(normal(value.xreplace({x: point})))
-    return extreme(values, -1, facts), extreme(values, 1, facts)
+    method = "at the ends of one unknown's range, and where the slope is 0"
+    return ValueRange(extreme(values, -1, facts), extreme(values, 1, facts), method)

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Place
-from exactbayes.inference.events.worlds import Block, Worlds, literal
+from exactbayes.inference.events.worlds import EventBlock, Worlds, literal
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, Model, Structure, Tie
 from exactbayes.model.questions import Query
@@ -70,7 +70,8 @@ def linear_terms(value: sp.Expr, unknowns: Collection[sp.Expr]) -> dict[sp.Expr,
         return total
     if value.is_Mul:
         moving = [factor for factor in value.args if any(symbol in unknowns for symbol in factor.free_symbols)]
-        if len(moving) == 1 and (terms := linear_terms(moving[0], unknowns)) is not None:
+        terms = linear_terms(moving[0], unknowns) if len(moving) == 1 else None
+        if terms is not None:
             scale = sp.Mul(*(factor for factor in value.args if factor is not moving[0]))
             return {unknown: scale * coefficient for unknown, coefficient in terms.items()}
     return None
@@ -105,14 +106,15 @@ class Statements:
         return cls(model.events, tuple(_sorted_out(model.statements, facts)), facts)
 
     @cached_property
-    def blocks(self) -> dict[sp.Symbol, Block]:
+    def blocks(self) -> dict[sp.Symbol, EventBlock]:
         """The block of each event. A `partition` or `disjoint` makes one if its events are plain and in no other."""
-        found: dict[sp.Symbol, Block] = {}
+        found: dict[sp.Symbol, EventBlock] = {}
         ties = [item for item in self.items if isinstance(item, Structure) and item.tie is not Tie.INDEPENDENT]
         for tie in sorted(ties, key=lambda tie: -len(tie.events)):
-            if (block := block_of(tie)) and found.keys().isdisjoint(block.symbols):
+            block = block_of(tie)
+            if block and found.keys().isdisjoint(block.symbols):
                 found |= dict.fromkeys(block.symbols, block)
-        return {event: found.get(event) or Block((event,)) for event in self.events}
+        return {event: found.get(event) or EventBlock((event,)) for event in self.events}
 
     def worlds(self, symbols: Collection[sp.Symbol], independent: bool = False) -> Worlds:
         blocks = dict.fromkeys(block for event, block in self.blocks.items() if event in symbols)
@@ -122,7 +124,7 @@ class Statements:
         """Whether the statement makes all these events mutually independent."""
         if not (isinstance(item, Structure) and item.tie is Tie.INDEPENDENT) or item.given:
             return False
-        members = [Block((plain[0],)) for event in item.events if (plain := literal(event))]
+        members = [EventBlock((plain[0],)) for event in item.events if (plain := literal(event))]
         return len(members) == len(item.events) == len(self.events) and set(members) == set(self.blocks.values())
 
     def around(self, symbols: Iterable[sp.Symbol]) -> Statements:
@@ -135,6 +137,7 @@ class Statements:
         return Statements(tuple(event for event in self.events if event in reached), tuple(items), self.facts)
 
     def groups(self) -> Iterator[Statements]:
+        """The parts that share no event or symbol."""
         done: set[Statement] = set()
         for item in self.items:
             if item not in done:
@@ -143,12 +146,13 @@ class Statements:
                 yield group
 
 
-def block_of(tie: Structure) -> Block | None:
+def block_of(tie: Structure) -> EventBlock | None:
+    """The block that a `partition` or `disjoint` of plain events makes."""
     literals = [literal(event) for event in tie.events]
     symbols = tuple(dict.fromkeys(plain[0] for plain in literals if plain and plain[1]))
     if tie.tie is Tie.INDEPENDENT or tie.given or len(symbols) < len(literals):
         return None
-    return Block(symbols, tie.tie is Tie.PARTITION)
+    return EventBlock(symbols, tie.tie is Tie.PARTITION)
 
 
 def _sorted_out(statements: Iterable[Condition | Structure], facts: Facts) -> list[Statement]:
@@ -164,18 +168,22 @@ def _sorted_out(statements: Iterable[Condition | Structure], facts: Facts) -> li
     while progress:
         progress = False
         for position, item in enumerate(items):
-            if isinstance(item, Condition) and (found := stated(item.holds) or _implied(item.holds, known, facts)):
+            if not isinstance(item, Condition):
+                continue
+            found = stated(item.holds) or _implied(item.holds, known, facts)
+            if found and not out_of_range(*found, facts):
                 query, value = found
-                if not out_of_range(query, value, facts):
-                    known[query] = value
-                    chance = value / (1 + value) if query.ask is Ask.ODDS else value
-                    items[position] = Given(query.subjects[0], query.given, chance, item.place)
-                    progress = True
+                known[query] = value
+                chance = value / (1 + value) if query.ask is Ask.ODDS else value
+                items[position] = Given(query.subjects[0], query.given, chance, item.place)
+                progress = True
     return items
 
 
 def _implied(relation: Boolean, known: dict[Query, sp.Expr], facts: Facts) -> tuple[Query, sp.Expr] | None:
-    if not isinstance(relation, sp.Eq) or len(unknown := relation.atoms(Query) - known.keys()) != 1:
+    """The one unknown probability or odds of a linear equation, and its value."""
+    unknown = relation.atoms(Query) - known.keys()
+    if not isinstance(relation, sp.Eq) or len(unknown) != 1:
         return None
     query, x = unknown.pop(), sp.Dummy()
     terms = linear_terms((relation.lhs - relation.rhs).xreplace({**known, query: x}), {x})

@@ -1,38 +1,48 @@
-"""Events as ordinary variables, where the statements fix their joint distribution."""
+"""Events as ordinary variables, where the statements fix their joint distribution.
+
+Each leaf becomes a variable with its own table, and the events that remain are solved for one joint table. P(A) = 0.3,
+P(B | A) = 0.9 and P(B | not A) = 0.2 are two leaves, and need no solving.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import sympy as sp
 
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.events.consistency import check
 from exactbayes.inference.events.constraints import Statements
-from exactbayes.inference.events.peeling import Leaf, peeled, plain_symbols, settled_by
+from exactbayes.inference.events.event_records import FixedEvents
+from exactbayes.inference.events.peeling import LeafTable, peeled, plain_symbols, settled_by
 from exactbayes.inference.events.worlds import State, literal
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Model, Structure, Tie, Variable
 
+Tabulated = tuple[tuple[Variable, ...], FixedEvents]
 
-def laws(model: Model, needed: frozenset[sp.Symbol]) -> tuple[Variable, ...] | None:
+
+def as_variables(model: Model, needed: frozenset[sp.Symbol]) -> Tabulated | None:
     """Variables, parents first, that give the needed events their joint distribution; None if it is not fixed."""
     check(model)
     statements = Statements.of(model)
     leaves, core = peeled(statements)
     wanted = set(needed)
-    ancestors: list[Leaf] = []
+    ancestors: list[LeafTable] = []
     for leaf in reversed(leaves):
         if not wanted.isdisjoint(leaf.block.symbols):
             ancestors.insert(0, leaf)
             wanted |= leaf.parents
-    roots = wanted.intersection(core.events)
-    if _is_network(needed, ancestors, statements) and (found := _variables(core, roots, ancestors)) is not None:
-        return found
-    return _variables(peeled(statements, needed)[1], needed, []) if ancestors else None
+    record = FixedEvents(model, statements, needed, solved=None, roots=(), leaves=())
+    if _is_network(needed, ancestors, statements):
+        found = _variables(replace(record, leaves=tuple(ancestors)), core, wanted)
+        if found or not ancestors:
+            return found
+    return _variables(record, peeled(statements, needed)[1], needed)
 
 
-def _is_network(needed: Collection[sp.Symbol], leaves: list[Leaf], statements: Statements) -> bool:
+def _is_network(needed: Collection[sp.Symbol], leaves: list[LeafTable], statements: Statements) -> bool:
     """Whether drawing each leaf from its table gives the needed events their joint distribution.
 
     Going backwards, each leaf is traded for its parents. Given them, it must be independent of what else is needed.
@@ -62,27 +72,31 @@ def _is_network(needed: Collection[sp.Symbol], leaves: list[Leaf], statements: S
     return True
 
 
-def _variables(core: Statements, roots: Collection[sp.Symbol], leaves: list[Leaf]) -> tuple[Variable, ...] | None:
-    """One table for the roots, solved from the core's statements, and then a table for each leaf."""
-    entries = sp.Tuple(*(chance for leaf in leaves for row in leaf.rows for chance in row.chances.values()))
+def _variables(record: FixedEvents, core: Statements, wanted: Collection[sp.Symbol]) -> Tabulated | None:
+    """One table for the wanted events of the core, solved from its statements, and then one for each leaf."""
+    roots = tuple(event for event in core.events if event in wanted)
+    entries = sp.Tuple(*(chance for leaf in record.leaves for row in leaf.rows for chance in row.chances.values()))
     core = core.around({*roots, *entries.free_symbols})
     variables: list[Variable] = []
     if roots or core.items:
-        from exactbayes.inference.events.joint import joint
+        from exactbayes.inference.events.chance_systems import ChanceSystem
+        from exactbayes.inference.events.joint import joint_table
 
-        symbols = tuple(event for event in core.events if event in roots)
         try:
-            chances = joint(core, symbols)
+            system = ChanceSystem.of(core)
+            found = joint_table(system, roots, system.worlds.everything)
         except (Limit, Unsupported):
             return None
-        if chances is None:
+        if found is None:
             return None
-        if symbols:
+        if roots:
+            chances, solved = found
             place = next((item.place for item in core.items if item.place), None)
-            variables.append(variable(symbols, [Case(table(chances), place=place)]))
-    for leaf in leaves:
+            variables.append(variable(roots, [Case(table(chances), place=place)]))
+            record = replace(record, solved=solved, roots=roots)
+    for leaf in record.leaves:
         variables.append(variable(leaf.block.symbols, [Case(table(r.chances), r.cell, r.place) for r in leaf.rows]))
-    return tuple(variables)
+    return tuple(variables), record
 
 
 def table(chances: Mapping[State, sp.Expr]) -> Table:

@@ -1,4 +1,8 @@
-"""What else would have to be said to settle an open question."""
+"""What else would have to be said to settle an open question.
+
+Likely omissions are tried in turn, and the first that leaves one value is named: a partition, an independence, the
+missing row of a table, or one more probability. After P(A) and P(B) alone, it is `independent A, B`.
+"""
 
 from __future__ import annotations
 
@@ -8,29 +12,27 @@ from itertools import combinations, islice, permutations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.cutoffs.events import MOST_EVENTS_FOR_HINT, MOST_HINTS_TRIED
 from exactbayes.errors import Limit, Unsupported, Wording
+from exactbayes.inference.events.chance_systems import ChanceSystem, Constraint, Sense, constraints_of
 from exactbayes.inference.events.constraints import Given, mentioned
-from exactbayes.inference.events.convex_region import Region
-from exactbayes.inference.events.setting import Setting
-from exactbayes.inference.events.splitting import regions
-from exactbayes.inference.events.system import Constraint, Is, System, constraints_of
+from exactbayes.inference.events.convex_pieces import ConvexPiece
+from exactbayes.inference.events.open_problems import OpenProblem
+from exactbayes.inference.events.splitting import split
 from exactbayes.inference.events.worlds import literal
 from exactbayes.model.model import Structure, Tie
 
-_EVENTS = 6
-_TRIED = 10
 
-
-def hint(setting: Setting, region: Region, system: System, formula: sp.Expr) -> str:
+def settling_hint(problem: OpenProblem, piece: ConvexPiece, system: ChanceSystem, formula: sp.Expr) -> str:
     """A sentence that names a statement only after trying that it settles the question."""
-    opening = "The statements leave this open. " + _namesakes(setting.worlds.symbols)
-    candidates = _candidates(setting, region, formula) if len(setting.worlds.symbols) <= _EVENTS else iter(())
-    for advice, constraints in islice(candidates, _TRIED):
+    opening = "The statements leave this open. " + _namesakes(problem.worlds.symbols)
+    most = MOST_HINTS_TRIED if len(problem.worlds.symbols) <= MOST_EVENTS_FOR_HINT else 0
+    for advice, constraints in islice(_candidates(problem, piece, formula), most):
         try:
-            values = {region.reduced(formula) for region in regions(system.given(*constraints))}
+            values = {part.reduced(formula) for part in split(system.given(*constraints))}
         except (Limit, Unsupported):
             continue
-        if len(values) == 1 and not setting.worlds.unknowns(values.pop()):
+        if len(values) == 1 and not problem.worlds.unknowns(values.pop()):
             return opening + advice + " would settle it."
     return opening + "Give more probabilities of these events together, or say which of them are independent."
 
@@ -63,8 +65,8 @@ def _independence(members: list[sp.Symbol], given: list[sp.Symbol]) -> Wording:
     return Wording(f"`independent {names} given {conditions}`", f"`independent({names}, given={argument})`")
 
 
-def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[tuple[str, list[Constraint]]]:
-    worlds, statements = setting.worlds, setting.statements
+def _candidates(problem: OpenProblem, piece: ConvexPiece, formula: sp.Expr) -> Iterator[tuple[str, list[Constraint]]]:
+    worlds, statements = problem.worlds, problem.statements
     givens = [item for item in statements.items if isinstance(item, Given)]
     for parts in _partitions(givens):
         names = ", ".join(str(part.lhs) for part in parts)
@@ -87,7 +89,8 @@ def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[
         event, cell = literal(row.event), literal(row.cell)
         if event and cell:
             siblings = [sp.Eq(symbol, 1) for symbol in statements.blocks[cell[0]].symbols]
-            for other in siblings if len(siblings) > 1 else [~row.cell]:
+            others = siblings if len(siblings) > 1 else [~row.cell]
+            for other in others:
                 if not any(one.event.has(event[0]) and one.cell == other for one in givens):
                     bar = Wording(" | ", ", given=") if isinstance(other, sp.Eq) else Wording(" | not ", ", given=~")
                     missing = f"P({event[0]}" + bar + f"{other.lhs})"
@@ -98,8 +101,8 @@ def _candidates(setting: Setting, region: Region, formula: sp.Expr) -> Iterator[
     for size in (1, 2, 3):
         for events in combinations(causes_first, size):
             mask = worlds.mask(sp.And(*(sp.Eq(event, 1) for event in events)))
-            low, high = region.polytope.span(mask)
+            low, high = piece.polytope.span(mask)
             if low < high and worlds.chance(mask) != formula and (size == 1 or not worlds.independent):
-                fixed = Constraint(worlds.chance(mask) - low - probe * (high - low), Is.ZERO)
+                fixed = Constraint(worlds.chance(mask) - low - probe * (high - low), Sense.ZERO)
                 joint = Wording(" and ".join(map(str, events)), " & ".join(map(str, events)))
                 yield "A value for P(" + joint + ")", [fixed]

@@ -1,7 +1,8 @@
 """Peeling the leaves off a network.
 
 An event is a leaf if all that is said of it can be met by drawing it last, from a table, whatever the other events do.
-Taking it away then leaves exactly the same assignments open to the others, so most problems shrink to nothing.
+Taking it away then leaves exactly the same assignments open to the others, so most problems shrink to nothing. With
+P(B | A) = 0.9 and nothing else on B, B is a leaf, and all that remains is P(A) > 0.
 """
 
 from __future__ import annotations
@@ -23,12 +24,12 @@ from exactbayes.inference.events.constraints import (
     block_of,
     mentioned,
 )
-from exactbayes.inference.events.worlds import Block, State, Worlds, happening, literal
+from exactbayes.inference.events.worlds import EventBlock, State, Worlds, happening, literal
 from exactbayes.model.model import Structure, Tie
 
 
 @dataclass(frozen=True)
-class Row:
+class TableLine:
     """The chances of a block's states within one cell, as far as they are given or follow from their total."""
 
     cell: Boolean
@@ -37,19 +38,19 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Leaf:
-    block: Block
+class LeafTable:
+    block: EventBlock
     parents: frozenset[sp.Symbol]
-    rows: tuple[Row, ...]
+    rows: tuple[TableLine, ...]
     complete: bool
     """There is a full row for each state of the parents."""
 
 
-def peeled(statements: Statements, keep: Collection[sp.Symbol] = ()) -> tuple[list[Leaf], Statements]:
+def peeled(statements: Statements, keep: Collection[sp.Symbol] = ()) -> tuple[list[LeafTable], Statements]:
     """The leaves, parents first, and the statements that remain."""
     peeler = _Peeler(statements)
     waiting = [block for block in dict.fromkeys(statements.blocks.values()) if set(block.symbols).isdisjoint(keep)]
-    leaves: dict[Block, Leaf] = {}
+    leaves: dict[EventBlock, LeafTable] = {}
     while found := {block: leaf for block in reversed(waiting) if (leaf := peeler.peel(block))}:
         leaves |= found
         waiting = [block for block in waiting if block not in found]
@@ -91,7 +92,8 @@ class _Peeler:
         for symbol in mentioned(item):
             self.mentions[symbol].add(self.count)
 
-    def peel(self, block: Block) -> Leaf | None:
+    def peel(self, block: EventBlock) -> LeafTable | None:
+        """Take away the block's statements if it is a leaf, and add what its table needs of the other events."""
         own = set(block.symbols)
         keys = sorted({key for symbol in own for key in self.mentions[symbol] if key in self.items})
         items = [self.items[key] for key in keys]
@@ -114,7 +116,7 @@ class _Peeler:
             self.add(need)
         return leaf
 
-    def is_about(self, item: Statement, block: Block) -> bool:
+    def is_about(self, item: Statement, block: EventBlock) -> bool:
         """Whether the statement has the block as its subject, and not as a condition."""
         own = set(block.symbols)
         if isinstance(item, Given):
@@ -125,23 +127,24 @@ class _Peeler:
             return outside and len(members) == 1 and self.free[members[0]] <= own
         return block_of(item) == block if isinstance(item, Structure) else isinstance(item, Possible)
 
-    def is_met(self, item: Statement, leaf: Leaf) -> bool:
+    def is_met(self, item: Statement, leaf: LeafTable) -> bool:
         """A leaf is independent of all else within cells that settle its parents."""
         if not (isinstance(item, Structure) and item.tie is Tie.INDEPENDENT):
             return True
         return leaf.parents <= settled_by(plain_symbols(item.given), self.statements)
 
-    def tabulated(self, block: Block, givens: list[Given]) -> Leaf | None:
+    def tabulated(self, block: EventBlock, givens: list[Given]) -> LeafTable | None:
+        """The block's table, if the givens are for single states within cells that do not overlap."""
         parents = frozenset(symbol for given in givens for symbol in self.free[given.cell])
         outer, inner = self.statements.worlds(parents), Worlds([block])
         states = {mask: state for state, mask in inner.cells(block.symbols).items()}
-        rows: dict[int, Row] = {}
+        rows: dict[int, TableLine] = {}
         for given in givens:
             with located(given.place):
                 cell, event, value = outer.mask(given.cell), inner.mask(given.event), given.value
             if event not in states:
                 event, value = inner.everything ^ event, 1 - value
-            row = rows.setdefault(cell, Row(given.cell, {}, given.place))
+            row = rows.setdefault(cell, TableLine(given.cell, {}, given.place))
             if event not in states or row.chances.setdefault(states[event], value) != value:
                 return None
         covered = 0
@@ -150,9 +153,11 @@ class _Peeler:
                 return None
             covered |= cell
         full = all(len(row.chances) == len(states) for row in rows.values())
-        return Leaf(block, parents, tuple(rows.values()), full and rows.keys() == set(outer.cells(parents).values()))
+        return LeafTable(
+            block, parents, tuple(rows.values()), full and rows.keys() == set(outer.cells(parents).values())
+        )
 
-    def filled(self, row: Row, block: Block) -> bool:
+    def filled(self, row: TableLine, block: EventBlock) -> bool:
         """Add the chances that the total settles; False if the row cannot be part of a table."""
         rest = 1 - sp.Add(*row.chances.values())
         missing = [state for state in block.states if state not in row.chances]
@@ -162,7 +167,7 @@ class _Peeler:
             row.chances.update(dict.fromkeys(missing, rest))
         return not below_zero(rest, self.statements.facts)
 
-    def reachable(self, event: Boolean, leaf: Leaf) -> Boolean:
+    def reachable(self, event: Boolean, leaf: LeafTable) -> Boolean:
         """The states of the other events from which the leaf's table can make this event happen."""
         ways, pruned = [], False
         for state in leaf.block.states:

@@ -1,4 +1,8 @@
-"""Linear constraints with rational coefficients, as linear programs over the atoms that they tell apart."""
+"""Linear constraints with rational coefficients, as linear programs.
+
+Worlds that no constraint tells apart are merged into one atom, whose probability is a column. P(A) = 3/4 has two
+atoms, however many other events there are.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +16,10 @@ from flint import fmpq, fmpz_mat
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import to_rational
-from exactbayes.inference.events.simplex import NoOptimum, Optimum, Program
+from exactbayes.inference.events.simplex import LinearProgram, NoOptimum, Optimum
 from exactbayes.inference.events.worlds import cut
 
-Form = tuple[tuple[int, sp.Rational], ...]
+MaskSum = tuple[tuple[int, sp.Rational], ...]
 """A weighted sum of the probabilities of masks. A constant is a multiple of the probability of everything."""
 
 
@@ -24,8 +28,8 @@ class Polytope:
     """The distributions on the `live` worlds at which each equation is 0 and each inequality is at least 0."""
 
     live: int
-    equations: tuple[Form, ...]
-    inequalities: tuple[Form, ...]
+    equations: tuple[MaskSum, ...]
+    inequalities: tuple[MaskSum, ...]
 
     def tightened(self) -> Polytope | None:
         """The same set without the worlds and inequalities that are 0 throughout; None if it is empty.
@@ -34,10 +38,10 @@ class Polytope:
         """
         return _tightened(self, limits.current())
 
-    def extremes(self, numerator: Form, denominator: Form) -> tuple[sp.Expr, sp.Expr] | None:
+    def extremes(self, numerator: MaskSum, denominator: MaskSum) -> tuple[sp.Expr, sp.Expr] | None:
         """The least and greatest bounds of a ratio, where its denominator is positive; None if that is nowhere."""
         program = _Layout(self, denominator, numerator)
-        solver = Program(program.columns, program.target)
+        solver = LinearProgram(program.columns, program.target)
         ends = []
         for sign in (1, -1):
             best = solver.minimize([sign * cost for cost in program.costs])
@@ -55,7 +59,7 @@ class Polytope:
     def vertex(self) -> dict[int, sp.Rational]:
         """The atoms of positive probability at one point."""
         program = _Layout(self)
-        best = Program(program.columns, program.target).minimize(program.costs)
+        best = LinearProgram(program.columns, program.target).minimize(program.costs)
         assert isinstance(best, Optimum)
         masses = {program.atoms[j]: mass for j, mass in best.point.items() if j < len(program.atoms)}
         return {atom: to_rational(mass / sum(masses.values())) for atom, mass in masses.items()}
@@ -67,7 +71,7 @@ def _tightened(polytope: Polytope, _: limits.Limits) -> Polytope | None:
         program = _Layout(polytope)
         # One more column raises all the others together.
         margin = [sum(row) for row in zip(*program.columns, strict=True)]
-        best = Program([*program.columns, margin], program.target).minimize([*program.costs, -1])
+        best = LinearProgram([*program.columns, margin], program.target).minimize([*program.costs, -1])
         if not isinstance(best, Optimum):
             return None
         if best.value < 0:
@@ -87,9 +91,9 @@ class _Layout:
     That scaling (Charnes and Cooper's) makes the ratio `numerator / denominator` equal to `unit` times the cost.
     """
 
-    def __init__(self, polytope: Polytope, denominator: Form | None = None, numerator: Form = ()) -> None:
+    def __init__(self, polytope: Polytope, denominator: MaskSum | None = None, numerator: MaskSum = ()) -> None:
         live = polytope.live
-        total: Form = ((live, sp.S.One),)
+        total: MaskSum = ((live, sp.S.One),)
         forms = [*polytope.equations, *polytope.inequalities, total if denominator is None else denominator, numerator]
         rows = [_merged(form, live) for form in forms]
         level = [sp.S.Zero] * (len(rows) - 2) + [sp.S.One]
@@ -118,7 +122,7 @@ class _Layout:
         self.unit = fmpq(1, stretch * scales[-1])
 
 
-def _merged(form: Form, live: int) -> dict[int, sp.Rational]:
+def _merged(form: MaskSum, live: int) -> dict[int, sp.Rational]:
     row: dict[int, sp.Rational] = {}
     for mask, weight in form:
         row[mask & live] = row.get(mask & live, 0) + weight

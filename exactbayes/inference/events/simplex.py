@@ -1,15 +1,21 @@
-"""An exact revised simplex method over the integers. Every result is checked against its certificate."""
+"""An exact revised simplex method over the integers.
+
+The inverse of the basis is kept free of fractions, as a matrix over one scale. Every result is checked against its
+certificate: an optimum against the dual, and an unbounded cost against a ray. With the columns (1) and (2) and the
+target (4), the costs 1 and 1 have their least total, 2, at x = (0, 2).
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import TypeAlias
 
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 
-Column = Sequence[Any]
+Integer: TypeAlias = int | fmpz
+Column = Sequence[Integer]
 _PRICED_TOGETHER = 512
 
 
@@ -27,7 +33,7 @@ class Optimum:
     """Columns that the dual proves to be 0 at every optimum."""
 
 
-class Program:
+class LinearProgram:
     """The points x >= 0 at which the integer columns, weighted by x, add up to the target."""
 
     def __init__(self, columns: Sequence[Column], target: Column) -> None:
@@ -37,9 +43,9 @@ class Program:
         # The basis starts as one artificial column for each row, numbered from -size.
         self._basis = list(range(-size, 0))
         signs = [-1 if entry < 0 else 1 for entry in target]
-        self._inverse = fmpz_mat([[sign * (i == j) for j in range(size)] for i, sign in enumerate(signs)])
+        self._inverse = fmpz_mat([[sign if i == j else 0 for j in range(size)] for i, sign in enumerate(signs)])
         self._signs = signs
-        self._scale: Any = 1  # the basis's inverse is _inverse / _scale
+        self._scale: Integer = 1  # the basis's inverse is _inverse / _scale
 
         everything = list(range(len(columns)))
         self._descend(dict.fromkeys(self._basis, 1), everything)
@@ -60,7 +66,7 @@ class Program:
         assert sum((prices[j] * weight for j, weight in point.items()), fmpq()) == value
         return Optimum(value, point, frozenset(j for j in prices if reduced.get(j, 1) > 0))
 
-    def _descend(self, costs: dict[int, Any], usable: list[int]) -> bool:
+    def _descend(self, costs: Mapping[int, Integer], usable: list[int]) -> bool:
         """Pivot until no usable column lowers the cost. False if one lowers it for ever."""
         batches = [usable[start : start + _PRICED_TOGETHER] for start in range(0, len(usable), _PRICED_TOGETHER)]
         matrices = [self._matrix(batch, costs) for batch in batches]
@@ -83,15 +89,15 @@ class Program:
             self._pivot(self._leaving(direction), entering, direction)
         return True
 
-    def _matrix(self, batch: list[int], costs: dict[int, Any]) -> fmpz_mat:
+    def _matrix(self, batch: list[int], costs: Mapping[int, Integer]) -> fmpz_mat:
         return fmpz_mat([[*self._columns[j], costs.get(j, 0)] for j in batch])
 
-    def _prices(self, costs: dict[int, Any]) -> fmpz_mat:
+    def _prices(self, costs: Mapping[int, Integer]) -> fmpz_mat:
         """Minus the dual solution, and then 1, all scaled: times a column and its cost, it gives the reduced cost."""
         dual = fmpz_mat([[-costs.get(j, 0) for j in self._basis]]) * self._inverse
         return fmpz_mat(self._size + 1, 1, [*dual.entries(), self._scale])
 
-    def _leaving(self, direction: list[Any]) -> int:
+    def _leaving(self, direction: list[fmpz]) -> int:
         """The ratio test. Ties are broken lexicographically, which rules out cycling."""
         levels = (self._inverse * self._target).entries()
         rows = [i for i, step in enumerate(direction) if step > 0]
@@ -103,14 +109,14 @@ class Program:
                 break
         return rows[0]
 
-    def _pivot(self, row: int, entering: int, direction: list[Any]) -> None:
+    def _pivot(self, row: int, entering: int, direction: list[fmpz]) -> None:
         pivot = direction[row]
         change = fmpz_mat(self._size, 1, [*direction[:row], pivot - self._scale, *direction[row + 1 :]])
         leaving = fmpz_mat([[self._inverse[row, j] for j in range(self._size)]])
         self._inverse = (self._inverse * pivot - change * leaving) / self._scale
         self._scale, self._basis[row] = pivot, entering
 
-    def _certified(self, costs: dict[int, Any], usable: list[int]) -> tuple[fmpq, dict[int, Any]]:
+    def _certified(self, costs: Mapping[int, Integer], usable: list[int]) -> tuple[fmpq, dict[int, fmpz]]:
         """The dual's value, checked to be a lower bound over these columns, and their reduced costs."""
         prices = self._prices(costs)
         reduced = (self._matrix(usable, costs) * prices).entries() if usable else []
@@ -118,7 +124,7 @@ class Program:
         bound = fmpz_mat([[*self._target.entries(), 0]]) * prices
         return fmpq(-bound[0, 0], self._scale), dict(zip(usable, reduced, strict=True))
 
-    def _combination(self, levels: list[Any], total: fmpz_mat) -> dict[int, fmpq]:
+    def _combination(self, levels: list[fmpz], total: fmpz_mat) -> dict[int, fmpq]:
         """Weights of the basic columns, checked to give this total with no artificial column."""
         used = {j: level for j, level in zip(self._basis, levels, strict=True) if level}
         assert all(j >= 0 for j in used)

@@ -1,4 +1,8 @@
-"""The ways in which some events can turn out. An event is a mask: an integer with one bit for each world."""
+"""The ways in which some events can turn out.
+
+Each way is a world, and an event is a mask: an integer with one bit for each world. With two events A and B there are
+four worlds, A is 0b1010, B is 0b1100, and `A and B` is 0b1000. The probability of a mask is an unknown, its chance.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ State = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Block:
+class EventBlock:
     """A lone event, or events that exclude one another; with `exhaustive`, one of them happens."""
 
     symbols: tuple[sp.Symbol, ...]
@@ -29,7 +33,8 @@ class Block:
     @property
     def states(self) -> list[State]:
         size = len(self.symbols)
-        return [tuple(int(i == on) for i in range(size)) for on in range(0 if self.exhaustive else -1, size)]
+        one_happens = [tuple(int(i == on) for i in range(size)) for on in range(size)]
+        return one_happens if self.exhaustive else [(0,) * size, *one_happens]
 
 
 def literal(event: Boolean) -> tuple[sp.Symbol, bool] | None:
@@ -40,13 +45,14 @@ def literal(event: Boolean) -> tuple[sp.Symbol, bool] | None:
 
 
 def happening(symbols: Iterable[sp.Symbol], state: Iterable[int]) -> Boolean:
+    """The event that each of the symbols is as the state says."""
     return sp.And(*((sp.Eq if on else sp.Ne)(symbol, 1) for symbol, on in zip(symbols, state, strict=True)))
 
 
 class Worlds:
     """Every combination of the blocks' states, and an unknown for the probability of each mask that is asked for."""
 
-    def __init__(self, blocks: Sequence[Block], independent: bool = False) -> None:
+    def __init__(self, blocks: Sequence[EventBlock], independent: bool = False) -> None:
         self.independent = independent
         """The blocks are lone events that are mutually independent, so only their own chances are unknowns."""
         self.symbols = tuple(symbol for block in blocks for symbol in block.symbols)
@@ -74,7 +80,8 @@ class Worlds:
             return self.everything ^ self.mask(event.args[0])
         if event is sp.true or event is sp.false:
             return self.everything if event else 0
-        if (plain := literal(event)) and plain[0] in self._events:
+        plain = literal(event)
+        if plain and plain[0] in self._events:
             return self._events[plain[0]] ^ (0 if plain[1] else self.everything)
         if others := event.free_symbols - self._events.keys():
             raise Unsupported(
@@ -86,6 +93,7 @@ class Worlds:
         return sum(mask for state, mask in self.cells(symbols).items() if happens(state))
 
     def among(self, expression: sp.Basic) -> tuple[sp.Symbol, ...]:
+        """The events that an expression holds, in order."""
         mentioned = expression.free_symbols
         return tuple(symbol for symbol in self.symbols if symbol in mentioned)
 
@@ -103,6 +111,7 @@ class Worlds:
         return found
 
     def chance(self, mask: int) -> sp.Expr:
+        """Its probability: an unknown, or for independent events a polynomial in their own."""
         if mask not in self._chances:
             if self.independent and mask not in self._events.values():
                 self._chances[mask] = self._multiplied_out(mask)
@@ -122,6 +131,7 @@ class Worlds:
         raise AssertionError("only the empty and the full mask depend on no event")
 
     def width(self, chance: sp.Expr) -> int:
+        """How many worlds its mask holds."""
         return self.masks[chance].bit_count()
 
     def unknowns(self, value: sp.Basic) -> list[sp.Symbol]:

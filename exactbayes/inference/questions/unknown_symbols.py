@@ -78,7 +78,7 @@ def _by_formulas(find: Find, solver: Solver) -> Answer:
 
 def _consistent(find: Find, solver: Solver) -> Answer:
     """The solutions at which the given probabilities do not clash, even those that the question does not use."""
-    from exactbayes.inference.events import allowed, check  # most models have no events
+    from exactbayes.inference.events.consistency import allowed, check  # most models have no events
 
     model, symbol = find.model, find.question.subjects[1]
 

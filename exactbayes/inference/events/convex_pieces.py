@@ -1,4 +1,8 @@
-"""One convex piece of what the statements allow."""
+"""One convex piece of what the statements allow.
+
+Its linear equations are solved, so any formula can be written in the chances that stay free. Its inequalities are
+projected to bound those chances, or to say what the symbols must meet: P(A) = a with P(A and B) = 1/4 needs a >= 1/4.
+"""
 
 from __future__ import annotations
 
@@ -11,22 +15,21 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.cutoffs.events import MOST_OPEN_INDEPENDENT_EVENTS, MOST_PROJECTED_ATOMS
 from exactbayes.errors import Unsupported
+from exactbayes.inference.events.chance_systems import ChanceSystem, Constraint, Sense
 from exactbayes.inference.events.constraints import linear_terms
 from exactbayes.inference.events.linear_constraints import Terms, projected
-from exactbayes.inference.events.polytope import Form, Polytope
+from exactbayes.inference.events.polytope import MaskSum, Polytope, dependencies
 from exactbayes.inference.events.probability_polynomials import factors, normal, public, sign
-from exactbayes.inference.events.system import Constraint, Is, System
 from exactbayes.inference.events.worlds import Worlds, cut
-
-_MULTIPLIED = 7  # unknowns in a product, each of which doubles its terms
 
 
 @dataclass(frozen=True)
-class Region:
+class ConvexPiece:
     """The solutions of a system's linear constraints, of which only those that meet the `curved` ones count."""
 
-    system: System
+    system: ChanceSystem
     polytope: Polytope
     """The linear constraints that have rational coefficients."""
     rational: bool
@@ -40,12 +43,30 @@ class Region:
     """Constraints on assumed symbols alone."""
 
     def reduced(self, formula: sp.Expr) -> sp.Expr:
+        """The formula in the free chances."""
         worlds, value = self.system.worlds, formula.xreplace(dict(self.system.pins)).xreplace(self.values)
-        if worlds.independent and len(worlds.unknowns(value)) > _MULTIPLIED and not linear_terms(value, worlds.masks):
+        most = MOST_OPEN_INDEPENDENT_EVENTS
+        if worlds.independent and len(worlds.unknowns(value)) > most and not linear_terms(value, worlds.masks):
             raise Unsupported(
-                f"more than {_MULTIPLIED} independent events have open probabilities", "Give more of them values."
+                f"more than {most} independent events have open probabilities", "Give more of them values."
             )
         return normal(value)
+
+    def chances(self, masks: Sequence[int]) -> list[sp.Expr]:
+        """The probability of each mask in the free chances, by inclusion and exclusion from those that were solved.
+
+        Where no statement tells how a chance is shared among the masks, the first of them are free too.
+        """
+        worlds = self.system.worlds
+        own = [worlds.chance(mask) for mask in masks]
+        if worlds.independent:
+            return list(map(self.reduced, own))
+        names = list(dict.fromkeys([sp.S.One, *self.system.unknowns, *own]))
+        sums = {}
+        for tie in dependencies([worlds.masks[x] & self.polytope.live for x in names]):
+            last = max(tie)
+            sums[names[last]] = sp.Add(*(weight * names[j] for j, weight in tie.items() if j != last))
+        return [self.reduced(sums.get(x, x)) for x in own]
 
     def terms(self, formula: sp.Expr) -> Terms | None:
         """The coefficients of a polynomial in chances, if it is linear."""
@@ -75,26 +96,27 @@ class Region:
         """New unknowns, equations and inequalities that say no more than that these are chances of their masks."""
         worlds, one = self.system.worlds, sp.S.One
         if worlds.independent:
-            return [], [], [(terms, False) for x in chances if x != 1 for terms in ({x: one}, {one: one, x: -one})]
+            in_unit_interval = (terms for x in chances if x != 1 for terms in ({x: one}, {one: one, x: -one}))
+            return [], [], [(terms, False) for terms in in_unit_interval]
         atoms = {fresh(): atom for atom in cut(self.polytope.live, (worlds.masks[x] for x in chances)).values()}
-        if len(atoms) > 256:
+        if len(atoms) > MOST_PROJECTED_ATOMS:
             raise Unsupported("too many events are tied to symbols or irrational numbers", "Use fractions for them.")
         sums = [{x: -one} | {name: one for name, atom in atoms.items() if atom & worlds.masks[x]} for x in chances]
         return list(atoms), list(sums), [({name: one}, False) for name in atoms]
 
     def _is_mere_possibility(self, terms: Terms) -> bool:
         total = sp.Add(*(coefficient * x for x, coefficient in terms.items()))
-        return all(weight.is_positive for weight in terms.values()) and bool(
-            self.system.worlds.unknowns(self.reduced(total))
-        )
+        is_sum = all(weight.is_positive for weight in terms.values())
+        return is_sum and bool(self.system.worlds.unknowns(self.reduced(total)))
 
     @cached_property
     def _feasibility(self) -> list[Constraint] | None:
+        """What the inequalities need of the symbols; None if that cannot be written."""
         try:
             bounds = [] if self.rational else self.shadow(())
         except Unsupported:
             return None
-        return [Constraint(bound, Is.POSITIVE if strict else Is.NONNEGATIVE) for bound, strict in bounds]
+        return [Constraint(bound, Sense.POSITIVE if strict else Sense.NONNEGATIVE) for bound, strict in bounds]
 
     @property
     def certain(self) -> bool:
@@ -106,11 +128,7 @@ class Region:
         """What the assumed symbols must meet, with nothing that follows from the rest."""
         facts = self.system.facts
         found = [_relation(one, facts) for one in (*self.demands, *(self._feasibility or ()))]
-        kept = [one for one in dict.fromkeys(found) if one is not sp.true and not facts.holds(one)]
-        for one in list(kept):
-            if facts.given(*(other for other in kept if other != one)).holds(one):
-                kept.remove(one)
-        return tuple(kept)
+        return tuple(facts.irredundant(one for one in dict.fromkeys(found) if not facts.holds(one)))
 
     @property
     def facts(self) -> Facts:
@@ -123,22 +141,29 @@ class Region:
         return refuted or (bool(self.provisos) and self.facts.impossible())
 
 
-def form(terms: Terms | None, worlds: Worlds) -> Form | None:
+def rational_sum(terms: Terms | None, worlds: Worlds) -> MaskSum | None:
+    """The terms as a linear program takes them, if their coefficients are rational."""
     if terms is None or not all(coefficient.is_Rational for coefficient in terms.values()):
         return None
     return tuple((worlds.masks[x], coefficient) for x, coefficient in terms.items())
 
 
+def open_part(constraint: Constraint, facts: Facts) -> sp.Expr:
+    """Its polynomial with each factor of known sign replaced by that sign, which says the same under the facts."""
+    value = normal(constraint.polynomial)
+    side = sign(value, facts)
+    if side is not None:
+        return sp.Integer(side)
+    top, bottom = value.as_numer_denom()
+    parts = factors(top)
+    if constraint.sense is not Sense.NONZERO:
+        parts += factors(bottom)
+    return public(sp.Mul(*((sign(factor, facts) or factor) ** power for factor, power in parts)))
+
+
 def _relation(constraint: Constraint, facts: Facts) -> Boolean:
     """A constraint on symbols as one would write it: no factor of known sign, and no minus sign."""
-    value = normal(constraint.polynomial)
-    if (side := sign(value, facts)) is None:
-        top, bottom = value.as_numer_denom()
-        parts = factors(top) + ([] if constraint.sense is Is.NONZERO else factors(bottom))
-        value = sp.Mul(*((sign(factor, facts) or factor) ** power for factor, power in parts))
-    else:
-        value = sp.Integer(side)
-    value = public(value)
+    value = open_part(constraint, facts)
     negative = sp.Add(*(term for term in sp.Add.make_args(value) if term.could_extract_minus_sign()))
     relation = constraint.sense.value(value - negative, -negative)
     return relation.canonical if relation.is_Relational else relation

@@ -1,9 +1,13 @@
-"""Statements and questions as algebra in the unknown probabilities of masks."""
+"""Statements and questions as algebra in unknown chances.
+
+A statement becomes polynomials that are compared with 0, and a question a formula. With x for P(A and B) and y for
+P(B), the statement P(A | B) = 1/2 is x - y/2 = 0 and y > 0.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import reduce
 from itertools import combinations
@@ -23,7 +27,7 @@ from exactbayes.model.model import Condition, Structure, Tie
 from exactbayes.model.questions import Query
 
 
-class Is(Enum):
+class Sense(Enum):
     ZERO = sp.Eq
     NONZERO = sp.Ne
     POSITIVE = sp.Gt
@@ -33,11 +37,13 @@ class Is(Enum):
 @dataclass(frozen=True)
 class Constraint:
     polynomial: sp.Expr
-    sense: Is
+    sense: Sense
+    is_implicit: bool = field(default=False, compare=False)
+    """It says only that a condition or a divisor is not 0."""
 
 
 @dataclass(frozen=True)
-class System:
+class ChanceSystem:
     worlds: Worlds
     constraints: tuple[Constraint, ...]
     facts: Facts
@@ -47,24 +53,30 @@ class System:
     """Assumed symbols that have been replaced by their values."""
 
     @classmethod
-    def of(cls, statements: Statements) -> System:
+    def of(cls, statements: Statements) -> ChanceSystem:
         with located(statements.items[-1].place if statements.items else None):
             worlds = statements.worlds(statements.events, any(map(statements.frees_all, statements.items)))
         constraints: list[Constraint] = []
         for item in statements.items:
-            with located(item.place):
-                constraints += [] if statements.frees_all(item) else constraints_of(item, worlds)
+            if not statements.frees_all(item):
+                with located(item.place):
+                    constraints += constraints_of(item, worlds)
         return cls(worlds, tuple(dict.fromkeys(constraints)), statements.facts)
 
-    def given(self, *constraints: Constraint) -> System:
+    @property
+    def unknowns(self) -> list[sp.Symbol]:
+        """The chances that are asked for or constrained."""
+        return self.worlds.unknowns(sp.Tuple(*self.asked, *(one.polynomial for one in self.constraints)))
+
+    def given(self, *constraints: Constraint) -> ChanceSystem:
         pins = dict(self.pins)
         added = (replace(one, polynomial=one.polynomial.xreplace(pins)) for one in constraints)
         return replace(self, constraints=(*self.constraints, *added))
 
-    def asking(self, *formulas: sp.Expr) -> System:
+    def asking(self, *formulas: sp.Expr) -> ChanceSystem:
         return replace(self, asked=tuple(self.worlds.unknowns(sp.Tuple(*self.asked, *formulas))))
 
-    def pinned(self, symbol: sp.Symbol, value: sp.Expr) -> System:
+    def pinned(self, symbol: sp.Symbol, value: sp.Expr) -> ChanceSystem:
         change = {symbol: value}
         return replace(
             self,
@@ -74,7 +86,7 @@ class System:
         )
 
 
-class Reader:
+class Translator:
     """Writes questions as formulas in chances, given the mask `seen`, and collects what it takes to define them."""
 
     def __init__(self, worlds: Worlds, seen: int) -> None:
@@ -87,24 +99,30 @@ class Reader:
         if not formula.free_symbols.isdisjoint(self.worlds.symbols):
             raise Unsupported("an event stands here where a number is needed", "Write P(...) around it.")
         if formula.has(sp.nan, sp.zoo):
-            self.needs.append(Constraint(sp.S.Zero, Is.NONZERO))
+            self.needs.append(Constraint(sp.S.Zero, Sense.NONZERO))
             return sp.S.Zero
-        self.needs += [compared(p.base, Is.NONZERO) for p in formula.atoms(sp.Pow) if p.exp.is_negative]
+        for power in sorted(formula.atoms(sp.Pow), key=sp.default_sort_key):
+            if power.exp.is_negative:
+                self._divide_by(power.base)
         return formula
+
+    def _divide_by(self, divisor: sp.Expr) -> None:
+        self.needs.append(replace(compared(divisor, Sense.NONZERO), is_implicit=True))
 
     def relation(self, relation: Boolean) -> list[Constraint]:
         if relation is sp.true or relation is sp.false:
-            return [] if relation else [Constraint(sp.S.One, Is.ZERO)]
+            return [] if relation else [Constraint(sp.S.One, Sense.ZERO)]
         if not isinstance(relation, sp.core.relational.Relational):
             raise Unsupported("probabilities can only be related by =, != and inequalities", "Join them with `and`.")
         if isinstance(relation, sp.Lt | sp.Le):
             relation = relation.reversed
         difference = self.formula(relation.lhs) - self.formula(relation.rhs)
-        if (unknowns := self.worlds.unknowns(difference)) and not difference.is_rational_function(*unknowns):
+        unknowns = self.worlds.unknowns(difference)
+        if unknowns and not difference.is_rational_function(*unknowns):
             raise Unsupported(
                 "a probability stands inside a function", "Write the relation with + - * / and whole powers only."
             )
-        return [compared(difference, Is(type(relation)))]
+        return [compared(difference, Sense(type(relation)))]
 
     def mean(self, outcomes: dict[sp.Expr, int], cell: int) -> sp.Expr:
         """The mean, within a cell, of what has each of these values on its mask."""
@@ -151,7 +169,7 @@ class Reader:
             case Ask.CORRELATION:
                 a, b = subjects
                 spread = covariance(a, a) * covariance(b, b)
-                self.needs.append(compared(spread, Is.NONZERO))
+                self._divide_by(spread)
                 return covariance(a, b) / sp.sqrt(spread)
         raise Unsupported(
             "the statements do not fix the probabilities that this question needs",
@@ -160,14 +178,15 @@ class Reader:
 
 
 def above_zero(chance: sp.Expr, worlds: Worlds) -> Constraint:
-    """A product of chances is never negative, and that it is not 0 bends no region."""
-    return Constraint(chance, Is.NONZERO if linear_terms(chance, worlds.masks) is None else Is.POSITIVE)
+    """That a condition can happen. A product of chances is never negative, so there `!= 0` says the same."""
+    is_linear = linear_terms(chance, worlds.masks) is not None
+    return Constraint(chance, Sense.POSITIVE if is_linear else Sense.NONZERO, is_implicit=True)
 
 
-def compared(formula: sp.Expr, sense: Is) -> Constraint:
+def compared(formula: sp.Expr, sense: Sense) -> Constraint:
     """A formula against 0, with its denominator cleared."""
     top, bottom = formula.as_numer_denom()
-    return Constraint(top if sense in (Is.ZERO, Is.NONZERO) else top * bottom, sense)
+    return Constraint(top if sense in (Sense.ZERO, Sense.NONZERO) else top * bottom, sense)
 
 
 def constraints_of(item: Statement, worlds: Worlds) -> list[Constraint]:
@@ -176,19 +195,21 @@ def constraints_of(item: Statement, worlds: Worlds) -> list[Constraint]:
             whole = worlds.mask(cell)
             part = worlds.chance(worlds.mask(event) & whole)
             total = worlds.chance(whole)
-            return [Constraint(part - value * total, Is.ZERO), above_zero(total, worlds)]
+            return [Constraint(part - value * total, Sense.ZERO), above_zero(total, worlds)]
         case Possible(event):
             return [above_zero(worlds.chance(worlds.mask(event)), worlds)]
         case Condition(holds):
-            reader = Reader(worlds, worlds.everything)
-            return reader.relation(holds) + reader.needs
+            translator = Translator(worlds, worlds.everything)
+            return translator.relation(holds) + translator.needs
         case Structure(Tie.INDEPENDENT):
             return list(_products(item, worlds))
     once = twice = 0
     for mask in map(worlds.mask, item.events):
         once, twice = once | mask, twice | once & mask
-    barred = twice | (worlds.everything ^ once if item.tie is Tie.PARTITION else 0)
-    return [Constraint(worlds.chance(barred), Is.ZERO)]
+    barred = twice
+    if item.tie is Tie.PARTITION:
+        barred |= worlds.everything ^ once
+    return [Constraint(worlds.chance(barred), Sense.ZERO)]
 
 
 def _products(tie: Structure, worlds: Worlds) -> Iterator[Constraint]:
@@ -204,4 +225,4 @@ def _products(tie: Structure, worlds: Worlds) -> Iterator[Constraint]:
                 # Without a cell to divide by, the whole product can be written out, and is linear sooner.
                 parts = before if cell == worlds.everything else [reduce(and_, before)]
                 product = sp.Mul(*map(chance, parts), chance(last))
-                yield Constraint(chance(reduce(and_, before, last)) * chance(cell) - product, Is.ZERO)
+                yield Constraint(chance(reduce(and_, before, last)) * chance(cell) - product, Sense.ZERO)
