@@ -51,10 +51,7 @@ def solved_roots(situation: Situation) -> Iterator[Work]:
 
 
 def open_questions(situation: Situation) -> Iterator[Work]:
-    """The working of any question that met an open joint distribution: the regions, and its formulas in their letters.
-
-    The situation is that of the whole question, without the conditions after its `|`.
-    """
+    """Wherever the joint distribution was left open: the regions, and each question in their letters."""
     is_open = False
     for record in _records(situation, OpenEvents):
         diagram = diagram_of(situation, record)
@@ -97,6 +94,8 @@ def _roots(situation: Situation, record: FixedEvents) -> Iterator[Work]:
 
 
 def _in_letters(situation: Situation, diagram: VennDiagram, record: OpenEvents, question: sp.Expr) -> Chain | None:
+    situation = situation.after(record.observations)
+
     def in_full(query: Query) -> Query:
         if query.ask is Ask.EVIDENCE:
             return situation.after(()).chance(record.seen)

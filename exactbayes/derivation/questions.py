@@ -19,6 +19,7 @@ from exactbayes.derivation.situation import Situation
 from exactbayes.derivation.updating import beliefs, posterior_of
 from exactbayes.derivation.work import Chain, Line, Note, Steps, Tabulation, Word, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
+from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.questions.chances import Predicted
 from exactbayes.inference.questions.losses import LinearLoss, QuadraticLoss
 from exactbayes.inference.questions.searching import Scanned
@@ -31,6 +32,8 @@ from exactbayes.model.questions import Query, ask_of, questions_in
 
 _MOST_ACTIONS = 12
 _MOST_CASES = 4
+_SHOWING_OPEN_EVENTS = (Ask.PROBABILITY, Ask.INDEPENDENT, Ask.DISJOINT, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST)
+"""Those whose own presentation draws the regions, where statements about events leave probabilities open."""
 
 
 def steps_to(situation: Situation, answer: Answer) -> list[Work]:
@@ -53,6 +56,9 @@ def _or_trace(situation: Situation, presentation: Steps, trace: Trace) -> list[W
 
 def _presented(situation: Situation, answer: Answer) -> Steps:
     question = answer.find.question
+    if situation.records(OpenEvents) and ask_of(question) not in _SHOWING_OPEN_EVENTS:
+        yield from events.open_questions(situation)
+        return
     if not isinstance(question, Query):
         if isinstance(answer, Value) and question.has(Query):
             yield from _by_rule(situation, written(situation, question), question, answer.exact, "")
@@ -314,6 +320,7 @@ def _tie(situation: Situation, answer: Answer, first: sp.Basic, second: sp.Basic
     both, *each = (Query(Ask.PROBABILITY, [event]) for event in (first & second, first, second))
     test = sp.Eq(both, Times(*each) if ask is Ask.INDEPENDENT else sp.S.Zero, evaluate=False)
     yield Note(f"The events are {ask} exactly when ", written(situation, test), ".")
+    yield from events.open_questions(situation)
     for query in questions_in(test):
         yield from optional(situation.memory, _each(situation, query, {}))
 
@@ -336,6 +343,7 @@ def _decision(situation: Situation, answer: Answer, objective: sp.Expr, action: 
             yield Chain(written(situation, objective), [Line(formula)])
         return
     yield Note(f"Work out the objective for each action, and take the {goal}.", title="Decision")
+    yield from events.open_questions(situation)
     rows: list[list[Word]] = []
     for one in allowed[: _MOST_ACTIONS + 1]:
         asked = objective.xreplace({action: one})
@@ -382,6 +390,7 @@ def _equation(situation: Situation, answer: Answer, condition: Boolean, symbol: 
             why = "A quantile is above a value just where the probability up to that value is below its level"
             yield Note(why, ". So the condition is ", written(situation, condition), ".")
         values = {query: value for query, value in posed.values.items() if value is not None}
+        yield from events.open_questions(situation)
         for query in values:
             yield from optional(situation.memory, _each(situation, query, {}))
         known = _with_values(situation, condition, values)

@@ -10,7 +10,6 @@ import sympy as sp
 from region_checker import check_regions, is_region_table
 from solving import answers
 
-from exactbayes.derivation import events
 from exactbayes.derivation.tutor import Tutor
 from exactbayes.derivation.work import Chain, Note
 from exactbayes.derivation.written import Typed, meaning
@@ -48,6 +47,7 @@ DRAWN = [
     "P(A) = P(B); P(A and B) = P(A)^2; P(A or B) = 0.64; find P(A)",
     "P(A | B) = 0.5; P(B | A) = 0.25; P(A or B) = 0.8; P(C | A) = 0.3; P(C | not A) = 0.6; find P(C)",
     "P(A) = 2*P(not A); x | A ~ Poisson(3); x | not A ~ Poisson(1); observe x = 2; find P(A)",
+    "P(S) = 0.1; P(T | S) >= 0.9; observe T; find evidence",
     "P(A | B) = 0.3; find entropy(A | B)",
     "assume 0 < x < 1; P(A) = x; P(not A) = 2*x; P(A and B) = 0.1; find P(B)",
     "P(A) = 1/sqrt(2); P(B) = 1/3; P(A and B) > 0.1; find P(A | B)",
@@ -183,10 +183,9 @@ def test_statements_with_equal_tables_keep_their_own_records():
     "question",
     ["independent(A, B)", "disjoint(A, B)", "argmax(E(d*A*B + (1 - d)/3), d in {0, 1})", "solve(P(A | B) = 1/2, a)"],
 )
-def test_a_comparison_has_a_record_and_a_view(question, monkeypatch):
+def test_a_comparison_has_a_record_and_a_view(question):
     given = "P(A and B) = a; P(B) = 0.4" if "solve" in question else "P(A) = 0.5; P(B) = 0.4"
     [answer] = answers(f"{SYMBOLS}; {given}; find {question}")
     assert any(isinstance(record, OpenEvents) for record in records(answer))
-    monkeypatch.setattr("exactbayes.derivation.tutor._steps", lambda situation, _: events.open_questions(situation))
     steps = Tutor().work(answer)
     assert check_regions(next(filter(is_region_table, steps)), steps, answer, {x: y / 3 for x, y in POINT.items()})

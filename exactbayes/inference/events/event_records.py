@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.model.answers import Record
-from exactbayes.model.model import Model
+from exactbayes.model.model import Model, Seen
 
 if TYPE_CHECKING:
     from exactbayes.inference.events.constraints import Statements
@@ -41,8 +41,12 @@ class OpenEvents(EventRecord):
     """The statements left that distribution open, so questions were written as formulas in the unknown chances."""
 
     solved: SolvedSystem
-    seen: Boolean
+    observations: tuple[Seen, ...]
     formulas: dict[sp.Expr, sp.Expr]
-    """For each question, given what was `seen`."""
+    """For each question, given the observations."""
     methods: tuple[str, ...] = ()
     """How the bounds of a formula were found, each as the end of a sentence."""
+
+    @property
+    def seen(self) -> Boolean:
+        return sp.And(*(one.event for one in self.observations))

@@ -17,7 +17,7 @@ from exactbayes.model.model import Model, Observation, Seen
 
 class OpenProblem:
     def __init__(self, model: Model, observations: tuple[Observation, ...], question: sp.Basic) -> None:
-        self.observations = [one for one in observations if isinstance(one, Seen)]
+        self.observations = tuple(one for one in observations if isinstance(one, Seen))
         symbols = sp.Tuple(question, *(one.event for one in self.observations)).free_symbols
         if len(self.observations) < len(observations) or not symbols.isdisjoint(model.owners):
             raise Unsupported(
@@ -38,7 +38,7 @@ class OpenProblem:
         formulas = {question: translator.formula(question) for question in questions}
         solved = solve_system(self._possible(seen).given(*dict.fromkeys(translator.needs)).asking(*formulas.values()))
         if solved.pieces:
-            return OpenEvents(self._model, self._all_statements, self._events, solved, self.seen, formulas)
+            return OpenEvents(self._model, self._all_statements, self._events, solved, self.observations, formulas)
         seen = self.worlds.everything
         for observation in self.observations:
             seen &= self.worlds.mask(observation.event)
