@@ -1,7 +1,7 @@
 """Expressions compiled to Python functions: the inner loop of every finite table.
 
-They work on native values: an int, an fmpq, or a `Word` for a label. Each node becomes a closure, and where a value
-is not rational, sympy takes over for that row. `compiled(x/2 + 1, [x])((3,))` is `fmpq(5, 2)`.
+They work on native values: an int, an fmpq, or a `Word` for a label. Each node becomes a closure.
+Where a value is not rational, sympy takes over for that row. `compiled(x/2 + 1, [x])((3,))` is `fmpq(5, 2)`.
 """
 
 from __future__ import annotations
