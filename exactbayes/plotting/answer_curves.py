@@ -24,7 +24,7 @@ from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.model import Observation, Sample
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element
-from exactbayes.plotting.shapes import Shape, as_float
+from exactbayes.plotting.sampling import Shape, as_float
 
 
 @dataclass

@@ -14,7 +14,7 @@ from exactbayes.cutoffs.render import MOST_PLOTTED_LABELS
 from exactbayes.elaborate.names import shortened
 from exactbayes.errors import Unsupported
 from exactbayes.plotting.answer_curves import Shading
-from exactbayes.plotting.shapes import XY, Shape, Window, as_float
+from exactbayes.plotting.sampling import XY, Shape, Window, as_float
 from exactbayes.render.documents.blocks import Part
 from exactbayes.render.figures.description import Axis, Caption, Look, Panel, PlotSeries, ticks
 from exactbayes.render.formulas.notation import Notation

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from exactbayes.plotting.shapes import XY
+from exactbayes.plotting.sampling import XY
 from exactbayes.render.documents.blocks import Part
 from exactbayes.render.documents.typeset import COLOURS
 from exactbayes.render.formulas import forms as f

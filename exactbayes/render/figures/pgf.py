@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from exactbayes.plotting.shapes import XY
+from exactbayes.plotting.sampling import XY
 from exactbayes.render.documents.displays import compact
 from exactbayes.render.figures.description import POSTERIOR, Axis, Caption, Look, Panel, PlotSeries
 from exactbayes.render.formulas.escapes import stand_ins
