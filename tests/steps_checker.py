@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import mpmath
 import sympy as sp
+from table_checker import TableChecker
 
 from exactbayes.calculus.algebra.nodes import Implicit, Label
 from exactbayes.calculus.numerics import balls
@@ -35,7 +36,8 @@ class Unknowable(Exception):
 class Checker:
     """`point` gives a value to each symbol and variable, and `data` to each draw that is left symbolic."""
 
-    def __init__(self, model, point, data=()):
+    def __init__(self, model, point, data=(), factors=None):
+        self.tables = TableChecker(model, {} if factors is None else factors)
         self.model, self.point, self.data = model, point, list(map(sp.S, data))
 
     def asked(self, query):
@@ -102,7 +104,7 @@ class Checker:
 
     def resolved(self, value):
         """With questions answered and dressing taken off; integrals and sums stay."""
-        if isinstance(value, w.Elided):
+        if isinstance(value, w.Elided | w.Message):
             raise Unknowable
         if isinstance(value, w.Called | w.Near):
             return self.resolved(value.args[0])
@@ -167,7 +169,10 @@ class Checker:
         if (formula := self.resolved(value)).has(Label):
             raise Unknowable
         function = self.function(formula)
-        return [function({x.name: mpmath.mpf(n.p) / n.q for x, n in point.items()}) for point in points]
+        try:
+            return [function({x.name: mpmath.mpf(n.p) / n.q for x, n in point.items()}) for point in points]
+        except KeyError:  # it holds a symbol that the points give no value
+            raise Unknowable from None
 
     def check(self, steps, observations, points):
         """The number of signs that were checked."""
@@ -178,6 +183,7 @@ class Checker:
                 values = seen.columns[0] if isinstance(seen, Sample) else self.data
                 self.draws |= {(seen.symbols[0], seen.first + place): x for place, x in enumerate(values)}
         for step in steps:
+            count += self.tables.check(step, observations)
             for left, right, is_proportional in claims(step):
                 # A constant of proportionality may hold the variables that are given.
                 given = [x for query in step.left.atoms(Query) for x in query.held] if is_proportional else []
@@ -231,9 +237,9 @@ def claims(step):
 def check_problem(text, points=({},), data=(), folder=None):
     """Checks every step to every answer, at `points` given by name. Returns how many signs were checked."""
     points = [{sp.Symbol(name, real=True): sp.Rational(x) for name, x in point.items()} for point in points]
-    tutor, count = Tutor(), 0
+    tutor, count, factors = Tutor(), 0, {}
     for found in results(read(text, folder=folder)):
         if isinstance(found, Answer) and isinstance(found, Value | Values | Range | Distribution):
-            checker = Checker(found.find.model, points[0], data)
+            checker = Checker(found.find.model, points[0], data, factors)
             count += checker.check(tutor.work(found), found.find.observations, points)
     return count

@@ -84,6 +84,8 @@ def summed_out(situation: Situation, kept: Parts) -> Steps:
 
 def beliefs(situation: Situation, parts: Parts) -> Steps:
     """The posterior of some unknowns: one by one if they are independent, else together."""
+    if not parts:
+        raise NotRecorded
     graph, observations = situation.graph, situation.observations
     reach = [graph.behind(graph.relevant(observations, (x,))) | graph.ancestors(x.free_symbols) for x in parts]
     is_apart = sum(map(len, reach)) == len(set().union(*reach)) and graph.siblings(parts[:1]) == parts[:1]

@@ -1,0 +1,140 @@
+"""A worked solution is a view of the trace: it states the method that was used, and solves nothing."""
+
+import sys
+from pathlib import Path
+
+import pytest
+import random_models
+from solving import answers
+from steps_checker import check_problem
+from worked_problems import PROBLEMS
+
+from exactbayes.checking.run import results
+from exactbayes.derivation.tutor import Tutor
+from exactbayes.language.problem import read
+from exactbayes.model.answers import Answer
+from exactbayes.render.documents.worked_solutions import Workbook
+from exactbayes.render.style import Style
+
+SECOND_ORDER = (
+    "z[1] ~ Bernoulli(0.5); z[2] ~ Bernoulli(0.5); z[i] ~ Bernoulli(0.1 + 0.8*z[i-2]);"
+    "y[i] ~ Bernoulli(0.2 + 0.7*z[i]); observe y = [1, 0, 1, 0];"
+)
+FIRST_ORDER = "z[1] ~ Bernoulli(0.5); z[i] ~ Bernoulli(0.1 + 0.8*z[i-1]);"
+SCHOOLS = (
+    "s = [15, 10, 16, 11, 9, 11, 10, 18]; mu ~ proportional 1 on Reals; tau ~ proportional 1 on (0, oo);"
+    "theta[j] ~ Normal(mu, sd=tau); y[j] ~ Normal(theta[j], sd=s[j]); observe y = [28, 8, -3, 7, -1, 1, 18, 12];"
+)
+
+
+def worked(problem):
+    workbook = Workbook("text", Style())
+    return " ".join(" ".join(workbook.text(found) for found in answers(problem)).split())
+
+
+@pytest.mark.parametrize(
+    ("problem", "said", "unsaid"),
+    [
+        (
+            SECOND_ORDER + "find P(z[4] = 1)",
+            ["P(z[3] | z[1]), and add over the values of z[1]", "0.00340425/0.12035025"],
+            ["Forward pass"],
+        ),
+        (
+            FIRST_ORDER + "y[1] ~ Bernoulli(0.5); y[i] ~ Bernoulli(0.2 + 0.3*z[i] + 0.4*z[i-1]); observe y = [1, 0, 1];"
+            "find P(z[3] = 1)",
+            ["P(y[3] = 1 | z[2], z[3])"],
+            ["Forward pass"],
+        ),
+        (FIRST_ORDER + "y[i] ~ Bernoulli(0.2 + 0.7*z[i]); observe y = [1, 0]; find z[2]", ["Forward pass"], []),
+        (
+            "x ~ Mixture(1/2: Gamma(5/2, rate=1), 1/2: HalfNormal(sd=1)); y ~ Poisson(x); observe y = 0; find evidence",
+            ["[the gamma integral and the incomplete Gaussian integral]"],
+            [],
+        ),
+        ("n ~ Poisson(3); find P(n mod 2 = 0)", ["put 2n for n", "sum(exp(-3)*9^n/(2n)!, n from 0 to oo)"], []),
+        (
+            "assume t0, a > 0; assume n in {1..oo}; theta ~ Pareto(shape=a, minimum=t0); x[i] ~ Uniform(0, theta);"
+            "observe x[1..n]; find theta",
+            ["= 1/theta^n for theta >= max(x[1..n]) [simplify]"],
+            [],
+        ),
+        (
+            "theta ~ Pareto(shape=2, minimum=5); x[i] ~ Uniform(0, theta); observe x = [1, 3]; find theta",
+            ["1/theta^2 [simplify]"],
+            ["1/theta^2 for theta >= 5"],
+        ),
+        (
+            SCHOOLS + "find theta[1] | mu, tau",
+            ["p(theta[1] | mu, tau) p(y[1] = 28 | theta[1])"],
+            ["integrating out", "Integrate"],
+        ),
+        (
+            "x ~ Beta(2, 3); find argmin(E(3*max(x - d, 0) + max(d - x, 0)), d)",
+            ["quantile of level 3/(1 + 3) = 3/4"],
+            ["as a function of d"],
+        ),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); find density(x*y = 1/4)", ["integral(1/y, y from 1/4 to 1)"], []),
+        ("x ~ Uniform(0, 1); y = 1 - x; find independent(x, y)", ["product of their own"], []),
+    ],
+    ids=lambda value: value[-40:] if isinstance(value, str) else "",
+)
+def test_the_method_is_the_one_that_was_used(problem, said, unsaid):
+    steps = worked(problem)
+    assert [words for words in said if words not in steps] == []
+    assert [words for words in unsaid if words in steps] == []
+
+
+@pytest.mark.parametrize(
+    ("problem", "cells"),
+    [
+        (SECOND_ORDER + "find P(z[4] = 1); find evidence", 7),
+        (FIRST_ORDER + "y[i] ~ Bernoulli(0.2 + 0.7*z[i]); observe y = [1, 0, 0]; find P(z[3] = 1)", 6),
+        (FIRST_ORDER + "y[i] ~ Normal(z[i], sd=1); observe y = [0.5, 2]; observe y = [-1]; find z[3]", 6),
+        (
+            "z[0] ~ {a: 0.5, b: 0.3, c: 0.2}; z[i] | z[i-1] = a ~ {a: 0.6, b: 0.2, c: 0.2};"
+            "z[i] | otherwise ~ {a: 0.1, b: 0.5, c: 0.4}; y[i] ~ Poisson({a: 1, b: 2, c: 4}[z[i]]);"
+            "observe y = [0, 3]; find P(z[2] = c); find P(z[1] = a)",
+            8,
+        ),
+        ("N ~ Uniform{1..12}; s[i] ~ draw from {1..N}; observe s = [3, 9, 5]; find P(s[next] > 9)", 1),
+    ],
+    ids=lambda value: value[-40:] if isinstance(value, str) else "",
+)
+def test_forward_passes_and_eliminations_are_true(problem, cells):
+    assert check_problem(problem) >= cells
+
+
+@pytest.mark.parametrize("seed", range(0, 40, 2))
+def test_the_steps_of_random_finite_models_are_true(seed):
+    case = random_models.problem(seed)
+    if random_models.outcome(case) == "right":
+        check_problem(case.text)
+        assert "too large" not in worked(case.text)
+
+
+SOLVERS = {"weigh", "by_rule", "open_answer", "solver_of", "ground", "eliminated", "regions", "validated", "linsolve"}
+EXAMPLES = sorted((Path(__file__).parents[2] / "docs" / "examples").glob("*.bayes"))
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [*PROBLEMS[::2], SECOND_ORDER + "find mode(z[1..4])", *(path.read_text(encoding="utf-8") for path in EXAMPLES)],
+    ids=lambda problem: problem[:30],
+)
+def test_explaining_asks_the_engine_nothing(problem):
+    found, tutor, called = [one for one in results(read(problem)) if isinstance(one, Answer)], Tutor(), set()
+
+    def note(frame, event, _):
+        module = frame.f_globals.get("__name__", "")
+        is_engine = module.startswith(("exactbayes.inference", "exactbayes.calculus", "sympy.solvers"))
+        if event == "call" and frame.f_code.co_name in SOLVERS and is_engine:
+            called.add(frame.f_code.co_name)
+
+    sys.setprofile(note)
+    try:
+        steps = [tutor.work(one) for one in found]
+    finally:
+        sys.setprofile(None)
+    assert all(steps)
+    assert called == set()
