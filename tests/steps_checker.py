@@ -157,7 +157,7 @@ class Checker:
         def total(at):
             ends = [low(at), high(at)]
             if isinstance(part, w.Area | sp.Integral):
-                middle = [mpmath.mpf(n) for n in (-3, 0, 0.25, 1, 2, 4, 7, 20) if ends[0] < n < ends[1]]
+                middle = [mpmath.mpf(n) for n in (-3, 0, 0.25, 0.5, 1, 2, 4, 7, 20) if ends[0] < n < ends[1]]
                 return mpmath.quad(lambda t: body({**at, x.name: t}), [ends[0], *middle, ends[1]], maxdegree=5)
             if ends[1] - ends[0] < 500:
                 return mpmath.fsum(body({**at, x.name: mpmath.mpf(n)}) for n in range(int(ends[0]), int(ends[1]) + 1))

@@ -29,9 +29,9 @@ class TableChecker:
         self.model, self.factors = model, factors
         self.chance, self.values = cache(self.chance), cache(self.values)
 
-    def chance(self, event, given=sp.true, observations=()):
+    def chance(self, event, given=sp.true, observations=(), ask=Ask.PROBABILITY):
         try:
-            return answer(Find(Query(Ask.PROBABILITY, [event], given), self.model, observations)).exact
+            return answer(Find(Query(ask, [event], given), self.model, observations)).exact
         except (ImpossibleEvidence, Undefined):
             return sp.S.Zero
 
@@ -65,7 +65,9 @@ class TableChecker:
             for (title, event), cell in zip(columns, cells, strict=True):
                 assert is_equal(w.meaning(cell), stages[title].get(event.xreplace({index: time}), 0)), (time, title)
             heard = sp.Eq(Element(signal.sequence, time), value)
-            joint = {state: p * self.chance(heard, state) for state, p in stages["Predicted"].items()}
+            joint = {
+                state: p * self.chance(heard, state, ask=Ask.DENSITY_AT) for state, p in stages["Predicted"].items()
+            }
             for state in states:
                 assert is_equal(stages["Filtered"][state], joint[state] / sum(joint.values()))
                 if before:
@@ -105,10 +107,11 @@ class TableChecker:
             terms = ([self.evaluated(one, point | {x: value}) for one in factors] for value in self.values(x))
             return sum(0 if 0 in term else prod(term) for term in terms)
         if isinstance(factor, Query):
-            events = [[self.event(part, point) for part in parts] for parts in (factor.subjects, factor.held)]
             if factor.ask is not Ask.PROBABILITY or self.model.requirements:
                 raise Unchecked
-            return self.chance(sp.And(*events[0]), observations=tuple(map(Seen, events[1])))
+            given = (x.observations if isinstance(x, w.Observed) else [Seen(self.event(x, point))] for x in factor.held)
+            event = sp.And(*(self.event(part, point) for part in factor.subjects))
+            return self.chance(event, observations=tuple(seen for part in given for seen in part))
         named = point | {element_symbol(*x.args): value for x, value in point.items() if isinstance(x, Element)}
         value = (factor.args[-1] if isinstance(factor, w.Message) else factor).xreplace(named)
         if value.free_symbols - set(self.model.symbols) or (isinstance(factor, w.Message) and value.free_symbols):

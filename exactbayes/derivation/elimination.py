@@ -36,8 +36,8 @@ from exactbayes.inference.questions.moments import Restated
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
-from exactbayes.model.laws import Named, Point
-from exactbayes.model.model import Likelihood, Observation, Seen
+from exactbayes.model.laws import Named, Point, Urn
+from exactbayes.model.model import Likelihood, Observation, Sample, Seen
 from exactbayes.model.questions import Query
 from exactbayes.steps import Step
 
@@ -229,6 +229,7 @@ class _Account:
             parents = list(self.graph.parents(draws[0]))
         else:
             parents = [self._named(x) for x in node.mentions if x in self.names or x in self.graph.model.owners]
+            parents += self._drawn_already(draws[0])
         is_discrete = all(x in self.weighing.domains for x in node.unknowns) if node.unknowns else None
         if not is_discrete:
             is_discrete = all(has_masses(law) for _, law in node.cases)
@@ -236,6 +237,16 @@ class _Account:
         is_point = any(isinstance(x, sp.Eq) for x in own)
         density = Ask.DENSITY_AT if is_point else Ask.DENSITY
         return Query(Ask.PROBABILITY if is_discrete else density, own, held=[self._as_seen(x) for x in parents])
+
+    def _drawn_already(self, draw: sp.Expr) -> list[sp.Basic]:
+        """The known draws from the urn that this is from, if it is: its law is that of what they leave."""
+        owners = self.graph.model.owners
+        urns = {x for x in draw.free_symbols if x in owners and any(isinstance(c.law, Urn) for c in owners[x].cases)}
+        known: list[sp.Basic] = [part for part in self.values if self.graph.symbol(part) in urns]
+        for seen in self.record.observations:
+            if isinstance(seen, Sample) and not urns.isdisjoint(seen.symbols):
+                known += self.situation.names((seen,))
+        return [one for one in known if as_symbol(one) not in self.weighing.variables]
 
     def formula(self, source: Source) -> sp.Expr | None:
         return self._formula(source.factors)

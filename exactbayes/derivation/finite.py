@@ -79,7 +79,10 @@ def predicate(event: Boolean, parts: Parts) -> Callable[[Key], bool]:
         return lambda key: join(test(key) for test in tests)
 
     def by_sympy(key: Key) -> bool:
-        return event.xreplace(dict(zip(parts, key, strict=True))) is sp.true
+        holds = event.xreplace(dict(zip(parts, key, strict=True)))
+        if holds not in (sp.true, sp.false):
+            raise NotRecorded  # it turns on a symbol
+        return holds is sp.true
 
     bound = event.canonical if event.is_Relational else None
     if bound is None or bound.lhs not in parts or not bound.rhs.is_Rational:

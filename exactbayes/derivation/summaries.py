@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice
@@ -104,14 +103,15 @@ def _curve(situation: Situation, subjects: Parts) -> Marginal | None:
     return marginal if piece and not piece.spans[0].integer else None
 
 
-def _chances(situation: Situation, subject: sp.Expr, events: list[Boolean], highest: sp.Expr) -> Iterator[Chain]:
-    """The probabilities of events on the values of one variable up to the highest, by adding up its masses."""
-    masses, total = _masses(situation, subject, highest)
-    are_plain = all(mass.is_Rational for mass in masses.values())
-    for event in events:
-        inside = [masses[key] for key in filter(predicate(event, (subject,)), masses)]
+def _chances(situation: Situation, subject: sp.Expr, bounds: list[tuple[type, sp.Rational]]) -> Iterator[Chain]:
+    """The probability that the subject stands in each relation to each number, by adding up its masses."""
+    masses, total = _masses(situation, subject, max(bound for _, bound in bounds))
+    are_plain, x = all(mass.is_Rational for mass in masses.values()), sp.Dummy(real=True)
+    for relation, bound in bounds:
+        inside = [masses[key] for key in filter(predicate(relation(x, bound), (x,)), masses)]
         weight = to_rational(sum(map(to_fmpq, inside), to_fmpq(sp.S.Zero))) if are_plain else sp.Add(*inside)
         value = situation.divided(weight, total)
+        event = relation(subject, bound, evaluate=False)
         yield Chain(situation.chance(event), [Line(Typed(value) if value.is_Rational else value)])
 
 
@@ -142,10 +142,13 @@ def mode(situation: Situation, found: Answer, *subjects: sp.Expr) -> Steps:
         yield from _peak(situation, situation.ask(Ask.DENSITY, *subjects), curve, found, "Mode")
         return
     yield Note("Take the value at which the distribution is highest.", title="Mode")
-    if (situation.size(subjects) or 0) > MOST_ROWS and isinstance(found, Values) and found.exact[0].is_Integer:
+    if (
+        (situation.size(subjects) or 0) > MOST_ROWS
+        and isinstance(found, Values)
+        and all(x.is_Integer for x in found.exact)
+    ):
         values = (found.exact[0] - 1, found.exact[0], found.exact[-1] + 1)
-        events = [sp.Eq(subjects[0], value) for value in values]
-        yield from optional(situation.memory, _chances(situation, subjects[0], events, values[-1]))
+        yield from optional(situation.memory, _chances(situation, subjects[0], [(sp.Eq, x) for x in values]))
 
 
 def _peak(situation: Situation, asked: sp.Expr, curve: Marginal, found: Answer, title: str) -> Steps:
@@ -206,10 +209,8 @@ def quantiles(situation: Situation, subject: sp.Expr, levels: dict[sp.Expr, sp.E
     yield from shown(situation, (subject,))
     if not (curve := _curve(situation, (subject,))):
         yield Note("A quantile is the least value at which the cumulative probability reaches its level.", title=title)
-        events = [event for x in levels.values() if x.is_Rational for event in (subject < x, subject <= x)]
-        if events := [event for event in events if event.is_Relational]:
-            highest = max(x for x in levels.values() if x.is_Rational)
-            yield from optional(situation.memory, _chances(situation, subject, events, highest))
+        if bounds := [(relation, x) for x in levels.values() if x.is_Rational for relation in (sp.Lt, sp.Le)]:
+            yield from optional(situation.memory, _chances(situation, subject, bounds))
         return
     if len(levels) > 1:
         names = [situation.unused("Ll"), situation.unused("Uu")]

@@ -74,7 +74,7 @@ def worked(problem):
             ["quantile of level 3/(1 + 3) = 3/4"],
             ["as a function of d"],
         ),
-        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); find density(x*y = 1/4)", ["integral(1/y, y from 1/4 to 1)"], []),
+        ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); find density(x*y = 1/4)", ["integral(1/x, x from 1/4 to 1)"], []),
         ("x ~ Uniform(0, 1); y = 1 - x; find independent(x, y)", ["product of their own"], []),
     ],
     ids=lambda value: value[-40:] if isinstance(value, str) else "",
