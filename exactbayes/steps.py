@@ -14,6 +14,8 @@ class Step:
     The `reason` names the rule, as a noun phrase that can stand alone or follow "By": "the beta integral". The
     `children` are the steps of the other integrals or sums that the rule used. A child may hold a symbol that its
     parent lacks: the moving end of an antiderivative, or a parameter by which it is then differentiated.
+
+    Where `before` is a symbol, the step is a change of variable: `after` was put in its place.
     """
 
     reason: str

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import mpmath
 import sympy as sp
+from region_checker import check_regions, is_region_table
 from table_checker import TableChecker
 
 from exactbayes.calculus.algebra.nodes import Implicit, Label
@@ -241,5 +242,8 @@ def check_problem(text, points=({},), data=(), folder=None):
     for found in results(read(text, folder=folder)):
         if isinstance(found, Answer) and isinstance(found, Value | Values | Range | Distribution):
             checker = Checker(found.find.model, points[0], data, factors)
-            count += checker.check(tutor.work(found), found.find.observations, points)
+            steps = tutor.work(found)
+            count += checker.check(steps, found.find.observations, points)
+            for table in filter(is_region_table, steps):
+                count += check_regions(table, steps, found, {x: points[0][x] for x in found.find.model.symbols})
     return count

@@ -77,12 +77,13 @@ class Update:
     def prior(self) -> tuple[sp.Expr, sp.Expr] | None:
         """Its one formula as the laws give it, and tidied; up to a constant if it is improper."""
         written = None if self.before.observations else self._from_laws()
-        if self.earlier is None:
-            is_one = written is not None and single(self.read_before.marginal)
-            return (written, tidy(meaning(written), self.facts)) if is_one else None
-        piece = single(self.earlier.marginal)
+        piece = single(self._prior_weights)
         if not piece:
             return None
+        if self.earlier is None:
+            formula = tidy(piece.formula, self.facts)
+            is_alike = written is not None and not tidy(meaning(written) / formula, self.facts).has(*self.variables)
+            return (written, tidy(meaning(written), self.facts)) if is_alike else (formula, formula)
         facts = self.after.facts.within_all(ranges(self.earlier.marginal, piece))
         is_worth = written is not None and written.has(Slot, Times) and agrees(written, piece.formula, facts)
         return (written if is_worth else piece.formula), piece.formula
@@ -109,7 +110,7 @@ class Update:
         elif self.earlier is None and self.read_before.is_improper:
             words = ["It is improper, so it is known only up to a constant."]
         elif self.earlier is None:
-            words = ["The requirement cuts it down, which changes only its constant."]
+            words = ["With the requirement put in, it is known up to a constant."]
         if self.prior is None:
             if self.earlier:
                 yield Note(*words, title="Prior")

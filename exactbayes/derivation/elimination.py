@@ -309,19 +309,20 @@ class _Account:
 
     def _integrals(self, steps: Sequence[Step]) -> Steps:
         """Each as an equation if they are few and short, and else their rules by name."""
-        changes = [step for step in steps if step.before.is_Symbol]
-        for step in changes[:_MOST_INTEGRALS]:
-            after = self._in_symbols(step.after)
-            if is_short(after) and not after.has(sp.Dummy):
-                yield Note(f"By {step.reason}, put ", after, " for ", self._named(step.before), ".")
-        steps = [step for step in steps if step not in changes]
-        chains = [self._integral(step) for step in steps] if len(steps) <= _MOST_INTEGRALS else [None]
-        if None not in chains:
-            yield from filter(None, chains)
-        elif all(step.after.has(sp.Integral, sp.Sum) for step in steps):
-            yield Note("It has no closed form.")
-        else:
-            yield Note(f"It is done by {rule_names(steps)}.")
+        done = [step for step in steps if not step.before.is_Symbol]
+        is_few = len(done) <= _MOST_INTEGRALS and len(steps) - len(done) <= _MOST_INTEGRALS
+        chains = {step: self._integral(step) for step in done} if is_few else {}
+        is_shown = is_few and None not in chains.values()
+        for step in steps:
+            if is_shown and (chain := chains.get(step)):
+                yield chain
+            elif is_few and step.before.is_Symbol:
+                after = self._in_symbols(step.after)
+                if is_short(after) and not after.has(sp.Dummy):
+                    yield Note(f"By {step.reason}, put ", after, " for ", self._named(step.before), ".")
+        if done and not is_shown:
+            is_open = all(step.after.has(sp.Integral, sp.Sum) for step in done)
+            yield Note("It has no closed form." if is_open else f"It is done by {rule_names(done)}.")
 
     def _integral(self, step: Step) -> Chain | None:
         if not all(self._in_symbols(x).is_Symbol for x in step.before.variables):

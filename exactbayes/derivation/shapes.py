@@ -84,7 +84,7 @@ def is_small_polynomial(body: sp.Expr, x: sp.Symbol, degree: int) -> bool:
 
 def rule_names(steps: Iterable[Step]) -> str:
     """The rules by which the engine did these integrals and sums. Empty if there are none."""
-    names = list(dict.fromkeys(step.reason for step in steps))
+    names = list(dict.fromkeys(step.reason for step in steps if not step.before.is_Symbol))
     names = [name for name in names if not any(other.startswith(f"{name}, ") for other in names)]
     if len(names) > _MOST_RULES:
         names[_MOST_RULES - 1 :] = ["other rules"]

@@ -17,6 +17,7 @@ from exactbayes.calculus.solving.substitution import solutions, where_flat
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
 from exactbayes.inference.elimination.weights import Region, WeightTerm, settled_term, substituted_term
+from exactbayes.steps import Step
 
 _SCALE_IT = "Ask for a multiple that is whole, such as a sum in place of a mean, or for a probability."
 
@@ -56,6 +57,8 @@ def by_equation(
                 raise Unsupported("the density of what was observed is infinite", "Observe a small interval.")
             facts = state.facts(term[0], slope)
             term = settled_term(term[0], term[1] * absolute_value(tidy(slope, facts), facts))
+        if term:
+            state.steps.append(Step("the equation" if counted else "the equation and its Jacobian", x, root))
         parts.append(term)
     flat = where_flat(formula, x, known)
     if not flat:

@@ -76,8 +76,11 @@ class Integrator(IntegrationState):
 
     def _by_algebra(self, region: Region, value: sp.Expr, x: sp.Symbol, depth: int) -> list[WeightTerm | None]:
         if x in region.counted and depth < MOST_NESTED_REMAINDERS and kinks.has_period(region, value, x):
-            terms = kinks.by_remainders(region, value, x, self.facts(region, value, x))
-            return [part for term in terms for part in self._remove(*term, x, depth + 1)]
+            parts = []
+            for image, term in kinks.by_remainders(region, value, x, self.facts(region, value, x)):
+                self.steps.append(Step("taking one remainder at a time", x, image))
+                parts += self._remove(*term, x, depth + 1)
+            return parts
         stair = kinks.simplest_stair(region, value, x)
         if stair is not None:
             if depth >= MOST_NESTED_FLOORS:

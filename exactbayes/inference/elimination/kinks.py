@@ -53,14 +53,14 @@ def has_period(region: Region, value: sp.Expr, x: sp.Symbol) -> bool:
     return 1 < max(periods(sp.Tuple(value, *region.expressions), x).values(), default=1) <= LONGEST_REMAINDER_PERIOD
 
 
-def by_remainders(region: Region, value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[WeightTerm]:
-    """One term for each remainder of a whole `x` that is under `mod`, or divided under a floor."""
+def by_remainders(region: Region, value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[tuple[sp.Expr, WeightTerm]]:
+    """For each remainder r of a whole `x` under `mod` or a floor: m·x + r, and the term with that put for `x`."""
     pins = dict(region.pins)
     formulas = sp.Tuple(value, sp.Tuple(*pins.values()), sp.Tuple(*region.deltas))
-    for _, cell, (moved, pinned, deltas) in residues(region.conditions, formulas, x, facts):
+    for image, cell, (moved, pinned, deltas) in residues(region.conditions, formulas, x, facts):
         repinned = frozenset(zip(pins, pinned, strict=True))
         if term := settled_term(region._replace(conditions=cell, pins=repinned, deltas=frozenset(deltas)), moved):
-            yield term
+            yield image, term
 
 
 def simplest_stair(region: Region, value: sp.Expr, x: sp.Symbol) -> sp.Expr | None:
