@@ -12,7 +12,7 @@ import sympy as sp
 from exactbayes.calculus.simplify.plain import plain
 from exactbayes.derivation import written as w
 from exactbayes.derivation.work import Note, Tabulation
-from exactbayes.errors import ImpossibleEvidence, Undefined
+from exactbayes.errors import ImpossibleEvidence, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Sample, Seen
@@ -36,7 +36,10 @@ class TableChecker:
             return sp.S.Zero
 
     def values(self, variable):
-        marginal = answer(Find(Query(Ask.DISTRIBUTION, [variable]), self.model)).marginal
+        try:
+            marginal = answer(Find(Query(Ask.DISTRIBUTION, [variable]), self.model)).marginal
+        except (ImproperPosterior, Undefined, Unsupported):
+            raise Unchecked from None
         if marginal.pieces:
             raise Unchecked
         return [value for (value,) in marginal.atoms]
