@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import sympy as sp
 
+from exactbayes.derivation.memory import Memory
 from exactbayes.derivation.replay import NotRecorded
-from exactbayes.derivation.situation import Memory
 from exactbayes.derivation.work import Chain, Work
 from exactbayes.derivation.written import Tinted, meaning
 from exactbayes.errors import ExactBayesError

@@ -211,7 +211,7 @@ def compromise(situation: Situation, found: Value, subject: sp.Expr) -> Steps:
     was_shown = situation.observations in situation.memory.updates.get((subject,), ())
     if not was_shown or situation.size((subject,)) or not situation.memory.is_new("weights", found.exact, subject):
         return
-    before, after = (stage.distribution(subject).law for stage in (start, situation))
+    before, after = (known.distribution(subject).law for known in (start, situation))
     if not before or not after or before.family.updates_to != after.family.name:
         return
     joint, own = (x.recorded.weights(x.observations, (subject,)).marginal for x in (situation, start))

@@ -17,7 +17,7 @@ from exactbayes.derivation.written import Typed, agrees
 from exactbayes.inference.events.constraints import Given
 from exactbayes.inference.events.event_records import EventRecord, FixedEvents, OpenEvents
 from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Query, ask_of, questions_in
+from exactbayes.model.questions import Query, ask_of
 
 Recorded = TypeVar("Recorded", bound=EventRecord)
 _MOST_EVENTS_FOR_RULES = 6
@@ -96,12 +96,7 @@ def _roots(situation: Situation, record: FixedEvents) -> Iterator[Work]:
 def _in_letters(situation: Situation, diagram: VennDiagram, record: OpenEvents, question: sp.Expr) -> Chain | None:
     situation = situation.after(record.observations)
 
-    def in_full(query: Query) -> Query:
-        if query.ask is Ask.EVIDENCE:
-            return situation.after(()).chance(record.seen)
-        return situation.given(query.given).ask(query.ask, *query.subjects)
-
-    left = question.xreplace({query: in_full(query) for query in questions_in(question)})
+    left = situation.in_full(question)
     if ask_of(question) is Ask.PROBABILITY:
         return diagram.chain(left, question.subjects[0], record.seen & question.given)
     return diagram.formula_chain(left, record.formulas[question])

@@ -142,11 +142,11 @@ class BayesTable:
 
     def shown(self, wanted: Key | None = None, tabulate: bool = True) -> Steps:
         """The likelihoods, and the tree or the table, unless the reader has seen them."""
-        memory, stage = self.after.memory, self.after.observations
+        memory, seen_so_far = self.after.memory, self.after.observations
         done = memory.updates.setdefault(self.unknowns, [])
         is_sequel = self.before.observations in done
-        if stage not in done:
-            done.append(stage)
+        if seen_so_far not in done:
+            done.append(seen_so_far)
             if is_sequel:
                 names = listed(self.before.names(self.before.observations))
                 yield Note("The posterior after ", *names, " now serves as the prior.", title="Update")
@@ -156,7 +156,7 @@ class BayesTable:
                 yield Note("The heavy paths are those that end in ", self.tree.outcomes[0], ".", title="Tree")
                 yield self.tree
             tabulate |= not is_drawn and (len(self.keys) > 2 or not (is_sequel or self.evidence.free_symbols))
-        if tabulate and memory.is_new("table", self.unknowns, stage):
+        if tabulate and memory.is_new("table", self.unknowns, seen_so_far):
             yield Note("Multiply each likelihood by its prior, and divide by the total.", title="Bayes table")
             yield self._table(wanted)
 

@@ -1,4 +1,7 @@
-"""Which unknowns an expression holds, and which of them depend on which."""
+"""The model's dependency graph: which unknowns an expression holds, and which of them depend on which.
+
+It tells which presentation is worth trying. Whether one applies is for the trace to say.
+"""
 
 from __future__ import annotations
 
@@ -57,7 +60,10 @@ class Graph:
         elif self.symbol(value) in self._order:
             owner = self.model.owners.get(self.symbol(value))
             law = self.cases(value)[0].law if owner and owner.defined and not owner.starts else None
-            yield from self._parts(law.value) if isinstance(law, Point) else [value]
+            if isinstance(law, Point):
+                yield from self._parts(law.value)
+            else:
+                yield value
         else:
             for part in value.args:
                 yield from self._parts(part)
@@ -169,22 +175,25 @@ class Graph:
     def statements(self) -> Statements:
         return Statements.of(self.model)
 
+    @property
+    def _givens(self) -> list[Given]:
+        return [item for item in self.statements.items if isinstance(item, Given)] if self.model.events else []
+
     @cached_property
     def _causes(self) -> dict[sp.Symbol, set[sp.Symbol]]:
         causes: dict[sp.Symbol, set[sp.Symbol]] = {}
-        for item in self.statements.items if self.model.events else ():
-            if isinstance(item, Given) and (plain := literal(item.event)):
+        for item in self._givens:
+            if plain := literal(item.event):
                 causes.setdefault(plain[0], set()).update(item.cell.free_symbols)
         return causes
 
     @cached_property
     def is_network(self) -> bool:
         """Whether the given probabilities run one way, from causes to effects, as Bayes' rule needs them to."""
-        for item in self.statements.items if self.model.events else ():
-            if isinstance(item, Given):
-                plain = literal(item.event)
-                if not plain or (item.cell is sp.true and self._causes[plain[0]]):
-                    return False
+        for item in self._givens:
+            plain = literal(item.event)
+            if not plain or (item.cell is sp.true and self._causes[plain[0]]):
+                return False
         return not any(event in self.ancestors(causes) for event, causes in self._causes.items())
 
     def outcome(self, parts: Parts, values: Iterable[sp.Expr]) -> Boolean:
@@ -215,7 +224,10 @@ def filled(case: Case, values: dict[sp.Basic, sp.Basic]) -> Case:
 
 
 def conjuncts(seen: Observation) -> list[Observation]:
-    return [Seen(event) for event in sp.And.make_args(seen.event)] if isinstance(seen, Seen) else [seen]
+    """The observation with each `and` taken apart."""
+    if isinstance(seen, Seen) and isinstance(seen.event, sp.And):
+        return [Seen(event) for event in seen.event.args]
+    return [seen]
 
 
 def joined(pieces: list[Observation]) -> Observation:
@@ -226,12 +238,9 @@ def joined(pieces: list[Observation]) -> Observation:
 
 def pinned(observations: Iterable[Observation]) -> dict[sp.Expr, sp.Expr]:
     """The value of each variable, event and summary that an `observe` sets equal to one."""
-    found = {}
-    for seen in observations:
-        for event in sp.And.make_args(seen.event) if isinstance(seen, Seen) else ():
-            if isinstance(event, sp.Eq) and isinstance(event.lhs, sp.Symbol | Element | Aggregate):
-                found[event.lhs] = event.rhs
-    return found
+    events = (piece.event for seen in observations for piece in conjuncts(seen) if isinstance(piece, Seen))
+    equations = (event for event in events if isinstance(event, sp.Eq))
+    return {event.lhs: event.rhs for event in equations if isinstance(event.lhs, sp.Symbol | Element | Aggregate)}
 
 
 def is_known(part: sp.Expr, observations: tuple[Observation, ...]) -> bool:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from math import prod
 
@@ -16,6 +16,7 @@ from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.graph import Graph, Parts
+from exactbayes.derivation.memory import Memory
 from exactbayes.derivation.recorded import Kind, Observations, Recorded
 from exactbayes.derivation.replay import NotRecorded
 from exactbayes.derivation.shapes import rule_names
@@ -24,60 +25,17 @@ from exactbayes.derivation.written import Observed
 from exactbayes.errors import ImproperPosterior
 from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.likelihoods import quotient
-from exactbayes.inference.bayes.weigh import Weighed
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Jeffreys, Law, Named
+from exactbayes.model.laws import Law, Named
 from exactbayes.model.model import Model, Sample, Seen
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element, element_symbol
 
 _MOST_BATCHES = 4
 _LONGEST_SPELT = 23  # characters of an observation that is clearer as itself than as a letter
-
-
-@dataclass
-class Memory:
-    """What the reader has been shown so far in one problem."""
-
-    names: dict[Observations, tuple[sp.Basic, ...]] = field(default_factory=dict)
-    updates: dict[Parts, list[Observations]] = field(default_factory=dict)
-    """For some unknowns, the observations after which their posterior has been worked out."""
-    shown: set[tuple[Hashable, ...]] = field(default_factory=set)
-    values: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
-    factors: dict[Hashable, int] = field(default_factory=dict)
-    """The number of each factor that an elimination has been shown to leave."""
-    weighings: list[Weighed] = field(default_factory=list)
-    """The latest that earlier answers made."""
-
-    def copy(self) -> Memory:
-        updates = {parts: list(stages) for parts, stages in self.updates.items()}
-        return Memory(dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors), self.weighings)
-
-    def restore(self, earlier: Memory) -> None:
-        vars(self).update(vars(earlier))
-
-    def carried(self, old: Model, new: Model) -> Memory:
-        """What still holds after the problem's later statements have made one model of the other."""
-        has_jeffreys = any(isinstance(case.law, Jeffreys) for variable in old.variables for case in variable.cases)
-        kept = new.variables if has_jeffreys else new.variables[: len(old.variables)]
-        if old.requirements != new.requirements or old.variables != kept:
-            return Memory(self.names)
-        if old.statements == new.statements:
-            return self
-        # More statements leave a settled probability as it was, but not one that was in terms of free regions.
-        known = {*new.symbols, *new.owners}
-        values = {asked: value for asked, value in self.values.items() if value.free_symbols <= known}
-        shown = {key for key in self.shown if key[0] != "regions"}
-        return Memory(self.names, self.updates, shown, values, self.factors, self.weighings)
-
-    def is_new(self, *key: Hashable) -> bool:
-        """True only the first time."""
-        is_new = key not in self.shown
-        self.shown.add(key)
-        return is_new
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +63,11 @@ class Situation:
 
     def given(self, event: Boolean) -> Situation:
         return self if event is sp.true else self.after((*self.observations, Seen(event)))
+
+    def within(self, query: Query) -> Situation:
+        """With all that the question is given."""
+        inner = self.given(query.given)
+        return replace(inner, held=query.held) if query.held else inner
 
     def tidy(self, value: sp.Expr) -> sp.Expr:
         return tidy(value, self.facts)
@@ -272,6 +235,20 @@ class Situation:
     def ask(self, ask: Ask, *subjects: sp.Basic, given: tuple[sp.Basic, ...] = ()) -> Query:
         """The question with all that it is given in plain sight, among its `held`."""
         return Query(ask, subjects, held=(*given, *self.held, *self.names(self.observations)))
+
+    def in_full(self, question: sp.Basic) -> sp.Basic:
+        """A formula in questions, with the observations among what each of them is given."""
+        if not question.has(Query):
+            return question
+        if not isinstance(question, Query):
+            parts = map(self.in_full, question.args)
+            return question.func(*parts, evaluate=False) if question.is_Relational else question.func(*parts)
+        inner = self.within(question)
+        if question.ask is Ask.EVIDENCE:
+            return self.after(()).of_data(inner) if inner.observations else question
+        if question.ask.is_about_a_symbol:
+            return Query(question.ask, map(self.in_full, question.subjects))
+        return inner.ask(question.ask, *question.subjects)
 
     def chance(self, event: sp.Basic, *given: sp.Basic) -> Query:
         return self.ask(Ask.PROBABILITY, event, given=given)

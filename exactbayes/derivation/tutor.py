@@ -14,9 +14,10 @@ from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.derivation.attempts import optional, untinted
 from exactbayes.derivation.graph import Graph
-from exactbayes.derivation.questions import afterthoughts, steps_to, written
+from exactbayes.derivation.memory import Memory
+from exactbayes.derivation.questions import afterthoughts, steps_to
 from exactbayes.derivation.recorded import Recorded
-from exactbayes.derivation.situation import Memory, Situation, as_symbol
+from exactbayes.derivation.situation import Situation, as_symbol
 from exactbayes.derivation.work import Chain, Letter, Note, Result, Tabulation, Word, Work
 from exactbayes.derivation.written import Observed, meaning
 from exactbayes.inference.grounding.supports import assumed
@@ -46,7 +47,7 @@ class Tutor:
         with long_integers():
             for observations in (*situation.batches, find.observations):
                 situation.names(observations)
-            steps = _concluded(steps_to(situation, answer), written(situation, find.question), answer)
+            steps = _concluded(steps_to(situation, answer), situation.in_full(find.question), answer)
             steps += optional(memory, afterthoughts(situation, answer))
         # What a proviso made true need not hold for the next question.
         memory.weighings = [] if answer.provisos else recorded.weighings[:_MOST_REMEMBERED]

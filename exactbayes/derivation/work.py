@@ -19,7 +19,7 @@ Ranges: TypeAlias = Sequence[tuple[sp.Expr, Span]]
 
 
 class Note:
-    """A paragraph, with a title in bold at its start if it opens a stage of the solution."""
+    """A paragraph, with a title in bold at its start if it opens a part of the solution."""
 
     def __init__(self, *words: Word, title: str = "") -> None:
         self.words = words

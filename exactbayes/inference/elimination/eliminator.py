@@ -181,6 +181,7 @@ class Eliminator:
         return [*others, *done], progress
 
     def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: Progress) -> tuple[int, ...]:
+        """Of removing `x` now: the size of the product first, and then what breaks ties."""
         holding = graph.holding[x]
         scope = {symbol for factor in holding for symbol in factor.scope}
         if x in self.sizes:
@@ -195,9 +196,13 @@ class Eliminator:
             return size, 1, 0, 0, self.positions[x]
         neighbours = {symbol for factor in holding for symbol in factor.free_symbols if symbol in self.positions}
         span = self.rules.ranges.span(x)
-        kind = 0 if x in self.defined else 1 if (span.low, span.high) == (-sp.oo, sp.oo) else 2
-        # What is averaged goes last, so that its convergence is judged on its own marginal.
-        return size, 0, 3 if kind and x in progress.signed else kind, len(neighbours), -self.positions[x]
+        if x in self.defined:
+            kind = 0
+        elif x in progress.signed:  # what is averaged goes last, so that its convergence is judged on its own marginal
+            kind = 3
+        else:
+            kind = 1 if (span.low, span.high) == (-sp.oo, sp.oo) else 2
+        return size, 0, kind, len(neighbours), -self.positions[x]
 
     def _component(self, graph: FactorGraph, x: sp.Symbol, remaining: set[sp.Symbol]) -> set[sp.Symbol]:
         group, frontier = {x}, [x]

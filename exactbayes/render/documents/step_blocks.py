@@ -67,7 +67,9 @@ class Scribe:
                 case work.Chain():
                     working, *afterword = self._chain(step)
                     sentence = _run_in(blocks[-1], working) if blocks else None
-                    blocks[len(blocks) - bool(sentence) :] = [sentence or working, *afterword]
+                    if sentence:
+                        blocks.pop()
+                    blocks += [sentence or working, *afterword]
                 case work.Tabulation():
                     blocks.append(self._table(step))
                 case work.Tree():
@@ -185,7 +187,7 @@ class Scribe:
 
     def _table(self, table: work.Tabulation) -> Table:
         titles, formulas = [title for title, _ in table.columns], [self._word(word) for _, word in table.columns]
-        given = [*table.rows, *[table.totals] * bool(table.totals)]
+        given = [*table.rows, table.totals] if table.totals else table.rows
         columns = (self._column([row and row[place] for row in given]) for place in range(len(titles)))
         rows = list(zip(*columns, strict=True))
         totals = rows.pop() if table.totals else ()
@@ -243,4 +245,5 @@ def as_prose(block: Block) -> Block:
         return block
     first, last = re.sub("`([^`]*)`", r"“\1”", _IN_A_BOOK.get(first, first)), block.parts[-1]
     opening = f"This holds {first}" if first.startswith("provided") else first[0].upper() + first[1:]
-    return Sentence(opening, *block.parts[1:], "." * (not isinstance(last, str) or not last.endswith((".", ":", "?"))))
+    is_closed = isinstance(last, str) and last.endswith((".", ":", "?"))
+    return Sentence(opening, *block.parts[1:], "" if is_closed else ".")

@@ -35,7 +35,7 @@ class Workbook:
         from exactbayes.render.documents.typeset import colour_definitions, typeset
 
         body = typeset([Sentence(*heading), *blocks], self.form == "markdown")
-        return colour_definitions() * (self.form == "latex" and self.style.colour) + body
+        return colour_definitions() + body if self.form == "latex" and self.style.colour else body
 
     def blocks(self, answer: Answer, stated: tuple[Observation, ...] = ()) -> list[Block]:
         """`stated` are the observations that the reader has just been told."""
@@ -45,7 +45,7 @@ class Workbook:
             return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
         verdict = list(map(as_prose, answer_blocks(answer, self.style)))
-        verdict.insert(0, Sentence("The claim is" * isinstance(verdict[0], Equation), title="Verdict"))
+        verdict.insert(0, Sentence("The claim is" if isinstance(verdict[0], Equation) else "", title="Verdict"))
         return [*(self.blocks(right, stated) if right else ()), *verdict]
 
 
@@ -64,9 +64,11 @@ def _on_terminal(heading: str, blocks: list[Block]) -> str:
     lines = [heading, "-" * min(len(heading), LINE)]
     for before, block in zip([None, *blocks], blocks, strict=False):
         if isinstance(block, Sentence) and not isinstance(block, Aside):
-            lines += [""] * bool(before and block.title)
+            if before and block.title:
+                lines.append("")
             lines += textwrap.wrap(lines_of(block)[0], LINE, break_long_words=False, break_on_hyphens=False)
         else:
-            lines += [""] * (isinstance(before, Working | Table | Diagram) and not isinstance(block, Aside))
+            if isinstance(before, Working | Table | Diagram) and not isinstance(block, Aside):
+                lines.append("")
             lines += [f"  {line}" for line in lines_of(block)]
     return "\n".join(lines)
