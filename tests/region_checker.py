@@ -14,11 +14,11 @@ from scipy.optimize import least_squares, linprog
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.simplify.plain import plain
-from exactbayes.derivation.work import Chain, Note, Tabulation
+from exactbayes.derivation.work import Calculation, Note, Tabulation
 from exactbayes.derivation.written import meaning
 from exactbayes.model.answers import Range, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Condition, Seen, Tie
+from exactbayes.model.model import Condition, EventTie, Seen
 from exactbayes.model.questions import Query
 
 TESTS = {
@@ -110,9 +110,9 @@ class Space:
         return gap.as_numer_denom()[0], test
 
     def of_structure(self, tie):
-        if tie.tie is not Tie.INDEPENDENT:
+        if tie.tie is not EventTie.INDEPENDENT:
             yield from (self.chance(first & second) for first, second in combinations(tie.events, 2))
-            if tie.tie is Tie.PARTITION:
+            if tie.tie is EventTie.PARTITION:
                 yield self.chance(~sp.Or(*tie.events))
             return
         for cell in (sp.And(*sides) for sides in product(*((event, ~event) for event in tie.given))):
@@ -173,7 +173,7 @@ class Working:
                     if not self.solutions or relation.lhs in self.solutions[-1]:
                         self.solutions.append({})
                     self.solutions[-1][relation.lhs] = meaning(relation.rhs).xreplace(point)
-        chains = [step for step in steps if isinstance(step, Chain)]
+        chains = [step for step in steps if isinstance(step, Calculation)]
         self.formula = meaning(chains[-1].value).xreplace(point) if chains else None
 
     def points(self):

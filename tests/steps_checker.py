@@ -16,8 +16,8 @@ from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.simplify.plain import plain
 from exactbayes.checking.run import results
 from exactbayes.derivation import written as w
-from exactbayes.derivation.tutor import Tutor
-from exactbayes.derivation.work import Chain, Note, Tabulation, Tree
+from exactbayes.derivation.explainer import Explainer
+from exactbayes.derivation.work import Calculation, Note, ProbabilityTree, Tabulation
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
@@ -25,7 +25,7 @@ from exactbayes.inference.questions.answering import answer
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Likelihood, Sample, Seen
+from exactbayes.model.model import Likelihood, ObservedSample, Seen
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element, Statistic, element_symbol
 
@@ -45,7 +45,7 @@ class Checker:
         """The formula for a question whose conditions are all among its `held`."""
         observations, held = [], []
         for part in query.held:
-            if isinstance(part, w.Observed):
+            if isinstance(part, w.DataLetter):
                 observations += part.observations
             elif isinstance(part, sp.logic.boolalg.Boolean) and not part.is_Symbol:
                 observations.append(Seen(part))
@@ -53,8 +53,8 @@ class Checker:
                 held.append(part)
         is_data = query.ask in (Ask.PROBABILITY, Ask.DENSITY_AT) and not all(map(self.is_variable, query.subjects))
         if is_data:
-            news = [x for s in query.subjects for x in (s.observations if isinstance(s, w.Observed) else [Seen(s)])]
-            if held and not any(isinstance(x, w.Observed) for x in query.subjects) and query.ask is Ask.PROBABILITY:
+            news = [x for s in query.subjects for x in (s.observations if isinstance(s, w.DataLetter) else [Seen(s)])]
+            if held and not any(isinstance(x, w.DataLetter) for x in query.subjects) and query.ask is Ask.PROBABILITY:
                 event = sp.And(*query.subjects)
                 if not event.has(*held):
                     return self.value(Query(Ask.PROBABILITY, [event], held=held), tuple(observations))
@@ -181,7 +181,7 @@ class Checker:
         self.draws = {}
         for seen in observations:
             if not isinstance(seen, Seen | Likelihood):
-                values = seen.columns[0] if isinstance(seen, Sample) else self.data
+                values = seen.columns[0] if isinstance(seen, ObservedSample) else self.data
                 self.draws |= {(seen.symbols[0], seen.first + place): x for place, x in enumerate(values)}
         for step in steps:
             count += self.tables.check(step, observations)
@@ -210,14 +210,14 @@ def outermost(value):
 
 def claims(step):
     """Each (left, right, whether they are only proportional) that a step asserts."""
-    if isinstance(step, Chain):
+    if isinstance(step, Calculation):
         sides = [step.left, *(line.value for line in step.lines)]
         yield from ((*pair, line.proportional) for pair, line in zip(pairwise(sides), step.lines, strict=True))
     elif isinstance(step, Note):
         for word in step.words:  # a sum with letters in it is an equation to be solved
             if isinstance(word, sp.Eq) and isinstance(word.lhs, w.Rate if word.free_symbols else w.Plus):
                 yield *word.args, False
-    elif isinstance(step, Tree):
+    elif isinstance(step, ProbabilityTree):
         for branch in step.branches:
             yield Query(Ask.PROBABILITY, step.outcomes[:1], held=[branch.event]), branch.likelihood, False
     elif isinstance(step, Tabulation) and step.columns[-1][0] == "Posterior":
@@ -238,11 +238,11 @@ def claims(step):
 def check_problem(text, points=({},), data=(), folder=None):
     """Checks every step to every answer, at `points` given by name. Returns how many signs were checked."""
     points = [{sp.Symbol(name, real=True): sp.Rational(x) for name, x in point.items()} for point in points]
-    tutor, count, factors = Tutor(), 0, {}
+    explainer, count, factors = Explainer(), 0, {}
     for found in results(read(text, folder=folder)):
         if isinstance(found, Answer) and isinstance(found, Value | Values | Range | Distribution):
             checker = Checker(found.find.model, points[0], data, factors)
-            steps = tutor.work(found)
+            steps = explainer.work(found)
             count += checker.check(steps, found.find.observations, points)
             for table in filter(is_region_table, steps):
                 count += check_regions(table, steps, found, {x: points[0][x] for x in found.find.model.symbols})

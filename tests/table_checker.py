@@ -15,7 +15,7 @@ from exactbayes.derivation.work import Note, Tabulation
 from exactbayes.errors import ImpossibleEvidence, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Sample, Seen
+from exactbayes.model.model import ObservedSample, Seen
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
@@ -63,7 +63,7 @@ class TableChecker:
             states = [sp.Eq(Element(chain, time), state) for state in self.values(Element(chain, time))]
             stages = {}
             for title, last in (("Predicted", time - 1), ("Filtered", time)):
-                seen = tuple(Sample((signal.sequence,), t, ((x,),)) for t, x in draws.items() if t <= last)
+                seen = tuple(ObservedSample((signal.sequence,), t, ((x,),)) for t, x in draws.items() if t <= last)
                 stages[title] = {state: self.chance(state, observations=seen) for state in states}
             for (title, event), cell in zip(columns, cells, strict=True):
                 assert is_equal(w.meaning(cell), stages[title].get(event.xreplace({index: time}), 0)), (time, title)
@@ -112,7 +112,9 @@ class TableChecker:
         if isinstance(factor, Query):
             if factor.ask is not Ask.PROBABILITY or self.model.requirements:
                 raise Unchecked
-            given = (x.observations if isinstance(x, w.Observed) else [Seen(self.event(x, point))] for x in factor.held)
+            given = (
+                x.observations if isinstance(x, w.DataLetter) else [Seen(self.event(x, point))] for x in factor.held
+            )
             event = sp.And(*(self.event(part, point) for part in factor.subjects))
             return self.chance(event, observations=tuple(seen for part in given for seen in part))
         named = point | {element_symbol(*x.args): value for x, value in point.items() if isinstance(x, Element)}

@@ -24,8 +24,8 @@ from exactbayes.files.text import check_encoding, load
 from exactbayes.language.problem import files_read, read
 from exactbayes.model import answers
 from exactbayes.render.documents.answer_blocks import answer_text
+from exactbayes.render.documents.style import Style
 from exactbayes.render.saving import save
-from exactbayes.render.style import Style
 
 _FILE_NAME = re.compile(r"[^\n#;]*\.bayes", re.IGNORECASE)
 
@@ -63,7 +63,7 @@ Problem: TypeAlias = File | Solution | ShownResult | Sequence["Problem"]
 
 
 def result(found: answers.Answer, symbols: Iterable[sp.Symbol] = ()) -> ShownResult:
-    if isinstance(found, verdict.Verdict):
+    if isinstance(found, verdict.Judgement):
         return Verdict(found)
     answer: ShownResult = worked_out(found, Knowledge.of(found.find, symbols))
     return answer

@@ -17,7 +17,7 @@ from exactbayes.errors import BadData
 from exactbayes.render.saving import check_target, save
 
 
-class Marks(marks.Marks):
+class Marks(marks.MarkSheet):
     """`students` and their `scores`; in `rows`, each one's mark for each of the `questions`."""
 
     def __repr__(self) -> str:

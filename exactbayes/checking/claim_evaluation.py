@@ -9,6 +9,7 @@ from functools import cached_property
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, indicator
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.integration.integrals import integrate
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.sums import summate
@@ -121,5 +122,5 @@ class ClaimEvaluator:
     @cached_property
     def _observed(self) -> dict[sp.Basic, sp.Expr]:
         events = [seen.event for seen in self.find.observations if isinstance(seen, Seen)]
-        equations = (part for part in sp.And.make_args(sp.And(*events)) if isinstance(part, sp.Eq))
+        equations = (part for part in clauses(sp.And(*events)) if isinstance(part, sp.Eq))
         return {eq.lhs: eq.rhs for eq in equations if eq.rhs.free_symbols <= set(self.find.model.symbols)}

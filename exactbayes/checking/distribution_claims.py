@@ -18,14 +18,25 @@ from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, WRONG, Fit, Grade, worst
 from exactbayes.elaborate.law_building import size
 from exactbayes.errors import Unsupported
-from exactbayes.inference.naming.fitting import Template
+from exactbayes.inference.naming.fitting import FamilyInstance
 from exactbayes.inference.naming.pieces import Variables
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.inference.questions.answering import answer
 from exactbayes.language.answers.claims import Amount, AnswerStep, ClaimedLaw, Numeral, Several
 from exactbayes.model.answers import Marginal, Value
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, expressions, nested
+from exactbayes.model.laws import (
+    Formula,
+    Law,
+    Mixture,
+    Named,
+    Point,
+    Table,
+    Truncated,
+    UniformGrid,
+    expressions,
+    nested,
+)
 from exactbayes.model.model import Case, Model, Variable
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.spellings import requirements, spelled_like
@@ -173,7 +184,7 @@ def _by_density(matcher: FormulaMatcher, claim: ClaimedLaw, target: Quantity, pr
             steady = replace(matcher, leeway=leeway).keeps_still(claim.figures, _typed_entries(claim.template))
             if not steady:
                 return UNDECIDED if steady is None else Fit(Grade.WRONG, reason=UNSTEADY)
-    if not found.grade.passes or isinstance(law, Named | Grid | Point) or not target.marginal:
+    if not found.grade.passes or isinstance(law, Named | UniformGrid | Point) or not target.marginal:
         return found
     # Nothing says that the claim has mass 1, so it must also vanish off the support.
     outside = worst(
@@ -244,7 +255,7 @@ def height(law: Law, variables: Variables, is_mass: bool, outermost: bool = True
     x = variables[0]
     match law:
         case Named():
-            built = Template(law.family, law.arguments, variables)
+            built = FamilyInstance(law.family, law.arguments, variables)
             return _on(variables, built.spans, built.density, is_mass)
         case Formula() if outermost or not law.proportional:
             return _on(variables, law.spans, law.density, is_mass)
@@ -252,7 +263,7 @@ def height(law: Law, variables: Variables, is_mass: bool, outermost: bool = True
             return Choice(_within(variables, (law.span,)), height(law.law, variables, is_mass), sp.S.Zero)
         case Mixture():
             return sp.Add(*(weight * height(part, variables, is_mass, False) for weight, part in law.parts))
-        case Point() | Table() | Grid() if not is_mass:
+        case Point() | Table() | UniformGrid() if not is_mass:
             return sp.S.Zero
         case Point():
             return indicator(sp.Eq(x, law.value))
@@ -260,7 +271,7 @@ def height(law: Law, variables: Variables, is_mass: bool, outermost: bool = True
             total = sp.Add(*(weight for _, weight in law.rows)) if law.proportional else 1
             rows = (weight / total * indicator(sp.And(*map(sp.Eq, variables, key))) for key, weight in law.rows)
             return sp.Add(*rows)
-        case Grid():
+        case UniformGrid():
             steps, last = (x - law.first) / law.step, (law.last - law.first) / law.step
             return Choice(sp.And(Whole(steps), steps >= 0, steps <= last), 1 / (last + 1), sp.S.Zero)
     raise Unsupported("a distribution written this way cannot be compared")

@@ -19,7 +19,6 @@ from exactbayes.checking.targets import Quantity, Target, target_of, wanted_by
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.language.answers.answer_laws import spelt_priors
@@ -28,7 +27,7 @@ from exactbayes.language.answers.claims import AnswerStep
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.model import Condition, Model, Seen
+from exactbayes.model.model import Condition, Model, Seen, assumed
 from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Element
 

@@ -20,12 +20,12 @@ from exactbayes.calculus.solving.regions import branches
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.targets import Quantity, Target, ValueList, target_of, wanted_by
 from exactbayes.checking.verdict import Grade
-from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.answering import answer
-from exactbayes.inference.questions.special_cases import SpecialCase, holds_at_points, remaining
+from exactbayes.inference.questions.special_cases import SpecialCase, holds_at_points, uncovered_cases
 from exactbayes.language.answers.claims import Amount, AnswerStep
 from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Gives
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import Query
 
 
@@ -34,13 +34,13 @@ def other_cases(right: Answer | None) -> list[SpecialCase]:
     if right is None or not right.provisos:
         return []
     by_cases = any(query.ask.record.has_cases for query in right.find.question.atoms(Query))
-    cases = remaining(right.find, right.provisos, answer, lambda proviso: by_cases or isinstance(proviso, sp.Ne))
+    cases = uncovered_cases(right.find, right.provisos, answer, lambda proviso: by_cases or isinstance(proviso, sp.Ne))
     return [case for case in cases if not (isinstance(case.answer, Value) and case.answer.exact.is_infinite)]
 
 
 def every_other_case(right: Answer | None) -> list[SpecialCase]:
     """The other cases with the infinite ones too, for a claim that gives cases of its own."""
-    return list(remaining(right.find, right.provisos, answer, lambda proviso: True)) if right else []
+    return list(uncovered_cases(right.find, right.provisos, answer, lambda proviso: True)) if right else []
 
 
 def has_cases(term: AnswerStep) -> bool:

@@ -24,7 +24,7 @@ from exactbayes.checking.swing import Swing
 from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_within_reach, points
 from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
-from exactbayes.cutoffs.render import NO_VALUE_WITNESSES, SWING_SAMPLE_PARTS
+from exactbayes.cutoffs import NO_VALUE_WITNESSES, SWING_SAMPLE_PARTS
 from exactbayes.errors import Undefined, UndefinedName
 from exactbayes.language.answers.claims import Amount, Claim, Numeral, Several
 from exactbayes.model.questions import Find, Query

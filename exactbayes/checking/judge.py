@@ -20,7 +20,7 @@ from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import Diagnoser
 from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Quantity, Target, ValueList
-from exactbayes.checking.verdict import CORRECT, Fit, Grade, Verdict, Witness, Words
+from exactbayes.checking.verdict import CORRECT, Fit, Grade, Judgement, Witness, Words
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, figures_of
@@ -41,16 +41,16 @@ _NO_RELATION = (
 )
 
 
-def judge(check: Check) -> Verdict:
+def judge(check: Check) -> Judgement:
     if not check.relation:
-        return Verdict(find=check.find, grade=Grade.UNREADABLE, relation="", typed=check.answer, reason=_NO_RELATION)
+        return Judgement(find=check.find, grade=Grade.UNREADABLE, relation="", typed=check.answer, reason=_NO_RELATION)
     with located(check.place), guarded():
         return AnswerJudge(check.find, check.scope).typed(check.answer, check.relation, headed=False)
 
 
 def judge_answer(
     find: Find, answer: str | sp.Basic | Law, relation: str = "=", decimals: Iterable[str] = ()
-) -> Verdict:
+) -> Judgement:
     """Judge text, or a built value in which `decimals` are the numbers that may have been rounded."""
     with located(find.place), guarded():
         marker = AnswerJudge(find)
@@ -64,15 +64,15 @@ class AnswerJudge:
         self.exercise = Exercise(find, scope)
         self.diagnoser = Diagnoser(self.exercise)
 
-    def typed(self, answer: str, relation: str = "=", headed: bool = True) -> Verdict:
+    def typed(self, answer: str, relation: str = "=", headed: bool = True) -> Judgement:
         """The verdict on a text. If `headed`, it may start by repeating the question."""
         return self._verdict(lambda: self.exercise.reader.typed(answer, relation, headed), relation, answer)
 
-    def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> Verdict:
+    def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> Judgement:
         return self._verdict(lambda: self.exercise.reader.built(answer, relation, decimals), relation, "")
 
-    def _verdict(self, read: Callable[[], tuple[AnswerStep, ...]], relation: str, typed: str) -> Verdict:
-        blank = Verdict(
+    def _verdict(self, read: Callable[[], tuple[AnswerStep, ...]], relation: str, typed: str) -> Judgement:
+        blank = Judgement(
             find=self.exercise.find, grade=Grade.UNREADABLE, relation=relation, typed=typed, right=self.exercise.right
         )
         try:
@@ -87,7 +87,7 @@ class AnswerJudge:
             return self._where_stated(where, blank)
         return _ChainJudge(self, blank).verdict()
 
-    def _where_stated(self, where: Boolean, blank: Verdict) -> Verdict:
+    def _where_stated(self, where: Boolean, blank: Judgement) -> Judgement:
         """The verdict on an answer that ends in a condition such as `for p < 1/2`, as if the problem assumed that."""
         find, right = self.exercise.find, self.exercise.right
         try:
@@ -103,11 +103,11 @@ class AnswerJudge:
 
 
 class _ChainJudge:
-    def __init__(self, judge: AnswerJudge, blank: Verdict) -> None:
+    def __init__(self, judge: AnswerJudge, blank: Judgement) -> None:
         self.exercise, self.diagnoser = judge.exercise, judge.diagnoser
         self.blank, self.terms = blank, blank.terms
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Judgement:
         as_answers, links = [], []
         for position, term in enumerate(self.terms):
             link = self._as_answer(position)
@@ -126,7 +126,7 @@ class _ChainJudge:
             links.append(link)
         return self._concluded(as_answers, links)
 
-    def _concluded(self, as_answers: list[Fit], links: list[Fit]) -> Verdict:
+    def _concluded(self, as_answers: list[Fit], links: list[Fit]) -> Judgement:
         """The verdict on a chain with no broken link. `as_answers` says how each step fits the right answer."""
         if self.terms[-1].restates:
             return self._wrong(len(self.terms) - 1, "restated", ("only repeats the question",))
@@ -183,7 +183,7 @@ class _ChainJudge:
         before, target = self.terms[position - 1], self.exercise.target
         return target if before.restates else _as_target(before.claim, target)
 
-    def _broken(self, position: int, fit: Fit) -> Verdict:
+    def _broken(self, position: int, fit: Fit) -> Judgement:
         term, matcher = self.terms[position], self._matcher(position)
         if position:
             mistake, words = self.diagnoser.slip(matcher, term, self._left(position))
@@ -209,7 +209,7 @@ class _ChainJudge:
                     return way
         return ""
 
-    def _wrong(self, position: int, mistake: str, explanation: Words) -> Verdict:
+    def _wrong(self, position: int, mistake: str, explanation: Words) -> Judgement:
         return replace(self.blank, grade=Grade.WRONG, link=position + 1, mistake=mistake, explanation=explanation)
 
 

@@ -20,7 +20,7 @@ from exactbayes.calculus.algebra.precision import working
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.cutoffs.render import MOST_ROUNDING_BOXES, ROUNDING_BITS
+from exactbayes.cutoffs import MOST_ROUNDING_BOXES, ROUNDING_BITS
 from exactbayes.errors import Limit
 from exactbayes.language.answers.claims import Amount, Numeral
 

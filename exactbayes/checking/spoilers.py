@@ -8,8 +8,9 @@ from typing import TypeVar
 import sympy as sp
 
 from exactbayes import progress
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.checking.run import results
-from exactbayes.checking.verdict import Verdict
+from exactbayes.checking.verdict import Judgement
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.problem import Check, Entry, Heading, Prose, Stated
 from exactbayes.model.answers import Answer, Withheld
@@ -22,13 +23,13 @@ Item = TypeVar("Item", bound=Heading | Prose | Stated | Answer)
 
 def without_checks_of_finds(items: list[Item]) -> list[Item]:
     """The items of a problem sheet: no check of a question that a `find` asks."""
-    found = {_asked(item.find) for item in items if isinstance(item, Answer) and not isinstance(item, Verdict)}
-    return [item for item in items if not (isinstance(item, Verdict) and _asked(item.find) in found)]
+    found = {_asked(item.find) for item in items if isinstance(item, Answer) and not isinstance(item, Judgement)}
+    return [item for item in items if not (isinstance(item, Judgement) and _asked(item.find) in found)]
 
 
 def hinted(items: list[Item]) -> list[Item | Withheld]:
     """The items, with no answer to a `find` that one of them checks."""
-    checked = {_asked(item.find) for item in items if isinstance(item, Verdict)}
+    checked = {_asked(item.find) for item in items if isinstance(item, Judgement)}
     return [_withheld(item, checked) for item in items]
 
 
@@ -53,7 +54,7 @@ def hinted_results(entries: Iterable[Entry]) -> Iterator[Heading | Prose | State
 
 
 def _withheld(item: Item, checked: set[Hashable]) -> Item | Withheld:
-    if checked and isinstance(item, Answer) and not isinstance(item, Verdict) and _asked(item.find) in checked:
+    if checked and isinstance(item, Answer) and not isinstance(item, Judgement) and _asked(item.find) in checked:
         return Withheld(find=item.find)
     return item
 
@@ -70,5 +71,5 @@ def _asked(find: Find) -> Hashable:
         events.append(question.given)
         ask = Ask.DISTRIBUTION if question.ask.record.states_law else question.ask
         question = Query(ask, question.subjects, held=question.held)
-    known = frozenset(part for event in events for part in sp.And.make_args(event)) - {sp.true}
+    known = frozenset(part for event in events for part in clauses(event)) - {sp.true}
     return question, known, frozenset(seen for seen in find.observations if not isinstance(seen, Seen))

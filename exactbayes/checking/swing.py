@@ -13,7 +13,7 @@ import sympy as sp
 from flint import arb
 
 from exactbayes.checking.rounding import Box, centre, downhill, halves, over, pinned
-from exactbayes.cutoffs.render import MOST_SWING_BOXES
+from exactbayes.cutoffs import MOST_SWING_BOXES
 from exactbayes.errors import Limit
 
 _TIE = sp.Rational(1, 10**9)  # balls cannot prove a tie, and a swing of just the share is allowed

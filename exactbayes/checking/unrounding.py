@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.checking.rounding import Box, centre, order, over, reaches
-from exactbayes.cutoffs.algebra import LARGEST_UNROUNDING_EQUATION, MOST_UNROUNDING_POINTS
+from exactbayes.cutoffs import LARGEST_UNROUNDING_EQUATION, MOST_UNROUNDING_POINTS
 
 
 class Pair(NamedTuple):

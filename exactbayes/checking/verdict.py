@@ -73,7 +73,7 @@ Words = tuple[str | sp.Basic, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict(Answer):
+class Judgement(Answer):
     grade: Grade
     relation: str = "="
     typed: str = ""

@@ -14,7 +14,7 @@ from exactbayes.checking.classes.marks import Cells, Mark, Padded, marked
 from exactbayes.cli.console import Status
 from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
-from exactbayes.cutoffs.render import MARKED_CELL_SHARE
+from exactbayes.cutoffs import MARKED_CELL_SHARE
 from exactbayes.errors import BadData, ExactBayesError
 from exactbayes.render.saving import check_target, save
 

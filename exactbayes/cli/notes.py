@@ -9,8 +9,8 @@ from pathlib import Path
 from exactbayes.cli.console import prepare_for_markup
 from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
+from exactbayes.render.documents.style import Style
 from exactbayes.render.saving import InputFile, save
-from exactbayes.render.style import Style
 
 _FORMS = {".tex": "latex", ".md": "markdown", ".qmd": "markdown", ".markdown": "markdown"}
 

@@ -11,7 +11,7 @@ from exactbayes.cli.console import complain, prepare_for_markup
 from exactbayes.cli.problem_files import Problem, problems
 from exactbayes.cli.worker import Worker
 from exactbayes.errors import ExactBayesError, printable
-from exactbayes.render.style import Style
+from exactbayes.render.documents.style import Style
 
 if TYPE_CHECKING:
     from exactbayes.model.answers import Answer

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from exactbayes.derivation.memory import Memory
-from exactbayes.derivation.replay import NotRecorded
-from exactbayes.derivation.work import Chain, Work
+from exactbayes.derivation.memory import ReaderMemory
+from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.work import Calculation, Work
 from exactbayes.derivation.written import Tinted, meaning
 from exactbayes.errors import ExactBayesError
 from exactbayes.model.questions import Query
 
 
-def attempt(memory: Memory, steps: Iterable[Work]) -> list[Work] | None:
+def attempt(memory: ReaderMemory, steps: Iterable[Work]) -> list[Work] | None:
     """The steps of a generator that has not started, or None if it declines. Each value that they reach is remembered.
 
     It declines where the trace lacks a quantity, or where the algebra that would set one out gives up.
@@ -22,7 +22,7 @@ def attempt(memory: Memory, steps: Iterable[Work]) -> list[Work] | None:
     before, found = memory.copy(), []
     try:
         for step in steps:
-            if isinstance(step, Chain):
+            if isinstance(step, Calculation):
                 if not step.lines:
                     continue
                 if not step.value.has(Query) and not any(line.proportional for line in step.lines):
@@ -34,7 +34,7 @@ def attempt(memory: Memory, steps: Iterable[Work]) -> list[Work] | None:
     return found
 
 
-def optional(memory: Memory, steps: Iterable[Work]) -> list[Work]:
+def optional(memory: ReaderMemory, steps: Iterable[Work]) -> list[Work]:
     """Steps that a solution is complete without."""
     return attempt(memory, steps) or []
 

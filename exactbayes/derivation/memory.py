@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from exactbayes.derivation.graph import Parts
-from exactbayes.derivation.recorded import Observations
+from exactbayes.derivation.dependency_graph import Parts
+from exactbayes.derivation.reading.recorded import Observations
 from exactbayes.inference.bayes.weigh import Weighed
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model
 
 
 @dataclass
-class Memory:
+class ReaderMemory:
     names: dict[Observations, tuple[sp.Basic, ...]] = field(default_factory=dict)
     updates: dict[Parts, list[Observations]] = field(default_factory=dict)
     """For some unknowns, the observations after which their posterior has been worked out."""
@@ -26,26 +26,28 @@ class Memory:
     weighings: list[Weighed] = field(default_factory=list)
     """The latest that earlier answers made."""
 
-    def copy(self) -> Memory:
+    def copy(self) -> ReaderMemory:
         updates = {parts: list(stages) for parts, stages in self.updates.items()}
-        return Memory(dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors), self.weighings)
+        return ReaderMemory(
+            dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors), self.weighings
+        )
 
-    def restore(self, earlier: Memory) -> None:
+    def restore(self, earlier: ReaderMemory) -> None:
         vars(self).update(vars(earlier))
 
-    def carried(self, old: Model, new: Model) -> Memory:
+    def carried(self, old: Model, new: Model) -> ReaderMemory:
         """What still holds after the problem's later statements have made one model of the other."""
         has_jeffreys = any(isinstance(case.law, Jeffreys) for variable in old.variables for case in variable.cases)
         kept = new.variables if has_jeffreys else new.variables[: len(old.variables)]
         if old.requirements != new.requirements or old.variables != kept:
-            return Memory(self.names)
+            return ReaderMemory(self.names)
         if old.statements == new.statements:
             return self
         # More statements leave a settled probability as it was, but not one that was in terms of free regions.
         known = {*new.symbols, *new.owners}
         values = {asked: value for asked, value in self.values.items() if value.free_symbols <= known}
         shown = {key for key in self.shown if key[0] != "regions"}
-        return Memory(self.names, self.updates, shown, values, self.factors, self.weighings)
+        return ReaderMemory(self.names, self.updates, shown, values, self.factors, self.weighings)
 
     def is_new(self, *key: Hashable) -> bool:
         """True only the first time."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
-from exactbayes.derivation.graph import Graph
+from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.derivation.work import Line, Ranges, listed
 from exactbayes.derivation.written import Area, Between, Series
 from exactbayes.model.answers import Marginal, Piece
@@ -32,7 +32,7 @@ def kind(marginal: Marginal) -> Ask:
     return Ask.PROBABILITY if is_mass else Ask.DENSITY
 
 
-def is_regular(marginal: Marginal, graph: Graph) -> bool:
+def is_regular(marginal: Marginal, graph: DependencyGraph) -> bool:
     """Whether the data leave the variables free to vary, so that there is a likelihood to write down."""
     is_vector = graph.siblings(marginal.variables[:1]) == marginal.variables
     return bool(marginal.pieces) and all(

@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 import sympy as sp
 
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.derivation.written import Observed
+from exactbayes.derivation.written import DataLetter
 from exactbayes.model.answers import Answer
 
 Item = TypeVar("Item")
@@ -36,7 +36,7 @@ class Line:
 
 
 @dataclass(eq=False)
-class Chain:
+class Calculation:
     """`left` and its lines, which hold `where` each variable is in its span. A `final` one ends in that answer."""
 
     left: sp.Expr
@@ -68,7 +68,7 @@ class Branch:
 
 
 @dataclass(eq=False)
-class Tree:
+class ProbabilityTree:
     """Each branch forks into the event that was seen and its opposite. Counts are out of a `population`."""
 
     branches: Sequence[Branch]
@@ -77,7 +77,7 @@ class Tree:
 
 
 @dataclass(eq=False)
-class Result:
+class Conclusion:
     """One of the engine's answers, with its question written in full as `asked`."""
 
     asked: sp.Expr
@@ -89,10 +89,10 @@ class Result:
 class Letter:
     """Says what a letter stands for."""
 
-    letter: Observed
+    letter: DataLetter
 
 
-Work: TypeAlias = Letter | Note | Chain | Tabulation | Tree | Result
+Work: TypeAlias = Letter | Note | Calculation | Tabulation | ProbabilityTree | Conclusion
 Steps: TypeAlias = Iterator[Work]
 
 

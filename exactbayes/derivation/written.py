@@ -11,14 +11,14 @@ import sympy as sp
 from sympy.core.symbol import Str
 
 from exactbayes.calculus.algebra.exact import power
-from exactbayes.calculus.algebra.nodes import Leaf, Node
+from exactbayes.calculus.algebra.nodes import InertAtom, InertNode
 from exactbayes.calculus.integration.task import unevaluated
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.model.model import Observation
 
 
-class Written(Node):
+class Written(InertNode):
     @staticmethod
     def of(*parts: sp.Expr) -> sp.Expr:
         """What the node comes to, from what its arguments do. Most nodes only dress their first."""
@@ -196,14 +196,14 @@ class Slot(sp.Symbol):  # type: ignore[misc]
         return (*super()._hashable_content(), self.value)
 
 
-class Observed(Leaf):
+class DataLetter(InertAtom):
     """A letter that stands for some observations."""
 
     name: str
     observations: tuple[Observation, ...]
 
-    def __new__(cls, name: str, observations: tuple[Observation, ...]) -> Observed:
-        observed: Observed = super().__new__(cls)
+    def __new__(cls, name: str, observations: tuple[Observation, ...]) -> DataLetter:
+        observed: DataLetter = super().__new__(cls)
         observed.name = name
         observed.observations = observations
         return observed

@@ -16,7 +16,7 @@ from exactbayes.calculus.algebra import exact
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.domains import is_outside
-from exactbayes.cutoffs.elaborate import LARGEST_ANGLE, MOST_RADICAND_BITS
+from exactbayes.cutoffs import LARGEST_ANGLE, MOST_RADICAND_BITS
 from exactbayes.errors import Limit, Undefined
 
 DECIMAL = r"(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+−]?[0-9]++)?"

@@ -14,7 +14,7 @@ from exactbayes.elaborate.comparisons import check_possible
 from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.names import stem
 from exactbayes.elaborate.scope import BINARY, Draws, Scope, distinct, is_list, items_of, labels_in
-from exactbayes.model.model import Sample, Seen
+from exactbayes.model.model import ObservedSample, Seen
 from exactbayes.model.sequences import Element
 
 
@@ -41,7 +41,7 @@ def sample(
     draws_at: Site,
     data_at: Site,
     cells: Cells | None = None,
-) -> Sample:
+) -> ObservedSample:
     """The data as the draws from `first` on, which must end at `last` if that is given. It has no place yet."""
     subject, width = symbol(stem(draws.symbols[0].name)), len(draws.symbols)
     if not is_list(data):
@@ -60,7 +60,7 @@ def sample(
         raise data_at.refusal(Fault.DRAW_WIDTH, subject=draws_at.quoted(subject), width=width, shape=shape)
     for sequence, column in zip(draws.symbols, columns, strict=True):
         _check_values(sequence, column, draws_at, data_at, cells)
-    return Sample(draws.symbols, first, columns)
+    return ObservedSample(draws.symbols, first, columns)
 
 
 def _check_values(
@@ -82,7 +82,7 @@ def _check_values(
         check_possible(sequence, as_scalar(value, data_at), draws_at, data_at)
 
 
-def equations(sample: Sample) -> Boolean:
+def equations(sample: ObservedSample) -> Boolean:
     """The event that the draws have these values."""
     return sp.And(
         *(
@@ -93,7 +93,7 @@ def equations(sample: Sample) -> Boolean:
     )
 
 
-def observed(sample: Sample, scope: Scope) -> Sample | Seen:
+def observed(sample: ObservedSample, scope: Scope) -> ObservedSample | Seen:
     """The sample as the engine takes it, which is as an event if it is empty or holds variables."""
     values = (value for column in sample.columns for value in distinct(column) if not value.is_Rational)
     if not sample.columns[0] or any(map(scope.is_random, values)):

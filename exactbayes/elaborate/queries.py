@@ -15,7 +15,8 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from exactbayes.calculus.algebra.nodes import Node
+from exactbayes.calculus.algebra.nodes import InertNode
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.elaborate.arithmetic import relation
 from exactbayes.elaborate.cancelling import rebuilt
 from exactbayes.elaborate.coercions import arguments, as_event, as_item, as_number, as_scalar
@@ -28,7 +29,7 @@ from exactbayes.model.questions import Query
 Argument = tuple[sp.Basic, Site]
 
 
-class Switch(Node):
+class Switch(InertNode):
     """A Bernoulli variable that stood alone after the bar."""
 
     @property
@@ -60,7 +61,7 @@ def query(ask: Ask, written: Sequence[Argument], conditions: Sequence[Argument],
 
 def _point(ask: Ask, written: Sequence[Argument], at: Site) -> Boolean:
     point = sp.And(*(as_event(*each) for each in written))
-    if not all(isinstance(part, sp.Eq | BooleanAtom) for part in sp.And.make_args(point)):
+    if not all(isinstance(part, sp.Eq | BooleanAtom) for part in clauses(point)):
         raise at.refusal(Fault.NOT_A_POINT, ask=ask)
     return point
 
@@ -121,7 +122,7 @@ def _split(conditions: Sequence[Argument]) -> tuple[Boolean, list[sp.Expr]]:
 
 def _averaging(outer: Query, at: Site) -> Query:
     """With the switches of its inner questions as variables, but for those that it is itself given."""
-    stated = sp.And.make_args(outer.given)
+    stated = clauses(outer.given)
     freed = []
 
     def averaged(switch: Switch) -> sp.Basic:

@@ -11,8 +11,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
-from exactbayes.model.indices import Progress
-from exactbayes.model.laws import Grid, Law, Mixture, Named, Point, Table, Truncated, Urn
+from exactbayes.model.indices import ObservedIndices
+from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model, Observation, Variable
 from exactbayes.model.sequences import Aggregate, Element
 
@@ -81,7 +81,7 @@ class Scope:
     """Every variable and event."""
     switches: set[sp.Symbol] = field(default_factory=set)
     """Those that stand for an event after `|`."""
-    progress: Progress = field(default_factory=Progress)
+    progress: ObservedIndices = field(default_factory=ObservedIndices)
     actions: dict[sp.Symbol, Possible] = field(default_factory=dict)
     """The action of the decision that is being read."""
     events: set[sp.Symbol] = field(default_factory=set)
@@ -104,7 +104,7 @@ class Scope:
     def copy(self) -> Scope:
         names, labels, random = dict(self.names), dict(self.labels), dict(self.random)
         return Scope(
-            names, labels, random, set(self.switches), Progress(self.progress.highest), events=set(self.events)
+            names, labels, random, set(self.switches), ObservedIndices(self.progress.highest), events=set(self.events)
         )
 
     def label(self, name: str) -> Label:
@@ -137,7 +137,7 @@ class Scope:
         match law:
             case Named() if law.family.is_indicator:
                 return BINARY
-            case Grid(first=sp.S.Zero, last=sp.S.One, step=sp.S.One):
+            case UniformGrid(first=sp.S.Zero, last=sp.S.One, step=sp.S.One):
                 return BINARY
             case Point():
                 return self.takes(law.value)

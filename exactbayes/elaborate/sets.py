@@ -12,7 +12,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.elaborate.arithmetic import relation
 from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.errors import BadSyntax
-from exactbayes.model.laws import Grid
+from exactbayes.model.laws import UniformGrid
 
 
 def interval(low: sp.Expr, high: sp.Expr, at: Site, low_open: bool = False, high_open: bool = False) -> Span:
@@ -22,24 +22,24 @@ def interval(low: sp.Expr, high: sp.Expr, at: Site, low_open: bool = False, high
     return Span(low, high, False, low_open and low != -sp.oo, high_open and high != sp.oo)
 
 
-def grid(first: sp.Expr, last: sp.Expr, step: sp.Expr, at: Site) -> Grid:
+def grid(first: sp.Expr, last: sp.Expr, step: sp.Expr, at: Site) -> UniformGrid:
     """`first`, `first + step`, ... `last`, once the steps are seen to reach the last."""
     if step == 0 or step.is_infinite:
         raise at.refusal(Fault.NO_STEP)
     steps = (last - first) / step
     if steps is sp.nan or steps is -sp.oo or (steps.is_Rational and not (steps.is_Integer and steps.p >= 0)):
         raise at.refusal(Fault.ENDLESS_RANGE)
-    return Grid(first, last, step)
+    return UniformGrid(first, last, step)
 
 
-def whole_span(grid: Grid) -> Span | None:
+def whole_span(grid: UniformGrid) -> Span | None:
     """The grid as a span, if it is of consecutive whole numbers."""
     if grid.step == 1 and Whole(grid.first) is not sp.false:
         return Span(grid.first, grid.last, integer=True)
     return None
 
 
-def written_out(grid: Grid) -> list[sp.Expr]:
+def written_out(grid: UniformGrid) -> list[sp.Expr]:
     steps = (grid.last - grid.first) / grid.step
     if not steps.is_Integer:
         raise BadSyntax("this range cannot be written out", "Here its ends must be finite numbers.")
@@ -61,7 +61,7 @@ def within(value: sp.Expr, span: Span) -> Boolean:
     return sp.And(*conditions)
 
 
-def on_grid(value: sp.Expr, grid: Grid) -> Boolean:
+def on_grid(value: sp.Expr, grid: UniformGrid) -> Boolean:
     if span := whole_span(grid):
         return within(value, span)
     steps = (grid.last - grid.first) / grid.step

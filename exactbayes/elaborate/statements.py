@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.model.asks import Ask, Gives, Takes
-from exactbayes.model.model import Tie
+from exactbayes.model.model import EventTie
 from exactbayes.model.questions import Query
 
 
@@ -29,7 +29,7 @@ def assumption(holds: Boolean, at: Site) -> Boolean:
     return holds
 
 
-def check_tie(tie: Tie, count: int, at: Site) -> None:
+def check_tie(tie: EventTie, count: int, at: Site) -> None:
     if count < 2:
         raise at.refusal(Fault.TOO_FEW_EVENTS, tie=tie)
 

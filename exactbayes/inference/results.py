@@ -18,6 +18,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import NO_VALUE
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Place, Undefined, Unsupported
@@ -82,7 +83,7 @@ class Ledger:
     def require(self, *conditions: Boolean) -> None:
         """Make a proviso of each that does not follow from the facts, and a fact of it from here on."""
         for condition in conditions:
-            for part in sorted(sp.And.make_args(condition), key=sp.default_sort_key):
+            for part in clauses(condition):
                 part = decided(part, self.facts)
                 if part != sp.true:
                     self._provisos[part] = None

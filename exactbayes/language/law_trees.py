@@ -18,9 +18,9 @@ from exactbayes.language import list_trees
 from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
-from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Point, Table, Urn
+from exactbayes.model.laws import Formula, Jeffreys, Law, Point, Table, UniformGrid, Urn
 from exactbayes.model.sequences import Element
-from exactbayes.model.spellings import Unnamed, named
+from exactbayes.model.spellings import UnnamedArguments, named
 
 
 @dataclass
@@ -113,7 +113,7 @@ class LawReader:
             )
         if tree.text == "proportional":
             return self._table(braces, proportional=True)
-        contents: Table | Grid
+        contents: Table | UniformGrid
         if any(part.kind == "pair" for part in braces.parts):
             contents = self._table(braces, proportional=True)
         else:
@@ -177,7 +177,7 @@ class LawReader:
         positional, keywords = self._arguments(call)
         try:
             return named(call.text, positional, keywords)
-        except Unnamed as unnamed:
+        except UnnamedArguments as unnamed:
             return self.unnamed(call, unnamed, positional, keywords)
 
     def _arguments(self, call: Tree) -> tuple[list[sp.Basic], dict[str, sp.Basic]]:
@@ -204,12 +204,14 @@ class LawReader:
     def _argument(self, tree: Tree) -> sp.Basic:
         return law_building.argument(self.resolver.value(tree), self.resolver.at(tree))
 
-    def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
+    def unnamed(
+        self, call: Tree, error: UnnamedArguments, positional: list[sp.Basic], keywords: dict[str, sp.Basic]
+    ) -> Law:
         """Show the line with the arguments named each way."""
         ways = self.namings(call, error, positional)
         raise self.resolver.refuse(call, error.cause, self.resolver.rewritten(call, *ways), AmbiguousArgument)
 
-    def namings(self, call: Tree, error: Unnamed, positional: list[sp.Basic]) -> list[str]:
+    def namings(self, call: Tree, error: UnnamedArguments, positional: list[sp.Basic]) -> list[str]:
         typed = [self.resolver.source.typed(part) for part in call.parts]
         ways = []
         for reading in error.readings:

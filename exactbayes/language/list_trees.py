@@ -13,12 +13,12 @@ from exactbayes.elaborate import comparisons, sets
 from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
-from exactbayes.model.laws import Grid
+from exactbayes.model.laws import UniformGrid
 
 _NAMED_SETS = {"Reals": REALS, "Integers": Span(-sp.oo, sp.oo, integer=True)}
 
 
-def grid(resolver: TreeReader, parts: list[Tree]) -> Grid | None:
+def grid(resolver: TreeReader, parts: list[Tree]) -> UniformGrid | None:
     """`first..last`, or `first, second..last`; None for anything else."""
     if not 1 <= len(parts) <= 2 or parts[-1].kind != "dots" or (len(parts) == 2 and parts[0].kind == "dots"):
         return None
@@ -54,9 +54,9 @@ def span(resolver: TreeReader, tree: Tree) -> Span:
     raise resolver.refuse(tree, f"{resolver.source.quoted(tree)} is not a range", advice)
 
 
-def _consecutive(values: list[sp.Expr]) -> Grid | None:
+def _consecutive(values: list[sp.Expr]) -> UniformGrid | None:
     if values and all(value == values[0] + position for position, value in enumerate(values)):
-        return Grid(values[0], values[-1])
+        return UniformGrid(values[0], values[-1])
     return None
 
 

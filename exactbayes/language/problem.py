@@ -91,10 +91,10 @@ def read(text: str, file: str = "<text>", folder: Path | None = None, encoding: 
     of them that are not Unicode.
     """
     with explained():
-        yield from Reader(text, file, folder, encoding)
+        yield from ProblemReader(text, file, folder, encoding)
 
 
-class Reader:
+class ProblemReader:
     """The entries of a text, with the scope as it stands between them."""
 
     def __init__(

@@ -25,7 +25,7 @@ from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.text_advice import Phrase
 
 if TYPE_CHECKING:
-    from exactbayes.files.tables import Column
+    from exactbayes.files.tables import DataColumn
 
 
 class TreeReader(ABC):
@@ -48,7 +48,7 @@ class TreeReader(ABC):
         """Whether this is what a variable that takes only 1 and 0 is compared with."""
         self.declare_event: Callable[[Tree], sp.Symbol] | None = None
         """Set in a statement about events, where a new name declares one."""
-        self.columns: list[Column] = []
+        self.columns: list[DataColumn] = []
         """Those that the statement in hand has read."""
 
     @contextmanager

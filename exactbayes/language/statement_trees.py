@@ -22,7 +22,7 @@ from exactbayes.language.grammar.words import STATEMENTS
 from exactbayes.language.question_trees import ASKS
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Condition, Likelihood, Sample, Seen, Structure, SymbolicSample, Tie
+from exactbayes.model.model import Condition, EventTie, Likelihood, ObservedSample, Seen, Structure, SymbolicSample
 
 
 def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
@@ -114,7 +114,7 @@ def _run_of_draws(resolver: TreeReader, tree: Tree) -> tuple[Draws, sp.Expr, sp.
 
 def _sample(
     resolver: TreeReader, tree: Tree, draws: Draws, first: sp.Expr, last: sp.Expr | None, place: Place
-) -> Sample | Seen:
+) -> ObservedSample | Seen:
     left, right = tree.parts
     with resolver.changed(binary=_are_binary(resolver, draws)):
         data = resolver.value(right)
@@ -234,11 +234,11 @@ def _about_events(builder: ModelBuilder, trees: list[Tree]) -> list[sp.Basic]:
     return [statements.about_events(holds, resolver.at(tree)) for holds, tree in zip(found, trees, strict=True)]
 
 
-def structure(tie: Tie, builder: ModelBuilder, group: Tree, place: Place) -> None:
+def structure(tie: EventTie, builder: ModelBuilder, group: Tree, place: Place) -> None:
     if len(group.parts) == 1 and group.parts[0].is_brackets("()", "{}") and not group.given:
         group = group.parts[0]
     statements.check_tie(tie, len(group.parts), builder.resolver.at(group))
-    if group.given and tie is not Tie.INDEPENDENT:
+    if group.given and tie is not EventTie.INDEPENDENT:
         raise builder.resolver.refuse(group.given[0], f"`{tie}` takes no condition", "Only `independent` does.")
     found = _about_events(builder, group.parts + group.given)
     builder.extend(
@@ -300,5 +300,5 @@ HANDLERS: dict[str, Callable[[ModelBuilder, Tree, Place], None]] = {
     "assume": assume,
     "events": events,
     "network": network,
-    **{tie.value: partial(structure, tie) for tie in Tie},
+    **{tie.value: partial(structure, tie) for tie in EventTie},
 }

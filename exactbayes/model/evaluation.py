@@ -1,6 +1,6 @@
 """Expressions compiled to Python functions: the inner loop of every finite table.
 
-They work on native values: an int, an fmpq, or a `Word` for a label. Each node becomes a closure.
+They work on native values: an int, an fmpq, or a `NativeLabel` for a label. Each node becomes a closure.
 Where a value is not rational, sympy takes over for that row. `compiled(x/2 + 1, [x])((3,))` is `fmpq(5, 2)`.
 """
 
@@ -17,7 +17,7 @@ from flint import fmpq, fmpz
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, to_fmpq, to_rational
-from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Node, Whole
+from exactbayes.calculus.algebra.nodes import Choice, Data, InertNode, Item, Label, Lookup, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.calculus.proving.domains import NOT_REAL, Domains, put_in
 from exactbayes.calculus.proving.prover import conjuncts
@@ -29,14 +29,14 @@ Row = tuple[Any, ...]
 Function = Callable[[Row], Any]
 
 
-class Word:
+class NativeLabel:
     """A label, compared by identity. Arithmetic on it is a TypeError."""
 
     def __init__(self, value: sp.Expr) -> None:
         self.value = value
 
 
-UNDEFINED = Word(sp.nan)
+UNDEFINED = NativeLabel(sp.nan)
 """What 1/0 or a missing entry gives. It matters only in a row of positive weight."""
 
 
@@ -44,7 +44,7 @@ class Inexact(Exception):
     """The value is not rational, so sympy must hold it."""
 
 
-class Mass(Node):
+class TableMass(InertNode):
     """The weight that a table gives a tuple of values: `Mass(values, keys, weights)`, 0 if it has no such key."""
 
     def __new__(cls, values: sp.Tuple, keys: sp.Tuple, weights: sp.Tuple) -> sp.Expr:
@@ -59,8 +59,8 @@ def is_plain(value: sp.Basic) -> bool:
 
 
 @cache
-def _word(label: Label) -> Word:
-    return Word(label)
+def _word(label: Label) -> NativeLabel:
+    return NativeLabel(label)
 
 
 def native(value: sp.Basic) -> Any:
@@ -72,14 +72,14 @@ def native(value: sp.Basic) -> Any:
 
 
 def symbolic(value: Any) -> sp.Basic:
-    if isinstance(value, Word):
+    if isinstance(value, NativeLabel):
         return value.value
     if isinstance(value, bool):
         return sp.true if value else sp.false
     return value if isinstance(value, sp.Basic) else to_rational(value)
 
 
-def reduced(value: Any) -> Any:
+def whole_as_int(value: Any) -> Any:
     """A whole fmpq as an int, which is quicker to hash."""
     return int(value.p) if type(value) is fmpq and value.q == 1 else value
 
@@ -118,7 +118,7 @@ def _compiled(expression: sp.Basic, symbols: tuple[sp.Symbol, ...]) -> Function:
     def evaluate(row: Row) -> Any:
         try:
             try:
-                return reduced(quickly(row))
+                return whole_as_int(quickly(row))
             except Inexact:
                 return slowly(row)
         except (TypeError, ZeroDivisionError, LookupError, AttributeError):
@@ -148,7 +148,7 @@ def _build(node: sp.Basic, positions: dict[sp.Symbol, int]) -> Function:
     if not node.args and not isinstance(node, sp.Tuple):
         constant = _constant(node)
         return lambda row: constant
-    if isinstance(node, Lookup | Mass):
+    if isinstance(node, Lookup | TableMass):
         return _look_up(node, positions)
     if node.is_Pow and node.exp.is_Rational and not node.exp.is_Integer:
         raise Inexact
@@ -183,7 +183,7 @@ def _constant(node: sp.Basic) -> Any:
     return tuple(map(native, node.values)) if isinstance(node, Data) else native(node)
 
 
-def _look_up(node: Lookup | Mass, positions: dict[sp.Symbol, int]) -> Function:
+def _look_up(node: Lookup | TableMass, positions: dict[sp.Symbol, int]) -> Function:
     key = _build(node.args[0], positions)
     entries = {_build(listed, {})(()): _build(value, positions) for listed, value in zip(*node.args[1:], strict=True)}
     if isinstance(node, Lookup):
@@ -262,7 +262,7 @@ OPERATIONS: dict[type, Callable[..., Any]] = {
     sp.floor: _floor,
     sp.ceiling: lambda value: -_floor(-value),
     sp.Mod: lambda value, modulus: value - modulus * _floor(fmpq(value) / modulus),
-    sp.Tuple: lambda *items: tuple(map(reduced, items)),
+    sp.Tuple: lambda *items: tuple(map(whole_as_int, items)),
     sp.Eq: _equal,
     sp.Ne: lambda left, right: not _equal(left, right),
     sp.Lt: operator.lt,

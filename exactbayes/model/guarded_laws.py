@@ -11,30 +11,30 @@ from exactbayes.model import laws
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Case
 
-Cases = tuple[tuple[Boolean, Law], ...]
+GuardedLaws = tuple[tuple[Boolean, Law], ...]
 
 
-def explicit(cases: Iterable[Case]) -> Cases:
+def explicit(cases: Iterable[Case]) -> GuardedLaws:
     """The cases, with the condition of `otherwise` spelt out."""
     cases = tuple(cases)
     stated = [case.condition for case in cases if case.condition is not None]
     return tuple((~sp.Or(*stated) if case.condition is None else case.condition, case.law) for case in cases)
 
 
-def changed(cases: Cases, change: Callable[[sp.Basic], sp.Basic]) -> Cases:
+def changed(cases: GuardedLaws, change: Callable[[sp.Basic], sp.Basic]) -> GuardedLaws:
     """The cases with each expression changed, but for those that can then no longer hold."""
     conditions = ((change(condition), law) for condition, law in cases)
     return tuple((holds, laws.transformed(law, change)) for holds, law in conditions if holds is not sp.false)
 
 
-def filled(cases: Cases, values: Mapping[sp.Basic, sp.Basic]) -> Cases:
+def filled(cases: GuardedLaws, values: Mapping[sp.Basic, sp.Basic]) -> GuardedLaws:
     return changed(cases, lambda expression: expression.xreplace(values)) if values else cases
 
 
-def expressions(cases: Cases) -> list[sp.Basic]:
+def expressions(cases: GuardedLaws) -> list[sp.Basic]:
     found = (part for condition, law in cases for part in (condition, *laws.expressions(law)))
     return [part for part in found if not part.is_Rational]
 
 
-def symbols_in(cases: Cases) -> frozenset[sp.Symbol]:
+def symbols_in(cases: GuardedLaws) -> frozenset[sp.Symbol]:
     return frozenset().union(*(part.free_symbols for part in expressions(cases)))

@@ -8,7 +8,7 @@ from functools import cache
 import sympy as sp
 
 from exactbayes.model.laws import Point
-from exactbayes.model.model import Model, Observation, Sample, Seen, SymbolicSample, Variable
+from exactbayes.model.model import Model, Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element
 
 
@@ -19,13 +19,13 @@ def local_symbol(name: str) -> sp.Symbol:
 
 
 def next_index(model: Model, observations: Iterable[Observation], sequence: sp.Symbol) -> sp.Expr:
-    progress = Progress()
+    progress = ObservedIndices()
     for observation in observations:
         progress.add(model.owners, observation)
     return progress.next(sequence)
 
 
-class Progress:
+class ObservedIndices:
     """The highest index observed so far in each sequence."""
 
     def __init__(self, highest: Mapping[str, sp.Expr] | None = None) -> None:
@@ -55,9 +55,9 @@ def _larger(a: sp.Expr, b: sp.Expr) -> sp.Expr:
 def _draws(owners: Mapping[sp.Symbol, Variable], observation: Observation) -> Iterator[Element]:
     """The last draws that the observation mentions, directly or through definitions."""
     pending: list[sp.Basic]
-    if isinstance(observation, Sample) and not observation.columns[0]:
+    if isinstance(observation, ObservedSample) and not observation.columns[0]:
         return
-    if isinstance(observation, Sample | SymbolicSample):
+    if isinstance(observation, ObservedSample | SymbolicSample):
         pending = [Element(symbol, observation.last) for symbol in observation.symbols]
     else:
         pending = [observation.event if isinstance(observation, Seen) else observation.formula]

@@ -37,7 +37,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Grid:
+class UniformGrid:
     """`first`, `first + step`, ... `last`, equally likely."""
 
     first: sp.Expr
@@ -74,10 +74,10 @@ class Truncated:
 class Urn:
     """Draws without replacement: a table's weights count its balls, and a grid has one ball of each value."""
 
-    contents: Table | Grid
+    contents: Table | UniformGrid
 
 
-Law = Named | Point | Table | Grid | Formula | Jeffreys | Mixture | Truncated | Urn
+Law = Named | Point | Table | UniformGrid | Formula | Jeffreys | Mixture | Truncated | Urn
 
 
 def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
@@ -93,8 +93,8 @@ def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
             return Point(change(value))
         case Table(rows, proportional):
             return Table(tuple((tuple(map(change, key)), change(weight)) for key, weight in rows), proportional)
-        case Grid(first, last, step):
-            return Grid(change(first), change(last), change(step))
+        case UniformGrid(first, last, step):
+            return UniformGrid(change(first), change(last), change(step))
         case Formula(density, spans, proportional):
             return Formula(change(density), tuple(map(span, spans)), proportional)
         case Jeffreys():
@@ -105,7 +105,7 @@ def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
             return Truncated(transformed(law.law, change), span(law.span))
         case Urn(contents):
             changed = transformed(contents, change)
-            assert isinstance(changed, Table | Grid)
+            assert isinstance(changed, Table | UniformGrid)
             return Urn(changed)
 
 

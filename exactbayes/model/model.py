@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Place
 from exactbayes.model.laws import Law
 
@@ -64,7 +66,7 @@ class Condition:
     place: Place | None = field(default=None, compare=False)
 
 
-class Tie(StrEnum):
+class EventTie(StrEnum):
     PARTITION = "partition"
     DISJOINT = "disjoint"
     INDEPENDENT = "independent"
@@ -74,7 +76,7 @@ class Tie(StrEnum):
 class Structure:
     """`partition`, `disjoint` or `independent`, the last within every cell that `given` cuts out."""
 
-    tie: Tie
+    tie: EventTie
     events: tuple[Boolean, ...]
     given: tuple[Boolean, ...] = ()
     place: Place | None = field(default=None, compare=False)
@@ -123,7 +125,7 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Sample:
+class ObservedSample:
     """Draws `first`, `first + 1`, ... of a sequence, with one column of values for each of its symbols."""
 
     symbols: tuple[sp.Symbol, ...]
@@ -157,4 +159,9 @@ class Likelihood:
     place: Place | None = field(default=None, compare=False)
 
 
-Observation = Seen | Sample | SymbolicSample | Likelihood
+Observation = Seen | ObservedSample | SymbolicSample | Likelihood
+
+
+@lru_cache(maxsize=64)
+def assumed(model: Model) -> Facts:
+    return Facts().given(*(part for assumption in model.assumptions for part in clauses(assumption.holds)))

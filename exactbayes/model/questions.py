@@ -9,13 +9,13 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Node
+from exactbayes.calculus.algebra.nodes import InertNode
 from exactbayes.errors import Place
 from exactbayes.model.asks import ASKS, Ask
 from exactbayes.model.model import Model, Observation
 
 
-class Query(Node):
+class Query(InertNode):
     """`ask(subjects | given, held)`: conditioned on the event `given`, as a function of the variables `held`."""
 
     def __new__(

@@ -7,10 +7,10 @@ from enum import StrEnum
 import sympy as sp
 from sympy.core.symbol import Str
 
-from exactbayes.calculus.algebra.nodes import Node, symbol
+from exactbayes.calculus.algebra.nodes import InertNode, symbol
 
 
-class Element(Node):
+class Element(InertNode):
     """`x[index]`: one draw of the sequence whose symbol is the first argument."""
 
     @property
@@ -49,7 +49,7 @@ class Summary(StrEnum):
     MAX = "max"
 
 
-class Aggregate(Node):
+class Aggregate(InertNode):
     """A summary of `body` as `index` runs from `low` to `high`.
 
     `count` is the sum of an indicator; `all` says that the count of the opposite is 0, `any` that the count is not.
@@ -102,3 +102,8 @@ class Statistic(sp.Symbol):  # type: ignore[misc]
 
     def __getnewargs_ex__(self) -> tuple[tuple[Aggregate], dict[str, object]]:
         return (self.definition,), {}
+
+
+def draws_in(expression: sp.Basic) -> list[Element]:
+    """In the order in which they stand."""
+    return list(dict.fromkeys(part for part in sp.preorder_traversal(expression) if isinstance(part, Element)))

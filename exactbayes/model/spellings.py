@@ -19,7 +19,7 @@ from exactbayes.model.family import FAILURES, TRIALS, Family, Requirements, Spel
 from exactbayes.model.laws import Named
 
 
-class Unnamed(AmbiguousArgument):
+class UnnamedArguments(AmbiguousArgument):
     """Each reading has a keyword for each positional argument ("" if it needs none), then any `key=value` to add."""
 
     readings: tuple[tuple[str, ...], ...] = ()
@@ -127,7 +127,7 @@ def _unnamed(
     positional: Sequence[sp.Basic],
     keywords: Mapping[str, sp.Basic],
     ways: list[tuple[Spelling, dict[str, sp.Basic]]],
-) -> Unnamed:
+) -> UnnamedArguments:
     """The refusal that lists each way to name the arguments."""
     readings, advice = [], "Write the one you mean:"
     for spelling, extra in ways:
@@ -137,7 +137,7 @@ def _unnamed(
         texts = [f"{keyword}=" + _text(value) if keyword else _text(value) for keyword, value in arguments]
         advice += f"\n  {family.name}(" + _listed(texts) + ")"
     subject = f"what {family.name} counts" if ways[0][1] else f"what the arguments of {family.name} mean"
-    error = Unnamed(f"books disagree about {subject}", advice)
+    error = UnnamedArguments(f"books disagree about {subject}", advice)
     error.readings = tuple(readings)
     return error
 

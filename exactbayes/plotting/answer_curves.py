@@ -13,15 +13,15 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.cutoffs.render import MOST_PLOTTED_VARIABLES
-from exactbayes.derivation.graph import Graph
+from exactbayes.cutoffs import MOST_PLOTTED_VARIABLES
+from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.errors import ExactBayesError, Unsupported, located
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions import answering
 from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Values
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.model import Observation, Sample
+from exactbayes.model.model import Observation, ObservedSample
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element
 from exactbayes.plotting.sampling import Shape, as_float
@@ -120,7 +120,7 @@ def _outcome(event: sp.Symbol, value: sp.Expr) -> Label:
 
 
 def update_of(find: Find, subject: sp.Expr, posterior: Shape) -> UpdateCurves:
-    graph, seen = Graph(find.model), find.observations
+    graph, seen = DependencyGraph(find.model), find.observations
     owner = find.model.owners.get(graph.symbol(subject))
     is_drawn = bool(seen and owner and not owner.defined)
     is_cause = subject in find.model.events or (is_drawn and subject in graph.behind(seen))
@@ -158,7 +158,7 @@ def shading_of(answer: Answer, subject: sp.Expr) -> Shading | None:
 
 
 def value_count(observations: tuple[Observation, ...]) -> int:
-    return sum(len(seen.columns[0]) if isinstance(seen, Sample) else 1 for seen in observations)
+    return sum(len(seen.columns[0]) if isinstance(seen, ObservedSample) else 1 for seen in observations)
 
 
 def stages_of(find: Find, subject: sp.Expr) -> list[tuple[int, Curve | None]]:
@@ -188,7 +188,7 @@ def _stages(observations: tuple[Observation, ...]) -> list[tuple[Observation, ..
 def _first(observations: tuple[Observation, ...], count: int) -> tuple[Observation, ...]:
     kept: list[Observation] = []
     for seen in observations:
-        if count > 0 and isinstance(seen, Sample):
+        if count > 0 and isinstance(seen, ObservedSample):
             kept.append(replace(seen, columns=tuple(column[:count] for column in seen.columns)))
         elif count > 0:
             kept.append(seen)

@@ -20,10 +20,10 @@ from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import ask_of
 from exactbayes.render.documents.blocks import Equation, Sentence, Working
 from exactbayes.render.documents.statement_blocks import ProblemWriter
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.typeset import centred, colour_definitions, typeset
 from exactbayes.render.documents.worked_solutions import Workbook, instruction
 from exactbayes.render.formulas.escapes import prose, stand_ins
-from exactbayes.render.style import Style
 
 HandoutItem = Heading | Prose | Stated | Answer
 _PACKAGES = "% Needs \\usepackage{amsmath,amssymb,booktabs,pgfplots} and \\pgfplotsset{compat=1.16}.\n"

@@ -8,21 +8,21 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.checking.judge import judge_answer
 from exactbayes.checking.run import results
-from exactbayes.checking.verdict import Verdict
+from exactbayes.checking.verdict import Judgement
 from exactbayes.errors import ImpossibleEvidence
 from exactbayes.language.problem import read
 from exactbayes.model.laws import Table
 from exactbayes.model.spellings import named
 from exactbayes.render.documents.answer_blocks import answer_text
 from exactbayes.render.documents.json_records import record
-from exactbayes.render.style import Style
+from exactbayes.render.documents.style import Style
 
 TEST = "P(D) = 0.01; P(T | D) = 0.95; P(T | not D) = 0.06\n"
 COIN = "t ~ Beta(2, 2); k ~ Binomial(5, t); observe k = 4\n"
 
 
 def verdicts(text):
-    return [found for found in results(read(text)) if isinstance(found, Verdict)]
+    return [found for found in results(read(text)) if isinstance(found, Judgement)]
 
 
 def test_feedback_names_both_conditionals_and_the_answer():

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 import exactbayes as eb
 from exactbayes.model.answers import Distribution
 from exactbayes.render.documents.answer_blocks import answer_blocks, printed
-from exactbayes.render.documents.blocks import Equation, Table
+from exactbayes.render.documents.blocks import Equation, Tabular
 from exactbayes.render.documents.json_records import record
+from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.style import Style
 
 
 def printings(answer, style):
@@ -22,7 +22,7 @@ def printings(answer, style):
         if isinstance(block, Equation):
             yield from (printed([block], output) for output in ("text", "latex", "markdown"))
             yield from (typed for _, form in block.rights for typed in (text(form), f"${latex(form)}$"))
-        elif isinstance(block, Table):
+        elif isinstance(block, Tabular):
             yield ", ".join(
                 f"{key if isinstance(key, str) else text(key)}: {text(row[-1])}" for key, *row in block.rows
             )

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from exactbayes.checking.verdict import Grade
 from exactbayes.render.documents.answer_blocks import answer_blocks, answer_text, printed
 from exactbayes.render.documents.blocks import Equation
+from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.style import Style
 
 percents = st.integers(1, 99)
 counts = st.integers(1, 9)

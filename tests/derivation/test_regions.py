@@ -10,8 +10,8 @@ import sympy as sp
 from region_checker import check_regions, is_region_table
 from solving import answers
 
-from exactbayes.derivation.tutor import Tutor
-from exactbayes.derivation.work import Chain, Note
+from exactbayes.derivation.explainer import Explainer
+from exactbayes.derivation.work import Calculation, Note
 from exactbayes.derivation.written import Typed, meaning
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
 from exactbayes.inference.events import linear_constraints, simplex
@@ -61,9 +61,9 @@ DRAWN = [
 
 def worked(text):
     """Each answer with its steps, and the last table of regions so far."""
-    tutor, table = Tutor(), None
+    explainer, table = Explainer(), None
     for answer in answers(text):
-        steps = tutor.work(answer)
+        steps = explainer.work(answer)
         table = next(filter(is_region_table, reversed(steps)), table)
         yield table, steps, answer
 
@@ -86,7 +86,7 @@ def test_an_inequality_bounds_the_letter():
     t = sp.Symbol("t", real=True)
     [summary] = (step for step in steps if isinstance(step, Note) and step.words[0].startswith("In all"))
     assert meaning(summary.words[1]).as_set() == sp.Interval(sp.Rational(3, 10), sp.Rational(2, 5))
-    assert [meaning(step.value) for step in steps if isinstance(step, Chain)] == [5 * t / 2]
+    assert [meaning(step.value) for step in steps if isinstance(step, Calculation)] == [5 * t / 2]
 
 
 @pytest.mark.parametrize("text", DRAWN)
@@ -168,7 +168,7 @@ def test_explaining_solves_nothing(text, monkeypatch):
     [answer] = answers(text)
     monkeypatch.delattr(simplex.LinearProgram, "minimize")
     monkeypatch.delattr(linear_constraints, "_Echelon")
-    assert any(map(is_region_table, Tutor().work(answer)))
+    assert any(map(is_region_table, Explainer().work(answer)))
 
 
 def test_statements_with_equal_tables_keep_their_own_records():
@@ -187,5 +187,5 @@ def test_a_comparison_has_a_record_and_a_view(question):
     given = "P(A and B) = a; P(B) = 0.4" if "solve" in question else "P(A) = 0.5; P(B) = 0.4"
     [answer] = answers(f"{SYMBOLS}; {given}; find {question}")
     assert any(isinstance(record, OpenEvents) for record in records(answer))
-    steps = Tutor().work(answer)
+    steps = Explainer().work(answer)
     assert check_regions(next(filter(is_region_table, steps)), steps, answer, {x: y / 3 for x, y in POINT.items()})

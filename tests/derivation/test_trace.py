@@ -10,11 +10,11 @@ from steps_checker import check_problem
 from worked_problems import PROBLEMS
 
 from exactbayes.checking.run import results
-from exactbayes.derivation.tutor import Tutor
+from exactbayes.derivation.explainer import Explainer
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.worked_solutions import Workbook
-from exactbayes.render.style import Style
 
 SECOND_ORDER = (
     "z[1] ~ Bernoulli(0.5); z[2] ~ Bernoulli(0.5); z[i] ~ Bernoulli(0.1 + 0.8*z[i-2]);"
@@ -123,7 +123,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "docs" / "examples").glob("*.baye
     ids=lambda problem: problem[:30],
 )
 def test_explaining_asks_the_engine_nothing(problem):
-    found, tutor, called = [one for one in results(read(problem)) if isinstance(one, Answer)], Tutor(), set()
+    found, explainer, called = [one for one in results(read(problem)) if isinstance(one, Answer)], Explainer(), set()
 
     def note(frame, event, _):
         module = frame.f_globals.get("__name__", "")
@@ -133,7 +133,7 @@ def test_explaining_asks_the_engine_nothing(problem):
 
     sys.setprofile(note)
     try:
-        steps = [tutor.work(one) for one in found]
+        steps = [explainer.work(one) for one in found]
     finally:
         sys.setprofile(None)
     assert all(steps)

@@ -6,9 +6,9 @@ from exactbayes.checking.run import results
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
 from exactbayes.render.documents.json_records import record
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.worked_solutions import Workbook
 from exactbayes.render.handout import handout
-from exactbayes.render.style import Style
 
 HEIGHTS = "mu ~ Normal(170, sd=10); x[i] ~ Normal(mu, sd=5); observe x = [172.5, 168, 181, 175];"
 TENT = "p ~ density 4*min(p, 1 - p) on [0, 1]; k ~ Binomial(3, p); observe k = 2; find p"

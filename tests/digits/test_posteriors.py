@@ -9,7 +9,7 @@ from solving import answers
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.numerics.balls import decimal
-from exactbayes.calculus.numerics.charts import Range
+from exactbayes.calculus.numerics.charts import VariableRange
 from exactbayes.calculus.numerics.maxima import maximizer
 from exactbayes.errors import Limit
 
@@ -103,7 +103,7 @@ def test_the_joint_mode_is_the_higher_of_two_peaks():
     """The search starts beside the lower one."""
     a, b = symbol("a"), symbol("b")
     bumps = 1 / ((1 + a**2 + b**2) * (1 + (a - 9) ** 2 + (b - 8) ** 2) * (2 + (a - 9) ** 2 + (b - 7) ** 2))
-    found = maximizer(bumps, [Range(x, -sp.oo, sp.oo) for x in (a, b)])
+    found = maximizer(bumps, [VariableRange(x, -sp.oo, sp.oo) for x in (a, b)])
 
     def height(a, b):
         return -mp.log((1 + a * a + b * b) * (1 + (a - 9) ** 2 + (b - 8) ** 2) * (2 + (a - 9) ** 2 + (b - 7) ** 2))

@@ -8,8 +8,8 @@ from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language.problem import Check, Heading, Prose, Stated, read
 from exactbayes.model.indices import local_symbol, next_index
-from exactbayes.model.laws import Formula, Grid, Point, Table, Urn
-from exactbayes.model.model import Sample, SymbolicSample, Tie
+from exactbayes.model.laws import Formula, Point, Table, UniformGrid, Urn
+from exactbayes.model.model import EventTie, ObservedSample, SymbolicSample
 from exactbayes.model.questions import Find
 from exactbayes.model.sequences import Element
 
@@ -34,10 +34,10 @@ def test_entries_come_in_order_until_the_first_fault():
 @pytest.mark.parametrize(
     ("text", "law"),
     [
-        ("y ~ Uniform{0, 0.25..1}", Grid(0, 1, ONE / 4)),
+        ("y ~ Uniform{0, 0.25..1}", UniformGrid(0, 1, ONE / 4)),
         ("y ~ Uniform{d, e}", Table((((Label("d"),), HALF), ((Label("e"),), HALF)))),
         ("y ~ Uniform{0, pi}", Table((((0,), HALF), ((sp.pi,), HALF)))),
-        ("y[i] ~ draw from {1..n}", Urn(Grid(1, n))),
+        ("y[i] ~ draw from {1..n}", Urn(UniformGrid(1, n))),
         ("y[i] ~ density 2y[i] on [0, 1)", Formula(2 * y, (Span(0, 1, high_open=True),))),
         ("y ~ proportional 1/y on {1..oo}", Formula(1 / y, (Span(1, sp.oo, integer=True),), proportional=True)),
         ("y = 2*x[3]", Point(2 * Element(x, sp.Integer(3)))),
@@ -80,7 +80,7 @@ def test_the_next_draw(observed, upcoming):
 
 def test_samples():
     first, second = last("observe x = [1]*2 + [0]; observe x[4..n]").observations
-    assert first == Sample((x,), 1, ((1, 1, 0),))
+    assert first == ObservedSample((x,), 1, ((1, 1, 0),))
     assert second == SymbolicSample((x,), 4, n)
 
 
@@ -92,7 +92,7 @@ def test_a_sequence_of_vectors_is_observed_in_columns():
 def test_given_probabilities_declare_events_in_order():
     model = last("P(Z | Y^c) = 20%; independent W, Z given Y").model
     assert [event.name for event in model.events] == ["A", "B", "Z", "Y", "W"]
-    assert model.statements[1].tie is Tie.INDEPENDENT
+    assert model.statements[1].tie is EventTie.INDEPENDENT
     assert (ONE / 5, "20%") in model.spellings
 
 

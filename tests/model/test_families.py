@@ -15,7 +15,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.inference.naming.compounds import compound
-from exactbayes.inference.naming.fitting import Template, blanks
+from exactbayes.inference.naming.fitting import FamilyInstance, blanks
 from exactbayes.inference.naming.recognize import normalized, recognize
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.families import FAMILIES
@@ -33,7 +33,8 @@ VECTORS = [
 ]
 SYMBOLIC = [
     pytest.param(
-        Template(family, tuple(symbol(each.name) if each.is_Dummy else each for each in blank), (x,)), id=family.name
+        FamilyInstance(family, tuple(symbol(each.name) if each.is_Dummy else each for each in blank), (x,)),
+        id=family.name,
     )
     for family in FAMILIES.values()
     if not family.size and family.name not in ("Categorical", "Hypergeometric")
@@ -97,7 +98,7 @@ def test_has_mass_one_and_is_recognized_whatever_its_arguments(template):
 @pytest.mark.parametrize(("example", "reference", "point"), VECTORS, ids=lambda each: getattr(each, "__name__", ""))
 def test_vector_families(example, reference, point):
     variables = tuple(symbol(f"x{i}") for i in range(len(point)))
-    built = Template(example.family, example.arguments, variables)
+    built = FamilyInstance(example.family, example.arguments, variables)
     found = built.density.xreplace(dict(zip(variables, map(sp.S, point), strict=True)))
     assert number(found) == pytest.approx(reference([float(each) for each in point]))
     total = built.density

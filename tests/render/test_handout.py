@@ -10,10 +10,10 @@ from exactbayes.checking.run import results
 from exactbayes.cli import main
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.worked_solutions import Workbook
 from exactbayes.render.formulas.escapes import prose
 from exactbayes.render.handout import handout
-from exactbayes.render.style import Style
 
 DOCS = Path(__file__).parents[2] / "docs"
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

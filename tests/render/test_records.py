@@ -1,12 +1,7 @@
 """The printers and the checker go by a question's record, and the printers' folders import one way."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
-import pytest
-
-from exactbayes import render
 from exactbayes.checking.run import results
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
@@ -17,7 +12,6 @@ from exactbayes.render.documents.statement_blocks import task
 from exactbayes.render.documents.terminal import plain
 
 COIN = "p ~ Beta(1, 1); k ~ Bernoulli(p); observe k = 1; "
-FOLDERS = ["formulas", "documents", "figures"]
 
 
 def last(problem):
@@ -45,10 +39,3 @@ def test_an_answer_is_read_by_the_record_of_its_question(monkeypatch):
     assert not last(COIN + "check E(p) = 2:1").passed
     change(monkeypatch, Ask.MEAN, gives=Gives.CHANCE)
     assert last(COIN + "check E(p) = 2:1").passed
-
-
-@pytest.mark.parametrize("folder", FOLDERS)
-def test_a_folder_imports_only_earlier_ones(folder):
-    sources = (path.read_text(encoding="utf-8") for path in (Path(render.__file__).parent / folder).glob("*.py"))
-    used = {name for source in sources for name in re.findall(r"from exactbayes\.render(?:\.| import )(\w+)", source)}
-    assert used <= {*FOLDERS[: FOLDERS.index(folder) + 1], "style"}

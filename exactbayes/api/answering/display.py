@@ -14,8 +14,8 @@ from exactbayes.errors import BadData
 from exactbayes.language.problem import files_read
 from exactbayes.model.answers import Answer
 from exactbayes.render.documents.answer_blocks import answer_text
+from exactbayes.render.documents.style import Style
 from exactbayes.render.saving import save
-from exactbayes.render.style import Style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -21,13 +21,13 @@ from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.elaborate import lists
 from exactbayes.elaborate.law_building import parts_of
 from exactbayes.errors import BadSyntax
-from exactbayes.inference.bayes.marginals import names_for
+from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
-from exactbayes.render.style import Style
+from exactbayes.render.documents.style import Style
 
 if TYPE_CHECKING:
     from exactbayes.checking import verdict
@@ -41,7 +41,7 @@ _DOUBLE = 53  # bits
 class Verdict(ShownResult):
     """The judgement of someone's answer. It is true if the answer is `correct` or `rounded`."""
 
-    _found: verdict.Verdict
+    _found: verdict.Judgement
 
     @property
     def verdict(self) -> str:

@@ -15,6 +15,7 @@ from exactbayes.api.values.context import Context, Declaration, caller
 from exactbayes.api.values.operands import Input
 from exactbayes.api.values.python_advice import in_pythons_words
 from exactbayes.api.values.value_reader import ValueReader
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.elaborate import comparisons, declarations, observations, queries, statements
 from exactbayes.elaborate.cancelling import replaced
 from exactbayes.elaborate.coercions import as_number
@@ -25,7 +26,7 @@ from exactbayes.errors import BadSyntax, in_python
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
-from exactbayes.model.indices import Progress
+from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.model import Condition, Likelihood, Model, Observation, Seen, SymbolicSample
 from exactbayes.model.questions import Find, Query, ask_of
 
@@ -38,7 +39,7 @@ class Knowledge:
 
     context: Context = field(default_factory=Context)
     observations: tuple[Observation, ...] = ()
-    progress: Progress = field(default_factory=Progress)
+    progress: ObservedIndices = field(default_factory=ObservedIndices)
 
     @classmethod
     def of(cls, find: Find, symbols: Iterable[sp.Symbol] = ()) -> Knowledge:
@@ -75,7 +76,7 @@ class Knowledge:
             return self._observing(fact._context, Likelihood(self.resolved(formula), place))
         holds = self.resolved(reader.event(fact))
         if holds.has(Query):
-            relations = sp.And.make_args(statements.about_events(holds, reader))
+            relations = clauses(statements.about_events(holds, reader))
             given = Model(statements=tuple(Condition(relation, place) for relation in relations))
             return replace(self, context=Context(self.context, Declaration(given, reader)))
         if holds.free_symbols and not Context(self.context, reader).whole().scope.is_random(holds):
@@ -83,7 +84,7 @@ class Knowledge:
         return self._observing(reader, Seen(holds, place))
 
     def _observing(self, mentioned: Context, *seen: Observation) -> Knowledge:
-        context, progress = Context(self.context, mentioned), Progress(self.progress.highest)
+        context, progress = Context(self.context, mentioned), ObservedIndices(self.progress.highest)
         owners = {own: variable for known in context.ancestry() for own, variable in known.part.owners.items()}
         for observation in seen:
             progress.add(owners, observation)

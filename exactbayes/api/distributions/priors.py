@@ -64,12 +64,12 @@ def _width(values: Sequence[sp.Basic]) -> int:
     return len(law_building.parts_of(values[0])) if values else 1
 
 
-def _members(reader: ValueReader, values: tuple[Input, ...], step: Input = 1) -> laws.Grid | list[sp.Basic]:
+def _members(reader: ValueReader, values: tuple[Input, ...], step: Input = 1) -> laws.UniformGrid | list[sp.Basic]:
     """From two ends, a range or a collection."""
     match values:
         case (range() as whole,) if whole:
             whole = whole if whole.step > 0 else whole[::-1]
-            return laws.Grid(*map(sp.Integer, (whole[0], whole[-1], whole.step)))
+            return laws.UniformGrid(*map(sp.Integer, (whole[0], whole[-1], whole.step)))
         case (set() | frozenset() as unordered,):
             return [reader.item(each) for each in sorted(unordered, key=lambda each: (isinstance(each, str), each))]
         case (Iterable() as listed,) if not isinstance(listed, str):
@@ -88,7 +88,7 @@ class DiscreteUniform(Distribution):
     def __init__(self, *values: Value, step: Number = 1) -> None:
         reader = ValueReader()
         members = _members(reader, values, step)
-        if isinstance(members, laws.Grid):
+        if isinstance(members, laws.UniformGrid):
             self._state(members, reader)
         else:
             self._state(law_building.equally_likely(members, _width(members), reader), reader)
@@ -103,7 +103,9 @@ class Urn(Distribution):
             self._state(laws.Urn(_table(reader, contents[0], proportional=True)), reader)
             return
         members = _members(reader, contents)
-        balls = members if isinstance(members, laws.Grid) else law_building.counted(members, _width(members), reader)
+        balls = (
+            members if isinstance(members, laws.UniformGrid) else law_building.counted(members, _width(members), reader)
+        )
         self._state(laws.Urn(balls), reader)
 
 

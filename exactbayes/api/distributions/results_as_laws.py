@@ -18,16 +18,16 @@ from exactbayes.errors import Unsupported
 from exactbayes.model import laws
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.model import Condition, Model
-from exactbayes.render.documents.answer_blocks import Writer
+from exactbayes.render.documents.answer_writer import AnswerWriter
+from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import law_form
-from exactbayes.render.style import Style
 
 
 def name_of(found: Distribution) -> str:
     """`Beta(1, 2)`."""
     assert found.law
-    writer, is_symbolic = Writer(found.find, Style()), sp.Tuple(*found.law.arguments).free_symbols
+    writer, is_symbolic = AnswerWriter(found.find, Style()), sp.Tuple(*found.law.arguments).free_symbols
     with long_integers():
         return text(law_form(found.law, writer.layout if is_symbolic else writer.as_measured))
 

@@ -26,15 +26,15 @@ from exactbayes.api.values.python_advice import Miscalled, NotAValue
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.cutoffs.elaborate import TRIALS_OF_A_FORMULA, TRIALS_OF_A_RANDOM_FORMULA
+from exactbayes.cutoffs import TRIALS_OF_A_FORMULA, TRIALS_OF_A_RANDOM_FORMULA
 from exactbayes.elaborate import law_building, lists
 from exactbayes.elaborate.coercions import numeric
 from exactbayes.elaborate.names import listed
 from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import AmbiguousArgument, BadSyntax, ExactBayesError, UndefinedName
-from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
+from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
 from exactbayes.model import answers, laws
-from exactbayes.model.model import Case
+from exactbayes.model.model import Case, assumed
 from exactbayes.model.questions import Query
 
 
@@ -138,7 +138,7 @@ class Subject:
             raise (refusal if isinstance(refusal, NotAValue) and again.__cause__ else again) from None
         return self._with(formula, dict(zip(map(name_of, symbols), self.parts, strict=True)))
 
-    def _ranges(self) -> Ranges:
+    def _ranges(self) -> VariableRanges:
         model = Context(self.knowledge.context, self.term._context).model()
         return ranges_of(model, assumed(model))
 

@@ -28,7 +28,7 @@ from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.cutoffs.elaborate import MOST_TRIAL_DIGITS, TRIALS_OF_A_FORMULA
+from exactbayes.cutoffs import MOST_TRIAL_DIGITS, TRIALS_OF_A_FORMULA
 from exactbayes.elaborate.lists import flattened
 from exactbayes.errors import BadData, ExactBayesError, Limit, Undefined
 from exactbayes.model import laws

@@ -15,7 +15,7 @@ from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.elaborate import statements
 from exactbayes.errors import BadSyntax
 from exactbayes.model.asks import ASKS, Ask
-from exactbayes.model.model import Condition, Model, Structure, Tie
+from exactbayes.model.model import Condition, EventTie, Model, Structure
 
 
 class Statement:
@@ -34,7 +34,7 @@ class Statement:
 class Tied(Statement):
     """In `given` it is a statement. Between two events it can also be asked."""
 
-    def __init__(self, tie: Tie, events: tuple[Input, ...], given: Input = None) -> None:
+    def __init__(self, tie: EventTie, events: tuple[Input, ...], given: Input = None) -> None:
         if len(events) == 1 and isinstance(events[0], list | tuple):
             events = tuple(events[0])
         statements.check_tie(tie, len(events), ValueReader())
@@ -49,7 +49,7 @@ class Tied(Statement):
         return Declaration(Model(statements=(Structure(self.tie, events, given, self.place),)), reader)
 
     def _asked(self) -> Term:
-        if self.tie is Tie.PARTITION or len(self.events) != 2:
+        if self.tie is EventTie.PARTITION or len(self.events) != 2:
             advice = "Pass it to `given(...)`; or ask `independent(A, B)` or `disjoint(A, B)` of two events."
             raise BadSyntax("this is a statement, not a question", advice)
         return posed(ASKS[self.tie.value], *self.events, given=self.given)
@@ -57,17 +57,17 @@ class Tied(Statement):
 
 def independent(*events: EventLike | Sequence[EventLike], given: Conditions = None) -> Statement:
     """The events are mutually independent, within every cell that the `given` events cut out."""
-    return Tied(Tie.INDEPENDENT, events, given)
+    return Tied(EventTie.INDEPENDENT, events, given)
 
 
 def disjoint(*events: EventLike | Sequence[EventLike]) -> Statement:
     """No two of the events happen together."""
-    return Tied(Tie.DISJOINT, events)
+    return Tied(EventTie.DISJOINT, events)
 
 
 def partition(*events: EventLike | Sequence[EventLike]) -> Statement:
     """Exactly one of the events happens."""
-    return Tied(Tie.PARTITION, events)
+    return Tied(EventTie.PARTITION, events)
 
 
 def require(*events: EventLike) -> Statement:

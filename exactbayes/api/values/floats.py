@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from exactbayes.cutoffs.elaborate import MOST_TYPED_FLOAT_DIGITS
+from exactbayes.cutoffs import MOST_TYPED_FLOAT_DIGITS
 from exactbayes.errors import BadData
 
 Reading: TypeAlias = Callable[[Any], str]

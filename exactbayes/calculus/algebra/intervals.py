@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, fmpq
 
-from exactbayes.cutoffs.algebra import INTERVAL_END_BITS
+from exactbayes.cutoffs import INTERVAL_END_BITS
 
 NEGATIVE, ZERO, POSITIVE = 1, 2, 4
 ANY = NEGATIVE | ZERO | POSITIVE

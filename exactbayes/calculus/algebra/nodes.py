@@ -23,7 +23,7 @@ def fresh(name: str = "t") -> sp.Symbol:
     return sp.Dummy(name, real=True)
 
 
-class Node(sp.Expr):  # type: ignore[misc]
+class InertNode(sp.Expr):  # type: ignore[misc]
     """An inert real expression."""
 
     is_commutative = True
@@ -31,14 +31,14 @@ class Node(sp.Expr):  # type: ignore[misc]
     is_extended_real = True
 
 
-class Leaf(AtomicExpr):  # type: ignore[misc]
+class InertAtom(AtomicExpr):  # type: ignore[misc]
     """An inert atom that wraps a Python value."""
 
     is_commutative = True
     is_number = False
 
 
-class Label(Leaf):
+class Label(InertAtom):
     """A value that is a word, such as `fair`."""
 
     name: str
@@ -63,7 +63,7 @@ class Label(Leaf):
         return self.name
 
 
-class NoValue(Leaf):
+class NoValue(InertAtom):
     """What 1/0 or the maximum of nothing gives. Unlike sympy's `nan` it may stand in a comparison or a branch."""
 
     is_extended_real = True
@@ -75,7 +75,7 @@ class NoValue(Leaf):
 NO_VALUE = NoValue()
 
 
-class Data(Leaf):
+class Data(InertAtom):
     """A list of constants, however long, that sympy never walks through."""
 
     values: tuple[sp.Expr, ...]
@@ -117,7 +117,11 @@ def tally(values: tuple[sp.Basic, ...]) -> list[tuple[sp.Basic, int]]:
     return found
 
 
-class Implicit(Leaf):
+TOO_LONG = "a sum of too many terms to write out"
+"""The description of an `Implicit` that has a formula, which is not worth keeping."""
+
+
+class Implicit(InertAtom):
     """A real number with no formula: `ball(bits)` gives an `arb` that is proven to hold it."""
 
     description: str
@@ -142,7 +146,7 @@ class Implicit(Leaf):
         return f"<{self.description}>"
 
 
-class Choice(Node):
+class Choice(InertNode):
     """`then if condition else otherwise`."""
 
     def __new__(cls, condition: Boolean, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
@@ -169,7 +173,7 @@ def indicator(condition: Boolean) -> sp.Expr:
     return Choice(condition, sp.S.One, sp.S.Zero)
 
 
-class Lookup(Node):
+class Lookup(InertNode):
     """`{keys[0]: values[0], ...}[key]`."""
 
     def __new__(cls, key: sp.Expr, keys: sp.Tuple, values: sp.Tuple) -> sp.Expr:
@@ -180,7 +184,7 @@ class Lookup(Node):
         return super().__new__(cls, key, keys, values)
 
 
-class Item(Node):
+class Item(InertNode):
     """`items[index]`, from 1, of a `Data` or a `Tuple`. An item of a nested list is itself a list."""
 
     def __new__(cls, items: sp.Basic, index: sp.Expr) -> sp.Expr:

@@ -15,7 +15,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mpoly
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
-from exactbayes.cutoffs.algebra import (
+from exactbayes.cutoffs import (
     HIGHEST_FACTORED_DEGREE,
     HIGHEST_OPENED_POWER,
     HIGHEST_SQUARE_FREE_DEGREE,

@@ -23,10 +23,10 @@ from exactbayes.calculus.algebra.polynomials import (
     limited_power,
     limited_product,
 )
-from exactbayes.cutoffs.algebra import HIGHEST_OPENED_CONSTANT_POWER, MOST_EXPANDED_TERMS
+from exactbayes.cutoffs import HIGHEST_OPENED_CONSTANT_POWER, MOST_EXPANDED_TERMS
 
 
-class Ratio:
+class RationalFunction:
     """A quotient of two `fmpq_mpoly`, in lowest terms. It mixes with int and fmpq."""
 
     __slots__ = ("bottom", "top")
@@ -40,44 +40,44 @@ class Ratio:
     def __bool__(self) -> bool:
         return not self.top.is_zero()
 
-    def __add__(self, other: Ratio | fmpq | int) -> Ratio:
-        if not isinstance(other, Ratio):
-            return Ratio(self.top + self.bottom * other, self.bottom)
+    def __add__(self, other: RationalFunction | fmpq | int) -> RationalFunction:
+        if not isinstance(other, RationalFunction):
+            return RationalFunction(self.top + self.bottom * other, self.bottom)
         common = self.bottom.gcd(other.bottom)
         mine, theirs = self.bottom / common, other.bottom / common
         top = limited_product(self.top, theirs) + limited_product(other.top, mine)
-        return Ratio(top, limited_product(self.bottom, theirs))
+        return RationalFunction(top, limited_product(self.bottom, theirs))
 
-    def __mul__(self, other: Ratio | fmpq | int) -> Ratio:
-        if not isinstance(other, Ratio):
-            return Ratio(self.top * other, self.bottom)
-        return Ratio(limited_product(self.top, other.top), limited_product(self.bottom, other.bottom))
+    def __mul__(self, other: RationalFunction | fmpq | int) -> RationalFunction:
+        if not isinstance(other, RationalFunction):
+            return RationalFunction(self.top * other, self.bottom)
+        return RationalFunction(limited_product(self.top, other.top), limited_product(self.bottom, other.bottom))
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __neg__(self) -> Ratio:
+    def __neg__(self) -> RationalFunction:
         return self * -1
 
-    def __sub__(self, other: Ratio | fmpq | int) -> Ratio:
+    def __sub__(self, other: RationalFunction | fmpq | int) -> RationalFunction:
         return self.__add__(-other)
 
-    def __rsub__(self, other: Ratio | fmpq | int) -> Ratio:
+    def __rsub__(self, other: RationalFunction | fmpq | int) -> RationalFunction:
         return -self + other
 
-    def __truediv__(self, other: Ratio | fmpq | int) -> Ratio:
-        return self * (other**-1 if isinstance(other, Ratio) else 1 / fmpq(other))
+    def __truediv__(self, other: RationalFunction | fmpq | int) -> RationalFunction:
+        return self * (other**-1 if isinstance(other, RationalFunction) else 1 / fmpq(other))
 
-    def __rtruediv__(self, other: Ratio | fmpq | int) -> Ratio:
+    def __rtruediv__(self, other: RationalFunction | fmpq | int) -> RationalFunction:
         return self**-1 * other
 
-    def __pow__(self, exponent: int) -> Ratio:
+    def __pow__(self, exponent: int) -> RationalFunction:
         if exponent < 0:
-            return Ratio(self.bottom, self.top) ** -exponent
-        return Ratio(limited_power(self.top, exponent), limited_power(self.bottom, exponent))
+            return RationalFunction(self.bottom, self.top) ** -exponent
+        return RationalFunction(limited_power(self.top, exponent), limited_power(self.bottom, exponent))
 
 
 class Field:
-    """The rational functions of all that these expressions hold. An element is a `Ratio` or an `fmpq`."""
+    """The rational functions of all that these expressions hold. An element is a `RationalFunction` or an `fmpq`."""
 
     def __init__(self, *expressions: sp.Expr, x: sp.Symbol | None = None) -> None:
         self.x = x
@@ -89,7 +89,7 @@ class Field:
 
     def _as_power(self, value: sp.Expr) -> tuple[sp.Expr, int]:
         is_power = value.is_Pow and value.exp.is_Rational
-        if is_power and (abs(value.exp.p) <= HIGHEST_OPENED_CONSTANT_POWER or holds(value, self.x)):
+        if is_power and (abs(value.exp.p) <= HIGHEST_OPENED_CONSTANT_POWER or depends_on(value, self.x)):
             return value.base ** sp.Rational(1, value.exp.q), value.exp.p
         if isinstance(value, sp.exp) and value.exp.could_extract_minus_sign():
             return sp.exp(-value.exp), -1
@@ -97,14 +97,14 @@ class Field:
 
     collect = staticmethod(collect)
 
-    def of(self, value: sp.Expr) -> Ratio | fmpq:
+    def of(self, value: sp.Expr) -> RationalFunction | fmpq:
         return to_fmpq(value) if value.is_Rational else self.ratio(value)
 
-    def ratio(self, value: sp.Expr) -> Ratio:
+    def ratio(self, value: sp.Expr) -> RationalFunction:
         top, bottom = self._ring.fraction(value)
         if len(top) > MOST_EXPANDED_TERMS:
             raise TooBig
-        return Ratio(top, bottom)
+        return RationalFunction(top, bottom)
 
     def dense(self, polynomial: sp.Expr) -> fmpq_poly:
         """A polynomial in `x` with rational coefficients."""
@@ -112,20 +112,20 @@ class Field:
         assert fraction is not None and fraction[1].is_one()
         return fraction[0]
 
-    def coefficients(self, polynomial: sp.Expr) -> list[Ratio | fmpq]:
+    def coefficients(self, polynomial: sp.Expr) -> list[RationalFunction | fmpq]:
         """Those of a polynomial in `x`, from the constant term up."""
         if self.numeric:
             return list(self.dense(polynomial).coeffs())
         ratio = self.ratio(polynomial)
-        return [Ratio(layer, ratio.bottom) if layer else fmpq() for layer in layers(ratio.top, 0)]
+        return [RationalFunction(layer, ratio.bottom) if layer else fmpq() for layer in layers(ratio.top, 0)]
 
-    def factors(self, element: Ratio | fmpq) -> tuple[sp.Rational, list[tuple[sp.Expr, int]]]:
+    def factors(self, element: RationalFunction | fmpq) -> tuple[sp.Rational, list[tuple[sp.Expr, int]]]:
         """A number, and irreducible factors (if the polynomials are small) with their multiplicities."""
-        if isinstance(element, Ratio):
+        if isinstance(element, RationalFunction):
             return factored_fraction(element.top, element.bottom, self.atoms)
         return to_rational(element), []
 
-    def expression(self, element: Ratio | fmpq) -> sp.Expr:
+    def expression(self, element: RationalFunction | fmpq) -> sp.Expr:
         number, factors = self.factors(element)
         return sp.Mul(number, *(factor**times for factor, times in factors))
 
@@ -148,15 +148,15 @@ def vanishes(value: sp.Expr) -> bool:
     return bool(reduced(reduced(value)) == 0)
 
 
-def holds(value: sp.Basic, x: sp.Symbol | None) -> bool:
+def depends_on(value: sp.Basic, x: sp.Symbol | None) -> bool:
     """Whether `x` occurs in it, free or bound."""
-    return value == x or any(holds(part, x) for part in value.args)
+    return value == x or any(depends_on(part, x) for part in value.args)
 
 
 def split(value: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
     """The factors without `x`, and those with it."""
     factors = sp.Mul.make_args(value)
-    varying = [factor for factor in factors if holds(factor, x)]
+    varying = [factor for factor in factors if depends_on(factor, x)]
     return sp.Mul(*(factor for factor in factors if factor not in varying)), sp.Mul(*varying)
 
 
@@ -177,7 +177,7 @@ def degree(value: sp.Expr, x: sp.Symbol) -> int | None:
         return None if inner is None else inner * int(value.exp)
     if value == x:
         return 1
-    return None if holds(value, x) else 0
+    return None if depends_on(value, x) else 0
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 
 @lru_cache(maxsize=16384)
@@ -20,5 +21,10 @@ def structural_key(node: sp.Basic) -> tuple[object, ...]:
     return f"{type(node).__name__} {node}", ()
 
 
-def in_fixed_order(nodes: Iterable[sp.Basic]) -> list[sp.Basic]:
-    return sorted(nodes, key=structural_key)
+def in_fixed_order(nodes: Iterable[sp.Basic]) -> tuple[sp.Basic, ...]:
+    return tuple(sorted(nodes, key=structural_key))
+
+
+def clauses(condition: Boolean) -> tuple[Boolean, ...]:
+    """The parts that an `and` joins, in a fixed order. sympy's `make_args` gives a set."""
+    return condition.args if isinstance(condition, sp.And) else (condition,)

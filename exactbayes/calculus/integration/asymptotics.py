@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import at, holds, line, reduced, split, vanishes
+from exactbayes.calculus.algebra.rational_functions import at, depends_on, line, reduced, split, vanishes
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.kernel import gamma_factors, positive_power, sign
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import MOST_LEADING_TERM_CANCELLATIONS, MOST_LEADING_TERM_STEPS
+from exactbayes.cutoffs import MOST_LEADING_TERM_CANCELLATIONS, MOST_LEADING_TERM_STEPS
 
 T = sp.Dummy("t", positive=True)
 _SMOOTH = (
@@ -93,7 +93,7 @@ class Asymptotics:
         self._work += 1
         if self._work > MOST_LEADING_TERM_STEPS:
             raise Undecided
-        if not holds(value, T):
+        if not depends_on(value, T):
             return LeadingTerm(value)
         if value == T:
             return LeadingTerm(sp.S.One, sp.S.One)
@@ -101,7 +101,7 @@ class Asymptotics:
             return self._sum(value)
         if value.is_Mul:
             return self._product([self.of(factor) for factor in value.args])
-        if isinstance(value, sp.exp) or (value.is_Pow and holds(value.exp, T)):
+        if isinstance(value, sp.exp) or (value.is_Pow and depends_on(value.exp, T)):
             if value.is_Pow and not self.facts.positive(value.base):
                 raise Undecided
             return self._normal(LeadingTerm(sp.S.One, rate=value.exp * sp.log(value.base)))
@@ -198,7 +198,7 @@ class Asymptotics:
     def _function(self, value: sp.Expr) -> LeadingTerm:
         if isinstance(value, BetaFn | Choose):
             return self.of(sp.Mul(*(GammaFn(argument) ** n for argument, n in gamma_factors(value))))
-        if not value.args or any(holds(parameter, T) for parameter in value.args[:-1]):
+        if not value.args or any(depends_on(parameter, T) for parameter in value.args[:-1]):
             raise Undecided
         inner = value.args[-1]
         if isinstance(value, sp.Abs):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, reduced, split
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, reduced, split
 from exactbayes.calculus.algebra.real_zeros import vanishing_factors
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.asymptotics import Asymptotics, T, Undecided, approach
@@ -76,12 +76,12 @@ def _finite_near(body: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, facts: 
 
 def _poles(value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[sp.Expr | None]:
     """Every point at which it may be unbounded; None stands for any that cannot be found."""
-    if value == x or not holds(value, x):
+    if value == x or not depends_on(value, x):
         return
     if value.is_Pow:
         if not facts.nonnegative(value.exp):
             yield from _zeros(value.base, x, facts)
-    elif isinstance(value, sp.log | sp.Ei | UpperGamma) and not any(holds(a, x) for a in value.args[:-1]):
+    elif isinstance(value, sp.log | sp.Ei | UpperGamma) and not any(depends_on(a, x) for a in value.args[:-1]):
         yield from _zeros(value.args[-1], x, facts)
     elif not (
         isinstance(value, _BOUNDED) or (isinstance(value, GammaFn | BetaFn) and all(map(facts.positive, value.args)))
@@ -94,7 +94,7 @@ def _poles(value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[sp.Expr | Non
 
 def _zeros(value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[sp.Expr | None]:
     """Every point at which it may be 0; None stands for any that no linear or quadratic factor gives."""
-    if not holds(value, x) or facts.nonzero(value):
+    if not depends_on(value, x) or facts.nonzero(value):
         return
     straight = line(value, x)
     if straight and facts.nonzero(straight[0]):

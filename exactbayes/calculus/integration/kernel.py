@@ -17,10 +17,10 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.polynomials import TooBig
 from exactbayes.calculus.algebra.rational_functions import (
     Field,
-    Ratio,
+    RationalFunction,
     at,
     degree,
-    holds,
+    depends_on,
     line,
     natural,
     reduced,
@@ -28,7 +28,7 @@ from exactbayes.calculus.algebra.rational_functions import (
 )
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import HIGHEST_FACTORED_BASE
+from exactbayes.cutoffs import HIGHEST_FACTORED_BASE
 
 
 @dataclass(frozen=True)
@@ -119,16 +119,16 @@ def _factors(base: sp.Expr, x: sp.Symbol) -> tuple[tuple[sp.Expr, sp.Expr], ...]
     """A product as (factor, multiplicity), with small sums factored."""
     if base.is_Mul:
         return tuple(pair for part in base.args for pair in _factors(part, x))
-    if base.is_Pow and base.exp.is_Integer and holds(base, x):
+    if base.is_Pow and base.exp.is_Integer and depends_on(base, x):
         return tuple((factor, times * base.exp) for factor, times in _factors(base.base, x))
-    if not base.is_Add or not holds(base, x) or _rough_degree(base, x) > HIGHEST_FACTORED_BASE:
+    if not base.is_Add or not depends_on(base, x) or _rough_degree(base, x) > HIGHEST_FACTORED_BASE:
         return ((base, sp.S.One),)
     try:
         field = Field(base)
         number, factors = field.factors(field.of(base))
     except TooBig:
         return ((base, sp.S.One),)
-    varying = [(degree(factor, x), times) for factor, times in factors if holds(factor, x)]
+    varying = [(degree(factor, x), times) for factor, times in factors if depends_on(factor, x)]
     if varying == [(2, 1)] and degree(base, x) == 2 and len(field.atoms) > 1:
         return ((base, sp.S.One),)  # written as a sum of squares, its sign is plain
     return ((number, sp.S.One), *((factor, sp.Integer(times)) for factor, times in factors))
@@ -151,7 +151,7 @@ def _complement(total: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
 
 def _has_fraction(total: sp.Expr, x: sp.Symbol) -> bool:
     """Whether the sum is better put over one denominator."""
-    below = (each.base for each in total.atoms(sp.Pow) if each.exp.is_Integer and each.exp < 0 and holds(each, x))
+    below = (each.base for each in total.atoms(sp.Pow) if each.exp.is_Integer and each.exp < 0 and depends_on(each, x))
     return bool(total.is_rational_function(x)) or any(base.is_Add for base in below)
 
 
@@ -162,7 +162,7 @@ def _rough_degree(value: sp.Expr, x: sp.Symbol) -> int:
         return max(weights) if value.is_Add else sum(weights)
     if value.is_Pow and value.exp.is_Rational:
         return _rough_degree(value.base, x) * abs(int(value.exp.p))
-    return int(holds(value, x))
+    return int(depends_on(value, x))
 
 
 class _KernelReader:
@@ -189,11 +189,11 @@ class _KernelReader:
     def _absorb(self, base: sp.Expr, n: sp.Expr) -> None:
         """Take in base^n, where n is whole or the base is not negative."""
         x = self.x
-        if not holds(base, x):
+        if not depends_on(base, x):
             self.scale.append(power(base, n))
         elif isinstance(base, sp.exp):
             self.exponents.append(n * base.exp)
-        elif base.is_Pow and holds(base.exp, x):
+        elif base.is_Pow and depends_on(base.exp, x):
             self.exponents.append(n * base.exp * sp.log(base.base))
         elif base.is_Pow and (n.is_Integer or not self._whole(base.exp)):
             self._absorb(base.base, base.exp * n)
@@ -209,7 +209,7 @@ class _KernelReader:
     def _absorb_factors(self, factors: tuple[tuple[sp.Expr, sp.Expr], ...], n: sp.Expr) -> None:
         doubtful = []
         for factor, times in factors:
-            varies = holds(factor, self.x)
+            varies = depends_on(factor, self.x)
             side = self._side(factor, n) if varies or not n.is_Integer else 1
             if side is None:
                 doubtful.append((factor, times))
@@ -222,13 +222,13 @@ class _KernelReader:
                 _multiply(self.powers, self._known_multiple(side * factor, times * n), times * n)
         if n.is_Integer:
             for factor, times in doubtful:
-                if holds(factor, self.x):
+                if depends_on(factor, self.x):
                     _multiply(self.others, factor, times * n)
                 else:
                     self.scale.append(power(factor, times * n))
             return
         left = sp.Mul(*(factor**times for factor, times in doubtful))
-        if not holds(left, self.x):
+        if not depends_on(left, self.x):
             self.scale.append(positive_power(left, n, self.facts))
         elif self._whole(n):
             _multiply(self.others, left, n)
@@ -243,7 +243,7 @@ class _KernelReader:
             return base
         for other in (each for each in self.powers if degree(each, self.x) == 2):
             ratio = reduced(base / other)
-            if not holds(ratio, self.x):
+            if not depends_on(ratio, self.x):
                 self.scale.append(positive_power(ratio, n, self.facts))
                 return other
         return base
@@ -254,7 +254,7 @@ class _KernelReader:
     def _side(self, factor: sp.Expr, n: sp.Expr) -> int | None:
         """1 if the factor is never negative, -1 if it is never positive."""
         x = self.x
-        if not holds(factor, x):
+        if not depends_on(factor, x):
             return 1 if factor == 0 else sign(factor, self.facts)
         if isinstance(factor, sp.exp) or (factor.is_Pow and not self._whole(factor.exp)):
             return 1
@@ -290,14 +290,14 @@ class _KernelReader:
 
     def _opened(self, value: sp.Expr) -> sp.Expr:
         """With logarithms and fractional powers of products taken apart, so that equal statistics look alike."""
-        if value.is_Atom or not holds(value, self.x):
+        if value.is_Atom or not depends_on(value, self.x):
             return value
         if value.is_Add or value.is_Mul or (value.is_Pow and value.exp.is_Integer):
             arguments = tuple(self._opened(part) for part in value.args)
             return value if arguments == value.args else value.func(*arguments)
         if isinstance(value, sp.log):
             return open_logarithm(value, self.x, self.facts, self.ends)
-        if value.is_Pow and not holds(value.exp, self.x):
+        if value.is_Pow and not depends_on(value.exp, self.x):
             inner = Kernel.of(value, self.x, self.facts, self.ends)
             return inner.constant * inner.shape
         return value
@@ -346,9 +346,9 @@ def _multiplied_out(terms: list[tuple[sp.Expr, sp.Expr]], x: sp.Symbol) -> list[
     if not terms:
         return []
     field = Field(*(part for pair in terms for part in pair))
-    places = [place for place, atom in enumerate(field.atoms) if holds(atom, x)]
+    places = [place for place, atom in enumerate(field.atoms) if depends_on(atom, x)]
     kept = []
-    totals: dict[tuple[int, ...], Ratio] = {}
+    totals: dict[tuple[int, ...], RationalFunction] = {}
     for weight, term in terms:
         ratio = field.ratio(term) * field.of(weight)
         below = field.collect(ratio.bottom, places)
@@ -358,6 +358,6 @@ def _multiplied_out(terms: list[tuple[sp.Expr, sp.Expr]], x: sp.Symbol) -> list[
         [(lowered, bottom)] = below.items()
         for raised, top in field.collect(ratio.top, places).items():
             degrees = tuple(up - down for up, down in zip(raised, lowered, strict=True))
-            totals[degrees] = Ratio(top, bottom) + totals.get(degrees, 0)
+            totals[degrees] = RationalFunction(top, bottom) + totals.get(degrees, 0)
     atoms = [field.atoms[place] for place in places]
     return kept + [(field.expression(c), sp.Mul(*map(pow, atoms, degrees))) for degrees, c in totals.items() if c]

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, split
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, split
 from exactbayes.calculus.integration import divergence
 from exactbayes.calculus.integration.kernel import open_logarithm
 from exactbayes.calculus.integration.outcome import Divergent, Outcome
@@ -20,14 +20,14 @@ from exactbayes.calculus.integration.rules.rational_sums import powers_of_lines
 from exactbayes.calculus.integration.rules.summands import SumTask
 from exactbayes.calculus.integration.task import Search, all_closed, left_open
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import MOST_ADDED_TERMS, MOST_ADDED_TERMS_WITH_SYMBOLS, MOST_SUMMAND_TERMS
+from exactbayes.cutoffs import MOST_ADDED_TERMS, MOST_ADDED_TERMS_WITH_SYMBOLS, MOST_SUMMAND_TERMS
 
 _TERMS_ADDED_AT_ONCE = 4
 
 
 def constant_term(series: SumTask, facts: Facts) -> Outcome | None:
     count = series.high - series.low + 1
-    if holds(series.body, series.x) or (count.is_infinite and series.body != 0):
+    if depends_on(series.body, series.x) or (count.is_infinite and series.body != 0):
         return None
     return series.answer("counting the equal terms", series.body and series.body * count, facts)
 
@@ -90,7 +90,7 @@ def every_other(series: SumTask, facts: Facts) -> Outcome | None:
 
 def term_by_term(series: SumTask, facts: Facts) -> Outcome | None:
     k, ends = series.x, series.ends
-    opened = {each: open_logarithm(each, k, facts, ends) for each in series.body.atoms(sp.log) if holds(each, k)}
+    opened = {each: open_logarithm(each, k, facts, ends) for each in series.body.atoms(sp.log) if depends_on(each, k)}
     factors = sp.Mul.make_args(series.body.xreplace(opened))
     beside = sp.Mul(*(factor for factor in factors if degree(factor, k) is not None))
     terms = multiplied_out(sp.Mul(*(factor for factor in factors if degree(factor, k) is None)), k, MOST_SUMMAND_TERMS)

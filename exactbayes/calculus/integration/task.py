@@ -22,7 +22,7 @@ from exactbayes.calculus.integration.kernel import Kernel, sign
 from exactbayes.calculus.integration.outcome import Closed, Open, Outcome
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import relation
-from exactbayes.cutoffs.integration import DEEPEST_INNER_INTEGRAL, MOST_INNER_INTEGRALS, MOST_SIZE_WITHOUT_RULE
+from exactbayes.cutoffs import DEEPEST_INNER_INTEGRAL, MOST_INNER_INTEGRALS, MOST_SIZE_WITHOUT_RULE
 from exactbayes.steps import Step
 
 Over = tuple[sp.Symbol, sp.Expr, sp.Expr]  # a variable and its two ends

@@ -15,8 +15,8 @@ from flint import arb, fmpz
 
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, good_bits, magnitude, working
-from exactbayes.calculus.numerics.programs import Program, constant
-from exactbayes.cutoffs.integration import MOST_PRECISION_FOR_BALL, MOST_PRECISION_FOR_DECIMAL, MOST_PRECISION_FOR_SIGN
+from exactbayes.calculus.numerics.programs import BallProgram, constant
+from exactbayes.cutoffs import MOST_PRECISION_FOR_BALL, MOST_PRECISION_FOR_DECIMAL, MOST_PRECISION_FOR_SIGN
 from exactbayes.errors import Limit
 
 _SPARE = 10  # bits beyond the last digit, so that the first try nearly always settles the rounding
@@ -72,7 +72,7 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
 
 def compiled(expression: sp.Expr, *variables: sp.Symbol) -> Callable[..., arb]:
     """A quick function `f(*balls, bits=53)` that encloses the expression, for all values in the variables' balls."""
-    program = Program(expression, variables)
+    program = BallProgram(expression, variables)
 
     def evaluate(*point: arb, bits: int = 53) -> arb:
         with working(bits + GUARD):

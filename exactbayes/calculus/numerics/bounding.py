@@ -17,7 +17,7 @@ from flint import arb
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics.ball_functions import MAYBE, Rising, Square, StudentShare
-from exactbayes.calculus.numerics.programs import Instruction, Program
+from exactbayes.calculus.numerics.programs import BallProgram, Instruction
 
 Value = TypeVar("Value")
 
@@ -29,7 +29,7 @@ class Unbounded(Exception):
 class Arithmetic(Generic[Value]):
     """Bounds that pass through a program. A step goes to the method that `_RULES` names, or else to `other`."""
 
-    def run(self, program: Program, *inputs: Value, kept: Sequence[dict[int, Any]] = ()) -> Value:
+    def run(self, program: BallProgram, *inputs: Value, kept: Sequence[dict[int, Any]] = ()) -> Value:
         """The bound of the program's result. Raises `Unbounded` if there is none.
 
         `kept` holds values from earlier runs, by place: constants, then steps in just the first or the second input.
@@ -141,7 +141,7 @@ def _is_never_negative(node: sp.Expr) -> bool:
 
 
 @lru_cache(maxsize=256)
-def derivative_program(node: sp.Basic) -> Program | None:
+def derivative_program(node: sp.Basic) -> BallProgram | None:
     """The derivative of a function in its last argument, if it has a simple one and the others are constant."""
     if not isinstance(node, _SMOOTH) or any(parameter.free_symbols for parameter in node.args[:-1]):
         return None
@@ -172,9 +172,9 @@ def score(product: sp.Expr, x: sp.Symbol) -> sp.Expr:
     return sp.Add(*terms)
 
 
-def boundable(expression: sp.Expr, variables: Sequence[sp.Symbol]) -> Program:
+def boundable(expression: sp.Expr, variables: Sequence[sp.Symbol]) -> BallProgram:
     """A program in the small vocabulary, equal to the expression wherever it is finite."""
-    return Program(_paired(bottom_up(steadied(expression), _basic)), variables)
+    return BallProgram(_paired(bottom_up(steadied(expression), _basic)), variables)
 
 
 def steadied(expression: sp.Expr) -> sp.Expr:

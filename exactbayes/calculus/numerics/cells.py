@@ -20,10 +20,10 @@ from flint import arb, ctx, fmpq
 from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, steadied
 from exactbayes.calculus.numerics.discs import UNIT, Disc, Discs, Scaled
-from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, Region, number, plus, scaled
-from exactbayes.calculus.numerics.programs import Program
+from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, TailRegion, number, plus, scaled
+from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.numerics.tails import Tails, steady
-from exactbayes.cutoffs.integration import MOST_TAIL_WEDGES
+from exactbayes.cutoffs import MOST_TAIL_WEDGES
 
 
 class Scale(Enum):
@@ -97,15 +97,15 @@ class CompiledIntegrand:
         self._cuts = [[ONE, arb(4), INFINITY] for _ in range(2)]
 
     @cached_property
-    def values(self) -> Program:
-        return Program(steadied(self.expression), self.variables)
+    def values(self) -> BallProgram:
+        return BallProgram(steadied(self.expression), self.variables)
 
     @cached_property
-    def bounds(self) -> Program:
+    def bounds(self) -> BallProgram:
         return boundable(self.expression, self.variables)
 
     @cached_property
-    def interior(self) -> Program:
+    def interior(self) -> BallProgram:
         """The quickest program for the points of a cell on which `near` has found the function analytic."""
         powers: dict[tuple[sp.Expr, Hashable], list[sp.Expr]] = {}
         for factor in sp.Mul.make_args(self.bounds.nodes[self.bounds.result]):
@@ -115,7 +115,7 @@ class CompiledIntegrand:
         for (exponent, _), parts in powers.items():
             product = sp.Mul(*(part.base if part.is_Pow else part for part in parts), evaluate=False)
             shared.append(product if exponent == 1 else sp.Pow(product, exponent, evaluate=False))
-        return Program(sp.Mul(*shared, evaluate=False), self.variables)
+        return BallProgram(sp.Mul(*shared, evaluate=False), self.variables)
 
     def spend(self, evaluations: int) -> None:
         """A long formula counts as several short ones, so that the limit on evaluations bounds the time."""
@@ -154,7 +154,7 @@ class CompiledIntegrand:
             return INFINITY
         return self._on_strip(cell, p) if len(endless) == 1 else self._on_corner(cell, p)
 
-    def _largest(self, cell: Cell, region: Region, places: Sequence[Monomial | Enclosure], p: Fraction) -> arb:
+    def _largest(self, cell: Cell, region: TailRegion, places: Sequence[Monomial | Enclosure], p: Fraction) -> arb:
         """The least C that was found. `places` holds X for each endless side, and the variable for the others."""
         self.spend(500)
         tails, inputs, weight = Tails(region), [], number(0)
@@ -175,7 +175,7 @@ class CompiledIntegrand:
         places = [
             _U if side.high is None else Enclosure(arb(side.low), arb(side.high)).through(side.at) for side in cell
         ]
-        return self._largest(cell, Region(start), places, p)
+        return self._largest(cell, TailRegion(start), places, p)
 
     def _on_corner(self, cell: Cell, p: Fraction) -> arb:
         """In wedges: one X is U and the other is U V, for V in a part of [1, oo). The cuts are kept for next time."""
@@ -184,12 +184,12 @@ class CompiledIntegrand:
             done = 0
             while done + 1 < len(cuts):
                 low, high = cuts[done : done + 2]
-                found = self._largest(cell, Region(start, Enclosure(low, high)), places, p)
+                found = self._largest(cell, TailRegion(start, Enclosure(low, high)), places, p)
                 if found.is_finite():
                     top, done = top.max(found), done + 1
                     continue
                 middle = (low * high).sqrt().mid() if high.is_finite() else low * low
-                ray = Region(start, Enclosure(middle, middle))
+                ray = TailRegion(start, Enclosure(middle, middle))
                 is_spent = len(cuts) > MOST_TAIL_WEDGES or middle > 2**64
                 if is_spent or not self._largest(cell, ray, places, p).is_finite():
                     return INFINITY

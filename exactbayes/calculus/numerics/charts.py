@@ -21,7 +21,7 @@ from exactbayes.calculus.numerics.bounding import bottom_up
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side
 from exactbayes.calculus.numerics.hill_climbing import climb
 from exactbayes.calculus.numerics.programs import constant
-from exactbayes.cutoffs.integration import LARGEST_ODD_INTEGRAND
+from exactbayes.cutoffs import LARGEST_ODD_INTEGRAND
 from exactbayes.errors import Limit
 
 COORDINATES = (fresh("u"), fresh("v"))
@@ -29,7 +29,7 @@ _BULK = 12  # standard deviations on each side of a peak that stay on a linear s
 _HIGH = 200  # an exponent past which sympy must not work out a power
 
 
-class Range(NamedTuple):
+class VariableRange(NamedTuple):
     x: sp.Symbol
     low: sp.Expr
     high: sp.Expr
@@ -68,13 +68,13 @@ def whole_number(end: sp.Expr) -> int:
     return int(ball.unique_fmpz())
 
 
-def standard(function: sp.Expr, ranges: Sequence[Range]) -> tuple[sp.Expr, tuple[Range, ...]]:
+def standard(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[sp.Expr, tuple[VariableRange, ...]]:
     """The same total over standard ranges."""
     places, stretch, moved = placed(ranges)
     return sp.S.Zero if stretch == 0 else unexpanded(function).xreplace(places) * stretch, moved
 
 
-def placed(ranges: Sequence[Range]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr, tuple[Range, ...]]:
+def placed(ranges: Sequence[VariableRange]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr, tuple[VariableRange, ...]]:
     """Each variable in terms of one on [0, 1], [0, oo), the whole line or {0..n}; the volume; and those ranges."""
     places: dict[sp.Symbol, sp.Expr] = {}
     stretch, moved = sp.S.One, []
@@ -92,7 +92,7 @@ def placed(ranges: Sequence[Range]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr, 
         empty = top.is_negative if whole and top is not None else low == high
         stretch = sp.S.Zero if empty else stretch.xreplace({x: place})
         places = {inner: own.xreplace({x: place}) for inner, own in places.items()} | {x: place}
-        moved.append(Range(u, -sp.oo, sp.oo, whole) if top is None else Range(u, sp.S.Zero, top, whole))
+        moved.append(VariableRange(u, -sp.oo, sp.oo, whole) if top is None else VariableRange(u, sp.S.Zero, top, whole))
     return places, stretch, tuple(moved)
 
 
@@ -107,7 +107,7 @@ def _hidden(number: sp.Rational) -> Implicit:
     return Implicit(str(number), lambda bits: constant(number))
 
 
-def is_odd(function: sp.Expr, ranges: Sequence[Range]) -> bool:
+def is_odd(function: sp.Expr, ranges: Sequence[VariableRange]) -> bool:
     """Whether mirroring some of the variables about their middles changes just the sign."""
     symmetric = [own for own in ranges if not own.whole and (own.low.is_infinite or own.high == 1)]
     if not symmetric or sp.count_ops(function) > LARGEST_ODD_INTEGRAND:
@@ -123,7 +123,7 @@ def is_odd(function: sp.Expr, ranges: Sequence[Range]) -> bool:
     return any(shape(signs) == -upright for signs in others)
 
 
-def singular_ends(function: sp.Expr, ranges: Sequence[Range]) -> tuple[int, ...]:
+def singular_ends(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[int, ...]:
     """Those of 0 and 1 at which the function may not be analytic."""
     integrand = CompiledIntegrand(function, [own.x for own in ranges])
 
@@ -138,7 +138,7 @@ def singular_ends(function: sp.Expr, ranges: Sequence[Range]) -> tuple[int, ...]
     return () if tame else (0, 1)
 
 
-def charts(function: sp.Expr, ranges: Sequence[Range], singular: Sequence[int]) -> list[Chart]:
+def charts(function: sp.Expr, ranges: Sequence[VariableRange], singular: Sequence[int]) -> list[Chart]:
     """The charts that cover standard ranges once."""
     variables = [own.x for own in ranges]
     lines, scale = _centred(function, ranges) if len(ranges) > 1 else ({}, sp.S.One)
@@ -151,7 +151,7 @@ def charts(function: sp.Expr, ranges: Sequence[Range], singular: Sequence[int]) 
     return found
 
 
-def unbounded(own: Range) -> tuple[sp.Expr, sp.Expr]:
+def unbounded(own: VariableRange) -> tuple[sp.Expr, sp.Expr]:
     """A standard variable as a function of one that runs over the whole line, and the slope of that function."""
     if own.low.is_infinite:
         return own.x, sp.S.One
@@ -159,7 +159,7 @@ def unbounded(own: Range) -> tuple[sp.Expr, sp.Expr]:
     return place, place.diff(own.x)
 
 
-def _centred(function: sp.Expr, ranges: Sequence[Range]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr]:
+def _centred(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr]:
     """Lines that bring the bulk to [-1, 1] for each variable that has no ends, and the volume that they add.
 
     A slanting ridge, such as an intercept and a slope make, would take very many upright cells, so it is set upright.
@@ -187,7 +187,7 @@ def _short(number: arb, unit: arb) -> sp.Rational:
     return round(midpoint(number) / step) * step
 
 
-def _segments(own: Range, singular: Sequence[int]) -> list[_Segment]:
+def _segments(own: VariableRange, singular: Sequence[int]) -> list[_Segment]:
     zero, one, half = sp.S.Zero, sp.S.One, sp.S.Half
     unit, up, down = Side(Scale.LINE, fmpq(0), fmpq(1)), Side(Scale.UP, fmpq(0), None), Side(Scale.DOWN, fmpq(0), None)
     if own.whole:

@@ -150,7 +150,7 @@ def _over(one: Monomial, another: Monomial) -> Monomial:
     return tuple(map(sub, one, another))
 
 
-class Region:
+class TailRegion:
     """U from `start` up, and V in an interval, which may have no upper end. An unbounded one starts past e.
 
     `order` is the length of the Taylor series that are used.

@@ -17,7 +17,7 @@ from flint import arb, arb_mat, arb_poly, ctx
 
 from exactbayes.calculus.algebra.precision import ONE, working
 from exactbayes.calculus.numerics.ball_functions import Square
-from exactbayes.calculus.numerics.programs import Program
+from exactbayes.calculus.numerics.programs import BallProgram
 
 
 class QuadratureRule(NamedTuple):
@@ -98,7 +98,7 @@ class NodeValues(NamedTuple):
         return result[0]
 
 
-def tabulated(program: Program, rules: Sequence[QuadratureRule]) -> NodeValues:
+def tabulated(program: BallProgram, rules: Sequence[QuadratureRule]) -> NodeValues:
     """The program's values at the rules' nodes. A part in one variable is computed once for each of its own."""
     grids = [NodeValues(rules, rule.nodes, 1 << axis) for axis, rule in enumerate(rules)]
     grids += [NodeValues(rules, [ball], 0) for ball in program.balls()]

@@ -11,8 +11,8 @@ from flint import arb, arb_mat
 
 from exactbayes.calculus.algebra.precision import ONE, ZERO, working
 from exactbayes.calculus.numerics.bounding import steadied
-from exactbayes.calculus.numerics.programs import Program
-from exactbayes.cutoffs.integration import MOST_CLIMBING_STEPS
+from exactbayes.calculus.numerics.programs import BallProgram
+from exactbayes.cutoffs import MOST_CLIMBING_STEPS
 
 _BITS = 256
 _NUDGE = arb(2.0**-50)
@@ -27,7 +27,7 @@ class Summit(NamedTuple):
 
 def climb(function: sp.Expr, variables: Sequence[sp.Symbol], start: list[arb] | None = None) -> Summit | None:
     """A summit, by Newton's method on log |function|, damped until each step goes up. None if none is reached."""
-    program, size = Program(steadied(function), variables), len(variables)
+    program, size = BallProgram(steadied(function), variables), len(variables)
 
     def height(point: arb_mat) -> arb:
         return abs(program(*point.entries())).log()

@@ -20,23 +20,23 @@ from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, good_bits, midpoint, within, working
 from exactbayes.calculus.numerics.bounding import derivative, score, steadied
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, is_endless
-from exactbayes.calculus.numerics.charts import Range, charts, placed, unbounded, unexpanded
+from exactbayes.calculus.numerics.charts import VariableRange, charts, placed, unbounded, unexpanded
 from exactbayes.calculus.numerics.hill_climbing import climb, is_positive
-from exactbayes.calculus.numerics.programs import Program
+from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.numerics.subdivision import cut, endless_axes, wild_axes
-from exactbayes.cutoffs.integration import MOST_PEAK_RESTARTS
+from exactbayes.cutoffs import MOST_PEAK_RESTARTS
 from exactbayes.errors import Limit
 
 _BITS = 190
 _ROUGH = (Choice, sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.floor, sp.ceiling, sp.Mod, sp.Integral, sp.Sum)
 
 
-def bulk(function: sp.Expr, own: Range) -> tuple[sp.Expr, sp.Expr, arb]:
+def bulk(function: sp.Expr, own: VariableRange) -> tuple[sp.Expr, sp.Expr, arb]:
     """Two ends, and a bound for the function beyond them that is far below its peak. An end may stay as it is."""
     places, _, ranges = placed([own])
     moved, u = unexpanded(function).xreplace(places), ranges[0].x
     with working(_BITS):
-        level = Program(moved, [u])(*_summit(moved, ranges)[0]).lower() / 2**64
+        level = BallProgram(moved, [u])(*_summit(moved, ranges)[0]).lower() / 2**64
         ends = [own.low, own.high]
         for chart in charts(moved, ranges, singular=(0, 1)):
             integrand, (side,) = chart.seen(moved), chart.cell
@@ -51,7 +51,7 @@ def bulk(function: sp.Expr, own: Range) -> tuple[sp.Expr, sp.Expr, arb]:
         return ends[0], ends[1], level
 
 
-def maximizer(function: sp.Expr, given: Sequence[Range]) -> tuple[Implicit, ...]:
+def maximizer(function: sp.Expr, given: Sequence[VariableRange]) -> tuple[Implicit, ...]:
     """The one point, inside constant ranges, at which a smooth function of two variables is greatest."""
     places, _, ranges = placed(given)
     moved, variables = unexpanded(function).xreplace(places), [own.x for own in ranges]
@@ -60,7 +60,7 @@ def maximizer(function: sp.Expr, given: Sequence[Range]) -> tuple[Implicit, ...]
         for _ in range(MOST_PEAK_RESTARTS):
             peak = _ProvenPeak(moved, ranges, start)
             if (start := _higher(moved, ranges, peak)) is None:
-                return tuple(peak.coordinate(Program(places[own.x], variables)) for own in given)
+                return tuple(peak.coordinate(BallProgram(places[own.x], variables)) for own in given)
     raise _unproven()
 
 
@@ -71,7 +71,9 @@ def _unproven() -> Limit:
     )
 
 
-def _summit(function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None = None) -> tuple[list[arb], list[arb]]:
+def _summit(
+    function: sp.Expr, ranges: Sequence[VariableRange], start: list[arb] | None = None
+) -> tuple[list[arb], list[arb]]:
     """A guess at a peak, and at its width along each axis."""
     if any(part.free_symbols for part in function.atoms(*_ROUGH)):
         raise _unproven()
@@ -80,11 +82,11 @@ def _summit(function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None 
         start = list(map(_on_whole_line, ranges, start))
     if (summit := climb(function.xreplace(dict(zip(variables, places, strict=True))), variables, start)) is None:
         raise _unproven()
-    point, rates = ([Program(part, variables)(*summit.point).mid() for part in parts] for parts in (places, slopes))
+    point, rates = ([BallProgram(part, variables)(*summit.point).mid() for part in parts] for parts in (places, slopes))
     return point, [(rate * summit.spread[i, i].sqrt()).mid() for i, rate in enumerate(rates)]
 
 
-def _on_whole_line(own: Range, x: arb) -> arb:
+def _on_whole_line(own: VariableRange, x: arb) -> arb:
     """The inverse of `unbounded`."""
     if own.low.is_infinite:
         return x
@@ -94,12 +96,12 @@ def _on_whole_line(own: Range, x: arb) -> arb:
 class _ProvenPeak:
     """A box on which the logarithm is concave, and the one point in it at which the slope is 0."""
 
-    def __init__(self, function: sp.Expr, ranges: Sequence[Range], start: list[arb] | None) -> None:
+    def __init__(self, function: sp.Expr, ranges: Sequence[VariableRange], start: list[arb] | None) -> None:
         variables = [own.x for own in ranges]
         point, widths = _summit(function, ranges, start)
         slopes = [score(steadied(function), x) for x in variables]
-        self.slopes = [Program(slope, variables) for slope in slopes]
-        self.bends = [[Program(-derivative(slope, x), variables) for x in variables] for slope in slopes]
+        self.slopes = [BallProgram(slope, variables) for slope in slopes]
+        self.bends = [[BallProgram(-derivative(slope, x), variables) for x in variables] for slope in slopes]
 
         def around(halvings: int) -> list[arb]:
             return [x + within(width / 2**halvings) for x, width in zip(point, widths, strict=True)]
@@ -114,7 +116,7 @@ class _ProvenPeak:
         self.point = self._narrowed(small)
         if not self.box or not all(map(arb.contains_interior, small, self.point)):
             raise _unproven()
-        self.level = Program(steadied(function), variables)(*point).lower()
+        self.level = BallProgram(steadied(function), variables)(*point).lower()
 
     def _bend(self, box: list[arb]) -> arb_mat:
         return arb_mat([[entry(*box) for entry in row] for row in self.bends])
@@ -125,7 +127,7 @@ class _ProvenPeak:
         step = self._bend(box).solve(arb_mat([[slope(*centre)] for slope in self.slopes]), nonstop=True)
         return [x + move for x, move in zip(centre, step.entries(), strict=True)]
 
-    def coordinate(self, place: Program) -> Implicit:
+    def coordinate(self, place: BallProgram) -> Implicit:
         def ball(bits: int) -> arb:
             with working(max(bits + 2 * GUARD, _BITS)):
                 for _ in range(bits.bit_length()):
@@ -136,12 +138,12 @@ class _ProvenPeak:
         return Implicit("a coordinate of the highest point", ball)
 
 
-def _higher(function: sp.Expr, ranges: Sequence[Range], peak: _ProvenPeak) -> list[arb] | None:
+def _higher(function: sp.Expr, ranges: Sequence[VariableRange], peak: _ProvenPeak) -> list[arb] | None:
     """A point above the peak, or None if there is proven to be none."""
-    queue: list[tuple[arb, int, CompiledIntegrand, Cell, list[Program]]] = []
+    queue: list[tuple[arb, int, CompiledIntegrand, Cell, list[BallProgram]]] = []
     serial, variables = count(), [own.x for own in ranges]
 
-    def enqueue(integrand: CompiledIntegrand, cell: Cell, places: list[Program]) -> None:
+    def enqueue(integrand: CompiledIntegrand, cell: Cell, places: list[BallProgram]) -> None:
         if is_endless(cell):
             bound = integrand.highest(cell)
         else:
@@ -155,7 +157,7 @@ def _higher(function: sp.Expr, ranges: Sequence[Range], peak: _ProvenPeak) -> li
 
     parts = [(chart, chart.seen(function)) for chart in charts(function, ranges, singular=(0, 1))]
     for chart, integrand in parts:
-        enqueue(integrand, chart.cell, [Program(place, variables) for place in chart.places.values()])
+        enqueue(integrand, chart.cell, [BallProgram(place, variables) for place in chart.places.values()])
     while queue:
         key, _, integrand, cell, places = heappop(queue)
         limits.check("evaluations", 4 * sum(own.effort for _, own in parts), "the search for the highest point")

@@ -6,11 +6,9 @@ The same list is run on plain balls here, on a grid of nodes in `gauss`, and on 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from importlib import import_module
-from types import ModuleType
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
@@ -20,6 +18,16 @@ from exactbayes.calculus.algebra.precision import GUARD
 from exactbayes.calculus.numerics.ball_functions import Function, choose, operation
 
 
+class Totals:
+    """How an integral or a sum inside an expression is evaluated. Quadrature is built on this module, so the package
+    hands it in."""
+
+    constant: ClassVar[Callable[[sp.Expr, int], arb]]
+    """From one with no free symbol, and the bits that are wanted."""
+    varying: ClassVar[Callable[[sp.Expr, list[sp.Symbol]], Function]]
+    """One that holds these variables, as a function of their balls."""
+
+
 def constant(number: sp.Basic) -> arb:
     """The ball of an expression without variables, at the working precision."""
     if number.is_Rational:
@@ -27,7 +35,7 @@ def constant(number: sp.Basic) -> arb:
     if isinstance(number, Implicit):
         return number.ball(max(ctx.prec - GUARD, 20))
     if isinstance(number, sp.Integral | sp.Sum):
-        return _quadrature().total(number, max(ctx.prec - GUARD, 20))
+        return Totals.constant(number, max(ctx.prec - GUARD, 20))
     return _constant(number, ctx.prec)
 
 
@@ -48,7 +56,7 @@ class Instruction(NamedTuple):
     operands: tuple[int, ...]
 
 
-class Program:
+class BallProgram:
     """An expression as a list of values: first its variables, then its constants, then one for each instruction."""
 
     def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
@@ -76,7 +84,7 @@ class Program:
 
     def _compile(self, node: sp.Basic, inside: list[sp.Symbol]) -> tuple[Function, tuple[sp.Basic, ...]]:
         if isinstance(node, sp.Integral | sp.Sum):
-            return _quadrature().varying_total(node, inside), tuple(inside)
+            return Totals.varying(node, inside), tuple(inside)
         function, operands = operation(node)
         for operand in operands:
             self._visit(operand)
@@ -93,8 +101,3 @@ class Program:
         for _, function, operands in self.steps:
             values.append(function(*[values[i] for i in operands]))
         return values[self.result]
-
-
-def _quadrature() -> ModuleType:
-    """The module that evaluates integrals, which in turn compiles its integrands here. Most problems never need it."""
-    return import_module("exactbayes.calculus.numerics.quadrature")

@@ -22,8 +22,16 @@ from exactbayes.calculus.algebra.nodes import Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, ZERO, good_bits, midpoint, working
 from exactbayes.calculus.numerics.adaptive import Mesh, refined, reweighted
 from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
-from exactbayes.calculus.numerics.charts import Chart, Range, charts, is_odd, singular_ends, standard, whole_number
-from exactbayes.calculus.numerics.programs import Program, constant
+from exactbayes.calculus.numerics.charts import (
+    Chart,
+    VariableRange,
+    charts,
+    is_odd,
+    singular_ends,
+    standard,
+    whole_number,
+)
+from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.errors import Limit
 
 _SHORT_WAY = 20_000  # evaluations, past which it is quicker to integrate from the fixed end
@@ -67,12 +75,12 @@ def _memory(number: sp.Expr, evaluations: int) -> dict[int, arb | Limit]:
     return {}
 
 
-def _ranges(number: sp.Integral | sp.Sum) -> list[Range]:
+def _ranges(number: sp.Integral | sp.Sum) -> list[VariableRange]:
     """Innermost first."""
-    return [Range(x, low, high, isinstance(number, sp.Sum)) for x, low, high in number.limits]
+    return [VariableRange(x, low, high, isinstance(number, sp.Sum)) for x, low, high in number.limits]
 
 
-def _total(function: sp.Expr, ranges: list[Range], bits: int, floor: arb = ZERO) -> arb:
+def _total(function: sp.Expr, ranges: list[VariableRange], bits: int, floor: arb = ZERO) -> arb:
     """The error is small beside the total of the function's size, or beside the floor if that is more."""
     outer = ranges[-1]
     terms = _few_terms(outer) if outer.whole else None
@@ -80,7 +88,7 @@ def _total(function: sp.Expr, ranges: list[Range], bits: int, floor: arb = ZERO)
         inner = function
         for x, low, high, whole in ranges[:-1]:
             inner = (sp.Sum if whole else sp.Integral)(inner, (x, low, high))
-        term = Program(inner, [outer.x])
+        term = BallProgram(inner, [outer.x])
         return sum((term(arb(k)) for k in terms), ZERO)
     variables = {own.x for own in ranges}
     factors = sp.Mul.make_args(function)
@@ -107,7 +115,7 @@ def _total(function: sp.Expr, ranges: list[Range], bits: int, floor: arb = ZERO)
     return outside * _standard_total(*standard(sp.Mul(*factors), ranges), bits, floor)
 
 
-def _few_terms(own: Range) -> range | None:
+def _few_terms(own: VariableRange) -> range | None:
     if own.low.is_infinite or own.high.is_infinite:
         return None
     low, high = whole_number(own.low), whole_number(own.high)
@@ -116,7 +124,7 @@ def _few_terms(own: Range) -> range | None:
     return range(low, high + 1) if high - low < _TERMS_ADDED_UP else None
 
 
-def _standard_total(function: sp.Expr, ranges: tuple[Range, ...], bits: int, floor: arb) -> arb:
+def _standard_total(function: sp.Expr, ranges: tuple[VariableRange, ...], bits: int, floor: arb) -> arb:
     """The total over standard ranges, on the mesh of an earlier one if the two differ by a short factor."""
     if function == 0:
         return ZERO
@@ -176,7 +184,7 @@ class _RunningIntegral:
 
     def _between(self, start: sp.Rational, end: sp.Rational, bits: int, floor: arb) -> arb:
         if self.slope.has(sp.Integral, sp.Sum):
-            return _total(self.slope, [Range(self.x, start, end)], bits, floor)
+            return _total(self.slope, [VariableRange(self.x, start, end)], bits, floor)
         low, high = sorted(map(to_fmpq, (start, end)))
         with limits.raised(evaluations=min(_SHORT_WAY, limits.current().evaluations)):
             stretch = refined([(self.integrand, (Side(Scale.LINE, low, high),))], bits, floor).total

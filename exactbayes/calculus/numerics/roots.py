@@ -27,10 +27,10 @@ from exactbayes.calculus.numerics.balls import enclose, sign
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, derivative, steadied
 from exactbayes.calculus.numerics.crossings import crossing
 from exactbayes.calculus.numerics.discs import Disc, Discs, Scaled
-from exactbayes.calculus.numerics.expansions import Region
-from exactbayes.calculus.numerics.programs import Program, constant
+from exactbayes.calculus.numerics.expansions import TailRegion
+from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.calculus.numerics.tails import Tails, steady
-from exactbayes.cutoffs.algebra import HIGHEST_ROOT_DEGREE, ROOT_SEARCH_BITS
+from exactbayes.cutoffs import HIGHEST_ROOT_DEGREE, ROOT_SEARCH_BITS
 from exactbayes.errors import Limit
 
 _TINY = arb(2.0**-100)
@@ -141,7 +141,7 @@ class _Bisection:
 
     def __init__(self, expression: sp.Expr, x: sp.Symbol) -> None:
         self.expression, self.x = expression, x
-        self.values = Program(steadied(expression), [x])
+        self.values = BallProgram(steadied(expression), [x])
         self.bounds = boundable(expression, [x])
         slope = derivative(expression, x)
         smooth = not slope.has(sp.Derivative, sp.DiracDelta, sp.Subs)
@@ -157,7 +157,7 @@ class _Bisection:
         for doublings in range(1, 8):
             start = arb(2) ** 2**doublings
             for order in (1, 4):
-                tails = Tails(Region(start, order=order))
+                tails = Tails(TailRegion(start, order=order))
                 with suppress(Unbounded):
                     if tails.sign(tails.run(program, steady(1, (-1 if finite else 1, 0, 0, 0)))):
                         if finite:
@@ -185,13 +185,13 @@ class _Bisection:
             pending += [(middle, high), (low, middle)]
         return roots
 
-    def _over(self, program: Program, low: arb, high: arb, real: bool) -> Scaled | None:
+    def _over(self, program: BallProgram, low: arb, high: arb, real: bool) -> Scaled | None:
         try:
             return Discs(real).run(program, Scaled(Disc((low + high) / 2, (high - low) / 2)))
         except Unbounded:
             return None
 
-    def _sign(self, program: Program, low: arb, high: arb) -> int:
+    def _sign(self, program: BallProgram, low: arb, high: arb) -> int:
         value = self._over(program, low, high, real=True)
         return Discs(real=True).sign(value) if value else 0
 

@@ -9,7 +9,7 @@ from flint import arb
 
 from exactbayes.calculus.algebra.precision import INFINITY, ZERO
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand
-from exactbayes.cutoffs.integration import FARTHEST_TAIL
+from exactbayes.cutoffs import FARTHEST_TAIL
 from exactbayes.errors import Limit
 
 

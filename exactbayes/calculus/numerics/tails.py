@@ -28,7 +28,7 @@ from exactbayes.calculus.numerics.expansions import (
     Expansion,
     Monomial,
     Power,
-    Region,
+    TailRegion,
     negated,
     number,
     plus,
@@ -56,7 +56,7 @@ def _negated(value: TailValue) -> TailValue:
 
 
 class Tails(Arithmetic[TailValue]):
-    def __init__(self, region: Region) -> None:
+    def __init__(self, region: TailRegion) -> None:
         self.region = region
 
     def constant(self, node: sp.Basic, ball: arb) -> TailValue:

@@ -14,7 +14,7 @@ from flint import fmpq
 
 from exactbayes.calculus.algebra.intervals import LINE, TOP, Infinite, Interval, closed
 from exactbayes.calculus.algebra.linear_forms import LinearForm
-from exactbayes.cutoffs.algebra import MOST_ELIMINATION_PAIRS
+from exactbayes.cutoffs import MOST_ELIMINATION_PAIRS
 
 _TARGET = object()  # the atom that stands for the form whose range is wanted
 

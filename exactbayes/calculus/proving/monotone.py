@@ -13,7 +13,7 @@ from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
-from exactbayes.cutoffs.algebra import HIGHEST_JOINED_LOG_POWER, MOST_JOINED_LOGS
+from exactbayes.cutoffs import HIGHEST_JOINED_LOG_POWER, MOST_JOINED_LOGS
 
 _RISING = (sp.exp, sp.log, sp.erf, sp.asin, sp.atan, sp.tanh, sp.sinh, sp.erfinv, LowerGamma, BetaRatio)
 _FALLING = (sp.erfc, UpperGamma)

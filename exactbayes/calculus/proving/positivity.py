@@ -37,7 +37,7 @@ from exactbayes.calculus.algebra.polynomials import (
 )
 from exactbayes.calculus.algebra.real_zeros import isolated_roots
 from exactbayes.calculus.proving.expression_ranges import ExpressionRanges
-from exactbayes.cutoffs.algebra import (
+from exactbayes.cutoffs import (
     HIGHEST_SIGNED_DEGREE,
     MOST_PAIRED_SLACKS,
     MOST_POSITIVITY_WORK,

@@ -37,7 +37,7 @@ from exactbayes.calculus.proving.expression_ranges import ExpressionRanges, alte
 from exactbayes.calculus.proving.monotone import excesses, unwrapped
 from exactbayes.calculus.proving.positivity import polynomial_signs
 from exactbayes.calculus.proving.samples import SamplePoint, allowed_points
-from exactbayes.cutoffs.algebra import (
+from exactbayes.cutoffs import (
     DEEPEST_SIGN_PROOF,
     MOST_HOLE_PASSES,
     MOST_SIGN_CASES,

@@ -14,7 +14,7 @@ from exactbayes.calculus.algebra.linear_forms import linear
 from exactbayes.calculus.algebra.nodes import Choice, Lookup
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS
-from exactbayes.cutoffs.algebra import MOST_STAIRCASE_STEPS
+from exactbayes.cutoffs import MOST_STAIRCASE_STEPS
 
 Case = tuple[Boolean, ...]
 """Conditions that all hold."""

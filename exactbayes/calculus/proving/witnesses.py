@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.intervals import BOTTOM, TOP, Interval, closed
 from exactbayes.calculus.proving.prover import prover
-from exactbayes.cutoffs.algebra import MOST_WITNESS_STEPS
+from exactbayes.cutoffs import MOST_WITNESS_STEPS
 from exactbayes.errors import ExactBayesError
 
 Point = dict[sp.Symbol, sp.Rational]

@@ -12,9 +12,9 @@ from exactbayes.calculus.algebra.polynomials import TooBig
 from exactbayes.calculus.algebra.products import Monomial
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.simplify.normal_form import Former
+from exactbayes.calculus.simplify.normal_form import NormalForm
 from exactbayes.calculus.simplify.tidy import respelt
-from exactbayes.cutoffs.algebra import LONGEST_RECURRENCE, MOST_EXPANDED_TERMS
+from exactbayes.cutoffs import LONGEST_RECURRENCE, MOST_EXPANDED_TERMS
 
 
 def is_zero(value: sp.Expr, facts: Facts) -> bool:
@@ -25,7 +25,7 @@ def is_zero(value: sp.Expr, facts: Facts) -> bool:
         return False
 
 
-class _Canonical(Former):
+class _Canonical(NormalForm):
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts, lambda node: respelt(node, self.flattened, facts), MOST_EXPANDED_TERMS)
 

@@ -13,14 +13,14 @@ import sympy as sp
 from exactbayes.calculus.algebra.products import Monomial, single
 from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
-from exactbayes.calculus.simplify.normal_form import Former, gamma_families
+from exactbayes.calculus.simplify.normal_form import NormalForm, gamma_families
 
 _SHORT_BITS = 36
 _MOST_WRITTEN_FACTORS = 4
 _MOST_REGROUPED = 24
 
 
-def arranged(value: Monomial, normal: Former) -> Monomial:
+def arranged(value: Monomial, normal: NormalForm) -> Monomial:
     if not any(isinstance(base, GammaFn) for base in value.powers):
         return value
     found = _grouped(_absorbed(cancelled(value, normal, _MOST_WRITTEN_FACTORS), normal), normal)
@@ -30,7 +30,7 @@ def arranged(value: Monomial, normal: Former) -> Monomial:
     return found
 
 
-def _grouped(value: Monomial, normal: Former) -> Monomial:
+def _grouped(value: Monomial, normal: NormalForm) -> Monomial:
     inert = _regrouped(value, normal)
     small = {base: n for base, n in inert.factorials.items() if base.args[0] <= 12}
     inert = inert.without(small).times(Monomial(value.number**0, small).evaluated())
@@ -51,7 +51,7 @@ def _functions(value: Monomial) -> int:
     return sum(isinstance(base, GammaFn | BetaFn | Choose) for base in value.powers)
 
 
-def cancelled(value: Monomial, normal: Former, most: int) -> Monomial:
+def cancelled(value: Monomial, normal: NormalForm, most: int) -> Monomial:
     """With ratios of Γ of one family written out, the nearest first, if they have at most `most` factors."""
     for family in gamma_families(value.powers):
         for low, high in sorted(combinations(family, 2), key=lambda pair: pair[1].args[0] - pair[0].args[0]):
@@ -68,7 +68,7 @@ def cancelled(value: Monomial, normal: Former, most: int) -> Monomial:
     return value
 
 
-def _absorbed(value: Monomial, normal: Former) -> Monomial:
+def _absorbed(value: Monomial, normal: NormalForm) -> Monomial:
     """With a Γ(a) as Γ(a + 1), and Γ(a + 1)/a as Γ(a)."""
     for base, n in value.powers.items():
         if isinstance(base, GammaFn) and n.is_Integer and base.free_symbols:
@@ -83,7 +83,7 @@ def _absorbed(value: Monomial, normal: Former) -> Monomial:
     return value
 
 
-def _regrouped(value: Monomial, normal: Former) -> Monomial:
+def _regrouped(value: Monomial, normal: NormalForm) -> Monomial:
     """With Γ(u)Γ(v)/Γ(u + v - 1) as a binomial coefficient, and then Γ(u)Γ(v)/Γ(u + v) as B(u, v)."""
     gammas = {base.args[0]: n.p for base, n in value.powers.items() if isinstance(base, GammaFn) and n.is_Integer}
     if not 2 <= len(gammas) <= _MOST_REGROUPED:

@@ -32,12 +32,12 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Cho
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.addition import Adder, faces_down
 from exactbayes.calculus.simplify.special_values import rewritten
-from exactbayes.cutoffs.algebra import LONGEST_GAMMA_SHIFT, LONGEST_NUMERIC_GAMMA_SHIFT
+from exactbayes.cutoffs import LONGEST_GAMMA_SHIFT, LONGEST_NUMERIC_GAMMA_SHIFT
 
 _SHORT_DIGITS = 40  # factorials in an exponent or an argument are worked out up to this length
 
 
-class Former:
+class NormalForm:
     """`spell` gives a function with its arguments in their chosen spelling, the same for equal arguments."""
 
     def __init__(self, facts: Facts, spell: Callable[[sp.Expr], sp.Expr], most_terms: int) -> None:

@@ -34,7 +34,7 @@ from exactbayes.calculus.algebra.sizes import shortest, size
 from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.simplify import gammas
 from exactbayes.calculus.simplify.addition import faces_down
-from exactbayes.calculus.simplify.normal_form import Former
+from exactbayes.calculus.simplify.normal_form import NormalForm
 
 _MOST_SEARCHED = 40  # terms of a sum for which other arrangements are tried
 _FEW_TERMS = 6
@@ -43,7 +43,7 @@ _FEW_TERMS = 6
 class Arranger:
     """`tidied` is asked for exponents and other parts that stand on their own."""
 
-    def __init__(self, normal: Former, tidied: Callable[[sp.Expr], sp.Expr]) -> None:
+    def __init__(self, normal: NormalForm, tidied: Callable[[sp.Expr], sp.Expr]) -> None:
         self.normal = normal
         self.facts = normal.facts
         self.terms = normal.adder.terms

@@ -16,7 +16,7 @@ from exactbayes.calculus.algebra.factorials import prime_powers, reciprocal_powe
 from exactbayes.calculus.algebra.products import whole_part
 from exactbayes.calculus.algebra.special_functions import BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.algebra import (
+from exactbayes.cutoffs import (
     MOST_NUMERIC_SPECIAL_TERMS,
     MOST_SPECIAL_TERMS,
     MOST_SPECIAL_VALUE_BITS,

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaF
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED, greatest, negated, settled
 from exactbayes.calculus.simplify.casework import Casework, TooManyCases
-from exactbayes.calculus.simplify.normal_form import Former
+from exactbayes.calculus.simplify.normal_form import NormalForm
 from exactbayes.calculus.simplify.shortest_form import Arranger
 from exactbayes.errors import Limit
 
@@ -105,7 +105,7 @@ class _Tidier:
 
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
-        self.normal = Former(facts, lambda node: respelt(node, self._argument, facts), _MOST_TIDIED_TERMS)
+        self.normal = NormalForm(facts, lambda node: respelt(node, self._argument, facts), _MOST_TIDIED_TERMS)
         self.arranger = Arranger(self.normal, self.best)
         self._found: dict[sp.Expr, list[sp.Expr]] = {}
         self._spellings: dict[sp.Expr, sp.Expr] = {}

@@ -28,7 +28,7 @@ from exactbayes.calculus.proving.relations import facts_at
 from exactbayes.calculus.proving.witnesses import Point
 from exactbayes.calculus.simplify.canonical import is_zero
 from exactbayes.calculus.solving.regions import branches
-from exactbayes.cutoffs.algebra import MOST_COMPARED_VALUES
+from exactbayes.cutoffs import MOST_COMPARED_VALUES
 from exactbayes.errors import ExactBayesError
 
 _HIGHEST_WORKED_OUT = 100_000  # a higher power is enclosed at a point, and not worked out

@@ -24,7 +24,7 @@ from exactbayes.calculus.proving.prover import SIGNS, gap
 from exactbayes.calculus.proving.relations import Case, ceiling_of, floor_of, related, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.sign_intervals import cases_by_roots
-from exactbayes.cutoffs.algebra import DEEPEST_ISOLATION, MOST_HALF_TURNS
+from exactbayes.cutoffs import DEEPEST_ISOLATION, MOST_HALF_TURNS
 
 Claim = tuple[sp.Expr, int]
 """An expression, and the signs that it is to have."""

@@ -42,7 +42,7 @@ from exactbayes.calculus.proving.relations import (
     without_equations,
 )
 from exactbayes.calculus.solving.isolation import Isolator, Unsolved, claim_of, is_bound
-from exactbayes.cutoffs.algebra import HIGHEST_PERIODIC_DEGREE, MOST_POINTS_TRIED
+from exactbayes.cutoffs import HIGHEST_PERIODIC_DEGREE, MOST_POINTS_TRIED
 from exactbayes.errors import Unsupported
 
 Cell = frozenset[Boolean]

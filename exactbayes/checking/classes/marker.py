@@ -9,15 +9,15 @@ from functools import cache, partial
 from pathlib import Path
 
 from exactbayes import limits, progress
-from exactbayes.checking.classes.marks import Cells, Mark, Marks, Padded, marked
+from exactbayes.checking.classes.marks import Cells, Mark, MarkSheet, Padded, marked
 from exactbayes.checking.classes.sheets import read_sheet
 from exactbayes.checking.judge import AnswerJudge
-from exactbayes.checking.verdict import Grade, Verdict
-from exactbayes.cutoffs.render import LONGEST_MARKED_ANSWER, MOST_MARKED_DIGITS
+from exactbayes.checking.verdict import Grade, Judgement
+from exactbayes.cutoffs import LONGEST_MARKED_ANSWER, MOST_MARKED_DIGITS
 from exactbayes.errors import BadSyntax, ExactBayesError, located
 from exactbayes.files.tables.number_formats import padded
 from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, CellKind, SheetRow, is_date
-from exactbayes.language.problem import Reader, guarded
+from exactbayes.language.problem import ProblemReader, guarded
 from exactbayes.model.questions import Find
 
 _PENDING = "it is true, but still holds a question; work it out to the end"
@@ -34,7 +34,7 @@ class Marker(ABC):
     def __init__(
         self, text: str, file: str = "<text>", folder: Path | None = None, encoding: str | None = None
     ) -> None:
-        reader = Reader(text, file, folder, encoding)
+        reader = ProblemReader(text, file, folder, encoding)
         self._encoding = encoding
         self._asked = [(entry, reader.scope()) for entry in reader if isinstance(entry, Find)]
         self.files = reader.builder.model.files
@@ -44,7 +44,7 @@ class Marker(ABC):
         self.judge = cache(self._judge)
 
     @abstractmethod
-    def feedback(self, verdict: Verdict, hints: bool) -> str:
+    def feedback(self, verdict: Judgement, hints: bool) -> str:
         """The verdict in words; with `hints`, without the right answer."""
 
     def _judge(self, question: int) -> AnswerJudge:
@@ -103,7 +103,7 @@ class Marker(ABC):
         shorter = (self.mark(question, text, hints) for text in reversed(answer.shorter))
         return next((mark for mark in shorter if mark.passed), shown)
 
-    def marks(self, sheet: Path, hints: bool = False) -> Marks:
+    def marks(self, sheet: Path, hints: bool = False) -> MarkSheet:
         """The whole sheet's marks, found in this process and so with no clock on a cell."""
         cells, notes = self.cells(sheet)
         return marked(self.questions, cells, partial(self.mark, hints=hints), notes)

@@ -38,7 +38,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Marks:
+class MarkSheet:
     questions: tuple[str, ...]
     """As the problem file has them."""
     students: tuple[str, ...]
@@ -95,7 +95,7 @@ Cells = list[tuple[str, list[str | Padded | Mark]]]
 
 def marked(
     questions: Sequence[str], cells: Cells, mark: Callable[[int, str | Padded], Mark], notes: Sequence[str] = ()
-) -> Marks:
+) -> MarkSheet:
     """The marks, found question by question and once for each distinct answer."""
     columns = []
     for question in range(len(questions)):
@@ -103,7 +103,7 @@ def marked(
         found = {cell: cell if isinstance(cell, Mark) else mark(question, cell) for cell in dict.fromkeys(column)}
         columns.append([found[cell] for cell in column])
     students = tuple(student for student, _ in cells)
-    return Marks(tuple(questions), students, tuple(zip(*columns, strict=True)), tuple(notes))
+    return MarkSheet(tuple(questions), students, tuple(zip(*columns, strict=True)), tuple(notes))
 
 
 def _repeated(students: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from exactbayes.checking.classes import headings
-from exactbayes.cutoffs.render import ROSTER_TOP_ROWS
+from exactbayes.cutoffs import ROSTER_TOP_ROWS
 from exactbayes.elaborate.names import shortened
 from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, SheetRow, is_date
 from exactbayes.files.tables.summary_rows import is_summary_formula

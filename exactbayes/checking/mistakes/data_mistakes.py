@@ -10,12 +10,12 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice, symbol
 from exactbayes.checking.mistakes.rule_mistakes import trials
 from exactbayes.checking.mistakes.variation import Guesses, Variation
-from exactbayes.cutoffs.render import MOST_DROPPED_VALUES
+from exactbayes.cutoffs import MOST_DROPPED_VALUES
 from exactbayes.inference.bayes.weigh import complete
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.laws import Named, transformed
-from exactbayes.model.model import Case, Likelihood, Observation, Sample, Seen, SymbolicSample, Variable
+from exactbayes.model.model import Case, Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
@@ -66,7 +66,7 @@ def _without_part(seen: Observation) -> Iterator[tuple[tuple[Observation, ...], 
     if isinstance(seen, Seen) and isinstance(seen.event, sp.And):
         for part in seen.event.args:
             yield (Seen(sp.And(*(other for other in seen.event.args if other != part))),), _named(Seen(part))
-    if isinstance(seen, Sample) and len(seen.columns[0]) > 1:
+    if isinstance(seen, ObservedSample) and len(seen.columns[0]) > 1:
         rows = list(zip(*seen.columns, strict=True))
         count = len(rows)
         distinct = [rows.index(row) for row in dict.fromkeys(rows[:200])]
@@ -113,7 +113,7 @@ def _copy(variable: Variable, names: dict[sp.Symbol, sp.Symbol]) -> Variable:
 
 
 def _renamed(seen: Observation, names: dict[sp.Symbol, sp.Symbol]) -> Observation:
-    if isinstance(seen, Sample | SymbolicSample):
+    if isinstance(seen, ObservedSample | SymbolicSample):
         return replace(seen, symbols=tuple(names[x] for x in seen.symbols))
     return replace(seen, event=seen.event.xreplace(names)) if isinstance(seen, Seen) else seen
 
@@ -136,7 +136,7 @@ def ignored_sample_size(problem: Variation) -> Guesses:
 
 def _count(seen: Observation, sequence: sp.Symbol) -> sp.Expr:
     """How many draws of the sequence this observation tells the mean of."""
-    if isinstance(seen, Sample | SymbolicSample):
+    if isinstance(seen, ObservedSample | SymbolicSample):
         return seen.last - seen.first + 1 if sequence in seen.symbols else sp.S.Zero
     totals = seen.event.atoms(Aggregate) if isinstance(seen, Seen) else ()
     body = Element(sequence, SLICE_INDEX)

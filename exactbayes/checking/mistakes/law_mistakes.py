@@ -14,7 +14,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table
-from exactbayes.model.model import Observation, Structure, Tie, Variable
+from exactbayes.model.model import EventTie, Observation, Structure, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 
@@ -32,7 +32,9 @@ def base_rate_neglect(problem: Variation) -> Guesses:
             yield problem.solved(_FLAT, model=problem.with_law(variable, law))
     h = problem.hypothesis
     if h is not None and not unknowns:
-        partitions = (s.events for s in problem.model.statements if isinstance(s, Structure) and s.tie is Tie.PARTITION)
+        partitions = (
+            s.events for s in problem.model.statements if isinstance(s, Structure) and s.tie is EventTie.PARTITION
+        )
         cells = next((cells for cells in partitions if h.free_symbols <= sp.Tuple(*cells).free_symbols), (h, ~h))
         weights = [(problem.likelihood(cell), problem.value(chance(h, cell))) for cell in cells]
         hits, total = sp.Add(*(weight * share for weight, share in weights)), sp.Add(*(weight for weight, _ in weights))

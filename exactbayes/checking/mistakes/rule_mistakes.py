@@ -8,12 +8,13 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import indicator
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.special_functions import Choose
 from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, Point
-from exactbayes.model.model import Sample, Seen, Variable
+from exactbayes.model.model import ObservedSample, Seen, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element, Summary
 
@@ -109,8 +110,11 @@ def missing_coefficient(problem: Variation) -> Guesses:
 def _values_seen(problem: Variation) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     for seen in problem.observations:
         if isinstance(seen, Seen):
-            yield from (part.args for part in sp.And.make_args(seen.event) if isinstance(part, sp.Eq))
-        elif isinstance(seen, Sample) and trials(problem, Element(seen.symbols[0], seen.first)) not in (None, 1):
+            yield from (part.args for part in clauses(seen.event) if isinstance(part, sp.Eq))
+        elif isinstance(seen, ObservedSample) and trials(problem, Element(seen.symbols[0], seen.first)) not in (
+            None,
+            1,
+        ):
             yield from ((Element(seen.symbols[0], seen.first + i), value) for i, value in enumerate(seen.columns[0]))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.cutoffs.render import HEADING_ROWS, NEIGHBOUR_ROWS
+from exactbayes.cutoffs import HEADING_ROWS, NEIGHBOUR_ROWS
 from exactbayes.elaborate.names import did_you_mean, listed, shortened
 from exactbayes.errors import BadData
 from exactbayes.files.tables.numerals import cell_values
@@ -23,7 +23,7 @@ _DATE_ADVICE = "A spreadsheet turns `1/2` into a date: format the cell as a numb
 
 
 @dataclass(frozen=True)
-class Column:
+class DataColumn:
     path: Path
     heading: str
     lines: list[int]
@@ -51,7 +51,7 @@ class Column:
         return "Write a plain number in the cell, or remove its row."
 
 
-def column(path: Path, heading: str, encoding: str | None = None) -> Column:
+def column(path: Path, heading: str, encoding: str | None = None) -> DataColumn:
     """The cells under a heading, as exact numbers or labels."""
     separator, header, position, rows = _under(path, heading, encoding)
     filled = [row for row in rows if row.cells]
@@ -65,7 +65,7 @@ def column(path: Path, heading: str, encoding: str | None = None) -> Column:
     # With one column, an empty row among the data is how a missing value is saved; unless every other row is empty.
     is_spaced = len(filled) > 2 and not any(row.cells for row in rows[::2])
     _check_rows(path, heading, header, position, filled if len(header.cells) > 1 or is_spaced else rows, filled[-1])
-    found = Column(path, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])
+    found = DataColumn(path, heading, [row.line for row in filled], [row.cells[position] for row in filled], [])
     stored = _stored_numbers(found, [row.stored(position).kind for row in filled]) if is_workbook else set()
     neighbours = chain.from_iterable(row.cells for row in filled[:NEIGHBOUR_ROWS])
     values = cell_values(
@@ -93,7 +93,7 @@ def _check_rows(
             raise BadData(f"{path.name}, row {row.line}: the header appears again", "Remove that row.")
 
 
-def _stored_numbers(found: Column, kinds: list[CellKind]) -> set[str]:
+def _stored_numbers(found: DataColumn, kinds: list[CellKind]) -> set[str]:
     """The texts that a workbook holds as numbers. A date is neither a number nor a label."""
     if CellKind.DATE in kinds:
         advice = f"{_DATE_ADVICE} For a label, format the cell as text."

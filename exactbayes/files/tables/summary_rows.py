@@ -17,7 +17,7 @@ import sympy as sp
 from flint import fmpq
 
 from exactbayes.calculus.algebra.exact import to_fmpq
-from exactbayes.cutoffs.render import LONGEST_SUMMARY_LABEL, MOST_STATISTIC_ROWS, USUAL_ROWS
+from exactbayes.cutoffs import LONGEST_SUMMARY_LABEL, MOST_STATISTIC_ROWS, USUAL_ROWS
 from exactbayes.files.tables.numerals import is_number
 from exactbayes.files.tables.rows import SheetRow
 

@@ -26,7 +26,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import fromstring, iterparse
 
 from exactbayes import limits
-from exactbayes.cutoffs.render import HEADING_ROWS
+from exactbayes.cutoffs import HEADING_ROWS
 from exactbayes.errors import BadData
 from exactbayes.files.tables import cell_formulas
 from exactbayes.files.tables.number_formats import written

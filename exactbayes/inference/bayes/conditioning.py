@@ -14,15 +14,15 @@ from typing import TypeVar
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
-from exactbayes.cutoffs.engine import MOST_HELD_VALUES
+from exactbayes.cutoffs import MOST_HELD_VALUES
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.grounder import stand_in
-from exactbayes.inference.grounding.supports import assumed, ranges_of
+from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Named, Table
-from exactbayes.model.model import Model, Seen
+from exactbayes.model.model import Model, Seen, assumed
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 
@@ -31,7 +31,7 @@ Names = dict[sp.Basic, sp.Basic]
 
 
 @dataclass(frozen=True)
-class Holding:
+class HeldPosterior:
     """A posterior, and the `inner` one in which each held variable is seen to equal a symbol."""
 
     outer: Posterior
@@ -40,15 +40,15 @@ class Holding:
     """The variable that each of those symbols stands for."""
 
     @staticmethod
-    def of(posterior: Posterior, held: tuple[sp.Expr, ...]) -> Holding:
+    def of(posterior: Posterior, held: tuple[sp.Expr, ...]) -> HeldPosterior:
         if not held:
-            return Holding(posterior, posterior, {})
+            return HeldPosterior(posterior, posterior, {})
         model = posterior.model
         seen, names = seen_as_symbols(held)
         ranges = ranges_of(model, assumed(model))
         known = (c for name, part in names.items() for c in ranges.of_expression(part).conditions(name))
         inner = Posterior(model.assuming(*known, symbols=names), (*posterior.observations, *seen))
-        return Holding(posterior, inner, names)
+        return HeldPosterior(posterior, inner, names)
 
     @cached_property
     def shown(self) -> Result[Names]:

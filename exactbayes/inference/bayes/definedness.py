@@ -15,19 +15,19 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Item, Lookup
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import Domains, all_of, fails_only_at_points, substituted
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Place, Unsupported
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weighing import eliminated
-from exactbayes.inference.grounding.network import Network, Node, SymbolicRows
-from exactbayes.inference.grounding.ordering import clauses
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.results import no_value
 from exactbayes.model import laws
 from exactbayes.model.dependencies import ancestry, symbols_of
-from exactbayes.model.guarded_laws import Cases, explicit
+from exactbayes.model.guarded_laws import GuardedLaws, explicit
 from exactbayes.model.model import Likelihood, Observation, Seen, Variable
 from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary
 
@@ -37,7 +37,7 @@ _FEWEST_DRAWS = {Summary.MEAN: 1, Summary.MIN: 1, Summary.MAX: 1, Summary.VAR: 2
 class _InRanges(Domains):
     """Domains without the conditions that the variables' ranges prove."""
 
-    def __init__(self, ranges: Ranges) -> None:
+    def __init__(self, ranges: VariableRanges) -> None:
         super().__init__()
         self.ranges = ranges
 
@@ -54,7 +54,7 @@ class _InRanges(Domains):
             needed = node.high - node.low + 1 >= _FEWEST_DRAWS[node.summary]
         return all_of(part for part in conjuncts([needed]) if not self.ranges.proves(part))
 
-    def of_cases(self, cases: Cases, own: Sequence[sp.Symbol]) -> Boolean:
+    def of_cases(self, cases: GuardedLaws, own: Sequence[sp.Symbol]) -> Boolean:
         """The domain of a law, without what a formula needs of its own variable: validation sees to that."""
         found = []
         for holds, law in cases:
@@ -65,12 +65,12 @@ class _InRanges(Domains):
 
 
 @lru_cache(maxsize=64)
-def _domains(ranges: Ranges) -> _InRanges:
+def _domains(ranges: VariableRanges) -> _InRanges:
     return _InRanges(ranges)
 
 
 @lru_cache(maxsize=64)
-def _doubtful(ranges: Ranges) -> frozenset[sp.Symbol]:
+def _doubtful(ranges: VariableRanges) -> frozenset[sp.Symbol]:
     def is_doubtful(variable: Variable) -> bool:
         own = variable.symbols if variable.index is None else ()
         return _domains(ranges).of_cases(explicit(variable.all_cases), own) is not sp.true
@@ -78,7 +78,7 @@ def _doubtful(ranges: Ranges) -> frozenset[sp.Symbol]:
     return frozenset(symbol for variable in filter(is_doubtful, ranges.model.variables) for symbol in variable.symbols)
 
 
-def is_in_doubt(ranges: Ranges, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> bool:
+def is_in_doubt(ranges: VariableRanges, observations: Sequence[Observation], asked: Sequence[sp.Basic]) -> bool:
     """Whether any formula may lack a value, by a quick test with no draw written out."""
     formulas = [*asked, *(required.holds for required in ranges.model.requirements)]
     formulas += [seen.event for seen in observations if isinstance(seen, Seen)]
@@ -92,13 +92,13 @@ def is_in_doubt(ranges: Ranges, observations: Sequence[Observation], asked: Sequ
     return not doubtful.isdisjoint(ancestry(ranges.model, mentioned))
 
 
-class Examiner:
+class DefinednessCheck:
     """Tests the laws, then the observed events, then what is asked. `evidence` is what has been found sound so far."""
 
-    def __init__(self, network: Network, ranges: Ranges) -> None:
+    def __init__(self, network: GroundNetwork, ranges: VariableRanges) -> None:
         self.network, self.ranges = network, ranges
         self.domains = _InRanges(ranges)
-        self.evidence = Network()
+        self.evidence = GroundNetwork()
 
     def needs(self, asked: Sequence[sp.Basic]) -> Iterator[Boolean]:
         """What the symbols must meet for every formula to have a value."""
@@ -127,7 +127,7 @@ class Examiner:
         self.evidence.factors = self.network.factors
         yield from self._tested(self.domains.of_all(asked), None)
 
-    def _of_laws(self) -> list[tuple[Node, Boolean]]:
+    def _of_laws(self) -> list[tuple[DrawNode, Boolean]]:
         """The laws in doubt. A definition matters only where it is used, so its domain goes with its name."""
         doubts = []
         for node in self.network.nodes:
@@ -142,7 +142,7 @@ class Examiner:
                 doubts.append((node, needed))
         return doubts
 
-    def _descendants(self, nodes: list[Node]) -> set[sp.Symbol]:
+    def _descendants(self, nodes: list[DrawNode]) -> set[sp.Symbol]:
         found = {symbol for node in nodes for symbol in node.unknowns}
         for node in self.network.nodes:
             if not found.isdisjoint(node.mentions):
@@ -167,7 +167,7 @@ class Examiner:
         if facts.holds(needed):
             return sp.false
         try:
-            prior = self._total(Network(), ~needed)
+            prior = self._total(GroundNetwork(), ~needed)
             # Only an observed equation can make certain what has probability 0 beforehand.
             has_equation = any(event.has(sp.Eq) for event, _ in self.evidence.events)
             if prior.order is None or (prior.order > 0 and not has_equation):
@@ -188,7 +188,7 @@ class Examiner:
         verdict = total.facts.holds(failing)
         return failing if verdict is None else sp.S(verdict)
 
-    def _total(self, evidence: Network, event: Boolean) -> Total:
+    def _total(self, evidence: GroundNetwork, event: Boolean) -> Total:
         """The weight of the evidence and the event, with just the nodes that they descend from."""
         events = [*evidence.events, (event, None)]
         wanted = set().union(*(part.free_symbols for part, _ in (*events, *evidence.factors)))
@@ -200,7 +200,7 @@ class Examiner:
         return Total.of(eliminated(replace(evidence, nodes=nodes[::-1], events=events), self.ranges))
 
 
-def _at_rows(needed: Boolean, node: Node) -> Boolean:
+def _at_rows(needed: Boolean, node: DrawNode) -> Boolean:
     """The condition for each row of a plate's data."""
     if isinstance(node.rows, SymbolicRows):
         return all_of(part for part in conjuncts([needed]) if not part.has(*node.data))

@@ -9,16 +9,15 @@ from bisect import bisect_left
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import ExactBayesError, ImpossibleEvidence, InvalidDistribution, Wording
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
-from exactbayes.inference.grounding.ordering import clauses
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.laws import Formula, Jeffreys, nested
-from exactbayes.model.model import Model, Observation, Sample, Seen
+from exactbayes.model.model import Model, Observation, ObservedSample, Seen
 
 
 def impossible(model: Model, observations: tuple[Observation, ...], facts: Facts) -> ExactBayesError:
@@ -39,11 +38,11 @@ def impossible(model: Model, observations: tuple[Observation, ...], facts: Facts
         return InvalidDistribution("the model gives no value any probability", "Check the range of each law.")
     *earlier, culprit = observations[:count]
     what = "this condition has" if culprit.place is None else "this observation has"
-    if isinstance(culprit, Sample):
+    if isinstance(culprit, ObservedSample):
 
         def fails_by(length: int) -> bool:
             columns = tuple(column[: length + 1] for column in culprit.columns)
-            return fails((*earlier, Sample(culprit.symbols, culprit.first, columns)))
+            return fails((*earlier, ObservedSample(culprit.symbols, culprit.first, columns)))
 
         position = bisect_left(range(len(culprit.columns[0]) - 1), True, key=fails_by)
         item = ", ".join(str(column[position]) for column in culprit.columns)

@@ -19,13 +19,13 @@ from exactbayes.errors import Unsupported, Wording, located
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.change_of_variables import absolute_value
 from exactbayes.inference.elimination.integrator import Integrator
-from exactbayes.inference.elimination.law_weights import Densities, observed
+from exactbayes.inference.elimination.law_weights import LawWeigher, observed
 from exactbayes.inference.elimination.weighing import Weighing
-from exactbayes.inference.grounding.supports import assumed, ranges_of
+from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.dependencies import atoms_of, parents_of
 from exactbayes.model.guarded_laws import explicit, filled
 from exactbayes.model.laws import Formula, Jeffreys, Point, Table
-from exactbayes.model.model import Case, Condition, Model, Variable
+from exactbayes.model.model import Case, Condition, Model, Variable, assumed
 from exactbayes.model.sequences import Element
 
 _ADVICE = "Write the prior out, as in " + Wording(
@@ -94,7 +94,7 @@ def _information(
         total = sp.Add(*(weight for _, weight in law.rows))
         information = sp.Add(*((weight / total).diff(theta) ** 2 * total / weight for _, weight in law.rows if weight))
     else:
-        densities = Densities(child.symbols, Integrator(ranges_of(single, facts)).total, tabular=True)
+        densities = LawWeigher(child.symbols, Integrator(ranges_of(single, facts)).total, tabular=True)
         terms = observed(densities.of_cases(cases), child.symbols).terms
         if len(terms) != 1:
             raise Unsupported(f"the law of {child.name} has no single formula to differentiate", _ADVICE)

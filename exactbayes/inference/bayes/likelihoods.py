@@ -13,7 +13,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.diagnosis import impossible
-from exactbayes.inference.bayes.marginals import MarginalReader, names_for
+from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.posterior import Posterior, read_as
 from exactbayes.inference.elimination.tables import product
 from exactbayes.inference.elimination.weights import Weight

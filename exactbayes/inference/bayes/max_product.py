@@ -22,7 +22,7 @@ from exactbayes.inference.elimination.eliminator import FactorGraph
 from exactbayes.inference.elimination.tables import Entry, product
 from exactbayes.inference.results import Result
 from exactbayes.model.answers import Record
-from exactbayes.model.evaluation import Word, symbolic
+from exactbayes.model.evaluation import NativeLabel, symbolic
 
 _ONE = Constant({PLAIN: 1})
 
@@ -86,7 +86,7 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[t
         paths = longer
 
     def rank(path: dict[sp.Symbol, object]) -> list[object]:
-        return [domains[x].index(path[x]) if isinstance(path[x], Word) else path[x] for x in weighed.kept]
+        return [domains[x].index(path[x]) if isinstance(path[x], NativeLabel) else path[x] for x in weighed.kept]
 
     ledger.record(Maximized(tuple(x for x, _ in stages)))
     ordered = sorted(paths, key=rank)

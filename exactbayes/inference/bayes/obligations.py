@@ -13,7 +13,7 @@ from exactbayes.errors import Wording
 from exactbayes.inference.grounding.supports import spans_of
 from exactbayes.model.evaluation import native, symbolic
 from exactbayes.model.family import Requirement
-from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Table, Truncated, Urn
+from exactbayes.model.laws import Formula, Law, Mixture, Named, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.spellings import requirements
 
 
@@ -24,7 +24,7 @@ def of_law(law: Law, own: tuple[sp.Symbol, ...]) -> Iterator[Requirement]:
                 yield Requirement(needed.condition, f"in {law.family.name}, {needed.message}")
         case Table(rows, proportional):
             yield from _shares([weight for _, weight in rows], proportional, "probabilities in this table")
-        case Grid(first, last, step):
+        case UniformGrid(first, last, step):
             yield Requirement(step > 0, "the step of a range must be above 0")
             yield Requirement(last >= first, "a range must not end before it starts")
             if not (first.is_Rational and last.is_Rational) and step == 1:

@@ -24,18 +24,18 @@ from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.cutoffs import MOST_CONDITIONS_ON_ATOMS
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
-from exactbayes.inference.bayes.atoms import MOST_CONDITIONS, with_distinct_atoms
 from exactbayes.inference.bayes.diagnosis import impossible, two_sided
-from exactbayes.inference.bayes.marginals import MarginalReader, names_for
+from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import Weighed, event_trace, grounded, needs, weigh
 from exactbayes.inference.elimination.weighing import Weighing, closed_over
 from exactbayes.inference.elimination.weights import Region, Weight
-from exactbayes.inference.grounding.supports import assumed
+from exactbayes.inference.naming.atoms import with_distinct_atoms
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Record
-from exactbayes.model.model import Model, Observation, Seen
+from exactbayes.model.model import Model, Observation, Seen, assumed
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
 T = TypeVar("T")
@@ -218,7 +218,7 @@ class Posterior:
         ledger = Ledger(self.facts)
         masses = ledger.use(self.masses(*subjects))
         marginal, needed = with_distinct_atoms(masses, ledger.facts)
-        if len(needed) > MOST_CONDITIONS:
+        if len(needed) > MOST_CONDITIONS_ON_ATOMS:
             raise Unsupported(
                 "which of its values are equal depends on the symbols in too many ways", "Give them values."
             )

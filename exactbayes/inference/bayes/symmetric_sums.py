@@ -12,14 +12,14 @@ import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.cutoffs.inference import HIGHEST_DEGREE_BY_SYMMETRY, MOST_TERMS_OF_URN_SUM
+from exactbayes.cutoffs import HIGHEST_DEGREE_BY_SYMMETRY, MOST_TERMS_OF_URN_SUM
 from exactbayes.inference.grounding.grounder import formula_of, is_urn
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
-from exactbayes.inference.grounding.supports import assumed, ranges_of
+from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.dependencies import ancestry, atoms_of, parents_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.indices import next_index
-from exactbayes.model.model import Model, Observation, Variable
+from exactbayes.model.model import Model, Observation, Variable, assumed
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
 _MOST_DRAWS_WRITTEN_OUT = 4

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import nonvanishing
 from exactbayes.inference.elimination.tables import product
@@ -50,7 +51,7 @@ class Total:
 
     def _is_accident(self, part: TotalTerm) -> bool:
         """Whether it needs a continuous symbol to hit one point."""
-        equations = (condition for condition in sp.And.make_args(part.holds) if isinstance(condition, sp.Eq))
+        equations = (condition for condition in clauses(part.holds) if isinstance(condition, sp.Eq))
         return any(not all(map(self.facts.whole, equation.free_symbols)) for equation in equations)
 
     def at(self, order: int | None) -> list[TotalTerm]:

@@ -17,6 +17,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Data, Item, fresh
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
@@ -26,16 +27,15 @@ from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.elimination.integrator import Integrator
-from exactbayes.inference.elimination.law_weights import Densities
-from exactbayes.inference.grounding.ordering import clauses
-from exactbayes.inference.grounding.supports import assumed, outermost, ranges_of
+from exactbayes.inference.elimination.law_weights import LawWeigher
+from exactbayes.inference.grounding.supports import draws_and_items, ranges_of
 from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import Row, compiled, fixed_values, is_plain, native
 from exactbayes.model.family import Requirement
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.indices import next_index
 from exactbayes.model.laws import Formula, nested
-from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable
+from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable, assumed
 from exactbayes.model.sequences import Element
 
 _MOST_COMBINATIONS_TRIED = 20_000
@@ -97,7 +97,7 @@ class _Validator:
 
     def _listed(self, expressions: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Symbol], Iterator[Row]] | None:
         """The expressions over plain symbols, and every combination of those symbols' values, if they are few."""
-        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        parts = {part: fresh() for expression in expressions for part in draws_and_items(expression)}
         plain = [expression.xreplace(parts) for expression in expressions] if parts else list(expressions)
         sources = {symbol: symbol for expression in plain for symbol in expression.free_symbols}
         sources |= {symbol: part for part, symbol in parts.items()}
@@ -237,7 +237,7 @@ class _Validator:
     ) -> Requirement:
         """What it takes for the formula to be normalized. `back` gives the draws that its symbols stand for."""
         rules = Integrator(ranges_of(self.model, facts))
-        total = rules.total(Densities(own, rules.total).of(law), own)
+        total = rules.total(LawWeigher(own, rules.total).of(law), own)
         self.provisos += [proviso for proviso in rules.provisos if proviso.free_symbols <= set(self.model.symbols)]
         if total is None:
             must, found = sp.false, "no finite total"

@@ -17,19 +17,19 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.proving.domains import fails_only_at_points
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.engine import MOST_REGIONS_IN_SUMS, MOST_VALUES_IN_LARGE_TABLE
+from exactbayes.cutoffs import MOST_REGIONS_IN_SUMS, MOST_VALUES_IN_LARGE_TABLE
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.completion import completed
-from exactbayes.inference.bayes.definedness import Examiner, is_in_doubt
-from exactbayes.inference.bayes.marginals import MarginalReader, names_for
+from exactbayes.inference.bayes.definedness import DefinednessCheck, is_in_doubt
+from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.elimination.factors import Builder
 from exactbayes.inference.elimination.weighing import Weighing, eliminated
 from exactbayes.inference.grounding.ground import ground, named
-from exactbayes.inference.grounding.network import Network
-from exactbayes.inference.grounding.supports import Ranges, assumed, ranges_of
+from exactbayes.inference.grounding.network import GroundNetwork
+from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
 from exactbayes.model.answers import Marginal, Record, Trace
 from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
-from exactbayes.model.model import Model, Observation, Seen
+from exactbayes.model.model import Model, Observation, Seen, assumed
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def needs(
     if not is_in_doubt(ranges_of(model, facts), observations, asked):
         return ()
     network, ranges, expressions = grounded(model, observations, facts, asked, with_domains=True)
-    return tuple(Examiner(network, ranges).needs(expressions))
+    return tuple(DefinednessCheck(network, ranges).needs(expressions))
 
 
 def grounded(
@@ -98,7 +98,7 @@ def grounded(
     facts: Facts,
     asked: Sequence[sp.Basic],
     with_domains: bool = False,
-) -> tuple[Network, Ranges, list[sp.Basic]]:
+) -> tuple[GroundNetwork, VariableRanges, list[sp.Basic]]:
     """The network for these observations and expressions, its variables' ranges, and the expressions in its terms."""
     observations = _with_requirements(model, observations)
     ranges = ranges_of(complete(model, observations, asked), facts)
@@ -134,7 +134,7 @@ def _law_of_draw(model: Model, *subjects: sp.Expr) -> Marginal:
     return marginal
 
 
-def _values_of(ranges: Ranges, expression: sp.Expr) -> list[sp.Expr] | None:
+def _values_of(ranges: VariableRanges, expression: sp.Expr) -> list[sp.Expr] | None:
     """All that an expression can be before any data, if that is finitely many plain values."""
     if is_plain(expression):
         return [expression]

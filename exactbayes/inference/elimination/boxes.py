@@ -22,13 +22,15 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.steps import Step
 
 _LEAST_BOX_DEGREE = 8  # a lower power is as quick by the rules
 
 
-def over_box(factors: list[Factor], variables: Sequence[sp.Symbol], ranges: Ranges) -> tuple[Factor, Step] | None:
+def over_box(
+    factors: list[Factor], variables: Sequence[sp.Symbol], ranges: VariableRanges
+) -> tuple[Factor, Step] | None:
     """The product of the factors with the variables integrated out, and that step; None unless it is of this kind."""
     if any(factor.scope for factor in factors) or not any(map(_is_long, factors)):
         return None

@@ -16,16 +16,15 @@ import sympy as sp
 from flint import arb, fmpq
 
 from exactbayes.calculus.algebra.exact import to_rational
-from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, working
-from exactbayes.cutoffs.inference import MOST_TERMS_IN_CONSTANT
-from exactbayes.model.evaluation import native, reduced
+from exactbayes.cutoffs import MOST_TERMS_IN_CONSTANT
+from exactbayes.model.evaluation import native, whole_as_int
 
 Monomial = tuple[int | fmpq, int, sp.Expr]
 """A rational x, a whole r and an expression c, for the number exp(x) √r c."""
 Multiples = dict[Monomial, int | fmpq]
 PLAIN: Monomial = (0, 1, sp.S.One)
-TOO_LONG = "a sum of too many terms to write out"
 
 
 class Constant:
@@ -57,7 +56,7 @@ class Constant:
                 if factor.is_Rational:
                     coefficient *= native(factor)
                 elif base is sp.E and power.is_Rational:
-                    exponent = reduced(exponent + native(power))
+                    exponent = whole_as_int(exponent + native(power))
                 elif base.is_Integer and base.p > 0 and power is sp.S.Half:
                     radicand *= base.p
                 else:
@@ -147,7 +146,7 @@ def _times(first: Monomial, second: Monomial) -> tuple[Monomial, int | fmpq]:
         return second, 1
     shared = gcd(first[1], second[1])
     coefficient, rest = _product(first[2], second[2])
-    return (reduced(first[0] + second[0]), first[1] * second[1] // shared**2, rest), coefficient * shared
+    return (whole_as_int(first[0] + second[0]), first[1] * second[1] // shared**2, rest), coefficient * shared
 
 
 @lru_cache(maxsize=4096)

@@ -17,8 +17,8 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaF
 from exactbayes.inference.elimination.tables import Factor, FiniteDomains, Tabled, rows_of
 from exactbayes.inference.elimination.tabulation import Scope, tabulated
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.supports import Ranges
-from exactbayes.model.evaluation import Word, symbolic
+from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.evaluation import NativeLabel, symbolic
 from exactbayes.model.laws import Table
 
 _MOST_VALUES_UNDEFERRED = 24
@@ -27,11 +27,11 @@ _MOST_VALUES_UNDEFERRED = 24
 def has_many_values(scope: Scope, domains: FiniteDomains) -> bool:
     listed = [domains[symbol] for symbol in scope]
     return any(len(values) > _MOST_VALUES_UNDEFERRED for values in listed) and not any(
-        Word in map(type, v) for v in listed
+        NativeLabel in map(type, v) for v in listed
     )
 
 
-def tabled(x: sp.Symbol, domains: FiniteDomains, values: Sequence[sp.Expr], ranges: Ranges) -> sp.Expr:
+def tabled(x: sp.Symbol, domains: FiniteDomains, values: Sequence[sp.Expr], ranges: VariableRanges) -> sp.Expr:
     """A symbol for the function of `x` that has these rational values."""
     if len(set(values)) == 1:
         return values[0]

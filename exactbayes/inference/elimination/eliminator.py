@@ -21,13 +21,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.special_functions import GammaFn
-from exactbayes.cutoffs.engine import MOST_ORDERS_TRIED, MOST_REORDERED_INTEGRALS
+from exactbayes.cutoffs import MOST_ORDERS_TRIED, MOST_REORDERED_INTEGRALS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.boxes import over_box
 from exactbayes.inference.elimination.deferral import caught_up, is_deferred, is_elementary
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.records import Removal
-from exactbayes.inference.elimination.table_cache import memory_of
+from exactbayes.inference.elimination.table_cache import table_cache_of
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.model.evaluation import Row
@@ -43,7 +43,7 @@ MOST_RECORDED_CELLS = 50_000
 
 
 @dataclass(frozen=True)
-class Progress:
+class EliminationState:
     """What an elimination has gathered so far."""
 
     provisos: tuple[Boolean, ...] = ()
@@ -55,7 +55,7 @@ class Progress:
     """Those of a factor in which its signs may have cancelled."""
     may_hide_divergence: bool = False
 
-    def after(self, removals: Iterable[Removal]) -> Progress:
+    def after(self, removals: Iterable[Removal]) -> EliminationState:
         return replace(self, removals=(*self.removals, *removals))
 
 
@@ -65,7 +65,7 @@ class Move(NamedTuple):
     variable: sp.Symbol
     result: Factor
     steps: tuple[Step, ...]
-    progress: Progress
+    progress: EliminationState
 
 
 class FactorGraph:
@@ -110,8 +110,8 @@ class Eliminator:
         self.recorded_cells = 0
 
     def run(
-        self, factors: Iterable[Factor], variables: set[sp.Symbol], progress: Progress
-    ) -> tuple[list[Factor], Progress]:
+        self, factors: Iterable[Factor], variables: set[sp.Symbol], progress: EliminationState
+    ) -> tuple[list[Factor], EliminationState]:
         graph = FactorGraph(factors)
         remaining = set(variables)
         analytic = remaining - self.sizes.keys()
@@ -156,8 +156,8 @@ class Eliminator:
         return Removal((x,), neighbours, joined, tuple(results), steps)
 
     def _all_at_once(
-        self, graph: FactorGraph, group: set[sp.Symbol], ranked: list[sp.Symbol], progress: Progress
-    ) -> tuple[list[Factor], Progress] | None:
+        self, graph: FactorGraph, group: set[sp.Symbol], ranked: list[sp.Symbol], progress: EliminationState
+    ) -> tuple[list[Factor], EliminationState] | None:
         """All the factors once a small group of linked variables has gone."""
         # In a hierarchy, children first is the only order that has a chance.
         if (
@@ -180,7 +180,7 @@ class Eliminator:
         done, progress = self._best(list(held), ranked, group, progress)
         return [*others, *done], progress
 
-    def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: Progress) -> tuple[int, ...]:
+    def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: EliminationState) -> tuple[int, ...]:
         """Of removing `x` now: the size of the product first, and then what breaks ties."""
         holding = graph.holding[x]
         scope = {symbol for factor in holding for symbol in factor.scope}
@@ -218,9 +218,9 @@ class Eliminator:
             factor = product([caught_up(old, self.domains) for old in graph.holding[x]]).without(x)
             return [factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)]
 
-        return memory_of(self.rules.ranges).recall((x, frozenset(graph.holding[x])), summed)[0]
+        return table_cache_of(self.rules.ranges).recall((x, frozenset(graph.holding[x])), summed)[0]
 
-    def _moves(self, graph: FactorGraph, ranked: list[sp.Symbol], progress: Progress) -> Iterator[Move]:
+    def _moves(self, graph: FactorGraph, ranked: list[sp.Symbol], progress: EliminationState) -> Iterator[Move]:
         """Each way to remove one variable: in closed form if any can be, else as an integral left standing."""
         obstacle = None
         # Changing a parent into such a definition would lose the values at which it has none.
@@ -257,10 +257,10 @@ class Eliminator:
         return caught_up(joint, self.domains).mapped(partial(rules.without, x=x)), rules
 
     def _best(
-        self, factors: list[Factor], ranked: list[sp.Symbol], group: set[sp.Symbol], progress: Progress
-    ) -> tuple[list[Factor], Progress]:
+        self, factors: list[Factor], ranked: list[sp.Symbol], group: set[sp.Symbol], progress: EliminationState
+    ) -> tuple[list[Factor], EliminationState]:
         """The first order that closes every integral, or else the one that leaves the fewest."""
-        best: tuple[list[Factor], Progress] | None = None
+        best: tuple[list[Factor], EliminationState] | None = None
         obstacle = None
         for x, factor, steps, further in self._moves(FactorGraph(factors), ranked, progress):
             graph = FactorGraph(factors)
@@ -280,7 +280,7 @@ class Eliminator:
         return best
 
 
-def _hardness(result: tuple[list[Factor], Progress]) -> tuple[int, int]:
+def _hardness(result: tuple[list[Factor], EliminationState]) -> tuple[int, int]:
     """Digits are easier to prove where the integrals left standing hold no special function."""
     entries = (entry for factor in result[0] if not factor.numeric for entry in factor.entries.values())
     standing = {part for entry in entries for _, value in Weight.of(entry).terms for part in value.atoms(sp.Integral)}
@@ -301,7 +301,9 @@ def _constant_apart(factor: Factor) -> list[Factor]:
     return [Factor((), {(): number}, factor.denominator), Factor.of((), {(): Weight.of(rest, region=region)})]
 
 
-def _followed(progress: Progress, x: sp.Symbol, graph: FactorGraph, by_definition: bool, analytic: bool) -> Progress:
+def _followed(
+    progress: EliminationState, x: sp.Symbol, graph: FactorGraph, by_definition: bool, analytic: bool
+) -> EliminationState:
     """The progress once `x` is removed, by the factors that are joined: the result may be 0, and hold nothing."""
     if x not in progress.signed and x not in progress.averaged:
         return progress

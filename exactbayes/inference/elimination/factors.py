@@ -15,17 +15,18 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import located
 from exactbayes.inference.elimination.deferral import has_many_values
 from exactbayes.inference.elimination.integrator import Integrator
-from exactbayes.inference.elimination.law_weights import Densities, needs_normalizer, observed
+from exactbayes.inference.elimination.law_weights import LawWeigher, needs_normalizer, observed
 from exactbayes.inference.elimination.narrowing import Narrower
-from exactbayes.inference.elimination.observed import Observed, settings
-from exactbayes.inference.elimination.records import Source
-from exactbayes.inference.elimination.table_cache import memory_of
+from exactbayes.inference.elimination.observed import ObservedNode, settings
+from exactbayes.inference.elimination.records import FactorSource
+from exactbayes.inference.elimination.table_cache import table_cache_of
 from exactbayes.inference.elimination.tables import Factor, finite_among, rows_of
 from exactbayes.inference.elimination.tabulation import (
     NotFinite,
@@ -36,10 +37,10 @@ from exactbayes.inference.elimination.tabulation import (
     tabulated,
 )
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
-from exactbayes.inference.grounding.network import Network, Node, Template, node_of
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, node_of
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain
-from exactbayes.model.guarded_laws import Cases, changed, expressions, filled, symbols_in
+from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions, filled, symbols_in
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Observation
 
@@ -64,7 +65,7 @@ class Built:
 
 
 @lru_cache(maxsize=16)
-def _built(ranges: Ranges) -> dict[object, Built]:
+def _built(ranges: VariableRanges) -> dict[object, Built]:
     return {}
 
 
@@ -76,18 +77,18 @@ def _symbol_for(value: sp.Expr) -> sp.Symbol:
 class Builder:
     """With `most_values`, no law that has more values than that is listed."""
 
-    def __init__(self, network: Network, ranges: Ranges, most_values: int | None = None) -> None:
+    def __init__(self, network: GroundNetwork, ranges: VariableRanges, most_values: int | None = None) -> None:
         self.most_values = most_values
         self.ranges = ranges
         self.integrator = Integrator(ranges)
         self.domains: dict[sp.Symbol, Row] = {}
         self.analytic: list[sp.Symbol] = []
         self.definitions: set[sp.Symbol] = set()
-        self.sources: list[Source] = []
+        self.sources: list[FactorSource] = []
         self._added: set[Factor] = set()
         self.narrower = Narrower(self.domains, self._define)
         observed_events = zip_longest(network.events, network.observed_events)
-        events = [(part, place, seen) for (event, place), seen in observed_events for part in sp.And.make_args(event)]
+        events = [(part, place, seen) for (event, place), seen in observed_events for part in clauses(event)]
         self.has_equations = any(isinstance(event, sp.Eq) for event, _, _ in events)
         self.filters: defaultdict[sp.Symbol, list[Boolean]] = defaultdict(list)
         for event, _, _ in events:
@@ -103,14 +104,14 @@ class Builder:
             with located(place):
                 self._add(value, self._recalled(value, lambda formula: self._tabulated(Weight.of(formula))), seen)
 
-    def _add(self, origin: Node | sp.Basic, factors: Iterable[Factor], seen: Observation | None = None) -> None:
+    def _add(self, origin: DrawNode | sp.Basic, factors: Iterable[Factor], seen: Observation | None = None) -> None:
         # Equal draws share one table, and each counts. Factors are told apart by identity, so a repeat is a copy.
         distinct = tuple(factor.renamed(factor.scope) if factor in self._added else factor for factor in factors)
         self._added.update(distinct)
-        if isinstance(origin, Node):
-            self.sources.append(Source(origin, distinct, origin.observations))
+        if isinstance(origin, DrawNode):
+            self.sources.append(FactorSource(origin, distinct, origin.observations))
         else:
-            self.sources.append(Source(origin, distinct, (seen,) if seen else ()))
+            self.sources.append(FactorSource(origin, distinct, (seen,) if seen else ()))
 
     def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
         """The variables that a factor holds once it is narrowed."""
@@ -122,7 +123,7 @@ class Builder:
         self.add_node(node_of(own, Point(value)))
         return own[0]
 
-    def add_node(self, node: Node) -> None:
+    def add_node(self, node: DrawNode) -> None:
         parents = [symbol for symbol in node.mentions if symbol in self.domains]
         if self.narrower.is_wide(parents) and not self.narrower.is_dense(parents, expressions(node.cases)):
             node = self._narrowed(node)
@@ -151,18 +152,18 @@ class Builder:
         self._add(node, built.over(symbols))
         return None
 
-    def _factors(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
+    def _factors(self, node: DrawNode) -> tuple[list[Factor], tuple[Row, ...]]:
         is_listed = node.is_single and all(is_constant_table(law) for _, law in node.template.cases)
         if node.unknowns or (is_listed and all(map(is_plain, node.with_data()[1].values()))):
             return self._finite(node)
-        return self._tabulated_by(*Observed(node, self.domains, self.integrator).weights()), ()
+        return self._tabulated_by(*ObservedNode(node, self.domains, self.integrator).weights()), ()
 
     def _may_defer(self, symbols: Collection[sp.Symbol]) -> bool:
         return not self.integrator.variables.isdisjoint(symbols) and has_many_values(
             finite_among(symbols, self.domains), self.domains
         )
 
-    def _narrowed(self, node: Node) -> Node:
+    def _narrowed(self, node: DrawNode) -> DrawNode:
         narrower = self.narrower
         is_definition = len(node.cases) == 1 and isinstance(node.cases[0][1], Point)
 
@@ -170,9 +171,9 @@ class Builder:
             expression = narrower.narrowed(expression)
             return expression if is_definition or isinstance(expression, Boolean) else narrower.named(expression)
 
-        return replace(node, template=Template(node.own, changed(node.cases, narrow), node.template.place), names={})
+        return replace(node, template=LawTemplate(node.own, changed(node.cases, narrow), node.template.place), names={})
 
-    def _finite(self, node: Node) -> tuple[list[Factor], tuple[Row, ...]]:
+    def _finite(self, node: DrawNode) -> tuple[list[Factor], tuple[Row, ...]]:
         cases, seen = node.with_data()
         if not all(map(is_plain, seen.values())):
             raise NotFinite
@@ -202,11 +203,11 @@ class Builder:
         return [factor], tuple(domains)
 
     def _cells(
-        self, cases: Cases, own: Scope, parents: Scope, most: int, passes: Function | None
+        self, cases: GuardedLaws, own: Scope, parents: Scope, most: int, passes: Function | None
     ) -> Iterator[tuple[Factor, list[Row]]]:
         """For each case, its table, and the rows of parents and values that were tried."""
         listed = [None if is_constant_table(law) else candidates(law, own, parents, most) for _, law in cases]
-        densities = Densities(own, self.integrator.total, tabular=True)
+        densities = LawWeigher(own, self.integrator.total, tabular=True)
         budget = limits.current().cells
         for (condition, law), values in zip(cases, listed, strict=True):
             decided = is_native(condition, parents)
@@ -242,9 +243,9 @@ class Builder:
         domains = {symbol: self.domains[symbol] for symbol in scope}
         return rows_of(scope, domains | {x: (value,) if value in domains[x] else () for x, value in fixed.items()})
 
-    def _add_analytic(self, node: Node) -> None:
+    def _add_analytic(self, node: DrawNode) -> None:
         cases, seen = node.with_data()
-        densities = Densities(node.own, self.integrator.total, pointwise=bool(seen) or self.has_equations)
+        densities = LawWeigher(node.own, self.integrator.total, pointwise=bool(seen) or self.has_equations)
         switches = finite_among(symbols_in(needs_normalizer(cases)), self.domains)
         weights = {
             row: observed(densities.of_cases(filled(cases, substitution)), tuple(seen)).substituted(seen)
@@ -303,7 +304,7 @@ class Builder:
         """The factors of an event or a formula, which the last question may have made."""
         expression = self.narrower.narrowed(expression)
         kinds = ((s, self.domains.get(s), s in self.integrator.continuous) for s in expression.free_symbols)
-        return memory_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
+        return table_cache_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
 
     def _of_event(self, event: Boolean) -> list[Factor]:
         continuous = self.integrator.continuous

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.weights import Region
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.steps import Step
 
 
@@ -20,7 +20,7 @@ class Stuck(Unsupported):
 
 @dataclass
 class IntegrationState:
-    ranges: Ranges
+    ranges: VariableRanges
     continuous: set[sp.Symbol] = field(default_factory=set)
     """The variables that may have a density."""
     variables: set[sp.Symbol] = field(default_factory=set)

@@ -22,7 +22,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.integration.task import unevaluated
-from exactbayes.cutoffs.inference import MOST_NESTED_FLOORS, MOST_NESTED_REMAINDERS, MOST_TERMS_ADDED_AT_ONCE
+from exactbayes.cutoffs import MOST_NESTED_FLOORS, MOST_NESTED_REMAINDERS, MOST_TERMS_ADDED_AT_ONCE
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination import kinks
 from exactbayes.inference.elimination.change_of_variables import by_equation, equation_in

@@ -14,7 +14,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Lookup, Whole,
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.regions import branches, periods, residues
-from exactbayes.cutoffs.inference import LONGEST_REMAINDER_PERIOD
+from exactbayes.cutoffs import LONGEST_REMAINDER_PERIOD
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
 from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, settled_term, substituted_term
 

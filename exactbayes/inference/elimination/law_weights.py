@@ -19,9 +19,9 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import InvalidDistribution, Unsupported, Wording
 from exactbayes.inference.elimination.weights import Region, Weight, settled_term
 from exactbayes.inference.grounding.supports import spans_of
-from exactbayes.model.evaluation import Mass, is_plain
-from exactbayes.model.guarded_laws import Cases
-from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated, nested
+from exactbayes.model.evaluation import TableMass, is_plain
+from exactbayes.model.guarded_laws import GuardedLaws
+from exactbayes.model.laws import Formula, Law, Mixture, Named, Point, Table, Truncated, UniformGrid, nested
 
 Own = tuple[sp.Symbol, ...]
 Normalizer = Callable[[Weight, Own], sp.Expr | None]
@@ -29,7 +29,7 @@ Normalizer = Callable[[Weight, Own], sp.Expr | None]
 
 
 @dataclass
-class Densities:
+class LawWeigher:
     """With `tabular`, the variables are about to take plain values, so a table is one look-up instead of many pins.
 
     With `pointwise`, an observation may fix them, so the density at an end of its range matters.
@@ -40,7 +40,7 @@ class Densities:
     tabular: bool = False
     pointwise: bool = False
 
-    def of_cases(self, cases: Cases) -> Weight:
+    def of_cases(self, cases: GuardedLaws) -> Weight:
         return Weight.sum(self.of(law) * (1 if holds is sp.true else Weight.of(1, holds)) for holds, law in cases)
 
     def of(self, law: Law) -> Weight:
@@ -50,7 +50,7 @@ class Densities:
                 return self._pinned((value,), sp.S.One)
             case Table(rows, proportional):
                 return self._table(rows, sp.Add(*(weight for _, weight in rows)) if proportional else sp.S.One)
-            case Grid():
+            case UniformGrid():
                 return self._grid(law)
             case Named(family, arguments):
                 spans = spans_of(law, own)
@@ -73,7 +73,7 @@ class Densities:
                 cut = Weight.of(1, *span.conditions(own[0]))
                 if isinstance(inner, Formula):
                     inner = Formula(inner.density, inner.spans)
-                return self._normalized(Densities(own, self.total, pointwise=self.pointwise).of(inner) * cut, law)
+                return self._normalized(LawWeigher(own, self.total, pointwise=self.pointwise).of(inner) * cut, law)
         raise Unsupported(
             "an urn or a Jeffreys prior cannot be mixed or truncated",
             Wording("Give it a line of its own.", "Use it by itself."),
@@ -89,10 +89,10 @@ class Densities:
         for key, weight in rows:
             weights[key] = weights[key] + weight if key in weights else weight
         keys = sp.Tuple(*(sp.Tuple(*key, sympify=False) for key in weights), sympify=False)
-        mass = Mass(sp.Tuple(*self.own), keys, sp.Tuple(*weights.values(), sympify=False))
+        mass = TableMass(sp.Tuple(*self.own), keys, sp.Tuple(*weights.values(), sympify=False))
         return Weight.of(mass if total is sp.S.One else mass / total, region=Region(counted=frozenset(self.own)))
 
-    def _grid(self, grid: Grid) -> Weight:
+    def _grid(self, grid: UniformGrid) -> Weight:
         [x] = self.own
         steps = (grid.last - grid.first) / grid.step
         if grid.step == 1 and not (grid.first.is_Rational and not grid.first.is_Integer):
@@ -142,7 +142,7 @@ def as_normalizer(total: Weight, facts: Facts) -> sp.Expr | None:
     return tidy(sp.Add(*(value * indicator(condition) for condition, value in terms)), facts)
 
 
-def needs_normalizer(cases: Cases) -> Cases:
+def needs_normalizer(cases: GuardedLaws) -> GuardedLaws:
     """The cases whose normalizer is found for one value of their finite parents at a time."""
     return tuple(
         (holds, law)

@@ -18,13 +18,13 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.elimination import plates
 from exactbayes.inference.elimination.deferral import has_many_values, tabled
 from exactbayes.inference.elimination.integrator import Integrator
-from exactbayes.inference.elimination.law_weights import Densities, needs_normalizer, observed
+from exactbayes.inference.elimination.law_weights import LawWeigher, needs_normalizer, observed
 from exactbayes.inference.elimination.tables import FiniteDomains, finite_among, rows_of
 from exactbayes.inference.elimination.tabulation import Scope
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.network import Node, SymbolicRows
+from exactbayes.inference.grounding.network import DrawNode, SymbolicRows
 from exactbayes.model.evaluation import UNDEFINED, Row, compiled, is_native, symbolic
-from exactbayes.model.guarded_laws import Cases, expressions, filled, symbols_in
+from exactbayes.model.guarded_laws import GuardedLaws, expressions, filled, symbols_in
 
 _MOST_DEFERRED_GROUPS = 8
 
@@ -35,8 +35,8 @@ def settings(symbols: Scope, domains: FiniteDomains) -> Iterator[tuple[Row, dict
             yield row, dict(zip(symbols, map(symbolic, row), strict=True))
 
 
-class Observed:
-    def __init__(self, node: Node, domains: FiniteDomains, rules: Integrator) -> None:
+class ObservedNode:
+    def __init__(self, node: DrawNode, domains: FiniteDomains, rules: Integrator) -> None:
         self.node = node
         self.domains = domains
         self.ranges = rules.ranges
@@ -47,9 +47,9 @@ class Observed:
         self.switches = finite_among(choosing, domains)
         self.unknowns = frozenset(filter(self.ranges.is_random, node.mentions))
         self.facts = self.ranges.facts if node.is_single else self.ranges.around((*node.mentions, *node.data))
-        self.densities = Densities(node.own, rules.total, tabular=self.numbers is not None, pointwise=True)
-        self._weights: dict[Cases, Weight] = {}
-        self._chosen: dict[Row, Cases] = {}
+        self.densities = LawWeigher(node.own, rules.total, tabular=self.numbers is not None, pointwise=True)
+        self._weights: dict[GuardedLaws, Weight] = {}
+        self._chosen: dict[Row, GuardedLaws] = {}
 
     def weights(self) -> tuple[Scope, dict[Row, Weight]]:
         """The switches, and the weight for each row of their values."""
@@ -92,12 +92,12 @@ class Observed:
             parts, plates.RowStatistics(self.node.data, self.numbers), define, self.unknowns, self.facts
         )
 
-    def _of_one_draw(self, cases: Cases) -> Weight:
+    def _of_one_draw(self, cases: GuardedLaws) -> Weight:
         if cases not in self._weights:
             self._weights[cases] = observed(self.densities.of_cases(cases), self.node.own)
         return self._weights[cases]
 
-    def _cases_for(self, choices: Row) -> Cases:
+    def _cases_for(self, choices: Row) -> GuardedLaws:
         if choices not in self._chosen:
             self._chosen[choices] = filled(self.cases, dict(zip(self.selectors, map(symbolic, choices), strict=True)))
         return self._chosen[choices]

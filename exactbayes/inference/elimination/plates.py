@@ -27,8 +27,8 @@ from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
 from exactbayes.inference.grounding.network import Rows, SymbolicRows
 from exactbayes.inference.grounding.statistics import Statistics, expanded
-from exactbayes.inference.grounding.supports import Ranges
-from exactbayes.model.evaluation import UNDEFINED, Inexact, Row, Word, balanced, compiled, native, symbolic
+from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.evaluation import UNDEFINED, Inexact, NativeLabel, Row, balanced, compiled, native, symbolic
 from exactbayes.model.sequences import Summary
 
 Slots = tuple[sp.Symbol, ...]
@@ -123,7 +123,7 @@ class RowStatistics:
 def _partition(values: Iterable[tuple[Any, int]]) -> tuple[list[tuple[Any, int]], list[tuple[sp.Expr, int]]]:
     numbers, others = [], []
     for value, count in values:
-        if isinstance(value, sp.Basic | Word):
+        if isinstance(value, sp.Basic | NativeLabel):
             others.append((symbolic(value), count))
         else:
             numbers.append((value, count))
@@ -234,7 +234,12 @@ def _as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Callable[[sp.Ex
 
 
 def of_symbols(
-    weight: Weight, data: Slots, rows: SymbolicRows, unknowns: frozenset[sp.Symbol], ranges: Ranges, facts: Facts
+    weight: Weight,
+    data: Slots,
+    rows: SymbolicRows,
+    unknowns: frozenset[sp.Symbol],
+    ranges: VariableRanges,
+    facts: Facts,
 ) -> Weight:
     """The product of the weight over symbolic rows, which are taken to lie where the model allows."""
     if not weight:

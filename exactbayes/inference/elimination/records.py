@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import sympy as sp
 
 from exactbayes.inference.elimination.tables import Factor
-from exactbayes.inference.grounding.network import Node
+from exactbayes.inference.grounding.network import DrawNode
 from exactbayes.model.model import Observation
 from exactbayes.steps import Step
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class FactorSource:
     """The factors that one part of a network gave: a node's law, an event that was observed, or a formula."""
 
-    origin: Node | sp.Basic
+    origin: DrawNode | sp.Basic
     factors: tuple[Factor, ...]
     observations: tuple[Observation, ...]
     """Those that it came from, where that is known."""
@@ -24,12 +24,12 @@ class Source:
     @property
     def is_law(self) -> bool:
         """Whether it is the law of variables that were not observed, and so has total 1."""
-        return isinstance(self.origin, Node) and self.origin.unknowns == self.origin.own
+        return isinstance(self.origin, DrawNode) and self.origin.unknowns == self.origin.own
 
     @property
     def unknowns(self) -> tuple[sp.Symbol, ...]:
         """The variables to which it gives a law."""
-        return self.origin.unknowns if isinstance(self.origin, Node) else ()
+        return self.origin.unknowns if isinstance(self.origin, DrawNode) else ()
 
     @property
     def symbols(self) -> set[sp.Symbol]:

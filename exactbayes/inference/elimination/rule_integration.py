@@ -31,10 +31,10 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.calculus.solving.regions import Cell, cells, joint_cells, slices
 from exactbayes.calculus.solving.substitution import for_every_value, solutions
-from exactbayes.cutoffs.inference import MOST_TERMS_ADDED_AT_ONCE
+from exactbayes.cutoffs import MOST_TERMS_ADDED_AT_ONCE
 from exactbayes.inference.elimination.integration_state import IntegrationState, Stuck, described
 from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, settled_term, substituted_term
-from exactbayes.model.evaluation import Word, balanced, compiled, is_native
+from exactbayes.model.evaluation import NativeLabel, balanced, compiled, is_native
 from exactbayes.steps import Step
 
 ADDING_THE_TERMS = "adding the terms"
@@ -230,7 +230,7 @@ def _added_up(value: sp.Expr, x: sp.Symbol, span: Span, most_terms: int) -> sp.E
         return None
     evaluate = compiled(term, [x])
     terms = [evaluate((k,)) for k in range(span.low, span.high + 1)]
-    if any(isinstance(part, sp.Basic | Word) for part in terms):
+    if any(isinstance(part, sp.Basic | NativeLabel) for part in terms):
         return None
     return constant * to_rational(balanced([0, *terms], operator.add))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 
 from exactbayes.inference.elimination.tables import Factor
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.supports import VariableRanges
 
 _MOST_CACHED_CELLS = 500_000
 
@@ -30,5 +30,5 @@ class TableCache:
 
 
 @lru_cache(maxsize=4)
-def memory_of(ranges: Ranges) -> TableCache:
+def table_cache_of(ranges: VariableRanges) -> TableCache:
     return TableCache()

@@ -30,10 +30,10 @@ from exactbayes.model.evaluation import (
     is_native,
     is_plain,
     native,
-    reduced,
     symbolic,
+    whole_as_int,
 )
-from exactbayes.model.laws import Formula, Grid, Law, Mixture, Named, Point, Table, Truncated
+from exactbayes.model.laws import Formula, Law, Mixture, Named, Point, Table, Truncated, UniformGrid
 
 Scope = tuple[sp.Symbol, ...]
 Candidates = Callable[[Row], Iterable[Row]]
@@ -56,7 +56,7 @@ def tabulated(weight: Weight, scope: Scope, rows: list[Row]) -> Factor:
     return Factor.of(scope, dict(zip(rows, map(_evaluator(weight, scope), rows), strict=True)))
 
 
-def _tests(conditions: Iterable[sp.Basic], deltas: Iterable[sp.Expr]) -> list[sp.Basic]:
+def _tests(conditions: Iterable[sp.Basic], deltas: Iterable[sp.Expr]) -> tuple[sp.Basic, ...]:
     return in_fixed_order((*conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in deltas)))
 
 
@@ -188,7 +188,7 @@ def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
         case Table(rows):
             keys = [[exactly(part) for part in key] for key, _ in rows]
             return lambda row: [tuple(part(row) for part in key) for key in keys]
-        case Grid():
+        case UniformGrid():
             first, last, step = exactly(law.first), exactly(law.last), exactly(law.step)
             return lambda row: _grid(first(row), last(row), step(row))
         case Mixture(parts):
@@ -218,7 +218,7 @@ def _grid(first: int | fmpq, last: int | fmpq, step: int | fmpq) -> list[Row]:
         raise NotFinite
     if type(first) is type(step) is int:
         return list(zip(range(first, first + count * step, step)))
-    return [(reduced(first + k * step),) for k in range(count)]
+    return [(whole_as_int(first + k * step),) for k in range(count)]
 
 
 def _lattice(parents: Row, ends: Sequence[tuple[Function, Function]], most: int) -> list[Row]:

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.cutoffs.engine import MOST_SUMS_BY_RULE
+from exactbayes.cutoffs import MOST_SUMS_BY_RULE
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.deferral import caught_up
-from exactbayes.inference.elimination.eliminator import Eliminator, Progress
+from exactbayes.inference.elimination.eliminator import EliminationState, Eliminator
 from exactbayes.inference.elimination.factors import Builder
 from exactbayes.inference.elimination.integrator import Integrator
-from exactbayes.inference.elimination.records import Removal, Source
+from exactbayes.inference.elimination.records import FactorSource, Removal
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.network import Network
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.network import GroundNetwork
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import Row
 
 
@@ -35,8 +35,8 @@ class Weighing:
     """It holds a draw from an urn that may be empty by then."""
     is_closed: bool
     """No integral or sum was left standing."""
-    sources: tuple[Source, ...]
-    averaged: Source | None
+    sources: tuple[FactorSource, ...]
+    averaged: FactorSource | None
     """That of the factor whose mean is wanted."""
     removals: tuple[Removal, ...]
     meanings: dict[sp.Symbol, sp.Expr]
@@ -48,8 +48,8 @@ class Weighing:
 
 
 def eliminated(
-    network: Network,
-    ranges: Ranges,
+    network: GroundNetwork,
+    ranges: VariableRanges,
     kept: Sequence[sp.Symbol] = (),
     factor: sp.Expr = sp.S.One,
     most_values: int | None = None,
@@ -59,7 +59,7 @@ def eliminated(
     if most_values and not 0 < len(built.analytic) <= MOST_SUMS_BY_RULE:
         raise Unsupported("there are no sums for rules to do, or too many")
     eliminator = Eliminator(built.domains, built.analytic, built.definitions, built.integrator)
-    start = Progress(tuple(built.integrator.provisos), signed=frozenset(built.parts_of(factor)))
+    start = EliminationState(tuple(built.integrator.provisos), signed=frozenset(built.parts_of(factor)))
     factors = [one for source in built.sources for one in source.factors]
     factors, end = eliminator.run(factors, {*built.domains, *built.analytic} - set(kept), start)
     return Weighing(

@@ -20,8 +20,8 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, power
-from exactbayes.calculus.algebra.nodes import Label, Node, Whole
-from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.calculus.algebra.nodes import InertNode, Label, Whole
+from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.proving.domains import put_in
 from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.proving.relations import relation, replaced
@@ -70,7 +70,7 @@ class Region(NamedTuple):
         return [*self.conditions, *self.deltas, *(part for pin in self.pins for part in pin), *self.counted]
 
     @property
-    def relations(self) -> list[Boolean]:
+    def relations(self) -> tuple[Boolean, ...]:
         """The conditions that can serve as facts, in a fixed order."""
         return in_fixed_order(condition for condition in self.conditions if isinstance(condition, Relational | Whole))
 
@@ -79,7 +79,7 @@ class Region(NamedTuple):
 
 
 EVERYWHERE = Region()
-_NOT_NUMBERS = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.Integral, sp.Sum, Node, Label)
+_NOT_NUMBERS = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.Integral, sp.Sum, InertNode, Label)
 WeightTerm = tuple[Region, sp.Expr]
 
 
@@ -208,7 +208,7 @@ def settled_term(region: Region, value: sp.Expr) -> WeightTerm | None:
         value = sp.Mul(*(factor for factor in factors if factor not in certain))
     if region is EVERYWHERE:
         return region, value
-    conditions = {part for condition in region.conditions for part in sp.And.make_args(condition)} - {sp.true}
+    conditions = {part for condition in region.conditions for part in clauses(condition)} - {sp.true}
     decided = {delta for delta in region.deltas if delta.is_Rational or (delta.has(Label) and not delta.free_symbols)}
     if sp.false in conditions or decided - {sp.S.Zero}:
         return None

@@ -15,7 +15,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.events import MOST_PROBED_SYMBOLIC_VALUES, MOST_PROBED_VALUES
+from exactbayes.cutoffs import MOST_PROBED_SYMBOLIC_VALUES, MOST_PROBED_VALUES
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.chance_systems import Constraint, Sense, compared
 from exactbayes.inference.events.convex_pieces import ConvexPiece, rational_sum

@@ -19,11 +19,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Undefined, Unsupported, located
-from exactbayes.inference.events.constraints import Given, Possible, Statement, Statements, linear_terms
+from exactbayes.inference.events.event_statements import GivenProbability, Possible, Statement, Statements, linear_terms
 from exactbayes.inference.events.probability_polynomials import public
 from exactbayes.inference.events.worlds import Worlds, cut
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Condition, Structure, Tie
+from exactbayes.model.model import Condition, EventTie, Structure
 from exactbayes.model.questions import Query
 
 
@@ -191,7 +191,7 @@ def compared(formula: sp.Expr, sense: Sense) -> Constraint:
 
 def constraints_of(item: Statement, worlds: Worlds) -> list[Constraint]:
     match item:
-        case Given(event, cell, value):
+        case GivenProbability(event, cell, value):
             whole = worlds.mask(cell)
             part = worlds.chance(worlds.mask(event) & whole)
             total = worlds.chance(whole)
@@ -201,13 +201,13 @@ def constraints_of(item: Statement, worlds: Worlds) -> list[Constraint]:
         case Condition(holds):
             translator = Translator(worlds, worlds.everything)
             return translator.relation(holds) + translator.needs
-        case Structure(Tie.INDEPENDENT):
+        case Structure(EventTie.INDEPENDENT):
             return list(_products(item, worlds))
     once = twice = 0
     for mask in map(worlds.mask, item.events):
         once, twice = once | mask, twice | once & mask
     barred = twice
-    if item.tie is Tie.PARTITION:
+    if item.tie is EventTie.PARTITION:
         barred |= worlds.everything ^ once
     return [Constraint(worlds.chance(barred), Sense.ZERO)]
 

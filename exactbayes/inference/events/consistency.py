@@ -16,14 +16,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.prover import SIGNS, conjuncts
 from exactbayes.calculus.proving.relations import relation
-from exactbayes.cutoffs.events import MOST_CLASHES_TRIED, MOST_LINES_FOR_SMALLEST_CLASH
+from exactbayes.cutoffs import MOST_CLASHES_TRIED, MOST_LINES_FOR_SMALLEST_CLASH
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported, Wording
-from exactbayes.inference.events.constraints import Statements, facts_of, out_of_range, stated
+from exactbayes.inference.events.event_statements import Statements, out_of_range, stated
 from exactbayes.inference.events.peeling import peeled
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Condition, Model, Structure
+from exactbayes.model.model import Condition, Model, Structure, assumed
 
 StatedLine = Condition | Structure
 
@@ -71,7 +72,7 @@ def allowed(model: Model, symbol: sp.Symbol) -> Boolean:
     tied = core.around({symbol})
     if tied.items:
         needed.append(sp.Or(*(sp.And(*piece.provisos) for piece in split(ChanceSystem.of(tied)))))
-    facts = facts_of(model)
+    facts = assumed(model)
     return sp.And(*(part for part in conjuncts(needed) if part.free_symbols == {symbol} and not facts.holds(part)))
 
 
@@ -81,11 +82,11 @@ def _is_conditional(line: StatedLine) -> bool:
 
 
 def _check_ranges(model: Model) -> None:
-    facts = facts_of(model)
+    facts = assumed(model)
     for line in model.statements:
         if not isinstance(line, Condition):
             continue
-        for query, value in filter(None, map(stated, sp.And.make_args(line.holds))):
+        for query, value in filter(None, map(stated, clauses(line.holds))):
             if out_of_range(query, value, facts):
                 typed = dict(model.spellings).get(value, value)
                 if query.ask is Ask.ODDS:

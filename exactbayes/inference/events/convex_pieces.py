@@ -15,10 +15,10 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.events import MOST_OPEN_INDEPENDENT_EVENTS, MOST_PROJECTED_ATOMS
+from exactbayes.cutoffs import MOST_OPEN_INDEPENDENT_EVENTS, MOST_PROJECTED_ATOMS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.chance_systems import ChanceSystem, Constraint, Sense
-from exactbayes.inference.events.constraints import linear_terms
+from exactbayes.inference.events.event_statements import linear_terms
 from exactbayes.inference.events.linear_constraints import Terms, projected
 from exactbayes.inference.events.polytope import MaskSum, Polytope, dependencies
 from exactbayes.inference.events.probability_polynomials import factors, normal, public, sign

@@ -12,7 +12,7 @@ from exactbayes.model.answers import Record
 from exactbayes.model.model import Model, Seen
 
 if TYPE_CHECKING:
-    from exactbayes.inference.events.constraints import Statements
+    from exactbayes.inference.events.event_statements import Statements
     from exactbayes.inference.events.peeling import LeafTable
     from exactbayes.inference.events.splitting import SolvedSystem
 

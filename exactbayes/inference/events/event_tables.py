@@ -13,12 +13,12 @@ import sympy as sp
 
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.events.consistency import check
-from exactbayes.inference.events.constraints import Statements
 from exactbayes.inference.events.event_records import FixedEvents
+from exactbayes.inference.events.event_statements import Statements
 from exactbayes.inference.events.peeling import LeafTable, peeled, plain_symbols, settled_by
 from exactbayes.inference.events.worlds import State, literal
 from exactbayes.model.laws import Table
-from exactbayes.model.model import Case, Model, Structure, Tie, Variable
+from exactbayes.model.model import Case, EventTie, Model, Structure, Variable
 
 Tabulated = tuple[tuple[Variable, ...], FixedEvents]
 
@@ -51,7 +51,7 @@ def _is_network(needed: Collection[sp.Symbol], leaves: list[LeafTable], statemen
     ties = [
         (plain_symbols(item.events), plain_symbols(item.given))
         for item in statements.items
-        if isinstance(item, Structure) and item.tie is Tie.INDEPENDENT and all(map(literal, item.given))
+        if isinstance(item, Structure) and item.tie is EventTie.INDEPENDENT and all(map(literal, item.given))
     ]
     rest, later = set(needed), set[sp.Symbol]()
     for leaf in reversed(leaves):

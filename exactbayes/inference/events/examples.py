@@ -12,7 +12,7 @@ from random import Random
 
 import sympy as sp
 
-from exactbayes.cutoffs.events import MOST_EXAMPLE_SEARCHES
+from exactbayes.cutoffs import MOST_EXAMPLE_SEARCHES
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.chance_systems import ChanceSystem, Constraint, Sense
 from exactbayes.inference.events.convex_pieces import ConvexPiece

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.cutoffs.events import MOST_COUNTEREXAMPLE_WORLDS
+from exactbayes.cutoffs import MOST_COUNTEREXAMPLE_WORLDS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.chance_systems import Sense, compared
 from exactbayes.inference.events.consistency import check

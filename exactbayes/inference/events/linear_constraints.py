@@ -15,7 +15,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.linear_forms import LinearForm
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.fourier_motzkin import eliminate
-from exactbayes.cutoffs.algebra import MOST_PROJECTED_INEQUALITIES
+from exactbayes.cutoffs import MOST_PROJECTED_INEQUALITIES
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.probability_polynomials import field_of, sign
 

@@ -12,15 +12,15 @@ from itertools import combinations, islice, permutations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.cutoffs.events import MOST_EVENTS_FOR_HINT, MOST_HINTS_TRIED
+from exactbayes.cutoffs import MOST_EVENTS_FOR_HINT, MOST_HINTS_TRIED
 from exactbayes.errors import Limit, Unsupported, Wording
 from exactbayes.inference.events.chance_systems import ChanceSystem, Constraint, Sense, constraints_of
-from exactbayes.inference.events.constraints import Given, mentioned
 from exactbayes.inference.events.convex_pieces import ConvexPiece
+from exactbayes.inference.events.event_statements import GivenProbability, mentioned
 from exactbayes.inference.events.open_problems import OpenProblem
 from exactbayes.inference.events.splitting import split
 from exactbayes.inference.events.worlds import literal
-from exactbayes.model.model import Structure, Tie
+from exactbayes.model.model import EventTie, Structure
 
 
 def settling_hint(problem: OpenProblem, piece: ConvexPiece, system: ChanceSystem, formula: sp.Expr) -> str:
@@ -47,7 +47,7 @@ def _namesakes(events: Iterable[sp.Symbol]) -> str:
     return ""
 
 
-def _partitions(givens: list[Given]) -> Iterator[tuple[Boolean, ...]]:
+def _partitions(givens: list[GivenProbability]) -> Iterator[tuple[Boolean, ...]]:
     """Events whose probabilities total 1. Two must be conditions as well, or it may be a coincidence."""
     chances = {row.event: row.value for row in givens if row.cell is sp.true and isinstance(row.event, sp.Eq)}
     cells = {row.cell for row in givens}
@@ -67,11 +67,11 @@ def _independence(members: list[sp.Symbol], given: list[sp.Symbol]) -> Wording:
 
 def _candidates(problem: OpenProblem, piece: ConvexPiece, formula: sp.Expr) -> Iterator[tuple[str, list[Constraint]]]:
     worlds, statements = problem.worlds, problem.statements
-    givens = [item for item in statements.items if isinstance(item, Given)]
+    givens = [item for item in statements.items if isinstance(item, GivenProbability)]
     for parts in _partitions(givens):
         names = ", ".join(str(part.lhs) for part in parts)
         line = Wording(f"`partition {names}`", f"`partition({names})`")
-        yield "If exactly one of them happens, " + line, constraints_of(Structure(Tie.PARTITION, parts), worlds)
+        yield "If exactly one of them happens, " + line, constraints_of(Structure(EventTie.PARTITION, parts), worlds)
 
     together = {event: {event} for event in worlds.symbols}
     for stated in map(mentioned, statements.items):
@@ -80,7 +80,7 @@ def _candidates(problem: OpenProblem, piece: ConvexPiece, formula: sp.Expr) -> I
     apart = [(a, b) for a, b in combinations(worlds.symbols, 2) if b not in together[a]]
     if members := [event for event in worlds.symbols if any(event in pair for pair in apart)]:
         given = [event for event in worlds.symbols if event not in members]
-        tie = Structure(Tie.INDEPENDENT, tuple(sp.Eq(e, 1) for e in members), tuple(sp.Eq(e, 1) for e in given))
+        tie = Structure(EventTie.INDEPENDENT, tuple(sp.Eq(e, 1) for e in members), tuple(sp.Eq(e, 1) for e in given))
         yield "If it is true, " + _independence(members, given), constraints_of(tie, worlds)
 
     # A value that no coincidence is likely to favour stands for any value.
@@ -94,7 +94,7 @@ def _candidates(problem: OpenProblem, piece: ConvexPiece, formula: sp.Expr) -> I
                 if not any(one.event.has(event[0]) and one.cell == other for one in givens):
                     bar = Wording(" | ", ", given=") if isinstance(other, sp.Eq) else Wording(" | not ", ", given=~")
                     missing = f"P({event[0]}" + bar + f"{other.lhs})"
-                    yield "A value for " + missing, constraints_of(Given(row.event, other, probe), worlds)
+                    yield "A value for " + missing, constraints_of(GivenProbability(row.event, other, probe), worlds)
 
     conditions = sp.Tuple(*(row.cell for row in givens)).free_symbols
     causes_first = sorted(worlds.symbols, key=lambda event: event not in conditions)

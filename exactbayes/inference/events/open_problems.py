@@ -8,8 +8,8 @@ import sympy as sp
 
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
 from exactbayes.inference.events.chance_systems import ChanceSystem, Translator, above_zero
-from exactbayes.inference.events.constraints import Statements
 from exactbayes.inference.events.event_records import OpenEvents
+from exactbayes.inference.events.event_statements import Statements
 from exactbayes.inference.events.peeling import peeled
 from exactbayes.inference.events.splitting import solve_system, split
 from exactbayes.model.model import Model, Observation, Seen

@@ -15,8 +15,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.errors import Limit, Place, located
-from exactbayes.inference.events.constraints import (
-    Given,
+from exactbayes.inference.events.event_statements import (
+    GivenProbability,
     Possible,
     Statement,
     Statements,
@@ -25,7 +25,7 @@ from exactbayes.inference.events.constraints import (
     mentioned,
 )
 from exactbayes.inference.events.worlds import EventBlock, State, Worlds, happening, literal
-from exactbayes.model.model import Structure, Tie
+from exactbayes.model.model import EventTie, Structure
 
 
 @dataclass(frozen=True)
@@ -100,14 +100,14 @@ class _Peeler:
         if not all(self.is_about(item, block) for item in items):
             return None
         try:
-            leaf = self.tabulated(block, [item for item in items if isinstance(item, Given)])
+            leaf = self.tabulated(block, [item for item in items if isinstance(item, GivenProbability)])
             if leaf is None or not all(self.is_met(item, leaf) for item in items):
                 return None
             needs = [Possible(self.reachable(item.event, leaf)) for item in items if isinstance(item, Possible)]
         except Limit:
             return None
         for key, item in zip(keys, items, strict=True):
-            if isinstance(item, Structure) and item.tie is Tie.INDEPENDENT and len(item.events) > 2:
+            if isinstance(item, Structure) and item.tie is EventTie.INDEPENDENT and len(item.events) > 2:
                 others = tuple(event for event in item.events if own.isdisjoint(self.free[event]))
                 self.items[key] = replace(item, events=others)
             else:
@@ -119,9 +119,9 @@ class _Peeler:
     def is_about(self, item: Statement, block: EventBlock) -> bool:
         """Whether the statement has the block as its subject, and not as a condition."""
         own = set(block.symbols)
-        if isinstance(item, Given):
+        if isinstance(item, GivenProbability):
             return self.free[item.event] <= own and own.isdisjoint(self.free[item.cell])
-        if isinstance(item, Structure) and item.tie is Tie.INDEPENDENT:
+        if isinstance(item, Structure) and item.tie is EventTie.INDEPENDENT:
             members = [event for event in item.events if not own.isdisjoint(self.free[event])]
             outside = all(own.isdisjoint(self.free[event]) for event in item.given)
             return outside and len(members) == 1 and self.free[members[0]] <= own
@@ -129,11 +129,11 @@ class _Peeler:
 
     def is_met(self, item: Statement, leaf: LeafTable) -> bool:
         """A leaf is independent of all else within cells that settle its parents."""
-        if not (isinstance(item, Structure) and item.tie is Tie.INDEPENDENT):
+        if not (isinstance(item, Structure) and item.tie is EventTie.INDEPENDENT):
             return True
         return leaf.parents <= settled_by(plain_symbols(item.given), self.statements)
 
-    def tabulated(self, block: EventBlock, givens: list[Given]) -> LeafTable | None:
+    def tabulated(self, block: EventBlock, givens: list[GivenProbability]) -> LeafTable | None:
         """The block's table, if the givens are for single states within cells that do not overlap."""
         parents = frozenset(symbol for given in givens for symbol in self.free[given.cell])
         outer, inner = self.statements.worlds(parents), Worlds([block])

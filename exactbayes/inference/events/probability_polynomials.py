@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.polynomials import expression_of
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.algebra import GROEBNER_LIMITS, MOST_GROEBNER_UNKNOWNS
+from exactbayes.cutoffs import GROEBNER_LIMITS, MOST_GROEBNER_UNKNOWNS
 
 _X = sp.Dummy("x")
 

@@ -15,11 +15,11 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.events import MOST_GROEBNER_ORDERS, MOST_SPLIT_SYSTEMS
+from exactbayes.cutoffs import MOST_GROEBNER_ORDERS, MOST_SPLIT_SYSTEMS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.events.chance_systems import ChanceSystem, Constraint, Sense
-from exactbayes.inference.events.constraints import linear_terms
 from exactbayes.inference.events.convex_pieces import ConvexPiece, rational_sum
+from exactbayes.inference.events.event_statements import linear_terms
 from exactbayes.inference.events.linear_constraints import Terms, solved
 from exactbayes.inference.events.polytope import Polytope, dependencies
 from exactbayes.inference.events.probability_polynomials import (

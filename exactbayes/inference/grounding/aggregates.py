@@ -18,15 +18,14 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
 from exactbayes.calculus.proving.domains import substituted
-from exactbayes.cutoffs.model import MOST_EXPANDED_VARIANCE_SYMBOLS
+from exactbayes.cutoffs import MOST_EXPANDED_VARIANCE_SYMBOLS
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
-from exactbayes.inference.grounding.ordering import draws_in
 from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expanded, repeated
-from exactbayes.model.guarded_laws import Cases, explicit, expressions
+from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions
 from exactbayes.model.laws import Point
-from exactbayes.model.model import Sample
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
+from exactbayes.model.model import ObservedSample
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary, draws_in
 
 
 @dataclass(eq=False)
@@ -37,7 +36,7 @@ class SliceSummary:
     body: sp.Expr
     low: sp.Expr
     high: sp.Expr
-    sequences: dict[str, Cases] = field(default_factory=dict)
+    sequences: dict[str, GuardedLaws] = field(default_factory=dict)
     """The sequences behind one term, each with its cases."""
     parts: list[sp.Expr] = field(default_factory=list)
     """Its value on each run of indices."""
@@ -60,13 +59,12 @@ class IndexRun:
         return self.last - self.first + 1
 
 
-class Summaries:
+class SliceSummaries:
     """Gives a placeholder for each aggregate, and what it stands for once all draws are known."""
 
     def __init__(self, grounder: Grounder) -> None:
         self.grounder = grounder
         self.pending: dict[sp.Symbol, SliceSummary] = {}
-        self.wishes = self.pending  # the name that `ground` reads
         self._variances: dict[sp.Symbol, sp.Expr] = {}
         self._asked: dict[Aggregate, sp.Expr] = {}
 
@@ -105,7 +103,7 @@ class Summaries:
         self.pending[symbol] = summary
         return symbol
 
-    def _exchangeable(self, expression: sp.Basic, index: sp.Symbol, sequences: dict[str, Cases]) -> bool:
+    def _exchangeable(self, expression: sp.Basic, index: sp.Symbol, sequences: dict[str, GuardedLaws]) -> bool:
         """Whether the index serves only to tell draws apart. Gathers the sequences behind the expression."""
         draws = [element for element in draws_in(expression) if element.index == index]
         if expression.has(Aggregate) or index in expression.xreplace(dict.fromkeys(draws, fresh())).free_symbols:
@@ -133,7 +131,7 @@ class Summaries:
             return None
         for sample in grounder.samples.get(grounder.model.owners[draw.sequence].name, ()):
             start, stop = low - sample.first, high - sample.first + 1
-            if isinstance(sample, Sample) and start.is_Integer and stop.is_Integer:
+            if isinstance(sample, ObservedSample) and start.is_Integer and stop.is_Integer:
                 column = sample.columns[sample.symbols.index(draw.sequence)]
                 if 0 <= start < stop <= len(column):
                     counts = Counter(column[start.p : stop.p])

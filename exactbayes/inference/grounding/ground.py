@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 import sympy as sp
 
-from exactbayes.inference.grounding.aggregates import Summaries
+from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.inference.grounding.aggregates import SliceSummaries
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
-from exactbayes.inference.grounding.network import Network, Node, in_order, node_of
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, in_order, node_of
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.grounding.thinning import without_thinning
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Point
@@ -19,28 +20,28 @@ MarginalOf = Callable[..., Marginal]
 
 
 def ground(
-    ranges: Ranges,
+    ranges: VariableRanges,
     observations: Sequence[Observation],
     asked: Sequence[sp.Basic],
     marginal: MarginalOf,
     values_of: Callable[[sp.Expr], list[sp.Expr] | None],
     with_domains: bool = False,
-) -> tuple[Network, list[sp.Basic]]:
+) -> tuple[GroundNetwork, list[sp.Basic]]:
     """The nodes that the observations and the expressions descend from, and the expressions in terms of them.
 
     Grounding needs two small problems solved: `marginal` gives the law of one draw, to get that of a summary of many,
     and `values_of` gives the values of a random index.
     """
     grounder = Grounder(ranges, values_of)
-    summaries = Summaries(grounder)
+    summaries = SliceSummaries(grounder)
     grounder.summarize, grounder.with_domains = summaries.placeholder, with_domains
     grounder.observe(observations)
     grounded = [grounder.expression(expression) for expression in asked]
     grounder.drain()
-    if summaries.wishes or grounder.has_urn:
-        from exactbayes.inference.grounding.summarized import Planner  # most models need none of it
+    if summaries.pending or grounder.has_urn:
+        from exactbayes.inference.grounding.summarized import SummaryPlanner  # most models need none of it
 
-        Planner(summaries, marginal).plan()
+        SummaryPlanner(summaries, marginal).plan()
     grounder.check_distinct()
     network = grounder.network
     network.meanings = dict(grounder.sources)
@@ -59,7 +60,7 @@ def ground(
     return network, grounded
 
 
-def _absorbed(network: Network) -> dict[sp.Basic, sp.Basic]:
+def _absorbed(network: GroundNetwork) -> dict[sp.Basic, sp.Basic]:
     """Make an observed total a datum, like any observed value, and give the values so learnt."""
     mentioned = {symbol for node in network.nodes for symbol in node.mentions}
     unknowns = {symbol for node in network.nodes for symbol in node.unknowns}
@@ -70,16 +71,16 @@ def _absorbed(network: Network) -> dict[sp.Basic, sp.Basic]:
     }
     known = {}
     for place, (event, _) in enumerate(network.events):
-        for part in sp.And.make_args(event):
+        for part in clauses(event):
             if isinstance(part, sp.Eq) and part.lhs in totals and part.rhs.free_symbols.isdisjoint(unknowns):
                 position, seen = totals.pop(part.lhs), tuple(network.observed_events[place : place + 1])
                 known[part.lhs] = part.rhs
                 template = network.nodes[position].template
-                network.nodes[position] = Node(template, {}, (part.lhs,), (((part.rhs,), 1),), observations=seen)
+                network.nodes[position] = DrawNode(template, {}, (part.lhs,), (((part.rhs,), 1),), observations=seen)
     return known
 
 
-def named(network: Network, ranges: Ranges, value: sp.Expr, taken: Sequence[sp.Symbol] = ()) -> sp.Symbol:
+def named(network: GroundNetwork, ranges: VariableRanges, value: sp.Expr, taken: Sequence[sp.Symbol] = ()) -> sp.Symbol:
     """A variable of the network that equals the expression."""
     if value not in taken and any(value in node.unknowns for node in network.nodes):
         return value

@@ -17,15 +17,15 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
-from exactbayes.inference.grounding.network import Network, Node, SymbolicRows, Template, counted
-from exactbayes.inference.grounding.ordering import clauses
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, SymbolicRows, counted
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import is_plain
-from exactbayes.model.guarded_laws import Cases, changed, explicit, filled
+from exactbayes.model.guarded_laws import GuardedLaws, changed, explicit, filled
 from exactbayes.model.laws import Point, Urn
-from exactbayes.model.model import Case, Likelihood, Observation, Sample, Seen, SymbolicSample, Variable
+from exactbayes.model.model import Case, Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
 
 Slots = dict[sp.Symbol, sp.Expr]
@@ -66,25 +66,25 @@ class Grounder:
     with_domains = False
     """Whether `n/n` keeps its condition. Only the test of definedness needs that, and it comes before any weighing."""
 
-    def __init__(self, ranges: Ranges, values_of: Callable[[sp.Expr], list[sp.Expr] | None]) -> None:
+    def __init__(self, ranges: VariableRanges, values_of: Callable[[sp.Expr], list[sp.Expr] | None]) -> None:
         self.ranges = ranges
         self.model = ranges.model
         self.values_of = values_of
-        self.network = Network()
+        self.network = GroundNetwork()
         self.known: dict[sp.Symbol, sp.Expr] = {}
-        self.samples: defaultdict[str, list[Sample | SymbolicSample]] = defaultdict(list)
+        self.samples: defaultdict[str, list[ObservedSample | SymbolicSample]] = defaultdict(list)
         self.indices: defaultdict[str, dict[sp.Expr | None, None]] = defaultdict(dict)
         """For each variable, the draws that are needed one by one."""
         self.sources: dict[sp.Symbol, sp.Expr] = {}
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
-        self._templates: dict[tuple[str, object], tuple[Template, Slots] | None] = {}
+        self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
 
     def observe(self, observations: Iterable[Observation]) -> None:
-        observations = [seen for seen in observations if not isinstance(seen, Sample) or seen.columns[0]]
+        observations = [seen for seen in observations if not isinstance(seen, ObservedSample) or seen.columns[0]]
         events: list[tuple[Boolean, Place | None]] = []
         # Every known value is learnt first, so that each mention of it gets the value.
-        samples = [sample for sample in observations if isinstance(sample, Sample | SymbolicSample)]
+        samples = [sample for sample in observations if isinstance(sample, ObservedSample | SymbolicSample)]
         spelt_out = [seen for sample in samples for seen in self._record(sample)]
         for seen in (*spelt_out, *(seen for seen in observations if isinstance(seen, Seen))):
             with located(seen.place):
@@ -101,11 +101,11 @@ class Grounder:
                 self.network.events.append((self.expression(event), place))
                 self.network.observed_events.append(Seen(event))
 
-    def _record(self, sample: Sample | SymbolicSample) -> list[Seen]:
+    def _record(self, sample: ObservedSample | SymbolicSample) -> list[Seen]:
         """Make its draws known. Those of a definition, or of part of a joint draw, are returned as events instead."""
         variable = self.model.owners[sample.symbols[0]]
         is_whole = not variable.defined and set(sample.symbols) == set(variable.symbols)
-        if isinstance(sample, Sample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):
+        if isinstance(sample, ObservedSample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):
             return [
                 Seen(sp.Eq(Element(symbol, sample.first + offset), value), sample.place)
                 for symbol, column in zip(sample.symbols, sample.columns, strict=True)
@@ -198,7 +198,7 @@ class Grounder:
         if symbol in self.known:
             return self.known[symbol]
         sample = self.sample_at(variable, index)
-        if isinstance(sample, Sample):
+        if isinstance(sample, ObservedSample):
             return sample.columns[sample.symbols.index(sequence)][index - sample.first]
         if symbol not in self.sources:
             self.ranges.origins[symbol] = sequence
@@ -207,10 +207,12 @@ class Grounder:
                 self.request(variable, index)
         return symbol
 
-    def sample_at(self, variable: Variable, index: sp.Expr) -> Sample | SymbolicSample | None:
+    def sample_at(self, variable: Variable, index: sp.Expr) -> ObservedSample | SymbolicSample | None:
         for sample in self.samples.get(variable.name, ()):
             inside = self.ranges.facts.holds((index >= sample.first) & (index <= sample.last))
-            if inside is None or (inside and isinstance(sample, Sample) and not (index - sample.first).is_Integer):
+            if inside is None or (
+                inside and isinstance(sample, ObservedSample) and not (index - sample.first).is_Integer
+            ):
                 raise Unsupported(
                     f"whether {variable.name}[{index}] was observed depends on a symbol",
                     Wording(f"Write {variable.name}[next]", f"Write {variable.name}.next")
@@ -247,7 +249,7 @@ class Grounder:
                         names[own] = symbol
                         self.ranges.origins[symbol] = own
                 rows, draws = ((tuple(data.values()), 1),), _draws_at(variable, index)
-                self.network.nodes.append(Node(template, names, tuple(data), rows, draws, tuple(seen)))
+                self.network.nodes.append(DrawNode(template, names, tuple(data), rows, draws, tuple(seen)))
 
     def check_distinct(self) -> None:
         """Refuse if a symbolic index may equal another index of its sequence."""
@@ -276,7 +278,7 @@ class Grounder:
 
     def _instance(
         self, variable: Variable, index: sp.Expr | None
-    ) -> tuple[Template, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Expr]]:
+    ) -> tuple[LawTemplate, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Expr]]:
         """A template for one draw, the variables in its slots, and the constants."""
         template, slots = self.template(variable, index) or (None, {})
         try:
@@ -290,7 +292,7 @@ class Grounder:
                 return template, names, data
         cases = filled(explicit(self.cases_at(variable, index)[1]), {variable.index: index})
         grounded = changed(cases, lambda part: self.expression(part, variable.symbols))
-        return Template(variable.symbols, grounded, variable.place), {}, {}
+        return LawTemplate(variable.symbols, grounded, variable.place), {}, {}
 
     def _slot_value(self, meaning: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
         if meaning == index:
@@ -304,7 +306,7 @@ class Grounder:
             raise Unsupported("a chain cannot be followed for a symbolic number of steps", "Use a number of steps.")
         return self.draw(meaning.sequence, where)
 
-    def template(self, variable: Variable, index: sp.Expr | None) -> tuple[Template, Slots] | None:
+    def template(self, variable: Variable, index: sp.Expr | None) -> tuple[LawTemplate, Slots] | None:
         """The template of the draws that have the cases of this one, with its slots; None if they share none."""
         start, cases = self.cases_at(variable, index)
         if (variable.name, start) not in self._templates:
@@ -320,14 +322,14 @@ class Grounder:
 
             try:
                 general = self.shared(variable, explicit(cases), slot_for)
-                self._templates[variable.name, start] = Template(variable.symbols, general, cases[0].place), slots
+                self._templates[variable.name, start] = LawTemplate(variable.symbols, general, cases[0].place), slots
             except Irregular:
                 self._templates[variable.name, start] = None
         return self._templates[variable.name, start]
 
     def shared(
-        self, variable: Variable, cases: Cases, varying: Callable[[sp.Expr], sp.Expr] = lambda part: part
-    ) -> Cases:
+        self, variable: Variable, cases: GuardedLaws, varying: Callable[[sp.Expr], sp.Expr] = lambda part: part
+    ) -> GuardedLaws:
         """The cases with what all draws share written out, and `varying` applied to what depends on the index."""
         return changed(cases, lambda part: self.apart(part, variable.index, variable.symbols, varying))
 
@@ -350,7 +352,7 @@ class Grounder:
             return varying(part)
         return part.func(*(self.apart(argument, index, own, varying) for argument in part.args))
 
-    def _add_sample(self, sample: Sample | SymbolicSample) -> None:
+    def _add_sample(self, sample: ObservedSample | SymbolicSample) -> None:
         variable = self.model.owners[sample.symbols[0]]
         if not any(sample is recorded for recorded in self.samples[variable.name]):
             return
@@ -364,7 +366,7 @@ class Grounder:
             template, slots = found or (None, {})
             if template and not slots:
                 draws = _draws_at(variable, sample.first if len(sample.columns[0]) == 1 else variable.index)
-                self.network.nodes.append(Node(template, {}, sample.symbols, counted(sample), draws, (sample,)))
+                self.network.nodes.append(DrawNode(template, {}, sample.symbols, counted(sample), draws, (sample,)))
             else:
                 self._add_rows(variable, sample, sample.first, zip(*sample.columns, strict=True))
 
@@ -382,7 +384,7 @@ class Grounder:
             plates[key][*data.values(), *row] += 1
         for key, counts in plates.items():
             draws = _draws_at(variable, indices[key])
-            self.network.nodes.append(Node(*nodes[key], tuple(counts.items()), draws, (sample,)))
+            self.network.nodes.append(DrawNode(*nodes[key], tuple(counts.items()), draws, (sample,)))
 
     def _add_symbolic(self, variable: Variable, sample: SymbolicSample) -> None:
         first = sample.first
@@ -399,7 +401,7 @@ class Grounder:
                     self.ranges.origins[slot] = meaning.sequence
             rows = SymbolicRows(tuple(meanings.values()), first, sample.last)
             self.network.nodes.append(
-                Node(template, {}, tuple(meanings), rows, _draws_at(variable, variable.index), (sample,))
+                DrawNode(template, {}, tuple(meanings), rows, _draws_at(variable, variable.index), (sample,))
             )
         elif count.is_Integer:
             draws = (tuple(self.draw(symbol, first + offset) for symbol in variable.symbols) for offset in range(count))
@@ -436,5 +438,5 @@ def _draws_at(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:
     return variable.symbols if index is None else tuple(Element(symbol, index) for symbol in variable.symbols)
 
 
-def _is_plain(sample: Sample) -> bool:
+def _is_plain(sample: ObservedSample) -> bool:
     return all(is_plain(value) for row, _ in counted(sample) for value in row)

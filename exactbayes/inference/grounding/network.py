@@ -11,18 +11,18 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import tally
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.errors import Place, UndefinedName
-from exactbayes.inference.grounding.ordering import by_name
-from exactbayes.model.guarded_laws import Cases, filled, symbols_in
+from exactbayes.model.guarded_laws import GuardedLaws, filled, symbols_in
 from exactbayes.model.laws import Law
-from exactbayes.model.model import Observation, Sample
+from exactbayes.model.model import Observation, ObservedSample
 
 Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
 """Distinct rows of data, each with how often it occurs."""
 
 
 @lru_cache(maxsize=64)
-def counted(sample: Sample) -> Rows:
+def counted(sample: ObservedSample) -> Rows:
     """The sample's distinct rows, each with how often it occurs."""
     if len(sample.columns) > 1:
         return tuple(Counter(zip(*sample.columns, strict=True)).items())
@@ -33,11 +33,11 @@ def counted(sample: Sample) -> Rows:
 
 
 @dataclass(frozen=True)
-class Template:
+class LawTemplate:
     """The law of `own`. Where draws of a sequence differ, a slot stands for the parent or the constant."""
 
     own: tuple[sp.Symbol, ...]
-    cases: Cases
+    cases: GuardedLaws
     place: Place | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
@@ -45,7 +45,7 @@ class Template:
 
     @cached_property
     def symbols(self) -> tuple[sp.Symbol, ...]:
-        return by_name(symbols_in(self.cases) - set(self.own))
+        return in_fixed_order(symbols_in(self.cases) - set(self.own))
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class SymbolicRows:
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class DrawNode:
     """A template with `names` for its slots that are variables, and `rows` for its `data` slots, which are known."""
 
-    template: Template
+    template: LawTemplate
     names: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
     data: tuple[sp.Symbol, ...] = ()
     rows: Rows | SymbolicRows = (((), 1),)
@@ -84,14 +84,14 @@ class Node:
         return tuple(self.names.get(symbol, symbol) for symbol in self.template.symbols if symbol not in self.data)
 
     @cached_property
-    def cases(self) -> Cases:
+    def cases(self) -> GuardedLaws:
         return filled(self.template.cases, self.names)
 
     @property
     def is_single(self) -> bool:
         return not isinstance(self.rows, SymbolicRows) and len(self.rows) == 1 and self.rows[0][1] == 1
 
-    def with_data(self) -> tuple[Cases, dict[sp.Symbol, sp.Expr]]:
+    def with_data(self) -> tuple[GuardedLaws, dict[sp.Symbol, sp.Expr]]:
         """For a single draw: its cases with the constants put in, and the values seen of its own variables."""
         assert not isinstance(self.rows, SymbolicRows)
         values = dict(zip(self.data, self.rows[0][0], strict=True))
@@ -99,15 +99,15 @@ class Node:
         return filled(self.cases, values), seen
 
 
-def node_of(own: tuple[sp.Symbol, ...], law: Law, place: Place | None = None) -> Node:
-    return Node(Template(own, ((sp.true, law),), place))
+def node_of(own: tuple[sp.Symbol, ...], law: Law, place: Place | None = None) -> DrawNode:
+    return DrawNode(LawTemplate(own, ((sp.true, law),), place))
 
 
 @dataclass
-class Network:
+class GroundNetwork:
     """Nodes with parents first, the events that were observed, and further factors of the product."""
 
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[DrawNode] = field(default_factory=list)
     events: list[tuple[Boolean, Place | None]] = field(default_factory=list)
     factors: list[tuple[sp.Expr, Place | None]] = field(default_factory=list)
     exhaustible: bool = False
@@ -119,11 +119,11 @@ class Network:
     """The draw, summary or formula of the model that a symbol stands for."""
 
 
-def in_order(nodes: list[Node]) -> list[Node]:
+def in_order(nodes: list[DrawNode]) -> list[DrawNode]:
     """The nodes with parents before children. It does not recurse, since a chain may be very long."""
     producers = {symbol: node for node in nodes for symbol in node.unknowns}
-    done: dict[Node, None] = {}
-    started: set[Node] = set()
+    done: dict[DrawNode, None] = {}
+    started: set[DrawNode] = set()
     stack = nodes[::-1]
     while stack:
         node = stack[-1]

@@ -23,7 +23,7 @@ from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.sums import summate
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs.model import (
+from exactbayes.cutoffs import (
     FEW_COUNTED_CLASSES,
     MOST_COUNT_COMPOSITIONS,
     MOST_COUNTED_CLASSES,

@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_poly
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.cutoffs.model import MOST_SPLINE_COEFFICIENTS
+from exactbayes.cutoffs import MOST_SPLINE_COEFFICIENTS
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Formula, Mixture
 

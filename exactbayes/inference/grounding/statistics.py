@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from exactbayes.cutoffs.model import HIGHEST_EXPANDED_BODY_POWER
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
@@ -17,7 +17,7 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statisti
 class Statistics:
     """Of the draws `first` to `last`. Each body is an expression in the slice index."""
 
-    def __init__(self, ranges: Ranges, first: sp.Expr, last: sp.Expr) -> None:
+    def __init__(self, ranges: VariableRanges, first: sp.Expr, last: sp.Expr) -> None:
         self.ranges = ranges
         self.first = first
         self.last = last

@@ -17,18 +17,18 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, Lookup, fresh
-from exactbayes.cutoffs.model import MOST_PARENT_SETTINGS
+from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.cutoffs import MOST_PARENT_SETTINGS
 from exactbayes.errors import ImproperPosterior, Place, Unsupported, Wording, located
-from exactbayes.inference.grounding.aggregates import IndexRun, SliceSummary, Summaries
+from exactbayes.inference.grounding.aggregates import IndexRun, SliceSummaries, SliceSummary
 from exactbayes.inference.grounding.grounder import is_urn, stand_in
-from exactbayes.inference.grounding.network import Node, Template, counted
-from exactbayes.inference.grounding.ordering import by_name
+from exactbayes.inference.grounding.network import DrawNode, LawTemplate, counted
 from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Wanted
-from exactbayes.inference.grounding.urns import Contents, Hand
+from exactbayes.inference.grounding.urns import Hand, UrnContents
 from exactbayes.model.answers import Marginal
-from exactbayes.model.guarded_laws import Cases, explicit, expressions, filled, symbols_in
-from exactbayes.model.laws import Grid, Law, Named, Point, Urn
-from exactbayes.model.model import Case, Condition, Model, Sample, Variable
+from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions, filled, symbols_in
+from exactbayes.model.laws import Law, Named, Point, UniformGrid, Urn
+from exactbayes.model.model import Case, Condition, Model, ObservedSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Element, Summary, element_symbol
 
 Setting = dict[sp.Basic, sp.Basic]
@@ -38,10 +38,10 @@ ONE_DRAW = fresh("j")
 _FEW_URN_DRAWS = 4  # up to this many, a state that counts the balls saves nothing
 
 
-class Planner:
+class SummaryPlanner:
     """Gives each pending summary its parts. `marginal(model, *subjects)` solves the small model of a single draw."""
 
-    def __init__(self, slices: Summaries, marginal: Callable[..., Marginal]) -> None:
+    def __init__(self, slices: SliceSummaries, marginal: Callable[..., Marginal]) -> None:
         self.slices = slices
         self.grounder = slices.grounder
         self.marginal = marginal
@@ -88,7 +88,13 @@ class Planner:
                 self.slices.write_out_run(run)
 
     def _repeats(
-        self, sequences: dict[str, Cases], wanted: Wanted, count: sp.Expr, key: object, circular: bool, setting: Setting
+        self,
+        sequences: dict[str, GuardedLaws],
+        wanted: Wanted,
+        count: sp.Expr,
+        key: object,
+        circular: bool,
+        setting: Setting,
     ) -> LawsByCase | None:
         """The laws of the wanted summaries of `count` draws, where some parents have the values in `setting`."""
         sequences = {name: filled(cases, setting) for name, cases in sequences.items()}
@@ -102,7 +108,7 @@ class Planner:
         shared = count.free_symbols.union(*map(symbols_in, sequences.values()), *(b.free_symbols for _, b in wanted))
         shared -= {ONE_DRAW, *(symbol for variable in variables for symbol in (*variable.symbols, variable.index))}
         facts = self.grounder.ranges.around(shared)
-        model = Model(variables, by_name(shared), tuple(map(Condition, facts.conditions)))
+        model = Model(variables, in_fixed_order(shared), tuple(map(Condition, facts.conditions)))
 
         def law_of(draw: Element) -> Law | None:
             cases = sequences[model.owners[draw.sequence].name]
@@ -130,7 +136,7 @@ class Planner:
     def _added(self, build: Build, switches: list[sp.Basic], shared: Iterable[sp.Symbol]) -> list[sp.Expr] | None:
         """The values of the summaries, once their nodes are added: with parents as symbols, else case by case."""
         grounder = self.grounder
-        parents = by_name(filter(self._is_parent, shared))
+        parents = in_fixed_order(filter(self._is_parent, shared))
         switching = set().union(*(part.free_symbols for part in switches))
         found = build({}) if switching.isdisjoint(parents) else None
         if found is None:
@@ -145,7 +151,7 @@ class Planner:
         for position, (own, _) in enumerate(found[0][1].parts):
             cases = tuple((holds, laws.parts[position][1]) for holds, laws in found if holds != sp.false)
             grounder.ranges.declare(own, [law for _, law in cases])
-            grounder.network.nodes.append(Node(Template(own, cases)))
+            grounder.network.nodes.append(DrawNode(LawTemplate(own, cases)))
         results = list(found[-1][1].values)
         for holds, laws in found[:-1]:
             results = [Choice(holds, value, result) for value, result in zip(laws.values, results, strict=True)]
@@ -183,29 +189,29 @@ class Planner:
         grounder.network.events.append((sp.Or(*possible), place))
         grounder.network.factors.append((likelihood, place))
 
-    def _one_by_one(self, draws: list[sp.Symbol], urns: list[tuple[Boolean, Contents]], place: Place | None) -> None:
+    def _one_by_one(self, draws: list[sp.Symbol], urns: list[tuple[Boolean, UrnContents]], place: Place | None) -> None:
         """Add a node for each draw, which depends on all before it or, for many, on how many of each kind have gone."""
         ranges, nodes = self.grounder.ranges, self.grounder.network.nodes
         state = sp.S.Zero
         for position, draw in enumerate(draws):
-            cases: Cases = ()
+            cases: GuardedLaws = ()
             if len(draws) > _FEW_URN_DRAWS:
                 laws = [(holds, urn.next_state(state, position, len(draws))) for holds, urn in urns]
                 cases = tuple((holds, law) for holds, law in laws if law)
             if len(cases) < len(urns):
                 cases = tuple((holds, urn.next_draw(draw, draws[:position])) for holds, urn in urns)
-                nodes.append(Node(Template((draw,), cases, place)))
+                nodes.append(DrawNode(LawTemplate((draw,), cases, place)))
             else:
                 state = stand_in((draw, len(draws), "state"))
-                ranges.declare((state,), [Grid(sp.S.Zero, sp.oo)])
-                nodes.append(Node(Template((draw, state), cases, place)))
+                ranges.declare((state,), [UniformGrid(sp.S.Zero, sp.oo)])
+                nodes.append(DrawNode(LawTemplate((draw, state), cases, place)))
 
     def _drawn(self, variable: Variable) -> tuple[Counter[sp.Expr], list[sp.Symbol], sp.Expr]:
         """Of an urn's draws outside all runs: the known values, the unknown draws, and the highest index."""
         grounder = self.grounder
         [own] = variable.symbols
         indices = [index for index in grounder.indices[variable.name] if index is not None]
-        samples = [sample for sample in grounder.samples[variable.name] if isinstance(sample, Sample)]
+        samples = [sample for sample in grounder.samples[variable.name] if isinstance(sample, ObservedSample)]
         draws = [element_symbol(own, index) for index in indices]
         seen = Counter(grounder.known[draw] for draw in draws if draw in grounder.known)
         for sample in samples:
@@ -214,7 +220,12 @@ class Planner:
         return seen, singles, sp.Max(0, *indices, *(sample.last for sample in samples))
 
     def _add_hands(
-        self, variable: Variable, cases: Cases, runs: list[IndexRun], seen: Counter[sp.Expr], singles: list[sp.Symbol]
+        self,
+        variable: Variable,
+        cases: GuardedLaws,
+        runs: list[IndexRun],
+        seen: Counter[sp.Expr],
+        singles: list[sp.Symbol],
     ) -> bool:
         """Whether one node could be added for the summaries of the runs and the single draws together."""
         [own] = variable.symbols
@@ -249,8 +260,8 @@ class Planner:
         return True
 
 
-def _urns(cases: Cases, seen: Counter[sp.Expr]) -> list[tuple[Boolean, Contents]]:
-    return [(holds, Contents(law.contents, seen)) for holds, law in cases if isinstance(law, Urn)]
+def _urns(cases: GuardedLaws, seen: Counter[sp.Expr]) -> list[tuple[Boolean, UrnContents]]:
+    return [(holds, UrnContents(law.contents, seen)) for holds, law in cases if isinstance(law, Urn)]
 
 
 def _by_cases(build: Build, values: dict[sp.Symbol, list[sp.Expr]]) -> LawsByCase | None:

@@ -14,26 +14,21 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole, fresh
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving import relations
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.model import MOST_LISTED_SUPPORT_VALUES, MOST_TRIED_HULL_ENDS
-from exactbayes.inference.grounding.ordering import by_name, clauses
+from exactbayes.cutoffs import MOST_LISTED_SUPPORT_VALUES, MOST_TRIED_HULL_ENDS
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import explicit
-from exactbayes.model.laws import Formula, Grid, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, Urn
+from exactbayes.model.laws import Formula, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
 
 @lru_cache(maxsize=64)
-def assumed(model: Model) -> Facts:
-    return Facts().given(*(part for assumption in model.assumptions for part in clauses(assumption.holds)))
-
-
-@lru_cache(maxsize=64)
-def ranges_of(model: Model, facts: Facts) -> Ranges:
-    return Ranges(model, facts)
+def ranges_of(model: Model, facts: Facts) -> VariableRanges:
+    return VariableRanges(model, facts)
 
 
 def spans_of(law: Named | Formula, own: tuple[sp.Symbol, ...]) -> tuple[Span, ...]:
@@ -42,7 +37,7 @@ def spans_of(law: Named | Formula, own: tuple[sp.Symbol, ...]) -> tuple[Span, ..
     return law.family.support(own if law.family.size else own[0], *law.arguments)
 
 
-class Ranges:
+class VariableRanges:
     """The range of each variable of a model. A continuous one's is open, since its ends have probability 0."""
 
     def __init__(self, model: Model, facts: Facts) -> None:
@@ -61,16 +56,18 @@ class Ranges:
 
     def around(self, symbols: Iterable[sp.Symbol]) -> Facts:
         """The assumptions, with the range of each of these symbols."""
-        return self.facts.given(*(condition for symbol in by_name(symbols) for condition in self.conditions(symbol)))
+        return self.facts.given(
+            *(condition for symbol in in_fixed_order(symbols) for condition in self.conditions(symbol))
+        )
 
     def about(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
         """Plain symbols for draws and items, and the range of everything in the expressions."""
-        parts = {part: fresh() for expression in expressions for part in outermost(expression)}
+        parts = {part: fresh() for expression in expressions for part in draws_and_items(expression)}
         symbols = set().union(*(expression.xreplace(parts).free_symbols for expression in expressions))
         known = [c for part, symbol in parts.items() for c in self.of_expression(part).conditions(symbol)]
         for index in self._indices_among(symbols):
             known += [Whole(index), index >= 1]
-        for event in by_name(symbols.intersection(self.model.events)):
+        for event in in_fixed_order(symbols.intersection(self.model.events)):
             known += [Whole(event), event >= 0, event <= 1]
         return parts, self.around(symbols).given(*known)
 
@@ -126,7 +123,7 @@ class Ranges:
                 return self.of_expression(value)
             case Table(rows):
                 return self._hull([self.of_expression(key[position]) for key, _ in rows])
-            case Grid(first, last):
+            case UniformGrid(first, last):
                 whole = law.step.is_Integer and self.of_expression(first).integer
                 return self._hull([replace(self.of_expression(end), integer=whole) for end in (first, last)])
             case Urn(contents):
@@ -165,7 +162,7 @@ class Ranges:
             return self._hull([self.of_expression(result) for result in results])
         stand_ins: dict[sp.Basic, sp.Symbol] = {}
         conditions: list[Boolean] = []
-        for part in outermost(value):
+        for part in draws_and_items(value):
             stand_ins[part] = fresh()
             conditions += self._of_part(part).conditions(stand_ins[part])
         value = value.xreplace(stand_ins)
@@ -179,7 +176,7 @@ class Ranges:
         return replace(facts.bounds(value), integer=facts.whole(value))
 
     def _indices_among(self, symbols: set[sp.Symbol]) -> tuple[sp.Symbol, ...]:
-        return by_name(symbols.intersection(variable.index for variable in self.model.variables))
+        return in_fixed_order(symbols.intersection(variable.index for variable in self.model.variables))
 
     def _of_part(self, part: sp.Basic) -> Span:
         if isinstance(part, Element):
@@ -243,6 +240,6 @@ class Ranges:
         return max(ends) if direction > 0 else min(ends)
 
 
-def outermost(value: sp.Basic) -> list[sp.Basic]:
+def draws_and_items(value: sp.Basic) -> list[sp.Basic]:
     """The draws, summaries and items of lists that lie in no other."""
     return list(relations.outermost(value, (Element, Aggregate, Item)))

@@ -17,8 +17,8 @@ import sympy as sp
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.inference.grounding.grounder import stand_in
-from exactbayes.inference.grounding.network import Network, Node, node_of
-from exactbayes.inference.grounding.supports import Ranges
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, node_of
+from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Law, Named, Point
 
@@ -30,13 +30,13 @@ POISSON, BINOMIAL = FAMILIES["Poisson"], FAMILIES["Binomial"]
 class CountStep:
     """A Poisson count (no sources), a thinning of its sources' sum with this chance, or that sum itself."""
 
-    node: Node
+    node: DrawNode
     sources: Counts
     argument: sp.Expr
     seen: sp.Integer | None
 
 
-def without_thinning(network: Network, ranges: Ranges, asked: Iterable[sp.Basic]) -> bool:
+def without_thinning(network: GroundNetwork, ranges: VariableRanges, asked: Iterable[sp.Basic]) -> bool:
     """Whether the network, whose nodes are in order, was rewritten: it is if a thinning or a sum is thinned."""
     steps: list[CountStep] = []
     roots: dict[sp.Symbol, Counts] = {}
@@ -63,7 +63,7 @@ def without_thinning(network: Network, ranges: Ranges, asked: Iterable[sp.Basic]
     return True
 
 
-def _step(node: Node, roots: dict[sp.Symbol, Counts]) -> CountStep | None:
+def _step(node: DrawNode, roots: dict[sp.Symbol, Counts]) -> CountStep | None:
     """The node as a step, if it is one. `roots` gives each earlier count with all those that it comes from."""
     if len(node.template.cases) != 1 or not node.is_single:
         return None
@@ -95,7 +95,7 @@ class PoissonSplitter:
     to exactly these counts, and `uses` how often each count is still needed.
     """
 
-    def __init__(self, network: Network, ranges: Ranges, uses: Counter[sp.Symbol]) -> None:
+    def __init__(self, network: GroundNetwork, ranges: VariableRanges, uses: Counter[sp.Symbol]) -> None:
         self.network = network
         self.ranges = ranges
         self.uses = uses

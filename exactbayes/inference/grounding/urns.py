@@ -19,11 +19,11 @@ from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.nodes import Whole, indicator
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import Choose
-from exactbayes.cutoffs.model import MOST_URN_KINDS
+from exactbayes.cutoffs import MOST_URN_KINDS
 from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.grounding.statistics import COMBINE, repeated
 from exactbayes.model.evaluation import compiled, is_plain
-from exactbayes.model.laws import Formula, Grid, Law, Table
+from exactbayes.model.laws import Formula, Law, Table, UniformGrid
 from exactbayes.model.sequences import Summary
 
 Hand = tuple[int, Sequence[tuple[Summary, Callable[[sp.Expr], sp.Expr]]]]
@@ -43,13 +43,13 @@ def _choose(n: sp.Expr, k: int) -> sp.Expr:
     return sp.Mul(*(n - j for j in range(k))) / factorial(k) if k <= 2 else Choose(n, sp.Integer(k))
 
 
-class Contents:
+class UrnContents:
     """What is left in an urn after the draws whose values are known."""
 
-    def __init__(self, contents: Table | Grid, seen: Counter[sp.Expr]) -> None:
+    def __init__(self, contents: Table | UniformGrid, seen: Counter[sp.Expr]) -> None:
         self.contents = contents
         self.seen = seen
-        if isinstance(contents, Grid):
+        if isinstance(contents, UniformGrid):
             self.size = (contents.last - contents.first) / contents.step + 1
         else:
             self.size = sp.Add(*(count for _, count in contents.rows))
@@ -65,7 +65,7 @@ class Contents:
     def likelihood(self) -> tuple[Boolean, sp.Expr]:
         """Where the known draws are possible, and their probability there."""
         drawn = self.seen.total()
-        if isinstance(self.contents, Grid):
+        if isinstance(self.contents, UniformGrid):
             values = sorted(self.seen)
             enough = [sp.Eq(count, 1) for count in self.seen.values()]
             enough += [Whole((value - self.contents.first) / self.contents.step) for value in values]
@@ -92,7 +92,7 @@ class Contents:
     def next_draw(self, own: sp.Symbol, earlier: Sequence[sp.Symbol]) -> Law:
         """The law of a draw, given the unknown draws before it."""
         left = self.left - len(earlier)
-        if isinstance(self.contents, Grid) and self.contents.step == 1:
+        if isinstance(self.contents, UniformGrid) and self.contents.step == 1:
             unused = sp.And(*(sp.Ne(own, other) for other in (*self.seen, *earlier)))
             return Formula(indicator(unused) / left, (Span(self.contents.first, self.contents.last, integer=True),))
         balls = self.balls()
@@ -120,7 +120,12 @@ class Contents:
     def extreme(self, own: sp.Symbol, summary: Summary, draws: int) -> Law | None:
         """The law of the largest or least of some draws from untouched consecutive numbers; else None."""
         grid = self.contents
-        if self.seen or not isinstance(grid, Grid) or grid.step != 1 or summary not in (Summary.MIN, Summary.MAX):
+        if (
+            self.seen
+            or not isinstance(grid, UniformGrid)
+            or grid.step != 1
+            or summary not in (Summary.MIN, Summary.MAX)
+        ):
             return None
         if summary is Summary.MAX:
             beyond, span = own - grid.first, Span(grid.first + draws - 1, grid.last, integer=True)

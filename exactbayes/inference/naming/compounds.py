@@ -12,7 +12,7 @@ from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.sums import summate
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs.integration import MOST_MIXTURE_PARTS
+from exactbayes.cutoffs import MOST_MIXTURE_PARTS
 from exactbayes.inference.naming.pieces import joined, parts
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Marginal, Piece

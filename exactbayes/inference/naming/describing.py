@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.inference.bayes.atoms import with_distinct_atoms
+from exactbayes.inference.naming.atoms import with_distinct_atoms
 from exactbayes.inference.naming.recognize import normalized, recognize
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Law, Named, transformed

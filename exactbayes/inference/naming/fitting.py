@@ -14,7 +14,7 @@ from itertools import islice, product
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.calculus.algebra.rational_functions import degree, holds, line, reduced
+from exactbayes.calculus.algebra.rational_functions import degree, depends_on, line, reduced
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
@@ -29,7 +29,7 @@ Arguments = tuple[sp.Basic, ...]
 Equation = tuple[sp.Expr, sp.Expr]
 
 
-class Template:
+class FamilyInstance:
     """A family at some arguments, which may be unknowns, as a function of the variables."""
 
     def __init__(self, family: Family, arguments: Arguments, variables: Variables) -> None:
@@ -65,7 +65,7 @@ def fit_piece(family: Family, piece: Piece, variables: Variables, facts: Facts) 
     """Arguments at which the family's density is a constant times the piece, on the same support."""
     known = inside(piece, variables, facts)
     for guess in _piece_guesses(family, piece, variables, known):
-        built = Template(family, guess, variables)
+        built = FamilyInstance(family, guess, variables)
         if not sp.Tuple(*guess).has(*variables) and _is_piece(built, piece, facts, known):
             return guess
     return None
@@ -76,7 +76,7 @@ def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Fa
         yield from _completed_square(piece, variables)
         return
     for blank in blanks(family, len(variables)):
-        template = Template(family, blank, variables)
+        template = FamilyInstance(family, blank, variables)
         for ends in _end_equations(template.spans, piece.spans):
             formula = piece.formula.xreplace(piece.remainder(variables))
             wanted = _signatures(formula, template.free, piece.spans, known)
@@ -151,7 +151,7 @@ def _clash(left: sp.Expr, right: sp.Expr) -> bool:
     return bool(left.is_Rational and right.is_Rational and left != right)
 
 
-def _solved(template: Template, equations: list[Equation]) -> Iterator[Arguments]:
+def _solved(template: FamilyInstance, equations: list[Equation]) -> Iterator[Arguments]:
     """The arguments, if the equations give up their unknowns one at a time."""
     arguments = sp.Tuple(*template.arguments)
     unknowns = arguments.free_symbols
@@ -177,13 +177,13 @@ def _solved(template: Template, equations: list[Equation]) -> Iterator[Arguments
 
 def _isolated(left: sp.Expr, right: sp.Expr, unknown: sp.Symbol) -> sp.Expr | None:
     """Undo what is done to the unknown, taking the positive root; or else solve what is linear in it."""
-    if holds(right, unknown):
+    if depends_on(right, unknown):
         left, right = left - right, sp.S.Zero
     while left != unknown:
-        varying = [part for part in left.args if holds(part, unknown)]
+        varying = [part for part in left.args if depends_on(part, unknown)]
         if len(varying) != 1 or not (left.is_Add or left.is_Mul or (left.is_Pow and varying[0] == left.base)):
             above = reduced(left - right).as_numer_denom()[0]
-            straight = line(sp.Mul(*(f for f in sp.Mul.make_args(above) if holds(f, unknown))), unknown)
+            straight = line(sp.Mul(*(f for f in sp.Mul.make_args(above) if depends_on(f, unknown))), unknown)
             return reduced(-straight[1] / straight[0]) if straight else None
         rest = [part for part in left.args if part is not varying[0]]
         if left.is_Pow:
@@ -194,7 +194,7 @@ def _isolated(left: sp.Expr, right: sp.Expr, unknown: sp.Symbol) -> sp.Expr | No
     return right
 
 
-def _is_piece(built: Template, piece: Piece, facts: Facts, known: Facts) -> bool:
+def _is_piece(built: FamilyInstance, piece: Piece, facts: Facts, known: Facts) -> bool:
     if len(built.spans) != len(piece.spans) or not _allowed(built, facts):
         return False
     for mine, theirs in zip(built.spans, piece.spans, strict=True):
@@ -208,7 +208,7 @@ def _is_piece(built: Template, piece: Piece, facts: Facts, known: Facts) -> bool
     return all(_alike(mine, theirs, known) for mine, theirs in zip(offered, wanted, strict=True))
 
 
-def _allowed(built: Template, facts: Facts) -> bool:
+def _allowed(built: FamilyInstance, facts: Facts) -> bool:
     """Whether the arguments are proper. Only a finite sum needs a proof: elsewhere a finite mass is one."""
     finite = built.spans[0].integer and not built.spans[0].high.is_infinite
     verdicts = (facts.holds(condition) for condition in built.conditions)
@@ -236,7 +236,7 @@ def fit_table(family: Family, atoms: dict[Key, sp.Expr], variables: Variables, f
         return None
     first, last = next(iter(atoms))[0], next(reversed(atoms))[0]
     for blank in blanks(family, len(variables)):
-        template = Template(family, blank, variables)
+        template = FamilyInstance(family, blank, variables)
         for ends in _end_equations(template.spans[:1], [Span(first, last, integer=True)]):
             neighbours = islice(_neighbours(template, atoms), len(sp.Tuple(*blank).free_symbols) + len(variables))
             steps = [
@@ -244,12 +244,12 @@ def fit_table(family: Family, atoms: dict[Key, sp.Expr], variables: Variables, f
                 for ratio, key, after in neighbours
             ]
             for guess in _solved(template, ends + steps):
-                if is_table(Template(family, guess, variables), atoms, facts):
+                if is_table(FamilyInstance(family, guess, variables), atoms, facts):
                     return guess
     return None
 
 
-def _neighbours(template: Template, atoms: dict[Key, sp.Expr]) -> Iterator[tuple[sp.Expr, Key, Key]]:
+def _neighbours(template: FamilyInstance, atoms: dict[Key, sp.Expr]) -> Iterator[tuple[sp.Expr, Key, Key]]:
     """Each pair of rows one step apart, after the ratio of their masses in the family."""
     density = template.density
     ratios = [term_ratio(density, x) for x in template.free]
@@ -262,7 +262,7 @@ def _neighbours(template: Template, atoms: dict[Key, sp.Expr]) -> Iterator[tuple
                 yield ratio, key, tuple(after)
 
 
-def is_table(built: Template, atoms: dict[Key, sp.Expr], facts: Facts) -> bool:
+def is_table(built: FamilyInstance, atoms: dict[Key, sp.Expr], facts: Facts) -> bool:
     """Whether the family has just these rows, in these ratios."""
     if not _allowed(built, facts) or not all(span.integer for span in built.spans):
         return False
@@ -275,7 +275,7 @@ def is_table(built: Template, atoms: dict[Key, sp.Expr], facts: Facts) -> bool:
     )
 
 
-def _points(built: Template, chosen: dict[sp.Basic, sp.Basic]) -> Iterable[Key]:
+def _points(built: FamilyInstance, chosen: dict[sp.Basic, sp.Basic]) -> Iterable[Key]:
     """The support in ascending order; nothing if its ends are not numbers."""
     if len(chosen) == len(built.spans):
         yield (*chosen.values(), *(last.xreplace(chosen) for last in built.last.values()))

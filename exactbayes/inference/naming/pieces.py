@@ -17,7 +17,7 @@ from exactbayes.calculus.algebra.rational_functions import at, degree, split
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare, same
-from exactbayes.cutoffs.integration import MOST_MIXTURE_PARTS
+from exactbayes.cutoffs import MOST_MIXTURE_PARTS
 from exactbayes.model.answers import Marginal, Piece
 
 Variables = tuple[sp.Symbol, ...]

@@ -20,8 +20,8 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.cutoffs.integration import MOST_MIXTURE_PARTS, MOST_NAMED_SYMBOLIC_ROWS
-from exactbayes.inference.naming.fitting import Arguments, Template, fit_piece, fit_table, is_table
+from exactbayes.cutoffs import MOST_MIXTURE_PARTS, MOST_NAMED_SYMBOLIC_ROWS
+from exactbayes.inference.naming.fitting import Arguments, FamilyInstance, fit_piece, fit_table, is_table
 from exactbayes.inference.naming.pieces import Variables, inside, joined, parts, without_poles
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.families import FAMILIES
@@ -39,7 +39,7 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
     variables, pieces, total = marginal.variables, marginal.pieces, marginal.total
     law = _name_piece(pieces[0], variables, facts, None) if len(pieces) == 1 and not marginal.atoms else None
     if law:
-        built, known = Template(law.family, law.arguments, variables), inside(pieces[0], variables, facts)
+        built, known = FamilyInstance(law.family, law.arguments, variables), inside(pieces[0], variables, facts)
         formula = _density(built, variables, known)
         # A likelihood has total 1 whatever its mass is, and keeps its own constant.
         if total != 1 or compare(formula, pieces[0].formula, known).equal:
@@ -76,16 +76,16 @@ def _narrower(span: Span, support: Span) -> Span:
     return replace(span, low_open=span.low_open or support.low_open, high_open=span.high_open or support.high_open)
 
 
-def _density(built: Template, variables: Variables, facts: Facts) -> sp.Expr:
+def _density(built: FamilyInstance, variables: Variables, facts: Facts) -> sp.Expr:
     """The family's density. A long argument is hidden from `tidy`, so that it stays in one piece, as in (x - mean)²."""
     if built.family.parameters[-1] == "cov":
         means, cov = built.arguments
         deviations = {fresh(x.name): x - mean for x, mean in zip(variables, means, strict=True)}
-        centred = Template(built.family, (sp.Tuple(*[0] * len(variables)), cov), tuple(deviations))
+        centred = FamilyInstance(built.family, (sp.Tuple(*[0] * len(variables)), cov), tuple(deviations))
         return tidy(centred.density, facts).xreplace(deviations)
     scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
     names = {value: fresh() for value in scalars if _is_long(value)}
-    short = Template(built.family, sp.Tuple(*built.arguments).xreplace(names).args, variables)
+    short = FamilyInstance(built.family, sp.Tuple(*built.arguments).xreplace(names).args, variables)
     if not names or short.spans != built.spans:
         return tidy(built.density, facts)
     formula = tidy(short.density, facts.given(*short.conditions)).xreplace({name: v for v, name in names.items()})
@@ -170,7 +170,7 @@ def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named 
 def _is_prior(prior: Named, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> bool:
     """Whether the table is still the prior's: its arguments then stay as given, even if they could trade places."""
     numeric = all(argument.is_Rational for argument in prior.arguments)
-    return numeric and is_table(Template(prior.family, prior.arguments, variables), atoms, facts)
+    return numeric and is_table(FamilyInstance(prior.family, prior.arguments, variables), atoms, facts)
 
 
 def _tidied(arguments: Arguments, facts: Facts) -> Arguments:

@@ -12,11 +12,11 @@ from functools import lru_cache
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import power
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, reduced
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.calculus.integration.kernel import Kernel, gamma_factors, square
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import LONGEST_GAMMA_STRIDE, MOST_TERMS_IN_NAMED_DENSITY
+from exactbayes.cutoffs import LONGEST_GAMMA_STRIDE, MOST_TERMS_IN_NAMED_DENSITY
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tu
 
     For a mass function they are those of its `term_ratio`, whose constant factor is the weight of a term `one`.
     """
-    varying = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if holds(factor, x)))
+    varying = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if depends_on(factor, x)))
     long_sums = (total for total in varying.atoms(sp.Add) if len(total.args) > MOST_TERMS_IN_NAMED_DENSITY)
     if any(degree(total, x) is None for total in long_sums):
         return None
@@ -55,7 +55,7 @@ def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tu
             return None
     for statistic, weight in kernel.exponentials.items():
         base, exponent = statistic.as_base_exp()
-        if base == x and not holds(exponent, x):
+        if base == x and not depends_on(exponent, x):
             terms.append(LogTerm("power", (exponent,), weight))
         elif base == sp.log(x):
             terms.append(LogTerm("log", (exponent,), weight))
@@ -68,7 +68,7 @@ def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tu
 
 def term_ratio(term: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """term(x + 1)/term(x), with the gamma functions cancelled where their arguments take whole strides."""
-    if not holds(term, x):
+    if not depends_on(term, x):
         return sp.S.One
     if term.is_Mul:
         return sp.Mul(*(term_ratio(factor, x) for factor in term.args))
@@ -81,8 +81,8 @@ def term_ratio(term: sp.Expr, x: sp.Symbol) -> sp.Expr:
             rising = sp.Mul(*(start + step for step in range(min(stride, 0), max(stride, 0))))
             return rising if stride > 0 else 1 / rising
     base, exponent = term.as_base_exp()
-    if not holds(base, x):
+    if not depends_on(base, x):
         return power(base, reduced(at(exponent, x, x + 1) - exponent))
-    if exponent != 1 and not holds(exponent, x):
+    if exponent != 1 and not depends_on(exponent, x):
         return term_ratio(base, x) ** exponent
     return at(term, x, x + 1) / term

@@ -21,7 +21,7 @@ from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values
 from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
 from exactbayes.inference.questions.formulas import evaluated, solver_of, with_answers
-from exactbayes.inference.questions.special_cases import completed, holes, zeros
+from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
 from exactbayes.inference.questions.valuations import conditioned
 from exactbayes.inference.results import Ledger
 from exactbayes.model.answers import Answer, Distribution, Value, listing
@@ -34,7 +34,7 @@ def answer(find: Find) -> Answer:
     ask = ask_of(find.question)
     with located(find.place), long_integers(), limits.within_depth():
         found = _by_formulas(find)
-        return found if ask and ask.is_about_a_symbol else completed(found, _by_formulas)
+        return found if ask and ask.is_about_a_symbol else with_special_cases(found, _by_formulas)
 
 
 def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:

@@ -10,12 +10,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, chosen, indicator
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
 from exactbayes.inference.bayes.diagnosis import has_improper_prior
-from exactbayes.inference.bayes.marginals import no_joint_density
+from exactbayes.inference.bayes.marginal_reader import no_joint_density
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weights import Weight
@@ -60,7 +61,7 @@ def density_at(posterior: Posterior, event: Boolean) -> Result[sp.Expr]:
     """Of equations such as x = 1/3: their probability if they have any, else their density."""
     ledger, total = posterior.ledger(), posterior.total(posterior.weigh(event))
     posterior.given(event).check_sides()
-    _check_untied(posterior, sp.And.make_args(event))
+    _check_untied(posterior, clauses(event))
     *lower, highest = sorted({part.region.order for part in total.value.parts}) or [posterior.order]
     value = ledger.use(posterior.share(total, highest))
     for order in reversed(lower):  # a point mass counts for the values of the symbols at which it is there
@@ -82,7 +83,7 @@ def evidence(posterior: Posterior) -> Result[sp.Expr]:
             "there is no evidence under an improper prior, whose constant is arbitrary",
             "Use a proper prior; posteriors and predictives need none.",
         )
-    seen = [part for one in posterior.observations if isinstance(one, Seen) for part in sp.And.make_args(one.event)]
+    seen = [part for one in posterior.observations if isinstance(one, Seen) for part in clauses(one.event)]
     if posterior.order and any(_is_derived(model, part.lhs) for part in seen if isinstance(part, sp.Eq)):
         _check_untied(posterior.prior, seen)
     if not model.requirements:

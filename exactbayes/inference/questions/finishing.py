@@ -14,9 +14,9 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
-from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.results import Result, no_value
 from exactbayes.model.answers import Answer, Value
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find
 
 Kind = TypeVar("Kind", bound=Answer)

@@ -14,12 +14,12 @@ from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.domains import rebuilt
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.bayes.conditioning import Holding, Merger, at_each, listed_values
+from exactbayes.inference.bayes.conditioning import HeldPosterior, Merger, at_each, listed_values
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Listed, recorded
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.evaluation import Mass
+from exactbayes.model.evaluation import TableMass
 from exactbayes.model.questions import Query
 
 _SINGLE = (Gives.NUMBER, Gives.CHANCE, Gives.ODDS, Gives.FUNCTION, Gives.OPTIMA)
@@ -81,10 +81,10 @@ def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
     posterior = outer.given(query.given)
     if listed := listed_values(posterior, query.held):
         return _merged(query, outer, *listed)
-    holding = Holding.of(posterior, query.held)
+    holding = HeldPosterior.of(posterior, query.held)
     found = solver_of(query.ask)(holding.inner, *query.subjects)
     value = tidy(_only(found.value) if query.ask.gives is Gives.OPTIMA else found.value, found.facts)
-    is_tangled = bool(query.held) and value.has(Choice, Mass)
+    is_tangled = bool(query.held) and value.has(Choice, TableMass)
     if is_tangled and (listed := listed_values(posterior, query.held, is_tangled)):
         return _merged(query, outer, *listed)
     return holding.outside(found.having(value.xreplace(holding.names)))

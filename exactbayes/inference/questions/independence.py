@@ -16,9 +16,9 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE, Label
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.cutoffs.inference import MOST_EVENTS_FOR_DEPENDENCE
+from exactbayes.cutoffs import MOST_EVENTS_FOR_DEPENDENCE
 from exactbayes.errors import Unsupported
-from exactbayes.inference.bayes.marginals import names_for
+from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.naming.pieces import inside

@@ -16,14 +16,13 @@ from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.errors import Unsupported
-from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.finishing import Solver
 from exactbayes.inference.questions.searching import is_continuous
-from exactbayes.inference.summaries.case_splits import Judge
+from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.inference.summaries.equations import is_met
 from exactbayes.model.answers import Answer, Record, Value, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Model
+from exactbayes.model.model import Model, assumed
 from exactbayes.model.questions import Find, Query
 
 
@@ -75,7 +74,9 @@ def by_quantile(find: Find, loss: sp.Expr, solver: Solver) -> Answer | None:
     best = _value(find, Query(Ask.QUANTILE, [target, level], given), solver)
     if not is_continuous(find, target, given, solver):
         reached = _value(find, Query(Ask.PROBABILITY, [target <= best.exact], given), solver).exact
-        if (reached - level).free_symbols or Judge(Facts()).order(reached, level) == 0:  # a whole stretch may be best
+        if (reached - level).free_symbols or CaseSplit(Facts()).order(
+            reached, level
+        ) == 0:  # a whole stretch may be best
             return None
     return _if_allowed(best.exact, find, [best, *finite], LinearLoss(target, over, under, best))
 
@@ -112,7 +113,7 @@ def _if_allowed(best: sp.Expr, find: Find, used: list[Value], method: Record) ->
     """The answer, if that action is among those allowed."""
     _, action, allowed = find.question.subjects
     provisos = tuple(dict.fromkeys(proviso for part in used for proviso in part.provisos))
-    case = Judge(used[0].facts.given(*provisos))
+    case = CaseSplit(used[0].facts.given(*provisos))
     inside = best in allowed if isinstance(allowed, sp.Tuple) else is_met(allowed, action, best, case)
     if not inside or case.supposed:
         return None

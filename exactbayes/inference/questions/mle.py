@@ -23,7 +23,7 @@ from exactbayes.inference.bayes.symmetric_sums import written_out
 from exactbayes.inference.bayes.weigh import grounded
 from exactbayes.inference.questions.finishing import Listed
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.inference.summaries.case_splits import Judge, provided
+from exactbayes.inference.summaries.case_splits import CaseSplit, provided
 from exactbayes.inference.summaries.equations import one_range
 from exactbayes.inference.summaries.modes import modes
 from exactbayes.inference.summaries.quantiles import keep_support
@@ -132,7 +132,7 @@ def _over_plateau(model: Model, formula: sp.Basic, parameter: sp.Expr, plateau: 
     image = Posterior(model).given(sp.And(*plateau.conditions(parameter))).marginal(formula).value
     points = [value for (value,) in image.atoms]
 
-    def work(case: Judge) -> Listed:
+    def work(case: CaseSplit) -> Listed:
         if not image.pieces:
             return _distinct(points, case)
         spans = [piece.spans[0].closure for piece in image.pieces]
@@ -142,7 +142,7 @@ def _over_plateau(model: Model, formula: sp.Basic, parameter: sp.Expr, plateau: 
     return provided(facts, work)
 
 
-def _distinct(values: list[sp.Basic], case: Judge) -> tuple[sp.Basic, ...]:
+def _distinct(values: list[sp.Basic], case: CaseSplit) -> tuple[sp.Basic, ...]:
     values = list(dict.fromkeys(tidy(value, case.facts) for value in values))
     if any(isinstance(value, Label | sp.Tuple) for value in values):
         return tuple(values)

@@ -17,7 +17,6 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.events.bounds import extreme, value_ranges
 from exactbayes.inference.events.chance_systems import Constraint, Sense, compared
-from exactbayes.inference.events.constraints import facts_of
 from exactbayes.inference.events.convex_pieces import ConvexPiece
 from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.events.event_tables import table, variable
@@ -31,7 +30,7 @@ from exactbayes.inference.questions.finishing import Solver, finished
 from exactbayes.inference.results import Result
 from exactbayes.model.answers import Answer, Range, Value, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Case, Model
+from exactbayes.model.model import Case, Model, assumed
 from exactbayes.model.questions import Find, Query, given_too
 
 _FORMULAS = {
@@ -185,7 +184,7 @@ def _term_by_term(find: Find) -> Answer | None:
     total = question.xreplace(values)
     if len(values) < len(parts) or total.has(sp.nan, sp.zoo):
         return None
-    return finished(Value, find, Result(total, facts_of(find.model), trace=tuple(parts.values())), exact=total)
+    return finished(Value, find, Result(total, assumed(find.model), trace=tuple(parts.values())), exact=total)
 
 
 def _through_table(find: Find, solver: Solver) -> Answer:

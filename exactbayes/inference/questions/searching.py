@@ -16,16 +16,16 @@ from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
-from exactbayes.cutoffs.inference import TERMS_PER_SOLVED_MODEL
+from exactbayes.cutoffs import TERMS_PER_SOLVED_MODEL
 from exactbayes.errors import ExactBayesError, Limit, Unsupported
-from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.finishing import Solver
 from exactbayes.inference.questions.special_cases import MEANINGLESS, each_expression, with_values
-from exactbayes.inference.summaries.case_splits import Judge
+from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.inference.summaries.equations import is_met, never_met, one_range, with_results
 from exactbayes.model.answers import Answer, Distribution, Record, Value, Values, listing
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Grid, Urn, nested
+from exactbayes.model.laws import UniformGrid, Urn, nested
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
 
@@ -108,7 +108,7 @@ class Scan:
         if not self.wants_least:
             found: tuple[sp.Expr, ...] | Span = tuple(self.found)
             if not self.condition.has(sp.Eq):
-                found = one_range([Span(value, value, True) for value in self.found], self.symbol, Judge(Facts()))
+                found = one_range([Span(value, value, True) for value in self.found], self.symbol, CaseSplit(Facts()))
             return listing(found, find=self.find, trace=trace)
         if not self.found:
             raise never_met(self.symbol)
@@ -121,7 +121,7 @@ class Scan:
 
     def _is_met(self, value: sp.Integer) -> bool | None:
         """Whether the problem has a meaning at this value and meets the condition; None if other symbols decide."""
-        model, symbol, case = self.find.model, self.symbol, Judge(Facts())
+        model, symbol, case = self.find.model, self.symbol, CaseSplit(Facts())
         own = [part for part in conjuncts(assumed(model).conditions) if part.has(symbol)]
         if any(part.free_symbols != {symbol} for part in own):
             return None
@@ -150,7 +150,7 @@ def _sets_size(find: Find, symbol: sp.Symbol) -> bool:
     """Whether it ends a slice or a range, or numbers a draw."""
     laws = (law for variable in find.model.variables for case in variable.all_cases for law in nested(case.law))
     drawn_from = (law.contents if isinstance(law, Urn) else law for law in laws)
-    sizes = [end for law in drawn_from if isinstance(law, Grid) for end in (law.first, law.last)]
+    sizes = [end for law in drawn_from if isinstance(law, UniformGrid) for end in (law.first, law.last)]
 
     def noted(expression: sp.Basic) -> sp.Basic:
         sizes.extend(expression.atoms(Aggregate, Element))

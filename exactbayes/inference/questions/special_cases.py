@@ -1,8 +1,8 @@
 """The values of the symbols that an answer's formula does not cover, each solved as a problem of its own.
 
 A proviso leaves out part of what `assume` allows, and so does a formula that divides by 0 there. `restricted` gives the
-problem for such a part, with a symbol put in where the part fixes it. `completed` uses that to extend a value to the
-single points that it misses, and `remaining` gives the answers in all that the provisos leave out.
+problem for such a part, with a symbol put in where the part fixes it. `with_special_cases` uses that to extend a value
+to the single points that it misses, and `uncovered_cases` gives the answers in all that the provisos leave out.
 So E(e^(tx)) of a uniform x is (e^t - 1)/t, and solving again with t = 0 adds the case 1.
 """
 
@@ -24,7 +24,7 @@ from exactbayes.calculus.proving.prover import SIGNS, conjuncts, gap, is_numeric
 from exactbayes.calculus.proving.relations import facts_at, negated, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
-from exactbayes.cutoffs.inference import MOST_CORNERS_TRIED, MOST_MENDED_POINTS, MOST_SPECIAL_CASES
+from exactbayes.cutoffs import MOST_CORNERS_TRIED, MOST_MENDED_POINTS, MOST_SPECIAL_CASES
 from exactbayes.errors import (
     Contradiction,
     ExactBayesError,
@@ -36,12 +36,12 @@ from exactbayes.errors import (
     Undefined,
     Unsupported,
 )
-from exactbayes.inference.grounding.supports import assumed
 from exactbayes.inference.questions.finishing import Solver
 from exactbayes.inference.results import no_value
 from exactbayes.model.answers import Answer, Record, Value
 from exactbayes.model.asks import Gives
 from exactbayes.model.family import Family
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find, Query
 
 T = TypeVar("T")
@@ -113,7 +113,7 @@ def _fixed(conditions: Sequence[Boolean], facts: Facts, symbols: Sequence[sp.Sym
     return {}
 
 
-def remaining(
+def uncovered_cases(
     find: Find, provisos: Sequence[Boolean], solver: Solver, matters: Callable[[Boolean], bool]
 ) -> Iterator[SpecialCase]:
     """The cases in which a proviso that `matters` fails, but for those in which the question has no answer."""
@@ -147,7 +147,7 @@ def remaining(
             waiting.append((conditions, other.provisos))
 
 
-def completed(found: Answer, solver: Solver, points: int = MOST_MENDED_POINTS) -> Answer:
+def with_special_cases(found: Answer, solver: Solver, points: int = MOST_MENDED_POINTS) -> Answer:
     """A value with a case for each equation between its symbols at which it has an answer and its formula fails."""
     if sp.false in found.provisos:
         return _by_assumed_equation(found.find, solver)
@@ -167,7 +167,7 @@ def completed(found: Answer, solver: Solver, points: int = MOST_MENDED_POINTS) -
         try:
             if not values or len(equations) > points:
                 raise Unsupported("there are too many cases")
-            special = completed(solver(problem), solver, points // 2)
+            special = with_special_cases(solver(problem), solver, points // 2)
         except MEANINGLESS:
             continue
         except ExactBayesError:
@@ -191,7 +191,7 @@ def _by_assumed_equation(find: Find, solver: Solver) -> Answer:
     problem, values = restricted(find, [part for part in conjuncts(assumed(find.model).conditions) if is_numeric(part)])
     if not values:
         raise Unsupported("no rule gives a formula that holds for just these values", "Ask about values near them.")
-    found = completed(solver(problem), solver)
+    found = with_special_cases(solver(problem), solver)
     return replace(found, find=find, facts=found.facts.given(*assumed(find.model).conditions))
 
 

@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.spans import infinite
-from exactbayes.cutoffs.engine import TERMS_BEFORE_ALGEBRA
+from exactbayes.cutoffs import TERMS_BEFORE_ALGEBRA
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, tidied
 from exactbayes.inference.questions.searching import Scan, without_quantile

@@ -18,11 +18,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.completion import Undetermined
-from exactbayes.inference.bayes.conditioning import Holding
+from exactbayes.inference.bayes.conditioning import HeldPosterior
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, posterior_for, recorded, tidied
 from exactbayes.inference.questions.formulas import evaluated, is_reciprocal, with_answers
-from exactbayes.inference.questions.special_cases import holes, remaining, zeros
+from exactbayes.inference.questions.special_cases import holes, uncovered_cases, zeros
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Value
 from exactbayes.model.questions import Find, Query
@@ -54,14 +54,14 @@ def valuation(find: Find, questions: Sequence[sp.Expr]) -> Valuation:
     return OpenValuation(find, questions)
 
 
-def conditioned(find: Find) -> Result[Holding]:
+def conditioned(find: Find) -> Result[HeldPosterior]:
     """The posterior under the conditions of the question."""
     query: Query = find.question
     start = posterior_for(find)
     ledger = Ledger(start.facts)
     posterior = ledger.use(start)
     given = ledger.use(with_answers(query.given, posterior))
-    return ledger.result(Holding.of(posterior.given(given), query.held))
+    return ledger.result(HeldPosterior.of(posterior.given(given), query.held))
 
 
 class _Fixed:
@@ -128,7 +128,7 @@ class _Fixed:
         ledger.use(replace(usual, provisos=tuple(proviso for proviso in usual.provisos if not is_own(proviso))))
         cases = [sp.And(*own, with_results(condition, values))]
         together = replace(self._find, question=sp.Tuple(*self._questions), model=self._posterior.model)
-        for case in remaining(together, own, solver, is_own):
+        for case in uncovered_cases(together, own, solver, is_own):
             if not isinstance(case.answer, Value):
                 raise Unsupported(f"the question cannot be answered for every {symbol}", "Narrow its `assume`.")
             met = with_results(condition, dict(zip(self._questions, case.answer.exact, strict=True)))

@@ -1,6 +1,6 @@
 """Running an algorithm that compares values, where symbols leave some comparisons open.
 
-The algorithm asks a `Judge` for each comparison. One between numbers is proven. One that the facts leave open is
+The algorithm asks a `CaseSplit` for each comparison. One between numbers is proven. One that the facts leave open is
 supposed, and the work is done again for each other way in which the suppositions can go. The greater of a and 1 thus
 comes out as a where a > 1, and as 1 elsewhere. `by_cases` joins the results in one formula, and `provided` gives the
 first, with its suppositions as provisos.
@@ -28,7 +28,7 @@ from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.proving.relations import negated, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.cutoffs.inference import MOST_BRANCHES_IN_SUMMARY, MOST_CASES_OF_SUMMARY, MOST_SUPPOSITIONS
+from exactbayes.cutoffs import MOST_BRANCHES_IN_SUMMARY, MOST_CASES_OF_SUMMARY, MOST_SUPPOSITIONS
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
 
@@ -44,7 +44,7 @@ class UnprovenTie(Limit):
     """Two numbers agree to every digit tried, but are not proven equal."""
 
 
-class Judge:
+class CaseSplit:
     """One case of a split. `script` says which way the first open conditions go; later ones are supposed to hold."""
 
     def __init__(self, facts: Facts, script: tuple[bool, ...] = ()) -> None:
@@ -170,11 +170,13 @@ class Judge:
         return best
 
 
-def every_case(facts: Facts, work: Callable[[Judge], T]) -> Iterator[tuple[list[Boolean], T | Undefined | Unsupported]]:
+def every_case(
+    facts: Facts, work: Callable[[CaseSplit], T]
+) -> Iterator[tuple[list[Boolean], T | Undefined | Unsupported]]:
     """The work done once for each way its open conditions can go, with what was supposed."""
     scripts: list[tuple[bool, ...]] = [()]
     for _ in range(MOST_CASES_OF_SUMMARY):
-        case = Judge(facts, scripts.pop())
+        case = CaseSplit(facts, scripts.pop())
         result: T | Undefined | Unsupported
         try:
             result = work(case)
@@ -189,7 +191,7 @@ def every_case(facts: Facts, work: Callable[[Judge], T]) -> Iterator[tuple[list[
     raise Unsupported(*_TOO_MANY_WAYS)
 
 
-def provided(facts: Facts, work: Callable[[Judge], T]) -> Result[T]:
+def provided(facts: Facts, work: Callable[[CaseSplit], T]) -> Result[T]:
     """The result in the first case that has one, with what that case supposes as its provisos."""
     refusals = []
     for supposed, result in every_case(facts, work):
@@ -202,7 +204,7 @@ def provided(facts: Facts, work: Callable[[Judge], T]) -> Result[T]:
     raise refusals[0] if refusals else Undefined("no value of the symbols gives this an answer")
 
 
-def by_cases(facts: Facts, work: Callable[[Judge], sp.Expr]) -> Result[sp.Expr]:
+def by_cases(facts: Facts, work: Callable[[CaseSplit], sp.Expr]) -> Result[sp.Expr]:
     """One formula for all the cases, if they are few and each has one; else that of the first."""
     found: list[tuple[list[Boolean], sp.Expr]] = []
     for supposed, result in every_case(facts, work):

@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.intervals import POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, working
-from exactbayes.calculus.algebra.rational_functions import at, holds, split
+from exactbayes.calculus.algebra.rational_functions import at, depends_on, split
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.integration.integrals import integrate
 from exactbayes.calculus.integration.outcome import Closed, Divergent
@@ -29,16 +29,16 @@ from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import ceiling_of
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs.inference import HIGHEST_DEGREE_INVERTED, MOST_BITS_OF_WHOLE_QUANTILE
+from exactbayes.cutoffs import HIGHEST_DEGREE_INVERTED, MOST_BITS_OF_WHOLE_QUANTILE
 from exactbayes.errors import Limit, Undefined, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, UnprovenTie
+from exactbayes.inference.summaries.case_splits import CaseSplit, UnprovenTie
 from exactbayes.inference.summaries.curves import roots
 from exactbayes.model.evaluation import balanced
 
 _BITS = 66
 
 
-def finite_total(formula: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: Judge) -> sp.Expr | None:
+def finite_total(formula: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: CaseSplit) -> sp.Expr | None:
     """The integral or the sum over a span, or None if it diverges in this case."""
     outcome = (summate if span.integer else integrate)(formula, x, span.low, span.high, facts)
     if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(case.holds, outcome.provisos))):
@@ -46,7 +46,7 @@ def finite_total(formula: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case:
     return outcome.value
 
 
-def mass(formula: sp.Expr, x: sp.Symbol, span: Span, case: Judge, *conditions: sp.Basic) -> sp.Expr:
+def mass(formula: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit, *conditions: sp.Basic) -> sp.Expr:
     """The mass of a span, where these further conditions hold."""
     total = finite_total(formula, x, span, case.facts.given(*conditions), case)
     if total is None:
@@ -60,7 +60,7 @@ def total_of(weights: Sequence[sp.Expr]) -> sp.Expr:
     return sp.Add(exact, *(weight for weight in weights if not weight.is_Rational))
 
 
-def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, case: Judge) -> int:
+def first_reaching(weights: Sequence[sp.Expr], target: sp.Expr, case: CaseSplit) -> int:
     """The first place at which the running total reaches the target, which the whole total is known to do."""
     doubtful: Sequence[int] = range(len(weights) - 1)
     certain = len(weights) - 1
@@ -109,7 +109,7 @@ class Cumulative:
     formula: sp.Expr
     x: sp.Symbol
     span: Span
-    case: Judge
+    case: CaseSplit
 
     @cached_property
     def t(self) -> sp.Symbol:
@@ -158,14 +158,14 @@ class Cumulative:
     def _invertible(self) -> bool:
         """Whether a formula for the inverse is worth looking for."""
         value, t = self.so_far, self.t
-        kinds = {type(node) for node in value.atoms(sp.Function, sp.Integral) if holds(node, t)}
+        kinds = {type(node) for node in value.atoms(sp.Function, sp.Integral) if depends_on(node, t)}
         if value.count(t) == 1:
             return kinds <= {sp.exp, sp.log, sp.erf, sp.erfc, sp.atan, sp.tanh, sp.asin}
         if kinds - {sp.exp} or value.count(t) >= HIGHEST_DEGREE_INVERTED:
             return False
-        if kinds and holds(value.xreplace(dict.fromkeys(value.atoms(sp.exp), sp.S.One)), t):
+        if kinds and depends_on(value.xreplace(dict.fromkeys(value.atoms(sp.exp), sp.S.One)), t):
             return False  # it is both inside and outside an exponential
-        exponents = (power.exp for power in value.atoms(sp.Pow) if holds(power, t))
+        exponents = (power.exp for power in value.atoms(sp.Pow) if depends_on(power, t))
         return all(exponent.is_Rational and abs(exponent) <= HIGHEST_DEGREE_INVERTED for exponent in exponents)
 
     def _inverted(self, amount: sp.Expr) -> sp.Expr | None:
@@ -179,7 +179,7 @@ class Cumulative:
         gap = tidy(self.so_far / scale, inside) - tidy(amount / scale, facts)
         if gap.count(self.t) > self.so_far.count(self.t):
             gap = self.so_far - amount
-        trial = Judge(facts)
+        trial = CaseSplit(facts)
         try:
             found = roots(gap, self.t, reach, trial)
         except (Limit, Unsupported):

@@ -1,7 +1,7 @@
 """A function of one variable, cut into smooth pieces and those into runs on which it only rises or only falls.
 
 The runs are the sign chart of the derivative, or of the derivative of the logarithm for a density, whose factors are
-simpler. x²(1 - x) on (0, 1) rises up to 2/3 and then falls. Where symbols leave a sign open, the judge supposes one.
+simpler. x²(1 - x) on (0, 1) rises up to 2/3 and then falls. Where symbols leave a sign open, the case supposes one.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.polynomials import coefficients
 from exactbayes.calculus.algebra.precision import midpoint
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, reduced, split
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, reduced, split
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
@@ -33,7 +33,7 @@ from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.calculus.solving.sign_intervals import sign_chart
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Limit, Unsupported
-from exactbayes.inference.summaries.case_splits import Judge
+from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.model.answers import Piece
 
 _FEW_FUNCTIONS = 4  # a sum with more exponentials and error functions is not put over one denominator
@@ -58,36 +58,32 @@ class Run:
         return self.low if self.direction > 0 else self.high
 
 
-def within(span: Span, x: sp.Symbol, facts: Facts) -> Facts:
-    return facts.within(x, span)
-
-
-def smooth(pieces: Iterable[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
+def smooth(pieces: Iterable[Piece], x: sp.Symbol, case: CaseSplit) -> list[Piece]:
     """The pieces in ascending order, cut wherever a formula changes from case to case."""
     found = []
-    for piece in _in_this_case(list(pieces), x, judge):
+    for piece in _in_this_case(list(pieces), x, case):
         span = piece.spans[0]
-        if not any(holds(node, x) for node in piece.formula.atoms(*PIECEWISE, *STEPPED)):
+        if not any(depends_on(node, x) for node in piece.formula.atoms(*PIECEWISE, *STEPPED)):
             found.append(piece)
             continue
-        for cell, formula in branches(piece.formula, {x}, judge.facts.within(x, span)):
-            if any(holds(node, x) for node in formula.atoms(*STEPPED)):
+        for cell, formula in branches(piece.formula, {x}, case.facts.within(x, span)):
+            if any(depends_on(node, x) for node in formula.atoms(*STEPPED)):
                 raise Unsupported(f"the formula has too many steps in {x}", f"Give {x} a narrower range.")
-            if not any(isinstance(condition, sp.Eq) and holds(condition, x) for condition in cell):
-                parts = slices(cell | frozenset(span.conditions(x)), x, judge.facts, span.integer)
-                found += [Piece(formula, (part,)) for case, part in parts if judge.meets(case)]
+            if not any(isinstance(condition, sp.Eq) and depends_on(condition, x) for condition in cell):
+                parts = slices(cell | frozenset(span.conditions(x)), x, case.facts, span.integer)
+                found += [Piece(formula, (part,)) for where, part in parts if case.meets(where)]
             elif span.integer:
                 gaps = (c.lhs - c.rhs for c in in_fixed_order(cell) if isinstance(c, sp.Eq))
-                points = (point for gap in gaps for point in roots(gap, x, span, judge))
+                points = (point for gap in gaps for point in roots(gap, x, span, case))
                 found += [
                     Piece(formula, (Span(point, point, integer=True),))
                     for point in dict.fromkeys(points)
-                    if judge.meets(c.xreplace({x: point}) for c in (*cell, *span.conditions(x)))
+                    if case.meets(c.xreplace({x: point}) for c in (*cell, *span.conditions(x)))
                 ]
-    return judge.ascending(found, lambda piece: piece.spans[0].low)
+    return case.ascending(found, lambda piece: piece.spans[0].low)
 
 
-def _in_this_case(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Piece]:
+def _in_this_case(pieces: list[Piece], x: sp.Symbol, case: CaseSplit) -> list[Piece]:
     """Without the pieces that are there only for other values of the symbols."""
     if len(pieces) < 2 or not any(_choices_without(piece.formula, x) for piece in pieces):
         return pieces
@@ -96,32 +92,32 @@ def _in_this_case(pieces: list[Piece], x: sp.Symbol, judge: Judge) -> list[Piece
         formula = piece.formula
         while choices := _choices_without(formula, x):
             condition, then, otherwise = choices[0].args
-            formula = formula.xreplace({choices[0]: then if judge.meets([condition]) else otherwise})
+            formula = formula.xreplace({choices[0]: then if case.meets([condition]) else otherwise})
         if formula != 0:
             found.append((formula, piece.spans[0]))
     return [
-        Piece(formula, (replace(span, low=tidy(span.low, judge.facts), high=tidy(span.high, judge.facts)),))
+        Piece(formula, (replace(span, low=tidy(span.low, case.facts), high=tidy(span.high, case.facts)),))
         for formula, span in found
     ]
 
 
 def _choices_without(formula: sp.Expr, x: sp.Symbol) -> list[Choice]:
-    return sorted((node for node in formula.atoms(Choice) if not holds(node.args[0], x)), key=str)
+    return sorted((node for node in formula.atoms(Choice) if not depends_on(node.args[0], x)), key=str)
 
 
-def roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
+def roots(value: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit) -> list[sp.Expr]:
     """The real zeros in a span, in ascending order."""
-    facts = judge.facts.given(*replace(span, integer=False).conditions(x))
+    facts = case.facts.given(*replace(span, integer=False).conditions(x))
     found = solutions(value, sp.S.Zero, x, facts)
     if found is None:
         advice = "Give the other symbols values." if value.free_symbols - {x} else ""
         raise Unsupported(f"the equation that decides the answer cannot be solved for {x}", advice)
-    return judge.ascending(root for cell, root in found if judge.meets(cell))
+    return case.ascending(root for cell, root in found if case.meets(cell))
 
 
 def trimmed(piece: Piece, x: sp.Symbol, refusal: Limit) -> tuple[Piece, arb]:
     """A numeric density without its far tails, in which turns are hard to rule out, and a bound for it there."""
-    from exactbayes.calculus.numerics.charts import Range
+    from exactbayes.calculus.numerics.charts import VariableRange
     from exactbayes.calculus.numerics.maxima import bulk
 
     (span,) = piece.spans
@@ -132,17 +128,17 @@ def trimmed(piece: Piece, x: sp.Symbol, refusal: Limit) -> tuple[Piece, arb]:
             "the density is itself an integral or a sum with no closed form, so its peaks cannot be proven",
             "Ask for a median or an `interval`, or for the joint mode.",
         )
-    low, high, bound = bulk(piece.formula, Range(x, span.low, span.high))
+    low, high, bound = bulk(piece.formula, VariableRange(x, span.low, span.high))
     if (low, high) == (span.low, span.high):
         raise refusal
     return Piece(piece.formula, (Span(low, high),)), bound
 
 
-def runs(piece: Piece, x: sp.Symbol, judge: Judge, positive: bool) -> list[Run]:
+def runs(piece: Piece, x: sp.Symbol, case: CaseSplit, positive: bool) -> list[Run]:
     """The runs of a smooth piece. `positive` vouches that its formula is never negative."""
     formula, span = piece.formula, replace(piece.spans[0], integer=False)
-    factors = _slope(formula, x, judge.facts.within(x, span), positive)
-    return [Run(formula, *stretch) for stretch in signs(factors, x, span, judge)]
+    factors = _slope(formula, x, case.facts.within(x, span), positive)
+    return [Run(formula, *stretch) for stretch in signs(factors, x, span, case)]
 
 
 def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list[sp.Expr]:
@@ -155,7 +151,7 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     doubtful = [factor for factor in factors if factor not in sums]
     rate = score(sp.Mul(*doubtful), x)
     if not sums:
-        return [rate] if holds(rate, x) else list(sp.Mul.make_args(rate))
+        return [rate] if depends_on(rate, x) else list(sp.Mul.make_args(rate))
     # Dividing by a sum would leave its zeros to be found; what remains of the product only lends its sign.
     rest = sp.Mul(*sums)
     signed = [] if facts.nonnegative(rest) else [constant, *doubtful]
@@ -179,7 +175,7 @@ def _gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """With the powers that all the terms of a sum share taken out of it, however high they are."""
     if value.is_Mul:
         return sp.Mul(*(_gathered(factor, x) for factor in value.args))
-    if not value.is_Add or not holds(value, x):
+    if not value.is_Add or not depends_on(value, x):
         return value
     terms = []
     for term in value.args:
@@ -190,7 +186,7 @@ def _gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
     shared = {}
     for base, first in terms[0].items():
         shifts = [powers.get(base, sp.S.Zero) - first for powers in terms]
-        if holds(base**first, x) and all(shift.is_Rational for shift in shifts):
+        if depends_on(base**first, x) and all(shift.is_Rational for shift in shifts):
             shared[base] = first + min(shifts)
     left = ({**dict.fromkeys(shared, sp.S.Zero), **powers} for powers in terms)
     inner = sp.Add(*(sp.Mul(*(base ** (n - shared.get(base, 0)) for base, n in powers.items())) for powers in left))
@@ -198,19 +194,19 @@ def _gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 
 def signs(
-    factors: Sequence[sp.Expr], x: sp.Symbol, span: Span, judge: Judge, reach: Span | None = None
+    factors: Sequence[sp.Expr], x: sp.Symbol, span: Span, case: CaseSplit, reach: Span | None = None
 ) -> list[tuple[sp.Expr, sp.Expr, int]]:
     """The stretches of a span on which a product keeps one sign. A symbolic zero is looked for within `reach`."""
     sign, moving = 1, []
     for factor in _opened(factors, x):
         base, exponent = factor.as_base_exp()
-        if not holds(factor, x):
-            sign *= judge.sign(factor)
+        if not depends_on(factor, x):
+            sign *= case.sign(factor)
             continue
-        if not exponent.is_Integer and not judge.facts.whole(exponent) and not holds(exponent, x):
+        if not exponent.is_Integer and not case.facts.whole(exponent) and not depends_on(exponent, x):
             continue
         base, odd = (base, exponent.p % 2) if exponent.is_Integer else (factor, 1)
-        possible = judge.facts.within(x, span).signs(base)
+        possible = case.facts.within(x, span).signs(base)
         if possible & POSITIVE and possible & NEGATIVE:
             if odd or exponent < 0:
                 moving.append((base, odd))
@@ -222,20 +218,20 @@ def signs(
     if sp.Tuple(span.low, span.high, *(base for base, _ in moving)).free_symbols - {x}:
         if any(not odd for _, odd in moving):
             raise Unsupported(f"the formula may have a pole in {x}", "Give the other symbols values.")
-        return _symbolic_signs(sign * product, x, reach or span, judge)
-    cuts = dict.fromkeys(root for base, _ in moving for root in _numeric_roots(base, x, span.interior, judge))
-    ends = [span.low, *judge.ascending(cuts), span.high]
-    return [(low, high, sign * side) for low, high, side in sign_chart(product, x, ends, judge.sign)]
+        return _symbolic_signs(sign * product, x, reach or span, case)
+    cuts = dict.fromkeys(root for base, _ in moving for root in _numeric_roots(base, x, span.interior, case))
+    ends = [span.low, *case.ascending(cuts), span.high]
+    return [(low, high, sign * side) for low, high, side in sign_chart(product, x, ends, case.sign)]
 
 
-def _numeric_roots(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[sp.Expr]:
+def _numeric_roots(value: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit) -> list[sp.Expr]:
     """The zeros in a span. Algebra goes first on a short equation: a search finds 4/log(3) only as digits."""
     from exactbayes.calculus.numerics.roots import real_roots
 
     plain = not value.atoms(sp.Function, sp.NumberSymbol) and all(p.exp.is_Integer for p in value.atoms(sp.Pow))
     if not plain and value.count(x) <= 4 and not value.has(sp.Integral, sp.Sum):
         with suppress(Unsupported):
-            return roots(value, x, span, judge)
+            return roots(value, x, span, case)
     return real_roots(value, x, span)
 
 
@@ -243,7 +239,7 @@ def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     """With each sum put over one denominator and factored, unless that only multiplies it out."""
     found = []
     for factor in factors:
-        if holds(factor, x) and not factor.is_Pow and len(factor.atoms(sp.exp, sp.erfc, sp.erf)) <= _FEW_FUNCTIONS:
+        if depends_on(factor, x) and not factor.is_Pow and len(factor.atoms(sp.exp, sp.erfc, sp.erf)) <= _FEW_FUNCTIONS:
             single = reduced(factor)
             if factor.is_rational_function(x) or (not single.is_Add and single.count(x) <= factor.count(x) + 2):
                 factor = single
@@ -251,18 +247,18 @@ def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     return found
 
 
-def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> list[tuple[sp.Expr, sp.Expr, int]]:
+def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit) -> list[tuple[sp.Expr, sp.Expr, int]]:
     """The sign chart where there are symbols. The first case supposed is that of a peak inside the span."""
     low, high = span.low, span.high
     numbers = coefficients(value, x) if (degree(value, x) or 3) <= 2 else None
     if numbers is None:
-        cuts = roots(value, x, span.interior, judge)
+        cuts = roots(value, x, span.interior, case)
         if len(cuts) == 1:
             slope = at(value.diff(x), x, cuts[0])
-            turn = -1 if judge.has_sign(slope, NEGATIVE) else judge.sign(slope)
+            turn = -1 if case.has_sign(slope, NEGATIVE) else case.sign(slope)
             if turn:
                 return [(low, cuts[0], -turn), (cuts[0], high, turn)]
-        return sign_chart(value, x, [low, *cuts, high], judge.sign)
+        return sign_chart(value, x, [low, *cuts, high], case.sign)
 
     def towards(end: sp.Expr) -> sp.Expr:
         return numbers[-1] * sp.sign(end) ** (len(numbers) - 1) if infinite(end) else at(value, x, end)
@@ -270,34 +266,34 @@ def _symbolic_signs(value: sp.Expr, x: sp.Symbol, span: Span, judge: Judge) -> l
     def leans(side: int, end: sp.Expr) -> bool:
         """Whether the sign at an end is `side`; a zero there counts where the facts allow no other sign."""
         there = side * towards(end)
-        weakly = not infinite(end) and there != 0 and len(numbers) == 2 and judge.facts.nonnegative(reduced(there))
-        return weakly or judge.has_sign(there, POSITIVE)
+        weakly = not infinite(end) and there != 0 and len(numbers) == 2 and case.facts.nonnegative(reduced(there))
+        return weakly or case.has_sign(there, POSITIVE)
 
     for side in (1, -1):
         if leans(side, low) and leans(-side, high):
-            if len(numbers) == 3 and judge.sign(numbers[2]):
+            if len(numbers) == 3 and case.sign(numbers[2]):
                 c, b, a = numbers
                 root = (-b - side * sp.sqrt(reduced(b**2 - 4 * a * c))) / (2 * a)
-            elif judge.has_sign(-side * numbers[1], POSITIVE):
+            elif case.has_sign(-side * numbers[1], POSITIVE):
                 root = reduced(-numbers[0] / numbers[1])
             else:
                 break
             return [(low, root, side), (root, high, -side)]
-    cuts = roots(value, x, span.interior, judge) if len(numbers) == 3 else []
+    cuts = roots(value, x, span.interior, case) if len(numbers) == 3 else []
     if len(numbers) == 2 and not (infinite(low) and infinite(high)):
         outer = (towards(low), towards(high))
-        sides = (side for side in (-1, 1) if all(judge.has_sign(side * end, POSITIVE | ZERO) for end in outer))
+        sides = (side for side in (-1, 1) if all(case.has_sign(side * end, POSITIVE | ZERO) for end in outer))
         side = next(sides, 0)
-        return [(low, high, side if judge.has_sign(side * sp.Add(*outer), POSITIVE) else 0)]
-    return sign_chart(value, x, [low, *cuts, high], judge.sign)
+        return [(low, high, side if case.has_sign(side * sp.Add(*outer), POSITIVE) else 0)]
+    return sign_chart(value, x, [low, *cuts, high], case.sign)
 
 
-def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
+def height(run: Run, x: sp.Symbol, end: sp.Expr, case: CaseSplit) -> sp.Expr:
     """The limit of the formula at one end of the run."""
     formula = run.formula
-    if not holds(formula, x):
+    if not depends_on(formula, x):
         return formula
-    powers = [power for power in formula.atoms(sp.Pow) if holds(power, x)]
+    powers = [power for power in formula.atoms(sp.Pow) if depends_on(power, x)]
     vanishing = [p for p in powers if infinite(end) or (not p.base.has(sp.Pow) and at(p.base, x, end) == 0)]
     if not infinite(end) and not any(power.exp.free_symbols for power in vanishing):
         exponents = (at(power.exp, x, end) for power in powers)
@@ -307,12 +303,12 @@ def height(run: Run, x: sp.Symbol, end: sp.Expr, judge: Judge) -> sp.Expr:
         if not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, *poles):
             return value
     side = 1 if end == run.low else -1
-    found = limit(formula, x, end, side, judge.facts)
+    found = limit(formula, x, end, side, case.facts)
     if found is None:
         # The limit may turn on the signs of exponents, which are then supposed.
-        for exponent in sorted({power.exp for power in vanishing if not holds(power.exp, x)}, key=str):
-            judge.sign(exponent)
-        found = limit(formula, x, end, side, judge.facts)
+        for exponent in sorted({power.exp for power in vanishing if not depends_on(power.exp, x)}, key=str):
+            case.sign(exponent)
+        found = limit(formula, x, end, side, case.facts)
     if found is None:
         raise Unsupported("the formula's limit at an end of its range cannot be found", "Give it a narrower range.")
     return found
@@ -324,7 +320,7 @@ def _as_ball(number: sp.Rational) -> Implicit:
     return Implicit(str(number), partial(balls.enclose, number))
 
 
-def centre(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, turns: Sequence[sp.Expr] = ()) -> sp.Expr | None:
+def centre(pieces: Sequence[Piece], x: sp.Symbol, case: CaseSplit, turns: Sequence[sp.Expr] = ()) -> sp.Expr | None:
     """The point about which the pieces are proven symmetric. On the whole line, the turning points suggest it."""
     low, high = pieces[0].spans[0].low, pieces[-1].spans[0].high
     if infinite(low) != infinite(high) or (infinite(low) and not turns):
@@ -334,19 +330,19 @@ def centre(pieces: Sequence[Piece], x: sp.Symbol, judge: Judge, turns: Sequence[
         middle = midpoint(balls.enclose(middle, 80)).limit_denominator(10**9)  # a guess, which is proven below
     for piece, mirror in zip(pieces, reversed(pieces), strict=True):
         span, other = piece.spans[0], mirror.spans[0]
-        if not (infinite(span.low) or same(span.low, 2 * middle - other.high, judge.facts)):
+        if not (infinite(span.low) or same(span.low, 2 * middle - other.high, case.facts)):
             return None
         here = at(piece.formula, x, x + middle)
         there = at(mirror.formula, x, middle - x)
         shifted = Span(span.low - middle, span.high - middle)
-        if not same(_even(here, x), _even(there, x), judge.facts.within(x, shifted)):
+        if not same(_even(here, x), _even(there, x), case.facts.within(x, shifted)):
             return None
     return middle
 
 
 def _even(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """With small polynomials multiplied out, so that mirror images look alike."""
-    if value.is_Atom or not holds(value, x):
+    if value.is_Atom or not depends_on(value, x):
         return value
     if (degree(value, x) or 3) <= 2:
         return sp.expand(value)

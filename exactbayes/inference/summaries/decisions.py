@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Whole
-from exactbayes.calculus.algebra.rational_functions import at, holds
+from exactbayes.calculus.algebra.rational_functions import at, depends_on
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import REALS, Span, infinite
 from exactbayes.calculus.proving.facts import Facts
@@ -20,7 +20,7 @@ from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import branches, cells, slices
 from exactbayes.errors import Undefined
 from exactbayes.inference.results import Result
-from exactbayes.inference.summaries.case_splits import Judge, provided
+from exactbayes.inference.summaries.case_splits import CaseSplit, provided
 from exactbayes.inference.summaries.curves import Run, roots, smooth
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Piece
@@ -35,7 +35,7 @@ def optimizers(
     return provided(facts.apart_from(action), lambda case: _best(gain, action, domain, case))
 
 
-def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: Judge) -> tuple[sp.Expr, ...] | Span:
+def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: CaseSplit) -> tuple[sp.Expr, ...] | Span:
     integer = domain.has(Whole(x))
     spans, singles = allowed_spans(domain, x, case)
     pieces = [piece for piece in smooth([Piece(gain, (span,)) for span in spans], x, case) if _finite(piece.formula)]
@@ -49,7 +49,9 @@ def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: Judge) -> tuple[sp
         return value if _finite(value) else None
 
     if not integer:
-        tests = {test for choice in gain.atoms(Choice) for test in choice.args[0].atoms(sp.Eq, sp.Ne) if holds(test, x)}
+        tests = {
+            test for choice in gain.atoms(Choice) for test in choice.args[0].atoms(sp.Eq, sp.Ne) if depends_on(test, x)
+        }
         for equation in in_fixed_order(tests):
             singles += roots(equation.lhs - equation.rhs, x, REALS, case)
         if gain.has(Choice, sp.sign, sp.floor, sp.ceiling, sp.Mod):
@@ -81,12 +83,12 @@ def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: Judge) -> tuple[sp
     return found
 
 
-def allowed_spans(condition: Boolean, x: sp.Symbol, case: Judge) -> tuple[list[Span], list[sp.Expr]]:
+def allowed_spans(condition: Boolean, x: sp.Symbol, case: CaseSplit) -> tuple[list[Span], list[sp.Expr]]:
     """The stretches on which a condition holds, and the single points at which it may."""
     integer = condition.has(Whole(x))
     spans, singles = [], []
     for cell in cells(condition.xreplace({Whole(x): sp.true}), case.facts):
-        if equations := [c for c in sorted(cell, key=sp.default_sort_key) if isinstance(c, sp.Eq) and holds(c, x)]:
+        if equations := [c for c in sorted(cell, key=sp.default_sort_key) if isinstance(c, sp.Eq) and depends_on(c, x)]:
             singles += roots(equations[0].lhs - equations[0].rhs, x, REALS, case)
         else:
             parts = slices(cell, x, case.facts, integer)

@@ -20,11 +20,11 @@ from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
-from exactbayes.cutoffs.inference import MOST_TERMS_IN_ENTROPY
+from exactbayes.cutoffs import MOST_TERMS_IN_ENTROPY
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.naming.recognize import normalized
 from exactbayes.inference.results import Result
-from exactbayes.inference.summaries.case_splits import Judge, by_cases
+from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases
 from exactbayes.inference.summaries.cumulative import finite_total
 from exactbayes.inference.summaries.curves import smooth
 from exactbayes.model.answers import Marginal, Piece
@@ -49,7 +49,7 @@ def entropy(marginal: Marginal, facts: Facts) -> Result[sp.Expr]:
     # A point mass may now be part of a piece.
     of_atoms, tidied = _of_atoms(Counter(whole.atoms.values()), sp.S.One, facts), whole.pieces
 
-    def of_pieces(case: Judge) -> sp.Expr:
+    def of_pieces(case: CaseSplit) -> sp.Expr:
         parts = smooth(tidied, marginal.variables[0], case) if len(marginal.variables) == 1 else tidied
         return sp.Add(*(_of_piece(piece, marginal.variables, case) for piece in parts if piece.formula != 0))
 
@@ -85,7 +85,7 @@ def _surprise(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
     return sp.Add(*terms)
 
 
-def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], case: Judge) -> sp.Expr:
+def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], case: CaseSplit) -> sp.Expr:
     spans = dict(zip(variables, piece.spans, strict=False))
     density = piece.formula.xreplace(piece.remainder(variables))
     outside = [case.facts]
@@ -124,7 +124,7 @@ def _logarithm(density: sp.Expr, spans: dict[sp.Symbol, Span], facts: Facts) -> 
     return [sp.Add(*(term for term in terms if not term.has(*spans))), *(term for term in terms if term.has(*spans))]
 
 
-def _total(term: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: Judge) -> sp.Expr:
+def _total(term: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: CaseSplit) -> sp.Expr:
     if span.low == span.high:
         return term.xreplace({x: span.low})
     total = finite_total(term, x, span, facts, case)

@@ -27,10 +27,10 @@ from exactbayes.calculus.proving.prover import SIGNS, conjuncts, gap
 from exactbayes.calculus.proving.relations import STEPPED, relation
 from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import cells
-from exactbayes.cutoffs.inference import EVALUATIONS_PER_SEARCH_STEP, FARTHEST_WHOLE_SOLUTION
+from exactbayes.cutoffs import EVALUATIONS_PER_SEARCH_STEP, FARTHEST_WHOLE_SOLUTION
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
-from exactbayes.inference.summaries.case_splits import Judge, by_cases, provided
+from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases, provided
 from exactbayes.inference.summaries.curves import roots
 from exactbayes.inference.summaries.decisions import allowed_spans
 
@@ -46,7 +46,7 @@ def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts) -> Result[tuple[s
     allowed = [part for part in own_facts if part != Whole(symbol)]
     bounds, others = facts.bounds(symbol), facts.apart_from(symbol)
 
-    def work(case: Judge) -> tuple[sp.Expr, ...] | Span:
+    def work(case: CaseSplit) -> tuple[sp.Expr, ...] | Span:
         spans: list[Span] = []
         for part in in_fixed_order(sp.Or.make_args(condition)):
             for cell in cells(sp.And(part, *compound), case.facts.given(*own_facts)):
@@ -60,7 +60,7 @@ def solve(condition: Boolean, symbol: sp.Symbol, facts: Facts) -> Result[tuple[s
     return provided(others, work)
 
 
-def _solutions(conditions: list[Boolean], x: sp.Symbol, bounds: Span, case: Judge) -> list[Span]:
+def _solutions(conditions: list[Boolean], x: sp.Symbol, bounds: Span, case: CaseSplit) -> list[Span]:
     """The single values and the stretches at which conditions that have no cases all hold."""
     for equation in (condition for condition in conditions if isinstance(condition, sp.Eq)):
         others = sp.And(*(condition for condition in conditions if condition != equation))
@@ -94,13 +94,13 @@ def _solutions(conditions: list[Boolean], x: sp.Symbol, bounds: Span, case: Judg
     return [*(Span(cut, cut) for cut in cuts if all_hold(cut)), *filter(all_hold_on, stretches)]
 
 
-def _zeros(value: sp.Expr, x: sp.Symbol, bounds: Span, case: Judge) -> list[sp.Expr]:
+def _zeros(value: sp.Expr, x: sp.Symbol, bounds: Span, case: CaseSplit) -> list[sp.Expr]:
     if bounds.integer and value.free_symbols == {x} and not value.is_rational_function(x):
         return _whole_roots(value, x, bounds, case)
     return [root for root in roots(value, x, bounds, case) if not bounds.integer or case.meets([Whole(root)])]
 
 
-def one_range(spans: list[Span], symbol: sp.Symbol, case: Judge) -> tuple[sp.Expr, ...] | Span:
+def one_range(spans: list[Span], symbol: sp.Symbol, case: CaseSplit) -> tuple[sp.Expr, ...] | Span:
     """Their union, which must have no gap. One value or none comes as a list."""
     if not spans:
         return ()
@@ -117,7 +117,7 @@ class SeveralRanges(Unsupported):
     """The solutions are known, and are no one range."""
 
 
-def _whole_roots(value: sp.Expr, n: sp.Symbol, span: Span, case: Judge) -> list[sp.Expr]:
+def _whole_roots(value: sp.Expr, n: sp.Symbol, span: Span, case: CaseSplit) -> list[sp.Expr]:
     if not infinite(span.low) and not infinite(span.high):
         found: list[int] = []
         search = _WholeSearch(sp.Eq(value, 0, evaluate=False), n, case)
@@ -138,11 +138,11 @@ def with_results(condition: Boolean, results: Mapping[sp.Basic, sp.Basic]) -> Bo
     if left.has(*NOT_REAL) or right.has(*NOT_REAL):
         return sp.false
     if infinite(left) or infinite(right):
-        return relation(sp.Integer(Judge(Facts()).order(left, right)), SIGNS[condition.rel_op])
+        return relation(sp.Integer(CaseSplit(Facts()).order(left, right)), SIGNS[condition.rel_op])
     return condition.func(left, right, evaluate=isinstance(left, Label) and isinstance(right, Label))
 
 
-def is_met(condition: Boolean, x: sp.Symbol, value: sp.Expr, case: Judge) -> bool:
+def is_met(condition: Boolean, x: sp.Symbol, value: sp.Expr, case: CaseSplit) -> bool:
     """Whether the condition holds at one value. A relation that has no meaning there is not met."""
     if isinstance(condition, sp.And | sp.Or | sp.Not):
         truths = (is_met(part, x, value, case) for part in condition.args)
@@ -170,12 +170,12 @@ def least(condition: Boolean, symbol: sp.Symbol, facts: Facts) -> Result[sp.Expr
     span, others = whole.bounds(symbol), facts.apart_from(symbol)
     wanted = sp.And(condition, *allowed)
     if wanted.free_symbols <= {symbol} and not infinite(span.low):
-        found = _WholeSearch(wanted, symbol, Judge(others)).first(int(span.low), span.high)
+        found = _WholeSearch(wanted, symbol, CaseSplit(others)).first(int(span.low), span.high)
         if found is None:
             raise never
         return Result(sp.Integer(found), others)
 
-    def work(case: Judge) -> sp.Expr:
+    def work(case: CaseSplit) -> sp.Expr:
         spans, singles = allowed_spans(sp.And(wanted, Whole(symbol)), symbol, case)
         lows = [span.low for span in spans]
         lows += [point for point in singles if is_met(sp.And(wanted, Whole(symbol)), symbol, point, case)]
@@ -192,7 +192,7 @@ def least(condition: Boolean, symbol: sp.Symbol, facts: Facts) -> Result[sp.Expr
 class _WholeSearch:
     """Goes up through the whole numbers, passing over each stretch on which balls prove the condition false."""
 
-    def __init__(self, condition: Boolean, n: sp.Symbol, case: Judge) -> None:
+    def __init__(self, condition: Boolean, n: sp.Symbol, case: CaseSplit) -> None:
         self.condition, self.n, self.case = condition, n, case
         self.truth = balls.compiled(indicator(condition), n)
         self.leaps = not condition.has(sp.Sum, sp.Product, sp.Integral)

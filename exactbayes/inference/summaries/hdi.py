@@ -26,7 +26,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.inference.summaries.case_splits import Judge, provided
+from exactbayes.inference.summaries.case_splits import CaseSplit, provided
 from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, total_of
 from exactbayes.inference.summaries.curves import Run, centre, height, runs, smooth, trimmed
 from exactbayes.inference.summaries.heaviest import Ends, heaviest, heaviest_terms
@@ -54,7 +54,7 @@ def hdi(marginal: Marginal, level: sp.Expr, facts: Facts) -> Result[tuple[sp.Exp
     return ledger.result(tuple(end for stretch in stretches for end in stretch))
 
 
-def _region(marginal: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
+def _region(marginal: Marginal, level: sp.Expr, case: CaseSplit) -> list[Ends]:
     x = marginal.variables[0]
     marginal = without_constant(marginal, case)
     atoms = ascending_atoms(marginal, case)
@@ -75,11 +75,11 @@ def _region(marginal: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
     return _joined([*_densest(slab, share, case), *((value, value) for value, _ in atoms)], case)
 
 
-def _joined(stretches: Sequence[Ends], case: Judge) -> list[Ends]:
+def _joined(stretches: Sequence[Ends], case: CaseSplit) -> list[Ends]:
     return [(span.low, span.high) for span in case.union(Span(*ends) for ends in stretches)]
 
 
-def _densest(slab: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
+def _densest(slab: Marginal, level: sp.Expr, case: CaseSplit) -> list[Ends]:
     x = slab.variables[0]
     try:
         every = [(run, piece) for piece in slab.pieces for run in runs(piece, x, case, positive=True)]
@@ -112,7 +112,7 @@ def _densest(slab: Marginal, level: sp.Expr, case: Judge) -> list[Ends]:
     return _by_height([_Flank(run, cumulatives[piece]) for run, piece in every], level * slab.total, case)
 
 
-def _shape(every: Sequence[Run], x: sp.Symbol, case: Judge) -> list[int]:
+def _shape(every: Sequence[Run], x: sp.Symbol, case: CaseSplit) -> list[int]:
     """The directions of the density in turn, counting its jumps and the gaps in its support."""
     directions = [every[0].direction]
     for before, run in pairwise(every):
@@ -126,7 +126,7 @@ def _shape(every: Sequence[Run], x: sp.Symbol, case: Judge) -> list[int]:
     return [direction for direction, _ in groupby(directions)]
 
 
-def _steps(every: Sequence[Run], target: sp.Expr, case: Judge) -> list[Ends]:
+def _steps(every: Sequence[Run], target: sp.Expr, case: CaseSplit) -> list[Ends]:
     """The highest steps of a histogram, if their mass is just what is asked for."""
     ranked = case.ascending(every, lambda run: -run.formula)
     masses = [run.formula * (run.high - run.low) for run in ranked]
@@ -200,7 +200,7 @@ class _Flank:
         return after - reached if self.run.direction > 0 else reached - before
 
 
-def _by_height(flanks: Sequence[_Flank], target: sp.Expr, case: Judge, beyond: arb = ZERO) -> list[Ends]:
+def _by_height(flanks: Sequence[_Flank], target: sp.Expr, case: CaseSplit, beyond: arb = ZERO) -> list[Ends]:
     """The region above the height that leaves it the target's mass. Off the flanks, the density is at most `beyond`."""
     with working(60 + GUARD):
         middles = (constant(between(flank.run.low, flank.run.high)) for flank in flanks)
@@ -243,7 +243,7 @@ def _end_at(flank: _Flank, heights: Callable[[int], arb]) -> Implicit:
     return Implicit("an end of the highest-density region", ball)
 
 
-def _exact_ends(crossed: Sequence[_Flank], amount: sp.Expr, case: Judge) -> list[sp.Expr] | None:
+def _exact_ends(crossed: Sequence[_Flank], amount: sp.Expr, case: CaseSplit) -> list[sp.Expr] | None:
     """Formulas for the ends: a quantile for a lone one, and from a quadratic for those on straight flanks."""
     if len(crossed) == 1:
         flank = crossed[0]

@@ -19,7 +19,7 @@ from exactbayes.calculus.algebra.precision import GUARD, magnitude, working
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.numerics.programs import constant
 from exactbayes.errors import Unsupported
-from exactbayes.inference.summaries.case_splits import Judge, UnprovenTie
+from exactbayes.inference.summaries.case_splits import CaseSplit, UnprovenTie
 from exactbayes.inference.summaries.cumulative import first_reaching
 from exactbayes.inference.summaries.curves import Run, height
 from exactbayes.inference.summaries.quantiles import Atom, at_level
@@ -28,7 +28,7 @@ from exactbayes.model.answers import Marginal
 Ends = tuple[sp.Expr, sp.Expr]
 
 
-def heaviest(atoms: Sequence[Atom], target: sp.Expr, case: Judge, apart: bool = False) -> list[Ends]:
+def heaviest(atoms: Sequence[Atom], target: sp.Expr, case: CaseSplit, apart: bool = False) -> list[Ends]:
     """The stretches that they fill. Neighbours among ascending atoms make one, unless they are to stay `apart`."""
     stretches: list[Ends] = []
     taken = set(_taken([weight for _, weight in atoms], target, case))
@@ -39,7 +39,7 @@ def heaviest(atoms: Sequence[Atom], target: sp.Expr, case: Judge, apart: bool = 
     return stretches
 
 
-def _taken(weights: Sequence[sp.Expr], target: sp.Expr, case: Judge) -> list[int]:
+def _taken(weights: Sequence[sp.Expr], target: sp.Expr, case: CaseSplit) -> list[int]:
     """The places of the greatest weights that reach the target, and of any that equal the last of them."""
     places = range(len(weights))
     if all(weight.is_Rational for weight in weights):
@@ -60,7 +60,7 @@ def _taken(weights: Sequence[sp.Expr], target: sp.Expr, case: Judge) -> list[int
     return ranked[: last + 1]
 
 
-def heaviest_terms(marginal: Marginal, target: sp.Expr, case: Judge) -> list[Ends]:
+def heaviest_terms(marginal: Marginal, target: sp.Expr, case: CaseSplit) -> list[Ends]:
     """As `heaviest`, for mass functions given by formulas. Exact terms are slow, and only a tie needs them."""
     try:
         return heaviest(_window(marginal, target, case, exactly=False), target, case)
@@ -68,7 +68,7 @@ def heaviest_terms(marginal: Marginal, target: sp.Expr, case: Judge) -> list[End
         return heaviest(_window(marginal, target, case, exactly=True), target, case)
 
 
-def _window(marginal: Marginal, target: sp.Expr, case: Judge, exactly: bool) -> list[Atom]:
+def _window(marginal: Marginal, target: sp.Expr, case: CaseSplit, exactly: bool) -> list[Atom]:
     """The terms between two quantiles so far out that the mass beyond is less than any term that is taken."""
     (x,), total = marginal.variables, marginal.total
     if sp.Tuple(total, target, *(piece.formula for piece in marginal.pieces)).free_symbols - {x}:

@@ -21,7 +21,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
-from exactbayes.inference.summaries.case_splits import Judge, every_case, joined, provided
+from exactbayes.inference.summaries.case_splits import CaseSplit, every_case, joined, provided
 from exactbayes.inference.summaries.curves import Run, smooth, trimmed
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
@@ -48,7 +48,7 @@ def modes(marginal: Marginal, facts: Facts) -> Result[tuple[sp.Basic, ...] | Spa
     return provided(facts, lambda case: _modes(marginal, case))
 
 
-def _modes(marginal: Marginal, case: Judge) -> tuple[sp.Basic, ...] | Span:
+def _modes(marginal: Marginal, case: CaseSplit) -> tuple[sp.Basic, ...] | Span:
     variables = marginal.variables
     atoms = {key: weight for key, weight in marginal.atoms.items() if weight is not sp.S.Zero}
     pieces = [piece for piece in marginal.pieces if piece.formula != 0]
@@ -68,7 +68,7 @@ def _modes(marginal: Marginal, case: Judge) -> tuple[sp.Basic, ...] | Span:
     return tuple(sp.Tuple(*key) for key in _in_order([key for key, _ in found], case))
 
 
-def _peaks(pieces: list[Piece], x: sp.Symbol, case: Judge) -> list[Run]:
+def _peaks(pieces: list[Piece], x: sp.Symbol, case: CaseSplit) -> list[Run]:
     pieces = smooth(pieces, x, case)
     try:
         return peaks(pieces, x, case, positive=True)
@@ -82,7 +82,7 @@ def _dimension(piece: Piece) -> int:
     return sum(not span.integer and span.low != span.high for span in piece.spans)
 
 
-def _heaviest(atoms: dict[Key, sp.Expr], case: Judge) -> list[Key]:
+def _heaviest(atoms: dict[Key, sp.Expr], case: CaseSplit) -> list[Key]:
     if not all(weight.is_Rational for weight in atoms.values()):
         return case.greatest(atoms, atoms.__getitem__)
     weights = list(map(to_fmpq, atoms.values()))
@@ -90,7 +90,7 @@ def _heaviest(atoms: dict[Key, sp.Expr], case: Judge) -> list[Key]:
     return [key for key, weight in zip(atoms, weights, strict=True) if weight == most]
 
 
-def _in_order(keys: Sequence[Key], case: Judge) -> list[Key]:
+def _in_order(keys: Sequence[Key], case: CaseSplit) -> list[Key]:
     def order(one: Key, other: Key) -> int:
         pairs = ((a, b) for a, b in zip(one, other, strict=True) if a != b)
         a, b = next(pairs)
@@ -99,7 +99,7 @@ def _in_order(keys: Sequence[Key], case: Judge) -> list[Key]:
     return sorted(dict.fromkeys(keys), key=cmp_to_key(order))
 
 
-def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], case: Judge) -> list[tuple[Key, sp.Expr]]:
+def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], case: CaseSplit) -> list[tuple[Key, sp.Expr]]:
     """The joint modes of one piece, each with its height."""
     spans = dict(zip(variables, piece.spans, strict=False))
     last = piece.remainder(variables)
@@ -125,16 +125,16 @@ def _has_many_sums(formula: sp.Expr, *variables: sp.Symbol) -> bool:
 
 
 def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Coordinates], sp.Expr]:
-    from exactbayes.calculus.numerics.charts import Range, unexpanded
+    from exactbayes.calculus.numerics.charts import VariableRange, unexpanded
     from exactbayes.calculus.numerics.maxima import maximizer
 
     shape = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if factor.free_symbols))
-    ranges = [Range(x, span.low, span.high) for x, span in spans.items()]
+    ranges = [VariableRange(x, span.low, span.high) for x, span in spans.items()]
     point = dict(zip(spans, maximizer(shape, ranges), strict=True))
     return [point], unexpanded(formula).xreplace(point)
 
 
-def _joint(formula: sp.Expr, spans: Spans, case: Judge) -> tuple[list[Coordinates], sp.Expr]:
+def _joint(formula: sp.Expr, spans: Spans, case: CaseSplit) -> tuple[list[Coordinates], sp.Expr]:
     """The maximizers and the maximum, by profiling with the first variable for which that works."""
     if not spans:
         return [{}], formula
@@ -148,10 +148,10 @@ def _joint(formula: sp.Expr, spans: Spans, case: Judge) -> tuple[list[Coordinate
     raise failure or Unsupported("the ranges of the variables depend on each other")
 
 
-def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, case: Judge) -> tuple[list[Coordinates], sp.Expr]:
+def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, case: CaseSplit) -> tuple[list[Coordinates], sp.Expr]:
     others = {other: span for other, span in spans.items() if other != x}
 
-    def tops(inner: Judge, point: Coordinates) -> tuple[list[Run], sp.Expr]:
+    def tops(inner: CaseSplit, point: Coordinates) -> tuple[list[Run], sp.Expr]:
         piece = Piece(formula.xreplace(point), (spans[x].substituted(point),))
         best = _peaks([piece], x, inner)
         return best, summit(best[0], x, inner)
@@ -180,7 +180,7 @@ def _profiled(formula: sp.Expr, x: sp.Symbol, spans: Spans, case: Judge) -> tupl
     return found, top
 
 
-def _isolated(best: Sequence[Run], point: Coordinates, case: Judge) -> tuple[sp.Expr, ...]:
+def _isolated(best: Sequence[Run], point: Coordinates, case: CaseSplit) -> tuple[sp.Expr, ...]:
     def put(end: sp.Expr) -> sp.Expr:
         for x, value in point.items():
             end = at(end, x, value)

@@ -16,23 +16,23 @@ from flint import arb
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.algebra.precision import GUARD, working
-from exactbayes.calculus.algebra.rational_functions import at, holds, reduced
+from exactbayes.calculus.algebra.rational_functions import at, depends_on, reduced
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
-from exactbayes.cutoffs.inference import MOST_WHOLE_VALUES_COMPARED
+from exactbayes.cutoffs import MOST_WHOLE_VALUES_COMPARED
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.naming.signatures import term_ratio
 from exactbayes.inference.results import Result
-from exactbayes.inference.summaries.case_splits import Judge, UnprovenTie, by_cases
+from exactbayes.inference.summaries.case_splits import CaseSplit, UnprovenTie, by_cases
 from exactbayes.inference.summaries.cumulative import mass
 from exactbayes.inference.summaries.curves import Run, centre, height, runs, signs
 from exactbayes.model.answers import Marginal, Piece
 
 
-def peaks(pieces: Sequence[Piece], x: sp.Symbol, case: Judge, positive: bool) -> list[Run]:
+def peaks(pieces: Sequence[Piece], x: sp.Symbol, case: CaseSplit, positive: bool) -> list[Run]:
     """The runs of smooth, ascending pieces whose tops are highest. A top may be a limit that is not reached."""
     every = [run for piece in pieces for run in _runs(piece, x, case, positive)]
     sloping = [run for run in every if run.direction]
@@ -53,7 +53,7 @@ def peaks(pieces: Sequence[Piece], x: sp.Symbol, case: Judge, positive: bool) ->
         return [run for place, run in enumerate(tops) if place in best or len(tops) - 1 - place in best]
 
 
-def summit(run: Run, x: sp.Symbol, case: Judge) -> sp.Expr:
+def summit(run: Run, x: sp.Symbol, case: CaseSplit) -> sp.Expr:
     return height(run, x, run.top, case)
 
 
@@ -66,14 +66,14 @@ def unless_pole(value: sp.Expr, marginal: Marginal, point: sp.Expr, facts: Facts
     if not beside or (point,) in marginal.atoms:
         return Result(value, facts)
 
-    def work(case: Judge) -> sp.Expr:
+    def work(case: CaseSplit) -> sp.Expr:
         heights = (height(run, x, point, case) for run in beside)
         return sp.oo if any(each.has(sp.oo) for each in heights) else tidy(value, case.facts)
 
     return by_cases(facts, work)
 
 
-def _surpasses(other: Run, run: Run, x: sp.Symbol, case: Judge) -> bool:
+def _surpasses(other: Run, run: Run, x: sp.Symbol, case: CaseSplit) -> bool:
     """Whether the other goes on upwards from the run's top, or is its twin on the far side of one peak."""
     ends = (run.top,) if run.direction else (run.low, run.high)
     if other is run:
@@ -85,13 +85,13 @@ def _surpasses(other: Run, run: Run, x: sp.Symbol, case: Judge) -> bool:
     return same(height(other, x, other.bottom, case), summit(run, x, case), case.facts)
 
 
-def _runs(piece: Piece, x: sp.Symbol, case: Judge, positive: bool) -> list[Run]:
+def _runs(piece: Piece, x: sp.Symbol, case: CaseSplit, positive: bool) -> list[Run]:
     span = piece.spans[0]
     if span.low == span.high:
         return [Run(piece.formula, span.low, span.low, 0)]
     if not span.integer:
         return runs(piece, x, case, positive)
-    if not holds(piece.formula, x):
+    if not depends_on(piece.formula, x):
         return [Run(piece.formula, span.low, span.high, 0)]
     size = span.high - span.low
     if not (size.is_Integer and size < MOST_WHOLE_VALUES_COMPARED):
@@ -112,7 +112,7 @@ def _points(piece: Piece, points: Sequence[sp.Expr]) -> list[Run]:
     return [Run(piece.formula, point, point, 0) for point in dict.fromkeys(points)]
 
 
-def _whole_tops(piece: Piece, x: sp.Symbol, case: Judge, positive: bool) -> list[Run]:
+def _whole_tops(piece: Piece, x: sp.Symbol, case: CaseSplit, positive: bool) -> list[Run]:
     """The local maxima over whole numbers, which lie where the step from one term to the next changes sign."""
     formula, span = piece.formula, piece.spans[0]
     step = term_ratio(formula, x) - 1 if positive else at(formula, x, x + 1) - formula
@@ -151,7 +151,7 @@ def _whole_tops(piece: Piece, x: sp.Symbol, case: Judge, positive: bool) -> list
     return tops + [Run(formula, span.low, span.high, way) for way in endless]
 
 
-def _scanned(piece: Piece, x: sp.Symbol, case: Judge) -> list[sp.Expr]:
+def _scanned(piece: Piece, x: sp.Symbol, case: CaseSplit) -> list[sp.Expr]:
     """The values whose terms may be highest, going up until the mass that is left is less than one of the terms."""
     left = balls.enclose(mass(piece.formula, x, piece.spans[0], case), 60)
     if not left.is_finite():
@@ -168,7 +168,7 @@ def _scanned(piece: Piece, x: sp.Symbol, case: Judge) -> list[sp.Expr]:
     return [sp.Integer(first + step) for step, value in enumerate(terms) if not value < best]
 
 
-def places(best: Sequence[Run], case: Judge, integer: bool = False) -> tuple[sp.Expr, ...] | Span:
+def places(best: Sequence[Run], case: CaseSplit, integer: bool = False) -> tuple[sp.Expr, ...] | Span:
     """The points at which the tops are, or the one stretch that they fill."""
     spots = [(run.top, run.top) if run.direction else (run.low, run.high) for run in best]
     spots = case.ascending(dict.fromkeys(s for s in spots if s[0] != s[1] or not infinite(s[0])), lambda s: s[0])

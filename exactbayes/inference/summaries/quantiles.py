@@ -22,7 +22,7 @@ from exactbayes.calculus.proving.relations import PIECEWISE, floor_of, nonvanish
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported, Wording
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.inference.summaries.case_splits import Judge, by_cases, provided
+from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases, provided
 from exactbayes.inference.summaries.cumulative import Cumulative, first_reaching, mass, total_of
 from exactbayes.inference.summaries.curves import centre, runs, smooth
 from exactbayes.model.answers import Marginal, Piece
@@ -50,7 +50,7 @@ def keep_support(marginal: Marginal, facts: Facts) -> Result[None]:
 
 
 def check_level(level: sp.Expr, facts: Facts) -> Result[None]:
-    def check(case: Judge) -> None:
+    def check(case: CaseSplit) -> None:
         wanted = POSITIVE if level.free_symbols else POSITIVE | ZERO
         if not (case.has_sign(level, wanted) and case.has_sign(1 - level, wanted)):
             raise Undefined(
@@ -61,7 +61,7 @@ def check_level(level: sp.Expr, facts: Facts) -> Result[None]:
     return provided(facts, check)
 
 
-def ascending_atoms(marginal: Marginal, case: Judge) -> list[Atom]:
+def ascending_atoms(marginal: Marginal, case: CaseSplit) -> list[Atom]:
     atoms = [(key[0], weight) for key, weight in marginal.atoms.items() if weight is not sp.S.Zero]
     if all(value.is_Rational for value, _ in atoms):
         return sorted(atoms, key=lambda atom: to_fmpq(atom[0]))
@@ -70,7 +70,7 @@ def ascending_atoms(marginal: Marginal, case: Judge) -> list[Atom]:
     return case.ascending(atoms, lambda atom: atom[0])
 
 
-def without_constant(marginal: Marginal, case: Judge) -> Marginal:
+def without_constant(marginal: Marginal, case: CaseSplit) -> Marginal:
     """The marginal without a lone piece's constant factor, which may be long or hold other symbols."""
     if marginal.atoms or len(marginal.pieces) != 1:
         return marginal
@@ -82,7 +82,7 @@ def without_constant(marginal: Marginal, case: Judge) -> Marginal:
     return replace(marginal, pieces=(Piece(shape, piece.spans),), total=total)
 
 
-def at_level(marginal: Marginal, level: sp.Expr, case: Judge) -> sp.Expr:
+def at_level(marginal: Marginal, level: sp.Expr, case: CaseSplit) -> sp.Expr:
     x = marginal.variables[0]
     marginal = without_constant(marginal, case)
     atoms = ascending_atoms(marginal, case)
@@ -111,20 +111,20 @@ def at_level(marginal: Marginal, level: sp.Expr, case: Judge) -> sp.Expr:
     return part.reaching(amount, f"the quantile of {x.name} at {level}")
 
 
-def _centre_of_symmetry(pieces: list[Piece], x: sp.Symbol, case: Judge) -> sp.Expr | None:
+def _centre_of_symmetry(pieces: list[Piece], x: sp.Symbol, case: CaseSplit) -> sp.Expr | None:
     """The centre of a symmetric density that has no gap."""
     spans = [piece.spans[0] for piece in pieces]
     if any(span.integer for span in spans) or any(one.high != other.low for one, other in pairwise(spans)):
         return None
     turns = [span.low for span in spans[1:]]
     if infinite(spans[0].low) and infinite(spans[-1].high) and not turns and not pieces[0].formula.has(sp.Integral):
-        trial = Judge(case.facts)
+        trial = CaseSplit(case.facts)
         with suppress(Limit, Unsupported):
             turns = [run.low for run in runs(pieces[0], x, trial, positive=True)[1:]]
     return centre(pieces, x, case, turns)
 
 
-def _interleaved(atoms: list[Atom], pieces: list[Piece], x: sp.Symbol, case: Judge) -> list[Atom | Cumulative]:
+def _interleaved(atoms: list[Atom], pieces: list[Piece], x: sp.Symbol, case: CaseSplit) -> list[Atom | Cumulative]:
     """The atoms and the pieces in ascending order, with each piece cut at the atoms inside it."""
     if any(case.order(one.spans[0].high, other.spans[0].low) > 0 for one, other in pairwise(pieces)):
         raise Unsupported("the distribution has a density between its infinitely many point masses")

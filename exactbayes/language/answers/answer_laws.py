@@ -17,7 +17,7 @@ from exactbayes.language.law_trees import LawReader
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Law, Named, nested
 from exactbayes.model.model import Variable
-from exactbayes.model.spellings import Unnamed, named
+from exactbayes.model.spellings import UnnamedArguments, named
 
 
 def spelt_priors(variable: Variable) -> Iterator[Named]:
@@ -108,7 +108,9 @@ class AnswerLaws(LawReader):
         pairs = zip(keywords, self._with_square_named(call).parts, strict=False)
         return dict((part.parts[0].text, part.parts[1]) if part.kind == "pair" else (k, part) for k, part in pairs)
 
-    def unnamed(self, call: Tree, error: Unnamed, positional: list[sp.Basic], keywords: dict[str, sp.Basic]) -> Law:
+    def unnamed(
+        self, call: Tree, error: UnnamedArguments, positional: list[sp.Basic], keywords: dict[str, sp.Basic]
+    ) -> Law:
         used = [dict(prior.written) for prior in self.priors if prior.family.name == call.text]
         for reading in error.readings:
             named_now = {name: value for name, value in zip(reading, positional, strict=False) if name}

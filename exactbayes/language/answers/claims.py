@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.cutoffs.render import FLOAT_ANSWER_DIGITS
+from exactbayes.cutoffs import FLOAT_ANSWER_DIGITS
 from exactbayes.elaborate import arithmetic
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.model.laws import Law, Named

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
-from exactbayes.render.documents.answer_writer import LONGEST_FORMULA, Writer
+from exactbayes.render.documents.answer_writer import AnswerWriter
 from exactbayes.render.documents.blocks import Block
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import text_of
-from exactbayes.render.style import Style
-
-__all__ = ["LONGEST_FORMULA", "Writer", "answer_blocks", "answer_text", "printed"]
 
 
 def answer_text(answer: Answer, output: str = "text", style: Style | None = None) -> str:
@@ -25,7 +23,7 @@ def printed(blocks: list[Block], output: str) -> str:
 
 
 def answer_blocks(answer: Answer, style: Style) -> list[Block]:
-    writer = Writer(answer.find, style)
+    writer = AnswerWriter(answer.find, style)
     if isinstance(answer, Value | Values | Range | Distribution | Withheld):
         return writer.blocks(answer)
     from exactbayes.render.documents.verdict_blocks import verdict_blocks  # most files have no checks

@@ -10,14 +10,15 @@ import sympy as sp
 from flint import fmpz
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Implicit, Label, Whole
-from exactbayes.inference.elimination.constants import TOO_LONG
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label, Whole
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
 from exactbayes.model.asks import Gives
 from exactbayes.model.laws import expressions
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Statistic
-from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Table
+from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Tabular
+from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric, is_open
 from exactbayes.render.formulas.forms import Form
@@ -27,7 +28,6 @@ from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DATA, DOTS, givens_of, key_form, law_form, within_form, words
 from exactbayes.render.formulas.structure import brackets
-from exactbayes.render.style import Style
 
 FEW_DIGITS = 4
 _STEP_DIGITS = 10  # of a number that is rounded inside a formula, at least
@@ -59,7 +59,7 @@ def _formula(value: sp.Basic, notation: Notation) -> Form:
     return Layout(notation).whole(value)
 
 
-class Writer:
+class AnswerWriter:
     """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
 
     def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
@@ -100,7 +100,7 @@ class Writer:
         return [*provisos, *notes, *map(Sentence, answer.remarks)]
 
     def _in_words(self, condition: Boolean) -> list[Part]:
-        conditions = sp.And.make_args(condition)
+        conditions = clauses(condition)
         wholes = sorted((x.args[0] for x in conditions if isinstance(x, Whole)), key=sp.default_sort_key)
         rest = sp.And(*(x for x in conditions if not isinstance(x, Whole)))
         parts: list[Part] = [part for x in wholes for part in (" and ", self.layout.whole(x))][1:]
@@ -259,11 +259,11 @@ class Writer:
         if all(max(abs(x.p), x.q) < 10**7 for x in numbers):
             return None
         from exactbayes.derivation.written import Slot, meaning  # few answers need these
-        from exactbayes.render.formulas.unevaluated import Handwriting
+        from exactbayes.render.formulas.unevaluated import UnevaluatedLayout
 
         named = zip(law.family.parameters, law.arguments, strict=True)
         slots = [x if x.is_Integer else Slot(name, x) for name, x in named]
-        hand = Handwriting(self.notation, dict(self.find.model.spellings))
+        hand = UnevaluatedLayout(self.notation, dict(self.find.model.spellings))
         formula = law.family.density(*marginal.variables, *slots)
         formula = formula.replace(lambda part: part.is_Pow, lambda power: power.base ** meaning(power.exp))
         return hand.whole(formula) if formula.has(Slot) and not hand.is_rounded(formula) else None
@@ -285,7 +285,7 @@ class Writer:
             if digits := decimal(constant, self.style.digits or self.most_digits):
                 yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
 
-    def _table(self, marginal: Marginal, subjects: list[Form]) -> Table:
+    def _table(self, marginal: Marginal, subjects: list[Form]) -> Tabular:
         keys = self._kept(marginal.atoms)
         masses = {key: marginal.atoms[key] for key in keys if key}
         has_digits = any(is_numeric(mass) and not mass.is_Integer for mass in masses.values())
@@ -311,7 +311,7 @@ class Writer:
                     digits = decimal(masses[key], self.style.digits or FEW_DIGITS, is_chance=True)
                 row.append(f.number(digits) if digits else "")
             rows.append(row)
-        return Table(header, rows)
+        return Tabular(header, rows)
 
     def _fits(self, value: sp.Expr, longest: int) -> bool:
         """Whether it can be shown unrounded in so many characters."""

@@ -53,7 +53,7 @@ class SideBySide:
 
 
 @dataclass(eq=False)
-class Table:
+class Tabular:
     header: Sequence[Part]
     rows: Sequence[Sequence[Part]]
     subheader: Sequence[Part] = ()
@@ -84,4 +84,4 @@ class Diagram:
     counted: str
 
 
-Block = Sentence | Equation | Working | SideBySide | Table | Diagram
+Block = Sentence | Equation | Working | SideBySide | Tabular | Diagram

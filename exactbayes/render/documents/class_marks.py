@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from exactbayes.checking.classes.marker import Marker
-from exactbayes.checking.verdict import Verdict
+from exactbayes.checking.verdict import Judgement
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.verdict_blocks import feedback
-from exactbayes.render.style import Style
 
 
 class Paper(Marker):
-    def feedback(self, verdict: Verdict, hints: bool) -> str:
+    def feedback(self, verdict: Judgement, hints: bool) -> str:
         return feedback(verdict, Style(hints=hints))

@@ -9,12 +9,12 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.cutoffs.render import LONGEST_JSON_EXACT
+from exactbayes.cutoffs import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
+from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric
 from exactbayes.render.formulas.structure import brackets
 from exactbayes.render.formulas.sympy_text import sympy_text
-from exactbayes.render.style import Style
 
 Record = dict[str, Any]
 Json = str | list["Json"] | None

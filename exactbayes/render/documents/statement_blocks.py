@@ -8,25 +8,24 @@ from string import Formatter
 
 import sympy as sp
 
-from exactbayes.derivation.graph import Graph, Parts
+from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Point, Urn
-from exactbayes.model.laws import Table as WeightTable
+from exactbayes.model.laws import Formula, Point, Table, Urn
 from exactbayes.model.model import (
     Case,
     Condition,
+    EventTie,
     Likelihood,
     Model,
     Observation,
-    Sample,
+    ObservedSample,
     Seen,
     Structure,
-    Tie,
     Variable,
 )
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element
-from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Table
+from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Tabular
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
@@ -52,7 +51,7 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
     ends = f.joined("..", layout.whole(seen.first), layout.whole(seen.last))
     shown = f.joined(",", first, last) if count == 2 else f.joined(",", first, DOTS, last)
     draws = first if count == 1 else f.Spelt(f.Indexed(name, (ends,)), shown)
-    if not isinstance(seen, Sample):
+    if not isinstance(seen, ObservedSample):
         return draws
     places = range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
     values = tuple(DOTS if n is None else key_form(tuple(x[n] for x in seen.columns), layout) for n in places)
@@ -67,7 +66,7 @@ def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
     items: list[list[Part]] = []
     for seen in observations:
         items.append([observation_form(seen, layout)])
-        values = seen.columns[0] if isinstance(seen, Sample) and len(seen.columns) == 1 else ()
+        values = seen.columns[0] if isinstance(seen, ObservedSample) and len(seen.columns) == 1 else ()
         if len(values) > 4 and all(value.is_Rational for value in values):
             items[-1] += [", with sum ", Layout(replace(layout.notation, decimals=True)).whole(sp.Add(*values))]
     return [part for item in items for part in ("; ", *item)][1:]
@@ -126,7 +125,7 @@ class ProblemWriter:
 
 def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sentence]:
     """What the laws leave unsaid: draws, and variables with the same parents, are independent given those."""
-    graph = Graph(model)
+    graph = DependencyGraph(model)
     groups: dict[Parts, list[sp.Expr]] = {}
     for variable in model.variables:
         is_drawn = not (variable.defined or variable.starts or any(isinstance(x.law, Urn) for x in variable.cases))
@@ -160,7 +159,7 @@ def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
     """A joint table of two variables, with a row for each value of the first. Nothing for any other law."""
     law = case.law
     is_pair = len(variable.symbols) == 2 and variable.index is None
-    if not (isinstance(law, WeightTable) and is_pair and case.condition is sp.true):
+    if not (isinstance(law, Table) and is_pair and case.condition is sp.true):
         return []
     cells = dict(law.rows)
     rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
@@ -171,7 +170,7 @@ def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
     what = "proportional to these numbers" if law.proportional else "as follows"
     return [
         Sentence("The joint distribution of ", first, " (rows) and ", second, f" (columns) is {what}."),
-        Table(["", *layout.forms(columns)], body),
+        Tabular(["", *layout.forms(columns)], body),
     ]
 
 
@@ -186,7 +185,7 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
         return f.joined("=", subject, layout.whole(law.value))
     if case.condition is not sp.true:
         subject = f.joined("|", subject, words("otherwise") if case.condition is None else layout.whole(case.condition))
-    rows = law.rows if isinstance(law, WeightTable) and len(own) == 1 else ()
+    rows = law.rows if isinstance(law, Table) and len(own) == 1 else ()
     if 1 < len(rows) <= 12 and len({weight for _, weight in rows}) == 1:
         values = f.Group("{", tuple(key_form(key, layout) for key, _ in rows), "}")
         return f.joined("~", subject, f.joined("", words("Uniform"), values))
@@ -200,7 +199,11 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
 
 
 def _structure(structure: Structure, layout: Layout) -> Sentence:
-    claim = {Tie.PARTITION: "form a partition", Tie.DISJOINT: "are disjoint", Tie.INDEPENDENT: "are independent"}
+    claim = {
+        EventTie.PARTITION: "form a partition",
+        EventTie.DISJOINT: "are disjoint",
+        EventTie.INDEPENDENT: "are independent",
+    }
     given = [" given ", *listed(map(layout.whole, structure.given))] if structure.given else []
     events = listed(map(layout.whole, structure.events))
     return Sentence("The events ", *events, f" {claim[structure.tie]}", *given, ".")

@@ -14,7 +14,7 @@ from exactbayes.derivation.written import Slot, Times, Typed, Written, likely, m
 from exactbayes.model.answers import Distribution, Values
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find
-from exactbayes.render.documents.answer_blocks import LONGEST_FORMULA, Writer
+from exactbayes.render.documents.answer_writer import LONGEST_FORMULA, AnswerWriter
 from exactbayes.render.documents.blocks import (
     Aside,
     Block,
@@ -24,19 +24,19 @@ from exactbayes.render.documents.blocks import (
     Part,
     Rights,
     Sentence,
-    Table,
+    Tabular,
     Twig,
     Working,
 )
 from exactbayes.render.documents.statement_blocks import observed
+from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import decimal, is_numeric, is_open
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DOTS, within_form
-from exactbayes.render.formulas.unevaluated import Handwriting
-from exactbayes.render.style import Style
+from exactbayes.render.formulas.unevaluated import UnevaluatedLayout
 
 _LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
 _DIGITS, _MOST_DIGITS = 4, 6
@@ -45,26 +45,26 @@ _LONGEST_PAIR = 56  # characters of exact values that are worth reading beside t
 _IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
 
 
-class Scribe:
+class StepWriter:
     """`stated` are the observations that the reader has just been told."""
 
     def __init__(self, find: Find, style: Style, stated: tuple[Observation, ...]) -> None:
         self.find, self.style, self.stated = find, style, stated
         notation = replace(notation_of(find.model), longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
-        self.hand = self._handwriting(notation)
+        self.layout = self._layout_for(notation)
 
     def blocks(self, steps: Iterable[work.Work]) -> list[Block]:
         blocks: list[Block] = []
         for step in steps:
             match step:
                 case work.Letter(letter) if letter.observations == self.stated:
-                    blocks.append(Sentence("Write ", self.hand.whole(letter), " for the data just observed."))
+                    blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data just observed."))
                 case work.Letter(letter):
                     data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
-                    blocks.append(Sentence("Write ", self.hand.whole(letter), " for the data ", *data, "."))
+                    blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data ", *data, "."))
                 case work.Note():
                     blocks.append(Sentence(*map(self._word, step.words), title=step.title))
-                case work.Chain():
+                case work.Calculation():
                     working, *afterword = self._chain(step)
                     sentence = _run_in(blocks[-1], working) if blocks else None
                     if sentence:
@@ -72,24 +72,24 @@ class Scribe:
                     blocks += [sentence or working, *afterword]
                 case work.Tabulation():
                     blocks.append(self._table(step))
-                case work.Tree():
+                case work.ProbabilityTree():
                     blocks.append(self._tree(step))
-                case work.Result():
+                case work.Conclusion():
                     blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
         return blocks
 
-    def _writer(self, asked: sp.Expr) -> Writer:
-        writer = Writer(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
-        writer.as_typed, writer.density_name, writer.most_digits = self.hand, writer.notation.density, _MOST_DIGITS
+    def _writer(self, asked: sp.Expr) -> AnswerWriter:
+        writer = AnswerWriter(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
+        writer.as_typed, writer.density_name, writer.most_digits = self.layout, writer.notation.density, _MOST_DIGITS
         writer.longest_formula = _LONGEST_STEP
         return writer
 
     def _word(self, word: work.Word) -> Part:
         if isinstance(word, sp.Tuple):
-            return f.Group("(", tuple(map(self.hand.whole, word)), ")")
-        return word if isinstance(word, str) else self.hand.whole(word)
+            return f.Group("(", tuple(map(self.layout.whole, word)), ")")
+        return word if isinstance(word, str) else self.layout.whole(word)
 
-    def _result(self, result: work.Result, before: list[Block]) -> Iterator[Block]:
+    def _result(self, result: work.Conclusion, before: list[Block]) -> Iterator[Block]:
         """An equation that a working just `before` it has reached is not repeated."""
         blocks = self._writer(result.asked).blocks(result.answer)
         if (
@@ -121,24 +121,24 @@ class Scribe:
         longest = LONGEST_FORMULA if is_final else _LONGEST_STEP
         return not self.style.full and any(len(text(right)) > longest for _, right in equation.rights)
 
-    def _chain(self, chain: work.Chain) -> Iterator[Block]:
-        writer, left = self._writer(chain.left), self.hand.whole(chain.left)
+    def _chain(self, chain: work.Calculation) -> Iterator[Block]:
+        writer, left = self._writer(chain.left), self.layout.whole(chain.left)
         if not (steps := self._steps(chain, writer)):
             yield Sentence("The formula for ", left, " is too long to show.")
             return
         if not chain.final and not any(reason for _, reason in steps):
             steps = [([right for rights, _ in steps for right in rights], [])]
-        spans = [within_form(self.hand.whole(x), span, writer.as_measured) for x, span in chain.where]
+        spans = [within_form(self.layout.whole(x), span, writer.as_measured) for x, span in chain.where]
         yield Working(left, steps, f.joined(",", *spans) if spans else None, boxed=chain.final is not None)
         if chain.final:
             yield from map(as_prose, writer.afterword(chain.final))
 
-    def _steps(self, chain: work.Chain, writer: Writer) -> list[tuple[Rights, list[Part]]]:
+    def _steps(self, chain: work.Calculation, writer: AnswerWriter) -> list[tuple[Rights, list[Part]]]:
         """The lines worth reading. Each sign is true of the line shown before it, whatever is left out between."""
         counts = (x for x, span in chain.where if span.integer)
-        hand = self._handwriting(replace(self.hand.notation, wholes=self.hand.notation.wholes.union(counts)))
+        layout = self._layout_for(replace(self.layout.notation, wholes=self.layout.notation.wholes.union(counts)))
         steps: list[tuple[Rights, list[Part]]] = []
-        shown, was_rounded, is_proportional = text(hand.whole(chain.left)), False, False
+        shown, was_rounded, is_proportional = text(layout.whole(chain.left)), False, False
         for line in chain.lines:
             is_last, is_proportional = line is chain.lines[-1], is_proportional or line.proportional
             is_answer = is_last and chain.final is not None
@@ -147,7 +147,7 @@ class Scribe:
             if is_answer or is_number:
                 rights, is_rounded = writer.stated(value), False
             else:
-                rights, is_rounded = [("=", hand.whole(value))], hand.is_rounded(value)
+                rights, is_rounded = [("=", layout.whole(value))], layout.is_rounded(value)
             if is_proportional or is_rounded or was_rounded:
                 rights[0] = ("propto" if is_proportional else "≈", rights[0][1])
             spelt = text(rights[0][1])
@@ -163,14 +163,14 @@ class Scribe:
             shown, was_rounded, is_proportional = spelt, is_rounded, False
         return steps
 
-    def _handwriting(self, notation: Notation) -> Handwriting:
-        return Handwriting(notation, dict(self.find.model.spellings), self.style.colour)
+    def _layout_for(self, notation: Notation) -> UnevaluatedLayout:
+        return UnevaluatedLayout(notation, dict(self.find.model.spellings), self.style.colour)
 
     def _is_near(self, word: work.Word) -> bool:
         """Whether a cell holds a number that is shown by its digits."""
         if isinstance(word, str) or not is_numeric(value := meaning(word)):
             return False
-        return self.hand.is_rounded(word) or is_open(value) or len(text(self.hand.whole(word))) > _LONGEST_CELL
+        return self.layout.is_rounded(word) or is_open(value) or len(text(self.layout.whole(word))) > _LONGEST_CELL
 
     def _column(self, words: list[work.Word | None]) -> list[Part]:
         """If one number is rounded, all fractions beside it are decimals too."""
@@ -185,25 +185,25 @@ class Scribe:
             cells.append(cell)
         return cells
 
-    def _table(self, table: work.Tabulation) -> Table:
+    def _table(self, table: work.Tabulation) -> Tabular:
         titles, formulas = [title for title, _ in table.columns], [self._word(word) for _, word in table.columns]
         given = [*table.rows, table.totals] if table.totals else table.rows
         columns = (self._column([row and row[place] for row in given]) for place in range(len(titles)))
         rows = list(zip(*columns, strict=True))
         totals = rows.pop() if table.totals else ()
         if any(titles) and any(formulas):
-            return Table(titles, rows, formulas, totals)
-        return Table(titles if any(titles) else formulas, rows, totals=totals)
+            return Tabular(titles, rows, formulas, totals)
+        return Tabular(titles if any(titles) else formulas, rows, totals=totals)
 
-    def _tree(self, tree: work.Tree) -> Diagram:
-        whole = self.hand.whole
+    def _tree(self, tree: work.ProbabilityTree) -> Diagram:
+        whole = self.layout.whole
 
         def twig(branch: work.Branch, heavy: bool) -> Twig:
             chance = branch.likelihood if heavy else 1 - branch.likelihood
             factors = [Typed(chance), Typed(branch.prior)]
             factors = [likely(factors[0]), prior(factors[1])] if heavy else factors
             joint = Typed(chance * branch.prior)
-            product = f.joined("≈" if self.hand.is_rounded(joint) else "=", whole(Times(*factors)), whole(joint))
+            product = f.joined("≈" if self.layout.is_rounded(joint) else "=", whole(Times(*factors)), whole(joint))
             count = str(chance * branch.prior * tree.population) if tree.population else ""
             return Twig(whole(tree.outcomes[not heavy]), whole(factors[0]), product, count, heavy)
 
@@ -218,7 +218,7 @@ def _run_in(title: Block, working: Block) -> Sentence | None:
     if not (isinstance(title, Sentence) and not title.parts and isinstance(working, Working)) or working.boxed:
         return None
     (rights, _), *others = working.steps
-    equation = f.Chain((working.left, *(right for _, right in rights)), tuple(sign for sign, _ in rights))
+    equation = f.Infix((working.left, *(right for _, right in rights)), tuple(sign for sign, _ in rights))
     if others or len(text(equation)) > _LONGEST_RUN_IN:
         return None
     return Sentence(equation, *([" for ", working.where] if working.where else []), ".", title=title.title)

@@ -14,7 +14,7 @@ from exactbayes.render.documents.blocks import (
     Rights,
     Sentence,
     SideBySide,
-    Table,
+    Tabular,
     Working,
 )
 from exactbayes.render.formulas import forms as f
@@ -50,7 +50,7 @@ def lines_of(block: Block) -> list[str]:
             return _working(block)
         case SideBySide(statements):
             return [text(statement) for statement in statements]
-        case Table(header, rows, subheader, totals):
+        case Tabular(header, rows, subheader, totals):
             return _aligned([[plain([cell]) for cell in row] for row in (header, subheader, *rows, totals) if row])
         case Diagram():
             return _tree(block)

@@ -14,7 +14,7 @@ from exactbayes.render.documents.blocks import (
     Part,
     Sentence,
     SideBySide,
-    Table,
+    Tabular,
     Working,
 )
 from exactbayes.render.documents.displays import (
@@ -57,7 +57,7 @@ def _with_cases(blocks: Iterable[Block]) -> Iterator[Block]:
         pieces = [x for x in run if isinstance(x, Equation) and [sign for sign, _ in x.rights] == ["="]]
         rows = tuple((x.rights[0][1], x.where) for x in pieces if x.where)
         if left and 1 < len(rows) == len(run) and all(width(left + latex(a) + latex(b)) < PAGE - 16 for a, b in rows):
-            run = [Equation(pieces[0].left, [("=", f.Cases(rows, None))], boxed=pieces[0].boxed)]
+            run = [Equation(pieces[0].left, [("=", f.CaseRows(rows, None))], boxed=pieces[0].boxed)]
         yield from run
 
 
@@ -97,7 +97,7 @@ def _markdown(block: Block) -> str:
             source = aligned(*with_reasons([block], True))
         case SideBySide():
             source = "\\begin{gathered}\n" + " \\\\\n".join(gathered(block)) + "\n\\end{gathered}"
-        case Table(header, body, subheader, totals):
+        case Tabular(header, body, subheader, totals):
             heads = [[title] for title in header]
             if subheader:
                 heads = [[title, " ", formula] for title, formula in zip(header, subheader, strict=True)]
@@ -109,7 +109,7 @@ def _markdown(block: Block) -> str:
     return f"$$\n{source}\n$$"
 
 
-def _as_table(diagram: Diagram) -> Table:
+def _as_table(diagram: Diagram) -> Tabular:
     """The tree as a table, since Markdown has no way to draw that all its readers share."""
     body: list[list[Part]] = []
     for fork in diagram.forks:
@@ -118,7 +118,7 @@ def _as_table(diagram: Diagram) -> Table:
             label = f.Marked("boldsymbol", twig.label) if twig.heavy else twig.label
             body.append([*stem, label, twig.chance, twig.joint, twig.count])
     header = ["Branch", "Chance", "Then", "Chance", "Joint probability", diagram.counted]
-    return Table(header, body) if diagram.counted else Table(header[:-1], [row[:-1] for row in body])
+    return Tabular(header, body) if diagram.counted else Tabular(header[:-1], [row[:-1] for row in body])
 
 
 def _latex(block: Block, ruled: bool) -> str:
@@ -142,7 +142,7 @@ def _latex(block: Block, ruled: bool) -> str:
             if max(map(width, lines)) > PAGE:
                 return _displayed(f"\\begin{{gathered}}\n  {source}\n\\end{{gathered}}", PAGE + 1)
             return f"\\begin{{gather*}}\n  {source}\n\\end{{gather*}}"
-        case Table():
+        case Tabular():
             starts = range(0, len(block.rows), _LONGEST_TABULAR)
             return "\n".join(_tabular(block, block.rows[start : start + _LONGEST_TABULAR], ruled) for start in starts)
         case Diagram():
@@ -164,7 +164,7 @@ def centred(source: str, size: float = 0) -> str:
     return "\\begin{center}\n" + (_fitted(source) if size > 0.9 * PAGE else source) + "\n\\end{center}"
 
 
-def _tabular(table: Table, body: Sequence[Sequence[Part]], ruled: bool) -> str:
+def _tabular(table: Tabular, body: Sequence[Sequence[Part]], ruled: bool) -> str:
     def lines(*some: Sequence[Part]) -> list[str]:
         return ["  " + " & ".join(map(compact, row)) + r" \\" for row in some if row]
 
@@ -174,7 +174,7 @@ def _tabular(table: Table, body: Sequence[Sequence[Part]], ruled: bool) -> str:
     size = sum(max(width(compact(part).strip("$")) for part in column) + 2.5 for column in columns)
     if size > 1.1 * PAGE and table.subheader:  # the titles can stand alone
         header = [title or formula for title, formula in zip(table.header, table.subheader, strict=True)]
-        return _tabular(Table(header, body, totals=table.totals), body, ruled)
+        return _tabular(Tabular(header, body, totals=table.totals), body, ruled)
     source = [
         rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}",
         *(top, *lines(table.header, table.subheader), middle, *lines(*body), *totals, bottom),

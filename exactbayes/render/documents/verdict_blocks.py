@@ -11,13 +11,14 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.checking.verdict import Grade, Verdict, Witness
+from exactbayes.checking.verdict import Grade, Judgement, Witness
 from exactbayes.elaborate.names import shortened
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, entries_of
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.questions import Query
-from exactbayes.render.documents.answer_writer import Writer
-from exactbayes.render.documents.blocks import Block, Equation, Part, Sentence, Table
+from exactbayes.render.documents.answer_writer import AnswerWriter
+from exactbayes.render.documents.blocks import Block, Equation, Part, Sentence, Tabular
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import plain, text_of
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.as_typed import typed_form
@@ -26,15 +27,14 @@ from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import law_form
-from exactbayes.render.style import Style
 
 _SHORT = 30  # characters of a term that feedback repeats
 _DIGITS = 8  # of a number that has no closed form
 _LINE = 70  # characters of an answer that fits into a sentence
 
 
-def verdict_blocks(verdict: Answer, writer: Writer) -> Iterator[Block]:
-    assert isinstance(verdict, Verdict)
+def verdict_blocks(verdict: Answer, writer: AnswerWriter) -> Iterator[Block]:
+    assert isinstance(verdict, Judgement)
     feedback = _Feedback(verdict, writer)
     if verdict.terms:
         rights = [(term.relation, feedback.form(term)) for term in verdict.terms]
@@ -48,11 +48,11 @@ def verdict_blocks(verdict: Answer, writer: Writer) -> Iterator[Block]:
     yield from writer.afterword(verdict)
 
 
-def feedback(verdict: Verdict, style: Style) -> str:
+def feedback(verdict: Judgement, style: Style) -> str:
     """What is said of the answer, on one line and without the question."""
     lines = []
-    for block in _Feedback(verdict, Writer(verdict.find, style)).blocks():
-        if isinstance(block, Table):
+    for block in _Feedback(verdict, AnswerWriter(verdict.find, style)).blocks():
+        if isinstance(block, Tabular):
             rows = (": ".join(plain([cell]) for cell in row[:2]) for row in block.rows)
             lines.append(f"{{{', '.join(rows)}}}")
         else:
@@ -61,8 +61,8 @@ def feedback(verdict: Verdict, style: Style) -> str:
 
 
 def verdict_record(verdict: Answer, style: Style) -> dict[str, Any]:
-    assert isinstance(verdict, Verdict)
-    reader = _Feedback(verdict, Writer(verdict.find, style))
+    assert isinstance(verdict, Judgement)
+    reader = _Feedback(verdict, AnswerWriter(verdict.find, style))
     diagnosis = {"mistake": verdict.mistake, "link": verdict.link} if verdict.mistake else {}
     return {
         "kind": "check",
@@ -75,9 +75,9 @@ def verdict_record(verdict: Answer, style: Style) -> dict[str, Any]:
 
 
 class _Feedback:
-    def __init__(self, verdict: Verdict, writer: Writer) -> None:
+    def __init__(self, verdict: Judgement, writer: AnswerWriter) -> None:
         self.verdict, self.hints = verdict, writer.style.hints
-        self.writer = Writer(verdict.find, writer.style)  # its notes are on the answer's numbers, and go unsaid
+        self.writer = AnswerWriter(verdict.find, writer.style)  # its notes are on the answer's numbers, and go unsaid
         self.before_data = Layout(replace(writer.notation, observed=False))
         self.in_decimals = Layout(replace(writer.notation, decimals=True))
 
@@ -118,7 +118,7 @@ class _Feedback:
         style = self.writer.style
         if isinstance(right, Value | Values) and is_open(sp.Tuple(right.exact)):
             style = replace(style, digits=style.digits or _DIGITS)
-        first, *rest = Writer(right.find, style).blocks(replace(right, remarks=()))
+        first, *rest = AnswerWriter(right.find, style).blocks(replace(right, remarks=()))
         claims_laws = all(isinstance(term.claim, ClaimedLaw) for term in self.verdict.terms)
         if isinstance(right, Distribution) and right.law and claims_laws:
             rest = []
@@ -127,7 +127,7 @@ class _Feedback:
         if isinstance(first, Equation) and len(text_of([first])) <= _LINE:
             signs, forms = zip(*first.rights, strict=True)
             where: list[Part] = [" for ", first.where] if first.where else []
-            yield Sentence("The answer: ", f.Chain((first.left, *forms), signs), *where, ".")
+            yield Sentence("The answer: ", f.Infix((first.left, *forms), signs), *where, ".")
         elif isinstance(first, Equation):
             yield from (Sentence("The answer:"), first)
         else:
@@ -154,7 +154,7 @@ class _Feedback:
             return ["about ", f.number(digits)]
         rights = self.writer.stated(value)
         (sign, first), *rest = rights[-1:] if rights[-1][0] == "=" or len(text(rights[0][1])) > 12 else rights
-        return ["about " if sign == "≈" else "", f.Chain((first, rest[0][1]), (rest[0][0],)) if rest else first]
+        return ["about " if sign == "≈" else "", f.Infix((first, rest[0][1]), (rest[0][0],)) if rest else first]
 
     def _wrong(self, reason: str) -> Iterator[Block]:
         verdict = self.verdict
@@ -206,7 +206,7 @@ class _Feedback:
         where: list[Part] = [f.joined(",", *values), " and "] if values else []
         yield Sentence("A counterexample: ", *sides, ", with ", *where, "these probabilities.")
         rows: list[list[Part]] = [[self.before_data.whole(x), self.in_decimals.whole(p)] for x, p in witness.chances]
-        yield Table(["event", "probability"], rows)
+        yield Tabular(["event", "probability"], rows)
 
 
 def _in_one_line(reason: str) -> str:

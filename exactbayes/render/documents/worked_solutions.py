@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import textwrap
 
-from exactbayes.derivation.tutor import Tutor
+from exactbayes.derivation.explainer import Explainer
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
 from exactbayes.model.model import Observation
 from exactbayes.render.documents.answer_blocks import answer_blocks
-from exactbayes.render.documents.blocks import Aside, Block, Diagram, Equation, Part, Sentence, Table, Working
+from exactbayes.render.documents.blocks import Aside, Block, Diagram, Equation, Part, Sentence, Tabular, Working
 from exactbayes.render.documents.statement_blocks import task
-from exactbayes.render.documents.step_blocks import Scribe, as_prose
+from exactbayes.render.documents.step_blocks import StepWriter, as_prose
+from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import LINE, lines_of, plain
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.style import Style
 
 
 def worked_text(answer: Answer, form: str = "text", style: Style | None = None) -> str:
@@ -26,7 +26,7 @@ class Workbook:
 
     def __init__(self, form: str, style: Style) -> None:
         self.form, self.style = form, style
-        self._tutor = Tutor()
+        self._explainer = Explainer()
 
     def text(self, answer: Answer) -> str:
         heading, blocks = instruction(answer), self.blocks(answer)
@@ -40,7 +40,7 @@ class Workbook:
     def blocks(self, answer: Answer, stated: tuple[Observation, ...] = ()) -> list[Block]:
         """`stated` are the observations that the reader has just been told."""
         if isinstance(answer, Value | Values | Range | Distribution):
-            return Scribe(answer.find, self.style, stated).blocks(self._tutor.work(answer))
+            return StepWriter(answer.find, self.style, stated).blocks(self._explainer.work(answer))
         if isinstance(answer, Withheld):
             return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
@@ -57,7 +57,7 @@ def instruction(answer: Answer) -> list[Part]:
     if not isinstance(claim, Equation) or not claim.rights:
         return [*task(answer.find), " Then check the answer given."]
     signs, sides = zip(*claim.rights, strict=True)
-    return ["Check the claim ", f.Chain((claim.left, *sides), signs), "."]
+    return ["Check the claim ", f.Infix((claim.left, *sides), signs), "."]
 
 
 def _on_terminal(heading: str, blocks: list[Block]) -> str:
@@ -68,7 +68,7 @@ def _on_terminal(heading: str, blocks: list[Block]) -> str:
                 lines.append("")
             lines += textwrap.wrap(lines_of(block)[0], LINE, break_long_words=False, break_on_hyphens=False)
         else:
-            if isinstance(before, Working | Table | Diagram) and not isinstance(block, Aside):
+            if isinstance(before, Working | Tabular | Diagram) and not isinstance(block, Aside):
                 lines.append("")
             lines += [f"  {line}" for line in lines_of(block)]
     return "\n".join(lines)

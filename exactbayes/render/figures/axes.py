@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.cutoffs.render import MOST_PLOTTED_LABELS
+from exactbayes.cutoffs import MOST_PLOTTED_LABELS
 from exactbayes.elaborate.names import shortened
 from exactbayes.errors import Unsupported
 from exactbayes.plotting.answer_curves import Shading

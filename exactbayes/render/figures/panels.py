@@ -12,7 +12,8 @@ from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Find, Query
 from exactbayes.plotting import answer_curves
-from exactbayes.render.documents.answer_writer import Writer
+from exactbayes.render.documents.answer_writer import AnswerWriter
+from exactbayes.render.documents.style import Style
 from exactbayes.render.figures.axes import Layer, panel
 from exactbayes.render.figures.description import LIKELIHOOD, MOST_LOOKS, POSTERIOR, PRIOR, Caption, Panel, looks
 from exactbayes.render.formulas import forms as f
@@ -20,7 +21,6 @@ from exactbayes.render.formulas.decimals import decimal
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.printing import form_of
 from exactbayes.render.formulas.question_forms import law_form
-from exactbayes.render.style import Style
 
 
 def panels_of(answer: Answer) -> list[Panel]:
@@ -40,7 +40,7 @@ def overlay(answers: Sequence[Answer]) -> Panel:
         find = answer.find
         name = _stage(answer_curves.value_count(find.observations)) if is_one else form_of(subject)
         if find.question.given is not sp.true:
-            name = Writer(find, Style()).as_typed.whole(Query(Ask.DISTRIBUTION, [subject], find.question.given))
+            name = AnswerWriter(find, Style()).as_typed.whole(Query(Ask.DISTRIBUTION, [subject], find.question.given))
         if find.question.ask.record.of_data:
             layers.append(
                 Layer(answer_curves.likelihood_of(find, subject), (name, ": likelihood, scaled"), look, scaled=True)
@@ -70,7 +70,7 @@ def _family(curve: answer_curves.Curve, lead: str = ": ") -> Caption:
     found = curve.distribution
     if not found.law or found.marginal.variables[0] in found.find.model.events:
         return ()
-    form = law_form(found.law, Writer(found.find, Style()).as_measured)
+    form = law_form(found.law, AnswerWriter(found.find, Style()).as_measured)
     return (lead, form) if len(text(form)) <= 44 else ()
 
 
@@ -115,7 +115,7 @@ def _shade_caption(answer: Answer) -> Caption:
     if isinstance(answer, Value):
         size = decimal(answer.exact, 4, is_chance=True) or "?"
         sign = "=" if answer.exact.is_Rational and size == balls.decimal(answer.exact, 20) else "≈"
-        return (f.joined(sign, Writer(answer.find, Style()).as_typed.whole(question), f.number(size)),)
+        return (f.joined(sign, AnswerWriter(answer.find, Style()).as_typed.whole(question), f.number(size)),)
     assert isinstance(answer, Values)
     digits = _telling_digits(answer.exact)
     ends = [f.number(decimal(end, digits) or "?") for end in answer.exact]

@@ -24,7 +24,7 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "name" if tree.text == "oo":
             return f.Spelt("oo", r"\infty")
         case "name" | "text":
-            return f.Word(tree.text) if tree.kind == "text" or tree.text in labels else f.Name(tree.text)
+            return f.Upright(tree.text) if tree.kind == "text" or tree.text in labels else f.Name(tree.text)
         case "numbers":
             return f.Group("[", tuple(f.number(item.strip()) for item in tree.text[1:-1].split(",")), "]")
         case "add":
@@ -32,7 +32,7 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "mul":
             return _product(parts, tree.signs)
         case "compare" | "and" | "or":
-            return f.Chain(parts, tuple(tree.signs)) if {*tree.signs} <= _PRINTED else _interleaved(parts, tree.signs)
+            return f.Infix(parts, tuple(tree.signs)) if {*tree.signs} <= _PRINTED else _interleaved(parts, tree.signs)
         case "sign":
             return f.negated(parts[0]) if tree.text == "-" else parts[0]
         case "power":
@@ -44,7 +44,7 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "not" | "mark":
             return f.Not(parts[0])
         case "if":
-            return f.Cases(((parts[0], parts[1]),), parts[2])
+            return f.CaseRows(((parts[0], parts[1]),), parts[2])
         case "index":
             return f.Indexed(parts[0], parts[1:])
         case "call" if tree.signs == ["{}"]:
@@ -82,7 +82,7 @@ def _unbracketed(form: Form) -> Form:
 def _number(typed: str) -> Form:
     if len(typed) == 1 and not typed.isascii():
         fraction = arithmetic.number(typed)
-        return f.Ratio(f.Number(str(fraction.p)), f.Number(str(fraction.q)))
+        return f.Quotient(f.Number(str(fraction.p)), f.Number(str(fraction.q)))
     return f.Number("".join(typed.replace("−", "-").split()))
 
 
@@ -94,7 +94,7 @@ def _product(parts: tuple[Form, ...], signs: list[str]) -> Form:
     for sign, part in zip(signs, parts[1:], strict=True):
         if sign in ("/", "mod"):
             before = f.product(*factors, dotted=dotted)
-            factors, dotted = [f.Ratio(before, part) if sign == "/" else f.joined("mod", before, part)], False
+            factors, dotted = [f.Quotient(before, part) if sign == "/" else f.joined("mod", before, part)], False
         else:
             factors, dotted = [*factors, part], dotted or sign == "*"
     return f.product(*factors, dotted=dotted)

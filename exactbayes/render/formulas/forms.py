@@ -24,7 +24,7 @@ class Name:
 
 
 @dataclass(eq=False, repr=False)
-class Word:
+class Upright:
     """A label, or other upright text."""
 
     text: str
@@ -46,13 +46,13 @@ class Sum:
 
 
 @dataclass(eq=False, repr=False)
-class Product:
+class Factors:
     factors: tuple[Form, ...]
     dotted: bool = False
 
 
 @dataclass(eq=False, repr=False)
-class Ratio:
+class Quotient:
     top: Form
     bottom: Form
 
@@ -78,7 +78,7 @@ class Indexed:
 
 
 @dataclass(eq=False, repr=False)
-class Chain:
+class Infix:
     """Operands with a sign of the language between each two: a relation, `and`, `or`, `mod`, `|`, `~` or `,`."""
 
     operands: tuple[Form, ...]
@@ -91,7 +91,7 @@ class Not:
 
 
 @dataclass(eq=False, repr=False)
-class Cases:
+class CaseRows:
     """Rows of (value, condition)."""
 
     rows: tuple[tuple[Form, Form], ...]
@@ -99,7 +99,7 @@ class Cases:
 
 
 @dataclass(eq=False, repr=False)
-class Over:
+class BigOperator:
     """An `integral`, a `sum`, a `product` or another summary. Without bounds, it runs over all the data."""
 
     kind: str
@@ -126,7 +126,21 @@ class Marked:
 
 
 Form: TypeAlias = (
-    Number | Name | Word | Spelt | Sum | Product | Ratio | Power | Call | Indexed | Chain | Not | Cases | Over | Group
+    Number
+    | Name
+    | Upright
+    | Spelt
+    | Sum
+    | Factors
+    | Quotient
+    | Power
+    | Call
+    | Indexed
+    | Infix
+    | Not
+    | CaseRows
+    | BigOperator
+    | Group
 ) | Marked
 
 DENSITY_LETTERS = ("p", "f", "g")
@@ -136,11 +150,11 @@ STATEMENT, CASES, OR, AND, NOT, RELATION, SUM, RATIO, PRODUCT, POWER, ATOM = ran
 _SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM}
 
 
-def chain_level(form: Chain) -> int:
+def chain_level(form: Infix) -> int:
     return _SIGN_LEVELS.get(form.signs[0], RELATION)
 
 
-def operand_level(form: Chain) -> int:
+def operand_level(form: Infix) -> int:
     """How tightly its operands must hold together."""
     if form.signs[0] == "mod":
         return POWER
@@ -154,7 +168,7 @@ def beside(sign: str) -> int:
 
 
 def joined(sign: str, *operands: Form) -> Form:
-    return operands[0] if len(operands) == 1 else Chain(operands, (sign,) * (len(operands) - 1))
+    return operands[0] if len(operands) == 1 else Infix(operands, (sign,) * (len(operands) - 1))
 
 
 def conditioned(subjects: Sequence[Form], givens: Sequence[Form]) -> Form:
@@ -173,7 +187,7 @@ def unsigned(form: Form) -> tuple[str, Form]:
 def product(*factors: Form, dotted: bool = False) -> Form:
     if len(factors) == 1:
         return factors[0]
-    return Product(factors, dotted) if factors else Number("1")
+    return Factors(factors, dotted) if factors else Number("1")
 
 
 def number(digits: str) -> Form:

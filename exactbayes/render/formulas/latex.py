@@ -69,17 +69,17 @@ def _core(form: Form | str) -> Form | str:
 
 def level_of(form: Form | str, small: bool = False) -> int:
     match inner := _core(form):
-        case f.Chain():
+        case f.Infix():
             return f.chain_level(inner)
         case f.Not(operand):
             return f.POWER if _is_set(operand) else f.NOT
-        case f.Sum() | f.Cases():
+        case f.Sum() | f.CaseRows():
             return f.SUM
-        case f.Over():
+        case f.BigOperator():
             return f.RATIO
-        case f.Ratio():
+        case f.Quotient():
             return f.RATIO if small else f.POWER
-        case f.Product():
+        case f.Factors():
             return f.PRODUCT
         case f.Number(digits) if "e" in digits.lower():
             return f.PRODUCT
@@ -93,7 +93,7 @@ def level_of(form: Form | str, small: bool = False) -> int:
 def _is_set(form: Form | str) -> bool:
     """Whether it is built of named events alone, so that it takes the notation of sets."""
     match _core(form):
-        case f.Chain(operands, ("and" | "or", *_)):
+        case f.Infix(operands, ("and" | "or", *_)):
             return all(map(_is_set, operands))
         case f.Not(operand):
             return _is_set(operand)
@@ -128,7 +128,7 @@ def _spelt(form: Form, small: bool) -> str:
             return _number(digits)
         case f.Name(name):
             return _name(name)
-        case f.Word(word):
+        case f.Upright(word):
             return maths_text(word)
         case f.Spelt(_, inner):
             return latex(inner, small=small)
@@ -137,12 +137,12 @@ def _spelt(form: Form, small: bool) -> str:
         case f.Sum(terms):
             spelt = "".join(f" {sign} {latex(term, f.RATIO, small)}" for sign, term in terms)
             return spelt[3:] if terms[0][0] == "+" else f"-{spelt[3:]}"
-        case f.Product():
+        case f.Factors():
             return _product(form, small)
-        case f.Ratio(top, bottom) if small:
+        case f.Quotient(top, bottom) if small:
             return f"{latex(top, f.PRODUCT, small)}/{latex(bottom, f.POWER, small)}"
-        case f.Ratio(top, bottom):
-            above, below = (latex(part, small=isinstance(_core(part), f.Ratio)) for part in (top, bottom))
+        case f.Quotient(top, bottom):
+            above, below = (latex(part, small=isinstance(_core(part), f.Quotient)) for part in (top, bottom))
             return rf"\frac{{{above}}}{{{below}}}"
         case f.Power(base, exponent):
             return f"{latex(base, f.ATOM, small)}^{{{latex(exponent, small=True)}}}"
@@ -151,24 +151,24 @@ def _spelt(form: Form, small: bool) -> str:
         case f.Indexed(base, indices):
             stem = latex(base, f.ATOM)
             return f"{{{stem}}}_{{{_listed(indices, True)}}}" if "_" in stem else f"{stem}_{{{_listed(indices, True)}}}"
-        case f.Chain(operands, signs):
+        case f.Infix(operands, signs):
             table = SIGNS | _SET_SIGNS if _is_set(form) else SIGNS
             first, *rest = (latex(operand, f.operand_level(form), small) for operand in operands)
             return first + "".join(table.get(sign, f" {sign} ") + part for sign, part in zip(signs, rest, strict=True))
         case f.Not(operand):
             return f"{latex(operand, f.ATOM)}^{{c}}" if _is_set(operand) else rf"\text{{not }} {latex(operand, f.SUM)}"
-        case f.Cases(rows, otherwise):
+        case f.CaseRows(rows, otherwise):
             lines = [rf"{latex(value)} & \text{{if }} {latex(condition, small=True)}" for value, condition in rows]
             lines += [rf"{latex(otherwise)} & \text{{otherwise}}"] if otherwise else []
             return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
-        case f.Over():
+        case f.BigOperator():
             opening, closing = over_ends(form)
             return f"{opening}{latex(form.body, f.RATIO, small)}{closing}"
         case f.Group(opening, items, closing):
             return _fenced(_listed(items, small), opening.replace("{", r"\{"), closing.replace("}", r"\}"))
 
 
-def over_ends(form: f.Over) -> tuple[str, str]:
+def over_ends(form: f.BigOperator) -> tuple[str, str]:
     """What stands before and after the body of an integral, a sum or a summary."""
     sign = {"sum": r"\sum", "product": r"\prod", "min": r"\min", "max": r"\max"}.get(form.kind)
     sign = sign or rf"\operatorname{{{form.kind}}}"
@@ -182,17 +182,17 @@ def over_ends(form: f.Over) -> tuple[str, str]:
     return rf"{sign}_{{{low} \le {variable} \le {high}}} ", ""
 
 
-def _product(form: f.Product, small: bool) -> str:
+def _product(form: f.Factors, small: bool) -> str:
     parts = [latex(factor, f.PRODUCT, small) for factor in form.factors[:-1]]
     last = form.factors[-1]
-    parts.append(latex(last, f.RATIO if isinstance(_core(last), f.Over) else f.PRODUCT, small))
+    parts.append(latex(last, f.RATIO if isinstance(_core(last), f.BigOperator) else f.PRODUCT, small))
     spelt = parts[0]
     for position, part in enumerate(parts[1:]):
         before, factor = _core(form.factors[position]), _core(form.factors[position + 1])
-        is_numeric = isinstance(factor, f.Number | f.Ratio) or _starts_with_digit(factor)
+        is_numeric = isinstance(factor, f.Number | f.Quotient) or _starts_with_digit(factor)
         if is_numeric or (form.dotted and not (_is_question(before) and _is_question(factor))):
             spelt += r" \cdot "
-        elif isinstance(before, f.Call | f.Ratio) or "\\mathit" in parts[position] + part:
+        elif isinstance(before, f.Call | f.Quotient) or "\\mathit" in parts[position] + part:
             spelt += r"\,"
         else:
             spelt += " "
@@ -202,7 +202,7 @@ def _product(form: f.Product, small: bool) -> str:
 
 def _starts_with_digit(form: Form | str) -> bool:
     match _core(form):
-        case f.Power(first) | f.Call("factorial", (first,)) | f.Product((first, *_)):
+        case f.Power(first) | f.Call("factorial", (first,)) | f.Factors((first, *_)):
             return _starts_with_digit(first)
         case f.Call("indicator") | f.Number():
             return True

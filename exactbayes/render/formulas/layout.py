@@ -120,7 +120,9 @@ class Layout:
         names = self.notation.names
         match value:
             case Label():
-                return f.Spelt(f'"{value.name}"', f.Word(value.name)) if value.name in names else f.Word(value.name)
+                return (
+                    f.Spelt(f'"{value.name}"', f.Upright(value.name)) if value.name in names else f.Upright(value.name)
+                )
             case Implicit():
                 return f.number(balls.decimal(value, self.notation.digits))
             case Data():
@@ -135,7 +137,7 @@ class Layout:
                 return _INFINITY
             case sp.S.NegativeInfinity:
                 return f.negated(_INFINITY)
-        return f.Word(str(value))
+        return f.Upright(str(value))
 
     def _shortened(self, values: Sequence[sp.Basic]) -> tuple[Form, ...]:
         if self.notation.longest is None or len(values) <= 12:
@@ -158,7 +160,7 @@ class Layout:
                 key, keys, values = self.form(value.args[0]), self.forms(value.args[1]), self.forms(value.args[2])
                 table = f.Group("{", tuple(f.joined(":", *row) for row in zip(keys, values, strict=True)), "}")
                 rows = tuple((then, f.joined("=", key, case)) for case, then in zip(keys, values, strict=True))
-                return f.Spelt(f.Indexed(table, (key,)), f.Cases(rows, None))
+                return f.Spelt(f.Indexed(table, (key,)), f.CaseRows(rows, None))
             case Choice() if is_uncancelled(value):
                 return self.form(value.args[1])
             case Choice() | sp.Piecewise():
@@ -170,7 +172,7 @@ class Layout:
                 form = self.form(value.function)
                 self._depth += 1
                 for variable, low, high in map(self.forms, value.limits):
-                    form = f.Over(type(value).__name__.lower(), form, (variable, low, high))
+                    form = f.BigOperator(type(value).__name__.lower(), form, (variable, low, high))
                 return form
             case Phi() | InversePhi() if value.args[0].is_Rational:  # tables of them are in decimals
                 return f.Call(type(value).__name__, Layout(replace(self.notation, decimals=True)).forms(value.args))
@@ -208,7 +210,7 @@ class Layout:
             return f.Spelt(f.Group("(", (condition,), ")"), f.Call("indicator", (condition,)))
         rows = choice_rows(value) if isinstance(value, Choice) else [pair.args for pair in value.args]
         otherwise = self.form(rows.pop()[0]) if rows[-1][1] is sp.true else None
-        return f.Cases(tuple((self.form(then), self.form(condition)) for then, condition in rows), otherwise)
+        return f.CaseRows(tuple((self.form(then), self.form(condition)) for then, condition in rows), otherwise)
 
     def _index(self, index: sp.Expr) -> Form:
         """Inside a summary, the language writes the whole slice where a book writes one index."""
@@ -231,14 +233,14 @@ class Layout:
             if value.summary in short:
                 return f.Spelt(typed, short[value.summary])
         index, low, high = self.forms((SLICE_INDEX, value.low, value.high))
-        return f.Spelt(typed, f.Over(value.summary, body, None if is_all else (index, low, high)))
+        return f.Spelt(typed, f.BigOperator(value.summary, body, None if is_all else (index, low, high)))
 
     def _quantified(self, count: Aggregate, is_none: bool) -> Form:
         """That a count is 0, as `all` of the opposite; that it is not, as `any`."""
         outer, self._slice = self._slice, count
         event = self.form(~count.body.args[0] if is_none else count.body.args[0])
         self._slice = outer
-        span = f.Chain(self.forms((count.low, SLICE_INDEX, count.high)), ("<=", "<="))
+        span = f.Infix(self.forms((count.low, SLICE_INDEX, count.high)), ("<=", "<="))
         typeset = phrase(event, "for all" if is_none else "for some", span)
         return f.Spelt(f.Call("all" if is_none else "any", (event,)), typeset)
 
@@ -266,7 +268,7 @@ class Layout:
             case sp.Or():
                 return self._one_of(value) or f.joined("or", *self.forms(self._in_order(value)))
             case sp.true | sp.false:
-                return f.Word(str(value).lower())
+                return f.Upright(str(value).lower())
         return self.form(value.to_nnf(simplify=False))
 
     def _in_order(self, value: Boolean) -> list[Boolean]:
@@ -283,7 +285,7 @@ class Layout:
             if pair := next((pair for pair in chains if _meet(*pair)), None):
                 rest.remove(pair[1] if pair[0] == first else pair[0])
                 signs = tuple(bound.rel_op.replace(">", "<") for bound in pair)
-                found.append(f.Chain(self.forms((pair[0].lts, pair[0].gts, pair[1].gts)), signs))
+                found.append(f.Infix(self.forms((pair[0].lts, pair[0].gts, pair[1].gts)), signs))
             else:
                 found.append(self.form(first))
         return found
@@ -309,7 +311,7 @@ class Layout:
         above = [self._power(x.base, x.exp) if x.is_Pow and is_written(x) else self.form(x) for x in kept]
         self._depth -= 1
         top = f.product(*above, dotted=True)
-        return f.Ratio(top, f.product(*below, dotted=True)) if below else top
+        return f.Quotient(top, f.product(*below, dotted=True)) if below else top
 
     def _arithmetic(self, value: sp.Expr) -> Form:
         if self.notation.decimals and (square := decimal_square(value)) is not None:
@@ -348,7 +350,7 @@ class Layout:
         else:
             for side, whole in ((above, number.p), (below, number.q)):
                 side[:0] = whole_factors(whole, self.notation)
-        return f.Ratio(f.product(*above), f.product(*below)) if below else f.product(*above)
+        return f.Quotient(f.product(*above), f.product(*below)) if below else f.product(*above)
 
     def _side(self, factors: list[Factor]) -> list[Form]:
         """The factors on one side of the line, with their square roots under one sign."""

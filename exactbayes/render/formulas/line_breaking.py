@@ -90,19 +90,22 @@ def _split(form: Form, room: float) -> list[str] | None:
         case f.Sum(terms):
             signs = ["-" if terms[0][0] == "-" else "", *(f" {sign} " for sign, _ in terms[1:])]
             return _strung(signs, [term for _, term in terms], f.RATIO, room)
-        case f.Product(factors):
+        case f.Factors(factors):
             return _strung(["", *[r" \cdot "] * (len(factors) - 1)], list(factors), f.PRODUCT, room)
-        case f.Ratio(top, bottom):
+        case f.Quotient(top, bottom):
             if width(latex(bottom)) <= room:
-                return [latex(f.Ratio(f.Number("1"), bottom)), *_wrapped(r" \cdot ", _chunks(top, f.PRODUCT, room), "")]
+                return [
+                    latex(f.Quotient(f.Number("1"), bottom)),
+                    *_wrapped(r" \cdot ", _chunks(top, f.PRODUCT, room), ""),
+                ]
             return _chunks(top, f.PRODUCT, room) + _wrapped(r" \Big/ ", _chunks(bottom, f.POWER, room), "")
         case f.Power(base, exponent):
             return _wrapped("", _chunks(base, f.ATOM, room), f"^{{{latex(exponent, small=True)}}}")
-        case f.Chain(operands, signs):
+        case f.Infix(operands, signs):
             level = f.chain_level(form)
             spelt = ["", *(SIGNS.get(sign, f" {sign} ") for sign in signs)]
             return _strung(spelt, list(operands), level and level + 1, room)
-        case f.Over():
+        case f.BigOperator():
             opening, closing = over_ends(form)
             return _wrapped(opening, _chunks(form.body, f.RATIO, room), closing)
         case f.Call("sqrt", (inside,)):

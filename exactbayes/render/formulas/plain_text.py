@@ -30,17 +30,17 @@ def _core(form: Form | str) -> Form | str:
 
 def _level(form: Form | str) -> int:
     match core := _core(form):
-        case f.Chain():
+        case f.Infix():
             return f.chain_level(core)
-        case f.Cases():
+        case f.CaseRows():
             return f.CASES
         case f.Not():
             return f.NOT
         case f.Sum():
             return f.SUM
-        case f.Ratio():
+        case f.Quotient():
             return f.RATIO
-        case f.Product(factors, dotted):
+        case f.Factors(factors, dotted):
             return f.RATIO if dotted or any(_level(factor) == f.RATIO for factor in factors) else f.PRODUCT
         case f.Power() | f.Call("factorial"):
             return f.POWER
@@ -59,9 +59,9 @@ def _spelt(form: Form) -> str:
             return digits
         case f.Name(name):
             return printable(name)
-        case f.Word(word) if word.isidentifier() and word not in RESERVED:
+        case f.Upright(word) if word.isidentifier() and word not in RESERVED:
             return printable(word)
-        case f.Word(word):
+        case f.Upright(word):
             quote = "'" if '"' in word else '"'
             return f"{quote}{printable(word)}{quote}"
         case f.Spelt() | f.Marked():
@@ -69,9 +69,9 @@ def _spelt(form: Form) -> str:
         case f.Sum(terms):
             spelt = "".join(f" {sign} {text(term, f.RATIO)}" for sign, term in terms)
             return spelt[3:] if terms[0][0] == "+" else f"-{spelt[3:]}"
-        case f.Product():
+        case f.Factors():
             return _product(form)
-        case f.Ratio(top, bottom):
+        case f.Quotient(top, bottom):
             return f"{text(top, f.PRODUCT)}/{text(bottom, f.POWER)}"
         case f.Power(base, exponent):
             return f"{text(base, f.ATOM)}^{text(exponent, f.ATOM)}"
@@ -91,15 +91,15 @@ def _spelt(form: Form) -> str:
             return f"{name}({_listed(arguments)})"
         case f.Indexed(base, indices):
             return text(base, f.ATOM) + "".join(f"[{text(index)}]" for index in indices)
-        case f.Chain(operands, signs):
+        case f.Infix(operands, signs):
             first, *rest = (text(operand, f.operand_level(form)) for operand in operands)
             return first + "".join(_SIGNS.get(sign, f" {sign} ") + part for sign, part in zip(signs, rest, strict=True))
         case f.Not(operand):
             return f"not {text(operand, f.SUM)}"
-        case f.Cases(rows, otherwise):
+        case f.CaseRows(rows, otherwise):
             cases = [f"{text(value, f.OR)} if {text(condition, f.OR)}" for value, condition in rows]
             return " else ".join(cases + ([text(otherwise, f.OR)] if otherwise else []))
-        case f.Over(kind, body, bounds):
+        case f.BigOperator(kind, body, bounds):
             assert bounds, "only LaTeX leaves the bounds out"
             variable, low, high = map(text, bounds)
             return f"{kind}({text(body)}, {variable} from {low} to {high})"
@@ -107,7 +107,7 @@ def _spelt(form: Form) -> str:
             return f"{opening}{_listed(items)}{closing}"
 
 
-def _product(form: f.Product) -> str:
+def _product(form: f.Factors) -> str:
     spelt = text(form.factors[0], f.RATIO)
     for before, factor in pairwise(form.factors):
         following = text(factor, f.RATIO)

@@ -17,7 +17,7 @@ from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.structure import brackets
 
-DATA = f.Word("data")
+DATA = f.Upright("data")
 DOTS = f.Spelt("...", r"\dots")
 
 
@@ -93,7 +93,7 @@ def within_form(x: Form, span: Span, layout: PartLayout) -> Form:
     low, high = layout.whole(span.low), layout.whole(span.high)
     above, below = ("<" if bracket in "()" else "<=" for bracket in brackets(span))
     if (span.low == -sp.oo) == (span.high == sp.oo):
-        return f.Chain((low, x, high), (above, below))
+        return f.Infix((low, x, high), (above, below))
     return f.joined(below, x, high) if span.low == -sp.oo else f.joined(above.replace("<", ">"), x, low)
 
 
@@ -110,7 +110,7 @@ def law_form(law: laws.Law, layout: PartLayout) -> Form:
             shown = rows if layout.notation.longest is None or len(rows) <= 12 else [*rows[:6], DOTS, rows[-1]]
             table = f.Group("{", tuple(shown), "}")
             return phrase("proportional", table) if law.proportional else table
-        case laws.Grid():
+        case laws.UniformGrid():
             return f.joined("", words("Uniform"), grid_form(law.first, law.last, law.step, layout))
         case laws.Formula():
             spans = f.joined(",", *(span_form(span, layout) for span in law.spans))
@@ -122,7 +122,7 @@ def law_form(law: laws.Law, layout: PartLayout) -> Form:
             return f.Call("Mixture", tuple(parts))
         case laws.Truncated():
             return phrase(law_form(law.law, layout), "truncated to", span_form(law.span, layout))
-        case laws.Urn(laws.Grid(first, last, step)):
+        case laws.Urn(laws.UniformGrid(first, last, step)):
             return phrase("draw from", grid_form(first, last, step, layout))
         case laws.Urn(contents):
             assert isinstance(contents, laws.Table)
@@ -140,7 +140,7 @@ def _keyed(keyword: str, value: Form) -> Form:
 
 
 def words(text: str) -> Form:
-    return f.Spelt(text, f.Word(text))
+    return f.Spelt(text, f.Upright(text))
 
 
 def phrase(*parts: str | Form) -> Form:

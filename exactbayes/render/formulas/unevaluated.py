@@ -24,7 +24,7 @@ _LONGEST_FRACTION = 7  # digits above or below the line
 _NEAR_DIGITS = 5
 
 
-class Handwriting(Layout):
+class UnevaluatedLayout(Layout):
     def __init__(self, notation: Notation, spellings: dict[sp.Rational, str], colour: bool = False) -> None:
         super().__init__(notation)
         self.colour = colour
@@ -48,16 +48,16 @@ class Handwriting(Layout):
                 return f.negated(self.form(value.args[0]))
             case w.Times():
                 factors = (part.args[0] if isinstance(part, w.Tinted) else part for part in value.args)
-                return f.Product(self.forms(value.args), dotted=not all(isinstance(x, Query) for x in factors))
+                return f.Factors(self.forms(value.args), dotted=not all(isinstance(x, Query) for x in factors))
             case w.Odds():
                 return f.Spelt(*(colon.join(map(str, value.args)) for colon in (":", "{:}")))
             case w.Over():
-                return f.Ratio(*self.forms(value.args))
+                return f.Quotient(*self.forms(value.args))
             case w.Raised():
                 return f.Power(*self.forms(value.args))
             case w.Running():
                 (body, variable), (low, high) = self.forms(value.args[:2]), map(self._value, value.args[2:])
-                return f.Over(value.sympy_kind.__name__.lower(), body, (variable, low, high))
+                return f.BigOperator(value.sympy_kind.__name__.lower(), body, (variable, low, high))
             case w.Between():
                 return f.Call("between", (self.form(value.args[0]), *map(self._value, value.args[2:])))
             case w.Slope():
@@ -81,7 +81,7 @@ class Handwriting(Layout):
             case w.Message():
                 name, *arguments = self.forms(value.args)
                 return f.joined("", name, f.Group("(", tuple(arguments), ")")) if arguments else name
-            case w.Observed():
+            case w.DataLetter():
                 return f.Name(value.name)
             case w.Tinted():
                 inner = self.form(value.args[0])

@@ -10,7 +10,7 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_product, power
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, natural, reduced
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, natural, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn
 from exactbayes.calculus.integration.kernel import positive_power, sign, square
 from exactbayes.calculus.integration.outcome import Outcome
@@ -24,7 +24,7 @@ from exactbayes.calculus.integration.rules.kernel_masses import (
 from exactbayes.calculus.integration.rules.pearson import PearsonWeight
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import SMALL_DEGREE
+from exactbayes.cutoffs import SMALL_DEGREE
 
 _SMALL_CHANGE = 8  # the degree of a polynomial that counts as a small change to a kernel
 
@@ -150,7 +150,7 @@ def generalized_gamma(kernel: IntegralTask, facts: Facts) -> Outcome | None:
         return None
     [(statistic, k)] = kernel.exponentials.items()
     base, c = statistic.as_base_exp()
-    side = sign(c, facts) if base == x and c != 1 and not holds(c, x) else None
+    side = sign(c, facts) if base == x and c != 1 and not depends_on(c, x) else None
     if not side or not facts.nonnegative(kernel.low):
         return None
     if c == 2 and natural(kernel.power_of(x)) and kernel.power_of(x) <= (0 if kernel.high == sp.oo else _SMALL_CHANGE):

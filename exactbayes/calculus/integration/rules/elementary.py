@@ -10,7 +10,7 @@ from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated, field_for
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import SMALL_DEGREE
+from exactbayes.cutoffs import SMALL_DEGREE
 
 
 def zero(kernel: IntegralTask, facts: Facts) -> Outcome | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import power
-from exactbayes.calculus.algebra.rational_functions import at, holds, line, natural, reduced
+from exactbayes.calculus.algebra.rational_functions import at, depends_on, line, natural, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.outcome import Outcome
@@ -118,14 +118,14 @@ def laplace(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     if isinstance(series, sp.besseli):
         order, z = series.args
         k = reduced(z**2 / (4 * x))
-        if holds(order, x) or holds(k, x) or not (facts.positive(order + 1) and facts.positive(z)):
+        if depends_on(order, x) or depends_on(k, x) or not (facts.positive(order + 1) and facts.positive(z)):
             return None
         series, s = sp.hyper([], [order + 1], k * x), s + order / 2
         scale = positive_power(k, order / 2, facts) / GammaFn(order + 1)
     if not isinstance(series, sp.hyper) or len(series.ap) > len(series.bq):
         return None
     rate, k = -kernel.exponentials[x], reduced(series.argument / x)
-    if holds(sp.Tuple(k, *series.ap, *series.bq), x):
+    if depends_on(sp.Tuple(k, *series.ap, *series.bq), x):
         return None
     value = GammaFn(s) * positive_power(rate, -s, facts) * hypergeometric([s, *series.ap], [*series.bq], k / rate)
     within_reach = [rate - k, rate + k] if len(series.ap) == len(series.bq) else []

@@ -21,7 +21,7 @@ from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluate
 from exactbayes.calculus.integration.rules.rational import times
 from exactbayes.calculus.integration.rules.summands import HypergeometricTerm, SumTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import MOST_SERIES_PARAMETERS, SMALL_DEGREE
+from exactbayes.cutoffs import MOST_SERIES_PARAMETERS, SMALL_DEGREE
 
 NamedValue = tuple[str, sp.Expr]  # the name of a series, and its sum
 

@@ -14,7 +14,16 @@ from flint import fmpq, fmpq_poly
 
 from exactbayes.calculus.algebra.exact import power, to_rational
 from exactbayes.calculus.algebra.polynomials import univariate
-from exactbayes.calculus.algebra.rational_functions import Field, at, degree, holds, line, natural, reduced, vanishes
+from exactbayes.calculus.algebra.rational_functions import (
+    Field,
+    at,
+    degree,
+    depends_on,
+    line,
+    natural,
+    reduced,
+    vanishes,
+)
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.kernel import Kernel, positive_power
 from exactbayes.calculus.integration.outcome import Closed, Outcome
@@ -23,7 +32,7 @@ from exactbayes.calculus.integration.rules.kernel_masses import erfc, hypergeome
 from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated, field_for
 from exactbayes.calculus.integration.task import IntegralTask, all_closed
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import HIGHEST_INCOMPLETE_BETA, LONGEST_BETA_COMPARISON, SMALL_DEGREE
+from exactbayes.cutoffs import HIGHEST_INCOMPLETE_BETA, LONGEST_BETA_COMPARISON, SMALL_DEGREE
 
 
 def beta_with_ratio(kernel: IntegralTask, facts: Facts) -> Outcome | None:
@@ -33,7 +42,7 @@ def beta_with_ratio(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     if bases is None:
         return None
     (rising, falling, size), (c, d, u) = bases, ratio.args
-    if kernel.product(rising, falling) != 1 or holds(c + d, x) or not line(u, x):
+    if kernel.product(rising, falling) != 1 or depends_on(c + d, x) or not line(u, x):
         return None
     ends = tuple(reduced(at(u, x, end)) for end in kernel.ends)
     if ends not in ((0, 1), (1, 0)):
@@ -88,7 +97,11 @@ def gamma_with_incomplete(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     if not isinstance(function, LowerGamma | UpperGamma) or list(kernel.exponentials) not in ([x], []):
         return None
     c, rate = function.args[0], reduced(function.args[1] / x)
-    if (kernel.low, kernel.high, kernel.product(x)) != (0, sp.oo, 1) or holds(c + rate, x) or not facts.positive(c):
+    if (
+        (kernel.low, kernel.high, kernel.product(x)) != (0, sp.oo, 1)
+        or depends_on(c + rate, x)
+        or not facts.positive(c)
+    ):
         return None
     a, b = kernel.power_of(x) + 1, -kernel.exponentials.get(x, sp.S.Zero)
     lower = isinstance(function, LowerGamma)
@@ -123,7 +136,7 @@ def gamma_with_erf(kernel: IntegralTask, facts: Facts) -> Outcome | None:
 def whole_shapes(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """With a whole shape, an incomplete beta or gamma function is elementary."""
     x = kernel.x
-    functions = [each for each in kernel.rest.atoms(BetaRatio, LowerGamma, UpperGamma) if holds(each.args[-1], x)]
+    functions = [each for each in kernel.rest.atoms(BetaRatio, LowerGamma, UpperGamma) if depends_on(each.args[-1], x)]
     images = {each: image for each in functions if (image := _elementary(each, x)) is not None}
     if not images:
         return None

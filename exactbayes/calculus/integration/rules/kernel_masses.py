@@ -12,7 +12,7 @@ from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.kernel import sign
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import LONGEST_ANTIDERIVATIVE_RECURRENCE
+from exactbayes.cutoffs import LONGEST_ANTIDERIVATIVE_RECURRENCE
 
 Parameters = Sequence[sp.Expr]
 

@@ -9,7 +9,7 @@ from math import comb
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.calculus.algebra.rational_functions import Field, at, degree, holds, natural, split
+from exactbayes.calculus.algebra.rational_functions import Field, at, degree, depends_on, natural, split
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn, Special
 from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.integration.kernel import open_logarithm
@@ -18,8 +18,8 @@ from exactbayes.calculus.integration.rules.rational import decomposed
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify import gammas
-from exactbayes.calculus.simplify.normal_form import Former
-from exactbayes.cutoffs.integration import (
+from exactbayes.calculus.simplify.normal_form import NormalForm
+from exactbayes.cutoffs import (
     DEEPEST_CANCELLED_POLE,
     FEW_INTEGRAND_TERMS,
     HIGHEST_INTEGRAND_EXPANSION,
@@ -36,7 +36,7 @@ def multiplied_out(product: sp.Expr, x: sp.Symbol, most: int) -> tuple[sp.Expr, 
     total = sp.S.One
     for factor in sp.Mul.make_args(product):
         base, n = factor.as_base_exp()
-        if not (base.is_Add and natural(n) and holds(base, x)):
+        if not (base.is_Add and natural(n) and depends_on(base, x)):
             terms = [factor]
         elif comb(int(n) + len(base.args) - 1, int(n)) > most:
             return ()
@@ -108,18 +108,18 @@ def cancelled_gammas(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Γ(x + 3)/Γ(x) and B(x, 2) are rational functions."""
     if not _varying_gammas(kernel.shape, kernel.x):
         return None
-    former = Former(facts, lambda node: node, MOST_INTEGRAND_TERMS)
+    former = NormalForm(facts, lambda node: node, MOST_INTEGRAND_TERMS)
     shape = gammas.cancelled(former.form(kernel.shape), former, HIGHEST_INTEGRAND_EXPANSION).expression()
     return None if _varying_gammas(shape, kernel.x) else kernel.rewritten("cancelling gamma functions", shape, facts)
 
 
 def _varying_gammas(value: sp.Expr, x: sp.Symbol) -> bool:
-    return any(holds(each, x) for each in value.atoms(GammaFn, BetaFn, Choose))
+    return any(depends_on(each, x) for each in value.atoms(GammaFn, BetaFn, Choose))
 
 
 def opened_logarithms(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     x, ends = kernel.x, kernel.ends
-    opened = {each: open_logarithm(each, x, facts, ends) for each in kernel.rest.atoms(sp.log) if holds(each, x)}
+    opened = {each: open_logarithm(each, x, facts, ends) for each in kernel.rest.atoms(sp.log) if depends_on(each, x)}
     if (rest := kernel.rest.xreplace(opened)) == kernel.rest:
         return None
     return kernel.rewritten("the laws of logarithms", kernel.beside(rest), facts)
@@ -155,7 +155,7 @@ def logarithms(kernel: IntegralTask, facts: Facts) -> Outcome | None:
 def by_parts(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Differentiate the rest, if that makes it simpler and the kernel has an elementary antiderivative."""
     x = kernel.x
-    terms = (split(term, x)[1] for term in sp.Add.make_args(kernel.rest) if holds(term, x))
+    terms = (split(term, x)[1] for term in sp.Add.make_args(kernel.rest) if depends_on(term, x))
     functions = [factor.as_base_exp()[0] for term in terms for factor in sp.Mul.make_args(term)]
     if not functions or not all(isinstance(each, _SIMPLER_DERIVATIVE) for each in functions):
         return None
@@ -174,7 +174,7 @@ def by_parts(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     for body, start, stop in starts:
         if (found := kernel.again(body, facts, (u, start, stop))) is None:
             continue
-        if any(holds(each, x) for each in found.value.atoms(*_SIMPLER_DERIVATIVE, sp.hyper)):
+        if any(depends_on(each, x) for each in found.value.atoms(*_SIMPLER_DERIVATIVE, sp.hyper)):
             return None
         if outcome := _parts_formula(kernel, found.value, kernel.rest, facts, [found]):
             return outcome
@@ -187,7 +187,7 @@ def pole_by_parts(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     if kernel.low != 0 or not (n.is_Rational and -DEEPEST_CANCELLED_POLE < n <= -1) or not kernel.rest.has(sp.exp):
         return None
     others = split(kernel.shape / x**n, x)[1]
-    exponents = (each.exp for each in others.atoms(sp.Pow) if holds(each, x))
+    exponents = (each.exp for each in others.atoms(sp.Pow) if depends_on(each, x))
     if others.has(sp.log, sp.sin, sp.cos) or not all(map(natural, exponents)):
         return None
     return _parts_formula(kernel, sp.log(x) if n == -1 else x ** (n + 1) / (n + 1), others, facts)

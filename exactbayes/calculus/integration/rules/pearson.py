@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.rational_functions import Field, at, degree, re
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import (
+from exactbayes.cutoffs import (
     HIGHEST_MOMENT,
     HIGHEST_MOMENT_WITH_SYMBOLIC_END,
     HIGHEST_MOMENT_WITH_SYMBOLS,

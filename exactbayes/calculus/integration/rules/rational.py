@@ -17,7 +17,7 @@ from exactbayes.calculus.integration.rules.kernel_masses import student_primitiv
 from exactbayes.calculus.integration.rules.pearson import Coefficients, evaluated
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import (
+from exactbayes.cutoffs import (
     HIGHEST_PARTIAL_FRACTION,
     HIGHEST_PARTIAL_FRACTION_WITH_SYMBOLS,
     LARGEST_PARTIAL_FRACTIONS,

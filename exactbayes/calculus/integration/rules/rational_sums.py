@@ -15,7 +15,7 @@ from exactbayes.calculus.integration.rules.rational import decomposed, divisors_
 from exactbayes.calculus.integration.rules.summands import SumTask
 from exactbayes.calculus.integration.task import all_closed
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import LONGEST_TELESCOPE, SMALL_DEGREE
+from exactbayes.cutoffs import LONGEST_TELESCOPE, SMALL_DEGREE
 
 
 def powers_of_lines(series: SumTask, facts: Facts) -> Outcome | None:

@@ -13,7 +13,7 @@ from functools import reduce
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, reduced, split
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, reduced, split
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.asymptotics import limit
 from exactbayes.calculus.integration.kernel import Kernel, positive_power, sign, square
@@ -21,7 +21,7 @@ from exactbayes.calculus.integration.outcome import Closed, Outcome
 from exactbayes.calculus.integration.rules.kernel_masses import erfc
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import MOST_INNER_FUNCTIONS, MOST_SUBSTITUTIONS
+from exactbayes.cutoffs import MOST_INNER_FUNCTIONS, MOST_SUBSTITUTIONS
 
 
 def _new_variable(kernel: IntegralTask, positive: bool = False) -> sp.Symbol:
@@ -60,7 +60,7 @@ def _inner(kernel: IntegralTask) -> sp.Tuple:
 
 def _parts(value: sp.Expr, x: sp.Symbol, *kinds: type) -> list[sp.Expr]:
     """Its nodes of these kinds that hold `x`, in a fixed order."""
-    return sorted((each for each in value.atoms(*kinds) if holds(each, x)), key=sp.default_sort_key)
+    return sorted((each for each in value.atoms(*kinds) if depends_on(each, x)), key=sp.default_sort_key)
 
 
 def _monotone_line(value: sp.Expr, x: sp.Symbol, facts: Facts) -> tuple[sp.Expr, sp.Expr, int] | None:
@@ -91,7 +91,7 @@ def logarithm(kernel: IntegralTask, facts: Facts) -> Outcome | None:
 def exponential(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """For exp(kx) inside a sum or a function, as in a logistic density."""
     x = kernel.x
-    found = [each for each in _parts(_inner(kernel), x, sp.exp, sp.Pow) if holds(each.exp, x)]
+    found = [each for each in _parts(_inner(kernel), x, sp.exp, sp.Pow) if depends_on(each.exp, x)]
     lines = {each: straight for each in found if (straight := line(each.exp * sp.log(each.base), x))}
     k = _common_measure([slope for slope, _ in lines.values()])
     if k is None or not (side := sign(k, facts)):
@@ -110,7 +110,7 @@ def _inner_exponents(value: sp.Expr, x: sp.Symbol, outermost: bool = True) -> It
     base, n = value.as_base_exp() if value.is_Pow else (value, sp.S.One)
     if base.is_Mul and split(base, x)[1] == x:
         base = x
-    if base == x and not holds(n, x):
+    if base == x and not depends_on(n, x):
         if not outermost:
             yield n
     elif value != sp.log(x):
@@ -138,7 +138,7 @@ def power_of_x(kernel: IntegralTask, facts: Facts) -> Outcome | None:
         images = {
             each: positive_power(each.base / x, each.exp, facts) * u ** reduced(each.exp / c)
             for each in _parts(body, x, sp.Pow)
-            if split(each.base, x)[1] == x and not holds(each.exp, x)
+            if split(each.base, x)[1] == x and not depends_on(each.exp, x)
         }
         image = at(body.xreplace(images), x, u ** (1 / c)) * u ** (1 / c - 1) / (side * c)
         return _changed(kernel, "a power", x**c, side, u, image, facts)

@@ -10,13 +10,13 @@ from itertools import permutations
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import power
-from exactbayes.calculus.algebra.rational_functions import Field, at, degree, holds, line, natural, reduced
+from exactbayes.calculus.algebra.rational_functions import Field, at, degree, depends_on, line, natural, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.calculus.integration.kernel import gamma_factors
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.task import Task
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import WIDEST_SUMMAND_GAMMA_GAP
+from exactbayes.cutoffs import WIDEST_SUMMAND_GAMMA_GAP
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,16 @@ class HypergeometricTerm:
         constants, geometric = [], []
         gammas: Counter[sp.Expr] = Counter()
         powers: dict[sp.Expr, sp.Expr] = {}
-        pending = [part.as_base_exp() if holds(part, k) else (part, sp.S.One) for part in sp.Mul.make_args(body)]
+        pending = [part.as_base_exp() if depends_on(part, k) else (part, sp.S.One) for part in sp.Mul.make_args(body)]
         for base, n in pending:
-            if holds(n, k):
-                if holds(base, k) or degree(n, k) != 1:
+            if depends_on(n, k):
+                if depends_on(base, k) or degree(n, k) != 1:
                     return None
                 geometric.append((base, n))
-            elif isinstance(base, GammaFn | BetaFn | Choose) and n.is_Integer and holds(base, k):
+            elif isinstance(base, GammaFn | BetaFn | Choose) and n.is_Integer and depends_on(base, k):
                 for argument, side in gamma_factors(base):
                     gammas[sp.expand_mul(argument)] += side * int(n)
-            elif not holds(base, k):
+            elif not depends_on(base, k):
                 constants.append(power(base, n))
             elif base.is_Add and n.is_Integer and not natural(n) and base.is_rational_function(k):
                 field = Field(base)
@@ -57,11 +57,11 @@ class HypergeometricTerm:
             else:
                 powers[base] = powers.get(base, 0) + n
         _cancel(gammas, powers)
-        constants += [GammaFn(argument) ** n for argument, n in gammas.items() if not holds(argument, k)]
-        constants += [power(base, n) for base, n in powers.items() if not holds(base, k)]
-        varying = {argument: n for argument, n in gammas.items() if n and holds(argument, k)}
-        lines = {base: n for base, n in powers.items() if holds(base, k) and not natural(n)}
-        polynomial = sp.Mul(*(base**n for base, n in powers.items() if holds(base, k) and natural(n)))
+        constants += [GammaFn(argument) ** n for argument, n in gammas.items() if not depends_on(argument, k)]
+        constants += [power(base, n) for base, n in powers.items() if not depends_on(base, k)]
+        varying = {argument: n for argument, n in gammas.items() if n and depends_on(argument, k)}
+        lines = {base: n for base, n in powers.items() if depends_on(base, k) and not natural(n)}
+        polynomial = sp.Mul(*(base**n for base, n in powers.items() if depends_on(base, k) and natural(n)))
         if degree(polynomial, k) is None or not all(line(each, k) for each in (*varying, *lines)):
             return None
         return HypergeometricTerm(k, sp.Mul(*constants), tuple(geometric), varying, lines, polynomial)

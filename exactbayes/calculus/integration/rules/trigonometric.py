@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import at, degree, holds, line, natural, reduced, split
+from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, natural, reduced, split
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.outcome import Outcome
@@ -13,7 +13,7 @@ from exactbayes.calculus.integration.rules.kernel_masses import beta_mass
 from exactbayes.calculus.integration.rules.linearity import term_by_term
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs.integration import SMALL_DEGREE
+from exactbayes.cutoffs import SMALL_DEGREE
 
 
 def _is_wave(value: sp.Expr, x: sp.Symbol) -> bool:
@@ -83,7 +83,7 @@ def wallis(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Any powers of the sine and the cosine, within the first quarter turn or over a whole arch."""
     x, (constant, body) = kernel.x, split(kernel.body, kernel.x)
     powers = dict(factor.as_base_exp() for factor in sp.Mul.make_args(body))
-    if kernel.is_unbounded or not all(_is_wave(wave, x) and not holds(n, x) for wave, n in powers.items()):
+    if kernel.is_unbounded or not all(_is_wave(wave, x) and not depends_on(n, x) for wave, n in powers.items()):
         return None
     angle, *others = {wave.args[0] for wave in powers}
     slope = angle.diff(x)

@@ -1,0 +1,96 @@
+"""From an answer to its worked solution.
+
+A worked solution is a view of the answer's trace. A textbook's presentation is used where the trace holds what it
+needs; otherwise the trace itself is set out (`trace_view.py`). Nothing here asks the engine a question.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.derivation.attempts import optional, untinted
+from exactbayes.derivation.dependency_graph import DependencyGraph
+from exactbayes.derivation.memory import ReaderMemory
+from exactbayes.derivation.presentations.by_question import afterthoughts, steps_to
+from exactbayes.derivation.reading.recorded import Recorded
+from exactbayes.derivation.stage import Stage, as_symbol
+from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Tabulation, Word, Work
+from exactbayes.derivation.written import DataLetter, meaning
+from exactbayes.model.answers import Answer, Value
+from exactbayes.model.asks import Ask
+from exactbayes.model.model import Model, assumed
+from exactbayes.model.questions import Query, ask_of
+
+_MOST_REMEMBERED = 8  # weighings
+
+
+class Explainer:
+    """Works the answers of one problem in order, and repeats nothing that it has shown."""
+
+    def __init__(self) -> None:
+        self._memory = ReaderMemory()
+        self._introduced: set[DataLetter] = set()
+        self._model = Model()
+
+    def work(self, answer: Answer) -> list[Work]:
+        """The steps, and the answer."""
+        find = answer.find
+        memory = self._memory = self._memory.carried(self._model, find.model)
+        self._model = find.model
+        recorded = Recorded(answer, memory.weighings, DependencyGraph(find.model), _facts_on_symbols(answer))
+        stage = Stage(recorded, find.observations, memory)
+        with long_integers():
+            for observations in (*stage.batches, find.observations):
+                stage.names(observations)
+            steps = _concluded(steps_to(stage, answer), stage.in_full(find.question), answer)
+            steps += optional(memory, afterthoughts(stage, answer))
+        # What a proviso made true need not hold for the next question.
+        memory.weighings = [] if answer.provisos else recorded.weighings[:_MOST_REMEMBERED]
+        return list(self._introducing(steps))
+
+    def _introducing(self, steps: list[Work]) -> Iterator[Work]:
+        """The steps, after the meaning of each letter that is new in them."""
+        used = {letter for step in steps for value in _expressions(step) for letter in value.atoms(DataLetter)}
+        yield from map(Letter, sorted(used - self._introduced, key=lambda letter: (len(letter.name), letter.name)))
+        self._introduced |= used
+        yield from steps
+
+
+def _facts_on_symbols(answer: Answer) -> Facts:
+    """Without the ranges of the variables that the answer is a function of, which hold only of the answer."""
+    model, queries = answer.find.model, answer.find.question.atoms(Query)
+    variables = {as_symbol(part) for query in queries for part in (*query.subjects, *query.held)}
+    variables = variables.union(model.owners) - set(model.symbols)
+    stated = assumed(model)
+    learnt = (fact for fact in answer.facts.conditions if fact not in stated.conditions)
+    return stated.given(*(fact for fact in learnt if fact.free_symbols.isdisjoint(variables)))
+
+
+def _expressions(step: Work) -> list[sp.Basic]:
+    words: list[Word] = []
+    match step:
+        case Calculation():
+            words = [step.left, *(line.value for line in step.lines)]
+        case Tabulation():
+            words = [formula for _, formula in step.columns]
+        case Conclusion():
+            words = [step.asked]
+        case Note():
+            words = list(step.words)
+    return [word for word in words if isinstance(word, sp.Basic)]
+
+
+def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
+    """The last chain, perhaps with remarks after it, is the answer if it ends in that value."""
+    last = next((step for step in reversed(steps) if not isinstance(step, Note)), None)
+    if isinstance(last, Calculation) and isinstance(answer, Value) and meaning(last.value) == answer.exact:
+        left = untinted(last.left)
+        is_its_chance = ask_of(left) is Ask.PROBABILITY and isinstance(asked, Query) and left.subjects == asked.subjects
+        if left == asked or is_its_chance:
+            last.final = answer
+            return steps
+    return [*steps, Conclusion(asked, answer, final=True)]

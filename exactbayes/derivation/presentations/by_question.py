@@ -1,0 +1,88 @@
+"""The presentation for each kind of question. One that has none, or whose own declines, gets its trace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import sympy as sp
+
+from exactbayes.derivation.attempts import optional
+from exactbayes.derivation.presentations import averages, event_steps, summary_steps
+from exactbayes.derivation.presentations.choice_steps import decision, equation, tie
+from exactbayes.derivation.presentations.number_steps import by_rule, or_trace, value_steps
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Note, Steps, Work
+from exactbayes.inference.events.event_records import OpenEvents
+from exactbayes.inference.questions.special_cases import SpecialCase
+from exactbayes.model.answers import Answer, Distribution, Value, Values
+from exactbayes.model.asks import Ask, Gives
+from exactbayes.model.questions import Query, ask_of
+
+_SHOWING_OPEN_EVENTS = (Ask.PROBABILITY, Ask.INDEPENDENT, Ask.DISJOINT, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST)
+"""Those whose own presentation draws the regions, where statements about events leave probabilities open."""
+
+
+def steps_to(stage: Stage, answer: Answer) -> list[Work]:
+    """All that comes before the answer."""
+    question = answer.find.question
+    inner = stage.within(question) if isinstance(question, Query) else stage
+    # A probability has its own choice between the rules and the regions. Anything else starts from the regions.
+    is_chance = any(query.ask.gives in (Gives.CHANCE, Gives.ODDS, Gives.TRUTH) for query in question.atoms(Query))
+    steps = [] if is_chance else optional(stage.memory, event_steps.solved_roots(stage))
+    steps += or_trace(inner, _presented(stage, answer), answer.trace)
+    for case in answer.trace:
+        if isinstance(case, SpecialCase) and isinstance(answer, Value) and ask_of(question) is not Ask.LEAST:
+            steps.insert(0, Note("The case ", sp.And(*case.conditions), " is worked out by itself, in the same way."))
+    return steps
+
+
+def _presented(stage: Stage, answer: Answer) -> Steps:
+    question = answer.find.question
+    if stage.records(OpenEvents) and ask_of(question) not in _SHOWING_OPEN_EVENTS:
+        yield from event_steps.open_questions(stage)
+        return
+    if not isinstance(question, Query):
+        if isinstance(answer, Value) and question.has(Query):
+            yield from by_rule(stage, stage.in_full(question), question, answer.exact, "")
+        return
+    inner = stage.within(question)
+    if question.ask in _WHOLE:
+        yield from _WHOLE[question.ask](inner, answer, *question.subjects)
+    elif isinstance(answer, Value):
+        yield from value_steps(inner, question, answer.exact)
+    elif question.ask is Ask.PROBABILITY:
+        yield from event_steps.probability(inner, None, *question.subjects)
+
+
+def afterthoughts(stage: Stage, answer: Answer) -> Steps:
+    """What a lecturer adds once the answer stands."""
+    question = answer.find.question
+    if isinstance(answer, Value) and ask_of(question) is Ask.MEAN and not question.held:
+        yield from averages.compromise(stage.within(question), answer, *question.subjects)
+
+
+def _distribution(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
+    assert isinstance(answer, Distribution)
+    return summary_steps.leading_to(stage, answer)
+
+
+def _interval(stage: Stage, answer: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:
+    assert isinstance(answer, Values)
+    levels = dict(zip(((1 - level) / 2, (1 + level) / 2), answer.exact, strict=True))
+    return summary_steps.quantiles(stage, subject, levels, "Interval")
+
+
+_WHOLE: dict[Ask, Callable[..., Steps]] = {
+    Ask.DISTRIBUTION: _distribution,
+    Ask.MODE: summary_steps.mode,
+    Ask.MLE: summary_steps.mle,
+    Ask.INTERVAL: _interval,
+    Ask.HDI: summary_steps.hdi,
+    Ask.INDEPENDENT: tie,
+    Ask.DISJOINT: tie,
+    Ask.ARGMIN: decision,
+    Ask.ARGMAX: decision,
+    Ask.SOLVE: equation,
+    Ask.LEAST: equation,
+}
+"""Each takes the answer to its question, and its subjects."""

@@ -1,0 +1,125 @@
+"""The presentations for questions that compare others: independence, decisions, `solve` and `least`."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.derivation.attempts import optional
+from exactbayes.derivation.presentations import event_steps
+from exactbayes.derivation.presentations.number_steps import each_question, value_steps
+from exactbayes.derivation.presentations.updating import beliefs
+from exactbayes.derivation.shapes import is_short
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
+from exactbayes.derivation.written import Minus, Over, Plus, Slot, Times, Typed
+from exactbayes.inference.questions.losses import LinearLoss, QuadraticLoss
+from exactbayes.inference.questions.searching import Scanned
+from exactbayes.inference.questions.unknown_symbols import Posed
+from exactbayes.model.answers import Answer
+from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query, questions_in
+
+_MOST_ACTIONS = 12
+
+
+def tie(stage: Stage, answer: Answer, first: sp.Basic, second: sp.Basic) -> Steps:
+    ask = answer.find.question.ask
+    if isinstance(first, sp.Expr):
+        yield Note("Two variables are independent exactly when their joint distribution is the product of their own.")
+        return
+    both, *each = (Query(Ask.PROBABILITY, [event]) for event in (first & second, first, second))
+    test = sp.Eq(both, Times(*each) if ask is Ask.INDEPENDENT else sp.S.Zero, evaluate=False)
+    yield Note(f"The events are {ask} exactly when ", stage.in_full(test), ".")
+    yield from event_steps.open_questions(stage)
+    for query in questions_in(test):
+        yield from optional(stage.memory, each_question(stage, query, {}))
+
+
+def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, allowed: sp.Basic) -> Steps:
+    goal = "least" if answer.find.question.ask is Ask.ARGMIN else "greatest"
+    for linear in stage.records(LinearLoss):
+        yield from _by_quantile(stage, linear, action)
+        return
+    parts = stage.graph.parts(*(subject for query in questions_in(objective) for subject in query.subjects))
+    if 0 < len(parts) <= 2 and (stage.known_events(sp.true) is None or stage.graph.is_network):
+        yield from optional(stage.memory, beliefs(stage, parts))
+    for quadratic in stage.records(QuadraticLoss):
+        yield from _by_moments(stage, quadratic, action)
+        return
+    if not isinstance(allowed, sp.Tuple):
+        score = stage.recorded.inner(objective, stage.observations)
+        yield Note(f"Find where the objective is {goal}, as a function of ", action, ".", title="Decision")
+        if score and is_short(formula := stage.tidy(score.exact)) and not formula.has(Choice):
+            yield Calculation(stage.in_full(objective), [Line(formula)])
+        return
+    yield Note(f"Work out the objective for each action, and take the {goal}.", title="Decision")
+    yield from event_steps.open_questions(stage)
+    rows: list[list[Word]] = []
+    for one in allowed[: _MOST_ACTIONS + 1]:
+        asked = objective.xreplace({action: one})
+        if score := stage.recorded.inner(asked, stage.observations):
+            rows.append([one, stage.in_full(asked), Typed(score.exact)])
+    if 0 < len(rows) <= _MOST_ACTIONS:
+        yield Tabulation([("Action", ""), ("Objective", ""), ("Value", "")], rows)
+
+
+def _by_quantile(stage: Stage, loss: LinearLoss, action: sp.Symbol) -> Steps:
+    query = loss.quantile.find.question
+    level = sp.Eq(Over(loss.under, Plus(loss.over, loss.under)), query.subjects[1], evaluate=False)
+    yield Note(
+        *("The loss grows by ", loss.over, " for each unit that ", action, " is above ", loss.target),
+        *(", and by ", loss.under, " for each unit below. So its mean is least at the quantile of level ", level, "."),
+        title="Decision",
+    )
+    yield from value_steps(stage.within(query), query, loss.quantile.exact)
+
+
+def _by_moments(stage: Stage, loss: QuadraticLoss, action: sp.Symbol) -> Steps:
+    bend, slope = (stage.in_full(part.find.question) for part in (loss.bend, loss.slope))
+    yield Note(
+        *("The mean loss is a parabola in ", action, ", in which ", action**2, " has the coefficient ", bend),
+        *(" and ", action, " has ", slope, ". So it is least at ", Minus(Over(slope, Times(sp.Integer(2), bend))), "."),
+        title="Decision",
+    )
+    yield Calculation(bend, [Line(loss.bend.exact)])
+    yield Calculation(slope, [Line(loss.slope.exact)])
+
+
+def equation(stage: Stage, answer: Answer, condition: Boolean, symbol: sp.Symbol) -> Steps:
+    for scan in stage.records(Scanned):
+        words = (
+            f" from {scan.first:,} to {scan.last:,} in turn, and test whether ",
+            stage.in_full(condition),
+            ".",
+        )
+        yield Note("Solve the problem for each whole ", symbol, *words, title="Search")
+        return
+    for posed in stage.records(Posed)[-1:]:
+        if posed.condition != condition:
+            condition = posed.condition
+            why = "A quantile is above a value just where the probability up to that value is below its level"
+            yield Note(why, ". So the condition is ", stage.in_full(condition), ".")
+        values = {query: value for query, value in posed.values.items() if value is not None}
+        yield from event_steps.open_questions(stage)
+        for query in values:
+            yield from optional(stage.memory, each_question(stage, query, {}))
+        known = _with_values(stage, condition, values)
+        inner = (stage.recorded.inner(query, stage.observations) for query in values)
+        if needed := [proviso for found in inner if found for proviso in found.provisos if proviso.has(symbol)]:
+            yield Note("That holds where ", sp.And(*needed), ". Any other ", symbol, " is worked out by itself.")
+        if answer.find.question.ask is Ask.SOLVE:
+            yield Note("Solve ", known, " for ", symbol, ":")
+        else:
+            yield Note("Take the least whole ", symbol, " for which ", known, ":")
+
+
+def _with_values(stage: Stage, condition: Boolean, values: dict[sp.Basic, sp.Expr]) -> Boolean:
+    """The condition with its questions answered, and nothing decided."""
+    if isinstance(condition, sp.And | sp.Or | sp.Not):
+        return condition.func(*(_with_values(stage, part, values) for part in condition.args), evaluate=False)
+    if not condition.is_Relational:
+        return condition.xreplace(values)
+    sides = (stage.tidy(x.xreplace(values)) if x.has(Query) else Slot("side", x) for x in condition.args)
+    return condition.func(*sides, evaluate=False)

@@ -1,0 +1,341 @@
+"""Bayes' rule for unknowns that have a formula: likelihood times prior, the kernel and the normalizing constant.
+
+It applies where the trace holds the weight of the unknowns both before and after the new data. The prior is the first,
+and the likelihood their ratio. Each is also written as the model's laws give it, if that is proven to be the same.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.derivation import law_formulas
+from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, pinned
+from exactbayes.derivation.presentations import normals
+from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.reading.selection import pieces
+from exactbayes.derivation.shapes import (
+    antiderivative,
+    is_regular,
+    is_short,
+    is_small_polynomial,
+    kernel,
+    kind,
+    over,
+    ranges,
+    single,
+)
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, Word
+from exactbayes.derivation.written import Over, Plus, Repeated, Slot, Times, agrees, likely, meaning, posterior, prior
+from exactbayes.errors import ImproperPosterior, Unsupported
+from exactbayes.inference.bayes.likelihoods import quotient
+from exactbayes.model.answers import Distribution, Marginal
+from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Formula, Jeffreys
+from exactbayes.model.model import Observation, ObservedSample, Seen
+
+_MOST_FACTORS = 4
+_MOST_TERMS = 6
+
+
+class DensityUpdate:
+    """From the density of some unknowns `before` to that `after` more is observed."""
+
+    def __init__(self, before: Stage, after: Stage, unknowns: Parts) -> None:
+        self.before, self.after, self.unknowns, self.news = before, after, unknowns, before.news(after)
+        self.read = after.recorded.weights(after.observations, unknowns)
+        self.read_before = before.recorded.weights(before.observations, unknowns)
+        self.weights = self.read.marginal
+        if not is_regular(self.weights, after.graph):
+            raise NotRecorded  # the data fix these unknowns, or a function of them
+        self.variables, self.piece, self.ask = self.weights.variables, single(self.weights), kind(self.weights)
+        self.where = ranges(self.weights, self.piece) if self.piece else []
+        self.facts = after.facts.within_all(self.where)
+        self.of_prior = prior(before.ask(self.ask, *unknowns))
+        self.of_posterior = posterior(after.ask(self.ask, *unknowns))
+
+    # The prior.
+
+    @cached_property
+    def earlier(self) -> Distribution | None:
+        """None for a prior that is known only up to a constant: an improper one, or one cut by a requirement."""
+        try:
+            return self.before.distribution(*self.unknowns)
+        except ImproperPosterior:
+            return None
+        except NotRecorded:
+            if self.before.observations or not self.before.model.requirements:
+                raise
+            return None
+
+    @cached_property
+    def prior(self) -> tuple[sp.Expr, sp.Expr] | None:
+        """Its one formula as the laws give it, and tidied; up to a constant if it is improper."""
+        written = None if self.before.observations else self._from_laws()
+        piece = single(self._prior_weights)
+        if not piece:
+            return None
+        if self.earlier is None:
+            formula = tidy(piece.formula, self.facts)
+            is_alike = written is not None and not tidy(meaning(written) / formula, self.facts).has(*self.variables)
+            return (written, tidy(meaning(written), self.facts)) if is_alike else (formula, formula)
+        facts = self.after.facts.within_all(ranges(self.earlier.marginal, piece))
+        is_worth = written is not None and written.has(Slot, Times) and agrees(written, piece.formula, facts)
+        return (written if is_worth else piece.formula), piece.formula
+
+    def _from_laws(self) -> sp.Expr | None:
+        graph, factors = (
+            DependencyGraph(self.read.weighing.rules.ranges.model),
+            [],
+        )  # there, a Jeffreys prior has its formula
+        for own in dict.fromkeys(graph.siblings([part]) for part in self.unknowns):
+            law = law_formulas.law_of(graph, own[0], {})
+            if not set(graph.parents(own[0])) <= set(self.unknowns):
+                return None
+            if isinstance(law, Formula) and self.earlier is None:
+                factors.append(law.density)
+            else:
+                factors.append(law_formulas.density(law, own, own))
+        return None if None in factors else Times(*factors)
+
+    def _prior_shown(self) -> Steps:
+        words: list[Word] = []
+        laws = [case.law for part in self.unknowns for case in self.after.graph.cases(part)]
+        if self.before.observations in self.after.memory.updates.get(self.unknowns, ()):
+            words = ["The last posterior now serves as the prior."]
+        elif any(isinstance(law, Jeffreys) for law in laws):
+            words = ["Jeffreys' prior is proportional to the square root of the Fisher information."]
+        elif self.earlier is None and self.read_before.is_improper:
+            words = ["It is improper, so it is known only up to a constant."]
+        elif self.earlier is None:
+            words = ["With the requirement put in, it is known up to a constant."]
+        if self.prior is None:
+            if self.earlier:
+                yield Note(*words, title="Prior")
+                yield self.before.result(self.earlier)
+            return
+        written, formula = self.prior
+        lines = [Line(prior(written), proportional=self.earlier is None)]
+        if is_short(formula) or written == formula:
+            lines.append(Line(prior(formula)))
+        yield Note(*words, title="Prior")
+        yield Calculation(self.of_prior, lines, ranges(self._prior_weights, self._prior_weights.pieces[0]))
+
+    @property
+    def _prior_weights(self) -> Marginal:
+        return self.earlier.marginal if self.earlier else self.read_before.marginal
+
+    # The likelihood.
+
+    @cached_property
+    def of_data(self) -> sp.Expr:
+        """The likelihood in symbols. It is given the earlier data unless its formula shows that they do not matter."""
+        asked = self.before.of_data(self.after)
+        is_alone = self.likelihood and self.likelihood[0] is not None and not pinned(self.before.observations)
+        known = (
+            self.before.after(()) if is_alone and all(isinstance(x, ObservedSample) for x in self.news) else self.before
+        )
+        return likely(known.ask(asked.ask, *asked.subjects, given=self.unknowns))
+
+    @cached_property
+    def likelihood(self) -> tuple[sp.Expr | None, sp.Expr] | None:
+        """Its one formula as the laws give it, if they do, and as the trace does."""
+        if self.read.is_improper != self.read_before.is_improper:  # other unknowns have improper priors
+            return None
+        formula = self._ratio(self.after, self.before)
+        if formula is None:
+            return None
+        formula = tidy(formula, self.facts)
+        written = law_formulas.likelihood(self.after.graph, self.news, pinned(self.before.observations))
+        if written is None:
+            return None, formula
+        value = law_formulas.written_out(written, self.news)
+        if value is None:  # too many draws to multiply out; they need only be independent given these unknowns
+            return (written if self._is_exchangeable() else None), formula
+        # The last share of a vector that totals 1 is the rest, which the engine writes out.
+        rest = self.piece.remainder(self.variables) if self.piece else {}
+        if agrees(value.xreplace(rest), formula, self.facts):
+            return written, tidy(value, self.facts) if rest else formula
+        return None, formula
+
+    def _ratio(self, later: Stage, earlier: Stage) -> sp.Expr | None:
+        """The one formula of the later weight over the earlier, if there is one."""
+        top, bottom = (x.recorded.weights(x.observations, self.unknowns).marginal for x in (later, earlier))
+        try:
+            ratio = quotient(top, bottom, later.facts)
+        except Unsupported:
+            return None
+        formulas = {piece.formula for piece in ratio.pieces}
+        return formulas.pop() if len(formulas) == 1 and not ratio.atoms else None
+
+    def _is_exchangeable(self) -> bool:
+        parts = [x for seen in self.news for x in getattr(seen, "symbols", ())]
+        return bool(parts) and all(set(self.after.graph.parents(x)) <= set(self.unknowns) for x in parts)
+
+    def likelihood_shown(self) -> Steps:
+        if self.likelihood is None or not self.after.memory.is_new("likelihood", self.of_data):
+            return
+        written, formula = self.likelihood
+        if written is None:
+            lines = self._piece_by_piece(formula)
+        else:
+            has_many = any(isinstance(seen, ObservedSample) and len(seen.columns[0]) > 1 for seen in self.news)
+            is_product = has_many or isinstance(written, Times | Repeated)
+            lines = [Line(likely(written), "independent observations" if is_product else "the law of the data")]
+        reason = (
+            "the other unknowns summed out"
+            if self.after.recorded.hidden(self.after.observations, self.unknowns)
+            else "by the model"
+        )
+        shape = kernel(formula, self.variables)
+        if self._by_mean:
+            lines.append(self._by_mean)
+        elif is_short(formula) or shape == formula:
+            lines.append(Line(likely(formula), "simplify" if lines else reason))
+        else:
+            lines.append(Line(likely(shape), "drop the constant" if lines else reason, proportional=True))
+        yield Note(title="Likelihood")
+        yield Calculation(self.of_data, lines, self._where_data_are_possible(formula))
+
+    def _where_data_are_possible(self, formula: sp.Expr) -> Ranges:
+        """The ranges that the data narrow. The prior's bounds are left out, if the trace tells them apart."""
+        own = [span for piece in self._prior_weights.pieces for span in piece.spans]
+        narrowed = [(x, span) for x, span in self.where if span not in own]
+        if len(narrowed) != 1 or len(self.where) != 1:
+            return narrowed
+        [x], factor = self.variables, self.read.given_by(self.news)
+        if factor and agrees(factor[0], formula, self.after.facts.within(x, factor[1])):
+            return [(x, factor[1])]
+        return narrowed
+
+    @cached_property
+    def _measurements(self) -> normals.Measurements | None:
+        return normals.Measurements.of(self.after.graph, self.news, self.unknowns)
+
+    @cached_property
+    def _by_mean(self) -> Line | None:
+        data = self._measurements
+        return data.likelihood(self.likelihood[1], self.facts) if data and self.likelihood else None
+
+    def _piece_by_piece(self, formula: sp.Expr) -> list[Line]:
+        """For data that are partly events, such as a censored time: the chance of each, as a factor of its own."""
+        parts = pieces(self.news)
+        factors = list(self._factors(parts)) if 1 < len(parts) <= _MOST_FACTORS else []
+        if len(factors) < len(parts) or any(number is None for _, number in factors):
+            return []
+        symbols, numbers = (Times(*column) for column in zip(*factors, strict=True))
+        if not agrees(numbers, formula, self.facts):
+            return []
+        return [Line(likely(symbols), "independent observations"), Line(likely(numbers), "substitute")]
+
+    def _factors(self, parts: list[Observation]) -> Iterable[tuple[sp.Expr, sp.Expr | None]]:
+        """Each in symbols, and as a formula."""
+        start = self.before.after(())
+        for part in parts:
+            written = law_formulas.likelihood(start.graph, [part], {})
+            if written is not None:
+                yield written, law_formulas.written_out(written, [part])
+            elif isinstance(part, Seen) and not part.event.has(sp.Eq, *self.unknowns):
+                with suppress(NotRecorded):
+                    chance = self._ratio(start.after((part,)), start)
+                    yield start.ask(Ask.PROBABILITY, part.event, given=self.unknowns), chance
+
+    def ingredients(self) -> Steps:
+        """The prior and the likelihood, unless the reader has seen them."""
+        if self.after.memory.is_new("ingredients", self.unknowns, self.before.observations, self.after.observations):
+            yield from self._prior_shown()
+            yield from self.likelihood_shown()
+
+    # The evidence and the posterior.
+
+    def _product(self) -> sp.Expr | None:
+        """Likelihood times prior, side by side, if both are short enough for that."""
+        if self.piece and self.likelihood and self.prior and is_short(self.likelihood[1]) and is_short(self.prior[1]):
+            return Times(likely(self.likelihood[1]), prior(self.prior[1]))
+        return None
+
+    @cached_property
+    def evidence(self) -> sp.Expr:
+        return self.after.tidy(self.after.total / self.before.total)
+
+    def total(self) -> Calculation:
+        """The evidence of the new observations."""
+        lines, weights, scale, product = [], self.weights, self.before.total, self._product()
+        if self.earlier and (only := single(self.earlier.marginal)):
+            whole = ranges(self.earlier.marginal, only)
+            lines.append(Line(over(Times(self.of_data, self.of_prior), whole), "law of total probability"))
+        if product is not None:
+            lines.append(Line(over(product, self.where), "substitute"))
+        terms = [self.after.tidy(mass / scale) for mass in weights.atoms.values()]
+        for piece in weights.pieces:
+            where = ranges(weights, piece)
+            facts = self.after.facts.within_all(where)
+            formula = tidy(piece.formula / scale, facts)
+            shape = kernel(formula, self.variables)
+            constant = tidy(formula / shape, facts)
+            terms.append(over(shape, where) if constant == 1 else Times(constant, over(shape, where)))
+        reason = self.after.rules(self.unknowns, self.evidence)
+        if self.piece and (by_hand := antiderivative(formula, self.where)):
+            if product is None:
+                lines.append(Line(over(formula, self.where), "multiply"))
+            lines += by_hand
+            reason = "put in the ends"
+        elif self.piece:
+            lines.append(Line(terms[0], "collect powers" if constant == 1 else "take out the constants"))
+            area = self.after.tidy(self.evidence / constant)
+            if constant != 1 and is_short(area) and is_short(constant) and not area.has(sp.Integral, sp.Sum):
+                lines.append(Line(Times(constant, area), reason))
+                reason = "simplify"
+        elif len(terms) <= _MOST_TERMS:
+            lines.append(Line(Plus(*terms), "likelihood times prior, part by part"))
+        return Calculation(self.before.of_data(self.after), [*lines, Line(self.evidence, reason)])
+
+    def rule(self, found: Distribution) -> Steps:
+        """Bayes' rule for one unknown, up to the line before the engine's distribution."""
+        yield from self.ingredients()
+        evidence, piece = self.before.of_data(self.after), single(found.marginal)
+        is_by_hand = piece and is_small_polynomial(piece.formula, self.variables[0], 2)
+        if not self.earlier or (piece and found.law and not is_by_hand):
+            yield Note("Multiply, and leave out the factors that do not hold ", *self.unknowns, ".", title="Posterior")
+            yield self.proportional(kernel(piece.formula, self.variables) if piece else None, found)
+            data, earlier = self._measurements, self.earlier
+            by_precisions = list(data.update(self.after, earlier, found)) if data and earlier else []
+            yield from by_precisions or [closing(found)]
+            return
+        if evidence not in self.after.memory.values:
+            yield Note("Average the likelihood over the prior.", title="Evidence")
+            yield self.total()
+        lines = [Line(Over(Times(self.of_data, self.of_prior), evidence), "Bayes' rule")]
+        product, is_closed = self._product(), not self.evidence.has(sp.Integral, sp.Sum)
+        if piece and product is not None and is_closed and is_short(Over(product, self.evidence)):
+            lines += [Line(Over(product, self.evidence), "substitute"), Line(posterior(piece.formula), "simplify")]
+        yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
+        yield Calculation(self.of_posterior, lines, self.where if lines[1:] else ())
+
+    def proportional(self, shape: sp.Expr | None, found: Distribution | None = None) -> Calculation:
+        """Down to the kernel of the posterior, if that is one formula."""
+        lines = [Line(Times(self.of_data, self.of_prior), "Bayes' rule", proportional=True)]
+        if self.piece and self.likelihood and self.prior:
+            data, before = (kernel(formula, self.variables) for _, formula in (self.likelihood, self.prior))
+            data = self._by_mean.value if self._by_mean else data
+            lines.append(Line(Times(likely(data), prior(before)), "drop constants", proportional=True))
+        if shape is not None and not shape.has(Choice):
+            is_normal = found and found.law and found.law.family.name in ("Normal", "MultivariateNormal")
+            is_equal = len(lines) > 1 and agrees(lines[-1].value, shape, self.facts)
+            reason = "complete the square" if is_normal else "collect powers"
+            lines.append(Line(shape, reason, proportional=not is_equal))
+        return Calculation(self.of_posterior, lines)
+
+
+def closing(found: Distribution) -> Note:
+    if found.law is None:
+        return Note("Dividing by its total gives the distribution:")
+    name = found.law.family.name
+    article = "an" if name[0] in "AEIO" else "a"
+    return Note(f"This is the kernel of {article} {name} distribution, which fixes the constant:")

@@ -1,0 +1,250 @@
+"""The presentation for each question whose answer is one number or formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.derivation import law_formulas
+from exactbayes.derivation.attempts import attempt, optional
+from exactbayes.derivation.dependency_graph import pinned
+from exactbayes.derivation.presentations import averages, event_steps, probabilities, summary_steps
+from exactbayes.derivation.presentations.updating import posterior_of
+from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.trace_view import trace_steps, weight_steps
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
+from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
+from exactbayes.inference.questions.chances import Predicted
+from exactbayes.model.answers import Trace, Values
+from exactbayes.model.asks import Ask
+from exactbayes.model.model import Seen
+from exactbayes.model.questions import Query, questions_in
+
+
+def or_trace(stage: Stage, presentation: Steps, trace: Trace) -> list[Work]:
+    """The presentation, or if it declines the trace itself."""
+    steps = attempt(stage.memory, presentation)
+    if steps is None:
+        steps = attempt(stage.memory, trace_steps(stage, trace))
+    return [Note("The working is too large to set out.")] if steps is None else steps
+
+
+def value_steps(stage: Stage, query: Query, value: sp.Expr) -> Steps:
+    """The steps to one number or formula, in a stage that already holds what the query is given."""
+    ask, subjects = query.ask, query.subjects
+    asked = stage.in_full(Query(ask, subjects))
+    if _is_found(stage, asked, value):
+        yield Calculation(asked, [Line(value, "found above")])
+        return
+    solved = stage.recorded.inner(Query(ask, subjects, held=stage.held), stage.observations)
+    presentation = _presented_scalar(stage, query, value)
+    if solved:
+        yield from or_trace(stage, presentation, solved.trace)
+    else:
+        yield from presentation
+
+
+def _presented_scalar(stage: Stage, query: Query, value: sp.Expr) -> Steps:
+    if stage.held:
+        yield from _held_moment(stage, query, value)
+    elif query.ask in _SCALARS:
+        yield from _SCALARS[query.ask](stage, value, *query.subjects)
+    else:
+        raise NotRecorded
+
+
+def _held_moment(stage: Stage, query: Query, value: sp.Expr) -> Steps:
+    """A mean or a variance as a function of other variables, from the conditional distribution."""
+    subjects = query.subjects
+    if query.ask not in (Ask.MEAN, Ask.VARIANCE) or stage.graph.parts(*subjects) != subjects:
+        raise NotRecorded
+    found = stage.distribution(*subjects)
+    lines = averages.by_family(query.ask, found, value)
+    if not lines:
+        raise NotRecorded
+    yield from posterior_of(stage, subjects)
+    yield Calculation(stage.ask(query.ask, *subjects), lines)
+
+
+def _is_found(stage: Stage, asked: sp.Basic, value: sp.Expr) -> bool:
+    return asked in stage.memory.values and agrees(stage.memory.values[asked], value, stage.facts)
+
+
+def each_question(stage: Stage, formula: sp.Basic, numbers: dict[sp.Basic, sp.Expr]) -> Steps:
+    """The steps to each question in a formula that has not been worked out yet. `numbers` gets their values."""
+    for query in questions_in(formula):
+        inner, asked = stage.within(query), stage.in_full(query)
+        numbers[query] = inner.value(query.ask, *query.subjects)
+        if not _is_found(stage, asked, numbers[query]):
+            yield from optional(stage.memory, value_steps(inner, query, numbers[query]))
+        if not _is_found(stage, asked, numbers[query]):
+            yield Calculation(asked, [Line(numbers[query])])
+
+
+def by_rule(stage: Stage, left: sp.Expr, rule: sp.Expr, value: sp.Expr, reason: str = "definition") -> Steps:
+    """Each question in a formula worked out, and then the formula."""
+    numbers: dict[sp.Basic, sp.Expr] = {}
+    yield from each_question(stage, rule, numbers)
+    lines = [Line(stage.in_full(rule), reason)] if reason else []
+    if not any(number.is_infinite or number.has(sp.Integral) for number in (value, *numbers.values())):
+        slots = {query: Slot(f"q{place}", number) for place, (query, number) in enumerate(numbers.items())}
+        lines.append(Line(rule.xreplace(slots), "substitute"))
+    yield Calculation(left, [*lines, Line(value, "simplify")])
+
+
+def _mean(value: sp.Expr) -> Query:
+    return Query(Ask.MEAN, [value])
+
+
+def _variance(stage: Stage, value: sp.Expr, subject: sp.Expr) -> Steps:
+    left = stage.ask(Ask.VARIANCE, subject)
+    steps = optional(stage.memory, _quoted_variance(stage, value, subject))
+    yield from steps or by_rule(stage, left, Plus(_mean(subject**2), Minus(Raised(_mean(subject), 2))), value)
+
+
+def _quoted_variance(stage: Stage, value: sp.Expr, subject: sp.Expr) -> Steps:
+    parts = stage.graph.parts(subject)
+    if parts != (subject,) or (stage.observations and stage.size(parts)):
+        return
+    if lines := averages.by_family(Ask.VARIANCE, stage.distribution(subject), value):
+        yield from summary_steps.shown(stage, parts)
+        yield Calculation(stage.ask(Ask.VARIANCE, subject), lines)
+
+
+def _deviation(stage: Stage, value: sp.Expr, subject: sp.Expr) -> Steps:
+    return by_rule(stage, stage.ask(Ask.SD, subject), sp.sqrt(Query(Ask.VARIANCE, [subject])), value)
+
+
+def _covariance(stage: Stage, value: sp.Expr, first: sp.Expr, second: sp.Expr) -> Steps:
+    rule = Plus(_mean(first * second), Minus(Times(_mean(first), _mean(second))))
+    return by_rule(stage, stage.ask(Ask.COVARIANCE, first, second), rule, value)
+
+
+def _correlation(stage: Stage, value: sp.Expr, *pair: sp.Expr) -> Steps:
+    rule = Over(Query(Ask.COVARIANCE, pair), sp.sqrt(Times(*(Query(Ask.VARIANCE, [x]) for x in pair))))
+    return by_rule(stage, stage.ask(Ask.CORRELATION, *pair), rule, value)
+
+
+def _odds(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
+    asked = Query(Ask.PROBABILITY, [event])
+    return by_rule(stage, stage.ask(Ask.ODDS, event), Over(asked, Plus(sp.S.One, Minus(asked))), value)
+
+
+def _evidence(stage: Stage, value: sp.Expr) -> Steps:
+    if not stage.observations:
+        return
+    seen = stage.known_events(sp.true)
+    if seen is None or (stage.graph.is_network and stage.graph.explaining(stage.observations)):
+        yield from probabilities.evidence(stage, value)
+    else:
+        yield from event_steps.probability(stage.after(()), value, seen)
+
+
+def _bayes_factor(stage: Stage, value: sp.Expr, *hypotheses: Boolean) -> Steps:
+    if not stage.observations:
+        return
+    sides = [next((one for one in stage.records(Predicted) if one.hypothesis == x), None) for x in hypotheses]
+    unknowns = stage.graph.siblings(stage.graph.parts(*hypotheses))
+    is_listed = stage.is_finite(unknowns)
+    by_odds = None if is_listed else attempt(stage.memory, _by_odds(stage, value, hypotheses))
+    if by_odds is not None:
+        yield from by_odds
+        return
+    start, chances, numbers = stage.after(()), [], []
+    yield Note("Compare how well the two hypotheses predict the data.", title="Bayes factor")
+    for hypothesis, side in zip(hypotheses, sides, strict=True):
+        if side is None:
+            raise NotRecorded
+        ask = Ask.DENSITY_AT if side.is_density else Ask.PROBABILITY
+        chances.append(start.ask(ask, *stage.names(stage.observations), given=(hypothesis,)))
+        numbers.append(stage.divided(side.after, side.before))
+        yield from _predicted(stage, side, chances[-1], numbers[-1])
+    lines, ratio = [Line(Over(*chances), "definition")], Over(*map(Typed, numbers))
+    if not value.is_infinite and agrees(ratio, value, stage.facts):
+        lines.append(Line(ratio, "substitute"))
+    yield Calculation(stage.ask(Ask.BAYES_FACTOR, *hypotheses), [*lines, Line(value, "simplify")])
+
+
+def _predicted(stage: Stage, side: Predicted, asked: sp.Expr, number: sp.Expr) -> Steps:
+    """The chance of the data under one hypothesis."""
+    if number == 0 or _is_found(stage, asked, number):
+        return
+    product = law_formulas.likelihood(stage.graph, stage.observations, pinned([Seen(side.hypothesis)]))
+    if product is not None and not product.has(Repeated) and agrees(product, number, stage.facts):
+        yield Calculation(asked, [Line(product, "the law of the data"), Line(Typed(number))])
+        return
+    both = stage.given(side.hypothesis)
+    names = (*stage.names(stage.observations), side.hypothesis)
+    is_point = side.is_density or both.order > 0
+    joint = Query(Ask.DENSITY_AT if is_point else Ask.PROBABILITY, names)
+    yield from optional(stage.memory, weight_steps(both, joint))
+    if not (is_point or stage.model.requirements or side.after.has(sp.Integral, sp.Sum)):
+        numbers = Over(Typed(stage.tidy(side.after)), Typed(stage.tidy(side.before)))
+        lines = [Line(Over(joint, Query(Ask.PROBABILITY, [side.hypothesis])), "conditional probability")]
+        yield Calculation(asked, [*lines, Line(numbers, "substitute"), Line(Typed(number))])
+
+
+def _by_odds(stage: Stage, value: sp.Expr, hypotheses: tuple[Boolean, ...]) -> Steps:
+    """A Bayes factor, as the posterior odds over the prior odds."""
+    odds, symbols, slots = Over(*(Query(Ask.PROBABILITY, [x]) for x in hypotheses)), [], []
+    for known in (stage, stage.after(())):
+        numbers: dict[sp.Basic, sp.Expr] = {}
+        yield from each_question(known, odds, numbers)
+        if 0 in numbers.values():
+            raise NotRecorded
+        symbols.append(known.in_full(odds))
+        slots.append(odds.xreplace({query: Typed(number) for query, number in numbers.items()}))
+    ratio, lines = Over(*slots), [Line(Over(*symbols), "posterior odds over prior odds")]
+    if not ratio.has(sp.Integral) and agrees(ratio, value, stage.facts):
+        lines.append(Line(ratio, "substitute"))
+    yield Note("It is the factor by which the data change the odds.", title="Bayes factor")
+    yield Calculation(stage.ask(Ask.BAYES_FACTOR, *hypotheses), [*lines, Line(value, "simplify")])
+
+
+def _density_at(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
+    if not isinstance(event, sp.Eq) or event.rhs.free_symbols:
+        raise NotRecorded
+    yield from summary_steps.shown(stage, (event.lhs,))
+    yield Note("Put ", event, " into the distribution:")
+
+
+def _density(stage: Stage, value: sp.Expr, *subjects: sp.Expr) -> Steps:
+    yield from summary_steps.leading_to(stage, stage.distribution(*subjects))
+
+
+def _quantile(stage: Stage, value: sp.Expr, subject: sp.Expr, level: sp.Expr = sp.S.Half) -> Steps:
+    return summary_steps.quantiles(stage, subject, {level: value}, "Median" if level is sp.S.Half else "Quantile")
+
+
+def _as_one(way: Callable[..., Steps]) -> Callable[..., Steps]:
+    """For a maximizer that is part of a formula."""
+
+    def steps(stage: Stage, value: sp.Expr, *subjects: sp.Expr) -> Steps:
+        return way(stage, Values((value,), find=stage.recorded.answer.find), *subjects)
+
+    return steps
+
+
+_SCALARS: dict[Ask, Callable[..., Steps]] = {
+    Ask.PROBABILITY: event_steps.probability,
+    Ask.ODDS: _odds,
+    Ask.MEAN: averages.mean,
+    Ask.VARIANCE: _variance,
+    Ask.SD: _deviation,
+    Ask.COVARIANCE: _covariance,
+    Ask.CORRELATION: _correlation,
+    Ask.ENTROPY: lambda stage, value, *subjects: summary_steps.entropy(stage, subjects, value),
+    Ask.DENSITY: _density,
+    Ask.DENSITY_AT: _density_at,
+    Ask.MEDIAN: _quantile,
+    Ask.QUANTILE: _quantile,
+    Ask.EVIDENCE: _evidence,
+    Ask.LIKELIHOOD: lambda stage, _, *subjects: summary_steps.likelihood(stage, subjects),
+    Ask.BAYES_FACTOR: _bayes_factor,
+    Ask.MODE: lambda stage, _, *subjects: summary_steps.shown(stage, subjects),
+    Ask.MLE: _as_one(summary_steps.mle),
+}
+"""Each takes the value of its question, and its subjects."""

@@ -1,0 +1,148 @@
+"""The distribution of a function of one or two unknowns: by its inverse and Jacobian, or by convolution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.regions import Cell, joint_cells, slices
+from exactbayes.calculus.solving.substitution import solutions
+from exactbayes.derivation.dependency_graph import Parts
+from exactbayes.derivation.shapes import is_short, kind, over, ranges, single
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
+from exactbayes.derivation.written import Called, Plus, Rate, Slot, Times, agrees, meaning
+from exactbayes.errors import Unsupported
+from exactbayes.model.answers import Distribution, Marginal, Piece
+from exactbayes.model.asks import Ask
+
+_MOST_PIECES = 3
+_MOST_TERMS = 2
+
+
+def transformed(stage: Stage, parts: Parts, found: Distribution) -> Steps:
+    """From the distribution of the parts to that of a function of them."""
+    if kind(found.marginal) is Ask.PROBABILITY and not found.marginal.pieces:
+        yield Note("Add up the probabilities of the outcomes that give each value:", title="Transformation")
+    else:
+        yield from Change(stage, parts, found).steps()
+
+
+class Change:
+    """The new variable takes the place of the last part, and any other part is integrated or summed out."""
+
+    def __init__(self, stage: Stage, parts: Parts, found: Distribution) -> None:
+        (subject, *others), self.new = found.find.question.subjects, found.marginal
+        is_plain = len(parts) in (1, 2) and not (others or self.new.atoms or stage.held)
+        if not is_plain or len(self.new.pieces) > _MOST_PIECES:
+            raise Unsupported("this is no plain change of variable")
+        self.stage, self.parts, self.facts = stage, parts, found.facts
+        self.old = stage.distribution(*parts).marginal
+        self.piece = _plain_piece(self.old)
+        if len({span.integer for piece in (self.piece, *self.new.pieces) for span in piece.spans}) > 1:
+            raise Unsupported("it mixes counts with continuous values")
+        self.ask, self.z, self.y = kind(self.new), self.new.variables[0], self.old.variables[-1]
+        self.function = stage.graph.opened(subject).xreplace(dict(zip(parts, self.old.variables, strict=True)))
+        self.left = Called(stage.ask(Ask.DENSITY, subject), stage.ask(self.ask, self.z))
+        self.factors = self._factors()
+
+    def _factors(self) -> list[sp.Expr]:
+        """The formula of each part if they are independent, else their joint one."""
+        if len(self.parts) > 1 and not any(sp.Tuple(x.low, x.high).has(*self.old.variables) for x in self.piece.spans):
+            own = [_plain_piece(self.stage.distribution(part).marginal).formula for part in self.parts]
+            if agrees(Times(*own), self.piece.formula, self.facts.within_all(ranges(self.old, self.piece))):
+                return own
+        return [self.piece.formula]
+
+    def steps(self) -> list[Work]:
+        roots: dict[sp.Expr, None] = {}
+        chains = []
+        for piece in self.new.pieces:
+            facts = self.facts.within_all(ranges(self.new, piece))
+            terms = list(self._terms(facts))
+            if not 0 < len(terms) <= _MOST_TERMS or not is_short(piece.formula) or piece.formula.has(sp.Integral):
+                raise Unsupported("it would be too long to follow")
+            roots |= dict.fromkeys(root for root, _ in terms)
+            chains.append(self._chain(piece, terms, facts))
+        return [self._introduction(list(roots)), *chains]
+
+    def _terms(self, facts: Facts) -> Iterator[tuple[sp.Expr, Span | None]]:
+        """Each branch of the inverse, with the range of the other part on it."""
+        where = ranges(self.old, self.piece)
+        if (branches := solutions(self.function, self.z, self.y, facts.within_all(where))) is None:
+            raise Unsupported("the function cannot be inverted")
+        for cell, root in branches:
+            if len(where) == 1:
+                _require(cell, facts)
+                yield root, None
+                continue
+            x, span = where[0]
+            for part in joint_cells((*cell, *span.conditions(x)), facts):
+                for rest, stretch in slices(part, x, facts, span.integer):
+                    _require(rest, facts)
+                    yield root, stretch
+
+    def _chain(self, piece: Piece, terms: list[tuple[sp.Expr, Span | None]], facts: Facts) -> Calculation:
+        rows = [self._term(root, span, facts) for root, span in terms]
+        symbols, numbers = (Plus(*column) for column in zip(*rows, strict=True))
+        if len(self.parts) == 1 and not agrees(numbers, piece.formula, facts):
+            raise Unsupported("the line is not proven")
+        last = "integrate" if self.ask is Ask.DENSITY else "add"
+        rule = "convolution" if self._is_convolution else "change of variable"
+        lines = [
+            Line(symbols, rule),
+            Line(numbers, "substitute"),
+            Line(piece.formula, last if self.parts[1:] else "simplify"),
+        ]
+        return Calculation(self.left, lines, ranges(self.new, piece))
+
+    def _term(self, root: sp.Expr, span: Span | None, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+        """In symbols, and with the formulas put in."""
+        where = [(self.old.variables[0], span)] if span else []
+        at = Ask.DENSITY_AT if self.ask is Ask.DENSITY else self.ask
+        points = [*self.parts[:-1], sp.Eq(self.parts[-1], root, evaluate=False)]
+        names = [self.stage.ask(at, *x) for x in (zip(points) if len(self.factors) > 1 else [points])]
+        numbers = [factor.xreplace({self.y: Slot(self.y.name, root)}) for factor in self.factors]
+        symbols = [Called(meaning(number), name) for number, name in zip(numbers, names, strict=True)]
+        slope = tidy(root.diff(self.z), facts.within_all(where))
+        if self.ask is Ask.DENSITY and not (where and abs(slope) == 1):
+            symbols.append(sp.Abs(Rate(Called(root, self.parts[-1]), self.z), evaluate=False))
+            numbers.append(sp.Abs(Slot("slope", slope), evaluate=False))
+        return over(Times(*symbols), where), over(Times(*numbers), where)
+
+    @property
+    def _is_convolution(self) -> bool:
+        return len(self.factors) > 1 and all(self.function.diff(x).is_Rational for x in self.old.variables)
+
+    def _introduction(self, roots: list[sp.Expr]) -> Note:
+        words: list[Word] = ["Solving ", sp.Eq(self.z, self.function, evaluate=False), " for ", self.y, " gives "]
+        words += [x for root in roots for x in (" or ", sp.Eq(self.y, root, evaluate=False))][1:]
+        if len(self.parts) > 1:
+            verb = "Integrate" if self.ask is Ask.DENSITY else "Add"
+            if len(self.factors) > 1 and not self.stage.observations:
+                words.append(". The two are independent")
+            words += [f". {verb} over the values of ", self.parts[0], " for which both are possible."]
+        elif self.ask is Ask.DENSITY and len(roots) == 1:
+            slope = tidy(roots[0].diff(self.z), self.facts.within_all(ranges(self.new, self.new.pieces[0])))
+            jacobian = sp.Eq(Rate(Called(roots[0], self.y), self.z), slope, evaluate=False)
+            words += [", with Jacobian ", jacobian, "."] if len(self.new.pieces) == 1 else ["."]
+        else:
+            words.append(". Each solution that is possible adds a term." if roots[1:] else ".")
+        return Note(*words, title="Convolution" if self._is_convolution else "Transformation")
+
+
+def _plain_piece(marginal: Marginal) -> Piece:
+    piece = single(marginal)
+    if not piece or len(piece.spans) < len(marginal.variables) or piece.formula.has(sp.Integral, sp.Sum, Choice):
+        raise Unsupported("it has no one formula")
+    return piece
+
+
+def _require(cell: Cell, facts: Facts) -> None:
+    if not all(facts.holds(condition) for condition in cell):
+        raise Unsupported("a branch covers only a part of the range")

@@ -1,0 +1,411 @@
+"""The trace itself, set out: each weighing's factors, and how each variable was summed or integrated away.
+
+This is the worked solution wherever no textbook presentation matches. It only prints what was recorded, so it never
+declines.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.derivation import law_formulas
+from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, has_masses, pinned
+from exactbayes.derivation.reading.recorded import Observations, are_same, flattened
+from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.reading.selection import pieces
+from exactbayes.derivation.shapes import is_short, over, rule_names
+from exactbayes.derivation.stage import Stage, as_symbol
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
+from exactbayes.derivation.written import Called, Message, Over, Times, Typed, agrees
+from exactbayes.inference.bayes.conditioning import seen_as_symbols
+from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.bayes.weigh import Weighed
+from exactbayes.inference.elimination.constants import Constant
+from exactbayes.inference.elimination.records import FactorSource, Removal
+from exactbayes.inference.elimination.tables import Factor, product
+from exactbayes.inference.elimination.weights import Weight
+from exactbayes.inference.grounding.network import DrawNode
+from exactbayes.inference.questions.moments import Restated
+from exactbayes.model.answers import Trace
+from exactbayes.model.asks import Ask
+from exactbayes.model.evaluation import symbolic
+from exactbayes.model.laws import Named, Point, Urn
+from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen
+from exactbayes.model.questions import Query
+from exactbayes.steps import Step
+
+_MOST_WEIGHINGS = 4
+_MOST_REMOVALS = 6  # that are set out one by one
+_MOST_NAMED = 8
+_MOST_ROWS = 4
+_MOST_INTEGRALS = 4
+
+
+def trace_steps(stage: Stage, trace: Trace) -> Steps:
+    """Each weighing in the trace that the reader has not seen."""
+    records = {id(one.weighing): one for one in flattened(trace) if isinstance(one, Weighed) and one.weighing.sources}
+    unseen = [record for record in records.values() if ("weighed", record.weighing) not in stage.memory.shown]
+    for restated in (one for one in flattened(trace) if isinstance(one, Restated)):
+        total = sp.Add(*restated.terms)
+        same = ["the same mean as ", total] if is_short(total) else ["the same mean as a sum in a few draws at a time"]
+        yield Note("By linearity and the symmetry of the draws, ", restated.value, " has ", *same, ".")
+    for record in unseen[:_MOST_WEIGHINGS]:
+        yield from weighing_steps(stage, record)
+    if rest := unseen[_MOST_WEIGHINGS:]:
+        yield Note(
+            f"The other {len(rest):,} weights are found in the same way." if rest[1:] else "So is one more weight."
+        )
+
+
+def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = False) -> Steps:
+    """The weighing that kept these subjects, and its division by its total."""
+    record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held)
+    if record.weighing.removals or (is_divided and not only_if_summed):
+        yield from weighing_steps(stage, record)
+        yield Note("Dividing by its total gives the distribution:" if is_divided else "That is the distribution:")
+
+
+def weight_steps(stage: Stage, left: sp.Expr | None = None, keep: Parts = ()) -> Steps:
+    """The weighing of the observations. If it keeps nothing, its result is called `left`."""
+    yield from weighing_steps(stage, _keeping(stage, keep), left)
+
+
+def factors_holding(stage: Stage, subjects: Parts) -> list[tuple[sp.Basic, sp.Expr | None]]:
+    """The name and the one formula of each factor that holds these subjects, if no other unknown is in any of them."""
+    record = _keeping(stage, subjects)
+    weighing, account = record.weighing, _Account(stage, record)
+    sources = [source for source in weighing.sources if not source.symbols.isdisjoint(weighing.kept)]
+    others = weighing.rules.variables.union(weighing.domains).difference(weighing.kept)
+    if any(not source.symbols.isdisjoint(others) for source in sources):
+        raise NotRecorded
+    return [(account.label(source), account.formula(source)) for source in sources]
+
+
+def _keeping(stage: Stage, subjects: Parts) -> Weighed:
+    for record in stage.records(Weighed):
+        if record.keep == subjects and record.times == 1 and are_same(record.observations, stage.weighed):
+            return record
+    raise NotRecorded
+
+
+def weighing_steps(stage: Stage, record: Weighed, left: sp.Expr | None = None) -> Steps:
+    """How one weight was found. If it is a number, it is called `left`."""
+    if not stage.memory.is_new("weighed", record.weighing):
+        return
+    if record.weighing.removals and stage.memory.is_new("method"):
+        yield Note(
+            "The joint distribution is the product of each variable's law given its parents. ",
+            "To remove a variable, multiply the factors that hold it, and sum or integrate over it.",
+            title="Method",
+        )
+    yield from _Account(stage, record).steps(left)
+
+
+class _Account:
+    """Of one weighing."""
+
+    def __init__(self, stage: Stage, record: Weighed) -> None:
+        self.stage, self.record, self.weighing = stage, record, record.weighing
+        self.graph = DependencyGraph(self.weighing.rules.ranges.model)
+        self.values = pinned(record.observations)
+        self.sources = {factor: source for source in self.weighing.sources for factor in source.factors}
+        self.left: dict[Factor, sp.Expr] = {}
+        """The name of each factor that a removal left."""
+        self.names: dict[sp.Basic, sp.Basic] = dict(self.weighing.meanings)
+        """What each of the engine's own symbols is called."""
+        self.held = [part for part, value in self.values.items() if value in seen_as_symbols((part,))[1]]
+        self.names |= {self.values[part]: part for part in self.held}
+        self.unnamed = [x for x in self.weighing.variables if x.is_Dummy and x not in self.names]
+        letters = (stage.unused(iter([f"w{number}"])) for number in count(1))
+        self.names |= dict(zip(self.unnamed, letters, strict=False))
+
+    def steps(self, left: sp.Expr | None) -> Steps:
+        removals = self.weighing.removals
+        yield Note(*self._task(), title="Elimination")
+        if len(removals) <= _MOST_REMOVALS and all(removal.joined for removal in removals):
+            yield from self._letters()
+            rows: list[list[Word]] = []
+            for removal in removals:
+                yield from self._removal(removal, rows)
+            if rows:
+                yield Tabulation([("Factor", ""), ("Value", "")], rows)
+            yield from self._rest()
+        else:
+            yield from self._outline(removals)
+        if not self.weighing.kept:
+            yield from self._total(left)
+
+    def _seen(self) -> tuple[Observations, list[Observation]]:
+        """The problem's data if they were all weighed, and what was weighed besides."""
+        data, weighed = self.stage.recorded.answer.find.observations, pieces(self.record.observations)
+        data = data if all(one in weighed for one in pieces(data)) else ()
+        besides = (*pieces(data), *seen_as_symbols(tuple(self.held))[0])
+        return data, [one for one in weighed if one not in besides]
+
+    def _task(self) -> list[Word]:
+        """What was weighed."""
+        (data, others), record = self._seen(), self.record
+        weighed: list[Word] = ["the data"] if data else []
+        for one in others:
+            weighed += [one.event] if isinstance(one, Seen) else self.stage.names((one,))
+        words: list[Word] = ["Take ", *listed(weighed or ["the model"])]
+        if record.times != 1:
+            words += [", with ", record.times, " as one more factor"]
+        if self.held:
+            words += [", with ", *listed(self.held), " held fixed"]
+        if record.keep and self.weighing.kept:
+            return [*words, ", and keep ", *listed(record.keep), "."]
+        return [*words, "."]
+
+    def _name_of_total(self, total: Total) -> sp.Expr | None:
+        """The probability or density that the weight is, if it is one."""
+        data, others = self._seen()
+        is_scaled = self.graph.model.requirements or any(part.region.improper for part in total.parts)
+        if is_scaled or self.held or self.record.keep or not all(isinstance(one, Seen) for one in others):
+            return None
+        if self.record.times != 1:
+            return None if data or others else Query(Ask.MEAN, [self.record.times])
+        events = [sp.And(*(one.event for one in others if isinstance(one, Seen)))] if others else []
+        return Query(Ask.DENSITY_AT if total.order else Ask.PROBABILITY, [*events, *self.stage.names(data)])
+
+    def _letters(self) -> Steps:
+        """Say what the quantities are that have no line of their own in the model."""
+        for source in self.weighing.sources:
+            node = source.origin
+            if not isinstance(node, DrawNode) or node.draws or not node.own[0].is_Dummy:
+                continue
+            name, (_, law) = self._named(node.own[0]), node.cases[0]
+            if (value := _definition(source)) is not None and node.own[0] in self.unnamed:
+                yield Note("Write ", name, " for ", self._named(value), ".")
+            elif value is None and not self.stage.memory.is_new("law", name):
+                continue
+            elif isinstance(law, Named) and len(node.cases) == 1:
+                yield Note("As a summary of independent draws, ", name, f" has the {law.family.name} distribution.")
+            elif value is None:
+                yield Note("The law of ", name, " follows from those of the draws that it summarizes.")
+
+    def _named(self, value: sp.Basic) -> sp.Basic:
+        return value.xreplace(self.names)
+
+    def _labels(self, factors: Iterable[Factor]) -> list[sp.Basic]:
+        """Each factor as a reader knows it. Those of one source go by one name, and any that is plainly 1 by none."""
+        factors = list(factors)
+        sources = dict.fromkeys(self.sources[one] for one in factors if one in self.sources)
+        labels = [self._share_of(one, factors) for one in sources if one.origin not in (sp.true, 1)]
+        return labels + list({id(self.left[one]): self.left[one] for one in factors if one in self.left}.values())
+
+    def _share_of(self, source: FactorSource, factors: list[Factor]) -> sp.Basic:
+        """The engine keeps apart the part of a source that holds no finite variable, and may use it at another time."""
+        if all(factor in factors for factor in source.factors):
+            return self.label(source)
+        apart = self._formula(source.factors[:1])
+        apart = Message(sp.Symbol("c")) if apart is None else self.stage.tidy(apart)
+        if source.factors[0] in factors:
+            return apart
+        return self.label(source) if apart == 1 else Over(self.label(source), apart)
+
+    def label(self, source: FactorSource) -> sp.Basic:
+        node = source.origin
+        if source is self.weighing.averaged:
+            return self.record.times
+        if not isinstance(node, DrawNode):
+            seen = source.observations[0] if source.observations else None
+            if isinstance(node, Boolean) and not node.is_Symbol:
+                return _indicator(self._named(seen.event if isinstance(seen, Seen) else node))
+            if isinstance(seen, Likelihood):
+                return seen.formula
+            return self.stage.tidy(self._in_symbols(node))
+        if (value := _definition(source)) is not None:
+            return _indicator(sp.Eq(self._named(node.own[0]), self._named(value), evaluate=False))
+        draws = node.draws or tuple(map(self._named, node.own))
+        if node.draws:
+            parents = list(self.graph.parents(draws[0]))
+        else:
+            parents = [self._named(x) for x in node.mentions if x in self.names or x in self.graph.model.owners]
+            parents += self._drawn_already(draws[0])
+        is_discrete = all(x in self.weighing.domains for x in node.unknowns) if node.unknowns else None
+        if not is_discrete:
+            is_discrete = all(has_masses(law) for _, law in node.cases)
+        own = [self._as_seen(draw, node) for draw in draws]
+        is_point = any(isinstance(x, sp.Eq) for x in own)
+        density = Ask.DENSITY_AT if is_point else Ask.DENSITY
+        return Query(Ask.PROBABILITY if is_discrete else density, own, held=[self._as_seen(x) for x in parents])
+
+    def _drawn_already(self, draw: sp.Expr) -> list[sp.Basic]:
+        """The known draws from the urn that this is from, if it is: its law is that of what they leave."""
+        owners = self.graph.model.owners
+        urns = {x for x in draw.free_symbols if x in owners and any(isinstance(c.law, Urn) for c in owners[x].cases)}
+        known: list[sp.Basic] = [part for part in self.values if self.graph.symbol(part) in urns]
+        for seen in self.record.observations:
+            if isinstance(seen, ObservedSample) and not urns.isdisjoint(seen.symbols):
+                known += self.stage.names((seen,))
+        return [one for one in known if as_symbol(one) not in self.weighing.variables]
+
+    def formula(self, source: FactorSource) -> sp.Expr | None:
+        return self._formula(source.factors)
+
+    def _formula(self, factors: Sequence[Factor]) -> sp.Expr | None:
+        """The one formula of their product, if it has one."""
+        joint = product(factors)
+        terms = () if joint.scope else Weight.of(joint.exact(joint.entries.get((), 0))).terms
+        return self._in_symbols(terms[0][1]) if len(terms) == 1 else None
+
+    def _in_symbols(self, formula: sp.Basic) -> sp.Basic:
+        return formula.xreplace({x: as_symbol(name) for x, name in self.names.items()})
+
+    def _as_seen(self, part: sp.Expr, node: DrawNode | None = None) -> sp.Basic:
+        """A variable, with its value if that was observed."""
+        value = None if as_symbol(part) in self.weighing.variables else self.values.get(part)
+        if node and node.is_single and len(node.own) == 1 and not node.unknowns:
+            value = node.with_data()[1][node.own[0]]
+        is_plain = value is not None and not value.has(sp.Dummy) and value != as_symbol(part)
+        return sp.Eq(part, value, evaluate=False) if is_plain else part
+
+    def _removal(self, removal: Removal, rows: list[list[Word]]) -> Steps:
+        memory, result = self.stage.memory, removal.results[-1]
+        is_new = result not in memory.factors
+        number = memory.factors.setdefault(result, len(memory.factors) + 1)
+        letter = self.stage.unused(iter([f"g{number}", f"h{number}"]))
+        symbols = result.free_symbols.union(result.scope)
+        variables = [x for x in self.weighing.variables if x in symbols]
+        name = Message(letter, *map(self._named, variables))
+        self.left |= dict.fromkeys(removal.results, name)
+        removed = listed(map(self._named, removal.variables))
+        if not is_new:
+            yield Note("Removing ", *removed, " gives ", name, ", as above.")
+            return
+        yield Note(*self._action(removal), ". That leaves ", name, ".")
+        yield from self._integrals(removal.steps)
+        if len(removal.results) == 1 and result.numeric and 0 < len(result.entries) <= _MOST_ROWS:
+            for row, entry in result.entries.items():
+                at = dict(zip(result.scope, map(symbolic, row), strict=True))
+                point = (sp.Eq(self._named(x), at[x], evaluate=False) for x in variables)
+                rows.append([Message(letter, *point), Typed(self.stage.tidy(_value(result, entry)))])
+
+    def _action(self, removal: Removal) -> list[Word]:
+        """What was done to which factors."""
+        x, removed = removal.variables[0], listed(map(self._named, removal.variables))
+        own = [one for one in map(self.sources.get, removal.joined) if one and x in one.unknowns]
+        definition = _definition(own[0]) if own else None
+        is_put_in = definition is not None and len(removal.joined) > len(own)
+        factors = self._labels(one for one in removal.joined if not (is_put_in and self.sources.get(one) in own))
+        named = listed(factors) if 0 < len(factors) <= _MOST_NAMED else ["the factors that hold ", *removed]
+        if is_put_in:
+            return ["Put ", sp.Eq(*removed, self._named(definition), evaluate=False), " into ", *named]
+        opening = ["Multiply " if factors[1:] else "Take ", *named, ", and "]
+        if x in self.weighing.domains:
+            return [*opening, "add over the values of ", *removed]
+        kinds = {type(step.before) for step in removal.steps}
+        if kinds.isdisjoint((sp.Sum, sp.Integral)):
+            return [*opening, "solve for ", *removed]
+        return [*opening, "integrate over " if sp.Integral in kinds else "sum over ", *removed]
+
+    def _integrals(self, steps: Sequence[Step]) -> Steps:
+        """Each as an equation if they are few and short, and else their rules by name."""
+        done = [step for step in steps if not step.before.is_Symbol]
+        is_few = len(done) <= _MOST_INTEGRALS and len(steps) - len(done) <= _MOST_INTEGRALS
+        chains = {step: self._integral(step) for step in done} if is_few else {}
+        is_shown = is_few and None not in chains.values()
+        for step in steps:
+            if is_shown and (chain := chains.get(step)):
+                yield chain
+            elif is_few and step.before.is_Symbol:
+                after = self._in_symbols(step.after)
+                if is_short(after) and not after.has(sp.Dummy):
+                    yield Note(f"By {step.reason}, put ", after, " for ", self._named(step.before), ".")
+        if done and not is_shown:
+            is_open = all(step.after.has(sp.Integral, sp.Sum) for step in done)
+            yield Note("It has no closed form." if is_open else f"It is done by {rule_names(done)}.")
+
+    def _integral(self, step: Step) -> Calculation | None:
+        if not all(self._in_symbols(x).is_Symbol for x in step.before.variables):
+            return None
+        before, after = map(self._in_symbols, (step.before, step.after))
+        if sp.Tuple(before.function, *before.limits, after).has(sp.Dummy, sp.Integral, sp.Sum) or not is_short(after):
+            return None
+        where = [(x, Span(low, high, isinstance(before, sp.Sum))) for x, low, high in reversed(before.limits)]
+        facts = self.weighing.rules.ranges.around(step.before.free_symbols).given(*self.stage.facts.conditions)
+        facts = replace(facts, conditions=tuple(map(self._in_symbols, facts.conditions)))
+        body = tidy(before.function, facts.within_all(where))
+        return (
+            Calculation(over(body, where), [Line(tidy(after, facts), rule_names([step]))]) if is_short(body) else None
+        )
+
+    def _rest(self) -> Steps:
+        """The factors that are left."""
+        joined = {factor for removal in self.weighing.removals for factor in removal.joined}
+        rest = self._labels(factor for factor in (*self.sources, *self.left) if factor not in joined)
+        if len(rest) > _MOST_NAMED:
+            yield Note(f"The weight is the product of the {len(rest):,} factors that are left.")
+        elif rest[1:]:
+            yield Note("The weight is the product of ", *listed(rest), ".")
+        elif rest and self.weighing.kept and not self.weighing.removals:
+            yield Note("The weight is ", *rest, ".")
+
+    def _outline(self, removals: Sequence[Removal]) -> Steps:
+        """Of an elimination that is too long to set out."""
+        variables = [x for removal in removals for x in removal.variables]
+        named = [self._named(x) for x in variables if x not in self.unnamed]
+        order = listed(named) if 0 < len(named) <= _MOST_NAMED else []
+        if len(named) > _MOST_NAMED:
+            order = [*(word for x in named[:4] for word in (x, ", ")), "and so on up to ", named[-1]]
+        words: list[Word] = [f"Remove {len(variables):,} variable{'s' if variables[1:] else ''}"]
+        if order:
+            words += [", in this order: " if len(named) == len(variables) else ", among them ", *order]
+        random = set(self.weighing.variables)
+        widest = max(len(removal.neighbours & random) for removal in removals)
+        words.append(f". No factor that is left on the way holds more than {widest:,} of them." if widest else ".")
+        if steps := [step for removal in removals for step in removal.steps]:
+            words.append(f" Those that are not finite go by {rule_names(steps)}.")
+        yield Note(*words)
+
+    def _total(self, left: sp.Expr | None) -> Steps:
+        total, facts = Total.of(self.weighing), self.stage.facts
+        if total.infinite(total.order, facts) == sp.true:
+            yield Note("It is infinite.")
+            return
+        value = self._in_symbols(total.value(total.order, facts))
+        if not value.has(sp.Integral, sp.Sum, sp.nan, sp.zoo):
+            value = self.stage.tidy(value)
+            left = self._name_of_total(total) if left is None else left
+            lines = [*self._by_laws(value), Line(Typed(value))]
+            yield Calculation(Called(value, sp.Symbol("weight")) if left is None else left, lines)
+
+    def _by_laws(self, value: sp.Expr) -> list[Line]:
+        """Where there was nothing to remove, each law's formula at what was observed."""
+        sources = [one for one in self.weighing.sources if one.origin not in (sp.true, 1)]
+        nodes = [one.origin for one in sources if isinstance(one.origin, DrawNode) and one.origin.is_single]
+        if self.weighing.removals or not 0 < len(nodes) == len(sources) <= _MOST_ROWS:
+            return []
+        formulas = []
+        for node in nodes:
+            cases, seen = node.with_data()
+            formulas.append(law_formulas.density(cases[0][1], node.own, [seen[x] for x in node.own]))
+        if None in formulas or formulas == [Typed(value)] or not agrees(Times(*formulas), value, self.stage.facts):
+            return []
+        return [Line(Times(*formulas), "substitute")]
+
+
+def _definition(source: FactorSource) -> sp.Expr | None:
+    """The formula of an unknown that is a function of others."""
+    node = source.origin
+    if not isinstance(node, DrawNode) or len(node.unknowns) != 1 or not node.is_single:
+        return None
+    (holds, law), *others = node.with_data()[0]
+    return law.value if isinstance(law, Point) and holds is sp.true and not others else None
+
+
+def _indicator(event: Boolean) -> sp.Expr:
+    return Message(sp.Symbol("1"), event)
+
+
+def _value(factor: Factor, entry: object) -> sp.Expr:
+    exact = factor.exact(entry)
+    return exact.expression() if isinstance(exact, Constant) else symbolic(exact)
