@@ -22,7 +22,17 @@ ORDERS = {
         *("derivation", "elaborate", "files", "language", "checking", "plotting", "render", "api", "cli", "__main__"),
     ],
     ("calculus",): ["algebra", "numerics", "proving", "simplify", "solving", "integration"],
-    ("inference",): ["results", "naming", "summaries", "events", "grounding", "elimination", "bayes", "questions"],
+    ("inference",): [
+        "results",
+        "naming",
+        "summaries",
+        "events",
+        "grounding",
+        "elimination",
+        "trace",
+        "bayes",
+        "questions",
+    ],
     ("render",): ["saving", "formulas", "documents", "figures", "handout"],
 }
 PATHS = {

@@ -10,9 +10,9 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, indicator
 from exactbayes.calculus.algebra.sorting import clauses
-from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed
-from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
@@ -73,8 +73,8 @@ class ClaimEvaluator:
         value = total.function
         for x, low, high in total.limits:
             is_ordered = low == -sp.oo or high == sp.oo or self.facts.positive(high - low)
-            rule = integrate if isinstance(total, sp.Integral) else summate
-            found = rule(value, x, low, high, self.facts) if is_ordered else None
+            span = Span(low, high, isinstance(total, sp.Sum))
+            found = over_span(value, x, span, self.facts) if is_ordered else None
             if not isinstance(found, Closed) or found.provisos:
                 return total
             value = found.value

@@ -9,7 +9,7 @@ import sympy as sp
 
 from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.reading.recorded import Observations
-from exactbayes.inference.bayes.weigh import Weighed
+from exactbayes.inference.trace import Weighed
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model
 

@@ -26,13 +26,12 @@ from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulatio
 from exactbayes.derivation.written import Called, Message, Over, Times, Typed, agrees
 from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.bayes.weigh import Weighed
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.records import FactorSource, Removal
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode
-from exactbayes.inference.questions.moments import Restated
+from exactbayes.inference.trace import Restated, Weighed
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic

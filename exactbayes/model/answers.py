@@ -55,6 +55,10 @@ class Marginal:
         return Marginal(self.variables, atoms, pieces, self.total.xreplace(values))
 
 
+Listed = tuple[sp.Basic, ...] | Span
+"""Some values, or a stretch of them."""
+
+
 class Record:
     """One thing that the engine did: a weighing, an inner question that it answered, or a method that it chose."""
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 SCRIPT = '''
-from exactbayes.inference.grounding.aggregates import Summaries
+from exactbayes.inference.grounding.aggregates import SliceSummaries
 from exactbayes.inference.grounding.grounder import Grounder
-from exactbayes.inference.grounding.supports import Ranges, assumed
+from exactbayes.inference.grounding.supports import VariableRanges, assumed
 from exactbayes.language.problem import read
 
 *_, find = read("""
@@ -17,8 +17,8 @@ z[1] ~ Bernoulli(1/2); z[i] ~ Bernoulli((z[i-1] + u[i] + v[i] + w[i])/4)
 observe u[7] = 1 and v[8] = 0 and w[9] = 1 and sum(u[4..5] * v[4..5] * w[4..5]) = 1 and z[3] = 1
 find P(z[2] = 1)
 """)
-grounder = Grounder(Ranges(find.model, assumed(find.model)), lambda expression: None)
-grounder.summarize = Summaries(grounder).placeholder
+grounder = Grounder(VariableRanges(find.model, assumed(find.model)), lambda expression: None)
+grounder.summarize = SliceSummaries(grounder).placeholder
 grounder.observe(find.observations)
 grounder.drain()
 print(grounder.ranges.facts.conditions, [(node.own, node.mentions) for node in grounder.network.nodes])

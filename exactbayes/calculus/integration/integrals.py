@@ -1,4 +1,4 @@
-"""Definite integrals, by an ordered tuple of rules.
+"""Definite integrals, by rules that are tried in order.
 
 `integrate` reads the integrand as a `Kernel` and gives it to each rule in turn. The first that does not decline
 decides: a closed form with its provisos and its step, or a proof of divergence. If all decline, the integral stays
@@ -8,27 +8,21 @@ open. The classical kernels come first, and then the rules that trade an integra
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import degree, natural
-from exactbayes.calculus.integration import divergence
 from exactbayes.calculus.integration.outcome import Divergent, Outcome
-from exactbayes.calculus.integration.rules import (
-    classical,
-    elementary,
-    hypergeometric,
-    incomplete,
-    linearity,
-    rational,
-    substitutions,
-    trigonometric,
-)
-from exactbayes.calculus.integration.task import IntegralTask, Search, left_open
+from exactbayes.calculus.integration.rules import classical, elementary
+from exactbayes.calculus.integration.task import IntegralTask, Rule, Search, left_open
 from exactbayes.calculus.proving.facts import Facts
 
 
 def diverging(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     """Asked of the caller's own integral only: that a part of it diverges says nothing of the whole."""
+    from exactbayes.calculus.integration import divergence
+
     reason = None if kernel.depth else divergence.cause(kernel.shape, kernel.x, kernel.low, kernel.high, facts)
     return None if reason is None else Divergent(reason)
 
@@ -44,55 +38,68 @@ def hopeless(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     return left_open(sp.Integral, kernel.body, kernel.x, kernel.low, kernel.high)
 
 
-RULES = (
-    elementary.zero,
-    # One kernel, times a polynomial.
-    elementary.one_power,
-    classical.beta,
-    elementary.small_polynomial,
-    classical.gamma,
-    elementary.exponential,
-    classical.generalized_gamma,
-    classical.gaussian,
-    classical.student,
-    classical.two_lines,
-    elementary.polynomial,
-    rational.partial_fractions,
-    # One kernel, times one more function.
-    incomplete.beta_with_ratio,
-    incomplete.gamma_with_incomplete,
-    incomplete.gamma_with_erf,
-    incomplete.gaussian_with_erf,
-    trigonometric.damped_wave,
-    trigonometric.fourier,
-    trigonometric.von_mises,
-    diverging,
-    hopeless,
-    # Rules that lead to other integrals.
-    linearity.cancelled_gammas,
-    substitutions.inner_function,
-    linearity.opened_logarithms,
-    linearity.few_terms,
-    linearity.logarithms,
-    incomplete.whole_shapes,
-    linearity.by_parts,
-    trigonometric.products_to_sums,
-    trigonometric.wallis,
-    substitutions.logarithm,
-    substitutions.exponential,
-    substitutions.power_of_x,
-    substitutions.shift,
-    substitutions.real_roots,
-    hypergeometric.euler,
-    hypergeometric.half_line,
-    hypergeometric.bessel,
-    hypergeometric.parabolic,
-    hypergeometric.laplace,
-    linearity.fractions,
-    linearity.many_terms,
-    linearity.monomials,
-    linearity.pole_by_parts,
-)
+def rules() -> Iterator[Rule]:
+    """In the order in which they are tried. Most integrals end among the first, so the rest are loaded late."""
+    yield from (
+        elementary.zero,
+        # One kernel, times a polynomial.
+        elementary.one_power,
+        classical.beta,
+        elementary.small_polynomial,
+        classical.gamma,
+        elementary.exponential,
+        classical.generalized_gamma,
+        classical.gaussian,
+        classical.student,
+        classical.two_lines,
+        elementary.polynomial,
+    )
+    from exactbayes.calculus.integration.rules import (
+        hypergeometric,
+        incomplete,
+        linearity,
+        rational,
+        substitutions,
+        trigonometric,
+    )
+
+    yield from (
+        rational.partial_fractions,
+        # One kernel, times one more function.
+        incomplete.beta_with_ratio,
+        incomplete.gamma_with_incomplete,
+        incomplete.gamma_with_erf,
+        incomplete.gaussian_with_erf,
+        trigonometric.damped_wave,
+        trigonometric.fourier,
+        trigonometric.von_mises,
+        diverging,
+        hopeless,
+        # Rules that lead to other integrals.
+        linearity.cancelled_gammas,
+        substitutions.inner_function,
+        linearity.opened_logarithms,
+        linearity.few_terms,
+        linearity.logarithms,
+        incomplete.whole_shapes,
+        linearity.by_parts,
+        trigonometric.products_to_sums,
+        trigonometric.wallis,
+        substitutions.logarithm,
+        substitutions.exponential,
+        substitutions.power_of_x,
+        substitutions.shift,
+        substitutions.real_roots,
+        hypergeometric.euler,
+        hypergeometric.half_line,
+        hypergeometric.bessel,
+        hypergeometric.parabolic,
+        hypergeometric.laplace,
+        linearity.fractions,
+        linearity.many_terms,
+        linearity.monomials,
+        linearity.pole_by_parts,
+    )
 
 
 def integrate(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Outcome:
@@ -102,5 +109,5 @@ def integrate(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, fac
     """
     if any(each.exp.is_infinite for each in integrand.atoms(sp.Pow)):
         return left_open(sp.Integral, integrand, x, low, high)
-    outcome = IntegralTask.solve(integrand, (x, low, high), facts, Search(RULES))
+    outcome = IntegralTask.solve(integrand, (x, low, high), facts, Search(rules))
     return outcome or left_open(sp.Integral, integrand, x, low, high)

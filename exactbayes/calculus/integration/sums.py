@@ -123,7 +123,7 @@ RULES = (
 
 def summate(term: sp.Expr, k: sp.Symbol, low: sp.Expr, high: sp.Expr, facts: Facts) -> Outcome:
     """As `integrate`; the ends are whole or infinite, may be symbolic, and low <= high."""
-    search = Search(RULES)
+    search = Search(lambda: RULES)
     inside = facts if low.is_infinite or high.is_infinite else facts.given(sp.Le(low, high))
     outcome = search.first(SumTask(k, term, low, high, sp.Sum, search, 0), inside)
     return outcome or left_open(sp.Sum, term, k, low, high)

@@ -77,11 +77,15 @@ def all_closed(outcomes: Iterable[Closed | None]) -> list[Closed] | None:
     return parts
 
 
+Rule = Callable[[Any, Facts], Outcome | None]
+"""From a task to its outcome, or to None if it declines."""
+
+
 @dataclass
 class Search:
     """The rules, and how much trying is left. The counts are shared by all that one call leads to."""
 
-    rules: Sequence[Callable[[Any, Facts], Outcome | None]]
+    rules: Callable[[], Iterable[Rule]]
     attempts: int = MOST_INNER_INTEGRALS
     size_left: float = MOST_SIZE_WITHOUT_RULE
 
@@ -90,7 +94,7 @@ class Search:
         return depth < DEEPEST_INNER_INTEGRAL and self.attempts >= 0 and self.size_left > 0
 
     def first(self, task: Task, facts: Facts) -> Outcome | None:
-        for rule in self.rules:
+        for rule in self.rules():
             try:
                 if (outcome := rule(task, facts)) is not None:
                     return outcome

@@ -14,9 +14,7 @@ from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
 from exactbayes.derivation.written import Minus, Over, Plus, Slot, Times, Typed
-from exactbayes.inference.questions.losses import LinearLoss, QuadraticLoss
-from exactbayes.inference.questions.searching import Scanned
-from exactbayes.inference.questions.unknown_symbols import Posed
+from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query, questions_in

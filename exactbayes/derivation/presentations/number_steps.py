@@ -17,7 +17,7 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import trace_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
-from exactbayes.inference.questions.chances import Predicted
+from exactbayes.inference.trace import Predicted
 from exactbayes.model.answers import Trace, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Seen

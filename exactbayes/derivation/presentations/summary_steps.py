@@ -23,9 +23,7 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import distribution_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
-from exactbayes.inference.bayes.likelihoods import LikelihoodFound
-from exactbayes.inference.bayes.max_product import Maximized
-from exactbayes.inference.questions.mle import Reparametrized
+from exactbayes.inference.trace import LikelihoodFound, Maximized, Reparametrized
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Values, listing
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query

@@ -21,13 +21,12 @@ from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, pinne
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import network_symbol, pieces, readings
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
-from exactbayes.inference.bayes.posterior import Marginalized
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.bayes.weigh import Weighed
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode
+from exactbayes.inference.trace import Marginalized, Weighed
 from exactbayes.model.answers import Answer, Distribution, Marginal, Record, Trace, Value
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.model import Observation, Seen

@@ -16,7 +16,6 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, conjuncts, is_known, pinned
 from exactbayes.derivation.reading.replay import NotRecorded, replayed, with_ancestors
-from exactbayes.inference.bayes.weigh import Weighed
 from exactbayes.inference.elimination.factors import Builder
 from exactbayes.inference.elimination.records import FactorSource
 from exactbayes.inference.elimination.tables import Factor, finite_among, rows_of
@@ -24,6 +23,7 @@ from exactbayes.inference.elimination.tabulation import tabulated
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork
+from exactbayes.inference.trace import Weighed
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.model import Likelihood, Observation, Seen
 from exactbayes.model.sequences import Aggregate, Element, element_symbol

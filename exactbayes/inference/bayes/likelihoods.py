@@ -5,8 +5,6 @@ Other unknowns are integrated out under their priors. With p ~ Beta(2, 1) and on
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
@@ -18,16 +16,8 @@ from exactbayes.inference.bayes.posterior import Posterior, read_as
 from exactbayes.inference.elimination.tables import product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Key, Marginal, Piece, Record
-
-
-@dataclass(frozen=True, eq=False)
-class LikelihoodFound(Record):
-    """The trace's record of a likelihood function."""
-
-    subjects: tuple[sp.Expr, ...]
-    function: Marginal
-    is_fixed_by_data: bool
+from exactbayes.inference.trace import LikelihoodFound
+from exactbayes.model.answers import Key, Marginal, Piece
 
 
 def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize: bool = False) -> Result[Marginal]:

@@ -6,7 +6,6 @@ those already chosen, with every tie. On a chain of hidden states this is Viterb
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import reduce
 from math import prod
 
@@ -21,17 +20,10 @@ from exactbayes.inference.elimination.constants import PLAIN, Constant
 from exactbayes.inference.elimination.eliminator import FactorGraph
 from exactbayes.inference.elimination.tables import Entry, product
 from exactbayes.inference.results import Result
-from exactbayes.model.answers import Record
+from exactbayes.inference.trace import Maximized
 from exactbayes.model.evaluation import NativeLabel, symbolic
 
 _ONE = Constant({PLAIN: 1})
-
-
-@dataclass(frozen=True)
-class Maximized(Record):
-    """The trace's record of the order in which variables were maximized out."""
-
-    variables: tuple[sp.Symbol, ...]
 
 
 def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[tuple[sp.Tuple, ...]] | None:

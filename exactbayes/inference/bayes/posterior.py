@@ -29,26 +29,18 @@ from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, U
 from exactbayes.inference.bayes.diagnosis import impossible, two_sided
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.bayes.weigh import Weighed, event_trace, grounded, needs, weigh
+from exactbayes.inference.bayes.weigh import event_trace, grounded, needs, weigh
 from exactbayes.inference.elimination.weighing import Weighing, closed_over
 from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.naming.atoms import with_distinct_atoms
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Marginal, Record
+from exactbayes.inference.trace import Marginalized, Weighed
+from exactbayes.model.answers import Marginal
 from exactbayes.model.model import Model, Observation, Seen, assumed
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
 T = TypeVar("T")
 MORE_DATA = "Observe more data, or use a proper prior."
-
-
-@dataclass(frozen=True, eq=False)
-class Marginalized(Record):
-    """The trace's record of a distribution that was read from a weighing."""
-
-    observations: tuple[Observation, ...]
-    subjects: tuple[sp.Expr, ...]
-    marginal: Marginal
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ such weights.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import sympy as sp
@@ -27,19 +26,9 @@ from exactbayes.inference.elimination.weighing import Weighing, eliminated
 from exactbayes.inference.grounding.ground import ground, named
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
-from exactbayes.model.answers import Marginal, Record, Trace
+from exactbayes.model.answers import Marginal, Trace
 from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
 from exactbayes.model.model import Model, Observation, Seen, assumed
-
-
-@dataclass(frozen=True, eq=False)
-class Weighed(Record):
-    """The trace's record of a weighing, with what was asked of it."""
-
-    observations: tuple[Observation, ...]
-    keep: tuple[sp.Expr, ...]
-    times: sp.Expr
-    weighing: Weighing
 
 
 @lru_cache(maxsize=256)

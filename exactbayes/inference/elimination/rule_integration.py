@@ -19,9 +19,8 @@ from exactbayes.calculus.algebra.exact import to_rational
 from exactbayes.calculus.algebra.nodes import Choice, Whole, fresh
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.calculus.integration.integrals import integrate
 from exactbayes.calculus.integration.outcome import Closed, Divergent, Outcome
-from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.integration.task import unevaluated
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.facts import Facts
@@ -218,7 +217,7 @@ def _vanishing_bases(value: sp.Expr, x: sp.Symbol, facts: Facts) -> list[sp.Expr
 def _outcome(value: sp.Expr, x: sp.Symbol, span: Span, facts: Facts) -> Outcome | None:
     if any(x in inner.free_symbols for inner in value.atoms(sp.Integral, sp.Sum)):
         return None
-    return (summate if span.integer else integrate)(value, x, span.low, span.high, facts)
+    return over_span(value, x, span, facts)
 
 
 def _added_up(value: sp.Expr, x: sp.Symbol, span: Span, most_terms: int) -> sp.Expr | None:

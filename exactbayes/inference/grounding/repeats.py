@@ -18,9 +18,9 @@ from flint import fmpq_poly
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice, fresh
-from exactbayes.calculus.integration.integrals import integrate
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed
-from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import (
@@ -211,5 +211,5 @@ def _mass(one: Marginal, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr |
     if one.atoms or len(one.pieces) > 1:
         return None
     [x], [piece] = one.variables, one.pieces
-    outcome = (summate if piece.spans[0].integer else integrate)(piece.formula, x, low, high, facts)
+    outcome = over_span(piece.formula, x, Span(low, high, piece.spans[0].integer), facts)
     return tidy(outcome.value, facts) if isinstance(outcome, Closed) and not outcome.provisos else None

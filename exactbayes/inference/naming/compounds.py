@@ -7,9 +7,8 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.spans import REALS, Span
-from exactbayes.calculus.integration.integrals import integrate
 from exactbayes.calculus.integration.outcome import Closed
-from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_MIXTURE_PARTS
@@ -34,7 +33,7 @@ def compound(marginal: Marginal, facts: Facts, prior: Named | None = None) -> Mi
     for term in terms:
         part, (span,) = Piece(term, piece.spans), piece.spans
         law = _named(part, x, facts, prior) or _truncated(part, x, facts, prior)
-        mass = law and (summate if span.integer else integrate)(term, x, span.low, span.high, facts)
+        mass = law and over_span(term, x, span, facts)
         if law is None or not isinstance(mass, Closed) or mass.provisos:
             return None
         masses[law] = masses.get(law, 0) + mass.value

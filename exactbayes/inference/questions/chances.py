@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -22,22 +21,11 @@ from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.questions.formulas import with_answers
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Record
+from exactbayes.inference.trace import Predicted
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model, Seen
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
-
-
-@dataclass(frozen=True)
-class Predicted(Record):
-    """The trace's record of one side of a Bayes factor: the prior weight of a hypothesis, and that with the data."""
-
-    hypothesis: Boolean
-    before: sp.Expr
-    after: sp.Expr
-    is_density: bool
-    """Whether continuous values are among the data."""
 
 
 def probability(posterior: Posterior, event: Boolean) -> Result[sp.Expr]:

@@ -6,7 +6,6 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Lookup, chosen
 from exactbayes.errors import Unsupported
-from exactbayes.inference.bayes import likelihoods
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.naming.describing import Described, described, prior_law
 from exactbayes.inference.naming.recognize import normalized, recognize
@@ -30,6 +29,8 @@ def density(posterior: Posterior, *subjects: sp.Expr) -> Result[sp.Expr]:
 
 
 def likelihood(posterior: Posterior, *subjects: sp.Expr) -> Result[sp.Expr]:
+    from exactbayes.inference.bayes import likelihoods  # few files ask for one
+
     return _as_formula(likelihoods.likelihood(posterior, subjects))
 
 

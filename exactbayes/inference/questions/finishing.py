@@ -15,13 +15,11 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.inference.results import Result, no_value
-from exactbayes.model.answers import Answer, Value
+from exactbayes.model.answers import Answer, Listed, Value
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find
 
 Kind = TypeVar("Kind", bound=Answer)
-Listed = tuple[sp.Basic, ...] | Span
-"""Some values, or a stretch of them."""
 Solver = Callable[[Find], Answer]
 """Answers a question by formulas alone. It is handed to the methods that ask other questions."""
 

@@ -16,8 +16,9 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.conditioning import HeldPosterior, Merger, at_each, listed_values
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.questions.finishing import Listed, recorded
+from exactbayes.inference.questions.finishing import recorded
 from exactbayes.inference.results import Ledger, Result
+from exactbayes.model.answers import Listed
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.evaluation import TableMass
 from exactbayes.model.questions import Query

@@ -6,7 +6,7 @@ low is least at the quantile at 3/4. Both methods give None for a loss of anothe
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import sympy as sp
 
@@ -20,28 +20,11 @@ from exactbayes.inference.questions.finishing import Solver
 from exactbayes.inference.questions.searching import is_continuous
 from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.inference.summaries.equations import is_met
+from exactbayes.inference.trace import LinearLoss, QuadraticLoss
 from exactbayes.model.answers import Answer, Record, Value, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model, assumed
 from exactbayes.model.questions import Find, Query
-
-
-@dataclass(frozen=True)
-class LinearLoss(Record):
-    """The trace's record of a loss that grows by `over` for each unit above the target, and by `under` below it."""
-
-    target: sp.Expr
-    over: sp.Expr
-    under: sp.Expr
-    quantile: Value
-
-
-@dataclass(frozen=True)
-class QuadraticLoss(Record):
-    """The trace's record of a loss that is quadratic in the action, with the means of its first two coefficients."""
-
-    bend: Value
-    slope: Value
 
 
 def by_moments(find: Find, loss: sp.Expr, solver: Solver) -> Answer | None:

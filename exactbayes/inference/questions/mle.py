@@ -7,7 +7,7 @@ is 3. A function through which alone the data depend on its parameters has a lik
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import sympy as sp
 
@@ -21,27 +21,18 @@ from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.symmetric_sums import written_out
 from exactbayes.inference.bayes.weigh import grounded
-from exactbayes.inference.questions.finishing import Listed
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, provided
 from exactbayes.inference.summaries.equations import one_range
 from exactbayes.inference.summaries.modes import modes
 from exactbayes.inference.summaries.quantiles import keep_support
-from exactbayes.model.answers import Record
+from exactbayes.inference.trace import Reparametrized
+from exactbayes.model.answers import Listed
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Aggregate, Element
-
-
-@dataclass(frozen=True)
-class Reparametrized(Record):
-    """The trace's record that the subjects are `formulas` in some parameters, which were estimated first."""
-
-    parameters: tuple[sp.Expr, ...]
-    formulas: sp.Tuple
-    estimates: Listed
 
 
 def _parametrized(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[tuple[sp.Expr, ...], sp.Tuple]:

@@ -7,8 +7,6 @@ and the negative part are weighed apart.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import sympy as sp
 
 from exactbayes.calculus.proving.domains import domain
@@ -20,17 +18,9 @@ from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.questions.formulas import with_answers
 from exactbayes.inference.results import Result
-from exactbayes.model.answers import Record
+from exactbayes.inference.trace import Restated
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
-
-
-@dataclass(frozen=True)
-class Restated(Record):
-    """The trace's record that a value has the same mean as the sum of these terms, which hold only a few draws each."""
-
-    value: sp.Expr
-    terms: tuple[sp.Expr, ...]
 
 
 def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:

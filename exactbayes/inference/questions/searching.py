@@ -6,7 +6,7 @@ solving the problem for n = 1, 2, ...
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -22,20 +22,13 @@ from exactbayes.inference.questions.finishing import Solver
 from exactbayes.inference.questions.special_cases import MEANINGLESS, each_expression, with_values
 from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.inference.summaries.equations import is_met, never_met, one_range, with_results
-from exactbayes.model.answers import Answer, Distribution, Record, Value, Values, listing
+from exactbayes.inference.trace import Scanned
+from exactbayes.model.answers import Answer, Distribution, Value, Values, listing
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import UniformGrid, Urn, nested
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find, Query, questions_in
 from exactbayes.model.sequences import Aggregate, Element
-
-
-@dataclass(frozen=True)
-class Scanned(Record):
-    """The trace's record of a search: the problem was solved for each whole value from `first` to `last`."""
-
-    first: int
-    last: int
 
 
 def is_continuous(find: Find, subject: sp.Expr, given: Boolean, solver: Solver) -> bool:

@@ -9,9 +9,8 @@ import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.questions.finishing import Listed
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Listed, Marginal
 
 T = TypeVar("T")
 

@@ -6,10 +6,9 @@ quantile is restated as a probability, or whole values are tried in turn.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Implicit
@@ -22,17 +21,10 @@ from exactbayes.inference.questions.special_cases import with_values
 from exactbayes.inference.questions.valuations import valuation
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.summaries import equations
-from exactbayes.model.answers import Answer, Range, Record, Value, Values, listing
+from exactbayes.inference.trace import Posed
+from exactbayes.model.answers import Answer, Range, Value, Values, listing
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Find, Query, questions_in
-
-
-@dataclass(frozen=True)
-class Posed(Record):
-    """The trace's record of the condition that was solved, and the value of each question in it."""
-
-    condition: Boolean
-    values: dict[sp.Basic, sp.Expr | None]
 
 
 def sought(find: Find, solver: Solver) -> Answer:

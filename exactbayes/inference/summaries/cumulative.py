@@ -20,9 +20,8 @@ from exactbayes.calculus.algebra.nodes import Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, working
 from exactbayes.calculus.algebra.rational_functions import at, depends_on, split
 from exactbayes.calculus.algebra.spans import Span, infinite
-from exactbayes.calculus.integration.integrals import integrate
 from exactbayes.calculus.integration.outcome import Closed, Divergent
-from exactbayes.calculus.integration.sums import summate
+from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.numerics.crossings import crossing
 from exactbayes.calculus.numerics.programs import constant
@@ -40,7 +39,7 @@ _BITS = 66
 
 def finite_total(formula: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: CaseSplit) -> sp.Expr | None:
     """The integral or the sum over a span, or None if it diverges in this case."""
-    outcome = (summate if span.integer else integrate)(formula, x, span.low, span.high, facts)
+    outcome = over_span(formula, x, span, facts)
     if isinstance(outcome, Divergent) or (isinstance(outcome, Closed) and not all(map(case.holds, outcome.provisos))):
         return None
     return outcome.value
