@@ -1,1 +1,1 @@
-"""Worked solutions as data, put together from the engine's own quantities. `explainer.Tutor` is the way in."""
+"""Worked solutions as data, put together from the engine's own quantities. `explainer.Explainer` is the way in."""

@@ -7,7 +7,8 @@ import sys
 SCRIPT = '''
 from exactbayes.inference.grounding.aggregates import SliceSummaries
 from exactbayes.inference.grounding.grounder import Grounder
-from exactbayes.inference.grounding.supports import VariableRanges, assumed
+from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.model import assumed
 from exactbayes.language.problem import read
 
 *_, find = read("""
