@@ -136,7 +136,7 @@ class Exercise:
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:
     """The numbers that the problem states."""
-    yield from (number for number, _ in model.spellings)
+    yield from (number for number, _ in model.numerals)
     parts = [statement.holds for statement in model.statements if isinstance(statement, Condition)]
     for case in (case for variable in model.variables for case in variable.all_cases):
         written = case.law.written if isinstance(case.law, laws.Named) else ()

@@ -215,9 +215,8 @@ class Stage:
         if value.has(sp.Integral, sp.Sum):
             return "no closed form" if value.has(sp.Integral, sp.oo) else "simplify"
         with suppress(NotRecorded):
-            removals = self.recorded.total(self.observations, times).weighing.removals
-            own = [one for one in removals if not set(one.variables).isdisjoint(map(as_symbol, parts))]
-            return rule_names(step for removal in own for step in removal.steps) or "simplify"
+            weighing = self.recorded.total(self.observations, times).weighing
+            return rule_names(weighing.steps_over(map(as_symbol, parts))) or "simplify"
         return ""
 
     # How questions are written.

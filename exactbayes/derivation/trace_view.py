@@ -208,7 +208,9 @@ class _Account:
         apart = Message(sp.Symbol("c")) if apart is None else self.stage.tidy(apart)
         if source.factors[0] in factors:
             return apart
-        return self.label(source) if apart == 1 else Over(self.label(source), apart)
+        label = self.label(source)
+        divides = apart == 1 or set(sp.Mul.make_args(apart)) <= set(sp.Mul.make_args(label))
+        return label / apart if divides else Over(label, apart)
 
     def label(self, source: FactorSource) -> sp.Basic:
         node = source.origin

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.errors import Place, Undefined, Unsupported
+from exactbayes.errors import Place, Undefined, Unsupported, Wording
 from exactbayes.model.answers import Record, Trace
 
 T_co = TypeVar("T_co", covariant=True)
@@ -104,7 +104,11 @@ def no_value(place: Place | None = None) -> Undefined:
     return Undefined(
         "this is not defined for some values that have positive probability",
         "Look for a division by 0, a root or log of a negative number, a summary of no draws, or oo - oo.\n"
-        "To leave those values out, give a condition, as in `E(k/n | n > 0)`, or write `k/n if n > 0 else 0`.",
+        "To leave those values out, give a condition, as in "
+        + Wording(
+            "`E(k/n | n > 0)`, or write `k/n if n > 0 else 0`.",
+            "`E(k/n, given=n > 0)`, or write `where(n > 0, k/n, 0)`.",
+        ),
         place,
     )
 

@@ -40,10 +40,10 @@ class ModelBuilder:
 
     @property
     def model(self) -> Model:
-        spellings = self.resolver.spellings
-        new = len(spellings) - len(self._model.spellings)
+        numerals = self.resolver.numerals
+        new = len(numerals) - len(self._model.numerals)
         if new:
-            self.extend("spellings", *reversed(list(islice(reversed(spellings.items()), new))))
+            self.extend("numerals", *reversed(list(islice(reversed(numerals.items()), new))))
         for column in self.resolver.columns:
             self.note_file(column.path)
         self.resolver.columns.clear()

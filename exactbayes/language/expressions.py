@@ -23,7 +23,7 @@ from exactbayes.model.sequences import Element
 class Resolver(TreeReader):
     def __init__(self, source: Source, scope: Scope, folder: Path | None = None) -> None:
         super().__init__(source, scope, folder)
-        self.spellings: dict[sp.Rational, str] = {}
+        self.numerals: dict[sp.Rational, str] = {}
         """Decimals and percentages as they were typed."""
         self.constants_used: set[str] = set()
 
@@ -39,7 +39,7 @@ class Resolver(TreeReader):
     def _literal(self, text: str) -> sp.Expr:
         value = arithmetic.number(text)
         if not text.lstrip("-").isdigit() and text.isascii():
-            self.spellings.setdefault(value, text)
+            self.numerals.setdefault(value, text)
         return value
 
     def _number(self, tree: Tree) -> sp.Expr:

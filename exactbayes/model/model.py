@@ -95,7 +95,7 @@ class Model:
     statements: tuple[Condition | Structure, ...] = ()
     remarks: tuple[str, ...] = field(default=(), compare=False)
     """Said beside each answer, as that a network's rows were divided by their sums."""
-    spellings: tuple[tuple[sp.Rational, str], ...] = field(default=(), compare=False)
+    numerals: tuple[tuple[sp.Rational, str], ...] = field(default=(), compare=False)
     """Decimals and percentages as the user typed them."""
     lists: tuple[tuple[str, sp.Basic], ...] = field(default=(), compare=False)
     """Each list of constants, under the name that the user gave it."""

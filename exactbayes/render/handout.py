@@ -69,7 +69,7 @@ class Pages:
         self._labels = _labels()
         self._drawn: set[str] = set()
         self._stages: dict[object, int] = {}
-        self._spellings: dict[object, set[tuple[sp.Rational, str]]] = {}
+        self._numerals: dict[object, set[tuple[sp.Rational, str]]] = {}
 
     def text(self, items: Iterable[HandoutItem]) -> str:
         items = list(items)
@@ -102,13 +102,13 @@ class Pages:
                     yield from self._question(self._steady(item), next(self._labels) if is_lettered else "Question.")
 
     def _steady(self, answer: Answer) -> Answer:
-        """The answer without the spellings of other questions, whose decimals must not change how this is written."""
+        """The answer without the numerals of other questions, whose decimals must not change how this is written."""
         find, model = answer.find, answer.find.model
-        first = self._spellings.setdefault((model, find.observations), set(model.spellings))
+        first = self._numerals.setdefault((model, find.observations), set(model.numerals))
         own = find.question.atoms(sp.Rational)
-        kept = tuple(pair for pair in model.spellings if pair in first or pair[0] in own or -pair[0] in own)
-        is_same = kept == model.spellings or not isinstance(answer, Value | Values | Distribution)
-        return answer if is_same else replace(answer, find=replace(find, model=replace(model, spellings=kept)))
+        kept = tuple(pair for pair in model.numerals if pair in first or pair[0] in own or -pair[0] in own)
+        is_same = kept == model.numerals or not isinstance(answer, Value | Values | Distribution)
+        return answer if is_same else replace(answer, find=replace(find, model=replace(model, numerals=kept)))
 
     def _news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[str]:
         if blocks := list(self._problem.news(model, observations)):

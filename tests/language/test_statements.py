@@ -93,7 +93,7 @@ def test_given_probabilities_declare_events_in_order():
     model = last("P(Z | Y^c) = 20%; independent W, Z given Y").model
     assert [event.name for event in model.events] == ["A", "B", "Z", "Y", "W"]
     assert model.statements[1].tie is EventTie.INDEPENDENT
-    assert (ONE / 5, "20%") in model.spellings
+    assert (ONE / 5, "20%") in model.numerals
 
 
 def test_an_assumption_is_shared_between_names():

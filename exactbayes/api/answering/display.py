@@ -45,8 +45,8 @@ class Shown:
 
     def _as(self, form: str, options: Options) -> str:
         with long_integers():
-            text = self._printed(form, Style(**({"hints": self._hints} | options)))
-        return text.replace("; --full prints", "; `.text(full=True)` prints")
+            style = Style(**({"hints": self._hints} | options), asking_for_full="`.text(full=True)`")
+            return self._printed(form, style)
 
     def text(self, **options: Unpack[Options]) -> str:
         """As the command prints it."""

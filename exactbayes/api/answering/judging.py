@@ -80,7 +80,7 @@ class _Digits(ValueReader):
     def _decimal(self, text: str) -> sp.Expr:
         value = super()._decimal(text)
         if value.is_Integer and "e" in text.lower():
-            self.spellings.setdefault(value, text.strip())
+            self.numerals.setdefault(value, text.strip())
         return value
 
 
@@ -92,7 +92,7 @@ def judged(find: Find, knowledge: Knowledge, answer: Input, proportional: bool, 
     if reader.declarations.keys() - set(knowledge.context.ancestry()):
         find = replace(find, model=Context(knowledge.context, *reader.declarations).model())
     with long_integers():
-        found = judge_answer(find, claim, "propto" if proportional else "=", tuple(reader.spellings.values()))
+        found = judge_answer(find, claim, "propto" if proportional else "=", tuple(reader.numerals.values()))
     return Verdict(found, hints)
 
 

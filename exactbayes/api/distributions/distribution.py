@@ -359,7 +359,7 @@ class Distribution(Answer, Prior):
         own = {slot(position): theirs for position, theirs in enumerate(self._own)}
         with long_integers():
             law = laws.transformed(self._law, lambda part: part.xreplace(own))
-            return printer(law, Notation(spellings=self._context.spellings))
+            return printer(law, Notation(numerals=self._context.numerals))
 
     def __repr__(self) -> str:
         if self._law is not None:

@@ -44,7 +44,7 @@ def as_prior(found: Distribution, context: Context) -> tuple[laws.Law, Context]:
     known, symbols = Context(), context.own_symbols()
     for own in model.symbols:
         known.adopt(symbols.get(own.name, sp.Symbol(own.name)))
-    known.spellings = dict(model.spellings)
+    known.numerals = dict(model.numerals)
     conditions = (*model.assumptions, *map(Condition, found.provisos))
     return law, Context(known, Declaration(Model(assumptions=conditions), known)) if conditions else known
 

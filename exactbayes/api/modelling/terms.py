@@ -233,7 +233,7 @@ class Term(Operand):
 
     def _printed(self, printer: Callable[[sp.Basic, Notation], str], dots: str) -> str:
         body = settled(self._body)
-        notation = Notation(events=frozenset(self._context.scope.events), spellings=self._context.spellings)
+        notation = Notation(events=frozenset(self._context.scope.events), numerals=self._context.numerals)
         if self._ends is None:
             return printer(body, notation)
         first, last = (printer(body.xreplace({POSITION: end}), notation) for end in self._ends)

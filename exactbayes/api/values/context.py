@@ -59,7 +59,7 @@ class Context:
     def __init__(self, *sources: Context | Declaration) -> None:
         self.declarations: dict[Declaration, None] = {}
         self.symbols: dict[str, sp.Symbol] = {}
-        self.spellings: dict[sp.Rational, str] = {}
+        self.numerals: dict[sp.Rational, str] = {}
         self.labels: dict[str, Label] = {}
         self.actions: dict[sp.Symbol, Possible] = {}
         for source in sources:
@@ -72,7 +72,7 @@ class Context:
         self.declarations |= source.declarations
         self.labels |= source.labels
         self.actions |= source.actions
-        self.spellings = source.spellings | self.spellings
+        self.numerals = source.numerals | self.numerals
         for theirs in source.symbols.values():
             self.adopt(theirs)
 
@@ -127,8 +127,8 @@ class Context:
                 if owner := owners.get(stem(name)):
                     _check_stands_for(name, owner, user)
         parts = {part: tuple(item for known in ancestry for item in getattr(known.part, part)) for part in _PARTS}
-        spellings = whole.spellings | {number: text for known in ancestry for number, text in known.part.spellings}
-        model = Model(**parts, spellings=tuple(spellings.items()))
+        numerals = whole.numerals | {number: text for known in ancestry for number, text in known.part.numerals}
+        model = Model(**parts, numerals=tuple(numerals.items()))
         free = [theirs for name, theirs in whole.symbols.items() if stem(name) not in owners]
         assumed = (Condition(holds) for holds in map(assumption, free) if holds is not sp.true)
         return replace(

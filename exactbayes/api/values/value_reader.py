@@ -32,7 +32,7 @@ from exactbayes.errors import BadData, BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.render.formulas.printing import as_text
 
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")
-_MOST_SPELLINGS = 1000
+_MOST_NUMERALS = 1000
 
 
 class ValueReader(Context, Site):
@@ -88,8 +88,8 @@ class ValueReader(Context, Site):
         if "inf" in text.lower():
             return -sp.oo if text.startswith("-") else sp.oo
         value = arithmetic.number(text.strip())
-        if not value.is_Integer and text.isascii() and len(self.spellings) < _MOST_SPELLINGS:
-            self.spellings.setdefault(value, text.strip())
+        if not value.is_Integer and text.isascii() and len(self.numerals) < _MOST_NUMERALS:
+            self.numerals.setdefault(value, text.strip())
         return value
 
     def _sympy(self, given: sp.Basic, reading: floats.Reading) -> sp.Basic:

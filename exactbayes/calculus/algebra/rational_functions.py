@@ -16,7 +16,6 @@ from exactbayes.calculus.algebra.polynomials import (
     Ring,
     TooBig,
     atoms_of,
-    collect,
     dense_fraction,
     factored_fraction,
     layers,
@@ -94,8 +93,6 @@ class Field:
         if isinstance(value, sp.exp) and value.exp.could_extract_minus_sign():
             return sp.exp(-value.exp), -1
         return value, 1
-
-    collect = staticmethod(collect)
 
     def of(self, value: sp.Expr) -> RationalFunction | fmpq:
         return to_fmpq(value) if value.is_Rational else self.ratio(value)

@@ -14,7 +14,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_product, power
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
-from exactbayes.calculus.algebra.polynomials import TooBig
+from exactbayes.calculus.algebra.polynomials import TooBig, collect
 from exactbayes.calculus.algebra.rational_functions import (
     Field,
     RationalFunction,
@@ -351,12 +351,12 @@ def _multiplied_out(terms: list[tuple[sp.Expr, sp.Expr]], x: sp.Symbol) -> list[
     totals: dict[tuple[int, ...], RationalFunction] = {}
     for weight, term in terms:
         ratio = field.ratio(term) * field.of(weight)
-        below = field.collect(ratio.bottom, places)
+        below = collect(ratio.bottom, places)
         if len(below) > 1 or term in field.atoms:
             kept.append((weight, term))
             continue
         [(lowered, bottom)] = below.items()
-        for raised, top in field.collect(ratio.top, places).items():
+        for raised, top in collect(ratio.top, places).items():
             degrees = tuple(up - down for up, down in zip(raised, lowered, strict=True))
             totals[degrees] = RationalFunction(top, bottom) + totals.get(degrees, 0)
     atoms = [field.atoms[place] for place in places]

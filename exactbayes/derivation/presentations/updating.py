@@ -174,9 +174,8 @@ def _marginal(stage: Stage, joint: Parts, found: Distribution) -> Steps:
 
 def rules_leaving(stage: Stage, kept: Parts, removed: Parts) -> str:
     """The rules by which the engine removed some unknowns, where it kept others."""
-    removals = stage.recorded.weights(stage.observations, kept).weighing.removals
-    own = [one for one in removals if not set(one.variables).isdisjoint(map(as_symbol, removed))]
-    return rule_names(step for removal in own for step in removal.steps if not step.after.has(sp.Integral, sp.Sum))
+    steps = stage.recorded.weights(stage.observations, kept).weighing.steps_over(map(as_symbol, removed))
+    return rule_names(step for step in steps if not step.after.has(sp.Integral, sp.Sum))
 
 
 def _conditional(stage: Stage, unknowns: Parts, found: Distribution) -> Steps:

@@ -19,7 +19,7 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import Domains, all_of, fails_only_at_points, substituted
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.errors import Limit, Place, Unsupported
+from exactbayes.errors import Limit, Place, Unsupported, Wording
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weighing import eliminated
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows
@@ -179,7 +179,8 @@ class DefinednessCheck:
                 return sp.false
             raise Unsupported(
                 "whether this is defined for all values that have positive probability could not be decided",
-                "Guard each root, log or divisor, as in `sqrt(max(x, 0))` or `k/n if n > 0 else 0`.",
+                "Guard each root, log or divisor, as in "
+                + Wording("`sqrt(max(x, 0))` or `k/n if n > 0 else 0`.", "`where(n > 0, k/n, 0)`."),
             ) from None
         if order is None:  # the observations are impossible, which is refused in its own words
             return sp.false

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -20,6 +20,7 @@ from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import Row
+from exactbayes.steps import Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Weighing:
     def variables(self) -> list[sp.Symbol]:
         """Its unknowns, parents first."""
         return [x for source in self.sources for x in source.unknowns]
+
+    def steps_over(self, variables: Iterable[sp.Symbol]) -> list[Step]:
+        """The integrals and sums by which any of these was removed."""
+        wanted = set(variables)
+        return [step for removal in self.removals if wanted.intersection(removal.variables) for step in removal.steps]
 
 
 def eliminated(

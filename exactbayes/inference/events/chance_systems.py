@@ -18,7 +18,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.errors import Undefined, Unsupported, located
+from exactbayes.errors import Undefined, Unsupported, Wording, located
 from exactbayes.inference.events.event_statements import GivenProbability, Possible, Statement, Statements, linear_terms
 from exactbayes.inference.events.probability_polynomials import public
 from exactbayes.inference.events.worlds import Worlds, cut
@@ -131,7 +131,10 @@ class Translator:
         self.needs.append(above_zero(total, self.worlds))
         weighted = [value * chance for value, chance in chances.items() if chance != 0]
         if sp.Tuple(*weighted).has(sp.nan, sp.zoo):
-            raise Undefined("this has no value in some of the cases that are possible", "Add a condition after `|`.")
+            raise Undefined(
+                "this has no value in some of the cases that are possible",
+                Wording("Add a condition after `|`.", "Add a condition with `given=`."),
+            )
         return sp.Add(*weighted) / total if cell else sp.S.Zero
 
     def probability(self, mask: int, cell: int) -> sp.Expr:

@@ -88,7 +88,7 @@ def _check_ranges(model: Model) -> None:
             continue
         for query, value in filter(None, map(stated, clauses(line.holds))):
             if out_of_range(query, value, facts):
-                typed = dict(model.spellings).get(value, value)
+                typed = dict(model.numerals).get(value, value)
                 if query.ask is Ask.ODDS:
                     raise InvalidDistribution(f"odds cannot be {typed}", "Odds are 0 or more.", line.place)
                 advice = "A probability lies between 0 and 1; write a percentage with its sign, as in "

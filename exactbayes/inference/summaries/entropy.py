@@ -21,7 +21,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.cutoffs import MOST_TERMS_IN_ENTROPY
-from exactbayes.errors import Undefined, Unsupported
+from exactbayes.errors import Undefined, Unsupported, Wording
 from exactbayes.inference.naming.recognize import normalized
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases
@@ -38,7 +38,7 @@ def entropy(marginal: Marginal, facts: Facts) -> Result[sp.Expr]:
     if len(kinds) > 1 or (weights and not all(map(all, kinds))):
         raise Undefined(
             "a distribution with both point masses and a density has no entropy",
-            "Ask for that of one part, as in `entropy(x | x != 0)`.",
+            "Ask for that of one part, as in " + Wording("`entropy(x | x != 0)`.", "`entropy(x, given=x != 0)`."),
         )
     if not pieces:
         return Result(_of_atoms(weights, marginal.total, facts), facts)

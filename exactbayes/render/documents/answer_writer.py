@@ -74,9 +74,12 @@ class AnswerWriter:
             observed=bool(find.observations),
         )
         self.layout = Layout(self.notation)
-        typed = dict(find.model.spellings)
-        self.as_typed = Layout(replace(self.notation, spellings=typed))
+        typed = dict(find.model.numerals)
+        self.as_typed = Layout(replace(self.notation, numerals=typed))
         self.as_measured = Layout(replace(self.notation, decimals=any("%" not in text for text in typed.values())))
+
+    def _left_out(self, what: str, pronoun: str) -> None:
+        self.notes.append(f"{what}; {self.style.asking_for_full} prints {pronoun}")
 
     def blocks(self, answer: Answer) -> list[Block]:
         match answer:
@@ -171,17 +174,17 @@ class AnswerWriter:
         if value.is_Rational and is_long(value, self.longest):
             top, bottom = (f"{_digit_count(part):,}" for part in (value.p, value.q))
             size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
-            self.notes.append(f"exactly, {size}; --full prints it")
+            self._left_out(f"exactly, {size}", "it")
             return True
         longest = _LONGEST_OPEN if is_open(value) else self.longest_formula
         if not value.is_Rational and not self._fits(value, longest):
-            self.notes.append("the exact formula is long; --full prints it")
+            self._left_out("the exact formula is long", "it")
             return True
         return False
 
     def _note_rounding(self, value: sp.Basic) -> None:
         if not value.has(Implicit) and is_rounded(value, self.notation):
-            self.notes.append("long numbers are rounded; --full prints them")
+            self._left_out("long numbers are rounded", "them")
 
     def value(self, answer: Value) -> Iterator[Block]:
         yield Equation(self.question(), self.stated(answer.exact), self._support(answer))
@@ -211,7 +214,7 @@ class AnswerWriter:
         elif len(values) > LONGEST_TABLE and not self.style.full:
             *first, last = (self._each(value) for value in (*values[:5], values[-1]))
             yield Equation(self.question(), [("=", f.Group("{", (*first, DOTS, last), "}"))])
-            self.notes.append(f"{len(values):,} values; --full prints them all")
+            self._left_out(f"{len(values):,} values", "them all")
         else:
             yield Equation(self.question(), self._listed(values, *("{}" if len(values) > 1 else ("", ""))))
 
@@ -263,7 +266,7 @@ class AnswerWriter:
 
         named = zip(law.family.parameters, law.arguments, strict=True)
         slots = [x if x.is_Integer else Slot(name, x) for name, x in named]
-        hand = UnevaluatedLayout(self.notation, dict(self.find.model.spellings))
+        hand = UnevaluatedLayout(self.notation, dict(self.find.model.numerals))
         formula = law.family.density(*marginal.variables, *slots)
         formula = formula.replace(lambda part: part.is_Pow, lambda power: power.base ** meaning(power.exp))
         return hand.whole(formula) if formula.has(Slot) and not hand.is_rounded(formula) else None
@@ -292,7 +295,7 @@ class AnswerWriter:
         are_short = (not is_open(mass) and self._fits(mass, _LONGEST_MASS) for mass in masses.values())
         is_exact = self.style.full or not all(map(is_numeric, masses.values())) or all(are_short)
         if not is_exact:
-            self.notes.append("the exact probabilities are long; --full prints them")
+            self._left_out("the exact probabilities are long", "them")
         header: list[Part] = [*subjects, "probability"] if is_exact or has_digits else [*subjects]
         if is_exact and has_digits:
             header.append("decimal")
@@ -326,7 +329,7 @@ class AnswerWriter:
         if all(mass.is_Rational for mass in atoms.values()):
             sizes = [(mass.p << 64) // mass.q for mass in atoms.values()]
             places, which = nlargest(12, range(len(keys)), key=sizes.__getitem__), "most probable"
-        self.notes.append(f"{len(keys):,} rows, of which the {which} and the ends are shown; --full prints them all")
+        self._left_out(f"{len(keys):,} rows, of which the {which} and the ends are shown", "them all")
         kept: list[Key | None] = []
         shown = sorted({0, *places, len(keys) - 1})
         for before, place in zip([-1, *shown], shown, strict=False):

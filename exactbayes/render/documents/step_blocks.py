@@ -164,7 +164,7 @@ class StepWriter:
         return steps
 
     def _layout_for(self, notation: Notation) -> UnevaluatedLayout:
-        return UnevaluatedLayout(notation, dict(self.find.model.spellings), self.style.colour)
+        return UnevaluatedLayout(notation, dict(self.find.model.numerals), self.style.colour)
 
     def _is_near(self, word: work.Word) -> bool:
         """Whether a cell holds a number that is shown by its digits."""

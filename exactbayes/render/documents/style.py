@@ -16,3 +16,5 @@ class Style:
     """Judge a check without giving the right answer away."""
     colour: bool = False
     """In LaTeX and Markdown, give prior, likelihood and posterior a colour each."""
+    asking_for_full: str = "--full"
+    """What this reader types to get `full`."""

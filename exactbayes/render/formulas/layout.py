@@ -92,9 +92,9 @@ class Layout:
         known = self.notation.constants
         return any(not (isinstance(x, Statistic) or x in known) for x in _outside_summaries(value))
 
-    def _spelling(self, number: sp.Rational) -> str | None:
-        if number in self.notation.spellings:
-            return self.notation.spellings[number]
+    def _numeral(self, number: sp.Rational) -> str | None:
+        if number in self.notation.numerals:
+            return self.notation.numerals[number]
         if is_long(number, self.notation.longest):
             return rounded(number, self.notation.digits)
         if self.notation.decimals and is_short_decimal(number):
@@ -316,8 +316,8 @@ class Layout:
     def _arithmetic(self, value: sp.Expr) -> Form:
         if self.notation.decimals and (square := decimal_square(value)) is not None:
             return f.Call("sqrt", (self.form(square),))
-        pull = not (self.notation.spellings or self.notation.decimals) or all(
-            number.q == 1 or not self._spelling(abs(number)) for number in value.atoms(sp.Rational)
+        pull = not (self.notation.numerals or self.notation.decimals) or all(
+            number.q == 1 or not self._numeral(abs(number)) for number in value.atoms(sp.Rational)
         )
         if value.is_Add and not (pull and content(value) != 1):
             return self._sum(value)
@@ -345,8 +345,8 @@ class Layout:
     def _fraction(self, fraction: SplitProduct) -> Form:
         number = abs(fraction.number)
         above, below = self._side(fraction.above), self._side(fraction.below)
-        if spelling := self._spelling(number):
-            above.insert(0, f.Number(spelling))
+        if numeral := self._numeral(number):
+            above.insert(0, f.Number(numeral))
         else:
             for side, whole in ((above, number.p), (below, number.q)):
                 side[:0] = whole_factors(whole, self.notation)

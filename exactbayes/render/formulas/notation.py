@@ -24,7 +24,7 @@ class Notation:
     """Symbols whose factors go in front of those of the variables."""
     statistics: Mapping[Aggregate, sp.Expr] = field(default_factory=dict)
     """Summaries of the data, in terms of the names that the problem gives them."""
-    spellings: Mapping[sp.Rational, str] = field(default_factory=dict)
+    numerals: Mapping[sp.Rational, str] = field(default_factory=dict)
     decimals: bool = False
     """Write 1/4 as 0.25."""
     longest: int | None = None
@@ -68,7 +68,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         events=frozenset(model.events),
         constants=frozenset({*model.symbols, *statistic_names}),
         statistics=statistics,
-        spellings=dict(model.spellings) if typed else {},
+        numerals=dict(model.numerals) if typed else {},
         binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         lists={value: name for name, value in reversed(model.lists)},

@@ -25,14 +25,14 @@ _NEAR_DIGITS = 5
 
 
 class UnevaluatedLayout(Layout):
-    def __init__(self, notation: Notation, spellings: dict[sp.Rational, str], colour: bool = False) -> None:
+    def __init__(self, notation: Notation, numerals: dict[sp.Rational, str], colour: bool = False) -> None:
         super().__init__(notation)
         self.colour = colour
-        self._typed = replace(notation, spellings=spellings)
+        self._typed = replace(notation, numerals=numerals)
         # Nobody multiplies percentages.
-        plain = {number: _without_percent(text) for number, text in spellings.items()}
-        self._chances = Layout(replace(notation, spellings=plain, decimals=bool(spellings)))
-        self._values = replace(notation, spellings=plain, decimals=any("%" not in text for text in spellings.values()))
+        plain = {number: _without_percent(text) for number, text in numerals.items()}
+        self._chances = Layout(replace(notation, numerals=plain, decimals=bool(numerals)))
+        self._values = replace(notation, numerals=plain, decimals=any("%" not in text for text in numerals.values()))
 
     def _under(self, notation: Notation, write: Callable[[], Form]) -> Form:
         plain, self.notation = self.notation, notation
@@ -102,9 +102,7 @@ class UnevaluatedLayout(Layout):
             return False
         is_decimal = self._chances.notation.decimals and value.q <= 10**8 and 10**8 % value.q == 0
         return (
-            max(abs(value.p), value.q) >= 10**_LONGEST_FRACTION
-            and not is_decimal
-            and value not in self._typed.spellings
+            max(abs(value.p), value.q) >= 10**_LONGEST_FRACTION and not is_decimal and value not in self._typed.numerals
         )
 
     def _chance(self, value: sp.Expr) -> Form:
@@ -136,10 +134,10 @@ class UnevaluatedLayout(Layout):
         return any(map(self.is_rounded, value.args)) if value.args else is_rounded(value, self.notation)
 
 
-def _without_percent(spelling: str) -> str:
-    digits = spelling.removesuffix("%")
-    if digits == spelling:
-        return spelling
+def _without_percent(numeral: str) -> str:
+    digits = numeral.removesuffix("%")
+    if digits == numeral:
+        return numeral
     sign, figures, exponent = Decimal(digits).as_tuple()
     written = f"{Decimal((sign, figures, int(exponent) - 2)):f}"
     return written.rstrip("0").rstrip(".") if "." in written else written
