@@ -236,9 +236,9 @@ def support_fit(matcher: FormulaMatcher, term: AnswerStep, target: Quantity) -> 
 def _support(marginal: Marginal, is_mass: bool) -> Boolean:
     variables = marginal.variables
     points = [sp.And(*map(sp.Eq, variables, key)) for key in marginal.atoms if is_mass]
-    pieces = [piece.spans for piece in marginal.pieces if _is_mass(piece.spans) == is_mass]
-    closed = (tuple(span if span.integer else span.closure for span in spans) for spans in pieces)
-    return sp.Or(*points, *(_within(variables, spans) for spans in closed))
+    pieces = [piece for piece in marginal.pieces if _is_mass(piece.spans) == is_mass]
+    closed = (replace(piece, spans=tuple(x if x.integer else x.closure for x in piece.spans)) for piece in pieces)
+    return sp.Or(*points, *(piece.region(variables) for piece in closed))
 
 
 def _is_mass(spans: tuple[Span, ...]) -> bool:

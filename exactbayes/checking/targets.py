@@ -9,6 +9,7 @@ from typing import TypeAlias
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Lookup
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
 from exactbayes.model.asks import Gives
@@ -98,10 +99,16 @@ def target_of(answer: Answer, is_chance: bool = False) -> Target:
 
 def _distributed(marginal: Marginal, law: Law | None, facts: Facts) -> Quantity:
     variables = marginal.variables
-    cells = [Cell(mass, facts, tuple(zip(variables, key, strict=True)), True) for key, mass in marginal.atoms.items()]
+    # A row that is there only in some cases may lie, in the others, within a piece that gives its mass.
+    counted = (piece for piece in marginal.pieces if piece.case != sp.true and piece.spans[0].integer)
+    is_covered = sp.Or(*(piece.region(variables) for piece in counted))
+    cells = []
+    for key, mass in marginal.atoms.items():
+        at = tuple(zip(variables, key, strict=True))
+        cells.append(Cell(mass, facts.given(*clauses(~is_covered.xreplace(dict(at)))), at, True))
     for piece in marginal.pieces:
         last = tuple(piece.remainder(variables).items())
-        inside = facts.within_all(zip(variables, piece.spans, strict=False))
+        inside = facts.given(*clauses(piece.case)).within_all(zip(variables, piece.spans, strict=False))
         cells.append(Cell(piece.formula.xreplace(dict(last)), inside, last, all(span.integer for span in piece.spans)))
     return Quantity(tuple(cells), facts, variables, marginal=marginal, law=law)
 

@@ -7,6 +7,7 @@ needs; otherwise the trace itself is set out (`trace_view.py`). Nothing here ask
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 
@@ -46,7 +47,7 @@ class Explainer:
         with long_integers():
             for observations in (*stage.batches, find.observations):
                 stage.names(observations)
-            steps = _concluded(steps_to(stage, answer), stage.in_full(find.question), answer)
+            steps = _concluded(steps_to(stage, answer), stage.in_full(find.question), _in_full(stage, answer))
             steps += optional(memory, afterthoughts(stage, answer))
         # What a proviso made true need not hold for the next question.
         memory.weighings = [] if answer.provisos else recorded.weighings[:_MOST_REMEMBERED]
@@ -58,6 +59,13 @@ class Explainer:
         yield from map(Letter, sorted(used - self._introduced, key=lambda letter: (len(letter.name), letter.name)))
         self._introduced |= used
         yield from steps
+
+
+def _in_full(stage: Stage, answer: Answer) -> Answer:
+    """With the data named in the two sides that it compares, since the steps also show them without."""
+    if not (isinstance(answer, Value) and answer.sides):
+        return answer
+    return replace(answer, sides=tuple((stage.in_full(side), value) for side, value in answer.sides))
 
 
 def _facts_on_symbols(answer: Answer) -> Facts:
@@ -78,7 +86,8 @@ def _expressions(step: Work) -> list[sp.Basic]:
         case Tabulation():
             words = [formula for _, formula in step.columns]
         case Conclusion():
-            words = [step.asked]
+            sides = step.answer.sides if isinstance(step.answer, Value) else ()
+            words = [step.asked, *(side for side, _ in sides)]
         case Note():
             words = list(step.words)
     return [word for word in words if isinstance(word, sp.Basic)]

@@ -23,14 +23,15 @@ from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import is_short, over, rule_names
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
-from exactbayes.derivation.written import Called, Message, Over, Times, Typed, agrees
-from exactbayes.inference.bayes.conditioning import seen_as_symbols
+from exactbayes.derivation.written import Called, Message, Over, Repeated, Times, Typed, agrees
+from exactbayes.inference.bayes.conditioning import held_by, seen_as_symbols
+from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.records import FactorSource, Removal
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.network import DrawNode
+from exactbayes.inference.grounding.network import DrawNode, SymbolicRows
 from exactbayes.inference.trace import Restated, Weighed
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
@@ -38,6 +39,7 @@ from exactbayes.model.evaluation import symbolic
 from exactbayes.model.laws import Named, Point, Urn
 from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen
 from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Element
 from exactbayes.steps import Step
 
 _MOST_WEIGHINGS = 4
@@ -45,6 +47,7 @@ _MOST_REMOVALS = 6  # that are set out one by one
 _MOST_NAMED = 8
 _MOST_ROWS = 4
 _MOST_INTEGRALS = 4
+_UNSHOWN = (sp.Dummy, sp.Integral, sp.Sum, sp.zoo)
 
 
 def trace_steps(stage: Stage, trace: Trace) -> Steps:
@@ -58,9 +61,11 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
     for record in unseen[:_MOST_WEIGHINGS]:
         yield from weighing_steps(stage, record)
     if rest := unseen[_MOST_WEIGHINGS:]:
-        yield Note(
-            f"The other {len(rest):,} weights are found in the same way." if rest[1:] else "So is one more weight."
-        )
+        others = f"The other {len(rest):,} weights are" if rest[1:] else "One more weight is"
+        yield Note(others, " found in the same way.")
+    is_scaled = stage.model.requirements or any(record.observations for record in unseen)
+    if is_scaled and any(record.times != 1 for record in unseen):
+        yield Note("The mean of a value is the weight with it as a factor, divided by the weight without it.")
 
 
 def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = False) -> Steps:
@@ -119,11 +124,27 @@ class _Account:
         """The name of each factor that a removal left."""
         self.names: dict[sp.Basic, sp.Basic] = dict(self.weighing.meanings)
         """What each of the engine's own symbols is called."""
-        self.held = [part for part, value in self.values.items() if value in seen_as_symbols((part,))[1]]
-        self.names |= {self.values[part]: part for part in self.held}
+        self.held = held_by(record.observations)
+        """The symbol for the value of each part that is held fixed."""
         self.unnamed = [x for x in self.weighing.variables if x.is_Dummy and x not in self.names]
+        for part, value in self.held.items():
+            # A part that is still to be solved for cannot share a name with its value.
+            if part in self.values and as_symbol(part) not in self.weighing.variables:
+                self.names[value] = part
+            else:
+                self.unnamed.append(value)
         letters = (stage.unused(iter([f"w{number}"])) for number in count(1))
         self.names |= dict(zip(self.unnamed, letters, strict=False))
+        self.names |= self._kept_formulas()
+
+    def _kept_formulas(self) -> dict[sp.Basic, sp.Basic]:
+        """The answer's letter for each kept variable that was made up to equal a formula."""
+        letters = zip(self.weighing.kept, names_for(self.graph.model, self.record.keep), strict=False)
+        defined = {source.unknowns[0] for source in self.weighing.sources if _definition(source) is not None}
+        return {x: letter for x, letter in letters if x.is_Dummy and x in defined and not self._is_draw(x)}
+
+    def _is_draw(self, x: sp.Symbol) -> bool:
+        return isinstance(self.weighing.meanings.get(x), Element)
 
     def steps(self, left: sp.Expr | None) -> Steps:
         removals = self.weighing.removals
@@ -176,6 +197,12 @@ class _Account:
 
     def _letters(self) -> Steps:
         """Say what the quantities are that have no line of their own in the model."""
+        for part, value in self.held.items():
+            if value in self.unnamed:
+                yield Note("Write ", self.names[value], " for the value at which ", part, " is held.")
+        for x, subject in zip(self.weighing.kept, self.record.keep, strict=False):
+            if x in self._kept_formulas() and self.names[x] != as_symbol(subject):
+                yield Note("Write ", self.names[x], " for ", subject, ".")
         for source in self.weighing.sources:
             node = source.origin
             if not isinstance(node, DrawNode) or node.draws or not node.own[0].is_Dummy:
@@ -237,7 +264,20 @@ class _Account:
         own = [self._as_seen(draw, node) for draw in draws]
         is_point = any(isinstance(x, sp.Eq) for x in own)
         density = Ask.DENSITY_AT if is_point else Ask.DENSITY
-        return Query(Ask.PROBABILITY if is_discrete else density, own, held=[self._as_seen(x) for x in parents])
+        law = Query(Ask.PROBABILITY if is_discrete else density, own, held=[self._as_seen(x) for x in parents])
+        return self._over_plate(law, node)
+
+    def _over_plate(self, law: Query, node: DrawNode) -> sp.Basic:
+        """The product of a law over the observed draws that the node stands for, if that is not just one."""
+        index = node.draws[0].index if node.draws and isinstance(node.draws[0], Element) else sp.S.One
+        if not index.is_Symbol or index in self.graph.model.symbols:
+            return law
+        [sample] = node.observations if len(node.observations) == 1 else [None]
+        if isinstance(node.rows, SymbolicRows):
+            return Repeated(law, index, node.rows.first, node.rows.last)
+        if isinstance(sample, ObservedSample) and sum(times for _, times in node.rows) == len(sample.columns[0]):
+            return Repeated(law, index, sample.first, sample.last)
+        return Message(sp.Symbol("product"), law)
 
     def _drawn_already(self, draw: sp.Expr) -> list[sp.Basic]:
         """The known draws from the urn that this is from, if it is: its law is that of what they leave."""
@@ -305,7 +345,7 @@ class _Account:
             return [*opening, "add over the values of ", *removed]
         kinds = {type(step.before) for step in removal.steps}
         if kinds.isdisjoint((sp.Sum, sp.Integral)):
-            return [*opening, "solve for ", *removed]
+            return [*opening, "solve for " if kinds else "remove ", *removed]
         return [*opening, "integrate over " if sp.Integral in kinds else "sum over ", *removed]
 
     def _integrals(self, steps: Sequence[Step]) -> Steps:
@@ -317,7 +357,7 @@ class _Account:
         for step in steps:
             if is_shown and (chain := chains.get(step)):
                 yield chain
-            elif is_few and step.before.is_Symbol:
+            elif is_few and step.before in self.weighing.variables:
                 after = self._in_symbols(step.after)
                 if is_short(after) and not after.has(sp.Dummy):
                     yield Note(f"By {step.reason}, put ", after, " for ", self._named(step.before), ".")
@@ -329,7 +369,7 @@ class _Account:
         if not all(self._in_symbols(x).is_Symbol for x in step.before.variables):
             return None
         before, after = map(self._in_symbols, (step.before, step.after))
-        if sp.Tuple(before.function, *before.limits, after).has(sp.Dummy, sp.Integral, sp.Sum) or not is_short(after):
+        if sp.Tuple(before.function, *before.limits, after).has(*_UNSHOWN) or not is_short(after):
             return None
         where = [(x, Span(low, high, isinstance(before, sp.Sum))) for x, low, high in reversed(before.limits)]
         facts = self.weighing.rules.ranges.around(step.before.free_symbols).given(*self.stage.facts.conditions)

@@ -26,6 +26,24 @@ class Piece:
 
     formula: sp.Expr
     spans: tuple[Span, ...]
+    case: Boolean = sp.true
+    """The values of the symbols for which it is there. For others its formula is 0, and it may overlap other pieces."""
+
+    @property
+    def formula_in_case(self) -> sp.Expr:
+        """For use beside its `region`, which states the case."""
+        return (
+            self.formula.xreplace({self.case: sp.true, ~self.case: sp.false}) if self.case != sp.true else self.formula
+        )
+
+    def region(self, variables: Sequence[sp.Expr]) -> Boolean:
+        """What it takes for the formula to be the density or mass at these values."""
+        bounds = (bound for x, span in zip(variables, self.spans, strict=False) for bound in span.conditions(x))
+        return sp.And(*bounds, self.case)
+
+    def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Piece:
+        spans = tuple(span.substituted(values) for span in self.spans)
+        return Piece(self.formula.xreplace(values), spans, self.case.xreplace(values))
 
     def remainder(self, variables: Sequence[sp.Symbol]) -> dict[sp.Basic, sp.Expr]:
         """The value of a last variable that has no span. Shares total 1, and counts the most that the first can be."""
@@ -48,10 +66,7 @@ class Marginal:
 
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Marginal:
         atoms = {tuple(x.xreplace(values) for x in key): mass.xreplace(values) for key, mass in self.atoms.items()}
-        pieces = tuple(
-            Piece(piece.formula.xreplace(values), tuple(span.substituted(values) for span in piece.spans))
-            for piece in self.pieces
-        )
+        pieces = tuple(piece.substituted(values) for piece in self.pieces)
         return Marginal(self.variables, atoms, pieces, self.total.xreplace(values))
 
 

@@ -9,6 +9,7 @@ from solving import answers
 from steps_checker import check_problem
 from worked_problems import PROBLEMS
 
+import exactbayes
 from exactbayes.checking.run import results
 from exactbayes.derivation.explainer import Explainer
 from exactbayes.language.problem import read
@@ -138,3 +139,34 @@ def test_explaining_asks_the_engine_nothing(problem):
         sys.setprofile(None)
     assert all(steps)
     assert called == set()
+
+
+NORMALS = "x ~ Normal(0, 1); y ~ Normal(0, 1);"
+SAMPLE = "m ~ Normal(0, 1); x[i] ~ Normal(m, 1);"
+
+
+@pytest.mark.parametrize(
+    ("problem", "said"),
+    [
+        (NORMALS + "find x + y | x", "Write t for x + y. Multiply p(y) and 1(t = x + y)"),
+        (NORMALS + "find x | x + y", "Write w1 for the value at which x + y is held. Multiply p(y) and 1(x + y = w1)"),
+        (NORMALS + "s = x + y; find x | s", "Put s = x + y into 1(s = w1)"),
+        ("x ~ Exponential(rate=1); find floor(x)", "1(t = floor(x)), and integrate over x. That leaves g1(t). It is"),
+        (SAMPLE + "observe mean(x[1..4]) = 2; find x[1]", "sum(x[2..4]) has the Normal distribution"),
+        (SAMPLE + "observe x = [1, 2]; find m | x[3]", "product(p(x[i] | m), i from 1 to 2)"),
+        ("x ~ Cauchy(0, 1); y ~ Exponential(rate=1); find E(y*x^2)", "a test of divergence"),
+        ("a ~ Uniform{1, 2}; b ~ Uniform{1..a}; find E(a | b)", "divided by the weight without it"),
+        (
+            "a ~ Bernoulli(1/2); b ~ Bernoulli(1/2); observe a + b >= 1; find independent(a, b)",
+            "P(a = 1 | a + b >= 1) P(b = 1 | a + b >= 1) = 4/9",
+        ),
+    ],
+)
+def test_each_quantity_goes_by_a_name_that_the_reader_knows(problem, said):
+    assert said in worked(problem)
+
+
+def test_python_builds_on_earlier_questions_as_the_command_does():
+    problem = "p ~ Beta(2, 2); y ~ Binomial(4, p); observe y = 3; find p; find E(p)"
+    assert " ".join(exactbayes.solve(problem).steps.text().split()) == worked(problem)
+    assert worked(problem).count("Prior.") == 1

@@ -79,10 +79,10 @@ class Steps(Shown):
         self._answers, self._hints = answers, hints
 
     def _printed(self, form: str, style: Style) -> str:
-        from exactbayes.render.documents.worked_solutions import worked_text
+        from exactbayes.render.documents.worked_solutions import Workbook
 
         shown = hinted(list(self._answers)) if style.hints else self._answers
-        return "\n\n".join(worked_text(answer, form, style) for answer in shown)
+        return "\n\n".join(map(Workbook(form, style).text, shown))
 
 
 class ShownResult(Shown):

@@ -195,7 +195,7 @@ class Distribution(Answer, Prior):
         points = sp.FiniteSet(
             *(self._outlet.value(key[0] if len(key) == 1 else sp.Tuple(*key)) for key in marginal.atoms)
         )
-        return sp.Union(points, *(self._outlet.span(piece.spans[0]) for piece in marginal.pieces))
+        return sp.Union(points, *map(self._outlet.support, marginal.pieces))
 
     @property
     def _reading(self) -> floats.Reading:

@@ -60,7 +60,7 @@ def _law_of(marginal: Marginal) -> laws.Law:
     if len(pieces) > 1:
         density = sp.S.Zero
         for piece in reversed(pieces):
-            density = Choice(sp.And(*piece.spans[0].conditions(slot(0))), piece.formula, density)
+            density = Choice(piece.region([slot(0)]), piece.formula, density)
         formula = laws.Formula(density, (_hull([piece.spans[0] for piece in pieces]),))
     if not marginal.atoms:
         return formula
@@ -70,7 +70,7 @@ def _law_of(marginal: Marginal) -> laws.Law:
 
 def _in_slots(marginal: Marginal) -> list[Piece]:
     slots = {own: slot(position) for position, own in enumerate(marginal.variables)}
-    return [Piece(p.formula.xreplace(slots), tuple(s.substituted(slots) for s in p.spans)) for p in marginal.pieces]
+    return [piece.substituted(slots) for piece in marginal.pieces]
 
 
 def _hull(spans: list[Span]) -> Span:

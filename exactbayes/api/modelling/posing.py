@@ -7,6 +7,7 @@ import inspect
 import sympy as sp
 
 from exactbayes.api.modelling.calling import called, parameters
+from exactbayes.api.modelling.draws import Drawn, Upcoming
 from exactbayes.api.modelling.terms import Bar, Event, PlainEvent, Term
 from exactbayes.api.values import floats
 from exactbayes.api.values.context import assumption
@@ -27,6 +28,7 @@ class QuestionReader(ValueReader):
     def __init__(self, ask: Ask, given: Input = None) -> None:
         super().__init__()
         self.ask = ask
+        self._upcoming: set[Upcoming] = set()
         self.given: list[Input] = []
         if given is not None:
             self.given += given if isinstance(given, list | tuple) else [given]
@@ -41,7 +43,9 @@ class QuestionReader(ValueReader):
                 "Join conditions with `&`, or list them in brackets: `x | (a, b)`. Put the bar after all the subjects."
             )
             raise AmbiguousArgument("what follows this bar and comma may be a condition or a subject", advice)
-        return [(self._argument(role, argument), self) for role, argument in zip(roles, arguments, strict=True)]
+        values = [self._argument(role, argument) for role, argument in zip(roles, arguments, strict=True)]
+        self._upcoming = sp.Tuple(*values).atoms(Upcoming)
+        return [(value, self) for value in values]
 
     def _argument(self, role: Takes, argument: Input) -> sp.Basic:
         if isinstance(argument, Bar) and role in (Takes.NUMBER, Takes.VALUES) and not isinstance(argument.left, Event):
@@ -64,6 +68,10 @@ class QuestionReader(ValueReader):
 
     def conditions(self) -> list[queries.Argument]:
         """To be read after the arguments, which may add to them."""
+        for condition in self.given:
+            if isinstance(condition, Drawn) and condition.sample.first in self._upcoming:
+                advice = "Observe the list first, as in `given(y == [...]).P(y.next == 1)`, or number the draws."
+                raise AmbiguousArgument("the next draw may be the first of this list, or the one after it", advice)
         return [(self._likely_event(condition), self) for condition in self.given]
 
     def subjects(self, arguments: tuple[Input, ...]) -> list[sp.Expr]:

@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.nodes import Implicit, Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.inference.questions.answering import answer
-from exactbayes.model.answers import Distribution, Range, Value, Values
+from exactbayes.model.answers import Distribution, Piece, Range, Value, Values
 from exactbayes.model.questions import Find
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
@@ -76,6 +76,10 @@ class Outlet:
         mean = sp.Sum(body, bounds) / size
         variance = sp.Sum((body - mean) ** 2, bounds) / (size - 1)
         return {Summary.MEAN: mean, Summary.VAR: variance, Summary.SD: sp.sqrt(variance)}[aggregate.summary]
+
+    def support(self, piece: Piece) -> sp.Set:
+        values = self.span(piece.spans[0])
+        return values if piece.case == sp.true else sp.ConditionSet(sp.Dummy("x"), self(piece.case), values)
 
     def span(self, span: Span) -> sp.Set:
         low, high = self(span.low), self(span.high)

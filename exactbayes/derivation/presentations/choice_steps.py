@@ -15,9 +15,9 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
 from exactbayes.derivation.written import Minus, Over, Plus, Slot, Times, Typed
 from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned
-from exactbayes.model.answers import Answer
+from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Query, questions_in
+from exactbayes.model.questions import Query, ask_of, questions_in
 
 _MOST_ACTIONS = 12
 
@@ -26,6 +26,8 @@ def tie(stage: Stage, answer: Answer, first: sp.Basic, second: sp.Basic) -> Step
     ask = answer.find.question.ask
     if isinstance(first, sp.Expr):
         yield Note("Two variables are independent exactly when their joint distribution is the product of their own.")
+        if isinstance(answer, Value) and any(ask_of(side) is Ask.DENSITY for side, _ in answer.sides):
+            yield Note("Where the joint one is above 0,")
         return
     both, *each = (Query(Ask.PROBABILITY, [event]) for event in (first & second, first, second))
     test = sp.Eq(both, Times(*each) if ask is Ask.INDEPENDENT else sp.S.Zero, evaluate=False)

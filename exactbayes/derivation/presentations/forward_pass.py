@@ -120,7 +120,7 @@ def forward_pass(stage: Stage) -> Steps:
     signalled = [link for link in chain.links if link.signal]
     values = dict.fromkeys(value for link in signalled for value in chain.weighing.domains[link.symbol])
     states = [symbolic(value) for value in values]
-    shown = (sorted(states) if all(state.is_Rational for state in states) else states)[:-1]
+    shown = sorted(states) if all(state.is_Rational for state in states) else states
     rows: list[list[Word]] = []
     sources: list[FactorSource] = []
 

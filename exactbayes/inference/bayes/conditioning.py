@@ -19,10 +19,10 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.answers import Marginal
 from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Named, Table
-from exactbayes.model.model import Model, Seen, assumed
+from exactbayes.model.model import Model, Observation, Seen, assumed
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 
@@ -76,6 +76,12 @@ def seen_as_symbols(held: tuple[sp.Expr, ...]) -> tuple[list[Seen], Names]:
     """The observation that each held variable equals a symbol, and the variable that each symbol stands for."""
     names = {stand_in(("held", part)): part for part in held}
     return [Seen(sp.Eq(part, name)) for name, part in names.items()], names
+
+
+def held_by(observations: Sequence[Observation]) -> dict[sp.Expr, sp.Basic]:
+    """Each part that `seen_as_symbols` holds fixed among these observations, with its symbol."""
+    equations = [one.event for one in observations if isinstance(one, Seen) and isinstance(one.event, sp.Eq)]
+    return {one.lhs: one.rhs for one in equations if one.rhs == stand_in(("held", one.lhs))}
 
 
 def listed_values(
@@ -145,12 +151,12 @@ class Merger:
 
     def marginal(self, marginals: Sequence[Marginal]) -> Marginal | None:
         """None unless they all have pieces on the same spans."""
-        if len({tuple(piece.spans for piece in marginal.pieces) for marginal in marginals}) > 1:
+        if len({tuple((piece.spans, piece.case) for piece in marginal.pieces) for marginal in marginals}) > 1:
             return None
         keys = list(dict.fromkeys(key for marginal in marginals for key in marginal.atoms))
         if all(value.is_Rational for key in keys for value in key):
             keys.sort()
         atoms = {key: self.value([marginal.atoms.get(key, sp.S.Zero) for marginal in marginals]) for key in keys}
         alike = zip(*(marginal.pieces for marginal in marginals), strict=True)
-        pieces = (Piece(self.value([piece.formula for piece in group]), group[0].spans) for group in alike)
+        pieces = (replace(group[0], formula=self.value([piece.formula for piece in group])) for group in alike)
         return Marginal(marginals[0].variables, atoms, tuple(pieces))

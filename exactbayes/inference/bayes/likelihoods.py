@@ -5,6 +5,8 @@ Other unknowns are integrated out under their priors. With p ~ Beta(2, 1) and on
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
@@ -32,7 +34,7 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize:
 
 def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     pieces = tuple(
-        Piece(tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)), piece.spans)
+        replace(piece, formula=tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)))
         for piece in joint.pieces
     )
     # A point mass within a piece has the likelihood that the piece gives it.
@@ -84,10 +86,9 @@ def _within(piece: Piece, marginal: Marginal, facts: Facts) -> Facts:
 
 
 def _formula_on(prior: Marginal, piece: Piece, facts: Facts) -> sp.Expr:
-    inside = _within(piece, prior, facts)
+    inside = _within(piece, prior, facts).given(piece.case)
     for whole in prior.pieces:
-        spans = zip(prior.variables, whole.spans, strict=False)
-        if len(prior.pieces) == 1 or all(inside.holds(c) for x, span in spans for c in span.conditions(x)):
+        if len(prior.pieces) == 1 or inside.holds(whole.region(prior.variables)):
             return whole.formula
     raise Unsupported("the prior has no one formula where the likelihood is positive", "Use a flat prior.")
 
@@ -104,4 +105,5 @@ def _mass_at(prior: Marginal, key: Key, facts: Facts) -> sp.Expr:
 def _covers(piece: Piece, key: Key, marginal: Marginal, facts: Facts) -> bool:
     point = dict(zip(marginal.variables, key, strict=True))
     spans = zip(key, piece.spans, strict=False)
-    return all(facts.holds(c) for value, span in spans for c in span.substituted(point).closure.conditions(value))
+    bounds = (c for value, span in spans for c in span.substituted(point).closure.conditions(value))
+    return all(map(facts.holds, (*bounds, piece.case)))

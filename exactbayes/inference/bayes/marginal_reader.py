@@ -15,6 +15,7 @@ from functools import cmp_to_key
 from math import prod
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole, indicator
 from exactbayes.calculus.algebra.nodes import symbol as plain_symbol
@@ -39,8 +40,8 @@ from exactbayes.model.model import Model
 from exactbayes.model.sequences import Element, element_symbol
 
 _LONG_DENOMINATOR = 2000  # bits
-_Slice = tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr]
-"""The values of some variables, the spans of the others, and the formula there."""
+_Slice = tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr, Boolean]
+"""The values of some variables, the spans of the others, the formula there, and the case of the symbols it is for."""
 
 
 class MarginalReader:
@@ -74,19 +75,17 @@ class MarginalReader:
                 if not self.order:
                     atoms[tuple(fixed.values())].append(symbolic(table.exact(entry)))
                 continue
-            for values, spans, formula in self._parts(table.exact(entry)):
+            for values, spans, formula, case in self._parts(table.exact(entry)):
                 values |= fixed
                 if not spans:
                     atoms[tuple(values[symbol] for symbol in self.kept)].append(formula)
                 else:
-                    pieces.append(Piece(formula, self._spans(values, spans)))
+                    pieces.append(Piece(formula, self._spans(values, spans), case))
         if len({len(piece.spans) for piece in pieces if not piece.spans[0].integer}) > 1:
             raise no_joint_density()
         renaming = {old: new for old, new in zip(self.kept, names, strict=True) if old != new}
-        pieces = [
-            Piece(piece.formula.xreplace(renaming), tuple(span.substituted(renaming) for span in piece.spans))
-            for piece in sorted(pieces, key=lambda piece: cmp_to_key(self._compare)(piece.spans[0].low))
-        ]
+        pieces.sort(key=lambda piece: cmp_to_key(self._compare)(piece.spans[0].low))
+        pieces = [piece.substituted(renaming) for piece in pieces]
         keys = sorted(atoms, key=cmp_to_key(self._compare_keys)) if self.analytic else atoms
         return Marginal(names, {key: sp.Add(*atoms[key]) for key in keys}, tuple(pieces), total)
 
@@ -242,7 +241,7 @@ class MarginalReader:
         if not free:
             holds = left_to_symbols(Region(cell), facts)
             if holds != sp.false:
-                yield from _listed(values, spans, formula * indicator(holds), self.kept, facts)
+                yield from _listed((values, spans, formula * indicator(holds), holds), self.kept, facts)
             return
         *others, x = free
         on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
@@ -309,14 +308,9 @@ def _is_gap(condition: sp.Basic) -> bool:
     return any(not whole.args[0].is_Symbol for whole in condition.atoms(Whole))
 
 
-def _listed(
-    values: dict[sp.Symbol, sp.Expr],
-    spans: dict[sp.Symbol, Span],
-    formula: sp.Expr,
-    kept: tuple[sp.Symbol, ...],
-    facts: Facts,
-) -> Iterator[_Slice]:
-    """A piece on few whole numbers, row by row."""
+def _listed(whole: _Slice, kept: tuple[sp.Symbol, ...], facts: Facts) -> Iterator[_Slice]:
+    """The slice; row by row, if it is on few whole numbers."""
+    values, spans, formula, case = whole
     short = all(span.integer and span.low.is_Integer and span.high.is_Integer for span in spans.values())
     if (
         not spans
@@ -324,10 +318,11 @@ def _listed(
         or prod(span.high.p - span.low.p + 1 for span in spans.values()) > MOST_ROWS_OF_MASS_FUNCTION
     ):
         tidied = {x: value if value.free_symbols & set(kept) else tidy(value, facts) for x, value in values.items()}
-        yield tidied, spans, formula
+        yield tidied, spans, formula, case
         return
     constant, varying = formula.as_independent(*spans, as_Add=False)
     mass = compiled(varying, tuple(spans))
     for row in itertools.product(*(range(span.low, span.high + 1) for span in spans.values())):
         point = dict(zip(spans, map(sp.Integer, row), strict=True))
-        yield {x: value.xreplace(point) for x, value in values.items()} | point, {}, constant * symbolic(mass(row))
+        known = {x: value.xreplace(point) for x, value in values.items()} | point
+        yield known, {}, constant * symbolic(mass(row)), case

@@ -23,7 +23,8 @@ def of_law(law: Law, own: tuple[sp.Symbol, ...]) -> Iterator[Requirement]:
             for needed in requirements(law):
                 yield Requirement(needed.condition, f"in {law.family.name}, {needed.message}")
         case Table(rows, proportional):
-            yield from _shares([weight for _, weight in rows], proportional, "probabilities in this table")
+            remedy = "; to have them scaled, write " + Wording("`proportional {...}`", "`proportional=True`")
+            yield from _shares([weight for _, weight in rows], proportional, "probabilities in this table", remedy)
         case UniformGrid(first, last, step):
             yield Requirement(step > 0, "the step of a range must be above 0")
             yield Requirement(last >= first, "a range must not end before it starts")
@@ -58,7 +59,7 @@ def _not_empty(span: Span) -> Requirement:
     return Requirement(span.low <= span.high if span.integer else span.low < span.high, "its range must not be empty")
 
 
-def _shares(weights: list[sp.Expr], proportional: bool, what: str) -> Iterator[Requirement]:
+def _shares(weights: list[sp.Expr], proportional: bool, what: str, remedy: str = "") -> Iterator[Requirement]:
     for weight in weights:
         if not (weight.is_Rational and weight.p >= 0):
             yield Requirement(weight >= 0, f"the {what} must be 0 or more")
@@ -68,8 +69,7 @@ def _shares(weights: list[sp.Expr], proportional: bool, what: str) -> Iterator[R
     elif total != 1:
         message = f"the {what} must total 1"
         if total.is_Rational:
-            message += f", not {total}; to have them scaled, write "
-            message += Wording("`proportional {...}`", "`proportional=True`")
+            message += f", not {total}" + remedy
         yield Requirement(sp.Eq(total, 1), message)
 
 

@@ -201,7 +201,7 @@ class Posterior:
         """The weight of this order, provided that it is finite."""
         ledger = self.ledger()
         weight = ledger.use(total)
-        self._check_proper({part.region._replace(infinite=False) for part in weight.at(order)})
+        self.check_updated(weight, order)
         ledger.require(~weight.infinite(order, ledger.facts))
         return ledger.result(weight.value(order, ledger.facts))
 
@@ -228,6 +228,10 @@ class Posterior:
         marginal = replace(marginal, total=long_quotient(self.normalizer.value, 1 / marginal.total))
         ledger.record(Marginalized(self.observations, subjects, marginal))
         return ledger.result(marginal)
+
+    def check_updated(self, weight: Total, order: int | None) -> None:
+        """Refuse a weight, finite or not, that holds an improper prior which the normalizer does not."""
+        self._check_proper({part.region._replace(infinite=False) for part in weight.at(order)})
 
     def _check_proper(self, regions: set[Region]) -> None:
         constants = self._evidence.value.at(self.order)[0].region.improper

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.errors import InvalidDistribution, Limit, Unsupported, Wording, located
+from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported, Wording, located
 from exactbayes.inference.bayes import obligations
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
@@ -43,6 +43,7 @@ _MOST_COMBINATIONS_TRIED = 20_000
 
 def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
     """The model, assuming what it needs of its symbols, and those provisos."""
+    _check_assumptions(model)
     if model.statements:
         from exactbayes.inference.events.consistency import check  # most models have no events
 
@@ -53,6 +54,18 @@ def validated(model: Model, observations: Sequence[Observation], question: sp.Ba
     horizon = max([3, *(index.p for index in reached if index.is_Integer)])
     provisos = _provisos(model, horizon, tuple(seen for seen in observations if isinstance(seen, Likelihood)))
     return model.assuming(*provisos) if provisos else model, provisos
+
+
+def _check_assumptions(model: Model) -> None:
+    """Anything follows from assumptions that contradict one another, so the first that does is refused."""
+    if not assumed(model).impossible():
+        return
+    facts = Facts()
+    for assumption in model.assumptions:
+        facts = facts.given(*clauses(assumption.holds))
+        if facts.impossible():
+            advice = "Correct this assumption, or an earlier one on the same symbols."
+            raise Contradiction("no values of the symbols meet all that is assumed of them", advice, assumption.place)
 
 
 @lru_cache(maxsize=64)
@@ -159,7 +172,7 @@ class _Validator:
         if where == sp.true or (where != sp.false and isinstance(must, sp.Eq)):
             always = must is sp.false or must.free_symbols <= set(self.model.symbols)
             raise InvalidDistribution(
-                needed.message if always else needed.message + ", which fails with positive probability",
+                needed.message if always else _sometimes(needed.message),
                 Wording("Correct this line", "Correct the arguments")
                 + ("." if always else ", or narrow the variables that it uses."),
             )
@@ -248,3 +261,8 @@ class _Validator:
             return Requirement(sp.true, "")
         message = f"a density must have the total 1, and this has {found}; to have it scaled, write "
         return Requirement(must, message + Wording("`proportional`", "`proportional=True`"))
+
+
+def _sometimes(message: str) -> str:
+    """The message for a requirement that holds for only some values. One that ends in advice needs no more."""
+    return message if isinstance(message, Wording) else message + ", which fails with positive probability"

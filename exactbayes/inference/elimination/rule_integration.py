@@ -111,9 +111,12 @@ def _over_span(
 ) -> list[WeightTerm | None]:
     """The sum or the integral over one span, on a region that is free of `x`."""
 
-    def recorded(reason: str, result: sp.Expr) -> list[WeightTerm | None]:
+    def record(reason: str, result: sp.Expr) -> None:
         before = unevaluated(sp.Sum if span.integer else sp.Integral, value, x, span.low, span.high)
         state.steps.append(Step(reason, before, result))
+
+    def recorded(reason: str, result: sp.Expr) -> list[WeightTerm | None]:
+        record(reason, result)
         return [settled_term(region, result)]
 
     if region.infinite:
@@ -127,6 +130,7 @@ def _over_span(
         return _apart_at_zeros(state, region, value, x, span, facts, bases)
     infinite = region._replace(infinite=True)
     if isinstance(outcome, Divergent):
+        record("a test of divergence", sp.zoo)
         return [(infinite, sp.S.One)]
     if isinstance(outcome, Closed):
         on_variables = [proviso for proviso in outcome.provisos if proviso.free_symbols & state.variables]

@@ -34,6 +34,9 @@ def settling_hint(problem: OpenProblem, piece: ConvexPiece, system: ChanceSystem
             continue
         if len(values) == 1 and not problem.worlds.unknowns(values.pop()):
             return opening + advice + " would settle it."
+    is_tied = any(isinstance(item, Structure) for item in problem.statements.items)
+    if is_tied or len(problem.worlds.symbols) == 1:
+        return opening + "Give more probabilities, or values in place of bounds."
     return opening + "Give more probabilities of these events together, or say which of them are independent."
 
 

@@ -45,6 +45,10 @@ class SliceSummary:
     def kind(self) -> Summary:
         return self.source.summary
 
+    def over(self, run: IndexRun) -> sp.Expr:
+        """The same summary of only those draws."""
+        return Aggregate(self.kind, self.source.body, SLICE_INDEX, run.first, run.last)
+
 
 @dataclass(frozen=True)
 class IndexRun:
@@ -65,6 +69,8 @@ class SliceSummaries:
     def __init__(self, grounder: Grounder) -> None:
         self.grounder = grounder
         self.pending: dict[sp.Symbol, SliceSummary] = {}
+        self.meanings: dict[sp.Symbol, sp.Expr] = {}
+        """What each variable that summarizes one run stands for."""
         self._variances: dict[sp.Symbol, sp.Expr] = {}
         self._asked: dict[Aggregate, sp.Expr] = {}
 

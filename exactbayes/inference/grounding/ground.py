@@ -44,7 +44,8 @@ def ground(
         SummaryPlanner(summaries, marginal).plan()
     grounder.check_distinct()
     network = grounder.network
-    network.meanings = dict(grounder.sources)
+    named_runs = {x: run.xreplace(grounder.sources) for x, run in summaries.meanings.items()}
+    network.meanings = named_runs | grounder.sources
     if values := summaries.values():
         network.meanings |= {total: grounder.sources[symbol] for symbol, total in values.items() if total.is_Dummy}
         mentioned = {symbol for node in network.nodes for symbol in node.mentions}

@@ -81,6 +81,8 @@ class SummaryPlanner:
             if values is not None:
                 for summary, value in zip(run.summaries, values, strict=True):
                     summary.parts.append(value)
+                    if value.is_Dummy:
+                        self.slices.meanings[value] = summary.over(run)
             elif self.grounder.is_random(run.count):
                 self.slices.write_out(summaries)
                 return

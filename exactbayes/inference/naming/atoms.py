@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.rational_functions import reduced
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import nonvanishing
 from exactbayes.calculus.solving.equality import same
@@ -70,8 +71,7 @@ def _beside_pieces(key: Key, marginal: Marginal, facts: Facts) -> list[Boolean]:
     point = dict(zip(marginal.variables, key, strict=True))
     for piece in marginal.pieces:
         if all(span.integer for span in piece.spans) and not any(isinstance(value, Label) for value in key):
-            pairs = zip(key, piece.spans, strict=False)
-            conditions = [condition for value, span in pairs for condition in span.substituted(point).conditions(value)]
+            conditions = clauses(piece.region(marginal.variables).xreplace(point))
             if False not in map(facts.holds, conditions):
                 found.append(~sp.And(*(condition for condition in conditions if not facts.holds(condition))))
     return found

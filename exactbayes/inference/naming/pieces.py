@@ -42,7 +42,9 @@ def joined(marginal: Marginal, facts: Facts) -> Marginal:
         if (below,) not in atoms or not same(at(formula, variables[0], below), atoms[below,], facts):
             break
         del atoms[below,]
-        pieces[0] = Piece(formula, (replace(span, low=below),))
+        pieces[0] = replace(pieces[0], spans=(replace(span, low=below),))
+    if len(pieces) == 1 and not atoms:  # it has nothing to overlap
+        pieces = [replace(pieces[0], case=sp.true)]
     return replace(marginal, atoms=atoms, pieces=tuple(pieces))
 
 
@@ -70,7 +72,8 @@ def without_poles(piece: Piece, variables: Variables) -> Piece:
         end in (0, 1) and any(at(part.args[0], variables[0], end) == 0 for part in risks)
         for end in (span.low, span.high)
     )
-    return Piece(piece.formula, (replace(span, low_open=span.low_open or low, high_open=span.high_open or high),))
+    opened = replace(span, low_open=span.low_open or low, high_open=span.high_open or high)
+    return replace(piece, spans=(opened,))
 
 
 def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Piece]:
@@ -84,7 +87,7 @@ def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Pie
                 point = {x: span.low for x, span in zip(variables, other.spans, strict=False) if span.low == span.high}
                 if same(kept.formula.xreplace(point), other.formula.xreplace(point), inside(other, variables, facts)):
                     merged.remove(earlier)
-                    piece = Piece(kept.formula, spans)
+                    piece = replace(kept, spans=spans)
                     break
         merged.append(piece)
     return merged
@@ -93,7 +96,7 @@ def _merged(pieces: list[Piece], variables: Variables, facts: Facts) -> list[Pie
 def _union(before: Piece, after: Piece, variables: Variables, facts: Facts) -> tuple[Span, ...] | None:
     """The union of two boxes that differ in one span, where the second goes on from the first. Either may be empty."""
     differing = [place for place, pair in enumerate(zip(before.spans, after.spans, strict=False)) if pair[0] != pair[1]]
-    if len(differing) != 1 or len(before.spans) != len(after.spans):
+    if len(differing) != 1 or len(before.spans) != len(after.spans) or before.case != after.case:
         return None
     place = differing[0]
     one, other = before.spans[place], after.spans[place]
@@ -149,5 +152,5 @@ def _without_gaps(pieces: list[Piece], x: sp.Symbol) -> list[Piece]:
         if one.high_open and other.low_open and one.high == other.low:
             height = at(piece.formula, x, one.high)
             if height.is_Rational and height == at(later.formula, x, one.high):
-                closed[place] = Piece(piece.formula, (replace(one, high_open=False),))
+                closed[place] = replace(piece, spans=(replace(one, high_open=False),))
     return closed

@@ -13,9 +13,10 @@ from functools import lru_cache
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_quotient
-from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.rational_functions import degree, split
 from exactbayes.calculus.algebra.sizes import size
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
@@ -44,10 +45,20 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
         # A likelihood has total 1 whatever its mass is, and keeps its own constant.
         if total != 1 or compare(formula, pieces[0].formula, known).equal:
             return Marginal(variables, pieces=(Piece(formula, tuple(map(_narrower, pieces[0].spans, built.spans))),))
-    tidied = (Piece(_share(piece, total, variables, inside(piece, variables, facts)), piece.spans) for piece in pieces)
+    tidied = (_piece_over(piece, total, variables, facts) for piece in pieces)
     kept = tuple(without_poles(piece, variables) for piece in tidied if piece.formula != 0)
     whole = Marginal(variables, _shares(marginal.atoms, total, facts), kept)
     return joined(whole, facts) if len(kept) + len(whole.atoms) > 1 and kept else whole
+
+
+def _piece_over(piece: Piece, total: sp.Expr, variables: Variables, facts: Facts) -> Piece:
+    """The piece over the total, as simple as its own case of the symbols allows."""
+    if piece.case != sp.true:
+        facts = facts.given(*clauses(piece.case))
+        spans = (replace(span, low=tidy(span.low, facts), high=tidy(span.high, facts)) for span in piece.spans)
+        piece = replace(piece, spans=tuple(spans))
+    share = _share(piece, total, variables, inside(piece, variables, facts))
+    return replace(piece, formula=Choice(piece.case, share, sp.S.Zero))
 
 
 def _share(piece: Piece, total: sp.Expr, variables: Variables, facts: Facts) -> sp.Expr:

@@ -46,8 +46,9 @@ def _as_formula(found: Result[Marginal]) -> Result[sp.Expr]:
     if len(marginal.pieces) == 1 and not atoms:
         pairs = zip(variables, marginal.pieces[0].spans, strict=False)
         ledger.learn(c for x, span in pairs for c in span.inner_conditions(x))
-    cases = [(sp.And(*map(sp.Eq, variables, key)), mass) for key, mass in atoms.items()]
-    for piece in marginal.pieces:
-        bounds = (bound for x, span in zip(variables, piece.spans, strict=False) for bound in span.conditions(x))
-        cases.append((sp.And(*bounds), piece.formula))
-    return ledger.result(chosen(cases))
+    rows = [(sp.And(*map(sp.Eq, variables, key)), mass) for key, mass in atoms.items()]
+    pieces = [(piece.region(variables), piece.formula_in_case) for piece in marginal.pieces]
+    if all(piece.case == sp.true for piece in marginal.pieces):
+        return ledger.result(chosen([*rows, *pieces]))
+    # In a piece's case, a row of another case may lie within it, with mass 0.
+    return ledger.result(chosen([*pieces, *rows, (sp.true, sp.S.Zero)]))

@@ -69,6 +69,7 @@ def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     weighed = posterior.through(value, posterior.weigh(times=value), Weight.of)
     posterior.check_drawn(weighed.value, value)
     total = posterior.total(weighed)
+    posterior.check_updated(total.value, posterior.order)
     is_in_doubt = weighed.value.may_hide_divergence or _may_hide_pole(weighed.value, total.value, value)
     diverges = total.value.infinite(posterior.order, total.facts) == sp.true
     if diverges or (is_in_doubt and not _is_tame(posterior, value, total)):
@@ -118,6 +119,8 @@ def _by_sign(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> Resu
         return ledger.result(infinity)
     halves = [posterior.total(posterior.weigh(side, times=value)) for side in (value > 0, value < 0)]
     above, below = map(ledger.use, halves)
+    for side in (above, below):
+        posterior.check_updated(side, order)
     up, down = (side.infinite(order, ledger.facts) == sp.true for side in (above, below))
     if up and down:
         raise Undefined(

@@ -237,16 +237,19 @@ class AnswerWriter:
         for piece in marginal.pieces:
             counts = (x for x, span in zip(marginal.variables, piece.spans, strict=False) if span.integer)
             notation = replace(self.notation, wholes=self.notation.wholes.union(counts))
-            spans = (within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False))
+            spans = [within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False)]
+            formula = piece.formula_in_case
+            if piece.case != sp.true:
+                spans.append(self.as_measured.whole(piece.case))
             is_mass = all(span.integer for span in piece.spans)
             typed, typeset = ("P", "P") if is_mass else (self.density_name, self.notation.density)
             left = self._given(typed, typeset, subjects)
             if textbook := self._textbook_form(answer):
                 yield Equation(left, [("=", textbook)], f.joined(",", *spans))
                 continue
-            self._note_rounding(piece.formula)
-            sign = "≈" if is_rounded(piece.formula, self.notation) else "="
-            yield Equation(left, [(sign, _formula(piece.formula, notation))], f.joined(",", *spans))
+            self._note_rounding(formula)
+            sign = "≈" if is_rounded(formula, self.notation) else "="
+            yield Equation(left, [(sign, _formula(formula, notation))], f.joined(",", *spans))
         yield from self._constants(marginal)
         if marginal.atoms:
             if marginal.pieces:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Choice, Implicit
+from exactbayes.calculus.algebra.nodes import Choice, Implicit, Whole
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.cutoffs import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
@@ -87,7 +87,7 @@ def _distribution(answer: Distribution, style: Style) -> Record:
         body |= {"family": law.family.name, "parameters": {name: exact(value, style) for name, value in arguments}}
     if marginal.pieces:
         body["exact"] = exact(_formula(marginal), style)
-        body["support"] = " or ".join(", ".join(map(_span, spans)) for spans in _support(marginal))
+        body["support"] = " or ".join(map(_ranges, _support(marginal)))
     if marginal.atoms:
         masses = {_key(key): mass for key, mass in marginal.atoms.items()}
         body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
@@ -105,25 +105,29 @@ def _formula(marginal: Marginal) -> sp.Expr:
         return marginal.pieces[0].formula
     formula = sp.S.Zero
     for piece in reversed(marginal.pieces):
-        formula = Choice(_region(marginal.variables, piece), piece.formula, formula)
+        formula = Choice(_region(marginal.variables, piece), piece.formula_in_case, formula)
     return formula
 
 
 def _region(variables: tuple[sp.Symbol, ...], piece: Piece) -> sp.Basic:
-    spans = zip(variables, piece.spans, strict=False)
-    return sp.And(*(bound for x, span in spans for bound in span.conditions(x) if bound.is_Relational))
+    return piece.region(variables).xreplace({Whole(x): sp.true for x in variables})
 
 
-def _support(marginal: Marginal) -> list[tuple[Span, ...]]:
-    """The spans of each piece, with pieces that touch joined."""
-    found: list[tuple[Span, ...]] = []
-    for piece in marginal.pieces:
-        *outer, span = piece.spans
-        if found and list(found[-1][:-1]) == outer and _touch(found[-1][-1], span):
-            found[-1] = (*outer, replace(found[-1][-1], high=span.high, high_open=span.high_open))
+def _support(marginal: Marginal) -> list[Piece]:
+    """The pieces, with those that touch joined. Their formulas mean nothing."""
+    found = [marginal.pieces[0]]
+    for piece in marginal.pieces[1:]:
+        (*outer, span), (*earlier, below) = piece.spans, found[-1].spans
+        if earlier == outer and found[-1].case == piece.case and _touch(below, span):
+            found[-1] = replace(piece, spans=(*outer, replace(below, high=span.high, high_open=span.high_open)))
         else:
-            found.append(piece.spans)
+            found.append(piece)
     return found
+
+
+def _ranges(piece: Piece) -> str:
+    spans = ", ".join(map(_span, piece.spans))
+    return spans if piece.case == sp.true else f"({spans} if {sympy_text(piece.case)})"
 
 
 def _touch(below: Span, above: Span) -> bool:

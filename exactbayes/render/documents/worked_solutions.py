@@ -16,11 +16,6 @@ from exactbayes.render.documents.terminal import LINE, lines_of, plain
 from exactbayes.render.formulas import forms as f
 
 
-def worked_text(answer: Answer, form: str = "text", style: Style | None = None) -> str:
-    """The worked solution of one answer, as `text`, `latex` or `markdown`."""
-    return Workbook(form, style or Style()).text(answer)
-
-
 class Workbook:
     """The worked solutions of one problem's answers in turn. Each builds on those before it."""
 
