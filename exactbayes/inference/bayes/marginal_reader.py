@@ -241,7 +241,10 @@ class MarginalReader:
         if not free:
             holds = left_to_symbols(Region(cell), facts)
             if holds != sp.false:
-                yield from _listed((values, spans, formula * indicator(holds), holds), self.kept, facts)
+                # Where the spans are empty anyway, the slice needs no case.
+                is_idle = holds == sp.true or facts.within_all(spans.items()).holds(holds)
+                whole = (values, spans, formula * indicator(holds), sp.true if is_idle else holds)
+                yield from _listed(whole, self.kept, facts)
             return
         *others, x = free
         on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
