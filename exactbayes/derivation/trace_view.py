@@ -127,9 +127,10 @@ class _Account:
         self.held = held_by(record.observations)
         """The symbol for the value of each part that is held fixed."""
         self.unnamed = [x for x in self.weighing.variables if x.is_Dummy and x not in self.names]
+        equations = [source.origin for source in self.weighing.sources if isinstance(source.origin, sp.Eq)]
         for part, value in self.held.items():
             # A part that is still to be solved for cannot share a name with its value.
-            if part in self.values and as_symbol(part) not in self.weighing.variables:
+            if isinstance(part, sp.Symbol | Element) and not any(equation.has(value) for equation in equations):
                 self.names[value] = part
             else:
                 self.unnamed.append(value)
