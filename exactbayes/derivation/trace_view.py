@@ -70,7 +70,7 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
 
 def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = False) -> Steps:
     """The weighing that kept these subjects, and its division by its total."""
-    record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held)
+    record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held or stage.model.requirements)
     if record.weighing.removals or (is_divided and not only_if_summed):
         yield from weighing_steps(stage, record)
         yield Note("Dividing by its total gives the distribution:" if is_divided else "That is the distribution:")

@@ -170,3 +170,23 @@ def test_python_builds_on_earlier_questions_as_the_command_does():
     problem = "p ~ Beta(2, 2); y ~ Binomial(4, p); observe y = 3; find p; find E(p)"
     assert " ".join(exactbayes.solve(problem).steps.text().split()) == worked(problem)
     assert worked(problem).count("Prior.") == 1
+
+
+@pytest.mark.parametrize(
+    ("problem", "said"),
+    [
+        ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find E(q)", "integral(q^2, q from 0 to 1) = 1/3"),
+        ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find q", "Dividing by its total"),
+        ("v ~ MultivariateNormal([0, 1], cov=[[2, 1], [1, 3]]); observe v[2] = 2; find v[1]", "p(v[1], v[2] = 2)"),
+        ("P(A) = 0.5; P(C) = 0.3; disjoint A, C; find P(C | not A)", "the event implies the condition"),
+    ],
+)
+def test_a_law_that_was_not_declared_is_derived(problem, said):
+    assert said in worked(problem)
+
+
+def test_tables_made_for_an_earlier_question_do_not_fix_an_open_probability():
+    stated = "P(A) = 0.5; P(B) = 0.4; P(C) = 0.3; independent A, B; disjoint A, C; observe not A;"
+    text = worked(stated + "find P(B); find independent(B, C)")
+    assert text.count("= 2t") == 1
+    assert "P(B and C | not A) = 6/25" not in text

@@ -46,6 +46,11 @@ class Facts:
     def apart_from(self, x: sp.Symbol) -> Facts:
         return Facts(tuple(condition for condition in conjuncts(self.conditions) if x not in condition.free_symbols))
 
+    def widened(self, x: sp.Basic, value: sp.Expr) -> Facts:
+        """Without those that might leave out this value of `x`."""
+        others = Facts(tuple(fact for fact in self.conditions if not fact.has(x)))
+        return Facts(tuple(one for one in self.conditions if not one.has(x) or others.holds(one.xreplace({x: value}))))
+
     def holds(self, condition: Boolean) -> bool | None:
         """True if it is proven wherever the facts hold, False if it is proven to fail there. And/Or/Not too."""
         return self._prover.holds(condition)

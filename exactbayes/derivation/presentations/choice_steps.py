@@ -14,6 +14,7 @@ from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
 from exactbayes.derivation.written import Minus, Over, Plus, Slot, Times, Typed
+from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
@@ -32,7 +33,9 @@ def tie(stage: Stage, answer: Answer, first: sp.Basic, second: sp.Basic) -> Step
     both, *each = (Query(Ask.PROBABILITY, [event]) for event in (first & second, first, second))
     test = sp.Eq(both, Times(*each) if ask is Ask.INDEPENDENT else sp.S.Zero, evaluate=False)
     yield Note(f"The events are {ask} exactly when ", stage.in_full(test), ".")
-    yield from event_steps.open_questions(stage)
+    if stage.records(OpenEvents):
+        yield from event_steps.open_questions(stage)
+        return
     for query in questions_in(test):
         yield from optional(stage.memory, each_question(stage, query, {}))
 

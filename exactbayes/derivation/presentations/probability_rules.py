@@ -147,7 +147,10 @@ class RuleSearch:
         if self.goal(chance(condition, event)) in self.known:
             yield "Bayes' rule", Over(Times(chance(condition, event), chance(event)), chance(condition))
         is_inside = not self.worlds.mask(event) & ~self.worlds.mask(condition)
-        yield "conditional probability", Over(chance(event if is_inside else event & condition), chance(condition))
+        reason = (
+            "conditional probability, as the event implies the condition" if is_inside else "conditional probability"
+        )
+        yield reason, Over(chance(event if is_inside else event & condition), chance(condition))
 
     def _unconditional(self, event: Boolean) -> Iterator[Way]:
         mask, whole = self.worlds.mask, self.worlds.mask(event)

@@ -232,7 +232,7 @@ def hdi(stage: Stage, found: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:
     title, curve = "Highest-density region", _curve(stage, (subject,))
     if not (curve and isinstance(found, Values) and len(found.exact) == 2) or curve.pieces[0].formula.has(Choice):
         how = "Lower a horizontal line through the distribution until the values where it is above the line"
-        yield Note(f"{how} have probability ", Typed(level), ".", title=title)
+        yield Note(f"{how} have probability at least ", Typed(level), ".", title=title)
         return
     (x,), (piece,) = curve.variables, curve.pieces
     limits, names = (piece.spans[0].low, piece.spans[0].high), (stage.unused("Ll"), stage.unused("Uu"))

@@ -20,6 +20,7 @@ from exactbayes.derivation.written import Times, posterior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
+from exactbayes.model.model import Seen
 from exactbayes.model.sequences import Aggregate, Element
 
 _MOST_JOINT = 3
@@ -103,6 +104,8 @@ def posterior_of(stage: Stage, unknowns: Parts, goal: Distribution | None = None
     steps = attempt(stage.memory, _presented(stage, unknowns, goal))
     if steps is not None:
         yield from steps
+    elif goal and _is_tied(stage, unknowns):
+        raise NotRecorded  # the caller has a presentation for a short table
     elif stage.memory.is_new("posterior", stage.graph.ordered(unknowns), stage.observations, stage.held):
         yield from distribution_steps(stage, unknowns)
         if goal is None:
@@ -118,6 +121,8 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
     if stage.batches and is_alone and not is_done and company(stage, ordered) == ordered:
         yield from optional(memory, _presented(stage.after(stage.batches[-1]), unknowns, None))
     pair = stages(stage, ordered)
+    if not (pair or stage.held) and _is_tied(whole, ordered):
+        raise NotRecorded
     if not (pair or stage.held) or not memory.is_new("posterior", ordered, stage.observations, stage.held):
         return
     if stage is not whole and memory.is_new("apart", ordered, whole.observations):
@@ -142,6 +147,14 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
         memory.updates.setdefault(ordered, []).append(stage.observations)
     if goal is None:
         yield stage.result(found)
+
+
+def _is_tied(stage: Stage, unknowns: Parts) -> bool:
+    """Whether a `require`, or a part of their vector that was seen, gives them another law than the declared one."""
+    graph = stage.graph
+    others = (part for part in graph.siblings(unknowns) if part not in unknowns)
+    required = tuple(Seen(one.holds) for one in stage.model.requirements)
+    return any(is_known(part, stage.observations) for part in others) or bool(graph.relevant(required, unknowns))
 
 
 def _marginal(stage: Stage, joint: Parts, found: Distribution) -> Steps:

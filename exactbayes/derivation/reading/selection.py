@@ -24,7 +24,7 @@ from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork
 from exactbayes.inference.trace import Weighed
-from exactbayes.model.dependencies import symbols_of
+from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.model import Likelihood, Observation, Seen
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
@@ -77,6 +77,8 @@ class _Reading:
         self.shared = [*required, *(one for one in recorded if one in wanted)]
 
     def of(self, parts: Parts, is_averaged: bool) -> Weighing:
+        if self.graph.model.events:
+            self._check_events(parts)
         chosen = {source for source in self.weighing.sources if self._is_wanted(source, is_averaged)}
         if self.dropped and not chosen:
             self._restore_laws([*parts, *self.graph.parts(*(one.event for one in self.added if isinstance(one, Seen)))])
@@ -87,6 +89,21 @@ class _Reading:
         if self.dropped:
             self._check_untouched(sources)
         return replayed(self.weighing, sources, kept, extra)
+
+    def _check_events(self, parts: Parts) -> None:
+        """The engine's tables may hold more events than it needed, whose joint distribution may be open."""
+        from exactbayes.inference.events.event_tables import are_in_network  # most models have no events
+
+        model, record = self.graph.model, self.record
+
+        def events_behind(observations: Sequence[Observation], *others: sp.Basic) -> set[sp.Symbol]:
+            mentioned = sp.Tuple(*others).free_symbols.union(*map(symbols_of, observations))
+            return set(model.events).intersection(ancestry(model, mentioned))
+
+        wanted = events_behind([*self.shared, *self.added], *parts)
+        needed = events_behind(record.observations, record.times, *record.keep)
+        if not (wanted <= needed or are_in_network(model, wanted)):
+            raise NotRecorded
 
     def _restore_laws(self, parts: list[sp.Expr]) -> None:
         """Tabulate the laws of these parts whole, where the engine left out the rows that the data rule out."""

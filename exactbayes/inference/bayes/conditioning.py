@@ -12,8 +12,11 @@ from functools import cached_property
 from typing import TypeVar
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
+from exactbayes.calculus.algebra.rational_functions import line
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.cutoffs import MOST_HELD_VALUES
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.grounder import stand_in
@@ -56,12 +59,30 @@ class HeldPosterior:
         parts = self.outer.constant(sp.Tuple(*self.names.values()))
         return parts.having(dict(zip(self.names, parts.value, strict=True)))
 
+    def point_masses(self) -> dict[Boolean, tuple[sp.Symbol, sp.Expr]]:
+        """Each symbol and value at which its variable has a mass beside its density, by the proviso against that."""
+        if not self.names:
+            return {}
+        found = {}
+        lower = clauses(sp.to_nnf(~self.inner.unchecked_weight.value.outweighed(self.inner.order), simplify=False))
+        for proviso in (one for one in lower if isinstance(one, sp.Ne)):
+            names = proviso.free_symbols.intersection(self.names)
+            slope_and_rest = line(proviso.lhs - proviso.rhs, *names) if len(names) == 1 else None
+            if slope_and_rest and slope_and_rest[0].is_Rational and slope_and_rest[0] != 0:
+                found[proviso] = names.pop(), -slope_and_rest[1] / slope_and_rest[0]
+        return {
+            proviso: (name, point)
+            for proviso, (name, point) in found.items()
+            if self.outer.given(sp.Eq(self.names[name], point)).is_possible
+        }
+
     def outside(self, result: Result[T]) -> Result[T]:
         """A result of the inner posterior, with its facts and provisos said of the held variables."""
         if not self.names:
             return result
         # That the variables take values they can take is no proviso.
         possible = [p for p in self.inner.normalizer.provisos if p.has(*self.names) and not isinstance(p, sp.Ne)]
+        possible = [proviso for proviso in possible if proviso not in self.inner.order_provisos]
         own = replace(
             result,
             provisos=tuple(proviso for proviso in result.provisos if proviso not in possible),

@@ -26,6 +26,7 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize:
     """On the prior's support. If it is `to_maximize`, values that the data single out outweigh all others."""
     ledger = Ledger(posterior.facts)
     joint, prior = (ledger.use(_weight(known, subjects)) for known in (posterior, posterior.prior))
+    ledger.require(*posterior.order_provisos)
     fixed = _fixed_by_data(posterior, subjects, joint, prior, ledger.facts) if to_maximize else None
     function = fixed or quotient(joint, prior, ledger.facts)
     ledger.record(*posterior.unchecked_weight.trace, LikelihoodFound(subjects, function, fixed is not None))

@@ -19,6 +19,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.exact import long_quotient
 from exactbayes.calculus.algebra.nodes import NO_VALUE
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.proving.facts import Facts
@@ -118,17 +119,32 @@ class Posterior:
             )
         if any(part.value.has(sp.nan, sp.zoo, NO_VALUE) for part in parts):
             raise Undefined("the observations are not defined for some possible values", "Look for a division by 0.")
-        is_outweighed = sp.Or(*(part.holds for part in total.parts if part.region.order < order))
-        is_possible = sp.Or(*(part.holds for part in parts if not part.region.infinite))
-        if any(part.region.order > order for part in total.parts):
-            is_possible &= total.is_there(order, ledger.facts)
-        ledger.require(is_possible, ~diverges, ~is_outweighed)
+        # The data are possible at a point mass too, so that is a proviso of its own, which a special case can mend.
+        ledger.require(_or_at_points(self._usual, total.outweighed(order)), ~diverges, *self.order_provisos)
+        if total.outweighed(order) != sp.false:
+            ledger.learn(clauses(self._usual))
         return ledger.result(total)
+
+    @cached_property
+    def _usual(self) -> Boolean:
+        """The condition on the symbols under which the observations have a finite weight of their usual order."""
+        total = self.unchecked_weight.value
+        return sp.Or(*(part.holds for part in total.at(total.order or 0) if not part.region.infinite))
+
+    @cached_property
+    def order_provisos(self) -> tuple[Boolean, ...]:
+        """What it takes for the observations to have their usual order. Otherwise there may be another posterior."""
+        weight = self.unchecked_weight
+        order = weight.value.order or 0
+        needed = (weight.value.leads(order, weight.facts), sp.to_nnf(~weight.value.outweighed(order), simplify=False))
+        return tuple(part for condition in needed for part in clauses(condition) if part != sp.true)
 
     @cached_property
     def _provided(self) -> Facts:
         """The facts under which there is a posterior."""
-        return self.facts.given(*self._evidence.provisos)
+        evidence = self._evidence
+        has_masses = evidence.value.outweighed(self.order) != sp.false
+        return self.facts.given(*evidence.provisos, *(clauses(self._usual) if has_masses else ()))
 
     def check_sides(self) -> None:
         """Refuse an equation between two continuous sides, which has no one density."""
@@ -273,6 +289,16 @@ def read_as(weighed: Result[Weighing], value: T, *formulas: sp.Basic) -> Result[
     ledger.learn(weighing.rules.ranges.around(symbols - weighing.rules.variables - set(weighing.kept)).conditions)
     ledger.require(*weighing.provisos)
     return ledger.result(value)
+
+
+def _or_at_points(condition: Boolean, points: Boolean) -> Boolean:
+    """Either of them. A point at the open end of a range closes it, so that c < 3 or c = 3 is c <= 3."""
+    if not isinstance(points, sp.Eq):
+        return condition | points
+    there = Facts((points,))
+    ends = (end for end in condition.atoms(sp.Lt, sp.Gt) if there.holds(sp.Eq(*end.args, evaluate=False)))
+    closed = condition.xreplace({end: end.weak for end in ends})
+    return closed if there.holds(closed) else condition | points
 
 
 def converges(value: sp.Expr) -> bool:

@@ -67,6 +67,14 @@ class Total:
         cases = (sp.And(part.holds, *nonvanishing(part.value, facts)) for part in self.at(order))
         return decided(sp.Or(*cases), facts)
 
+    def outweighed(self, order: int) -> Boolean:
+        """The condition on the symbols under which there is a weight of lower order, as at a point mass."""
+        return sp.Or(*(part.holds for part in self.parts if part.region.order < order))
+
+    def leads(self, order: int, facts: Facts) -> Boolean:
+        """The condition on the symbols under which no weight of higher order takes the place of this one."""
+        return self.is_there(order, facts) if any(part.region.order > order for part in self.parts) else sp.true
+
     def infinite(self, order: int | None, facts: Facts) -> Boolean:
         """The condition on the symbols under which it diverges."""
         return decided(sp.Or(*(part.holds for part in self.at(order) if part.region.infinite)), facts)

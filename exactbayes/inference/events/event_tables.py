@@ -6,7 +6,7 @@ P(B | A) = 0.9 and P(B | not A) = 0.2 are two leaves, and need no solving.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -28,18 +28,31 @@ def as_variables(model: Model, needed: frozenset[sp.Symbol]) -> Tabulated | None
     check(model)
     statements = Statements.of(model)
     leaves, core = peeled(statements)
-    wanted = set(needed)
-    ancestors: list[LeafTable] = []
-    for leaf in reversed(leaves):
-        if not wanted.isdisjoint(leaf.block.symbols):
-            ancestors.insert(0, leaf)
-            wanted |= leaf.parents
+    ancestors = _ancestors(needed, leaves)
+    wanted = set(needed).union(*(leaf.parents for leaf in ancestors))
     record = FixedEvents(model, statements, needed, solved=None, roots=(), leaves=())
     if _is_network(needed, ancestors, statements):
         found = _variables(replace(record, leaves=tuple(ancestors)), core, wanted)
         if found or not ancestors:
             return found
     return _variables(record, peeled(statements, needed)[1], needed)
+
+
+def are_in_network(model: Model, events: Collection[sp.Symbol]) -> bool:
+    """Whether tables that were made for other events give these their joint distribution too."""
+    statements = Statements.of(model)
+    return _is_network(events, _ancestors(events, peeled(statements)[0]), statements)
+
+
+def _ancestors(events: Collection[sp.Symbol], leaves: Sequence[LeafTable]) -> list[LeafTable]:
+    """The leaves that hold these events or their causes, parents first."""
+    wanted = set(events)
+    found: list[LeafTable] = []
+    for leaf in reversed(leaves):
+        if not wanted.isdisjoint(leaf.block.symbols):
+            found.insert(0, leaf)
+            wanted |= leaf.parents
+    return found
 
 
 def _is_network(needed: Collection[sp.Symbol], leaves: list[LeafTable], statements: Statements) -> bool:

@@ -20,7 +20,7 @@ from exactbayes.errors import Unsupported, located
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values
 from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
-from exactbayes.inference.questions.formulas import evaluated, solver_of, with_answers
+from exactbayes.inference.questions.formulas import evaluated, solver_of, within_question
 from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
 from exactbayes.inference.questions.valuations import conditioned
 from exactbayes.inference.results import Ledger
@@ -100,7 +100,7 @@ def _whole(find: Find) -> Answer:
     ledger = Ledger(start.facts)
     holding = ledger.use(start)
     inner = Ledger(holding.inner.facts)
-    subjects = [inner.use(with_answers(subject, holding.inner)) for subject in query.subjects]
+    subjects = [inner.use(within_question(subject, holding.inner)) for subject in query.subjects]
     found = inner.use(solver_of(query.ask)(holding.inner, *subjects))
     result, names = ledger.result(ledger.use(holding.outside(inner.result(found)))), holding.shown.value
     if query.ask.gives is Gives.DISTRIBUTION:

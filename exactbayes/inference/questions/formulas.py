@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.domains import rebuilt
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.conditioning import HeldPosterior, Merger, at_each, listed_values
@@ -51,8 +53,9 @@ def with_answers(question: sp.Basic, posterior: Posterior) -> Result[sp.Basic]:
         return Result(question, posterior.facts)
     ledger = Ledger(posterior.facts)
     if isinstance(question, Query):
-        subjects = [ledger.use(_as_subject(subject, posterior)) for subject in question.subjects]
-        given = ledger.use(with_answers(question.given, posterior))
+        given = ledger.use(within_question(question.given, posterior, question.held))
+        known = posterior.given(given)
+        subjects = [ledger.use(within_question(part, posterior, question.held, known)) for part in question.subjects]
         value = ledger.use(_answered(Query(question.ask, subjects, given, question.held), posterior))
         return recorded(question, posterior, ledger.result(value))
     parts = [ledger.use(with_answers(part, posterior)) for part in question.args]
@@ -65,14 +68,39 @@ def is_reciprocal(node: sp.Basic) -> bool:
     return bool(node.is_Pow and node.exp.is_negative)
 
 
-def _as_subject(subject: sp.Basic, posterior: Posterior) -> Result[sp.Basic]:
-    """An inner question may be a function of variables that the outer one averages over, whose ranges are then void."""
-    result = with_answers(subject, posterior)
-    held = [posterior.constant(part).value for inner in subject.atoms(Query) for part in inner.held]
-    if not held:
+def within_question(
+    part: sp.Basic, posterior: Posterior, held: tuple[sp.Expr, ...] = (), known: Posterior | None = None
+) -> Result[sp.Basic]:
+    """As `with_answers`, for a part of a question that holds `held` fixed and averages over the rest under `known`.
+
+    An inner answer may be a function of variables that are averaged over. Their ranges are then void, and a proviso on
+    them must hold with probability 1.
+    """
+    result = with_answers(part, posterior)
+    inner = {posterior.constant(one).value: one for query in part.atoms(Query) for one in query.held}
+    if not inner:
         return result
-    lasting = result.forgetting(lambda fact: fact.has(*held) and fact not in posterior.facts.conditions)
-    return replace(result, facts=lasting.facts)
+    known = known or posterior
+    averaged = [name for name, one in inner.items() if one not in held and name.free_symbols]
+    on_averaged = [proviso for proviso in result.provisos if proviso.has(*averaged)]
+    lasting = result.forgetting(lambda fact: fact.has(*inner) and fact not in posterior.facts.conditions)
+    ledger = Ledger(lasting.facts)
+    ledger.use(replace(lasting, provisos=tuple(one for one in result.provisos if one not in on_averaged)))
+    for proviso in on_averaged:
+        ledger.require(_almost_sure(proviso.xreplace(inner), known))
+    return ledger.result(result.value)
+
+
+def _almost_sure(proviso: Boolean, posterior: Posterior) -> Boolean:
+    """The condition on the symbols under which it holds with probability 1."""
+    failing = posterior.total(posterior.weigh(~proviso)).value
+    fails = sp.Or(*(part.holds for part in failing.at(posterior.order)))
+    if fails == sp.true:
+        raise Unsupported(
+            "an inner answer has a proviso, which fails with positive probability",
+            "Ask for that answer alone to see its proviso, and give that to the outer question as a condition.",
+        )
+    return ~fails
 
 
 def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
@@ -88,15 +116,39 @@ def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
     is_tangled = bool(query.held) and value.has(Choice, TableMass)
     if is_tangled and (listed := listed_values(posterior, query.held, is_tangled)):
         return _merged(query, outer, *listed)
-    return holding.outside(found.having(value.xreplace(holding.names)))
+    usual = found.having(value.xreplace(holding.names))
+    masses = holding.point_masses() if query.ask.gives is not Gives.FUNCTION else {}
+    if not masses:
+        return holding.outside(usual)
+    # The formula is for the density of the held variable. At each point mass the question is asked by itself.
+    facts = usual.facts
+    for name, point in masses.values():
+        facts = facts.widened(name, point)
+    usual = holding.outside(replace(usual.forgetting(masses.__contains__), facts=facts))
+    cases, value = [usual], usual.value
+    for name, point in masses.values():
+        part = holding.names[name]
+        [there] = at_each(query, part, [point])
+        cases.append(recorded(there, outer, _answered(there, outer)))
+        value = Choice(sp.Eq(part, point), cases[-1].value, value)
+    return _by_cases(value, cases, usual.facts if len(query.held) == 1 else outer.facts)
+
+
+def _by_cases(value: sp.Expr, cases: Sequence[Result[object]], facts: Facts) -> Result[sp.Expr]:
+    """A value that rests on each case. What only some of them know, such as another variable's range, is no fact."""
+    shared = [fact for fact in cases[0].facts.conditions if all(fact in case.facts.conditions for case in cases)]
+    ledger = Ledger(facts)
+    for case in cases:
+        ledger.use(replace(case, facts=Facts((*shared, *case.provisos))))
+    return ledger.result(value)
 
 
 def _merged(query: Query, outer: Posterior, held: sp.Expr, values: Result[list[sp.Expr]]) -> Result[sp.Expr]:
     """The value at each value of a held variable, as one formula in it."""
     ledger = Ledger(outer.facts)
-    queries = at_each(query, held, ledger.use(values))
-    each = [ledger.use(recorded(part, outer, _answered(part, outer))) for part in queries]
-    return ledger.result(Merger(held, values.value).value(each))
+    cases = [recorded(part, outer, _answered(part, outer)) for part in at_each(query, held, ledger.use(values))]
+    value = Merger(held, values.value).value([case.value for case in cases])
+    return ledger.result(ledger.use(_by_cases(value, cases, outer.facts)))
 
 
 def _only(found: Listed) -> sp.Expr:

@@ -160,7 +160,7 @@ def with_special_cases(found: Answer, solver: Solver, points: int = MOST_MENDED_
         return found  # a function of variables, on a support that the case may change
     excluded = [negated(proviso) for proviso in found.provisos if isinstance(proviso, sp.Ne)]
     equations = list(dict.fromkeys((*excluded, *holes(found.exact, facts, find.model.symbols))))
-    exact, provisos, trace = found.exact, list(found.provisos), found.trace
+    exact, provisos, trace, known = found.exact, list(found.provisos), found.trace, found.facts
     for equation in equations:
         others = [proviso for proviso in provisos if proviso != negated(equation) and not isinstance(proviso, sp.Ne)]
         problem, values = restricted(find, (*others, equation))
@@ -176,13 +176,18 @@ def with_special_cases(found: Answer, solver: Solver, points: int = MOST_MENDED_
             provisos = list(dict.fromkeys((*provisos, negated(equation))))
             continue
         provisos = [proviso for proviso in provisos if proviso != negated(equation)]
+        if negated(equation) in found.provisos:
+            for symbol, value in values.items():
+                known = known.widened(symbol, value)
         usual = substituted(exact, values)
         is_defined = not usual.has(*NOT_REAL) and special.facts.holds(substituted(domain(exact), values))
         if not (is_defined and same(usual, special.exact, special.facts)):
             exact = Choice(equation, special.exact, exact)
             trace = (*trace, SpecialCase((equation,), values, special))
     dropped = set(found.provisos) - set(provisos)
-    known = Facts(tuple(fact for fact in found.facts.conditions if fact not in dropped))
+    stated = (*assumed(find.model).conditions, *provisos)
+    kept = (fact for fact in found.facts.conditions if fact in known.conditions or fact in stated)
+    known = Facts(tuple(fact for fact in kept if fact not in dropped))
     return replace(found, exact=exact, provisos=tuple(provisos), facts=known, trace=trace)
 
 

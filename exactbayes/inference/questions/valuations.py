@@ -21,7 +21,7 @@ from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import HeldPosterior
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, posterior_for, recorded, tidied
-from exactbayes.inference.questions.formulas import evaluated, is_reciprocal, with_answers
+from exactbayes.inference.questions.formulas import evaluated, is_reciprocal, within_question
 from exactbayes.inference.questions.special_cases import holes, uncovered_cases, zeros
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Value
@@ -60,7 +60,7 @@ def conditioned(find: Find) -> Result[HeldPosterior]:
     start = posterior_for(find)
     ledger = Ledger(start.facts)
     posterior = ledger.use(start)
-    given = ledger.use(with_answers(query.given, posterior))
+    given = ledger.use(within_question(query.given, posterior, query.held))
     return ledger.result(HeldPosterior.of(posterior.given(given), query.held))
 
 
