@@ -96,3 +96,10 @@ def test_data_left_as_a_symbol_may_lie_at_the_point_mass():
 )
 def test_a_claim_must_hold_at_the_point_mass(text, verdict):
     assert eb.solve(text)[0].verdict == verdict
+
+
+def test_data_whose_range_is_a_union_of_overlapping_cases():
+    model = "x ~ Uniform(0, 1); b ~ Bernoulli(1/2 if x < 1/2 else 1/4); y | b = 1 ~ Uniform(0, x + 1);"
+    formula = exact(f"assume c in Reals; {model} y | b = 0 ~ Point(1/2); observe y = c; find P(x > 2/3)")
+    # At the point mass b = 0, which has probability 1/4 + 3/8. Past 1 + 2/3, x must be above 2/3.
+    assert [sp.simplify(formula.subs(c, point)) for point in (R(1, 2), R(7, 4))] == [R(1, 4) / R(5, 8), 1]

@@ -234,7 +234,7 @@ class Prover:
         if decisive in answers:
             return decisive
         undecided = [sp.Not(p) if decisive else p for p, answer in zip(parts, answers, strict=True) if answer is None]
-        if not undecided:
+        if all(part in self.stated for part in conjuncts(undecided)):  # supposing them again would never end
             return not decisive
         return decisive if len(undecided) > 1 and self.given(*undecided).impossible else None
 
