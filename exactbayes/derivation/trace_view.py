@@ -141,7 +141,8 @@ class _Account:
     def _kept_formulas(self) -> dict[sp.Basic, sp.Basic]:
         """The answer's letter for each kept variable that was made up to equal a formula."""
         letters = zip(self.weighing.kept, names_for(self.graph.model, self.record.keep), strict=False)
-        defined = {source.unknowns[0] for source in self.weighing.sources if _definition(source) is not None}
+        kept = (source for source in self.weighing.sources if set(source.unknowns) & set(self.weighing.kept))
+        defined = {source.unknowns[0] for source in kept if _definition(source) is not None}
         return {x: letter for x, letter in letters if x.is_Dummy and x in defined and not self._is_draw(x)}
 
     def _is_draw(self, x: sp.Symbol) -> bool:

@@ -195,6 +195,11 @@ class Slot(sp.Symbol):  # type: ignore[misc]
     def _hashable_content(self) -> tuple[object, ...]:
         return (*super()._hashable_content(), self.value)
 
+    def sort_key(self, order: str | None = None) -> tuple[object, ...]:
+        """Two of one name go by their values. A tie would leave their order to the hash seed."""
+        kind, (size, names), *rest = super().sort_key(order)
+        return kind, (size, (*names, str(self.value))), *rest
+
 
 class DataLetter(InertAtom):
     """A letter that stands for some observations."""
