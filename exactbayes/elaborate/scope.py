@@ -11,9 +11,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
+from exactbayes.model.asks import Gives
 from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model, Observation, Variable
+from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element
 
 
@@ -172,6 +174,8 @@ class Scope:
             return self.any_of(value.args)
         if isinstance(value, Aggregate) and value.summary in ("min", "max", "product"):
             return self.takes(value.body)
+        if isinstance(value, Query) and value.ask.gives is Gives.OPTIMA and labels_in(self.takes(value.subjects[0])):
+            return self.takes(value.subjects[0])
         if value.is_Mul and all(self.takes(factor) <= BINARY for factor in value.args):
             return BINARY
         if value.is_Add and len(value.args) == 2 and value.args[0] is sp.S.One and self.takes(-value.args[1]) <= BINARY:

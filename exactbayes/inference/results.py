@@ -40,10 +40,12 @@ class Result(Generic[T_co]):
     """What it was divided by, which may since have cancelled."""
     normalizers: tuple[sp.Expr, ...] = ()
     """The same for Bayes' rule. That the data are possible goes without saying, so these give no proviso."""
+    presumptions: tuple[Boolean, ...] = ()
+    """What held variables must be for a question's own condition to be possible. It matters if they are averaged."""
 
     def having(self, value: T) -> Result[T]:
         """Another value that rests on the same."""
-        return Result(value, self.facts, self.provisos, self.trace, self.divisors, self.normalizers)
+        return Result(value, self.facts, self.provisos, self.trace, self.divisors, self.normalizers, self.presumptions)
 
     def renamed(self, names: Mapping[sp.Basic, sp.Basic]) -> Result[T_co]:
         """With other symbols in its facts and provisos. The value is the caller's to rename."""
@@ -65,6 +67,7 @@ class Ledger:
         self._trace: dict[int, Record] = {}
         self._divisors: dict[sp.Expr, None] = {}
         self._normalizers: dict[sp.Expr, None] = {}
+        self._presumptions: dict[Boolean, None] = {}
 
     def use(self, result: Result[T]) -> T:
         """Its value."""
@@ -74,6 +77,7 @@ class Ledger:
         self.record(*result.trace)
         self.divide_by(*result.divisors)
         self._normalizers |= dict.fromkeys(result.normalizers)
+        self._presumptions |= dict.fromkeys(result.presumptions)
         return result.value
 
     def learn(self, facts: Iterable[Boolean]) -> None:
@@ -96,8 +100,16 @@ class Ledger:
         self._divisors |= dict.fromkeys(divisor for divisor in divisors if not divisor.is_Rational)
 
     def result(self, value: T) -> Result[T]:
-        trace = tuple(self._trace.values())
-        return Result(value, self.facts, tuple(self._provisos), trace, tuple(self._divisors), tuple(self._normalizers))
+        provisos, trace = tuple(self._provisos), tuple(self._trace.values())
+        return Result(
+            value,
+            self.facts,
+            provisos,
+            trace,
+            tuple(self._divisors),
+            tuple(self._normalizers),
+            tuple(self._presumptions),
+        )
 
 
 def no_value(place: Place | None = None) -> Undefined:

@@ -190,3 +190,22 @@ def test_tables_made_for_an_earlier_question_do_not_fix_an_open_probability():
     text = worked(stated + "find P(B); find independent(B, C)")
     assert text.count("= 2t") == 1
     assert "P(B and C | not A) = 6/25" not in text
+
+
+@pytest.mark.parametrize(
+    ("problem", "said"),
+    [
+        ("x ~ Uniform{1..3}; find E((x - E(x))^2)", "E((x - 2)^2) = 1 * 1/3 + 0 * 1/3 + 1 * 1/3"),
+        ("P(A) = 0.3; find P(A > P(A))", "P(A > 0.3) = 0.3"),
+        ("x ~ Uniform{1..3}; find x - E(x)", "Write t for x - 2."),
+    ],
+)
+def test_an_inner_question_is_worked_out_first(problem, said):
+    assert said in worked(problem)
+
+
+def test_an_mle_shows_the_likelihood_of_every_batch():
+    model = "h ~ {a: 0.5, b: 0.5}; x[i] ~ Bernoulli({a: 0.9, b: 0.6}[h]);"
+    estimate = worked(model + "observe x = [0]; find h; observe x = [1]; find mle(h)").split("Find the max")[-1]
+    assert "0.09" in estimate
+    assert "0.24" in estimate

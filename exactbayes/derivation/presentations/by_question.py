@@ -9,7 +9,8 @@ import sympy as sp
 from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.presentations import averages, event_steps, summary_steps
 from exactbayes.derivation.presentations.choice_steps import decision, equation, tie
-from exactbayes.derivation.presentations.number_steps import by_rule, or_trace, value_steps
+from exactbayes.derivation.presentations.number_steps import by_rule, holds_question, or_trace, value_steps
+from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Note, Steps, Work
 from exactbayes.inference.events.event_records import OpenEvents
@@ -46,6 +47,8 @@ def _presented(stage: Stage, answer: Answer) -> Steps:
             yield from by_rule(stage, stage.in_full(question), question, answer.exact, "")
         return
     inner = stage.within(question)
+    if question.ask in _WHOLE and holds_question(question) and not question.ask.is_about_a_symbol:
+        raise NotRecorded  # their presentations would put values into the inner question
     if question.ask in _WHOLE:
         yield from _WHOLE[question.ask](inner, answer, *question.subjects)
     elif isinstance(answer, Value):
@@ -57,7 +60,7 @@ def _presented(stage: Stage, answer: Answer) -> Steps:
 def afterthoughts(stage: Stage, answer: Answer) -> Steps:
     """What a lecturer adds once the answer stands."""
     question = answer.find.question
-    if isinstance(answer, Value) and ask_of(question) is Ask.MEAN and not question.held:
+    if isinstance(answer, Value) and ask_of(question) is Ask.MEAN and not (question.held or holds_question(question)):
         yield from averages.compromise(stage.within(question), answer, *question.subjects)
 
 

@@ -48,12 +48,31 @@ def value_steps(stage: Stage, query: Query, value: sp.Expr) -> Steps:
 
 
 def _presented_scalar(stage: Stage, query: Query, value: sp.Expr) -> Steps:
-    if stage.held:
+    if holds_question(query):
+        yield from _inner_first(stage, query, value)
+    elif stage.held:
         yield from _held_moment(stage, query, value)
     elif query.ask in _SCALARS:
         yield from _SCALARS[query.ask](stage, value, *query.subjects)
     else:
         raise NotRecorded
+
+
+def holds_question(query: Query) -> bool:
+    return bool(sp.Tuple(*query.subjects, query.given).has(Query))
+
+
+def _inner_first(stage: Stage, query: Query, value: sp.Expr) -> Steps:
+    """A question that holds others, each of which is one number: those, and then the same with their values put in."""
+    subjects = sp.Tuple(*query.subjects)
+    if query.given is not sp.true or any(one.held for one in (query, *subjects.atoms(Query))):
+        raise NotRecorded
+    numbers: dict[sp.Basic, sp.Expr] = {}
+    yield from each_question(stage, subjects, numbers)
+    answered = subjects.xreplace(numbers)
+    if not stage.graph.parts(*answered):
+        raise NotRecorded
+    yield from _presented_scalar(stage, Query(query.ask, answered), value)
 
 
 def _held_moment(stage: Stage, query: Query, value: sp.Expr) -> Steps:

@@ -13,7 +13,7 @@ from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.presentations import normals
 from exactbayes.derivation.presentations.averages import belief, causes, predictive
-from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, MOST_TERMS, predicate
+from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, MOST_TERMS, BayesTable, predicate
 from exactbayes.derivation.presentations.density_update import DensityUpdate
 from exactbayes.derivation.presentations.transformations import transformed
 from exactbayes.derivation.presentations.updating import beliefs, posterior_of, stages, summed_out, table_of
@@ -161,8 +161,8 @@ def _peak(stage: Stage, asked: sp.Expr, curve: Marginal, found: Answer, title: s
 
 def likelihood(stage: Stage, subjects: Parts) -> Steps:
     unknowns, start = stage.graph.ordered(subjects), stage.after(())
-    if table := table_of(stage, unknowns):
-        yield from table.shown()
+    if table_of(stage, unknowns):
+        yield from BayesTable(start, stage, unknowns).shown()  # of all the data, and not just the last batch
     elif stages(stage, unknowns):
         yield from summed_out(stage, unknowns)
         yield from DensityUpdate(start, stage, unknowns).likelihood_shown()

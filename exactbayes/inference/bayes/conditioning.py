@@ -17,6 +17,8 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
 from exactbayes.calculus.algebra.rational_functions import line
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.proving.relations import nonvanishing
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_HELD_VALUES
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.grounder import stand_in
@@ -75,6 +77,13 @@ class HeldPosterior:
             for proviso, (name, point) in found.items()
             if self.outer.given(sp.Eq(self.names[name], point)).is_possible
         }
+
+    def support(self) -> Boolean:
+        """What the held variables must be for the observations to be possible."""
+        normalizer = self.inner.normalizer
+        needed = (*normalizer.provisos, *nonvanishing(tidy(normalizer.value, normalizer.facts), normalizer.facts))
+        usual = sp.And(*(one for one in needed if one.has(*self.names) and one not in self.inner.order_provisos))
+        return (usual | self.inner.unchecked_weight.value.outweighed(self.inner.order)).xreplace(self.names)
 
     def outside(self, result: Result[T]) -> Result[T]:
         """A result of the inner posterior, with its facts and provisos said of the held variables."""

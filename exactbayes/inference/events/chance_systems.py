@@ -24,7 +24,7 @@ from exactbayes.inference.events.probability_polynomials import public
 from exactbayes.inference.events.worlds import Worlds, cut
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, EventTie, Structure
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import Query, questions_in
 
 
 class Sense(Enum):
@@ -141,7 +141,14 @@ class Translator:
         return self.mean({sp.S.One: mask, sp.S.Zero: ~mask}, cell)
 
     def _query(self, query: Query) -> sp.Expr:
-        worlds, subjects = self.worlds, query.subjects
+        if any(relation.has(Query) for relation in query.atoms(sp.Rel)):
+            raise Unsupported(
+                "an event here compares a probability or a mean that the statements leave open",
+                "Ask for that by itself, to see its range.",
+            )
+        # An inner question is one number in every world, so the events in it must not be given their values.
+        inner = {one: self._query(one) for one in questions_in(sp.Tuple(*query.subjects))}
+        worlds, subjects = self.worlds, [subject.xreplace(inner) for subject in query.subjects]
         cell = self.seen & worlds.mask(query.given)
 
         def mean(value: sp.Expr) -> sp.Expr:

@@ -8,7 +8,7 @@ gets a case for each point at which it fails.
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import sympy as sp
 
@@ -16,7 +16,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.errors import Unsupported, located
+from exactbayes.errors import Undefined, Unsupported, located
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values
 from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
@@ -73,6 +73,8 @@ def _of_posterior(find: Find) -> Answer:
         return compared
     if ask.gives is Gives.DISTRIBUTION:
         return _merged(find) or _whole(find)
+    if ask.gives is Gives.OPTIMA and (single := _looked_up(find)):
+        return single
     return _whole(find) if ask.gives in (Gives.OPTIMA, Gives.INTERVAL) else _value(find)
 
 
@@ -105,9 +107,20 @@ def _whole(find: Find) -> Answer:
     result, names = ledger.result(ledger.use(holding.outside(inner.result(found)))), holding.shown.value
     if query.ask.gives is Gives.DISTRIBUTION:
         found = found.renamed(names)
-        fields = {"marginal": found.marginal, "law": found.law, "compound": found.compound}
-        return finished(Distribution, find, result, *found.remarks, **fields)
+        parts = {"marginal": found.marginal, "law": found.law, "compound": found.compound}
+        return finished(Distribution, find, result, *found.remarks, **parts)
     return finished(listing, find, result, found=each_of(found, lambda x: tidied(x, inner.facts).xreplace(names)))
+
+
+def _looked_up(find: Find) -> Answer | None:
+    """A maximizer given a variable with a few values, if there is just one at each of them."""
+    query: Query = find.question
+    if query.held and listed_values(posterior_for(find).value.given(query.given), query.held):
+        with suppress(Undefined):
+            found = _value(find)
+            rest = {field.name: getattr(found, field.name) for field in fields(Answer)}
+            return listing((found.exact,), **rest)
+    return None
 
 
 def _merged(find: Find) -> Answer | None:

@@ -85,22 +85,31 @@ def within_question(
     on_averaged = [proviso for proviso in result.provisos if proviso.has(*averaged)]
     lasting = result.forgetting(lambda fact: fact.has(*inner) and fact not in posterior.facts.conditions)
     ledger = Ledger(lasting.facts)
-    ledger.use(replace(lasting, provisos=tuple(one for one in result.provisos if one not in on_averaged)))
+    presumed = [one for one in result.presumptions if one.has(*(inner[name] for name in averaged))]
+    provisos = tuple(one for one in result.provisos if one not in on_averaged)
+    presumptions = tuple(one for one in result.presumptions if one not in presumed)
+    ledger.use(replace(lasting, provisos=provisos, presumptions=presumptions))
+    for condition in presumed:
+        if (holds := _almost_sure(condition, known)) == sp.false:
+            raise Undefined(
+                "the condition of an inner question is impossible for some values that have positive probability",
+                "Give the outer question that condition too.",
+            )
+        ledger.require(holds)
     for proviso in on_averaged:
-        ledger.require(_almost_sure(proviso.xreplace(inner), known))
+        if (holds := _almost_sure(proviso.xreplace(inner), known)) == sp.false:
+            raise Unsupported(
+                "an inner answer has a proviso, which fails with positive probability",
+                "Ask for that answer alone to see its proviso, and give that to the outer question as a condition.",
+            )
+        ledger.require(holds)
     return ledger.result(result.value)
 
 
-def _almost_sure(proviso: Boolean, posterior: Posterior) -> Boolean:
-    """The condition on the symbols under which it holds with probability 1."""
-    failing = posterior.total(posterior.weigh(~proviso)).value
-    fails = sp.Or(*(part.holds for part in failing.at(posterior.order)))
-    if fails == sp.true:
-        raise Unsupported(
-            "an inner answer has a proviso, which fails with positive probability",
-            "Ask for that answer alone to see its proviso, and give that to the outer question as a condition.",
-        )
-    return ~fails
+def _almost_sure(event: Boolean, posterior: Posterior) -> Boolean:
+    """The condition on the symbols under which it has probability 1."""
+    failing = posterior.total(posterior.weigh(~event)).value
+    return ~sp.Or(*(part.holds for part in failing.at(posterior.order)))
 
 
 def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
@@ -117,6 +126,8 @@ def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
     if is_tangled and (listed := listed_values(posterior, query.held, is_tangled)):
         return _merged(query, outer, *listed)
     usual = found.having(value.xreplace(holding.names))
+    if query.held and query.given is not sp.true:
+        usual = replace(usual, presumptions=(*usual.presumptions, holding.support()))
     masses = holding.point_masses() if query.ask.gives is not Gives.FUNCTION else {}
     if not masses:
         return holding.outside(usual)
@@ -128,10 +139,17 @@ def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
     cases, value = [usual], usual.value
     for name, point in masses.values():
         part = holding.names[name]
-        [there] = at_each(query, part, [point])
-        cases.append(recorded(there, outer, _answered(there, outer)))
+        cases.append(_at(query, part, point, outer))
         value = Choice(sp.Eq(part, point), cases[-1].value, value)
     return _by_cases(value, cases, usual.facts if len(query.held) == 1 else outer.facts)
+
+
+def _at(query: Query, held: sp.Expr, value: sp.Expr, outer: Posterior) -> Result[sp.Expr]:
+    """The question at one value of a held variable. What it presumes of the others, it presumes only there."""
+    [there] = at_each(query, held, [value])
+    found = recorded(there, outer, _answered(there, outer))
+    presumed = found.presumptions if query.given is not sp.true else ()
+    return replace(found, presumptions=tuple(sp.Ne(held, value) | one for one in presumed))
 
 
 def _by_cases(value: sp.Expr, cases: Sequence[Result[object]], facts: Facts) -> Result[sp.Expr]:
@@ -146,7 +164,9 @@ def _by_cases(value: sp.Expr, cases: Sequence[Result[object]], facts: Facts) -> 
 def _merged(query: Query, outer: Posterior, held: sp.Expr, values: Result[list[sp.Expr]]) -> Result[sp.Expr]:
     """The value at each value of a held variable, as one formula in it."""
     ledger = Ledger(outer.facts)
-    cases = [recorded(part, outer, _answered(part, outer)) for part in at_each(query, held, ledger.use(values))]
+    cases = [_at(query, held, value, outer) for value in ledger.use(values)]
+    if query.given is not sp.true:
+        ledger.use(Result(None, outer.facts, presumptions=(sp.Or(*(sp.Eq(held, value) for value in values.value)),)))
     value = Merger(held, values.value).value([case.value for case in cases])
     return ledger.result(ledger.use(_by_cases(value, cases, outer.facts)))
 
