@@ -16,7 +16,6 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
 from exactbayes.calculus.algebra.rational_functions import line
-from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.relations import nonvanishing
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_HELD_VALUES
@@ -66,8 +65,7 @@ class HeldPosterior:
         if not self.names:
             return {}
         found = {}
-        lower = clauses(sp.to_nnf(~self.inner.unchecked_weight.value.outweighed(self.inner.order), simplify=False))
-        for proviso in (one for one in lower if isinstance(one, sp.Ne)):
+        for proviso in (one for one in self.inner.order_provisos if isinstance(one, sp.Ne)):
             names = proviso.free_symbols.intersection(self.names)
             slope_and_rest = line(proviso.lhs - proviso.rhs, *names) if len(names) == 1 else None
             if slope_and_rest and slope_and_rest[0].is_Rational and slope_and_rest[0] != 0:
