@@ -6,9 +6,11 @@ is 2/3, `0.2/0.3 = 0.667` is rounded, and `0.2/0.3 = 0.75` is wrong at step 2.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -17,7 +19,6 @@ from exactbayes.checking.distribution_claims import height, support_fit
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.failed_provisos import covers_a_case
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.mistakes import Diagnoser
 from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Quantity, Target, ValueList
 from exactbayes.checking.verdict import CORRECT, Fit, Grade, Judgement, Witness, Words
@@ -27,6 +28,9 @@ from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, Claime
 from exactbayes.language.problem import Check, guarded
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Find
+
+if TYPE_CHECKING:
+    from exactbayes.checking.mistakes import Diagnoser
 
 _MIDWAY = Leeway(in_expression=2, swing=None)
 _EARLY = "was rounded too soon to give the digits of the last step; keep more digits until the end"
@@ -58,11 +62,17 @@ def judge_answer(
 
 
 class AnswerJudge:
-    """Judges answers to one question, which is solved once, as is each mistaken version of it."""
+    """Judges answers to one question, which is solved once. No mistake among the `skipped` kinds is tried."""
 
-    def __init__(self, find: Find, scope: Scope | None = None) -> None:
+    def __init__(self, find: Find, scope: Scope | None = None, skipped: Collection[str] = ()) -> None:
         self.exercise = Exercise(find, scope)
-        self.diagnoser = Diagnoser(self.exercise)
+        self.skipped = skipped
+
+    @cached_property
+    def diagnoser(self) -> Diagnoser:
+        from exactbayes.checking.mistakes import Diagnoser  # a right answer needs none of it
+
+        return Diagnoser(self.exercise)
 
     def typed(self, answer: str, relation: str = "=", headed: bool = True) -> Judgement:
         """The verdict on a text. If `headed`, it may start by repeating the question."""
@@ -92,7 +102,8 @@ class AnswerJudge:
         find, right = self.exercise.find, self.exercise.right
         try:
             with guarded():
-                judge = AnswerJudge(replace(find, model=find.model.assuming(where)), self.exercise.reader.scope)
+                narrower = replace(find, model=find.model.assuming(where))
+                judge = AnswerJudge(narrower, self.exercise.reader.scope, self.skipped)
         except ExactBayesError as error:
             return replace(blank, grade=Grade.UNDECIDED, reason=f"under its condition, {error.cause}")
         terms = tuple(replace(term, where=sp.true) for term in blank.terms)
@@ -104,7 +115,7 @@ class AnswerJudge:
 
 class _ChainJudge:
     def __init__(self, judge: AnswerJudge, blank: Judgement) -> None:
-        self.exercise, self.diagnoser = judge.exercise, judge.diagnoser
+        self.judge, self.exercise = judge, judge.exercise
         self.blank, self.terms = blank, blank.terms
 
     def verdict(self) -> Judgement:
@@ -186,9 +197,9 @@ class _ChainJudge:
     def _broken(self, position: int, fit: Fit) -> Judgement:
         term, matcher = self.terms[position], self._matcher(position)
         if position:
-            mistake, words = self.diagnoser.slip(matcher, term, self._left(position))
+            mistake, words = self.judge.diagnoser.slip(matcher, term, self._left(position))
         else:
-            mistake, words = self.diagnoser.mistake(matcher, term)
+            mistake, words = self.judge.diagnoser.mistake(matcher, term, self.judge.skipped)
         if way := self._passing_rereading(term.claim):
             words = (f"takes its arguments' names from the prior. If you meant `{way}`, which passes, write that",)
             return self._wrong(position, mistake, words)

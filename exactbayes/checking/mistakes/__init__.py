@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
 
-from exactbayes import limits
+from exactbayes import limits, progress
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import data_mistakes, law_mistakes, rule_mistakes
@@ -56,6 +56,8 @@ _Match = tuple[Grade, str, Words]
 
 
 class Diagnoser:
+    """Solves each mistaken version once, when a wrong answer first gets as far as its kind."""
+
     def __init__(self, exercise: Exercise) -> None:
         self.exercise = exercise
         self.kinds = list(MISTAKES)
@@ -67,24 +69,27 @@ class Diagnoser:
         if kind not in self._guesses:
             found = self._guesses[kind] = []
             budget = min(MISTAKE_EVALUATIONS, limits.current().evaluations)
-            with limits.raised(evaluations=budget), suppress(ExactBayesError):  # the change may make no sense here
+            # The change may make no sense here.
+            with progress.aside(kind), limits.raised(evaluations=budget), suppress(ExactBayesError):
                 found.extend(islice(MISTAKES[kind](self._variation), self._most))
         return self._guesses[kind]
 
-    def mistake(self, matcher: Matcher, term: AnswerStep) -> tuple[str, Words]:
+    def mistake(self, matcher: Matcher, term: AnswerStep, skipped: Collection[str] = ()) -> tuple[str, Words]:
         """The id and the wording of the likeliest mistake in the first term of an answer."""
         with limits.raised(evaluations=min(MISTAKE_EVALUATIONS, limits.current().evaluations)):
-            return _best(self._matches(matcher, term)) or ("unexplained", ())
+            return _best(self._matches(matcher, term, skipped)) or ("unexplained", ())
 
     def slip(self, matcher: Matcher, term: AnswerStep, left: Target | None) -> tuple[str, Words]:
         """The same for a later term, which should equal the one before."""
         return (left and _best(_slips(matcher, term, left))) or ("arithmetic", ("does not equal the step before it",))
 
-    def _matches(self, matcher: Matcher, term: AnswerStep) -> Iterator[_Match]:
+    def _matches(self, matcher: Matcher, term: AnswerStep, skipped: Collection[str]) -> Iterator[_Match]:
         yield from _slips(matcher, term, self.exercise.target)
         if matcher.leeway.swing is None:
             matcher = replace(matcher, leeway=replace(matcher.leeway, swing=_WIDEST_SWING))
         for kind in self.kinds:
+            if kind in skipped:
+                continue
             for guess in self.guesses(kind):
                 if guess.target:
                     proportional = guess.proportional or term.relation == "propto"
