@@ -33,6 +33,7 @@ ORDERS = {
         "trace",
         "bayes",
         "questions",
+        "updating",
     ],
     ("render",): ["saving", "formulas", "documents", "figures", "handout"],
 }

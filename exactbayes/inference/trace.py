@@ -5,13 +5,14 @@ An inner `Answer` is a record too. Problems about events have records of their o
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.inference.elimination.weighing import Weighing
-from exactbayes.model.answers import Listed, Marginal, Record, Value
+from exactbayes.model.answers import Answer, Listed, Marginal, Record, Value
 from exactbayes.model.model import Observation
 
 
@@ -110,3 +111,21 @@ class Posed(Record):
 
     condition: Boolean
     values: dict[sp.Basic, sp.Expr | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Shortcut(Record):
+    """The whole trace of an answer that was found from joined observations, or from an earlier posterior.
+
+    A worked solution starts from the prior and the observations as they were stated, which `in_full` solves.
+    """
+
+    in_full: Callable[[], Answer]
+
+
+def with_whole_trace(answer: Answer) -> Answer:
+    """The answer with a trace that a worked solution can show. After a `Shortcut`, the problem is solved for it."""
+    match answer.trace:
+        case (Shortcut(in_full),):
+            return replace(in_full(), remarks=answer.remarks)
+    return answer

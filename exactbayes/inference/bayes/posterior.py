@@ -149,8 +149,8 @@ class Posterior:
     def check_sides(self) -> None:
         """Refuse an equation between two continuous sides, which has no one density."""
         for position, observation in enumerate(self.observations):
-            earlier = Posterior(self.model, self.observations[:position])
             for equation in two_sided(self.model, observation):
+                earlier = Posterior(self.model, self.observations[:position])
                 orders = [earlier.given(event).unchecked_weight.value.order for event in (~equation, equation)]
                 if None not in orders and orders[0] != orders[1]:
                     left, right = (f"({side})" if side.is_Add else str(side) for side in equation.args)

@@ -1,0 +1,1 @@
+"""Sequential updates: going on from a posterior that is already known."""
