@@ -155,7 +155,9 @@ def _build(node: sp.Basic, positions: dict[sp.Symbol, int]) -> Function:
     kind = type(node)
     if kind not in OPERATIONS and kind not in (Choice, sp.And, sp.Or):
         raise Inexact
-    arguments = Domains().in_order(node.args) if kind in (sp.And, sp.Or) else node.args
+    arguments = node.args
+    if kind in (sp.And, sp.Or) and any(side.args for argument in arguments for side in argument.args):
+        arguments = Domains().in_order(arguments)  # one part may guard another
     parts = [_build(argument, positions) for argument in arguments]
     if kind is Choice:
         condition, then, otherwise = parts

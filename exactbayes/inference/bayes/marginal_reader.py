@@ -10,7 +10,6 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cmp_to_key
 from math import prod
 
@@ -62,7 +61,7 @@ class MarginalReader:
         table, total = product(self.weighing.factors), sp.S.One
         if table.numeric and table.denominator.bit_length() > _LONG_DENOMINATOR:
             # Reducing each row would take most of the time.
-            table, total = replace(table, denominator=1), symbolic(table.denominator)
+            table, total = Factor(table.scope, table.entries), symbolic(table.denominator)
         for row, entry in self._rows(table):
             if UNDEFINED in row:
                 raise Undefined("this is not defined for some possible values", "Look for a division by 0.")

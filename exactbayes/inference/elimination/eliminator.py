@@ -2,8 +2,8 @@
 
 To remove x, the factors that hold it are multiplied, and x is summed or integrated out of that product. For the chain
 p(a) p(b | a) p(c | b), removing a leaves f(b) p(c | b), and removing b leaves g(c). The variable whose product is the
-smallest table goes first. Among a few linked integrals, other orders are tried until one closes them all.
-Each removal is recorded.
+smallest table goes first, until the tables are large enough for `ordering` to plan the rest. Among a few linked
+integrals, other orders are tried until one closes them all. Each removal is recorded.
 """
 
 from __future__ import annotations
@@ -25,7 +25,9 @@ from exactbayes.cutoffs import MOST_ORDERS_TRIED, MOST_REORDERED_INTEGRALS
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.boxes import over_box
 from exactbayes.inference.elimination.deferral import caught_up, is_deferred, is_elementary
+from exactbayes.inference.elimination.dense import summed_densely
 from exactbayes.inference.elimination.integrator import Integrator
+from exactbayes.inference.elimination.ordering import planned
 from exactbayes.inference.elimination.records import Removal
 from exactbayes.inference.elimination.table_cache import table_cache_of
 from exactbayes.inference.elimination.tables import Factor, product
@@ -40,6 +42,8 @@ FORMULA_COST = 100
 """Of an entry that is a formula, in entries that are numbers."""
 MOST_RECORDED_CELLS = 50_000
 """Past these, a removal is recorded without its tables, which would fill the memory."""
+_MOST_CELLS_UNPLANNED = 1000
+_PLANNED_VARIABLES = range(4, 200)
 
 
 @dataclass(frozen=True)
@@ -79,18 +83,18 @@ class FactorGraph:
 
     def add(self, factor: Factor) -> None:
         self.factors[factor] = None
-        for symbol in (*factor.scope, *factor.free_symbols):
+        for symbol in factor.symbols:
             self.holding[symbol][factor] = None
 
     def replace(self, variables: Sequence[sp.Symbol], results: Sequence[Factor]) -> set[sp.Symbol]:
         """Put the results for all the factors that hold these variables. Gives the other symbols that those held."""
-        touched = set()
+        touched: set[sp.Symbol] = set()
         for x in variables:
             for old in list(self.holding[x]):
                 del self.factors[old]
-                for symbol in old.free_symbols.union(old.scope):
+                touched |= old.symbols
+                for symbol in old.symbols:
                     del self.holding[symbol][old]
-                    touched.add(symbol)
         for factor in results:
             self.add(factor)
         return touched.difference(variables)
@@ -123,6 +127,12 @@ class Eliminator:
             cost, x = heapq.heappop(heap)
             if costs.get(x) != cost:
                 continue
+            if cost[0] > _MOST_CELLS_UNPLANNED and not analytic and self._is_worth_planning(graph, remaining):
+                scopes = (factor.scope for factor in graph.factors)
+                for x in planned(scopes, self.sizes, sorted(remaining, key=self.positions.__getitem__)):
+                    progress = _followed(progress, x, graph, by_definition=False, analytic=False)
+                    removals.append(self._removed(graph, x, [self._summed(graph, x)], ()))
+                break
             steps: tuple[Step, ...] = ()
             if x in self.sizes:
                 results = [self._summed(graph, x)]
@@ -146,11 +156,18 @@ class Eliminator:
                 heapq.heappush(heap, (costs[neighbour], neighbour))
         return list(graph.factors), progress.after(removals)
 
+    def _is_worth_planning(self, graph: FactorGraph, remaining: set[sp.Symbol]) -> bool:
+        """A plan counts cells, which says little about tables of formulas or tables that are nearly all 0."""
+        if len(remaining) not in _PLANNED_VARIABLES or not all(factor.numeric for factor in graph.factors):
+            return False
+        cells = sum(prod(self.sizes[symbol] for symbol in factor.scope) for factor in graph.factors)
+        return cells <= 10 * sum(factor.size for factor in graph.factors)
+
     def _removed(self, graph: FactorGraph, x: sp.Symbol, results: list[Factor], steps: tuple[Step, ...]) -> Removal:
         """Take `x` out of the graph, and give the record of that."""
         joined = tuple(graph.holding[x])
         neighbours = frozenset(graph.replace((x,), results))
-        self.recorded_cells += len(results[-1].entries)
+        self.recorded_cells += results[-1].size
         if self.recorded_cells > MOST_RECORDED_CELLS:
             return Removal((x,), neighbours, (), (), steps)
         return Removal((x,), neighbours, joined, tuple(results), steps)
@@ -183,14 +200,19 @@ class Eliminator:
     def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: EliminationState) -> tuple[int, ...]:
         """Of removing `x` now: the size of the product first, and then what breaks ties."""
         holding = graph.holding[x]
-        scope = {symbol for factor in holding for symbol in factor.scope}
-        if x in self.sizes:
-            scope.update(symbol for factor in holding for symbol in factor.free_symbols if symbol in self.sizes)
-        size = prod(self.sizes[symbol] for symbol in scope)
+        scope: set[sp.Symbol] = set()
+        is_numeric = True
+        for factor in holding:
+            if factor.numeric:
+                scope |= factor.symbols
+            else:
+                is_numeric = False
+                scope.update(filter(self.sizes.__contains__, factor.symbols) if x in self.sizes else factor.scope)
+        size = prod(map(self.sizes.__getitem__, scope))
         if size > DENSE:  # then allow for the rows that each table leaves out
             full = prod(self.sizes[symbol] for factor in holding for symbol in factor.scope)
-            size = max(DENSE, size * prod(len(factor.entries) for factor in holding) // full)
-        if not all(factor.numeric for factor in holding):
+            size = max(DENSE, size * prod(factor.size for factor in holding) // full)
+        if not is_numeric:
             size *= FORMULA_COST
         if x in self.sizes:
             return size, 1, 0, 0, self.positions[x]
@@ -215,7 +237,8 @@ class Eliminator:
 
     def _summed(self, graph: FactorGraph, x: sp.Symbol) -> Factor:
         def summed() -> list[Factor]:
-            factor = product([caught_up(old, self.domains) for old in graph.holding[x]]).without(x)
+            joined = [old if old.numeric else caught_up(old, self.domains) for old in graph.holding[x]]
+            factor = summed_densely(joined, x, self.domains) or product(joined).without(x)
             return [factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)]
 
         return table_cache_of(self.rules.ranges).recall((x, frozenset(graph.holding[x])), summed)[0]
@@ -307,7 +330,7 @@ def _followed(
     """The progress once `x` is removed, by the factors that are joined: the result may be 0, and hold nothing."""
     if x not in progress.signed and x not in progress.averaged:
         return progress
-    held = frozenset().union(*(old.free_symbols.union(old.scope) for old in graph.holding[x])) - {x}
+    held = frozenset().union(*(old.symbols for old in graph.holding[x])) - {x}
     signed = progress.signed - {x}
     if by_definition and x not in progress.averaged:
         return replace(progress, signed=signed | held)

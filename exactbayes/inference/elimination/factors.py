@@ -128,14 +128,15 @@ class Builder:
         if self.narrower.is_wide(parents) and not self.narrower.is_dense(parents, expressions(node.cases)):
             node = self._narrowed(node)
         symbols = (*node.mentions, *node.unknowns)
+        places = {symbol: place for place, symbol in enumerate(symbols)}
         shape = (
             self.most_values,
             node.template,
             node.data,
             node.rows,
-            tuple(self.domains.get(symbol, symbol) for symbol in node.mentions),
+            tuple(map(self.domains.get, node.mentions, node.mentions)),
             node.mentions if self._may_defer(node.mentions) else (),
-            tuple(map(symbols.index, symbols)),
+            tuple(map(places.__getitem__, symbols)),
             tuple(event for symbol in node.unknowns for event in self.filters.get(symbol, ())),
         )
         store = _built(self.ranges)
@@ -145,7 +146,7 @@ class Builder:
                 factors, domains = self._factors(node)
             except NotFinite:
                 return self._add_analytic(node)
-            placed = tuple((tuple(map(symbols.index, factor.scope)), factor) for factor in factors)
+            placed = tuple((tuple(map(places.__getitem__, factor.scope)), factor) for factor in factors)
             built = store[shape] = Built(placed, domains, tuple(self.integrator.provisos[known:]))
         self.integrator.provisos += built.provisos
         self.domains.update(zip(node.unknowns, built.domains, strict=True))
@@ -215,7 +216,7 @@ class Builder:
                 masses = {key: mass for key, mass in masses_of(law).items() if not passes or passes(key)}
                 allowed = self._rows_where(condition, parents)
                 entries = {row + key: mass for row in allowed for key, mass in masses.items()}
-                yield Factor(parents + own, {row: mass for row, mass in entries.items() if mass}), list(entries)
+                yield Factor.of(parents + own, entries), list(entries)
                 continue
             values = values or candidates(law, own, parents, most)
             if decided and isinstance(law, Point):

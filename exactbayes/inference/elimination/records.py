@@ -33,7 +33,7 @@ class FactorSource:
 
     @property
     def symbols(self) -> set[sp.Symbol]:
-        return set().union(*(factor.free_symbols.union(factor.scope) for factor in self.factors))
+        return set().union(*(factor.symbols for factor in self.factors))
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,6 +93,16 @@ class Factor:
         symbols = frozenset().union(*(weight.free_symbols for weight in weights))
         return symbols.union(*(symbol.meaning.free_symbols for symbol in symbols if isinstance(symbol, Tabled)))
 
+    @cached_property
+    def symbols(self) -> frozenset[sp.Symbol]:
+        """Those of its scope and those in its weights."""
+        return frozenset(self.scope) if self.numeric else self.free_symbols.union(self.scope)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of its entries."""
+        return len(self.entries)
+
     def terms(self) -> Iterator[WeightTerm]:
         """Those of every entry, without the denominator."""
         return (term for entry in self.entries.values() for term in Weight.of(entry).terms)
@@ -131,8 +141,9 @@ class Factor:
             if not selected.keys() <= selecting.entries.keys():
                 selected = {row: entry for row, entry in selected.items() if row in selecting.entries}
             return Factor(self.scope, selected, self.denominator * other.denominator, kept.numeric)
-        shared = [symbol for symbol in other.scope if symbol in self.scope]
-        extra = tuple(symbol for symbol in other.scope if symbol not in self.scope)
+        held = set(self.scope)
+        shared = [symbol for symbol in other.scope if symbol in held]
+        extra = tuple(symbol for symbol in other.scope if symbol not in held)
         mine = picker(self.scope, shared)
         theirs, their_extra = picker(other.scope, shared), picker(other.scope, extra)
         if extra:
@@ -194,7 +205,9 @@ def over_one_denominator(numbers: list[Entry]) -> tuple[list[Entry], int | fmpz]
 
 def product(factors: Sequence[Factor]) -> Factor:
     """Their product, taken with small tables first, so that zeros prune the large ones."""
-    ordered = sorted(factors, key=lambda factor: (not factor.numeric, len(factor.scope), len(factor.entries)))
+    if len(factors) == 1:
+        return factors[0]
+    ordered = sorted(factors, key=lambda factor: (not factor.numeric, len(factor.scope), factor.size))
     alike: defaultdict[tuple[sp.Symbol, ...], list[Factor]] = defaultdict(list)
     for factor in ordered:
         alike[factor.scope].append(factor)
@@ -209,7 +222,7 @@ def product(factors: Sequence[Factor]) -> Factor:
 
 def _growth(so_far: Factor, factor: Factor) -> tuple[bool, int]:
     """Whether the factor shares no variable with the product so far, and how many it would add."""
-    fresh = sum(symbol not in so_far.scope for symbol in factor.scope)
+    fresh = len(set(factor.scope).difference(so_far.scope))
     return fresh > 0 and fresh == len(factor.scope) and bool(so_far.scope), fresh
 
 
@@ -219,7 +232,8 @@ def _total(entries: list[Entry]) -> Entry:
 
 def picker(scope: Sequence[sp.Symbol], wanted: Sequence[sp.Symbol]) -> Callable[[Row], Row]:
     """A function from a row to the values of these variables in it."""
-    positions = [scope.index(symbol) for symbol in wanted]
+    places = {symbol: position for position, symbol in enumerate(scope)}
+    positions = [places[symbol] for symbol in wanted]
     if len(positions) > 1:
         return operator.itemgetter(*positions)
     return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))

@@ -7,7 +7,7 @@ Asked for z[3] of a chain, it writes z[3], z[2] and z[1], and nothing of z[4].
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import product
@@ -44,6 +44,7 @@ def stand_in(meaning: object) -> sp.Symbol:
     return fresh("part")
 
 
+@lru_cache(maxsize=1024)
 def is_urn(variable: Variable) -> bool:
     return any(isinstance(case.law, Urn) for case in variable.all_cases)
 
@@ -73,9 +74,13 @@ class Grounder:
         self.network = GroundNetwork()
         self.known: dict[sp.Symbol, sp.Expr] = {}
         self.samples: defaultdict[str, list[ObservedSample | SymbolicSample]] = defaultdict(list)
+        self._recorded: set[int] = set()
+        """The identities of the samples."""
         self.indices: defaultdict[str, dict[sp.Expr | None, None]] = defaultdict(dict)
         """For each variable, the draws that are needed one by one."""
         self.sources: dict[sp.Symbol, sp.Expr] = {}
+        self._extents: defaultdict[str, list[tuple[ObservedSample | SymbolicSample, sp.Expr, sp.Expr]]]
+        self._extents = defaultdict(list)
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
         self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
@@ -113,16 +118,23 @@ class Grounder:
             ]
         if isinstance(sample, SymbolicSample) and (not is_whole or is_urn(variable)):
             raise Unsupported(f"the draws of {variable.name} cannot stay symbolic", "Observe values.", sample.place)
-        facts = self.ranges.facts
-        for earlier in self.samples[variable.name]:
-            if not (facts.holds(earlier.last < sample.first) or facts.holds(sample.last < earlier.first)):
+        first, last = sample.first, sample.last
+        for _, low, high in self._extents[variable.name]:
+            if not (self._is_below(high, first) or self._is_below(last, low)):
                 raise Unsupported(
                     f"some draws of {variable.name} are observed twice",
                     Wording("Drop one line.", "Leave one observation out."),
                     sample.place,
                 )
         self.samples[variable.name].append(sample)
+        self._extents[variable.name].append((sample, first, last))
+        self._recorded.add(id(sample))
         return []
+
+    def _is_below(self, left: sp.Expr, right: sp.Expr) -> bool | None:
+        if left.is_Integer and right.is_Integer:
+            return bool(left.p < right.p)
+        return self.ranges.facts.holds(left < right)
 
     def _learn(self, event: Boolean) -> bool:
         """Whether the event is a new `x = constant`, which is then taken as data."""
@@ -187,7 +199,7 @@ class Grounder:
     def draw(self, sequence: sp.Symbol, index: sp.Expr) -> sp.Expr:
         """One draw's value if it is known, else its symbol."""
         variable = self.model.owners[sequence]
-        if index.is_Rational and not (index.is_Integer and index.p >= variable.first_index):
+        if index.is_Rational and not (index.is_Integer and (index.p > 0 or index.p >= variable.first_index)):
             raise UndefinedName(
                 f"there is no {variable.name}[{index}]",
                 f"Draws count from {variable.first_index}. A chain needs a first line, as `{variable.name}[1] ~ ...`.",
@@ -208,8 +220,12 @@ class Grounder:
         return symbol
 
     def sample_at(self, variable: Variable, index: sp.Expr) -> ObservedSample | SymbolicSample | None:
-        for sample in self.samples.get(variable.name, ()):
-            inside = self.ranges.facts.holds((index >= sample.first) & (index <= sample.last))
+        for sample, first, last in self._extents.get(variable.name, ()):
+            if index.is_Integer and first.is_Integer and last.is_Integer:
+                if first.p <= index.p <= last.p:
+                    return sample
+                continue
+            inside = self.ranges.facts.holds((index >= first) & (index <= last))
             if inside is None or (
                 inside and isinstance(sample, ObservedSample) and not (index - sample.first).is_Integer
             ):
@@ -267,7 +283,7 @@ class Grounder:
             if not index.is_Integer and not self.ranges.facts.holds(index > max(dict(variable.starts))):
                 raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
             for start, cases in variable.starts:
-                if index == start:
+                if index.is_Integer and index.p == start:
                     return start, cases
         if not variable.cases:
             raise UndefinedName(
@@ -295,7 +311,7 @@ class Grounder:
         return LawTemplate(variable.symbols, grounded, variable.place), {}, {}
 
     def _slot_value(self, meaning: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
-        if meaning == index:
+        if meaning.is_Symbol:
             return position
         where = meaning.args[1]
         where = position if where is index else _at(where, index, position)
@@ -354,7 +370,7 @@ class Grounder:
 
     def _add_sample(self, sample: ObservedSample | SymbolicSample) -> None:
         variable = self.model.owners[sample.symbols[0]]
-        if not any(sample is recorded for recorded in self.samples[variable.name]):
+        if id(sample) not in self._recorded:
             return
         if is_urn(variable):
             self.indices.setdefault(variable.name, {})
@@ -374,14 +390,16 @@ class Grounder:
         self, variable: Variable, sample: Observation, first: sp.Expr, rows: Iterable[tuple[sp.Expr, ...]]
     ) -> None:
         """Add observed draws from `first` on. Those that have the same parents make one plate."""
-        plates: defaultdict[tuple[object, ...], Counter[tuple[sp.Expr, ...]]] = defaultdict(Counter)
+        plates: defaultdict[tuple[object, ...], dict[tuple[sp.Expr, ...], int]] = defaultdict(dict)
         nodes, indices = {}, {}
         for offset, row in enumerate(rows):
-            template, names, data = self._instance(variable, first + offset)
+            index = _shifted(first, offset)
+            template, names, data = self._instance(variable, index)
             key = (id(template), *names.items(), *data)
-            indices[key] = variable.index if key in nodes else first + offset
+            indices[key] = variable.index if key in nodes else index
             nodes[key] = template, names, (*data, *variable.symbols)
-            plates[key][*data.values(), *row] += 1
+            counts, row = plates[key], (*data.values(), *row)
+            counts[row] = counts.get(row, 0) + 1
         for key, counts in plates.items():
             draws = _draws_at(variable, indices[key])
             self.network.nodes.append(DrawNode(*nodes[key], tuple(counts.items()), draws, (sample,)))
@@ -428,10 +446,20 @@ class Grounder:
         return not self.is_random(body.xreplace(dict.fromkeys(draws, SLICE_INDEX)))
 
 
-@lru_cache(maxsize=100_000)
 def _at(where: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
+    offset = offset_of(where, index)
+    return where.xreplace({index: position}) if offset is None else _shifted(position, offset)
+
+
+@lru_cache(maxsize=1024)
+def offset_of(where: sp.Expr, index: sp.Symbol) -> int | None:
+    """The whole number by which this position is past the index, if it is always that far."""
     offset, rest = where.as_coeff_Add()
-    return position + offset if rest == index else where.xreplace({index: position})
+    return int(offset) if rest == index and offset.is_Integer else None
+
+
+def _shifted(position: sp.Expr, offset: int) -> sp.Expr:
+    return sp.Integer(position.p + offset) if position.is_Integer else position + offset
 
 
 def _draws_at(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:

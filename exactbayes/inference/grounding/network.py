@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import filterfalse
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -39,6 +40,9 @@ class LawTemplate:
     own: tuple[sp.Symbol, ...]
     cases: GuardedLaws
     place: Place | None = field(default=None, compare=False)
+    _without: dict[tuple[sp.Symbol, ...], tuple[tuple[sp.Symbol, ...], tuple[sp.Symbol, ...]]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     def __hash__(self) -> int:
         return hash((self.own, len(self.cases)))
@@ -46,6 +50,15 @@ class LawTemplate:
     @cached_property
     def symbols(self) -> tuple[sp.Symbol, ...]:
         return in_fixed_order(symbols_in(self.cases) - set(self.own))
+
+    def without(self, data: tuple[sp.Symbol, ...]) -> tuple[tuple[sp.Symbol, ...], tuple[sp.Symbol, ...]]:
+        """Its own symbols and its others, but for those whose values are known."""
+        if not data:
+            return self.own, self.symbols
+        if data not in self._without:
+            known = set(data).__contains__
+            self._without[data] = tuple(filterfalse(known, self.own)), tuple(filterfalse(known, self.symbols))
+        return self._without[data]
 
 
 @dataclass(frozen=True)
@@ -69,19 +82,19 @@ class DrawNode:
     """The variables or draws of the model that it stands for; none if it was made up on the way."""
     observations: tuple[Observation, ...] = ()
     """Those that gave its values."""
+    own: tuple[sp.Symbol, ...] = field(init=False)
+    unknowns: tuple[sp.Symbol, ...] = field(init=False)
+    mentions: tuple[sp.Symbol, ...] = field(init=False)
+    """Its parents and the assumed symbols that it holds, in an order that nodes of one template share."""
 
-    @cached_property
-    def own(self) -> tuple[sp.Symbol, ...]:
-        return tuple(self.names.get(symbol, symbol) for symbol in self.template.own)
-
-    @cached_property
-    def unknowns(self) -> tuple[sp.Symbol, ...]:
-        return tuple(symbol for symbol in self.own if symbol not in self.data)
-
-    @cached_property
-    def mentions(self) -> tuple[sp.Symbol, ...]:
-        """Its parents and the assumed symbols that it holds, in an order that nodes of one template share."""
-        return tuple(self.names.get(symbol, symbol) for symbol in self.template.symbols if symbol not in self.data)
+    def __post_init__(self) -> None:
+        name, own = self.names.get, self.template.own
+        unknowns, mentions = self.template.without(self.data)
+        vars(self).update(
+            own=tuple(map(name, own, own)),
+            unknowns=tuple(map(name, unknowns, unknowns)),
+            mentions=tuple(map(name, mentions, mentions)),
+        )
 
     @cached_property
     def cases(self) -> GuardedLaws:
@@ -127,8 +140,7 @@ def in_order(nodes: list[DrawNode]) -> list[DrawNode]:
     stack = nodes[::-1]
     while stack:
         node = stack[-1]
-        parents = [producers[symbol] for symbol in node.mentions if symbol in producers]
-        waiting = [parent for parent in parents if parent not in done]
+        waiting = [parent for parent in map(producers.get, node.mentions) if parent and parent not in done]
         if waiting and node in started:
             raise UndefinedName("a draw depends on itself", "Let each draw use earlier ones only.", node.template.place)
         started.add(node)

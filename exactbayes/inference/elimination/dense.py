@@ -1,0 +1,137 @@
+"""Tables of whole numbers with few zeros, kept as flat lists, so that a sum of products runs inside `map`.
+
+The cells come in the order of `itertools.product` over the variables' values. To sum x out of f(a, x) g(x, b), both
+tables are read in the order (a, b, x), multiplied cell by cell, and added in runs as long as x has values. The product
+is never held whole.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, compress, product, repeat
+from math import prod
+
+import sympy as sp
+from flint import fmpz
+
+from exactbayes import limits
+from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains
+from exactbayes.model.evaluation import Row
+
+_MOST_CELLS_FOR_EACH_ENTRY = 8  # in a product with more zeros than this, only the other rows are visited
+_MOST_FACTORS = 16  # more are multiplied in pairs, which is quicker once the numbers are long
+_MOST_CELLS_PICKED = 1024  # the positions of so few cells are worth remembering
+_SHORTEST_BLOCK = 32
+WORK_FOR_EACH_CELL = 10
+"""A product that is never held may have this many times the cells that a table may."""
+
+
+class DenseFactor(Factor):
+    """A factor with one of `cells` for each combination of the values in `axes`. It lists its entries when asked."""
+
+    axes: tuple[Row, ...]
+    cells: Sequence[Entry]
+
+    def __init__(
+        self, scope: tuple[sp.Symbol, ...], axes: tuple[Row, ...], cells: Sequence[Entry], denominator: int | fmpz
+    ) -> None:
+        size = sum(map(bool, cells))
+        vars(self).update(scope=scope, axes=axes, cells=cells, denominator=denominator, size=size)
+
+    @cached_property
+    def entries(self) -> dict[Row, Entry]:
+        return dict(compress(zip(product(*self.axes), self.cells, strict=True), self.cells))
+
+    def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
+        return DenseFactor(tuple(scope), self.axes, self.cells, self.denominator)
+
+
+def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomains) -> Factor | None:
+    """Their product with `x` summed out; None unless they hold whole numbers, and few of the products are 0."""
+    if not 0 < len(factors) <= _MOST_FACTORS or not all(map(is_whole, factors)):
+        return None
+    factors = sorted(factors, key=lambda factor: factor.size)
+    values = {symbol: domains[symbol] for factor in reversed(factors) for symbol in factor.scope}
+    own = [tuple(map(values.__getitem__, factor.scope)) for factor in factors]
+    cells = prod(map(len, chain.from_iterable(own)))
+    if not 0 < cells <= _MOST_CELLS_FOR_EACH_ENTRY * prod(factor.size for factor in factors):
+        return None
+    summed = values.pop(x)
+    scope, axes = tuple(values), tuple(values.values())
+    size, most = prod(map(len, axes)), limits.current().cells
+    if size > most or size * len(summed) > WORK_FOR_EACH_CELL * most:
+        return None
+    tables = list(map(laid_out, factors, own))
+    if size * len(summed) > _MOST_CELLS_PICKED:
+        tables = _small_ones_joined(tables, domains, min(most, size * len(summed) // 2))
+    terms = _products(tables, (*scope, x), (*axes, summed))
+    runs = zip(*repeat(iter(terms), len(summed)), strict=True)
+    return DenseFactor(scope, axes, list(map(sum, runs)), prod(table.denominator for table in tables))
+
+
+def is_whole(factor: Factor) -> bool:
+    """Whether its entries are integers."""
+    return isinstance(factor, DenseFactor) or (
+        factor.numeric and set(map(type, factor.entries.values())) <= {int, fmpz}
+    )
+
+
+def laid_out(factor: Factor, axes: tuple[Row, ...]) -> DenseFactor:
+    """The factor over just these values of its variables."""
+    if isinstance(factor, DenseFactor) and factor.axes == axes:
+        return factor
+    return DenseFactor(factor.scope, axes, list(map(factor.entries.get, product(*axes), repeat(0))), factor.denominator)
+
+
+def _small_ones_joined(tables: list[DenseFactor], domains: FiniteDomains, most: int) -> list[DenseFactor]:
+    """The same product, with the first tables multiplied while that takes at most so many cells."""
+    while len(tables) > 2:
+        first, second, *rest = tables
+        scope = tuple(dict.fromkeys(second.scope + first.scope))
+        axes = tuple(map(domains.__getitem__, scope))
+        if prod(map(len, axes)) > most:
+            break
+        cells = list(_products([first, second], scope, axes))
+        tables = [DenseFactor(scope, axes, cells, first.denominator * second.denominator), *rest]
+    return tables
+
+
+def _products(tables: list[DenseFactor], scope: tuple[sp.Symbol, ...], axes: tuple[Row, ...]) -> Iterable[Entry]:
+    """The product of the tables at each row of this scope, which holds all of theirs."""
+    sizes, positions = tuple(map(len, axes)), {symbol: position for position, symbol in enumerate(scope)}
+    first, *others = [_reader(sizes, tuple(map(positions.__getitem__, t.scope)))(t.cells) for t in tables]
+    for other in others:
+        first = map(operator.mul, first, other)
+    return first
+
+
+@lru_cache(maxsize=1024)
+def _reader(sizes: tuple[int, ...], places: tuple[int, ...]) -> Callable[[Sequence[Entry]], Iterable[Entry]]:
+    """A function from the cells of a table over the axes at these places, to its cell at each row of all the axes."""
+    if places == tuple(range(len(sizes))) or prod(sizes) == 1:
+        return iter
+    strides, stride = [0] * len(sizes), 1
+    for place in reversed(places):
+        strides[place] = stride
+        stride *= sizes[place]
+    if prod(sizes) <= _MOST_CELLS_PICKED:
+        return operator.itemgetter(*_offsets(sizes, strides))
+    cut = len(sizes) - 1
+    while prod(sizes[cut:]) < _SHORTEST_BLOCK:
+        cut -= 1
+
+    def read(cells: Sequence[Entry]) -> Iterable[Entry]:
+        starts, within = _offsets(sizes[:cut], strides[:cut]), _offsets(sizes[cut:], strides[cut:])
+        blocks = {start: [cells[start + offset] for offset in within] for start in set(starts)}
+        return chain.from_iterable(map(blocks.__getitem__, starts))
+
+    return read
+
+
+def _offsets(sizes: Sequence[int], strides: Sequence[int]) -> list[int]:
+    offsets = [0]
+    for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
+        offsets = [step * stride + offset for step in range(size) for offset in offsets] if stride else offsets * size
+    return offsets
