@@ -107,14 +107,17 @@ class Proven(sp.Expr):  # type: ignore[misc]
     def _eval_simplify(self, **options: Any) -> sp.Expr:
         return self.doit()
 
+    def _digits(self) -> str:
+        return balls.affordable(self.args[0], 20, is_patient=False).text
+
     def _sympystr(self, printer: Any) -> str:
         if isinstance(self.args[0], Implicit):
-            return f"{balls.decimal(self.args[0])}..."
+            return f"{self._digits()}..."
         return self._printed(printer, "({})")
 
     def _latex(self, printer: Any) -> str:
         if isinstance(self.args[0], Implicit):
-            digits, _, exponent = balls.decimal(self.args[0]).partition("e")
+            digits, _, exponent = self._digits().partition("e")
             return digits + r"\ldots" + (rf" \times 10^{{{exponent}}}" if exponent else "")
         return self._printed(printer, r"\left({}\right)")
 

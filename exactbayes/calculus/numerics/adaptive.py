@@ -20,6 +20,7 @@ from flint import arb
 
 from exactbayes import limits, progress
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ONE, ZERO, within, working
+from exactbayes.calculus.numerics.allowances import spend
 from exactbayes.calculus.numerics.cells import BOUND_COST, Cell, CompiledIntegrand, Scale, Side, is_endless
 from exactbayes.calculus.numerics.gauss import NodeValues, QuadratureRule, gauss, summation, tabulated
 from exactbayes.calculus.numerics.subdivision import cut, endless_axes, no_proof, wild_axes
@@ -114,6 +115,7 @@ class _Refinement:
             for piece in pieces:
                 self.enqueue(integrand, piece)
             self.effort += integrand.effort - before
+            spend(integrand.effort - before)
             self.cells += 1
             limits.check("evaluations", self.effort, "proving the digits of an integral or a sum")
             if self.cells % 200 == 0:

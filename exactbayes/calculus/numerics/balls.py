@@ -3,32 +3,98 @@
 A ball is a midpoint and a radius, and every operation on balls holds all that the true values could give. The formula
 is evaluated at rising precision until the ball lies on one side of 0, or until both its ends round alike. So
 `decimal(1 - erf(30))` goes on past the cancellation to 2.56...e-393. What no precision settles is never guessed.
+
+Quadrature is dear, so a number that needs it gets six digits first, and more only while the effort for them lasts.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 from flint import arb, fmpz
 
-from exactbayes.calculus.algebra.nodes import Implicit
+from exactbayes import limits
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, good_bits, magnitude, working
+from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.cutoffs import MOST_PRECISION_FOR_BALL, MOST_PRECISION_FOR_DECIMAL, MOST_PRECISION_FOR_SIGN
+from exactbayes.cutoffs_digits import SPARE_EVALUATIONS
 from exactbayes.errors import Limit
 
-_SPARE = 10  # bits beyond the last digit, so that the first try nearly always settles the rounding
+USUAL_DIGITS = 6  # of a number with no closed form
+_USUAL_BITS = 25  # that nearly always settle them
+_SPARE, _DEAR_SPARE = 10, 5  # bits beyond the last digit, so that the first try nearly always settles the rounding
+_CHEAP = 20_000  # evaluations, after which it is safe to ask for four times the precision
+
+Found = TypeVar("Found")
+
+
+class Digits(NamedTuple):
+    text: str
+    proven: int
+    """How many significant digits were proven. The text has fewer if the number ends sooner."""
 
 
 def enclose(number: sp.Expr, bits: int) -> arb:
     """A ball that holds the number, aiming at this many good bits; it may be wider, or not finite."""
+    if bits <= _USUAL_BITS or not _is_dear(number):
+        return _enclosed(number, bits)
+    return _by_stages(partial(_enclosed, number), _USUAL_BITS, bits, is_patient=False)[0]
+
+
+def _enclosed(number: sp.Expr, bits: int) -> arb:
     enough = bits - _SPARE if number.has(sp.Integral, sp.Sum) else bits  # a second quadrature is dear
     for ball in _refinements(number, bits, MOST_PRECISION_FOR_BALL):
         if good_bits(ball) >= enough:
             break
     return ball
+
+
+def affordable(number: sp.Expr, digits: int, is_patient: bool) -> Digits:
+    """These digits, or fewer if they cost too much. Raises `Limit` if not even two are proven.
+
+    Those past the sixth get little effort, or for a patient reader as much as the limit on evaluations allows.
+    """
+    if not _is_dear(number):
+        return Digits(decimal(number, digits), digits)
+    first = min(digits, USUAL_DIGITS)
+    try:
+        return Digits(*_by_stages(partial(decimal, number), first, digits, is_patient))
+    except Limit as refusal:
+        if refusal.budget != "evaluations":
+            raise
+        for fewer in range(first - 2, 1, -2):
+            with suppress(Limit):
+                return Digits(decimal(number, fewer), fewer)
+        raise
+
+
+def _is_dear(number: sp.Expr) -> bool:
+    """Whether it may take quadrature."""
+    if number.is_Rational:
+        return False
+    return number.has(sp.Integral, sp.Sum) or any(part.description != TOO_LONG for part in number.atoms(Implicit))
+
+
+def _by_stages(find: Callable[[int], Found], first: int, last: int, is_patient: bool) -> tuple[Found, int]:
+    """What is found at the highest precision, from first to last, that can be afforded; and that precision."""
+    with Allowance() as opening:
+        found, reached = find(first), first
+    most = limits.current().evaluations
+    if not is_patient:
+        most = min(most, SPARE_EVALUATIONS)
+    if opening.spent > most and not is_patient:  # the next stage would cost about as much again
+        return found, reached
+    with suppress(Limit), Allowance(most) as further:
+        while reached < last:
+            aim = min(last, reached * (4 if opening.spent + further.spent < _CHEAP else 2))
+            found, reached = find(aim), aim
+    return found, reached
 
 
 def sign(number: sp.Expr) -> int | None:
@@ -53,7 +119,8 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
         return _rational_text(fmpz(number.p), fmpz(number.q), digits)
     if number in (sp.oo, -sp.oo):
         return str(number)
-    bits = digits * 10 // 3 + _SPARE
+    least = digits * 10 // 3
+    bits = least + (_DEAR_SPARE if _is_dear(number) else _SPARE)
     near = None
     for ball in _refinements(number, bits, MOST_PRECISION_FOR_DECIMAL):
         if ball.is_zero() or (ball.is_exact() and ball.is_finite() and abs(magnitude(ball)) < 10_000):
@@ -61,9 +128,9 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
             return _rational_text(exact.p, exact.q, digits)
         if good_bits(ball) > 2:
             low, middle, high = (_rounded(end, digits) for end in _ends(ball))
-            if low == high or good_bits(ball) > bits + 30:
+            if low == high or good_bits(ball) > least + 40:
                 return middle
-            if good_bits(ball) >= bits - _SPARE + 3:
+            if good_bits(ball) >= least + 3:
                 near = middle
     if near is None:
         raise _unproven(ball)
@@ -84,17 +151,17 @@ def compiled(expression: sp.Expr, *variables: sp.Symbol) -> Callable[..., arb]:
 def _refinements(number: sp.Expr, bits: int, times: int) -> Iterator[arb]:
     """Balls of rising precision. A closed form is cheap, and gets up to so many `times` the bits."""
     if number.has(sp.Integral, sp.Sum, Implicit):
-        most = 2 * bits + 160
+        most, stride = 2 * bits + 160, _DEAR_SPARE
     else:
         size = max((part.p.bit_length() + part.q.bit_length() for part in number.atoms(sp.Rational)), default=0)
-        most = bits * times + 4 * size
+        most, stride = bits * times + 4 * size, 16
     aim = bits
     while aim <= most:
         with working(aim + GUARD):
             ball = constant(number)
         yield ball
         good = good_bits(ball)
-        aim += (max(bits - good, 0) + 16 + (aim - bits) // 2) if good else aim
+        aim += (max(bits - good, 0) + stride + (aim - bits) // 2) if good else aim
 
 
 def _unproven(ball: arb) -> Limit:

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label, Whole
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.numerics.balls import USUAL_DIGITS
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
 from exactbayes.model.asks import Gives
 from exactbayes.model.laws import expressions
@@ -20,7 +21,7 @@ from exactbayes.model.sequences import Statistic
 from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Tabular
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric, is_open
+from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric, is_open, proven_digits
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
@@ -153,7 +154,7 @@ class AnswerWriter:
     def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
         if self.style.digits or is_open(value):
-            return decimal(value, self.style.digits or self.most_digits, is_chance)
+            return self._as_asked(value, is_chance)
         if value.is_Rational and is_long(value, self.longest):
             return decimal(value, min(10, self.most_digits))
         for digits in (FEW_DIGITS, FEW_DIGITS + 2, 10, ALL_DIGITS):
@@ -161,6 +162,14 @@ class AnswerWriter:
             if not found or not _is_too_coarse(value, found, digits):
                 break
         return found
+
+    def _as_asked(self, value: sp.Basic, is_chance: bool = False, usual: int = USUAL_DIGITS) -> str | None:
+        """The digits that the reader asked for, or else the usual ones; with a note if fewer could be proven."""
+        asked = self.style.digits or usual
+        found = proven_digits(value, asked, is_chance)
+        if found and found.proven < asked:
+            self.notes.append(f"only {found.proven} digits could be proven within the limit on evaluations")
+        return found.text if found else None
 
     def _is_hidden(self, value: sp.Basic) -> bool:
         """Whether a decimal stands in for the exact number; a note then says what was left out."""
@@ -288,7 +297,7 @@ class AnswerWriter:
         if any(map(is_open, formulas)):
             self.notes.append(_OPEN)
         for constant in dict.fromkeys(x for formula in formulas for x in _open_numbers(formula)):
-            if digits := decimal(constant, self.style.digits or self.most_digits):
+            if digits := self._as_asked(constant):
                 yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
 
     def _table(self, marginal: Marginal, subjects: list[Form]) -> Tabular:
@@ -314,7 +323,7 @@ class AnswerWriter:
                 if is_exact:
                     digits = self._decimal(masses[key], is_chance=True)
                 else:
-                    digits = decimal(masses[key], self.style.digits or FEW_DIGITS, is_chance=True)
+                    digits = self._as_asked(masses[key], is_chance=True, usual=FEW_DIGITS)
                 row.append(f.number(digits) if digits else "")
             rows.append(row)
         return Tabular(header, rows)

@@ -12,7 +12,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.cutoffs import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.render.documents.style import Style
-from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, decimal, is_numeric
+from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, is_numeric, proven_digits
 from exactbayes.render.formulas.structure import brackets
 from exactbayes.render.formulas.sympy_text import sympy_text
 
@@ -62,10 +62,24 @@ def exact(value: sp.Basic, style: Style) -> Json:
     return text if style.full or len(text) <= LONGEST_JSON_EXACT else None
 
 
-def _decimals(value: sp.Basic, style: Style, is_chance: bool) -> Json:
-    if isinstance(value, sp.Tuple):
-        return [_decimals(part, style, is_chance) for part in value]
-    return decimal(value, style.digits or ALL_DIGITS, is_chance)
+class _Decimals:
+    """Gives the decimals of one result, and keeps the fewest digits that were proven of any."""
+
+    def __init__(self, style: Style, is_chance: bool) -> None:
+        self.asked = self.fewest = style.digits or ALL_DIGITS
+        self.is_patient, self.is_chance = style.digits is not None, is_chance
+
+    def of(self, value: sp.Basic) -> Json:
+        if isinstance(value, sp.Tuple):
+            return [self.of(part) for part in value]
+        found = proven_digits(value, self.asked, self.is_chance, self.is_patient)
+        if found is None:
+            return None
+        self.fewest = min(self.fewest, found.proven)
+        return found.text
+
+    def shortfall(self) -> Record:
+        return {"digits": self.fewest} if self.fewest < self.asked else {}
 
 
 def _holds_number(value: sp.Basic) -> bool:
@@ -75,7 +89,9 @@ def _holds_number(value: sp.Basic) -> bool:
 def _numbers(value: sp.Basic, style: Style, is_chance: bool) -> Record:
     numbers = {"exact": exact(value, style)}
     if _holds_number(value):
-        numbers["decimal"] = _decimals(value, style, is_chance)
+        decimals = _Decimals(style, is_chance)
+        numbers["decimal"] = decimals.of(value)
+        numbers |= decimals.shortfall()
     return numbers
 
 
@@ -92,7 +108,9 @@ def _distribution(answer: Distribution, style: Style) -> Record:
         masses = {_key(key): mass for key, mass in marginal.atoms.items()}
         body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
         if all(map(is_numeric, masses.values())):
-            body["decimals"] = {key: _decimals(mass, style, is_chance=True) for key, mass in masses.items()}
+            decimals = _Decimals(style, is_chance=True)
+            body["decimals"] = {key: decimals.of(mass) for key, mass in masses.items()}
+            body |= decimals.shortfall()
     return body
 
 

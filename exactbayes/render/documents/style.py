@@ -8,7 +8,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Style:
     digits: int | None = None
-    """Significant digits of a decimal; by default, few beside a closed form and 20 elsewhere."""
+    """Significant digits of a decimal; by default, few beside a closed form, six elsewhere, and 20 in JSON."""
     full: bool = False
     """Print huge numbers and long tables whole."""
     steps: bool = False

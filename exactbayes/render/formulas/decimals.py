@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import sympy as sp
 
+from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Implicit, Label
 from exactbayes.calculus.numerics import balls
+from exactbayes.calculus.numerics.balls import Digits
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Limit
@@ -38,24 +42,44 @@ def asks_chance(question: sp.Basic) -> bool:
 
 
 def decimal(value: sp.Basic, digits: int, is_chance: bool = False) -> str | None:
-    """Its digits; None if it holds symbols, or if its digits cannot be proven and a formula can stand for it."""
+    """The text of `proven_digits`."""
+    found = proven_digits(value, digits, is_chance)
+    return found.text if found else None
+
+
+def proven_digits(value: sp.Basic, digits: int, is_chance: bool = False, is_patient: bool = True) -> Digits | None:
+    """These digits, or fewer if they cost too much.
+
+    None if it holds symbols, or if no digits can be proven and a formula can stand for it.
+    """
     if not is_numeric(value):
         return None
-    if value in (sp.oo, -sp.oo):
-        return str(value)
     try:
-        return rounded(value, digits, is_chance)
+        if is_open(value):
+            return _decided(value, digits, is_chance, is_patient, limits.current())
+        return _rounded(value, digits, is_chance, is_patient)
     except Limit:
         if value.has(Implicit):
             raise
         return None
 
 
-def rounded(number: sp.Expr, digits: int, is_chance: bool = False) -> str:
-    """To this many digits; or to more, where a number below 1 would round to 1, which claims certainty."""
-    found = balls.decimal(number, digits)
-    if _is_one(found) and number != 1 and _may_fall_short(number, is_chance):
-        return _short_of_one(number, digits) or found
+def rounded(number: sp.Expr, digits: int) -> str:
+    """The digits of a number. Raises `Limit` if it has none."""
+    return _rounded(number, digits, is_chance=False, is_patient=True).text
+
+
+@lru_cache(maxsize=1024)
+def _decided(number: sp.Expr, digits: int, is_chance: bool, is_patient: bool, allowed: limits.Limits) -> Digits:
+    """Kept, since a second search would go on from the first, and print the same number with more digits."""
+    return _rounded(number, digits, is_chance, is_patient)
+
+
+def _rounded(number: sp.Expr, digits: int, is_chance: bool, is_patient: bool) -> Digits:
+    """With more digits where a number below 1 would round to 1, which claims certainty."""
+    found = balls.affordable(number, digits, is_patient)
+    if _is_one(found.text) and number != 1 and _may_fall_short(number, is_chance):
+        return _short_of_one(number, found.proven) or found
     return found
 
 
@@ -72,10 +96,16 @@ def _may_fall_short(value: sp.Expr, is_chance: bool) -> bool:
     return is_chance and not compare(value, sp.S.One, Facts()).equal
 
 
-def _short_of_one(value: sp.Expr, digits: int) -> str | None:
-    """The fewest digits that tell it from 1, or None if it is above 1. At `ALL_DIGITS` the nines are cut off."""
-    most = max(digits, ALL_DIGITS)
-    for more in range(digits + 1, most + 1):
-        if not _is_one(found := balls.decimal(value, more)):
-            return found if found.startswith("0") else None
-    return f"0.{'9' * most}"
+def _short_of_one(value: sp.Expr, digits: int) -> Digits | None:
+    """The fewest digits that tell it from 1, or None if it is above 1.
+
+    At `ALL_DIGITS`, or where no more can be proven, the nines are cut off.
+    """
+    while digits < ALL_DIGITS:
+        found = balls.affordable(value, digits + 1, is_patient=True)
+        if found.proven <= digits:
+            break
+        if not _is_one(found.text):
+            return found if found.text.startswith("0") else None
+        digits += 1
+    return Digits(f"0.{'9' * digits}", digits)

@@ -124,7 +124,7 @@ class Layout:
                     f.Spelt(f'"{value.name}"', f.Upright(value.name)) if value.name in names else f.Upright(value.name)
                 )
             case Implicit():
-                return f.number(balls.decimal(value, self.notation.digits))
+                return f.number(balls.affordable(value, self.notation.digits, is_patient=False).text)
             case Data():
                 return f.Group("[", self._shortened(value.values), "]")
             case sp.S.Pi:

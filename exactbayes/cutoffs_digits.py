@@ -1,0 +1,3 @@
+"""Fixed cut-offs of the search for proven digits."""
+
+SPARE_EVALUATIONS = 150_000  # for the digits past the sixth, unless the user asked for them: fewer are given
