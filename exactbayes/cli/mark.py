@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import time
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,10 +49,14 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
 
 
 class _TimedMarker:
-    """Gives each cell a clock of its own. One that overruns stops the worker, and the next cell starts another."""
+    """Gives each cell a clock of its own, and each kind of mistake that a wrong answer calls for.
+
+    An overrun stops the worker. It costs a cell its verdict, or the question that kind of mistake.
+    """
 
     def __init__(self, worker: Worker, problem: Problem, hints: bool, count: int) -> None:
         self.worker, self.problem, self.hints, self.count = worker, problem, hints, count
+        worker.clocks_asides = True
         self.status, self.start, self.done = Status(), time.monotonic(), 0
         self.ready: int | None = None
         self.too_slow: dict[int, set[str]] = {}
@@ -63,31 +66,20 @@ class _TimedMarker:
         self.done += 1
         doing = f"question {question + 1} of {self.count}, {self.done} answers judged"
         self.status.show(None, doing, time.monotonic() - self.start)
-        if self.ready != question:
-            self._prepare(question)
-        try:
-            with limits.raised(seconds=self._cell_seconds):
-                return self.worker.call(_marked, self.problem, question, answer, self.hints)
-        except ExactBayesError as error:
-            self.ready = None
-            shown = answer.shown if isinstance(answer, Padded) else answer
-            return Mark(shown, "undecided", "", f"undecided: {error.cause}.")
-
-    @property
-    def _cell_seconds(self) -> int:
-        return max(1, limits.current().seconds // MARKED_CELL_SHARE)
-
-    def _prepare(self, question: int) -> None:
-        """Solve the question and its mistaken versions, so that no student's cell pays for them."""
         skipped = self.too_slow.setdefault(question, set())
-        while self.ready != question:
-            kinds = self.worker.call(_solved, self.problem, question, skipped)
-            with limits.raised(seconds=self._cell_seconds), suppress(ExactBayesError):
-                for kind in kinds:
-                    skipped.add(kind)
-                    self.worker.call(_guessed, self.problem, question, kind)
-                    skipped.remove(kind)
+        while True:
+            if self.ready != question:
+                self.worker.call(_solved, self.problem, question, skipped)  # no student's cell pays for this
                 self.ready = question
+            try:
+                with limits.raised(seconds=max(1, limits.current().seconds // MARKED_CELL_SHARE)):
+                    return self.worker.call(_marked, self.problem, question, answer, self.hints)
+            except ExactBayesError as error:
+                self.ready = None
+                if not self.worker.aside or self.worker.aside in skipped:
+                    shown = answer.shown if isinstance(answer, Padded) else answer
+                    return Mark(shown, "undecided", "", f"undecided: {error.cause}.")
+                skipped.add(self.worker.aside)
 
 
 @lru_cache(maxsize=1)
@@ -103,14 +95,8 @@ def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells, list[str]
     return paper.questions, *paper.cells(answers), paper.files
 
 
-def _solved(problem: Problem, question: int, skipped: set[str]) -> list[str]:
-    diagnoser = _paper(problem).judge(question).diagnoser
-    diagnoser.kinds = [kind for kind in diagnoser.kinds if kind not in skipped]
-    return diagnoser.kinds
-
-
-def _guessed(problem: Problem, question: int, kind: str) -> None:
-    _paper(problem).judge(question).diagnoser.guesses(kind)
+def _solved(problem: Problem, question: int, skipped: set[str]) -> None:
+    _paper(problem).judge(question).skipped = skipped
 
 
 def _marked(problem: Problem, question: int, answer: str | Padded, hints: bool) -> Mark:

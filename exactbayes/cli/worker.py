@@ -37,6 +37,10 @@ class Worker:
         self._child: BaseProcess | None = None
         self._pipe: Connection
         self._warned: set[str] = set()
+        self.clocks_asides = False
+        """Whether the clock starts again at each end of a `progress.aside`."""
+        self.aside = ""
+        """The one that was under way when the last job ended, if any."""
 
     def stream(self, job: Callable[..., Iterable[Item]], *arguments: object) -> Iterator[Item]:
         """The items of `job(*arguments)` as the child finishes them, all within `limits.seconds`.
@@ -48,7 +52,7 @@ class Worker:
         self._pipe.send((job, arguments, asdict(limits.current())))
         place: Place | None = None
         start, doing, status = time.monotonic(), "", Status()
-        finished = False
+        finished, self.aside = False, ""
         try:
             while (spent := time.monotonic() - start) < limits.current().seconds:
                 if not self._pipe.poll(_TICK):
@@ -57,6 +61,10 @@ class Worker:
                 match self._receive(place):
                     case "note", Place() as reached:
                         place, doing = reached, ""
+                    case "note", progress.Aside() as aside:
+                        self.aside = aside
+                        if self.clocks_asides:
+                            start = time.monotonic()
                     case "note", doing:
                         status.show(place, doing, spent)
                     case "warning", warning if warning not in self._warned:  # a file may be read more than once
