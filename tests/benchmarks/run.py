@@ -1,16 +1,17 @@
 """Print the figures of docs/performance.md. It needs Unix; a peer that is not installed is left out.
 
-python tests/benchmarks/run.py [command] [peers] [growth] [FILE.bayes ...]
+python tests/benchmarks/run.py [command] [peers] [growth] [targets] [sweep] [KIND ...] [INTERFACE ...] [FILE.bayes ...]
+
+With no part named, all but the sweep are run. Naming kinds or interfaces runs that part of the sweep.
 """
 
+import argparse
 import compileall
 import importlib
 import importlib.util
 import math
 import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from fractions import Fraction
@@ -18,10 +19,10 @@ from pathlib import Path
 
 import workloads as w
 from peers import PEERS
+from sweep import INTERFACES, KINDS, heading, row, sweep, targets, whole_run
 
 RUNS = 5
 SECONDS = 30
-PER_MB = 2**20 if sys.platform == "darwin" else 1024
 COMMAND = [
     *((w.spam_filter, 1), (w.coin, 10), (w.symbolic_coin, 1), (w.coin_interval, 10**4), (w.coin_interval, 10**6)),
     *((w.polynomial_prior, 1000), (w.two_rates, 10**4), (w.grid, 1000), (w.dice, 100), (w.chain, 1000)),
@@ -32,15 +33,6 @@ COMPARED = [
     *((w.grid, 1000), (w.grid, 10**4), (w.dice, 100), (w.chain, 1000), (w.network, 16), (w.network, 70)),
 ]
 GROWING = [(w.coin, 10**4), (w.chain, 100), (w.grid, 1000), (w.csv_rows, 10**4)]
-
-
-def whole_run(*arguments):
-    """CPU seconds, children included, and the peak memory in MB."""
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, arguments
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / PER_MB
 
 
 def work(peer, workload, size):
@@ -74,18 +66,8 @@ def timed(peer, workload, size):
     return min(found)
 
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
 def seconds(spent):
     return f"over {SECONDS}" if spent == math.inf else f"{spent:.3f}"
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def name(workload, size):
@@ -93,14 +75,13 @@ def name(workload, size):
 
 
 def command(files):
-    # As pip does on installing; an editable install may have no bytecode.
-    compileall.compile_dir(Path(importlib.util.find_spec("exactbayes").origin).parent, quiet=1)
     heading("Problem", "CPU seconds", "Times `import sympy`", "Peak MB")
     for title, path in files:
         # In turns, because a machine's speed drifts.
         turns = [(whole_run("-c", "import sympy"), whole_run("-m", "exactbayes", "solve", path)) for _ in range(RUNS)]
-        (base, _), (spent, memory) = map(min, zip(*turns, strict=True))
-        row(title, f"{spent:.2f}", f"{spent / base:.2f}", f"{memory:.0f}")
+        base, best = map(min, zip(*turns, strict=True))
+        assert not best.fault, best.output
+        row(title, f"{best.seconds:.2f}", f"{best.seconds / base.seconds:.2f}", f"{best.megabytes:.0f}")
 
 
 def written():
@@ -111,17 +92,23 @@ def written():
 
 
 def peers():
+    """The targets: at most 0.5 over the best exact peer, where that needs over 0.05 s, and at most 3 over pyAgrum."""
     installed = [peer for peer in PEERS if importlib.util.find_spec(peer.module)]
-    heading("Problem", "exactbayes", *(peer.module for peer in installed))
+    heading("Problem", "exactbayes", *(peer.module for peer in installed), "Over the best exact", "Over pyagrum")
     for workload, size in COMPARED:
         spent, answer = timed(None, workload, size)
-        cells = []
+        cells, exact, floats = [], [], []
         for peer in installed:
             theirs, found = timed(peer, workload, size) if hasattr(peer, workload.__name__) else (None, None)
             agrees = found is None or (found == answer if peer.exact else math.isclose(found, answer, rel_tol=1e-6))
             assert agrees, f"{peer.module} disagrees on {name(workload, size)}"
             cells.append("" if theirs is None else seconds(theirs))
-        row(name(workload, size), seconds(spent), *cells)
+            if theirs is not None and peer.exact:
+                exact.append(theirs)
+            elif theirs is not None and peer.module == "pyagrum":
+                floats.append(theirs)
+        ratios = (f"{spent / min(times):.2f}" if times else "" for times in (exact, floats))
+        row(name(workload, size), seconds(spent), *cells, *ratios)
 
 
 def growth():
@@ -130,12 +117,34 @@ def growth():
         row(name(workload, size), *(seconds(timed(None, workload, size * 10**step)[0]) for step in range(3)))
 
 
-if __name__ == "__main__":
-    parts = {"command": lambda: command(written()), "peers": peers, "growth": growth}
-    if given := [Path(argument) for argument in sys.argv[1:] if argument not in parts]:
-        command((path.stem, path) for path in given)
+def main():
+    parts = {
+        "command": lambda: command(written()),
+        "peers": peers,
+        "growth": growth,
+        "targets": lambda: targets(options.cap),
+    }
+    known = f"kinds: {' '.join(KINDS)}; interfaces: {' '.join(INTERFACES)}"
+    parser = argparse.ArgumentParser(usage=__doc__, epilog=known)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--cap", type=int, default=10, help="CPU seconds for one run of the sweep or the targets")
+    options = parser.parse_args()
+    files = [Path(name) for name in options.names if name.endswith(".bayes")]
+    swept = [name for name in options.names if name in ("sweep", *KINDS, *INTERFACES)]
+    if unknown := [name for name in options.names if name not in (*parts, *swept) and not name.endswith(".bayes")]:
+        parser.error(f"nothing is called {unknown[0]}; {known}")
+    # As pip does on installing; an editable install may have no bytecode.
+    compileall.compile_dir(Path(importlib.util.find_spec("exactbayes").origin).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         tempfile.tempdir = os.environ["TMPDIR"] = folder
-        for part in sys.argv[1:] or parts:
+        if files:
+            command((path.stem, path) for path in files)
+        for part in options.names or parts:
             if part in parts:
                 parts[part]()
+        if swept:
+            sweep(swept, options.cap)
+
+
+if __name__ == "__main__":
+    main()
