@@ -168,12 +168,15 @@ def _bayes_factor(stage: Stage, value: sp.Expr, *hypotheses: Boolean) -> Steps:
     sides = [next((one for one in stage.records(Predicted) if one.hypothesis == x), None) for x in hypotheses]
     unknowns = stage.graph.siblings(stage.graph.parts(*hypotheses))
     is_listed = stage.is_finite(unknowns)
-    by_odds = None if is_listed else attempt(stage.memory, _by_odds(stage, value, hypotheses))
+    is_improper = any(_holds_improper_prior(stage.given(hypothesis)) for hypothesis in hypotheses)
+    by_odds = None if is_listed or is_improper else attempt(stage.memory, _by_odds(stage, value, hypotheses))
     if by_odds is not None:
         yield from by_odds
         return
     start, chances, numbers = stage.after(()), [], []
     yield Note("Compare how well the two hypotheses predict the data.", title="Bayes factor")
+    if is_improper:
+        yield Note("The arbitrary constant of an improper prior cancels here, so each weight is given without it.")
     for hypothesis, side in zip(hypotheses, sides, strict=True):
         if side is None:
             raise NotRecorded
@@ -185,6 +188,13 @@ def _bayes_factor(stage: Stage, value: sp.Expr, *hypotheses: Boolean) -> Steps:
     if not value.is_infinite and agrees(ratio, value, stage.facts):
         lines.append(Line(ratio, "substitute"))
     yield Calculation(stage.ask(Ask.BAYES_FACTOR, *hypotheses), [*lines, Line(value, "simplify")])
+
+
+def _holds_improper_prior(stage: Stage) -> bool:
+    try:
+        return stage.is_improper
+    except NotRecorded:  # events that stay open are not weighed
+        return False
 
 
 def _predicted(stage: Stage, side: Predicted, asked: sp.Expr, number: sp.Expr) -> Steps:

@@ -13,10 +13,10 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
-from exactbayes.errors import ImpossibleEvidence, Undefined, Unsupported
+from exactbayes.errors import ImpossibleEvidence, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.diagnosis import has_improper_prior
 from exactbayes.inference.bayes.marginal_reader import no_joint_density
-from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.posterior import Posterior, converges
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.questions.formulas import with_answers
@@ -81,25 +81,50 @@ def evidence(posterior: Posterior) -> Result[sp.Expr]:
 
 
 def bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> Result[sp.Expr]:
-    """The evidence under one hypothesis over that under the other, which a point hypothesis has too."""
+    """The evidence under one hypothesis over that under the other, which a point hypothesis has too.
+
+    The arbitrary constant of an improper prior cancels within one side, if the hypothesis has a finite weight under it,
+    or between the sides, if both hold it alike. Otherwise there is no Bayes factor.
+    """
     ledger = Ledger(posterior.facts)
-    evidences, orders = [], []
+    evidences, orders, constants = [], [], []
     for hypothesis in (first, second):
         before, after = posterior.prior.given(hypothesis), posterior.given(hypothesis)
-        if after.is_improper:
-            raise Undefined("an improper prior has no odds, so there is no Bayes factor", "Use a proper prior.")
-        try:
-            prior_weight = ledger.use(before.normalizer)
-        except ImpossibleEvidence:
-            raise Undefined("a hypothesis of prior probability 0 has no Bayes factor", "Give it some mass.") from None
+        prior_weight = ledger.use(_prior_weight(before))
         weight = ledger.use(after.normalizer) if after.is_possible else sp.S.Zero
         ledger.record(Predicted(hypothesis, prior_weight, weight, after.is_possible and after.order > before.order))
         evidences.append(weight / prior_weight)
         orders.append(after.order - before.order if after.is_possible else sp.oo)
+        constants.append(_constants(after) - _constants(before) if after.is_possible else frozenset())
     if not any(evidences):
         ledger.use(posterior.normalizer)  # if the data are impossible, that is the cause to name
+    if orders[0] == orders[1] and constants[0] != constants[1]:
+        raise Undefined(
+            "an improper prior holds under only one hypothesis, so its arbitrary constant stays in the Bayes factor",
+            "Use a proper prior there.",
+        )
     top, bottom = (value if order == min(orders) else sp.S.Zero for value, order in zip(evidences, orders, strict=True))
     return ledger.result(_ratio(top, bottom, ledger.facts))
+
+
+def _prior_weight(hypothesis: Posterior) -> Result[sp.Expr]:
+    try:
+        weight = hypothesis.normalizer
+    except ImpossibleEvidence:
+        raise Undefined("a hypothesis of prior probability 0 has no Bayes factor", "Give it some mass.") from None
+    except ImproperPosterior:
+        raise Undefined(
+            "an improper prior gives a hypothesis infinite weight, so it has no odds, and there is no Bayes factor",
+            "Use a proper prior, or compare points or bounded ranges. Any other unknown needs a prior of its own.",
+        ) from None
+    if hypothesis.is_improper and not converges(weight.value):
+        raise Unsupported("a hypothesis is not proven to have a finite weight under the prior", "Use a proper prior.")
+    return weight
+
+
+def _constants(posterior: Posterior) -> frozenset[object]:
+    """The tokens of the improper priors in its normalizer."""
+    return posterior.unchecked_weight.value.at(posterior.order)[0].region.improper
 
 
 def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
