@@ -2,25 +2,37 @@
 
 The general way is to work out the objective for each of a few actions, or as a formula in a real one. For some losses
 the shape gives the answer, whether or not their mean has a closed form (`losses.py`).
+
+An action at which the objective has no value is no candidate. So for a uniform x, E(x - 1/2 | x > d) P(x > d) is
+greatest at 1/2, though x > 1 is impossible, and E(x | x > d) has no greatest value, since it only approaches 1.
 """
 
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.nodes import chosen, fresh
+from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.algebra.spans import infinite
+from exactbayes.calculus.proving.domains import domain
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, posterior_for, recorded, tidied
 from exactbayes.inference.questions.formulas import evaluated
 from exactbayes.inference.questions.losses import by_moments, by_quantile
-from exactbayes.inference.questions.valuations import valuation
+from exactbayes.inference.questions.special_cases import MEANINGLESS
+from exactbayes.inference.questions.valuations import valuation, values_by_case
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.summaries.decisions import optimizers
 from exactbayes.model.answers import Answer, Values, listing
 from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Find, ask_of
+from exactbayes.model.questions import Find, ask_of, questions_in
+
+_MOST_NAMED = 5
 
 
 def argmin(find: Find, solver: Solver) -> Answer:
@@ -36,39 +48,67 @@ def _best(find: Find, way: int, solver: Solver) -> Answer:
     objective, action, allowed = find.question.subjects
     in_general = _among_listed if isinstance(allowed, sp.Tuple) else _among_reals
     if ask_of(objective) is not Ask.MEAN or objective.held or objective.given.has(action):
-        return in_general(find, way)
+        return in_general(find, way, solver)
     loss = -way * objective.subjects[0]
     with suppress(Limit, Undefined, Unsupported):  # the general way has its own say
         if found := by_quantile(find, loss, solver):
             return found
     try:
-        return in_general(find, way)
+        return in_general(find, way, solver)
     except (Limit, Unsupported):
         if found := by_moments(find, loss, solver):
             return found
         raise
 
 
-def _among_listed(find: Find, way: int) -> Answer:
-    objective, action, actions = find.question.subjects
-    valued = valuation(find, [objective.xreplace({action: one}) for one in actions])
+def _among_listed(find: Find, way: int, solver: Solver) -> Answer:
+    objective, action, listed = find.question.subjects
+    scores = {one: objective.xreplace({action: one}) for one in listed}
+    try:
+        valued = valuation(find, list(scores.values()))
+    except MEANINGLESS:
+        scores = {one: score for one, score in scores.items() if _has_value(find, score)}
+        if not scores:
+            raise
+        valued = valuation(find, list(scores.values()))
+    actions = list(scores)
     (places, is_settled), values, remarks = valued.best(way), valued.values, valued.remarks
     best = [tidied(actions[place], values.facts) for place in places]
     if all(one.is_Rational for one in best):
         best.sort()
     if not is_settled:
         remarks += ("The statements leave the choice open: each of these is best in some case.",)
+    if left_out := [str(one) for one in listed if one not in scores]:
+        where = ", ".join(left_out[:_MOST_NAMED]) + (", ..." if left_out[_MOST_NAMED:] else "")
+        remarks += (f"The objective has no value at {where}, so the other actions are compared.",)
     return finished(Values, find, values, *remarks, exact=tuple(best))
 
 
-def _among_reals(find: Find, way: int) -> Answer:
+def _has_value(find: Find, score: sp.Expr) -> bool:
+    try:
+        valuation(find, [score])
+    except MEANINGLESS:
+        return False
+    return True
+
+
+def _among_reals(find: Find, way: int, solver: Solver) -> Answer:
     objective, action, allowed = find.question.subjects
     start = posterior_for(find)
     ledger = Ledger(start.facts)
     posterior = Posterior(ledger.use(start).model.assuming(allowed, symbols=[action]), find.observations)
-    found = recorded(objective, posterior, evaluated(objective, posterior))
-    if any(action in proviso.free_symbols for proviso in found.provisos):
-        raise Unsupported("the objective exists for only some actions", f"Restrict them: `{action} in [0, 1]`.")
-    score = ledger.use(found.forgetting(lambda fact: fact.has(action)))
-    best = ledger.use(optimizers(score, action, allowed, ledger.facts, least=way < 0))
+    usual = recorded(objective, posterior, evaluated(objective, posterior))
+    found = values_by_case(replace(find, question=objective, model=posterior.model), usual, action, (), solver)
+    cases = ledger.use(found.forgetting(lambda fact: fact.has(action)))
+    if any(way * score == sp.oo for _, score in cases):
+        raise Undefined("the objective is infinite at some actions", f"Restrict them: `{action} in [0, 1]`.")
+    cases = [(where, score) for where, score in cases if not infinite(score)] or cases
+    valued = sp.And(allowed, *_needed_of(action, objective), sp.Or(*(where for where, _ in cases)))
+    best = ledger.use(optimizers(chosen(cases), action, valued, ledger.facts, least=way < 0))
     return finished(listing, find, ledger.result(best), found=each_of(best, lambda x: tidied(x, ledger.facts)))
+
+
+def _needed_of(action: sp.Symbol, objective: sp.Expr) -> list[Boolean]:
+    """What the arithmetic around the questions needs of the action to have a value, as sqrt(d) does."""
+    around = objective.xreplace({query: fresh() for query in questions_in(objective)})
+    return [needed for needed in clauses(domain(around)) if needed.free_symbols == {action}]

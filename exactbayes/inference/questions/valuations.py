@@ -7,7 +7,7 @@ others is written once.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
@@ -107,35 +107,49 @@ class _Fixed:
         return best, True
 
     def condition_on(self, symbol: sp.Symbol, condition: Boolean, solver: Solver) -> Result[Boolean]:
-        """Where the values need something of the symbol, the other cases are solved too."""
         from exactbayes.inference.summaries.equations import with_results  # summaries are slow to import
-
-        def is_own(proviso: Boolean) -> bool:
-            return bool(proviso.has(symbol))
 
         found = self.values
         values = dict(zip(self._questions, found.value, strict=True))
-        divisors = [*found.divisors, *(part.base.xreplace(values) for part in condition.find(is_reciprocal))]
-        special = [
-            *holes(sp.Tuple(*found.value), found.facts, [symbol]),
-            *zeros((*divisors, *found.normalizers), found.facts, [symbol]),
-        ]
-        # What the model needs of the symbol bounds it. What only the values need is a case among others.
-        needed = [proviso for proviso in found.provisos if is_own(proviso) and proviso not in self._start.provisos]
-        own = list(dict.fromkeys((*needed, *(~equation for equation in special))))
-        usual = found.forgetting(lambda fact: fact in own)
-        ledger = Ledger(usual.facts)
-        ledger.use(replace(usual, provisos=tuple(proviso for proviso in usual.provisos if not is_own(proviso))))
-        cases = [sp.And(*own, with_results(condition, values))]
+        divisors = (*found.divisors, *(part.base.xreplace(values) for part in condition.find(is_reciprocal)))
         together = replace(self._find, question=sp.Tuple(*self._questions), model=self._posterior.model)
-        for case in uncovered_cases(together, own, solver, is_own):
-            if not isinstance(case.answer, Value):
-                raise Unsupported(f"the question cannot be answered for every {symbol}", "Narrow its `assume`.")
-            met = with_results(condition, dict(zip(self._questions, case.answer.exact, strict=True)))
-            cases.append(sp.And(*case.conditions, *filter(is_own, case.answer.provisos), met))
-            ledger.require(*(proviso for proviso in case.answer.provisos if not is_own(proviso)))
-            ledger.record(case)
-        return ledger.result(sp.Or(*cases))
+        usual = replace(found.having(sp.Tuple(*found.value)), divisors=divisors)
+        cases = values_by_case(together, usual, symbol, self._start.provisos, solver)
+        met = (
+            sp.And(where, with_results(condition, dict(zip(self._questions, exact, strict=True))))
+            for where, exact in cases.value
+        )
+        return cases.having(sp.Or(*met))
+
+
+def values_by_case(
+    find: Find, found: Result[sp.Basic], symbol: sp.Symbol, bounds: Collection[Boolean], solver: Solver
+) -> Result[list[tuple[Boolean, sp.Basic]]]:
+    """The value that was `found` and those in the cases that it leaves out, each with its condition on the symbol.
+
+    Where the question has no value, no condition holds. The provisos among `bounds` are the model's, and stay facts.
+    """
+
+    def is_own(proviso: Boolean) -> bool:
+        return bool(proviso.has(symbol))
+
+    special = [
+        *holes(found.value, found.facts, [symbol]),
+        *zeros((*found.divisors, *found.normalizers), found.facts, [symbol]),
+    ]
+    needed = [proviso for proviso in found.provisos if is_own(proviso) and proviso not in bounds]
+    own = list(dict.fromkeys((*needed, *(~equation for equation in special))))
+    usual = found.forgetting(lambda fact: fact in own)
+    ledger = Ledger(usual.facts)
+    ledger.use(replace(usual, provisos=tuple(proviso for proviso in usual.provisos if not is_own(proviso))))
+    cases = [(sp.And(*own), found.value)]
+    for case in uncovered_cases(find, own, solver, is_own):
+        if not isinstance(case.answer, Value):
+            raise Unsupported(f"the question cannot be answered for every {symbol}", "Narrow its range.")
+        cases.append((sp.And(*case.conditions, *filter(is_own, case.answer.provisos)), case.answer.exact))
+        ledger.require(*(proviso for proviso in case.answer.provisos if not is_own(proviso)))
+        ledger.record(case)
+    return ledger.result(cases)
 
 
 def _valued(question: sp.Expr, posterior: Posterior) -> Result[sp.Expr]:

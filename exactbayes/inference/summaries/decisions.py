@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.spans import REALS, Span, infinite
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import branches, cells, slices
-from exactbayes.errors import Undefined
+from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, provided
 from exactbayes.inference.summaries.curves import Run, roots, smooth
@@ -31,6 +31,8 @@ def optimizers(
 ) -> Result[tuple[sp.Expr, ...] | Span]:
     """Every best action that the domain allows. `Whole(action)` in the domain keeps to whole ones."""
     domain = sp.And(domain, *(condition for condition in facts.conditions if condition.has(action)))
+    holes = (test for test in domain.atoms(sp.Ne) if depends_on(test, action))
+    domain = domain.xreplace({test: (test.lhs < test.rhs) | (test.lhs > test.rhs) for test in holes})
     gain = -objective if least else objective
     return provided(facts.apart_from(action), lambda case: _best(gain, action, domain, case))
 
@@ -73,13 +75,15 @@ def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: CaseSplit) -> tupl
     if not kept:
         raise Undefined(
             "no action is best: the objective comes ever closer to its bound without reaching it",
-            f"Give {x} a closed, bounded range.",
+            f"Give {x} a closed, bounded range, on all of which the objective has a value.",
         )
     found = places(kept, case, integer)
     if isinstance(found, Span) and not integer:
-        flat = next(run for run in kept if not run.direction)
-        low_open, high_open = (not infinite(end) and not attained(flat, end) for end in (found.low, found.high))
-        return replace(found, low_open=low_open, high_open=high_open)
+        ends = [(run, end) for run in kept if not run.direction for end in (run.low, run.high)]
+        missed = {end for run, end in ends if not infinite(end) and not attained(run, end)}
+        if missed - {found.low, found.high}:
+            raise Unsupported("the best actions fill more than one stretch", "Narrow the range to one of them.")
+        return replace(found, low_open=found.low in missed, high_open=found.high in missed)
     return found
 
 
