@@ -21,8 +21,9 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import antiderivative, is_short, kernel, over, ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import distribution_steps, weight_steps
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
+from exactbayes.inference.questions.count_records import ThroughCount
 from exactbayes.inference.trace import LikelihoodFound, Maximized, Reparametrized
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Values, listing
 from exactbayes.model.asks import Ask
@@ -125,7 +126,30 @@ def _masses(stage: Stage, subject: sp.Expr, highest: sp.Expr) -> tuple[dict[Key,
     return {(x,): stage.tidy(piece.formula.xreplace({marginal.variables[0]: x})) for x in values}, sp.S.One
 
 
+def through_count(stage: Stage, subject: sp.Expr, summary: str) -> list[Work]:
+    """The steps to a summary of a function of a count; none if it was not found that way."""
+    method = next((one for one in stage.records(ThroughCount) if one.subject == subject), None)
+    if method is None:
+        return []
+    words: list[Word] = [subject]
+    if not method.direction:
+        words += [" may take one value at several values of ", method.count, ". Add up their probabilities, "]
+        words += [f"going so far out that the rest cannot change the {summary}."]
+    else:
+        words += [" rises with " if method.direction > 0 else " falls as ", method.count]
+        words += [
+            "" if method.direction > 0 else " rises",
+            ", so each of its values has the probability of one value of ",
+        ]
+        words += [method.count, f". Find the {summary} among those"]
+        words += ["." if method.direction > 0 else ", taking them from the greatest down."]
+    return [*optional(stage.memory, shown(stage, (method.count,))), Note(*words, title="Function of a count")]
+
+
 def mode(stage: Stage, found: Answer, *subjects: sp.Expr) -> Steps:
+    if steps := through_count(stage, subjects[0], "mode"):
+        yield from steps
+        return
     if len(subjects) > 2:
         yield from weight_steps(stage, keep=subjects)
         how = "Take the combination of values whose joint probability is greatest."
@@ -198,6 +222,9 @@ def _maximum(stage: Stage, function: LikelihoodFound, found: Answer) -> Steps:
 
 def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], title: str) -> Steps:
     """`levels` has the quantile at each level."""
+    if steps := through_count(stage, subject, title.lower()):
+        yield from steps
+        return
     yield from shown(stage, (subject,))
     if not (curve := _curve(stage, (subject,))):
         yield Note("A quantile is the least value at which the cumulative probability reaches its level.", title=title)
@@ -228,6 +255,9 @@ def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], ti
 
 
 def hdi(stage: Stage, found: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:
+    if steps := through_count(stage, subject, "highest-density region"):
+        yield from steps
+        return
     yield from shown(stage, (subject,))
     title, curve = "Highest-density region", _curve(stage, (subject,))
     if not (curve and isinstance(found, Values) and len(found.exact) == 2) or curve.pieces[0].formula.has(Choice):

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Listed, Marginal
+
+if TYPE_CHECKING:
+    from exactbayes.inference.questions.count_images import CountImage
 
 T = TypeVar("T")
 
@@ -20,37 +24,66 @@ def mode(posterior: Posterior, *subjects: sp.Expr) -> Result[Listed]:
     from exactbayes.inference.summaries.modes import modes
 
     paths = most_likely(posterior, subjects) if len(subjects) > 1 else None
-    return paths if paths and paths.value else _summary(posterior.marginal(*subjects), modes)
+    if paths and paths.value:
+        return paths
+    return _summary(posterior, subjects, modes, lambda image: image.mode())
 
 
 def quantile(posterior: Posterior, subject: sp.Expr, level: sp.Expr = sp.S.Half) -> Result[sp.Expr]:
     from exactbayes.inference.summaries import quantiles
 
-    return _summary(posterior.masses(subject), lambda marginal, facts: quantiles.quantile(marginal, level, facts))
+    def at_level(marginal: Marginal, facts: Facts) -> Result[sp.Expr]:
+        return quantiles.quantile(marginal, level, facts)
+
+    return _summary(posterior, (subject,), at_level, lambda image: image.quantile(level), distinct=False)
 
 
 def interval(posterior: Posterior, subject: sp.Expr, level: sp.Expr) -> Result[Listed]:
     from exactbayes.inference.summaries import quantiles
 
-    ledger = Ledger(posterior.facts)
-    marginal = ledger.use(posterior.masses(subject))
-    ledger.use(quantiles.check_level(level, ledger.facts))
-    low, high = (ledger.use(quantiles.quantile(marginal, (1 + side * level) / 2, ledger.facts)) for side in (-1, 1))
-    return ledger.result((low, high))
+    def ends(marginal: Marginal, facts: Facts) -> Result[Listed]:
+        ledger = Ledger(facts)
+        ledger.use(quantiles.check_level(level, ledger.facts))
+        levels = ((1 - level) / 2, (1 + level) / 2)
+        return ledger.result(tuple(ledger.use(quantiles.quantile(marginal, one, ledger.facts)) for one in levels))
+
+    return _summary(posterior, (subject,), ends, lambda image: image.interval(level), distinct=False)
 
 
 def hdi(posterior: Posterior, subject: sp.Expr, level: sp.Expr) -> Result[Listed]:
-    from exactbayes.inference.summaries.hdi import hdi as region
+    from exactbayes.inference.summaries.hdi import hdi as highest
 
-    return _summary(posterior.marginal(subject), lambda marginal, facts: region(marginal, level, facts))
+    def region(marginal: Marginal, facts: Facts) -> Result[Listed]:
+        return highest(marginal, level, facts)
+
+    return _summary(posterior, (subject,), region, lambda image: image.hdi(level))
 
 
 def entropy(posterior: Posterior, *subjects: sp.Expr) -> Result[sp.Expr]:
     from exactbayes.inference.summaries.entropy import entropy as nats
 
-    return _summary(posterior.marginal(*subjects), nats)
+    return _summary(posterior, subjects, nats, lambda image: image.entropy())
 
 
-def _summary(marginal: Result[Marginal], of: Callable[[Marginal, Facts], Result[T]]) -> Result[T]:
-    ledger = Ledger(marginal.facts)
-    return ledger.result(ledger.use(of(ledger.use(marginal), marginal.facts)))
+def _summary(
+    posterior: Posterior,
+    subjects: tuple[sp.Expr, ...],
+    of_marginal: Callable[[Marginal, Facts], Result[T]],
+    of_image: Callable[[CountImage], Result[T]],
+    distinct: bool = True,
+) -> Result[T]:
+    """From the subjects' own distribution; failing that, from that of a count of which the one subject is a function.
+
+    With `distinct`, no two point masses may lie at one value.
+    """
+    try:
+        marginal = posterior.marginal(*subjects) if distinct else posterior.masses(*subjects)
+        ledger = Ledger(marginal.facts)
+        return ledger.result(ledger.use(of_marginal(ledger.use(marginal), marginal.facts)))
+    except (Limit, Unsupported):
+        from exactbayes.inference.questions.count_images import image_of
+
+        image = image_of(posterior, subjects[0]) if len(subjects) == 1 else None
+        if image is None:
+            raise
+    return of_image(image)

@@ -75,22 +75,28 @@ def _window(marginal: Marginal, target: sp.Expr, case: CaseSplit, exactly: bool)
         raise Unsupported("the highest-density region has no formula in these symbols", "Give them values.")
     tail = _somewhat_below(1 - target / total)
     while True:
-        low, high = (case.floor(at_level(marginal, level, case)) for level in (tail, 1 - tail))
-        limits.check("terms", int(high - low), "the number of values to compare")
-        terms = {key[0]: weight for key, weight in marginal.atoms.items()}
-        for piece in marginal.pieces:
-            span, enclosed = piece.spans[0], balls.compiled(piece.formula, x)
-            for k in map(sp.Integer, range(max(span.low, low), min(span.high, high) + 1)):
-                if exactly or not enclosed(int(k)).is_finite():
-                    term = height(Run(piece.formula, k, k, 0), x, k, case)
-                else:
-                    term = Implicit("a term", partial(_term, enclosed, int(k)))
-                terms[k] = terms[k] + term if k in terms else term
-        rows = sorted(terms.items(), key=lambda row: row[0])
+        rows = likely_terms(marginal, tail, case, exactly)
         lightest = rows[_taken([weight for _, weight in rows], target, case)[-1]][1]
         if case.order(lightest, tail * total) > 0:
             return rows
         tail = _somewhat_below(lightest / total)
+
+
+def likely_terms(marginal: Marginal, tail: sp.Expr, case: CaseSplit, exactly: bool) -> list[Atom]:
+    """The atoms, and the terms between the quantiles that cut off `tail` at each end, in ascending order."""
+    [x] = marginal.variables
+    low, high = (case.floor(at_level(marginal, level, case)) for level in (tail, 1 - tail))
+    limits.check("terms", int(high - low), "the number of values to compare")
+    terms = {key[0]: weight for key, weight in marginal.atoms.items()}
+    for piece in marginal.pieces:
+        span, enclosed = piece.spans[0], balls.compiled(piece.formula, x)
+        for k in map(sp.Integer, range(max(span.low, low), min(span.high, high) + 1)):
+            if exactly or not enclosed(int(k)).is_finite():
+                term = height(Run(piece.formula, k, k, 0), x, k, case)
+            else:
+                term = Implicit("a term", partial(_term, enclosed, int(k)))
+            terms[k] = terms[k] + term if k in terms else term
+    return sorted(terms.items(), key=lambda row: row[0])
 
 
 def _term(enclosed: Callable[..., arb], k: int, bits: int) -> arb:

@@ -1,0 +1,18 @@
+"""The record that `count_images.py` leaves. It stands apart so that a worked solution need not load the summaries."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from exactbayes.model.answers import Record
+
+
+@dataclass(frozen=True)
+class ThroughCount(Record):
+    """That the subject was summarized as a function of a count, with which it rises (1), falls (-1) or neither (0)."""
+
+    subject: sp.Expr
+    count: sp.Expr
+    direction: int
