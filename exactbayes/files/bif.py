@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
-from math import prod
+from itertools import filterfalse, product
+from math import lcm, prod
 from pathlib import Path
+from typing import cast
 
 import sympy as sp
 from flint import fmpq
-from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.elaborate.arithmetic import DECIMAL, number
 from exactbayes.elaborate.names import did_you_mean, listed, plain_name, shortened
 from exactbayes.errors import BadData, ExactBayesError, InvalidDistribution, Place
 from exactbayes.files.text import load
-from exactbayes.model.laws import Table
+from exactbayes.model.conditional_tables import ConditionalTable, TableCases
 from exactbayes.model.model import Case, Variable
 
 _COMMENT = re.compile(r'"[^"\n]*"|(//[^\n]*|/\*.*?(?:\*/|\Z))|\bproperty\s(?:"[^"\n]*"|[^;{}"])*+(;)?', re.DOTALL)
@@ -30,7 +31,11 @@ _STATES = re.compile(r"\s*type\s+discrete\s*\[\s*([0-9]{1,9})\s*\]\s*\{([^{}]*)\
 _ENTRY = re.compile(r"\s*+(?:\(([^;]*)\)|(table|default)\b)([^;]*+)(?:;|\Z)")
 _WORD = re.compile(r'"([^"]*)"|([^\s,"]+)')
 _NUMBER = re.compile(rf"{DECIMAL}|[0-9]+\.")
-_TOLERANCE = fmpq(1, 10**6)
+_PLACES = 18  # decimals with no more places than these are read straight into integers
+_SHORT_NUMBER = re.compile(rf"[01](?:\.[0-9]{{0,{_PLACES}}})?")
+_WHOLE: int = 10**_PLACES
+_TOLERANCE = _WHOLE // 10**6
+_label = lru_cache(maxsize=4096)(Label)
 _SHAPE = """A BIF file holds blocks like these:
   variable A { type discrete [ 2 ] { yes, no }; }
   probability ( B | A ) { (yes) 0.1, 0.9; (no) 0.2, 0.8; }"""
@@ -47,16 +52,9 @@ def read_network(path: Path, place: Place, encoding: str | None = None) -> tuple
     return variables, [f"In {path.name}, {rows} within 1e-6 of totalling 1 had to be divided by the row's sum."]
 
 
-def _conjunction(equations: list[sp.Eq]) -> Boolean:
-    """`And` of equations in different variables, without sympy's search for repeats: a millisecond for each row."""
-    if len(equations) < 2:
-        return equations[0] if equations else sp.true
-    both = sp.Basic.__new__(sp.And, *sorted(equations, key=lambda equation: equation.lhs.name))
-    both._argset = frozenset(equations)
-    return both
-
-
 def _words(text: str) -> list[str]:
+    if '"' not in text:
+        return text.replace(",", " ").split()
     return [quoted or plain for quoted, plain in _WORD.findall(text)]
 
 
@@ -75,7 +73,12 @@ class _Network:
     text: str = ""
     states: dict[str, list[str]] = field(default_factory=dict)
     blocks: dict[str, _Block] = field(default_factory=dict)
-    numbers: dict[str, sp.Rational] = field(default_factory=dict)
+    labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
+    symbols: dict[str, sp.Symbol] = field(default_factory=dict)
+    numbers: dict[str, int | fmpq] = field(default_factory=dict)
+    """Each as a multiple of 1/`_WHOLE`."""
+    rows: dict[tuple[str, ...], tuple[tuple[int, ...], bool]] = field(default_factory=dict)
+    """The weights of each row of numbers that was read, and whether it had to be divided by its sum."""
     divided: int = 0
 
     def refuse(self, offset: int, cause: str, advice: str, kind: type[ExactBayesError] = BadData) -> ExactBayesError:
@@ -85,7 +88,9 @@ class _Network:
 
     def read(self) -> None:
         # Comments and properties are blanked, so that offsets still point into the file.
-        self.text = _COMMENT.sub(lambda found: " " * len(found[0]) if found.lastindex else found[0], self.source)
+        self.text = self.source
+        if any(opening in self.source for opening in ("//", "/*", "property")):
+            self.text = _COMMENT.sub(lambda found: " " * len(found[0]) if found.lastindex else found[0], self.source)
         offset = 0
         while block := _BLOCK.match(self.text, offset):
             if block[1] == "variable":
@@ -110,10 +115,12 @@ class _Network:
             cause = f"`{names[0]}` does not have {declared[1]} different states"
             raise self.refuse(block.start(), cause, "Correct the count or the states.")
         self.states[names[0]] = states
+        self.labels[names[0]] = tuple(map(_label, states))
+        self.symbols[names[0]] = symbol(plain_name(names[0]))
 
     def ordered(self) -> list[str]:
         for name, block in self.blocks.items():
-            if unknown := sorted({name, *block.parents} - self.states.keys()):
+            if unknown := sorted(each for each in (name, *block.parents) if each not in self.states):
                 advice = did_you_mean(unknown[0], self.states) or _SHAPE
                 raise self.refuse(block.start - 1, f"`{unknown[0]}` is not declared", advice)
         if lacking := sorted(self.states.keys() - self.blocks.keys()):
@@ -129,65 +136,79 @@ class _Network:
         block = self.blocks[name]
         width = len(block.parents) + len(self.states[name])
         limits.check("cells", width * prod(len(self.states[each]) for each in block.parents), f"the table of `{name}`")
-        keys = [(Label(state),) for state in self.states[name]]
-        equations = [
-            {state: sp.Eq(symbol(plain_name(parent)), Label(state), evaluate=False) for state in self.states[parent]}
-            for parent in block.parents
-        ]
-        rows: dict[tuple[str, ...] | None, Table] = {}
-        for offset, states, texts in self._entries(name, block):
-            if states in rows:
+        options = [self.states[parent] for parent in block.parents]
+        rows: dict[tuple[str, ...] | None, tuple[int, ...]] = dict.fromkeys((*product(*options), None), ())
+        for offset, states, texts in self._entries(name, block, rows):
+            if rows[states]:
                 raise self.refuse(offset, f"this row of `{name}` is given twice", "Keep one of them.")
-            rows[states] = Table(tuple(zip(keys, self._weights(offset, name, texts), strict=True)))
-        cases = []
-        for states in product(*equations):
-            table = rows.get(states) or rows.get(None)
-            if table is None:
-                cause = f"the table of `{name}` has no row for ({', '.join(states)})"
-                raise self.refuse(block.start - 1, cause, "Add that row.", InvalidDistribution)
-            parts = [options[state] for options, state in zip(equations, states, strict=True)]
-            cases.append(Case(table, _conjunction(parts), self.place))
-        return Variable(plain_name(name), (symbol(plain_name(name)),), tuple(cases))
+            rows[states] = self._weights(offset, name, texts)
+        default = rows.pop(None)
+        if not default and () in rows.values():
+            lacking = next(states for states, row in rows.items() if not row) or ()
+            cause = f"the table of `{name}` has no row for ({', '.join(lacking)})"
+            raise self.refuse(block.start - 1, cause, "Add that row.", InvalidDistribution)
+        table = ConditionalTable(
+            tuple(self.symbols[parent] for parent in block.parents),
+            tuple(self.labels[parent] for parent in block.parents),
+            self.labels[name],
+            tuple([row or default for row in rows.values()]),
+        )
+        own = self.symbols[name]
+        return Variable(own.name, (own,), cast("tuple[Case, ...]", TableCases(table, self.place)))
 
-    def _entries(self, name: str, block: _Block) -> Iterator[tuple[int, tuple[str, ...] | None, list[str]]]:
+    def _entries(
+        self, name: str, block: _Block, known: Container[tuple[str, ...]]
+    ) -> Iterator[tuple[int, tuple[str, ...] | None, tuple[str, ...]]]:
         """Each row's offset, its parents' states (None for `default`) and its numbers."""
-        offset, options = block.start, [self.states[parent] for parent in block.parents]
+        offset = block.start
         while entry := _ENTRY.match(self.text, offset, block.end):
-            texts = entry[3].replace(",", " ").split()
-            if entry[2] == "table":
+            head, word, numbers = entry.groups()
+            texts = tuple(numbers.replace(",", " ").split())
+            if word == "table":
                 # The variable's own state changes slowest, and its last parent's fastest.
-                combinations = list(product(*options))
+                combinations = list(product(*(self.states[parent] for parent in block.parents)))
                 for position, states in enumerate(combinations):
                     yield offset, states, texts[position :: len(combinations)]
-            elif entry[2] == "default":
+            elif word == "default":
                 yield offset, None, texts
             else:
-                states = tuple(_words(entry[1]))
-                if len(states) != len(options) or any(s not in known for s, known in zip(states, options, strict=True)):
-                    cause = f"({shortened(entry[1])}) are not states of the parents of `{name}`"
+                states = tuple(_words(head))
+                if states not in known:
+                    cause = f"({shortened(head)}) are not states of the parents of `{name}`"
                     raise self.refuse(offset, cause, f"Give one state for each of: {listed(block.parents)}.")
                 yield offset, states, texts
             offset = entry.end()
         if self.text[offset : block.end].strip():
             raise self.refuse(offset, f"this is not a row of the table of `{name}`", _SHAPE)
 
-    def _weights(self, offset: int, name: str, texts: list[str]) -> list[sp.Rational]:
-        for text in texts:
-            if text not in self.numbers:
-                if not _NUMBER.fullmatch(text):
-                    kind = InvalidDistribution if _NUMBER.fullmatch(text.removeprefix("-")) else BadData
-                    cause = f"`{shortened(text)}` is not a probability"
-                    raise self.refuse(offset, cause, "Write a decimal from 0 to 1.", kind)
-                self.numbers[text] = number(text)
+    def _weights(self, offset: int, name: str, texts: tuple[str, ...]) -> tuple[int, ...]:
+        """Whole numbers in proportion to a row's probabilities."""
+        found = self.rows.get(texts)
+        if found is None or len(texts) != len(self.states[name]):
+            found = self.rows[texts] = self._checked(offset, name, texts)
+        self.divided += found[1]
+        return found[0]
+
+    def _checked(self, offset: int, name: str, texts: tuple[str, ...]) -> tuple[tuple[int, ...], bool]:
+        for text in filterfalse(self.numbers.__contains__, texts):
+            self.numbers[text] = self._number(offset, text)
         if len(texts) != len(self.states[name]):
             cause = f"`{name}` has {len(self.states[name])} states, but this row has {len(texts)} numbers"
             raise self.refuse(offset, cause, "Give one number for each state.")
-        weights = [self.numbers[text] for text in texts]
-        total = sum(map(to_fmpq, weights), fmpq())
-        if total == 1:
-            return weights
-        if abs(total - 1) > _TOLERANCE:
+        weights = tuple(map(self.numbers.__getitem__, texts))
+        total = sum(weights)
+        if abs(total - _WHOLE) > _TOLERANCE:
             cause = f"this row of `{name}` does not total 1"
             raise self.refuse(offset, cause, "Correct it to within 1e-6.", InvalidDistribution)
-        self.divided += 1
-        return [to_rational(to_fmpq(weight) / total) for weight in weights]
+        if type(total) is not int:
+            common = lcm(*(int(weight.denominator) for weight in weights))
+            weights = tuple(int((weight * common).numerator) for weight in weights)
+        return weights, total != _WHOLE
+
+    def _number(self, offset: int, text: str) -> int | fmpq:
+        if _SHORT_NUMBER.fullmatch(text):
+            return int((text[0] + text[2:]).ljust(_PLACES + 1, "0"))
+        if not _NUMBER.fullmatch(text):
+            kind = InvalidDistribution if _NUMBER.fullmatch(text.removeprefix("-")) else BadData
+            raise self.refuse(offset, f"`{shortened(text)}` is not a probability", "Write a decimal from 0 to 1.", kind)
+        return to_fmpq(number(text)) * _WHOLE

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.model import laws
+from exactbayes.model.conditional_tables import ConditionalTable, TableCases
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Case
 
-GuardedLaws = tuple[tuple[Boolean, Law], ...]
+GuardedLaws = Sequence[tuple[Boolean, Law]]
+"""A tuple, or a `ConditionalTable`."""
 
 
 def explicit(cases: Iterable[Case]) -> GuardedLaws:
     """The cases, with the condition of `otherwise` spelt out."""
+    if isinstance(cases, TableCases):
+        return cases.table
     cases = tuple(cases)
     stated = [case.condition for case in cases if case.condition is not None]
     return tuple((~sp.Or(*stated) if case.condition is None else case.condition, case.law) for case in cases)
@@ -28,7 +32,10 @@ def changed(cases: GuardedLaws, change: Callable[[sp.Basic], sp.Basic]) -> Guard
 
 
 def filled(cases: GuardedLaws, values: Mapping[sp.Basic, sp.Basic]) -> GuardedLaws:
-    return changed(cases, lambda expression: expression.xreplace(values)) if values else cases
+    if not values:
+        return cases
+    table = cases.given(values) if isinstance(cases, ConditionalTable) else None
+    return changed(cases, lambda expression: expression.xreplace(values)) if table is None else table
 
 
 def expressions(cases: GuardedLaws) -> list[sp.Basic]:
@@ -37,4 +44,6 @@ def expressions(cases: GuardedLaws) -> list[sp.Basic]:
 
 
 def symbols_in(cases: GuardedLaws) -> frozenset[sp.Symbol]:
+    if isinstance(cases, ConditionalTable):
+        return frozenset(cases.symbols)
     return frozenset().union(*(part.free_symbols for part in expressions(cases)))

@@ -11,6 +11,7 @@ import sympy as sp
 from exactbayes.errors import Unsupported
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.model.answers import Trace
+from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model, Observation
@@ -27,7 +28,7 @@ def completed(
 
     `weigh` is for the Fisher information, which is a mean in a small model of its own.
     """
-    pending = any(isinstance(case.law, Jeffreys) for variable in model.variables for case in variable.cases)
+    pending = any(isinstance(law, Jeffreys) for variable in model.variables for law in kinds_of_law(variable.cases))
     if not (model.events or pending):
         return model, ()
     mentioned = set().union(*map(symbols_of, observations), *(expression.free_symbols for expression in asked))
@@ -40,7 +41,7 @@ def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., 
     trace: Trace = ()
     variables = list(model.variables)
     for position, variable in enumerate(variables):
-        if variable.symbols[0] in needed and any(isinstance(case.law, Jeffreys) for case in variable.cases):
+        if variable.symbols[0] in needed and any(isinstance(law, Jeffreys) for law in kinds_of_law(variable.cases)):
             from exactbayes.inference.bayes.jeffreys import with_jeffreys  # few models have one
 
             variables[position] = with_jeffreys(model, variable, weigh)

@@ -29,6 +29,7 @@ from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import LawWeigher
 from exactbayes.inference.grounding.supports import draws_and_items, ranges_of
+from exactbayes.model.conditional_tables import TableCases
 from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import Row, compiled, fixed_values, is_plain, native
 from exactbayes.model.family import Requirement
@@ -73,7 +74,7 @@ def _provisos(model: Model, horizon: int, likelihoods: tuple[Likelihood, ...]) -
     validator = _Validator(model, horizon)
     for variable in model.variables:
         for start, cases in (*variable.starts, (None, variable.cases)):
-            if cases:
+            if not isinstance(cases, TableCases) and cases:  # a table was checked as it was read
                 validator.check(variable, start, cases)
     for likelihood in likelihoods:
         validator.check_likelihood(likelihood)

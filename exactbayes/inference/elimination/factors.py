@@ -19,26 +19,29 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.solving.regions import cells
-from exactbayes.errors import located
+from exactbayes.errors import ExactBayesError, located
 from exactbayes.inference.elimination.deferral import has_many_values
+from exactbayes.inference.elimination.eliminator import EliminationState, Eliminator
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import LawWeigher, needs_normalizer, observed
 from exactbayes.inference.elimination.narrowing import Narrower
 from exactbayes.inference.elimination.observed import ObservedNode, settings
 from exactbayes.inference.elimination.records import FactorSource
 from exactbayes.inference.elimination.table_cache import table_cache_of
-from exactbayes.inference.elimination.tables import Factor, finite_among, rows_of
+from exactbayes.inference.elimination.tables import Factor, FiniteDomains, finite_among, product, rows_of
 from exactbayes.inference.elimination.tabulation import (
     NotFinite,
     Scope,
     candidates,
     is_constant_table,
     masses_of,
+    of_table,
     tabulated,
 )
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, node_of
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, Stretch, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain
 from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions, filled, symbols_in
 from exactbayes.model.laws import Point
@@ -124,9 +127,12 @@ class Builder:
         return own[0]
 
     def add_node(self, node: DrawNode) -> None:
-        parents = [symbol for symbol in node.mentions if symbol in self.domains]
-        if self.narrower.is_wide(parents) and not self.narrower.is_dense(parents, expressions(node.cases)):
-            node = self._narrowed(node)
+        if isinstance(node, Stretch):
+            return self._add_stretch(node)
+        if len(node.mentions) > 2 and not isinstance(node.template.cases, ConditionalTable):
+            parents = [symbol for symbol in node.mentions if symbol in self.domains]
+            if self.narrower.is_wide(parents) and not self.narrower.is_dense(parents, expressions(node.cases)):
+                node = self._narrowed(node)
         symbols = (*node.mentions, *node.unknowns)
         places = {symbol: place for place, symbol in enumerate(symbols)}
         shape = (
@@ -153,7 +159,42 @@ class Builder:
         self._add(node, built.over(symbols))
         return None
 
+    def _add_stretch(self, stretch: Stretch) -> None:
+        from exactbayes.inference.elimination.transfer import transferred  # most models have no long chain
+
+        found = transferred(stretch, self.domains, self._table_of)
+        if found is None:
+            for node in stretch.written_out(self.ranges.origins):
+                with located(node.template.place):
+                    self.add_node(node)
+        else:
+            self.domains.update(zip(stretch.own, found[1], strict=True))
+            self._add(stretch, [found[0]])
+
+    def _table_of(self, nodes: Sequence[DrawNode], given: FiniteDomains, kept: Sequence[sp.Symbol]) -> Factor | None:
+        """The product of these nodes alone, over the `given` variables and the `kept` ones; None if it is no table."""
+        built = Builder(GroundNetwork(), self.ranges, self.most_values)
+        built.domains.update(given)
+        try:
+            for node in nodes:
+                built.add_node(node)
+            factors = [factor for source in built.sources for factor in source.factors]
+            if built.analytic or built.integrator.provisos or not all(factor.numeric for factor in factors):
+                return None
+            eliminator = Eliminator(built.domains, [], set(), built.integrator)
+            factors, _ = eliminator.run(factors, built.domains.keys() - {*given, *kept}, EliminationState())
+            absent = tuple(x for x in given if not any(x in factor.symbols for factor in factors))
+            return product([*factors, Factor(absent, dict.fromkeys(rows_of(absent, given), 1))])
+        except ExactBayesError:  # perhaps only for a state that is never reached before this kind of step
+            return None
+
     def _factors(self, node: DrawNode) -> tuple[list[Factor], tuple[Row, ...]]:
+        if isinstance(node.template.cases, ConditionalTable) and node.is_single:
+            [own], (table, seen) = node.own, node.with_data()
+            wanted = [compiled(event, node.own) for event in self.filters.get(own, ())]
+            found = of_table(table, own, seen.get(own), wanted, self.domains)
+            if found:
+                return [found], () if seen else found.axes[-1:]
         is_listed = node.is_single and all(is_constant_table(law) for _, law in node.template.cases)
         if node.unknowns or (is_listed and all(map(is_plain, node.with_data()[1].values()))):
             return self._finite(node)

@@ -24,7 +24,7 @@ class FactorSource:
     @property
     def is_law(self) -> bool:
         """Whether it is the law of variables that were not observed, and so has total 1."""
-        return isinstance(self.origin, DrawNode) and self.origin.unknowns == self.origin.own
+        return isinstance(self.origin, DrawNode) and self.origin.unknowns == self.origin.own and not self.observations
 
     @property
     def unknowns(self) -> tuple[sp.Symbol, ...]:

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
-from math import ceil, floor
+from functools import cache, lru_cache
+from itertools import chain, compress, cycle
+from math import ceil, floor, gcd, lcm
+from operator import itemgetter
 from typing import Any
 
 import sympy as sp
@@ -18,10 +20,12 @@ from flint import fmpq
 from exactbayes import limits
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.elimination.constants import Constant
-from exactbayes.inference.elimination.tables import Entry, Factor, picker
+from exactbayes.inference.elimination.dense import DenseFactor
+from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains, picker
 from exactbayes.inference.elimination.vectorized import numeric_table
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
 from exactbayes.inference.grounding.supports import spans_of
+from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.evaluation import (
     UNDEFINED,
     Function,
@@ -33,11 +37,13 @@ from exactbayes.model.evaluation import (
     symbolic,
     whole_as_int,
 )
+from exactbayes.model.guarded_laws import GuardedLaws
 from exactbayes.model.laws import Formula, Law, Mixture, Named, Point, Table, Truncated, UniformGrid
 
 Scope = tuple[sp.Symbol, ...]
 Candidates = Callable[[Row], Iterable[Row]]
 _FEWEST_ROWS_VECTORIZED = 31
+_MOST_BITS_IN_TABLE = 500_000_000  # rows with many different totals have too long a common denominator
 
 
 class NotFinite(Exception):
@@ -163,6 +169,49 @@ def masses_of(law: Law) -> dict[Row, Entry]:
         masses[tuple(map(native, key))] += native(mass)
     total = fmpq(sum(masses.values())) if law.proportional else 1
     return {key: mass / total for key, mass in masses.items()} if total not in (0, 1) else masses
+
+
+def of_table(
+    table: GuardedLaws, own: sp.Symbol, seen: sp.Expr | None, tests: list[Function], domains: FiniteDomains
+) -> DenseFactor | None:
+    """A conditional table as a factor, at the value that was `seen`, or else over the values that pass the tests.
+
+    None where it has to be read case by case.
+    """
+    if not isinstance(table, ConditionalTable):
+        return None
+    scope, positions, axes = table.symbols, [], []
+    for parent, states in zip(scope, table.open_states, strict=True):
+        places = _places(states)
+        axes.append(domains.get(parent, (None,)))
+        if not places.keys() >= set(axes[-1]):
+            return None
+        positions.append(map(places.__getitem__, axes[-1]))
+    rows = table.rows_at(positions)
+    values = _places(table.values)
+    if not rows or (seen is not None and seen not in table.values):
+        return None
+    totals = list(map(sum, rows))
+    denominator = lcm(*set(totals))
+    if denominator.bit_length() * len(rows) * len(values) > _MOST_BITS_IN_TABLE:
+        return None
+    if totals.count(denominator) < len(rows):
+        rows = [tuple(map((denominator // total).__mul__, row)) for row, total in zip(rows, totals, strict=True)]
+    if seen is None:
+        columns = zip(values, zip(*rows, strict=True), strict=True)
+        is_kept = [any(column) and all(test((value,)) for test in tests) for value, column in columns]
+        scope += (own,)
+        axes.append(tuple(compress(values, is_kept)))
+        cells = list(compress(chain.from_iterable(rows), cycle(is_kept)))
+    else:
+        cells = list(map(itemgetter(table.values.index(seen)), rows))
+    shared = gcd(denominator, *cells)
+    return DenseFactor(scope, tuple(axes), [cell // shared for cell in cells], denominator // shared)
+
+
+@lru_cache(maxsize=4096)
+def _places(states: tuple[sp.Expr, ...]) -> dict[Any, int]:
+    return {native(state): place for place, state in enumerate(states)}
 
 
 def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:

@@ -17,11 +17,12 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh
-from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, SymbolicRows, counted
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.conditional_tables import ConditionalTable, kinds_of_law, place_of
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import GuardedLaws, changed, explicit, filled
 from exactbayes.model.laws import Point, Urn
@@ -30,6 +31,7 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_
 
 Slots = dict[sp.Symbol, sp.Expr]
 """What each slot of a template stands for, as an expression in the sequence's index."""
+ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
 _draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
 
@@ -46,7 +48,7 @@ def stand_in(meaning: object) -> sp.Symbol:
 
 @lru_cache(maxsize=1024)
 def is_urn(variable: Variable) -> bool:
-    return any(isinstance(case.law, Urn) for case in variable.all_cases)
+    return any(isinstance(law, Urn) for law in kinds_of_law(variable.all_cases))
 
 
 @lru_cache(maxsize=1024)
@@ -64,10 +66,11 @@ class Grounder:
     """`summarize` gives the symbol for an aggregate, and `values_of` the possible values of an expression."""
 
     summarize: Callable[[Aggregate], sp.Expr]
+    has_summaries = False
     with_domains = False
     """Whether `n/n` keeps its condition. Only the test of definedness needs that, and it comes before any weighing."""
 
-    def __init__(self, ranges: VariableRanges, values_of: Callable[[sp.Expr], list[sp.Expr] | None]) -> None:
+    def __init__(self, ranges: VariableRanges, values_of: ValuesOf) -> None:
         self.ranges = ranges
         self.model = ranges.model
         self.values_of = values_of
@@ -177,6 +180,7 @@ class Grounder:
         if not self.with_domains and is_uncancelled(expression):
             return self.expression(expression.args[1], own)
         if isinstance(expression, Aggregate):
+            self.has_summaries = True
             return self.summarize(expression)
         if isinstance(expression, Element):
             return self._element(expression)
@@ -250,7 +254,7 @@ class Grounder:
         while self._queue:
             variable, index = self._queue.popleft()
             limits.check("variables", len(self.network.nodes), "the model, written out,")
-            with located(variable.place):
+            with located(place_of(variable.all_cases)):
                 if is_urn(variable):
                     self.shared(variable, explicit(variable.cases))
                     continue
@@ -338,7 +342,7 @@ class Grounder:
 
             try:
                 general = self.shared(variable, explicit(cases), slot_for)
-                self._templates[variable.name, start] = LawTemplate(variable.symbols, general, cases[0].place), slots
+                self._templates[variable.name, start] = LawTemplate(variable.symbols, general, place_of(cases)), slots
             except Irregular:
                 self._templates[variable.name, start] = None
         return self._templates[variable.name, start]
@@ -347,6 +351,10 @@ class Grounder:
         self, variable: Variable, cases: GuardedLaws, varying: Callable[[sp.Expr], sp.Expr] = lambda part: part
     ) -> GuardedLaws:
         """The cases with what all draws share written out, and `varying` applied to what depends on the index."""
+        if isinstance(cases, ConditionalTable):
+            table = cases.given({parent: self.expression(parent) for parent in in_fixed_order(cases.symbols)})
+            if table is not None:
+                return table
         return changed(cases, lambda part: self.apart(part, variable.index, variable.symbols, varying))
 
     def apart(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import filterfalse
@@ -14,9 +14,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import tally
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.errors import Place, UndefinedName
+from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.guarded_laws import GuardedLaws, filled, symbols_in
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Observation, ObservedSample
+from exactbayes.model.sequences import Element, element_symbol
 
 Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
 """Distinct rows of data, each with how often it occurs."""
@@ -110,6 +112,43 @@ class DrawNode:
         values = dict(zip(self.data, self.rows[0][0], strict=True))
         seen = {symbol: values.pop(symbol) for symbol in self.own if symbol in values}
         return filled(self.cases, values), seen
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stretch(DrawNode):
+    """Many steps of a chain, with what was observed at them. Its own variables are the state that they end in.
+
+    Its template has no cases. Each of its `kinds` of step is written with the symbols of its first step, which goes
+    from the state `before` to the state `after`.
+    """
+
+    steps: range
+    kinds: tuple[tuple[DrawNode, ...], ...]
+    order: tuple[int, ...]
+    """The kind of each step."""
+    before: tuple[sp.Symbol, ...]
+    after: tuple[sp.Symbol, ...]
+    meanings: Mapping[sp.Symbol, Element]
+    """The draw that each symbol of the first step stands for."""
+
+    def __post_init__(self) -> None:
+        vars(self).update(own=self.template.own, unknowns=self.template.own, mentions=self.before + self.shared)
+
+    @cached_property
+    def shared(self) -> tuple[sp.Symbol, ...]:
+        """The parents that all the steps have."""
+        return tuple(dict.fromkeys(x for node in self.kinds[0] for x in node.mentions if x not in self.meanings))
+
+    def written_out(self, origins: dict[sp.Symbol, sp.Symbol]) -> Iterator[DrawNode]:
+        """A node for each draw, parents first. `origins` learns the sequence of each."""
+        for shift, kind in enumerate(self.order):
+            moved = {x: element_symbol(draw.sequence, draw.index.p + shift) for x, draw in self.meanings.items()}
+            origins.update((moved[x], draw.sequence) for x, draw in self.meanings.items())
+            for node in self.kinds[kind]:
+                names = {slot: moved[x] for slot, x in node.names.items()}
+                draws = tuple(Element(own, sp.Integer(self.steps[shift])) for own in node.template.own)
+                seen = tuple(one for one in self.observations if node.template.own[0] in symbols_of(one))
+                yield DrawNode(node.template, names, node.data, node.rows, draws, seen)
 
 
 def node_of(own: tuple[sp.Symbol, ...], law: Law, place: Place | None = None) -> DrawNode:
