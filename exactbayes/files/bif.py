@@ -157,7 +157,7 @@ class _Network:
         return Variable(own.name, (own,), cast("tuple[Case, ...]", TableCases(table, self.place)))
 
     def _entries(
-        self, name: str, block: _Block, known: Container[tuple[str, ...]]
+        self, name: str, block: _Block, known: Container[tuple[str, ...] | None]
     ) -> Iterator[tuple[int, tuple[str, ...] | None, tuple[str, ...]]]:
         """Each row's offset, its parents' states (None for `default`) and its numbers."""
         offset = block.start

@@ -21,9 +21,13 @@ def atoms_of(variable: Variable, kind: type) -> set[sp.Expr]:
 
 
 def ancestry(model: Model, symbols: Iterable[sp.Symbol]) -> set[sp.Symbol]:
+    """The symbols, and all that they descend from. Sequences may hold earlier draws of each other."""
     found = set(symbols)
-    for variable in reversed(model.variables):
-        if not found.isdisjoint(variable.symbols):
+    waiting = list(found)
+    while waiting:
+        variable = model.owners.get(waiting.pop())
+        if variable:
+            waiting += parents_of(variable) - found
             found |= parents_of(variable)
     return found
 

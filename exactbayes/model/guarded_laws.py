@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.model import laws
 from exactbayes.model.conditional_tables import ConditionalTable, TableCases
 from exactbayes.model.laws import Law
@@ -36,6 +37,19 @@ def filled(cases: GuardedLaws, values: Mapping[sp.Basic, sp.Basic]) -> GuardedLa
         return cases
     table = cases.given(values) if isinstance(cases, ConditionalTable) else None
     return changed(cases, lambda expression: expression.xreplace(values)) if table is None else table
+
+
+def renamed(cases: GuardedLaws, names: Mapping[sp.Symbol, sp.Symbol]) -> GuardedLaws:
+    """As `filled`, with names that keep all symbols apart. Then no comparison needs trying again, which is slow."""
+
+    def rename(part: sp.Basic) -> sp.Basic:
+        if isinstance(part, sp.Max | sp.Min | sp.Mod | sp.Rel):
+            return part.func(*map(rename, part.args), evaluate=False)
+        if isinstance(part, sp.Add | sp.Mul | sp.Pow | Choice) and not part.free_symbols.isdisjoint(names):
+            return part.func(*map(rename, part.args))
+        return part.xreplace(names)
+
+    return changed(cases, rename) if names else cases
 
 
 def expressions(cases: GuardedLaws) -> list[sp.Basic]:

@@ -8,7 +8,7 @@ symbol p gives the proviso that 2p is at most 1.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import prod
@@ -24,22 +24,21 @@ from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported, Wording, located
 from exactbayes.inference.bayes import obligations
 from exactbayes.inference.bayes.completion import Undetermined
+from exactbayes.inference.bayes.possible_values import PossibleValues
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import LawWeigher
-from exactbayes.inference.grounding.supports import draws_and_items, ranges_of
+from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.conditional_tables import TableCases
 from exactbayes.model.dependencies import ancestry, atoms_of
-from exactbayes.model.evaluation import Row, compiled, fixed_values, is_plain, native
+from exactbayes.model.evaluation import compiled, fixed_values
 from exactbayes.model.family import Requirement
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.indices import next_index
 from exactbayes.model.laws import Formula, nested
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable, assumed
 from exactbayes.model.sequences import Element
-
-_MOST_COMBINATIONS_TRIED = 20_000
 
 
 def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
@@ -88,6 +87,7 @@ class _Validator:
         self.model = model
         self.horizon = horizon
         self.ranges = ranges_of(model, assumed(model))
+        self.values = PossibleValues(self.ranges)
         self.provisos: list[Boolean] = []
 
     def check(self, variable: Variable, start: int | None, cases: tuple[Case, ...]) -> None:
@@ -109,33 +109,12 @@ class _Validator:
         with located(likelihood.place):
             self._require(Variable("", (), ()), None, sp.true, needed)
 
-    def _listed(self, expressions: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Symbol], Iterator[Row]] | None:
-        """The expressions over plain symbols, and every combination of those symbols' values, if they are few."""
-        parts = {part: fresh() for expression in expressions for part in draws_and_items(expression)}
-        plain = [expression.xreplace(parts) for expression in expressions] if parts else list(expressions)
-        sources = {symbol: symbol for expression in plain for symbol in expression.free_symbols}
-        sources |= {symbol: part for part, symbol in parts.items()}
-        domains = [self._values(source) for source in sources.values()]
-        listed = [values for values in domains if values is not None]
-        if len(listed) < len(domains) or prod(map(len, listed)) > _MOST_COMBINATIONS_TRIED:
-            return None
-        return plain, list(sources), itertools.product(*listed)
-
-    def _values(self, source: sp.Basic) -> Row | None:
-        if source in self.model.events:
-            return 0, 1
-        if isinstance(source, Item) and isinstance(source.args[0], Data):
-            items = set(source.args[0].values)
-            return tuple(map(native, items)) if all(map(is_plain, items)) else None
-        values = self.ranges.listed(source.sequence if isinstance(source, Element) else source)
-        return None if values is None else tuple(map(native, values))
-
     def _is_partition(self, conditions: list[Boolean | None]) -> bool:
         stated = [condition for condition in conditions if condition is not None]
         cases = list(map(fixed_values, stated))
         if cases and self._is_grid(cases, has_otherwise=None in conditions):
             return True
-        listed = self._listed(stated)
+        listed = self.values.combinations(stated)
         if listed is None:
             return False
         stated, symbols, rows = listed
@@ -149,7 +128,7 @@ class _Validator:
         rows = {tuple(map(case.get, symbols)) for case in cases if case and case.keys() == set(symbols)}
         if has_otherwise:
             return len(rows) == len(cases)
-        domains = [self._values(symbol) or () for symbol in symbols]
+        domains = [self.values.of(symbol) or () for symbol in symbols]
         return len(rows) == len(cases) == prod(map(len, domains)) and rows == set(itertools.product(*domains))
 
     def _facts(self, *expressions: sp.Basic) -> tuple[dict[sp.Basic, sp.Basic], Facts]:
@@ -165,7 +144,7 @@ class _Validator:
         plain = must.xreplace(parts)
         if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(plain.lhs, plain.rhs, facts).equal):
             return
-        if listed := self._listed([holds & ~must]):
+        if listed := self.values.combinations([holds & ~must]):
             [violation], symbols, rows = listed
             if all(verdict is False for verdict in map(compiled(violation, symbols), rows)):
                 return

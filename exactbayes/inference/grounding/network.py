@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.nodes import tally
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.errors import Place, UndefinedName
 from exactbayes.model.dependencies import symbols_of
-from exactbayes.model.guarded_laws import GuardedLaws, filled, symbols_in
+from exactbayes.model.guarded_laws import GuardedLaws, filled, renamed, symbols_in
 from exactbayes.model.laws import Law
 from exactbayes.model.model import Observation, ObservedSample
 from exactbayes.model.sequences import Element, element_symbol
@@ -100,7 +100,9 @@ class DrawNode:
 
     @cached_property
     def cases(self) -> GuardedLaws:
-        return filled(self.template.cases, self.names)
+        symbols = (*self.own, *self.mentions)
+        put_in = renamed if len(set(symbols)) == len(symbols) else filled
+        return put_in(self.template.cases, self.names)
 
     @property
     def is_single(self) -> bool:

@@ -7,7 +7,7 @@ on each side of 500, and about a dozen draws besides.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, repeat
 
@@ -30,7 +30,7 @@ _FEWEST_STEPS_FOR_EACH_KIND = 2
 
 @dataclass(frozen=True)
 class _Recurrence:
-    """The law that a sequence's draws share. Each slot is a draw of a sequence or an item of a list, some steps back."""
+    """The law that a sequence's draws share. Each slot is a draw or an item of a list, some steps back."""
 
     variable: Variable
     template: LawTemplate
@@ -75,7 +75,7 @@ class ChainGrounder(Grounder):
         else:
             super()._add_sample(sample)
 
-    def _owner(self, sample: ObservedSample) -> Variable:
+    def _owner(self, sample: ObservedSample | SymbolicSample) -> Variable:
         return self.model.owners[sample.symbols[0]]
 
     def _may_fold(self, variable: Variable, is_observed: bool) -> bool:
@@ -167,6 +167,9 @@ class ChainGrounder(Grounder):
         if not hidden:
             return None
         active = _behind([*observed, *hidden], recurrences, samples)
+        shared = (self.ranges.origins.get(x, x) for one in active for x in one.template.symbols if x not in one.slots)
+        if not ancestry(self.model, shared).isdisjoint(one.variable.symbols[0] for one in active):
+            return None  # what the steps share may descend from the last of them
         active.sort(key=lambda one: self.model.variables.index(one.variable))
 
         # What each step knows is a row of these columns.
@@ -187,6 +190,8 @@ class ChainGrounder(Grounder):
 
         unknown = dict.fromkeys(part for found in slots for part in found.values() if part not in columns)
         state = list(dict.fromkeys((source, back) for source, lag in unknown for back in range(lag, 0, -1)))
+        if not state:
+            return None
         draws = {part: Element(part[0], sp.Integer(steps[0] - part[1])) for part in (*unknown, *state)}
         symbols = {part: self._made_up(draw) for part, draw in draws.items()}
 
@@ -262,7 +267,7 @@ def _recurrence(variable: Variable, template: LawTemplate, slots: Slots) -> _Rec
 
 
 def _behind(
-    wanted: Iterable[_Recurrence], recurrences: dict[sp.Symbol, _Recurrence], known: dict[sp.Symbol, object]
+    wanted: Iterable[_Recurrence], recurrences: dict[sp.Symbol, _Recurrence], known: Mapping[sp.Symbol, object]
 ) -> list[_Recurrence]:
     """These, and all that they descend from without passing a sequence that is known."""
     found = {one.variable.name: one for one in wanted}
