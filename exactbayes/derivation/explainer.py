@@ -21,6 +21,7 @@ from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import DataLetter, meaning
+from exactbayes.inference.trace import with_whole_trace
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model, assumed
@@ -39,6 +40,7 @@ class Explainer:
 
     def work(self, answer: Answer) -> list[Work]:
         """The steps, and the answer."""
+        answer = with_whole_trace(answer)
         find = answer.find
         memory = self._memory = self._memory.carried(self._model, find.model)
         self._model = find.model

@@ -13,9 +13,11 @@ from itertools import count
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
+from exactbayes.derivation.block_steps import block_steps
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, has_masses, pinned
 from exactbayes.derivation.reading.recorded import Observations, are_same, flattened
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -71,7 +73,7 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
 def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = False) -> Steps:
     """The weighing that kept these subjects, and its division by its total."""
     record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held or stage.model.requirements)
-    if record.weighing.removals or (is_divided and not only_if_summed):
+    if record.weighing.removals or record.weighing.blocks or (is_divided and not only_if_summed):
         yield from weighing_steps(stage, record)
         yield Note("Dividing by its total gives the distribution:" if is_divided else "That is the distribution:")
 
@@ -87,7 +89,7 @@ def factors_holding(stage: Stage, subjects: Parts) -> list[tuple[sp.Basic, sp.Ex
     weighing, account = record.weighing, _Account(stage, record)
     sources = [source for source in weighing.sources if not source.symbols.isdisjoint(weighing.kept)]
     others = weighing.rules.variables.union(weighing.domains).difference(weighing.kept)
-    if any(not source.symbols.isdisjoint(others) for source in sources):
+    if weighing.blocks or any(not source.symbols.isdisjoint(others) for source in sources):
         raise NotRecorded
     return [(account.label(source), account.formula(source)) for source in sources]
 
@@ -103,7 +105,7 @@ def weighing_steps(stage: Stage, record: Weighed, left: sp.Expr | None = None) -
     """How one weight was found. If it is a number, it is called `left`."""
     if not stage.memory.is_new("weighed", record.weighing):
         return
-    if record.weighing.removals and stage.memory.is_new("method"):
+    if record.weighing.removals and not record.weighing.blocks and stage.memory.is_new("method"):
         yield Note(
             "The joint distribution is the product of each variable's law given its parents. ",
             "To remove a variable, multiply the factors that hold it, and sum or integrate over it.",
@@ -151,7 +153,12 @@ class _Account:
     def steps(self, left: sp.Expr | None) -> Steps:
         removals = self.weighing.removals
         yield Note(*self._task(), title="Elimination")
-        if len(removals) <= _MOST_REMOVALS and all(removal.joined for removal in removals):
+        for block in self.weighing.blocks:
+            yield from block_steps(block, self.names, self.stage)
+        if self.weighing.blocks:
+            if removals:
+                yield from self._outline(removals)
+        elif len(removals) <= _MOST_REMOVALS and all(removal.joined for removal in removals):
             yield from self._letters()
             rows: list[list[Word]] = []
             for removal in removals:
@@ -400,13 +407,18 @@ class _Account:
         if len(named) > _MOST_NAMED:
             order = [*(word for x in named[:4] for word in (x, ", ")), "and so on up to ", named[-1]]
         words: list[Word] = [f"Remove {len(variables):,} variable{'s' if variables[1:] else ''}"]
-        if order:
+        if len(named) == len(variables) == 1:
+            words = ["Remove ", *named]
+        elif order:
             words += [", in this order: " if len(named) == len(variables) else ", among them ", *order]
         random = set(self.weighing.variables)
         widest = max(len(removal.neighbours & random) for removal in removals)
-        words.append(f". No factor that is left on the way holds more than {widest:,} of them." if widest else ".")
-        if steps := [step for removal in removals for step in removal.steps]:
-            words.append(f" Those that are not finite go by {rule_names(steps)}.")
+        is_long = widest and len(variables) > _MOST_REMOVALS
+        words.append(f". No factor that is left on the way holds more than {widest:,} of them." if is_long else ".")
+        if rules := rule_names([step for removal in removals for step in removal.steps]):
+            words.append(
+                f" Those that are not finite go by {rules}." if variables[1:] else f" That is done by {rules}."
+            )
         yield Note(*words)
 
     def _total(self, left: sp.Expr | None) -> Steps:
@@ -414,7 +426,7 @@ class _Account:
         if total.infinite(total.order, facts) == sp.true:
             yield Note("It is infinite.")
             return
-        value = self._in_symbols(total.value(total.order, facts))
+        value = self._in_symbols(spelt_out(total.value(total.order, facts)))
         if not value.has(sp.Integral, sp.Sum, sp.nan, sp.zoo):
             value = self.stage.tidy(value)
             left = self._name_of_total(total) if left is None else left
@@ -425,7 +437,7 @@ class _Account:
         """Where there was nothing to remove, each law's formula at what was observed."""
         sources = [one for one in self.weighing.sources if one.origin not in (sp.true, 1)]
         nodes = [one.origin for one in sources if isinstance(one.origin, DrawNode) and one.origin.is_single]
-        if self.weighing.removals or not 0 < len(nodes) == len(sources) <= _MOST_ROWS:
+        if self.weighing.removals or self.weighing.blocks or not 0 < len(nodes) == len(sources) <= _MOST_ROWS:
             return []
         formulas = []
         for node in nodes:

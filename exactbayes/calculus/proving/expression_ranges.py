@@ -13,6 +13,7 @@ from functools import lru_cache, reduce
 import sympy as sp
 from flint import arb, fmpq
 
+from exactbayes.calculus.algebra.abbreviations import Abbreviation
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.intervals import (
     ABOVE,
@@ -150,6 +151,8 @@ class ExpressionRanges:
             return hull(parts).meet(Interval(low, TOP, low_open)).scaled(sign)
         if options := alternatives(atom):
             return hull(map(self.of, options))
+        if isinstance(atom, Abbreviation):
+            return OF_SIGNS[atom.args[1].p]
         if isinstance(atom, Implicit):
             return around(atom.ball(64))
         if atom in _CONSTANTS:

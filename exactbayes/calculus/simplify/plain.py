@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.abbreviations import Abbreviation
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole, chosen
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
@@ -30,6 +31,8 @@ def plain(expression: sp.Basic, facts: Facts | None = None) -> sp.Basic:
     def convert(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic | None:
         if isinstance(node, Label):
             return sp.Symbol(node.name)
+        if isinstance(node, Abbreviation):
+            return args[0]
         if isinstance(node, Data):
             return sp.Tuple(*(plain(value, known) for value in node.values))
         if isinstance(node, GammaFn) and known.whole(node.args[0]) and node.args[0].as_coeff_Add()[0] == 1:

@@ -71,6 +71,8 @@ class Weights:
 
     def given_by(self, observations: Observations) -> tuple[sp.Expr, Span] | None:
         """The factor that these observations gave, if it is one formula in the one unknown, on one range of it."""
+        if self.weighing.blocks:
+            return None
         [x], wanted, rules = self.weighing.kept, pieces(observations), self.weighing.rules
         sources = [one for one in self.weighing.sources if any(seen in wanted for seen in one.observations)]
         joint = product([factor for source in sources for factor in source.factors])
@@ -149,7 +151,7 @@ class Recorded:
         wanted = pieces(observations)
         for record in self.weighings:
             sources = [one for one in record.weighing.sources if any(seen in wanted for seen in one.observations)]
-            if all(any(seen in one.observations for one in sources) for seen in wanted):
+            if not record.weighing.blocks and all(any(seen in one.observations for one in sources) for seen in wanted):
                 return sum(map(_order, (factor for one in sources for factor in one.factors)))
         raise NotRecorded
 
@@ -188,6 +190,8 @@ class Recorded:
     def hidden(self, observations: Observations, kept: Parts) -> Parts:
         """The unknowns that stand between these parts and the observations, and have been summed or integrated out."""
         weighing = self.weights(observations, kept).weighing
+        if weighing.blocks:
+            raise NotRecorded
         removed = {x for removal in weighing.removals for x in removal.variables}
         nodes = (source.origin for source in weighing.sources if isinstance(source.origin, DrawNode))
         draws = [draw for node in nodes for x, draw in zip(node.own, node.draws, strict=False) if x in removed]

@@ -77,6 +77,10 @@ class _Reading:
         self.shared = [*required, *(one for one in recorded if one in wanted)]
 
     def of(self, parts: Parts, is_averaged: bool) -> Weighing:
+        if self.weighing.blocks:  # their priors and data are no factors of their own
+            if self.dropped or self.added or parts != self.record.keep or is_averaged != (self.record.times != 1):
+                raise NotRecorded
+            return self.weighing
         if self.graph.model.events:
             self._check_events(parts)
         chosen = {source for source in self.weighing.sources if self._is_wanted(source, is_averaged)}
@@ -136,6 +140,8 @@ class _Reading:
     def _is_wanted(self, source: FactorSource, is_averaged: bool) -> bool:
         """Whether it is a factor of data, or the factor to be averaged, that belongs to this reading."""
         if source is self.weighing.averaged:
+            if source.observations and (self.dropped or not is_averaged):
+                raise NotRecorded  # it was summed together with the data
             return is_averaged
         if source.is_law or not self.dropped:
             return not source.is_law

@@ -23,10 +23,10 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.cutoffs import MOST_ORDERS_TRIED, MOST_REORDERED_INTEGRALS
 from exactbayes.errors import Unsupported
-from exactbayes.inference.elimination.boxes import over_box
 from exactbayes.inference.elimination.deferral import caught_up, is_deferred, is_elementary
 from exactbayes.inference.elimination.dense import summed_densely
 from exactbayes.inference.elimination.integrator import Integrator
+from exactbayes.inference.elimination.joint_rules import jointly
 from exactbayes.inference.elimination.ordering import planned
 from exactbayes.inference.elimination.records import Removal
 from exactbayes.inference.elimination.table_cache import table_cache_of
@@ -142,7 +142,8 @@ class Eliminator:
                 group = self._component(graph, x, remaining)
                 ranked = sorted(group & analytic, key=costs.__getitem__)
                 if found := self._all_at_once(graph, group, ranked, progress):
-                    return self.run(found[0], remaining - group, found[1])
+                    gone = {x for removal in found[1].removals[len(progress.removals) :] for x in removal.variables}
+                    return self.run(found[0], remaining - gone, found[1])
                 if x != ranked[0] or len(ranked) > 1:
                     heapq.heappush(heap, (cost, x))
                 x, result, steps, progress = next(self._moves(graph, ranked, progress))
@@ -175,7 +176,7 @@ class Eliminator:
     def _all_at_once(
         self, graph: FactorGraph, group: set[sp.Symbol], ranked: list[sp.Symbol], progress: EliminationState
     ) -> tuple[list[Factor], EliminationState] | None:
-        """All the factors once a small group of linked variables has gone."""
+        """All the factors once a small group of linked variables has gone, or those of it that a joint rule takes."""
         # In a hierarchy, children first is the only order that has a chance.
         if (
             len(ranked) - len(self.defined.intersection(ranked)) > MOST_REORDERED_INTEGRALS
@@ -186,12 +187,12 @@ class Eliminator:
             return None
         held = dict.fromkeys(old for x in sorted(group, key=self.positions.__getitem__) for old in graph.holding[x])
         others = [old for old in graph.factors if old not in held]
-        box = over_box(list(held), ranked, self.rules.ranges) if len(ranked) == len(group) else None
-        if box:
-            whole, step = box
-            return [*others, whole], progress.after(
-                [Removal(tuple(ranked), whole.free_symbols, tuple(held), (whole,), (step,))]
-            )
+        if len(ranked) == len(group) and (removal := jointly(list(held), ranked, self.rules.ranges)):
+            others += [old for old in held if old not in removal.joined]
+            if len(removal.variables) < len(group):  # a sign may cancel ahead of the integrals that are left
+                for x in removal.variables:
+                    progress = _followed(progress, x, graph, by_definition=False, analytic=False)
+            return [*others, *removal.results], progress.after([removal])
         if len(ranked) == 1 or not self.unsearched.isdisjoint(group) or self.attempts <= 0:
             return None
         done, progress = self._best(list(held), ranked, group, progress)

@@ -116,6 +116,11 @@ class Builder:
         else:
             self.sources.append(FactorSource(origin, distinct, (seen,) if seen else ()))
 
+    def add_weights(self, weights: Sequence[Weight]) -> None:
+        """Add factors that no node gave, ahead of the others."""
+        parts = (FactorSource(weight.terms[0][1], tuple(self._tabulated(weight)), ()) for weight in weights)
+        self.sources[:0] = parts
+
     def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
         """The variables that a factor holds once it is narrowed."""
         return set(self.narrower.narrowed(value).free_symbols) if self.analytic else set()

@@ -28,13 +28,24 @@ from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
 from exactbayes.inference.grounding.network import Rows, SymbolicRows
 from exactbayes.inference.grounding.statistics import Statistics, expanded
 from exactbayes.inference.grounding.supports import VariableRanges
-from exactbayes.model.evaluation import UNDEFINED, Inexact, NativeLabel, Row, balanced, compiled, native, symbolic
+from exactbayes.model.evaluation import (
+    UNDEFINED,
+    Inexact,
+    NativeLabel,
+    Row,
+    balanced,
+    compiled,
+    is_native,
+    native,
+    symbolic,
+)
 from exactbayes.model.sequences import Summary
 
 Slots = tuple[sp.Symbol, ...]
 Linear = tuple[tuple[sp.Expr, sp.Expr], ...]
 """A sum of products, each a coefficient free of the data and a statistic."""
 Summarize = Callable[[sp.Expr], sp.Expr]
+_MOST_IRRATIONAL_TERMS = 12
 
 
 @dataclass(frozen=True)
@@ -107,9 +118,21 @@ class RowStatistics:
         return [(evaluate(row), count) for row, count in self.rows]
 
     def sum(self, statistic: sp.Expr) -> sp.Expr:
+        if (short := self._abbreviated(statistic)) is not None:
+            return short
         numbers, others = _partition(self.values(statistic))
         total = balanced([0, *(value * count for value, count in numbers)], operator.add)
         return sp.Add(symbolic(total), *(value * count for value, count in others))
+
+    def _abbreviated(self, statistic: sp.Expr) -> sp.Expr | None:
+        """A long sum of irrational numbers, such as logarithms, as one number."""
+        if len(self.rows) <= _MOST_IRRATIONAL_TERMS or is_native(statistic, self.data):
+            return None
+        if not statistic.free_symbols <= set(self.data) or not statistic.has(sp.log):
+            return None
+        from exactbayes.inference.elimination.shorthand import abbreviated_sum  # few statistics are irrational
+
+        return abbreviated_sum(statistic, self.data, tuple(self.rows))
 
     def product(self, statistic: sp.Expr) -> sp.Expr:
         numbers, others = _partition(self.values(statistic))

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.inference.elimination.tables import Factor
+from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode
 from exactbayes.model.model import Observation
 from exactbayes.steps import Step
@@ -48,3 +50,21 @@ class Removal:
     """Both are empty once the tables of an elimination have grown too large to keep."""
     steps: tuple[Step, ...] = ()
     """Each integral or sum that it took, with its rule. There are none where a table was added up."""
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedBlock:
+    """Variables of one `kind`, normal or Dirichlet, that were solved whole with the data that they explain.
+
+    Their factors equal the product of the `weights` and of the `laws`, which are those of all that is still needed.
+    """
+
+    kind: str
+    variables: tuple[sp.Symbol, ...]
+    weights: tuple[Weight, ...]
+    laws: tuple[DrawNode, ...]
+    provisos: tuple[Boolean, ...] = ()
+    parameters: tuple[sp.Symbol, ...] = ()
+    """The other unknowns that its normal laws depend on."""
+    averaged: tuple[sp.Expr, sp.Expr] | None = None
+    """A polynomial and its mean, if the last law served only to find that."""

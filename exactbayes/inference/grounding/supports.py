@@ -140,10 +140,9 @@ class VariableRanges:
                     span = replace(span, high=cut.high, high_open=cut.high_open)
                 return span
         # The last part of a vector with a fixed total ranges as the first does.
-        spans = spans_of(law, own)
         if isinstance(law, Named) and law.family.total:
-            position = 0
-        return self._widened(spans[position])
+            own, position = own[:2], 0
+        return self._widened(spans_of(law, own)[position])
 
     def _widened(self, span: Span, interior: bool = True) -> Span:
         """The span with each end at the farthest that it can be."""

@@ -73,7 +73,8 @@ def fit_piece(family: Family, piece: Piece, variables: Variables, facts: Facts) 
 
 def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Facts) -> Iterator[Arguments]:
     if family.parameters[-1] == "cov":
-        yield from _completed_square(piece, variables)
+        if len(piece.spans) == len(variables) and (moments := completed_square(piece.formula, variables)):
+            yield moments
         return
     for blank in blanks(family, len(variables)):
         template = FamilyInstance(family, blank, variables)
@@ -86,19 +87,20 @@ def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Fa
                     yield from _solved(template, [*ends, *(equation for each in pairings for equation in each)])
 
 
-def _completed_square(piece: Piece, variables: Variables) -> Iterator[Arguments]:
+def completed_square(formula: sp.Expr, variables: Variables) -> tuple[sp.Tuple, sp.Tuple] | None:
     """The mean and covariance that the first two derivatives of a Gaussian's exponent show."""
-    factors = [factor for factor in sp.Mul.make_args(piece.formula) if factor.has(*variables)]
+    factors = [factor for factor in sp.Mul.make_args(formula) if factor.has(*variables)]
     exponent = sp.Add(*(factor.exp for factor in factors if isinstance(factor, sp.exp)))
-    if len(piece.spans) < len(variables) or any(degree(exponent, x) != 2 for x in variables):
-        return
+    if any(degree(exponent, x) != 2 for x in variables):
+        return None
     slopes = [exponent.diff(x) for x in variables]
     precision = [[reduced(-slope.diff(x)) for x in variables] for slope in slopes]
-    if not any(entry.has(*variables) for row in precision for entry in row) and determinant(precision) != 0:
-        pull = [slope.xreplace(dict.fromkeys(variables, sp.S.Zero)) for slope in slopes]
-        cov = inverse(precision)
-        mean = (reduced(sp.Add(*map(sp.Mul, row, pull))) for row in cov)
-        yield sp.Tuple(*mean), sp.Tuple(*(sp.Tuple(*row) for row in cov))
+    if any(entry.has(*variables) for row in precision for entry in row) or determinant(precision) == 0:
+        return None
+    pull = [slope.xreplace(dict.fromkeys(variables, sp.S.Zero)) for slope in slopes]
+    cov = inverse(precision)
+    mean = (reduced(sp.Add(*map(sp.Mul, row, pull))) for row in cov)
+    return sp.Tuple(*mean), sp.Tuple(*(sp.Tuple(*row) for row in cov))
 
 
 def _signatures(

@@ -41,10 +41,10 @@ def normalized(marginal: Marginal, facts: Facts) -> Marginal:
     law = _name_piece(pieces[0], variables, facts, None) if len(pieces) == 1 and not marginal.atoms else None
     if law:
         built, known = FamilyInstance(law.family, law.arguments, variables), inside(pieces[0], variables, facts)
-        formula = _density(built, variables, known)
+        formula = stated_density(built, variables, known)
         # A likelihood has total 1 whatever its mass is, and keeps its own constant.
         if total != 1 or compare(formula, pieces[0].formula, known).equal:
-            return Marginal(variables, pieces=(Piece(formula, tuple(map(_narrower, pieces[0].spans, built.spans))),))
+            return Marginal(variables, pieces=(Piece(formula, tuple(map(narrower, pieces[0].spans, built.spans))),))
     tidied = (_piece_over(piece, total, variables, facts) for piece in pieces)
     kept = tuple(without_poles(piece, variables) for piece in tidied if piece.formula != 0)
     whole = Marginal(variables, _shares(marginal.atoms, total, facts), kept)
@@ -79,15 +79,15 @@ def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> N
         law = _name_table(marginal, facts, prior)
     elif not marginal.atoms and len(marginal.pieces) == 1:
         law = _name_piece(marginal.pieces[0], marginal.variables, facts, prior.family if prior else None)
-    return _spelled(law, prior, facts) if law and prior else law
+    return spelled_as_prior(law, prior, facts) if law and prior else law
 
 
-def _narrower(span: Span, support: Span) -> Span:
+def narrower(span: Span, support: Span) -> Span:
     """The span without an end at which the family's formula does not hold."""
     return replace(span, low_open=span.low_open or support.low_open, high_open=span.high_open or support.high_open)
 
 
-def _density(built: FamilyInstance, variables: Variables, facts: Facts) -> sp.Expr:
+def stated_density(built: FamilyInstance, variables: Variables, facts: Facts) -> sp.Expr:
     """The family's density. A long argument is hidden from `tidy`, so that it stays in one piece, as in (x - mean)²."""
     if built.family.parameters[-1] == "cov":
         means, cov = built.arguments
@@ -191,7 +191,7 @@ def _tidied(arguments: Arguments, facts: Facts) -> Arguments:
     )
 
 
-def _spelled(law: Named, prior: Named, facts: Facts) -> Named:
+def spelled_as_prior(law: Named, prior: Named, facts: Facts) -> Named:
     """The law under the prior's keywords, unless that takes a root which the family's own do not."""
     written = spelled_like(law, prior)
     values = _tidied(tuple(value for _, value in written), facts)

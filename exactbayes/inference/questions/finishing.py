@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.abbreviations import abbreviations, spelt_out
 from exactbayes.calculus.algebra.nodes import NO_VALUE
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
@@ -15,7 +16,8 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.inference.results import Result, no_value
-from exactbayes.model.answers import Answer, Listed, Value
+from exactbayes.model.answers import Answer, Listed, Marginal, Value
+from exactbayes.model.laws import Mixture, Named, Truncated, transformed
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find
 
@@ -34,7 +36,31 @@ def finished(kind: Callable[..., Kind], find: Find, result: Result[object], *rem
     """An answer with these fields, which rests on all that the result does."""
     provisos = tuple(assumed(find.model).irredundant(result.provisos))
     said = (*find.model.remarks, *remarks)
-    return kind(find=find, facts=result.facts, provisos=provisos, remarks=said, trace=result.trace, **fields)
+    facts = Facts(_in_full(result.facts.conditions))
+    fields = {name: _in_full(value) for name, value in (fields | {"provisos": provisos}).items()}
+    return kind(find=find, facts=facts, remarks=said, trace=result.trace, **fields)
+
+
+def _in_full(field: Any) -> Any:
+    """A field of an answer, with its abbreviations spelt out."""
+    match field:
+        case sp.Basic():
+            return spelt_out(field)
+        case tuple():
+            return tuple(_in_full(part) for part in field)
+        case Span():
+            return each_of(field, spelt_out)
+        case Marginal():
+            parts = [
+                *field.formulas,
+                *(end for piece in field.pieces for span in piece.spans for end in (span.low, span.high)),
+            ]
+            parts += [value for key in field.atoms for value in key]
+            formulas = abbreviations(*(part for part in parts if not part.is_Rational))
+            return field.substituted(formulas) if formulas else field
+        case Named() | Mixture() | Truncated():
+            return transformed(field, spelt_out)
+    return field
 
 
 def recorded(question: sp.Basic, posterior: Posterior, result: Result[sp.Expr]) -> Result[sp.Expr]:

@@ -1,0 +1,60 @@
+"""A block of normal variables or a Dirichlet vector that the engine solved whole, and the laws that it left."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.abbreviations import spelt_out
+from exactbayes.derivation.shapes import is_short
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Note, Steps, Word, listed, together
+from exactbayes.inference.elimination.records import SolvedBlock
+from exactbayes.model.laws import Law, Named, Point, expressions, transformed
+
+_MOST_NAMED = 6
+
+
+def block_steps(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: Stage) -> Steps:
+    """`names` says what the engine's own symbols are called."""
+
+    def shown(value: sp.Basic) -> sp.Basic:
+        return stage.tidy(spelt_out(value)).xreplace(names)
+
+    variables = _some([x.xreplace(names) for x in block.variables if not x.is_Dummy])
+    if block.kind == "normal":
+        parameters = [x.xreplace(names) for x in block.parameters]
+        given: list[Word] = ["Given ", *listed(parameters), ", the"] if parameters else ["The"]
+        yield Note(
+            *given,
+            " density of ",
+            *variables,
+            " is the exponential of a quadratic form. Completing its squares integrates them all at once.",
+        )
+    else:
+        yield Note("The density of ", *variables, " is a Dirichlet kernel, to whose powers any observed counts add.")
+    for position, node in enumerate(block.laws):
+        law = transformed(node.cases[0][1], shown)
+        earlier = [x.xreplace(names) for other in block.laws[:position] for x in other.own if x in node.mentions]
+        opening: list[Word] = ["Given ", *listed(earlier), " too, "] if earlier else ["Then "]
+        yield Note(*opening, together([x.xreplace(names) for x in node.own]), *_described(law), ".")
+    if block.averaged and is_short(mean := shown(block.averaged[1])):
+        yield Note("By the moments of that law, ", shown(block.averaged[0]), " has the mean ", mean, ".")
+
+
+def _some(variables: Sequence[sp.Basic]) -> list[Word]:
+    if len(variables) <= _MOST_NAMED:
+        return list(listed(variables or ["these variables"]))
+    return [variables[0], ", ", variables[1], f" and {len(variables) - 2:,} more"]
+
+
+def _described(law: Law) -> list[Word]:
+    is_shown = all(map(is_short, expressions(law)))
+    if isinstance(law, Point):
+        return [" is ", law.value] if is_shown else [" is fixed"]
+    assert isinstance(law, Named)
+    words: list[Word] = [f" has a {law.family.name} distribution"]
+    if law.family.name == "Normal" and is_shown:
+        return [*words, " with mean ", law.arguments[0], " and variance ", law.arguments[1]]
+    return [*words, " with the parameters ", *listed(law.arguments)] if is_shown else words

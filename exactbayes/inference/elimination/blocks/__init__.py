@@ -1,0 +1,1 @@
+"""Parts of a network that are solved whole, before any formula is built: normal variables, and Dirichlet vectors."""

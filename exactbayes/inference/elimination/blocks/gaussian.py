@@ -1,0 +1,346 @@
+"""A linear-Gaussian part of a network, solved by exact linear algebra.
+
+The exponent of its density is a quadratic form. Completing the squares once gives the total weight, from the least
+value and the determinant, and the normal law of each linear form that the rest of the network uses. For a random walk
+with noisy readings, that is the work of a Kalman smoother; for a regression, of least squares.
+
+The numbers are rational functions of the part's parameters, such as a common variance v, and of assumed symbols. What
+is left then holds v, and the rules integrate that out as they would for a single mean.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+from flint import fmpq
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
+from exactbayes.calculus.algebra.linear_forms import LinearForm
+from exactbayes.calculus.algebra.quadratic_forms import CompletedSquares, Number, QuadraticForm, regressions
+from exactbayes.calculus.algebra.rational_functions import Field
+from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
+from exactbayes.calculus.integration.kernel import positive_power
+from exactbayes.calculus.integration.task import provisos
+from exactbayes.cutoffs import MOST_BLOCK_PARAMETERS, MOST_NORMAL_FORMS
+from exactbayes.errors import Unsupported
+from exactbayes.inference.elimination.blocks.interface import Coefficients, Interface, with_laws
+from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, Residual, normal_parts
+from exactbayes.inference.elimination.blocks.row_sums import RowSums, Value, column_values, row_sums
+from exactbayes.inference.elimination.records import SolvedBlock
+from exactbayes.inference.elimination.shorthand import abbreviated
+from exactbayes.inference.elimination.weights import Region, Weight
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, node_of
+from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.evaluation import balanced, symbolic
+from exactbayes.model.families import FAMILIES
+from exactbayes.model.laws import Formula, Law, Named, Point
+
+_FEWEST_VARIABLES = 4  # fewer are as quick one at a time, which is how a course works them
+_ANY_SIGN = NEGATIVE | ZERO | POSITIVE
+
+
+def without_normal_blocks(
+    network: GroundNetwork, ranges: VariableRanges, kept: Sequence[sp.Symbol]
+) -> tuple[GroundNetwork, list[SolvedBlock]]:
+    """The network with each part that is worth it replaced by the laws that it leaves."""
+    blocks: list[SolvedBlock] = []
+    tried: set[frozenset[sp.Symbol]] = set()
+    parts = list(filter(_is_worth_it, normal_parts(network)))
+    while parts:
+        part = parts.pop()
+        if part.parameters in tried:
+            continue
+        tried.add(part.parameters)
+        with suppress(Unsupported):
+            network, block = _NormalBlock(part, ranges).solved(network, kept)
+            blocks.append(block)
+            if parts:  # their nodes may have been rewritten
+                parts = list(filter(_is_worth_it, normal_parts(network)))
+    return network, blocks
+
+
+def _is_worth_it(part: NormalPart) -> bool:
+    if len(part.parameters) > MOST_BLOCK_PARAMETERS:
+        return False
+    definitions = sum(bool(residuals) and residuals[0].scale is None for residuals in part.nodes.values())
+    return len(part.variables) - definitions >= _FEWEST_VARIABLES or _has_regression(part)
+
+
+def _has_regression(part: NormalPart) -> bool:
+    variables = set(part.variables)
+    return any(not node.is_single and len(variables.intersection(node.mentions)) > 1 for node in part.nodes)
+
+
+class _NormalBlock:
+    """Each method raises `Unsupported` where the part is better left to the rules."""
+
+    def __init__(self, part: NormalPart, ranges: VariableRanges) -> None:
+        self.part, self.ranges = part, ranges
+        self.variables = dict.fromkeys(part.variables)
+        self.flat = [node for node, residuals in part.nodes.items() if not residuals]
+        self.squared: list[tuple[DrawNode, Residual, RowSums]] = []
+        self.definitions: list[Coefficients] = []
+        for node, residuals in part.nodes.items():
+            for residual in residuals:
+                if residual.scale is None:
+                    self.definitions.append(_at_row(residual, node))
+                else:
+                    self.squared.append((node, residual, row_sums(residual, node, ranges)))
+        self.solutions: dict[sp.Symbol, LinearForm] = {}
+        """Of the variables that equations fix, in terms of those that were free at the time."""
+        self.jacobians: list[Number] = []
+
+    def solved(self, network: GroundNetwork, kept: Sequence[sp.Symbol]) -> tuple[GroundNetwork, SolvedBlock]:
+        absorbed = self.part.equations
+        events = [
+            (sp.And(*(one for one in clauses(event) if one not in absorbed)), place) for event, place in network.events
+        ]
+        nodes = [node for node in network.nodes if node not in self.part.nodes]
+        rest = replace(network, nodes=[*self._beside_flat(), *nodes], events=events)
+        interface = Interface(rest, self.variables, kept, self.ranges)
+        free = len(self.variables) - len(self.definitions) - len(absorbed)
+        is_smaller = len(interface.forms) < free or _has_regression(self.part)
+        if len(interface.forms) > MOST_NORMAL_FORMS or not is_smaller:
+            raise Unsupported("the rest of the model needs too much of it")
+        self.field = Field(*self._formulas(interface))
+        self._solve_equations()
+        forms = [self._resolved(self._linear(form)) for form in interface.forms.values()]
+        _check_rank(forms)
+        squares = self._exponent().completed()
+        if squares is None:
+            raise Unsupported("the data leave a flat prior improper")
+        weights, needed = self._weights(squares, len(absorbed))
+        laws = self._laws(list(interface.forms), forms, squares)
+        interface.declare()
+        block = SolvedBlock(
+            "normal", tuple(self.variables), weights, laws, needed, in_fixed_order(self.part.parameters)
+        )
+        return with_laws(interface.rest, laws), block
+
+    # Numbers.
+
+    def _formulas(self, interface: Interface) -> Iterable[sp.Expr]:
+        """All that may turn up as a number."""
+        found: dict[sp.Expr, None] = {}
+        readings = {self._key(node, residual): (node, residual) for node, residual, _ in self.squared}
+        for node, residual in readings.values():
+            found[_scale(node, residual)] = None
+            found |= {c.xreplace(node.names): None for form in residual.forms for c in form.values()}
+        for _, _, sums in self.squared:
+            values = (sums.spreads, *(value for line in sums.products for value in line))
+            found |= {value: None for value in values if isinstance(value, sp.Expr)}
+        for form in (*self.definitions, *self.part.equations.values(), *interface.forms.values()):
+            found |= dict.fromkeys(form.values())
+        return found
+
+    def _key(self, node: DrawNode, residual: Residual) -> tuple[object, ...]:
+        """Equal for the nodes whose residuals have the same coefficients."""
+        if not self.part.parameters:
+            return (residual,)
+        return residual, *(pair for pair in node.names.items() if pair[1] in self.part.parameters)
+
+    def _number(self, value: Value) -> Number:
+        return self.field.of(value) if isinstance(value, sp.Expr) else value
+
+    def _linear(self, form: Mapping[sp.Expr, sp.Expr]) -> LinearForm:
+        terms = {x: self.field.of(coefficient) for x, coefficient in form.items() if x != 1 and coefficient != 0}
+        return LinearForm(terms, self.field.of(form.get(sp.S.One, sp.S.Zero)))
+
+    # Equations.
+
+    def _solve_equations(self) -> None:
+        """Solve each definition and observed equation for one variable."""
+        forms = [*self.definitions, *self.part.equations.values()]
+        uses = Counter(x for form in forms for x in form)
+        positions = {x: position for position, x in enumerate(self.variables)}
+        for form in forms:
+            linear = self._resolved(self._linear(form))
+            options = [x for x, coefficient in linear.terms.items() if isinstance(coefficient, fmpq)]
+            if not options:
+                raise Unsupported("an equation may follow from the others")
+            # A variable that no other equation holds, such as a noise term, keeps the matrix sparse.
+            x = min(options, key=lambda x: (uses[x], -positions[x]))
+            coefficient = linear.terms.pop(x)
+            self.solutions[x] = linear.scaled(-1 / coefficient)
+            self.jacobians.append(coefficient**2)
+        for x in reversed(self.solutions):
+            self.solutions[x] = self._resolved(self.solutions[x])
+
+    def _resolved(self, form: LinearForm) -> LinearForm:
+        """In the variables that are still free."""
+        while fixed := [x for x in form.terms if x in self.solutions]:
+            known = form
+            form = LinearForm({x: c for x, c in known.terms.items() if x not in self.solutions}, known.constant)
+            for x in fixed:
+                form = form.plus(known.terms[x], self.solutions[x])
+        return form
+
+    # The total weight.
+
+    def _exponent(self) -> QuadraticForm:
+        """The sum of each squared residual over its variance."""
+        exponent = QuadraticForm(x for x in self.variables if x not in self.solutions)
+        readings: dict[object, tuple[Number, list[LinearForm]]] = {}
+        for node, residual, sums in self.squared:
+            key = self._key(node, residual)
+            if key not in readings:
+                named = [{x: c.xreplace(node.names) for x, c in form.items()} for form in residual.forms]
+                readings[key] = 1 / self.field.of(_scale(node, residual)), list(map(self._linear, named))
+            precision, in_slots = readings[key]
+            forms = [self._resolved(_renamed(form, node.names)) for form in in_slots]
+            exponent.add(forms, [[precision * self._number(value) for value in line] for line in sums.products])
+        return exponent
+
+    def _weights(self, squares: CompletedSquares, equations: int) -> tuple[tuple[Weight, ...], tuple[Boolean, ...]]:
+        """The factors of the total weight, and what it takes of the symbols to be finite."""
+        counts: Counter[tuple[sp.Expr, bool]] = Counter()
+        scales: dict[object, sp.Expr] = {}
+        numbers, factors, order = [squares.determinant, *self.jacobians], [], equations
+        for node, residual, sums in self.squared:
+            key = self._key(node, residual)
+            if key not in scales:
+                scales[key] = _scale(node, residual)
+            counts[scales[key], residual.is_observed] += sums.count
+            numbers.append(self._number(sums.spreads))
+            if residual.is_observed:
+                factors.append(sums.jacobian)
+                order += int(sums.count) if sp.S(sums.count).is_Integer else 1
+        dimension = -len(squares.squares)
+        for (scale, is_observed), count in counts.items():
+            dimension += count
+            if is_observed:
+                factors.append(positive_power(scale, -sp.S(count) / 2, self.ranges.around(scale.free_symbols)))
+            else:  # inside the determinant it cancels, so a draw that no datum depends on changes nothing
+                numbers.append(self.field.of(scale) ** count)
+        fixed, varying = self._apart(balanced(numbers, operator.mul))
+        needed = self._provisos(fixed, varying)
+        factors += [
+            power(2 * sp.pi, -sp.S(dimension) / 2),
+            self._abbreviated(fixed, POSITIVE) ** -sp.S.Half,
+            positive_power(varying, -sp.S.Half, self.ranges.around(varying.free_symbols)),
+            sp.exp(-self._formula(squares.least, POSITIVE | ZERO) / 2),
+        ]
+        region = Region(order=order, improper=frozenset((_flat_law(node), node.own) for node in self.flat))
+        factors += [_flat_law(node).density for node in self.flat if not self._others(node)]
+        factors = [part for factor in map(symbolic, factors) for part in sp.Mul.make_args(factor)]
+        held = [factor for factor in factors if not self.part.parameters.isdisjoint(factor.free_symbols)]
+        constant = Weight.of(sp.Mul(*(factor for factor in factors if factor not in held)), region=region)
+        return (constant, Weight.of(sp.Mul(*held))) if held else (constant,), needed
+
+    def _provisos(self, fixed: sp.Expr, varying: sp.Expr) -> tuple[Boolean, ...]:
+        """That the determinant is above 0. Only a flat prior puts that in doubt."""
+        if not self.flat:
+            return ()
+        facts = self.ranges.around(fixed.free_symbols | varying.free_symbols)
+        needed = provisos(facts, [fixed]) if facts.positive(varying) else None
+        if needed is None:
+            raise Unsupported("the data may leave a flat prior improper")
+        return needed
+
+    def _others(self, node: DrawNode) -> list[sp.Symbol]:
+        return [x for x in node.own if x not in self.variables]
+
+    def _beside_flat(self) -> Iterator[DrawNode]:
+        """The law that each flat prior gives its other variables, as 1/v does v. Its constant is the block's."""
+        for node in self.flat:
+            law = _flat_law(node)
+            if others := self._others(node):
+                spans = tuple(law.spans[node.own.index(x)] for x in others)
+                yield node_of(tuple(others), Formula(law.density, spans), node.template.place)
+
+    # Back to formulas.
+
+    def _apart(self, number: Number) -> tuple[sp.Expr, sp.Expr]:
+        """A factor that is free of the parameters, and one that is above 0 wherever the number is."""
+        constant, factors = self.field.factors(number)
+        fixed: list[sp.Expr] = [constant]
+        varying: list[sp.Expr] = []
+        for base, times in factors:
+            (fixed if self.part.parameters.isdisjoint(base.free_symbols) else varying).append(base**times)
+        held, free = sp.Mul(*varying), sp.Mul(*fixed)
+        facts = self.ranges.around(held.free_symbols | free.free_symbols)
+        if facts.positive(held) or facts.positive(free):
+            return free, held
+        return (-free, -held) if facts.positive(-held) or facts.positive(-free) else (sp.S.One, free * held)
+
+    def _abbreviated(self, value: sp.Expr, signs: int) -> sp.Expr:
+        facts = self.ranges.around(value.free_symbols)
+        hides_its_sign = facts.signs(value) & ~signs
+        is_integrated = bool(self.part.parameters) and bool(self.flat or hides_its_sign) and value.has(sp.Add)
+        return abbreviated(value, signs) if not value.free_symbols or hides_its_sign or is_integrated else value
+
+    def _formula(self, number: Number, signs: int = _ANY_SIGN) -> sp.Expr:
+        fixed, varying = self._apart(number)
+        if not self.ranges.around(varying.free_symbols).positive(varying):
+            return fixed * varying
+        return self._abbreviated(fixed, signs) * varying
+
+    def _laws(
+        self, symbols: list[sp.Symbol], forms: list[LinearForm], squares: CompletedSquares
+    ) -> tuple[DrawNode, ...]:
+        """The law of each form, given those before it."""
+        numbers, covariances = squares.moments(forms)
+        means = list(map(self._formula, numbers))
+        away = [x - mean for x, mean in zip(symbols, means, strict=True)]
+        nodes = []
+        for place, (slopes, variance) in enumerate(regressions(covariances)):
+            law: Law
+            if variance:
+                mean = means[place] + sp.Add(*map(sp.Mul, map(self._formula, slopes), away))
+                law = Named(FAMILIES["Normal"], (mean, self._formula(variance, POSITIVE)))
+            else:
+                intercept = numbers[place] - sum(map(operator.mul, slopes, numbers))
+                terms = map(sp.Mul, map(self.field.expression, slopes), symbols)
+                law = Point(sp.Add(self.field.expression(intercept), *terms))
+            nodes.append(node_of((symbols[place],), law))
+        return tuple(nodes)
+
+
+def _scale(node: DrawNode, residual: Residual) -> sp.Expr:
+    assert residual.scale is not None
+    return residual.scale.xreplace(node.names)
+
+
+def _flat_law(node: DrawNode) -> Formula:
+    law = node.cases[0][1]
+    assert isinstance(law, Formula)
+    return law
+
+
+def _at_row(residual: Residual, node: DrawNode) -> Coefficients:
+    """The residual of a definition."""
+    total: Coefficients = {}
+    for value, form in zip(column_values(residual, node), residual.forms, strict=True):
+        for slot, coefficient in form.items():
+            x = node.names.get(slot, slot)
+            total[x] = total.get(x, sp.S.Zero) + value * coefficient.xreplace(node.names)
+    return total
+
+
+def _renamed(form: LinearForm, names: Mapping[sp.Symbol, sp.Symbol]) -> LinearForm:
+    terms: dict[sp.Symbol, Number] = {}
+    for slot, coefficient in form.terms.items():
+        x = names.get(slot, slot)
+        terms[x] = terms[x] + coefficient if x in terms else coefficient
+    return LinearForm(terms, form.constant)
+
+
+def _check_rank(forms: Iterable[LinearForm]) -> None:
+    """Refuse forms that are independent for only some values of the symbols, as a x is unless a = 0."""
+    pivots: dict[sp.Symbol, LinearForm] = {}
+    for form in forms:
+        for x, earlier in pivots.items():
+            if x in form.terms:
+                form = form.plus(-form.terms[x] / earlier.terms[x], earlier)
+        pivot = next((x for x, coefficient in form.terms.items() if isinstance(coefficient, fmpq)), None)
+        if pivot is not None:
+            pivots[pivot] = form
+        elif form.terms:
+            raise Unsupported("a form may vanish")
