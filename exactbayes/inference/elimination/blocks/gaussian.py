@@ -42,7 +42,7 @@ from exactbayes.model.evaluation import balanced, symbolic
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Law, Named, Point
 
-_FEWEST_VARIABLES = 4  # fewer are as quick one at a time, which is how a course works them
+_MOST_LINKED_BY_RULE, _MOST_BY_RULE = 3, 10  # so few variables are as quick one at a time, as a course works them
 _ANY_SIGN = NEGATIVE | ZERO | POSITIVE
 
 
@@ -52,25 +52,27 @@ def without_normal_blocks(
     """The network with each part that is worth it replaced by the laws that it leaves."""
     blocks: list[SolvedBlock] = []
     tried: set[frozenset[sp.Symbol]] = set()
-    parts = list(filter(_is_worth_it, normal_parts(network)))
+    parts = normal_parts(network)
     while parts:
         part = parts.pop()
-        if part.parameters in tried:
+        if part.parameters in tried or not _is_worth_it(part, network):
             continue
         tried.add(part.parameters)
         with suppress(Unsupported):
             network, block = _NormalBlock(part, ranges).solved(network, kept)
             blocks.append(block)
             if parts:  # their nodes may have been rewritten
-                parts = list(filter(_is_worth_it, normal_parts(network)))
+                parts = normal_parts(network)
     return network, blocks
 
 
-def _is_worth_it(part: NormalPart) -> bool:
+def _is_worth_it(part: NormalPart, network: GroundNetwork) -> bool:
     if len(part.parameters) > MOST_BLOCK_PARAMETERS:
         return False
-    definitions = sum(bool(residuals) and residuals[0].scale is None for residuals in part.nodes.values())
-    return len(part.variables) - definitions >= _FEWEST_VARIABLES or _has_regression(part)
+    variables = set(part.variables)
+    together = (len(variables & value.free_symbols) for value, _ in (*network.events, *network.factors))
+    linked = min(part.drawn.total(), max(*part.drawn.values(), *together, 0))
+    return linked > _MOST_LINKED_BY_RULE or part.drawn.total() > _MOST_BY_RULE or _has_regression(part)
 
 
 def _has_regression(part: NormalPart) -> bool:

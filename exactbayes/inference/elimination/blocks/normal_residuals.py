@@ -10,6 +10,7 @@ Any other variable that a part holds, such as v, is one of its `parameters`: the
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -51,6 +52,8 @@ class NormalPart:
     """A flat prior has no residuals, and may be the law of other variables too."""
     equations: dict[Boolean, Coefficients] = field(default_factory=dict)
     parameters: frozenset[sp.Symbol] = frozenset()
+    drawn: Counter[sp.Symbol] = field(default_factory=Counter)
+    """For each of its connected components, how many variables are not definitions."""
 
 
 def normal_parts(network: GroundNetwork) -> list[NormalPart]:
@@ -137,6 +140,8 @@ class _Finder:
             part.variables.append(x)
         for x, node, residuals in self.nodes:
             part_of[x].nodes[node] = residuals
+            if not residuals or residuals[0].scale is not None:
+                part_of[x].drawn[self._root(x)] += sum(own in self.normal for own in node.unknowns)
         for x, equation, form in self.equations:
             part_of[x].equations[equation] = form
         return list(parts.values())
