@@ -1,6 +1,7 @@
 """The bounds on which every proof rests, against the values of random formulas at random points."""
 
 from fractions import Fraction
+from functools import partial
 from random import Random
 
 import mpmath as mp
@@ -8,7 +9,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from exactbayes.calculus.algebra.nodes import symbol
-from exactbayes.calculus.algebra.precision import working
+from exactbayes.calculus.algebra.precision import within, working
 from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
 
 x, y = symbol("x"), symbol("y")
@@ -28,6 +29,12 @@ SHAPES = [
     lambda a, b: sp.atan(a),
     lambda a, b: sp.sin(a),
     lambda a, b: b * sp.gamma(x + 1) / sp.gamma(x + sp.Rational(7, 2)),
+    lambda a, b: (sp.erf(a + x) - sp.erf(a - x)) * b,
+    lambda a, b: 1 / (sp.erf((y - 2) / (sp.sqrt(2) * x)) + sp.erf((3 - y) / (sp.sqrt(2) * x))),
+    lambda a, b: sp.exp(-((y - 1) ** 2) / (2 * x**2)) / sp.erfc((y - 2) / (sp.sqrt(2) * x)),
+    lambda a, b: sp.gamma(x + 5) / sp.gamma(x) / (1 + x) ** 5,
+    lambda a, b: 1 / (1 + sp.exp(9 * y - 7 * x)) ** 3,
+    lambda a, b: sp.exp(-(sp.log(x * sp.exp(y)) ** 2)) * b,
 ]
 
 
@@ -41,31 +48,57 @@ def violation(seed):
     """A formula that passes its bound, or else whether it had one."""
     random = Random(seed)
     expression = formula(random, random.randint(1, 2))
-    kind = random.choice(["real", "complex", "tail"])
-    cell, points = [], []
+    kind = random.choice(["real", "real", "disc", "ellipse", "tail", "tail"])
+    cell, spots, points = [], [], []
     for axis in range(2):
         endless = kind == "tail" and (axis == seed % 2 or random.random() < 0.4)
         scale = random.choice([Scale.UP, Scale.DOWN] + [Scale.LINE] * (not endless))
         low = fmpq(random.randint(5, 12) if endless else random.randint(1, 12), 4)
-        cell.append(side := Side(scale, low, None if endless else low + fmpq(1, 2 ** random.randint(0, 4))))
+        high = None if endless else low + fmpq(4, 2 ** random.randint(0, 6))
+        sign = random.choice([1, -1]) if axis and scale is not Scale.LINE else 1
+        cell.append(side := Side(scale, low, high, sign))
         start, stop = float(low), float(low + 2 if endless else side.high)
-        turns = [mp.expjpi(random.random() * 2) * 2 for _ in range(12)]
-        spots = turns if kind == "complex" else [random.choice([-1, 1, random.uniform(-1, 1)]) for _ in turns]
-        along = [(start + stop) / 2 + (stop - start) / 2 * mp.mpmathify(spot) for spot in spots]
-        points.append([mp.exp(side.direction * t) if side.direction else t for t in along])
-    integrand = CompiledIntegrand(expression, [x, y])
+        turns = [mp.expjpi(random.random() * 2) for _ in range(12)]
+        own = [mp.mpf(random.choice([-1, 1, random.uniform(-1, 1)])) for _ in turns]
+        if kind == "disc":
+            own = [2 * turn for turn in turns]
+        elif kind == "ellipse" and axis == seed % 2:
+            own = [mp.mpc(1.5 * turn.real, 1.118 * turn.imag) for turn in turns]
+        along = [(start + stop) / 2 + (stop - start) / 2 * spot for spot in own]
+        spots.append(own)
+        points.append([sign * mp.exp(side.direction * t) if side.direction else t for t in along])
+    integrand, cell, near = CompiledIntegrand(expression, [x, y]), tuple(cell), None
     with working(128):
         if kind == "tail":
-            bound = integrand.highest(tuple(cell), Fraction(0))
+            bound = integrand.highest(cell, Fraction(0))
+        elif kind == "ellipse":
+            bound = integrand.around(cell, seed % 2, 1.5)
         else:
-            near = integrand.near(tuple(cell), (1, 1) if kind == "real" else (2, 2), real=kind == "real")
+            near = integrand.near(cell, (1, 1) if kind == "real" else (2, 2), real=kind == "real")
             bound = near.largest() if near else arb.pos_inf()
     if not bound < 1e100:
         return False
     function = sp.lambdify([x, y], expression, "mpmath")
-    with mp.workdps(60):
-        largest = max(abs(function(*point)) for point in zip(*points, strict=True))
-    return (expression, cell, kind) if largest > float(bound) * (1 + 1e-9) + 1e-50 else True
+    with mp.workdps(120), working(400):
+        try:
+            values = [function(*point) for point in zip(*points, strict=True)]
+        except (ZeroDivisionError, OverflowError):
+            return False
+        holds = max(map(abs, values)) <= float(bound) * (1 + 1e-9) + 1e-50
+        if kind == "real":
+            holds &= all(map(partial(follows, near), values, *spots))
+    return True if holds else (seed, expression, cell, kind)
+
+
+def follows(near, value, u, v):
+    """Whether the value is as near as is claimed to what the linear parts give at this spot."""
+    factor, exponent = (
+        disc.centre + disc.first * float(u) + disc.second * float(v) + within(disc.error) for disc in near
+    )
+    ends = [factor * end.exp() for end in (exponent.lower(), exponent.upper())]
+    found = arb(mp.nstr(value, 40)) if abs(value) > 1e-60 else arb(0)
+    slack = abs(found) / 10**9 + 1e-50
+    return not (all(found + slack < end for end in ends) or all(found - slack > end for end in ends))
 
 
 def test_no_value_passes_its_bound():

@@ -41,6 +41,12 @@ class Square(Special):
     nargs = 1
 
 
+class ErfWindow(Special):
+    """erf(c + h) - erf(c - h), whose terms cancel both where h is small and where c is large."""
+
+    nargs = 2
+
+
 class StudentShare(Special):
     """The share of the integral of (1 + t²)^-(a + 1/2) that lies below w."""
 
@@ -197,6 +203,11 @@ def _erf(x: arb) -> arb:
     return x.sgn() if abs(x) == arb.pos_inf() else x.erf()
 
 
+def _erf_window(middle: arb, half: arb) -> arb:
+    middle = abs(middle)
+    return (middle - half).erfc() - (middle + half).erfc()
+
+
 def _folded(function: Function) -> Function:
     return lambda *values: reduce(function, values)
 
@@ -254,6 +265,7 @@ _FUNCTIONS: dict[type, Function] = {
     sp.betainc: lambda a, b, low, high: _beta(a, b) * _beta_between(a, b, low, high),
     GammaFn: arb.gamma,
     Rising: arb.rising,
+    ErfWindow: _erf_window,
     StudentShare: _student_share,
     Square: partial(_whole_power, 2),
     BetaFn: _beta,

@@ -121,6 +121,8 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
         return str(number)
     least = digits * 10 // 3
     bits = least + (_DEAR_SPARE if _is_dear(number) else _SPARE)
+    if isinstance(number, Implicit) and _is_dear(number):
+        bits -= 2  # a search overshoots the bits that it is asked for
     near = None
     for ball in _refinements(number, bits, MOST_PRECISION_FOR_DECIMAL):
         if ball.is_zero() or (ball.is_exact() and ball.is_finite() and abs(magnitude(ball)) < 10_000):

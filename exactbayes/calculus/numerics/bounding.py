@@ -16,7 +16,7 @@ from flint import arb
 
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.numerics.ball_functions import MAYBE, Rising, Square, StudentShare
+from exactbayes.calculus.numerics.ball_functions import MAYBE, ErfWindow, Rising, Square, StudentShare
 from exactbayes.calculus.numerics.programs import BallProgram, Instruction
 
 Value = TypeVar("Value")
@@ -119,6 +119,7 @@ _RULES = {
     sp.exp: "exp",
     sp.log: "log",
     sp.erfc: "erfc",
+    ErfWindow: "erf_window",
     GammaFn: "gamma",
     Rising: "rising",
     Square: "square",
@@ -174,7 +175,13 @@ def score(product: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 def boundable(expression: sp.Expr, variables: Sequence[sp.Symbol]) -> BallProgram:
     """A program in the small vocabulary, equal to the expression wherever it is finite."""
-    return BallProgram(_paired(bottom_up(steadied(expression), _basic)), variables)
+    return BallProgram(_paired(sp.Mul(*map(_in_few_words, sp.Mul.make_args(expression)))), variables)
+
+
+@lru_cache(maxsize=2048)
+def _in_few_words(factor: sp.Expr) -> sp.Expr:
+    """Kept, since the charts of a total and the totals of a mean share most of their factors."""
+    return bottom_up(steadied(factor), _basic)
 
 
 def steadied(expression: sp.Expr) -> sp.Expr:
@@ -218,6 +225,8 @@ def _steady(node: sp.Basic) -> sp.Basic:
     if not (number and bottom.is_Add):
         return node
     joined = number * bottom + scale * top  # as in 1 - 1/(1 + z)
+    if joined.has(sp.exp) and joined in bottom.args:  # a share of the sum, in a form that is seen to be at most 1
+        return 1 / sp.Add(*(part / joined for part in bottom.args))
     return joined / bottom if len(sp.Add.make_args(joined)) < len(bottom.args) else node
 
 
@@ -225,6 +234,8 @@ def _basic(node: sp.Basic) -> sp.Basic:
     """The node in the small vocabulary."""
     if node.is_Pow and node.exp.free_symbols:
         return sp.exp(node.exp * sp.log(node.base), evaluate=False)
+    if node.is_Add and (window := _as_window(node)) is not None:
+        return window
     if node.is_Add and node.as_coeff_Add()[0] and _is_never_negative(node):
         parts = (part for term in node.args for part in sp.Mul.make_args(term))
         return node.xreplace({part: Square(part.base) for part in parts if part.is_Pow and part.exp == 2})
@@ -240,6 +251,20 @@ def _basic(node: sp.Basic) -> sp.Basic:
         return result
     spelling = _SPELLINGS.get(type(node))
     return spelling(*node.args) if spelling else node
+
+
+def _as_window(terms: sp.Expr) -> sp.Expr | None:
+    """The sum as a multiple of one `ErfWindow`, if it is a normal probability of an interval."""
+    number, rest = terms.as_coeff_Add()
+    parts = [term.as_coeff_Mul() for term in sp.Add.make_args(rest)]
+    if len(parts) != 2 or not all(isinstance(part, sp.erfc) for _, part in parts):
+        return None
+    (scale, first), (other_scale, second) = parts
+    if abs(scale) != abs(other_scale) or number + scale + other_scale != 0:
+        return None
+    low, high = first.args[0], -other_scale / scale * second.args[0]
+    middle, half = (sp.factor_terms(sp.expand_mul(part / 2)) for part in (high + low, high - low))
+    return scale * ErfWindow(middle, half)
 
 
 def _binomial(n: sp.Expr, k: sp.Expr) -> sp.Expr:

@@ -11,13 +11,14 @@ from collections.abc import Hashable, Sequence
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
-from math import prod
+from math import prod, sqrt
 from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
 from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO
+from exactbayes.calculus.numerics.allowances import spend
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, steadied
 from exactbayes.calculus.numerics.discs import UNIT, Disc, Discs, Scaled
 from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, TailRegion, number, plus, scaled
@@ -41,6 +42,8 @@ class Side(NamedTuple):
     scale: Scale
     low: fmpq
     high: fmpq | None
+    sign: int = 1
+    """Of the variable, on a logarithmic scale."""
 
     @property
     def direction(self) -> int:
@@ -57,13 +60,16 @@ class Side(NamedTuple):
         return arb((self.high - self.low) / 2)
 
     def at(self, t: arb) -> arb:
-        return (self.direction * t).exp() if self.direction else t
+        if not self.direction:
+            return t
+        size = (t if self.scale is Scale.UP else -t).exp()
+        return size if self.sign > 0 else -size
 
     def halves(self) -> tuple[Side, Side]:
         """The side cut in two. A long run of whole numbers is cut at its geometric mean."""
         whole = self.scale is Scale.WHOLE
         if self.high is None:
-            cut = self.low + (max(31, self.low**2 / 256) if whole else max(1, self.low))
+            cut = self.low + (max(31, self.low**2 / 256) if whole else 2 + self.low)
         elif whole and self.high > 8 * self.low > 0:
             cut = fmpq((self.low * self.high).floor().isqrt())
         else:
@@ -80,6 +86,7 @@ Cell = tuple[Side, ...]
 BOUND_COST = 60  # in evaluations
 _USUAL_STEPS = 40
 _U: Monomial = (1, 0, 0, 0)
+_V: Monomial = (0, 0, 1, 0)
 _UV: Monomial = (1, 0, 1, 0)
 
 
@@ -92,7 +99,6 @@ class CompiledIntegrand:
 
     def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
         self.expression, self.variables = expression, variables
-        self.effort = 0  # in evaluations, of which a bound costs several
         self._kept: dict[Hashable, dict[int, Scaled | arb | None]] = {}  # bounds of the parts that many cells share
         self._cuts = [[ONE, arb(4), INFINITY] for _ in range(2)]
 
@@ -119,31 +125,49 @@ class CompiledIntegrand:
 
     def spend(self, evaluations: int) -> None:
         """A long formula counts as several short ones, so that the limit on evaluations bounds the time."""
-        self.effort += evaluations * max(1, len(self.bounds.steps) // _USUAL_STEPS)
+        spend(evaluations * max(1, len(self.bounds.steps) // _USUAL_STEPS))
 
     def near(self, cell: Cell, reaches: Sequence[float], real: bool) -> Scaled | None:
         """The function on discs about a bounded cell's centre, whose radii are these multiples of its half sides."""
+        return self._on_discs(cell, reaches, [0 if real else 1] * len(cell))
+
+    def around(self, cell: Cell, axis: int, reach: float) -> arb:
+        """A bound where one side is widened to an ellipse, whose foci are its ends and whose long axis is this many
+        sides. It is infinite unless the function is analytic there."""
+        reaches, breadths = [1.0] * len(cell), [0.0] * len(cell)
+        reaches[axis], breadths[axis] = reach, sqrt(1 - 1 / reach**2) + 1 / 1024
+        value = self._on_discs(cell, reaches, breadths)
+        return value.largest() if value else INFINITY
+
+    def _on_discs(self, cell: Cell, reaches: Sequence[float], breadths: Sequence[float]) -> Scaled | None:
+        """Each coordinate's imaginary part is at most its breadth times the radius of its disc."""
         self.spend(BOUND_COST)
         inputs, kept = [], [self._kept.setdefault(ctx.prec, {})]
-        for axis, (side, reach) in enumerate(zip(cell, reaches, strict=True)):
-            radius = side.half() * reach
-            t = Disc(side.centre(), ZERO, radius) if axis else Disc(side.centre(), radius)
-            inputs.append(Scaled(UNIT, t.scaled(arb(side.direction))) if side.direction else Scaled(t))
+        for axis, (side, reach, breadth) in enumerate(zip(cell, reaches, breadths, strict=True)):
+            radii = (ZERO, side.half() * reach) if axis else (side.half() * reach, ZERO)
+            t = Disc(side.centre(), *radii, is_real=not breadth)
+            sign = UNIT if side.sign > 0 else Disc(-ONE)
+            inputs.append(Scaled(sign, t.scaled(arb(side.direction))) if side.direction else Scaled(t))
             if len(cell) > 1:
-                key = (ctx.prec, axis, side.scale, str(side.low), str(side.high), reach, real)
+                key = (ctx.prec, axis, side.scale, side.sign, str(side.low), str(side.high), reach, breadth)
                 kept.append(self._kept.setdefault(key, {}))
         try:
-            value = Discs(real).run(self.bounds, *inputs, kept=kept)
+            value = Discs(not any(breadths), breadths).run(self.bounds, *inputs, kept=kept)
         except Unbounded:
             return None
         return value if value.largest().is_finite() else None
 
     def beyond(self, cell: Cell) -> arb:
-        """A bound, maybe infinite, for the total size over a cell with an endless side."""
+        """A bound, maybe infinite, for the total size over a cell with an endless side, or over such a line."""
         for p in (Fraction(1, 32), Fraction(1, 8192))[: 3 - len(cell)]:
             if (top := self.highest(cell, p)).is_finite():
                 rate = Enclosure.of(p).ball()
-                sizes = (side.start() ** -rate / rate if side.high is None else side.length() for side in cell)
+                sizes = (
+                    side.start() ** -rate / rate
+                    if side.high is None
+                    else (ONE if side.low == side.high else side.length())
+                    for side in cell
+                )
                 return top * prod(sizes)
         return INFINITY
 
@@ -155,7 +179,7 @@ class CompiledIntegrand:
         return self._on_strip(cell, p) if len(endless) == 1 else self._on_corner(cell, p)
 
     def _largest(self, cell: Cell, region: TailRegion, places: Sequence[Monomial | Enclosure], p: Fraction) -> arb:
-        """The least C that was found. `places` holds X for each endless side, and the variable for the others."""
+        """The least C that was found. `places` holds X for each endless side, and exp(t) or t for the others."""
         self.spend(500)
         tails, inputs, weight = Tails(region), [], number(0)
         try:
@@ -163,19 +187,28 @@ class CompiledIntegrand:
                 if isinstance(place, Enclosure):
                     inputs.append(steady(place))
                     continue
-                inputs.append(steady(1, tuple(-power for power in place) if side.scale is Scale.DOWN else place))
-                rate = Enclosure.of(p + (side.scale is Scale.WHOLE))
-                weight = plus(weight, scaled(region.log({place: Enclosure.of(1)}), rate))
+                monomial = tuple(-power for power in place) if side.scale is Scale.DOWN else place
+                inputs.append(steady(side.sign, monomial))
+                if side.high is None:
+                    rate = Enclosure.of(p + (side.scale is Scale.WHOLE))
+                    weight = plus(weight, scaled(region.log({place: Enclosure.of(1)}), rate))
             return tails.largest(tails.run(self.bounds, *inputs), weight)
         except Unbounded:
             return INFINITY
 
     def _on_strip(self, cell: Cell, p: Fraction) -> arb:
         start = next(side.start() for side in cell if side.high is None)
-        places = [
-            _U if side.high is None else Enclosure(arb(side.low), arb(side.high)).through(side.at) for side in cell
-        ]
-        return self._largest(cell, TailRegion(start), places, p)
+        places: list[Monomial | Enclosure] = []
+        second = None
+        for side in cell:
+            if side.high is None:
+                places.append(_U)
+            elif side.direction:  # its powers may cancel, so it is a symbol too
+                places.append(_V)
+                second = Enclosure(arb(side.low), arb(side.high)).exp()
+            else:
+                places.append(Enclosure(arb(side.low), arb(side.high)))
+        return self._largest(cell, TailRegion(start, second), places, p)
 
     def _on_corner(self, cell: Cell, p: Fraction) -> arb:
         """In wedges: one X is U and the other is U V, for V in a part of [1, oo). The cuts are kept for next time."""

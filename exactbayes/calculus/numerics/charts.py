@@ -20,11 +20,12 @@ from exactbayes.calculus.algebra.precision import magnitude, midpoint
 from exactbayes.calculus.numerics.bounding import bottom_up
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side
 from exactbayes.calculus.numerics.hill_climbing import climb
-from exactbayes.calculus.numerics.programs import constant
+from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.cutoffs import LARGEST_ODD_INTEGRAND
 from exactbayes.errors import Limit
 
 COORDINATES = (fresh("u"), fresh("v"))
+_OTHER = fresh("w")  # stands for the other variable, until its place is known
 _BULK = 12  # standard deviations on each side of a peak that stay on a linear scale
 _HIGH = 200  # an exponent past which sympy must not work out a power
 
@@ -45,11 +46,16 @@ class Chart(NamedTuple):
 
     def seen(self, function: sp.Expr, weight: sp.Expr = sp.S.One) -> CompiledIntegrand:
         """The function, times the weight, in this chart's variables."""
-        return CompiledIntegrand(bottom_up(function.xreplace(self.places) * weight, _vanishing), list(self.places))
+        return CompiledIntegrand(_moved(function, tuple(self.places.items())) * weight, list(self.places))
 
     def density(self, function: sp.Expr) -> CompiledIntegrand:
         """The function per unit of the cell's coordinates."""
         return self.seen(function, self.stretch)
+
+
+@lru_cache(maxsize=32)
+def _moved(function: sp.Expr, places: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> sp.Expr:
+    return bottom_up(function.xreplace(dict(places)), _vanishing)
 
 
 class _Segment(NamedTuple):
@@ -58,6 +64,10 @@ class _Segment(NamedTuple):
     start: sp.Expr
     step: sp.Expr
     side: Side
+
+    def slope(self, u: sp.Symbol) -> sp.Expr:
+        """The size of the variable's derivative in the side's coordinate."""
+        return abs(self.step) * (self.side.sign * u if self.side.direction else 1)
 
 
 def whole_number(end: sp.Expr) -> int:
@@ -71,7 +81,27 @@ def whole_number(end: sp.Expr) -> int:
 def standard(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[sp.Expr, tuple[VariableRange, ...]]:
     """The same total over standard ranges."""
     places, stretch, moved = placed(ranges)
-    return sp.S.Zero if stretch == 0 else unexpanded(function).xreplace(places) * stretch, moved
+    return sp.S.Zero if stretch == 0 else _squared(unexpanded(function)).xreplace(places) * stretch, moved
+
+
+def _squared(function: sp.Expr) -> sp.Expr:
+    """With each square in an exponent completed, since the bounds of m² and of m would not cancel."""
+    factors = []
+    for factor in sp.Mul.make_args(function):
+        if isinstance(factor, sp.exp) and factor.exp.is_Add:
+            terms = factor.exp.as_coefficients_dict()
+            for term in list(terms):
+                for x in sorted(term.free_symbols, key=sp.default_sort_key):
+                    rest = term / x**2
+                    if term in terms and not rest.has(x) and rest * x in terms:
+                        weight = terms.pop(term)
+                        shift = terms.pop(rest * x) / (2 * weight)
+                        terms[rest * (x + shift) ** 2] += weight
+                        terms[rest] -= weight * shift**2
+            factors.append(sp.exp(sp.Add(*(weight * term for term, weight in terms.items()))))
+        else:
+            factors.append(factor)
+    return sp.Mul(*factors)
 
 
 def placed(ranges: Sequence[VariableRange]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr, tuple[VariableRange, ...]]:
@@ -107,7 +137,8 @@ def _hidden(number: sp.Rational) -> Implicit:
     return Implicit(str(number), lambda bits: constant(number))
 
 
-def is_odd(function: sp.Expr, ranges: Sequence[VariableRange]) -> bool:
+@lru_cache(maxsize=16)
+def is_odd(function: sp.Expr, ranges: tuple[VariableRange, ...]) -> bool:
     """Whether mirroring some of the variables about their middles changes just the sign."""
     symmetric = [own for own in ranges if not own.whole and (own.low.is_infinite or own.high == 1)]
     if not symmetric or sp.count_ops(function) > LARGEST_ODD_INTEGRAND:
@@ -138,16 +169,18 @@ def singular_ends(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[i
     return () if tame else (0, 1)
 
 
-def charts(function: sp.Expr, ranges: Sequence[VariableRange], singular: Sequence[int]) -> list[Chart]:
-    """The charts that cover standard ranges once."""
+def charts(
+    function: sp.Expr, ranges: Sequence[VariableRange], singular: Sequence[int], upright: Sequence[sp.Symbol] = ()
+) -> list[Chart]:
+    """The charts that cover standard ranges once. Each `upright` variable is a line in its own symbol alone."""
     variables = [own.x for own in ranges]
-    lines, scale = _centred(function, ranges) if len(ranges) > 1 else ({}, sp.S.One)
+    lines, scale = _centred(function, ranges, upright) if len(ranges) > 1 else ({}, sp.S.One)
     found = []
     for pieces in product(*(_segments(own, singular) for own in ranges)):
         inner = {x: piece.start + piece.step * x for x, piece in zip(variables, pieces, strict=True)}
-        slopes = (abs(piece.step) * x ** abs(piece.side.direction) for x, piece in zip(variables, pieces, strict=True))
+        slopes = (piece.slope(x) for x, piece in zip(variables, pieces, strict=True))
         places = {x: lines.get(x, x).xreplace(inner) for x in variables}
-        found.append(Chart(places, sp.Mul(scale, *slopes), tuple(piece.side for piece in pieces)))
+        found.append(Chart(places, sp.Mul(scale.xreplace(inner), *slopes), tuple(piece.side for piece in pieces)))
     return found
 
 
@@ -159,26 +192,54 @@ def unbounded(own: VariableRange) -> tuple[sp.Expr, sp.Expr]:
     return place, place.diff(own.x)
 
 
-def _centred(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr]:
-    """Lines that bring the bulk to [-1, 1] for each variable that has no ends, and the volume that they add.
+def _centred(
+    function: sp.Expr, ranges: Sequence[VariableRange], upright: Sequence[sp.Symbol]
+) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr]:
+    """Places that bring the bulk to [-1, 1] on a whole line, or near 1 on half a line, and the volume that they add.
 
-    A slanting ridge, such as an intercept and a slope make, would take very many upright cells, so it is set upright.
+    A slanting ridge would take very many cells, so it is set upright: by adding a multiple of one variable to the
+    other, as for an intercept and a slope, or by multiplying one by the other, as for a beta distribution's two shapes.
     """
-    free = [axis for axis, own in enumerate(ranges) if own.low.is_infinite and not own.whole]
-    if not free or any(own.whole for own in ranges):
+    if any(own.whole for own in ranges) or all(own.high.is_finite for own in ranges):
         return {}, sp.S.One
     variables, (places, slopes) = [own.x for own in ranges], zip(*map(unbounded, ranges), strict=True)
     summit = climb(function.xreplace(dict(zip(variables, places, strict=True))) * sp.Mul(*slopes), variables)
     if summit is None:
         return {}, sp.S.One
-    (first, joint), (_, second) = summit.spread.tolist()
-    slant = joint / second if len(free) == 2 and 2 * joint**2 > first * second else arb(0)
-    deviations = (first - slant * joint).sqrt(), second.sqrt()
-    widths = {axis: _short(_BULK * deviations[axis], deviations[axis]) for axis in free}
-    lines = {variables[i]: _short(summit.point[i], deviations[i]) + widths[i] * variables[i] for i in free}
-    if not slant.is_zero():
-        lines[variables[0]] += _short(slant * constant(widths[1]), deviations[0]) * variables[1]
-    return lines, sp.Mul(*widths.values())
+    spread = summit.spread
+    is_ridge = 2 * spread[0, 1] ** 2 > spread[0, 0] * spread[1, 1]
+    lines, stretch = {}, sp.S.One
+    for axis, own in enumerate(ranges):
+        other, x, peak = ranges[1 - axis], own.x, summit.point[axis]
+        joint, variance = spread[0, 1], spread[axis, axis]
+        slant = joint / spread[1 - axis, 1 - axis]
+        may_lean = is_ridge and x not in upright
+        if own.low.is_infinite:
+            deviation = (variance - slant * joint if may_lean else variance).sqrt()
+            width, lean = _short(_BULK * deviation, deviation), sp.S.Zero
+            if may_lean:
+                at, rate = (BallProgram(part[1 - axis], variables)(*summit.point) for part in (places, slopes))
+                lean = _short(slant / rate, deviation / (_BULK * rate * spread[1 - axis, 1 - axis].sqrt()))
+                peak, is_ridge = peak - constant(lean) * at, False
+            lines[x], stretch = _short(peak, deviation) + width * x + lean * _OTHER, stretch * width
+        elif own.high.is_infinite:
+            power = 0
+            if may_lean and other.low.is_finite and other.high.is_infinite and 0.6 < abs(slant) < 1.6:
+                power, is_ridge = 1 if slant > 0 else -1, False
+            unit = _power_of_two(peak - power * summit.point[1 - axis]) * _OTHER**power
+            lines[x], stretch = unit * x, stretch * unit
+    # Only one of them leans on the other.
+    for x, y in (variables, variables[::-1]):
+        if x in lines and lines[x].has(_OTHER):
+            lines[x], stretch = (part.xreplace({_OTHER: lines.get(y, y)}) for part in (lines[x], stretch))
+    return lines, stretch
+
+
+def _power_of_two(logarithm: arb) -> sp.Rational:
+    """About the number with this logarithm; 1 if that is absurdly far off."""
+    if not abs(logarithm) < 2000:
+        return sp.S.One
+    return sp.Integer(2) ** round(midpoint(logarithm / arb.const_log2()))
 
 
 def _short(number: arb, unit: arb) -> sp.Rational:
@@ -195,7 +256,7 @@ def _segments(own: VariableRange, singular: Sequence[int]) -> list[_Segment]:
         upward, downward = _Segment(zero, one, side), _Segment(-one, -one, side)
         return [upward, downward] if own.low.is_infinite else [upward]
     if own.low.is_infinite:
-        return [_Segment(zero, -one, up), _Segment(zero, one, unit._replace(low=fmpq(-1))), _Segment(zero, one, up)]
+        return [_Segment(zero, one, side) for side in (up._replace(sign=-1), unit._replace(low=fmpq(-1)), up)]
     first, last = (down if end in singular else unit for end in (0, 1))
     if own.high.is_infinite:
         return [_Segment(zero, one, first), _Segment(zero, one, up)]

@@ -41,7 +41,7 @@ class _Bracket:
         self.ends = (low, high)
         self.low, self.high = -INFINITY, INFINITY
         self.latest: list[tuple[arb, arb]] = []
-        self.extra = 8  # the bits that the function is found to lose
+        self.extra = 4  # the bits that the function is found to lose
 
     def narrowed(self, bits: int) -> arb:
         if bits > 2 * _ROUGH_BITS and not self.latest:
@@ -90,7 +90,7 @@ class _Bracket:
             moved = [self._probe(side, bits) for side in sides if self.low < side < self.high]
             if any(moved):
                 return not point.is_zero() or not self.low < 0 < self.high
-            self.extra = 2 * self.extra + 16
+            self.extra += self.extra // 2 + 4
         return False
 
     def _guess(self, bits: int) -> arb | None:

@@ -3,68 +3,89 @@
 Plain balls forget that x^6000 rises just where (1 - x)^4000 falls. Here a value is `factor * exp(exponent)`, and both
 parts keep their linear term in each variable, so only terms of second order are overestimated. A function maps a
 `Disc` along its tangent, and adds a bound on the remainder: exp(c + r u) is exp(c) (1 + r u), give or take exp(c)
-(exp(r) - 1 - r). Where a disc may touch a pole or a branch cut, the method raises `Unbounded`.
+(exp(r) - 1 - r). On real points the remainder of a convex function has one sign, so a likelihood whose
+logarithm is concave is bounded by its tangent. Where a disc may touch a pole or a branch cut, the method raises
+`Unbounded`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 import sympy as sp
 from flint import acb, arb
 
-from exactbayes.calculus.algebra.precision import ONE, ZERO, within
+from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO, within
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics.bounding import Arithmetic, Unbounded, derivative_program
 from exactbayes.calculus.numerics.programs import Instruction, constant
 
 
 class Disc:
-    """`centre + first*u + second*v`, give or take `error`, for all u and v of size at most 1."""
+    """`centre + first*u + second*v`, give or take `error`, for all u and v of size at most 1.
 
-    __slots__ = ("centre", "error", "first", "radius", "second")
+    If it `is_real`, so is the value that it stands for.
+    """
 
-    def __init__(self, centre: arb, first: arb = ZERO, second: arb = ZERO, error: arb = ZERO) -> None:
+    __slots__ = ("centre", "error", "first", "is_real", "radius", "second")
+
+    def __init__(
+        self, centre: arb, first: arb = ZERO, second: arb = ZERO, error: arb = ZERO, is_real: bool = False
+    ) -> None:
         self.centre, self.first, self.second, self.error = centre, first, second, error
         self.radius = (abs(first) + abs(second) + error).upper()
+        self.is_real = is_real or (first is ZERO and second is ZERO and error is ZERO)
 
     def __add__(self, other: Disc) -> Disc:
         if other is NOUGHT or self is NOUGHT:
             return other if self is NOUGHT else self
-        return Disc(
-            self.centre + other.centre, self.first + other.first, self.second + other.second, self.error + other.error
-        )
+        first, second, error = self.first + other.first, self.second + other.second, self.error + other.error
+        return Disc(self.centre + other.centre, first, second, error, self.is_real and other.is_real)
 
     def __mul__(self, other: Disc) -> Disc:
         a, b = self.centre, other.centre
+        if other is self:
+            return self.curved(a * a, a + a, self.radius * self.radius)
         error = abs(a) * other.error + abs(b) * self.error + self.radius * other.radius
-        return Disc(a * b, a * other.first + b * self.first, a * other.second + b * self.second, error)
+        first, second = a * other.first + b * self.first, a * other.second + b * self.second
+        return Disc(a * b, first, second, error, self.is_real and other.is_real)
 
     def scaled(self, by: arb) -> Disc:
         if self is NOUGHT or by is ONE:
             return self
-        return Disc(self.centre * by, self.first * by, self.second * by, self.error * abs(by))
+        return Disc(self.centre * by, self.first * by, self.second * by, self.error * abs(by), self.is_real)
 
     def mapped(self, value: arb, slope: arb, remainder: arb) -> Disc:
         """The image under a function with this tangent at the centre, which it leaves by at most the remainder."""
-        return Disc(value, slope * self.first, slope * self.second, abs(slope) * self.error + abs(remainder))
+        error = abs(slope) * self.error + abs(remainder)
+        return Disc(value, slope * self.first, slope * self.second, error, self.is_real)
+
+    def curved(self, value: arb, slope: arb, remainder: arb) -> Disc:
+        """The same, for a function that on real points leaves its tangent only to the side of the remainder."""
+        if self.is_real:
+            remainder *= _HALF
+            value += remainder
+        return self.mapped(value, slope, remainder)
 
     def bent(self, function: Callable[[arb], arb], slope: arb) -> Disc:
         """The image under a function whose derivatives alternate in sign: it strays most at the disc's left end."""
         value = function(self.centre)
-        return self.mapped(value, slope, function(self.centre - self.radius) - value + slope * self.radius)
+        return self.curved(value, slope, function(self.centre - self.radius) - value + slope * self.radius)
 
     def exp(self) -> Disc:
+        if self.is_real and self.radius > 1:  # the tangent at the left end stays positive, and keeps the range exact
+            low, high = (self.centre - self.radius).exp(), (self.centre + self.radius).exp()
+            return self.curved(low * (1 + self.radius), low, high - low * (1 + 2 * self.radius))
         value = self.centre.exp()
-        return self.mapped(value, value, value * (self.radius.expm1() - self.radius))
+        return self.curved(value, value, value * (self.radius.expm1() - self.radius))
 
     def log_size(self) -> Disc:
         share = self.radius / abs(self.centre)
         if not share < 1:
             raise Unbounded
-        return self.mapped(abs(self.centre).log(), 1 / self.centre, (-share).log1p() + share)
+        return self.curved(abs(self.centre).log(), 1 / self.centre, (-share).log1p() + share)
 
     def ball(self) -> arb:
         return self.centre + within(self.radius)
@@ -76,9 +97,11 @@ class Disc:
 
 
 NOUGHT, UNIT = Disc(ZERO), Disc(ONE)
-_SHARE = Disc(arb(0.5), error=arb(0.5))
+_HALF = arb(0.5)
+_SHARE = Disc(_HALF, error=_HALF, is_real=True)
 _MINUS = arb(-1)
-_WIDE = arb(0.75)
+_FAR = arb(2**16)
+_WIDE = ONE
 _FLOOR = arb(-(10**15))  # an exponent below which a ball would lose its size
 _CLEAR = arb(0.625)  # a factor whose radius is less than this share of its centre is better kept as a logarithm
 
@@ -110,17 +133,15 @@ class Scaled(NamedTuple):
         factor = (abs(self.factor.centre) - self.factor.radius).lower().max(ZERO)
         return (factor * (self.exponent.centre - self.exponent.radius).lower().exp()).lower().max(ZERO)
 
-    def least_mean(self) -> arb:
-        """At most the mean size on the real points, by Jensen's inequality."""
-        factor = (abs(self.factor.centre) - self.factor.radius).lower().max(ZERO)
-        return factor * (self.exponent.centre - self.exponent.error).lower().exp()
-
 
 class Discs(Arithmetic[Scaled]):
-    """With `real`, the bounds hold for real u and v only, and the formula need not be analytic."""
+    """With `real`, the bounds hold for real u and v only, and the formula need not be analytic.
 
-    def __init__(self, real: bool) -> None:
-        self.real = real
+    Otherwise they hold where the imaginary parts of u and v are at most the `breadths`.
+    """
+
+    def __init__(self, real: bool, breadths: Sequence[float] = (1, 1)) -> None:
+        self.real, self.breadths = real, breadths
 
     def constant(self, node: sp.Basic, ball: arb) -> Scaled:
         return Scaled(UNIT if node == 1 else Disc(ball))
@@ -157,7 +178,7 @@ class Discs(Arithmetic[Scaled]):
         if not (least > 0 and most.is_finite()):
             return total
         low, high = least.log(), most.log()
-        return Scaled(UNIT, Disc((low + high) / 2, error=abs(high - low) / 2))
+        return Scaled(UNIT, Disc((low + high) / 2, error=abs(high - low) / 2, is_real=True))
 
     def _add_alike(self, one: Scaled, another: Scaled) -> Scaled:
         """A sum of two terms of one sign is the larger times 1 + exp(gap)."""
@@ -166,26 +187,24 @@ class Discs(Arithmetic[Scaled]):
             gap += Disc((another.factor.centre / one.factor.centre).log())
         if gap.centre > 0:
             one, gap = another, gap.scaled(_MINUS)
-        ratio = gap.centre.exp()
-        softplus = gap.mapped(ratio.log1p(), ratio / (1 + ratio), self._softplus_remainder(-gap.centre, gap.radius))
-        return Scaled(one.factor, one.exponent + softplus)
+        return Scaled(one.factor, one.exponent + self._softplus(gap))
 
-    def _softplus_remainder(self, distance: arb, radius: arb) -> arb:
-        """How far log(1 + exp(z)) leaves its tangent, about a point at least this distance from 0."""
-        if distance > radius:  # the series of log(1 + w), term by term
-            share = (radius - distance).exp()
-            return (share / (1 - share)).min(self._near_remainder(distance - radius, radius))
-        return self._near_remainder(ZERO, radius, needed=True)
-
-    def _near_remainder(self, clearance: arb, radius: arb, needed: bool = False) -> arb:
-        # The second derivative at x + iy has size 1/(2 cosh x + 2 cos y).
-        if self.real:
-            return (radius * radius / (4 * clearance.min(arb(200)).cosh() + 4)).min(radius)
-        if not needed:
-            return radius * radius / (4 * (clearance.min(arb(200)).cosh() + (radius.cos() if radius < 3 else -1)))
-        if not radius < 3:
-            raise Unbounded
-        return -(radius / 2).cos().log()
+    def _softplus(self, z: Disc) -> Disc:
+        """log(1 + exp(z))."""
+        ratio, distance, radius = z.centre.exp(), abs(z.centre), z.radius
+        value, slope = ratio.log1p(), ratio / (1 + ratio)
+        if self.real or z.is_real:
+            half = _softplus_bend(distance, radius) * _HALF
+            return z.mapped(value + half, slope, half)
+        parts = (abs(part) * breadth for part, breadth in zip((z.first, z.second), self.breadths, strict=False))
+        height = sum(parts, z.error).min(radius)
+        remainder = _softplus_remainder(distance, radius, height)
+        if remainder > 1 and height < 3:
+            # Leaving the real line changes the real part by at most log cos(y/2), and the other by at most y.
+            half = _softplus_bend(distance, radius) * _HALF
+            if (other := half + height - (height / 2).cos().log()) < remainder:
+                return z.mapped(value + half, slope, other)
+        return z.mapped(value, slope, remainder)
 
     def multiply(self, *factors: Scaled) -> Scaled:
         varying = sum(not part.factor.radius.is_zero() for part in factors)
@@ -225,8 +244,8 @@ class Discs(Arithmetic[Scaled]):
         return Scaled(factor * factor, own + own)
 
     def exp(self, value: Scaled) -> Scaled:
-        if self.real and value.exponent.radius > _WIDE and self.sign(value) < 0:
-            # A tangent to the inner exponential would stray far above 0.
+        if self.real and value.exponent.radius > _WIDE and self.sign(value) < 0 and value.largest() > _FAR:
+            # Its upper end would be lost in the rounding of so wide a range.
             return Scaled(_SHARE, Disc((-value.least()).max(_FLOOR)))
         return Scaled(UNIT, value.plain())
 
@@ -234,12 +253,48 @@ class Discs(Arithmetic[Scaled]):
         return Scaled(value.factor.positive().log_size() + value.exponent)
 
     def erfc(self, value: Scaled) -> Scaled:
+        if self.real and value.exponent.radius > _WIDE:  # as for `exp`, a tangent would stray far
+            side = self.sign(value)
+            low = value.least() if side > 0 else -value.largest()
+            high = -value.least() if side < 0 else value.largest()
+            if not high < _FAR:
+                return Scaled(_SHARE, Disc(_log_erfc(low.min(_FAR)).upper()))
+            return Scaled(UNIT, _spread(_log_erfc(low).union(_log_erfc(high))).factor)
         z = value.plain()
+        if z.is_real:  # its logarithm is concave, and bends most to the right
+            here, end = (_log_erfc(x) for x in (z.centre, z.centre + z.radius))
+            scaled = _scaled_erfc(z.centre) if z.centre > _FAR else (z.centre * z.centre + here).exp()
+            slope = -2 / (arb.const_sqrt_pi() * scaled)
+            return Scaled(UNIT, z.curved(here, slope, end - here - slope * z.radius))
         if z.centre < 0:
             factor, exponent = self.erfc(Scaled(z.scaled(_MINUS)))
             return Scaled(Disc(arb(2)) + Scaled(factor.scaled(_MINUS), exponent).plain())
         slope = 2 * z.centre * _scaled_erfc(z.centre) - 2 / arb.const_sqrt_pi()
         return Scaled(z.bent(_scaled_erfc, slope), (z * z).scaled(_MINUS))
+
+    def erf_window(self, middle: Scaled, half: Scaled) -> Scaled:
+        if half.factor.centre < 0:
+            return _negated(self.erf_window(middle, _negated(half)))
+        if middle.factor.centre < 0:
+            middle = _negated(middle)
+        # It is 4h/√π exp(-c²) times the mean of exp(-h²x²) cosh(2chx), a series in x², for x in [0, 1].
+        h, both = half.largest(), self.multiply(middle, half).largest()
+        stray = ((h * h).exp() * (2 * both).cosh() - 1) / 3 if h + both < 9 else INFINITY
+        if stray < _HALF:
+            bell = self.exp(_negated(self.square(middle)))
+            mean = Disc(ONE, error=stray, is_real=self.real).scaled(4 / arb.const_sqrt_pi())
+            return self.multiply(half, bell, Scaled(mean))
+        near = self.erfc(self.add(middle, _negated(half)))
+        if self.real and self.sign(half) > 0:
+            # The share of the nearer tail that it takes grows with both |c| and h.
+            low, high = (_window_share(end(middle), end(half)) for end in (Scaled.least, Scaled.largest))
+            if low > 0 and self.sign(middle) > 0:
+                return self.multiply(near, _spread(low.union(high)))
+            if low > 0:  # either tail may be the nearer
+                lowest = _log_erfc(middle.largest() - half.least()) + low.log()
+                highest = _log_erfc(-half.largest()) + high.log()
+                return Scaled(UNIT, _spread(lowest.union(highest)).factor)
+        return self.add(near, _negated(self.erfc(self.add(middle, half))))
 
     def gamma(self, value: Scaled) -> Scaled:
         z = value.plain()
@@ -254,8 +309,9 @@ class Discs(Arithmetic[Scaled]):
         if d.is_integer():  # as a function of t = log z it is t plus the softplus of t - log i, for 0 < i < d
             t = self.log(value).factor
             x, distance = t.centre.exp(), (-t.centre).max(t.centre - d.log()).max(ZERO).lower()
-            remainder = (d - 1) * self._softplus_remainder(distance, t.radius)
-            logs.append(t.mapped(x.rising(d).log(), x * ((x + d).digamma() - x.digamma()), remainder))
+            is_real = self.real or t.is_real
+            remainder = (d - 1) * _softplus_remainder(distance, t.radius, ZERO if is_real else t.radius)
+            logs.append(t.curved(x.rising(d).log(), x * ((x + d).digamma() - x.digamma()), remainder))
         if not (logs and logs[0].error < 1):
             z = value.plain()
             if z.centre > z.radius:
@@ -294,7 +350,7 @@ class Discs(Arithmetic[Scaled]):
             slope = c.exp() * (step.function(order, c) * (1 + order / c) - step.function(order + 1, c))
             return Scaled(z.positive().bent(lambda x: x.exp() * step.function(order, x), slope), z.scaled(_MINUS))
         if derivative := derivative_program(node):
-            slopes = self.run(derivative, Scaled(Disc(c, z.radius))).plain()
+            slopes = Discs(self.real).run(derivative, Scaled(Disc(c, z.radius))).plain()
             return Scaled(z.mapped(step.function(*centres), slopes.centre, slopes.radius * z.radius))
         return None
 
@@ -302,10 +358,51 @@ class Discs(Arithmetic[Scaled]):
 def _spread(ball: arb) -> Scaled:
     if not ball.is_finite():
         raise Unbounded
-    return Scaled(Disc(ball.mid(), error=ball.rad()))
+    return Scaled(Disc(ball.mid(), error=ball.rad(), is_real=True))
+
+
+def _softplus_bend(distance: arb, radius: arb) -> arb:
+    """How far log(1 + exp(x)) rises above its tangent, about a real point this far from 0. It bends most towards 0."""
+    ratio = (-distance).exp()
+    return (radius - distance).exp().log1p() - ratio.log1p() - radius * ratio / (1 + ratio)
+
+
+def _softplus_remainder(distance: arb, radius: arb, height: arb) -> arb:
+    """How far log(1 + exp(z)) leaves its tangent, about a point at least this distance from 0.
+
+    The imaginary part of z is at most the height. At x + iy, the second derivative has size 1/(2 cosh x + 2 cos y).
+    """
+    turn = height.cos() if height < 3 else _MINUS
+    if distance > radius:  # the series of log(1 + w), term by term, may be better
+        share = (radius - distance).exp()
+        return (share / (1 - share)).min(radius * radius / (4 * ((distance - radius).min(arb(200)).cosh() + turn)))
+    if not height < 3:
+        raise Unbounded
+    remainder = radius * radius / (4 + 4 * turn)
+    if height.is_zero():
+        return remainder.min(radius)
+    return remainder.min(-(radius / 2).cos().log()) if radius < 3 else remainder
+
+
+def _negated(value: Scaled) -> Scaled:
+    return Scaled(value.factor.scaled(_MINUS), value.exponent)
+
+
+def _window_share(middle: arb, half: arb) -> arb:
+    """The share of the tail past c - h that lies before c + h."""
+    if middle * half > 64:  # what lies past that is less than exp(-4ch) of it
+        return ONE + within(arb(2) ** -360)
+    return -(_log_erfc(middle + half) - _log_erfc(middle - half)).expm1()
+
+
+def _log_erfc(x: arb) -> arb:
+    return _scaled_erfc(x).log() - x * x if x > _FAR else x.erfc().log()
 
 
 def _scaled_erfc(x: arb) -> arb:
+    if x > _FAR:  # flint gives up on so small a number. The series alternates
+        y = 1 / (2 * x * x)
+        return (1 - y + 3 * y * y + within(15 * y * y * y)) / (x * arb.const_sqrt_pi())
     return x.erfc() * (x * x).exp()
 
 

@@ -25,14 +25,25 @@ LOGS: tuple[Monomial, Monomial] = ((0, 1, 0, 0), (0, 0, 0, 1))
 
 
 class Enclosure:
-    """An interval whose ends may be infinite. A rational number stays exact, so that equal terms cancel."""
+    """An interval whose ends may be infinite. A rational number stays exact, so that equal terms cancel.
 
-    __slots__ = ("exact", "high", "low")
+    So does a `surd` (q, n), which is q √n, since the square of a normal's z/√2 must cancel too.
+    """
+
+    __slots__ = ("exact", "high", "low", "surd")
 
     def __init__(self, low: arb, high: arb, exact: fmpq | None = None) -> None:
         self.low, self.high, self.exact = low.lower(), high.upper(), exact
+        self.surd: tuple[fmpq, fmpq] | None = None
         if not self.low <= self.high:
             raise Unbounded
+
+    @staticmethod
+    def of_root(multiple: fmpq, square: fmpq) -> Enclosure:
+        found = Enclosure.of(multiple * arb(square).sqrt())
+        if found.exact is None:
+            found.surd = multiple, square
+        return found
 
     @staticmethod
     def of(number: arb | fmpq | Power) -> Enclosure:
@@ -49,6 +60,8 @@ class Enclosure:
     def __add__(self, other: Enclosure) -> Enclosure:
         if self.exact is not None and other.exact is not None:
             return Enclosure.of(self.exact + other.exact)
+        if self.surd and other.surd and self.surd[1] == other.surd[1]:
+            return Enclosure.of_root(self.surd[0] + other.surd[0], self.surd[1])
         return Enclosure(self.low + other.low, self.high + other.high)
 
     def __mul__(self, other: Enclosure) -> Enclosure:
@@ -56,12 +69,20 @@ class Enclosure:
             return other if self is _SMALL[1] else self
         if self.exact is not None and other.exact is not None:
             return Enclosure.of(self.exact * other.exact)
+        if self.surd and other.surd and self.surd[1] == other.surd[1]:
+            return Enclosure.of(self.surd[0] * other.surd[0] * self.surd[1])
+        if self.surd and other.exact is not None:
+            return Enclosure.of_root(self.surd[0] * other.exact, self.surd[1])
+        if other.surd and self.exact is not None:
+            return other * self
         if self.low > 0 and other.low > 0:
             return Enclosure(self.low * other.low, self.high * other.high)
         corners = [_times(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
         return Enclosure(min(map(arb.lower, corners)), max(map(arb.upper, corners)))
 
     def __neg__(self) -> Enclosure:
+        if self.surd:
+            return Enclosure.of_root(-self.surd[0], self.surd[1])
         return Enclosure(-self.high, -self.low, None if self.exact is None else -self.exact)
 
     def hull(self, other: Enclosure) -> Enclosure:
@@ -85,6 +106,8 @@ class Enclosure:
     def __pow__(self, p: Power) -> Enclosure:
         if self.exact == 1 or p == 0:
             return Enclosure.of(1)
+        if self.surd and p == 2:
+            return self * self
         if p.denominator == 1 and self.exact and -64 < p < 64:
             return Enclosure.of(self.exact ** int(p))
         if p.denominator == 1 and self.low < 0:
@@ -252,6 +275,13 @@ class TailRegion:
         return series
 
     def power(self, terms: Expansion, p: Power) -> Expansion:
+        ranks = [own[:2] for own in terms]
+        if self.bounded and terms and ranks.count(max(ranks)) == 1 and self.sign(terms):
+            # V stays a symbol, so that it may yet cancel.
+            if p == 2:
+                return self.times(terms, terms)
+            if len(terms) == 1:
+                return {tuple(power * p for power in own): part**p for own, part in terms.items()}
         lead, rest = self.split(terms)
         sure = [own for own, part in rest.items() if part.low > 0] if p < 0 else []
         if sure and all(part.low >= 0 for part in rest.values()) and not self.sign(rest):
@@ -263,7 +293,7 @@ class TailRegion:
             binomial = prod(Fraction(p - i, i + 1) for i in range(k))
             return at ** (p - k) * Enclosure.of(binomial)
 
-        if p in (2, 3, 4) and len(rest) > 1 and self.sign(rest):
+        if p in (2, 3, 4) and len(rest) > 1 and (_is_one_sided(rest) or self.sign(rest)):
             rest = self.times(rest, rest if p == 2 else self.power(rest, p - 1))
         else:
             rest = self.taylor(rest, coefficient, _constant_size(rest) / (4 * (abs(int(p)) + 1)), self.order)
@@ -305,6 +335,10 @@ class TailRegion:
             if (rest.high if falls else rest.low).is_finite():
                 return {lead: rest.exp()}
         return number(span.exp())
+
+
+def _is_one_sided(terms: Expansion) -> bool:
+    return all(part.low > 0 for part in terms.values()) or all(part.high < 0 for part in terms.values())
 
 
 def _constant_size(terms: Expansion) -> arb:

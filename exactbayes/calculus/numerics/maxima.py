@@ -18,6 +18,7 @@ from flint import arb, arb_mat, fmpq
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, good_bits, midpoint, within, working
+from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.bounding import derivative, score, steadied
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, is_endless
 from exactbayes.calculus.numerics.charts import VariableRange, charts, placed, unbounded, unexpanded
@@ -44,7 +45,7 @@ def bulk(function: sp.Expr, own: VariableRange) -> tuple[sp.Expr, sp.Expr, arb]:
                 if integrand.highest((side,)) < level:
                     place = places[own.x].xreplace(chart.places)
                     edge = place.xreplace({u: midpoint(side.at(arb(side.low) + 0.125))})
-                    is_upper = (place.diff(u) * side.direction).is_positive
+                    is_upper = (place.diff(u) * side.direction * side.sign).is_positive
                     ends[1 if is_upper else 0] = edge
                     break
                 side = side._replace(low=side.low * 9 / 8 + fmpq(1, 2))
@@ -59,7 +60,9 @@ def maximizer(function: sp.Expr, given: Sequence[VariableRange]) -> tuple[Implic
     with working(_BITS):
         for _ in range(MOST_PEAK_RESTARTS):
             peak = _ProvenPeak(moved, ranges, start)
-            if (start := _higher(moved, ranges, peak)) is None:
+            with Allowance() as effort:
+                start = _higher(moved, ranges, peak, effort)
+            if start is None:
                 return tuple(peak.coordinate(BallProgram(places[own.x], variables)) for own in given)
     raise _unproven()
 
@@ -138,7 +141,9 @@ class _ProvenPeak:
         return Implicit("a coordinate of the highest point", ball)
 
 
-def _higher(function: sp.Expr, ranges: Sequence[VariableRange], peak: _ProvenPeak) -> list[arb] | None:
+def _higher(
+    function: sp.Expr, ranges: Sequence[VariableRange], peak: _ProvenPeak, effort: Allowance
+) -> list[arb] | None:
     """A point above the peak, or None if there is proven to be none."""
     queue: list[tuple[arb, int, CompiledIntegrand, Cell, list[BallProgram]]] = []
     serial, variables = count(), [own.x for own in ranges]
@@ -160,7 +165,7 @@ def _higher(function: sp.Expr, ranges: Sequence[VariableRange], peak: _ProvenPea
         enqueue(integrand, chart.cell, [BallProgram(place, variables) for place in chart.places.values()])
     while queue:
         key, _, integrand, cell, places = heappop(queue)
-        limits.check("evaluations", 4 * sum(own.effort for _, own in parts), "the search for the highest point")
+        limits.check("evaluations", 4 * effort.spent, "the search for the highest point")
         if is_endless(cell):
             axes = endless_axes(cell, -key, integrand.highest)
         else:

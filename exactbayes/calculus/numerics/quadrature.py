@@ -7,11 +7,9 @@ exp(-x²)/(1 + x²) over the whole line starts as three cells: [-1, 1], and each
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
 
 import sympy as sp
 from flint import arb, ctx
@@ -20,35 +18,15 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
 from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, ZERO, good_bits, midpoint, working
-from exactbayes.calculus.numerics.adaptive import Mesh, refined, reweighted
+from exactbayes.calculus.numerics.adaptive import refined
 from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
-from exactbayes.calculus.numerics.charts import (
-    Chart,
-    VariableRange,
-    charts,
-    is_odd,
-    singular_ends,
-    standard,
-    whole_number,
-)
+from exactbayes.calculus.numerics.charts import VariableRange, is_odd, standard, whole_number
+from exactbayes.calculus.numerics.meshes import meshed
 from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.errors import Limit
 
 _SHORT_WAY = 20_000  # evaluations, past which it is quicker to integrate from the fixed end
 _TERMS_ADDED_UP = 2000  # terms of a sum that are simply added up
-
-
-class _EarlierTotal(NamedTuple):
-    """The work on one total. A mean's numerator differs from its denominator by a short factor, and can reuse it."""
-
-    function: sp.Expr
-    setting: tuple[object, ...]
-    bits: int
-    parts: dict[CompiledIntegrand, Chart]
-    mesh: Mesh
-
-
-_EARLIER: deque[_EarlierTotal] = deque(maxlen=2)
 
 
 def total(number: sp.Integral | sp.Sum, bits: int) -> arb:
@@ -90,29 +68,47 @@ def _total(function: sp.Expr, ranges: list[VariableRange], bits: int, floor: arb
             inner = (sp.Sum if whole else sp.Integral)(inner, (x, low, high))
         term = BallProgram(inner, [outer.x])
         return sum((term(arb(k)) for k in terms), ZERO)
+    found = ZERO
+    for outside, plain, flat in flattened(function, ranges):
+        scale = constant(outside)
+        share = (floor / abs(scale)).mid() if abs(scale) > 0 else ZERO
+        found += scale * _standard_total(*standard(plain, flat), bits, share)
+    return found
+
+
+def flattened(
+    function: sp.Expr, ranges: list[VariableRange], outside: sp.Expr = sp.S.One
+) -> Iterator[tuple[sp.Expr, sp.Expr, list[VariableRange]]]:
+    """The terms of a total: each a constant, a function that holds no total in the variables, and its ranges."""
     variables = {own.x for own in ranges}
     factors = sp.Mul.make_args(function)
-    outside = constant(sp.Mul(*(factor for factor in factors if not factor.free_symbols & variables)))
-    floor = (floor / abs(outside)).mid() if abs(outside) > 0 else ZERO
+    outside *= sp.Mul(*(factor for factor in factors if not factor.free_symbols & variables))
     factors = [factor for factor in factors if factor.free_symbols & variables]
-    for nested in (factor for factor in factors if any(own.free_symbols for own in factor.atoms(sp.Integral, sp.Sum))):
-        others = sp.Mul(*(factor for factor in factors if factor is not nested))
-        if nested.is_Add:
-            return outside * sum((_total(others * term, ranges, bits, floor) for term in nested.args), ZERO)
-        if not isinstance(nested, sp.Integral | sp.Sum):
-            raise Limit("no digits can be proven for an integral of a power or a function of another integral")
-        inner = nested.xreplace({x: fresh() for x in nested.variables if x not in nested.free_symbols})
+    nested = next((factor for factor in factors if is_nested(factor)), None)
+    others = sp.Mul(*(factor for factor in factors if factor is not nested))
+    if nested is None:
+        if len(ranges) > 2:
+            raise Limit(
+                f"no closed form was found, and digits are proven over at most 2 variables, not {len(ranges)}",
+                "Give one of the unknowns a conjugate prior or a known value.",
+            )
+        is_box = not any(end.free_symbols for own in ranges for end in (own.low, own.high))
+        yield outside, others, sorted(ranges, key=lambda own: own.x.name) if is_box else ranges
+    elif nested.is_Add:
+        for term in nested.args:
+            yield from flattened(others * term, ranges, outside)
+    elif isinstance(nested, sp.Integral | sp.Sum):
+        inner = nested.xreplace({x: fresh(x.name) for x in nested.variables if x not in nested.free_symbols})
         if set(inner.variables) & variables:
             inner = inner.as_dummy()
-        return outside * _total(others * inner.function, _ranges(inner) + ranges, bits, floor)
-    if len(ranges) > 2:
-        raise Limit(
-            f"no closed form was found, and digits are proven over at most 2 variables, not {len(ranges)}",
-            "Give one of the unknowns a conjugate prior or a known value.",
-        )
-    if not any(end.free_symbols for own in ranges for end in (own.low, own.high)):
-        ranges = sorted(ranges, key=lambda own: own.x.name)
-    return outside * _standard_total(*standard(sp.Mul(*factors), ranges), bits, floor)
+        yield from flattened(others * inner.function, _ranges(inner) + ranges, outside)
+    else:
+        raise Limit("no digits can be proven for an integral of a power or a function of another integral")
+
+
+def is_nested(formula: sp.Expr) -> bool:
+    """Whether it holds an integral or a sum that is not a constant."""
+    return any(inner.free_symbols for inner in formula.atoms(sp.Integral, sp.Sum))
 
 
 def _few_terms(own: VariableRange) -> range | None:
@@ -125,24 +121,11 @@ def _few_terms(own: VariableRange) -> range | None:
 
 
 def _standard_total(function: sp.Expr, ranges: tuple[VariableRange, ...], bits: int, floor: arb) -> arb:
-    """The total over standard ranges, on the mesh of an earlier one if the two differ by a short factor."""
     if function == 0:
         return ZERO
-    singular = singular_ends(function, ranges)
-    odd, weight = is_odd(function, ranges), 1
-    if odd:  # the total is 0, and a few bits prove that it converges; a ball that is not finite stays so
-        bits, weight = 4, 0
-    setting = (ranges, singular)
-    for earlier in _EARLIER:
-        factor = function / earlier.function
-        if earlier.setting == setting and earlier.bits >= bits and 2 * sp.count_ops(factor) < sp.count_ops(function):
-            changes = {old: (chart.seen(factor), chart.density(function)) for old, chart in earlier.parts.items()}
-            return weight * reweighted(earlier.mesh, changes, bits)
-    parts = {chart.density(function): chart for chart in charts(function, ranges, singular)}
-    mesh = refined([(integrand, chart.cell) for integrand, chart in parts.items()], bits, floor)
-    if len(ranges) > 1 and floor.is_zero() and not odd:
-        _EARLIER.append(_EarlierTotal(function, setting, bits, parts, mesh))
-    return weight * mesh.total
+    if is_odd(function, ranges):  # a few bits prove that it converges; a ball that is not finite stays so
+        return 0 * meshed(function, ranges, 4, floor).mesh.total
+    return meshed(function, ranges, bits, floor).mesh.total
 
 
 def varying_total(node: sp.Integral | sp.Sum, variables: list[sp.Symbol]) -> Callable[..., arb]:

@@ -60,6 +60,8 @@ class Tails(Arithmetic[TailValue]):
         self.region = region
 
     def constant(self, node: sp.Basic, ball: arb) -> TailValue:
+        if node.is_Pow and node.exp is sp.S.Half and node.base.is_Rational:
+            return steady(Enclosure.of_root(fmpq(1), to_fmpq(node.base)))
         return steady(to_fmpq(node) if node.is_Rational else ball)
 
     def plain(self, value: TailValue) -> Expansion:
@@ -142,13 +144,32 @@ class Tails(Arithmetic[TailValue]):
             return self._bounded(z, lambda k, at: _erfc_slope(at) if k else at.through(arb.erfc))
         if span.high < -1:
             return self.add(steady(2), _negated(self.erfc(_negated(z))))
-        if not span.low >= 0:
-            return steady(Enclosure(span.high.erfc() if span.high.is_finite() else ZERO, arb(2)))
+        if span.high.is_finite():
+            return steady(Enclosure(span.high.erfc(), arb(2)))
+        if span.low < 1:  # for the positive part x of z, it is exp(-x²) times at least 1/(√π (1 + x)), and at most 2
+            positive = z if span.low >= 0 else TailValue(self._larger({}, self.plain(z)), {})
+            highs = {own: Enclosure.of(part.high) for own, part in self._larger({}, self.plain(z)).items()}
+            rest = scaled(self.region.log(plus(number(1), highs)), -SHARE)
+            spread = TailValue(number(Enclosure(1 / arb.const_sqrt_pi(), arb(2))), rest)
+            return self.multiply(self.exp(_negated(self.raised(positive, 2))), spread)
         gaussian = self.exp(_negated(self.raised(z, 2)))
-        if span.low < 1:
-            return self.multiply(gaussian, steady(SHARE))
         series = self.add(steady(1), self._small(z, 2, fmpq(-1, 2), 0))
         return self.multiply(gaussian, series, self.raised(z, -1), steady(1 / arb.const_sqrt_pi()))
+
+    def erf_window(self, middle: TailValue, half: TailValue) -> TailValue:
+        if self.sign(half) < 0:
+            return _negated(self.erf_window(middle, _negated(half)))
+        width = self.span(half)
+        if not width.low > 0:  # by the mean value theorem
+            somewhere = self.add(middle, self.multiply(half, steady(Enclosure(-ONE, ONE))))
+            return self.multiply(steady(4 / arb.const_sqrt_pi()), half, self.exp(_negated(self.raised(somewhere, 2))))
+        if side := self.sign(middle):
+            size = middle if side > 0 else _negated(middle)
+        else:
+            size = TailValue({own: Enclosure(ZERO, part.size()) for own, part in self.plain(middle).items()}, {})
+        # The share that it takes of the tail past |c| - h is least at c = 0, and grows with h.
+        least = 1 - width.low.erfc() / (-width.low).erfc() if width.low < 8 else arb(0.99)
+        return self.multiply(self.erfc(self.add(size, _negated(half))), steady(Enclosure(least, ONE)))
 
     def gamma(self, z: TailValue) -> TailValue:
         span = self.span(z)
@@ -166,20 +187,27 @@ class Tails(Arithmetic[TailValue]):
         return self.exp(self.add(main, _negated(z), rest))
 
     def rising(self, z: TailValue, length: TailValue) -> TailValue:
-        span, d = self.span(z), self.span(length)
+        span, d = self.span(z), self.span(length).ball()
         if span.low > 0 and span.high.is_finite():
-            return steady(span.through(lambda x: x.rising(d.ball())))
-        if not span.low >= 1:
-            if self.sign(z) <= 0:
-                raise Unbounded
-            shifted = self._far_rising(self.add(z, steady(1)), length)
-            return self.multiply(z, shifted, self.raised(self.add(z, length), -1))
-        return self._far_rising(z, length)
+            return steady(span.through(lambda x: x.rising(d)))
+        if self.sign(z) <= 0:
+            raise Unbounded
+        if span.high.is_finite():  # Γ(z + d)/Γ(z + 1) is monotone
+            ends = Enclosure(max(span.low, ZERO), span.high).through(lambda x: (x + 1).rising(d) / (x + d))
+            return self.multiply(z, steady(ends))
+        if span.low > 0:
+            return self._far_rising(z, span.low, length)
+        shifted = self._far_rising(self.add(z, steady(1)), ONE, length)
+        return self.multiply(z, shifted, self.raised(self.add(z, length), -1))
 
-    def _far_rising(self, z: TailValue, length: TailValue) -> TailValue:
-        # Its logarithm is d times the digamma function somewhere between z and z + d.
-        digamma = self.add(self.log(z), self._small(z, 1, -1, self.span(length).high))
-        return self.exp(self.multiply(length, digamma))
+    def _far_rising(self, z: TailValue, least: arb, length: TailValue) -> TailValue:
+        """It is z^d times a ratio that tends steadily to 1."""
+        d = self.span(length)
+        ratio = Enclosure.of(least.rising(d.ball()) / least ** d.ball()).hull(Enclosure.of(1))
+        if d.exact is None or len(z.factor) > 1:
+            return self.multiply(self._to_the(z, length), steady(ratio))
+        power = int(d.exact.p) if d.exact.q == 1 else Fraction(int(d.exact.p), int(d.exact.q))
+        return self.multiply(self.raised(z, power), steady(ratio))
 
     def _bounded(self, z: TailValue, coefficient: Callable[[int, Enclosure], Enclosure]) -> TailValue:
         return TailValue(self.region.taylor(self.plain(z), coefficient, ONE / 4, order=1), {})

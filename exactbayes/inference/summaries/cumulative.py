@@ -191,6 +191,8 @@ class Cumulative:
         return found[0]
 
     def _crossing(self, amount: sp.Expr, description: str) -> sp.Expr:
+        if _is_joint(self.formula, self.x) and _is_joint(self.so_far, self.t):
+            return self._joint_crossing(amount, description)
         wanted, density = balls.compiled(amount), balls.compiled(self.formula, self.x)
 
         def excess(point: arb, bits: int) -> arb:
@@ -202,3 +204,54 @@ class Cumulative:
             return rate if 4 * rate * (abs(point) + 1) > 1 else UNKNOWN
 
         return crossing(excess, self.span.low, self.span.high, description, slope)
+
+    def _joint_crossing(self, amount: sp.Expr, description: str) -> sp.Expr:
+        """The same, where the density is itself an integral or a sum."""
+        wanted, share = balls.compiled(amount / self.whole), self._share_below()
+
+        def excess(point: arb, bits: int) -> arb:
+            return _in_log_odds(share(point, bits), wanted(bits=bits))
+
+        return crossing(excess, self.span.low, self.span.high, description)
+
+    def _share_below(self) -> Callable[[arb, int], arb]:
+        """The share of the mass that lies below a point: by one quadrature if x can be integrated first, by rule."""
+        from exactbayes.calculus.numerics.charts import VariableRange  # slow to import, and seldom needed
+        from exactbayes.calculus.numerics.marginal_totals import MarginalTotal
+
+        inside = self.span.inner_conditions(self.t)
+        below = _swapped(self.formula, self.x, replace(self.span, high=self.t), self.case.facts.given(*inside))
+        whole = None if below is None else _swapped(self.formula, self.x, self.span, self.case.facts)
+        if whole is None:
+            return MarginalTotal(self.formula, VariableRange(self.x, self.span.low, self.span.high)).share
+        share = balls.compiled(below / whole, self.t)
+        return lambda point, bits: share(point, bits=bits)
+
+
+def _is_joint(formula: sp.Expr, x: sp.Symbol) -> bool:
+    return any(x in total.free_symbols for total in formula.atoms(sp.Integral, sp.Sum))
+
+
+def _swapped(formula: sp.Expr, x: sp.Symbol, span: Span, facts: Facts) -> sp.Expr | None:
+    """The mass of a span with the two integrals taken in the other order; None unless a rule then closes that of x."""
+    inner = next((factor for factor in sp.Mul.make_args(formula) if isinstance(factor, sp.Integral)), None)
+    if inner is None or len(inner.limits) > 1 or _is_joint(formula / inner * inner.function, x):
+        return None
+    ((y, low, high),) = inner.limits
+    if low.free_symbols or high.free_symbols:
+        return None
+    between = Span(low, high, low_open=True, high_open=True)
+    outcome = over_span(formula / inner * inner.function, x, span, facts.within(y, between))
+    if not isinstance(outcome, Closed) or outcome.provisos or _is_joint(outcome.value, y):
+        return None
+    return sp.Integral(outcome.value, (y, low, high))
+
+
+def _in_log_odds(share: arb, wanted: arb) -> arb:
+    """A ball with the sign of share - wanted. On this scale a distribution function is nearly straight."""
+    gap = share - wanted
+    if gap.contains(0) or not gap.is_finite():
+        return gap
+    odds = (share.abs_upper() * (1 - wanted) / ((1 - share).abs_upper() * wanted)).log()
+    near = (share.mid() * (1 - wanted) / ((1 - share.mid()) * wanted)).log()
+    return next(guide for guide in (near, odds, gap) if guide * gap.sgn() > 0)
