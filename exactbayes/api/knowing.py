@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeAli
 import sympy as sp
 
 from exactbayes.api.answering.judging import Attempt, Verdict, judged
-from exactbayes.api.answering.knowledge import COMPARE, Knowledge, answered
-from exactbayes.api.distributions.distribution import Distribution, worked_out
+from exactbayes.api.answering.knowledge import COMPARE, Knowledge
+from exactbayes.api.distributions.distribution import Distribution, result_for
 from exactbayes.api.modelling import question_functions, stating
 from exactbayes.api.values.operands import Bare, EventLike, Number
 from exactbayes.api.values.python_advice import NotAValue
@@ -55,8 +55,7 @@ class Given:
 
     def find(self, question: Asked) -> Distribution | Any:
         """The `Answer` to a question, or the `Distribution` of a variable, an expression or a tuple of them."""
-        find, knowledge = self._knowledge.asked(question)
-        return worked_out(answered(find), knowledge)
+        return result_for(*self._knowledge.asked(question))
 
     def __getitem__(self, variables: Asked) -> Distribution:
         """`seen[x]`, `seen[x - y]`, `seen[x, y]`, `seen[x | y]`."""

@@ -10,16 +10,17 @@ import sympy as sp
 from exactbayes.errors import Wording
 from exactbayes.inference.bayes.diagnosis import seen_again
 from exactbayes.model.asks import Ask
+from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Model
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Element
 
 
-def remarked(find: Find) -> Find:
+def remarked(find: Find, progress: ObservedIndices) -> Find:
     """The question, with any such remarks added to its model's."""
     model = find.model
-    remarks = [*seen_again(model, find.observations).values(), *_points_of_intervals(model, find.question)]
+    remarks = [*seen_again(model, progress.events).values(), *_points_of_intervals(model, find.question)]
     if not remarks:
         return find
     return replace(find, model=replace(model, remarks=tuple(dict.fromkeys((*model.remarks, *remarks)))))

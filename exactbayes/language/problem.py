@@ -178,7 +178,8 @@ class ProblemReader:
 
     def _find(self, group: Tree, place: Place) -> Find:
         asked = question(self.builder.resolver, group)
-        return remarked(Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place))
+        find = Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place)
+        return remarked(find, self.builder.scope.progress)
 
     def _check(self, tokens: list[Token], place: Place) -> Check:
         relation = tokens[-1]

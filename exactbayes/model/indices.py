@@ -26,15 +26,17 @@ def next_index(model: Model, observations: Iterable[Observation], sequence: sp.S
 
 
 class ObservedIndices:
-    """The highest index observed so far in each sequence."""
+    """The highest index observed so far in each sequence, and the observed events that give a name a value."""
 
-    def __init__(self, highest: Mapping[str, sp.Expr] | None = None) -> None:
-        self.highest = dict(highest or {})
+    def __init__(self, highest: Mapping[str, sp.Expr] | None = None, events: tuple[Seen, ...] = ()) -> None:
+        self.highest, self.events = dict(highest or {}), events
 
     def next(self, sequence: sp.Symbol) -> sp.Expr:
         return self.highest.get(_stem(sequence), sp.S.Zero) + 1
 
     def add(self, owners: Mapping[sp.Symbol, Variable], observation: Observation) -> None:
+        if isinstance(observation, Seen) and any(part.lhs.is_Symbol for part in observation.event.atoms(sp.Eq, sp.Ne)):
+            self.events += (observation,)
         for draw in _draws(owners, observation):
             stem = _stem(draw.sequence)
             self.highest[stem] = _larger(self.highest.get(stem, draw.index), draw.index)

@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Place
-from exactbayes.model.laws import Law
+from exactbayes.model.laws import Formula, Law, Named, Point, Table, UniformGrid, nested
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,30 @@ class Variable:
     @property
     def place(self) -> Place | None:
         return self.all_cases[0].place
+
+    @cached_property
+    def is_counted(self) -> bool | None:
+        """Whether its values have masses, or else densities. None if that may depend on the case or the value."""
+        kinds: set[bool | None] = set()
+        for law in (law for case in self.all_cases for law in nested(case.law)):
+            match law:
+                case Named(family, arguments):
+                    value = self.symbols if family.size else self.symbols[0]
+                    kinds.update(span.integer for span in family.support(value, *arguments))
+                case Formula(_, spans):
+                    kinds.update(span.integer for span in spans)
+                case Table(rows):
+                    kinds.add(_are_fixed(value for key, _ in rows for value in key))
+                case Point(value):
+                    kinds.add(_are_fixed([value]))
+                case UniformGrid(first, _, step):
+                    kinds.add(_are_fixed([first, step]))
+        return kinds.pop() if len(kinds) == 1 else None
+
+
+def _are_fixed(values: Iterable[sp.Expr]) -> bool | None:
+    """True if they are numbers and labels. Otherwise a mass at one of them may move with a continuous variable."""
+    return None if any(value.free_symbols for value in values) else True
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import sympy as sp
 
 from exactbayes.api.answering.display import File, Plot, ShownResult, drawn
 from exactbayes.api.answering.judging import Attempt, Verdict, judged
-from exactbayes.api.answering.knowledge import Knowledge, answered
+from exactbayes.api.answering.knowledge import Knowledge
 from exactbayes.api.values.operands import Bare, Input
 from exactbayes.api.values.outlet import Outlet
 from exactbayes.calculus.algebra.exact import long_integers
@@ -127,4 +127,4 @@ def _provided(value: Any, condition: sp.Basic) -> Any:
 def asked(knowledge: Knowledge, question: Input) -> Answer:
     """A question that is not for a distribution."""
     find, knowledge = knowledge.asked(question)
-    return Answer(answered(find), knowledge)
+    return Answer(knowledge.answered(find), knowledge)

@@ -23,7 +23,7 @@ from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.remarks import remarked
 from exactbayes.elaborate.scope import distinct, labels_in
 from exactbayes.errors import BadSyntax, in_python
-from exactbayes.inference.questions.answering import answer
+from exactbayes.inference.updating.updater import Updater
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.indices import ObservedIndices
@@ -40,6 +40,8 @@ class Knowledge:
     context: Context = field(default_factory=Context)
     observations: tuple[Observation, ...] = ()
     progress: ObservedIndices = field(default_factory=ObservedIndices)
+    updater: Updater = field(default_factory=Updater, compare=False)
+    """Shared with all that go on from this."""
 
     @classmethod
     def of(cls, find: Find, symbols: Iterable[sp.Symbol] = ()) -> Knowledge:
@@ -84,11 +86,14 @@ class Knowledge:
         return self._observing(reader, Seen(holds, place))
 
     def _observing(self, mentioned: Context, *seen: Observation) -> Knowledge:
-        context, progress = Context(self.context, mentioned), ObservedIndices(self.progress.highest)
+        context, progress = (
+            Context(self.context, mentioned),
+            ObservedIndices(self.progress.highest, self.progress.events),
+        )
         owners = {own: variable for known in context.ancestry() for own, variable in known.part.owners.items()}
         for observation in seen:
             progress.add(owners, observation)
-        return Knowledge(context, (*self.observations, *seen), progress)
+        return Knowledge(context, (*self.observations, *seen), progress, self.updater)
 
     def resolved(self, value: sp.Basic) -> sp.Basic:
         """With each `.next` as the draw that it now is, and each question as it stands by itself."""
@@ -124,12 +129,11 @@ class Knowledge:
                 for variable in known.part.variables:
                     yield from declarations.expressions(variable.all_cases)
 
-
-def answered(find: Find) -> Answer:
-    """The engine's answer or refusal, for someone who wrote no problem file."""
-    with in_pythons_words():
-        found = answer(remarked(find))
-    return replace(found, remarks=tuple(map(in_python, found.remarks))) if found.remarks else found
+    def answered(self, find: Find) -> Answer:
+        """The engine's answer or refusal, for someone who wrote no problem file."""
+        with in_pythons_words():
+            found = self.updater.answer(remarked(find, self.progress))
+        return replace(found, remarks=tuple(map(in_python, found.remarks))) if found.remarks else found
 
 
 def _checked(question: Input) -> Input:

@@ -11,8 +11,9 @@ from typing import Any, ClassVar, TypeAlias
 import sympy as sp
 
 from exactbayes.api.answering.answer import Answer, asked
-from exactbayes.api.answering.knowledge import Knowledge, answered
+from exactbayes.api.answering.knowledge import Knowledge
 from exactbayes.api.distributions import results_as_laws, unknowns
+from exactbayes.api.distributions.routine import Routine, may_wait
 from exactbayes.api.distributions.unknowns import Subject
 from exactbayes.api.modelling import question_functions
 from exactbayes.api.modelling.stating import assume
@@ -31,8 +32,10 @@ from exactbayes.elaborate.scope import is_list
 from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported, in_python
 from exactbayes.inference.bayes import obligations
 from exactbayes.model import answers, laws
+from exactbayes.model.asks import Ask
+from exactbayes.model.families import FAMILIES
 from exactbayes.model.model import Case
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.printing import as_latex, as_text
@@ -95,9 +98,15 @@ class Distribution(Answer, Prior):
 
     @cached_property
     def _found(self) -> answers.Distribution:  # type: ignore[override]
-        found = answered(self._knowledge.asked(self._subject.term)[0])
+        found = self._knowledge.answered(self._find)
         assert isinstance(found, answers.Distribution)
+        if self._law is None:  # after routine updates, it may have come by a name
+            self.__class__ = _kind_of(found)
         return found
+
+    @cached_property
+    def _find(self) -> Find:
+        return self._knowledge.asked(self._subject.term, self._subject.conditions)[0]
 
     @property
     def _variables(self) -> tuple[sp.Symbol, ...]:
@@ -116,7 +125,23 @@ class Distribution(Answer, Prior):
         - a formula, `update(t**7 * (1 - t)**3)`, or an event, `update(t > 0.5)`, or a function that gives either;
         - a dict of each value's likelihood, or of each value's distribution for the data.
         """
-        return self._of(self._unknown(likelihood).observing(likelihood, data))
+        subject = self._unknown(likelihood).observing(likelihood, data)
+        is_table = type(self) is KINDS["Table"]
+        is_routine = subject.routine is Routine.ALWAYS or (subject.routine is Routine.IF_FINITE and is_table)
+        if is_routine and self._keeps_its_kind and may_wait(subject.knowledge):
+            return _unsolved(type(self), subject)
+        return self._of(subject)
+
+    @property
+    def _keeps_its_kind(self) -> bool:
+        """Whether more data of the same law leave its class as it is: it has no name, or that of its prior."""
+        name = type(self).__name__
+        return name not in FAMILIES or name == self._subject.family
+
+    @cached_property
+    def _carried_law(self) -> laws.Named | None:
+        """Its law, where that can be had without its density."""
+        return self._knowledge.updater.law(self._find)
 
     def predictive(self, likelihood: OfTheUnknown | None = None) -> Distribution:
         """The distribution of the next draw: from this likelihood, or else from that of the last update."""
@@ -130,7 +155,7 @@ class Distribution(Answer, Prior):
     @staticmethod
     def _of(subject: Subject) -> Distribution:
         find, knowledge = subject.knowledge.asked(subject.term, subject.conditions)
-        found: Distribution = worked_out(answered(find), knowledge, subject)
+        found: Distribution = result_for(find, knowledge, subject)
         return found
 
     def assuming(self, *conditions: EventLike) -> Distribution:
@@ -159,7 +184,13 @@ class Distribution(Answer, Prior):
 
     @property
     def _named(self) -> laws.Named | None:
-        return self._law if isinstance(self._law, laws.Named) else self._found.law
+        if isinstance(self._law, laws.Named):
+            return self._law
+        return self._found.law if self._is_solved else self._carried_law or self._found.law
+
+    @property
+    def _is_solved(self) -> bool:
+        return "_found" in vars(self)
 
     @property
     def family(self) -> str | None:
@@ -171,7 +202,10 @@ class Distribution(Answer, Prior):
         """Its family's arguments, under the keywords that rebuild it."""
         if (law := self._named) is None:
             return {}
-        outlet = Outlet(self._context.own_symbols(), Facts()) if law is self._law else self._outlet
+        if law is self._law:
+            outlet = Outlet(self._context.own_symbols(), Facts())
+        else:
+            outlet = self._outlet if self._is_solved else Outlet({}, Facts())
         keywords = [keyword for keyword, _ in law.written] or law.family.parameters
         return {keyword: outlet(value) for keyword, (_, value) in zip(keywords, spelled(law), strict=True)}
 
@@ -364,10 +398,10 @@ class Distribution(Answer, Prior):
     def __repr__(self) -> str:
         if self._law is not None:
             return self._as_written(as_text)
-        found = self._found
-        if found.law is None or found.provisos:
+        law = self._named
+        if law is None or (self._is_solved and self._found.provisos):
             return self.text()
-        return results_as_laws.name_of(found)
+        return results_as_laws.name_of(law, self._found.find if self._is_solved else self._find)
 
     def __str__(self) -> str:
         return repr(self)
@@ -382,12 +416,32 @@ def _is_short_polynomial(formula: sp.Expr, x: sp.Symbol) -> bool:
     return formula.free_symbols == {x} and formula.is_polynomial(x) and sum(abs(power.exp) for power in powers) <= 6
 
 
+def result_for(find: Find, knowledge: Knowledge, subject: Subject | None = None) -> Any:
+    """The object for the answer to a question. In a long run, a law that is known by name gets its density later."""
+    if ask_of(find.question) is Ask.DISTRIBUTION and may_wait(knowledge) and (law := knowledge.updater.law(find)):
+        named = _unsolved(KINDS[law.family.name], subject or Subject.of(find.question, knowledge))
+        named._knowledge, named._find, named._carried_law = knowledge, find, law
+        return named
+    return worked_out(knowledge.answered(find), knowledge, subject)
+
+
+def _unsolved(kind: type[Distribution], subject: Subject) -> Distribution:
+    """A distribution that is known to exist and to be of this class."""
+    distribution = object.__new__(kind)
+    distribution._subject = subject
+    return distribution
+
+
+def _kind_of(found: answers.Distribution) -> type[Distribution]:
+    unnamed = "Distribution" if found.marginal.pieces else "Table"
+    return KINDS.get(found.law.family.name if found.law else unnamed, Distribution)
+
+
 def worked_out(found: answers.Answer, knowledge: Knowledge, subject: Subject | None = None) -> Any:
     """The object for an answer of the engine's."""
     if not isinstance(found, answers.Distribution):
         return Answer(found, knowledge)
-    unnamed = "Distribution" if found.marginal.pieces else "Table"
-    distribution = object.__new__(KINDS.get(found.law.family.name if found.law else unnamed, Distribution))
+    distribution = object.__new__(_kind_of(found))
     distribution._found, distribution._knowledge = found, knowledge
     query = found.find.question
     assert isinstance(query, Query)

@@ -18,18 +18,18 @@ from exactbayes.errors import Unsupported
 from exactbayes.model import laws
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.model import Condition, Model
+from exactbayes.model.questions import Find
 from exactbayes.render.documents.answer_writer import AnswerWriter
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import law_form
 
 
-def name_of(found: Distribution) -> str:
+def name_of(law: laws.Named, find: Find) -> str:
     """`Beta(1, 2)`."""
-    assert found.law
-    writer, is_symbolic = AnswerWriter(found.find, Style()), sp.Tuple(*found.law.arguments).free_symbols
+    writer, is_symbolic = AnswerWriter(find, Style()), sp.Tuple(*law.arguments).free_symbols
     with long_integers():
-        return text(law_form(found.law, writer.layout if is_symbolic else writer.as_measured))
+        return text(law_form(law, writer.layout if is_symbolic else writer.as_measured))
 
 
 def as_prior(found: Distribution, context: Context) -> tuple[laws.Law, Context]:

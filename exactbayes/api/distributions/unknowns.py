@@ -5,13 +5,14 @@ from __future__ import annotations
 import inspect
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, islice, product
 from numbers import Real
 
 import sympy as sp
 
-from exactbayes.api.answering.knowledge import Knowledge, answered
+from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.distributions.routine import Precedents, Routine
 from exactbayes.api.modelling import calling, question_functions
 from exactbayes.api.modelling.calling import parameters
 from exactbayes.api.modelling.cases import Cases
@@ -34,7 +35,7 @@ from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.errors import AmbiguousArgument, BadSyntax, ExactBayesError, UndefinedName
 from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
 from exactbayes.model import answers, laws
-from exactbayes.model.model import Case, assumed
+from exactbayes.model.model import Case, Variable, assumed
 from exactbayes.model.questions import Query
 
 
@@ -48,6 +49,11 @@ class Subject:
     """What stood after the bar."""
     draws: tuple[tuple[tuple[Case, ...], Sequence], ...] = ()
     """The sequences of data so far, each with its law; that of the last update comes last."""
+    precedents: Precedents = field(default_factory=Precedents)
+    routine: Routine = Routine.NEVER
+    """Of the last update."""
+    trusted: set[object] = field(default_factory=set, compare=False)
+    """The code of each function that was tried at values, with the formula that it then agreed with."""
 
     @classmethod
     def of(cls, query: Query, knowledge: Knowledge) -> Subject:
@@ -77,6 +83,15 @@ class Subject:
     @property
     def parts(self) -> tuple[sp.Expr, ...]:
         return law_building.parts_of(self.term._value)
+
+    @property
+    def family(self) -> str | None:
+        """That of its prior, if it is a variable with a named law."""
+        for known in self.term._context.declarations:
+            if variable := known.part.owners.get(self.parts[0]):
+                law = variable.cases[0].law
+                return law.family.name if isinstance(law, laws.Named) and variable.symbols == self.parts else None
+        return None
 
     def is_behind(self, given: Input) -> bool:
         """Whether this expression or distribution is already built on the variable."""
@@ -113,7 +128,7 @@ class Subject:
         is_spread = len(names) > 1
         try:
             formula = calling.called(function, *(self.term if is_spread else [self.term]))
-            calling.check_agrees(function, formula, self.parts, self._trial_points(function, formula, is_spread))
+            self._check_agrees(function, formula, is_spread)
         except UndefinedName:  # a label that it never takes would be silently false at each value
             raise
         except ExactBayesError as refusal:
@@ -124,6 +139,16 @@ class Subject:
             return self._traced(function, refusal)
         table = self._at_each_value(function, is_spread) if isinstance(formula, Real) else {}
         return formula if all(entry is formula for entry in table.values()) else self._by_value(table)
+
+    def _check_agrees(self, function: Callable[..., Input], formula: Input, is_spread: bool) -> None:
+        """Try the function at values, unless an earlier update did so for the same code and the same formula."""
+        trial = None
+        if inspect.isfunction(function) and self.is_behind(formula):
+            trial = function.__code__, formula._stated()[0] if isinstance(formula, Prior) else formula._body
+            if trial in self.trusted:
+                return
+        calling.check_agrees(function, formula, self.parts, self._trial_points(function, formula, is_spread))
+        self.trusted.add(trial)
 
     def _at_each_value(self, function: Callable[..., Input], is_spread: bool) -> dict[Input, Input]:
         keys = self._keys()
@@ -161,7 +186,7 @@ class Subject:
 
     def _keys(self) -> list[answers.Key]:
         """The values that it can take, if they are finitely many."""
-        found = answered(self.knowledge.asked(self.term)[0])
+        found = self.knowledge.answered(self.knowledge.asked(self.term)[0])
         assert isinstance(found, answers.Distribution)
         return [] if found.marginal.pieces else list(found.marginal.atoms)
 
@@ -222,14 +247,18 @@ class Subject:
             raise BadSyntax("a likelihood that is a formula takes no data", advice)
         if data is None:
             is_event = isinstance(applied, Event)
-            return replace(
-                self, knowledge=self.knowledge.told(applied if is_event else question_functions.likelihood(applied))
-            )
+            return self._told(applied if is_event else question_functions.likelihood(applied))
         subject, reader = self._drawing(applied), ValueReader()
         sequence, values = subject.draws[-1][1], reader.read(data, floats.measured)
         if not is_list(values) or (sequence._draws.vector and not any(map(is_list, items_of(values)))):
             values = reader.read([Term(values, reader)])
-        return replace(subject, knowledge=self.knowledge.told(sequence == Term(values, reader)))
+        return subject._told(sequence == Term(values, reader), sequence._declaration.part.variables[0])
+
+    def _told(self, fact: Input, sequence: Variable | None = None) -> Subject:
+        knowledge = self.knowledge.told(fact)
+        new = knowledge.observations[len(self.knowledge.observations) :]
+        precedents, routine = self.precedents.after(new, sequence, knowledge)
+        return replace(self, knowledge=knowledge, precedents=precedents, routine=routine)
 
     def _drawing(self, distribution: Prior) -> Subject:
         """Data from the same law go on in the same sequence."""

@@ -2,13 +2,14 @@
 
 The model is validated, and the question goes to the solver that its record in `model/asks.py` names. Where statements
 about events leave probabilities open, there is no one posterior, and `open_events.py` answers instead. Last, a formula
-gets a case for each point at which it fails.
+gets a case for each point at which it fails. Many observations are first joined into a few.
 """
 
 from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 
 import sympy as sp
 
@@ -16,14 +17,17 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.errors import Undefined, Unsupported, located
+from exactbayes.cutoffs_updates import MOST_OBSERVATIONS_APART
+from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported, located
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values
+from exactbayes.inference.bayes.joining import joined
 from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
 from exactbayes.inference.questions.formulas import evaluated, solver_of, within_question
 from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
 from exactbayes.inference.questions.valuations import conditioned
 from exactbayes.inference.results import Ledger
+from exactbayes.inference.trace import Shortcut
 from exactbayes.model.answers import Answer, Distribution, Value, listing
 from exactbayes.model.asks import Gives
 from exactbayes.model.model import Condition, Model, Observation
@@ -31,6 +35,29 @@ from exactbayes.model.questions import Find, Query, ask_of
 
 
 def answer(find: Find) -> Answer:
+    if len(find.observations) <= MOST_OBSERVATIONS_APART:
+        return _as_stated(find)
+    return answer_joined(find, joined(find.model, (), find.observations))
+
+
+def answer_joined(find: Find, observations: tuple[Observation, ...]) -> Answer:
+    """The answer, from observations that say the same as the question's own and may be fewer."""
+    if len(observations) < len(find.observations):
+        try:
+            return by_shortcut(_as_stated(replace(find, observations=observations)), find)
+        except Limit:
+            raise
+        except ExactBayesError:
+            pass  # the line at fault is among the observations as they were stated
+    return _as_stated(find)
+
+
+def by_shortcut(found: Answer, find: Find) -> Answer:
+    """An answer that was found for another problem, as that to this one."""
+    return replace(found, find=find, trace=(Shortcut(partial(_as_stated, find)),))
+
+
+def _as_stated(find: Find) -> Answer:
     ask = ask_of(find.question)
     with located(find.place), long_integers(), limits.within_depth():
         found = _by_formulas(find)
@@ -39,6 +66,14 @@ def answer(find: Find) -> Answer:
 
 def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:
     """Refuse a faulty model or impossible data that no question has met."""
+    if len(observations) > MOST_OBSERVATIONS_APART:
+        with suppress(ExactBayesError):
+            _check_possible(model, joined(model, (), observations))
+            return
+    _check_possible(model, observations)
+
+
+def _check_possible(model: Model, observations: tuple[Observation, ...]) -> None:
     with long_integers(), limits.within_depth():
         posterior = posterior_for(Find(sp.S.One, model, observations)).value
         with suppress(Unsupported):  # nothing was asked of it
@@ -54,7 +89,7 @@ def _by_formulas(find: Find) -> Answer:
                 return _of_posterior(find)
         from exactbayes.inference.questions.open_events import open_answer  # most models have no events
 
-        return open_answer(find, answer)
+        return open_answer(find, _as_stated)
 
 
 def _asks_for_a_stated_symbol(find: Find) -> bool:
@@ -133,7 +168,7 @@ def _merged(find: Find) -> Answer | None:
     if listed is None:
         return None
     held, values = listed[0], listed[1].value
-    answers = (answer(replace(find, question=part)) for part in at_each(query, held, values))
+    answers = (_as_stated(replace(find, question=part)) for part in at_each(query, held, values))
     each = [found for found in answers if isinstance(found, Distribution)]
     merger = Merger(posterior.constant(held).value, values)
     marginal = merger.marginal([found.marginal for found in each])
