@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
 from exactbayes.model.asks import Gives
+from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model, Observation, Variable
@@ -127,7 +128,7 @@ class Scope:
                 self.names[name] = Draws(symbols, vector, variable.first_index, only)
             else:
                 self.names[name] = sp.Tuple(*symbols) if vector else symbols[0]
-        for law in laws or [case.law for case in variable.all_cases]:
+        for law in laws or kinds_of_law(variable.all_cases):
             for position, symbol in enumerate(variable.symbols):
                 takes = self._law_takes(law, position)
                 self.random[symbol] = self.random.get(symbol, frozenset()) | takes

@@ -26,6 +26,7 @@ from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, Symb
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.results import no_value
 from exactbayes.model import laws
+from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import GuardedLaws, explicit
 from exactbayes.model.model import Likelihood, Observation, Seen, Variable
@@ -56,6 +57,8 @@ class _InRanges(Domains):
 
     def of_cases(self, cases: GuardedLaws, own: Sequence[sp.Symbol]) -> Boolean:
         """The domain of a law, without what a formula needs of its own variable: validation sees to that."""
+        if isinstance(cases, ConditionalTable):
+            return self.of_all(cases.symbols)
         found = []
         for holds, law in cases:
             needed = conjuncts([self.of_all(laws.expressions(law))])

@@ -16,6 +16,7 @@ from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.laws import Formula, Jeffreys, nested
 from exactbayes.model.model import Model, Observation, ObservedSample, Seen
 
@@ -102,8 +103,8 @@ def has_improper_prior(model: Model, facts: Facts) -> bool:
         if variable.index is None
         and any(
             isinstance(law, Jeffreys) or (isinstance(law, Formula) and law.proportional)
-            for case in variable.cases
-            for law in nested(case.law)
+            for whole in kinds_of_law(variable.cases)
+            for law in nested(whole)
         )
     )
     if not doubtful:
