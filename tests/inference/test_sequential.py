@@ -53,6 +53,11 @@ def printed(solve, find):
     return answer_text(found), record(found, Style())
 
 
+@pytest.fixture(autouse=True)
+def carried_early(monkeypatch):
+    monkeypatch.setattr("exactbayes.inference.updating.updater.QUESTIONS_BEFORE_CARRYING", 3)
+
+
 @pytest.fixture
 def weighings(monkeypatch):
     """A list that gains an item for each weighing."""
@@ -80,7 +85,7 @@ def weighings(monkeypatch):
         ("n = [3, 5, 4, 9, 2, 7, 8, 6]; t ~ Beta(1, 1); y[i] ~ Binomial(n[i], t)", [1, 2, 0, 2, 2, 1, 5, 7, 1], ["t"]),
         (HIDDEN, TOSSES, ["z[K]", "P(z[K + 1] > z[K])", "P(z[2] = 1)"]),
         (WEATHER, TOSSES, ["odds(z[K] = rain)", "P(y[next] = 1 | z[K] = rain)"]),
-        (KALMAN, READINGS[:7], ["z[K]"]),
+        (KALMAN, READINGS[:7], ["z[K]", "P(z[K] > 1)"]),
         # The walk can reach a chance below 0 only at its eighth step.
         ("z[1] ~ Point(6); z[i] ~ Uniform{z[i-1] - 1..z[i-1]}; y[i] ~ Bernoulli(z[i]/10)", TOSSES, ["E(z[K])"]),
         # A mass outweighs a density at each 0, and the 1s bring the other case back.

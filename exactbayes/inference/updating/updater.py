@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.cutoffs_updates import MOST_OBSERVATIONS_APART, QUESTIONS_BEFORE_CARRYING
 from exactbayes.errors import ExactBayesError
-from exactbayes.inference.bayes.joining import joined
+from exactbayes.inference.bayes.joining import as_samples, joined
 from exactbayes.inference.questions.answering import answer, answer_joined, by_shortcut
 from exactbayes.model.answers import Answer, Distribution
 from exactbayes.model.laws import Named
-from exactbayes.model.model import Observation
+from exactbayes.model.model import Likelihood, Observation
 from exactbayes.model.questions import Find
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class _Progress:
     joined: tuple[Observation, ...] = ()
     carried: CarriedPosterior | None = None
     questions: _Questions = field(default_factory=_Questions)
-    wait: int = QUESTIONS_BEFORE_CARRYING
+    wait: int = 0
     """How many more questions must come with new data before the posterior is carried."""
     failures: int = 0
     """Of the attempts to carry it since the last step that succeeded. Each lengthens the wait."""
@@ -62,8 +62,10 @@ class _Progress:
         if not new:
             return self
         seen = find.observations, joined(find.model, self.joined, new)
-        if not self.carried and self.wait:
-            return _Progress(*seen, wait=self.wait - 1, failures=self.failures)
+        # The evidence on a network's nodes, one after another, repeats no step.
+        may_recur = isinstance(new[-1], Likelihood) or bool(as_samples(find.model, new[-1]))
+        if not self.carried and (self.wait or not may_recur):
+            return _Progress(*seen, wait=max(self.wait - 1, 0), failures=self.failures)
         try:
             if self.carried:
                 return _Progress(*seen, self.carried.observing(find.model, new), self.questions)
@@ -111,7 +113,8 @@ class Updater:
     def _reach(self, find: Find) -> tuple[_Progress, LocalQuestion | None]:
         """The progress up to the question; and that as a small problem, if the carried posterior serves it."""
         earlier = [progress for progress in self._recent if progress.leads_to(find.observations)]
-        start = max(earlier, key=lambda progress: len(progress.observations)) if earlier else _Progress()
+        afresh = _Progress(wait=QUESTIONS_BEFORE_CARRYING)
+        start = max(earlier, key=lambda progress: len(progress.observations), default=afresh)
         local = None
         with long_integers():
             progress = start.advanced(find)
