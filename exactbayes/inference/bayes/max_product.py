@@ -1,13 +1,16 @@
 """The most likely values of many finite variables, by eliminating with a maximum in place of a sum.
 
-Each variable's joint table is kept as it goes. Read backwards, the tables give the best values of each variable for
-those already chosen, with every tie. On a chain of hidden states this is Viterbi's algorithm.
+As each variable goes, its best values are noted for each row of its neighbours. Read backwards, these notes give every
+best path, with every tie. On a chain of hidden states this is Viterbi's algorithm.
 """
 
 from __future__ import annotations
 
-from functools import reduce
-from math import prod
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from math import gcd, prod
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -17,13 +20,23 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.elimination.constants import PLAIN, Constant
+from exactbayes.inference.elimination.dense import is_whole
 from exactbayes.inference.elimination.eliminator import FactorGraph
-from exactbayes.inference.elimination.tables import Entry, product
+from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains, picker, product
 from exactbayes.inference.results import Result
 from exactbayes.inference.trace import Maximized
-from exactbayes.model.evaluation import NativeLabel, symbolic
+from exactbayes.model.evaluation import NativeLabel, Row, symbolic
 
 _ONE = Constant({PLAIN: 1})
+_MOST_BITS_REDUCED = 4000  # a common factor of longer numbers costs more to find than it saves
+
+
+class _Stage(NamedTuple):
+    """The `best` values of a variable, for each row of the `others` that were still there when it went."""
+
+    variable: sp.Symbol
+    others: tuple[sp.Symbol, ...]
+    best: dict[Row, list[object]]
 
 
 def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[tuple[sp.Tuple, ...]] | None:
@@ -52,38 +65,74 @@ def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[t
             raise Unsupported("two paths could be proven neither equal nor different", "Ask for their probabilities.")
         return found
 
-    def largest(entries: list[Entry]) -> Entry:
-        return reduce(lambda best, entry: entry if compare(entry, best) > 0 else best, entries)
+    def best_of(options: list[tuple[object, Entry]]) -> tuple[list[object], Entry]:
+        """The values that tie for the largest entry, and that entry."""
+        (first, top), *others = options
+        values = [first]
+        for value, entry in others:
+            verdict = compare(entry, top)
+            if verdict > 0:
+                values, top = [value], entry
+            elif verdict == 0:
+                values.append(value)
+        return values, top
 
-    graph, stages = FactorGraph(tables), []
-    costs = {x: _size(graph, x, domains) for x in weighed.kept}
+    stages = list(_stages(FactorGraph(tables), weighed.kept, domains, best_of))
+    places = {x: place for place, x in enumerate(weighed.kept)}
+    paths: list[list[Any]] = [[None] * len(places)]
+    for x, others, best in reversed(stages):
+        place, chosen = places[x], [places[other] for other in others]
+        for path in list(paths):
+            path[place], *tied = best[tuple(path[position] for position in chosen)]
+            paths += ([*path[:place], value, *path[place + 1 :]] for value in tied)
+        limits.check("terms", len(paths), "the number of paths that tie")
+        limits.check("cells", len(paths) * len(places), "the table of the paths that tie")
+
+    def rank(path: list[Any]) -> list[Any]:
+        pairs = zip(weighed.kept, path, strict=True)
+        return [domains[x].index(value) if isinstance(value, NativeLabel) else value for x, value in pairs]
+
+    ledger.record(Maximized(tuple(stage.variable for stage in stages)))
+    return ledger.result(tuple(sp.Tuple(*map(symbolic, path)) for path in sorted(paths, key=rank)))
+
+
+def _stages(
+    graph: FactorGraph,
+    variables: Sequence[sp.Symbol],
+    domains: FiniteDomains,
+    best_of: Callable[[list[tuple[object, Entry]]], tuple[list[object], Entry]],
+) -> Iterator[_Stage]:
+    """The removal of each variable, the cheapest first."""
+    places = {x: place for place, x in enumerate(variables)}
+    costs = {x: _size(graph, x, domains) for x in variables}
+    heap = sorted((cost, places[x]) for x, cost in costs.items())
     while costs:
-        x = min(costs, key=costs.__getitem__)
-        joint = product(list(graph.holding[x]))
-        stages.append((x, joint))
+        cost, place = heapq.heappop(heap)
+        x = variables[place]
+        if costs.get(x) != cost:
+            continue
         del costs[x]
-        touched = graph.replace((x,), [joint.without(x, largest)])
-        costs |= {neighbour: _size(graph, neighbour, domains) for neighbour in touched if neighbour in costs}
-    paths: list[dict[sp.Symbol, object]] = [{}]
-    for x, joint in reversed(stages):
-        longer = []
-        for path in paths:
-            rows = {
-                value: tuple(value if symbol == x else path[symbol] for symbol in joint.scope) for value in domains[x]
-            }
-            options = {value: joint.entries[row] for value, row in rows.items() if row in joint.entries}
-            top = largest(list(options.values()))
-            longer += [path | {x: value} for value, entry in options.items() if compare(entry, top) == 0]
-        limits.check("terms", len(longer), "the number of paths that tie")
-        paths = longer
-
-    def rank(path: dict[sp.Symbol, object]) -> list[object]:
-        return [domains[x].index(path[x]) if isinstance(path[x], NativeLabel) else path[x] for x in weighed.kept]
-
-    ledger.record(Maximized(tuple(x for x, _ in stages)))
-    ordered = sorted(paths, key=rank)
-    return ledger.result(tuple(sp.Tuple(*(symbolic(path[x]) for x in weighed.kept)) for path in ordered))
+        joint = product(list(graph.holding[x]))
+        others = tuple(symbol for symbol in joint.scope if symbol != x)
+        own, rest = picker(joint.scope, (x,)), picker(joint.scope, others)
+        options: defaultdict[Row, list[tuple[object, Entry]]] = defaultdict(list)
+        for row, entry in joint.entries.items():
+            options[rest(row)].append((*own(row), entry))
+        found = {row: best_of(listed) for row, listed in options.items()}
+        yield _Stage(x, others, {row: values for row, (values, _) in found.items()})
+        tops = _in_proportion(Factor(others, {row: top for row, (_, top) in found.items()}))
+        for neighbour in graph.replace((x,), [tops]) & costs.keys():
+            costs[neighbour] = _size(graph, neighbour, domains)
+            heapq.heappush(heap, (costs[neighbour], places[neighbour]))
 
 
-def _size(graph: FactorGraph, x: sp.Symbol, domains: dict[sp.Symbol, tuple[object, ...]]) -> int:
-    return prod(len(domains[symbol]) for symbol in {symbol for factor in graph.holding[x] for symbol in factor.scope})
+def _in_proportion(table: Factor) -> Factor:
+    """Without the factor that its entries share. The best paths to each state soon merge, so what is left is short."""
+    if not is_whole(table) or any(entry.bit_length() > _MOST_BITS_REDUCED for entry in table.entries.values()):
+        return table
+    shared = gcd(*map(int, table.entries.values()))
+    return Factor(table.scope, {row: entry // shared for row, entry in table.entries.items()})
+
+
+def _size(graph: FactorGraph, x: sp.Symbol, domains: FiniteDomains) -> int:
+    return prod(len(domains[symbol]) for symbol in set().union(*(factor.symbols for factor in graph.holding[x])))

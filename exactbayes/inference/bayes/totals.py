@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,9 +37,14 @@ class Total:
         scalars = [factor for factor in weighing.factors if factor.numeric]
         number = product(scalars)
         weight = Weight.of(number.exact(number.entries.get((), 0)))
-        for factor in weighing.factors:
-            if not factor.numeric:
-                weight *= factor.exact(factor.entries.get((), 0))
+        others = [factor for factor in weighing.factors if not factor.numeric]
+        # Draws of one template share their entries, so each is raised to a power.
+        counts = Counter((id(factor.entries), factor.denominator) for factor in others)
+        for factor in others:
+            count = counts.pop((id(factor.entries), factor.denominator), 0)
+            if count:
+                entry = factor.exact(factor.entries.get((), 0))
+                weight *= entry if count == 1 else Weight.of(entry) ** count
         facts = weighing.rules.ranges.around(weight.free_symbols)
         parts = (TotalTerm(region, left_to_symbols(region, facts), value) for region, value in weight.terms)
         return Total(tuple(part for part in parts if part.holds != sp.false), facts)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import gcd
 
 import sympy as sp
@@ -89,11 +89,11 @@ class Constant:
         is_long = self.operands or other.operands or len(self.terms) * len(other.terms) > 4 * MOST_TERMS_IN_CONSTANT
         if self and other and is_long:
             return Constant({}, order, operator.mul, (self, other))
+        few, many = sorted((other.terms, self.terms), key=len)
         terms: Multiples = {}
-        for theirs, factor in other.terms.items():
-            for mine, coefficient in self.terms.items():
-                monomial, whole = _times(mine, theirs)
-                _add_to(terms, {monomial: coefficient * factor * whole})
+        for monomial, multiple in few.items():
+            part = _scaled(many, monomial, multiple)
+            terms = _add_to(terms, part) if terms else part
         return Constant(terms, order)
 
     __radd__ = __add__
@@ -138,12 +138,27 @@ def _add_to(terms: Multiples, more: Multiples) -> Multiples:
     return terms
 
 
+def _scaled(terms: Multiples, monomial: Monomial, multiple: int | fmpq) -> Multiples:
+    """The terms times one term."""
+    if monomial is PLAIN:
+        return {mine: coefficient * multiple for mine, coefficient in terms.items()}
+    scaled: Multiples = {}
+    for mine, coefficient in terms.items():
+        product, whole = _times(mine, monomial)
+        scaled[product] = coefficient * multiple * whole
+    if len(scaled) < len(terms):  # sympy wrote two products alike
+        return reduce(_add_to, (_scaled({mine: n}, monomial, multiple) for mine, n in terms.items()))
+    return scaled
+
+
 def _times(first: Monomial, second: Monomial) -> tuple[Monomial, int | fmpq]:
     """The monomial of a product, and the rational that comes out of it."""
     if second is PLAIN:
         return first, 1
     if first is PLAIN:
         return second, 1
+    if second[1] == 1 and second[2] is sp.S.One:
+        return (whole_as_int(first[0] + second[0]), first[1], first[2]), 1
     shared = gcd(first[1], second[1])
     coefficient, rest = _product(first[2], second[2])
     return (whole_as_int(first[0] + second[0]), first[1] * second[1] // shared**2, rest), coefficient * shared

@@ -14,8 +14,9 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
-from exactbayes.inference.elimination.tables import Factor, FiniteDomains, Tabled, rows_of
-from exactbayes.inference.elimination.tabulation import Scope, tabulated
+from exactbayes.inference.elimination.tables import Factor, FiniteDomains, Tabled
+from exactbayes.inference.elimination.tabulation import Scope, tabulated_at
+from exactbayes.inference.elimination.vectorized import Columns
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import NativeLabel, symbolic
@@ -56,9 +57,9 @@ def caught_up(factor: Factor, domains: FiniteDomains) -> Factor:
         return factor
     extra = tuple(in_fixed_order(s for s in factor.free_symbols if s in domains and s not in factor.scope))
     meanings = {symbol: symbol.meaning for symbol in factor.free_symbols if isinstance(symbol, Tabled)}
-    rows, parts = list(rows_of(extra, domains)), []
+    rows, parts = Columns.over(extra, domains), []
     for row, entry in factor.entries.items():
         setting = dict(zip(factor.scope, map(symbolic, row), strict=True))
         weight = Weight.of(factor.exact(entry)).substituted(meanings).substituted(setting)
-        parts.append((row, tabulated(weight, extra, rows)))
+        parts.append((row, tabulated_at(weight, rows)))
     return Factor.stacked(factor.scope + extra, parts)

@@ -64,11 +64,13 @@ def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomai
     if size > most or size * len(summed) > WORK_FOR_EACH_CELL * most:
         return None
     tables = list(map(laid_out, factors, own))
+    denominator = prod(table.denominator for table in tables)
     if size * len(summed) > _MOST_CELLS_PICKED:
+        tables = [table for table in tables[:-1] if table.cells[0] != 1 or set(table.cells) != {1}] + tables[-1:]
         tables = _small_ones_joined(tables, domains, min(most, size * len(summed) // 2))
     terms = _products(tables, (*scope, x), (*axes, summed))
     runs = zip(*repeat(iter(terms), len(summed)), strict=True)
-    return DenseFactor(scope, axes, list(map(sum, runs)), prod(table.denominator for table in tables))
+    return DenseFactor(scope, axes, list(map(sum, runs)), denominator)
 
 
 def is_whole(factor: Factor) -> bool:

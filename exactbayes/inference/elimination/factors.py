@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
@@ -21,6 +21,7 @@ from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import ExactBayesError, located
 from exactbayes.inference.elimination.deferral import has_many_values
+from exactbayes.inference.elimination.dense import DenseFactor
 from exactbayes.inference.elimination.eliminator import EliminationState, Eliminator
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import LawWeigher, needs_normalizer, observed
@@ -28,21 +29,25 @@ from exactbayes.inference.elimination.narrowing import Narrower
 from exactbayes.inference.elimination.observed import ObservedNode, settings
 from exactbayes.inference.elimination.records import FactorSource
 from exactbayes.inference.elimination.table_cache import table_cache_of
-from exactbayes.inference.elimination.tables import Factor, FiniteDomains, finite_among, product, rows_of
+from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains, finite_among, product, rows_of
 from exactbayes.inference.elimination.tabulation import (
     NotFinite,
     Scope,
     candidates,
+    evaluator,
     is_constant_table,
     masses_of,
+    of_grid,
     of_table,
     tabulated,
+    tabulated_at,
 )
+from exactbayes.inference.elimination.vectorized import Columns
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, Stretch, node_of
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, Stretch, SymbolicRows, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.conditional_tables import ConditionalTable
-from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain
+from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain, native
 from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions, filled, symbols_in
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Observation
@@ -50,6 +55,7 @@ from exactbayes.model.model import Observation
 MOST_NUMBERS = 20_000
 MOST_FORMULAS = 200
 """A named law with more values than these, as numbers or as formulas in other unknowns, is summed by rule."""
+_MOST_TABULATED_APART = 8  # observed draws of one template
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,15 @@ def _built(ranges: VariableRanges) -> dict[object, Built]:
     return {}
 
 
+@lru_cache(maxsize=64)
+def _compiled_density(template: LawTemplate, data: Scope) -> Callable[[Row], Entry] | None:
+    """The likelihood of one draw, as a function of its parents and then its data; None if it needs a normalizer."""
+    if needs_normalizer(template.cases):
+        return None
+    densities = LawWeigher(template.own, lambda weight, own: None, tabular=True, pointwise=True)
+    return evaluator(observed(densities.of_cases(template.cases), template.own), template.without(data)[1] + data)
+
+
 @cache
 def _symbol_for(value: sp.Expr) -> sp.Symbol:
     return fresh("part")
@@ -88,6 +103,7 @@ class Builder:
         self.analytic: list[sp.Symbol] = []
         self.definitions: set[sp.Symbol] = set()
         self.sources: list[FactorSource] = []
+        self._tabulations: Counter[tuple[LawTemplate, Scope]] = Counter()
         self._added: set[Factor] = set()
         self.narrower = Narrower(self.domains, self._define)
         observed_events = zip_longest(network.events, network.observed_events)
@@ -194,16 +210,47 @@ class Builder:
             return None
 
     def _factors(self, node: DrawNode) -> tuple[list[Factor], tuple[Row, ...]]:
-        if isinstance(node.template.cases, ConditionalTable) and node.is_single:
-            [own], (table, seen) = node.own, node.with_data()
-            wanted = [compiled(event, node.own) for event in self.filters.get(own, ())]
-            found = of_table(table, own, seen.get(own), wanted, self.domains)
-            if found:
-                return [found], () if seen else found.axes[-1:]
+        table = self._at_once(node) if node.is_single else None
+        if table:
+            return [table], table.axes[-1:] if node.unknowns else ()
+        by_formula = self._by_formula(node) if node.is_single and node.names and not node.unknowns else None
+        if by_formula:
+            return [by_formula], ()
         is_listed = node.is_single and all(is_constant_table(law) for _, law in node.template.cases)
         if node.unknowns or (is_listed and all(map(is_plain, node.with_data()[1].values()))):
             return self._finite(node)
         return self._tabulated_by(*ObservedNode(node, self.domains, self.integrator).weights()), ()
+
+    def _at_once(self, node: DrawNode) -> DenseFactor | None:
+        """The table of a law that needs no work for each row: one from a network's file, or a fixed uniform grid."""
+        own, cases = node.own[0], node.template.cases
+        is_table = isinstance(cases, ConditionalTable)
+        if not is_table and (node.mentions or node.data or len(cases) != 1 or cases[0][0] is not sp.true):
+            return None
+        tests = [compiled(event, (own,)) for event in self.filters.get(own, ())]
+        if is_table:
+            table, seen = node.with_data()
+            return of_table(table, own, seen.get(own), tests, self.domains)
+        grid = of_grid(cases[0][1], own, tests)
+        if grid and self.most_values and grid.size > self.most_values:
+            raise NotFinite
+        return grid
+
+    def _by_formula(self, node: DrawNode) -> Factor | None:
+        """The table of an observed draw, once so many of its template have differed that its density is compiled."""
+        key = node.template, node.data
+        self._tabulations[key] += 1
+        if self._tabulations[key] <= _MOST_TABULATED_APART or len(set(node.mentions)) < len(node.mentions):
+            return None
+        assert not isinstance(node.rows, SymbolicRows)
+        [(data, _)] = node.rows
+        if not all(map(self.domains.__contains__, node.mentions)) or not all(map(is_plain, data)):
+            return None
+        entry_at, known = _compiled_density(*key), tuple(map(native, data))
+        if entry_at is None:
+            return None
+        table = Factor.of(node.mentions, {row: entry_at(row + known) for row in rows_of(node.mentions, self.domains)})
+        return table if table.numeric else None
 
     def _may_defer(self, symbols: Collection[sp.Symbol]) -> bool:
         return not self.integrator.variables.isdisjoint(symbols) and has_many_values(
@@ -325,8 +372,8 @@ class Builder:
             return self._tabulated(weights[()])
         scope = finite_among((symbol for weight in weights.values() for symbol in weight.free_symbols), self.domains)
         limits.check("cells", len(weights) * prod(len(self.domains[symbol]) for symbol in scope), "a table")
-        rows = list(rows_of(scope, self.domains))
-        parts = [(setting, tabulated(weight, scope, rows)) for setting, weight in weights.items()]
+        rows = Columns.over(scope, self.domains)
+        parts = [(setting, tabulated_at(weight, rows)) for setting, weight in weights.items()]
         return [Factor.stacked(switches + scope, parts)]
 
     def _tabulated(self, weight: Weight) -> list[Factor]:
@@ -345,7 +392,7 @@ class Builder:
             if constant != 1 or rest != EVERYWHERE:
                 apart = [Factor.of((), {(): Weight.of(constant, region=rest)})]
             weight = Weight.of(value, region=own)
-        return [*apart, tabulated(weight, scope, list(rows_of(scope, self.domains)))]
+        return [*apart, tabulated_at(weight, Columns.over(scope, self.domains))]
 
     def _recalled(self, expression: sp.Basic, factors_of: Callable[[sp.Basic], list[Factor]]) -> Sequence[Factor]:
         """The factors of an event or a formula, which the last question may have made."""

@@ -28,7 +28,7 @@ Entry = Any
 """An int, an fmpz, an fmpq, a Constant or a Weight."""
 FiniteDomains = Mapping[sp.Symbol, Row]
 """The values of each finite variable."""
-_MOST_BITS_IN_PYTHON = 400
+MOST_BITS_IN_PYTHON = 400
 
 
 class Tabled(sp.Dummy):  # type: ignore[misc]
@@ -197,9 +197,7 @@ def over_one_denominator(numbers: list[Entry]) -> tuple[list[Entry], int | fmpz]
             return numbers, 1  # as for 1/n: over one denominator, every entry would be huge
     numerators = [fraction.p * (common // denominator) for fraction, denominator in zip(fractions, below, strict=True)]
     return (
-        (numerators, common)
-        if common.bit_length() > _MOST_BITS_IN_PYTHON
-        else (list(map(int, numerators)), int(common))
+        (numerators, common) if common.bit_length() > MOST_BITS_IN_PYTHON else (list(map(int, numerators)), int(common))
     )
 
 

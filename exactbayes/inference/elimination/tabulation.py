@@ -22,7 +22,7 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.dense import DenseFactor
 from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains, picker
-from exactbayes.inference.elimination.vectorized import numeric_table
+from exactbayes.inference.elimination.vectorized import Columns, numeric_table
 from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
 from exactbayes.inference.grounding.supports import spans_of
 from exactbayes.model.conditional_tables import ConditionalTable
@@ -51,22 +51,29 @@ class NotFinite(Exception):
 
 
 def tabulated(weight: Weight, scope: Scope, rows: list[Row]) -> Factor:
-    if len(weight.terms) == 1 and len(rows) >= _FEWEST_ROWS_VECTORIZED:
+    return tabulated_at(weight, Columns.of(scope, rows))
+
+
+def tabulated_at(weight: Weight, rows: Columns) -> Factor:
+    scope = rows.scope
+    if len(weight.terms) == 1 and rows.length >= _FEWEST_ROWS_VECTORIZED:
         [(region, value)] = weight.terms
         tests = _tests(region.conditions, region.deltas)
         only_tests = region._replace(conditions=frozenset(), deltas=frozenset()) == EVERYWHERE
         if only_tests and all(is_native(part, scope) for part in (value, *tests)):
-            table = numeric_table(tests, value, scope, rows)
+            table = numeric_table(tests, value, rows)
             if table:
                 return table
-    return Factor.of(scope, dict(zip(rows, map(_evaluator(weight, scope), rows), strict=True)))
+    entry_at = evaluator(weight, scope)
+    return Factor.of(scope, {row: entry_at(row) for row in rows.rows()})
 
 
 def _tests(conditions: Iterable[sp.Basic], deltas: Iterable[sp.Expr]) -> tuple[sp.Basic, ...]:
     return in_fixed_order((*conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in deltas)))
 
 
-def _evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
+def evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
+    """A function from a row to the weight's entry there."""
     terms = [_term_evaluator(region, value, scope) for region, value in weight.terms]
     if len(terms) == 1:
         return terms[0]
@@ -209,6 +216,17 @@ def of_table(
     return DenseFactor(scope, tuple(axes), [cell // shared for cell in cells], denominator // shared)
 
 
+def of_grid(law: Law, own: sp.Symbol, tests: list[Function]) -> DenseFactor | None:
+    """A uniform law on rational numbers as a factor, over the values that pass the tests; None for any other law."""
+    if not isinstance(law, UniformGrid) or not all(end.is_Rational for end in (law.first, law.last, law.step)):
+        return None
+    values = _grid(native(law.first), native(law.last), native(law.step))
+    kept = tuple(values)
+    for test in tests:
+        kept = tuple(compress(kept, map(test, zip(kept))))
+    return DenseFactor((own,), (kept,), [1] * len(kept), len(values)) if values else None
+
+
 @lru_cache(maxsize=4096)
 def _places(states: tuple[sp.Expr, ...]) -> dict[Any, int]:
     return {native(state): place for place, state in enumerate(states)}
@@ -239,7 +257,7 @@ def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
             return lambda row: [tuple(part(row) for part in key) for key in keys]
         case UniformGrid():
             first, last, step = exactly(law.first), exactly(law.last), exactly(law.step)
-            return lambda row: _grid(first(row), last(row), step(row))
+            return lambda row: zip(_grid(first(row), last(row), step(row)))
         case Mixture(parts):
             each = [candidates(part, own, parents, most) for _, part in parts]
             return lambda row: [values for part in each for values in part(row)]
@@ -259,15 +277,15 @@ def candidates(law: Law, own: Scope, parents: Scope, most: int) -> Candidates:
     raise NotFinite
 
 
-def _grid(first: int | fmpq, last: int | fmpq, step: int | fmpq) -> list[Row]:
+def _grid(first: int | fmpq, last: int | fmpq, step: int | fmpq) -> Sequence[int | fmpq]:
     if UNDEFINED in (first, last, step) or step == 0:
         return []
     count = int((fmpq(last - first) / step).floor()) + 1
     if count > limits.current().cells // 2:
         raise NotFinite
     if type(first) is type(step) is int:
-        return list(zip(range(first, first + count * step, step)))
-    return [(whole_as_int(first + k * step),) for k in range(count)]
+        return range(first, first + count * step, step)
+    return [whole_as_int(first + k * step) for k in range(count)]
 
 
 def _lattice(parents: Row, ends: Sequence[tuple[Function, Function]], most: int) -> list[Row]:

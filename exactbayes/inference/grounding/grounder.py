@@ -46,12 +46,16 @@ def stand_in(meaning: object) -> sp.Symbol:
     return fresh("part")
 
 
-@lru_cache(maxsize=1024)
 def is_urn(variable: Variable) -> bool:
     return any(isinstance(law, Urn) for law in kinds_of_law(variable.all_cases))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16)
+def _templates_of(ranges: VariableRanges) -> dict[LawTemplate, LawTemplate]:
+    """One object for each template, so that what is kept for it is found again without comparing its cases."""
+    return {}
+
+
 def formula_of(variable: Variable) -> sp.Expr | None:
     """The value of a definition that is put in its place: a sequence that is not recursive, or a statistic."""
     law = variable.cases[0].law if variable.defined and not variable.starts else None
@@ -84,6 +88,7 @@ class Grounder:
         self.sources: dict[sp.Symbol, sp.Expr] = {}
         self._extents: defaultdict[str, list[tuple[ObservedSample | SymbolicSample, sp.Expr, sp.Expr]]]
         self._extents = defaultdict(list)
+        self._urns = {variable.name for variable in self.model.variables if is_urn(variable)}
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
         self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
@@ -160,7 +165,7 @@ class Grounder:
 
     @property
     def has_urn(self) -> bool:
-        return any(variable.name in self.indices and is_urn(variable) for variable in self.model.variables)
+        return not self._urns.isdisjoint(self.indices)
 
     def is_random(self, expression: sp.Basic) -> bool:
         return any(map(self.ranges.is_random, expression.free_symbols))
@@ -255,7 +260,7 @@ class Grounder:
             variable, index = self._queue.popleft()
             limits.check("variables", len(self.network.nodes), "the model, written out,")
             with located(place_of(variable.all_cases)):
-                if is_urn(variable):
+                if variable.name in self._urns:
                     self.shared(variable, explicit(variable.cases))
                     continue
                 template, names, data = self._instance(variable, index)
@@ -342,7 +347,8 @@ class Grounder:
 
             try:
                 general = self.shared(variable, explicit(cases), slot_for)
-                self._templates[variable.name, start] = LawTemplate(variable.symbols, general, place_of(cases)), slots
+                template = LawTemplate(variable.symbols, general, place_of(cases))
+                self._templates[variable.name, start] = _templates_of(self.ranges).setdefault(template, template), slots
             except Irregular:
                 self._templates[variable.name, start] = None
         return self._templates[variable.name, start]

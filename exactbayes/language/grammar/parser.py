@@ -49,7 +49,9 @@ def parse(source: Source, tokens: list[Token]) -> tuple[Tree, Tree | None]:
     parser = _grammar().parse_interactive()
     end = Token("$END", "", tokens[-1].start, tokens[-1].end)
     sides: Any = None
-    for position, token in enumerate([*tokens, end]):
+    fed, position = [*tokens, end], 0
+    while position < len(fed):
+        token = fed[position]
         try:
             sides = parser.feed_token(_Fed("LEAF" if token.type in _LEAVES else token.type, token))  # type: ignore[arg-type]
         except UnexpectedToken:
@@ -57,9 +59,28 @@ def parse(source: Source, tokens: list[Token]) -> tuple[Tree, Tree | None]:
         except _Misfit as misfit:
             misfit.error.place = source.place(misfit.at)
             raise misfit.error from None
+        position += 1
+        if token.type == "COMMA":
+            position = _plain_items(parser.parser_state.value_stack[-2], fed, position)
     for side in sides[::2]:
         _check_divisors(source, side)
     return sides[0], sides[2] if len(sides) > 1 else None
+
+
+def _plain_items(group: Tree, tokens: list[Token], position: int) -> int:
+    """Add to the group each lone word or number from here on that a comma follows, and give the position after them.
+
+    Each would leave the parser as it is, after a dozen reductions, which are most of the cost of a long list.
+    """
+    items = group.given or group.parts
+    while tokens[position].type in _LEAVES and tokens[position + 1].type == "COMMA":
+        items.append(_leaf(tokens[position]))
+        position += 2
+    return position
+
+
+def _leaf(token: Token) -> Tree:
+    return Tree(token.type.lower(), token.text, token.start, token.end)
 
 
 def _unexpected(source: Source, before: list[Token], token: Token) -> BadSyntax:
@@ -116,8 +137,7 @@ class _TreeBuilder:
         return children
 
     def leaf(self, children: list[_Fed]) -> Tree:
-        token = children[0].token
-        return Tree(token.type.lower(), token.text, token.start, token.end)
+        return _leaf(children[0].token)
 
     def group(self, children: list[Any]) -> Tree:
         item: Tree = children[-1]
