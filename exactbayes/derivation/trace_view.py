@@ -33,8 +33,8 @@ from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.records import FactorSource, Removal
 from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.network import DrawNode, SymbolicRows
-from exactbayes.inference.trace import Restated, Weighed
+from exactbayes.inference.grounding.network import DrawNode, Stretch, SymbolicRows
+from exactbayes.inference.trace import LawLeft, Restated, Weighed
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
@@ -57,9 +57,7 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
     records = {id(one.weighing): one for one in flattened(trace) if isinstance(one, Weighed) and one.weighing.sources}
     unseen = [record for record in records.values() if ("weighed", record.weighing) not in stage.memory.shown]
     for restated in (one for one in flattened(trace) if isinstance(one, Restated)):
-        total = sp.Add(*restated.terms)
-        same = ["the same mean as ", total] if is_short(total) else ["the same mean as a sum in a few draws at a time"]
-        yield Note("By linearity and the symmetry of the draws, ", restated.value, " has ", *same, ".")
+        yield _restating(restated)
     for record in unseen[:_MOST_WEIGHINGS]:
         yield from weighing_steps(stage, record)
     if rest := unseen[_MOST_WEIGHINGS:]:
@@ -70,8 +68,21 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
         yield Note("The mean of a value is the weight with it as a factor, divided by the weight without it.")
 
 
+def _restating(restated: Restated) -> Note:
+    total = sp.Add(*restated.terms)
+    if total.has(Element):
+        reason, other = "By linearity and the symmetry of the draws, ", "a sum in a few draws at a time"
+    else:
+        reason = "Given their parents, the generating function of the draws' sum is a power of that of one draw. So "
+        other = "a formula in which no draw is left"
+    return Note(reason, restated.value, " has the same mean as ", total if is_short(total) else other, ".")
+
+
 def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = False) -> Steps:
     """The weighing that kept these subjects, and its division by its total."""
+    if known := [record for record in stage.records(LawLeft) if record.subjects == subjects]:
+        yield from block_steps(known[-1].block, known[-1].meanings, stage)
+        return
     record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held or stage.model.requirements)
     if record.weighing.removals or record.weighing.blocks or (is_divided and not only_if_summed):
         yield from weighing_steps(stage, record)
@@ -155,7 +166,13 @@ class _Account:
         yield Note(*self._task(), title="Elimination")
         for block in self.weighing.blocks:
             yield from block_steps(block, self.names, self.stage)
-        if self.weighing.blocks:
+        stretches = [source.origin for source in self.weighing.sources if isinstance(source.origin, Stretch)]
+        if length := sum(len(stretch.steps) for stretch in stretches):
+            yield Note(
+                f"Each of {length:,} steps of the chain is a matrix, from the state before it to the state after it, ",
+                "with any data at that step weighed in. Multiplying the matrices adds over the states between them.",
+            )
+        if self.weighing.blocks or stretches:
             if removals:
                 yield from self._outline(removals)
         elif len(removals) <= _MOST_REMOVALS and all(removal.joined for removal in removals):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.model.answers import Answer, Listed, Marginal, Record, Value
 from exactbayes.model.model import Observation
@@ -24,6 +25,15 @@ class Weighed(Record):
     keep: tuple[sp.Expr, ...]
     times: sp.Expr
     weighing: Weighing
+
+
+@dataclass(frozen=True, eq=False)
+class LawLeft(Record):
+    """That the last law which a block left is the posterior of the subjects."""
+
+    subjects: tuple[sp.Expr, ...]
+    block: SolvedBlock
+    meanings: dict[sp.Symbol, sp.Expr]
 
 
 @dataclass(frozen=True, eq=False)

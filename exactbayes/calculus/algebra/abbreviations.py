@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import sympy as sp
-from flint import arb
+from flint import arb, fmpq
 
+from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, InertNode
+from exactbayes.calculus.algebra.products import multiplied, raised
 
 
 class Abbreviation(InertNode):
@@ -36,17 +38,26 @@ class AbbreviatedNumber(Implicit):
         return number
 
 
-def abbreviations(*values: sp.Basic) -> dict[sp.Basic, sp.Basic]:
-    """Those in the values that have a formula, each with that formula in full."""
-    found: dict[sp.Basic, sp.Basic] = {}
-    for part in set().union(*(value.atoms(Abbreviation, AbbreviatedNumber) for value in values)):
-        if isinstance(part, Abbreviation):
-            found[part] = spelt_out(part.args[0])
-        elif part.formula:
-            found[part] = spelt_out(part.formula())
-    return found
-
-
 def spelt_out(value: sp.Basic) -> sp.Basic:
-    formulas = {} if value.is_Rational else abbreviations(value)
-    return value.xreplace(formulas) if formulas else value
+    """With the formula of each abbreviation in its place, where it has one."""
+    if not value.has(Abbreviation, AbbreviatedNumber):
+        return value
+    if isinstance(value, Abbreviation):
+        return spelt_out(value.args[0])
+    if isinstance(value, AbbreviatedNumber):
+        return spelt_out(value.formula()) if value.formula else value
+    parts = [spelt_out(part) for part in value.args]
+    # sympy would search a long number for factors, on taking its root and in each product that holds the root.
+    if value.is_Pow and parts[1].is_Rational and not parts[1].is_Integer:
+        number, rest = parts[0].as_coeff_Mul(rational=True)
+        whole, share = divmod(parts[1], 1)
+        if number > 0 and share is sp.S.Half:
+            root = raised(sp.Integer(number.p * number.q), share)
+            return _product([power(number, whole) / number.q, root, rest ** parts[1]])
+    if value.is_Mul:
+        return _product(parts)
+    return value.func(*parts, evaluate=False) if isinstance(value, sp.erf | sp.erfc) else value.func(*parts)
+
+
+def _product(parts: list[sp.Expr]) -> sp.Expr:
+    return multiplied(fmpq(1), [factor for part in parts for factor in sp.Mul.make_args(part)])

@@ -22,7 +22,7 @@ from exactbayes.inference.elimination.tables import Factor, finite_among, rows_o
 from exactbayes.inference.elimination.tabulation import tabulated
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, Stretch
 from exactbayes.inference.trace import Weighed
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.model import Likelihood, Observation, Seen
@@ -83,6 +83,8 @@ class _Reading:
             return self.weighing
         if self.graph.model.events:
             self._check_events(parts)
+        if self.dropped and any(isinstance(source.origin, Stretch) for source in self.weighing.sources):
+            raise NotRecorded  # its laws and its data are one table
         chosen = {source for source in self.weighing.sources if self._is_wanted(source, is_averaged)}
         if self.dropped and not chosen:
             self._restore_laws([*parts, *self.graph.parts(*(one.event for one in self.added if isinstance(one, Seen)))])

@@ -20,7 +20,7 @@ from exactbayes.calculus.algebra.nodes import Data, Item, fresh
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.solving.equality import compare
+from exactbayes.calculus.solving.equality import compare, same
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported, Wording, located
 from exactbayes.inference.bayes import obligations
 from exactbayes.inference.bayes.completion import Undetermined
@@ -142,7 +142,7 @@ class _Validator:
         parts, facts = self._facts(holds, must)
         facts = facts.given(*clauses(holds.xreplace(parts)))
         plain = must.xreplace(parts)
-        if facts.holds(plain) or (isinstance(plain, sp.Eq) and compare(plain.lhs, plain.rhs, facts).equal):
+        if facts.holds(plain) or (isinstance(plain, sp.Eq) and same(plain.lhs, plain.rhs, facts)):
             return
         if listed := self.values.combinations([holds & ~must]):
             [violation], symbols, rows = listed

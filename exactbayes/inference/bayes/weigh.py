@@ -22,10 +22,11 @@ from exactbayes.inference.bayes.completion import completed
 from exactbayes.inference.bayes.definedness import DefinednessCheck, is_in_doubt
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.elimination.factors import Builder
-from exactbayes.inference.elimination.weighing import Weighing, eliminated
+from exactbayes.inference.elimination.weighing import Weighing, eliminated, without_blocks
 from exactbayes.inference.grounding.ground import ground, named
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
+from exactbayes.inference.trace import LawLeft
 from exactbayes.model.answers import Marginal, Trace
 from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
 from exactbayes.model.model import Model, Observation, Seen, assumed
@@ -48,8 +49,10 @@ def weigh(
     def attempt(most_values: int | None) -> Weighing:
         network, ranges, [factor, *subjects] = grounded(model, observations, facts, (times, *keep, *mention))
         kept: list[sp.Symbol] = []
+        untaken = {x for node in network.nodes for x in node.unknowns} if keep else set()
         for subject in subjects[: len(keep)]:
-            kept.append(named(network, ranges, subject, kept))
+            kept.append(subject if subject in untaken else named(network, ranges, subject, kept))
+            untaken.discard(subject)
         if factor != 1:
             network.factors.append((factor, None))
         return eliminated(network, ranges, kept, factor, most_values)
@@ -68,6 +71,20 @@ def weigh(
         if not weighing.is_closed:
             raise
         return weighing
+
+
+def law_left(
+    model: Model, observations: tuple[Observation, ...], facts: Facts, subjects: tuple[sp.Expr, ...]
+) -> LawLeft | None:
+    """The block that leaves the posterior of just these variables, as one law, if there is one."""
+    network, ranges, kept = grounded(model, observations, facts, subjects)
+    network, blocks = without_blocks(network, ranges, kept)
+    for block in (block for block in blocks if block.laws and list(block.laws[-1].own) == kept):
+        mentioned = {x for node in network.nodes for x in node.mentions}
+        mentioned.update(*(value.free_symbols for value, _ in (*network.events, *network.factors)))
+        if mentioned.isdisjoint(kept) and not any(map(ranges.is_random, block.laws[-1].mentions)):
+            return LawLeft(subjects, block, network.meanings)
+    return None
 
 
 @lru_cache(maxsize=256)

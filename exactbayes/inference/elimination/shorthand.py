@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from functools import lru_cache
 
 import sympy as sp
-from flint import arb
+from flint import arb, fmpq
 
 from exactbayes.calculus.algebra.abbreviations import AbbreviatedNumber, Abbreviation
 from exactbayes.calculus.algebra.precision import GUARD, working
@@ -14,7 +15,7 @@ from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.proving.domains import put_in
 from exactbayes.cutoffs import MOST_TERMS_IN_CONSTANT
-from exactbayes.model.evaluation import NativeLabel, Row, symbolic
+from exactbayes.model.evaluation import NativeLabel, Row, balanced, compiled, is_native, symbolic
 
 _LONGEST_PLAIN_FRACTION = 250  # in `size`, about 300 digits above and below; sympy is slow to take a longer one's root
 _LONGEST_PLAIN_NUMBER = 40  # the same, for an irrational number
@@ -50,6 +51,12 @@ def abbreviated_sum(
         settings = ((dict(zip(data, map(symbolic, row), strict=True)), times) for row, times in rows)
         return sp.Add(*(put_in(statistic, setting) * times for setting, times in settings))
 
+    def of_product() -> sp.Expr:
+        inside = compiled(statistic.args[0], data)
+        return sp.log(symbolic(balanced([fmpq(inside(row)) ** times for row, times in rows], operator.mul)))
+
     if not ball(64).is_finite():
         return None
+    if len(rows) > MOST_TERMS_IN_CONSTANT and isinstance(statistic, sp.log) and is_native(statistic.args[0], data):
+        return AbbreviatedNumber(ball, of_product)
     return AbbreviatedNumber(ball, formula if len(rows) <= MOST_TERMS_IN_CONSTANT else None)

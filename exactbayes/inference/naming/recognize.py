@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.exact import long_quotient
+from exactbayes.calculus.algebra.exact import long_quotient, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.rational_functions import degree, split
 from exactbayes.calculus.algebra.sizes import size
@@ -32,6 +32,7 @@ from exactbayes.model.spellings import spelled_like
 
 _LONGEST_MIXED_IN = 14
 _FEW_ROWS = 20
+_MOST_TIDIED_VARIABLES = 4
 
 
 def normalized(marginal: Marginal, facts: Facts) -> Marginal:
@@ -89,6 +90,9 @@ def narrower(span: Span, support: Span) -> Span:
 
 def stated_density(built: FamilyInstance, variables: Variables, facts: Facts) -> sp.Expr:
     """The family's density. A long argument is hidden from `tidy`, so that it stays in one piece, as in (x - mean)²."""
+    if len(variables) > _MOST_TIDIED_VARIABLES:
+        constant, kernel = built.density.as_independent(*variables, as_Add=False)
+        return tidy(constant, facts) * kernel
     if built.family.parameters[-1] == "cov":
         means, cov = built.arguments
         deviations = {fresh(x.name): x - mean for x, mean in zip(variables, means, strict=True)}
@@ -115,6 +119,9 @@ def _is_long(argument: sp.Expr) -> bool:
 
 def _shares(atoms: dict[Key, sp.Expr], total: sp.Expr, facts: Facts) -> dict[Key, sp.Expr]:
     """Each row's weight over the total, without the rows of 0."""
+    if total.is_Rational and total and all(weight.is_Rational for weight in atoms.values()):
+        scale = 1 / to_fmpq(total)  # once, since it may be long
+        return {key: to_rational(to_fmpq(weight) * scale) for key, weight in atoms.items() if weight}
     is_long = len(atoms) > _FEW_ROWS and _is_long_sum(total)
     total = tidy(total, facts) if is_long else total
     if is_long and _is_long_sum(total):

@@ -4,18 +4,42 @@ from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Lookup, chosen
 from exactbayes.errors import Unsupported
+from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.weigh import law_left
 from exactbayes.inference.naming.describing import Described, described, prior_law
-from exactbayes.inference.naming.recognize import normalized, recognize
+from exactbayes.inference.naming.fitting import FamilyInstance
+from exactbayes.inference.naming.recognize import normalized, recognize, stated_density
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.laws import Named
+
+_MOST_FITTED_VARIABLES = 4
 
 
 def distribution(posterior: Posterior, *subjects: sp.Expr) -> Result[Described]:
+    if len(subjects) > _MOST_FITTED_VARIABLES and (known := _known_vector(posterior, subjects)):
+        return known
     masses = posterior.masses(*subjects)
     return masses.having(described(masses.value, masses.facts, prior_law(posterior.model, subjects)))
+
+
+def _known_vector(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Described] | None:
+    """The distribution under the name that a block gave it, which then needs no fitting."""
+    ledger = posterior.ledger()
+    found = law_left(posterior.model, posterior.observations, ledger.facts, subjects)
+    law = found.block.laws[-1].cases[0][1] if found else None
+    if not (found and isinstance(law, Named)):
+        return None
+    limits.check("terms", len(subjects) ** 2 // 2, "the density and the support of this vector")
+    ledger.record(found)
+    names = names_for(posterior.model, subjects)
+    built = FamilyInstance(law.family, law.arguments, names)
+    piece = Piece(stated_density(built, names, ledger.facts), built.spans)
+    return ledger.result(Described(Marginal(names, pieces=(piece,)), law, None, ()))
 
 
 def density(posterior: Posterior, *subjects: sp.Expr) -> Result[sp.Expr]:

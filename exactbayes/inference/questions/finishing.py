@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeVar
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.abbreviations import abbreviations, spelt_out
+from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.nodes import NO_VALUE
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
@@ -51,13 +52,10 @@ def _in_full(field: Any) -> Any:
         case Span():
             return each_of(field, spelt_out)
         case Marginal():
-            parts = [
-                *field.formulas,
-                *(end for piece in field.pieces for span in piece.spans for end in (span.low, span.high)),
-            ]
-            parts += [value for key in field.atoms for value in key]
-            formulas = abbreviations(*(part for part in parts if not part.is_Rational))
-            return field.substituted(formulas) if formulas else field
+            spans = (span for piece in field.pieces for span in piece.spans)
+            parts = [*field.formulas, *(end for span in spans for end in (span.low, span.high)), *chain(*field.atoms)]
+            changed = {part: full for part in parts if not part.is_Rational and (full := spelt_out(part)) is not part}
+            return field.substituted(changed) if changed else field
         case Named() | Mixture() | Truncated():
             return transformed(field, spelt_out)
     return field

@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.nodes import indicator
 from exactbayes.calculus.algebra.polynomials import Ring, TooBig, atoms_of, collect
 from exactbayes.calculus.algebra.rational_functions import natural
 from exactbayes.calculus.algebra.special_functions import GammaFn
-from exactbayes.inference.elimination.blocks.interface import Interface, with_expressions, with_laws
+from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_expressions, with_laws
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.grounder import stand_in
@@ -70,7 +70,7 @@ class _Vector:
         others = []
         for node in network.nodes:
             if node.own == shares:
-                self.prior: Sequence[sp.Expr] = _filled(node).arguments[0].args
+                self.prior: Sequence[sp.Expr] = law_of(node).arguments[0].args
             elif not self._is_draw(node):
                 others.append(node)
         if len(self.categorical) > _MOST_URN_DRAWS or (self.categorical and self.multinomial):
@@ -206,7 +206,7 @@ class _Vector:
             return tuple(symbols)
 
         if len(cells) == 1:
-            wholes = {self.shares: sp.S.One} | {node.own: _filled(node).arguments[0] for node in self.multinomial}
+            wholes = {self.shares: sp.S.One} | {node.own: law_of(node).arguments[0] for node in self.multinomial}
             for vector, whole in wholes.items():
                 values |= dict.fromkeys(vector, sp.S.Zero) | {vector[0]: whole}
             fixed = [node_of((x,), Point(values[x])) for x in self.kept if x in values]
@@ -216,19 +216,13 @@ class _Vector:
         law = Named(DIRICHLET, (sp.Tuple(*(sp.Add(*(shapes[place] for place in cell)) for cell in cells)),))
         laws = [node_of(shares, law)]
         for node in self.multinomial:
-            counts = Named(MULTINOMIAL, (_filled(node).arguments[0], sp.Tuple(*shares)))
+            counts = Named(MULTINOMIAL, (law_of(node).arguments[0], sp.Tuple(*shares)))
             laws.append(node_of(merged(node.own, sp.S.One), counts, node.template.place))
         return with_expressions(rest, values, lambda part: part.xreplace(values)), laws
 
 
 def _rising(start: sp.Expr, times: int) -> sp.Expr:
     return sp.Mul(*(start + step for step in range(times)))
-
-
-def _filled(node: DrawNode) -> Named:
-    law = node.with_data()[0][0][1]
-    assert isinstance(law, Named)
-    return law
 
 
 def _degree(value: sp.Basic, shares: Collection[sp.Symbol]) -> sp.Expr | None:

@@ -30,12 +30,13 @@ from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.task import provisos
 from exactbayes.cutoffs import MOST_BLOCK_PARAMETERS, MOST_NORMAL_FORMS
 from exactbayes.errors import Unsupported
-from exactbayes.inference.elimination.blocks.interface import Coefficients, Interface, with_laws
+from exactbayes.inference.elimination.blocks.interface import Coefficients, Interface, law_of, with_laws
 from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, Residual, normal_parts
 from exactbayes.inference.elimination.blocks.row_sums import RowSums, Value, column_values, row_sums
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.shorthand import abbreviated
 from exactbayes.inference.elimination.weights import Region, Weight
+from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import balanced, symbolic
@@ -52,6 +53,7 @@ def without_normal_blocks(
     """The network with each part that is worth it replaced by the laws that it leaves."""
     blocks: list[SolvedBlock] = []
     tried: set[frozenset[sp.Symbol]] = set()
+    whole, network = network, _with_logarithms(network, ranges)
     parts = normal_parts(network)
     while parts:
         part = parts.pop()
@@ -63,7 +65,23 @@ def without_normal_blocks(
             blocks.append(block)
             if parts:  # their nodes may have been rewritten
                 parts = normal_parts(network)
-    return network, blocks
+    return network if blocks else whole, blocks
+
+
+def _with_logarithms(network: GroundNetwork, ranges: VariableRanges) -> GroundNetwork:
+    """With each unobserved log-normal draw as the exponential of a normal variable."""
+    nodes, meanings = [], dict(network.meanings)
+    for node in network.nodes:
+        match node.template.cases:
+            case [(sp.true, Named(family))] if node.unknowns and family is FAMILIES["LogNormal"]:
+                [x], logarithm = node.own, stand_in(("logarithm", node.own))
+                law = Named(FAMILIES["Normal"], law_of(node).arguments)
+                ranges.declare((logarithm,), [law])
+                meanings[logarithm] = sp.log(meanings.get(x, x))
+                nodes += [node_of((logarithm,), law), node_of((x,), Point(sp.exp(logarithm)))]
+            case _:
+                nodes.append(node)
+    return replace(network, nodes=nodes, meanings=meanings)
 
 
 def _is_worth_it(part: NormalPart, network: GroundNetwork) -> bool:
@@ -76,8 +94,18 @@ def _is_worth_it(part: NormalPart, network: GroundNetwork) -> bool:
 
 
 def _has_regression(part: NormalPart) -> bool:
+    """Whether a plate of data has several coefficients, or has logarithms and an unknown variance.
+
+    One variable at a time, the sum of the squared residuals would be multiplied out, which hides that it is above 0.
+    """
     variables = set(part.variables)
-    return any(not node.is_single and len(variables.intersection(node.mentions)) > 1 for node in part.nodes)
+    for node, residuals in part.nodes.items():
+        has_logarithms = (
+            part.parameters and isinstance(node.rows, tuple) and any(one.logged is not None for one in residuals)
+        )
+        if not node.is_single and (has_logarithms or len(variables.intersection(node.mentions)) > 1):
+            return True
+    return False
 
 
 class _NormalBlock:
@@ -287,12 +315,15 @@ class _NormalBlock:
     def _laws(
         self, symbols: list[sp.Symbol], forms: list[LinearForm], squares: CompletedSquares
     ) -> tuple[DrawNode, ...]:
-        """The law of each form, given those before it."""
+        """The law of each form, given those before it; or of all together, if they are many and all is rational."""
         numbers, covariances = squares.moments(forms)
-        means = list(map(self._formula, numbers))
+        means, steps = list(map(self._formula, numbers)), regressions(covariances)
+        if len(forms) > _MOST_LINKED_BY_RULE and all(isinstance(variance, fmpq) and variance for _, variance in steps):
+            cov = sp.Tuple(*(sp.Tuple(*map(self.field.expression, row)) for row in covariances))
+            return (node_of(tuple(symbols), Named(FAMILIES["MultivariateNormal"], (sp.Tuple(*means), cov))),)
         away = [x - mean for x, mean in zip(symbols, means, strict=True)]
         nodes = []
-        for place, (slopes, variance) in enumerate(regressions(covariances)):
+        for place, (slopes, variance) in enumerate(steps):
             law: Law
             if variance:
                 mean = means[place] + sp.Add(*map(sp.Mul, map(self._formula, slopes), away))

@@ -13,13 +13,12 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from exactbayes.calculus.algebra.nodes import Choice
-from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.domains import rebuilt
 from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, in_order
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.guarded_laws import changed
-from exactbayes.model.laws import Point
+from exactbayes.model.laws import Named, Point
 
 Coefficients = dict[sp.Expr, sp.Expr]
 """Of a linear form: one for each of its variables, and its constant under the key 1."""
@@ -82,6 +81,13 @@ def with_expressions(
     )
 
 
+def law_of(node: DrawNode) -> Named:
+    """Of a single draw that has one named law."""
+    law = node.with_data()[0][0][1]
+    assert isinstance(law, Named)
+    return law
+
+
 def with_laws(network: GroundNetwork, laws: Sequence[DrawNode]) -> GroundNetwork:
     return replace(network, nodes=in_order([*laws, *network.nodes]))
 
@@ -96,7 +102,7 @@ class Interface:
         self._varying = {slot for node in rest.nodes for slot in node.data}
         self.forms: dict[sp.Symbol, Coefficients] = {x: {x: sp.S.One} for x in kept if x in variables}
         self.rest = with_expressions(rest, variables, self._rewritten)
-        used = in_fixed_order({x for form in self.forms.values() for x in form})
+        used = dict.fromkeys(x for form in self.forms.values() for x in form)
         if len(used) <= len(self.forms):
             self.forms, self.rest = {x: {x: sp.S.One} for x in used}, rest
 

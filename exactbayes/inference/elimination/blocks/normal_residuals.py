@@ -177,8 +177,10 @@ def _in_variance(template: LawTemplate) -> frozenset[sp.Symbol]:
 
 def _flat_among(node: DrawNode) -> list[sp.Symbol]:
     """Its variables that have a flat prior on the whole line, whatever its others are."""
-    (holds, law), *others = node.template.cases or [(sp.false, None)]
-    if others or holds is not sp.true or node.data or not (isinstance(law, Formula) and law.proportional):
+    if len(node.template.cases) != 1:
+        return []
+    [(holds, law)] = node.template.cases
+    if holds is not sp.true or node.data or not (isinstance(law, Formula) and law.proportional):
         return []
     ends = sp.Tuple(*(end for span in law.spans for end in (span.low, span.high)))
     if not (law.density.free_symbols | ends.free_symbols) <= set(node.template.own):
