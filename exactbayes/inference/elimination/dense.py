@@ -2,30 +2,31 @@
 
 The cells come in the order of `itertools.product` over the variables' values. To sum x out of f(a, x) g(x, b), both
 tables are read in the order (a, b, x), multiplied cell by cell, and added in runs as long as x has values. The product
-is never held whole.
+is never held whole. Large tables that meet as matrices do are multiplied as such, in flint.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain, compress, product, repeat
+from itertools import chain, compress, islice, product, repeat
 from math import prod
 
 import sympy as sp
-from flint import fmpz
+from flint import fmpz, fmpz_mat
 
 from exactbayes import limits
 from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains
 from exactbayes.model.evaluation import Row
 
+Scope = tuple[sp.Symbol, ...]
 _MOST_CELLS_FOR_EACH_ENTRY = 8  # in a product with more zeros than this, only the other rows are visited
 _MOST_FACTORS = 16  # more are multiplied in pairs, which is quicker once the numbers are long
 _MOST_CELLS_PICKED = 1024  # the positions of so few cells are worth remembering
 _SHORTEST_BLOCK = 32
-WORK_FOR_EACH_CELL = 10
-"""A product that is never held may have this many times the cells that a table may."""
+_FEWEST_PRODUCTS_IN_MATRIX = 100
+_WORK_FOR_EACH_CELL = 10  # a product that is never held may have this many times the cells that a table may
 
 
 class DenseFactor(Factor):
@@ -61,13 +62,15 @@ def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomai
     summed = values.pop(x)
     scope, axes = tuple(values), tuple(values.values())
     size, most = prod(map(len, axes)), limits.current().cells
-    if size > most or size * len(summed) > WORK_FOR_EACH_CELL * most:
+    if size > most or size * len(summed) > _WORK_FOR_EACH_CELL * most:
         return None
     tables = list(map(laid_out, factors, own))
     denominator = prod(table.denominator for table in tables)
     if size * len(summed) > _MOST_CELLS_PICKED:
         tables = [table for table in tables[:-1] if table.cells[0] != 1 or set(table.cells) != {1}] + tables[-1:]
         tables = _small_ones_joined(tables, domains, min(most, size * len(summed) // 2))
+        if len(tables) == 2 and _are_matrices(*tables, x, domains):
+            return _by_matrices(*tables, x, domains, denominator)
     terms = _products(tables, (*scope, x), (*axes, summed))
     runs = zip(*repeat(iter(terms), len(summed)), strict=True)
     return DenseFactor(scope, axes, list(map(sum, runs)), denominator)
@@ -98,6 +101,45 @@ def _small_ones_joined(tables: list[DenseFactor], domains: FiniteDomains, most: 
         cells = list(_products([first, second], scope, axes))
         tables = [DenseFactor(scope, axes, cells, first.denominator * second.denominator), *rest]
     return tables
+
+
+def _are_matrices(first: DenseFactor, second: DenseFactor, x: sp.Symbol, domains: FiniteDomains) -> bool:
+    """Whether each cell meets enough others to pay for its way into flint."""
+    rows, columns = (_count(part, domains) for part in _sides(first, second, x)[1:])
+    return min(rows, columns) > 1 and rows * columns * len(domains[x]) >= _FEWEST_PRODUCTS_IN_MATRIX
+
+
+def _by_matrices(
+    first: DenseFactor, second: DenseFactor, x: sp.Symbol, domains: FiniteDomains, denominator: int | fmpz
+) -> DenseFactor:
+    """The sum over `x` as a product of two matrices, for each row of the other variables that both tables hold."""
+    shared, left, right = _sides(first, second, x)
+    cells: list[Entry] = []
+
+    def matrices(table: DenseFactor, down: Scope, across: Scope) -> Iterator[fmpz_mat]:
+        scope, rows, columns = shared + down + across, _count(down, domains), _count(across, domains)
+        read = iter(_products([table], scope, tuple(map(domains.__getitem__, scope))))
+        for _ in range(_count(shared, domains)):
+            yield fmpz_mat(rows, columns, list(islice(read, rows * columns)))
+
+    for matrix in map(operator.mul, matrices(first, left, (x,)), matrices(second, (x,), right)):
+        cells += matrix.entries()
+    scope = shared + left + right
+    return DenseFactor(scope, tuple(map(domains.__getitem__, scope)), cells, denominator)
+
+
+def _sides(first: Factor, second: Factor, x: sp.Symbol) -> tuple[Scope, Scope, Scope]:
+    """The variables besides `x` that both hold, those that only the first holds, and those that only the second does."""
+    shared = (first.symbols & second.symbols) - {x}
+    return (
+        tuple(symbol for symbol in second.scope if symbol in shared),
+        tuple(symbol for symbol in first.scope if symbol not in second.symbols),
+        tuple(symbol for symbol in second.scope if symbol not in first.symbols),
+    )
+
+
+def _count(scope: Scope, domains: FiniteDomains) -> int:
+    return prod(len(domains[symbol]) for symbol in scope)
 
 
 def _products(tables: list[DenseFactor], scope: tuple[sp.Symbol, ...], axes: tuple[Row, ...]) -> Iterable[Entry]:
