@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -75,10 +75,14 @@ def wanted_by(question: sp.Basic) -> Gives:
     return Gives.DISTRIBUTION if ask.record.states_law else ask.gives
 
 
+def first_formulas(target: Target) -> Sequence[sp.Basic]:
+    """The first of its values or formulas, which is like the rest; none if it has none."""
+    return target.items[:1] if isinstance(target, ValueList) else [cell.formula for cell in target.cells[:1]]
+
+
 def is_costly(target: Target) -> bool:
     """Whether it holds an integral or a sum that has no closed form."""
-    parts = target.items[:1] if isinstance(target, ValueList) else [cell.formula for cell in target.cells[:1]]
-    return any(part.has(sp.Integral, sp.Sum) for part in parts)
+    return any(part.has(sp.Integral, sp.Sum) for part in first_formulas(target))
 
 
 def target_of(answer: Answer, is_chance: bool = False) -> Target:

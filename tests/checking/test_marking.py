@@ -163,3 +163,13 @@ def test_the_command_never_writes_over_the_sheet(tmp_path):
     sheet = saved(tmp_path, CLEAN)
     assert mark(tmp_path, "-o", "sheet.csv").returncode == 2
     assert sheet.read_text() == CLEAN
+
+
+def test_a_variance_taken_for_a_deviation_is_found_in_a_long_chain():
+    data, mean, variance = [1, 2, 0, 3, 1, 2, 4, 3], 0, 0
+    for value in data:  # a Kalman filter, with sqrt(3) for the variance of 3
+        variance += 1
+        gain = variance / (variance + 3**0.5)
+        mean, variance = mean + gain * (value - mean), (1 - gain) * variance
+    chain = "z[1] ~ Normal(0, var=1); z[i] ~ Normal(z[i-1], var=1); y[i] ~ Normal(z[i], var=3)"
+    assert Paper(f"{chain}; observe y = {data}; find E(z[8])").mark(0, f"{mean:.6f}").mistake == "sd-variance"

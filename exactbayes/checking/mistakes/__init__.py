@@ -10,14 +10,16 @@ from itertools import islice
 import sympy as sp
 
 from exactbayes import limits, progress
+from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import data_mistakes, law_mistakes, rule_mistakes
 from exactbayes.checking.mistakes.variation import Guess, Variation
 from exactbayes.checking.rounding import SWING, Leeway, order
-from exactbayes.checking.targets import Quantity, Target, is_costly
+from exactbayes.checking.targets import Quantity, Target, first_formulas, is_costly
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.cutoffs import MISTAKE_EVALUATIONS, MOST_COSTLY_MISTAKE_GUESSES, MOST_MISTAKE_GUESSES
+from exactbayes.cutoffs_questions import MISTAKE_GUESS_EFFORT
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, Several
 
@@ -60,9 +62,8 @@ class Diagnoser:
 
     def __init__(self, exercise: Exercise) -> None:
         self.exercise = exercise
-        self.kinds = list(MISTAKES)
         self._variation = Variation(exercise)
-        self._most = MOST_COSTLY_MISTAKE_GUESSES if is_costly(exercise.target) else MOST_MISTAKE_GUESSES
+        self._most = _most_guesses(self._variation)
         self._guesses: dict[str, list[Guess]] = {}
 
     def guesses(self, kind: str) -> list[Guess]:
@@ -87,13 +88,22 @@ class Diagnoser:
         yield from _slips(matcher, term, self.exercise.target)
         if matcher.leeway.swing is None:
             matcher = replace(matcher, leeway=replace(matcher.leeway, swing=_WIDEST_SWING))
-        for kind in self.kinds:
+        for kind in MISTAKES:
             if kind in skipped:
                 continue
             for guess in self.guesses(kind):
                 if guess.target:
                     proportional = guess.proportional or term.relation == "propto"
                     yield matcher.fit(term.claim, guess.target, proportional).grade, kind, guess.words
+
+
+def _most_guesses(problem: Variation) -> int:
+    """How many variants of one kind are tried: the fewer, the more that each costs to solve."""
+    target = problem.exercise.target
+    most = MOST_COSTLY_MISTAKE_GUESSES if is_costly(target) else MOST_MISTAKE_GUESSES
+    is_searched = any(part.has(Implicit) for part in first_formulas(target))
+    size = max(problem.size, 1) * (10 if is_searched else 1)
+    return min(most, max(2, MISTAKE_GUESS_EFFORT // size))  # two cover the values of a coin
 
 
 def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:

@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.calculus.numerics import balls
 from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
+from exactbayes.cutoffs_questions import MOST_UNKNOWNS_WITH_SURDS
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table
+from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table, UniformGrid
 from exactbayes.model.model import EventTie, Observation, Structure, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
@@ -74,10 +76,14 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
         return
     behind = ancestry(problem.model, subjects.free_symbols)
     for variable in problem.unknowns:
-        is_updated = problem.evidence and behind.intersection(variable.symbols)
+        is_updated = problem.evidence and behind.intersection(variable.symbols) and _may_have_density(variable)
         posterior = _distribution(problem, variable, problem.evidence) if is_updated else None
         if posterior and isinstance(posterior.law, Named) and posterior.law.family.name in families:
             yield variable, posterior.law
+
+
+def _may_have_density(variable: Variable) -> bool:
+    return not isinstance(variable.cases[0].law, Table | UniformGrid)
 
 
 def _instead(problem: Variation, variable: Variable, law: Named, *words: str | sp.Basic) -> Guess:
@@ -131,7 +137,10 @@ def _misread(
     """The results with the last argument changed in one law of these families: the posterior, or one of the model's."""
 
     def changed(law: Named) -> Named:
-        return Named(law.family, (*law.arguments[:-1], change(law.arguments[-1])))
+        value = change(law.arguments[-1])
+        if problem.hidden > MOST_UNKNOWNS_WITH_SURDS and value.is_number and not value.is_Rational:
+            value = sp.Rational(balls.decimal(value, 12))  # carried through a long chain, a root takes minutes
+        return Named(law.family, (*law.arguments[:-1], value))
 
     for variable, law in _posteriors(problem, *families):
         yield _instead(problem, variable, changed(law), words, variable.symbols[0])

@@ -12,6 +12,7 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.special_functions import Choose
 from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
+from exactbayes.cutoffs_questions import MOST_MISTAKEN_ESTIMATES
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import ObservedSample, Seen, Variable
@@ -48,6 +49,8 @@ def mean_mode(problem: Variation) -> Guesses:
 
 def mle_only(problem: Variation) -> Guesses:
     if problem.ask in (Ask.MEAN, Ask.MODE, Ask.MEDIAN) and problem.evidence:
+        if len(problem.question.subjects) > MOST_MISTAKEN_ESTIMATES:
+            return
         words = "is the maximum-likelihood estimate, which leaves the prior out"
         yield problem.solved(words, question=problem.asking(Ask.MLE))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,7 +22,7 @@ from exactbayes.model.answers import Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.laws import Law
-from exactbayes.model.model import Case, Model, Observation, Seen, Variable
+from exactbayes.model.model import Case, Model, Observation, ObservedSample, Seen, Variable
 from exactbayes.model.questions import Find, Query
 
 
@@ -47,6 +48,7 @@ class Variation:
         self.question, self.model = exercise.find.question, exercise.find.model
         self.observations = exercise.find.observations
         self.given: Boolean = self.question.given if self.ask else sp.true
+        self._results: dict[Find, Target | None] = {}
 
     @property
     def right(self) -> sp.Expr | None:
@@ -87,10 +89,11 @@ class Variation:
     def solved(self, *words: str | sp.Basic, **changes: Any) -> Guess:
         """The result once the `question`, the `model` or the `observations` are changed."""
         find = replace(self.exercise.find, **changes)
-        try:
-            target = self.exercise.result(find)
-        except ExactBayesError:
-            return Guess(None, words)
+        if find not in self._results:
+            self._results[find] = None
+            with suppress(ExactBayesError):
+                self._results[find] = self.exercise.result(find)
+        target = self._results[find]
         is_open = isinstance(target, Quantity) and any(cell.formula.has(Query) for cell in target.cells)
         return Guess(None if is_open and find.observations != self.observations else target, words)
 
@@ -149,6 +152,20 @@ class Variation:
             and self.observed.isdisjoint(variable.symbols)
             and not parents_of(variable) & random
         ]
+
+    @cached_property
+    def hidden(self) -> int:
+        """About how many unobserved values the engine sums or integrates over."""
+        longest = max((len(one.columns[0]) for one in self.evidence if isinstance(one, ObservedSample)), default=1)
+        unseen = (variable for variable in self.relevant if self.observed.isdisjoint(variable.symbols))
+        return sum(1 if variable.index is None else longest for variable in unseen if not variable.defined)
+
+    @cached_property
+    def size(self) -> int:
+        """A rough measure of what one solution costs, in distinct observed values. A hidden one counts as five."""
+        samples = (one for one in self.evidence if isinstance(one, ObservedSample))
+        distinct = sum(len(set(zip(*sample.columns, strict=True))) for sample in samples)
+        return len(self.evidence) + distinct + 5 * self.hidden
 
     def with_law(self, variable: Variable, law: Law, model: Model | None = None) -> Model:
         return self.with_variable(replace(variable, cases=(Case(law),)), model)
