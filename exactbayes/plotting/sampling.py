@@ -9,15 +9,17 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from heapq import nlargest
 from itertools import accumulate, pairwise
 
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.nodes import Label, fresh
 from exactbayes.calculus.algebra.precision import good_bits, working
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.numerics import balls
 from exactbayes.errors import Unsupported
 from exactbayes.model.answers import Marginal, Piece
@@ -29,13 +31,36 @@ _FAR = 2.0**190  # mass this far out means that the area is infinite, as a likel
 
 
 def as_float(number: sp.Expr) -> float:
+    if number.is_Rational and number.p.bit_length() < 1000:
+        return float(number.p / number.q)
     return float(number) if number in (sp.oo, -sp.oo) else float(balls.enclose(number, 53).mid())
+
+
+def _log_of(number: sp.Expr) -> float:
+    if number.is_Rational and number.p > 0:  # a long fraction is slow to enclose
+        return math.log(number.p) - math.log(number.q)
+    return _logarithm(balls.enclose(number, 30))
 
 
 def _logarithm(ball: arb) -> float:
     """Its logarithm, which is a float even for a likelihood far below the least float."""
     with working(64):
         return float(ball.mid().log()) if ball.is_finite() and ball > 0 else -math.inf
+
+
+def _evaluator(formula: sp.Expr, variable: sp.Symbol) -> Callable[[arb, int], arb]:
+    """The formula at a point, to so many bits. An integral that is a constant is found once, and only roughly."""
+    constants = [part for part in in_fixed_order(formula.atoms(sp.Integral, sp.Sum)) if not part.free_symbols]
+    names = {part: fresh() for part in constants}
+    function = balls.compiled(formula.xreplace(names), variable, *names.values())
+    values = [_roughly(part) for part in constants]
+    return lambda x, bits: function(x, *values, bits=bits)
+
+
+@lru_cache(maxsize=32)
+def _roughly(constant: sp.Expr) -> arb:
+    ball = balls.enclose(constant, 24)
+    return ball.mid() if good_bits(ball) > 12 else ball
 
 
 def _terms(formula: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
@@ -58,7 +83,7 @@ class SampledPiece:
         self.low = as_float(span.low) + (span.integer and span.low_open)
         self.high = as_float(span.high) - (span.integer and span.high_open)
         self.is_slow = any(part.has(variable) for part in piece.formula.atoms(sp.Integral, sp.Sum))
-        self._formula = balls.compiled(piece.formula / total, variable)
+        self._formula = _evaluator(piece.formula / total, variable)
         self.logs: dict[float, float] = {}
         # A narrow component of a mixture hides under the tail of a wide one, so each is sought by itself.
         if not (is_part or self.is_slow):
@@ -71,7 +96,7 @@ class SampledPiece:
     def log(self, x: float) -> float:
         if x not in self.logs:
             for bits in (20,) if self.is_slow else (64, 400, 4000):
-                ball = self._formula(arb(x), bits=bits)
+                ball = self._formula(arb(x), bits)
                 if good_bits(ball) > 12 or ball.is_zero() or not ball.is_finite():
                     break
             self.logs[x] = _logarithm(ball)
@@ -149,8 +174,8 @@ class Shape:
                 f"Give {'them numbers' if symbols[1:] else 'it a number'}, as in `{symbols[0]} = 2`.",
             )
         self.pieces = [SampledPiece(piece, variable, marginal.total) for piece in marginal.pieces]
-        total = _logarithm(balls.enclose(marginal.total, 30))
-        self.atoms = {key: _logarithm(balls.enclose(mass, 30)) - total for (key,), mass in marginal.atoms.items()}
+        total = _log_of(marginal.total)
+        self.atoms = {key: _log_of(mass) - total for (key,), mass in marginal.atoms.items()}
         if not (self.atoms or any(log > -math.inf for piece in self.pieces for log in piece.logs.values())):
             raise Unsupported(_UNSEEN)
         self.has_labels = any(isinstance(key, Label) for key in self.atoms)
