@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
@@ -21,23 +22,26 @@ from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.trace import LikelihoodFound
 from exactbayes.model.answers import Key, Marginal, Piece
 
+_LONG_FORMULA = 150  # a shorter one is quick to integrate, and a worked solution may show its integral
+_UNREADABLE = 400  # a longer formula is not worth tidying
+
 
 def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize: bool = False) -> Result[Marginal]:
     """On the prior's support. If it is `to_maximize`, values that the data single out outweigh all others."""
     ledger = Ledger(posterior.facts)
-    joint, prior = (ledger.use(_weight(known, subjects)) for known in (posterior, posterior.prior))
-    ledger.require(*posterior.order_provisos)
+    plain = _plain_weight(posterior, subjects)
+    joint, prior = ledger.use(plain or _weight(posterior, subjects)), ledger.use(_weight(posterior.prior, subjects))
+    if not plain:
+        ledger.require(*posterior.order_provisos)
+        ledger.record(*posterior.unchecked_weight.trace)
     fixed = _fixed_by_data(posterior, subjects, joint, prior, ledger.facts) if to_maximize else None
     function = fixed or quotient(joint, prior, ledger.facts)
-    ledger.record(*posterior.unchecked_weight.trace, LikelihoodFound(subjects, function, fixed is not None))
+    ledger.record(LikelihoodFound(subjects, function, fixed is not None))
     return ledger.result(function)
 
 
 def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
-    pieces = tuple(
-        replace(piece, formula=tidy(piece.formula / _formula_on(prior, piece, facts), _within(piece, prior, facts)))
-        for piece in joint.pieces
-    )
+    pieces = tuple(replace(piece, formula=_over_prior(piece, prior, facts)) for piece in joint.pieces)
     # A point mass within a piece has the likelihood that the piece gives it.
     atoms = {
         key: mass / joint.total * prior.total / _mass_at(prior, key, facts)
@@ -45,6 +49,13 @@ def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
         if not any(_covers(piece, key, joint, facts) for piece in pieces)
     }
     return Marginal(joint.variables, atoms, pieces)
+
+
+def _over_prior(piece: Piece, prior: Marginal, facts: Facts) -> sp.Expr:
+    below = _formula_on(prior, piece, facts)
+    if below.is_number and size(piece.formula) > _UNREADABLE:  # nothing cancels, and each draw keeps its own term
+        return piece.formula / below
+    return tidy(piece.formula / below, _within(piece, prior, facts))
 
 
 def _fixed_by_data(
@@ -67,6 +78,27 @@ def _fixed_by_data(
         raise Unsupported("the prior's density is 0 at a value that the observations allow", "Use a flat prior.")
     lowest = min(order for order, _ in heights.values())
     return Marginal(prior.variables, {key: height for key, (order, height) in heights.items() if order == lowest})
+
+
+def _plain_weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marginal] | None:
+    """As `_weight`, where that is one long formula in the subjects alone, which is then never integrated.
+
+    The integral would only tell that the data are possible, and their order. Such a formula shows both.
+    """
+    weighed = posterior.unnormalized(subjects)
+    if any(factor.scope for factor in weighed.value.factors) or not weighed.value.is_closed:
+        return None
+    whole = product(weighed.value.factors)
+    weight = Weight.of(whole.exact(whole.entries.get((), 0)))
+    if len(weight.terms) != 1 or not weight.free_symbols <= set(weighed.value.kept):
+        return None
+    [(region, formula)] = weight.terms
+    if region.deltas or region.pins or region.infinite or size(formula) < _LONG_FORMULA:
+        return None
+    marginal = MarginalReader(weighed.value, region.order).marginal(names_for(posterior.model, subjects))
+    if marginal.atoms or not any(all(span.low != span.high for span in piece.spans) for piece in marginal.pieces):
+        return None
+    return read_as(weighed, marginal, *marginal.formulas)
 
 
 def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marginal]:

@@ -33,6 +33,7 @@ from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.calculus.solving.sign_intervals import sign_chart
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Limit, Unsupported
+from exactbayes.inference.summaries.bracketing import bracketed
 from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.model.answers import Piece
 
@@ -147,7 +148,7 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
         return list(sp.Mul.make_args(_gathered(formula.diff(x), x)))
     constant, varying = split(_gathered(formula, x), x)
     factors = sp.Mul.make_args(varying)
-    sums = [part for part in factors if part.is_Add and not part.is_rational_function(x) and not _is_never_zero(part)]
+    sums = [part for part in factors if part.is_Add and not part.is_rational_function(x) and not is_never_zero(part)]
     doubtful = [factor for factor in factors if factor not in sums]
     rate = score(sp.Mul(*doubtful), x)
     if not sums:
@@ -158,7 +159,7 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     return [*signed, *sp.Mul.make_args(_gathered(derivative(rest, x) + rate * rest, x))]
 
 
-def _is_never_zero(value: sp.Expr) -> bool:
+def is_never_zero(value: sp.Expr) -> bool:
     """Whether its shape shows that it is positive, as for the chances of logistic and probit regression."""
 
     def is_positive(part: sp.Expr) -> bool:
@@ -232,7 +233,7 @@ def _numeric_roots(value: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit) ->
     if not plain and value.count(x) <= 4 and not value.has(sp.Integral, sp.Sum):
         with suppress(Unsupported):
             return roots(value, x, span, case)
-    return real_roots(value, x, span)
+    return real_roots(value, x, bracketed(value, x, span))
 
 
 def _opened(factors: Sequence[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:

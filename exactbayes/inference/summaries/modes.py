@@ -8,6 +8,7 @@ thus gives the mean first, and then the variance. Where that fails, two variable
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cmp_to_key
 
 import sympy as sp
@@ -16,13 +17,14 @@ from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.intervals import POSITIVE
 from exactbayes.calculus.algebra.nodes import Label, chosen
 from exactbayes.calculus.algebra.rational_functions import at
-from exactbayes.calculus.algebra.spans import Span, infinite
+from exactbayes.calculus.algebra.spans import REALS, Span, infinite
+from exactbayes.calculus.proving.domains import domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, every_case, joined, provided
-from exactbayes.inference.summaries.curves import Run, smooth, trimmed
+from exactbayes.inference.summaries.curves import Run, is_never_zero, smooth, trimmed
 from exactbayes.inference.summaries.peaks import peaks, places, summit
 from exactbayes.model.answers import Key, Marginal, Piece
 
@@ -108,14 +110,14 @@ def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], case: CaseSplit
     numeric = not ends.free_symbols and formula.free_symbols == spans.keys() and _dimension(piece) == len(spans) == 2
     # Algebra finds nothing in a regression's many exponentials, and is slow to give up.
     if numeric and _has_many_sums(formula, *spans):
-        points, top = _searched(formula, spans)
+        points, top = _searched(formula, spans, case)
     else:
         try:
             points, top = _joint(formula, spans, case)
         except (Limit, Unsupported):
             if not numeric:
                 raise
-            points, top = _searched(formula, spans)
+            points, top = _searched(formula, spans, case)
     return [(tuple(x.xreplace(last).xreplace(point) for x in variables), top) for point in points]
 
 
@@ -124,14 +126,28 @@ def _has_many_sums(formula: sp.Expr, *variables: sp.Symbol) -> bool:
     return sum(base.is_Add and all(map(base.has, variables)) for base in sums) > 2
 
 
-def _searched(formula: sp.Expr, spans: Spans) -> tuple[list[Coordinates], sp.Expr]:
-    from exactbayes.calculus.numerics.charts import VariableRange, unexpanded
-    from exactbayes.calculus.numerics.maxima import maximizer
+def _searched(formula: sp.Expr, spans: Spans, case: CaseSplit) -> tuple[list[Coordinates], sp.Expr]:
+    """The one maximizer, to proven digits. The search copes better with the whole plane than with a box's edges."""
+    from exactbayes.calculus.numerics.charts import unexpanded
 
     shape = sp.Mul(*(factor for factor in sp.Mul.make_args(formula) if factor.free_symbols))
-    ranges = [VariableRange(x, span.low, span.high) for x, span in spans.items()]
-    point = dict(zip(spans, maximizer(shape, ranges), strict=True))
+    point = None
+    has_edge = any(not infinite(end) for span in spans.values() for end in (span.low, span.high))
+    if has_edge and Facts().holds(domain(shape)) and is_never_zero(shape):
+        with suppress(Limit):
+            best = _highest(shape, dict.fromkeys(spans, REALS))
+            if all(case.order(span.low, best[x]) < 0 < case.order(span.high, best[x]) for x, span in spans.items()):
+                point = best
+    point = point or _highest(shape, spans)
     return [point], unexpanded(formula).xreplace(point)
+
+
+def _highest(shape: sp.Expr, spans: Spans) -> Coordinates:
+    from exactbayes.calculus.numerics.charts import VariableRange
+    from exactbayes.calculus.numerics.maxima import maximizer
+
+    ranges = [VariableRange(x, span.low, span.high) for x, span in spans.items()]
+    return dict(zip(spans, maximizer(shape, ranges), strict=True))
 
 
 def _joint(formula: sp.Expr, spans: Spans, case: CaseSplit) -> tuple[list[Coordinates], sp.Expr]:
