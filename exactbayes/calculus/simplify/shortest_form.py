@@ -38,6 +38,7 @@ from exactbayes.calculus.simplify.normal_form import NormalForm
 
 _MOST_SEARCHED = 40  # terms of a sum for which other arrangements are tried
 _FEW_TERMS = 6
+_MOST_SUMS_TRIED = 6  # among more, as in a regression's likelihood, no one sum is the place for an exponential
 
 
 class Arranger:
@@ -70,7 +71,8 @@ class Arranger:
 
     def _with_exponential_inside(self, value: Monomial) -> Iterator[sp.Expr]:
         """(exp(at) - exp(bt)) exp(-(a + b)t) as a difference, and exp(u)/(exp(u) + exp(v)) as 1/(1 + exp(v - u))."""
-        if sp.E not in value.powers:
+        sums = [base for base in value.powers if base in self.terms]
+        if sp.E not in value.powers or len(sums) > _MOST_SUMS_TRIED:
             return
         for base, n in value.powers.items():
             terms = self.terms.get(base, [])

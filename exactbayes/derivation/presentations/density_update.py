@@ -39,6 +39,7 @@ from exactbayes.model.answers import Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Jeffreys
 from exactbayes.model.model import Observation, ObservedSample, Seen
+from exactbayes.model.sequences import Statistic
 
 _MOST_FACTORS = 4
 _MOST_TERMS = 6
@@ -155,8 +156,8 @@ class DensityUpdate:
         written = law_formulas.likelihood(self.after.graph, self.news, pinned(self.before.observations))
         if written is None:
             return None, formula
-        value = law_formulas.written_out(written, self.news)
-        if value is None:  # too many draws to multiply out; they need only be independent given these unknowns
+        value = None if formula.atoms(Statistic) else law_formulas.written_out(written, self.news)
+        if value is None:  # the draws are summarized or too many; they need only be independent given these unknowns
             return (written if self._is_exchangeable() else None), formula
         # The last share of a vector that totals 1 is the rest, which the engine writes out.
         rest = self.piece.remainder(self.variables) if self.piece else {}
