@@ -28,9 +28,9 @@ class Span:
         """What it takes for `x` to lie in the span."""
         found = [Whole(x)] if self.integer else []
         if self.low != -sp.oo:
-            found.append(x > self.low if self.low_open else x >= self.low)
+            found.append(_bound(sp.Gt if self.low_open else sp.Ge, x, self.low))
         if self.high != sp.oo:
-            found.append(x < self.high if self.high_open else x <= self.high)
+            found.append(_bound(sp.Lt if self.high_open else sp.Le, x, self.high))
         return tuple(found)
 
     def inner_conditions(self, x: sp.Expr) -> tuple[Boolean, ...]:
@@ -50,6 +50,12 @@ class Span:
 
 
 REALS = Span(-sp.oo, sp.oo)
+
+
+def _bound(relation: type, x: sp.Expr, end: sp.Expr) -> Boolean:
+    """sympy is slow to find that it cannot compare a number with a symbol of unknown sign."""
+    is_open = isinstance(x, sp.Symbol) and isinstance(end, sp.Rational) and x.is_positive is x.is_negative is None
+    return relation(x, end, evaluate=not is_open)
 
 
 def infinite(value: sp.Expr) -> bool:

@@ -17,6 +17,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
+from exactbayes.calculus.algebra.linear_forms import is_linear
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, Data, Item, Lookup, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.facts import Facts
@@ -121,6 +122,8 @@ def rebuilt(node: sp.Basic, parts: Sequence[sp.Basic]) -> sp.Basic:
             return NO_VALUE
     if isinstance(node, sp.Mod) and parts[1] == 0:
         return NO_VALUE
+    if node.is_Relational and parts[1].is_Rational and not parts[0].is_Rational and is_linear(parts[0]):
+        return node.func(*parts, evaluate=False)  # sympy is slow to find that it cannot decide it
     found = node.func(*parts)
     factors = sp.Mul.make_args(found) if isinstance(found, sp.Expr) else ()
     return NO_VALUE if any(factor in NOT_REAL or is_outside(factor) for factor in factors) else found

@@ -120,7 +120,7 @@ class Grounder:
         is_whole = not variable.defined and set(sample.symbols) == set(variable.symbols)
         if isinstance(sample, ObservedSample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):
             return [
-                Seen(sp.Eq(Element(symbol, sample.first + offset), value), sample.place)
+                Seen(sp.Eq(Element(symbol, sample.first + offset), value, evaluate=False), sample.place)
                 for symbol, column in zip(sample.symbols, sample.columns, strict=True)
                 for offset, value in enumerate(column)
             ]
@@ -174,7 +174,7 @@ class Grounder:
         """The expression in single draws and known values, leaving the symbols in `own` alone."""
         if expression.is_Symbol:
             variable = self.model.owners.get(expression)
-            if not variable or expression in own:
+            if not variable or own[:1] == variable.symbols[:1]:
                 return expression
             if (formula := formula_of(variable)) is not None:
                 return self.expression(formula)

@@ -115,6 +115,9 @@ class VariableRanges:
             own, laws = variable.symbols, [law for _, law in explicit(variable.all_cases)]
         else:
             own, laws = self._extra.get(symbol, ((symbol,), []))
+        # The parts of a vector with a fixed total all range as the first does.
+        if symbol != own[0] and laws and all(isinstance(law, Named) and law.family.total for law in laws):
+            return self.span(own[0])
         return self._hull([self._of_law(law, own, own.index(symbol)) for law in laws])
 
     def _of_law(self, law: Law, own: tuple[sp.Symbol, ...], position: int) -> Span:
@@ -139,8 +142,7 @@ class VariableRanges:
                 if self.facts.holds(cut.high < span.high):
                     span = replace(span, high=cut.high, high_open=cut.high_open)
                 return span
-        # The last part of a vector with a fixed total ranges as the first does.
-        if isinstance(law, Named) and law.family.total:
+        if isinstance(law, Named) and law.family.total:  # its last part has no span, and the others' are long
             own, position = own[:2], 0
         return self._widened(spans_of(law, own)[position])
 
