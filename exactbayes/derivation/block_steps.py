@@ -1,4 +1,4 @@
-"""A block of normal variables or a Dirichlet vector that the engine solved whole, and the laws that it left."""
+"""A block of normal variables, Dirichlet shares or counts that the engine solved whole, and the laws that it left."""
 
 from __future__ import annotations
 
@@ -31,6 +31,13 @@ def block_steps(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: S
             " density of ",
             *variables,
             " is the exponential of a quadratic form. Completing its squares integrates them all at once.",
+        )
+    elif block.kind == "count":
+        yield Note(
+            "Sum over ",
+            *variables,
+            " by generating functions. Each draw is a substitution in the generating function of its parents, ",
+            "and each observed count is a derivative of it, so no infinite sum is cut short.",
         )
     else:
         yield Note("The density of ", *variables, " is a Dirichlet kernel, to whose powers any observed counts add.")

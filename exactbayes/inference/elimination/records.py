@@ -54,7 +54,7 @@ class Removal:
 
 @dataclass(frozen=True, eq=False)
 class SolvedBlock:
-    """Variables of one `kind`, normal or Dirichlet, that were solved whole with the data that they explain.
+    """Variables of one `kind`, normal, Dirichlet or count, that were solved whole with the data that they explain.
 
     Their factors equal the product of the `weights` and of the `laws`, which are those of all that is still needed.
     """

@@ -21,6 +21,7 @@ from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.evaluation import Row
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Named
@@ -107,7 +108,8 @@ def without_blocks(
     network: GroundNetwork, ranges: VariableRanges, kept: Sequence[sp.Symbol]
 ) -> tuple[GroundNetwork, list[SolvedBlock]]:
     """The network with its normal and Dirichlet blocks solved. Most have none, and are spared the imports."""
-    templates = {id(node.template): node.template for node in network.nodes}.values()
+    written = (node.template for node in network.nodes if not isinstance(node.template.cases, ConditionalTable))
+    templates = {id(template): template for template in written}.values()
     families = {law.family for template in templates for _, law in template.cases if isinstance(law, Named)}
     blocks: list[SolvedBlock] = []
     if FAMILIES["Dirichlet"] in families:
