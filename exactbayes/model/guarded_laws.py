@@ -40,16 +40,26 @@ def filled(cases: GuardedLaws, values: Mapping[sp.Basic, sp.Basic]) -> GuardedLa
 
 
 def renamed(cases: GuardedLaws, names: Mapping[sp.Symbol, sp.Symbol]) -> GuardedLaws:
-    """As `filled`, with names that keep all symbols apart. Then no comparison needs trying again, which is slow."""
+    """As `filled`, with names that keep all symbols apart."""
+    return changed(cases, lambda part: with_names(part, names)) if names else cases
 
-    def rename(part: sp.Basic) -> sp.Basic:
-        if isinstance(part, sp.Max | sp.Min | sp.Mod | sp.Rel):
-            return part.func(*map(rename, part.args), evaluate=False)
-        if isinstance(part, sp.Add | sp.Mul | sp.Pow | Choice) and not part.free_symbols.isdisjoint(names):
-            return part.func(*map(rename, part.args))
-        return part.xreplace(names)
 
-    return changed(cases, rename) if names else cases
+def with_names(part: sp.Basic, names: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
+    """With new names that keep its symbols apart. Then no comparison needs trying again, which is slow."""
+    if isinstance(part, sp.Max | sp.Min | sp.Mod | sp.Rel):
+        return part.func(*(with_names(argument, names) for argument in part.args), evaluate=False)
+    if isinstance(part, sp.Add | sp.Mul | sp.Pow | Choice) and not part.free_symbols.isdisjoint(names):
+        return part.func(*(with_names(argument, names) for argument in part.args))
+    return part.xreplace(names)
+
+
+def combined(operation: type[sp.Basic], *parts: sp.Basic, most_compared: int = 3) -> sp.Basic:
+    """The operation on the parts. sympy would compare each pair in a maximum, at a millisecond a pair."""
+    if operation in (sp.Min, sp.Max):
+        each = {one: None for part in parts for one in (part.args if part.func is operation else [part])}
+        if sum(not one.is_number for one in each) > most_compared:
+            return operation(*each, evaluate=False)
+    return operation(*parts)
 
 
 def expressions(cases: GuardedLaws) -> list[sp.Basic]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from math import prod
 from typing import TypeAlias
 
 import sympy as sp
@@ -47,15 +46,28 @@ def to_rational(number: int | fmpz | fmpq) -> sp.Rational:
 def long_product(*factors: sp.Expr) -> sp.Expr:
     """A product whose fractions meet in flint: sympy takes quadratic time to reduce long ones."""
     split = [factor.as_coeff_Mul(rational=True) for factor in factors]
-    total = prod((to_fmpq(coefficient) for coefficient, _ in split), start=fmpq(1))
-    return sp.Mul(to_rational(total), *(rest for _, rest in split if rest is not sp.S.One))
+    total = _times((coefficient.p, coefficient.q) for coefficient, _ in split)
+    return sp.Mul(total, *(rest for _, rest in split if rest is not sp.S.One))
 
 
 def long_quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
     """`top / bottom` for a bottom other than 0, with the rational factors divided in flint."""
     (numerator, above), (denominator, below) = (part.as_coeff_Mul(rational=True) for part in (top, bottom))
-    ratio = to_rational(to_fmpq(numerator) / to_fmpq(denominator))
+    ratio = _times([(numerator.p, numerator.q), (denominator.q, denominator.p)])
     return ratio if above is below is sp.S.One else ratio * (above / below)
+
+
+def _times(fractions: Iterable[tuple[int, int]]) -> sp.Rational:
+    """The product of fractions in lowest terms. An `fmpq` would reduce each again, which is slow once they are long."""
+    top, bottom = fmpz(1), fmpz(1)
+    for above, below in (map(fmpz, fraction) for fraction in fractions):
+        if not below:
+            raise ZeroDivisionError
+        first, second = top.gcd(below), above.gcd(bottom)
+        top, bottom = (top // first) * (above // second), (bottom // second) * (below // first)
+    if bottom < 0:
+        top, bottom = -top, -bottom
+    return sp.Integer(int(top)) if bottom == 1 else sp.Rational.from_coprime_ints(int(top), int(bottom))
 
 
 def check_power(base: Exact, exponent: Exact) -> None:

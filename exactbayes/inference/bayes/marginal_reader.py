@@ -32,7 +32,7 @@ from exactbayes.inference.bayes.totals import left_to_symbols
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.tables import Factor, picker, product
 from exactbayes.inference.elimination.weighing import Weighing
-from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, substituted_term
+from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight, WeightTerm, substituted_term
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.evaluation import UNDEFINED, NativeLabel, Row, compiled, symbolic
 from exactbayes.model.model import Model
@@ -58,7 +58,7 @@ class MarginalReader:
     def marginal(self, names: tuple[sp.Symbol, ...]) -> Marginal:
         atoms: defaultdict[Key, list[sp.Expr]] = defaultdict(list)
         pieces: list[Piece] = []
-        table, total = product(self.weighing.factors), sp.S.One
+        table, total = product(list(map(_as_number, self.weighing.factors))), sp.S.One
         if table.numeric and table.denominator.bit_length() > _LONG_DENOMINATOR:
             # Reducing each row would take most of the time.
             table, total = Factor(table.scope, table.entries), symbolic(table.denominator)
@@ -304,6 +304,16 @@ def _completes_simplex(value: sp.Expr, earlier: dict[sp.Symbol, Span], facts: Fa
         return False
     [remainder] = Piece(sp.S.One, tuple(earlier.values())).remainder((*earlier, sp.Dummy())).values()
     return not remainder.has(sp.oo) and same(value, remainder, facts) and all(map(facts.nonnegative, (*earlier, value)))
+
+
+def _as_number(factor: Factor) -> Factor:
+    """A rational that was kept apart as a formula, as a number again: else it would make a formula of each row."""
+    if factor.numeric or factor.scope:
+        return factor
+    match Weight.of(factor.entries.get((), 0)).terms:
+        case [(region, value)] if region == EVERYWHERE and value.is_Rational:
+            return Factor((), {(): value.p}, factor.denominator * value.q)
+    return factor
 
 
 def _is_gap(condition: sp.Basic) -> bool:

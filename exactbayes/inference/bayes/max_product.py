@@ -20,7 +20,6 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.elimination.constants import PLAIN, Constant
-from exactbayes.inference.elimination.dense import is_whole
 from exactbayes.inference.elimination.eliminator import FactorGraph
 from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains, picker, product
 from exactbayes.inference.results import Result
@@ -128,7 +127,7 @@ def _stages(
 
 def _in_proportion(table: Factor) -> Factor:
     """Without the factor that its entries share. The best paths to each state soon merge, so what is left is short."""
-    if not is_whole(table) or any(entry.bit_length() > _MOST_BITS_REDUCED for entry in table.entries.values()):
+    if not table.is_whole or any(entry.bit_length() > _MOST_BITS_REDUCED for entry in table.entries.values()):
         return table
     shared = gcd(*map(int, table.entries.values()))
     return Factor(table.scope, {row: entry // shared for row, entry in table.entries.items()})

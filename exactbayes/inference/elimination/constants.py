@@ -8,7 +8,7 @@ only the operations that made it, and gives proven digits.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from math import gcd
 
@@ -36,7 +36,7 @@ class Constant:
         self,
         terms: Multiples,
         order: int = 0,
-        operation: Callable[[arb, arb], arb] | None = None,
+        operation: Callable[..., arb] | None = None,
         operands: tuple[Constant, ...] = (),
     ) -> None:
         self.terms = terms
@@ -63,6 +63,18 @@ class Constant:
                     rest.append(factor)
             total += Constant({(exponent, radicand, sp.Mul(*rest)): coefficient} if coefficient else {}, order)
         return total
+
+    @staticmethod
+    def sum(numbers: Sequence[object]) -> Constant:
+        """In one pass, which ends as soon as the sum is too long to read."""
+        parts = [part for part in map(_lifted, numbers) if part]
+        order = min((part.order for part in parts), default=0)
+        parts = [part for part in parts if part.order == order]
+        terms: Multiples = {}
+        for part in parts:
+            if part.operands or len(_add_to(terms, part.terms)) > MOST_TERMS_IN_CONSTANT:
+                return Constant({}, order, _added, tuple(parts))
+        return Constant(terms, order)
 
     def __bool__(self) -> bool:
         return bool(self.terms or self.operands)
@@ -123,6 +135,10 @@ class Constant:
                     node._ball, node._bits = sum(parts, arb(0)), bits
                 waiting.pop()
         return self._ball
+
+
+def _added(*balls: arb) -> arb:
+    return sum(balls, arb(0))
 
 
 def _lifted(value: object) -> Constant | None:

@@ -39,7 +39,7 @@ class DenseFactor(Factor):
         self, scope: tuple[sp.Symbol, ...], axes: tuple[Row, ...], cells: Sequence[Entry], denominator: int | fmpz
     ) -> None:
         size = sum(map(bool, cells))
-        vars(self).update(scope=scope, axes=axes, cells=cells, denominator=denominator, size=size)
+        vars(self).update(scope=scope, axes=axes, cells=cells, denominator=denominator, size=size, is_whole=True)
 
     @cached_property
     def entries(self) -> dict[Row, Entry]:
@@ -51,7 +51,7 @@ class DenseFactor(Factor):
 
 def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomains) -> Factor | None:
     """Their product with `x` summed out; None unless they hold whole numbers, and few of the products are 0."""
-    if not 0 < len(factors) <= _MOST_FACTORS or not all(map(is_whole, factors)):
+    if not 0 < len(factors) <= _MOST_FACTORS or not all(factor.is_whole for factor in factors):
         return None
     factors = sorted(factors, key=lambda factor: factor.size)
     values = {symbol: domains[symbol] for factor in reversed(factors) for symbol in factor.scope}
@@ -69,18 +69,11 @@ def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomai
     if size * len(summed) > _MOST_CELLS_PICKED:
         tables = [table for table in tables[:-1] if table.cells[0] != 1 or set(table.cells) != {1}] + tables[-1:]
         tables = _small_ones_joined(tables, domains, min(most, size * len(summed) // 2))
-        if len(tables) == 2 and _are_matrices(*tables, x, domains):
-            return _by_matrices(*tables, x, domains, denominator)
+        if len(tables) == 2 and _are_matrices(tables[0], tables[1], x, domains):
+            return _by_matrices(tables[0], tables[1], x, domains, denominator)
     terms = _products(tables, (*scope, x), (*axes, summed))
     runs = zip(*repeat(iter(terms), len(summed)), strict=True)
     return DenseFactor(scope, axes, list(map(sum, runs)), denominator)
-
-
-def is_whole(factor: Factor) -> bool:
-    """Whether its entries are integers."""
-    return isinstance(factor, DenseFactor) or (
-        factor.numeric and set(map(type, factor.entries.values())) <= {int, fmpz}
-    )
 
 
 def laid_out(factor: Factor, axes: tuple[Row, ...]) -> DenseFactor:
@@ -129,7 +122,7 @@ def _by_matrices(
 
 
 def _sides(first: Factor, second: Factor, x: sp.Symbol) -> tuple[Scope, Scope, Scope]:
-    """The variables besides `x` that both hold, those that only the first holds, and those that only the second does."""
+    """The variables besides `x` that both hold, those of the first alone, and those of the second alone."""
     shared = (first.symbols & second.symbols) - {x}
     return (
         tuple(symbol for symbol in second.scope if symbol in shared),

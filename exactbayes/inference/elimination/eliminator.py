@@ -27,7 +27,7 @@ from exactbayes.inference.elimination.deferral import caught_up, is_deferred, is
 from exactbayes.inference.elimination.dense import summed_densely
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.joint_rules import jointly
-from exactbayes.inference.elimination.ordering import planned
+from exactbayes.inference.elimination.ordering import forward_turns, planned
 from exactbayes.inference.elimination.records import Removal
 from exactbayes.inference.elimination.table_cache import table_cache_of
 from exactbayes.inference.elimination.tables import Factor, product
@@ -43,7 +43,7 @@ FORMULA_COST = 100
 MOST_RECORDED_CELLS = 50_000
 """Past these, a removal is recorded without its tables, which would fill the memory."""
 _MOST_CELLS_UNPLANNED = 1000
-_PLANNED_VARIABLES = range(4, 200)
+_PLANNED_VARIABLES = range(4, 1000)
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,7 @@ class Eliminator:
     def run(
         self, factors: Iterable[Factor], variables: set[sp.Symbol], progress: EliminationState
     ) -> tuple[list[Factor], EliminationState]:
+        factors = list(factors)
         graph = FactorGraph(factors)
         remaining = set(variables)
         analytic = remaining - self.sizes.keys()
@@ -128,8 +129,9 @@ class Eliminator:
             if costs.get(x) != cost:
                 continue
             if cost[0] > _MOST_CELLS_UNPLANNED and not analytic and self._is_worth_planning(graph, remaining):
-                scopes = (factor.scope for factor in graph.factors)
-                for x in planned(scopes, self.sizes, sorted(remaining, key=self.positions.__getitem__)):
+                turns = forward_turns(factors, self.positions)
+                forward = sorted(remaining, key=lambda x: (turns.get(x, 0), self.positions[x]))
+                for x in planned(graph.factors, self.sizes, forward):
                     progress = _followed(progress, x, graph, by_definition=False, analytic=False)
                     removals.append(self._removed(graph, x, [self._summed(graph, x)], ()))
                 break
@@ -158,11 +160,10 @@ class Eliminator:
         return list(graph.factors), progress.after(removals)
 
     def _is_worth_planning(self, graph: FactorGraph, remaining: set[sp.Symbol]) -> bool:
-        """A plan counts cells, which says little about tables of formulas or tables that are nearly all 0."""
-        if len(remaining) not in _PLANNED_VARIABLES or not all(factor.numeric for factor in graph.factors):
+        """A plan counts rows, which says little where a formula holds the variables."""
+        if len(remaining) not in _PLANNED_VARIABLES:
             return False
-        cells = sum(prod(self.sizes[symbol] for symbol in factor.scope) for factor in graph.factors)
-        return cells <= 10 * sum(factor.size for factor in graph.factors)
+        return all(factor.numeric or factor.symbols.isdisjoint(remaining) for factor in graph.factors)
 
     def _removed(self, graph: FactorGraph, x: sp.Symbol, results: list[Factor], steps: tuple[Step, ...]) -> Removal:
         """Take `x` out of the graph, and give the record of that."""

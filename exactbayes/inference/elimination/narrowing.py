@@ -7,6 +7,7 @@ t = s + d, the sum is t + e, and no table has more than 216 rows.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from math import prod
 
 import sympy as sp
@@ -16,6 +17,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import indicator
 from exactbayes.inference.elimination.tables import FiniteDomains
 from exactbayes.model.evaluation import is_native
+from exactbayes.model.guarded_laws import combined
 
 _MOST_NARROW_ROWS = 256
 _MOST_ROWS_KEPT_WHOLE = 4096  # a table of this size is quicker to fill than many small ones
@@ -72,13 +74,13 @@ class Narrower:
         if len(self._positions) != len(self.domains):
             self._positions = {symbol: position for position, symbol in enumerate(self.domains)}
         finite.sort(key=lambda part: max(map(self._positions.__getitem__, self.finite(part)), default=-1))
-        so_far = finite[:1]
+        so_far, join = finite[:1], partial(combined, expression.func, most_compared=1)
         for part in finite[1:]:
-            joined = expression.func(*so_far, part)
+            joined = join(*so_far, part)
             if self.is_wide(self.finite(joined)):
-                joined = expression.func(*map(self.named, (*so_far, part)))
+                joined = join(*map(self.named, (*so_far, part)))
             so_far = [joined]
-        return expression.func(*(map(self.named, so_far) if others else so_far), *others)
+        return expression.func(*map(self.named, so_far), *others) if others else so_far[0]
 
     def named(self, expression: sp.Basic) -> sp.Basic:
         """The expression through one variable, if it is rational and holds several."""

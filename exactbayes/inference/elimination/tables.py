@@ -103,6 +103,11 @@ class Factor:
         """The number of its entries."""
         return len(self.entries)
 
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether its entries are integers."""
+        return self.numeric and set(map(type, self.entries.values())) <= {int, fmpz}
+
     def terms(self) -> Iterator[WeightTerm]:
         """Those of every entry, without the denominator."""
         return (term for entry in self.entries.values() for term in Weight.of(entry).terms)
@@ -166,6 +171,11 @@ class Factor:
         """The variable summed out, or its entries combined in another way."""
         scope = tuple(other for other in self.scope if other != symbol)
         rest = picker(self.scope, scope)
+        if combine is None and scope and self.is_whole:
+            sums: dict[Row, Entry] = {}
+            for row, entry in zip(map(rest, self.entries), self.entries.values(), strict=True):
+                sums[row] = sums.get(row, 0) + entry
+            return Factor(scope, dict(itertools.compress(sums.items(), sums.values())), self.denominator)
         groups: defaultdict[Row, list[Entry]] = defaultdict(list)
         if scope:
             for row, entry in self.entries.items():
@@ -225,7 +235,9 @@ def _growth(so_far: Factor, factor: Factor) -> tuple[bool, int]:
 
 
 def _total(entries: list[Entry]) -> Entry:
-    return sum(entries) if len(entries) < 64 else balanced(entries, operator.add)
+    if len(entries) < 64:
+        return sum(entries)
+    return Constant.sum(entries) if Constant in map(type, entries) else balanced(entries, operator.add)
 
 
 def picker(scope: Sequence[sp.Symbol], wanted: Sequence[sp.Symbol]) -> Callable[[Row], Row]:

@@ -50,6 +50,13 @@ class NotFinite(Exception):
     """The values of a law cannot be listed, or are too many to be worth listing."""
 
 
+class _Grid(tuple[Any, ...]):
+    """The values of a grid. They key caches, and hashing every fraction would take longer than tabulating."""
+
+    def __hash__(self) -> int:
+        return hash((len(self), self[:2]))
+
+
 def tabulated(weight: Weight, scope: Scope, rows: list[Row]) -> Factor:
     return tabulated_at(weight, Columns.of(scope, rows))
 
@@ -224,7 +231,7 @@ def of_grid(law: Law, own: sp.Symbol, tests: list[Function]) -> DenseFactor | No
     kept = tuple(values)
     for test in tests:
         kept = tuple(compress(kept, map(test, zip(kept))))
-    return DenseFactor((own,), (kept,), [1] * len(kept), len(values)) if values else None
+    return DenseFactor((own,), (_Grid(kept),), [1] * len(kept), len(values)) if values else None
 
 
 @lru_cache(maxsize=4096)

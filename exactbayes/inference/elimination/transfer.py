@@ -17,7 +17,7 @@ import sympy as sp
 from flint import fmpz, fmpz_mat
 
 from exactbayes import limits
-from exactbayes.inference.elimination.dense import DenseFactor, is_whole
+from exactbayes.inference.elimination.dense import DenseFactor
 from exactbayes.inference.elimination.tables import Factor, FiniteDomains, picker
 from exactbayes.inference.grounding.network import DrawNode, Stretch
 from exactbayes.model.evaluation import Row, balanced
@@ -68,7 +68,7 @@ def _step_tables(
         tables, reached = [], [dict.fromkeys(values) for values in axes]
         for nodes in stretch.kinds:
             table = table_of(nodes, given, stretch.after)
-            if table is None or not is_whole(table):
+            if table is None or not table.is_whole:
                 return None
             tables.append(table)
             for symbol, values in zip(stretch.after, reached, strict=True):

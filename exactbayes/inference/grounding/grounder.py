@@ -24,7 +24,7 @@ from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawT
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.conditional_tables import ConditionalTable, kinds_of_law, place_of
 from exactbayes.model.evaluation import is_plain
-from exactbayes.model.guarded_laws import GuardedLaws, changed, explicit, filled
+from exactbayes.model.guarded_laws import GuardedLaws, changed, combined, explicit, filled
 from exactbayes.model.laws import Point, Urn
 from exactbayes.model.model import Case, Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
@@ -194,6 +194,8 @@ class Grounder:
             return expression
         if isinstance(expression, sp.And) and any(part is sp.false for part in parts):
             return sp.false
+        if isinstance(expression, sp.Min | sp.Max) and all(part.is_Symbol or part.is_Rational for part in parts):
+            return combined(expression.func, *parts)
         return rebuilt(expression, parts)
 
     def _element(self, element: Element) -> sp.Expr:
@@ -215,12 +217,12 @@ class Grounder:
             )
         if (formula := formula_of(variable)) is not None:
             return self.expression(formula.xreplace({variable.index: index}))
-        symbol = _draw_symbol(sequence, index)
-        if symbol in self.known:
-            return self.known[symbol]
         sample = self.sample_at(variable, index)
         if isinstance(sample, ObservedSample):
             return sample.columns[sample.symbols.index(sequence)][index - sample.first]
+        symbol = _draw_symbol(sequence, index)
+        if symbol in self.known:
+            return self.known[symbol]
         if symbol not in self.sources:
             self.ranges.origins[symbol] = sequence
             self.sources[symbol] = Element(sequence, index)
