@@ -30,6 +30,7 @@ ORDERS = {
         "events",
         "grounding",
         "elimination",
+        "counts",
         "trace",
         "bayes",
         "questions",

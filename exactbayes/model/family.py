@@ -27,6 +27,19 @@ Requirements = tuple[Requirement, ...]
 
 
 @dataclass(frozen=True)
+class Generating:
+    """A generating function in s: E(s^x) for a count, and E(exp(s x)) for any other x.
+
+    It is exp(`exponent`), times the whole powers `above`, over the positive powers `below`. The exponent and each base
+    are of degree one in s.
+    """
+
+    exponent: sp.Expr = sp.S.Zero
+    above: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    below: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+
+
+@dataclass(frozen=True)
 class Spelling:
     """One way to write a family's arguments. `signature` lists the keywords; those that must be written end in `=`."""
 
@@ -73,6 +86,8 @@ class Family:
     """If it counts successes, whose chance is its last argument: among how many trials."""
     to_normal: Callable[[sp.Expr], sp.Expr] | None = None
     """The function of its value that is normal, with its two arguments for the mean and the variance."""
+    generating: Callable[..., Generating] | None = None
+    """Its generating function, which takes s first. Only for a family without negative values."""
     fits_any_table: bool = False
     """Whether every table is of this family, so that it names only the posterior of its own prior."""
 

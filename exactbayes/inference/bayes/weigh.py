@@ -21,8 +21,9 @@ from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.completion import completed
 from exactbayes.inference.bayes.definedness import DefinednessCheck, is_in_doubt
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
+from exactbayes.inference.counts.planning import weighed
 from exactbayes.inference.elimination.factors import Builder
-from exactbayes.inference.elimination.weighing import Weighing, eliminated, without_blocks
+from exactbayes.inference.elimination.weighing import Weighing, without_blocks
 from exactbayes.inference.grounding.ground import ground, named
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
@@ -55,7 +56,7 @@ def weigh(
             untaken.discard(subject)
         if factor != 1:
             network.factors.append((factor, None))
-        return eliminated(network, ranges, kept, factor, most_values)
+        return weighed(network, ranges, kept, factor, most_values)
 
     try:
         return attempt(most_values=None)

@@ -11,7 +11,6 @@ from exactbayes.inference.grounding.aggregates import SliceSummaries
 from exactbayes.inference.grounding.grounder import Grounder, stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, in_order, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
-from exactbayes.inference.grounding.thinning import without_thinning
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Observation
@@ -56,8 +55,6 @@ def ground(
         network.factors = [(value.xreplace(values).xreplace(values), place) for value, place in network.factors]
         grounded = [expression.xreplace(values).xreplace(values) for expression in grounded]
     network.nodes = in_order(network.nodes)
-    if without_thinning(network, ranges, grounded):
-        network.nodes = in_order(network.nodes)
     return network, grounded
 
 

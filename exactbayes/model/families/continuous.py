@@ -10,7 +10,7 @@ from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.model.families.requirements import positive
-from exactbayes.model.family import Arguments, Family, Requirement, Requirements, Spelling
+from exactbayes.model.family import Arguments, Family, Generating, Requirement, Requirements, Spelling
 
 NONNEGATIVE = Span(sp.S.Zero, sp.oo)
 POSITIVE = Span(sp.S.Zero, sp.oo, low_open=True)
@@ -159,6 +159,7 @@ CONTINUOUS = (
         variance=lambda rate: 1 / rate**2,
         updates_to="Gamma",
         sum_of=lambda n, rate: ("Gamma", (n, rate)),
+        generating=lambda s, rate: Generating(below=((1 - s / rate, sp.S.One),)),
     ),
     Family(
         "ChiSquared",
@@ -171,6 +172,7 @@ CONTINUOUS = (
         mean=lambda df: df,
         variance=lambda df: 2 * df,
         sum_of=lambda n, df: ("ChiSquared", (n * df,)),
+        generating=lambda s, df: Generating(below=((1 - 2 * s, df / 2),)),
     ),
     Family(
         "Gamma",
@@ -190,6 +192,7 @@ CONTINUOUS = (
         variance=lambda shape, rate: shape / rate**2,
         updates_to="Gamma",
         sum_of=lambda n, shape, rate: ("Gamma", (n * shape, rate)),
+        generating=lambda s, shape, rate: Generating(below=((1 - s / rate, shape),)),
     ),
     Family(
         "InverseGamma",

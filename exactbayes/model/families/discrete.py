@@ -9,7 +9,7 @@ from exactbayes.calculus.algebra.nodes import Item, Label, Whole
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.model.families.requirements import chance, chances, positive, whole_numbers
-from exactbayes.model.family import TRIALS, Family, Requirement, Requirements, Spelling
+from exactbayes.model.family import TRIALS, Family, Generating, Requirement, Requirements, Spelling
 
 
 def _waiting(r: sp.Expr, p: sp.Expr, count: Label) -> Requirements:
@@ -30,6 +30,11 @@ def _negative_binomial(x: sp.Expr, r: sp.Expr, p: sp.Expr, count: Label) -> sp.E
     return Choose(x + r - 1, x) * power(p, r) * power(1 - p, x)
 
 
+def _generating_of_wait(s: sp.Expr, r: sp.Expr, p: sp.Expr, count: Label) -> Generating:
+    successes = ((s, r),) if count == TRIALS else ()
+    return Generating(above=successes, below=((1 / p - (1 - p) / p * s, r),))
+
+
 DISCRETE = (
     Family(
         "Bernoulli",
@@ -44,6 +49,7 @@ DISCRETE = (
         counts=True,
         shows_arguments=False,
         sum_of=lambda n, p: ("Binomial", (n, p)),
+        generating=lambda s, p: Generating(above=((1 - p + p * s, sp.S.One),)),
         trials=lambda p: sp.S.One,
         is_indicator=True,
     ),
@@ -59,6 +65,7 @@ DISCRETE = (
         variance=lambda n, p: n * p * (1 - p),
         counts=True,
         sum_of=lambda n, trials, p: ("Binomial", (n * trials, p)),
+        generating=lambda s, n, p: Generating(above=((1 - p + p * s, n),)),
         trials=lambda n, p: n,
         allows_no_draws=True,
     ),
@@ -74,6 +81,7 @@ DISCRETE = (
         variance=lambda mean: mean,
         counts=True,
         sum_of=lambda n, mean: ("Poisson", (n * mean,)),
+        generating=lambda s, mean: Generating(mean * (s - 1)),
         allows_no_draws=True,
     ),
     Family(
@@ -89,6 +97,7 @@ DISCRETE = (
         variance=lambda p, count: (1 - p) / p**2,
         counts=True,
         sum_of=lambda n, p, count: ("NegativeBinomial", (n, p, count)),
+        generating=lambda s, p, count: _generating_of_wait(s, sp.S.One, p, count),
     ),
     Family(
         "NegativeBinomial",
@@ -103,6 +112,7 @@ DISCRETE = (
         variance=lambda r, p, count: r * (1 - p) / p**2,
         counts=True,
         sum_of=lambda n, r, p, count: ("NegativeBinomial", (n * r, p, count)),
+        generating=_generating_of_wait,
     ),
     Family(
         "BetaBinomial",

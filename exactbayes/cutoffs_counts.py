@@ -1,0 +1,8 @@
+"""Fixed bounds on effort for generating functions. Each comment says what happens past it."""
+
+MOST_EXACT_COUNT_WORK = 300_000  # past so many products of short fractions, a count chain has digits and no formula
+LONGEST_COUNT_FORMULA = 300  # likewise, past so many parts in its formula
+MOST_COUNT_CHAIN_BITS = 10_000  # a weight that this precision cannot tell from 0 is left to the rules for sums
+MOST_COUNT_SWITCH_SETTINGS = 2000  # a law that depends on more settings of finite variables is no part of a count chain
+MOST_COUNT_PLATE_DRAWS = 2000  # nor is a plate of more observed draws
+HIGHEST_COUNT_MULTIPLE = 20  # nor is a law that takes a larger multiple of a count

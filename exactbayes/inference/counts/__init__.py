@@ -1,0 +1,1 @@
+"""Hidden counts with no upper bound, summed out by their generating functions."""
