@@ -6,3 +6,4 @@ MOST_COUNT_CHAIN_BITS = 10_000  # a weight that this precision cannot tell from 
 MOST_COUNT_SWITCH_SETTINGS = 2000  # a law that depends on more settings of finite variables is no part of a count chain
 MOST_COUNT_PLATE_DRAWS = 2000  # nor is a plate of more observed draws
 HIGHEST_COUNT_MULTIPLE = 20  # nor is a law that takes a larger multiple of a count
+HIGHEST_DEGREE_BY_TRANSFORM = 60  # the mean of a higher power of sums needs the law of the sums

@@ -88,6 +88,14 @@ def every_other(series: SumTask, facts: Facts) -> Outcome | None:
     return series.answer("adding the alternating series", value, facts, parts=parts)
 
 
+def with_waves(series: SumTask, facts: Facts) -> Outcome | None:
+    if not series.body.has(sp.sin, sp.cos):
+        return None
+    from exactbayes.calculus.integration.rules.fourier_series import on_the_circle  # few sums have one
+
+    return on_the_circle(series, facts)
+
+
 def term_by_term(series: SumTask, facts: Facts) -> Outcome | None:
     k, ends = series.x, series.ends
     opened = {each: open_logarithm(each, k, facts, ends) for each in series.body.atoms(sp.log) if depends_on(each, k)}
@@ -118,6 +126,7 @@ RULES = (
     every_other,
     term_by_term,
     many_terms,
+    with_waves,
 )
 
 

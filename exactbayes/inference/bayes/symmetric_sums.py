@@ -1,17 +1,21 @@
-"""The mean of a polynomial in sums of exchangeable draws, from only a few draws at a time.
+"""Sums and products of exchangeable draws, whose means need only a few draws at a time.
 
-A product of sums has one term for each way in which their indices can coincide, and by symmetry the first draws can
-stand for any. So E(Σx) = n E(x[1]), and E((Σx)²) = n E(x[1]²) + n(n - 1) E(x[1] x[2]).
+Draws that share their law and their parents, and that no observation tells apart, can stand for one another. So a
+formula in their sums is read as terms whose means follow from one draw's generating function (`sum_transforms`). A
+polynomial of low degree needs no more than symmetry: E((Σx)²) = n E(x[1]²) + n(n - 1) E(x[1] x[2]).
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import sympy as sp
-from sympy.utilities.iterables import multiset_partitions
 
 from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.cutoffs import HIGHEST_DEGREE_BY_SYMMETRY, MOST_TERMS_OF_URN_SUM
 from exactbayes.inference.grounding.grounder import formula_of, is_urn
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
@@ -19,42 +23,90 @@ from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.dependencies import ancestry, atoms_of, parents_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.indices import next_index
+from exactbayes.model.laws import Named
 from exactbayes.model.model import Model, Observation, Variable, assumed
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
+
+if TYPE_CHECKING:
+    from exactbayes.inference.bayes.sum_transforms import SumTerm
 
 _MOST_DRAWS_WRITTEN_OUT = 4
 
 
-def by_symmetry(value: sp.Expr, model: Model, observations: Sequence[Observation]) -> sp.Expr:
-    """An expression with the same mean, and no sums if they can be avoided."""
-    spelt = _without_names(value, model)
-    aggregates = spelt.atoms(Aggregate)
-    if len({(part.low, part.high) for part in aggregates}) != 1:
-        return value
-    low, high = next((part.low, part.high) for part in aggregates)
-    count = high - low + 1
-    if (count.is_Integer and count <= _MOST_DRAWS_WRITTEN_OUT) or not _is_symmetric(
-        aggregates, low, count, model, observations
-    ):
-        return value
-    bodies: dict[sp.Symbol, sp.Expr] = {}
+@dataclass(frozen=True)
+class SymmetricSums:
+    """A value, as terms in the sums and products of the `count` draws from `low` on."""
 
-    def named(total: Aggregate) -> sp.Symbol:
-        symbol = fresh()
-        bodies[symbol] = total.body
-        return symbol
+    terms: list[SumTerm]
+    low: sp.Expr
+    count: sp.Expr
+    parents: tuple[sp.Symbol, ...]
+    """The variables given which the draws are independent."""
+    has_named_law: bool
+    """Whether it holds only the sum of draws whose family declares the law of that."""
 
-    polynomial = spelt.xreplace({part: _in_sums(part, named) for part in aggregates})
-    if polynomial.has(Element) or not polynomial.is_polynomial(*bodies):
-        return value
-    terms = []
-    for term in sp.Add.make_args(expanded(polynomial)):
-        coefficient, monomial = term.as_independent(*bodies, as_Add=False)
-        powers = {} if monomial == 1 else monomial.as_powers_dict()
-        if sum(powers.values()) > HIGHEST_DEGREE_BY_SYMMETRY or not powers.keys() <= bodies.keys():
-            return value
-        terms.append(coefficient * _of_product([bodies[s] for s, n in powers.items() for _ in range(n)], low, count))
-    return sp.Add(*terms)
+    @staticmethod
+    def of(value: sp.Expr, model: Model, observations: Sequence[Observation]) -> SymmetricSums | None:
+        """None if the draws are not exchangeable, or are few enough to write out, or the value has another form."""
+        spelt = _without_names(value, model)
+        aggregates = spelt.atoms(Aggregate)
+        if len({(part.low, part.high) for part in aggregates}) != 1:
+            return None
+        low, high = next((part.low, part.high) for part in aggregates)
+        count = high - low + 1
+        is_short = count.is_Integer and count <= _MOST_DRAWS_WRITTEN_OUT
+        if is_short or not _is_symmetric(aggregates, low, count, model, observations):
+            return None
+        from exactbayes.inference.bayes.sum_transforms import terms_of  # most means hold no such sum
+
+        names: dict[Aggregate, sp.Symbol] = defaultdict(fresh)
+        formulas = {
+            part: names[part] if part.summary is Summary.PRODUCT else _in_sums(part, names.__getitem__)
+            for part in in_fixed_order(aggregates)
+        }
+        formula = spelt.xreplace(formulas)
+        sums = {name: part.body for part, name in names.items() if part.summary is Summary.SUM}
+        products = {name: part.body for part, name in names.items() if name not in sums}
+        terms = terms_of(formula, sums, products, ranges_of(model, assumed(model)).proves)
+        if terms is None or formula.has(Element):
+            return None
+        parts = [part for term in terms for part in (term.each, term.phase, *dict(term.powers))]
+        has_named_law = not products and _has_named_sum(list(sums.values()), model)
+        return SymmetricSums(terms, low, count, _shared_parents(sp.Tuple(*parts), model), has_named_law)
+
+    @property
+    def degree(self) -> int:
+        return max(term.degree for term in self.terms)
+
+    def in_few_draws(self) -> sp.Expr | None:
+        """A polynomial in the first few draws that has the same mean, if there is a short one."""
+        if self.degree > HIGHEST_DEGREE_BY_SYMMETRY or not all(term.is_monomial for term in self.terms):
+            return None
+        parts = ((term, part) for term in self.terms for _, part in term.coincidences(self.count, self.in_draw))
+        return sp.Add(*(term.coefficient * part for term, part in parts))
+
+    def in_draw(self, offset: int, formula: sp.Expr) -> sp.Expr:
+        return formula.xreplace({SLICE_INDEX: self.low + offset})
+
+
+def _has_named_sum(bodies: list[sp.Expr], model: Model) -> bool:
+    if len(bodies) != 1 or not isinstance(bodies[0], Element):
+        return False
+    variable = model.owners[bodies[0].sequence]
+    laws = [case.law for case in variable.cases]
+    return not atoms_of(variable, Element) and all(isinstance(law, Named) and law.family.sum_of for law in laws)
+
+
+def _shared_parents(formula: sp.Basic, model: Model) -> tuple[sp.Symbol, ...]:
+    """The variables outside all sequences that the formula holds, or that the laws of its draws do."""
+    found, waiting = set(), set(formula.free_symbols)
+    while waiting:
+        symbol = waiting.pop()
+        found.add(symbol)
+        if symbol in model.owners and model.owners[symbol].index is not None:
+            waiting |= parents_of(model.owners[symbol]) - found
+    outside = (x for x in found if x in model.events or (x in model.owners and model.owners[x].index is None))
+    return in_fixed_order(outside)
 
 
 def term_by_term(value: sp.Expr, model: Model) -> list[sp.Expr]:
@@ -93,15 +145,6 @@ def _in_sums(aggregate: Aggregate, value_of: Callable[[Aggregate], sp.Expr]) -> 
     return variance if aggregate.summary is Summary.VAR else sp.sqrt(variance)
 
 
-def _of_product(bodies: list[sp.Expr], low: sp.Expr, count: sp.Expr) -> sp.Expr:
-    """One term for each way in which the sums' indices can coincide."""
-    terms = []
-    for blocks in multiset_partitions(len(bodies)) if bodies else [[]]:
-        draws = (bodies[k].xreplace({SLICE_INDEX: low + offset}) for offset, block in enumerate(blocks) for k in block)
-        terms.append(sp.Mul(*(count - earlier for earlier in range(len(blocks))), *draws))
-    return sp.Add(*terms)
-
-
 def _without_names(value: sp.Expr, model: Model) -> sp.Expr:
     """The value with the formulas of definitions in place of their names."""
     named = (symbol for symbol in value.free_symbols if symbol in model.owners and model.owners[symbol].index is None)
@@ -116,7 +159,7 @@ def _is_symmetric(
     """Whether nothing tells one draw from `low` on from another, and the summaries are defined."""
     ranges = ranges_of(model, assumed(model))
     facts = ranges.around(count.free_symbols)
-    least = {Summary.SUM: 0, Summary.MEAN: 1, Summary.VAR: 2}
+    least = {Summary.SUM: 0, Summary.PRODUCT: 0, Summary.MEAN: 1, Summary.VAR: 2}
     if any(map(ranges.is_random, low.free_symbols)) or count.has(Element, Aggregate) or model.requirements:
         return False
     for part in aggregates:

@@ -102,13 +102,13 @@ def _exact_weights(block: ChainBlock, factors: list[CountFactor], numbers: Exact
     for setting, scale, number in BackwardPass(block.reader, numbers, block.switches).weights(factors):
         terms[setting].append(scale * numbers.expression(number))
     weights = {setting: sp.Add(*parts) for setting, parts in terms.items()}
+    has_signs = any(branch.weight.is_negative for factor in factors for branch in factor.every_branch)
     for setting, weight in weights.items():
         if numbers.budget is not None and len(list(sp.preorder_traversal(weight))) > LONGEST_COUNT_FORMULA:
             raise TooMuchWork
         # A difference may be 0 without showing it.
-        if any(branch.weight.is_negative for factor in factors for branch in factor.every_branch):
-            if weight.free_symbols or not sign(weight):
-                weights[setting] = tidy(weight, block.reader.ranges.facts)
+        if has_signs and (weight.free_symbols or not sign(weight)):
+            weights[setting] = tidy(weight, block.reader.ranges.facts)
     return weights
 
 

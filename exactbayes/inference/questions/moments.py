@@ -7,28 +7,45 @@ and the negative part are weighed apart.
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
 import sympy as sp
 
 from exactbayes.calculus.proving.domains import domain
-from exactbayes.errors import Undefined, Unsupported
+from exactbayes.cutoffs_counts import HIGHEST_DEGREE_BY_TRANSFORM
+from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior, converges
-from exactbayes.inference.bayes.symmetric_sums import by_symmetry, term_by_term
+from exactbayes.inference.bayes.symmetric_sums import SymmetricSums, term_by_term
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.questions.formulas import with_answers
+from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.inference.questions.formulas import with_answers, within_question
 from exactbayes.inference.results import Result
 from exactbayes.inference.trace import Restated
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Element
+
+if TYPE_CHECKING:
+    from exactbayes.inference.bayes.sum_transforms import SumTerm
 
 
 def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     model = posterior.model
     if all(variable.index is None for variable in model.variables):
         return _mean_of_term(posterior, value)
-    ledger = posterior.ledger()
-    terms = term_by_term(by_symmetry(value, model, posterior.observations), model)
+    ledger, restated = posterior.ledger(), value
+    if sums := SymmetricSums.of(value, model, posterior.observations):
+        restated = sums.in_few_draws()
+        if restated is None and not sums.has_named_law and sums.degree <= HIGHEST_DEGREE_BY_TRANSFORM:
+            # The law of the sums may still serve, where that of one draw gives no formula.
+            with suppress(Undefined, Unsupported, ImproperPosterior):
+                return _by_transform(posterior, value, sums)
+    terms = term_by_term(value if restated is None else restated, model)
     if terms != [value]:
         ledger.record(Restated(value, tuple(terms)))
     return ledger.result(sp.Add(*(ledger.use(_mean_of_term(posterior, term)) for term in terms)))
@@ -63,6 +80,50 @@ def correlation(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result
     # sympy fails on the root of a squared sum.
     spread = sp.Mul(*map(sp.sqrt, variances)) if sp.Tuple(*variances).has(sp.Sum) else sp.sqrt(sp.Mul(*variances))
     return ledger.result(ledger.use(with_answers(Query(Ask.COVARIANCE, [first, second]), posterior)) / spread)
+
+
+def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> Result[sp.Expr]:
+    """The mean given the draws' parents, from means of one draw, and then the mean of that."""
+    ledger, ranges = posterior.ledger(), ranges_of(posterior.model, posterior.facts)
+    facts = ranges.around({*sums.parents, *sums.count.free_symbols})
+
+    def is_positive(term: SumTerm) -> bool:
+        signed = [term.each, *(body for body, exponent in term.powers if exponent % 2)]
+        return all(ranges.proves(part >= 0) for part in (term.coefficient, *signed))
+
+    @cache
+    def of_draw(formula: sp.Expr) -> sp.Expr:
+        if not formula.has(Element):
+            return formula
+        query = Query(Ask.MEAN, [sums.in_draw(0, formula)], held=sums.parents)
+        return ledger.use(within_question(query, posterior.prior, known=posterior))
+
+    def given_parents(terms: list[SumTerm]) -> sp.Expr:
+        total = sp.Add(*(term.mean(sums.count, of_draw, facts) for term in terms))
+        if total.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.Integral, sp.Sum) and (total.free_symbols or total.has(sp.nan)):
+            raise Unsupported("the mean of one draw gives no formula for that of their sum")
+        return total
+
+    first = sums.terms[0]
+    is_one_product = len(sums.terms) == 1 and first.phase == 0 and not first.powers
+    if is_one_product and of_draw(first.each) == sp.oo and facts.holds(sums.count >= 1):
+        if not (ranges.proves(first.each > 0) and ranges.proves(first.coefficient > 0)):
+            raise Unsupported("the sign of an infinite mean is not known")
+        return ledger.result(sp.oo)
+    restated = given_parents(sums.terms)
+    if restated.has(sp.oo, -sp.oo):
+        raise Unsupported("a mean of one draw is infinite")
+    outer = sp.Tuple(sums.count, *sums.parents, *(term.coefficient for term in sums.terms))
+    if any(map(ranges.is_random, outer.free_symbols)) and not all(
+        is_positive(one) and one.phase == 0 for one in sums.terms
+    ):
+        # Signs that cancel given the parents can hide that there is no mean. So each term's size must have one.
+        sizes = [replace(term, phase=sp.S.Zero) if is_positive(term) else term.squared() for term in sums.terms]
+        bound = ledger.use(_mean_of_term(posterior, given_parents(sizes)))
+        if bound.is_infinite or not converges(bound):
+            raise Unsupported("whether this mean exists could not be decided")
+    ledger.record(Restated(value, (restated,)))
+    return ledger.result(ledger.use(_mean_of_term(posterior, restated)))
 
 
 def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from math import comb
 
 import sympy as sp
+from flint import fmpq_poly
 
 from exactbayes.calculus.algebra.rational_functions import Field, at, natural, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
@@ -173,16 +174,21 @@ def _by_parts(
     down = field.coefficients(sp.Mul(*(b + j - 1 for b in found.below)))
     left, divisors = field.coefficients(polynomial), []
     quotient: Coefficients = [0] * (len(left) + 1)
+    size = len(left)
+    numbers = fmpq_poly(left) if field.numeric else None  # over one denominator, since long fractions reduce slowly
     for m in reversed(range(len(quotient))):
         image = times(up, [comb(m, i) for i in range(m + 1)]) + [0] * (len(down) + m)
         for i, c in enumerate(down):
             image[m + i] -= c
-        top = max((i for i, c in enumerate(image) if c), default=len(left))
-        if top < len(left) and left[top]:
-            quotient[m] = left[top] / image[top]
+        top = max((i for i, c in enumerate(image) if c), default=size)
+        if top < size and (leading := left[top] if numbers is None else numbers[top]):
+            quotient[m] = leading / image[top]
             divisors.append(field.expression(image[top]))
-            left = [c - quotient[m] * d for c, d in zip(left, image + [0] * len(left), strict=False)]
-    return (quotient if any(quotient) else []), left, divisors
+            if numbers is None:
+                left = [c - quotient[m] * d for c, d in zip(left, image + [0] * size, strict=False)]
+            else:
+                numbers -= quotient[m] * fmpq_poly(image)
+    return (quotient if any(quotient) else []), left if numbers is None else numbers.coeffs(), divisors
 
 
 def _falling(coefficients: Coefficients, field: Field) -> dict[int, sp.Expr]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, natural, reduced, split
 from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.calculus.integration.complex_parts import times_wave
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.classical import gaussian_weight
@@ -20,20 +23,23 @@ def _is_wave(value: sp.Expr, x: sp.Symbol) -> bool:
     return isinstance(value, sp.sin | sp.cos) and line(value.args[0], x) is not None
 
 
-def products_to_sums(kernel: IntegralTask, facts: Facts) -> Outcome | None:
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(kernel.rest)]
-    if not all(_is_wave(base, kernel.x) and natural(n) for base, n in powers):
+def as_cosines(waves: Sequence[sp.Expr], x: sp.Symbol) -> dict[sp.Expr, sp.Expr] | None:
+    """A product of powers of waves as a sum of cosines: the weight of each angle. None for any other factors."""
+    powers = [factor.as_base_exp() for factor in waves]
+    if not all(_is_wave(base, x) and natural(n) for base, n in powers):
         return None
-    if not 1 < sum(n for _, n in powers) <= SMALL_DEGREE:
+    if not 0 < sum(n for _, n in powers) <= SMALL_DEGREE:
         return None
-    cosines = {sp.S.Zero: sp.S.One}  # angle: weight
+    cosines = {sp.S.Zero: sp.S.One}
     for wave, n in powers:
-        angle = wave.args[0] - (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
-        for _ in range(n):
-            before, cosines = cosines, {}
-            for old, weight in before.items():
-                for new in (old + angle, old - angle):
-                    cosines[new] = cosines.get(new, 0) + weight / 2
+        cosines = times_wave(cosines, wave, int(n))
+    return cosines
+
+
+def products_to_sums(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    cosines = as_cosines(sp.Mul.make_args(kernel.rest), kernel.x)
+    if cosines is None or _is_wave(kernel.rest, kernel.x):
+        return None
     total = sp.Add(*(weight * sp.cos(angle) for angle, weight in cosines.items()))
     return term_by_term(kernel, sp.Add.make_args(total), kernel.product(), facts, "the product-to-sum formulas")
 
