@@ -7,6 +7,7 @@ exp(-x) as one of exp(x). So `reduced` makes exp(x)/(exp(x) + 1) of 1/(1 + exp(-
 from __future__ import annotations
 
 from functools import lru_cache
+from math import prod
 
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_poly
@@ -195,4 +196,6 @@ def at(value: sp.Expr, x: sp.Expr, point: sp.Expr) -> sp.Expr:
         return value
     if isinstance(value, sp.polygamma | sp.zeta | sp.harmonic | sp.erfc | sp.besseli | sp.besselk):
         return value.func(*arguments, evaluate=False)
+    if (value.is_Add or value.is_Mul) and all(part.is_Rational for part in arguments):
+        return to_rational((sum if value.is_Add else prod)(map(to_fmpq, arguments)))  # sympy reduces long ones slowly
     return power(*arguments) if value.is_Pow else value.func(*arguments)

@@ -189,7 +189,7 @@ class BackwardPass:
                 tables.scaled(table, tables.powers_of(ratio, top)), self._composition(link.power, top)
             )
             table = tables.scaled(table, tables.powers_of(numbers.of(value), top))
-        before, points[axis] = points[axis], points[axis] * value
+        before, points[axis] = points[axis], numbers.point(points[axis] * value)
         return tables.into_count(numbers, table, axis, numbers.of(before), numbers.of(value))
 
     def _composition(self, power: sp.Expr | None, top: int) -> list[list[Number]]:

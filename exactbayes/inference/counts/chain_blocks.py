@@ -83,10 +83,10 @@ class ChainBlock:
         return False
 
     def _add_nodes(self, nodes: list[DrawNode]) -> None:
-        unbounded = CountStructure(nodes).unbounded
-        behind = set(unbounded)
+        wide = CountStructure(nodes).wide
+        behind = set(wide)
         for node in reversed(nodes):
-            if not (behind.isdisjoint(node.unknowns) and unbounded.isdisjoint(node.mentions)):
+            if not (behind.isdisjoint(node.unknowns) and wide.isdisjoint(node.mentions)):
                 behind.update(node.mentions)
         for node in nodes:
             is_child = any(symbol in self.reader.kinds for symbol in node.mentions)
@@ -108,7 +108,7 @@ class ChainBlock:
     def _add_events(self, network: GroundNetwork) -> None:
         for (event, place), seen in zip_longest(network.events, network.observed_events):
             for part in clauses(event):
-                if self._is_own(part) and self._took(part, (), lambda part=part: [self.reader.event(part)]):
+                if self._is_own(part) and self._took(part, (), partial(self._event, part)):
                     self.observations += [seen] if seen else []
                 else:
                     self.rest.events.append((part, place))
@@ -121,6 +121,9 @@ class ChainBlock:
             else:
                 self.rest.factors.append((value, place))
                 self.rest.observed_factors += [seen] if seen else []
+
+    def _event(self, event: sp.Basic) -> list[CountFactor]:
+        return [self.reader.event(event)]
 
     def _polynomial(self, value: sp.Expr) -> list[CountFactor]:
         factor = self.reader.polynomial(value)

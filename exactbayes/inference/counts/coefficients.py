@@ -15,8 +15,11 @@ from flint import arb_poly, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
 from exactbayes.calculus.numerics.programs import constant
+from exactbayes.cutoffs_counts import LONGEST_COUNT_POINT, MOST_COUNT_POINT_BITS
 
+_FEW_PARTS, _FEW_BITS = 12, 600
 Number = Any
 """An fmpq, an fmpq_mpoly or an arb."""
 
@@ -51,6 +54,12 @@ class ExactNumbers:
         if value.is_Pow and value.exp.is_Integer and value.exp != -1:
             return self.of(value.base if value.exp > 0 else 1 / value.base) ** abs(value.exp.p)
         return self.ring.gen(self.place(value))
+
+    def point(self, value: sp.Expr) -> sp.Expr:
+        """The value, as a point at which a generating function is expanded."""
+        if self.budget is not None and _is_long(value, LONGEST_COUNT_POINT, MOST_COUNT_POINT_BITS):
+            raise TooMuchWork
+        return value
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> tuple[Number, sp.Expr]:
         """A number and a scale whose product is the power."""
@@ -107,8 +116,20 @@ class ExactNumbers:
 class Balls:
     """At flint's working precision. No scale is kept apart, so terms that differ only in it are added."""
 
+    def __init__(self) -> None:
+        self._names: dict[sp.Expr, Implicit] = {}
+
     def of(self, value: sp.Expr) -> Number:
         return constant(value)
+
+    def point(self, value: sp.Expr) -> sp.Expr:
+        """A long one is known only by its ball: in a branching process each is a formula in the last."""
+        if not _is_long(value, _FEW_PARTS, _FEW_BITS):
+            return value
+        if value not in self._names:
+            ball = constant(value)
+            self._names[value] = Implicit(TOO_LONG, lambda _: ball)
+        return self._names[value]
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> tuple[Number, sp.Expr]:
         if base is sp.E:
@@ -123,3 +144,10 @@ class Balls:
 
 
 Numbers = ExactNumbers | Balls
+
+
+def _is_long(value: sp.Expr, most_parts: int, most_bits: int) -> bool:
+    for count, part in enumerate(sp.preorder_traversal(value)):
+        if count > most_parts or (part.is_Rational and part.q.bit_length() > most_bits):
+            return True
+    return False

@@ -14,8 +14,9 @@ from functools import partial
 from typing import TypeVar
 
 import sympy as sp
-from flint import arb
+from flint import arb, fmpq_mpoly
 
+from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Lookup, fresh
 from exactbayes.calculus.algebra.precision import GUARD, good_bits, working
 from exactbayes.calculus.numerics.balls import sign
@@ -99,8 +100,13 @@ def _by_backward_pass(block: ChainBlock, factors: list[CountFactor]) -> list[Com
 
 def _exact_weights(block: ChainBlock, factors: list[CountFactor], numbers: ExactNumbers) -> dict[Row, sp.Expr]:
     terms: defaultdict[Row, list[sp.Expr]] = defaultdict(list)
+    length = 0
     for setting, scale, number in BackwardPass(block.reader, numbers, block.switches).weights(factors):
         terms[setting].append(scale * numbers.expression(number))
+        length += len(number) if isinstance(number, fmpq_mpoly) else 1
+        if numbers.budget is not None and length > LONGEST_COUNT_FORMULA:
+            raise TooMuchWork
+        limits.check("terms", length, "a generating function")
     weights = {setting: sp.Add(*parts) for setting, parts in terms.items()}
     has_signs = any(branch.weight.is_negative for factor in factors for branch in factor.every_branch)
     for setting, weight in weights.items():

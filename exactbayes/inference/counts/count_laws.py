@@ -22,6 +22,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Label, Whole, fresh
+from exactbayes.calculus.algebra.rational_functions import natural
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.cutoffs_counts import HIGHEST_COUNT_MULTIPLE, MOST_COUNT_PLATE_DRAWS, MOST_COUNT_SWITCH_SETTINGS
 from exactbayes.errors import BadData, UndefinedName
@@ -220,7 +221,7 @@ class CountReader:
         parents = {link.parent for branch in branches for link in branch.links}
         if nothing != Point(sp.S.Zero) or len(parents) != 1 or None in parents:
             raise Unreadable
-        [n] = parents
+        [n] = filter(None, parents)
         facts = self.ranges.facts.given(Whole(n), n >= 1)
         is_split_at_zero = is_empty.xreplace({n: sp.S.Zero}) is sp.true and facts.holds(has_terms)
         if self.kinds[n] is not Kind.COUNT or not is_split_at_zero:
@@ -267,7 +268,7 @@ class CountReader:
             links.append(Link(parent, starts.get(parent, sp.S.Zero), multiple, None))
         for base, power in generating.above:
             for parent, multiple in self._in_counts(power).items():
-                if not multiple.is_Integer or multiple < 0 or (parent and multiple > HIGHEST_COUNT_MULTIPLE):
+                if not natural(multiple) or (parent and multiple > HIGHEST_COUNT_MULTIPLE):
                     raise Unreadable
                 if parent:
                     links += [Link(parent, *_line(base), sp.S.One)] * multiple.p

@@ -8,8 +8,9 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.inference.grounding.aggregates import SliceSummaries
-from exactbayes.inference.grounding.grounder import Grounder, stand_in
+from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, in_order, node_of
+from exactbayes.inference.grounding.stretches import grounder_for
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Point
@@ -31,7 +32,7 @@ def ground(
     Grounding needs two small problems solved: `marginal` gives the law of one draw, to get that of a summary of many,
     and `values_of` gives the values of a random index.
     """
-    grounder = Grounder(ranges, values_of)
+    grounder = grounder_for(ranges, values_of)
     summaries = SliceSummaries(grounder)
     grounder.summarize, grounder.with_domains = summaries.placeholder, with_domains
     grounder.observe(observations)
