@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import sympy as sp
 from scipy import special, stats
-from exactbayes.inference.counts import count_chains
 
 from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.errors import ImpossibleEvidence
+from exactbayes.inference.counts import count_chains
 from exactbayes.inference.questions.answering import answer
 from exactbayes.language.problem import read
 from exactbayes.model.questions import Find
@@ -180,7 +180,9 @@ COUNTS = [2, 2, 4, 0, 0, 0, 1, 0, 4, 3, 5, 1, 2]
 
 @pytest.mark.parametrize("stay", [0.5, 0.8])
 def test_rates_that_a_chain_or_a_mixture_chooses(stay):
-    choice = "z[1] ~ Bernoulli(0.5); z[i] ~ Bernoulli(0.8 if z[i-1] = 1 else 0.2); y[i] ~ Poisson(b if z[i] = 1 else a/2)"
+    choice = (
+        "z[1] ~ Bernoulli(0.5); z[i] ~ Bernoulli(0.8 if z[i-1] = 1 else 0.2); y[i] ~ Poisson(b if z[i] = 1 else a/2)"
+    )
     if stay == 0.5:
         choice = "y[i] ~ Mixture(1/2: Poisson(b), 1/2: Poisson(a/2))"
     priors = "a ~ Geometric(0.4, count=failures); b ~ Geometric(0.4, count=failures)"
@@ -206,7 +208,10 @@ def test_sites_that_are_each_visited_twice():
 
 @pytest.mark.parametrize(
     ("offspring", "generating"),
-    [("Poisson(1.5*z[i-1])", lambda s: np.exp(1.5 * (s - 1))), ("Binomial(2*z[i-1], 0.6)", lambda s: (0.4 + 0.6 * s) ** 2)],
+    [
+        ("Poisson(1.5*z[i-1])", lambda s: np.exp(1.5 * (s - 1))),
+        ("Binomial(2*z[i-1], 0.6)", lambda s: (0.4 + 0.6 * s) ** 2),
+    ],
 )
 def test_extinction(offspring, generating):
     chance = 0
@@ -225,4 +230,6 @@ def test_a_compound_sum_that_may_be_empty():
 @pytest.mark.parametrize("data", ["j = 3 and k < 2", "j = 3 and k + j = 5", "j = 1/2", "k + j = 2 and k > 2"])
 def test_impossible_data(data):
     with pytest.raises(ImpossibleEvidence):
-        answers(f"assume 0 < p < 1; n ~ Poisson(4); k ~ Binomial(n, p); j ~ Binomial(k, 1/2); observe {data}; find E(n)")
+        answers(
+            f"assume 0 < p < 1; n ~ Poisson(4); k ~ Binomial(n, p); j ~ Binomial(k, 1/2); observe {data}; find E(n)"
+        )

@@ -77,7 +77,9 @@ def test_a_random_number_of_terms():
     text = "m ~ Poisson(3); x[i] ~ Uniform(0, 1); find "
     assert value(solved(text + "E(exp(sum(x[1..m])))")) == pytest.approx(math.exp(3 * (math.e - 2)))
     assert value(solved(text + "E(product(x[1..m]))")) == pytest.approx(math.exp(-1.5))
-    assert value(solved(text + "E(cos(sum(x[1..m])))")) == pytest.approx(cmath.exp(3 * ((cmath.exp(1j) - 1) / 1j - 1)).real)
+    assert value(solved(text + "E(cos(sum(x[1..m])))")) == pytest.approx(
+        cmath.exp(3 * ((cmath.exp(1j) - 1) / 1j - 1)).real
+    )
 
 
 def test_draws_that_share_a_parent():

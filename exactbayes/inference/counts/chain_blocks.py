@@ -17,8 +17,8 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.inference.counts.count_laws import Branch, CountFactor, CountReader, Kind, Unreadable
+from exactbayes.inference.counts.count_structure import CountStructure
 from exactbayes.inference.counts.forward import is_polynomial
-from exactbayes.inference.counts.structure import CountStructure
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.model import Observation

@@ -26,8 +26,8 @@ from exactbayes.inference.counts.backward import BackwardPass
 from exactbayes.inference.counts.chain_blocks import ChainBlock
 from exactbayes.inference.counts.coefficients import Balls, ExactNumbers, TooManyAtoms, TooMuchWork
 from exactbayes.inference.counts.count_laws import CountFactor, Unreadable
+from exactbayes.inference.counts.count_structure import CountStructure
 from exactbayes.inference.counts.forward import SHARE, Component, Counts, ForwardPass
-from exactbayes.inference.counts.structure import CountStructure
 from exactbayes.inference.elimination.records import Removal
 from exactbayes.inference.elimination.weighing import Weighing, eliminated
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, in_order, node_of

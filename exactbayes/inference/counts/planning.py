@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from exactbayes.inference.counts.structure import CountStructure
+from exactbayes.inference.counts.count_structure import CountStructure
 from exactbayes.inference.elimination.weighing import Weighing, eliminated
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges
