@@ -26,7 +26,7 @@ from exactbayes.calculus.algebra.rational_functions import natural
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.cutoffs_counts import HIGHEST_COUNT_MULTIPLE, MOST_COUNT_PLATE_DRAWS, MOST_COUNT_SWITCH_SETTINGS
 from exactbayes.errors import BadData, UndefinedName
-from exactbayes.inference.grounding.network import DrawNode, SymbolicRows
+from exactbayes.inference.grounding.network import DrawNode, Stretch, SymbolicRows
 from exactbayes.inference.grounding.statistics import expanded
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import compiled, is_native, is_plain, native
@@ -122,7 +122,7 @@ class CountReader:
 
     def node(self, node: DrawNode) -> list[CountFactor]:
         """The law of a hidden node, or a factor for each draw of an observed one."""
-        if len(node.own) != 1 or isinstance(node.rows, SymbolicRows):
+        if len(node.own) != 1 or isinstance(node, Stretch) or isinstance(node.rows, SymbolicRows):
             raise Unreadable
         if sum(times for _, times in node.rows) > MOST_COUNT_PLATE_DRAWS:
             raise Unreadable
@@ -162,6 +162,8 @@ class CountReader:
                 factor = self._factor(own, symbols_in(cases), self._by_setting(cases, kind))
             except Unreadable:
                 continue
+            if not factor.every_branch:
+                break
             self.kinds[own] = kind
             if kind is Kind.SWITCH:
                 self.values[own] = tuple(dict.fromkeys(branch.value for branch in factor.every_branch))
