@@ -237,3 +237,7 @@ def test_a_case_without_a_value_becomes_a_proviso():
     [found] = answers("assume a >= 0; k ~ Uniform{0..2}; observe k + a*k < 2; find Corr(k, k)")
     assert found.exact == 1
     assert [bool(sp.And(*found.provisos).subs(symbol("a"), a)) for a in (0, 1)] == [True, False]
+
+
+def test_a_copy_of_a_label_can_be_observed():
+    assert values("a ~ {rain: 0.3, sun: 0.7}; b ~ Point(a); find P(b = rain)") == [sp.Rational(3, 10)]

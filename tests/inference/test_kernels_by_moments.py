@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from scipy import special, stats
-
-from tests.solving import answers, number, refusal, values
+from solving import answers, number, refusal, values
 
 SIZE = 40
 COUNTS = [k * k % 5 for k in range(SIZE)]

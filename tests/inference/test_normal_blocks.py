@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import sympy as sp
 from scipy import integrate, stats
+from solving import answers, number, refusal, values
 
 from exactbayes.calculus.simplify.plain import plain
-from tests.solving import answers, number, refusal, values
 
 FLAT = "(a, b, v) ~ proportional 1/v on (-oo, oo), (-oo, oo), (0, oo)"
 

@@ -76,7 +76,13 @@ def tabulated_at(weight: Weight, rows: Columns) -> Factor:
 
 
 def _tests(conditions: Iterable[sp.Basic], deltas: Iterable[sp.Expr]) -> tuple[sp.Basic, ...]:
-    return in_fixed_order((*conditions, *(sp.Eq(delta, 0, evaluate=False) for delta in deltas)))
+    return in_fixed_order((*conditions, *map(_as_test, deltas)))
+
+
+def _as_test(delta: sp.Expr) -> sp.Basic:
+    """That it is 0. The subtracted terms go on the other side, since labels can be compared but not subtracted."""
+    subtracted = sp.Add(*(term for term in sp.Add.make_args(delta) if term.could_extract_minus_sign()))
+    return sp.Eq(delta - subtracted, -subtracted, evaluate=False)
 
 
 def evaluator(weight: Weight, scope: Scope) -> Callable[[Row], Entry]:
