@@ -23,6 +23,7 @@ from exactbayes.calculus.algebra.special_functions import (
     Special,
     UpperGamma,
 )
+from exactbayes.calculus.numerics.risings import Risings, rising_product
 from exactbayes.errors import Limit
 
 Function = Callable[..., arb]
@@ -30,7 +31,7 @@ MAYBE = arb(0.5, 0.5)
 
 
 class Rising(Special):
-    """Γ(z + d)/Γ(z), for a constant d > 0."""
+    """Γ(z + d)/Γ(z), for a constant d between 0 and 1."""
 
     nargs = 2
 
@@ -68,6 +69,8 @@ def operation(node: sp.Basic) -> tuple[Function, tuple[sp.Basic, ...]]:
         return choose, (condition, value, sp.Piecewise(*others, evaluate=False) if others else sp.nan)
     if isinstance(node, sp.hyper):
         return partial(_hypergeometric, len(node.ap)), (node.argument, *node.ap, *node.bq)
+    if isinstance(node, Risings):
+        return rising_product(node.args[1]), node.args[:1]
     if node.is_Relational:
         return _RELATIONS[node.rel_op], (node.lhs - node.rhs,)
     if type(node) in _FUNCTIONS:

@@ -18,6 +18,7 @@ from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics.ball_functions import MAYBE, ErfWindow, Rising, Square, StudentShare
 from exactbayes.calculus.numerics.programs import BallProgram, Instruction
+from exactbayes.calculus.numerics.risings import RisingProduct, Risings, rising_product
 
 Value = TypeVar("Value")
 
@@ -77,6 +78,8 @@ class Arithmetic(Generic[Value]):
             return self.power(operands[0], node.exp)
         if node.is_Add and _is_never_negative(node):
             return self.add_sizes(*operands)
+        if isinstance(node, Risings):
+            return self.risings(operands[0], rising_product(node.args[1]))
         rule = _RULES.get(type(node))
         return getattr(self, rule)(*operands) if rule else self.other(step, operands)
 
@@ -107,6 +110,9 @@ class Arithmetic(Generic[Value]):
         return self.power(value, sp.Integer(2))
 
     def power(self, base: Value, exponent: sp.Expr) -> Value:
+        raise NotImplementedError
+
+    def risings(self, value: Value, product: RisingProduct) -> Value:
         raise NotImplementedError
 
     def other(self, step: Instruction, operands: list[Value]) -> Value:
@@ -317,6 +323,20 @@ def _paired(expression: sp.Expr) -> sp.Expr:
         z = first.args[0]
         for shift, gamma in group:
             whole, part = divmod(shift - least, 1)
-            steps = Rising(z, whole) if whole > 1 else z**whole
+            steps = Risings(z, sp.Tuple((whole, 1))) if whole > 1 else z**whole
             changes[gamma] = first * steps * (Rising(z + whole, part) if part else 1)
-    return expression.xreplace(changes)
+    return _gathered(expression.xreplace(changes)) if changes else expression
+
+
+def _gathered(product: sp.Expr) -> sp.Expr:
+    """With the rising factorials of each base as one function above the line, and one below."""
+    others = []
+    groups: dict[tuple[sp.Expr, int], list[tuple[sp.Expr, sp.Expr]]] = {}
+    for factor in sp.Mul.make_args(product):
+        base, n = factor.as_base_exp()
+        if isinstance(base, Risings) and n.is_Integer:
+            z, ((length, _),) = base.args
+            groups.setdefault((z, sp.sign(n)), []).append((length, abs(n)))
+        else:
+            others.append(factor)
+    return sp.Mul(*others, *(Risings(z, sp.Tuple(*sorted(pairs))) ** side for (z, side), pairs in groups.items()))

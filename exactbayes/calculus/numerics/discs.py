@@ -21,6 +21,7 @@ from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO, within
 from exactbayes.calculus.algebra.special_functions import BetaRatio, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics.bounding import Arithmetic, Unbounded, derivative_program
 from exactbayes.calculus.numerics.programs import Instruction, constant
+from exactbayes.calculus.numerics.risings import RisingProduct
 
 
 class Disc:
@@ -196,8 +197,7 @@ class Discs(Arithmetic[Scaled]):
         if self.real or z.is_real:
             half = _softplus_bend(distance, radius) * _HALF
             return z.mapped(value + half, slope, half)
-        parts = (abs(part) * breadth for part, breadth in zip((z.first, z.second), self.breadths, strict=False))
-        height = sum(parts, z.error).min(radius)
+        height = self._height(z)
         remainder = _softplus_remainder(distance, radius, height)
         if remainder > 1 and height < 3:
             # Leaving the real line changes the real part by at most log cos(y/2), and the other by at most y.
@@ -205,6 +205,11 @@ class Discs(Arithmetic[Scaled]):
             if (other := half + height - (height / 2).cos().log()) < remainder:
                 return z.mapped(value + half, slope, other)
         return z.mapped(value, slope, remainder)
+
+    def _height(self, z: Disc) -> arb:
+        """A bound on its imaginary part."""
+        parts = (abs(part) * breadth for part, breadth in zip((z.first, z.second), self.breadths, strict=False))
+        return sum(parts, z.error).min(z.radius)
 
     def multiply(self, *factors: Scaled) -> Scaled:
         varying = sum(not part.factor.radius.is_zero() for part in factors)
@@ -304,21 +309,31 @@ class Discs(Arithmetic[Scaled]):
         return Scaled(UNIT, z.positive().bent(arb.lgamma, z.centre.digamma()))
 
     def rising(self, value: Scaled, length: Scaled) -> Scaled:
-        d = length.factor.centre
-        logs = []
-        if d.is_integer():  # as a function of t = log z it is t plus the softplus of t - log i, for 0 < i < d
-            t = self.log(value).factor
-            x, distance = t.centre.exp(), (-t.centre).max(t.centre - d.log()).max(ZERO).lower()
-            is_real = self.real or t.is_real
-            remainder = (d - 1) * _softplus_remainder(distance, t.radius, ZERO if is_real else t.radius)
-            logs.append(t.curved(x.rising(d).log(), x * ((x + d).digamma() - x.digamma()), remainder))
-        if not (logs and logs[0].error < 1):
-            z = value.plain()
-            if z.centre > z.radius:
-                logs.append(z.bent(lambda x: x.rising(d).log(), (z.centre + d).digamma() - z.centre.digamma()))
-        if not logs:
+        z, d = value.plain().positive(), length.factor.centre
+        return Scaled(UNIT, z.bent(lambda x: x.rising(d).log(), (z.centre + d).digamma() - z.centre.digamma()))
+
+    def risings(self, value: Scaled, product: RisingProduct) -> Scaled:
+        # As a function of t = log z, its logarithm is a sum of softplus functions, so it is convex.
+        t = self.log(value).factor
+        x, r, growth = t.centre.exp(), t.radius, t.radius.exp()
+        here, slope = product(x).log(), x * product.log_slope(x)
+        above, below = product(x * growth).log() - here - slope * r, product(x / growth).log() - here + slope * r
+        if self.real or t.is_real or r.is_zero():
+            half = above.max(below) * _HALF
+            return Scaled(UNIT, t.mapped(here + half, slope, half))
+        remainder, height = INFINITY, self._height(t)
+        if height < 3:
+            # The second derivative changes by at most a factor e per unit of t, and by 1/cos²(y/2) off the real line.
+            bend = (above + below) / (2 * ((-r).expm1() + r))
+            remainder = bend * (r.expm1() - r) / (height / 2).cos() ** 2
+        # Far from the roots, the series of each log(1 + w) is bounded term by term.
+        if (share := product.longest * growth / x) < 1:
+            remainder = _least(remainder, product.root_sum * growth / x / (1 - share))
+        if (share := x * growth) < 1:
+            remainder = _least(remainder, product.degree * share / (1 - share))
+        if not remainder.is_finite():
             raise Unbounded
-        return Scaled(UNIT, min(logs, key=lambda log: log.error.upper()))
+        return Scaled(UNIT, t.mapped(here, slope, remainder))
 
     def other(self, step: Instruction, operands: list[Scaled]) -> Scaled:
         discs = [operand.plain() for operand in operands]
@@ -379,9 +394,12 @@ def _softplus_remainder(distance: arb, radius: arb, height: arb) -> arb:
     if not height < 3:
         raise Unbounded
     remainder = radius * radius / (4 + 4 * turn)
-    if height.is_zero():
-        return remainder.min(radius)
     return remainder.min(-(radius / 2).cos().log()) if radius < 3 else remainder
+
+
+def _least(one: arb, another: arb) -> arb:
+    """The lesser of two bounds, of which the first may not be finite."""
+    return one.min(another) if one.is_finite() else another
 
 
 def _negated(value: Scaled) -> Scaled:

@@ -35,6 +35,7 @@ from exactbayes.calculus.numerics.expansions import (
     scaled,
 )
 from exactbayes.calculus.numerics.programs import Instruction, constant
+from exactbayes.calculus.numerics.risings import RisingProduct
 
 Real = Callable[[arb], arb]
 
@@ -192,22 +193,27 @@ class Tails(Arithmetic[TailValue]):
             return steady(span.through(lambda x: x.rising(d)))
         if self.sign(z) <= 0:
             raise Unbounded
-        if span.high.is_finite():  # Γ(z + d)/Γ(z + 1) is monotone
-            ends = Enclosure(max(span.low, ZERO), span.high).through(lambda x: (x + 1).rising(d) / (x + d))
-            return self.multiply(z, steady(ends))
-        if span.low > 0:
-            return self._far_rising(z, span.low, length)
-        shifted = self._far_rising(self.add(z, steady(1)), ONE, length)
+        if span.low > 0:  # its ratio to z^d rises to 1
+            return self.multiply(self._to_the(z, length), steady(Enclosure(span.low.rising(d) / span.low**d, ONE)))
+        shifted = self.multiply(self._to_the(self.add(z, steady(1)), length), steady(Enclosure((d + 1).gamma(), ONE)))
         return self.multiply(z, shifted, self.raised(self.add(z, length), -1))
 
-    def _far_rising(self, z: TailValue, least: arb, length: TailValue) -> TailValue:
-        """It is z^d times a ratio that tends steadily to 1."""
-        d = self.span(length)
-        ratio = Enclosure.of(least.rising(d.ball()) / least ** d.ball()).hull(Enclosure.of(1))
-        if d.exact is None or len(z.factor) > 1:
-            return self.multiply(self._to_the(z, length), steady(ratio))
-        power = int(d.exact.p) if d.exact.q == 1 else Fraction(int(d.exact.p), int(d.exact.q))
-        return self.multiply(self.raised(z, power), steady(ratio))
+    def risings(self, z: TailValue, product: RisingProduct) -> TailValue:
+        span, degree, zeros = self.span(z), product.degree, product.zeros
+        if self.sign(z) <= 0:
+            raise Unbounded
+        if span.low > 0 and span.high.is_finite():
+            return steady(span.through(product))
+        if span.low > 0:  # its ratio to its highest power falls to 1
+            ratio = Enclosure(ONE, product(span.low) / span.low**degree)
+            return self.multiply(self.raised(z, degree), steady(ratio))
+        lowest = self.multiply(self.raised(z, zeros), steady(product.lowest_coefficient()))
+        if span.high.is_finite():  # and that to its lowest power rises
+            ratio = Enclosure(ONE, product(span.high) / span.high**zeros / product.lowest_coefficient())
+            return self.multiply(lowest, steady(ratio))
+        # Each 1 + z/i lies between those for the first i and the last.
+        between = self.add(steady(1), self.multiply(z, steady(Enclosure(ONE / product.longest, ONE))))
+        return self.multiply(lowest, self.raised(between, degree - zeros))
 
     def _bounded(self, z: TailValue, coefficient: Callable[[int, Enclosure], Enclosure]) -> TailValue:
         return TailValue(self.region.taylor(self.plain(z), coefficient, ONE / 4, order=1), {})
