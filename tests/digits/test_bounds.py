@@ -34,6 +34,7 @@ SHAPES = [
     lambda a, b: sp.exp(-((y - 1) ** 2) / (2 * x**2)) / sp.erfc((y - 2) / (sp.sqrt(2) * x)),
     lambda a, b: sp.gamma(x + 5) / sp.gamma(x) / (1 + x) ** 5,
     lambda a, b: sp.gamma(x + 3) ** 2 * sp.gamma(x + 140) / sp.gamma(x) ** 3 / (x + 50) ** 140,
+    lambda a, b: sp.besselk(3 * x - 2, 4) / sp.gamma(3 * x + 1),
     lambda a, b: 1 / (1 + sp.exp(9 * y - 7 * x)) ** 3,
     lambda a, b: sp.exp(-(sp.log(x * sp.exp(y)) ** 2)) * b,
 ]

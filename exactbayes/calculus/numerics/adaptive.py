@@ -23,6 +23,7 @@ from exactbayes.calculus.numerics.cell_totals import (
     RulePlan,
     by_bound,
     by_rule,
+    by_tail,
     degrees_per_node,
     reweighted,
     volume,
@@ -125,10 +126,16 @@ class _Refinement:
         integrand, cell = worst.integrand, worst.cell
         self.sizes -= worst.size
         with working(precision(cell, self.bits + self.extra)):
+            if _is_far_corner(cell) and worst.most.is_finite() and integrand.sharpen(cell):
+                self._enqueue(by_bound(integrand, cell))
+                return
             if is_endless(cell):
                 axes = endless_axes(cell, worst.most, integrand.beyond)
             elif plans := self._plans(worst):
                 self._apply(worst, plans)
+                return
+            elif len(cell) > 1 and (better := by_tail(worst)):
+                self._enqueue(better)
                 return
             else:
                 axes = wild_axes(integrand, cell)
@@ -199,6 +206,11 @@ class _Refinement:
             self.done.append(total)
         else:
             self._enqueue(total)
+
+
+def _is_far_corner(cell: Cell) -> bool:
+    """Whether both sides are endless, and start so far out that its bound was expected to be small."""
+    return len(cell) > 1 and all(side.high is None and side.start() > 100 for side in cell)
 
 
 def _log(ratio: arb) -> float:

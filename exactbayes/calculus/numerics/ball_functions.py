@@ -175,7 +175,8 @@ def _bessel_k(order: arb, x: arb) -> arb:
     if not x > 0:
         return UNKNOWN
     steepness = 1 + (abs(order) + 1) / x  # of its logarithm, at most
-    return _sharpened(lambda at: at.bessel_k(order), x.mid(), ZERO) * within(steepness * x.rad()).exp()
+    stray = steepness * (x.rad() + 2 * order.rad())  # twice that bounds its slope in the order
+    return _sharpened(lambda at: at.bessel_k(order.mid()), x.mid(), ZERO) * within(stray).exp()
 
 
 def _beta(a: arb, b: arb) -> arb:

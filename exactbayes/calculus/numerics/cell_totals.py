@@ -18,6 +18,7 @@ from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, S
 from exactbayes.calculus.numerics.discs import Discs, Scaled
 from exactbayes.calculus.numerics.gauss import NodeValues, QuadratureRule, gauss, summation, tabulated
 
+_HOPELESS = 1000  # an error in an exponent, with which a cell would have to be cut many times
 _FLAT = arb(2.0**-20)  # a slope below which an exponential is not worth integrating
 
 
@@ -60,6 +61,23 @@ def by_bound(integrand: CompiledIntegrand, cell: Cell) -> CellTotal:
         most = integrand.beyond(cell)
         return CellTotal(integrand, cell, within(most), most)
     return _under(integrand, cell, integrand.near(cell, (1,) * len(cell), real=True))
+
+
+def by_tail(loose: CellTotal) -> CellTotal | None:
+    """A far better ball for a bounded cell from the tail that starts with it, if there is one.
+
+    Far out, the huge parts of a formula may cancel exactly in an expansion, and only to first order on a disc.
+    """
+    if loose.plans or (loose.near and loose.near.exponent.error < _HOPELESS):
+        return None
+    cell = loose.cell
+    for axis, side in enumerate(cell):
+        if side.direction and side.low >= 2:
+            tail = (*cell[:axis], side._replace(high=None), *cell[axis + 1 :])
+            most = (loose.integrand.highest(tail) * volume(cell)).upper()
+            if most * _HOPELESS < loose.most:
+                return CellTotal(loose.integrand, cell, within(most), most)
+    return None
 
 
 def _under(integrand: CompiledIntegrand, cell: Cell, near: Scaled | None) -> CellTotal:

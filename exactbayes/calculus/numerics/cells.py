@@ -24,7 +24,7 @@ from exactbayes.calculus.numerics.discs import UNIT, Disc, Discs, Scaled
 from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, TailRegion, number, plus, scaled
 from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.numerics.tails import Tails, steady
-from exactbayes.cutoffs import MOST_TAIL_WEDGES
+from exactbayes.cutoffs_digits import MOST_CORNER_WEDGES
 
 
 class Scale(Enum):
@@ -85,9 +85,27 @@ class Side(NamedTuple):
 Cell = tuple[Side, ...]
 BOUND_COST = 60  # in evaluations
 _USUAL_STEPS = 40
+_RATES = (Fraction(1, 32), Fraction(1, 8192))  # the powers of X at which a tail is tried to fall
+_LONG_SERIES = 8
+_MOST_SHARP_WEDGES = 24
+_WORTH_A_WEDGE = 2**12
 _U: Monomial = (1, 0, 0, 0)
 _V: Monomial = (0, 0, 1, 0)
 _UV: Monomial = (1, 0, 1, 0)
+
+
+class _Wedge(NamedTuple):
+    """A part of a corner: one X is U and the other is U V, for V from low to high. It keeps its latest bound."""
+
+    places: tuple[Monomial, Monomial]
+    low: arb
+    high: arb
+    setting: Hashable = None
+    bound: arb = INFINITY
+
+    def halves(self) -> tuple[_Wedge, _Wedge]:
+        middle = (self.low * self.high).sqrt().mid() if self.high.is_finite() else self.low * self.low
+        return _Wedge(self.places, self.low, middle), _Wedge(self.places, middle, self.high)
 
 
 def is_endless(cell: Cell) -> bool:
@@ -100,7 +118,8 @@ class CompiledIntegrand:
     def __init__(self, expression: sp.Expr, variables: Sequence[sp.Symbol]) -> None:
         self.expression, self.variables = expression, variables
         self._kept: dict[Hashable, dict[int, Scaled | arb | None]] = {}  # bounds of the parts that many cells share
-        self._cuts = [[ONE, arb(4), INFINITY] for _ in range(2)]
+        ends = ((ONE, arb(4)), (arb(4), INFINITY))
+        self._wedges = [_Wedge(places, *pair) for places in ((_U, _UV), (_UV, _U)) for pair in ends]
 
     @cached_property
     def values(self) -> BallProgram:
@@ -158,16 +177,11 @@ class CompiledIntegrand:
         return value if value.largest().is_finite() else None
 
     def beyond(self, cell: Cell) -> arb:
-        """A bound, maybe infinite, for the total size over a cell with an endless side, or over such a line."""
-        for p in (Fraction(1, 32), Fraction(1, 8192))[: 3 - len(cell)]:
+        """A bound, maybe infinite, for the total size over a cell with an endless side."""
+        for p in _RATES[: 3 - len(cell)]:
             if (top := self.highest(cell, p)).is_finite():
                 rate = Enclosure.of(p).ball()
-                sizes = (
-                    side.start() ** -rate / rate
-                    if side.high is None
-                    else (ONE if side.low == side.high else side.length())
-                    for side in cell
-                )
+                sizes = (side.start() ** -rate / rate if side.high is None else side.length() for side in cell)
                 return top * prod(sizes)
         return INFINITY
 
@@ -208,23 +222,45 @@ class CompiledIntegrand:
                 second = Enclosure(arb(side.low), arb(side.high)).exp()
             else:
                 places.append(Enclosure(arb(side.low), arb(side.high)))
-        return self._largest(cell, TailRegion(start, second), places, p)
+        bound = self._largest(cell, TailRegion(start, second), places, p)
+        if bound.is_finite() or len(cell) > 1:
+            return bound
+        # In the difference of a distribution function at two points, the first several terms cancel.
+        return self._largest(cell, TailRegion(start, order=_LONG_SERIES), places, p)
 
     def _on_corner(self, cell: Cell, p: Fraction) -> arb:
-        """In wedges: one X is U and the other is U V, for V in a part of [1, oo). The cuts are kept for next time."""
-        top, start = ZERO, min(side.start() for side in cell)
-        for places, cuts in zip(((_U, _UV), (_UV, _U)), self._cuts, strict=True):
-            done = 0
-            while done + 1 < len(cuts):
-                low, high = cuts[done : done + 2]
-                found = self._largest(cell, TailRegion(start, Enclosure(low, high)), places, p)
-                if found.is_finite():
-                    top, done = top.max(found), done + 1
-                    continue
-                middle = (low * high).sqrt().mid() if high.is_finite() else low * low
-                ray = TailRegion(start, Enclosure(middle, middle))
-                is_spent = len(cuts) > MOST_TAIL_WEDGES or middle > 2**64
-                if is_spent or not self._largest(cell, ray, places, p).is_finite():
-                    return INFINITY
-                cuts.insert(done + 1, middle)
+        """In wedges, which are cut until each has a bound, and kept for next time."""
+        top, done = ZERO, 0
+        while done < len(self._wedges):
+            wedge = self._wedges[done] = self._on_wedge(cell, self._wedges[done], p)
+            if wedge.bound.is_finite():
+                top, done = top.max(wedge.bound), done + 1
+            elif not self._split(cell, done, p):
+                return INFINITY
         return top
+
+    def _on_wedge(self, cell: Cell, wedge: _Wedge, p: Fraction) -> _Wedge:
+        setting = (p, *((side.scale, side.sign, str(side.low)) for side in cell))
+        if wedge.setting == setting:
+            return wedge
+        region = TailRegion(min(side.start() for side in cell), Enclosure(wedge.low, wedge.high))
+        return wedge._replace(setting=setting, bound=self._largest(cell, region, wedge.places, p))
+
+    def _split(self, cell: Cell, place: int, p: Fraction) -> bool:
+        """Cut a wedge in two, if the ray between the halves has a far lower bound."""
+        wedge = self._wedges[place]
+        first, second = wedge.halves()
+        if len(self._wedges) >= MOST_CORNER_WEDGES or first.high > 2**64:
+            return False
+        ray = self._on_wedge(cell, first._replace(low=first.high), p)
+        if not (ray.bound * _WORTH_A_WEDGE).upper() < wedge.bound.upper():
+            return False
+        self._wedges[place : place + 1] = first, second
+        return True
+
+    def sharpen(self, corner: Cell) -> bool:
+        """Cut the wedge with the highest bound, if that may lower the corner's. Says whether it did."""
+        if len(self._wedges) >= _MOST_SHARP_WEDGES:
+            return False
+        worst = max(range(len(self._wedges)), key=lambda place: self._wedges[place].bound.upper())
+        return self._split(corner, worst, _RATES[0])

@@ -7,34 +7,25 @@ t/2. A pole or a heavy tail so becomes an exponential decay in t, which Gauss ru
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import fmpq
 
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
-from exactbayes.calculus.algebra.precision import magnitude, midpoint
 from exactbayes.calculus.numerics.bounding import bottom_up
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side
-from exactbayes.calculus.numerics.hill_climbing import climb
-from exactbayes.calculus.numerics.programs import BallProgram, constant
+from exactbayes.calculus.numerics.programs import constant
+from exactbayes.calculus.numerics.ridges import Ridges
+from exactbayes.calculus.numerics.ridges import VariableRange as VariableRange
 from exactbayes.cutoffs import LARGEST_ODD_INTEGRAND
 from exactbayes.errors import Limit
 
 COORDINATES = (fresh("u"), fresh("v"))
-_OTHER = fresh("w")  # stands for the other variable, until its place is known
-_BULK = 12  # standard deviations on each side of a peak that stay on a linear scale
 _HIGH = 200  # an exponent past which sympy must not work out a power
-
-
-class VariableRange(NamedTuple):
-    x: sp.Symbol
-    low: sp.Expr
-    high: sp.Expr
-    whole: bool = False
 
 
 class Chart(NamedTuple):
@@ -154,7 +145,8 @@ def is_odd(function: sp.Expr, ranges: tuple[VariableRange, ...]) -> bool:
     return any(shape(signs) == -upright for signs in others)
 
 
-def singular_ends(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[int, ...]:
+@lru_cache(maxsize=16)
+def singular_ends(function: sp.Expr, ranges: tuple[VariableRange, ...]) -> tuple[int, ...]:
     """Those of 0 and 1 at which the function may not be analytic."""
     integrand = CompiledIntegrand(function, [own.x for own in ranges])
 
@@ -170,82 +162,20 @@ def singular_ends(function: sp.Expr, ranges: Sequence[VariableRange]) -> tuple[i
 
 
 def charts(
-    function: sp.Expr, ranges: Sequence[VariableRange], singular: Sequence[int], upright: Sequence[sp.Symbol] = ()
+    function: sp.Expr, ranges: Sequence[VariableRange], singular: Sequence[int], upright: Collection[sp.Symbol] = ()
 ) -> list[Chart]:
     """The charts that cover standard ranges once. Each `upright` variable is a line in its own symbol alone."""
     variables = [own.x for own in ranges]
-    lines, scale = _centred(function, ranges, upright) if len(ranges) > 1 else ({}, sp.S.One)
+    ridges = Ridges(function, ranges, upright)
     found = []
     for pieces in product(*(_segments(own, singular) for own in ranges)):
         inner = {x: piece.start + piece.step * x for x, piece in zip(variables, pieces, strict=True)}
         slopes = (piece.slope(x) for x, piece in zip(variables, pieces, strict=True))
-        places = {x: lines.get(x, x).xreplace(inner) for x in variables}
-        found.append(Chart(places, sp.Mul(scale.xreplace(inner), *slopes), tuple(piece.side for piece in pieces)))
+        cell = tuple(piece.side for piece in pieces)
+        frame = ridges.frame(cell)
+        places = {x: place.xreplace(inner) for x, place in frame.places.items()}
+        found.append(Chart(places, sp.Mul(frame.stretch.xreplace(inner), *slopes), cell))
     return found
-
-
-def unbounded(own: VariableRange) -> tuple[sp.Expr, sp.Expr]:
-    """A standard variable as a function of one that runs over the whole line, and the slope of that function."""
-    if own.low.is_infinite:
-        return own.x, sp.S.One
-    place = sp.exp(own.x) if own.high.is_infinite else own.high / (1 + sp.exp(-own.x))
-    return place, place.diff(own.x)
-
-
-def _centred(
-    function: sp.Expr, ranges: Sequence[VariableRange], upright: Sequence[sp.Symbol]
-) -> tuple[dict[sp.Symbol, sp.Expr], sp.Expr]:
-    """Places that bring the bulk to [-1, 1] on a whole line, or near 1 on half a line, and the volume that they add.
-
-    A slanting ridge would take very many cells, so it is set upright: by adding a multiple of one variable to the
-    other, as for an intercept and a slope, or by multiplying one by the other, as for a beta distribution's two shapes.
-    """
-    if any(own.whole for own in ranges) or all(own.high.is_finite for own in ranges):
-        return {}, sp.S.One
-    variables, (places, slopes) = [own.x for own in ranges], zip(*map(unbounded, ranges), strict=True)
-    summit = climb(function.xreplace(dict(zip(variables, places, strict=True))) * sp.Mul(*slopes), variables)
-    if summit is None:
-        return {}, sp.S.One
-    spread = summit.spread
-    is_ridge = 2 * spread[0, 1] ** 2 > spread[0, 0] * spread[1, 1]
-    lines, stretch = {}, sp.S.One
-    for axis, own in enumerate(ranges):
-        other, x, peak = ranges[1 - axis], own.x, summit.point[axis]
-        joint, variance = spread[0, 1], spread[axis, axis]
-        slant = joint / spread[1 - axis, 1 - axis]
-        may_lean = is_ridge and x not in upright
-        if own.low.is_infinite:
-            deviation = (variance - slant * joint if may_lean else variance).sqrt()
-            width, lean = _short(_BULK * deviation, deviation), sp.S.Zero
-            if may_lean:
-                at, rate = (BallProgram(part[1 - axis], variables)(*summit.point) for part in (places, slopes))
-                lean = _short(slant / rate, deviation / (_BULK * rate * spread[1 - axis, 1 - axis].sqrt()))
-                peak, is_ridge = peak - constant(lean) * at, False
-            lines[x], stretch = _short(peak, deviation) + width * x + lean * _OTHER, stretch * width
-        elif own.high.is_infinite:
-            power = 0
-            if may_lean and other.low.is_finite and other.high.is_infinite and 0.6 < abs(slant) < 1.6:
-                power, is_ridge = 1 if slant > 0 else -1, False
-            unit = _power_of_two(peak - power * summit.point[1 - axis]) * _OTHER**power
-            lines[x], stretch = unit * x, stretch * unit
-    # Only one of them leans on the other.
-    for x, y in (variables, variables[::-1]):
-        if x in lines and lines[x].has(_OTHER):
-            lines[x], stretch = (part.xreplace({_OTHER: lines.get(y, y)}) for part in (lines[x], stretch))
-    return lines, stretch
-
-
-def _power_of_two(logarithm: arb) -> sp.Rational:
-    """About the number with this logarithm; 1 if that is absurdly far off."""
-    if not abs(logarithm) < 2000:
-        return sp.S.One
-    return sp.Integer(2) ** round(midpoint(logarithm / arb.const_log2()))
-
-
-def _short(number: arb, unit: arb) -> sp.Rational:
-    """Rounded to a binary fraction of about half the unit."""
-    step = sp.Integer(2) ** (magnitude(unit) - 2)
-    return round(midpoint(number) / step) * step
 
 
 def _segments(own: VariableRange, singular: Sequence[int]) -> list[_Segment]:

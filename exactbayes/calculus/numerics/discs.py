@@ -340,6 +340,8 @@ class Discs(Arithmetic[Scaled]):
         centres = [disc.centre for disc in discs]
         if (known := self._by_slope(step, discs[-1], centres)) is not None:
             return known
+        if isinstance(step.node, sp.besselk) and discs[1].radius.is_zero() and discs[0].radius > 0:
+            return self._by_chord(lambda order: step.function(order, centres[1]).log(), discs[0])
         if self.real or isinstance(step.node, sp.floor | sp.ceiling):
             ball = step.function(*[disc.ball() for disc in discs])
             if not (self.real or ball.is_exact()):
@@ -348,6 +350,15 @@ class Discs(Arithmetic[Scaled]):
         value = step.function(*centres)
         boxes = [acb(disc.ball(), within(disc.radius)) for disc in discs]
         return Scaled(Disc(value, error=abs(_analytic(step.node, boxes) - value).upper()))
+
+    def _by_chord(self, logarithm: Callable[[arb], arb], z: Disc) -> Scaled:
+        """For the integral of exp(z t) against a positive weight. Its logarithm is convex, and so below its chord, and
+        its size is at most its value at the real part of z."""
+        low, middle, high = (logarithm(z.centre + side * z.radius) for side in (-1, 0, 1))
+        chord, slope = (low + high) / 2, (high - low) / (2 * z.radius)
+        if self.real or z.is_real:  # it sags by at most twice what it does in the middle
+            return Scaled(UNIT, z.curved(chord, slope, 2 * (middle - chord)))
+        return Scaled(Disc(ZERO, error=ONE), z.mapped(chord, slope, ZERO))
 
     def _by_slope(self, step: Instruction, z: Disc, centres: list[arb]) -> Scaled | None:
         """The bound from the derivative in the last argument; None if that is not known."""

@@ -275,13 +275,14 @@ class TailRegion:
         return series
 
     def power(self, terms: Expansion, p: Power) -> Expansion:
-        ranks = [own[:2] for own in terms]
-        if self.bounded and terms and ranks.count(max(ranks)) == 1 and self.sign(terms):
-            # V stays a symbol, so that it may yet cancel.
-            if p == 2:
+        if self.bounded and terms:  # V stays a symbol where it can, so that it may yet cancel
+            shared, *others = {own[2] for own in terms}
+            if shared and not others:
+                without = self.power(scaled(terms, Enclosure.of(1), (0, 0, -shared, 0)), p)
+                return scaled(without, Enclosure.of(1), (0, 0, shared * p, 0))
+            ranks = [own[:2] for own in terms]
+            if p == 2 and others and ranks.count(max(ranks)) == 1 and self.sign(terms):
                 return self.times(terms, terms)
-            if len(terms) == 1:
-                return {tuple(power * p for power in own): part**p for own, part in terms.items()}
         lead, rest = self.split(terms)
         sure = [own for own, part in rest.items() if part.low > 0] if p < 0 else []
         if sure and all(part.low >= 0 for part in rest.values()) and not self.sign(rest):

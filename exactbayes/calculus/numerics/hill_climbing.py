@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,13 +10,12 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from exactbayes.calculus.algebra.precision import ONE, ZERO, working
-from exactbayes.calculus.numerics.bounding import steadied
-from exactbayes.calculus.numerics.programs import BallProgram
+from exactbayes.calculus.numerics.bounding import boundable
 from exactbayes.cutoffs import MOST_CLIMBING_STEPS
 
 _BITS = 256
 _NUDGE = arb(2.0**-50)
-_START = arb(0.28125)  # off the points at which factors like to vanish
+START = arb(0.28125)  # off the points at which factors like to vanish
 
 
 class Summit(NamedTuple):
@@ -26,16 +25,20 @@ class Summit(NamedTuple):
 
 
 def climb(function: sp.Expr, variables: Sequence[sp.Symbol], start: list[arb] | None = None) -> Summit | None:
+    return ascend(boundable(function, variables), start or [START] * len(variables))
+
+
+def ascend(function: Callable[..., arb], start: list[arb]) -> Summit | None:
     """A summit, by Newton's method on log |function|, damped until each step goes up. None if none is reached."""
-    program, size = BallProgram(steadied(function), variables), len(variables)
+    size = len(start)
 
     def height(point: arb_mat) -> arb:
-        return abs(program(*point.entries())).log()
+        return abs(function(*point.entries())).log()
 
     with working(_BITS):
         axes = [arb_mat(size, 1, [int(i == j) for j in range(size)]) for i in range(size)]
         identity = arb_mat([axis.entries() for axis in axes])
-        point, damping = arb_mat(size, 1, start or [_START] * size), ONE
+        point, damping = arb_mat(size, 1, start), ONE
         for _ in range(MOST_CLIMBING_STEPS):
             here = height(point)
             up, down = ([height(point + axis * side) - here for axis in axes] for side in (_NUDGE, -_NUDGE))

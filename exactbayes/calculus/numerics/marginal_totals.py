@@ -12,17 +12,14 @@ from functools import cached_property
 import sympy as sp
 from flint import arb
 
-from exactbayes.calculus.algebra.precision import GUARD, INFINITY, UNKNOWN, ZERO, magnitude, working
+from exactbayes.calculus.algebra.precision import GUARD, INFINITY, UNKNOWN, ZERO, working
 from exactbayes.calculus.numerics.adaptive import precision
 from exactbayes.calculus.numerics.cell_totals import part_of
 from exactbayes.calculus.numerics.cells import Side
 from exactbayes.calculus.numerics.charts import VariableRange, placed, standard
-from exactbayes.calculus.numerics.meshes import ChartedMesh, meshed
+from exactbayes.calculus.numerics.meshes import ChartedMesh, Term, meshed
 from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.numerics.quadrature import flattened
-from exactbayes.calculus.numerics.subdivision import no_proof
-
-_ROUGH_BITS = 2
 
 
 class MarginalTotal:
@@ -30,61 +27,42 @@ class MarginalTotal:
 
     def __init__(self, formula: sp.Expr, own: VariableRange) -> None:
         self.formula, self.own = formula, own
-
-    def share(self, point: arb, bits: int) -> arb:
-        """The share of the whole that lies below the point."""
-        part = whole = ZERO
-        with working(bits + GUARD):
-            for term, weight in self._terms:
-                charted, outside = term.meshed(max(bits - weight, _ROUGH_BITS)), constant(term.outside)
-                part += outside * term.up_to(point, charted, bits)
-                whole += outside * charted.mesh.total
-            return part / whole
-
-    @cached_property
-    def _terms(self) -> list[tuple[_Term, int]]:
-        """Each with the bits by which it is smaller than the whole, and so need not be known."""
-        terms = [_Term(*flat, self.own.x) for flat in flattened(self.formula, [self.own])]
-        if len(terms) == 1:
-            return [(terms[0], 0)]
-        sizes = [constant(term.outside) * term.meshed(_ROUGH_BITS).mesh.total for term in terms]
-        whole = sum(sizes, ZERO)
-        if not whole.is_finite():
-            raise no_proof("it is infinite, or not real, somewhere in its range")
-        return [(term, max(magnitude(whole) - magnitude(size) - 2, 0)) for term, size in zip(terms, sizes, strict=True)]
-
-
-class _Term:
-    """A constant times a plain function of x and at most one other variable."""
-
-    def __init__(self, outside: sp.Expr, function: sp.Expr, ranges: list[VariableRange], x: sp.Symbol) -> None:
-        self.outside = outside
-        self.function, self.ranges = standard(function, ranges)
-        self.axis = [own.x for own in ranges].index(x)
-        self.place = placed(ranges)[0][x]
         self._charted: ChartedMesh | None = None
 
-    def meshed(self, bits: int) -> ChartedMesh:
-        if self._charted is None or self._charted.mesh.bits < bits:
-            self._charted = meshed(self.function, self.ranges, bits, upright=self.ranges[self.axis].x)
-        return self._charted
+    @cached_property
+    def _terms(self) -> list[tuple[Term, sp.Expr]]:
+        """The terms of the integral, each with the variable as a line in one of its own."""
+        flat = list(flattened(self.formula, [self.own]))
+        # A lone term's constant cancels, and without it the mesh may be that of an earlier question.
+        return [
+            (Term(*standard(function * outside if flat[1:] else function, ranges)), placed(ranges)[0][self.own.x])
+            for outside, function, ranges in flat
+        ]
 
-    def up_to(self, point: arb, charted: ChartedMesh, bits: int) -> arb:
-        u, cuts = self.ranges[self.axis].x, {}
+    def share(self, point: arb, bits: int) -> arb:
+        """The share of the whole that lies below the point, give or take about 2^-bits."""
+        if self._charted is None or self._charted.mesh.bits < bits:
+            terms, places = zip(*self._terms, strict=True)
+            with working(bits + GUARD):
+                self._charted = meshed(terms, bits, upright=[place.free_symbols for place in places])
+        mesh, cuts = self._charted.mesh, {}
         with working(2 * bits + GUARD):
-            for integrand, chart in charted.parts.items():
-                line, side = self.place.xreplace(chart.places), chart.cell[self.axis]
-                start, end = (line.xreplace({u: at}) for at in (sp.S.Zero, sp.S.One))
-                step = constant(end - start)
-                rate = step * side.sign * (side.direction or 1)  # its sign is that of the slope of x in the coordinate
+            for integrand, (index, chart) in self._charted.parts.items():
+                line = self._terms[index][1].xreplace(chart.places)
+                (u,) = line.free_symbols
+                axis = list(chart.places).index(u)
+                side, start = chart.cell[axis], line.xreplace({u: sp.S.Zero})
+                step = constant(line.diff(u))
+                rate = step * side.sign * (side.direction or 1)  # has the sign of the slope of x in the coordinate
                 if rate.contains(0):
                     return UNKNOWN
-                cuts[integrand] = _coordinate(side, (point - constant(start)) / step), rate > 0
-        total = ZERO
-        for cell in charted.mesh.cells:
-            with working(precision(cell.cell, bits + charted.mesh.extra)):
-                total += part_of(cell, self.axis, *cuts[cell.integrand])
-        return total
+                cuts[integrand] = axis, _coordinate(side, (point - constant(start)) / step), rate > 0
+        part = ZERO
+        for cell in mesh.cells:
+            with working(precision(cell.cell, bits + mesh.extra)):
+                part += part_of(cell, *cuts[cell.integrand])
+        with working(bits + GUARD):
+            return part / mesh.total
 
 
 def _coordinate(side: Side, value: arb) -> arb:

@@ -21,9 +21,10 @@ from exactbayes.calculus.algebra.precision import GUARD, INFINITY, good_bits, mi
 from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.bounding import derivative, score, steadied
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, is_endless
-from exactbayes.calculus.numerics.charts import VariableRange, charts, placed, unbounded, unexpanded
+from exactbayes.calculus.numerics.charts import VariableRange, charts, placed, unexpanded
 from exactbayes.calculus.numerics.hill_climbing import climb, is_positive
 from exactbayes.calculus.numerics.programs import BallProgram
+from exactbayes.calculus.numerics.ridges import unbounded
 from exactbayes.calculus.numerics.subdivision import cut, endless_axes, wild_axes
 from exactbayes.cutoffs import MOST_PEAK_RESTARTS
 from exactbayes.errors import Limit

@@ -7,6 +7,7 @@ short factor, and takes over the denominator's cells with their values.
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import sympy as sp
@@ -19,36 +20,42 @@ from exactbayes.calculus.numerics.charts import Chart, VariableRange, charts, si
 from exactbayes.errors import Limit
 
 
-class ChartedMesh(NamedTuple):
+class Term(NamedTuple):
+    """A function over standard ranges."""
+
     function: sp.Expr
     ranges: tuple[VariableRange, ...]
-    singular: tuple[int, ...]
-    parts: dict[CompiledIntegrand, Chart]
+
+
+Upright = Sequence[Collection[sp.Symbol]]
+"""The variables of each term that must depend on their own coordinate alone."""
+Parts = dict[CompiledIntegrand, tuple[int, Chart]]
+"""The integrand on each chart, with the place of its term."""
+
+
+class ChartedMesh(NamedTuple):
+    terms: tuple[Term, ...]
+    parts: Parts
     mesh: Mesh
     is_original: bool
-    """Whether its cells were cut for this function, so that they may serve others."""
+    """Whether its cells were cut for these terms, so that they may serve others."""
 
 
 _EARLIER: dict[int, deque[ChartedMesh]] = {size: deque(maxlen=4) for size in (1, 2)}  # by the number of variables
 
 
-def meshed(
-    function: sp.Expr, ranges: tuple[VariableRange, ...], bits: int, floor: arb = ZERO, upright: sp.Symbol | None = None
-) -> ChartedMesh:
-    """A mesh of at least these bits, in which the `upright` variable depends on its own coordinate alone."""
-    kept = _EARLIER[len(ranges)]
-    fitting = [old for old in list(kept) if old.ranges == ranges]
-    if upright is not None:
-        fitting = [old for old in fitting if _is_upright(old.parts, upright)]
-    same = next((old for old in fitting if old.function == function), None)
+def meshed(terms: tuple[Term, ...], bits: int, floor: arb = ZERO, upright: Upright = ()) -> ChartedMesh:
+    """One mesh of at least these bits for the sum of the terms, so that a small term gets little work."""
+    upright = upright or [()] * len(terms)
+    kept = _EARLIER[max(len(term.ranges) for term in terms)]
+    same = next((old for old in list(kept) if old.terms == terms and _is_upright(old.parts, upright)), None)
     if same and same.mesh.bits >= bits:
         found = same
     elif same and same.is_original:
         found = same._replace(mesh=continued(same.mesh, bits))
     else:
-        singular = singular_ends(function, ranges)
-        taken = _taken_over(function, singular, fitting, bits) if len(ranges) > 1 else None
-        found = taken or _afresh(function, ranges, singular, bits, floor, [] if upright is None else [upright])
+        taken = _taken_over(terms[0], upright, bits) if len(terms) == 1 else None
+        found = taken or _afresh(terms, bits, floor, upright)
     if floor.is_zero():
         others = [old for old in list(kept) if old is not same]
         kept.clear()
@@ -56,42 +63,38 @@ def meshed(
     return found
 
 
-def _afresh(
-    function: sp.Expr,
-    ranges: tuple[VariableRange, ...],
-    singular: tuple[int, ...],
-    bits: int,
-    floor: arb,
-    upright: list[sp.Symbol],
-) -> ChartedMesh:
-    parts = {chart.density(function): chart for chart in charts(function, ranges, singular, upright)}
+def _afresh(terms: tuple[Term, ...], bits: int, floor: arb, upright: Upright) -> ChartedMesh:
+    parts = {
+        chart.density(term.function): (index, chart)
+        for index, term in enumerate(terms)
+        for chart in charts(*term, singular_ends(*term), upright[index])
+    }
     try:
-        mesh = refined([(integrand, chart.cell) for integrand, chart in parts.items()], bits, floor)
+        mesh = refined([(integrand, chart.cell) for integrand, (_, chart) in parts.items()], bits, floor)
     except Limit as refusal:
-        if refusal.budget or all(_is_upright(parts, own.x) for own in ranges):
+        every = [[own.x for own in term.ranges] for term in terms]
+        if refusal.budget or _is_upright(parts, every):
             raise
-        # What suits the bulk can hide the terms that cancel in a tail.
-        return _afresh(function, ranges, singular, bits, floor, [own.x for own in ranges])
-    return ChartedMesh(function, ranges, singular, parts, mesh, is_original=True)
+        return _afresh(terms, bits, floor, every)  # what suits the bulk can hide the terms that cancel in a tail
+    return ChartedMesh(terms, parts, mesh, is_original=True)
 
 
-def _is_upright(parts: dict[CompiledIntegrand, Chart], x: sp.Symbol) -> bool:
-    return all(chart.places[x].free_symbols == {x} for chart in parts.values())
+def _is_upright(parts: Parts, upright: Upright) -> bool:
+    return all(chart.places[x].free_symbols == {x} for index, chart in parts.values() for x in upright[index])
 
 
-def _taken_over(
-    function: sp.Expr, singular: tuple[int, ...], earlier: list[ChartedMesh], bits: int
-) -> ChartedMesh | None:
-    """The mesh from that of a function which differs by a short factor, if there is one."""
-    for old in earlier:
-        if not (old.is_original and old.singular == singular and old.mesh.bits >= bits):
+def _taken_over(term: Term, upright: Upright, bits: int) -> ChartedMesh | None:
+    """The mesh from that of a function of two variables which differs by a short factor, if there is one."""
+    for old in list(_EARLIER[2]):
+        (first, *others), function = old.terms, term.function
+        if others or first.ranges != term.ranges or not old.is_original or old.mesh.bits < bits:
             continue
-        factor = function / old.function
-        if 2 * _length(factor) < _length(function):
-            changes = {part: (chart.seen(factor), chart.density(function)) for part, chart in old.parts.items()}
-            parts = {changes[part][1]: chart for part, chart in old.parts.items()}
-            mesh = with_factor(old.mesh, changes, bits)
-            return old._replace(function=function, parts=parts, mesh=mesh, is_original=False)
+        factor = function / first.function
+        is_near = 2 * _length(factor) < _length(function) and singular_ends(*first) == singular_ends(*term)
+        if is_near and _is_upright(old.parts, upright):
+            changes = {part: (chart.seen(factor), chart.density(function)) for part, (_, chart) in old.parts.items()}
+            parts = {changes[part][1]: (0, chart) for part, (_, chart) in old.parts.items()}
+            return ChartedMesh((term,), parts, with_factor(old.mesh, changes, bits), is_original=False)
     return None
 
 

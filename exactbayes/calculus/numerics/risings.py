@@ -11,9 +11,9 @@ from functools import lru_cache
 from math import prod
 
 import sympy as sp
-from flint import arb, arb_poly, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpz_poly
 
-from exactbayes.calculus.algebra.precision import GUARD, ONE, ZERO, working
+from exactbayes.calculus.algebra.precision import GUARD, ONE, ZERO, within, working
 from exactbayes.calculus.algebra.special_functions import Special
 
 _LONGEST_WRITTEN_OUT = 100  # factors; flint takes the runs past these from the gamma function
@@ -51,7 +51,7 @@ class RisingProduct:
         for polynomial, _ in self._digits:
             value = value * value * polynomial(z)
         for first, length, multiplicity in self._runs:
-            value *= (z + first).rising(length) ** multiplicity
+            value *= _run(z + first, length) ** multiplicity
         return value
 
     def lowest_coefficient(self) -> arb:
@@ -63,8 +63,27 @@ class RisingProduct:
         for polynomial, derivative in self._digits:
             slope = slope + slope + derivative(z) / polynomial(z)
         for first, length, multiplicity in self._runs:
-            slope += multiplicity * ((z + first + length).digamma() - (z + first).digamma())
+            slope += multiplicity * _run_slope(z + first, length)
         return slope
+
+
+def _typical(z: arb, length: int) -> arb | None:
+    """A narrow ball that holds the geometric and harmonic means of z, z + 1 and so on; None unless z is huge."""
+    if not z > length * length << ctx.prec // 2:
+        return None
+    return z + arb(length - 1) / 2 + within(length * length / z)
+
+
+def _run(z: arb, length: int) -> arb:
+    typical = _typical(z, length)
+    return z.rising(length) if typical is None else typical**length
+
+
+def _run_slope(z: arb, length: int) -> arb:
+    if (typical := _typical(z, length)) is not None:
+        return length / typical
+    with working(2 * ctx.prec):  # the two are nearly equal
+        return (z + length).digamma() - z.digamma()
 
 
 @lru_cache(maxsize=256)

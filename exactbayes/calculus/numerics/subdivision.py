@@ -12,8 +12,6 @@ from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand
 from exactbayes.cutoffs import FARTHEST_TAIL
 from exactbayes.errors import Limit
 
-_LOOSE = arb(2) ** 512
-
 
 def no_proof(reason: str) -> Limit:
     return Limit(f"no digits could be proven for an integral or a sum: {reason}")
@@ -31,17 +29,17 @@ def cut(cell: Cell, axes: list[int], bits: int) -> list[Cell]:
 
 
 def endless_axes(cell: Cell, bound: arb, bounded: Callable[[Cell], arb]) -> list[int]:
-    """The axes to cut: the tail, unless it is the width of the other side that leaves it with no useful bound."""
+    """The axes to cut: the tail, unless it is the width of the other side that leaves it with no bound."""
     endless = [axis for axis, side in enumerate(cell) if side.high is None]
     if len(endless) == len(cell):
         return [axis for axis in endless if cell[axis].start() < 2 * min(side.start() for side in cell) + 3]
     axis = 1 - endless[0]
     side = cell[axis]
-    if side.low == side.high or bound < _LOOSE:
+    if side.low == side.high or bound.is_finite():
         return endless
     for end in (side.high, side.low):
         line = side._replace(low=end, high=end)
-        if not (bounded((cell[0], line) if axis else (line, cell[1])) * _LOOSE).upper() < bound.upper():
+        if not bounded((cell[0], line) if axis else (line, cell[1])).is_finite():
             return endless
     return [axis]
 

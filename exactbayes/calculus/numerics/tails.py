@@ -202,7 +202,7 @@ class Tails(Arithmetic[TailValue]):
         span, degree, zeros = self.span(z), product.degree, product.zeros
         if self.sign(z) <= 0:
             raise Unbounded
-        if span.low > 0 and span.high.is_finite():
+        if 0 < span.low < product.longest and span.high.is_finite():
             return steady(span.through(product))
         if span.low > 0:  # its ratio to its highest power falls to 1
             ratio = Enclosure(ONE, product(span.low) / span.low**degree)
@@ -240,6 +240,8 @@ class Tails(Arithmetic[TailValue]):
                 raise Unbounded
             share = steady(SHARE)
             return share if isinstance(node, BetaRatio) else self.multiply(share, self.gamma(*parameters))
+        if isinstance(node, sp.besselk) and not fixed and self.sign(z) > 0:
+            return self._bessel_k_by_order(parameters[0], z)
         if fixed and self.sign(z) > 0 and type(node) in _AT_THE_ENDS:
             known: TailValue | None = getattr(self, _AT_THE_ENDS[type(node)])(function, z, span, *parameters)
             if known:
@@ -252,6 +254,18 @@ class Tails(Arithmetic[TailValue]):
             slope = arb.cos if isinstance(node, sp.sin) else lambda x: -x.sin()
             return self._bounded(z, lambda k, at: Enclosure.of((slope if k else function)(at.ball())))
         return steady(function(span.ball()))
+
+    def _bessel_k_by_order(self, order: TailValue, z: TailValue) -> TailValue:
+        """It is even in its order n, grows with it, and is below Γ(n) (2/z)^n / 2."""
+        span = self.span(order)
+        if span.size().is_finite():
+            order = steady(span.size() + 1)
+        elif span.high < 0:
+            order = _negated(order)
+        elif not span.low > 0:
+            raise Unbounded
+        power = self._to_the(self.multiply(steady(2), self.raised(z, -1)), order)
+        return self.multiply(steady(SHARE), self.gamma(order), power)
 
     def _far_atan(self, z: TailValue, span: Enclosure) -> TailValue:
         if span.low > 1 or span.high < -1:
