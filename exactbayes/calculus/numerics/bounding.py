@@ -314,7 +314,7 @@ def _paired(expression: sp.Expr) -> sp.Expr:
     """With each Γ(z + d) as Γ(z) times a rising factorial, so that the huge parts of a ratio cancel exactly."""
     shifts: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
     for gamma in expression.atoms(GammaFn):
-        shift, z = gamma.args[0].as_coeff_Add()
+        shift, z = sp.expand_mul(gamma.args[0]).as_coeff_Add()
         if z.free_symbols:
             shifts.setdefault(z, []).append((shift, gamma))
     changes = {}

@@ -340,7 +340,11 @@ class Discs(Arithmetic[Scaled]):
         centres = [disc.centre for disc in discs]
         if (known := self._by_slope(step, discs[-1], centres)) is not None:
             return known
-        if isinstance(step.node, sp.besselk) and discs[1].radius.is_zero() and discs[0].radius > 0:
+        # On wide boxes, flint is slow with these two, and its balls are useless.
+        is_wide = discs[-1].radius.is_zero() and any(16 * disc.radius > 1 for disc in discs)
+        if is_wide and isinstance(step.node, BetaRatio) and 0 < centres[2] < 1:
+            return self._beta_share(discs[0].positive(), discs[1].positive(), centres[2])
+        if is_wide and isinstance(step.node, sp.besselk):
             return self._by_chord(lambda order: step.function(order, centres[1]).log(), discs[0])
         if self.real or isinstance(step.node, sp.floor | sp.ceiling):
             ball = step.function(*[disc.ball() for disc in discs])
@@ -350,6 +354,20 @@ class Discs(Arithmetic[Scaled]):
         value = step.function(*centres)
         boxes = [acb(disc.ball(), within(disc.radius)) for disc in discs]
         return Scaled(Disc(value, error=abs(_analytic(step.node, boxes) - value).upper()))
+
+    def _beta_share(self, a: Disc, b: Disc, x: arb) -> Scaled:
+        """The share of a beta distribution below x, as a function of its shapes."""
+        (least_a, most_a), (least_b, most_b) = ((z.centre - z.radius, z.centre + z.radius) for z in (a, b))
+        # |Γ(s + iy)| is at least Γ(s) exp(-y² (1/s + 1/s²)/2), and the integral at most that of the real parts.
+        growth = ZERO
+        for z, least in ((a, least_a), (b, least_b)):
+            if not (self.real or z.is_real):
+                growth += self._height(z) ** 2 * (1 + 1 / least) / (2 * least)
+        # The distribution is sub-Gaussian, with a variance of at most 1/(4(a + b + 1)).
+        above, below = least_a / (least_a + most_b) - x, x - most_a / (most_a + least_b)
+        gap = above.max(below).max(ZERO)
+        tail = Scaled(_SHARE if self.real else Disc(ZERO, error=ONE), Disc(growth - 2 * (least_a + least_b + 1) * gap**2))
+        return self.add(Scaled(UNIT), _negated(tail)) if below > 0 else tail
 
     def _by_chord(self, logarithm: Callable[[arb], arb], z: Disc) -> Scaled:
         """For the integral of exp(z t) against a positive weight. Its logarithm is convex, and so below its chord, and

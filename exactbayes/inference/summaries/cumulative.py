@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -148,6 +149,11 @@ class Cumulative:
         return self._crossing(amount, description)
 
     def _reaches(self, point: sp.Expr, amount: sp.Expr) -> bool:
+        if not self.so_far.has(sp.Sum, sp.Integral):  # exact powers are slow far out, and only a tie needs them
+            with suppress(Limit), working(_BITS + GUARD):
+                excess = self.enclosed(int(point), bits=_BITS) - balls.enclose(amount, _BITS)
+                if excess > 0 or excess < 0:
+                    return bool(excess > 0)
         gap = at(self.so_far, self.t, point) - amount
         try:
             return self.case.sign(gap) >= 0
