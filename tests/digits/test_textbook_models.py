@@ -38,7 +38,9 @@ def test_rounded_normal_data():
 
 
 def test_readings_truncated_at_both_ends():
-    (answer,) = answers("m ~ Normal(0, sd=3); x[i] ~ Normal(m, sd=2) truncated to [1, 4]; observe x = [2, 3.5]; find E(m)")
+    (answer,) = answers(
+        "m ~ Normal(0, sd=3); x[i] ~ Normal(m, sd=2) truncated to [1, 4]; observe x = [2, 3.5]; find E(m)"
+    )
     m = np.linspace(-40, 40, 2000)
     log_density = -(m**2) / 18 - ((2 - m) ** 2 + (3.5 - m) ** 2) / 8 - 2 * log_window((1 - m) / 2, (4 - m) / 2)
     assert_digits(answer.exact, mean(m, log_density), digits=12)

@@ -167,5 +167,8 @@ def part_of(whole: CellTotal, axis: int, cut: arb, is_below: bool) -> arb:
     at = cut.mid().fmpq()
     side = side._replace(high=at) if is_below else side._replace(low=at)
     cell = (*whole.cell[:axis], side, *whole.cell[axis + 1 :])
-    part = by_rule(whole._replace(cell=cell), whole.plans)[0] if whole.plans else by_bound(whole.integrand, cell)
-    return part.value + within(whole.most * cut.rad() / whole.cell[axis].length())
+    sliver = within(whole.most * cut.rad() / whole.cell[axis].length())
+    if whole.plans:
+        return by_rule(whole._replace(cell=cell), whole.plans)[0].value + sliver
+    part, rough = by_bound(whole.integrand, cell).value + sliver, within(whole.value)
+    return part if part.rad() < rough.rad() else rough

@@ -366,7 +366,9 @@ class Discs(Arithmetic[Scaled]):
         # The distribution is sub-Gaussian, with a variance of at most 1/(4(a + b + 1)).
         above, below = least_a / (least_a + most_b) - x, x - most_a / (most_a + least_b)
         gap = above.max(below).max(ZERO)
-        tail = Scaled(_SHARE if self.real else Disc(ZERO, error=ONE), Disc(growth - 2 * (least_a + least_b + 1) * gap**2))
+        tail = Scaled(
+            _SHARE if self.real else Disc(ZERO, error=ONE), Disc(growth - 2 * (least_a + least_b + 1) * gap**2)
+        )
         return self.add(Scaled(UNIT), _negated(tail)) if below > 0 else tail
 
     def _by_chord(self, logarithm: Callable[[arb], arb], z: Disc) -> Scaled:
