@@ -6,6 +6,7 @@ from collections import defaultdict
 from fractions import Fraction as F
 
 import pytest
+from scipy.stats import norm
 
 import exactbayes
 
@@ -130,3 +131,51 @@ def test_a_chance_that_passes_1_only_late_is_refused():
 def test_a_hundred_thousand_steps():
     text = "z[1] ~ Point(1); z[i] ~ Bernoulli(1/4 + z[i-1]/2); find P(z[100001] = 1)"
     assert exact(text) == F(1, 2) + F(1, 2**100001)
+
+
+def test_the_mean_of_a_long_sum():
+    days = range(1, DAYS + 1)
+    expected = sum((day - 30) * umbrellas({day: 1}) for day in days[::7]) / umbrellas({})
+    weights = [day - 30 if day % 7 == 1 else 0 for day in days]
+    ones = sum(umbrellas({day: 1}) for day in days) / umbrellas({})
+    text = f"{hidden()}; c = {weights}; s[i] = (c[i] + 1) z[i] - 2; find E(sum(s[1..{DAYS}]))"
+    assert exact(text) == expected + ones - 2 * DAYS
+
+
+def test_the_most_likely_path():
+    best = {z: (coin(F(1, 5) + F(7, 10) * z, SIGNALS[0]), [(z,)]) for z in (0, 1)}
+    for signal in SIGNALS[1:]:
+        following = {}
+        for z in (0, 1):
+            scores = {before: best[before][0] * coin(F(1, 10) + F(7, 10) * before, z) for before in (0, 1)}
+            top = max(scores.values())
+            paths = [(*path, z) for before in (0, 1) if scores[before] == top for path in best[before][1]]
+            following[z] = top * coin(F(1, 5) + F(7, 10) * z, signal), paths
+        best = following
+    top = max(score for score, _ in best.values())
+    expected = sorted(path for score, paths in best.values() if score == top for path in paths)
+    [found] = exactbayes.solve(f"{hidden('0.1 + 0.7 z[i-1]')}; find mode(z[1..{DAYS}])")
+    assert [tuple(path) for path in found.exact] == expected
+
+
+def test_normal_signals_that_all_differ():
+    draw = random.Random(7)
+    signals = [round(draw.gauss(1, 1.5), 2) for _ in range(30)]
+
+    def step(day, before):
+        return [(z, coin(0.1 + 0.8 * before, z) * norm.pdf(signals[day - 1], 2 * z, 1 + z)) for z in (0, 1)]
+
+    text = f"""z[1] ~ Bernoulli(1/2); z[i] ~ Bernoulli(0.1 + 0.8 z[i-1])
+        y[i] ~ Normal(2 z[i], sd=1 + z[i]); observe y = {signals}; find evidence"""
+    expected = weight({z: norm.pdf(signals[0], 2 * z, 1 + z) / 2 for z in (0, 1)}, step, len(signals))
+    assert float(exactbayes.solve(text)[0].exact) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_a_long_list_of_words():
+    words = ["up", '"far down"', "up", "level"] * 10
+    text = 'k ~ Uniform{1..2}; y[i] ~ {up: k/4, "far down": 1/4, level: (3 - k)/4}; observe y = [%s]; find P(k = 1)'
+    assert exact(text % ", ".join(words)) == F(2**10, 2**10 + 2**20)
+    with pytest.raises(exactbayes.errors.UndefinedName) as refusal:
+        exact(text % ", ".join([*words, "sideways", *words]))
+    place = refusal.value.place
+    assert place.source[place.column - 1 :].startswith("sideways")

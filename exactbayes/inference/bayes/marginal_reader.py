@@ -16,6 +16,7 @@ from math import prod
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.exact import long_product
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole, indicator
 from exactbayes.calculus.algebra.nodes import symbol as plain_symbol
 from exactbayes.calculus.algebra.sorting import in_fixed_order
@@ -29,16 +30,17 @@ from exactbayes.calculus.solving.substitution import for_every_value, solutions
 from exactbayes.cutoffs import MOST_ROWS_OF_MASS_FUNCTION
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.totals import left_to_symbols
-from exactbayes.inference.elimination.constants import Constant
+from exactbayes.inference.elimination.constants import PLAIN, Constant
 from exactbayes.inference.elimination.tables import Factor, picker, product
 from exactbayes.inference.elimination.weighing import Weighing
-from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight, WeightTerm, substituted_term
+from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, substituted_term
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.evaluation import UNDEFINED, NativeLabel, Row, compiled, symbolic
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Element, element_symbol
 
 _LONG_DENOMINATOR = 2000  # bits
+_MOST_ROWS_AS_FORMULAS = 100
 _Slice = tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Span], sp.Expr, Boolean]
 """The values of some variables, the spans of the others, the formula there, and the case of the symbols it is for."""
 
@@ -58,10 +60,11 @@ class MarginalReader:
     def marginal(self, names: tuple[sp.Symbol, ...]) -> Marginal:
         atoms: defaultdict[Key, list[sp.Expr]] = defaultdict(list)
         pieces: list[Piece] = []
-        table, total = product(list(map(_as_number, self.weighing.factors))), sp.S.One
+        factors, total = _without_constants(self.weighing.factors)
+        table = product(factors)
         if table.numeric and table.denominator.bit_length() > _LONG_DENOMINATOR:
             # Reducing each row would take most of the time.
-            table, total = Factor(table.scope, table.entries), symbolic(table.denominator)
+            table, total = Factor(table.scope, table.entries), long_product(total, symbolic(table.denominator))
         for row, entry in self._rows(table):
             if UNDEFINED in row:
                 raise Undefined("this is not defined for some possible values", "Look for a division by 0.")
@@ -306,14 +309,19 @@ def _completes_simplex(value: sp.Expr, earlier: dict[sp.Symbol, Span], facts: Fa
     return not remainder.has(sp.oo) and same(value, remainder, facts) and all(map(facts.nonnegative, (*earlier, value)))
 
 
-def _as_number(factor: Factor) -> Factor:
-    """A rational that was kept apart as a formula, as a number again: else it would make a formula of each row."""
-    if factor.numeric or factor.scope:
-        return factor
-    match Weight.of(factor.entries.get((), 0)).terms:
-        case [(region, value)] if region == EVERYWHERE and value.is_Rational:
-            return Factor((), {(): value.p}, factor.denominator * value.q)
-    return factor
+def _without_constants(factors: list[Factor]) -> tuple[list[Factor], sp.Expr]:
+    """The factors, and what to divide them by in place of constants that would make a formula of many rows."""
+    if all(factor.size <= _MOST_ROWS_AS_FORMULAS for factor in factors):
+        return factors, sp.S.One
+    kept, constants = [], []
+    for factor in factors:
+        weight = None if factor.numeric or factor.scope else Weight.of(factor.entries.get((), 0))
+        if weight and len(weight.terms) == 1 and weight.as_constant():
+            [(region, value)] = weight.terms
+            constants.append(1 / value)
+            factor = Factor((), {(): Constant({PLAIN: 1}, region.order) if region.order else 1}, factor.denominator)
+        kept.append(factor)
+    return kept, long_product(*constants)
 
 
 def _is_gap(condition: sp.Basic) -> bool:

@@ -40,6 +40,7 @@ class _Stage(NamedTuple):
 
 def most_likely(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[tuple[sp.Tuple, ...]] | None:
     """Every joint mode, in lexicographic order; None unless the variables are finite and the weights numbers."""
+    limits.check("terms", len(subjects), "a path of so many values")
     ledger = posterior.ledger()
     weighed = ledger.use(posterior.weigh(keep=subjects))
     domains = weighed.domains

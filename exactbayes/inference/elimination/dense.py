@@ -25,6 +25,7 @@ _MOST_CELLS_FOR_EACH_ENTRY = 8  # in a product with more zeros than this, only t
 _MOST_FACTORS = 16  # more are multiplied in pairs, which is quicker once the numbers are long
 _MOST_CELLS_PICKED = 1024  # the positions of so few cells are worth remembering
 _SHORTEST_BLOCK = 32
+_MOST_BITS_IN_PYTHON = 3000  # flint multiplies longer numbers several times as fast
 _FEWEST_PRODUCTS_IN_MATRIX = 100
 _WORK_FOR_EACH_CELL = 10  # a product that is never held may have this many times the cells that a table may
 
@@ -44,6 +45,9 @@ class DenseFactor(Factor):
     @cached_property
     def entries(self) -> dict[Row, Entry]:
         return dict(compress(zip(product(*self.axes), self.cells, strict=True), self.cells))
+
+    def in_flint(self) -> DenseFactor:
+        return DenseFactor(self.scope, self.axes, list(map(fmpz, self.cells)), fmpz(self.denominator))
 
     def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
         return DenseFactor(tuple(scope), self.axes, self.cells, self.denominator)
@@ -66,6 +70,9 @@ def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomai
         return None
     tables = list(map(laid_out, factors, own))
     denominator = prod(table.denominator for table in tables)
+    if denominator.bit_length() > _MOST_BITS_IN_PYTHON and type(denominator) is int:
+        longest = max(range(len(tables)), key=lambda place: tables[place].denominator)
+        tables[longest], denominator = tables[longest].in_flint(), fmpz(denominator)
     if size * len(summed) > _MOST_CELLS_PICKED:
         tables = [table for table in tables[:-1] if table.cells[0] != 1 or set(table.cells) != {1}] + tables[-1:]
         tables = _small_ones_joined(tables, domains, min(most, size * len(summed) // 2))

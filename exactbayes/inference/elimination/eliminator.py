@@ -42,6 +42,7 @@ FORMULA_COST = 100
 """Of an entry that is a formula, in entries that are numbers."""
 MOST_RECORDED_CELLS = 50_000
 """Past these, a removal is recorded without its tables, which would fill the memory."""
+_MANY_FACTORS = 8
 _MOST_CELLS_UNPLANNED = 1000
 _PLANNED_VARIABLES = range(4, 1000)
 
@@ -123,6 +124,7 @@ class Eliminator:
         costs = {x: self._cost(graph, x, progress) for x in remaining}
         heap = [(cost, x) for x, cost in costs.items()]
         heapq.heapify(heap)
+        changes = dict.fromkeys(remaining, 0)
         removals: list[Removal] = []
         while remaining:
             cost, x = heapq.heappop(heap)
@@ -155,6 +157,11 @@ class Eliminator:
             del costs[x]
             removals.append(self._removed(graph, x, results, steps))
             for neighbour in removals[-1].neighbours & remaining:
+                # The cost of a variable in thousands of factors is found again only once many of them have changed.
+                changes[neighbour] += 1
+                if neighbour in self.sizes and changes[neighbour] < len(graph.holding[neighbour]) // _MANY_FACTORS:
+                    continue
+                changes[neighbour] = 0
                 costs[neighbour] = self._cost(graph, neighbour, progress)
                 heapq.heappush(heap, (costs[neighbour], neighbour))
         return list(graph.factors), progress.after(removals)
@@ -169,7 +176,7 @@ class Eliminator:
         """Take `x` out of the graph, and give the record of that."""
         joined = tuple(graph.holding[x])
         neighbours = frozenset(graph.replace((x,), results))
-        self.recorded_cells += results[-1].size
+        self.recorded_cells += results[-1].room
         if self.recorded_cells > MOST_RECORDED_CELLS:
             return Removal((x,), neighbours, (), (), steps)
         return Removal((x,), neighbours, joined, tuple(results), steps)

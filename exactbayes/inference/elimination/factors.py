@@ -25,7 +25,7 @@ from exactbayes.inference.elimination.dense import DenseFactor
 from exactbayes.inference.elimination.eliminator import EliminationState, Eliminator
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import LawWeigher, needs_normalizer, observed
-from exactbayes.inference.elimination.narrowing import Narrower
+from exactbayes.inference.elimination.narrowing import Narrower, one_at_a_time
 from exactbayes.inference.elimination.observed import ObservedNode, settings
 from exactbayes.inference.elimination.records import FactorSource
 from exactbayes.inference.elimination.table_cache import table_cache_of
@@ -49,12 +49,14 @@ from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.evaluation import Function, Row, compiled, fixed_values, is_native, is_plain, native
 from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions, filled, symbols_in
-from exactbayes.model.laws import Point
+from exactbayes.model.laws import Point, Table
 from exactbayes.model.model import Observation
 
 MOST_NUMBERS = 20_000
 MOST_FORMULAS = 200
 """A named law with more values than these, as numbers or as formulas in other unknowns, is summed by rule."""
+_EITHER = LawTemplate((fresh(),), ((sp.true, Table((((sp.S.Zero,), sp.S.One), ((sp.S.One,), sp.S.One)))),))
+"""The weight 1 for each of 0 and 1."""
 _MOST_TABULATED_APART = 8  # observed draws of one template
 
 
@@ -121,7 +123,7 @@ class Builder:
                 self._add(event, self._recalled(event, self._of_event), seen)
         for (value, place), seen in zip_longest(network.factors, network.observed_factors):
             with located(place):
-                self._add(value, self._recalled(value, lambda formula: self._tabulated(Weight.of(formula))), seen)
+                self._add(value, self._of_long_sum(value) or self._recalled(value, self._of_formula), seen)
 
     def _add(self, origin: DrawNode | sp.Basic, factors: Iterable[Factor], seen: Observation | None = None) -> None:
         # Equal draws share one table, and each counts. Factors are told apart by identity, so a repeat is a copy.
@@ -294,7 +296,7 @@ class Builder:
             raise NotFinite
         for symbol in seen:
             factor = factor.without(symbol)
-        return [factor], tuple(domains)
+        return [factor.reduced() if node.names else factor], tuple(domains)
 
     def _cells(
         self, cases: GuardedLaws, own: Scope, parents: Scope, most: int, passes: Function | None
@@ -399,6 +401,26 @@ class Builder:
         expression = self.narrower.narrowed(expression)
         kinds = ((s, self.domains.get(s), s in self.integrator.continuous) for s in expression.free_symbols)
         return table_cache_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
+
+    def _of_formula(self, formula: sp.Expr) -> list[Factor]:
+        return self._tabulated(Weight.of(formula))
+
+    def _of_long_sum(self, value: sp.Expr) -> list[Factor]:
+        """Small tables whose product is this sum, once a new variable after each term is summed out; or none."""
+        terms = None if self.analytic else self.narrower.terms_of(value)
+        if terms is None:
+            return []
+        tables = [
+            tabulated_at(Weight.of(term), Columns.over(finite_among(term.free_symbols, self.domains), self.domains))
+            for term in terms
+        ]
+        if not all(table.numeric for table in tables):
+            return []
+        taken = [fresh("part") for _ in terms[1:]]
+        for symbol in taken:
+            self.ranges.declare((symbol,), [_EITHER.cases[0][1]])
+            self.add_node(DrawNode(_EITHER, {_EITHER.own[0]: symbol}))
+        return list(one_at_a_time(tables, taken, self.domains))
 
     def _of_event(self, event: Boolean) -> list[Factor]:
         continuous = self.integrator.continuous

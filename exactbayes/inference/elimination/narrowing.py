@@ -6,8 +6,9 @@ t = s + d, the sum is t + e, and no table has more than 216 rows.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from math import prod
 
 import sympy as sp
@@ -15,12 +16,13 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import indicator
-from exactbayes.inference.elimination.tables import FiniteDomains
+from exactbayes.inference.elimination.tables import Factor, FiniteDomains, rows_of
 from exactbayes.model.evaluation import is_native
 from exactbayes.model.guarded_laws import combined
 
 _MOST_NARROW_ROWS = 256
 _MOST_ROWS_KEPT_WHOLE = 4096  # a table of this size is quicker to fill than many small ones
+_MOST_TERMS_ADDED_IN_STEPS = 40
 _ASSOCIATIVE = (sp.Add, sp.Mul, sp.Min, sp.Max, sp.And, sp.Or)
 
 
@@ -70,10 +72,7 @@ class Narrower:
         others: list[sp.Basic] = []
         for part in parts:
             (finite if is_native(part, self.finite(part)) else others).append(part)
-        # In the order of the model, so that a sum along a chain stays as narrow as the chain.
-        if len(self._positions) != len(self.domains):
-            self._positions = {symbol: position for position, symbol in enumerate(self.domains)}
-        finite.sort(key=lambda part: max(map(self._positions.__getitem__, self.finite(part)), default=-1))
+        finite = self._in_model_order(finite)
         so_far, join = finite[:1], partial(combined, expression.func, most_compared=1)
         for part in finite[1:]:
             joined = join(*so_far, part)
@@ -81,6 +80,20 @@ class Narrower:
                 joined = join(*map(self.named, (*so_far, part)))
             so_far = [joined]
         return expression.func(*map(self.named, so_far), *others) if others else so_far[0]
+
+    def _in_model_order(self, parts: Iterable[sp.Basic]) -> list[sp.Basic]:
+        """So that a sum along a chain stays as narrow as the chain."""
+        if len(self._positions) != len(self.domains):
+            self._positions = {symbol: position for position, symbol in enumerate(self.domains)}
+        return sorted(parts, key=lambda part: max(map(self._positions.__getitem__, self.finite(part)), default=-1))
+
+    def terms_of(self, value: sp.Expr) -> list[sp.Expr] | None:
+        """Those of a long sum, if each is rational and narrow."""
+        if not value.is_Add or len(value.args) <= _MOST_TERMS_ADDED_IN_STEPS:
+            return None
+        if any(self.is_wide(self.finite(term)) or not is_native(term, self.finite(term)) for term in value.args):
+            return None
+        return self._in_model_order(value.args)
 
     def named(self, expression: sp.Basic) -> sp.Basic:
         """The expression through one variable, if it is rational and holds several."""
@@ -94,3 +107,18 @@ class Narrower:
             variable = self.define(indicator(expression) if is_event else expression)
             self._named[expression] = sp.Eq(variable, 1) if is_event else variable
         return self._named[expression]
+
+
+def one_at_a_time(terms: Sequence[Factor], taken: Sequence[sp.Symbol], domains: FiniteDomains) -> Iterator[Factor]:
+    """Tables whose product, added over the values of `taken`, is the sum of the terms.
+
+    Each of those variables stands between two terms, and is 1 if the term that counts has come already. So the mean of
+    a sum needs two rows where its running total would need one for each value.
+    """
+    ends: list[tuple[sp.Symbol, ...]] = [(), *zip(taken), ()]
+    for term, (before, after) in zip(terms, pairwise(ends), strict=True):
+        entries = {(0,) * len(before) + (1,) * len(after) + row: entry for row, entry in term.entries.items()}
+        for state in [0] * len(after) + [1] * len(before):
+            same = (state,) * len(before + after)
+            entries.update((same + row, term.denominator) for row in rows_of(term.scope, domains))
+        yield Factor(before + after + term.scope, entries, term.denominator)

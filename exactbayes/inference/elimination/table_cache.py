@@ -21,7 +21,7 @@ class TableCache:
     def recall(self, key: Hashable, make: Callable[[], Sequence[Factor]]) -> Sequence[Factor]:
         if (factors := self._found.get(key)) is None:
             factors = make()
-            self._cells += sum(factor.size for factor in factors)
+            self._cells += sum(factor.room for factor in factors)
             if self._cells > _MOST_CACHED_CELLS:
                 self._found, self._cells = {}, 0
             else:

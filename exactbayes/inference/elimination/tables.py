@@ -103,6 +103,11 @@ class Factor:
         """The number of its entries."""
         return len(self.entries)
 
+    @property
+    def room(self) -> int:
+        """The memory that it takes, in entries that are short numbers."""
+        return self.size * (1 + self.denominator.bit_length() // 1000)
+
     @cached_property
     def is_whole(self) -> bool:
         """Whether its entries are integers."""
@@ -129,6 +134,18 @@ class Factor:
             if number:
                 entries[row] = number
         return Factor(self.scope, entries, self.denominator)
+
+    def reduced(self) -> Factor:
+        """The same table in lowest terms, which keeps the numbers short along a chain that repeats it."""
+        if not self.is_whole:
+            return self
+        shared = fmpz(self.denominator)
+        for entry in self.entries.values():
+            if shared == 1:
+                return self
+            shared = shared.gcd(entry)
+        divisor = int(shared)
+        return Factor(self.scope, {row: n // divisor for row, n in self.entries.items()}, self.denominator // divisor)
 
     def renamed(self, scope: Sequence[sp.Symbol]) -> Factor:
         return Factor(tuple(scope), self.entries, self.denominator, self.numeric)

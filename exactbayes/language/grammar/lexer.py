@@ -33,6 +33,7 @@ _TOKEN = re.compile(
     r"|(?P<stop>[\n;]|\Z)"
     r"|(?P<sign>\.\.\.?|\*\*|&&|\|\||[<>=!:~]=|<>|=[<>]|//|.))"
 )
+_PLAIN_ITEMS = re.compile(r'(?:[ \t\n]*+(?:[A-Za-z]\w*+|"[\w .+-]*+")[ \t]*+,){16,}+', re.ASCII)
 _SINGLE_QUOTED = re.compile(r"'[^'\n]*'")
 _LIKELIHOOD = re.compile(r"[^\S\n]+likelihood\b(?![^\S\n]*([=<>≤≥≠|\[\n;#]|!=|$|(and|or|in)\b))")
 _PHRASES = {"truncated": ("ON", "truncated to"), "draw": ("LAW", "draw from"), "not": ("COMPARE", "∉")}
@@ -63,6 +64,7 @@ class Lexer:
         self.tokens: list[Token] = []
         self._open: list[_Bracket] = []
         self._in_law = False
+        self._no_items_before = 0
 
     @property
     def finished(self) -> bool:
@@ -186,6 +188,9 @@ class Lexer:
             terminal = "INDEX" if text == "[" and self._indexes else terminal
         elif terminal == "CLOSE":
             self._closing(token)
+        elif terminal == "COMMA" and self._open and self._open[-1].token.text == "[":
+            self._add(token, terminal, text)
+            return self._plain_items()
         elif terminal == "TILDE":
             self._in_law = True
         elif text == "∝" and self._expects_law:
@@ -193,6 +198,15 @@ class Lexer:
         elif token.text == "=" and self._names_an_argument:
             terminal = "PAIR"
         return self._add(token, terminal, text)
+
+    def _plain_items(self) -> None:
+        """Take a long run of words in a list as one token, with the comma after each."""
+        found = _PLAIN_ITEMS.match(self.source.text, self.position) if self.position >= self._no_items_before else None
+        if found and SIGNS.keys().isdisjoint(found[0].replace(",", " ").split()):
+            self.tokens.append(Token("ITEMS", found[0], *found.span()))
+            self.position = found.end()
+        elif found:
+            self._no_items_before = found.end()
 
     def _relates(self, sign: str) -> bool:
         """Whether this sign ends a check's question; the `=` of `check x | y = 2 ~ ...` does not."""

@@ -73,10 +73,25 @@ def _plain_items(group: Tree, tokens: list[Token], position: int) -> int:
     Each would leave the parser as it is, after a dozen reductions, which are most of the cost of a long list.
     """
     items = group.given or group.parts
+    if tokens[position].type == "ITEMS":
+        items += _words_of(tokens[position])
+        position += 1
     while tokens[position].type in _LEAVES and tokens[position + 1].type == "COMMA":
         items.append(_leaf(tokens[position]))
         position += 2
     return position
+
+
+def _words_of(run: Token) -> list[Tree]:
+    """The items of a run. Equal ones share the tree of the first, which is where any fault in them is met."""
+    texts, trees, start = run.text.split(",")[:-1], {}, run.start
+    for text in texts:
+        if text not in trees:
+            word = text.strip()
+            first = start + text.index(word)
+            trees[text] = Tree("text" if word[0] == '"' else "name", word.strip('"'), first, first + len(word))
+        start += len(text) + 1
+    return [trees[text] for text in texts]
 
 
 def _leaf(token: Token) -> Tree:
