@@ -142,8 +142,6 @@ class _Reading:
     def _is_wanted(self, source: FactorSource, is_averaged: bool) -> bool:
         """Whether it is a factor of data, or the factor to be averaged, that belongs to this reading."""
         if source is self.weighing.averaged:
-            if source.observations and (self.dropped or not is_averaged):
-                raise NotRecorded  # it was summed together with the data
             return is_averaged
         if source.is_law or not self.dropped:
             return not source.is_law

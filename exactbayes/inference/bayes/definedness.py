@@ -21,7 +21,7 @@ from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Limit, Place, Unsupported, Wording
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.elimination.weighing import eliminated
+from exactbayes.inference.counts.planning import weighed
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.results import no_value
@@ -201,7 +201,7 @@ class DefinednessCheck:
             if node in observed or not wanted.isdisjoint(node.unknowns):
                 nodes.append(node)
                 wanted.update(node.mentions)
-        return Total.of(eliminated(replace(evidence, nodes=nodes[::-1], events=events), self.ranges))
+        return Total.of(weighed(replace(evidence, nodes=nodes[::-1], events=events), self.ranges))
 
 
 def _at_rows(needed: Boolean, node: DrawNode) -> Boolean:

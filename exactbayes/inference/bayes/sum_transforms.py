@@ -100,7 +100,7 @@ def terms_of(
     for term in sp.Add.make_args(expanded(value)):
         coefficient, rest = term.as_independent(*sums, *products, as_Add=False)
         powers, each, cosines = [], sp.S.One, {sp.S.Zero: sp.S.One}
-        for factor in sp.Mul.make_args(rest) if rest != 1 else ():
+        for factor in sp.Mul.make_args(rest):
             base, exponent = factor.as_base_exp()
             is_natural = exponent.is_Integer and exponent > 0
             if base in sums and is_natural:

@@ -19,7 +19,7 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.inference.counts import taylor_tables as tables
 from exactbayes.inference.counts.coefficients import Number, Numbers
-from exactbayes.inference.counts.count_laws import Branch, CountFactor, CountReader, Kind, Link
+from exactbayes.inference.counts.count_laws import CountFactor, CountReader, Kind, LawBranch, Link
 from exactbayes.inference.counts.taylor_tables import Table
 
 Axis = tuple[sp.Symbol, Kind]
@@ -27,7 +27,7 @@ Axis = tuple[sp.Symbol, Kind]
 _WORK_FOR_A_TERM = 30
 
 
-class Term(NamedTuple):
+class TableKey(NamedTuple):
     """What a table is for: a value of each switch, a point for each axis, and a factor that is kept apart."""
 
     setting: tuple[sp.Expr, ...]
@@ -42,7 +42,7 @@ class BackwardPass:
         self.reader, self.numbers, self.kept = reader, numbers, kept
         self.switches: list[sp.Symbol] = []
         self.axes: list[Axis] = []
-        self.terms: dict[Term, Table] = {Term((), (), sp.S.One): {(): numbers.of(sp.S.One)}}
+        self.terms: dict[TableKey, Table] = {TableKey((), (), sp.S.One): {(): numbers.of(sp.S.One)}}
         self._exponentials: dict[tuple[Link, sp.Expr, int], tuple[sp.Expr, list[Number]]] = {}
         self._compositions: dict[sp.Expr | None, list[list[Number]]] = {}
 
@@ -64,7 +64,7 @@ class BackwardPass:
         is_root = len(factor.parents) == len(factor.switches)
         if self.reader.kinds[own] is Kind.RATE or (is_root and as_count not in self.axes):
             return self._step(factor, as_rate)
-        identity = Branch(sp.S.One, (Link(own, sp.S.Zero, sp.S.One, None),))
+        identity = LawBranch(sp.S.One, (Link(own, sp.S.Zero, sp.S.One, None),))
         self._step(CountFactor(None, (), {(): (identity,)}), as_rate)
         return self._step(factor, as_count)
 
@@ -89,7 +89,7 @@ class BackwardPass:
         for term, old in terms.items():
             points, table = [*term.points, *neutral], _rearranged(old, place, len(new_axes))
             point = None if place is None else points.pop(place)
-            applied: dict[Branch, tuple[tuple[sp.Expr, ...], sp.Expr, Table, Number]] = {}
+            applied: dict[LawBranch, tuple[tuple[sp.Expr, ...], sp.Expr, Table, Number]] = {}
             for row in product(*(self.reader.values[switch] for switch in new_switches)):
                 setting = dict(zip(every_switch, (*term.setting, *row), strict=True))
                 for branch in factor.at(setting):
@@ -98,19 +98,21 @@ class BackwardPass:
                     if branch not in applied:
                         applied[branch] = self._applied(branch, table, list(points), point, removed)
                     later_points, scale, result, multiple = applied[branch]
-                    later = Term(tuple(setting[switch] for switch in self.switches), later_points, term.scale * scale)
+                    later = TableKey(
+                        tuple(setting[switch] for switch in self.switches), later_points, term.scale * scale
+                    )
                     self._add(later, result, multiple)
         limits.check("terms", len(self.terms), "a generating function")
         limits.check("cells", sum(map(len, self.terms.values())), "a table of derivatives")
 
-    def _add(self, term: Term, table: Table, multiple: Number) -> None:
+    def _add(self, term: TableKey, table: Table, multiple: Number) -> None:
         if table:
             self.numbers.spend(_WORK_FOR_A_TERM)
             self.numbers.spend(len(table), *tables.ends_of(table))
             tables.add_to(self.terms.setdefault(term, {}), table, multiple)
 
     def _applied(
-        self, branch: Branch, table: Table, points: list[sp.Expr], point: sp.Expr | None, removed: Axis | None
+        self, branch: LawBranch, table: Table, points: list[sp.Expr], point: sp.Expr | None, removed: Axis | None
     ) -> tuple[tuple[sp.Expr, ...], sp.Expr, Table, Number]:
         """What one branch makes of a table: its points, and a scale, a table and a number to be multiplied."""
         multiple, scale = self.numbers.of(branch.weight), sp.S.One
@@ -123,36 +125,44 @@ class BackwardPass:
         if point is None or not table:
             return tuple(points), scale, table, multiple
         top = tables.top_of(table)
-        is_count_as_rate = False
-        if removed and removed[1] is Kind.RATE:
+        constants = [link for link in branch.links if link.parent is None]
+        is_rate = removed is not None and removed[1] is Kind.RATE
+        if is_rate:  # x^k exp(a x) is k! times a Taylor coefficient
             table = tables.scaled(table, list(accumulate(range(1, top + 1), mul, initial=1)))
-            is_count_as_rate = self.reader.kinds[removed[0]] is Kind.COUNT and (removed[0], Kind.COUNT) not in self.axes
-        if is_count_as_rate:
-            point = sp.exp(point)
-        series = [self.numbers.of(sp.S.One)]
-        for link in branch.links:
-            if link.parent is None:
-                number, apart, more = self._series(link, point, top)
-                multiple, scale = multiple * number, scale * apart
-                series = (self.numbers.product(series, more) if len(series) > 1 else [series[0] * x for x in more])[
-                    : top + 1
-                ]
-                series = series or [self.numbers.of(sp.S.Zero)]
-        if is_count_as_rate:
-            series = list(map(mul, series, tables.powers_of(self.numbers.of(point), top)))
+        if removed and is_rate and self._is_count_without_axis(removed[0]):
+            # E(exp(s x)) is the generating function of the count at exp(s).
+            number, scale, series = self._product(constants, sp.exp(point), top)
+            series = list(map(mul, series, tables.powers_of(self.numbers.of(sp.exp(point)), top)))
             self.numbers.spend(top**2, series[-1])
             series = [sum(map(mul, row, series)) for row in self._composition(None, top)]
+        else:
+            number, scale, series = self._product(constants, point, top)
+        multiple = multiple * number
         self.numbers.spend(len(table), *tables.ends_of(table), series[-1])
         links = [link for link in branch.links if link.parent]
         if not links:
             return tuple(points), scale, tables.contracted(table, series), multiple
-        if len(links) < len(branch.links):
+        if constants:
             table = tables.after_product(self.numbers, table, series)
         for position, link in enumerate(links, start=1):
             if table and position < len(links):
                 table = tables.split(self.numbers, table)
             table = self._linked(table, link, self.axes.index(self._axis(link, removed)), points, point)
         return tuple(points), scale, table, multiple
+
+    def _is_count_without_axis(self, variable: sp.Symbol) -> bool:
+        return self.reader.kinds[variable] is Kind.COUNT and (variable, Kind.COUNT) not in self.axes
+
+    def _product(self, links: list[Link], point: sp.Expr, top: int) -> tuple[Number, sp.Expr, list[Number]]:
+        """As `_series`, for the product of several."""
+        one = self.numbers.of(sp.S.One)
+        multiple, scale, series = one, sp.S.One, [one]
+        for position, link in enumerate(links):
+            number, apart, factor = self._series(link, point, top)
+            multiple, scale = multiple * number, scale * apart
+            series = self.numbers.product(series, factor)[: top + 1] if position else factor
+            series = series or [0 * one]
+        return multiple, scale, series
 
     def _series(self, link: Link, point: sp.Expr, top: int) -> tuple[Number, sp.Expr, list[Number]]:
         """A link without a parent, around the point: a number and a scale, times a Taylor series."""

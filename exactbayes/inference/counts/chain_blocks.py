@@ -16,12 +16,11 @@ from itertools import zip_longest
 import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import clauses
-from exactbayes.inference.counts.count_laws import Branch, CountFactor, CountReader, Kind, Unreadable
+from exactbayes.inference.counts.count_laws import CountFactor, CountReader, Kind, LawBranch, Unreadable
 from exactbayes.inference.counts.count_structure import CountStructure
 from exactbayes.inference.counts.forward import is_polynomial
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges
-from exactbayes.model.model import Observation
 
 _MOST_JOINED_BRANCHES = 64
 
@@ -37,7 +36,6 @@ class ChainBlock:
         self.origins: list[tuple[CountFactor, object]] = []
         """Each factor, with the node, event or formula that it was read from."""
         self.nodes: list[DrawNode] = []
-        self.observations: list[Observation] = []
         self.rest = GroundNetwork(exhaustible=network.exhaustible, meanings=network.meanings)
         self._later: set[sp.Symbol] = set()
         self._add_nodes(network.nodes)
@@ -93,7 +91,6 @@ class ChainBlock:
             belongs = not behind.isdisjoint(node.unknowns) if node.unknowns else is_child
             if belongs and self._took(node, node.mentions, partial(self.reader.node, node)):
                 self.nodes.append(node)
-                self.observations += node.observations
                 continue
             self.rest.nodes.append(node)
             # What descends from the block by way of other nodes cannot be a parameter of it.
@@ -108,17 +105,13 @@ class ChainBlock:
     def _add_events(self, network: GroundNetwork) -> None:
         for (event, place), seen in zip_longest(network.events, network.observed_events):
             for part in clauses(event):
-                if self._is_own(part) and self._took(part, (), partial(self._event, part)):
-                    self.observations += [seen] if seen else []
-                else:
+                if not (self._is_own(part) and self._took(part, (), partial(self._event, part))):
                     self.rest.events.append((part, place))
                     self.rest.observed_events += [seen] if seen else []
 
     def _add_factors(self, network: GroundNetwork) -> None:
         for (value, place), seen in zip_longest(network.factors, network.observed_factors):
-            if self._is_own(value) and self._took(value, (), partial(self._polynomial, value)):
-                self.observations += [seen] if seen else []
-            else:
+            if not (self._is_own(value) and self._took(value, (), partial(self._polynomial, value))):
                 self.rest.factors.append((value, place))
                 self.rest.observed_factors += [seen] if seen else []
 
@@ -175,7 +168,7 @@ class ChainBlock:
         if len(factor.every_branch) * len(law.every_branch) > _MOST_JOINED_BRANCHES:
             raise Unreadable
 
-        def joined(branch: Branch, inner: tuple[Branch, ...]) -> list[Branch]:
+        def joined(branch: LawBranch, inner: tuple[LawBranch, ...]) -> list[LawBranch]:
             own = [link for link in branch.links if link.parent == law.own]
             if len(own) > 1 or law.own in dict(branch.monomial) or any(link.power != plain for link in own):
                 raise Unreadable

@@ -28,13 +28,12 @@ from exactbayes.inference.counts.coefficients import Balls, ExactNumbers, TooMan
 from exactbayes.inference.counts.count_laws import CountFactor, Unreadable
 from exactbayes.inference.counts.count_structure import CountStructure
 from exactbayes.inference.counts.forward import SHARE, Component, Counts, ForwardPass
-from exactbayes.inference.elimination.records import Removal
+from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.weighing import Weighing, eliminated
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, in_order, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.guarded_laws import GuardedLaws, filled
 from exactbayes.model.laws import Law, Point, UniformGrid
-from exactbayes.steps import Step
 
 T = TypeVar("T")
 Row = tuple[sp.Expr, ...]
@@ -56,19 +55,15 @@ def without_chain(
     except Unreadable:
         return None
     rest = block.rest
-    is_averaged = factor != 1 and not (rest.factors and rest.factors[-1][0] == factor)
-    weight = _restore(block, components)
-    # The factor whose mean is wanted stays the last.
-    rest.factors.insert(len(rest.factors) - (factor != 1 and not is_averaged), (weight, None))
+    if not rest.factors or rest.factors[-1][0] != factor:
+        factor = sp.S.One  # it was summed with the chain
+    rest.factors.insert(len(rest.observed_factors), (_restore(block, components), None))
     rest.nodes = in_order(rest.nodes)
-    weighing = eliminated(rest, ranges, kept, sp.S.One if is_averaged else factor)
-    if is_averaged:
-        averaged = replace(weighing.sources[-1], observations=tuple(block.observations))
-        weighing = replace(weighing, sources=(*weighing.sources[:-1], averaged), averaged=averaged)
-    hidden = tuple(x for x in block.reader.kinds if x not in block.counts and x not in block.switches)
-    step = Step("generating functions", sp.Tuple(*hidden), weight)
-    removal = Removal(hidden, frozenset((*block.switches, *block.counts)), (), (), (step,))
-    return replace(weighing, removals=(removal, *weighing.removals))
+    weighing = eliminated(rest, ranges, kept, factor)
+    solved = SolvedBlock(
+        "count", tuple(x for x in block.reader.kinds if x not in (*block.counts, *block.switches)), (), ()
+    )
+    return replace(weighing, blocks=(solved, *weighing.blocks))
 
 
 def _with_enough_atoms(work: Callable[[ExactNumbers], T]) -> T:

@@ -67,7 +67,7 @@ class Link(NamedTuple):
         return self.start + self.slope * s
 
 
-class Branch(NamedTuple):
+class LawBranch(NamedTuple):
     """A weight times a product of links."""
 
     weight: sp.Expr
@@ -86,13 +86,13 @@ class CountFactor:
 
     own: sp.Symbol | None
     switches: tuple[sp.Symbol, ...]
-    branches: dict[tuple[sp.Expr, ...], tuple[Branch, ...]]
+    branches: dict[tuple[sp.Expr, ...], tuple[LawBranch, ...]]
 
-    def at(self, setting: Setting) -> tuple[Branch, ...]:
+    def at(self, setting: Setting) -> tuple[LawBranch, ...]:
         return self.branches[tuple(setting[switch] for switch in self.switches)]
 
     @cached_property
-    def every_branch(self) -> list[Branch]:
+    def every_branch(self) -> list[LawBranch]:
         return list(dict.fromkeys(branch for branches in self.branches.values() for branch in branches))
 
     @cached_property
@@ -112,7 +112,7 @@ class CountReader:
         self.values: dict[sp.Symbol, tuple[sp.Expr, ...]] = {}
         """Those of each switch."""
         self._linked: set[sp.Symbol] = set()
-        self._read: dict[tuple[Law, Kind], list[Branch]] = {}
+        self._read: dict[tuple[Law, Kind], list[LawBranch]] = {}
 
     def settings(self, switches: Collection[sp.Symbol]) -> Iterator[Setting]:
         if prod(len(self.values[switch]) for switch in switches) > MOST_COUNT_SWITCH_SETTINGS:
@@ -142,7 +142,7 @@ class CountReader:
         return self._factor(None, value.free_symbols, lambda setting: self._monomials(value.xreplace(setting)))
 
     def _factor(
-        self, own: sp.Symbol | None, symbols: Collection[sp.Symbol], read: Callable[[Setting], list[Branch]]
+        self, own: sp.Symbol | None, symbols: Collection[sp.Symbol], read: Callable[[Setting], list[LawBranch]]
     ) -> CountFactor:
         switches = in_fixed_order(symbol for symbol in symbols if symbol in self.values)
         try:
@@ -175,11 +175,11 @@ class CountReader:
     def _observed(self, cases: GuardedLaws, value: sp.Expr) -> CountFactor:
         counts, listed = self._by_setting(cases, Kind.COUNT), self._by_setting(cases, Kind.SWITCH)
 
-        def as_count(setting: Setting) -> list[Branch]:
+        def as_count(setting: Setting) -> list[LawBranch]:
             return [branch._replace(seen=(value.p,)) for branch in counts(setting)]
 
-        def as_switch(setting: Setting) -> list[Branch]:
-            return [Branch(branch.weight) for branch in listed(setting) if branch.value == value]
+        def as_switch(setting: Setting) -> list[LawBranch]:
+            return [LawBranch(branch.weight) for branch in listed(setting) if branch.value == value]
 
         if not is_plain(value):
             raise Unreadable
@@ -188,7 +188,7 @@ class CountReader:
                 return self._factor(None, symbols_in(cases), as_count)
         return self._factor(None, symbols_in(cases), as_switch)
 
-    def _by_setting(self, cases: GuardedLaws, kind: Kind) -> Callable[[Setting], list[Branch]]:
+    def _by_setting(self, cases: GuardedLaws, kind: Kind) -> Callable[[Setting], list[LawBranch]]:
         """The branches as a function of the switches. A change point has many values, but few that differ here."""
         relations = {part for formula in expressions(cases) for part in formula.atoms(Relational)}
         switches = in_fixed_order(symbols_in(cases).intersection(self.values))
@@ -202,21 +202,21 @@ class CountReader:
             known = filled(cases, dict(zip(decided, map(sp.S, truths), strict=True)))
             return known, symbols_in(known)
 
-        def branches(setting: Setting) -> list[Branch]:
+        def branches(setting: Setting) -> list[LawBranch]:
             row = tuple(native(setting[switch]) for switch in switches)
             known, symbols = where(tuple(test(row) for test in tests))
             return self._cases(filled(known, {x: value for x, value in setting.items() if x in symbols}), kind)
 
         return branches
 
-    def _cases(self, cases: GuardedLaws, kind: Kind) -> list[Branch]:
+    def _cases(self, cases: GuardedLaws, kind: Kind) -> list[LawBranch]:
         if len(cases) == 2 and cases[0][0] is not sp.true and kind is not Kind.SWITCH:
             return self._unless_empty(cases, kind)
         if any(holds is not sp.true for holds, _ in cases):
             raise Unreadable
         return [branch for _, law in cases for branch in self._law(law, kind)]
 
-    def _unless_empty(self, cases: GuardedLaws, kind: Kind) -> list[Branch]:
+    def _unless_empty(self, cases: GuardedLaws, kind: Kind) -> list[LawBranch]:
         """A sum of n terms, with a case of its own for n = 0. The generating function needs none."""
         (is_empty, nothing), (has_terms, law) = sorted(cases, key=lambda case: not isinstance(case[1], Point))
         branches = self._law(law, kind)
@@ -230,12 +230,12 @@ class CountReader:
             raise Unreadable
         return branches
 
-    def _law(self, law: Law, kind: Kind) -> list[Branch]:
+    def _law(self, law: Law, kind: Kind) -> list[LawBranch]:
         if (law, kind) not in self._read:
             self._read[law, kind] = [branch for branch in self._branches(law, kind) if branch.weight != 0]
         return self._read[law, kind]
 
-    def _branches(self, law: Law, kind: Kind) -> list[Branch]:
+    def _branches(self, law: Law, kind: Kind) -> list[LawBranch]:
         match law:
             case Mixture(parts):
                 shares = ((share, branch) for share, part in parts for branch in self._law(part, kind))
@@ -244,21 +244,21 @@ class CountReader:
                 total = sp.Add(*(weight for _, weight in rows)) if proportional else sp.S.One
                 return self._branches(Mixture(tuple((weight / total, Point(*key)) for key, weight in rows)), kind)
             case Point(value) if kind is Kind.SWITCH and is_plain(value):
-                return [Branch(sp.S.One, value=value)]
+                return [LawBranch(sp.S.One, value=value)]
             case Point(value) if kind is not Kind.SWITCH and not value.has(Label):
                 generating = Generating(above=((_S, value),)) if kind is Kind.COUNT else Generating(value * _S)
-                return [Branch(sp.S.One, self._links(generating))]
+                return [LawBranch(sp.S.One, self._links(generating))]
             case UniformGrid(first, last, step) if kind is Kind.SWITCH and first.is_Rational and step.is_Rational:
                 values = _listed(first, last, step)
-                return [Branch(sp.Rational(1, len(values)), value=value) for value in values]
+                return [LawBranch(sp.Rational(1, len(values)), value=value) for value in values]
             case Named(family, arguments) if kind is Kind.SWITCH:
                 [span] = family.support(_S, *arguments)
                 if not span.integer or not span.high.is_Integer or (family.generating and span.high > _FEW_TRIALS):
                     raise Unreadable
                 values = _listed(span.low, span.high, sp.S.One)
-                return [Branch(family.density(value, *arguments), value=value) for value in values]
+                return [LawBranch(family.density(value, *arguments), value=value) for value in values]
             case Named(family, arguments) if family.generating and family.counts == (kind is Kind.COUNT):
-                return [Branch(sp.S.One, self._links(family.generating(_S, *arguments)))]
+                return [LawBranch(sp.S.One, self._links(family.generating(_S, *arguments)))]
         raise Unreadable
 
     def _links(self, generating: Generating) -> tuple[Link, ...]:
@@ -297,10 +297,10 @@ class CountReader:
         if not is_positive:
             raise Unreadable
 
-    def _window(self, event: Boolean) -> list[Branch]:
+    def _window(self, event: Boolean) -> list[LawBranch]:
         """An event on one sum of counts: the few values at which it holds, or else all less those where it fails."""
         if event in (sp.true, sp.false):
-            return [Branch(sp.S.One)] if event else []
+            return [LawBranch(sp.S.One)] if event else []
         sums, bounds, in_sum = set(), [], {}
         for relation in event.atoms(Relational):
             constant, rest = (relation.lhs - relation.rhs).as_coeff_Add()
@@ -323,9 +323,9 @@ class CountReader:
         exceptions = tuple(value for value in range(beyond) if holds((value,)) != holds((beyond,)))
         if not holds((beyond,)):
             return [branch._replace(seen=exceptions)]
-        return [Branch(sp.S.One), branch._replace(weight=sp.S.NegativeOne, seen=exceptions)]
+        return [LawBranch(sp.S.One), branch._replace(weight=sp.S.NegativeOne, seen=exceptions)]
 
-    def _monomials(self, value: sp.Expr) -> list[Branch]:
+    def _monomials(self, value: sp.Expr) -> list[LawBranch]:
         branches = []
         for term in sp.Add.make_args(expanded(value)):
             weight, powers = [], []
@@ -335,7 +335,7 @@ class CountReader:
                     powers.append((base, exponent.p))
                 else:
                     weight.append(factor)
-            branches.append(Branch(sp.Mul(*weight), monomial=tuple(powers)))
+            branches.append(LawBranch(sp.Mul(*weight), monomial=tuple(powers)))
         return branches
 
 

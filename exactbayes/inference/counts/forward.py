@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.inference.counts.coefficients import ExactNumbers
-from exactbayes.inference.counts.count_laws import Branch, CountFactor, CountReader, Kind, Link, Setting, Unreadable
+from exactbayes.inference.counts.count_laws import CountFactor, CountReader, Kind, LawBranch, Link, Setting, Unreadable
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import FAILURES
 from exactbayes.model.laws import Formula, Law, Named
@@ -63,7 +63,7 @@ def is_polynomial(factor: CountFactor, kinds: Mapping[sp.Symbol, Kind]) -> bool:
     return True
 
 
-def _is_look(branch: Branch) -> bool:
+def _is_look(branch: LawBranch) -> bool:
     """Whether it is a draw from one parent alone that was observed."""
     return branch.seen is not None and len(branch.links) == 1 and branch.links[0].parent is not None
 
@@ -94,7 +94,7 @@ class ForwardPass:
         return [self._component(setting, term) for setting, terms in state for term in terms]
 
     def _after(
-        self, terms: list[GeneratingTerm], branch: Branch, own: sp.Symbol | None, finished: list[sp.Symbol]
+        self, terms: list[GeneratingTerm], branch: LawBranch, own: sp.Symbol | None, finished: list[sp.Symbol]
     ) -> list[GeneratingTerm]:
         """The terms after one branch of a factor, without the variables that are then finished."""
         of = self.numbers.of
@@ -105,7 +105,7 @@ class ForwardPass:
         drawn = _SEEN if own is None else own
         s = gone[drawn] if drawn in gone else of(drawn)
         images = dict(gone)
-        for link in branch.links if branch.seen is not None or own else ():
+        for link in branch.links:
             line = of(link.start) + of(link.slope) * s
             if link.parent:
                 image = images.get(link.parent, of(link.parent))
@@ -180,21 +180,24 @@ class ForwardPass:
                 raise Unreadable
             for counts in parts:
                 shares.append((counts, Named(FAMILIES["NegativeBinomial"], (power, whole / start, FAILURES))))
-        table = self.numbers.collected(term.polynomial, self.counts)
         values = tuple(setting[switch] for switch in self.switches)
-        is_numeric = all(number.is_Rational for number in (*table.values(), *means.values()))
-        if len(table) > _LONG_TABLE and is_numeric and not term.below and list(means.keys() - {nothing}) == [(1,)]:
-            mass = sp.Add(*table.values())
-            law = _with_poisson({k: part / mass for (k,), part in table.items()}, means[1,])
-            return Component(values, total, {nothing: mass}, [((1,), law)])
-        return Component(values, total, table, shares)
+        is_one_poisson = not term.below and list(means.keys() - {nothing}) == [(1,)] and means[1,].is_Rational
+        if is_one_poisson and len(term.polynomial) > _LONG_TABLE:
+            place = self.numbers.place(self.counts[0])
+            if term.polynomial.degrees()[place] == sum(term.polynomial.degrees()):  # it holds no other variable
+                mass = sum(term.polynomial.coeffs())
+                masses = {int(powers[place]): part / mass for powers, part in term.polynomial.terms()}
+                return Component(
+                    values, total, {nothing: to_rational(mass)}, [((1,), _with_poisson(masses, means[1,]))]
+                )
+        return Component(values, total, self.numbers.collected(term.polynomial, self.counts), shares)
 
 
-def _with_poisson(masses: dict[int, sp.Rational], mean: sp.Rational) -> Formula:
+def _with_poisson(masses: dict[int, fmpq], mean: sp.Rational) -> Formula:
     """The law of a finite count plus a Poisson one, as a polynomial times one Poisson mass."""
-    least, polynomial = min(masses), fmpq_poly()
+    least, polynomial, scale = min(masses), fmpq_poly(), 1 / to_fmpq(mean)
     for k in range(max(masses), least - 1, -1):
-        polynomial = polynomial * fmpq_poly([-k, 1]) / to_fmpq(mean) + to_fmpq(masses.get(k, sp.S.Zero))
+        polynomial = polynomial * fmpq_poly([-k * scale, scale]) + masses.get(k, 0)
     terms = (to_rational(coefficient) * SHARE**k for k, coefficient in enumerate(polynomial.coeffs()))
     mass = sp.Add(*terms) * FAMILIES["Poisson"].density(SHARE - least, mean)
     return Formula(mass, (Span(sp.Integer(least), sp.oo, integer=True),))

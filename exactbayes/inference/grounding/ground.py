@@ -13,6 +13,7 @@ from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, in_o
 from exactbayes.inference.grounding.stretches import grounder_for
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.answers import Marginal
+from exactbayes.model.guarded_laws import with_names
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Observation
 
@@ -86,5 +87,5 @@ def named(network: GroundNetwork, ranges: VariableRanges, value: sp.Expr, taken:
     symbol = stand_in((value, len(taken)))
     ranges.declare((symbol,), [Point(value)])
     network.nodes.append(node_of((symbol,), Point(value)))
-    network.meanings[symbol] = value.xreplace(network.meanings)
+    network.meanings[symbol] = with_names(value, network.meanings)
     return symbol

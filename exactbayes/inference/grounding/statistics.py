@@ -6,10 +6,13 @@ A sum is split into sums of monomials, and a product into powers. Normal data ar
 
 from __future__ import annotations
 
+from functools import partial
+
 import sympy as sp
 
 from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.guarded_laws import combined
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
@@ -93,7 +96,12 @@ class Statistics:
         return Statistic(Aggregate(summary, body, SLICE_INDEX, self.first, self.last))
 
 
-COMBINE = {Summary.SUM: sp.Add, Summary.PRODUCT: sp.Mul, Summary.MIN: sp.Min, Summary.MAX: sp.Max}
+COMBINE = {
+    Summary.SUM: sp.Add,
+    Summary.PRODUCT: sp.Mul,
+    Summary.MIN: partial(combined, sp.Min),
+    Summary.MAX: partial(combined, sp.Max),
+}
 
 
 def expanded(value: sp.Expr) -> sp.Expr:

@@ -98,25 +98,25 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
         query = Query(Ask.MEAN, [sums.in_draw(0, formula)], held=sums.parents)
         return ledger.use(within_question(query, posterior.prior, known=posterior))
 
-    def given_parents(terms: list[SumTerm]) -> sp.Expr:
-        total = sp.Add(*(term.mean(sums.count, of_draw, facts) for term in terms))
-        if total.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.Integral, sp.Sum) and (total.free_symbols or total.has(sp.nan)):
+    def finite_of_draw(formula: sp.Expr) -> sp.Expr:
+        found = of_draw(formula)
+        standing = found.atoms(sp.Integral, sp.Sum)
+        is_infinite = found.xreplace(dict.fromkeys(standing, sp.Dummy())).has(sp.oo, -sp.oo, sp.nan)
+        if is_infinite or any(map(ranges.is_random, sp.Tuple(*standing).free_symbols)):
             raise Unsupported("the mean of one draw gives no formula for that of their sum")
-        return total
+        return found
 
-    first = sums.terms[0]
-    is_one_product = len(sums.terms) == 1 and first.phase == 0 and not first.powers
-    if is_one_product and of_draw(first.each) == sp.oo and facts.holds(sums.count >= 1):
-        if not (ranges.proves(first.each > 0) and ranges.proves(first.coefficient > 0)):
-            raise Unsupported("the sign of an infinite mean is not known")
+    def given_parents(terms: list[SumTerm]) -> sp.Expr:
+        return sp.Add(*(term.mean(sums.count, finite_of_draw, facts) for term in terms))
+
+    first, *others = sums.terms
+    is_product = not others and first.phase == 0 and not first.powers and facts.holds(sums.count >= 1)
+    if is_product and of_draw(first.each) == sp.oo and ranges.proves((first.each > 0) & (first.coefficient > 0)):
         return ledger.result(sp.oo)
     restated = given_parents(sums.terms)
-    if restated.has(sp.oo, -sp.oo):
-        raise Unsupported("a mean of one draw is infinite")
     outer = sp.Tuple(sums.count, *sums.parents, *(term.coefficient for term in sums.terms))
-    if any(map(ranges.is_random, outer.free_symbols)) and not all(
-        is_positive(one) and one.phase == 0 for one in sums.terms
-    ):
+    has_signs = not all(is_positive(term) and term.phase == 0 for term in sums.terms)
+    if has_signs and any(map(ranges.is_random, outer.free_symbols)):
         # Signs that cancel given the parents can hide that there is no mean. So each term's size must have one.
         sizes = [replace(term, phase=sp.S.Zero) if is_positive(term) else term.squared() for term in sums.terms]
         bound = ledger.use(_mean_of_term(posterior, given_parents(sizes)))
