@@ -10,3 +10,4 @@ MOST_COUNT_PLATE_DRAWS = 2000  # nor is a plate of more observed draws
 HIGHEST_COUNT_MULTIPLE = 20  # nor is a law that takes a larger multiple of a count
 HIGHEST_DEGREE_BY_TRANSFORM = 60  # the mean of a higher power of sums needs the law of the sums
 MOST_COUNT_MIXTURE_WORK = 10**7  # past it, a mixture of rates is left to the rules, which may give only digits
+LONGEST_ROOTED_FRACTION = 6000  # past so many bits in a variance, a standard deviation has digits and no formula

@@ -233,3 +233,10 @@ def test_impossible_data(data):
         answers(
             f"assume 0 < p < 1; n ~ Poisson(4); k ~ Binomial(n, p); j ~ Binomial(k, 1/2); observe {data}; find E(n)"
         )
+
+
+def test_the_root_of_a_very_long_variance():
+    text = "n ~ Poisson(3.1415926535); s ~ Binomial(n, 0.6); a ~ Poisson(2); y ~ Binomial(s + a, 0.6); observe y = 2"
+    chance = "0." + "123456789" * 50
+    variance, deviation = numbers(f"{text}; z ~ Binomial(n, {chance}); observe z = 5; find Var(s); find SD(s)")
+    assert deviation**2 == pytest.approx(variance)

@@ -13,9 +13,13 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from flint import arb
 
+from exactbayes.calculus.algebra.exact import long_product, to_fmpq, to_rational
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
+from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.proving.domains import domain
-from exactbayes.cutoffs_counts import HIGHEST_DEGREE_BY_TRANSFORM
+from exactbayes.cutoffs_counts import HIGHEST_DEGREE_BY_TRANSFORM, LONGEST_ROOTED_FRACTION
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior, converges
 from exactbayes.inference.bayes.symmetric_sums import SymmetricSums, term_by_term
@@ -68,7 +72,7 @@ def variance(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
 
 def deviation(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     spread = with_answers(Query(Ask.VARIANCE, [value]), posterior)
-    return spread.having(sp.sqrt(spread.value))
+    return spread.having(_root(spread.value))
 
 
 def correlation(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result[sp.Expr]:
@@ -78,8 +82,23 @@ def correlation(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result
         raise Undefined("a correlation needs two variances that are finite and above 0", "Ask for Cov instead.")
     ledger.divide_by(*variances)
     # sympy fails on the root of a squared sum.
-    spread = sp.Mul(*map(sp.sqrt, variances)) if sp.Tuple(*variances).has(sp.Sum) else sp.sqrt(sp.Mul(*variances))
+    spread = sp.Mul(*map(_root, variances)) if sp.Tuple(*variances).has(sp.Sum) else _root(long_product(*variances))
     return ledger.result(ledger.use(with_answers(Query(Ask.COVARIANCE, [first, second]), posterior)) / spread)
+
+
+def _root(value: sp.Expr) -> sp.Expr:
+    """Its square root. That of a very long fraction has only digits, since sympy would try to factor it."""
+    if not value.is_Rational or max(value.p, value.q).bit_length() <= LONGEST_ROOTED_FRACTION:
+        return sp.sqrt(value)
+    number = to_fmpq(value)
+    if number.p.is_square() and number.q.is_square():
+        return to_rational(number.p.isqrt()) / to_rational(number.q.isqrt())
+
+    def ball(bits: int) -> arb:
+        with working(bits + GUARD):
+            return arb(number).sqrt()
+
+    return Implicit(TOO_LONG, ball)
 
 
 def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> Result[sp.Expr]:
