@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from math import prod
 from typing import Any
 
@@ -32,12 +33,18 @@ class ConditionalTable(Sequence[tuple[Boolean, Law]]):
     rows: tuple[tuple[int, ...], ...]
     """Numbers in proportion to the values' chances, for each combination of states. The last parent changes fastest."""
 
+    symbols: tuple[sp.Symbol, ...] = field(init=False, compare=False)
+    """The parents that are not known."""
+    open_states: tuple[tuple[Label, ...], ...] = field(init=False, compare=False)
+    """The states of each of those."""
+
+    def __post_init__(self) -> None:
+        is_open = [parent.is_Symbol for parent in self.parents]
+        symbols, states = tuple(compress(self.parents, is_open)), tuple(compress(self.states, is_open))
+        vars(self).update(symbols=symbols, open_states=states)
+
     def __hash__(self) -> int:
         return hash((self.parents, self.values, self.rows[0]))
-
-    @property
-    def symbols(self) -> tuple[sp.Symbol, ...]:
-        return tuple(parent for parent in self.parents if parent.is_Symbol)
 
     def given(self, values: Mapping[sp.Basic, sp.Basic]) -> ConditionalTable | None:
         """With these put in for parents; None unless each is a state of that parent, or a symbol of its own."""
@@ -55,11 +62,6 @@ class ConditionalTable(Sequence[tuple[Boolean, Law]]):
             positions = list(next(free)) if parent.is_Symbol else [states.index(parent)]
             numbers = [number * len(states) + position for number in numbers for position in positions]
         return [self.rows[number] for number in numbers]
-
-    @cached_property
-    def open_states(self) -> list[tuple[Label, ...]]:
-        """Those of each parent that is not known."""
-        return [states for parent, states in zip(self.parents, self.states, strict=True) if parent.is_Symbol]
 
     def __len__(self) -> int:
         return prod(map(len, self.open_states))

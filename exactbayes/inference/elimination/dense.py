@@ -39,8 +39,9 @@ class DenseFactor(Factor):
     def __init__(
         self, scope: tuple[sp.Symbol, ...], axes: tuple[Row, ...], cells: Sequence[Entry], denominator: int | fmpz
     ) -> None:
-        size = sum(map(bool, cells))
-        vars(self).update(scope=scope, axes=axes, cells=cells, denominator=denominator, size=size, is_whole=True)
+        size = len(cells) if all(cells) else sum(map(bool, cells))
+        vars(self).update(scope=scope, axes=axes, cells=cells, denominator=denominator)
+        vars(self).update(symbols=frozenset(scope), size=size, is_full=size == len(cells), is_whole=True)
 
     @cached_property
     def entries(self) -> dict[Row, Entry]:

@@ -219,8 +219,9 @@ class Eliminator:
                 scope.update(filter(self.sizes.__contains__, factor.symbols) if x in self.sizes else factor.scope)
         size = prod(map(self.sizes.__getitem__, scope))
         if size > DENSE:  # then allow for the rows that each table leaves out
-            full = prod(self.sizes[symbol] for factor in holding for symbol in factor.scope)
-            size = max(DENSE, size * prod(factor.size for factor in holding) // full)
+            sparse = [factor for factor in holding if not factor.is_full]
+            full = prod(self.sizes[symbol] for factor in sparse for symbol in factor.scope)
+            size = max(DENSE, size * prod(factor.size for factor in sparse) // full)
         if not is_numeric:
             size *= FORMULA_COST
         if x in self.sizes:

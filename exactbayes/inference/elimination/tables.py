@@ -61,6 +61,9 @@ class Factor:
     numeric: bool = True
     """No entry is a `Weight`."""
 
+    is_full = False
+    """It is known to have an entry for every row."""
+
     @staticmethod
     def of(scope: Sequence[sp.Symbol], entries: dict[Row, Entry]) -> Factor:
         entries = {row: entry for row, entry in entries.items() if entry}

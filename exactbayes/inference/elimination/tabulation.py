@@ -200,14 +200,15 @@ def of_table(
     """
     if not isinstance(table, ConditionalTable):
         return None
-    scope, positions, axes = table.symbols, [], []
-    for parent, states in zip(scope, table.open_states, strict=True):
-        places = _places(states)
-        axes.append(domains.get(parent, (None,)))
-        if not places.keys() >= set(axes[-1]):
-            return None
-        positions.append(map(places.__getitem__, axes[-1]))
-    rows = table.rows_at(positions)
+    scope = table.symbols
+    axes = [domains.get(parent, (None,)) for parent in scope]
+    places = list(map(_places, table.open_states))
+    if len(scope) == len(table.parents) and axes == list(map(tuple, places)):
+        rows: Sequence[tuple[int, ...]] = table.rows
+    elif all(known.keys() >= set(values) for known, values in zip(places, axes, strict=True)):
+        rows = table.rows_at([map(known.__getitem__, values) for known, values in zip(places, axes, strict=True)])
+    else:
+        return None
     values = _places(table.values)
     if not rows or (seen is not None and seen not in table.values):
         return None
@@ -218,8 +219,9 @@ def of_table(
     if totals.count(denominator) < len(rows):
         rows = [tuple(map((denominator // total).__mul__, row)) for row, total in zip(rows, totals, strict=True)]
     if seen is None:
-        columns = zip(values, zip(*rows, strict=True), strict=True)
-        is_kept = [any(column) and all(test((value,)) for test in tests) for value, column in columns]
+        is_kept = list(map(any, zip(*rows, strict=True)))
+        for test in tests:
+            is_kept = [is_possible and test((value,)) for is_possible, value in zip(is_kept, values, strict=True)]
         scope += (own,)
         axes.append(tuple(compress(values, is_kept)))
         cells = list(compress(chain.from_iterable(rows), cycle(is_kept)))

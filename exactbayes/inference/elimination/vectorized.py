@@ -113,8 +113,9 @@ def _raised(column: Iterable[Any], scale: fmpq, exponent: int) -> tuple[Iterable
     bases = list(column)
     if not set(map(type, bases)) <= {int, fmpz}:
         return [OPERATIONS[sp.Pow](base * scale, exponent) for base in bases], fmpq(1)
-    bits = max(map(abs, bases), default=0).bit_length() * exponent
-    check_power(max(map(abs, bases), default=0), exponent)
+    largest = max(map(abs, bases), default=0)
+    bits = largest.bit_length() * exponent
+    check_power(largest, exponent)
     check_power(scale, exponent)
     limits.check("cells", len(bases) * bits // _BITS_FOR_EACH_CELL, "a table, with its long numbers,")
     return map(pow, map(fmpz, bases) if bits > MOST_BITS_IN_PYTHON else bases, repeat(exponent)), scale**exponent

@@ -11,13 +11,14 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import product
+from operator import attrgetter
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh
-from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, SymbolicRows, counted
@@ -33,6 +34,7 @@ Slots = dict[sp.Symbol, sp.Expr]
 """What each slot of a template stands for, as an expression in the sequence's index."""
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
+_NAME = attrgetter("name")
 _draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
 
 
@@ -360,7 +362,7 @@ class Grounder:
     ) -> GuardedLaws:
         """The cases with what all draws share written out, and `varying` applied to what depends on the index."""
         if isinstance(cases, ConditionalTable):
-            table = cases.given({parent: self.expression(parent) for parent in in_fixed_order(cases.symbols)})
+            table = cases.given({parent: self.expression(parent) for parent in sorted(cases.symbols, key=_NAME)})
             if table is not None:
                 return table
         return changed(cases, lambda part: self.apart(part, variable.index, variable.symbols, varying))
