@@ -162,6 +162,18 @@ def test_a_long_sequence_with_disasters():
     assert numbers(text) == pytest.approx(wanted, rel=1e-9)
 
 
+def test_sums_that_have_no_name():
+    laws = "a[i] ~ Poisson(30); s[1] ~ Poisson(40); s[i] ~ Binomial(s[i-1] + a[i-1], 0.6)"
+    text = f"{laws}; y[i] ~ Binomial(s[i] + a[i], 0.6); observe y = [41, 45, 38, 50]; find Var(s[4] + a[4])"
+    values = np.arange(200)
+    thinned = stats.binom.pmf(values[None, :], values[:, None], 0.6)
+    arrivals, mass = stats.poisson.pmf(values[None, :] - values[:, None], 30), stats.poisson.pmf(values, 40)
+    for value in (41, 45, 38, 50):
+        last = mass @ arrivals * thinned[:, value]
+        mass = last @ thinned
+    assert numbers(text) == pytest.approx([last @ values**2 / last.sum() - (last @ values / last.sum()) ** 2])
+
+
 def test_two_populations():
     text = """
         u0 ~ Poisson(4); v0 ~ Poisson(2); m ~ Binomial(u0, 0.3); su ~ Binomial(u0, 0.6); sv ~ Binomial(v0 + m, 0.6)

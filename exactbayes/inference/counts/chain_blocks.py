@@ -37,6 +37,7 @@ class ChainBlock:
         """Each factor, with the node, event or formula that it was read from."""
         self.nodes: list[DrawNode] = []
         self.rest = GroundNetwork(exhaustible=network.exhaustible, meanings=network.meanings)
+        self._sums: set[sp.Symbol] = set()
         self._later: set[sp.Symbol] = set()
         self._add_nodes(network.nodes)
         self._add_events(network)
@@ -76,9 +77,18 @@ class ChainBlock:
         """Whether it could be read, and so is now part of the block."""
         if origin not in self.excluded and self._later.isdisjoint(symbols):
             with suppress(Unreadable):
-                self.origins += [(factor, origin) for factor in read()]
+                for factor in read():
+                    self._add(factor, origin)
                 return True
         return False
+
+    def _add(self, factor: CountFactor, origin: object) -> None:
+        """Add it after the laws of the sums that it is the first to use."""
+        for parent in factor.parents:
+            if parent in self.reader.sums and parent not in self._sums:
+                self._sums.add(parent)
+                self._add(self.reader.sums[parent], origin)
+        self.origins.append((factor, origin))
 
     def _add_nodes(self, nodes: list[DrawNode]) -> None:
         wide = CountStructure(nodes).wide

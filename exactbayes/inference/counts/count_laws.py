@@ -111,6 +111,8 @@ class CountReader:
         self.kinds: dict[sp.Symbol, Kind] = {}
         self.values: dict[sp.Symbol, tuple[sp.Expr, ...]] = {}
         """Those of each switch."""
+        self.sums: dict[sp.Symbol, CountFactor] = {}
+        """The law of each variable that was made up for a sum of counts."""
         self._linked: set[sp.Symbol] = set()
         self._read: dict[tuple[Law, Kind], list[LawBranch]] = {}
 
@@ -264,8 +266,8 @@ class CountReader:
     def _links(self, generating: Generating) -> tuple[Link, ...]:
         links = []
         start, slope = _line(generating.exponent)
-        starts = _linear(start, self._linked)
-        for parent, multiple in _linear(slope, self._linked).items():
+        starts = self._multiples(start)
+        for parent, multiple in self._multiples(slope).items():
             self._check_positive(parent, multiple)
             links.append(Link(parent, starts.get(parent, sp.S.Zero), multiple, None))
         for base, power in generating.above:
@@ -282,8 +284,29 @@ class CountReader:
                 links.append(Link(parent, *_line(base), -multiple))
         return tuple(links)
 
+    def _multiples(self, value: sp.Expr) -> dict[sp.Symbol | None, sp.Expr]:
+        """As `_linear`, with one variable for a sum of counts. A sum that is used twice then needs only one axis."""
+        multiples = _linear(value, self._linked)
+        counts = [x for x in multiples if x and self.kinds[x] is Kind.COUNT]
+        if len(counts) < 2 or len({multiples[x] for x in counts}) > 1:
+            return multiples
+        others = {x: multiple for x, multiple in multiples.items() if x not in counts}
+        return {self._sum_of(set(counts)): multiples[counts[0]], **others}
+
+    def _sum_of(self, counts: set[sp.Symbol]) -> sp.Symbol:
+        for total, law in self.sums.items():
+            if counts.issuperset(law.parents):
+                counts = counts.difference(law.parents) | {total}
+        if len(counts) == 1:
+            return counts.pop()
+        total, links = fresh("sum"), tuple(Link(x, sp.S.Zero, sp.S.One, sp.S.One) for x in in_fixed_order(counts))
+        self.sums[total] = CountFactor(total, (), {(): (LawBranch(sp.S.One, links),)})
+        self.kinds[total] = Kind.COUNT
+        self._linked.add(total)
+        return total
+
     def _in_counts(self, power: sp.Expr) -> dict[sp.Symbol | None, sp.Expr]:
-        multiples = _linear(power, self._linked)
+        multiples = self._multiples(power)
         if power.has(*_NO_NUMBERS) or any(parent and self.kinds[parent] is Kind.RATE for parent in multiples):
             raise Unreadable
         return multiples
@@ -326,8 +349,11 @@ class CountReader:
         return [LawBranch(sp.S.One), branch._replace(weight=sp.S.NegativeOne, seen=exceptions)]
 
     def _monomials(self, value: sp.Expr) -> list[LawBranch]:
-        branches = []
-        for term in sp.Add.make_args(expanded(value)):
+        branches, sums = [], {}
+        for part in in_fixed_order(value.atoms(sp.Add)):
+            with suppress(Unreadable):
+                sums[part] = sp.Add(*(multiple * (x or 1) for x, multiple in self._multiples(part).items()))
+        for term in sp.Add.make_args(expanded(value.xreplace(sums))):
             weight, powers = [], []
             for factor in sp.Mul.make_args(term):
                 base, exponent = factor.as_base_exp()
