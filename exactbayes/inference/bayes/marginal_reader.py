@@ -287,10 +287,12 @@ def names_for(model: Model, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Symbol, .
     candidates = (f"{letter}{suffix}" for suffix in ("", *range(1, 100)) for letter in "tzuvw")
     letters = (name for name in candidates if name not in taken)
     names: list[sp.Symbol] = []
+    used = set(model.symbols)
     for subject in subjects:
         own = element_symbol(*subject.args) if isinstance(subject, Element) else subject
-        is_own = own.is_Symbol and own not in names and own not in model.symbols
+        is_own = own.is_Symbol and own not in used
         names.append(own if is_own else plain_symbol(next(letters)))
+        used.add(names[-1])
     return tuple(names)
 
 
