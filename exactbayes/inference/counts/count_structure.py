@@ -16,6 +16,7 @@ import sympy as sp
 
 from exactbayes.cutoffs_counts import MOST_COUNT_MIXTURE_WORK
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, SymbolicRows
+from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.laws import Mixture, Named, Point, Table, nested
 
 _MANY_LOOKS = 6
@@ -84,6 +85,9 @@ class CountStructure:
         return draws >= _MANY_CHOICES and bool(draws**2 * (draws + total) <= MOST_COUNT_MIXTURE_WORK)
 
     def _add(self, node: DrawNode) -> None:
+        if isinstance(node.template.cases, ConditionalTable):  # its rows are built only when looked at
+            self._finite.update(node.unknowns)
+            return
         traits = _traits(node.template)
         if not traits.has_generating_function or isinstance(node.rows, SymbolicRows):
             return

@@ -1,7 +1,6 @@
 """Whether a network holds a chain of counts, for which generating functions do better than one sum after another.
 
-The rules for sums close a hidden count that is seen once, as in a textbook. They fail where a sum of counts is thinned
-again, and are slow where one count is seen many times. This test is quick, and the rest is imported only if it passes.
+The test (`count_structure`) is quick, and the rest of this folder is imported only if it passes.
 """
 
 from __future__ import annotations

@@ -159,6 +159,8 @@ def by_parts(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     functions = [factor.as_base_exp()[0] for term in terms for factor in sp.Mul.make_args(term)]
     if not functions or not all(isinstance(each, _SIMPLER_DERIVATIVE) for each in functions):
         return None
+    if any(depends_on(each, x) for each in kernel.rest.atoms(BetaFn, GammaFn)):  # its derivative holds polygamma
+        return None
     if kernel.rest.diff(x).has(sp.Derivative, sp.polygamma):
         return None
     u, low, high = fresh("u"), kernel.low, kernel.high
