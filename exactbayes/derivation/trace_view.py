@@ -154,7 +154,8 @@ class _Account:
     def _kept_formulas(self) -> dict[sp.Basic, sp.Basic]:
         """The answer's letter for each kept variable that was made up to equal a formula."""
         letters = zip(self.weighing.kept, names_for(self.graph.model, self.record.keep), strict=False)
-        kept = (source for source in self.weighing.sources if set(source.unknowns) & set(self.weighing.kept))
+        symbols = set(self.weighing.kept)
+        kept = (source for source in self.weighing.sources if not symbols.isdisjoint(source.unknowns))
         defined = {source.unknowns[0] for source in kept if _definition(source) is not None}
         return {x: letter for x, letter in letters if x.is_Dummy and x in defined and not self._is_draw(x)}
 
@@ -226,8 +227,9 @@ class _Account:
         for part, value in self.held.items():
             if value in self.unnamed:
                 yield Note("Write ", self.names[value], " for the value at which ", part, " is held.")
+        formulas = self._kept_formulas()
         for x, subject in zip(self.weighing.kept, self.record.keep, strict=False):
-            if x in self._kept_formulas() and self.names[x] != as_symbol(subject):
+            if x in formulas and self.names[x] != as_symbol(subject):
                 yield Note("Write ", self.names[x], " for ", subject, ".")
         for source in self.weighing.sources:
             node = source.origin
@@ -419,7 +421,8 @@ class _Account:
     def _outline(self, removals: Sequence[Removal]) -> Steps:
         """Of an elimination that is too long to set out."""
         variables = [x for removal in removals for x in removal.variables]
-        named = [self._named(x) for x in variables if x not in self.unnamed]
+        unnamed = set(self.unnamed)
+        named = [self._named(x) for x in variables if x not in unnamed]
         order = listed(named) if 0 < len(named) <= _MOST_NAMED else []
         if len(named) > _MOST_NAMED:
             order = [*(word for x in named[:4] for word in (x, ", ")), "and so on up to ", named[-1]]
