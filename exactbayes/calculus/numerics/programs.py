@@ -17,6 +17,8 @@ from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD
 from exactbayes.calculus.numerics.ball_functions import Function, choose, operation
 
+_FEWEST_BITS = 8
+
 
 class Totals:
     """How an integral or a sum inside an expression is evaluated. Quadrature is built on this module, so the package
@@ -33,9 +35,9 @@ def constant(number: sp.Basic) -> arb:
     if number.is_Rational:
         return +arb(number.p) if number.q == 1 else arb(number.p) / arb(number.q)
     if isinstance(number, Implicit):
-        return number.ball(max(ctx.prec - GUARD, 20))
+        return number.ball(max(ctx.prec - GUARD, _FEWEST_BITS))
     if isinstance(number, sp.Integral | sp.Sum):
-        return Totals.constant(number, max(ctx.prec - GUARD, 20))
+        return Totals.constant(number, max(ctx.prec - GUARD, _FEWEST_BITS))
     return _constant(number, ctx.prec)
 
 
