@@ -58,7 +58,7 @@ def _enclosed(number: sp.Expr, bits: int) -> arb:
 def affordable(number: sp.Expr, digits: int, is_patient: bool) -> Digits:
     """These digits, or fewer if they cost too much. Raises `Limit` if not even two are proven.
 
-    Those past the sixth get little effort, or for a patient reader as much as the limit on evaluations allows.
+    Those past the sixth are found only if all are cheap, or if the reader is patient and the limits allow it.
     """
     if not _is_dear(number):
         return Digits(decimal(number, digits), digits)
@@ -87,9 +87,9 @@ def _by_stages(find: Callable[[int], Found], first: int, last: int, is_patient: 
         found, reached = find(first), first
     most = limits.current().evaluations
     if not is_patient:
-        most = min(most, SPARE_EVALUATIONS)
-    if opening.spent > most and not is_patient:  # the next stage would cost about as much again
-        return found, reached
+        most = min(most, SPARE_EVALUATIONS - opening.spent)
+        if 2 * most < opening.spent:  # the next stage would cost more than half as much again
+            return found, reached
     with suppress(Limit), Allowance(most) as further:
         while reached < last:
             aim = min(last, reached * (4 if opening.spent + further.spent < _CHEAP else 2))

@@ -15,9 +15,12 @@ from flint import arb
 
 from exactbayes.calculus.algebra.precision import ZERO
 from exactbayes.calculus.numerics.adaptive import Mesh, continued, refined, with_factor
+from exactbayes.calculus.numerics.allowances import spend
 from exactbayes.calculus.numerics.cells import CompiledIntegrand
 from exactbayes.calculus.numerics.charts import Chart, VariableRange, charts, singular_ends
 from exactbayes.errors import Limit
+
+_COMPILING = 4000  # evaluations that take as long as setting up the charts
 
 
 class Term(NamedTuple):
@@ -64,6 +67,7 @@ def meshed(terms: tuple[Term, ...], bits: int, floor: arb = ZERO, upright: Uprig
 
 
 def _afresh(terms: tuple[Term, ...], bits: int, floor: arb, upright: Upright) -> ChartedMesh:
+    spend(_COMPILING)
     parts = {
         chart.density(term.function): (index, chart)
         for index, term in enumerate(terms)
