@@ -33,6 +33,7 @@ from exactbayes.calculus.numerics.subdivision import cut, endless_axes, no_proof
 
 _REACHES = (1.5, 3, 8)  # the long axes of the ellipses that are tried, in sides
 _SHORT_SUM = 48  # terms that are added up sooner than bounded
+_TOO_BENT = 6  # an error in the exponent on real points, with which a rule is hardly ever found
 _ROUNDING = 24  # bits that are carried beyond those aimed at, until the formula is found to lose more
 Changes = Mapping[CompiledIntegrand, tuple[CompiledIntegrand, CompiledIntegrand]]  # a factor, and the product with it
 
@@ -148,6 +149,8 @@ class _Refinement:
         if all(side.scale is Scale.WHOLE for side in cell) and volume(cell) <= _SHORT_SUM:
             return [RulePlan(_SHORT_SUM)] * len(cell)
         if not (total.most.is_finite() and self.size > 0):
+            return None
+        if total.near and not total.plans and total.near.exponent.error > _TOO_BENT:
             return None
         firsts = []
         for axis in range(len(cell)):

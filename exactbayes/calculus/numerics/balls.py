@@ -104,7 +104,7 @@ def sign(number: sp.Expr) -> int | None:
     if number.free_symbols:
         return None
     with suppress(Limit):
-        for ball in _refinements(number, 20, MOST_PRECISION_FOR_SIGN):
+        for ball in _refinements(number, _USUAL_BITS if _is_dear(number) else 20, MOST_PRECISION_FOR_SIGN):
             if ball > 0 or ball < 0 or ball.is_zero():
                 return int(ball > 0) - int(ball < 0)
     return None

@@ -17,6 +17,7 @@ from exactbayes.calculus.algebra.precision import INFINITY, ONE, UNKNOWN, ZERO, 
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side, is_endless
 from exactbayes.calculus.numerics.discs import Discs, Scaled
 from exactbayes.calculus.numerics.gauss import NodeValues, QuadratureRule, gauss, summation, tabulated
+from exactbayes.calculus.numerics.programs import BallProgram
 
 _HOPELESS = 1000  # an error in an exponent, with which a cell would have to be cut many times
 _FLAT = arb(2.0**-20)  # a slope below which an exponential is not worth integrating
@@ -105,8 +106,12 @@ def by_rule(earlier: CellTotal, plans: Sequence[RulePlan]) -> tuple[CellTotal, a
     integrand = earlier.integrand
     rules = [_rule(side, plan.size) for side, plan in zip(earlier.cell, plans, strict=True)]
     integrand.spend(math.prod(len(rule.nodes) for rule in rules))
-    grid = tabulated(integrand.interior if any(plan.reach for plan in plans) else integrand.values, rules)
+    grid = tabulated(_program(integrand, plans), rules)
     return _on_grid(earlier, plans, grid)
+
+
+def _program(integrand: CompiledIntegrand, plans: Sequence[RulePlan]) -> BallProgram:
+    return integrand.interior if any(plan.reach for plan in plans) else integrand.values
 
 
 def _on_grid(earlier: CellTotal, plans: Sequence[RulePlan], grid: NodeValues) -> tuple[CellTotal, arb]:
@@ -148,7 +153,7 @@ def reweighted(old: CellTotal, factor: CompiledIntegrand, product: CompiledInteg
         plan._replace(bound=plan.bound * factor.around(cell, axis, plan.reach)) if plan.reach else plan
         for axis, plan in enumerate(old.plans)
     ]
-    ruled, _ = _on_grid(bounded, plans, old.grid.joined(tabulated(factor.values, old.grid.rules)))
+    ruled, _ = _on_grid(bounded, plans, old.grid.joined(tabulated(_program(factor, plans), old.grid.rules)))
     return ruled if ruled.value.is_finite() else bounded
 
 

@@ -45,7 +45,7 @@ def constant(number: sp.Basic) -> arb:
 def _constant(number: sp.Basic, bits: int) -> arb:
     function, operands = operation(number)
     for part in operands:
-        if number.is_Mul and part.is_Pow and part.has(sp.Integral, sp.Sum):
+        if number.is_Mul and part.is_Pow and part.exp.is_negative and part.has(sp.Integral, sp.Sum):
             constant(part)  # first, since the quadrature of a numerator can reuse that of its denominator
     if function is choose and (condition := constant(operands[0])).is_exact():
         return constant(operands[1 if condition == 1 else 2])

@@ -26,7 +26,6 @@ from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.errors import Limit
 
 _SHORT_WAY = 20_000  # evaluations, past which it is quicker to integrate from the fixed end
-_HARDLY_CHEAPER = 5  # bits less than were refused, which are not worth a second try
 _TERMS_ADDED_UP = 2000  # terms of a sum that are simply added up
 
 
@@ -36,7 +35,7 @@ def total(number: sp.Integral | sp.Sum, bits: int) -> arb:
     for tried, result in known.items():
         if isinstance(result, arb) and tried >= bits:
             return result
-        if isinstance(result, Limit) and tried <= bits + _HARDLY_CHEAPER:
+        if isinstance(result, Limit) and tried <= bits:
             raise Limit(result.cause, result.advice)
     if number.free_symbols or any(len(limit) != 3 for limit in number.limits):
         raise Limit("no digits can be proven for an integral or a sum that holds symbols")
