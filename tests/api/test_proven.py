@@ -9,10 +9,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy as sp
+from flint import arb
 from scipy import integrate, stats
 
 import exactbayes as eb
 from exactbayes import Beta, Cauchy, Gamma, Normal, Poisson, Uniform
+from exactbayes.api.values.proven import Proven
+from exactbayes.calculus.algebra.nodes import Implicit
 
 t, a = sp.symbols("t a", positive=True)
 FAR = Cauchy(0, 1).update(lambda m: Normal(m, sd=1), 50)
@@ -96,3 +99,9 @@ def test_numbers_are_pickled_with_all_their_digits():
     run = subprocess.run([sys.executable, "-c", program], input=pickle.dumps(numbers), capture_output=True, check=True)
     assert run.stdout.decode().split() == [str(number.evalf(40)) for number in numbers]
     assert float(run.stdout.split()[0]) == pytest.approx(stats.beta.median(3, 2))
+
+
+def test_a_ratio_of_numbers_with_no_formula_prints():
+    two, four = (Implicit("a root", lambda bits, n=n: arb(n)) for n in (2, 4))
+    assert str(Proven(1 / four)) == "0.25..."
+    assert "0.25..." in str(Proven(two / four))

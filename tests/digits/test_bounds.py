@@ -10,6 +10,7 @@ from flint import arb, fmpq
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.precision import within, working
+from exactbayes.calculus.algebra.special_functions import BetaRatio
 from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
 
 x, y = symbol("x"), symbol("y")
@@ -101,6 +102,18 @@ def follows(near, value, u, v):
     found = arb(mp.nstr(value, 40)) if abs(value) > 1e-60 else arb(0)
     slack = abs(found) / 10**9 + 1e-50
     return not (all(found + slack < end for end in ends) or all(found - slack > end for end in ends))
+
+
+def test_an_incomplete_beta_function_of_complex_shapes():
+    random = Random(1)
+    integrand = CompiledIntegrand(BetaRatio(x + 2, y + 3, sp.Rational(1, 3)), [x, y])
+    for _ in range(40):
+        lows = [random.randint(2, 60), random.randint(2, 60)]
+        cell = tuple(Side(Scale.LINE, fmpq(low), fmpq(low + 4)) for low in lows)
+        turn = mp.expjpi(random.random() * 2)
+        a, b = lows[0] + 4 + mp.mpc(3 * turn.real, 2.236 * turn.imag), lows[1] + 3 + random.choice([0, 4])
+        with working(128):
+            assert abs(mp.betainc(a, b, 0, mp.mpf(1) / 3, regularized=True)) <= float(integrand.around(cell, 0, 1.5))
 
 
 def test_no_value_passes_its_bound():

@@ -15,7 +15,7 @@ def posterior_mean(reading):
     def density(m):
         return mp.exp(-((m - reading) ** 2) / 2) / (1 + m**4)
 
-    with mp.workdps(45):
+    with mp.workdps(60):
         points = mp.linspace(reading - 16, reading + 16, 17)
         expected = mp.quad(lambda m: m * density(m), points) / mp.quad(density, points)
     return f"m ~ proportional 1/(1 + m^4) on (-oo, oo); y ~ Normal(m, sd=1); observe y = {reading}; find E(m)", expected
@@ -36,7 +36,7 @@ def test_digits_that_cost_too_much_give_way_to_those_that_are_proven():
     style = Style(digits=3000)
     with limits.raised(evaluations=12_000):
         found, text = record(answer, style), answer_text(answer, "text", style)
-    assert 6 <= found["digits"] <= 40
+    assert 6 <= found["digits"] <= 48
     assert found["decimal"] == mp.nstr(expected, found["digits"], strip_zeros=False)
     assert f"≈ {found['decimal']}\n" in text
     assert f"only {found['digits']} digits could be proven" in text

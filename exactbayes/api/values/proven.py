@@ -16,7 +16,7 @@ import sympy as sp
 from flint import arb
 
 from exactbayes.calculus.algebra.exact import long_integers
-from exactbayes.calculus.algebra.nodes import Implicit, Label
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label
 from exactbayes.calculus.algebra.precision import good_bits, working
 from exactbayes.calculus.algebra.special_functions import BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics import balls
@@ -107,22 +107,28 @@ class Proven(sp.Expr):  # type: ignore[misc]
     def _eval_simplify(self, **options: Any) -> sp.Expr:
         return self.doit()
 
+    def _has_only_digits(self) -> bool:
+        """Whether it is a power of a number with no formula, or holds a sum that is too long to write out."""
+        value = self.args[0]
+        is_too_long = any(number.description == TOO_LONG for number in value.atoms(Implicit))
+        return self.is_number and (is_too_long or isinstance(value.as_base_exp()[0], Implicit))
+
     def _digits(self) -> str:
         return balls.affordable(self.args[0], 20, is_patient=False).text
 
     def _sympystr(self, printer: Any) -> str:
-        if isinstance(self.args[0], Implicit):
+        if self._has_only_digits():
             return f"{self._digits()}..."
         return self._printed(printer, "({})")
 
     def _latex(self, printer: Any) -> str:
-        if isinstance(self.args[0], Implicit):
+        if self._has_only_digits():
             digits, _, exponent = self._digits().partition("e")
             return digits + r"\ldots" + (rf" \times 10^{{{exponent}}}" if exponent else "")
         return self._printed(printer, r"\left({}\right)")
 
     def _pretty(self, printer: Any) -> Any:
-        if isinstance(self.args[0], Implicit):
+        if self._has_only_digits():
             return printer._print(self._sympystr(printer))
         form = printer._print(self.formula)
         return type(form)(*form.parens()) if self._needs_brackets(printer) else form

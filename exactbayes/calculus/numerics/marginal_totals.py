@@ -17,7 +17,7 @@ from exactbayes.calculus.numerics.adaptive import precision
 from exactbayes.calculus.numerics.cell_totals import part_of
 from exactbayes.calculus.numerics.cells import Side
 from exactbayes.calculus.numerics.charts import VariableRange, placed, standard
-from exactbayes.calculus.numerics.meshes import ChartedMesh, Term, meshed
+from exactbayes.calculus.numerics.meshes import ChartedMesh, StandardTotal, meshed
 from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.numerics.quadrature import flattened
 
@@ -30,12 +30,12 @@ class MarginalTotal:
         self._charted: ChartedMesh | None = None
 
     @cached_property
-    def _terms(self) -> list[tuple[Term, sp.Expr]]:
+    def _terms(self) -> list[tuple[StandardTotal, sp.Expr]]:
         """The terms of the integral, each with the variable as a line in one of its own."""
         flat = list(flattened(self.formula, [self.own]))
         # A lone term's constant cancels, and without it the mesh may be that of an earlier question.
         return [
-            (Term(*standard(function * outside if flat[1:] else function, ranges)), placed(ranges)[0][self.own.x])
+            (StandardTotal(*standard(function * outside if flat[1:] else function, ranges)), placed(ranges)[0][self.own.x])
             for outside, function, ranges in flat
         ]
 
@@ -53,7 +53,9 @@ class MarginalTotal:
                 axis = list(chart.places).index(u)
                 side, start = chart.cell[axis], line.xreplace({u: sp.S.Zero})
                 step = constant(line.diff(u))
-                rate = step * side.sign * (side.direction or 1)  # has the sign of the slope of x in the coordinate
+                rate = step  # has the sign of the slope of x in the coordinate
+                if side.direction:
+                    rate *= side.sign * side.direction
                 if rate.contains(0):
                     return UNKNOWN
                 cuts[integrand] = axis, _coordinate(side, (point - constant(start)) / step), rate > 0

@@ -6,7 +6,6 @@ short factor, and takes over the denominator's cells with their values.
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -20,10 +19,11 @@ from exactbayes.calculus.numerics.cells import CompiledIntegrand
 from exactbayes.calculus.numerics.charts import Chart, VariableRange, charts, singular_ends
 from exactbayes.errors import Limit
 
+_MOST_KEPT = 4
 _COMPILING = 4000  # evaluations that take as long as setting up the charts
 
 
-class Term(NamedTuple):
+class StandardTotal(NamedTuple):
     """A function over standard ranges."""
 
     function: sp.Expr
@@ -37,36 +37,45 @@ Parts = dict[CompiledIntegrand, tuple[int, Chart]]
 
 
 class ChartedMesh(NamedTuple):
-    terms: tuple[Term, ...]
+    terms: tuple[StandardTotal, ...]
     parts: Parts
     mesh: Mesh
     is_original: bool
     """Whether its cells were cut for these terms, so that they may serve others."""
 
 
-_EARLIER: dict[int, deque[ChartedMesh]] = {size: deque(maxlen=4) for size in (1, 2)}  # by the number of variables
+_EARLIER: dict[int, tuple[ChartedMesh, ...]] = {1: (), 2: ()}  # by the number of variables
 
 
-def meshed(terms: tuple[Term, ...], bits: int, floor: arb = ZERO, upright: Upright = ()) -> ChartedMesh:
+def meshed(terms: tuple[StandardTotal, ...], bits: int, floor: arb = ZERO, upright: Upright = ()) -> ChartedMesh:
     """One mesh of at least these bits for the sum of the terms, so that a small term gets little work."""
     upright = upright or [()] * len(terms)
-    kept = _EARLIER[max(len(term.ranges) for term in terms)]
-    same = next((old for old in list(kept) if old.terms == terms and _is_upright(old.parts, upright)), None)
-    if same and same.mesh.bits >= bits:
-        found = same
-    elif same and same.is_original:
-        found = same._replace(mesh=continued(same.mesh, bits))
-    else:
-        taken = _taken_over(terms[0], upright, bits) if len(terms) == 1 else None
-        found = taken or _afresh(terms, bits, floor, upright)
+    same = next((old for old in _kept(terms) if old.terms == terms and _is_upright(old.parts, upright)), None)
+    if same and (same.mesh.bits >= bits or same.is_original):
+        return _sharpened(same, bits)
+    taken = _taken_over(terms[0], upright, bits) if len(terms) == 1 else None
+    found = taken or _afresh(terms, bits, floor, upright)
     if floor.is_zero():
-        others = [old for old in list(kept) if old is not same]
-        kept.clear()
-        kept.extend([*others, found])
+        _keep(found, instead_of=same)
     return found
 
 
-def _afresh(terms: tuple[Term, ...], bits: int, floor: arb, upright: Upright) -> ChartedMesh:
+def _kept(terms: tuple[StandardTotal, ...]) -> tuple[ChartedMesh, ...]:
+    return _EARLIER[max(len(term.ranges) for term in terms)]
+
+
+def _keep(found: ChartedMesh, instead_of: ChartedMesh | None) -> None:
+    others = [old for old in _kept(found.terms) if old is not instead_of]
+    _EARLIER[max(len(term.ranges) for term in found.terms)] = (*others, found)[-_MOST_KEPT:]
+
+
+def _sharpened(old: ChartedMesh, bits: int) -> ChartedMesh:
+    found = old if old.mesh.bits >= bits else old._replace(mesh=continued(old.mesh, bits))
+    _keep(found, instead_of=old)
+    return found
+
+
+def _afresh(terms: tuple[StandardTotal, ...], bits: int, floor: arb, upright: Upright) -> ChartedMesh:
     spend(_COMPILING)
     parts = {
         chart.density(term.function): (index, chart)
@@ -87,18 +96,20 @@ def _is_upright(parts: Parts, upright: Upright) -> bool:
     return all(chart.places[x].free_symbols == {x} for index, chart in parts.values() for x in upright[index])
 
 
-def _taken_over(term: Term, upright: Upright, bits: int) -> ChartedMesh | None:
+def _taken_over(term: StandardTotal, upright: Upright, bits: int) -> ChartedMesh | None:
     """The mesh from that of a function of two variables which differs by a short factor, if there is one."""
-    for old in list(_EARLIER[2]):
+    for old in _EARLIER[2]:
         (first, *others), function = old.terms, term.function
-        if others or first.ranges != term.ranges or not old.is_original or old.mesh.bits < bits:
+        if others or first.ranges != term.ranges or not old.is_original:
             continue
         factor = function / first.function
         is_near = 2 * _length(factor) < _length(function) and singular_ends(*first) == singular_ends(*term)
         if is_near and _is_upright(old.parts, upright):
             changes = {part: (chart.seen(factor), chart.density(function)) for part, (_, chart) in old.parts.items()}
             parts = {changes[part][1]: (0, chart) for part, (_, chart) in old.parts.items()}
-            return ChartedMesh((term,), parts, with_factor(old.mesh, changes, bits), is_original=False)
+            return ChartedMesh(
+                (term,), parts, with_factor(_sharpened(old, bits).mesh, changes, bits), is_original=False
+            )
     return None
 
 

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, ZERO, good_bit
 from exactbayes.calculus.numerics.adaptive import refined
 from exactbayes.calculus.numerics.cells import CompiledIntegrand, Scale, Side
 from exactbayes.calculus.numerics.charts import VariableRange, is_odd, standard, whole_number
-from exactbayes.calculus.numerics.meshes import Term, meshed
+from exactbayes.calculus.numerics.meshes import StandardTotal, meshed
 from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.errors import Limit
 
@@ -124,8 +124,8 @@ def _standard_total(function: sp.Expr, ranges: tuple[VariableRange, ...], bits: 
     if function == 0:
         return ZERO
     if is_odd(function, ranges):  # a few bits prove that it converges; a ball that is not finite stays so
-        return 0 * meshed((Term(function, ranges),), 4, floor).mesh.total
-    return meshed((Term(function, ranges),), bits, floor).mesh.total
+        return 0 * meshed((StandardTotal(function, ranges),), 4, floor).mesh.total
+    return meshed((StandardTotal(function, ranges),), bits, floor).mesh.total
 
 
 def varying_total(node: sp.Integral | sp.Sum, variables: list[sp.Symbol]) -> Callable[..., arb]:

@@ -26,7 +26,8 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.numerics.balls import enclose, sign
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, derivative, steadied
 from exactbayes.calculus.numerics.crossings import crossing
-from exactbayes.calculus.numerics.discs import Disc, Discs, Scaled
+from exactbayes.calculus.numerics.affine_forms import Disc, Scaled
+from exactbayes.calculus.numerics.discs import Discs
 from exactbayes.calculus.numerics.expansions import TailRegion
 from exactbayes.calculus.numerics.programs import BallProgram, constant
 from exactbayes.calculus.numerics.tails import Tails, steady
