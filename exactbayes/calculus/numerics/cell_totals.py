@@ -14,8 +14,8 @@ from typing import NamedTuple
 from flint import arb
 
 from exactbayes.calculus.algebra.precision import INFINITY, ONE, UNKNOWN, ZERO, within
-from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side, is_endless
 from exactbayes.calculus.numerics.affine_forms import Scaled
+from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, Scale, Side, is_endless
 from exactbayes.calculus.numerics.discs import Discs
 from exactbayes.calculus.numerics.gauss import NodeValues, QuadratureRule, gauss, summation, tabulated
 from exactbayes.calculus.numerics.programs import BallProgram

@@ -18,9 +18,9 @@ import sympy as sp
 from flint import arb, ctx, fmpq
 
 from exactbayes.calculus.algebra.precision import INFINITY, ONE, ZERO
+from exactbayes.calculus.numerics.affine_forms import UNIT, Disc, Scaled
 from exactbayes.calculus.numerics.allowances import spend
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, steadied
-from exactbayes.calculus.numerics.affine_forms import UNIT, Disc, Scaled
 from exactbayes.calculus.numerics.discs import Discs
 from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, TailRegion, number, plus, scaled
 from exactbayes.calculus.numerics.programs import BallProgram

@@ -35,7 +35,10 @@ class MarginalTotal:
         flat = list(flattened(self.formula, [self.own]))
         # A lone term's constant cancels, and without it the mesh may be that of an earlier question.
         return [
-            (StandardTotal(*standard(function * outside if flat[1:] else function, ranges)), placed(ranges)[0][self.own.x])
+            (
+                StandardTotal(*standard(function * outside if flat[1:] else function, ranges)),
+                placed(ranges)[0][self.own.x],
+            )
             for outside, function, ranges in flat
         ]
 

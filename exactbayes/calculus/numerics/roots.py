@@ -23,10 +23,10 @@ from exactbayes.calculus.algebra.precision import GUARD, magnitude, midpoint, wo
 from exactbayes.calculus.algebra.real_zeros import isolated_roots, vanishing_factors
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
+from exactbayes.calculus.numerics.affine_forms import Disc, Scaled
 from exactbayes.calculus.numerics.balls import enclose, sign
 from exactbayes.calculus.numerics.bounding import Unbounded, boundable, derivative, steadied
 from exactbayes.calculus.numerics.crossings import crossing
-from exactbayes.calculus.numerics.affine_forms import Disc, Scaled
 from exactbayes.calculus.numerics.discs import Discs
 from exactbayes.calculus.numerics.expansions import TailRegion
 from exactbayes.calculus.numerics.programs import BallProgram, constant
