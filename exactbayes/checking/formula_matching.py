@@ -79,6 +79,8 @@ class FormulaMatcher:
             if (positive := _is_positive(rows, target.variables)) is False:
                 return Fit(Grade.WRONG, reason="it is not a positive multiple of the answer")
             rows = _relative(rows, target.variables)
+        elif self._is_rounded_quadrature(rows, target.is_chance):
+            return ROUNDED
         found = worst(_exact_fit(amount.value, cell) for cell, amount in rows)
         if proportional and found.grade is Grade.WRONG:
             found = Fit(Grade.WRONG, reason=_NOT_IN_PROPORTION)
@@ -86,6 +88,13 @@ class FormulaMatcher:
             is_steady = partial(self._is_steady, claimed, target, proportional)
             found = self._rounded(rows, found, is_steady)
         return UNDECIDED if proportional and found.grade.passes and not positive else found
+
+    def _is_rounded_quadrature(self, rows: Rows, is_chance: bool) -> bool:
+        """Whether it is a number with no closed form, rounded. Proving it inexact too would only take more digits."""
+        (cell, first), *others = rows
+        if others or not first.lone or cell.formula.free_symbols or not cell.formula.has(sp.Integral, sp.Sum):
+            return False
+        return self._may_be_rounded(rows, is_chance) and bool(rounds_to(first, cell.formula, self.leeway))
 
     def _may_be_rounded(self, rows: Rows, is_chance: bool) -> bool:
         cell, first = rows[0]

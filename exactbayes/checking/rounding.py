@@ -29,6 +29,7 @@ Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 
 SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
 _FLOAT_ERROR = fmpq(5, 10**12)  # relative; room for what a long calculation in floating point gathers
+_BITS, _ROUGH_BITS = 40, 25  # quadrature is dear, and the six digits that are printed mostly decide
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
 
 
@@ -81,17 +82,18 @@ def order(first: sp.Expr, second: sp.Expr) -> int | None:
     if first.is_Rational and second.is_Rational:
         gap = first.p * second.q - second.p * first.q
         return int(gap > 0) - int(gap < 0)
-    one, other = _ball(first), _ball(second)
-    if one > other or one < other:
-        return 1 if one > other else -1
+    for bits in (_ROUGH_BITS, _BITS) if sp.Tuple(first, second).has(sp.Integral, sp.Sum) else (_BITS,):
+        one, other = _ball(first, bits), _ball(second, bits)
+        if one > other or one < other:
+            return 1 if one > other else -1
     return 0 if compare(first, second, Facts()).equal else balls.sign(first - second)
 
 
 @lru_cache(maxsize=1024)
-def _ball(number: sp.Expr) -> arb:
+def _ball(number: sp.Expr, bits: int = _BITS) -> arb:
     """A ball that holds it. They are kept, since a class's answers are all compared with the same few numbers."""
     try:
-        return balls.enclose(number, 40)
+        return balls.enclose(number, bits)
     except Limit:
         return arb("nan")
 
