@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.exact import long_product, long_quotient
 from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
@@ -16,7 +17,7 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.diagnosis import impossible
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.posterior import Posterior, read_as
-from exactbayes.inference.elimination.tables import product
+from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.trace import LikelihoodFound
@@ -42,12 +43,13 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize:
 
 def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
     pieces = tuple(replace(piece, formula=_over_prior(piece, prior, facts)) for piece in joint.pieces)
-    # A point mass within a piece has the likelihood that the piece gives it.
-    atoms = {
-        key: mass / joint.total * prior.total / _mass_at(prior, key, facts)
-        for key, mass in joint.atoms.items()
-        if not any(_covers(piece, key, joint, facts) for piece in pieces)
-    }
+    atoms, scale = {}, long_quotient(prior.total, joint.total)
+    for key, mass in joint.atoms.items():
+        if any(_covers(piece, key, joint, facts) for piece in pieces):
+            continue  # a point mass within a piece has the likelihood that the piece gives it
+        before = _mass_at(prior, key, facts)
+        if before != 0:
+            atoms[key] = long_quotient(long_product(mass, scale), before)
     return Marginal(joint.variables, atoms, pieces)
 
 
@@ -104,14 +106,19 @@ def _plain_weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result
 def _weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marginal]:
     """The weight of the subjects and the data. It needs no normalizer, so it exists under an improper prior too."""
     weighed = posterior.unnormalized(subjects)
-    entries = product(weighed.value.factors).entries.values()
-    if not any(entries) or not posterior.is_possible:
+    if not all(any(factor.entries.values()) for factor in weighed.value.factors) or not posterior.is_possible:
         raise impossible(posterior.model, posterior.observations, posterior.facts)
-    if any(region.infinite for entry in entries if isinstance(entry, Weight) for region, _ in entry.terms):
+    factors = weighed.value.factors
+    if any(map(_diverges, factors)) and _diverges(product(factors)):
         raise Unsupported("the other unknowns have improper priors that cannot be integrated out", "Use proper priors.")
     reader = MarginalReader(weighed.value, posterior.unchecked_weight.value.order)
     marginal = reader.marginal(names_for(posterior.model, subjects))
     return read_as(weighed, marginal, *marginal.formulas)
+
+
+def _diverges(factor: Factor) -> bool:
+    weights = () if factor.numeric else (entry for entry in factor.entries.values() if isinstance(entry, Weight))
+    return any(region.infinite for weight in weights for region, _ in weight.terms)
 
 
 def _within(piece: Piece, marginal: Marginal, facts: Facts) -> Facts:
