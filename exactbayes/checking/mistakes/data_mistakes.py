@@ -15,7 +15,7 @@ from exactbayes.inference.bayes.weigh import complete
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.laws import Named, transformed
-from exactbayes.model.model import Case, Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
+from exactbayes.model.model import Case, Likelihood, Model, Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
 
@@ -55,16 +55,20 @@ def ignored_observation(problem: Variation) -> Guesses:
     evidence = problem.evidence
     question = problem.asking(given=sp.true) if problem.ask else problem.question
     for place, seen in enumerate(evidence):
-        for rest, what in _without_part(seen):
+        for rest, what in _without_part(seen, problem.model):
             if kept := (*evidence[:place], *rest, *evidence[place + 1 :]):
                 yield problem.solved("leaves out ", *what, question=question, observations=kept)
 
 
-def _without_part(seen: Observation) -> Iterator[tuple[tuple[Observation, ...], tuple[str | sp.Basic, ...]]]:
+def _without_part(
+    seen: Observation, model: Model
+) -> Iterator[tuple[tuple[Observation, ...], tuple[str | sp.Basic, ...]]]:
     """What is left of an observation once all or part of it is dropped, and what that was."""
     yield (), _named(seen)
     if isinstance(seen, Seen) and isinstance(seen.event, sp.And):
         for part in seen.event.args:
+            if _is_share(part, model):
+                continue
             yield (Seen(sp.And(*(other for other in seen.event.args if other != part))),), _named(Seen(part))
     if isinstance(seen, ObservedSample) and len(seen.columns[0]) > 1:
         rows = list(zip(*seen.columns, strict=True))
@@ -79,6 +83,13 @@ def _without_part(seen: Observation) -> Iterator[tuple[tuple[Observation, ...], 
                 if start < end
             )
             yield tuple(rest), ("one of the observed values, ", rows[place][0])
+
+
+def _is_share(event: sp.Basic, model: Model) -> bool:
+    """Whether it gives one part of a fixed total, which the other parts tell anyway."""
+    variable = model.owners.get(event.lhs) if isinstance(event, sp.Eq) else None
+    law = variable.cases[0].law if variable else None
+    return isinstance(law, Named) and law.family.total is not None
 
 
 def _named(seen: Observation) -> tuple[str | sp.Basic, ...]:
