@@ -30,6 +30,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
 
 _LONGEST_SUM = 200  # terms of a mass function that are added up
+_MOST_FACTORS = 20  # the slope of a longer product is too long to show
 
 
 def leading_to(stage: Stage, found: Distribution) -> Steps:
@@ -171,7 +172,8 @@ def _peak(stage: Stage, asked: sp.Expr, curve: Marginal, found: Answer, title: s
     (x,), (piece,) = curve.variables, curve.pieces
     shape, facts = kernel(piece.formula, [x]), stage.facts.within_all(ranges(curve, piece))
     kinks = (Choice, sp.Abs, sp.Max, sp.Min, sp.Integral, sp.Sum)
-    if isinstance(found, Values) and shape != 1 and not sp.Tuple(shape, *found.exact).has(*kinks):
+    has_few_factors = shape != 1 and len(sp.Mul.make_args(shape)) <= _MOST_FACTORS
+    if isinstance(found, Values) and has_few_factors and not sp.Tuple(shape, *found.exact).has(*kinks):
         terms = (tidy(factor.diff(x) / factor, facts) for factor in sorted(sp.Mul.make_args(shape), key=sp.count_ops))
         slope = Plus(*(Minus(-term) if term.could_extract_minus_sign() else term for term in terms))
         if not slope.has(sp.Derivative, sp.Subs) and is_short(slope):

@@ -23,7 +23,7 @@ from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.trace import LikelihoodFound
 from exactbayes.model.answers import Key, Marginal, Piece
 
-_LONG_FORMULA = 150  # a shorter one is quick to integrate, and a worked solution may show its integral
+_LONG_FORMULA = 150  # a shorter one in one variable is quick to integrate, and a worked solution may show its integral
 _UNREADABLE = 400  # a longer formula is not worth tidying
 
 
@@ -83,7 +83,7 @@ def _fixed_by_data(
 
 
 def _plain_weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marginal] | None:
-    """As `_weight`, where that is one long formula in the subjects alone, which is then never integrated.
+    """As `_weight`, where that is one formula in the subjects alone, and its integral would be dear.
 
     The integral would only tell that the data are possible, and their order. Such a formula shows both.
     """
@@ -95,7 +95,7 @@ def _plain_weight(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result
     if len(weight.terms) != 1 or not weight.free_symbols <= set(weighed.value.kept):
         return None
     [(region, formula)] = weight.terms
-    if region.deltas or region.pins or region.infinite or size(formula) < _LONG_FORMULA:
+    if region.deltas or region.pins or region.infinite or (len(subjects) == 1 and size(formula) < _LONG_FORMULA):
         return None
     marginal = MarginalReader(weighed.value, region.order).marginal(names_for(posterior.model, subjects))
     if marginal.atoms or not any(all(span.low != span.high for span in piece.spans) for piece in marginal.pieces):
