@@ -98,13 +98,19 @@ class BayesTable:
         self.before, self.after, self.unknowns = before, after, unknowns
         self.keys, self.news = before.keys(unknowns), before.news(after)
         self._priors, self._weights = before.weights(unknowns), after.weights(unknowns)
-        self.evidence = after.divided(self._weights.total, self._priors.total)
+        self.evidence = after.divided(*(stage.after(stage.weighed).total for stage in (after, before)))
 
     def row(self, key: Key) -> Hypothesis:
-        divided, total = self.after.divided, self._priors.total
+        divided = self.after.divided
         before, weight = self._priors.atoms[key], self._weights.atoms.get(key, sp.S.Zero)
-        event = self.after.graph.outcome(self.unknowns, key)
-        return Hypothesis(event, divided(before, total), divided(weight, before), divided(weight, total))
+        product = divided(weight, self._scale)
+        prior = divided(before, self._priors.total)
+        return Hypothesis(self.after.graph.outcome(self.unknowns, key), prior, divided(product, prior), product)
+
+    @cached_property
+    def _scale(self) -> sp.Expr:
+        """What a later weight is divided by to give prior times likelihood. A long table leaves out a constant."""
+        return self.after.divided(self._weights.total, self.evidence)
 
     def share(self, key: Key) -> sp.Expr:
         return self.after.share(self.unknowns, key)

@@ -53,7 +53,7 @@ class DensityUpdate:
         self.read = after.recorded.weights(after.observations, unknowns)
         self.read_before = before.recorded.weights(before.observations, unknowns)
         self.weights = self.read.marginal
-        if not is_regular(self.weights, after.graph):
+        if self.weights.total != 1 or not is_regular(self.weights, after.graph):
             raise NotRecorded  # the data fix these unknowns, or a function of them
         self.variables, self.piece, self.ask = self.weights.variables, single(self.weights), kind(self.weights)
         self.where = ranges(self.weights, self.piece) if self.piece else []

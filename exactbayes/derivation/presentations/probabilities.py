@@ -101,7 +101,8 @@ def _of_region(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
     if value == 0:
         return
     whole, inside = stage.distribution(*parts), stage.given(event)
-    region, total = inside.recorded.weights(inside.observations, parts).marginal, stage.total
+    region = inside.recorded.weights(inside.observations, parts).marginal
+    total = stage.total * region.total
     if standardized := normals.standardized(whole, region, value):
         yield Calculation(stage.chance(event), standardized)
         return

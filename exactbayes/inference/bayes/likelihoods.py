@@ -42,8 +42,9 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize:
 
 
 def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:
-    pieces = tuple(replace(piece, formula=_over_prior(piece, prior, facts)) for piece in joint.pieces)
     atoms, scale = {}, long_quotient(prior.total, joint.total)
+    scaled = (replace(piece, formula=piece.formula * scale) for piece in joint.pieces)
+    pieces = tuple(replace(piece, formula=_over_prior(piece, prior, facts)) for piece in scaled)
     for key, mass in joint.atoms.items():
         if any(_covers(piece, key, joint, facts) for piece in pieces):
             continue  # a point mass within a piece has the likelihood that the piece gives it
