@@ -98,10 +98,14 @@ def test_a_grid_of_two_parameters():
 
 
 def test_the_distribution_on_a_long_grid():
-    weights = {k: comb(50, 20) * F(k, 200) ** 20 * F(200 - k, 200) ** 30 for k in range(201)}
+    weights = {k: comb(63, 31) * F(k, 200) ** 31 * F(200 - k, 200) ** 32 for k in range(201)}
     below = itertools.accumulate(weights.values())
     median = next(k for k, total in enumerate(below) if 2 * total >= sum(weights.values()))
-    assert exact("k ~ Uniform{0..200}; y ~ Binomial(50, k/200); observe y = 20; find median(k)") == median
+    assert exact("k ~ Uniform{0..200}; y ~ Binomial(63, k/200); observe y = 31; find median(k)") == median
+    assert (
+        exact("k ~ Uniform{0..200}; y ~ Binomial(63, k/200); observe y = 31; find evidence")
+        == sum(weights.values()) / 201
+    )
 
 
 def test_a_pool_of_dice_without_its_lowest():

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from math import prod
+from math import isqrt, prod
 from typing import NamedTuple
 
 import sympy as sp
@@ -221,7 +221,8 @@ class Eliminator:
         if size > DENSE:  # then allow for the rows that each table leaves out
             sparse = [factor for factor in holding if not factor.is_full]
             full = prod(self.sizes[symbol] for factor in sparse for symbol in factor.scope)
-            size = max(DENSE, size * prod(factor.size for factor in sparse) // full)
+            # Their zeros tend to fall together, so many tables do not leave out as much as each does alone.
+            size = max(DENSE, isqrt(size), size * prod(factor.size for factor in sparse) // full)
         if not is_numeric:
             size *= FORMULA_COST
         if x in self.sizes:

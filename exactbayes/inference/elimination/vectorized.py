@@ -18,6 +18,8 @@ from exactbayes.inference.elimination.dense import DenseFactor
 from exactbayes.inference.elimination.tables import MOST_BITS_IN_PYTHON, Factor, FiniteDomains, over_one_denominator
 from exactbayes.model.evaluation import OPERATIONS, PAIRWISE, Inexact, Row, compiled
 
+_HIGH_POWER = 30
+_MOST_BITS_RAISED_IN_PYTHON = 120
 _BITS_FOR_EACH_CELL = 2000  # so that the default limit on cells allows 500 MB of digits
 
 
@@ -89,8 +91,9 @@ def _scaled(node: sp.Expr, rows: Columns) -> tuple[Iterable[Any], fmpq]:
     if not node.free_symbols:
         return repeat(1, rows.length), fmpq(compiled(node, ())(()))
     if node.is_Mul:
-        parts = [_scaled(part, rows) for part in node.args]
-        varying = (column for (column, _), part in zip(parts, node.args, strict=True) if part.free_symbols)
+        factors = _under_one_power(node.args)
+        parts = [_scaled(part, rows) for part in factors]
+        varying = (column for (column, _), part in zip(parts, factors, strict=True) if part.free_symbols)
         return reduce(partial(map, operator.mul), varying), prod(scale for _, scale in parts)
     if node.is_Add:
         parts = [_scaled(part, rows) for part in node.args]
@@ -109,6 +112,17 @@ def _scaled(node: sp.Expr, rows: Columns) -> tuple[Iterable[Any], fmpq]:
     return map(dict(zip(distinct, powers, strict=True)).__getitem__, exponents), fmpq(1, denominator)
 
 
+def _under_one_power(factors: Sequence[sp.Expr]) -> Sequence[sp.Expr]:
+    """With p^13 q^12 as p (p q)^12, which spares a product of two long numbers."""
+    powers = [part for part in factors if part.is_Pow and part.exp.is_Integer and part.exp.p >= _HIGH_POWER]
+    if len(powers) < 2:
+        return factors
+    least = min(part.exp for part in powers)
+    shared = sp.Pow(sp.Mul(*(part.base for part in powers), evaluate=False), least, evaluate=False)
+    rests = [sp.Pow(part.base, part.exp - least, evaluate=False) for part in powers if part.exp != least]
+    return [*(part for part in factors if part not in powers), *rests, shared]
+
+
 def _raised(column: Iterable[Any], scale: fmpq, exponent: int) -> tuple[Iterable[Any], fmpq]:
     bases = list(column)
     if not set(map(type, bases)) <= {int, fmpz}:
@@ -118,7 +132,8 @@ def _raised(column: Iterable[Any], scale: fmpq, exponent: int) -> tuple[Iterable
     check_power(largest, exponent)
     check_power(scale, exponent)
     limits.check("cells", len(bases) * bits // _BITS_FOR_EACH_CELL, "a table, with its long numbers,")
-    return map(pow, map(fmpz, bases) if bits > MOST_BITS_IN_PYTHON else bases, repeat(exponent)), scale**exponent
+    is_long = bits > _MOST_BITS_RAISED_IN_PYTHON
+    return map(pow, map(fmpz, bases) if is_long else bases, repeat(exponent)), scale**exponent
 
 
 def _times(column: Iterable[Any], multiple: fmpz) -> Iterable[Any]:
