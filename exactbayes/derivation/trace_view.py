@@ -47,6 +47,7 @@ from exactbayes.steps import Step
 _MOST_WEIGHINGS = 4
 _MOST_REMOVALS = 6  # that are set out one by one
 _MOST_NAMED = 8
+_MOST_LABELLED = 100  # more factors are only counted
 _MOST_ROWS = 4
 _MOST_INTEGRALS = 4
 _UNSHOWN = (sp.Dummy, sp.Integral, sp.Sum, sp.zoo)
@@ -410,7 +411,11 @@ class _Account:
     def _rest(self) -> Steps:
         """The factors that are left."""
         joined = {factor for removal in self.weighing.removals for factor in removal.joined}
-        rest = self._labels(factor for factor in (*self.sources, *self.left) if factor not in joined)
+        left = [factor for factor in (*self.sources, *self.left) if factor not in joined]
+        if len(left) > _MOST_LABELLED:
+            yield Note(f"The weight is the product of the {len(left):,} factors that are left.")
+            return
+        rest = self._labels(left)
         if len(rest) > _MOST_NAMED:
             yield Note(f"The weight is the product of the {len(rest):,} factors that are left.")
         elif rest[1:]:
