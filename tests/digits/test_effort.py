@@ -1,9 +1,11 @@
 """How many digits are printed where there is no closed form."""
 
 import mpmath as mp
+import pytest
 from solving import answers
 
 from exactbayes import limits
+from exactbayes.errors import Limit
 from exactbayes.render.documents.answer_blocks import answer_text
 from exactbayes.render.documents.json_records import record
 from exactbayes.render.documents.style import Style
@@ -40,3 +42,9 @@ def test_digits_that_cost_too_much_give_way_to_those_that_are_proven():
     assert found["decimal"] == mp.nstr(expected, found["digits"], strip_zeros=False)
     assert f"≈ {found['decimal']}\n" in text
     assert f"only {found['digits']} digits could be proven" in text
+
+
+def test_a_median_that_may_be_zero_is_refused():
+    (answer,) = answers("a ~ StudentT(4, 1, 2); b ~ StudentT(6, 1, 1); find median(a - b)")
+    with pytest.raises(Limit, match="may be exactly 0"):
+        answer_text(answer)

@@ -64,7 +64,8 @@ def affordable(number: sp.Expr, digits: int, is_patient: bool) -> Digits:
         return Digits(decimal(number, digits), digits)
     first = min(digits, USUAL_DIGITS)
     try:
-        return Digits(*_by_stages(partial(decimal, number), first, digits, is_patient))
+        text, reached = _by_stages(partial(decimal, number), first, digits, is_patient)
+        return Digits(text, digits if text == "0" else reached)
     except Limit as refusal:
         if refusal.budget != "evaluations":
             raise

@@ -13,11 +13,14 @@ from flint import arb
 
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ONE, ZERO, good_bits, magnitude, working
+from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.programs import constant
+from exactbayes.cutoffs_digits import EVALUATIONS_NEAR_ZERO
 from exactbayes.errors import Limit
 
 Increasing = Callable[[arb, int], arb]
 _ROUGH_BITS = 14
+_TINY = arb(2.0**-40)
 
 
 def crossing(
@@ -44,6 +47,13 @@ class _Bracket:
         self.extra = 4  # the bits that the function is found to lose
 
     def narrowed(self, bits: int) -> arb:
+        if not -_TINY < self.low < 0 < self.high < _TINY:
+            return self._narrowed(bits)
+        with Allowance(EVALUATIONS_NEAR_ZERO):
+            return self._narrowed(bits)
+        raise Limit(f"no digits could be proven for {self.description}, which may be exactly 0")
+
+    def _narrowed(self, bits: int) -> arb:
         if bits > 2 * _ROUGH_BITS and not self.latest:
             self.narrowed(_ROUGH_BITS)  # the long steps are then taken with a function that is cheap
         with working(bits + 4 * GUARD):
