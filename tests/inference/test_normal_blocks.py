@@ -224,3 +224,15 @@ def test_orthants_in_three_dimensions_are_closed():
     mass *= stats.norm.cdf((slopes[0] * a + slopes[1] * c) / sd)
     expected = [mass.sum(), (a * mass).sum() / mass.sum(), (a * c * mass).sum() / mass.sum()]
     assert [number(answer.exact) for answer in found] == pytest.approx(expected, rel=1e-8)
+
+
+def test_draws_that_are_needed_one_by_one_keep_their_parent():
+    readings = [3, 3, 4, 4, 4, 3]
+    [mean] = answers(
+        f"m ~ Normal(0, sd=10); z[i] ~ Normal(m, 1); y[i] = floor(z[i]); observe y = {readings}; find E(m)"
+    )
+    grid = np.linspace(0, 8, 4001)
+    weights = stats.norm.pdf(grid, 0, 10)
+    for reading in readings:
+        weights *= stats.norm.cdf(reading + 1 - grid) - stats.norm.cdf(reading - grid)
+    assert number(mean.exact) == pytest.approx(weights @ grid / weights.sum())

@@ -118,7 +118,7 @@ def without_blocks(
         network, blocks = without_dirichlet_blocks(network, ranges, kept)
     has_normals = FAMILIES["MultivariateNormal"] in families or any(family.to_normal for family in families)
     if has_normals and sum(len(node.unknowns) for node in network.nodes) > 1:
-        from exactbayes.inference.elimination.blocks.gaussian import without_normal_blocks
+        from exactbayes.inference.elimination.blocks.normal_planning import without_normal_blocks
 
         network, normal = without_normal_blocks(network, ranges, kept)
         blocks += normal

@@ -12,9 +12,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
 import sympy as sp
 from flint import fmpq
@@ -25,96 +23,32 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.linear_forms import LinearForm
 from exactbayes.calculus.algebra.quadratic_forms import CompletedSquares, Number, QuadraticForm, regressions
 from exactbayes.calculus.algebra.rational_functions import Field
-from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.task import provisos
-from exactbayes.cutoffs import MOST_BLOCK_PARAMETERS, MOST_NORMAL_FORMS
 from exactbayes.errors import Unsupported
-from exactbayes.inference.elimination.blocks.interface import Coefficients, Interface, law_of, with_laws
-from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, Residual, normal_parts
+from exactbayes.inference.elimination.blocks.interface import Coefficients, Interface
+from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, Residual
 from exactbayes.inference.elimination.blocks.row_sums import RowSums, Value, column_values, row_sums
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.shorthand import abbreviated
 from exactbayes.inference.elimination.weights import Region, Weight
-from exactbayes.inference.grounding.grounder import stand_in
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, node_of
+from exactbayes.inference.grounding.network import DrawNode, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.evaluation import balanced, symbolic
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.laws import Formula, Law, Named, Point
+from exactbayes.model.laws import Law, Named, Point
 
-_MOST_LINKED_BY_RULE, _MOST_BY_RULE = 3, 10  # so few variables are as quick one at a time, as a course works them
+_MOST_CHAINED_LAWS = 3
 _ANY_SIGN = NEGATIVE | ZERO | POSITIVE
 
 
-def without_normal_blocks(
-    network: GroundNetwork, ranges: VariableRanges, kept: Sequence[sp.Symbol]
-) -> tuple[GroundNetwork, list[SolvedBlock]]:
-    """The network with each part that is worth it replaced by the laws that it leaves."""
-    blocks: list[SolvedBlock] = []
-    tried: set[frozenset[sp.Symbol]] = set()
-    whole, network = network, _with_logarithms(network, ranges)
-    parts = normal_parts(network)
-    while parts:
-        part = parts.pop()
-        if part.parameters in tried or not _is_worth_it(part, network):
-            continue
-        tried.add(part.parameters)
-        with suppress(Unsupported):
-            network, block = _NormalBlock(part, ranges).solved(network, kept)
-            blocks.append(block)
-            if parts:  # their nodes may have been rewritten
-                parts = normal_parts(network)
-    return network if blocks else whole, blocks
-
-
-def _with_logarithms(network: GroundNetwork, ranges: VariableRanges) -> GroundNetwork:
-    """With each unobserved log-normal draw as the exponential of a normal variable."""
-    nodes, meanings = [], dict(network.meanings)
-    for node in network.nodes:
-        match node.template.cases:
-            case [(sp.true, Named(family))] if node.unknowns and family is FAMILIES["LogNormal"]:
-                [x], logarithm = node.own, stand_in(("logarithm", node.own))
-                law = Named(FAMILIES["Normal"], law_of(node).arguments)
-                ranges.declare((logarithm,), [law])
-                meanings[logarithm] = sp.log(meanings.get(x, x))
-                nodes += [node_of((logarithm,), law), node_of((x,), Point(sp.exp(logarithm)))]
-            case _:
-                nodes.append(node)
-    return replace(network, nodes=nodes, meanings=meanings)
-
-
-def _is_worth_it(part: NormalPart, network: GroundNetwork) -> bool:
-    if len(part.parameters) > MOST_BLOCK_PARAMETERS:
-        return False
-    variables = set(part.variables)
-    together = (len(variables & value.free_symbols) for value, _ in (*network.events, *network.factors))
-    linked = min(part.drawn.total(), max(*part.drawn.values(), *together, 0))
-    return linked > _MOST_LINKED_BY_RULE or part.drawn.total() > _MOST_BY_RULE or _has_regression(part)
-
-
-def _has_regression(part: NormalPart) -> bool:
-    """Whether a plate of data has several coefficients, or has logarithms and an unknown variance.
-
-    One variable at a time, the sum of the squared residuals would be multiplied out, which hides that it is above 0.
-    """
-    variables = set(part.variables)
-    for node, residuals in part.nodes.items():
-        has_logarithms = (
-            part.parameters and isinstance(node.rows, tuple) and any(one.logged is not None for one in residuals)
-        )
-        if not node.is_single and (has_logarithms or len(variables.intersection(node.mentions)) > 1):
-            return True
-    return False
-
-
-class _NormalBlock:
+class NormalBlock:
     """Each method raises `Unsupported` where the part is better left to the rules."""
 
     def __init__(self, part: NormalPart, ranges: VariableRanges) -> None:
         self.part, self.ranges = part, ranges
         self.variables = dict.fromkeys(part.variables)
-        self.flat = [node for node, residuals in part.nodes.items() if not residuals]
         self.squared: list[tuple[DrawNode, Residual, RowSums]] = []
         self.definitions: list[Coefficients] = []
         for node, residuals in part.nodes.items():
@@ -127,18 +61,7 @@ class _NormalBlock:
         """Of the variables that equations fix, in terms of those that were free at the time."""
         self.jacobians: list[Number] = []
 
-    def solved(self, network: GroundNetwork, kept: Sequence[sp.Symbol]) -> tuple[GroundNetwork, SolvedBlock]:
-        absorbed = self.part.equations
-        events = [
-            (sp.And(*(one for one in clauses(event) if one not in absorbed)), place) for event, place in network.events
-        ]
-        nodes = [node for node in network.nodes if node not in self.part.nodes]
-        rest = replace(network, nodes=[*self._beside_flat(), *nodes], events=events)
-        interface = Interface(rest, self.variables, kept, self.ranges)
-        free = len(self.variables) - len(self.definitions) - len(absorbed)
-        is_smaller = len(interface.forms) < free or _has_regression(self.part)
-        if len(interface.forms) > MOST_NORMAL_FORMS or not is_smaller:
-            raise Unsupported("the rest of the model needs too much of it")
+    def solved(self, interface: Interface) -> SolvedBlock:
         self.field = Field(*self._formulas(interface))
         self._solve_equations()
         forms = [self._resolved(self._linear(form)) for form in interface.forms.values()]
@@ -146,13 +69,9 @@ class _NormalBlock:
         squares = self._exponent().completed()
         if squares is None:
             raise Unsupported("the data leave a flat prior improper")
-        weights, needed = self._weights(squares, len(absorbed))
+        weights, needed = self._weights(squares, len(self.part.equations))
         laws = self._laws(list(interface.forms), forms, squares)
-        interface.declare()
-        block = SolvedBlock(
-            "normal", tuple(self.variables), weights, laws, needed, in_fixed_order(self.part.parameters)
-        )
-        return with_laws(interface.rest, laws), block
+        return SolvedBlock("normal", tuple(self.variables), weights, laws, needed, in_fixed_order(self.part.parameters))
 
     # Numbers.
 
@@ -257,8 +176,8 @@ class _NormalBlock:
             positive_power(varying, -sp.S.Half, self.ranges.around(varying.free_symbols)),
             sp.exp(-self._formula(squares.least, POSITIVE | ZERO) / 2),
         ]
-        region = Region(order=order, improper=frozenset((_flat_law(node), node.own) for node in self.flat))
-        factors += [_flat_law(node).density for node in self.flat if not self._others(node)]
+        region = Region(order=order, improper=frozenset((law, node.own) for node, law in self.part.flat.items()))
+        factors += [law.density for node, law in self.part.flat.items() if all(x in self.variables for x in node.own)]
         factors = [part for factor in map(symbolic, factors) for part in sp.Mul.make_args(factor)]
         held = [factor for factor in factors if not self.part.parameters.isdisjoint(factor.free_symbols)]
         constant = Weight.of(sp.Mul(*(factor for factor in factors if factor not in held)), region=region)
@@ -266,24 +185,13 @@ class _NormalBlock:
 
     def _provisos(self, fixed: sp.Expr, varying: sp.Expr) -> tuple[Boolean, ...]:
         """That the determinant is above 0. Only a flat prior puts that in doubt."""
-        if not self.flat:
+        if not self.part.flat:
             return ()
         facts = self.ranges.around(fixed.free_symbols | varying.free_symbols)
         needed = provisos(facts, [fixed]) if facts.positive(varying) else None
         if needed is None:
             raise Unsupported("the data may leave a flat prior improper")
         return needed
-
-    def _others(self, node: DrawNode) -> list[sp.Symbol]:
-        return [x for x in node.own if x not in self.variables]
-
-    def _beside_flat(self) -> Iterator[DrawNode]:
-        """The law that each flat prior gives its other variables, as 1/v does v. Its constant is the block's."""
-        for node in self.flat:
-            law = _flat_law(node)
-            if others := self._others(node):
-                spans = tuple(law.spans[node.own.index(x)] for x in others)
-                yield node_of(tuple(others), Formula(law.density, spans), node.template.place)
 
     # Back to formulas.
 
@@ -303,7 +211,7 @@ class _NormalBlock:
     def _abbreviated(self, value: sp.Expr, signs: int) -> sp.Expr:
         facts = self.ranges.around(value.free_symbols)
         hides_its_sign = facts.signs(value) & ~signs
-        is_integrated = bool(self.part.parameters) and bool(self.flat or hides_its_sign) and value.has(sp.Add)
+        is_integrated = bool(self.part.parameters) and bool(self.part.flat or hides_its_sign) and value.has(sp.Add)
         return abbreviated(value, signs) if not value.free_symbols or hides_its_sign or is_integrated else value
 
     def _formula(self, number: Number, signs: int = _ANY_SIGN) -> sp.Expr:
@@ -318,7 +226,7 @@ class _NormalBlock:
         """The law of each form, given those before it; or of all together, if they are many and all is rational."""
         numbers, covariances = squares.moments(forms)
         means, steps = list(map(self._formula, numbers)), regressions(covariances)
-        if len(forms) > _MOST_LINKED_BY_RULE and all(isinstance(variance, fmpq) and variance for _, variance in steps):
+        if len(forms) > _MOST_CHAINED_LAWS and all(isinstance(variance, fmpq) and variance for _, variance in steps):
             cov = sp.Tuple(*(sp.Tuple(*map(self.field.expression, row)) for row in covariances))
             return (node_of(tuple(symbols), Named(FAMILIES["MultivariateNormal"], (sp.Tuple(*means), cov))),)
         away = [x - mean for x, mean in zip(symbols, means, strict=True)]
@@ -339,12 +247,6 @@ class _NormalBlock:
 def _scale(node: DrawNode, residual: Residual) -> sp.Expr:
     assert residual.scale is not None
     return residual.scale.xreplace(node.names)
-
-
-def _flat_law(node: DrawNode) -> Formula:
-    law = node.cases[0][1]
-    assert isinstance(law, Formula)
-    return law
 
 
 def _at_row(residual: Residual, node: DrawNode) -> Coefficients:

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -54,6 +54,12 @@ class NormalPart:
     parameters: frozenset[sp.Symbol] = frozenset()
     drawn: Counter[sp.Symbol] = field(default_factory=Counter)
     """For each of its connected components, how many variables are not definitions."""
+
+    @cached_property
+    def flat(self) -> dict[DrawNode, Formula]:
+        """Its flat priors."""
+        laws = ((node, node.cases[0][1]) for node, residuals in self.nodes.items() if not residuals)
+        return {node: law for node, law in laws if isinstance(law, Formula)}
 
 
 def normal_parts(network: GroundNetwork) -> list[NormalPart]:
