@@ -98,10 +98,12 @@ MOST_PRECISION_FOR_BALL = 8  # times the bits asked for: the ball is returned as
 MOST_PRECISION_FOR_SIGN = 64  # times the first bits: the sign is undecided
 MOST_PRECISION_FOR_DECIMAL = 512  # times the bits asked for: no digits are proven
 FARTHEST_TAIL = {1: 10**7, 2: 10**5}  # of log x, by the number of variables: no digits; x^-0.999 at 0 needs 10^5
-MOST_TAIL_WEDGES = 40  # a corner in which both variables are infinite has no bound yet
 LARGEST_ODD_INTEGRAND = 300  # with more operations, an integral is not seen to be 0 by symmetry
 MOST_CLIMBING_STEPS = 300  # there is no guess at a peak, and so no joint mode
 MOST_PEAK_RESTARTS = 8  # no highest point is proven
+SPARE_EVALUATIONS = 150_000  # for a number in all; then no digit past the sixth is sought, unless it was asked for
+MOST_CORNER_WEDGES = 150  # a corner in which both variables are infinite has no bound yet, or no sharper one
+EVALUATIONS_NEAR_ZERO = 150_000  # a quantile that these cannot tell from 0 is refused, since it may be exactly 0
 
 # Naming.
 MOST_MIXTURE_PARTS = 8  # a sum of more terms is not named as a mixture
@@ -148,6 +150,30 @@ MOST_HELD_VALUES = 500  # a held variable with more stays a symbol in one formul
 TERMS_BEFORE_ALGEBRA = 1500  # spent on trying values of a symbol that sets the model's size, before formulas are tried
 MOST_CONDITIONS_ON_ATOMS = 24  # where more are needed to keep point masses apart, a summary is refused
 
+# Generating functions
+# --------------------
+
+MOST_EXACT_COUNT_WORK = 300_000  # past so many products of short fractions, a count chain has digits and no formula
+LONGEST_COUNT_FORMULA = 300  # likewise, past so many parts in its formula
+LONGEST_COUNT_POINT = 30  # likewise, once its generating function is needed at a formula of more parts
+MOST_COUNT_POINT_BITS = 50_000  # or at a longer fraction
+MOST_COUNT_CHAIN_BITS = 10_000  # a weight that this precision cannot tell from 0 is left to the rules for sums
+MOST_COUNT_SWITCH_SETTINGS = 2000  # a law that depends on more settings of finite variables is no part of a count chain
+MOST_COUNT_PLATE_DRAWS = 2000  # nor is a plate of more observed draws
+HIGHEST_COUNT_MULTIPLE = 20  # nor is a law that takes a larger multiple of a count
+HIGHEST_DEGREE_BY_TRANSFORM = 60  # the mean of a higher power of sums needs the law of the sums
+MOST_COUNT_MIXTURE_WORK = 10**7  # past it, a mixture of rates is left to the rules, which may give only digits
+LONGEST_ROOTED_FRACTION = 6000  # past so many bits in a variance, a standard deviation has digits and no formula
+
+# Runs of updates, where a cut-off chooses a route and so changes an answer's form at most
+# ----------------------------------------------------------------------------------------
+
+MOST_OBSERVATIONS_APART = 5  # past this, consecutive observations are joined before a question is solved
+QUESTIONS_BEFORE_CARRYING = 6  # past this many, each with more data than the last, the posterior is carried forward
+MOST_CARRIED_LAWS = 3  # past this many variables with a named law each, the posterior is not carried by name
+MOST_CARRIED_CELLS = 20_000  # past this many in the matrix of one step, the posterior is not carried as a table
+MOST_DRAWS_STEPPED = 500  # past this many new draws at once, a model with no chain is solved from its prior again
+
 # Removing variables, reading weights, and summaries
 # --------------------------------------------------
 
@@ -173,6 +199,8 @@ MOST_TERMS_IN_ENTROPY = 300  # a longer sum has proven digits and no formula
 MOST_WHOLE_VALUES_COMPARED = 64  # among more, maxima are found by reasoning, and ties are given as a range
 FARTHEST_WHOLE_SOLUTION = 10**60  # the search for a whole solution is refused there
 EVALUATIONS_PER_SEARCH_STEP = 20  # what that search pays for a step; out of budget, it is refused
+LUMPED_TAIL_BITS = (10, 30)  # a count's values in tails of 2^-bits are not lumped; if they could matter, it is refused
+MOST_LUMPED_RIVALS = 6  # more values of a function of a count that are too close to call are not weighed exactly
 
 # Statements about events
 # -----------------------
@@ -224,6 +252,9 @@ NO_VALUE_WITNESSES = 3  # a claim that is real at so many points is undecided, n
 MOST_MISTAKE_GUESSES = 24  # later variants of one kind of mistake are not tried
 MOST_COSTLY_MISTAKE_GUESSES = 3  # the same, where the answer has no closed form
 MISTAKE_EVALUATIONS = 100_000  # a mistake whose result needs more for one number is not named
+MISTAKE_GUESS_EFFORT = 1200  # a problem's size times the variants of one kind of mistake; later ones are not tried
+MOST_UNKNOWNS_WITH_SURDS = 6  # among more, a mistake's square root is rounded, so no exact answer matches it
+MOST_MISTAKEN_ESTIMATES = 12  # the joint mle of more variables is not tried as a mistake
 MOST_DROPPED_VALUES = 12  # leaving out any later value of a sample is not tried as a mistake
 
 MOST_PLOTTED_VARIABLES = 12  # a question about more is not drawn

@@ -18,8 +18,7 @@ from exactbayes.model.asks import Ask
 ROOT = Path(exactbayes.__file__).parent
 ORDERS = {
     (): [
-        *("version", "errors", "limits", "cutoffs", *(path.stem for path in ROOT.glob("cutoffs_*.py"))),
-        *("steps", "progress", "calculus", "model", "inference"),
+        *("version", "errors", "limits", "cutoffs", "steps", "progress", "calculus", "model", "inference"),
         *("derivation", "elaborate", "files", "language", "checking", "plotting", "render", "api", "cli", "__main__"),
     ],
     ("calculus",): ["algebra", "numerics", "proving", "simplify", "solving", "integration"],

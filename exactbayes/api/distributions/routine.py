@@ -15,7 +15,7 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.api.answering.knowledge import Knowledge
-from exactbayes.cutoffs_updates import MOST_OBSERVATIONS_APART
+from exactbayes.cutoffs import MOST_OBSERVATIONS_APART
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Likelihood, Observation, ObservedSample, Variable
 

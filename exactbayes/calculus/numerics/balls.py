@@ -22,8 +22,12 @@ from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, good_bits, magnitude, working
 from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.programs import BallProgram, constant
-from exactbayes.cutoffs import MOST_PRECISION_FOR_BALL, MOST_PRECISION_FOR_DECIMAL, MOST_PRECISION_FOR_SIGN
-from exactbayes.cutoffs_digits import SPARE_EVALUATIONS
+from exactbayes.cutoffs import (
+    MOST_PRECISION_FOR_BALL,
+    MOST_PRECISION_FOR_DECIMAL,
+    MOST_PRECISION_FOR_SIGN,
+    SPARE_EVALUATIONS,
+)
 from exactbayes.errors import Limit
 
 USUAL_DIGITS = 6  # of a number with no closed form

@@ -25,7 +25,7 @@ from exactbayes.calculus.numerics.discs import Discs
 from exactbayes.calculus.numerics.expansions import Enclosure, Monomial, TailRegion, number, plus, scaled
 from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.numerics.tails import Tails, steady
-from exactbayes.cutoffs_digits import MOST_CORNER_WEDGES
+from exactbayes.cutoffs import MOST_CORNER_WEDGES
 
 
 class Scale(Enum):

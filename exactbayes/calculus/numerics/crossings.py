@@ -15,7 +15,7 @@ from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.calculus.algebra.precision import GUARD, INFINITY, ONE, ZERO, good_bits, magnitude, working
 from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.programs import constant
-from exactbayes.cutoffs_digits import EVALUATIONS_NEAR_ZERO
+from exactbayes.cutoffs import EVALUATIONS_NEAR_ZERO
 from exactbayes.errors import Limit
 
 Increasing = Callable[[arb, int], arb]

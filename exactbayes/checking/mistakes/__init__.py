@@ -18,8 +18,12 @@ from exactbayes.checking.mistakes.variation import Guess, Variation
 from exactbayes.checking.rounding import SWING, Leeway, order
 from exactbayes.checking.targets import Quantity, Target, first_formulas, is_costly
 from exactbayes.checking.verdict import Grade, Words
-from exactbayes.cutoffs import MISTAKE_EVALUATIONS, MOST_COSTLY_MISTAKE_GUESSES, MOST_MISTAKE_GUESSES
-from exactbayes.cutoffs_questions import MISTAKE_GUESS_EFFORT
+from exactbayes.cutoffs import (
+    MISTAKE_EVALUATIONS,
+    MISTAKE_GUESS_EFFORT,
+    MOST_COSTLY_MISTAKE_GUESSES,
+    MOST_MISTAKE_GUESSES,
+)
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, Several
 

@@ -10,7 +10,7 @@ import sympy as sp
 from exactbayes.calculus.numerics import balls
 from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
-from exactbayes.cutoffs_questions import MOST_UNKNOWNS_WITH_SURDS
+from exactbayes.cutoffs import MOST_UNKNOWNS_WITH_SURDS
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of

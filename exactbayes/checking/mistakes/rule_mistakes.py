@@ -12,7 +12,7 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.special_functions import Choose
 from exactbayes.checking.mistakes.variation import Guess, Guesses, Variation, chance
 from exactbayes.checking.targets import Quantity
-from exactbayes.cutoffs_questions import MOST_MISTAKEN_ESTIMATES
+from exactbayes.cutoffs import MOST_MISTAKEN_ESTIMATES
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import ObservedSample, Seen, Variable

@@ -17,7 +17,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
 from exactbayes.calculus.numerics.programs import constant
-from exactbayes.cutoffs_counts import LONGEST_COUNT_POINT, MOST_COUNT_POINT_BITS
+from exactbayes.cutoffs import LONGEST_COUNT_POINT, MOST_COUNT_POINT_BITS
 
 _FEW_PARTS, _FEW_BITS = 12, 600
 Number = Any

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Lookup, fresh
 from exactbayes.calculus.algebra.precision import GUARD, good_bits, working
 from exactbayes.calculus.numerics.balls import sign
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs_counts import LONGEST_COUNT_FORMULA, MOST_COUNT_CHAIN_BITS, MOST_EXACT_COUNT_WORK
+from exactbayes.cutoffs import LONGEST_COUNT_FORMULA, MOST_COUNT_CHAIN_BITS, MOST_EXACT_COUNT_WORK
 from exactbayes.inference.counts.backward import BackwardPass
 from exactbayes.inference.counts.chain_blocks import ChainBlock
 from exactbayes.inference.counts.coefficients import Balls, ExactNumbers, TooManyAtoms, TooMuchWork

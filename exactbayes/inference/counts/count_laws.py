@@ -24,7 +24,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Label, Whole, fresh
 from exactbayes.calculus.algebra.rational_functions import natural
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.cutoffs_counts import HIGHEST_COUNT_MULTIPLE, MOST_COUNT_PLATE_DRAWS, MOST_COUNT_SWITCH_SETTINGS
+from exactbayes.cutoffs import HIGHEST_COUNT_MULTIPLE, MOST_COUNT_PLATE_DRAWS, MOST_COUNT_SWITCH_SETTINGS
 from exactbayes.errors import BadData, UndefinedName
 from exactbayes.inference.grounding.network import DrawNode, Stretch, SymbolicRows
 from exactbayes.inference.grounding.statistics import expanded

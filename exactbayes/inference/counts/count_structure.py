@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from exactbayes.cutoffs_counts import MOST_COUNT_MIXTURE_WORK
+from exactbayes.cutoffs import MOST_COUNT_MIXTURE_WORK
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, SymbolicRows
 from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.laws import Mixture, Named, Point, Table, nested

@@ -17,7 +17,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs_updates import MOST_OBSERVATIONS_APART
+from exactbayes.cutoffs import MOST_OBSERVATIONS_APART
 from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported, located
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values

@@ -17,7 +17,7 @@ from exactbayes.calculus.algebra.rational_functions import line
 from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.proving.domains import domain, substituted
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs_questions import LUMPED_TAIL_BITS, MOST_LUMPED_RIVALS
+from exactbayes.cutoffs import LUMPED_TAIL_BITS, MOST_LUMPED_RIVALS
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import needs

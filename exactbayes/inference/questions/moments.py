@@ -19,7 +19,7 @@ from exactbayes.calculus.algebra.exact import long_product, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.proving.domains import domain
-from exactbayes.cutoffs_counts import HIGHEST_DEGREE_BY_TRANSFORM, LONGEST_ROOTED_FRACTION
+from exactbayes.cutoffs import HIGHEST_DEGREE_BY_TRANSFORM, LONGEST_ROOTED_FRACTION
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior, converges
 from exactbayes.inference.bayes.symmetric_sums import SymmetricSums, term_by_term

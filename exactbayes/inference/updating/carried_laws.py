@@ -22,7 +22,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import nonvanishing
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs_updates import MOST_CARRIED_LAWS
+from exactbayes.cutoffs import MOST_CARRIED_LAWS
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.grounding.supports import spans_of

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.cutoffs_updates import MOST_CARRIED_CELLS, MOST_DRAWS_STEPPED
+from exactbayes.cutoffs import MOST_CARRIED_CELLS, MOST_DRAWS_STEPPED
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.questions.answering import answer

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from exactbayes.calculus.algebra.exact import long_integers
-from exactbayes.cutoffs_updates import MOST_OBSERVATIONS_APART, QUESTIONS_BEFORE_CARRYING
+from exactbayes.cutoffs import MOST_OBSERVATIONS_APART, QUESTIONS_BEFORE_CARRYING
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.bayes.joining import as_samples, joined
 from exactbayes.inference.questions.answering import answer, answer_joined, by_shortcut
