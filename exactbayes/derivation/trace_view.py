@@ -6,40 +6,37 @@ declines.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.block_steps import block_steps
-from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, has_masses, pinned
+from exactbayes.derivation.dependency_graph import Parts
+from exactbayes.derivation.factor_names import FactorNames, definition_of
 from exactbayes.derivation.reading.recorded import Observations, are_same, flattened
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import is_short, over, rule_names
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
-from exactbayes.derivation.written import Called, Message, Over, Repeated, Times, Typed, agrees
-from exactbayes.inference.bayes.conditioning import held_by, seen_as_symbols
-from exactbayes.inference.bayes.marginal_reader import names_for
+from exactbayes.derivation.written import Called, Message, Times, Typed, agrees
+from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.constants import Constant
-from exactbayes.inference.elimination.records import FactorSource, Removal
-from exactbayes.inference.elimination.tables import Factor, product
-from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.network import DrawNode, Stretch, SymbolicRows
+from exactbayes.inference.elimination.records import Removal
+from exactbayes.inference.elimination.tables import Factor
+from exactbayes.inference.grounding.network import DrawNode, Stretch
 from exactbayes.inference.trace import LawLeft, Restated, Weighed
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
-from exactbayes.model.laws import Named, Point, Urn
-from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen
+from exactbayes.model.laws import Named
+from exactbayes.model.model import Observation, Seen
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 from exactbayes.steps import Step
@@ -98,12 +95,12 @@ def weight_steps(stage: Stage, left: sp.Expr | None = None, keep: Parts = ()) ->
 def factors_holding(stage: Stage, subjects: Parts) -> list[tuple[sp.Basic, sp.Expr | None]]:
     """The name and the one formula of each factor that holds these subjects, if no other unknown is in any of them."""
     record = _keeping(stage, subjects)
-    weighing, account = record.weighing, _Account(stage, record)
+    weighing, names = record.weighing, FactorNames(stage, record)
     sources = [source for source in weighing.sources if not source.symbols.isdisjoint(weighing.kept)]
     others = weighing.rules.variables.union(weighing.domains).difference(weighing.kept)
     if weighing.blocks or any(not source.symbols.isdisjoint(others) for source in sources):
         raise NotRecorded
-    return [(account.label(source), account.formula(source)) for source in sources]
+    return [(names.label(source), names.formula(source)) for source in sources]
 
 
 def _keeping(stage: Stage, subjects: Parts) -> Weighed:
@@ -126,42 +123,8 @@ def weighing_steps(stage: Stage, record: Weighed, left: sp.Expr | None = None) -
     yield from _Account(stage, record).steps(left)
 
 
-class _Account:
+class _Account(FactorNames):
     """Of one weighing."""
-
-    def __init__(self, stage: Stage, record: Weighed) -> None:
-        self.stage, self.record, self.weighing = stage, record, record.weighing
-        self.graph = DependencyGraph(self.weighing.rules.ranges.model)
-        self.values = pinned(record.observations)
-        self.sources = {factor: source for source in self.weighing.sources for factor in source.factors}
-        self.left: dict[Factor, sp.Expr] = {}
-        """The name of each factor that a removal left."""
-        self.names: dict[sp.Basic, sp.Basic] = dict(self.weighing.meanings)
-        """What each of the engine's own symbols is called."""
-        self.held = held_by(record.observations)
-        """The symbol for the value of each part that is held fixed."""
-        self.unnamed = [x for x in self.weighing.variables if x.is_Dummy and x not in self.names]
-        equations = [source.origin for source in self.weighing.sources if isinstance(source.origin, sp.Eq)]
-        for part, value in self.held.items():
-            # A part that is still to be solved for cannot share a name with its value.
-            if isinstance(part, sp.Symbol | Element) and not any(equation.has(value) for equation in equations):
-                self.names[value] = part
-            else:
-                self.unnamed.append(value)
-        letters = (stage.unused(iter([f"w{number}"])) for number in count(1))
-        self.names |= dict(zip(self.unnamed, letters, strict=False))
-        self.names |= self._kept_formulas()
-
-    def _kept_formulas(self) -> dict[sp.Basic, sp.Basic]:
-        """The answer's letter for each kept variable that was made up to equal a formula."""
-        letters = zip(self.weighing.kept, names_for(self.graph.model, self.record.keep), strict=False)
-        symbols = set(self.weighing.kept)
-        kept = (source for source in self.weighing.sources if not symbols.isdisjoint(source.unknowns))
-        defined = {source.unknowns[0] for source in kept if _definition(source) is not None}
-        return {x: letter for x, letter in letters if x.is_Dummy and x in defined and not self._is_draw(x)}
-
-    def _is_draw(self, x: sp.Symbol) -> bool:
-        return isinstance(self.weighing.meanings.get(x), Element)
 
     def steps(self, left: sp.Expr | None) -> Steps:
         removals = self.weighing.removals
@@ -228,7 +191,7 @@ class _Account:
         for part, value in self.held.items():
             if value in self.unnamed:
                 yield Note("Write ", self.names[value], " for the value at which ", part, " is held.")
-        formulas = self._kept_formulas()
+        formulas = self.kept_formulas()
         for x, subject in zip(self.weighing.kept, self.record.keep, strict=False):
             if x in formulas and self.names[x] != as_symbol(subject):
                 yield Note("Write ", self.names[x], " for ", subject, ".")
@@ -236,107 +199,15 @@ class _Account:
             node = source.origin
             if not isinstance(node, DrawNode) or node.draws or not node.own[0].is_Dummy:
                 continue
-            name, (_, law) = self._named(node.own[0]), node.cases[0]
-            if (value := _definition(source)) is not None and node.own[0] in self.unnamed:
-                yield Note("Write ", name, " for ", self._named(value), ".")
+            name, (_, law) = self.named(node.own[0]), node.cases[0]
+            if (value := definition_of(source)) is not None and node.own[0] in self.unnamed:
+                yield Note("Write ", name, " for ", self.named(value), ".")
             elif value is None and not self.stage.memory.is_new("law", name):
                 continue
             elif isinstance(law, Named) and len(node.cases) == 1:
                 yield Note("As a summary of independent draws, ", name, f" has the {law.family.name} distribution.")
             elif value is None:
                 yield Note("The law of ", name, " follows from those of the draws that it summarizes.")
-
-    def _named(self, value: sp.Basic) -> sp.Basic:
-        return value.xreplace(self.names)
-
-    def _labels(self, factors: Iterable[Factor]) -> list[sp.Basic]:
-        """Each factor as a reader knows it. Those of one source go by one name, and any that is plainly 1 by none."""
-        factors = list(factors)
-        sources = dict.fromkeys(self.sources[one] for one in factors if one in self.sources)
-        labels = [self._share_of(one, factors) for one in sources if one.origin not in (sp.true, 1)]
-        return labels + list({id(self.left[one]): self.left[one] for one in factors if one in self.left}.values())
-
-    def _share_of(self, source: FactorSource, factors: list[Factor]) -> sp.Basic:
-        """The engine keeps apart the part of a source that holds no finite variable, and may use it at another time."""
-        if all(factor in factors for factor in source.factors):
-            return self.label(source)
-        apart = self._formula(source.factors[:1])
-        apart = Message(sp.Symbol("c")) if apart is None else self.stage.tidy(apart)
-        if source.factors[0] in factors:
-            return apart
-        label = self.label(source)
-        divides = apart == 1 or set(sp.Mul.make_args(apart)) <= set(sp.Mul.make_args(label))
-        return label / apart if divides else Over(label, apart)
-
-    def label(self, source: FactorSource) -> sp.Basic:
-        node = source.origin
-        if source is self.weighing.averaged:
-            return self.record.times
-        if not isinstance(node, DrawNode):
-            seen = source.observations[0] if source.observations else None
-            if isinstance(node, Boolean) and not node.is_Symbol:
-                return _indicator(self._named(seen.event if isinstance(seen, Seen) else node))
-            if isinstance(seen, Likelihood):
-                return seen.formula
-            return self.stage.tidy(self._in_symbols(node))
-        if (value := _definition(source)) is not None:
-            return _indicator(sp.Eq(self._named(node.own[0]), self._named(value), evaluate=False))
-        draws = node.draws or tuple(map(self._named, node.own))
-        if node.draws:
-            parents = list(self.graph.parents(draws[0]))
-        else:
-            parents = [self._named(x) for x in node.mentions if x in self.names or x in self.graph.model.owners]
-            parents += self._drawn_already(draws[0])
-        is_discrete = all(x in self.weighing.domains for x in node.unknowns) if node.unknowns else None
-        if not is_discrete:
-            is_discrete = all(has_masses(law) for _, law in node.cases)
-        own = [self._as_seen(draw, node) for draw in draws]
-        is_point = any(isinstance(x, sp.Eq) for x in own)
-        density = Ask.DENSITY_AT if is_point else Ask.DENSITY
-        law = Query(Ask.PROBABILITY if is_discrete else density, own, held=[self._as_seen(x) for x in parents])
-        return self._over_plate(law, node)
-
-    def _over_plate(self, law: Query, node: DrawNode) -> sp.Basic:
-        """The product of a law over the observed draws that the node stands for, if that is not just one."""
-        index = node.draws[0].index if node.draws and isinstance(node.draws[0], Element) else sp.S.One
-        if not index.is_Symbol or index in self.graph.model.symbols:
-            return law
-        [sample] = node.observations if len(node.observations) == 1 else [None]
-        if isinstance(node.rows, SymbolicRows):
-            return Repeated(law, index, node.rows.first, node.rows.last)
-        if isinstance(sample, ObservedSample) and sum(times for _, times in node.rows) == len(sample.columns[0]):
-            return Repeated(law, index, sample.first, sample.last)
-        return Message(sp.Symbol("product"), law)
-
-    def _drawn_already(self, draw: sp.Expr) -> list[sp.Basic]:
-        """The known draws from the urn that this is from, if it is: its law is that of what they leave."""
-        owners = self.graph.model.owners
-        urns = {x for x in draw.free_symbols if x in owners and any(isinstance(c.law, Urn) for c in owners[x].cases)}
-        known: list[sp.Basic] = [part for part in self.values if self.graph.symbol(part) in urns]
-        for seen in self.record.observations:
-            if isinstance(seen, ObservedSample) and not urns.isdisjoint(seen.symbols):
-                known += self.stage.names((seen,))
-        return [one for one in known if as_symbol(one) not in self.weighing.variables]
-
-    def formula(self, source: FactorSource) -> sp.Expr | None:
-        return self._formula(source.factors)
-
-    def _formula(self, factors: Sequence[Factor]) -> sp.Expr | None:
-        """The one formula of their product, if it has one."""
-        joint = product(factors)
-        terms = () if joint.scope else Weight.of(joint.exact(joint.entries.get((), 0))).terms
-        return self._in_symbols(terms[0][1]) if len(terms) == 1 else None
-
-    def _in_symbols(self, formula: sp.Basic) -> sp.Basic:
-        return formula.xreplace({x: as_symbol(name) for x, name in self.names.items()})
-
-    def _as_seen(self, part: sp.Expr, node: DrawNode | None = None) -> sp.Basic:
-        """A variable, with its value if that was observed."""
-        value = None if as_symbol(part) in self.weighing.variables else self.values.get(part)
-        if node and node.is_single and len(node.own) == 1 and not node.unknowns:
-            value = node.with_data()[1][node.own[0]]
-        is_plain = value is not None and not value.has(sp.Dummy) and value != as_symbol(part)
-        return sp.Eq(part, value, evaluate=False) if is_plain else part
 
     def _removal(self, removal: Removal, rows: list[list[Word]]) -> Steps:
         memory, result = self.stage.memory, removal.results[-1]
@@ -345,9 +216,9 @@ class _Account:
         letter = self.stage.unused(iter([f"g{number}", f"h{number}"]))
         symbols = result.free_symbols.union(result.scope)
         variables = [x for x in self.weighing.variables if x in symbols]
-        name = Message(letter, *map(self._named, variables))
+        name = Message(letter, *map(self.named, variables))
         self.left |= dict.fromkeys(removal.results, name)
-        removed = listed(map(self._named, removal.variables))
+        removed = listed(map(self.named, removal.variables))
         if not is_new:
             yield Note("Removing ", *removed, " gives ", name, ", as above.")
             return
@@ -356,19 +227,19 @@ class _Account:
         if len(removal.results) == 1 and result.numeric and 0 < len(result.entries) <= _MOST_ROWS:
             for row, entry in result.entries.items():
                 at = dict(zip(result.scope, map(symbolic, row), strict=True))
-                point = (sp.Eq(self._named(x), at[x], evaluate=False) for x in variables)
+                point = (sp.Eq(self.named(x), at[x], evaluate=False) for x in variables)
                 rows.append([Message(letter, *point), Typed(self.stage.tidy(_value(result, entry)))])
 
     def _action(self, removal: Removal) -> list[Word]:
         """What was done to which factors."""
-        x, removed = removal.variables[0], listed(map(self._named, removal.variables))
+        x, removed = removal.variables[0], listed(map(self.named, removal.variables))
         own = [one for one in map(self.sources.get, removal.joined) if one and x in one.unknowns]
-        definition = _definition(own[0]) if own else None
+        definition = definition_of(own[0]) if own else None
         is_put_in = definition is not None and len(removal.joined) > len(own)
-        factors = self._labels(one for one in removal.joined if not (is_put_in and self.sources.get(one) in own))
+        factors = self.labels(one for one in removal.joined if not (is_put_in and self.sources.get(one) in own))
         named = listed(factors) if 0 < len(factors) <= _MOST_NAMED else ["the factors that hold ", *removed]
         if is_put_in:
-            return ["Put ", sp.Eq(*removed, self._named(definition), evaluate=False), " into ", *named]
+            return ["Put ", sp.Eq(*removed, self.named(definition), evaluate=False), " into ", *named]
         opening = ["Multiply " if factors[1:] else "Take ", *named, ", and "]
         if x in self.weighing.domains:
             return [*opening, "add over the values of ", *removed]
@@ -387,22 +258,22 @@ class _Account:
             if is_shown and (chain := chains.get(step)):
                 yield chain
             elif is_few and step.before in self.weighing.variables:
-                after = self._in_symbols(step.after)
+                after = self.in_symbols(step.after)
                 if is_short(after) and not after.has(sp.Dummy):
-                    yield Note(f"By {step.reason}, put ", after, " for ", self._named(step.before), ".")
+                    yield Note(f"By {step.reason}, put ", after, " for ", self.named(step.before), ".")
         if done and not is_shown:
             is_open = all(step.after.has(sp.Integral, sp.Sum) for step in done)
             yield Note("It has no closed form." if is_open else f"It is done by {rule_names(done)}.")
 
     def _integral(self, step: Step) -> Calculation | None:
-        if not all(self._in_symbols(x).is_Symbol for x in step.before.variables):
+        if not all(self.in_symbols(x).is_Symbol for x in step.before.variables):
             return None
-        before, after = map(self._in_symbols, (step.before, step.after))
+        before, after = map(self.in_symbols, (step.before, step.after))
         if sp.Tuple(before.function, *before.limits, after).has(*_UNSHOWN) or not is_short(after):
             return None
         where = [(x, Span(low, high, isinstance(before, sp.Sum))) for x, low, high in reversed(before.limits)]
         facts = self.weighing.rules.ranges.around(step.before.free_symbols).given(*self.stage.facts.conditions)
-        facts = replace(facts, conditions=tuple(map(self._in_symbols, facts.conditions)))
+        facts = replace(facts, conditions=tuple(map(self.in_symbols, facts.conditions)))
         body = tidy(before.function, facts.within_all(where))
         return (
             Calculation(over(body, where), [Line(tidy(after, facts), rule_names([step]))]) if is_short(body) else None
@@ -415,7 +286,7 @@ class _Account:
         if len(left) > _MOST_LABELLED:
             yield Note(f"The weight is the product of the {len(left):,} factors that are left.")
             return
-        rest = self._labels(left)
+        rest = self.labels(left)
         if len(rest) > _MOST_NAMED:
             yield Note(f"The weight is the product of the {len(rest):,} factors that are left.")
         elif rest[1:]:
@@ -427,7 +298,7 @@ class _Account:
         """Of an elimination that is too long to set out."""
         variables = [x for removal in removals for x in removal.variables]
         unnamed = set(self.unnamed)
-        named = [self._named(x) for x in variables if x not in unnamed]
+        named = [self.named(x) for x in variables if x not in unnamed]
         order = listed(named) if 0 < len(named) <= _MOST_NAMED else []
         if len(named) > _MOST_NAMED:
             order = [*(word for x in named[:4] for word in (x, ", ")), "and so on up to ", named[-1]]
@@ -451,7 +322,7 @@ class _Account:
         if total.infinite(total.order, facts) == sp.true:
             yield Note("It is infinite.")
             return
-        value = self._in_symbols(spelt_out(total.value(total.order, facts)))
+        value = self.in_symbols(spelt_out(total.value(total.order, facts)))
         if not value.has(sp.Integral, sp.Sum, sp.nan, sp.zoo):
             value = self.stage.tidy(value)
             left = self._name_of_total(total) if left is None else left
@@ -471,19 +342,6 @@ class _Account:
         if None in formulas or formulas == [Typed(value)] or not agrees(Times(*formulas), value, self.stage.facts):
             return []
         return [Line(Times(*formulas), "substitute")]
-
-
-def _definition(source: FactorSource) -> sp.Expr | None:
-    """The formula of an unknown that is a function of others."""
-    node = source.origin
-    if not isinstance(node, DrawNode) or len(node.unknowns) != 1 or not node.is_single:
-        return None
-    (holds, law), *others = node.with_data()[0]
-    return law.value if isinstance(law, Point) and holds is sp.true and not others else None
-
-
-def _indicator(event: Boolean) -> sp.Expr:
-    return Message(sp.Symbol("1"), event)
 
 
 def _value(factor: Factor, entry: object) -> sp.Expr:
