@@ -20,8 +20,8 @@ from exactbayes.calculus.proving.relations import nonvanishing
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_HELD_VALUES
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal
 from exactbayes.model.dependencies import atoms_of

@@ -17,9 +17,10 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.cutoffs import HIGHEST_DEGREE_BY_SYMMETRY, MOST_TERMS_OF_URN_SUM
-from exactbayes.inference.grounding.grounder import formula_of, is_urn
+from exactbayes.inference.grounding.grounder import is_urn
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.inference.grounding.templates import formula_of
 from exactbayes.model.dependencies import ancestry, atoms_of, parents_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.indices import next_index

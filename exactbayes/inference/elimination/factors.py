@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import zip_longest
-from math import prod
 from operator import itemgetter
 
 import sympy as sp
@@ -18,17 +17,15 @@ from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import domain, fails_only_at_points
 from exactbayes.calculus.proving.prover import conjuncts
-from exactbayes.calculus.solving.regions import cells
 from exactbayes.errors import ExactBayesError, located
-from exactbayes.inference.elimination.deferral import has_many_values
 from exactbayes.inference.elimination.dense import DenseFactor
 from exactbayes.inference.elimination.eliminator import EliminationState, Eliminator
+from exactbayes.inference.elimination.formula_factors import FormulaFactors
 from exactbayes.inference.elimination.integrator import Integrator
 from exactbayes.inference.elimination.law_weights import LawWeigher, needs_normalizer, observed
 from exactbayes.inference.elimination.narrowing import Narrower, one_at_a_time
 from exactbayes.inference.elimination.observed import ObservedNode, settings
 from exactbayes.inference.elimination.records import FactorSource
-from exactbayes.inference.elimination.table_cache import table_cache_of
 from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains, finite_among, product, rows_of
 from exactbayes.inference.elimination.tabulation import (
     NotFinite,
@@ -43,7 +40,7 @@ from exactbayes.inference.elimination.tabulation import (
     tabulated_at,
 )
 from exactbayes.inference.elimination.vectorized import Columns
-from exactbayes.inference.elimination.weights import EVERYWHERE, Region, Weight
+from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, Stretch, SymbolicRows, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.conditional_tables import ConditionalTable
@@ -108,6 +105,7 @@ class Builder:
         self._tabulations: Counter[tuple[LawTemplate, Scope]] = Counter()
         self._added: set[Factor] = set()
         self.narrower = Narrower(self.domains, self._define)
+        self.formulas = FormulaFactors(self.domains, self.integrator, self.narrower)
         observed_events = zip_longest(network.events, network.observed_events)
         events = [(part, place, seen) for (event, place), seen in observed_events for part in clauses(event)]
         self.has_equations = any(isinstance(event, sp.Eq) for event, _, _ in events)
@@ -120,10 +118,10 @@ class Builder:
                 self.add_node(node)
         for event, place, seen in events:
             with located(place):
-                self._add(event, self._recalled(event, self._of_event), seen)
+                self._add(event, self.formulas.of_event(event), seen)
         for (value, place), seen in zip_longest(network.factors, network.observed_factors):
             with located(place):
-                self._add(value, self._of_long_sum(value) or self._recalled(value, self._of_formula), seen)
+                self._add(value, self._of_long_sum(value) or self.formulas.of_formula(value), seen)
 
     def _add(self, origin: DrawNode | sp.Basic, factors: Iterable[Factor], seen: Observation | None = None) -> None:
         # Equal draws share one table, and each counts. Factors are told apart by identity, so a repeat is a copy.
@@ -136,7 +134,7 @@ class Builder:
 
     def add_weights(self, weights: Sequence[Weight]) -> None:
         """Add factors that no node gave, ahead of the others."""
-        parts = (FactorSource(weight.terms[0][1], tuple(self._tabulated(weight)), ()) for weight in weights)
+        parts = (FactorSource(weight.terms[0][1], tuple(self.formulas.of_weight(weight)), ()) for weight in weights)
         self.sources[:0] = parts
 
     def parts_of(self, value: sp.Expr) -> set[sp.Symbol]:
@@ -164,7 +162,7 @@ class Builder:
             node.data,
             node.rows,
             tuple(map(self.domains.get, node.mentions, node.mentions)),
-            node.mentions if self._may_defer(node.mentions) else (),
+            node.mentions if self.formulas.may_defer(node.mentions) else (),
             tuple(map(places.__getitem__, symbols)),
             tuple(event for symbol in node.unknowns for event in self.filters.get(symbol, ())),
         )
@@ -221,7 +219,7 @@ class Builder:
         is_listed = node.is_single and all(is_constant_table(law) for _, law in node.template.cases)
         if node.unknowns or (is_listed and all(map(is_plain, node.with_data()[1].values()))):
             return self._finite(node)
-        return self._tabulated_by(*ObservedNode(node, self.domains, self.integrator).weights()), ()
+        return self.formulas.of_weights(*ObservedNode(node, self.domains, self.integrator).weights()), ()
 
     def _at_once(self, node: DrawNode) -> DenseFactor | None:
         """The table of a law that needs no work for each row: one from a network's file, or a fixed uniform grid."""
@@ -253,11 +251,6 @@ class Builder:
             return None
         table = Factor.of(node.mentions, {row: entry_at(row + known) for row in rows_of(node.mentions, self.domains)})
         return table if table.numeric else None
-
-    def _may_defer(self, symbols: Collection[sp.Symbol]) -> bool:
-        return not self.integrator.variables.isdisjoint(symbols) and has_many_values(
-            finite_among(symbols, self.domains), self.domains
-        )
 
     def _narrowed(self, node: DrawNode) -> DrawNode:
         narrower = self.narrower
@@ -347,7 +340,7 @@ class Builder:
             row: observed(densities.of_cases(filled(cases, substitution)), tuple(seen)).substituted(seen)
             for row, substitution in settings(switches, self.domains)
         }
-        self._add(node, self._tabulated_by(switches, weights))
+        self._add(node, self.formulas.of_weights(switches, weights))
         self.analytic += node.unknowns
         self.integrator.variables.update(node.unknowns)
         regions = [region for weight in weights.values() for region, _ in weight.terms]
@@ -369,42 +362,6 @@ class Builder:
             for needed in conjuncts([domain(formula)])
         )
 
-    def _tabulated_by(self, switches: Scope, weights: dict[Row, Weight]) -> list[Factor]:
-        if not switches:
-            return self._tabulated(weights[()])
-        scope = finite_among((symbol for weight in weights.values() for symbol in weight.free_symbols), self.domains)
-        limits.check("cells", len(weights) * prod(len(self.domains[symbol]) for symbol in scope), "a table")
-        rows = Columns.over(scope, self.domains)
-        parts = [(setting, tabulated_at(weight, rows)) for setting, weight in weights.items()]
-        return [Factor.stacked(switches + scope, parts)]
-
-    def _tabulated(self, weight: Weight) -> list[Factor]:
-        """What no finite variable touches is a factor of its own, which keeps the table numeric."""
-        scope = finite_among(weight.free_symbols, self.domains)
-        is_simple = len(weight.terms) == 1 and not (weight.terms[0][0].pins or weight.terms[0][0].deltas)
-        if not scope or (is_simple and self._may_defer(weight.free_symbols)):
-            return [Factor.of((), {(): weight})]
-        apart = []
-        if len(weight.terms) == 1 and not (region := weight.terms[0][0]).pins:
-            constant, value = weight.terms[0][1].as_independent(*scope, as_Add=False)
-            own = Region(
-                frozenset(part for part in region.conditions if not part.free_symbols.isdisjoint(scope)), region.deltas
-            )
-            rest = region._replace(conditions=region.conditions - own.conditions, deltas=frozenset())
-            if constant != 1 or rest != EVERYWHERE:
-                apart = [Factor.of((), {(): Weight.of(constant, region=rest)})]
-            weight = Weight.of(value, region=own)
-        return [*apart, tabulated_at(weight, Columns.over(scope, self.domains))]
-
-    def _recalled(self, expression: sp.Basic, factors_of: Callable[[sp.Basic], list[Factor]]) -> Sequence[Factor]:
-        """The factors of an event or a formula, which the last question may have made."""
-        expression = self.narrower.narrowed(expression)
-        kinds = ((s, self.domains.get(s), s in self.integrator.continuous) for s in expression.free_symbols)
-        return table_cache_of(self.ranges).recall((expression, frozenset(kinds)), partial(factors_of, expression))
-
-    def _of_formula(self, formula: sp.Expr) -> list[Factor]:
-        return self._tabulated(Weight.of(formula))
-
     def _of_long_sum(self, value: sp.Expr) -> list[Factor]:
         """Small tables whose product is this sum, once a new variable after each term is summed out; or none."""
         terms = None if self.analytic else self.narrower.terms_of(value)
@@ -421,33 +378,3 @@ class Builder:
             self.ranges.declare((symbol,), [_EITHER.cases[0][1]])
             self.add_node(DrawNode(_EITHER, {_EITHER.own[0]: symbol}))
         return list(one_at_a_time(tables, taken, self.domains))
-
-    def _of_event(self, event: Boolean) -> list[Factor]:
-        continuous = self.integrator.continuous
-        if not any(equation.free_symbols & continuous for equation in event.atoms(sp.Eq, sp.Ne)):
-            return self._solved(event) or self._tabulated(Weight.of(1, event))
-        scope = finite_among(event.free_symbols, self.domains)
-        entries = {}
-        for row, setting in settings(scope, self.domains):
-            known = event.xreplace(setting)
-            parts = []
-            for cell in [frozenset({known})] if isinstance(known, sp.Eq) else cells(known, self.ranges.facts):
-                equations = {part for part in cell if isinstance(part, sp.Eq) and part.free_symbols & continuous}
-                deltas = frozenset(equation.lhs - equation.rhs for equation in equations)
-                parts.append(Weight.of(1, *(cell - equations), region=Region(deltas=deltas)))
-            entries[row] = Weight.sum(parts)
-        return [Factor.of(scope, entries)]
-
-    def _solved(self, event: Boolean) -> list[Factor]:
-        """A linear equation between finite variables lists its solutions, without trying every combination."""
-        scope = finite_among(event.free_symbols, self.domains)
-        if not (isinstance(event, sp.Eq) and len(scope) > 1 and is_native(event, scope)):
-            return []
-        *others, last = sorted(scope, key=lambda symbol: len(self.domains[symbol]))
-        rest, term = (event.lhs - event.rhs).as_independent(last, as_Add=True)
-        values = set(self.domains[last])
-        if not (term / last).is_Rational or term == 0 or not all(hasattr(value, "denominator") for value in values):
-            return []
-        solution = compiled(-rest * last / term, others)
-        rows = ((*row, solution(row)) for row in rows_of(tuple(others), self.domains))
-        return [Factor((*others, last), {row: 1 for row in rows if row[-1] in values})]

@@ -20,8 +20,9 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.cutoffs import MOST_EXPANDED_VARIANCE_SYMBOLS
 from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.grounding.grounder import Grounder, stand_in
+from exactbayes.inference.grounding.grounder import Grounder
 from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expanded, repeated
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import ObservedSample
@@ -100,7 +101,7 @@ class SliceSummaries:
                 return expanded(spread) / (count - 1)
             self._variances[symbol] = spread / (count - 1)
             return symbol
-        summary = SliceSummary(aggregate, grounder.apart(aggregate.body, SLICE_INDEX), low, high)
+        summary = SliceSummary(aggregate, grounder.templates.apart(aggregate.body, SLICE_INDEX), low, high)
         known = self._from_data(summary, low, high)
         if known is not None:
             return known
@@ -119,7 +120,7 @@ class SliceSummaries:
             if variable.starts:
                 return False
             if variable.name not in sequences:
-                cases = sequences[variable.name] = self.grounder.shared(variable, explicit(variable.cases))
+                cases = sequences[variable.name] = self.grounder.templates.shared(variable, explicit(variable.cases))
                 if not all(self._exchangeable(part, variable.index, sequences) for part in expressions(cases)):
                     return False
         return True

@@ -8,10 +8,10 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.inference.grounding.aggregates import SliceSummaries
-from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, in_order, node_of
 from exactbayes.inference.grounding.stretches import grounder_for
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.answers import Marginal
 from exactbayes.model.guarded_laws import with_names
 from exactbayes.model.laws import Point

@@ -1,71 +1,42 @@
 """Writing out the draws that the data and the question descend from. All others integrate to 1.
 
-Each mention of a draw asks for its node, whose law asks for its parents in turn. The draws of a sequence share one
-template, with a slot for whatever depends on the index, and observed draws with the same parents make one plate.
-Asked for z[3] of a chain, it writes z[3], z[2] and z[1], and nothing of z[4].
+Each mention of a draw asks for its node, whose law asks for its parents in turn. Each law comes from `templates`, and
+observed draws with the same parents make one plate. Asked for z[3] of a chain, it writes z[3], z[2] and z[1], and
+nothing of z[4].
 """
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import product
-from operator import attrgetter
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import Data, Item, Lookup, fresh
+from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
-from exactbayes.errors import BadData, Place, UndefinedName, Unsupported, Wording, located
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, SymbolicRows, counted
+from exactbayes.errors import Place, UndefinedName, Unsupported, Wording, located
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, counted
 from exactbayes.inference.grounding.supports import VariableRanges
-from exactbayes.model.conditional_tables import ConditionalTable, kinds_of_law, place_of
+from exactbayes.inference.grounding.templates import Templates, formula_of, shifted
+from exactbayes.model.conditional_tables import kinds_of_law, place_of
 from exactbayes.model.evaluation import is_plain
-from exactbayes.model.guarded_laws import GuardedLaws, changed, combined, explicit, filled
-from exactbayes.model.laws import Point, Urn
-from exactbayes.model.model import Case, Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
+from exactbayes.model.guarded_laws import combined, explicit
+from exactbayes.model.laws import Urn
+from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
 
-Slots = dict[sp.Symbol, sp.Expr]
-"""What each slot of a template stands for, as an expression in the sequence's index."""
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
-_NAME = attrgetter("name")
 _draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
-
-
-class Irregular(Exception):
-    """The draws of a sequence do not share one template."""
-
-
-@cache
-def stand_in(meaning: object) -> sp.Symbol:
-    """One symbol for each meaning, so that equal templates are equal from question to question."""
-    return fresh("part")
 
 
 def is_urn(variable: Variable) -> bool:
     return any(isinstance(law, Urn) for law in kinds_of_law(variable.all_cases))
-
-
-@lru_cache(maxsize=16)
-def _templates_of(ranges: VariableRanges) -> dict[LawTemplate, LawTemplate]:
-    """One object for each template, so that what is kept for it is found again without comparing its cases."""
-    return {}
-
-
-def formula_of(variable: Variable) -> sp.Expr | None:
-    """The value of a definition that is put in its place: a sequence that is not recursive, or a statistic."""
-    law = variable.cases[0].law if variable.defined and not variable.starts else None
-    if not isinstance(law, Point):
-        return None
-    if variable.index is None:
-        return law.value if law.value.has(Aggregate) else None
-    return None if variable.symbols[0] in law.value.free_symbols else law.value
 
 
 class Grounder:
@@ -93,7 +64,7 @@ class Grounder:
         self._urns = {variable.name for variable in self.model.variables if is_urn(variable)}
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
-        self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
+        self.templates = Templates(ranges, self.expression, self.draw)
 
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, ObservedSample) or seen.columns[0]]
@@ -265,9 +236,9 @@ class Grounder:
             limits.check("variables", len(self.network.nodes), "the model, written out,")
             with located(place_of(variable.all_cases)):
                 if variable.name in self._urns:
-                    self.shared(variable, explicit(variable.cases))
+                    self.templates.shared(variable, explicit(variable.cases))
                     continue
-                template, names, data = self._instance(variable, index)
+                template, names, data = self.templates.instance(variable, index)
                 seen = []
                 for own in variable.symbols:
                     symbol = own if index is None else _draw_symbol(own, index)
@@ -290,113 +261,17 @@ class Grounder:
                         f"{name}[{index}] and {name}[{other}] may be one draw", "Narrow the symbol's `assume`."
                     )
 
-    def cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
-        """The draw's cases, after its index if they are its own and after None if they are the sequence's."""
-        if index is not None and variable.starts:
-            if not index.is_Integer and not self.ranges.facts.holds(index > max(dict(variable.starts))):
-                raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
-            for start, cases in variable.starts:
-                if index.is_Integer and index.p == start:
-                    return start, cases
-        if not variable.cases:
-            raise UndefinedName(
-                f"{variable.name}[{index}] has no law",
-                Wording(f"Add `{variable.name}[i] ~ ...`.", f'Add `iid("{variable.name}", ...)`.'),
-            )
-        return None, variable.cases
-
-    def _instance(
-        self, variable: Variable, index: sp.Expr | None
-    ) -> tuple[LawTemplate, dict[sp.Symbol, sp.Symbol], dict[sp.Symbol, sp.Expr]]:
-        """A template for one draw, the variables in its slots, and the constants."""
-        template, slots = self.template(variable, index) or (None, {})
-        try:
-            values = {slot: self._slot_value(meaning, variable.index, index) for slot, meaning in slots.items()}
-        except (BadData, UndefinedName):  # perhaps only in a branch that this index does not take
-            template = None
-        else:
-            names = {slot: value for slot, value in values.items() if value.is_Symbol and self.is_random(value)}
-            data = {slot: value for slot, value in values.items() if slot not in names}
-            if template and not any(map(self.is_random, data.values())):
-                return template, names, data
-        cases = filled(explicit(self.cases_at(variable, index)[1]), {variable.index: index})
-        grounded = changed(cases, lambda part: self.expression(part, variable.symbols))
-        return LawTemplate(variable.symbols, grounded, variable.place), {}, {}
-
-    def _slot_value(self, meaning: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
-        if meaning.is_Symbol:
-            return position
-        where = meaning.args[1]
-        where = position if where is index else _at(where, index, position)
-        if not isinstance(meaning, Element):
-            is_constant = isinstance(meaning.args[0], Data) and where.is_Integer
-            return Item(meaning.args[0], where) if is_constant else self.expression(meaning.xreplace({index: position}))
-        if not position.is_Integer and self.model.owners[meaning.sequence].index and where != position:
-            raise Unsupported("a chain cannot be followed for a symbolic number of steps", "Use a number of steps.")
-        return self.draw(meaning.sequence, where)
-
-    def template(self, variable: Variable, index: sp.Expr | None) -> tuple[LawTemplate, Slots] | None:
-        """The template of the draws that have the cases of this one, with its slots; None if they share none."""
-        start, cases = self.cases_at(variable, index)
-        if (variable.name, start) not in self._templates:
-            slots: Slots = {}
-
-            def slot_for(part: sp.Expr) -> sp.Expr:
-                position = part if part.is_Symbol else part.args[1]
-                if isinstance(part, Aggregate) or self.is_random(position):
-                    raise Irregular
-                slot = stand_in((variable.name, part))
-                slots[slot] = part
-                return slot
-
-            try:
-                general = self.shared(variable, explicit(cases), slot_for)
-                template = LawTemplate(variable.symbols, general, place_of(cases))
-                self._templates[variable.name, start] = _templates_of(self.ranges).setdefault(template, template), slots
-            except Irregular:
-                self._templates[variable.name, start] = None
-        return self._templates[variable.name, start]
-
-    def shared(
-        self, variable: Variable, cases: GuardedLaws, varying: Callable[[sp.Expr], sp.Expr] = lambda part: part
-    ) -> GuardedLaws:
-        """The cases with what all draws share written out, and `varying` applied to what depends on the index."""
-        if isinstance(cases, ConditionalTable):
-            table = cases.given({parent: self.expression(parent) for parent in sorted(cases.symbols, key=_NAME)})
-            if table is not None:
-                return table
-        return changed(cases, lambda part: self.apart(part, variable.index, variable.symbols, varying))
-
-    def apart(
-        self,
-        part: sp.Basic,
-        index: sp.Symbol | None,
-        own: tuple[sp.Symbol, ...] = (),
-        varying: Callable[[sp.Expr], sp.Expr] = lambda part: part,
-    ) -> sp.Basic:
-        """The part with `varying` applied to what depends on the index, and the rest written out."""
-        if index is None or index not in part.free_symbols:
-            return self.expression(part, own)
-        if isinstance(part, Element):
-            variable = self.model.owners[part.sequence]
-            if (formula := formula_of(variable)) is not None:
-                return self.apart(formula.xreplace({variable.index: part.index}), index, own, varying)
-        is_item = isinstance(part, Item) and not self.is_random(part.args[1]) and not part.args[0].has(Element)
-        if part.is_Symbol or is_item or isinstance(part, Element | Aggregate):
-            return varying(part)
-        return part.func(*(self.apart(argument, index, own, varying) for argument in part.args))
-
     def _add_sample(self, sample: ObservedSample | SymbolicSample) -> None:
         variable = self.model.owners[sample.symbols[0]]
         if id(sample) not in self._recorded:
             return
         if is_urn(variable):
             self.indices.setdefault(variable.name, {})
-            self.shared(variable, explicit(variable.cases))
+            self.templates.shared(variable, explicit(variable.cases))
         elif isinstance(sample, SymbolicSample):
             self._add_symbolic(variable, sample)
         else:
-            found = None if variable.starts else self.template(variable, sample.first)
+            found = None if variable.starts else self.templates.of(variable, sample.first)
             template, slots = found or (None, {})
             if template and not slots:
                 draws = _draws_at(variable, sample.first if len(sample.columns[0]) == 1 else variable.index)
@@ -411,8 +286,8 @@ class Grounder:
         plates: defaultdict[tuple[object, ...], dict[tuple[sp.Expr, ...], int]] = defaultdict(dict)
         nodes, indices = {}, {}
         for offset, row in enumerate(rows):
-            index = _shifted(first, offset)
-            template, names, data = self._instance(variable, index)
+            index = shifted(first, offset)
+            template, names, data = self.templates.instance(variable, index)
             key = (id(template), *names.items(), *data)
             indices[key] = variable.index if key in nodes else index
             nodes[key] = template, names, (*data, *variable.symbols)
@@ -427,7 +302,7 @@ class Grounder:
         while first in dict(variable.starts):
             self._add_rows(variable, sample, first, [tuple(self.draw(symbol, first) for symbol in variable.symbols)])
             first += 1
-        template, slots = self.template(variable, first) or (None, {})
+        template, slots = self.templates.of(variable, first) or (None, {})
         count = sample.last - first + 1
         meanings = {slot: meaning.xreplace({variable.index: SLICE_INDEX}) for slot, meaning in slots.items()}
         if template and all(self.is_symbolic_data(meaning, first, sample.last) for meaning in meanings.values()):
@@ -462,22 +337,6 @@ class Grounder:
             ):
                 return False
         return not self.is_random(body.xreplace(dict.fromkeys(draws, SLICE_INDEX)))
-
-
-def _at(where: sp.Expr, index: sp.Symbol, position: sp.Expr) -> sp.Expr:
-    offset = offset_of(where, index)
-    return where.xreplace({index: position}) if offset is None else _shifted(position, offset)
-
-
-@lru_cache(maxsize=1024)
-def offset_of(where: sp.Expr, index: sp.Symbol) -> int | None:
-    """The whole number by which this position is past the index, if it is always that far."""
-    offset, rest = where.as_coeff_Add()
-    return int(offset) if rest == index and offset.is_Integer else None
-
-
-def _shifted(position: sp.Expr, offset: int) -> sp.Expr:
-    return sp.Integer(position.p + offset) if position.is_Integer else position + offset
 
 
 def _draws_at(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:

@@ -15,9 +15,10 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Data, Item
 from exactbayes.errors import located
-from exactbayes.inference.grounding.grounder import Grounder, Slots, ValuesOf, offset_of
+from exactbayes.inference.grounding.grounder import Grounder, ValuesOf
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, Stretch
 from exactbayes.inference.grounding.supports import VariableRanges, spans_of
+from exactbayes.inference.grounding.templates import Slots, offset_of
 from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Formula, Jeffreys, Named, Urn, nested
@@ -121,7 +122,7 @@ class ChainGrounder(Grounder):
                 break
             for variable in missing:
                 with located(variable.place):
-                    shared = self.template(variable, sp.Integer(max([0, *dict(variable.starts)]) + 1))
+                    shared = self.templates.of(variable, sp.Integer(max([0, *dict(variable.starts)]) + 1))
                 recurrence = _recurrence(variable, *shared) if shared else None
                 if recurrence is None:
                     return None

@@ -21,9 +21,10 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.cutoffs import MOST_PARENT_SETTINGS
 from exactbayes.errors import ImproperPosterior, Place, Unsupported, Wording, located
 from exactbayes.inference.grounding.aggregates import IndexRun, SliceSummaries, SliceSummary
-from exactbayes.inference.grounding.grounder import is_urn, stand_in
+from exactbayes.inference.grounding.grounder import is_urn
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, counted
 from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Wanted
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.inference.grounding.urns import Hand, UrnContents
 from exactbayes.model.answers import Marginal
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions, filled, symbols_in
@@ -165,7 +166,7 @@ class SummaryPlanner:
 
     def _plan_urn(self, variable: Variable, summaries: list[SliceSummary]) -> None:
         grounder = self.grounder
-        cases = grounder.shared(variable, explicit(variable.all_cases))
+        cases = grounder.templates.shared(variable, explicit(variable.all_cases))
         if variable.starts or variable.index in symbols_in(cases) or not all(isinstance(law, Urn) for _, law in cases):
             raise Unsupported(
                 "an urn must be the same for all draws",

@@ -21,9 +21,9 @@ from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_expressions, with_laws
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.weights import Weight
-from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.guarded_laws import expressions
 from exactbayes.model.laws import Named, Point

@@ -14,9 +14,9 @@ from sympy.core.relational import Relational
 
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.domains import rebuilt
-from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, in_order
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.guarded_laws import changed
 from exactbayes.model.laws import Named, Point
 

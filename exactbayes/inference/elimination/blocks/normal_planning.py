@@ -22,9 +22,9 @@ from exactbayes.inference.elimination.blocks.gaussian import NormalBlock
 from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_laws
 from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, normal_parts
 from exactbayes.inference.elimination.records import SolvedBlock
-from exactbayes.inference.grounding.grounder import stand_in
 from exactbayes.inference.grounding.network import GroundNetwork, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Named, Point
 
