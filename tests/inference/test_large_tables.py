@@ -8,8 +8,10 @@ from math import comb, prod
 
 import numpy as np
 import pytest
+import sympy as sp
 
 import exactbayes
+from exactbayes.inference.elimination.dense import DenseFactor, summed_densely
 from exactbayes.model.conditional_tables import ConditionalTable
 
 
@@ -126,3 +128,25 @@ def test_many_hidden_classes_under_one_unknown():
 
     text = f"k ~ Uniform{{1..4}}; c[i] ~ Bernoulli(k/5); y[i] ~ Binomial(2, 1/2 + c[i]/4); observe y = {seen}"
     assert exact(f"{text}; find P(k = 2)") == likelihood(2) / sum(map(likelihood, range(1, 5)))
+
+
+def test_a_variable_that_only_a_table_of_ones_holds_stays_in_a_sum():
+    a, b, c, x = sp.symbols("a b c x")
+    domains = {a: tuple(range(8)), b: tuple(range(8)), c: (0, 1, 2), x: tuple(range(8))}
+    first, second = np.arange(2, 66).reshape(8, 8), np.arange(70, 134).reshape(8, 8)
+    tables = {(a, x): first, (x, b): second, (x, c): np.ones((8, 3), dtype=int)}
+    factors = [
+        DenseFactor(scope, tuple(map(domains.get, scope)), cells.ravel().tolist(), 1) for scope, cells in tables.items()
+    ]
+    found = summed_densely(factors, x, domains)
+    assert found.symbols == {a, b, c}
+    assert found.without(c).without(b).without(a).entries == {(): 3 * int((first @ second).sum())}
+
+
+def test_each_question_of_a_network_sees_its_own_observations(tmp_path):
+    network = made_up(5, 6, [3], most_parents=2)
+    text = written(network, tmp_path / "made.bif")
+    for node, value in itertools.product((0, 3, 5), (2, 1)):
+        seen = {node: [value]}
+        found = exact(f"{text}; observe n{node} = s{value}; find P(n4 = s2)")
+        assert float(found) == pytest.approx(weight(network, seen | {4: [2]}) / weight(network, seen), rel=1e-11)

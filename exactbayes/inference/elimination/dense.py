@@ -21,6 +21,7 @@ from exactbayes.inference.elimination.tables import Entry, Factor, FiniteDomains
 from exactbayes.model.evaluation import Row
 
 Scope = tuple[sp.Symbol, ...]
+_SIZE = operator.attrgetter("size")
 _MOST_CELLS_FOR_EACH_ENTRY = 8  # in a product with more zeros than this, only the other rows are visited
 _MOST_FACTORS = 16  # more are multiplied in pairs, which is quicker once the numbers are long
 _MOST_CELLS_PICKED = 1024  # the positions of so few cells are worth remembering
@@ -58,12 +59,14 @@ def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomai
     """Their product with `x` summed out; None unless they hold whole numbers, and few of the products are 0."""
     if not 0 < len(factors) <= _MOST_FACTORS or not all(factor.is_whole for factor in factors):
         return None
-    factors = sorted(factors, key=lambda factor: factor.size)
-    values = {symbol: domains[symbol] for factor in reversed(factors) for symbol in factor.scope}
-    own = [tuple(map(values.__getitem__, factor.scope)) for factor in factors]
+    factors = sorted(factors, key=_SIZE)
+    own = [tuple(map(domains.__getitem__, factor.scope)) for factor in factors]
     cells = prod(map(len, chain.from_iterable(own)))
-    if not 0 < cells <= _MOST_CELLS_FOR_EACH_ENTRY * prod(factor.size for factor in factors):
+    if not 0 < cells <= _MOST_CELLS_FOR_EACH_ENTRY * prod(map(_SIZE, factors)):
         return None
+    values: dict[sp.Symbol, Row] = {}
+    for factor, its_axes in zip(reversed(factors), reversed(own), strict=True):
+        values.update(zip(factor.scope, its_axes, strict=True))
     summed = values.pop(x)
     scope, axes = tuple(values), tuple(values.values())
     size, most = prod(map(len, axes)), limits.current().cells
@@ -75,12 +78,18 @@ def summed_densely(factors: Sequence[Factor], x: sp.Symbol, domains: FiniteDomai
         longest = max(range(len(tables)), key=lambda place: tables[place].denominator)
         tables[longest], denominator = tables[longest].in_flint(), fmpz(denominator)
     if size * len(summed) > _MOST_CELLS_PICKED:
-        tables = [table for table in tables[:-1] if table.cells[0] != 1 or set(table.cells) != {1}] + tables[-1:]
+        tables = [table for table in tables if table.cells[0] != 1 or set(table.cells) != {1}] or tables[-1:]
         tables = _small_ones_joined(tables, domains, min(most, size * len(summed) // 2))
-        if len(tables) == 2 and _are_matrices(tables[0], tables[1], x, domains):
+        # A table of ones was left out, and it may have been the only one to hold some variable.
+        is_pair = len(tables) == 2 and tables[0].symbols | tables[1].symbols == {x, *scope}
+        if is_pair and _are_matrices(tables[0], tables[1], x, domains):
             return _by_matrices(tables[0], tables[1], x, domains, denominator)
-    terms = _products(tables, (*scope, x), (*axes, summed))
-    runs = zip(*repeat(iter(terms), len(summed)), strict=True)
+    terms = iter(_products(tables, (*scope, x), (*axes, summed)))
+    runs: Iterable[Iterable[Entry]]
+    if len(summed) < _SHORTEST_BLOCK:
+        runs = zip(*repeat(terms, len(summed)), strict=True)
+    else:  # a long run is added as it is made, and never held
+        runs = (islice(terms, len(summed)) for _ in range(size))
     return DenseFactor(scope, axes, list(map(sum, runs)), denominator)
 
 
@@ -178,5 +187,8 @@ def _reader(sizes: tuple[int, ...], places: tuple[int, ...]) -> Callable[[Sequen
 def _offsets(sizes: Sequence[int], strides: Sequence[int]) -> list[int]:
     offsets = [0]
     for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
-        offsets = [step * stride + offset for step in range(size) for offset in offsets] if stride else offsets * size
+        if stride:
+            offsets = [start + offset for start in range(0, size * stride, stride) for offset in offsets]
+        else:
+            offsets *= size
     return offsets

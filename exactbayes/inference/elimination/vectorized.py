@@ -44,7 +44,8 @@ class Columns(NamedTuple):
         columns: list[Sequence[Any]] = []
         for place, values in enumerate(axes):
             before, after = prod(map(len, axes[:place])), prod(map(len, axes[place + 1 :]))
-            columns.append(list(chain.from_iterable(zip(*repeat(values, after), strict=True))) * before)
+            repeated = values if after == 1 else chain.from_iterable(zip(*repeat(values, after), strict=True))
+            columns.append(list(repeated) * before)
         return Columns(scope, columns, length, axes)
 
     def rows(self) -> Iterable[Row]:
