@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
 from exactbayes.model.asks import Gives
-from exactbayes.model.conditional_tables import kinds_of_law
+from exactbayes.model.conditional_tables import TableCases
 from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model, Observation, Variable
@@ -120,6 +120,11 @@ class Scope:
 
     def add_variable(self, variable: Variable, laws: Iterable[Law] | None = None) -> None:
         """Make it known; for one that has gained a case, `laws` need hold only the new one."""
+        if isinstance(variable.cases, TableCases):
+            own, labels = variable.symbols[0], variable.cases.table.values
+            self.names[own.name], self.random[own] = own, frozenset(labels)
+            self.labels.update((label.name, label) for label in labels)
+            return
         vector = variable.symbols[0].name.endswith("]")
         groups = {variable.name: variable.symbols} if vector else {s.name: (s,) for s in variable.symbols}
         only = None if variable.cases else frozenset(index for index, _ in variable.starts)
@@ -128,7 +133,7 @@ class Scope:
                 self.names[name] = Draws(symbols, vector, variable.first_index, only)
             else:
                 self.names[name] = sp.Tuple(*symbols) if vector else symbols[0]
-        for law in laws or kinds_of_law(variable.all_cases):
+        for law in laws or [case.law for case in variable.all_cases]:
             for position, symbol in enumerate(variable.symbols):
                 takes = self._law_takes(law, position)
                 self.random[symbol] = self.random.get(symbol, frozenset()) | takes

@@ -35,6 +35,7 @@ _PLACES = 18  # decimals with no more places than these are read straight into i
 _SHORT_NUMBER = re.compile(rf"[01](?:\.[0-9]{{0,{_PLACES}}})?")
 _WHOLE: int = 10**_PLACES
 _TOLERANCE = _WHOLE // 10**6
+_NO_BRACKETS = str.maketrans("()|", "   ")
 _label = lru_cache(maxsize=4096)(Label)
 _SHAPE = """A BIF file holds blocks like these:
   variable A { type discrete [ 2 ] { yes, no }; }
@@ -43,7 +44,7 @@ _SHAPE = """A BIF file holds blocks like these:
 
 def read_network(path: Path, place: Place, encoding: str | None = None) -> tuple[list[Variable], list[str]]:
     """The variables, parents first, with one case for each row; and what the reader should be told."""
-    network = _Network(str(path), re.sub(r"\r\n?", "\n", load(path, encoding)), place)
+    network = _Network(str(path), load(path, encoding).replace("\r\n", "\n").replace("\r", "\n"), place)
     network.read()
     variables = [network.variable(name) for name in network.ordered()]
     if not network.divided:
@@ -56,6 +57,12 @@ def _words(text: str) -> list[str]:
     if '"' not in text:
         return text.replace(",", " ").split()
     return [quoted or plain for quoted, plain in _WORD.findall(text)]
+
+
+@lru_cache(maxsize=4096)
+def _states(head: str) -> tuple[str, ...]:
+    """Those that a row is for. Most tables have the same few."""
+    return tuple(_words(head))
 
 
 @dataclass
@@ -96,7 +103,7 @@ class _Network:
             if block[1] == "variable":
                 self._declare(block)
             elif block[1] == "probability":
-                name, *parents = _words(re.sub("[()|]", " ", block[2])) or [""]
+                name, *parents = _words(block[2].translate(_NO_BRACKETS)) or [""]
                 if name in self.blocks or len(set(parents)) < len(parents):
                     raise self.refuse(offset, f"`{name}` has two tables, or one parent twice", "Keep one of them.")
                 self.blocks[name] = _Block(parents, *block.span(3))
@@ -172,7 +179,7 @@ class _Network:
             elif word == "default":
                 yield offset, None, texts
             else:
-                states = tuple(_words(head))
+                states = _states(head)
                 if states not in known:
                     cause = f"({shortened(head)}) are not states of the parents of `{name}`"
                     raise self.refuse(offset, cause, f"Give one state for each of: {listed(block.parents)}.")

@@ -22,7 +22,6 @@ from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import RESERVED
 from exactbayes.language.heads import Head
 from exactbayes.language.law_trees import LawReader
-from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Case, Model, Observation, Variable
 
@@ -87,9 +86,9 @@ class ModelBuilder:
         return event
 
     def store(self, variable: Variable) -> None:
-        """Add a variable that comes with all its cases, which take the same values."""
+        """Add a variable that comes with all its cases."""
         self._variables.store(variable)
-        self.scope.add_variable(variable, kinds_of_law(variable.cases)[:1])
+        self.scope.add_variable(variable)
         self._stale = True
 
     def distribute(self, left: Tree, right: Tree, place: Place) -> None:

@@ -166,6 +166,8 @@ class Resolver(TreeReader):
         return lists.choice(event, self.value(then), self.value(otherwise))
 
     def _compare(self, tree: Tree) -> Boolean:
+        if len(tree.signs) == 1:  # sympy is slow to join even one
+            return self.compared(tree.signs[0], tree.parts[0], tree.parts[1])
         # Each inner operand belongs to two links, and is read once.
         read: dict[Tree, sp.Basic] = {}
         links = zip(tree.signs, tree.parts, tree.parts[1:], strict=False)

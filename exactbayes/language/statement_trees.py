@@ -49,7 +49,7 @@ def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
                 resolver.rewritten(tree, f"{name} = [...]", f"{name}[1..n]"),
             )
     if events:
-        builder.observe(Seen(sp.And(*events), place))
+        builder.observe(Seen(sp.And(*events) if len(events) > 1 else events[0], place))
 
 
 def _check_brackets(resolver: TreeReader, trees: list[Tree]) -> None:

@@ -21,6 +21,8 @@ from exactbayes.errors import Place
 from exactbayes.model.laws import Law, Table
 from exactbayes.model.model import Case
 
+_ANY_TABLE = Table((((Label("any"),), sp.S.One),))
+
 
 @dataclass(frozen=True)
 class ConditionalTable(Sequence[tuple[Boolean, Law]]):
@@ -96,11 +98,6 @@ class TableCases(Sequence[Case]):
     table: ConditionalTable
     place: Place | None = field(default=None, compare=False)
 
-    @cached_property
-    def any_law(self) -> Law:
-        """One with the same values as every row."""
-        return Table(tuple(((value,), sp.S.One) for value in self.table.values), proportional=True)
-
     def __len__(self) -> int:
         return len(self.table)
 
@@ -118,8 +115,8 @@ class TableCases(Sequence[Case]):
 
 
 def kinds_of_law(cases: Sequence[Case]) -> list[Law]:
-    """The laws of these cases, enough to see their kinds and their values: one stands for all those of a table."""
-    return [cases.any_law] if isinstance(cases, TableCases) else [case.law for case in cases]
+    """The laws of these cases, enough to see their kinds: one stands for all those of a table."""
+    return [_ANY_TABLE] if isinstance(cases, TableCases) else [case.law for case in cases]
 
 
 def place_of(cases: Sequence[Case]) -> Place | None:

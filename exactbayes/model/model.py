@@ -47,6 +47,8 @@ class Variable:
 
     @property
     def all_cases(self) -> tuple[Case, ...]:
+        if not self.starts:
+            return self.cases
         return tuple(case for _, cases in self.starts for case in cases) + self.cases
 
     @property

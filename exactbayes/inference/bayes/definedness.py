@@ -26,7 +26,7 @@ from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, Symb
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.results import no_value
 from exactbayes.model import laws
-from exactbayes.model.conditional_tables import ConditionalTable
+from exactbayes.model.conditional_tables import ConditionalTable, TableCases
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import GuardedLaws, explicit
 from exactbayes.model.model import Likelihood, Observation, Seen, Variable
@@ -75,6 +75,8 @@ def _domains(ranges: VariableRanges) -> _InRanges:
 @lru_cache(maxsize=64)
 def _doubtful(ranges: VariableRanges) -> frozenset[sp.Symbol]:
     def is_doubtful(variable: Variable) -> bool:
+        if isinstance(variable.cases, TableCases):
+            return False
         own = variable.symbols if variable.index is None else ()
         return _domains(ranges).of_cases(explicit(variable.all_cases), own) is not sp.true
 

@@ -9,8 +9,8 @@ integrals, other orders are tried until one closes them all. Each removal is rec
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -110,6 +110,7 @@ class Eliminator:
         self.positions = {symbol: position for position, symbol in enumerate((*domains, *analytic))}
         self.defined = defined
         self.rules = rules
+        self.tables = table_cache_of(rules.ranges)
         self.attempts = MOST_ORDERS_TRIED
         self.unsearched: set[sp.Symbol] = set()
         self.recorded_cells = 0
@@ -121,10 +122,10 @@ class Eliminator:
         graph = FactorGraph(factors)
         remaining = set(variables)
         analytic = remaining - self.sizes.keys()
-        costs = {x: self._cost(graph, x, progress) for x in remaining}
+        costs = {x: self._cost(x, graph.holding[x], progress) for x in remaining}
         heap = [(cost, x) for x, cost in costs.items()]
         heapq.heapify(heap)
-        changes = dict.fromkeys(remaining, 0)
+        changes: Counter[sp.Symbol] = Counter()
         removals: list[Removal] = []
         while remaining:
             cost, x = heapq.heappop(heap)
@@ -158,12 +159,14 @@ class Eliminator:
             removals.append(self._removed(graph, x, results, steps))
             for neighbour in removals[-1].neighbours & remaining:
                 # The cost of a variable in thousands of factors is found again only once many of them have changed.
-                changes[neighbour] += 1
-                if neighbour in self.sizes and changes[neighbour] < len(graph.holding[neighbour]) // _MANY_FACTORS:
-                    continue
-                changes[neighbour] = 0
-                costs[neighbour] = self._cost(graph, neighbour, progress)
-                heapq.heappush(heap, (costs[neighbour], neighbour))
+                holding = graph.holding[neighbour]
+                if len(holding) >= 2 * _MANY_FACTORS and neighbour in self.sizes:
+                    changes[neighbour] += 1
+                    if changes[neighbour] < len(holding) // _MANY_FACTORS:
+                        continue
+                    changes[neighbour] = 0
+                cost = costs[neighbour] = self._cost(neighbour, holding, progress)
+                heapq.heappush(heap, (cost, neighbour))
         return list(graph.factors), progress.after(removals)
 
     def _is_worth_planning(self, graph: FactorGraph, remaining: set[sp.Symbol]) -> bool:
@@ -206,9 +209,8 @@ class Eliminator:
         done, progress = self._best(list(held), ranked, group, progress)
         return [*others, *done], progress
 
-    def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: EliminationState) -> tuple[int, ...]:
-        """Of removing `x` now: the size of the product first, and then what breaks ties."""
-        holding = graph.holding[x]
+    def _cost(self, x: sp.Symbol, holding: Collection[Factor], progress: EliminationState) -> tuple[int, ...]:
+        """Of removing `x` from the factors `holding` it: the size of their product, and then what breaks ties."""
         scope: set[sp.Symbol] = set()
         is_numeric = True
         for factor in holding:
@@ -247,12 +249,14 @@ class Eliminator:
         return group
 
     def _summed(self, graph: FactorGraph, x: sp.Symbol) -> Factor:
+        holding = graph.holding[x]
+
         def summed() -> list[Factor]:
-            joined = [old if old.numeric else caught_up(old, self.domains) for old in graph.holding[x]]
+            joined = [old if old.numeric else caught_up(old, self.domains) for old in holding]
             factor = summed_densely(joined, x, self.domains) or product(joined).without(x)
             return [factor if factor.numeric or not factor.scope else factor.mapped(Weight.distributed)]
 
-        return table_cache_of(self.rules.ranges).recall((x, frozenset(graph.holding[x])), summed)[0]
+        return self.tables.recall((x, frozenset(holding)), summed)[0]
 
     def _moves(self, graph: FactorGraph, ranked: list[sp.Symbol], progress: EliminationState) -> Iterator[Move]:
         """Each way to remove one variable: in closed form if any can be, else as an integral left standing."""

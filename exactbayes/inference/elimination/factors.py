@@ -125,7 +125,9 @@ class Builder:
 
     def _add(self, origin: DrawNode | sp.Basic, factors: Iterable[Factor], seen: Observation | None = None) -> None:
         # Equal draws share one table, and each counts. Factors are told apart by identity, so a repeat is a copy.
-        distinct = tuple(factor.renamed(factor.scope) if factor in self._added else factor for factor in factors)
+        distinct = tuple(factors)
+        if not self._added.isdisjoint(distinct):
+            distinct = tuple(factor.renamed(factor.scope) if factor in self._added else factor for factor in distinct)
         self._added.update(distinct)
         if isinstance(origin, DrawNode):
             self.sources.append(FactorSource(origin, distinct, origin.observations))
@@ -164,7 +166,7 @@ class Builder:
             tuple(map(self.domains.get, node.mentions, node.mentions)),
             node.mentions if self.formulas.may_defer(node.mentions) else (),
             tuple(map(places.__getitem__, symbols)),
-            tuple(event for symbol in node.unknowns for event in self.filters.get(symbol, ())),
+            tuple(event for symbol in node.unknowns for event in self.filters.get(symbol, ())) if self.filters else (),
         )
         store = _built(self.ranges)
         if (built := store.get(shape)) is None:
@@ -174,7 +176,7 @@ class Builder:
             except NotFinite:
                 return self._add_analytic(node)
             placed = tuple((tuple(map(places.__getitem__, factor.scope)), factor) for factor in factors)
-            built = store[shape] = Built(placed, domains, tuple(self.integrator.provisos[known:]))
+            built = store[shape] = Built(placed, domains, tuple(self.integrator.provisos[known:]), {symbols: factors})
         self.integrator.provisos += built.provisos
         self.domains.update(zip(node.unknowns, built.domains, strict=True))
         self._add(node, built.over(symbols))

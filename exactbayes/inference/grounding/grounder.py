@@ -11,6 +11,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import product
+from operator import attrgetter
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -20,10 +21,10 @@ from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import Place, UndefinedName, Unsupported, Wording, located
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, counted
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, SymbolicRows, counted
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.grounding.templates import Templates, formula_of, shifted
-from exactbayes.model.conditional_tables import kinds_of_law, place_of
+from exactbayes.model.conditional_tables import TableCases, kinds_of_law, place_of
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import combined, explicit
 from exactbayes.model.laws import Urn
@@ -32,11 +33,18 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_
 
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
+_NAME = attrgetter("name")
 _draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
 
 
 def is_urn(variable: Variable) -> bool:
     return any(isinstance(law, Urn) for law in kinds_of_law(variable.all_cases))
+
+
+@lru_cache(maxsize=16)
+def _table_nodes_of(ranges: VariableRanges) -> dict[tuple[object, ...], DrawNode]:
+    """The nodes of conditional tables, by all that they depend on, so that the next question finds them made."""
+    return {}
 
 
 class Grounder:
@@ -64,6 +72,7 @@ class Grounder:
         self._urns = {variable.name for variable in self.model.variables if is_urn(variable)}
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
+        self._table_nodes = _table_nodes_of(ranges)
         self.templates = Templates(ranges, self.expression, self.draw)
 
     def observe(self, observations: Iterable[Observation]) -> None:
@@ -147,9 +156,9 @@ class Grounder:
         """The expression in single draws and known values, leaving the symbols in `own` alone."""
         if expression.is_Symbol:
             variable = self.model.owners.get(expression)
-            if not variable or own[:1] == variable.symbols[:1]:
+            if not variable or (own and own[0] == variable.symbols[0]):
                 return expression
-            if (formula := formula_of(variable)) is not None:
+            if variable.defined and (formula := formula_of(variable)) is not None:
                 return self.expression(formula)
             self.request(variable, None)
             return self.known.get(expression, expression)
@@ -234,22 +243,46 @@ class Grounder:
         while self._queue:
             variable, index = self._queue.popleft()
             limits.check("variables", len(self.network.nodes), "the model, written out,")
+            if isinstance(variable.cases, TableCases):
+                self.network.nodes.append(self._table_node(variable, variable.cases))
+                continue
             with located(place_of(variable.all_cases)):
                 if variable.name in self._urns:
                     self.templates.shared(variable, explicit(variable.cases))
-                    continue
-                template, names, data = self.templates.instance(variable, index)
-                seen = []
-                for own in variable.symbols:
-                    symbol = own if index is None else _draw_symbol(own, index)
-                    if symbol in self.known:
-                        data[own] = self.known[symbol]
-                        seen.append(self._learnt_from[symbol])
-                    elif index is not None:
-                        names[own] = symbol
-                        self.ranges.origins[symbol] = own
-                rows, draws = ((tuple(data.values()), 1),), _draws_at(variable, index)
-                self.network.nodes.append(DrawNode(template, names, tuple(data), rows, draws, tuple(seen)))
+                else:
+                    self.network.nodes.append(self._node(variable, index, *self.templates.instance(variable, index)))
+
+    def _node(
+        self,
+        variable: Variable,
+        index: sp.Expr | None,
+        template: LawTemplate,
+        names: dict[sp.Symbol, sp.Symbol],
+        data: dict[sp.Symbol, sp.Expr],
+    ) -> DrawNode:
+        """That of one draw. Its own symbols join the `names`, or the `data` if their values are known."""
+        seen = []
+        for own in variable.symbols:
+            symbol = own if index is None else _draw_symbol(own, index)
+            if symbol in self.known:
+                data[own] = self.known[symbol]
+                seen.append(self._learnt_from[symbol])
+            elif index is not None:
+                names[own] = symbol
+                self.ranges.origins[symbol] = own
+        rows, draws = ((tuple(data.values()), 1),), _draws_at(variable, index)
+        return DrawNode(template, names, tuple(data), rows, draws, tuple(seen))
+
+    def _table_node(self, variable: Variable, cases: TableCases) -> DrawNode:
+        parents = sorted(cases.table.symbols, key=_NAME)
+        values = list(map(self.expression, parents))
+        key = (variable.name, self._learnt_from.get(variable.symbols[0]), *values)
+        if (node := self._table_nodes.get(key)) is None:
+            with located(cases.place):
+                law = cases.table if values == parents else self.templates.shared(variable, cases.table)
+            node = self._node(variable, None, LawTemplate(variable.symbols, law, cases.place), {}, {})
+            self._table_nodes[key] = node
+        return node
 
     def check_distinct(self) -> None:
         """Refuse if a symbolic index may equal another index of its sequence."""

@@ -92,14 +92,16 @@ class DrawNode:
     def __post_init__(self) -> None:
         name, own = self.names.get, self.template.own
         unknowns, mentions = self.template.without(self.data)
-        vars(self).update(
-            own=tuple(map(name, own, own)),
-            unknowns=tuple(map(name, unknowns, unknowns)),
-            mentions=tuple(map(name, mentions, mentions)),
-        )
+        if self.names:
+            own = tuple(map(name, own, own))
+            unknowns = tuple(map(name, unknowns, unknowns))
+            mentions = tuple(map(name, mentions, mentions))
+        vars(self).update(own=own, unknowns=unknowns, mentions=mentions)
 
     @cached_property
     def cases(self) -> GuardedLaws:
+        if not self.names:
+            return self.template.cases
         symbols = (*self.own, *self.mentions)
         put_in = renamed if len(set(symbols)) == len(symbols) else filled
         return put_in(self.template.cases, self.names)
