@@ -86,7 +86,18 @@ class Matcher(FormulaMatcher):
             low, high = target.items
             exact = (high + low) / 2, (high - low) / 2
             entries = zip(claim.centred, exact, ("the centre", "the margin"), strict=True)
-        return worst(self.entry(end, x, target.facts, name, is_chance) for end, x, name in entries)
+        fit = worst(self.entry(end, x, target.facts, name, is_chance) for end, x, name in entries)
+        return (_wrong_bracket(claim, target) if fit.grade.passes else None) or fit
+
+
+def _wrong_bracket(claim: Claim, target: ValueList) -> Fit | None:
+    """Two round brackets say nothing of the ends, since they are also how a pair is written."""
+    if not (isinstance(claim, Several) and claim.brackets in ("[]", "[)", "(]") and target.holds_ends):
+        return None
+    for name, bracket, end, is_held in zip(("lower", "upper"), claim.brackets, target.items, target.holds_ends, strict=True):
+        if not end.is_infinite and is_held != (bracket in "[]"):
+            return Fit(Grade.WRONG, reason=f"the {name} end {'belongs' if is_held else 'does not belong'} to the range")
+    return None
 
 
 def _may_be_pair(target: Target) -> bool:

@@ -39,6 +39,8 @@ class ValueList:
     are_ends: bool = False
     is_range: bool = False
     """All values between two ends, which a set of two is not."""
+    holds_ends: tuple[bool, bool] | None = None
+    """For the best actions or the solutions that fill a range, whether each end is among them."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,8 @@ def target_of(answer: Answer, is_chance: bool = False) -> Target:
         case _:
             assert isinstance(answer, Range)
             listing = ValueList((answer.low, answer.high), facts, are_ends=True, is_range=True)
+            if wanted.is_listed and not answer.whole:
+                listing = replace(listing, holds_ends=(not answer.low_open, not answer.high_open))
     return listing if wanted.is_listed else replace(Quantity.of(question, facts, is_chance), allowed=listing)
 
 

@@ -60,7 +60,8 @@ def _described(law: Law) -> list[Word]:
     is_shown = all(map(is_short, expressions(law)))
     if isinstance(law, Point):
         return [" is ", law.value] if is_shown else [" is fixed"]
-    assert isinstance(law, Named)
+    if not isinstance(law, Named):
+        return [" is drawn as from Pólya's urn, in which each earlier draw adds 1 to the parameter of its value"]
     words: list[Word] = [f" has a {law.family.name} distribution"]
     if law.family.name == "Normal" and is_shown:
         return [*words, " with mean ", law.arguments[0], " and variance ", law.arguments[1]]

@@ -1,6 +1,8 @@
 """A proviso of the right answer is no assumption of the problem."""
 
 import pytest
+from exactbayes.language.problem import read
+from exactbayes.checking.run import results
 from solving import answers
 
 COIN = "assume 0 < p < 1; x ~ Bernoulli(p)"
@@ -50,3 +52,9 @@ def test_a_claim_must_hold_in_every_case_that_the_problem_allows(model, claim, v
 def test_a_verdict_states_what_the_question_needs_to_have_an_answer():
     [verdict] = answers("assume a > 0; x ~ Pareto(shape=a, minimum=1)\ncheck E(x) = a/(a - 1)")
     assert (verdict.grade, str(verdict.provisos)) == ("correct", "(a > 1,)")
+
+
+@pytest.mark.parametrize(("claim", "passes"), [("[5, 6)", True), ("(5, 6)", True), ("(5,6]", False), ("[5,6]", False)])
+def test_brackets_say_which_ends_are_best_actions(claim, passes):
+    [verdict] = results(read(f"u ~ Uniform{{1..6}}; check argmax(E(u | u > d), d) in {claim}"))
+    assert verdict.grade.passes == passes

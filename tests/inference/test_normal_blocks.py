@@ -236,3 +236,8 @@ def test_draws_that_are_needed_one_by_one_keep_their_parent():
     for reading in readings:
         weights *= stats.norm.cdf(reading + 1 - grid) - stats.norm.cdf(reading - grid)
     assert number(mean.exact) == pytest.approx(weights @ grid / weights.sum())
+
+
+def test_a_walk_stays_positive_as_sparre_andersen_says():
+    text = "z[1] ~ Normal(0, 1); z[i] ~ Normal(z[i-1], 1); find P(z[1] > 0 and z[2] > 0 and z[3] > 0)"
+    assert values(text) == [sp.Rational(math.comb(6, 3), 4**3)]

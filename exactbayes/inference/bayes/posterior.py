@@ -29,6 +29,7 @@ from exactbayes.cutoffs import MOST_CONDITIONS_ON_ATOMS
 from exactbayes.errors import AmbiguousArgument, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.diagnosis import impossible, two_sided
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
+from exactbayes.inference.bayes.redundancy import without_redundancy
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import event_trace, grounded, needs, weigh
 from exactbayes.inference.elimination.weighing import Weighing, closed_over
@@ -175,7 +176,7 @@ class Posterior:
     def _weighed(self, facts: Facts, keep: tuple[sp.Expr, ...], times: sp.Expr) -> Result[Weighing]:
         ledger = Ledger(facts)
         ledger.require(*needs(self.model, self.observations, facts, (times, *keep)))
-        weighing = weigh(self.model, self.observations, ledger.facts, keep, times)
+        weighing = weigh(self.model, without_redundancy(self.model, self.observations), ledger.facts, keep, times)
         ledger.record(*event_trace(self.model, self.observations, (times, *keep)))
         ledger.record(Weighed(self.observations, keep, times, weighing))
         return ledger.result(weighing)

@@ -44,7 +44,10 @@ def by_equation(
     bounded = known.given(*(c for c in region.relations if x in c.free_symbols and isinstance(c, Relational)))
     if counted and target is not None and not bounded.given(*map(Whole, in_fixed_order(region.counted))).whole(formula):
         raise Stuck(f"{described(formula)} takes infinitely many values that are not whole", _SCALE_IT)
-    roots = solutions(formula, sp.S.Zero if target is None else target, x, bounded)
+    level = sp.S.Zero if target is None else target
+    roots = solutions(formula, level, x, bounded)
+    if roots is None:  # bounds that leave only the root make the equation look always true
+        roots = solutions(formula, level, x, known)
     if roots is None:
         raise Stuck(f"{described(formula)} cannot be solved for {described(x)}")
     solved = _once_solved(region, x, target, formula)
@@ -63,8 +66,8 @@ def by_equation(
     flat = where_flat(formula, x, known)
     if not flat:
         return parts, None
-    condition, level = flat
-    return parts, settled_term(_with_formula(region, formula, level).where([condition]), value)
+    condition, constant = flat
+    return parts, settled_term(_with_formula(region, formula, constant).where([condition]), value)
 
 
 def _once_solved(region: Region, x: sp.Symbol, target: sp.Symbol | None, formula: sp.Expr) -> Region:

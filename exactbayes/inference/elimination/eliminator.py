@@ -198,9 +198,9 @@ class Eliminator:
             return None
         held = dict.fromkeys(old for x in sorted(group, key=self.positions.__getitem__) for old in graph.holding[x])
         others = [old for old in graph.factors if old not in held]
-        if len(ranked) == len(group) and (removal := jointly(list(held), ranked, self.rules.ranges)):
+        if removal := jointly(list(held), ranked, self.rules.ranges):
             others += [old for old in held if old not in removal.joined]
-            if len(removal.variables) < len(group):  # a sign may cancel ahead of the integrals that are left
+            if len(removal.variables) < len(ranked):  # a sign may cancel ahead of the integrals that are left
                 for x in removal.variables:
                     progress = _followed(progress, x, graph, by_definition=False, analytic=False)
             return [*others, *removal.results], progress.after([removal])

@@ -25,7 +25,7 @@ def jointly(factors: Sequence[Factor], variables: Sequence[sp.Symbol], ranges: V
     if sum(_degree(factor, variables) for factor in factors) >= _LEAST_DEGREE:
         from exactbayes.inference.elimination.kernel_moments import by_moments, having_kernels  # few models need it
 
-        for term in product(factors).terms():
+        for term in product([factor for factor in factors if not factor.numeric]).terms():
             variables = having_kernels(term, variables, ranges)
         return _removal(by_moments, factors, variables, ranges) if variables else None
     whole_line = [x for x in variables if (ranges.span(x).low, ranges.span(x).high) == (-sp.oo, sp.oo)]

@@ -18,6 +18,7 @@ from exactbayes.calculus.algebra.quadratic_forms import regressions
 from exactbayes.calculus.algebra.rational_functions import degree, reduced, vanishes
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.integration.kernel import positive_power
+from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.regions import Cell, joint_cells
 from exactbayes.cutoffs import HIGHEST_ORTHANT_DEGREE
@@ -103,8 +104,8 @@ def _mean(factors: list[Direction], faces: list[Direction], cov: Matrix, facts: 
     if not all(facts.positive(covariance(face, face)) for face in faces):
         raise Unsupported("a face may follow from the others")
     if not factors:
-        angles = (sp.asin(over_sd(covariance(*pair), *pair)) for pair in combinations(faces, 2))
-        return (1 + 2 * sp.Add(*angles) / sp.pi) / 2 ** len(faces)
+        correlations = [over_sd(covariance(*pair), *pair) for pair in combinations(faces, 2)]
+        return (1 + 2 * _arcsines(correlations) / sp.pi) / 2 ** len(faces)
     first, *others = factors
     terms = []
     for place, other in enumerate(others):
@@ -118,3 +119,16 @@ def _mean(factors: list[Direction], faces: list[Direction], cov: Matrix, facts: 
         within = _mean(others, faces[:place] + faces[place + 1 :], on_face, facts)
         terms.append(over_sd(covariance(first, face), face) * within / sp.sqrt(2 * sp.pi))
     return sp.Add(*terms)
+
+
+def _arcsines(sines: list[sp.Expr]) -> sp.Expr:
+    """The sum of the angles; as a multiple of π/12 if it is one, as for the steps of a random walk."""
+    total = sp.Add(*map(sp.asin, sines))
+    if total.free_symbols or len(total.atoms(sp.asin)) < 2:
+        return total
+    twelfths = enclose(12 * total / sp.pi, 64).unique_fmpz()
+    if twelfths is None:
+        return total
+    angle = int(twelfths) * sp.pi / 12
+    turned = sp.Mul(*(sp.sqrt(1 - sine**2) + sp.I * sine for sine in sines))
+    return angle if sp.expand(turned - sp.cos(angle) - sp.I * sp.sin(angle)) == 0 else total

@@ -200,10 +200,12 @@ class _Reading:
         if is_list or is_choice or (wanted.is_listed and tree.kind in ("and", "or", "dots")):
             inner = Gives.CHANCE if wanted is Gives.CHANCE else Gives.NUMBER
             ordered = tree.kind == "dots" or (tree.kind == "brackets" and tree.text != "{}")
-            return Several(tuple(self.claim(part, inner) for part in tree.parts), ordered)
+            brackets = tree.text if tree.kind == "brackets" else ""
+            return Several(tuple(self.claim(part, inner) for part in tree.parts), ordered, brackets=brackets)
         if tree.kind == "numbers":
             texts = "".join(tree.text[1:-1].split()).split(",")
-            return Several(tuple(self.claim(replace(tree, kind="number", text=text)) for text in texts))
+            items = tuple(self.claim(replace(tree, kind="number", text=text)) for text in texts)
+            return Several(items, brackets=tree.text[0] + tree.text[-1])
         if tree.is_brackets("[]", "{}") and not tree.given:
             return self.claim(tree.parts[0], wanted)
         return self._amount(tree, wanted)

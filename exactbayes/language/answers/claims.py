@@ -65,6 +65,8 @@ class Several:
     ordered: bool = True
     centred: tuple[Claim, ...] = ()
     """The centre and the margin of an interval that was typed as `a ± b`."""
+    brackets: str = ""
+    """The two that it was typed between."""
 
 
 @dataclass(frozen=True)

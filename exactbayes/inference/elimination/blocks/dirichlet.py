@@ -14,9 +14,10 @@ from dataclasses import replace
 import sympy as sp
 from sympy.core.relational import Relational
 
-from exactbayes.calculus.algebra.nodes import indicator
+from exactbayes.calculus.algebra.nodes import Data, Item, indicator
 from exactbayes.calculus.algebra.polynomials import Ring, TooBig, atoms_of, collect
 from exactbayes.calculus.algebra.rational_functions import natural
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_expressions, with_laws
 from exactbayes.inference.elimination.records import SolvedBlock
@@ -26,7 +27,7 @@ from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.guarded_laws import expressions
-from exactbayes.model.laws import Named, Point
+from exactbayes.model.laws import Formula, Named, Point
 
 DIRICHLET, MULTINOMIAL, CATEGORICAL = (FAMILIES[name] for name in ("Dirichlet", "Multinomial", "Categorical"))
 _MOST_SHARES_BY_RULE = 5  # so few are as quick one at a time, which is how a course works them
@@ -143,7 +144,7 @@ class _Vector:
         rest = self.rest
         left: list[DrawNode] = []
         if self.cells or self.multinomial:
-            rest, left = self._in_cells(self._after_draws(shapes, len(self.categorical)))
+            rest, left = self._in_cells(shapes)
         block = SolvedBlock("Dirichlet", self.shares, (Weight.of(sp.Mul(*self.factors)),), (*laws, *left))
         if len(left) == 1 and (mean := self._mean_of_last_factor(rest, left[0])) is not None:
             formula, place = rest.factors[-1]
@@ -173,17 +174,22 @@ class _Vector:
             terms.append(sp.Mul(ring.expression(coefficient), *above) / _rising(sp.Add(*shapes), sum(powers)))
         return sp.Add(*terms) / ring.expression(bottom)
 
-    def _after_draws(self, shapes: Sequence[sp.Expr], number: int) -> list[sp.Expr]:
-        """With the first unobserved categorical draws counted."""
-        draws = [node.own[0] for node in self.categorical[:number]]
-        return [sp.Add(shape, *(indicator(sp.Eq(x, k)) for x in draws)) for k, shape in enumerate(shapes, 1)]
+    def _shape_of(self, cell: list[int], shapes: Sequence[sp.Expr]) -> sp.Expr:
+        """With the unobserved categorical draws that fall in the cell counted."""
+        shape, inside = sp.Add(*(shapes[place] for place in cell)), set(cell)
+        for node in self.categorical:
+            shape += Item(Data(sp.Integer(place in inside) for place in range(len(shapes))), node.own[0])
+        return shape
 
     def _from_urn(self, position: int, shapes: Sequence[sp.Expr]) -> DrawNode:
         """Given the earlier ones, a draw is as from Pólya's urn."""
-        total = sp.Add(*shapes) + position
-        chances = sp.Tuple(*(shape / total for shape in self._after_draws(shapes, position)))
-        node = self.categorical[position]
-        return node_of(node.own, Named(CATEGORICAL, (chances,)), node.template.place)
+        node, total = self.categorical[position], sp.Add(*shapes) + position
+        if position == 0:
+            return node_of(node.own, Named(CATEGORICAL, (sp.Tuple(*(shape / total for shape in shapes)),)))
+        [x] = node.own
+        repeats = (indicator(sp.Eq(x, earlier.own[0])) for earlier in self.categorical[:position])
+        mass = sp.Add(Item(Data(shapes) if all(shape.is_Rational for shape in shapes) else sp.Tuple(*shapes), x), *repeats) / total
+        return node_of(node.own, Formula(mass, (Span(sp.S.One, sp.Integer(len(shapes)), integer=True),)))
 
     def _in_cells(self, shapes: Sequence[sp.Expr]) -> tuple[GroundNetwork, list[DrawNode]]:
         """The rest of the network in terms of the cells, and their laws."""
@@ -213,7 +219,7 @@ class _Vector:
             return with_expressions(rest, values, lambda part: part.xreplace(values)), fixed
         used = sp.Add(*(self.shares[place] for cell in cells for place in cell)) if is_scaled else sp.S.One
         shares = merged(self.shares, used)
-        law = Named(DIRICHLET, (sp.Tuple(*(sp.Add(*(shapes[place] for place in cell)) for cell in cells)),))
+        law = Named(DIRICHLET, (sp.Tuple(*(self._shape_of(cell, shapes) for cell in cells)),))
         laws = [node_of(shares, law)]
         for node in self.multinomial:
             counts = Named(MULTINOMIAL, (law_of(node).arguments[0], sp.Tuple(*shares)))

@@ -1,0 +1,34 @@
+"""An equation that earlier ones make possible is an ordinary event, however it is written."""
+
+import pytest
+import sympy as sp
+from solving import answers, values
+
+TWO = "x ~ Normal(0, 1); y ~ Normal(0, 1)"
+
+
+@pytest.mark.parametrize(
+    ("problem", "chance"),
+    [
+        (f"{TWO}; observe 2x = 4; find P(x = 2)", 1),
+        (f"{TWO}; observe 2x = 4; find P(x = 3)", 0),
+        (f"{TWO}; observe 2x = 4; find P(x = 2 and y > 0)", sp.S.Half),
+        (f"{TWO}; observe x + y = 1; find P((x + y)/2 = 1/2)", 1),
+        (f"{TWO}; observe x + y = 1; find P(x = 1)", 0),
+        (f"{TWO}; find P(x = 1 | x + 2y = 1, 3x - y = 3)", 1),
+        (f"{TWO}; observe x + y = 1 and x - y = 3; find E(1 if x = 2 else 0)", 1),
+        (f"{TWO}; observe x^2 = 4; find P(x = 2)", sp.S.Half),
+        ("x ~ Uniform(0, 1); require 2x = 1; find P(x = 1/2)", 1),
+        ("x[i] ~ Normal(0, 1); observe mean(x[1..4]) = 2; find P(sum(x[1..4]) = 8)", 1),
+        ("x[i] ~ Normal(0, 1); y[i] = 3x[i]; observe y = [3, 6]; find P(x[1] = 1)", 1),
+        ("p ~ Dirichlet([1, 2, 3]); observe p[1]/p[2] = 1; observe p[3] = 0.5; find P(p[1] = 1/4)", 1),
+    ],
+)
+def test_its_probability_has_no_jacobian(problem, chance):
+    assert values(problem) == [chance]
+
+
+def test_observing_it_again_changes_nothing():
+    # The density of h x at 0 is that of x over h.
+    text = "h ~ Uniform{1, 2}; x ~ Normal(0, 1); observe h*x = 0; find P(h = 1); observe x = 0; find P(h = 1)"
+    assert [answer.exact for answer in answers(text)] == [sp.Rational(2, 3)] * 2
