@@ -94,7 +94,9 @@ def _wrong_bracket(claim: Claim, target: ValueList) -> Fit | None:
     """Two round brackets say nothing of the ends, since they are also how a pair is written."""
     if not (isinstance(claim, Several) and claim.brackets in ("[]", "[)", "(]") and target.holds_ends):
         return None
-    for name, bracket, end, is_held in zip(("lower", "upper"), claim.brackets, target.items, target.holds_ends, strict=True):
+    for name, bracket, end, is_held in zip(
+        ("lower", "upper"), claim.brackets, target.items, target.holds_ends, strict=True
+    ):
         if not end.is_infinite and is_held != (bracket in "[]"):
             return Fit(Grade.WRONG, reason=f"the {name} end {'belongs' if is_held else 'does not belong'} to the range")
     return None

@@ -1,9 +1,10 @@
 """A proviso of the right answer is no assumption of the problem."""
 
 import pytest
-from exactbayes.language.problem import read
-from exactbayes.checking.run import results
 from solving import answers
+
+from exactbayes.checking.run import results
+from exactbayes.language.problem import read
 
 COIN = "assume 0 < p < 1; x ~ Bernoulli(p)"
 PARETO = "assume a > 0; x ~ Pareto(shape=a, minimum=1)"
@@ -56,5 +57,5 @@ def test_a_verdict_states_what_the_question_needs_to_have_an_answer():
 
 @pytest.mark.parametrize(("claim", "passes"), [("[5, 6)", True), ("(5, 6)", True), ("(5,6]", False), ("[5,6]", False)])
 def test_brackets_say_which_ends_are_best_actions(claim, passes):
-    [verdict] = results(read(f"u ~ Uniform{{1..6}}; check argmax(E(u | u > d), d) in {claim}"))
+    *_, verdict = results(read(f"u ~ Uniform{{1..6}}; check argmax(E(u | u > d), d) in {claim}"))
     assert verdict.grade.passes == passes

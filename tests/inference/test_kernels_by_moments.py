@@ -136,13 +136,17 @@ def test_a_variable_that_is_cut_off_is_left_to_the_rules():
 
 
 def test_a_new_patient_after_a_survey():
-    survey = "p ~ Beta(1, 2); se ~ Beta(9, 2); sp ~ Beta(19, 2); y ~ Binomial(30, p*se + (1 - p)*(1 - sp)); observe y = 8"
+    survey = (
+        "p ~ Beta(1, 2); se ~ Beta(9, 2); sp ~ Beta(19, 2); y ~ Binomial(30, p*se + (1 - p)*(1 - sp)); observe y = 8"
+    )
     [chance] = values(f"{survey}; d ~ Bernoulli(p); t ~ Bernoulli(se if d = 1 else 1 - sp); find P(d = 1 | t = 1)")
 
     def weight(p, se, sp, is_ill):
         positive = p * se + (1 - p) * (1 - sp)
         return positive**8 * (1 - positive) ** 22 * (p * se if is_ill else positive)
 
-    ill, anyone = (average(lambda *x, k=k: weight(*x, k), beta_rule(1, 2), beta_rule(9, 2), beta_rule(19, 2)) for k in (1, 0))
+    ill, anyone = (
+        average(lambda *x, k=k: weight(*x, k), beta_rule(1, 2), beta_rule(9, 2), beta_rule(19, 2)) for k in (1, 0)
+    )
     assert chance.is_Rational
     assert float(chance) == pytest.approx(ill / anyone)

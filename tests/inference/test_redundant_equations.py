@@ -2,7 +2,7 @@
 
 import pytest
 import sympy as sp
-from solving import answers, values
+from solving import values
 
 TWO = "x ~ Normal(0, 1); y ~ Normal(0, 1)"
 
@@ -28,7 +28,9 @@ def test_its_probability_has_no_jacobian(problem, chance):
     assert values(problem) == [chance]
 
 
-def test_observing_it_again_changes_nothing():
+@pytest.mark.parametrize("seen", ["h*x[1] = 0", "y = [0]"])
+@pytest.mark.parametrize("again", ["x[1] = 0", "x[1..2] = [0, 1]"])
+def test_observing_it_again_changes_nothing(seen, again):
     # The density of h x at 0 is that of x over h.
-    text = "h ~ Uniform{1, 2}; x ~ Normal(0, 1); observe h*x = 0; find P(h = 1); observe x = 0; find P(h = 1)"
-    assert [answer.exact for answer in answers(text)] == [sp.Rational(2, 3)] * 2
+    first = f"h ~ Uniform{{1, 2}}; x[i] ~ Normal(0, 1); y[i] = h*x[i]; observe {seen}"
+    assert values(f"{first}; find P(h = 1); observe {again}; find P(h = 1)") == [sp.Rational(2, 3)] * 2

@@ -7,7 +7,7 @@ second density, it could take the place of the first. So it is restated as a fac
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -21,26 +21,26 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Point, nested
-from exactbayes.model.model import Likelihood, Model, Observation, Seen, assumed
+from exactbayes.model.model import Likelihood, Model, Observation, ObservedSample, Seen, assumed
 from exactbayes.model.sequences import Element
 
 
 def without_redundancy(model: Model, observations: tuple[Observation, ...]) -> tuple[Observation, ...]:
     """The observations, with a factor for each such equation. As a rule there is none."""
-    events = [seen.event for seen in (*observations, *_required(model)) if isinstance(seen, Seen)]
+    spelt = tuple(_spelt_out(model, observations))
+    events = [seen.event for seen in (*spelt, *_required(model)) if isinstance(seen, Seen)]
     equations = [equation for event in events for equation in _equations(model, event)]
-    samples = [seen for seen in observations if not isinstance(seen, Seen | Likelihood)]
+    samples = [seen.symbols[0] for seen in spelt if not isinstance(seen, Seen | Likelihood)]
     if not equations or len(equations) + len(samples) < 2:
         return observations
     sides = [side for equation in equations for side in equation.args if _is_random(model, side)]
     # Values of different draws say nothing of one another.
-    if len(sides) == len(equations) and all(
-        _is_drawn(model, x) for x in (*sides, *(one.symbols[0] for one in samples))
-    ):
+    if len(sides) == len(equations) and all(_is_drawn(model, x) for x in (*sides, *samples)):
         return observations
     with suppress(Unsupported):
-        return _restated(model, observations)
+        return _restated(model, spelt) or observations
     return observations
 
 
@@ -49,7 +49,9 @@ def _required(model: Model) -> list[Seen]:
 
 
 @lru_cache(maxsize=256)
-def _restated(model: Model, observations: tuple[Observation, ...]) -> tuple[Observation, ...]:
+def _restated(model: Model, observations: tuple[Observation, ...]) -> tuple[Observation, ...] | None:
+    """None if no equation is redundant."""
+
     def order(seen: Sequence[Observation], under: Model = model) -> int | None:
         return Total.of(weigh(under, tuple(seen), assumed(model))).order
 
@@ -60,7 +62,7 @@ def _restated(model: Model, observations: tuple[Observation, ...]) -> tuple[Obse
     count = sum(bool(_equations(model, part)) for part in stated)
     total = order(observations)
     if not total or total - (order([seen for seen in observations if not isinstance(seen, Seen)]) or 0) == count:
-        return observations
+        return None
     found: list[Observation] = []
     is_changed = False
     for seen in observations:
@@ -74,7 +76,24 @@ def _restated(model: Model, observations: tuple[Observation, ...]) -> tuple[Obse
                 is_changed = True
             else:
                 found.append(Seen(part, seen.place))
-    return tuple(found) if is_changed else observations
+    return tuple(found) if is_changed else None
+
+
+def _spelt_out(model: Model, observations: Sequence[Observation]) -> Iterator[Observation]:
+    """With an equation for each draw of a sample that an earlier equation may speak of."""
+    spoken_of: set[sp.Symbol] = set()
+    for seen in observations:
+        if isinstance(seen, ObservedSample) and not spoken_of.isdisjoint(seen.symbols):
+            for symbol, column in zip(seen.symbols, seen.columns, strict=True):
+                yield from (Seen(sp.Eq(Element(symbol, seen.first + k), x), seen.place) for k, x in enumerate(column))
+            continue
+        yield seen
+        sides = list(seen.symbols) if isinstance(seen, ObservedSample) else []
+        if isinstance(seen, Seen):
+            sides = [side for equation in _equations(model, seen.event) for side in equation.args]
+        for side in sides:
+            if _is_random(model, side) and not _is_drawn(model, side):
+                spoken_of.update(set(ancestry(model, side.free_symbols)) - {side})
 
 
 def _equations(model: Model, event: Boolean) -> list[sp.Eq | sp.Ne]:
@@ -99,5 +118,3 @@ def _is_drawn(model: Model, value: sp.Basic) -> bool:
         return False
     laws = (law for case in variable.all_cases for law in nested(case.law))
     return not any(isinstance(law, Point) and _is_random(model, law.value) for law in laws)
-
-

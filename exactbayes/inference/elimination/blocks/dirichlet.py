@@ -188,7 +188,10 @@ class _Vector:
             return node_of(node.own, Named(CATEGORICAL, (sp.Tuple(*(shape / total for shape in shapes)),)))
         [x] = node.own
         repeats = (indicator(sp.Eq(x, earlier.own[0])) for earlier in self.categorical[:position])
-        mass = sp.Add(Item(Data(shapes) if all(shape.is_Rational for shape in shapes) else sp.Tuple(*shapes), x), *repeats) / total
+        mass = (
+            sp.Add(Item(Data(shapes) if all(shape.is_Rational for shape in shapes) else sp.Tuple(*shapes), x), *repeats)
+            / total
+        )
         return node_of(node.own, Formula(mass, (Span(sp.S.One, sp.Integer(len(shapes)), integer=True),)))
 
     def _in_cells(self, shapes: Sequence[sp.Expr]) -> tuple[GroundNetwork, list[DrawNode]]:
