@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -122,7 +122,7 @@ class Eliminator:
         graph = FactorGraph(factors)
         remaining = set(variables)
         analytic = remaining - self.sizes.keys()
-        costs = {x: self._cost(x, graph.holding[x], progress) for x in remaining}
+        costs = {x: self._cost(graph, x, progress) for x in remaining}
         heap = [(cost, x) for x, cost in costs.items()]
         heapq.heapify(heap)
         changes: Counter[sp.Symbol] = Counter()
@@ -165,7 +165,7 @@ class Eliminator:
                     if changes[neighbour] < len(holding) // _MANY_FACTORS:
                         continue
                     changes[neighbour] = 0
-                cost = costs[neighbour] = self._cost(neighbour, holding, progress)
+                cost = costs[neighbour] = self._cost(graph, neighbour, progress)
                 heapq.heappush(heap, (cost, neighbour))
         return list(graph.factors), progress.after(removals)
 
@@ -209,8 +209,9 @@ class Eliminator:
         done, progress = self._best(list(held), ranked, group, progress)
         return [*others, *done], progress
 
-    def _cost(self, x: sp.Symbol, holding: Collection[Factor], progress: EliminationState) -> tuple[int, ...]:
-        """Of removing `x` from the factors `holding` it: the size of their product, and then what breaks ties."""
+    def _cost(self, graph: FactorGraph, x: sp.Symbol, progress: EliminationState) -> tuple[int, ...]:
+        """Of removing `x` now: the size of the product first, and then what breaks ties."""
+        holding = graph.holding[x]
         scope: set[sp.Symbol] = set()
         is_numeric = True
         for factor in holding:
