@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Lookup, Whole, fresh
+from exactbayes.calculus.algebra.rational_functions import degree
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.regions import branches, periods, residues
@@ -19,6 +20,7 @@ from exactbayes.inference.elimination.integration_state import IntegrationState,
 from exactbayes.inference.elimination.weights import Region, Weight, WeightTerm, settled_term, substituted_term
 
 _KINKS = (Choice, Lookup, sp.Abs, sp.Min, sp.Max, sp.sign)
+_FEW_CORNERS = 8
 _STAIRS = (sp.floor, sp.ceiling, sp.Mod)
 
 
@@ -30,11 +32,18 @@ def smooth_terms(state: IntegrationState, region: Region, value: sp.Expr, x: sp.
     if not kinked:
         yield region, value
         return
-    kink = min(kinked, key=lambda part: (sp.count_ops(part), sp.default_sort_key(part)))
-    for cell, branch in branches(kink, {x}, state.facts(region, value, x).given(*region.relations)):
-        if branch.has(kink):
-            raise Stuck(f"{described(kink)} cannot be split into cases")
-        if term := substituted_term(region, value, {kink: branch}):
+    kinked.sort(key=lambda part: (sp.count_ops(part), sp.default_sort_key(part)))
+    # Many corners, as a Laplace likelihood has, are split together: one at a time, the formula is rebuilt n² times.
+    corners = [
+        kink
+        for kink in kinked
+        if isinstance(kink, sp.Abs) and kink.free_symbols == {x} and degree(kink.args[0], x) == 1
+    ]
+    chosen = corners if len(corners) > _FEW_CORNERS else kinked[:1]
+    for cell, parts in branches(sp.Tuple(*chosen), {x}, state.facts(region, value, x).given(*region.relations)):
+        if parts.has(*chosen):
+            raise Stuck(f"{described(chosen[0])} cannot be split into cases")
+        if term := substituted_term(region, value, dict(zip(chosen, parts, strict=True))):
             yield from smooth_terms(state, term[0].where(cell), term[1], x)
 
 
