@@ -107,3 +107,64 @@ def test_where_a_transform_diverges():
 def test_signs_do_not_hide_that_there_is_no_mean(text):
     with pytest.raises((Undefined, Unsupported)):
         solved(text)
+
+
+@pytest.mark.parametrize("law", ["Exponential(rate=1)", "Cauchy(0, 1)", "Laplace(0, 1)"])
+def test_only_the_empty_sum_has_a_finite_mean(law):
+    found = solved(f"assume k in {{0..oo}}; x[i] ~ {law}; find E(exp(2*sum(x[1..k])))")
+    assert not found.provisos
+    assert [found.exact.subs(sp.Symbol("k", real=True), k) for k in (0, 1, 5)] == [1, sp.oo, sp.oo]
+
+
+@pytest.mark.parametrize(
+    ("text", "exact"),
+    [
+        ("r ~ Uniform(1, 3); x[i] ~ Laplace(0, 1/r); find E(exp(2*sum(x[1..10])))", sp.oo),
+        ("m ~ Poisson(2); x[i] ~ Laplace(0, 1); find E(1 - exp(2*sum(x[1..m])))", -sp.oo),
+        ("m ~ Poisson(2); x[i] ~ Laplace(0, 1); find E(exp(2*sum(x[1..m])) | m = 0)", 1),
+        ("m ~ Geometric(1/2, count=failures); find E(2^m*cos(2*pi*m))", sp.oo),
+        ("m ~ Geometric(1/2, count=failures); find E(2^m*sin(pi*m))", 0),
+    ],
+)
+def test_divergence_that_turns_on_a_count_or_a_parent(text, exact):
+    assert solved(text).exact == exact
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x ~ Exponential(rate=1); find E(exp(x)*cos(x))",
+        "x ~ Exponential(rate=1); find E(exp(x)*sin(x)/(1 + x))",
+        "x ~ Cauchy(1, 2); find E(x*cos(x))",
+        "m ~ Geometric(1/2, count=failures); find E((-2)^m)",
+        "m ~ Geometric(1/2, count=failures); find E(2^m*cos(m))",
+        "m ~ Geometric(1/2, count=failures); find E(2^m*cos(pi*m))",
+        "m ~ Poisson(2); x[i] ~ Laplace(0, 1); find E(exp(2*sum(x[1..m])/m))",
+    ],
+)
+def test_means_that_do_not_exist(text):
+    with pytest.raises(Undefined):
+        solved(text)
+
+
+def test_a_mean_in_doubt_is_no_value():
+    with pytest.raises(Unsupported, match="whether this mean exists"):
+        solved("m ~ Geometric(1/2, count=failures); find E(2^m*(cos(m) + cos(2*m)))")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x[i] ~ Exponential(rate=2); s = sum(x[1..m]); find E(exp(s)*cos(s))", math.cos(3)),
+        ("x[i] ~ Exponential(rate=2); find E(cos(sum(x[1..m])))", math.exp(-0.6) * math.cos(1.2)),
+        (
+            "x[i] ~ Normal(0, 1); find E(exp(sum(x[2..m])) | m > 0)",
+            stats.poisson.pmf(K[1:], 3) @ np.exp(K[:-1] / 2) / stats.poisson.sf(0, 3),
+        ),
+        ("x[i] ~ Bernoulli(1/2); find E(sum(x[3..m]))", stats.poisson.pmf(K, 3) @ np.maximum(K - 2, 0) / 2),
+    ],
+)
+def test_compound_sums_have_formulas(text, expected):
+    found = solved("m ~ Poisson(3); " + text)
+    assert not found.exact.has(sp.Sum, sp.Integral)
+    assert value(found) == pytest.approx(expected)

@@ -23,7 +23,7 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import distribution_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work
 from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
-from exactbayes.inference.questions.count_records import ThroughCount
+from exactbayes.inference.questions.count_records import ByChances, ThroughCount
 from exactbayes.inference.trace import LikelihoodFound, Maximized, Reparametrized
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Values, listing
 from exactbayes.model.asks import Ask
@@ -128,10 +128,13 @@ def _masses(stage: Stage, subject: sp.Expr, highest: sp.Expr) -> tuple[dict[Key,
 
 
 def through_count(stage: Stage, subject: sp.Expr, summary: str) -> list[Work]:
-    """The steps to a summary of a function of a count; none if it was not found that way."""
+    """The steps to a summary of a function of a count, or from single probabilities; none if it was found otherwise."""
     method = next((one for one in stage.records(ThroughCount) if one.subject == subject), None)
     if method is None:
-        return []
+        if not any(one.count == subject for one in stage.records(ByChances)):
+            return []
+        how = f" one at a time, going so far out that the rest cannot change the {summary}."
+        return [Note("Find the probabilities of the values of ", subject, how, title="Probabilities of a count")]
     words: list[Word] = [subject]
     if not method.direction:
         words += [" may take one value at several values of ", method.count, ". Add up their probabilities, "]

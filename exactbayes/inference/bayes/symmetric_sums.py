@@ -54,7 +54,9 @@ class SymmetricSums:
         if len({(part.low, part.high) for part in aggregates}) != 1:
             return None
         low, high = next((part.low, part.high) for part in aggregates)
-        count = high - low + 1
+        count, ranges = high - low + 1, ranges_of(model, assumed(model))
+        if any(map(ranges.is_random, count.free_symbols)) and not ranges.proves(count >= 0):
+            count = sp.Max(count, 0)  # a slice that ends before it starts is empty
         is_short = count.is_Integer and count <= _MOST_DRAWS_WRITTEN_OUT
         if is_short or not _is_symmetric(aggregates, low, count, model, observations):
             return None
@@ -68,7 +70,7 @@ class SymmetricSums:
         formula = spelt.xreplace(formulas)
         sums = {name: part.body for part, name in names.items() if part.summary is Summary.SUM}
         products = {name: part.body for part, name in names.items() if name not in sums}
-        terms = terms_of(formula, sums, products, ranges_of(model, assumed(model)).proves)
+        terms = terms_of(formula, sums, products, ranges.proves)
         if terms is None or formula.has(Element):
             return None
         parts = [part for term in terms for part in (term.each, term.phase, *dict(term.powers))]

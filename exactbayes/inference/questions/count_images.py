@@ -22,6 +22,7 @@ from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import needs
 from exactbayes.inference.questions.chances import probability
+from exactbayes.inference.questions.count_chances import CountChances
 from exactbayes.inference.questions.count_records import ThroughCount
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries import entropy, hdi, modes, quantiles
@@ -48,7 +49,7 @@ class CountImage:
 
     def mode(self) -> Result[Listed]:
         if self.method.direction:
-            return self._carried(modes.modes)
+            return self._carried(modes.modes, CountChances.mode)
         ledger = self._ledger()
         rivals, is_proven = self._rivals(Lumps.modes, ledger.facts)
         if not is_proven:
@@ -61,8 +62,12 @@ class CountImage:
         ledger.use(quantiles.check_level(level, ledger.facts))
         if direction:
             # The subject rises with the count, or with its negative.
-            rising = ledger.use(self.posterior.masses(direction * self.method.count))
-            point = direction * ledger.use(quantiles.quantile(rising, level, ledger.facts))
+            rising = direction * self.method.count
+            try:
+                found = quantiles.quantile(ledger.use(self.posterior.masses(rising)), level, ledger.facts)
+            except Limit as refusal:
+                found = CountChances(self.posterior, rising, refusal).quantile(level)
+            point = direction * ledger.use(found)
             return ledger.result(self._at(point, ledger.facts))
         if level.free_symbols or level in (0, 1):
             raise _not_monotone("its level must be a number between 0 and 1")
@@ -82,7 +87,7 @@ class CountImage:
         return ledger.result(tuple(ledger.use(self.quantile((1 + side * level) / 2)) for side in (-1, 1)))
 
     def hdi(self, level: sp.Expr) -> Result[Listed]:
-        return self._carried(lambda marginal, facts: hdi.hdi(marginal, level, facts))
+        return self._carried(lambda marginal, facts: hdi.hdi(marginal, level, facts), lambda count: count.hdi(level))
 
     def entropy(self) -> Result[sp.Expr]:
         if not self.method.direction:
@@ -96,12 +101,17 @@ class CountImage:
         ledger.record(self.method)
         return ledger
 
-    def _carried(self, summary: Callable[[Marginal, Facts], Result[Listed]]) -> Result[Listed]:
+    def _carried(
+        self, summary: Callable[[Marginal, Facts], Result[Listed]], by_chances: Callable[[CountChances], Result[Listed]]
+    ) -> Result[Listed]:
         """The subject at each of the counts that a summary gives, in ascending order."""
         if not self.method.direction:
             raise _not_monotone("it has only modes and quantiles")
         ledger = self._ledger()
-        points = ledger.use(summary(self.law.value, ledger.facts))
+        try:
+            points = ledger.use(summary(self.law.value, ledger.facts))
+        except Limit as refusal:
+            points = ledger.use(by_chances(CountChances(self.posterior, self.method.count, refusal)))
         if isinstance(points, Span):
             raise Unsupported("the best values are too many to list, and fill no range", "Ask about the count itself.")
         return ledger.result(tuple(self._at(point, ledger.facts) for point in points[:: self.method.direction]))
@@ -148,6 +158,18 @@ def image_of(posterior: Posterior, subject: sp.Expr) -> CountImage | None:
     formula = formula.xreplace({variable: marginal.variables[0]})
     method = ThroughCount(subject, count, _direction(formula, marginal, ledger.facts))
     return CountImage(posterior, method, ledger.result(marginal), formula)
+
+
+def mean_by_chances(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr] | None:
+    """Digits for the mean of a slowly growing function of one count; None for any other value."""
+    found = _as_function(_opened(value, posterior.model), posterior.model)
+    if found is None:
+        return None
+    count, variable, formula = found
+    try:
+        return CountChances(posterior, count, Unsupported("its tail has no bound")).mean(formula, variable)
+    except (Limit, Unsupported):
+        return None
 
 
 def _opened(value: sp.Basic, model: Model) -> sp.Basic:

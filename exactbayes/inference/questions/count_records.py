@@ -1,4 +1,4 @@
-"""The record that `count_images.py` leaves. It stands apart so that a worked solution need not load the summaries."""
+"""The records of `count_images.py` and `count_chances.py`, apart so that a worked solution need not load those."""
 
 from __future__ import annotations
 
@@ -16,3 +16,10 @@ class ThroughCount(Record):
     subject: sp.Expr
     count: sp.Expr
     direction: int
+
+
+@dataclass(frozen=True)
+class ByChances(Record):
+    """That a count was summarized from the probabilities of its values, each found as a question of its own."""
+
+    count: sp.Expr

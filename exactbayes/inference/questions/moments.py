@@ -16,14 +16,15 @@ import sympy as sp
 from flint import arb
 
 from exactbayes.calculus.algebra.exact import long_product, to_fmpq, to_rational
-from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit
+from exactbayes.calculus.algebra.nodes import TOO_LONG, Choice, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.proving.domains import domain
 from exactbayes.cutoffs import HIGHEST_DEGREE_BY_TRANSFORM, LONGEST_ROOTED_FRACTION
-from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
+from exactbayes.errors import ImproperPosterior, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior, converges
 from exactbayes.inference.bayes.symmetric_sums import SymmetricSums, term_by_term
 from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.bayes.weigh import needs
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.supports import ranges_of
@@ -37,6 +38,8 @@ from exactbayes.model.sequences import Element
 if TYPE_CHECKING:
     from exactbayes.inference.bayes.sum_transforms import SumTerm
 
+_OTHER_SUMMARIES = "Ask for a median or a probability."
+
 
 def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     model = posterior.model
@@ -45,10 +48,8 @@ def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     ledger, restated = posterior.ledger(), value
     if sums := SymmetricSums.of(value, model, posterior.observations):
         restated = sums.in_few_draws()
-        if restated is None and not sums.has_named_law and sums.degree <= HIGHEST_DEGREE_BY_TRANSFORM:
-            # The law of the sums may still serve, where that of one draw gives no formula.
-            with suppress(Undefined, Unsupported, ImproperPosterior):
-                return _by_transform(posterior, value, sums)
+        if restated is None and (found := _from_one_draw(posterior, value, sums)):
+            return found
     terms = term_by_term(value if restated is None else restated, model)
     if terms != [value]:
         ledger.record(Restated(value, tuple(terms)))
@@ -101,6 +102,44 @@ def _root(value: sp.Expr) -> sp.Expr:
     return Implicit(TOO_LONG, ball)
 
 
+def _from_one_draw(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> Result[sp.Expr] | None:
+    """The mean by the transform of one draw. None where the law of the sums is the better way, or the only one."""
+    is_compound = any(map(ranges_of(posterior.model, posterior.facts).is_random, sums.count.free_symbols))
+    if (sums.has_named_law and not is_compound) or sums.degree > HIGHEST_DEGREE_BY_TRANSFORM:
+        return None
+    with suppress(Undefined, Unsupported, ImproperPosterior):
+        found = _by_transform(posterior, value, sums)
+        return None if sums.has_named_law and found.value.has(sp.Integral) else found
+    with suppress(Undefined, Unsupported, ImproperPosterior):
+        return _infinite_product(posterior, value, sums, is_compound)
+    return None
+
+
+def _infinite_product(
+    posterior: Posterior, value: sp.Expr, sums: SymmetricSums, is_compound: bool
+) -> Result[sp.Expr] | None:
+    """The infinite mean of products of positive factors, if one factor alone has such a mean.
+
+    With M the mean of a factor given its parents, M^n is at least M - 1 wherever n is at least 1.
+    """
+    ranges = ranges_of(posterior.model, posterior.facts)
+    products = [term for term in sums.terms if term.each != 1]
+    for term in sums.terms:
+        if term.powers or term.phase != 0 or any(map(ranges.is_random, term.coefficient.free_symbols)):
+            return None
+    for side in (1, -1):
+        if all(ranges.proves((term.each > 0) & (side * term.coefficient > 0)) for term in products):
+            ledger, factor = posterior.ledger(), sums.in_draw(0, sp.Add(*(term.each for term in products)))
+            if is_compound:
+                factor = Choice(sums.count >= 1, factor, sp.S.Zero)
+            elif not ranges.proves(sums.count >= 1):
+                ledger.require(sp.Ne(sums.count, 0))
+            if ledger.use(_mean_of_term(posterior, factor)) == sp.oo:
+                ledger.require(*needs(posterior.model, posterior.observations, ledger.facts, (value,)))
+                return ledger.result(side * sp.oo)
+    return None
+
+
 def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> Result[sp.Expr]:
     """The mean given the draws' parents, from means of one draw, and then the mean of that."""
     ledger, ranges = posterior.ledger(), ranges_of(posterior.model, posterior.facts)
@@ -115,10 +154,7 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
         if not formula.has(Element):
             return formula
         query = Query(Ask.MEAN, [sums.in_draw(0, formula)], held=sums.parents)
-        return ledger.use(within_question(query, posterior.prior, known=posterior))
-
-    def finite_of_draw(formula: sp.Expr) -> sp.Expr:
-        found = of_draw(formula)
+        found = ledger.use(within_question(query, posterior.prior, known=posterior))
         standing = found.atoms(sp.Integral, sp.Sum)
         is_infinite = found.xreplace(dict.fromkeys(standing, sp.Dummy())).has(sp.oo, -sp.oo, sp.nan)
         if is_infinite or any(map(ranges.is_random, sp.Tuple(*standing).free_symbols)):
@@ -126,12 +162,8 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
         return found
 
     def given_parents(terms: list[SumTerm]) -> sp.Expr:
-        return sp.Add(*(term.mean(sums.count, finite_of_draw, facts) for term in terms))
+        return sp.Add(*(term.mean(sums.count, of_draw, facts) for term in terms))
 
-    first, *others = sums.terms
-    is_product = not others and first.phase == 0 and not first.powers and facts.holds(sums.count >= 1)
-    if is_product and of_draw(first.each) == sp.oo and ranges.proves((first.each > 0) & (first.coefficient > 0)):
-        return ledger.result(sp.oo)
     restated = given_parents(sums.terms)
     outer = sp.Tuple(sums.count, *sums.parents, *(term.coefficient for term in sums.terms))
     has_signs = not all(is_positive(term) and term.phase == 0 for term in sums.terms)
@@ -139,8 +171,8 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
         # Signs that cancel given the parents can hide that there is no mean. So each term's size must have one.
         sizes = [replace(term, phase=sp.S.Zero) if is_positive(term) else term.squared() for term in sums.terms]
         bound = ledger.use(_mean_of_term(posterior, given_parents(sizes)))
-        if bound.is_infinite or not converges(bound):
-            raise Unsupported("whether this mean exists could not be decided")
+        if bound.is_infinite or not _is_finite(bound):
+            raise _undecided()
     ledger.record(Restated(value, (restated,)))
     return ledger.result(ledger.use(_mean_of_term(posterior, restated)))
 
@@ -152,9 +184,41 @@ def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     posterior.check_updated(total.value, posterior.order)
     is_in_doubt = weighed.value.may_hide_divergence or _may_hide_pole(weighed.value, total.value, value)
     diverges = total.value.infinite(posterior.order, total.facts) == sp.true
+    weight = sp.S.Zero if diverges or weighed.value.is_closed else total.value.value(posterior.order, total.facts)
+    if not weight.free_symbols and weight.has(sp.Integral, sp.Sum):
+        is_nested = any(part.limits[1:] or part.function.has(sp.Sum) for part in weight.atoms(sp.Sum))
+        if is_nested and not _is_finite(weight):
+            from exactbayes.inference.questions.count_images import mean_by_chances  # summaries are slow to import
+
+            if found := mean_by_chances(posterior, value):
+                return found
+        if _unbounded_side(posterior, value) is None:
+            from exactbayes.inference.questions.waves import swings_without_end, without_half_turns  # seldom needed
+
+            if (plainer := without_half_turns(value, weighed.value.rules.ranges)) != value:
+                return _mean_of_term(posterior, plainer)
+            if swings_without_end(weight):
+                raise _diverges_both_ways()
+            is_in_doubt = is_in_doubt or not _is_finite(weight)
     if diverges or (is_in_doubt and not _is_tame(posterior, value, total)):
         return _by_sign(posterior, value, total)
     return posterior.share(total, posterior.order)
+
+
+def _is_finite(weight: sp.Expr) -> bool:
+    """Whether all that is left standing in it is proven finite within the limits."""
+    try:
+        return converges(weight)
+    except Limit:
+        return False
+
+
+def _undecided() -> Unsupported:
+    return Unsupported("whether this mean exists could not be decided", _OTHER_SUMMARIES)
+
+
+def _diverges_both_ways() -> Undefined:
+    return Undefined("this mean does not exist: its integral diverges in both directions", _OTHER_SUMMARIES)
 
 
 def _may_hide_pole(weighing: Weighing, total: Total, value: sp.Expr) -> bool:
@@ -181,7 +245,7 @@ def _is_tame(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> bool
         square, order = Total.of(weighing), posterior.order
         if not all(map(total.facts.holds, weighing.provisos)) or square.infinite(order, total.facts) != sp.false:
             return False
-        return converges(square.value(order, total.facts))
+        return _is_finite(square.value(order, total.facts))
 
     if _unbounded_side(posterior, value) is not None:
         return True
@@ -197,19 +261,24 @@ def _by_sign(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> Resu
     infinity = _unbounded_side(posterior, value)
     if infinity is not None:
         return ledger.result(infinity)
-    halves = [posterior.total(posterior.weigh(side, times=value)) for side in (value > 0, value < 0)]
+    from exactbayes.inference.questions.waves import by_parity, without_half_turns  # seldom needed
+
+    ranges = ranges_of(posterior.model, posterior.facts)
+    signed = by_parity(without_half_turns(value, ranges), ranges)
+    try:
+        halves = [posterior.total(posterior.weigh(side, times=signed)) for side in (signed > 0, signed < 0)]
+    except Unsupported as refusal:
+        raise _undecided() from refusal
     above, below = map(ledger.use, halves)
     for side in (above, below):
         posterior.check_updated(side, order)
     up, down = (side.infinite(order, ledger.facts) == sp.true for side in (above, below))
     if up and down:
-        raise Undefined(
-            "this mean does not exist: its integral diverges in both directions", "Ask for a median or a probability."
-        )
+        raise _diverges_both_ways()
     if up or down:
         ledger.require(~(below if up else above).infinite(order, ledger.facts))
         return ledger.result(sp.oo if up else -sp.oo)
     both = sp.Add(*(ledger.use(posterior.finite(half, order)) for half in halves))
-    if not converges(both) or ledger.facts.holds(domain(both)) is False:
-        raise Unsupported("whether this mean exists could not be decided", "Ask for a median or a probability.")
+    if not _is_finite(both) or ledger.facts.holds(domain(both)) is False:
+        raise _undecided()
     return ledger.result(ledger.use(posterior.share(posterior.total(posterior.weigh(times=value)), order)))

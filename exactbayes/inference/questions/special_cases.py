@@ -158,6 +158,8 @@ def with_special_cases(found: Answer, solver: Solver, points: int = MOST_MENDED_
         raise no_value()
     if any(query.ask.gives is Gives.FUNCTION or query.held for query in find.question.atoms(Query)):
         return found  # a function of variables, on a support that the case may change
+    if (extended := _beyond_single_point(found, solver)) is not None:
+        return extended
     excluded = [negated(proviso) for proviso in found.provisos if isinstance(proviso, sp.Ne)]
     equations = list(dict.fromkeys((*excluded, *holes(found.exact, facts, find.model.symbols))))
     exact, provisos, trace, known = found.exact, list(found.provisos), found.trace, found.facts
@@ -189,6 +191,32 @@ def with_special_cases(found: Answer, solver: Solver, points: int = MOST_MENDED_
     kept = (fact for fact in found.facts.conditions if fact in known.conditions or fact in stated)
     known = Facts(tuple(fact for fact in kept if fact not in dropped))
     return replace(found, exact=exact, provisos=tuple(provisos), facts=known, trace=trace)
+
+
+def _beyond_single_point(found: Value, solver: Solver) -> Value | None:
+    """The value everywhere, if its one proviso leaves a symbol just one value, as n < 1 does a count."""
+    find, facts = found.find, assumed(found.find.model)
+    if len(found.provisos) != 1:
+        return None
+    [proviso] = found.provisos
+    values = _fixed([proviso], facts.given(proviso), find.model.symbols)
+    if isinstance(proviso, sp.Eq) or proviso.free_symbols != values.keys() or not values:
+        return None
+    conditions = tuple(conjuncts([negated(proviso)]))
+    problem, fixed = restricted(find, conditions)
+    try:
+        other = solver(problem)
+    except ExactBayesError:
+        return None
+    if not isinstance(other, Value) or other.provisos:
+        return None
+    [(symbol, point)] = values.items()
+    there = tidy(substituted(found.exact, values), facts_at(found.facts, values))
+    if there.has(*NOT_REAL) or not other.facts.holds(domain(other.exact)):
+        return None
+    exact = Choice(sp.Eq(symbol, point), there, other.exact)
+    trace = (SpecialCase((sp.Eq(symbol, point),), values, found), SpecialCase(conditions, fixed, other))
+    return replace(found, exact=exact, provisos=(), facts=facts, trace=trace)
 
 
 def _by_assumed_equation(find: Find, solver: Solver) -> Answer:

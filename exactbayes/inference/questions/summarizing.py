@@ -14,6 +14,7 @@ from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Listed, Marginal
 
 if TYPE_CHECKING:
+    from exactbayes.inference.questions.count_chances import CountChances
     from exactbayes.inference.questions.count_images import CountImage
 
 T = TypeVar("T")
@@ -69,21 +70,23 @@ def _summary(
     posterior: Posterior,
     subjects: tuple[sp.Expr, ...],
     of_marginal: Callable[[Marginal, Facts], Result[T]],
-    of_image: Callable[[CountImage], Result[T]],
+    of_image: Callable[[CountImage | CountChances], Result[T]],
     distinct: bool = True,
 ) -> Result[T]:
     """From the subjects' own distribution; failing that, from that of a count of which the one subject is a function.
 
+    A subject that is itself a count has only its probabilities to fall back on.
     With `distinct`, no two point masses may lie at one value.
     """
     try:
         marginal = posterior.marginal(*subjects) if distinct else posterior.masses(*subjects)
         ledger = Ledger(marginal.facts)
         return ledger.result(ledger.use(of_marginal(ledger.use(marginal), marginal.facts)))
-    except (Limit, Unsupported):
+    except (Limit, Unsupported) as refusal:
+        from exactbayes.inference.questions.count_chances import CountChances
         from exactbayes.inference.questions.count_images import image_of
 
-        image = image_of(posterior, subjects[0]) if len(subjects) == 1 else None
-        if image is None:
+        if len(subjects) > 1:
             raise
+        image = image_of(posterior, subjects[0]) or CountChances(posterior, subjects[0], refusal)
     return of_image(image)
