@@ -100,6 +100,7 @@ def test_where_a_transform_diverges():
     "text",
     [
         "x[i] ~ Cauchy(0, 1); find E(product(x[1..n]))",
+        "m ~ Poisson(2); x[i] ~ Laplace(0, 1); find E(exp(2*sum(x[1..m])/m))",
         "v ~ InverseGamma(1, 1); x[i] ~ Normal(0, var=v); find E(product(x[1..n]))",
         "m ~ Geometric(1/2, count=trials); x[i] ~ Uniform(-8, 8); find E(product(x[1..m]))",
     ],
@@ -139,7 +140,6 @@ def test_divergence_that_turns_on_a_count_or_a_parent(text, exact):
         "m ~ Geometric(1/2, count=failures); find E((-2)^m)",
         "m ~ Geometric(1/2, count=failures); find E(2^m*cos(m))",
         "m ~ Geometric(1/2, count=failures); find E(2^m*cos(pi*m))",
-        "m ~ Poisson(2); x[i] ~ Laplace(0, 1); find E(exp(2*sum(x[1..m])/m))",
     ],
 )
 def test_means_that_do_not_exist(text):

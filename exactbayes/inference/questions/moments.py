@@ -110,7 +110,7 @@ def _from_one_draw(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) ->
     with suppress(Undefined, Unsupported, ImproperPosterior):
         found = _by_transform(posterior, value, sums)
         return None if sums.has_named_law and found.value.has(sp.Integral) else found
-    with suppress(Undefined, Unsupported, ImproperPosterior):
+    with suppress(Unsupported, ImproperPosterior):
         return _infinite_product(posterior, value, sums, is_compound)
     return None
 
