@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import pytest
 import sympy as sp
+from scipy import stats
 from solving import answers, refusal
 
 import exactbayes as eb
@@ -74,7 +75,10 @@ def weighings(monkeypatch):
         ("t ~ proportional 1/(t*(1 - t)) on (0, 1); y[i] ~ Bernoulli(t)", LATE_ONE, ["t"]),
         ("t ~ Exponential(mean=2); y[i] ~ Poisson(2*t)", LATE_ONE, ["t", "Var(t)"]),
         ("t ~ Gamma(2, scale=2); y[i] ~ Exponential(rate=t)", [1, 2, 1, 3, 1, 2, 0, 1, -1], ["t"]),
-        (MEAN, READINGS, ["t", "P(t > 1)"]),
+        (MEAN, READINGS, ["t", "P(t > 1)", "y[next]", "interval(t, 0.9)"]),
+        ("t ~ Beta(14, 14); y[i] ~ Bernoulli(t)", [1, 0] * 4, ["t", "median(t)", "interval(t, 0.95)"]),
+        ("t ~ Beta(14, 1); y[i] ~ Bernoulli(t)", [1] * 6 + [0, 1], ["quantile(t, 0.1)"]),
+        ("t ~ Gamma(14, rate=2); y[i] ~ Poisson(t)", LATE_ONE[:8], ["y[next]", "quantile(t, 1e-30)"]),
         ("t ~ Pareto(shape=2, minimum=1); y[i] ~ Uniform(0, t)", [0.5, 1, 1, 2, 1, 1, 3, 3, 0], ["t"]),
         ("t ~ Dirichlet([1, 1, 1]); y[i] ~ Categorical(t)", [1, 1, 1, 1, 1, 2, 1, 2, 4], ["y[next]"]),
         ("t ~ Mixture(1/3: Point(1), 2/3: Beta(2, 1)); y[i] ~ Bernoulli(t)", [1] * 6 + [0, 1, 1], ["P(t = 1)"]),
@@ -134,6 +138,27 @@ def test_an_unknown_mean_and_variance_are_carried_together():
     count = len(data)
     scale = 2 + (sum(value**2 for value in data) - sum(data) ** 2 / (count + 1)) / 2
     assert answers(stream(model, data, "E(v)"))[-1].exact == scale / (2 + Fraction(count, 2))
+
+
+@pytest.mark.parametrize(
+    ("model", "law"),
+    [
+        ("t ~ Beta(20, 30); y[i] ~ Bernoulli(t)", stats.beta(25, 34)),
+        ("t ~ Beta(1/2, 3000); y[i] ~ Bernoulli(t)", stats.beta(5.5, 3004)),
+        ("t ~ Gamma(41/2, rate=3); y[i] ~ Poisson(t)", stats.gamma(25.5, scale=1 / 12)),
+        (
+            "v ~ InverseGamma(9, 2); t ~ Normal(0, var=v); y[i] ~ Normal(t, var=v)",
+            stats.t(27, loc=0.5, scale=(3.25 / 135) ** 0.5),
+        ),
+    ],
+)
+def test_an_interval_without_a_formula_costs_no_weighing_once_it_runs(model, law, weighings):
+    updater = Updater()
+    for find in finds(stream(model, TOSSES, "interval(t, 0.95)")):
+        weighings.clear()
+        found = updater.answer(find)
+    assert not weighings
+    assert list(map(float, record(found, Style())["decimal"])) == pytest.approx(law.interval(0.95), rel=1e-10)
 
 
 def test_two_streams_may_alternate():

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from numbers import Number as PlainNumber
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from exactbayes.api.answering.answer import Answer, asked
 from exactbayes.api.answering.knowledge import Knowledge
 from exactbayes.api.distributions import results_as_laws, unknowns
 from exactbayes.api.distributions.routine import Routine, may_wait
+from exactbayes.api.distributions.summary_methods import OfTheUnknown, Summaries
 from exactbayes.api.distributions.unknowns import Subject
 from exactbayes.api.modelling import question_functions
 from exactbayes.api.modelling.stating import assume
@@ -21,7 +22,7 @@ from exactbayes.api.modelling.terms import Event, Term
 from exactbayes.api.modelling.variables import slot
 from exactbayes.api.values import floats
 from exactbayes.api.values.context import Context, Declaration
-from exactbayes.api.values.operands import Bare, EventLike, Input, Number, Operand, Prior, Symbolic, Value
+from exactbayes.api.values.operands import Bare, EventLike, Input, Number, Prior, Value
 from exactbayes.api.values.outlet import Outlet
 from exactbayes.api.values.python_advice import NotAValue, usage
 from exactbayes.api.values.value_reader import ValueReader
@@ -40,9 +41,6 @@ from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.printing import as_latex, as_text
 
-OfTheUnknown: TypeAlias = Callable[..., Any] | Mapping[Any, Number | Prior] | Prior | Operand | Symbolic
-"""A family, a function, a dict, or a formula or distribution in a sympy symbol that stands for the unknown."""
-
 KINDS: dict[str, type[Distribution]] = {}
 """Each public class by its name, so that a posterior that is a Beta is an instance of `Beta`."""
 
@@ -57,7 +55,7 @@ _OTHER_NAMES = {
 }  # fmt: skip
 
 
-class Distribution(Answer, Prior):
+class Distribution(Summaries, Answer, Prior):
     """A prior, a posterior or a predictive. All are immutable, and their summaries are plain sympy."""
 
     __hash__ = None  # type: ignore[assignment]
@@ -111,10 +109,6 @@ class Distribution(Answer, Prior):
     @property
     def _variables(self) -> tuple[sp.Symbol, ...]:
         return self._found.marginal.variables
-
-    def _answer(self, question: Callable[..., Term], *arguments: Input) -> Any:
-        subject = self._subject
-        return asked(subject.knowledge, question(*arguments, given=subject.conditions))._bare()
 
     @usage("update(Bernoulli, [1, 0, 1])", "update(lambda p: Binomial(10, p), 7)")
     def update(self, likelihood: OfTheUnknown, data: Value | None = None) -> Distribution:
@@ -291,59 +285,6 @@ class Distribution(Answer, Prior):
                 )
             return self[event]
         return self._answer(question_functions.P, self._subject.applied(event))
-
-    def expect(self, function: OfTheUnknown) -> sp.Expr:
-        """The mean of a function of it: `expect(lambda p: p*(1 - p))`, or a formula in any one sympy symbol."""
-        return self._answer(question_functions.E, self._subject.applied(function))
-
-    def _each(self, question: Callable[..., Term], *arguments: Input) -> Any:
-        """Of a vector, a tuple with one for each component."""
-        found = [
-            self._answer(question, Term(part, self._subject.term._context), *arguments) for part in self._subject.parts
-        ]
-        return found[0] if len(found) == 1 else tuple(found)
-
-    @usage("mean()", "expect(lambda p: p**2)")
-    def mean(self) -> Bare:
-        return self._each(question_functions.E)
-
-    def var(self) -> Bare:
-        return self._each(question_functions.Var)
-
-    def sd(self) -> Bare:
-        return self._each(question_functions.SD)
-
-    std = sd
-
-    def moment(self, order: Number) -> Bare:
-        """The mean of this power of it."""
-        return self._each(lambda x, given: question_functions.E(x**order, given))
-
-    def median(self) -> Bare:
-        return self._each(question_functions.median)
-
-    @usage("quantile(0.9)")
-    def quantile(self, level: Number) -> Bare:
-        """The least value whose CDF reaches the level."""
-        return self._each(question_functions.quantile, level)
-
-    @usage("interval(0.95)")
-    def interval(self, level: Number = "95%") -> Bare:
-        """The two ends of the credible interval with equal tails."""
-        return self._each(question_functions.interval, level)
-
-    @usage("hdi(0.95)")
-    def hdi(self, level: Number = "95%") -> Bare:
-        """The highest-density region, as two ends for each of its pieces."""
-        return self._each(question_functions.hdi, level)
-
-    def mode(self) -> Bare:
-        """The most probable value; a list if several tie, and an `Interval` for a plateau."""
-        return self._answer(question_functions.mode, self._subject.term)
-
-    def entropy(self) -> sp.Expr:
-        """In nats."""
-        return self._answer(question_functions.entropy, self._subject.term)
 
     def __getitem__(self, value: Value) -> sp.Expr:
         """The probability of one value."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import lgamma, log
 
 from flint import fmpq, fmpz
@@ -87,11 +87,16 @@ def prime_powers(number: fmpq) -> tuple[tuple[int, int], ...]:
     return tuple((p, sign * n) for part, sign in ((number.p, 1), (number.q, -1)) for p, n in _factors(part))
 
 
+@cache
+def _small_primes() -> fmpz:
+    return fmpz.primorial_ui(1 << 15)
+
+
 def _factors(number: fmpz) -> list[tuple[int, int]]:
     if number.bit_length() <= 80:
         return [(int(prime), count) for prime, count in number.factor()]
     found = []
-    for prime, _ in number.gcd(fmpz.primorial_ui(1 << 15)).factor(trial_limit=4000):
+    for prime, _ in number.gcd(_small_primes()).factor(trial_limit=4000):
         count = valuation(number, prime)
         number //= prime**count
         found.append((int(prime), count))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cmp_to_key
+from math import gcd
 from typing import NamedTuple
 
 import sympy as sp
@@ -11,7 +13,7 @@ from flint import fmpq
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import check_power, to_fmpq, to_rational
 from exactbayes.calculus.algebra.factorials import gamma_product, prime_powers
-from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.calculus.algebra.special_functions import GammaFn, Special
 
 _LONGEST_RADICAND = 600  # in bits; sympy tries to factor whatever it takes a root of
 
@@ -129,14 +131,50 @@ def _is_long_root(base: sp.Expr, exponent: sp.Expr) -> bool:
 
 
 def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """A power of a monomial's base."""
     if exponent is sp.S.One:
         return base
-    return sp.Pow(base, exponent, evaluate=False) if _is_long_root(base, exponent) else base**exponent
+    if _is_long_root(base, exponent) or (base.is_Integer and base.p > 1 and exponent is sp.S.Half):
+        return sp.Pow(base, exponent, evaluate=False)  # sympy would try to factor a prime
+    return base**exponent
 
 
 def multiplied(number: fmpq, factors: list[sp.Expr]) -> sp.Expr:
     roots = [factor for factor in factors if factor.is_Pow and _is_long_root(*factor.args)]
-    rest = sp.Mul(to_rational(number), *(factor for factor in factors if factor not in roots))
+    others = [factor for factor in factors if factor not in roots]
+    rest = _side_by_side(number, others)
+    if rest is None:
+        rest = sp.Mul(to_rational(number), *others)
     if not roots:
         return rest
     return sp.Mul(*(factor for factor in sp.Mul.make_args(rest) if factor != 1), *roots, evaluate=False)
+
+
+def _side_by_side(number: fmpq, factors: list[sp.Expr]) -> sp.Expr | None:
+    """The product that sympy would build, without its search; None unless only square roots of primes combine."""
+    radicand, others = 1, {}
+    for factor in factors:
+        base = factor.base if factor.is_Pow or isinstance(factor, sp.exp) else factor
+        if base.is_Integer and factor.is_Pow and factor.exp is sp.S.Half and base.p > 1 and gcd(radicand, base.p) == 1:
+            radicand *= base.p
+        elif base in others or base.is_Number or not _stands_alone(factor):
+            return None
+        else:
+            others[base] = factor
+    parts = list(others.values())
+    if radicand > 1:
+        parts.append(sp.Pow(radicand, sp.S.Half, evaluate=False))
+    if not number or (len(parts) == 1 and parts[0].is_Add):
+        return None
+    parts.sort(key=cmp_to_key(sp.Basic.compare))
+    if number != 1:
+        parts.insert(0, to_rational(number))
+    return sp.Mul(*parts, evaluate=False)
+
+
+def _stands_alone(factor: sp.Expr) -> bool:
+    """Whether sympy joins it only to another power of the same base."""
+    base = factor.base if factor.is_Pow else factor
+    if isinstance(base, sp.exp):
+        return base is factor
+    return bool(base.is_Symbol or base.is_Add or base.is_Function or base is sp.pi or isinstance(base, Special))

@@ -11,7 +11,8 @@ from functools import lru_cache
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.exact import long_integers, to_fmpq
+from exactbayes.calculus.algebra.factorials import prime_powers
 from exactbayes.calculus.algebra.linear_forms import is_linear
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.polynomials import atoms_of, coefficients
@@ -40,6 +41,8 @@ def tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
 
 @lru_cache(maxsize=4096)
 def _tidy(value: sp.Expr, facts: Facts) -> sp.Expr:
+    if _is_settled(value):
+        return value
     infinite = [atom for atom in atoms_of(value) if atom in _INFINITE]
     if infinite:
         return _tidy_infinite(value, infinite[0], facts)
@@ -128,7 +131,7 @@ class _Tidier:
     def _quantile(self, value: sp.Expr) -> sp.Expr | None:
         """A normal quantile as a mean plus a multiple of the standard deviation; None for anything else."""
         scores = [atom for atom in set(atoms_of(value)) if isinstance(atom, sp.erfinv)]
-        line = coefficients(value, scores[0]) if len(scores) == 1 and value.free_symbols else None
+        line = coefficients(value, scores[0]) if len(scores) == 1 else None
         if not line or len(line) != 2 or line[0] == 0:
             return None
         return self.best(line[0]) + self.best(line[1] * scores[0])
@@ -199,6 +202,27 @@ class _Tidier:
 def _is_plain(value: sp.Expr) -> bool:
     """Whether there is only one way to write it."""
     return not value.args or is_linear(value)
+
+
+def _is_settled(value: sp.Expr) -> bool:
+    """Whether it is a surd, a normal tail at one, or a normal quantile, in the form that a search would end in."""
+    offset, term = value.args if value.is_Add and len(value.args) == 2 else (sp.S.Zero, value)
+    calls = [factor for factor in sp.Mul.make_args(term) if not _is_reduced(factor)]
+    if not offset.is_Rational or len(calls) > 1:
+        return False
+    if calls and isinstance(calls[0], sp.erfinv):
+        return bool(calls[0].args[0].is_Rational and calls[0].args[0].p > 0)
+    if calls and isinstance(calls[0], sp.erfc):
+        argument = calls[0].args[0]
+        return term is value and argument != 0 and all(map(_is_reduced, sp.Mul.make_args(argument)))
+    return term is value and not calls
+
+
+def _is_reduced(factor: sp.Expr) -> bool:
+    """Whether it is a rational, or the square root of a whole number from which no square comes out."""
+    if factor.is_Pow and factor.base.is_Integer and factor.base.p > 1 and factor.exp is sp.S.Half:
+        return all(count == 1 for _, count in prime_powers(to_fmpq(factor.base)))
+    return bool(factor.is_Rational)
 
 
 def _is_rational(form: Monomial) -> bool:

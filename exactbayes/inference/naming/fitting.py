@@ -8,15 +8,16 @@ given ends, and the equations are solved one unknown at a time. Against x² exp(
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice, product
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.nodes import Label, fresh
 from exactbayes.calculus.algebra.rational_functions import degree, depends_on, line, reduced
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.filling import is_monomial
 from exactbayes.calculus.solving.equality import same
 from exactbayes.inference.naming.pieces import Variables, inside
 from exactbayes.inference.naming.signatures import LogTerm, signature, term_ratio
@@ -28,12 +29,14 @@ from exactbayes.model.family import Family
 Arguments = tuple[sp.Basic, ...]
 Equation = tuple[sp.Expr, sp.Expr]
 
+_LARGEST_SPECIAL = 5  # up to here a whole or half argument may cancel a Γ or a factor
+
 
 class FamilyInstance:
     """A family at some arguments, which may be unknowns, as a function of the variables."""
 
     def __init__(self, family: Family, arguments: Arguments, variables: Variables) -> None:
-        self.family, self.arguments = family, arguments
+        self.family, self.arguments, self.variables = family, arguments, variables
         self.value: sp.Expr | tuple[sp.Expr, ...] = variables if family.size else variables[0]
         self.spans = family.support(self.value, *arguments)
         self.free = variables[: len(self.spans)]
@@ -41,7 +44,7 @@ class FamilyInstance:
         if family.total:
             self.last = {variables[-1]: family.total(*arguments) - sp.Add(*self.free)}
 
-    @property
+    @cached_property
     def density(self) -> sp.Expr:
         return self.family.density(self.value, *self.arguments).xreplace(self.last)
 
@@ -59,6 +62,30 @@ def blanks(family: Family, size: int) -> tuple[Arguments, ...]:
     if family.parameters[-1] == "count":
         return tuple((*unknowns[:-1], count) for count in (FAILURES, TRIALS))
     return (tuple(unknowns),)
+
+
+def is_ordinary(family: Family, arguments: Arguments) -> bool:
+    """Whether the arguments are numbers at which the family's formulas are no simpler than they are in symbols."""
+    numbers = [value for value in sp.flatten(arguments) if not isinstance(value, Label)]
+    if family.parameters[-1] == "cov" or family.fits_any_table or not all(map(is_monomial, numbers)):
+        return False
+    return not any(one.is_Rational and one.q <= 2 and abs(one.p) <= _LARGEST_SPECIAL * one.q for one in numbers)
+
+
+def generalized(
+    family: Family, arguments: Arguments, variables: Variables
+) -> tuple[FamilyInstance, dict[sp.Symbol, sp.Expr]]:
+    """The family at unknowns, which is one object for all numbers; and what each unknown stands for."""
+    variants = blanks(family, len(variables))
+    blank = variants[-1] if arguments[-1] == TRIALS else variants[0]
+    general = _at_unknowns(family, blank, len(variables))
+    pairs = zip((*general.variables, *sp.flatten(blank)), (*variables, *sp.flatten(arguments)), strict=True)
+    return general, {unknown: value for unknown, value in pairs if unknown != value}
+
+
+@cache
+def _at_unknowns(family: Family, blank: Arguments, size: int) -> FamilyInstance:
+    return FamilyInstance(family, blank, tuple(fresh("x") for _ in range(size)))
 
 
 def fit_piece(family: Family, piece: Piece, variables: Variables, facts: Facts) -> Arguments | None:

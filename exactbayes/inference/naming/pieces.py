@@ -31,7 +31,7 @@ def inside(piece: Piece, variables: Variables, facts: Facts) -> Facts:
 def joined(marginal: Marginal, facts: Facts) -> Marginal:
     """The same distribution, without parts of mass 0, and with the parts that one formula covers made one."""
     variables = marginal.variables
-    atoms = {key: weight for key, weight in marginal.atoms.items() if weight != 0}
+    atoms = {key: weight for key, weight in marginal.atoms.items() if weight is not sp.S.Zero}
     pieces = _merged([piece for piece in marginal.pieces if piece.formula != 0], variables, facts)
     if len(variables) == 1 and len(pieces) > 1:
         whole = _mirrored(pieces, variables[0], facts) or _tiled(pieces, variables[0], facts)

@@ -9,8 +9,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 import sympy as sp
+from flint import fmpq_mat
 
 from exactbayes.calculus.algebra.exact import long_quotient, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice, fresh
@@ -19,10 +21,19 @@ from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.filling import filled
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.cutoffs import MOST_MIXTURE_PARTS, MOST_NAMED_SYMBOLIC_ROWS
-from exactbayes.inference.naming.fitting import Arguments, FamilyInstance, fit_piece, fit_table, is_table
+from exactbayes.inference.naming.fitting import (
+    Arguments,
+    FamilyInstance,
+    fit_piece,
+    fit_table,
+    generalized,
+    is_ordinary,
+    is_table,
+)
 from exactbayes.inference.naming.pieces import Variables, inside, joined, parts, without_poles
 from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.families import FAMILIES
@@ -32,6 +43,7 @@ from exactbayes.model.spellings import spelled_like
 
 _LONGEST_MIXED_IN = 14
 _FEW_ROWS = 20
+_ROWS_TRIED = 7  # their six ratios are one more than two quadratics can be fitted to
 _MOST_TIDIED_VARIABLES = 4
 
 
@@ -90,6 +102,10 @@ def narrower(span: Span, support: Span) -> Span:
 
 def stated_density(built: FamilyInstance, variables: Variables, facts: Facts) -> sp.Expr:
     """The family's density. A long argument is hidden from `tidy`, so that it stays in one piece, as in (x - mean)²."""
+    is_finite = built.spans[0].integer and built.spans[0].high != sp.oo
+    if not is_finite and is_ordinary(built.family, built.arguments):
+        general, values = generalized(built.family, built.arguments, variables)
+        return filled(general.density, values)
     if len(variables) > _MOST_TIDIED_VARIABLES:
         constant, kernel = built.density.as_independent(*variables, as_Add=False)
         return tidy(constant, facts) * kernel
@@ -174,6 +190,8 @@ def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named 
     if len(variables) == 1 and max(key[0].p for key in atoms) - min(key[0].p for key in atoms) >= len(atoms):
         return None
     atoms = dict(sorted(atoms.items(), key=lambda row: [value.p for value in row[0]]))
+    if len(variables) == 1 and not _has_simple_ratios(list(atoms.values())[:_ROWS_TRIED]):
+        return None
     for family in _candidates(variables, prior.family if prior else None):
         # With no law to start from, a flat table or as many arguments as rows is a coincidence, not a name.
         if prior is None and len(family.parameters) > 2 and (len(atoms) < 4 or len(set(atoms.values())) == 1):
@@ -183,6 +201,15 @@ def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named 
         if (arguments := fit_table(family, atoms, variables, facts)) is not None:
             return Named(family, _tidied(arguments, facts))
     return None
+
+
+def _has_simple_ratios(weights: list[sp.Expr]) -> bool:
+    """Whether the ratio of row k + 1 to row k may be one quadratic in k over another, as it is in every family."""
+    if len(weights) < _ROWS_TRIED or not all(weight.is_Rational for weight in weights):
+        return True
+    pairs = enumerate(pairwise(map(to_fmpq, weights)))
+    rows = [[weight * k**power for weight in pair for power in range(3)] for k, pair in pairs]
+    return bool(fmpq_mat(rows).det() == 0)
 
 
 def _is_prior(prior: Named, atoms: dict[Key, sp.Expr], variables: Variables, facts: Facts) -> bool:

@@ -11,13 +11,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import gcd
 
 import sympy as sp
-from flint import arb
+from flint import arb, fmpq_poly
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.intervals import POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Implicit, fresh
+from exactbayes.calculus.algebra.polynomials import dense_fraction
 from exactbayes.calculus.algebra.precision import GUARD, UNKNOWN, working
 from exactbayes.calculus.algebra.rational_functions import at, depends_on, split
 from exactbayes.calculus.algebra.spans import Span, infinite
@@ -177,6 +179,8 @@ class Cumulative:
         span = self.span
         if span.integer and (self.so_far.count(self.t) != 1 or self.so_far.has(sp.Sum)):
             return None
+        if not amount.free_symbols and _has_no_radicals(self.so_far - tidy(amount, self.case.facts), self.t):
+            return None
         reach = Span(span.low - int(span.integer), span.high, low_open=True)
         scale, _ = split(self.formula, self.x)
         facts = self.case.facts
@@ -232,6 +236,20 @@ class Cumulative:
             return MarginalTotal(self.formula, VariableRange(self.x, self.span.low, self.span.high)).share
         share = balls.compiled(below / whole, self.t)
         return lambda point, bits: share(point, bits=bits)
+
+
+def _has_no_radicals(value: sp.Expr, t: sp.Symbol) -> bool:
+    """Whether it is a polynomial over the rationals whose roots are out of the solver's reach.
+
+    That is so if it is irreducible, of a degree above 2, and no polynomial in a power of t + c.
+    """
+    fraction = dense_fraction(value, t, HIGHEST_DEGREE_INVERTED)
+    if fraction is None or fraction[1].degree() > 0 or fraction[0].degree() <= 2:
+        return False
+    polynomial, n = fraction[0], fraction[0].degree()
+    depressed = polynomial(fmpq_poly([-polynomial[n - 1] / (n * polynomial[n]), 1]))
+    step = gcd(*(power for power, coefficient in enumerate(depressed.coeffs()) if coefficient))
+    return step == 1 and [factor.degree() for factor, _ in polynomial.factor()[1]] == [n]
 
 
 def _is_joint(formula: sp.Expr, x: sp.Symbol) -> bool:

@@ -108,7 +108,12 @@ def at_level(marginal: Marginal, level: sp.Expr, case: CaseSplit) -> sp.Expr:
     amount = target - total_of(weights[:place])
     if place < len(weights) and not amount.free_symbols and case.sign(weights[place] - amount) == 0:
         return part.span.high
-    return part.reaching(amount, f"the quantile of {x.name} at {level}")
+    return part.reaching(amount, description_of(x, level))
+
+
+def description_of(x: sp.Symbol, level: sp.Expr) -> str:
+    """What a quantile without a formula is called."""
+    return f"the quantile of {x.name} at {level}"
 
 
 def _centre_of_symmetry(pieces: list[Piece], x: sp.Symbol, case: CaseSplit) -> sp.Expr | None:

@@ -19,8 +19,10 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Implicit, symbol
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.domains import NOT_REAL
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import nonvanishing
+from exactbayes.calculus.simplify.filling import filled
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_CARRIED_LAWS
 from exactbayes.errors import ExactBayesError
@@ -36,7 +38,7 @@ from exactbayes.inference.updating.carried_table import table_answer
 from exactbayes.inference.updating.frontier import Carried, LocalQuestion, NotCarried, Update, extended
 from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Value, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.evaluation import UNDEFINED, Function, Row, compiled, is_plain, native, symbolic
+from exactbayes.model.evaluation import UNDEFINED, Function, Row, compiled, is_native, is_plain, native, symbolic
 from exactbayes.model.laws import Law, Mixture, Named, Point, transformed
 from exactbayes.model.model import Case, Model, Observation, Seen, Variable
 from exactbayes.model.questions import Find, Query
@@ -132,7 +134,20 @@ class _Formulas:
     @cached_property
     def _compiled(self) -> tuple[list[Function], list[Function]]:
         tests = [compiled(condition, self.symbols) for condition in self.conditions]
-        return tests, [compiled(formula, self.symbols) for formula in self.formulas]
+        return tests, [self._function(formula) for formula in self.formulas]
+
+    def _function(self, formula: sp.Basic) -> Function:
+        if not isinstance(formula, sp.Expr) or is_native(formula, self.symbols) or not _has_one_form(formula):
+            return compiled(formula, self.symbols)
+
+        def irrational(numbers: Row) -> object:
+            with suppress(ZeroDivisionError):
+                value = filled(formula, dict(zip(self.symbols, map(symbolic, numbers), strict=True)))
+                if not value.has(*NOT_REAL):
+                    return value
+            return UNDEFINED
+
+        return irrational
 
     def at(self, numbers: Row) -> list[sp.Basic]:
         """Their tidy values."""
@@ -210,17 +225,21 @@ class CarriedLaws:
         shape, formulas = found
         return CarriedLaws(shape, _rational(formulas.at(self.numbers + constants)))
 
-    def law(self, local: LocalQuestion, find: Find) -> Named:
-        """The law in the answer to `find`, which is the `local` question for a distribution that is no table."""
+    def named(self, local: LocalQuestion) -> Named:
+        """The law that a question for a distribution asks for, if that is no table. It may have a simpler name."""
         found, values = self._solved(local)
         if not isinstance(found, Distribution) or not found.law or found.marginal.atoms:
             raise NotCarried
-        law, prior = Named(found.law.family, tuple(values)), prior_law(find.model, find.question.subjects)
         spans = found.marginal.pieces[0].spans
         if any(span.integer and span.high != sp.oo for span in spans):  # a short range is stated as a table
             raise NotCarried
-        keeps_name = prior is not None and prior.family is law.family and not spans[0].integer
-        if not keeps_name and not _SPECIAL.isdisjoint(values):
+        return Named(found.law.family, tuple(values))
+
+    def law(self, local: LocalQuestion, find: Find) -> Named:
+        """The law in the answer to `find`, which is the `local` question for a distribution that is no table."""
+        law, prior = self.named(local), prior_law(find.model, find.question.subjects)
+        keeps_name = prior is not None and prior.family is law.family and not law.family.counts
+        if not keeps_name and not _SPECIAL.isdisjoint(law.arguments):
             raise NotCarried
         return spelled_as_prior(law, prior, Facts()) if prior else law
 
@@ -248,9 +267,13 @@ class CarriedLaws:
         return found[0], found[1].at(self.numbers)
 
 
+@lru_cache(maxsize=256)
 def _has_one_form(formula: sp.Basic) -> bool:
     """Whether its irrational values are written alike however they are found, as those of a beta integral are not."""
-    functions = {type(call) for call in formula.atoms(sp.Function)}
+    calls = formula.atoms(sp.Function)
+    if any(call.args[0].has(sp.erf, sp.erfc) for call in calls):
+        return False
+    functions = set(map(type, calls))
     return functions <= {sp.erf, sp.erfc, sp.erfinv} and all(power.exp.is_Rational for power in formula.atoms(sp.Pow))
 
 

@@ -10,19 +10,21 @@ import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.cutoffs import MOST_CARRIED_CELLS, MOST_DRAWS_STEPPED
+from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.updating.carried_laws import CarriedLaws
 from exactbayes.inference.updating.carried_table import CarriedTable
 from exactbayes.inference.updating.frontier import Frontier, LocalQuestion, NotCarried, extended
-from exactbayes.model.answers import Answer
+from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Model, Observation, ObservedSample
 from exactbayes.model.questions import Find, Query, ask_of
 
 _OF_THE_POSTERIOR = (Gives.NUMBER, Gives.CHANCE, Gives.ODDS, Gives.DISTRIBUTION, Gives.OPTIMA, Gives.INTERVAL)
+_QUANTILES = (Ask.MEDIAN, Ask.QUANTILE, Ask.INTERVAL)
 _VALUES_OF_AN_UNLISTED = 100  # a guess, for a long grid or a walk on the whole numbers
 
 
@@ -73,6 +75,9 @@ class CarriedPosterior:
         """The answer to `find`, which is the `local` question. The `exemplar` is its answer after fewer data."""
         with suppress(NotCarried):
             return self.state.answer(local, find, exemplar)
+        if isinstance(self.state, CarriedLaws) and ask_of(local.question) in _QUANTILES:
+            with suppress(NotCarried):
+                return _quantiles(self.state, local, find)
         # With no chain, the problem with its observations joined is as small, and it also knows the prior's name.
         if not self.frontier.carried.chains or ask_of(local.question) is Ask.DISTRIBUTION:
             raise NotCarried
@@ -83,6 +88,23 @@ class CarriedPosterior:
         if not isinstance(self.state, CarriedLaws):
             raise NotCarried
         return self.state.law(local, find)
+
+
+def _quantiles(state: CarriedLaws, local: LocalQuestion, find: Find) -> Answer:
+    """The answer to a question for quantiles of a named law, where they have no formula."""
+    from exactbayes.inference.summaries.family_quantiles import family_quantiles  # most runs ask for none
+
+    query = local.question
+    subject, level = query.subjects if len(query.subjects) > 1 else (*query.subjects, sp.S.Half)
+    levels = [(1 - level) / 2, (1 + level) / 2] if query.ask is Ask.INTERVAL else [level]
+    if not level.is_Rational or level.p <= 0:
+        raise NotCarried
+    law = state.named(replace(local, question=Query(Ask.DISTRIBUTION, [subject], given=query.given)))
+    (name,) = names_for(find.model, find.question.subjects[:1])
+    found = family_quantiles(law, name, levels)
+    if found is None:
+        raise NotCarried
+    return Values(tuple(found), find=find) if query.ask is Ask.INTERVAL else Value(found[0], find=find)
 
 
 def _outside(formula: sp.Expr) -> set[sp.Symbol]:

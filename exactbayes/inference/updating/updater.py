@@ -10,14 +10,15 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.cutoffs import MOST_OBSERVATIONS_APART, QUESTIONS_BEFORE_CARRYING
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.bayes.joining import as_samples, joined
 from exactbayes.inference.questions.answering import answer, answer_joined, by_shortcut
-from exactbayes.model.answers import Answer, Distribution
+from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Likelihood, Observation
 from exactbayes.model.questions import Find
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from exactbayes.inference.updating.frontier import LocalQuestion
 
 _MOST_REMEMBERED = 4  # posteriors
+_BITS_COMPARED = 24
 
 
 @dataclass
@@ -143,9 +145,22 @@ def _from_carried(progress: _Progress, local: LocalQuestion, find: Find, exempla
 
 
 def _are_alike(one: Answer, other: Answer) -> bool:
+    if isinstance(one, Value | Values) and isinstance(other, Value | Values):
+        one = replace(one, exact=_identified(one.exact, other.exact))
     if replace(one, facts=other.facts) != other:
         return False
     if isinstance(one, Distribution) and isinstance(other, Distribution):
         is_spelt_alike = (one.law and one.law.written) == (other.law and other.law.written)
         return is_spelt_alike and list(one.marginal.atoms) == list(other.marginal.atoms)
     return True
+
+
+def _identified(value: Any, other: Any) -> Any:
+    """The value, with the other in its place where both are numbers without a formula and read alike."""
+    if isinstance(value, tuple) and isinstance(other, tuple) and len(value) == len(other):
+        return tuple(map(_identified, value, other))
+    if isinstance(value, Implicit) and isinstance(other, Implicit) and value.description == other.description:
+        with suppress(ExactBayesError):
+            if value.ball(_BITS_COMPARED).overlaps(other.ball(_BITS_COMPARED)):
+                return other
+    return value

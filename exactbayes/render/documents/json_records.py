@@ -55,7 +55,8 @@ def exact(value: sp.Basic, style: Style) -> Json:
         return [exact(part, style) for part in value]
     if not value.is_Rational and value.has(Implicit):
         return None
-    sizes = (max(abs(number.p), number.q).bit_length() for number in value.atoms(sp.Rational))
+    numbers = [value] if value.is_Rational else value.atoms(sp.Rational)
+    sizes = (max(abs(number.p), number.q).bit_length() for number in numbers)
     if not style.full and any(bits > 4 * LONGEST_JSON_EXACT for bits in sizes):
         return None
     text = sympy_text(value)
