@@ -194,6 +194,7 @@ MOST_BRANCHES_IN_SUMMARY = 5  # with more cases, a summary is that of the first,
 MOST_CASES_OF_SUMMARY = 24  # a summary with more is refused
 MOST_SUPPOSITIONS = 6  # the same, for the open conditions in one case
 HIGHEST_DEGREE_INVERTED = 12  # past it, a quantile has proven digits and no formula
+MOST_FUNCTIONS_INVERTED = 40  # likewise, if the mass of the pieces before it holds more values of functions
 MOST_BITS_OF_WHOLE_QUANTILE = 1000  # a whole quantile that lies farther out is refused
 MOST_TERMS_IN_ENTROPY = 300  # a longer sum has proven digits and no formula
 MOST_WHOLE_VALUES_COMPARED = 64  # among more, maxima are found by reasoning, and ties are given as a range

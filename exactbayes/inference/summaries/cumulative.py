@@ -31,7 +31,7 @@ from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import ceiling_of
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs import HIGHEST_DEGREE_INVERTED, MOST_BITS_OF_WHOLE_QUANTILE
+from exactbayes.cutoffs import HIGHEST_DEGREE_INVERTED, MOST_BITS_OF_WHOLE_QUANTILE, MOST_FUNCTIONS_INVERTED
 from exactbayes.errors import Limit, Undefined, Unsupported
 from exactbayes.inference.summaries.case_splits import CaseSplit, UnprovenTie
 from exactbayes.inference.summaries.curves import roots
@@ -141,7 +141,7 @@ class Cumulative:
         symbolic = sp.Tuple(self.formula, span.low, span.high, amount).free_symbols - {x}
         if span.integer and not symbolic:
             return sp.Integer(_least_whole(lambda k: self._reaches(sp.Integer(k), amount), span.low, span.high))
-        exact = self._inverted(amount) if symbolic or self._invertible() else None
+        exact = self._inverted(amount) if symbolic or self._invertible(amount) else None
         if exact is not None:
             return ceiling_of(exact, self.case.facts) if span.integer else exact
         if symbolic:
@@ -162,9 +162,11 @@ class Cumulative:
         except UnprovenTie:
             return self.case.sign(mass(self.formula, self.x, replace(self.span, high=point), self.case) - amount) >= 0
 
-    def _invertible(self) -> bool:
+    def _invertible(self, amount: sp.Expr) -> bool:
         """Whether a formula for the inverse is worth looking for."""
         value, t = self.so_far, self.t
+        if len(amount.atoms(sp.Function)) > MOST_FUNCTIONS_INVERTED:
+            return False
         kinds = {type(node) for node in value.atoms(sp.Function, sp.Integral) if depends_on(node, t)}
         if value.count(t) == 1:
             return kinds <= {sp.exp, sp.log, sp.erf, sp.erfc, sp.atan, sp.tanh, sp.asin}

@@ -37,7 +37,6 @@ LONGEST_FORMULA = 1200
 LONGEST_TABLE = 30
 _LONGEST_MASS = 64  # characters of an exact probability in a table
 _LONGEST_OPEN = 300  # characters of an integral or sum whose digits are what the reader came for
-_OPEN = "no closed form"
 
 
 class _Arguments(Layout):
@@ -135,8 +134,7 @@ class AnswerWriter:
             rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
         near = {x: self._decimal(x, is_chance) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
         if any(map(is_open, scalars)):
-            numbers = [number for x in scalars for number in x.atoms(Implicit)]
-            why = "too long to write out" if numbers and all(x.description == TOO_LONG for x in numbers) else _OPEN
+            why = _why_open(scalars)
             self.notes.append(f"{why}; the digits are proven" if near and all(near.values()) else why)
         if None in near.values():
             self.notes.append("no digits could be proven within the limits")
@@ -295,7 +293,7 @@ class AnswerWriter:
         """The digits of each normalizing constant that has no closed form."""
         formulas = [piece.formula for piece in marginal.pieces]
         if any(map(is_open, formulas)):
-            self.notes.append(_OPEN)
+            self.notes.append(_why_open(formulas))
         for constant in dict.fromkeys(x for formula in formulas for x in _open_numbers(formula)):
             if digits := self._as_asked(constant):
                 yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
@@ -378,3 +376,11 @@ def _is_too_coarse(value: sp.Basic, digits: str, asked: int) -> bool:
     if round(size, asked) == 1:
         return True
     return (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)
+
+
+def _why_open(values: Sequence[sp.Basic]) -> str:
+    """Why these values, of which some are `is_open`, are given by their digits."""
+    numbers = [number for value in values for number in value.atoms(Implicit)]
+    is_only_long = numbers and all(number.description == TOO_LONG for number in numbers)
+    has_integral = any(value.has(sp.Integral) for value in values)
+    return "too long to write out" if is_only_long and not has_integral else "no closed form"
