@@ -7,11 +7,14 @@ facts do not settle raises `Undecided`.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import at, depends_on, line, reduced, split, vanishes
+from exactbayes.calculus.algebra.nodes import InertNode
+from exactbayes.calculus.algebra.rational_functions import at, depends_on, line, natural, reduced, split, vanishes
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.integration.kernel import gamma_factors, positive_power, sign
 from exactbayes.calculus.proving.facts import Facts
@@ -45,17 +48,53 @@ STEADY = LeadingTerm(sp.S.One)
 _LOGARITHM = LeadingTerm(sp.S.One, logs=sp.S.One)
 
 
+class _NearOne(InertNode):
+    """A function of T of which it is known only that it tends to 1. The first argument tells it from others."""
+
+    is_positive = True
+
+
 def approach(end: sp.Expr, side: int) -> sp.Expr:
     """A path to the end as T → ∞, from above it (side 1) or from below."""
     return -side * T if end.is_infinite else end + side / T
 
 
+def on_path(value: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int) -> Iterator[sp.Expr]:
+    """The value along the path to an end: first with each polynomial cut down to its leading term, then in full.
+
+    The first form decides unless those terms cancel. It spares sympy's search for the signs of long polynomials.
+    """
+    path, short = approach(end, side), {}
+    if end == 0 or end.is_infinite:
+        for total in value.atoms(sp.Add):
+            if (lead := _leading_monomial(total, x, end)) is not None:
+                short[total] = lead
+    if short:
+        ordered = enumerate(sorted(short, key=sp.default_sort_key))
+        yield at(value.xreplace({total: short[total] * _NearOne(sp.Integer(k), T) for k, total in ordered}), x, path)
+    yield at(value, x, path)
+
+
+def _leading_monomial(total: sp.Add, x: sp.Symbol, end: sp.Expr) -> sp.Expr | None:
+    """The term that leads at 0 or at infinity, if the sum is a polynomial with rational coefficients and no line."""
+    terms = {}
+    for term in total.args:
+        monomial = term.as_coeff_Mul(rational=True)[1]
+        base, n = (x, sp.S.Zero) if monomial == 1 else monomial.as_base_exp()
+        if base != x or not natural(n):
+            return None
+        terms[n] = term
+    if max(terms) < 2 or len(terms) < len(total.args):
+        return None
+    return terms[min(terms) if end == 0 else max(terms)]
+
+
 def limit(value: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int, facts: Facts) -> sp.Expr | None:
     """The limit at the end, from above it (side 1) or from below; None if it is undecided."""
-    try:
-        return Asymptotics(facts).limit(at(value, x, approach(end, side)))
-    except Undecided:
-        return None
+    for moved in on_path(value, x, end, side):
+        with suppress(Undecided):
+            return Asymptotics(facts).limit(moved)
+    return None
 
 
 class Asymptotics:
@@ -97,6 +136,8 @@ class Asymptotics:
             return LeadingTerm(value)
         if value == T:
             return LeadingTerm(sp.S.One, sp.S.One)
+        if isinstance(value, _NearOne):
+            return STEADY
         if value.is_Add:
             return self._sum(value)
         if value.is_Mul:
@@ -169,20 +210,22 @@ class Asymptotics:
                 top = replace(top, coefficient=total_weight)
         if top.coefficient is None or not vanishes(top.coefficient):
             return top
-        self._cancel()
+        self._cancel(total)
         simpler = reduced(total) if total.is_rational_function(T) else sp.factor_terms(total, clear=False)
         if not simpler.as_independent(T, as_Add=False)[1].is_Add:
             return self.of(simpler)
         return self._from_slope(total, tends_to_zero=self.compare(top, STEADY) <= 0)
 
-    def _cancel(self) -> None:
+    def _cancel(self, value: sp.Expr) -> None:
         self._cancellations += 1
-        if self._cancellations > MOST_LEADING_TERM_CANCELLATIONS:
+        if self._cancellations > MOST_LEADING_TERM_CANCELLATIONS or value.has(_NearOne):
             raise Undecided
 
     def _from_slope(self, value: sp.Expr, tends_to_zero: bool) -> LeadingTerm:
         """L'Hôpital: what tends to zero or to infinity behaves as the integral of its derivative's leading term."""
-        slope = self.of(value.diff(T))
+        from exactbayes.calculus.numerics.bounding import derivative  # slow to import, and seldom needed
+
+        slope = self.of(derivative(value, T))
         if slope.rate != 0:
             found = self._product([slope, self._power(self.of(slope.rate.diff(T)), sp.S.NegativeOne)])
         elif self._sign(slope.power + 1):
@@ -240,5 +283,5 @@ class Asymptotics:
             raise Undecided
         if height != 0 and not height.has(sp.oo, -sp.oo, sp.zoo):
             return LeadingTerm(height)
-        self._cancel()
+        self._cancel(value)
         return self._from_slope(value, tends_to_zero=height == 0)

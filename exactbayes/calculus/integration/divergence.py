@@ -7,13 +7,14 @@ Every point at which the integrand may be unbounded is found, and the leading te
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, reduced, split
+from exactbayes.calculus.algebra.rational_functions import degree, depends_on, line, reduced, split
 from exactbayes.calculus.algebra.real_zeros import vanishing_factors
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.integration.asymptotics import Asymptotics, T, Undecided, approach
+from exactbayes.calculus.integration.asymptotics import Asymptotics, T, Undecided, on_path
 from exactbayes.calculus.integration.kernel import sign, square
 from exactbayes.calculus.integration.task import within
 from exactbayes.calculus.proving.facts import Facts
@@ -68,10 +69,10 @@ def _examined(
 
 
 def _finite_near(body: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, facts: Facts) -> bool | None:
-    try:
-        return Asymptotics(facts).integrable(at(body, x, approach(point, side)) / (1 if point.is_infinite else T**2))
-    except Undecided:
-        return None
+    for moved in on_path(body, x, point, side):
+        with suppress(Undecided):
+            return Asymptotics(facts).integrable(moved / (1 if point.is_infinite else T**2))
+    return None
 
 
 def _poles(value: sp.Expr, x: sp.Symbol, facts: Facts) -> Iterator[sp.Expr | None]:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.rational_functions import degree, natural
+from exactbayes.calculus.algebra.rational_functions import degree, line, natural
 from exactbayes.calculus.integration.outcome import Divergent, Outcome
 from exactbayes.calculus.integration.rules import classical, elementary
 from exactbayes.calculus.integration.task import IntegralTask, Rule, Search, left_open
@@ -33,9 +33,20 @@ def hopeless(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     bases = {base for base, n in kernel.powers.items() if not natural(n)} | {each.base for each in inner}
     sums = [base for base in bases if base.is_Add and (degree(base, kernel.x) or 0) > 1]
     long = any(len(base.args) > 3 and (degree(base, kernel.x) or 0) > 2 for base in sums)
-    if kernel.rest != 1 or not kernel.exponentials or not (long or len(sums) > 2):
+    is_tangled = kernel.rest == 1 and kernel.exponentials and (long or len(sums) > 2)
+    if not (is_tangled or _is_logistic_normal(kernel)):
         return None
     return left_open(sp.Integral, kernel.body, kernel.x, kernel.low, kernel.high)
+
+
+def _is_logistic_normal(kernel: IntegralTask) -> bool:
+    """Whether a normal kernel is divided by several sums such as 1 + exp(x), as in a logistic regression."""
+    x = kernel.x
+    if x**2 not in kernel.exponentials:
+        return False
+    below = (each for each in kernel.shape.atoms(sp.Pow) if each.base.is_Add and each.exp.is_Integer and each.exp < 0)
+    logistic = (each for each in below if any(line(inner.exp, x) for inner in each.base.atoms(sp.exp)))
+    return sum(-int(each.exp) for each in logistic) > 2
 
 
 def rules() -> Iterator[Rule]:
@@ -72,6 +83,7 @@ def rules() -> Iterator[Rule]:
         incomplete.gaussian_with_erf,
         trigonometric.damped_wave,
         trigonometric.fourier,
+        trigonometric.by_residue,
         trigonometric.von_mises,
         diverging,
         hopeless,

@@ -9,7 +9,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.rational_functions import at, degree, depends_on, line, natural, reduced, split
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.calculus.integration.complex_parts import times_wave
-from exactbayes.calculus.integration.kernel import positive_power
+from exactbayes.calculus.integration.kernel import positive_power, square
 from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.classical import gaussian_weight
 from exactbayes.calculus.integration.rules.kernel_masses import beta_mass
@@ -83,6 +83,23 @@ def fourier(kernel: IntegralTask, facts: Facts) -> Outcome | None:
         value *= kernel.scale * weight.offset(kernel) * at(wave, x, centre)
         return kernel.answer("the Gaussian integral at a complex centre", value, facts, (a,))
     return None
+
+
+def by_residue(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    """A wave over a whole power of a quadratic with no real zero, along the whole line, as for a Cauchy variable."""
+    x, wave = kernel.x, kernel.rest
+    if not _is_wave(wave, x) or kernel.exponentials or len(kernel.powers) != 1 or kernel.ends != (-sp.oo, sp.oo):
+        return None
+    [(base, n)] = kernel.powers.items()
+    if kernel.polynomial != 1 or degree(base, x) != 2 or not n.is_Integer or not 0 < -n <= SMALL_DEGREE:
+        return None
+    leading, centre, least = square(base, x, facts)
+    squared_width, width = reduced(least / leading), sp.Dummy(positive=True)
+    value = sp.pi * sp.exp(-abs(wave.args[0].diff(x)) * width) / width
+    for power in range(1, -n):  # each derivative in the squared width raises the power by one
+        value = -value.diff(width) / (2 * width * power)
+    value = value.xreplace({width: positive_power(squared_width, sp.S.Half, facts)})
+    return kernel.closed("the residue theorem", leading**n * value * at(wave, x, centre), facts, (squared_width,))
 
 
 def wallis(kernel: IntegralTask, facts: Facts) -> Outcome | None:
