@@ -47,10 +47,10 @@ def formula(random, depth):
     return random.choice(SHAPES)(formula(random, depth - 1), formula(random, random.randrange(depth)))
 
 
-def violation(seed):
+def violation(seed, expression=None):
     """A formula that passes its bound, or else whether it had one."""
     random = Random(seed)
-    expression = formula(random, random.randint(1, 2))
+    expression = expression or formula(random, random.randint(1, 2))
     kind = random.choice(["real", "real", "disc", "ellipse", "tail", "tail"])
     cell, spots, points = [], [], []
     for axis in range(2):
@@ -120,3 +120,20 @@ def test_no_value_passes_its_bound():
     outcomes = list(map(violation, range(250)))
     assert [outcome for outcome in outcomes if not isinstance(outcome, bool)] == []
     assert outcomes.count(True) > 150
+
+
+def test_long_sums_arctangents_and_long_products_keep_their_bounds():
+    formulas = [
+        sum((k * k + 1) * x**k for k in range(9)),
+        1 / sum(x**k * y ** (2 * (k % 3)) * (k + 2) for k in range(7)),
+        -sum(sp.exp(k * y - x / (k + 1)) for k in range(6)),
+        1 / (sp.atan(y) / sp.pi + sp.S.Half),
+        sp.atan(x * y) - sp.pi / 2,
+        1 / (sp.atan(y) + sp.atan(3 - y)),
+        sp.gamma(x + 150) * sp.gamma(x + 230) / sp.gamma(x) ** 2 / (x + 90) ** 380,
+        sp.hyper([x + 1, -x], [x + 2], sp.Rational(-1, 3)) * sp.exp(-3 * x),
+    ]
+    for expression in formulas:
+        outcomes = [violation(seed, expression) for seed in range(12)]
+        assert [outcome for outcome in outcomes if not isinstance(outcome, bool)] == []
+        assert True in outcomes

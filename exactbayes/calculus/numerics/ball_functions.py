@@ -28,6 +28,7 @@ from exactbayes.errors import Limit
 
 Function = Callable[..., arb]
 MAYBE = arb(0.5, 0.5)
+_LONGEST_SERIES = 5000
 
 
 class Rising(Special):
@@ -46,6 +47,12 @@ class ErfWindow(Special):
     """erf(c + h) - erf(c - h), whose terms cancel both where h is small and where c is large."""
 
     nargs = 2
+
+
+class Sharper(Special):
+    """(gap, sharp, plain): the plain formula, which where the gap is positive equals one that does not cancel."""
+
+    nargs = 3
 
 
 class StudentShare(Special):
@@ -160,7 +167,16 @@ def _beta_ratio(a: arb, b: arb, x: arb) -> arb:
         return _beta_ratio(a.upper(), b.lower(), x).union(_beta_ratio(a.lower(), b.upper(), x))
     if x > 0 and x < 1:
         slope = ((a - 1) * x.log() + (b - 1) * (-x).log1p()).exp() / _beta(a, b)
-        return _sharpened(lambda at: at.beta_lower(a, b, regularized=True), x, slope)
+        return _sharpened(lambda at: _beta_ratio_at(a, b, at), x, slope)
+    return x.beta_lower(a, b, regularized=True)
+
+
+def _beta_ratio_at(a: arb, b: arb, x: arb) -> arb:
+    if a > 0 and b > 0 and (a.is_integer() or b.is_integer()) and 1 < 4 * x < 3:
+        # flint's 2F1 takes a limit here, which is 50 times slower. Written as a 3F2, the series is just summed.
+        value = x**a * (1 - x) ** b / (a * _beta(a, b)) * x.hypgeom([a + b, 1, 1], [a + 1, 1])
+        if good_bits(value) >= ctx.prec - GUARD:
+            return value
     return x.beta_lower(a, b, regularized=True)
 
 
@@ -197,7 +213,19 @@ def _harmonic(n: arb, order: arb = ONE) -> arb:
 
 def _hypergeometric(above: int, x: arb, *parameters: arb) -> arb:
     if (above, len(parameters)) == (2, 3):
-        return x.hypgeom_2f1(*parameters)
+        value = x.hypgeom_2f1(*parameters)
+        if value.is_finite():
+            return value
+        # flint gives up on some long series that end.
+        lengths = [1 - int(a.unique_fmpz()) for a in parameters[:2] if a.is_integer() and -_LONGEST_SERIES < a <= 0]
+        if not lengths or not parameters[2] > 0:
+            return value
+        a, b, c = parameters
+        total = term = ONE
+        for k in range(min(lengths) - 1):
+            term *= (a + k) * (b + k) * x / ((c + k) * (k + 1))
+            total += term
+        return total
     if (above, len(parameters)) == (1, 2):
         return x.hypgeom_1f1(*parameters)
     return x.hypgeom(parameters[:above], parameters[above:])
@@ -270,6 +298,7 @@ _FUNCTIONS: dict[type, Function] = {
     GammaFn: arb.gamma,
     Rising: arb.rising,
     ErfWindow: _erf_window,
+    Sharper: lambda gap, sharp, plain: sharp if gap > 0 else plain,
     StudentShare: _student_share,
     Square: partial(_whole_power, 2),
     BetaFn: _beta,

@@ -46,7 +46,7 @@ class Digits(NamedTuple):
 
 def enclose(number: sp.Expr, bits: int) -> arb:
     """A ball that holds the number, aiming at this many good bits; it may be wider, or not finite."""
-    if bits <= _USUAL_BITS or not _is_dear(number):
+    if bits <= _USUAL_BITS or not is_dear(number):
         return _enclosed(number, bits)
     return _by_stages(partial(_enclosed, number), _USUAL_BITS, bits, is_patient=False)[0]
 
@@ -64,7 +64,7 @@ def affordable(number: sp.Expr, digits: int, is_patient: bool) -> Digits:
 
     Those past the sixth are found only if all are cheap, or if the reader is patient and the limits allow it.
     """
-    if not _is_dear(number):
+    if not is_dear(number):
         return Digits(decimal(number, digits), digits)
     first = min(digits, USUAL_DIGITS)
     try:
@@ -79,7 +79,7 @@ def affordable(number: sp.Expr, digits: int, is_patient: bool) -> Digits:
         raise
 
 
-def _is_dear(number: sp.Expr) -> bool:
+def is_dear(number: sp.Expr) -> bool:
     """Whether it may take quadrature."""
     if number.is_Rational:
         return False
@@ -109,7 +109,7 @@ def sign(number: sp.Expr) -> int | None:
     if number.free_symbols:
         return None
     with suppress(Limit):
-        for ball in _refinements(number, _USUAL_BITS if _is_dear(number) else 20, MOST_PRECISION_FOR_SIGN):
+        for ball in _refinements(number, _USUAL_BITS if is_dear(number) else 20, MOST_PRECISION_FOR_SIGN):
             if ball > 0 or ball < 0 or ball.is_zero():
                 return int(ball > 0) - int(ball < 0)
     return None
@@ -125,8 +125,8 @@ def decimal(number: sp.Expr, digits: int = 20) -> str:
     if number in (sp.oo, -sp.oo):
         return str(number)
     least = digits * 10 // 3
-    bits = least + (_DEAR_SPARE if _is_dear(number) else _SPARE)
-    if isinstance(number, Implicit) and _is_dear(number):
+    bits = least + (_DEAR_SPARE if is_dear(number) else _SPARE)
+    if isinstance(number, Implicit) and is_dear(number):
         bits -= 2  # a search overshoots the bits that it is asked for
     near = None
     for ball in _refinements(number, bits, MOST_PRECISION_FOR_DECIMAL):

@@ -16,7 +16,7 @@ from flint import arb
 
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.calculus.numerics.ball_functions import MAYBE, ErfWindow, Rising, Square, StudentShare
+from exactbayes.calculus.numerics.ball_functions import MAYBE, ErfWindow, Rising, Sharper, Square, StudentShare
 from exactbayes.calculus.numerics.programs import BallProgram, Instruction
 from exactbayes.calculus.numerics.risings import RisingProduct, Risings, rising_product
 
@@ -70,6 +70,9 @@ class Arithmetic(Generic[Value]):
             if isinstance(truth, arb) and truth.is_exact():
                 return then if truth == 1 else otherwise
             return None if then is None or otherwise is None else self.either(then, otherwise)
+        if isinstance(node, Sharper):
+            gap, sharp, plain = operands
+            return sharp if gap is not None and sharp is not None and self.sign(gap) > 0 else plain
         if not isinstance(node, sp.Expr):
             return self._truth(step, operands)
         if None in operands:
@@ -242,6 +245,8 @@ def _basic(node: sp.Basic) -> sp.Basic:
         return sp.exp(node.exp * sp.log(node.base), evaluate=False)
     if node.is_Add and (window := _as_window(node)) is not None:
         return window
+    if node.is_Add and (angle := _as_angle(node)) is not None:
+        return angle
     if node.is_Add and node.as_coeff_Add()[0] and _is_never_negative(node):
         parts = (part for term in node.args for part in sp.Mul.make_args(term))
         return node.xreplace({part: Square(part.base) for part in parts if part.is_Pow and part.exp == 2})
@@ -271,6 +276,25 @@ def _as_window(terms: sp.Expr) -> sp.Expr | None:
     low, high = first.args[0], -other_scale / scale * second.args[0]
     middle, half = (sp.factor_terms(sp.expand_mul(part / 2)) for part in (high + low, high - low))
     return scale * ErfWindow(middle, half)
+
+
+def _as_angle(terms: sp.Expr) -> sp.Expr | None:
+    """The sum with one arctangent for where it cancels, if it is a Cauchy probability of a tail or an interval."""
+    angles = sorted(terms.atoms(sp.atan), key=sp.default_sort_key)
+    weights = [terms.coeff(angle) for angle in angles]
+    if not 1 <= len(angles) <= 2 or len(terms.args) != 2 or any(own == 0 or own.free_symbols for own in weights):
+        return None
+    if len(angles) == 1:
+        side = (terms - weights[0] * angles[0]) / (weights[0] * sp.pi / 2)
+        if side not in (1, -1):
+            return None
+        gap = -side * angles[0].args[0]
+        return Sharper(gap, side * weights[0] * sp.atan(1 / gap), terms)
+    side = -weights[1] / weights[0]
+    if side not in (1, -1) or terms != weights[0] * angles[0] + weights[1] * angles[1]:
+        return None
+    u, v = angles[0].args[0], side * angles[1].args[0]
+    return Sharper(1 + u * v, weights[0] * sp.atan(sp.factor_terms(sp.expand_mul(u - v)) / (1 + u * v)), terms)
 
 
 def _binomial(n: sp.Expr, k: sp.Expr) -> sp.Expr:

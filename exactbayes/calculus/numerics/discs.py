@@ -24,6 +24,7 @@ _SHARE = Disc(HALF, error=HALF, is_real=True)
 _MINUS = arb(-1)
 _FAR = arb(2**16)
 _WIDE = ONE
+_FEW_TERMS = 4  # more are added at once, which is quicker than in pairs
 
 
 class Discs(Arithmetic[Scaled]):
@@ -53,7 +54,9 @@ class Discs(Arithmetic[Scaled]):
         side = terms[0].factor.centre
         if all(term.factor.centre * side > 0 and term.is_clear() for term in terms):
             try:
-                return reduce(self._add_alike, [term.absorbed() for term in terms])
+                alike = [term.absorbed() for term in terms]
+                together = _log_sum(alike, self.real) if len(alike) > _FEW_TERMS else None
+                return together or reduce(self._add_alike, alike)
             except Unbounded:
                 pass
         lead = max(terms, key=lambda term: term.largest().mid()).exponent
@@ -296,6 +299,32 @@ def _spread(ball: arb) -> Scaled:
     if not ball.is_finite():
         raise Unbounded
     return Scaled(Disc(ball.mid(), error=ball.rad(), is_real=True))
+
+
+def _log_sum(terms: Sequence[Scaled], real: bool) -> Scaled | None:
+    """The sum of exponentials with constant factors of one sign; None if it may come near 0.
+
+    Over its tangent exponential, it is a weighted mean of exp(d), where the linear parts of the d have mean 0.
+    """
+    exponents = [term.exponent for term in terms]
+    top = max(own.centre.mid() for own in exponents)
+    weights = [abs(factor.centre) * (own.centre - top).exp() for factor, own in terms]
+    total = sum(weights, ZERO)
+    first = sum((weight * own.first for weight, own in zip(weights, exponents, strict=True)), ZERO) / total
+    second = sum((weight * own.second for weight, own in zip(weights, exponents, strict=True)), ZERO) / total
+    error = bend = ZERO
+    for weight, own in zip(weights, exponents, strict=True):
+        reach = abs(own.first - first) + abs(own.second - second) + own.error
+        error += weight * own.error
+        bend += weight * (reach.expm1() - reach)
+    error, stray = error / total, (error + bend) / total
+    centre, side = top + total.log(), Disc(terms[0].factor.centre.sgn())
+    if not stray.is_finite():
+        return None
+    if real or all(own.is_real for own in exponents):  # by Jensen's inequality, only the errors can lower it
+        rise = stray.log1p()
+        return Scaled(side, Disc(centre + (rise - error) / 2, first, second, (rise + error) / 2, is_real=True))
+    return Scaled(side, Disc(centre, first, second, -(-stray).log1p())) if stray < HALF else None
 
 
 def _softplus_bend(distance: arb, radius: arb) -> arb:

@@ -102,7 +102,7 @@ def _taken_over(term: StandardTotal, upright: Upright, bits: int) -> ChartedMesh
         (first, *others), function = old.terms, term.function
         if others or first.ranges != term.ranges or not old.is_original:
             continue
-        factor = function / first.function
+        factor = _ratio(function, first.function)
         is_near = 2 * _length(factor) < _length(function) and singular_ends(*first) == singular_ends(*term)
         if is_near and _is_upright(old.parts, upright):
             changes = {part: (chart.seen(factor), chart.density(function)) for part, (_, chart) in old.parts.items()}
@@ -111,6 +111,13 @@ def _taken_over(term: StandardTotal, upright: Upright, bits: int) -> ChartedMesh
                 (term,), parts, with_factor(_sharpened(old, bits).mesh, changes, bits), is_original=False
             )
     return None
+
+
+def _ratio(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """With the factors that they share struck out first: sympy does not cancel c^(a - 1) against itself."""
+    above, below = sp.Mul.make_args(top), sp.Mul.make_args(bottom)
+    shared = set(above).intersection(below)
+    return sp.Mul(*(part for part in above if part not in shared), *(1 / part for part in below if part not in shared))
 
 
 def _length(formula: sp.Basic) -> int:

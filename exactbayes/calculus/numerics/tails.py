@@ -220,6 +220,8 @@ class Tails(Arithmetic[TailValue]):
 
     def other(self, step: Instruction, operands: list[TailValue]) -> TailValue:
         node, (*parameters, z) = step.node, operands
+        if isinstance(node, sp.hyper) and not all(self.span(own).size().is_finite() for own in operands[1:]):
+            return self._hyper_by_parameters(len(node.ap), *operands)
         span = self.span(z)
         fixed = not any(argument.free_symbols for argument in node.args[:-1])
         balls = [self.span(parameter).ball() for parameter in parameters]
@@ -254,6 +256,17 @@ class Tails(Arithmetic[TailValue]):
             slope = arb.cos if isinstance(node, sp.sin) else lambda x: -x.sin()
             return self._bounded(z, lambda k, at: Enclosure.of((slope if k else function)(at.ball())))
         return steady(function(span.ball()))
+
+    def _hyper_by_parameters(self, p: int, z: TailValue, *parameters: TailValue) -> TailValue:
+        """With lower parameters of at least 1, and |z| = r^p, it is below the product of the series of (1 - r)^-|a|."""
+        above, below, size = parameters[:p], parameters[p:], self.span(z).size()
+        if not (0 < p <= len(below) + 1 and 0 < size < 1 and all(self.span(own).low >= 1 for own in below)):
+            raise Unbounded
+        if not all(map(self.sign, above)):
+            raise Unbounded
+        total = self.add(*(own if self.sign(own) > 0 else _negated(own) for own in above))
+        rate = -(-size.root(p)).log1p()
+        return self.multiply(steady(Enclosure(-ONE, ONE)), self.exp(self.multiply(total, steady(rate))))
 
     def _bessel_k_by_order(self, order: TailValue, z: TailValue) -> TailValue:
         """It is even in its order n, grows with it, and is below Γ(n) (2/z)^n / 2."""
