@@ -30,6 +30,7 @@ Box: TypeAlias = tuple[tuple[sp.Symbol, sp.Rational, sp.Rational], ...]
 SWING = sp.Rational(1, 20)  # as much as a number of two digits is allowed
 _FLOAT_ERROR = fmpq(5, 10**12)  # relative; room for what a long calculation in floating point gathers
 _BITS, _ROUGH_BITS = 40, 25  # quadrature is dear, and the six digits that are printed mostly decide
+_GLANCES = (4, 12)  # the bits at which a mistaken version is first compared
 _JUMPING = (Choice, Lookup, sp.floor, sp.ceiling, sp.Mod)
 
 
@@ -75,6 +76,23 @@ def _reach(amount: Amount, cut_off: bool) -> tuple[sp.Rational, ...]:
     (figure,) = amount.figures
     ends = tuple(amount.template.xreplace({figure.symbol: end}) for end in _ends(figure, cut_off))
     return ends if all(end.is_Rational for end in ends) else ()
+
+
+def is_out_of_reach(amount: Amount, exact: sp.Expr) -> bool:
+    """Whether a few digits of a number with no closed form tell it from the claim, or not even those can be had."""
+    if amount.value.free_symbols or exact.free_symbols or not amount.value.is_number:
+        return False
+    if not balls.is_dear(exact) or balls.is_dear(amount.value):
+        return False
+    try:
+        claimed = over(amount.template, tuple((one.symbol, *_ends(one, cut_off=True)) for one in amount.figures))
+    except Limit:
+        return False
+    for bits in _GLANCES:
+        ball = _ball(exact, bits)
+        if not ball.overlaps(claimed):
+            return True
+    return not ball.is_finite()
 
 
 def order(first: sp.Expr, second: sp.Expr) -> int | None:

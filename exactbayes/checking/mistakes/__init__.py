@@ -15,7 +15,7 @@ from exactbayes.checking.exercise import Exercise
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.mistakes import data_mistakes, law_mistakes, rule_mistakes
 from exactbayes.checking.mistakes.variation import Guess, Variation
-from exactbayes.checking.rounding import SWING, Leeway, order
+from exactbayes.checking.rounding import SWING, Leeway, is_out_of_reach, order
 from exactbayes.checking.targets import Quantity, Target, first_formulas, is_costly
 from exactbayes.checking.verdict import Grade, Words
 from exactbayes.cutoffs import (
@@ -96,7 +96,7 @@ class Diagnoser:
             if kind in skipped:
                 continue
             for guess in self.guesses(kind):
-                if guess.target:
+                if guess.target and not _is_ruled_out(term.claim, guess.target):
                     proportional = guess.proportional or term.relation == "propto"
                     yield matcher.fit(term.claim, guess.target, proportional).grade, kind, guess.words
 
@@ -108,6 +108,22 @@ def _most_guesses(problem: Variation) -> int:
     is_searched = any(part.has(Implicit) for part in first_formulas(target))
     size = max(problem.size, 1) * (10 if is_searched else 1)
     return min(most, max(2, MISTAKE_GUESS_EFFORT // size))  # two cover the values of a coin
+
+
+def _is_ruled_out(claim: Claim, target: Target) -> bool:
+    """Whether a glance at a result with no closed form shows that the claim is not it."""
+    if isinstance(target, Quantity):
+        return isinstance(claim, Amount) and target.value is not None and is_out_of_reach(claim, target.value)
+    items = claim.items if isinstance(claim, Several) else (claim,)
+    exact = target.items
+    if len(exact) == 1 and isinstance(exact[0], sp.Tuple):
+        exact = exact[0].args
+    elif len(exact) > 1 and not target.are_ends:  # they may come in any order
+        return False
+    if len(items) != len(exact) or (isinstance(claim, Several) and claim.centred):
+        return False
+    pairs = zip(items, exact, strict=True)
+    return any(isinstance(item, Amount) and isinstance(x, sp.Expr) and is_out_of_reach(item, x) for item, x in pairs)
 
 
 def _best(matches: Iterable[_Match]) -> tuple[str, Words] | None:
