@@ -100,6 +100,13 @@ class LinearLoss(Record):
 
 
 @dataclass(frozen=True)
+class Shortlisted(Record):
+    """The actions that are left of many, once the digits of the objective's formula have ruled out the others."""
+
+    actions: tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
 class QuadraticLoss(Record):
     """A loss that is quadratic in the action, with the means of its first two coefficients."""
 

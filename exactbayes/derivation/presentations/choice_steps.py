@@ -15,7 +15,7 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
 from exactbayes.derivation.written import Minus, Over, Plus, Slot, Times, Typed
 from exactbayes.inference.events.event_records import OpenEvents
-from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned
+from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned, Shortlisted
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query, ask_of, questions_in
@@ -57,7 +57,14 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
         if score and is_short(formula := stage.tidy(score.exact)) and not formula.has(Choice):
             yield Calculation(stage.in_full(objective), [Line(formula)])
         return
-    yield Note(f"Work out the objective for each action, and take the {goal}.", title="Decision")
+    plan = f"Work out the objective for each action, and take the {goal}."
+    for shortlist in stage.records(Shortlisted):
+        allowed = sp.Tuple(*shortlist.actions)
+        plan = (
+            f"Work out the objective as a formula in the action, and find where its digits are {goal}. "
+            "Then work it out exactly for each action that they do not rule out."
+        )
+    yield Note(plan, title="Decision")
     yield from event_steps.open_questions(stage)
     rows: list[list[Word]] = []
     for one in allowed[: _MOST_ACTIONS + 1]:

@@ -15,24 +15,29 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import chosen, fresh
+from exactbayes.calculus.algebra.exact import to_fmpq
+from exactbayes.calculus.algebra.nodes import Whole, chosen, fresh
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import infinite
+from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import domain
-from exactbayes.errors import Limit, Undefined, Unsupported
+from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, posterior_for, recorded, tidied
 from exactbayes.inference.questions.formulas import evaluated
 from exactbayes.inference.questions.losses import by_moments, by_quantile
 from exactbayes.inference.questions.special_cases import MEANINGLESS
-from exactbayes.inference.questions.valuations import valuation, values_by_case
+from exactbayes.inference.questions.valuations import Valuation, valuation, values_by_case
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.summaries.decisions import optimizers
+from exactbayes.inference.trace import Shortlisted
 from exactbayes.model.answers import Answer, Values, listing
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Find, ask_of, questions_in
 
 _MOST_NAMED = 5
+_FEW_ACTIONS = 24  # more are first compared by the digits of one formula
+_BITS = 30
 
 
 def argmin(find: Find, solver: Solver) -> Answer:
@@ -63,6 +68,12 @@ def _best(find: Find, way: int, solver: Solver) -> Answer:
 
 def _among_listed(find: Find, way: int, solver: Solver) -> Answer:
     objective, action, listed = find.question.subjects
+    shortlist = _shortlist(find, way) if len(listed) > _FEW_ACTIONS else None
+    if shortlist:
+        with suppress(*MEANINGLESS):
+            valued = valuation(find, [objective.xreplace({action: one}) for one in shortlist])
+            found = _chosen(find, way, valued, shortlist)
+            return replace(found, trace=(*found.trace, Shortlisted(tuple(shortlist))))
     scores = {one: objective.xreplace({action: one}) for one in listed}
     try:
         valued = valuation(find, list(scores.values()))
@@ -71,17 +82,53 @@ def _among_listed(find: Find, way: int, solver: Solver) -> Answer:
         if not scores:
             raise
         valued = valuation(find, list(scores.values()))
-    actions = list(scores)
+    remarks = []
+    if left_out := [str(one) for one in listed if one not in scores]:
+        where = ", ".join(left_out[:_MOST_NAMED]) + (", ..." if left_out[_MOST_NAMED:] else "")
+        remarks.append(f"The objective has no value at {where}, so the other actions are compared.")
+    return _chosen(find, way, valued, list(scores), *remarks)
+
+
+def _chosen(find: Find, way: int, valued: Valuation, actions: list[sp.Expr], *further: str) -> Answer:
     (places, is_settled), values, remarks = valued.best(way), valued.values, valued.remarks
     best = [tidied(actions[place], values.facts) for place in places]
     if all(one.is_Rational for one in best):
         best.sort()
     if not is_settled:
         remarks += ("The statements leave the choice open: each of these is best in some case.",)
-    if left_out := [str(one) for one in listed if one not in scores]:
-        where = ", ".join(left_out[:_MOST_NAMED]) + (", ..." if left_out[_MOST_NAMED:] else "")
-        remarks += (f"The objective has no value at {where}, so the other actions are compared.",)
-    return finished(Values, find, values, *remarks, exact=tuple(best))
+    return finished(Values, find, values, *remarks, *further, exact=tuple(best))
+
+
+def _shortlist(find: Find, way: int) -> list[sp.Expr] | None:
+    """The listed actions that one formula for the objective does not prove worse than another; None if there is none.
+
+    An action at which the formula may not hold stays on the list.
+    """
+    objective, action, listed = find.question.subjects
+    if not all(one.is_Rational for one in listed) or find.model.symbols or find.model.events:
+        return None
+    actions = list(dict.fromkeys(listed))
+    whole = [Whole(action)] if all(one.is_Integer for one in actions) else []
+    allowed = sp.And(action >= min(actions), action <= max(actions), *whole)
+    try:
+        start = posterior_for(find)
+        found = evaluated(
+            objective, Posterior(start.value.model.assuming(allowed, symbols=[action]), find.observations)
+        )
+        nonzero = (sp.Ne(part, 0, evaluate=False) for part in (*found.divisors, *found.normalizers))
+        needed = sp.And(*found.provisos, *found.presumptions, *nonzero)
+        if sp.Tuple(found.value, needed).free_symbols != {action} or found.value.has(sp.Sum):
+            return None
+        score, holds = balls.compiled(way * found.value, action), balls.compiled(needed, action)
+        points = {one: to_fmpq(one) for one in actions}
+        scores = {one: score(point, bits=_BITS) for one, point in points.items() if holds(point, bits=_BITS) == 1}
+    except ExactBayesError:
+        return None
+    lows = [ball.lower() for ball in scores.values() if ball.is_finite()]
+    if not lows:
+        return None
+    bar = max(lows)
+    return [one for one in actions if not (one in scores and scores[one] < bar)]
 
 
 def _has_value(find: Find, score: sp.Expr) -> bool:

@@ -38,6 +38,14 @@ _TOO_MANY_WAYS = (
     "Give the symbols values, or narrow their ranges with `assume`.",
 )
 _TIED = "two numbers that the answer must compare agree to every digit tried, but are not proven equal"
+_NO_DIGITS = "no digits could be proven for a number that the answer must compare"
+
+
+def _has_digits(number: sp.Expr) -> bool:
+    try:
+        return bool(balls.enclose(number, 4).is_finite())
+    except Limit:
+        return False
 
 
 class UnprovenTie(Limit):
@@ -115,7 +123,7 @@ class CaseSplit:
         if not value.free_symbols:
             found = balls.sign(value)
             if found is None and not compare(value, sp.S.Zero, self.facts).equal:
-                raise UnprovenTie(_TIED)
+                raise UnprovenTie(_TIED if _has_digits(value) else _NO_DIGITS)
             return found or 0
         likely = -1 if value.could_extract_minus_sign() else 1
         return next((side for side in (likely, -likely) if self.has_sign(side * value, POSITIVE)), 0)

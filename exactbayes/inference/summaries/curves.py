@@ -14,6 +14,7 @@ from functools import lru_cache, partial
 import sympy as sp
 from flint import arb
 
+from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.algebra.polynomials import coefficients
@@ -28,7 +29,7 @@ from exactbayes.calculus.numerics.bounding import derivative, score, steadied
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.calculus.solving.equality import same
+from exactbayes.calculus.solving.equality import compare, same
 from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.calculus.solving.sign_intervals import sign_chart
 from exactbayes.calculus.solving.substitution import solutions
@@ -194,6 +195,20 @@ def _gathered(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
     return sp.Mul(inner, *(base**n for base, n in shared.items()))
 
 
+def _changes_sign(value: sp.Expr, x: sp.Symbol, span: Span) -> bool:
+    """Whether a few values show that a long sum has both signs, which spares the search for a proof that it has one."""
+    if len(value.atoms(sp.Function)) <= _FEW_FUNCTIONS or value.has(sp.Integral, sp.Sum) or span.integer:
+        return False
+    if value.free_symbols != {x} or not all(end.is_Rational or infinite(end) for end in (span.low, span.high)):
+        return False
+    points = (side * sp.Integer(4) ** n / 3 for n in range(-2, 5) for side in (-1, 1))
+    with suppress(Limit):
+        function = balls.compiled(value, x)
+        values = [function(to_fmpq(point)) for point in points if span.low < point < span.high]
+        return any(ball > 0 for ball in values) and any(ball < 0 for ball in values)
+    return False
+
+
 def signs(
     factors: Sequence[sp.Expr], x: sp.Symbol, span: Span, case: CaseSplit, reach: Span | None = None
 ) -> list[tuple[sp.Expr, sp.Expr, int]]:
@@ -207,7 +222,7 @@ def signs(
         if not exponent.is_Integer and not case.facts.whole(exponent) and not depends_on(exponent, x):
             continue
         base, odd = (base, exponent.p % 2) if exponent.is_Integer else (factor, 1)
-        possible = case.facts.within(x, span).signs(base)
+        possible = POSITIVE | NEGATIVE if _changes_sign(base, x, span) else case.facts.within(x, span).signs(base)
         if possible & POSITIVE and possible & NEGATIVE:
             if odd or exponent < 0:
                 moving.append((base, odd))
@@ -324,8 +339,10 @@ def _as_ball(number: sp.Rational) -> Implicit:
 def centre(pieces: Sequence[Piece], x: sp.Symbol, case: CaseSplit, turns: Sequence[sp.Expr] = ()) -> sp.Expr | None:
     """The point about which the pieces are proven symmetric. On the whole line, the turning points suggest it."""
     low, high = pieces[0].spans[0].low, pieces[-1].spans[0].high
-    if infinite(low) != infinite(high) or (infinite(low) and not turns):
+    if infinite(low) != infinite(high):
         return None
+    if infinite(low) and not turns:
+        return sp.S.Zero if len(pieces) == 1 and _is_even_margin(pieces[0].formula, x) else None
     middle = (turns[0] + turns[-1]) / 2 if infinite(low) else (low + high) / 2
     if middle.has(Implicit):
         middle = midpoint(balls.enclose(middle, 80)).limit_denominator(10**9)  # a guess, which is proven below
@@ -339,6 +356,34 @@ def centre(pieces: Sequence[Piece], x: sp.Symbol, case: CaseSplit, turns: Sequen
         if not same(_even(here, x), _even(there, x), case.facts.within(x, shifted)):
             return None
     return middle
+
+
+def _is_even_margin(formula: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether it is the margin of a smooth joint density that is symmetric in x, or in both variables at once."""
+    factors = sp.Mul.make_args(split(formula, x)[1])
+    inner = next((factor for factor in factors if isinstance(factor, sp.Integral)), None)
+    if inner is None or len(inner.limits) > 1:
+        return False
+    ((y, low, high),) = inner.limits
+    joint = sp.Mul(*(factor for factor in factors if factor is not inner), inner.function)
+    if joint.free_symbols - {x, y} or joint.has(sp.Integral, sp.Sum, *PIECEWISE, *STEPPED):
+        return False
+    if not all(end.is_Rational or infinite(end) for end in (low, high)):
+        return False
+    mirrors = [y]
+    if infinite(low) == infinite(high):
+        mirrors.append(-y if infinite(low) else low + high - y)
+    facts = Facts().within(y, Span(low, high).interior).within(x, Span(-sp.oo, sp.oo))
+    return any(_is_kept(joint, {x: -x, y: mirror}, facts) for mirror in mirrors)
+
+
+def _is_kept(value: sp.Expr, change: dict[sp.Symbol, sp.Expr], facts: Facts) -> bool:
+    """Whether the change is proven to leave the value as it is. A look at one point mostly shows that it does not."""
+    image, point = value.xreplace(change), (arb(3) / 7, arb(5) / 11)
+    with suppress(Limit):
+        here, there = (balls.compiled(side, *change)(*point) for side in (value, image))
+        return bool(here.overlaps(there)) and compare(value, image, facts).equal is True
+    return False
 
 
 def _even(value: sp.Expr, x: sp.Symbol) -> sp.Expr:
