@@ -162,6 +162,8 @@ def test_a_mean_in_doubt_is_no_value():
             stats.poisson.pmf(K[1:], 3) @ np.exp(K[:-1] / 2) / stats.poisson.sf(0, 3),
         ),
         ("x[i] ~ Bernoulli(1/2); find E(sum(x[3..m]))", stats.poisson.pmf(K, 3) @ np.maximum(K - 2, 0) / 2),
+        ("x[i] ~ Cauchy(0, 1); find E(cos(sum(x[1..m])))", math.exp(3 * (1 / math.e - 1))),
+        ("x ~ StudentT(3); find E(cos(x))", (1 + math.sqrt(3)) * math.exp(-math.sqrt(3))),
     ],
 )
 def test_compound_sums_have_formulas(text, expected):
