@@ -11,19 +11,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Implicit, symbol
+from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.calculus.proving.domains import NOT_REAL
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import nonvanishing
-from exactbayes.calculus.simplify.filling import filled
-from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_CARRIED_LAWS
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.bayes.marginal_reader import names_for
@@ -34,11 +31,12 @@ from exactbayes.inference.naming.pieces import inside
 from exactbayes.inference.naming.recognize import spelled_as_prior, stated_density
 from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.questions.finishing import posterior_for
+from exactbayes.inference.updating.carried_formulas import Formulas, has_one_form
 from exactbayes.inference.updating.carried_table import table_answer
 from exactbayes.inference.updating.frontier import Carried, LocalQuestion, NotCarried, Update, extended
 from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Value, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.evaluation import UNDEFINED, Function, Row, compiled, is_native, is_plain, native, symbolic
+from exactbayes.model.evaluation import Row, is_plain, native, symbolic
 from exactbayes.model.laws import Law, Mixture, Named, Point, transformed
 from exactbayes.model.model import Case, Model, Observation, Seen, Variable
 from exactbayes.model.questions import Find, Query
@@ -113,56 +111,6 @@ class _Generalizer:
     def assuming(self, model: Model) -> Model:
         parts = (part for condition in self.conditions for part in clauses(condition) if part != sp.true)
         return model.assuming(*dict.fromkeys(parts), symbols=self.constants)
-
-
-@dataclass(frozen=True)
-class _Formulas:
-    """Formulas in the symbols of a small problem, and the conditions under which they hold."""
-
-    symbols: tuple[sp.Symbol, ...]
-    conditions: tuple[Boolean, ...]
-    formulas: tuple[sp.Basic, ...]
-
-    @staticmethod
-    def of(model: Model, provisos: Iterable[Boolean], formulas: Iterable[sp.Basic]) -> _Formulas:
-        formulas = tuple(formulas)
-        whole = sp.Tuple(*formulas)
-        if not whole.free_symbols <= set(model.symbols) or whole.has(sp.Integral, sp.Sum, Implicit):
-            raise NotCarried
-        return _Formulas(model.symbols, (*(one.holds for one in model.assumptions), *provisos), formulas)
-
-    @cached_property
-    def _compiled(self) -> tuple[list[Function], list[Function]]:
-        tests = [compiled(condition, self.symbols) for condition in self.conditions]
-        return tests, [self._function(formula) for formula in self.formulas]
-
-    def _function(self, formula: sp.Basic) -> Function:
-        if not isinstance(formula, sp.Expr) or is_native(formula, self.symbols) or not _has_one_form(formula):
-            return compiled(formula, self.symbols)
-
-        def irrational(numbers: Row) -> object:
-            with suppress(ZeroDivisionError):
-                value = filled(formula, dict(zip(self.symbols, map(symbolic, numbers), strict=True)))
-                if not value.has(*NOT_REAL):
-                    return value
-            return UNDEFINED
-
-        return irrational
-
-    def at(self, numbers: Row) -> list[sp.Basic]:
-        """Their tidy values."""
-        tests, functions = self._compiled
-        if not all(test(numbers) is True for test in tests):
-            raise NotCarried
-        return [_tidy_value(function(numbers)) for function in functions]
-
-
-def _tidy_value(value: object) -> sp.Basic:
-    if value is UNDEFINED:
-        raise NotCarried
-    if isinstance(value, tuple | sp.Tuple):
-        return sp.Tuple(*map(_tidy_value, value))
-    return tidy(symbolic(value), Facts())
 
 
 @dataclass(frozen=True)
@@ -247,7 +195,7 @@ class CarriedLaws:
         """The answer to `find`, which is the `local` question. The `exemplar` is its answer after fewer data."""
         found, values = self._solved(local)
         if isinstance(found, Value | Values):
-            if not (all(value.is_Rational for value in values) or _has_one_form(sp.Tuple(*_parts(found)))):
+            if not (all(value.is_Rational for value in values) or has_one_form(sp.Tuple(*_parts(found)))):
                 raise NotCarried
             return Value(values[0], find=find) if isinstance(found, Value) else Values(tuple(values), find=find)
         assert isinstance(found, Distribution)
@@ -265,16 +213,6 @@ class CarriedLaws:
         if found is None:
             raise NotCarried
         return found[0], found[1].at(self.numbers)
-
-
-@lru_cache(maxsize=256)
-def _has_one_form(formula: sp.Basic) -> bool:
-    """Whether its irrational values are written alike however they are found, as those of a beta integral are not."""
-    calls = formula.atoms(sp.Function)
-    if any(call.args[0].has(sp.erf, sp.erfc) for call in calls):
-        return False
-    functions = set(map(type, calls))
-    return functions <= {sp.erf, sp.erfc, sp.erfinv} and all(power.exp.is_Rational for power in formula.atoms(sp.Pow))
 
 
 def _spans_like(built: FamilyInstance, exemplar: Answer, names: Block) -> tuple[Span, ...]:
@@ -342,7 +280,7 @@ def _generalized(update: Update) -> tuple[Update, Model, Row]:
 
 
 @lru_cache(maxsize=256)
-def _recurrence(shape: _Shape, update: Update, assumptions: Model) -> tuple[_Shape, _Formulas] | None:
+def _recurrence(shape: _Shape, update: Update, assumptions: Model) -> tuple[_Shape, Formulas] | None:
     """The shape after an update, and the formulas for its numbers; None if the posterior then has no name."""
     prior = shape.model.assuming(*(one.holds for one in assumptions.assumptions), symbols=assumptions.symbols)
     try:
@@ -351,7 +289,7 @@ def _recurrence(shape: _Shape, update: Update, assumptions: Model) -> tuple[_Sha
         else:
             laws, provisos, _ = _laws_after(prior, update, shape.symbols)
         after, formulas = _Shape.of(shape.symbols, laws)
-        return shape if after == shape else after, _Formulas.of(prior, provisos, formulas)
+        return shape if after == shape else after, Formulas.of(prior, provisos, formulas)
     except ExactBayesError:
         return None
 
@@ -388,7 +326,7 @@ def _mixture_after(prior: Model, update: Update) -> tuple[dict[Block, Law], list
 
 
 @lru_cache(maxsize=256)
-def _in_symbols(shape: _Shape, local: LocalQuestion) -> tuple[Answer, _Formulas] | None:
+def _in_symbols(shape: _Shape, local: LocalQuestion) -> tuple[Answer, Formulas] | None:
     """The answer to a question in the shape's symbols, and the formulas that it consists of; None if it has none."""
     model = extended(shape.model, local.variables)
     with suppress(ExactBayesError):
@@ -397,7 +335,7 @@ def _in_symbols(shape: _Shape, local: LocalQuestion) -> tuple[Answer, _Formulas]
         for query in local.question.atoms(Query):
             if query.given is not sp.true:
                 provisos += _evidence(model, (Seen(query.given),))[1]
-        return found, _Formulas.of(model, provisos, _parts(found))
+        return found, Formulas.of(model, provisos, _parts(found))
     return None
 
 
