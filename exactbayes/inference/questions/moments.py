@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.exact import long_product, to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Choice, Implicit
 from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.proving.domains import domain
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.cutoffs import HIGHEST_DEGREE_BY_TRANSFORM, LONGEST_ROOTED_FRACTION
 from exactbayes.errors import ImproperPosterior, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior, converges
@@ -199,10 +200,20 @@ def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
                 return _mean_of_term(posterior, plainer)
             if swings_without_end(weight):
                 raise _diverges_both_ways()
-            is_in_doubt = is_in_doubt or not _is_finite(weight)
+            is_in_doubt = is_in_doubt or not (_falls_fast(weight) or _is_finite(weight))
     if diverges or (is_in_doubt and not _is_tame(posterior, value, total)):
         return _by_sign(posterior, value, total)
     return posterior.share(total, posterior.order)
+
+
+def _falls_fast(weight: sp.Expr) -> bool:
+    """Whether just one single integral stands in it, which its leading terms prove finite. That spares a quadrature."""
+    from exactbayes.calculus.integration import divergence  # as late as the rules load it
+
+    parts = weight.atoms(sp.Integral, sp.Sum)
+    if len(parts) > 1 or any(isinstance(part, sp.Sum) or len(part.limits) > 1 for part in parts):
+        return False
+    return all(divergence.converges(part.function, *part.limits[0], Facts()) for part in parts)
 
 
 def _is_finite(weight: sp.Expr) -> bool:
