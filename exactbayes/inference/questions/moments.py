@@ -210,10 +210,11 @@ def _falls_fast(weight: sp.Expr) -> bool:
     """Whether just one single integral stands in it, which its leading terms prove finite. That spares a quadrature."""
     from exactbayes.calculus.integration import divergence  # as late as the rules load it
 
-    parts = weight.atoms(sp.Integral, sp.Sum)
-    if len(parts) > 1 or any(isinstance(part, sp.Sum) or len(part.limits) > 1 for part in parts):
+    standing, *others = weight.atoms(sp.Integral, sp.Sum)
+    if others or isinstance(standing, sp.Sum) or len(standing.limits) > 1:
         return False
-    return all(divergence.converges(part.function, *part.limits[0], Facts()) for part in parts)
+    [(x, low, high)] = standing.limits
+    return bool(divergence.converges(standing.function, x, low, high, Facts()))
 
 
 def _is_finite(weight: sp.Expr) -> bool:
