@@ -8,6 +8,7 @@ from itertools import count
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.derivation.dependency_graph import DependencyGraph, has_masses, pinned
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.written import Message, Over, Repeated
@@ -93,7 +94,8 @@ class FactorNames:
             if isinstance(node, Boolean) and not node.is_Symbol:
                 return _indicator(self.named(seen.event if isinstance(seen, Seen) else node))
             if isinstance(seen, Likelihood):
-                return seen.formula
+                is_event = isinstance(seen.formula, Choice) and seen.formula.args[1:] == (1, 0)
+                return _indicator(seen.formula.args[0]) if is_event else seen.formula
             return self.stage.tidy(self.in_symbols(node))
         if (value := definition_of(source)) is not None:
             return _indicator(sp.Eq(self.named(node.own[0]), self.named(value), evaluate=False))

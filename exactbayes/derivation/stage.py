@@ -216,6 +216,8 @@ class Stage:
             return "no closed form" if value.has(sp.Integral, sp.oo) else "simplify"
         with suppress(NotRecorded):
             weighing = self.recorded.total(self.observations, times).weighing
+            if weighing.blocks:  # the rules saw only what those left
+                return f"solving the {weighing.blocks[0].kind} variables together"
             return rule_names(weighing.steps_over(map(as_symbol, parts))) or "simplify"
         return ""
 

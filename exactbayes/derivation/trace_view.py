@@ -29,6 +29,7 @@ from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.records import Removal
+from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
 from exactbayes.inference.elimination.tables import Factor
 from exactbayes.inference.grounding.network import DrawNode, Stretch
 from exactbayes.inference.trace import LawLeft, Restated, Weighed
@@ -262,8 +263,7 @@ class _Account(FactorNames):
                 if is_short(after) and not after.has(sp.Dummy):
                     yield Note(f"By {step.reason}, put ", after, " for ", self.named(step.before), ".")
         if done and not is_shown:
-            is_open = all(step.after.has(sp.Integral, sp.Sum) for step in done)
-            yield Note("It has no closed form." if is_open else f"It is done by {rule_names(done)}.")
+            yield Note(*_by_which_rules(done, "It is done by"))
 
     def _integral(self, step: Step) -> Calculation | None:
         if not all(self.in_symbols(x).is_Symbol for x in step.before.variables):
@@ -311,10 +311,11 @@ class _Account(FactorNames):
         widest = max(len(removal.neighbours & random) for removal in removals)
         is_long = widest and len(variables) > _MOST_REMOVALS
         words.append(f". No factor that is left on the way holds more than {widest:,} of them." if is_long else ".")
-        if rules := rule_names([step for removal in removals for step in removal.steps]):
-            words.append(
-                f" Those that are not finite go by {rules}." if variables[1:] else f" That is done by {rules}."
-            )
+        steps = [step for removal in removals for step in removal.steps]
+        for sentence in _by_which_rules(
+            steps, "Those that are not finite go by" if variables[1:] else "That is done by"
+        ):
+            words += [" ", sentence.strip()]
         yield Note(*words)
 
     def _total(self, left: sp.Expr | None) -> Steps:
@@ -342,6 +343,15 @@ class _Account(FactorNames):
         if None in formulas or formulas == [Typed(value)] or not agrees(Times(*formulas), value, self.stage.facts):
             return []
         return [Line(Times(*formulas), "substitute")]
+
+
+def _by_which_rules(steps: Sequence[Step], opening: str) -> list[str]:
+    """A sentence that names the rules, and one more if something was left standing."""
+    rules = rule_names(step for step in steps if step.reason != NO_CLOSED_FORM)
+    sentences = [f"{opening} {rules}."] if rules else []
+    if any(step.reason == NO_CLOSED_FORM for step in steps):
+        sentences.append(" The rest has no closed form." if rules else "It has no closed form.")
+    return sentences
 
 
 def _value(factor: Factor, entry: object) -> sp.Expr:

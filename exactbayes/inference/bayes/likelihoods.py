@@ -73,7 +73,7 @@ def _fixed_by_data(
     heights: dict[Key, tuple[int, sp.Expr]] = {}
     for key in joint.atoms:
         there = sp.And(*map(sp.Eq, subjects, key))
-        after, before = (known.given(there).unchecked_weight.value for known in (posterior, posterior.prior))
+        after, before = (known.supposing(there).unchecked_weight.value for known in (posterior, posterior.prior))
         if after.order is not None and before.order is not None:
             ratio = after.value(after.order, facts) / before.value(before.order, facts)
             heights[key] = after.order - before.order, tidy(ratio, facts)

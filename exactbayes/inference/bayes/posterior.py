@@ -58,6 +58,10 @@ class Posterior:
     def given(self, event: Boolean) -> Posterior:
         return self if event is sp.true else Posterior(self.model, (*self.observations, Seen(event)))
 
+    def supposing(self, hypothesis: Boolean) -> Posterior:
+        """As `given`, but ahead of the observations: of two equations that say the same, the first has the density."""
+        return Posterior(self.model, (Seen(hypothesis), *self.observations))
+
     @cached_property
     def prior(self) -> Posterior:
         return Posterior(self.model)

@@ -89,7 +89,7 @@ def bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> Resul
     ledger = Ledger(posterior.facts)
     evidences, orders, constants = [], [], []
     for hypothesis in (first, second):
-        before, after = posterior.prior.given(hypothesis), posterior.given(hypothesis)
+        before, after = posterior.prior.given(hypothesis), posterior.supposing(hypothesis)
         prior_weight = ledger.use(_prior_weight(before))
         weight = ledger.use(after.normalizer) if after.is_possible else sp.S.Zero
         ledger.record(Predicted(hypothesis, prior_weight, weight, after.is_possible and after.order > before.order))

@@ -8,6 +8,7 @@ import sympy as sp
 from flint import fmpq_mat
 
 from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
+from exactbayes.calculus.algebra.polynomials import factors_of
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.model.families.requirements import chances, positive, whole_numbers
@@ -38,7 +39,24 @@ def determinant(rows: Sequence[Vector]) -> sp.Expr:
     matrix = _numeric(rows)
     if matrix is not None:
         return to_rational(matrix.det())
-    return sp.factor(sp.Matrix([list(row) for row in rows]).det(method="laplace"))
+    return _factored(_by_cofactors(rows))
+
+
+def _by_cofactors(rows: Sequence[Vector]) -> sp.Expr:
+    """The determinant, not multiplied out. sympy's own simplifies it, which is slow for fractions."""
+    if not rows:
+        return sp.S.One
+    return sp.Add(*(entry * _cofactor(rows, 0, j) for j, entry in enumerate(rows[0]) if entry != 0))
+
+
+def _cofactor(rows: Sequence[Vector], i: int, j: int) -> sp.Expr:
+    minor = [[*row[:j], *row[j + 1 :]] for k, row in enumerate(rows) if k != i]
+    return (-1) ** (i + j) * _by_cofactors(minor)
+
+
+def _factored(value: sp.Expr) -> sp.Expr:
+    number, factors = factors_of(value)
+    return sp.Mul(number, *(factor**count for factor, count in factors))
 
 
 def inverse(rows: Sequence[Vector]) -> list[list[sp.Expr]]:
@@ -46,8 +64,8 @@ def inverse(rows: Sequence[Vector]) -> list[list[sp.Expr]]:
     if matrix is not None:
         return [[to_rational(entry) for entry in row] for row in matrix.inv().tolist()]
     whole = determinant(rows)
-    adjugate = sp.Matrix([list(row) for row in rows]).adjugate(method="laplace")
-    return [[sp.factor(entry / whole) for entry in row] for row in adjugate.tolist()]
+    places = range(len(rows))
+    return [[_factored(_cofactor(rows, j, i) / whole) for j in places] for i in places]
 
 
 def _inverted(mean: sp.Tuple, matrix: sp.Tuple) -> Arguments:

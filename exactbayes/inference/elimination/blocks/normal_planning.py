@@ -22,9 +22,10 @@ from exactbayes.inference.elimination.blocks.gaussian import NormalBlock
 from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_laws
 from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, normal_parts
 from exactbayes.inference.elimination.records import SolvedBlock
-from exactbayes.inference.grounding.network import GroundNetwork, node_of
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.grounding.templates import stand_in
+from exactbayes.model.evaluation import is_native
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Named, Point
 
@@ -75,7 +76,7 @@ def _solved(
             part, interface, integrals = smaller, other, len(other.forms)
     definitions = sum(bool(residuals) and residuals[0].scale is None for residuals in part.nodes.values())
     free = len(part.variables) - definitions - len(part.equations)
-    if len(interface.forms) > MOST_NORMAL_FORMS or (len(interface.forms) >= free and not _has_regression(part)):
+    if len(interface.forms) > MOST_NORMAL_FORMS or (len(interface.forms) >= free and not _plates(part)):
         raise Unsupported("the rest of the model needs too much of it")
     return interface, NormalBlock(part, ranges).solved(interface)
 
@@ -144,19 +145,25 @@ def _is_worth_it(part: NormalPart, network: GroundNetwork) -> bool:
     variables = set(part.variables)
     together = (len(variables & value.free_symbols) for value, _ in (*network.events, *network.factors))
     linked = min(part.drawn.total(), max(*part.drawn.values(), *together, 0))
-    return linked > _MOST_LINKED_BY_RULE or part.drawn.total() > _MOST_BY_RULE or _has_regression(part)
+    return linked > _MOST_LINKED_BY_RULE or part.drawn.total() > _MOST_BY_RULE or _hides_signs(part)
 
 
-def _has_regression(part: NormalPart) -> bool:
-    """Whether a plate of data has several coefficients, or has logarithms and an unknown variance.
+def _plates(part: NormalPart) -> list[DrawNode]:
+    return [node for node in part.nodes if not node.is_single]
+
+
+def _hides_signs(part: NormalPart) -> bool:
+    """Whether it is a regression on symbolic data, or has irrational data and an unknown variance.
 
     One variable at a time, the sum of the squared residuals would be multiplied out, which hides that it is above 0.
     """
     variables = set(part.variables)
-    for node, residuals in part.nodes.items():
-        has_logarithms = (
-            part.parameters and isinstance(node.rows, tuple) and any(one.logged is not None for one in residuals)
-        )
-        if not node.is_single and (has_logarithms or len(variables.intersection(node.mentions)) > 1):
-            return True
+    for node in _plates(part):
+        if isinstance(node.rows, SymbolicRows):
+            if len(variables.intersection(node.mentions)) > 1:
+                return True
+        elif part.parameters:
+            columns = (column for residual in part.nodes[node] for column in residual.columns)
+            if not all(is_native(column, node.data) for column in columns):
+                return True
     return False
