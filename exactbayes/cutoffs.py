@@ -164,6 +164,7 @@ HIGHEST_COUNT_MULTIPLE = 20  # nor is a law that takes a larger multiple of a co
 HIGHEST_DEGREE_BY_TRANSFORM = 60  # the mean of a higher power of sums needs the law of the sums
 MOST_COUNT_MIXTURE_WORK = 10**7  # past it, a mixture of rates is left to the rules, which may give only digits
 LONGEST_ROOTED_FRACTION = 6000  # past so many bits in a variance, a standard deviation has digits and no formula
+MOST_COUNT_CHANCE_TERMS = 200  # a count whose summary needs the chances of more values is refused
 
 # Runs of updates, where a cut-off chooses a route and so changes an answer's form at most
 # ----------------------------------------------------------------------------------------

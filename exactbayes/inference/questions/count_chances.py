@@ -19,7 +19,7 @@ from exactbayes.calculus.algebra.nodes import Implicit, Whole
 from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import substituted
-from exactbayes.cutoffs import MOST_ADDED_TERMS_WITH_SYMBOLS
+from exactbayes.cutoffs import MOST_COUNT_CHANCE_TERMS
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior, converges
 from exactbayes.inference.grounding.supports import ranges_of
@@ -27,7 +27,7 @@ from exactbayes.inference.questions.chances import probability
 from exactbayes.inference.questions.count_records import ByChances
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import CaseSplit
-from exactbayes.inference.summaries.cumulative import _least_whole
+from exactbayes.inference.summaries.cumulative import least_whole
 from exactbayes.inference.summaries.heaviest import heaviest
 from exactbayes.inference.summaries.quantiles import check_level
 from exactbayes.model.answers import Listed
@@ -90,14 +90,14 @@ class CountChances:
         )
         if moment.value.free_symbols or moment.provisos or not converges(moment.value):
             raise self.refusal
-        if not balls.enclose(moment.value, _BITS) < (MOST_ADDED_TERMS_WITH_SYMBOLS // 3) ** order:
+        if not balls.enclose(moment.value, _BITS) < (MOST_COUNT_CHANCE_TERMS // 3) ** order:
             raise self.refusal  # the terms that can be added would not cover the bulk
         mass = cache(partial(self._chance, sp.Eq))
 
         def ball(bits: int) -> arb:
             with working(bits + GUARD):
                 total, rest = arb(0), balls.enclose(moment.value, bits + _SPARE)
-                for value in range(low, start + MOST_ADDED_TERMS_WITH_SYMBOLS):
+                for value in range(low, start + MOST_COUNT_CHANCE_TERMS):
                     if mass(value) != 0:
                         chance = balls.enclose(mass(value), bits + _SPARE)
                         total += chance * balls.enclose(substituted(formula, {k: sp.Integer(value)}), bits + _SPARE)
@@ -118,7 +118,7 @@ class CountChances:
     def _quantile(self, level: sp.Expr) -> int:
         self._check(level)
         low, high = self.span.low, self.span.high
-        return _least_whole(lambda k: self.case.order(self._chance(sp.Le, k), level) >= 0, low, high)
+        return least_whole(lambda k: self.case.order(self._chance(sp.Le, k), level) >= 0, low, high)
 
     def _check(self, level: sp.Expr) -> None:
         self.ledger.use(check_level(level, self.ledger.facts))

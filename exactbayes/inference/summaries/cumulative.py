@@ -88,7 +88,7 @@ def _by_balls(weights: Sequence[sp.Expr], target: sp.Expr) -> tuple[list[int], i
     return doubtful, len(weights)
 
 
-def _least_whole(reaches: Callable[[int], bool], low: sp.Expr, high: sp.Expr) -> int:
+def least_whole(reaches: Callable[[int], bool], low: sp.Expr, high: sp.Expr) -> int:
     """The least whole number in a span at which a test passes, which then passes for all above, and at the top."""
     start = next((int(end) for end in (low, high) if not infinite(end)), 0)
     below, above, stride = start - 1, start, 1
@@ -140,7 +140,7 @@ class Cumulative:
         span, x = self.span, self.x
         symbolic = sp.Tuple(self.formula, span.low, span.high, amount).free_symbols - {x}
         if span.integer and not symbolic:
-            return sp.Integer(_least_whole(lambda k: self._reaches(sp.Integer(k), amount), span.low, span.high))
+            return sp.Integer(least_whole(lambda k: self._reaches(sp.Integer(k), amount), span.low, span.high))
         exact = self._inverted(amount) if symbolic or self._invertible(amount) else None
         if exact is not None:
             return ceiling_of(exact, self.case.facts) if span.integer else exact
