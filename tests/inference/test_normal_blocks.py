@@ -11,6 +11,8 @@ from scipy import integrate, stats
 from solving import answers, number, refusal, values
 
 from exactbayes.calculus.simplify.plain import plain
+from exactbayes.render.documents.json_records import record
+from exactbayes.render.documents.style import Style
 
 FLAT = "(a, b, v) ~ proportional 1/v on (-oo, oo), (-oo, oo), (0, oo)"
 
@@ -241,3 +243,12 @@ def test_draws_that_are_needed_one_by_one_keep_their_parent():
 def test_a_walk_stays_positive_as_sparre_andersen_says():
     text = "z[1] ~ Normal(0, 1); z[i] ~ Normal(z[i-1], 1); find P(z[1] > 0 and z[2] > 0 and z[3] > 0)"
     assert values(text) == [sp.Rational(math.comb(6, 3), 4**3)]
+
+
+def test_json_gives_the_digits_of_a_parameter_that_is_too_long_to_write():
+    data = list(range(2, 402))
+    prior = "(m, v) ~ proportional 1/v on (-oo, oo), (0, oo)"
+    [mean] = answers(f"{prior}; y[i] ~ LogNormal(m, var=v); observe y = {data}; find m")
+    found = record(mean, Style())
+    assert found["parameters"]["scale"] is None
+    assert float(found["parameter_decimals"]["scale"]) == pytest.approx(stats.sem(np.log(data)))

@@ -100,8 +100,13 @@ def _distribution(answer: Distribution, style: Style) -> Record:
     marginal, law = answer.marginal, answer.law
     body: Record = {"variable": ", ".join(variable.name for variable in marginal.variables)}
     if law:
-        arguments = zip(law.family.parameters, law.arguments, strict=True)
-        body |= {"family": law.family.name, "parameters": {name: exact(value, style) for name, value in arguments}}
+        arguments = dict(zip(law.family.parameters, law.arguments, strict=True))
+        texts = {name: exact(value, style) for name, value in arguments.items()}
+        body |= {"family": law.family.name, "parameters": texts}
+        if unwritten := [name for name, text in texts.items() if text is None and is_numeric(arguments[name])]:
+            body["parameter_decimals"] = {
+                name: _Decimals(style, is_chance=False).of(arguments[name]) for name in unwritten
+            }
     if marginal.pieces:
         body["exact"] = exact(_formula(marginal), style)
         body["support"] = " or ".join(map(_ranges, _support(marginal)))
