@@ -10,6 +10,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.intervals import ZERO
 from exactbayes.calculus.algebra.nodes import Whole
+from exactbayes.calculus.proving.domains import domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts, is_numeric
 from exactbayes.calculus.proving.relations import relation, replaced
@@ -38,7 +39,8 @@ def solutions(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> list
             root = next((c.rhs for c in case if isinstance(c, sp.Eq) and is_bound(c, x)), None)
             if root is not None:
                 rest = [_at(c, x, root, others) for c in (*case, *conditions, *allowed)]
-                found += [(cell, root) for cell in joint_cells(rest, others)]
+                # What holds of a real x may have proven the root real, and say nothing once the root is put in.
+                found += [(cell, root) for cell in joint_cells((domain(root), *rest), others)]
             elif not (difference.has(x) and any(isinstance(c, sp.Eq) for c in case)):
                 return None  # a whole stretch of solutions
     return found

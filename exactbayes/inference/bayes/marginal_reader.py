@@ -25,6 +25,7 @@ from exactbayes.calculus.numerics.balls import sign
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
+from exactbayes.calculus.solving.null_sets import without_identities
 from exactbayes.calculus.solving.regions import Cell, branches, joint_cells
 from exactbayes.calculus.solving.substitution import for_every_value, solutions
 from exactbayes.cutoffs import MOST_ROWS_OF_MASS_FUNCTION
@@ -249,6 +250,10 @@ class MarginalReader:
                 yield from _listed(whole, self.kept, facts)
             return
         *others, x = free
+        plainer = cell if x in counted else without_identities(cell, x, facts)
+        if plainer is None:
+            return
+        cell = plainer
         on_x = frozenset(condition for condition in cell if x in condition.free_symbols)
         equation = min((c for c in on_x if isinstance(c, sp.Eq)), key=sp.default_sort_key, default=None)
         flat = None if equation is None else for_every_value(equation, x, facts)

@@ -61,7 +61,7 @@ def _restated(model: Model, observations: tuple[Observation, ...]) -> tuple[Obse
     stated = [part for seen in observations if isinstance(seen, Seen) for part in clauses(seen.event)]
     count = sum(bool(_equations(model, part)) for part in stated)
     total = order(observations)
-    if not total or total - (order([seen for seen in observations if not isinstance(seen, Seen)]) or 0) == count:
+    if total in (0, count + (order([seen for seen in observations if not isinstance(seen, Seen)]) or 0)):
         return None
     found: list[Observation] = []
     is_changed = False
@@ -71,8 +71,9 @@ def _restated(model: Model, observations: tuple[Observation, ...]) -> tuple[Obse
             continue
         for part in clauses(seen.event):
             before = order(found) if any(map(has_density, _equations(model, part))) else None
-            if before and before == order([*found, Seen(part)]):
-                found.append(Likelihood(indicator(part), seen.place))
+            factor = Likelihood(indicator(part), seen.place)
+            if before and before == order([*found, factor]):
+                found.append(factor)
                 is_changed = True
             else:
                 found.append(Seen(part, seen.place))

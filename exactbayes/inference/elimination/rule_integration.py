@@ -28,6 +28,7 @@ from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.proving.relations import relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.calculus.solving.null_sets import without_identities
 from exactbayes.calculus.solving.regions import Cell, cells, joint_cells, slices
 from exactbayes.calculus.solving.substitution import for_every_value, solutions
 from exactbayes.cutoffs import MOST_TERMS_ADDED_AT_ONCE
@@ -48,7 +49,10 @@ def by_rule(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbo
     outside = region._replace(conditions=region.conditions - own, counted=region.counted - {x})
     facts = state.facts(region, value, x)
     parts: list[WeightTerm | None] = []
-    for cell in cells(sp.And(*(own - {Whole(x)} if counted else own)), facts):
+    for whole in cells(sp.And(*(own - {Whole(x)} if counted else own)), facts):
+        cell = whole if counted else without_identities(whole, x, facts)
+        if cell is None:
+            continue
         on_x = [condition for condition in cell if x in condition.free_symbols]
         equation = min((c for c in on_x if isinstance(c, sp.Eq)), key=sp.default_sort_key, default=None)
         flat = None if equation is None else for_every_value(equation, x, facts)
