@@ -57,7 +57,12 @@ def test_an_identity_is_not_taken_for_single_points(question, value):
     assert values(f"x ~ Uniform(0, 1); find {question}") == [value]
 
 
-def test_an_equation_that_may_hold_on_a_stretch_is_refused():
-    # It holds for x >= -1, which is half of the range.
-    problem = "x ~ Uniform(-2, 0); find E(1 if sqrt(x^2 + 2x + 1) = x + 1 else 0)"
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "x ~ Uniform(-2, 0); find E(1 if sqrt(x^2 + 2x + 1) = x + 1 else 0)",  # it holds for x >= -1
+        "assume a > 0; x ~ Uniform(1, 2); find P(x^a != x)",  # it fails everywhere if a = 1
+    ],
+)
+def test_an_equation_that_may_hold_on_a_stretch_is_refused(problem):
     assert "single points" in str(refusal(problem))

@@ -6,6 +6,8 @@ its solutions are single points: x occurs in it once, or it can be solved, or it
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import degree
@@ -21,20 +23,20 @@ from exactbayes.errors import Unsupported
 _MEROMORPHIC = (sp.Symbol, sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.erfc)
 
 
-def without_identities(cell: Cell, x: sp.Symbol, facts: Facts) -> Cell | None:
+def without_identities(cell: Cell, x: sp.Symbol, continuous: Collection[sp.Symbol], facts: Facts) -> Cell | None:
     """The cell less each = that holds for every real `x` in it. None if a != fails for every such `x`."""
     equations = [one for one in in_fixed_order(cell) if isinstance(one, sp.Eq | sp.Ne) and is_numeric(one)]
     for one in (one for one in equations if one.count(x) > 1):
         others = in_fixed_order(cell.difference(equations))
         inside = facts.given(*(c for c in others if not c.has(x)), *(c.strict for c in others if is_bound(c, x)))
-        if _is_identity(one.lhs, one.rhs, x, inside):
+        if _is_identity(one.lhs, one.rhs, x, continuous, inside):
             if isinstance(one, sp.Ne):
                 return None
             cell -= {one}
     return cell
 
 
-def _is_identity(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:
+def _is_identity(left: sp.Expr, right: sp.Expr, x: sp.Symbol, continuous: Collection[sp.Symbol], facts: Facts) -> bool:
     """False if the sides are equal only at single points. Refused if neither is proven."""
     difference = left - right
     if difference.is_rational_function(x):
@@ -42,7 +44,11 @@ def _is_identity(left: sp.Expr, right: sp.Expr, x: sp.Symbol, facts: Facts) -> b
     equal = compare(left, right, facts).equal
     if equal:
         return True
-    if (equal is False and _is_analytic(difference, x, facts)) or solutions(left, right, x, facts) is not None:
+    # One value of a symbol inside a function can make an identity, as a = 1 does of x^a = x.
+    functions = (part for part in difference.atoms(sp.Function, sp.Pow) if not part.is_rational_function(x))
+    if all(part.free_symbols.issubset({x, *continuous}) for part in functions) and (
+        (equal is False and _is_analytic(difference, x, facts)) or solutions(left, right, x, facts) is not None
+    ):
         return False
     raise Unsupported(
         f"it could not be decided whether {left} = {right} holds at single points only",

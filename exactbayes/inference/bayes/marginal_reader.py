@@ -250,7 +250,7 @@ class MarginalReader:
                 yield from _listed(whole, self.kept, facts)
             return
         *others, x = free
-        plainer = cell if x in counted else without_identities(cell, x, facts)
+        plainer = cell if x in counted else without_identities(cell, x, set(free) - counted, facts)
         if plainer is None:
             return
         cell = plainer

@@ -50,7 +50,7 @@ def by_rule(state: IntegrationState, region: Region, value: sp.Expr, x: sp.Symbo
     facts = state.facts(region, value, x)
     parts: list[WeightTerm | None] = []
     for whole in cells(sp.And(*(own - {Whole(x)} if counted else own)), facts):
-        cell = whole if counted else without_identities(whole, x, facts)
+        cell = whole if counted else without_identities(whole, x, state.continuous, facts)
         if cell is None:
             continue
         on_x = [condition for condition in cell if x in condition.free_symbols]
