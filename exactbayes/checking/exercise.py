@@ -29,7 +29,7 @@ from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.model import Condition, Model, Seen, assumed
 from exactbayes.model.questions import Find, Query, ask_of
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import declared_symbol
 
 
 class Exercise:
@@ -128,7 +128,7 @@ class Exercise:
         if wanted is Gives.CHANCE and not self.is_chance:
             wanted = Gives.NUMBER
         subject = question.subjects[0] if wanted is Gives.DISTRIBUTION else None
-        owner = self.find.model.owners.get(subject.sequence if isinstance(subject, Element) else subject)
+        owner = self.find.model.owners.get(declared_symbol(subject))
         priors = tuple(spelt_priors(owner)) if owner else ()
         observed = tuple(seen.event for seen in self.find.observations if isinstance(seen, Seen))
         return AnswerReader(question, wanted, scope, self.evaluator.evaluated, self.variables, priors, observed)

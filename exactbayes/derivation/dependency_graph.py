@@ -17,7 +17,7 @@ from exactbayes.inference.events.worlds import literal
 from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.laws import Formula, Law, Named, Point, Table, UniformGrid, Urn, expressions, transformed
 from exactbayes.model.model import Case, Likelihood, Model, Observation, ObservedSample, Seen, SymbolicSample
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 _LONGEST_SPREAD = 4
 Parts = tuple[sp.Expr, ...]
@@ -45,7 +45,7 @@ class DependencyGraph:
         """With definitions put in their place."""
         found: dict[sp.Basic, sp.Basic] = {}
         for part in value.atoms(sp.Symbol, Element):
-            owner = self.model.owners.get(self.symbol(part))
+            owner = self.model.owners.get(declared_symbol(part))
             if owner and owner.defined and not owner.starts and (owner.index is not None) == isinstance(part, Element):
                 law = self.cases(part)[0].law
                 found |= {part: law.value} if isinstance(law, Point) else {}
@@ -57,8 +57,8 @@ class DependencyGraph:
                 yield from self.parts(*(value.at(value.low + step) for step in range(length + 1)))
             else:
                 yield value
-        elif self.symbol(value) in self._order:
-            owner = self.model.owners.get(self.symbol(value))
+        elif declared_symbol(value) in self._order:
+            owner = self.model.owners.get(declared_symbol(value))
             law = self.cases(value)[0].law if owner and owner.defined and not owner.starts else None
             if isinstance(law, Point):
                 yield from self._parts(law.value)
@@ -68,13 +68,9 @@ class DependencyGraph:
             for part in value.args:
                 yield from self._parts(part)
 
-    @staticmethod
-    def symbol(part: sp.Basic) -> sp.Basic:
-        return part.sequence if isinstance(part, Element) else part
-
     def cases(self, part: sp.Expr) -> tuple[Case, ...]:
         """The lines that give a variable or a draw its law, with its index put in."""
-        if (owner := self.model.owners.get(self.symbol(part))) is None:
+        if (owner := self.model.owners.get(declared_symbol(part))) is None:
             return ()
         if not isinstance(part, Element):
             return owner.cases
@@ -99,7 +95,7 @@ class DependencyGraph:
         cases = self.cases(part)
         conditions = (case.condition for case in cases if case.condition is not None)
         found = self.parts(*conditions, *(value for case in cases for value in expressions(case.law)))
-        own = self.model.owners[self.symbol(part)].symbols
+        own = self.model.owners[declared_symbol(part)].symbols
         return tuple(parent for parent in found if parent not in own)
 
     def shared_parents(self, sequences: Iterable[sp.Symbol]) -> Parts:
@@ -133,7 +129,7 @@ class DependencyGraph:
         direct = {x for part in self.parts(*direct) for x in part.free_symbols if x in self._order}
         parents = [y for x in direct for parent in self.parents(x) for y in parent.free_symbols]
         chains = [x for x in direct if x in self.model.owners and self.model.owners[x].starts]
-        return not self.ancestors(parents + chains).isdisjoint(map(self.symbol, parts))
+        return not self.ancestors(parents + chains).isdisjoint(map(declared_symbol, parts))
 
     def ancestors(self, symbols: Iterable[sp.Symbol]) -> set[sp.Symbol]:
         """These variables and events, and all that they descend from."""

@@ -23,7 +23,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Point, Urn
 from exactbayes.model.model import Likelihood, ObservedSample, Seen
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, declared_symbol
 
 
 class FactorNames:
@@ -130,7 +130,7 @@ class FactorNames:
         """The known draws from the urn that this is from, if it is: its law is that of what they leave."""
         owners = self.graph.model.owners
         urns = {x for x in draw.free_symbols if x in owners and any(isinstance(c.law, Urn) for c in owners[x].cases)}
-        known: list[sp.Basic] = [part for part in self.values if self.graph.symbol(part) in urns]
+        known: list[sp.Basic] = [part for part in self.values if declared_symbol(part) in urns]
         for seen in self.record.observations:
             if isinstance(seen, ObservedSample) and not urns.isdisjoint(seen.symbols):
                 known += self.stage.names((seen,))

@@ -14,7 +14,7 @@ from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, 
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Law, Named, Table, UniformGrid, expressions
 from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen, SymbolicSample
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, declared_symbol
 
 _MOST_FACTORS = 6
 Values = dict[sp.Basic, sp.Basic]
@@ -100,7 +100,7 @@ def _factors(
                     yield None
                 for own in dict.fromkeys(graph.siblings([part]) for part in parts):
                     law = law_of(graph, own[0], {x: value for x, value in values.items() if x not in own})
-                    symbols = [graph.symbol(part) for part in own]
+                    symbols = [declared_symbol(part) for part in own]
                     yield density(law, symbols, [pins[x] for x in own]) if pins.keys() >= set(own) else None
 
 

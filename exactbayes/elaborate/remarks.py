@@ -14,7 +14,7 @@ from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Model
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import declared_symbol
 
 
 def remarked(find: Find, progress: ObservedIndices) -> Find:
@@ -30,7 +30,7 @@ def _points_of_intervals(model: Model, question: sp.Expr) -> Iterator[str]:
     """A die that was written `Uniform(1, 6)`."""
     events = sp.Tuple(*(query.subjects[0] for query in question.atoms(Query) if query.ask is Ask.PROBABILITY))
     terms = (term for one in events.atoms(sp.Eq) if one.rhs.is_Integer for term in sp.Add.make_args(one.lhs))
-    compared = {term.sequence if isinstance(term, Element) else term for term in terms}
+    compared = {declared_symbol(term) for term in terms}
     for symbol in sorted(compared & model.owners.keys(), key=str):
         match model.owners[symbol].cases:
             case [case] if isinstance(law := case.law, Named) and law.family.name == "Uniform":

@@ -17,7 +17,7 @@ from exactbayes.model.indices import ObservedIndices
 from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model, Observation, Variable
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 
 @dataclass(frozen=True)
@@ -189,21 +189,17 @@ class Scope:
         return NUMBERS
 
     def is_unfinished(self, value: sp.Basic) -> bool:
-        return _owner(value) in self.unfinished
+        return declared_symbol(value) in self.unfinished
 
     def is_switch(self, value: sp.Basic) -> bool:
         """Whether it is an event or a Bernoulli variable, which may stand for the event that it is 1."""
-        return _owner(value) in self.switches and self.takes(value) <= BINARY
+        return declared_symbol(value) in self.switches and self.takes(value) <= BINARY
 
     def is_random(self, value: sp.Basic) -> bool:
         return next(self.variables_in(value), None) is not None
 
     def variables_in(self, value: sp.Basic) -> Iterator[sp.Symbol]:
         return (symbol for symbol in value.free_symbols if symbol in self.random)
-
-
-def _owner(value: sp.Basic) -> sp.Basic:
-    return value.sequence if isinstance(value, Element) else value
 
 
 @lru_cache(maxsize=16)

@@ -39,6 +39,11 @@ def element_symbol(sequence: sp.Symbol, index: sp.Expr | int) -> sp.Symbol:
     return symbol(f"{stem}[{index.p if isinstance(index, sp.Integer) else index}]{component}")
 
 
+def declared_symbol(value: sp.Basic) -> sp.Basic:
+    """The sequence of a draw, as x is of x[3]. Anything else is left as it is."""
+    return value.sequence if isinstance(value, Element) else value
+
+
 class Summary(StrEnum):
     SUM = "sum"
     PRODUCT = "product"

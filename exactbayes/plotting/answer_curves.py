@@ -23,7 +23,7 @@ from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Valu
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.model import Observation, ObservedSample
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 from exactbayes.plotting.sampling import Shape, as_float
 
 
@@ -121,7 +121,7 @@ def _outcome(event: sp.Symbol, value: sp.Expr) -> Label:
 
 def update_of(find: Find, subject: sp.Expr, posterior: Shape) -> UpdateCurves:
     graph, seen = DependencyGraph(find.model), find.observations
-    owner = find.model.owners.get(graph.symbol(subject))
+    owner = find.model.owners.get(declared_symbol(subject))
     is_drawn = bool(seen and owner and not owner.defined)
     is_cause = subject in find.model.events or (is_drawn and subject in graph.behind(seen))
     update = UpdateCurves(is_predictive=is_drawn and not is_cause and not graph.informs(seen, (subject,)))

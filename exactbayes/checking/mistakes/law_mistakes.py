@@ -18,7 +18,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table, UniformGrid
 from exactbayes.model.model import EventTie, Observation, Structure, Variable
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import declared_symbol
 
 _FLAT = "treats every possibility as equally likely beforehand; it leaves out the prior (the base rate)"
 _UNIT = (sp.S.One, sp.S.One)
@@ -70,7 +70,7 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
         return
     target, subjects = problem.exercise.target, sp.Tuple(*problem.question.subjects)
     law = target.law if isinstance(target, Quantity) else None
-    own = problem.model.owners.get(subjects[0].sequence if isinstance(subjects[0], Element) else subjects[0])
+    own = problem.model.owners.get(declared_symbol(subjects[0]))
     if own and isinstance(law, Named) and law.family.name in families:
         yield own, law
         return

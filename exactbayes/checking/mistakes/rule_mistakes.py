@@ -17,7 +17,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import ObservedSample, Seen, Variable
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element, Summary
+from exactbayes.model.sequences import Aggregate, Element, Summary, declared_symbol
 
 
 def transposed_conditional(problem: Variation) -> Guesses:
@@ -130,7 +130,7 @@ def _ways(problem: Variation, draw: sp.Expr, successes: sp.Expr) -> sp.Expr:
 
 def trials(problem: Variation, draw: sp.Expr) -> sp.Expr | None:
     """Among how many trials this variable or draw counts successes; None if it counts none."""
-    variable = problem.model.owners.get(draw.sequence if isinstance(draw, Element) else draw)
+    variable = problem.model.owners.get(declared_symbol(draw))
     law = variable.all_cases[-1].law if variable else None
     if not (variable and isinstance(law, Named) and law.family.trials):
         return None

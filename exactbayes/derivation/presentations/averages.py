@@ -24,7 +24,7 @@ from exactbayes.model.answers import Distribution, Key, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Seen
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 _MOST_CAUSES = 3
 _MOST_TERMS = 6
@@ -42,7 +42,7 @@ def causes(stage: Stage, parts: Parts) -> Parts:
         sequences = {x for x in part.free_symbols if graph.is_sequence(x)}
         if part in behind or part in seen or is_known(part, observations) or graph.informs(observations, (part,)):
             return ()
-        if sequences & behind and (isinstance(part, Aggregate) or graph.is_linked(graph.symbol(part))):
+        if sequences & behind and (isinstance(part, Aggregate) or graph.is_linked(declared_symbol(part))):
             return ()
     found = graph.siblings(parent for part in parts for parent in graph.parents(part))
     found = tuple(x for x in found if x not in parts and not is_known(x, observations))
@@ -57,7 +57,7 @@ def belief(stage: Stage, value: sp.Expr) -> sp.Expr:
 def _forgetting(stage: Stage, subject: sp.Basic, unknowns: Parts) -> Stage:
     """Without the data, if they say nothing of a new draw once these unknowns are given."""
     graph, parts = stage.graph, stage.graph.parts(subject)
-    is_plain = all(graph.symbol(x) in graph.model.owners and not graph.is_linked(graph.symbol(x)) for x in parts)
+    is_plain = all(declared_symbol(x) in graph.model.owners and not graph.is_linked(declared_symbol(x)) for x in parts)
     is_fresh = not any(isinstance(seen, Seen) and seen.event.has(Aggregate) for seen in stage.observations)
     is_screened = all(set(graph.parents(part)) <= {*unknowns, *parts} for part in parts)
     return stage.after(()) if is_plain and is_fresh and is_screened and not graph.model.requirements else stage

@@ -33,7 +33,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Table, Urn
 from exactbayes.model.model import Observation, ObservedSample, Seen
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 _MOST_OUTCOMES = 3000
 _MOST_PARTS = 4
@@ -80,7 +80,7 @@ def _by_table(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
 def _table_for(stage: Stage, parts: Parts) -> BayesTable:
     """If the parts are a cause of the data, or one variable that the data tie to others."""
     graph = stage.graph
-    if not 0 < len(parts) <= 2 or not stage.size(parts) or any(graph.is_linked(graph.symbol(x)) for x in parts):
+    if not 0 < len(parts) <= 2 or not stage.size(parts) or any(graph.is_linked(declared_symbol(x)) for x in parts):
         raise NotRecorded
     unknowns = graph.siblings(parts) if set(parts) <= set(graph.model.events) else parts
     mentioned = graph.parts(*(seen.event for seen in stage.observations if isinstance(seen, Seen)))
@@ -200,7 +200,7 @@ def _multiplied(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
         return
     if not chances:
         chances = [stage.given(sp.And(*events[:n])).value(Ask.PROBABILITY, one) for n, one in enumerate(events)]
-        reach = [graph.ancestors(part.free_symbols) - {graph.symbol(part)} for part in order]
+        reach = [graph.ancestors(part.free_symbols) - {declared_symbol(part)} for part in order]
         is_independent = _are_unchanged(stage, events, chances) if any(reach) else not any(map(graph.parents, order))
     lines = []
     if len(events) <= _MOST_PARTS:
@@ -224,7 +224,7 @@ def _from_urn(stage: Stage, events: list[Boolean]) -> list[sp.Expr]:
     """For given draws from one urn, the chance of each after those before it. The engine's factor is their product."""
     values = pinned(map(Seen, events))
     laws = {law_formulas.law_of(stage.graph, draw, {}) for draw in values}
-    sequences = {stage.graph.symbol(draw) for draw in values}
+    sequences = {declared_symbol(draw) for draw in values}
     law = laws.pop() if len(values) == len(events) and len(laws) == len(sequences) == 1 else None
     if not isinstance(law, Urn) or stage.graph.parents(next(iter(values))):
         return []

@@ -21,7 +21,7 @@ from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.model import Seen
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 _MOST_JOINT = 3
 _MOST_NAMED = 8
@@ -37,7 +37,7 @@ def stages(stage: Stage, unknowns: Parts) -> tuple[Stage, Stage] | None:
     if any(is_known(part, observations) for part in unknowns):
         return None
     # What is observed of their causes belongs to the prior.
-    symbols = {graph.symbol(part) for part in unknowns}
+    symbols = {declared_symbol(part) for part in unknowns}
     causes = {x for x in graph.ancestors(symbols) - set(graph.siblings(symbols)) if not graph.is_sequence(x)}
     upstream = [piece for piece in pieces(observations) if causes.issuperset(symbols_of(piece))]
     rest = [[piece for piece in conjuncts(seen) if piece not in upstream] for seen in observations]

@@ -28,7 +28,7 @@ from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Named, Table
 from exactbayes.model.model import Model, Observation, Seen, assumed
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import declared_symbol
 
 T = TypeVar("T")
 Names = dict[sp.Basic, sp.Basic]
@@ -123,7 +123,7 @@ def listed_values(
         return marginal.having([value for (value,) in marginal.value.atoms])
 
     for part in held:
-        symbol = part.sequence if isinstance(part, Element) else part
+        symbol = declared_symbol(part)
         variable = model.owners.get(symbol)
         is_table = symbol in model.events or (variable and any(isinstance(c.law, Table) for c in variable.all_cases))
         span = ranges_of(model, assumed(model)).of_expression(part)

@@ -43,7 +43,7 @@ class _InRanges(Domains):
         self.ranges = ranges
 
     def own(self, node: sp.Basic) -> Boolean:
-        if isinstance(node, Item) and not any(map(self.ranges.is_random, node.args[1].free_symbols)):
+        if isinstance(node, Item) and not self.ranges.holds_random(node.args[1]):
             return sp.true  # a list that is too short is refused where it is read
         if isinstance(node, Lookup):
             key = node.args[0]

@@ -20,7 +20,7 @@ from exactbayes.model import laws
 from exactbayes.model.evaluation import UNDEFINED, Row, compiled, is_plain, native
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.model import Variable
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, declared_symbol
 
 _MOST_COMBINATIONS_TRIED = 20_000
 _MOST_VALUES_REACHED = 200
@@ -38,7 +38,7 @@ class PossibleValues:
         if isinstance(source, Item) and isinstance(source.args[0], Data):
             items = set(source.args[0].values)
             return tuple(map(native, items)) if all(map(is_plain, items)) else None
-        symbol = source.sequence if isinstance(source, Element) else source
+        symbol = declared_symbol(source)
         if symbol not in self._found:
             listed, variable = self.ranges.listed(symbol), self.ranges.model.owners.get(symbol)
             self._found[symbol] = None if listed is None else tuple(map(native, listed))

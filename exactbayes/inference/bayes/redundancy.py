@@ -24,7 +24,7 @@ from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Point, nested
 from exactbayes.model.model import Likelihood, Model, Observation, ObservedSample, Seen, assumed
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, declared_symbol
 
 
 def without_redundancy(model: Model, observations: tuple[Observation, ...]) -> tuple[Observation, ...]:
@@ -114,7 +114,7 @@ def _is_random(model: Model, value: sp.Basic) -> bool:
 
 def _is_drawn(model: Model, value: sp.Basic) -> bool:
     """Whether it is a variable or a draw that is never a function of others."""
-    variable = model.owners.get(value.sequence if isinstance(value, Element) else value)
+    variable = model.owners.get(declared_symbol(value))
     if variable is None:
         return False
     laws = (law for case in variable.all_cases for law in nested(case.law))

@@ -55,7 +55,7 @@ class SymmetricSums:
             return None
         low, high = next((part.low, part.high) for part in aggregates)
         count, ranges = high - low + 1, ranges_of(model, assumed(model))
-        if any(map(ranges.is_random, count.free_symbols)) and not ranges.proves(count >= 0):
+        if ranges.holds_random(count) and not ranges.proves(count >= 0):
             count = sp.Max(count, 0)  # a slice that ends before it starts is empty
         is_short = count.is_Integer and count <= _MOST_DRAWS_WRITTEN_OUT
         if is_short or not _is_symmetric(aggregates, low, count, model, observations):
@@ -163,7 +163,7 @@ def _is_symmetric(
     ranges = ranges_of(model, assumed(model))
     facts = ranges.around(count.free_symbols)
     least = {Summary.SUM: 0, Summary.PRODUCT: 0, Summary.MEAN: 1, Summary.VAR: 2}
-    if any(map(ranges.is_random, low.free_symbols)) or count.has(Element, Aggregate) or model.requirements:
+    if ranges.holds_random(low) or count.has(Element, Aggregate) or model.requirements:
         return False
     for part in aggregates:
         is_defined = part.summary in least and facts.holds(count >= least[part.summary])

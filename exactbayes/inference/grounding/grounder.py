@@ -150,7 +150,7 @@ class Grounder:
         return not self._urns.isdisjoint(self.indices)
 
     def is_random(self, expression: sp.Basic) -> bool:
-        return any(map(self.ranges.is_random, expression.free_symbols))
+        return self.ranges.holds_random(expression)
 
     def expression(self, expression: sp.Basic, own: tuple[sp.Symbol, ...] = ()) -> sp.Basic:
         """The expression in single draws and known values, leaving the symbols in `own` alone."""

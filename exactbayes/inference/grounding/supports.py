@@ -54,6 +54,9 @@ class VariableRanges:
     def is_random(self, symbol: sp.Symbol) -> bool:
         return symbol in self.model.owners or symbol in self.origins or symbol in self._extra
 
+    def holds_random(self, expression: sp.Basic) -> bool:
+        return any(map(self.is_random, expression.free_symbols))
+
     def around(self, symbols: Iterable[sp.Symbol]) -> Facts:
         """The assumptions, with the range of each of these symbols."""
         return self.facts.given(

@@ -68,9 +68,6 @@ class Templates:
         self.draw = draw
         self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
 
-    def _is_random(self, expression: sp.Basic) -> bool:
-        return any(map(self.ranges.is_random, expression.free_symbols))
-
     def _cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
         """The draw's cases, after its index if they are its own and after None if they are the sequence's."""
         if index is not None and variable.starts:
@@ -96,9 +93,11 @@ class Templates:
         except (BadData, UndefinedName):  # perhaps only in a branch that this index does not take
             template = None
         else:
-            names = {slot: value for slot, value in values.items() if value.is_Symbol and self._is_random(value)}
+            names = {
+                slot: value for slot, value in values.items() if value.is_Symbol and self.ranges.holds_random(value)
+            }
             data = {slot: value for slot, value in values.items() if slot not in names}
-            if template and not any(map(self._is_random, data.values())):
+            if template and not any(map(self.ranges.holds_random, data.values())):
                 return template, names, data
         cases = filled(explicit(self._cases_at(variable, index)[1]), {variable.index: index})
         grounded = changed(cases, lambda part: self.expression(part, variable.symbols))
@@ -124,7 +123,7 @@ class Templates:
 
             def slot_for(part: sp.Expr) -> sp.Expr:
                 position = part if part.is_Symbol else part.args[1]
-                if isinstance(part, Aggregate) or self._is_random(position):
+                if isinstance(part, Aggregate) or self.ranges.holds_random(position):
                     raise Irregular
                 slot = stand_in((variable.name, part))
                 slots[slot] = part
@@ -162,7 +161,9 @@ class Templates:
             variable = self.ranges.model.owners[part.sequence]
             if (formula := formula_of(variable)) is not None:
                 return self.apart(formula.xreplace({variable.index: part.index}), index, own, varying)
-        is_item = isinstance(part, Item) and not self._is_random(part.args[1]) and not part.args[0].has(Element)
+        is_item = (
+            isinstance(part, Item) and not self.ranges.holds_random(part.args[1]) and not part.args[0].has(Element)
+        )
         if part.is_Symbol or is_item or isinstance(part, Element | Aggregate):
             return varying(part)
         return part.func(*(self.apart(argument, index, own, varying) for argument in part.args))

@@ -12,7 +12,7 @@ from exactbayes.inference.naming.recognize import normalized, recognize
 from exactbayes.model.answers import Marginal
 from exactbayes.model.laws import Law, Named, transformed
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import declared_symbol
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def described(masses: Marginal, facts: Facts, prior: Named | None) -> Described:
 
 
 def prior_law(model: Model, subjects: tuple[sp.Basic, ...]) -> Named | None:
-    first = subjects[0].sequence if isinstance(subjects[0], Element) else subjects[0]
+    first = declared_symbol(subjects[0])
     variable = model.owners.get(first)
     law = variable.all_cases[-1].law if variable else None
     return law if isinstance(law, Named) else None

@@ -25,7 +25,7 @@ from exactbayes.inference.trace import Predicted
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model, Seen
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import declared_symbol
 
 
 def probability(posterior: Posterior, event: Boolean) -> Result[sp.Expr]:
@@ -147,7 +147,7 @@ def _ratio(top: sp.Expr, bottom: sp.Expr, facts: Facts) -> sp.Expr:
 
 def _is_derived(model: Model, value: sp.Expr) -> bool:
     """Whether it is a function of variables, and not one that was drawn."""
-    variable = model.owners.get(value.sequence if isinstance(value, Element) else value)
+    variable = model.owners.get(declared_symbol(value))
     return variable.defined if variable else value not in model.events
 
 

@@ -32,7 +32,7 @@ from exactbayes.inference.summaries.lumping import Lumps, lumps
 from exactbayes.model.answers import Listed, Marginal, Piece
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary, declared_symbol
 
 _CONTINUOUS = (sp.Add, sp.Mul, sp.Pow, sp.exp, sp.log, sp.atan, sp.erf, sp.erfc, sp.sinh, sp.cosh, sp.tanh)
 """Wherever they are defined."""
@@ -179,7 +179,7 @@ def _opened(value: sp.Basic, model: Model) -> sp.Basic:
             return value
         total = Aggregate(Summary.SUM, value.body, SLICE_INDEX, value.low, value.high)
         return total / _opened(value.high - value.low + 1, model)
-    variable = model.owners.get(value.sequence if isinstance(value, Element) else value)
+    variable = model.owners.get(declared_symbol(value))
     if not variable:
         return value.xreplace({part: _opened(part, model) for part in value.args})
     case, *others = variable.all_cases

@@ -32,7 +32,7 @@ from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 
 def _parametrized(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> tuple[tuple[sp.Expr, ...], sp.Tuple]:
@@ -82,7 +82,7 @@ def _in_parameters(value: sp.Basic, posterior: Posterior) -> sp.Basic:
         if not (value.high - value.low).is_Integer:
             raise Unsupported("an mle needs a known number of parameters", "Write numbers for the ends of the slice.")
         return _in_parameters(written_out(value), posterior)
-    variable = posterior.model.owners.get(value.sequence if isinstance(value, Element) else value)
+    variable = posterior.model.owners.get(declared_symbol(value))
     if not variable:
         return substituted(value, {part: _in_parameters(part, posterior) for part in value.args})
     cases = dict(variable.starts).get(value.index, variable.cases) if isinstance(value, Element) else variable.cases
@@ -94,7 +94,7 @@ def _in_parameters(value: sp.Basic, posterior: Posterior) -> sp.Basic:
             return value
         return formula
     _, ranges, [seen] = grounded(posterior.model, posterior.observations, posterior.facts, [value])
-    return value if any(map(ranges.is_random, seen.free_symbols)) else seen
+    return value if ranges.holds_random(seen) else seen
 
 
 def _parameters(value: sp.Basic, model: Model) -> set[sp.Basic]:

@@ -105,7 +105,7 @@ def _root(value: sp.Expr) -> sp.Expr:
 
 def _from_one_draw(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> Result[sp.Expr] | None:
     """The mean by the transform of one draw. None where the law of the sums is the better way, or the only one."""
-    is_compound = any(map(ranges_of(posterior.model, posterior.facts).is_random, sums.count.free_symbols))
+    is_compound = ranges_of(posterior.model, posterior.facts).holds_random(sums.count)
     if (sums.has_named_law and not is_compound) or sums.degree > HIGHEST_DEGREE_BY_TRANSFORM:
         return None
     with suppress(Undefined, Unsupported, ImproperPosterior):
@@ -126,7 +126,7 @@ def _infinite_product(
     ranges = ranges_of(posterior.model, posterior.facts)
     products = [term for term in sums.terms if term.each != 1]
     for term in sums.terms:
-        if term.powers or term.phase != 0 or any(map(ranges.is_random, term.coefficient.free_symbols)):
+        if term.powers or term.phase != 0 or ranges.holds_random(term.coefficient):
             return None
     for side in (1, -1):
         if all(ranges.proves((term.each > 0) & (side * term.coefficient > 0)) for term in products):
@@ -158,7 +158,7 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
         found = ledger.use(within_question(query, posterior.prior, known=posterior))
         standing = found.atoms(sp.Integral, sp.Sum)
         is_infinite = found.xreplace(dict.fromkeys(standing, sp.Dummy())).has(sp.oo, -sp.oo, sp.nan)
-        if is_infinite or any(map(ranges.is_random, sp.Tuple(*standing).free_symbols)):
+        if is_infinite or ranges.holds_random(sp.Tuple(*standing)):
             raise Unsupported("the mean of one draw gives no formula for that of their sum")
         return found
 
@@ -168,7 +168,7 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
     restated = given_parents(sums.terms)
     outer = sp.Tuple(sums.count, *sums.parents, *(term.coefficient for term in sums.terms))
     has_signs = not all(is_positive(term) and term.phase == 0 for term in sums.terms)
-    if has_signs and any(map(ranges.is_random, outer.free_symbols)):
+    if has_signs and ranges.holds_random(outer):
         # Signs that cancel given the parents can hide that there is no mean. So each term's size must have one.
         sizes = [replace(term, phase=sp.S.Zero) if is_positive(term) else term.squared() for term in sums.terms]
         bound = ledger.use(_mean_of_term(posterior, given_parents(sizes)))

@@ -24,7 +24,7 @@ from exactbayes.model.model import (
     Variable,
 )
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, declared_symbol
 from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Tabular
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -143,7 +143,7 @@ def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sent
 
     clauses: list[Part] = []
     for parents, parts in groups.items():
-        is_new = any(model.owners[graph.symbol(part)].name in news for part in parts)
+        is_new = any(model.owners[declared_symbol(part)].name in news for part in parts)
         if is_new and (len(parts) > 1 or isinstance(parts[0], Element)):
             clauses += ["; ", *named(parts), " are independent", *([" given ", *named(parents)] if parents else [])]
     if clauses:
