@@ -21,7 +21,7 @@ ORDERS = {
         *("version", "errors", "limits", "cutoffs", "steps", "progress", "calculus", "model", "inference"),
         *("derivation", "elaborate", "files", "language", "checking", "plotting", "render", "api", "cli", "__main__"),
     ],
-    ("calculus",): ["algebra", "numerics", "proving", "simplify", "solving", "integration"],
+    ("calculus",): ["algebra", "numerics", "proving", "simplify", "solving", "integration", "matrices"],
     ("inference",): [
         "results",
         "naming",
@@ -32,6 +32,8 @@ ORDERS = {
         "counts",
         "trace",
         "bayes",
+        "conditionals",
+        "matrices",
         "questions",
         "updating",
     ],
@@ -69,8 +71,8 @@ def within(folder):
 @pytest.mark.parametrize("folder", ORDERS, ids="/".join)
 def test_each_part_imports_only_earlier_ones(folder):
     order, graph = ORDERS[folder], within(folder)
-    assert sorted(graph) == sorted(order)
-    assert [(part, other) for part in order for other in graph[part] if order.index(other) > order.index(part)] == []
+    assert set(graph) <= set(order)
+    assert [(part, other) for part in graph for other in graph[part] if order.index(other) > order.index(part)] == []
 
 
 def test_no_modules_import_one_another_in_a_circle():

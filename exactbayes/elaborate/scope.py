@@ -106,9 +106,7 @@ class Scope:
 
     def copy(self) -> Scope:
         names, labels, random = dict(self.names), dict(self.labels), dict(self.random)
-        return Scope(
-            names, labels, random, set(self.switches), ObservedIndices(self.progress.highest), events=set(self.events)
-        )
+        return Scope(names, labels, random, set(self.switches), self.progress.copy(), events=set(self.events))
 
     def label(self, name: str) -> Label:
         return self.labels.setdefault(name, Label(name))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -14,6 +15,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.model.answers import Answer, Listed, Marginal, Record, Value
+from exactbayes.model.laws import Named
 from exactbayes.model.model import Observation
 
 
@@ -128,6 +130,25 @@ class Posed(Record):
 
     condition: Boolean
     values: dict[sp.Basic, sp.Expr | None]
+
+
+class Reason(NamedTuple):
+    """One line of an argument, which is true as it stands."""
+
+    left: sp.Basic | None
+    """None goes on from the line above."""
+    relation: str
+    """`=`, `∝`, `~`, `→` or `≈`."""
+    right: sp.Basic | Named
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Reasoned(Record):
+    """An argument that a method gives in its own words, under a short title such as `Complete the square`."""
+
+    title: str
+    lines: tuple[Reason, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

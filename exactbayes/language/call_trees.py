@@ -22,8 +22,17 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.questions import Query
 
 LAWS = (*FAMILIES, "Point", "Mixture")
-_BUILT_IN = frozenset({*FUNCTIONS, *SUMMARIES, *question_trees.ASKS, *LAWS, "column"} - {"product"})
-_YIELDING = frozenset({*PRINTED_FUNCTIONS, "product"})
+_YIELDING = frozenset(
+    {
+        *PRINTED_FUNCTIONS,
+        "product",
+        "sorted",
+        *(word for word, ask in question_trees.ASKS.items() if ask.record.yields),
+        *("F", "Logistic", "Triangular", "InverseGaussian", "MultivariateT", "Wishart", "InverseWishart"),
+    }
+)
+"""The words that are built in only where a file does not define them."""
+_BUILT_IN = frozenset({*FUNCTIONS, *SUMMARIES, *question_trees.ASKS, *LAWS, "column"}) - _YIELDING
 _ALONE = {
     "next": "`next` is an index of a random sequence: `x[next]`.",
     "otherwise": "`otherwise` stands alone before `~`: `x | otherwise ~ ...`.",

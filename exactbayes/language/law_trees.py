@@ -86,8 +86,8 @@ class LawReader:
         if len(ranges) != len(self.symbols):
             cause = f"{len(self.symbols)} variable(s) need as many ranges, not {len(ranges)}"
             raise resolver.refuse(ranges[-1], cause, "Give one range for each variable: `on [0, 1], [0, a]`.")
-        if tree.is_name("Jeffreys") and len(ranges) == 1:
-            return Jeffreys(list_trees.span(resolver, ranges[0]))
+        if tree.is_name("Jeffreys"):
+            return Jeffreys(tuple(list_trees.span(resolver, span) for span in ranges))
         if tree.kind != "law" or tree.text == "draw from":
             advice = "Write `density ... on ...` or `proportional ... on ...`; or `Beta(2, 3) truncated to ...`."
             raise resolver.refuse(tree, "`on` follows a formula that starts with `density` or `proportional`", advice)

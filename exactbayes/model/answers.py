@@ -140,3 +140,5 @@ class Distribution(Answer):
     law: Named | None = None
     compound: Law | None = None
     """Where no one family fits: a mixture or truncation of families."""
+    is_proportional: bool = False
+    """Whether it is improper, so that `marginal` is known only up to a constant."""

@@ -79,6 +79,8 @@ class Question:
     """Whether its answer is the subjects' distribution, so that any way of stating that distribution will do."""
     typed_as: str = ""
     """The word that is typed for it, if that is another question's."""
+    yields: bool = False
+    """Whether its word is built in only where a file does not define that name."""
 
 
 _NUMBER, _EVENT, _LEVEL, _VALUES, _EVENTS = Takes.NUMBER, Takes.EVENT, Takes.LEVEL, Takes.VALUES, Takes.EVENTS

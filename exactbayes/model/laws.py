@@ -56,7 +56,17 @@ class Formula:
 
 @dataclass(frozen=True)
 class Jeffreys:
+    """With one span for each symbol."""
+
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """What covariates have for a law: the items 1 to `last` are known, lie in the span, and stay symbols."""
+
     span: Span
+    last: sp.Expr
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ class Urn:
     contents: Table | UniformGrid
 
 
-Law = Named | Point | Table | UniformGrid | Formula | Jeffreys | Mixture | Truncated | Urn
+Law = Named | Point | Table | UniformGrid | Formula | Jeffreys | Fixed | Mixture | Truncated | Urn
 
 
 def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
@@ -97,8 +107,10 @@ def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
             return UniformGrid(change(first), change(last), change(step))
         case Formula(density, spans, proportional):
             return Formula(change(density), tuple(map(span, spans)), proportional)
-        case Jeffreys():
-            return Jeffreys(span(law.span))
+        case Jeffreys(spans):
+            return Jeffreys(tuple(map(span, spans)))
+        case Fixed():
+            return Fixed(span(law.span), change(law.last))
         case Mixture(parts):
             return Mixture(tuple((change(weight), transformed(part, change)) for weight, part in parts))
         case Truncated():

@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Place
-from exactbayes.model.laws import Formula, Law, Named, Point, Table, UniformGrid, nested
+from exactbayes.model.laws import Fixed, Formula, Law, Named, Point, Table, UniformGrid, nested
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Variable:
     starts: tuple[tuple[int, tuple[Case, ...]], ...] = ()
     defined: bool = False
     """Written with `=`: its one case is a `Point`."""
+    group: sp.Symbol | None = None
+    """The first of two indices, which its cases may use. It is then mentioned through `GroupElement`."""
 
     def __hash__(self) -> int:
         return hash((self.name, len(self.cases)))
@@ -50,6 +52,11 @@ class Variable:
         if not self.starts:
             return self.cases
         return tuple(case for _, cases in self.starts for case in cases) + self.cases
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is a sequence of covariates."""
+        return self.index is not None and len(self.cases) == 1 and isinstance(self.cases[0].law, Fixed)
 
     @property
     def first_index(self) -> int:
@@ -70,6 +77,8 @@ class Variable:
                     kinds.update(span.integer for span in family.support(value, *arguments))
                 case Formula(_, spans):
                     kinds.update(span.integer for span in spans)
+                case Fixed(span):
+                    kinds.add(span.integer)
                 case Table(rows):
                     kinds.add(_are_fixed(value for key, _ in rows for value in key))
                 case Point(value):
@@ -109,6 +118,14 @@ class Structure:
 
 
 @dataclass(frozen=True)
+class AssumedMatrix:
+    """A vector or matrix that `assume` declared."""
+
+    symbol: sp.MatrixSymbol
+    is_positive_definite: bool = False
+
+
+@dataclass(frozen=True)
 class Model:
     """An event is a symbol that is 1 or 0, so the event A is `Eq(A, 1)` and its opposite `Ne(A, 1)`."""
 
@@ -119,6 +136,7 @@ class Model:
     requirements: tuple[Condition, ...] = ()
     events: tuple[sp.Symbol, ...] = ()
     statements: tuple[Condition | Structure, ...] = ()
+    matrices: tuple[AssumedMatrix, ...] = ()
     remarks: tuple[str, ...] = field(default=(), compare=False)
     """Said beside each answer, as that a network's rows were divided by their sums."""
     numerals: tuple[tuple[sp.Rational, str], ...] = field(default=(), compare=False)
@@ -158,6 +176,8 @@ class ObservedSample:
     first: sp.Expr
     columns: tuple[tuple[sp.Expr, ...], ...]
     place: Place | None = field(default=None, compare=False)
+    group: sp.Expr | None = None
+    """The first index of the draws, if they have two."""
 
     def __hash__(self) -> int:
         return hash((self.symbols, self.first, len(self.columns[0]), self.columns[0][:8]))
@@ -175,6 +195,20 @@ class SymbolicSample:
     first: sp.Expr
     last: sp.Expr
     place: Place | None = field(default=None, compare=False)
+    group: sp.Expr | None = None
+    """The first index of the draws, if they have two."""
+
+
+@dataclass(frozen=True)
+class SymbolicGroups:
+    """`observe y[j, first..last] for j in low..high`, for an unknown number of groups. `GROUP_INDEX` stands for j."""
+
+    symbols: tuple[sp.Symbol, ...]
+    low: sp.Expr
+    high: sp.Expr
+    first: sp.Expr
+    last: sp.Expr
+    place: Place | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -185,7 +219,7 @@ class Likelihood:
     place: Place | None = field(default=None, compare=False)
 
 
-Observation = Seen | ObservedSample | SymbolicSample | Likelihood
+Observation = Seen | ObservedSample | SymbolicSample | SymbolicGroups | Likelihood
 
 
 @lru_cache(maxsize=64)

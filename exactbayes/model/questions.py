@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import InertNode
+from exactbayes.calculus.algebra.nodes import InertAtom, InertNode
 from exactbayes.errors import Place
 from exactbayes.model.asks import ASKS, Ask
 from exactbayes.model.model import Model, Observation
@@ -39,6 +39,40 @@ class Query(InertNode):
     @property
     def held(self) -> tuple[sp.Expr, ...]:
         return tuple(self.args[3])
+
+
+class Rest(InertAtom):
+    """`rest`, among the variables that a question holds: all the other unknowns that the data descend from."""
+
+    def _sympystr(self, printer: object) -> str:
+        return "rest"
+
+
+REST = Rest()
+
+
+class NamedQuestion(InertNode):
+    """`delta = E(theta | y)`: a `question` that sees only the first observations, whatever is observed later."""
+
+    def __new__(cls, name: str | Str, question: sp.Expr, seen: int | sp.Integer) -> NamedQuestion:
+        named: NamedQuestion = super().__new__(cls, Str(str(name)), question, sp.Integer(seen))
+        return named
+
+    @property
+    def name(self) -> str:
+        return str(self.args[0].name)
+
+    @property
+    def question(self) -> sp.Expr:
+        return self.args[1]
+
+    @property
+    def seen(self) -> int:
+        """How many observations it sees."""
+        return int(self.args[2])
+
+    def _sympystr(self, printer: object) -> str:
+        return self.name
 
 
 def ask_of(question: sp.Basic) -> Ask | None:

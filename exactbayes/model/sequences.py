@@ -28,6 +28,28 @@ class Element(InertNode):
         return str(element_symbol(self.sequence, self.index))
 
 
+class GroupElement(InertNode):
+    """`y[group, index]`: one draw of a sequence with two indices."""
+
+    @property
+    def sequence(self) -> sp.Symbol:
+        return self.args[0]
+
+    @property
+    def group(self) -> sp.Expr:
+        return self.args[1]
+
+    @property
+    def index(self) -> sp.Expr:
+        return self.args[2]
+
+    def _eval_derivative(self, x: sp.Symbol) -> sp.Expr:
+        return sp.S.Zero
+
+    def _sympystr(self, printer: object) -> str:
+        return f"{self.sequence.name}[{self.group}, {self.index}]"
+
+
 def component_symbol(name: str, position: int, in_sequence: bool = False) -> sp.Symbol:
     """`p[2]` of a vector; in a sequence of vectors, `y[][2]`, where each draw fills the gap."""
     return symbol(f"{name}{'[]' if in_sequence else ''}[{position}]")
@@ -41,7 +63,7 @@ def element_symbol(sequence: sp.Symbol, index: sp.Expr | int) -> sp.Symbol:
 
 def declared_symbol(value: sp.Basic) -> sp.Basic:
     """The sequence of a draw, as x is of x[3]. Anything else is left as it is."""
-    return value.sequence if isinstance(value, Element) else value
+    return value.sequence if isinstance(value, Element | GroupElement) else value
 
 
 class Summary(StrEnum):
@@ -52,44 +74,90 @@ class Summary(StrEnum):
     SD = "sd"
     MIN = "min"
     MAX = "max"
+    SORTED = "sorted"
+    """That of an `OrderStatistic`."""
 
 
-class Aggregate(InertNode):
-    """A summary of `body` as `index` runs from `low` to `high`.
+SLICE_INDEX = sp.Dummy("i", real=True)
+GROUP_INDEX = sp.Dummy("j", real=True)
+
+
+class Run(InertNode):
+    """Something about `body` as `index` runs from `low` to `high`.
+
+    The index is `GROUP_INDEX` if it runs over the groups of a sequence with two indices, or if the body of a run
+    inside depends on it. Otherwise it is `SLICE_INDEX`. So equal slices are equal expressions.
+    """
+
+    _BODY = 0
+    """Where those four arguments start."""
+
+    @staticmethod
+    def bound(body: sp.Expr, index: sp.Symbol) -> tuple[sp.Expr, sp.Symbol]:
+        """The body in the index that a run uses, and that index."""
+        if index in (SLICE_INDEX, GROUP_INDEX):
+            return body, index
+        outer = [draw.group for draw in body.atoms(GroupElement)] + [run.body for run in body.atoms(Run)]
+        own = GROUP_INDEX if any(index in part.free_symbols for part in outer) else SLICE_INDEX
+        return body.xreplace({index: own}), own
+
+    @property
+    def body(self) -> sp.Expr:
+        return self.args[self._BODY]
+
+    @property
+    def index(self) -> sp.Symbol:
+        return self.args[self._BODY + 1]
+
+    @property
+    def low(self) -> sp.Expr:
+        return self.args[self._BODY + 2]
+
+    @property
+    def high(self) -> sp.Expr:
+        return self.args[self._BODY + 3]
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        outside = (part.free_symbols for part in self.args[self._BODY + 2 :])
+        return set(self.body.free_symbols - {self.index}).union(*outside)
+
+    def at(self, index: sp.Expr) -> sp.Expr:
+        inner = {run: run for run in self.body.atoms(Run) if run.index == self.index}
+        return self.body.xreplace({**inner, self.index: index})
+
+
+class Slice(Run):
+    """`x[1..n]` as a whole, where its length is not known: after the bar of a question, or as an argument of one."""
+
+    def __new__(cls, body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+        return super().__new__(cls, *cls.bound(body, index), low, high)
+
+
+class Aggregate(Run):
+    """A summary of a slice.
 
     `count` is the sum of an indicator; `all` says that the count of the opposite is 0, `any` that the count is not.
     """
 
-    def __new__(cls, summary: Summary | Str, body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
-        # One index for all, so that equal slices are equal expressions.
-        return super().__new__(cls, Str(str(summary)), body.xreplace({index: SLICE_INDEX}), SLICE_INDEX, low, high)
+    _BODY = 1
+
+    def __new__(
+        cls, summary: Summary | Str, body: sp.Expr, index: sp.Symbol, low: sp.Expr, high: sp.Expr, *more: sp.Expr
+    ) -> sp.Expr:
+        return super().__new__(cls, Str(str(summary)), *cls.bound(body, index), low, high, *more)
 
     @property
     def summary(self) -> Summary:
         return Summary(self.args[0].name)
 
-    @property
-    def body(self) -> sp.Expr:
-        return self.args[1]
+
+class OrderStatistic(Aggregate):
+    """`sorted(x[1..n])[rank]`. Its summary is `SORTED`, and its last argument the rank, which is 1 for the least."""
 
     @property
-    def low(self) -> sp.Expr:
-        return self.args[3]
-
-    @property
-    def high(self) -> sp.Expr:
-        return self.args[4]
-
-    @property
-    def free_symbols(self) -> set[sp.Symbol]:
-        return set(self.body.free_symbols - {SLICE_INDEX} | self.low.free_symbols | self.high.free_symbols)
-
-    def at(self, index: sp.Expr) -> sp.Expr:
-        inner = {aggregate: aggregate for aggregate in self.body.atoms(Aggregate)}
-        return self.body.xreplace({**inner, SLICE_INDEX: index})
-
-
-SLICE_INDEX = sp.Dummy("i", real=True)
+    def rank(self) -> sp.Expr:
+        return self.args[5]
 
 
 class Statistic(sp.Symbol):  # type: ignore[misc]

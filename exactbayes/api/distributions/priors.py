@@ -181,7 +181,7 @@ class Jeffreys(Distribution):
         span = reader.span(*ends)
         if len(ends) == 2:
             span = replace(span, low_open=span.low != -sp.oo, high_open=span.high != sp.oo)
-        self._state(laws.Jeffreys(span), reader)
+        self._state(laws.Jeffreys((span,)), reader)
 
 
 class Point(Distribution):

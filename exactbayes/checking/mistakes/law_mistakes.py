@@ -47,7 +47,7 @@ def base_rate_neglect(problem: Variation) -> Guesses:
 def _flat(problem: Variation, variable: Variable) -> Law | None:
     law = variable.cases[0].law
     if isinstance(law, Formula | Jeffreys):
-        return Formula(sp.S.One, law.spans if isinstance(law, Formula) else (law.span,), proportional=True)
+        return Formula(sp.S.One, law.spans, proportional=True)
     if isinstance(law, Named) and law.family.name == "Dirichlet":
         return Named(law.family, (sp.Tuple(*(1 for _ in variable.symbols)),))
     prior = _distribution(problem, variable, ())

@@ -37,16 +37,21 @@ def with_jeffreys(model: Model, parameter: Variable, weigh: Callable[..., Weighi
     """The parameter with that prior as its law."""
     law, theta = parameter.cases[0].law, parameter.symbols[0]
     with located(parameter.place):
-        if len(parameter.cases) > 1 or parameter.index is not None or not isinstance(law, Jeffreys):
+        if (
+            len(parameter.cases) > 1
+            or len(parameter.symbols) > 1
+            or parameter.index is not None
+            or not isinstance(law, Jeffreys)
+        ):
             raise Unsupported("a Jeffreys prior is for one parameter, on one line", _ADVICE)
-        facts = assumed(model).given(*law.span.interior.conditions(theta))
+        facts = assumed(model).given(*law.spans[0].interior.conditions(theta))
         informations = [_information(model, child, theta, facts, weigh) for child in _children(model, theta)]
         shapes = [_shape(information, theta, facts) for information in informations]
         if not shapes:
             raise Unsupported(f"nothing depends on {theta.name} yet, so it has no Jeffreys prior", _ADVICE)
         if any(theta in tidy(shape / shapes[0], facts).free_symbols for shape in shapes[1:]):
             raise Unsupported(f"the children of {theta.name} give different Jeffreys priors", _ADVICE)
-    return replace(parameter, cases=(Case(Formula(shapes[0], (law.span,), proportional=True), place=parameter.place),))
+    return replace(parameter, cases=(Case(Formula(shapes[0], law.spans, proportional=True), place=parameter.place),))
 
 
 def _children(model: Model, theta: sp.Symbol) -> list[Variable]:

@@ -28,7 +28,15 @@ from exactbayes.model.conditional_tables import TableCases, kinds_of_law, place_
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import combined, explicit
 from exactbayes.model.laws import Urn
-from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
+from exactbayes.model.model import (
+    Likelihood,
+    Observation,
+    ObservedSample,
+    Seen,
+    SymbolicGroups,
+    SymbolicSample,
+    Variable,
+)
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
 
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
@@ -77,6 +85,8 @@ class Grounder:
 
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, ObservedSample) or seen.columns[0]]
+        if any(isinstance(seen, SymbolicGroups) for seen in observations):
+            raise Unsupported("this question needs the number of groups to be known", "Give it a value.")
         events: list[tuple[Boolean, Place | None]] = []
         # Every known value is learnt first, so that each mention of it gets the value.
         samples = [sample for sample in observations if isinstance(sample, ObservedSample | SymbolicSample)]
@@ -89,7 +99,7 @@ class Grounder:
                 if isinstance(observation, Likelihood):
                     self.network.factors.append((self.expression(observation.formula), observation.place))
                     self.network.observed_factors.append(observation)
-                elif not isinstance(observation, Seen):
+                elif isinstance(observation, ObservedSample | SymbolicSample):
                     self._add_sample(observation)
         for event, place in events:
             with located(place):

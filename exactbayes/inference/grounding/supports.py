@@ -21,7 +21,19 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.cutoffs import MOST_LISTED_SUPPORT_VALUES, MOST_TRIED_HULL_ENDS
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import explicit
-from exactbayes.model.laws import Formula, Jeffreys, Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
+from exactbayes.model.laws import (
+    Fixed,
+    Formula,
+    Jeffreys,
+    Law,
+    Mixture,
+    Named,
+    Point,
+    Table,
+    Truncated,
+    UniformGrid,
+    Urn,
+)
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
 
@@ -136,8 +148,10 @@ class VariableRanges:
                 return self._of_law(contents, own, position)
             case Mixture(parts):
                 return self._hull([self._of_law(part, own, position) for _, part in parts])
-            case Jeffreys(span):
-                return self._widened(span)
+            case Fixed(span):
+                return self._widened(span, interior=False)
+            case Jeffreys(spans):
+                return self._widened(spans[position])
             case Truncated(inner, cut):
                 span, cut = self._of_law(inner, own, position), self._widened(cut, interior=False)
                 if self.facts.holds(cut.low > span.low):

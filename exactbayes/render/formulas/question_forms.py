@@ -116,7 +116,9 @@ def law_form(law: laws.Law, layout: PartLayout) -> Form:
             spans = f.joined(",", *(span_form(span, layout) for span in law.spans))
             return phrase("proportional" if law.proportional else "density", layout.whole(law.density), "on", spans)
         case laws.Jeffreys():
-            return phrase("Jeffreys on", span_form(law.span, layout))
+            return phrase("Jeffreys on", f.joined(",", *(span_form(span, layout) for span in law.spans)))
+        case laws.Fixed():
+            return phrase("fixed in", span_form(law.span, layout))
         case laws.Mixture():
             parts = (f.joined(":", layout.whole(weight), law_form(part, layout)) for weight, part in law.parts)
             return f.Call("Mixture", tuple(parts))
