@@ -11,6 +11,8 @@ from exactbayes.calculus.proving.domains import all_of, domain, partial_parts
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Element, GroupElement
+from exactbayes.model.squares import is_square
 
 
 def uncancelled(
@@ -30,7 +32,8 @@ def uncancelled(
     changed = [operand for operand in operands_with_parts if not partial_parts(operand) <= partial_parts(value)]
     if not changed:
         return value
-    left = Facts().given(domain(value))
+    squares = (part for part in sp.Tuple(*changed).atoms(sp.Symbol, Element, GroupElement) if is_square(part))
+    left = Facts().given(domain(value), *(square > 0 for square in sorted(squares, key=str)))
     needed = (part for part in conjuncts(map(domain, changed)) if any(map(is_random, part.free_symbols)))
     return Choice(all_of(part for part in needed if not left.holds(part)), value, NO_VALUE)
 

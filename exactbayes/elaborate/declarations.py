@@ -9,11 +9,13 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.law_building import is_vector, size
 from exactbayes.model import laws
+from exactbayes.model.indices import local_symbol
 from exactbayes.model.model import Case, Variable
-from exactbayes.model.sequences import Element, component_symbol
+from exactbayes.model.sequences import GROUP_INDEX, Element, GroupElement, component_symbol
 
 Symbols = tuple[sp.Symbol, ...]
 
@@ -53,9 +55,19 @@ def _position(variable: Variable, start: int | None) -> sp.Expr | None:
 
 
 def _check_earlier(variable: Variable, position: sp.Expr, case: Case, at: Site) -> None:
-    for draw in sp.Tuple(*expressions([case])).atoms(Element):
-        if draw.sequence in variable.symbols and (position - draw.index).is_nonpositive:
+    for draw in sp.Tuple(*expressions([case])).atoms(Element, GroupElement):
+        is_of_another_group = isinstance(draw, GroupElement) and draw.group != variable.group
+        if draw.sequence in variable.symbols and (is_of_another_group or (position - draw.index).is_nonpositive):
             raise at.refusal(Fault.LATER_DRAW, name=variable.name)
+
+
+def covariates(name: str, span: Span, last: sp.Expr, at: Site, has_groups: bool = False) -> Variable:
+    """A sequence of known numbers, 1 to `last`, that stay symbols. With groups, `last` may hold `GROUP_INDEX`."""
+    if at.scope.is_random(sp.Tuple(span.low, span.high, last)):
+        raise at.refusal(Fault.RANDOM_ASSUMPTION)
+    group = local_symbol("j") if has_groups else None
+    law = laws.Fixed(span, last.xreplace({GROUP_INDEX: group}) if has_groups else last)
+    return Variable(name, (symbol(name),), (Case(law),), local_symbol("i"), group=group)
 
 
 def expressions(cases: Iterable[Case]) -> Iterator[sp.Basic]:
@@ -75,8 +87,8 @@ def needed_first(variable: Variable, case: Case, start: int | None) -> set[sp.Sy
         node = pending.pop()
         if node.is_Symbol:
             found.add(node)
-        elif position is not None and isinstance(node, Element) and (position - node.index).is_positive:
-            pending.append(node.index)
+        elif position is not None and isinstance(node, Element | GroupElement) and (position - node.index).is_positive:
+            pending += node.args[1:]
         else:
             pending += node.args
     if position is not None or not isinstance(case.law, laws.Named | laws.Point):

@@ -68,6 +68,7 @@ class Fault(Enum):
     # Sequences and slices
     DRAW_BEFORE_FIRST = UndefinedName, "{it} is not defined"
     DRAW_WITHOUT_LAW = UndefinedName, "{it} is not defined"  # noqa: PIE796
+    NO_SUCH_GROUP = UndefinedName, "there is no group {index}", "Groups count from 1."
     NO_SUCH_ITEM = BadData, "a list of {count} items has no item {index}"
     ENDLESS_SLICE = BadSyntax, "this slice never reaches its end"
     UNKNOWN_LENGTH = BadSyntax, "a slice of unknown length cannot be written out"
@@ -75,6 +76,18 @@ class Fault(Enum):
     NOT_A_SLICE = BadSyntax, "`{name}` summarizes a slice, such as `x[1..5]`"
     SUMMARY_FOR_MOMENT = BadSyntax, "`{name}` summarizes a slice, such as `x[1..5]`"  # noqa: PIE796
     SUMMARY_OF_VECTORS = BadSyntax, "`{name}` summarizes numbers, not vectors"
+    MIXED_SLICES = (
+        BadSyntax,
+        "a slice with one index may run along the groups, or along the draws in them",
+        "Give the group's index a name, and let only the draws run.",
+    )
+    TOO_MANY_INDICES = Unsupported, "a summary runs over two indices at most", "Define the inner sum by a name."
+    UNKNOWN_PARITY = (
+        Unsupported,
+        "a median depends on whether the number of draws is odd or even",
+        "Write that number as `2*m + 1` or as `2*m`.",
+    )
+    RANK_OUTSIDE = BadData, "{count} values have no rank {rank}", "The least value has rank 1."
 
     # Laws and variables
     KEY_WIDTH = BadSyntax, "each key needs {width} value(s), one for each variable"
@@ -97,6 +110,12 @@ class Fault(Enum):
     VALUE_FOR_SEQUENCE = BadSyntax, "{subject} is a sequence, so it is observed as a list"
     DATA_LENGTH = BadSyntax, "this list of {count} items does not fit {subject}", "Give the slice the list's length."
     DRAW_WIDTH = BadSyntax, "each draw of {subject} is {width} value(s)", "Write {shape}."
+    NOT_BY_GROUP = (
+        BadSyntax,
+        "{subject} has two indices, so its data are one list for each group",
+        "Write, for example, `[[4, 5, 7], [3, 9]]`.",
+    )
+    GROUP_COUNT = BadSyntax, "these {count} lists do not fit the groups of {subject}", "Give one list for each group."
     CELL_MISFIT = BadData, "{cell} is not {wanted}", "{remedy}"
 
     # Statements
@@ -106,6 +125,11 @@ class Fault(Enum):
         "For symbols write `assume`.",
     )
     RANDOM_ASSUMPTION = BadSyntax, "`assume` is for symbols, but this holds a random variable"
+    TIED_COVARIATES = (
+        Unsupported,
+        "all that can be assumed of covariates is one range, which they share",
+        "Leave this out. An answer that needs it states it as a proviso.",
+    )
     FALSE_ASSUMPTION = Contradiction, "this assumption is false", "Correct it or remove it."
     TOO_FEW_EVENTS = BadSyntax, "`{tie}` needs two events or more"
     NOT_A_PLAIN_EVENT = Unsupported, "`{name}` has a distribution, but this statement is about plain events"
@@ -121,6 +145,11 @@ class Fault(Enum):
     CONDITION_OUTSIDE = BadSyntax, "this condition is outside the question"
     AMBIGUOUS_SWITCH = AmbiguousArgument, "after the inner `|`, `{name}` has two readings"
     NOT_ALONE = BadSyntax, "`{ask}` is not one number, so it stands alone"
+    NAMED_QUESTION_IN_MODEL = (
+        BadSyntax,
+        "`{name}` is a question, so it cannot be part of the model or the data",
+        "Use it inside other questions. For anything else, define it by its formula.",
+    )
     SEVERAL_ANSWERS = BadSyntax, "a question has one answer"
 
 

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Label, symbol
-from exactbayes.elaborate.arithmetic import relation
+from exactbayes.elaborate.arithmetic import relation, substituted
 from exactbayes.elaborate.coercions import as_scalar
 from exactbayes.elaborate.comparisons import check_possible
 from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.names import stem
 from exactbayes.elaborate.scope import BINARY, Draws, Scope, distinct, is_list, items_of, labels_in
-from exactbayes.model.model import ObservedSample, Seen
-from exactbayes.model.sequences import Element
+from exactbayes.elaborate.slices import Ends
+from exactbayes.errors import Place
+from exactbayes.model.model import Observation, ObservedSample, Seen, SymbolicGroups, SymbolicSample
+from exactbayes.model.sequences import GROUP_INDEX
 
 
 class Cells(Protocol):
@@ -60,7 +64,33 @@ def sample(
         raise data_at.refusal(Fault.DRAW_WIDTH, subject=draws_at.quoted(subject), width=width, shape=shape)
     for sequence, column in zip(draws.symbols, columns, strict=True):
         _check_values(sequence, column, draws_at, data_at, cells)
-    return ObservedSample(draws.symbols, first, columns)
+    return ObservedSample(draws.symbols, first, columns, group=draws.group)
+
+
+def by_group(
+    data: sp.Basic, count: sp.Expr | None, name: sp.Symbol, draws_at: Site, data_at: Site
+) -> Sequence[sp.Basic]:
+    """The data of each group, of which there must be `count` if that is given."""
+    if not is_list(data) or not all(map(is_list, items_of(data))):
+        raise data_at.refusal(Fault.NOT_BY_GROUP, subject=draws_at.quoted(name))
+    if count is not None and count != len(items_of(data)):
+        raise data_at.refusal(Fault.GROUP_COUNT, subject=draws_at.quoted(name), count=len(items_of(data)))
+    return items_of(data)
+
+
+def symbolic_groups(
+    symbols: tuple[sp.Symbol, ...], groups: Ends, ends: Ends, place: Place | None = None
+) -> list[Observation]:
+    """Draws that stay symbols, between `ends` that may hold `GROUP_INDEX`, in each of these groups."""
+    low, high = groups
+    if not (high - low).is_Integer:
+        return [SymbolicGroups(symbols, *groups, *ends, place)]
+    limits.check("variables", (high - low).p + 1, "this slice")
+    samples: list[Observation] = []
+    for group in (low + step for step in range((high - low).p + 1)):
+        first, last = (substituted(end, GROUP_INDEX, group) for end in ends)
+        samples.append(SymbolicSample(symbols, first, last, place, group))
+    return samples
 
 
 def _check_values(
@@ -84,9 +114,10 @@ def _check_values(
 
 def equations(sample: ObservedSample) -> Boolean:
     """The event that the draws have these values."""
+    draws = Draws(sample.symbols, group=sample.group)
     return sp.And(
         *(
-            relation("=", Element(sequence, sample.first + step), value)
+            relation("=", draws.draw(sequence, sample.first + step), value)
             for sequence, column in zip(sample.symbols, sample.columns, strict=True)
             for step, value in enumerate(column)
         )

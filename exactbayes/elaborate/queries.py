@@ -24,7 +24,8 @@ from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.lists import flattened
 from exactbayes.elaborate.scope import Scope, is_event, is_list
 from exactbayes.model.asks import ASKS, Ask, Gives, Takes
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import REST, NamedQuestion, Query
+from exactbayes.model.squares import square_under
 
 Argument = tuple[sp.Basic, Site]
 
@@ -111,12 +112,16 @@ def _split(conditions: Sequence[Argument]) -> tuple[Boolean, list[sp.Expr]]:
     """What follows the bar, as the event that is given and the variables that are held."""
     events, held = [], []
     for value, at in conditions:
-        if is_event(value) or not at.scope.is_random(value):
+        if value == REST:
+            held.append(value)
+        elif at.scope.is_fixed(value) and not is_event(value):
+            continue  # covariates are always given
+        elif is_event(value) or not at.scope.is_random(value):
             events.append(as_event(value, at))
         elif at.scope.is_switch(value):
             held.append(Switch(value))
         else:
-            held += flattened(value)
+            held += (square_under(part) or part for part in flattened(value))
     return sp.And(*events), held
 
 
@@ -166,13 +171,26 @@ def question(subjects: Sequence[sp.Expr], conditions: Sequence[Argument], at: Si
     lone = [each.ask for each in inner if each.ask.gives in (Gives.INTERVAL, Gives.TRUTH) and [each] != subjects]
     if lone:
         raise at.refusal(Fault.NOT_ALONE, ask=min(lone))
-    if any(is_uncertain(subject, at.scope) for subject in subjects):
+    is_estimator = bool(conditions) and sp.Tuple(*subjects).has(NamedQuestion) and any(each.held for each in inner)
+    if is_estimator or any(is_uncertain(subject, at.scope) for subject in subjects):
         return settled(Query(Ask.DISTRIBUTION, subjects, given, held))
     if conditions:
         raise conditions_at.refusal(Fault.CONDITION_OUTSIDE)
     if len(subjects) != 1:
         raise at.refusal(Fault.SEVERAL_ANSWERS)
     return subjects[0]
+
+
+def named(name: str, value: sp.Expr, seen: int, at: Site) -> NamedQuestion:
+    """A formula in questions under a name. It sees that many observations, and is a function of what they hold."""
+    lone = [each.ask for each in value.atoms(Query) if each.ask.gives in (Gives.INTERVAL, Gives.TRUTH)]
+    if lone:
+        raise at.refusal(Fault.NOT_ALONE, ask=min(lone))
+
+    def meaning(switch: Switch) -> sp.Basic:
+        return switch.event if switch.args[0] in at.scope.events else switch.args[0]
+
+    return NamedQuestion(name, _decided(value, meaning), seen)
 
 
 def is_uncertain(value: sp.Expr, scope: Scope) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -13,29 +13,39 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
 from exactbayes.model.asks import Gives
 from exactbayes.model.conditional_tables import TableCases
-from exactbayes.model.indices import ObservedIndices
+from exactbayes.model.indices import ObservedIndices, local_symbol
 from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
 from exactbayes.model.model import Model, Observation, Variable
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, declared_symbol
+from exactbayes.model.squares import root_name
 
 
 @dataclass(frozen=True)
 class Draws:
-    """A random sequence. Until it has a law for every index, `only` holds the indices that have one."""
+    """A sequence of variables. Until it has a law for every index, `only` holds the indices that have one.
+
+    One that `has_groups` takes two indices. The first gives the draws of that `group`, which take the second.
+    """
 
     symbols: tuple[sp.Symbol, ...]
     vector: bool = False
     first: int = 1
     only: frozenset[int] | None = None
+    has_groups: bool = False
+    group: sp.Expr | None = None
+
+    def draw(self, symbol: sp.Symbol, index: sp.Expr) -> sp.Expr:
+        return Element(symbol, index) if self.group is None else GroupElement(symbol, self.group, index)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A sequence that is written out wherever it is used, such as `t[i] = i/10`."""
+    """A sequence that is written out wherever it is used, such as `t[i] = i/10`. `group` is a first index."""
 
     index: sp.Symbol
     value: sp.Basic
+    group: sp.Symbol | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,17 @@ def labels_in(takes: Possible) -> list[str]:
     return sorted(value.name for value in takes if isinstance(value, Label))
 
 
+def with_root(name: str, meaning: Meaning) -> dict[str, Meaning]:
+    """The name that a text uses, with its meaning: for `sigma^2` that is `sigma`, the positive root."""
+    if root_name(name) == name:
+        return {name: meaning}
+    if isinstance(meaning, Draws):
+        index, group = local_symbol("i"), local_symbol("j") if meaning.has_groups else None
+        meaning = Rule(index, replace(meaning, group=group).draw(meaning.symbols[0], index), group)
+    root = replace(meaning, value=sp.sqrt(meaning.value)) if isinstance(meaning, Rule) else sp.sqrt(meaning)
+    return {root_name(name): root}
+
+
 @dataclass
 class Scope:
     names: dict[str, Meaning] = field(default_factory=dict)
@@ -91,11 +112,17 @@ class Scope:
     """Those among `random` that have no distribution, and are known only through statements."""
     unfinished: frozenset[sp.Symbol] = frozenset()
     """Those whose values are not all known yet, such as a chain whose later cases may bring more labels."""
+    fixed: set[sp.Symbol] = field(default_factory=set)
+    """The sequences of covariates, which are not among `random`."""
+    questions: frozenset[str] = frozenset()
+    """The names that were given to questions."""
 
     @classmethod
     def of(cls, model: Model, observations: Iterable[Observation] = ()) -> Scope:
         """The names of a model that was not read from text."""
-        scope = cls({symbol.name: symbol for symbol in model.symbols})
+        scope = cls()
+        for symbol in model.symbols:
+            scope.names |= with_root(symbol.name, symbol)
         for event in model.events:
             scope.add_event(event)
         for variable in model.variables:
@@ -106,7 +133,9 @@ class Scope:
 
     def copy(self) -> Scope:
         names, labels, random = dict(self.names), dict(self.labels), dict(self.random)
-        return Scope(names, labels, random, set(self.switches), self.progress.copy(), events=set(self.events))
+        switches, events, fixed = set(self.switches), set(self.events), set(self.fixed)
+        progress = self.progress.copy()
+        return Scope(names, labels, random, switches, progress, events=events, fixed=fixed, questions=self.questions)
 
     def label(self, name: str) -> Label:
         return self.labels.setdefault(name, Label(name))
@@ -127,10 +156,13 @@ class Scope:
         groups = {variable.name: variable.symbols} if vector else {s.name: (s,) for s in variable.symbols}
         only = None if variable.cases else frozenset(index for index, _ in variable.starts)
         for name, symbols in groups.items():
+            meaning: Meaning = sp.Tuple(*symbols) if vector else symbols[0]
             if variable.index is not None:
-                self.names[name] = Draws(symbols, vector, variable.first_index, only)
-            else:
-                self.names[name] = sp.Tuple(*symbols) if vector else symbols[0]
+                meaning = Draws(symbols, vector, variable.first_index, only, variable.group is not None)
+            self.names |= with_root(name, meaning)
+        if variable.is_fixed:
+            self.fixed.update(variable.symbols)
+            return
         for law in laws or [case.law for case in variable.all_cases]:
             for position, symbol in enumerate(variable.symbols):
                 takes = self._law_takes(law, position)
@@ -166,7 +198,7 @@ class Scope:
             return self.random.get(value) or self.actions.get(value, NUMBERS)
         if isinstance(value, Label) or value is sp.S.Zero or value is sp.S.One:
             return frozenset({value})
-        if isinstance(value, Element | Item):
+        if isinstance(value, Element | GroupElement | Item):
             return self.takes(value.args[0])
         if isinstance(value, Data):
             return _data_takes(value)
@@ -176,7 +208,7 @@ class Scope:
             return self.takes(value.args[2])
         if isinstance(value, sp.Tuple | sp.Min | sp.Max):
             return self.any_of(value.args)
-        if isinstance(value, Aggregate) and value.summary in ("min", "max", "product"):
+        if isinstance(value, Aggregate) and value.summary in ("min", "max", "product", "sorted"):
             return self.takes(value.body)
         if isinstance(value, Query) and value.ask.gives is Gives.OPTIMA and labels_in(self.takes(value.subjects[0])):
             return self.takes(value.subjects[0])
@@ -195,6 +227,10 @@ class Scope:
 
     def is_random(self, value: sp.Basic) -> bool:
         return next(self.variables_in(value), None) is not None
+
+    def is_fixed(self, value: sp.Basic) -> bool:
+        """Whether it holds covariates, and nothing random."""
+        return not self.fixed.isdisjoint(value.free_symbols) and not self.is_random(value)
 
     def variables_in(self, value: sp.Basic) -> Iterator[sp.Symbol]:
         return (symbol for symbol in value.free_symbols if symbol in self.random)

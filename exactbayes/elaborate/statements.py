@@ -24,6 +24,8 @@ def assumption(holds: Boolean, at: Site) -> Boolean:
     """The condition, once it is seen to be about symbols alone, and not plainly false."""
     if at.scope.is_random(holds):
         raise at.refusal(Fault.RANDOM_ASSUMPTION)
+    if at.scope.is_fixed(holds):
+        raise at.refusal(Fault.TIED_COVARIATES)
     if holds is sp.false:
         raise at.refusal(Fault.FALSE_ASSUMPTION)
     return holds

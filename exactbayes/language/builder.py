@@ -9,11 +9,11 @@ from pathlib import Path
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import symbol
-from exactbayes.elaborate import declarations, lists
+from exactbayes.calculus.algebra.nodes import Data, Label, symbol
+from exactbayes.elaborate import declarations, lists, queries
 from exactbayes.elaborate.faults import Site
 from exactbayes.elaborate.names import nearest
-from exactbayes.elaborate.scope import Meaning, Rule, Scope, is_event, is_list
+from exactbayes.elaborate.scope import Meaning, Rule, Scope, is_event, is_list, with_root
 from exactbayes.errors import BadSyntax, Place
 from exactbayes.language.call_trees import LAWS
 from exactbayes.language.expressions import Resolver
@@ -24,6 +24,8 @@ from exactbayes.language.heads import Head
 from exactbayes.language.law_trees import LawReader
 from exactbayes.model.laws import Point
 from exactbayes.model.model import Case, Model, Observation, Variable
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Aggregate
 
 
 class ModelBuilder:
@@ -34,7 +36,6 @@ class ModelBuilder:
         self.observations: tuple[Observation, ...] = ()
         self._model = Model()
         self._variables = declarations.OrderedVariables()
-        self._indices: dict[str, sp.Symbol] = {}
         self._lines: dict[str, int] = {}
         self._stale = False
 
@@ -93,9 +94,9 @@ class ModelBuilder:
 
     def distribute(self, left: Tree, right: Tree, place: Place) -> None:
         """`name | condition ~ law`."""
-        resolver, head = self.resolver, Head(self.resolver, self._indices, left, right)
+        resolver, head = self.resolver, Head(self.resolver, self._variables.by_name, left, right)
         with head.in_force():
-            law = LawReader(resolver, head.symbols, head.own(), head.position).read(right)
+            law = LawReader(resolver, head.symbols, head.own(), head.position, head.group).read(right)
             otherwise = len(left.given) == 1 and left.given[0].is_name("otherwise")
             condition = None if otherwise else sp.And(*map(resolver.event, left.given))
         symbols = declarations.symbols_for(head.names, law, head.position is not None, resolver.at(right))
@@ -106,22 +107,26 @@ class ModelBuilder:
 
     def define(self, left: Tree, right: Tree, place: Place) -> None:
         """`name = value`."""
-        resolver, head, tree = self.resolver, Head(self.resolver, self._indices, left, right), right.parts[0]
+        resolver, head, tree = self.resolver, Head(self.resolver, self._variables.by_name, left, right), right.parts[0]
         if len(right.parts) > 1 or right.given:
             advice = "Put a list in `[...]`, write a number as `1000` or `0.5`, and put `;` between statements."
             raise resolver.refuse((right.parts + right.given)[1], "a definition has one value", advice)
         if len(head.names) > 1:
             raise resolver.refuse(left, "a definition has one name", "Define each on a line of its own.")
         is_variable = head.name in self._variables.by_name
-        if head.name in self.scope.names and (not is_variable or head.position is None):
-            self.claim(head.name, head.places[0])
+        if head.words[0] in self.scope.names and (not is_variable or head.position is None):
+            self.claim(head.words[0], head.places[0])
         if _looks_like_a_law(resolver, tree):
             advice = f"Write: {self.source.rewritten(left.end, tree.start, ' ~ ')}"
             raise resolver.refuse(tree, "a distribution follows `~`, not `=`", advice)
         with head.in_force():
             if tree.is_brackets("{}") and head.position is None:
                 return self._inline(head, resolver.entries(tree, declares=True))
-            value = resolver.value(tree)
+            with resolver.changed(asking=head.position is None, in_question=True):
+                value = resolver.value(tree)
+        if value.has(Query):
+            self.scope.questions |= {head.words[0]}
+            return self._inline(head, self._named(head.name, value, tree))
         if resolver.columns and tree.kind == "call" and tree.text == "column":
             resolver.columns[-1].check_alike()
         nodes, depth = lists.extent(value)
@@ -129,15 +134,27 @@ class ModelBuilder:
         limits.check("nesting", depth // 2, f"the definition of `{head.name}`, written out,")
         self.scope.labels.update((label.name, label) for label in self.scope.takes(value) if not label.is_number)
         variables = set(self.scope.variables_in(value))
-        written_out = is_list(value) or not variables or (is_event(value) and variables <= self.scope.events)
+        is_constant = not variables and not (self.scope.is_fixed(value) and value.has(Aggregate))
+        written_out = is_list(value) or is_constant or (is_event(value) and variables <= self.scope.events)
         if written_out and head.start is None and not is_variable:
-            return self._inline(head, value if head.index is None else Rule(head.index, value))
+            return self._inline(head, value if head.index is None else Rule(head.index, value, head.group))
         case = Case(Point(resolver.as_scalar(value, tree)), sp.true, place)
         return self._add_case(head, head.symbols, case, self._line(left, right), conditional=False, defined=True)
 
+    def _named(self, name: str, value: sp.Basic, tree: Tree) -> sp.Basic:
+        """What a name means that is given to a formula in questions. An event or a list is written out."""
+        at, seen = self.resolver.at(tree), len(self.observations)
+        if isinstance(value, sp.Expr):
+            return queries.named(name, value, seen, at)
+        return value.func(*(self._named("", part, tree) if part.has(Query) else part for part in value.args))
+
     def _inline(self, head: Head, meaning: Meaning) -> None:
-        self.claim(head.name, head.places[0])
-        self.scope.names[head.name] = meaning
+        self.claim(head.words[0], head.places[0])
+        if head.name != head.words[0]:
+            square = meaning.value if isinstance(meaning, Rule) else meaning
+            if not isinstance(square, sp.Expr) or isinstance(square, Data | Label) or square.is_negative:
+                raise BadSyntax(f"`{head.name}` must be one number, 0 or more", "Choose a plain name.", head.places[0])
+        self.scope.names |= with_root(head.name, meaning)
         if isinstance(meaning, sp.Basic) and is_list(meaning) and not self.scope.is_random(meaning):
             self.extend("lists", (head.name, meaning))
 
@@ -146,11 +163,10 @@ class ModelBuilder:
     ) -> None:
         variable = self._variables.by_name.get(head.name)
         if variable is None or not _has_room(variable, head, conditional):
-            for name, place in zip(head.names, head.places, strict=True):
+            for name, place in zip(head.words, head.places, strict=True):
                 self.claim(name, place)
-            variable = Variable(head.name, symbols, (), head.index, defined=defined)
+            variable = Variable(head.name, symbols, (), head.index, defined=defined, group=head.group)
         if head.start is None and head.index is not None:
-            self._indices[head.name] = head.index
             variable = replace(variable, index=head.index)
         variable = replace(variable, defined=variable.defined and defined)
         variable = declarations.with_case(variable, symbols, case, head.start, at)
@@ -162,6 +178,8 @@ class ModelBuilder:
 def _has_room(variable: Variable, head: Head, conditional: bool) -> bool:
     """Whether this line adds to the variable, rather than defining it again."""
     if (variable.index is None) != (head.index is None) or (head.start is not None and variable.cases):
+        return False
+    if variable.group != head.group or variable.is_fixed:
         return False
     earlier = declarations.cases_at(variable, head.start)
     return not earlier or (conditional and not variable.defined and (len(earlier) > 1 or _is_conditional(earlier[0])))

@@ -36,6 +36,7 @@ _BUILT_IN = frozenset({*FUNCTIONS, *SUMMARIES, *question_trees.ASKS, *LAWS, "col
 _ALONE = {
     "next": "`next` is an index of a random sequence: `x[next]`.",
     "otherwise": "`otherwise` stands alone before `~`: `x | otherwise ~ ...`.",
+    "rest": "`rest` stands after the bar of a question: `find mu | rest`.",
     "true": "An event stands by itself: write `A`, or `not A`.",
     "false": "An event stands by itself: write `A`, or `not A`.",
 }
@@ -54,6 +55,8 @@ def called(resolver: TreeReader, call: Tree) -> sp.Basic:
     name, typed = call.text, resolver.source.typed(call)
     if call.signs[0] in ("[)", "(]"):
         raise resolver.refuse(call, "these brackets do not match", f"Write `{name}(...)`.")
+    if name == "median" and (median := index_trees.sample_median(resolver, call)) is not None:
+        return median
     if name in question_trees.ASKS and resolver.asking:
         return question_trees.asked(resolver, call)
     if resolver.defines(name) and len(call.parts) == 1 and not call.given:
@@ -78,6 +81,8 @@ def called(resolver: TreeReader, call: Tree) -> sp.Basic:
         )
     if name == "column":
         return _column(resolver, call)
+    if name == "sorted":
+        return index_trees.in_order(resolver, call)
     if name in SUMMARIES:
         return index_trees.summary(resolver, call)
     build, counts = FUNCTIONS.get(name) or PRINTED_FUNCTIONS[name]
@@ -98,12 +103,21 @@ def _column(resolver: TreeReader, call: Tree) -> sp.Basic:
 
     if resolver.folder is None:
         raise resolver.refuse(call, "no file can be read here", "Write the values out.")
-    if [part.kind for part in call.parts] != ["text", "text"]:
-        raise resolver.refuse(
-            call, "`column` takes a file and a heading, in quotes", 'Write `column("tosses.csv", "result")`.'
-        )
-    resolver.columns.append(column(resolver.folder / call.parts[0].text, call.parts[1].text, resolver.encoding))
-    return Data(resolver.columns[-1].values)
+    by = call.parts[2].parts[1] if len(call.parts) == 3 and _is_grouping(call.parts[2]) else None
+    if [part.kind for part in call.parts[: 2 if by else None]] != ["text", "text"]:
+        advice = 'Write `column("tosses.csv", "result")`, or for groups `column("tosses.csv", "result", by="coin")`.'
+        raise resolver.refuse(call, "`column` takes a file and a heading, in quotes", advice)
+    path = resolver.folder / call.parts[0].text
+    resolver.columns.append(column(path, call.parts[1].text, resolver.encoding))
+    if by is None:
+        return Data(resolver.columns[-1].values)
+    groups = resolver.columns[-1].grouped_by(column(path, by.text, resolver.encoding))
+    return sp.Tuple(*(sp.Tuple(*group) for group in groups))
+
+
+def _is_grouping(tree: Tree) -> bool:
+    """Whether it is `by="heading"`."""
+    return tree.signs == ["="] and tree.parts[0].is_name("by") and tree.parts[1].kind == "text"
 
 
 def _how_to_ask(scope: Scope, wanted: str) -> str:

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Data, Label
 from exactbayes.elaborate import arithmetic, comparisons, lists
 from exactbayes.elaborate.coercions import as_event, as_number
+from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.scope import BINARY, Meaning, Scope, is_event, is_list, items_of, labels_in
 from exactbayes.errors import ExactBayesError
 from exactbayes.language import call_trees, index_trees, list_trees
@@ -17,7 +18,7 @@ from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import MISPLACED
 from exactbayes.language.resolver import TreeReader
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, GroupElement
 
 
 class Resolver(TreeReader):
@@ -58,6 +59,8 @@ class Resolver(TreeReader):
         for names in (self.local, self.scope.names):
             if name in names:
                 value = names[name]
+                if not self.asking and name in self.scope.questions and names is not self.local:
+                    raise self.at(tree).refusal(Fault.NAMED_QUESTION_IN_MODEL, name=name)
                 if self.sweep and is_list(value) and items_of(value):
                     length = sp.Integer(len(items_of(value)))
                     return lists.item(value, self.sweep.join(sp.S.One, length, self.at(tree)))
@@ -192,7 +195,7 @@ class Resolver(TreeReader):
         word, takes = tree.text, self.scope.takes(other)
         labels = labels_in(takes)
         if not labels:
-            with self.changed(binary=isinstance(other, sp.Symbol | Element) and takes <= BINARY):
+            with self.changed(binary=isinstance(other, sp.Symbol | Element | GroupElement) and takes <= BINARY):
                 return self.value(tree)
         meaning = self.local.get(word, self.scope.names.get(word))
         if meaning is None:

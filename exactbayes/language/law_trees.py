@@ -12,14 +12,13 @@ from exactbayes.elaborate import law_building
 from exactbayes.elaborate.coercions import as_number
 from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.names import did_you_mean, listed
-from exactbayes.elaborate.scope import Meaning
+from exactbayes.elaborate.scope import Draws, Meaning
 from exactbayes.errors import AmbiguousArgument, ExactBayesError, UndefinedName, located
 from exactbayes.language import list_trees
 from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.laws import Formula, Jeffreys, Law, Point, Table, UniformGrid, Urn
-from exactbayes.model.sequences import Element
 from exactbayes.model.spellings import UnnamedArguments, named
 
 
@@ -31,6 +30,7 @@ class LawReader:
     own: Mapping[str, Meaning] = field(default_factory=dict)
     """What their names mean inside a formula."""
     index: sp.Expr | None = None
+    group: sp.Expr | None = None
 
     def read(self, group: Tree) -> Law:
         refuse = self.resolver.refuse
@@ -91,7 +91,8 @@ class LawReader:
         if tree.kind != "law" or tree.text == "draw from":
             advice = "Write `density ... on ...` or `proportional ... on ...`; or `Beta(2, 3) truncated to ...`."
             raise resolver.refuse(tree, "`on` follows a formula that starts with `density` or `proportional`", advice)
-        bare = {Element(symbol, self.index): symbol for symbol in self.symbols} if self.index is not None else {}
+        draws = Draws(self.symbols, group=self.group)
+        bare = {draws.draw(symbol, self.index): symbol for symbol in self.symbols} if self.index is not None else {}
         spans = []
         for position, span in enumerate(ranges):
             with resolver.changed(local={**resolver.local, **dict(list(self.own.items())[:position])}):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from exactbayes import limits, progress
@@ -34,6 +35,7 @@ from exactbayes.model.questions import Find
 _NEXT_STATEMENT = rf";\s*(?:(?:{'|'.join(STATEMENTS)})\b|$|\w+(?:\[\w+\])?\s*[~∼=]|Pr?\()"
 _BRACKETED = r"\((?:[^()\n#]|\([^()\n#]*+\))*+\)"
 _ANSWER = re.compile(rf"(?: *{SHEET_ERROR})?(?:\\[^\n]|{_BRACKETED}|(?!{_NEXT_STATEMENT})[^\n#])*+", re.MULTILINE)
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,10 @@ class Check:
     find: Find
     answer: str
     relation: str
-    """`=`, `≈`, `~`, `in` or `propto`; empty if the line has none, and then `answer` is all of it."""
+    """`=`, `≈`, `~`, `in`, `propto` or an inequality's sign; empty if the line has none, and `answer` is all of it."""
     scope: Scope = field(compare=False, repr=False)
+    bounds: tuple[tuple[str, str], ...] = ()
+    """For `a < question <= b`, which may also state a range: `>` with a, and `<=` with b."""
 
     @property
     def place(self) -> Place | None:
@@ -190,26 +194,38 @@ class ProblemReader:
         if is_whole:
             find = self._find(self._after_word(tokens[:-1]), place)
             return Check(find, answer[0].strip(), relation.text, self.scope())
-        signs = [token for token in outermost(tokens) if token.type == "COMPARE"]
-        if len(signs) == 2 and {sign.text for sign in signs} <= {"<", "<="}:
-            first, last = map(tokens.index, signs)
-            low, high = self.source.text[answer.start() : signs[0].start], self.source.text[signs[1].end : answer.end()]
-            if first + 1 < last:
-                find = self._find(self._after_word([tokens[0], *tokens[first + 1 : last]]), place)
-                return Check(find, f"[{low.strip()}; {high.strip()}]", "in", self.scope())
+        if found := self._inequality(tokens, answer, place):
+            return found
         return Check(Find(Label("?"), self.builder.model, place=place), answer[0].strip(), "", self.scope())
+
+    def _inequality(self, tokens: list[Token], line: re.Match[str], place: Place) -> Check | None:
+        """`question < a`, or `a < question < b`. A condition may follow, after `for`."""
+        outer = takewhile(lambda token: token.text != "for", outermost(tokens))
+        signs = [token for token in outer if token.type == "COMPARE"]
+        if not signs or any(sign.text not in _MIRRORED for sign in signs):
+            return None
+        first, last = tokens.index(signs[0]), tokens.index(signs[-1])
+        high = self.source.text[signs[-1].end : line.end()].strip()
+        if len(signs) == 1 and first > 1:
+            return Check(self._find(self._after_word(tokens[:first]), place), high, signs[0].text, self.scope())
+        if len(signs) != 2 or signs[0].text[0] != signs[1].text[0] or first + 1 == last:
+            return None
+        low = self.source.text[line.start() : signs[0].start].strip()
+        find = self._find(self._after_word([tokens[0], *tokens[first + 1 : last]]), place)
+        ends = f"[{low}; {high}]" if signs[0].text[0] == "<" else f"[{high}; {low}]"
+        return Check(find, ends, "in", self.scope(), ((_MIRRORED[signs[0].text], low), (signs[1].text, high)))
 
     def _unmarked(self, tokens: list[Token], place: Place) -> None:
         """A distribution, a definition or given probabilities."""
         self._check_first_word(tokens)
         outer, builder = outermost(tokens), self.builder
-        defines = (
-            len(outer) > 1 and outer[0] is tokens[0] and outer[0].type == "NAME" and outer[1][:2] == ("COMPARE", "=")
-        )
+        equals = next((token for token in outer if token[:2] == ("COMPARE", "=")), None)
+        head = [token.type for token in outer[: outer.index(equals)]] if equals else []
+        defines = head in (["NAME"], ["NAME", "POWER"], ["NAME", "POWER", "NUMBER"]) and outer[0] is tokens[0]
         if outer[:1] == tokens[:1] and tokens[0].text in builder.scope.names:
             defines &= not any(token.type == "CALL" and token.text in ("P", "Pr", "odds") for token in tokens)
         if defines:
-            tokens = [token._replace(type="TILDE") if token is outer[1] else token for token in tokens]
+            tokens = [token._replace(type="TILDE") if token is equals else token for token in tokens]
         left, right = parse(self.source, tokens)
         if right is None:
             statement_trees.probabilities(builder, left, place)

@@ -6,11 +6,12 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import lists, queries
-from exactbayes.language import list_trees
+from exactbayes.language import index_trees, list_trees
 from exactbayes.language.grammar.syntax import Tree, conjuncts
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask, Takes
 from exactbayes.model.indices import local_symbol
+from exactbayes.model.questions import REST
 
 ASKS = {ask.value: ask for ask in Ask if ask.record.example} | {"Pr": Ask.PROBABILITY}
 """The questions that are typed by a word."""
@@ -43,7 +44,13 @@ def spread(resolver: TreeReader, trees: list[Tree]) -> list[sp.Expr]:
 def _conditions(resolver: TreeReader, trees: list[Tree]) -> list[queries.Argument]:
     if resolver.declare_event:
         return [(resolver.event(tree), resolver.at(tree)) for tree in trees]
-    return [(resolver.value(tree), resolver.at(tree)) for tree in conjuncts(trees)]
+    return [(_condition(resolver, tree), resolver.at(tree)) for tree in conjuncts(trees)]
+
+
+def _condition(resolver: TreeReader, tree: Tree) -> sp.Basic:
+    if tree.is_name("rest") and not resolver.defines("rest") and "rest" not in resolver.scope.labels:
+        return REST
+    return index_trees.value_or_slice(resolver, tree)
 
 
 def asked(resolver: TreeReader, call: Tree) -> sp.Expr:

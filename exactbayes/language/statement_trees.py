@@ -13,22 +13,31 @@ from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import observations, statements
 from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.names import nearest
-from exactbayes.elaborate.scope import BINARY, Draws, Meaning
+from exactbayes.elaborate.scope import BINARY, Draws, Meaning, with_root
 from exactbayes.errors import ExactBayesError, Place
-from exactbayes.language import index_trees
+from exactbayes.language import group_trees, index_trees
 from exactbayes.language.builder import ModelBuilder
 from exactbayes.language.grammar.syntax import Tree, conjuncts
 from exactbayes.language.grammar.words import STATEMENTS
+from exactbayes.language.heads import is_squared
 from exactbayes.language.question_trees import ASKS
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Condition, EventTie, Likelihood, ObservedSample, Seen, Structure, SymbolicSample
+from exactbayes.model.squares import square_name
 
 
 def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
     resolver, events = builder.resolver, []
     _check_brackets(resolver, group.parts)
     for tree in conjuncts(group.parts):
+        if (samples := group_trees.observed_in_groups(resolver, tree, place)) is not None:
+            for sample in samples:
+                builder.observe(sample)
+            continue
+        if tree.kind == "for":
+            events.append(resolver.event(Tree("call", "all", tree.start, tree.end, [tree], ["()"])))
+            continue
         subject = tree.parts[0] if tree.signs == ["="] else tree
         run = _run_of_draws(resolver, subject)
         if run is None:
@@ -37,6 +46,9 @@ def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
             events.append(resolver.event(tree))
             continue
         draws, first, last = run
+        if not resolver.scope.fixed.isdisjoint(draws.symbols):
+            advice = "Leave this out. To give them values, write a list in place of their `assume`: `x = [1, 2]`."
+            raise resolver.refuse(subject, "covariates are known already, and stay symbols", advice)
         if subject is not tree:
             builder.observe(_sample(resolver, tree, draws, first, last, place))
         elif last is not None:
@@ -98,7 +110,7 @@ def _run_of_draws(resolver: TreeReader, tree: Tree) -> tuple[Draws, sp.Expr, sp.
         words = tree.parts[:1]
     meanings: list[Meaning] = [resolver.scope.names.get(word.text) if word.kind == "name" else None for word in words]
     sequences = [meaning for meaning in meanings if isinstance(meaning, Draws)]
-    if not sequences or len(sequences) < len(words):
+    if not sequences or len(sequences) < len(words) or any(sequence.has_groups for sequence in sequences):
         return None
     symbols = tuple(symbol for sequence in sequences for symbol in sequence.symbols)
     draws = Draws(symbols, sequences[0].vector)
@@ -137,11 +149,15 @@ def require(builder: ModelBuilder, group: Tree, place: Place) -> None:
 def assume(builder: ModelBuilder, group: Tree, place: Place) -> None:
     resolver, conditions = builder.resolver, []
     for tree in _shared_out(resolver, conjuncts(group.parts)):
-        for word in _subjects(tree):
+        if group_trees.assume_covariates(builder, tree, place):
+            continue
+        for subject in _subjects(tree):
+            word = subject.parts[0] if is_squared(subject) else subject
             if not resolver.defines(word.text):
                 builder.claim(word.text, resolver.source.place(word))
-                builder.scope.names[word.text] = symbol(word.text)
-                builder.extend("symbols", symbol(word.text))
+                own = symbol(word.text if word is subject else square_name(word.text))
+                builder.scope.names |= with_root(own.name, own)
+                builder.extend("symbols", own)
         if any(map(statements.is_givable, _asks_in(tree))):
             raise resolver.refuse(
                 tree, "`assume` is for symbols", "Give a probability on a line of its own, without `assume`."
@@ -161,6 +177,9 @@ def _subjects(tree: Tree) -> list[Tree]:
     if tree.kind != "compare":
         return []
     operands = tree.parts[:1] if tree.signs[0] in ("in", "∉") else tree.parts
+    # Any other bound on a square would leave it open whether the name is the positive root.
+    if tree.signs == [">"] and tree.parts[1].text == "0" and _is_declarable(tree.parts[0]):
+        return tree.parts[:1]
     words = [part for part in operands if part.kind == "name" and part.text != "oo"]
     return [
         word
@@ -169,12 +188,23 @@ def _subjects(tree: Tree) -> list[Tree]:
     ]
 
 
+def _is_declarable(tree: Tree) -> bool:
+    """Whether it is a name, or the square of one that is no constant."""
+    return tree.kind == "name" or (
+        is_squared(tree) and tree.parts[0].kind == "name" and tree.parts[0].text not in CONSTANTS
+    )
+
+
 def _shared_out(resolver: TreeReader, trees: list[Tree]) -> list[Tree]:
     """`a, b > 0` is `a > 0, b > 0`."""
     found: list[Tree] = []
     waiting: list[Tree] = []
+
+    def is_subject(tree: Tree) -> bool:
+        return _is_declarable(tree) or group_trees.is_new_slice(resolver, tree)
+
     for tree in trees:
-        if tree.kind == "name":
+        if is_subject(tree):
             waiting.append(tree)
             continue
         before = found[-1] if found else tree
@@ -193,12 +223,12 @@ def _shared_out(resolver: TreeReader, trees: list[Tree]) -> list[Tree]:
                 both, each, f"{resolver.source.typed(before)} and {resolver.source.typed(tree)}"
             )
             raise resolver.refuse(both, "the bounds may hold for each name, or for one name each", advice)
-        if waiting and not (tree.kind == "compare" and tree.parts[0].kind == "name"):
+        if waiting and not (tree.kind == "compare" and is_subject(tree.parts[0])):
             break
         found += [replace(tree, parts=[word, *tree.parts[1:]]) for word in waiting] + [tree]
         waiting = []
     if waiting:
-        name = waiting[0].text
+        name = resolver.source.typed(waiting[0])
         raise resolver.refuse(
             waiting[0],
             f"`{name}` needs a range",

@@ -40,6 +40,17 @@ class DataColumn:
         if 0 < 2 * len(words) <= len(self.values):
             raise BadData(f"{self.describe(words[0])} is not a number", self.advice(words[0], []))
 
+    def grouped_by(self, groups: DataColumn) -> list[list[sp.Expr]]:
+        """Its values, in one list for each value of another column, in the order in which those first appear."""
+        if groups.lines != self.lines:
+            cause = f'{self.path.name}: "{self.heading}" and "{groups.heading}" are not in the same rows'
+            raise BadData(cause, "Put both columns in one table.")
+        self.check_alike()
+        found: dict[sp.Expr, list[sp.Expr]] = {}
+        for group, value in zip(groups.values, self.values, strict=True):
+            found.setdefault(group, []).append(value)
+        return list(found.values())
+
     def advice(self, position: int, labels: list[str]) -> str:
         """What to do about a cell that should have been one of these labels, or else a number."""
         if labels:

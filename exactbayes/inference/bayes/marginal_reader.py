@@ -39,6 +39,7 @@ from exactbayes.model.answers import Key, Marginal, Piece
 from exactbayes.model.evaluation import UNDEFINED, NativeLabel, Row, compiled, symbolic
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Element, element_symbol
+from exactbayes.model.squares import root_name, square_under
 
 _LONG_DENOMINATOR = 2000  # bits
 _MOST_ROWS_AS_FORMULAS = 100
@@ -288,13 +289,17 @@ class MarginalReader:
 
 def names_for(model: Model, subjects: tuple[sp.Expr, ...]) -> tuple[sp.Symbol, ...]:
     """A symbol for each subject: its own, or a letter that the model does not use."""
-    taken = {known.name for known in (*model.owners, *model.symbols, *model.events)}
+    taken = {root_name(known.name) for known in (*model.owners, *model.symbols, *model.events)}
     candidates = (f"{letter}{suffix}" for suffix in ("", *range(1, 100)) for letter in "tzuvw")
     letters = (name for name in candidates if name not in taken)
     names: list[sp.Symbol] = []
     used = set(model.symbols)
     for subject in subjects:
-        own = element_symbol(*subject.args) if isinstance(subject, Element) else subject
+        square = square_under(subject)
+        own = subject if square is None else square
+        own = element_symbol(*own.args) if isinstance(own, Element) else own
+        if square is not None and own.is_Symbol:
+            own = plain_symbol(own.name.replace("^2", "", 1))
         is_own = own.is_Symbol and own not in used
         names.append(own if is_own else plain_symbol(next(letters)))
         used.add(names[-1])

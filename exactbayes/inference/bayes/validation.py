@@ -39,6 +39,7 @@ from exactbayes.model.indices import next_index
 from exactbayes.model.laws import Formula, nested
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable, assumed
 from exactbayes.model.sequences import Element
+from exactbayes.model.squares import is_square
 
 
 def validated(model: Model, observations: Sequence[Observation], question: sp.Basic) -> tuple[Model, list[Boolean]]:
@@ -100,6 +101,9 @@ class _Validator:
             with located(case.place):
                 for needed in obligations.of_law(law, variable.symbols):
                     self._require(variable, start, holds, needed)
+                for own in filter(is_square, variable.symbols):
+                    draw = own if variable.index is None else Element(own, variable.index)
+                    self._require(variable, start, holds, Requirement(draw >= 0, f"{own.name} must be 0 or more"))
                 for part in nested(law):
                     if isinstance(part, Formula):
                         self._check_formula(variable, start, holds, part)

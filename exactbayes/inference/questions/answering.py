@@ -31,10 +31,14 @@ from exactbayes.inference.trace import Shortcut
 from exactbayes.model.answers import Answer, Distribution, Value, listing
 from exactbayes.model.asks import Gives
 from exactbayes.model.model import Condition, Model, Observation
-from exactbayes.model.questions import Find, Query, ask_of
+from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
 
 
 def answer(find: Find) -> Answer:
+    if find.question.has(NamedQuestion):
+        from exactbayes.inference.questions.estimators import with_formulas  # few files name a question
+
+        return with_formulas(find, answer)
     if len(find.observations) <= MOST_OBSERVATIONS_APART:
         return _as_stated(find)
     return answer_joined(find, joined(find.model, (), find.observations))

@@ -21,7 +21,7 @@ from exactbayes.inference.questions.answering import answer, answer_joined, by_s
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Likelihood, Observation
-from exactbayes.model.questions import Find
+from exactbayes.model.questions import Find, NamedQuestion
 
 if TYPE_CHECKING:
     from exactbayes.inference.updating.carrying import CarriedPosterior
@@ -85,6 +85,8 @@ class Updater:
         self._recent: tuple[_Progress, ...] = ()
 
     def answer(self, find: Find) -> Answer:
+        if find.question.has(NamedQuestion):  # it may see other observations than these
+            return answer(find)
         progress, local = self._reach(find)
         questions = progress.questions
         if local is None or local in questions.doubted:

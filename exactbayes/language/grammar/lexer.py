@@ -36,6 +36,7 @@ _TOKEN = re.compile(
 _PLAIN_ITEMS = re.compile(r'(?:[ \t\n]*+(?:[A-Za-z]\w*+|"[\w .+-]*+")[ \t]*+,){16,}+', re.ASCII)
 _SINGLE_QUOTED = re.compile(r"'[^'\n]*'")
 _LIKELIHOOD = re.compile(r"[^\S\n]+likelihood\b(?![^\S\n]*([=<>≤≥≠|\[\n;#]|!=|$|(and|or|in)\b))")
+_LOOP = re.compile(rf"\s+({WORD})\s*(?:in\b|∈)")
 _PHRASES = {"truncated": ("ON", "truncated to"), "draw": ("LAW", "draw from"), "not": ("COMPARE", "∉")}
 _ENDS_VALUE = frozenset({"NAME", "NUMBER", "TEXT", "NUMBERS", "CLOSE", "MARK"})
 _STARTS_VALUE = frozenset({"NAME", "NUMBER", "CALL", "OPEN", "ROOT"})
@@ -148,7 +149,17 @@ class Lexer:
             return self._add(token, "RELATION", word)
         if word in ("density", "proportional") and self._expects_law:
             return self._add(token, "LAW", word)
+        if word == "for" and self._may_loop and (loop := _LOOP.match(self.source.text, token.end)):
+            self.position = loop.end()
+            return self._add(token._replace(end=loop.end()), "FOR", plain_name(loop[1]))
         return self._name(token)
+
+    @property
+    def _may_loop(self) -> bool:
+        """Whether `for j in` would repeat what stands before it. At the end of an answer it states a condition."""
+        if not self._after_value:
+            return False
+        return bool(self._open) or self.tokens[0].text == "observe" or any(one.type == "BAR" for one in self.tokens)
 
     def _name(self, token: Token) -> None:
         word = token.text

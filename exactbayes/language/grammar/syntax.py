@@ -15,6 +15,7 @@ class Tree:
     | name, number, numbers (a long list of them), text | as typed | |
     | add, mul, compare, and, or | | the operands, with `signs` between them; a product's sign may be empty |
     | power, dots, pair, on | the sign | the two operands |
+    | for | the index | what is repeated, and the range |
     | sign, not, root, law, mark | the sign | the operand |
     | if | | then, condition, otherwise |
     | brackets | such as `[)` | the items, and those after `|` in `given` |

@@ -73,6 +73,7 @@ MISPLACED = {
     "dots": ("a range needs brackets", "Write `{1..6}` for a set, `[1..6]` for a list or `x[1..6]` for a slice."),
     "pair": ("`:` belongs in a table or a `Mixture`", "Write odds of 3:1 as `3/1`, and a range as `1..5`."),
     "on": ("a range of values belongs after `~`", "Write, for example, `x ~ density 2x on [0, 1]`."),
+    "for": ("`for` belongs in a summary, in `observe` or after `|`", "Write `sum(x[j] for j in 1..5)`."),
     "law": ("a distribution belongs directly after `~`", "Give it a name on a line of its own: `x ~ ...`."),
 }
 
