@@ -14,6 +14,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.model.answers import Answer, Distribution, Marginal, Range, Value, Values
 from exactbayes.model.asks import Gives
 from exactbayes.model.laws import Law
+from exactbayes.model.model import Condition
 from exactbayes.model.questions import ask_of
 
 
@@ -75,6 +76,16 @@ def wanted_by(question: sp.Basic) -> Gives:
     if ask is None:
         return Gives.NUMBER
     return Gives.DISTRIBUTION if ask.record.states_law else ask.gives
+
+
+def is_array(answer: Values) -> bool:
+    """Whether its values are the entries of one vector, or the rows of one matrix, and not each an answer."""
+    question = answer.find.question
+    if wanted_by(question).is_listed:
+        return False
+    stated = (one.holds for one in answer.find.model.statements if isinstance(one, Condition))
+    open_to_choice = set(answer.find.model.events).union(*(holds.free_symbols for holds in stated))
+    return open_to_choice.isdisjoint(question.free_symbols)
 
 
 def first_formulas(target: Target) -> Sequence[sp.Basic]:

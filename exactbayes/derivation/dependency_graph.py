@@ -16,8 +16,17 @@ from exactbayes.inference.events.event_statements import GivenProbability, State
 from exactbayes.inference.events.worlds import literal
 from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.laws import Formula, Law, Named, Point, Table, UniformGrid, Urn, expressions, transformed
-from exactbayes.model.model import Case, Likelihood, Model, Observation, ObservedSample, Seen, SymbolicSample
-from exactbayes.model.sequences import Aggregate, Element, declared_symbol
+from exactbayes.model.model import (
+    Case,
+    Likelihood,
+    Model,
+    Observation,
+    ObservedSample,
+    Seen,
+    SymbolicGroups,
+    SymbolicSample,
+)
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, declared_symbol
 
 _LONGEST_SPREAD = 4
 Parts = tuple[sp.Expr, ...]
@@ -62,7 +71,7 @@ class DependencyGraph:
             law = self.cases(value)[0].law if owner and owner.defined and not owner.starts else None
             if isinstance(law, Point):
                 yield from self._parts(law.value)
-            else:
+            elif not (owner and owner.is_fixed):
                 yield value
         else:
             for part in value.args:
@@ -72,6 +81,8 @@ class DependencyGraph:
         """The lines that give a variable or a draw its law, with its index put in."""
         if (owner := self.model.owners.get(declared_symbol(part))) is None:
             return ()
+        if isinstance(part, GroupElement):
+            return tuple(filled(case, {owner.group: part.group, owner.index: part.index}) for case in owner.cases)
         if not isinstance(part, Element):
             return owner.cases
         cases = dict(owner.starts).get(part.index, owner.cases)
@@ -146,7 +157,7 @@ class DependencyGraph:
         found: list[sp.Expr] = []
         for seen in observations:
             match seen:
-                case ObservedSample() | SymbolicSample():
+                case ObservedSample() | SymbolicSample() | SymbolicGroups():
                     found += self.shared_parents(seen.symbols)
                 case Likelihood(formula):
                     found += self.parts(formula)

@@ -32,7 +32,7 @@ from exactbayes.inference.elimination.records import Removal
 from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
 from exactbayes.inference.elimination.tables import Factor
 from exactbayes.inference.grounding.network import DrawNode, Stretch
-from exactbayes.inference.trace import LawLeft, Restated, Weighed
+from exactbayes.inference.trace import LawLeft, Reasoned, Restated, Weighed
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
@@ -52,13 +52,16 @@ _UNSHOWN = (sp.Dummy, sp.Integral, sp.Sum, sp.zoo)
 
 
 def trace_steps(stage: Stage, trace: Trace) -> Steps:
-    """Each weighing in the trace that the reader has not seen."""
+    """Each argument and each weighing in the trace that the reader has not seen."""
     records = {id(one.weighing): one for one in flattened(trace) if isinstance(one, Weighed) and one.weighing.sources}
     unseen = [record for record in records.values() if ("weighed", record.weighing) not in stage.memory.shown]
     for restated in (one for one in flattened(trace) if isinstance(one, Restated)):
         yield _restating(restated)
-    for record in unseen[:_MOST_WEIGHINGS]:
-        yield from weighing_steps(stage, record)
+    for record in flattened(trace):
+        if isinstance(record, Reasoned) and stage.memory.is_new("reasoned", record):
+            yield record
+        elif isinstance(record, Weighed) and record in unseen[:_MOST_WEIGHINGS]:
+            yield from weighing_steps(stage, record)
     if rest := unseen[_MOST_WEIGHINGS:]:
         others = f"The other {len(rest):,} weights are" if rest[1:] else "One more weight is"
         yield Note(others, " found in the same way.")

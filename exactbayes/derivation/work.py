@@ -10,6 +10,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation.written import DataLetter
+from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer
 
 Item = TypeVar("Item")
@@ -92,7 +93,7 @@ class Letter:
     letter: DataLetter
 
 
-Work: TypeAlias = Letter | Note | Calculation | Tabulation | ProbabilityTree | Conclusion
+Work: TypeAlias = Letter | Note | Calculation | Tabulation | ProbabilityTree | Conclusion | Reasoned
 Steps: TypeAlias = Iterator[Work]
 
 

@@ -15,6 +15,7 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Note, Steps, Work
 from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.questions.special_cases import SpecialCase
+from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.questions import Query, ask_of
@@ -39,6 +40,8 @@ def steps_to(stage: Stage, answer: Answer) -> list[Work]:
 
 def _presented(stage: Stage, answer: Answer) -> Steps:
     question = answer.find.question
+    if stage.records(Reasoned):  # the method has told its own story
+        raise NotRecorded
     if stage.records(OpenEvents) and ask_of(question) not in _SHOWING_OPEN_EVENTS:
         yield from event_steps.open_questions(stage)
         return
@@ -55,11 +58,15 @@ def _presented(stage: Stage, answer: Answer) -> Steps:
         yield from value_steps(inner, question, answer.exact)
     elif question.ask is Ask.PROBABILITY:
         yield from event_steps.probability(inner, None, *question.subjects)
+    else:
+        raise NotRecorded
 
 
 def afterthoughts(stage: Stage, answer: Answer) -> Steps:
     """What a lecturer adds once the answer stands."""
     question = answer.find.question
+    if stage.records(Reasoned):
+        return
     if isinstance(answer, Value) and ask_of(question) is Ask.MEAN and not (question.held or holds_question(question)):
         yield from averages.compromise(stage.within(question), answer, *question.subjects)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from heapq import nlargest
 
@@ -13,10 +13,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label, Whole
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.numerics.balls import USUAL_DIGITS
+from exactbayes.checking.targets import is_array
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
-from exactbayes.model.asks import Gives
+from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import expressions
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Statistic
 from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Tabular
 from exactbayes.render.documents.style import Style
@@ -25,6 +26,7 @@ from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric,
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
+from exactbayes.render.formulas.matrix_forms import array_form
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DATA, DOTS, givens_of, key_form, law_form, within_form, words
@@ -46,7 +48,7 @@ class _Arguments(Layout):
         if not is_rounded(value, self.notation):
             return super().whole(value)
         if isinstance(value, sp.Tuple):
-            return f.Group("[", tuple(map(self.whole, value)), "]")
+            return array_form(list(map(self.whole, value)))
         digits = decimal(value, self.notation.digits)
         return f.number(digits) if digits else _formula(value, self.notation)
 
@@ -126,7 +128,7 @@ class AnswerWriter:
         def grouped(items: list[Form]) -> Form:
             return f.Group(opening, tuple(items), closing) if opening else f.joined(",", *items)
 
-        scalars = [part for value in values for part in (value if isinstance(value, sp.Tuple) else [value])]
+        scalars = _entries(values)
         exact = None if any(map(self._is_hidden, scalars)) else [self._each(value) for value in values]
         rights = []
         is_chance = self._gives is Gives.CHANCE
@@ -146,7 +148,8 @@ class AnswerWriter:
 
     def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None) -> Form:
         if isinstance(value, sp.Tuple):
-            return f.Group("(", tuple(self._each(part, digits) for part in value), ")")
+            parts = tuple(self._each(part, digits) for part in value)
+            return f.Group("(", parts, ")") if self._gives.is_listed else array_form(parts)
         return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation)
 
     def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
@@ -210,7 +213,9 @@ class AnswerWriter:
 
     def values(self, answer: Values) -> Iterator[Block]:
         values = answer.exact
-        if self._gives is Gives.INTERVAL:
+        if is_array(answer):
+            yield Equation(self.question(), self.stated(sp.Tuple(*values)))
+        elif self._gives is Gives.INTERVAL:
             pieces = [self._listed(values[start : start + 2], "[", "]") for start in range(0, len(values), 2)]
             if len(pieces) > 1:
                 yield Sentence(self.question(), f" has {len(pieces)} pieces:")
@@ -234,11 +239,16 @@ class AnswerWriter:
             self.notes.append("the ends are rounded")
 
     def distribution(self, answer: Distribution) -> Iterator[Block]:
-        marginal = answer.marginal
+        marginal, is_posterior = answer.marginal, ask_of(self.find.question) in (Ask.DISTRIBUTION, Ask.DENSITY)
         if law := answer.law or answer.compound:
             yield Equation(self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation)))])
-            self._note_rounding(sp.Tuple(*expressions(law)))
-        else:
+            arguments = sp.Tuple(*expressions(law))
+            self._note_rounding(arguments)
+            if arguments.has(Implicit) and not is_posterior:
+                self.notes.append("no closed form; the digits are proven")
+            if not (is_posterior or marginal.atoms):  # the name says it all
+                return
+        elif is_posterior or marginal.atoms:
             yield Sentence("The distribution of ", self.question(), ":")
         subjects = [self.layout.whole(variable) for variable in marginal.variables]
         for piece in marginal.pieces:
@@ -248,15 +258,18 @@ class AnswerWriter:
             formula = piece.formula_in_case
             if piece.case != sp.true:
                 spans.append(self.as_measured.whole(piece.case))
-            is_mass = all(span.integer for span in piece.spans)
+            where = f.joined(",", *spans) if spans else None
+            is_mass = bool(piece.spans) and all(span.integer for span in piece.spans)
             typed, typeset = ("P", "P") if is_mass else (self.density_name, self.notation.density)
-            left = self._given(typed, typeset, subjects)
+            left = self._given(typed, typeset, subjects) if is_posterior else self.question()
             if textbook := self._textbook_form(answer):
-                yield Equation(left, [("=", textbook)], f.joined(",", *spans))
+                yield Equation(left, [("=", textbook)], where)
                 continue
             self._note_rounding(formula)
             sign = "≈" if is_rounded(formula, self.notation) else "="
-            yield Equation(left, [(sign, _formula(formula, notation))], f.joined(",", *spans))
+            yield Equation(left, [("propto" if answer.is_proportional else sign, _formula(formula, notation))], where)
+        if answer.is_proportional:
+            self.notes.append("it is improper, and given up to a constant")
         yield from self._constants(marginal)
         if marginal.atoms:
             if marginal.pieces:
@@ -345,6 +358,11 @@ class AnswerWriter:
         for before, place in zip([-1, *shown], shown, strict=False):
             kept += [None, keys[place]] if place > before + 1 else [keys[place]]
         return kept
+
+
+def _entries(values: Iterable[sp.Basic]) -> list[sp.Basic]:
+    """The values, with each vector and matrix taken apart."""
+    return [entry for value in values for entry in (_entries(value) if isinstance(value, sp.Tuple) else [value])]
 
 
 def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:

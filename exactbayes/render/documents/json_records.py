@@ -11,6 +11,9 @@ from exactbayes.calculus.algebra.nodes import Choice, Implicit, Whole
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.cutoffs import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
+from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Named
+from exactbayes.model.questions import ask_of
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, is_numeric, proven_digits
 from exactbayes.render.formulas.structure import brackets
@@ -100,16 +103,13 @@ def _distribution(answer: Distribution, style: Style) -> Record:
     marginal, law = answer.marginal, answer.law
     body: Record = {"variable": ", ".join(variable.name for variable in marginal.variables)}
     if law:
-        arguments = dict(zip(law.family.parameters, law.arguments, strict=True))
-        texts = {name: exact(value, style) for name, value in arguments.items()}
-        body |= {"family": law.family.name, "parameters": texts}
-        if unwritten := [name for name, text in texts.items() if text is None and is_numeric(arguments[name])]:
-            body["parameter_decimals"] = {
-                name: _Decimals(style, is_chance=False).of(arguments[name]) for name in unwritten
-            }
+        body |= {"family": law.family.name, **_parameters(law, style, ask_of(answer.find.question))}
     if marginal.pieces:
         body["exact"] = exact(_formula(marginal), style)
+    if marginal.pieces and marginal.pieces[0].spans:
         body["support"] = " or ".join(map(_ranges, _support(marginal)))
+    if answer.is_proportional:
+        body["proportional"] = True
     if marginal.atoms:
         masses = {_key(key): mass for key, mass in marginal.atoms.items()}
         body["atoms" if marginal.pieces else "table"] = {key: exact(mass, style) for key, mass in masses.items()}
@@ -118,6 +118,28 @@ def _distribution(answer: Distribution, style: Style) -> Record:
             body["decimals"] = {key: decimals.of(mass) for key, mass in masses.items()}
             body |= decimals.shortfall()
     return body
+
+
+def _parameters(law: Named, style: Style, ask: Ask | None) -> Record:
+    """A posterior's parameter is exact or null. In an approximation or a limit, its digits stand in for a null."""
+    decimals = _Decimals(style, is_chance=False)
+
+    def written(value: sp.Basic) -> Json:
+        if isinstance(value, sp.Tuple):
+            return list(map(written, value))
+        text = exact(value, style)
+        return decimals.of(value) if text is None and ask is not Ask.DISTRIBUTION else text
+
+    def is_unwritten(value: sp.Basic) -> bool:
+        if isinstance(value, sp.Tuple):
+            return any(map(is_unwritten, value))
+        return is_numeric(value) and exact(value, style) is None
+
+    arguments = dict(zip(law.family.parameters, law.arguments, strict=True))
+    found: Record = {"parameters": {name: written(value) for name, value in arguments.items()}}
+    if unwritten := {name: decimals.of(value) for name, value in arguments.items() if is_unwritten(value)}:
+        found["parameter_decimals"] = unwritten
+    return found | decimals.shortfall()
 
 
 def _key(key: Key) -> str:

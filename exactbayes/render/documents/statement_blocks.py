@@ -10,8 +10,9 @@ import sympy as sp
 
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Point, Table, Urn
+from exactbayes.model.laws import Fixed, Formula, Point, Table, Urn
 from exactbayes.model.model import (
+    AssumedMatrix,
     Case,
     Condition,
     EventTie,
@@ -21,10 +22,11 @@ from exactbayes.model.model import (
     ObservedSample,
     Seen,
     Structure,
+    SymbolicGroups,
     Variable,
 )
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Element, declared_symbol
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement, Slice, declared_symbol
 from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Tabular
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -32,6 +34,7 @@ from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DOTS, givens_of, key_form, law_form, phrase, within_form, words
+from exactbayes.render.formulas.symbol_names import name_form
 
 _LONGEST_NUMBER = 40  # digits
 _MOST_LINES = 30
@@ -44,13 +47,23 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
             return layout.whole(event)
         case Likelihood(formula):
             return phrase("the likelihood", layout.whole(formula))
-    stem = seen.symbols[0].name.partition("[")[0] if "[" in seen.symbols[0].name or len(seen.symbols) == 1 else None
-    name = f.Name(stem) if stem else key_form(seen.symbols, layout)
-    first, last = (f.Indexed(name, (layout.whole(end),)) for end in (seen.first, seen.last))
-    count = seen.last - seen.first + 1
-    ends = f.joined("..", layout.whole(seen.first), layout.whole(seen.last))
+        case SymbolicGroups():
+            each = [GroupElement(x, GROUP_INDEX, SLICE_INDEX) for x in seen.symbols]
+            groups = (
+                Slice(Slice(x, SLICE_INDEX, seen.first, seen.last), GROUP_INDEX, seen.low, seen.high) for x in each
+            )
+            return f.joined(",", *map(layout.whole, groups))
+    group = () if seen.group is None else (layout.whole(seen.group),)
+
+    def drawn(index: Form) -> Form:
+        if "[" in seen.symbols[0].name or len(seen.symbols) == 1:
+            return name_form(seen.symbols[0].name.partition("[")[0], (*group, index))
+        return f.Indexed(key_form(seen.symbols, layout), (f.joined(",", *group, index),))
+
+    ends = [layout.whole(end) for end in (seen.first, seen.last)]
+    (first, last), count = map(drawn, ends), seen.last - seen.first + 1
     shown = f.joined(",", first, last) if count == 2 else f.joined(",", first, DOTS, last)
-    draws = first if count == 1 else f.Spelt(f.Indexed(name, (ends,)), shown)
+    draws = first if count == 1 else f.Spelt(drawn(f.joined("..", *ends)), shown)
     if not isinstance(seen, ObservedSample):
         return draws
     places = range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
@@ -90,6 +103,7 @@ class ProblemWriter:
         """The statements and observations that have not been said yet."""
         layout = Layout(replace(notation_of(model, typed=True), longest=_LONGEST_NUMBER))
         lines = [layout.whole(one.holds) for one in model.assumptions if self._is_new("assume", one)]
+        lines += [_assumed_matrix(one, layout) for one in model.matrices if self._is_new(one)]
         lines += [f.joined("=", f.Name(name), layout.whole(value)) for name, value in model.lists if self._is_new(name)]
         statements = [one for one in model.statements if self._is_new(one)]
         lines += [layout.whole(one.holds) for one in statements if isinstance(one, Condition)]
@@ -128,15 +142,15 @@ def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sent
     graph = DependencyGraph(model)
     groups: dict[Parts, list[sp.Expr]] = {}
     for variable in model.variables:
-        is_drawn = not (variable.defined or variable.starts or any(isinstance(x.law, Urn) for x in variable.cases))
-        if is_drawn and len(variable.symbols) == 1:
-            part = variable.symbols[0] if variable.index is None else Element(variable.symbols[0], variable.index)
+        is_tied = variable.starts or any(isinstance(case.law, Urn) for case in variable.cases)
+        if not (variable.defined or variable.is_fixed or is_tied) and len(variable.symbols) == 1:
+            (part,) = _own(variable, variable.index)
             groups.setdefault(graph.parents(part), []).append(part)
 
     def named(parts: Iterable[sp.Expr]) -> list[Part]:
         said: list[Part] = []
         for word in listed(parts):
-            if isinstance(word, Element) and not word.index.is_number:
+            if isinstance(word, Element | GroupElement) and not word.index.is_number:
                 said.append("the ")
             said.append(word if isinstance(word, str) else layout.whole(word))
         return said
@@ -144,7 +158,7 @@ def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sent
     clauses: list[Part] = []
     for parents, parts in groups.items():
         is_new = any(model.owners[declared_symbol(part)].name in news for part in parts)
-        if is_new and (len(parts) > 1 or isinstance(parts[0], Element)):
+        if is_new and (len(parts) > 1 or isinstance(parts[0], Element | GroupElement)):
             clauses += ["; ", *named(parts), " are independent", *([" given ", *named(parents)] if parents else [])]
     if clauses:
         yield Sentence("Here ", *clauses[1:], ".")
@@ -174,13 +188,46 @@ def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
     ]
 
 
+def _assumed_matrix(assumed: AssumedMatrix, layout: Layout) -> Form:
+    name, rows, columns = layout.forms((assumed.symbol, *assumed.symbol.shape))
+    if assumed.is_positive_definite:
+        typeset = phrase(f.joined("in", name, _space(rows, columns)), "positive definite")
+        return f.Spelt(f.joined("in", name, f.Call("PositiveDefinite", (rows,))), typeset)
+    return f.joined("in", name, _space(rows) if assumed.symbol.cols == 1 else _space(rows, columns))
+
+
+def _space(*sizes: Form) -> Form:
+    """The vectors or the matrices of this shape."""
+    exponent = f.joined("", sizes[0], f.Spelt("x", r" \times "), sizes[1]) if sizes[1:] else sizes[0]
+    return f.Spelt(
+        f.Call("Matrices" if sizes[1:] else "Vectors", sizes), f.Power(f.Spelt("R", r"\mathbb{R}"), exponent)
+    )
+
+
+def _own(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:
+    """Its symbols, or their draws at this index."""
+    if index is None:
+        return variable.symbols
+    if variable.group is None:
+        return tuple(Element(x, index) for x in variable.symbols)
+    return tuple(GroupElement(x, variable.group, index) for x in variable.symbols)
+
+
+def _covariates(variable: Variable, law: Fixed, layout: Layout) -> Form:
+    items = layout.whole(Slice(Element(variable.symbols[0], SLICE_INDEX), SLICE_INDEX, sp.S.One, law.last))
+    if law.span.low == -sp.oo and law.span.high == sp.oo and not law.span.integer:
+        return phrase(items, "fixed")
+    return phrase(within_form(items, law.span, layout), "fixed")
+
+
 def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> Form:
-    index = variable.index if start is None else sp.Integer(start)
-    own = variable.symbols if index is None else tuple(Element(x, index) for x in variable.symbols)
+    law, own = case.law, _own(variable, variable.index if start is None else sp.Integer(start))
+    if isinstance(law, Fixed):
+        return _covariates(variable, law, layout)
     subject = key_form(own, layout)
     if "[" in variable.symbols[0].name:  # a vector
-        subject = f.Name(variable.name) if index is None else f.Indexed(f.Name(variable.name), (layout.whole(index),))
-    law = case.law
+        indices = own[0].args[1:] if variable.index is not None else ()
+        subject = name_form(variable.name, tuple(map(layout.whole, indices)))
     if variable.defined and isinstance(law, Point):
         return f.joined("=", subject, layout.whole(law.value))
     if case.condition is not sp.true:
@@ -194,6 +241,8 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
     formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))
     density = f.Call(layout.notation.density, (subject,))
     statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
+    if isinstance(own[0], sp.MatrixSymbol):
+        return phrase(statement, "for", f.joined("in", subject, _space(layout.whole(own[0].rows))))
     spans = (within_form(layout.whole(x), span, layout) for x, span in zip(own, law.spans, strict=False))
     return phrase(statement, "for", f.joined(",", *spans))
 

@@ -11,7 +11,9 @@ import sympy as sp
 
 from exactbayes.derivation import work
 from exactbayes.derivation.written import Slot, Times, Typed, Written, likely, meaning, prior
+from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Distribution, Values
+from exactbayes.model.laws import Named
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find
 from exactbayes.render.documents.answer_writer import LONGEST_FORMULA, AnswerWriter
@@ -35,7 +37,7 @@ from exactbayes.render.formulas.decimals import decimal, is_numeric, is_open
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import DOTS, within_form
+from exactbayes.render.formulas.question_forms import DOTS, law_form, within_form
 from exactbayes.render.formulas.unevaluated import UnevaluatedLayout
 
 _LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
@@ -70,6 +72,8 @@ class StepWriter:
                     if sentence:
                         blocks.pop()
                     blocks += [sentence or working, *afterword]
+                case Reasoned():
+                    blocks += self._argument(step)
                 case work.Tabulation():
                     blocks.append(self._table(step))
                 case work.ProbabilityTree():
@@ -77,6 +81,24 @@ class StepWriter:
                 case work.Conclusion():
                     blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
         return blocks
+
+    def _argument(self, record: Reasoned) -> Iterator[Block]:
+        """A method's own lines. Those that go on from one left side are shown all together or not at all."""
+        yield Sentence(title=record.title)
+        layout = self._layout_for(replace(self.layout.notation, longest=None if self.style.full else _LONGEST_ANSWER))
+        chains: list[tuple[f.Form, list[tuple[Rights, list[Part]]]]] = []
+        for left, relation, right, reason in record.lines:
+            if left is not None:
+                chains.append((layout.whole(left), []))
+            is_law = isinstance(right, Named)
+            sign = "≈" if relation == "=" and not is_law and layout.is_rounded(right) else relation
+            form = law_form(right, layout) if is_law else layout.whole(right)
+            chains[-1][1].append(([(sign.replace("∝", "propto"), form)], [reason] if reason else []))
+        for subject, steps in chains:
+            if self.style.full or all(len(text(rights[0][1])) <= LONGEST_FORMULA for rights, _ in steps):
+                yield Working(subject, steps)
+            else:
+                yield Sentence("The formula for ", subject, " is too long to show.")
 
     def _writer(self, asked: sp.Expr) -> AnswerWriter:
         writer = AnswerWriter(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)

@@ -63,7 +63,7 @@ def _signed(rights: Rights) -> list[str]:
 
 
 def _working(working: Working) -> list[str]:
-    left = text(working.left, f.SUM)
+    left = text(working.left, f.beside(working.steps[0][0][0][0]))
     lead = [left] if len(left) > LINE // 3 and len(working.steps) > 1 else []
     margin = " " if lead else " " * _columns(left)
     rows = [margin + "".join(_signed(rights)) for rights, _ in working.steps]

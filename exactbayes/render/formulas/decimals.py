@@ -22,7 +22,7 @@ ALL_DIGITS = 20
 def is_numeric(value: sp.Basic) -> bool:
     if value.is_Rational:
         return True
-    return isinstance(value, sp.Expr) and not value.free_symbols and not isinstance(value, Label)
+    return isinstance(value, sp.Expr) and not value.free_symbols and not isinstance(value, Label | sp.MatrixExpr)
 
 
 def is_short_decimal(number: sp.Rational) -> bool:

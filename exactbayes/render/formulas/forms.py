@@ -79,7 +79,7 @@ class Indexed:
 
 @dataclass(eq=False, repr=False)
 class Infix:
-    """Operands with a sign of the language between each two: a relation, `and`, `or`, `mod`, `|`, `~` or `,`."""
+    """Operands with a sign of the language between each two: a relation, `and`, `or`, `mod`, `@`, `|`, `~`, `,`."""
 
     operands: tuple[Form, ...]
     signs: tuple[str, ...]
@@ -144,10 +144,11 @@ Form: TypeAlias = (
 ) | Marked
 
 DENSITY_LETTERS = ("p", "f", "g")
+INFINITY = Spelt("oo", r"\infty")
 
 # How tightly a form holds together, loosest first.
 STATEMENT, CASES, OR, AND, NOT, RELATION, SUM, RATIO, PRODUCT, POWER, ATOM = range(11)
-_SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM}
+_SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM, "@": RATIO}
 
 
 def chain_level(form: Infix) -> int:

@@ -14,6 +14,8 @@ SIGNS = {
     ">=": r" \ge ",
     "!=": r" \ne ",
     "≈": r" \approx ",
+    "→": r" \to ",
+    "@": " ",
     "propto": r" \propto ",
     "in": r" \in ",
     "~": r" \sim ",
@@ -43,9 +45,13 @@ _HEADS = {
     "erfinv": r"\operatorname{erf}^{-1}",
     "InversePhi": r"\Phi^{-1}",
     "LambertW": "W",
+    "det": r"\det",
+    "trace": r"\operatorname{tr}",
     "indicator": r"\mathbf{1}",
 }
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
+_SIZED = {"identity": "I", "zeros": r"\mathbf{0}", "ones": r"\mathbf{1}"}
+RAISED = {"transpose": r"^{\top}", "inverse": "^{-1}"}
 _TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
 
 
@@ -69,6 +75,8 @@ def _core(form: Form | str) -> Form | str:
 
 def level_of(form: Form | str, small: bool = False) -> int:
     match inner := _core(form):
+        case f.Infix(_, ("@", *_)):
+            return f.PRODUCT
         case f.Infix():
             return f.chain_level(inner)
         case f.Not(operand):
@@ -85,7 +93,7 @@ def level_of(form: Form | str, small: bool = False) -> int:
             return f.PRODUCT
         case f.Number(digits) if "%" in digits:
             return f.POWER
-        case f.Power() | f.Call("factorial" | "exp" | "sqrt"):
+        case f.Power() | f.Call("factorial" | "exp" | "sqrt" | "transpose" | "inverse"):
             return f.POWER
     return f.ATOM
 
@@ -249,6 +257,13 @@ def _call(form: f.Call, small: bool) -> str:
             return (
                 rf"\operatorname*{{arg\,{form.name[3:]}}}_{{{latex(action, small=True)}}} {latex(objective, f.RATIO)}"
             )
+        case name, (inside,) if name in RAISED:
+            return latex(inside, f.ATOM, small) + RAISED[name]
+        case name, (size,) if name in _SIZED:
+            return f"{_SIZED[name]}_{{{latex(size, small=True)}}}"
+        case "rows", rows:
+            lines = (" & ".join(latex(x, small=True) for x in row.items) for row in rows if isinstance(row, f.Group))
+            return r"\begin{pmatrix} " + r" \\ ".join(lines) + r" \end{pmatrix}"
         case name, (inside,) if name in _FENCES:
             return _fenced(latex(inside, small=small), *_FENCES[name])
     head = _HEADS.get(form.name) or r"\operatorname{" + form.name.replace("_", r"\_") + "}"

@@ -7,7 +7,6 @@ goes below the line, and which numbers are written as typed or rounded. So sympy
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -18,16 +17,20 @@ from exactbayes.calculus.algebra.nodes import Choice, Data, Implicit, Item, Labe
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import is_uncancelled
-from exactbayes.model.questions import Query
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.model.questions import NamedQuestion, Query, Rest
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Slice, Statistic, Summary
+from exactbayes.model.squares import is_square
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import is_short_decimal, rounded
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.long_numbers import decimal_square, is_long, whole_factors
+from exactbayes.render.formulas.matrix_forms import OF_MATRICES, array_form, matrix_form
 from exactbayes.render.formulas.normal_cdf import InversePhi, Phi, with_inverse_phi, with_phi
 from exactbayes.render.formulas.notation import Notation, renamed
 from exactbayes.render.formulas.question_forms import DOTS, phrase, question_form
-from exactbayes.render.formulas.structure import INDEXED_NAME, choice_rows, dummy_names
+from exactbayes.render.formulas.slice_forms import SliceLayout, is_count, sequence_name
+from exactbayes.render.formulas.structure import choice_rows, dummy_names
+from exactbayes.render.formulas.symbol_names import name_form
 from exactbayes.render.formulas.term_order import Factor, SplitProduct, as_fraction, content, is_written, ordered_terms
 
 _CALLS: dict[type, str] = {
@@ -41,7 +44,6 @@ _CALLS: dict[type, str] = {
     sp.Max: "max",
     sp.ceiling: "ceil",
 }
-_INFINITY = f.Spelt("oo", r"\infty")
 
 
 class Layout:
@@ -50,7 +52,7 @@ class Layout:
     def __init__(self, notation: Notation) -> None:
         self.notation = notation
         self._dummies: dict[sp.Symbol, str] = {}
-        self._slice: Aggregate | None = None
+        self._slices = SliceLayout(self)
         self._depth = 0
 
     def whole(self, value: sp.Basic) -> Form:
@@ -74,8 +76,10 @@ class Layout:
                 return self._name(value)
             case sp.UnevaluatedExpr():
                 return self.form(value.args[0])
-            case sp.Add() | sp.Mul() | sp.Pow():
+            case sp.Add() | sp.Mul() | sp.Pow() if not value.is_Matrix:
                 return self._written(value) if is_written(value) else self._arithmetic(value)
+            case NamedQuestion():
+                return f.Name(value.name)
             case Boolean():
                 return self._condition(value)
             case Query():
@@ -107,14 +111,12 @@ class Layout:
         return f.negated(form) if number.p < 0 else form
 
     def _name(self, symbol: sp.Symbol) -> Form:
-        name = self._dummies.get(symbol, symbol.name).replace("[]", "")
+        name = self._dummies.get(symbol, symbol.name)
         if name.endswith("bar"):
             for mean, named in self.notation.statistics.items():
-                if named == symbol and mean.summary == Summary.MEAN and _sequence_name(mean.body) == name[:-3]:
+                if named == symbol and mean.summary == Summary.MEAN and sequence_name(mean.body) == name[:-3]:
                     return f.Spelt(f.Name(name), f.Call("bar", (f.Name(name[:-3]),)))
-        if not (indexed := INDEXED_NAME.fullmatch(name)):
-            return f.Name(name)
-        return f.Indexed(f.Name(indexed[1]), tuple(map(_index_form, indexed[2].split("]["))))
+        return name_form(name)
 
     def _leaf(self, value: sp.Basic) -> Form:
         names = self.notation.names
@@ -123,6 +125,8 @@ class Layout:
                 return (
                     f.Spelt(f'"{value.name}"', f.Upright(value.name)) if value.name in names else f.Upright(value.name)
                 )
+            case Rest():
+                return f.Upright("rest")
             case Implicit():
                 return f.number(balls.affordable(value, self.notation.digits, is_patient=False).text)
             case Data():
@@ -134,9 +138,9 @@ class Layout:
             case sp.S.EulerGamma:
                 return f.Spelt(f.Name("euler_gamma"), r"\gamma_{\mathrm{E}}")
             case sp.S.Infinity:
-                return _INFINITY
+                return f.INFINITY
             case sp.S.NegativeInfinity:
-                return f.negated(_INFINITY)
+                return f.negated(f.INFINITY)
         return f.Upright(str(value))
 
     def _shortened(self, values: Sequence[sp.Basic]) -> tuple[Form, ...]:
@@ -145,17 +149,17 @@ class Layout:
         return *self.forms(values[:6]), DOTS, *self.forms(values[-2:])
 
     def _node(self, value: sp.Basic) -> Form:
+        if isinstance(value, OF_MATRICES):
+            return matrix_form(value, self)
         match value:
             case sp.Tuple():
-                return f.Group("[", self._shortened(value.args), "]")
-            case Element():
-                stem, _, component = value.sequence.name.partition("[]")
-                components = map(f.Number, re.findall(r"\d+", component))
-                return f.Indexed(f.Name(stem), (self._index(value.index), *components))
+                return array_form(self._shortened(value.args))
+            case Element() | GroupElement():
+                return name_form(value.sequence.name, tuple(map(self._slices.index, value.args[1:])))
             case Item():
                 name = self.notation.lists.get(value.args[0])
                 items = f.Name(name) if name else self.form(value.args[0])
-                return f.Indexed(items, (self._index(value.args[1]),))
+                return f.Indexed(items, (self._slices.index(value.args[1]),))
             case Lookup():
                 key, keys, values = self.form(value.args[0]), self.forms(value.args[1]), self.forms(value.args[2])
                 table = f.Group("{", tuple(f.joined(":", *row) for row in zip(keys, values, strict=True)), "}")
@@ -166,7 +170,9 @@ class Layout:
             case Choice() | sp.Piecewise():
                 return self._cases(value)
             case Aggregate():
-                return self._summary(value)
+                return self._slices.summary(value)
+            case Slice():
+                return self._slices.slice(value)
             case sp.Integral() | sp.Sum() | sp.Product():
                 self._depth -= 1
                 form = self.form(value.function)
@@ -212,38 +218,6 @@ class Layout:
         otherwise = self.form(rows.pop()[0]) if rows[-1][1] is sp.true else None
         return f.CaseRows(tuple((self.form(then), self.form(condition)) for then, condition in rows), otherwise)
 
-    def _index(self, index: sp.Expr) -> Form:
-        """Inside a summary, the language writes the whole slice where a book writes one index."""
-        if self._slice is None or not index.has(SLICE_INDEX):
-            return self.form(index)
-        ends = (index.xreplace({SLICE_INDEX: end}) for end in (self._slice.low, self._slice.high))
-        return f.Spelt(f.joined("..", *self.forms(ends)), self.form(index))
-
-    def _summary(self, value: Aggregate) -> Form:
-        outer, self._slice = self._slice, value
-        is_count = _is_count(value)
-        body = self.form(value.body)
-        typed = f.Call("count", (self.form(value.body.args[0]),)) if is_count else f.Call(value.summary, (body,))
-        self._slice = outer
-        is_all = value.low == 1 and value.high.is_Symbol
-        if is_all and (name := _sequence_name(value.body)):
-            spread = f.Indexed(f.Name("s"), (f.Name(name),))
-            short: dict[str, Form]
-            short = {"mean": f.Call("bar", (f.Name(name),)), "sd": spread, "var": f.Power(spread, f.Number("2"))}
-            if value.summary in short:
-                return f.Spelt(typed, short[value.summary])
-        index, low, high = self.forms((SLICE_INDEX, value.low, value.high))
-        return f.Spelt(typed, f.BigOperator(value.summary, body, None if is_all else (index, low, high)))
-
-    def _quantified(self, count: Aggregate, is_none: bool) -> Form:
-        """That a count is 0, as `all` of the opposite; that it is not, as `any`."""
-        outer, self._slice = self._slice, count
-        event = self.form(~count.body.args[0] if is_none else count.body.args[0])
-        self._slice = outer
-        span = f.Infix(self.forms((count.low, SLICE_INDEX, count.high)), ("<=", "<="))
-        typeset = phrase(event, "for all" if is_none else "for some", span)
-        return f.Spelt(f.Call("all" if is_none else "any", (event,)), typeset)
-
     def _condition(self, value: Boolean) -> Form:
         match value:
             case sp.Eq() | sp.Ne() if value.lhs in self.notation.events and value.rhs in (0, 1):
@@ -251,8 +225,8 @@ class Layout:
                 return event if isinstance(value, sp.Eq) == (value.rhs == 1) else f.Not(event)
             case sp.Ne() if value.lhs in self.notation.binary and value.rhs in (0, 1):
                 return f.joined("=", *self.forms((value.lhs, 1 - value.rhs)))
-            case sp.Eq() | sp.Ne() if value.rhs == 0 and _is_count(value.lhs):
-                return self._quantified(value.lhs, isinstance(value, sp.Eq))
+            case sp.Eq() | sp.Ne() if value.rhs == 0 and is_count(value.lhs):
+                return self._slices.quantified(value.lhs, isinstance(value, sp.Eq))
             case sp.Rel():
                 if not (value.lhs.free_symbols or value.lhs.has(Query)) and value.rhs.free_symbols:
                     value = value.reversed
@@ -354,8 +328,8 @@ class Layout:
 
     def _side(self, factors: list[Factor]) -> list[Form]:
         """The factors on one side of the line, with their square roots under one sign."""
-        roots = [base for base, exponent in factors if exponent is sp.S.Half and not self._varies(base)]
-        rest = [x for x in factors if x[1] is not sp.S.Half or self._varies(x[0])]
+        roots = [base for base, power in factors if power is sp.S.Half and not (self._varies(base) or is_square(base))]
+        rest = [x for x in factors if x[1] is not sp.S.Half or x[0] not in roots]
         early = sum(1 for x in rest if not (self._varies(sp.Tuple(*x)) or x[0].is_Function))
         forms = [self._power(*factor) for factor in rest]
         if roots:
@@ -367,14 +341,15 @@ class Layout:
         inner = self._sum(base) if is_sum and exponent.is_Integer else self.form(base)
         if exponent is sp.S.One:
             return inner
+        if (
+            is_square(base)
+            and isinstance(inner, f.Power)
+            and (exponent == 2 or (exponent.is_Rational and exponent.q == 2))
+        ):
+            return inner.base if exponent is sp.S.Half else f.Power(inner.base, self.form(2 * exponent))
         if exponent is sp.S.Half:
             return f.Call("sqrt", (inner,))
         return f.Power(inner, self.form(exponent))
-
-
-def _is_count(value: sp.Basic) -> bool:
-    is_sum = isinstance(value, Aggregate) and value.summary == Summary.SUM
-    return is_sum and isinstance(value.body, Choice) and value.body.args[1:] == (1, 0)
 
 
 def _is_divisor(factor: sp.Expr) -> bool:
@@ -391,15 +366,3 @@ def _outside_summaries(value: sp.Basic) -> set[sp.Symbol]:
     if not value.has(Aggregate):
         return set(value.free_symbols)
     return set() if isinstance(value, Aggregate) else set().union(*map(_outside_summaries, value.args))
-
-
-def _sequence_name(body: sp.Expr) -> str | None:
-    is_draw = isinstance(body, Element) and body.index == SLICE_INDEX and "[" not in body.sequence.name
-    return body.sequence.name if is_draw else None
-
-
-def _index_form(index: str) -> f.Form:
-    """The index inside a symbol's name, such as the `n + 1` of `x[n + 1]`."""
-    parts = re.split(r" ([+-]) ", index)
-    terms = [f.number(part) if part.lstrip("-").isdecimal() else f.Name(part) for part in parts[::2]]
-    return f.Sum(tuple(zip(["+", *parts[1::2]], terms, strict=True))) if len(terms) > 1 else terms[0]

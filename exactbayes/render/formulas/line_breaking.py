@@ -10,11 +10,12 @@ import re
 
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
-from exactbayes.render.formulas.latex import SIGNS, latex, level_of, over_ends
+from exactbayes.render.formulas.latex import RAISED, SIGNS, latex, level_of, over_ends
 
 PAGE = 82
 """The `width` that is sure to fit across a page."""
 _LEADING_SIGN = re.compile(r"( [-+] | \\cdot |)(.*)", re.DOTALL)
+_MATRIX = re.compile(r"\\begin\{pmatrix\}(.*?)\\end\{pmatrix\}")
 _COLOUR = re.compile(r"\\textcolor\{\w+\}")
 _TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S")
 _UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\operatorname", "\\bar", "\\boxed"}
@@ -32,6 +33,7 @@ _WIDTHS = {
 
 def width(source: str) -> float:
     """Roughly how many characters wide this LaTeX is when it is set."""
+    source = _MATRIX.sub(lambda matrix: "(" + max(matrix[1].split(r"\\"), key=len).replace("&", r"\quad") + ")", source)
     rows = re.split(r"\\\\", source)
     if len(rows) > 1:
         return max(width(re.sub(r"\\(begin|end)\{\w+\}", "", row)) for row in rows)
@@ -110,6 +112,10 @@ def _split(form: Form, room: float) -> list[str] | None:
             return _wrapped(opening, _chunks(form.body, f.RATIO, room), closing)
         case f.Call("sqrt", (inside,)):
             return _wrapped(r"\Bigl(", _chunks(inside, f.STATEMENT, room), r"\Bigr)^{1/2}")
+        case f.Call(name, (inside,)) if name in RAISED:
+            return _wrapped("", _chunks(inside, f.ATOM, room), RAISED[name])
+        case f.Call("rows", rows):
+            return _split(f.Group("[", rows, "]"), room)
         case f.Call(name, arguments):
             head = latex(f.Call(name.replace("exp", "Exp"), (f.Name("z"),)))
             if head.endswith("(z)") and (name == "exp" or latex(form).startswith(head[:-3])):

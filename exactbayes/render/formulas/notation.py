@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Whole, symbol
-from exactbayes.model.laws import Formula, Law, Named, Point
+from exactbayes.model.laws import Fixed, Formula, Law, Named, Point
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
+from exactbayes.model.squares import root_name
 from exactbayes.render.formulas.forms import DENSITY_LETTERS
 from exactbayes.render.formulas.term_order import is_written
 
@@ -53,20 +54,22 @@ class Notation:
             return self.is_whole(value.definition)
         if isinstance(value, Aggregate):
             return value.summary == Summary.SUM and self.is_whole(value.body)
-        if isinstance(value, Element):
+        if isinstance(value, Element | GroupElement):
             return value.sequence in self.wholes
         return bool(value.is_Symbol) and (value in self.wholes or symbol(value.name.partition("[")[0]) in self.wholes)
 
 
 def notation_of(model: Model, typed: bool = False) -> Notation:
     """The model's notation. With `typed`, numbers keep the spelling that the user gave them."""
-    symbols = (*model.symbols, *model.events)
+    matrices = [assumed.symbol for assumed in model.matrices]
+    covariates = [x for x, owner in model.owners.items() if owner.is_fixed]
+    symbols = (*model.symbols, *model.events, *matrices)
     statistics = _statistics(model)
     statistic_names = {name for value in statistics.values() for name in value.free_symbols}
     return Notation(
-        names=frozenset(named.name for named in (*symbols, *model.owners)),
+        names=frozenset(root_name(named.name) for named in (*symbols, *model.owners)),
         events=frozenset(model.events),
-        constants=frozenset({*model.symbols, *statistic_names}),
+        constants=frozenset({*model.symbols, *matrices, *covariates, *statistic_names}),
         statistics=statistics,
         numerals=dict(model.numerals) if typed else {},
         binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
@@ -85,7 +88,9 @@ def _is_coin(law: Law) -> bool:
 
 def _counts(law: Law) -> bool:
     if isinstance(law, Formula):
-        return law.spans[0].integer
+        return any(span.integer for span in law.spans[:1])
+    if isinstance(law, Fixed):
+        return law.span.integer
     return isinstance(law, Named) and law.family.counts
 
 
@@ -96,7 +101,9 @@ def _statistics(model: Model) -> dict[Aggregate, sp.Expr]:
         if not (isinstance(law, Point) and law.value.has(Aggregate)):
             continue
         scale, found = law.value.as_independent(Aggregate, as_Add=False)
-        if isinstance(found, Aggregate) and not found.high.is_Integer:
+        if isinstance(found, OrderStatistic):
+            known[found] = variable.symbols[0] / scale
+        elif isinstance(found, Aggregate) and not found.high.is_Integer:
             _learn(known, found, variable.symbols[0] / scale)
     return known
 
@@ -106,7 +113,7 @@ def _learn(known: dict[Aggregate, sp.Expr], found: Aggregate, value: sp.Expr) ->
     size, body = found.high - found.low + 1, renamed(found.body, known)
 
     def over(summary: Summary) -> sp.Expr:
-        return Aggregate(summary, body, SLICE_INDEX, found.low, found.high)
+        return Aggregate(summary, body, found.index, found.low, found.high)
 
     known[over(found.summary)] = value
     if found.summary == Summary.MEAN:

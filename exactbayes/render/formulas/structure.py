@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from itertools import chain, count
 
 import sympy as sp
@@ -10,9 +9,8 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model.answers import Range
-from exactbayes.model.sequences import SLICE_INDEX, Statistic
-
-INDEXED_NAME = re.compile(r"([^\[]+)\[(.+)\]")
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Statistic
+from exactbayes.model.squares import root_name
 
 
 def _all_symbols(value: sp.Basic) -> set[sp.Symbol]:
@@ -26,10 +24,11 @@ def _all_symbols(value: sp.Basic) -> set[sp.Symbol]:
 def dummy_names(value: sp.Basic) -> dict[sp.Symbol, str]:
     """For each bound variable, a name that nothing else in the value has."""
     symbols = _all_symbols(value)
-    taken = {symbol.name for symbol in symbols if not symbol.is_Dummy}
+    taken = {root_name(symbol.name) for symbol in (*symbols, *value.atoms(sp.MatrixSymbol)) if not symbol.is_Dummy}
     integrated = {x for integral in value.atoms(sp.Integral) for x in integral.variables}
     names = {}
-    for dummy in sorted((s for s in symbols if s.is_Dummy), key=lambda s: (s is not SLICE_INDEX, s.dummy_index)):
+    dummies = (symbol for symbol in symbols if symbol.is_Dummy)
+    for dummy in sorted(dummies, key=lambda s: (s != SLICE_INDEX, s != GROUP_INDEX, s.dummy_index)):
         is_index = dummy.name in "ijkl"
         letters = "ijkl" if is_index and dummy not in integrated else "tuvw"
         own = [] if is_index and dummy in integrated else [dummy.name]

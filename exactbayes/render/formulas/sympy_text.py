@@ -12,15 +12,17 @@ from collections.abc import Iterable
 
 import sympy as sp
 from flint import fmpz
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary, element_symbol
-from exactbayes.render.formulas.structure import INDEXED_NAME, choice_rows, dummy_names
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
+from exactbayes.render.formulas.structure import choice_rows, dummy_names
+from exactbayes.render.formulas.symbol_names import split_name
 
 _RENAMED = {GammaFn: "gamma", BetaFn: "beta", Choose: "binomial", LowerGamma: "lowergamma", UpperGamma: "uppergamma"}
 _RENAMED |= {sp.Eq: "Eq", sp.Ne: "Ne"}
-_NAME_IN_INDEX = re.compile(r"\b[^\W\d]\w*\b(?!\()")
+_NAME_IN_INDEX = re.compile(r"\b(?!oo\b)[^\W\d]\w*\b(?!\()(\[[^\]]*\])?")
 
 
 def sympy_text(value: sp.Basic) -> str:
@@ -34,10 +36,12 @@ def _rational(number: sp.Rational) -> str:
     return f"{fmpz(number.p)}" if number.q == 1 else f"{fmpz(number.p)}/{fmpz(number.q)}"
 
 
-def _name(name: str) -> str:
-    if indexed := INDEXED_NAME.fullmatch(name):
-        indices = _NAME_IN_INDEX.sub(lambda found: _name(found[0]), indexed[2].replace("][", ", "))
-        return f"Indexed({indexed[1]!r}, {indices})"
+def _name(name: str, drawn: Iterable[str] = ()) -> str:
+    """A symbol, or with the indices `drawn` one of its draws."""
+    stem, brackets, is_square = split_name(name)
+    own = (_NAME_IN_INDEX.sub(lambda found: _name(found[0]), index) for bracket in brackets for index in bracket)
+    if indices := ", ".join([*drawn, *own]):
+        return f"(Indexed({stem!r}, {indices})**2)" if is_square else f"Indexed({stem!r}, {indices})"
     is_taken = keyword.iskeyword(name) or name in vars(sp) or name in vars(builtins)
     return name if name.isidentifier() and name.isascii() and not is_taken else f"Symbol({name!r})"
 
@@ -54,8 +58,10 @@ class _Writer:
                 return self.write(value.definition)
             case sp.Symbol() | Label():
                 return _name(self.dummies.get(value, value.name))
-            case Element():
-                return _name(element_symbol(value.sequence, "{}").name.format(self.index(value.index)))
+            case Element() | GroupElement():
+                return _name(value.sequence.name, map(self.write, value.args[1:]))
+            case sp.MatrixExpr() | MatrixElement() if matrix := self.matrix(value):
+                return matrix
             case sp.Add():
                 terms = sorted(map(self.write, value.args), key=lambda term: term.startswith("-"))
                 return terms[0] + "".join(f" - {t[1:]}" if t.startswith("-") else f" + {t}" for t in terms[1:])
@@ -84,8 +90,22 @@ class _Writer:
                 return str(value)
         return f"{_RENAMED.get(type(value), type(value).__name__)}({self.listed(value.args)})"
 
-    def index(self, index: sp.Expr) -> str:
-        return str(index.xreplace({dummy: sp.Symbol(name) for dummy, name in self.dummies.items()}))
+    def matrix(self, value: sp.Expr) -> str | None:
+        """None for one that is written like any sum or call."""
+        match value:
+            case sp.MatrixSymbol():
+                return f"MatrixSymbol({value.name!r}, {self.listed(value.shape)})"
+            case sp.MatrixBase():
+                return f"ImmutableMatrix([{', '.join(f'[{self.listed(row)}]' for row in value.tolist())}])"
+            case sp.Inverse():
+                return f"Inverse({self.write(value.arg)})"
+            case sp.MatMul():
+                number = sp.Mul(*(factor for factor in value.args if not factor.is_Matrix))
+                matrices = "*".join(self.tight(factor) for factor in value.args if factor.is_Matrix)
+                return matrices if number == 1 else f"{self.product(sp.Mul.make_args(number))}*{matrices}"
+            case MatrixElement():
+                return f"({self.write(value.parent)})[{self.listed([value.i, value.j])}]"
+        return None
 
     def listed(self, values: Iterable[sp.Basic]) -> str:
         return ", ".join(map(self.write, values))
@@ -93,7 +113,7 @@ class _Writer:
     def tight(self, value: sp.Basic) -> str:
         """Bracketed unless it can stand as a base or an exponent."""
         text = self.write(value)
-        loose = value.is_Add or value.is_Mul or value.is_Pow or (value.is_Rational and value.q != 1)
+        loose = isinstance(value, sp.Add | sp.Mul | sp.Pow) or (value.is_Rational and value.q != 1)
         return f"({text})" if loose or text.startswith("-") else text
 
     def product(self, factors: tuple[sp.Expr, ...]) -> str:
@@ -125,7 +145,9 @@ class _Writer:
         return f"Piecewise({', '.join(rows)})"
 
     def aggregate(self, value: Aggregate) -> str:
-        body, bounds = self.write(value.body), f"({self.listed([SLICE_INDEX, value.low, value.high])})"
+        body, bounds = self.write(value.body), f"({self.listed([value.index, value.low, value.high])})"
+        if isinstance(value, OrderStatistic):  # to sympy an unknown function
+            return f"SortedOver({body}, {bounds}, {self.write(value.rank)})"
         size = value.high - value.low + 1
         mean = f"(Sum({body}, {bounds})/{self.tight(size)})"
         variance = f"(Sum(({body} - {mean})**2, {bounds})/{self.tight(size - 1)})"

@@ -26,7 +26,7 @@ def is_written(value: sp.Basic) -> bool:
     """Whether this is a sum or product that was left unevaluated, so that its order is somebody's choice."""
     if value.is_Pow:
         return bool(value.base.is_Rational and value.exp.is_Integer) or isinstance(value.base, sp.UnevaluatedExpr)
-    if not (value.is_Add or value.is_Mul):
+    if value.is_Matrix or not (value.is_Add or value.is_Mul):
         return False
     parts = value.args
     if parts[0] is value.identity or any(isinstance(part, (type(value), sp.UnevaluatedExpr)) for part in parts):

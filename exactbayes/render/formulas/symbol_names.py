@@ -1,0 +1,63 @@
+"""What a symbol's name holds besides its letters: the indices of a draw or a component, and a square.
+
+`y[2, n + 1][3]` has the stem `y` and two brackets, of two indices and of one. `sigma^2[j]` is a draw of `sigma^2`,
+and is written `sigma[j]^2`.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from exactbayes.model.squares import root_name
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.forms import Form
+
+_INDEXED = re.compile(r"([^\[]+)\[(.+)\]")
+
+
+class SplitName(NamedTuple):
+    stem: str
+    brackets: list[list[str]]
+    is_square: bool
+
+
+def split_name(name: str) -> SplitName:
+    """The gap that a sequence of vectors leaves for its draw is an empty bracket."""
+    plain = root_name(name)
+    indexed = _INDEXED.fullmatch(plain)
+    if not indexed:
+        return SplitName(plain, [], plain != name)
+    stem = root_name(indexed[1])
+    brackets = [_parts(inside, ", ") if inside else [] for inside in _parts(indexed[2], r"\]\[")]
+    return SplitName(stem, brackets, plain != name or stem != indexed[1])
+
+
+def _parts(text: str, separator: str) -> list[str]:
+    """The text, cut at each separator that no bracket holds."""
+    parts, start = [], 0
+    for found in re.finditer(separator, text):
+        before = text[: found.start()]
+        if before.count("[") + before.count("(") == before.count("]") + before.count(")"):
+            parts.append(text[start : found.start()])
+            start = found.end()
+    return [*parts, text[start:]]
+
+
+def name_form(name: str, indices: tuple[Form, ...] = ()) -> Form:
+    """The form of a symbol, or with `indices` that of one of its draws."""
+    stem, brackets, is_square = split_name(name)
+    inside = [indices, *(tuple(map(_index_form, bracket)) for bracket in brackets)]
+    subscripts = tuple(f.joined(",", *bracket) for bracket in inside if bracket)
+    form = f.Indexed(f.Name(stem), subscripts) if subscripts else f.Name(stem)
+    return f.Power(form, f.Number("2")) if is_square else form
+
+
+def _index_form(index: str) -> Form:
+    """An index inside a name, such as the `n + 1` of `x[n + 1]`."""
+    first, *rest = _parts(index, " (?=[+-] )")
+    if rest:
+        return f.Sum((("+", _index_form(first)), *((term[0], _index_form(term[2:])) for term in rest)))
+    if index == "oo":
+        return f.INFINITY
+    return f.number(index) if index.lstrip("-").isdecimal() else name_form(index)
