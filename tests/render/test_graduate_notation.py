@@ -43,7 +43,7 @@ MATRICES = [
         (Aggregate("sum", Element(theta, Element(z, I)), I, ONE, n), "sum(theta[z[1..n]])", r"\Sigma \theta_{z_{i}}"),
         (
             Aggregate("sum", WITHIN, J, ONE, m),
-            "sum(sum((y[j, 1..k[j]] - theta[j])^2), j from 1 to m)",
+            "sum(sum((y[j, 1..k[j]] - theta[j])^2) for j in 1..m)",
             r"\sum_{j = 1}^{m} \sum_{i = 1}^{k_{j}} (y_{j, i} - \theta_{j})^{2}",
         ),
         (Slice(Element(theta, I), I, ONE, m), "theta[1..m]", r"\theta_{1{:}m}"),
@@ -66,4 +66,6 @@ def test_sympy_reads_a_sum_over_groups():
     total = sympy_text(Aggregate("sum", Statistic(WITHIN) / Element(square, J), J, ONE, m))
     i, j, size = sp.symbols("i j m")
     data, means, sizes, sds = map(sp.IndexedBase, ("y", "theta", "k", "sigma"))
-    assert sp.sympify(total) == sp.Sum(sp.Sum((data[j, i] - means[j]) ** 2, (i, 1, sizes[j])) / sds[j] ** 2, (j, 1, size))
+    assert sp.sympify(total) == sp.Sum(
+        sp.Sum((data[j, i] - means[j]) ** 2, (i, 1, sizes[j])) / sds[j] ** 2, (j, 1, size)
+    )

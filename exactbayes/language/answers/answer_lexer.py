@@ -152,6 +152,8 @@ class AnswerLexer(Lexer):
             return self._add(token, "CALL", family or "")
         if word in SIGNS:
             return self._sign(token, *SIGNS[word])
+        if word == "for" and self._open:  # as in a summary
+            return super()._word(token)
         if is_free and word in _JOINTS:
             return self._add(token, *_JOINTS[word])
         if is_free and word in CALLED and rest[:1] == "(":

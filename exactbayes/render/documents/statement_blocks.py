@@ -214,7 +214,8 @@ def _own(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:
 
 
 def _covariates(variable: Variable, law: Fixed, layout: Layout) -> Form:
-    items = layout.whole(Slice(Element(variable.symbols[0], SLICE_INDEX), SLICE_INDEX, sp.S.One, law.last))
+    (item,) = _own(variable, SLICE_INDEX)
+    items = layout.whole(Slice(item, SLICE_INDEX, sp.S.One, law.last))
     if law.span.low == -sp.oo and law.span.high == sp.oo and not law.span.integer:
         return phrase(items, "fixed")
     return phrase(within_form(items, law.span, layout), "fixed")

@@ -46,7 +46,7 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "if":
             return f.CaseRows(((parts[0], parts[1]),), parts[2])
         case "index":
-            return f.Indexed(parts[0], parts[1:])
+            return f.Indexed(parts[0], (f.joined(",", *parts[1:]),))
         case "call" if tree.signs == ["{}"]:
             return f.joined("", words(tree.text), f.Group("{", parts, "}"))
         case "call":
@@ -57,6 +57,8 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
             return _unbracketed(f.joined(",", *parts))
         case "law":
             return phrase(tree.text, *parts)
+        case "for":
+            return _unbracketed(phrase(parts[0], "for", f.joined("in", f.Name(tree.text), parts[1])))
         case "dots" if tree.text == "..":
             return f.joined("..", *parts)
         case "dots" if tree.text == "against":
@@ -92,7 +94,9 @@ def _product(parts: tuple[Form, ...], signs: list[str]) -> Form:
         return f.negated(_product((first, *parts[1:]), signs))
     factors, dotted = [parts[0]], False
     for sign, part in zip(signs, parts[1:], strict=True):
-        if sign in ("/", "mod"):
+        if sign == "@":
+            factors[-1] = f.multiplied(factors[-1], part)
+        elif sign in ("/", "mod"):
             before = f.product(*factors, dotted=dotted)
             factors, dotted = [f.Quotient(before, part) if sign == "/" else f.joined("mod", before, part)], False
         else:

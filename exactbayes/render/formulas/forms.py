@@ -191,5 +191,13 @@ def product(*factors: Form, dotted: bool = False) -> Form:
     return Factors(factors, dotted) if factors else Number("1")
 
 
+def multiplied(*matrices: Form) -> Form:
+    """Their product by `@`, which needs no brackets around such products among them."""
+    factors: list[Form] = []
+    for matrix in matrices:
+        factors += matrix.operands if isinstance(matrix, Infix) and matrix.signs[0] == "@" else [matrix]
+    return joined("@", *factors)
+
+
 def number(digits: str) -> Form:
     return negated(Number(digits[1:])) if digits.startswith("-") else Number(digits)

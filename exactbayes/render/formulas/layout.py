@@ -19,7 +19,6 @@ from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import is_uncancelled
 from exactbayes.model.questions import NamedQuestion, Query, Rest
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, Slice, Statistic, Summary
-from exactbayes.model.squares import is_square
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import is_short_decimal, rounded
 from exactbayes.render.formulas.forms import Form
@@ -30,7 +29,7 @@ from exactbayes.render.formulas.notation import Notation, renamed
 from exactbayes.render.formulas.question_forms import DOTS, phrase, question_form
 from exactbayes.render.formulas.slice_forms import SliceLayout, is_count, sequence_name
 from exactbayes.render.formulas.structure import choice_rows, dummy_names
-from exactbayes.render.formulas.symbol_names import name_form
+from exactbayes.render.formulas.symbol_names import is_named_square, name_form
 from exactbayes.render.formulas.term_order import Factor, SplitProduct, as_fraction, content, is_written, ordered_terms
 
 _CALLS: dict[type, str] = {
@@ -328,7 +327,9 @@ class Layout:
 
     def _side(self, factors: list[Factor]) -> list[Form]:
         """The factors on one side of the line, with their square roots under one sign."""
-        roots = [base for base, power in factors if power is sp.S.Half and not (self._varies(base) or is_square(base))]
+        roots = [
+            base for base, power in factors if power is sp.S.Half and not (self._varies(base) or is_named_square(base))
+        ]
         rest = [x for x in factors if x[1] is not sp.S.Half or x[0] not in roots]
         early = sum(1 for x in rest if not (self._varies(sp.Tuple(*x)) or x[0].is_Function))
         forms = [self._power(*factor) for factor in rest]
@@ -342,7 +343,7 @@ class Layout:
         if exponent is sp.S.One:
             return inner
         if (
-            is_square(base)
+            is_named_square(base)
             and isinstance(inner, f.Power)
             and (exponent == 2 or (exponent.is_Rational and exponent.q == 2))
         ):

@@ -72,10 +72,7 @@ def _power(base: Form, exponent: sp.Expr, layout: PartLayout) -> Form:
 
 def _product(value: sp.MatMul, layout: PartLayout) -> Form:
     number = sp.Mul(*(factor for factor in value.args if not factor.is_Matrix))
-    factors: list[Form] = []
-    for form in layout.forms(factor for factor in value.args if factor.is_Matrix):
-        factors += form.operands if isinstance(form, f.Infix) else [form]
-    matrices = f.joined("@", *factors)
+    matrices = f.multiplied(*layout.forms(factor for factor in value.args if factor.is_Matrix))
     if is_negative(number):
         return f.negated(_scaled(-number, matrices, layout))
     return _scaled(number, matrices, layout)

@@ -1,7 +1,7 @@
 """Slices and their summaries as forms.
 
 The language writes a whole slice where a book writes one index: `sum(x[1..n]^2)` is Σ x_i². Where that cannot say it,
-as for a sum over groups of a sum within each, the index is named: `sum(sum(y[j, 1..k[j]]), j from 1 to m)`.
+as for a sum over groups of a sum within each, the index is named: `sum(sum(y[j, 1..k[j]]) for j in 1..m)`.
 """
 
 from __future__ import annotations
@@ -54,8 +54,11 @@ class SliceLayout:
         inner = value.body
         if not (isinstance(inner, Slice) and sp.Tuple(inner.low, inner.high).has(value.index)):
             return self._inside(value, inner)
-        index, low, high = self.layout.forms((value.index, value.low, value.high))
-        return phrase(self._inside(value, inner, False), "for", f.joined("in", index, f.joined("..", low, high)))
+        return self._looped(value, self._inside(value, inner, False))
+
+    def _looped(self, run: Run, body: Form) -> Form:
+        index, low, high = self.layout.forms((run.index, run.low, run.high))
+        return phrase(body, "for", f.joined("in", index, f.joined("..", low, high)))
 
     def summary(self, value: Aggregate) -> Form:
         if isinstance(value, OrderStatistic):
@@ -65,7 +68,7 @@ class SliceLayout:
         index, low, high = self.layout.forms((value.index, value.low, value.high))
         bounded = f.BigOperator(value.summary, body, (index, low, high))
         if not is_swept:
-            return bounded
+            return f.Spelt(f.Call(value.summary, (self._looped(value, body),)), bounded)
         typed = f.Call(value.summary, (body,))
         if is_count(value):
             typed = f.Call("count", (self._inside(value, value.body.args[0]),))

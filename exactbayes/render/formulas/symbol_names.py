@@ -9,6 +9,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+import sympy as sp
+
+from exactbayes.model.sequences import declared_symbol
 from exactbayes.model.squares import root_name
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -31,6 +34,12 @@ def split_name(name: str) -> SplitName:
     stem = root_name(indexed[1])
     brackets = [_parts(inside, ", ") if inside else [] for inside in _parts(indexed[2], r"\]\[")]
     return SplitName(stem, brackets, plain != name or stem != indexed[1])
+
+
+def is_named_square(value: sp.Basic) -> bool:
+    """Whether it is a square with a name of its own, a draw of one, or the symbol for such a draw."""
+    own = declared_symbol(value)
+    return bool(own.is_Symbol) and split_name(own.name).is_square
 
 
 def _parts(text: str, separator: str) -> list[str]:
