@@ -1,0 +1,1 @@
+"""Exact algebra of matrices that hold matrix symbols, of numeric or symbolic size."""
