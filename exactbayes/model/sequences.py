@@ -50,13 +50,31 @@ class GroupElement(InertNode):
         return f"{self.sequence.name}[{self.group}, {self.index}]"
 
 
+class GroupSymbol(sp.Symbol):  # type: ignore[misc]
+    """One `group` of a `sequence` with two indices, as a sequence with one. Its third draw is `y[2, 3]`."""
+
+    sequence: sp.Symbol
+    group: sp.Expr
+
+    def __new__(cls, sequence: sp.Symbol, group: sp.Expr) -> GroupSymbol:
+        stem, gap, component = sequence.name.partition("[]")
+        own: GroupSymbol = sp.Symbol.__xnew__(cls, f"{stem}[{group}, :]{gap}{component}", real=True)
+        own.sequence, own.group = sequence, group
+        return own
+
+    def __getnewargs_ex__(self) -> tuple[tuple[sp.Symbol, sp.Expr], dict[str, object]]:
+        return (self.sequence, self.group), {}
+
+
 def component_symbol(name: str, position: int, in_sequence: bool = False) -> sp.Symbol:
     """`p[2]` of a vector; in a sequence of vectors, `y[][2]`, where each draw fills the gap."""
     return symbol(f"{name}{'[]' if in_sequence else ''}[{position}]")
 
 
-def element_symbol(sequence: sp.Symbol, index: sp.Expr | int) -> sp.Symbol:
+def element_symbol(sequence: sp.Symbol, index: sp.Expr | int | str) -> sp.Symbol:
     """The symbol that stands for one draw in an answer: `x[3]`, `x[n + 1]`, `y[3][2]`."""
+    if isinstance(sequence, GroupSymbol):
+        return element_symbol(sequence.sequence, f"{sequence.group}, {index}")
     stem, _, component = sequence.name.partition("[]")
     return symbol(f"{stem}[{index.p if isinstance(index, sp.Integer) else index}]{component}")
 

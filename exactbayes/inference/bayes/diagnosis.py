@@ -6,6 +6,7 @@ Bisection finds the shortest run of observations that has weight 0, and then the
 from __future__ import annotations
 
 from bisect import bisect_left
+from dataclasses import replace
 
 import sympy as sp
 
@@ -43,7 +44,7 @@ def impossible(model: Model, observations: tuple[Observation, ...], facts: Facts
 
         def fails_by(length: int) -> bool:
             columns = tuple(column[: length + 1] for column in culprit.columns)
-            return fails((*earlier, ObservedSample(culprit.symbols, culprit.first, columns)))
+            return fails((*earlier, replace(culprit, columns=columns)))
 
         position = bisect_left(range(len(culprit.columns[0]) - 1), True, key=fails_by)
         item = ", ".join(str(column[position]) for column in culprit.columns)
@@ -90,7 +91,7 @@ def two_sided(model: Model, observation: Observation) -> list[sp.Eq]:
     return [
         equation
         for equation in in_fixed_order(observation.event.atoms(sp.Eq))
-        if all(not side.free_symbols.isdisjoint(model.owners) for side in equation.args)
+        if all(map(ranges_of(model, Facts()).holds_random, equation.args))
         and not any(ranges_of(model, Facts()).of_expression(side).integer for side in equation.args)
     ]
 

@@ -42,7 +42,7 @@ def joined(model: Model, earlier: tuple[Observation, ...], later: Iterable[Obser
 def as_samples(model: Model, observation: Observation) -> list[ObservedSample]:
     """The samples that an observation consists of, if it only gives values to draws with known indices; else none."""
     if isinstance(observation, ObservedSample):
-        return [observation] if observation.first.is_Integer else []
+        return [observation] if observation.first.is_Integer and observation.group is None else []
     if not isinstance(observation, Seen):
         return []
     samples = []

@@ -109,7 +109,7 @@ def _equations(model: Model, event: Boolean) -> list[sp.Eq | sp.Ne]:
 
 
 def _is_random(model: Model, value: sp.Basic) -> bool:
-    return any(symbol in model.owners for symbol in value.free_symbols)
+    return any(symbol in model.owners and not model.owners[symbol].is_fixed for symbol in value.free_symbols)
 
 
 def _is_drawn(model: Model, value: sp.Basic) -> bool:

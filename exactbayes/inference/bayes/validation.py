@@ -36,9 +36,9 @@ from exactbayes.model.evaluation import compiled, fixed_values
 from exactbayes.model.family import Requirement
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.indices import next_index
-from exactbayes.model.laws import Formula, nested
+from exactbayes.model.laws import Fixed, Formula, nested
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable, assumed
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, GroupSymbol
 from exactbayes.model.squares import is_square
 
 
@@ -101,9 +101,11 @@ class _Validator:
             with located(case.place):
                 for needed in obligations.of_law(law, variable.symbols):
                     self._require(variable, start, holds, needed)
-                for own in filter(is_square, variable.symbols):
+                for own in variable.symbols:
                     draw = own if variable.index is None else Element(own, variable.index)
-                    self._require(variable, start, holds, Requirement(draw >= 0, f"{own.name} must be 0 or more"))
+                    name = own.sequence if isinstance(own, GroupSymbol) else own
+                    if is_square(name):
+                        self._require(variable, start, holds, Requirement(draw >= 0, f"{name} must be 0 or more"))
                 for part in nested(law):
                     if isinstance(part, Formula):
                         self._check_formula(variable, start, holds, part)
@@ -160,6 +162,10 @@ class _Validator:
                 Wording("Correct this line", "Correct the arguments")
                 + ("." if always else ", or narrow the variables that it uses."),
             )
+        if variable.index is not None and any(map(self.ranges.is_covariate, where.free_symbols)):
+            raise Unsupported(
+                needed.message + ", which fails for some values of the covariates", "Narrow their `assume`."
+            )
         self.provisos += [part for part in clauses(sp.to_nnf(~where)) if part != sp.true]
 
     def _violated(self, model: Model, variable: Variable, start: int | None, violation: Boolean) -> Boolean:
@@ -191,6 +197,8 @@ class _Validator:
         items = violation.atoms(Item).union(*(atoms_of(ancestor, Item) for ancestor in behind))
         lists = (item.args[0] for item in items if isinstance(item.args[0], Data | sp.Tuple))
         lengths = [len(listed.values if isinstance(listed, Data) else listed) for listed in lists]
+        declared = (case.law for one in behind for case in one.cases[:1] if one.is_fixed)
+        lengths += [law.last.p for law in declared if isinstance(law, Fixed) and law.last.is_Integer]
         draws = dict.fromkeys((draw for draw in violation.atoms(Element) if draw.index == variable.index), fresh())
         varies = lengths or variable.index in violation.xreplace(draws).free_symbols or any(v.starts for v in behind)
         last = min([self.horizon, *lengths]) if varies else max([0, *dict(variable.starts)]) + 1

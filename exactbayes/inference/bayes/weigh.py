@@ -8,6 +8,7 @@ such weights.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import sympy as sp
@@ -25,12 +26,14 @@ from exactbayes.inference.counts.planning import weighed
 from exactbayes.inference.elimination.factors import Builder
 from exactbayes.inference.elimination.weighing import Weighing, without_blocks
 from exactbayes.inference.grounding.ground import ground, named
-from exactbayes.inference.grounding.network import GroundNetwork
+from exactbayes.inference.grounding.network import Argument, GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
-from exactbayes.inference.trace import LawLeft
+from exactbayes.inference.trace import LawLeft, Reason, Reasoned
 from exactbayes.model.answers import Marginal, Trace
 from exactbayes.model.evaluation import UNDEFINED, is_plain, symbolic
-from exactbayes.model.model import Model, Observation, Seen, assumed
+from exactbayes.model.model import Model, Observation, Seen, SymbolicGroups, assumed
+from exactbayes.model.questions import Find
+from exactbayes.model.sequences import GroupElement
 
 
 @lru_cache(maxsize=256)
@@ -56,7 +59,9 @@ def weigh(
             untaken.discard(subject)
         if factor != 1:
             network.factors.append((factor, None))
-        return weighed(network, ranges, kept, factor, most_values)
+        weighing = weighed(network, ranges, kept, factor, most_values)
+        provisos = (*network.provisos, *weighing.provisos)
+        return replace(weighing, provisos=provisos, reasons=tuple(map(_reasoned, network.arguments)))
 
     try:
         return attempt(most_values=None)
@@ -72,6 +77,27 @@ def weigh(
         if not weighing.is_closed:
             raise
         return weighing
+
+
+@lru_cache(maxsize=256)
+def _reasoned(argument: Argument) -> Reasoned:
+    """One record for each argument, so that a trace holds it once."""
+    title, lines = argument
+    return Reasoned(title, tuple(Reason(*line) for line in lines))
+
+
+def with_single_indices(find: Find) -> Find:
+    """The problem with a sequence for each group that it mentions, unless their number is unknown."""
+    if not _has_groups(find.model) or any(isinstance(seen, SymbolicGroups) for seen in find.observations):
+        return find
+    from exactbayes.inference.grounding.groups import single_indexed  # most models have no groups
+
+    model, observations, [question] = single_indexed(find.model, find.observations, (find.question,))
+    return replace(find, question=question, model=model, observations=observations)
+
+
+def _has_groups(model: Model) -> bool:
+    return any(variable.group is not None for variable in model.variables)
 
 
 def law_left(
@@ -107,6 +133,10 @@ def grounded(
     with_domains: bool = False,
 ) -> tuple[GroundNetwork, VariableRanges, list[sp.Basic]]:
     """The network for these observations and expressions, its variables' ranges, and the expressions in its terms."""
+    if _has_groups(model) or any(part.has(GroupElement) for part in asked):
+        from exactbayes.inference.grounding.groups import single_indexed  # most models have no groups
+
+        model, observations, asked = single_indexed(model, observations, tuple(asked))
     observations = _with_requirements(model, observations)
     ranges = ranges_of(complete(model, observations, asked), facts)
     network, expressions = ground(ranges, observations, asked, _law_of_draw, partial(_values_of, ranges), with_domains)

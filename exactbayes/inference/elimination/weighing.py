@@ -21,6 +21,7 @@ from exactbayes.inference.elimination.tables import Factor, product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import GroundNetwork
 from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.model.answers import Trace
 from exactbayes.model.conditional_tables import ConditionalTable
 from exactbayes.model.evaluation import Row
 from exactbayes.model.families import FAMILIES
@@ -48,6 +49,8 @@ class Weighing:
     meanings: dict[sp.Symbol, sp.Expr]
     blocks: tuple[SolvedBlock, ...]
     """Those that were solved first. The sources hold what these left, and not their own laws and data."""
+    reasons: Trace = ()
+    """The arguments by which grounding gave some variables their laws."""
 
     @property
     def variables(self) -> list[sp.Symbol]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -20,13 +20,14 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.cutoffs import MOST_EXPANDED_VARIANCE_SYMBOLS
 from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.grounding.grounder import Grounder
+from exactbayes.inference.grounding.grounder import Grounder, unknown_groups
 from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expanded, repeated
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import ObservedSample
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Summary, draws_in
+from exactbayes.model.ranks import ranked
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, OrderStatistic, Run, Summary, draws_in
 
 
 @dataclass(eq=False)
@@ -83,6 +84,8 @@ class SliceSummaries:
     def _placeholder(self, aggregate: Aggregate) -> sp.Expr:
         """The aggregate's value if the data give it or its terms differ; else a formula in placeholders."""
         grounder = self.grounder
+        if aggregate.index != SLICE_INDEX:  # it runs over other summaries
+            return grounder.expression(of_terms(aggregate, terms_of(aggregate)))
         low, high = grounder.expression(aggregate.low), grounder.expression(aggregate.high)
         symbol, count = stand_in(aggregate), high - low + 1
         grounder.ranges.declare((symbol,), [Point(aggregate)])
@@ -117,7 +120,7 @@ class SliceSummaries:
             return False
         for element in draws:
             variable = self.grounder.model.owners[element.sequence]
-            if variable.starts:
+            if variable.starts or variable.is_fixed:
                 return False
             if variable.name not in sequences:
                 cases = sequences[variable.name] = self.grounder.templates.shared(variable, explicit(variable.cases))
@@ -238,6 +241,28 @@ class SliceSummaries:
                     value = sp.factor_terms(expanded(value))
                 values[symbol] = value
         return values
+
+
+def terms_of(run: Run) -> list[sp.Expr]:
+    """Its body for each of some groups."""
+    count = run.high - run.low + 1
+    if not count.is_Integer:
+        raise unknown_groups()
+    limits.check("variables", count.p, "the number of groups")
+    return [run.at(run.low + offset) for offset in range(count)]
+
+
+def of_terms(aggregate: Aggregate, terms: Sequence[sp.Expr]) -> sp.Expr:
+    """That kind of summary of these terms."""
+    if isinstance(aggregate, OrderStatistic):
+        return ranked(terms, aggregate.rank)
+    if aggregate.summary in COMBINE:
+        return COMBINE[aggregate.summary](*terms)
+    mean = sp.Add(*terms) / len(terms)
+    if aggregate.summary is Summary.MEAN:
+        return mean
+    variance = sp.Add(*((term - mean) ** 2 for term in terms)) / (len(terms) - 1)
+    return variance if aggregate.summary is Summary.VAR else sp.sqrt(variance)
 
 
 def _no_law(summary: SliceSummary) -> Unsupported:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from operator import attrgetter
@@ -27,7 +28,7 @@ from exactbayes.inference.grounding.templates import Templates, formula_of, shif
 from exactbayes.model.conditional_tables import TableCases, kinds_of_law, place_of
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import combined, explicit
-from exactbayes.model.laws import Urn
+from exactbayes.model.laws import Fixed, Urn
 from exactbayes.model.model import (
     Likelihood,
     Observation,
@@ -37,7 +38,7 @@ from exactbayes.model.model import (
     SymbolicSample,
     Variable,
 )
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, element_symbol
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, draws_in, element_symbol
 
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
@@ -85,8 +86,7 @@ class Grounder:
 
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, ObservedSample) or seen.columns[0]]
-        if any(isinstance(seen, SymbolicGroups) for seen in observations):
-            raise Unsupported("this question needs the number of groups to be known", "Give it a value.")
+        observations = list(map(self._with_known_ends, observations))
         events: list[tuple[Boolean, Place | None]] = []
         # Every known value is learnt first, so that each mention of it gets the value.
         samples = [sample for sample in observations if isinstance(sample, ObservedSample | SymbolicSample)]
@@ -106,9 +106,22 @@ class Grounder:
                 self.network.events.append((self.expression(event), place))
                 self.network.observed_events.append(Seen(event))
 
+    def _with_known_ends(self, seen: Observation) -> Observation:
+        """With a symbol for each covariate that says where a sample starts or ends."""
+        if isinstance(seen, SymbolicGroups):
+            raise unknown_groups()
+        if isinstance(seen, SymbolicSample) and sp.Tuple(seen.first, seen.last).has(Element):
+            return replace(seen, first=self.expression(seen.first), last=self.expression(seen.last))
+        if isinstance(seen, ObservedSample) and seen.first.has(Element):
+            return replace(seen, first=self.expression(seen.first))
+        return seen
+
     def _record(self, sample: ObservedSample | SymbolicSample) -> list[Seen]:
         """Make its draws known. Those of a definition, or of part of a joint draw, are returned as events instead."""
         variable = self.model.owners[sample.symbols[0]]
+        if variable.is_fixed:
+            advice = "They are known already. For numbers, define a list in place of the `assume`."
+            raise Unsupported(f"{variable.name} holds covariates, which are not observed", advice, sample.place)
         is_whole = not variable.defined and set(sample.symbols) == set(variable.symbols)
         if isinstance(sample, ObservedSample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):
             return [
@@ -134,7 +147,11 @@ class Grounder:
     def _is_below(self, left: sp.Expr, right: sp.Expr) -> bool | None:
         if left.is_Integer and right.is_Integer:
             return bool(left.p < right.p)
-        return self.ranges.facts.holds(left < right)
+        return self.holds(left < right)
+
+    def holds(self, condition: Boolean) -> bool | None:
+        """Whether a condition on indices is proven to hold, or to fail."""
+        return self.ranges.around(filter(self.ranges.is_covariate, condition.free_symbols)).holds(condition)
 
     def _learn(self, event: Boolean) -> bool:
         """Whether the event is a new `x = constant`, which is then taken as data."""
@@ -145,13 +162,16 @@ class Grounder:
             variable = self.model.owners.get(subject.sequence if is_draw else subject)
             if not variable or variable.defined or self.is_random(value) or (is_draw and self.is_random(subject.index)):
                 continue
-            symbol = _draw_symbol(*subject.args) if is_draw else subject
-            if symbol in self.known or (is_draw and self.sample_at(variable, subject.index)):
+            if variable.is_fixed:
+                continue
+            index = self._index(subject.index) if is_draw else None
+            symbol = _draw_symbol(subject.sequence, index) if is_draw else subject
+            if symbol in self.known or (is_draw and self.sample_at(variable, index)):
                 return False
             if is_urn(variable) and not is_plain(value):
                 return False
-            self.known[symbol], self._learnt_from[symbol] = value, Seen(event)
-            self.request(variable, subject.index if is_draw else None)
+            self.known[symbol], self._learnt_from[symbol] = self.expression(value), Seen(event)
+            self.request(variable, index)
             return True
         return False
 
@@ -190,8 +210,11 @@ class Grounder:
             return combined(expression.func, *parts)
         return rebuilt(expression, parts)
 
+    def _index(self, index: sp.Expr) -> sp.Expr:
+        return self.expression(index)
+
     def _element(self, element: Element) -> sp.Expr:
-        index = self.expression(element.index)
+        index = self._index(element.index)
         if not self.is_random(index):
             return self.draw(element.sequence, index)
         values = self.values_of(element.index)
@@ -209,6 +232,8 @@ class Grounder:
             )
         if (formula := formula_of(variable)) is not None:
             return self.expression(formula.xreplace({variable.index: index}))
+        if variable.is_fixed:
+            self._require_items(variable, index, index)
         sample = self.sample_at(variable, index)
         if isinstance(sample, ObservedSample):
             return sample.columns[sample.symbols.index(sequence)][index - sample.first]
@@ -218,9 +243,24 @@ class Grounder:
         if symbol not in self.sources:
             self.ranges.origins[symbol] = sequence
             self.sources[symbol] = Element(sequence, index)
-            if sample is None:
+            if sample is None and not variable.is_fixed:
                 self.request(variable, index)
         return symbol
+
+    def _require_items(self, covariates: Variable, first: sp.Expr, last: sp.Expr) -> None:
+        """Refuse items that `assume` did not declare. Where that depends on the symbols, it is a proviso."""
+        law, [own] = covariates.cases[0].law, covariates.symbols
+        assert isinstance(law, Fixed)
+        declared = self.expression(law.last)
+        for index, needed in ((first, first >= 1), (last, last <= declared)):
+            verdict = self.holds(needed)
+            if verdict is False:
+                raise UndefinedName(
+                    f"there is no {_draw_symbol(own, index)}",
+                    f"The covariates are {_draw_symbol(own, f'1..{declared}')}. Let their `assume` go further.",
+                )
+            if verdict is None:
+                self.network.provisos.append(needed)
 
     def sample_at(self, variable: Variable, index: sp.Expr) -> ObservedSample | SymbolicSample | None:
         for sample, first, last in self._extents.get(variable.name, ()):
@@ -228,13 +268,13 @@ class Grounder:
                 if first.p <= index.p <= last.p:
                     return sample
                 continue
-            inside = self.ranges.facts.holds((index >= first) & (index <= last))
+            inside = self.holds((index >= first) & (index <= last))
             if inside is None or (
                 inside and isinstance(sample, ObservedSample) and not (index - sample.first).is_Integer
             ):
                 raise Unsupported(
-                    f"whether {variable.name}[{index}] was observed depends on a symbol",
-                    Wording(f"Write {variable.name}[next]", f"Write {variable.name}.next")
+                    f"whether {draw_name(variable, index)} was observed depends on a symbol",
+                    Wording(f"Write {draw_name(variable, 'next')}", f"Write {variable.name}.next")
                     + " for a new draw, or narrow the symbol's `assume`.",
                 )
             if inside:
@@ -299,9 +339,11 @@ class Grounder:
         for name, indices in self.indices.items():
             symbolic = [index for index in indices if index is not None and not index.is_Integer]
             for index, other in product(symbolic, indices):
-                if other != index and not self.ranges.facts.holds(sp.Ne(index, other)):
+                if other != index and not self.holds(sp.Ne(index, other)):
+                    variable = next(variable for variable in self.model.variables if variable.name == name)
                     raise Unsupported(
-                        f"{name}[{index}] and {name}[{other}] may be one draw", "Narrow the symbol's `assume`."
+                        f"{draw_name(variable, index)} and {draw_name(variable, other)} may be one draw",
+                        "Narrow the symbol's `assume`.",
                     )
 
     def _add_sample(self, sample: ObservedSample | SymbolicSample) -> None:
@@ -372,14 +414,33 @@ class Grounder:
         draws = body.atoms(Element)
         for element in draws:
             low, high = (element.index.xreplace({SLICE_INDEX: end}) for end in (first, last))
-            samples = self.samples.get(self.model.owners[element.sequence].name, ())
-            if not any(
-                isinstance(sample, SymbolicSample)
-                and self.ranges.facts.holds((sample.first <= low) & (high <= sample.last))
-                for sample in samples
+            variable = self.model.owners[element.sequence]
+            if self.is_random(element.index):
+                return False
+            if not variable.is_fixed and not any(
+                isinstance(sample, SymbolicSample) and self.holds((sample.first <= low) & (high <= sample.last))
+                for sample in self.samples.get(variable.name, ())
             ):
                 return False
-        return not self.is_random(body.xreplace(dict.fromkeys(draws, SLICE_INDEX)))
+        if self.is_random(body.xreplace(dict.fromkeys(draws, SLICE_INDEX))):
+            return False
+        for element in draws_in(body):
+            if self.ranges.is_covariate(element.sequence):
+                ends = (self.expression(element.index.xreplace({SLICE_INDEX: end})) for end in (first, last))
+                self._require_items(self.model.owners[element.sequence], *ends)
+        return True
+
+
+def draw_name(variable: Variable, index: object) -> str:
+    """As a message writes it: `y[3]`, or `y[2, 3]` in a group."""
+    return f"{variable.name[:-2]}{index}]" if variable.name.endswith(":]") else f"{variable.name}[{index}]"
+
+
+def unknown_groups() -> Unsupported:
+    return Unsupported(
+        "this question needs the number of groups to be known",
+        "Write a number for it, or ask for a full conditional, as in `find mu | rest`.",
+    )
 
 
 def _draws_at(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:

@@ -16,12 +16,16 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.errors import Place, UndefinedName
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.guarded_laws import GuardedLaws, filled, renamed, symbols_in
-from exactbayes.model.laws import Law
+from exactbayes.model.laws import Law, Named
 from exactbayes.model.model import Observation, ObservedSample
 from exactbayes.model.sequences import Element, element_symbol
 
 Rows = tuple[tuple[tuple[sp.Expr, ...], int], ...]
 """Distinct rows of data, each with how often it occurs."""
+
+
+Argument = tuple[str, tuple[tuple[sp.Basic | None, str, sp.Basic | Named, str], ...]]
+"""How some nodes got their laws, for the trace: a title, and lines of left side, relation, right side and reason."""
 
 
 @lru_cache(maxsize=64)
@@ -173,6 +177,9 @@ class GroundNetwork:
     """The observation behind each of the first events, and of the first factors. The rest were made up on the way."""
     meanings: dict[sp.Symbol, sp.Expr] = field(default_factory=dict)
     """The draw, summary or formula of the model that a symbol stands for."""
+    provisos: list[Boolean] = field(default_factory=list)
+    """What it takes of the symbols for these nodes to be right."""
+    arguments: list[Argument] = field(default_factory=list)
 
 
 def in_order(nodes: list[DrawNode]) -> list[DrawNode]:

@@ -162,7 +162,9 @@ class SummaryPlanner:
 
     def _is_parent(self, symbol: sp.Symbol) -> bool:
         variable = self.grounder.model.owners.get(symbol)
-        return variable.index is None if variable else symbol in self.grounder.sources
+        if variable:
+            return variable.index is None
+        return symbol in self.grounder.sources and self.grounder.is_random(symbol)
 
     def _plan_urn(self, variable: Variable, summaries: list[SliceSummary]) -> None:
         grounder = self.grounder

@@ -35,7 +35,7 @@ from exactbayes.model.laws import (
     Urn,
 )
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, Statistic, Summary
 
 
 @lru_cache(maxsize=64)
@@ -58,13 +58,21 @@ class VariableRanges:
         self.origins: dict[sp.Symbol, sp.Symbol] = {}
         self._extra: dict[sp.Symbol, tuple[tuple[sp.Symbol, ...], list[Law]]] = {}
         self._spans: dict[sp.Symbol, Span] = {}
+        self._indices = {index for variable in model.variables for index in (variable.index, variable.group)}
+        self._covariates = {variable.symbols[0] for variable in model.variables if variable.is_fixed}
 
     def declare(self, own: tuple[sp.Symbol, ...], laws: list[Law]) -> None:
         """Add variables that the model does not name."""
         self._extra.update(dict.fromkeys(own, (own, laws)))
 
     def is_random(self, symbol: sp.Symbol) -> bool:
+        if self.is_covariate(symbol):
+            return False
         return symbol in self.model.owners or symbol in self.origins or symbol in self._extra
+
+    def is_covariate(self, symbol: sp.Symbol) -> bool:
+        """Whether it is a sequence of covariates, or one of their items."""
+        return bool(self._covariates) and self.origins.get(symbol, symbol) in self._covariates
 
     def holds_random(self, expression: sp.Basic) -> bool:
         return any(map(self.is_random, expression.free_symbols))
@@ -92,7 +100,7 @@ class VariableRanges:
         return bool(facts.holds(condition.xreplace(parts)))
 
     def conditions(self, symbol: sp.Symbol) -> tuple[Boolean, ...]:
-        if isinstance(symbol, Statistic) or self.is_random(symbol):
+        if isinstance(symbol, Statistic) or self.is_random(symbol) or self.is_covariate(symbol):
             return self.span(symbol).conditions(symbol)
         return ()
 
@@ -194,10 +202,10 @@ class VariableRanges:
         return replace(facts.bounds(value), integer=facts.whole(value))
 
     def _indices_among(self, symbols: set[sp.Symbol]) -> tuple[sp.Symbol, ...]:
-        return in_fixed_order(symbols.intersection(variable.index for variable in self.model.variables))
+        return in_fixed_order(symbols & self._indices)
 
     def _of_part(self, part: sp.Basic) -> Span:
-        if isinstance(part, Element):
+        if isinstance(part, Element | GroupElement):
             return self.span(part.sequence)
         if isinstance(part, Aggregate):
             return self._of_aggregate(part, symbolic_ends=False)
@@ -210,7 +218,7 @@ class VariableRanges:
     def _of_aggregate(self, aggregate: Aggregate, symbolic_ends: bool) -> Span:
         each = self._of_body(aggregate.body)
         match aggregate.summary:
-            case Summary.MIN | Summary.MAX:
+            case Summary.MIN | Summary.MAX | Summary.SORTED:
                 return each
             case Summary.MEAN:
                 return replace(each, integer=False)
@@ -220,7 +228,7 @@ class VariableRanges:
                 return Span(sp.S.Zero, sp.oo, low_open=True) if self._above_zero(each) else REALS
         count = aggregate.high - aggregate.low + 1
         if symbolic_ends:
-            strict = self.facts.positive(count)
+            strict = self.around(count.free_symbols).positive(count)
             low, high = (end if end.is_infinite else end * count for end in (each.low, each.high))
             return Span(low, high, each.integer, each.low_open and strict, each.high_open and strict)
         return Span(sp.S.Zero if self.facts.holds(each.low >= 0) else -sp.oo, sp.oo, each.integer)
@@ -260,4 +268,4 @@ class VariableRanges:
 
 def draws_and_items(value: sp.Basic) -> list[sp.Basic]:
     """The draws, summaries and items of lists that lie in no other."""
-    return list(relations.outermost(value, (Element, Aggregate, Item)))
+    return list(relations.outermost(value, (Element, GroupElement, Aggregate, Item)))

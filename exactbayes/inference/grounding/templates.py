@@ -111,7 +111,9 @@ class Templates:
         if not isinstance(meaning, Element):
             is_constant = isinstance(meaning.args[0], Data) and where.is_Integer
             return Item(meaning.args[0], where) if is_constant else self.expression(meaning.xreplace({index: position}))
-        if not position.is_Integer and self.ranges.model.owners[meaning.sequence].index and where != position:
+        if where.has(Element):
+            where = self.expression(where)
+        if not position.is_Integer and where != position and not self.ranges.is_covariate(meaning.sequence):
             raise Unsupported("a chain cannot be followed for a symbolic number of steps", "Use a number of steps.")
         return self.draw(meaning.sequence, where)
 

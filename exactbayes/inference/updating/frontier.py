@@ -26,6 +26,7 @@ from exactbayes.model.guarded_laws import changed, explicit, expressions, symbol
 from exactbayes.model.laws import Jeffreys, Point, Urn, nested
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element
+from exactbayes.model.shares import share_count
 
 
 class NotCarried(Unsupported):
@@ -100,7 +101,7 @@ class Frontier:
     @staticmethod
     def of(model: Model, observations: tuple[Observation, ...]) -> Frontier:
         """Raises `NotCarried` where the past may bear on the future in some other way."""
-        if model.symbols or model.events or model.statements:
+        if model.symbols or model.events or model.statements or not all(map(_is_ordinary, model.variables)):
             raise NotCarried
         behind: set[Variable] = set()
         reached: dict[str, int] = {}
@@ -129,7 +130,7 @@ class Frontier:
             return self
         if replace(model, variables=()) != replace(self.model, variables=()):
             raise NotCarried
-        if any(map(_is_jeffreys, self.carried.scalars)):
+        if any(map(_is_jeffreys, self.carried.scalars)) or not all(map(_is_ordinary, model.variables)):
             raise NotCarried
         old, new = set(self.model.variables), set(model.variables)
         if any(variable.name in self.reached or variable in self.carried.scalars for variable in old - new):
@@ -211,6 +212,12 @@ class Frontier:
 
 def _last_state(chain: Variable) -> sp.Symbol:
     return symbol(f"last {chain.name}")
+
+
+def _is_ordinary(variable: Variable) -> bool:
+    """Whether it is no covariate, has one index at most, and has a symbol for each of its components."""
+    is_sized = not variable.cases or share_count(variable.cases[0].law) is None
+    return variable.group is None and not variable.is_fixed and is_sized
 
 
 def _is_jeffreys(variable: Variable) -> bool:
