@@ -182,7 +182,7 @@ class Posterior:
         ledger.require(*needs(self.model, self.observations, facts, (times, *keep)))
         weighing = weigh(self.model, without_redundancy(self.model, self.observations), ledger.facts, keep, times)
         ledger.record(*event_trace(self.model, self.observations, (times, *keep)))
-        ledger.record(Weighed(self.observations, keep, times, weighing))
+        ledger.record(*weighing.reasons, Weighed(self.observations, keep, times, weighing))
         return ledger.result(weighing)
 
     def through(

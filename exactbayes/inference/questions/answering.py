@@ -22,6 +22,7 @@ from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported, lo
 from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values
 from exactbayes.inference.bayes.joining import joined
+from exactbayes.inference.bayes.weigh import with_single_indices
 from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
 from exactbayes.inference.questions.formulas import evaluated, solver_of, within_question
 from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
@@ -64,7 +65,7 @@ def by_shortcut(found: Answer, find: Find) -> Answer:
 def _as_stated(find: Find) -> Answer:
     ask = ask_of(find.question)
     with located(find.place), long_integers(), limits.within_depth():
-        found = _by_formulas(find)
+        found = _by_formulas(with_single_indices(find))
         return found if ask and ask.is_about_a_symbol else with_special_cases(found, _by_formulas)
 
 
@@ -79,7 +80,7 @@ def check_observations(model: Model, observations: tuple[Observation, ...]) -> N
 
 def _check_possible(model: Model, observations: tuple[Observation, ...]) -> None:
     with long_integers(), limits.within_depth():
-        posterior = posterior_for(Find(sp.S.One, model, observations)).value
+        posterior = posterior_for(with_single_indices(Find(sp.S.One, model, observations))).value
         with suppress(Unsupported):  # nothing was asked of it
             posterior.check_possible()
 
