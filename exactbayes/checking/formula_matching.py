@@ -19,7 +19,9 @@ from exactbayes.calculus.algebra.nodes import Label, fresh
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import Comparison, compare
+from exactbayes.checking.instances import has_structure
 from exactbayes.checking.rounding import Box, Leeway, movable, order, rounds_to
+from exactbayes.checking.structured_matching import structured_fit
 from exactbayes.checking.swing import Swing
 from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_within_reach, points
@@ -81,13 +83,18 @@ class FormulaMatcher:
             rows = _relative(rows, target.variables)
         elif self._is_rounded_quadrature(rows, target.is_chance):
             return ROUNDED
-        found = worst(_exact_fit(amount.value, cell) for cell, amount in rows)
+        found = worst(self._exact_fit(amount.value, cell) for cell, amount in rows)
         if proportional and found.grade is Grade.WRONG:
             found = Fit(Grade.WRONG, reason=_NOT_IN_PROPORTION)
         if found is not CORRECT and self._may_be_rounded(rows, target.is_chance):
             is_steady = partial(self._is_steady, claimed, target, proportional)
             found = self._rounded(rows, found, is_steady)
         return UNDECIDED if proportional and found.grade.passes and not positive else found
+
+    def _exact_fit(self, value: sp.Expr, cell: Cell) -> Fit:
+        if value == cell.formula or not has_structure(sp.Tuple(value, cell.formula)):
+            return _plain_fit(value, cell)
+        return structured_fit(value, cell, self.find.model, _plain_fit)
 
     def _is_rounded_quadrature(self, rows: Rows, is_chance: bool) -> bool:
         """Whether it is a number with no closed form, rounded. Proving it inexact too would only take more digits."""
@@ -99,7 +106,9 @@ class FormulaMatcher:
     def _may_be_rounded(self, rows: Rows, is_chance: bool) -> bool:
         cell, first = rows[0]
         sides = (side for cell, amount in rows for side in (cell.formula, amount.value))
-        if not first.figures or any(isinstance(side, Label | Infinity | NegativeInfinity) for side in sides):
+        if not first.figures or any(
+            isinstance(side, Label | Infinity | NegativeInfinity) or side.has(sp.MatrixExpr) for side in sides
+        ):
             return False
         if self.leeway.to_certainty or not is_chance or (self.leeway.swing is None and not first.lone):
             return True
@@ -184,7 +193,7 @@ def _inside(amount: Amount, cell: Cell) -> Amount:
     return replace(amount, value=cell.of(amount.value), template=cell.of(amount.template)) if cell.at else amount
 
 
-def _exact_fit(value: sp.Expr, cell: Cell) -> Fit:
+def _plain_fit(value: sp.Expr, cell: Cell) -> Fit:
     expected = cell.formula
     if value.is_Rational and expected.is_Rational:
         return CORRECT if value == expected else Fit(Grade.WRONG, Witness(value, expected, point=cell.at))

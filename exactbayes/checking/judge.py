@@ -21,12 +21,13 @@ from exactbayes.checking.failed_provisos import covers_a_case
 from exactbayes.checking.matching import Matcher
 from exactbayes.checking.rounding import Leeway, order
 from exactbayes.checking.targets import Quantity, Target, ValueList
-from exactbayes.checking.verdict import CORRECT, Fit, Grade, Judgement, Witness, Words
+from exactbayes.checking.verdict import CORRECT, MIRRORED, Fit, Grade, Judgement, Witness, Words, worst
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, figures_of
 from exactbayes.language.problem import Check, guarded
 from exactbayes.model.laws import Law, Named
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find
 
 if TYPE_CHECKING:
@@ -39,8 +40,9 @@ _OWN_VALUE = "the formula is right to the digits shown, and the last step is its
 _UNTRUNCATED = "has the right shape, but gives probability to values outside the support; truncate it to the support"
 _NOT_ASSUMED = "it is right only under a condition that the problem does not assume; state that, or give every case"
 _TOO_NARROW = "it is right under its condition, but that leaves out values which the problem allows"
+_NEVER_MET = "no values were found that meet its condition"
 _NO_RELATION = (
-    "a check needs a question, then `=`, `~`, `propto` or `in`, then an answer\n"
+    "a check needs a question, then `=`, `~`, `propto`, `in` or `<`, then an answer\n"
     "Write `check P(A | B) = 0.5`, `check x ~ Beta(1, 2)` or `check P(A and B) in [0.1, 0.4]`."
 )
 
@@ -49,7 +51,12 @@ def judge(check: Check) -> Judgement:
     if not check.relation:
         return Judgement(find=check.find, grade=Grade.UNREADABLE, relation="", typed=check.answer, reason=_NO_RELATION)
     with located(check.place), guarded():
-        return AnswerJudge(check.find, check.scope).typed(check.answer, check.relation, headed=False)
+        marker = AnswerJudge(check.find, check.scope)
+        target = marker.exercise.target
+        is_range = target.are_ends if isinstance(target, ValueList) else target.allowed
+        if check.bounds and not is_range:
+            return marker.between(check.bounds, check.answer)
+        return marker.typed(check.answer, check.relation, headed=False)
 
 
 def judge_answer(
@@ -78,6 +85,14 @@ class AnswerJudge:
         """The verdict on a text. If `headed`, it may start by repeating the question."""
         return self._verdict(lambda: self.exercise.reader.typed(answer, relation, headed), relation, answer)
 
+    def between(self, bounds: tuple[tuple[str, str], ...], typed: str) -> Judgement:
+        """The verdict on several inequalities at once, each a sign and a text."""
+
+        def terms() -> tuple[AnswerStep, ...]:
+            return tuple(term for sign, text in bounds for term in self.exercise.reader.typed(text, sign))
+
+        return self._verdict(terms, bounds[0][0], typed)
+
     def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> Judgement:
         return self._verdict(lambda: self.exercise.reader.built(answer, relation, decimals), relation, "")
 
@@ -95,7 +110,20 @@ class AnswerJudge:
         blank, where = replace(blank, terms=terms), terms[-1].where
         if where.free_symbols and where.free_symbols <= set(self.exercise.find.model.symbols):
             return self._where_stated(where, blank)
-        return _ChainJudge(self, blank).verdict()
+        return self._on_terms(blank)
+
+    def _on_terms(self, blank: Judgement) -> Judgement:
+        if not blank.is_inequality:
+            return _ChainJudge(self, blank).verdict()
+        from exactbayes.checking.inequalities import inequality_fit  # most checks are equations
+
+        if any(term.relation not in MIRRORED for term in blank.terms):
+            return replace(blank, reason="an inequality has one bound, and no further steps")
+        if blank.terms[-1].where is not sp.true:
+            return replace(blank, reason="the condition of an inequality may hold only assumed symbols")
+        fit = worst(inequality_fit(self.exercise, term) for term in blank.terms)
+        provisos = self.exercise.needed_for_an_answer if fit.grade.passes else ()
+        return replace(blank, grade=fit.grade, witness=fit.witness, reason=fit.reason, provisos=provisos)
 
     def _where_stated(self, where: Boolean, blank: Judgement) -> Judgement:
         """The verdict on an answer that ends in a condition such as `for p < 1/2`, as if the problem assumed that."""
@@ -107,7 +135,10 @@ class AnswerJudge:
         except ExactBayesError as error:
             return replace(blank, grade=Grade.UNDECIDED, reason=f"under its condition, {error.cause}")
         terms = tuple(replace(term, where=sp.true) for term in blank.terms)
-        found = replace(_ChainJudge(judge, replace(blank, terms=terms)).verdict(), terms=blank.terms)
+        found = replace(judge._on_terms(replace(blank, terms=terms)), terms=blank.terms)
+        if blank.is_inequality:
+            is_empty = found.passed and not assumed(narrower.model).witness()
+            return replace(blank, grade=Grade.UNDECIDED, reason=_NEVER_MET) if is_empty else found
         if found.grade.passes and not (right and covers_a_case(where, right)):
             return replace(blank, grade=Grade.UNDECIDED, reason=_TOO_NARROW)
         return found

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from exactbayes.language.answers.claims import AnswerStep
 
 
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+"""The sign of each inequality, with that which it has when its sides are swapped."""
+
+
 class Grade(StrEnum):
     """From best to worst."""
 
@@ -95,3 +99,8 @@ class Judgement(Answer):
     @property
     def passed(self) -> bool:
         return self.grade.passes
+
+    @property
+    def is_inequality(self) -> bool:
+        """Whether its terms are bounds on the answer, each under its own sign."""
+        return self.relation in MIRRORED

@@ -89,7 +89,7 @@ def test_feedback_fits_the_fault(text, said, unsaid):
     assert unsaid not in answer_text(verdict)
 
 
-@pytest.mark.parametrize("line", ["check", "check P(A)", "check P(A) is 0.6", "check P(A) >= 0.6", "check = 1"])
+@pytest.mark.parametrize("line", ["check", "check P(A)", "check P(A) is 0.6", "check P(A) != 0.6", "check = 1"])
 def test_a_check_with_no_relation_is_unreadable(line):
     first, second = verdicts(f"{OPEN}{line}\ncheck P(A) = 0.6")
     assert (first.grade, second.grade) == ("unreadable", "correct")

@@ -43,21 +43,24 @@ class Identity:
     counterexample: Counterexample | None = None
 
 
-def identity(model: Model, observations: tuple[Observation, ...], left: sp.Expr, right: sp.Expr) -> Identity:
-    """Whether the sides are equal wherever both are defined. Raises Undefined if they never are."""
+def identity(
+    model: Model, observations: tuple[Observation, ...], left: sp.Expr, right: sp.Expr, failing: Sense = Sense.NONZERO
+) -> Identity:
+    """Whether left less right is never `failing` where both are defined. Raises Undefined if they never are."""
     check(model)
     try:
         record = OpenProblem(model, observations, sp.Tuple(left, right)).solve([left, right])
         system, first, second = record.solved.system, record.formulas[left], record.formulas[right]
         difference = first - second
-        found = [piece for piece in record.solved.pieces if sign(piece.reduced(difference), piece.facts) != 0]
+        safe = {Sense.NONZERO: (0,), Sense.POSITIVE: (0, -1), Sense.NONNEGATIVE: (-1,)}[failing]
+        found = [piece for piece in record.solved.pieces if sign(piece.reduced(difference), piece.facts) not in safe]
         if found and difference.is_rational_function(*system.worlds.unknowns(difference)):
-            found = split(system.given(compared(difference, Sense.NONZERO)))
+            found = split(system.given(compared(difference, failing)))
         if not found:
             return Identity(True)
         for point in filter(None, map(example, found)):
             sides = [public(point.reduced(side)) for side in (first, second)]
-            if point.facts.holds(sp.Ne(*sides)):
+            if point.facts.holds(failing.value(*sides)):
                 symbols = tuple((symbol, public(value)) for symbol, value in point.system.pins)
                 return Identity(False, Counterexample(_atoms(point), symbols, *sides))
     except Unsupported:

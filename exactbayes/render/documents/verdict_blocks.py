@@ -11,7 +11,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.checking.verdict import Grade, Judgement, Witness
+from exactbayes.checking.verdict import MIRRORED, Grade, Judgement, Witness
 from exactbayes.elaborate.names import shortened
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, entries_of
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
@@ -39,7 +39,10 @@ def verdict_blocks(verdict: Answer, writer: AnswerWriter) -> Iterator[Block]:
     if verdict.terms:
         rights = [(term.relation, feedback.form(term)) for term in verdict.terms]
         where = verdict.terms[-1].where.xreplace({Whole(x): sp.true for x in verdict.terms[-1].where.free_symbols})
-        yield Equation(writer.question(), rights, None if where is sp.true else feedback.in_decimals.whole(where))
+        left = writer.question()
+        if verdict.is_inequality and len(rights) == 2 and rights[1][0] in MIRRORED:  # it stands between its bounds
+            left, rights[0] = rights[0][1], (MIRRORED[rights[0][0]], left)
+        yield Equation(left, rights, None if where is sp.true else feedback.in_decimals.whole(where))
     elif not verdict.relation:
         yield Sentence(shortened(f"check {verdict.typed}".rstrip()))
     else:
@@ -97,6 +100,12 @@ class _Feedback:
         verdict = self.verdict
         reason = _in_one_line(verdict.reason)
         match verdict.grade:
+            case Grade.CORRECT if verdict.is_inequality:
+                yield Sentence("correct.")
+                return
+            case Grade.WRONG if verdict.is_inequality and verdict.witness:
+                yield Sentence("wrong.")
+                yield from self._failure(verdict.witness)
             case Grade.CORRECT:
                 yield Sentence("correct", *self._reading(verdict.terms[-1]), ".")
                 return
@@ -199,6 +208,19 @@ class _Feedback:
                 yield Sentence(*place, " is off by ", *self._number(witness.claimed - witness.expected), ".")
             else:
                 yield Sentence(*place, " is ", *claimed, " and should be ", *expected, ".")
+
+    def _failure(self, witness: Witness) -> Iterator[Block]:
+        """Where an inequality does not hold. Without symbols, the answer itself shows that."""
+        whole = self.writer.as_measured.whole
+        values = [f.joined("=", whole(x), whole(at)) for x, at in witness.point]
+        if witness.chances and not self.hints:
+            yield from self._counterexample(witness, values)
+        elif values and self.hints:
+            yield Sentence("It fails at ", f.joined(",", *values), ".")
+        elif values:
+            value, bound = (self._number(tidy(x, Facts())) for x in (witness.expected, witness.claimed))
+            against: list[Part] = [] if witness.entry else [" and the bound is ", *bound]
+            yield Sentence("At ", f.joined(",", *values), f", {witness.entry or 'it'} is ", *value, *against, ".")
 
     def _counterexample(self, witness: Witness, values: list[Form]) -> Iterator[Block]:
         left, right = (self.in_decimals.whole(side) for side in (witness.expected, witness.claimed))

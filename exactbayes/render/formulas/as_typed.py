@@ -58,7 +58,7 @@ def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) 
         case "law":
             return phrase(tree.text, *parts)
         case "for":
-            return _unbracketed(phrase(parts[0], "for", f.joined("in", f.Name(tree.text), parts[1])))
+            return _unbracketed(phrase(parts[0], "for", f.Name(tree.text), f.Spelt("in", r"\in"), parts[1]))
         case "dots" if tree.text == "..":
             return f.joined("..", *parts)
         case "dots" if tree.text == "against":

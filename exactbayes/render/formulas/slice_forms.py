@@ -58,7 +58,7 @@ class SliceLayout:
 
     def _looped(self, run: Run, body: Form) -> Form:
         index, low, high = self.layout.forms((run.index, run.low, run.high))
-        return phrase(body, "for", f.joined("in", index, f.joined("..", low, high)))
+        return phrase(body, "for", index, f.Spelt("in", r"\in"), f.joined("..", low, high))
 
     def summary(self, value: Aggregate) -> Form:
         if isinstance(value, OrderStatistic):
