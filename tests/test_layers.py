@@ -32,6 +32,7 @@ ORDERS = {
         "counts",
         "trace",
         "bayes",
+        "restating",
         "conditionals",
         "matrices",
         "questions",
