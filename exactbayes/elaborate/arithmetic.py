@@ -211,6 +211,8 @@ def substituted(value: sp.Basic, symbol: sp.Symbol, replacement: sp.Expr) -> sp.
     parts = [substituted(part, symbol, replacement) for part in value.args]
     if all(new is old for new, old in zip(parts, value.args, strict=True)):
         return value
+    if isinstance(value, sp.MatrixExpr):
+        return value.func(*parts)
     if value.is_Add:
         return add(parts)
     if value.is_Mul:

@@ -23,6 +23,8 @@ def as_scalar(value: sp.Basic, at: Site) -> sp.Expr:
     """A number or a label."""
     if is_list(value):
         raise at.refusal(Fault.LIST_FOR_VALUE, value)
+    if isinstance(value, sp.MatrixExpr):
+        raise at.refusal(Fault.MATRIX_FOR_VALUE, value, shape=f"{value.rows} by {value.cols}")
     return as_item(value)
 
 

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Label, Lookup
-from exactbayes.elaborate import lists
+from exactbayes.elaborate import linear_algebra, lists
 from exactbayes.elaborate.arithmetic import relation
 from exactbayes.elaborate.coercions import as_number, as_scalar, numeric
 from exactbayes.elaborate.faults import Fault, Site
@@ -29,6 +29,8 @@ def compared(sign: str, left: sp.Basic, right: sp.Basic, left_at: Site, right_at
 
 def equation(left: sp.Basic, right: sp.Basic, left_at: Site, right_at: Site) -> Boolean:
     """The event that two values are equal, or two lists item by item."""
+    if isinstance(left, sp.MatrixExpr) or isinstance(right, sp.MatrixExpr):
+        return linear_algebra.equation(left, right, left_at, right_at)
     if is_list(left) and is_list(right):
         ours, theirs = items_of(left), items_of(right)
         if len(ours) != len(theirs):

@@ -11,7 +11,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.elaborate.faults import Fault, Site
-from exactbayes.elaborate.law_building import is_vector, size
+from exactbayes.elaborate.law_building import is_vector, size, whole_shape
 from exactbayes.model import laws
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.model import Case, Variable
@@ -21,8 +21,10 @@ Symbols = tuple[sp.Symbol, ...]
 
 
 def symbols_for(names: Sequence[str], law: laws.Law, in_sequence: bool, at: Site) -> Symbols:
-    """One for each name; or, for one name and a vector's law, one for each component."""
+    """One for each name; or, for one name and the law of a vector that is written out, one for each component."""
     count = size(law)
+    if len(names) == 1 and (shape := whole_shape(law)):
+        return (sp.MatrixSymbol(names[0], *shape),)
     if len(names) == 1 and is_vector(law):
         limits.check("variables", count, "this vector")
         return tuple(component_symbol(names[0], k + 1, in_sequence) for k in range(count))
@@ -85,7 +87,7 @@ def needed_first(variable: Variable, case: Case, start: int | None) -> set[sp.Sy
     pending = list(expressions([case]))
     while pending:
         node = pending.pop()
-        if node.is_Symbol:
+        if isinstance(node, sp.Symbol | sp.MatrixSymbol):
             found.add(node)
         elif position is not None and isinstance(node, Element | GroupElement) and (position - node.index).is_positive:
             pending += node.args[1:]

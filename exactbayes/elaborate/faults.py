@@ -19,6 +19,7 @@ from exactbayes.errors import (
     Contradiction,
     ExactBayesError,
     InvalidDistribution,
+    Undefined,
     UndefinedName,
     Unsupported,
 )
@@ -89,6 +90,54 @@ class Fault(Enum):
     )
     RANK_OUTSIDE = BadData, "{count} values have no rank {rank}", "The least value has rank 1."
 
+    # Vectors and matrices
+    MATRIX_FOR_VALUE = (
+        BadSyntax,
+        "{it} is {shape}, where one number is needed",
+        "Pick one entry by its indices, or make a number with `transpose(v) @ v`, `trace` or `det`.",
+    )
+    NOT_A_MATRIX = BadSyntax, "{it} is not a vector or matrix", "List finite numbers, or rows of them of one length."
+    PRODUCT_SHAPES = (
+        BadSyntax,
+        "these shapes do not fit: {left}, times {right}",
+        "The left needs as many columns as the right has rows. A vector is one column.",
+    )
+    PRODUCT_OF_VECTORS = (
+        BadSyntax,
+        "these shapes do not fit: {left}, times {right}",
+        "A vector is one column. To make it a row, write `transpose(...)` around it.",
+    )
+    SUM_SHAPES = (
+        BadSyntax,
+        "these shapes do not fit: {left}, plus or minus {right}",
+        "Give both one shape. To add a number c to each component, add `c*ones(n)`.",
+    )
+    UNEQUAL_SHAPES = BadSyntax, "these shapes do not fit: {left}, and {right}", "Give both one shape."
+    NOT_SQUARE = BadSyntax, "`{name}` takes a square matrix, but {it} is {shape}", "Give it as many columns as rows."
+    SINGULAR = Undefined, "{it} has no inverse", "Its determinant is 0, so some column follows from the others."
+    ENTRY_INDICES = (
+        BadSyntax,
+        "these indices do not pick one entry of what is {shape}",
+        "Give a vector one index, and a matrix a row and a column.",
+    )
+    NOT_A_SIZE = (
+        BadSyntax,
+        "{it} is not a number of rows or columns",
+        "Give a whole number from 1, or an assumed symbol.",
+    )
+    SPREAD_OF_MATRIX = BadSyntax, "`{ask}` takes a number or a vector, but {it} is a matrix", "Ask it of one entry."
+    FORMULA_ON_MATRICES = (
+        Unsupported,
+        "a formula may be on vectors or on positive definite matrices, but not on all matrices",
+        "Give each column a line of its own.",
+    )
+    TIED_VECTOR = (
+        Unsupported,
+        "a joint formula must be flat in each vector, and hold no other line's variables",
+        "Give each a line of its own, the later given the earlier.",
+    )
+    NOT_A_VECTOR_VARIABLE = BadSyntax, "what was seen of {it} is missing", "Give its values after `=`."
+
     # Laws and variables
     KEY_WIDTH = BadSyntax, "each key needs {width} value(s), one for each variable"
     NO_VALUES = BadSyntax, "this is not a set of values"
@@ -96,7 +145,11 @@ class Fault(Enum):
     UNEQUAL_PARTS = BadSyntax, "the parts of this mixture differ in length", "Mix vectors of one length."
     TRUNCATED_VECTOR = BadSyntax, "only one number at a time can be truncated", "Restrict it with `require`."
     NAME_COUNT = BadSyntax, "this distribution gives {size} value(s), not {count}"
-    UNEQUAL_CASES = BadSyntax, "the cases of `{name}` differ in length", "Give each the same number of components."
+    UNEQUAL_CASES = (
+        BadSyntax,
+        "the cases of `{name}` differ in length",
+        "Give each the same number of components, and matrix symbols to all of them or to none.",
+    )
     OTHERWISE_TWICE = InvalidDistribution, "`{name}` has two `otherwise` cases", "Keep one of them."
     LATER_DRAW = InvalidDistribution, "this draw of `{name}` depends on itself or on a later one"
     CIRCULAR = (

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, Shape
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.elaborate.coercions import as_item, numeric
 from exactbayes.elaborate.faults import Fault, Site
@@ -17,7 +18,9 @@ from exactbayes.model.laws import Formula, Law, Mixture, Named, Table, Truncated
 
 
 def argument(value: sp.Basic, at: Site) -> sp.Basic:
-    """A family's argument: a number, or a tuple of any depth."""
+    """A family's argument: a number, a tuple of any depth, or a matrix that is not written out."""
+    if isinstance(value, ScaledIdentity):
+        return value
     return numeric(as_tuple(as_item(value)), at)
 
 
@@ -51,20 +54,32 @@ def equally_likely(values: Sequence[sp.Basic], width: int, at: Site) -> Table:
 
 
 def mixture(parts: Sequence[tuple[sp.Expr, Law]], at: Site) -> Mixture:
-    if len({size(law) for _, law in parts}) > 1:
+    if len({(size(law), whole_shape(law)) for _, law in parts}) > 1:
         raise at.refusal(Fault.UNEQUAL_PARTS)
     return Mixture(tuple(parts))
 
 
 def truncated(law: Law, span: Span, at: Site) -> Truncated:
-    if size(law) != 1 or isinstance(law, Urn):
+    if size(law) != 1 or isinstance(law, Urn) or whole_shape(law):
         raise at.refusal(Fault.TRUNCATED_VECTOR)
     return Truncated(law, span)
 
 
+def whole_shape(law: Law) -> Shape | None:
+    """The shape of a draw that is not taken apart into components."""
+    if isinstance(law, Mixture):
+        return whole_shape(law.parts[0][1])
+    if not (isinstance(law, Named) and law.family.shape):
+        return None
+    is_whole = law.family.is_of_matrices or any(isinstance(argument, sp.MatrixExpr) for argument in law.arguments)
+    return law.family.shape(*law.arguments) if is_whole else None
+
+
 def size(law: Law) -> int:
-    """How many numbers or labels one draw holds."""
+    """How many numbers or labels one draw holds. A whole vector or matrix counts as one."""
     match law:
+        case Named() if whole_shape(law):
+            return 1
         case Named() if law.family.size:
             return law.family.size(*law.arguments)
         case Table():

@@ -8,23 +8,28 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item
 from exactbayes.elaborate.coercions import as_item
 from exactbayes.elaborate.scope import distinct, is_list, items_of
-from exactbayes.errors import BadSyntax
+from exactbayes.errors import BadSyntax, Unsupported
+from exactbayes.model.questions import Query
 
 
 def list_of(items: Sequence[sp.Basic]) -> sp.Basic:
     """`Data` for plain constants, else a `Tuple`."""
-    if all(item.is_Rational or not (is_list(item) or item.free_symbols) for item in distinct(items)):
+    if all(
+        item.is_Rational or not (is_list(item) or item.free_symbols or item.has(Query, sp.MatrixExpr))
+        for item in distinct(items)
+    ):
         return Data(items)
     limits.check("cells", sum(extent(item)[0] for item in distinct(items)), "this list")
     return sp.Tuple(*map(as_tuple, items), sympify=False)
 
 
 def as_tuple(value: sp.Basic) -> sp.Basic:
-    """With `Data` opened up, so that sympy can see its items."""
-    return sp.Tuple(*value.values, sympify=False) if isinstance(value, Data) else value
+    """With `Data` or a large identity opened up, so that sympy can see its items."""
+    return sp.Tuple(*items_of(value), sympify=False) if isinstance(value, Data | ScaledIdentity) else value
 
 
 def extent(value: sp.Basic, known: dict[int, tuple[int, int]] | None = None) -> tuple[int, int]:
@@ -41,7 +46,8 @@ def extent(value: sp.Basic, known: dict[int, tuple[int, int]] | None = None) -> 
 def repeated(value: sp.Basic, times: sp.Expr) -> sp.Basic:
     if not (times.is_Integer and times.p >= 0):
         raise BadSyntax(
-            "a list repeats a whole number of times", "Write, for example, `[1]*7`. To scale a list, scale each item."
+            "a list repeats a whole number of times",
+            "Write, for example, `[1]*7`. To scale a vector or matrix, name it first: `A = [...]`.",
         )
     items = items_of(value)
     limits.check("items", max(len(items), 1) * times.p, "this list")
@@ -59,6 +65,10 @@ def joined(values: Sequence[sp.Basic]) -> sp.Basic:
 
 def by_component(build: Callable[..., sp.Basic], options: Sequence[sp.Basic]) -> sp.Basic:
     """A choice among lists is a list of choices, so that its length is known."""
+    if any(isinstance(option, sp.MatrixExpr) for option in options):
+        raise Unsupported(
+            "there is no choice among matrices that hold matrix symbols", "Give each case a line of its own."
+        )
     if not any(map(is_list, options)):
         return build(*options)
     if not all(map(is_list, options)) or len({len(items_of(option)) for option in options}) > 1:
@@ -68,6 +78,8 @@ def by_component(build: Callable[..., sp.Basic], options: Sequence[sp.Basic]) ->
 
 def item(items: sp.Basic, index: sp.Expr) -> sp.Basic:
     """The item at an index that counts from 1, and may be random."""
+    if isinstance(items, ScaledIdentity):
+        items = as_tuple(items)
     if isinstance(items, Data) or index.is_Rational:
         return Item(items, index)
     return by_component(lambda *column: Item(list_of(column), index), items.args)

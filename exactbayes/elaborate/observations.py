@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Data, Label, symbol
+from exactbayes.elaborate import linear_algebra
 from exactbayes.elaborate.arithmetic import relation, substituted
 from exactbayes.elaborate.coercions import as_scalar
 from exactbayes.elaborate.comparisons import check_possible
@@ -18,7 +19,8 @@ from exactbayes.elaborate.names import stem
 from exactbayes.elaborate.scope import BINARY, Draws, Scope, distinct, is_list, items_of, labels_in
 from exactbayes.elaborate.slices import Ends
 from exactbayes.errors import Place
-from exactbayes.model.model import Observation, ObservedSample, Seen, SymbolicGroups, SymbolicSample
+from exactbayes.model.matrices import Known, KnownEntry, SameMatrix, entries_of_vector, is_real_vector, is_whole
+from exactbayes.model.model import Model, Observation, ObservedSample, Seen, SymbolicGroups, SymbolicSample
 from exactbayes.model.sequences import GROUP_INDEX
 
 
@@ -55,6 +57,9 @@ def sample(
     if last is not None and last - first + 1 != len(rows):
         raise data_at.refusal(Fault.DATA_LENGTH, subject=draws_at.quoted(subject), count=len(rows))
     columns: tuple[tuple[sp.Expr, ...], ...]
+    if isinstance(draws.symbols[0], sp.MatrixSymbol) and width == 1:
+        seen = tuple(linear_algebra.equation(draws.symbols[0], row, draws_at, data_at).args[1] for row in rows)
+        return ObservedSample(draws.symbols, first, (seen,), group=draws.group)
     if not rows or (width == 1 and (isinstance(data, Data) or not any(map(is_list, rows)))):
         columns = (rows,) * width
     elif (width > 1 or draws.vector) and all(is_list(row) and len(row) == width for row in rows):
@@ -112,12 +117,28 @@ def _check_values(
         check_possible(sequence, as_scalar(value, data_at), draws_at, data_at)
 
 
+def left_symbolic(vector: sp.Basic, model: Model, at: Site) -> tuple[Boolean, tuple[sp.Symbol, ...]]:
+    """`observe y` of a vector or matrix: the event that was seen, and the new symbols that it leaves in answers."""
+    variable = model.owners.get(vector[0] if isinstance(vector, sp.Tuple) and vector else vector)
+    if variable and is_whole(variable):
+        return Known(vector), ()
+    if not (variable and is_real_vector(variable) and variable.symbols == vector.args):
+        raise at.refusal(Fault.NOT_A_VECTOR_VARIABLE, vector)
+    known = {own: KnownEntry(entry) for own, entry in entries_of_vector(variable).items()}
+    event = sp.And(*(relation("=", own, value) for own, value in known.items()))
+    return event, tuple(value for value in known.values() if value not in model.symbols)
+
+
+def _equal(draw: sp.Expr, value: sp.Expr) -> Boolean:
+    return SameMatrix(draw, value) if isinstance(draw, sp.MatrixExpr) else relation("=", draw, value)
+
+
 def equations(sample: ObservedSample) -> Boolean:
     """The event that the draws have these values."""
     draws = Draws(sample.symbols, group=sample.group)
     return sp.And(
         *(
-            relation("=", draws.draw(sequence, sample.first + step), value)
+            _equal(draws.draw(sequence, sample.first + step), value)
             for sequence, column in zip(sample.symbols, sample.columns, strict=True)
             for step, value in enumerate(column)
         )

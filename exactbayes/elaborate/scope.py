@@ -10,14 +10,17 @@ from typing import TypeAlias
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, tally
 from exactbayes.model.asks import Gives
 from exactbayes.model.conditional_tables import TableCases
 from exactbayes.model.indices import ObservedIndices, local_symbol
 from exactbayes.model.laws import Law, Mixture, Named, Point, Table, Truncated, UniformGrid, Urn
+from exactbayes.model.matrices import MatrixDraw
 from exactbayes.model.model import Model, Observation, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, declared_symbol
+from exactbayes.model.shares import Shares, share_count
 from exactbayes.model.squares import root_name
 
 
@@ -36,7 +39,8 @@ class Draws:
     group: sp.Expr | None = None
 
     def draw(self, symbol: sp.Symbol, index: sp.Expr) -> sp.Expr:
-        return Element(symbol, index) if self.group is None else GroupElement(symbol, self.group, index)
+        element = Element(symbol, index) if self.group is None else GroupElement(symbol, self.group, index)
+        return MatrixDraw(element) if isinstance(symbol, sp.MatrixSymbol) else element
 
 
 @dataclass(frozen=True)
@@ -70,10 +74,12 @@ def is_event(value: Meaning) -> bool:
 
 
 def is_list(value: Meaning) -> bool:
-    return isinstance(value, Data | sp.Tuple)
+    return isinstance(value, Data | sp.Tuple | ScaledIdentity)
 
 
 def items_of(value: sp.Basic) -> tuple[sp.Basic, ...]:
+    if isinstance(value, ScaledIdentity):
+        return tuple(value)
     return value.values if isinstance(value, Data) else tuple(value.args)
 
 
@@ -123,6 +129,7 @@ class Scope:
         scope = cls()
         for symbol in model.symbols:
             scope.names |= with_root(symbol.name, symbol)
+        scope.names |= {matrix.symbol.name: matrix.symbol for matrix in model.matrices}
         for event in model.events:
             scope.add_event(event)
         for variable in model.variables:
@@ -160,6 +167,8 @@ class Scope:
             if variable.index is not None:
                 meaning = Draws(symbols, vector, variable.first_index, only, variable.group is not None)
             self.names |= with_root(name, meaning)
+        if variable.cases and (count := share_count(variable.cases[0].law)) is not None:
+            self.names[variable.name] = Shares(variable.symbols[0], count)
         if variable.is_fixed:
             self.fixed.update(variable.symbols)
             return

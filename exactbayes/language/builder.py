@@ -15,6 +15,7 @@ from exactbayes.elaborate.faults import Site
 from exactbayes.elaborate.names import nearest
 from exactbayes.elaborate.scope import Meaning, Rule, Scope, is_event, is_list, with_root
 from exactbayes.errors import BadSyntax, Place
+from exactbayes.language import vector_priors
 from exactbayes.language.call_trees import LAWS
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
@@ -95,6 +96,10 @@ class ModelBuilder:
     def distribute(self, left: Tree, right: Tree, place: Place) -> None:
         """`name | condition ~ law`."""
         resolver, head = self.resolver, Head(self.resolver, self._variables.by_name, left, right)
+        if vector_priors.is_on_sets(right):
+            for own, symbols, law in vector_priors.laws_on_sets(resolver, head, left, right):
+                self._add_case(own, symbols, Case(law, place=place), self._line(left, right), conditional=False)
+            return
         with head.in_force():
             law = LawReader(resolver, head.symbols, head.own(), head.position, head.group).read(right)
             otherwise = len(left.given) == 1 and left.given[0].is_name("otherwise")
@@ -135,7 +140,8 @@ class ModelBuilder:
         self.scope.labels.update((label.name, label) for label in self.scope.takes(value) if not label.is_number)
         variables = set(self.scope.variables_in(value))
         is_constant = not variables and not (self.scope.is_fixed(value) and value.has(Aggregate))
-        written_out = is_list(value) or is_constant or (is_event(value) and variables <= self.scope.events)
+        is_of_matrices = is_list(value) or value.has(sp.MatrixExpr)
+        written_out = is_of_matrices or is_constant or (is_event(value) and variables <= self.scope.events)
         if written_out and head.start is None and not is_variable:
             return self._inline(head, value if head.index is None else Rule(head.index, value, head.group))
         case = Case(Point(resolver.as_scalar(value, tree)), sp.true, place)
@@ -144,7 +150,7 @@ class ModelBuilder:
     def _named(self, name: str, value: sp.Basic, tree: Tree) -> sp.Basic:
         """What a name means that is given to a formula in questions. An event or a list is written out."""
         at, seen = self.resolver.at(tree), len(self.observations)
-        if isinstance(value, sp.Expr):
+        if isinstance(value, sp.Expr) and not isinstance(value, sp.MatrixExpr):
             return queries.named(name, value, seen, at)
         return value.func(*(self._named("", part, tree) if part.has(Query) else part for part in value.args))
 
@@ -152,10 +158,14 @@ class ModelBuilder:
         self.claim(head.words[0], head.places[0])
         if head.name != head.words[0]:
             square = meaning.value if isinstance(meaning, Rule) else meaning
-            if not isinstance(square, sp.Expr) or isinstance(square, Data | Label) or square.is_negative:
+            if (
+                not isinstance(square, sp.Expr)
+                or isinstance(square, Data | Label | sp.MatrixExpr)
+                or square.is_negative
+            ):
                 raise BadSyntax(f"`{head.name}` must be one number, 0 or more", "Choose a plain name.", head.places[0])
         self.scope.names |= with_root(head.name, meaning)
-        if isinstance(meaning, sp.Basic) and is_list(meaning) and not self.scope.is_random(meaning):
+        if isinstance(meaning, Data | sp.Tuple) and not self.scope.is_random(meaning):
             self.extend("lists", (head.name, meaning))
 
     def _add_case(

@@ -13,7 +13,7 @@ from exactbayes.elaborate.names import did_you_mean, shortened
 from exactbayes.elaborate.scope import Draws, Scope
 from exactbayes.elaborate.slices import SUMMARIES
 from exactbayes.errors import UndefinedName
-from exactbayes.language import index_trees, question_trees
+from exactbayes.language import index_trees, matrix_trees, question_trees
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import ONES_AND_ZEROS
 from exactbayes.language.resolver import TreeReader
@@ -27,6 +27,7 @@ _YIELDING = frozenset(
         *PRINTED_FUNCTIONS,
         "product",
         "sorted",
+        *matrix_trees.WORDS,
         *(word for word, ask in question_trees.ASKS.items() if ask.record.yields),
         *("F", "Logistic", "Triangular", "InverseGaussian", "MultivariateT", "Wishart", "InverseWishart"),
     }
@@ -81,6 +82,8 @@ def called(resolver: TreeReader, call: Tree) -> sp.Basic:
         )
     if name == "column":
         return _column(resolver, call)
+    if name in matrix_trees.WORDS:
+        return matrix_trees.called(resolver, call)
     if name == "sorted":
         return index_trees.in_order(resolver, call)
     if name in SUMMARIES:

@@ -11,9 +11,9 @@ from exactbayes.calculus.algebra.nodes import Data, Label
 from exactbayes.elaborate import arithmetic, comparisons, lists
 from exactbayes.elaborate.coercions import as_event, as_number
 from exactbayes.elaborate.faults import Fault
-from exactbayes.elaborate.scope import BINARY, Meaning, Scope, is_event, is_list, items_of, labels_in
+from exactbayes.elaborate.scope import BINARY, Meaning, Scope, is_event, labels_in
 from exactbayes.errors import ExactBayesError
-from exactbayes.language import call_trees, index_trees, list_trees
+from exactbayes.language import call_trees, index_trees, list_trees, matrix_trees
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import MISPLACED
@@ -61,10 +61,7 @@ class Resolver(TreeReader):
                 value = names[name]
                 if not self.asking and name in self.scope.questions and names is not self.local:
                     raise self.at(tree).refusal(Fault.NAMED_QUESTION_IN_MODEL, name=name)
-                if self.sweep and is_list(value) and items_of(value):
-                    length = sp.Integer(len(items_of(value)))
-                    return lists.item(value, self.sweep.join(sp.S.One, length, self.at(tree)))
-                return value
+                return matrix_trees.swept(self, tree, value)
         if name in self.scope.labels and name != "oo":
             return self.scope.labels[name]
         if name in arithmetic.CONSTANTS:
@@ -96,24 +93,18 @@ class Resolver(TreeReader):
 
     def _add(self, tree: Tree) -> sp.Basic:
         values = [self.value(part) for part in tree.parts]
-        if all(map(is_list, values)) and "-" not in tree.signs:
-            self._check_literals(tree, "joined, or added item by item")
-            return lists.joined(values)
+        if matrix_trees.has_matrices(tree, values):
+            return matrix_trees.total(self, tree, values)
         terms = [as_number(value, self.at(part)) for value, part in zip(values, tree.parts, strict=True)]
         terms = [-term if sign == "-" else term for sign, term in zip(["+", *tree.signs], terms, strict=True)]
         return self.made_of(terms, arithmetic.add(terms), sp.Add)
 
     def _mul(self, tree: Tree) -> sp.Basic:
+        if "@" in tree.signs:
+            return matrix_trees.with_products(self, tree)
         values = [self.value(part) for part in tree.parts]
-        listed_at = [position for position, value in enumerate(values) if is_list(value)]
-        if len(listed_at) == 1 and set(tree.signs) == {"*"}:
-            self._check_literals(tree.parts[listed_at[0]], "repeated, or multiplied item by item")
-            times = [
-                as_number(value, self.at(part))
-                for value, part in zip(values, tree.parts, strict=True)
-                if not is_list(value)
-            ]
-            return lists.repeated(values[listed_at[0]], arithmetic.multiply(times))
+        if matrix_trees.has_matrices(tree, values):
+            return matrix_trees.product(self, tree, values)
         factors: list[sp.Expr] = []
         for sign, value, part in zip(["*", *tree.signs], values, tree.parts, strict=True):
             factor = as_number(value, self.at(part))
@@ -126,14 +117,11 @@ class Resolver(TreeReader):
     def _raised(self, base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         return self.made_of([base, exponent], arithmetic.raised(base, exponent))
 
-    def _check_literals(self, tree: Tree, readings: str) -> None:
-        for part in tree.parts if tree.kind == "add" else [tree]:
-            if not (part.bare.kind in ("add", "mul", "numbers") or part.bare.is_brackets("[]")):
-                advice = "Only lists written in `[...]` repeat and join. Item by item, write `s[i] = a[i] + b[i]`."
-                raise self.refuse(part, f"the list {self.source.quoted(part)} could be {readings}", advice)
-
-    def _sign(self, tree: Tree) -> sp.Expr:
-        operand = self.number(tree.parts[0])
+    def _sign(self, tree: Tree) -> sp.Basic:
+        operand = self.value(tree.parts[0])
+        if matrix_trees.has_matrices(tree, [operand]):
+            return matrix_trees.negated(self, tree.parts[0], operand) if tree.text == "-" else operand
+        operand = as_number(operand, self.at(tree.parts[0]))
         return -operand if tree.text == "-" else operand
 
     def _root(self, tree: Tree) -> sp.Expr:

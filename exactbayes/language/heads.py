@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 
 import sympy as sp
 
@@ -59,6 +60,15 @@ class Head:
     def position(self) -> sp.Expr | None:
         """The index of the draw that the line is about."""
         return self.index if self.start is None else sp.Integer(self.start)
+
+    def only(self, positions: Sequence[int]) -> Head:
+        """That of a line which would have only some of its names."""
+        head = copy(self)
+        for part in ("words", "names", "places", "symbols"):
+            whole = getattr(self, part)
+            setattr(head, part, type(whole)(whole[position] for position in positions))
+        head.name = ", ".join(head.names)
+        return head
 
     def own(self) -> dict[str, Meaning]:
         """What its names mean inside its own formula."""

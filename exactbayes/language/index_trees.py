@@ -11,8 +11,10 @@ from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.elaborate import comparisons, lists, slices
 from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.scope import Draws, Entries, Meaning, Rule, is_list
+from exactbayes.language import matrix_trees
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
+from exactbayes.model.shares import Shares
 
 
 def indexed(resolver: TreeReader, tree: Tree) -> Meaning:
@@ -32,7 +34,9 @@ def _at_indices(resolver: TreeReader, tree: Tree, value: Meaning, indices: Seque
     if isinstance(value, Entries):
         found = comparisons.looked_up(value, resolver.value(index), resolver.at(index))
         return _at_indices(resolver, tree, found, others)
-    if not (isinstance(value, Draws | Rule) or is_list(value)):
+    if isinstance(value, sp.MatrixExpr):
+        return matrix_trees.entry(resolver, tree, value, indices)
+    if not (isinstance(value, Draws | Rule | Shares) or is_list(value)):
         advice = (
             "Only a list, a vector or a sequence has items. Declare a sequence as `x[i] ~ ...`; group with `(...)`."
         )
@@ -114,7 +118,7 @@ def _swept(resolver: TreeReader, tree: Tree) -> tuple[sp.Basic, list[slices.Swee
         for loop in loops:
             sweeps.append(slices.Sweep(fresh(loop.text), loop_ends(resolver, loop)))
             local[loop.text] = sweeps[-1].position
-        with resolver.changed(sweep=inner):
+        with resolver.changed(sweep=inner, in_algebra=False):
             value = resolver.value(tree)
     sweeps += [sweep for sweep in (inner.groups, inner) if sweep and sweep.ends]
     if len(sweeps) > 2:
@@ -140,7 +144,8 @@ def summary(resolver: TreeReader, call: Tree) -> sp.Basic:
         at, value_at = resolver.at(call), resolver.at(call.parts[0])
         if len(sweeps) == 2:
             return slices.summary_by_groups(name, value, sweeps[0], sweeps[1], at, value_at)
-        return slices.summary(name, value, sweeps[0], at, value_at)
+        of_matrices = matrix_trees.summary(resolver, call, value, sweeps[0])
+        return slices.summary(name, value, sweeps[0], at, value_at) if of_matrices is None else of_matrices
     # Of several arguments, `min` and `max` are functions like any other, so the slices in them go on moving.
     with resolver.changed(sweep=resolver.sweep if name in ("min", "max") else None):
         each = [slices.summands(name, resolver.value(part), resolver.at(part)) for part in call.parts]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
-from exactbayes.elaborate import law_building
+from exactbayes.elaborate import arithmetic, law_building
 from exactbayes.elaborate.coercions import as_number
 from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.names import did_you_mean, listed
@@ -19,6 +19,7 @@ from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.laws import Formula, Jeffreys, Law, Point, Table, UniformGrid, Urn
+from exactbayes.model.shares import symmetric_dirichlet
 from exactbayes.model.spellings import UnnamedArguments, named
 
 
@@ -175,11 +176,26 @@ class LawReader:
                 )
             parts = [(resolver.number(part.parts[0]), self.law(part.parts[1])) for part in call.parts]
             return law_building.mixture(parts, resolver.at(call))
+        if call.text == "Dirichlet" and self.index is None and (law := self._of_any_size(call)):
+            return law
         positional, keywords = self._arguments(call)
         try:
             return named(call.text, positional, keywords)
         except UnnamedArguments as unnamed:
             return self.unnamed(call, unnamed, positional, keywords)
+
+    def _of_any_size(self, call: Tree) -> Law | None:
+        """`Dirichlet([alpha]*K)`, if K is no number."""
+        if len(call.parts) != 1 or len(self.symbols) != 1:
+            return None
+        tree = call.parts[0].bare
+        if tree.kind != "mul" or set(tree.signs) != {"*"}:
+            return None
+        listed = [part for part in tree.parts if part.is_brackets("[]")]
+        if len(listed) != 1 or len(listed[0].parts) != 1 or listed[0].parts[0].kind == "dots":
+            return None
+        size = arithmetic.multiply([self.resolver.number(part) for part in tree.parts if part is not listed[0]])
+        return symmetric_dirichlet(self.resolver.number(listed[0].parts[0]), size) if size.free_symbols else None
 
     def _arguments(self, call: Tree) -> tuple[list[sp.Basic], dict[str, sp.Basic]]:
         positional: list[sp.Basic] = []

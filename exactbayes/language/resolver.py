@@ -40,6 +40,8 @@ class TreeReader(ABC):
         self.local: dict[str, Meaning] = {}
         self.sweep: Sweep | None = None
         """The slices of the summary that is being read."""
+        self.in_algebra = False
+        """Whether a named list is a vector or matrix even in a summary, as it is beside `@`."""
         self.asking = False
         """Whether questions such as `P(...)` may appear."""
         self.in_question = False

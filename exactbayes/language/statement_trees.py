@@ -12,10 +12,11 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import observations, statements
 from exactbayes.elaborate.arithmetic import CONSTANTS
+from exactbayes.elaborate.linear_algebra import is_matrix
 from exactbayes.elaborate.names import nearest
 from exactbayes.elaborate.scope import BINARY, Draws, Meaning, with_root
 from exactbayes.errors import ExactBayesError, Place
-from exactbayes.language import group_trees, index_trees
+from exactbayes.language import group_trees, index_trees, matrix_trees
 from exactbayes.language.builder import ModelBuilder
 from exactbayes.language.grammar.syntax import Tree, conjuncts
 from exactbayes.language.grammar.words import STATEMENTS
@@ -23,7 +24,16 @@ from exactbayes.language.heads import is_squared
 from exactbayes.language.question_trees import ASKS
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Condition, EventTie, Likelihood, ObservedSample, Seen, Structure, SymbolicSample
+from exactbayes.model.model import (
+    Condition,
+    EventTie,
+    Likelihood,
+    ObservedSample,
+    Seen,
+    Structure,
+    SymbolicSample,
+    assumed,
+)
 from exactbayes.model.squares import square_name
 
 
@@ -37,6 +47,11 @@ def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
             continue
         if tree.kind == "for":
             events.append(resolver.event(Tree("call", "all", tree.start, tree.end, [tree], ["()"])))
+            continue
+        if tree.kind == "name" and is_matrix(vector := resolver.scope.names.get(tree.text)):
+            event, symbols = observations.left_symbolic(vector, builder.model, resolver.at(tree))
+            builder.extend("symbols", *symbols)
+            events.append(event)
             continue
         subject = tree.parts[0] if tree.signs == ["="] else tree
         run = _run_of_draws(resolver, subject)
@@ -149,6 +164,9 @@ def require(builder: ModelBuilder, group: Tree, place: Place) -> None:
 def assume(builder: ModelBuilder, group: Tree, place: Place) -> None:
     resolver, conditions = builder.resolver, []
     for tree in _shared_out(resolver, conjuncts(group.parts)):
+        if tree.signs == ["in"] and tree.parts[0].kind == "name" and matrix_trees.is_set(tree.parts[1]):
+            conditions += _assume_matrix(builder, *tree.parts)
+            continue
         if group_trees.assume_covariates(builder, tree, place):
             continue
         for subject in _subjects(tree):
@@ -166,6 +184,16 @@ def assume(builder: ModelBuilder, group: Tree, place: Place) -> None:
     together = sp.And(*conditions)
     if together is not sp.true:
         builder.extend("assumptions", Condition(together, place))
+
+
+def _assume_matrix(builder: ModelBuilder, word: Tree, call: Tree) -> list[sp.Basic]:
+    """`X in Matrices(n, p)`. It gives what that says of the sizes."""
+    within = matrix_trees.set_of(builder.resolver, call)
+    matrix = within.assumed(word.text)
+    builder.claim(word.text, builder.source.place(word))
+    builder.scope.names[word.text] = matrix.symbol
+    builder.extend("matrices", matrix)
+    return [condition for condition in within.conditions if not assumed(builder.model).holds(condition)]
 
 
 def _asks_in(tree: Tree) -> list[Ask]:

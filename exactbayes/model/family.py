@@ -77,6 +77,10 @@ class Family:
     support: Callable[..., tuple[Span, ...]]
     requirements: Callable[..., Requirements]
     size: Callable[..., int] | None = None
+    shape: Callable[..., tuple[sp.Expr, sp.Expr]] | None = None
+    """The rows and columns of a draw, for a family whose value and arguments may be matrix expressions."""
+    is_of_matrices: bool = False
+    """Whether a draw is a matrix. That is never taken apart into components, so its `support` has no spans."""
     total: Callable[..., sp.Expr] | None = None
     shape_at_zero: Callable[..., sp.Expr] | None = None
     """The a of a density that starts as x^(a - 1). Its support holds 0 only if that is 1."""

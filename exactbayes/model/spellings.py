@@ -12,11 +12,13 @@ from itertools import product
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, is_same_size, shape_of
 from exactbayes.calculus.algebra.nodes import Data, Label
 from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName, Wording
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import FAILURES, TRIALS, Family, Requirements, Spelling
 from exactbayes.model.laws import Named
+from exactbayes.model.shares import CATEGORICAL_OF_SHARES, Shares
 
 
 class UnnamedArguments(AmbiguousArgument):
@@ -40,6 +42,8 @@ def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.B
     if name not in FAMILIES:
         raise UndefinedName(f"there is no distribution called {name}", f"These exist: {', '.join(FAMILIES)}.")
     family = FAMILIES[name]
+    if name == "Categorical" and [type(value) for value in (*positional, *keywords.values())] == [Shares]:
+        return Named(CATEGORICAL_OF_SHARES, (*positional, *keywords.values()))
     extras: list[dict[str, sp.Basic]] = [{}]
     if "count" in family.parameters and "count" not in keywords and len(positional) < len(family.parameters):
         extras = [{"count": FAILURES}, {"count": TRIALS}]
@@ -92,31 +96,64 @@ def _misfit(family: Family, positional: Sequence[sp.Basic], keywords: Mapping[st
 def _shaped(family: Family, values: dict[str, sp.Basic]) -> dict[str, sp.Basic]:
     """The values with their lists as tuples, once each is seen to be of the right kind."""
     shaped = {}
+    has_one_row = any(_is_one_row(value) for keyword, value in values.items() if keyword in family.depths)
     for keyword, value in values.items():
         if keyword == "count":
             found, kind = (value if value in (FAILURES, TRIALS) else None), "failures or trials"
         else:
             depth = family.depths.get(keyword, 0)
             found, kind = _nested(value, depth), ("a finite number", "a list of numbers", "a list of rows")[depth]
+            if found is None and depth and family.shape:
+                found = _as_matrix(value, depth, has_one_row)
         if found is None:
             raise BadSyntax(f"in {family.name}, {keyword} must be {kind}", "Write " + usage(family) + ".")
         shaped[keyword] = found
-    for keyword, matrix in shaped.items():
-        if family.depths.get(keyword) != 2:
-            continue
-        size = len(shaped["mean"])
-        if {len(matrix), *map(len, matrix)} != {size}:
-            raise BadSyntax(
-                f"in {family.name}, {keyword} must have {size} rows of {size} numbers",
-                "Give one row and one column for each component of the mean.",
-            )
+    if family.shape:
+        _check_shapes(family, {keyword: value for keyword, value in shaped.items() if keyword in family.depths})
     return shaped
+
+
+def _is_one_row(value: sp.Basic) -> bool:
+    return isinstance(value, sp.Tuple) and len(value) == 1
+
+
+def _as_matrix(value: sp.Basic, depth: int, has_one_row: bool) -> sp.Basic | None:
+    """A vector (depth 1) or a matrix in any other form than a list of that depth; None if it is neither."""
+    if isinstance(value, sp.MatrixExpr):
+        return value if depth == 2 or value.cols == 1 else None
+    if isinstance(value, ScaledIdentity):
+        return value if depth == 2 else None
+    if depth == 1 and (rows := _nested(value, 2)) and all(len(row) == 1 for row in rows):
+        return sp.Tuple(*(row[0] for row in rows))
+    if has_one_row and _nested(value, 0) is not None:  # a product of 1 row and 1 column has become a number
+        return sp.Tuple(value) if depth == 1 else sp.Tuple(sp.Tuple(value))
+    return None
+
+
+def _check_shapes(family: Family, arguments: dict[str, sp.Basic]) -> None:
+    """Refuse a matrix that is not square, or not of the size of the vector beside it."""
+    first, *_ = arguments
+    *_, last = arguments
+    matrix, size = arguments[last], shape_of(arguments[first])[0]
+    rows, columns = shape_of(matrix)
+    if isinstance(matrix, sp.Tuple) and len(set(map(len, matrix))) > 1:
+        found = "its rows differ in length"
+    elif not (is_same_size(rows, size) and is_same_size(columns, size)):
+        found = f"it is {rows} by {columns}"
+    else:
+        return
+    if first == last:
+        raise BadSyntax(f"in {family.name}, {last} must be square, but {found}", "Give it as many columns as rows.")
+    raise BadSyntax(
+        f"in {family.name}, {last} must have {size} rows of {size} numbers, but {found}",
+        f"Give one row and one column for each component of the {first}, which is {size} by 1.",
+    )
 
 
 def _nested(value: sp.Basic, depth: int) -> sp.Basic | None:
     """The value as tuples this many deep around finite numbers; None if it is anything else."""
     if not isinstance(value, Data | sp.Tuple):
-        number = isinstance(value, sp.Expr) and not isinstance(value, Label)
+        number = isinstance(value, sp.Expr) and not isinstance(value, Label | sp.MatrixExpr)
         return value if number and depth == 0 and value not in (sp.oo, -sp.oo, sp.zoo, sp.nan) else None
     items = [_nested(item, depth - 1) for item in (value.values if isinstance(value, Data) else value.args)]
     return sp.Tuple(*items) if depth > 0 and items and all(item is not None for item in items) else None
@@ -164,6 +201,8 @@ def requirements(law: Named) -> Requirements:
     """What the arguments must satisfy: first as they were written, then as the family takes them."""
     spelling = _spelling_of(law)
     own = spelling.requirements(*(value for _, value in law.written)) if spelling else ()
+    if own and law.family.shape:  # a matrix is definite just if its inverse is
+        return own
     return own + law.family.requirements(*law.arguments)
 
 

@@ -24,7 +24,7 @@ from exactbayes.language.problem import read
         ("theta = 3", "syntax", "on line 2"),
         ("red = 3", "syntax", "already a label"),
         ("y = 2pi; pi ~ Beta(1, 1)", "syntax", "as the constant"),
-        ("y = t*2", "syntax", "could be repeated"),
+        ("y = t + [1, 2, 3]", "syntax", "could be joined"),
         ("gamma = 2; find gamma(1 - p)", "syntax", "gamma*(1 - p)"),
         ("assume 0 < a, b < 1", "syntax", "0 < a < 1, 0 < b < 1"),
         ("assume k in {0..m}", "undefined-name", "`m`"),

@@ -64,7 +64,8 @@ def test_a_law_survives_pickling():
 
 
 def test_every_family_has_an_example():
-    assert {*NAMES, *(example.family.name for example, _, _ in VECTORS)} == set(FAMILIES)
+    of_matrices = {"MultivariateT", "Wishart", "InverseWishart"}  # in test_matrix_families.py
+    assert {*NAMES, *(example.family.name for example, _, _ in VECTORS), *of_matrices} == set(FAMILIES)
 
 
 @pytest.mark.parametrize(("example", "reference"), EXAMPLES, ids=NAMES)

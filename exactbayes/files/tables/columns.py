@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -88,6 +89,21 @@ def column(path: Path, heading: str, encoding: str | None = None) -> DataColumn:
         cause = f"{path.name}, row {summary.line}: this looks like a summary, not a datum"
         raise BadData(cause, "Remove the row. If it is a datum, label it as the other rows are.")
     return found
+
+
+def numeric_rows(
+    path: Path, headings: Sequence[str], encoding: str | None = None
+) -> tuple[list[DataColumn], list[tuple[sp.Expr, ...]]]:
+    """The columns under these headings, and the rows of numbers that they make."""
+    columns = [column(path, heading, encoding) for heading in headings]
+    for found in columns:
+        for position, value in enumerate(found.values):
+            if isinstance(value, Label):
+                raise BadData(f"{found.describe(position)} is not a number", "A matrix holds only numbers.")
+        if found.lines != columns[0].lines:
+            cause = f'in {path.name}, "{columns[0].heading}" and "{found.heading}" are not in the same rows'
+            raise BadData(cause, "Put the columns side by side in one table.")
+    return columns, list(zip(*(found.values for found in columns), strict=True))
 
 
 def _check_rows(

@@ -20,7 +20,7 @@ SIGNS = {
     spelling: (terminal, spellings.split()[0])
     for terminal, groups in {
         "ADD": ["+", "- − – ‐ ‑"],
-        "MUL": ["* × · ⋅ ∙ ∗", "/ ÷ ∕ ⁄", "mod"],
+        "MUL": ["* × · ⋅ ∙ ∗", "/ ÷ ∕ ⁄", "mod", "@"],
         "POWER": ["^ **"],
         "COMPARE": ["= ==", "!= ≠", "<", "<= ≤ ⩽", ">", ">= ≥ ⩾", "in ∈", "∉", "≈", "∝"],
         "AND": ["and ∩ ∧"],

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import copyreg
 
+from exactbayes.calculus.algebra.matrix_entries import determinant, inverse
 from exactbayes.model.families.continuous import CONTINUOUS
 from exactbayes.model.families.discrete import DISCRETE
-from exactbayes.model.families.vectors import VECTORS, determinant, inverse
+from exactbayes.model.families.vectors import VECTORS
 from exactbayes.model.family import FAILURES, TRIALS, Family
 
 __all__ = ["FAILURES", "FAMILIES", "TRIALS", "determinant", "inverse"]

@@ -1,18 +1,29 @@
-"""The families of vectors, and the exact matrix algebra that the multivariate normal needs."""
+"""The families of vectors and matrices. Those with a `shape` take matrix expressions too."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import sympy as sp
-from flint import fmpq_mat
 
-from exactbayes.calculus.algebra.exact import power, to_fmpq, to_rational
-from exactbayes.calculus.algebra.polynomials import factors_of
+from exactbayes import limits
+from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.matrix_entries import (
+    Rows,
+    ScaledIdentity,
+    as_expression,
+    definiteness,
+    determinant,
+    inverse,
+    nested,
+    shape_of,
+    symmetry,
+)
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.model.families.requirements import chances, positive, whole_numbers
 from exactbayes.model.family import Arguments, Family, Requirement, Requirements, Spelling, Vector
+from exactbayes.model.indices import local_symbol
 
 
 def _simplex(value: Vector, total: sp.Expr, integer: bool) -> tuple[Span, ...]:
@@ -29,64 +40,103 @@ def _dirichlet(x: Vector, a: Vector) -> sp.Expr:
     return GammaFn(sp.Add(*a)) * sp.Mul(*shares)
 
 
-def _numeric(rows: Sequence[Vector]) -> fmpq_mat | None:
-    if all(entry.is_Rational for row in rows for entry in row):
-        return fmpq_mat([[to_fmpq(entry) for entry in row] for row in rows])
-    return None
+def _inverted(mean: sp.Basic, matrix: sp.Basic) -> Arguments:
+    if isinstance(matrix, sp.MatrixExpr):
+        return mean, matrix.inverse()
+    rows = inverse(matrix)
+    return mean, rows if isinstance(rows, ScaledIdentity) else nested(rows)
 
 
-def determinant(rows: Sequence[Vector]) -> sp.Expr:
-    matrix = _numeric(rows)
-    if matrix is not None:
-        return to_rational(matrix.det())
-    return _factored(_by_cofactors(rows))
-
-
-def _by_cofactors(rows: Sequence[Vector]) -> sp.Expr:
-    """The determinant, not multiplied out. sympy's own simplifies it, which is slow for fractions."""
-    if not rows:
-        return sp.S.One
-    return sp.Add(*(entry * _cofactor(rows, 0, j) for j, entry in enumerate(rows[0]) if entry != 0))
-
-
-def _cofactor(rows: Sequence[Vector], i: int, j: int) -> sp.Expr:
-    minor = [[*row[:j], *row[j + 1 :]] for k, row in enumerate(rows) if k != i]
-    return (-1) ** (i + j) * _by_cofactors(minor)
-
-
-def _factored(value: sp.Expr) -> sp.Expr:
-    number, factors = factors_of(value)
-    return sp.Mul(number, *(factor**count for factor, count in factors))
-
-
-def inverse(rows: Sequence[Vector]) -> list[list[sp.Expr]]:
-    matrix = _numeric(rows)
-    if matrix is not None:
-        return [[to_rational(entry) for entry in row] for row in matrix.inv().tolist()]
-    whole = determinant(rows)
-    places = range(len(rows))
-    return [[_factored(_cofactor(rows, j, i) / whole) for j in places] for i in places]
-
-
-def _inverted(mean: sp.Tuple, matrix: sp.Tuple) -> Arguments:
-    return mean, sp.Tuple(*(sp.Tuple(*row) for row in inverse(matrix)))
-
-
-def _multivariate_normal(x: Vector, mean: Vector, cov: Sequence[Vector]) -> sp.Expr:
-    away = [value - centre for value, centre in zip(x, mean, strict=True)]
-    precision = inverse(cov)
+def _half_distance(x: Vector, centre: Vector, matrix: Rows) -> sp.Expr:
+    """Half of (x - centre)ᵀ matrix⁻¹ (x - centre)."""
+    if isinstance(x, sp.MatrixExpr):
+        away = x - as_expression(centre)
+        return sp.Trace(away.T * as_expression(matrix).inverse() * away) / 2
+    away = [value - middle for value, middle in zip(x, centre, strict=True)]
+    if isinstance(matrix, ScaledIdentity):
+        return sp.Add(*(each**2 for each in away)) / (2 * matrix.scale)
+    limits.check("terms", len(away) ** 2 // 2, "the density of this vector")
+    precision = inverse(matrix)
     pairs = ((i, j) for i in range(len(away)) for j in range(i + 1))
-    distance = sp.Add(*(sp.Mul(precision[i][j] / (2 if i == j else 1), away[i], away[j]) for i, j in pairs))
-    return sp.exp(-distance) / (sp.sqrt(2 * sp.pi) ** len(away) * sp.sqrt(determinant(cov)))
+    return sp.Add(*(sp.Mul(precision[i][j] / (2 if i == j else 1), away[i], away[j]) for i, j in pairs))
 
 
-def _covariances(mean: Vector, cov: Sequence[Vector]) -> Requirements:
-    size = len(mean)
-    mirrored = (sp.Eq(cov[i][j], cov[j][i]) for i in range(size) for j in range(i))
-    minors = (determinant([row[:k] for row in cov[:k]]) for k in range(1, size + 1))
+def _determinant(matrix: sp.Basic) -> sp.Expr:
+    return sp.Determinant(matrix) if isinstance(matrix, sp.MatrixExpr) else determinant(matrix)
+
+
+def _multivariate_normal(x: Vector, mean: Vector, cov: Rows) -> sp.Expr:
+    size = shape_of(mean)[0]
+    return sp.exp(-_half_distance(x, mean, cov)) / (sp.sqrt(2 * sp.pi) ** size * sp.sqrt(_determinant(cov)))
+
+
+def _multivariate_t(x: Vector, df: sp.Expr, loc: Vector, scale: Rows) -> sp.Expr:
+    size = shape_of(loc)[0]
+    constant = GammaFn((df + size) / 2) / (GammaFn(df / 2) * sp.sqrt(df * sp.pi) ** size * sp.sqrt(_determinant(scale)))
+    return constant * (1 + 2 * _half_distance(x, loc, scale) / df) ** (-(df + size) / 2)
+
+
+def _multivariate_gamma(size: sp.Expr, a: sp.Expr) -> sp.Expr:
+    if size.is_Integer:
+        gammas = sp.Mul(*(GammaFn(a - sp.Rational(j, 2)) for j in range(size)))
+    else:
+        j = local_symbol("j")
+        gammas = sp.Product(GammaFn(a + (1 - j) / 2), (j, 1, size))
+    return sp.pi ** (size * (size - 1) / 4) * gammas
+
+
+def _wishart(x: sp.MatrixExpr, df: sp.Expr, scale: sp.Basic) -> sp.Expr:
+    size = shape_of(scale)[0]
+    total = 2 ** (df * size / 2) * _determinant(scale) ** (df / 2) * _multivariate_gamma(size, df / 2)
+    exponent = sp.Trace(as_expression(scale).inverse() * x) / 2
+    return sp.Determinant(x) ** ((df - size - 1) / 2) * sp.exp(-exponent) / total
+
+
+def _inverse_wishart(x: sp.MatrixExpr, df: sp.Expr, scale: sp.Basic) -> sp.Expr:
+    size = shape_of(scale)[0]
+    total = 2 ** (df * size / 2) * _determinant(scale) ** (-df / 2) * _multivariate_gamma(size, df / 2)
+    exponent = sp.Trace(as_expression(scale) * x.inverse()) / 2
+    return sp.Determinant(x) ** (-(df + size + 1) / 2) * sp.exp(-exponent) / total
+
+
+def _definite(name: str, matrix: sp.Basic) -> Requirements:
+    """Of a matrix that is written out. One that is not gives no conditions on numbers."""
+    if isinstance(matrix, sp.MatrixExpr):
+        return (Requirement(sp.S(not matrix.is_ZeroMatrix), f"{name} must be positive definite"),)
     return (
-        *(Requirement(condition, "cov must be symmetric") for condition in mirrored),
-        *(Requirement(minor > 0, "cov must be positive definite") for minor in minors),
+        *(Requirement(condition, f"{name} must be symmetric") for condition in symmetry(matrix)),
+        *(Requirement(condition, f"{name} must be positive definite") for condition in definiteness(matrix)),
+    )
+
+
+def _of_t(df: sp.Expr, loc: Vector, scale: Rows) -> Requirements:
+    return positive(df=df) + _definite("scale", scale)
+
+
+def _of_wishart(df: sp.Expr, scale: Rows) -> Requirements:
+    least = shape_of(scale)[0] - 1
+    return (Requirement(df > least, f"df must be above {least}, the size less 1"), *_definite("scale", scale))
+
+
+def _each_real(centre: sp.Basic) -> tuple[Span, ...]:
+    """A span for each component, if they are written out."""
+    return (REALS,) * len(centre) if isinstance(centre, sp.Tuple) else ()
+
+
+def _of_matrices(name: str, density: Callable[..., sp.Expr], mean: str) -> Family:
+    return Family(
+        name,
+        ("df", "scale"),
+        doc=f"`{name}(df, scale=[[...], [...]])`: a positive definite p by p matrix, whose mean is {mean}.",
+        density=density,
+        support=lambda x, df, scale: (),
+        requirements=_of_wishart,
+        spellings=(Spelling("df scale=", requirements=_of_wishart),),
+        depths={"scale": 2},
+        size=lambda df, scale: len(scale) ** 2,
+        shape=lambda df, scale: shape_of(scale),
+        is_of_matrices=True,
+        shows_arguments=False,
     )
 
 
@@ -122,20 +172,32 @@ VECTORS = (
         ("mean", "cov"),
         doc="`MultivariateNormal([m1, m2], cov=[[...], [...]])`, or with `precision=`.",
         density=_multivariate_normal,
-        support=lambda x, mean, cov: (REALS,) * len(mean),
-        requirements=_covariances,
+        support=lambda x, mean, cov: _each_real(mean),
+        requirements=lambda mean, cov: _definite("cov", cov),
         spellings=(
-            Spelling("mean cov="),
-            Spelling(
-                "mean precision=",
-                _inverted,
-                _inverted,
-                lambda mean, matrix: (Requirement(determinant(matrix) > 0, "precision must be positive definite"),),
-            ),
+            Spelling("mean cov=", requirements=lambda mean, cov: _definite("cov", cov)),
+            Spelling("mean precision=", _inverted, _inverted, lambda mean, matrix: _definite("precision", matrix)),
         ),
         depths={"mean": 1, "cov": 2, "precision": 2},
         aliases=("MVN",),
         size=lambda mean, cov: len(mean),
+        shape=lambda mean, cov: shape_of(mean),
         shows_arguments=False,
     ),
+    Family(
+        "MultivariateT",
+        ("df", "loc", "scale"),
+        doc="`MultivariateT(df, [m1, m2], [[...], [...]])`. The scale is the matrix Σ, where `StudentT`'s is its root.",
+        density=_multivariate_t,
+        support=lambda x, df, loc, scale: _each_real(loc),
+        requirements=_of_t,
+        spellings=(Spelling("df loc scale", requirements=_of_t),),
+        depths={"loc": 1, "scale": 2},
+        aliases=("MVT",),
+        size=lambda df, loc, scale: len(loc),
+        shape=lambda df, loc, scale: shape_of(loc),
+        shows_arguments=False,
+    ),
+    _of_matrices("Wishart", _wishart, "`df*scale`"),
+    _of_matrices("InverseWishart", _inverse_wishart, "`scale/(df - p - 1)`"),
 )
