@@ -31,6 +31,7 @@ from exactbayes.inference.results import Ledger
 from exactbayes.inference.trace import Shortcut
 from exactbayes.model.answers import Answer, Distribution, Value, listing
 from exactbayes.model.asks import Gives
+from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.model import Condition, Model, Observation
 from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
 
@@ -40,6 +41,10 @@ def answer(find: Find) -> Answer:
         from exactbayes.inference.questions.estimators import with_formulas  # few files name a question
 
         return with_formulas(find, answer)
+    if gives_entries(find.question) and not holds_matrices(find):
+        from exactbayes.inference.questions.entrywise import entry_by_entry  # few questions are vectors
+
+        return entry_by_entry(find, answer)
     if len(find.observations) <= MOST_OBSERVATIONS_APART:
         return _as_stated(find)
     return answer_joined(find, joined(find.model, (), find.observations))
