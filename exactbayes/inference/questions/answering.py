@@ -70,8 +70,11 @@ def by_shortcut(found: Answer, find: Find) -> Answer:
 def _as_stated(find: Find) -> Answer:
     ask = ask_of(find.question)
     with located(find.place), long_integers(), limits.within_depth():
-        found = _by_formulas(with_single_indices(find))
-        return found if ask and ask.is_about_a_symbol else with_special_cases(found, _by_formulas)
+        lowered = with_single_indices(find)
+        found = _by_formulas(lowered)
+        if not (ask and ask.is_about_a_symbol):
+            found = with_special_cases(found, _by_formulas)
+        return found if lowered is find else replace(found, find=find, trace=(found,))
 
 
 def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:
