@@ -14,6 +14,10 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.checking.data_sums import defined
+from exactbayes.checking.instances import symbol_of
+from exactbayes.derivation.dependency_graph import DependencyGraph
+from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
@@ -22,8 +26,8 @@ from exactbayes.model.answers import Value, Values
 from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import Seen
-from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Aggregate, Element
+from exactbayes.model.questions import Find, NamedQuestion, Query
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic
 
 
 class ClaimEvaluator:
@@ -32,6 +36,7 @@ class ClaimEvaluator:
         self.variables = target.variables if isinstance(target, Quantity) else ()
         self._keeps_totals = is_costly(target)
         self._posterior = Posterior(find.model, find.observations)
+        self._graph = DependencyGraph(find.model)
         self._values: dict[sp.Expr, sp.Expr] = {}
 
     def evaluated(self, value: sp.Basic) -> sp.Basic:
@@ -50,13 +55,27 @@ class ClaimEvaluator:
     def _evaluated(self, value: sp.Basic) -> sp.Basic:
         if isinstance(value, Query):
             return self._answered(value)
-        if isinstance(value, Element | Aggregate):
-            return self._posterior.constant(value.xreplace(self._tallies(value))).value
+        if isinstance(value, MatrixDraw | MatrixSummary):
+            return value
+        if isinstance(value, Element | GroupElement | Aggregate):
+            return self._of_draws(value)
+        if isinstance(value, NamedQuestion):
+            return self._answered(value)
         if value.is_Symbol:
             return self._meaning(value)
         parts = [self._evaluated(part) for part in value.args]
         value = value if all(new is old for new, old in zip(parts, value.args, strict=True)) else value.func(*parts)
         return self._worked_out(value) if isinstance(value, sp.Integral | sp.Sum | sp.harmonic) else value
+
+    def _of_draws(self, value: sp.Expr) -> sp.Expr:
+        """A draw or a summary in the terms of the answer. One of draws that are unknown stays as it is."""
+        value = value.xreplace(self._tallies(value))
+        with suppress(Unsupported):
+            value = self._posterior.constant(value).value
+        if not isinstance(value, Aggregate):
+            return symbol_of(value)
+        scalars = [x for x in value.free_symbols if x in self.find.model.owners and not self._graph.is_sequence(x)]
+        return Statistic(defined(value.xreplace({x: self._meaning(x) for x in scalars})))
 
     def _tallies(self, summary: sp.Expr) -> dict[sp.Expr, sp.Expr]:
         """Each count of a 0-or-1 sequence's values as a plain sum, which is how the answer has it."""
@@ -97,7 +116,7 @@ class ClaimEvaluator:
     def _meaning(self, symbol: sp.Symbol) -> sp.Expr:
         variable = self.find.model.owners.get(symbol)
         held = self.find.question.held if isinstance(self.find.question, Query) else ()
-        if not variable or symbol in self.variables or symbol in held:
+        if not variable or symbol.is_Matrix or symbol in self.variables or symbol in held:
             return symbol
         if symbol in self._observed:
             return self._observed[symbol]

@@ -16,7 +16,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.checking.formula_matching import UNSTEADY, FormulaMatcher
 from exactbayes.checking.targets import Cell, Quantity
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, WRONG, Fit, Grade, worst
-from exactbayes.elaborate.law_building import size
+from exactbayes.elaborate.law_building import size, whole_shape
 from exactbayes.errors import Unsupported
 from exactbayes.inference.naming.fitting import FamilyInstance
 from exactbayes.inference.naming.pieces import Variables
@@ -46,7 +46,8 @@ _MOMENTS = {"mean": Ask.MEAN, "sd": Ask.SD, "var": Ask.VARIANCE, "scale": Ask.ME
 
 def law_fit(matcher: FormulaMatcher, claim: ClaimedLaw, target: Quantity, proportional: bool) -> Fit:
     law = claim.law
-    if size(law) != len(target.variables):
+    is_whole = any(x.is_Matrix for x in target.variables) or whole_shape(law) is not None
+    if not is_whole and size(law) != len(target.variables):
         return Fit(Grade.WRONG, reason="it is a distribution of another number of variables")
     by_entry = None
     alike = _in_family(target, law) if isinstance(law, Named) else None
@@ -60,6 +61,8 @@ def law_fit(matcher: FormulaMatcher, claim: ClaimedLaw, target: Quantity, propor
             # Only a family on the whole numbers can have one law under two sets of arguments.
             if by_entry.grade.passes or not any(cell.is_mass for cell in target.cells):
                 return by_entry
+    if is_whole:
+        return _of_another_family(law, target)
     if isinstance(law, Named):
         for need in requirements(law):
             if need.condition is sp.false:
@@ -77,6 +80,15 @@ def law_fit(matcher: FormulaMatcher, claim: ClaimedLaw, target: Quantity, propor
     if isinstance(law, Mixture | Truncated) and found.grade is Grade.UNDECIDED and isinstance(target.law, type(law)):
         return _by_density(matcher, replace(claim, template=law, figures=()), target, proportional)
     return found
+
+
+def _of_another_family(law: Law, target: Quantity) -> Fit:
+    """Two families of vectors or matrices have no law in common."""
+    if isinstance(law, Named) and isinstance(target.law, Named) and law.family is not target.law.family:
+        shapes = [one.family.shape(*one.arguments) if one.family.shape else (1, 1) for one in (law, target.law)]
+        if shapes != [(1, 1), (1, 1)]:
+            return Fit(Grade.WRONG, reason="the answer is of another family")
+    return UNDECIDED
 
 
 def _with_keywords(law: Named) -> Named:
@@ -98,7 +110,7 @@ def _in_family(target: Quantity, law: Named) -> Named | None:
         return isinstance(found, Named) and found.family is law.family
 
     found = target.law
-    if target.marginal and not is_alike(found):
+    if target.marginal and not is_alike(found) and not sp.Tuple(*target.variables, *law.arguments).has(sp.MatrixExpr):
         found = recognize(target.marginal, target.facts, law)
     return found if is_alike(found) else None
 

@@ -13,9 +13,10 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.checking.claim_evaluation import ClaimEvaluator
+from exactbayes.checking.data_sums import defined
 from exactbayes.checking.failed_provisos import every_other_case, has_cases, holds_in, other_cases
 from exactbayes.checking.matching import Matcher
-from exactbayes.checking.targets import Quantity, Target, target_of, wanted_by
+from exactbayes.checking.targets import Quantity, Target, first_formulas, target_of, wanted_by
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
@@ -29,7 +30,7 @@ from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.model import Condition, Model, Seen, assumed
 from exactbayes.model.questions import Find, Query, ask_of
-from exactbayes.model.sequences import declared_symbol
+from exactbayes.model.sequences import Element, Run, declared_symbol
 
 
 class Exercise:
@@ -123,7 +124,8 @@ class Exercise:
         for label in sorted(question.atoms(Label), key=str):
             scope.label(label.name)
         for variable in self.variables:
-            scope.names.setdefault(variable.name, variable)
+            if not variable.is_Matrix:
+                scope.names.setdefault(variable.name, variable)
         wanted = wanted_by(question)
         if wanted is Gives.CHANCE and not self.is_chance:
             wanted = Gives.NUMBER
@@ -131,7 +133,20 @@ class Exercise:
         owner = self.find.model.owners.get(declared_symbol(subject))
         priors = tuple(spelt_priors(owner)) if owner else ()
         observed = tuple(seen.event for seen in self.find.observations if isinstance(seen, Seen))
-        return AnswerReader(question, wanted, scope, self.evaluator.evaluated, self.variables, priors, observed)
+        return AnswerReader(
+            question, wanted, scope, self.evaluator.evaluated, self.variables, priors, observed, self._lengths()
+        )
+
+    def _lengths(self) -> dict[sp.Symbol, sp.Expr]:
+        """How far each sequence runs that is known without being observed: covariates, and those that are given."""
+        model = self.find.model
+        fixed = {x: owner.cases[0].law for x, owner in model.owners.items() if owner.is_fixed}
+        lengths = {x: law.last for x, law in fixed.items() if isinstance(law, laws.Fixed)}
+        formulas = defined(sp.Tuple(self.find.question, *first_formulas(self.target)))
+        for run in sorted(formulas.atoms(Run), key=str):
+            if run.low == 1:
+                lengths = {x.sequence: run.high for x in run.body.atoms(Element) if x.index == run.index} | lengths
+        return lengths
 
 
 def _numbers(model: Model) -> Iterator[sp.Rational]:

@@ -28,7 +28,7 @@ from exactbayes.checking.unrounding import Pair, are_numbers, can_be_exact, is_w
 from exactbayes.checking.verdict import CORRECT, ROUNDED, UNDECIDED, WRONG, Fit, Grade, Witness, worst
 from exactbayes.cutoffs import NO_VALUE_WITNESSES, SWING_SAMPLE_PARTS
 from exactbayes.errors import Undefined, UndefinedName
-from exactbayes.language.answers.claims import Amount, Claim, Numeral, Several
+from exactbayes.language.answers.claims import Amount, Claim, Numeral, Several, value_of
 from exactbayes.model.questions import Find, Query
 
 _PROBED_CELLS = 3  # rows of a long table, which show up most wrong formulas
@@ -58,12 +58,17 @@ class FormulaMatcher:
 
     def entry(self, claim: Claim, exact: sp.Basic, facts: Facts, name: str = "", is_chance: bool = False) -> Fit:
         """How one entry of a list or a distribution fits. `name` is what a witness calls it."""
-        if isinstance(exact, sp.Tuple) or not isinstance(claim, Amount):
+        value = value_of(claim)
+        if value is not None and any(isinstance(side, sp.MatrixExpr) for side in (value, exact)):
+            found = self._exact_fit(value, Cell(exact, facts))
+        elif isinstance(exact, sp.Tuple) or not isinstance(claim, Amount):
             if not (isinstance(exact, sp.Tuple) and isinstance(claim, Several) and len(claim.items) == len(exact)):
                 return Fit(Grade.WRONG, reason="it has the wrong number of parts")
-            pairs = zip(claim.items, exact, strict=True)
-            return worst(self.entry(item, part, facts, name, is_chance) for item, part in pairs)
-        found = self.amount(claim, Quantity.of(exact, facts, is_chance))
+            names = (_part_of(name, place) for place in range(1, len(exact) + 1))
+            parts = zip(claim.items, exact, names, strict=True)
+            return worst(self.entry(item, part, facts, own, is_chance) for item, part, own in parts)
+        else:
+            found = self.amount(claim, Quantity.of(exact, facts, is_chance))
         return replace(found, witness=replace(found.witness, entry=name)) if found.witness else found
 
     def formulas(self, claimed: Formulas, target: Quantity, proportional: bool = False) -> Fit:
@@ -175,6 +180,13 @@ class FormulaMatcher:
         return CORRECT if found.holds else UNDECIDED
 
 
+def _part_of(name: str, place: int) -> str:
+    """What a witness calls one item of a list that has a name."""
+    if name.endswith("]"):
+        return f"{name[:-1]}, {place}]"
+    return f"{name}[{place}]" if name else ""
+
+
 def _graded(is_rounded: bool | None, inexact: Fit) -> Fit:
     if is_rounded is None:
         return UNDECIDED
@@ -234,9 +246,11 @@ def _aligned(value: sp.Expr, expected: sp.Expr, facts: Facts) -> sp.Expr:
 def _is_positive(rows: Rows, variables: tuple[sp.Symbol, ...]) -> bool | None:
     """Whether the claim's ratio to the answer is above 0, given that the variables do not change it."""
     cell, amount = next((row for row in rows if row[0].formula != 0), rows[0])
-    factors = (factor for factor in sp.Mul.make_args(amount.value) if not cell.facts.positive(factor))
+    factors = (factor for factor in sp.Mul.make_args(amount.value) if not _is_above_zero(factor, cell.facts))
     if cell.facts.positive(rest := sp.Mul(*factors)):
         return True
+    if rest.has(sp.MatrixExpr) or cell.formula.has(sp.MatrixExpr):
+        return None
     for point in cell.facts.witnesses(rest.free_symbols | cell.formula.free_symbols):
         sides = rest.xreplace(point), cell.formula.xreplace(point)
         if not any(side.has(sp.nan, sp.zoo, sp.I) for side in sides) and order(sides[1], sp.S.Zero) == 1:
@@ -249,10 +263,17 @@ def _is_positive(rows: Rows, variables: tuple[sp.Symbol, ...]) -> bool | None:
     return (is_anywhere and cell.facts.positive(rest.xreplace(pinned))) or None
 
 
+def _is_above_zero(factor: sp.Expr, facts: Facts) -> bool:
+    """A power that need not be whole is positive wherever a density that holds it has a value."""
+    if factor.has(sp.MatrixExpr):
+        return isinstance(factor, sp.exp) or bool(factor.is_Pow and not factor.exp.is_Integer)
+    return facts.positive(factor)
+
+
 def _relative(rows: Rows, variables: tuple[sp.Symbol, ...]) -> list[tuple[Cell, Amount]]:
     """Each side divided by its own value at a second point, which leaves no constant."""
     base, amount = next((row for row in rows if row[0].formula != 0), rows[0])
-    other = {x: fresh(x.name) for x in variables}
+    other = {x: sp.MatrixSymbol(f"{x}'", *x.shape) if x.is_Matrix else fresh(x.name) for x in variables}
     there = tuple(c.xreplace(other) for c in base.facts.conditions if c.free_symbols & set(variables))
     exact, value, template = (side.xreplace(other) for side in (base.formula, amount.value, amount.template))
     return [

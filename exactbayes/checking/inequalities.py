@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import product
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
@@ -22,7 +23,7 @@ from exactbayes.calculus.proving.witnesses import Point
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.checking.exercise import Exercise
-from exactbayes.checking.instances import instances
+from exactbayes.checking.instances import Instance, definite_matrices, has_matrices, instances
 from exactbayes.checking.rounding import order
 from exactbayes.checking.targets import Quantity, is_array, wanted_by
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, Fit, Grade, Witness, worst
@@ -82,6 +83,8 @@ class Inequality:
         return worst(fits)
 
     def _is_proven(self, sides: sp.Tuple, facts: Facts) -> bool:
+        if has_matrices(sides):
+            sides, facts = _without_matrices(sides, facts, self.model)
         cases = branches(self.ordered(*sides), sides.free_symbols, facts)
         return all(self._is_below(low, high, facts.given(*sorted(cell, key=str))) for cell, (low, high) in cases)
 
@@ -106,29 +109,25 @@ class Inequality:
 
     def _witness(self, sides: sp.Tuple, facts: Facts) -> Witness | None:
         for instance in instances(sides, facts, self.model):
-            for point in self._points(instance.values, instance.facts):
-                with suppress(ExactBayesError, TypeError):  # a side has no value there
-                    value, bound = (substituted(side, point) for side in instance.values)
+            for conditions in self._places(instance):
+                for point, (value, bound) in instance.numbers(*conditions):
                     if self._fails(*self.ordered(value, bound)):
-                        shown = ((x, at) for x, at in point.items() if instance.values.has(x) or value.is_infinite)
-                        return Witness(bound, value, point=(*instance.chosen, *shown))
+                        return Witness(bound, value, point=point)
         return None
 
-    def _points(self, sides: sp.Tuple, facts: Facts) -> Iterator[Point]:
-        """Simple ones, then those that a search for a failure finds, then some near the ends of each range."""
-        symbols = sides.free_symbols
-        yield from facts.witnesses(symbols)
-        low, high = self.ordered(*sides)
-        narrower = [(sp.Ge if self.is_strict else sp.Gt)(low, high, evaluate=False)]
-        for x in sorted(symbols, key=str):
-            span = facts.bounds(x)
-            narrower += [x > (far if span.high.is_infinite else span.high - 1 / far) for far in _FAR]
-            narrower += [x < (-far if span.low.is_infinite else span.low + 1 / far) for far in _FAR]
-        yield from chain.from_iterable(facts.given(condition).witnesses(symbols) for condition in narrower)
+    def _places(self, instance: Instance) -> Iterator[tuple[Boolean, ...]]:
+        """Where to look: anywhere, where a search finds that it fails, and near the ends of each range."""
+        yield ()
+        if has_matrices(instance.values):
+            return
+        low, high = self.ordered(*instance.values)
+        yield ((sp.Ge if self.is_strict else sp.Gt)(low, high, evaluate=False),)
+        for x, far in product(sorted(instance.values.free_symbols, key=str), _FAR):
+            span = instance.facts.bounds(x)
+            yield (x > (far if span.high.is_infinite else span.high - 1 / far),)
+            yield (x < (-far if span.low.is_infinite else span.low + 1 / far),)
 
     def _fails(self, low: sp.Expr, high: sp.Expr) -> bool:
-        if sp.Tuple(low, high).has(*NOT_REAL):
-            return False
         if low == high:
             return self.is_strict
         if low.is_infinite or high.is_infinite:
@@ -182,6 +181,16 @@ def _in_every_case(claimed: Inequality, found: Answer) -> Fit:
             fit = replace(fit, witness=replace(fit.witness, point=(*case.values.items(), *fit.witness.point)))
         fits.append(fit)
     return worst(fits)
+
+
+def _without_matrices(sides: sp.Tuple, facts: Facts, model: Model) -> tuple[sp.Tuple, Facts]:
+    """With a symbol for each trace and determinant, whose sign is among the facts if it is known."""
+    from exactbayes.calculus.matrices.definiteness import Definiteness  # few models have matrix symbols
+    from exactbayes.calculus.matrices.notation import Reader
+
+    reader = Reader(definite_matrices(model))
+    numbers = sp.Tuple(*map(reader.scalar, sides))
+    return numbers, Definiteness(Facts(tuple(map(reader.scalar, facts.conditions)))).about(*numbers)
 
 
 def _is_number(value: sp.Basic) -> bool:

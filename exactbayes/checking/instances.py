@@ -1,8 +1,8 @@
-"""Small instances of formulas that hold sums over symbolic data, or matrix symbols.
+"""Small instances of formulas that hold sums over symbolic data, and the numbers that formulas come to.
 
-Such formulas are shown to differ only by numbers that the problem allows, never by treating a sum as a free symbol.
-So the sizes get small values, each sum is written out in draws within their supports, and each matrix gets entries.
-At n = 3, `sum((x[1..n] - m)^2)` is a formula in m, x[1], x[2] and x[3].
+Such formulas are shown to differ only by data that the problem allows, never by treating a sum as a free symbol. So
+the lengths get small values, and each sum is written out in draws that stay within their supports. At n = 3,
+`sum((x[1..n] - m)^2)` is a formula in m, x[1], x[2] and x[3].
 """
 
 from __future__ import annotations
@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
-from sympy.matrices.exceptions import NonInvertibleMatrixError
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
 from exactbayes.checking.data_sums import defined
@@ -26,21 +26,74 @@ from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.elaborate.slices import summary_of_values
 from exactbayes.errors import ExactBayesError, Unsupported
 from exactbayes.model import laws
+from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Run, Statistic, element_symbol
+from exactbayes.model.sequences import (
+    Aggregate,
+    Element,
+    GroupElement,
+    GroupSymbol,
+    OrderStatistic,
+    Run,
+    Statistic,
+    Summary,
+    element_symbol,
+)
 
-_TRIED = 3  # choices of the sizes
+if TYPE_CHECKING:
+    from exactbayes.calculus.matrices.letters import Sign
+
+_TRIED = 2  # choices of the lengths
 _LARGEST = 12
 Chosen = tuple[tuple[sp.Basic, sp.Basic], ...]
 
 
 @dataclass(frozen=True)
 class Instance:
-    """The `values` as plain formulas, a matrix as the tuple of its rows, once the `chosen` have their values."""
+    """The `values` without sums, once the `chosen` symbols have theirs."""
 
     values: sp.Tuple
     facts: Facts
+    model: Model
     chosen: Chosen = ()
+
+    def numbers(self, *conditions: Boolean) -> Iterator[tuple[Chosen, sp.Tuple]]:
+        """Points that meet the facts and the conditions, each with the values there. A matrix is a tuple of rows."""
+        facts, symbols = self.facts.given(*conditions), self.values.free_symbols
+        if has_matrices(self.values):
+            yield from self._with_matrices(facts)
+            return
+        for point in facts.witnesses(symbols):
+            with suppress(ExactBayesError, TypeError):  # a value does not exist there
+                values = sp.Tuple(*(substituted(value, point) for value in self.values))
+                if not values.has(*NOT_REAL):
+                    yield (*self.chosen, *((x, at) for x, at in point.items() if x in symbols or not symbols)), values
+
+    def _with_matrices(self, facts: Facts) -> Iterator[tuple[Chosen, sp.Tuple]]:
+        from exactbayes.calculus.matrices import matrix_equality, notation, words  # few models have matrix symbols
+
+        signs = definite_matrices(self.model)
+        for matrix in self.values.atoms(sp.MatrixSymbol):  # a draw is definite if its sequence is
+            signs |= {matrix: signs[x] for x in signs if matrix.name.startswith(f"{x.name}[")}
+        for point in matrix_equality.examples(self.values, facts, signs):
+            with suppress(ExactBayesError, TypeError):
+                found = [words.rows_of(notation.Reader(values=point).matrix(value)) for value in self.values]
+                values = sp.Tuple(*(_listed(sp.ImmutableMatrix(rows)) for rows in found if rows))
+                if len(values) == len(self.values) and not (values.free_symbols or values.has(*NOT_REAL)):
+                    shown = ((symbol(x.name), _listed(at)) for x, at in point.items() if self.values.has(x))
+                    yield (*self.chosen, *shown), values
+
+
+def _listed(value: sp.Basic) -> sp.Basic:
+    if not isinstance(value, sp.MatrixBase):
+        return value
+    if value.cols == 1:
+        return value[0] if value.rows == 1 else sp.Tuple(*value)
+    return sp.Tuple(*(sp.Tuple(*row) for row in value.tolist()))
+
+
+def has_matrices(value: sp.Basic) -> bool:
+    return bool(value.has(sp.MatrixExpr))
 
 
 def has_structure(value: sp.Basic) -> bool:
@@ -48,37 +101,30 @@ def has_structure(value: sp.Basic) -> bool:
     return bool(value.has(Statistic, Run, sp.MatrixExpr))
 
 
+def definite_matrices(model: Model) -> dict[sp.Basic, Sign]:
+    """Those that are assumed to be, and the square variables, each of which is a covariance or a precision."""
+    from exactbayes.calculus.matrices.letters import Sign
+
+    variables = [x for x in model.owners if isinstance(x, sp.MatrixSymbol) and x.cols != 1]
+    return dict.fromkeys([*(x.symbol for x in model.matrices if x.is_positive_definite), *variables], Sign.DEFINITE)
+
+
 def instances(values: sp.Tuple, facts: Facts, model: Model) -> Iterator[Instance]:
-    """A few that the facts allow, or none if none can be built. Values with no structure are their own."""
-    if not has_structure(values):
-        yield Instance(values, facts)
+    """A few that the facts allow, or none if none can be built. Values with no sums or draws are their own."""
+    if not values.has(Statistic, Run, MatrixDraw):
+        yield Instance(values, facts, model)
         return
     values, conditions = defined(values), [defined(condition) for condition in conjuncts(facts.conditions)]
-    everything = sp.Tuple(values, *conditions)
     plain = Facts(tuple(condition for condition in conditions if not has_structure(condition)))
-    sizes, wishes = _sizes(everything, model)
-    # Matrices are worked out in numbers, so with them every symbol is chosen first.
-    first = {x for x in values.free_symbols if x.is_Symbol} if values.has(sp.MatrixExpr) else set()
-    first = sizes | {x for x in first if x not in model.owners or model.owners[x].index is None}
-    for wish in wishes:
+    lengths = {run.high - run.low + 1 for run in sp.Tuple(values, *conditions).atoms(Run)}
+    lengths = {length for length in lengths if length.free_symbols <= set(model.symbols)}
+    sizes = sorted(sp.Tuple(*lengths).free_symbols, key=str)
+    # Short, but not so short that the sums are tied in ways in which they are not in general.
+    for wish in [*(length >= 3 for length in sorted(lengths, key=str)), *(size <= 5 for size in sizes)]:
         plain = plain if plain.given(wish).impossible() else plain.given(wish)
-    for turn, point in enumerate(islice(plain.witnesses(first), _TRIED)):
-        writer = _Writer(model, {x: point[x] for x in sorted(first, key=str)}, turn)
-        with suppress(ExactBayesError, NonInvertibleMatrixError, TypeError):  # it has no value there
-            yield writer.instance(values, conditions)
-
-
-def _sizes(value: sp.Basic, model: Model) -> tuple[set[sp.Symbol], list[Boolean]]:
-    """The symbols in lengths and shapes, and the conditions under which those are small but not special."""
-    lengths = [run.high - run.low + 1 for run in value.atoms(Run)]
-    lengths = sorted((length for length in lengths if length.free_symbols <= set(model.symbols)), key=str)
-    shapes = sorted({tuple(map(sp.S, matrix.shape)) for matrix in value.atoms(sp.MatrixExpr)}, key=str)
-    sides = [side for shape in shapes for side in shape]
-    sizes = sp.Tuple(*lengths, *sides).free_symbols
-    tall = [rows > columns for rows, columns in shapes if rows != columns and columns != 1 != rows]
-    tall = [wish for wish in tall if any(wish.args == matrix.shape for matrix in value.atoms(sp.MatrixSymbol))]
-    wishes = [*tall, *(side >= 2 for side in sides), *(length >= 3 for length in lengths)]
-    return set(sizes), [*wishes, *(size <= 5 for size in sorted(sizes, key=str))]
+    for turn, point in enumerate(islice(plain.witnesses(sizes), _TRIED)):
+        with suppress(ExactBayesError, TypeError):  # it has no value there
+            yield _Writer(model, {x: point[x] for x in sizes}, turn).instance(values, conditions)
 
 
 class _Writer:
@@ -90,23 +136,25 @@ class _Writer:
         self._met: set[sp.Basic] = set()
 
     def instance(self, values: sp.Tuple, conditions: list[Boolean]) -> Instance:
-        written = sp.Tuple(*(_as_rows(self.written(value)) for value in values))
+        written = self.written(values)
         conditions = [self.written(condition) for condition in conditions]
         pinned = sp.Tuple(written, *conditions, *self.supports).xreplace(self.chosen)
-        chosen = ((_shown(key), _as_rows(value)) for key, value in self.chosen.items())
-        return Instance(pinned[0], Facts(pinned.args[1:]), tuple(pair for pair in chosen if not pair[1].free_symbols))
+        chosen = tuple((x, value) for x, value in self.chosen.items() if not value.free_symbols)
+        return Instance(pinned[0], Facts(pinned.args[1:]), self.model, chosen)
 
     def written(self, value: sp.Basic) -> sp.Basic:
         if isinstance(value, Run):
             return self._summary(value)
         if isinstance(value, Element | GroupElement):
             return self._draw(value.func(value.sequence, *map(self._whole, value.args[1:])))
-        if isinstance(value, sp.MatrixExpr):
-            return self._matrix(value)
+        if isinstance(value, MatrixSummary):
+            return self._summary(value.aggregate)
+        if isinstance(value, MatrixDraw):
+            name = element_symbol(value.sequence, self.written(value.index)).name
+            return sp.MatrixSymbol(name, *map(self.written, value.shape))
         if not value.args:
             return self.chosen.get(value, value)
-        built = value.func(*map(self.written, value.args))
-        return built.doit() if isinstance(built, sp.Trace | sp.Determinant | MatrixElement) else built
+        return value.func(*map(self.written, value.args))
 
     def _whole(self, value: sp.Expr) -> sp.Integer:
         """A length or an index. A draw in it, such as a group's size, gets a small value."""
@@ -122,11 +170,14 @@ class _Writer:
         if not isinstance(run, Aggregate) or isinstance(run, OrderStatistic):
             raise Unsupported("it cannot be written out")
         places = range(self._whole(run.low), self._whole(run.high) + 1)
-        return summary_of_values(run.summary, [self.written(run.at(sp.Integer(place))) for place in places])
+        terms = [self.written(run.at(sp.Integer(place))) for place in places]
+        if run.body.is_Matrix and terms:
+            return sp.MatMul(sp.Rational(1, len(terms) if run.summary is Summary.MEAN else 1), sp.MatAdd(*terms))
+        return summary_of_values(run.summary, terms)
 
     def _draw(self, draw: sp.Expr) -> sp.Basic:
         """The symbol for a draw or a variable, which is kept to the values that its law gives it."""
-        own = element_symbol(*draw.args) if isinstance(draw, Element) else symbol(str(draw))
+        own = symbol_of(draw)
         if own not in self._met:
             self._met.add(own)
             cases = self.graph.cases(draw)
@@ -165,41 +216,9 @@ class _Writer:
         variables = [x for x in value.free_symbols if x in self.model.owners and self.model.owners[x].index is None]
         return self.written(value.xreplace({x: self._draw(x) for x in sorted(variables, key=str)}))
 
-    def _matrix(self, value: sp.MatrixExpr) -> sp.ImmutableMatrix:
-        if isinstance(value, sp.MatrixBase):
-            return value.applyfunc(self.written)
-        if isinstance(value, sp.MatrixSymbol):
-            if value not in self.chosen:
-                rows, columns = (self._whole(sp.S(side)) for side in value.shape)
-                self.chosen[value] = self._entries(rows, columns, self._is_definite(value))
-            return self.chosen[value]
-        if isinstance(value, sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
-            return value.func(*map(self._whole, value.args)).as_explicit()
-        if not isinstance(value, sp.MatAdd | sp.MatMul | sp.MatPow | sp.Transpose):
-            raise Unsupported("it cannot be written out")
-        return sp.ImmutableMatrix(value.func(*map(self.written, value.args)).doit())
 
-    def _is_definite(self, matrix: sp.MatrixSymbol) -> bool:
-        """A square variable is a covariance or a precision."""
-        if matrix in self.model.owners:
-            return bool(matrix.cols != 1)
-        return any(one.symbol == matrix and one.is_positive_definite for one in self.model.matrices)
-
-    def _entries(self, rows: int, columns: int, is_definite: bool) -> sp.ImmutableMatrix:
-        """Small whole numbers with no pattern, other ones for each matrix."""
-        state, entries = 1 + len(self.chosen) + 31 * self.turn, []
-        for _ in range(rows * columns):
-            state = (state * 75 + 74) % 65537
-            entries.append(state % 7 - 2)
-        matrix = sp.ImmutableMatrix(rows, columns, entries)
-        return matrix.T * matrix + sp.eye(rows) if is_definite else matrix
-
-
-def _as_rows(value: sp.Basic) -> sp.Basic:
-    if not isinstance(value, sp.MatrixBase):
-        return value
-    return sp.Tuple(*value) if value.cols == 1 else sp.Tuple(*(sp.Tuple(*row) for row in value.tolist()))
-
-
-def _shown(key: sp.Basic) -> sp.Basic:
-    return symbol(str(key)) if isinstance(key, sp.MatrixExpr) else key
+def symbol_of(draw: sp.Expr) -> sp.Symbol:
+    """That which stands for a draw or a variable in an answer."""
+    if isinstance(draw, GroupElement):
+        return element_symbol(GroupSymbol(draw.sequence, draw.group), draw.index)
+    return element_symbol(*draw.args) if isinstance(draw, Element) else draw

@@ -24,7 +24,7 @@ from exactbayes.checking.targets import Quantity, Target, ValueList
 from exactbayes.checking.verdict import CORRECT, MIRRORED, Fit, Grade, Judgement, Witness, Words, worst
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import ExactBayesError, InvalidDistribution, located
-from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, figures_of
+from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, figures_of, value_of
 from exactbayes.language.problem import Check, guarded
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.model import assumed
@@ -264,7 +264,7 @@ def _is_far_from_certain(witness: Witness) -> bool:
 def _as_target(claim: Claim, like: Target) -> Target | None:
     if isinstance(like, ValueList):
         items = claim.items if isinstance(claim, Several) else (claim,)
-        values = tuple(map(_value, items))
+        values = tuple(map(value_of, items))
         return replace(like, items=values) if len(values) == len(like.items) and None not in values else None
     if isinstance(claim, Several):
         return _as_target(claim, like.allowed) if like.allowed else None
@@ -276,8 +276,3 @@ def _as_target(claim: Claim, like: Target) -> Target | None:
     return Quantity(cells, like.facts, like.variables, law=claim.law)
 
 
-def _value(claim: Claim) -> sp.Basic | None:
-    if isinstance(claim, Several):
-        values = [_value(item) for item in claim.items]
-        return None if None in values else sp.Tuple(*values)
-    return None if isinstance(claim, ClaimedLaw) else claim.value

@@ -16,6 +16,7 @@ from exactbayes.checking.verdict import Fit, Grade, worst
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN
 from exactbayes.language.answers.claims import Amount, Claim, ClaimedLaw, Several, paired
+from exactbayes.model.laws import Formula
 
 _NOT_A_TABLE = "this is a list; write a formula, a named distribution or a table such as `{1: 0.2, 2: 0.8}`"
 
@@ -32,8 +33,16 @@ class Matcher(FormulaMatcher):
             return Fit(Grade.UNREADABLE, reason="`propto` needs a variable, and this question has none")
         if isinstance(claim, Several) and claim.centred and not _may_be_pair(target):
             return Fit(Grade.UNREADABLE, reason="\n".join(MISPLACED_MARGIN))
+        if isinstance(target, ValueList) and target.is_array:
+            return self.entry(claim, sp.Tuple(*target.items), target.facts, "its entry ")
         if isinstance(target, ValueList):
             return self._listing(claim, target)
+        if isinstance(target.value, sp.MatrixExpr):
+            return self.entry(claim, target.value, target.facts)
+        if target.is_improper:
+            if isinstance(claim, ClaimedLaw) and not (isinstance(claim.law, Formula) and claim.law.proportional):
+                return Fit(Grade.WRONG, reason="the answer is improper, and has no finite total")
+            proportional = True
         if isinstance(claim, Several):
             if target.allowed:
                 return self._listing(claim, target.allowed, target.is_chance)

@@ -1,4 +1,4 @@
-"""A claimed formula against a result, where either holds sums over symbolic data, or matrices.
+"""A claimed formula against a result, where either holds sums over symbolic data, or matrix symbols.
 
 Two sums may be tied, as Σ(x - m)² is to Σx² and Σx, so a difference between them as symbols proves nothing. They are
 equal if their normal forms are, and differ if they do in a small instance with numbers for the data.
@@ -7,66 +7,52 @@ equal if their normal forms are, and differ if they do in a small instance with 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
 
-from exactbayes.calculus.proving.domains import NOT_REAL, substituted
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
-from exactbayes.checking.data_sums import in_plain_sums
-from exactbayes.checking.instances import Instance, instances
+from exactbayes.checking.data_sums import PlainSums
+from exactbayes.checking.instances import definite_matrices, has_matrices, instances
 from exactbayes.checking.rounding import order
 from exactbayes.checking.targets import Cell
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, Fit, Grade, Witness
-from exactbayes.elaborate.scope import BINARY, Scope
-from exactbayes.errors import ExactBayesError
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Run, Statistic
 
 _POINTS = 4  # of each instance
 
 
-def structured_fit(value: sp.Expr, cell: Cell, model: Model, as_symbols: Callable[[sp.Expr, Cell], Fit]) -> Fit:
+def structured_fit(value: sp.Basic, cell: Cell, model: Model, as_symbols: Callable[[sp.Expr, Cell], Fit]) -> Fit:
     """`as_symbols` compares two formulas in which each statistic is a free symbol."""
     sides, plainly = sp.Tuple(value, cell.formula), UNDECIDED
-    if sides.has(sp.MatrixExpr):
-        return _difference(sides, cell, model) or UNDECIDED
-    if not sides.has(Run):
+    if not (sides.has(Run) or has_matrices(sides)):
         plainly = as_symbols(value, cell)
-    if plainly.grade.passes or _are_equal_in_plain_sums(sides, cell, model):
+    if plainly.grade.passes or _are_equal(sides, cell.facts, model):
         return CORRECT
-    found = _difference(sides, cell, model)
+    if not (witness := _difference(sides, cell.facts, model)):
+        return UNDECIDED
     # A witness in the answer's own statistics is shorter than a list of data.
-    is_in_its_terms = plainly.grade is Grade.WRONG and value.atoms(Statistic) <= cell.formula.atoms(Statistic)
-    if found and is_in_its_terms:
+    if plainly.grade is Grade.WRONG and value.atoms(Statistic) <= cell.formula.atoms(Statistic):
         return plainly
-    return found or UNDECIDED
+    return Fit(Grade.WRONG, replace(witness, point=(*cell.at, *witness.point)))
 
 
-def _are_equal_in_plain_sums(sides: sp.Tuple, cell: Cell, model: Model) -> bool:
-    scope = Scope.of(model)
-    both = sp.Tuple(*sides, *cell.facts.conditions)
-    left, right, *conditions = in_plain_sums(both, lambda draw: scope.takes(draw) <= BINARY)
-    return compare(left, right, replace(cell.facts, conditions=tuple(conditions))).equal is True
+def _are_equal(sides: sp.Tuple, facts: Facts, model: Model) -> bool:
+    left, right, *conditions = PlainSums(model).of(sp.Tuple(*sides, *facts.conditions))
+    if not has_matrices(sides):
+        return compare(left, right, Facts(tuple(conditions))).equal is True
+    from exactbayes.calculus.matrices.matrix_equality import compare_matrices  # few models have matrix symbols
+
+    return compare_matrices(left, right, Facts(tuple(conditions)), definite_matrices(model)).equal is True
 
 
-def _difference(sides: sp.Tuple, cell: Cell, model: Model) -> Fit | None:
-    """That the sides differ, if an instance shows it."""
-    for instance in instances(sides, cell.facts, model):
-        if witness := _witness(instance):
-            return Fit(Grade.WRONG, replace(witness, point=(*cell.at, *witness.point)))
-    return None
-
-
-def _witness(instance: Instance) -> Witness | None:
-    symbols = instance.values.free_symbols
-    for point in islice(instance.facts.witnesses(symbols), _POINTS):
-        with suppress(ExactBayesError, TypeError):  # a side has no value there
-            claimed, expected = (substituted(side, point) for side in instance.values)
-            pairs = zip(sp.flatten([claimed]), sp.flatten([expected]), strict=True)
-            if not sp.Tuple(claimed, expected).has(*NOT_REAL) and any(order(*pair) for pair in pairs):
-                shown = ((x, at) for x, at in point.items() if x in symbols)
-                return Witness(claimed, expected, point=(*instance.chosen, *shown))
+def _difference(sides: sp.Tuple, facts: Facts, model: Model) -> Witness | None:
+    for instance in instances(sides, facts, model):
+        for point, (claimed, expected) in islice(instance.numbers(), _POINTS):
+            ours, theirs = sp.flatten([claimed]), sp.flatten([expected])
+            if len(ours) != len(theirs) or any(order(one, other) for one, other in zip(ours, theirs, strict=True)):
+                return Witness(claimed, expected, point=point)
     return None

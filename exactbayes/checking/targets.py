@@ -40,6 +40,8 @@ class ValueList:
     are_ends: bool = False
     is_range: bool = False
     """All values between two ends, which a set of two is not."""
+    is_array: bool = False
+    """The entries of one vector, or the rows of one matrix, whose order matters."""
     holds_ends: tuple[bool, bool] | None = None
     """For the best actions or the solutions that fill a range, whether each end is among them."""
 
@@ -54,6 +56,8 @@ class Quantity:
     is_chance: bool = False
     marginal: Marginal | None = None
     law: Law | None = None
+    is_improper: bool = False
+    """Whether its formulas are known only up to a constant."""
     allowed: ValueList | None = None
     """The range of an open question, or its few possible values."""
 
@@ -103,9 +107,12 @@ def target_of(answer: Answer, is_chance: bool = False) -> Target:
     wanted = wanted_by(question)
     match answer:
         case Distribution():
-            return _distributed(answer.marginal, answer.law or answer.compound, facts)
+            found = _distributed(answer.marginal, answer.law or answer.compound, facts)
+            return replace(found, is_improper=answer.is_proportional)
         case Value():
             return Quantity.of(answer.exact, facts, is_chance)
+        case Values() if is_array(answer):
+            return ValueList(answer.exact, facts, is_array=True)
         case Values():
             listing = ValueList(answer.exact, facts, are_ends=wanted is Gives.INTERVAL)
         case _:
@@ -126,9 +133,10 @@ def _distributed(marginal: Marginal, law: Law | None, facts: Facts) -> Quantity:
         at = tuple(zip(variables, key, strict=True))
         cells.append(Cell(mass, facts.given(*clauses(~is_covered.xreplace(dict(at)))), at, True))
     for piece in marginal.pieces:
-        last = tuple(piece.remainder(variables).items())
+        last = tuple(piece.remainder(variables).items()) if piece.spans else ()  # a whole matrix has no span
+        is_mass = bool(piece.spans) and all(span.integer for span in piece.spans)
         inside = facts.given(*clauses(piece.case)).within_all(zip(variables, piece.spans, strict=False))
-        cells.append(Cell(piece.formula.xreplace(dict(last)), inside, last, all(span.integer for span in piece.spans)))
+        cells.append(Cell(piece.formula.xreplace(dict(last)), inside, last, is_mass))
     return Quantity(tuple(cells), facts, variables, marginal=marginal, law=law)
 
 

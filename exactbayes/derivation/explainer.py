@@ -40,7 +40,7 @@ class Explainer:
 
     def work(self, answer: Answer) -> list[Work]:
         """The steps, and the answer."""
-        answer = with_whole_trace(answer)
+        answer = _as_solved(with_whole_trace(answer))
         find = answer.find
         memory = self._memory = self._memory.carried(self._model, find.model)
         self._model = find.model
@@ -61,6 +61,15 @@ class Explainer:
         yield from map(Letter, sorted(used - self._introduced, key=lambda letter: (len(letter.name), letter.name)))
         self._introduced |= used
         yield from steps
+
+
+def _as_solved(answer: Answer) -> Answer:
+    """A problem with two indices is solved group by group, as the one inner answer of its trace."""
+    has_groups = any(variable.group is not None for variable in answer.find.model.variables)
+    match answer.trace:
+        case (Answer() as inner,) if has_groups and type(inner) is type(answer) and inner.find.text == answer.find.text:
+            return inner
+    return answer
 
 
 def _in_full(stage: Stage, answer: Answer) -> Answer:

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Label, fresh
-from exactbayes.elaborate import arithmetic, slices
+from exactbayes.elaborate import arithmetic, linear_algebra, slices
+from exactbayes.elaborate.coercions import as_number
+from exactbayes.elaborate.linear_algebra import is_matrix
+from exactbayes.language import matrix_trees
+from exactbayes.language.answers import answer_matrices
 from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.names import did_you_mean, listed
-from exactbayes.elaborate.scope import Draws, Meaning, Scope
+from exactbayes.elaborate.scope import Draws, Meaning, Rule, Scope
 from exactbayes.errors import ExactBayesError, Limit, UndefinedName
 from exactbayes.language.answers.claims import Numeral
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.question_trees import ASKS
-from exactbayes.model.sequences import Aggregate, Element, Summary
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Summary
+from exactbayes.model.squares import square_under
 
 _TRUTH = {"true": "true", "yes": "true", "false": "false", "no": "false", "open": "open"}
 _BY_COUNT = {("Gamma", 1): "Γ", ("Γ", 2): "uppergamma", ("gamma", 2): "lowergamma", ("Beta", 2): "B"}
@@ -36,11 +41,12 @@ class AnswerResolver(Resolver):
         self.wants_truth = False
         self.variables: tuple[sp.Symbol, ...] = ()
         """Those of the distribution that is asked for."""
+        self.lengths: Mapping[sp.Symbol, sp.Expr] = {}
 
     def value(self, tree: Tree) -> sp.Basic:
         """In the density of `y[next]`, a bare `y` is that draw."""
         if tree.kind == "name" and not self.sweep and isinstance(self.scope.names.get(tree.text), Draws):
-            draws = [x for x in self.variables if x.name.startswith(f"{tree.text}[")]
+            draws = [x for x in self.variables if str(x).startswith(f"{tree.text}[")]
             if len(draws) == 1:
                 return draws[0]
         return super().value(tree)
@@ -61,7 +67,7 @@ class AnswerResolver(Resolver):
     def _name(self, tree: Tree) -> Meaning:
         name, scope = tree.text, self.scope
         draws = scope.names.get(name)
-        if self.sweep and isinstance(draws, Draws):
+        if self.sweep and isinstance(draws, Draws | Rule) and _sequence_of(draws) is not None:
             return self._each_draw(tree, draws)
         if self.wants_truth and name.lower() in _TRUTH:
             return Label(_TRUTH[name.lower()])
@@ -87,17 +93,34 @@ class AnswerResolver(Resolver):
             advice += " To multiply, write `*`."
         return self.refuse(tree, f"{self.source.quoted(tree)} is not a name in this problem", advice, UndefinedName)
 
-    def _each_draw(self, tree: Tree, draws: Draws) -> sp.Basic:
-        """In a summary such as `sum(x)`, a sequence stands for all that was observed of it."""
+    def _each_draw(self, tree: Tree, draws: Draws | Rule) -> sp.Basic:
+        """In a summary such as `sum(x)`, a sequence stands for all that was observed of it, or is given."""
         assert self.sweep
-        last = self.scope.progress.next(draws.symbols[0]) - 1
+        sequence = _sequence_of(draws)
+        last = self.scope.progress.next(sequence) - 1
+        last = self.lengths.get(sequence, last) if last == 0 else last
+        if slices.has_groups(draws):
+            raise self.refuse(tree, f"{self.source.quoted(tree)} has two indices", "Write a slice: `y[1..m, 1..n]`.")
         if last == 0:
             raise self.refuse(tree, f"{self.source.quoted(tree)} was not observed", "Write a slice: `x[1..5]`.")
         return slices.item_at(draws, self.sweep.join(sp.S.One, last, self.at(tree)), self.at(tree))
 
+    def _add(self, tree: Tree) -> sp.Basic:
+        values = answer_matrices.matrix_operands(self, tree, tree.parts)
+        return answer_matrices.total(self, tree, values) if values else super()._add(tree)
+
+    def _mul(self, tree: Tree) -> sp.Basic:
+        values = answer_matrices.matrix_operands(self, tree, tree.parts)
+        return answer_matrices.product(self, tree, values) if values else super()._mul(tree)
+
+    def _mark(self, tree: Tree) -> sp.Basic:
+        if tree.text == "'" and (values := answer_matrices.matrix_operands(self, tree, tree.parts)):
+            return linear_algebra.transposed(values[0], self.at(tree))
+        return super()._mark(tree)
+
     def _index(self, tree: Tree) -> Meaning:
         sequence, *indices = tree.parts
-        if self.sweep and len(indices) == 1 and indices[0].is_name("i") and not self.defines("i"):
+        if self.sweep and len(indices) == 1 and any(indices[0].is_name(x) and not self.defines(x) for x in "ij"):
             return self.meaning(sequence)
         with self.changed(figures=None if sequence.kind == "name" else self.figures):
             return super()._index(tree)
@@ -139,7 +162,7 @@ class AnswerResolver(Resolver):
         """`integral(x^2, x from 0 to 1)`, and sums and products written likewise."""
         body, bounds = call.parts
         (name, first), last = bounds.parts[0].parts, bounds.parts[1]
-        if call.text == "integral" and name.kind == "index":  # over one draw, such as `s[2]`
+        if call.text == "integral" and name.kind in ("index", "power"):  # over a draw or a square, such as `s[2]`
             draw, bound = self.number(name), fresh(self.source.typed(name))
             integrand = self.number(body).xreplace({draw: bound})
             return sp.Integral(integrand, (bound, self.number(first), self.number(last)))
@@ -147,8 +170,11 @@ class AnswerResolver(Resolver):
             raise self.refuse(call, "`from` is out of place", "Write `sum(x[i], i from 1 to n)`.")
         bound, low, high = fresh(name.text), self.number(first), self.number(last)
         with self.changed(local={**self.local, name.text: bound}, sweep=None):
-            term = self.number(body)
-        is_over_draws = any(draw.index.has(bound) for draw in term.atoms(Element))
+            term = self.value(body)
+        if is_matrix(term):
+            return matrix_trees.summary(self, call, term, slices.Sweep(bound, (low, high))) or self.number(body)
+        term = as_number(term, self.at(body))
+        is_over_draws = any(draw.has(bound) for draw in term.atoms(Element, GroupElement))
         if call.text not in _TOTALS or (is_over_draws and call.text != "integral"):
             return Aggregate(Summary(call.text), term, bound, low, high)
         return _TOTALS[call.text](term, (bound, low, high))
@@ -156,6 +182,8 @@ class AnswerResolver(Resolver):
     def _power(self, tree: Tree) -> sp.Basic:
         if tree.parts[1].bare.is_name("C") and not self.defines("C"):
             return self._not(tree)
+        if values := answer_matrices.matrix_operands(self, tree, tree.parts[:1]):
+            return answer_matrices.power(self, tree, values[0])
         value = super()._power(tree)
         for power in value.atoms(sp.Pow):
             # Such a power could not be worked out at any point.
@@ -169,3 +197,11 @@ class AnswerResolver(Resolver):
         if sign == "from":
             raise self.refuse(right, "`from` is out of place", "Write an interval as `[0.35, 0.82]`.")
         return super().compared(sign, left, right, read)
+
+
+def _sequence_of(draws: Draws | Rule) -> sp.Symbol | None:
+    """The symbol of a sequence of variables, or that of the squares whose roots they are."""
+    if isinstance(draws, Draws):
+        return draws.symbols[0]
+    square = square_under(draws.value)
+    return square.sequence if isinstance(square, Element) else None

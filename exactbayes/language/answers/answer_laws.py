@@ -80,9 +80,15 @@ class AnswerLaws(LawReader):
 
     def law(self, tree: Tree, more_ranges: Sequence[Tree] = ()) -> Law:
         if (call := tree.bare).kind == "call":
+            if call.text == "Normal" and self._is_of_vectors:  # a book's N
+                call.text = "MultivariateNormal"
             _regularize(call)
             tree = self._with_square_named(call)
         return super().law(tree, more_ranges)
+
+    @property
+    def _is_of_vectors(self) -> bool:
+        return len(self.symbols) > 1 or bool(self.symbols and self.symbols[0].is_Matrix)
 
     def _with_square_named(self, call: Tree) -> Tree:
         """A book's `N(m, s^2)` with its spread named. It is the base that was rounded, so a number there is the sd."""

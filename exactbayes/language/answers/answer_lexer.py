@@ -27,6 +27,7 @@ MISPLACED_MARGIN = (
     "`±`, also written `+-`, stands only between the centre and the margin of an interval",
     "For one value, leave the margin out; to add a negative number, write `a - b`.",
 )
+_ARRAYS = ("sorted", "inverse", "transpose")
 _ORDER = ("<", "<=", ">", ">=", "in")
 
 
@@ -93,17 +94,22 @@ class AnswerLexer(Lexer):
         if not self._after_value:
             return False
         if self.tokens[-1].type != "NAME":
-            return self.tokens[-1].text == "}" or self._closed in ("INDEX", "LIST")
+            return self.tokens[-1].text == "}" or self._closed in ("INDEX", "LIST", "ARRAY")
         return takes_index(self.tokens[-1].text, self.scope)
 
     @property
     def _closed(self) -> str:
         """What the last token closed."""
-        depth, commas = 0, 0
-        for token in reversed(self.tokens):
+        depth, commas, has_product = 0, 0, False
+        for place, token in reversed(list(enumerate(self.tokens))):
             depth += (token.type == "CLOSE") - (token.type in ("OPEN", "INDEX"))
             commas += depth == 1 and token.type == "COMMA"
+            has_product |= depth == 1 and token.text == "@"
             if not depth:
+                before = self.tokens[place - 1] if place else token
+                gives_array = before.text in _ARRAYS if before.type == "CALL" else has_product
+                if gives_array:
+                    return "ARRAY"
                 return "LIST" if commas and token.text == "[" else token.type
         return ""
 

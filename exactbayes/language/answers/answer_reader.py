@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -11,8 +11,11 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label
 from exactbayes.elaborate import arithmetic
+from exactbayes.calculus.algebra.matrix_entries import nested
+from exactbayes.elaborate.linear_algebra import is_matrix
+from exactbayes.elaborate.lists import as_tuple
 from exactbayes.elaborate.names import two_readings
-from exactbayes.elaborate.scope import Scope, is_event
+from exactbayes.elaborate.scope import Scope, is_event, is_list
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language import list_trees
 from exactbayes.language.answers.answer_expressions import AnswerResolver
@@ -47,6 +50,8 @@ class AnswerReader:
     variables: tuple[sp.Symbol, ...]
     priors: tuple[Named, ...]
     observed: tuple[Boolean, ...]
+    lengths: Mapping[sp.Symbol, sp.Expr]
+    """The last index of each sequence that may be summarized by its name alone, though it was not observed."""
 
     def typed(self, answer: str, relation: str, headed: bool = False) -> tuple[AnswerStep, ...]:
         """The steps of a typed answer. If `headed`, it may start by repeating the question."""
@@ -102,7 +107,7 @@ class _Reading:
     def __init__(self, reader: AnswerReader, source: Source, is_interval: bool) -> None:
         self.reader, self.source, self.is_interval = reader, source, is_interval
         self.resolver = AnswerResolver(source, reader.scope)
-        self.resolver.variables = reader.variables
+        self.resolver.variables, self.resolver.lengths = reader.variables, reader.lengths
         self.resolver.wants_truth = reader.wanted is Gives.TRUTH
 
     def is_heading(self, tokens: list[Token]) -> bool:
@@ -189,7 +194,7 @@ class _Reading:
 
     def claim(self, tree: Tree, wanted: Gives = Gives.NUMBER) -> Claim:
         tree = tree.bare
-        is_list = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
+        has_items = tree.kind in ("group", "brackets") and len(tree.parts) != 1 and not tree.given
         if _is_margin(tree):
             ends = (self.claim(replace(tree, kind="add", text="", signs=[sign])) for sign in "-+")
             return Several(tuple(ends), centred=tuple(map(self.claim, tree.parts)))
@@ -197,7 +202,7 @@ class _Reading:
             members = list_trees.members(self.resolver, tree.parts, self.resolver.scalar)
             return Several(tuple(map(Amount.exactly, members)), ordered=False)
         is_choice = tree.kind == "or" and all(part.kind != "name" for part in tree.walk())
-        if is_list or is_choice or (wanted.is_listed and tree.kind in ("and", "or", "dots")):
+        if has_items or is_choice or (wanted.is_listed and tree.kind in ("and", "or", "dots")):
             inner = Gives.CHANCE if wanted is Gives.CHANCE else Gives.NUMBER
             ordered = tree.kind == "dots" or (tree.kind == "brackets" and tree.text != "{}")
             brackets = tree.text if tree.kind == "brackets" else ""
@@ -208,7 +213,7 @@ class _Reading:
             return Several(items, brackets=tree.text[0] + tree.text[-1])
         if tree.is_brackets("[]", "{}") and not tree.given:
             return self.claim(tree.parts[0], wanted)
-        return self._amount(tree, wanted)
+        return _taken_apart(self._amount(tree, wanted))
 
     @contextmanager
     def _as_template(self) -> Iterator[dict[str, Numeral]]:
@@ -237,6 +242,8 @@ class _Reading:
         _refuse_loose_percent(tree)
         _refuse_repeat(tree)
         value = self.resolver.value(tree)
+        if is_matrix(value) and not tree.is_brackets("()"):
+            return value if isinstance(value, sp.MatrixExpr) else as_tuple(value if is_list(value) else nested(value))
         if is_event(value) and tree.kind != "brackets" and not value.free_symbols & set(self.reader.variables):
             raise BadSyntax(f"{self.source.quoted(tree)} is a statement, where a value is needed")
         return self.resolver.as_scalar(value, tree)
@@ -295,6 +302,14 @@ class _Reading:
         evaluate = self.reader.evaluate
         evaluated = transformed(law, evaluate), transformed(template, evaluate)
         return ClaimedLaw(*evaluated, tuple(figures.values()), entries, laws.rereadings.get(group.parts[0].bare, ()))
+
+
+def _taken_apart(amount: Amount) -> Claim:
+    """A vector or matrix that arithmetic gave, as the list of its entries."""
+    if not isinstance(amount.value, sp.Tuple):
+        return amount
+    pairs = zip(amount.value, amount.template, strict=True)
+    return Several(tuple(_taken_apart(Amount(value, template, amount.figures)) for value, template in pairs))
 
 
 def _is_margin(tree: Tree) -> bool:

@@ -103,6 +103,14 @@ def paired(first: Claim, second: Claim) -> list[tuple[Claim, Claim]]:
     return [(entry, second.entries[key]) for key, entry in entries.items()]
 
 
+def value_of(claim: Claim) -> sp.Basic | None:
+    """A number or formula, or a tuple for a list. None for a distribution."""
+    if isinstance(claim, Several):
+        values = [value_of(item) for item in claim.items]
+        return None if None in values else sp.Tuple(*values)
+    return None if isinstance(claim, ClaimedLaw) else claim.value
+
+
 def entries_of(claim: Claim) -> tuple[Claim, ...]:
     """A list's items or a distribution's entries; none for a number."""
     if isinstance(claim, Amount):

@@ -24,6 +24,7 @@ CALLED = {
     "binomial": "choose",
     "beta": "B",
     "arctan": "atan",
+    "tr": "trace",
     "integral": "integral",
     "InversePhi": "InversePhi",
 }
@@ -43,6 +44,7 @@ _SIGNS: Rewrites = (
     (r"(?:Phi|Φ) ?(?:\^ ?(?:\( ?[-−] ?1 ?\)|[-−]1)|⁻¹) ?(?=\()", "InversePhi"),
     (r"\bout of\b", "in"),
     (r"[Σ∑] ?([a-zA-Z])(?:_?[iᵢ]|\[i\])?(²|\^2)?(?![\w^(\[*])", r" sum(\1\2)"),
+    (r"\^?[ᵀ⊤]", "^(top)"),
     (r"~=|=~|[≅≃≐]", "≈"),
 )
 _WORDS = (

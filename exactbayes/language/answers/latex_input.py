@@ -11,8 +11,9 @@ from collections.abc import Callable
 
 from exactbayes import limits
 from exactbayes.elaborate.names import shortened, two_readings
-from exactbayes.elaborate.scope import Draws, Rule, Scope, is_list
+from exactbayes.elaborate.scope import Draws, Rule, Scope
 from exactbayes.errors import BadSyntax
+from exactbayes.language.answers.answer_matrices import names_matrix
 
 _GREEK = (
     "(?:var)?(?i:alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon"
@@ -25,6 +26,7 @@ _SIGNS = {
         "and": "cap land wedge", "or": "cup lor vee", "not": "neg lnot", "<=": "le leq leqslant", "<": "lt", ">": "gt",
         ">=": "ge geq geqslant", "!=": "ne neq", "in": "in", "oo": "infty", "...": "ldots dots cdots", ":": "colon",
         "mod": "bmod", "%": "%", "Pr": "Pr", "±": "pm", "c": "complement", "'": "prime", "min": "min", "max": "max",
+        "top": "top intercal", "det": "det",
     }.items()
     for macro in macros.split()
 }  # fmt: skip
@@ -47,6 +49,9 @@ _IDIOMS = (
     (r"\\(?:operatorname\*\{arg\\,(m..)\}|arg\s*\\(m..))", r"\\arg\1\2"),
     (r"\\mathbb\{Z\}", r"\\{-\\infty..\\infty\\}"),
     (r"\\mathbb\{R\}", r"\\text{Reals}"),
+    (r"\\mathbf\{0\}_\{([^{}]*)\}", r"\\text{zeros}(\1)"),
+    (r"\\mathbf\{1\}_\{([\w +-]*)\}", r"\\text{ones}(\1)"),
+    (r"(\\[a-z]+|\\mathit\{\w+\}|\w)_\{\((.+?)\{:\}(.+?)\)\}", r" \\text{sorted}(\1_{1..\3})[\2]"),
     (r"\\math(?:bf|bb)\{1\}(?=\(|\\left\()", ""),
     (r"\\text\{counting\}\\ ", r"\\text{count}="),
     (r"(\\text\{(?!on|density|proportional)[a-z]+\}) ?\\ (?!\s*=)", r"\1="),
@@ -213,7 +218,9 @@ class _Latex:
             if joined in self.scope.names or joined in self.scope.labels or joined in self.bound:
                 return joined
         if takes_index(name, self.scope):
-            return f"{name}[{script}]"
+            return f"{name}[{script.replace(' : ', '..')}]"
+        if name == "I" and name not in self.scope.names and any(map(names_matrix, self.scope.names.values())):
+            return f"identity({script})"
         if name in _SUBSCRIPTED and self._take(r"\("):
             inside = self._bracketed()[0]
             if name == "I" and "," not in inside:
@@ -251,6 +258,8 @@ class _Latex:
                 return barred(self._argument().strip(), self.scope)
             case "begin" if self._take(r"\{cases\}"):
                 return self._cases()
+            case "begin" if self._take(r"\{[pb]matrix\}"):
+                return self._matrix()
         raise BadSyntax(f"the LaTeX command `\\{shortened(name, 30)}` is not known here", "Write it in plain signs.")
 
     def _function(self, name: str) -> str:
@@ -282,6 +291,22 @@ class _Latex:
         body = self._until(_END_OF_TERM)
         return f"{kind}({body}, {index} from {low} to {scripts.get('^', '')})" if low else f"{kind}({body})"
 
+    def _matrix(self) -> str:
+        """Its rows as lists; one column as a flat list."""
+        end = r"\\end\{[pb]matrix\}"
+        rows: list[list[str]] = [[]]
+        self.brackets += 1
+        while not self._take(end):
+            rows[-1].append(self._until(f"{end}|{_CLOSING}", r"\s*(?:&|\\\\)"))
+            separator = re.compile(r"\s*(&|\\\\)").match(self.text, self.position)
+            if not (separator or self._at(end)):
+                raise BadSyntax("the end of a matrix is missing from the LaTeX", "Check its braces and brackets.")
+            self.position = separator.end() if separator else self.position
+            rows += [[]] if separator and separator[1] != "&" else []
+        self.brackets -= 1
+        items = (row[0] if len(row) == 1 else f"[{', '.join(row)}]" for row in rows if row)
+        return f"([{', '.join(items)}])"
+
     def _cases(self) -> str:
         end = r"\\end\{cases\}"
         rows = []
@@ -304,9 +329,9 @@ def barred(name: str, scope: Scope) -> str:
 
 
 def takes_index(name: str, scope: Scope) -> bool:
-    """Whether it names a sequence or a list."""
+    """Whether it names a sequence, a list or a matrix."""
     meaning = scope.names.get(name)
-    return isinstance(meaning, Draws | Rule) or (meaning is not None and is_list(meaning))
+    return isinstance(meaning, Draws | Rule) or names_matrix(meaning)
 
 
 def with_points(number: str) -> str:

@@ -13,9 +13,12 @@ from exactbayes.cutoffs import LONGEST_JSON_EXACT
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
+from exactbayes.model.matrices import KnownEntry, entry_names
 from exactbayes.model.questions import ask_of
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, is_numeric, proven_digits
+from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.symbol_names import name_form
 from exactbayes.render.formulas.structure import brackets
 from exactbayes.render.formulas.sympy_text import sympy_text
 
@@ -24,7 +27,7 @@ Json = str | list["Json"] | None
 
 
 def record(answer: Answer, style: Style) -> Record:
-    is_chance = asks_chance(answer.find.question)
+    is_chance, answer = asks_chance(answer.find.question), _with_vectors_named(answer)
     match answer:
         case Value():
             body = {"kind": "value", **_numbers(answer.exact, style, is_chance)}
@@ -52,6 +55,26 @@ def record(answer: Answer, style: Style) -> Record:
     return {"line": place.line if place else None, **body, "question": answer.find.text, **said}
 
 
+def _with_vectors_named(answer: Answer) -> Answer:
+    """With the components of each vector after the bar as the entries of a matrix symbol."""
+    names = {own: KnownEntry(entry) for own, entry in entry_names(answer.find).items()}
+    if not names:
+        return answer
+
+    def named(value: sp.Basic) -> sp.Basic:
+        return value.xreplace(names)
+
+    match answer := replace(answer, provisos=tuple(map(named, answer.provisos))):
+        case Value():
+            return replace(answer, exact=named(answer.exact))
+        case Values():
+            return replace(answer, exact=tuple(map(named, answer.exact)))
+        case Distribution():
+            law = answer.law and replace(answer.law, arguments=tuple(map(named, answer.law.arguments)))
+            return replace(answer, marginal=answer.marginal.substituted(names), law=law)
+    return answer
+
+
 def exact(value: sp.Basic, style: Style) -> Json:
     """Text, a list for a tuple, or None for a number that has no formula or too long a one."""
     if isinstance(value, sp.Tuple):
@@ -62,8 +85,8 @@ def exact(value: sp.Basic, style: Style) -> Json:
     sizes = (max(abs(number.p), number.q).bit_length() for number in numbers)
     if not style.full and any(bits > 4 * LONGEST_JSON_EXACT for bits in sizes):
         return None
-    text = sympy_text(value)
-    return text if style.full or len(text) <= LONGEST_JSON_EXACT else None
+    written = sympy_text(value)
+    return written if style.full or len(written) <= LONGEST_JSON_EXACT else None
 
 
 class _Decimals:
@@ -101,7 +124,7 @@ def _numbers(value: sp.Basic, style: Style, is_chance: bool) -> Record:
 
 def _distribution(answer: Distribution, style: Style) -> Record:
     marginal, law = answer.marginal, answer.law
-    body: Record = {"variable": ", ".join(variable.name for variable in marginal.variables)}
+    body: Record = {"variable": ", ".join(map(_variable_name, marginal.variables))}
     if law:
         body |= {"family": law.family.name, **_parameters(law, style, ask_of(answer.find.question))}
     if marginal.pieces:
@@ -120,6 +143,10 @@ def _distribution(answer: Distribution, style: Style) -> Record:
     return body
 
 
+def _variable_name(variable: sp.Expr) -> str:
+    return text(name_form(str(variable)))
+
+
 def _parameters(law: Named, style: Style, ask: Ask | None) -> Record:
     """A posterior's parameter is exact or null. In an approximation or a limit, its digits stand in for a null."""
     decimals = _Decimals(style, is_chance=False)
@@ -127,8 +154,8 @@ def _parameters(law: Named, style: Style, ask: Ask | None) -> Record:
     def written(value: sp.Basic) -> Json:
         if isinstance(value, sp.Tuple):
             return list(map(written, value))
-        text = exact(value, style)
-        return decimals.of(value) if text is None and ask is not Ask.DISTRIBUTION else text
+        found = exact(value, style)
+        return decimals.of(value) if found is None and ask is not Ask.DISTRIBUTION else found
 
     def is_unwritten(value: sp.Basic) -> bool:
         if isinstance(value, sp.Tuple):

@@ -10,7 +10,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.inference.questions.finishing import tidied
 from exactbayes.checking.verdict import MIRRORED, Grade, Judgement, Witness
 from exactbayes.elaborate.names import shortened
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, entries_of
@@ -151,7 +151,7 @@ class _Feedback:
         if isinstance(claim, ClaimedLaw):
             named = self._value(claim)
             return [opening and "; it is read as ", named] if text(named).count("=") > typed.count("=") else []
-        if isinstance(claim, Several) or claim.value.free_symbols or claim.value.has(Query, Label):
+        if isinstance(claim, Several) or claim.value.free_symbols or claim.value.has(Query, Label, sp.MatrixExpr):
             return []
         is_plain = claim.lone and not (term.tree and term.tree.bare.kind in ("pair", "compare", "dots"))
         number = self._number(claim.value)
@@ -199,12 +199,12 @@ class _Feedback:
         if witness.chances:
             yield from self._counterexample(witness, values)
         elif values or witness.entry:
-            claimed, expected = (self._number(tidy(x, Facts())) for x in (witness.claimed, witness.expected))
+            claimed, expected = (self._number(tidied(x, Facts())) for x in (witness.claimed, witness.expected))
             entry = witness.entry or "it"
             place: list[Part] = ["At ", f.joined(",", *values), f", {entry}"] if values else [f"Here {entry}"]
             if self.hints:
                 yield Sentence(*place, " is ", *claimed, ", which is not right.")
-            elif plain(claimed).split()[-1] == plain(expected).split()[-1]:
+            elif isinstance(witness.claimed, sp.Expr) and plain(claimed).split()[-1] == plain(expected).split()[-1]:
                 yield Sentence(*place, " is off by ", *self._number(witness.claimed - witness.expected), ".")
             else:
                 yield Sentence(*place, " is ", *claimed, " and should be ", *expected, ".")
@@ -218,7 +218,7 @@ class _Feedback:
         elif values and self.hints:
             yield Sentence("It fails at ", f.joined(",", *values), ".")
         elif values:
-            value, bound = (self._number(tidy(x, Facts())) for x in (witness.expected, witness.claimed))
+            value, bound = (self._number(tidied(x, Facts())) for x in (witness.expected, witness.claimed))
             against: list[Part] = [] if witness.entry else [" and the bound is ", *bound]
             yield Sentence("At ", f.joined(",", *values), f", {witness.entry or 'it'} is ", *value, *against, ".")
 

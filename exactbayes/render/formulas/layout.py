@@ -17,8 +17,9 @@ from exactbayes.calculus.algebra.nodes import Choice, Data, Implicit, Item, Labe
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import is_uncancelled
+from exactbayes.model.matrices import Known, SameMatrix
 from exactbayes.model.questions import NamedQuestion, Query, Rest
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, Slice, Statistic, Summary
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, Slice, Statistic, Summary
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import is_short_decimal, rounded
 from exactbayes.render.formulas.forms import Form
@@ -153,6 +154,8 @@ class Layout:
         match value:
             case sp.Tuple():
                 return array_form(self._shortened(value.args))
+            case Element() if isinstance(value.sequence, GroupSymbol):
+                return self.form(GroupElement(value.sequence.sequence, value.sequence.group, value.index))
             case Element() | GroupElement():
                 return name_form(value.sequence.name, tuple(map(self._slices.index, value.args[1:])))
             case Item():
@@ -230,6 +233,10 @@ class Layout:
                 if not (value.lhs.free_symbols or value.lhs.has(Query)) and value.rhs.free_symbols:
                     value = value.reversed
                 return f.joined(value.rel_op.replace("==", "="), *self.forms(value.args))
+            case Known():
+                return self.form(value.args[0])
+            case SameMatrix():
+                return f.joined("=", *self.forms(value.args))
             case Whole():
                 return f.joined("in", self.form(value.args[0]), f.Spelt("{-oo..oo}", r"\mathbb{Z}"))
             case sp.Not() if isinstance(value.args[0], Whole):

@@ -11,13 +11,16 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, as_expression
+from exactbayes.model.matrices import MatrixDraw, MatrixQuestion, MatrixSummary
+from exactbayes.model.shares import Repeated, Shares
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.question_forms import PartLayout
 from exactbayes.render.formulas.symbol_names import name_form
 from exactbayes.render.formulas.term_order import is_negative
 
-OF_MATRICES = (sp.MatrixExpr, sp.Trace, sp.Determinant, MatrixElement)
+OF_MATRICES = (sp.MatrixExpr, sp.Trace, sp.Determinant, MatrixElement, ScaledIdentity, Repeated, Shares)
 """The kinds of value that `matrix_form` takes."""
 
 
@@ -26,6 +29,15 @@ def matrix_form(value: sp.Expr, layout: PartLayout) -> Form:
     match value:
         case sp.MatrixSymbol():
             return name_form(value.name)
+        case MatrixDraw() | MatrixSummary() | MatrixQuestion():
+            return parts(value.args)[0]
+        case ScaledIdentity():
+            return matrix_form(as_expression(value), layout)
+        case Repeated():
+            item, count = parts(value.args)
+            return f.Factors((f.Group("[", (item,), "]"), count), dotted=True)
+        case Shares():
+            return parts(value.args)[0]
         case sp.MatrixBase():
             rows = [array_form(parts(row)) for row in value.tolist()]
             return array_form(parts(value)) if value.cols == 1 else array_form(rows)

@@ -9,11 +9,13 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Item
+from exactbayes.model.matrices import MatrixDraw
 from exactbayes.model.sequences import (
     SLICE_INDEX,
     Aggregate,
     Element,
     GroupElement,
+    GroupSymbol,
     OrderStatistic,
     Run,
     Slice,
@@ -72,7 +74,8 @@ class SliceLayout:
         typed = f.Call(value.summary, (body,))
         if is_count(value):
             typed = f.Call("count", (self._inside(value, value.body.args[0]),))
-        if not (value.low == 1 and value.high.is_Symbol and value.index == SLICE_INDEX) or value.has(GroupElement):
+        is_all = value.low == 1 and value.high.is_Symbol and value.index == SLICE_INDEX
+        if not is_all or value.has(GroupElement, GroupSymbol):
             return f.Spelt(typed, bounded)
         if name := sequence_name(value.body):
             spread = f.Indexed(f.Name("s"), (f.Name(name),))
@@ -109,6 +112,7 @@ def is_count(value: sp.Basic) -> bool:
 
 def sequence_name(body: sp.Expr) -> str | None:
     """The name of the sequence whose plain draw this is."""
+    body = body.args[0] if isinstance(body, MatrixDraw) else body
     is_draw = isinstance(body, Element) and body.index == SLICE_INDEX and body.sequence.name.isidentifier()
     return body.sequence.name if is_draw else None
 

@@ -67,6 +67,8 @@ def _index_form(index: str) -> Form:
     first, *rest = _parts(index, " (?=[+-] )")
     if rest:
         return f.Sum((("+", _index_form(first)), *((term[0], _index_form(term[2:])) for term in rest)))
+    if index == ":":
+        return f.Spelt(":", r"\cdot")
     if index == "oo":
         return f.INFINITY
     return f.number(index) if index.lstrip("-").isdecimal() else name_form(index)

@@ -16,7 +16,8 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup, Whole
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
+from exactbayes.model.matrices import KnownEntry, MatrixDraw, MatrixSummary
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, OrderStatistic, Statistic, Summary
 from exactbayes.render.formulas.structure import choice_rows, dummy_names
 from exactbayes.render.formulas.symbol_names import split_name
 
@@ -56,6 +57,10 @@ class _Writer:
                 return _rational(value)
             case Statistic():
                 return self.write(value.definition)
+            case KnownEntry():
+                return self.write(value.entry)
+            case Element() if isinstance(value.sequence, GroupSymbol):
+                return self.write(GroupElement(value.sequence.sequence, value.sequence.group, value.index))
             case sp.Symbol() | Label():
                 return _name(self.dummies.get(value, value.name))
             case Element() | GroupElement():
@@ -95,6 +100,10 @@ class _Writer:
         match value:
             case sp.MatrixSymbol():
                 return f"MatrixSymbol({value.name!r}, {self.listed(value.shape)})"
+            case MatrixDraw():  # sympy has no sequence of matrices, so a draw is a function of its index
+                return f"MatrixDraw({self.listed([value.sequence, *value.args[0].args[1:]])})"
+            case MatrixSummary():
+                return self.write(value.aggregate)
             case sp.MatrixBase():
                 return f"ImmutableMatrix([{', '.join(f'[{self.listed(row)}]' for row in value.tolist())}])"
             case sp.Inverse():
