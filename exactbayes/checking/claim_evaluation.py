@@ -16,15 +16,15 @@ from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.checking.data_sums import defined
 from exactbayes.checking.instances import symbol_of
-from exactbayes.derivation.dependency_graph import DependencyGraph
-from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.checking.targets import Quantity, Target, is_costly
+from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Value, Values
 from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Named, Point
+from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Find, NamedQuestion, Query
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic

@@ -8,7 +8,6 @@ Where statements about events leave probabilities open, it must hold under every
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -19,7 +18,6 @@ from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import facts_at
-from exactbayes.calculus.proving.witnesses import Point
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
 from exactbayes.checking.exercise import Exercise
@@ -27,7 +25,7 @@ from exactbayes.checking.instances import Instance, definite_matrices, has_matri
 from exactbayes.checking.rounding import order
 from exactbayes.checking.targets import Quantity, is_array, wanted_by
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, Fit, Grade, Witness, worst
-from exactbayes.errors import ExactBayesError, Limit, Unsupported
+from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.questions.special_cases import uncovered_cases
 from exactbayes.language.answers.claims import Amount, AnswerStep

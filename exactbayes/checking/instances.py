@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -73,8 +73,9 @@ class Instance:
         from exactbayes.calculus.matrices import matrix_equality, notation, words  # few models have matrix symbols
 
         signs = definite_matrices(self.model)
-        for matrix in self.values.atoms(sp.MatrixSymbol):  # a draw is definite if its sequence is
-            signs |= {matrix: signs[x] for x in signs if matrix.name.startswith(f"{x.name}[")}
+        for draw, sequence in product(self.values.atoms(sp.MatrixSymbol), list(signs)):
+            if draw.name.startswith(f"{sequence.name}["):
+                signs[draw] = signs[sequence]
         for point in matrix_equality.examples(self.values, facts, signs):
             with suppress(ExactBayesError, TypeError):
                 found = [words.rows_of(notation.Reader(values=point).matrix(value)) for value in self.values]

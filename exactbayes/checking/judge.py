@@ -274,5 +274,3 @@ def _as_target(claim: Claim, like: Target) -> Target | None:
     heights = (cell.of(height(claim.law, like.variables, cell.is_mass)) for cell in like.cells)
     cells = tuple(replace(cell, formula=formula) for cell, formula in zip(like.cells, heights, strict=True))
     return Quantity(cells, like.facts, like.variables, law=claim.law)
-
-

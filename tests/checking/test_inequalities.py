@@ -1,4 +1,4 @@
-"""An inequality is correct if it is proven for all that the problem allows, and wrong only at a point that it allows."""
+"""An inequality is correct if it is proven for all that the problem allows, and wrong only at such a point."""
 
 import pytest
 import sympy as sp

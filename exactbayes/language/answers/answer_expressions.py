@@ -11,14 +11,14 @@ import sympy as sp
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Label, fresh
 from exactbayes.elaborate import arithmetic, linear_algebra, slices
+from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.coercions import as_number
 from exactbayes.elaborate.linear_algebra import is_matrix
-from exactbayes.language import matrix_trees
-from exactbayes.language.answers import answer_matrices
-from exactbayes.elaborate.arithmetic import CONSTANTS
 from exactbayes.elaborate.names import did_you_mean, listed
 from exactbayes.elaborate.scope import Draws, Meaning, Rule, Scope
 from exactbayes.errors import ExactBayesError, Limit, UndefinedName
+from exactbayes.language import matrix_trees
+from exactbayes.language.answers import answer_matrices
 from exactbayes.language.answers.claims import Numeral
 from exactbayes.language.expressions import Resolver
 from exactbayes.language.grammar.source import Source

@@ -43,7 +43,9 @@ def matrix_operands(resolver: TreeReader, tree: Tree, parts: Sequence[Tree]) -> 
         return None
     with resolver.changed(in_algebra=resolver.in_algebra or "@" in tree.signs):
         values = [resolver.value(part) for part in parts]
-    is_algebra = any(is_matrix(value) and not part.bare.is_brackets("()") for value, part in zip(values, parts, strict=True))
+    is_algebra = any(
+        is_matrix(value) and not part.bare.is_brackets("()") for value, part in zip(values, parts, strict=True)
+    )
     return values if is_algebra and not _repeats(tree, values) else None
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.matrix_entries import nested
 from exactbayes.calculus.algebra.nodes import Choice, Label
 from exactbayes.elaborate import arithmetic
-from exactbayes.calculus.algebra.matrix_entries import nested
 from exactbayes.elaborate.linear_algebra import is_matrix
 from exactbayes.elaborate.lists import as_tuple
 from exactbayes.elaborate.names import two_readings

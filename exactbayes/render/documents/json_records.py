@@ -18,8 +18,8 @@ from exactbayes.model.questions import ask_of
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, is_numeric, proven_digits
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.symbol_names import name_form
 from exactbayes.render.formulas.structure import brackets
+from exactbayes.render.formulas.symbol_names import name_form
 from exactbayes.render.formulas.sympy_text import sympy_text
 
 Record = dict[str, Any]

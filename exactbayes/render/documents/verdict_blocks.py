@@ -10,9 +10,9 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label, Whole
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.inference.questions.finishing import tidied
 from exactbayes.checking.verdict import MIRRORED, Grade, Judgement, Witness
 from exactbayes.elaborate.names import shortened
+from exactbayes.inference.questions.finishing import tidied
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Several, entries_of
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.questions import Query
