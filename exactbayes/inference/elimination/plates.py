@@ -233,7 +233,7 @@ def _at_every_row(condition: Boolean, column: RowStatistics) -> list[Boolean]:
     """What it takes for the condition to hold at every row."""
     if condition.free_symbols.isdisjoint(column.data):
         return [condition]
-    if bound := _as_bound(condition, column.data):
+    if bound := as_bound(condition, column.data):
         statistic, stated = bound
         numbers, others = _partition(column.values(statistic))
         if not others:
@@ -243,7 +243,7 @@ def _at_every_row(condition: Boolean, column: RowStatistics) -> list[Boolean]:
 
 
 @lru_cache(maxsize=1024)
-def _as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Callable[[sp.Expr], Boolean]] | None:
+def as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Callable[[sp.Expr], Boolean]] | None:
     """An inequality as a statistic, and a function that states it for the statistic's least value."""
     if not isinstance(condition, Relational) or isinstance(condition, sp.Eq | sp.Ne):
         return None
@@ -296,29 +296,33 @@ def _by_counts(weight: Weight, meanings: dict[sp.Basic, sp.Basic], statistics: S
     (slot, draw), *others = meanings.items()
     values = None if others else statistics.ranges.listed(slot)
     if values is None:
-        raise _no_statistics()
+        raise no_statistics()
     factors = []
     for value in values:
         terms = weight.substituted({slot: value}).terms or ((EVERYWHERE, sp.S.Zero),)
         if [region for region, _ in terms] != [EVERYWHERE]:
-            raise _no_statistics()
+            raise no_statistics()
         factors.append(terms[0][1] ** statistics.sum(indicator(sp.Eq(draw, value))))
     return Weight.of(sp.Mul(*factors))
 
 
 def _for_all(condition: Boolean, data: Slots, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Boolean:
     """The condition for every symbolic row, as one on their least or greatest statistic."""
-    bound = _as_bound(condition, data)
+    bound = as_bound(condition, data)
     if not bound:
-        raise _no_statistics()
+        raise no_statistics()
     statistic, stated = bound
     if statistic.could_extract_minus_sign():
         return stated(-statistics.of(Summary.MAX, (-statistic).xreplace(meanings)))
     return stated(statistics.of(Summary.MIN, statistic.xreplace(meanings)))
 
 
-def _no_statistics() -> Unsupported:
-    return Unsupported(
+class NoStatistics(Unsupported):
+    """A product over a symbolic number of draws is no formula in the unknowns and in summaries of the data."""
+
+
+def no_statistics() -> NoStatistics:
+    return NoStatistics(
         "this likelihood has no sufficient statistics, so the data cannot stay symbolic",
         Wording(
             "Observe numbers, as in `observe x = [1, 2]`, or one symbol for each draw, as in `observe x = [u, v]`.",
