@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.rational_functions import line
 from exactbayes.calculus.proving.relations import nonvanishing
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_HELD_VALUES
+from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.grounding.templates import stand_in
@@ -27,9 +28,10 @@ from exactbayes.model.answers import Marginal
 from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Named, Table
 from exactbayes.model.model import Model, Observation, Seen, assumed
-from exactbayes.model.questions import Query
-from exactbayes.model.sequences import declared_symbol
+from exactbayes.model.questions import REST, Query
+from exactbayes.model.sequences import Element, Slice, declared_symbol
 
+_MOST_LABELS_BY_CASES = 2
 T = TypeVar("T")
 Names = dict[sp.Basic, sp.Basic]
 
@@ -47,6 +49,8 @@ class HeldPosterior:
     def of(posterior: Posterior, held: tuple[sp.Expr, ...]) -> HeldPosterior:
         if not held:
             return HeldPosterior(posterior, posterior, {})
+        if holds_many(held):
+            raise Unsupported("this question cannot be given `rest` or a slice", "Ask for the distribution.")
         model = posterior.model
         seen, names = seen_as_symbols(held)
         ranges = ranges_of(model, assumed(model))
@@ -98,6 +102,18 @@ class HeldPosterior:
         )
         ledger = Ledger(self.outer.facts)
         return ledger.result(ledger.use(own.renamed(ledger.use(self.shown))))
+
+
+def holds_many(held: Sequence[sp.Expr]) -> bool:
+    """Whether `rest` or a slice of unknown length is among them."""
+    return any(part == REST or isinstance(part, Slice) for part in held)
+
+
+def holds_labels(model: Model, held: Sequence[sp.Expr]) -> bool:
+    """Whether several draws that pick cases are among them, whose values would be taken in every combination."""
+    sequences = [part.sequence for part in held if isinstance(part, Element)]
+    numeric = [x for x in sequences if all(isinstance(case.law, Named) for case in model.owners[x].all_cases)]
+    return len(numeric) > _MOST_LABELS_BY_CASES and sum(x in _choosers(model) for x in numeric) > _MOST_LABELS_BY_CASES
 
 
 def seen_as_symbols(held: tuple[sp.Expr, ...]) -> tuple[list[Seen], Names]:

@@ -38,7 +38,7 @@ from exactbayes.inference.naming.atoms import with_distinct_atoms
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.trace import Marginalized, Weighed
 from exactbayes.model.answers import Marginal
-from exactbayes.model.model import Model, Observation, Seen, assumed
+from exactbayes.model.model import Model, Observation, Seen, SymbolicGroups, SymbolicSample, assumed
 from exactbayes.model.sequences import Aggregate, Element, element_symbol
 
 T = TypeVar("T")
@@ -277,7 +277,14 @@ class Posterior:
         ledger, known = Ledger(self.facts), {}
         parts = (part for part in value.atoms(Element, Aggregate) if part.free_symbols <= value.free_symbols)
         for part in sorted(parts, key=sp.default_sort_key):
-            network, ranges, [written] = grounded(self.model, self.observations, self.facts, [part])
+            try:
+                network, ranges, [written] = grounded(self.model, self.observations, self.facts, [part])
+            except Unsupported:
+                if not any(isinstance(seen, SymbolicSample | SymbolicGroups) for seen in self.observations):
+                    raise
+                if isinstance(part, Element):  # of data that cannot be written out
+                    known[part] = element_symbol(*part.args)
+                continue
             if written.free_symbols.isdisjoint(symbol for node in network.nodes for symbol in node.unknowns):
                 known[part] = written
                 ledger.learn(ranges.around(written.free_symbols).conditions)

@@ -13,14 +13,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import Choice, Data, Item, indicator, symbol
+from exactbayes.calculus.algebra.nodes import Choice, Data, Item, indicator
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving.domains import domain, rebuilt
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, draw_at, indices_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, draw_at, indices_of, name_of
 from exactbayes.inference.elimination.plates import no_statistics
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.templates import stand_in
@@ -42,7 +42,7 @@ class KnownValues:
         """With a symbol for each draw, for each summary, and for each item of a list that holds no unknown."""
         situation = self.situation
         if declared_symbol(node) in situation.model.owners:
-            name = symbol(str(node)) if all(map(situation.order.is_fixed, indices_of(node))) else stand_in(node)
+            name = name_of(node) if all(map(situation.order.is_fixed, indices_of(node))) else stand_in(node)
             if self.blanket.is_unknown(node, loops):
                 self.unknowns.add(name)
             return self._declare(name, node, situation.ranges.span(declared_symbol(node)))
@@ -226,6 +226,6 @@ def as_shown(node: sp.Basic, variables: set[sp.Symbol]) -> sp.Basic:
     if isinstance(node, DRAWS):
         indices = [as_shown(index, variables) for index in indices_of(node)]
         is_plain = not node.has(OUTER, INNER, *variables) and not any(index.has(*DRAWS) for index in indices_of(node))
-        return symbol(str(node)) if is_plain else draw_at(node.sequence, indices)
+        return name_of(node) if is_plain else draw_at(node.sequence, indices)
     parts = [as_shown(part, variables) for part in node.args]
     return node if parts == list(node.args) else rebuilt(node, parts)

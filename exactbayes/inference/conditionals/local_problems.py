@@ -31,6 +31,7 @@ from exactbayes.inference.grounding.grounder import is_urn
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.conditional_tables import kinds_of_law
+from exactbayes.model.dependencies import parents_of
 from exactbayes.model.guarded_laws import GuardedLaws, changed, filled, symbols_in
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Condition, Likelihood, Model, Observation, ObservedSample, Seen, Variable
@@ -49,6 +50,8 @@ class LocalProblem:
         """The known variables in which a formula would say nothing, as for labels."""
         self.factors: list[tuple[Sequence[Cell], sp.Expr | None]] = []
         """The cells of each factor, and its formula if it is a plate."""
+        self.is_improper = False
+        """Whether a group's own unknowns have an improper prior."""
         self._symbols: set[sp.Symbol] = set()
         groups: dict[Loop, list[Cell]] = {}
         for cell in cells:
@@ -175,6 +178,7 @@ class LocalProblem:
         self._require(weighed.provisos)
         terms = []
         for region, holds, value in weighed.value.parts:
+            self.is_improper |= bool(region.improper)
             if region.infinite:
                 raise Unsupported("the weight of one group may be infinite", "Give each group's unknowns a proper prior.")
             terms.append((Region(frozenset(clauses(holds)) - {sp.true}, order=region.order), tidy(value, weighed.facts)))
@@ -197,7 +201,7 @@ class LocalProblem:
 
     def posterior(self, asked: Sequence[sp.Basic] = ()) -> Posterior:
         """Each symbol that no variable owns is assumed, with all that is known of it."""
-        values, model = self.values, self.situation.model
+        values = self.values
         for seen in self.blanket.formulas if not self.group else ():
             self.add(with_formula(seen, values.symbolized(formula_in(seen))))
         symbols = self._symbols.union(*(part.free_symbols for part in asked))
@@ -207,7 +211,15 @@ class LocalProblem:
             listed = self.situation.ranges.listed(declared_symbol(values.meanings[name])) or ()
             table = Table(tuple(((value,), sp.S.One) for value in listed), proportional=True)
             self.variables.insert(0, Variable(name.name, (name,), (Case(table),)))
-        owned.update(self.held)
+        return self._posterior(symbols, owned.union(self.held))
+
+    def alone(self, variable: Variable, asked: Sequence[sp.Basic]) -> Posterior:
+        """The problem of just this variable, whose law says all."""
+        self.variables, self.observations = [variable], []
+        return self._posterior(sp.Tuple(*asked).free_symbols | parents_of(variable), set(variable.symbols))
+
+    def _posterior(self, symbols: set[sp.Symbol], owned: set[sp.Symbol]) -> Posterior:
+        values, model = self.values, self.situation.model
         known = [*values.facts(symbols - owned).conditions, *values.provisos, *self._events_on(symbols - owned)]
         if self.group and self.group.symbol in symbols:
             known += [Whole(self.group.symbol), self.group.symbol >= values.symbolized(self.group.low)]

@@ -77,6 +77,13 @@ class Cell:
         """Its generic draw: one for each symbol of the variable."""
         return tuple(draw_at(symbol, self.indices) for symbol in self.variable.symbols)
 
+    def slices(self, skipped: int) -> list[sp.Expr]:
+        """Its own draws, as slices over all but its first few loops."""
+        found = list(self.own)
+        for loop in reversed(self.loops[skipped:]):
+            found = [Slice(draw, *loop) for draw in found]
+        return found
+
     def at(self, loop: Loop, value: sp.Expr) -> Cell:
         """Its draws at one turn of a loop."""
         box = [(low.xreplace({loop.symbol: value}), high.xreplace({loop.symbol: value})) for low, high in self.box]

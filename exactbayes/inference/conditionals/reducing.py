@@ -1,0 +1,195 @@
+"""A question about a large or symbolic model, as the same question about a small one.
+
+`reduced` keeps the factors that matter (`blankets.py`) and makes a problem of them (`local_problems.py`), which the
+engine then answers as any other. So `lam[1] | rest`, with `y[i] ~ Poisson(lam[i] t[i])` and `observe y[1..n]`, is the
+posterior of one gamma variable after one count, with b, t[1] and y[1] for assumed symbols.
+
+Where the data have no sufficient statistics, the targets are taken at one value. The weight of all else is then a
+formula in them: their `kernel`, which is the density but for a constant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.bayes.weigh import complete
+from exactbayes.inference.conditionals.accounts import account
+from exactbayes.inference.conditionals.blankets import Blanket
+from exactbayes.inference.conditionals.index_boxes import indices_of, name_of
+from exactbayes.inference.conditionals.known_values import KnownValues
+from exactbayes.inference.conditionals.local_problems import LocalProblem
+from exactbayes.inference.conditionals.situations import Situation
+from exactbayes.inference.elimination.plates import NoStatistics, no_statistics
+from exactbayes.inference.results import Ledger, Result
+from exactbayes.inference.trace import Reduced
+from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Point, Table
+from exactbayes.model.model import Case, Likelihood, Seen, Variable
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import declared_symbol
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The `query` to put to the small `posterior`, in place of the one that was `asked`."""
+
+    posterior: Posterior
+    query: Query
+    asked: Query
+    problem: LocalProblem
+
+    def shown(self, value: sp.Basic) -> sp.Basic:
+        """Part of the small problem's answer, in the terms of the model."""
+        return self.problem.values.shown(value)
+
+    def outside(self, result: Result[T]) -> Result[T]:
+        """What a result of the small problem rests on, in those terms. The value is the caller's to change."""
+        values = self.problem.values
+        provisos = [one for one in result.provisos if not self._is_possibility(one)]
+        provisos += [one for one in values.provisos if not values.facts(one.free_symbols).holds(one)]
+        return Result(
+            result.value,
+            Facts(tuple(map(self.shown, result.facts.conditions))),
+            tuple(dict.fromkeys(map(self.shown, provisos))),
+            self.trace,
+            tuple(divisor for divisor in result.divisors if divisor.free_symbols.isdisjoint(values.meanings)),
+        )
+
+    @cached_property
+    def trace(self) -> tuple[Reduced]:
+        return (account(self.problem, self.asked),)
+
+    def _is_possibility(self, proviso: Boolean) -> bool:
+        """Whether it only says that known values are ones that can occur."""
+        return not proviso.free_symbols.isdisjoint(self.problem.values.meanings) and proviso in self._possibilities
+
+    @cached_property
+    def _possibilities(self) -> set[Boolean]:
+        weight = self.posterior.unchecked_weight
+        parts = weight.value.at(weight.value.order)
+        if any(part.region.infinite for part in parts):
+            return set()
+        usual = clauses(sp.Or(*(part.holds for part in parts)))
+        return set(usual).difference(weight.provisos, self.posterior.order_provisos)
+
+
+def reduced(posterior: Posterior, query: Query) -> Reduction:
+    """Of a question that holds no other. Raises `NoStatistics` if all that can be had is a kernel."""
+    situation = _situation(posterior, query)
+    subjects = [situation.written(subject) for subject in query.subjects]
+    try:
+        blanket = Blanket(situation, subjects, is_whole=query.ask.record.of_data)
+        problem = LocalProblem(KnownValues(blanket), blanket.cells)
+        asked = [_asked(problem, *pair) for pair in zip(query.subjects, blanket.subjects, strict=True)]
+        small = problem.posterior(asked)
+    except NoStatistics:
+        if query.ask.record.of_data or query.ask is Ask.BAYES_FACTOR:
+            raise
+        return _by_table(situation, subjects, query)
+    return Reduction(small, Query(query.ask, asked, held=problem.held), query, problem)
+
+
+def _situation(posterior: Posterior, query: Query) -> Situation:
+    observations = posterior.given(query.given).observations
+    required = [Seen(one.holds) for one in posterior.model.requirements]
+    model = complete(posterior.model, (*required, *observations), (*query.subjects, *query.held))
+    return Situation(model, observations, query.held)
+
+
+def _asked(problem: LocalProblem, subject: sp.Basic, written: sp.Basic) -> sp.Basic:
+    """A subject in the small problem's terms. A definition keeps its name."""
+    value = problem.values.symbolized(written)
+    variable = problem.situation.model.owners.get(declared_symbol(subject))
+    if not (variable and variable.defined and problem.values.holds_unknown(value)) or written == subject:
+        return value
+    if not all(map(problem.situation.order.is_fixed, indices_of(subject))):
+        return value
+    if not any(name_of(subject) in known.symbols for known in problem.variables):
+        problem.define(name_of(subject), ((sp.true, Point(value)),))
+    return name_of(subject)
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    """A multiple of the targets' density, in the symbols of the small problem."""
+
+    problem: LocalProblem
+    small: Posterior
+    formula: Result[sp.Expr]
+    may_diverge: bool
+
+    @staticmethod
+    def of(situation: Situation, subjects: Sequence[sp.Basic]) -> _Kernel:
+        blanket = Blanket(situation, subjects, is_pointwise=True)
+        values = KnownValues(blanket)
+        problem = LocalProblem(values, blanket.cells)
+        small = problem.posterior([values.symbolized(target) for target in blanket.targets])
+        weight = small.unchecked_weight
+        parts = weight.value.parts
+        if len({part.region.order for part in parts}) != 1 or any(part.region.infinite for part in parts):
+            raise no_statistics()
+        if any(map(values.holds_target, (*weight.provisos, *values.provisos))):
+            raise no_statistics()
+        factors = sp.Mul.make_args(tidy(weight.value.value(weight.value.order, weight.facts), weight.facts))
+        formula = weight.having(sp.Mul(*filter(values.holds_target, factors)))
+        is_improper = problem.is_improper or any(part.region.improper for part in parts)
+        return _Kernel(problem, small, formula, is_improper or any(isinstance(x, Likelihood) for x in blanket.formulas))
+
+
+def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) -> Reduction:
+    """The problem whose one variable has a table of the kernel at each of its few values."""
+    mentioned = {draw for subject in subjects for draw, _ in situation.mentions(subject)}
+    listed = situation.ranges.listed(declared_symbol(*mentioned)) if len(mentioned) == 1 else None
+    if not listed or not all(map(situation.order.is_fixed, indices_of(*mentioned))):
+        raise no_statistics()
+    kernel = _Kernel.of(situation, subjects)
+    values, [target] = kernel.problem.values, mentioned
+    formula, name = values.in_draws(kernel.formula.value), values.symbolized(target)
+    rows = tuple(((x,), values.symbolized(situation.written(formula.xreplace({target: x})))) for x in listed)
+    values.provisos += kernel.formula.provisos
+    problem = LocalProblem(values, ())
+    problem.factors = kernel.problem.factors
+    variable = Variable(name.name, (name,), (Case(Table(rows, proportional=True)),))
+    asked = [values.symbolized(subject) for subject in subjects]
+    small = problem.alone(variable, asked)
+    return Reduction(small, Query(query.ask, asked), query, problem)
+
+
+def unnormalized(posterior: Posterior, query: Query) -> Result[Marginal]:
+    """The distribution of some draws as their kernel over its integral, which is left standing."""
+    situation = _situation(posterior, query)
+    subjects = [situation.written(subject) for subject in query.subjects]
+    owners = [situation.model.owners.get(declared_symbol(subject)) for subject in subjects]
+    if not all(owner and owner.is_counted is not None and not owner.defined for owner in owners):
+        raise no_statistics()
+    kernel = _Kernel.of(situation, subjects)
+    values = kernel.problem.values
+    spans = [situation.ranges.span(declared_symbol(subject)) for subject in subjects]
+    are_counted = [owner.is_counted for owner in owners if owner]
+    if values.blanket.targets != subjects or are_counted != [span.integer for span in spans]:
+        raise no_statistics()
+    names = tuple(map(values.symbolized, subjects))
+    formula = values.shown(kernel.formula.value, names)
+    twins = {name: fresh(name.name.partition("[")[0]) for name in names}
+    total = formula.xreplace(twins)
+    for name, span in zip(names, spans, strict=True):
+        total = (sp.Sum if span.integer else sp.Integral)(total, (twins[name], span.low, span.high))
+    ledger = Ledger(situation.ranges.facts)
+    ledger.use(Reduction(kernel.small, query, query, kernel.problem).outside(kernel.formula))
+    found = ledger.result(Marginal(names, pieces=(Piece(formula / total, tuple(spans)),)))
+    finite = (sp.Lt(total, sp.oo, evaluate=False),) if kernel.may_diverge else ()
+    return replace(found, provisos=(*found.provisos, *finite))

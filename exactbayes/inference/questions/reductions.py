@@ -1,0 +1,104 @@
+"""Questions given `rest` or a slice, and those about data that the engine cannot write out.
+
+Each is reduced to a small problem (`conditionals/`), which goes back to whoever asked. Its answer is then stated in the
+model's own terms. Given `rest` that is the only way. With symbolic data it is tried once the engine has declined, as
+it does where each draw has unknowns of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import TypeVar
+
+import sympy as sp
+
+from exactbayes.errors import Unsupported
+from exactbayes.inference.bayes.conditioning import holds_labels, holds_many
+from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.elimination.plates import NoStatistics
+from exactbayes.inference.questions.finishing import Solver, finished, posterior_for
+from exactbayes.inference.questions.special_cases import each_expression
+from exactbayes.inference.results import Ledger, Result
+from exactbayes.model.answers import Answer, Distribution, Marginal
+from exactbayes.model.asks import Ask
+from exactbayes.model.model import SymbolicGroups, SymbolicSample
+from exactbayes.model.questions import Find, Query
+
+T = TypeVar("T")
+Within = Callable[[sp.Basic, Posterior, tuple[sp.Expr, ...]], Result[sp.Basic]]
+
+
+def number(query: Query, outer: Posterior, solver: Callable[[Query, Posterior], Result[sp.Expr]]) -> Result[sp.Expr]:
+    """The value of a question that holds no other."""
+
+    def by_reduction() -> Result[sp.Expr]:
+        from exactbayes.inference.conditionals import reducing  # most problems are written out
+
+        try:
+            reduction = reducing.reduced(outer, query)
+        except NoStatistics:
+            if query.ask is not Ask.DENSITY:
+                raise
+            marginal = reducing.unnormalized(outer, query)
+            return marginal.having(marginal.value.pieces[0].formula)
+        found = solver(reduction.query, reduction.posterior)
+        return reduction.outside(found.having(reduction.shown(found.value)))
+
+    return _either(query, outer, lambda: solver(query, outer), by_reduction)
+
+
+def whole(find: Find, solver: Solver, within: Within) -> Answer:
+    """An answer that is no number. `within` answers the questions inside a part of the question."""
+    query: Query = find.question
+
+    def by_reduction() -> Answer:
+        from exactbayes.inference.conditionals import reducing  # most problems are written out
+
+        start = posterior_for(find)
+        ledger = Ledger(start.facts)
+        outer = ledger.use(start)
+        given, *subjects = (ledger.use(within(part, outer, query.held)) for part in (query.given, *query.subjects))
+        plain = Query(query.ask, subjects, given, query.held)
+        try:
+            reduction = reducing.reduced(outer, plain)
+        except NoStatistics:
+            if query.ask is not Ask.DISTRIBUTION:
+                raise
+            marginal = ledger.use(reducing.unnormalized(outer, plain))
+            return finished(Distribution, find, ledger.result(marginal), marginal=marginal)
+        small = reduction.posterior
+        found = solver(replace(find, question=reduction.query, model=small.model, observations=small.observations))
+        ledger.use(reduction.outside(Result(None, found.facts, found.provisos)))
+        common = {field.name for field in fields(Answer)}
+        parts = {field.name: getattr(found, field.name) for field in fields(found) if field.name not in common}
+        parts = {name: _changed(part, reduction.shown) for name, part in parts.items()}
+        return finished(type(found), find, ledger.result(None), *found.remarks, **parts)
+
+    return _either(query, Posterior(find.model, find.observations), lambda: solver(find), by_reduction)
+
+
+def _changed(part: object, change: Callable[[sp.Basic], sp.Basic]) -> object:
+    if not isinstance(part, Marginal):
+        return each_expression(part, change)
+    atoms = {each_expression(key, change): change(mass) for key, mass in part.atoms.items()}
+    return replace(each_expression(part, change), atoms=atoms)
+
+
+def _either(query: Query, outer: Posterior, written_out: Callable[[], T], by_reduction: Callable[[], T]) -> T:
+    if holds_many(query.held):
+        return by_reduction()
+    if holds_labels(outer.model, query.held):
+        try:
+            return by_reduction()
+        except Unsupported:
+            return written_out()
+    try:
+        return written_out()
+    except Unsupported as refusal:
+        if not any(isinstance(seen, SymbolicSample | SymbolicGroups) for seen in outer.observations):
+            raise
+        try:
+            return by_reduction()
+        except Unsupported as other:
+            raise (other if isinstance(other, NoStatistics) else refusal) from None
