@@ -6,7 +6,7 @@ formula in it would say nothing, as for labels, the question is asked at each of
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -24,16 +24,40 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Marginal
+from exactbayes.inference.trace import Reasoned
+from exactbayes.model.answers import Answer, Marginal, Trace
 from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Named, Table
 from exactbayes.model.model import Model, Observation, Seen, assumed
 from exactbayes.model.questions import REST, Query
-from exactbayes.model.sequences import Element, Slice, declared_symbol
+from exactbayes.model.sequences import Element, Slice, Statistic, declared_symbol
 
 _MOST_LABELS_BY_CASES = 2
 T = TypeVar("T")
 Names = dict[sp.Basic, sp.Basic]
+
+
+@dataclass(frozen=True)
+class Reduced(Reasoned):
+    """That a question was put to a small problem."""
+
+    draws: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    """The draw that each symbol of its answer stands for."""
+
+
+def reductions_in(trace: Trace) -> Iterator[Reduced]:
+    for record in trace:
+        if isinstance(record, Reduced):
+            yield record
+        elif isinstance(record, Answer):
+            yield from reductions_in(record.trace)
+
+
+def in_variables(value: sp.Basic, trace: Trace) -> sp.Basic:
+    """Part of an answer with this trace, with the summaries and the draws that its symbols stand for."""
+    while statistics := value.atoms(Statistic):
+        value = value.xreplace({statistic: statistic.definition for statistic in statistics})
+    return value.xreplace({name: draw for record in reductions_in(trace) for name, draw in record.draws})
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import indicator
+from exactbayes.inference.bayes.conditioning import Reduced
 from exactbayes.inference.conditionals.index_boxes import name_of
 from exactbayes.inference.conditionals.local_problems import LocalProblem
 from exactbayes.inference.conditionals.situations import Cell
-from exactbayes.inference.trace import Reason, Reduced
+from exactbayes.inference.trace import Reason
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Named
 from exactbayes.model.model import Seen
@@ -20,7 +21,7 @@ from exactbayes.model.sequences import Aggregate, Summary, declared_symbol
 
 def account(problem: LocalProblem, asked: Query) -> Reduced:
     values = problem.values
-    names = (name for name, meaning in values.meanings.items() if name == name_of(meaning))
+    names = (name for name, meaning in values.meanings.items() if name == name_of(meaning) != meaning)
     draws = {name: values.meanings[name] for name in names}
     return Reduced("Keep the factors that matter", tuple(_lines(problem, asked)), tuple(draws.items()))
 

@@ -22,6 +22,9 @@ from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.errors import Undefined, Unsupported
+from exactbayes.inference.bayes.conditioning import Reduced
+from exactbayes.inference.bayes.diagnosis import has_improper_prior
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import complete
 from exactbayes.inference.conditionals.accounts import account
@@ -32,13 +35,12 @@ from exactbayes.inference.conditionals.local_problems import LocalProblem
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.inference.elimination.plates import NoStatistics, no_statistics
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.inference.trace import Reduced
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Point, Table
 from exactbayes.model.model import Case, Likelihood, Seen, Variable
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import declared_symbol
+from exactbayes.model.sequences import Slice, declared_symbol
 
 T = TypeVar("T")
 
@@ -100,7 +102,26 @@ def reduced(posterior: Posterior, query: Query) -> Reduction:
         if query.ask.record.of_data or query.ask is Ask.BAYES_FACTOR:
             raise
         return _by_table(situation, subjects, query)
+    if blanket.is_whole or query.ask is Ask.BAYES_FACTOR:
+        _check_prior_is_kept(problem, query)
     return Reduction(small, Query(query.ask, asked, held=problem.held), query, problem)
+
+
+def _check_prior_is_kept(problem: LocalProblem, query: Query) -> None:
+    """Refuse a question that tells prior from data, unless the small problem has both as they were."""
+    situation, blanket = problem.situation, problem.blanket
+    unknown = [cell for cell in blanket.cells if not all(blanket.is_known(draw, cell.loops) for draw in cell.own)]
+    parents = ((draw, loops) for cell in unknown for draw, loops in situation.parents(cell))
+    is_mixed = any(
+        blanket.is_known(draw, loops) and not situation.model.owners[declared_symbol(draw)].is_fixed
+        for draw, loops in parents
+    )
+    is_improper = problem.is_improper or has_improper_prior(situation.model, situation.ranges.facts)
+    if query.ask is Ask.EVIDENCE and is_improper:
+        raise Undefined("there is no evidence under an improper prior", "Use a proper prior.")
+    is_held = any(not isinstance(part, Slice) for part in query.held)
+    if is_held or situation.model.requirements or (query.ask is not Ask.EVIDENCE and is_mixed):
+        raise Unsupported(f"{query.ask} cannot be found for such data", "Observe numbers, or ask for a posterior.")
 
 
 def _situation(posterior: Posterior, query: Query) -> Situation:

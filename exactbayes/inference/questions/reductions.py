@@ -14,7 +14,7 @@ from typing import TypeVar
 import sympy as sp
 
 from exactbayes.errors import Unsupported
-from exactbayes.inference.bayes.conditioning import holds_labels, holds_many
+from exactbayes.inference.bayes.conditioning import holds_labels, holds_many, in_variables, reductions_in
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.elimination.plates import NoStatistics
 from exactbayes.inference.questions.finishing import Solver, finished, posterior_for
@@ -26,6 +26,13 @@ from exactbayes.model.model import SymbolicGroups, SymbolicSample
 from exactbayes.model.questions import Find, Query
 
 T = TypeVar("T")
+_REDUCED = {
+    *(Ask.DISTRIBUTION, Ask.DENSITY, Ask.DENSITY_AT, Ask.PROBABILITY, Ask.ODDS, Ask.INDEPENDENT, Ask.DISJOINT),
+    *(Ask.MEAN, Ask.VARIANCE, Ask.SD, Ask.COVARIANCE, Ask.CORRELATION, Ask.ENTROPY),
+    *(Ask.MODE, Ask.MEDIAN, Ask.QUANTILE, Ask.INTERVAL, Ask.HDI),
+    *(Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR),
+}
+"""The questions whose answers the small problem is known to share."""
 Within = Callable[[sp.Basic, Posterior, tuple[sp.Expr, ...]], Result[sp.Basic]]
 
 
@@ -78,6 +85,17 @@ def whole(find: Find, solver: Solver, within: Within) -> Answer:
     return _either(query, Posterior(find.model, find.observations), lambda: solver(find), by_reduction)
 
 
+def to_be_averaged(result: Result[sp.Basic], posterior: Posterior) -> Result[sp.Basic]:
+    """An inner answer in the variables themselves, if it came from a small problem."""
+    if not any(reductions_in(result.trace)):
+        return result
+    symbols = set(posterior.model.symbols)
+    if not all(proviso.free_symbols <= symbols for proviso in result.provisos):
+        raise Unsupported("an inner answer has a proviso on variables or data", "Ask for that answer alone.")
+    lasting = result.forgetting(lambda fact: not fact.free_symbols <= symbols)
+    return lasting.having(in_variables(result.value, result.trace))
+
+
 def _changed(part: object, change: Callable[[sp.Basic], sp.Basic]) -> object:
     if not isinstance(part, Marginal):
         return each_expression(part, change)
@@ -86,9 +104,11 @@ def _changed(part: object, change: Callable[[sp.Basic], sp.Basic]) -> object:
 
 
 def _either(query: Query, outer: Posterior, written_out: Callable[[], T], by_reduction: Callable[[], T]) -> T:
+    if query.ask not in _REDUCED:
+        return written_out()
     if holds_many(query.held):
         return by_reduction()
-    if holds_labels(outer.model, query.held):
+    if holds_labels(outer.model, query.held) and not query.ask.record.of_data:
         try:
             return by_reduction()
         except Unsupported:
