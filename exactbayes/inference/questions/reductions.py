@@ -85,6 +85,11 @@ def whole(find: Find, solver: Solver, within: Within) -> Answer:
     return _either(query, Posterior(find.model, find.observations), lambda: solver(find), by_reduction)
 
 
+def needs_groups(find: Find) -> bool:
+    """Whether its groups must stay together, since it may be given any number of them."""
+    return any(holds_many(query.held) for query in find.question.atoms(Query))
+
+
 def to_be_averaged(result: Result[sp.Basic], posterior: Posterior) -> Result[sp.Basic]:
     """An inner answer in the variables themselves, if it came from a small problem."""
     if not any(reductions_in(result.trace)):
