@@ -37,6 +37,10 @@ T = TypeVar("T")
 Names = dict[sp.Basic, sp.Basic]
 
 
+class SmallModel(Model):
+    """One that a valid model was reduced to. It is not validated: its symbols may be tied in ways it does not state."""
+
+
 @dataclass(frozen=True)
 class Reduced(Reasoned):
     """That a question was put to a small problem."""

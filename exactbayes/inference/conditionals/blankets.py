@@ -74,7 +74,8 @@ class Blanket:
             if not all(map(self.order.is_fixed, indices_of(draw))):
                 if loops or self.situation.holds_rest:
                     raise Unsupported(
-                        f"the question is about draws of {variable.name} that cannot be listed", "Ask about single ones."
+                        f"the question is about draws of {variable.name} that cannot be listed",
+                        "Ask about single ones.",
                     )
                 continue
             # The parts of a fixed total would fix one another, so they count as one unknown.
@@ -210,7 +211,9 @@ class Blanket:
             if draw in self.singles or self.is_known(draw, loops):
                 continue
             variable, box = self.owners[declared_symbol(draw)], self.order.box_of(draw, loops)
-            if not all(self.order.are_apart(box, other) for other in self.situation.given.get(declared_symbol(draw), ())):
+            if not all(
+                self.order.are_apart(box, other) for other in self.situation.given.get(declared_symbol(draw), ())
+            ):
                 raise undecided(f"whether some draws of {variable.name} are given")
             if not all(map(self.order.is_fixed, indices_of(draw))):
                 self._spread.add(draw.sequence)

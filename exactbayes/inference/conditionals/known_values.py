@@ -1,7 +1,7 @@
 """The symbols of a small problem: what each stands for, and what is known of it.
 
-A draw is a plain symbol with its variable's range. A sum over a loop is one symbol too, whatever its terms hold, and its
-sign follows from theirs. So Σ(theta[j] - mu)² is a letter that is not negative, and nothing can multiply it out.
+A draw is a plain symbol with its variable's range. A sum over a loop is one symbol too, whatever its terms hold, and
+its sign follows from theirs. So Σ(theta[j] - mu)² is a letter that is not negative, and nothing can multiply it out.
 """
 
 from __future__ import annotations
@@ -162,7 +162,9 @@ class KnownValues:
         """Note the range of a sum of so many terms."""
         is_strict = self.facts(count.free_symbols).positive(count)
         low, high = (end if end.is_infinite else end * count for end in (each.low, each.high))
-        span = Span(low, high, each.integer and total.is_Symbol, each.low_open and is_strict, each.high_open and is_strict)
+        span = Span(
+            low, high, each.integer and total.is_Symbol, each.low_open and is_strict, each.high_open and is_strict
+        )
         for condition in span.conditions(total):
             self.learn(condition)
 
@@ -174,10 +176,10 @@ class KnownValues:
     def least(self, body: sp.Expr, loop: Loop, chosen: Boolean, facts: Facts) -> sp.Expr:
         """With the proviso that there is a chosen turn."""
         count = self.count(loop, chosen)
-        if self.varying(count, Loop(OUTER, count, count)) or self.holds_target(count) or count == 0:
-            if not self.facts(count.free_symbols).positive(count):
+        if not self.facts(count.free_symbols).positive(count):
+            if self.in_draws(count).has(OUTER) or self.holds_target(count):
                 raise no_statistics()
-        self.provisos.append(count >= 1)
+            self.provisos.append(count >= 1)
         sign = -1 if body.could_extract_minus_sign() else 1
         kind = Summary.MIN if sign > 0 else Summary.MAX
         extreme = self.summary(kind, Choice(chosen, sign * body, sign * sp.oo), loop)

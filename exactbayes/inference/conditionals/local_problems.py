@@ -18,6 +18,7 @@ from exactbayes.calculus.algebra.nodes import Label, Whole, symbol
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported, located
+from exactbayes.inference.bayes.conditioning import SmallModel
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.conditionals.index_boxes import INNER, OUTER, Loop, Loops
 from exactbayes.inference.conditionals.known_values import KnownValues
@@ -180,8 +181,12 @@ class LocalProblem:
         for region, holds, value in weighed.value.parts:
             self.is_improper |= bool(region.improper)
             if region.infinite:
-                raise Unsupported("the weight of one group may be infinite", "Give each group's unknowns a proper prior.")
-            terms.append((Region(frozenset(clauses(holds)) - {sp.true}, order=region.order), tidy(value, weighed.facts)))
+                raise Unsupported(
+                    "the weight of one group may be infinite", "Give each group's unknowns a proper prior."
+                )
+            terms.append(
+                (Region(frozenset(clauses(holds)) - {sp.true}, order=region.order), tidy(value, weighed.facts))
+            )
         return Weight(terms)
 
     def _require(self, provisos: Sequence[Boolean]) -> None:
@@ -225,7 +230,7 @@ class LocalProblem:
             known += [Whole(self.group.symbol), self.group.symbol >= values.symbolized(self.group.low)]
         conditions = tuple(Condition(one) for one in known if owned.isdisjoint(one.free_symbols))
         symbols = symbols.union(*(one.holds.free_symbols for one in conditions)) - owned - set(model.symbols)
-        small = Model(tuple(self.variables), (*model.symbols, *in_fixed_order(symbols)), conditions, is_derived=True)
+        small = SmallModel(tuple(self.variables), (*model.symbols, *in_fixed_order(symbols)), conditions)
         return Posterior(small, tuple(self.observations))
 
     def _events_on(self, symbols: set[sp.Symbol]) -> list[Boolean]:

@@ -170,7 +170,8 @@ class Situation:
             raise ImpossibleEvidence(f"the value {value} of {symbol} has probability 0", advice, place)
 
     def _hold(self, part: sp.Expr) -> list[Seen]:
-        draw, loops = part, []
+        draw = part
+        loops: list[Loop] = []
         while isinstance(draw, Slice):
             loops.append(Loop((OUTER, INNER)[len(loops)], draw.low, draw.high))
             draw = draw.at(loops[-1].symbol)
@@ -180,7 +181,8 @@ class Situation:
             return []
         if loops:
             raise Unsupported(
-                "a slice after the bar must be one of a sequence", "Define a sequence by this formula, and give its slice."
+                "a slice after the bar must be one of a sequence",
+                "Define a sequence by this formula, and give its slice.",
             )
         name = stand_in(("held", part))
         self.held_formulas[name] = part
