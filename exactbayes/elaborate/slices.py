@@ -10,14 +10,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
-from math import comb
 from typing import TypeGuard
 
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Data, Item, fresh, indicator
 from exactbayes.elaborate import arithmetic, lists
 from exactbayes.elaborate.coercions import as_event, as_number, numeric
@@ -25,7 +22,9 @@ from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.names import stem
 from exactbayes.elaborate.scope import Draws, Meaning, Rule, is_list, items_of
 from exactbayes.errors import Undefined
+from exactbayes.model.ranks import ranked
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Slice, Summary
+from exactbayes.model.shares import Shares, not_whole
 
 Ends = tuple[sp.Expr, sp.Expr]
 _OF_EVENTS = ("count", "all", "any")
@@ -75,6 +74,11 @@ def item_at(sequence: Meaning, index: sp.Expr, at: Site) -> sp.Basic:
         if index.is_Number and not (index.is_Integer and index.p >= 0):
             raise at.refusal(Fault.DRAW_BEFORE_FIRST, index, name="", index=index, first=0)
         return arithmetic.substituted(sequence.value, sequence.index, index)
+    if isinstance(sequence, Shares):
+        if any(symbol.is_Dummy for symbol in index.free_symbols) or at.scope.is_random(index):
+            not_whole()
+        check_position(index, sequence.args[1], at)
+        return Element(sequence.args[0], index)
     check_position(index, sp.Integer(len(items_of(sequence))), at)
     return lists.item(sequence, index)
 
@@ -212,14 +216,7 @@ def order_statistic(value: sp.Basic, sweep: Sweep, rank: sp.Expr, at: Site) -> s
         if not length.is_Integer or _is_drawn(terms[0], sweep):
             return OrderStatistic(Summary.SORTED, terms[0], sweep.position, *sweep.ends, rank)
         terms = _terms(terms[0], sweep.position, sweep.ends[0], length.p)
-    if all(term.is_Rational for term in terms):
-        return lists.item(Data(sorted(terms, key=to_fmpq)), rank)
-    if not rank.is_Integer:
-        ranked = [order_statistic(sp.Tuple(*terms), Sweep(sweep.position), k + sp.S.One, at) for k in range(len(terms))]
-        return lists.item(sp.Tuple(*ranked), rank)
-    # Of all the sets of k values, that of the k least has the least maximum.
-    limits.check("terms", comb(len(terms), rank.p) * rank.p, "this order statistic, written out,")
-    return arithmetic.extreme(sp.Min, [arithmetic.extreme(sp.Max, some) for some in combinations(terms, rank.p)])
+    return ranked(terms, rank)
 
 
 def sample_size(value: sp.Basic, sweep: Sweep) -> sp.Expr:

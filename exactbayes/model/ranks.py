@@ -7,11 +7,17 @@ from itertools import combinations
 from math import comb
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.exact import to_fmpq
-from exactbayes.calculus.algebra.nodes import NO_VALUE, Data, Item
+from exactbayes.calculus.algebra.nodes import NO_VALUE, Data, Item, Whole
 from exactbayes.model.guarded_laws import combined
+
+
+def is_rank(rank: sp.Expr, count: sp.Expr) -> Boolean:
+    """The condition that one of so many values has this rank."""
+    return sp.And(Whole(rank), rank >= 1, rank <= count)
 
 
 def ranked(values: Sequence[sp.Expr], rank: sp.Expr) -> sp.Expr:

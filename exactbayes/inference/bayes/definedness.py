@@ -30,7 +30,8 @@ from exactbayes.model.conditional_tables import ConditionalTable, TableCases
 from exactbayes.model.dependencies import ancestry, symbols_of
 from exactbayes.model.guarded_laws import GuardedLaws, explicit
 from exactbayes.model.model import Likelihood, Observation, Seen, Variable
-from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary
+from exactbayes.model.ranks import is_rank
+from exactbayes.model.sequences import Aggregate, Element, OrderStatistic, Statistic, Summary
 
 _FEWEST_DRAWS = {Summary.MEAN: 1, Summary.MIN: 1, Summary.MAX: 1, Summary.VAR: 2, Summary.SD: 2}
 
@@ -53,6 +54,8 @@ class _InRanges(Domains):
         needed = super().own(node)
         if isinstance(node, Aggregate) and node.summary in _FEWEST_DRAWS:
             needed = node.high - node.low + 1 >= _FEWEST_DRAWS[node.summary]
+        if isinstance(node, OrderStatistic):
+            needed = is_rank(node.rank, node.high - node.low + 1)
         return all_of(part for part in conjuncts([needed]) if not self.ranges.proves(part))
 
     def of_cases(self, cases: GuardedLaws, own: Sequence[sp.Symbol]) -> Boolean:

@@ -52,6 +52,10 @@ def weigh(
 
     def attempt(most_values: int | None) -> Weighing:
         network, ranges, [factor, *subjects] = grounded(model, observations, facts, (times, *keep, *mention))
+        if network.in_phase:
+            from exactbayes.inference.bayes.convergence import check_convergence  # few chains are periodic
+
+            check_convergence(network, ranges, [factor, *subjects])
         kept: list[sp.Symbol] = []
         untaken = {x for node in network.nodes for x in node.unknowns} if keep else set()
         for subject in subjects[: len(keep)]:
@@ -122,6 +126,8 @@ def needs(
     if not is_in_doubt(ranges_of(model, facts), observations, asked):
         return ()
     network, ranges, expressions = grounded(model, observations, facts, asked, with_domains=True)
+    if unproven := tuple(dict.fromkeys(one for one in network.provisos if one not in facts.conditions)):
+        return (*unproven, *needs(model, observations, facts.given(*unproven), asked))
     return tuple(DefinednessCheck(network, ranges).needs(expressions))
 
 

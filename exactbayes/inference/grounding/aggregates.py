@@ -1,4 +1,4 @@
-"""Sums, products and extremes of slices of a sequence.
+"""Sums, products, extremes and order statistics of slices of a sequence.
 
 Each gets a placeholder while the model is written out. Once every draw that is needed on its own is known, the indices
 are cut into runs. A run that only summaries touch can get one law (see `summarized`); the others are written out.
@@ -17,6 +17,7 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.cutoffs import MOST_EXPANDED_VARIANCE_SYMBOLS
 from exactbayes.errors import Undefined, Unsupported
@@ -26,18 +27,29 @@ from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions
 from exactbayes.model.laws import Point
 from exactbayes.model.model import ObservedSample
-from exactbayes.model.ranks import ranked
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, OrderStatistic, Run, Summary, draws_in
+from exactbayes.model.ranks import is_rank, ranked
+from exactbayes.model.sequences import (
+    SLICE_INDEX,
+    Aggregate,
+    Element,
+    OrderStatistic,
+    Run,
+    Statistic,
+    Summary,
+    draws_in,
+)
 
 
 @dataclass(eq=False)
 class SliceSummary:
-    """A sum, product, minimum or maximum, whose body has what its terms share written out."""
+    """A sum, product, extreme or order statistic, whose body has what its terms share written out."""
 
     source: Aggregate
     body: sp.Expr
     low: sp.Expr
     high: sp.Expr
+    rank: sp.Expr | None = None
+    """Of an order statistic."""
     sequences: dict[str, GuardedLaws] = field(default_factory=dict)
     """The sequences behind one term, each with its cases."""
     parts: list[sp.Expr] = field(default_factory=list)
@@ -49,7 +61,10 @@ class SliceSummary:
 
     def over(self, run: IndexRun) -> sp.Expr:
         """The same summary of only those draws."""
-        return Aggregate(self.kind, self.source.body, SLICE_INDEX, run.first, run.last)
+        return self.source.func(self.kind, self.source.body, SLICE_INDEX, run.first, run.last, *self.source.args[5:])
+
+    def of_terms(self, terms: Sequence[sp.Expr]) -> sp.Expr:
+        return COMBINE[self.kind](*terms) if self.rank is None else ranked(terms, self.rank)
 
 
 @dataclass(frozen=True)
@@ -104,7 +119,17 @@ class SliceSummaries:
                 return expanded(spread) / (count - 1)
             self._variances[symbol] = spread / (count - 1)
             return symbol
-        summary = SliceSummary(aggregate, grounder.templates.apart(aggregate.body, SLICE_INDEX), low, high)
+        rank = grounder.expression(aggregate.rank) if isinstance(aggregate, OrderStatistic) else None
+        if rank is not None and not grounder.is_random(sp.Tuple(rank, count)):
+            needed = [part for part in clauses(is_rank(rank, count)) if not grounder.holds(part)]
+            if any(grounder.holds(part) is False for part in needed):
+                raise Undefined(f"{count} values have no rank {rank}", "The least value has rank 1.")
+            grounder.network.provisos += needed
+            if needed and grounder.with_domains:  # all is written out again, with these among the facts
+                return symbol
+            if rank in (1, count):
+                return other(Summary.MIN if rank == 1 else Summary.MAX)
+        summary = SliceSummary(aggregate, grounder.templates.apart(aggregate.body, SLICE_INDEX), low, high, rank)
         known = self._from_data(summary, low, high)
         if known is not None:
             return known
@@ -134,8 +159,10 @@ class SliceSummaries:
         draws = summary.body.atoms(Element)
         if not draws or grounder.is_random(low) or grounder.is_random(high):
             return None
-        if grounder.is_symbolic_data(summary.body, low, high):
+        if summary.rank is None and all(grounder.is_symbolic_data(part, low, high) for part in _varying(summary)):
             return Statistics(grounder.ranges, low, high).of(summary.kind, summary.body)
+        if summary.rank is not None and grounder.is_symbolic_data(sp.Tuple(summary.body, summary.rank), low, high):
+            return Statistic(OrderStatistic(summary.kind, summary.body, SLICE_INDEX, low, high, summary.rank))
         draw = draws.pop()
         if draws or draw.index != SLICE_INDEX or SLICE_INDEX in summary.body.xreplace({draw: fresh()}).free_symbols:
             return None
@@ -148,6 +175,8 @@ class SliceSummaries:
                     terms = [substituted(summary.body, {draw: value}) for value in counts]
                     if NO_VALUE in terms:
                         return NO_VALUE
+                    if summary.rank is not None:
+                        return summary.of_terms(list(itertools.chain(*map(itertools.repeat, terms, counts.values()))))
                     return COMBINE[summary.kind](*map(partial(repeated, summary.kind), terms, counts.values()))
         return None
 
@@ -166,9 +195,9 @@ class SliceSummaries:
             limits.check("variables", count.p, "a slice, written out,")
             if count <= 0 and summary.kind in (Summary.MIN, Summary.MAX):
                 raise Undefined(f"an empty slice has no {summary.kind}", "Check the ends of the slice.")
-            return COMBINE[summary.kind](*(term(low + offset) for offset in range(count)))
+            return summary.of_terms([term(low + offset) for offset in range(count)])
         lows, highs = grounder.values_of(summary.source.low), grounder.values_of(summary.source.high)
-        if lows is None or highs is None:
+        if lows is None or highs is None or summary.rank is not None:
             raise _no_law(summary)
         # A draw beyond the ends counts as nothing; for a maximum, as the first draw again.
         nothing = {Summary.SUM: sp.S.Zero, Summary.PRODUCT: sp.S.One}.get(summary.kind)
@@ -195,10 +224,12 @@ class SliceSummaries:
         taken += [(sample.first, sample.last + 1) for name in names for sample in grounder.samples[name]]
         spans = [(summary.low, summary.high + 1) for summary in summaries]
         cuts = self._sorted(dict.fromkeys(cut for span in (*taken, *spans) for cut in span))
-        if cuts is None:
+        place = {cut: position for position, cut in enumerate(cuts or ())}
+        # An order statistic does not follow from its values on several runs.
+        ordered = (summary for summary in summaries if summary.rank is not None)
+        if cuts is None or any(place[summary.high + 1] - place[summary.low] != 1 for summary in ordered):
             self.write_out(summaries)
             return
-        place = {cut: position for position, cut in enumerate(cuts)}
         busy = {position for low, stop in taken for position in range(place[low], place[stop])}
         for position, (first, stop) in enumerate(itertools.pairwise(cuts)):
             covering = tuple(
@@ -232,7 +263,7 @@ class SliceSummaries:
         values: dict[sp.Basic, sp.Basic] = {}
         for symbol in self._asked.values():
             if summary := self.pending.get(symbol):
-                value = COMBINE[summary.kind](*summary.parts)
+                value = COMBINE[summary.kind](*summary.parts) if summary.rank is None else summary.parts[0]
                 values[symbol] = expanded(value.xreplace(values)) if value.has(*values) else value
             elif symbol in self._variances:
                 value = self._variances[symbol].xreplace(values)
@@ -265,7 +296,19 @@ def of_terms(aggregate: Aggregate, terms: Sequence[sp.Expr]) -> sp.Expr:
     return variance if aggregate.summary is Summary.VAR else sp.sqrt(variance)
 
 
+def _varying(summary: SliceSummary) -> list[sp.Expr]:
+    """What must be data for it to be a formula in statistics. The terms of a sum may have unknown coefficients."""
+    if summary.kind is not Summary.SUM:
+        return [summary.body]
+    return [term.as_independent(SLICE_INDEX, as_Add=False)[1] for term in sp.Add.make_args(expanded(summary.body))]
+
+
 def _no_law(summary: SliceSummary) -> Unsupported:
+    if summary.rank is not None:
+        return Unsupported(
+            "no rule gives this order statistic while the length of its slice is unknown",
+            "Use a slice whose ends are numbers; or ask only about its order statistics, whose ranks must differ.",
+        )
     return Unsupported(
         f"no rule gives the {summary.kind} of this slice while its length is unknown",
         "Use a slice whose ends are numbers, or variables with finitely many values.",

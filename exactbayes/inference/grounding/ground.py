@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.errors import Unsupported
 from exactbayes.inference.grounding.aggregates import SliceSummaries
-from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, in_order, node_of
-from exactbayes.inference.grounding.stretches import grounder_for
+from exactbayes.inference.grounding.grounder import LONG_RUN, Grounder
+from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, in_order, node_of
+from exactbayes.inference.grounding.stretches import ChainGrounder, grounder_for
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.answers import Marginal
@@ -39,10 +41,9 @@ def ground(
     grounder.observe(observations)
     grounded = [grounder.expression(expression) for expression in asked]
     grounder.drain()
-    if summaries.pending or grounder.has_urn:
-        from exactbayes.inference.grounding.summarized import SummaryPlanner  # most models need none of it
-
-        SummaryPlanner(summaries, marginal).plan()
+    _plan(summaries, marginal)
+    if grounder.has_long_run:
+        _check_timeless(grounder, grounded)
     grounder.check_distinct()
     network = grounder.network
     named_runs = {x: run.xreplace(grounder.sources) for x, run in summaries.meanings.items()}
@@ -56,8 +57,41 @@ def ground(
         network.events = [(event.xreplace(values), place) for event, place in network.events]
         network.factors = [(value.xreplace(values).xreplace(values), place) for value, place in network.factors]
         grounded = [expression.xreplace(values).xreplace(values) for expression in grounded]
+    if ranges.has_shares:
+        from exactbayes.inference.grounding.polya_urns import without_shares  # few vectors have an unknown size
+
+        without_shares(grounder, grounded)
     network.nodes = in_order(network.nodes)
     return network, grounded
+
+
+def _plan(summaries: SliceSummaries, marginal: MarginalOf) -> None:
+    """Add the nodes that had to wait for all others: of a chain's far draws, of summaries, and of urns."""
+    grounder = summaries.grounder
+    far = grounder if isinstance(grounder, ChainGrounder) else None
+    if not (summaries.pending or grounder.has_urn or (far and far.far_draws)):
+        return
+    from exactbayes.inference.grounding.summarized import SummaryPlanner  # most models need none of it
+
+    planner = SummaryPlanner(summaries, marginal)
+    if far and far.far_draws:
+        from exactbayes.inference.grounding.leaps import Leaps  # few questions are about a symbolic step
+
+        Leaps(far, planner).take()
+    planner.plan()
+    while far and far.far_draws:  # these belong to no chain, as a summary of one is written out at once
+        far.write_out(list(far.far_draws))
+
+
+def _check_timeless(grounder: Grounder, asked: Sequence[sp.Basic]) -> None:
+    """Refuse the long run of what depends on the number of the step itself."""
+    network = grounder.network
+    parts = [*asked, *(part for part, _ in (*network.events, *network.factors))]
+    for node in network.nodes:
+        parts += node.mentions
+        parts += () if isinstance(node.rows, SymbolicRows) else (value for row, _ in node.rows for value in row)
+    if any(part.has(LONG_RUN) for part in parts):
+        raise Unsupported("this has no long run that can be found, as its steps differ", "Use a number of steps.")
 
 
 def _absorbed(network: GroundNetwork) -> dict[sp.Basic, sp.Basic]:

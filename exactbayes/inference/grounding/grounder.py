@@ -42,6 +42,8 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, draws_in
 
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
+LONG_RUN = sp.Symbol("oo", real=True)
+"""Stands for the index oo. It is past every other index, and yet not the same as the step before it."""
 _NAME = attrgetter("name")
 _draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
 
@@ -61,6 +63,7 @@ class Grounder:
 
     summarize: Callable[[Aggregate], sp.Expr]
     has_summaries = False
+    has_long_run = False
     with_domains = False
     """Whether `n/n` keeps its condition. Only the test of definedness needs that, and it comes before any weighing."""
 
@@ -82,7 +85,7 @@ class Grounder:
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
         self._table_nodes = _table_nodes_of(ranges)
-        self.templates = Templates(ranges, self.expression, self.draw)
+        self.templates = Templates(ranges, self.expression, self.draw, self.holds)
 
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, ObservedSample) or seen.columns[0]]
@@ -151,6 +154,10 @@ class Grounder:
 
     def holds(self, condition: Boolean) -> bool | None:
         """Whether a condition on indices is proven to hold, or to fail."""
+        if condition.has(LONG_RUN):
+            condition = condition.xreplace(
+                {one: one.func((one.lhs - one.rhs).xreplace({LONG_RUN: sp.oo}), 0) for one in condition.atoms(sp.Rel)}
+            )
         return self.ranges.around(filter(self.ranges.is_covariate, condition.free_symbols)).holds(condition)
 
     def _learn(self, event: Boolean) -> bool:
@@ -162,7 +169,7 @@ class Grounder:
             variable = self.model.owners.get(subject.sequence if is_draw else subject)
             if not variable or variable.defined or self.is_random(value) or (is_draw and self.is_random(subject.index)):
                 continue
-            if variable.is_fixed:
+            if variable.is_fixed or (is_draw and variable.index is None):
                 continue
             index = self._index(subject.index) if is_draw else None
             symbol = _draw_symbol(subject.sequence, index) if is_draw else subject
@@ -211,7 +218,10 @@ class Grounder:
         return rebuilt(expression, parts)
 
     def _index(self, index: sp.Expr) -> sp.Expr:
-        return self.expression(index)
+        if index is not sp.oo:
+            return self.expression(index)
+        self.has_long_run = True
+        return LONG_RUN
 
     def _element(self, element: Element) -> sp.Expr:
         index = self._index(element.index)
@@ -244,7 +254,7 @@ class Grounder:
             self.ranges.origins[symbol] = sequence
             self.sources[symbol] = Element(sequence, index)
             if sample is None and not variable.is_fixed:
-                self.request(variable, index)
+                self.request(variable, None if variable.index is None else index)  # a share needs its vector
         return symbol
 
     def _require_items(self, covariates: Variable, first: sp.Expr, last: sp.Expr) -> None:

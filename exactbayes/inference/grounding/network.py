@@ -180,6 +180,8 @@ class GroundNetwork:
     provisos: list[Boolean] = field(default_factory=list)
     """What it takes of the symbols for these nodes to be right."""
     arguments: list[Argument] = field(default_factory=list)
+    in_phase: dict[DrawNode, DrawNode] = field(default_factory=dict)
+    """For the long run of a periodic chain, which is an average: the limit along the multiples of its period."""
 
 
 def in_order(nodes: list[DrawNode]) -> list[DrawNode]:

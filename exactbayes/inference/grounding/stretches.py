@@ -14,11 +14,11 @@ from itertools import pairwise, repeat
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Data, Item
-from exactbayes.errors import located
+from exactbayes.errors import Unsupported, located
 from exactbayes.inference.grounding.grounder import Grounder, ValuesOf
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, Stretch
 from exactbayes.inference.grounding.supports import VariableRanges, spans_of
-from exactbayes.inference.grounding.templates import Slots, offset_of
+from exactbayes.inference.grounding.templates import Slots, behind_chains, offset_of
 from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Formula, Jeffreys, Named, Urn, nested
@@ -30,7 +30,7 @@ _FEWEST_STEPS_FOR_EACH_KIND = 2
 
 
 @dataclass(frozen=True)
-class _Recurrence:
+class Recurrence:
     """The law that a sequence's draws share. Each slot is a draw or an item of a list, some steps back."""
 
     variable: Variable
@@ -58,13 +58,49 @@ class ChainGrounder(Grounder):
         self._foldable: dict[tuple[str, bool], bool] = {}
         self._folded: list[tuple[Variable, range]] = []
         """The draws that a stretch sums out."""
+        self.far_draws: dict[tuple[Variable, sp.Expr], None] = {}
+        """Those with symbolic indices, which wait for `leaps`."""
+        self.written_far: set[sp.Expr] = set()
+        """The indices of those that it has had written out one by one."""
+        self._leapt_to: set[tuple[str, sp.Expr]] = set()
+
+    def _is_far(self, variable: Variable, index: sp.Expr | None) -> bool:
+        return index is not None and not index.is_Integer and variable.symbols[0] in behind_chains(self.model)
+
+    def sample_at(self, variable: Variable, index: sp.Expr) -> ObservedSample | SymbolicSample | None:
+        if self._is_far(variable, index):  # a leap of no steps leads to the last observed draw itself
+            gaps = [index - last for *_, last in self._extents[variable.name]]
+            if all(not gap.is_Integer and self.holds(gap >= 0) for gap in gaps):
+                return None
+        return super().sample_at(variable, index)
+
+    def write_out(self, draws: Sequence[tuple[Variable, sp.Expr]]) -> None:
+        """Give some of the far draws the nodes of ordinary ones."""
+        for variable, index in draws:
+            del self.far_draws[variable, index]
+            super().sample_at(variable, index)  # for its refusal
+            super().request(variable, index)
+            self.written_far.add(index)
+        self.drain()
+
+    def adopt(self, symbol: sp.Symbol, draw: Element) -> None:
+        """Take note that a leap gives this draw its law."""
+        self._leapt_to.add((self.model.owners[draw.sequence].name, draw.index))
+        self.sources[self._made_up(draw)] = draw
+        if symbol in self.known:
+            self.network.events.append((sp.Eq(symbol, self.known[symbol]), None))
 
     def request(self, variable: Variable, index: sp.Expr | None) -> None:
+        if self._is_far(variable, index):
+            if index not in self.indices[variable.name] and (variable.name, index) not in self._leapt_to:
+                self.far_draws[variable, index] = None
+            return
         waiting = len(self._queue)
         super().request(variable, index)
         if len(self._queue) == waiting or index is None or not index.is_Integer:
             return
-        assert not any(index.p in inside for folded, inside in self._folded if folded is variable)
+        if any(index.p in inside for folded, inside in self._folded if folded is variable):
+            raise Unsupported("a long chain and a symbolic step cannot be combined here", "Use a number of steps.")
         if index.p > _LONGEST_WRITTEN_OUT and self._may_fold(variable, is_observed=False):
             self._held_draws.append(self._queue.pop())
 
@@ -98,10 +134,11 @@ class ChainGrounder(Grounder):
         super().drain()
         if not self._is_holding:
             return
-        recurrences = self._recurrences()
+        recurrences = self.recurrences([sample.symbols[0] for sample in self._held_samples])
         self._is_holding = False
-        stretches = self._fold(recurrences) if recurrences else []
+        stretches = self._fold(recurrences) if recurrences and not (self.has_summaries or self.has_urn) else []
         self._queue += self._held_draws
+        self._held_draws = []
         for sample in self._held_samples:
             with located(sample.place):
                 self._add_outside(
@@ -110,16 +147,15 @@ class ChainGrounder(Grounder):
         self.network.nodes += stretches
         super().drain()
 
-    def _recurrences(self) -> dict[sp.Symbol, _Recurrence] | None:
-        """One for each sequence that was held back, and each that those need; None if any of them is irregular."""
-        found: dict[sp.Symbol, _Recurrence] = {}
+    def recurrences(self, wanted: Sequence[sp.Symbol]) -> dict[sp.Symbol, Recurrence] | None:
+        """One for each of these sequences, and each that those need; None if any of them is irregular."""
+        found: dict[sp.Symbol, Recurrence] = {}
         while True:
-            wanted = [variable.symbols[0] for variable, _ in self._held_draws]
-            wanted += [sample.symbols[0] for sample in self._held_samples]
-            wanted += [source for one in found.values() for source, _ in one.draws]
-            missing = [self.model.owners[symbol] for symbol in dict.fromkeys(wanted) if symbol not in found]
+            needed = [*wanted, *(variable.symbols[0] for variable, _ in self._held_draws)]
+            needed += [source for one in found.values() for source, _ in one.draws]
+            missing = [self.model.owners[symbol] for symbol in dict.fromkeys(needed) if symbol not in found]
             if not missing:
-                break
+                return found
             for variable in missing:
                 with located(variable.place):
                     shared = self.templates.of(variable, sp.Integer(max([0, *dict(variable.starts)]) + 1))
@@ -128,9 +164,8 @@ class ChainGrounder(Grounder):
                     return None
                 found |= dict.fromkeys(variable.symbols, recurrence)
             super().drain()  # what the draws share may mention other draws
-        return None if self.has_summaries or self.has_urn else found
 
-    def _fold(self, recurrences: dict[sp.Symbol, _Recurrence]) -> list[Stretch]:
+    def _fold(self, recurrences: dict[sp.Symbol, Recurrence]) -> list[Stretch]:
         """A stretch for each long gap between the places at which anything changes."""
         each = {one.variable.name: one for one in recurrences.values()}
         marks = {
@@ -156,18 +191,18 @@ class ChainGrounder(Grounder):
         return stretches
 
     def _stretch(
-        self, steps: range, recurrences: dict[sp.Symbol, _Recurrence], later: list[_Recurrence]
+        self, steps: range, recurrences: dict[sp.Symbol, Recurrence], later: list[Recurrence]
     ) -> Stretch | None:
         """The node for these steps, after which the `later` sequences are needed; None if it would save nothing."""
         first = sp.Integer(steps[0])
         samples = {symbol: self.sample_at(one.variable, first) for symbol, one in recurrences.items()}
         seen = [sample for sample in self._held_samples if sample is samples[sample.symbols[0]]]
         observed = [recurrences[sample.symbols[0]] for sample in seen]
-        chains = [one for one in _behind(later, recurrences, {}) if one.variable.starts]
+        chains = [one for one in behind(later, recurrences, {}) if one.variable.starts]
         hidden = [one for one in chains if not samples[one.variable.symbols[0]]]
         if not hidden:
             return None
-        active = _behind([*observed, *hidden], recurrences, samples)
+        active = behind([*observed, *hidden], recurrences, samples)
         shared = (self.ranges.origins.get(x, x) for one in active for x in one.template.symbols if x not in one.slots)
         if not ancestry(self.model, shared).isdisjoint(one.variable.symbols[0] for one in active):
             return None  # what the steps share may descend from the last of them
@@ -253,7 +288,7 @@ def _is_finite(variable: Variable) -> bool:
     return True
 
 
-def _recurrence(variable: Variable, template: LawTemplate, slots: Slots) -> _Recurrence | None:
+def _recurrence(variable: Variable, template: LawTemplate, slots: Slots) -> Recurrence | None:
     """None unless each slot is a fixed number of steps back."""
     found = {}
     for slot, meaning in slots.items():
@@ -264,12 +299,12 @@ def _recurrence(variable: Variable, template: LawTemplate, slots: Slots) -> _Rec
         if offset is None or (offset > 0 and source.is_Symbol) or (offset == 0 and source in variable.symbols):
             return None
         found[slot] = source, -offset
-    return _Recurrence(variable, template, found)
+    return Recurrence(variable, template, found)
 
 
-def _behind(
-    wanted: Iterable[_Recurrence], recurrences: dict[sp.Symbol, _Recurrence], known: Mapping[sp.Symbol, object]
-) -> list[_Recurrence]:
+def behind(
+    wanted: Iterable[Recurrence], recurrences: dict[sp.Symbol, Recurrence], known: Mapping[sp.Symbol, object]
+) -> list[Recurrence]:
     """These, and all that they descend from without passing a sequence that is known."""
     found = {one.variable.name: one for one in wanted}
     waiting = list(found.values())

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import prod
 
@@ -23,13 +23,14 @@ from exactbayes.errors import ImproperPosterior, Place, Unsupported, Wording, lo
 from exactbayes.inference.grounding.aggregates import IndexRun, SliceSummaries, SliceSummary
 from exactbayes.inference.grounding.grounder import is_urn
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, counted
-from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Wanted
+from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Want, Wanted
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.inference.grounding.urns import Hand, UrnContents
 from exactbayes.model.answers import Marginal
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions, filled, symbols_in
 from exactbayes.model.laws import Law, Named, Point, UniformGrid, Urn
 from exactbayes.model.model import Case, Condition, Model, ObservedSample, Variable
+from exactbayes.model.ranks import is_rank
 from exactbayes.model.sequences import SLICE_INDEX, Element, Summary, element_symbol
 
 Setting = dict[sp.Basic, sp.Basic]
@@ -55,7 +56,7 @@ class SummaryPlanner:
             urns = [name for name in names if is_urn(self.variables[name])]
             if not urns:
                 self._plan_repeats(group)
-            elif len(names) == 1 and all((summary.high - summary.low).is_Integer for summary in group):
+            elif len(names) == 1 and all(_may_be_dealt(summary) for summary in group):
                 from_urns[urns[0]] = group
             else:
                 self.slices.write_out(group)
@@ -72,9 +73,9 @@ class SummaryPlanner:
         switches = [condition for condition, _ in cases]
         switches += [part.args[0] for expression in expressions(cases) for part in expression.atoms(Lookup)]
         for run in list(self.slices.free_runs(summaries)):
-            wanted = [(summary.kind, summary.body.xreplace({SLICE_INDEX: ONE_DRAW})) for summary in run.summaries]
+            wanted = [_want(summary, run) for summary in run.summaries]
             key = (tuple(sequences.items()), tuple(wanted), run.first, run.last)
-            shared = symbols_in(cases).union(*(body.free_symbols for _, body in wanted))
+            shared = symbols_in(cases).union(*map(_symbols_of, wanted))
             # A body that holds a summary of its own draws is no function of one draw.
             circular = any(self.slices.pending.get(symbol) in summaries for symbol in shared)
             build = partial(self._repeats, sequences, wanted, run.count, key, circular)
@@ -101,17 +102,21 @@ class SummaryPlanner:
     ) -> LawsByCase | None:
         """The laws of the wanted summaries of `count` draws, where some parents have the values in `setting`."""
         sequences = {name: filled(cases, setting) for name, cases in sequences.items()}
-        wanted = [(kind, body.xreplace(setting)) for kind, body in wanted]
+        wanted = [
+            one._replace(body=one.body.xreplace(setting), rank=one.rank and one.rank.xreplace(setting))
+            for one in wanted
+        ]
         count = count.xreplace(setting)
         variables = tuple(
             Variable(name, variable.symbols, tuple(Case(law, holds) for holds, law in sequences[name]), variable.index)
             for name, variable in self.variables.items()
             if name in sequences
         )
-        shared = count.free_symbols.union(*map(symbols_in, sequences.values()), *(b.free_symbols for _, b in wanted))
-        shared -= {ONE_DRAW, *(symbol for variable in variables for symbol in (*variable.symbols, variable.index))}
-        facts = self.grounder.ranges.around(shared)
-        model = Model(variables, in_fixed_order(shared), tuple(map(Condition, facts.conditions)))
+        shared = count.free_symbols.union(*map(symbols_in, sequences.values()), *map(_symbols_of, wanted))
+        model = self.small_model(variables, shared - {ONE_DRAW})
+        facts = self.grounder.ranges.around(model.symbols)
+        if not all(facts.holds(is_rank(one.rank, count)) for one in wanted if one.kind is Summary.SORTED):
+            return None
 
         def law_of(draw: Element) -> Law | None:
             cases = sequences[model.owners[draw.sequence].name]
@@ -127,7 +132,7 @@ class SummaryPlanner:
             return None
         if facts.holds(count >= 1):
             return [(sp.true, found)]
-        if any(kind is not Summary.SUM for kind, _ in wanted):
+        if any(one.kind is not Summary.SUM for one in wanted):
             return None
         if all(isinstance(law, Named) and law.family.allows_no_draws for _, law in found.parts):
             return [(sp.true, found)]
@@ -136,8 +141,14 @@ class SummaryPlanner:
         empty = SummaryLaws(((found.parts[0][0], Point(sp.S.Zero)),), found.values)
         return [(count >= 1, found), (count < 1, empty)]
 
-    def _added(self, build: Build, switches: list[sp.Basic], shared: Iterable[sp.Symbol]) -> list[sp.Expr] | None:
-        """The values of the summaries, once their nodes are added: with parents as symbols, else case by case."""
+    def small_model(self, variables: Sequence[Variable], mentioned: set[sp.Symbol]) -> Model:
+        """One of just these variables. All else that they mention is assumed to be in its range."""
+        shared = mentioned - {symbol for variable in variables for symbol in (*variable.symbols, variable.index)}
+        known = self.grounder.ranges.around(shared).conditions
+        return Model(tuple(variables), in_fixed_order(shared), tuple(map(Condition, known)))
+
+    def by_parents(self, build: Build, switches: list[sp.Basic], shared: Iterable[sp.Symbol]) -> LawsByCase | None:
+        """The laws with the parents as symbols, or else case by case. Those in the `switches` go case by case."""
         grounder = self.grounder
         parents = in_fixed_order(filter(self._is_parent, shared))
         switching = set().union(*(part.free_symbols for part in switches))
@@ -149,12 +160,26 @@ class SummaryPlanner:
             found = _by_cases(build, needed)
             if not found and len(needed) < len(finite):
                 found = _by_cases(build, finite)
+        return found
+
+    def note(self, found: LawsByCase) -> None:
+        """Give the network what these laws rest on."""
+        network = self.grounder.network
+        network.provisos += dict.fromkeys(proviso for _, laws in found for proviso in laws.provisos)
+        arguments = dict.fromkeys(laws.argument for _, laws in found)
+        if len(arguments) == 1:
+            network.arguments += filter(None, arguments)
+
+    def _added(self, build: Build, switches: list[sp.Basic], shared: Iterable[sp.Symbol]) -> list[sp.Expr] | None:
+        """The values of the summaries, once their nodes are added."""
+        grounder, found = self.grounder, self.by_parents(build, switches, shared)
         if not found or len({tuple(own for own, _ in laws.parts) for _, laws in found}) > 1:
             return None
         for position, (own, _) in enumerate(found[0][1].parts):
             cases = tuple((holds, laws.parts[position][1]) for holds, laws in found if holds != sp.false)
             grounder.ranges.declare(own, [law for _, law in cases])
             grounder.network.nodes.append(DrawNode(LawTemplate(own, cases)))
+        self.note(found)
         results = list(found[-1][1].values)
         for holds, laws in found[:-1]:
             results = [Choice(holds, value, result) for value, result in zip(laws.values, results, strict=True)]
@@ -263,6 +288,19 @@ class SummaryPlanner:
         for summary, total in zip(summaries, totals, strict=True):
             summary.parts.append(total)
         return True
+
+
+def _symbols_of(wanted: Want) -> set[sp.Symbol]:
+    return set(sp.Tuple(wanted.body, wanted.rank or 0).free_symbols)
+
+
+def _may_be_dealt(summary: SliceSummary) -> bool:
+    return bool((summary.high - summary.low).is_Integer and summary.kind is not Summary.SORTED)
+
+
+def _want(summary: SliceSummary, run: IndexRun) -> Want:
+    rank = {Summary.MIN: sp.S.One, Summary.MAX: run.count}.get(summary.kind, summary.rank)
+    return Want(summary.kind, summary.body.xreplace({SLICE_INDEX: ONE_DRAW}), rank, summary.over(run))
 
 
 def _urns(cases: GuardedLaws, seen: Counter[sp.Expr]) -> list[tuple[Boolean, UrnContents]]:

@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving import relations
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.cutoffs import MOST_LISTED_SUPPORT_VALUES, MOST_TRIED_HULL_ENDS
+from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import explicit
 from exactbayes.model.laws import (
@@ -36,6 +37,7 @@ from exactbayes.model.laws import (
 )
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, Statistic, Summary
+from exactbayes.model.shares import share_count
 
 
 @lru_cache(maxsize=64)
@@ -59,6 +61,9 @@ class VariableRanges:
         self._extra: dict[sp.Symbol, tuple[tuple[sp.Symbol, ...], list[Law]]] = {}
         self._spans: dict[sp.Symbol, Span] = {}
         self._indices = {index for variable in model.variables for index in (variable.index, variable.group)}
+        laws = (law for variable in model.variables for law in kinds_of_law(variable.cases))
+        self.has_shares = any(share_count(law) is not None for law in laws)
+        """Whether the model has a Dirichlet vector of unknown size."""
         self._covariates = {variable.symbols[0] for variable in model.variables if variable.is_fixed}
 
     def declare(self, own: tuple[sp.Symbol, ...], laws: list[Law]) -> None:

@@ -12,15 +12,17 @@ from functools import cache, lru_cache
 from operator import attrgetter
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Data, Item, fresh
 from exactbayes.errors import BadData, UndefinedName, Unsupported, Wording
 from exactbayes.inference.grounding.network import LawTemplate
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.conditional_tables import ConditionalTable, place_of
+from exactbayes.model.dependencies import ancestry
 from exactbayes.model.guarded_laws import GuardedLaws, changed, explicit, filled
 from exactbayes.model.laws import Point
-from exactbayes.model.model import Case, Variable
+from exactbayes.model.model import Case, Model, Variable
 from exactbayes.model.sequences import Aggregate, Element
 
 Slots = dict[sp.Symbol, sp.Expr]
@@ -44,6 +46,12 @@ def _templates_of(ranges: VariableRanges) -> dict[LawTemplate, LawTemplate]:
     return {}
 
 
+@lru_cache(maxsize=16)
+def behind_chains(model: Model) -> set[sp.Symbol]:
+    """The symbols of its chains, and of all that they descend from."""
+    return ancestry(model, (variable.symbols[0] for variable in model.variables if variable.starts))
+
+
 def formula_of(variable: Variable) -> sp.Expr | None:
     """The value of a definition that is put in its place: a sequence that is not recursive, or a statistic."""
     law = variable.cases[0].law if variable.defined and not variable.starts else None
@@ -55,23 +63,28 @@ def formula_of(variable: Variable) -> sp.Expr | None:
 
 
 class Templates:
-    """`expression` writes out an expression and `draw` one draw, and each asks for the nodes of what it mentions."""
+    """`expression` writes out an expression and `draw` one draw, and each asks for the nodes of what it mentions.
+
+    `holds` compares indices.
+    """
 
     def __init__(
         self,
         ranges: VariableRanges,
         expression: Callable[..., sp.Basic],
         draw: Callable[[sp.Symbol, sp.Expr], sp.Expr],
+        holds: Callable[[Boolean], bool | None],
     ) -> None:
         self.ranges = ranges
         self.expression = expression
         self.draw = draw
+        self.holds = holds
         self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
 
     def _cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
         """The draw's cases, after its index if they are its own and after None if they are the sequence's."""
         if index is not None and variable.starts:
-            if not index.is_Integer and not self.ranges.facts.holds(index > max(dict(variable.starts))):
+            if not index.is_Integer and not self.holds(index > max(dict(variable.starts))):
                 raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
             for start, cases in variable.starts:
                 if index.is_Integer and index.p == start:
@@ -113,9 +126,12 @@ class Templates:
             return Item(meaning.args[0], where) if is_constant else self.expression(meaning.xreplace({index: position}))
         if where.has(Element):
             where = self.expression(where)
-        if not position.is_Integer and where != position and not self.ranges.is_covariate(meaning.sequence):
+        if not position.is_Integer and where != position and not self._may_lag(meaning.sequence):
             raise Unsupported("a chain cannot be followed for a symbolic number of steps", "Use a number of steps.")
         return self.draw(meaning.sequence, where)
+
+    def _may_lag(self, sequence: sp.Symbol) -> bool:
+        return self.ranges.is_covariate(sequence) or sequence in behind_chains(self.ranges.model)
 
     def of(self, variable: Variable, index: sp.Expr | None) -> tuple[LawTemplate, Slots] | None:
         """The template of the draws that have the cases of this one, with its slots; None if they share none."""

@@ -357,9 +357,13 @@ def _shifted(part: sp.Basic, now: int, draws: list[Element]) -> sp.Basic:
     if isinstance(part, Aggregate):
         inner = part.body.atoms(Element)
         rest = part.body.xreplace(dict.fromkeys(inner, symbol("any draw")))
-        if any(draw.index != SLICE_INDEX for draw in inner) or rest.has(SLICE_INDEX) or not inner:
+        if (
+            any(draw.index != SLICE_INDEX for draw in inner)
+            or sp.Tuple(rest, *part.args[5:]).has(SLICE_INDEX, Element)
+            or not inner
+        ):
             raise NotCarried
         draws += [Element(draw.sequence, end) for draw in inner for end in (part.low, part.high)]
-        return Aggregate(part.summary, part.body, SLICE_INDEX, part.low - now, part.high - now)
+        return part.func(part.summary, part.body, SLICE_INDEX, part.low - now, part.high - now, *part.args[5:])
     parts = [_shifted(inner, now, draws) for inner in part.args]
     return part if parts == list(part.args) else part.func(*parts)
