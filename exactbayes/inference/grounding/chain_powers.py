@@ -19,6 +19,8 @@ from sympy.polys.matrices import DomainMatrix
 
 from exactbayes.calculus.algebra.nodes import fresh, indicator
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.proving.prover import SIGNS
+from exactbayes.calculus.proving.relations import relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 
@@ -155,5 +157,5 @@ class Transitions:
         return tidy(value, self.facts)
 
     def _require_nonzero(self, *values: sp.Expr) -> None:
-        needed = (sp.Ne(value, 0) for value in values if not self.facts.nonzero(value))
+        needed = (relation(value, SIGNS["!="]) for value in values if not self.facts.nonzero(value))
         self.provisos += [condition for condition in dict.fromkeys(needed) if condition not in self.provisos]

@@ -180,10 +180,15 @@ class _Leap:
         argument = self._argument(matrix, states, starts, usual)
         found = []
         for start, *laws in zip(starts, usual, in_phase, strict=True):
-            tables = (Table(tuple(row for row in zip(states, law, strict=True) if row[1] != 0)) for law in laws)
+            tables = (Table(tuple(sorted(zip(states, law, strict=True), key=self._place))) for law in laws)
             parts = tuple((self.own, table) for table in tables)
             found.append((sp.And(*map(sp.Eq, entry, start)), SummaryLaws(parts, (), argument, provisos)))
         return found
+
+    def _place(self, row: tuple[State, sp.Expr]) -> list[int]:
+        """Where a row stands in a table, which gives labels in the order in which they were declared."""
+        declared = (self.planner.grounder.ranges.listed(sequence) or [] for sequence, _ in self.state)
+        return [values.index(x) if x in values else 0 for values, x in zip(declared, row[0], strict=True)]
 
     def _steps(self, starts: list[State], setting: Setting, facts: Facts) -> dict[State, dict[State, sp.Expr]]:
         """For each state that can be reached, and first for these, the chance of each next state."""

@@ -23,6 +23,7 @@ from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.grounding.network import Argument
+from exactbayes.inference.grounding.statistics import expanded
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Formula, Table
@@ -79,7 +80,8 @@ class OrderStatistics:
         if within is None:
             return None
         before = tidy(within - piece.formula.xreplace({x: z}), facts)
-        return Formula(self._at_least(rank, within) - self._at_least(rank, before), (span,))
+        mass = self._at_least(rank, within) - self._at_least(rank, before)
+        return Formula(mass if rank == self.count else expanded(mass), (span,))
 
     def _table(self, rank: sp.Expr) -> Table | None:
         masses = [(value, mass) for (value,), mass in self.one.atoms.items()]

@@ -1,8 +1,8 @@
 """A symmetric Dirichlet vector of unknown size K, averaged out of a network.
 
 Its categorical draws are then those of Pólya's urn: each falls in class k with probability (α + n_k)/(Kα + n), where
-n_k of the n before it did. Given all the draws, the shares that anything mentions have a Dirichlet law, in which all the
-other shares are merged into one. After the draws 1, 3 and 1, the first share is Beta(α + 2, (K - 1)α + 1).
+n_k of the n before it did. Given all the draws, the shares that anything mentions have a Dirichlet law, in which all
+the other shares are merged into one. After the draws 1, 3 and 1, the first share is Beta(α + 2, (K - 1)α + 1).
 """
 
 from __future__ import annotations

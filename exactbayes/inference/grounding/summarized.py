@@ -115,7 +115,7 @@ class SummaryPlanner:
         shared = count.free_symbols.union(*map(symbols_in, sequences.values()), *map(_symbols_of, wanted))
         model = self.small_model(variables, shared - {ONE_DRAW})
         facts = self.grounder.ranges.around(model.symbols)
-        if not all(facts.holds(is_rank(one.rank, count)) for one in wanted if one.kind is Summary.SORTED):
+        if not all(facts.holds(is_rank(one.rank, count)) for one in wanted if one.rank is not None):
             return None
 
         def law_of(draw: Element) -> Law | None:
