@@ -23,6 +23,7 @@ from exactbayes.inference.bayes.completion import Undetermined
 from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_values
 from exactbayes.inference.bayes.joining import joined
 from exactbayes.inference.bayes.weigh import with_single_indices
+from exactbayes.inference.questions import reductions
 from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
 from exactbayes.inference.questions.formulas import evaluated, solver_of, within_question
 from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
@@ -30,7 +31,7 @@ from exactbayes.inference.questions.valuations import conditioned
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.trace import Shortcut
 from exactbayes.model.answers import Answer, Distribution, Value, listing
-from exactbayes.model.asks import Gives
+from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.model import Condition, Model, Observation
 from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
@@ -70,7 +71,7 @@ def by_shortcut(found: Answer, find: Find) -> Answer:
 def _as_stated(find: Find) -> Answer:
     ask = ask_of(find.question)
     with located(find.place), long_integers(), limits.within_depth():
-        lowered = with_single_indices(find)
+        lowered = find if reductions.needs_groups(find) else with_single_indices(find)
         found = _by_formulas(lowered)
         if not (ask and ask.is_about_a_symbol):
             found = with_special_cases(found, _by_formulas)
@@ -116,6 +117,12 @@ def _of_posterior(find: Find) -> Answer:
     ask = ask_of(find.question)
     if ask is None:
         return _value(find)
+    if ask.gives in (Gives.DISTRIBUTION, Gives.OPTIMA, Gives.INTERVAL, Gives.TRUTH):
+        return reductions.whole(find, partial(_by_kind, ask), within_question)
+    return _by_kind(ask, find)
+
+
+def _by_kind(ask: Ask, find: Find) -> Answer:
     if ask.is_about_a_symbol or ask.gives is Gives.TRUTH:
         compared: Answer = solver_of(ask)(find, _by_formulas)
         return compared

@@ -14,11 +14,12 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.errors import Undefined
+from exactbayes.inference.bayes.conditioning import in_variables
 from exactbayes.inference.questions.finishing import Solver
 from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.model import Seen, assumed
 from exactbayes.model.questions import Find, NamedQuestion, Query
-from exactbayes.model.sequences import Element, Statistic, element_symbol
+from exactbayes.model.sequences import Element, element_symbol
 
 
 def with_formulas(find: Find, solver: Solver) -> Answer:
@@ -30,7 +31,7 @@ def with_formulas(find: Find, solver: Solver) -> Answer:
     for named in _outermost(find.question):
         found = solver(Find(named.question, find.model, find.observations[: named.seen], named.name, find.place))
         terms = sp.Tuple(_single(found, named.name), *found.provisos)
-        value, *needed = _in_variables(terms, named)
+        value, *needed = _in_variables(in_variables(terms, found.trace), named)
         on_variables = [one for one in needed if not one.free_symbols <= set(find.model.symbols)]
         formulas[named] = Choice(sp.And(*on_variables), value, NO_VALUE)
         provisos += [one for one in needed if one not in on_variables]
@@ -59,8 +60,6 @@ def _single(found: Answer, name: str) -> sp.Expr:
 
 def _in_variables(value: sp.Basic, named: NamedQuestion) -> sp.Basic:
     """With the draws and summaries that the symbols of an answer stand for."""
-    while statistics := value.atoms(Statistic):
-        value = value.xreplace({statistic: statistic.definition for statistic in statistics})
     return value.xreplace({element_symbol(*draw.args): draw for draw in named.atoms(Element)})
 
 

@@ -14,6 +14,7 @@ from exactbayes.calculus.algebra.nodes import NO_VALUE
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.inference.bayes.conditioning import SmallModel
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.inference.results import Result, no_value
@@ -29,6 +30,8 @@ Solver = Callable[[Find], Answer]
 
 def posterior_for(find: Find) -> Result[Posterior]:
     """The posterior that a question is put to, with what its model needs of the symbols to be a distribution."""
+    if isinstance(find.model, SmallModel):
+        return Result(Posterior(find.model, find.observations), assumed(find.model))
     model, provisos = validated(find.model, find.observations, find.question)
     return Result(Posterior(model, find.observations), assumed(model), tuple(provisos))
 

@@ -18,6 +18,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.conditioning import HeldPosterior, Merger, at_each, listed_values
 from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.questions import reductions
 from exactbayes.inference.questions.finishing import recorded
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Listed
@@ -56,7 +57,7 @@ def with_answers(question: sp.Basic, posterior: Posterior) -> Result[sp.Basic]:
         given = ledger.use(within_question(question.given, posterior, question.held))
         known = posterior.given(given)
         subjects = [ledger.use(within_question(part, posterior, question.held, known)) for part in question.subjects]
-        value = ledger.use(_answered(Query(question.ask, subjects, given, question.held), posterior))
+        value = ledger.use(reductions.number(Query(question.ask, subjects, given, question.held), posterior, _answered))
         return recorded(question, posterior, ledger.result(value))
     parts = [ledger.use(with_answers(part, posterior)) for part in question.args]
     if is_reciprocal(question):
@@ -76,7 +77,7 @@ def within_question(
     An inner answer may be a function of variables that are averaged over. Their ranges are then void, and a proviso on
     them must hold with probability 1.
     """
-    result = with_answers(part, posterior)
+    result = reductions.to_be_averaged(with_answers(part, posterior), posterior)
     inner = {posterior.constant(one).value: one for query in part.atoms(Query) for one in query.held}
     if not inner:
         return result
