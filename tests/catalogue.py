@@ -52,6 +52,10 @@ EXAMPLES = [
     (law("Pareto", 3, 2), stats.pareto(3, scale=2)),
     (law("Lomax", 4, 3), stats.lomax(4, scale=3)),
     (law("BetaPrime", 3, R(9, 2)), stats.betaprime(3, 4.5)),
+    (law("F", 3, 7), stats.f(3, 7)),
+    (law("Logistic", -1, R(3, 2)), stats.logistic(-1, 1.5)),
+    (law("Triangular", -1, 0, 3), stats.triang(0.25, -1, 4)),
+    (law("InverseGaussian", 2, 3), stats.invgauss(2 / 3, scale=3)),
 ]
 NAMES = [example.family.name for example, _ in EXAMPLES]
 

@@ -105,6 +105,7 @@ def rules() -> Iterator[Rule]:
         hypergeometric.euler,
         hypergeometric.half_line,
         hypergeometric.bessel,
+        hypergeometric.incomplete_bessel,
         hypergeometric.parabolic,
         hypergeometric.laplace,
         linearity.fractions,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -23,14 +23,15 @@ class Described:
     law: Named | None
     compound: Law | None
     remarks: tuple[str, ...]
+    is_proportional: bool = False
+    """Whether it is improper, so that `marginal` is known only up to a constant."""
 
     def renamed(self, names: dict[sp.Basic, sp.Basic]) -> Described:
         if not names:
             return self
         law, compound = (one and transformed(one, lambda x: x.xreplace(names)) for one in (self.law, self.compound))
-        return Described(
-            self.marginal.substituted(names), law if isinstance(law, Named) else None, compound, self.remarks
-        )
+        named = law if isinstance(law, Named) else None
+        return replace(self, marginal=self.marginal.substituted(names), law=named, compound=compound)
 
 
 def described(masses: Marginal, facts: Facts, prior: Named | None) -> Described:

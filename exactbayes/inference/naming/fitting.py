@@ -8,16 +8,18 @@ given ends, and the equations are solved one unknown at a time. Against x² exp(
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
-from itertools import islice, product
+from itertools import chain, islice, pairwise, product
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Label, fresh
+from exactbayes.calculus.algebra.nodes import Choice, Label, fresh
 from exactbayes.calculus.algebra.rational_functions import degree, depends_on, line, reduced
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.filling import is_monomial
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
 from exactbayes.inference.naming.pieces import Variables, inside
 from exactbayes.inference.naming.signatures import LogTerm, signature, term_ratio
@@ -112,6 +114,74 @@ def _piece_guesses(family: Family, piece: Piece, variables: Variables, known: Fa
             if wanted is not None and offered is not None:
                 for pairings in product(*map(_pairings, offered, wanted)):
                     yield from _solved(template, [*ends, *(equation for each in pairings for equation in each)])
+
+
+def fit_pieces(family: Family, pieces: Sequence[Piece], x: sp.Symbol, facts: Facts) -> Arguments | None:
+    """As `fit_piece`, for a family whose density changes its formula, and pieces in ascending order.
+
+    Where the family has more stretches than there are pieces, those at its ends are taken to have no width.
+    """
+    for blank in blanks(family, 1):
+        template = FamilyInstance(family, blank, (x,))
+        if not _may_lie_on(template.spans[0], pieces) or not template.density.has(Choice):
+            continue
+        offered = stretches(Piece(template.density, template.spans), x)
+        for start in range(len(offered) - len(pieces) + 1):
+            used = offered[start : start + len(pieces)]
+            empty = [(one.spans[0].low, one.spans[0].high) for one in offered if one not in used]
+            ways = (_laid_on(mine, theirs, x, facts) for mine, theirs in zip(used, pieces, strict=True))
+            for equations in product(*ways):
+                for guess in _solved(template, [*chain(*equations), *empty]):
+                    if _are_pieces(FamilyInstance(family, guess, (x,)), pieces, facts):
+                        return guess
+    return None
+
+
+def _may_lie_on(span: Span, pieces: Sequence[Piece]) -> bool:
+    """Whether the outer ends can agree. Most families fail this, before their density is built."""
+    whole = replace(pieces[0].spans[0], high=pieces[-1].spans[0].high)
+    return next(_end_equations([span], [whole]), None) is not None
+
+
+def stretches(piece: Piece, x: sp.Symbol) -> list[Piece]:
+    """The density of one real variable, cut at each point where it chooses between formulas, in the order written."""
+    (span,), density = piece.spans, piece.formula
+    conditions = [part.args[0] for part in sp.preorder_traversal(density) if isinstance(part, Choice)]
+    sides = {
+        one: one.rhs if one.lhs == x else one.lhs
+        for one in conditions
+        if isinstance(one, sp.Lt | sp.Gt) and x in one.args
+    }
+    cuts = list(dict.fromkeys(sides.values()))
+    found = []
+    for place, (low, high) in enumerate(pairwise([span.low, *cuts, span.high])):
+        truths = {one: sp.S((one.lts == x) == (place <= cuts.index(cut))) for one, cut in sides.items()}
+        found.append(Piece(density.xreplace(truths), (replace(span, low=low, high=high),)))
+    return found
+
+
+def _laid_on(mine: Piece, theirs: Piece, x: sp.Symbol, facts: Facts) -> Iterator[list[Equation]]:
+    """The equations of each way in which a stretch of a template may be the given piece."""
+    for ends in _end_equations(mine.spans, theirs.spans):
+        offered = signature(mine.formula, x, False, Facts())
+        wanted = signature(theirs.formula, x, False, inside(theirs, (x,), facts))
+        if offered is not None and wanted is not None:
+            yield from ([*ends, *equations] for equations in _pairings(offered, wanted))
+
+
+def _are_pieces(built: FamilyInstance, pieces: Sequence[Piece], facts: Facts) -> bool:
+    """Whether each piece is one stretch of the family's density, times one and the same constant."""
+    (x,) = built.variables
+    offered = stretches(Piece(built.density, built.spans), x)
+    if len(offered) != len(pieces) or sp.Tuple(*built.arguments).has(x) or not all(map(facts.holds, built.conditions)):
+        return False
+    constants = []
+    for mine, theirs in zip(offered, pieces, strict=True):
+        (one,), (other,) = mine.spans, theirs.spans
+        if not (same(one.low, other.low, facts) and same(one.high, other.high, facts)):
+            return False
+        constants.append(tidy(theirs.formula / mine.formula, facts.within(x, other)))
+    return not constants[0].has(x) and all(same(constants[0], other, facts) for other in constants[1:])
 
 
 def completed_square(formula: sp.Expr, variables: Variables) -> tuple[sp.Tuple, sp.Tuple] | None:

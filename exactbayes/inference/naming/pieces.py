@@ -13,7 +13,7 @@ from math import prod
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, indicator
-from exactbayes.calculus.algebra.rational_functions import at, degree, split
+from exactbayes.calculus.algebra.rational_functions import at, degree, reduced, split
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare, same
@@ -35,7 +35,7 @@ def joined(marginal: Marginal, facts: Facts) -> Marginal:
     pieces = _merged([piece for piece in marginal.pieces if piece.formula != 0], variables, facts)
     if len(variables) == 1 and len(pieces) > 1:
         whole = _mirrored(pieces, variables[0], facts) or _tiled(pieces, variables[0], facts)
-        pieces = [whole] if whole else _without_gaps(pieces, variables[0])
+        pieces = [whole] if whole else _without_gaps(pieces, variables[0], facts)
     while len(variables) == 1 and pieces and pieces[0].spans[0].integer:  # take in the rows just below it
         formula, span = pieces[0].formula, pieces[0].spans[0]
         below = span.low - 1
@@ -144,13 +144,15 @@ def _tiled(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> Piece | None:
     return whole if compare(sp.Add(*covering), sp.S.One, inside(whole, (x,), facts)).equal else None
 
 
-def _without_gaps(pieces: list[Piece], x: sp.Symbol) -> list[Piece]:
+def _without_gaps(pieces: list[Piece], x: sp.Symbol, facts: Facts) -> list[Piece]:
     """With a point that neither of two neighbours holds given to the first, if their formulas agree there."""
     closed = list(pieces)
     for place, (piece, later) in enumerate(pairwise(pieces)):
         (one,), (other,) = piece.spans, later.spans
         if one.high_open and other.low_open and one.high == other.low:
-            height = at(piece.formula, x, one.high)
-            if height.is_Rational and height == at(later.formula, x, one.high):
+            heights = sp.Tuple(*(reduced(at(each.formula, x, one.high)) for each in (piece, later)))
+            divisors = (power.base for power in heights.atoms(sp.Pow) if power.exp.is_negative)
+            is_plain = heights[0].is_rational_function() and not heights.has(sp.zoo, sp.nan, sp.oo)
+            if is_plain and heights[0] == heights[1] and all(map(facts.nonzero, divisors)):
                 closed[place] = replace(piece, spans=(replace(one, high_open=False),))
     return closed

@@ -29,10 +29,12 @@ from exactbayes.inference.naming.fitting import (
     Arguments,
     FamilyInstance,
     fit_piece,
+    fit_pieces,
     fit_table,
     generalized,
     is_ordinary,
     is_table,
+    stretches,
 )
 from exactbayes.inference.naming.pieces import Variables, inside, joined, parts, without_poles
 from exactbayes.model.answers import Key, Marginal, Piece
@@ -92,6 +94,8 @@ def recognize(marginal: Marginal, facts: Facts, prior: Named | None = None) -> N
         law = _name_table(marginal, facts, prior)
     elif not marginal.atoms and len(marginal.pieces) == 1:
         law = _name_piece(marginal.pieces[0], marginal.variables, facts, prior.family if prior else None)
+    if not law and not marginal.atoms and len(marginal.variables) == 1:
+        law = _name_stretches(marginal.pieces, marginal.variables[0], facts, prior.family if prior else None)
     return spelled_as_prior(law, prior, facts) if law and prior else law
 
 
@@ -114,6 +118,12 @@ def stated_density(built: FamilyInstance, variables: Variables, facts: Facts) ->
         deviations = {fresh(x.name): x - mean for x, mean in zip(variables, means, strict=True)}
         centred = FamilyInstance(built.family, (sp.Tuple(*[0] * len(variables)), cov), tuple(deviations))
         return tidy(centred.density, facts).xreplace(deviations)
+    if bells := _bells(built, facts):
+        letters = {bell: fresh() for bell in bells}
+        known = facts.given(*built.conditions, *(x > 0 for x in letters.values()))
+        return tidy(built.density.xreplace(letters), known).xreplace(
+            {letters[bell]: shape for bell, shape in bells.items()}
+        )
     scalars = [] if built.spans[0].integer else sp.flatten(built.arguments)
     names = {value: fresh() for value in scalars if _is_long(value)}
     short = FamilyInstance(built.family, sp.Tuple(*built.arguments).xreplace(names).args, variables)
@@ -125,6 +135,23 @@ def stated_density(built: FamilyInstance, variables: Variables, facts: Facts) ->
     front = [each for each in factors if not each.has(*variables) and each.as_base_exp()[1].is_Rational]
     constant = tidy(sp.Mul(*front), facts.given(*built.conditions))
     return sp.Mul(constant, *(each for each in factors if each not in front))
+
+
+def _bells(built: FamilyInstance, facts: Facts) -> dict[sp.Expr, sp.Expr]:
+    """The positive parts of a density that a book keeps whole, each with its tidy form.
+
+    They are an exponential inside a sum, as in the logistic; and 1 + (x - m)²/s² under a power with symbols in it.
+    """
+    x = built.variables[0]
+    found: dict[sp.Expr, sp.Expr] = {}
+    for base, exponent in (factor.as_base_exp() for factor in sp.Mul.make_args(built.density)):
+        if not base.is_Add or not base.has(x):
+            continue
+        found |= {each: sp.exp(tidy(each.exp, facts)) for each in base.atoms(sp.exp) if each.has(x)}
+        if exponent.free_symbols and degree(base, x) == 2 and 1 in base.args:
+            scale, square = split(base - 1, x)
+            found[base] = 1 + tidy(scale, facts) * square
+    return found
 
 
 def _is_long(argument: sp.Expr) -> bool:
@@ -172,6 +199,19 @@ def _name_piece(piece: Piece, variables: Variables, facts: Facts, first: Family 
 def _fitted(family: Family, piece: Piece, variables: Variables, facts: Facts) -> Named | None:
     arguments = fit_piece(family, piece, variables, facts)
     return None if arguments is None else Named(family, _tidied(arguments, facts))
+
+
+def _name_stretches(pieces: tuple[Piece, ...], x: sp.Symbol, facts: Facts, first: Family | None) -> Named | None:
+    """A family of several formulas. One piece alone gets such a name only from its prior: a line is no triangle."""
+    if not pieces or any(piece.case != sp.true or piece.spans[0].integer for piece in pieces):
+        return None
+    cut = [stretch for piece in pieces for stretch in stretches(piece, x)]
+    for family in _candidates((x,), first):
+        if len(cut) > 1 or family is first:
+            arguments = fit_pieces(family, cut, x, facts)
+            if arguments is not None:
+                return Named(family, _tidied(arguments, facts))
+    return None
 
 
 def _name_table(marginal: Marginal, facts: Facts, prior: Named | None) -> Named | None:

@@ -16,6 +16,7 @@ from exactbayes.calculus.algebra.rational_functions import at, degree, depends_o
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.calculus.integration.kernel import Kernel, gamma_factors, square
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import LONGEST_GAMMA_STRIDE, MOST_TERMS_IN_NAMED_DENSITY
 
 
@@ -23,7 +24,8 @@ from exactbayes.cutoffs import LONGEST_GAMMA_STRIDE, MOST_TERMS_IN_NAMED_DENSITY
 class LogTerm:
     """`weight` times one of these functions of x, with `constants` c and d:
 
-    line: log|x - c|; square: log((x - c)² + d); power: x^c; distance: |x - c|; log: (log x)^c; one: 1.
+    line: log|x - c|; square: log((x - c)² + d); power: x^c; distance: |x - c|; log: (log x)^c; one: 1;
+    softplus: log(1 + exp(c (x - d))).
     """
 
     kind: str
@@ -51,6 +53,8 @@ def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tu
         elif degree(base, x) == 2 and not integer:
             steepness, centre, least = square(base, x, facts)
             terms.append(LogTerm("square", (centre, least / steepness), exponent))
+        elif not integer and (bent := _softplus(base, exponent, x, facts)):
+            terms += bent
         else:
             return None
     for statistic, weight in kernel.exponentials.items():
@@ -64,6 +68,28 @@ def signature(formula: sp.Expr, x: sp.Symbol, integer: bool, facts: Facts) -> tu
         else:
             return None
     return (*terms, LogTerm("one", (), sp.Mul(*leading))) if integer else tuple(terms)
+
+
+def _softplus(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol, facts: Facts) -> list[LogTerm] | None:
+    """The terms of a power of A exp(ax) + B exp(bx), for A and B of one sign; None for any other base."""
+    sides = [Kernel.of(side, x, facts) for side in base.args] if base.is_Add else []
+    heights: dict[sp.Expr, list[Kernel]] = {}
+    for side in sides:
+        if side.product() * side.rest != 1 or side.exponentials.keys() - {x}:
+            return None
+        heights.setdefault(side.exponentials.get(x, sp.S.Zero), []).append(side)
+    if len(heights) != 2:
+        return None
+    slow, fast = heights
+    # Either order is true. The greater rate goes last, so that equal functions get equal terms.
+    if facts.positive(slow - fast) or (not facts.positive(fast - slow) and (fast - slow).could_extract_minus_sign()):
+        slow, fast = fast, slow
+    first, second = (sp.Add(*(side.constant for side in heights[rate])) for rate in (slow, fast))
+    if not facts.positive(first / second):
+        return None
+    centre = reduced(tidy(sp.log(first / second), facts) / (fast - slow))
+    bend = LogTerm("softplus", (fast - slow, centre), exponent)
+    return [bend, LogTerm("power", (sp.S.One,), slow * exponent)]
 
 
 def term_ratio(term: sp.Expr, x: sp.Symbol) -> sp.Expr:

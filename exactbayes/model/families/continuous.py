@@ -7,6 +7,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import power
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.model.families.requirements import positive
@@ -45,6 +46,24 @@ def _normal(x: sp.Expr, mean: sp.Expr, var: sp.Expr) -> sp.Expr:
 def _student(x: sp.Expr, df: sp.Expr, loc: sp.Expr, scale: sp.Expr) -> sp.Expr:
     constant = GammaFn((df + 1) / 2) / (GammaFn(df / 2) * sp.sqrt(sp.pi) * sp.sqrt(df) * scale)
     return constant * power(1 + (x - loc) ** 2 / (df * scale**2), -(df + 1) / 2)
+
+
+def _fisher(x: sp.Expr, df1: sp.Expr, df2: sp.Expr) -> sp.Expr:
+    constant = power(df1, df1 / 2) * power(df2, df2 / 2) / BetaFn(df1 / 2, df2 / 2)
+    return constant * power(x, df1 / 2 - 1) * power(df1 * x + df2, -(df1 + df2) / 2)
+
+
+def _inverse_gaussian(x: sp.Expr, mean: sp.Expr, shape: sp.Expr) -> sp.Expr:
+    constant = sp.sqrt(shape) / sp.sqrt(2 * sp.pi)
+    return constant * power(x, sp.Rational(-3, 2)) * sp.exp(-shape * (x - mean) ** 2 / (2 * mean**2 * x))
+
+
+def _triangular(x: sp.Expr, low: sp.Expr, peak: sp.Expr, high: sp.Expr) -> sp.Expr:
+    rising, falling = (x - low) / (peak - low), (high - x) / (high - peak)
+    if peak in (low, high):
+        return 2 * (falling if peak == low else rising) / (high - low)
+    # The peak is a case of its own, since a side may turn out to have no width.
+    return 2 * Choice(x < peak, rising, Choice(x > peak, falling, sp.S.One)) / (high - low)
 
 
 def _last_converted(signature: str, there: Callable[..., sp.Basic], back: Callable[..., sp.Basic] | None) -> Spelling:
@@ -320,5 +339,54 @@ CONTINUOUS = (
         shape_at_zero=lambda a, b: a,
         mean=lambda a, b: a / (b - 1),
         variance=lambda a, b: a * (a + b - 1) / ((b - 1) ** 2 * (b - 2)),
+    ),
+    Family(
+        "F",
+        ("df1", "df2"),
+        density=_fisher,
+        support=lambda x, df1, df2: _from_zero(df1 / 2),
+        requirements=lambda df1, df2: positive(df1=df1, df2=df2),
+        shape_at_zero=lambda df1, df2: df1 / 2,
+        mean=lambda df1, df2: df2 / (df2 - 2),
+        variance=lambda df1, df2: 2 * df2**2 * (df1 + df2 - 2) / (df1 * (df2 - 2) ** 2 * (df2 - 4)),
+    ),
+    Family(
+        "Logistic",
+        ("loc", "scale"),
+        density=lambda x, loc, scale: sp.exp(-(x - loc) / scale) / (scale * (1 + sp.exp(-(x - loc) / scale)) ** 2),
+        support=_fixed(REALS),
+        requirements=lambda loc, scale: positive(scale=scale),
+        mean=lambda loc, scale: loc,
+        variance=lambda loc, scale: sp.pi**2 * scale**2 / 3,
+    ),
+    Family(
+        "Triangular",
+        ("low", "peak", "high"),
+        density=_triangular,
+        support=lambda x, low, peak, high: (Span(low, high),),
+        requirements=lambda low, peak, high: (
+            Requirement(low < high, "low must be below high"),
+            *(Requirement(side, "peak must be between low and high") for side in (low <= peak, peak <= high)),
+        ),
+        spellings=(
+            Spelling("low= peak= high="),
+            Spelling("low= high= peak=", lambda a, b, c: (a, c, b), lambda a, c, b: (a, b, c)),
+        ),
+        keyword_aliases={"mode": "peak"},
+        mean=lambda low, peak, high: (low + peak + high) / 3,
+        variance=lambda low, peak, high: ((high - low) ** 2 - (peak - low) * (high - peak)) / 18,
+        shows_arguments=False,
+    ),
+    Family(
+        "InverseGaussian",
+        ("mean", "shape"),
+        density=_inverse_gaussian,
+        support=_fixed(POSITIVE),
+        requirements=lambda mean, shape: positive(mean=mean, shape=shape),
+        spellings=_either_order("mean", "shape"),
+        aliases=("Wald",),
+        mean=lambda mean, shape: mean,
+        variance=lambda mean, shape: mean**3 / shape,
+        sum_of=lambda n, mean, shape: ("InverseGaussian", (n * mean, n**2 * shape)),
     ),
 )

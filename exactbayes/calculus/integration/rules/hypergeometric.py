@@ -10,7 +10,7 @@ from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.outcome import Outcome
 from exactbayes.calculus.integration.rules.classical import beta_bases, slope_of
-from exactbayes.calculus.integration.rules.kernel_masses import gamma_mass, hypergeometric
+from exactbayes.calculus.integration.rules.kernel_masses import erfc, gamma_mass, hypergeometric
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.special_values import rewritten
@@ -95,6 +95,28 @@ def bessel(kernel: IntegralTask, facts: Facts) -> Outcome | None:
     function = rewritten(function, facts.given(z > 0)) or function
     value = 2 * positive_power(reduced(b / a), order / 2, facts) * function
     return kernel.closed("the Bessel integral", value, facts, (a, b))
+
+
+def incomplete_bessel(kernel: IntegralTask, facts: Facts) -> Outcome | None:
+    """x^(-3/2) or x^(-1/2), times exp(-ax - b/x), between any ends: the inverse Gaussian's distribution function."""
+    x, exponent = kernel.x, kernel.power_of(kernel.x)
+    if set(kernel.exponentials) != {x, 1 / x} or kernel.rest * kernel.product(x) != 1 or abs(exponent + 1) != HALF:
+        return None
+    a, b = reduced(-kernel.exponentials[x]), reduced(-kernel.exponentials[1 / x])
+    if not (facts.positive(a) and facts.positive(b) and (kernel.low == 0 or facts.positive(kernel.low))):
+        return None
+    root_a, root_b = positive_power(a, HALF, facts), positive_power(b, HALF, facts)
+    z = 2 * root_a * root_b
+
+    def up_to(end: sp.Expr) -> sp.Expr:
+        """The derivatives of the two terms are the exponential over √π, times √b x^(-3/2) ± √a x^(-1/2)."""
+        if end in (0, sp.oo):
+            return sp.S.Zero if end == 0 else 2 * sp.exp(-z)
+        inner, outer = root_b / sp.sqrt(end), root_a * sp.sqrt(end)
+        return sp.exp(-z) * erfc(inner - outer) - 2 * (exponent + 1) * sp.exp(z) * erfc(inner + outer)
+
+    value = sp.sqrt(sp.pi) * (up_to(kernel.high) - up_to(kernel.low)) / (2 * (root_b if exponent < -1 else root_a))
+    return kernel.closed("the incomplete Bessel integral", value, facts, ())
 
 
 def parabolic(kernel: IntegralTask, facts: Facts) -> Outcome | None:
