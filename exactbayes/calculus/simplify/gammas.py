@@ -6,6 +6,7 @@ binomial coefficient or a beta function, and factorials are worked out where the
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import combinations, product
 
 import sympy as sp
@@ -84,10 +85,22 @@ def _absorbed(value: Monomial, normal: NormalForm) -> Monomial:
 
 
 def _regrouped(value: Monomial, normal: NormalForm) -> Monomial:
-    """With Γ(u)Γ(v)/Γ(u + v - 1) as a binomial coefficient, and then Γ(u)Γ(v)/Γ(u + v) as B(u, v)."""
+    """With each Γ(u)Γ(v)/Γ(u + v - 1) as a binomial coefficient, and each Γ(u)Γ(v)/Γ(u + v) as B(u, v)."""
     gammas = {base.args[0]: n.p for base, n in value.powers.items() if isinstance(base, GammaFn) and n.is_Integer}
     if not 2 <= len(gammas) <= _MOST_REGROUPED:
         return value
+    groups = list(_groups(gammas, normal))
+    if not groups:
+        return value
+    group, (u, v, total), side = min(groups, key=lambda found: _rank(found[0], normal))
+    used = single(GammaFn(u)).times(single(GammaFn(v))).over(single(GammaFn(total))).raised(side)
+    return _regrouped(
+        value.over(used).times(single(group, sp.Integer(side if isinstance(group, BetaFn) else -side))), normal
+    )
+
+
+def _groups(gammas: dict[sp.Expr, int], normal: NormalForm) -> Iterator[tuple[sp.Expr, tuple[sp.Expr, ...], int]]:
+    """Each function that three of these make; their arguments; and 1 if the first two are above the line, else -1."""
     order = sorted(gammas, key=lambda a: (a.is_Rational, -a if a.is_Rational else 0, a.sort_key()))
     pairs = [(u, v) for u, v in product(order, order) if gammas[u] * gammas[v] > 0 and (u != v or abs(gammas[u]) > 1)]
     for binomial in (True, False):
@@ -95,17 +108,33 @@ def _regrouped(value: Monomial, normal: NormalForm) -> Monomial:
             total, side = u + v - int(binomial), 1 if gammas[u] > 0 else -1
             if gammas.get(total, 0) * side >= 0 or (binomial and not normal.facts.whole(u)):
                 continue
-            if binomial and normal.facts.whole(v) and (v - 1).count_ops() < (u - 1).count_ops():
+            if binomial and normal.facts.whole(v) and _is_second_choice(u - 1, v - 1, normal):
                 continue
             if u.is_Rational and v.is_Rational and u > v:
                 continue
             if (u.is_Integer or v.is_Integer) and not normal.facts.whole(total):
                 continue  # a factorial beside Γ(a + 5)/Γ(a) is only a number
             if binomial:
-                group = single(Choose(total - 1, u - 1), sp.Integer(-side))
+                yield Choose(total - 1, u - 1), (u, v, total), side
             else:
-                spelling = BetaFn(v, u) if BetaFn(v, u) in normal.adder.met else BetaFn(u, v)
-                group = single(spelling, sp.Integer(side))
-            used = single(GammaFn(u)).times(single(GammaFn(v))).over(single(GammaFn(total))).raised(side)
-            return _regrouped(value.over(used).times(group), normal)
-    return value
+                yield BetaFn(v, u) if BetaFn(v, u) in normal.adder.met else BetaFn(u, v), (u, v, total), side
+
+
+def _is_second_choice(chosen: sp.Expr, left: sp.Expr, normal: NormalForm) -> bool:
+    """Whether a binomial coefficient is better written by what is left than by what is chosen."""
+    written = [Choose(chosen + left, part) in normal.adder.met for part in (chosen, left)]
+    if written[0] != written[1] and not (chosen.is_Rational or left.is_Rational):
+        return written[1]
+    return bool(left.count_ops() < chosen.count_ops())
+
+
+def _rank(group: sp.Expr, normal: NormalForm) -> int:
+    """First the coefficients that count something, then beta functions, and last a coefficient of a real number.
+
+    Otherwise choose(n, k) B(a + k, b + n - k)/B(a, b) would be three coefficients.
+    """
+    if group in normal.adder.met and group.free_symbols:
+        return 0
+    if isinstance(group, BetaFn):
+        return 2
+    return 1 if normal.facts.whole(group.args[0]) else 3
