@@ -135,8 +135,10 @@ def test_a_slope_with_symbolic_data_is_the_t_of_least_squares():
         def total(statistic):
             sums = statistic.definition
             rows = (dict(zip("xy", row, strict=True)) for row in zip(X, Y, strict=True))
-            draws = [draw for draw in sp.preorder_traversal(sums.body) if hasattr(draw, "sequence")]
-            return sum(sums.body.xreplace({draw: row[draw.sequence.name] for draw in draws}) for row in rows)
+            body = sums.body.xreplace({s: total(s) for s in sums.body.free_symbols if hasattr(s, "definition")})
+            draws = [draw for draw in sp.preorder_traversal(body) if hasattr(draw, "sequence")]
+            whole = sum(sp.S(body.xreplace({draw: row[draw.sequence.name] for draw in draws})) for row in rows)
+            return whole / len(X) if sums.summary == "mean" else whole
 
         known = {s: sp.S(len(X) if s.name == "n" else total(s)) for s in argument.free_symbols}
         return float(argument.xreplace(known))

@@ -68,3 +68,5 @@ class SolvedBlock:
     """The other unknowns that its normal laws depend on."""
     averaged: tuple[sp.Expr, sp.Expr] | None = None
     """A polynomial and its mean, if the last law served only to find that."""
+    pivots: tuple[sp.Expr, ...] = ()
+    """The short sums that a normal block divided by, such as each group's τ² + σ²."""

@@ -14,18 +14,23 @@ from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.numerics.balls import enclose
 from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.proving.domains import put_in
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.cutoffs import MOST_TERMS_IN_CONSTANT
 from exactbayes.model.evaluation import NativeLabel, Row, balanced, compiled, is_native, symbolic
 
 _LONGEST_PLAIN_FRACTION = 250  # in `size`, about 300 digits above and below; sympy is slow to take a longer one's root
+_LONGEST_TIDIED = 200  # an answer shows an abbreviation as it was made
 _LONGEST_PLAIN_NUMBER = 40  # the same, for an irrational number
 
 
 @lru_cache(maxsize=1024)
 def abbreviated(value: sp.Expr, signs: int) -> sp.Expr:
     """A formula that has only these signs; or a number, if it is long."""
+    if value.free_symbols and not value.has(sp.Add):
+        return value  # as a letter, it would not cancel against its own symbols
     if value.free_symbols:
-        return Abbreviation(value, sp.Integer(signs))
+        return Abbreviation(tidy(value, Facts()) if size(value) <= _LONGEST_TIDIED else value, sp.Integer(signs))
     if size(value) <= (_LONGEST_PLAIN_FRACTION if value.is_Rational else _LONGEST_PLAIN_NUMBER):
         return value
     return AbbreviatedNumber(lru_cache(lambda bits: enclose(value, bits)), lambda: value)

@@ -1,20 +1,30 @@
 """Summaries of data left symbolic, in one canonical set of statistics, so that equal summaries are equal formulas.
 
 A sum is split into sums of monomials, and a product into powers. Normal data are centred: with a known mean m,
-Σx² becomes Σ(x - m)² + 2 m Σx - n m².
+Σx² becomes Σ(x - m)² + 2 m Σx - n m². So are the columns of a regression with an intercept, where Σxy becomes
+Σ(x - x̄)(y - ȳ) + n x̄ ȳ. The set depends on the model alone, never on the question.
 """
 
 from __future__ import annotations
 
-from functools import partial
+import operator
+from functools import cached_property, lru_cache, partial
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.nodes import indicator
+from exactbayes.calculus.algebra.rational_functions import reduced
+from exactbayes.calculus.proving.domains import rebuilt
+from exactbayes.calculus.proving.relations import outermost
 from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
-from exactbayes.inference.grounding.supports import VariableRanges
+from exactbayes.errors import Unsupported
+from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
+from exactbayes.inference.grounding.templates import formula_of
 from exactbayes.model.guarded_laws import combined
 from exactbayes.model.laws import Named, Point
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.model.model import Model, assumed
+from exactbayes.model.questions import NamedQuestion, Query
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
 
 
 class Statistics:
@@ -32,7 +42,8 @@ class Statistics:
         return self.product(body) if summary is Summary.PRODUCT else self._symbol(summary, body)
 
     def sum(self, body: sp.Expr) -> sp.Expr:
-        parts = (term.as_independent(SLICE_INDEX, as_Add=False) for term in sp.Add.make_args(expanded(body)))
+        terms = sp.Add.make_args(self._without_binary_powers(self._with_logs_opened(body)))
+        parts = (term.as_independent(SLICE_INDEX, as_Add=False) for term in terms)
         return sp.Add(*(constant * self._sum_of_monomial(monomial) for constant, monomial in parts))
 
     def product(self, body: sp.Expr) -> sp.Expr:
@@ -53,18 +64,47 @@ class Statistics:
     def _sum_of_monomial(self, monomial: sp.Expr) -> sp.Expr:
         if monomial == 1:
             return self.count
-        value, exponent = monomial.as_base_exp()
-        centre = self._centre(value)
-        total = self._symbol(Summary.SUM, value if centre is not None and exponent == 2 else monomial)
-        if centre is None or exponent not in (1, 2):
-            return total
-        spread = self._symbol(Summary.SUM, (value - centre) ** 2)
-        if isinstance(centre, Statistic) and self._is_named(total):
-            centre = total / self.count
-        elif isinstance(centre, Statistic):
-            total = self.count * centre
+        base, exponent = monomial.as_base_exp()
+        values = (base, base) if exponent == 2 else sp.Mul.make_args(monomial)
+        if len(values) == 1:
+            return self._total(monomial, self._centre(monomial))
+        centres = [centre for centre in map(self._centre, values) if centre is not None]
+        if not len(values) == len(centres) == 2 or (exponent != 2 and not self._regressed.issuperset(values)):
+            return self._symbol(Summary.SUM, monomial)
         # With raw squares, a posterior's scale is a long difference of unknown sign.
-        return total if exponent == 1 else spread + 2 * centre * total - self.count * centre**2
+        spread = self._symbol(Summary.SUM, sp.Mul(*map(operator.sub, values, centres)))
+        one, other = map(self._total, values, centres)
+        if isinstance(centres[0], Statistic):
+            return spread + one * other / self.count
+        return spread + 2 * centres[0] * one - self.count * centres[0] ** 2
+
+    def _total(self, value: sp.Expr, centre: sp.Expr | None) -> sp.Expr:
+        """Its sum: in terms of its average if it is centred on that, unless the sum has a name."""
+        total = self._symbol(Summary.SUM, value)
+        return self.count * centre if isinstance(centre, Statistic) and not self._is_named(total) else total
+
+    def _with_logs_opened(self, body: sp.Expr) -> sp.Expr:
+        """With log(x/c) as log x - log c, where both are above 0."""
+        opened = {}
+        for logarithm in body.atoms(sp.log):
+            powers = [factor.as_base_exp() for factor in sp.Mul.make_args(logarithm.args[0])]
+            if (len(powers) > 1 or powers[0][1] != 1) and all(self.ranges.proves(base > 0) for base, _ in powers):
+                opened[logarithm] = sp.Add(*(exponent * sp.log(base) for base, exponent in powers))
+        return body.xreplace(opened)
+
+    def _without_binary_powers(self, body: sp.Expr) -> sp.Expr:
+        """A body multiplied out, with x for x² and for the event x = 1, where x is 0 or 1."""
+        binary = [draw for draw in body.atoms(Element) if _is_binary(draw, self.ranges)]
+        events = {indicator(sp.Eq(x, n, evaluate=False)): x if n else 1 - x for x in binary for n in (0, 1)}
+        body = expanded(body.xreplace(events))
+        powers = (each for each in body.atoms(sp.Pow) if each.base in binary and each.exp.is_Integer and each.exp > 0)
+        return body.xreplace({each: each.base for each in powers})
+
+    @cached_property
+    def _regressed(self) -> frozenset[sp.Expr]:
+        """The values to centre for a regression's sake. Where there may be no draws, they may have no average."""
+        model = self.ranges.model
+        return _in_regressions(model) if assumed(model).positive(self.count) else frozenset()
 
     def _is_named(self, statistic: Statistic) -> bool:
         """Whether the user gave it a name, as in `s = sum(x[1..n])`."""
@@ -72,7 +112,12 @@ class Statistics:
         return Point(statistic.definition) in laws
 
     def _centre(self, value: sp.Expr) -> sp.Expr | None:
-        """For normal values: their mean if it is known and not 0, their average if it is unknown. Else None."""
+        """For normal values: their mean if it is known and not 0, their average if it is unknown. Else None.
+
+        The columns of a regression are centred on their averages too.
+        """
+        if value in self._regressed:
+            return self._symbol(Summary.MEAN, value)
         draw = value.args[0] if isinstance(value, sp.log) else value
         if not isinstance(draw, Element) or draw.index != SLICE_INDEX:
             return None
@@ -94,6 +139,86 @@ class Statistics:
             values = (body.xreplace({SLICE_INDEX: self.first + offset}) for offset in range(self.count))
             return COMBINE[summary](*values)
         return Statistic(Aggregate(summary, body, SLICE_INDEX, self.first, self.last))
+
+
+@lru_cache(maxsize=64)
+def _in_regressions(model: Model) -> frozenset[sp.Expr]:
+    """The response and the columns of each normal regression with an unknown intercept and equal variances."""
+    ranges, found = ranges_of(model, assumed(model)), set()
+    for variable in model.variables:
+        if variable.index is None or variable.group is not None or variable.starts or len(variable.cases) != 1:
+            continue
+        law, index = variable.cases[0].law, variable.index
+        if not (isinstance(law, Named) and law.family.to_normal) or index in law.arguments[1].free_symbols:
+            continue
+        intercept, varying = expanded(_unfolded(law.arguments[0], model)).as_independent(index, as_Add=True)
+        columns = {term.as_independent(index, as_Add=False)[1] for term in sp.Add.make_args(varying)}
+        draws = [draw for column in columns for draw in column.atoms(Element)]
+        # A power or a product of columns would be a monomial in two roles.
+        is_plain = len(set(draws)) == len(draws) == len(columns) and not any(c.is_Pow or c.is_Mul for c in columns)
+        if is_plain and ranges.holds_random(intercept) and not any(_is_binary(draw, ranges) for draw in draws):
+            response = law.family.to_normal(Element(variable.symbols[0], index))
+            found |= {value.xreplace({index: SLICE_INDEX}) for value in (response, *columns)}
+    return frozenset(found)
+
+
+def _is_binary(draw: Element, ranges: VariableRanges) -> bool:
+    span = ranges.span(draw.sequence)
+    return bool(span.integer and (span.low, span.high) == (0, 1))
+
+
+def _unfolded(value: sp.Basic, model: Model) -> sp.Basic:
+    """With each draw of a defined sequence replaced by its formula."""
+    formulas = {}
+    for draw in outermost(value, (Element, Aggregate)):
+        variable = model.owners.get(draw.sequence) if isinstance(draw, Element) else None
+        if variable and (formula := formula_of(variable)) is not None and not formula.has(GroupElement):
+            formulas[draw] = _unfolded(formula.xreplace({variable.index: draw.index}), model)
+    return value.xreplace(formulas)
+
+
+def in_statistics(value: sp.Basic, ranges: VariableRanges) -> sp.Basic:
+    """With its definitions put in and its summaries in the canonical statistics, as if all draws were symbolic data.
+
+    Raises `Unsupported` for a summary that has no such form.
+    """
+    variable = ranges.model.owners.get(value)
+    if variable and variable.defined and variable.index is None:
+        law = variable.cases[0].law
+        if isinstance(law, Point) and len(variable.cases) == 1:
+            return in_statistics(law.value, ranges)
+    if isinstance(value, Query | NamedQuestion | GroupElement | OrderStatistic):
+        raise Unsupported("this is no statistic of one sequence", "Write it as a sum, a product or an extreme.")
+    if not isinstance(value, Aggregate):
+        parts = [in_statistics(part, ranges) for part in value.args] if not isinstance(value, Element) else value.args
+        return value if tuple(parts) == value.args else rebuilt(value, parts)
+    body = in_statistics(_unfolded(value.body, ranges.model), ranges)
+    statistics = Statistics(ranges, in_statistics(value.low, ranges), in_statistics(value.high, ranges))
+    if value.index != SLICE_INDEX or not body.has(Element):
+        raise Unsupported("this is no statistic of one sequence", "Write it as a sum, a product or an extreme.")
+    if value.summary not in (Summary.MEAN, Summary.VAR, Summary.SD):
+        return statistics.of(value.summary, body)
+    mean = statistics.sum(body) / statistics.count
+    if value.summary is Summary.MEAN:
+        return mean
+    variance = reduced(statistics.sum((body - mean) ** 2) / (statistics.count - 1))
+    return variance if value.summary is Summary.VAR else sp.sqrt(variance)
+
+
+def raw(value: sp.Expr) -> sp.Expr:
+    """With each average and each centred sum in terms of the sums of monomials."""
+    sums = {}
+    for statistic in value.atoms(Statistic):
+        whole = statistic.definition
+        if whole.summary not in (Summary.SUM, Summary.MEAN) or whole.index != SLICE_INDEX:
+            continue
+        count, total = whole.high - whole.low + 1, sp.S.Zero
+        for term in sp.Add.make_args(expanded(raw(whole.body))):
+            constant, monomial = term.as_independent(SLICE_INDEX, as_Add=False)
+            own = Aggregate(Summary.SUM, monomial, SLICE_INDEX, whole.low, whole.high)
+            total += constant * (count if monomial == 1 else Statistic(own))
+        sums[statistic] = total if whole.summary is Summary.SUM else total / count
+    return value.xreplace(sums)
 
 
 COMBINE = {

@@ -1,0 +1,39 @@
+"""The last touches to an answer. Each is loaded only for an answer that may need it, as most are plain numbers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.inference.restating.answer_formulas import formulas_of
+from exactbayes.model.answers import Answer
+from exactbayes.model.sequences import Statistic
+
+
+def restated(answer: Answer) -> Answer:
+    """With counts added up, sums over groups as sums, and no proviso that the ranges of the data make sure of."""
+    if any(proviso.has(Statistic) for proviso in answer.provisos):
+        from exactbayes.inference.restating.gathering import always_holds
+
+        needed = (proviso for proviso in answer.provisos if not always_holds(proviso, answer.find.model))
+        answer = replace(answer, provisos=tuple(needed))
+    if any(formula.has(Statistic) for formula in formulas_of(answer)):
+        from exactbayes.inference.restating.count_totals import with_count_totals
+
+        answer = with_count_totals(answer)
+    bases = (power.base for formula in formulas_of(answer) for power in formula.atoms(sp.Pow))
+    if any(base.is_Add and base.free_symbols for base in bases):
+        from exactbayes.inference.restating.weighted_sums import with_weighted_sums
+
+        return with_weighted_sums(answer)
+    return answer
+
+
+def as_printed(answer: Answer) -> Answer:
+    """In the names that the problem gives its statistics. Those are then symbols, so it serves only to be read."""
+    if not any(formula.has(Statistic) for formula in (*formulas_of(answer), *answer.provisos)):
+        return answer
+    from exactbayes.inference.restating.own_names import in_own_names
+
+    return in_own_names(answer)
