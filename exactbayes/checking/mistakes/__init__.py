@@ -57,6 +57,8 @@ MISTAKES: dict[str, Callable[[Variation], Iterable[Guess]]] = {
 }
 """An exact match beats a rounded one; among equals the earlier wins."""
 
+_OF_THE_ANSWER = ("unnormalized", "kernel-exponents", "rate-scale", "sd-variance")
+"""Those that can be made of the answer alone, where the problem is not changed."""
 _WIDEST_SWING = sp.Rational(1, 4)  # a formula that its decimals can change by more resembles anything
 _Match = tuple[Grade, str, Words]
 
@@ -93,7 +95,7 @@ class Diagnoser:
         if matcher.leeway.swing is None:
             matcher = replace(matcher, leeway=replace(matcher.leeway, swing=_WIDEST_SWING))
         for kind in MISTAKES:
-            if kind in skipped:
+            if kind in skipped or not (self._variation.can_be_changed or kind in _OF_THE_ANSWER):
                 continue
             for guess in self.guesses(kind):
                 if guess.target and not _is_ruled_out(term.claim, guess.target):

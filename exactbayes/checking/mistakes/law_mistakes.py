@@ -74,6 +74,8 @@ def _posteriors(problem: Variation, *families: str) -> Iterator[tuple[Variable, 
     if own and isinstance(law, Named) and law.family.name in families:
         yield own, law
         return
+    if not problem.can_be_changed:
+        return
     behind = ancestry(problem.model, subjects.free_symbols)
     for variable in problem.unknowns:
         is_updated = problem.evidence and behind.intersection(variable.symbols) and _may_have_density(variable)
@@ -88,6 +90,9 @@ def _may_have_density(variable: Variable) -> bool:
 
 def _instead(problem: Variation, variable: Variable, law: Named, *words: str | sp.Basic) -> Guess:
     """The result if the posterior were this law."""
+    exercise = problem.exercise
+    if not problem.can_be_changed or len(variable.symbols) > 1:  # no law of the model can stand for it
+        return Guess(Quantity((), exercise.facts, exercise.variables, law=law), words)
     model, question = problem.with_law(variable, law), Query(problem.question.ask, problem.question.subjects)
     guess = problem.solved(*words, model=model, question=question, observations=())
     if guess.target or not (problem.ask is Ask.DISTRIBUTION and question.subjects == variable.symbols):
@@ -144,7 +149,7 @@ def _misread(
 
     for variable, law in _posteriors(problem, *families):
         yield _instead(problem, variable, changed(law), words, variable.symbols[0])
-    for variable, place, case in problem.cases():
+    for variable, place, case in problem.cases() if problem.can_be_changed else ():
         own = case.law
         if isinstance(own, Named) and own.family.name in families and not _has_random_spread(problem, own):
             yield problem.solved(words, variable.symbols[0], model=problem.with_case_law(variable, place, changed(own)))

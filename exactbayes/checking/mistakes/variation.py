@@ -22,8 +22,10 @@ from exactbayes.model.answers import Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.laws import Law
+from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.model import Case, Model, Observation, ObservedSample, Seen, Variable
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find, NamedQuestion, Query, Rest
+from exactbayes.model.sequences import Slice
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ class Variation:
         self.observations = exercise.find.observations
         self.given: Boolean = self.question.given if self.ask else sp.true
         self._results: dict[Find, Target | None] = {}
+
+    @cached_property
+    def can_be_changed(self) -> bool:
+        """Whether it is of the kind whose laws and data the mistakes change: in scalars, and asked of its posterior."""
+        if holds_matrices(self.exercise.find) or gives_entries(self.question):
+            return False
+        if self.question.has(Rest, Slice, NamedQuestion) or any(
+            q.ask.record.yields for q in self.question.atoms(Query)
+        ):
+            return False
+        return all(variable.group is None for variable in self.model.variables)
 
     @property
     def right(self) -> sp.Expr | None:
