@@ -28,6 +28,7 @@ from exactbayes.inference.questions.finishing import each_of, finished, posterio
 from exactbayes.inference.questions.formulas import evaluated, solver_of, within_question
 from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
 from exactbayes.inference.questions.valuations import conditioned
+from exactbayes.inference.restating.book_forms import restated
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.trace import Shortcut
 from exactbayes.model.answers import Answer, Distribution, Value, listing
@@ -75,6 +76,7 @@ def _as_stated(find: Find) -> Answer:
         found = _by_formulas(lowered)
         if not (ask and ask.is_about_a_symbol):
             found = with_special_cases(found, _by_formulas)
+        found = restated(found)
         return found if lowered is find else replace(found, find=find, trace=(found,))
 
 
