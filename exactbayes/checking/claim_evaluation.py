@@ -8,14 +8,13 @@ from functools import cached_property
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Choice, indicator
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.checking.data_sums import defined
-from exactbayes.checking.instances import symbol_of
+from exactbayes.checking.data_sums import defined, symbol_of
 from exactbayes.checking.targets import Quantity, Target, is_costly
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
@@ -23,7 +22,7 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Value, Values
 from exactbayes.model.dependencies import ancestry
-from exactbayes.model.laws import Named, Point
+from exactbayes.model.laws import Point
 from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Find, NamedQuestion, Query
@@ -69,19 +68,12 @@ class ClaimEvaluator:
 
     def _of_draws(self, value: sp.Expr) -> sp.Expr:
         """A draw or a summary in the terms of the answer. One of draws that are unknown stays as it is."""
-        value = value.xreplace(self._tallies(value))
         with suppress(Unsupported):
             value = self._posterior.constant(value).value
         if not isinstance(value, Aggregate):
             return symbol_of(value)
         scalars = [x for x in value.free_symbols if x in self.find.model.owners and not self._graph.is_sequence(x)]
         return Statistic(defined(value.xreplace({x: self._meaning(x) for x in scalars})))
-
-    def _tallies(self, summary: sp.Expr) -> dict[sp.Expr, sp.Expr]:
-        """Each count of a 0-or-1 sequence's values as a plain sum, which is how the answer has it."""
-        laws = {draw: self.find.model.owners[draw.sequence].all_cases[-1].law for draw in summary.atoms(Element)}
-        binary = (draw for draw, law in laws.items() if isinstance(law, Named) and law.family.is_indicator)
-        return {indicator(sp.Eq(x, n, evaluate=False)): x if n else 1 - x for x in binary for n in (0, 1)}
 
     def _worked_out(self, total: sp.Expr) -> sp.Expr:
         """Its closed form if it has one, unless the answer too is left as an integral or a sum."""

@@ -18,7 +18,7 @@ from exactbayes.inference.grounding.statistics import expanded
 from exactbayes.model.laws import Point
 from exactbayes.model.matrices import MatrixSummary
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, Statistic, Summary
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, Statistic, Summary, element_symbol
 
 
 def defined(value: sp.Basic) -> sp.Basic:
@@ -26,6 +26,13 @@ def defined(value: sp.Basic) -> sp.Basic:
     value = value.xreplace({statistic: defined(statistic.definition) for statistic in value.atoms(Statistic)})
     draws = (draw for draw in value.atoms(Element) if isinstance(draw.sequence, GroupSymbol))
     return value.xreplace({x: GroupElement(x.sequence.sequence, x.sequence.group, x.index) for x in draws})
+
+
+def symbol_of(draw: sp.Expr) -> sp.Symbol:
+    """That which stands for a draw or a variable in an answer."""
+    if isinstance(draw, GroupElement):
+        return element_symbol(GroupSymbol(draw.sequence, draw.group), draw.index)
+    return element_symbol(*draw.args) if isinstance(draw, Element) else draw
 
 
 class PlainSums:
@@ -37,6 +44,8 @@ class PlainSums:
     def of(self, value: sp.Basic) -> sp.Basic:
         """The same value, in statistics that are sums of single products."""
         split = self._split(defined(value))
+        single = (x for x in split.atoms(Element, GroupElement) if not x.has(sp.Dummy, sp.MatrixExpr))
+        split = split.xreplace({draw: symbol_of(draw) for draw in single})
         statistics = {total: Statistic(total) for total in split.atoms(Aggregate) if not total.has(sp.MatrixExpr)}
         return split.xreplace(statistics)
 

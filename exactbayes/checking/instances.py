@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
-from exactbayes.checking.data_sums import defined
+from exactbayes.checking.data_sums import defined, symbol_of
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.elaborate.slices import summary_of_values
 from exactbayes.errors import ExactBayesError, Unsupported
@@ -32,7 +32,6 @@ from exactbayes.model.sequences import (
     Aggregate,
     Element,
     GroupElement,
-    GroupSymbol,
     OrderStatistic,
     Run,
     Statistic,
@@ -160,7 +159,7 @@ class _Writer:
     def _whole(self, value: sp.Expr) -> sp.Integer:
         """A length or an index. A draw in it, such as a group's size, gets a small value."""
         written = self.written(value)
-        for x in sorted(written.free_symbols & self._met, key=str):
+        for x in sorted(written.free_symbols - set(self.model.symbols), key=str):
             self.chosen.setdefault(x, sp.Integer(2 + (len(self.chosen) + self.turn) % 2))
         number = written.xreplace(self.chosen)
         if not (number.is_Integer and abs(number) <= _LARGEST):
@@ -216,10 +215,3 @@ class _Writer:
         """Written out, with each variable in it kept to its own values."""
         variables = [x for x in value.free_symbols if x in self.model.owners and self.model.owners[x].index is None]
         return self.written(value.xreplace({x: self._draw(x) for x in sorted(variables, key=str)}))
-
-
-def symbol_of(draw: sp.Expr) -> sp.Symbol:
-    """That which stands for a draw or a variable in an answer."""
-    if isinstance(draw, GroupElement):
-        return element_symbol(GroupSymbol(draw.sequence, draw.group), draw.index)
-    return element_symbol(*draw.args) if isinstance(draw, Element) else draw

@@ -21,7 +21,7 @@ from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import DataLetter, meaning
-from exactbayes.inference.trace import with_whole_trace
+from exactbayes.inference.trace import Reasoned, with_whole_trace
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model, assumed
@@ -101,6 +101,8 @@ def _expressions(step: Work) -> list[sp.Basic]:
             words = [step.asked, *(side for side, _ in sides)]
         case Note():
             words = list(step.words)
+        case Reasoned():
+            words = [line.left for line in step.lines]
     return [word for word in words if isinstance(word, sp.Basic)]
 
 

@@ -6,7 +6,7 @@ declines.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -25,7 +25,7 @@ from exactbayes.derivation.shapes import is_short, over, rule_names
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
 from exactbayes.derivation.written import Called, Message, Times, Typed, agrees
-from exactbayes.inference.bayes.conditioning import seen_as_symbols
+from exactbayes.inference.bayes.conditioning import Reduced, seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.records import Removal
@@ -33,7 +33,7 @@ from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
 from exactbayes.inference.elimination.tables import Factor
 from exactbayes.inference.grounding.network import DrawNode, Stretch
 from exactbayes.inference.trace import LawLeft, Reasoned, Restated, Weighed
-from exactbayes.model.answers import Trace
+from exactbayes.model.answers import Answer, Record, Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
 from exactbayes.model.laws import Named
@@ -57,8 +57,8 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
     unseen = [record for record in records.values() if ("weighed", record.weighing) not in stage.memory.shown]
     for restated in (one for one in flattened(trace) if isinstance(one, Restated)):
         yield _restating(restated)
-    for record in flattened(trace):
-        if isinstance(record, Reasoned) and stage.memory.is_new("reasoned", record):
+    for record in _given_data(stage, trace, stage.recorded.answer.find.observations):
+        if isinstance(record, Reasoned) and record.lines and stage.memory.is_new("reasoned", record):
             yield record
         elif isinstance(record, Weighed) and record in unseen[:_MOST_WEIGHINGS]:
             yield from weighing_steps(stage, record)
@@ -68,6 +68,18 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
     is_scaled = stage.model.requirements or any(record.observations for record in unseen)
     if is_scaled and any(record.times != 1 for record in unseen):
         yield Note("The mean of a value is the weight with it as a factor, divided by the weight without it.")
+
+
+def _given_data(stage: Stage, trace: Trace, observations: Observations) -> Iterator[Record]:
+    """Each record, with the data named beside the conditional density that a reduction starts from."""
+    for record in trace:
+        if isinstance(record, Answer):  # a named question sees only the first observations
+            yield from _given_data(stage, record.trace, observations[: len(record.find.observations)])
+        elif isinstance(record, Reduced) and record.lines:
+            first, *rest = record.lines
+            given = replace(stage, observations=observations, held=()).in_full(first.left)
+            record = replace(record, lines=(first._replace(left=given), *rest))
+        yield record
 
 
 def _restating(restated: Restated) -> Note:
@@ -141,7 +153,7 @@ class _Account(FactorNames):
                 f"Each of {length:,} steps of the chain is a matrix, from the state before it to the state after it, ",
                 "with any data at that step weighed in. Multiplying the matrices adds over the states between them.",
             )
-        if self.weighing.blocks or stretches:
+        if self.weighing.blocks or stretches or self.weighing.reasons:  # the factors are not the laws as stated
             if removals:
                 yield from self._outline(removals)
         elif len(removals) <= _MOST_REMOVALS and all(removal.joined for removal in removals):

@@ -26,6 +26,7 @@ from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.model import Case, Model, Observation, ObservedSample, Seen, Variable
 from exactbayes.model.questions import Find, NamedQuestion, Query, Rest
 from exactbayes.model.sequences import Slice
+from exactbayes.model.shares import share_count
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Variation:
             q.ask.record.yields for q in self.question.atoms(Query)
         ):
             return False
-        return all(variable.group is None for variable in self.model.variables)
+        return all(one.group is None and share_count(one.all_cases[0].law) is None for one in self.model.variables)
 
     @property
     def right(self) -> sp.Expr | None:

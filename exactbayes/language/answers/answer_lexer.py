@@ -18,7 +18,11 @@ from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.words import SIGNS
 from exactbayes.language.question_trees import ASKS
 
-_FAMILIES = {name.lower(): name for name in call_trees.LAWS} | {"γ": "Gamma", "be": "Beta", "ga": "Gamma"}
+_FAMILIES = {name.lower(): name for name in call_trees.LAWS if len(name) > 1} | {
+    "γ": "Gamma",
+    "be": "Beta",
+    "ga": "Gamma",
+}
 _JOINTS = {
     "propto": ("COMPARE", "∝"), "from": ("COMPARE", "from"), "for": ("FOR", "for"),
     "to": ("DOTS", "to"), "odds_against": ("DOTS", "against"),
@@ -152,7 +156,7 @@ class AnswerLexer(Lexer):
     def _word(self, token: Token) -> None:
         word, rest = token.text, self.source.text[token.end : token.end + 500].lstrip()
         is_free = plain_name(word) not in self.scope.names and word not in self.scope.labels
-        family = _FAMILIES.get(unicodedata.normalize("NFKC", word).lower()) or ALIASES.get(word)
+        family = _FAMILIES.get(unicodedata.normalize("NFKC", word).lower()) or ALIASES.get(word, word)
         is_normal = word == "N" and "," in rest
         if self._expects_law and family in call_trees.LAWS and rest[:1] in ("(", "{") and (is_free or is_normal):
             return self._add(token, "CALL", family or "")

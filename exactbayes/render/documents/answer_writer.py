@@ -14,6 +14,7 @@ from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label, Whole
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.numerics.balls import USUAL_DIGITS
 from exactbayes.checking.targets import is_array
+from exactbayes.inference.restating.book_forms import as_printed
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import expressions
@@ -84,6 +85,7 @@ class AnswerWriter:
         self.notes.append(f"{what}; {self.style.asking_for_full} prints {pronoun}")
 
     def blocks(self, answer: Answer) -> list[Block]:
+        answer = as_printed(answer)
         match answer:
             case Value():
                 blocks = list(self.value(answer))

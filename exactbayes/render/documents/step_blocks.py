@@ -95,6 +95,8 @@ class StepWriter:
             form = law_form(right, layout) if is_law else layout.whole(right)
             chains[-1][1].append(([(sign.replace("∝", "propto"), form)], [reason] if reason else []))
         for subject, steps in chains:
+            if [text(rights[0][1]) for rights, _ in steps] == [text(subject)]:
+                continue  # it says that something is itself
             if self.style.full or all(len(text(rights[0][1])) <= LONGEST_FORMULA for rights, _ in steps):
                 yield Working(subject, steps)
             else:

@@ -10,6 +10,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Item
 from exactbayes.model.matrices import MatrixDraw
+from exactbayes.model.questions import Query
 from exactbayes.model.sequences import (
     SLICE_INDEX,
     Aggregate,
@@ -118,8 +119,8 @@ def sequence_name(body: sp.Expr) -> str | None:
 
 
 def _can_be_swept(run: Run) -> bool:
-    """Whether its index is only that of draws, and of none that another summary holds."""
-    inner = [*run.body.atoms(Run), *(statistic.definition for statistic in run.body.atoms(Statistic))]
+    """Whether its index is only that of draws, and of none that another summary or a question holds."""
+    inner = [*run.body.atoms(Run, Query), *(statistic.definition for statistic in run.body.atoms(Statistic))]
     if any(run.index in other.free_symbols for other in inner):
         return False
     return run.index in run.body.free_symbols and not _is_bare(run.index, run.body)

@@ -153,9 +153,14 @@ def _face_forward(fraction: SplitProduct, varies: Varies) -> None:
             if base.is_Add and exponent.is_Integer and not is_written(base):
                 is_backward = base.args[0].is_Rational and base.args[0] < 0 and len(base.args) == 2 and varies(base)
                 is_alone = fraction.above == [(base, 1)] and any(map(is_negative, base.args))
+                is_alone = is_alone and not any(map(_is_fraction, base.args))  # -(Syy - Sxy^2/Sxx)/v keeps its sign
                 if is_negative(base) or ((is_backward or is_alone) and fraction.number < 0 and exponent.is_odd):
                     side[position] = divided(base, sp.S.NegativeOne), exponent
                     fraction.number *= -1 if exponent.is_odd else 1
+
+
+def _is_fraction(term: sp.Expr) -> bool:
+    return any(factor.is_Pow and factor.free_symbols and factor.exp == -1 for factor in sp.Mul.make_args(term))
 
 
 def _free_top_of_roots(fraction: SplitProduct) -> None:
