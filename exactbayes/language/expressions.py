@@ -13,7 +13,7 @@ from exactbayes.elaborate.coercions import as_event, as_number
 from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.scope import BINARY, Meaning, Scope, is_event, labels_in
 from exactbayes.errors import ExactBayesError
-from exactbayes.language import call_trees, index_trees, list_trees, matrix_trees
+from exactbayes.language import call_trees, index_trees, list_trees, matrix_trees, question_trees
 from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.words import MISPLACED
@@ -76,6 +76,8 @@ class Resolver(TreeReader):
         return index_trees.indexed(self, tree)
 
     def _brackets(self, tree: Tree) -> Meaning:
+        if tree.given and self.asking and tree.parts[0].is_name("evidence") and not self.defines("evidence"):
+            return question_trees.conditional(self, tree)
         if tree.given:
             raise self.refuse(
                 tree.given[0],

@@ -6,12 +6,13 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import lists, queries
+from exactbayes.elaborate.coercions import as_item
 from exactbayes.language import index_trees, list_trees
 from exactbayes.language.grammar.syntax import Tree, conjuncts
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask, Takes
 from exactbayes.model.indices import local_symbol
-from exactbayes.model.questions import REST
+from exactbayes.model.questions import REST, ask_of
 
 ASKS = {ask.value: ask for ask in Ask if ask.record.example} | {"Pr": Ask.PROBABILITY}
 """The questions that are typed by a word."""
@@ -32,8 +33,19 @@ def question(resolver: TreeReader, group: Tree) -> sp.Expr:
         advice = resolver.rewritten(tree, "evidence()", "(evidence)")
         raise resolver.refuse(tree, "`evidence` may be the probability of the data, or your own name", advice)
     with resolver.changed(asking=True):
-        subjects, conditions = spread(resolver, [tree]), _conditions(resolver, group.given)
-    return queries.question(subjects, conditions, resolver.at(tree), resolver.at([*group.given, tree][0]))
+        return conditional(resolver, group)
+
+
+def conditional(resolver: TreeReader, group: Tree) -> sp.Expr:
+    """What is asked by values and the conditions after their bar, as in `(x | A)` and `(evidence | H = 1)`."""
+    values, first = [resolver.item(part) for part in group.parts], group.parts[0]
+    if len(values) == 1 and not group.given and not first.bare.is_brackets("()"):
+        of_matrix = queries.matrix_question(values[0], resolver.at(first))
+        if of_matrix is not None:
+            return of_matrix
+    subjects = [part for value in values for part in lists.flattened(value)]
+    conditions = _conditions(resolver, group.given)
+    return queries.question(subjects, conditions, resolver.at(first), resolver.at([*group.given, first][0]))
 
 
 def spread(resolver: TreeReader, trees: list[Tree]) -> list[sp.Expr]:
@@ -58,6 +70,10 @@ def asked(resolver: TreeReader, call: Tree) -> sp.Expr:
     ask, parts, given, at = ASKS[call.text], call.parts, call.given, resolver.at(call)
     if len(parts) == 1 and len(given) > 1 and ask.record.takes[-1:] == (Takes.LEVEL,):  # interval(x | A, 90%)
         parts, given = [*parts, given[-1]], given[:-1]
+    elif len(parts) == 1 and _takes_a_question(ask) and len(given) >= len(ask.record.takes):  # limit(x | A, n, oo)
+        end = len(given) - len(ask.record.takes) + 1
+        first = Tree("brackets", "()", parts[0].start, given[end - 1].end, parts, given=given[:end])
+        parts, given = [first, *given[end:]], []
     roles = queries.roles(ask, len(parts), at)
     with resolver.changed(in_question=True):
         if Takes.ACTION in roles:
@@ -68,11 +84,21 @@ def asked(resolver: TreeReader, call: Tree) -> sp.Expr:
     return query if resolver.in_question else queries.settled(query)
 
 
+def _takes_a_question(ask: Ask) -> bool:
+    """Whether its first argument is a question of its own, which may have conditions."""
+    return ask.record.of_answers or Takes.ACTION in ask.record.takes
+
+
 def _argument(resolver: TreeReader, role: Takes, tree: Tree) -> queries.Argument:
     if role in (Takes.EVENT, Takes.EVENTS):
         return resolver.likely_event(tree)
-    if role is Takes.NUMBER:
-        return resolver.number(tree), resolver.at(tree)
+    if role in (Takes.LAW, Takes.ANSWER, Takes.NUMBER) and tree.is_brackets("()") and tree.given:
+        inner = conditional(resolver, tree)
+        if role is not Takes.NUMBER or ask_of(inner) is not Ask.DISTRIBUTION:
+            return inner, resolver.at(tree)
+    if role is Takes.DATA:
+        parts = tree.parts if tree.is_brackets("()") and not tree.given else [tree]
+        return sp.Tuple(*(as_item(index_trees.value_or_slice(resolver, part)) for part in parts)), resolver.at(tree)
     return resolver.value(tree), resolver.at(tree)
 
 

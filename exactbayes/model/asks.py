@@ -29,6 +29,14 @@ class Takes(Enum):
     """Any number of expressions. A vector or a slice is spread into one subject for each part."""
     EVENTS = auto()
     """Any number of events, joined by `and` into one subject."""
+    DATA = auto()
+    """What may be seen: variables, draws or slices, as one subject that is a Tuple."""
+    VARIABLE = auto()
+    """What an answer is a function of: an assumed symbol, a variable, or a formula in one."""
+    LAW = auto()
+    """A question that gives a distribution. Values stand for the question that asks for theirs."""
+    ANSWER = auto()
+    """A formula in questions, or a question of any kind. Uncertain values are taken as for a `LAW`."""
 
 
 class Gives(Enum):
@@ -51,6 +59,11 @@ class Gives(Enum):
     def is_listed(self) -> bool:
         """Whether it may be several values."""
         return self in (Gives.OPTIMA, Gives.SOLUTIONS, Gives.INTERVAL)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it can be no part of a formula."""
+        return self in (Gives.DISTRIBUTION, Gives.INTERVAL, Gives.TRUTH)
 
 
 @dataclass(frozen=True)
@@ -81,9 +94,16 @@ class Question:
     """The word that is typed for it, if that is another question's."""
     yields: bool = False
     """Whether its word is built in only where a file does not define that name."""
+    ignores_data: bool = False
+    """Whether its answer is the same whatever was observed."""
+    of_answers: bool = False
+    """Whether it is about the answers to the questions in its subjects, so that its solver works those out itself."""
+    variants: tuple[str, ...] = ()
+    """The words of the questions that it becomes, so as to give what its first subject gives."""
 
 
 _NUMBER, _EVENT, _LEVEL, _VALUES, _EVENTS = Takes.NUMBER, Takes.EVENT, Takes.LEVEL, Takes.VALUES, Takes.EVENTS
+_OF_A_LIMIT = (Takes.ANSWER, Takes.VARIABLE, _NUMBER)
 
 
 class Ask(StrEnum):
@@ -126,6 +146,36 @@ class Ask(StrEnum):
         "Find the likelihood function of {subjects}{given}.",
         letter="L",
         of_data=True,
+    )
+
+    PRIOR = Question(
+        "prior",
+        (_VALUES,),
+        Gives.DISTRIBUTION,
+        "prior_laws.prior",
+        "prior(x)",
+        "Find the {joint}prior distribution of {subjects}{given}.",
+        yields=True,
+        ignores_data=True,
+    )
+    NORMAL_APPROXIMATION = Question(
+        "normal_approximation",
+        (_VALUES,),
+        Gives.DISTRIBUTION,
+        "approximations.normal_approximation",
+        "normal_approximation(x)",
+        "Find the normal approximation to the {posterior}{joint}distribution of {subjects}{given}.",
+        has_cases=True,
+        yields=True,
+    )
+    INFORMATION = Question(
+        "information",
+        (Takes.DATA, _VALUES),
+        Gives.FUNCTION,
+        "informations.information",
+        "information(x, p)",
+        yields=True,
+        ignores_data=True,
     )
 
     PROBABILITY = Question("P", (_EVENTS,), Gives.CHANCE, "chances.probability", "P(x)")
@@ -235,6 +285,56 @@ class Ask(StrEnum):
         letter="MLE",
         has_cases=True,
         of_data=True,
+    )
+
+    KL = Question(
+        "KL",
+        (Takes.LAW, Takes.LAW),
+        Gives.NUMBER,
+        "divergences.divergence",
+        "KL(x, y)",
+        has_cases=True,
+        yields=True,
+        of_answers=True,
+    )
+    DERIVATIVE = Question(
+        "derivative",
+        (_NUMBER, Takes.VARIABLE),
+        Gives.FUNCTION,
+        "derivatives.derivative",
+        "derivative(E(x), p)",
+        has_cases=True,
+        yields=True,
+        of_answers=True,
+    )
+    LIMIT = Question(
+        "limit",
+        _OF_A_LIMIT,
+        Gives.NUMBER,
+        "approaches.limit",
+        "limit(E(x), p, 0)",
+        has_cases=True,
+        yields=True,
+        of_answers=True,
+        variants=("limit_of_law", "limit_of_interval"),
+    )
+    LIMIT_OF_LAW = Question(
+        "limit_of_law",
+        _OF_A_LIMIT,
+        Gives.DISTRIBUTION,
+        "approaches.limit_of_law",
+        has_cases=True,
+        typed_as="limit",
+        of_answers=True,
+    )
+    LIMIT_OF_INTERVAL = Question(
+        "limit_of_interval",
+        _OF_A_LIMIT,
+        Gives.INTERVAL,
+        "approaches.limit_of_interval",
+        has_cases=True,
+        typed_as="limit",
+        of_answers=True,
     )
 
     ARGMIN = Question(

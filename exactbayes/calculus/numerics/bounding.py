@@ -170,8 +170,12 @@ def derivative(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return sp.Add(*(sp.Mul(*node.args[:i], slope, *node.args[i + 1 :]) for i, slope in slopes if slope != 0))
     if node.is_Pow and x not in node.exp.free_symbols:
         return node.exp * node.base ** (node.exp - 1) * derivative(node.base, x)
-    if isinstance(node, sp.exp | sp.log | sp.erfc):
+    if isinstance(node, sp.log):
+        return score(node.args[0], x)
+    if isinstance(node, sp.exp | sp.erfc):
         return node.fdiff() * derivative(node.args[0], x)
+    if isinstance(node, Choose):
+        return node * score(_binomial(*node.args), x)
     return node.diff(x)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import sympy as sp
@@ -99,7 +99,7 @@ def placed(ranges: Sequence[VariableRange]) -> tuple[dict[sp.Symbol, sp.Expr], s
     """Each variable in terms of one on [0, 1], [0, oo), the whole line or {0..n}; the volume; and those ranges."""
     places: dict[sp.Symbol, sp.Expr] = {}
     stretch, moved = sp.S.One, []
-    for (x, low, high, whole), u in zip(ranges, COORDINATES, strict=False):
+    for (x, low, high, whole), u in zip(ranges, chain(COORDINATES, iter(fresh, None)), strict=False):
         if not whole and (low == sp.oo or high == -sp.oo):
             stretch, low, high = -stretch, high, low
         if low.is_infinite and high.is_infinite:

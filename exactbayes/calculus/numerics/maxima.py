@@ -1,9 +1,10 @@
 """Where a positive function is high, proven by bounding it everywhere else.
 
 `maximizer` climbs to a guess, and finds a box about it on which the logarithm is concave. A step of Newton's method on
-balls that lands inside its own box proves that the slope has a zero there, and further steps give its digits. The rest
-of the range is cut into cells until each is bounded below the peak; a higher point restarts the climb. So the mode of
-a logistic regression is proven to be the only one, and one that runs off to infinity is refused.
+balls that lands inside its own box proves that the slope has a zero there, and further steps give its digits. If the
+logarithm is concave throughout, as a logistic regression's is, that is the only peak. Otherwise the rest of the range
+is cut into cells until each is bounded below the peak; a higher point restarts the climb. A mode that runs off to
+infinity is refused.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from exactbayes.calculus.numerics.allowances import Allowance
 from exactbayes.calculus.numerics.bounding import derivative, score, steadied
 from exactbayes.calculus.numerics.cells import Cell, CompiledIntegrand, is_endless
 from exactbayes.calculus.numerics.charts import VariableRange, charts, placed, unexpanded
+from exactbayes.calculus.numerics.concavity import is_log_concave
 from exactbayes.calculus.numerics.hill_climbing import climb, is_positive
 from exactbayes.calculus.numerics.programs import BallProgram
 from exactbayes.calculus.numerics.ridges import unbounded
@@ -54,18 +56,30 @@ def bulk(function: sp.Expr, own: VariableRange) -> tuple[sp.Expr, sp.Expr, arb]:
 
 
 def maximizer(function: sp.Expr, given: Sequence[VariableRange]) -> tuple[Implicit, ...]:
-    """The one point, inside constant ranges, at which a smooth function of two variables is greatest."""
+    """The one point, inside constant ranges, at which a smooth function is greatest.
+
+    In more than two variables it must be log-concave.
+    """
     places, _, ranges = placed(given)
     moved, variables = unexpanded(function).xreplace(places), [own.x for own in ranges]
-    start = None
+    start, is_concave = None, has_one_peak(function, given)
+    if len(given) > 2 and not is_concave:
+        raise _unproven()
     with working(_BITS):
         for _ in range(MOST_PEAK_RESTARTS):
             peak = _ProvenPeak(moved, ranges, start)
             with Allowance() as effort:
-                start = _higher(moved, ranges, peak, effort)
+                start = None if is_concave else _higher(moved, ranges, peak, effort)
             if start is None:
                 return tuple(peak.coordinate(BallProgram(places[own.x], variables)) for own in given)
     raise _unproven()
+
+
+def has_one_peak(function: sp.Expr, ranges: Sequence[VariableRange]) -> bool:
+    """Whether it is proven log-concave on these ranges."""
+    bases = {factor.as_base_exp()[0] for factor in sp.Mul.make_args(function)}
+    are_positive = all(own.low.is_Rational and own.low >= 0 for own in ranges if own.x in bases)
+    return are_positive and is_log_concave(function, [own.x for own in ranges])
 
 
 def _unproven() -> Limit:

@@ -10,6 +10,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_product, long_quotient
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
@@ -39,6 +40,29 @@ def likelihood(posterior: Posterior, subjects: tuple[sp.Expr, ...], to_maximize:
     function = fixed or quotient(joint, prior, ledger.facts)
     ledger.record(LikelihoodFound(subjects, function, fixed is not None))
     return ledger.result(function)
+
+
+def up_to_a_constant(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marginal] | None:
+    """The subjects' weight, found without a normalizer. None unless its parts are finite and of one kind."""
+    posterior.check_sides()
+    weighed = posterior.unnormalized(subjects)
+    reader = MarginalReader(weighed.value, None)
+    marginal = reader.marginal(names_for(posterior.model, subjects))
+    kinds = {(region.order, region.improper) for region in reader.regions}
+    if len(kinds) != 1 or any(region.infinite for region in reader.regions) or not marginal.pieces:
+        return None
+    choices = (choice for formula in marginal.formulas for choice in formula.atoms(Choice))
+    if any(not choice.args[0].has(*marginal.variables) for choice in choices):
+        return None  # whether the data are possible depends on the symbols
+    return read_as(weighed, marginal, *marginal.formulas)
+
+
+def without_constant(piece: Piece, variables: tuple[sp.Symbol, ...], facts: Facts) -> Piece:
+    """The piece without the positive factors that hold no variable."""
+    factors = sp.Mul.make_args(piece.formula)
+    kept = [factor for factor in factors if factor.has(*variables) or not facts.nonnegative(factor)]
+    signs = (sp.sign(factor) if factor.is_Rational else factor for factor in kept)
+    return replace(piece, formula=sp.Mul(*signs))
 
 
 def quotient(joint: Marginal, prior: Marginal, facts: Facts) -> Marginal:

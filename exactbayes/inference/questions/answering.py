@@ -24,10 +24,9 @@ from exactbayes.inference.bayes.conditioning import Merger, at_each, listed_valu
 from exactbayes.inference.bayes.joining import joined
 from exactbayes.inference.bayes.weigh import with_single_indices
 from exactbayes.inference.questions import reductions
-from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, tidied
-from exactbayes.inference.questions.formulas import evaluated, solver_of, within_question
+from exactbayes.inference.questions.finishing import finished, posterior_for, tidied
+from exactbayes.inference.questions.formulas import evaluated, solver_of, whole_answer, within_question
 from exactbayes.inference.questions.special_cases import holes, with_special_cases, zeros
-from exactbayes.inference.questions.valuations import conditioned
 from exactbayes.inference.restating.book_forms import restated
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.trace import Shortcut
@@ -71,6 +70,8 @@ def by_shortcut(found: Answer, find: Find) -> Answer:
 
 def _as_stated(find: Find) -> Answer:
     ask = ask_of(find.question)
+    if ask and ask.record.ignores_data:
+        find = replace(find, observations=())
     with located(find.place), long_integers(), limits.within_depth():
         lowered = find if reductions.needs_groups(find) else with_single_indices(find)
         found = _by_formulas(lowered)
@@ -129,10 +130,17 @@ def _by_kind(ask: Ask, find: Find) -> Answer:
         compared: Answer = solver_of(ask)(find, _by_formulas)
         return compared
     if ask.gives is Gives.DISTRIBUTION:
-        return _merged(find) or _whole(find)
+        return _merged(find) or whole_answer(find)
     if ask.gives is Gives.OPTIMA and (single := _looked_up(find)):
         return single
-    return _whole(find) if ask.gives in (Gives.OPTIMA, Gives.INTERVAL) else _value(find)
+    if ask.gives in (Gives.OPTIMA, Gives.INTERVAL):
+        return whole_answer(find)
+    found = _value(find)
+    return _as_values(found, found.exact.args) if isinstance(found.exact, sp.Tuple) else found
+
+
+def _as_values(found: Value, values: tuple[sp.Basic, ...]) -> Answer:
+    return listing(values, **{field.name: getattr(found, field.name) for field in fields(Answer)})
 
 
 def _value(find: Find) -> Value:
@@ -152,31 +160,13 @@ def _value(find: Find) -> Value:
     return finished(Value, find, ledger.result(exact), exact=exact)
 
 
-def _whole(find: Find) -> Answer:
-    """An answer that cannot be part of a formula: a distribution, or some values."""
-    query: Query = find.question
-    start = conditioned(find)
-    ledger = Ledger(start.facts)
-    holding = ledger.use(start)
-    inner = Ledger(holding.inner.facts)
-    subjects = [inner.use(within_question(subject, holding.inner)) for subject in query.subjects]
-    found = inner.use(solver_of(query.ask)(holding.inner, *subjects))
-    result, names = ledger.result(ledger.use(holding.outside(inner.result(found)))), holding.shown.value
-    if query.ask.gives is Gives.DISTRIBUTION:
-        found = found.renamed(names)
-        parts = {"marginal": found.marginal, "law": found.law, "compound": found.compound}
-        return finished(Distribution, find, result, *found.remarks, **parts)
-    return finished(listing, find, result, found=each_of(found, lambda x: tidied(x, inner.facts).xreplace(names)))
-
-
 def _looked_up(find: Find) -> Answer | None:
     """A maximizer given a variable with a few values, if there is just one at each of them."""
     query: Query = find.question
     if query.held and listed_values(posterior_for(find).value.given(query.given), query.held):
         with suppress(Undefined):
             found = _value(find)
-            rest = {field.name: getattr(found, field.name) for field in fields(Answer)}
-            return listing((found.exact,), **rest)
+            return _as_values(found, (found.exact,))
     return None
 
 
@@ -194,7 +184,7 @@ def _merged(find: Find) -> Answer | None:
     each = [found for found in answers if isinstance(found, Distribution)]
     merger = Merger(posterior.constant(held).value, values)
     marginal = merger.marginal([found.marginal for found in each])
-    if marginal is None:
+    if marginal is None or any(found.is_proportional for found in each):
         return None
     shared = (fact for fact in each[0].facts.conditions if all(fact in found.facts.conditions for found in each))
     return Distribution(

@@ -23,7 +23,7 @@ from exactbayes.inference.questions.formulas import with_answers
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.trace import Predicted
 from exactbayes.model.asks import Ask
-from exactbayes.model.model import Model, Seen
+from exactbayes.model.model import Model, Observation, Seen
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import declared_symbol
 
@@ -63,21 +63,48 @@ def density_at(posterior: Posterior, event: Boolean) -> Result[sp.Expr]:
     return ledger.result(value)
 
 
-def evidence(posterior: Posterior) -> Result[sp.Expr]:
-    """The probability or density of all that was observed."""
-    model = posterior.model
+def evidence(hypothesis: Posterior, data: tuple[Observation, ...]) -> Result[sp.Expr]:
+    """The probability or density of the data under a prior, which may be given a hypothesis."""
+    model = hypothesis.model
+    posterior = Posterior(model, (*hypothesis.observations, *data))
+    if hypothesis.observations:
+        return _under_hypothesis(hypothesis, posterior)
     if posterior.is_improper or has_improper_prior(model, posterior.facts):
-        raise Undefined(
-            "there is no evidence under an improper prior, whose constant is arbitrary",
-            "Use a proper prior; posteriors and predictives need none.",
-        )
-    seen = [part for one in posterior.observations if isinstance(one, Seen) for part in clauses(one.event)]
-    if posterior.order and any(_is_derived(model, part.lhs) for part in seen if isinstance(part, sp.Eq)):
-        _check_untied(posterior.prior, seen)
+        raise _no_evidence()
+    _check_joint_density(posterior)
     if not model.requirements:
         return posterior.normalizer
     ledger = posterior.ledger()
     return ledger.result(posterior.normalizer.value / ledger.use(posterior.prior.normalizer))
+
+
+def _under_hypothesis(before: Posterior, after: Posterior) -> Result[sp.Expr]:
+    """The weight of a hypothesis with the data, over its own. A prior's arbitrary constant must cancel."""
+    ledger = Ledger(before.facts)
+    try:
+        prior_weight = ledger.use(before.normalizer)
+        if not after.is_possible:
+            return ledger.result(sp.S.Zero)
+        weight = ledger.use(after.normalizer)
+    except ImproperPosterior:
+        raise _no_evidence() from None
+    if _constants(after) != _constants(before) or (before.is_improper and not converges(prior_weight)):
+        raise _no_evidence()
+    _check_joint_density(after)
+    return ledger.result(weight / prior_weight)
+
+
+def _no_evidence() -> Undefined:
+    return Undefined(
+        "there is no evidence under an improper prior, whose constant is arbitrary",
+        "Use a proper prior; posteriors and predictives need none.",
+    )
+
+
+def _check_joint_density(posterior: Posterior) -> None:
+    seen = [part for one in posterior.observations if isinstance(one, Seen) for part in clauses(one.event)]
+    if posterior.order and any(_is_derived(posterior.model, part.lhs) for part in seen if isinstance(part, sp.Eq)):
+        _check_untied(posterior.prior, seen)
 
 
 def bayes_factor(posterior: Posterior, first: Boolean, second: Boolean) -> Result[sp.Expr]:

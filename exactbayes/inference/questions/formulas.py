@@ -19,14 +19,15 @@ from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.conditioning import HeldPosterior, Merger, at_each, listed_values
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions import reductions
-from exactbayes.inference.questions.finishing import recorded
+from exactbayes.inference.questions.finishing import each_of, finished, posterior_for, recorded, tidied
 from exactbayes.inference.results import Ledger, Result
-from exactbayes.model.answers import Listed
+from exactbayes.model.answers import Answer, Distribution, Listed, listing
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.evaluation import TableMass
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import Find, Query
 
 _SINGLE = (Gives.NUMBER, Gives.CHANCE, Gives.ODDS, Gives.FUNCTION, Gives.OPTIMA)
+_WHOLE = (Gives.DISTRIBUTION, Gives.INTERVAL)
 
 
 @cache
@@ -54,15 +55,62 @@ def with_answers(question: sp.Basic, posterior: Posterior) -> Result[sp.Basic]:
         return Result(question, posterior.facts)
     ledger = Ledger(posterior.facts)
     if isinstance(question, Query):
+        if question.ask.gives in _WHOLE:  # the subject of a question about it, whose solver calls `inner_answer`
+            return Result(question, posterior.facts)
+        if question.ask.record.ignores_data:
+            posterior = posterior.prior
         given = ledger.use(within_question(question.given, posterior, question.held))
-        known = posterior.given(given)
-        subjects = [ledger.use(within_question(part, posterior, question.held, known)) for part in question.subjects]
+        subjects = ledger.use(_subjects(question, posterior, posterior.given(given), question.held))
         value = ledger.use(reductions.number(Query(question.ask, subjects, given, question.held), posterior, _answered))
         return recorded(question, posterior, ledger.result(value))
     parts = [ledger.use(with_answers(part, posterior)) for part in question.args]
     if is_reciprocal(question):
         ledger.divide_by(parts[0])
     return ledger.result(rebuilt(question, parts))
+
+
+def _subjects(
+    query: Query, posterior: Posterior, known: Posterior, held: tuple[sp.Expr, ...]
+) -> Result[list[sp.Basic]]:
+    """Its subjects, as its solver takes them."""
+    ledger = Ledger(posterior.facts)
+    if query.ask.record.of_answers:
+        return ledger.result(list(query.subjects))
+    return ledger.result([ledger.use(within_question(part, posterior, held, known)) for part in query.subjects])
+
+
+def inner_answer(query: Query, posterior: Posterior) -> Result[Any]:
+    """The `Answer` to a question for a distribution or an interval, which is the subject of another."""
+    observations = () if query.ask.record.ignores_data else posterior.observations
+    found = reductions.whole(Find(query, posterior.model, observations), whole_answer, within_question)
+    return Result(found, found.facts, found.provisos, (found,))
+
+
+def whole_answer(find: Find) -> Answer:
+    """An answer that cannot be part of a formula: a distribution, or some values."""
+    query: Query = find.question
+    start = conditioned(find)
+    ledger = Ledger(start.facts)
+    holding = ledger.use(start)
+    inner = Ledger(holding.inner.facts)
+    subjects = inner.use(_subjects(query, holding.inner, holding.inner, ()))
+    found = inner.use(solver_of(query.ask)(holding.inner, *subjects))
+    result, names = ledger.result(ledger.use(holding.outside(inner.result(found)))), holding.shown.value
+    if query.ask.gives is Gives.DISTRIBUTION:
+        found = found.renamed(names)
+        parts = {"marginal": found.marginal, "law": found.law, "compound": found.compound}
+        return finished(Distribution, find, result, *found.remarks, **parts, is_proportional=found.is_proportional)
+    return finished(listing, find, result, found=each_of(found, lambda x: tidied(x, inner.facts).xreplace(names)))
+
+
+def conditioned(find: Find) -> Result[HeldPosterior]:
+    """The posterior under the conditions of the question."""
+    query: Query = find.question
+    start = posterior_for(find)
+    ledger = Ledger(start.facts)
+    posterior = ledger.use(start)
+    given = ledger.use(within_question(query.given, posterior, query.held))
+    return ledger.result(HeldPosterior.of(posterior.given(given), query.held))
 
 
 def is_reciprocal(node: sp.Basic) -> bool:
@@ -117,11 +165,13 @@ def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
     """The value of a question that holds no other."""
     if query.ask.gives not in _SINGLE or query.ask.is_about_a_symbol:
         raise Unsupported(f"{query.ask} gives no single number, so it cannot be part of a formula", "Ask for it alone.")
-    posterior = outer.given(query.given)
+    posterior, subjects = outer.given(query.given), list(query.subjects)
+    if query.ask is Ask.EVIDENCE:  # its conditions are a hypothesis, under which it weighs the data
+        posterior, subjects = outer.prior.given(query.given), [outer.observations]
     if listed := listed_values(posterior, query.held):
         return _merged(query, outer, *listed)
     holding = HeldPosterior.of(posterior, query.held)
-    found = solver_of(query.ask)(holding.inner, *query.subjects)
+    found = solver_of(query.ask)(holding.inner, *subjects)
     value = tidy(_only(found.value) if query.ask.gives is Gives.OPTIMA else found.value, found.facts)
     is_tangled = bool(query.held) and value.has(Choice, TableMass)
     if is_tangled and (listed := listed_values(posterior, query.held, is_tangled)):

@@ -29,7 +29,7 @@ T = TypeVar("T")
 _REDUCED = {
     *(Ask.DISTRIBUTION, Ask.DENSITY, Ask.DENSITY_AT, Ask.PROBABILITY, Ask.ODDS, Ask.INDEPENDENT, Ask.DISJOINT),
     *(Ask.MEAN, Ask.VARIANCE, Ask.SD, Ask.COVARIANCE, Ask.CORRELATION, Ask.ENTROPY),
-    *(Ask.MODE, Ask.MEDIAN, Ask.QUANTILE, Ask.INTERVAL, Ask.HDI),
+    *(Ask.MODE, Ask.MEDIAN, Ask.QUANTILE, Ask.INTERVAL, Ask.HDI, Ask.NORMAL_APPROXIMATION),
     *(Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR),
 }
 """The questions whose answers the small problem is known to share."""

@@ -6,7 +6,8 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.inference.questions.finishing import Solver, finished
-from exactbayes.inference.questions.valuations import conditioned, valuation
+from exactbayes.inference.questions.formulas import conditioned
+from exactbayes.inference.questions.valuations import valuation
 from exactbayes.inference.results import Ledger
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask

@@ -18,14 +18,13 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.completion import Undetermined
-from exactbayes.inference.bayes.conditioning import HeldPosterior
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.questions.finishing import Solver, posterior_for, recorded, tidied
-from exactbayes.inference.questions.formulas import evaluated, is_reciprocal, within_question
+from exactbayes.inference.questions.finishing import Solver, recorded, tidied
+from exactbayes.inference.questions.formulas import conditioned, evaluated, is_reciprocal
 from exactbayes.inference.questions.special_cases import holes, uncovered_cases, zeros
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Value
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find
 
 
 class Valuation(Protocol):
@@ -52,16 +51,6 @@ def valuation(find: Find, questions: Sequence[sp.Expr]) -> Valuation:
     from exactbayes.inference.questions.open_events import OpenValuation  # most models have no events
 
     return OpenValuation(find, questions)
-
-
-def conditioned(find: Find) -> Result[HeldPosterior]:
-    """The posterior under the conditions of the question."""
-    query: Query = find.question
-    start = posterior_for(find)
-    ledger = Ledger(start.facts)
-    posterior = ledger.use(start)
-    given = ledger.use(within_question(query.given, posterior, query.held))
-    return ledger.result(HeldPosterior.of(posterior.given(given), query.held))
 
 
 class _Fixed:

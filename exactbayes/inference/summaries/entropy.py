@@ -88,28 +88,32 @@ def _surprise(weight: sp.Expr, total: sp.Expr, facts: Facts) -> sp.Expr:
 def _of_piece(piece: Piece, variables: tuple[sp.Symbol, ...], case: CaseSplit) -> sp.Expr:
     spans = dict(zip(variables, piece.spans, strict=False))
     density = piece.formula.xreplace(piece.remainder(variables))
-    outside = [case.facts]
-    for x, span in spans.items():
-        outside.append(outside[-1].within(x, span))
-    logarithms = _logarithm(density, spans, outside[-1])
-    if len(spans) == 1 and any(_is_tangled(node.args[0], *spans) for node in sp.Add(*logarithms).atoms(sp.log)):
+    logarithms = logarithm(density, spans, case.facts.within_all(spans.items()))
+    if len(spans) == 1 and any(is_tangled(node.args[0], *spans) for node in sp.Add(*logarithms).atoms(sp.log)):
         ((x, span),) = spans.items()
         scale, shape = split(density, x)
         kind = sp.Sum if span.integer else sp.Integral
         standing = kind(shape * sp.Add(*logarithms[1:]), (x, span.low, span.high))
         return -logarithms[0] * _total(density, x, span, case.facts, case) - scale * standing
-    terms = [-density * term for term in logarithms]
+    return joint_total([-density * term for term in logarithms], spans, case)
+
+
+def joint_total(terms: list[sp.Expr], spans: dict[sp.Symbol, Span], case: CaseSplit) -> sp.Expr:
+    """The sum of their integrals, each of which must be finite."""
+    outside = [case.facts]
+    for x, span in spans.items():
+        outside.append(outside[-1].within(x, span))
     for (x, span), facts in reversed(list(zip(spans.items(), outside, strict=False))):
         terms = [_total(part, x, span, facts, case) for term in terms for part in sp.Add.make_args(term)]
     return sp.Add(*terms)
 
 
-def _is_tangled(value: sp.Expr, x: sp.Symbol) -> bool:
+def is_tangled(value: sp.Expr, x: sp.Symbol) -> bool:
     """Whether it is a sum such as a mixture's, whose logarithm no rule integrates."""
     return bool(value.is_Add and value.count(x) > 1 and (degree(value, x) or 3) > 2)
 
 
-def _logarithm(density: sp.Expr, spans: dict[sp.Symbol, Span], facts: Facts) -> list[sp.Expr]:
+def logarithm(density: sp.Expr, spans: dict[sp.Symbol, Span], facts: Facts) -> list[sp.Expr]:
     """The terms of the density's logarithm, those without a variable as one."""
     terms, left = [], []
     for factor in sp.Mul.make_args(density):
@@ -129,5 +133,5 @@ def _total(term: sp.Expr, x: sp.Symbol, span: Span, facts: Facts, case: CaseSpli
         return term.xreplace({x: span.low})
     total = finite_total(term, x, span, facts, case)
     if total is None:
-        raise Unsupported("a part of the entropy diverges")
+        raise Unsupported("the mean of a part of the log density diverges")
     return total

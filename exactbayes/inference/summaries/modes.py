@@ -2,7 +2,7 @@
 
 Coordinates masses are compared directly, and a function of one variable by its `peaks`. One of several is profiled: it
 is maximized over one variable for all values of the others, and what is left is maximized in turn. A normal likelihood
-thus gives the mean first, and then the variance. Where that fails, two variables are searched to proven digits.
+thus gives the mean first, and then the variance. Where that fails, the mode is searched for to proven digits.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ Coordinates = dict[sp.Symbol, sp.Expr]
 def modes(marginal: Marginal, facts: Facts) -> Result[tuple[sp.Basic, ...] | Span]:
     """Every maximizer on the closed support. A pole is one, and a point mass beats any density."""
     cases = []
-    for supposed, found in every_case(facts, lambda case: _modes(marginal, case)):
+    for supposed, found in every_case(facts, lambda case: modes_in_case(marginal, case)):
         if not supposed:
             if isinstance(found, Exception):
                 raise found
@@ -47,10 +47,10 @@ def modes(marginal: Marginal, facts: Facts) -> Result[tuple[sp.Basic, ...] | Spa
         formula = joined(cases, facts)
         if formula is not None:
             return Result((formula,), facts)
-    return provided(facts, lambda case: _modes(marginal, case))
+    return provided(facts, lambda case: modes_in_case(marginal, case))
 
 
-def _modes(marginal: Marginal, case: CaseSplit) -> tuple[sp.Basic, ...] | Span:
+def modes_in_case(marginal: Marginal, case: CaseSplit) -> tuple[sp.Basic, ...] | Span:
     variables = marginal.variables
     atoms = {key: weight for key, weight in marginal.atoms.items() if weight is not sp.S.Zero}
     pieces = [piece for piece in marginal.pieces if piece.formula != 0]
@@ -107,7 +107,8 @@ def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], case: CaseSplit
     last = piece.remainder(variables)
     formula = piece.formula.xreplace(last)
     ends = sp.Tuple(*(end for span in spans.values() for end in (span.low, span.high)))
-    numeric = not ends.free_symbols and formula.free_symbols == spans.keys() and _dimension(piece) == len(spans) == 2
+    numeric = not ends.free_symbols and formula.free_symbols == spans.keys() and _dimension(piece) == len(spans)
+    numeric = numeric and (len(spans) == 2 or (len(spans) > 2 and _has_one_peak(formula, spans)))
     # Algebra finds nothing in a regression's many exponentials, and is slow to give up.
     if numeric and _has_many_sums(formula, *spans):
         points, top = _searched(formula, spans, case)
@@ -123,7 +124,14 @@ def _piece_modes(piece: Piece, variables: tuple[sp.Symbol, ...], case: CaseSplit
 
 def _has_many_sums(formula: sp.Expr, *variables: sp.Symbol) -> bool:
     sums = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(formula))
-    return sum(base.is_Add and all(map(base.has, variables)) for base in sums) > 2
+    return sum(base.is_Add and sum(map(base.has, variables)) > 1 for base in sums) > 2
+
+
+def _has_one_peak(formula: sp.Expr, spans: Spans) -> bool:
+    from exactbayes.calculus.numerics.charts import VariableRange
+    from exactbayes.calculus.numerics.maxima import has_one_peak
+
+    return has_one_peak(formula, [VariableRange(x, span.low, span.high) for x, span in spans.items()])
 
 
 def _searched(formula: sp.Expr, spans: Spans, case: CaseSplit) -> tuple[list[Coordinates], sp.Expr]:
