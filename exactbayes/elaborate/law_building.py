@@ -14,7 +14,7 @@ from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.lists import as_tuple
 from exactbayes.elaborate.scope import is_list, items_of
 from exactbayes.model.answers import Key
-from exactbayes.model.laws import Formula, Law, Mixture, Named, Table, Truncated, Urn
+from exactbayes.model.laws import Formula, Jeffreys, Law, Mixture, Named, Table, Truncated, Urn
 
 
 def argument(value: sp.Basic, at: Site) -> sp.Basic:
@@ -84,7 +84,7 @@ def size(law: Law) -> int:
             return law.family.size(*law.arguments)
         case Table():
             return len(law.rows[0][0])
-        case Formula():
+        case Formula() | Jeffreys():
             return len(law.spans)
         case Mixture():
             return size(law.parts[0][1])

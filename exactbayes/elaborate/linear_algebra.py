@@ -8,6 +8,7 @@ matrix expression. A result of one column is a vector, and one of a single entry
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 
 import sympy as sp
@@ -28,6 +29,7 @@ from exactbayes.calculus.algebra.matrix_entries import (
     shape_of,
 )
 from exactbayes.calculus.algebra.nodes import Data
+from exactbayes.calculus.proving.domains import partial_parts
 from exactbayes.elaborate import arithmetic, lists
 from exactbayes.elaborate.cancelling import uncancelled
 from exactbayes.elaborate.coercions import as_item, as_number, numeric
@@ -62,16 +64,16 @@ def described(shape: Shape) -> str:
     return f"{shape[0]} by {shape[1]}"
 
 
-def _result(rows: Rows) -> sp.Basic:
-    """The number, vector or matrix that has these rows."""
+def _result(rows: Rows, like: sp.Basic | None = None) -> sp.Basic:
+    """The number, vector or matrix that has these rows. A single entry stays a list if it has one to be `like`."""
     if isinstance(rows, ScaledIdentity):
         return rows
     numbers = (entry for row in rows for entry in row if entry.is_Rational)
     longest = max((max(abs(number.p), number.q).bit_length() for number in numbers), default=0)
     limits.check("digits", longest * len(rows) * len(rows[0]) * 3 // 10, "this matrix")
-    if len(rows[0]) > 1:
+    if len(rows[0]) > 1 or (like is not None and len(rows) == 1 and is_list(items_of(like)[0])):
         return matrix_entries.nested(rows)
-    return rows[0][0] if len(rows) == 1 else lists.list_of([row[0] for row in rows])
+    return rows[0][0] if len(rows) == 1 and like is None else lists.list_of([row[0] for row in rows])
 
 
 def _whole_result(matrix: sp.MatrixExpr) -> sp.Basic:
@@ -96,9 +98,25 @@ def product(left: sp.Basic, right: sp.Basic, at: Site) -> sp.Basic:
     if not is_same_size(ours[1], theirs[0]):
         fault = Fault.PRODUCT_OF_VECTORS if ours[1] == 1 and is_same_size(ours[0], theirs[0]) else Fault.PRODUCT_SHAPES
         raise at.refusal(fault, left=described(ours), right=described(theirs))
-    if _are_written(left, right):
+    if not _are_written(left, right):
+        return _whole_result(as_expression(left) * as_expression(right))
+    if isinstance(left, ScaledIdentity) or isinstance(right, ScaledIdentity) or not _may_lack_value(at, left, right):
         return _result(matrix_entries.product(rows_of(left), rows_of(right)))
-    return _whole_result(as_expression(left) * as_expression(right))
+    limits.check("terms", int(ours[0] * ours[1] * theirs[1]), "this product of matrices")
+    columns, times = list(zip(*rows_of(right), strict=True)), partial(_times, at)
+    return _result([[_sum(list(map(times, row, column)), at) for column in columns] for row in rows_of(left)])
+
+
+def _may_lack_value(at: Site, *operands: sp.Basic) -> bool:
+    """Whether they hold a question, or a formula in variables such as 1/n. Neither may cancel without a trace."""
+    parts = (part for value in operands for part in partial_parts(value))
+    return any(value.has(Query) for value in operands) or any(map(at.scope.is_random, parts))
+
+
+def _times(at: Site, one: sp.Expr, other: sp.Expr) -> sp.Expr:
+    if sp.S.Zero in (one, other) and not sp.Tuple(one, other).has(Query):
+        return sp.S.Zero
+    return uncancelled(one * other, (one, other), at.scope.random.__contains__, sp.Mul)
 
 
 def scaled(number: sp.Expr, matrix: sp.Basic, at: Site) -> sp.Basic:
@@ -107,7 +125,9 @@ def scaled(number: sp.Expr, matrix: sp.Basic, at: Site) -> sp.Basic:
         raise at.refusal(Fault.NOT_A_MATRIX, matrix)
     if isinstance(matrix, sp.MatrixExpr):
         return number * matrix
-    return _result(matrix_entries.times(number, rows_of(matrix)))
+    if isinstance(matrix, ScaledIdentity) or not _may_lack_value(at, number, matrix):
+        return _result(matrix_entries.times(number, rows_of(matrix)), like=matrix)
+    return _result([[_times(at, number, entry) for entry in row] for row in rows_of(matrix)], like=matrix)
 
 
 def total(terms: Sequence[sp.Basic], at: Site) -> sp.Basic:
@@ -120,7 +140,7 @@ def total(terms: Sequence[sp.Basic], at: Site) -> sp.Basic:
     if all(isinstance(term, ScaledIdentity) for term in terms):
         return scaled_identity(arithmetic.add([term.scale for term in terms]), len(terms[0]))
     lines = zip(*map(rows_of, terms), strict=True)
-    return _result([[_sum(entries, at) for entries in zip(*rows, strict=True)] for rows in lines])
+    return _result([[_sum(entries, at) for entries in zip(*rows, strict=True)] for rows in lines], like=terms[0])
 
 
 def _sum(entries: Sequence[sp.Expr], at: Site) -> sp.Expr:

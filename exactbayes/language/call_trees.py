@@ -22,7 +22,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.questions import Query
 
 LAWS = (*FAMILIES, "Point", "Mixture")
-_YIELDING = frozenset(
+YIELDING = frozenset(
     {
         *PRINTED_FUNCTIONS,
         "product",
@@ -33,7 +33,7 @@ _YIELDING = frozenset(
     }
 )
 """The words that are built in only where a file does not define them."""
-_BUILT_IN = frozenset({*FUNCTIONS, *SUMMARIES, *question_trees.ASKS, *LAWS, "column"}) - _YIELDING
+_BUILT_IN = frozenset({*FUNCTIONS, *SUMMARIES, *question_trees.ASKS, *LAWS, "column"}) - YIELDING
 _ALONE = {
     "next": "`next` is an index of a random sequence: `x[next]`.",
     "otherwise": "`otherwise` stands alone before `~`: `x | otherwise ~ ...`.",
@@ -49,7 +49,7 @@ def is_call(scope: Scope, name: str, bracket: str) -> bool:
         return name in LAWS
     if bracket == "[":
         return name in ("P", "Pr", "E", "Var") and name not in scope.names
-    return name in _BUILT_IN or (name in _YIELDING and name not in scope.names)
+    return name in _BUILT_IN or (name in YIELDING and name not in scope.names)
 
 
 def called(resolver: TreeReader, call: Tree) -> sp.Basic:
@@ -153,7 +153,7 @@ def unknown_name(resolver: TreeReader, tree: Tree) -> sp.Basic:
     elif name in _BUILT_IN and name not in ("gamma", "B", "E", "P"):
         advice = f"`{name}` needs its arguments in brackets: `{name}(...)`."
     elif before_bracket:
-        advice = did_you_mean(name, [*known, *_BUILT_IN, *_YIELDING])
+        advice = did_you_mean(name, [*known, *_BUILT_IN, *YIELDING])
     elif len(name) > 1 and all(letter in known for letter in name):
         advice = f"For a product write `{'*'.join(name)}`; for events, `{' and '.join(name)}`."
     elif resolver.in_index and len(name) == 1:

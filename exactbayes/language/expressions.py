@@ -137,9 +137,13 @@ class Resolver(TreeReader):
             value = self.value(base)
             if is_event(value) or self.scope.takes(value) <= BINARY:
                 return sp.Not(as_event(value, self.at(base)))
-        return self._raised(self.number(base), self.number(exponent))
+        value = self.value(base)
+        matrix_trees.check_not_raised(self, tree, value)
+        return self._raised(as_number(value, self.at(base)), self.number(exponent))
 
     def _mark(self, tree: Tree) -> sp.Basic:
+        if tree.text == "'" and tree.parts[0].kind == "name":
+            matrix_trees.check_not_raised(self, tree, self.scope.names.get(tree.parts[0].text))
         return arithmetic.gamma(self.number(tree.parts[0]) + 1) if tree.text == "!" else self._not(tree)
 
     def _not(self, tree: Tree) -> Boolean:

@@ -7,6 +7,7 @@ meet, as in `a + [1, 2]`, there are two readings.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy as sp
 
@@ -68,6 +69,16 @@ def total(resolver: TreeReader, tree: Tree, values: Sequence[sp.Basic]) -> sp.Ba
 
 def negated(resolver: TreeReader, tree: Tree, value: sp.Basic) -> sp.Basic:
     return linear_algebra.scaled(sp.S.NegativeOne, value, resolver.at(tree))
+
+
+def check_not_raised(resolver: TreeReader, tree: Tree, value: sp.Basic) -> None:
+    """Refuse `A^T`, `A^-1` and `A'`, whose operand has this value."""
+    if has_matrices(replace(tree, parts=tree.parts[:1]), [value]):
+        name = resolver.source.typed(tree.parts[0])
+        advice = f"Write `transpose({name})`, `inverse({name})` or `{name} @ {name}`. For one item write `{name}[1]`."
+        raise resolver.refuse(
+            tree, f"{resolver.source.quoted(tree.parts[0])} is a vector or matrix, not one value", advice
+        )
 
 
 def with_products(resolver: TreeReader, tree: Tree) -> sp.Basic:

@@ -19,7 +19,7 @@ from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import BadSyntax, Place, located
 from exactbayes.language import statement_trees
 from exactbayes.language.builder import ModelBuilder
-from exactbayes.language.call_trees import is_call
+from exactbayes.language.call_trees import YIELDING, is_call
 from exactbayes.language.grammar.lexer import Lexer, Token, outermost
 from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
@@ -109,7 +109,7 @@ class ProblemReader:
         self.builder.resolver.encoding = encoding
         if folder is not None:
             self.builder.note_file(Path(file))
-        self._lexer = Lexer(self.source, partial(is_call, self.builder.scope))
+        self._lexer = Lexer(self.source, partial(is_call, self.builder.scope), YIELDING)
 
     def scope(self) -> Scope:
         return self.builder.scope.copy()

@@ -48,7 +48,7 @@ def test_a_straight_line_agrees_with_least_squares():
         f"""t = {t}; a ~ proportional 1 on (-oo, oo); b ~ proportional 1 on (-oo, oo); v ~ proportional 1/v on (0, oo)
         y[i] ~ Normal(a + b*t[i], var=v); observe y = {y}; find b; find (a, b); find interval(b, 95%)""",
         Shape("StudentT", slope.pdf, (1,)),
-        Shape(None, lambda *point: both.pdf(point), ((0.1, 1),)),
+        Shape("MultivariateT", lambda *point: both.pdf(point), ((0.1, 1),)),
         list(slope.interval(0.95)),
     )
 

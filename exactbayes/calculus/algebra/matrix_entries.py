@@ -239,6 +239,7 @@ def definiteness(matrix: sp.Basic) -> tuple[Boolean, ...]:
     if all(entry == 0 for i, row in enumerate(rows) for entry in row[:i]):
         return tuple(entry > 0 for entry in dict.fromkeys(row[i] for i, row in enumerate(rows)))
     if found := common_factor(rows):
+        limits.check("cells", len(rows) ** 3 // 6, "the linear algebra of this matrix")
         factor, numbers = found
         side = 1 if numbers[0, 0] > 0 else -1
         # The roots of its characteristic polynomial are real, so all are above 0 just if the signs alternate.

@@ -6,22 +6,26 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Lookup, chosen
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import law_left
 from exactbayes.inference.naming.describing import Described, described, prior_law
 from exactbayes.inference.naming.fitting import FamilyInstance
-from exactbayes.inference.naming.recognize import normalized, recognize, stated_density
+from exactbayes.inference.naming.recognize import normalized, recognize, spelled_as_prior, stated_density
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.conditional_tables import kinds_of_law
+from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Named
+from exactbayes.model.model import Model
 
 _MOST_FITTED_VARIABLES = 4
 
 
 def distribution(posterior: Posterior, *subjects: sp.Expr) -> Result[Described]:
-    if len(subjects) > _MOST_FITTED_VARIABLES and (known := _known_vector(posterior, subjects)):
+    if known := _known_vector(posterior, subjects):
         return known
     masses = posterior.masses(*subjects)
     return masses.having(described(masses.value, masses.facts, prior_law(posterior.model, subjects)))
@@ -29,6 +33,34 @@ def distribution(posterior: Posterior, *subjects: sp.Expr) -> Result[Described]:
 
 def _known_vector(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Described] | None:
     """The distribution under the name that a block gave it, which then needs no fitting."""
+    if len(subjects) < 2:
+        return None
+    is_small = len(subjects) <= _MOST_FITTED_VARIABLES
+    found = None if is_small else _left_by_block(posterior, subjects)
+    if found is None and has_normals(posterior.model):
+        from exactbayes.inference.questions.vector_laws import elliptical_law  # as late as the blocks are loaded
+
+        found = elliptical_law(posterior, subjects, is_small, distribution)
+    if found is None:
+        return None
+    law, names, prior = found.value, names_for(posterior.model, subjects), prior_law(posterior.model, subjects)
+    built = FamilyInstance(law.family, law.arguments, names)
+    if law.family is FAMILIES["MultivariateT"]:
+        constant, kernel = built.density.as_independent(*names, as_Add=False)
+        formula = tidy(constant, found.facts) * kernel
+    else:
+        formula = stated_density(built, names, found.facts)
+    if prior and is_small:
+        law = spelled_as_prior(law, prior, found.facts)
+    return found.having(Described(Marginal(names, pieces=(Piece(formula, built.spans),)), law, None, ()))
+
+
+def has_normals(model: Model) -> bool:
+    laws = (law for variable in model.variables for law in kinds_of_law(variable.all_cases))
+    return any(isinstance(law, Named) and bool(law.family.to_normal or law.family.shape) for law in laws)
+
+
+def _left_by_block(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Named] | None:
     ledger = posterior.ledger()
     found = law_left(posterior.model, posterior.observations, ledger.facts, subjects)
     law = found.block.laws[-1].cases[0][1] if found else None
@@ -36,13 +68,12 @@ def _known_vector(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result
         return None
     limits.check("terms", len(subjects) ** 2 // 2, "the density and the support of this vector")
     ledger.record(found)
-    names = names_for(posterior.model, subjects)
-    built = FamilyInstance(law.family, law.arguments, names)
-    piece = Piece(stated_density(built, names, ledger.facts), built.spans)
-    return ledger.result(Described(Marginal(names, pieces=(piece,)), law, None, ()))
+    return ledger.result(law)
 
 
 def density(posterior: Posterior, *subjects: sp.Expr) -> Result[sp.Expr]:
+    if len(subjects) > _MOST_FITTED_VARIABLES and (known := _known_vector(posterior, subjects)):
+        return _as_formula(known.having(known.value.marginal))
     ledger = Ledger(posterior.facts)
     marginal = normalized(ledger.use(posterior.marginal(*subjects)), ledger.facts)
     law = recognize(marginal, ledger.facts, prior_law(posterior.model, subjects)) if marginal.atoms else None

@@ -9,20 +9,40 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported
+from exactbayes.inference.questions.distributions import has_normals
 from exactbayes.inference.questions.finishing import Solver
+from exactbayes.inference.questions.valuations import conditioned
+from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer, Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.matrices import by_entries
 from exactbayes.model.model import assumed
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find, Query, questions_in
+
+_MOST_ASKED_APART = 3
 
 
 def entry_by_entry(find: Find, solver: Solver) -> Values:
+    if isinstance(find.question, Query) and (found := _from_first_entry(find, solver)):
+        return found
     questions = by_entries(find.question) if isinstance(find.question, Query) else find.question
-    asked = [entry for entry in dict.fromkeys(sp.flatten(questions)) if not entry.is_Rational] or [sp.S.One]
-    answers = {entry: solver(replace(find, question=entry, text="")) for entry in asked}
-    exact = questions.xreplace({entry: _single(found) for entry, found in answers.items()})
+    answers: dict[sp.Basic, Answer] = {}
+
+    def value_of(question: sp.Basic) -> sp.Expr:
+        if question not in answers:
+            answers[question] = solver(replace(find, question=question, text=""))
+        return _single(answers[question])
+
+    # Many entries may be made of a few questions, as those of X @ E(w) are.
+    plain = {query: value for query in questions_in(questions) if (value := value_of(query)).is_Rational}
+    values = {}
+    for entry in dict.fromkeys(sp.flatten(questions)):
+        known = entry.xreplace(plain) if all(query in plain for query in questions_in(entry)) else entry
+        values[entry] = known if known.is_Rational and answers else value_of(entry)
+    exact = questions.xreplace(values)
     first, *others = answers.values()
     shared = (fact for fact in first.facts.conditions if all(fact in found.facts.conditions for found in others))
     provisos = dict.fromkeys(proviso for found in answers.values() for proviso in found.provisos)
@@ -33,6 +53,32 @@ def entry_by_entry(find: Find, solver: Solver) -> Values:
         provisos=tuple(assumed(find.model).irredundant(tuple(provisos))),
         remarks=tuple(dict.fromkeys(remark for found in answers.values() for remark in found.remarks)),
         trace=tuple(found for found in answers.values() if found.find.question.has(Query)),
+    )
+
+
+def _from_first_entry(find: Find, solver: Solver) -> Values | None:
+    """The means or covariances of a long elliptical vector. Its first entry settles their existence and scale."""
+    query: Query = find.question
+    subjects = query.subjects[0].args
+    if len(subjects) <= _MOST_ASKED_APART or isinstance(subjects[0], sp.Tuple) or not has_normals(find.model):
+        return None
+    from exactbayes.inference.questions.vector_laws import ellipse, scaled  # as late as the blocks are loaded
+
+    first = solver(replace(find, question=Query(query.ask, subjects[:1], query.given, query.held), text=""))
+    if not isinstance(first, Value) or first.exact.has(sp.oo, -sp.oo, Choice) or sp.Tuple(*subjects).has(Query):
+        return None
+    try:
+        holding = conditioned(find).value
+        found = ellipse(holding.inner, subjects)
+    except Unsupported:
+        return None
+    if found is None or not all(first.facts.holds(one.xreplace(holding.shown.value)) for one in found.provisos):
+        return None
+    means, ratios = (part.xreplace(holding.shown.value) for part in found.value[:2])
+    exact = means if query.ask is Ask.MEAN else scaled(first.exact, ratios, first.facts)
+    own = [record for record in found.trace if isinstance(record, Reasoned)]
+    return Values(
+        exact.args, find=find, facts=first.facts, provisos=first.provisos, remarks=first.remarks, trace=(*own, first)
     )
 
 

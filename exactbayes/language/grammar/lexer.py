@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from exactbayes import limits
@@ -56,9 +56,13 @@ class _Bracket(NamedTuple):
 
 
 class Lexer:
-    """`is_call(name, bracket)` says whether a name before this bracket is called."""
+    """`is_call(name, bracket)` says whether a name before this bracket is called.
 
-    def __init__(self, source: Source, is_call: Callable[[str, str], bool]) -> None:
+    The `yielding` words are not called in a statement that itself gives them a meaning.
+    """
+
+    def __init__(self, source: Source, is_call: Callable[[str, str], bool], yielding: Collection[str] = ()) -> None:
+        self._yielding = yielding
         self.source = source
         self.is_call = is_call
         self.position = 0
@@ -166,7 +170,17 @@ class Lexer:
         following = _TOKEN.match(self.source.text, token.end)
         bracket = following["sign"] if following else None
         name = word if (word, bracket) == ("Γ", "(") else plain_name(word)
-        self._add(token, "CALL" if bracket in ("(", "[", "{") and self.is_call(name, bracket) else "NAME", name)
+        is_called = bracket in ("(", "[", "{") and self.is_call(name, bracket) and not self._is_local(name, token)
+        self._add(token, "CALL" if is_called else "NAME", name)
+
+    def _is_local(self, name: str, token: Token) -> bool:
+        """Whether a word that yields is this statement's variable, index or action. In `det = det(A)` it is not yet."""
+        if name not in self._yielding or self._expects_law:
+            return False
+        if any(one[:2] == ("NAME", name) for one in self.tokens[0 if self._in_law else 1 :]):
+            return True
+        is_decision = any(bracket.called in ("argmin", "argmax") for bracket in self._open)
+        return is_decision and bool(re.compile(rf"[^\n;#]*\b{name}\b(?!\s*\()").match(self.source.text, token.end))
 
     @property
     def _expects_law(self) -> bool:

@@ -13,6 +13,7 @@ from __future__ import annotations
 import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import sympy as sp
 from flint import fmpq
@@ -21,6 +22,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
 from exactbayes.calculus.algebra.linear_forms import LinearForm
+from exactbayes.calculus.algebra.matrix_entries import nested
 from exactbayes.calculus.algebra.quadratic_forms import CompletedSquares, Number, QuadraticForm, regressions
 from exactbayes.calculus.algebra.rational_functions import Field
 from exactbayes.calculus.algebra.sorting import in_fixed_order
@@ -43,6 +45,15 @@ _MOST_CHAINED_LAWS = 3
 _ANY_SIGN = NEGATIVE | ZERO | POSITIVE
 
 
+class JointMoments(NamedTuple):
+    """Of some linear forms, given the parameters. Their covariances are the first `variance` times the `ratios`."""
+
+    means: sp.Tuple
+    variance: sp.Expr
+    ratios: sp.Tuple
+    provisos: tuple[Boolean, ...]
+
+
 class NormalBlock:
     """Each method raises `Unsupported` where the part is better left to the rules."""
 
@@ -62,6 +73,30 @@ class NormalBlock:
         self.jacobians: list[Number] = []
 
     def solved(self, interface: Interface) -> SolvedBlock:
+        forms, squares = self._completed(interface)
+        weights, needed = self._weights(squares, len(self.part.equations))
+        laws = self._laws(list(interface.forms), forms, squares)
+        parameters, pivots = in_fixed_order(self.part.parameters), self._short_pivots(squares)
+        return SolvedBlock("normal", tuple(self.variables), weights, laws, needed, parameters, pivots=pivots)
+
+    def _short_pivots(self, squares: CompletedSquares) -> tuple[sp.Expr, ...]:
+        """The sums of two or three terms among the pivots' factors, by which a weighted mean is set out."""
+        pivots = (square.pivot for square in squares.squares if not isinstance(square.pivot, fmpq))
+        factors = (base for pivot in pivots if len(pivot.top) <= 3 for base, _ in self.field.factors(pivot)[1])
+        return tuple(dict.fromkeys(base for base in factors if base.is_Add))
+
+    def moments(self, interface: Interface) -> JointMoments:
+        forms, squares = self._completed(interface)
+        means, covariances = squares.moments(forms)
+        if not all(variance for _, variance in regressions(covariances)):
+            raise Unsupported("some form is a function of the others")
+        expression, first = self.field.expression, covariances[0][0]
+        ratios = nested([[expression(entry / first) for entry in row] for row in covariances])
+        needed = self._weights(squares, len(self.part.equations))[1]
+        return JointMoments(sp.Tuple(*map(expression, means)), expression(first), ratios, needed)
+
+    def _completed(self, interface: Interface) -> tuple[list[LinearForm], CompletedSquares]:
+        """The forms of the interface in the variables that are free, and the exponent as squares in those."""
         self.field = Field(*self._formulas(interface))
         self._solve_equations()
         forms = [self._resolved(self._linear(form)) for form in interface.forms.values()]
@@ -69,9 +104,7 @@ class NormalBlock:
         squares = self._exponent().completed()
         if squares is None:
             raise Unsupported("the data leave a flat prior improper")
-        weights, needed = self._weights(squares, len(self.part.equations))
-        laws = self._laws(list(interface.forms), forms, squares)
-        return SolvedBlock("normal", tuple(self.variables), weights, laws, needed, in_fixed_order(self.part.parameters))
+        return forms, squares
 
     # Numbers.
 

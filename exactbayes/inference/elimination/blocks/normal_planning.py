@@ -18,9 +18,10 @@ from exactbayes.calculus.algebra.rational_functions import vanishes
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.cutoffs import MOST_BLOCK_PARAMETERS, MOST_NORMAL_FORMS
 from exactbayes.errors import Unsupported
-from exactbayes.inference.elimination.blocks.gaussian import NormalBlock
+from exactbayes.inference.elimination.blocks.gaussian import JointMoments, NormalBlock
 from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_laws
 from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, normal_parts
+from exactbayes.inference.elimination.blocks.normal_vectors import with_hidden_scales, with_plates
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, node_of
 from exactbayes.inference.grounding.supports import VariableRanges
@@ -40,11 +41,13 @@ def without_normal_blocks(
     """The network with each part that is worth it replaced by the laws that it leaves."""
     blocks: list[SolvedBlock] = []
     tried: set[frozenset[sp.Symbol]] = set()
-    whole, network = network, _with_logarithms(network, ranges)
+    whole = network
+    network, scales = with_hidden_scales(_with_logarithms(whole, ranges), ranges)
+    network = with_plates(network)
     parts = normal_parts(network)
     while parts:
         part = parts.pop()
-        if part.parameters in tried or not _is_worth_it(part, network):
+        if part.parameters in tried or not (part.parameters & scales or _is_worth_it(part, network)):
             continue
         tried.add(part.parameters)
         with suppress(Unsupported):
@@ -54,7 +57,34 @@ def without_normal_blocks(
             blocks.append(block)
             if parts:  # their nodes may have been rewritten
                 parts = normal_parts(network)
-    return network if blocks else whole, blocks
+    return network if blocks else with_plates(whole), blocks
+
+
+def part_of(
+    network: GroundNetwork, ranges: VariableRanges, kept: Sequence[sp.Symbol]
+) -> tuple[NormalPart, GroundNetwork] | None:
+    """The part that holds all these variables, and the network as that part sees it."""
+    network = with_plates(with_hidden_scales(network, ranges)[0])
+    for part in normal_parts(network):
+        if set(kept) <= set(part.variables) and len(part.parameters) <= MOST_BLOCK_PARAMETERS:
+            return part, network
+    return None
+
+
+def joint_moments(
+    part: NormalPart, network: GroundNetwork, ranges: VariableRanges, kept: Sequence[sp.Symbol]
+) -> JointMoments | None:
+    """Those of some of its variables, given its parameters. None if anything outside it bears on its variables."""
+    interface = _interface(part, network, ranges, kept)
+    rest = interface.rest
+    mentioned = {x for node in rest.nodes for x in node.mentions}
+    mentioned.update(*(value.free_symbols for value, _ in (*rest.events, *rest.factors)))
+    if list(interface.forms) != list(kept) or not mentioned.isdisjoint(kept):
+        return None
+    try:
+        return NormalBlock(part, ranges).moments(interface)
+    except Unsupported:
+        return None
 
 
 def _solved(
@@ -160,7 +190,8 @@ def _hides_signs(part: NormalPart) -> bool:
     variables = set(part.variables)
     for node in _plates(part):
         if isinstance(node.rows, SymbolicRows):
-            if len(variables.intersection(node.mentions)) > 1:
+            has_covariates = any(one.spread != 1 or len(set(one.columns) - {1}) > 1 for one in part.nodes[node])
+            if len(variables.intersection(node.mentions)) > 1 or (part.parameters and has_covariates):
                 return True
         elif part.parameters:
             columns = (column for residual in part.nodes[node] for column in residual.columns)

@@ -18,18 +18,15 @@ from functools import cached_property, lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.quadratic_forms import regressions
-from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.cutoffs import MOST_BLOCK_PARAMETERS
 from exactbayes.inference.elimination.blocks.interface import Coefficients, coefficients_in
+from exactbayes.inference.elimination.blocks.normal_vectors import MULTIVARIATE, in_turn
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate
 from exactbayes.inference.grounding.statistics import expanded
-from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Named, Point
 
 Slots = tuple[sp.Symbol, ...]
-MULTIVARIATE = FAMILIES["MultivariateNormal"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +225,7 @@ def _regressions(template: LawTemplate) -> Iterator[tuple[sp.Symbol, sp.Expr, sp
     elif isinstance(law, Named) and law.family is MULTIVARIATE and isinstance(law.arguments[0], sp.Tuple):
         means, cov = law.arguments
         away = [x - mean for x, mean in zip(own, means, strict=True)]
-        for x, mean, (slopes, variance) in zip(own, means, regressions(cov, reduced), strict=True):
+        for x, mean, (slopes, variance) in zip(own, means, in_turn(cov), strict=True):
             yield x, x, mean + sp.Add(*map(sp.Mul, slopes, away)), variance
 
 
