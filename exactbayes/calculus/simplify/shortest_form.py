@@ -114,7 +114,17 @@ class Arranger:
             if base not in primes:
                 even = isinstance(base, sp.Abs) and n.is_Integer and n.p % 2 == 0
                 pairs.append((self._sum(base.args[0] if even else base), n))
-        return multiplied(number, self._joined_powers(pairs))
+        return multiplied(number, self._joined_powers(self._alternating(pairs)))
+
+    def _alternating(self, pairs: list[tuple[sp.Expr, sp.Expr]]) -> list[tuple[sp.Expr, sp.Expr]]:
+        """With (-1)^n/4^n as (-1/4)^n."""
+        for sign in (pair for pair in pairs if pair[0] == -1 and self.facts.whole(pair[1])):
+            for base, n in pairs:
+                for side in (1, -1) if base.is_Rational and base.p > 0 else ():
+                    if (shift := n - side * sign[1]).is_Integer:
+                        others = [pair for pair in pairs if pair not in (sign, (base, n))]
+                        return [*others, (-(base**side), sign[1]), (base, shift)]
+        return pairs
 
     def _joined_powers(self, pairs: list[tuple[sp.Expr, sp.Expr]]) -> list[sp.Expr]:
         """With b^a/(b + n)^a as (b/(b + n))^a, and the like."""

@@ -17,8 +17,9 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.cutoffs import HIGHEST_DEGREE_BY_SYMMETRY, MOST_TERMS_OF_URN_SUM
+from exactbayes.inference.grounding import aggregates as slices
 from exactbayes.inference.grounding.grounder import is_urn
-from exactbayes.inference.grounding.statistics import COMBINE, expanded
+from exactbayes.inference.grounding.statistics import expanded
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.grounding.templates import formula_of
 from exactbayes.model.dependencies import ancestry, atoms_of, parents_of
@@ -131,10 +132,7 @@ def term_by_term(value: sp.Expr, model: Model) -> list[sp.Expr]:
 
 def written_out(aggregate: Aggregate) -> sp.Expr:
     """A summary of a known number of draws, as a formula in them."""
-    if aggregate.summary not in COMBINE:
-        return _in_sums(aggregate, written_out)
-    offsets = range(aggregate.high - aggregate.low + 1)
-    return COMBINE[aggregate.summary](*(aggregate.at(aggregate.low + offset) for offset in offsets))
+    return slices.of_terms(aggregate, slices.terms_of(aggregate))
 
 
 def _in_sums(aggregate: Aggregate, value_of: Callable[[Aggregate], sp.Expr]) -> sp.Expr:
@@ -182,7 +180,7 @@ def _keeps_symmetry(variable: Variable, model: Model, is_summed: bool) -> bool:
     if variable.index is None:
         # A statistic is put in its place, and so is seen in the observations.
         return not has_draws or (formula_of(variable) is not None and not _has_child(variable.symbols, model))
-    if variable.starts or is_urn(variable):
+    if variable.starts or is_urn(variable) or (variable.is_fixed and is_summed):
         return False
     parts = expressions(explicit(variable.cases)) if is_summed or has_draws else []
     return all(_is_alike(part, variable.index) for part in parts)

@@ -24,7 +24,18 @@ from exactbayes.model.guarded_laws import combined
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import Model, assumed
 from exactbayes.model.questions import NamedQuestion, Query
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
+from exactbayes.model.sequences import (
+    GROUP_INDEX,
+    SLICE_INDEX,
+    Aggregate,
+    Element,
+    GroupElement,
+    GroupSymbol,
+    OrderStatistic,
+    Statistic,
+    Summary,
+    element_symbol,
+)
 
 
 class Statistics:
@@ -55,7 +66,7 @@ class Statistics:
                 factors.append(base ** self.sum(exponent))
             elif SLICE_INDEX in exponent.free_symbols:
                 factors.append(self._symbol(Summary.PRODUCT, factor))
-            elif isinstance(base, Element) and self.ranges.around([base.sequence]).positive(base.sequence):
+            elif (isinstance(base, Element) or base.is_Add) and self.ranges.proves(base > 0):
                 factors.append(sp.exp(exponent * self.sum(sp.log(base))))
             else:
                 factors.append(self._symbol(Summary.PRODUCT, base) ** exponent)
@@ -135,7 +146,7 @@ class Statistics:
         return self._symbol(Summary.MEAN, value)
 
     def _symbol(self, summary: Summary, body: sp.Expr) -> sp.Expr:
-        if not body.has(Element) and self.count.is_Integer:
+        if not body.has(Element, GroupElement) and self.count.is_Integer:
             values = (body.xreplace({SLICE_INDEX: self.first + offset}) for offset in range(self.count))
             return COMBINE[summary](*values)
         return Statistic(Aggregate(summary, body, SLICE_INDEX, self.first, self.last))
@@ -187,15 +198,23 @@ def in_statistics(value: sp.Basic, ranges: VariableRanges) -> sp.Basic:
         law = variable.cases[0].law
         if isinstance(law, Point) and len(variable.cases) == 1:
             return in_statistics(law.value, ranges)
-    if isinstance(value, Query | NamedQuestion | GroupElement | OrderStatistic):
-        raise Unsupported("this is no statistic of one sequence", "Write it as a sum, a product or an extreme.")
+    if isinstance(value, Statistic):
+        return in_statistics(value.definition, ranges)
+    if isinstance(value, Query | NamedQuestion | OrderStatistic | sp.MatrixExpr):
+        raise _no_statistic()
+    if isinstance(value, Element) and value.index.is_Integer:
+        return element_symbol(value.sequence, value.index)
+    if isinstance(value, Element) and isinstance(own := value.sequence, GroupSymbol) and own not in ranges.model.owners:
+        return GroupElement(own.sequence, own.group, value.index)
+    if isinstance(value, Element | GroupElement):
+        return value
     if not isinstance(value, Aggregate):
-        parts = [in_statistics(part, ranges) for part in value.args] if not isinstance(value, Element) else value.args
+        parts = [in_statistics(part, ranges) for part in value.args]
         return value if tuple(parts) == value.args else rebuilt(value, parts)
     body = in_statistics(_unfolded(value.body, ranges.model), ranges)
     statistics = Statistics(ranges, in_statistics(value.low, ranges), in_statistics(value.high, ranges))
-    if value.index != SLICE_INDEX or not body.has(Element):
-        raise Unsupported("this is no statistic of one sequence", "Write it as a sum, a product or an extreme.")
+    if value.has(GROUP_INDEX) or not body.has(Element, GroupElement):
+        raise _no_statistic()
     if value.summary not in (Summary.MEAN, Summary.VAR, Summary.SD):
         return statistics.of(value.summary, body)
     mean = statistics.sum(body) / statistics.count
@@ -203,6 +222,10 @@ def in_statistics(value: sp.Basic, ranges: VariableRanges) -> sp.Basic:
         return mean
     variance = reduced(statistics.sum((body - mean) ** 2) / (statistics.count - 1))
     return variance if value.summary is Summary.VAR else sp.sqrt(variance)
+
+
+def _no_statistic() -> Unsupported:
+    return Unsupported("this is no statistic of one slice", "Write it as a sum, a product or an extreme.")
 
 
 def raw(value: sp.Expr) -> sp.Expr:

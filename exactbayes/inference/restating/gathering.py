@@ -18,8 +18,9 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.grounding.statistics import expanded, raw
 from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
 from exactbayes.inference.restating.answer_formulas import with_parts
+from exactbayes.model.laws import Named
 from exactbayes.model.model import Model, assumed
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, Statistic, Summary
 
 _LONGEST_GATHERED = 600
 
@@ -31,10 +32,13 @@ class Gathered(NamedTuple):
     parts: list[tuple[sp.Expr, Aggregate]]
 
 
-def gathered(total: sp.Expr) -> Gathered | None:
-    """The formula with its sums over each slice as one; None unless it is linear in them."""
+def gathered(total: sp.Expr) -> list[Gathered]:
+    """The formula with its sums over each slice as one, if it is linear in them.
+
+    A multiple of a slice's length is the sum of a constant, so there is a way with it inside and one without.
+    """
     if size(total) > _LONGEST_GATHERED:
-        return None
+        return []
     bodies: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
     rest = sp.S.Zero
     for term in sp.Add.make_args(expanded(raw(total))):
@@ -45,14 +49,16 @@ def gathered(total: sp.Expr) -> Gathered | None:
             ends = statistic.definition.low, statistic.definition.high
             bodies[ends] = bodies.get(ends, sp.S.Zero) + coefficient * statistic.definition.body
         else:
-            return None
+            return []
+    return [_with_bodies(rest, bodies, takes_lengths) for takes_lengths in (True, False)]
+
+
+def _with_bodies(rest: sp.Expr, bodies: dict[tuple[sp.Expr, sp.Expr], sp.Expr], takes_lengths: bool) -> Gathered:
     parts = []
     for low, high in sorted(bodies, key=sp.default_sort_key):
-        body, count = bodies[low, high], high - low + 1
-        # A multiple of the count is the sum of a constant.
-        straight = line(rest, high) if high.is_Symbol else None
-        if straight and (reduced(body + straight[0]).has(sp.Pow) or reduced(body).is_Add):
-            body, rest = body + straight[0], expanded(rest - straight[0] * count)
+        body = bodies[low, high]
+        if takes_lengths and high.is_Symbol and (straight := line(rest, high)):
+            body, rest = body + straight[0], expanded(rest - straight[0] * (high - low + 1))
         scale, body = _factored(body)
         parts.append((scale, Aggregate(Summary.SUM, body, SLICE_INDEX, low, high)))
     return Gathered(rest, parts)
@@ -98,9 +104,9 @@ def _gathered_within(value: sp.Expr) -> sp.Expr:
         return value
     parts = [_gathered_within(part) for part in value.args]
     ways = [with_parts(value, parts)]
-    found = gathered(value) if value.is_Add and len(value.atoms(Statistic)) > 1 else None
-    if found and not any(total.body.is_Add for _, total in found.parts):
-        ways.append(found.rest + sp.Add(*(scale * Statistic(total) for scale, total in found.parts)))
+    for found in gathered(value) if value.is_Add and len(value.atoms(Statistic)) > 1 else ():
+        if not any(total.body.is_Add for _, total in found.parts):
+            ways.append(found.rest + sp.Add(*(scale * Statistic(total) for scale, total in found.parts)))
     return min(ways, key=printed_size)
 
 
@@ -110,31 +116,60 @@ def printed_size(value: sp.Expr) -> float:
     for node in sp.preorder_traversal(value):
         if isinstance(node, Statistic):
             body = node.definition.body
-            extra += printed_size(body.xreplace({draw: draw.sequence for draw in body.atoms(Element)}))
+            extra += printed_size(body.xreplace({draw: draw.sequence for draw in body.atoms(Element, GroupElement)}))
     return size(value) + extra
 
 
 def always_holds(proviso: Boolean, model: Model) -> bool:
-    """Whether a proviso on statistics follows from the ranges of the draws."""
+    """Whether a proviso on statistics follows from where the model's laws put the draws."""
     ranges = ranges_of(model, assumed(model))
     if ranges.around(proviso.free_symbols).holds(proviso):
         return True
     if not proviso.is_Relational:
         return False
     signs: list[Boolean] = []
-    gap = _with_signed_sums(proviso.lhs - proviso.rhs, ranges, signs)
+    gap = _with_known_signs(proviso.lhs - proviso.rhs, ranges, signs)
     return bool(signs and ranges.around(gap.free_symbols).given(*signs).holds(proviso.func(gap, 0)))
 
 
-def _with_signed_sums(value: sp.Expr, ranges: VariableRanges, signs: list[Boolean]) -> sp.Expr:
-    """With a new symbol for each gathered sum whose terms are not negative. That fact is added to `signs`."""
-    if value.is_Mul or value.is_Pow:
-        return value.func(*(_with_signed_sums(part, ranges, signs) for part in value.args))
-    found = gathered(value) if value.is_Add and value.has(Statistic) else None
-    if not found or not all(
-        ranges.proves(total.body.xreplace({SLICE_INDEX: fresh()}) >= 0) for _, total in found.parts
-    ):
-        return value
-    letters = [fresh() for _ in found.parts]
-    signs += [letter >= 0 for letter in letters]
-    return found.rest + sp.Add(*(scale * letter for (scale, _), letter in zip(found.parts, letters, strict=True)))
+def _with_known_signs(value: sp.Expr, ranges: VariableRanges, signs: list[Boolean]) -> sp.Expr:
+    """With a new symbol for each summary whose terms have one sign. That sign is added to `signs`."""
+    if isinstance(value, Statistic):
+        return _signed(value.definition, ranges, signs) or value
+    for found in gathered(value) if value.is_Add and value.has(Statistic) else ():
+        letters = [_signed(total, ranges, signs) for _, total in found.parts]
+        if letters and None not in letters:
+            return found.rest + sp.Add(*(part[0] * x for part, x in zip(found.parts, letters, strict=True)))
+    if value.is_Add or value.is_Mul or value.is_Pow:
+        return value.func(*(_with_known_signs(part, ranges, signs) for part in value.args))
+    return value
+
+
+def _signed(summary: Aggregate, ranges: VariableRanges, signs: list[Boolean]) -> sp.Symbol | None:
+    if summary.summary not in (Summary.SUM, Summary.MEAN, Summary.MIN, Summary.MAX):
+        return None
+    body, supports = summary.body, _supports(summary.body, ranges.model)
+    letters, facts = ranges.about(body, *supports)
+    facts = facts.given(*(condition.xreplace(letters) for condition in supports))
+    for side in (1, -1):
+        if facts.nonnegative(side * body.xreplace(letters)):
+            signs.append(side * (letter := fresh()) >= 0)
+            return letter
+    return None
+
+
+def _supports(body: sp.Expr, model: Model) -> list[Boolean]:
+    """What its law says of each draw, such as y[i] <= k[i], which a range with fixed ends cannot."""
+    found: list[Boolean] = []
+    for draw in in_fixed_order(body.atoms(Element)):
+        variable = model.owners[draw.sequence]
+        law = variable.cases[0].law
+        if (
+            len(variable.all_cases) == 1
+            and isinstance(law, Named)
+            and len(variable.symbols) == 1
+            and not law.family.size
+        ):
+            arguments = (argument.xreplace({variable.index: draw.index}) for argument in law.arguments)
+            found += law.family.support(draw, *arguments)[0].closure.conditions(draw)
+    return found

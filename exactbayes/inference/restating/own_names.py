@@ -16,6 +16,7 @@ from functools import cache, lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.rational_functions import line, reduced
 from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.algebra.sorting import in_fixed_order
@@ -24,13 +25,14 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import ExactBayesError
 from exactbayes.inference.grounding.statistics import in_statistics
-from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.inference.grounding.supports import VariableRanges, ranges_of
+from exactbayes.inference.grounding.templates import formula_of
 from exactbayes.inference.restating.answer_formulas import formulas_of, rewritten_answer
 from exactbayes.inference.restating.gathering import printed_size, with_gathered_sums
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, assumed
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Statistic
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, GroupElement, Statistic, element_symbol
 
 Equations = dict[sp.Symbol, sp.Expr]
 _LONGEST_RESTATED = 600
@@ -44,14 +46,15 @@ def in_own_names(answer: Answer) -> Answer:
     model, question = answer.find.model, answer.find.question
     ranges = ranges_of(model, assumed(model))
     subjects = question.subjects if isinstance(question, Query) else tuple(question.free_symbols)
-    given = stated.free_symbols - sp.Tuple(*subjects).free_symbols
+    canonical = {old: _canonical(old, ranges) for old in in_fixed_order(stated.atoms(Statistic))}
+    given = stated.xreplace(canonical).free_symbols - sp.Tuple(*subjects).free_symbols
     names = {}
-    for name, value in _names(model).items():
-        unknowns = set(filter(ranges.is_random, value.free_symbols))
-        if name not in subjects and not stated.has(name) and unknowns <= given:
+    for name, value in _names(model, _groups(stated.xreplace(canonical))).items():
+        unknowns = (x for x in value.free_symbols if x in model.owners and not model.owners[x].is_fixed)
+        if name not in subjects and not stated.has(name) and given.issuperset(unknowns):
             names[name] = value
     always = ranges.around(sp.Tuple(stated, *names.values()).free_symbols)
-    wording = _Wording(names, always.given(*answer.facts.conditions))
+    wording = _Wording(names, canonical, always.given(*answer.facts.conditions))
     found = rewritten_answer(answer, cache(wording.formula), wording.facts)
     known = _with_signs(always, names)
     said = dict.fromkeys(part for one in answer.provisos for part in wording.proviso(one, known))
@@ -60,17 +63,35 @@ def in_own_names(answer: Answer) -> Answer:
     return replace(found, provisos=(*known.irredundant(on_symbols), *on_data))
 
 
+def _canonical(value: sp.Expr, ranges: VariableRanges) -> sp.Expr:
+    """In the canonical statistics if it can be, which those of a full conditional are not."""
+    with suppress(ExactBayesError):
+        return in_statistics(value, ranges)
+    return value
+
+
+def _groups(stated: sp.Basic) -> tuple[sp.Expr, ...]:
+    """The single groups that its statistics summarize."""
+    draws = (draw for each in stated.atoms(Statistic) for draw in each.definition.atoms(GroupElement))
+    return in_fixed_order({draw.group for draw in draws if not draw.group.has(GROUP_INDEX, SLICE_INDEX)})
+
+
 @lru_cache(maxsize=16)
-def _names(model: Model) -> Equations:
-    """What each name of a statistic stands for."""
-    ranges, found = ranges_of(model, assumed(model)), {}
-    for variable in model.variables:
-        if variable.defined and variable.index is None and len(variable.symbols) == 1:
-            with suppress(ExactBayesError):
-                value = in_statistics(variable.symbols[0], ranges)
-                if isinstance(value, sp.Expr) and value.has(Statistic):
-                    found[variable.symbols[0]] = _simplest(value, ranges.around(value.free_symbols))
-    return found
+def _names(model: Model, groups: tuple[sp.Expr, ...]) -> Equations:
+    """What each name of a statistic stands for. One with an index, as `ybar[j]`, is taken at each of the groups."""
+    ranges, meanings = ranges_of(model, assumed(model)), {}
+    for variable in (one for one in model.variables if one.defined and len(one.symbols) == 1):
+        name = variable.symbols[0]
+        if variable.index is None:
+            meanings[name] = name
+        elif variable.group is None and (formula := formula_of(variable)) is not None:
+            meanings |= {element_symbol(name, j): formula.xreplace({variable.index: j}) for j in groups}
+    values = {name: _canonical(meaning, ranges) for name, meaning in meanings.items()}
+    return {
+        name: _simplest(value, ranges.around(value.free_symbols))
+        for name, value in values.items()
+        if isinstance(value, sp.Expr) and value.has(Statistic)
+    }
 
 
 def _simplest(value: sp.Expr, facts: Facts) -> sp.Expr:
@@ -86,7 +107,7 @@ def _with_signs(facts: Facts, names: Equations) -> Facts:
 
 
 class _Wording:
-    def __init__(self, names: Equations, facts: Facts) -> None:
+    def __init__(self, names: Equations, canonical: Equations, facts: Facts) -> None:
         self.facts = _with_signs(facts, names)
         self.solutions: Equations = {}
         """Statistics in terms of names."""
@@ -97,6 +118,9 @@ class _Wording:
             for step in self._solved(name, value, unnamed):
                 self.solutions = {old: formula.xreplace(step) for old, formula in self.solutions.items()} | step
                 break
+        for statistic, value in canonical.items():
+            if statistic not in self.solutions and not (value := value.xreplace(self.solutions)).has(Statistic):
+                self.solutions[statistic] = _simplest(value, self.facts)
         translated = (
             one.xreplace(self.solutions) for one in facts.conditions if one.is_Relational and one.has(Statistic)
         )
@@ -111,7 +135,7 @@ class _Wording:
     def _solved(self, name: sp.Symbol, value: sp.Expr, unknowns: list[sp.Symbol]) -> Iterator[Equations]:
         """The equation `name = value`, solved for each of these for which that is safe."""
         for unknown in unknowns:
-            solution = _inverted(value, name, unknown)
+            solution = _inverted(value, name, unknown, self.facts)
             if solution is not None and self._has_value(solution + value):
                 yield {unknown: solution}
 
@@ -160,8 +184,11 @@ def _cost(value: sp.Expr) -> tuple[int, float]:
     return len(value.atoms(Statistic)), printed_size(value)
 
 
-def _inverted(value: sp.Expr, result: sp.Expr, unknown: sp.Symbol) -> sp.Expr | None:
+def _inverted(value: sp.Expr, result: sp.Expr, unknown: sp.Symbol, facts: Facts) -> sp.Expr | None:
     """The unknown at which the value is the result, if only steps that are one to one lie between them."""
+    if facts.nonnegative(unknown) and (straight := line(value.xreplace({unknown**2: (square := fresh())}), square)):
+        root = sp.sqrt((result - straight[1]) / straight[0])
+        return None if root.has(unknown) else root
     while not (straight := line(value, unknown)):
         rest, varying = value.as_independent(unknown, as_Add=value.is_Add)
         if varying != value:
