@@ -115,6 +115,7 @@ class AnswerResolver(Resolver):
 
     def _mark(self, tree: Tree) -> sp.Basic:
         if tree.text == "'" and (values := answer_matrices.matrix_operands(self, tree, tree.parts)):
+            tree.kind, tree.text, tree.signs = "call", "transpose", ["()"]  # so it is shown as it was read
             return linear_algebra.transposed(values[0], self.at(tree))
         return super()._mark(tree)
 

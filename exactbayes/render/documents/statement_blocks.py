@@ -8,11 +8,12 @@ from string import Formatter
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.work import listed
 from exactbayes.model.laws import Fixed, Formula, Point, Table, Urn
+from exactbayes.model.matrices import DEFINITE, KnownEntry
 from exactbayes.model.model import (
-    AssumedMatrix,
     Case,
     Condition,
     EventTie,
@@ -43,6 +44,8 @@ _MOST_SHOWN = 16  # values of a sample
 
 def observation_form(seen: Observation, layout: Layout) -> Form:
     match seen:
+        case Seen(event) if event.has(KnownEntry) and all(map(_leaves_symbolic, clauses(event))):
+            return f.joined("and", *layout.forms(sorted({x.entry.parent for x in event.atoms(KnownEntry)}, key=str)))
         case Seen(event):
             return layout.whole(event)
         case Likelihood(formula):
@@ -74,6 +77,11 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
     return f.joined("=", *sides)
 
 
+def _leaves_symbolic(event: sp.Basic) -> bool:
+    """Whether it only gives a vector's component the symbol of its own name."""
+    return isinstance(event, sp.Eq) and isinstance(event.rhs, KnownEntry) and str(event.lhs) == event.rhs.name
+
+
 def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
     """The observations as parts of a sentence. A long sample comes with its total."""
     items: list[list[Part]] = []
@@ -103,7 +111,7 @@ class ProblemWriter:
         """The statements and observations that have not been said yet."""
         layout = Layout(replace(notation_of(model, typed=True), longest=_LONGEST_NUMBER))
         lines = [layout.whole(one.holds) for one in model.assumptions if self._is_new("assume", one)]
-        lines += [_assumed_matrix(one, layout) for one in model.matrices if self._is_new(one)]
+        lines += [_shape(one.symbol, one.is_positive_definite, layout) for one in model.matrices if self._is_new(one)]
         lines += [f.joined("=", f.Name(name), layout.whole(value)) for name, value in model.lists if self._is_new(name)]
         statements = [one for one in model.statements if self._is_new(one)]
         lines += [layout.whole(one.holds) for one in statements if isinstance(one, Condition)]
@@ -188,12 +196,13 @@ def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
     ]
 
 
-def _assumed_matrix(assumed: AssumedMatrix, layout: Layout) -> Form:
-    name, rows, columns = layout.forms((assumed.symbol, *assumed.symbol.shape))
-    if assumed.is_positive_definite:
+def _shape(matrix: sp.MatrixSymbol, is_definite: bool, layout: Layout) -> Form:
+    """That it lies among the vectors or the matrices of its shape."""
+    name, rows, columns = layout.forms((matrix, *matrix.shape))
+    if is_definite:
         typeset = phrase(f.joined("in", name, _space(rows, columns)), "positive definite")
         return f.Spelt(f.joined("in", name, f.Call("PositiveDefinite", (rows,))), typeset)
-    return f.joined("in", name, _space(rows) if assumed.symbol.cols == 1 else _space(rows, columns))
+    return f.joined("in", name, _space(rows) if matrix.cols == 1 else _space(rows, columns))
 
 
 def _space(*sizes: Form) -> Form:
@@ -243,7 +252,7 @@ def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> F
     density = f.Call(layout.notation.density, (subject,))
     statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
     if isinstance(own[0], sp.MatrixSymbol):
-        return phrase(statement, "for", f.joined("in", subject, _space(layout.whole(own[0].rows))))
+        return phrase(statement, "for", _shape(own[0], law.spans == (DEFINITE,), layout))
     spans = (within_form(layout.whole(x), span, layout) for x, span in zip(own, law.spans, strict=False))
     return phrase(statement, "for", f.joined(",", *spans))
 
