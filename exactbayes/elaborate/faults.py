@@ -169,6 +169,7 @@ class Fault(Enum):
         "Write, for example, `[[4, 5, 7], [3, 9]]`.",
     )
     GROUP_COUNT = BadSyntax, "these {count} lists do not fit the groups of {subject}", "Give one list for each group."
+    OBSERVED_COVARIATES = BadSyntax, "covariates are known already, and stay symbols"
     CELL_MISFIT = BadData, "{cell} is not {wanted}", "{remedy}"
 
     # Statements

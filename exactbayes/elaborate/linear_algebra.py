@@ -30,14 +30,15 @@ from exactbayes.calculus.algebra.matrix_entries import (
 )
 from exactbayes.calculus.algebra.nodes import Data
 from exactbayes.calculus.proving.domains import partial_parts
-from exactbayes.elaborate import arithmetic, lists
+from exactbayes.elaborate import arithmetic, lists, slices
 from exactbayes.elaborate.cancelling import uncancelled
 from exactbayes.elaborate.coercions import as_item, as_number, numeric
 from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.scope import distinct, is_list, items_of
 from exactbayes.model.asks import Ask
-from exactbayes.model.matrices import MatrixQuestion, SameMatrix, by_entries
+from exactbayes.model.matrices import MatrixQuestion, MatrixSummary, SameMatrix, by_entries
 from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Aggregate, Element, Summary
 
 
 def is_matrix(value: sp.Basic) -> bool:
@@ -258,6 +259,20 @@ FUNCTIONS: dict[str, Callable[[sp.Basic, Site], sp.Basic]] = {
     "zeros": zeros,
     "ones": ones,
 }
+
+
+def summary(name: str, value: sp.Basic, sweep: slices.Sweep, at: Site) -> sp.Basic | None:
+    """The sum or mean of a slice of vectors or matrices; None for any other summary."""
+    if name not in ("sum", "mean") or not sweep.ends or not is_matrix(value) or not value.has(Element):
+        return None
+    if is_list(value):
+        return lists.by_component(lambda part: slices.summary(name, part, sweep, at, at), [value])
+    low, high = sweep.ends
+    if not (high - low).is_Integer or high < low:
+        return MatrixSummary(Aggregate(Summary(name), value, sweep.position, low, high))
+    limits.check("terms", int(high - low), "this summary")
+    terms = [arithmetic.substituted(value, sweep.position, low + step) for step in range(high - low + 1)]
+    return total(terms, at) / (len(terms) if name == "mean" else 1)
 
 
 def moment_subjects(ask: Ask, written: Sequence[tuple[sp.Basic, Site]]) -> list[sp.Basic]:

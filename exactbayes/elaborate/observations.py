@@ -39,6 +39,12 @@ def check_repeatable(subject: sp.Basic, subject_at: Site, data_at: Site) -> None
         raise data_at.refusal(Fault.LIST_FOR_VARIABLE, subject=subject_at.quoted(subject), name=subject)
 
 
+def check_observable(draws: Draws, at: Site) -> None:
+    """Refuse data for covariates."""
+    if not at.scope.fixed.isdisjoint(draws.symbols):
+        raise at.refusal(Fault.OBSERVED_COVARIATES)
+
+
 def sample(
     draws: Draws,
     first: sp.Expr,

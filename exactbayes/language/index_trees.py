@@ -8,7 +8,7 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import fresh
-from exactbayes.elaborate import comparisons, lists, slices
+from exactbayes.elaborate import comparisons, linear_algebra, lists, slices
 from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.scope import Draws, Entries, Meaning, Rule, is_list
 from exactbayes.language import matrix_trees
@@ -144,7 +144,7 @@ def summary(resolver: TreeReader, call: Tree) -> sp.Basic:
         at, value_at = resolver.at(call), resolver.at(call.parts[0])
         if len(sweeps) == 2:
             return slices.summary_by_groups(name, value, sweeps[0], sweeps[1], at, value_at)
-        of_matrices = matrix_trees.summary(resolver, call, value, sweeps[0])
+        of_matrices = linear_algebra.summary(name, value, sweeps[0], at)
         return slices.summary(name, value, sweeps[0], at, value_at) if of_matrices is None else of_matrices
     # Of several arguments, `min` and `max` are functions like any other, so the slices in them go on moving.
     with resolver.changed(sweep=resolver.sweep if name in ("min", "max") else None):

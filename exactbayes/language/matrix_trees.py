@@ -11,9 +11,8 @@ from dataclasses import replace
 
 import sympy as sp
 
-from exactbayes import limits
 from exactbayes.calculus.algebra.matrix_entries import nested
-from exactbayes.elaborate import arithmetic, linear_algebra, lists, slices
+from exactbayes.elaborate import arithmetic, linear_algebra, lists
 from exactbayes.elaborate.coercions import as_number, check_arity
 from exactbayes.elaborate.linear_algebra import FUNCTIONS, is_matrix
 from exactbayes.elaborate.matrix_sets import SETS, MatrixSet, matrix_set
@@ -21,8 +20,6 @@ from exactbayes.elaborate.scope import Meaning, is_list, items_of
 from exactbayes.errors import ExactBayesError
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
-from exactbayes.model.matrices import MatrixSummary
-from exactbayes.model.sequences import Aggregate, Element, Summary
 
 WORDS = (*FUNCTIONS, *SETS, "columns")
 
@@ -151,21 +148,6 @@ def entry(resolver: TreeReader, tree: Tree, matrix: sp.MatrixExpr, indices: Sequ
     with resolver.changed(in_index=True):
         positions = [resolver.number(index) for index in indices]
     return linear_algebra.entry(matrix, positions, resolver.at(tree))
-
-
-def summary(resolver: TreeReader, call: Tree, value: sp.Basic, sweep: slices.Sweep) -> sp.Basic | None:
-    """The sum or mean of a slice of vectors or matrices; None for any other summary."""
-    if call.text not in ("sum", "mean") or not sweep.ends or not is_matrix(value) or not value.has(Element):
-        return None
-    at = resolver.at(call)
-    if is_list(value):
-        return lists.by_component(lambda part: slices.summary(call.text, part, sweep, at, at), [value])
-    low, high = sweep.ends
-    if not (high - low).is_Integer or high < low:
-        return MatrixSummary(Aggregate(Summary(call.text), value, sweep.position, low, high))
-    limits.check("terms", int(high - low), "this summary")
-    terms = [arithmetic.substituted(value, sweep.position, low + step) for step in range(high - low + 1)]
-    return linear_algebra.total(terms, at) / (len(terms) if call.text == "mean" else 1)
 
 
 def called(resolver: TreeReader, call: Tree) -> sp.Basic:

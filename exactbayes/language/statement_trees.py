@@ -61,9 +61,7 @@ def observe(builder: ModelBuilder, group: Tree, place: Place) -> None:
             events.append(resolver.event(tree))
             continue
         draws, first, last = run
-        if not resolver.scope.fixed.isdisjoint(draws.symbols):
-            advice = "Leave this out. To give them values, write a list in place of their `assume`: `x = [1, 2]`."
-            raise resolver.refuse(subject, "covariates are known already, and stay symbols", advice)
+        observations.check_observable(draws, resolver.at(subject))
         if subject is not tree:
             builder.observe(_sample(resolver, tree, draws, first, last, place))
         elif last is not None:

@@ -42,6 +42,9 @@ ADVICE = {
     Fault.LATER_DRAW: "A draw may depend on earlier ones only, as in `z[i] ~ Normal(z[i-1], sd=1)`.",
     Fault.LIST_FOR_VARIABLE: "For repeated draws, declare it with an index: `{name}[i] ~ ...`.",
     Fault.VALUE_FOR_SEQUENCE: "Write it in `[...]`.",
+    Fault.OBSERVED_COVARIATES: (
+        "Leave this out. To give them values, write a list in place of their `assume`: `x = [1, 2]`."
+    ),
     Fault.RANDOM_ASSUMPTION: "Write `require` to restrict the prior, or `observe` for something that was seen.",
     Fault.TOO_FEW_EVENTS: "Put commas between them: `{tie} A, B`.",
     Fault.NOT_A_PLAIN_EVENT: "Say it with `~`, as in `A | {name} = ... ~ Bernoulli(...)`; or ask with `find`.",

@@ -47,6 +47,7 @@ ADVICE = {
         'For repeated draws make it with `iid("{name}", ...)`; for any of several values write `.isin([...])`.'
     ),
     Fault.VALUE_FOR_SEQUENCE: "Write `{name} == [...]`, or name one draw: `{name}[1] == ...`.",
+    Fault.OBSERVED_COVARIATES: "Leave this out. To give them values, make them with `vector([1, 2])`.",
     Fault.RANDOM_ASSUMPTION: (
         "Write `require` to restrict the prior, or pass the event to `given` for something that was seen."
     ),
