@@ -19,10 +19,14 @@ def local_symbol(name: str) -> sp.Symbol:
 
 
 def next_index(model: Model, observations: Iterable[Observation], sequence: sp.Symbol) -> sp.Expr:
+    return observed_indices(model, observations).next(sequence)
+
+
+def observed_indices(model: Model, observations: Iterable[Observation]) -> ObservedIndices:
     progress = ObservedIndices()
     for observation in observations:
         progress.add(model.owners, observation)
-    return progress.next(sequence)
+    return progress
 
 
 class ObservedIndices:

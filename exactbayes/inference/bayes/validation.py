@@ -35,7 +35,7 @@ from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import compiled, fixed_values
 from exactbayes.model.family import Requirement
 from exactbayes.model.guarded_laws import explicit
-from exactbayes.model.indices import next_index
+from exactbayes.model.indices import observed_indices
 from exactbayes.model.laws import Fixed, Formula, nested
 from exactbayes.model.model import Case, Likelihood, Model, Observation, Seen, Variable, assumed
 from exactbayes.model.sequences import Element, GroupSymbol
@@ -49,9 +49,9 @@ def validated(model: Model, observations: Sequence[Observation], question: sp.Ba
         from exactbayes.inference.events.consistency import check  # most models have no events
 
         check(model)
-    sequences = [variable.symbols[0] for variable in model.variables if variable.index is not None]
     reached = [element.index for element in question.atoms(Element)]
-    reached += [next_index(model, observations, sequence) - 1 for sequence in sequences]
+    if any(variable.index is not None for variable in model.variables):
+        reached += observed_indices(model, observations).highest.values()
     horizon = max([3, *(index.p for index in reached if index.is_Integer)])
     provisos = _provisos(model, horizon, tuple(seen for seen in observations if isinstance(seen, Likelihood)))
     return model.assuming(*provisos) if provisos else model, provisos

@@ -133,21 +133,27 @@ class SliceSummaries:
         known = self._from_data(summary, low, high)
         if known is not None:
             return known
-        if not (summary.body.has(Element) and self._exchangeable(summary.body, SLICE_INDEX, summary.sequences)):
+        is_alike = summary.body.has(Element) and self._exchangeable(summary.body, SLICE_INDEX, summary.sequences)
+        if not (is_alike and summary.sequences) or (count.is_Integer and self.has_covariates(summary)):
             return self.written_out(summary, low, high)
         self.pending[symbol] = summary
         return symbol
 
+    def has_covariates(self, summary: SliceSummary) -> bool:
+        """Whether its terms differ in their covariates."""
+        parts = [summary.body, *(part for cases in summary.sequences.values() for part in expressions(cases))]
+        return any(self.grounder.ranges.is_covariate(draw.sequence) for draw in sp.Tuple(*parts).atoms(Element))
+
     def _exchangeable(self, expression: sp.Basic, index: sp.Symbol, sequences: dict[str, GuardedLaws]) -> bool:
-        """Whether the index serves only to tell draws apart. Gathers the sequences behind the expression."""
+        """Whether the index serves only to tell draws and covariates apart. Gathers the sequences behind it."""
         draws = [element for element in draws_in(expression) if element.index == index]
         if expression.has(Aggregate) or index in expression.xreplace(dict.fromkeys(draws, fresh())).free_symbols:
             return False
         for element in draws:
             variable = self.grounder.model.owners[element.sequence]
-            if variable.starts or variable.is_fixed:
+            if variable.starts:
                 return False
-            if variable.name not in sequences:
+            if variable.name not in sequences and not variable.is_fixed:
                 cases = sequences[variable.name] = self.grounder.templates.shared(variable, explicit(variable.cases))
                 if not all(self._exchangeable(part, variable.index, sequences) for part in expressions(cases)):
                     return False

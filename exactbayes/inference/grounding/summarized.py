@@ -24,6 +24,7 @@ from exactbayes.inference.grounding.aggregates import IndexRun, SliceSummaries, 
 from exactbayes.inference.grounding.grounder import is_urn
 from exactbayes.inference.grounding.network import DrawNode, LawTemplate, counted
 from exactbayes.inference.grounding.repeats import IidSummaries, SummaryLaws, Want, Wanted
+from exactbayes.inference.grounding.statistics import Statistics
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.inference.grounding.urns import Hand, UrnContents
 from exactbayes.model.answers import Marginal
@@ -79,6 +80,8 @@ class SummaryPlanner:
             # A body that holds a summary of its own draws is no function of one draw.
             circular = any(self.slices.pending.get(symbol) in summaries for symbol in shared)
             build = partial(self._repeats, sequences, wanted, run.count, key, circular)
+            if any(map(self.slices.has_covariates, run.summaries)):
+                build = partial(self._weighted, sequences, run, key)
             values = self._added(build, switches, shared | run.count.free_symbols)
             if values is not None:
                 for summary, value in zip(run.summaries, values, strict=True):
@@ -140,6 +143,26 @@ class SummaryPlanner:
             return None
         empty = SummaryLaws(((found.parts[0][0], Point(sp.S.Zero)),), found.values)
         return [(count >= 1, found), (count < 1, empty)]
+
+    def _weighted(
+        self, sequences: dict[str, GuardedLaws], run: IndexRun, key: object, setting: Setting
+    ) -> LawsByCase | None:
+        """As `_repeats`, for sums of draws that have covariates."""
+        from exactbayes.inference.grounding.weighted_draws import WeightedDraws  # most models have no covariates
+
+        (name, cases), *others = sequences.items()
+        variable, grounder = self.variables[name], self.grounder
+        cases = filled(cases, {**setting, variable.index: SLICE_INDEX})
+        is_plain = not others and len(cases) == len(variable.symbols) == 1 and grounder.holds(run.count >= 1)
+        if not (is_plain and isinstance(cases[0][1], Named)) or any(one.kind is not Summary.SUM for one in run.summaries):
+            return None
+        draw, bodies = Element(variable.symbols[0], SLICE_INDEX), [one.body.xreplace(setting) for one in run.summaries]
+        covariates = sp.Tuple(*bodies, *expressions(cases)).atoms(Element) - {draw}
+        if grounder.is_random(run.count) or not grounder.is_symbolic_data(sp.Tuple(*covariates), run.first, run.last):
+            return None
+        statistics = Statistics(grounder.ranges, run.first, run.last)
+        found = WeightedDraws(draw, cases[0][1], statistics, lambda k: stand_in((key, k))).laws(bodies)
+        return [(sp.true, found)] if found else None
 
     def small_model(self, variables: Sequence[Variable], mentioned: set[sp.Symbol]) -> Model:
         """One of just these variables. All else that they mention is assumed to be in its range."""
