@@ -105,9 +105,25 @@ class VariableRanges:
         return bool(facts.holds(condition.xreplace(parts)))
 
     def conditions(self, symbol: sp.Symbol) -> tuple[Boolean, ...]:
+        if isinstance(symbol, Statistic):
+            whole, size = symbol.definition, self._size_of(symbol.definition.body)
+            if size is not None and whole.summary is Summary.SUM:
+                total = Statistic(Aggregate(Summary.SUM, size, whole.index, whole.low, whole.high))
+                return (*self.span(symbol).conditions(symbol), symbol <= total)
         if isinstance(symbol, Statistic) or self.is_random(symbol) or self.is_covariate(symbol):
             return self.span(symbol).conditions(symbol)
         return ()
+
+    def _size_of(self, draw: sp.Expr) -> Element | None:
+        """The covariate that a draw cannot exceed, as k[i] is for Binomial(k[i], p)."""
+        variable = self.model.owners.get(draw.sequence) if isinstance(draw, Element) else None
+        if not variable or len(variable.all_cases) != 1 or len(variable.symbols) != 1:
+            return None
+        law = variable.all_cases[0].law
+        size = spans_of(law, variable.symbols)[0].high if isinstance(law, Named | Formula) else None
+        if isinstance(size, Element) and self.is_covariate(size.sequence):
+            return size.xreplace({variable.index: draw.index})
+        return None
 
     def span(self, symbol: sp.Symbol) -> Span:
         symbol = self.origins.get(symbol, symbol)
@@ -241,6 +257,9 @@ class VariableRanges:
     def _of_body(self, body: sp.Expr) -> Span:
         if isinstance(body, Element):
             return self.span(body.sequence)
+        for draw in body.atoms(Element):
+            if self._size_of(draw) == body + draw:
+                return Span(sp.S.Zero, sp.oo, self.of_expression(body).integer)
         if isinstance(body, sp.log):
             inner = self._of_body(body.args[0])
             if self._above_zero(inner):
