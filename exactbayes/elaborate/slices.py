@@ -60,6 +60,16 @@ def group_at(sequence: Draws | Rule, group: sp.Expr, at: Site) -> Draws | Rule:
     return Rule(index, value)
 
 
+def ragged_row(rows: Meaning, position: sp.Expr, at: Site) -> Rule | None:
+    """Of lists that differ in length, the one at a known position that is no number. None for any other item."""
+    if not isinstance(rows, sp.Tuple) or position.is_Number or at.scope.is_random(position):
+        return None
+    if not all(map(is_list, rows)) or len({len(items_of(row)) for row in rows}) == 1:
+        return None
+    index = fresh("i")
+    return Rule(index, Item(Item(rows, position), index))
+
+
 def has_groups(sequence: Meaning) -> TypeGuard[Draws | Rule]:
     return sequence.has_groups if isinstance(sequence, Draws) else isinstance(sequence, Rule) and bool(sequence.group)
 

@@ -119,8 +119,8 @@ def without_blocks(
         from exactbayes.inference.elimination.blocks.dirichlet import without_dirichlet_blocks
 
         network, blocks = without_dirichlet_blocks(network, ranges, kept)
-    has_normals = FAMILIES["MultivariateNormal"] in families or any(family.to_normal for family in families)
-    if has_normals and sum(len(node.unknowns) for node in network.nodes) > 1:
+    has_normals = any(family.to_normal for family in families) and sum(len(node.unknowns) for node in network.nodes) > 1
+    if has_normals or any(family.shape for family in families):
         from exactbayes.inference.elimination.blocks.normal_planning import without_normal_blocks
 
         network, normal = without_normal_blocks(network, ranges, kept)

@@ -16,7 +16,7 @@ from functools import partial
 import sympy as sp
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, fresh
+from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, chosen, fresh
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.cutoffs import MOST_EXPANDED_VARIANCE_SYMBOLS
@@ -203,8 +203,14 @@ class SliceSummaries:
                 raise Undefined(f"an empty slice has no {summary.kind}", "Check the ends of the slice.")
             return summary.of_terms([term(low + offset) for offset in range(count)])
         lows, highs = grounder.values_of(summary.source.low), grounder.values_of(summary.source.high)
-        if lows is None or highs is None or summary.rank is not None:
+        if lows is None or highs is None:
             raise _no_law(summary)
+        if summary.rank is not None:
+            cases = []
+            for first, last in itertools.product(lows, highs):
+                terms = [term(sp.Integer(index)) for index in range(first, last + 1)]
+                cases.append((sp.Eq(low, first) & sp.Eq(high, last), summary.of_terms(terms)))
+            return chosen(cases)
         # A draw beyond the ends counts as nothing; for a maximum, as the first draw again.
         nothing = {Summary.SUM: sp.S.Zero, Summary.PRODUCT: sp.S.One}.get(summary.kind)
         if nothing is None:
@@ -313,7 +319,7 @@ def _no_law(summary: SliceSummary) -> Unsupported:
     if summary.rank is not None:
         return Unsupported(
             "no rule gives this order statistic while the length of its slice is unknown",
-            "Use a slice whose ends are numbers; or ask only about its order statistics, whose ranks must differ.",
+            "Use numbers for its ends. Or use nothing of it but order statistics, of ranks that it is sure to have.",
         )
     return Unsupported(
         f"no rule gives the {summary.kind} of this slice while its length is unknown",

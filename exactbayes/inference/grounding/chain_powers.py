@@ -17,6 +17,8 @@ from sympy.logic.boolalg import Boolean
 from sympy.polys.constructor import construct_domain
 from sympy.polys.matrices import DomainMatrix
 
+from exactbayes.calculus.algebra.abbreviations import Abbreviation
+from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.algebra.nodes import fresh, indicator
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS
@@ -29,7 +31,7 @@ Number = Any
 Mode = tuple[list[Number], sp.Expr]
 """A solution of the recurrence: its first few values, and its formula."""
 _X = fresh("lambda")
-ASK_AT_A_NUMBER = "Use a number of steps, or `oo` for the long run."
+_ASK_AT_A_NUMBER = "Use a number of steps, or `oo` for the long run."
 
 
 class Transitions:
@@ -128,14 +130,15 @@ class Transitions:
         """For a factor with these coefficients, which is not repeated. A pair of complex roots gives two waves."""
         one, zero = self.field.one, self.field.zero
         if len(lower) == 1:
-            return [([one], self._formula(-lower[0]) ** steps)]
+            return [([one], self._power(self._formula(-lower[0]), steps))]
         if len(lower) > 2:
-            raise Unsupported(f"this chain has eigenvalues of degree {len(lower)}, with no formula", ASK_AT_A_NUMBER)
+            cause = f"some eigenvalues of this chain are the roots of an equation of degree {len(lower)}"
+            raise Unsupported(cause, _ASK_AT_A_NUMBER)
         centre = -lower[1] / 2
         middle, product, square = map(self._formula, (centre, lower[0], centre**2 - lower[0]))
         if self.facts.nonnegative(square):
             gap = tidy(sp.sqrt(square), self.facts)
-            upper, under = (middle + gap) ** steps, (middle - gap) ** steps
+            upper, under = self._power(middle + gap, steps), self._power(middle - gap, steps)
             even, odd = (upper + under) / 2, (upper - under) / 2
         elif self.facts.nonnegative(-square):
             gap, radius = (tidy(sp.sqrt(value), self.facts) for value in (-square, product))
@@ -144,10 +147,17 @@ class Transitions:
         else:
             raise Unsupported(
                 "whether this chain's eigenvalues are real depends on the symbols",
-                "Narrow their `assume`. " + ASK_AT_A_NUMBER,
+                "Narrow their `assume`. " + _ASK_AT_A_NUMBER,
             )
         self._require_nonzero(square)
         return [([one, centre], even), ([zero, one], odd / gap)]
+
+    def _power(self, eigenvalue: sp.Expr, steps: sp.Expr) -> sp.Expr:
+        """That of a negative or irrational number stays whole, where the algebra would take it apart."""
+        if eigenvalue.free_symbols or (eigenvalue.is_Rational and eigenvalue > 0) or eigenvalue == -1:
+            return eigenvalue**steps
+        signs = POSITIVE if self.facts.positive(eigenvalue) else POSITIVE | NEGATIVE
+        return Abbreviation(eigenvalue**steps, sp.Integer(signs))
 
     def _formula(self, number: Number) -> sp.Expr:
         value = self.field.to_sympy(number)

@@ -253,6 +253,8 @@ class Grounder:
         if symbol not in self.sources:
             self.ranges.origins[symbol] = sequence
             self.sources[symbol] = Element(sequence, index)
+            if sample and (size := self.ranges.size_of(self.sources[symbol])) is not None:
+                self.ranges.sizes[symbol] = self.expression(size)
             if sample is None and not variable.is_fixed:
                 self.request(variable, None if variable.index is None else index)  # a share needs its vector
         return symbol

@@ -235,18 +235,14 @@ class _Leap:
         lines: list[tuple[sp.Basic | None, str, sp.Basic, str]] = [
             (transitions, "=", rows, f"the transition chances, with the states in the order {order}")
         ]
-        for factor in matrix.eigenvalues:
-            lines.append((factor, "=", sp.S.Zero, "eigenvalues of M"))
-        is_limit = self.steps.has(LONG_RUN)
+        if matrix.eigenvalues:
+            lines.append((sp.Mul(*matrix.eigenvalues), "=", sp.S.Zero, "the equation of the eigenvalues that matter"))
+        steps, reason = self.steps, "a row of that power of M, which is a combination of the eigenvalues' powers"
+        if steps.has(LONG_RUN):
+            steps, reason = sp.oo, "the share of the time in each state, which M leaves as it is"
         for start, law in zip(starts, laws, strict=True):
-            way = (
-                "its share of the time in each state, which M leaves as it is"
-                if is_limit
-                else "a row of that power of M"
-            )
-            name = sp.Function("v")(sp.oo if is_limit else self.steps)
-            lines.append((name, "=", sp.Tuple(*law), f"from the state {', '.join(map(str, start))}: {way}"))
-        return "The chain's law v after so many steps", tuple(lines)
+            lines.append((sp.Function("v")(*start, steps), "=", sp.Tuple(*law), reason))
+        return "The chain's law v, from a state and after a number of steps", tuple(lines)
 
 
 def _cannot_follow(cause: str) -> Unsupported:

@@ -113,9 +113,9 @@ class _Urn:
             self._add_shares(shares)
 
     def _explain(self) -> None:
-        k, n = local_symbol("k"), self._total - self.size * self.shape
-        urn = (self.shape + sp.Function("n")(k)) / (self.size * self.shape + n)
-        line = (sp.Function("p")(k), "=", urn, "the chance of class k, if n(k) of the known draws fell in it")
+        k, m = local_symbol("k"), local_symbol("m")
+        urn = (self.shape + sp.Function("c")(k)) / (self.size * self.shape + m)
+        line = (sp.Function("p")(k), "=", urn, "the chance of class k, after c(k) of m draws fell in it")
         self.network.arguments.append((f"Average over {self.vector}, which makes the draws Pólya's urn", (line,)))
 
     def _of_symbolic_data(self) -> sp.Expr:

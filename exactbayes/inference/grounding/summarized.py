@@ -154,7 +154,9 @@ class SummaryPlanner:
         variable, grounder = self.variables[name], self.grounder
         cases = filled(cases, {**setting, variable.index: SLICE_INDEX})
         is_plain = not others and len(cases) == len(variable.symbols) == 1 and grounder.holds(run.count >= 1)
-        if not (is_plain and isinstance(cases[0][1], Named)) or any(one.kind is not Summary.SUM for one in run.summaries):
+        if not (is_plain and isinstance(cases[0][1], Named)) or any(
+            one.kind is not Summary.SUM for one in run.summaries
+        ):
             return None
         draw, bodies = Element(variable.symbols[0], SLICE_INDEX), [one.body.xreplace(setting) for one in run.summaries]
         covariates = sp.Tuple(*bodies, *expressions(cases)).atoms(Element) - {draw}

@@ -58,6 +58,8 @@ class VariableRanges:
         self.model = model
         self.facts = facts
         self.origins: dict[sp.Symbol, sp.Symbol] = {}
+        self.sizes: dict[sp.Symbol, sp.Expr] = {}
+        """For a symbolic datum, the covariate that it cannot exceed."""
         self._extra: dict[sp.Symbol, tuple[tuple[sp.Symbol, ...], list[Law]]] = {}
         self._spans: dict[sp.Symbol, Span] = {}
         self._indices = {index for variable in model.variables for index in (variable.index, variable.group)}
@@ -106,15 +108,17 @@ class VariableRanges:
 
     def conditions(self, symbol: sp.Symbol) -> tuple[Boolean, ...]:
         if isinstance(symbol, Statistic):
-            whole, size = symbol.definition, self._size_of(symbol.definition.body)
+            whole, size = symbol.definition, self.size_of(symbol.definition.body)
             if size is not None and whole.summary is Summary.SUM:
                 total = Statistic(Aggregate(Summary.SUM, size, whole.index, whole.low, whole.high))
                 return (*self.span(symbol).conditions(symbol), symbol <= total)
+        if symbol in self.sizes:
+            return (*self.span(symbol).conditions(symbol), symbol <= self.sizes[symbol])
         if isinstance(symbol, Statistic) or self.is_random(symbol) or self.is_covariate(symbol):
             return self.span(symbol).conditions(symbol)
         return ()
 
-    def _size_of(self, draw: sp.Expr) -> Element | None:
+    def size_of(self, draw: sp.Expr) -> Element | None:
         """The covariate that a draw cannot exceed, as k[i] is for Binomial(k[i], p)."""
         variable = self.model.owners.get(draw.sequence) if isinstance(draw, Element) else None
         if not variable or len(variable.all_cases) != 1 or len(variable.symbols) != 1:
@@ -258,7 +262,7 @@ class VariableRanges:
         if isinstance(body, Element):
             return self.span(body.sequence)
         for draw in body.atoms(Element):
-            if self._size_of(draw) == body + draw:
+            if self.size_of(draw) == body + draw:
                 return Span(sp.S.Zero, sp.oo, self.of_expression(body).integer)
         if isinstance(body, sp.log):
             inner = self._of_body(body.args[0])

@@ -64,6 +64,8 @@ class CarriedPosterior:
             ask = query.ask
             if ask.gives not in _OF_THE_POSTERIOR or ask.record.of_data or ask.is_about_a_symbol:
                 raise NotCarried
+            if ask.record.ignores_data or ask.record.of_answers or ask is Ask.NORMAL_APPROXIMATION:
+                raise NotCarried
             if ask is Ask.BAYES_FACTOR or query.held or query.given.has(Query):
                 raise NotCarried
         if not question.has(Query) or (not isinstance(question, Query) and _outside(question)):
