@@ -45,6 +45,8 @@ def _at_indices(resolver: TreeReader, tree: Tree, value: Meaning, indices: Seque
         raise resolver.refuse(tree, f"{resolver.source.quoted(tree.parts[0])} cannot be indexed", advice)
 
     def item(position: sp.Expr) -> Meaning:
+        if others and (row := slices.ragged_row(value, position, at)):
+            return _at_indices(resolver, tree, row, others)
         found = (
             slices.group_at(value, position, at) if slices.has_groups(value) else slices.item_at(value, position, at)
         )
