@@ -18,7 +18,7 @@ from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution,
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import FAILURES, TRIALS, Family, Requirements, Spelling
 from exactbayes.model.laws import Named
-from exactbayes.model.shares import CATEGORICAL_OF_SHARES, Shares
+from exactbayes.model.shares import CATEGORICAL_OF_SHARES, Shares, symmetric_dirichlet
 
 
 class UnnamedArguments(AmbiguousArgument):
@@ -44,6 +44,10 @@ def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.B
     family = FAMILIES[name]
     if name == "Categorical" and [type(value) for value in (*positional, *keywords.values())] == [Shares]:
         return Named(CATEGORICAL_OF_SHARES, (*positional, *keywords.values()))
+    if name == "Dirichlet" and len(positional) == 1 and isinstance(positional[0], sp.MatrixExpr) and not keywords:
+        shape, ones = positional[0].as_coeff_mmul()
+        if ones.args[-1] == sp.OneMatrix(ones.rows, 1) and len(ones.args) == 1:
+            return symmetric_dirichlet(shape, ones.rows)
     extras: list[dict[str, sp.Basic]] = [{}]
     if "count" in family.parameters and "count" not in keywords and len(positional) < len(family.parameters):
         extras = [{"count": FAILURES}, {"count": TRIALS}]
