@@ -87,9 +87,7 @@ class LawReader:
         if len(ranges) != len(self.symbols):
             cause = f"{len(self.symbols)} variable(s) need as many ranges, not {len(ranges)}"
             raise resolver.refuse(ranges[-1], cause, "Give one range for each variable: `on [0, 1], [0, a]`.")
-        if tree.is_name("Jeffreys"):
-            return Jeffreys(tuple(list_trees.span(resolver, span) for span in ranges))
-        if tree.kind != "law" or tree.text == "draw from":
+        if not tree.is_name("Jeffreys") and (tree.kind != "law" or tree.text == "draw from"):
             advice = "Write `density ... on ...` or `proportional ... on ...`; or `Beta(2, 3) truncated to ...`."
             raise resolver.refuse(tree, "`on` follows a formula that starts with `density` or `proportional`", advice)
         draws = Draws(self.symbols, group=self.group)
@@ -98,6 +96,8 @@ class LawReader:
         for position, span in enumerate(ranges):
             with resolver.changed(local={**resolver.local, **dict(list(self.own.items())[:position])}):
                 spans.append(list_trees.span(resolver, span).substituted(bare))
+        if tree.is_name("Jeffreys"):
+            return Jeffreys(tuple(spans))
         with resolver.changed(local={**resolver.local, **self.own}):
             density = resolver.number(tree.parts[0]).xreplace(bare)
         return Formula(density, tuple(spans), tree.text == "proportional")

@@ -5,20 +5,23 @@ Each entry is a question by itself, and equal entries are asked once. The answer
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.matrix_entries import as_expression, nested
 from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Unsupported
+from exactbayes.inference.elimination.blocks.interface import coefficients_in
 from exactbayes.inference.questions.distributions import has_normals
 from exactbayes.inference.questions.finishing import Solver
-from exactbayes.inference.questions.valuations import conditioned
+from exactbayes.inference.questions.formulas import conditioned
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Ask
-from exactbayes.model.matrices import by_entries
+from exactbayes.model.matrices import by_entries, entry_names, gives_entries
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find, Query, questions_in
 
@@ -26,8 +29,29 @@ _MOST_ASKED_APART = 3
 
 
 def entry_by_entry(find: Find, solver: Solver) -> Values:
-    if isinstance(find.question, Query) and (found := _from_first_entry(find, solver)):
+    found = _from_first_entry(find, solver) if isinstance(find.question, Query) else None
+    return found or _from_each_entry(find, solver)
+
+
+def in_matrix_form(found: Values) -> Answer:
+    """For printing: a vector that is linear in vectors which stay symbols, as the one value A y + b."""
+    exact, names = sp.Tuple(*found.exact), entry_names(found.find)
+    if not gives_entries(found.find.question) or exact.free_symbols.isdisjoint(names) or isinstance(exact[0], sp.Tuple):
         return found
+    forms = [coefficients_in(entry, names) for entry in exact]
+    linear = [form for form in forms if form is not None]
+    if len(linear) < len(forms):
+        return found
+    zero, vectors = sp.S.Zero, dict.fromkeys(entry.parent for entry in names.values())
+    terms = [as_expression(sp.Tuple(*(reduced(form.get(sp.S.One, zero)) for form in linear)))]
+    for vector in vectors:
+        own = [x for x, entry in names.items() if entry.parent == vector]
+        terms.append(as_expression(nested([[reduced(form.get(x, zero)) for x in own] for form in linear])) * vector)
+    context = {field.name: getattr(found, field.name) for field in fields(Answer)}
+    return Value(sp.MatAdd(*terms).doit(deep=False), **context)
+
+
+def _from_each_entry(find: Find, solver: Solver) -> Values:
     questions = by_entries(find.question) if isinstance(find.question, Query) else find.question
     answers: dict[sp.Basic, Answer] = {}
 

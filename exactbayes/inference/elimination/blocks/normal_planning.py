@@ -29,6 +29,7 @@ from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.evaluation import is_native
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Named, Point
+from exactbayes.model.matrices import KnownEntry
 
 _MOST_LINKED_BY_RULE, _MOST_BY_RULE = 3, 10  # so few variables are as quick one at a time, as a course works them
 _MOST_FACES = 3  # of an orthant that has a closed form
@@ -44,10 +45,15 @@ def without_normal_blocks(
     whole = network
     network, scales = with_hidden_scales(_with_logarithms(whole, ranges), ranges)
     network = with_plates(network)
+    has_known_entries = any(isinstance(x, KnownEntry) for x in ranges.model.symbols)
     parts = normal_parts(network)
     while parts:
         part = parts.pop()
-        if part.parameters in tried or not (part.parameters & scales or _is_worth_it(part, network)):
+        # One variable at a time, a hidden scale would be of no use, and symbolic residuals would be multiplied out.
+        is_needed = part.parameters & scales or (
+            has_known_entries and 0 < len(part.parameters) <= MOST_BLOCK_PARAMETERS
+        )
+        if part.parameters in tried or not (is_needed or _is_worth_it(part, network)):
             continue
         tried.add(part.parameters)
         with suppress(Unsupported):
