@@ -237,10 +237,21 @@ class Lexer:
         """Whether this sign ends a check's question; the `=` of `check x | y = 2 ~ ...` does not."""
         if sign not in ("=", "in"):
             return sign in ("≈", "~", "∝")
+        if sign == "=" and self._is_in_condition_of_evidence:
+            return not re.match("[^\n#;]*[=≈<>≤≥]", self.source.text[self.position : self.position + 1000])
         has_law = re.match("[^\n#;]*[~∼]", self.source.text[self.position : self.position + 1000])
         if sign == "in":
             return not has_law
         return not (has_law and any(token.type == "BAR" for token in outermost(self.tokens)))
+
+    @property
+    def _is_in_condition_of_evidence(self) -> bool:
+        """Whether it has read `evidence | H`, whose `= 1` may still come before the check's own `=`."""
+        outer = outermost(self.tokens)[1:]
+        if [token.text for token in outer[:2]] != ["evidence", "|"]:
+            return False
+        signs = [token.type for token in outer if token.type in ("BAR", "COMMA", "AND", "COMPARE")]
+        return signs[-1] != "COMPARE"
 
     @property
     def _names_an_argument(self) -> bool:
