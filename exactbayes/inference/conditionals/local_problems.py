@@ -37,6 +37,7 @@ from exactbayes.model.guarded_laws import GuardedLaws, changed, filled, symbols_
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Condition, Likelihood, Model, Observation, ObservedSample, Seen, Variable
 from exactbayes.model.sequences import declared_symbol
+from exactbayes.model.shares import not_whole, share_count
 
 
 class LocalProblem:
@@ -79,10 +80,12 @@ class LocalProblem:
     def _add(self, cell: Cell) -> None:
         loops = self._loops(cell)
         with located(cell.variable.place):
-            if len(loops) == 1 and self._add_sample(cell, loops[0]):
+            if len(loops) == 1 and not self._holds_known(cell) and self._add_sample(cell, loops[0]):
                 return
             if is_urn(cell.variable):
                 raise Unsupported("draws from an urn depend on one another", "Ask without `rest`, and with numbers.")
+            if any(share_count(law) is not None for law in kinds_of_law(cell.variable.cases)):
+                not_whole()
             if not loops:
                 self._add_variable(cell)
                 return
@@ -92,6 +95,8 @@ class LocalProblem:
             except NoStatistics:
                 if not loops[0].values:
                     raise
+                if len(loops) == 1 and self._add_sample(cell, loops[0]):
+                    return
                 limits.check("variables", len(loops[0].values), "the model, written out,")
                 for value in loops[0].values:
                     self._add(cell.at(loops[0], value))
@@ -138,6 +143,10 @@ class LocalProblem:
 
     # Plates.
 
+    def _holds_known(self, cell: Cell) -> bool:
+        """Whether its law holds draws that stay symbols, of which the engine would make a polynomial or cases."""
+        return not is_urn(cell.variable) and any(self.blanket.is_known(*one) for one in self.situation.parents(cell))
+
     def _add_sample(self, cell: Cell, loop: Loop) -> bool:
         """Leave a list of observed values to the engine, if their law holds no other draws that vary."""
         sample = self.situation.sample_with(cell.variable.symbols[0], cell.box)
@@ -171,7 +180,7 @@ class LocalProblem:
         """The weight of one group, with its own unknowns integrated out."""
         own = {draw for cell in cells for draw in cell.own}
         if self.group or not all(draw in own for cell in cells for draw in self._own_unknowns(cell, loop)):
-            raise Unsupported(
+            raise NoStatistics(
                 "unknowns tie these draws to one another, so their number must be known",
                 "Write a number for the last index, or ask for a full conditional, given `rest`.",
             )
@@ -230,6 +239,7 @@ class LocalProblem:
             known += [Whole(self.group.symbol), self.group.symbol >= values.symbolized(self.group.low)]
         conditions = tuple(Condition(one) for one in known if owned.isdisjoint(one.free_symbols))
         symbols = symbols.union(*(one.holds.free_symbols for one in conditions)) - owned - set(model.symbols)
+        symbols.update(x for x, variable in model.owners.items() if variable.index)  # so that no answer takes the name
         small = SmallModel(tuple(self.variables), (*model.symbols, *in_fixed_order(symbols)), conditions)
         return Posterior(small, tuple(self.observations))
 

@@ -11,6 +11,7 @@ formula in them: their `kernel`, which is the density but for a constant.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -20,6 +21,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.proving.domains import substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
@@ -32,12 +34,13 @@ from exactbayes.inference.conditionals.blankets import Blanket
 from exactbayes.inference.conditionals.index_boxes import indices_of, name_of
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.conditionals.local_problems import LocalProblem
+from exactbayes.inference.conditionals.share_draws import with_shares_as_draws
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.inference.elimination.plates import NoStatistics, no_statistics
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Point, Table
+from exactbayes.model.laws import Law, Named, Point, Table
 from exactbayes.model.model import Case, Likelihood, Seen, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Slice, declared_symbol
@@ -93,6 +96,9 @@ def reduced(posterior: Posterior, query: Query) -> Reduction:
     """Of a question that holds no other. Raises `NoStatistics` if all that can be had is a kernel."""
     situation = _situation(posterior, query)
     subjects = [situation.written(subject) for subject in query.subjects]
+    if _is_label(situation, subjects) and not query.ask.record.of_data and query.ask is not Ask.BAYES_FACTOR:
+        with suppress(Unsupported):
+            return _by_table(situation, subjects, query)
     try:
         blanket = Blanket(situation, subjects, is_whole=query.ask.record.of_data)
         problem = LocalProblem(KnownValues(blanket), blanket.cells)
@@ -128,7 +134,8 @@ def _situation(posterior: Posterior, query: Query) -> Situation:
     observations = posterior.given(query.given).observations
     required = [Seen(one.holds) for one in posterior.model.requirements]
     model = complete(posterior.model, (*required, *observations), (*query.subjects, *query.held))
-    return Situation(model, observations, query.held)
+    model, held = with_shares_as_draws(model, observations, query)
+    return Situation(model, observations, held)
 
 
 def _asked(problem: LocalProblem, subject: sp.Basic, written: sp.Basic) -> sp.Basic:
@@ -171,6 +178,14 @@ class _Kernel:
         return _Kernel(problem, small, formula, is_improper or any(isinstance(x, Likelihood) for x in blanket.formulas))
 
 
+def _is_label(situation: Situation, subjects: Sequence[sp.Basic]) -> bool:
+    """Whether they are about one label given the rest, whose chances a book leaves as weights over their total."""
+    mentioned = {draw for subject in subjects for draw, _ in situation.mentions(subject)}
+    laws = [case.law for draw in mentioned for case in situation.model.owners[declared_symbol(draw)].all_cases[-1:]]
+    are_named = all(isinstance(law, Named) and (law.family.is_indicator or law.family.fits_any_table) for law in laws)
+    return situation.holds_rest and len(mentioned) == 1 and are_named
+
+
 def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) -> Reduction:
     """The problem whose one variable has a table of the kernel at each of its few values."""
     mentioned = {draw for subject in subjects for draw, _ in situation.mentions(subject)}
@@ -179,12 +194,21 @@ def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) 
         raise no_statistics()
     kernel = _Kernel.of(situation, subjects)
     values, [target] = kernel.problem.values, mentioned
+    if values.blanket.targets != [target]:
+        raise no_statistics()
     formula, name = values.in_draws(kernel.formula.value), values.symbolized(target)
-    rows = tuple(((x,), values.symbolized(situation.written(formula.xreplace({target: x})))) for x in listed)
+    weights = [values.symbolized(situation.written(substituted(formula, {target: x}))) for x in listed]
+    weights = [values.abbreviated(weight) for weight in weights]
+    law: Law = Table(tuple(((x,), weight) for x, weight in zip(listed, weights, strict=True)), proportional=True)
+    prior = situation.model.owners[declared_symbol(target)].all_cases[-1].law
+    if isinstance(prior, Named) and prior.family.fits_any_table:
+        law = Named(prior.family, (sp.Tuple(*(weight / sp.Add(*weights) for weight in weights)),))
+    if not values.facts(sp.Add(*weights).free_symbols).positive(sp.Add(*weights)):
+        raise no_statistics()
     values.provisos += kernel.formula.provisos
     problem = LocalProblem(values, ())
     problem.factors = kernel.problem.factors
-    variable = Variable(name.name, (name,), (Case(Table(rows, proportional=True)),))
+    variable = Variable(name.name, (name,), (Case(law),))
     asked = [values.symbolized(subject) for subject in subjects]
     small = problem.alone(variable, asked)
     return Reduction(small, Query(query.ask, asked), query, problem)
@@ -205,7 +229,7 @@ def unnormalized(posterior: Posterior, query: Query) -> Result[Marginal]:
         raise no_statistics()
     names = tuple(map(values.symbolized, subjects))
     formula = values.shown(kernel.formula.value, names)
-    twins = {name: fresh(name.name.partition("[")[0]) for name in names}
+    twins = {name: fresh("k" if span.integer else "t") for name, span in zip(names, spans, strict=True)}
     total = formula.xreplace(twins)
     for name, span in zip(names, spans, strict=True):
         total = (sp.Sum if span.integer else sp.Integral)(total, (twins[name], span.low, span.high))
