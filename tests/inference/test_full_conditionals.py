@@ -46,8 +46,8 @@ def put(value, data):
         return put(value.args[1 if put(value.args[0], data) else 2], data)
     if value.is_Symbol:
         name, _, indices = value.name.removesuffix("]").partition("[")
-        sizes = {key: size for key, size in data.items() if isinstance(size, int)}
-        return item(data, name, [sp.sympify(index, sizes).subs(sizes) for index in indices.split(",") if index])
+        sizes = {key: sp.S(size) for key, size in data.items() if isinstance(size, int)}
+        return item(data, name, [sp.sympify(index, sizes) for index in indices.split(",") if index])
     return value.func(*(put(part, data) for part in value.args)) if value.args else value
 
 
@@ -119,7 +119,14 @@ def test_random_effects_in_unequal_groups():
         priors = normal(d.mu, 1, 4) * inverse_gamma(d.tau2, 2, 3) * inverse_gamma(d.s2, 3, 1)
         return rows * priors * normal(d.theta, d.mu, d.tau2)
 
-    targets = {"theta[1]": NORMAL, "theta[j]": NORMAL, "theta[m]": NORMAL, "mu": NORMAL, "tau^2": INVERSE, "s^2": INVERSE}
+    targets = {
+        "theta[1]": NORMAL,
+        "theta[j]": NORMAL,
+        "theta[m]": NORMAL,
+        "mu": NORMAL,
+        "tau^2": INVERSE,
+        "s^2": INVERSE,
+    }
     check(EFFECTS, GROUPS | {"theta": [1, 0, 2]}, joint, targets)
 
 
@@ -167,7 +174,15 @@ def test_pump_failures():
 def test_a_mixture_of_several_normals(size):
     model = f"""assume n in {{1..oo}}; assume K in {{2..oo}}; w ~ Dirichlet([2]*{size}); mu[k] ~ Normal(0, var=9)
     v[k] ~ InverseGamma(2, 2); z[i] ~ Categorical(w); y[i] ~ Normal(mu[z[i]], var=v[z[i]]); observe y[1..n]"""
-    data = {"n": 4, "K": 3, "w": [0.2, 0.3, 0.5], "mu": [-1, 0, 2], "v": [1, 2, 3], "z": [2, 1, 2, 3], "y": [1, -2, 0, 3]}
+    data = {
+        "n": 4,
+        "K": 3,
+        "w": [0.2, 0.3, 0.5],
+        "mu": [-1, 0, 2],
+        "v": [1, 2, 3],
+        "z": [2, 1, 2, 3],
+        "y": [1, -2, 0, 3],
+    }
 
     def joint(d):
         w = np.array([d.w[0], *(d.w[1:] * (1 - d.w[0]) / d.w[1:].sum())])
@@ -198,7 +213,12 @@ def test_utilities_behind_a_threshold():
         return normal(d.b, 0, 2) * normal(d.z, d.b * d.x, 1) * ((d.z > d.g) == d.y).all()
 
     data = {"n": 3, "x": [1, -2, 0.5], "b": 1, "g": 0.1, "z": [1, -1, 0.5], "y": [1, 0, 1]}
-    targets = {"b": NORMAL, "z[1]": (None, REAL), "z[2]": (None, (-2, -1, 1)), "g": ("Uniform", (-1.5, -0.5, 0.25, 0.75))}
+    targets = {
+        "b": NORMAL,
+        "z[1]": (None, REAL),
+        "z[2]": (None, (-2, -1, 1)),
+        "g": ("Uniform", (-1.5, -0.5, 0.25, 0.75)),
+    }
     check(model, data, joint, targets)
 
 
@@ -211,7 +231,9 @@ def test_a_state_space_model():
         return inverse_gamma(d.q, 2, 3) * normal(d.f, 0, 1) * chain * normal(d.y, d.z, 2)
 
     data = {"n": 4, "t": 3, "q": 2, "f": 0.5, "z": [1, 2, 0, -1], "y": [0, 3, 1, -2]}
-    check(model, data, joint, {"z[1]": NORMAL, "z[2]": NORMAL, "z[t]": NORMAL, "z[n]": NORMAL, "q": INVERSE, "f": NORMAL})
+    check(
+        model, data, joint, {"z[1]": NORMAL, "z[2]": NORMAL, "z[t]": NORMAL, "z[n]": NORMAL, "q": INVERSE, "f": NORMAL}
+    )
 
 
 def test_a_hidden_markov_chain():
@@ -266,8 +288,8 @@ def test_crossed_effects():
 )
 def test_a_line_with_student_errors(seen):
     covariates, sample = seen.split("|")
-    model = f"""{covariates}; a ~ Normal(0, 1); b ~ Normal(1, var=2); s^2 ~ InverseGamma(2, 1); lam[i] ~ Gamma(2, rate=2)
-    y[i] ~ Normal(a + b*x[i], var=s^2/lam[i]); observe {sample}"""
+    model = f"""{covariates}; a ~ Normal(0, 1); b ~ Normal(1, var=2); s^2 ~ InverseGamma(2, 1)
+    lam[i] ~ Gamma(2, rate=2); y[i] ~ Normal(a + b*x[i], var=s^2/lam[i]); observe {sample}"""
 
     def joint(d):
         priors = normal(d.a, 0, 1) * normal(d.b, 1, 2) * inverse_gamma(d.s2, 2, 1) * gamma(d.lam, 2, 2)
@@ -282,6 +304,38 @@ def test_a_line_with_student_errors(seen):
     expected = [*cov @ (weighted @ data["y"] + [0, 1 / 2]), *cov.flat]
     assert [evaluated(one, data) for one in sp.flatten(block.law.arguments)] == pytest.approx(expected)
     assert not block.provisos
+
+
+def test_one_coefficient_among_many():
+    model = """assume n, p in {2..oo}; assume x[1..n, 1..p] in Reals; assume c in {1..p}; t[j] ~ Exponential(rate=2)
+    b[j] ~ Normal(0, var=t[j]); v ~ InverseGamma(1, 1); y[i] ~ Normal(sum(x[i, 1..p]*b[1..p]), var=v)
+    observe y[1..n]"""
+
+    def joint(d):
+        return normal(d.b, 0, d.t) * inverse_gamma(d.v, 1, 1) * normal(d.y, np.array(d.x) @ d.b, d.v)
+
+    data = {
+        "n": 2,
+        "p": 3,
+        "c": 2,
+        "x": [[1, 2, 0.5], [-1, 1, 3]],
+        "y": [2, 1],
+        "b": [1, -1, 0.5],
+        "t": [1, 2, 3],
+        "v": 2,
+    }
+    check(model, data, joint, {"b[1]": NORMAL, "b[c]": NORMAL, "v": INVERSE})
+
+
+def test_a_bound_is_divided_by_a_covariate():
+    model = """assume n in {1..oo}; assume x[1..n] > 0; t ~ Pareto(shape=2, minimum=1); y[i] ~ Uniform(0, t*x[i])
+    observe y[1..n]"""
+
+    def joint(d):
+        return st.pareto.pdf(d.t, 2) * st.uniform.pdf(d.y, 0, d.t * d.x).prod()
+
+    for given in ("rest", ""):
+        check(model, {"n": 2, "x": [4, 0.5], "y": [3, 1]}, joint, {"t": ("Pareto", (1.5, 2.5, 3.5))}, given)
 
 
 def test_supports_events_and_requirements_are_factors():
@@ -339,7 +393,7 @@ SOME = "assume n in {1..oo}; assume j, k in {1..n}; " + COUNTS + "observe y[1..n
         (SOME + "find (r[j], r[k]) | rest", "unsupported"),
         (SOME + "find E(r[j] - r[1] | b)", "unsupported"),
         (SOME + "find E(sum(r[1..n]) | rest)", "unsupported"),
-        (SOME + "observe sum(r[1..n]) = 3; find r[1] | rest", "unsupported"),
+        (SOME + "observe product(r[1..n]) = 3; find r[1] | rest", "unsupported"),
         (SOME + "observe sum(r[1..n]) < 3; find r[1] | b", "unsupported"),
         (SOME + "find evidence | rest", "unsupported"),
         (SOME + "find r[1] | rest, b = -1", "impossible-evidence"),

@@ -25,7 +25,7 @@ from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, L
 from exactbayes.inference.elimination.plates import no_statistics
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.templates import stand_in
-from exactbayes.model.sequences import GROUP_INDEX, Aggregate, Run, Statistic, Summary, declared_symbol
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Aggregate, Run, Statistic, Summary, declared_symbol
 
 _MOST_TERMS_APART = 4  # in a sum that is written out
 
@@ -205,10 +205,8 @@ class KnownValues:
     def summary(self, kind: Summary, body: sp.Expr, loop: Loop) -> sp.Expr:
         """A number, or a symbol of which nothing is known yet."""
         term = self.in_draws(body)
-        if any(run.index == GROUP_INDEX and run.body.has(loop.symbol) for run in term.atoms(Run)):
-            raise Unsupported("these sums are nested too deeply", "Give one of the sizes a value.")
         written = self._with_data(kind, term, loop)
-        return self.named(Aggregate(kind, term, *loop) if written is None else written)
+        return self.named(summarized(kind, term, loop) if written is None else written)
 
     def _with_data(self, kind: Summary, term: sp.Expr, loop: Loop) -> sp.Expr | None:
         """The summary written out, if observed values or the items of a list are among its terms."""
@@ -248,7 +246,25 @@ class KnownValues:
     def shown(self, value: sp.Basic, variables: Iterable[sp.Symbol] = ()) -> sp.Basic:
         """In the terms that answers use. A summary that holds one of the `variables` does not hide it."""
         names = {self.meanings[name]: name for name in variables}
-        return as_shown(self.in_draws(value).xreplace(names), set(names.values()))
+        return self._shown(self.in_draws(value).xreplace(names), set(names.values()))
+
+    def _shown(self, node: sp.Basic, variables: set[sp.Symbol]) -> sp.Basic:
+        if isinstance(node, Aggregate):
+            return Statistic(node) if variables.isdisjoint(node.free_symbols) else node
+        if isinstance(node, DRAWS) and all(map(self.situation.order.is_fixed, indices_of(node))):
+            return name_of(node)
+        parts = [self._shown(part, variables) for part in node.args]
+        return node if parts == list(node.args) else rebuilt(node, parts)
+
+
+def summarized(kind: Summary, term: sp.Expr, loop: Loop) -> sp.Expr:
+    """The aggregate, with an index that none inside it would capture."""
+    taken = {run.index for run in term.atoms(Run) if run.body.has(loop.symbol)}
+    if GROUP_INDEX not in taken:
+        return Aggregate(kind, term, *loop)
+    if SLICE_INDEX in taken:
+        raise Unsupported("these sums are nested too deeply", "Give one of the sizes a value.")
+    return Aggregate(kind, term.xreplace({loop.symbol: SLICE_INDEX}), SLICE_INDEX, loop.low, loop.high)
 
 
 def _gathered(total: sp.Expr) -> sp.Expr:
@@ -260,14 +276,3 @@ def _gathered(total: sp.Expr) -> sp.Expr:
             centre = -terms[x] / (2 * terms[x**2])
             return terms[x**2] * (x - centre) ** 2 + terms.get(sp.S.One, 0) - terms[x**2] * centre**2
     return total
-
-
-def as_shown(node: sp.Basic, variables: set[sp.Symbol]) -> sp.Basic:
-    if isinstance(node, Aggregate):
-        return Statistic(node) if variables.isdisjoint(node.free_symbols) else node
-    if isinstance(node, DRAWS):
-        indices = [as_shown(index, variables) for index in indices_of(node)]
-        is_plain = not node.has(OUTER, INNER, *variables) and not any(index.has(*DRAWS) for index in indices_of(node))
-        return name_of(node) if is_plain else draw_at(node.sequence, indices)
-    parts = [as_shown(part, variables) for part in node.args]
-    return node if parts == list(node.args) else rebuilt(node, parts)

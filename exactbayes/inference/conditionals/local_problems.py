@@ -111,7 +111,7 @@ class LocalProblem:
                 own.append(name)
             else:
                 own.append(stand_in(("seen", draw)))
-                seen.append(Seen(sp.Eq(own[-1], name if value is None else value, evaluate=False)))
+                seen.append(Seen(sp.Eq(own[-1], name if value is None else self.values.symbolized(value), evaluate=False)))
         names = dict(zip((self.values.symbolized(draw, cell.loops) for draw in cell.own), own, strict=True))
         self._declare(tuple(own), filled(self._laws(cell), names), cell.variable.defined)
         self.add(*seen)

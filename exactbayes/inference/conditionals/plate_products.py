@@ -22,6 +22,7 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
+from exactbayes.errors import Unsupported
 from exactbayes.inference.conditionals.index_boxes import OUTER, Loop
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.elimination.plates import as_bound, no_statistics
@@ -36,6 +37,8 @@ def over_loop(weight: Weight, loop: Loop, values: KnownValues) -> tuple[sp.Expr,
     """The product, up to a constant unless the blanket is whole, and the conditions under which it is not 0."""
     weight = Weight(_without_deltas(region, value, values) for region, value in weight.terms)
     ends = [values.symbolized(end) for end in (loop.low, loop.high)]
+    if any(map(values.holds_target, ends)):
+        raise Unsupported("the number of draws is itself unknown here", "Give it a value after the bar.")
     facts = values.facts(weight.free_symbols.union(*(end.free_symbols for end in ends)))
     if loop.symbol in weight.free_symbols:
         facts = facts.given(Whole(loop.symbol), loop.symbol >= ends[0], loop.symbol <= ends[1])
@@ -101,16 +104,25 @@ class _Branch:
             return replace(self, weight=Weight())
         facts, chosen = self.facts.given(condition), self.chosen
         weight = self.weight.substituted(known)
+        condition = self._solved(condition)
         if isinstance(condition, sp.Ne) and condition.lhs.is_Symbol and condition.rhs in (0, 1):
             span = self.facts.bounds(condition.lhs)
             if span.integer and (span.low, span.high) == (0, 1):
                 condition = sp.Eq(condition.lhs, 1 - condition.rhs)
         is_value = isinstance(condition, sp.Eq) and self.values.situation.order.is_fixed(condition.rhs)
         if is_value and condition.lhs.is_Symbol:
-            there = self.values.where(*condition.args, weight.free_symbols)
+            there = self.values.where(condition.lhs, condition.rhs, weight.free_symbols)
             weight, chosen = weight.substituted(there), chosen.xreplace({condition.lhs: condition.rhs})
             facts = facts.given(*self.values.facts(sp.Tuple(*there.values()).free_symbols).conditions)
         return replace(self, weight=Weight() if chosen is sp.false else weight, facts=facts, chosen=chosen & condition)
+
+    def _solved(self, condition: Boolean) -> Boolean:
+        """y = c for y - c = 0."""
+        varying = self.values.varying(condition, self.loop)
+        if not isinstance(condition, sp.Eq | sp.Ne) or condition.lhs.is_Symbol or len(varying) != 1:
+            return condition
+        found = line(condition.lhs - condition.rhs, varying[0])
+        return condition.func(varying[0], -found[1] / found[0]) if found and found[0] in (1, -1) else condition
 
     def _by_index(self, parts: list[sp.Basic]) -> list[_Branch] | None:
         """Two shorter loops, where a relation such as i <= k holds in just one of them."""
@@ -129,7 +141,7 @@ class _Branch:
                 loops = (self.loop._replace(high=end), self.loop._replace(low=end + 1))
                 weights = [self.weight.substituted(_settled(relation, holds)) for holds in (is_early, not is_early)]
                 if moves and not self.moves:
-                    weights = _without_shared(weights, self.values)
+                    weights = _without_constants(weights, self.values)
                 pairs = zip(loops, weights, strict=True)
                 return [replace(self, loop=loop, weight=weight, moves=moves) for loop, weight in pairs]
         return None
@@ -209,8 +221,9 @@ class _Branch:
             return sp.true
         if not varying:
             return condition if self.values.facts(count.free_symbols).positive(count) else condition | sp.Eq(count, 0)
-        bound = None if self.moves else as_bound(condition, varying)
-        if not bound or self.values.holds_target(bound[0]):
+        known = tuple(x for x in in_fixed_order(condition.free_symbols) if not self.values.holds_target(x))
+        bound = as_bound(condition, known, self.facts) if set(varying) <= set(known) and not self.moves else None
+        if not bound:
             return None
         statistic, stated = bound
         return stated(self.values.least(statistic, self.loop, self.chosen, self.facts))
@@ -328,7 +341,7 @@ class _Branch:
         return self.values.named(self.values.in_draws(self._sum(w * x * body) / self._sum(w * x**2)))
 
 
-def _without_shared(weights: list[Weight], values: KnownValues) -> list[Weight]:
+def _without_constants(weights: list[Weight], values: KnownValues) -> list[Weight]:
     """Without the factors that every term has and that hold no target, whose product is the same however they part."""
     factors = [set(sp.Mul.make_args(value)) for weight in weights for _, value in weight.terms]
     shared = sp.Mul(*(one for one in set.intersection(*factors or [set()]) if not values.holds_target(one)))

@@ -19,7 +19,7 @@ from typing import TypeVar
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.nodes import Whole, fresh, symbol
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.calculus.proving.facts import Facts
@@ -31,7 +31,7 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import complete
 from exactbayes.inference.conditionals.accounts import account
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, indices_of, name_of
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.conditionals.local_problems import LocalProblem
 from exactbayes.inference.conditionals.share_draws import with_shares_as_draws
@@ -44,6 +44,7 @@ from exactbayes.model.laws import Law, Named, Point, Table
 from exactbayes.model.model import Case, Likelihood, Seen, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Slice, declared_symbol
+from exactbayes.model.squares import square_under
 
 T = TypeVar("T")
 
@@ -139,16 +140,17 @@ def _situation(posterior: Posterior, query: Query) -> Situation:
 
 
 def _asked(problem: LocalProblem, subject: sp.Basic, written: sp.Basic) -> sp.Basic:
-    """A subject in the small problem's terms. A definition keeps its name."""
+    """A subject in the small problem's terms. A definition keeps its name, as does the root of a square."""
     value = problem.values.symbolized(written)
     variable = problem.situation.model.owners.get(declared_symbol(subject))
-    if not (variable and variable.defined and problem.values.holds_unknown(value)) or written == subject:
+    name = name_of(subject) if variable and variable.defined and written != subject else None
+    if isinstance(square := square_under(subject), DRAWS):
+        name = symbol(name_of(square).name.replace("^2", "", 1))
+    if name is None or not problem.values.holds_unknown(value):
         return value
-    if not all(map(problem.situation.order.is_fixed, indices_of(subject))):
-        return value
-    if not any(name_of(subject) in known.symbols for known in problem.variables):
-        problem.define(name_of(subject), ((sp.true, Point(value)),))
-    return name_of(subject)
+    if not any(name in known.symbols for known in problem.variables):
+        problem.define(name, ((sp.true, Point(value)),))
+    return name
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,11 @@ class _Kernel:
         if len({part.region.order for part in parts}) != 1 or any(part.region.infinite for part in parts):
             raise no_statistics()
         if any(map(values.holds_target, (*weight.provisos, *values.provisos))):
+            raise no_statistics()
+        # An equation may hold at single points only, where a formula that is integrated would lose their mass.
+        smooth = [x for x in blanket.targets if not situation.model.owners[declared_symbol(x)].is_counted]
+        equations = (equation for part in parts for equation in part.holds.atoms(sp.Eq, Whole))
+        if any(values.in_draws(equation).has(*smooth) for equation in equations):
             raise no_statistics()
         factors = sp.Mul.make_args(tidy(weight.value.value(weight.value.order, weight.facts), weight.facts))
         formula = weight.having(sp.Mul(*filter(values.holds_target, factors)))
@@ -198,13 +205,13 @@ def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) 
         raise no_statistics()
     formula, name = values.in_draws(kernel.formula.value), values.symbolized(target)
     weights = [values.symbolized(situation.written(substituted(formula, {target: x}))) for x in listed]
-    weights = [values.abbreviated(weight) for weight in weights]
+    weights = [values.abbreviated(weight) for weight in _without_shared(weights, values)]
     law: Law = Table(tuple(((x,), weight) for x, weight in zip(listed, weights, strict=True)), proportional=True)
     prior = situation.model.owners[declared_symbol(target)].all_cases[-1].law
-    if isinstance(prior, Named) and prior.family.fits_any_table:
-        law = Named(prior.family, (sp.Tuple(*(weight / sp.Add(*weights) for weight in weights)),))
-    if not values.facts(sp.Add(*weights).free_symbols).positive(sp.Add(*weights)):
-        raise no_statistics()
+    total = sp.Add(*weights)
+    values.learn(total > 0)  # as the known values are possible
+    if isinstance(prior, Named) and prior.family.fits_any_table and total != 0:
+        law = Named(prior.family, (sp.Tuple(*(weight / total for weight in weights)),))
     values.provisos += kernel.formula.provisos
     problem = LocalProblem(values, ())
     problem.factors = kernel.problem.factors
@@ -212,6 +219,16 @@ def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) 
     asked = [values.symbolized(subject) for subject in subjects]
     small = problem.alone(variable, asked)
     return Reduction(small, Query(query.ask, asked), query, problem)
+
+
+def _without_shared(weights: list[sp.Expr], values: KnownValues) -> list[sp.Expr]:
+    """The weights over the factors that they all have, and over the number in front of the first."""
+    factors = [set(sp.Mul.make_args(weight)) for weight in weights if weight != 0]
+    shared = (one for one in set.intersection(*factors or [set()]) if values.facts(one.free_symbols).positive(one))
+    common = sp.Mul(*shared)
+    first = next((weight / common for weight in weights if weight != 0), sp.S.One)
+    number = sp.Mul(*(one for one in sp.Mul.make_args(first) if one.is_number and one.is_positive))
+    return [weight / common / number for weight in weights]
 
 
 def unnormalized(posterior: Posterior, query: Query) -> Result[Marginal]:
