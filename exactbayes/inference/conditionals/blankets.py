@@ -250,7 +250,7 @@ class Blanket:
                 raise undecided(f"whether the data descend from {draw}")
 
     def _pieces(self, whole: Cell) -> list[Cell]:
-        """The cell, cut wherever one of its mentions comes to a single unknown, or to an end of what is given."""
+        """The cell, cut wherever one of its mentions comes to an end of the unknowns, or of what is given."""
         cells = [whole]
         for place in range(len(whole.box)):
             cuts = ((cell.box, list(self._starts(cell, place))) for cell in cells)
@@ -263,6 +263,7 @@ class Blanket:
         for draw, loops in (*_own(cell), *self.situation.parents(cell)):
             indices, sequence = indices_of(draw), declared_symbol(draw)
             marked = [self.order.box_of(single, ()) for single in self.singles if declared_symbol(single) == sequence]
+            marked += [box for other, box in self._spread if other == sequence]
             for box in (*marked, *self.situation.given.get(sequence, ())):
                 if not self.order.are_apart(self.order.box_of(draw, loops), box):
                     yield from self._starts_at(indices, box, symbol)

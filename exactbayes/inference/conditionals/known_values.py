@@ -21,7 +21,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, draw_at, indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of, name_of
 from exactbayes.inference.elimination.plates import no_statistics
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.templates import stand_in

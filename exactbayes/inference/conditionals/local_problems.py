@@ -41,11 +41,11 @@ from exactbayes.model.shares import not_whole, share_count
 
 
 class LocalProblem:
-    """That of these cells. With a `group`, it is the problem of one turn of that loop, whose index is a symbol."""
+    """That of these cells. With loops `around` it, it is the problem of one turn, and their indices are symbols."""
 
-    def __init__(self, values: KnownValues, cells: Sequence[Cell], group: Loop | None = None) -> None:
+    def __init__(self, values: KnownValues, cells: Sequence[Cell], around: Loops = ()) -> None:
         self.values, self.blanket, self.situation = values, values.blanket, values.situation
-        self.group = group
+        self.around = around
         self.variables: list[Variable] = []
         self.observations: list[Observation] = []
         self.held: list[sp.Symbol] = []
@@ -66,7 +66,7 @@ class LocalProblem:
             self._add_plate(members, loop, self._of_group(members, loop))
 
     def _loops(self, cell: Cell) -> Loops:
-        return tuple(loop for loop in cell.loops if not self.group or loop.symbol != self.group.symbol)
+        return tuple(loop for loop in cell.loops if loop not in self.around)
 
     def _own_unknowns(self, cell: Cell, loop: Loop) -> list[sp.Expr]:
         """The unknowns in its laws that are others at each turn."""
@@ -111,7 +111,9 @@ class LocalProblem:
                 own.append(name)
             else:
                 own.append(stand_in(("seen", draw)))
-                seen.append(Seen(sp.Eq(own[-1], name if value is None else self.values.symbolized(value), evaluate=False)))
+                seen.append(
+                    Seen(sp.Eq(own[-1], name if value is None else self.values.symbolized(value), evaluate=False))
+                )
         names = dict(zip((self.values.symbolized(draw, cell.loops) for draw in cell.own), own, strict=True))
         self._declare(tuple(own), filled(self._laws(cell), names), cell.variable.defined)
         self.add(*seen)
@@ -135,7 +137,7 @@ class LocalProblem:
         """Whether it is a known draw from a table, which the question then holds at each of its values."""
         draw = declared_symbol(self.values.meanings.get(name, sp.S.One))
         variable = self.situation.model.owners.get(draw)
-        if not variable or name in self.values.unknowns or self.group or self.blanket.is_pointwise:
+        if not variable or name in self.values.unknowns or self.around or self.blanket.is_pointwise:
             return False
         listed = self.situation.ranges.listed(draw)
         is_table = any(isinstance(law, Table) for law in kinds_of_law(variable.all_cases))
@@ -179,12 +181,12 @@ class LocalProblem:
     def _of_group(self, cells: Sequence[Cell], loop: Loop) -> Weight:
         """The weight of one group, with its own unknowns integrated out."""
         own = {draw for cell in cells for draw in cell.own}
-        if self.group or not all(draw in own for cell in cells for draw in self._own_unknowns(cell, loop)):
+        if not all(draw in own for cell in cells for draw in self._own_unknowns(cell, loop)):
             raise NoStatistics(
                 "unknowns tie these draws to one another, so their number must be known",
                 "Write a number for the last index, or ask for a full conditional, given `rest`.",
             )
-        weighed = LocalProblem(self.values, cells, loop).posterior().unchecked_weight
+        weighed = LocalProblem(self.values, cells, (*self.around, loop)).posterior().unchecked_weight
         self._require(weighed.provisos)
         terms = []
         for region, holds, value in weighed.value.parts:
@@ -216,7 +218,7 @@ class LocalProblem:
     def posterior(self, asked: Sequence[sp.Basic] = ()) -> Posterior:
         """Each symbol that no variable owns is assumed, with all that is known of it."""
         values = self.values
-        for seen in self.blanket.formulas if not self.group else ():
+        for seen in self.blanket.formulas if not self.around else ():
             self.add(with_formula(seen, values.symbolized(formula_in(seen))))
         symbols = self._symbols.union(*(part.free_symbols for part in asked))
         owned = {name for variable in self.variables for name in variable.symbols}
@@ -235,8 +237,8 @@ class LocalProblem:
     def _posterior(self, symbols: set[sp.Symbol], owned: set[sp.Symbol]) -> Posterior:
         values, model = self.values, self.situation.model
         known = [*values.facts(symbols - owned).conditions, *values.provisos, *self._events_on(symbols - owned)]
-        if self.group and self.group.symbol in symbols:
-            known += [Whole(self.group.symbol), self.group.symbol >= values.symbolized(self.group.low)]
+        for loop in (loop for loop in self.around if loop.symbol in symbols):
+            known += [Whole(loop.symbol), loop.symbol >= values.symbolized(loop.low)]
         conditions = tuple(Condition(one) for one in known if owned.isdisjoint(one.free_symbols))
         symbols = symbols.union(*(one.holds.free_symbols for one in conditions)) - owned - set(model.symbols)
         symbols.update(x for x, variable in model.owners.items() if variable.index)  # so that no answer takes the name

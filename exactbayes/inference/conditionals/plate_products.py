@@ -23,7 +23,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
 from exactbayes.errors import Unsupported
-from exactbayes.inference.conditionals.index_boxes import OUTER, Loop
+from exactbayes.inference.conditionals.index_boxes import INNER, OUTER, Loop
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.elimination.plates import as_bound, no_statistics
 from exactbayes.inference.elimination.weights import Region, Weight
@@ -316,7 +316,7 @@ class _Branch:
         for u, x in (one for one in terms if values.holds_unknown(one[0])):
             moving[x] = moving.get(x, sp.S.Zero) + u
         known = sp.Add(*(u * x for u, x in terms if not values.holds_unknown(u)))
-        is_in_group = values.in_draws(sp.Tuple(*moving.values())).has(OUTER)
+        is_in_group = values.in_draws(sp.Tuple(*moving.values())).has(OUTER, INNER)
         if values.holds_unknown(w) or not (len(moving) > 1 or is_in_group or self._matters(scale, w, known, *moving)):
             return None
         x = sp.S.One if sp.S.One in moving else next(iter(moving))

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import lcm
 from typing import TypeVar
 
 import sympy as sp
@@ -222,13 +223,15 @@ def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) 
 
 
 def _without_shared(weights: list[sp.Expr], values: KnownValues) -> list[sp.Expr]:
-    """The weights over the factors that they all have, and over the number in front of the first."""
+    """The weights over the factors that they all have, with whole numbers in front where that can be."""
     factors = [set(sp.Mul.make_args(weight)) for weight in weights if weight != 0]
     shared = (one for one in set.intersection(*factors or [set()]) if values.facts(one.free_symbols).positive(one))
     common = sp.Mul(*shared)
     first = next((weight / common for weight in weights if weight != 0), sp.S.One)
     number = sp.Mul(*(one for one in sp.Mul.make_args(first) if one.is_number and one.is_positive))
-    return [weight / common / number for weight in weights]
+    weights = [weight / common / number for weight in weights]
+    whole = lcm(*(weight.as_coeff_Mul(rational=True)[0].q for weight in weights))
+    return [whole * weight for weight in weights]
 
 
 def unnormalized(posterior: Posterior, query: Query) -> Result[Marginal]:
