@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.algebra import matrix_entries
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.matrices import entries, words
 from exactbayes.calculus.matrices.entries import Rows
@@ -110,14 +111,14 @@ class Definiteness:
     def _of_rows(self, rows: Rows) -> Sign:
         if rows != entries.transposed(rows):
             return Sign.UNKNOWN
-        numbers = entries.as_flint(rows)
-        if numbers is None:
-            minors = entries.leading_minors(rows)
-            return Sign.DEFINITE if all(map(self.about(*minors).positive, minors)) else Sign.UNKNOWN
-        coefficients = (-numbers).charpoly().coeffs()  # its roots are real, and are the eigenvalues negated
-        if min(coefficients) < 0:
-            return Sign.UNKNOWN
-        return Sign.DEFINITE if coefficients[0] else Sign.SEMIDEFINITE
+        needed = matrix_entries.definiteness(matrix_entries.nested(rows))
+        if all(map(self.about(*needed).holds, needed)):
+            return Sign.DEFINITE
+        found = matrix_entries.common_factor(rows)
+        # The roots of the characteristic polynomial of -A are real, so none is above 0 if no coefficient is negative.
+        if found and self.about(found[0]).nonnegative(found[0]) and min((-found[1]).charpoly().coeffs()) >= 0:
+            return Sign.SEMIDEFINITE
+        return Sign.UNKNOWN
 
     def _has_full_rank(self, word: Word) -> bool:
         """Whether its columns are proven independent."""
@@ -134,7 +135,7 @@ class Definiteness:
             return sp.true
         rows = words.rows_of(matrix)
         if rows is not None:
-            return entries.determinant_of(rows) > 0
+            return matrix_entries.determinant(rows) > 0
         size = matrix.shape[0]
         rank = sp.Add(*(self._highest_rank(word, size) for word, _ in matrix.terms))
         if self.facts.positive(size - rank):

@@ -70,7 +70,7 @@ class Given(_Keyed):
 
     @cached_property
     def mentions(self) -> frozenset[sp.Basic]:
-        return frozenset({self.symbol})
+        return frozenset({self.symbol, *self.symbol.free_symbols})
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +165,7 @@ class Matrix(_Keyed):
 
     @cached_property
     def mentions(self) -> frozenset[sp.Basic]:
-        """Its matrix symbols and scalar symbols, however deep they lie, but for those in its sizes."""
+        """Its matrix symbols and scalar symbols, however deep they lie."""
         letters = (letter.mentions for word, _ in self.terms for letter in word)
         return mentioned(scalar for _, scalar in self.terms).union(*letters)
 

@@ -13,9 +13,10 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes import limits
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, rows_of
 from exactbayes.calculus.algebra.nodes import Data
 from exactbayes.calculus.matrices import words
-from exactbayes.calculus.matrices.entries import each_entry
+from exactbayes.calculus.matrices.entries import each_entry, scaled
 from exactbayes.calculus.matrices.letters import (
     Bracket,
     DeterminantOf,
@@ -26,6 +27,7 @@ from exactbayes.calculus.matrices.letters import (
     Matrix,
     MatrixScalar,
     Sign,
+    Term,
     UnitVector,
     Word,
 )
@@ -37,7 +39,7 @@ Tidier = Callable[[sp.Expr], sp.Expr]
 
 def is_matrix(value: sp.Basic) -> bool:
     """Whether it is a vector or a matrix, in any notation."""
-    return isinstance(value, sp.MatrixExpr | sp.Tuple | Data)
+    return isinstance(value, sp.MatrixExpr | sp.Tuple | Data | ScaledIdentity)
 
 
 @dataclass(frozen=True)
@@ -45,19 +47,21 @@ class Reader:
     """Reads expressions in which the matrix symbols have these `signs`, and some symbols have `values`."""
 
     signs: Mapping[sp.Basic, Sign] = field(default_factory=dict)
-    values: Mapping[sp.Basic, sp.Basic] = field(default_factory=dict)
+    values: Mapping[sp.Basic, sp.Basic | Matrix] = field(default_factory=dict)
 
     def matrix(self, value: sp.Basic) -> Matrix:
         """A scalar is read as a 1 by 1 matrix."""
         if not is_matrix(value):
             return words.identity(sp.S.One, self.scalar(value))
+        if isinstance(value, ScaledIdentity):
+            return words.identity(sp.Integer(value.size), self.scalar(value.scale))
         if isinstance(value, sp.Tuple | Data):
-            rows = (_items(row) if is_matrix(row) else (row,) for row in _items(value))
-            return words.of_rows(each_entry(tuple(rows), self.scalar))
+            return words.of_rows(each_entry(rows_of(value), self.scalar))
         if isinstance(value, sp.MatrixBase):
             return words.of_rows(each_entry(value.tolist(), self.scalar))
         if value in self.values:
-            return self.matrix(self.values[value])
+            found = self.values[value]
+            return found if isinstance(found, Matrix) else self.matrix(found)
         if isinstance(value, sp.MatAdd):
             return words.total(*map(self.matrix, value.args))
         if isinstance(value, sp.MatMul):
@@ -103,10 +107,6 @@ class Reader:
         return value if parts == list(value.args) else value.func(*parts)
 
 
-def _items(listed: sp.Basic) -> tuple[sp.Expr, ...]:
-    return listed.values if isinstance(listed, Data) else tuple(listed.args)
-
-
 def _ones(size: sp.Expr) -> Matrix:
     if size.is_Integer:
         return words.of_rows(((sp.S.One,),) * size.p)
@@ -129,12 +129,16 @@ def written(matrix: Matrix, tidier: Tidier = _as_it_is) -> sp.MatrixExpr:
     rows = words.rows_of(matrix)
     if rows is not None:
         return sp.ImmutableMatrix(each_entry(rows, lambda scalar: written_scalar(tidier(scalar), tidier)))
+    common, rest = words.factored(matrix)
+    if len(matrix.terms) > 1 and not common.is_number:
+        return sp.MatMul(written_scalar(tidier(common), tidier), _sum(rest, tidier))
     return _sum(matrix, tidier)
 
 
 def _sum(matrix: Matrix, tidier: Tidier) -> sp.MatrixExpr:
     terms = []
-    for word, scalar in matrix.terms:
+    signed = [_signed(term) for term in matrix.terms] if len(matrix.terms) > 1 else matrix.terms
+    for word, scalar in sorted(signed, key=lambda term: term[1].could_extract_minus_sign()):
         factors = [_letter(letter, tidier) for letter in word] or [sp.Identity(matrix.shape[0])]
         if scalar != 1:
             factors.insert(0, written_scalar(tidier(scalar), tidier))
@@ -142,6 +146,14 @@ def _sum(matrix: Matrix, tidier: Tidier) -> sp.MatrixExpr:
     if not terms:
         return sp.ZeroMatrix(*matrix.shape)
     return sp.MatAdd(*terms) if len(terms) > 1 else terms[0]
+
+
+def _signed(term: Term) -> Term:
+    """With the sign in front, if it is written out and no entry is above 0."""
+    match term:
+        case ((Entries(rows),), scalar) if all(entry.is_Rational and entry <= 0 for row in rows for entry in row):
+            return (Entries(scaled(rows, -sp.S.One)),), -scalar
+    return term
 
 
 def _letter(letter: Letter, tidier: Tidier) -> sp.MatrixExpr:
@@ -154,8 +166,16 @@ def _letter(letter: Letter, tidier: Tidier) -> sp.MatrixExpr:
             return written(words.of_word((letter,)), tidier)
         case Inverted():
             return sp.Inverse(_sum(letter.inner, tidier))
+        case Bracket() if _transposes(letter.mirror.inner) < _transposes(letter.inner):
+            return sp.Transpose(_sum(letter.mirror.inner, tidier))
         case Bracket():
             return _sum(letter.inner, tidier)
+
+
+def _transposes(matrix: Matrix) -> tuple[bool, int]:
+    """What makes it read worse than its transpose: being a row, and holding transposed symbols."""
+    letters = (letter for word, _ in matrix.terms for letter in word)
+    return matrix.shape[0] == 1, sum(isinstance(letter, Given) and letter.is_transposed for letter in letters)
 
 
 def written_scalar(value: sp.Basic, tidier: Tidier = _as_it_is) -> sp.Basic:
@@ -172,7 +192,7 @@ def _number(symbol: MatrixScalar, tidier: Tidier) -> sp.Expr:
         return sp.Trace(_sum(symbol.of, tidier))
     row, column = _place(word[0].mirror), _place(word[-1])
     if row is None and column is None:
-        return sp.Trace(_sum(symbol.of, tidier))
+        return sp.Trace(_sum(symbol.of.mirror if isinstance(word[0], Bracket) else symbol.of, tidier))
     middle: Word = word[row is not None : len(word) - (column is not None)]
     matrix = words.of_word(middle) if middle else words.identity(word[0].shape[1])
     if row is None:

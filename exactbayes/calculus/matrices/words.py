@@ -18,6 +18,7 @@ from math import prod
 import sympy as sp
 
 from exactbayes import limits
+from exactbayes.calculus.algebra import matrix_entries
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.sorting import in_fixed_order
@@ -31,6 +32,7 @@ from exactbayes.calculus.matrices.letters import (
     Inverted,
     Letter,
     Matrix,
+    MatrixScalar,
     Shape,
     Term,
     TraceOf,
@@ -53,8 +55,8 @@ def of_word(word: Word, shape: Shape | None = None) -> Matrix:
     return _collected(shape, _simplified(word, ONE))
 
 
-def of_rows(rows: Rows) -> Matrix:
-    letter = Entries(entries.each_entry(rows, reduced))
+def of_rows(rows: Iterable[Iterable[sp.Expr]]) -> Matrix:
+    letter = Entries(entries.in_lowest_terms(rows))
     return _collected(letter.shape, _written_out(letter.rows))
 
 
@@ -134,9 +136,26 @@ def opened(matrix: Matrix) -> Matrix:
     """With the brackets in its words multiplied out."""
 
     def without_brackets(letter: Letter) -> Matrix:
-        return opened(letter.inner) if isinstance(letter, Bracket) else _alone(letter)
+        return opened(letter.inner) if isinstance(letter, Bracket) else alone(letter)
 
     return rebuilt(matrix, without_brackets, lambda scalar: scalar)
+
+
+def shorter(matrix: Matrix) -> Matrix:
+    """With its brackets multiplied out, if that takes fewer letters."""
+    return min(matrix, opened(matrix), key=_length)
+
+
+def _length(matrix: Matrix) -> int:
+    letters = [letter for word, _ in matrix.terms for letter in word]
+    numbers = [one for _, scalar in matrix.terms for one in scalar.free_symbols if isinstance(one, MatrixScalar)]
+    inner = [letter.inner for letter in letters if isinstance(letter, Inverted | Bracket)]
+    return len(letters) - len(inner) + sum(map(_length, (*inner, *(number.of for number in numbers))))
+
+
+def sandwiched(outer: Matrix, inner: Matrix) -> Matrix:
+    """A B Aᵀ, with neither multiplied out."""
+    return product(bracketed(outer), bracketed(inner), bracketed(outer).mirror)
 
 
 def rebuilt(matrix: Matrix, of_letter: Callable[[Letter], Matrix], of_scalar: Callable[[sp.Expr], sp.Expr]) -> Matrix:
@@ -164,7 +183,7 @@ def _inverse_of_word(word: Word) -> Matrix:
             return bracketed(letter.inner)
         case (Bracket() as letter,):
             return inverse(letter.inner)
-    return _alone(Inverted(_alone(*word)))
+    return alone(Inverted(alone(*word)))
 
 
 def determinant(matrix: Matrix) -> sp.Expr:
@@ -181,12 +200,12 @@ def determinant(matrix: Matrix) -> sp.Expr:
 def _determinant_of_word(word: Word) -> sp.Expr:
     match word:
         case (Entries() as letter,):
-            return entries.determinant_of(letter.rows)
+            return matrix_entries.determinant(letter.rows)
         case (Inverted() as letter,):
             return 1 / determinant(letter.inner)
         case (Bracket() as letter,):
             return determinant(letter.inner)
-    return DeterminantOf(_alone(*min(word, mirrored(word), key=order_of)))
+    return DeterminantOf(alone(*min(word, mirrored(word), key=order_of)))
 
 
 def _square_parts(word: Word) -> Iterator[Word]:
@@ -208,18 +227,18 @@ def _trace_of_word(word: Word, size: sp.Expr) -> sp.Expr:
         case ():
             return size
         case (Entries() as letter,):
-            return entries.diagonal_sum(letter.rows)
+            return reduced(sp.Add(*(row[i] for i, row in enumerate(letter.rows))))
     for turned in rotations(word):
-        if (matrix := of_word(turned)) != _alone(*turned):
+        if (matrix := of_word(turned)) != alone(*turned):
             return trace(matrix)
-    return TraceOf(_alone(*min((*rotations(word), *rotations(mirrored(word))), key=order_of)))
+    return TraceOf(alone(*min((*rotations(word), *rotations(mirrored(word))), key=order_of)))
 
 
 def rotations(word: Word) -> list[Word]:
     return [word[start:] + word[:start] for start in range(len(word))]
 
 
-def _alone(*word: Letter) -> Matrix:
+def alone(*word: Letter) -> Matrix:
     """A word that is already as simple as it gets."""
     return Matrix((word[0].shape[0], word[-1].shape[1]), ((word, ONE),))
 
@@ -250,7 +269,7 @@ def _written_out(rows: Rows) -> list[Term]:
     if len(rows) == len(rows[0]) and rows == entries.diagonal(len(rows), first):
         return [((), first)]
     common = first.as_coeff_Mul(rational=True)[1]
-    if common != 1 and entries.as_flint(numbers := entries.scaled(rows, 1 / common)) is not None:
+    if common != 1 and entries.are_rational(numbers := entries.scaled(rows, 1 / common)):
         return [((Entries(numbers),), common)]
     return [((Entries(rows),), ONE)]
 
@@ -309,4 +328,4 @@ def _number(word: Word) -> sp.Expr:
         case (Given(UnitVector() as first), Given(UnitVector() as second)):
             if (apart := first.args[0] - second.args[0]).is_Integer:
                 return sp.Integer(apart == 0)
-    return TraceOf(_alone(*min(word, mirrored(word), key=order_of)))
+    return TraceOf(alone(*min(word, mirrored(word), key=order_of)))

@@ -1,0 +1,1 @@
+"""Inference on whole vectors and matrices. `matrix_answers.py` is the way in."""

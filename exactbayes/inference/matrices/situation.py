@@ -1,0 +1,473 @@
+"""What a question knows of the whole variables, and which of their draws it must weigh.
+
+A *node* is one whole variable, or one draw of a sequence of them. It is known if it was observed or stands after the
+bar. The known nodes and all that they descend from are the factors of the joint density. A symbolic slice of known
+draws is one factor. Nodes that only the question mentions are *fresh*: they follow their own laws, and weigh nothing.
+All that is said of scalars is kept for the scalar engine.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from exactbayes import limits
+from exactbayes.calculus.algebra.nodes import Whole
+from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
+from exactbayes.calculus.matrices.letters import Sign
+from exactbayes.errors import ImpossibleEvidence, Place, Unsupported, located
+from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.inference.matrices.matrix_terms import Terms, is_definite
+from exactbayes.inference.matrices.whole_form import WholeForm
+from exactbayes.model import laws
+from exactbayes.model.dependencies import parents_of, symbols_of
+from exactbayes.model.guarded_laws import explicit, expressions
+from exactbayes.model.laws import Jeffreys, Law
+from exactbayes.model.matrices import Known, MatrixDraw, MatrixSummary, SameMatrix, is_whole
+from exactbayes.model.model import Case, Observation, ObservedSample, Seen, SymbolicSample, Variable, assumed
+from exactbayes.model.questions import REST, Query
+from exactbayes.model.sequences import SLICE_INDEX, Element, Run, Slice, declared_symbol, element_symbol
+
+Node: TypeAlias = sp.MatrixExpr
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The draws `low` to `high` of a sequence."""
+
+    sequence: sp.MatrixSymbol
+    low: sp.Expr
+    high: sp.Expr
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A node and its law; or with a `stretch`, its draw at `SLICE_INDEX`."""
+
+    node: Node
+    law: Law
+    place: Place | None
+    stretch: Stretch | None = None
+
+
+class Situation:
+    def __init__(self, problem: WholeForm, query: Query) -> None:
+        self.problem, self.query, self.model = problem, query, problem.find.model
+        self.terms = Terms(self.model)
+        self.factors: list[Factor] = []
+        self.fresh: dict[Node, Factor] = {}
+        """Each after its parents."""
+        self.scalar_observations: list[Observation] = []
+        self.scalar_held: list[sp.Basic] = []
+        self.scalar_ancestors: set[sp.Basic] = set()
+        """The scalar variables that are known, or that something known descends from."""
+        self._known: dict[Node, None] = {}
+        self._stretches: list[Stretch] = []
+        self._starts: list[Node] = []
+        self._met: set[sp.Basic] = set()
+        self._draws: dict[sp.Basic, list[sp.Expr]] = {}
+        self._is_rest, self._is_asking = REST in query.held, False
+        self.scalars = replace(self.model, variables=tuple(v for v in self.model.variables if not is_whole(v)))
+
+        self.scalar_given = self._read_data()
+        self._weigh_ancestors()
+        self.is_tangled = any(not self.is_known(node) for node in self._under_scalars())
+        """Whether something that is known of scalars tells of an unknown node."""
+        self._is_asking = True
+        self._meet(sp.Tuple(*query.subjects))
+        self.unknown = [factor.node for factor in self.factors if not factor.stretch and not self.is_known(factor.node)]
+        """The nodes that are integrated out, each after its parents."""
+        self.unknown_scalars = self._fix_scalars()
+        self._check_priors()
+        self.terms.random |= {*self.unknown, *self.fresh, *self.scalars.owners}
+
+    def _check_priors(self) -> None:
+        """Refuse what would make the scalars' prior depend on the whole variables."""
+        if any(list(self.nodes_in(one.holds)) for one in self.model.requirements):
+            raise Unsupported("`require` cannot restrict a whole vector or matrix", "Give the condition after `|`.")
+        above = {own for variable in self.model.variables if is_whole(variable) for own in parents_of(variable)}
+        for own in in_fixed_order(above.intersection(self.scalars.owners)):
+            if any(isinstance(case.law, Jeffreys) for case in self.scalars.owners[own].all_cases):
+                advice = "Write it out, as in `sigma^2 ~ proportional 1/sigma^2 on (0, oo)`."
+                raise Unsupported("a Jeffreys prior is not worked out from whole vectors", advice)
+
+    def variable_of(self, node: Node) -> Variable:
+        return self.model.owners[node.sequence if isinstance(node, MatrixDraw) else node]
+
+    def needs(self, variable: Variable) -> bool:
+        """Whether the question or the data descend from this scalar variable."""
+        return not self._met.isdisjoint(variable.symbols)
+
+    def is_node(self, value: sp.Basic) -> bool:
+        return isinstance(value, MatrixDraw) or (isinstance(value, sp.MatrixSymbol) and value in self.model.owners)
+
+    def nodes_in(self, value: sp.Basic) -> Iterator[Node]:
+        if self.is_node(value):
+            yield value
+        elif not isinstance(value, Query):
+            for part in value.args:
+                yield from self.nodes_in(part)
+
+    def is_known(self, node: Node) -> bool:
+        if node in self._known:
+            return True
+        return not (self._is_rest and node in self._subjects()) and self._lies_in_stretch(node)
+
+    def _subjects(self) -> set[Node]:
+        return set(self.nodes_in(sp.Tuple(*self.query.subjects)))
+
+    def _lies_in_stretch(self, node: Node) -> bool:
+        draws = isinstance(node, MatrixDraw)
+        return draws and any(one.sequence == node.sequence and self._holds(one, node.index) for one in self._stretches)
+
+    def _holds(self, stretch: Stretch, index: sp.Expr) -> bool:
+        verdict = self.terms.known.facts.holds((index >= stretch.low) & (index <= stretch.high))
+        if verdict is None:
+            raise Unsupported(
+                f"it is not known whether draw {index} is among {stretch.sequence}[{stretch.low}..{stretch.high}]",
+                "Settle that with an `assume`.",
+            )
+        return verdict
+
+    # What is known.
+
+    def _read_data(self) -> Boolean:
+        """Take what is said of whole nodes. Returns the rest of the question's own condition."""
+        events: list[tuple[Boolean, Place | None]] = []
+        for seen in self.problem.find.observations:
+            if isinstance(seen, Seen):
+                events.append((seen.event, seen.place))
+            elif not (isinstance(seen, ObservedSample | SymbolicSample) and self.is_node(seen.symbols[0])):
+                self.scalar_observations.append(seen)
+            elif isinstance(seen, SymbolicSample):
+                self._stretches.append(Stretch(seen.symbols[0], seen.first, seen.last))
+            else:
+                for step, value in enumerate(seen.columns[0]):
+                    self._learn(MatrixDraw(seen.symbols[0], seen.first + step), value, seen.place)
+        for event, place in events:
+            if (rest := self._of_event(event, place)) is not sp.true:
+                self.scalar_observations.append(Seen(rest, place))
+        self._hold(self.query.held)
+        return self._of_event(self.query.given, None)
+
+    def _of_event(self, event: Boolean, place: Place | None) -> Boolean:
+        rest, entries = [], {}
+        for part in clauses(event):
+            if isinstance(part, Known) and self.is_node(part.args[0]):
+                self._learn(part.args[0], None, place)
+            elif isinstance(part, SameMatrix):
+                node, value = sorted(part.args, key=lambda side: not self.is_node(side))
+                self._learn(node, value, place)
+            elif isinstance(part, sp.Eq) and self._is_entry(part.lhs) and self._is_fixed(part.rhs):
+                rest.append(part)
+                entries[part.lhs] = part
+            elif part is not sp.true:
+                rest.append(part)
+        for node, parts in self._complete(list(entries)).items():
+            self._learn(node, sp.Tuple(*(entries[part].rhs for part in parts)), place)
+            rest = [one for one in rest if one not in map(entries.get, parts)]
+        return sp.And(*rest)
+
+    def _is_entry(self, value: sp.Basic) -> bool:
+        return isinstance(value, MatrixElement) and self.is_node(value.parent)
+
+    def _is_fixed(self, value: sp.Basic) -> bool:
+        return bool(value.free_symbols.isdisjoint(self.model.owners))
+
+    def _complete(self, entries: list[sp.Basic]) -> dict[Node, list[sp.Basic]]:
+        """The vectors of which these are all the entries."""
+        found = {}
+        for node in dict.fromkeys(entry.parent for entry in entries if self._is_entry(entry)):
+            own = [MatrixElement(node, i, 0) for i in range(node.rows)] if sp.S(node.rows).is_Integer else []
+            if own and node.cols == 1 and set(own) <= set(entries):
+                found[node] = own
+        return found
+
+    def _hold(self, held: tuple[sp.Basic, ...]) -> None:
+        bodies = [part.body if isinstance(part, Slice) else part for part in held]
+        whole = {entry: node for node, entries in self._complete(bodies).items() for entry in entries}
+        for part, body in zip(held, bodies, strict=True):
+            node = whole.get(body, body)
+            if not self.is_node(node):
+                if isinstance(node, sp.MatrixExpr):
+                    raise Unsupported("only a variable or a draw can be held, not a formula in them", "Name one.")
+                self.scalar_held.append(part)
+            elif isinstance(part, Slice):
+                self._stretches.append(_shifted(node, part.index, part.low, part.high))
+            else:
+                self._learn(node, None, None)
+
+    def _learn(self, node: sp.Basic, value: sp.Basic | None, place: Place | None) -> None:
+        """That the node has this value, or with None that it is known and stays a symbol."""
+        if not self.is_node(node) or (value is not None and not self._is_fixed(value)):
+            advice = "Give a whole variable a value that holds no variables."
+            raise Unsupported("an equation between vectors or matrices can only give one its value", advice, place)
+        self._known[node] = None
+        if value is None:
+            return
+        values, reader = self.terms.values, self.terms.reader
+        if node in values and reader.matrix(values[node]) != reader.matrix(value):
+            kind = Unsupported if value.free_symbols | values[node].free_symbols else ImpossibleEvidence
+            raise kind(f"{node} is given two different values", "Keep one of them.", place)
+        values[node] = value
+        if is_definite(self.variable_of(node)):
+            with located(place):
+                self.terms.read_definite(value, f"a value of {node}", ImpossibleEvidence)
+
+    # What it descends from.
+
+    def _weigh_ancestors(self) -> None:
+        self._settle_values()
+        stated, self._stretches = self._stretches, []
+        for stretch in stated:
+            self._add_stretch(stretch, is_data=True)
+        for stretch in self._stretches:  # it grows
+            for parent in self._running_in(self._factor(stretch)):
+                self._add_stretch(_shifted(parent, SLICE_INDEX, stretch.low, stretch.high), is_data=False)
+        for stretch in self._stretches:
+            self._weigh_stretch(stretch)
+        for node in (*self._known, *self._starts):
+            self._meet(node)
+        if not (self._is_rest or all(map(self.is_known, self._starts))):
+            raise Unsupported("a symbolic slice of a chain starts from a draw that is not known", "Observe that too.")
+        for seen in self.scalar_observations:
+            self._meet(seen.event if isinstance(seen, Seen) else sp.Tuple(*in_fixed_order(symbols_of(seen))))
+        self._meet(sp.Tuple(self.scalar_given, *self.scalar_held))
+        if self._is_rest:
+            self._hold_the_rest()
+
+    def _settle_values(self) -> None:
+        """Give the reader the value of each scalar that has one."""
+        for seen in (*self.scalar_observations, Seen(self.scalar_given)):
+            if isinstance(seen, Seen):
+                equations = (part for part in clauses(seen.event) if isinstance(part, sp.Eq))
+                pairs = [(part.lhs, part.rhs) for part in equations]
+            elif isinstance(seen, ObservedSample) and seen.group is None:
+                columns = zip(seen.symbols, seen.columns, strict=True)
+                pairs = [(Element(own, seen.first + k), x) for own, column in columns for k, x in enumerate(column)]
+            else:
+                continue
+            for part, value in pairs:
+                is_variable = declared_symbol(part) in self.scalars.owners or part in self.model.events
+                if is_variable and self._is_fixed(value):
+                    self.terms.values.setdefault(part, value)
+
+    def _add_stretch(self, stretch: Stretch, is_data: bool) -> None:
+        """Its draws with laws of their own are taken singly."""
+        facts = self.terms.known.facts
+        for start, _ in sorted(self.model.owners[stretch.sequence].starts):
+            if stretch.low == start:
+                if is_data and self._holds(stretch, stretch.low):
+                    self._known[MatrixDraw(stretch.sequence, stretch.low)] = None
+                self._starts.append(MatrixDraw(stretch.sequence, stretch.low))
+                stretch = replace(stretch, low=stretch.low + 1)
+            elif not facts.holds(stretch.low > start):
+                raise _overlap(stretch)
+        for other in (one for one in self._stretches if one.sequence == stretch.sequence):
+            if facts.holds((other.low <= stretch.low) & (stretch.high <= other.high)):
+                return
+            if not facts.holds((other.high < stretch.low) | (stretch.high < other.low)):
+                raise _overlap(stretch)
+        if not (is_data or self._is_rest):
+            raise Unsupported(
+                f"a symbolic number of draws of {stretch.sequence} would have to be integrated out",
+                f"Put `{stretch.sequence}[{stretch.low}..{stretch.high}]` or `rest` after the bar, or write a number.",
+            )
+        self._stretches.append(stretch)
+
+    def _weigh_stretch(self, stretch: Stretch) -> None:
+        factor = self._factor(stretch)
+        running = self._running_in(factor)
+        for part in laws.expressions(factor.law):
+            self._meet(part.xreplace({draw: sp.ZeroMatrix(*draw.shape) for draw in running}))
+        asked = in_fixed_order(self._subjects()) if self._is_rest else ()
+        inside = [node for node in asked if node in self._starts or self._lies_in_stretch(node)]
+        if not inside:
+            self.factors.append(factor)
+            return
+        # Only the draws next to the one that is asked for tell anything of it.
+        subject = inside[0]
+        is_alone = len(asked) == 1 and sp.Tuple(*self.query.subjects).free_symbols.isdisjoint(self.scalars.owners)
+        if not is_alone or any(part.has(subject) for part in laws.expressions(factor.law)):
+            raise Unsupported("with `rest`, one draw of a symbolic slice is asked for at a time", "Ask for each alone.")
+        for draw in (factor.node, *running):
+            place = subject.index - (draw.index - SLICE_INDEX)
+            if draw.sequence == subject.sequence and self._holds(stretch, place):
+                self._meet(MatrixDraw(stretch.sequence, place), is_apart=True)
+
+    def _running_in(self, factor: Factor) -> list[Node]:
+        nodes = (node for part in laws.expressions(factor.law) for node in self.nodes_in(part))
+        return list(dict.fromkeys(node for node in nodes if node.has(SLICE_INDEX)))
+
+    def _factor(self, draws: Node | Stretch) -> Factor:
+        stretch = draws if isinstance(draws, Stretch) else None
+        node = MatrixDraw(stretch.sequence, SLICE_INDEX) if stretch else draws
+        variable = self.variable_of(node)
+        cases, position = variable.cases, {}
+        if isinstance(node, MatrixDraw):
+            cases, position = self._cases_at(variable, node.index), {variable.index: node.index}
+            if is_definite(variable):
+                self.terms.signs[node] = Sign.DEFINITE
+        for case, (condition, law) in zip(cases, explicit(cases), strict=True):
+            if self.terms.known.facts.holds(self.terms.reader.scalar(condition.xreplace(position))):
+                if any(part.has(*position) for part in laws.expressions(law)):
+                    law = laws.transformed(law, lambda part: part.xreplace(position))
+                return Factor(node, law, case.place, stretch)
+        raise OpenCase(variable)
+
+    def _cases_at(self, variable: Variable, index: sp.Expr) -> tuple[Case, ...]:
+        facts = self.terms.known.facts
+        if index.has(SLICE_INDEX):
+            return variable.cases
+        if not facts.holds(Whole(index) & (index >= variable.first_index)):
+            raise Unsupported(f"{variable.name} is not known to have a draw {index}", "Check where it starts.")
+        for start, cases in variable.starts:
+            if index == start:
+                return cases
+            if not facts.holds(sp.Ne(index, start)):
+                raise Unsupported(f"it is not known whether {index} is {start}", "Settle that with an `assume`.")
+        return variable.cases
+
+    def _meet(self, value: sp.Basic, is_apart: bool = False) -> None:
+        """Take in each node and scalar in it, after its ancestors. A draw of a stretch is in the stretch's factor."""
+        if value.is_Rational or isinstance(value, Query) or (value in self._met and not is_apart):
+            return
+        if isinstance(value, Run | MatrixSummary):
+            self._meet_summary(value)
+        elif self.is_node(value):
+            self._meet_node(value, is_apart)
+        elif value in self.scalars.owners:
+            self._met.add(value)
+            if not self._is_asking:
+                self.scalar_ancestors.add(value)
+            variable = self.scalars.owners[value]
+            for part in expressions(explicit(variable.all_cases)):
+                self._meet(part)
+        else:
+            for part in value.args:
+                self._meet(part)
+
+    def _meet_summary(self, summary: sp.Basic) -> None:
+        run = summary.aggregate if isinstance(summary, MatrixSummary) else summary
+        running = [node for node in self.nodes_in(run.body) if node.has(run.index)]
+        for node in self.nodes_in(run.body):
+            ends = [node.xreplace({run.index: end}) for end in (run.low, run.high)]
+            if not all(map(self.is_known, ends if node in running else [node])):
+                raise Unsupported(
+                    "a summary of vectors or matrices that are not known has no law here", "Observe them."
+                )
+        self._meet(sp.Tuple(*in_fixed_order(own for own in run.free_symbols if own in self.scalars.owners)))
+
+    def _meet_node(self, node: Node, is_apart: bool) -> None:
+        if any(factor.node == node for factor in self.factors) if is_apart else self._lies_in_stretch(node):
+            if is_definite(self.variable_of(node)):
+                self.terms.signs[node] = Sign.DEFINITE
+            if node in self.terms.values:
+                raise Unsupported(f"{node} is observed both as a symbol and as a value", "Keep one of them.")
+            return
+        self._met.add(node)
+        limits.check("variables", len(self._met), "this model, written out,")
+        if isinstance(node, MatrixDraw):
+            self._check_apart(node)
+        factor = self._factor(node)
+        for part in laws.expressions(factor.law):
+            self._meet(part)
+        if self._is_asking:
+            self.fresh[node] = factor
+        else:
+            self.factors.append(factor)
+
+    def _check_apart(self, draw: MatrixDraw) -> None:
+        """Refuse two draws that may be the same one."""
+        symbolic, others = self._draws.setdefault((draw.sequence, 0), []), self._draws.setdefault(draw.sequence, [])
+        for index in symbolic if draw.index.is_Integer else others:
+            if not self.terms.known.facts.nonzero(index - draw.index):
+                raise Unsupported(f"it is not known whether {index} is {draw.index}", "Settle that with an `assume`.")
+        others.append(draw.index)
+        if not draw.index.is_Integer:
+            symbolic.append(draw.index)
+
+    def _hold_the_rest(self) -> None:
+        subjects = sp.Tuple(*self.query.subjects)
+        nodes, asked = self._subjects(), subjects.atoms(Element) | subjects.free_symbols
+        self._known |= dict.fromkeys(one.node for one in self.factors if not one.stretch and one.node not in nodes)
+        self.scalar_held.remove(REST)
+        for node in nodes - set(self.query.subjects):  # some of its entries are asked for
+            self.scalar_held += _other_entries(node, self.query.subjects)
+        used = [part for factor in self.factors for part in laws.expressions(factor.law)]
+        draws = in_fixed_order(draw for part in used for draw in part.atoms(Element) if not self.is_node(draw.sequence))
+        singles = (own for own in in_fixed_order(self.scalar_ancestors) if self.scalars.owners[own].index is None)
+        for part in (*singles, *draws):
+            variable = self.scalars.owners[declared_symbol(part)]
+            if not (part in asked or part in self.terms.values or variable.defined or variable.is_fixed):
+                self.scalar_held.append(part)
+        self.scalar_held = list(dict.fromkeys(self.scalar_held))
+        if any(self.scalars.owners[own].index is not None for own in self.scalar_ancestors):
+            self.scalar_held.append(REST)
+
+    def _under_scalars(self) -> list[Node]:
+        """The nodes that the known scalars, or their ancestors, depend on directly."""
+        parts = [self.scalar_given, *self.scalar_held]
+        for seen in self.scalar_observations:
+            parts += [seen.event] if isinstance(seen, Seen) else symbols_of(seen)
+        for own in self.scalar_ancestors:
+            parts += expressions(explicit(self.scalars.owners[own].all_cases))
+        return list(self.nodes_in(sp.Tuple(*parts)))
+
+    def _fix_scalars(self) -> set[sp.Basic]:
+        """Learn the ranges of the scalar variables. Returns those that are unknown."""
+        terms, ranges = self.terms, ranges_of(self.scalars, assumed(self.scalars))
+        used = [part for one in (*self.factors, *self.fresh.values()) for part in laws.expressions(one.law)]
+        used += self.query.subjects
+        draws = {draw for part in set(used) for draw in part.atoms(Element) if draw.sequence in self.scalars.owners}
+        for draw in in_fixed_order(draws):
+            is_known = draw in self.scalar_held or self.scalars.owners[draw.sequence].is_fixed
+            name = element_symbol(*draw.args) if is_known and not draw.has(SLICE_INDEX) else draw
+            if name != draw:
+                terms.values.setdefault(draw, name)
+            terms.learn(*map(terms.reader.scalar, ranges.of_expression(draw).conditions(name)))
+        singles = [own for own in in_fixed_order(self._met) if own in self.scalars.owners]
+        for own in singles:
+            if self.scalars.owners[own].index is None and own not in terms.values:
+                terms.learn(*map(terms.reader.scalar, ranges.conditions(own)))
+        for node in self._known:
+            if self.problem.is_of_scalars(node) and node not in terms.values:
+                names = [self.problem.name_of(MatrixElement(node, i, 0)) for i in range(node.rows)]
+                terms.values[node] = sp.Tuple(*names)
+        unknown = {own for own, variable in self.scalars.owners.items() if not variable.is_fixed} | {*self.model.events}
+        return unknown - set(self.scalar_held) - set(terms.values)
+
+
+class OpenCase(Unsupported):
+    def __init__(self, variable: Variable) -> None:
+        super().__init__(
+            f"which law {variable.name} has depends on something that is unknown",
+            "Give the value that picks its case, after `|`.",
+            variable.place,
+        )
+        self.variable = variable
+
+
+def _overlap(stretch: Stretch) -> Unsupported:
+    return Unsupported(f"two slices of {stretch.sequence} may overlap", "Observe it in one slice, from its first draw.")
+
+
+def _shifted(draw: Node, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Stretch:
+    """The draws that this one is as the index runs."""
+    shift = draw.index - index
+    if shift.has(index):
+        raise Unsupported(f"the draws {draw} are not next to one another", "Write a number for the slice's length.")
+    return Stretch(draw.sequence, low + shift, high + shift)
+
+
+def _other_entries(node: Node, subjects: tuple[sp.Basic, ...]) -> list[sp.Basic]:
+    size = sp.S(node.rows)
+    own = [MatrixElement(node, i, 0) for i in range(size)] if size.is_Integer and node.cols == 1 else []
+    if not own or not all(subject in own for subject in subjects if subject.has(node)):
+        raise Unsupported(f"with `rest`, only the whole of {node} can be asked for", f"Ask for `{node} | rest`.")
+    return [entry for entry in own if entry not in subjects]
