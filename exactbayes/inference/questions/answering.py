@@ -42,7 +42,12 @@ def answer(find: Find) -> Answer:
         from exactbayes.inference.questions.estimators import with_formulas  # few files name a question
 
         return with_formulas(find, answer)
-    if gives_entries(find.question) and not holds_matrices(find):
+    if holds_matrices(find):
+        from exactbayes.inference.matrices.matrix_answers import matrix_answer  # few models have whole vectors
+
+        with located(find.place), long_integers(), limits.within_depth():
+            return matrix_answer(find, answer)
+    if gives_entries(find.question):
         from exactbayes.inference.questions.entrywise import entry_by_entry  # few questions are vectors
 
         return entry_by_entry(find, answer)
@@ -83,6 +88,12 @@ def _as_stated(find: Find) -> Answer:
 
 def check_observations(model: Model, observations: tuple[Observation, ...]) -> None:
     """Refuse a faulty model or impossible data that no question has met."""
+    if holds_matrices(Find(sp.S.One, model)):
+        from exactbayes.inference.matrices.matrix_answers import check_matrices
+
+        with long_integers(), limits.within_depth():
+            check_matrices(model, observations, answer)
+        return
     if len(observations) > MOST_OBSERVATIONS_APART:
         with suppress(ExactBayesError):
             _check_possible(model, joined(model, (), observations))

@@ -20,6 +20,7 @@ from exactbayes.inference.bayes.joining import as_samples, joined
 from exactbayes.inference.questions.answering import answer, answer_joined, by_shortcut
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.laws import Named
+from exactbayes.model.matrices import holds_matrices
 from exactbayes.model.model import Likelihood, Observation
 from exactbayes.model.questions import Find, NamedQuestion
 
@@ -85,7 +86,8 @@ class Updater:
         self._recent: tuple[_Progress, ...] = ()
 
     def answer(self, find: Find) -> Answer:
-        if find.question.has(NamedQuestion):  # it may see other observations than these
+        # A named question may see other observations than these, and whole vectors are never carried.
+        if find.question.has(NamedQuestion) or holds_matrices(find):
             return answer(find)
         progress, local = self._reach(find)
         questions = progress.questions
