@@ -21,11 +21,12 @@ from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry
 from exactbayes.model.laws import Point
 from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Seen
-from exactbayes.model.questions import Find, NamedQuestion, Query
+from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic
 
 
@@ -127,6 +128,8 @@ class ClaimEvaluator:
     @cached_property
     def _transformed(self) -> set[sp.Symbol]:
         """The variables that the subject is a function of."""
+        if ask_of(self.find.question) in (None, Ask.INFORMATION, Ask.DERIVATIVE):
+            return set()
         model, symbols = self.find.model, sp.Tuple(*self.find.question.subjects).free_symbols
         return set(symbols) | ancestry(model, (x for x in symbols if x in model.owners and model.owners[x].defined))
 

@@ -114,6 +114,7 @@ class Exercise:
         target = target_of(found, self.is_chance)
         if isinstance(found, Value) and isinstance(target, Quantity) and isinstance(question, Query):
             varying = question.subjects if question.ask.gives is Gives.FUNCTION else ()
+            varying = varying[1:] if question.ask in (Ask.INFORMATION, Ask.DERIVATIVE) else varying
             mentioned = self._posterior.constant(sp.Tuple(*varying, *question.held)).value.free_symbols
             mentioned = mentioned or question.free_symbols.intersection(find.model.symbols)
             return replace(target, variables=tuple(sorted(mentioned, key=str)))

@@ -31,7 +31,7 @@ from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.model import Model, ObservedSample, Seen
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find, NamedQuestion, Query
 from exactbayes.model.sequences import Element, element_symbol
 
 _MOST_BATCHES = 4
@@ -239,16 +239,23 @@ class Stage:
 
     def in_full(self, question: sp.Basic) -> sp.Basic:
         """A formula in questions, with the observations among what each of them is given."""
-        if not question.has(Query):
+        if not question.has(Query) or isinstance(question, NamedQuestion):
             return question
         if not isinstance(question, Query):
             parts = map(self.in_full, question.args)
             return question.func(*parts, evaluate=False) if question.is_Relational else question.func(*parts)
         inner = self.within(question)
+        if question.ask.record.ignores_data:
+            return question
+        if question.ask is Ask.EVIDENCE and (question.held or question.given is not sp.true):
+            givens = question.held if question.given is sp.true else (question.given, *question.held)
+            return Query(Ask.EVIDENCE, self.names(self.observations), held=givens)
         if question.ask is Ask.EVIDENCE:
             return self.after(()).of_data(inner) if inner.observations else question
         if question.ask.is_about_a_symbol:
             return Query(question.ask, map(self.in_full, question.subjects))
+        if question.ask.record.of_answers:
+            return Query(question.ask, map(inner.in_full, question.subjects))
         return inner.ask(question.ask, *question.subjects)
 
     def chance(self, event: sp.Basic, *given: sp.Basic) -> Query:

@@ -18,7 +18,8 @@ from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.questions import Query, ask_of
+from exactbayes.model.matrices import gives_entries, holds_matrices
+from exactbayes.model.questions import NamedQuestion, Query, ask_of
 
 _SHOWING_OPEN_EVENTS = (Ask.PROBABILITY, Ask.INDEPENDENT, Ask.DISJOINT, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST)
 """Those whose own presentation draws the regions, where statements about events leave probabilities open."""
@@ -38,9 +39,27 @@ def steps_to(stage: Stage, answer: Answer) -> list[Work]:
     return steps
 
 
+def _has_no_presentation(stage: Stage) -> bool:
+    """Whether a method has told its own story, or the question is one that every presentation would mistell."""
+    find = stage.recorded.answer.find
+    if (
+        stage.records(Reasoned)
+        or holds_matrices(find)
+        or gives_entries(find.question)
+        or find.question.has(NamedQuestion)
+    ):
+        return True
+    return any(map(_is_unlike_them, find.question.atoms(Query)))
+
+
+def _is_unlike_them(query: Query) -> bool:
+    is_given = bool(query.held) or query.given is not sp.true
+    return query.ask.record.of_answers or query.ask.record.ignores_data or (query.ask is Ask.EVIDENCE and is_given)
+
+
 def _presented(stage: Stage, answer: Answer) -> Steps:
     question = answer.find.question
-    if stage.records(Reasoned):  # the method has told its own story
+    if _has_no_presentation(stage):
         raise NotRecorded
     if stage.records(OpenEvents) and ask_of(question) not in _SHOWING_OPEN_EVENTS:
         yield from event_steps.open_questions(stage)
@@ -65,7 +84,7 @@ def _presented(stage: Stage, answer: Answer) -> Steps:
 def afterthoughts(stage: Stage, answer: Answer) -> Steps:
     """What a lecturer adds once the answer stands."""
     question = answer.find.question
-    if stage.records(Reasoned):
+    if _has_no_presentation(stage):
         return
     if isinstance(answer, Value) and ask_of(question) is Ask.MEAN and not (question.held or holds_question(question)):
         yield from averages.compromise(stage.within(question), answer, *question.subjects)

@@ -9,8 +9,8 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model import laws
-from exactbayes.model.asks import Gives, Takes
-from exactbayes.model.questions import Query
+from exactbayes.model.asks import Ask, Takes
+from exactbayes.model.questions import Query, ask_of
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -37,7 +37,7 @@ def givens_of(query: Query) -> tuple[sp.Basic, ...]:
 
 def question_form(query: Query, layout: PartLayout) -> Form:
     """In text, the question as it is typed; in LaTeX, with a book's letter and given the data."""
-    record, subjects = query.ask.record, layout.forms(query.subjects)
+    record, subjects = query.ask.record, subject_forms(query, layout)
     if Takes.ACTION in record.takes:
         *others, action, allowed = subjects
         if isinstance(allowed, f.Group):
@@ -48,14 +48,33 @@ def question_form(query: Query, layout: PartLayout) -> Form:
     if query.ask.is_about_a_symbol:
         return f.Call(record.word, subjects)
     givens = layout.forms(givens_of(query))
-    seen = (*givens, DATA) if layout.notation.observed and not record.of_data else givens
-    if record.gives is Gives.DISTRIBUTION and not record.example:  # it is asked for by its subjects alone
+    is_given_data = layout.notation.observed and not (record.of_data or record.ignores_data or record.of_answers)
+    seen = (*givens, DATA) if is_given_data else givens
+    if query.ask is Ask.DISTRIBUTION:  # it is asked for by its subjects alone
         subjects = (f.Group("(", subjects, ")"),) if len(subjects) > 1 else subjects
         return f.Spelt(f.conditioned(subjects, givens), f.conditioned(subjects, seen))
     word = record.typed_as or record.word
     letter = layout.notation.density if record.letter in f.DENSITY_LETTERS else record.letter
-    typed = _asked(word, subjects, givens) if subjects or givens else f.Name(word)
+    typed = _asked(word, subjects, givens) if subjects else f.Name(word)
+    if givens and not subjects:
+        typed = f.Group("(", (f.conditioned([typed], givens),), ")")
     return f.Spelt(typed, _asked(letter or word, subjects, seen))
+
+
+def subject_forms(query: Query, layout: PartLayout) -> tuple[Form, ...]:
+    """A question among them that has a bar of its own is in brackets, and so are several data."""
+
+    def subject(value: sp.Basic, is_data: bool) -> Form:
+        if is_data:
+            items = layout.forms(value)
+            return items[0] if len(items) == 1 else f.Group("(", items, ")")
+        (form,) = layout.forms([value])
+        if ask_of(value) is Ask.DISTRIBUTION and isinstance(form, f.Spelt):
+            return f.Spelt(*(f.Group("(", (x,), ")") if isinstance(x, f.Infix) else x for x in (form.text, form.latex)))
+        return form
+
+    has_data = query.ask.record.takes[:1] == (Takes.DATA,)
+    return tuple(subject(value, has_data and place == 0) for place, value in enumerate(query.subjects))
 
 
 def _asked(name: str, subjects: Sequence[Form], givens: Sequence[Form]) -> Form:

@@ -115,7 +115,7 @@ class UnevaluatedLayout(Layout):
     def _question(self, query: Query) -> Form:
         """Its numbers are as typed, and in a derivation a density has its letter in plain text too."""
         form = self._under(self._typed, lambda: question_form(query, self))
-        is_density = query.ask in (Ask.DENSITY, Ask.DENSITY_AT)
+        is_density = query.ask in (Ask.DENSITY, Ask.DENSITY_AT) or (query.ask is Ask.EVIDENCE and query.subjects)
         return form.latex if is_density and isinstance(form, f.Spelt) and not isinstance(form.latex, str) else form
 
     def _varies(self, value: sp.Basic) -> bool:
