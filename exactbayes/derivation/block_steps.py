@@ -25,6 +25,12 @@ def block_steps(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: S
     variables = _some([x.xreplace(names) for x in block.variables if not x.is_Dummy])
     if block.kind == "normal":
         parameters = [x.xreplace(names) for x in block.parameters]
+        for factor in (x for x in block.parameters if x.is_Dummy and x.name == "mixing"):
+            yield Note(
+                "A multivariate t is a normal vector whose covariance has a hidden factor ",
+                factor.xreplace(names),
+                ", which is inverse gamma with half the degrees of freedom for both its parameters.",
+            )
         given: list[Word] = ["Given ", *listed(parameters), ", the"] if parameters else ["The"]
         yield Note(
             *given,

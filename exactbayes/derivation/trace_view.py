@@ -6,7 +6,7 @@ declines.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -21,11 +21,12 @@ from exactbayes.derivation.factor_names import FactorNames, definition_of
 from exactbayes.derivation.reading.recorded import Observations, are_same, flattened
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
+from exactbayes.derivation.reasoning import records_in_full
 from exactbayes.derivation.shapes import is_short, over, rule_names
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
 from exactbayes.derivation.written import Called, Message, Times, Typed, agrees
-from exactbayes.inference.bayes.conditioning import Reduced, seen_as_symbols
+from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.constants import Constant
 from exactbayes.inference.elimination.records import Removal
@@ -33,7 +34,7 @@ from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
 from exactbayes.inference.elimination.tables import Factor
 from exactbayes.inference.grounding.network import DrawNode, Stretch
 from exactbayes.inference.trace import LawLeft, Reasoned, Restated, Weighed
-from exactbayes.model.answers import Answer, Record, Trace
+from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
 from exactbayes.model.laws import Named
@@ -57,29 +58,22 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
     unseen = [record for record in records.values() if ("weighed", record.weighing) not in stage.memory.shown]
     for restated in (one for one in flattened(trace) if isinstance(one, Restated)):
         yield _restating(restated)
-    for record in _given_data(stage, trace, stage.recorded.answer.find.observations):
+    for record in records_in_full(stage, trace, stage.recorded.answer.find):
         if isinstance(record, Reasoned) and record.lines and stage.memory.is_new("reasoned", record):
             yield record
         elif isinstance(record, Weighed) and record in unseen[:_MOST_WEIGHINGS]:
             yield from weighing_steps(stage, record)
-    if rest := unseen[_MOST_WEIGHINGS:]:
+            if record is unseen[:_MOST_WEIGHINGS][-1]:
+                yield from _after_weighings(stage, unseen)
+
+
+def _after_weighings(stage: Stage, weighings: Sequence[Weighed]) -> Steps:
+    if rest := weighings[_MOST_WEIGHINGS:]:
         others = f"The other {len(rest):,} weights are" if rest[1:] else "One more weight is"
         yield Note(others, " found in the same way.")
-    is_scaled = stage.model.requirements or any(record.observations for record in unseen)
-    if is_scaled and any(record.times != 1 for record in unseen):
+    is_scaled = stage.model.requirements or any(record.observations for record in weighings)
+    if is_scaled and any(record.times != 1 for record in weighings):
         yield Note("The mean of a value is the weight with it as a factor, divided by the weight without it.")
-
-
-def _given_data(stage: Stage, trace: Trace, observations: Observations) -> Iterator[Record]:
-    """Each record, with the data named beside the conditional density that a reduction starts from."""
-    for record in trace:
-        if isinstance(record, Answer):  # a named question sees only the first observations
-            yield from _given_data(stage, record.trace, observations[: len(record.find.observations)])
-        elif isinstance(record, Reduced) and record.lines:
-            first, *rest = record.lines
-            given = replace(stage, observations=observations, held=()).in_full(first.left)
-            record = replace(record, lines=(first._replace(left=given), *rest))
-        yield record
 
 
 def _restating(restated: Restated) -> Note:

@@ -16,6 +16,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import ancestry, parents_of
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Point, Table, UniformGrid
+from exactbayes.model.matrices import gives_entries
 from exactbayes.model.model import EventTie, Observation, Structure, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import declared_symbol
@@ -127,6 +128,8 @@ def rate_scale(problem: Variation) -> Guesses:
 
 
 def sd_variance(problem: Variation) -> Guesses:
+    if gives_entries(problem.question):
+        return
     if problem.ask is Ask.SD:
         yield problem.solved("is the variance; the SD is its square root", question=problem.asking(Ask.VARIANCE))
     elif problem.ask is Ask.VARIANCE:

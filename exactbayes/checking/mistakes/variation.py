@@ -58,9 +58,8 @@ class Variation:
         """Whether it is of the kind whose laws and data the mistakes change: in scalars, and asked of its posterior."""
         if holds_matrices(self.exercise.find) or gives_entries(self.question):
             return False
-        if self.question.has(Rest, Slice, NamedQuestion) or any(
-            q.ask.record.yields for q in self.question.atoms(Query)
-        ):
+        records = [query.ask.record for query in self.question.atoms(Query)]
+        if self.question.has(Rest, Slice, NamedQuestion) or any(one.yields or one.of_answers for one in records):
             return False
         return all(one.group is None and share_count(one.all_cases[0].law) is None for one in self.model.variables)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 
@@ -18,6 +18,7 @@ from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.asks import Ask, Gives
+from exactbayes.model.laws import Jeffreys
 from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.questions import NamedQuestion, Query, ask_of
 
@@ -32,11 +33,17 @@ def steps_to(stage: Stage, answer: Answer) -> list[Work]:
     # A probability has its own choice between the rules and the regions. Anything else starts from the regions.
     is_chance = any(query.ask.gives in (Gives.CHANCE, Gives.ODDS, Gives.TRUTH) for query in question.atoms(Query))
     steps = [] if is_chance else optional(stage.memory, event_steps.solved_roots(stage))
+    if ask_of(question) is Ask.PRIOR and _has_jeffreys_prior(stage, question.subjects):
+        steps.append(Note("Jeffreys' prior is the square root of the Fisher information, or of its determinant."))
     steps += or_trace(inner, _presented(stage, answer), answer.trace)
     for case in answer.trace:
         if isinstance(case, SpecialCase) and isinstance(answer, Value) and ask_of(question) is not Ask.LEAST:
             steps.insert(0, Note("The case ", sp.And(*case.conditions), " is worked out by itself, in the same way."))
     return steps
+
+
+def _has_jeffreys_prior(stage: Stage, subjects: Sequence[sp.Expr]) -> bool:
+    return any(isinstance(case.law, Jeffreys) for subject in subjects for case in stage.graph.cases(subject))
 
 
 def _has_no_presentation(stage: Stage) -> bool:

@@ -69,13 +69,14 @@ def total(resolver: TreeReader, tree: Tree, values: Sequence[sp.Basic]) -> sp.Ba
 def product(resolver: TreeReader, tree: Tree, values: Sequence[sp.Basic]) -> sp.Basic:
     """From left to right. A row times a column is a number, which then scales what follows."""
     at, found = resolver.at(tree), values[0]
-    for sign, value, part in zip(tree.signs, values[1:], tree.parts[1:], strict=True):
+    for place, (sign, value, part) in enumerate(zip(tree.signs, values[1:], tree.parts[1:], strict=True)):
         if sign == "mod" or (sign == "/" and is_matrix(value)):
             raise resolver.refuse(part, "a vector or matrix takes no part in a division", "Multiply by `inverse(...)`.")
         if sign == "/":
             value = arithmetic.divide(sp.S.One, as_number(value, at))
         if is_matrix(found) and is_matrix(value):
             found = linear_algebra.product(found, value, at)
+            tree.signs[place] = "@"  # so it is shown as it was read
         elif is_matrix(found) or is_matrix(value):
             matrix, number = (found, value) if is_matrix(found) else (value, found)
             found = linear_algebra.scaled(as_number(number, at), matrix, at)

@@ -118,9 +118,7 @@ class _Reading:
             head = group.parts[0]
             if wanted.is_listed and head.kind == "name":
                 return any(str(subject) == head.text for subject in asked.subjects)
-            if head.kind == "mul" and head.signs == [""] and head.parts[0].text in _IN_BOOKS:
-                name = "P" if wanted is Gives.CHANCE and head.parts[0].text == "p" else _IN_BOOKS[head.parts[0].text]
-                group.parts[0] = head = replace(head.parts[1], kind="call", text=name, signs=["()"])
+            group.parts[0] = head = self._as_asked(head, is_outermost=True)
             is_chance = head.kind == "call" and head.text in ("P", "Pr", "density")
             if wanted is Gives.DISTRIBUTION:
                 subjects = tuple(spread(self.resolver, (head if is_chance else group).parts))
@@ -130,6 +128,16 @@ class _Reading:
             return bool(question(self.resolver, group) == asked)
         except ExactBayesError:
             return False
+
+    def _as_asked(self, tree: Tree, is_outermost: bool = False) -> Tree:
+        """With each of a book's letters, as the `L` of `log(L(theta))`, read as its question."""
+        letter = tree.parts[0].text if tree.kind == "mul" and tree.signs == [""] else ""
+        if letter in _IN_BOOKS and (is_outermost or not self.resolver.defines(letter)):
+            is_chance = is_outermost and self.reader.wanted is Gives.CHANCE and letter == "p"
+            tree = replace(tree.parts[1], kind="call", text="P" if is_chance else _IN_BOOKS[letter], signs=["()"])
+            if not is_outermost and [part.text for part in tree.parts] == ["data"]:
+                tree = replace(tree, text="evidence", parts=[])
+        return replace(tree, parts=list(map(self._as_asked, tree.parts)))
 
     def condition(self, tokens: list[Token]) -> Boolean:
         """`0 < x < 1`, `k = 0..10` or `on [0, 1]`."""

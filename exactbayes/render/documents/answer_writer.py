@@ -23,6 +23,7 @@ from exactbayes.model.sequences import Statistic
 from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Tabular
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.as_typed import worked_out_question
 from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric, is_open, proven_digits
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
@@ -118,8 +119,10 @@ class AnswerWriter:
         return [*parts, " and ", self.layout.whole(rest)] if wholes else [self.layout.whole(rest)]
 
     def question(self) -> Form:
-        form = self.as_typed.whole(self.find.question)
-        typed = " ".join(self.find.text.split())
+        question, typed = self.find.question, " ".join(self.find.text.split())
+        form = worked_out_question(self.find) or self.as_typed.whole(question)
+        if ask_of(question) is Ask.EVIDENCE and givens_of(question) and typed.startswith("evidence"):
+            typed = f"({typed})"  # its condition must not run into the `=` that follows
         return f.Spelt(typed, form) if typed else form
 
     def stated(self, value: sp.Basic) -> list[tuple[str, Form]]:

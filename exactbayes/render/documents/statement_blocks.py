@@ -27,9 +27,18 @@ from exactbayes.model.model import (
     Variable,
 )
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement, Slice, declared_symbol
+from exactbayes.model.sequences import (
+    GROUP_INDEX,
+    SLICE_INDEX,
+    Element,
+    GroupElement,
+    GroupSymbol,
+    Slice,
+    declared_symbol,
+)
 from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Tabular
 from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.as_typed import worked_out_question
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import Notation, notation_of
@@ -46,6 +55,9 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
     match seen:
         case Seen(event) if event.has(KnownEntry) and all(map(_leaves_symbolic, clauses(event))):
             return f.joined("and", *layout.forms(sorted({x.entry.parent for x in event.atoms(KnownEntry)}, key=str)))
+        case Seen(event) if vector := _whole_vector(event):
+            items = tuple(DOTS if n is None else layout.whole(vector[1][n]) for n in _places(len(vector[1])))
+            return f.joined("=", f.Name(vector[0]), f.Group("[", items, "]"))
         case Seen(event):
             return layout.whole(event)
         case Likelihood(formula):
@@ -56,7 +68,8 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
                 Slice(Slice(x, SLICE_INDEX, seen.first, seen.last), GROUP_INDEX, seen.low, seen.high) for x in each
             )
             return f.joined(",", *map(layout.whole, groups))
-    group = () if seen.group is None else (layout.whole(seen.group),)
+    first_index = seen.symbols[0].group if isinstance(seen.symbols[0], GroupSymbol) else seen.group
+    group = () if first_index is None else (layout.whole(first_index),)
 
     def drawn(index: Form) -> Form:
         if "[" in seen.symbols[0].name or len(seen.symbols) == 1:
@@ -69,12 +82,25 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
     draws = first if count == 1 else f.Spelt(drawn(f.joined("..", *ends)), shown)
     if not isinstance(seen, ObservedSample):
         return draws
-    places = range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
-    values = tuple(DOTS if n is None else key_form(tuple(x[n] for x in seen.columns), layout) for n in places)
+    values = tuple(DOTS if n is None else key_form(tuple(x[n] for x in seen.columns), layout) for n in _places(count))
     if count == 1:
         return f.joined("=", draws, values[0])
     sides = (f.Spelt(draws, f.Group("(", (draws,), ")")), f.Spelt(f.Group("[", values, "]"), f.Group("(", values, ")")))
     return f.joined("=", *sides)
+
+
+def _places(count: int) -> Iterable[int | None]:
+    """Those of the values that are shown, with None for the gap."""
+    return range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
+
+
+def _whole_vector(event: sp.Basic) -> tuple[str, list[sp.Expr]] | None:
+    """The name and the values, if the event gives the first components of a vector, and more than a few."""
+    parts = clauses(event)
+    values = {str(part.lhs): part.rhs for part in parts if isinstance(part, sp.Eq) and part.lhs.is_Symbol}
+    name = next(iter(values), "").partition("[")[0]
+    names = [f"{name}[{place}]" for place in range(1, len(parts) + 1)]
+    return (name, [values[own] for own in names]) if len(parts) > 4 and values.keys() == set(names) else None
 
 
 def _leaves_symbolic(event: sp.Basic) -> bool:
@@ -272,7 +298,7 @@ def task(find: Find) -> list[Part]:
     """The question as an instruction."""
     layout, question = Layout(notation_of(find.model, typed=True)), find.question
     if not isinstance(question, Query):
-        return ["Find ", layout.whole(question), "."]
+        return ["Find ", worked_out_question(find) or layout.whole(question), "."]
     if not question.ask.record.task:
         return ["Find ", layout.whole(question), ", given what was observed." if find.observations else "."]
     subjects, givens = layout.forms(question.subjects), layout.forms(givens_of(question))

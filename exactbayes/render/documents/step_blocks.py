@@ -33,6 +33,7 @@ from exactbayes.render.documents.blocks import (
 from exactbayes.render.documents.statement_blocks import observed
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.as_typed import worked_out_question
 from exactbayes.render.formulas.decimals import decimal, is_numeric, is_open
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import Notation, notation_of
@@ -116,6 +117,8 @@ class StepWriter:
     def _result(self, result: work.Conclusion, before: list[Block]) -> Iterator[Block]:
         """An equation that a working just `before` it has reached is not repeated."""
         blocks = self._writer(result.asked).blocks(result.answer)
+        if result.final and isinstance(blocks[0], Equation):
+            blocks[0].left = worked_out_question(self.find) or blocks[0].left
         if (
             isinstance(result.answer, Distribution)
             and isinstance(blocks[0], Sentence)

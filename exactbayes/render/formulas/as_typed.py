@@ -1,8 +1,20 @@
-"""An answer as it was read, before any of its arithmetic is done."""
+"""An answer or a question as it was read, before any of its arithmetic is done."""
 
 from __future__ import annotations
 
+import re
+from functools import partial
+
+import sympy as sp
+
 from exactbayes.elaborate import arithmetic
+from exactbayes.elaborate.scope import Scope
+from exactbayes.errors import ExactBayesError
+from exactbayes.language.call_trees import is_call
+from exactbayes.language.grammar.lexer import Lexer
+from exactbayes.language.grammar.parser import parse
+from exactbayes.language.grammar.source import Source
+from exactbayes.model.questions import Find, Query
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -10,6 +22,20 @@ from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import phrase, words
 
 _PRINTED = {"=", "!=", "<", "<=", ">", ">=", "and", "or"}
+
+
+def worked_out_question(find: Find) -> Form | None:
+    """A question as it was typed, if reading it did its matrix algebra, so that it no longer shows what was asked."""
+    question = find.question
+    is_algebra = isinstance(question, sp.Tuple) or re.search(r"@|\b(det|trace|inverse)\(", find.text)
+    if isinstance(question, Query) or not is_algebra:
+        return None
+    source = Source(find.text)
+    try:
+        tokens = Lexer(source, partial(is_call, Scope.of(find.model))).statement()
+        return typed_form(parse(source, tokens)[0], frozenset()) if tokens else None
+    except ExactBayesError:  # it was put in Python
+        return None
 
 
 def typed_form(tree: Tree, labels: frozenset[str], is_whole_term: bool = False) -> Form:

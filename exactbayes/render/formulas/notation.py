@@ -38,6 +38,8 @@ class Notation:
     """Symbols that count something, for which Γ(k + 1) is written k!."""
     lists: Mapping[sp.Basic, str] = field(default_factory=dict)
     """The name of each list of constants."""
+    vectors: Mapping[sp.Basic, str] = field(default_factory=dict)
+    """The name of each random vector that is written out, under the tuple of its components."""
     binary: frozenset[sp.Symbol] = frozenset()
     """Variables that are 0 or 1, for which `x != 1` is written `x = 0`."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
@@ -74,6 +76,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         numerals=dict(model.numerals) if typed else {},
         binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
+        vectors={sp.Tuple(*x.symbols): x.name for x in model.variables if x.symbols[0].name == f"{x.name}[1]"},
         lists={value: name for name, value in reversed(model.lists)},
         wholes=frozenset(
             [whole.args[0] for assumption in model.assumptions for whole in assumption.holds.atoms(Whole)]

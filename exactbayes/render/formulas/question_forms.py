@@ -68,6 +68,8 @@ def subject_forms(query: Query, layout: PartLayout) -> tuple[Form, ...]:
         if is_data:
             items = layout.forms(value)
             return items[0] if len(items) == 1 else f.Group("(", items, ")")
+        if isinstance(value, sp.Tuple) and value in layout.notation.vectors:
+            return f.Name(layout.notation.vectors[value])
         (form,) = layout.forms([value])
         if ask_of(value) is Ask.DISTRIBUTION and isinstance(form, f.Spelt):
             return f.Spelt(*(f.Group("(", (x,), ")") if isinstance(x, f.Infix) else x for x in (form.text, form.latex)))
