@@ -17,7 +17,6 @@ from exactbayes.elaborate.linear_algebra import is_matrix
 from exactbayes.elaborate.names import did_you_mean, listed
 from exactbayes.elaborate.scope import Draws, Meaning, Rule, Scope
 from exactbayes.errors import ExactBayesError, Limit, UndefinedName
-from exactbayes.language import matrix_trees
 from exactbayes.language.answers import answer_matrices
 from exactbayes.language.answers.claims import Numeral
 from exactbayes.language.expressions import Resolver
@@ -173,7 +172,8 @@ class AnswerResolver(Resolver):
         with self.changed(local={**self.local, name.text: bound}, sweep=None):
             term = self.value(body)
         if is_matrix(term):
-            return matrix_trees.summary(self, call, term, slices.Sweep(bound, (low, high))) or self.number(body)
+            total = linear_algebra.summary(call.text, term, slices.Sweep(bound, (low, high)), self.at(call))
+            return as_number(term, self.at(body)) if total is None else total
         term = as_number(term, self.at(body))
         is_over_draws = any(draw.has(bound) for draw in term.atoms(Element, GroupElement))
         if call.text not in _TOTALS or (is_over_draws and call.text != "integral"):

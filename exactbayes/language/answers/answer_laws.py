@@ -10,6 +10,7 @@ from itertools import zip_longest
 import sympy as sp
 
 from exactbayes.calculus.numerics.balls import sign
+from exactbayes.elaborate.linear_algebra import is_matrix
 from exactbayes.errors import BadSyntax, ExactBayesError
 from exactbayes.language.call_trees import LAWS
 from exactbayes.language.grammar.syntax import Tree
@@ -80,15 +81,14 @@ class AnswerLaws(LawReader):
 
     def law(self, tree: Tree, more_ranges: Sequence[Tree] = ()) -> Law:
         if (call := tree.bare).kind == "call":
-            if call.text == "Normal" and self._is_of_vectors:  # a book's N
+            if call.text == "Normal" and call.parts and self._is_vector(call.parts[0]):  # a book's N
                 call.text = "MultivariateNormal"
             _regularize(call)
             tree = self._with_square_named(call)
         return super().law(tree, more_ranges)
 
-    @property
-    def _is_of_vectors(self) -> bool:
-        return len(self.symbols) > 1 or bool(self.symbols and self.symbols[0].is_Matrix)
+    def _is_vector(self, mean: Tree) -> bool:
+        return is_matrix(self.resolver.value(mean.parts[1] if mean.kind == "pair" else mean))
 
     def _with_square_named(self, call: Tree) -> Tree:
         """A book's `N(m, s^2)` with its spread named. It is the base that was rounded, so a number there is the sd."""

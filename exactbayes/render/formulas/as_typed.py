@@ -14,8 +14,8 @@ from exactbayes.language.call_trees import is_call
 from exactbayes.language.grammar.lexer import Lexer
 from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
-from exactbayes.model.questions import Find, Query
 from exactbayes.language.grammar.syntax import Tree
+from exactbayes.model.questions import Find, Query
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.plain_text import text
