@@ -10,9 +10,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise, product
-from math import isqrt
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -30,7 +29,10 @@ from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.sampling_models import SamplingModel
 from exactbayes.inference.bayes.totals import Total
+from exactbayes.inference.elimination.integrator import Integrator
+from exactbayes.inference.elimination.law_weights import LawWeigher
 from exactbayes.inference.elimination.weighing import Weighing
+from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.naming.fitting import FamilyInstance
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.laws import Formula, Named
@@ -38,6 +40,8 @@ from exactbayes.model.model import Case, Model, Variable, assumed
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Aggregate, Slice, Summary, declared_symbol
 
 Weigh = Callable[..., Weighing]
+Mean = Callable[[sp.Expr], tuple[sp.Expr, Sequence[Boolean]]]
+"""Gives the mean of a function of the data, which is `oo` if it diverges, and what that needs of the symbols."""
 Ends = tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
 """The index and the two ends of each slice that a datum lies in, the outermost first."""
 
@@ -140,7 +144,7 @@ def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbo
     if laws := _named_laws(model, data, thetas):
         values = (law.family.density(law.value, *law.arguments) for law in laws)
         ends = sp.Tuple(*(end for law in laws for span in law.spans for end in (span.low, span.high)))
-        return _of_formula(sp.Mul(*values), model, thetas, not ends.has(*thetas), weigh)
+        return _of_formula(sp.Mul(*values), thetas, not ends.has(*thetas), partial(_mean_in_model, model, weigh))
     weighing = weigh(model, (), facts, data)
     reader = MarginalReader(weighing, 0)
     marginal = reader.marginal(names_for(model, data))
@@ -150,11 +154,11 @@ def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbo
     pieces = tuple(_whole(piece, marginal, facts) for piece in marginal.pieces)
     is_regular = _is_regular(replace(marginal, pieces=pieces), thetas, facts)
     parts = [_of_mass(tidy(spelt_out(mass / marginal.total), facts), thetas) for mass in marginal.atoms.values()]
+    is_all = len(pieces) == 1 and not marginal.atoms
     for piece in pieces:
-        own = Variable("", marginal.variables[: len(piece.spans)], (Case(Formula(piece.formula, piece.spans)),))
-        alone = replace(model, variables=(own,)).assuming(*weighing.provisos)
-        is_all = len(pieces) == 1 and not marginal.atoms
-        parts.append(_of_formula(piece.formula, alone, thetas, is_regular and is_all, weigh))
+        own = marginal.variables[: len(piece.spans)]
+        mean = partial(_mean_on_piece, model.assuming(*weighing.provisos), piece, own, is_all)
+        parts.append(_of_formula(piece.formula, thetas, is_regular and is_all, mean))
     entries = tuple(tidy(sp.Add(*terms), facts) for terms in zip(*(part.entries for part in parts), strict=True))
     provisos = (*weighing.provisos, *(proviso for part in parts for proviso in part.provisos))
     if len(parts) == 1 and marginal.variables == data:
@@ -210,39 +214,50 @@ def _of_mass(mass: sp.Expr, thetas: tuple[sp.Symbol, ...]) -> Information:
     return Information(tuple(mass * one * other for one, other in product(scores, scores)), is_regular=True)
 
 
-def _of_formula(
-    density: sp.Expr, model: Model, thetas: tuple[sp.Symbol, ...], is_regular: bool, weigh: Weigh
-) -> Information:
+def _of_formula(density: sp.Expr, thetas: tuple[sp.Symbol, ...], is_regular: bool, mean: Mean) -> Information:
     """For a density whose total is 1 whatever the parameters are, if it `is_regular`; otherwise for a part of one."""
     scores = _scores(density, thetas)
     if is_regular and not any(part.has(*thetas) for part in density.atoms(*PIECEWISE)):
-        bends = tuple(-derivative(one, theta) for one, theta in product(scores, thetas))
-        entries, provisos = _means(bends, model, weigh)
+        bends = _symmetric(len(thetas), lambda row, column: -derivative(scores[row], thetas[column]))
+        entries, provisos = _means(bends, mean)
         if not sp.Tuple(*entries).has(sp.Integral, sp.Sum, sp.oo):
             return Information(entries, is_regular, provisos, density, tuple(scores), bends, is_curvature=True)
-    products = tuple(one * other for one, other in product(scores, scores))
-    entries, provisos = _means(products, model, weigh)
+    products = _symmetric(len(thetas), lambda row, column: scores[row] * scores[column])
+    entries, provisos = _means(products, mean)
     if len(thetas) > 1 and sp.oo in entries:
         raise Unsupported("a part of the information matrix is infinite", "Ask about each parameter alone.")
     return Information(entries, is_regular, provisos, density, tuple(scores), products)
 
 
-def _means(values: Sequence[sp.Expr], model: Model, weigh: Weigh) -> tuple[tuple[sp.Expr, ...], tuple[Boolean, ...]]:
-    """Their means, with `oo` for one that diverges; and what those need of the symbols."""
-    means: list[sp.Expr] = []
-    facts, provisos = assumed(model), []
-    size = isqrt(len(values))
-    for row, column in product(range(size), repeat=2):
-        if column < row:
-            means.append(means[column * size + row])
-            continue
-        weighing = weigh(model, (), facts, times=values[row * size + column])
-        total = Total.of(weighing)
-        diverges = total.infinite(0, facts)
-        if diverges == sp.true:
-            means.append(sp.oo)
-            continue
-        provisos += [*weighing.provisos, *clauses(~diverges)]
-        known = facts.given(*provisos)
-        means.append(tidy(spelt_out(total.value(0, known)), known))
-    return tuple(means), tuple(proviso for proviso in provisos if proviso != sp.true)
+def _symmetric(size: int, entry: Callable[[int, int], sp.Expr]) -> tuple[sp.Expr, ...]:
+    upper = {(row, column): entry(row, column) for row in range(size) for column in range(row, size)}
+    return tuple(upper[min(place), max(place)] for place in product(range(size), repeat=2))
+
+
+def _means(values: Sequence[sp.Expr], mean: Mean) -> tuple[tuple[sp.Expr, ...], tuple[Boolean, ...]]:
+    found = {value: mean(value) for value in dict.fromkeys(values)}
+    provisos = dict.fromkeys(proviso for _, needed in found.values() for proviso in needed if proviso != sp.true)
+    return tuple(found[value][0] for value in values), tuple(provisos)
+
+
+def _mean_in_model(model: Model, weigh: Weigh, value: sp.Expr) -> tuple[sp.Expr, Sequence[Boolean]]:
+    weighing = weigh(model, (), assumed(model), times=value)
+    total = Total.of(weighing)
+    diverges = total.infinite(0, assumed(model))
+    if diverges == sp.true:
+        return sp.oo, ()
+    provisos = (*weighing.provisos, *clauses(~diverges))
+    facts = assumed(model).given(*provisos)
+    return tidy(spelt_out(total.value(0, facts)), facts), provisos
+
+
+def _mean_on_piece(
+    model: Model, piece: Piece, own: tuple[sp.Symbol, ...], is_all: bool, value: sp.Expr
+) -> tuple[sp.Expr, Sequence[Boolean]]:
+    """Its part of the mean. The piece may be all of the distribution."""
+    if is_all and not value.has(*own):
+        return tidy(value, assumed(model)), ()
+    flat = Variable("", own, (Case(Formula(sp.S.One, piece.spans)),))
+    rules = Integrator(ranges_of(replace(model, variables=(flat,)), assumed(model)))
+    total = rules.total(LawWeigher(own, rules.total).of(Formula(piece.formula * value, piece.spans)), own)
+    return (sp.oo, ()) if total is None else (total, tuple(rules.provisos))

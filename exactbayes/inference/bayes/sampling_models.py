@@ -31,7 +31,7 @@ Indices = dict[sp.Basic, sp.Basic]
 
 @cache
 def _letter(place: int) -> sp.Symbol:
-    return fresh("c")
+    return fresh(f"part {place}")
 
 
 def _no_law(cause: str) -> Unsupported:

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.proving.domains import rebuilt
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
@@ -25,6 +25,7 @@ from exactbayes.model.answers import Answer, Distribution, Listed, listing
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.evaluation import TableMass
 from exactbayes.model.questions import Find, Query
+from exactbayes.model.sequences import Aggregate
 
 _SINGLE = (Gives.NUMBER, Gives.CHANCE, Gives.ODDS, Gives.FUNCTION, Gives.OPTIMA)
 _WHOLE = (Gives.DISTRIBUTION, Gives.INTERVAL)
@@ -46,7 +47,13 @@ def evaluated(question: sp.Basic, posterior: Posterior) -> Result[sp.Basic]:
     """The value of a formula in questions, in the terms that answers use."""
     ledger = Ledger(posterior.facts)
     value = ledger.use(with_answers(question, posterior))
-    return ledger.result(ledger.use(posterior.constant(value)))
+    if not any(query.ask.gives is Gives.FUNCTION for query in question.atoms(Query)):
+        return ledger.result(ledger.use(posterior.constant(value)))
+    # A function of a parameter may hold it inside a sum, which then stays as it is.
+    parameters = [own for own, variable in posterior.model.owners.items() if variable.index is None]
+    letters = {summary: fresh() for summary in value.atoms(Aggregate) if summary.body.has(*parameters)}
+    value = ledger.use(posterior.constant(value.xreplace(letters)))
+    return ledger.result(value.xreplace({letter: summary for summary, letter in letters.items()}))
 
 
 def with_answers(question: sp.Basic, posterior: Posterior) -> Result[sp.Basic]:
