@@ -108,6 +108,7 @@ class _LeadingTerms(Asymptotics):
     def __init__(self, cases: Cases) -> None:
         super().__init__(cases.facts)
         self.cases = cases
+        self._found: dict[sp.Expr, LeadingTerm] = {}
 
     def sign(self, value: sp.Expr) -> int:
         """Its sign for all large T, which is proven not to be 0."""
@@ -123,6 +124,11 @@ class _LeadingTerms(Asymptotics):
         return self._sign(self._sharp(lead)) * sp.oo
 
     def of(self, value: sp.Expr) -> LeadingTerm:
+        if value not in self._found:
+            self._found[value] = self._leading(value)
+        return self._found[value]
+
+    def _leading(self, value: sp.Expr) -> LeadingTerm:
         if not (value.is_Pow and depends_on(value.exp, T)) or self.facts.positive(value.base):
             return super().of(value)
         base, exponent = value.args
@@ -153,8 +159,27 @@ class _LeadingTerms(Asymptotics):
             raise Undecided
         raise MayVanish(coefficient)
 
+    def _normal(self, lead: LeadingTerm) -> LeadingTerm:
+        with suppress(Undecided):
+            return super()._normal(lead)
+        # The rate may be a multiple of log T in disguise, as T log(T + 1) - (T - 1) log T is.
+        size = self.of(lead.rate)
+        if size.coefficient is None or (size.power, size.logs, size.rate) != (0, 1, 0):
+            raise Undecided
+        rest = self.limit(lead.rate - size.coefficient * sp.log(T))
+        if infinite(rest):
+            raise Undecided
+        coefficient = None if lead.coefficient is None else lead.coefficient * sp.exp(rest)
+        return LeadingTerm(coefficient, lead.power + size.coefficient, lead.logs)
+
+    def _cancel(self, value: sp.Expr) -> None:
+        """Only a use of L'Hôpital's rule is counted, since a series always ends."""
+
     def _from_slope(self, value: sp.Expr, tends_to_zero: bool) -> LeadingTerm:
-        return self._by_series(value) or super()._from_slope(value, tends_to_zero)
+        if found := self._by_series(value):
+            return found
+        super()._cancel(value)
+        return super()._from_slope(value, tends_to_zero)
 
     def _by_series(self, value: sp.Expr) -> LeadingTerm | None:
         for depth in _DEPTHS:

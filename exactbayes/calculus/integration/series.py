@@ -140,14 +140,19 @@ class Expander:
         base, exponent = factor.as_base_exp()
         if not depends_on(factor, T):
             return False
-        return not exponent.is_Rational or (isinstance(base, GammaFn) and self.of(base.args[0]).first < 0)
+        return not exponent.is_Rational or self._is_far_out(base)
+
+    def _is_far_out(self, value: sp.Expr) -> bool:
+        """Whether it is Γ or erfc of what grows as a power of T."""
+        is_large = isinstance(value, GammaFn | sp.erfc) and self.of(value.args[0]).first < 0
+        return is_large and self.sign(value.args[0]) > 0
 
     def _of_factors(self, factors: Iterable[sp.Expr]) -> Series:
         found, logarithms = _term(sp.S.One), []
         for factor in (part for whole in factors for part in sp.Mul.make_args(_in_gammas(whole))):
             if not self._is_exponential(factor):
                 found = self._product(found, self.of(factor))
-            elif factor.is_Pow and not isinstance(factor.base, GammaFn) and self.sign(factor.base) < 0:
+            elif factor.is_Pow and not self._is_far_out(factor.base) and self.sign(factor.base) < 0:
                 raise Undecided
             else:
                 logarithms.append(self._logarithm(factor))
@@ -176,12 +181,11 @@ class Expander:
             return self._sum(map(self._logarithm, value.args))
         if exponent != 1:
             return self._product(self.of(exponent), self._logarithm(base))
-        if isinstance(value, GammaFn) and self.of(value.args[0]).first < 0:
-            return self._stirling(value.args[0], 0)
+        if self._is_far_out(value):
+            return self._stirling(value.args[0], 0) if isinstance(value, GammaFn) else self._tail(value.args[0])
         series = self.of(value)
         lead, sign, small = self._factored(series)
-        coefficients = (sp.Rational((-1) ** (k + 1), k) if k else sp.S.Zero for k in count())
-        return self._sum([_term(sp.log(sign * lead) - series.first * sp.log(T)), self._composed(coefficients, small)])
+        return self._sum([_term(sp.log(sign * lead) - series.first * sp.log(T)), self._composed(_logarithmic(), small)])
 
     # Other functions
 
@@ -196,6 +200,12 @@ class Expander:
             formula = derivative(formula, _Z)
         left_out = Series({}, -self.of(argument).first * (steps[-1] + 1 + times))
         return self._sum([self.of(formula.xreplace({_Z: argument})), left_out])
+
+    def _tail(self, z: sp.Expr) -> Series:
+        """log erfc, at an argument that grows as a power of T. It is -z² + log((1 - 1/(2z²) + ...)/(z sqrt(pi)))."""
+        ratios = (sp.factorial2(2 * k - 1) * sp.Rational(-1, 2) ** k if k else sp.S.Zero for k in count())
+        correction = self._composed(_logarithmic(), self._composed(ratios, self.of(z**-2)))
+        return self._sum([self.of(-(z**2)), self._logarithm(1 / (z * sp.sqrt(sp.pi))), correction])
 
     def _function(self, value: sp.Expr) -> Series:
         *parameters, argument = value.args
@@ -222,6 +232,11 @@ class Expander:
         for k in count():
             yield tidy(at(function, _Z, point), self.facts) / sp.factorial(k)
             function = derivative(function, _Z)
+
+
+def _logarithmic() -> Iterator[sp.Expr]:
+    """The coefficients of log(1 + u)."""
+    return (sp.Rational((-1) ** (k + 1), k) if k else sp.S.Zero for k in count())
 
 
 def _in_gammas(factor: sp.Expr) -> sp.Expr:

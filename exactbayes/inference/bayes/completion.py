@@ -41,7 +41,9 @@ def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., 
     trace: Trace = ()
     variables = list(model.variables)
     for position, variable in enumerate(variables):
-        if variable.symbols[0] in needed and any(isinstance(law, Jeffreys) for law in kinds_of_law(variable.cases)):
+        if needed.isdisjoint(variable.symbols):
+            continue
+        if any(isinstance(law, Jeffreys) for law in kinds_of_law(variable.cases)):
             from exactbayes.inference.bayes.jeffreys import with_jeffreys  # few models have one
 
             variables[position] = with_jeffreys(model, variable, weigh)

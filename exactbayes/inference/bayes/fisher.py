@@ -36,7 +36,7 @@ from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.naming.fitting import FamilyInstance
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.laws import Formula, Named
-from exactbayes.model.model import Case, Model, Variable, assumed
+from exactbayes.model.model import Model, assumed
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Aggregate, Slice, Summary, declared_symbol
 
 Weigh = Callable[..., Weighing]
@@ -257,7 +257,6 @@ def _mean_on_piece(
     """Its part of the mean. The piece may be all of the distribution."""
     if is_all and not value.has(*own):
         return tidy(value, assumed(model)), ()
-    flat = Variable("", own, (Case(Formula(sp.S.One, piece.spans)),))
-    rules = Integrator(ranges_of(replace(model, variables=(flat,)), assumed(model)))
+    rules = Integrator(ranges_of(model, assumed(model)))
     total = rules.total(LawWeigher(own, rules.total).of(Formula(piece.formula * value, piece.spans)), own)
     return (sp.oo, ()) if total is None else (total, tuple(rules.provisos))

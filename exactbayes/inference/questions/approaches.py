@@ -13,12 +13,13 @@ from typing import Any
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Choice, Label, fresh
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.sorting import clauses
-from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.algebra.spans import Span, infinite
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.proving.relations import negated
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
@@ -32,7 +33,7 @@ from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Distribution, Key, Marginal, Piece
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import Named
-from exactbayes.model.model import Case, Model, Variable
+from exactbayes.model.model import Model
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import declared_symbol
 from exactbayes.model.squares import square_under
@@ -103,27 +104,29 @@ def _of_formula(near: Nearing, value: sp.Basic) -> sp.Basic:
 def _of_distribution(near: Nearing, found: Distribution) -> Described:
     if found.is_proportional:
         raise Undefined("an improper prior has an arbitrary constant, and so no limit", "Use a proper prior.")
-    law, marginal = found.law, found.marginal
-    arguments = near.of(sp.Tuple(*law.arguments)) if law and marginal.pieces else None
-    limit = None
-    if law and arguments is not None:
-        limit = _named(near, law, arguments, marginal.variables)
-        limit = limit or _as_a_point(near, law, marginal.variables)
-    limit = limit or _pointwise(near, marginal, law)
-    if limit:
-        own = (remark for remark in found.remarks if remark not in found.find.model.remarks)
-        return replace(limit, remarks=tuple(dict.fromkeys((*own, *limit.remarks))))
-    if law is None or arguments is None:
+    remarks = tuple(remark for remark in found.remarks if remark not in found.find.model.remarks)
+    for method in (_named, _as_a_point, _pointwise):
+        trial = near.branch()
+        with suppress(Unsupported):
+            if limit := method(trial, found):
+                near.ledger = trial.ledger
+                return replace(limit, remarks=tuple(dict.fromkeys((*remarks, *limit.remarks))))
+    if found.law is None or not found.marginal.pieces:
         raise no_limit_found()
-    tending = ", ".join(f"{name} to {value}" for name, value in zip(law.family.parameters, arguments, strict=True))
+    family, limits = found.law.family, near.of(sp.Tuple(*found.law.arguments))
+    moving = zip(family.parameters, found.law.arguments, limits, strict=True)
+    tending = " and ".join(f"{name} tends to {new}" for name, old, new in moving if old != new)
     raise Undefined(
-        f"the parameters tend to those of no {law.family.name} distribution: {tending}",
-        "Ask for the limit of a mean or of a probability.",
+        f"{tending}, which is no {family.name} distribution", "Ask for the limit of a mean or of a probability."
     )
 
 
-def _named(near: Nearing, law: Named, arguments: sp.Tuple, variables: tuple[sp.Symbol, ...]) -> Described | None:
+def _named(near: Nearing, found: Distribution) -> Described | None:
     """The family at the limits of its arguments, if they are in its range."""
+    law = found.law
+    if law is None or not found.marginal.pieces:
+        return None
+    arguments = near.of(sp.Tuple(*law.arguments))
     if arguments.has(sp.oo, -sp.oo):
         return None
     needed = [part for need in law.family.requirements(*arguments) for part in clauses(need.condition)]
@@ -133,69 +136,73 @@ def _named(near: Nearing, law: Named, arguments: sp.Tuple, variables: tuple[sp.S
     pairs = zip(sp.flatten(law.arguments), sp.flatten(arguments), strict=True)
     _record(near, (pair for pair in pairs if pair[0] != pair[1]))
     limit = spelled_as_prior(Named(law.family, arguments.args), law, near.ledger.facts)
-    return of_law(limit, variables, near.ledger.facts)
+    return of_law(limit, found.marginal.variables, near.ledger.facts)
 
 
-def _as_a_point(near: Nearing, law: Named, variables: tuple[sp.Symbol, ...]) -> Described | None:
+def _as_a_point(near: Nearing, found: Distribution) -> Described | None:
     """The limit of the mean, if the variance tends to 0."""
-    if law.family.size:
+    if len(found.marginal.variables) > 1 or not found.marginal.pieces:
         return None
-    with suppress(Undefined, Unsupported):
-        moments = _moments(law)
-        near.require(*moments.provisos)
-        mean, variance = moments.value
-        if near.of(variance) == 0 and not (point := near.of(mean)).has(sp.oo, -sp.oo):
-            _record(near, [(variance, sp.S.Zero), (mean, point)], "the variance and the mean")
-            return Described(Marginal(variables, {(point,): sp.S.One}), None, None, ())
-    return None
+    mean, square = (_moment(near, found, power) for power in (1, 2))
+    variance = tidy(square - mean**2, found.facts)
+    if near.of(variance) != 0 or (point := near.of(mean)).has(sp.oo, -sp.oo):
+        return None
+    _record(near, [(variance, sp.S.Zero), (mean, point)], "the variance and the mean")
+    return Described(Marginal(found.marginal.variables, {(point,): sp.S.One}), None, None, ())
 
 
-def _moments(law: Named) -> Result[sp.Tuple]:
-    """The mean and the variance, from those of the family at any arguments."""
-    x, letters = fresh("x"), {value: fresh("a") for value in law.arguments if not isinstance(value, Label)}
-    general = Named(law.family, tuple(letters.get(value, value) for value in law.arguments))
-    needed = (need.condition for need in law.family.requirements(*general.arguments))
-    model = Model((Variable("x", (x,), (Case(general),)),)).assuming(*needed, symbols=letters.values())
-    found = with_answers(sp.Tuple(Query(Ask.MEAN, [x]), Query(Ask.VARIANCE, [x])), Posterior(model))
-    back = {letter: value for value, letter in letters.items()}
-    return found.having(found.value.xreplace(back)).renamed(back)
+def _moment(near: Nearing, found: Distribution, power: int) -> sp.Expr:
+    [x], marginal = found.marginal.variables, found.marginal
+    terms = [value**power * mass for (value,), mass in marginal.atoms.items()]
+    for piece in marginal.pieces:
+        outcome = over_span(x**power * piece.formula, x, piece.spans[0], found.facts)
+        if not isinstance(outcome, Closed) or not near.is_near(*outcome.provisos):
+            raise no_limit_found()
+        terms.append(outcome.value)
+    return tidy(sp.Add(*terms), found.facts)
 
 
-def _pointwise(near: Nearing, marginal: Marginal, law: Named | None) -> Described | None:
+def _pointwise(near: Nearing, found: Distribution) -> Described | None:
     """The limit of the masses and the density, if it has the total 1. Scheffé's lemma makes that the limit."""
+    marginal = found.marginal
     if marginal.pieces and len(marginal.variables) > 1:
         return None
     atoms: dict[Key, sp.Expr] = {}
-    x, pairs = marginal.variables[0], []
+    x, pairs, pieces, is_whole = marginal.variables[0], [], [], not marginal.pieces
     for key, mass in marginal.atoms.items():
         place, share = near.of(sp.Tuple(*key)), near.of(mass)
         pairs.append((mass, share))
-        if share != 0 and not place.has(sp.oo, -sp.oo):
+        if place.has(sp.oo, -sp.oo):
+            is_whole = False
+        elif share != 0:
             atoms[place.args] = atoms.get(place.args, sp.S.Zero) + share
-    pieces, total = [], sp.Add(*atoms.values())
+    total = sp.Add(*atoms.values())
     for piece in marginal.pieces:
-        with suppress(Unsupported):
-            span, formula = _of_piece(near, piece, x)
-            outcome = over_span(formula, x, span, near.ledger.facts) if formula != 0 else None
-            if isinstance(outcome, Closed) and not outcome.provisos:
-                pieces.append(Piece(formula, (span,)))
-                pairs.append((piece.formula, formula))
-                total += outcome.value
-    if not same(total, sp.S.One, near.ledger.facts):
+        span, formula = _of_piece(near, piece, x)
+        if formula != 0:
+            outcome = over_span(formula, x, span, near.ledger.facts)
+            if not isinstance(outcome, Closed) or outcome.provisos:
+                return None
+            pieces.append(Piece(formula, (span,)))
+            pairs.append((piece.formula, formula))
+            total += outcome.value
+    if not is_whole and not same(total, sp.S.One, near.ledger.facts):
         return None
     _record(near, pairs[:_MOST_ROWS_SHOWN], "the limits have the total 1")
-    return described(Marginal(marginal.variables, atoms, tuple(pieces)), near.ledger.facts, law)
+    return described(Marginal(marginal.variables, atoms, tuple(pieces)), near.ledger.facts, found.law)
 
 
 def _of_piece(near: Nearing, piece: Piece, x: sp.Symbol) -> tuple[Span, sp.Expr]:
+    """The limit of its span, and that of its formula inside."""
     [span] = piece.spans
     low, high = near.of(sp.Tuple(span.low, span.high))
-    if sp.Tuple(low, high).has(Choice) or low == sp.oo or high == -sp.oo or (low == high and not span.integer):
-        raise no_limit_found()
     span = replace(span, low=low, high=high)
+    if low == high and (infinite(low) or not span.integer):
+        return span, sp.S.Zero
     found = near.within(piece.formula, *span.inner_conditions(x))
     on_x = [proviso for proviso in found.provisos if proviso.has(x)]
-    if found.value.has(sp.oo, -sp.oo) or any(span.integer or not isinstance(one, sp.Ne) for one in on_x):
+    are_null = not span.integer and all(isinstance(proviso, sp.Ne) for proviso in on_x)
+    if sp.Tuple(low, high).has(Choice) or found.value.has(sp.oo, -sp.oo) or (on_x and not are_null):
         raise no_limit_found()
     near.ledger.require(*(proviso for proviso in found.provisos if proviso not in on_x))
     return span, found.value

@@ -7,13 +7,14 @@ where it turns on the sign of another symbol. As a number of draws grows, their 
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
-from exactbayes.calculus.algebra.nodes import Label, Lookup, fresh
+from exactbayes.calculus.algebra.nodes import Label, Lookup, fresh, indicator
 from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.integration.asymptotics import Undecided
 from exactbayes.calculus.integration.limiting import Approach, MayVanish
@@ -31,7 +32,7 @@ from exactbayes.model.sequences import Aggregate, Run, Statistic, Summary
 
 
 class ProvisoFails(Undefined):
-    """The answer's formula does not hold near the point, which is neared from just one side."""
+    """The answer's formula does not hold near the point."""
 
     proviso: Boolean
 
@@ -72,11 +73,16 @@ class Nearing:
     def _moves(self, value: sp.Basic) -> bool:
         return bool(value.has(self.x)) or any(self._moves(each.definition) for each in value.atoms(Statistic))
 
-    def require(self, *provisos: Boolean) -> None:
-        """More provisos of the answer."""
-        renamed = [proviso.xreplace(self._names) for proviso in provisos]
-        self._needed += [proviso for proviso in renamed if self._moves(proviso)]
-        self.ledger.require(*(proviso for proviso in renamed if not self._moves(proviso)))
+    def branch(self) -> Nearing:
+        """A copy with a ledger of its own, for a method that may come to nothing."""
+        other = copy(self)
+        other.ledger = Ledger(self.ledger.facts)
+        other.ledger.use(self.ledger.result(None))
+        return other
+
+    def is_near(self, *conditions: Boolean) -> bool:
+        """Whether they are proven to hold near the point."""
+        return all(self.of(indicator(condition)) == 1 for condition in conditions)
 
     def of(self, value: sp.Basic) -> sp.Basic:
         """Its limit. What that needs of the other symbols goes into the ledger."""
@@ -86,8 +92,7 @@ class Nearing:
             return value
         if isinstance(value, Lookup) and not self._moves(value.args[0].xreplace(self._names)):
             return Lookup(value.args[0], value.args[1], self.of(value.args[2]))
-        found = self.within(value)
-        return self.ledger.use(found)
+        return self.ledger.use(self.within(value))
 
     def within(self, value: sp.Expr, *conditions: Boolean) -> Result[sp.Expr]:
         """Its limit where these hold too."""
@@ -150,10 +155,11 @@ class Nearing:
         if not paths:
             raise Undefined(f"{self.variable} cannot near {self.point} within its range", "Widen its `assume`.")
         for proviso in needed:
-            if all(path.holds(proviso) for path in paths):
+            verdicts = [path.holds(proviso) for path in paths]
+            if all(verdicts):
                 continue
             cause = f"the answer has a formula only where {proviso}, which fails near the limit"
-            if len(paths) > 1:
+            if any(verdicts):
                 raise Unsupported(cause, f"Keep {self.variable} to one side with `assume`.")
             refusal = ProvisoFails(cause, "Narrow the symbols to where it has an answer.")
             refusal.proviso = proviso

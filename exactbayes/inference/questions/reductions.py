@@ -24,6 +24,7 @@ from exactbayes.model.answers import Answer, Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import SymbolicGroups, SymbolicSample
 from exactbayes.model.questions import Find, Query
+from exactbayes.model.sequences import GROUP_INDEX
 
 T = TypeVar("T")
 _REDUCED = {
@@ -86,8 +87,10 @@ def whole(find: Find, solver: Solver, within: Within) -> Answer:
 
 
 def needs_groups(find: Find) -> bool:
-    """Whether its groups must stay together, since it may be given any number of them."""
-    return any(holds_many(query.held) for query in find.question.atoms(Query))
+    """Whether its groups must stay together, since it may be given or ask about any number of them."""
+    queries = find.question.atoms(Query)
+    data = sp.Tuple(*(query.subjects[0] for query in queries if query.ask is Ask.INFORMATION))
+    return data.has(GROUP_INDEX) or any(holds_many(query.held) for query in queries)
 
 
 def to_be_averaged(result: Result[sp.Basic], posterior: Posterior) -> Result[sp.Basic]:
