@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache, partial
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import indicator
+from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.proving.domains import rebuilt
 from exactbayes.calculus.proving.relations import outermost
@@ -106,8 +106,14 @@ class Statistics:
     def _without_binary_powers(self, body: sp.Expr) -> sp.Expr:
         """A body multiplied out, with x for x² and for the event x = 1, where x is 0 or 1."""
         binary = [draw for draw in body.atoms(Element) if _is_binary(draw, self.ranges)]
-        events = {indicator(sp.Eq(x, n, evaluate=False)): x if n else 1 - x for x in binary for n in (0, 1)}
-        body = expanded(body.xreplace(events))
+        shares = {sp.Eq(x, n, evaluate=False): x if n else 1 - x for x in binary for n in (0, 1)}
+        shares |= {event.negated: 1 - share for event, share in shares.items()}
+        lines = {}
+        for choice in body.atoms(Choice):
+            event, then, otherwise = choice.args
+            if event in shares and then.is_Rational and otherwise.is_Rational:
+                lines[choice] = otherwise + (then - otherwise) * shares[event]
+        body = expanded(body.xreplace(lines))
         powers = (each for each in body.atoms(sp.Pow) if each.base in binary and each.exp.is_Integer and each.exp > 0)
         return body.xreplace({each: each.base for each in powers})
 
@@ -154,7 +160,7 @@ class Statistics:
 
 @lru_cache(maxsize=64)
 def _in_regressions(model: Model) -> frozenset[sp.Expr]:
-    """The response and the columns of each normal regression with an unknown intercept and equal variances."""
+    """The response and the columns of each normal regression with an intercept and equal variances."""
     ranges, found = ranges_of(model, assumed(model)), set()
     for variable in model.variables:
         if variable.index is None or variable.group is not None or variable.starts or len(variable.cases) != 1:
@@ -167,7 +173,7 @@ def _in_regressions(model: Model) -> frozenset[sp.Expr]:
         draws = [draw for column in columns for draw in column.atoms(Element)]
         # A power or a product of columns would be a monomial in two roles.
         is_plain = len(set(draws)) == len(draws) == len(columns) and not any(c.is_Pow or c.is_Mul for c in columns)
-        if is_plain and ranges.holds_random(intercept) and not any(_is_binary(draw, ranges) for draw in draws):
+        if is_plain and intercept.free_symbols and not any(_is_binary(draw, ranges) for draw in draws):
             response = law.family.to_normal(Element(variable.symbols[0], index))
             found |= {value.xreplace({index: SLICE_INDEX}) for value in (response, *columns)}
     return frozenset(found)
