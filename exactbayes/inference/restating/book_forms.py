@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
-from exactbayes.inference.restating.answer_formulas import formulas_of
+from exactbayes.calculus.algebra.sizes import size
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.inference.restating.answer_formulas import formulas_of, rewritten_answer
 from exactbayes.model.answers import Answer
 from exactbayes.model.sequences import Statistic
+
+_LONGEST_CANCELLED = 600
+_CLEAR_GAIN = 0.85
 
 
 def restated(answer: Answer) -> Answer:
@@ -21,13 +28,22 @@ def restated(answer: Answer) -> Answer:
     if any(formula.has(Statistic) for formula in formulas_of(answer)):
         from exactbayes.inference.restating.count_totals import with_count_totals
 
-        answer = with_count_totals(answer)
+        answer = with_count_totals(rewritten_answer(answer, partial(_cancelled, answer.facts), answer.facts))
     bases = (power.base for formula in formulas_of(answer) for power in formula.atoms(sp.Pow))
     if any(base.is_Add and base.free_symbols for base in bases):
         from exactbayes.inference.restating.weighted_sums import with_weighted_sums
 
         return with_weighted_sums(answer)
     return answer
+
+
+def _cancelled(facts: Facts, value: sp.Expr) -> sp.Expr:
+    """Tidied again if that gains much. Its parts were letters when it was tidied, and so could not cancel."""
+    inner = (power for total in value.atoms(sp.Add) for power in total.atoms(sp.Pow))
+    if size(value) > _LONGEST_CANCELLED or not any(power.exp.is_negative and power.has(Statistic) for power in inner):
+        return value
+    again = tidy(value, facts)
+    return again if size(again) < _CLEAR_GAIN * size(value) else value
 
 
 def as_printed(answer: Answer) -> Answer:

@@ -154,7 +154,15 @@ class _Wording:
                 if _cost(shorter := self._put(value, step)) < _cost(value):
                     value, used = shorter, {old: new.xreplace(step) for old, new in used.items()} | step
                     break
+            else:
+                value = self._divided(value, name, meaning)
         return with_gathered_sums(value)
+
+    def _divided(self, value: sp.Expr, name: sp.Symbol, meaning: sp.Expr) -> sp.Expr:
+        """With a name for a product, as n x̄(1 - x̄), where all of that product is a factor or a divisor."""
+        if not (meaning.is_Mul and meaning.free_symbols <= value.free_symbols and self.facts.positive(name)):
+            return value
+        return min(value, *(reduced(value * (name / meaning) ** side) for side in (1, -1)), key=_cost)
 
     def _put(self, value: sp.Expr, solutions: Equations) -> sp.Expr:
         found = value.xreplace(solutions)
@@ -171,13 +179,18 @@ class _Wording:
             return (condition.xreplace({old: new for old, new in self.solutions.items() if new.is_Symbol}),)
         gap = condition.gts - condition.lts
         said = self.formula(gap)
-        parts = (provisos(facts, [said]) if said != gap else None) or (condition,)
-        return tuple(one.lhs > 0 if _is_at_least_zero(one, facts) else one for one in parts)
+        factors = [factor for factor in sp.Mul.make_args(said) if not facts.positive(factor)]
+        # A product of factors that are never negative is above 0 just where each is not 0.
+        signed = [_never_negative(factor, facts) for factor in factors]
+        if None not in signed and facts.nonnegative(said):
+            return provisos(facts, signed) or (condition,)
+        return (provisos(facts, [said]) if said != gap else None) or (condition,)
 
 
-def _is_at_least_zero(condition: Boolean, facts: Facts) -> bool:
-    """Whether it says `s != 0` of an s that is never negative."""
-    return isinstance(condition, sp.Ne) and condition.rhs == 0 and facts.nonnegative(condition.lhs)
+def _never_negative(factor: sp.Expr, facts: Facts) -> sp.Expr | None:
+    """The factor's base or its opposite, whichever is never negative."""
+    value = factor.base if factor.is_Pow and factor.exp.is_Rational else factor
+    return next((way for way in (value, -value) if facts.nonnegative(way)), None)
 
 
 def _cost(value: sp.Expr) -> tuple[int, float]:

@@ -1,8 +1,8 @@
 """A ratio of long polynomials as a sum of terms over a sum of terms, which is how a book gives a weighted mean.
 
 Adding up the precisions 1/(τ² + 81), 1/(τ² + 100), ... puts them over one denominator. Partial fractions undo that,
-once the divisors are known: they are among the factors of the answer itself, and the pivots of a normal block. A long
-factor is so replaced only if its weights come out short, and the divisors cancel against the rest of the product.
+once the divisors are known: they are among the factors of the answer itself, and the pivots of its normal integrals.
+A long factor is so replaced only if its weights come out short, and the divisors cancel against the other factors.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ from exactbayes.model.answers import Answer
 
 _FEWEST_WEIGHTS = 3  # a book puts two over one denominator
 _SHORTEST_SUM = 12
+_LONGEST_PIVOT = 40
 _LONGEST_SUM = 6000
 Fractions = list[tuple[sp.Expr, sp.Expr]]
 """The terms of a sum, each a numerator and a divisor."""
@@ -63,13 +64,19 @@ def _is_long(value: sp.Expr) -> bool:
 
 
 def _pivots(answer: Answer) -> Iterator[sp.Expr]:
-    """Those of its normal blocks, with each held variable under its own name."""
+    """The sums whose roots its normal integrals divided by, with each held variable under its own name."""
     for record in answer.trace:
         if isinstance(record, Answer):
             yield from _pivots(record)
         elif isinstance(record, Weighed):
             names = {name: part for part, name in held_by(record.observations).items()}
-            yield from (pivot.xreplace(names) for block in record.weighing.blocks for pivot in block.pivots)
+            steps = (step for removal in record.weighing.removals for step in removal.steps)
+            roots = (
+                one for step in steps for one in sp.Mul.make_args(step.after) if one.is_Pow and one.exp == -sp.S.Half
+            )
+            pivots = [base for root in roots if size(root) < _LONGEST_PIVOT for base in _factors(reduced(root.base))]
+            pivots += [pivot for block in record.weighing.blocks for pivot in block.pivots]
+            yield from (pivot.xreplace(names) for pivot in pivots)
 
 
 class _Writer:
