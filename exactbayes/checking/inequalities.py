@@ -184,7 +184,7 @@ def _in_every_case(claimed: Inequality, found: Answer) -> Fit:
 def _without_matrices(sides: sp.Tuple, facts: Facts, model: Model) -> tuple[sp.Tuple, Facts]:
     """With a symbol for each trace and determinant, whose sign is among the facts if it is known."""
     from exactbayes.calculus.matrices.definiteness import Definiteness  # few models have matrix symbols
-    from exactbayes.calculus.matrices.notation import Reader
+    from exactbayes.calculus.matrices.matrix_notation import Reader
 
     reader = Reader(definite_matrices(model))
     numbers = sp.Tuple(*map(reader.scalar, sides))

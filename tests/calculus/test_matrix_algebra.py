@@ -7,11 +7,11 @@ import sympy as sp
 from sympy import Determinant, Identity, Inverse, MatAdd, MatMul, Trace, Transpose
 
 from exactbayes.calculus.algebra.nodes import Whole, symbol
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.definiteness import Definiteness
 from exactbayes.calculus.matrices.letters import Sign
 from exactbayes.calculus.matrices.matrix_equality import compare_matrices
-from exactbayes.calculus.matrices.notation import Reader, written, written_scalar
+from exactbayes.calculus.matrices.matrix_notation import Reader, written, written_scalar
 from exactbayes.calculus.proving.facts import Facts
 
 n, p, g, s = map(symbol, "npgs")

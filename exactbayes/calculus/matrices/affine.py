@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.letters import (
     Bracket,
     Entries,

@@ -15,7 +15,8 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra import matrix_entries
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.matrices import entries, words
+from exactbayes.calculus.matrices import entries
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.entries import Rows
 from exactbayes.calculus.matrices.letters import (
     Bracket,

@@ -1,4 +1,4 @@
-"""The parts of the normal form for matrices, as data. `words.py` does the arithmetic.
+"""The parts of the normal form for matrices, as data. `word_sums.py` does the arithmetic.
 
 A `Matrix` is a sum of scalars times words, and a word is a product of letters. Each part has a `key`, which is equal
 for equal parts and orders them in the same way in every run.

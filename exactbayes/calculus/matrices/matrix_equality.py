@@ -18,7 +18,8 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.matrices import entries, words
+from exactbayes.calculus.matrices import entries
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.definiteness import Definiteness
 from exactbayes.calculus.matrices.letters import (
     Bracket,
@@ -34,7 +35,7 @@ from exactbayes.calculus.matrices.letters import (
     mirrored,
     order_of,
 )
-from exactbayes.calculus.matrices.notation import NUMBERS_OF_MATRICES, Reader
+from exactbayes.calculus.matrices.matrix_notation import NUMBERS_OF_MATRICES, Reader
 from exactbayes.calculus.matrices.rewriting import Rules
 from exactbayes.calculus.proving.domains import NOT_REAL
 from exactbayes.calculus.proving.facts import Facts

@@ -12,7 +12,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.matrix_entries import as_expression
 from exactbayes.calculus.algebra.spans import REALS
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import Affine, Nonlinear, affine
 from exactbayes.calculus.matrices.letters import Matrix, Sign, Term, mentioned
 from exactbayes.errors import ImproperPosterior, InvalidDistribution, Unsupported, located

@@ -17,9 +17,9 @@ import sympy as sp
 from exactbayes.calculus.algebra.matrix_entries import as_expression
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import REALS
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.letters import Matrix, mentioned
-from exactbayes.calculus.matrices.notation import is_matrix
+from exactbayes.calculus.matrices.matrix_notation import is_matrix
 from exactbayes.calculus.proving.domains import NOT_REAL, domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported

@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.matrix_entries import as_expression
 from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import Affine, Nonlinear, against, column_of, exposed_scalar, numbers_in
 from exactbayes.calculus.matrices.letters import DeterminantOf, Matrix, mentioned
 from exactbayes.errors import ImproperPosterior, Unsupported

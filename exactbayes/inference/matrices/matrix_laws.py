@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.letters import Matrix
-from exactbayes.calculus.matrices.notation import Reader
+from exactbayes.calculus.matrices.matrix_notation import Reader
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.matrices.matrix_terms import Terms
 from exactbayes.inference.matrices.whole_form import NORMAL

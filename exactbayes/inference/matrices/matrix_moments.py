@@ -15,7 +15,7 @@ import sympy as sp
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.rational_functions import natural, reduced
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import (
     Symbols,
     affine,
@@ -27,7 +27,7 @@ from exactbayes.calculus.matrices.affine import (
 )
 from exactbayes.calculus.matrices.entries import each_entry
 from exactbayes.calculus.matrices.letters import Given, Letter, Matrix, MatrixScalar, TraceOf, mentioned
-from exactbayes.calculus.matrices.notation import Reader
+from exactbayes.calculus.matrices.matrix_notation import Reader
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.matrices.matrix_kernel import WishartLaw, no_closed_form
 from exactbayes.inference.matrices.scalar_problem import ScalarProblem

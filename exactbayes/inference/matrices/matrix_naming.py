@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import Affine, Nonlinear, affine, power_of
 from exactbayes.calculus.matrices.letters import Matrix, mirrored
 from exactbayes.errors import Unsupported

@@ -15,11 +15,11 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.matrix_entries import as_entries, definiteness, nested, symmetry
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.definiteness import Definiteness
 from exactbayes.calculus.matrices.entries import singular
 from exactbayes.calculus.matrices.letters import Matrix, MatrixScalar, Sign, mentioned
-from exactbayes.calculus.matrices.notation import Reader, written, written_scalar
+from exactbayes.calculus.matrices.matrix_notation import Reader, written, written_scalar
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import ExactBayesError, InvalidDistribution, Unsupported

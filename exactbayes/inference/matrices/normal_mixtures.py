@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from exactbayes.calculus.algebra.rational_functions import reduced
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import Affine, power_of
 from exactbayes.calculus.matrices.letters import Matrix
 from exactbayes.inference.matrices.joint_density import JointDensity

@@ -17,10 +17,10 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import Affine, Nonlinear, affine, against, exposed_scalar, numbers_in
 from exactbayes.calculus.matrices.letters import DeterminantOf, MatrixScalar, Sign, mentioned, mirrored
-from exactbayes.calculus.matrices.notation import NUMBERS_OF_MATRICES, written_scalar
+from exactbayes.calculus.matrices.matrix_notation import NUMBERS_OF_MATRICES, written_scalar
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.inference.matrices.joint_density import JointDensity

@@ -15,7 +15,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from exactbayes import limits
 from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, rows_of
 from exactbayes.calculus.algebra.nodes import Data
-from exactbayes.calculus.matrices import words
+from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.entries import each_entry, scaled
 from exactbayes.calculus.matrices.letters import (
     Bracket,
