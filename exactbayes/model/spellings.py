@@ -12,7 +12,7 @@ from itertools import product
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import long_integers
-from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, is_same_size, shape_of
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, as_expression, is_same_size, shape_of
 from exactbayes.calculus.algebra.nodes import Data, Label
 from exactbayes.errors import AmbiguousArgument, BadSyntax, InvalidDistribution, UndefinedName, Wording
 from exactbayes.model.families import FAMILIES
@@ -61,11 +61,18 @@ def named(name: str, positional: Sequence[sp.Basic], keywords: Mapping[str, sp.B
     faults = [_fault(spelling, values) for spelling, _, values in readings]
     if all(faults):
         raise InvalidDistribution(f"in {name}, {faults[0]}", "Check the arguments of " + usage(family) + ".")
-    if not any(faults):
+    if not any(faults) and not _may_be_inverted(family, positional):
         laws = [Named(family, way.to_family(*values.values()), tuple(values.items())) for way, _, values in readings]
         if all(law == laws[0] for law in laws):
             return laws[0]
     raise _unnamed(family, positional, keywords, [(spelling, extra) for spelling, extra, _ in readings])
+
+
+def _may_be_inverted(family: Family, positional: Sequence[sp.Basic]) -> bool:
+    """Whether the scale of a family of matrices has no name. Some books write its inverse in that place."""
+    if not family.is_of_matrices or len(positional) < len(family.parameters):
+        return False
+    return not as_expression(positional[-1]).is_Identity
 
 
 def _bind(
@@ -178,6 +185,8 @@ def _unnamed(
         texts = [f"{keyword}=" + _text(value) if keyword else _text(value) for keyword, value in arguments]
         advice += f"\n  {family.name}(" + _listed(texts) + ")"
     subject = f"what {family.name} counts" if ways[0][1] else f"what the arguments of {family.name} mean"
+    if family.is_of_matrices:
+        subject = f"whether {family.name} takes its scale or the inverse of that"
     error = UnnamedArguments(f"books disagree about {subject}", advice)
     error.readings = tuple(readings)
     return error

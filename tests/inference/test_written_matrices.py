@@ -163,3 +163,13 @@ def test_the_moments_of_any_list():
     assert floats(found[1].exact) == pytest.approx(reference.cov())
     assert floats(found[2].exact) == pytest.approx(np.column_stack([reference.cov()[0], np.zeros(3)]))
     assert number(found[3].exact) == pytest.approx(reference.var().sum())
+
+
+def test_a_covariance_of_symbolic_data_needs_finite_variances():
+    [found] = answers(
+        "assume n in {3..oo}; assume x[1..n] in Reals; xbar = mean(x[1..n])\n"
+        "(a, b, v) ~ proportional 1/v on (-oo, oo), (-oo, oo), (0, oo); y[i] ~ Normal(a + b*(x[i] - xbar), var=v)\n"
+        "observe y[1..n]; find Cov(a, b)"
+    )
+    assert found.exact == 0
+    assert found.facts.holds(sp.Symbol("n", real=True) > 4)

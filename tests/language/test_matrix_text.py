@@ -122,6 +122,7 @@ def test_random_formulas_agree_with_numpy(form):
         ("y ~ MultivariateT(3, b, b @ transpose(b))", "invalid-distribution", "positive definite"),
         ("y ~ Wishart(1, scale=identity(2))", "invalid-distribution", "df must be above 1"),
         ("y ~ InverseWishart(5, scale=[[2, 3], [3, 4]])", "invalid-distribution", "positive definite"),
+        ("y ~ Wishart(3, 2*identity(2))", "ambiguous-argument", "Wishart(3, scale=2*identity(2))"),
         ("y ~ Wishart(p, scale=X)", "syntax", "square"),
         ("y ~ MultivariateNormal(m, cov=S); observe y = b", "syntax", "p by 1, and 2 by 1"),
         ("(w, v) ~ proportional exp(-w[1]^2/v) on Vectors(2), (0, oo)", "unsupported", "flat in each vector"),

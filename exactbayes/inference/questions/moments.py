@@ -34,7 +34,7 @@ from exactbayes.inference.results import Result
 from exactbayes.inference.trace import Restated
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element
+from exactbayes.model.sequences import Element, Statistic
 
 if TYPE_CHECKING:
     from exactbayes.inference.bayes.sum_transforms import SumTerm
@@ -201,8 +201,10 @@ def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
             if swings_without_end(weight):
                 raise _diverges_both_ways()
             is_in_doubt = is_in_doubt or not (_falls_fast(weight) or _is_finite(weight))
-    if diverges or (is_in_doubt and not _is_tame(posterior, value, total)):
+    if diverges:
         return _by_sign(posterior, value, total)
+    if is_in_doubt and not _is_tame(posterior, value, total):
+        return _with_finite_squares(posterior, value, total) or _by_sign(posterior, value, total)
     return posterior.share(total, posterior.order)
 
 
@@ -264,6 +266,23 @@ def _is_tame(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> bool
     factors = sp.Mul.make_args(value.as_coeff_Mul()[1])
     # |uv| is at most u² + v², which asks less of the tails than (uv)² does.
     return (len(factors) == 2 and all(map(has_finite_square, factors))) or has_finite_square(value)
+
+
+def _with_finite_squares(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> Result[sp.Expr] | None:
+    """The mean of a product of two, provided that each has a finite square.
+
+    That may ask more than is needed. It is for symbolic data, whose positive and negative parts the rules cannot close.
+    """
+    factors = sp.Mul.make_args(value.as_coeff_Mul()[1])
+    is_of_two = len(factors) == 2 and all(map(ranges_of(posterior.model, posterior.facts).holds_random, factors))
+    if not is_of_two or not any(part.value.has(Statistic) for part in total.value.parts):
+        return None
+    ledger = posterior.ledger()
+    for factor in factors:
+        square = ledger.use(replace(_mean_of_term(posterior, factor**2), trace=()))
+        if square.has(sp.oo, sp.Integral, sp.Sum):
+            return None
+    return ledger.result(ledger.use(posterior.share(total, posterior.order)))
 
 
 def _by_sign(posterior: Posterior, value: sp.Expr, total: Result[Total]) -> Result[sp.Expr]:
