@@ -7,15 +7,17 @@ from dataclasses import replace
 from functools import cached_property
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import symbol as plain_symbol
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.checking.data_sums import defined, symbol_of
-from exactbayes.checking.targets import Quantity, Target, is_costly
+from exactbayes.checking.targets import Quantity, Target, first_formulas, is_costly
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
@@ -34,6 +36,7 @@ class ClaimEvaluator:
     def __init__(self, find: Find, target: Target) -> None:
         self.find, self.facts = find, target.facts
         self.variables = target.variables if isinstance(target, Quantity) else ()
+        self._symbols = sp.Tuple(*self.variables, *first_formulas(target)).free_symbols
         self._keeps_totals = is_costly(target)
         self._posterior = Posterior(find.model, find.observations)
         self._graph = DependencyGraph(find.model)
@@ -59,6 +62,8 @@ class ClaimEvaluator:
             return value
         if isinstance(value, Element | GroupElement | Aggregate):
             return self._of_draws(value)
+        if isinstance(value, MatrixElement) and (entry := _entry_symbol(value)) in self._symbols:
+            return entry
         if isinstance(value, NamedQuestion):
             return self._answered(value)
         if value.is_Symbol:
@@ -138,3 +143,9 @@ class ClaimEvaluator:
         events = [seen.event for seen in self.find.observations if isinstance(seen, Seen)]
         equations = (part for part in clauses(sp.And(*events)) if isinstance(part, sp.Eq))
         return {eq.lhs: eq.rhs for eq in equations if eq.rhs.free_symbols <= set(self.find.model.symbols)}
+
+
+def _entry_symbol(entry: MatrixElement) -> sp.Symbol:
+    """That which an answer uses for one entry of a whole variable."""
+    places = [entry.i + 1] if entry.parent.cols == 1 else [entry.i + 1, entry.j + 1]
+    return plain_symbol(f"{entry.parent}[{', '.join(map(str, places))}]")

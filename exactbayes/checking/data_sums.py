@@ -16,7 +16,7 @@ from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.elaborate.scope import BINARY, Scope
 from exactbayes.inference.grounding.statistics import expanded
 from exactbayes.model.laws import Point
-from exactbayes.model.matrices import MatrixSummary
+from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, Statistic, Summary, element_symbol
 
@@ -42,12 +42,12 @@ class PlainSums:
         self._graph, self._scope = DependencyGraph(model), Scope.of(model)
 
     def of(self, value: sp.Basic) -> sp.Basic:
-        """The same value, in statistics that are sums of single products."""
+        """The same value, with a symbol for each sum of single products, and for each single draw."""
         split = self._split(defined(value))
         single = (x for x in split.atoms(Element, GroupElement) if not x.has(sp.Dummy, sp.MatrixExpr))
         split = split.xreplace({draw: symbol_of(draw) for draw in single})
-        statistics = {total: Statistic(total) for total in split.atoms(Aggregate) if not total.has(sp.MatrixExpr)}
-        return split.xreplace(statistics)
+        letters = {x: sp.MatrixSymbol(str(x), *x.shape) for x in split.atoms(MatrixSummary, MatrixDraw)}
+        return split.xreplace(letters | {total: Statistic(total) for total in split.atoms(Aggregate)})
 
     def _split(self, value: sp.Basic, is_inside: bool = False) -> sp.Basic:
         if is_inside and (definition := self._definition(value)) is not None:

@@ -11,11 +11,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.checking.claim_evaluation import ClaimEvaluator
 from exactbayes.checking.data_sums import defined
 from exactbayes.checking.failed_provisos import every_other_case, has_cases, holds_in, other_cases
+from exactbayes.checking.instances import has_structure
 from exactbayes.checking.matching import Matcher
+from exactbayes.checking.structured_matching import are_equal
 from exactbayes.checking.targets import Quantity, Target, first_formulas, target_of, wanted_by
 from exactbayes.elaborate.scope import Scope
 from exactbayes.errors import Limit, Unsupported
@@ -28,6 +31,7 @@ from exactbayes.language.answers.claims import AnswerStep
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask, Gives
+from exactbayes.model.matrices import holds_matrices
 from exactbayes.model.model import Condition, Model, Seen, assumed
 from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Element, Run, declared_symbol
@@ -67,6 +71,8 @@ class Exercise:
     @cached_property
     def is_chance(self) -> bool:
         if self.ask is None or self.ask.gives is not Gives.CHANCE:
+            return False
+        if self.ask.record.of_data and holds_matrices(self.find):
             return False
         if self.ask.record.of_data:  # the data may have a density
             with suppress(Unsupported):
@@ -134,8 +140,23 @@ class Exercise:
         owner = self.find.model.owners.get(declared_symbol(subject))
         priors = tuple(spelt_priors(owner)) if owner else ()
         observed = tuple(seen.event for seen in self.find.observations if isinstance(seen, Seen))
-        return AnswerReader(
-            question, wanted, scope, self.evaluator.evaluated, self.variables, priors, observed, self._lengths()
+        return AnswerReader(question, wanted, scope, self._evaluated, self.variables, priors, observed, self._lengths())
+
+    def _evaluated(self, value: sp.Basic) -> sp.Basic:
+        """A part of an answer, worked out. A condition on data or matrices goes if the right answer has it too."""
+        found = self.evaluator.evaluated(value)
+        if not (isinstance(found, sp.And | sp.Rel) and has_structure(found)):
+            return found
+        return sp.And(*(part for part in clauses(found) if not self._is_proviso(part)))
+
+    def _is_proviso(self, condition: Boolean) -> bool:
+        provisos = [part for proviso in self.right.provisos for part in clauses(proviso)] if self.right else []
+        gaps = [x.gts - x.lts for x in provisos if isinstance(x, sp.Gt | sp.Lt)]
+        if not isinstance(condition, sp.Gt | sp.Lt):
+            return condition in provisos
+        own = condition.gts - condition.lts
+        return self.facts.positive(own) or any(
+            are_equal(sp.Tuple(own, gap), self.facts, self.find.model) for gap in gaps
         )
 
     def _lengths(self) -> dict[sp.Symbol, sp.Expr]:

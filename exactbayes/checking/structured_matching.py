@@ -30,7 +30,7 @@ def structured_fit(value: sp.Basic, cell: Cell, model: Model, as_symbols: Callab
     sides, plainly = sp.Tuple(value, cell.formula), UNDECIDED
     if not (sides.has(Run) or has_matrices(sides)):
         plainly = as_symbols(value, cell)
-    if plainly.grade.passes or _are_equal(sides, cell.facts, model):
+    if plainly.grade.passes or are_equal(sides, cell.facts, model):
         return CORRECT
     if not (witness := _difference(sides, cell.facts, model)):
         return UNDECIDED
@@ -40,7 +40,8 @@ def structured_fit(value: sp.Basic, cell: Cell, model: Model, as_symbols: Callab
     return Fit(Grade.WRONG, replace(witness, point=(*cell.at, *witness.point)))
 
 
-def _are_equal(sides: sp.Tuple, facts: Facts, model: Model) -> bool:
+def are_equal(sides: sp.Tuple, facts: Facts, model: Model) -> bool:
+    """Whether the two sides are proven equal."""
     left, right, *conditions = PlainSums(model).of(sp.Tuple(*sides, *facts.conditions))
     if not has_matrices(sides):
         return compare(left, right, Facts(tuple(conditions))).equal is True

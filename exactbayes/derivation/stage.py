@@ -251,7 +251,9 @@ class Stage:
             givens = question.held if question.given is sp.true else (question.given, *question.held)
             return Query(Ask.EVIDENCE, self.names(self.observations), held=givens)
         if question.ask is Ask.EVIDENCE:
-            return self.after(()).of_data(inner) if inner.observations else question
+            with suppress(NotRecorded):  # whether the data have a probability or a density
+                return self.after(()).of_data(inner) if inner.observations else question
+            return Query(Ask.EVIDENCE, self.names(self.observations))
         if question.ask.is_about_a_symbol:
             return Query(question.ask, map(self.in_full, question.subjects))
         if question.ask.record.of_answers:

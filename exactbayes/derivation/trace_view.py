@@ -38,7 +38,8 @@ from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.evaluation import symbolic
 from exactbayes.model.laws import Named
-from exactbayes.model.model import Observation, Seen
+from exactbayes.model.matrices import gives_entries, holds_matrices
+from exactbayes.model.model import Likelihood, Observation, Seen
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element
 from exactbayes.steps import Step
@@ -56,9 +57,12 @@ def trace_steps(stage: Stage, trace: Trace) -> Steps:
     """Each argument and each weighing in the trace that the reader has not seen."""
     records = {id(one.weighing): one for one in flattened(trace) if isinstance(one, Weighed) and one.weighing.sources}
     unseen = [record for record in records.values() if ("weighed", record.weighing) not in stage.memory.shown]
+    if holds_matrices(find := stage.recorded.answer.find):  # they are of a small problem in the scalar unknowns
+        is_of_vector = gives_entries(find.question)
+        unseen = [x for x in unseen if x.weighing.removals and x.observations and (x.times == 1 or not is_of_vector)]
     for restated in (one for one in flattened(trace) if isinstance(one, Restated)):
         yield _restating(restated)
-    for record in records_in_full(stage, trace, stage.recorded.answer.find):
+    for record in records_in_full(stage, trace, find):
         if isinstance(record, Reasoned) and record.lines and stage.memory.is_new("reasoned", record):
             yield record
         elif isinstance(record, Weighed) and record in unseen[:_MOST_WEIGHINGS]:
@@ -175,6 +179,9 @@ class _Account(FactorNames):
         (data, others), record = self._seen(), self.record
         weighed: list[Word] = ["the data"] if data else []
         for one in others:
+            if isinstance(one, Likelihood) and one not in self.stage.recorded.answer.find.observations:
+                weighed.append("the prior of the other unknowns, times the likelihood that is left for them")
+                continue
             weighed += [one.event] if isinstance(one, Seen) else self.stage.names((one,))
         words: list[Word] = ["Take ", *listed(weighed or ["the model"])]
         if record.times != 1:

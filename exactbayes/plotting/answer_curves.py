@@ -21,9 +21,10 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions import answering
 from exactbayes.model.answers import Answer, Distribution, Marginal, Value, Values
 from exactbayes.model.asks import Ask, Gives
+from exactbayes.model.matrices import holds_matrices
 from exactbayes.model.model import Observation, ObservedSample
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Aggregate, Element, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, Slice, declared_symbol
 from exactbayes.plotting.sampling import Shape, as_float
 
 
@@ -62,6 +63,8 @@ def _subjects(answer: Answer) -> tuple[sp.Expr, ...]:
     if not (isinstance(question, Query) and isinstance(answer, Distribution | Value | Values)):
         return ()
     record = question.ask.record
+    if any(subject.is_Matrix or isinstance(subject, Slice) for subject in question.subjects):
+        return ()
     if record.states_law or record.of_data:
         return question.subjects
     if record.gives is Gives.INTERVAL:
@@ -136,6 +139,8 @@ def update_of(find: Find, subject: sp.Expr, posterior: Shape) -> UpdateCurves:
 
 
 def likelihood_of(find: Find, subject: sp.Expr) -> Shape:
+    if holds_matrices(find):
+        raise Unsupported("a likelihood in matrices is not drawn", "Ask for a distribution.")
     posterior = Posterior(find.model, find.observations)
     if find.question.given is not sp.true:
         posterior = posterior.given(find.question.given)

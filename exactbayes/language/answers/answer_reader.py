@@ -69,6 +69,8 @@ class AnswerReader:
         if len(links) > 1 and links[0].relation != "propto" and is_heading(links[0].tokens):
             links = links[1:]
         where = reading.condition(condition) if condition else sp.true
+        if where.has(sp.MatrixExpr):
+            raise BadSyntax("its condition on matrices is none that the answer needs", "Leave the condition out.")
         return tuple(reading.term(link, where) for link in links)
 
     def built(self, answer: sp.Basic | Law, relation: str, decimals: Iterable[str]) -> tuple[AnswerStep, ...]:

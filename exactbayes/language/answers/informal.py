@@ -45,6 +45,7 @@ _SIGNS: Rewrites = (
     (r"\bout of\b", "in"),
     (r"[Σ∑] ?([a-zA-Z])(?:_?[iᵢ]|\[i\])?(²|\^2)?(?![\w^(\[*])", r" sum(\1\2)"),
     (r"\^?[ᵀ⊤]", "^(top)"),
+    (r"\b(\w+) has full column rank\b", r"det(transpose(\1) @ \1) > 0"),
     (r"~=|=~|[≅≃≐]", "≈"),
 )
 _WORDS = (

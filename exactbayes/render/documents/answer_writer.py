@@ -18,6 +18,7 @@ from exactbayes.inference.restating.book_forms import as_printed
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import expressions
+from exactbayes.model.matrices import gives_entries
 from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Statistic
 from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Tabular
@@ -28,7 +29,7 @@ from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric,
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
-from exactbayes.render.formulas.matrix_forms import array_form
+from exactbayes.render.formulas.matrix_forms import array_form, of_full_rank
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DATA, DOTS, givens_of, key_form, law_form, within_form, words
@@ -63,6 +64,15 @@ def _formula(value: sp.Basic, notation: Notation) -> Form:
     return Layout(notation).whole(value)
 
 
+def as_one_formula(answer: Answer) -> Answer:
+    """A vector of answers that hold a vector left symbolic, as a formula in that vector. Any other as it is."""
+    if not (isinstance(answer, Values) and gives_entries(answer.find.question)):
+        return answer
+    from exactbayes.inference.questions.entrywise import in_matrix_form  # few questions are vectors
+
+    return in_matrix_form(answer)
+
+
 class AnswerWriter:
     """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
 
@@ -86,7 +96,7 @@ class AnswerWriter:
         self.notes.append(f"{what}; {self.style.asking_for_full} prints {pronoun}")
 
     def blocks(self, answer: Answer) -> list[Block]:
-        answer = as_printed(answer)
+        answer = as_printed(as_one_formula(answer))
         match answer:
             case Value():
                 blocks = list(self.value(answer))
@@ -110,13 +120,16 @@ class AnswerWriter:
     def _in_words(self, condition: Boolean) -> list[Part]:
         conditions = clauses(condition)
         wholes = sorted((x.args[0] for x in conditions if isinstance(x, Whole)), key=sp.default_sort_key)
-        rest = sp.And(*(x for x in conditions if not isinstance(x, Whole)))
-        parts: list[Part] = [part for x in wholes for part in (" and ", self.layout.whole(x))][1:]
+        ranks = {x: matrix for x in conditions if (matrix := of_full_rank(x)) is not None}
+        rest = sp.And(*(x for x in conditions if not isinstance(x, Whole) and x not in ranks))
+        parts: list[Part] = [part for x in wholes for part in (" and ", self.layout.whole(x))]
         if wholes:
             parts.append(" are whole numbers" if wholes[1:] else " is a whole number")
-        if rest is sp.true:
-            return parts
-        return [*parts, " and ", self.layout.whole(rest)] if wholes else [self.layout.whole(rest)]
+        for matrix in ranks.values():
+            parts += [" and ", self.layout.whole(matrix), " has full column rank"]
+        if rest is not sp.true:
+            parts += [" and ", self.layout.whole(rest)]
+        return parts[1:]
 
     def question(self) -> Form:
         question, typed = self.find.question, " ".join(self.find.text.split())

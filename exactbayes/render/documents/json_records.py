@@ -15,6 +15,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.matrices import KnownEntry, entry_names
 from exactbayes.model.questions import ask_of
+from exactbayes.render.documents.answer_writer import as_one_formula
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.decimals import ALL_DIGITS, asks_chance, is_numeric, proven_digits
 from exactbayes.render.formulas.plain_text import text
@@ -27,7 +28,7 @@ Json = str | list["Json"] | None
 
 
 def record(answer: Answer, style: Style) -> Record:
-    is_chance, answer = asks_chance(answer.find.question), _with_vectors_named(answer)
+    is_chance, answer = asks_chance(answer.find.question), _with_vectors_named(as_one_formula(answer))
     match answer:
         case Value():
             body = {"kind": "value", **_numbers(answer.exact, style, is_chance)}

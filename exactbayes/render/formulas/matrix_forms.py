@@ -38,6 +38,8 @@ def matrix_form(value: sp.Expr, layout: PartLayout) -> Form:
             return f.Factors((f.Group("[", (item,), "]"), count), dotted=True)
         case Shares():
             return parts(value.args)[0]
+        case sp.MatrixBase() if value.rows == 1 < value.cols:
+            return f.Call("transpose", (array_form(parts(value)),))
         case sp.MatrixBase():
             rows = [array_form(parts(row)) for row in value.tolist()]
             return array_form(parts(value)) if value.cols == 1 else array_form(rows)
@@ -72,6 +74,15 @@ def array_form(items: Sequence[Form]) -> Form:
     lengths = {len(row.items) if isinstance(row, f.Group) else 0 for row in items}
     is_matrix = len(items) > 1 and len(lengths) == 1 and 1 < lengths.pop() <= 10  # amsmath sets ten columns
     return f.Spelt(listed, f.Call("rows", listed.items)) if is_matrix else listed
+
+
+def of_full_rank(condition: sp.Basic) -> sp.MatrixSymbol | None:
+    """The X of det(XᵀX) > 0."""
+    if not (isinstance(condition, sp.Gt | sp.Ne) and isinstance(condition.lhs, sp.Determinant) and condition.rhs == 0):
+        return None
+    factors = condition.lhs.arg.args
+    is_gram = isinstance(condition.lhs.arg, sp.MatMul) and isinstance(factors[-1], sp.MatrixSymbol)
+    return factors[-1] if is_gram and factors == (sp.Transpose(factors[-1]), factors[-1]) else None
 
 
 def _power(base: Form, exponent: sp.Expr, layout: PartLayout) -> Form:
