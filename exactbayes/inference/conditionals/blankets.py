@@ -32,7 +32,7 @@ from exactbayes.model.dependencies import ancestry, parents_of
 from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Likelihood, Seen, Variable
-from exactbayes.model.sequences import Run, declared_symbol
+from exactbayes.model.sequences import Aggregate, Run, Summary, declared_symbol
 
 
 class Blanket:
@@ -52,8 +52,8 @@ class Blanket:
         """The single unknown draws that take part."""
         self.cells: list[Cell] = []
         self.formulas: list[Seen | Likelihood] = []
-        self._spread: set[sp.Symbol] = set()
-        """The sequences that take part with a whole box of unknown draws."""
+        self._spread: dict[tuple[sp.Symbol, Box], None] = {}
+        """The whole boxes of unknown draws that take part, each with its sequence."""
         self._new_draws: dict[Cell, None] = {}
         """Those that the subjects descend from, and the data do not."""
         self._laws: dict[Cell, GuardedLaws] = {}
@@ -120,6 +120,8 @@ class Blanket:
             return node
         if isinstance(node, Run):
             loop = Loop(fresh(), node.low, node.high)
+            if isinstance(node, Aggregate) and node.summary in (Summary.SUM, Summary.MEAN):
+                return self._summed(node, loop, loops)
             body = self.resolved(node.at(loop.symbol), (*loops, loop))
             return node.func(node.args[0], body, *loop, *node.args[5:])
         if not isinstance(node, DRAWS):
@@ -136,6 +138,24 @@ class Blanket:
             if self._may_meet(draw, loops, target):
                 value = Choice(sp.And(*map(sp.Eq, indices_of(draw), indices_of(target))), target, value)
         return value
+
+    def _summed(self, total: Aggregate, loop: Loop, loops: Loops) -> sp.Expr:
+        """A sum or a mean, with each term that holds a target taken out of it."""
+        body = total.at(loop.symbol)
+        starts: list[sp.Expr] = []
+        for draw, around in self.situation.mentions(body, (*loops, loop)):
+            for target in (one for one in self.targets if indices_of(one) and self._may_meet(draw, around, one)):
+                starts += self._starts_at(indices_of(draw), self.order.box_of(target, ()), loop.symbol)
+        if not starts:
+            return Aggregate(total.summary, self.resolved(body, (*loops, loop)), *loop)
+        parts = []
+        for [(low, high)] in self.order.cut(((loop.low, loop.high),), 0, starts, "a slice"):
+            if low == high:
+                parts.append(self.resolved(self.situation.written(body, {loop.symbol: low}), loops))
+            else:
+                part = Loop(loop.symbol, low, high)
+                parts.append(Aggregate(Summary.SUM, self.resolved(body, (*loops, part)), *part))
+        return sp.Add(*parts) / (loop.length if total.summary is Summary.MEAN else 1)
 
     def _looked_up(self, draw: sp.Expr, place: int, index: Loop, loops: Loops) -> sp.Expr:
         if not index.values:
@@ -176,13 +196,14 @@ class Blanket:
                 self.formulas.append(with_formula(seen, formula))
 
     def _may_hold_unknowns(self, variable: Variable) -> bool:
-        symbols = self._spread.union(map(declared_symbol, self.singles))
+        symbols = {symbol for symbol, _ in self._spread}.union(map(declared_symbol, self.singles))
         return not symbols.isdisjoint(ancestry(self.situation.model, (*variable.symbols, *parents_of(variable))))
 
     def _may_touch(self, mentions: Sequence[Mention]) -> bool:
         """Whether any of them may be an unknown that takes part."""
         for draw, loops in mentions:
-            is_spread = declared_symbol(draw) in self._spread
+            boxes = (box for symbol, box in self._spread if symbol == declared_symbol(draw))
+            is_spread = not all(self.order.are_apart(self.order.box_of(draw, loops), box) for box in boxes)
             if is_spread and not self.is_known(draw, loops):
                 return True
             if any(self._may_meet(draw, loops, single) for single in self.singles):
@@ -216,7 +237,7 @@ class Blanket:
             ):
                 raise undecided(f"whether some draws of {variable.name} are given")
             if not all(map(self.order.is_fixed, indices_of(draw))):
-                self._spread.add(draw.sequence)
+                self._spread[draw.sequence, box] = None
                 continue
             if other := next((single for single in self.singles if self._may_meet(draw, (), single)), None):
                 raise undecided(f"whether {draw} and {other} are one draw")
@@ -229,7 +250,7 @@ class Blanket:
                 raise undecided(f"whether the data descend from {draw}")
 
     def _pieces(self, whole: Cell) -> list[Cell]:
-        """The cell, cut wherever one of its mentions comes to a single unknown, or to an end of what is given."""
+        """The cell, cut wherever one of its mentions comes to an end of the unknowns, or of what is given."""
         cells = [whole]
         for place in range(len(whole.box)):
             cuts = ((cell.box, list(self._starts(cell, place))) for cell in cells)
@@ -242,6 +263,7 @@ class Blanket:
         for draw, loops in (*_own(cell), *self.situation.parents(cell)):
             indices, sequence = indices_of(draw), declared_symbol(draw)
             marked = [self.order.box_of(single, ()) for single in self.singles if declared_symbol(single) == sequence]
+            marked += [box for other, box in self._spread if other == sequence]
             for box in (*marked, *self.situation.given.get(sequence, ())):
                 if not self.order.are_apart(self.order.box_of(draw, loops), box):
                     yield from self._starts_at(indices, box, symbol)

@@ -72,6 +72,8 @@ class IndexOrder:
 
     def __init__(self, ranges: VariableRanges) -> None:
         self.ranges = ranges
+        covariates = (variable.symbols[0] for variable in ranges.model.variables if variable.is_fixed)
+        self._constants = {*ranges.model.symbols, *covariates}
         self._proven: dict[sp.Expr, bool] = {}
 
     def at_most(self, left: sp.Expr, right: sp.Expr) -> bool:
@@ -86,8 +88,8 @@ class IndexOrder:
         return self._proven[gap]
 
     def is_fixed(self, index: sp.Expr) -> bool:
-        """Whether it is a number or a formula in assumed symbols."""
-        return bool(index.free_symbols <= set(self.ranges.model.symbols))
+        """Whether it is a number, or a formula in assumed symbols and single covariates."""
+        return bool(index.free_symbols <= self._constants)
 
     def loop_of(self, index: sp.Expr, loops: Loops) -> Loop | None:
         """The loop from whose index this one is a fixed number of steps away."""

@@ -13,18 +13,21 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes import limits
-from exactbayes.calculus.algebra.nodes import Choice, Data, Item, indicator
+from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Lookup, indicator
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.proving.domains import domain, rebuilt
 from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, draw_at, indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of, name_of
 from exactbayes.inference.elimination.plates import no_statistics
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.templates import stand_in
-from exactbayes.model.sequences import GROUP_INDEX, Aggregate, Run, Statistic, Summary, declared_symbol
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Aggregate, Run, Statistic, Summary, declared_symbol
+
+_MOST_TERMS_APART = 4  # in a sum that is written out
 
 
 class KnownValues:
@@ -78,6 +81,17 @@ class KnownValues:
             if self.blanket.is_pointwise and any(draw in self.blanket.targets for draw in mentioned):
                 self._live.add(name)
         return name
+
+    def where(self, name: sp.Symbol, value: sp.Expr, symbols: Iterable[sp.Symbol]) -> dict[sp.Basic, sp.Basic]:
+        """What these symbols are where one has this value. At z[i] = 2, that for mu[z[i]] is the one for mu[2]."""
+        found = {name: value}
+        for other in in_fixed_order(symbols) if isinstance(self.meanings.get(name), DRAWS) else ():
+            meaning = self.meanings.get(other)
+            if other != name and isinstance(meaning, (*DRAWS, Item)) and meaning.has(self.meanings[name]):
+                there = self.situation.written(meaning.xreplace({self.meanings[name]: value}))
+                if not there.has(OUTER, INNER):
+                    found[other] = self.symbolized(there)
+        return found
 
     def learn(self, condition: Boolean) -> None:
         """Note what always holds of some symbols."""
@@ -191,43 +205,74 @@ class KnownValues:
     def summary(self, kind: Summary, body: sp.Expr, loop: Loop) -> sp.Expr:
         """A number, or a symbol of which nothing is known yet."""
         term = self.in_draws(body)
-        if any(run.index == GROUP_INDEX and run.body.has(loop.symbol) for run in term.atoms(Run)):
-            raise Unsupported("these sums are nested too deeply", "Give one of the sizes a value.")
-        meaning = Aggregate(kind, term, *loop)
-        if loop.values:
-            limits.check("variables", len(loop.values), "a sum, written out,")
-            terms = [self.situation.written(term, {loop.symbol: value}) for value in loop.values]
-            if term.has(Item) or terms != [term.xreplace({loop.symbol: value}) for value in loop.values]:
-                meaning = self._combined(kind, terms)
-        return self.named(meaning)
+        written = self._with_data(kind, term, loop)
+        return self.named(summarized(kind, term, loop) if written is None else written)
 
-    def _combined(self, kind: Summary, terms: list[sp.Expr]) -> sp.Expr:
-        """Terms that differ only in their numbers are multiplied out, so that they add up to a few."""
+    def _with_data(self, kind: Summary, term: sp.Expr, loop: Loop) -> sp.Expr | None:
+        """The summary written out, if observed values or the items of a list are among its terms."""
+        situation = self.situation
+        if not (term.has(Item) or any(situation.has_values(draw.sequence) for draw in term.atoms(*DRAWS))):
+            return None
+        if loop.values is None:
+            ends = list(dict.fromkeys(draw for end in loop[1:] for draw, _ in situation.mentions(end)))
+            span = situation.ranges.span(declared_symbol(ends[0])) if len(ends) == 1 else REALS
+            values = Loop(OUTER, span.low, span.high).values
+            if not (values and span.integer and kind in (Summary.SUM, Summary.PRODUCT)):
+                return None
+            loops = (Loop(*sp.Tuple(*loop).xreplace({ends[0]: value})) for value in values)
+            each = [self._with_data(kind, term, one) for one in loops]
+            return None if None in each else Lookup(ends[0], sp.Tuple(*values), sp.Tuple(*each))
+        limits.check("variables", len(loop.values), "a sum, written out,")
+        terms = [situation.written(term, {loop.symbol: value}) for value in loop.values]
         total = sp.Add(*terms) / len(terms) if kind is Summary.MEAN else COMBINE[kind](*terms)
-        draws = {frozenset(term.atoms(*DRAWS)) for term in terms if term.free_symbols}
-        if kind is Summary.SUM and len(draws) == 1:
-            return min(total, expanded(total), key=sp.count_ops)
-        return total
+        is_alike = len({frozenset(one.atoms(*DRAWS)) for one in terms if one.free_symbols}) == 1
+        return _gathered(total) if kind is Summary.SUM and is_alike and len(terms) > _MOST_TERMS_APART else total
 
     def named(self, meaning: sp.Expr) -> sp.Expr:
         if meaning.is_Rational or (not meaning.free_symbols and not meaning.has(Run)):
             return meaning
         return self._declare(stand_in(meaning), meaning, REALS)
 
+    def abbreviated(self, weight: sp.Expr) -> sp.Expr:
+        """One symbol for a weight, which is not negative."""
+        facts = self.facts(weight.free_symbols)
+        weight = tidy(weight, facts)
+        name = self.named(self.in_draws(weight)) if weight.args else weight
+        self.learn(name > 0 if facts.positive(weight) else name >= 0)
+        return name
+
     # Answers.
 
     def shown(self, value: sp.Basic, variables: Iterable[sp.Symbol] = ()) -> sp.Basic:
         """In the terms that answers use. A summary that holds one of the `variables` does not hide it."""
         names = {self.meanings[name]: name for name in variables}
-        return as_shown(self.in_draws(value).xreplace(names), set(names.values()))
+        return self._shown(self.in_draws(value).xreplace(names), set(names.values()))
+
+    def _shown(self, node: sp.Basic, variables: set[sp.Symbol]) -> sp.Basic:
+        if isinstance(node, Aggregate):
+            return Statistic(node) if variables.isdisjoint(node.free_symbols) else node
+        if isinstance(node, DRAWS) and all(map(self.situation.order.is_fixed, indices_of(node))):
+            return name_of(node)
+        parts = [self._shown(part, variables) for part in node.args]
+        return node if parts == list(node.args) else rebuilt(node, parts)
 
 
-def as_shown(node: sp.Basic, variables: set[sp.Symbol]) -> sp.Basic:
-    if isinstance(node, Aggregate):
-        return Statistic(node) if variables.isdisjoint(node.free_symbols) else node
-    if isinstance(node, DRAWS):
-        indices = [as_shown(index, variables) for index in indices_of(node)]
-        is_plain = not node.has(OUTER, INNER, *variables) and not any(index.has(*DRAWS) for index in indices_of(node))
-        return name_of(node) if is_plain else draw_at(node.sequence, indices)
-    parts = [as_shown(part, variables) for part in node.args]
-    return node if parts == list(node.args) else rebuilt(node, parts)
+def summarized(kind: Summary, term: sp.Expr, loop: Loop) -> sp.Expr:
+    """The aggregate, with an index that none inside it would capture."""
+    taken = {run.index for run in term.atoms(Run) if run.body.has(loop.symbol)}
+    if GROUP_INDEX not in taken:
+        return Aggregate(kind, term, *loop)
+    if SLICE_INDEX in taken:
+        raise Unsupported("these sums are nested too deeply", "Give one of the sizes a value.")
+    return Aggregate(kind, term.xreplace({loop.symbol: SLICE_INDEX}), SLICE_INDEX, loop.low, loop.high)
+
+
+def _gathered(total: sp.Expr) -> sp.Expr:
+    """A sum of terms that differ only in their numbers, as a few. A square in one value is completed."""
+    total = min(total, expanded(total), key=sp.count_ops)
+    terms = total.as_coefficients_dict()
+    for x in terms:
+        if x != 1 and terms.keys() <= {x, x**2, sp.S.One} and x**2 in terms:
+            centre = -terms[x] / (2 * terms[x**2])
+            return terms[x**2] * (x - centre) ** 2 + terms.get(sp.S.One, 0) - terms[x**2] * centre**2
+    return total

@@ -37,14 +37,15 @@ from exactbayes.model.guarded_laws import GuardedLaws, changed, filled, symbols_
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Condition, Likelihood, Model, Observation, ObservedSample, Seen, Variable
 from exactbayes.model.sequences import declared_symbol
+from exactbayes.model.shares import not_whole, share_count
 
 
 class LocalProblem:
-    """That of these cells. With a `group`, it is the problem of one turn of that loop, whose index is a symbol."""
+    """That of these cells. With loops `around` it, it is the problem of one turn, and their indices are symbols."""
 
-    def __init__(self, values: KnownValues, cells: Sequence[Cell], group: Loop | None = None) -> None:
+    def __init__(self, values: KnownValues, cells: Sequence[Cell], around: Loops = ()) -> None:
         self.values, self.blanket, self.situation = values, values.blanket, values.situation
-        self.group = group
+        self.around = around
         self.variables: list[Variable] = []
         self.observations: list[Observation] = []
         self.held: list[sp.Symbol] = []
@@ -65,7 +66,7 @@ class LocalProblem:
             self._add_plate(members, loop, self._of_group(members, loop))
 
     def _loops(self, cell: Cell) -> Loops:
-        return tuple(loop for loop in cell.loops if not self.group or loop.symbol != self.group.symbol)
+        return tuple(loop for loop in cell.loops if loop not in self.around)
 
     def _own_unknowns(self, cell: Cell, loop: Loop) -> list[sp.Expr]:
         """The unknowns in its laws that are others at each turn."""
@@ -79,10 +80,12 @@ class LocalProblem:
     def _add(self, cell: Cell) -> None:
         loops = self._loops(cell)
         with located(cell.variable.place):
-            if len(loops) == 1 and self._add_sample(cell, loops[0]):
+            if len(loops) == 1 and not self._holds_known(cell) and self._add_sample(cell, loops[0]):
                 return
             if is_urn(cell.variable):
                 raise Unsupported("draws from an urn depend on one another", "Ask without `rest`, and with numbers.")
+            if any(share_count(law) is not None for law in kinds_of_law(cell.variable.cases)):
+                not_whole()
             if not loops:
                 self._add_variable(cell)
                 return
@@ -92,6 +95,8 @@ class LocalProblem:
             except NoStatistics:
                 if not loops[0].values:
                     raise
+                if len(loops) == 1 and self._add_sample(cell, loops[0]):
+                    return
                 limits.check("variables", len(loops[0].values), "the model, written out,")
                 for value in loops[0].values:
                     self._add(cell.at(loops[0], value))
@@ -106,7 +111,9 @@ class LocalProblem:
                 own.append(name)
             else:
                 own.append(stand_in(("seen", draw)))
-                seen.append(Seen(sp.Eq(own[-1], name if value is None else value, evaluate=False)))
+                seen.append(
+                    Seen(sp.Eq(own[-1], name if value is None else self.values.symbolized(value), evaluate=False))
+                )
         names = dict(zip((self.values.symbolized(draw, cell.loops) for draw in cell.own), own, strict=True))
         self._declare(tuple(own), filled(self._laws(cell), names), cell.variable.defined)
         self.add(*seen)
@@ -130,13 +137,17 @@ class LocalProblem:
         """Whether it is a known draw from a table, which the question then holds at each of its values."""
         draw = declared_symbol(self.values.meanings.get(name, sp.S.One))
         variable = self.situation.model.owners.get(draw)
-        if not variable or name in self.values.unknowns or self.group or self.blanket.is_pointwise:
+        if not variable or name in self.values.unknowns or self.around or self.blanket.is_pointwise:
             return False
         listed = self.situation.ranges.listed(draw)
         is_table = any(isinstance(law, Table) for law in kinds_of_law(variable.all_cases))
         return bool(listed and not self.blanket.is_whole and (is_table or isinstance(listed[0], Label)))
 
     # Plates.
+
+    def _holds_known(self, cell: Cell) -> bool:
+        """Whether its law holds draws that stay symbols, of which the engine would make a polynomial or cases."""
+        return not is_urn(cell.variable) and any(self.blanket.is_known(*one) for one in self.situation.parents(cell))
 
     def _add_sample(self, cell: Cell, loop: Loop) -> bool:
         """Leave a list of observed values to the engine, if their law holds no other draws that vary."""
@@ -170,12 +181,12 @@ class LocalProblem:
     def _of_group(self, cells: Sequence[Cell], loop: Loop) -> Weight:
         """The weight of one group, with its own unknowns integrated out."""
         own = {draw for cell in cells for draw in cell.own}
-        if self.group or not all(draw in own for cell in cells for draw in self._own_unknowns(cell, loop)):
-            raise Unsupported(
+        if not all(draw in own for cell in cells for draw in self._own_unknowns(cell, loop)):
+            raise NoStatistics(
                 "unknowns tie these draws to one another, so their number must be known",
                 "Write a number for the last index, or ask for a full conditional, given `rest`.",
             )
-        weighed = LocalProblem(self.values, cells, loop).posterior().unchecked_weight
+        weighed = LocalProblem(self.values, cells, (*self.around, loop)).posterior().unchecked_weight
         self._require(weighed.provisos)
         terms = []
         for region, holds, value in weighed.value.parts:
@@ -207,7 +218,7 @@ class LocalProblem:
     def posterior(self, asked: Sequence[sp.Basic] = ()) -> Posterior:
         """Each symbol that no variable owns is assumed, with all that is known of it."""
         values = self.values
-        for seen in self.blanket.formulas if not self.group else ():
+        for seen in self.blanket.formulas if not self.around else ():
             self.add(with_formula(seen, values.symbolized(formula_in(seen))))
         symbols = self._symbols.union(*(part.free_symbols for part in asked))
         owned = {name for variable in self.variables for name in variable.symbols}
@@ -226,10 +237,11 @@ class LocalProblem:
     def _posterior(self, symbols: set[sp.Symbol], owned: set[sp.Symbol]) -> Posterior:
         values, model = self.values, self.situation.model
         known = [*values.facts(symbols - owned).conditions, *values.provisos, *self._events_on(symbols - owned)]
-        if self.group and self.group.symbol in symbols:
-            known += [Whole(self.group.symbol), self.group.symbol >= values.symbolized(self.group.low)]
+        for loop in (loop for loop in self.around if loop.symbol in symbols):
+            known += [Whole(loop.symbol), loop.symbol >= values.symbolized(loop.low)]
         conditions = tuple(Condition(one) for one in known if owned.isdisjoint(one.free_symbols))
         symbols = symbols.union(*(one.holds.free_symbols for one in conditions)) - owned - set(model.symbols)
+        symbols.update(x for x, variable in model.owners.items() if variable.index)  # so that no answer takes the name
         small = SmallModel(tuple(self.variables), (*model.symbols, *in_fixed_order(symbols)), conditions)
         return Posterior(small, tuple(self.observations))
 

@@ -22,11 +22,11 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
-from exactbayes.inference.conditionals.index_boxes import Loop
+from exactbayes.errors import Unsupported
+from exactbayes.inference.conditionals.index_boxes import INNER, OUTER, Loop
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.elimination.plates import as_bound, no_statistics
 from exactbayes.inference.elimination.weights import Region, Weight
-from exactbayes.model.evaluation import is_plain
 from exactbayes.model.sequences import Summary
 
 Terms = list[tuple[sp.Expr, sp.Expr]]
@@ -37,6 +37,8 @@ def over_loop(weight: Weight, loop: Loop, values: KnownValues) -> tuple[sp.Expr,
     """The product, up to a constant unless the blanket is whole, and the conditions under which it is not 0."""
     weight = Weight(_without_deltas(region, value, values) for region, value in weight.terms)
     ends = [values.symbolized(end) for end in (loop.low, loop.high)]
+    if any(map(values.holds_target, ends)):
+        raise Unsupported("the number of draws is itself unknown here", "Give it a value after the bar.")
     facts = values.facts(weight.free_symbols.union(*(end.free_symbols for end in ends)))
     if loop.symbol in weight.free_symbols:
         facts = facts.given(Whole(loop.symbol), loop.symbol >= ends[0], loop.symbol <= ends[1])
@@ -97,14 +99,30 @@ class _Branch:
             yield self
 
     def _where(self, condition: Boolean, known: Mapping[sp.Basic, sp.Basic]) -> _Branch:
-        facts, chosen = self.facts.given(condition), self.chosen & condition
-        if isinstance(condition, sp.Eq) and condition.lhs.is_Symbol and is_plain(condition.rhs):
-            known = {**known, condition.lhs: condition.rhs}
-            chosen = self.chosen.xreplace({condition.lhs: condition.rhs}) & condition
-        if chosen is sp.false or self.facts.holds(condition) is False:
+        """The turns at which a condition holds too. It makes some parts of the weight `known`."""
+        if self.facts.holds(condition) is False:
             return replace(self, weight=Weight())
-        weight = self.weight.substituted(known).substituted(known)
-        return replace(self, weight=weight, facts=facts, chosen=chosen)
+        facts, chosen = self.facts.given(condition), self.chosen
+        weight = self.weight.substituted(known)
+        condition = self._solved(condition)
+        if isinstance(condition, sp.Ne) and condition.lhs.is_Symbol and condition.rhs in (0, 1):
+            span = self.facts.bounds(condition.lhs)
+            if span.integer and (span.low, span.high) == (0, 1):
+                condition = sp.Eq(condition.lhs, 1 - condition.rhs)
+        is_value = isinstance(condition, sp.Eq) and self.values.situation.order.is_fixed(condition.rhs)
+        if is_value and condition.lhs.is_Symbol:
+            there = self.values.where(condition.lhs, condition.rhs, weight.free_symbols)
+            weight, chosen = weight.substituted(there), chosen.xreplace({condition.lhs: condition.rhs})
+            facts = facts.given(*self.values.facts(sp.Tuple(*there.values()).free_symbols).conditions)
+        return replace(self, weight=Weight() if chosen is sp.false else weight, facts=facts, chosen=chosen & condition)
+
+    def _solved(self, condition: Boolean) -> Boolean:
+        """y = c for y - c = 0."""
+        varying = self.values.varying(condition, self.loop)
+        if not isinstance(condition, sp.Eq | sp.Ne) or condition.lhs.is_Symbol or len(varying) != 1:
+            return condition
+        found = line(condition.lhs - condition.rhs, varying[0])
+        return condition.func(varying[0], -found[1] / found[0]) if found and found[0] in (1, -1) else condition
 
     def _by_index(self, parts: list[sp.Basic]) -> list[_Branch] | None:
         """Two shorter loops, where a relation such as i <= k holds in just one of them."""
@@ -120,11 +138,12 @@ class _Branch:
             end = self.values.in_draws(last)
             if self.facts.whole(last) and order.at_most(self.loop.low - 1, end) and order.at_most(end, self.loop.high):
                 moves = self.moves or self.values.holds_target(last)
-                halves = ((self.loop._replace(high=end), is_early), (self.loop._replace(low=end + 1), not is_early))
-                return [
-                    replace(self, loop=loop, weight=self.weight.substituted(_settled(relation, holds)), moves=moves)
-                    for loop, holds in halves
-                ]
+                loops = (self.loop._replace(high=end), self.loop._replace(low=end + 1))
+                weights = [self.weight.substituted(_settled(relation, holds)) for holds in (is_early, not is_early)]
+                if moves and not self.moves:
+                    weights = _without_constants(weights, self.values)
+                pairs = zip(loops, weights, strict=True)
+                return [replace(self, loop=loop, weight=weight, moves=moves) for loop, weight in pairs]
         return None
 
     def _by_look_up(self, parts: list[sp.Basic]) -> list[_Branch] | None:
@@ -147,10 +166,12 @@ class _Branch:
             return None
         shared = frozenset.intersection(*(region.conditions for region, _ in self.weight.terms))
         picking = [part for part in parts if part not in shared or not isinstance(part, Relational | Whole)]
-        for relation in _relations(picking):
+        relations = _relations(picking)
+        sides = [relation.lhs for relation in relations if isinstance(relation, sp.Eq | sp.Ne)]
+        for relation in sorted(relations, key=lambda one: -sides.count(one.lhs)):  # a label before what it explains
             if self._varies(relation) and not self.values.holds_target(relation):
-                sides = ((relation, True), (negated(relation), False))
-                return [self._where(side, _settled(relation, holds)) for side, holds in sides]
+                ways = ((relation, True), (negated(relation), False))
+                return [self._where(way, _settled(relation, holds)) for way, holds in ways]
         return None
 
     # Multiplying.
@@ -200,8 +221,9 @@ class _Branch:
             return sp.true
         if not varying:
             return condition if self.values.facts(count.free_symbols).positive(count) else condition | sp.Eq(count, 0)
-        bound = None if self.moves else as_bound(condition, varying)
-        if not bound or self.values.holds_target(bound[0]):
+        known = tuple(x for x in in_fixed_order(condition.free_symbols) if not self.values.holds_target(x))
+        bound = as_bound(condition, known, self.facts) if set(varying) <= set(known) and not self.moves else None
+        if not bound:
             return None
         statistic, stated = bound
         return stated(self.values.least(statistic, self.loop, self.chosen, self.facts))
@@ -230,15 +252,19 @@ class _Branch:
             if not (is_weighty and self.facts.positive(base)):
                 return None
             base, exponent = sp.E, exponent * sp.log(base)
-        total = sp.S.Zero
-        for term in sp.Add.make_args(exponent) if self.values.holds_unknown(exponent) else (exponent,):
-            if (centred := self._centred(term)) is not None:
-                total += centred
-            elif (terms := self._terms(term)) is not None:
-                total += sp.Add(*(one * self._sum(body) for one, body in terms if self._matters(base, one, body)))
-            else:
-                return None
-        return sp.exp(total) if base is sp.E else power(base, total)
+        terms = sp.Add.make_args(exponent) if self.values.holds_unknown(exponent) else (exponent,)
+        sums = [self._of_term(base, term) for term in terms]
+        if None in sums:
+            return None
+        return sp.exp(sp.Add(*sums)) if base is sp.E else power(base, sp.Add(*sums))
+
+    def _of_term(self, base: sp.Expr, term: sp.Expr) -> sp.Expr | None:
+        """The sum of one term of an exponent."""
+        if (centred := self._centred(term)) is not None:
+            return centred
+        if (terms := self._terms(term)) is None:
+            return None
+        return sp.Add(*(one * self._sum(body) for one, body in terms if self._matters(base, one, body)))
 
     def _sum(self, body: sp.Expr) -> sp.Expr:
         return self.values.sum(body, self.loop, self.chosen, self.facts)
@@ -276,33 +302,50 @@ class _Branch:
         return []
 
     def _centred(self, term: sp.Expr) -> sp.Expr | None:
-        """Σ w (r + x u)² as a sum of squared residuals and one square in u, where the first does not cancel.
+        """Σ w (r + x u)² as a square in u and a sum of squared residuals, in which other unknowns may be left.
 
-        Multiplied out, it would hide that it is not negative.
+        Multiplied out, it would hide that it is not negative. None where that does no harm, or Σ w x² may be 0.
         """
-        values, factors = self.values, sp.Mul.make_args(term)
-        squares = [one for one in factors if one.is_Pow and one.exp == 2 and one.base.is_Add and self._varies(one)]
-        squares = [one for one in squares if values.holds_unknown(one)]
-        if len(squares) != 1:
+        values = self.values
+        squares = [one for one in sp.Mul.make_args(term) if one.is_Pow and one.exp == 2 and self._varies(one)]
+        squares = [one for one in squares if one.base.is_Add and values.holds_unknown(one)]
+        if len(squares) != 1 or not (terms := self._terms(squares[0].base)):
             return None
         scale, w = (term / squares[0]).as_independent(*values.varying(term, self.loop), as_Add=False)
-        moving = sp.Add(*filter(values.holds_unknown, squares[0].base.args))
-        u, x = moving.as_independent(*values.varying(term, self.loop), as_Add=False)
-        r = squares[0].base - moving
-        is_in_group = any(values.varying(u, loop) for cell in values.blanket.cells for loop in cell.loops)
-        if values.holds_unknown(w * x) or not (self._matters(scale, w, r) or is_in_group):
+        moving: dict[sp.Expr, sp.Expr] = {}
+        for u, x in (one for one in terms if values.holds_unknown(one[0])):
+            moving[x] = moving.get(x, sp.S.Zero) + u
+        known = sp.Add(*(u * x for u, x in terms if not values.holds_unknown(u)))
+        is_in_group = values.in_draws(sp.Tuple(*moving.values())).has(OUTER, INNER)
+        if values.holds_unknown(w) or not (len(moving) > 1 or is_in_group or self._matters(scale, w, known, *moving)):
             return None
-        size = self._sum(w * x**2)
+        x = sp.S.One if sp.S.One in moving else next(iter(moving))
+        u, size = moving.pop(x), self._sum(w * x**2)
         if not (self.facts.nonnegative(w) and values.facts(size.free_symbols).positive(size)):
             return None
-        sign = -1 if r.could_extract_minus_sign() else 1
+        others = [(sp.S.One, known), *((factor, body) for body, factor in moving.items())]
+        fits = [self._fitted(body, x, w) for _, body in others]
+        residual = sp.Add(*(factor * (body - x * fit) for (factor, body), fit in zip(others, fits, strict=True)))
+        spread = self._of_term(sp.E, scale * w * residual**2)
+        distance = u + sp.Add(*(factor * fit for (factor, _), fit in zip(others, fits, strict=True)))
+        return None if spread is None else spread + scale * size * distance**2
+
+    def _fitted(self, body: sp.Expr, x: sp.Expr, w: sp.Expr) -> sp.Expr:
+        """The multiple of x that is nearest to the body, by least squares with these weights."""
+        if body.could_extract_minus_sign():
+            return -self._fitted(-body, x, w)
+        if not self._varies(body / x):
+            return body / x
         if w == x == 1 and self.chosen is sp.true:
-            fitted = values.summary(Summary.MEAN, sign * r, self.loop)
-        else:
-            fitted = values.named(values.in_draws(self._sum(sign * w * x * r) / size))
-        residuals = w * (sign * r - x * fitted) ** 2
-        spread = self._sum(residuals) if self._matters(scale, residuals) else sp.S.Zero
-        return scale * (spread + size * (fitted + sign * u) ** 2)
+            return self.values.summary(Summary.MEAN, body, self.loop)
+        return self.values.named(self.values.in_draws(self._sum(w * x * body) / self._sum(w * x**2)))
+
+
+def _without_constants(weights: list[Weight], values: KnownValues) -> list[Weight]:
+    """Without the factors that every term has and that hold no target, whose product is the same however they part."""
+    factors = [set(sp.Mul.make_args(value)) for weight in weights for _, value in weight.terms]
+    shared = sp.Mul(*(one for one in set.intersection(*factors or [set()]) if not values.holds_target(one)))
+    return [weight * (1 / shared) for weight in weights]
 
 
 def _relations(parts: list[sp.Basic]) -> list[Boolean]:

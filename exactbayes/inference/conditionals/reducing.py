@@ -11,15 +11,18 @@ formula in them: their `kernel`, which is the density but for a constant.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import lcm
 from typing import TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.algebra.nodes import Whole, fresh, symbol
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.proving.domains import substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
@@ -29,18 +32,20 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import complete
 from exactbayes.inference.conditionals.accounts import account
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, indices_of, name_of
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.conditionals.local_problems import LocalProblem
+from exactbayes.inference.conditionals.share_draws import with_shares_as_draws
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.inference.elimination.plates import NoStatistics, no_statistics
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Point, Table
+from exactbayes.model.laws import Law, Named, Point, Table
 from exactbayes.model.model import Case, Likelihood, Seen, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Slice, declared_symbol
+from exactbayes.model.squares import square_under
 
 T = TypeVar("T")
 
@@ -93,6 +98,9 @@ def reduced(posterior: Posterior, query: Query) -> Reduction:
     """Of a question that holds no other. Raises `NoStatistics` if all that can be had is a kernel."""
     situation = _situation(posterior, query)
     subjects = [situation.written(subject) for subject in query.subjects]
+    if _is_label(situation, subjects) and not query.ask.record.of_data and query.ask is not Ask.BAYES_FACTOR:
+        with suppress(Unsupported):
+            return _by_table(situation, subjects, query)
     try:
         blanket = Blanket(situation, subjects, is_whole=query.ask.record.of_data)
         problem = LocalProblem(KnownValues(blanket), blanket.cells)
@@ -128,20 +136,22 @@ def _situation(posterior: Posterior, query: Query) -> Situation:
     observations = posterior.given(query.given).observations
     required = [Seen(one.holds) for one in posterior.model.requirements]
     model = complete(posterior.model, (*required, *observations), (*query.subjects, *query.held))
-    return Situation(model, observations, query.held)
+    model, held = with_shares_as_draws(model, observations, query)
+    return Situation(model, observations, held)
 
 
 def _asked(problem: LocalProblem, subject: sp.Basic, written: sp.Basic) -> sp.Basic:
-    """A subject in the small problem's terms. A definition keeps its name."""
+    """A subject in the small problem's terms. A definition keeps its name, as does the root of a square."""
     value = problem.values.symbolized(written)
     variable = problem.situation.model.owners.get(declared_symbol(subject))
-    if not (variable and variable.defined and problem.values.holds_unknown(value)) or written == subject:
+    name = name_of(subject) if variable and variable.defined and written != subject else None
+    if isinstance(square := square_under(subject), DRAWS):
+        name = symbol(name_of(square).name.replace("^2", "", 1))
+    if name is None or not problem.values.holds_unknown(value):
         return value
-    if not all(map(problem.situation.order.is_fixed, indices_of(subject))):
-        return value
-    if not any(name_of(subject) in known.symbols for known in problem.variables):
-        problem.define(name_of(subject), ((sp.true, Point(value)),))
-    return name_of(subject)
+    if not any(name in known.symbols for known in problem.variables):
+        problem.define(name, ((sp.true, Point(value)),))
+    return name
 
 
 @dataclass(frozen=True)
@@ -165,10 +175,23 @@ class _Kernel:
             raise no_statistics()
         if any(map(values.holds_target, (*weight.provisos, *values.provisos))):
             raise no_statistics()
+        # An equation may hold at single points only, where a formula that is integrated would lose their mass.
+        smooth = [x for x in blanket.targets if not situation.model.owners[declared_symbol(x)].is_counted]
+        equations = (equation for part in parts for equation in part.holds.atoms(sp.Eq, Whole))
+        if any(values.in_draws(equation).has(*smooth) for equation in equations):
+            raise no_statistics()
         factors = sp.Mul.make_args(tidy(weight.value.value(weight.value.order, weight.facts), weight.facts))
         formula = weight.having(sp.Mul(*filter(values.holds_target, factors)))
         is_improper = problem.is_improper or any(part.region.improper for part in parts)
         return _Kernel(problem, small, formula, is_improper or any(isinstance(x, Likelihood) for x in blanket.formulas))
+
+
+def _is_label(situation: Situation, subjects: Sequence[sp.Basic]) -> bool:
+    """Whether they are about one label given the rest, whose chances a book leaves as weights over their total."""
+    mentioned = {draw for subject in subjects for draw, _ in situation.mentions(subject)}
+    laws = [case.law for draw in mentioned for case in situation.model.owners[declared_symbol(draw)].all_cases[-1:]]
+    are_named = all(isinstance(law, Named) and (law.family.is_indicator or law.family.fits_any_table) for law in laws)
+    return situation.holds_rest and len(mentioned) == 1 and are_named
 
 
 def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) -> Reduction:
@@ -179,15 +202,36 @@ def _by_table(situation: Situation, subjects: Sequence[sp.Basic], query: Query) 
         raise no_statistics()
     kernel = _Kernel.of(situation, subjects)
     values, [target] = kernel.problem.values, mentioned
+    if values.blanket.targets != [target]:
+        raise no_statistics()
     formula, name = values.in_draws(kernel.formula.value), values.symbolized(target)
-    rows = tuple(((x,), values.symbolized(situation.written(formula.xreplace({target: x})))) for x in listed)
+    weights = [values.symbolized(situation.written(substituted(formula, {target: x}))) for x in listed]
+    weights = [values.abbreviated(weight) for weight in _without_shared(weights, values)]
+    law: Law = Table(tuple(((x,), weight) for x, weight in zip(listed, weights, strict=True)), proportional=True)
+    prior = situation.model.owners[declared_symbol(target)].all_cases[-1].law
+    total = sp.Add(*weights)
+    values.learn(total > 0)  # as the known values are possible
+    if isinstance(prior, Named) and prior.family.fits_any_table and total != 0:
+        law = Named(prior.family, (sp.Tuple(*(weight / total for weight in weights)),))
     values.provisos += kernel.formula.provisos
     problem = LocalProblem(values, ())
     problem.factors = kernel.problem.factors
-    variable = Variable(name.name, (name,), (Case(Table(rows, proportional=True)),))
+    variable = Variable(name.name, (name,), (Case(law),))
     asked = [values.symbolized(subject) for subject in subjects]
     small = problem.alone(variable, asked)
     return Reduction(small, Query(query.ask, asked), query, problem)
+
+
+def _without_shared(weights: list[sp.Expr], values: KnownValues) -> list[sp.Expr]:
+    """The weights over the factors that they all have, with whole numbers in front where that can be."""
+    factors = [set(sp.Mul.make_args(weight)) for weight in weights if weight != 0]
+    shared = (one for one in set.intersection(*factors or [set()]) if values.facts(one.free_symbols).positive(one))
+    common = sp.Mul(*shared)
+    first = next((weight / common for weight in weights if weight != 0), sp.S.One)
+    number = sp.Mul(*(one for one in sp.Mul.make_args(first) if one.is_number and one.is_positive))
+    weights = [weight / common / number for weight in weights]
+    whole = lcm(*(weight.as_coeff_Mul(rational=True)[0].q for weight in weights))
+    return [whole * weight for weight in weights]
 
 
 def unnormalized(posterior: Posterior, query: Query) -> Result[Marginal]:
@@ -205,7 +249,7 @@ def unnormalized(posterior: Posterior, query: Query) -> Result[Marginal]:
         raise no_statistics()
     names = tuple(map(values.symbolized, subjects))
     formula = values.shown(kernel.formula.value, names)
-    twins = {name: fresh(name.name.partition("[")[0]) for name in names}
+    twins = {name: fresh("k" if span.integer else "t") for name, span in zip(names, spans, strict=True)}
     total = formula.xreplace(twins)
     for name, span in zip(names, spans, strict=True):
         total = (sp.Sum if span.integer else sp.Integral)(total, (twins[name], span.low, span.high))

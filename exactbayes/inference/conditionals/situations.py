@@ -197,6 +197,10 @@ class Situation:
             return None
         return sample.columns[sample.symbols.index(draw.sequence)][offset.p]
 
+    def has_values(self, symbol: sp.Symbol) -> bool:
+        """Whether any draw of this sequence was seen to have one."""
+        return symbol in self._samples or any(declared_symbol(draw) == symbol for draw in self._values)
+
     def _is_single(self, draw: sp.Expr) -> bool:
         return draw.sequence in self._samples and all(map(self.order.is_fixed, indices_of(draw)))
 
@@ -306,7 +310,8 @@ class Situation:
             new = [box]
             for known in self.active[variable.name]:
                 new = [part for piece in new for part in self.order.outside(piece, known, variable.name)]
-            self.active[variable.name] += new
+            for piece in new:
+                _add_box(self.active[variable.name], piece)
             limits.check("variables", len(self.active[variable.name]), "the model, written out,")
             for cell in (cell for piece in new for cell in self.cells(variable, piece)):
                 for draw, loops in self.parents(cell):
@@ -321,6 +326,14 @@ class Situation:
                 f"{variable.name} has {law.last} items, and the one at {box[0][1]} may be needed",
                 f"Lengthen the slice in the `assume` of {variable.name}.",
             )
+
+
+def _add_box(boxes: list[Box], box: Box) -> None:
+    """A numbered draw that follows the last box lengthens it, so that they make one plate."""
+    if boxes and len(box) == 1 and box[0][1].is_Integer and box[0][0] == boxes[-1][0][1] + 1:
+        boxes[-1] = ((boxes[-1][0][0], box[0][1]),)
+    else:
+        boxes.append(box)
 
 
 def _positions(variable: Variable, indices: Sequence[sp.Expr]) -> dict[sp.Basic, sp.Basic]:

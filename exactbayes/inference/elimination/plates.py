@@ -243,11 +243,20 @@ def _at_every_row(condition: Boolean, column: RowStatistics) -> list[Boolean]:
 
 
 @lru_cache(maxsize=1024)
-def as_bound(condition: Boolean, data: Slots) -> tuple[sp.Expr, Callable[[sp.Expr], Boolean]] | None:
-    """An inequality as a statistic, and a function that states it for the statistic's least value."""
+def as_bound(
+    condition: Boolean, data: Slots, facts: Facts | None = None
+) -> tuple[sp.Expr, Callable[[sp.Expr], Boolean]] | None:
+    """An inequality as a statistic, and a function that states it for the statistic's least value.
+
+    With `facts`, it may be divided by data that are positive: y <= t x bounds t by y/x.
+    """
     if not isinstance(condition, Relational) or isinstance(condition, sp.Eq | sp.Ne):
         return None
-    rest, statistic = (condition.gts - condition.lts).as_independent(*data, as_Add=True)
+    terms = sp.Add.make_args(condition.gts - condition.lts)
+    scales = [term.as_independent(*data, as_Add=False)[1] for term in terms if not term.free_symbols <= set(data)]
+    if facts and len(set(scales)) == 1 and facts.positive(scales[0]):
+        terms = [term / scales[0] for term in terms]
+    rest, statistic = sp.Add(*terms).as_independent(*data, as_Add=True)
     if not statistic.free_symbols <= set(data):
         return None
     relation = sp.Gt if condition.rel_op in ("<", ">") else sp.Ge
@@ -280,7 +289,7 @@ def of_symbols(
         elif not condition.free_symbols.isdisjoint(unknowns) or not (
             isinstance(condition, Whole) or facts.holds(condition)
         ):
-            conditions.append(_for_all(condition, data, meanings, statistics))
+            conditions.append(_for_all(condition, meanings, statistics, facts))
     factors = [parts.constant**statistics.count]
     for base, linear in parts.exponentials:
         terms = (coefficient * statistics.sum(statistic.xreplace(meanings)) for coefficient, statistic in linear)
@@ -306,9 +315,9 @@ def _by_counts(weight: Weight, meanings: dict[sp.Basic, sp.Basic], statistics: S
     return Weight.of(sp.Mul(*factors))
 
 
-def _for_all(condition: Boolean, data: Slots, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics) -> Boolean:
+def _for_all(condition: Boolean, meanings: dict[sp.Basic, sp.Basic], statistics: Statistics, facts: Facts) -> Boolean:
     """The condition for every symbolic row, as one on their least or greatest statistic."""
-    bound = as_bound(condition, data)
+    bound = as_bound(condition, tuple(meanings), facts)
     if not bound:
         raise no_statistics()
     statistic, stated = bound

@@ -23,7 +23,7 @@ from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Answer, Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import SymbolicGroups, SymbolicSample
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import REST, Find, Query
 from exactbayes.model.sequences import GROUP_INDEX
 
 T = TypeVar("T")
@@ -34,6 +34,7 @@ _REDUCED = {
     *(Ask.EVIDENCE, Ask.LIKELIHOOD, Ask.MLE, Ask.BAYES_FACTOR),
 }
 """The questions whose answers the small problem is known to share."""
+_NO_REST = "Nothing is observed, so `rest` is empty. To leave data as symbols, observe a slice of them."
 Within = Callable[[sp.Basic, Posterior, tuple[sp.Expr, ...]], Result[sp.Basic]]
 
 
@@ -81,7 +82,8 @@ def whole(find: Find, solver: Solver, within: Within) -> Answer:
         common = {field.name for field in fields(Answer)}
         parts = {field.name: getattr(found, field.name) for field in fields(found) if field.name not in common}
         parts = {name: _changed(part, reduction.shown) for name, part in parts.items()}
-        return finished(type(found), find, ledger.result(None), *found.remarks, **parts)
+        remarks = (_NO_REST,) if REST in query.held and not find.observations and given is sp.true else ()
+        return finished(type(found), find, ledger.result(None), *found.remarks, *remarks, **parts)
 
     return _either(query, Posterior(find.model, find.observations), lambda: solver(find), by_reduction)
 

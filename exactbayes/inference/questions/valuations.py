@@ -25,6 +25,7 @@ from exactbayes.inference.questions.special_cases import holes, uncovered_cases,
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Value
 from exactbayes.model.questions import Find
+from exactbayes.model.sequences import Statistic
 
 
 class Valuation(Protocol):
@@ -100,6 +101,8 @@ class _Fixed:
 
         found = self.values
         values = dict(zip(self._questions, found.value, strict=True))
+        if any(symbol in one.definition.body.free_symbols for one in sp.Tuple(*found.value).atoms(Statistic)):
+            raise Unsupported(f"{symbol} stands inside a sum of symbolic data", "Observe numbers.")
         divisors = (*found.divisors, *(part.base.xreplace(values) for part in condition.find(is_reciprocal)))
         together = replace(self._find, question=sp.Tuple(*self._questions), model=self._posterior.model)
         usual = replace(found.having(sp.Tuple(*found.value)), divisors=divisors)
