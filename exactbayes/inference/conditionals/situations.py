@@ -51,6 +51,7 @@ from exactbayes.model.model import (
 )
 from exactbayes.model.questions import REST
 from exactbayes.model.sequences import GROUP_INDEX, Aggregate, Run, Slice, Summary, declared_symbol
+from exactbayes.model.shares import not_whole
 from exactbayes.model.squares import square_under
 
 Mention = tuple[sp.Expr, Loops]
@@ -151,13 +152,19 @@ class Situation:
         for draw, value in (event.args, event.args[::-1]):
             if (square := square_under(draw)) is not None and self.ranges.proves(value > 0):
                 draw, value = square, value**2
-            is_draw = declared_symbol(draw) in self.model.owners and self.order.is_regular(draw, ())
-            if is_draw and self.order.is_fixed(value) and self.value_of(draw) is None:
+            if self._is_draw(draw, ()) and self.order.is_fixed(value) and self.value_of(draw) is None:
                 self._check_possible(declared_symbol(draw), value, place)
                 self.given[declared_symbol(draw)].append(self.order.box_of(draw, ()))
                 self._values[draw] = value
                 return True
         return False
+
+    def _is_draw(self, value: sp.Expr, loops: Loops) -> bool:
+        """Whether it is a variable, or a draw whose indices are no unknowns."""
+        variable = self.model.owners.get(declared_symbol(value))
+        if not variable or (variable.index is None and indices_of(value)):
+            return False
+        return self.order.is_regular(value, loops)
 
     def _check_possible(self, symbol: sp.Symbol, value: sp.Expr, place: Place | None) -> None:
         """Refuse a value outside the variable's range, as its factor may never be looked at."""
@@ -176,7 +183,7 @@ class Situation:
             loops.append(Loop((OUTER, INNER)[len(loops)], draw.low, draw.high))
             draw = draw.at(loops[-1].symbol)
         draw = square_under(draw) or draw
-        if declared_symbol(draw) in self.model.owners and self.order.is_regular(draw, tuple(loops)):
+        if self._is_draw(draw, tuple(loops)):
             self.given[declared_symbol(draw)].append(self.order.box_of(draw, tuple(loops)))
             return []
         if loops:
@@ -228,6 +235,8 @@ class Situation:
 
     def _written_draw(self, symbol: sp.Symbol, indices: Sequence[sp.Expr]) -> sp.Expr:
         variable, draw = self.model.owners[symbol], draw_at(symbol, indices)
+        if indices and variable.index is None:  # a share of a Dirichlet vector
+            not_whole()
         law = variable.cases[0].law if variable.defined and not variable.starts else None
         if isinstance(law, Point) and not self.given.get(symbol) and symbol not in parents_of(variable):
             return self.written(law.value, _positions(variable, indices))

@@ -14,7 +14,7 @@ from typing import TypeVar
 import sympy as sp
 
 from exactbayes.errors import Unsupported
-from exactbayes.inference.bayes.conditioning import holds_labels, holds_many, in_variables, reductions_in
+from exactbayes.inference.bayes.conditioning import Reduced, holds_labels, holds_many, in_variables, reductions_in
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.elimination.plates import NoStatistics
 from exactbayes.inference.questions.finishing import Solver, finished, posterior_for
@@ -24,7 +24,7 @@ from exactbayes.model.answers import Answer, Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import SymbolicGroups, SymbolicSample
 from exactbayes.model.questions import REST, Find, Query
-from exactbayes.model.sequences import GROUP_INDEX
+from exactbayes.model.sequences import GROUP_INDEX, Element, Slice
 
 T = TypeVar("T")
 _REDUCED = {
@@ -35,6 +35,7 @@ _REDUCED = {
 }
 """The questions whose answers the small problem is known to share."""
 _NO_REST = "Nothing is observed, so `rest` is empty. To leave data as symbols, observe a slice of them."
+_AS_DATA = Reduced("Take the slice for data that stay symbolic")
 Within = Callable[[sp.Basic, Posterior, tuple[sp.Expr, ...]], Result[sp.Basic]]
 
 
@@ -54,7 +55,14 @@ def number(query: Query, outer: Posterior, solver: Callable[[Query, Posterior], 
         found = solver(reduction.query, reduction.posterior)
         return reduction.outside(found.having(reduction.shown(found.value)))
 
-    return _either(query, outer, lambda: solver(query, outer), by_reduction)
+    def written_out() -> Result[sp.Expr]:
+        samples, plain = _slices_as_data(query)
+        if not samples:
+            return solver(query, outer)
+        found = solver(plain, Posterior(outer.model, (*outer.observations, *samples)))
+        return replace(found, trace=(_AS_DATA,))
+
+    return _either(query, outer, written_out, by_reduction)
 
 
 def whole(find: Find, solver: Solver, within: Within) -> Answer:
@@ -85,7 +93,24 @@ def whole(find: Find, solver: Solver, within: Within) -> Answer:
         remarks = (_NO_REST,) if REST in query.held and not find.observations and given is sp.true else ()
         return finished(type(found), find, ledger.result(None), *found.remarks, *remarks, **parts)
 
-    return _either(query, Posterior(find.model, find.observations), lambda: solver(find), by_reduction)
+    def written_out() -> Answer:
+        samples, plain = _slices_as_data(query)
+        if not samples:
+            return solver(find)
+        found = solver(replace(find, question=plain, observations=(*find.observations, *samples)))
+        return replace(found, find=find, trace=(_AS_DATA,))
+
+    return _either(query, Posterior(find.model, find.observations), written_out, by_reduction)
+
+
+def _slices_as_data(query: Query) -> tuple[list[SymbolicSample], Query]:
+    """An observation for each plain slice after the bar, and the question without those slices."""
+    slices = [part for part in query.held if isinstance(part, Slice) and isinstance(part.body, Element)]
+    slices = [part for part in slices if part.body.index == part.index]
+    if not slices or query.ask not in _REDUCED:
+        return [], query
+    samples = [SymbolicSample((part.body.sequence,), part.low, part.high) for part in slices]
+    return samples, Query(query.ask, query.subjects, query.given, [part for part in query.held if part not in slices])
 
 
 def needs_groups(find: Find) -> bool:
@@ -103,7 +128,12 @@ def to_be_averaged(result: Result[sp.Basic], posterior: Posterior) -> Result[sp.
     if not all(proviso.free_symbols <= symbols for proviso in result.provisos):
         raise Unsupported("an inner answer has a proviso on variables or data", "Ask for that answer alone.")
     lasting = result.forgetting(lambda fact: not fact.free_symbols <= symbols)
-    return lasting.having(in_variables(result.value, result.trace))
+    value = in_variables(result.value, result.trace)
+    if not value.free_symbols <= symbols.union(
+        posterior.model.owners, posterior.model.events, result.value.atoms(sp.Dummy)
+    ):
+        raise Unsupported("an inner answer holds single draws of a slice", "Ask for that answer alone.")
+    return lasting.having(value)
 
 
 def _changed(part: object, change: Callable[[sp.Basic], sp.Basic]) -> object:
@@ -116,19 +146,21 @@ def _changed(part: object, change: Callable[[sp.Basic], sp.Basic]) -> object:
 def _either(query: Query, outer: Posterior, written_out: Callable[[], T], by_reduction: Callable[[], T]) -> T:
     if query.ask not in _REDUCED:
         return written_out()
-    if holds_many(query.held):
+    if REST in query.held:
         return by_reduction()
-    if holds_labels(outer.model, query.held) and not query.ask.record.of_data:
-        try:
-            return by_reduction()
-        except Unsupported:
-            return written_out()
+    if holds_many(query.held) or (holds_labels(outer.model, query.held) and not query.ask.record.of_data):
+        return _first_of(by_reduction, written_out)
+    if any(isinstance(seen, SymbolicSample | SymbolicGroups) for seen in outer.observations):
+        return _first_of(written_out, by_reduction)
+    return written_out()
+
+
+def _first_of(one: Callable[[], T], other: Callable[[], T]) -> T:
+    """If both decline, the first refusal is raised, unless the second says that there are no statistics."""
     try:
-        return written_out()
+        return one()
     except Unsupported as refusal:
-        if not any(isinstance(seen, SymbolicSample | SymbolicGroups) for seen in outer.observations):
-            raise
         try:
-            return by_reduction()
-        except Unsupported as other:
-            raise (other if isinstance(other, NoStatistics) else refusal) from None
+            return other()
+        except Unsupported as second:
+            raise (second if isinstance(second, NoStatistics) else refusal) from None
