@@ -146,7 +146,8 @@ def test_group_means_are_integrated_out():
 
 def test_a_symbolic_size_gives_the_answer_at_that_size():
     model = "mu ~ Normal(1, var=4); theta[j] ~ Normal(mu, var=2); y[j, i] ~ Normal(theta[j], var=3/2); "
-    finds = "; find E(theta[2]); find Var(theta[2] - theta[1]); find E(y[M + 1, 1]^2); find evidence"
+    finds = "; find E(theta[2]); find Var(theta[2] - theta[1]); find E(y[M + 1, 1]^2)"
+    finds += "; find evidence; find evidence | mu = 2"
     sizes = "assume M in {2..oo}; assume k[1..M] in {1..oo}; "
     general = answers(sizes + model + "observe y[j, 1..k[j]] for j in 1..M" + finds)
     special = answers("M = 3; " + model + "observe y = [[1, 0.5, 2], [-1, 1], [3]]" + finds)
@@ -395,6 +396,7 @@ SOME = "assume n in {1..oo}; assume j, k in {1..n}; " + COUNTS + "observe y[1..n
         (SOME + "find E(sum(r[1..n]) | rest)", "unsupported"),
         (SOME + "observe product(r[1..n]) = 3; find r[1] | rest", "unsupported"),
         (SOME + "observe sum(r[1..n]) < 3; find r[1] | b", "unsupported"),
+        (EFFECTS + "; assume t > 0; find argmax(E(mu | tau = t, s = 1), t)", "unsupported"),  # t stands inside a sum
         (SOME + "find evidence | rest", "unsupported"),
         (SOME + "find r[1] | rest, b = -1", "impossible-evidence"),
         (SOME + "find r[1] | rest, b < 0", "impossible-evidence"),

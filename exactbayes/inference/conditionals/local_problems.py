@@ -63,7 +63,7 @@ class LocalProblem:
             else:
                 self._add(cell)
         for loop, members in groups.items():
-            self._add_plate(members, loop, self._of_group(members, loop))
+            self._add_plate(members, loop, self._of_group(members, loop), self._all_groups(members[0], loop))
 
     def _loops(self, cell: Cell) -> Loops:
         return tuple(loop for loop in cell.loops if loop not in self.around)
@@ -200,14 +200,23 @@ class LocalProblem:
             )
         return Weight(terms)
 
+    def _all_groups(self, cell: Cell, loop: Loop) -> Loop | None:
+        """The loop from which this one is left, once the groups that the question names are cut out of it."""
+        if self.blanket.is_pointwise or self.blanket.is_whole or len(cell.box) > 1:
+            return None
+        boxes = (box for box in self.situation.active[cell.variable.name] if box != cell.box)
+        return next(
+            (Loop(loop.symbol, *box[0]) for box in boxes if self.situation.order.is_within(cell.box, box)), None
+        )
+
     def _require(self, provisos: Sequence[Boolean]) -> None:
         for proviso in provisos:
             if self.values.holds_target(proviso) or self.values.in_draws(proviso).has(OUTER, INNER):
                 raise no_statistics()
             self.values.provisos.append(proviso)
 
-    def _add_plate(self, cells: Sequence[Cell], loop: Loop, weight: Weight) -> None:
-        formula, conditions = over_loop(weight, loop, self.values)
+    def _add_plate(self, cells: Sequence[Cell], loop: Loop, weight: Weight, whole: Loop | None = None) -> None:
+        formula, conditions = over_loop(weight, loop, self.values, whole)
         self.add(*map(Seen, conditions))
         if formula != 1:
             self.add(Likelihood(formula))

@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.exact import power
 from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Lookup, Whole
 from exactbayes.calculus.algebra.rational_functions import line
 from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.calculus.proving.domains import domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.cutoffs import HIGHEST_EXPANDED_BODY_POWER
@@ -27,14 +28,20 @@ from exactbayes.inference.conditionals.index_boxes import INNER, OUTER, Loop
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.elimination.plates import as_bound, no_statistics
 from exactbayes.inference.elimination.weights import Region, Weight
-from exactbayes.model.sequences import Summary
+from exactbayes.model.sequences import Aggregate, Summary
 
+_MOST_TERMS_TAKEN_OFF = 3
 Terms = list[tuple[sp.Expr, sp.Expr]]
 """A sum of products, each of a coefficient that is the same at all turns and of a body that holds no unknown."""
 
 
-def over_loop(weight: Weight, loop: Loop, values: KnownValues) -> tuple[sp.Expr, list[Boolean]]:
-    """The product, up to a constant unless the blanket is whole, and the conditions under which it is not 0."""
+def over_loop(
+    weight: Weight, loop: Loop, values: KnownValues, whole: Loop | None = None
+) -> tuple[sp.Expr, list[Boolean]]:
+    """The product, up to a constant unless the blanket is whole, and the conditions under which it is not 0.
+
+    Where the loop is most of a `whole` one, its sums are stated over that if they can be.
+    """
     weight = Weight(_without_deltas(region, value, values) for region, value in weight.terms)
     ends = [values.symbolized(end) for end in (loop.low, loop.high)]
     if any(map(values.holds_target, ends)):
@@ -42,7 +49,7 @@ def over_loop(weight: Weight, loop: Loop, values: KnownValues) -> tuple[sp.Expr,
     facts = values.facts(weight.free_symbols.union(*(end.free_symbols for end in ends)))
     if loop.symbol in weight.free_symbols:
         facts = facts.given(Whole(loop.symbol), loop.symbol >= ends[0], loop.symbol <= ends[1])
-    branches = list(_Branch(values, loop, weight, facts).split())
+    branches = list(_Branch(values, loop, weight, facts, whole).split())
     if not branches:
         return sp.S.Zero, []
     if len(branches) == 1:
@@ -77,6 +84,7 @@ class _Branch:
     loop: Loop
     weight: Weight
     facts: Facts
+    whole: Loop | None
     chosen: Boolean = sp.true
     moves: bool = False
     """Whether the ends of the loop change with the targets. Then nothing is a constant, and nothing is sure."""
@@ -143,7 +151,7 @@ class _Branch:
                 if moves and not self.moves:
                     weights = _without_constants(weights, self.values)
                 pairs = zip(loops, weights, strict=True)
-                return [replace(self, loop=loop, weight=weight, moves=moves) for loop, weight in pairs]
+                return [replace(self, loop=loop, weight=weight, whole=None, moves=moves) for loop, weight in pairs]
         return None
 
     def _by_look_up(self, parts: list[sp.Basic]) -> list[_Branch] | None:
@@ -264,10 +272,35 @@ class _Branch:
             return centred
         if (terms := self._terms(term)) is None:
             return None
-        return sp.Add(*(one * self._sum(body) for one, body in terms if self._matters(base, one, body)))
+        return sp.Add(*(one * self._widened_sum(body) for one, body in terms if self._matters(base, one, body)))
 
     def _sum(self, body: sp.Expr) -> sp.Expr:
         return self.values.sum(body, self.loop, self.chosen, self.facts)
+
+    def _widened_sum(self, body: sp.Expr) -> sp.Expr:
+        """Σ over 2..m as Σ over 1..m less the first term, which the first group's own factor then cancels."""
+        values, total = self.values, self._sum(body)
+        if self.whole is None or self.chosen is not sp.true or not self._varies(body):
+            return total
+        index, term, whole = self.loop.symbol, values.in_draws(body), self.whole
+        before, after = Loop(index, whole.low, self.loop.low - 1), Loop(index, self.loop.high + 1, whole.high)
+        is_known = all(values.blanket.is_known(*one) for one in values.situation.mentions(term, (whole,)))
+        if not (is_known and after.length.is_Integer and values.facts(body.free_symbols).holds(domain(body))):
+            return total
+        singles = [after.low + step for step in range(after.length)]
+        singles += before.values if before.values is not None else [before.high]
+        if len(singles) > _MOST_TERMS_TAKEN_OFF:
+            return total
+        facts = values.facts(body.free_symbols)
+        widened = values.sum(body, whole, sp.true, facts)
+        if before.values is None:
+            widened -= values.sum(body, before._replace(high=before.high - 1), sp.true, facts)
+        for single in singles:
+            there = values.situation.written(term, {index: single})
+            means = (one for one in there.atoms(Aggregate) if one.summary is Summary.MEAN)
+            sums = {one: Aggregate(Summary.SUM, *one.args[1:]) / (one.high - one.low + 1) for one in means}
+            widened -= values.symbolized(there.xreplace(sums))
+        return widened
 
     def _terms(self, value: sp.Expr) -> Terms | None:
         """None if an unknown cannot be parted from what varies."""
@@ -326,7 +359,7 @@ class _Branch:
         others = [(sp.S.One, known), *((factor, body) for body, factor in moving.items())]
         fits = [self._fitted(body, x, w) for _, body in others]
         residual = sp.Add(*(factor * (body - x * fit) for (factor, body), fit in zip(others, fits, strict=True)))
-        spread = self._of_term(sp.E, scale * w * residual**2)
+        spread = replace(self, whole=None)._of_term(sp.E, scale * w * residual**2)
         distance = u + sp.Add(*(factor * fit for (factor, _), fit in zip(others, fits, strict=True)))
         return None if spread is None else spread + scale * size * distance**2
 

@@ -43,7 +43,7 @@ from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named, Point, Table
 from exactbayes.model.model import Case, Likelihood, Seen, Variable
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import REST, Query
 from exactbayes.model.sequences import Slice, declared_symbol
 from exactbayes.model.squares import square_under
 
@@ -96,6 +96,8 @@ class Reduction:
 
 def reduced(posterior: Posterior, query: Query) -> Reduction:
     """Of a question that holds no other. Raises `NoStatistics` if all that can be had is a kernel."""
+    if query.ask is Ask.EVIDENCE:
+        return _of_evidence(posterior, query)
     situation = _situation(posterior, query)
     subjects = [situation.written(subject) for subject in query.subjects]
     if _is_label(situation, subjects) and not query.ask.record.of_data and query.ask is not Ask.BAYES_FACTOR:
@@ -115,6 +117,23 @@ def reduced(posterior: Posterior, query: Query) -> Reduction:
     return Reduction(small, Query(query.ask, asked, held=problem.held), query, problem)
 
 
+def _of_evidence(posterior: Posterior, query: Query) -> Reduction:
+    """The question's conditions are a hypothesis and no data, so they stay with the question."""
+    situation = _situation(posterior, Query(query.ask, (query.given, *query.held)))
+    hypothesis = [situation.written(part) for part in (query.given, *query.held) if part != REST]
+    blanket = Blanket(situation, hypothesis, is_whole=True)
+    problem = LocalProblem(KnownValues(blanket), blanket.cells)
+    if query.held or query.given is not sp.true or situation.model.requirements:
+        _check_prior_is_kept(problem, Query(query.ask))
+    mentioned = (mention for part in blanket.subjects for mention in situation.mentions(part))
+    if REST in query.held or any(blanket.is_known(*mention) for mention in mentioned):
+        raise Unsupported("the evidence can be given only a hypothesis about single unknowns", "Leave this one out.")
+    if problem.is_improper or has_improper_prior(situation.model, situation.ranges.facts):
+        raise Undefined("there is no evidence under an improper prior", "Use a proper prior.")
+    given, *held = asked = list(map(problem.values.symbolized, blanket.subjects))
+    return Reduction(problem.posterior(asked), Query(query.ask, (), given, held), query, problem)
+
+
 def _check_prior_is_kept(problem: LocalProblem, query: Query) -> None:
     """Refuse a question that tells prior from data, unless the small problem has both as they were."""
     situation, blanket = problem.situation, problem.blanket
@@ -124,11 +143,8 @@ def _check_prior_is_kept(problem: LocalProblem, query: Query) -> None:
         blanket.is_known(draw, loops) and not situation.model.owners[declared_symbol(draw)].is_fixed
         for draw, loops in parents
     )
-    is_improper = problem.is_improper or has_improper_prior(situation.model, situation.ranges.facts)
-    if query.ask is Ask.EVIDENCE and is_improper:
-        raise Undefined("there is no evidence under an improper prior", "Use a proper prior.")
     is_held = any(not isinstance(part, Slice) for part in query.held)
-    if is_held or situation.model.requirements or (query.ask is not Ask.EVIDENCE and is_mixed):
+    if is_held or situation.model.requirements or is_mixed:
         raise Unsupported(f"{query.ask} cannot be found for such data", "Observe numbers, or ask for a posterior.")
 
 

@@ -107,7 +107,7 @@ def _slices_as_data(query: Query) -> tuple[list[SymbolicSample], Query]:
     """An observation for each plain slice after the bar, and the question without those slices."""
     slices = [part for part in query.held if isinstance(part, Slice) and isinstance(part.body, Element)]
     slices = [part for part in slices if part.body.index == part.index]
-    if not slices or query.ask not in _REDUCED:
+    if not slices or query.ask not in _REDUCED or query.ask is Ask.EVIDENCE:
         return [], query
     samples = [SymbolicSample((part.body.sequence,), part.low, part.high) for part in slices]
     return samples, Query(query.ask, query.subjects, query.given, [part for part in query.held if part not in slices])

@@ -18,6 +18,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.completion import Undetermined
+from exactbayes.inference.bayes.conditioning import in_variables
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, recorded, tidied
 from exactbayes.inference.questions.formulas import conditioned, evaluated, is_reciprocal
@@ -101,8 +102,6 @@ class _Fixed:
 
         found = self.values
         values = dict(zip(self._questions, found.value, strict=True))
-        if any(symbol in one.definition.body.free_symbols for one in sp.Tuple(*found.value).atoms(Statistic)):
-            raise Unsupported(f"{symbol} stands inside a sum of symbolic data", "Observe numbers.")
         divisors = (*found.divisors, *(part.base.xreplace(values) for part in condition.find(is_reciprocal)))
         together = replace(self._find, question=sp.Tuple(*self._questions), model=self._posterior.model)
         usual = replace(found.having(sp.Tuple(*found.value)), divisors=divisors)
@@ -121,6 +120,10 @@ def values_by_case(
 
     Where the question has no value, no condition holds. The provisos among `bounds` are the model's, and stay facts.
     """
+
+    statistics = sp.Tuple(found.value, *found.provisos).atoms(Statistic)
+    if any(symbol in in_variables(one.definition.body, ()).free_symbols for one in statistics):
+        raise Unsupported(f"{symbol} stands inside a summary of symbolic data", "Observe numbers.")
 
     def is_own(proviso: Boolean) -> bool:
         return bool(proviso.has(symbol))
