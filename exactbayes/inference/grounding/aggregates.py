@@ -21,7 +21,8 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import substituted
 from exactbayes.cutoffs import MOST_EXPANDED_VARIANCE_SYMBOLS
 from exactbayes.errors import Undefined, Unsupported
-from exactbayes.inference.grounding.grounder import Grounder, unknown_groups
+from exactbayes.inference.grounding.grounder import Grounder
+from exactbayes.inference.grounding.index_checks import unknown_groups
 from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expanded, repeated
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions

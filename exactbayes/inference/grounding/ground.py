@@ -9,7 +9,8 @@ import sympy as sp
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.errors import Unsupported
 from exactbayes.inference.grounding.aggregates import SliceSummaries
-from exactbayes.inference.grounding.grounder import LONG_RUN, Grounder
+from exactbayes.inference.grounding.grounder import Grounder
+from exactbayes.inference.grounding.index_checks import LONG_RUN, check_distinct
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, SymbolicRows, in_order, node_of
 from exactbayes.inference.grounding.stretches import ChainGrounder, grounder_for
 from exactbayes.inference.grounding.supports import VariableRanges
@@ -44,7 +45,9 @@ def ground(
     _plan(summaries, marginal)
     if grounder.has_long_run:
         _check_timeless(grounder, grounded)
-    grounder.check_distinct()
+    for variable in ranges.model.variables:
+        if variable.index is not None:
+            check_distinct(ranges, variable, grounder.indices.get(variable.name, ()))
     network = grounder.network
     named_runs = {x: run.xreplace(grounder.sources) for x, run in summaries.meanings.items()}
     network.meanings = named_runs | grounder.sources

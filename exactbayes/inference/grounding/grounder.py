@@ -11,7 +11,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
-from itertools import product
 from operator import attrgetter
 
 import sympy as sp
@@ -22,6 +21,13 @@ from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.proving.domains import is_uncancelled, rebuilt
 from exactbayes.errors import Place, UndefinedName, Unsupported, Wording, located
+from exactbayes.inference.grounding.index_checks import (
+    LONG_RUN,
+    draw_name,
+    index_holds,
+    unknown_groups,
+    within_covariates,
+)
 from exactbayes.inference.grounding.network import DrawNode, GroundNetwork, LawTemplate, SymbolicRows, counted
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.inference.grounding.templates import Templates, formula_of, shifted
@@ -42,8 +48,6 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, draws_in
 
 ValuesOf = Callable[[sp.Expr], list[sp.Expr] | None]
 
-LONG_RUN = sp.Symbol("oo", real=True)
-"""Stands for the index oo. It is past every other index, and yet not the same as the step before it."""
 _NAME = attrgetter("name")
 _draw_symbol = lru_cache(maxsize=100_000)(element_symbol)
 
@@ -85,7 +89,7 @@ class Grounder:
         self._learnt_from: dict[sp.Symbol, Seen] = {}
         self._queue: deque[tuple[Variable, sp.Expr | None]] = deque()
         self._table_nodes = _table_nodes_of(ranges)
-        self.templates = Templates(ranges, self.expression, self.draw, self.holds)
+        self.templates = Templates(ranges, self.expression, self.draw)
 
     def observe(self, observations: Iterable[Observation]) -> None:
         observations = [seen for seen in observations if not isinstance(seen, ObservedSample) or seen.columns[0]]
@@ -153,12 +157,7 @@ class Grounder:
         return self.holds(left < right)
 
     def holds(self, condition: Boolean) -> bool | None:
-        """Whether a condition on indices is proven to hold, or to fail."""
-        if condition.has(LONG_RUN):
-            condition = condition.xreplace(
-                {one: one.func((one.lhs - one.rhs).xreplace({LONG_RUN: sp.oo}), 0) for one in condition.atoms(sp.Rel)}
-            )
-        return self.ranges.around(filter(self.ranges.is_covariate, condition.free_symbols)).holds(condition)
+        return index_holds(self.ranges, condition)
 
     def _learn(self, event: Boolean) -> bool:
         """Whether the event is a new `x = constant`, which is then taken as data."""
@@ -260,19 +259,9 @@ class Grounder:
         return symbol
 
     def _require_items(self, covariates: Variable, first: sp.Expr, last: sp.Expr) -> None:
-        """Refuse items that `assume` did not declare. Where that depends on the symbols, it is a proviso."""
-        law, [own] = covariates.cases[0].law, covariates.symbols
+        law = covariates.cases[0].law
         assert isinstance(law, Fixed)
-        declared = self.expression(law.last)
-        for index, needed in ((first, first >= 1), (last, last <= declared)):
-            verdict = self.holds(needed)
-            if verdict is False:
-                raise UndefinedName(
-                    f"there is no {_draw_symbol(own, index)}",
-                    f"The covariates are {_draw_symbol(own, f'1..{declared}')}. Let their `assume` go further.",
-                )
-            if verdict is None:
-                self.network.provisos.append(needed)
+        self.network.provisos += within_covariates(self.ranges, covariates, self.expression(law.last), first, last)
 
     def sample_at(self, variable: Variable, index: sp.Expr) -> ObservedSample | SymbolicSample | None:
         for sample, first, last in self._extents.get(variable.name, ()):
@@ -345,18 +334,6 @@ class Grounder:
             node = self._node(variable, None, LawTemplate(variable.symbols, law, cases.place), {}, {})
             self._table_nodes[key] = node
         return node
-
-    def check_distinct(self) -> None:
-        """Refuse if a symbolic index may equal another index of its sequence."""
-        for name, indices in self.indices.items():
-            symbolic = [index for index in indices if index is not None and not index.is_Integer]
-            for index, other in product(symbolic, indices):
-                if other != index and not self.holds(sp.Ne(index, other)):
-                    variable = next(variable for variable in self.model.variables if variable.name == name)
-                    raise Unsupported(
-                        f"{draw_name(variable, index)} and {draw_name(variable, other)} may be one draw",
-                        "Narrow the symbol's `assume`.",
-                    )
 
     def _add_sample(self, sample: ObservedSample | SymbolicSample) -> None:
         variable = self.model.owners[sample.symbols[0]]
@@ -441,18 +418,6 @@ class Grounder:
                 ends = (self.expression(element.index.xreplace({SLICE_INDEX: end})) for end in (first, last))
                 self._require_items(self.model.owners[element.sequence], *ends)
         return True
-
-
-def draw_name(variable: Variable, index: object) -> str:
-    """As a message writes it: `y[3]`, or `y[2, 3]` in a group."""
-    return f"{variable.name[:-2]}{index}]" if variable.name.endswith(":]") else f"{variable.name}[{index}]"
-
-
-def unknown_groups() -> Unsupported:
-    return Unsupported(
-        "this question needs the number of groups to be known",
-        "Write a number for it, or ask for a full conditional, as in `find mu | rest`.",
-    )
 
 
 def _draws_at(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:

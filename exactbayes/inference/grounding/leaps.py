@@ -19,7 +19,8 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import InvalidDistribution, Unsupported, located
 from exactbayes.inference.grounding.chain_powers import Transitions
-from exactbayes.inference.grounding.grounder import LONG_RUN, draw_name, is_urn
+from exactbayes.inference.grounding.grounder import is_urn
+from exactbayes.inference.grounding.index_checks import LONG_RUN, draw_name
 from exactbayes.inference.grounding.network import Argument, DrawNode, LawTemplate
 from exactbayes.inference.grounding.repeats import SummaryLaws
 from exactbayes.inference.grounding.stretches import ChainGrounder, Recurrence, behind

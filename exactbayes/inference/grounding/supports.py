@@ -118,7 +118,7 @@ class VariableRanges:
             return self.span(symbol).conditions(symbol)
         return ()
 
-    def size_of(self, draw: sp.Expr) -> Element | None:
+    def size_of(self, draw: sp.Expr) -> sp.Expr | None:
         """The covariate that a draw cannot exceed, as k[i] is for Binomial(k[i], p)."""
         variable = self.model.owners.get(draw.sequence) if isinstance(draw, Element) else None
         if not variable or len(variable.all_cases) != 1 or len(variable.symbols) != 1:

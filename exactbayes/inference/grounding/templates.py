@@ -12,10 +12,10 @@ from functools import cache, lru_cache
 from operator import attrgetter
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Data, Item, fresh
 from exactbayes.errors import BadData, UndefinedName, Unsupported, Wording
+from exactbayes.inference.grounding.index_checks import index_holds
 from exactbayes.inference.grounding.network import LawTemplate
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.conditional_tables import ConditionalTable, place_of
@@ -63,28 +63,23 @@ def formula_of(variable: Variable) -> sp.Expr | None:
 
 
 class Templates:
-    """`expression` writes out an expression and `draw` one draw, and each asks for the nodes of what it mentions.
-
-    `holds` compares indices.
-    """
+    """`expression` writes out an expression and `draw` one draw, and each asks for the nodes of what it mentions."""
 
     def __init__(
         self,
         ranges: VariableRanges,
         expression: Callable[..., sp.Basic],
         draw: Callable[[sp.Symbol, sp.Expr], sp.Expr],
-        holds: Callable[[Boolean], bool | None],
     ) -> None:
         self.ranges = ranges
         self.expression = expression
         self.draw = draw
-        self.holds = holds
         self._templates: dict[tuple[str, object], tuple[LawTemplate, Slots] | None] = {}
 
     def _cases_at(self, variable: Variable, index: sp.Expr | None) -> tuple[object, tuple[Case, ...]]:
         """The draw's cases, after its index if they are its own and after None if they are the sequence's."""
         if index is not None and variable.starts:
-            if not index.is_Integer and not self.holds(index > max(dict(variable.starts))):
+            if not index.is_Integer and not index_holds(self.ranges, index > max(dict(variable.starts))):
                 raise Unsupported(f"the law of {variable.name}[{index}] depends on a symbol", "Use a number.")
             for start, cases in variable.starts:
                 if index.is_Integer and index.p == start:

@@ -56,7 +56,7 @@ class WeightedDraws:
 
     def _terms(self, body: sp.Expr) -> list[Term]:
         x, found = fresh(), []
-        for term in sp.Add.make_args(expanded(body.xreplace({self.draw: x}))):
+        for term in filter(None, sp.Add.make_args(expanded(body.xreplace({self.draw: x})))):
             rest, power = term.as_independent(x, as_Add=False)
             constant, weight = rest.as_independent(SLICE_INDEX, as_Add=False)
             found.append((constant, weight, power.xreplace({x: self.draw})))
@@ -99,7 +99,7 @@ class WeightedDraws:
         weights = [weight for weight, power in wanted if power == self.draw]
         if squares in wanted:  # what is left has no mean only if the weights span the mean
             weights += [weight for _, weight, _ in self._terms(mean / spread)]
-        if not (self._is_known(mean) and self._is_known(spread)):
+        if not (self._is_known(mean) and self._is_known(spread) and self.statistics.ranges.proves(scale > 0)):
             return
 
         def inner(left: sp.Expr, right: sp.Expr) -> sp.Expr:
