@@ -24,7 +24,7 @@ def mean_of_rank(law, count, rank):
     [
         ("Exponential(rate=2)", stats.expon(scale=1 / 2)),
         ("Beta(2, 1)", stats.beta(2, 1)),
-        ("Laplace(1, 2)", stats.laplace(1, 2)),
+        ("Laplace(0, 2)", stats.laplace(0, 2)),
         ("Pareto(shape=3, minimum=1)", stats.pareto(3)),
         ("Normal(0, 1)", stats.norm()),
     ],

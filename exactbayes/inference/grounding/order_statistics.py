@@ -9,13 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations_with_replacement, pairwise
 from math import comb, factorial, prod
 
 import sympy as sp
 
+from exactbayes import limits
 from exactbayes.calculus.algebra.exact import power
-from exactbayes.calculus.algebra.nodes import chosen, fresh
+from exactbayes.calculus.algebra.nodes import chosen
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn
 from exactbayes.calculus.integration.outcome import Closed
@@ -24,10 +25,12 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.grounding.network import Argument
 from exactbayes.inference.grounding.statistics import expanded
-from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.answers import Marginal
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Formula, Table
 
+Point = tuple[sp.Expr, int]
+"""A value, and the number of the piece of the law in which it lies."""
 _MOST_FACTORS_WRITTEN_OUT = 30
 
 
@@ -59,24 +62,29 @@ class OrderStatistics:
             return None
         whole = replace(pieces[0].spans[0], high=pieces[-1].spans[0].high, high_open=pieces[-1].spans[0].high_open)
         spans = (whole, *(replace(whole, low=z) for z in own[:-1]))
-        facts = self.facts.within_all(zip(own, spans, strict=True))
         gaps = [high - low - 1 for low, high in pairwise((sp.S.Zero, *ranks, self.count + 1))]
-        factors = [_arrangements(self.count, gaps)]
-        for (low, high), gap in zip(pairwise((whole.low, *own, whole.high)), gaps, strict=True):
-            between = self._between(low, high, facts) if gap != 0 else sp.S.One
-            if between is None:
-                return None
-            factors.append(between**gap)
-        factors += [self._by_piece(z, [piece.formula.xreplace({x: z}) for piece in pieces]) for z in own]
-        return Formula(sp.Mul(*factors), spans)
+        limits.check("terms", comb(len(pieces) + len(own) - 1, len(own)), "the density of these order statistics")
+        cases = []
+        for places in combinations_with_replacement(range(len(pieces)), len(own)):  # the piece that each lies in
+            lying = [(z, pieces[place]) for z, place in zip(own, places, strict=True)]
+            facts = self.facts.within_all([*zip(own, spans, strict=True), *((z, one.spans[0]) for z, one in lying)])
+            points = [(whole.low, 0), *zip(own, places, strict=True), (whole.high, len(pieces) - 1)]
+            factors = [piece.formula.xreplace({x: z}) for z, piece in lying]
+            for (low, high), gap in zip(pairwise(points), gaps, strict=True):
+                between = self._between(low, high, facts) if gap != 0 else sp.S.One
+                if between is None:
+                    return None
+                factors.append(between**gap)
+            cases.append((sp.And(*(z < piece.spans[0].high for z, piece in lying)), sp.Mul(*factors)))
+        return Formula(_arrangements(self.count, gaps) * chosen(cases), spans)
 
     def _mass(self, rank: sp.Expr, z: sp.Symbol) -> Formula | None:
         [x], [piece] = self.one.variables, self.one.pieces
         [span] = piece.spans
         facts = self.facts.within(z, span)
         # The least is counted from the top, where it is the last.
-        ends, rank = ((z, span.high), self.count) if rank == 1 else ((span.low, z), rank)
-        within = self._between(*ends, facts)
+        low, high, rank = (z, span.high, self.count) if rank == 1 else (span.low, z, rank)
+        within = self._between((low, 0), (high, 0), facts)
         if within is None:
             return None
         before = tidy(within - piece.formula.xreplace({x: z}), facts)
@@ -101,32 +109,18 @@ class OrderStatistics:
             return sp.Add(*(comb(n.p, k) * chance**k * (1 - chance) ** (n - k) for k in range(rank.p, n.p + 1)))
         return tidy(BetaRatio(rank, n - rank + 1, chance), self.facts)
 
-    def _between(self, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr | None:
-        """The probability that one draw lies from `low` to `high`."""
-        pieces = self.one.pieces
-        if len(pieces) == 1:
-            return self._of_piece(pieces[0], low, high, facts)
-        z, before, formulas = fresh(), sp.S.Zero, []
-        for piece in pieces:
+    def _between(self, low: Point, high: Point, facts: Facts) -> sp.Expr | None:
+        """The probability that one draw lies from `low` to `high`, if it has a closed form that needs no proviso."""
+        (start, first), (end, last), masses = low, high, []
+        for place in range(first, last + 1):
+            piece = self.one.pieces[place]
             [span] = piece.spans
-            part = self._of_piece(piece, span.low, z, self.facts.within(z, span))
-            whole = self._of_piece(piece, span.low, span.high, self.facts)
-            if part is None or whole is None:
+            part = Span(start if place == first else span.low, end if place == last else span.high, span.integer)
+            outcome = over_span(piece.formula, self.one.variables[0], part, facts)
+            if not isinstance(outcome, Closed) or outcome.provisos:
                 return None
-            formulas.append(tidy(before + part, self.facts.within(z, span)))
-            before += whole
-        below = self._by_piece(z, formulas)
-        lower = sp.S.Zero if low == pieces[0].spans[0].low else below.xreplace({z: low})
-        return (sp.S.One if high == pieces[-1].spans[0].high else below.xreplace({z: high})) - lower
-
-    def _of_piece(self, piece: Piece, low: sp.Expr, high: sp.Expr, facts: Facts) -> sp.Expr | None:
-        """Its mass between two points of its span, if that has a closed form that needs no proviso."""
-        outcome = over_span(piece.formula, self.one.variables[0], Span(low, high, piece.spans[0].integer), facts)
-        return tidy(outcome.value, facts) if isinstance(outcome, Closed) and not outcome.provisos else None
-
-    def _by_piece(self, z: sp.Symbol, formulas: Sequence[sp.Expr]) -> sp.Expr:
-        """The formula for the piece in which z lies."""
-        return chosen([(z < piece.spans[0].high, one) for piece, one in zip(self.one.pieces, formulas, strict=True)])
+            masses.append(outcome.value)
+        return tidy(sp.Add(*masses), facts)
 
     def argument(self, law: Formula | Table, own: Sequence[sp.Symbol], meanings: Sequence[sp.Expr]) -> Argument:
         """How the law was found, where the own symbols stand for these order statistics."""
