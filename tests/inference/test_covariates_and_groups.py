@@ -70,6 +70,11 @@ def test_least_squares_has_its_sampling_distribution():
     assert (residuals.law.family.name, *map(str, residuals.law.arguments)) == ("ChiSquared", "n - 2")
 
 
+def test_a_known_number_of_covariates_cancel():
+    model = "assume x[1..4] in Reals; assume b in Reals; y[i] ~ Normal(b*x[i], 1)"
+    assert values(model + "; find E(sum(x[1..4]*y[1..4])/sum(x[1..4]^2))") == [sp.Symbol("b")]
+
+
 def test_a_covariate_past_the_last_is_refused_or_a_proviso():
     model = "assume n in {1..oo}; assume x[1..n] in Reals; y[i] ~ Normal(x[i], 1)"
     assert list(map(str, answers(model + "; find E(y[2])")[0].provisos)) == ["2 <= n"]

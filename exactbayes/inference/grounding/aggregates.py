@@ -27,7 +27,7 @@ from exactbayes.inference.grounding.statistics import COMBINE, Statistics, expan
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions
 from exactbayes.model.laws import Point
-from exactbayes.model.model import ObservedSample
+from exactbayes.model.model import ObservedSample, SymbolicSample
 from exactbayes.model.ranks import is_rank, ranked
 from exactbayes.model.sequences import (
     SLICE_INDEX,
@@ -165,6 +165,10 @@ class SliceSummaries:
         grounder = self.grounder
         draws = summary.body.atoms(Element)
         if not draws or grounder.is_random(low) or grounder.is_random(high):
+            return None
+        # Without symbolic data, a known number of draws have their covariates one by one. A statistic would not cancel.
+        is_symbolic = any(isinstance(one, SymbolicSample) for one in itertools.chain(*grounder.samples.values()))
+        if (high - low).is_Integer and not is_symbolic and self.has_covariates(summary):
             return None
         if summary.rank is None and all(grounder.is_symbolic_data(part, low, high) for part in _varying(summary)):
             return Statistics(grounder.ranges, low, high).of(summary.kind, summary.body)

@@ -32,7 +32,7 @@ from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions, fi
 from exactbayes.model.laws import Law, Named, Point, UniformGrid, Urn
 from exactbayes.model.model import Case, Condition, Model, ObservedSample, Variable
 from exactbayes.model.ranks import is_rank
-from exactbayes.model.sequences import SLICE_INDEX, Element, Summary, element_symbol
+from exactbayes.model.sequences import SLICE_INDEX, Element, Summary, draws_in, element_symbol
 
 Setting = dict[sp.Basic, sp.Basic]
 LawsByCase = list[tuple[Boolean, SummaryLaws]]
@@ -126,7 +126,8 @@ class SummaryPlanner:
             is_single = len(cases) == 1 and not any(part.has(Element) for part in expressions(cases))
             return cases[0][1] if is_single else None
 
-        draws = IidSummaries(count, facts, lambda k: stand_in((key, k)), law_of, partial(self.marginal, model))
+        name = "t" if any(one.kind is Summary.SORTED for one in wanted) else "part"
+        draws = IidSummaries(count, facts, lambda k: stand_in((key, k), name), law_of, partial(self.marginal, model))
         try:
             found = draws.polynomial(wanted) if circular else draws.laws(wanted)
         except (Unsupported, ImproperPosterior):
@@ -159,7 +160,7 @@ class SummaryPlanner:
         ):
             return None
         draw, bodies = Element(variable.symbols[0], SLICE_INDEX), [one.body.xreplace(setting) for one in run.summaries]
-        covariates = sp.Tuple(*bodies, *expressions(cases)).atoms(Element) - {draw}
+        covariates = [one for one in draws_in(sp.Tuple(*bodies, *expressions(cases))) if one != draw]
         if grounder.is_random(run.count) or not grounder.is_symbolic_data(sp.Tuple(*covariates), run.first, run.last):
             return None
         statistics = Statistics(grounder.ranges, run.first, run.last)

@@ -35,9 +35,9 @@ class Irregular(Exception):
 
 
 @cache
-def stand_in(meaning: object) -> sp.Symbol:
+def stand_in(meaning: object, name: str = "part") -> sp.Symbol:
     """One symbol for each meaning, so that equal templates are equal from question to question."""
-    return fresh("part")
+    return fresh(name)
 
 
 @lru_cache(maxsize=16)
