@@ -263,8 +263,13 @@ def _check_places(value: sp.Basic, at: Site, is_alone: bool) -> None:
     _check_places(value.given, at, is_alone=False)
 
 
-def named(name: str, value: sp.Expr, seen: int, at: Site) -> NamedQuestion:
-    """A formula in questions under a name. It sees that many observations, and is a function of what they hold."""
+def named(name: str, value: sp.Basic, seen: int, at: Site) -> sp.Basic:
+    """A formula in questions under a name. It sees that many observations, and is a function of what they hold.
+
+    An event or a matrix is written out, with each of its numbers as such a formula.
+    """
+    if not isinstance(value, sp.Expr) or isinstance(value, sp.MatrixExpr):
+        return value.func(*(named("", part, seen, at) if part.has(Query) else part for part in value.args))
     _check_places(value, at, is_alone=False)
 
     def meaning(switch: Switch) -> sp.Basic:

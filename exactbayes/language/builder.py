@@ -131,7 +131,7 @@ class ModelBuilder:
                 value = resolver.value(tree)
         if value.has(Query):
             self.scope.questions |= {head.words[0]}
-            return self._inline(head, self._named(head.name, value, tree))
+            return self._inline(head, queries.named(head.name, value, len(self.observations), resolver.at(tree)))
         if resolver.columns and tree.kind == "call" and tree.text == "column":
             resolver.columns[-1].check_alike()
         nodes, depth = lists.extent(value)
@@ -146,13 +146,6 @@ class ModelBuilder:
             return self._inline(head, value if head.index is None else Rule(head.index, value, head.group))
         case = Case(Point(resolver.as_scalar(value, tree)), sp.true, place)
         return self._add_case(head, head.symbols, case, self._line(left, right), conditional=False, defined=True)
-
-    def _named(self, name: str, value: sp.Basic, tree: Tree) -> sp.Basic:
-        """What a name means that is given to a formula in questions. An event or a list is written out."""
-        at, seen = self.resolver.at(tree), len(self.observations)
-        if isinstance(value, sp.Expr) and not isinstance(value, sp.MatrixExpr):
-            return queries.named(name, value, seen, at)
-        return value.func(*(self._named("", part, tree) if part.has(Query) else part for part in value.args))
 
     def _inline(self, head: Head, meaning: Meaning) -> None:
         self.claim(head.words[0], head.places[0])
