@@ -14,7 +14,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE, ZERO
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, InertNode
 from exactbayes.calculus.algebra.rational_functions import at, depends_on
 from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.algebra.special_functions import BetaRatio, GammaFn, LowerGamma, UpperGamma
@@ -44,6 +44,10 @@ class MayVanish(Exception):
         self.value = value
 
 
+class Like(InertNode):
+    """`Like(coefficient, scale, name, x)`: a function of x, known only by what it tends to over the scale."""
+
+
 class Approach:
     """`x` on its way to a point, from above it (side 1) or from below."""
 
@@ -54,6 +58,14 @@ class Approach:
         """It may be infinite. Raises `Undecided` if none is proven, which does not say that there is none."""
         value = self._smooth(value)
         return _LeadingTerms(self.cases).limit(self._moved(value)) if depends_on(value, self.x) else value
+
+    def leading(self, value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """A coefficient, and the power of the symbol or of its distance over which the value tends to that."""
+        lead = _LeadingTerms(self.cases).of(self._moved(self._smooth(value)))
+        if lead.coefficient is None or lead.logs != 0 or lead.rate != 0:
+            raise Undecided
+        large = -self.side * self.x if infinite(self.point) else self.side / (self.x - self.point)
+        return lead.coefficient, large**lead.power
 
     def holds(self, condition: Boolean) -> bool:
         """Whether it holds, or else fails, at all values that are near enough."""
@@ -129,6 +141,8 @@ class _LeadingTerms(Asymptotics):
         return self._found[value]
 
     def _leading(self, value: sp.Expr) -> LeadingTerm:
+        if isinstance(value, Like):
+            return self._product([LeadingTerm(value.args[0]), self.of(value.args[1])])
         if not (value.is_Pow and depends_on(value.exp, T)) or self.facts.positive(value.base):
             return super().of(value)
         base, exponent = value.args
@@ -160,12 +174,10 @@ class _LeadingTerms(Asymptotics):
         raise MayVanish(coefficient)
 
     def _normal(self, lead: LeadingTerm) -> LeadingTerm:
-        with suppress(Undecided):
-            return super()._normal(lead)
         # The rate may be a multiple of log T in disguise, as T log(T + 1) - (T - 1) log T is.
         size = self.of(lead.rate)
         if size.coefficient is None or (size.power, size.logs, size.rate) != (0, 1, 0):
-            raise Undecided
+            return super()._normal(lead)
         rest = self.limit(lead.rate - size.coefficient * sp.log(T))
         if infinite(rest):
             raise Undecided

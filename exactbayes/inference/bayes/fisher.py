@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise, product
+from math import isqrt
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -106,6 +107,12 @@ def blocks_of(
     for block in blocks:
         _check_apart(block, blocks, (*parameters, *held))
     return blocks
+
+
+def rows_of(entries: Sequence[sp.Expr]) -> list[Sequence[sp.Expr]]:
+    """Those of the square matrix that has these entries."""
+    size = isqrt(len(entries))
+    return [entries[start : start + size] for start in range(0, len(entries), size)]
 
 
 def _unsliced(datum: sp.Basic, ends: Ends) -> list[tuple[sp.Expr, Ends]]:

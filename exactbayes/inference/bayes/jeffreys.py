@@ -8,6 +8,7 @@ stands in for the information, which gives the usual 1/t.
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import zip_longest
 
 import sympy as sp
 
@@ -15,13 +16,14 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported, Wording, located
 from exactbayes.inference.bayes.definitions import unknowns_in
-from exactbayes.inference.bayes.fisher import Weigh, blocks_of
+from exactbayes.inference.bayes.fisher import Block, Weigh, blocks_of, rows_of
 from exactbayes.inference.elimination.change_of_variables import absolute_value
 from exactbayes.model.dependencies import parents_of
 from exactbayes.model.families import determinant
 from exactbayes.model.laws import Formula, Jeffreys
 from exactbayes.model.model import Case, Model, Variable, assumed
-from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement, GroupSymbol, declared_symbol
+from exactbayes.model.squares import root_name
 
 _ADVICE = "Write the prior out, as in " + Wording(
     "`theta ~ proportional 1/theta on (0, oo)`.", "`Density(1/t, (t, 0, oo), proportional=True)`."
@@ -35,36 +37,34 @@ def with_jeffreys(model: Model, parameter: Variable, weigh: Weigh) -> Variable:
         if len(parameter.cases) > 1 or parameter.index is not None or not isinstance(law, Jeffreys):
             raise Unsupported("a Jeffreys prior is for single parameters, on one line", _ADVICE)
         facts = assumed(model).within_all(zip(thetas, law.spans, strict=True))
-        entries = [tidy(entry, facts) for entry in _information(model, parameter, facts, weigh)]
-        if sp.oo in entries:
-            raise Unsupported(f"the Fisher information about {parameter.name} is infinite", _ADVICE)
-        size = len(thetas)
-        volume = tidy(determinant([entries[start : start + size] for start in range(0, size**2, size)]), facts)
-        if volume == 0:
-            raise Unsupported(f"one draw does not tell all values of {parameter.name} apart", _ADVICE)
-        shape = _shape(volume, thetas, facts)
-        if shape.has(SLICE_INDEX, GROUP_INDEX):
+        shape, *others = (_root(entries, parameter, facts) for entries in _information(model, parameter, facts, weigh))
+        if shape.has(SLICE_INDEX, GROUP_INDEX) or any(tidy(other / shape, facts).has(*thetas) for other in others):
             raise Unsupported(f"the draws give {parameter.name} different Jeffreys priors", _ADVICE)
     return replace(parameter, cases=(Case(Formula(shape, law.spans, proportional=True), place=parameter.place),))
 
 
-def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) -> list[sp.Expr]:
-    """The entries of the matrix, row by row."""
+def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) -> list[tuple[sp.Expr, ...]]:
+    """The entries of the matrix, row by row, for each group whose draw may be the one that counts."""
     draws = [_one_draw(child, symbol) for child in _children(model, parameter) for symbol in child.symbols]
     if not draws:
         raise Unsupported(f"nothing depends on {parameter.name} yet, so it has no Jeffreys prior", _ADVICE)
-    matrices = []
+    groups: dict[frozenset[sp.Basic], list[tuple[sp.Expr, ...]]] = {}
     for block in blocks_of(replace(model, requirements=()), draws, parameter.symbols):
         held = sp.Tuple(*block.sample.constants, *block.sample.drawn)
         if others := [part for part in unknowns_in(held, model) if part not in draws]:
             advice = Wording("For a joint one write `(a, b) ~ Jeffreys on ..., ...`. ", "") + _ADVICE
-            name = model.owners[next(iter(others[0].free_symbols & model.owners.keys()))].name
+            name = root_name(str(declared_symbol(others[0])))
             raise Unsupported(f"the data depend on {name} too, so there is no one Jeffreys prior", advice)
         found = block.information(weigh)
         if not all(map(facts.holds, found.provisos)):
             raise Unsupported(f"the Fisher information has a formula for only some values of {parameter.name}", _ADVICE)
-        matrices.append(found.entries)
-    return [sp.Add(*terms) for terms in zip(*matrices, strict=True)]
+        groups.setdefault(_sequence(block), []).append(found.entries)
+    # Groups that differ in their constants must not differ in the prior that they give.
+    totals = []
+    for choice in zip_longest(*groups.values()):
+        matrices = [entries or alike[0] for entries, alike in zip(choice, groups.values(), strict=True)]
+        totals.append(tuple(tidy(sp.Add(*terms), facts) for terms in zip(*matrices, strict=True)))
+    return list(dict.fromkeys(totals))
 
 
 def _children(model: Model, parameter: Variable) -> list[Variable]:
@@ -80,14 +80,25 @@ def _children(model: Model, parameter: Variable) -> list[Variable]:
     return children
 
 
+def _sequence(block: Block) -> frozenset[sp.Basic]:
+    """What its data are draws of. The groups of a sequence with two indices may each be a variable by now."""
+    symbols = map(declared_symbol, block.data)
+    return frozenset(own.sequence if isinstance(own, GroupSymbol) else own for own in symbols)
+
+
 def _one_draw(child: Variable, symbol: sp.Symbol) -> sp.Expr:
     if child.group is not None:
         return GroupElement(symbol, GROUP_INDEX, SLICE_INDEX)
     return symbol if child.index is None else Element(symbol, SLICE_INDEX)
 
 
-def _shape(volume: sp.Expr, thetas: tuple[sp.Symbol, ...], facts: Facts) -> sp.Expr:
-    """The square root, without constant factors."""
-    _, varying = sp.factor(volume).as_independent(*thetas, as_Add=False)
+def _root(entries: tuple[sp.Expr, ...], parameter: Variable, facts: Facts) -> sp.Expr:
+    """The square root of the matrix's determinant, without constant factors."""
+    if sp.oo in entries:
+        raise Unsupported(f"the Fisher information about {parameter.name} is infinite", _ADVICE)
+    volume = tidy(determinant(rows_of(entries)), facts)
+    if volume == 0:
+        raise Unsupported(f"one draw does not tell all values of {parameter.name} apart", _ADVICE)
+    _, varying = sp.factor(volume).as_independent(*parameter.symbols, as_Add=False)
     powers = (factor.as_base_exp() for factor in sp.Mul.make_args(varying))
     return sp.Mul(*(absolute_value(base, facts) ** (exponent / 2) for base, exponent in powers))

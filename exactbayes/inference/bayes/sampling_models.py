@@ -90,6 +90,8 @@ class SamplingModel:
             return self._plain(at[node], {}, child)
         if node in self._names:
             return self._names[node]
+        if node in self._whole.owners and self._whole.owners[node].index is not None and child is not None:
+            return self._names.get(child.func(node, *child.args[1:]), node)  # in its own formula, it is the draw
         if declared_symbol(node) in self._whole.owners or node in self._whole.events:
             return self._unknown(node.xreplace(at), child)
         if isinstance(node, Aggregate):

@@ -25,6 +25,7 @@ from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, posterior_for, recorded, tidied
 from exactbayes.inference.questions.formulas import evaluated
+from exactbayes.inference.questions.hidden_symbols import exposed
 from exactbayes.inference.questions.losses import by_moments, by_quantile
 from exactbayes.inference.questions.special_cases import MEANINGLESS
 from exactbayes.inference.questions.valuations import Valuation, valuation, values_by_case
@@ -141,17 +142,21 @@ def _has_value(find: Find, score: sp.Expr) -> bool:
 
 def _among_reals(find: Find, way: int, solver: Solver) -> Answer:
     objective, action, allowed = find.question.subjects
+    if isinstance(objective, sp.log) and ask_of(objective.args[0]) is Ask.EVIDENCE and way > 0:
+        objective = objective.args[0]  # which is greatest at the same place
     start = posterior_for(find)
     ledger = Ledger(start.facts)
     posterior = Posterior(ledger.use(start).model.assuming(allowed, symbols=[action]), find.observations)
     usual = recorded(objective, posterior, evaluated(objective, posterior))
     found = values_by_case(replace(find, question=objective, model=posterior.model), usual, action, (), solver)
     cases = ledger.use(found.forgetting(lambda fact: fact.has(action)))
+    cases = [(exposed(where, action), exposed(score, action)) for where, score in cases]
     if any(way * score == sp.oo for _, score in cases):
         raise Undefined("the objective is infinite at some actions", f"Restrict them: `{action} in [0, 1]`.")
     cases = [(where, score) for where, score in cases if not infinite(score)] or cases
     valued = sp.And(allowed, *_needed_of(action, objective), sp.Or(*(where for where, _ in cases)))
-    best = ledger.use(optimizers(chosen(cases), action, valued, ledger.facts, least=way < 0))
+    is_weight = way > 0 and ask_of(objective) is Ask.EVIDENCE
+    best = ledger.use(optimizers(chosen(cases), action, valued, ledger.facts, least=way < 0, positive=is_weight))
     return finished(listing, find, ledger.result(best), found=each_of(best, lambda x: tidied(x, ledger.facts)))
 
 

@@ -13,6 +13,7 @@ from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.algebra.nodes import Lookup, chosen, fresh
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.numerics import bounding
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import gap, is_numeric
 from exactbayes.calculus.proving.relations import STEPPED, relation
 from exactbayes.calculus.simplify.tidy import tidy
@@ -23,6 +24,7 @@ from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.questions.formulas import with_answers
+from exactbayes.inference.questions.hidden_symbols import check_unsummarized, hiding
 from exactbayes.inference.questions.special_cases import holes
 from exactbayes.inference.results import Ledger, Result, no_value
 from exactbayes.inference.trace import Reason, Reasoned
@@ -43,7 +45,11 @@ def derivative(posterior: Posterior, formula: sp.Expr, variable: sp.Expr) -> Res
     if variable not in unknowns_in(value, model) or _are_tied(variable, value, model):
         value, rate = inlined(value, model), inlined(variable, model)
         root = _only_unknown(rate, model)
-    _check_function_of(root, formula, model)
+    if not root.is_Symbol:
+        value = value.xreplace({posterior.constant(root).value: root})
+        check_unsummarized(value, root)
+    if not value.has(root) and not hiding(value, root):
+        _check_function_of(root, formula, model)
     ranges = ranges_of(model, posterior.facts)
     x = root if root.is_Symbol else fresh()
     ledger.learn(ranges.conditions(x))
@@ -116,7 +122,8 @@ def _by_cases(value: sp.Expr, x: sp.Symbol, ledger: Ledger) -> sp.Expr:
             raise _no_formula()
         ledger.require(*(relation(gap(cut), NEGATIVE | POSITIVE) for cut in cuts))
         if not any(isinstance(cut, sp.Eq) for cut in cuts):
-            cases.append((sp.And(*cell), _slope(formula, x)))
+            terms = (tidy(_slope(term, x), ledger.facts) for term in sp.Add.make_args(formula))
+            cases.append((sp.And(*cell), sp.Add(*terms)))
     return chosen(cases)
 
 
@@ -143,10 +150,18 @@ def _of_summary(summary: Aggregate, x: sp.Symbol) -> sp.Expr:
     if sp.Tuple(*ends).has(x):
         raise Undefined(f"the number of terms is {x}, so there is no derivative in it", "Compare two values of it.")
     if kind in (Summary.SUM, Summary.MEAN):
-        return Aggregate(kind, _slope(summary.body, x), *ends)
+        return _summary_of(kind, _slope(summary.body, x), summary)
     if kind is Summary.PRODUCT:
-        return summary * Aggregate(Summary.SUM, _slope(sp.log(summary.body), x), *ends)
+        return summary * _summary_of(Summary.SUM, _slope(sp.log(summary.body), x), summary)
     raise _no_formula()
+
+
+def _summary_of(kind: Summary, body: sp.Expr, like: Aggregate) -> sp.Expr:
+    """A sum or a mean over the same draws, with its constant in front."""
+    constant, varying = tidy(body, Facts()).as_independent(like.index, as_Add=False)
+    if not varying.has(like.index):
+        return body * (like.high - like.low + 1 if kind is Summary.SUM else 1)
+    return constant * Aggregate(kind, varying, like.index, like.low, like.high)
 
 
 def _no_formula() -> Unsupported:

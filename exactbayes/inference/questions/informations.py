@@ -19,7 +19,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.definitions import inlined, unknowns_in
-from exactbayes.inference.bayes.fisher import Block, Information, blocks_of
+from exactbayes.inference.bayes.fisher import Block, Information, blocks_of, rows_of
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.grounding.supports import ranges_of
@@ -177,24 +177,18 @@ def _steps(block: Block, found: Information, roots: tuple[sp.Expr, ...], model: 
     first: dict[sp.Basic, sp.Basic] = {}
     for index, low, _ in block.ends:
         first[index] = low.xreplace(first)
-    size, lines = len(roots), []
+    lines = []
     fixed = unknowns_in(sp.Tuple(*roots, *block.sample.constants), model)
     if found.density is None:
-        lines.append(
-            Reason(_asked(block.data, roots), "=", _stated(_rows(found.entries, size)), "the mean square score")
-        )
+        lines.append(Reason(_asked(block.data, roots), "=", _stated(rows_of(found.entries)), "the mean square score"))
     else:
         for root, slope in zip(roots, found.scores, strict=True):
             lines.append(Reason(Query(Ask.DERIVATIVE, [sp.log(found.density), root]), "=", slope, "the score"))
         means = [Query(Ask.MEAN, [value], held=fixed) for value in found.averaged]
         why = "minus the mean second derivative" if found.is_curvature else "the mean square score"
-        lines.append(Reason(_asked(block.data, roots), "=", _stated(_rows(means, size)), why))
-        lines.append(Reason(None, "=", _stated(_rows(found.entries, size))))
+        lines.append(Reason(_asked(block.data, roots), "=", _stated(rows_of(means)), why))
+        lines.append(Reason(None, "=", _stated(rows_of(found.entries))))
     for place, (left, relation, right, reason) in enumerate(lines):
         assert isinstance(right, sp.Basic)
         lines[place] = Reason(None if left is None else left.xreplace(first), relation, right.xreplace(first), reason)
     return Reasoned("Differentiate the log density", tuple(lines))
-
-
-def _rows(entries: Sequence[sp.Expr], size: int) -> list[Sequence[sp.Expr]]:
-    return [entries[start : start + size] for start in range(0, size**2, size)]

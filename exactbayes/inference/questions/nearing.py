@@ -7,6 +7,7 @@ where it turns on the sign of another symbol. As a number of draws grows, their 
 
 from __future__ import annotations
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.nodes import Label, Lookup, fresh, indicator
 from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.integration.asymptotics import Undecided
-from exactbayes.calculus.integration.limiting import Approach, MayVanish
+from exactbayes.calculus.integration.limiting import Approach, Like, MayVanish
 from exactbayes.calculus.proving.domains import NOT_REAL
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
@@ -26,6 +27,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.grounding.supports import ranges_of
+from exactbayes.inference.questions.hidden_symbols import brought_out, check_unsummarized, hiding, sum_like
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases
 from exactbayes.model.sequences import Aggregate, Run, Statistic, Summary
@@ -96,10 +98,13 @@ class Nearing:
 
     def within(self, value: sp.Expr, *conditions: Boolean) -> Result[sp.Expr]:
         """Its limit where these hold too."""
+        if self._names:
+            check_unsummarized(value, self.variable)
         value = self._with_means(spelt_out(value).xreplace(self._names))
         needed = [self._with_means(proviso) for proviso in self._needed]
         ledger = Ledger(self.ledger.facts.given(*self._range, *conditions))
-        value = tidy(value, ledger.facts.given(*needed))
+        if not value.has(Like):
+            value = tidy(value, ledger.facts.given(*needed))
         while True:
             try:
                 found = ledger.use(by_cases(ledger.facts, lambda case: self._limit(value, needed, case)))
@@ -114,15 +119,14 @@ class Nearing:
         """With each sum of a growing number of draws as that number times their mean."""
         if any(run.has(self.x) for run in value.atoms(Run)):
             value = self.ledger.use(self.posterior.constant(value))
-        changes = {}
+        value = brought_out(value, self.x)
+        changes = {statistic: self._term_by_term(statistic) for statistic in hiding(value, self.x)}
         for statistic in sorted(value.atoms(Statistic), key=sp.default_sort_key):
             summary = statistic.definition
-            if not self._moves(statistic):
+            if statistic in changes or not self._moves(statistic):
                 continue
-            if summary.body.has(self.x) or summary.summary is Summary.PRODUCT or not infinite(self.point):
-                raise Unsupported(
-                    f"a summary of the data changes with {self.variable}", "Observe numbers, or that summary alone."
-                )
+            if summary.summary is Summary.PRODUCT or not infinite(self.point):
+                raise self._moving_summary()
             self.holds_means, kept = True, statistic
             if summary.summary is Summary.SUM:
                 kept = Statistic(Aggregate(Summary.MEAN, *summary.args[1:]))
@@ -131,6 +135,29 @@ class Nearing:
         if any(run.has(self.x) for run in value.atoms(Run)):
             raise no_limit_found()
         return value.xreplace(changes)
+
+    def _moving_summary(self) -> Unsupported:
+        return Unsupported(f"a summary of the data changes with {self.variable}", "Observe numbers instead.")
+
+    def _term_by_term(self, statistic: Statistic) -> sp.Expr:
+        """A sum of a fixed number of terms that all behave alike, as the sum of their leading terms."""
+        summary = statistic.definition
+        is_plain = not (
+            hiding(summary.body, self.x) or summary.body.has(Run) or self._moves(summary.high - summary.low)
+        )
+        letters, known = self._ranges.about(summary.body)
+        case = CaseSplit(self.ledger.facts.given(*self._range, *known.conditions))
+        with suppress(Undecided, MayVanish):
+            paths = self._paths([], case)
+            if is_plain and summary.summary is Summary.SUM and len(paths) == 1:
+                coefficient, scale = paths[0].leading(summary.body.xreplace(letters))
+                body = tidy(coefficient, case.facts).xreplace({letter: part for part, letter in letters.items()})
+                if not case.supposed and not scale.has(summary.index, *letters.values()):
+                    constant, varying = body.as_independent(summary.index, as_Add=False)
+                    total = sum_like(varying, summary)
+                    self.ledger.learn(self._ranges.around(total.free_symbols).conditions)
+                    return Like(constant * total, scale, fresh(), self.x)
+        raise self._moving_summary()
 
     def _limit(self, value: sp.Expr, needed: list[Boolean], case: CaseSplit) -> sp.Expr:
         try:

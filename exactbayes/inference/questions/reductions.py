@@ -48,6 +48,11 @@ def number(query: Query, outer: Posterior, solver: Callable[[Query, Posterior], 
         try:
             reduction = reducing.reduced(outer, query)
         except NoStatistics:
+            if query.ask is Ask.LIKELIHOOD and query.given is sp.true and not query.held:
+                from exactbayes.inference.bayes.long_products import draw_by_draw  # seldom needed
+
+                if product := draw_by_draw(outer, query.subjects):
+                    return product
             if query.ask is not Ask.DENSITY:
                 raise
             marginal = reducing.unnormalized(outer, query)

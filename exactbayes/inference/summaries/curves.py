@@ -39,6 +39,7 @@ from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.model.answers import Piece
 
 _FEW_FUNCTIONS = 4  # a sum with more exponentials and error functions is not put over one denominator
+_MOST_FRACTIONS = 2000  # more are slower to search than the functions that they stand for
 _LONG_EXPONENT = 2000  # an exponent past which an exact power costs more than it tells
 
 
@@ -151,13 +152,27 @@ def _slope(formula: sp.Expr, x: sp.Symbol, facts: Facts, positive: bool) -> list
     factors = sp.Mul.make_args(varying)
     sums = [part for part in factors if part.is_Add and not part.is_rational_function(x) and not is_never_zero(part)]
     doubtful = [factor for factor in factors if factor not in sums]
-    rate = score(sp.Mul(*doubtful), x)
+    rate = _without_digammas(score(sp.Mul(*doubtful), x), x)
     if not sums:
         return [rate] if depends_on(rate, x) else list(sp.Mul.make_args(rate))
     # Dividing by a sum would leave its zeros to be found; what remains of the product only lends its sign.
     rest = sp.Mul(*sums)
     signed = [] if facts.nonnegative(rest) else [constant, *doubtful]
     return [*signed, *sp.Mul.make_args(_gathered(derivative(rest, x) + rate * rest, x))]
+
+
+def _without_digammas(rate: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """As fractions, if each ψ(u + k) - ψ(u) in it is a short sum of them, as for a beta-binomial in its shapes."""
+    changes, count = {}, 0
+    for node in rate.atoms(sp.polygamma):
+        shift, start = node.args[1].as_coeff_Add()
+        if node.args[0] == 0 and depends_on(start, x) and shift.is_Integer and 0 < shift <= _MOST_FRACTIONS:
+            steps = (1 / (start + step) for step in range(shift))
+            changes[node], count = sp.Add(sp.polygamma(0, start, evaluate=False), *steps), count + shift
+    if not changes or count > _MOST_FRACTIONS:
+        return rate
+    fractions = sp.expand_mul(rate.xreplace(changes), deep=False)
+    return rate if fractions.has(sp.polygamma) else fractions
 
 
 def is_never_zero(value: sp.Expr) -> bool:

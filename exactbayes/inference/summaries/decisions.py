@@ -27,17 +27,20 @@ from exactbayes.model.answers import Piece
 
 
 def optimizers(
-    objective: sp.Expr, action: sp.Symbol, domain: Boolean, facts: Facts, least: bool
+    objective: sp.Expr, action: sp.Symbol, domain: Boolean, facts: Facts, least: bool, positive: bool = False
 ) -> Result[tuple[sp.Expr, ...] | Span]:
-    """Every best action that the domain allows. `Whole(action)` in the domain keeps to whole ones."""
+    """Every best action that the domain allows. `Whole(action)` in the domain keeps to whole ones.
+
+    `positive` vouches that what is maximized is never negative, so that its logarithm can be differentiated.
+    """
     domain = sp.And(domain, *(condition for condition in facts.conditions if condition.has(action)))
     holes = (test for test in domain.atoms(sp.Ne) if depends_on(test, action))
     domain = domain.xreplace({test: (test.lhs < test.rhs) | (test.lhs > test.rhs) for test in holes})
     gain = -objective if least else objective
-    return provided(facts.apart_from(action), lambda case: _best(gain, action, domain, case))
+    return provided(facts.apart_from(action), lambda case: _best(gain, action, domain, case, positive))
 
 
-def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: CaseSplit) -> tuple[sp.Expr, ...] | Span:
+def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: CaseSplit, positive: bool) -> tuple[sp.Expr, ...] | Span:
     integer = domain.has(Whole(x))
     spans, singles = allowed_spans(domain, x, case)
     pieces = [piece for piece in smooth([Piece(gain, (span,)) for span in spans], x, case) if _finite(piece.formula)]
@@ -63,7 +66,7 @@ def _best(gain: sp.Expr, x: sp.Symbol, domain: Boolean, case: CaseSplit) -> tupl
     points = [Piece(value, (Span(point, point),)) for point, value in lone.items()]
     if not pieces and not points:
         raise Undefined("there is no action at which the objective is finite", "Check the range of the action.")
-    best = peaks([*pieces, *points], x, case, positive=False)
+    best = peaks([*pieces, *points], x, case, positive)
 
     def attained(run: Run, point: sp.Expr) -> bool:
         if all(point not in (piece.spans[0].low, piece.spans[0].high) for piece in pieces):
