@@ -174,8 +174,8 @@ def derivative(node: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return score(node.args[0], x)
     if isinstance(node, sp.exp | sp.erfc):
         return node.fdiff() * derivative(node.args[0], x)
-    if isinstance(node, Choose):
-        return node * score(_binomial(*node.args), x)
+    if isinstance(node, BetaFn | Choose):
+        return node * score(_SPELLINGS[type(node)](*node.args), x)
     return node.diff(x)
 
 

@@ -166,7 +166,7 @@ class Translator:
                 self.needs.append(above_zero(worlds.chance(cell & ~mask), worlds))
                 return worlds.chance(cell & mask) / worlds.chance(cell & ~mask)
             case Ask.EVIDENCE:
-                return worlds.chance(self.seen)
+                return self.probability(self.seen, worlds.mask(query.given))
             case Ask.BAYES_FACTOR:
                 first, second = (self.probability(cell, worlds.mask(event)) for event in subjects)
                 return first / second

@@ -34,7 +34,7 @@ from exactbayes.model.answers import Distribution, Key, Marginal, Piece
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import REST, Query
 from exactbayes.model.sequences import declared_symbol
 from exactbayes.model.squares import square_under
 
@@ -77,7 +77,7 @@ def _taken(posterior: Posterior, subject: sp.Expr, variable: sp.Expr, point: sp.
 def _check_variable(model: Model, subject: sp.Expr, variable: sp.Expr, point: sp.Expr) -> None:
     kept = [part for query in subject.atoms(Query) for part in query.held]
     kept += [part for query in subject.atoms(Query) if query.ask.gives is Gives.FUNCTION for part in query.subjects]
-    is_variable = declared_symbol(variable) in model.owners and variable in kept
+    is_variable = declared_symbol(variable) in model.owners and (variable in kept or REST in kept)
     if variable not in model.symbols and not is_variable:
         raise Unsupported(
             "a limit is taken in an assumed symbol, or in a variable that the answer is a function of",

@@ -197,6 +197,7 @@ def _through_table(find: Find, solver: Solver) -> Answer:
         given, question = question.given, Query(question.ask, question.subjects, sp.true, question.held)
     symbols = problem.worlds.among(question)
     on_prior = any(q.ask in (Ask.EVIDENCE, Ask.BAYES_FACTOR, Ask.LIKELIHOOD, Ask.MLE) for q in question.atoms(Query))
+    on_prior = on_prior or (bool(find.observations) and any(q.ask.record.ignores_data for q in question.atoms(Query)))
     found = None if on_prior else joint_table(problem.system, symbols, problem.worlds.mask(problem.seen & given))
     if found is None:
         raise Unsupported(
