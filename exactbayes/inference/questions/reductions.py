@@ -58,8 +58,7 @@ def number(query: Query, outer: Posterior, solver: Callable[[Query, Posterior], 
             marginal = reducing.unnormalized(outer, query)
             return marginal.having(marginal.value.pieces[0].formula)
         found = solver(reduction.query, reduction.posterior)
-        found = reduction.outside(found.having(reduction.shown(found.value)))
-        return _under_hypothesis(found, query, outer) if query.ask is Ask.EVIDENCE else found
+        return reduction.outside(found.having(reduction.shown(found.value)))
 
     def written_out() -> Result[sp.Expr]:
         samples, plain = _slices_as_data(query)
@@ -69,16 +68,6 @@ def number(query: Query, outer: Posterior, solver: Callable[[Query, Posterior], 
         return replace(found, trace=(_AS_DATA,))
 
     return _either(query, outer, written_out, by_reduction)
-
-
-def _under_hypothesis(joint: Result[sp.Expr], query: Query, outer: Posterior) -> Result[sp.Expr]:
-    """The evidence given its conditions. The small problem has weighed them as more data."""
-    if query.held:
-        raise Unsupported("the evidence cannot be given a slice of unknown length", "Write numbers for its ends.")
-    if query.given is sp.true:
-        return joint
-    ledger = Ledger(outer.facts)
-    return ledger.result(ledger.use(joint) / ledger.use(outer.prior.given(query.given).normalizer))
 
 
 def whole(find: Find, solver: Solver, within: Within) -> Answer:
