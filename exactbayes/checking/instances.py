@@ -69,7 +69,7 @@ class Instance:
                     yield (*self.chosen, *((x, at) for x, at in point.items() if x in symbols or not symbols)), values
 
     def _with_matrices(self, facts: Facts) -> Iterator[tuple[Chosen, sp.Tuple]]:
-        from exactbayes.calculus.matrices import matrix_equality, notation, words  # few models have matrix symbols
+        from exactbayes.calculus.matrices import matrix_equality, matrix_notation, word_sums  # few models need them
 
         signs = definite_matrices(self.model)
         for draw, sequence in product(self.values.atoms(sp.MatrixSymbol), list(signs)):
@@ -77,7 +77,7 @@ class Instance:
                 signs[draw] = signs[sequence]
         for point in matrix_equality.examples(self.values, facts, signs):
             with suppress(ExactBayesError, TypeError):
-                found = [words.rows_of(notation.Reader(values=point).matrix(value)) for value in self.values]
+                found = [word_sums.rows_of(matrix_notation.Reader(values=point).matrix(value)) for value in self.values]
                 values = sp.Tuple(*(_listed(sp.ImmutableMatrix(rows)) for rows in found if rows))
                 if len(values) == len(self.values) and not (values.free_symbols or values.has(*NOT_REAL)):
                     shown = ((symbol(x.name), _listed(at)) for x, at in point.items() if self.values.has(x))
