@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import combinations, islice, product
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -118,7 +118,8 @@ def instances(values: sp.Tuple, facts: Facts, model: Model) -> Iterator[Instance
     plain = Facts(tuple(condition for condition in conditions if not has_structure(condition)))
     lengths = {run.high - run.low + 1 for run in sp.Tuple(values, *conditions).atoms(Run)}
     lengths = {length for length in lengths if length.free_symbols <= set(model.symbols)}
-    sizes = sorted(sp.Tuple(*lengths).free_symbols, key=str)
+    ranks = (statistic.rank for statistic in values.atoms(OrderStatistic))
+    sizes = sorted(sp.Tuple(*lengths, *ranks).free_symbols, key=str)
     # Short, but not so short that the sums are tied in ways in which they are not in general.
     for wish in [*(length >= 3 for length in sorted(lengths, key=str)), *(size <= 5 for size in sizes)]:
         plain = plain if plain.given(wish).impossible() else plain.given(wish)
@@ -167,10 +168,12 @@ class _Writer:
         return number
 
     def _summary(self, run: Run) -> sp.Basic:
-        if not isinstance(run, Aggregate) or isinstance(run, OrderStatistic):
+        if not isinstance(run, Aggregate):
             raise Unsupported("it cannot be written out")
         places = range(self._whole(run.low), self._whole(run.high) + 1)
         terms = [self.written(run.at(sp.Integer(place))) for place in places]
+        if isinstance(run, OrderStatistic):
+            return sp.Min(*(sp.Max(*some) for some in combinations(terms, self._whole(run.rank))))
         if run.body.is_Matrix and terms:
             return sp.MatMul(sp.Rational(1, len(terms) if run.summary is Summary.MEAN else 1), sp.MatAdd(*terms))
         return summary_of_values(run.summary, terms)

@@ -15,7 +15,7 @@ import sympy as sp
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.checking.data_sums import PlainSums
-from exactbayes.checking.instances import definite_matrices, has_matrices, instances
+from exactbayes.checking.instances import Instance, definite_matrices, has_matrices, instances
 from exactbayes.checking.rounding import order
 from exactbayes.checking.targets import Cell
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, Fit, Grade, Witness
@@ -32,11 +32,14 @@ def structured_fit(value: sp.Basic, cell: Cell, model: Model, as_symbols: Callab
         plainly = as_symbols(value, cell)
     if plainly.grade.passes or are_equal(sides, cell.facts, model):
         return CORRECT
-    if not (witness := _difference(sides, cell.facts, model)):
-        return UNDECIDED
-    # A witness in the answer's own statistics is shorter than a list of data.
-    if plainly.grade is Grade.WRONG and value.atoms(Statistic) <= cell.formula.atoms(Statistic):
+    small = list(instances(sides, cell.facts, model))
+    witness = _difference(small)
+    # A witness in the answer's own statistics is shorter than a list of data, and may be the only one to be had.
+    is_in_its_terms = plainly.grade is Grade.WRONG and value.atoms(Statistic) <= cell.formula.atoms(Statistic)
+    if is_in_its_terms and (witness or not small):
         return plainly
+    if not witness:
+        return UNDECIDED
     return Fit(Grade.WRONG, replace(witness, point=(*cell.at, *witness.point)))
 
 
@@ -50,8 +53,8 @@ def are_equal(sides: sp.Tuple, facts: Facts, model: Model) -> bool:
     return compare_matrices(left, right, Facts(tuple(conditions)), definite_matrices(model)).equal is True
 
 
-def _difference(sides: sp.Tuple, facts: Facts, model: Model) -> Witness | None:
-    for instance in instances(sides, facts, model):
+def _difference(small: list[Instance]) -> Witness | None:
+    for instance in small:
         for point, (claimed, expected) in islice(instance.numbers(), _POINTS):
             ours, theirs = sp.flatten([claimed]), sp.flatten([expected])
             if len(ours) != len(theirs) or any(order(one, other) for one, other in zip(ours, theirs, strict=True)):
