@@ -17,7 +17,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, nested
 from exactbayes.model.model import Variable
-from exactbayes.model.questions import Find, Query, ask_of, questions_in
+from exactbayes.model.questions import REST, Besides, Find, Query, ask_of, questions_in
 from exactbayes.model.sequences import Aggregate, Element
 
 DEFINITE = Span(sp.S.Zero, sp.oo, low_open=True)
@@ -148,11 +148,14 @@ def is_real_vector(variable: Variable) -> bool:
 
 def by_entries(query: Query) -> sp.Tuple:
     """A moment of vectors or matrices that are written out, as the list of the questions about their entries."""
+    held = query.held
+    if REST in held:
+        held += (Besides(*dict.fromkeys(sp.flatten(query.subjects))),)
 
     def asked(ask: Ask, *subjects: sp.Basic) -> sp.Basic:
         if isinstance(subjects[0], sp.Tuple):
             return sp.Tuple(*(asked(ask, part) for part in subjects[0]))
-        return Query(ask, subjects, query.given, query.held)
+        return Query(ask, subjects, query.given, held)
 
     first, last = query.subjects[0], query.subjects[-1]
     if query.ask is Ask.MEAN:
@@ -180,7 +183,8 @@ def gathered(question: sp.Basic) -> sp.Basic:
         subject = question.xreplace({entry: entry.subjects[0] for entry in entries})
     else:
         subject = sp.Tuple(*(entry.subjects[0] for entry in entries if entry.ask is Ask.VARIANCE))
-    whole = Query(Ask.MEAN if first.ask is Ask.MEAN else Ask.VARIANCE, [subject], first.given, first.held)
+    held = [part for part in first.held if not isinstance(part, Besides)]
+    whole = Query(Ask.MEAN if first.ask is Ask.MEAN else Ask.VARIANCE, [subject], first.given, held)
     return whole if by_entries(whole) == question else question
 
 

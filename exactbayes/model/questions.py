@@ -51,6 +51,10 @@ class Rest(InertAtom):
 REST = Rest()
 
 
+class Besides(InertNode):
+    """Stands beside `rest` in a question about one entry of a vector: the other entries are no part of the rest."""
+
+
 class NamedQuestion(InertNode):
     """`delta = E(theta | y)`: a `question` that sees only the first observations, whatever is observed later."""
 

@@ -366,6 +366,16 @@ def test_a_choice_between_two_laws_keeps_their_constants():
         assert evaluated(found.exact, data) == pytest.approx(weights[1] / sum(weights))
 
 
+def test_the_entries_of_a_vector_are_no_part_of_its_rest():
+    model = (
+        "w ~ MultivariateNormal([0, 0], cov=[[2, 1], [1, 2]]); v ~ InverseGamma(1, 1); y ~ Normal(w[1] + w[2], var=v)"
+    )
+    [mean, cov, twice] = answers(model + "; observe y = 1; find E(w | rest); find Var(w | rest); find 2*E(w | rest)")
+    expected = np.linalg.inv(np.linalg.inv([[2, 1], [1, 2]]) + 1 / 4)
+    found = [evaluated(one, {"v": 4}) for one in sp.flatten([mean.exact, cov.exact, twice.exact])]
+    assert found == pytest.approx([*expected.sum(1) / 4, *expected.flat, *expected.sum(1) / 2])
+
+
 def test_sums_keep_the_form_of_the_law():
     [found] = answers(EFFECTS + "; find s^2 | rest")
     [spread] = found.law.arguments[1].atoms(Statistic)

@@ -46,7 +46,7 @@ class Blanket:
     ) -> None:
         self.situation, self.order, self.owners = situation, situation.order, situation.model.owners
         self.is_whole, self.is_pointwise = is_whole, is_pointwise
-        self.targets = self._targets(subjects)
+        self.targets = self._targets((*subjects, *situation.besides))
         """The draws in the subjects that are not given."""
         self.singles: dict[sp.Expr, None] = {}
         """The single unknown draws that take part."""

@@ -20,7 +20,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Formula, Law, Named
 from exactbayes.model.model import Case, Model, Observation, Variable
-from exactbayes.model.questions import REST, Query
+from exactbayes.model.questions import REST, Besides, Query
 from exactbayes.model.sequences import SLICE_INDEX, Element, Slice
 from exactbayes.model.shares import CATEGORICAL_OF_SHARES, not_whole, share_count
 
@@ -39,7 +39,7 @@ def with_shares_as_draws(
             continue
         [w], (shape, size) = vector.symbols, law.arguments[0].args
         users = [variable for variable in model.variables if w in parents_of(variable)]
-        subjects = sp.Tuple(*query.subjects)
+        subjects = sp.Tuple(*query.subjects, *(part for part in held if isinstance(part, Besides)))
         if w in seen or not all(map(_is_categorical, users)) or not size.free_symbols <= set(model.symbols):
             not_whole()
         if subjects.has(w):

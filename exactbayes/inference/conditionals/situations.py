@@ -49,7 +49,7 @@ from exactbayes.model.model import (
     Variable,
     assumed,
 )
-from exactbayes.model.questions import REST
+from exactbayes.model.questions import REST, Besides, Rest
 from exactbayes.model.sequences import GROUP_INDEX, Aggregate, Run, Slice, Summary, declared_symbol
 from exactbayes.model.shares import not_whole
 from exactbayes.model.squares import square_under
@@ -109,7 +109,9 @@ class Situation:
         self._laws: dict[Cell, GuardedLaws] = {}
         required = (Seen(one.holds, one.place) for one in model.requirements)
         stated = [left for one in (*required, *observations) for left in self._observe(one)]
-        stated += [left for part in held if part != REST for left in self._hold(part)]
+        stated += [left for part in held if not isinstance(part, Rest | Besides) for left in self._hold(part)]
+        self.besides = [self.written(part) for part in held if isinstance(part, Besides)]
+        """What `rest` leaves out, as it does the subjects."""
         self.formulas = [with_formula(one, self.written(formula_in(one))) for one in stated]
         """The events and likelihoods that are more than the value of a draw."""
         for symbol, boxes in list(self.given.items()):

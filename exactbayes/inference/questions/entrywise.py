@@ -23,7 +23,7 @@ from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.matrices import by_entries, entry_names, gives_entries
 from exactbayes.model.model import assumed
-from exactbayes.model.questions import Find, Query, questions_in
+from exactbayes.model.questions import REST, Find, Query, questions_in
 
 _MOST_ASKED_APART = 3
 
@@ -84,6 +84,8 @@ def _from_first_entry(find: Find, solver: Solver) -> Values | None:
     """The means or covariances of a long elliptical vector. Its first entry settles their existence and scale."""
     query: Query = find.question
     subjects = query.subjects[0].args
+    if REST in query.held:
+        return None
     if len(subjects) <= _MOST_ASKED_APART or isinstance(subjects[0], sp.Tuple) or not has_normals(find.model):
         return None
     from exactbayes.inference.questions.vector_laws import ellipse, scaled  # as late as the blocks are loaded
