@@ -99,6 +99,11 @@ def test_summaries_within_and_between_groups():
     assert values(model) == [sp.Rational(17, 12), sp.Rational(17, 4), 9, 16]
 
 
+def test_known_values_may_come_in_lists_of_unequal_length():
+    model = "trials = [[1, 2], [3, 4, 5]]; p[j] ~ Beta(1, 1); y[j, i] ~ Binomial(trials[j, i], p[j])"
+    assert values(model + "; observe y = [[1, 2], [2, 2, 3]]; find E(p[2])") == [sp.Rational(1 + 7, 2 + 12)]
+
+
 def test_groups_of_symbolic_sizes():
     model = "assume k[1..2] in {1..oo}; r[j] ~ Gamma(2, rate=1); y[j, i] ~ Poisson(r[j])"
     [found] = answers(model + "; observe y[j, 1..k[j]] for j in 1..2; find E(y[2, next])")
