@@ -400,6 +400,7 @@ SOME = "assume n in {1..oo}; assume j, k in {1..n}; " + COUNTS + "observe y[1..n
     [
         (CHAIN + "find z[2] | rest", "unsupported"),  # z[3] may or may not be there
         (CHAIN + "find z[1]", "unsupported"),
+        (CHAIN + "find P(z[oo] > 0 | rest)", "unsupported"),
         (SOME + "find r[2] | rest", "unsupported"),
         (SOME + "find (r[j], r[k]) | rest", "unsupported"),
         (SOME + "find E(r[j] - r[1] | b)", "unsupported"),

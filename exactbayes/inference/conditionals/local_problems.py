@@ -63,7 +63,7 @@ class LocalProblem:
             else:
                 self._add(cell)
         for loop, members in groups.items():
-            self._add_plate(members, loop, self._of_group(members, loop), self._all_groups(members[0], loop))
+            self._add_plate(members, loop, self._of_group(members, loop), self._all_groups(members, loop))
 
     def _loops(self, cell: Cell) -> Loops:
         return tuple(loop for loop in cell.loops if loop not in self.around)
@@ -200,9 +200,11 @@ class LocalProblem:
             )
         return Weight(terms)
 
-    def _all_groups(self, cell: Cell, loop: Loop) -> Loop | None:
+    def _all_groups(self, cells: Sequence[Cell], loop: Loop) -> Loop | None:
         """The loop from which this one is left, once the groups that the question names are cut out of it."""
-        if self.blanket.is_pointwise or self.blanket.is_whole or len(cell.box) > 1:
+        cell = next(cell for cell in cells if any(self.blanket.is_unknown(draw, cell.loops) for draw in cell.own))
+        is_partly_given = any(map(self.situation.given.get, cell.variable.symbols))
+        if self.blanket.is_pointwise or self.blanket.is_whole or is_partly_given or len(cell.box) > 1:
             return None
         boxes = (box for box in self.situation.active[cell.variable.name] if box != cell.box)
         return next(

@@ -237,6 +237,8 @@ class Situation:
 
     def _written_draw(self, symbol: sp.Symbol, indices: Sequence[sp.Expr]) -> sp.Expr:
         variable, draw = self.model.owners[symbol], draw_at(symbol, indices)
+        if any(index.is_infinite for index in indices):
+            raise Unsupported("a chain's long run cannot be found from such data", "Observe numbers.")
         if indices and variable.index is None:  # a share of a Dirichlet vector
             not_whole()
         law = variable.cases[0].law if variable.defined and not variable.starts else None
