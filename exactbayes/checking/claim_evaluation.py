@@ -30,6 +30,7 @@ from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic
+from exactbayes.model.squares import is_square
 
 
 class ClaimEvaluator:
@@ -69,6 +70,8 @@ class ClaimEvaluator:
         if value.is_Symbol:
             return self._meaning(value)
         parts = [self._evaluated(part) for part in value.args]
+        if value.is_Pow and is_square(value.base) and parts[0].is_Pow and parts[0].base in self.variables:
+            return parts[0].base ** (2 * parts[1])  # the root is positive
         value = value if all(new is old for new, old in zip(parts, value.args, strict=True)) else value.func(*parts)
         return self._worked_out(value) if isinstance(value, sp.Integral | sp.Sum | sp.harmonic) else value
 
@@ -77,7 +80,7 @@ class ClaimEvaluator:
         with suppress(Unsupported):
             value = self._posterior.constant(value).value
         if not isinstance(value, Aggregate):
-            return symbol_of(value)
+            return self._by_its_root(symbol_of(value))
         scalars = [x for x in value.free_symbols if x in self.find.model.owners and not self._graph.is_sequence(x)]
         return Statistic(defined(value.xreplace({x: self._meaning(x) for x in scalars})))
 
@@ -111,9 +114,16 @@ class ClaimEvaluator:
                     self._values[question] = found.exact[0]
         return self._values[question]
 
+    def _by_its_root(self, value: sp.Expr) -> sp.Expr:
+        """In the density of `sigma`, the unknown `sigma^2` is the square of that variable."""
+        roots = (x for x in self.variables if value.is_Symbol and x != value and str(x) == value.name.replace("^2", ""))
+        return next((root**2 for root in roots), value)
+
     def _meaning(self, symbol: sp.Symbol) -> sp.Expr:
         variable = self.find.model.owners.get(symbol)
         held = self.find.question.held if isinstance(self.find.question, Query) else ()
+        if (square := self._by_its_root(symbol)) != symbol:
+            return square
         if not variable or symbol.is_Matrix or symbol in self.variables or symbol in held:
             return symbol
         if symbol in self._observed:

@@ -31,7 +31,7 @@ from exactbayes.language.answers.claims import AnswerStep
 from exactbayes.model import laws
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.matrices import holds_matrices
+from exactbayes.model.matrices import MatrixDraw, holds_matrices
 from exactbayes.model.model import Condition, Model, Seen, assumed
 from exactbayes.model.questions import Find, Query, ask_of
 from exactbayes.model.sequences import Element, Run, declared_symbol
@@ -131,7 +131,7 @@ class Exercise:
         for label in sorted(question.atoms(Label), key=str):
             scope.label(label.name)
         for variable in self.variables:
-            if not variable.is_Matrix:
+            if not isinstance(variable, MatrixDraw):
                 scope.names.setdefault(variable.name, variable)
         wanted = wanted_by(question)
         if wanted is Gives.CHANCE and not self.is_chance:

@@ -99,7 +99,7 @@ class FormulaMatcher:
     def _exact_fit(self, value: sp.Expr, cell: Cell) -> Fit:
         if value == cell.formula or not has_structure(sp.Tuple(value, cell.formula)):
             return _plain_fit(value, cell)
-        return structured_fit(value, cell, self.find.model, _plain_fit)
+        return structured_fit(_aligned(value, cell.formula, cell.facts), cell, self.find.model, _plain_fit)
 
     def _is_rounded_quadrature(self, rows: Rows, is_chance: bool) -> bool:
         """Whether it is a number with no closed form, rounded. Proving it inexact too would only take more digits."""

@@ -36,7 +36,7 @@ from exactbayes.model.questions import Find, Query
 _NOT_NUMBERS = Fit(Grade.UNREADABLE, reason="an inequality compares two numbers or formulas")
 _OTHER_CASE = "it holds where the answer's condition does, and could not be settled elsewhere"
 _SPLITS = 2  # symbols whose least value is taken apart, one after the other
-_FAR = (sp.Integer(10**3), sp.Integer(10**12))
+_FAR = (sp.Integer(10**3), sp.Integer(10**12))  # the second only for fractions, which cost little to work out
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,8 @@ class Inequality:
             return
         low, high = self.ordered(*instance.values)
         yield ((sp.Ge if self.is_strict else sp.Gt)(low, high, evaluate=False),)
-        for x, far in product(sorted(instance.values.free_symbols, key=str), _FAR):
+        is_rational = all(side.is_rational_function() for side in instance.values)
+        for x, far in product(sorted(instance.values.free_symbols, key=str), _FAR if is_rational else _FAR[:1]):
             span = instance.facts.bounds(x)
             yield (x > (far if span.high.is_infinite else span.high - 1 / far),)
             yield (x < (-far if span.low.is_infinite else span.low + 1 / far),)
@@ -186,7 +187,7 @@ def _without_matrices(sides: sp.Tuple, facts: Facts, model: Model) -> tuple[sp.T
     from exactbayes.calculus.matrices.definiteness import Definiteness  # few models have matrix symbols
     from exactbayes.calculus.matrices.matrix_notation import Reader
 
-    reader = Reader(definite_matrices(model))
+    reader = Reader(definite_matrices(model, sp.Tuple(sides, *facts.conditions)))
     numbers = sp.Tuple(*map(reader.scalar, sides))
     return numbers, Definiteness(Facts(tuple(map(reader.scalar, facts.conditions)))).about(*numbers)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations, islice, product
+from itertools import combinations, islice
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -71,10 +71,7 @@ class Instance:
     def _with_matrices(self, facts: Facts) -> Iterator[tuple[Chosen, sp.Tuple]]:
         from exactbayes.calculus.matrices import matrix_equality, matrix_notation, word_sums  # few models need them
 
-        signs = definite_matrices(self.model)
-        for draw, sequence in product(self.values.atoms(sp.MatrixSymbol), list(signs)):
-            if draw.name.startswith(f"{sequence.name}["):
-                signs[draw] = signs[sequence]
+        signs = definite_matrices(self.model, sp.Tuple(self.values, *facts.conditions))
         for point in matrix_equality.examples(self.values, facts, signs):
             with suppress(ExactBayesError, TypeError):
                 found = [word_sums.rows_of(matrix_notation.Reader(values=point).matrix(value)) for value in self.values]
@@ -101,12 +98,13 @@ def has_structure(value: sp.Basic) -> bool:
     return bool(value.has(Statistic, Run, sp.MatrixExpr))
 
 
-def definite_matrices(model: Model) -> dict[sp.Basic, Sign]:
+def definite_matrices(model: Model, about: sp.Basic) -> dict[sp.Basic, Sign]:
     """Those that are assumed to be, and the square variables, each of which is a covariance or a precision."""
     from exactbayes.calculus.matrices.letters import Sign
 
-    variables = [x for x in model.owners if isinstance(x, sp.MatrixSymbol) and x.cols != 1]
-    return dict.fromkeys([*(x.symbol for x in model.matrices if x.is_positive_definite), *variables], Sign.DEFINITE)
+    assumed = {one.symbol: one.is_positive_definite for one in model.matrices}
+    matrices = about.atoms(sp.MatrixSymbol)
+    return {x: Sign.DEFINITE for x in matrices if assumed.get(x, x.rows == x.cols != 1)}
 
 
 def instances(values: sp.Tuple, facts: Facts, model: Model) -> Iterator[Instance]:

@@ -50,7 +50,8 @@ def are_equal(sides: sp.Tuple, facts: Facts, model: Model) -> bool:
         return compare(left, right, Facts(tuple(conditions))).equal is True
     from exactbayes.calculus.matrices.matrix_equality import compare_matrices  # few models have matrix symbols
 
-    return compare_matrices(left, right, Facts(tuple(conditions)), definite_matrices(model)).equal is True
+    signs = definite_matrices(model, sp.Tuple(sides, *facts.conditions))
+    return compare_matrices(left, right, Facts(tuple(conditions)), signs).equal is True
 
 
 def _difference(small: list[Instance]) -> Witness | None:

@@ -57,6 +57,7 @@ wrong inverse(X'X) X' t
 correct $(X^T X + V^{{-1}})^{{-1}} X^T y$
 correct V Xᵀ (identity(n) + X V Xᵀ)⁻¹ y
 wrong inverse(X'X + V) X'y
+wrong E(w)
 wrong y
 ? sigma^2
 correct InverseGamma(a + n/2, b + y' inverse(identity(n) + X V X') y/2)
@@ -129,6 +130,10 @@ wrong k/p + (n - k)/(1 - p)
 ? limit(m, tau, oo)
 correct N(3, 1)
 wrong N(0, 1)
+@ sigma^2 ~ InverseGamma(3, 7)
+? sigma
+correct 343 exp(-7/sigma^2)/sigma^7 for sigma > 0
+wrong ∝ exp(-7/sigma^2)/sigma^8
 @ {MODELS}
 ? evidence | H = 1
 correct 1/9

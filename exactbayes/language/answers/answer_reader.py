@@ -30,6 +30,7 @@ from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.question_trees import ASKS, question, spread
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import Law, Named, Table, transformed
+from exactbayes.model.matrices import gathered
 from exactbayes.model.questions import Query
 
 _IN_BOOKS = {ask.record.letter: ask.value for ask in Ask if ask.record.letter}
@@ -196,7 +197,7 @@ class _Reading:
             return False
         if isinstance(asked, Query) and asked.ask is Ask.DISTRIBUTION:
             asked = Query(Ask.DENSITY, *asked.args[1:])
-        return bool(self._with_data(self.resolver.value(tree)) == self._with_data(asked))
+        return bool(self._with_data(gathered(self.resolver.value(tree))) == self._with_data(asked))
 
     def _with_data(self, value: sp.Basic) -> sp.Basic:
         seen = self.reader.observed

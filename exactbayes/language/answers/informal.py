@@ -60,7 +60,7 @@ _WORDS = (
 )
 """These give way to a problem that has one of their words as a name."""
 
-_NOT_CALLED = r"(?!\(| \([^\W\d]\w* ?,)"
+_NOT_CALLED = r"(?!\(| \([^\W\d]\w*(?:\[[^\]]*\])?(?:\^\(2\))? ?,)"
 _INTERVAL_LABELS = (
     r"^[^:(\[]*[a-zA-Z][^:(\[]*: ?",
     rf"(?i)^(?:[0-9.]+ ?% ?)?(?:[a-z-]+ ){{0,2}}(?:CI|CrI|HPD|(?:HDI|interval){_NOT_CALLED})(?: is|\b) ?",

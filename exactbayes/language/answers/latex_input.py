@@ -14,6 +14,7 @@ from exactbayes.elaborate.names import shortened, two_readings
 from exactbayes.elaborate.scope import Draws, Rule, Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language.answers.answer_matrices import names_matrix
+from exactbayes.model.shares import Shares
 
 _GREEK = (
     "(?:var)?(?i:alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon"
@@ -182,7 +183,7 @@ class _Latex:
 
     def _refuse_mixed_number(self, whole: str) -> None:
         found = self._at(r"\\[dt]?frac\s*(?:\{([0-9]+)\}|([0-9]))\s*(?:\{([0-9]+)\}|([0-9]))")
-        if found and whole.isdigit():
+        if found and whole.isdigit() and not re.search(r"&|\\\\", found[0]):  # those part cells and rows
             fraction = "/".join(filter(None, found.groups()))
             cause = "a whole number before a fraction has two readings"
             raise BadSyntax(cause, two_readings(f"{whole} + {fraction}", f"{whole} * {fraction}"))
@@ -204,6 +205,8 @@ class _Latex:
 
     def _named(self, name: str) -> str:
         """A name, with the subscript that is part of it, indexes it or is an argument."""
+        if name in ("mean", "var", "sd") and name not in self.scope.names and self._at("_"):
+            return self._over(name)
         if not self._take("_"):
             if name == "psi" and name not in self.scope.names:
                 order = "1" if self._take("'") else "0"
@@ -331,7 +334,7 @@ def barred(name: str, scope: Scope) -> str:
 def takes_index(name: str, scope: Scope) -> bool:
     """Whether it names a sequence, a list or a matrix."""
     meaning = scope.names.get(name)
-    return isinstance(meaning, Draws | Rule) or names_matrix(meaning)
+    return isinstance(meaning, Draws | Rule | Shares) or names_matrix(meaning)
 
 
 def with_points(number: str) -> str:

@@ -164,10 +164,12 @@ class AnswerWriter:
             rights.append((sign, grouped([self._each(value, digits) for value in values])))
         return rights
 
-    def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None) -> Form:
+    def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None, is_row: bool = False) -> Form:
+        """A point among several is in round brackets, and a vector or a matrix in square ones."""
         if isinstance(value, sp.Tuple):
-            parts = tuple(self._each(part, digits) for part in value)
-            return f.Group("(", parts, ")") if self._gives.is_listed else array_form(parts)
+            parts = tuple(self._each(part, digits, is_row=True) for part in value)
+            is_point = self._gives.is_listed and not (is_row or isinstance(value[0], sp.Tuple))
+            return f.Group("(", parts, ")") if is_point else array_form(parts)
         return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation)
 
     def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
