@@ -116,8 +116,9 @@ class ClaimEvaluator:
 
     def _by_its_root(self, value: sp.Expr) -> sp.Expr:
         """In the density of `sigma`, the unknown `sigma^2` is the square of that variable."""
-        roots = (x for x in self.variables if value.is_Symbol and x != value and str(x) == value.name.replace("^2", ""))
-        return next((root**2 for root in roots), value)
+        if not (value.is_Symbol and "^2" in value.name):
+            return value
+        return next((x**2 for x in self.variables if str(x) == value.name.replace("^2", "")), value)
 
     def _meaning(self, symbol: sp.Symbol) -> sp.Expr:
         variable = self.find.model.owners.get(symbol)
