@@ -19,8 +19,10 @@ from exactbayes.errors import ImproperPosterior, InvalidDistribution, Unsupporte
 from exactbayes.inference.matrices.matrix_kernel import Kernel, NormalLaw, Square, WishartLaw
 from exactbayes.inference.matrices.matrix_laws import MatrixLaw
 from exactbayes.inference.matrices.matrix_terms import is_definite
-from exactbayes.inference.matrices.situation import Factor, Node, Situation, Stretch
+from exactbayes.inference.matrices.situation import Factor, Situation
+from exactbayes.inference.matrices.whole_data import Node, Stretch
 from exactbayes.inference.matrices.whole_form import NORMAL, STUDENT
+from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Named
 from exactbayes.model.matrices import MatrixSummary
@@ -31,11 +33,11 @@ ONE = sp.S.One
 
 
 class JointDensity:
-    """With `in_full` it keeps the factors that hold no unknown, which only the evidence needs."""
+    """With `maximized` the unknown nodes are maximized out in place of integrated, and constants are not kept."""
 
-    def __init__(self, situation: Situation, in_full: bool = False) -> None:
+    def __init__(self, situation: Situation, maximized: bool = False) -> None:
         self.situation, self.terms = situation, situation.terms
-        self.kernel = Kernel(self.terms)
+        self.kernel = Kernel(self.terms, maximized)
         self.normals: dict[Node, NormalLaw] = {}
         """Each unknown vector's law, given the vectors that follow it here, the matrices and the scalars."""
         self.wisharts: dict[Node, WishartLaw] = {}
@@ -47,7 +49,7 @@ class JointDensity:
         self.matrices = [node for node in nodes if is_definite(situation.variable_of(node))]
         self.vectors = {node for node in nodes if node not in self.matrices}
         self.flat = [one.node for one in situation.factors if isinstance(one.law, Formula) and one.node in nodes]
-        self._in_full = in_full
+        self._needs_constants = situation.query.ask in (Ask.EVIDENCE, Ask.LIKELIHOOD)
 
         for factor in reversed(situation.fresh.values()):
             with located(factor.place):
@@ -126,7 +128,7 @@ class JointDensity:
     def _multiply_by_normal(self, factor: Factor, nodes: list[Node]) -> None:
         law, terms = self._normal(factor), self.terms
         value = terms.reader.matrix(factor.node)
-        if not (self._in_full or (law.mean.whole.mentions | law.cov.mentions | value.mentions) & self.unknown):
+        if not (self._needs_constants or (law.mean.whole.mentions | law.cov.mentions | value.mentions) & self.unknown):
             return
         weight, count, scatter = words.inverse(law.cov), sp.Integer(len(nodes)), None
         residual: Affine | None

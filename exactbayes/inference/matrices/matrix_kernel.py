@@ -32,6 +32,7 @@ from exactbayes.model.questions import Query
 
 HALF = sp.S.Half
 _MOST_SHOWN_SQUARES = 4
+_SQUARE = "Complete the square"
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class WishartLaw:
 @dataclass
 class Kernel:
     terms: Terms
+    maximizes: bool = False
     squares: list[Squares] = field(default_factory=list)
     exponents: list[tuple[sp.Expr, bool]] = field(default_factory=list)
     """The other terms of q, each with whether it is known not to be negative."""
@@ -131,12 +133,10 @@ class Kernel:
         if merged := self._convolved(vector, groups):
             assert merged.cov is not None
             left: Squares = (merged,)
-            self.multiply(2 * sp.pi, size / 2)
-            for each, exponent in ((every[0].cov, HALF), (every[1].cov, HALF), (merged.cov, -HALF)):
-                assert each is not None
-                self.multiply(words.determinant(each), exponent)
+            first, second = (words.determinant(one.cov) for one in every if one.cov)
+            volume = first * second / words.determinant(merged.cov)
         else:
-            self.multiply_by_normal(cov, -sp.S.One)
+            volume = words.determinant(cov)
             at_zero = (Square(square.residual.without(vector), square.weight) for square in every)
             # The mean is free of an unknown matrix that the pull holds, if every weight is a multiple of that.
             by_mean = not unknown.isdisjoint(precision.mentions.intersection(terms.signs))
@@ -144,7 +144,13 @@ class Kernel:
             is_spent = len(every) == 1 and every[0].residual.slopes[vector] in _unit_slopes(size)
             left = () if is_spent else tuple(one for one in (*at_zero, saved) if one.residual.whole.terms)
         self.squares += [left] if left else []
-        self._explain_square(vector, every, Square(_about(vector, law.mean), precision), left, law, unknown)
+        self._explain_square(every, Square(_about(vector, law.mean), precision), left)
+        if not self.maximizes:
+            self.multiply(2 * sp.pi, size / 2)
+            self.multiply(volume, HALF)
+            mean = law.mean.whole
+            named = Named(NORMAL, (terms.stated(mean), terms.stated(cov)))
+            terms.explain(_SQUARE, Reason(_given(vector, unknown, mean, cov), "~", named, "a normal kernel"))
         return law
 
     def _convolved(self, vector: sp.Basic, groups: list[Squares]) -> Square | None:
@@ -168,17 +174,10 @@ class Kernel:
         self.terms.vouch(cov)
         return Square(residual, words.inverse(cov), cov)
 
-    def _explain_square(
-        self, vector: sp.Basic, every: list[Square], own: Square, left: Squares, law: NormalLaw, unknown: set[sp.Basic]
-    ) -> None:
-        stated, lines = self.terms.stated, []
-        if len(every) > 1 and len(every) <= _MOST_SHOWN_SQUARES:
-            before, after = (stated(sp.Add(*(one.value for one in side))) for side in (every, (own, *left)))
-            lines.append(Reason(before, "=", after, "the exponent, times -2"))
-        mean = law.mean.whole
-        named = Named(NORMAL, (stated(mean), stated(law.cov)))
-        lines.append(Reason(_given(vector, unknown, mean, law.cov), "~", named, "a normal kernel"))
-        self.terms.explain("Complete the square", *lines)
+    def _explain_square(self, every: list[Square], own: Square, left: Squares) -> None:
+        if 1 < len(every) <= _MOST_SHOWN_SQUARES:
+            before, after = (self.terms.stated(sp.Add(*(one.value for one in side))) for side in (every, (own, *left)))
+            self.terms.explain(_SQUARE, Reason(before, "=", after, "the exponent, times -2"))
 
     def settle_squares(self) -> None:
         """Once no vector is left, the squares are numbers."""
@@ -204,9 +203,14 @@ class Kernel:
         way, scatter = parts[0][0], words.total(*(part for _, part in parts))
         df = sp.expand(2 * way * exponent + way * (size + 1))
         if not is_proper:
-            terms.require((df > size - 1) & terms.known.needed(scatter), _improper(matrix))
+            terms.require(terms.known.needed(scatter) & (self.maximizes or df > size - 1), _improper(matrix))
         terms.vouch(scatter)
         law, own = WishartLaw(way, df, scatter), terms.reader.matrix(matrix)
+        if self.maximizes:
+            if mentioned([exponent]) & unknown:
+                raise no_closed_form(matrix)
+            self.multiply(words.determinant(scatter), -way * exponent)
+            return law
         for factor in sp.Mul.make_args(law.fitted.density(own)):
             if matrix not in mentioned([factor]):  # the integral is one over the density's constant
                 self.multiply(factor, -sp.S.One)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.spans import REALS
 from exactbayes.calculus.matrices import word_sums as words
-from exactbayes.calculus.matrices.letters import Matrix
-from exactbayes.calculus.matrices.matrix_notation import Reader
+from exactbayes.calculus.matrices.letters import Matrix, mentioned
+from exactbayes.calculus.matrices.matrix_notation import Reader, is_matrix
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.matrices.matrix_terms import Terms
-from exactbayes.inference.matrices.whole_form import NORMAL
+from exactbayes.inference.matrices.whole_form import NORMAL, STUDENT
+from exactbayes.model.answers import Marginal, Piece
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.family import Family
 from exactbayes.model.laws import Named
@@ -44,6 +46,17 @@ class MatrixLaw:
             values |= {stand_ins[-1]: one} if isinstance(one, Matrix) else {}
         return Reader(values=values).scalar(self.family.density(*stand_ins))
 
+    def marginal(self, terms: Terms, variables: tuple[sp.Basic, ...]) -> Marginal:
+        """In one matrix symbol, or in one symbol for each entry."""
+        is_whole = is_matrix(variables[0])
+        factors = sp.Mul.make_args(
+            self.density(terms.reader.matrix(variables[0] if is_whole else sp.Tuple(*variables)))
+        )
+        kernel = [factor for factor in factors if not mentioned([factor]).isdisjoint(variables)]
+        constant = terms.tidied(sp.Mul(*(factor for factor in factors if factor not in kernel)))
+        spans = () if is_whole else (REALS,) * len(variables)
+        return Marginal(variables, pieces=(Piece(terms.stated(sp.Mul(constant, *kernel)), spans),))
+
     def mode(self, terms: Terms) -> Matrix:
         size = self.spread.shape[0]
         if self.family is INVERSE_WISHART:
@@ -54,6 +67,29 @@ class MatrixLaw:
             return words.times(self.arguments[0] - size - 1, self.spread)
         assert isinstance(self.arguments[-2], Matrix)
         return self.arguments[-2]
+
+    def approximated(self) -> MatrixLaw:
+        """The normal law with its mode and its curvature there."""
+        if self.family is NORMAL:
+            return self
+        if self.family is not STUDENT:
+            raise Unsupported("a matrix has no normal approximation here", "Ask for that of one entry.")
+        df, centre, _ = self.arguments
+        return MatrixLaw(NORMAL, (centre, words.times(df / (df + self.spread.shape[0]), self.spread)))
+
+    def divergence(self, other: MatrixLaw) -> sp.Expr:
+        """The mean of log(p/q) under p, where this is p."""
+        if not (self.family is NORMAL and other.family is NORMAL):
+            raise Unsupported("of whole vectors, only normal ones have a known divergence", "Give the variance.")
+        ours, theirs = (law.arguments[0] for law in (self, other))
+        assert isinstance(ours, Matrix) and isinstance(theirs, Matrix)
+        if ours.shape != theirs.shape:
+            raise Undefined("the two vectors differ in size", "Match them.")
+        precision = words.inverse(other.spread)
+        distance = words.trace(words.sandwiched(words.difference(ours, theirs).mirror, precision))
+        spreads = words.trace(words.product(words.bracketed(precision), words.bracketed(self.spread)))
+        volumes = sp.log(words.determinant(other.spread) / words.determinant(self.spread))
+        return (spreads + distance - ours.shape[0] + volumes) / 2
 
     def entropy(self) -> sp.Expr:
         if self.family is not NORMAL:

@@ -106,13 +106,15 @@ class Terms:
         """Without those that follow from the others."""
         return self._assumed.irredundant(dict.fromkeys(self.provisos))
 
+    def require_inverse(self, matrix: Matrix, refusal: ExactBayesError) -> None:
+        is_semidefinite = self.known.sign(matrix)
+        self.require(self.known.needed(matrix) if is_semidefinite else sp.Ne(words.determinant(matrix), 0), refusal)
+
     def read(self, value: sp.Basic) -> Matrix:
         """In the normal form. That each inverse in it exists is required."""
         powers = in_fixed_order(power for power in value.atoms(sp.MatPow) if power.exp.is_negative)
         for power in sorted(powers, key=lambda power: len(power.atoms(sp.MatPow))):
-            matrix = self.reader.matrix(power.args[0])
-            is_symmetric = self.known.sign(matrix)
-            self.require(self.known.needed(matrix) if is_symmetric else sp.Ne(words.determinant(matrix), 0), singular())
+            self.require_inverse(self.reader.matrix(power.args[0]), singular())
         return self.reader.matrix(value)
 
     def read_scalar(self, value: sp.Basic) -> sp.Basic:

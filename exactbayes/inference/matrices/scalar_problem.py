@@ -92,13 +92,17 @@ class ScalarProblem:
 
         return constant, likelihood
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing was seen of the scalars, and none that the data descend from is unknown."""
+        is_informed = self.situation.scalar_observations or self._likelihood != 1
+        return not is_informed and self.situation.scalar_ancestors.isdisjoint(self.joint.unknown_scalars)
+
     def check(self) -> None:
         """Refuse faulty laws of the scalars, impossible data, or an improper posterior."""
         if self._was_asked:
             return
-        situation = self.situation
-        is_idle = not (situation.scalar_observations or self._likelihood != 1 or situation.scalar_given != sp.true)
-        if is_idle and situation.scalar_ancestors.isdisjoint(self.joint.unknown_scalars):
+        if self.is_idle and self.situation.scalar_given is sp.true:
             find = self._posed(Ask.MEAN, [sp.S.One])
             self.terms.accept(validated(find.model, (), find.question)[1])
         else:
@@ -129,7 +133,9 @@ class ScalarProblem:
         taken = {own for variable in variables for own in variable.symbols} | set(model.events)
         shown = {name for value in terms.values.values() for name in value.free_symbols if name.is_Symbol}
         symbols = dict.fromkeys((*model.symbols, *terms.letters, *in_fixed_order(shown - taken)))
-        facts = (fact for fact in terms.known.facts.conditions if fact.free_symbols <= symbols.keys())
+        letters = {meaning: letter for letter, meaning in terms.letters.items() if meaning.is_Symbol}
+        lettered = (fact.xreplace(letters) for fact in terms.known.facts.conditions)
+        facts = dict.fromkeys(fact for fact in lettered if fact.free_symbols <= symbols.keys())
         model = replace(model, variables=variables, requirements=requirements, matrices=(), remarks=())
         model = replace(model, symbols=tuple(symbols), assumptions=tuple(map(Condition, facts)))
         return Find(query, model, tuple(observations), place=situation.problem.find.place)

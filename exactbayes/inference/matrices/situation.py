@@ -1,48 +1,34 @@
-"""What a question knows of the whole variables, and which of their draws it must weigh.
+"""Which of the whole variables and their draws a question must weigh.
 
-A *node* is one whole variable, or one draw of a sequence of them. It is known if it was observed or stands after the
-bar. The known nodes and all that they descend from are the factors of the joint density. A symbolic slice of known
-draws is one factor. Nodes that only the question mentions are *fresh*: they follow their own laws, and weigh nothing.
-All that is said of scalars is kept for the scalar engine.
+The known nodes and all that they descend from are the factors of the joint density. A symbolic slice of known draws is
+one factor. Nodes that only the question mentions are *fresh*: they follow their own laws, and weigh nothing. So after
+`observe y[1..n]`, `find y[next]` has the factors mu and y[1..n], and the fresh node y[n + 1].
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Whole
-from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.matrices.letters import Sign
-from exactbayes.errors import ImpossibleEvidence, Place, Unsupported, located
+from exactbayes.errors import Place, Unsupported
 from exactbayes.inference.grounding.supports import ranges_of
-from exactbayes.inference.matrices.matrix_terms import Terms, is_definite
+from exactbayes.inference.matrices.matrix_terms import is_definite
+from exactbayes.inference.matrices.whole_data import Node, Stretch, WholeData, shifted
 from exactbayes.inference.matrices.whole_form import WholeForm
 from exactbayes.model import laws
 from exactbayes.model.dependencies import parents_of, symbols_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.laws import Jeffreys, Law
-from exactbayes.model.matrices import Known, MatrixDraw, MatrixSummary, SameMatrix, is_whole
-from exactbayes.model.model import Case, Observation, ObservedSample, Seen, SymbolicSample, Variable, assumed
+from exactbayes.model.matrices import MatrixDraw, MatrixSummary, is_whole
+from exactbayes.model.model import Case, Seen, Variable, assumed
 from exactbayes.model.questions import REST, Query
-from exactbayes.model.sequences import SLICE_INDEX, Element, Run, Slice, declared_symbol, element_symbol
-
-Node: TypeAlias = sp.MatrixExpr
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """The draws `low` to `high` of a sequence."""
-
-    sequence: sp.MatrixSymbol
-    low: sp.Expr
-    high: sp.Expr
+from exactbayes.model.sequences import SLICE_INDEX, Element, Run, declared_symbol, element_symbol
 
 
 @dataclass(frozen=True)
@@ -55,26 +41,19 @@ class Factor:
     stretch: Stretch | None = None
 
 
-class Situation:
+class Situation(WholeData):
     def __init__(self, problem: WholeForm, query: Query) -> None:
-        self.problem, self.query, self.model = problem, query, problem.find.model
-        self.terms = Terms(self.model)
+        super().__init__(problem, query)
         self.factors: list[Factor] = []
         self.fresh: dict[Node, Factor] = {}
         """Each after its parents."""
-        self.scalar_observations: list[Observation] = []
-        self.scalar_held: list[sp.Basic] = []
         self.scalar_ancestors: set[sp.Basic] = set()
         """The scalar variables that are known, or that something known descends from."""
-        self._known: dict[Node, None] = {}
-        self._stretches: list[Stretch] = []
         self._starts: list[Node] = []
         self._met: set[sp.Basic] = set()
         self._draws: dict[sp.Basic, list[sp.Expr]] = {}
         self._is_rest, self._is_asking = REST in query.held, False
-        self.scalars = replace(self.model, variables=tuple(v for v in self.model.variables if not is_whole(v)))
 
-        self.scalar_given = self._read_data()
         self._weigh_ancestors()
         self.is_tangled = any(not self.is_known(node) for node in self._under_scalars())
         """Whether something that is known of scalars tells of an unknown node."""
@@ -96,22 +75,9 @@ class Situation:
                 advice = "Write it out, as in `sigma^2 ~ proportional 1/sigma^2 on (0, oo)`."
                 raise Unsupported("a Jeffreys prior is not worked out from whole vectors", advice)
 
-    def variable_of(self, node: Node) -> Variable:
-        return self.model.owners[node.sequence if isinstance(node, MatrixDraw) else node]
-
     def needs(self, variable: Variable) -> bool:
         """Whether the question or the data descend from this scalar variable."""
         return not self._met.isdisjoint(variable.symbols)
-
-    def is_node(self, value: sp.Basic) -> bool:
-        return isinstance(value, MatrixDraw) or (isinstance(value, sp.MatrixSymbol) and value in self.model.owners)
-
-    def nodes_in(self, value: sp.Basic) -> Iterator[Node]:
-        if self.is_node(value):
-            yield value
-        elif not isinstance(value, Query):
-            for part in value.args:
-                yield from self.nodes_in(part)
 
     def is_known(self, node: Node) -> bool:
         if node in self._known:
@@ -134,101 +100,13 @@ class Situation:
             )
         return verdict
 
-    # What is known.
-
-    def _read_data(self) -> Boolean:
-        """Take what is said of whole nodes. Returns the rest of the question's own condition."""
-        events: list[tuple[Boolean, Place | None]] = []
-        for seen in self.problem.find.observations:
-            if isinstance(seen, Seen):
-                events.append((seen.event, seen.place))
-            elif not (isinstance(seen, ObservedSample | SymbolicSample) and self.is_node(seen.symbols[0])):
-                self.scalar_observations.append(seen)
-            elif isinstance(seen, SymbolicSample):
-                self._stretches.append(Stretch(seen.symbols[0], seen.first, seen.last))
-            else:
-                for step, value in enumerate(seen.columns[0]):
-                    self._learn(MatrixDraw(seen.symbols[0], seen.first + step), value, seen.place)
-        for event, place in events:
-            if (rest := self._of_event(event, place)) is not sp.true:
-                self.scalar_observations.append(Seen(rest, place))
-        self._hold(self.query.held)
-        return self._of_event(self.query.given, None)
-
-    def _of_event(self, event: Boolean, place: Place | None) -> Boolean:
-        rest, entries = [], {}
-        for part in clauses(event):
-            if isinstance(part, Known) and self.is_node(part.args[0]):
-                self._learn(part.args[0], None, place)
-            elif isinstance(part, SameMatrix):
-                node, value = sorted(part.args, key=lambda side: not self.is_node(side))
-                self._learn(node, value, place)
-            elif isinstance(part, sp.Eq) and self._is_entry(part.lhs) and self._is_fixed(part.rhs):
-                rest.append(part)
-                entries[part.lhs] = part
-            elif part is not sp.true:
-                rest.append(part)
-        for node, parts in self._complete(list(entries)).items():
-            self._learn(node, sp.Tuple(*(entries[part].rhs for part in parts)), place)
-            rest = [one for one in rest if one not in map(entries.get, parts)]
-        return sp.And(*rest)
-
-    def _is_entry(self, value: sp.Basic) -> bool:
-        return isinstance(value, MatrixElement) and self.is_node(value.parent)
-
-    def _is_fixed(self, value: sp.Basic) -> bool:
-        return bool(value.free_symbols.isdisjoint(self.model.owners))
-
-    def _complete(self, entries: list[sp.Basic]) -> dict[Node, list[sp.Basic]]:
-        """The vectors of which these are all the entries."""
-        found = {}
-        for node in dict.fromkeys(entry.parent for entry in entries if self._is_entry(entry)):
-            own = [MatrixElement(node, i, 0) for i in range(node.rows)] if sp.S(node.rows).is_Integer else []
-            if own and node.cols == 1 and set(own) <= set(entries):
-                found[node] = own
-        return found
-
-    def _hold(self, held: tuple[sp.Basic, ...]) -> None:
-        bodies = [part.body if isinstance(part, Slice) else part for part in held]
-        whole = {entry: node for node, entries in self._complete(bodies).items() for entry in entries}
-        for part, body in zip(held, bodies, strict=True):
-            node = whole.get(body, body)
-            if not self.is_node(node):
-                if isinstance(node, sp.MatrixExpr):
-                    raise Unsupported("only a variable or a draw can be held, not a formula in them", "Name one.")
-                self.scalar_held.append(part)
-            elif isinstance(part, Slice):
-                self._stretches.append(_shifted(node, part.index, part.low, part.high))
-            else:
-                self._learn(node, None, None)
-
-    def _learn(self, node: sp.Basic, value: sp.Basic | None, place: Place | None) -> None:
-        """That the node has this value, or with None that it is known and stays a symbol."""
-        if not self.is_node(node) or (value is not None and not self._is_fixed(value)):
-            advice = "Give a whole variable a value that holds no variables."
-            raise Unsupported("an equation between vectors or matrices can only give one its value", advice, place)
-        self._known[node] = None
-        if value is None:
-            return
-        values, reader = self.terms.values, self.terms.reader
-        if node in values and reader.matrix(values[node]) != reader.matrix(value):
-            kind = Unsupported if value.free_symbols | values[node].free_symbols else ImpossibleEvidence
-            raise kind(f"{node} is given two different values", "Keep one of them.", place)
-        values[node] = value
-        if is_definite(self.variable_of(node)):
-            with located(place):
-                self.terms.read_definite(value, f"a value of {node}", ImpossibleEvidence)
-
-    # What it descends from.
-
     def _weigh_ancestors(self) -> None:
-        self._settle_values()
         stated, self._stretches = self._stretches, []
         for stretch in stated:
             self._add_stretch(stretch, is_data=True)
         for stretch in self._stretches:  # it grows
             for parent in self._running_in(self._factor(stretch)):
-                self._add_stretch(_shifted(parent, SLICE_INDEX, stretch.low, stretch.high), is_data=False)
+                self._add_stretch(shifted(parent, SLICE_INDEX, stretch.low, stretch.high), is_data=False)
         for stretch in self._stretches:
             self._weigh_stretch(stretch)
         for node in (*self._known, *self._starts):
@@ -240,22 +118,6 @@ class Situation:
         self._meet(sp.Tuple(self.scalar_given, *self.scalar_held))
         if self._is_rest:
             self._hold_the_rest()
-
-    def _settle_values(self) -> None:
-        """Give the reader the value of each scalar that has one."""
-        for seen in (*self.scalar_observations, Seen(self.scalar_given)):
-            if isinstance(seen, Seen):
-                equations = (part for part in clauses(seen.event) if isinstance(part, sp.Eq))
-                pairs = [(part.lhs, part.rhs) for part in equations]
-            elif isinstance(seen, ObservedSample) and seen.group is None:
-                columns = zip(seen.symbols, seen.columns, strict=True)
-                pairs = [(Element(own, seen.first + k), x) for own, column in columns for k, x in enumerate(column)]
-            else:
-                continue
-            for part, value in pairs:
-                is_variable = declared_symbol(part) in self.scalars.owners or part in self.model.events
-                if is_variable and self._is_fixed(value):
-                    self.terms.values.setdefault(part, value)
 
     def _add_stretch(self, stretch: Stretch, is_data: bool) -> None:
         """Its draws with laws of their own are taken singly."""
@@ -318,7 +180,8 @@ class Situation:
                 if any(part.has(*position) for part in laws.expressions(law)):
                     law = laws.transformed(law, lambda part: part.xreplace(position))
                 return Factor(node, law, case.place, stretch)
-        raise OpenCase(variable)
+        advice = "Give the value that picks its case, after `|`."
+        raise Unsupported(f"which law {variable.name} has depends on something unknown", advice, variable.place)
 
     def _cases_at(self, variable: Variable, index: sp.Expr) -> tuple[Case, ...]:
         facts = self.terms.known.facts
@@ -335,7 +198,7 @@ class Situation:
 
     def _meet(self, value: sp.Basic, is_apart: bool = False) -> None:
         """Take in each node and scalar in it, after its ancestors. A draw of a stretch is in the stretch's factor."""
-        if value.is_Rational or isinstance(value, Query) or (value in self._met and not is_apart):
+        if value.is_Rational or (value in self._met and not is_apart):
             return
         if isinstance(value, Run | MatrixSummary):
             self._meet_summary(value)
@@ -443,26 +306,8 @@ class Situation:
         return unknown - set(self.scalar_held) - set(terms.values)
 
 
-class OpenCase(Unsupported):
-    def __init__(self, variable: Variable) -> None:
-        super().__init__(
-            f"which law {variable.name} has depends on something that is unknown",
-            "Give the value that picks its case, after `|`.",
-            variable.place,
-        )
-        self.variable = variable
-
-
 def _overlap(stretch: Stretch) -> Unsupported:
     return Unsupported(f"two slices of {stretch.sequence} may overlap", "Observe it in one slice, from its first draw.")
-
-
-def _shifted(draw: Node, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Stretch:
-    """The draws that this one is as the index runs."""
-    shift = draw.index - index
-    if shift.has(index):
-        raise Unsupported(f"the draws {draw} are not next to one another", "Write a number for the slice's length.")
-    return Stretch(draw.sequence, low + shift, high + shift)
 
 
 def _other_entries(node: Node, subjects: tuple[sp.Basic, ...]) -> list[sp.Basic]:
