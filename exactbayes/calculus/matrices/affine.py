@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
+from exactbayes import limits
+from exactbayes.calculus.algebra.rational_functions import natural
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.letters import (
@@ -29,11 +31,14 @@ from exactbayes.calculus.matrices.letters import (
 from exactbayes.errors import Unsupported
 
 Symbols = Set[sp.Basic]
+Monomial = tuple[sp.Expr, tuple[MatrixScalar, ...]]
+"""A coefficient, and the traces that it multiplies."""
 
 
 class Nonlinear(Unsupported):
     def __init__(self) -> None:
-        super().__init__("this is not linear in the unknown vectors and matrices", "Give their values after `|`.")
+        cause = "there is no closed form: an unknown stays inside an inverse, a determinant or another function"
+        super().__init__(cause, "Put that unknown after the bar.")
 
 
 @dataclass(frozen=True)
@@ -183,3 +188,23 @@ def against(number: MatrixScalar, symbol: sp.Basic) -> tuple[int, Matrix]:
         raise Nonlinear
     factor = words.of_word(word[places[0] + 1 :] + word[: places[0]], symbol.shape)
     return power, words.times(sp.S.Half, words.total(factor, factor.mirror))
+
+
+def monomials(value: sp.Expr, symbols: Symbols) -> list[Monomial]:
+    """It, multiplied out in its traces that hold any of the symbols."""
+    if not numbers_in(value, symbols):
+        return [(value, ())]
+    if isinstance(value, TraceOf):
+        return [(words.ONE, (value,))]
+    if value.is_Add:
+        return [monomial for term in value.args for monomial in monomials(term, symbols)]
+    if value.is_Pow and natural(value.exp):
+        limits.check("nesting", value.exp.p, "this power")
+    elif not value.is_Mul:
+        raise Nonlinear
+    found: list[Monomial] = [(words.ONE, ())]
+    for factor in value.args if value.is_Mul else [value.base] * value.exp.p:
+        own = monomials(factor, symbols)
+        limits.check("terms", len(found) * len(own), "this product, multiplied out,")
+        found = [(a * b, first + second) for a, first in found for b, second in own]
+    return found

@@ -125,8 +125,9 @@ def _shared_power(base: sp.Expr, powers: list[dict[sp.Expr, sp.Expr]]) -> sp.Exp
 
 
 def bracketed(matrix: Matrix) -> Matrix:
-    """As one term, so that a product does not multiply it out."""
-    if len(matrix.terms) < 2:
+    """As one term, so that a product does not multiply it out. Unit vectors are left to pick their entries."""
+    letters = (letter for word, _ in matrix.terms for letter in word)
+    if len(matrix.terms) < 2 or any(isinstance(one, Given) and isinstance(one.symbol, UnitVector) for one in letters):
         return matrix
     common, rest = factored(matrix)
     return Matrix(matrix.shape, (((Bracket(rest),), common),))

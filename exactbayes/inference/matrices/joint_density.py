@@ -76,26 +76,50 @@ class JointDensity:
     def _add_fresh(self, factor: Factor) -> None:
         if isinstance(factor.law, Formula):
             raise ImproperPosterior(f"{factor.node} has an improper prior and no data", "Observe something first.")
-        if factor.node in self.vectors:
+        if factor.child:
+            self.normals[factor.node] = self._given_child(factor, factor.child)
+        elif factor.node in self.vectors:
             self.normals[factor.node] = self._normal(factor)
         else:
             self._multiply_by_density(factor)
 
+    def _given_child(self, *factors: Factor) -> NormalLaw:
+        """The law of a hidden draw, from its own factor and that of the known draw below it."""
+        kernel = Kernel(self.terms)
+        for factor in factors:
+            law, value = self._normal(factor), affine(self.terms.reader.matrix(factor.node), self.vectors)
+            kernel.squares.append((Square(value + -law.mean, words.inverse(law.cov), law.cov),))
+        return kernel.without_vector(factors[0].node, True, self.unknown)
+
     def _normal(self, factor: Factor) -> NormalLaw:
+        """Its law, with any hidden parent integrated out."""
+        if not factor.hidden:
+            return self._stated_normal(factor, self.vectors)
+        parent, above = factor.hidden.node, self._normal(factor.hidden)
+        law = self._stated_normal(factor, self.vectors | {parent})
+        slope = law.mean.slopes.get(parent)
+        if slope is None:
+            return law
+        cov = words.total(law.cov, words.sandwiched(slope, above.cov))
+        self.terms.vouch(cov)
+        self.terms.explain(f"Integrate out each draw of {parent.sequence}: its covariance adds to that of its child")
+        return NormalLaw(law.mean.without(parent) + above.mean.after(slope), cov)
+
+    def _stated_normal(self, factor: Factor, vectors: set[Node]) -> NormalLaw:
         law, terms = factor.law, self.terms
         if not (isinstance(law, Named) and law.family in (NORMAL, STUDENT)):
             raise _unknown_kind(factor)
         self._check_numbers(law)
         *df, centre, spread = law.arguments
         cov = terms.read_definite(spread, law.family.parameters[-1])
-        if cov.mentions & self.vectors:
+        if cov.mentions & vectors:
             raise Unsupported("a covariance holds a vector that is not known", "Put that vector after the bar.")
         if df:
             if factor.stretch:
                 raise Unsupported("a symbolic number of Student vectors has no closed form", "Write a number for it.")
             cov = words.times(self.new_scale(terms.read_scalar(df[0]) / 2, terms.read_scalar(df[0]) / 2), cov)
         try:
-            return NormalLaw(affine(terms.read(centre), self.vectors), cov)
+            return NormalLaw(affine(terms.read(centre), vectors), cov)
         except Nonlinear:
             advice = "Put all but one of the vectors that are multiplied after the bar."
             raise Unsupported(f"the mean of {factor.node} is not linear in the unknown vectors", advice) from None

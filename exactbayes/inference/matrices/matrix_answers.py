@@ -17,15 +17,17 @@ from exactbayes.calculus.algebra.matrix_entries import as_expression
 from exactbayes.calculus.algebra.nodes import chosen
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
+from exactbayes.calculus.matrices.affine import numbers_in
 from exactbayes.calculus.matrices.letters import Matrix, Sign, mentioned
 from exactbayes.calculus.matrices.matrix_notation import is_matrix
 from exactbayes.calculus.proving.domains import NOT_REAL, domain
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.cutoffs import MOST_HELD_VALUES
 from exactbayes.errors import ImpossibleEvidence, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.matrices.matrix_finishing import concluded, valued
 from exactbayes.inference.matrices.matrix_laws import MatrixLaw
-from exactbayes.inference.matrices.matrix_limits import limit_of
+from exactbayes.inference.matrices.matrix_limits import MatrixLimits
 from exactbayes.inference.matrices.matrix_terms import Terms, signs_of
 from exactbayes.inference.matrices.scalar_problem import Solver
 from exactbayes.inference.matrices.single_questions import (
@@ -154,9 +156,10 @@ def _of_answers(find: Find, solver: Solver) -> Answer:
         raise Unsupported("an inner answer has a proviso on what the outer one varies", "Add it as an `assume`.")
     if is_searching:
         closed = Find(asked, inner.closed_model, place=find.place)
-        if query.ask is Ask.LIMIT and is_matrix(asked.subjects[0]):
-            terms = Terms(closed.model)
-            return inner.behind(valued(find, terms, _limit(closed, terms, asked.subjects[0], solver)), find)
+        terms, value = Terms(closed.model), asked.subjects[0]
+        if query.ask is Ask.LIMIT and (is_matrix(value) or numbers_in(terms.reader.scalar(value), set(varying))):
+            limit = _limit(closed, terms, value, solver)
+            return inner.behind(valued(find, terms, limit if is_matrix(value) else words.trace(limit)), find)
         return inner.behind(_by_numbers(closed, solver, varying), find)
     if not all(part.is_symbol or isinstance(part, MatrixDraw) for part in held):
         raise Unsupported("with matrices, an inner question can hold only variables", "Ask the inner one first.")
@@ -205,7 +208,7 @@ def _limit(closed: Find, terms: Terms, value: sp.Basic, solver: Solver) -> Matri
         terms.accept(map(terms.reader.scalar, found.provisos))
         return terms.reader.scalar(_value_of(found))
 
-    limit = limit_of(terms.reader.matrix(value), symbol, of_scalar, terms)
+    limit = MatrixLimits(symbol, of_scalar, terms).of(terms.reader.matrix(value))
     line = Reason(Query(Ask.LIMIT, [value, symbol, point]), "=", terms.stated(limit), "coefficient by coefficient")
     terms.explain("Take the limit", line)
     return limit
@@ -238,32 +241,41 @@ def _limit_of_law(find: Find, inner: _Inner, solver: Solver) -> Answer:
 
 
 def _by_hypotheses(find: Find, solver: Solver) -> Answer | None:
-    """A question about one variable with a few values and no parents, from the evidence under each value."""
+    """The evidence, or a question about one variable with a few values, from the evidence under each value."""
     query: Query = find.question
-    model = find.model
-    mentioned_variables = query.free_symbols.intersection(model.owners)
-    if len(mentioned_variables) != 1 or query.ask not in (*OF_THE_POSTERIOR, Ask.BAYES_FACTOR) or query.held:
+    is_evidence = query.ask is Ask.EVIDENCE
+    if not (is_evidence or query.ask in (*OF_THE_POSTERIOR, Ask.BAYES_FACTOR)) or query.held:
         return None
-    [own] = mentioned_variables
-    variable = model.owners[own]
-    if is_whole(variable) or variable.index is not None or model.requirements or len(variable.symbols) > 1:
+    few = ((variable, _few_values(variable, find.model)) for variable in find.model.variables)
+    asked = query.free_symbols.intersection(find.model.owners)
+    found = next(((one, values) for one, values in few if values and asked <= set(one.symbols)), None)
+    if found is None or find.model.requirements or (is_evidence and asked):
         return None
-    values = ranges_of(Model((variable,), model.symbols), assumed(Model())).listed(own)
-    if not values or not parents_of(variable).isdisjoint(model.owners) or len(values) > MOST_HELD_VALUES:
-        return None
-    inner = _Inner(find, solver)
+    (variable, values), inner = found, _Inner(find, solver)
+    hypotheses = [sp.Eq(variable.symbols[0], value) for value in values]
     try:
-        weights = [_value_of(inner.answer(Query(Ask.EVIDENCE, (), sp.Eq(own, value)))) for value in values]
+        weights = [_value_of(inner.answer(Query(Ask.EVIDENCE, (), hypothesis))) for hypothesis in hypotheses]
     except (Undefined, ImpossibleEvidence):
         return None
-    closed = inner.closed_model
-    closed = replace(closed, variables=(variable,), symbols=tuple(one for one in closed.symbols if one != own))
-    closed = replace(closed, assumptions=tuple(one for one in closed.assumptions if not one.holds.has(own)))
-    if any(weight == 0 for weight in weights):
+    if 0 in weights or situation_of(replace(find, question=Query(Ask.EVIDENCE, (), hypotheses[0]))).scalar_observations:
         return None
-    situation = situation_of(Find(query, closed, place=find.place))
-    letters = [situation.terms.short(situation.terms.reader.scalar(one), "m", Sign.DEFINITE) for one in weights]
-    situation.scalar_observations.append(
-        Likelihood(chosen([(sp.Eq(own, x), m) for x, m in zip(values, letters, strict=True)]))
+    closed = inner.closed_model
+    others = tuple(symbol for symbol in closed.symbols if symbol not in variable.symbols)
+    assumptions = tuple(one for one in closed.assumptions if not one.holds.has(*variable.symbols))
+    situation = situation_of(
+        Find(query, replace(closed, variables=(variable,), symbols=others, assumptions=assumptions))
     )
+    terms = situation.terms
+    unit = sp.S.One if is_evidence else weights[-1]  # what the hypotheses share then cancels
+    shares = (terms.short(terms.tidied(terms.reader.scalar(weight / unit)), "B", Sign.DEFINITE) for weight in weights)
+    situation.scalar_observations.append(Likelihood(chosen(list(zip(hypotheses, shares, strict=True)))))
     return inner.behind(of_numbers(find, posed(situation, solver)), find)
+
+
+def _few_values(variable: Variable, model: Model) -> list[sp.Expr] | None:
+    """Those of a scalar without parents, if they are few."""
+    is_single = variable.index is None and len(variable.symbols) == 1 and not is_whole(variable)
+    if not (is_single and parents_of(variable).isdisjoint(model.owners)):
+        return None
+    values = ranges_of(Model((variable,), model.symbols), Facts()).listed(variable.symbols[0])
+    return values if values and len(values) <= MOST_HELD_VALUES else None

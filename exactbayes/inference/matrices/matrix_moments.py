@@ -13,20 +13,21 @@ import itertools
 
 import sympy as sp
 
-from exactbayes import limits
-from exactbayes.calculus.algebra.rational_functions import natural, reduced
+from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import (
-    Symbols,
+    Monomial,
+    Nonlinear,
     affine,
     against,
     column_of,
     ends_of,
     exposed_scalar,
+    monomials,
     power_of,
 )
 from exactbayes.calculus.matrices.entries import each_entry
-from exactbayes.calculus.matrices.letters import Given, Letter, Matrix, MatrixScalar, TraceOf, mentioned
+from exactbayes.calculus.matrices.letters import Given, Letter, Matrix, MatrixScalar, Word, mentioned, mirrored
 from exactbayes.calculus.matrices.matrix_notation import Reader
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.matrices.matrix_kernel import WishartLaw, no_closed_form
@@ -34,8 +35,6 @@ from exactbayes.inference.matrices.scalar_problem import ScalarProblem
 from exactbayes.model.answers import Value
 from exactbayes.model.asks import Ask
 
-Monomial = tuple[sp.Expr, tuple[MatrixScalar, ...]]
-"""A coefficient, and the random numbers that it multiplies."""
 ONE = sp.S.One
 
 
@@ -60,22 +59,25 @@ class Moments:
     def mean(self, matrix: Matrix) -> Matrix:
         u, v = (sp.MatrixSymbol(f"the {side}", size, 1) for side, size in zip("uv", matrix.shape, strict=True))
         value = words.trace(words.product(column_of(u).mirror, matrix, column_of(v)))
-        monomials = _monomials(exposed_scalar(value, self._nodes), self._nodes)
-        for monomial in monomials:
+        parts = monomials(exposed_scalar(value, self._nodes), self._nodes)
+        for monomial in parts:
             self._require_mean(monomial)
-        value = sp.Add(*(scalar * self._over_noises(numbers) for scalar, numbers in monomials))
+        value = sp.Add(*(scalar * self._over_noises(numbers) for scalar, numbers in parts))
         for node in self._joint.matrices:
-            monomials = _monomials(exposed_scalar(value, {node}), {node})
-            value = sp.Add(*(scalar * self._over_matrix(numbers, node) for scalar, numbers in monomials))
-        row = affine(words.identity(ONE, value), {v}).slopes.get(v)
-        found = affine(row.mirror, {u}).slopes.get(u) if row else None
-        return self._over_scalars(found.mirror) if found else Matrix(matrix.shape)
+            parts = monomials(exposed_scalar(value, {node}), {node})
+            value = sp.Add(*(scalar * self._over_matrix(numbers, node) for scalar, numbers in parts))
+        terms = (
+            words.times(scalar, words.of_word(_between(numbers, u, v), matrix.shape))
+            for scalar, numbers in monomials(value, {u, v})
+            if numbers
+        )
+        return self._over_scalars(words.total(Matrix(matrix.shape), *terms))
 
     def term_by_term(self, value: sp.Expr) -> sp.Expr:
         """A polynomial in traces, tidied as a sum with one term for each product of them."""
         terms: dict[sp.Expr, sp.Expr] = {}
         try:
-            for scalar, numbers in _monomials(value, {one for one in mentioned([value]) if one.is_Matrix}):
+            for scalar, numbers in monomials(value, {one for one in mentioned([value]) if one.is_Matrix}):
                 terms[sp.Mul(*numbers)] = terms.get(sp.Mul(*numbers), sp.S.Zero) + scalar
         except Unsupported:
             return self._terms.tidied(value)
@@ -98,7 +100,7 @@ class Moments:
                 if order:
                     self._terms.require(self._joint.wisharts[matrix].df > matrix.shape[0] - 1 + 2 * order, _no_mean())
             if mentioned(sizes) & self._nodes:
-                raise _no_polynomial()
+                raise Nonlinear
             size = sp.Mul(self._problem.apart(reduced(scalar))[1], *(self._root(own) for _, own in chosen))
             self._scalar_mean(self._terms.tidied(sp.Abs(size)))
 
@@ -113,7 +115,7 @@ class Moments:
                     raise no_closed_form(matrix)
                 return matrix if power == -law.power else None
         if letter.mentions & self._joint.unknown:
-            raise _no_polynomial()
+            raise Nonlinear
         return None
 
     def _over_noises(self, numbers: tuple[MatrixScalar, ...]) -> sp.Expr:
@@ -133,7 +135,7 @@ class Moments:
             for _, back in ends_of(other, {noise}):
                 joined = words.product(row, cov, words.of_word(back, (ONE, size)).mirror)
                 paired.append((words.trace(joined), rest[:k] + rest[k + 1 :]))
-        terms = ((each, others) for value, others in paired for each in _monomials(value, vectors))
+        terms = ((each, others) for value, others in paired for each in monomials(value, vectors))
         return sp.Add(*(scalar * self._over_noises(new + others) for (scalar, new), others in terms))
 
     def _over_matrix(self, numbers: tuple[MatrixScalar, ...], matrix: sp.Basic) -> sp.Expr:
@@ -151,7 +153,7 @@ class Moments:
             return words.of_rows(each_entry(rows, self._scalar_mean))
         for word, _ in matrix.terms:
             if any(letter.mentions & self._joint.unknown for letter in word):
-                raise _no_polynomial()
+                raise Nonlinear
         return words.rebuilt(matrix, words.alone, self._scalar_mean)
 
     def _scalar_mean(self, value: sp.Expr) -> sp.Expr:
@@ -167,6 +169,12 @@ class Moments:
         return amount * self._scalar_means[factor]
 
 
+def _between(numbers: tuple[MatrixScalar, ...], u: sp.Basic, v: sp.Basic) -> Word:
+    """The W for which their product is uᵀWv. It is one number, or uᵀa and bᵀv."""
+    left, right = (next(front for number in numbers for _, front in ends_of(number, {side})) for side in (u, v))
+    return right[1:] if len(numbers) == 1 else mirrored(left) + right
+
+
 def _wishart_moment(law: WishartLaw, is_wishart: bool, size: sp.Expr, factors: tuple[Matrix, ...]) -> sp.Expr:
     """The mean of tr(AM), or of tr(AM) tr(BM), where M is the Wishart matrix or else its inverse."""
     scale = words.bracketed(words.inverse(law.scatter) if is_wishart else law.scatter)
@@ -178,33 +186,6 @@ def _wishart_moment(law: WishartLaw, is_wishart: bool, size: sp.Expr, factors: t
     if is_wishart:
         return law.df**2 * traces + 2 * law.df * crossed
     return ((spare - 1) * traces + 2 * crossed) / ((spare + 1) * spare * (spare - 2))
-
-
-def _monomials(value: sp.Expr, symbols: Symbols) -> list[Monomial]:
-    """It, multiplied out in its traces that hold any of the symbols."""
-    if not mentioned([value]) & symbols:
-        return [(value, ())]
-    if isinstance(value, TraceOf):
-        return [(ONE, (value,))]
-    if value.is_Add:
-        return [monomial for term in value.args for monomial in _monomials(term, symbols)]
-    if value.is_Pow and natural(value.exp):
-        limits.check("nesting", value.exp.p, "this power")
-    elif not value.is_Mul:
-        raise _no_polynomial()
-    found: list[Monomial] = [(ONE, ())]
-    for factor in value.args if value.is_Mul else [value.base] * value.exp.p:
-        own = _monomials(factor, symbols)
-        limits.check("terms", len(found) * len(own), "this product, multiplied out,")
-        found = [(a * b, first + second) for a, first in found for b, second in own]
-    return found
-
-
-def _no_polynomial() -> Unsupported:
-    return Unsupported(
-        "this mean has no closed form: an unknown stays inside an inverse, a determinant or another function",
-        "Put that unknown after the bar.",
-    )
 
 
 def _no_mean() -> Undefined:

@@ -11,9 +11,10 @@ from itertools import count
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.matrix_entries import as_entries, definiteness, nested, symmetry
-from exactbayes.calculus.algebra.nodes import symbol
+from exactbayes.calculus.algebra.nodes import Whole, symbol
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.definiteness import Definiteness
@@ -22,7 +23,7 @@ from exactbayes.calculus.matrices.letters import Matrix, MatrixScalar, Sign, men
 from exactbayes.calculus.matrices.matrix_notation import Reader, written, written_scalar
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.errors import ExactBayesError, InvalidDistribution, Unsupported
+from exactbayes.errors import BadData, ExactBayesError, InvalidDistribution, Unsupported
 from exactbayes.inference.results import decided
 from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Record
@@ -112,15 +113,24 @@ class Terms:
 
     def read(self, value: sp.Basic) -> Matrix:
         """In the normal form. That each inverse in it exists is required."""
+        self._require_entries(value)
         powers = in_fixed_order(power for power in value.atoms(sp.MatPow) if power.exp.is_negative)
         for power in sorted(powers, key=lambda power: len(power.atoms(sp.MatPow))):
             self.require_inverse(self.reader.matrix(power.args[0]), singular())
         return self.reader.matrix(value)
 
     def read_scalar(self, value: sp.Basic) -> sp.Basic:
+        self._require_entries(value)
         for power in in_fixed_order(value.atoms(sp.MatPow)):
             self.read(power)
         return self.reader.scalar(value)
+
+    def _require_entries(self, value: sp.Basic) -> None:
+        for entry in in_fixed_order(value.atoms(MatrixElement)):
+            for place, size in zip((entry.i, entry.j), map(sp.S, entry.parent.shape), strict=True):
+                if not (place.is_Integer and size.is_Integer):
+                    refusal = BadData(f"a size of {size} has no place {place + 1}", "Places start at 1.")
+                    self.require(self.reader.scalar(Whole(place) & (place + 1 >= 1) & (size >= place + 1)), refusal)
 
     def read_definite(self, value: sp.Basic, name: str, kind: type[ExactBayesError] = InvalidDistribution) -> Matrix:
         """A matrix that must be positive definite."""

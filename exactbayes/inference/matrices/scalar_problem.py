@@ -214,7 +214,9 @@ class ScalarProblem:
                 return self._of_matrix(number, matrix)
         if (opened := exposed_scalar(number, self._open)) != number:
             return self._lettered(opened)
-        raise no_closed_form(in_fixed_order(inside & self._open)[0])
+        if inside.isdisjoint(self.joint.unknown):
+            raise Unsupported("the symbol that is varied stays inside a sum of matrices", "Ask for the formula itself.")
+        raise no_closed_form(in_fixed_order(inside & self.joint.unknown)[0])
 
     def symbol_for(self, value: sp.Expr) -> sp.Symbol:
         stated = written_scalar(value)

@@ -12,6 +12,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.matrices import word_sums as words
+from exactbayes.calculus.matrices.affine import affine
 from exactbayes.calculus.matrices.letters import Matrix
 from exactbayes.calculus.matrices.matrix_notation import is_matrix
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
@@ -23,12 +24,16 @@ from exactbayes.inference.matrices.matrix_moments import Moments
 from exactbayes.inference.matrices.matrix_naming import law_of
 from exactbayes.inference.matrices.scalar_problem import ScalarProblem, Solver
 from exactbayes.inference.matrices.situation import Situation
-from exactbayes.inference.matrices.whole_form import gathered_entries, in_whole_form
+from exactbayes.inference.matrices.whole_form import NORMAL, gathered_entries, in_whole_form
+from exactbayes.inference.trace import Reason
 from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Value, Values
 from exactbayes.model.asks import Ask, Takes
-from exactbayes.model.laws import Formula
+from exactbayes.model.dependencies import parents_of
+from exactbayes.model.laws import Formula, Named
 from exactbayes.model.matrices import MOMENTS, by_entries
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import REST, Find, Query
+from exactbayes.model.sequences import Slice
 
 OF_THE_POSTERIOR = (
     *(Ask.DISTRIBUTION, Ask.DENSITY, Ask.DENSITY_AT, Ask.PROBABILITY, Ask.ODDS, Ask.INDEPENDENT, Ask.DISJOINT),
@@ -69,6 +74,8 @@ def single_answer(find: Find, solver: Solver) -> Answer:
     query: Query = find.question
     if query.ask is Ask.PRIOR:
         return _prior(find, solver)
+    if query.ask.record.ignores_data:
+        return _information(replace(find, observations=()), solver)
     situation = situation_of(find)
     ask, subjects = query.ask, situation.query.subjects
     is_whole, has_nodes = any(map(is_matrix, subjects)), bool(list(situation.nodes_in(sp.Tuple(*subjects))))
@@ -117,6 +124,45 @@ def _prior(find: Find, solver: Solver) -> Answer:
     return replace(
         _same_as(before, Query(Ask.DISTRIBUTION, query.subjects, query.given, query.held), solver), find=find
     )
+
+
+def _information(find: Find, solver: Solver) -> Answer:
+    """Each normal draw with the mean Aw and the covariance C holds AᵀC⁻¹A about the vector w."""
+    query: Query = find.question
+    data, *parameters = query.subjects
+    if not query.has(sp.MatrixExpr) and not (plain := situation_of(find)).factors and not plain.fresh:
+        return of_numbers(find, posed(plain, solver))
+    refusal = Unsupported(
+        "with matrices, the information is known only for a vector in the mean of normal data",
+        "Ask about that vector alone, as in `information(y, w)`.",
+    )
+    run = data[0] if isinstance(data[0], Slice) else None
+    draw = run.at(run.low) if run else data[0]
+    situation = situation_of(
+        replace(find, question=Query(Ask.DISTRIBUTION, [draw, *parameters], query.given, query.held))
+    )
+    draw, *entries = situation.query.subjects
+    vector = entries[0] if len(entries) == 1 else gathered_entries(tuple(entries))
+    law = situation.fresh[draw].law if draw in situation.fresh and len(data) == 1 else None
+    if not (isinstance(law, Named) and law.family is NORMAL and situation.is_node(vector)):
+        raise refusal
+    mean, cov = law.arguments
+    is_alike = not run or situation.variable_of(draw).index not in parents_of(situation.variable_of(draw))
+    if (
+        not is_alike
+        or set(situation.nodes_in(mean)) != {vector}
+        or cov.has(vector)
+        or situation.variable_of(draw).starts
+    ):
+        raise refusal
+    terms = situation.terms
+    slope = affine(terms.read(mean), {vector}).slopes.get(vector)
+    if slope is None:
+        raise refusal
+    each = words.sandwiched(slope.mirror, words.inverse(terms.read_definite(cov, "cov")))
+    value = words.times(run.high - run.low + 1 if run else sp.S.One, each)
+    terms.explain("Fisher information", Reason(query, "=", terms.stated(value), "the curvature of the quadratic form"))
+    return valued(find, terms, value)
 
 
 def _of_entries(find: Find, problem: ScalarProblem, solver: Solver) -> Answer:

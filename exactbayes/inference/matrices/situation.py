@@ -39,6 +39,10 @@ class Factor:
     law: Law
     place: Place | None
     stretch: Stretch | None = None
+    hidden: Factor | None = None
+    """In a stretch, an unknown draw that is the parent of this draw alone."""
+    child: Factor | None = None
+    """For such a draw that is asked for, the known draw below it."""
 
 
 class Situation(WholeData):
@@ -50,6 +54,8 @@ class Situation(WholeData):
         self.scalar_ancestors: set[sp.Basic] = set()
         """The scalar variables that are known, or that something known descends from."""
         self._starts: list[Node] = []
+        self._hidden: dict[sp.Basic, Stretch] = {}
+        """For a sequence whose draws are hidden parents, the stretch of their children."""
         self._met: set[sp.Basic] = set()
         self._draws: dict[sp.Basic, list[sp.Expr]] = {}
         self._is_rest, self._is_asking = REST in query.held, False
@@ -106,7 +112,10 @@ class Situation(WholeData):
             self._add_stretch(stretch, is_data=True)
         for stretch in self._stretches:  # it grows
             for parent in self._running_in(self._factor(stretch)):
-                self._add_stretch(shifted(parent, SLICE_INDEX, stretch.low, stretch.high), is_data=False)
+                if self._is_rest or any(one.sequence == parent.sequence for one in stated):
+                    self._add_stretch(shifted(parent, SLICE_INDEX, stretch.low, stretch.high), is_data=False)
+                else:
+                    self._hide(parent, stretch)
         for stretch in self._stretches:
             self._weigh_stretch(stretch)
         for node in (*self._known, *self._starts):
@@ -136,11 +145,17 @@ class Situation(WholeData):
             if not facts.holds((other.high < stretch.low) | (stretch.high < other.low)):
                 raise _overlap(stretch)
         if not (is_data or self._is_rest):
-            raise Unsupported(
-                f"a symbolic number of draws of {stretch.sequence} would have to be integrated out",
-                f"Put `{stretch.sequence}[{stretch.low}..{stretch.high}]` or `rest` after the bar, or write a number.",
-            )
+            raise _too_many(stretch)
         self._stretches.append(stretch)
+
+    def _hide(self, parent: Node, children: Stretch) -> None:
+        """Each child has a parent of its own, which is integrated out draw by draw."""
+        own = replace(children, sequence=parent.sequence)
+        is_plain = parent.index == SLICE_INDEX and not self.variable_of(parent).starts
+        is_single = parent.sequence not in self._hidden and children not in self._hidden.values()
+        if not (is_plain and is_single) or is_definite(self.variable_of(parent)) or self._running_in(self._factor(own)):
+            raise _too_many(own)
+        self._hidden[parent.sequence] = children
 
     def _weigh_stretch(self, stretch: Stretch) -> None:
         factor = self._factor(stretch)
@@ -150,7 +165,12 @@ class Situation(WholeData):
         asked = in_fixed_order(self._subjects()) if self._is_rest else ()
         inside = [node for node in asked if node in self._starts or self._lies_in_stretch(node)]
         if not inside:
-            self.factors.append(factor)
+            hidden = [
+                self._factor(replace(stretch, sequence=d.sequence)) for d in running if d.sequence in self._hidden
+            ]
+            for part in (part for one in hidden for part in laws.expressions(one.law)):
+                self._meet(part)
+            self.factors.append(replace(factor, hidden=hidden[0]) if hidden else factor)
             return
         # Only the draws next to the one that is asked for tell anything of it.
         subject = inside[0]
@@ -238,6 +258,11 @@ class Situation(WholeData):
         if isinstance(node, MatrixDraw):
             self._check_apart(node)
         factor = self._factor(node)
+        children = self._hidden.get(node.sequence) if isinstance(node, MatrixDraw) else None
+        if children and self._holds(children, node.index):
+            if not self._is_asking:
+                raise _too_many(replace(children, sequence=node.sequence))
+            factor = replace(factor, child=self._factor(MatrixDraw(children.sequence, node.index)))
         for part in laws.expressions(factor.law):
             self._meet(part)
         if self._is_asking:
@@ -304,6 +329,13 @@ class Situation(WholeData):
                 terms.values[node] = sp.Tuple(*names)
         unknown = {own for own, variable in self.scalars.owners.items() if not variable.is_fixed} | {*self.model.events}
         return unknown - set(self.scalar_held) - set(terms.values)
+
+
+def _too_many(stretch: Stretch) -> Unsupported:
+    return Unsupported(
+        f"a symbolic number of draws of {stretch.sequence} would have to be integrated out together",
+        f"Put `{stretch.sequence}[{stretch.low}..{stretch.high}]` or `rest` after the bar, or write a number.",
+    )
 
 
 def _overlap(stretch: Stretch) -> Unsupported:

@@ -14,10 +14,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from exactbayes import limits
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.errors import ImpossibleEvidence, Place, Unsupported, located
 from exactbayes.inference.matrices.matrix_terms import Terms, is_definite
-from exactbayes.inference.matrices.whole_form import WholeForm
+from exactbayes.inference.matrices.whole_form import NORMAL, WholeForm
+from exactbayes.model.dependencies import parents_of
+from exactbayes.model.laws import Named
 from exactbayes.model.matrices import Known, MatrixDraw, SameMatrix, is_whole
 from exactbayes.model.model import Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.questions import Query
@@ -69,7 +72,7 @@ class WholeData:
             elif not (isinstance(seen, ObservedSample | SymbolicSample) and self.is_node(seen.symbols[0])):
                 self.scalar_observations.append(seen)
             elif isinstance(seen, SymbolicSample):
-                self._stretches.append(Stretch(seen.symbols[0], seen.first, seen.last))
+                self._learn_stretch(Stretch(seen.symbols[0], seen.first, seen.last))
             else:
                 for step, value in enumerate(seen.columns[0]):
                     self._learn(MatrixDraw(seen.symbols[0], seen.first + step), value, seen.place)
@@ -78,6 +81,18 @@ class WholeData:
                 self.scalar_observations.append(Seen(rest, place))
         self._hold(self.query.held)
         return self._of_event(self.query.given, None)
+
+    def _learn_stretch(self, stretch: Stretch) -> None:
+        """One of a numeric length is taken draw by draw, unless its draws are alike normal vectors."""
+        variable, count = self.model.owners[stretch.sequence], stretch.high - stretch.low + 1
+        law = variable.cases[0].law
+        is_normal = isinstance(law, Named) and law.family is NORMAL and not self.problem.is_of_scalars(stretch.sequence)
+        if not count.is_Integer or (is_normal and count > 1 and variable.index not in parents_of(variable)):
+            self._stretches.append(stretch)
+            return
+        limits.check("variables", count.p, "this slice, written out,")
+        for step in range(count):
+            self._learn(MatrixDraw(stretch.sequence, stretch.low + step), None, None)
 
     def _of_event(self, event: Boolean, place: Place | None) -> Boolean:
         rest, entries = [], {}
