@@ -139,6 +139,8 @@ class Definiteness:
             return matrix_entries.determinant(rows) > 0
         size = matrix.shape[0]
         rank = sp.Add(*(self._highest_rank(word, size) for word, _ in matrix.terms))
+        if len(matrix.terms) == 2 and (projection := words.as_projection(matrix)):
+            rank = projection[1]
         if self.facts.positive(size - rank):
             return sp.false
         if len(matrix.terms) == 1:

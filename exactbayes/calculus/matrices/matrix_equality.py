@@ -86,7 +86,8 @@ def examples(about: sp.Basic, facts: Facts, signs: Mapping[sp.Basic, Sign]) -> I
     sizes = in_fixed_order({size for shape in shapes for size in shape if not size.is_Integer})
     of_matrices = [fact for fact in facts.conditions if fact.has(sp.MatrixExpr)]
     plain = Facts(tuple(fact for fact in facts.conditions if fact not in of_matrices))
-    scalars = whole.atoms(sp.Symbol)
+    indices = {index for total in whole.atoms(sp.Product, sp.Sum, sp.Integral) for index in total.variables}
+    scalars = whole.atoms(sp.Symbol) - indices
     source = random.Random(0)
     for least in (2, 1):  # 1 by 1 matrices commute, and tell little
         small = plain.given(*(bound for size in sizes for bound in (size >= least, size <= _LARGEST_EXAMPLE)))

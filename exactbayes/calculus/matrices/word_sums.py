@@ -49,6 +49,11 @@ def identity(size: sp.Expr, scalar: sp.Expr = ONE) -> Matrix:
     return _collected((size, size), [((), scalar)])
 
 
+def is_unit(matrix: Matrix) -> bool:
+    """Whether it is plus or minus the identity."""
+    return matrix.terms in ((((), ONE),), (((), -ONE),))
+
+
 def of_word(word: Word, shape: Shape | None = None) -> Matrix:
     """The product of the letters. Only the empty word needs its shape."""
     shape = shape or (word[0].shape[0], word[-1].shape[1])
@@ -80,6 +85,12 @@ def rows_of(matrix: Matrix) -> Rows | None:
         case (((Entries() as letter,), scalar),):
             return entries.scaled(letter.rows, scalar)
     return None
+
+
+def leading(matrix: Matrix) -> sp.Expr:
+    """Its first coefficient or entry that is not 0. Two matrices can be multiples only by the ratio of these."""
+    rows = rows_of(matrix)
+    return matrix.terms[0][1] if rows is None else next(entry for row in rows for entry in row if entry != 0)
 
 
 def total(first: Matrix, *others: Matrix) -> Matrix:
@@ -119,7 +130,7 @@ def factored(matrix: Matrix) -> tuple[sp.Expr, Matrix]:
 
 def _shared_power(base: sp.Expr, powers: list[dict[sp.Expr, sp.Expr]]) -> sp.Expr:
     exponents = [each.get(base, sp.S.Zero) for each in powers]
-    if base.is_number or not all(exponent.is_Rational for exponent in exponents):
+    if (base.is_number and len(set(exponents)) > 1) or not all(exponent.is_Rational for exponent in exponents):
         return ONE
     return base ** (max(min(exponents), 0) + min(max(exponents), 0))
 
@@ -163,6 +174,16 @@ def rebuilt(matrix: Matrix, of_letter: Callable[[Letter], Matrix], of_scalar: Ca
     """With each letter of its words, and each coefficient, changed."""
     terms = (product(identity(matrix.shape[0], of_scalar(c)), *map(of_letter, word)) for word, c in matrix.terms)
     return total(Matrix(matrix.shape), *terms)
+
+
+def as_projection(matrix: Matrix) -> tuple[sp.Expr, sp.Expr] | None:
+    """The c for which it is c times a projection, and its rank, if the normal form shows that."""
+    matrix = opened(matrix)
+    squared = product(matrix, matrix)
+    if not squared.terms:
+        return None
+    scale = reduced(leading(squared) / leading(matrix))
+    return None if difference(squared, times(scale, matrix)).terms else (scale, reduced(trace(matrix) / scale))
 
 
 def inverse(matrix: Matrix) -> Matrix:

@@ -7,6 +7,7 @@ whose covariance is scaled by a new inverse gamma variable. Any other density is
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 import sympy as sp
 
@@ -22,6 +23,7 @@ from exactbayes.inference.matrices.matrix_terms import is_definite
 from exactbayes.inference.matrices.situation import Factor, Situation
 from exactbayes.inference.matrices.whole_data import Node, Stretch
 from exactbayes.inference.matrices.whole_form import NORMAL, STUDENT
+from exactbayes.model import laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Named
@@ -221,11 +223,13 @@ class JointDensity:
                 raise _unknown_kind(factor)
 
     def _integrate(self) -> None:
-        """Flat vectors go last, so that the others' integrals are known to converge; and before them, those asked."""
+        """The vectors that are asked for go late. A flat parent goes last, so that its child's integral converges."""
         kernel, asked = self.kernel, set(self.situation.nodes_in(sp.Tuple(*self.situation.query.subjects)))
         waiting = [node for node in self.situation.unknown if node in self.vectors]
+        means = (laws.expressions(one.law) for one in self.situation.factors if one.node in waiting)
+        last = set(self.situation.nodes_in(sp.Tuple(*chain(*means)))).intersection(self.flat)
         while waiting:
-            vector = min(waiting, key=lambda node: (node in self.flat, node in asked, kernel.degree(node)))
+            vector = min(waiting, key=lambda node: (node in last, node in asked, kernel.degree(node)))
             waiting.remove(vector)
             self.normals[vector] = kernel.without_vector(vector, vector not in self.flat, self.unknown)
         kernel.settle_squares()

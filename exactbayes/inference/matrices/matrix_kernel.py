@@ -19,8 +19,8 @@ from exactbayes.calculus.algebra.matrix_entries import as_expression
 from exactbayes.calculus.algebra.rational_functions import reduced
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
-from exactbayes.calculus.matrices.affine import Affine, Nonlinear, against, column_of, exposed_scalar, numbers_in
-from exactbayes.calculus.matrices.letters import DeterminantOf, Matrix, mentioned
+from exactbayes.calculus.matrices.affine import Affine, Nonlinear, against, exposed_scalar, numbers_in
+from exactbayes.calculus.matrices.letters import DeterminantOf, Matrix, Sign, mentioned
 from exactbayes.errors import ImproperPosterior, Unsupported
 from exactbayes.inference.matrices.matrix_laws import INVERSE_WISHART, WISHART, MatrixLaw
 from exactbayes.inference.matrices.matrix_terms import Terms
@@ -114,9 +114,37 @@ class Kernel:
 
     def without_vector(self, vector: sp.Basic, is_proper: bool, unknown: set[sp.Basic]) -> NormalLaw:
         """Integrate it out. `is_proper` vouches that the integral converges."""
+        terms = self.terms
+        groups = [group for group in self.squares if vector in _vectors_of(group)]
+        self.squares = [group for group in self.squares if vector not in _vectors_of(group)]
+        law, own, left = self._completed(vector, groups, is_proper, unknown)
+        volume, kept = words.determinant(law.cov), [left]
+
+        # As in a Kalman filter, what is known of it alone is gathered first, and then passed on through its one link.
+        pair, aside = groups, []
+        alone = [group for group in groups if _vectors_of(group) == {vector}]
+        if len(groups) - 1 == len(alone) > 1 and any(_is_centred_on(vector, group) for group in alone):
+            _, gathered, rest = self._completed(vector, alone, True, unknown)
+            pair, aside = [(gathered,), *(group for group in groups if group not in alone)], [rest]
+        if merged := self._convolved(vector, pair):
+            first, second, both = (words.determinant(one.cov) for one in (*pair[0], *pair[1], merged) if one.cov)
+            volume, kept = first * second / both, [*aside, (merged,)]
+
+        self.squares += filter(None, kept)
+        self._explain_square([one for group in groups for one in group], own, [one for group in kept for one in group])
+        if not self.maximizes:
+            self.multiply(2 * sp.pi, vector.shape[0] / 2)
+            self.multiply(volume, HALF)
+            mean = law.mean.whole
+            named = Named(NORMAL, (terms.stated(mean), terms.stated(law.cov)))
+            terms.explain(_SQUARE, Reason(_given(vector, unknown, mean, law.cov), "~", named, "a normal kernel"))
+        return law
+
+    def _completed(
+        self, vector: sp.Basic, groups: list[Squares], is_proper: bool, unknown: set[sp.Basic]
+    ) -> tuple[NormalLaw, Square, Squares]:
+        """The sum of the squares as one about the vector's mean, and what is left, which is free of the vector."""
         terms, size = self.terms, vector.shape[0]
-        groups = [group for group in self.squares if any(vector in square.residual.slopes for square in group)]
-        self.squares = [group for group in self.squares if not any(group is one for one in groups)]
         every = [square for group in groups for square in group]
         precision, pull = Matrix((size, size)), Affine(Matrix((size, sp.S.One)))
         for square in (one for one in every if vector in one.residual.slopes):
@@ -126,32 +154,19 @@ class Kernel:
             pull += -square.residual.without(vector).after(weighted)
         if not is_proper:
             terms.require(terms.known.needed(precision), _improper(vector))
+        if size == 1 and not precision.mentions & unknown:
+            precision = words.identity(size, terms.short(terms.tidied(words.trace(precision)), "P", Sign.DEFINITE))
         terms.vouch(precision)
         cov = words.inverse(precision)
-        law = NormalLaw(pull.after(cov), cov)
-
-        if merged := self._convolved(vector, groups):
-            assert merged.cov is not None
-            left: Squares = (merged,)
-            first, second = (words.determinant(one.cov) for one in every if one.cov)
-            volume = first * second / words.determinant(merged.cov)
-        else:
-            volume = words.determinant(cov)
-            at_zero = (Square(square.residual.without(vector), square.weight) for square in every)
-            # The mean is free of an unknown matrix that the pull holds, if every weight is a multiple of that.
-            by_mean = not unknown.isdisjoint(precision.mentions.intersection(terms.signs))
-            saved = Square(law.mean, words.times(-1, precision)) if by_mean else Square(pull, words.times(-1, cov))
-            is_spent = len(every) == 1 and every[0].residual.slopes[vector] in _unit_slopes(size)
-            left = () if is_spent else tuple(one for one in (*at_zero, saved) if one.residual.whole.terms)
-        self.squares += [left] if left else []
-        self._explain_square(every, Square(_about(vector, law.mean), precision), left)
-        if not self.maximizes:
-            self.multiply(2 * sp.pi, size / 2)
-            self.multiply(volume, HALF)
-            mean = law.mean.whole
-            named = Named(NORMAL, (terms.stated(mean), terms.stated(cov)))
-            terms.explain(_SQUARE, Reason(_given(vector, unknown, mean, cov), "~", named, "a normal kernel"))
-        return law
+        mean = pull.after(cov)
+        own = Square(Affine(Matrix(mean.constant.shape), {vector: words.identity(size)}) + -mean, precision, cov)
+        if len(groups) == 1 and _is_centred_on(vector, groups[0]):
+            return NormalLaw(mean, cov), own, ()
+        at_zero = (Square(square.residual.without(vector), square.weight) for square in every)
+        # The mean is free of an unknown matrix that the pull holds, if every weight is a multiple of that.
+        by_mean = not unknown.isdisjoint(precision.mentions.intersection(terms.signs))
+        saved = Square(mean, words.times(-1, precision)) if by_mean else Square(pull, words.times(-1, cov))
+        return NormalLaw(mean, cov), own, tuple(one for one in (*at_zero, saved) if one.residual.whole.terms)
 
     def _convolved(self, vector: sp.Basic, groups: list[Squares]) -> Square | None:
         """What is left of two normal laws that the vector links, as one whose covariance is the sum of theirs.
@@ -160,11 +175,10 @@ class Kernel:
         """
         if len(groups) != 2 or any(len(group) > 1 or group[0].cov is None for group in groups):
             return None
-        units = _unit_slopes(vector.shape[0])
-        own, other = sorted((group[0] for group in groups), key=lambda one: one.residual.slopes[vector] not in units)
-        slope = other.residual.slopes[vector]
-        if own.residual.slopes[vector] not in units:
+        (own,), (other,) = groups if _is_centred_on(vector, groups[0]) else reversed(groups)
+        if not _is_centred_on(vector, (own,)):
             return None
+        slope = other.residual.slopes[vector]
         centre = own.residual.without(vector).after(words.times(-1, own.residual.slopes[vector]))
         residual = other.residual.without(vector) + centre.after(slope)
         if not residual.slopes and any(word for word, _ in slope.terms):
@@ -174,7 +188,7 @@ class Kernel:
         self.terms.vouch(cov)
         return Square(residual, words.inverse(cov), cov)
 
-    def _explain_square(self, every: list[Square], own: Square, left: Squares) -> None:
+    def _explain_square(self, every: list[Square], own: Square, left: list[Square]) -> None:
         if 1 < len(every) <= _MOST_SHOWN_SQUARES:
             before, after = (self.terms.stated(sp.Add(*(one.value for one in side))) for side in (every, (own, *left)))
             self.terms.explain(_SQUARE, Reason(before, "=", after, "the exponent, times -2"))
@@ -243,12 +257,13 @@ def _traces_against(value: sp.Expr, matrix: sp.Basic) -> Iterable[tuple[int, Mat
         yield way, words.times(slope, factor)
 
 
-def _unit_slopes(size: sp.Expr) -> tuple[Matrix, Matrix]:
-    return words.identity(size), words.identity(size, -sp.S.One)
+def _vectors_of(group: Squares) -> set[sp.Basic]:
+    return {vector for square in group for vector in square.residual.slopes}
 
 
-def _about(vector: sp.Basic, mean: Affine) -> Affine:
-    return Affine(words.difference(column_of(vector), mean.whole))
+def _is_centred_on(vector: sp.Basic, group: Squares) -> bool:
+    """Whether it is one normal exponent, whose residual is plus or minus the vector, and other terms."""
+    return len(group) == 1 and group[0].cov is not None and words.is_unit(group[0].residual.slopes[vector])
 
 
 def _given(node: sp.Basic, unknown: set[sp.Basic], *arguments: Matrix) -> Query:

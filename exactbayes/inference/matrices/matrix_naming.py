@@ -7,7 +7,7 @@ engine is asked for the law of s. An inverse gamma one, with shape a and scale b
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Set
 
 import sympy as sp
 
@@ -44,8 +44,8 @@ def _of_vector(problem: ScalarProblem, form: Affine) -> MatrixLaw:
     common, rest = words.factored(cov)
     amount, factor = problem.apart(common)
     if hidden := (mean.mentions | rest.mentions) & unknown:
-        raise _no_name(in_fixed_order(hidden))
-    if not any(_is_onto(slope) for slope in form.slopes.values()):
+        raise _no_name(problem, hidden)
+    if not any(map(words.is_unit, form.slopes.values())):
         advice = "Ask for fewer of its entries, or for its mean and variance."
         flat = Unsupported("this vector lies in a smaller space, so it has no density", advice)
         terms.require(terms.known.needed(cov if factor == 1 else words.times(amount, rest)), flat)
@@ -53,23 +53,21 @@ def _of_vector(problem: ScalarProblem, form: Affine) -> MatrixLaw:
     if factor == 1:
         return MatrixLaw(NORMAL, (mean, cov))
     if not terms.known.about(factor).positive(factor):
-        raise _no_name(in_fixed_order(factor.free_symbols & problem.joint.unknown))
+        raise _no_name(problem, factor.free_symbols)
     found = problem.answer(Ask.DISTRIBUTION, [factor])
     law = found.law if isinstance(found, Distribution) else None
     if law is None or law.family.name not in ("InverseGamma", "ScaledInvChiSquared"):
-        raise _no_name(in_fixed_order(factor.free_symbols & problem.joint.unknown))
+        raise _no_name(problem, factor.free_symbols)
     df, scale = law.arguments
     if law.family.name == "InverseGamma":
         df, scale = 2 * df, scale / df
     return MatrixLaw(STUDENT, (df, mean, words.times(amount * scale, rest)))
 
 
-def _is_onto(slope: Matrix) -> bool:
-    return slope in (words.identity(slope.shape[0]), words.identity(slope.shape[0], -words.ONE))
-
-
-def _no_name(unknowns: Sequence[sp.Basic]) -> Unsupported:
-    names = ", ".join(map(str, unknowns))
+def _no_name(problem: ScalarProblem, unknowns: Set[sp.Basic]) -> Unsupported:
+    names = ", ".join(str(one) for one in in_fixed_order(unknowns) if one in problem.situation.model.owners)
+    if not names:
+        return Unsupported("this vector has no named distribution", "Ask for its mean, its variance or one entry.")
     return Unsupported(
         f"averaged over {names}, this vector has no named distribution",
         f"Put `{names}` after the bar, or ask for its mean, its variance or one entry.",

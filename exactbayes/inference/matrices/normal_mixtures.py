@@ -67,13 +67,8 @@ class NormalMixture:
                 return False
             if first in spread.slopes:
                 ours, theirs = spread.slopes[first], spread.slopes[second]
-                ratio = reduced(_leading(theirs) / _leading(ours))
+                ratio = reduced(words.leading(theirs) / words.leading(ours))
                 if words.difference(theirs, words.times(ratio, ours)).terms:
                     return False
                 ratios.add(ratio)
         return len(ratios) == 1
-
-
-def _leading(matrix: Matrix) -> sp.Expr:
-    rows = words.rows_of(matrix)
-    return matrix.terms[0][1] if rows is None else next(entry for row in rows for entry in row if entry != 0)

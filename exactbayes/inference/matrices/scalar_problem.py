@@ -48,6 +48,7 @@ class ScalarProblem:
         self._solver, self._varying = solver, set(varying)
         self._forms: dict[sp.Expr, tuple[sp.Symbol, Affine]] = {}
         self._gammas: dict[sp.Basic, tuple[MatrixScalar, sp.Expr]] = {}
+        self._squares: dict[MatrixScalar, sp.Expr] = {}
         self._added: list[Variable] = []
         self._was_asked = False
         self.constant, self._likelihood = self._taken_apart()
@@ -118,7 +119,7 @@ class ScalarProblem:
 
     def _posed(self, ask: Ask, subjects: Sequence[sp.Basic]) -> Find:
         situation, terms, model = self.situation, self.terms, self.situation.scalars
-        self._forms, self._gammas, self._added = {}, {}, []
+        self._forms, self._gammas, self._squares, self._added = {}, {}, {}, []
         held = [self._restated(part) for part in situation.scalar_held]
         query = Query(ask, map(self._restated, subjects), self._restated(situation.scalar_given), held)
         observations = [changed_observation(seen, self._restated) for seen in situation.scalar_observations]
@@ -205,10 +206,7 @@ class ScalarProblem:
         """A number that holds unknowns, in new variables."""
         inside = number.of.mentions
         if inside & self.joint.vectors:
-            if not self._is_linear(number):
-                advice = "Ask for its mean or its variance."
-                raise Unsupported("no law is known for a number that is not linear in the unknown vectors", advice)
-            return self._form(number)
+            return self._form(number) if self._is_linear(number) else self._of_squares(number)
         for matrix in self.joint.matrices:
             if matrix in inside:
                 return self._of_matrix(number, matrix)
@@ -235,6 +233,8 @@ class ScalarProblem:
 
     def _add_forms(self) -> None:
         """Each is normal given those before it."""
+        if self._squares and (self._forms or self._gammas or len(self._squares) > 1):
+            raise _no_law()
         if not self._forms:
             return
         names, forms = zip(*self._forms.values(), strict=True)
@@ -276,6 +276,28 @@ class ScalarProblem:
             return self.situation.is_node(stated.parent) and (stated.i.is_Integer or len(self._forms) == 1)
         return self.situation.is_node(stated.arg)
 
+    def _of_squares(self, number: MatrixScalar) -> sp.Expr:
+        """For r ~ N(0, C), rᵀMr is c times a chi-squared if MC is c times a projection, whose rank it has for df."""
+        if number in self._squares:
+            return self._squares[number]
+        word, vectors = number.of.terms[0][0], self.joint.vectors
+        if number.of.shape[0] != 1 or word != mirrored(word) or isinstance(number, DeterminantOf) or len(word) < 2:
+            raise _no_law()
+        half = len(word) // 2
+        residual = affine(words.of_word(word[-half:]), vectors)
+        size = residual.constant.shape[0]
+        mixture = NormalMixture(self.joint, [residual])
+        weighted = words.product(words.of_word(word[half:-half], (size, size)), mixture.cov(0, 0))
+        projection = words.as_projection(weighted)
+        if words.opened(mixture.means[0]).terms or not projection or weighted.mentions & vectors:
+            raise _no_law()
+        (scale, count), own = projection, self.terms.new_symbol("v")
+        self.terms.require(count > 0, _no_law())
+        self._add(own, Named(FAMILIES["ChiSquared"], (self._lettered(count),)))
+        self._squares[number] = self._lettered(scale) * own
+        self.terms.explain("Cochran's theorem", Reason(self.terms.stated(number), "=", self._squares[number]))
+        return self._squares[number]
+
     def _of_matrix(self, number: MatrixScalar, matrix: sp.Basic) -> sp.Expr:
         """aᵀWa/aᵀVa is chi-squared for W ~ Wishart(V), and so is aᵀV⁻¹a/aᵀW⁻¹a. det(W)/det(V) is a product of such."""
         if matrix in self._gammas and self._gammas[matrix][0] == number:
@@ -309,6 +331,13 @@ class ScalarProblem:
 
     def _add(self, own: sp.Symbol, law: Law) -> None:
         self._added.append(Variable(own.name, (own,), (Case(law),)))
+
+
+def _no_law() -> Unsupported:
+    return Unsupported(
+        "no law is known for this number, which is not linear in the unknown vectors",
+        "Ask for its mean or its variance.",
+    )
 
 
 def _expressions(case: Case) -> list[sp.Basic]:

@@ -144,13 +144,13 @@ def _information(find: Find, solver: Solver) -> Answer:
     draw, *entries = situation.query.subjects
     vector = entries[0] if len(entries) == 1 else gathered_entries(tuple(entries))
     law = situation.fresh[draw].law if draw in situation.fresh and len(data) == 1 else None
-    if not (isinstance(law, Named) and law.family is NORMAL and situation.is_node(vector)):
+    if not (isinstance(law, Named) and law.family is NORMAL and isinstance(vector, sp.MatrixSymbol)):
         raise refusal
     mean, cov = law.arguments
     is_alike = not run or situation.variable_of(draw).index not in parents_of(situation.variable_of(draw))
     if (
         not is_alike
-        or set(situation.nodes_in(mean)) != {vector}
+        or set(situation.nodes_in(mean)) - {vector}
         or cov.has(vector)
         or situation.variable_of(draw).starts
     ):

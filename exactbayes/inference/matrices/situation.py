@@ -16,7 +16,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Whole
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.matrices.letters import Sign
-from exactbayes.errors import Place, Unsupported
+from exactbayes.errors import ImpossibleEvidence, Place, Unsupported
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.matrices.matrix_terms import is_definite
 from exactbayes.inference.matrices.whole_data import Node, Stretch, WholeData, shifted
@@ -321,7 +321,10 @@ class Situation(WholeData):
             terms.learn(*map(terms.reader.scalar, ranges.of_expression(draw).conditions(name)))
         singles = [own for own in in_fixed_order(self._met) if own in self.scalars.owners]
         for own in singles:
-            if self.scalars.owners[own].index is None and own not in terms.values:
+            if own in terms.values and terms.values[own].is_Rational:
+                if sp.false in ranges.span(own).closure.conditions(terms.values[own]):
+                    raise ImpossibleEvidence(f"{own} cannot be {terms.values[own]}", "Check that value.")
+            elif self.scalars.owners[own].index is None and own not in terms.values:
                 terms.learn(*map(terms.reader.scalar, ranges.conditions(own)))
         for node in self._known:
             if self.problem.is_of_scalars(node) and node not in terms.values:

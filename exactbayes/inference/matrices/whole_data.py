@@ -25,6 +25,7 @@ from exactbayes.model.matrices import Known, MatrixDraw, SameMatrix, is_whole
 from exactbayes.model.model import Observation, ObservedSample, Seen, SymbolicSample, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Element, Slice, declared_symbol
+from exactbayes.model.squares import square_under
 
 Node: TypeAlias = sp.MatrixExpr
 
@@ -135,7 +136,7 @@ class WholeData:
             if not self.is_node(node):
                 if isinstance(node, sp.MatrixExpr):
                     raise Unsupported("only a variable or a draw can be held, not a formula in them", "Name one.")
-                self.scalar_held.append(part)
+                self.scalar_held.append(part if (square := square_under(part)) is None else square)
             elif isinstance(part, Slice):
                 self._stretches.append(shifted(node, part.index, part.low, part.high))
             else:
@@ -163,7 +164,7 @@ class WholeData:
         for seen in (*self.scalar_observations, Seen(self.scalar_given)):
             if isinstance(seen, Seen):
                 equations = (part for part in clauses(seen.event) if isinstance(part, sp.Eq))
-                pairs = [(part.lhs, part.rhs) for part in equations]
+                pairs = [_squared(part.lhs, part.rhs) for part in equations]
             elif isinstance(seen, ObservedSample) and seen.group is None:
                 columns = zip(seen.symbols, seen.columns, strict=True)
                 pairs = [(Element(own, seen.first + k), x) for own, column in columns for k, x in enumerate(column)]
@@ -173,6 +174,12 @@ class WholeData:
                 is_variable = declared_symbol(part) in self.scalars.owners or part in self.model.events
                 if is_variable and self._is_fixed(value):
                     self.terms.values.setdefault(part, value)
+
+
+def _squared(part: sp.Basic, value: sp.Basic) -> tuple[sp.Basic, sp.Basic]:
+    """A value of sigma is one of sigma^2."""
+    square = square_under(part)
+    return (part, value) if square is None else (square, value**2)
 
 
 def shifted(draw: Node, index: sp.Symbol, low: sp.Expr, high: sp.Expr) -> Stretch:
