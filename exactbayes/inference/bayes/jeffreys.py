@@ -25,6 +25,7 @@ from exactbayes.model.model import Case, Model, Variable, assumed
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement, GroupSymbol, declared_symbol
 from exactbayes.model.squares import root_name
 
+_JOINT = Wording("`(a, b) ~ Jeffreys on ..., ...`. ", '`rv(("a", "b"), Jeffreys((0, 1), (0, 1)))`. ')
 _ADVICE = "Write the prior out, as in " + Wording(
     "`theta ~ proportional 1/theta on (0, oo)`.", "`Density(1/t, (t, 0, oo), proportional=True)`."
 )
@@ -52,7 +53,7 @@ def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) 
     for block in blocks_of(replace(model, requirements=()), draws, parameter.symbols):
         held = sp.Tuple(*block.sample.constants, *block.sample.drawn)
         if others := [part for part in unknowns_in(held, model) if part not in draws]:
-            advice = Wording("For a joint one write `(a, b) ~ Jeffreys on ..., ...`. ", "") + _ADVICE
+            advice = "For a joint one write " + _JOINT + _ADVICE
             name = root_name(str(declared_symbol(others[0])))
             raise Unsupported(f"the data depend on {name} too, so there is no one Jeffreys prior", advice)
         found = block.information(weigh)

@@ -17,7 +17,7 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Item, Whole, fresh
 from exactbayes.calculus.algebra.sorting import clauses
-from exactbayes.errors import Unsupported
+from exactbayes.errors import Unsupported, Wording
 from exactbayes.inference.bayes.definitions import cases_of, definition_of, indices_of, unknowns_in
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.model.dependencies import ancestry, parents_of
@@ -176,7 +176,8 @@ class SamplingModel:
             raise _no_law("a summary and one of its own draws are not independent")
         for requirement in whole.requirements:
             if not drawn.isdisjoint(ancestry(whole, requirement.holds.free_symbols)):
-                raise Unsupported("`require` restricts the data too", "Write their law with `truncated to`.")
+                advice = "Write their law with " + Wording("`truncated to`.", "`.truncated(...)`.")
+                raise Unsupported("`require` restricts the data too", advice)
         for part in (*self._given, *self._held):
             variable = whole.owners.get(declared_symbol(part))
             behind = ancestry(whole, parents_of(variable)) & drawn if variable else set()

@@ -18,7 +18,7 @@ from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Label, fresh
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.proving.domains import rebuilt
-from exactbayes.errors import ImpossibleEvidence, Place, UndefinedName, Unsupported
+from exactbayes.errors import ImpossibleEvidence, Place, UndefinedName, Unsupported, Wording
 from exactbayes.inference.conditionals.index_boxes import (
     DRAWS,
     INNER,
@@ -254,7 +254,8 @@ class Situation:
         if not isinstance(run, Aggregate):
             raise Unsupported(
                 "a slice of unknown length has no joint distribution to state",
-                "Ask for one draw, such as the first, or the j-th after `assume j in {1..n}`.",
+                "Ask for one draw, such as the first, or the j-th after "
+                + Wording("`assume j in {1..n}`.", "`assume(j <= n)`."),
             )
         loop = Loop(fresh(), low, high)
         if loop.values and run.summary in (*COMBINE, Summary.MEAN):
@@ -337,7 +338,7 @@ class Situation:
         if len(box) == 1 and not self.order.at_most(box[0][1], law.last):
             raise UndefinedName(
                 f"{variable.name} has {law.last} items, and the one at {box[0][1]} may be needed",
-                f"Lengthen the slice in the `assume` of {variable.name}.",
+                Wording(f"Lengthen the slice in the `assume` of {variable.name}.", "Give `covariates` a larger count."),
             )
 
 

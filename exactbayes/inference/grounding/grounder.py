@@ -127,7 +127,7 @@ class Grounder:
         """Make its draws known. Those of a definition, or of part of a joint draw, are returned as events instead."""
         variable = self.model.owners[sample.symbols[0]]
         if variable.is_fixed:
-            advice = "They are known already. For numbers, define a list in place of the `assume`."
+            advice = "They are known already. For numbers, " + Wording("define a list instead.", "use `vector`.")
             raise Unsupported(f"{variable.name} holds covariates, which are not observed", advice, sample.place)
         is_whole = not variable.defined and set(sample.symbols) == set(variable.symbols)
         if isinstance(sample, ObservedSample) and (not is_whole or (is_urn(variable) and not _is_plain(sample))):

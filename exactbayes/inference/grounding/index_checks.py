@@ -11,7 +11,7 @@ from itertools import product
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.errors import UndefinedName, Unsupported
+from exactbayes.errors import UndefinedName, Unsupported, Wording
 from exactbayes.inference.grounding.supports import VariableRanges
 from exactbayes.model.model import Variable
 from exactbayes.model.sequences import GroupSymbol
@@ -49,7 +49,8 @@ def within_covariates(
         if verdict is False:
             raise UndefinedName(
                 f"there is no {draw_name(covariates, index)}",
-                f"The covariates are {draw_name(covariates, f'1..{declared}')}. Let their `assume` go further.",
+                f"The covariates are {draw_name(covariates, f'1..{declared}')}. "
+                + Wording("Let their `assume` go further.", "Give `covariates` a larger count."),
             )
         if verdict is None:
             provisos.append(needed)
@@ -66,5 +67,6 @@ def draw_name(variable: Variable, index: object) -> str:
 def unknown_groups() -> Unsupported:
     return Unsupported(
         "this question needs the number of groups to be known",
-        "Write a number for it, or ask for a full conditional, as in `find mu | rest`.",
+        "Write a number for it, or ask for a full conditional, as in "
+        + Wording("`find mu | rest`.", "`seen[mu | rest]`."),
     )

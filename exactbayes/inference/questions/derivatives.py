@@ -18,7 +18,7 @@ from exactbayes.calculus.proving.prover import gap, is_numeric
 from exactbayes.calculus.proving.relations import STEPPED, relation
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import branches
-from exactbayes.errors import Undefined, Unsupported
+from exactbayes.errors import Undefined, Unsupported, Wording
 from exactbayes.inference.bayes.definitions import inlined, unknowns_in
 from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.bayes.posterior import Posterior
@@ -76,7 +76,8 @@ def in_variables(value: sp.Basic, formula: sp.Basic, model: Model) -> sp.Basic:
         if query.ask in (Ask.DENSITY, Ask.LIKELIHOOD):
             for letter, subject in zip(names_for(model, query.subjects), query.subjects, strict=True):
                 if meanings.setdefault(letter, subject) != subject:
-                    raise Unsupported("these are functions of different things", "Give each a name with `=`.")
+                    advice = "Give each a name with " + Wording("`=`.", "`define`.")
+                    raise Unsupported("these are functions of different things", advice)
     return value.xreplace(meanings)
 
 
