@@ -55,7 +55,6 @@ def test_a_near_miss_has_no_name(problem):
         ("Triangular(low=0, peak=1, high=4)", stats.triang(0.25, 0, 4)),
         ("InverseGaussian(mean=2, shape=3)", stats.invgauss(2 / 3, scale=3)),
     ],
-    ids=str,
 )
 def test_summaries_agree_with_scipy(law, reference):
     found = values(f"x ~ {law}; find E(x); find Var(x); find P(1/2 < x < 3); find E(x | x > 1); find quantile(x, 0.9)")
