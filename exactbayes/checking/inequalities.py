@@ -94,7 +94,9 @@ class Inequality:
             return False
         if holds(gap) or holds(tidy(gap, facts)) or facts.impossible():
             return True
-        for x in sorted(gap.free_symbols, key=str) if splits else ():
+        if not splits:
+            return False
+        for x in sorted(gap.free_symbols, key=str):
             least = facts.bounds(x).low
             if not least.is_Rational or facts.positive(x - least):
                 continue

@@ -122,6 +122,8 @@ class Change:
     def _introduction(self, roots: list[sp.Expr]) -> Note:
         words: list[Word] = ["Solving ", sp.Eq(self.z, self.function, evaluate=False), " for ", self.y, " gives "]
         words += [x for root in roots for x in (" or ", sp.Eq(self.y, root, evaluate=False))][1:]
+        if self.function == sp.sqrt(self.y) and "^2" in self.y.name:  # both sides of each equation would read alike
+            words = ["Change the variable from ", self.y, " to its root ", self.z]
         if len(self.parts) > 1:
             verb = "Integrate" if self.ask is Ask.DENSITY else "Add"
             if len(self.factors) > 1 and not self.stage.observations:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from heapq import nlargest
 
 import sympy as sp
-from flint import fmpz
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label, Whole
@@ -25,7 +24,16 @@ from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sen
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.as_typed import worked_out_question
-from exactbayes.render.formulas.decimals import ALL_DIGITS, decimal, is_numeric, is_open, proven_digits
+from exactbayes.render.formulas.decimals import (
+    ALL_DIGITS,
+    decimal,
+    digit_count,
+    is_exactly,
+    is_numeric,
+    is_open,
+    is_too_coarse,
+    proven_digits,
+)
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
@@ -160,7 +168,7 @@ class AnswerWriter:
             self.notes.append("no digits could be proven within the limits")
         digits = {x: found for x, found in near.items() if found and "oo" not in found}
         if digits or not exact:
-            sign = "=" if all(x.is_Rational and _is_exactly(x, found) for x, found in digits.items()) else "≈"
+            sign = "=" if all(x.is_Rational and is_exactly(x, found) for x, found in digits.items()) else "≈"
             rights.append((sign, grouped([self._each(value, digits) for value in values])))
         return rights
 
@@ -180,7 +188,7 @@ class AnswerWriter:
             return decimal(value, min(10, self.most_digits))
         for digits in (FEW_DIGITS, FEW_DIGITS + 2, 10, ALL_DIGITS):
             found = decimal(value, digits, is_chance)
-            if not found or not _is_too_coarse(value, found, digits):
+            if not found or not is_too_coarse(value, found, digits):
                 break
         return found
 
@@ -202,7 +210,7 @@ class AnswerWriter:
         if self.style.full:
             return False
         if value.is_Rational and is_long(value, self.longest):
-            top, bottom = (f"{_digit_count(part):,}" for part in (value.p, value.q))
+            top, bottom = (f"{digit_count(part):,}" for part in (value.p, value.q))
             size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
             self._left_out(f"exactly, {size}", "it")
             return True
@@ -391,29 +399,6 @@ def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:
             yield from _open_numbers(part)
     elif is_numeric(formula) and is_open(formula):
         yield formula
-
-
-def _digit_count(number: int) -> int:
-    """How many digits it has, found without writing it out, which is slow for millions of digits."""
-    count = max(abs(number).bit_length() - 1, 0) * 3_010_299_956 // 10**10 + 1
-    return count + int(fmpz(abs(number)) >= fmpz(10) ** count)
-
-
-def _is_exactly(number: sp.Rational, digits: str) -> bool:
-    mantissa, _, exponent = digits.partition("e")
-    whole, _, fraction = mantissa.partition(".")
-    shift = int(exponent or 0) - len(fraction)
-    top, bottom = fmpz(10) ** max(shift, 0), fmpz(10) ** max(-shift, 0)
-    return bool(fmpz(whole + fraction) * top * number.q == bottom * number.p)
-
-
-def _is_too_coarse(value: sp.Basic, digits: str, asked: int) -> bool:
-    if "oo" in digits or (value.is_Rational and _is_exactly(value, digits)):
-        return False
-    size = abs(float(digits))  # only to choose how many digits to prove
-    if round(size, asked) == 1:
-        return True
-    return (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)
 
 
 def _why_open(values: Sequence[sp.Basic]) -> str:

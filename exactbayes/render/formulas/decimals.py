@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 import sympy as sp
+from flint import fmpz
 
 from exactbayes import limits
 from exactbayes.calculus.algebra.nodes import Implicit, Label
@@ -109,3 +110,26 @@ def _short_of_one(value: sp.Expr, digits: int) -> Digits | None:
             return found if found.text.startswith("0") else None
         digits += 1
     return Digits(f"0.{'9' * digits}", digits)
+
+
+def digit_count(number: int) -> int:
+    """How many digits it has, found without writing it out, which is slow for millions of digits."""
+    count = max(abs(number).bit_length() - 1, 0) * 3_010_299_956 // 10**10 + 1
+    return count + int(fmpz(abs(number)) >= fmpz(10) ** count)
+
+
+def is_exactly(number: sp.Rational, digits: str) -> bool:
+    mantissa, _, exponent = digits.partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    shift = int(exponent or 0) - len(fraction)
+    top, bottom = fmpz(10) ** max(shift, 0), fmpz(10) ** max(-shift, 0)
+    return bool(fmpz(whole + fraction) * top * number.q == bottom * number.p)
+
+
+def is_too_coarse(value: sp.Basic, digits: str, asked: int) -> bool:
+    if "oo" in digits or (value.is_Rational and is_exactly(value, digits)):
+        return False
+    size = abs(float(digits))  # only to choose how many digits to prove
+    if round(size, asked) == 1:
+        return True
+    return (100 <= size < 1e15 and len(digits.partition(".")[2]) < 2) or ("e" in digits and 1 < size < 1e15)

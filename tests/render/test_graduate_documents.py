@@ -1,0 +1,70 @@
+"""Records, worked solutions and statements of problems with groups, matrices and approximations."""
+
+import pytest
+import sympy as sp
+from solving import answers
+
+from exactbayes.language.problem import read
+from exactbayes.render.documents.answer_blocks import answer_text, printed
+from exactbayes.render.documents.json_records import record
+from exactbayes.render.documents.statement_blocks import ProblemWriter
+from exactbayes.render.documents.style import Style
+from exactbayes.render.documents.worked_solutions import Workbook
+
+FLAT = """assume p in {1..oo}; assume n in {p + 1..oo}; assume X in Matrices(n, p); w ~ proportional 1 on Vectors(p)
+y ~ MultivariateNormal(X @ w, cov=identity(n)); observe y"""
+
+
+def steps(problem):
+    return Workbook("text", Style()).text(answers(problem)[-1])
+
+
+def test_an_improper_prior_is_given_up_to_a_constant():
+    (found,) = answers("rate ~ Jeffreys on (0, oo); y ~ Poisson(rate); find prior(rate)")
+    assert answer_text(found).startswith("prior(rate) ∝ 1/sqrt(rate)")
+    assert record(found, Style())["proportional"] is True
+
+
+def test_an_approximation_with_no_formula_has_decimals_for_parameters():
+    (found,) = answers("t ~ proportional exp(t - exp(t) - t^2) on (-oo, oo); find normal_approximation(t + 1)")
+    assert record(found, Style())["parameters"] == {"mean": "1", "var": "1/3"}
+    (found,) = answers("t ~ proportional exp(-exp(t) - t^4) on (-oo, oo); find normal_approximation(t)")
+    mode = float(record(found, Style())["parameters"]["mean"])
+    assert float(sp.exp(mode)) + 4 * mode**3 == pytest.approx(0, abs=1e-12)
+
+
+def test_least_squares_is_stated_with_its_rank():
+    (found,) = answers(f"{FLAT}; find E(w)")
+    shown = "E(w) = inverse(transpose(X) @ X) @ transpose(X) @ y\n  provided that X has full column rank"
+    assert answer_text(found) == shown
+
+
+@pytest.mark.parametrize(
+    ("problem", "line"),
+    [
+        ("r[j] ~ Gamma(2, 1); y[j, i] ~ Poisson(r[j]); observe y = [[4, 5], [3]]; find r[2]", "y[2, 1] = 3"),
+        ("r ~ Gamma(2, 1); y ~ Poisson(r); observe y = 4; find normal_approximation(r)", "mode(r | y = 4) = 5"),
+        ("H ~ Uniform{1, 2}; x ~ Binomial(2, H/3); observe x = 2; find evidence | H = 1", "p(x = 2 | H = 1) = 1/9"),
+        ("A = [[2, 1], [1, 3]]; find det(A)", "det(A) = 5"),
+        (f"{FLAT}; find w", "w | y ~ MultivariateNormal("),
+    ],
+)
+def test_each_step_says_what_it_is_about(problem, line):
+    assert line in steps(problem)
+
+
+@pytest.mark.parametrize(
+    ("problem", "lines"),
+    [
+        (FLAT, ["X in Matrices(n, p)", "f(w) ∝ 1 for w in Vectors(p)", "We observe y."]),
+        (
+            "assume m in {2..oo}; assume k[1..m] in {1..oo}; sigma[j]^2 ~ InverseGamma(1, 1)\n"
+            "y[j, i] ~ Normal(0, sd=sigma[j]); observe y[j, 1..k[j]] for j in 1..m",
+            ["k[1..m] in {1..oo} fixed", "y[j, i] ~ Normal(0, sd=sigma[j])", "y[j, 1..k[j]] for j in 1..m."],
+        ),
+    ],
+)
+def test_a_model_is_stated_as_it_was_typed(problem, lines):
+    *_, last = read(problem)
+    shown = printed(list(ProblemWriter().news(last.model, last.observations)), "text")
+    assert [line for line in lines if line not in shown] == []
