@@ -121,6 +121,7 @@ class _LeadingTerms(Asymptotics):
         super().__init__(cases.facts)
         self.cases = cases
         self._found: dict[sp.Expr, LeadingTerm] = {}
+        self._expanded: set[sp.Expr] = set()
 
     def sign(self, value: sp.Expr) -> int:
         """Its sign for all large T, which is proven not to be 0."""
@@ -194,6 +195,9 @@ class _LeadingTerms(Asymptotics):
         return super()._from_slope(value, tends_to_zero)
 
     def _by_series(self, value: sp.Expr) -> LeadingTerm | None:
+        if value in self._expanded:  # it is its own series, as log(log T) is, or has none
+            return None
+        self._expanded.add(value)
         for depth in _DEPTHS:
             with suppress(Undecided):
                 series = Expander(depth, self.facts, self.sign).of(value)

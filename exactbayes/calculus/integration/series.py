@@ -21,6 +21,7 @@ from exactbayes.calculus.integration.kernel import gamma_factors, positive_power
 from exactbayes.calculus.numerics.bounding import derivative
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.cutoffs import MOST_LEADING_TERM_STEPS
 
 _ANALYTIC = (sp.erf, sp.erfc, sp.atan, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh)
 _ANALYTIC_ABOVE_ZERO = (GammaFn, sp.polygamma, LowerGamma, UpperGamma)
@@ -50,6 +51,7 @@ class Expander:
     def __init__(self, depth: int, facts: Facts, sign: Callable[[sp.Expr], int]) -> None:
         self.depth, self.facts, self.sign = depth, facts, sign
         self._found: dict[sp.Expr, Series] = {}
+        self._work = 0
 
     def of(self, value: sp.Expr) -> Series:
         if value not in self._found:
@@ -92,6 +94,11 @@ class Expander:
         return Series(terms, error)
 
     def _is_zero(self, value: sp.Expr) -> bool:
+        if value.is_Rational:
+            return bool(value == 0)
+        self._work += sum(1 for _ in sp.preorder_traversal(value))
+        if self._work > MOST_LEADING_TERM_STEPS:
+            raise Undecided
         if value.is_rational_function() and not value.atoms(sp.Function):
             return vanishes(value)
         return vanishes(value) or tidy(value, self.facts) == 0
