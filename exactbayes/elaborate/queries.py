@@ -162,7 +162,7 @@ def _as_asked(role: Takes, value: sp.Basic, at: Site) -> sp.Basic:
         raise at.refusal(Fault.LIST_FOR_VALUE, value)
     if role is Takes.LAW or any(is_uncertain(part, at.scope) for part in parts):
         return Query(Ask.DISTRIBUTION, parts)
-    return as_number(value, at)
+    return value if isinstance(value, sp.MatrixExpr) else as_number(value, at)
 
 
 def actions(values: Sequence[sp.Basic], at: Site) -> sp.Tuple:

@@ -23,8 +23,10 @@ from exactbayes.calculus.integration.series import Expander
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.cutoffs import MOST_LEADING_TERM_STEPS
 
 _DEPTHS = (2, 4, 7)  # of the series that are tried in turn
+_STEPS_PER_NODE = 5  # what a derivative costs, since each is longer than the last
 
 
 class Cases(Protocol):
@@ -192,6 +194,9 @@ class _LeadingTerms(Asymptotics):
         if found := self._by_series(value):
             return found
         super()._cancel(value)
+        self._work += _STEPS_PER_NODE * sum(1 for _ in sp.preorder_traversal(value))
+        if self._work > MOST_LEADING_TERM_STEPS:
+            raise Undecided
         return super()._from_slope(value, tends_to_zero)
 
     def _by_series(self, value: sp.Expr) -> LeadingTerm | None:

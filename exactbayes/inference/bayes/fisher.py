@@ -18,7 +18,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
-from exactbayes.calculus.algebra.nodes import Choice, Lookup
+from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
 from exactbayes.calculus.algebra.rational_functions import at
 from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.numerics.bounding import derivative, score
@@ -26,7 +26,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.equality import same
-from exactbayes.errors import Unsupported
+from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.sampling_models import SamplingModel
 from exactbayes.inference.bayes.totals import Total
@@ -36,6 +36,7 @@ from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.naming.fitting import FamilyInstance
 from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Formula, Named
 from exactbayes.model.model import Model, assumed
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Aggregate, Slice, Summary, declared_symbol
@@ -148,10 +149,12 @@ def _may_coincide(one: sp.Basic, other: sp.Basic) -> bool:
 @lru_cache(maxsize=256)
 def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbol, ...], weigh: Weigh) -> Information:
     facts = assumed(model)
+    _check_continuous(model, thetas)
     if laws := _named_laws(model, data, thetas):
-        values = (law.family.density(law.value, *law.arguments) for law in laws)
+        density = sp.Mul(*(law.family.density(law.value, *law.arguments) for law in laws))
+        density = density.xreplace({size: tidy(size, facts) for size in density.atoms(sp.Abs)})
         ends = sp.Tuple(*(end for law in laws for span in law.spans for end in (span.low, span.high)))
-        return _of_formula(sp.Mul(*values), thetas, not ends.has(*thetas), partial(_mean_in_model, model, weigh))
+        return _of_formula(density, thetas, not ends.has(*thetas), partial(_mean_in_model, model, weigh))
     weighing = weigh(model, (), facts, data)
     reader = MarginalReader(weighing, 0)
     marginal = reader.marginal(names_for(model, data))
@@ -171,6 +174,19 @@ def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbo
     if len(parts) == 1 and marginal.variables == data:
         return replace(parts[0], is_regular=is_regular, provisos=provisos)
     return Information(entries, is_regular, provisos)
+
+
+def _check_continuous(model: Model, thetas: tuple[sp.Symbol, ...]) -> None:
+    """Refuse a parameter that picks a case or an item by its exact value."""
+    for variable in model.variables:
+        keys = [*atoms_of(variable, sp.Eq), *atoms_of(variable, sp.Ne)]
+        keys += [pick.args[0] for pick in atoms_of(variable, Lookup)]
+        keys += [pick.args[1] for pick in atoms_of(variable, Item)]
+        if sp.Tuple(*keys).has(*thetas):
+            raise Undefined(
+                "the parameter only chooses among cases, so there is no Fisher information about it",
+                "Compare the cases with `KL`.",
+            )
 
 
 def _named_laws(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbol, ...]) -> list[FamilyInstance] | None:

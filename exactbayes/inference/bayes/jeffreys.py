@@ -18,10 +18,13 @@ from exactbayes.errors import Unsupported, Wording, located
 from exactbayes.inference.bayes.definitions import unknowns_in
 from exactbayes.inference.bayes.fisher import Block, Weigh, blocks_of, rows_of
 from exactbayes.inference.elimination.change_of_variables import absolute_value
+from exactbayes.inference.trace import Reason, Reasoned
+from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import parents_of
 from exactbayes.model.families import determinant
 from exactbayes.model.laws import Formula, Jeffreys
 from exactbayes.model.model import Case, Model, Variable, assumed
+from exactbayes.model.questions import Query
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement, GroupSymbol, declared_symbol
 from exactbayes.model.squares import root_name
 
@@ -44,9 +47,30 @@ def with_jeffreys(model: Model, parameter: Variable, weigh: Weigh) -> Variable:
     return replace(parameter, cases=(Case(Formula(shape, law.spans, proportional=True), place=parameter.place),))
 
 
+def reasoning(model: Model, parameter: Variable, weigh: Weigh) -> Reasoned:
+    """How `with_jeffreys` comes to its prior."""
+    law, thetas, first = parameter.cases[0].law, parameter.symbols, dict.fromkeys((SLICE_INDEX, GROUP_INDEX), sp.S.One)
+    assert isinstance(law, Jeffreys)
+    facts = assumed(model).within_all(zip(thetas, law.spans, strict=True))
+    entries, *others = _information(model, parameter, facts, weigh)
+    draws = _draws(model, parameter)
+    matrix = entries[0] if len(entries) == 1 else sp.Tuple(*(sp.Tuple(*row) for row in rows_of(entries)))
+    asked = Query(Ask.INFORMATION, [sp.Tuple(*draws).xreplace(first), *thetas])
+    lines = [Reason(asked, "=", matrix.xreplace(first), "one draw of each variable")]
+    if others or any(isinstance(declared_symbol(draw), GroupSymbol) for draw in draws):
+        lines = []  # only one of the groups counts
+    why = "the square root" if len(entries) == 1 else "the square root of the determinant"
+    lines.append(Reason(Query(Ask.PRIOR, thetas), "∝", _root(entries, parameter, facts), why))
+    return Reasoned("The Jeffreys prior", tuple(lines))
+
+
+def _draws(model: Model, parameter: Variable) -> list[sp.Expr]:
+    return [_one_draw(child, symbol) for child in _children(model, parameter) for symbol in child.symbols]
+
+
 def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) -> list[tuple[sp.Expr, ...]]:
     """The entries of the matrix, row by row, for each group whose draw may be the one that counts."""
-    draws = [_one_draw(child, symbol) for child in _children(model, parameter) for symbol in child.symbols]
+    draws = _draws(model, parameter)
     if not draws:
         raise Unsupported(f"nothing depends on {parameter.name} yet, so it has no Jeffreys prior", _ADVICE)
     groups: dict[frozenset[sp.Basic], list[tuple[sp.Expr, ...]]] = {}

@@ -97,6 +97,8 @@ def _only_unknown(formula: sp.Expr, model: Model) -> sp.Expr:
 
 def _check_function_of(root: sp.Expr, formula: sp.Expr, model: Model) -> None:
     """Refuse a variable that every question averages over, as E(x) does x."""
+    if not formula.has(Query) and root in model.symbols and unknowns_in(formula, model):
+        raise Undefined(f"a variable has no derivative in {root}", "Ask for that of its mean, or of its density.")
     if root in model.symbols or not formula.has(Query):
         return
     kept = [formula.xreplace(dict.fromkeys(formula.atoms(Query), sp.S.Pi))]
