@@ -5,6 +5,7 @@ import pytest
 import sympy as sp
 from scipy import integrate, optimize, special, stats
 from solving import answers, number, refusal, values
+from symbolic_data import at_numbers
 
 
 @pytest.mark.parametrize(
@@ -79,8 +80,8 @@ def test_the_evidence_of_one_model_leaves_out_its_prior_probability():
 
 def test_the_evidence_of_one_model_with_symbolic_groups():
     model = "assume m in {1..oo}; H ~ {0: 1/4, 1: 3/4}; t[j] ~ Normal(H, sd=1); y[j] ~ Normal(t[j], sd=1)"
-    [found] = values(f"{model}; observe y[1..m]; find evidence | H = 1")
-    there = found.subs("m", 2).doit().subs({sp.IndexedBase("y")[1]: 3, sp.IndexedBase("y")[2]: 0})
+    [found] = answers(f"{model}; observe y[1..m]; find evidence | H = 1")
+    there = at_numbers(found.exact, {"m": 2}, {"y": [3, 0]})
     assert float(there) == pytest.approx(stats.norm(1, np.sqrt(2)).pdf([3, 0]).prod())
 
 
@@ -108,11 +109,7 @@ def test_empirical_bayes_for_a_beta_binomial():
 
 def test_a_symbol_inside_a_statistic_is_not_taken_for_a_constant():
     sample = "assume m in Reals; assume n in {1..oo}; y[i] ~ Normal(m, sd=1); observe y[1..n]"
-    [best], [mean] = (
-        answer.exact
-        for answer in answers(f"{sample}; find argmax(evidence, m); find solve(derivative(log(evidence), m) = 0, m)")
-    )
-    assert best.free_symbols
-    assert best == mean
+    for found in answers(f"{sample}; find argmax(evidence, m); find solve(derivative(log(evidence), m) = 0, m)"):
+        assert at_numbers(*found.exact, {"n": 2}, {"y": [1, 5]}) == 3
     counts = "assume a > 0; assume n in {1..oo}; r[j] ~ Gamma(a, rate=1); y[j] ~ Poisson(r[j]); observe y[1..n]"
     assert refusal(f"{counts}; find argmax(evidence, a)").kind == "unsupported"

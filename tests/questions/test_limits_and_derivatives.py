@@ -6,6 +6,7 @@ import mpmath as mp
 import pytest
 import sympy as sp
 from solving import answers, refusal, values
+from symbolic_data import at_numbers
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.algebra.special_functions import GammaFn
@@ -24,12 +25,6 @@ SCHOOLS = (
 )
 POINT = {"a": 2, "b": 3, "n": 2, "k": 1, "m": -2, "s": 5, "t": sp.Rational(1, 3), "tau": 2}
 DATA = {"x": [1, 0], "y": [1, 4], "s": [1, 2]}
-
-
-def at_point(value):
-    value = value.subs(sp.Symbol("n"), POINT["n"]).doit()
-    value = value.xreplace({item: DATA[str(item.base)][item.indices[0] - 1] for item in value.atoms(sp.Indexed)})
-    return sp.sympify(value).subs({sp.Symbol(name): number for name, number in POINT.items()})
 
 
 @pytest.mark.parametrize(
@@ -53,14 +48,26 @@ def at_point(value):
         (f"{COIN}; find derivative(log(likelihood(t)), logit(t))", "1/3"),
         (f"{COIN}; find derivative(E(t), a)", "4/49"),
         (f"{SCHOOLS}; find derivative(1/Var(mu), tau)", "-4/25 - 4/64"),
-        ("assume m in Reals; assume n in {1..oo}; y[i] ~ Normal(m, sd=1); observe y[1..n]; find derivative(log(evidence), m)", "9"),
-        ("assume n in {1..oo}; t ~ Normal(0, 1); y[i] ~ Cauchy(t, 1); observe y[1..n]; find derivative(log(likelihood(t)), t)", "12/13 + 33/65"),
-        ("t[j] ~ Beta(1, 1); y[j] ~ Binomial(3, t[j]); observe y = [3]; find derivative(log(likelihood(t[1])), t[1])*t[1]", "3"),
+        (
+            "assume m in Reals; assume n in {1..oo}; y[i] ~ Normal(m, sd=1); observe y[1..n]; "
+            "find derivative(log(evidence), m)",
+            "9",
+        ),
+        (
+            "assume n in {1..oo}; t ~ Normal(0, 1); y[i] ~ Cauchy(t, 1); observe y[1..n]; "
+            "find derivative(log(likelihood(t)), t)",
+            "12/13 + 33/65",
+        ),
+        (
+            "t[j] ~ Beta(1, 1); y[j] ~ Binomial(3, t[j]); observe y = [3]; "
+            "find derivative(log(likelihood(t[1])), t[1])*t[1]",
+            "3",
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_value_is_the_books(problem, expected):
-    [found] = values(problem)
-    assert at_point(found) == sp.sympify(expected)
+    [found] = answers(problem)
+    assert at_numbers(found.exact, POINT, DATA) == sp.sympify(expected)
 
 
 def test_the_limit_goes_by_the_sign_of_a_symbol():
@@ -73,11 +80,15 @@ def test_the_limit_goes_by_the_sign_of_a_symbol():
     [
         (f"{COIN}; find limit(limit(t, a, 0), b, 0)", "Beta", "(k, -k + n)"),
         ("assume v > 0; y ~ StudentT(v); find limit(y, v, oo)", "Normal", "(0, 1)"),
-        ("assume c > 0; assume n in {1..oo}; assume n > c; y ~ Binomial(n, c/n); find limit(y, n, oo)", "Poisson", "(c,)"),
+        (
+            "assume c > 0; assume n in {1..oo}; assume n > c; y ~ Binomial(n, c/n); find limit(y, n, oo)",
+            "Poisson",
+            "(c,)",
+        ),
         ("assume s > 0; y ~ BetaBinomial(4, s, 2s); find limit(y, s, oo)", "Binomial", "(4, 1/3)"),
         ("assume n in {1..oo}; x[i] ~ Uniform(0, 1); find limit(n*min(x[1..n]), n, oo)", "Exponential", "(1,)"),
     ],
-)  # fmt: skip
+)
 def test_a_distribution_has_a_limit(problem, family, arguments):
     [found] = answers(problem)
     assert (found.law.family.name, str(found.law.arguments)) == (family, arguments)

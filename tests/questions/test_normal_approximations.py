@@ -15,16 +15,22 @@ GAMMA = "assume a > 1; assume b > 0; x ~ Gamma(a, rate=b)"
         (f"{GAMMA}; find normal_approximation(x)", "(a - 1)/b, (a - 1)/b**2"),
         (f"{GAMMA}; find normal_approximation(log(x))", "log(a/b), 1/a"),
         (f"{GAMMA}; find normal_approximation(1/x)", "b/(a + 1), b**2/(a + 1)**3"),
-        ("assume a, b > 1; t ~ Beta(a, b); find normal_approximation(asin(sqrt(t)))", "asin(sqrt((a - 1/2)/(a + b - 1))), 1/(4*(a + b - 1))"),
+        (
+            "assume a, b > 1; t ~ Beta(a, b); find normal_approximation(asin(sqrt(t)))",
+            "asin(sqrt((a - 1/2)/(a + b - 1))), 1/(4*(a + b - 1))",
+        ),
         ("u[i] ~ Uniform(0, 1); find normal_approximation(sum(u[1..4]))", "2, 1/3"),
-        ("p ~ Dirichlet([3, 4, 5]); find normal_approximation(log(p[1]/p[3]), log(p[2]/p[3]))", "log(3/5), log(4/5), 8/15, 1/5, 1/5, 9/20"),
+        (
+            "p ~ Dirichlet([3, 4, 5]); find normal_approximation(log(p[1]/p[3]), log(p[2]/p[3]))",
+            "log(3/5), log(4/5), 8/15, 1/5, 1/5, 9/20",
+        ),
         (
             "(m, s) ~ proportional 1/s on (-oo, oo), (0, oo); y[i] ~ Normal(m, sd=s); observe y = [1, 2, 6, 7]; "
             "find normal_approximation(m, log(s))",
             "4, log(13/2)/2, 13/8, 0, 0, 1/8",
         ),
     ],
-)  # fmt: skip
+)
 def test_the_parameters_are_exact(problem, expected):
     [found] = answers(problem)
     assert not found.provisos
@@ -56,7 +62,8 @@ def logistic(a, b, c):
         ),
         (
             "a ~ Normal(0, sd=3); b ~ Normal(0, sd=3); c ~ Normal(0, sd=3); x = [-1, 0, 1, 2]; z = [1, 0, 0, 1]; "
-            "y[i] ~ Binomial(4, expit(a + b*x[i] + c*z[i])); observe y = [1, 1, 2, 4]; find normal_approximation(a, b, c)",
+            "y[i] ~ Binomial(4, expit(a + b*x[i] + c*z[i])); observe y = [1, 1, 2, 4]; "
+            "find normal_approximation(a, b, c)",
             logistic,
             [-1, 1, 1],
         ),
@@ -72,7 +79,7 @@ def logistic(a, b, c):
             [1.7],
         ),
     ],
-)  # fmt: skip
+)
 def test_the_digits_are_those_of_the_gradients_root(problem, log_density, start):
     [found] = answers(problem)
     axes = np.eye(len(start), dtype=int)

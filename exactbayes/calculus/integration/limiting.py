@@ -29,7 +29,7 @@ _DEPTHS = (2, 4, 7)  # of the series that are tried in turn
 _STEPS_PER_NODE = 5  # what a derivative costs, since each is longer than the last
 
 
-class Cases(Protocol):
+class Suppositions(Protocol):
     """What settles the signs and conditions that the facts leave open, and adds them to its facts."""
 
     facts: Facts
@@ -53,7 +53,7 @@ class Like(InertNode):
 class Approach:
     """`x` on its way to a point, from above it (side 1) or from below."""
 
-    def __init__(self, x: sp.Symbol, point: sp.Expr, side: int, cases: Cases) -> None:
+    def __init__(self, x: sp.Symbol, point: sp.Expr, side: int, cases: Suppositions) -> None:
         self.x, self.point, self.side, self.cases = x, point, side, cases
 
     def limit(self, value: sp.Expr) -> sp.Expr:
@@ -119,7 +119,7 @@ class Approach:
 
 
 class _LeadingTerms(Asymptotics):
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: Suppositions) -> None:
         super().__init__(cases.facts)
         self.cases = cases
         self._found: dict[sp.Expr, LeadingTerm] = {}

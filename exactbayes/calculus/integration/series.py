@@ -29,7 +29,7 @@ _Z = fresh("z")
 
 
 @dataclass(frozen=True)
-class Series:
+class PowerSeries:
     """The sum of coefficient/T^power over the `terms`, plus at most 1/T^error times a power of log T."""
 
     terms: dict[sp.Rational, sp.Expr]
@@ -41,8 +41,8 @@ class Series:
         return min(self.terms, default=self.error)
 
 
-def _term(coefficient: sp.Expr, power: sp.Expr = sp.S.Zero) -> Series:
-    return Series({} if coefficient == 0 else {power: coefficient})
+def _term(coefficient: sp.Expr, power: sp.Expr = sp.S.Zero) -> PowerSeries:
+    return PowerSeries({} if coefficient == 0 else {power: coefficient})
 
 
 class Expander:
@@ -50,15 +50,15 @@ class Expander:
 
     def __init__(self, depth: int, facts: Facts, sign: Callable[[sp.Expr], int]) -> None:
         self.depth, self.facts, self.sign = depth, facts, sign
-        self._found: dict[sp.Expr, Series] = {}
+        self._found: dict[sp.Expr, PowerSeries] = {}
         self._work = 0
 
-    def of(self, value: sp.Expr) -> Series:
+    def of(self, value: sp.Expr) -> PowerSeries:
         if value not in self._found:
             self._found[value] = self._expanded(value)
         return self._found[value]
 
-    def _expanded(self, value: sp.Expr) -> Series:
+    def _expanded(self, value: sp.Expr) -> PowerSeries:
         if not depends_on(value, T):
             return _term(value)
         if value == T:
@@ -81,7 +81,7 @@ class Expander:
 
     # Arithmetic
 
-    def _gathered(self, pairs: Iterable[tuple[sp.Rational, sp.Expr]], error: sp.Expr) -> Series:
+    def _gathered(self, pairs: Iterable[tuple[sp.Rational, sp.Expr]], error: sp.Expr) -> PowerSeries:
         totals: dict[sp.Rational, sp.Expr] = {}
         for power, coefficient in pairs:
             totals[power] = totals.get(power, sp.S.Zero) + coefficient
@@ -91,7 +91,7 @@ class Expander:
                 error = min(error, power)
             if power < error and not self._is_zero(totals[power]):
                 terms[power] = reduced(totals[power])
-        return Series(terms, error)
+        return PowerSeries(terms, error)
 
     def _is_zero(self, value: sp.Expr) -> bool:
         if value.is_Rational:
@@ -103,27 +103,27 @@ class Expander:
             return vanishes(value)
         return vanishes(value) or tidy(value, self.facts) == 0
 
-    def _sum(self, parts: Iterable[Series]) -> Series:
+    def _sum(self, parts: Iterable[PowerSeries]) -> PowerSeries:
         parts = list(parts)
         pairs = (pair for part in parts for pair in part.terms.items())
         return self._gathered(pairs, min(part.error for part in parts))
 
-    def _product(self, one: Series, other: Series) -> Series:
+    def _product(self, one: PowerSeries, other: Series) -> PowerSeries:
         pairs = ((p + q, a * b) for p, a in one.terms.items() for q, b in other.terms.items())
         return self._gathered(pairs, min(one.error + other.first, other.error + one.first))
 
-    def _composed(self, coefficients: Iterator[sp.Expr], small: Series) -> Series:
+    def _composed(self, coefficients: Iterator[sp.Expr], small: Series) -> PowerSeries:
         """A power series with these coefficients, at what tends to 0."""
         if small.first <= 0:
             raise Undecided
-        parts: list[Series] = []
+        parts: list[PowerSeries] = []
         power = _term(sp.S.One)
         while len(parts) <= self.depth and power.first < sp.oo:
             parts.append(self._product(_term(next(coefficients)), power))
             power = self._product(power, small)
-        return self._sum([*parts, Series({}, power.first)])
+        return self._sum([*parts, PowerSeries({}, power.first)])
 
-    def _factored(self, series: Series) -> tuple[sp.Expr, int, Series]:
+    def _factored(self, series: Series) -> tuple[sp.Expr, int, PowerSeries]:
         """The first coefficient, its sign, and what makes the series that term times (1 + this)."""
         if not series.terms:
             raise Undecided
@@ -131,7 +131,7 @@ class Expander:
         later = ((power - series.first, each / lead) for power, each in series.terms.items() if power != series.first)
         return lead, self.sign(lead), self._gathered(later, series.error - series.first)
 
-    def _power(self, base: Series, n: sp.Rational) -> Series:
+    def _power(self, base: PowerSeries, n: sp.Rational) -> PowerSeries:
         if n.is_Integer and 0 < n <= self.depth + 2:  # which needs no sign
             return base if n == 1 else self._product(base, self._power(base, n - 1))
         lead, sign, small = self._factored(base)
@@ -154,7 +154,7 @@ class Expander:
         is_large = isinstance(value, GammaFn | sp.erfc) and self.of(value.args[0]).first < 0
         return is_large and self.sign(value.args[0]) > 0
 
-    def _of_factors(self, factors: Iterable[sp.Expr]) -> Series:
+    def _of_factors(self, factors: Iterable[sp.Expr]) -> PowerSeries:
         found, logarithms = _term(sp.S.One), []
         for factor in (part for whole in factors for part in sp.Mul.make_args(_in_gammas(whole))):
             if not self._is_exponential(factor):
@@ -165,20 +165,20 @@ class Expander:
                 logarithms.append(self._logarithm(factor))
         return self._product(found, self._exponential(self._sum(logarithms))) if logarithms else found
 
-    def _exponential(self, exponent: Series) -> Series:
+    def _exponential(self, exponent: Series) -> PowerSeries:
         if exponent.first < 0:
             if exponent.terms and self.sign(exponent.terms[exponent.first]) < 0:
-                return Series({}, sp.Integer(2 * self.depth))  # it is below every power
+                return PowerSeries({}, sp.Integer(2 * self.depth))  # it is below every power
             raise Undecided
         constant = exponent.terms.get(sp.S.Zero, sp.S.Zero).xreplace({sp.log(T): _Z})
         slope, rest = line(constant, _Z) or (sp.S.Zero, constant)
         if not slope.is_Rational or rest.has(_Z, T):
             raise Undecided
-        small = Series({power: each for power, each in exponent.terms.items() if power}, exponent.error)
+        small = PowerSeries({power: each for power, each in exponent.terms.items() if power}, exponent.error)
         rising = self._composed((1 / sp.factorial(k) for k in count()), small)
         return self._product(_term(tidy(sp.exp(rest), self.facts), -slope), rising)
 
-    def _logarithm(self, value: sp.Expr) -> Series:
+    def _logarithm(self, value: sp.Expr) -> PowerSeries:
         """That of its absolute value."""
         if not depends_on(value, T):
             return _term(sp.log(self.sign(value) * value))
@@ -196,7 +196,7 @@ class Expander:
 
     # Other functions
 
-    def _stirling(self, argument: sp.Expr, times: int) -> Series:
+    def _stirling(self, argument: sp.Expr, times: int) -> PowerSeries:
         """log Γ, differentiated so many times, at an argument that grows as a power of T."""
         if self.sign(argument) < 0:
             raise Undecided
@@ -205,16 +205,16 @@ class Expander:
         formula += sp.Add(*(sp.bernoulli(k) / (k * (k - 1) * _Z ** (k - 1)) for k in steps))
         for _ in range(times):
             formula = derivative(formula, _Z)
-        left_out = Series({}, -self.of(argument).first * (steps[-1] + 1 + times))
+        left_out = PowerSeries({}, -self.of(argument).first * (steps[-1] + 1 + times))
         return self._sum([self.of(formula.xreplace({_Z: argument})), left_out])
 
-    def _tail(self, z: sp.Expr) -> Series:
+    def _tail(self, z: sp.Expr) -> PowerSeries:
         """log erfc, at an argument that grows as a power of T. It is -z² + log((1 - 1/(2z²) + ...)/(z sqrt(pi)))."""
         ratios = (sp.factorial2(2 * k - 1) * sp.Rational(-1, 2) ** k if k else sp.S.Zero for k in count())
         correction = self._composed(_logarithmic(), self._composed(ratios, self.of(z**-2)))
         return self._sum([self.of(-(z**2)), self._logarithm(1 / (z * sp.sqrt(sp.pi))), correction])
 
-    def _function(self, value: sp.Expr) -> Series:
+    def _function(self, value: sp.Expr) -> PowerSeries:
         *parameters, argument = value.args
         inner = self.of(argument)
         order = parameters[0] if isinstance(value, sp.polygamma) and parameters[0].is_Integer else None
@@ -232,7 +232,7 @@ class Expander:
         point = inner.terms.get(sp.S.Zero, sp.S.Zero)
         if point.has(T) or (isinstance(value, _ANALYTIC_ABOVE_ZERO) and (point == 0 or self.sign(point) < 0)):
             raise Undecided
-        small = Series({power: each for power, each in inner.terms.items() if power}, inner.error)
+        small = PowerSeries({power: each for power, each in inner.terms.items() if power}, inner.error)
         return self._composed(self._taylor(value.func(*parameters, _Z, evaluate=False), point), small)
 
     def _taylor(self, function: sp.Expr, point: sp.Expr) -> Iterator[sp.Expr]:

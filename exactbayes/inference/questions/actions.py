@@ -25,7 +25,6 @@ from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, posterior_for, recorded, tidied
 from exactbayes.inference.questions.formulas import evaluated
-from exactbayes.inference.questions.hidden_symbols import exposed
 from exactbayes.inference.questions.losses import by_moments, by_quantile
 from exactbayes.inference.questions.special_cases import MEANINGLESS
 from exactbayes.inference.questions.valuations import Valuation, valuation, values_by_case
@@ -150,7 +149,6 @@ def _among_reals(find: Find, way: int, solver: Solver) -> Answer:
     usual = recorded(objective, posterior, evaluated(objective, posterior))
     found = values_by_case(replace(find, question=objective, model=posterior.model), usual, action, (), solver)
     cases = ledger.use(found.forgetting(lambda fact: fact.has(action)))
-    cases = [(exposed(where, action), exposed(score, action)) for where, score in cases]
     if any(way * score == sp.oo for _, score in cases):
         raise Undefined("the objective is infinite at some actions", f"Restrict them: `{action} in [0, 1]`.")
     cases = [(where, score) for where, score in cases if not infinite(score)] or cases

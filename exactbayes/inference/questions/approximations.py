@@ -27,7 +27,7 @@ from exactbayes.inference.naming.family_laws import of_law
 from exactbayes.inference.questions.finishing import tidied
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import provided
-from exactbayes.inference.summaries.curvature import Fit, fitted
+from exactbayes.inference.summaries.curvature import NormalFit, fitted
 from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Marginal
 from exactbayes.model.asks import Ask
@@ -128,7 +128,7 @@ def _holds_open_symbols(marginal: Marginal) -> bool:
     return any(total.free_symbols.difference(marginal.variables) for total in standing)
 
 
-def _steps(subjects: tuple[sp.Expr, ...], shape: Marginal, fit: Fit, law: Named) -> Reasoned:
+def _steps(subjects: tuple[sp.Expr, ...], shape: Marginal, fit: NormalFit, law: Named) -> Reasoned:
     variables, logarithm = shape.variables, sp.log(fit.density)
     lines = []
     if len(shape.pieces) == 1:

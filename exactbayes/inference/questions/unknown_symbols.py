@@ -16,7 +16,6 @@ from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.cutoffs import TERMS_BEFORE_ALGEBRA
 from exactbayes.errors import Contradiction, InvalidDistribution, Limit, Unsupported
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, tidied
-from exactbayes.inference.questions.hidden_symbols import exposed
 from exactbayes.inference.questions.searching import Scan, without_quantile
 from exactbayes.inference.questions.special_cases import with_values
 from exactbayes.inference.questions.valuations import valuation
@@ -60,7 +59,7 @@ def _by_formulas(find: Find, solver: Solver) -> Answer:
     valued = valuation(find, questions)
     posed = valued.condition_on(symbol, condition, solver)
     ledger = Ledger(posed.facts)
-    on_symbol = exposed(ledger.use(posed), symbol)
+    on_symbol = ledger.use(posed)
     ledger.record(Posed(condition, dict(zip(questions, valued.values.value, strict=True))))
     if find.question.ask is Ask.LEAST:
         least = ledger.use(equations.least(on_symbol, symbol, ledger.facts))

@@ -18,15 +18,14 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.completion import Undetermined
-from exactbayes.inference.bayes.conditioning import in_variables
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, recorded, tidied
 from exactbayes.inference.questions.formulas import conditioned, evaluated, is_reciprocal
+from exactbayes.inference.questions.hidden_symbols import exposed
 from exactbayes.inference.questions.special_cases import holes, uncovered_cases, zeros
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.model.answers import Value
 from exactbayes.model.questions import Find
-from exactbayes.model.sequences import Statistic
 
 
 class Valuation(Protocol):
@@ -120,10 +119,8 @@ def values_by_case(
 
     Where the question has no value, no condition holds. The provisos among `bounds` are the model's, and stay facts.
     """
-
-    statistics = sp.Tuple(found.value, *found.provisos).atoms(Statistic)
-    if any(symbol in in_variables(one.definition.body, ()).free_symbols for one in statistics):
-        raise Unsupported(f"{symbol} stands inside a summary of symbolic data", "Observe numbers.")
+    value, provisos = exposed(sp.Tuple(found.value, sp.Tuple(*found.provisos)), symbol)
+    found = replace(found, value=value, provisos=provisos.args)
 
     def is_own(proviso: Boolean) -> bool:
         return bool(proviso.has(symbol))
@@ -141,7 +138,9 @@ def values_by_case(
     for case in uncovered_cases(find, own, solver, is_own):
         if not isinstance(case.answer, Value):
             raise Unsupported(f"the question cannot be answered for every {symbol}", "Narrow its range.")
-        cases.append((sp.And(*case.conditions, *filter(is_own, case.answer.provisos)), case.answer.exact))
+        cases.append(
+            (sp.And(*case.conditions, *filter(is_own, case.answer.provisos)), exposed(case.answer.exact, symbol))
+        )
         ledger.require(*(proviso for proviso in case.answer.provisos if not is_own(proviso)))
         ledger.record(case)
     return ledger.result(cases)

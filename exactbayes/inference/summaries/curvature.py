@@ -31,7 +31,7 @@ Point = dict[sp.Symbol, sp.Expr]
 _BITS = 100
 
 
-class Fit(NamedTuple):
+class NormalFit(NamedTuple):
     """The matrices are Tuples of rows. `slopes` and `bends` are the log density's derivatives, as formulas."""
 
     mode: sp.Tuple
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
     bends: sp.Tuple
 
 
-def fitted(marginal: Marginal, case: CaseSplit) -> Fit:
+def fitted(marginal: Marginal, case: CaseSplit) -> NormalFit:
     """For a density with a span for each variable. It needs no total."""
     variables, found = marginal.variables, modes_in_case(marginal, case)
     if not isinstance(found, tuple) or len(found) != 1:
@@ -54,7 +54,7 @@ def fitted(marginal: Marginal, case: CaseSplit) -> Fit:
         if bends.has(sp.Derivative, sp.Subs, sp.DiracDelta):
             raise Unsupported("the density has no formula to differentiate", "Ask about all its unknowns together.")
         covariance = _covariance(substituted(bends, point), case)
-        fits.append(Fit(sp.Tuple(*point.values()), covariance, piece.formula, slopes, bends))
+        fits.append(NormalFit(sp.Tuple(*point.values()), covariance, piece.formula, slopes, bends))
     if len(fits) > 1:  # two formulas meet at the mode
         gaps = (fits[0].covariance[0][0] - fits[1].covariance[0][0], *(fit.slopes[0] for fit in fits))
         if any(case.sign(tidy(substituted(gap, point), case.facts)) for gap in gaps):
