@@ -18,6 +18,15 @@ __version__ = VERSION
 
 if TYPE_CHECKING:
     from exactbayes.api import *  # noqa: F403
+    from exactbayes.api.distributions.named import F as F
+    from exactbayes.api.modelling.functions import det as det
+    from exactbayes.api.modelling.functions import identity as identity
+    from exactbayes.api.modelling.functions import inverse as inverse
+    from exactbayes.api.modelling.functions import ones as ones
+    from exactbayes.api.modelling.functions import trace as trace
+    from exactbayes.api.modelling.functions import transpose as transpose
+    from exactbayes.api.modelling.functions import zeros as zeros
+    from exactbayes.api.modelling.question_functions import limit as limit
 else:
 
     def __getattr__(name: str) -> Any:
@@ -25,12 +34,12 @@ else:
             return import_module(f"{__name__}.{name}")
         if name == "__all__" or not name.startswith("_"):
             api = import_module("exactbayes.api")
-            if name == "__all__" or name in api.__all__:
+            if name == "__all__" or name in (*api.__all__, *api.BY_NAME):
                 return getattr(api, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return [*__getattr__("__all__"), "limits"]
+        return [*__getattr__("__all__"), *import_module("exactbayes.api").BY_NAME, "limits"]
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from inspect import Parameter, getmembers, isfunction, signature
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeAlias
 
 import sympy as sp
 
-from exactbayes.api.answering.judging import Attempt, Verdict, judged
+from exactbayes.api.answering.judging import Attempt, Verdict, judged, judged_inequality
 from exactbayes.api.answering.knowledge import COMPARE, Knowledge
 from exactbayes.api.distributions.distribution import Distribution, result_for
 from exactbayes.api.modelling import question_functions, stating
+from exactbayes.api.modelling.terms import Term
+from exactbayes.api.modelling.variables import one_name
 from exactbayes.api.values.operands import Bare, EventLike, Number
 from exactbayes.api.values.python_advice import NotAValue
 from exactbayes.elaborate.names import listed, nearest
@@ -67,9 +70,17 @@ class Given:
     def __iter__(self) -> NoReturn:
         raise NotAValue("what is given has no items to go through", "Ask for a variable: `seen[x]`.")
 
-    def check(self, question: Asked, answer: Attempt, *, proportional: bool = False, hints: bool = False) -> Verdict:
-        """Judge someone's answer to a question, as `Answer.check` does."""
+    def check(
+        self, question: Asked, answer: Attempt | EllipsisType = ..., *, proportional: bool = False, hints: bool = False
+    ) -> Verdict:
+        """Judge someone's answer to a question, as `Answer.check` does; or an inequality: `check(Var(x) < 0.1)`."""
+        if answer is ...:
+            return judged_inequality(self._knowledge, question, hints)
         return judged(*self._knowledge.asked(question), answer, proportional, hints)
+
+    def estimator(self, name: str, question: Number) -> Term:
+        """A question under a name, as a function of what follows its bar. It sees these facts, and no later ones."""
+        return self._knowledge.named(one_name(name, "estimator"), question)
 
     @property
     def evidence(self) -> sp.Expr:
@@ -97,6 +108,12 @@ class Given:
         likelihood = _asking(question_functions.likelihood)
         mle = _asking(question_functions.mle)
         bayes_factor = _asking(question_functions.bayes_factor)
+        prior = _asking(question_functions.prior)
+        normal_approximation = _asking(question_functions.normal_approximation)
+        information = _asking(question_functions.information)
+        KL = _asking(question_functions.KL)
+        derivative = _asking(question_functions.derivative)
+        limit = _asking(question_functions.limit)
         argmin = _asking(question_functions.argmin)
         argmax = _asking(question_functions.argmax)
         solve_for = _asking(question_functions.solve_for)
@@ -123,10 +140,19 @@ for _name, _question in getmembers(question_functions, isfunction):
 def given(*facts: Fact, **unsupported: NoReturn) -> Given:
     """What is known, in order: events and data that were seen, given probabilities, and statements.
 
-    `given(y == [1, 0, 1])`, `given(x > 3)`, `given(y[:n])` for data left symbolic, `given(likelihood(formula))`,
+    `given(y == [1, 0, 1])`, `given(x > 3)`, `given(y[:n])` for draws or `given(y)` for a vector left symbolic,
+    `given(likelihood(formula))`,
     `given(P(A) == 0.6, independent(A, B))`, `given(require(p < q))`. With no facts, questions are about the prior.
     """
     return Given(Knowledge()).given(*facts, **unsupported)
+
+
+def estimator(name: str, question: Number) -> Term:
+    """A question under a name, which sees no observations: `delta = estimator("delta", E(theta | y))`.
+
+    It is a function of what follows its bar, so its risk can be asked for: `E((delta - theta)**2 | theta)`.
+    """
+    return given().estimator(name, question)
 
 
 def find(question: Asked) -> Distribution | Any:

@@ -14,7 +14,7 @@ CODE = " ".join(re.findall(r"`([^`]+)`", PAGE))
 
 
 def test_every_name_is_listed():
-    assert set(eb.__all__) - set(re.findall(r"\w+", CODE)) == set()
+    assert set(dir(eb)) - {"limits"} - set(re.findall(r"\w+", CODE)) == set()
     assert set(eb.__all__) <= set(dir(eb))
 
 

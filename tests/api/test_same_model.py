@@ -57,6 +57,13 @@ FAMILY_CALLS = [
     ("Lomax(shape=2, scale=3)", eb.Lomax(shape=2, scale=3)),
     ("Weibull(shape=2, scale=3)", eb.Weibull(shape=2, scale=3)),
     ("Rayleigh(2)", eb.Rayleigh(2)),
+    ("F(3, 5)", eb.F(3, 5)),
+    ("Logistic(0, 2)", eb.Logistic(0, 2)),
+    ("Triangular(low=0, peak=1, high=3)", eb.Triangular(low=0, peak=1, high=3)),
+    ("InverseGaussian(mean=2, shape=3)", eb.InverseGaussian(mean=2, shape=3)),
+    ("MultivariateT(4, zeros(2), identity(2))", eb.MultivariateT(4, [0, 0], sp.Identity(2))),
+    ("Wishart(3, scale=[[2, 1], [1, 2]])", eb.Wishart(3, scale=[[2, 1], [1, 2]])),
+    ("InverseWishart(3, scale=2*identity(2))", eb.InverseWishart(3, scale=2 * eb.identity(2))),
 ]
 OTHER_LAWS = [
     ("{fair: 1/2, trick: 1/2}", Table({"fair": 0.5, "trick": "1/2"})),

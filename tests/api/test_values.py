@@ -121,7 +121,7 @@ SLIPS = [
     (lambda: eb.Geometric(0.5), 'count="trials"'),
     (lambda: eb.Uniform([4, 6]), "DiscreteUniform"),
     (lambda: eb.Uniform(0, math.inf), "proportional=True"),
-    (lambda: Normal(sp.MatrixSymbol("M", 1, 1)[0, 0], sd=1), "sympy.Symbol"),
+    (lambda: given(sp.Ne(sp.MatrixSymbol("M", 1, 1), sp.eye(1))), "sympy.Symbol"),
     (lambda: Beta(-1, 2), "a must be above 0"),
     (lambda: Beta(1, 2) * 2, "Make a variable of it"),
     (lambda: Table({"a": 1, "b": 3}), "proportional=True"),

@@ -36,6 +36,12 @@ iid("umbrella", lambda i: Bernoulli(eb.lookup(sky[i], {"rain": 0.9, "sun": 0.2})
 assert_type(eb.notes(post, eb.solve("coin.bayes"), title="Week 2"), str)
 assert_type(eb.mark("coin.bayes", {"first": ["Beta(1, 2)", 0.5, None]}), eb.Marks)
 
+score = iid("score", lambda j, i: Normal(mu * eb.covariates("x", 5)[j], sd=eb.sqrt(v)))
+assert_type(given(score[:2, :3])[mu | eb.rest].normal_approximation(), eb.Distribution)
+w = rv("w", eb.MultivariateNormal(eb.zeros(2), cov=v * eb.identity(2)))
+assert_type(given().check(eb.estimator("size", E(w.T @ w | v)) < 2), eb.Verdict)
+print(eb.F(3, 5).kl(eb.Logistic(0, 1)), seen.information(y[:5], mu, v), seen.prior(mu))
+
 Normal(None, sd=1)  # type: ignore[arg-type]
 P(3 > 2)  # type: ignore[arg-type]
 E([mu, v])  # type: ignore[arg-type]

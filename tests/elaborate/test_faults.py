@@ -39,4 +39,4 @@ def test_a_question_can_be_typed_as_its_record_shows(ask):
 
 def test_each_question_is_a_method_of_given():
     functions = dict(inspect.getmembers(question_functions, inspect.isfunction))
-    assert functions.keys() - {"posed", "decision"} <= set(vars(eb.Given)) & set(eb.__all__)
+    assert functions.keys() - {"posed", "decision"} <= set(vars(eb.Given)) & set(dir(eb))

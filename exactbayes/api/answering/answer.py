@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -14,11 +15,15 @@ from exactbayes.api.values.operands import Bare, Input
 from exactbayes.api.values.outlet import Outlet
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.checking.targets import is_array
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
+from exactbayes.inference.bayes.weigh import with_single_indices
+from exactbayes.inference.questions.reductions import needs_groups
 from exactbayes.model import answers
 from exactbayes.model.asks import Gives
+from exactbayes.model.matrices import holds_matrices
 from exactbayes.model.questions import ask_of
 from exactbayes.render.formulas import decimals
 
@@ -45,12 +50,14 @@ class Answer(ShownResult):
 
     @property
     def exact(self) -> Bare:
-        """Plain sympy: a value, a tuple of values, or the `Interval` that an open question is confined to."""
+        """Plain sympy: a value, a matrix, a tuple of values, or the `Interval` that an open question is confined to."""
         match found := self._found:
             case answers.Value(exact=value) if self._gives is Gives.TRUTH:
                 return _TRUTHS[value.name]
             case answers.Value():
                 return self._outlet(found.exact)
+            case answers.Values() if is_array(found):
+                return self._outlet.matrix(sp.Tuple(*found.exact))
             case answers.Values():
                 return tuple(map(self._outlet, found.exact))
         assert isinstance(found, answers.Range)
@@ -97,10 +104,17 @@ class Answer(ShownResult):
     def _goes_without_saying(self, proviso: sp.Basic) -> bool:
         """Whether without it there would be no model, or no posterior, to ask about."""
         find = self._found.find
-        model, _ = validated(find.model, find.observations, find.question)
-        posterior = Posterior(model, find.observations)
-        facts = posterior.facts if model.statements else posterior.normalizer.facts
-        return bool(facts.holds(proviso))
+        if holds_matrices(find):  # no one posterior is built for these. A rank shows in the formula, as an inverse
+            return isinstance(proviso, sp.Rel) and isinstance(proviso.lhs, sp.Determinant) and proviso.rhs == 0
+        if needs_groups(find):
+            return False
+        with suppress(Unsupported):  # the question may have been answered without the whole posterior
+            find = with_single_indices(find)
+            model, _ = validated(find.model, find.observations, find.question)
+            posterior = Posterior(model, find.observations)
+            facts = posterior.facts if model.statements else posterior.normalizer.facts
+            return bool(facts.holds(proviso))
+        return False
 
     def check(self, answer: Attempt, *, proportional: bool = False, hints: bool = False) -> Verdict:
         """Judge someone's answer: a number, a formula, a distribution, a dict, a pair, or text as a student types it.
@@ -117,6 +131,8 @@ class Answer(ShownResult):
 def _provided(value: Any, condition: sp.Basic) -> Any:
     if isinstance(value, tuple | list):
         return type(value)(_provided(part, condition) for part in value)
+    if isinstance(value, sp.MatrixBase):
+        return value.applyfunc(lambda entry: _provided(entry, condition))
     if isinstance(value, sp.Expr):
         return sp.Piecewise((value, condition))
     raise Unsupported(

@@ -12,12 +12,15 @@ import sympy as sp
 
 from exactbayes.api.answering.display import ShownResult
 from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.modelling.terms import Event, Term
 from exactbayes.api.modelling.variables import slot
 from exactbayes.api.values import floats
 from exactbayes.api.values.context import Context
 from exactbayes.api.values.operands import Input, Prior, Symbolic, Value
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.checking.verdict import MIRRORED
 from exactbayes.elaborate import lists
 from exactbayes.elaborate.law_building import parts_of
 from exactbayes.errors import BadSyntax
@@ -25,8 +28,8 @@ from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import Aggregate, Element, Summary
+from exactbayes.model.questions import Find, Query, ask_of
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Summary
 from exactbayes.render.documents.style import Style
 
 if TYPE_CHECKING:
@@ -85,6 +88,24 @@ class _Digits(ValueReader):
 
 
 def judged(find: Find, knowledge: Knowledge, answer: Input, proportional: bool, hints: bool) -> Verdict:
+    return _judged(find, knowledge, answer, "propto" if proportional else "=", hints)
+
+
+def judged_inequality(knowledge: Knowledge, claim: Input, hints: bool) -> Verdict:
+    """The verdict on `question < bound`; of several that are joined by `&`, the worst."""
+    parts = clauses(claim._value) if isinstance(claim, Event) else []
+    if not parts or not all(isinstance(part, sp.Rel) and part.rel_op in MIRRORED and part.has(Query) for part in parts):
+        advice = "Write `check(P(A), 0.5)`; only an inequality stands alone, as in `check(Var(x) < 0.1)`."
+        raise BadSyntax("a check needs a question and an answer", advice)
+    verdicts = []
+    for part in parts:
+        inequality = part if part.lhs.has(Query) else part.reversed
+        question, bound = (Term(side, claim._context) for side in inequality.args)
+        verdicts.append(_judged(*knowledge.asked(question), bound, inequality.rel_op, hints))
+    return max(verdicts, key=lambda each: each._found.grade.rank)
+
+
+def _judged(find: Find, knowledge: Knowledge, answer: Input, relation: str, hints: bool) -> Verdict:
     from exactbayes.checking.judge import judge_answer
 
     reader = _Digits()
@@ -92,14 +113,16 @@ def judged(find: Find, knowledge: Knowledge, answer: Input, proportional: bool, 
     if reader.declarations.keys() - set(knowledge.context.ancestry()):
         find = replace(find, model=Context(knowledge.context, *reader.declarations).model())
     with long_integers():
-        found = judge_answer(find, claim, "propto" if proportional else "=", tuple(reader.numerals.values()))
+        found = judge_answer(find, claim, relation, tuple(reader.numerals.values()))
     return Verdict(found, hints)
 
 
 def _variables(find: Find) -> tuple[sp.Symbol, ...]:
     """Those that a formula for the answer is written in."""
     query = find.question
-    is_function = isinstance(query, Query) and query.ask in (Ask.DISTRIBUTION, Ask.DENSITY, Ask.LIKELIHOOD)
+    if ask_of(query) is Ask.LIMIT_OF_LAW:
+        query = query.subjects[0]
+    is_function = ask_of(query) in (Ask.DISTRIBUTION, Ask.PRIOR, Ask.NORMAL_APPROXIMATION, Ask.DENSITY, Ask.LIKELIHOOD)
     return names_for(find.model, query.subjects) if is_function else ()
 
 
@@ -135,14 +158,25 @@ def _claim(reader: ValueReader, given: Input, variables: tuple[sp.Symbol, ...], 
 
 def _with_draws(formula: Input, model: Model) -> Input:
     """Symbolic data as answers give them, `Sum(y[i], (i, 1, n))`, in the model's own terms."""
+    if isinstance(formula, sp.MatrixBase):
+        formula = list(formula) if formula.cols == 1 else formula.tolist()
     if isinstance(formula, tuple | list):
         return [_with_draws(part, model) for part in formula]
     if not isinstance(formula, sp.Basic):
         return formula
     sequences = {own.name: own for own, variable in model.owners.items() if variable.index is not None}
-    items = (item for item in formula.atoms(sp.Indexed) if item.base.name in sequences and item.rank == 1)
-    summaries = {sp.Sum: Summary.SUM, sp.Product: Summary.PRODUCT}
-    return formula.xreplace({item: Element(sequences[item.base.name], *item.indices) for item in items}).replace(
-        lambda part: type(part) in summaries and len(part.limits) == 1 and part.has(Element),
-        lambda part: Aggregate(summaries[type(part)], part.function, *part.limits[0]),
+    draws = {}
+    for item in formula.atoms(sp.Indexed):
+        own = sequences.get(item.base.name)
+        if own is not None and item.rank == (1 if model.owners[own].group is None else 2):
+            draws[item] = (Element if item.rank == 1 else GroupElement)(own, *item.indices)
+    return formula.xreplace(draws).replace(
+        lambda part: isinstance(part, sp.Sum | sp.Product) and part.has(Element, GroupElement), _aggregate
     )
+
+
+def _aggregate(total: sp.Sum | sp.Product) -> sp.Expr:
+    value, summary = total.function, Summary.SUM if isinstance(total, sp.Sum) else Summary.PRODUCT
+    for bounds in total.limits:
+        value = Aggregate(summary, value, *bounds)
+    return value

@@ -8,27 +8,31 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 
 from exactbayes.api.modelling.draws import Drawn, DrawSlice, Upcoming
+from exactbayes.api.modelling.extents import GROUP
+from exactbayes.api.modelling.grouped_draws import GroupSlice
 from exactbayes.api.modelling.posing import QuestionReader
-from exactbayes.api.modelling.stating import Statement, Tied, assume
-from exactbayes.api.modelling.terms import Event, Term
+from exactbayes.api.modelling.stating import Statement, Tied, assume, is_of_definiteness
+from exactbayes.api.modelling.terms import Event, Term, wrapped
 from exactbayes.api.values.context import Context, Declaration, caller
 from exactbayes.api.values.operands import Input
 from exactbayes.api.values.python_advice import in_pythons_words
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.sorting import clauses
-from exactbayes.elaborate import comparisons, declarations, observations, queries, statements
+from exactbayes.elaborate import comparisons, declarations, lists, observations, queries, statements
 from exactbayes.elaborate.cancelling import replaced
-from exactbayes.elaborate.coercions import as_number
+from exactbayes.elaborate.coercions import as_item, as_number
 from exactbayes.elaborate.faults import Fault
+from exactbayes.elaborate.linear_algebra import is_matrix
 from exactbayes.elaborate.remarks import remarked
 from exactbayes.elaborate.scope import distinct, labels_in
-from exactbayes.errors import BadSyntax, in_python
+from exactbayes.errors import BadSyntax, Place, in_python
 from exactbayes.inference.updating.updater import Updater
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.indices import ObservedIndices
-from exactbayes.model.model import Condition, Likelihood, Model, Observation, Seen, SymbolicSample
-from exactbayes.model.questions import Find, Query, ask_of
+from exactbayes.model.model import Condition, Likelihood, Model, Observation, ObservedSample, Seen, SymbolicSample
+from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
+from exactbayes.model.sequences import GROUP_INDEX
 
 COMPARE = "Compare the variable that `rv` gave you with its value: `given(x == 1)`."
 
@@ -60,15 +64,19 @@ class Knowledge:
         place = fact._place if isinstance(fact, Event) else caller()
         if isinstance(fact, Statement):
             return replace(self, context=Context(self.context, fact._stated()))
-        if isinstance(fact, DrawSlice):
-            first, last = map(self.resolved, fact.ends)
-            return self._observing(fact._context, SymbolicSample(fact.sequence._draws.symbols, first, last, place))
+        if isinstance(fact, sp.Basic) and any(map(is_of_definiteness, clauses(fact))):
+            return self._told(assume(fact))
+        if isinstance(fact, DrawSlice | GroupSlice):
+            return self._observing(fact._context, *self._left_symbolic(fact, place))
         if isinstance(fact, Drawn):
-            if not fact.sample.columns[0]:
-                return self._observing(fact._context)
-            columns = tuple(map(self._resolved_data, fact.sample.columns))
-            sample = replace(fact.sample, first=self.resolved(fact.sample.first), columns=columns, place=place)
-            return self._observing(fact._context, observations.observed(sample, fact._context.scope))
+            samples, scope = (self._resolved_sample(sample, place) for sample in fact.samples), fact._context.scope
+            return self._observing(
+                fact._context, *(observations.observed(one, scope) for one in samples if one.columns[0])
+            )
+        if isinstance(fact, Term) and not isinstance(fact, Event) and fact._ends is None and is_matrix(fact._body):
+            reader = ValueReader(fact._context)
+            event, symbols = observations.left_symbolic(fact._body, reader.model(), reader)
+            return self._observing(Context(Declaration(Model(symbols=symbols), reader)), Seen(event, place))
         if isinstance(fact, Mapping | str):
             raise BadSyntax(f"a {type(fact).__name__} is not an event", COMPARE)
         reader = ValueReader()
@@ -77,6 +85,8 @@ class Knowledge:
             formula = sp.Mul(*(as_number(factor, reader) for factor in fact._body.subjects))
             return self._observing(fact._context, Likelihood(self.resolved(formula), place))
         holds = self.resolved(reader.event(fact))
+        if estimators := holds.atoms(NamedQuestion):
+            raise reader.refusal(Fault.NAMED_QUESTION_IN_MODEL, name=min(estimators, key=str))
         if holds.has(Query):
             relations = clauses(statements.about_events(holds, reader))
             given = Model(statements=tuple(Condition(relation, place) for relation in relations))
@@ -85,11 +95,21 @@ class Knowledge:
             return self._told(assume(fact))
         return self._observing(reader, Seen(holds, place))
 
+    def _left_symbolic(self, run: DrawSlice | GroupSlice, place: Place | None) -> list[Observation]:
+        draws = run.sequence._draws
+        observations.check_observable(draws, ValueReader(run._context))
+        first, last = (self.resolved(end).xreplace({GROUP: GROUP_INDEX}) for end in run.ends)
+        if isinstance(run, GroupSlice):
+            return observations.symbolic_groups(draws.symbols, run.groups, (first, last), place)
+        return [SymbolicSample(draws.symbols, first, last, place, self._resolved_group(draws.group))]
+
+    def _resolved_sample(self, sample: ObservedSample, place: Place | None) -> ObservedSample:
+        columns, group = tuple(map(self._resolved_data, sample.columns)), self._resolved_group(sample.group)
+        return replace(sample, first=self.resolved(sample.first), columns=columns, place=place, group=group)
+
     def _observing(self, mentioned: Context, *seen: Observation) -> Knowledge:
-        context, progress = (
-            Context(self.context, mentioned),
-            ObservedIndices(self.progress.highest, self.progress.events),
-        )
+        context, progress = Context(self.context, mentioned), self.progress.copy()
+        progress.events = self.progress.events
         owners = {own: variable for known in context.ancestry() for own, variable in known.part.owners.items()}
         for observation in seen:
             progress.add(owners, observation)
@@ -97,25 +117,48 @@ class Knowledge:
 
     def resolved(self, value: sp.Basic) -> sp.Basic:
         """With each `.next` as the draw that it now is, and each question as it stands by itself."""
-        indices = {index: self.progress.next(index.sequence) for index in value.atoms(Upcoming)}
-        return queries.settled(replaced(value, indices))
+        return queries.settled(self._numbered(value))
+
+    def _numbered(self, value: sp.Basic) -> sp.Basic:
+        upcoming = value.atoms(Upcoming)
+        return replaced(
+            value, {one: self.progress.next(one.sequence, self._resolved_group(one.group)) for one in upcoming}
+        )
+
+    def _resolved_group(self, group: sp.Expr | None) -> sp.Expr | None:
+        return None if group is None else self._numbered(group)
 
     def _resolved_data(self, column: tuple[sp.Expr, ...]) -> tuple[sp.Expr, ...]:
         return tuple(map(self.resolved, column)) if any(value.args for value in distinct(column)) else column
+
+    def named(self, name: str, question: Input) -> Term:
+        """The question under a name. It sees the observations so far, and no later ones."""
+        reader = ValueReader(self.context)
+        value = self._numbered(reader.read(question))
+        if not value.has(Query):
+            raise BadSyntax("an estimator is a question, such as `E(theta | y)`", "To name a formula use `rv`.")
+        context = Context(reader, Declaration(Model(), reader, sees=self.observations))
+        return wrapped(queries.named(name, value, len(self.observations), reader), context)
 
     def asked(self, question: Input, given: Input = None) -> tuple[Find, Knowledge]:
         """The question for the engine, and this knowledge with what the question mentions."""
         if isinstance(question, Tied):
             question = question._asked()
         reader = QuestionReader(Ask.DISTRIBUTION, given)
-        subjects = reader.subjects(tuple(map(_checked, question if isinstance(question, tuple) else [question])))
+        written = reader.arguments(tuple(map(_checked, question if isinstance(question, tuple) else [question])))
+        subjects = [part for value, _ in written for part in lists.flattened(as_item(value))]
         if not subjects:
             raise reader.refusal(Fault.NO_SUBJECT, ask=Ask.DISTRIBUTION)
         conditions = reader.conditions()
         context = Context(self.context, reader)
         model, whole = context.model(), ValueReader(context.whole())
         whole.symbols.clear()  # it is now known what each stands for
-        asked = self.resolved(queries.question(subjects, conditions, whole, whole))
+        if any(known.sees != self.observations[: len(known.sees)] for known in whole.declarations):
+            advice = "Ask it of the `given(...)` that named the estimator, or of one that goes on from there."
+            raise BadSyntax("this estimator was named after observations that are not given here", advice)
+        is_one = not (isinstance(question, tuple) or conditions)
+        asked = queries.matrix_question(written[0][0], whole) if is_one else None
+        asked = self.resolved(queries.question(subjects, conditions, whole, whole) if asked is None else asked)
         if whole.labels or any(map(labels_in, whole.scope.random.values())):
             comparisons.check_labels(sp.Tuple(asked, *self._in_symbols(whole)), whole)
         return Find(asked, model, self.observations), replace(self, context=context)

@@ -24,35 +24,27 @@ from exactbayes.api.values import floats
 from exactbayes.api.values.context import Context, Declaration
 from exactbayes.api.values.operands import Bare, EventLike, Input, Number, Prior, Value
 from exactbayes.api.values.outlet import Outlet
-from exactbayes.api.values.python_advice import NotAValue, usage
+from exactbayes.api.values.python_advice import OTHER_NAMES, NotAValue, usage
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.elaborate import law_building
+from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.scope import is_list
-from exactbayes.errors import BadSyntax, InvalidDistribution, Unsupported, in_python
+from exactbayes.errors import BadSyntax, ImproperPosterior, InvalidDistribution, Unsupported, in_python
 from exactbayes.inference.bayes import obligations
 from exactbayes.model import answers, laws
 from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.model import Case
 from exactbayes.model.questions import Find, Query, ask_of
+from exactbayes.model.shares import share_count
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.printing import as_latex, as_text
 
 KINDS: dict[str, type[Distribution]] = {}
 """Each public class by its name, so that a posterior that is a Beta is an instance of `Beta`."""
-
-_OTHER_NAMES = {
-    "ppf": "quantile(level)", "variance": "var()", "E": "mean()", "expectation": "mean()", "map": "mode()",
-    "MAP": "mode()", "credible_interval": "interval(level)", "ci": "interval(level)", "hpd": "hdi(level)",
-    "density": "pdf(x)", "prob": "P(event)", "probability": "P(event)", "params": "parameters", "args": "parameters",
-    "posterior": "update(likelihood, data)", "observe": "update(likelihood, data)", "fit": "update(likelihood, data)",
-    "marginal_likelihood": "evidence", "predict": "predictive()", "truncate": "truncated(low, high)",
-    "derivation": "steps", "to_latex": "latex()", "name": "family", "given": "update(event)",
-    "keys": "table", "values": "table", "to_dict": "table",
-}  # fmt: skip
 
 
 class Distribution(Summaries, Answer, Prior):
@@ -81,6 +73,8 @@ class Distribution(Summaries, Answer, Prior):
         self._law, self._context, self._own = law, context, own
 
     def _stated(self) -> tuple[tuple[Case, ...], Context]:
+        if self._on_set:
+            raise ValueReader().refusal(Fault.TIED_VECTOR)
         if self._law is None:
             law, context = results_as_laws.as_prior(self._found, self._knowledge.context)
             return (Case(law),), context
@@ -88,6 +82,8 @@ class Distribution(Summaries, Answer, Prior):
 
     @cached_property
     def _subject(self) -> Subject:
+        if self._law is None:  # a prior, a limit or an approximation: it is not the posterior of what was asked about
+            return Subject.detached(self._found, self._outlet)
         return Subject.drawn_from(self, self._own, ["x"])
 
     @cached_property
@@ -152,11 +148,33 @@ class Distribution(Summaries, Answer, Prior):
         found: Distribution = result_for(find, knowledge, subject)
         return found
 
+    def normal_approximation(self) -> Distribution:
+        """The normal distribution at its mode, with the curvature there."""
+        return self._asked(question_functions.normal_approximation)
+
+    def limit(self, symbol: sp.Symbol, point: Number) -> Distribution:
+        """The named distribution with the limits of its parameters, as one of its symbols nears a point."""
+        return self._asked(question_functions.limit, symbol, point)
+
+    def _asked(self, question: Callable[..., Term], *arguments: Input) -> Distribution:
+        subject = self._subject
+        found: Distribution = result_for(
+            *subject.knowledge.asked(question(subject.term, *arguments, given=subject.conditions))
+        )
+        return found
+
+    def kl(self, other: Distribution) -> sp.Expr:
+        """Its divergence from another distribution: E log(p/q) under this one, in nats."""
+        if not isinstance(other, Distribution):
+            raise BadSyntax("`kl` takes another distribution", "Write, for example, `posterior.kl(prior)`.")
+        theirs = Subject.detached(other._found, other._outlet, self._subject.knowledge.context.names())
+        return self._answer(question_functions.KL, self._subject.term, theirs.term)
+
     def assuming(self, *conditions: EventLike) -> Distribution:
         """The same, with more known of its symbols: `Beta(a, b).assuming(a > 1, b > 1)`."""
         statement = assume(*conditions)
         if self._law is None:
-            return self._of(replace(self._subject, knowledge=self._knowledge.told(statement)))
+            return self._of(replace(self._subject, knowledge=self._subject.knowledge.told(statement)))
         return self._restated(type(self), self._law, statement._stated())
 
     def truncated(self, low: Number | range | sp.Set | None = None, high: Number | None = None) -> Distribution:
@@ -200,6 +218,8 @@ class Distribution(Summaries, Answer, Prior):
             outlet = Outlet(self._context.own_symbols(), Facts())
         else:
             outlet = self._outlet if self._is_solved else Outlet({}, Facts())
+        if (size := share_count(law)) is not None:
+            return {"a": outlet(law.arguments[0].args[0]), "size": outlet(size)}
         keywords = [keyword for keyword, _ in law.written] or law.family.parameters
         return {keyword: outlet(value) for keyword, (_, value) in zip(keywords, spelled(law), strict=True)}
 
@@ -211,14 +231,16 @@ class Distribution(Summaries, Answer, Prior):
 
     @property
     def exact(self) -> Bare:
-        """The table of a finite distribution; of any other, `pdf()`."""
+        """The table of a finite distribution; of any other, `pdf()`; of an improper one, that up to a constant."""
+        if self._found.is_proportional:
+            return self._outlet(results_as_laws.kernel(self._found))
         return self.pdf() if self._found.marginal.pieces else self.table
 
     @property
     def support(self) -> sp.Set:
         """The set of one variable's possible values."""
         marginal = self._found.marginal
-        if len(marginal.variables) > 1 and marginal.pieces:
+        if marginal.pieces and (len(marginal.variables) > 1 or marginal.variables[0].is_Matrix):
             raise Unsupported("the support of several variables is not one set", "Print the distribution to see it.")
         points = sp.FiniteSet(
             *(self._outlet.value(key[0] if len(key) == 1 else sp.Tuple(*key)) for key in marginal.atoms)
@@ -234,11 +256,17 @@ class Distribution(Summaries, Answer, Prior):
 
     def pdf(self, *at: Value) -> sp.Expr:
         """The density or mass. At a number it is that number's; at a symbol, a formula that holds on the support."""
-        reader, subject = ValueReader(self._knowledge.context), self._subject
+        if self._is_solved and self._found.is_proportional:
+            raise ImproperPosterior(
+                "an improper distribution has no density", "`.exact` is its formula, up to a constant."
+            )
+        reader, subject = ValueReader(self._subject.knowledge.context), self._subject
         given: Input = at[0] if len(at) == 1 and len(subject.parts) > 1 else at
         if at and len(given) != len(subject.parts):
             raise BadSyntax(f"this density takes {len(subject.parts)} value(s)", "Give one for each variable.")
         point = [reader.key(part, each, self._reading) for part, each in zip(subject.parts, given, strict=False)]
+        if subject.is_whole and point and not point[0].free_symbols:
+            raise Unsupported("this density is had only as a formula", "Take it at a `sympy.MatrixSymbol`.")
         if any(map(is_list, point)):
             raise BadSyntax("a density is taken at one point", "For many, use `sympy.lambdify(t, d.pdf(t))`.")
         if point and not any(value.free_symbols for value in point):
@@ -255,8 +283,10 @@ class Distribution(Summaries, Answer, Prior):
         reader, inner, inside = ValueReader(self._knowledge.context), ValueReader(), sp.Dummy("x")
         point = self._variables[0] if at is None else reader.number(at, self._reading)
         if not point.free_symbols:
-            return self.P(self._subject.term <= Term(point, reader))
-        knowledge = self._knowledge.told(assume(Event(results_as_laws.inside(self._found, inner.adopt(inside)), inner)))
+            return self.P(self._subject.term <= Term(point, Context()))
+        knowledge = self._subject.knowledge.told(
+            assume(Event(results_as_laws.inside(self._found, inner.adopt(inside)), inner))
+        )
         formula = asked(
             knowledge, question_functions.P(self._subject.term <= inside, given=self._subject.conditions)
         )._bare()
@@ -270,7 +300,7 @@ class Distribution(Summaries, Answer, Prior):
         point = None if at is None else reader.number(at, self._reading)
         if point is None or point.free_symbols:
             return 1 - self.cdf(at)
-        return self.P(self._subject.term > Term(point, reader))
+        return self.P(self._subject.term > Term(point, Context()))
 
     @usage("P(lambda p: p > 0.5)")
     def P(self, event: OfTheUnknown | Number) -> sp.Expr:
@@ -310,6 +340,9 @@ class Distribution(Summaries, Answer, Prior):
     def __bool__(self) -> bool:
         return True
 
+    def _bare(self) -> Distribution:
+        return self
+
     def _refuse_arithmetic(self, other: Input = None) -> Any:
         advice = 'Make a variable of it first: `x = rv("x", ...)`. To apply a likelihood use `.update(...)`.'
         raise NotAValue("a distribution is not a random variable, so it has no arithmetic", advice)
@@ -324,7 +357,7 @@ class Distribution(Summaries, Answer, Prior):
             return self.parameters[name]
         if self._named and name in self._named.family.parameters:
             return self._outlet(self._named.arguments[self._named.family.parameters.index(name)])
-        advice = f": write `.{_OTHER_NAMES[name]}`" if name in _OTHER_NAMES else ""
+        advice = f": write `.{OTHER_NAMES[name]}`" if name in OTHER_NAMES else ""
         if name in ("rvs", "sample"):
             advice = ": nothing here is simulated; pass `.parameters` to scipy for that"
         raise AttributeError(f"a distribution has no `{name}`{advice}", name=name, obj=self)
@@ -340,7 +373,8 @@ class Distribution(Summaries, Answer, Prior):
         if self._law is not None:
             return self._as_written(as_text)
         law = self._named
-        if law is None or (self._is_solved and self._found.provisos):
+        is_approximate = self._is_solved and ask_of(self._found.find.question) is Ask.NORMAL_APPROXIMATION
+        if law is None or is_approximate or (self._is_solved and self._found.provisos):
             return self.text()
         return results_as_laws.name_of(law, self._found.find if self._is_solved else self._find)
 
@@ -386,5 +420,6 @@ def worked_out(found: answers.Answer, knowledge: Knowledge, subject: Subject | N
     distribution._found, distribution._knowledge = found, knowledge
     query = found.find.question
     assert isinstance(query, Query)
-    distribution._subject = subject or Subject.of(query, knowledge)
+    if query.ask is Ask.DISTRIBUTION:
+        distribution._subject = subject or Subject.of(query, knowledge)
     return distribution

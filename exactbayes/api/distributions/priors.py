@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from math import prod
 from typing import Any, Protocol, TypeAlias
@@ -15,16 +17,20 @@ from exactbayes.api.distributions.distribution import Distribution
 from exactbayes.api.modelling import calling
 from exactbayes.api.modelling.calling import parameters
 from exactbayes.api.modelling.cases import Cases
+from exactbayes.api.modelling.set_formulas import MatrixRange
 from exactbayes.api.modelling.variables import not_a_distribution, slot
 from exactbayes.api.values.operands import Input, Number, Prior, Value
 from exactbayes.api.values.python_advice import Miscalled, usage
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.elaborate import comparisons, law_building, sets
+from exactbayes.elaborate.faults import Fault
 from exactbayes.errors import BadSyntax
 from exactbayes.model import laws
+from exactbayes.render.formulas.notation import Notation
+from exactbayes.render.formulas.printing import as_latex
 
-Bounds: TypeAlias = tuple[Number | range | sp.Set, ...] | range | sp.Set
+Bounds: TypeAlias = tuple[Number | range | sp.Set, ...] | range | sp.Set | MatrixRange
 """Two ends or one set, perhaps after the symbol that runs over them."""
 
 
@@ -114,15 +120,19 @@ class Density(Distribution):
 
     A range may also be `(t, sympy.Interval.open(0, 1))`, and its ends may hold earlier variables. The formula may be a
     function, `Density(lambda t: 3*t**2, (0, 1))`. With `proportional=True` it is scaled, or stays an improper prior.
+    One range may be `Vectors(p)` or `PositiveDefinite(p)`, for a number or a function of that vector or matrix.
     """
 
     _is_discrete = False
 
     def __init__(self, formula: Number | Callable[..., Any], *ranges: Bounds, proportional: bool = False) -> None:
         reader, kind = ValueReader(), type(self).__name__
+        if any(isinstance(each, MatrixRange) for each in ranges):
+            self._state_on_set(formula, ranges, proportional)
+            return
         if not ranges or not all(isinstance(each, tuple | list | range | sp.Tuple | sp.Set) for each in ranges):
             raise BadSyntax("a formula needs the range on which it holds", f"Write `{kind}(formula, (t, 0, 1))`.")
-        parts: list[tuple[Input, ...]] = [(each,) if isinstance(each, range | sp.Set) else (*each,) for each in ranges]
+        parts = list(map(_as_ends, ranges))
         function = formula if callable(formula) and not isinstance(formula, sp.Basic) else None
         if function is not None:
             own = tuple(map(sp.Symbol, parameters(function)))
@@ -148,6 +158,26 @@ class Density(Distribution):
         spans = [span.substituted(slots) for span in spans]
         self._state(laws.Formula(density.xreplace(slots), tuple(spans), proportional), reader, own)
 
+    def _state_on_set(self, formula: Input, ranges: tuple[Input, ...], proportional: bool) -> None:
+        if len(ranges) > 1 or self._is_discrete:
+            raise ValueReader().refusal(Fault.TIED_VECTOR)
+        names = parameters(formula) if inspect.isroutine(formula) else []
+        self._range, self._on_set = ranges[0], partial(ranges[0].variable, formula, proportional)
+        variable, self._context = self._on_set(names[0] if names else "x")
+        self._law = variable.cases[0].law
+
+    def _as_written(self, printer: Callable[[laws.Law, Notation], str]) -> str:
+        """The law alone does not say that its range is one of vectors or matrices."""
+        if self._on_set is None or not isinstance(self._law, laws.Formula):
+            return super()._as_written(printer)
+        kind = "proportional" if self._law.proportional else "density"
+        words = r"\text{{{} }} {} \text{{ on {}}}" if printer is as_latex else "{} {} on {}"
+        return words.format(kind, printer(self._law.density, Notation()), self._range)
+
+
+def _as_ends(bounds: Input) -> tuple[Input, ...]:
+    return (bounds,) if isinstance(bounds, range | sp.Set) else tuple(bounds)
+
 
 def _tabulated(reader: ValueReader, function: Input, spans: list[Span], proportional: bool) -> laws.Table:
     """A mass function that has no formula, from a call at each value."""
@@ -172,16 +202,22 @@ class Mass(Density):
 
 
 class Jeffreys(Distribution):
-    """The Jeffreys prior on an open range, `Jeffreys(0, 1)`, worked out from the distribution of the data."""
+    """The Jeffreys prior on an open range, `Jeffreys(0, 1)`, worked out from the distribution of the data.
 
-    def __init__(self, *ends: Number | sp.Set) -> None:
-        reader = ValueReader()
+    For several parameters give a range for each: `Jeffreys(sympy.Reals, (0, sympy.oo))`.
+    """
+
+    def __init__(self, *ends: Number | sp.Set | tuple[Number, Number]) -> None:
+        reader, spans = ValueReader(), []
         if not ends:
             raise BadSyntax("the Jeffreys prior needs a range", "Write `Jeffreys(0, 1)` or `Jeffreys(0, sympy.oo)`.")
-        span = reader.span(*ends)
-        if len(ends) == 2:
-            span = replace(span, low_open=span.low != -sp.oo, high_open=span.high != sp.oo)
-        self._state(laws.Jeffreys((span,)), reader)
+        are_ranges = all(isinstance(each, tuple | list | sp.Set) for each in ends)
+        for bounds in map(_as_ends, ends) if are_ranges else [ends]:
+            span = reader.span(*bounds)
+            if len(bounds) == 2:
+                span = replace(span, low_open=span.low != -sp.oo, high_open=span.high != sp.oo)
+            spans.append(span)
+        self._state(laws.Jeffreys(tuple(spans)), reader)
 
 
 class Point(Distribution):

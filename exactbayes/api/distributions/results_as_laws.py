@@ -9,16 +9,21 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.api.modelling.variables import slot
 from exactbayes.api.values.context import Context, Declaration
+from exactbayes.api.values.context import name_of as name_of_symbol
+from exactbayes.api.values.outlet import Outlet
 from exactbayes.calculus.algebra.exact import long_integers
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, chosen, symbol
 from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
 from exactbayes.elaborate import arithmetic
 from exactbayes.errors import Unsupported
 from exactbayes.model import laws
 from exactbayes.model.answers import Distribution, Marginal, Piece
-from exactbayes.model.model import Condition, Model
+from exactbayes.model.matrices import KnownEntry
+from exactbayes.model.model import AssumedMatrix, Condition, Model
 from exactbayes.model.questions import Find
+from exactbayes.model.sequences import Element, GroupElement
 from exactbayes.render.documents.answer_writer import AnswerWriter
 from exactbayes.render.documents.style import Style
 from exactbayes.render.formulas.plain_text import text
@@ -34,19 +39,66 @@ def name_of(law: laws.Named, find: Find) -> str:
 
 def as_prior(found: Distribution, context: Context) -> tuple[laws.Law, Context]:
     """Its law, free of the model that it came from."""
-    model, law = found.find.model, found.law or _law_of(found.marginal)
-    mentioned = set().union(*(part.free_symbols for part in laws.expressions(law)))
-    if not mentioned <= {*model.symbols, *map(slot, range(len(found.marginal.variables)))}:
-        raise Unsupported(
-            "this distribution depends on symbolic data or on another variable, so it cannot start a new model",
-            "Go on from it with `.update(...)` or `.given(...)`.",
-        )
-    known, symbols = Context(), context.own_symbols()
-    for own in model.symbols:
-        known.adopt(symbols.get(own.name, sp.Symbol(own.name)))
+    model, law = found.find.model, _law(found)
+    assumed = [own for own in model.symbols if not isinstance(own, KnownEntry)]
+    assumed += [matrix.symbol for matrix in model.matrices]
+    if not _mentioned(found, law) <= set(assumed):
+        raise _tied_to_its_model()
+    known, outlet = Context(), Outlet(context.own_symbols(), Facts())
+    for own in assumed:
+        known.adopt(outlet.symbols.get(own.name, outlet(own) if own.is_Matrix else sp.Symbol(own.name)))
     known.numerals = dict(model.numerals)
-    conditions = (*model.assumptions, *map(Condition, found.provisos))
-    return law, Context(known, Declaration(Model(assumptions=conditions), known)) if conditions else known
+    stated = Model(assumptions=(*model.assumptions, *map(Condition, found.provisos)), matrices=model.matrices)
+    return law, Context(known, Declaration(stated, known)) if stated != Model() else known
+
+
+def detached(found: Distribution, outlet: Outlet) -> tuple[laws.Law, Context]:
+    """Its law in a model of its own. Symbolic data and other variables are plain symbols there, until they come out."""
+    model, law = found.find.model, _law(found)
+    if any(part.has(Element, GroupElement) for part in laws.expressions(law)):
+        raise _tied_to_its_model()
+    mentioned = sorted(_mentioned(found, law), key=str)
+    scalars = [own for own in model.symbols if not isinstance(own, KnownEntry)]
+    data = {
+        own: symbol(name_of_symbol(sp.Dummy("data")))
+        for own in mentioned
+        if own.is_Symbol and not own.is_Matrix and own not in scalars
+    }
+    matrices = [*model.matrices, *(AssumedMatrix(own) for own in mentioned if own.is_Matrix)]
+    known = {*scalars, *data, *(matrix.symbol for matrix in matrices)}
+    facts = (holds for holds in (*found.facts.conditions, *found.provisos) if holds.free_symbols <= known)
+    conditions = (*model.assumptions, *(Condition(holds.xreplace(data)) for holds in facts))
+    stated = Model(symbols=(*scalars, *data.values()), assumptions=conditions, matrices=tuple(matrices))
+    spelt = {data.get(own, own).name: outlet(own) for own in known}
+    return laws.transformed(law, lambda part: part.xreplace(data)), Context(Declaration(stated, Context(), spelt))
+
+
+def _tied_to_its_model() -> Unsupported:
+    return Unsupported(
+        "this distribution depends on symbolic data or on another variable, so it cannot start a new model",
+        "Go on from it with `.update(...)` or `.given(...)`.",
+    )
+
+
+def _mentioned(found: Distribution, law: laws.Law) -> set[sp.Symbol]:
+    symbols = set().union(*(part.free_symbols for part in laws.expressions(law)))
+    return symbols - set(map(slot, range(len(found.marginal.variables))))
+
+
+def _law(found: Distribution) -> laws.Law:
+    if found.law:
+        return found.law
+    if found.marginal.variables[0].is_Matrix:
+        raise Unsupported("this distribution of a vector or matrix has no name", "Go on from it with `.given(...)`.")
+    law = _law_of(found.marginal)
+    return replace(law, proportional=True) if found.is_proportional and isinstance(law, laws.Formula) else law
+
+
+def kernel(found: Distribution) -> sp.Expr:
+    """The formula of an improper one, up to a constant."""
+    marginal = found.marginal
+    rows = [(piece.region(marginal.variables), piece.formula) for piece in marginal.pieces]
+    return rows[0][1] if len(rows) == 1 else chosen([*rows, (sp.true, sp.S.Zero)])
 
 
 def _law_of(marginal: Marginal) -> laws.Law:
@@ -95,6 +147,8 @@ def same(first: Distribution, second: Distribution) -> bool:
     if first.law is not None and first.law == second.law:
         return True
     ours, theirs = first.marginal, second.marginal
+    if ours.variables[0].is_Matrix or theirs.variables[0].is_Matrix:
+        return False
     if ours.atoms.keys() != theirs.atoms.keys() or len(ours.pieces) != len(theirs.pieces):
         return False
     pairs = [(mass, theirs.atoms[key], first.facts) for key, mass in ours.atoms.items()]

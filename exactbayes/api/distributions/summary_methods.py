@@ -14,6 +14,7 @@ from exactbayes.api.modelling import question_functions
 from exactbayes.api.modelling.terms import Term
 from exactbayes.api.values.operands import Bare, Input, Number, Operand, Prior, Symbolic
 from exactbayes.api.values.python_advice import usage
+from exactbayes.errors import BadSyntax
 
 OfTheUnknown: TypeAlias = Callable[..., Any] | Mapping[Any, Number | Prior] | Prior | Operand | Symbolic
 """A family, a function, a dict, or a formula or distribution in a sympy symbol that stands for the unknown."""
@@ -36,6 +37,9 @@ class Summaries:
 
     def _each(self, question: Callable[..., Term], *arguments: Input) -> Any:
         """Of a vector, a tuple with one for each component."""
+        if self._subject.is_whole and question is not question_functions.E:
+            advice = "Use `.mean()` or `.covariance()`, or ask for the distribution of one entry."
+            raise BadSyntax("this summarizes single numbers, and the vector or matrix is not written out", advice)
         found = [
             self._answer(question, Term(part, self._subject.term._context), *arguments) for part in self._subject.parts
         ]
@@ -47,6 +51,10 @@ class Summaries:
 
     def var(self) -> Bare:
         return self._each(question_functions.Var)
+
+    def covariance(self) -> Bare:
+        """The matrix of a vector's covariances."""
+        return self._answer(question_functions.Var, self._subject.term)
 
     def sd(self) -> Bare:
         return self._each(question_functions.SD)

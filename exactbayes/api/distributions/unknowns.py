@@ -12,6 +12,7 @@ from numbers import Real
 import sympy as sp
 
 from exactbayes.api.answering.knowledge import Knowledge
+from exactbayes.api.distributions import results_as_laws
 from exactbayes.api.distributions.routine import Precedents, Routine
 from exactbayes.api.modelling import calling, question_functions
 from exactbayes.api.modelling.calling import parameters
@@ -23,9 +24,10 @@ from exactbayes.api.modelling.variables import INDEX, declared, whole_value
 from exactbayes.api.values import floats
 from exactbayes.api.values.context import Context, name_of
 from exactbayes.api.values.operands import Input, Prior
+from exactbayes.api.values.outlet import Outlet
 from exactbayes.api.values.python_advice import Miscalled, NotAValue
 from exactbayes.api.values.value_reader import ValueReader
-from exactbayes.calculus.algebra.nodes import Label, symbol
+from exactbayes.calculus.algebra.nodes import Data, Label, symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.cutoffs import TRIALS_OF_A_FORMULA, TRIALS_OF_A_RANDOM_FORMULA
 from exactbayes.elaborate import law_building, lists
@@ -67,8 +69,11 @@ class Subject:
         cls, prior: Prior, own: tuple[sp.Symbol, ...], names: list[Input], avoid: Iterable[str] = ()
     ) -> Subject:
         """A new variable. It is called by the symbols of the prior's formula, or else as `names` suggests."""
-        ((case,), context), chosen = prior._stated(), own or names
-        taken, size = context.names() | set(avoid), law_building.name_count(case.law)
+        chosen, size, context = own or names, 1, Context()
+        if prior._on_set is None:
+            (case,), context = prior._stated()
+            size = law_building.name_count(case.law)
+        taken = context.names() | set(avoid)
         if len(chosen) != size:
             chosen = list("xyzuvw" * size)[:size]
         free = [each if isinstance(each, sp.Symbol) and name_of(each) not in taken else None for each in chosen]
@@ -79,6 +84,21 @@ class Subject:
         declaration.unnamed = not declaration.spelt
         context = Context(declaration)
         return cls(Term(whole_value(*declaration.part.variables), context), Knowledge(context))
+
+    @classmethod
+    def detached(cls, found: answers.Distribution, outlet: Outlet, avoid: Iterable[str] = ()) -> Subject:
+        """A new variable with this distribution, whose answers come out in the symbols of the old."""
+        law, context = results_as_laws.detached(found, outlet)
+        taken = {*avoid, *(name for known in context.declarations for name in known.spelt)}
+        subject = cls.drawn_from(Cases.changed([Case(law)], context, {}), (), ["x"], taken)
+        (declaration,), old = subject.term._context.declarations, map(outlet, found.marginal.variables)
+        declaration.spelt = {new.name: own for new, own in zip(subject.parts, old, strict=True)}
+        return subject
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a vector or matrix that is not taken apart into components."""
+        return isinstance(self.parts[0], sp.MatrixExpr)
 
     @property
     def parts(self) -> tuple[sp.Expr, ...]:
@@ -126,6 +146,8 @@ class Subject:
             advice = "Write `lambda p: Binomial(10, p)`, and pass the data as the second argument of `update`."
             raise BadSyntax("this must be a function of the unknown, and of nothing else", advice)
         is_spread = len(names) > 1
+        if self.is_whole:  # it has no values to try
+            return calling.called(function, self.term)
         try:
             formula = calling.called(function, *(self.term if is_spread else [self.term]))
             self._check_agrees(function, formula, is_spread)
@@ -250,7 +272,7 @@ class Subject:
             return self._told(applied if is_event else question_functions.likelihood(applied))
         subject, reader = self._drawing(applied), ValueReader()
         sequence, values = subject.draws[-1][1], reader.read(data, floats.measured)
-        if not is_list(values) or (sequence._draws.vector and not any(map(is_list, items_of(values)))):
+        if _depth(values) <= _depth_of_a_draw(sequence):
             values = reader.read([Term(values, reader)])
         return subject._told(sequence == Term(values, reader), sequence._declaration.part.variables[0])
 
@@ -289,6 +311,20 @@ class Subject:
         return Subject(Term(knowledge.resolved(sequence.next._value), knowledge.context), knowledge, self.conditions)
 
 
+def _depth(value: sp.Basic) -> int:
+    """0 for a number, 1 for a list of numbers, and so on."""
+    if not is_list(value):
+        return 0
+    return 1 if isinstance(value, Data) else 1 + max(map(_depth, items_of(value)), default=0)
+
+
+def _depth_of_a_draw(sequence: Sequence) -> int:
+    own = sequence._draws.symbols[0]
+    if isinstance(own, sp.MatrixSymbol):
+        return 1 if own.cols == 1 else 2
+    return int(sequence._draws.vector)
+
+
 def _as_given(key: answers.Key) -> Input:
     """A value as a user writes it."""
     parts = tuple(part.name if isinstance(part, Label) else part for part in key)
@@ -296,11 +332,13 @@ def _as_given(key: answers.Key) -> Input:
 
 
 def _mentioned(given: Input) -> dict[str, sp.Symbol]:
-    if isinstance(given, Prior):
-        return given._stated()[1].symbols
+    """The user's symbols that could stand for a number."""
     reader = ValueReader()
-    numeric(reader.item(given), reader)
-    return reader.symbols
+    if isinstance(given, Prior):
+        reader.absorb(given._stated()[1])
+    else:
+        numeric(reader.item(given), reader)
+    return {name: theirs for name, theirs in reader.symbols.items() if not theirs.is_Matrix}
 
 
 def suggested_names(prior: laws.Law, context: Context, likelihood: Input) -> tuple[list[Input], set[str]]:

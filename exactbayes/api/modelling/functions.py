@@ -8,13 +8,13 @@ from typing import Any, Protocol
 import sympy as sp
 
 from exactbayes.api.modelling.calling import traced
-from exactbayes.api.modelling.terms import Event, Term, aligned, calculated, connected
+from exactbayes.api.modelling.terms import Event, Term, aligned, calculated, connected, in_algebra
 from exactbayes.api.values.operands import EventLike, Input, Value
 from exactbayes.api.values.python_advice import usage
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import Choice, fresh
 from exactbayes.calculus.algebra.spans import REALS
-from exactbayes.elaborate import arithmetic, comparisons, lists
+from exactbayes.elaborate import arithmetic, comparisons, linear_algebra, lists
 from exactbayes.elaborate.coercions import as_event, as_item, check_arity
 from exactbayes.elaborate.scope import Entries, is_list
 from exactbayes.errors import BadSyntax
@@ -39,6 +39,19 @@ def _function(name: str) -> _OfNumbers:
 exp, log, sqrt, floor, ceil = map(_function, ("exp", "log", "sqrt", "floor", "ceil"))
 sin, cos, tan, atan = map(_function, ("sin", "cos", "tan", "atan"))
 factorial, choose, erf, Phi, logit, expit = map(_function, ("factorial", "choose", "erf", "Phi", "logit", "expit"))
+
+
+def _of_matrices(name: str) -> Callable[[Value], Term]:
+    def function(argument: Value, /) -> Term:
+        return in_algebra(linear_algebra.FUNCTIONS[name], argument)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"The language's `{name}`, for vectors and matrices."
+    return function
+
+
+transpose, inverse, det, trace = map(_of_matrices, ("transpose", "inverse", "det", "trace"))
+identity, zeros, ones = map(_of_matrices, ("identity", "zeros", "ones"))
 
 
 def apply(function: Callable[..., sp.Expr], *arguments: Value) -> Term:

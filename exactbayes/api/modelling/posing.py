@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from typing import NoReturn
 
 import sympy as sp
 
@@ -10,8 +11,9 @@ from exactbayes.api.modelling.calling import called, parameters
 from exactbayes.api.modelling.draws import Drawn, Upcoming
 from exactbayes.api.modelling.terms import Bar, Event, PlainEvent, Term
 from exactbayes.api.values import floats
-from exactbayes.api.values.context import assumption
+from exactbayes.api.values.context import Context, assumption
 from exactbayes.api.values.operands import Input
+from exactbayes.api.values.python_advice import NotAValue
 from exactbayes.api.values.value_reader import ValueReader
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import lists, queries, sets
@@ -20,6 +22,26 @@ from exactbayes.elaborate.coercions import as_item
 from exactbayes.elaborate.names import two_readings
 from exactbayes.errors import AmbiguousArgument, BadSyntax
 from exactbayes.model.asks import Ask, Takes
+from exactbayes.model.questions import REST
+
+
+class _Rest(Term):
+    """After the bar of a question: all the other unknowns that the data descend from."""
+
+    def __init__(self) -> None:
+        self._context, self._ends = Context(), None
+
+    @property
+    def _body(self) -> NoReturn:
+        raise NotAValue("`rest` is no value", "It stands after the bar of a question: `seen[mu | rest]`.")
+
+    _holds_question = False
+
+    def _printed(self, printer: object, dots: str) -> str:
+        return "rest"
+
+
+rest = _Rest()
 
 
 class QuestionReader(ValueReader):
@@ -48,6 +70,14 @@ class QuestionReader(ValueReader):
         return [(value, self) for value in values]
 
     def _argument(self, role: Takes, argument: Input) -> sp.Basic:
+        if role is Takes.DATA:
+            parts = argument if isinstance(argument, tuple | list) else [argument]
+            return sp.Tuple(*(as_item(self._value_or_slice(part)) for part in parts))
+        if isinstance(argument, Bar) and role in (Takes.LAW, Takes.ANSWER):
+            inner = QuestionReader(Ask.DISTRIBUTION)
+            question = queries.question(inner.subjects((argument,)), inner.conditions(), inner, inner)
+            self.absorb(inner)
+            return question
         if isinstance(argument, Bar) and role in (Takes.NUMBER, Takes.VALUES) and not isinstance(argument.left, Event):
             # In `E(x | A)` the bar can only mean "given".
             self.given[:0] = argument.right if isinstance(argument.right, tuple) else [argument.right]
@@ -66,13 +96,24 @@ class QuestionReader(ValueReader):
         value = self.read(given, floats.threshold)
         return value.lhs if isinstance(given, PlainEvent) else value
 
+    def _value_or_slice(self, given: Input) -> sp.Basic:
+        if not isinstance(given, Term):
+            return self.read(given)
+        self.absorb(given._context)
+        return given._value_or_slice
+
+    def _condition(self, given: Input) -> sp.Basic:
+        if isinstance(given, _Rest):
+            return REST
+        return self._value_or_slice(given) if isinstance(given, Term) and given._ends else self._likely_event(given)
+
     def conditions(self) -> list[queries.Argument]:
         """To be read after the arguments, which may add to them."""
         for condition in self.given:
-            if isinstance(condition, Drawn) and condition.sample.first in self._upcoming:
+            if isinstance(condition, Drawn) and any(one.first in self._upcoming for one in condition.samples):
                 advice = "Observe the list first, as in `given(y == [...]).P(y.next == 1)`, or number the draws."
                 raise AmbiguousArgument("the next draw may be the first of this list, or the one after it", advice)
-        return [(self._likely_event(condition), self) for condition in self.given]
+        return [(self._condition(condition), self) for condition in self.given]
 
     def subjects(self, arguments: tuple[Input, ...]) -> list[sp.Expr]:
         """With each vector or slice taken apart."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 import sympy as sp
 
 from exactbayes.api.modelling.posing import decision, posed
-from exactbayes.api.modelling.terms import Term
+from exactbayes.api.modelling.terms import Event, Term
 from exactbayes.api.values.operands import Conditions, EventLike, Number, Value
 from exactbayes.model.asks import Ask
 
@@ -28,12 +28,12 @@ def odds(event: EventLike, *others: EventLike, given: Conditions = None) -> Term
 
 
 def E(x: Number, given: Conditions = None) -> Term:
-    """The mean. Given an event it is a number; given a variable, a function of it."""
+    """The mean, also of a vector or matrix. Given an event it is a number; given a variable, a function of it."""
     return posed(Ask.MEAN, x, given=given)
 
 
 def Var(x: Number, given: Conditions = None) -> Term:
-    """The variance."""
+    """The variance; of a vector, the matrix of covariances."""
     return posed(Ask.VARIANCE, x, given=given)
 
 
@@ -53,7 +53,9 @@ def Corr(x: Number, y: Number, given: Conditions = None) -> Term:
 
 
 def median(x: Number, given: Conditions = None) -> Term:
-    """The least value whose CDF reaches 1/2."""
+    """The least value whose CDF reaches 1/2. Of a slice or a vector it is the sample's median, a variable."""
+    if isinstance(x, Term) and not isinstance(x, Event) and given is None and x._sliced()[1]:
+        return x.median()
     return posed(Ask.MEDIAN, x, given=given)
 
 
@@ -98,13 +100,43 @@ def density(*variables: Value, given: Conditions = None) -> Term:
 
 
 def evidence(given: Conditions = None) -> Term:
-    """The probability or density of everything observed."""
+    """The probability or density of everything observed, perhaps within one model: `evidence(given=H == 1)`."""
     return posed(Ask.EVIDENCE, given=given)
 
 
 def bayes_factor(first: EventLike, second: EventLike, given: Conditions = None) -> Term:
     """The posterior odds of two events over their prior odds."""
     return posed(Ask.BAYES_FACTOR, first, second, given=given)
+
+
+def prior(*variables: Value, given: Conditions = None) -> Term:
+    """The distribution before anything is observed. An improper one is known up to a constant."""
+    return posed(Ask.PRIOR, *variables, given=given)
+
+
+def normal_approximation(*variables: Value, given: Conditions = None) -> Term:
+    """The normal distribution at the mode of their posterior, with the curvature there."""
+    return posed(Ask.NORMAL_APPROXIMATION, *variables, given=given)
+
+
+def information(data: Value, *parameters: Value, given: Conditions = None) -> Term:
+    """The expected Fisher information in a variable, a draw or a slice; about several parameters, its matrix."""
+    return posed(Ask.INFORMATION, data, *parameters, given=given)
+
+
+def KL(first: Value, second: Value, given: Conditions = None) -> Term:
+    """The divergence E log(p/q) under the first, in nats. Each is a variable, or a question such as `prior(x)`."""
+    return posed(Ask.KL, first, second, given=given)
+
+
+def derivative(formula: Number, variable: Number, given: Conditions = None) -> Term:
+    """The derivative of a formula or of an answer, by a variable or a sympy symbol."""
+    return posed(Ask.DERIVATIVE, formula, variable, given=given)
+
+
+def limit(question: Value, symbol: Number, point: Number, given: Conditions = None) -> Term:
+    """The limit of an answer, or of a variable's distribution, as a symbol nears a point from inside its range."""
+    return posed(Ask.LIMIT, question, symbol, point, given=given)
 
 
 def solve_for(equation: EventLike, unknown: sp.Symbol) -> Term:

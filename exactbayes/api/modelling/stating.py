@@ -9,13 +9,16 @@ import sympy as sp
 from exactbayes.api.modelling.draws import check_in_model
 from exactbayes.api.modelling.posing import QuestionReader, posed
 from exactbayes.api.modelling.terms import Term
-from exactbayes.api.values.context import Declaration, caller
+from exactbayes.api.values.context import Context, Declaration, caller
 from exactbayes.api.values.operands import Conditions, EventLike, Input
 from exactbayes.api.values.value_reader import ValueReader
+from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.elaborate import statements
+from exactbayes.elaborate.faults import Fault
+from exactbayes.elaborate.linear_algebra import described
 from exactbayes.errors import BadSyntax
 from exactbayes.model.asks import ASKS, Ask
-from exactbayes.model.model import Condition, EventTie, Model, Structure
+from exactbayes.model.model import AssumedMatrix, Condition, EventTie, Model, Structure
 
 
 class Statement:
@@ -79,8 +82,31 @@ def require(*events: EventLike) -> Statement:
 
 
 def assume(*conditions: EventLike) -> Statement:
-    """What is known of sympy symbols, beyond their own assumptions: `assume(p < 1, k <= n)`."""
+    """What is known of sympy symbols, beyond their own assumptions: `assume(p < 1, sympy.Q.positive_definite(S))`."""
     reader = ValueReader()
-    holds = statements.assumption(sp.And(*map(reader.event, conditions)), reader)
+    parts = [part for each in conditions for part in (clauses(each) if isinstance(each, sp.And) else [each])]
+    matrices = tuple(_definite(part, reader) for part in parts if is_of_definiteness(part))
+    others = (reader.event(part) for part in parts if not is_of_definiteness(part))
+    holds = statements.assumption(sp.And(*others), reader)
     assumptions = () if holds is sp.true else (Condition(holds, caller()),)
-    return Statement(Declaration(Model(assumptions=assumptions), reader))
+    return Statement(Declaration(Model(assumptions=assumptions, matrices=matrices), reader))
+
+
+def is_of_definiteness(condition: Input) -> bool:
+    return isinstance(condition, sp.AppliedPredicate) and condition.function == sp.Q.positive_definite
+
+
+def _definite(condition: Input, reader: ValueReader) -> AssumedMatrix:
+    own = reader.read(condition.arguments[0])
+    if not isinstance(own, sp.MatrixSymbol):
+        raise BadSyntax("only a matrix symbol can be assumed positive definite", "Make one with `sympy.MatrixSymbol`.")
+    if own.rows != own.cols:
+        raise reader.refusal(Fault.NOT_SQUARE, own, name="positive_definite", shape=described(own.shape))
+    return AssumedMatrix(own, is_positive_definite=True)
+
+
+def including(*variables: Term) -> Statement:
+    """Count these in the model though nothing mentions them: named statistics, or the data of a Jeffreys prior."""
+    if not all(isinstance(variable, Term) for variable in variables):
+        raise BadSyntax("`including` takes variables", "Pass what `rv` or `iid` gave you.")
+    return Statement(Declaration(Model(), Context(*(variable._context for variable in variables))))

@@ -16,27 +16,38 @@ import sympy as sp
 
 from exactbayes.api.modelling.calling import called, parameters
 from exactbayes.api.modelling.draws import FileColumn, Sequence, check_in_model
+from exactbayes.api.modelling.grouped_draws import Groups, size_of_group
 from exactbayes.api.modelling.terms import Event, PlainEvent, Term
 from exactbayes.api.values import floats
 from exactbayes.api.values.context import Context, Declaration, caller
-from exactbayes.api.values.operands import Input, Prior, Symbolic, Value
+from exactbayes.api.values.operands import Input, Number, Prior, Symbolic, Value
 from exactbayes.api.values.python_advice import usage
 from exactbayes.api.values.value_reader import ValueReader
+from exactbayes.calculus.algebra.matrix_entries import nested
 from exactbayes.calculus.algebra.nodes import Label, fresh, symbol
-from exactbayes.elaborate import declarations, lists
+from exactbayes.calculus.algebra.spans import REALS
+from exactbayes.elaborate import declarations, lists, slices
+from exactbayes.elaborate.linear_algebra import is_matrix
 from exactbayes.elaborate.names import did_you_mean, listed, plain_name
 from exactbayes.elaborate.scope import distinct, is_list
 from exactbayes.errors import BadSyntax, Place, UndefinedName
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Point, Urn, transformed
 from exactbayes.model.model import Case, Model, Variable
+from exactbayes.model.sequences import GROUP_INDEX
+from exactbayes.model.shares import Shares, not_whole, share_count
+from exactbayes.model.squares import root_name, square_name
 
 Name: TypeAlias = str | Symbolic
 Origin: TypeAlias = Prior | Term
 """A distribution, or an expression that is to have a name."""
+Indexed: TypeAlias = Callable[[Term], Origin] | Callable[[Term, Term], Origin]
+"""A function of the index, or of the group and the index."""
 Recurrence: TypeAlias = Callable[..., Origin]
 """A function of the previous draw and, if it has a second argument, of the index."""
 INDEX = local_symbol("i")
+_GROUP = local_symbol("j")
+_SQUARE = re.compile(r"(.+?)(?:\^2|\*\*2|²)")
 
 
 @cache
@@ -54,7 +65,8 @@ def rv(name: Name | tuple[Name, ...], distribution: Origin) -> Term | tuple[Term
     """A random variable: `mu = rv("mu", Normal(0, sd=2))`.
 
     Several names, `a, b = rv(("a", "b"), ...)`, take a joint distribution. An expression in place of the distribution
-    gives that expression a name, under which answers print it.
+    gives that expression a name, under which answers print it. The name may be that of a square, "sigma^2": the
+    variable is then the square, and its `sqrt` prints as sigma.
     """
     declaration = declared(name, distribution)
     (variable,), context = declaration.part.variables, Context(declaration)
@@ -64,49 +76,90 @@ def rv(name: Name | tuple[Name, ...], distribution: Origin) -> Term | tuple[Term
 
 
 @overload
-def iid(name: tuple[Name, ...], distribution: Origin | Callable[[Term], Origin]) -> tuple[Sequence, ...]: ...
+def iid(name: tuple[Name, ...], distribution: Origin | Indexed) -> tuple[Sequence, ...]: ...
 @overload
-def iid(name: Name, distribution: Origin | Callable[[Term], Origin]) -> Sequence: ...
+def iid(name: Name, distribution: Origin | Indexed) -> Sequence: ...
 @usage('y = iid("y", Bernoulli(theta))', 'iid("y", Bernoulli(theta))[:10]')
-def iid(
-    name: Name | tuple[Name, ...], distribution: Origin | Callable[[Term], Origin]
-) -> Sequence | tuple[Sequence, ...]:
+def iid(name: Name | tuple[Name, ...], distribution: Origin | Indexed) -> Sequence | tuple[Sequence, ...]:
     """A sequence of draws, independent given the distribution's arguments: `y = iid("y", Normal(mu, sd=1))`.
 
     Where the distribution depends on the index, give a function of it: `lambda i: Binomial(n[i], theta[i])`.
+    A function of two indices gives draws in groups: `lambda j, i: Normal(theta[j], sd=1)`.
     """
+    group = None
     if inspect.isroutine(distribution):
-        if len(parameters(distribution)) != 1:
-            raise BadSyntax("this function must take the index, and nothing else", "Write `lambda i: ...`.")
-        distribution = called(distribution, Term(INDEX, Context()))
-    declaration = declared(name, distribution, INDEX)
+        count = len(parameters(distribution))
+        if count not in (1, 2):
+            advice = "Write `lambda i: ...`, or for draws in groups `lambda j, i: ...`."
+            raise BadSyntax("this function must take the index, and nothing else", advice)
+        group = _GROUP if count == 2 else None
+        distribution = called(distribution, *(Term(index, Context()) for index in (_GROUP, INDEX)[-count:]))
+    declaration, kind = declared(name, distribution, INDEX, group), Sequence if group is None else Groups
     if len(declaration.names) > 1:
-        return tuple(Sequence(declaration, own) for own in declaration.takes)
-    return Sequence(declaration)
+        return tuple(kind(declaration, own) for own in declaration.takes)
+    return kind(declaration)
+
+
+@usage('covariates("x", n)', 'covariates("t", n, sympy.Interval.open(0, sympy.oo))')
+def covariates(name: str, count: Number | tuple[Number, Value], within: sp.Set | range | None = None) -> Sequence:
+    """A sequence of known numbers that stay symbols. They have no distribution, and are no part of the evidence.
+
+    Each lies `within` a range, or else is any real number. With two counts, `(m, n)`, they come in groups.
+    """
+    reader, own = ValueReader(), one_name(name, "covariates")
+    counts = (
+        [count[0], size_of_group(count[1], GROUP_INDEX)] if isinstance(count, tuple) and len(count) == 2 else [count]
+    )
+    lasts, span = list(map(reader.number, counts)), REALS if within is None else reader.span(within)
+    for last in lasts:
+        slices.check_length(last, reader)
+    variable = declarations.covariates(own, span, lasts[-1], reader, has_groups=len(lasts) == 2)
+    variable = replace(variable, cases=(replace(variable.cases[0], place=caller()),))
+    return (Groups if len(lasts) == 2 else Sequence)(Declaration(Model(variables=(variable,)), reader))
 
 
 def whole_value(variable: Variable) -> sp.Basic:
-    is_one = variable.symbols == (symbol(variable.name),)
-    return variable.symbols[0] if is_one else sp.Tuple(*variable.symbols)
+    if (count := share_count(variable.cases[0].law)) is not None:
+        return Shares(variable.symbols[0], count)
+    return variable.symbols[0] if variable.symbols[0].name == variable.name else sp.Tuple(*variable.symbols)
 
 
-def declared(name: Input, distribution: Input, index: sp.Symbol | None = None) -> Declaration:
+def declared(
+    name: Input, distribution: Input, index: sp.Symbol | None = None, group: sp.Symbol | None = None
+) -> Declaration:
     names, spelt = _names(name)
+    if isinstance(distribution, Prior) and distribution._on_set and len(names) == 1 and index is None:
+        variable, context = distribution._on_set(names[0])
+        return Declaration(Model(variables=(variable,)), context, spelt)
     reader = ValueReader()
-    variable = _with_cases(reader, None, names, distribution, index)
+    variable = _with_cases(reader, None, names, distribution, index, group=group)
     return Declaration(Model(variables=(variable,)), reader, spelt)
+
+
+def one_name(given: Input, function: str) -> str:
+    (name, *others), _ = _names(given)
+    if others:
+        raise BadSyntax(f"`{function}` takes one name", "Call it once for each.")
+    return name
 
 
 def _names(given: Input) -> tuple[list[str], dict[str, sp.Symbol]]:
     parts = list(given) if isinstance(given, tuple | list) else [given]
     if not parts or not all(isinstance(part, str | sp.Symbol) for part in parts):
         raise BadSyntax("the name comes first", 'Write, for example, `rv("theta", Beta(2, 3))`.')
-    names = [plain_name(str(part)) for part in parts]
-    for name in names:
-        if not name.isidentifier() or names.count(name) > 1:
+    names = list(map(_name, parts))
+    words = list(map(root_name, names))
+    for name, word in zip(names, words, strict=True):
+        if not word.isidentifier() or words.count(word) > 1:
             advice = 'Use letters, digits and `_`; for a joint distribution give a tuple of names, `("a", "b")`.'
             raise BadSyntax(f"{name[:80]!r} is not a name to define", advice)
     return names, {name: part for name, part in zip(names, parts, strict=True) if isinstance(part, sp.Symbol)}
+
+
+def _name(given: str | sp.Symbol) -> str:
+    """`σ²` and `sigma**2` are `sigma^2`. A symbol keeps the name by which it is matched."""
+    square = _SQUARE.fullmatch(given) if isinstance(given, str) else None
+    return square_name(plain_name(square[1])) if square else plain_name(str(given))
 
 
 def _with_cases(
@@ -116,16 +169,19 @@ def _with_cases(
     distribution: Input,
     index: sp.Symbol | None,
     start: int | None = None,
+    group: sp.Symbol | None = None,
 ) -> Variable:
     """The variable, or else a new one, with the distribution's cases for the draw `start` or for all."""
     place = caller()
     for case in _cases(reader, distribution):
         for part in declarations.expressions([case]):
             check_in_model(part)
+        if index is not None and share_count(case.law) is not None:
+            not_whole()
         symbols = declarations.symbols_for(names, case.law, index is not None, reader)
         law = case.law.contents if isinstance(case.law, Urn) and index is None else case.law
         law = transformed(law, methodcaller("xreplace", {slot(k): own for k, own in enumerate(symbols)}))
-        variable = variable or Variable(", ".join(names), symbols, (), index, defined=True)
+        variable = variable or Variable(", ".join(names), symbols, (), index, defined=True, group=group)
         variable = declarations.with_case(variable, symbols, Case(law, case.condition, place), start, reader)
     assert variable
     return replace(variable, defined=variable.defined and not isinstance(distribution, Prior))
@@ -137,6 +193,8 @@ def _cases(reader: ValueReader, distribution: Input) -> tuple[Case, ...]:
         reader.absorb(context)
         return cases
     if isinstance(distribution, Term):
+        if distribution._ends is None and is_matrix(distribution._body):
+            raise BadSyntax("only a single value can be given a name", "Keep a vector or matrix in a Python variable.")
         return (Case(Point(reader.scalar(distribution))),)
     raise not_a_distribution(distribution)
 
@@ -230,15 +288,33 @@ def vector(values: Iterable[Value]) -> Term:
     return Term(items, reader)
 
 
-def column(file: str | os.PathLike[str], heading: str, *, encoding: str | None = None) -> Term:
-    """The cells under a heading of a CSV, TSV or xlsx file, as a vector of exact numbers or labels."""
+def column(file: str | os.PathLike[str], heading: str, *, by: str | None = None, encoding: str | None = None) -> Term:
+    """The cells under a heading of a CSV, TSV or xlsx file, as a vector of exact numbers or labels.
+
+    `by` is the heading of their groups. There is then one list for each, in the order in which they first appear.
+    """
     from exactbayes.files import tables
 
     found = tables.column(Path(file), heading, encoding)
     found.check_alike()
-    context = Context(Declaration(Model(files=(found.path.absolute(),)), Context()))
+    context = _of_file(file)
     context.labels = {value.name: value for value in distinct(found.values) if isinstance(value, Label)}
+    if by is not None:
+        return Term(nested(found.grouped_by(tables.column(Path(file), by, encoding))), context)
     return FileColumn(lists.list_of(found.values), context, found)
+
+
+@usage('columns("doses.csv", "one", "dose")')
+def columns(file: str | os.PathLike[str], heading: str, *more: str, encoding: str | None = None) -> Term:
+    """The matrix that has the numbers under these headings as its columns."""
+    from exactbayes.files import tables
+
+    _, rows = tables.numeric_rows(Path(file), [heading, *more], encoding)
+    return Term(nested(rows), _of_file(file))
+
+
+def _of_file(file: str | os.PathLike[str]) -> Context:
+    return Context(Declaration(Model(files=(Path(file).absolute(),)), Context()))
 
 
 class NetworkVariables(Mapping[str, Term]):

@@ -11,13 +11,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Label, Whole, symbol
+from exactbayes.elaborate.matrix_sets import MatrixSet
 from exactbayes.elaborate.names import plain_name, stem
 from exactbayes.elaborate.scope import Possible, Scope
 from exactbayes.errors import BadSyntax, Place
-from exactbayes.model.model import Condition, Model
+from exactbayes.model.model import AssumedMatrix, Condition, Model, Observation, assumed
+from exactbayes.model.squares import root_name
 
 _SERIALS = count()
-_PARTS = ("variables", "symbols", "assumptions", "requirements", "events", "statements", "remarks", "files")
+_PARTS = ("variables", "symbols", "assumptions", "requirements", "events", "statements", "matrices", "remarks", "files")
 
 
 @dataclass(eq=False)
@@ -32,6 +34,8 @@ class Declaration:
     """Its name was not the user's choice, so no symbol of theirs may be taken for it."""
     unfinished: bool = False
     """A chain that has its first draws and no rule yet."""
+    sees: tuple[Observation, ...] = ()
+    """For an estimator, what had been observed when it was named."""
     serial: int = field(default_factory=_SERIALS.__next__)
     takes: dict[sp.Symbol, Possible] = field(init=False)
     switches: set[sp.Symbol] = field(init=False)
@@ -45,12 +49,14 @@ class Declaration:
             scope.add_event(event)
         for variable in self.part.variables:
             scope.add_variable(variable)
-        self.takes = {own: scope.random[own] for own in (*self.part.events, *self.part.owners)}
+        self.takes = {
+            own: scope.random[own] for own in (*self.part.events, *self.part.owners) if own not in scope.fixed
+        }
         self.switches = scope.switches & self.takes.keys()
 
     @property
     def names(self) -> set[str]:
-        return {stem(own.name) for own in self.takes}
+        return {_word(own.name) for own in (*self.part.events, *self.part.owners)}
 
 
 class Context:
@@ -79,9 +85,12 @@ class Context:
     def adopt(self, theirs: sp.Symbol) -> sp.Symbol:
         """The engine's symbol for a user's. Of two with one name, the one with more assumptions is kept."""
         name = name_of(theirs)
-        if len(theirs.assumptions0) > len(self.symbols.setdefault(name, theirs).assumptions0):
+        known, own = self.symbols.setdefault(name, theirs), own_symbol(theirs)
+        if known is not theirs and own_symbol(known) != own:
+            raise BadSyntax(f"two sympy symbols of different shapes are called `{name}`", "Rename one of them.")
+        if len(theirs.assumptions0) > len(known.assumptions0):
             self.symbols[name] = theirs
-        return symbol(name)
+        return own
 
     @property
     def scope(self) -> Scope:
@@ -91,6 +100,7 @@ class Context:
             scope.random |= known.takes
             scope.switches |= known.switches
             scope.events.update(known.part.events)
+            scope.fixed.update(known.part.owners.keys() - known.takes.keys())
             if known.unfinished:
                 scope.unfinished |= frozenset(known.takes)
         scope.unfinished |= {own for own in map(symbol, self.symbols) if own not in scope.random}
@@ -123,20 +133,38 @@ class Context:
         ancestry, whole = self.ancestry(), self.whole()
         owners = _owners(ancestry)
         for user in (*ancestry, None):
-            for name in (user.needs if user else self).symbols:
-                if owner := owners.get(stem(name)):
-                    _check_stands_for(name, owner, user)
+            for name, theirs in (user.needs if user else self).symbols.items():
+                if owner := owners.get(_word(name)):
+                    _check_stands_for(own_symbol(theirs), owner, user)
         parts = {part: tuple(item for known in ancestry for item in getattr(known.part, part)) for part in _PARTS}
         numerals = whole.numerals | {number: text for known in ancestry for number, text in known.part.numerals}
         model = Model(**parts, numerals=tuple(numerals.items()))
-        free = [theirs for name, theirs in whole.symbols.items() if stem(name) not in owners]
-        assumed = (Condition(holds) for holds in map(assumption, free) if holds is not sp.true)
-        return replace(
+        free = [theirs for name, theirs in whole.symbols.items() if _word(name) not in owners]
+        scalars = [theirs for theirs in free if not theirs.is_Matrix]
+        stated = (Condition(holds) for holds in map(assumption, scalars) if holds is not sp.true)
+        model = replace(
             model,
-            symbols=tuple(dict.fromkeys((*model.symbols, *(symbol(name_of(theirs)) for theirs in free)))),
-            assumptions=(*assumed, *model.assumptions),
+            symbols=tuple(dict.fromkeys((*model.symbols, *map(own_symbol, scalars)))),
+            assumptions=(*stated, *model.assumptions),
             remarks=tuple(dict.fromkeys(model.remarks)),
         )
+        return _with_matrices(model, [own_symbol(theirs) for theirs in free if theirs.is_Matrix])
+
+
+def _with_matrices(model: Model, mentioned: list[sp.MatrixSymbol]) -> Model:
+    """With each matrix symbol assumed once, and its sizes whole."""
+    definite = {matrix.symbol for matrix in model.matrices if matrix.is_positive_definite}
+    symbols = dict.fromkeys((*mentioned, *(matrix.symbol for matrix in model.matrices)))
+    if not symbols:
+        return model
+    needed = dict.fromkeys(holds for own in symbols for holds in MatrixSet(*map(sp.S, own.shape)).conditions)
+    model = model.assuming(*(holds for holds in needed if not assumed(model).holds(holds)))
+    return replace(model, matrices=tuple(AssumedMatrix(own, own in definite) for own in symbols))
+
+
+def _word(name: str) -> str:
+    """What a name takes up: `p[2]` takes `p`, and `sigma^2` takes `sigma`, under which its root is printed."""
+    return root_name(stem(name))
 
 
 def _owners(declarations: list[Declaration]) -> dict[str, Declaration]:
@@ -153,12 +181,13 @@ def _owners(declarations: list[Declaration]) -> dict[str, Declaration]:
     return owners
 
 
-def _check_stands_for(name: str, owner: Declaration, user: Declaration | None) -> None:
+def _check_stands_for(own: sp.Symbol, owner: Declaration, user: Declaration | None) -> None:
     """A user's symbol is taken for the variable of its name, unless that cannot have been meant."""
-    too_late = user and (user.part.assumptions or (user.part.variables and owner.serial >= user.serial))
-    if too_late or owner.unnamed or symbol(name) not in owner.takes or _is_sequence(owner.part, symbol(name)):
+    is_assumed = user and (user.part.assumptions or user.part.matrices)
+    too_late = is_assumed or (user and user.part.variables and owner.serial >= user.serial)
+    if too_late or owner.unnamed or own not in owner.takes or _is_sequence(owner.part, own):
         raise BadSyntax(
-            f"`{name}` is the name of both a sympy symbol and a random variable",
+            f"`{own.name}` is the name of both a sympy symbol and a random variable",
             "Rename one of them. Where you mean the variable, use the object that `rv` or `iid` gave you.",
         )
 
@@ -169,6 +198,14 @@ def _is_sequence(model: Model, own: sp.Symbol) -> bool:
 
 def name_of(theirs: sp.Symbol) -> str:
     return f"{theirs.name}_{theirs.dummy_index}" if theirs.is_Dummy else plain_name(theirs.name)
+
+
+def own_symbol(theirs: sp.Symbol) -> sp.Symbol:
+    """The engine's, for a user's symbol or matrix symbol."""
+    if not theirs.is_Matrix:
+        return symbol(name_of(theirs))
+    sizes = sp.Tuple(*theirs.shape)
+    return sp.MatrixSymbol(name_of(theirs), *sizes.xreplace({size: own_symbol(size) for size in sizes.free_symbols}))
 
 
 def assumption(theirs: sp.Symbol) -> Boolean:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Protocol, SupportsFloat, TypeAlias
 
 import sympy as sp
@@ -11,7 +11,7 @@ from exactbayes.api.values.context import Context
 from exactbayes.api.values.python_advice import NotAValue
 from exactbayes.elaborate.names import shortened
 from exactbayes.errors import BadSyntax
-from exactbayes.model.model import Case
+from exactbayes.model.model import Case, Variable
 
 Input: TypeAlias = Any
 """What a user passed, before it has been examined. The public functions say what they take, in the types below."""
@@ -29,6 +29,9 @@ def refuse_caret(left: Input, right: Input) -> NoReturn:
 
 class Prior:
     """What a variable can be drawn from."""
+
+    _on_set: Callable[[str], tuple[Variable, Context]] | None = None
+    """For a formula on vectors or matrices, which needs its variable's name: that variable, and what it mentions."""
 
     def _stated(self) -> tuple[tuple[Case, ...], Context]:
         raise NotImplementedError

@@ -10,16 +10,29 @@ from typing import Any
 import sympy as sp
 
 from exactbayes.api.values.proven import guarded
+from exactbayes.api.values.sympy_matrices import IndexedMatrix, MatrixSum
 from exactbayes.calculus.algebra.exact import long_integers
+from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, as_expression, rows_of
 from exactbayes.calculus.algebra.nodes import Implicit, Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.inference.questions.answering import answer
 from exactbayes.model.answers import Distribution, Piece, Range, Value, Values
+from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.questions import Find
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Statistic, Summary
+from exactbayes.model.sequences import (
+    GROUP_INDEX,
+    SLICE_INDEX,
+    Aggregate,
+    Element,
+    GroupElement,
+    GroupSymbol,
+    OrderStatistic,
+    Statistic,
+    Summary,
+)
 
-_ITEM = re.compile(r"([^\[]+)((?:\[\d+\])+)")
+_ITEM = re.compile(r"([^\[]+)((?:\[\d+(?:, \d+)?\])+)")
 
 
 class Outlet:
@@ -34,7 +47,13 @@ class Outlet:
             return value.name
         if isinstance(value, sp.Tuple):
             return tuple(map(self, value))
+        if isinstance(value, ScaledIdentity):
+            value = as_expression(value)
         return value if value.is_Rational else self.value(value)
+
+    def matrix(self, entries: sp.Tuple) -> sp.ImmutableMatrix:
+        """A vector or matrix that is written out."""
+        return sp.ImmutableMatrix([list(map(self, row)) for row in rows_of(entries)])
 
     def value(self, value: sp.Basic) -> sp.Basic:
         with long_integers():
@@ -42,7 +61,7 @@ class Outlet:
                 if self.find and not number.origin:
                     number.origin = partial(_implicit_numbers, self.find)
             value = guarded(value, self.facts)
-            parts = value.atoms(sp.Symbol, Aggregate, Element)
+            parts = value.atoms(sp.Symbol, sp.MatrixSymbol, Aggregate, Element, GroupElement, MatrixDraw, MatrixSummary)
             return value.xreplace({part: self._part(part) for part in parts})
 
     def _part(self, part: sp.Basic) -> sp.Basic:
@@ -51,23 +70,36 @@ class Outlet:
                 return self._part(part.definition)
             case Aggregate():
                 return self._summary(part)
-            case Element():
+            case MatrixSummary():
+                return self._summary(part.aggregate)
+            case MatrixDraw():
+                return self._part(part.args[0])
+            case Element() if isinstance(part.sequence, GroupSymbol):
+                return self._part(GroupElement(part.sequence.sequence, part.sequence.group, part.index))
+            case Element() | GroupElement() if part.sequence.is_Matrix:
+                return IndexedMatrix(*map(self.value, part.args))
+            case Element() | GroupElement():
                 stem, _, component = part.sequence.name.partition("[]")
-                return sp.Indexed(stem, self.value(part.index), *_indices(component))
+                return sp.Indexed(stem, *map(self.value, part.args[1:]), *_indices(component))
+            case sp.MatrixSymbol() if not isinstance(self.symbols.get(part.name), sp.MatrixSymbol):
+                return sp.MatrixSymbol(part.name, *map(self, part.shape))
             case sp.Dummy():
-                return self._index if part == SLICE_INDEX else part
+                assumed = self.find.model.symbols if self.find else ()
+                taken = {*self.symbols, *map(str, assumed)}
+                is_plain = part in (SLICE_INDEX, GROUP_INDEX) and part.name not in taken
+                return sp.Symbol(part.name) if is_plain else part
         if part.name in self.symbols:
             return self.symbols[part.name]
         item = _ITEM.fullmatch(part.name)
         return sp.Indexed(item[1], *_indices(item[2])) if item else sp.Symbol(part.name)
 
-    @property
-    def _index(self) -> sp.Symbol:
-        return SLICE_INDEX if "i" in self.symbols else sp.Symbol("i")
-
     def _summary(self, aggregate: Aggregate) -> sp.Expr:
         body, low, high = map(self.value, (aggregate.body, aggregate.low, aggregate.high))
-        bounds, size = (self._index, low, high), high - low + 1
+        bounds, size = (self._part(aggregate.index), low, high), high - low + 1
+        if isinstance(aggregate, OrderStatistic):
+            return sp.Function("SortedOver")(body, sp.Tuple(*bounds), self.value(aggregate.rank))
+        if body.is_Matrix:
+            return MatrixSum(body, sp.Tuple(*bounds)) / (size if aggregate.summary == Summary.MEAN else 1)
         if aggregate.summary in (Summary.MIN, Summary.MAX):
             # sympy has no least or greatest of a symbolic number of terms.
             return sp.Function(f"{aggregate.summary.title()}Over")(body, sp.Tuple(*bounds))

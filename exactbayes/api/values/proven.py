@@ -161,7 +161,7 @@ def guarded(value: sp.Basic, facts: Facts | None = None) -> Any:
 
 def _delicate(value: sp.Basic) -> Iterator[sp.Expr]:
     """The largest numbers that need proving, and each untrusted function of symbols."""
-    if isinstance(value, sp.Expr) and not value.free_symbols and not value.has(Label):
+    if isinstance(value, sp.Expr) and not value.free_symbols and not value.has(Label, sp.MatrixExpr):
         if value.has(*_UNTRUSTED) or (value.args and _misleads_sympy(value)):
             yield value
     elif isinstance(value, _UNTRUSTED):

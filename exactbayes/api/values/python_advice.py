@@ -66,6 +66,17 @@ ADVICE = {
     Fault.SEVERAL_ANSWERS: "Ask for each item by itself.",
 }
 
+# Where the common advice is about lines of a text.
+_OWN_ADVICE = {
+    Fault.MIXED_SLICES: 'Name a term with two indices first: `iid("d", lambda j, i: y[j, i] - theta[j])[:m, :n]`.',
+    Fault.UNKNOWN_PARITY: "Write that number as `2*m + 1` or as `2*m`, for a sympy symbol m.",
+    Fault.MATRIX_FOR_VALUE: "Pick one entry by its indices, or make a number with `v @ v`, `.trace()` or `.det()`.",
+    Fault.NOT_A_SIZE: "Give a whole number from 1, or a sympy symbol.",
+    Fault.NOT_A_VECTOR_VARIABLE: "Compare it with its values: `y == [...]`.",
+    Fault.TIED_VECTOR: "Make each with an `rv` of its own, the later given the earlier.",
+    Fault.FORMULA_ON_MATRICES: "Make each column with an `rv` of its own.",
+}
+
 # Where the common cause shows the problem language, or quotes what only a text has.
 _CAUSES = {
     Fault.LABEL_FOR_NUMBER: "{label!r:.82} is not a number",
@@ -75,8 +86,21 @@ _CAUSES = {
     Fault.NOT_A_SLICE: _NOT_A_SLICE,
     Fault.SUMMARY_FOR_MOMENT: _NOT_A_SLICE,
     Fault.SUMMARY_OF_VECTORS: "`.{name}()` summarizes numbers, not vectors",
+    Fault.TIED_VECTOR: "a formula on vectors or matrices is for one variable, with no index and no cases",
 }
 _FUNCTIONS = {"log": "It is natural; for another base write `log(x)/log(10)`.", "choose": "Write `choose(n, k)`."}
+
+
+OTHER_NAMES = {
+    "ppf": "quantile(level)", "variance": "var()", "E": "mean()", "expectation": "mean()", "map": "mode()",
+    "MAP": "mode()", "credible_interval": "interval(level)", "ci": "interval(level)", "hpd": "hdi(level)",
+    "density": "pdf(x)", "prob": "P(event)", "probability": "P(event)", "params": "parameters", "args": "parameters",
+    "posterior": "update(likelihood, data)", "observe": "update(likelihood, data)", "fit": "update(likelihood, data)",
+    "marginal_likelihood": "evidence", "predict": "predictive()", "truncate": "truncated(low, high)",
+    "derivation": "steps", "to_latex": "latex()", "name": "family", "given": "update(event)",
+    "keys": "table", "values": "table", "to_dict": "table",
+}  # fmt: skip
+"""For what other libraries call the members of a distribution, this one's."""
 
 
 class Miscalled(BadSyntax, TypeError):
@@ -88,7 +112,7 @@ class NotAValue(BadSyntax, TypeError, sp.SympifyError):  # type: ignore[misc]
 
 
 def worded(fault: Fault, fields: Fields) -> ExactBayesError:
-    advice = (fault.advice or ADVICE[fault]).format(**fields).strip()
+    advice = (_OWN_ADVICE.get(fault) or fault.advice or ADVICE[fault]).format(**fields).strip()
     if fault is Fault.FUNCTION_ARITY:
         advice = _FUNCTIONS.get(fields["name"], advice)
     # Python and numpy expect a TypeError of what has no `len`.

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -19,16 +20,18 @@ from exactbayes.api.values.context import Context
 from exactbayes.api.values.operands import Input, Operand, Prior
 from exactbayes.api.values.proven import unwrapped
 from exactbayes.api.values.python_advice import worded
+from exactbayes.api.values.sympy_matrices import OF_MATRICES, rebuilt_matrix
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.simplify.plain import inert
-from exactbayes.elaborate import arithmetic, coercions, comparisons, lists, sets
+from exactbayes.elaborate import arithmetic, coercions, comparisons, linear_algebra, lists, sets
 from exactbayes.elaborate.arithmetic import DECIMAL
 from exactbayes.elaborate.faults import Fault, Fields, Site
 from exactbayes.elaborate.names import shortened, stem
 from exactbayes.elaborate.queries import settled
 from exactbayes.elaborate.scope import is_list
 from exactbayes.errors import BadData, BadSyntax, ExactBayesError, UndefinedName
+from exactbayes.model.sequences import SLICE_INDEX
 from exactbayes.render.formulas.printing import as_text
 
 _NUMBER = re.compile(rf"\s*([-+−]?{DECIMAL}\s*%?)\s*(?:/\s*({DECIMAL})\s*)?")
@@ -95,10 +98,17 @@ class ValueReader(Context, Site):
     def _sympy(self, given: sp.Basic, reading: floats.Reading) -> sp.Basic:
         if given.is_Rational:
             return given
+        if isinstance(given, sp.MatrixSymbol):
+            for size in given.shape:
+                linear_algebra.size(self.read(size), self)
+            return self.adopt(given)
+        if isinstance(given, (sp.MatrixExpr, *OF_MATRICES)):
+            return rebuilt_matrix(given, partial(self.read, reading=reading), self)
         if unknown := given.atoms(AppliedUndef):
             raise UndefinedName(f"the function `{min(unknown, key=str).func}` is not defined", "Write its formula out.")
         given = unwrapped(given)
-        ours: dict[sp.Basic, sp.Basic] = {}
+        ours = {part: self.read(part, reading) for part in sorted(given.atoms(*OF_MATRICES), key=str)}
+        outside = given.xreplace({part: sp.Dummy() for part in ours}).free_symbols & given.free_symbols
         for number in sorted(given.atoms(sp.Float)):
             ours[number] = self.read(str(number) if number._prec > 53 else float(number), reading)
         for item in sorted(given.atoms(sp.Indexed), key=str):
@@ -106,7 +116,7 @@ class ValueReader(Context, Site):
                 raise BadSyntax(f"`{item}` is no variable of the model", "Make a sequence with `iid`, and index that.")
             ours[item] = self.adopt(sp.Symbol(item.base.name + "".join(f"[{index}]" for index in item.indices)))
         bases = {item.base.label for item in given.atoms(sp.Indexed)}
-        for theirs in sorted(given.free_symbols - ours.keys() - bases, key=str):
+        for theirs in sorted(outside - ours.keys() - bases - {SLICE_INDEX}, key=str):
             if not isinstance(theirs, sp.Symbol):
                 advice = "Make random variables with this package's `rv`, and symbols with `sympy.Symbol`."
                 raise BadSyntax(f"`{theirs}` is a sympy {type(theirs).__name__}, which cannot be used here", advice)
