@@ -158,6 +158,9 @@ class _Tidier:
             return
         if value.is_Add:
             yield sp.Add(*map(self.best, value.args))
+            logs = [term for term in value.args if isinstance(term.as_coeff_Mul()[1], sp.log) and term.free_symbols]
+            if 1 < len(logs) < len(value.args):  # log(s) - log(t) is log(s/t)
+                yield self.best(sp.Add(*logs)) + sp.Add(*(self.best(term) for term in value.args if term not in logs))
         if value.is_Add or value.has(sp.Add, sp.log, Special, *_SLOW_TO_BUILD, sp.hyper):
             yield self.arranger.written(self._shaped(value, sharing=True))
         if not value.is_Add and any(factor.as_base_exp()[0].is_Add for factor in sp.Mul.make_args(value)):
