@@ -195,6 +195,30 @@ def test_counts_add_up_to_the_number_of_draws():
         assert at(evidence.exact, a=2, N=len(data), x=data) == pytest.approx(expected)
 
 
+def test_a_scale_mixture_of_normals_holds_at_its_centre():
+    laplace, other = answers(
+        "assume l > 0; sigma^2 ~ Exponential(rate=l^2/2); x ~ Normal(0, sd=sigma); find x\n"
+        "v ~ Gamma(3, rate=1/2); y ~ Normal(0, var=v); find y"
+    )
+    assert answer_text(laplace).startswith("x ~ Laplace(0, 1/l)")
+    for y in (0, -2):
+        expected = stats.gamma(3, scale=2).expect(lambda v, y=y: stats.norm.pdf(y, scale=v**0.5))
+        assert at(other.marginal.pieces[0].formula, y=y) == pytest.approx(expected)
+
+
+def test_alternative_provisos_are_joined():
+    [found] = answers("assume c in Reals; t ~ Uniform(-5, 5); x ~ Uniform(t - 1, t + 1); observe x = c; find E(t)")
+    assert answer_text(found).endswith("provided that -6 < c < 6")
+
+
+@pytest.mark.parametrize("family", ["Exponential(rate={})", "Poisson({})"])
+def test_a_divergence_is_proven_not_negative(family):
+    problem = f"assume l, m > 0; u ~ {family.format('l')}; v ~ {family.format('m')}\ncheck KL(u, v) >= 0"
+    right, wrong = answers(problem + "\ncheck KL(u, v) > 0")
+    assert "correct." in answer_text(right)
+    assert "correct." not in answer_text(wrong)
+
+
 def test_an_alternating_power_keeps_its_sign_inside():
     chain = "assume n in {1..oo}; z[0] ~ Point(0); z[i] ~ Bernoulli(1/4 if z[i-1] else 1/2); find P(z[n] = 1)"
     assert first_lines(chain) == ["P(z[n] = 1) = 2(1 - (-1/4)^n)/5"]

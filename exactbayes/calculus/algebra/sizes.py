@@ -40,7 +40,9 @@ def factor_size(value: sp.Expr) -> float:
 def standalone_size(value: sp.Expr) -> float:
     """The size as a whole answer, where some short forms read badly and it is worth much to be rid of every Γ."""
     has_gamma = any(each.free_symbols for each in value.atoms(GammaFn, BetaFn))
-    return _reading(value) + (15 if has_gamma else 0)
+    # One such coefficient is a negative binomial's; two hide a beta function.
+    fractional = [each for each in value.atoms(Choose) if not each.args[0].as_coeff_Add()[0].is_Integer]
+    return _reading(value) + (15 if has_gamma else 0) + (30 if len(fractional) > 1 else 0)
 
 
 def _reading(value: sp.Expr) -> float:

@@ -195,7 +195,7 @@ class _KernelReader:
             self.exponents.append(n * base.exp)
         elif base.is_Pow and depends_on(base.exp, x):
             self.exponents.append(n * base.exp * sp.log(base.base))
-        elif base.is_Pow and (n.is_Integer or not self._whole(base.exp)):
+        elif base.is_Pow and (n.is_Integer or not self._whole(base.exp) or self.facts.nonnegative(base.base)):
             self._absorb(base.base, base.exp * n)
         elif isinstance(base, sp.Abs) and (side := self._side(base.args[0], sp.S.Half)):
             self._absorb(side * base.args[0], n)

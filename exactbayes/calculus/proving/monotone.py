@@ -62,6 +62,8 @@ def excesses(atom: sp.Expr) -> list[tuple[sp.Expr, bool]]:
         return [(sp.pi / 2 + side * atom, isinstance(atom, sp.atan)) for side in (1, -1)]
     if isinstance(atom, sp.Min | sp.Max):
         return [(atom - part if isinstance(atom, sp.Max) else part - atom, False) for part in atom.args]
-    if isinstance(atom, sp.exp | sp.log) and atom.free_symbols:
-        return [(atom - 1 - inner if isinstance(atom, sp.exp) else inner - 1 - atom, False)]
+    if isinstance(atom, sp.exp) and atom.free_symbols:
+        return [(atom - 1 - inner, False)]
+    if isinstance(atom, sp.log) and atom.free_symbols:
+        return [(inner - 1 - atom, False), (atom - 1 + 1 / inner, False)]
     return []

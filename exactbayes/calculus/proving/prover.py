@@ -32,6 +32,7 @@ from exactbayes.calculus.algebra.intervals import (
 from exactbayes.calculus.algebra.linear_forms import is_linear, linear
 from exactbayes.calculus.algebra.nodes import Choice, Label, Whole
 from exactbayes.calculus.algebra.polynomials import factors_of, shifted_quadratic
+from exactbayes.calculus.algebra.rational_functions import line, reduced
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.proving.expression_ranges import ExpressionRanges, alternatives
 from exactbayes.calculus.proving.monotone import excesses, unwrapped
@@ -50,6 +51,7 @@ SIGNS = {"==": ZERO, "!=": ANY & ~ZERO, ">": POSITIVE, ">=": ANY & ~NEGATIVE, "<
 
 _NONZERO = NEGATIVE | POSITIVE
 _ODD = (sp.erf, sp.asin, sp.atan, sp.tanh, sp.sinh, sp.erfinv, sp.sign)
+_LOG = sp.Dummy("log", real=True)
 _INFINITIES = {sp.oo: POSITIVE, -sp.oo: NEGATIVE}
 
 
@@ -353,6 +355,19 @@ class Prover:
         node = next((n for n in nodes if isinstance(n, sp.Abs) or alternatives(n)), None)
         if node is not None:
             yield self._case_signs(value, node, depth)
+        yield self._signs_by_tangent(value, depth)
+
+    def _signs_by_tangent(self, value: sp.Expr, depth: int) -> int:
+        """With a tangent for a logarithm whose coefficient has one sign, as in the divergence l log(l/m) + m - l."""
+        logs = [log for log in value.atoms(sp.log) if log.free_symbols]
+        if len(logs) != 1 or not (straight := line(value.xreplace({logs[0]: _LOG}), _LOG)):
+            return ANY
+        (inner,), (slope, rest) = logs[0].args, straight
+        side, found = self.signs(slope, depth - 1), ANY
+        if side in (POSITIVE, NEGATIVE) and not slope.is_Rational:
+            for bound, excess in ((1 - 1 / inner, side), (inner - 1, mirrored(side))):
+                found &= sum_signs(self.signs(reduced(slope * bound + rest), depth - 1), excess | ZERO)
+        return found
 
     def _square_signs(self, value: sp.Expr, depth: int) -> int:
         """The signs found by completing the square in one symbol after another, as for a sum of squares."""

@@ -405,5 +405,8 @@ def _number_powers(number: fmpq, powers: dict[sp.Expr, sp.Expr]) -> tuple[fmpq, 
         if (number / base**shift).height_bits() > (1 if abs(shift) < 3 else number.height_bits() // 2 + 2):
             shift = 0
         number /= base**shift
-        factors.append((to_rational(base), to_rational(step) * unit + shift))
+        # A root of the same prime joins it, as in 2^((1 - n)/2).
+        roots = [pair for pair in factors if pair[0] == to_rational(base) and pair[1].is_Rational]
+        factors = [pair for pair in factors if pair not in roots]
+        factors.append((to_rational(base), to_rational(step) * unit + shift + sum(root for _, root in roots)))
     return number, factors

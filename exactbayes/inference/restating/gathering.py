@@ -6,6 +6,7 @@ The engine splits each sum into sums of monomials. That is canonical, but long, 
 
 from __future__ import annotations
 
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -123,13 +124,24 @@ def printed_size(value: sp.Expr) -> float:
 def always_holds(proviso: Boolean, model: Model) -> bool:
     """Whether a proviso on statistics follows from where the model's laws put the draws."""
     ranges = ranges_of(model, assumed(model))
-    if ranges.around(proviso.free_symbols).holds(proviso):
+    if ranges.around(proviso.free_symbols).given(*_orders(proviso)).holds(proviso):
         return True
     if not proviso.is_Relational:
         return False
     signs: list[Boolean] = []
     gap = _with_known_signs(proviso.lhs - proviso.rhs, ranges, signs)
     return bool(signs and ranges.around(gap.free_symbols).given(*signs).holds(proviso.func(gap, 0)))
+
+
+def _orders(proviso: Boolean) -> list[Boolean]:
+    """That the least of a slice is at most its greatest."""
+    statistics = in_fixed_order(proviso.atoms(Statistic))
+    return [
+        least <= greatest
+        for least, greatest in product(statistics, statistics)
+        if (least.definition.summary, greatest.definition.summary) == (Summary.MIN, Summary.MAX)
+        and least.definition.args[1:] == greatest.definition.args[1:]
+    ]
 
 
 def _with_known_signs(value: sp.Expr, ranges: VariableRanges, signs: list[Boolean]) -> sp.Expr:

@@ -14,6 +14,7 @@ from exactbayes.calculus.integration.rules.kernel_masses import erfc, gamma_mass
 from exactbayes.calculus.integration.task import IntegralTask
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.special_values import rewritten
+from exactbayes.cutoffs import MOST_SPECIAL_TERMS
 
 HALF = sp.S.Half
 
@@ -91,6 +92,11 @@ def bessel(kernel: IntegralTask, facts: Facts) -> Outcome | None:
         return None
     a, b, order = -kernel.exponentials[x], -kernel.exponentials[1 / x], kernel.power_of(x) + 1
     z = 2 * positive_power(reduced(a * b), HALF, facts)
+    if natural(n := order - HALF) and n <= MOST_SPECIAL_TERMS and facts.nonnegative(b) and not facts.positive(b):
+        # Written out, it holds at b = 0 too, as at the centre of a normal whose variance is exponential.
+        terms = (sp.ff(n + k, 2 * k) / sp.factorial(k) * (z / 2) ** (n - k) / 4**k for k in range(n + 1))
+        value = sp.sqrt(sp.pi) * positive_power(a, -order, facts) * sp.exp(-z) * sp.Add(*terms)
+        return kernel.closed("the Bessel integral", value, facts, (a,))
     function = sp.besselk(-order if order.is_negative else order, z, evaluate=False)
     function = rewritten(function, facts.given(z > 0)) or function
     value = 2 * positive_power(reduced(b / a), order / 2, facts) * function
