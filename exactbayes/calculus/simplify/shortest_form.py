@@ -120,8 +120,8 @@ class Arranger:
         """With (-1)^n/4^n as (-1/4)^n."""
         for sign in (pair for pair in pairs if pair[0] == -1 and self.facts.whole(pair[1])):
             for base, n in pairs:
-                for side in (1, -1) if base.is_Rational and base.p > 0 else ():
-                    if (shift := n - side * sign[1]).is_Integer:
+                for side in (1, -1):
+                    if base.is_Rational and base.p > 0 and (shift := n - side * sign[1]).is_Integer:
                         others = [pair for pair in pairs if pair not in (sign, (base, n))]
                         return [*others, (-(base**side), sign[1]), (base, shift)]
         return pairs

@@ -38,7 +38,7 @@ def gathered(total: sp.Expr) -> list[Gathered]:
 
     A multiple of a slice's length is the sum of a constant, so there is a way with it inside and one without.
     """
-    if size(total) > _LONGEST_GATHERED:
+    if not (total.is_Add and total.has(Statistic)) or size(total) > _LONGEST_GATHERED:
         return []
     bodies: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
     rest = sp.S.Zero
@@ -105,7 +105,9 @@ def _gathered_within(value: sp.Expr) -> sp.Expr:
         return value
     parts = [_gathered_within(part) for part in value.args]
     ways = [with_parts(value, parts)]
-    for found in gathered(value) if value.is_Add and len(value.atoms(Statistic)) > 1 else ():
+    if len(value.atoms(Statistic)) == 1:
+        return ways[0]
+    for found in gathered(value):
         if not any(total.body.is_Add for _, total in found.parts):
             ways.append(found.rest + sp.Add(*(scale * Statistic(total) for scale, total in found.parts)))
     return min(ways, key=printed_size)
@@ -148,7 +150,7 @@ def _with_known_signs(value: sp.Expr, ranges: VariableRanges, signs: list[Boolea
     """With a new symbol for each summary whose terms have one sign. That sign is added to `signs`."""
     if isinstance(value, Statistic):
         return _signed(value.definition, ranges, signs) or value
-    for found in gathered(value) if value.is_Add and value.has(Statistic) else ():
+    for found in gathered(value):
         letters = [_signed(total, ranges, signs) for _, total in found.parts]
         if letters and None not in letters:
             return found.rest + sp.Add(*(part[0] * x for part, x in zip(found.parts, letters, strict=True)))

@@ -171,7 +171,8 @@ class _Wording:
             return found
         found = tidy(found, self.facts)
         is_multiple = found.is_Add and any(all(term.has(name) for term in found.args) for name in self.names)
-        return min(reduced(found), found, key=lambda way: size(way) + 3 * way.is_Add) if is_multiple else found
+        # (n - 2)s²/2 reads better than ns²/2 - s², though it is a little longer.
+        return reduced(found) if is_multiple and size(reduced(found)) <= size(found) + 3 else found
 
     def proviso(self, condition: Boolean, facts: Facts) -> tuple[Boolean, ...]:
         """Conditions that say the same under these facts, which do not hold it."""
