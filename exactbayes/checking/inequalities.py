@@ -159,7 +159,7 @@ def inequality_fit(exercise: Exercise, term: AnswerStep) -> Fit:
         if right is None or (find.model.events and (is_open or claim.value.has(Query))):
             return claimed.of_open_question(find) if _is_number(find.question) else _NOT_NUMBERS
         if not claim.value.has(Query):
-            return _in_every_case(claimed, right)
+            return _in_every_case(claimed, right, exercise.needed_for_an_answer)
         # The bound needs a proviso of its own, so the two sides are solved together.
         gap = answer(replace(find, question=find.question - claim.value))
         fit = _in_every_case(replace(claimed, bound=sp.S.Zero), gap)
@@ -168,12 +168,15 @@ def inequality_fit(exercise: Exercise, term: AnswerStep) -> Fit:
         return Fit(Grade.UNDECIDED, reason=error.cause)
 
 
-def _in_every_case(claimed: Inequality, found: Answer) -> Fit:
-    """Where a proviso fails there may be another answer, such as an infinite one."""
+def _in_every_case(claimed: Inequality, found: Answer, stated: tuple[Boolean, ...] = ()) -> Fit:
+    """Where a proviso fails there may be another answer, such as an infinite one.
+
+    No problem can be posed in which a rank fails, so such a proviso is granted if the verdict has it `stated`.
+    """
     fits = [claimed.of_answer(found)]
     if fits[0].grade in (Grade.WRONG, Grade.UNREADABLE):
         return fits[0]
-    for case in uncovered_cases(found.find, found.provisos, answer, lambda proviso: True):
+    for case in uncovered_cases(found.find, found.provisos, answer, lambda x: not (has_matrices(x) and x in stated)):
         if case.answer is None:
             fits.append(fits[0] if not fits[0].grade.passes else Fit(Grade.UNDECIDED, reason=_OTHER_CASE))
             continue

@@ -29,6 +29,11 @@ PROBLEMS = {
         "correct": ["P(A and B) <= 0.3", "P(A | B) <= P(B | A)", "0 <= P(A and B) <= 0.3", "0.1 <= P(A) <= 0.4"],
         "wrong": ["P(A and B) < 0.3", "P(A or B) >= 0.7", "P(A | B) < P(B | A)", "0 <= P(A and B) <= 0.4"],
     },
+    "assume n, p in {1..oo}; assume X in Matrices(n, p); w ~ proportional 1 on Vectors(p)\n"
+    "y ~ MultivariateNormal(X @ w, cov=identity(n)); observe y": {
+        "correct": ["det(Var(w)) > 0"],
+        "wrong": ["trace(Var(w)) > 100"],
+    },
     "events A, B": {"correct": ["P(A or B) <= P(A) + P(B)"], "wrong": ["P(A and B) <= P(A)*P(B)"]},
     # The mean is infinite up to a = 1.
     "assume a > 0; x ~ Pareto(shape=a, minimum=1)": {"correct": ["E(x) > 1"], "wrong": ["E(x) <= a/(a - 1)"]},
