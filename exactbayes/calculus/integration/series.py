@@ -108,11 +108,11 @@ class Expander:
         pairs = (pair for part in parts for pair in part.terms.items())
         return self._gathered(pairs, min(part.error for part in parts))
 
-    def _product(self, one: PowerSeries, other: Series) -> PowerSeries:
+    def _product(self, one: PowerSeries, other: PowerSeries) -> PowerSeries:
         pairs = ((p + q, a * b) for p, a in one.terms.items() for q, b in other.terms.items())
         return self._gathered(pairs, min(one.error + other.first, other.error + one.first))
 
-    def _composed(self, coefficients: Iterator[sp.Expr], small: Series) -> PowerSeries:
+    def _composed(self, coefficients: Iterator[sp.Expr], small: PowerSeries) -> PowerSeries:
         """A power series with these coefficients, at what tends to 0."""
         if small.first <= 0:
             raise Undecided
@@ -123,7 +123,7 @@ class Expander:
             power = self._product(power, small)
         return self._sum([*parts, PowerSeries({}, power.first)])
 
-    def _factored(self, series: Series) -> tuple[sp.Expr, int, PowerSeries]:
+    def _factored(self, series: PowerSeries) -> tuple[sp.Expr, int, PowerSeries]:
         """The first coefficient, its sign, and what makes the series that term times (1 + this)."""
         if not series.terms:
             raise Undecided
@@ -165,7 +165,7 @@ class Expander:
                 logarithms.append(self._logarithm(factor))
         return self._product(found, self._exponential(self._sum(logarithms))) if logarithms else found
 
-    def _exponential(self, exponent: Series) -> PowerSeries:
+    def _exponential(self, exponent: PowerSeries) -> PowerSeries:
         if exponent.first < 0:
             if exponent.terms and self.sign(exponent.terms[exponent.first]) < 0:
                 return PowerSeries({}, sp.Integer(2 * self.depth))  # it is below every power

@@ -31,13 +31,16 @@ from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.evaluation import TableMass
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import Query, ask_of
 from exactbayes.model.sequences import Aggregate, Statistic, Summary
 
 
 def derivative(posterior: Posterior, formula: sp.Expr, variable: sp.Expr) -> Result[sp.Expr]:
     model, ledger = posterior.model, Ledger(posterior.facts)
-    value = in_variables(spelt_out(ledger.use(with_answers(formula, posterior))), formula, model)
+    # An inner derivative is taken as it comes, term by term, before it may be put over one denominator.
+    is_nested = ask_of(formula) is Ask.DERIVATIVE
+    inner_value = derivative(posterior, *formula.subjects) if is_nested else with_answers(formula, posterior)
+    value = _in_subjects(spelt_out(ledger.use(inner_value)), formula, model)
     if value.has(sp.oo, -sp.oo) and not value.has(sp.Integral, sp.Sum):
         raise Undefined("an infinite answer has no derivative", "Narrow the symbols to where it is finite.")
     shown = value
@@ -57,19 +60,20 @@ def derivative(posterior: Posterior, formula: sp.Expr, variable: sp.Expr) -> Res
     if any(isinstance(proviso, sp.Eq) and proviso.has(x) for proviso in ledger.result(None).provisos):
         raise Unsupported(f"the answer has a formula only at single values of {root}", "Ask for it alone.")
     top, bottom = (_by_cases(_opened(part.xreplace({root: x}), x), x, inner) for part in (value, rate))
-    slope = tidy(top / bottom, inner.facts)
+    by_terms = sp.Add(*(term / bottom for term in sp.Add.make_args(top)))
+    slope = tidy(by_terms, inner.facts)
     if slope.has(sp.nan, sp.zoo, sp.I):
         raise no_value()
     inner.require(*(~hole for hole in holes(slope, inner.facts, model.symbols)))
     ledger.require(*(proviso.xreplace({x: root}) for proviso in inner.result(None).provisos))
-    slope = slope.xreplace({x: root})
+    slope, by_terms = slope.xreplace({x: root}), by_terms.xreplace({x: root})
     lines = [Reason(formula, "=", shown)] if formula.has(Query) else []
     lines.append(Reason(Query(Ask.DERIVATIVE, [formula, variable]), "=", slope, "term by term"))
     ledger.record(Reasoned("Differentiate", tuple(lines)))
-    return ledger.result(slope)
+    return ledger.result(by_terms)
 
 
-def in_variables(value: sp.Basic, formula: sp.Basic, model: Model) -> sp.Basic:
+def _in_subjects(value: sp.Basic, formula: sp.Basic, model: Model) -> sp.Basic:
     """The value of a formula in questions, with the subjects of a density or likelihood in place of their letters."""
     meanings: dict[sp.Basic, sp.Basic] = {}
     for query in formula.atoms(Query):
