@@ -25,7 +25,7 @@ from exactbayes.elaborate.faults import Fault, Site
 from exactbayes.elaborate.lists import as_tuple, flattened
 from exactbayes.elaborate.scope import Scope, is_event, is_list
 from exactbayes.model.asks import ASKS, Ask, Gives, Takes
-from exactbayes.model.matrices import MOMENTS, gathered
+from exactbayes.model.matrices import MOMENTS, SameMatrix, gathered
 from exactbayes.model.questions import REST, NamedQuestion, Query, given_too, questions_in
 from exactbayes.model.squares import square_under
 
@@ -108,7 +108,7 @@ def _variant(ask: Ask, subject: sp.Basic) -> Ask:
 
 def _point(ask: Ask, written: Sequence[Argument], at: Site) -> Boolean:
     point = sp.And(*(as_event(*each) for each in written))
-    if not all(isinstance(part, sp.Eq | BooleanAtom) for part in clauses(point)):
+    if not all(isinstance(part, sp.Eq | BooleanAtom | SameMatrix) for part in clauses(point)):
         raise at.refusal(Fault.NOT_A_POINT, ask=ask)
     return point
 

@@ -98,6 +98,8 @@ class Question:
     """Whether its answer is the same whatever was observed."""
     of_answers: bool = False
     """Whether it is about the answers to the questions in its subjects, so that its solver works those out itself."""
+    is_arranged: bool = False
+    """Whether its solver gives the answer a book's form, which is then kept though another may be shorter."""
     variants: tuple[str, ...] = ()
     """The words of the questions that it becomes, so as to give what its first subject gives."""
 
@@ -303,6 +305,7 @@ class Ask(StrEnum):
         Gives.FUNCTION,
         "derivatives.derivative",
         "derivative(E(x), p)",
+        is_arranged=True,
         has_cases=True,
         yields=True,
         of_answers=True,

@@ -73,13 +73,11 @@ class Block:
     sample: SamplingModel
 
     def information(self, weigh: Weigh) -> Information:
-        """That of the data at one value of the indices, in the terms of the whole model."""
+        """That of the data at one value of the indices. Its entries and provisos are in the whole model's terms."""
         sample = self.sample
         found = _information(sample.model, sample.data, sample.parameters, weigh)
-        parts = (found.entries, found.provisos, found.scores, found.averaged)
-        entries, provisos, scores, averaged = (sp.Tuple(*each).xreplace(sample.meanings).args for each in parts)
-        density = None if found.density is None else found.density.xreplace(sample.meanings)
-        return Information(entries, found.is_regular, provisos, density, scores, averaged, found.is_curvature)
+        entries, provisos = sp.Tuple(found.entries, found.provisos).xreplace(sample.meanings)
+        return replace(found, entries=entries.args, provisos=provisos.args)
 
     def total(self, entry: sp.Expr) -> sp.Expr:
         """Its sum over the indices."""
@@ -96,15 +94,17 @@ def blocks_of(
     model: Model, data: Sequence[sp.Expr], parameters: Sequence[sp.Expr], held: Collection[sp.Expr] = ()
 ) -> list[Block]:
     """The data in groups that share no variable, once the parameters and what is `held` are given."""
-    blocks: list[Block] = []
-    for datum, ends in dict.fromkeys(pair for whole in data for pair in _unsliced(whole, ())):
+    found: dict[int, Block] = {}
+    homes: dict[tuple[sp.Expr, Ends], int] = {}
+    for place, (datum, ends) in enumerate(dict.fromkeys(pair for whole in data for pair in _unsliced(whole, ()))):
         block = Block((datum,), ends, SamplingModel(model, [datum], parameters, held))
-        drawn = set(block.sample.drawn)
-        tied = [other for other in blocks if other.ends == ends and not drawn.isdisjoint(other.sample.drawn)]
+        tied = sorted({homes[part, ends] for part in block.sample.drawn if (part, ends) in homes})
         if tied:
-            together = (*(part for other in tied for part in other.data), datum)
+            together = (*(part for other in tied for part in found.pop(other).data), datum)
             block = Block(together, ends, SamplingModel(model, together, parameters, held))
-        blocks = [*(other for other in blocks if not any(other is one for one in tied)), block]
+        found[place] = block
+        homes |= {(part, ends): place for part in block.sample.drawn}
+    blocks = list(found.values())
     for block in blocks:
         _check_apart(block, blocks, (*parameters, *held))
     return blocks

@@ -72,7 +72,8 @@ def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) 
     """The entries of the matrix, row by row, for each group whose draw may be the one that counts."""
     draws = _draws(model, parameter)
     if not draws:
-        raise Unsupported(f"nothing depends on {parameter.name} yet, so it has no Jeffreys prior", _ADVICE)
+        advice = Wording("", "Name its data: `given(including(y)).prior(theta)`, or `.update(...)` it. ") + _ADVICE
+        raise Unsupported(f"nothing depends on {parameter.name} yet, so it has no Jeffreys prior", advice)
     groups: dict[frozenset[sp.Basic], list[tuple[sp.Expr, ...]]] = {}
     for block in blocks_of(replace(model, requirements=()), draws, parameter.symbols):
         held = sp.Tuple(*block.sample.constants, *block.sample.drawn)

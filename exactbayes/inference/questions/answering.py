@@ -164,7 +164,8 @@ def _value(find: Find) -> Value:
         condition, then, otherwise = exact.args
         ledger.require(~condition if then is sp.nan else condition)
         exact = otherwise if then is sp.nan else then
-    exact = tidied(exact, ledger.facts)
+    if not (isinstance(find.question, Query) and find.question.ask.record.is_arranged):
+        exact = tidied(exact, ledger.facts)
     if vanishing := zeros(found.divisors, ledger.facts, find.model.symbols):
         plain = list(holes(exact, ledger.facts, find.model.symbols))
         ledger.require(*(~equation for equation in vanishing if equation not in plain))

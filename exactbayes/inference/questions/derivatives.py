@@ -11,6 +11,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.intervals import NEGATIVE, POSITIVE
 from exactbayes.calculus.algebra.nodes import Lookup, chosen, fresh
+from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.numerics import bounding
 from exactbayes.calculus.proving.facts import Facts
@@ -31,16 +32,13 @@ from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.evaluation import TableMass
 from exactbayes.model.model import Model
-from exactbayes.model.questions import Query, ask_of
+from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Statistic, Summary
 
 
 def derivative(posterior: Posterior, formula: sp.Expr, variable: sp.Expr) -> Result[sp.Expr]:
     model, ledger = posterior.model, Ledger(posterior.facts)
-    # An inner derivative is taken as it comes, term by term, before it may be put over one denominator.
-    is_nested = ask_of(formula) is Ask.DERIVATIVE
-    inner_value = derivative(posterior, *formula.subjects) if is_nested else with_answers(formula, posterior)
-    value = _in_subjects(spelt_out(ledger.use(inner_value)), formula, model)
+    value = _in_subjects(spelt_out(ledger.use(with_answers(formula, posterior))), formula, model)
     if value.has(sp.oo, -sp.oo) and not value.has(sp.Integral, sp.Sum):
         raise Undefined("an infinite answer has no derivative", "Narrow the symbols to where it is finite.")
     shown = value
@@ -60,17 +58,24 @@ def derivative(posterior: Posterior, formula: sp.Expr, variable: sp.Expr) -> Res
     if any(isinstance(proviso, sp.Eq) and proviso.has(x) for proviso in ledger.result(None).provisos):
         raise Unsupported(f"the answer has a formula only at single values of {root}", "Ask for it alone.")
     top, bottom = (_by_cases(_opened(part.xreplace({root: x}), x), x, inner) for part in (value, rate))
-    by_terms = sp.Add(*(term / bottom for term in sp.Add.make_args(top)))
-    slope = tidy(by_terms, inner.facts)
+    slope = sp.Add(*(term / bottom for term in sp.Add.make_args(top)))
+    slope = _by_terms(slope, inner.facts) if formula.has(sp.log) else tidy(slope, inner.facts)
     if slope.has(sp.nan, sp.zoo, sp.I):
         raise no_value()
     inner.require(*(~hole for hole in holes(slope, inner.facts, model.symbols)))
     ledger.require(*(proviso.xreplace({x: root}) for proviso in inner.result(None).provisos))
-    slope, by_terms = slope.xreplace({x: root}), by_terms.xreplace({x: root})
+    slope = slope.xreplace({x: root})
     lines = [Reason(formula, "=", shown)] if formula.has(Query) else []
     lines.append(Reason(Query(Ask.DERIVATIVE, [formula, variable]), "=", slope, "term by term"))
     ledger.record(Reasoned("Differentiate", tuple(lines)))
-    return ledger.result(by_terms)
+    return ledger.result(slope)
+
+
+def _by_terms(slope: sp.Expr, facts: Facts) -> sp.Expr:
+    """Term by term, as a book leaves that of a logarithm, unless it is much shorter as a whole."""
+    terms = sp.Add(*(tidy(term, facts) for term in sp.Add.make_args(slope)))
+    whole = tidy(terms, facts)
+    return whole if 3 * size(whole) < 2 * size(terms) else terms
 
 
 def _in_subjects(value: sp.Basic, formula: sp.Basic, model: Model) -> sp.Basic:
@@ -129,7 +134,8 @@ def _by_cases(value: sp.Expr, x: sp.Symbol, ledger: Ledger) -> sp.Expr:
             raise _no_formula()
         ledger.require(*(relation(gap(cut), NEGATIVE | POSITIVE) for cut in cuts))
         if not any(isinstance(cut, sp.Eq) for cut in cuts):
-            terms = (tidy(_slope(term, x), ledger.facts) for term in sp.Add.make_args(formula))
+            slopes = ((term.has(sp.log), _slope(term, x)) for term in sp.Add.make_args(formula))
+            terms = (slope if is_log else tidy(slope, ledger.facts) for is_log, slope in slopes)
             cases.append((sp.And(*cell), sp.Add(*terms)))
     return chosen(cases)
 

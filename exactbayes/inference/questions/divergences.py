@@ -8,15 +8,19 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.nodes import fresh
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.errors import Undefined
 from exactbayes.inference.bayes.posterior import Posterior
+from exactbayes.inference.naming.family_laws import of_law
 from exactbayes.inference.questions.formulas import inner_answer
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.relative_entropy import relative_entropy
 from exactbayes.inference.trace import Reason, Reasoned
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
+
+_MOST_ROWS = 30  # of a table that is summed row by row, though it has a formula
 
 
 def divergence(posterior: Posterior, first: Query, second: Query) -> Result[sp.Expr]:
@@ -31,7 +35,7 @@ def divergence(posterior: Posterior, first: Query, second: Query) -> Result[sp.E
     taken = sp.Tuple(*(formula for law in laws[1:] for formula in law.marginal.formulas)).free_symbols
     taken -= set(laws[1].marginal.variables)
     variables = tuple(fresh(x.name) if x in taken else x for x in laws[0].marginal.variables)
-    p, q = (_in_terms_of(law.marginal, variables) for law in laws)
+    p, q = (_in_terms_of(_by_formula(law, ledger.facts), variables) for law in laws)
     value = ledger.use(relative_entropy(p, q, ledger.facts))
     asked = Query(Ask.KL, [first, second])
     lines = [Reason(asked, "=", value, "the mean of log(p/q) under the first")]
@@ -40,6 +44,13 @@ def divergence(posterior: Posterior, first: Query, second: Query) -> Result[sp.E
     ledger.record(Reasoned("Divergence", tuple(lines)))
     held = [part for query in sp.Tuple(first, second).atoms(Query) for part in query.held]
     return ledger.result(value.xreplace({posterior.constant(part).value: part for part in held}))
+
+
+def _by_formula(found: Distribution, facts: Facts) -> Marginal:
+    """With its family's formula in place of a long table."""
+    if found.law and len(found.marginal.atoms) > _MOST_ROWS and not found.law.family.fits_any_table:
+        return of_law(found.law, found.marginal.variables, facts).marginal
+    return found.marginal
 
 
 def _in_terms_of(marginal: Marginal, variables: tuple[sp.Symbol, ...]) -> Marginal:

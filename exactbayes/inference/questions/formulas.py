@@ -179,7 +179,8 @@ def _answered(query: Query, outer: Posterior) -> Result[sp.Expr]:
         return _merged(query, outer, *listed)
     holding = HeldPosterior.of(posterior, query.held)
     found = solver_of(query.ask)(holding.inner, *subjects)
-    value = tidy(_only(found.value) if query.ask.gives is Gives.OPTIMA else found.value, found.facts)
+    value = _only(found.value) if query.ask.gives is Gives.OPTIMA else found.value
+    value = value if query.ask.record.is_arranged else tidy(value, found.facts)
     is_tangled = bool(query.held) and value.has(Choice, TableMass)
     if is_tangled and (listed := listed_values(posterior, query.held, is_tangled)):
         return _merged(query, outer, *listed)

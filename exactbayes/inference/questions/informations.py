@@ -177,18 +177,20 @@ def _steps(block: Block, found: Information, roots: tuple[sp.Expr, ...], model: 
     first: dict[sp.Basic, sp.Basic] = {}
     for index, low, _ in block.ends:
         first[index] = low.xreplace(first)
-    lines = []
-    fixed = unknowns_in(sp.Tuple(*roots, *block.sample.constants), model)
+
+    def shown(value: sp.Basic) -> sp.Basic:
+        return value.xreplace(block.sample.meanings).xreplace(first)
+
+    asked, value = _asked(block.data, roots).xreplace(first), _stated(rows_of(found.entries)).xreplace(first)
     if found.density is None:
-        lines.append(Reason(_asked(block.data, roots), "=", _stated(rows_of(found.entries)), "the mean square score"))
-    else:
-        for root, slope in zip(roots, found.scores, strict=True):
-            lines.append(Reason(Query(Ask.DERIVATIVE, [sp.log(found.density), root]), "=", slope, "the score"))
-        means = [Query(Ask.MEAN, [value], held=fixed) for value in found.averaged]
-        why = "minus the mean second derivative" if found.is_curvature else "the mean square score"
-        lines.append(Reason(_asked(block.data, roots), "=", _stated(rows_of(means)), why))
-        lines.append(Reason(None, "=", _stated(rows_of(found.entries))))
-    for place, (left, relation, right, reason) in enumerate(lines):
-        assert isinstance(right, sp.Basic)
-        lines[place] = Reason(None if left is None else left.xreplace(first), relation, right.xreplace(first), reason)
+        return Reasoned("Average the square of the score", (Reason(asked, "=", value),))
+    lines = []
+    for root, slope in zip(roots, found.scores, strict=True):
+        lines.append(
+            Reason(Query(Ask.DERIVATIVE, [sp.log(shown(found.density)), root]), "=", shown(slope), "the score")
+        )
+    fixed = unknowns_in(sp.Tuple(*roots, *block.sample.constants).xreplace(first), model)
+    means = [Query(Ask.MEAN, [shown(each)], held=fixed) for each in found.averaged]
+    why = "minus the mean second derivative" if found.is_curvature else "the mean square score"
+    lines += [Reason(asked, "=", _stated(rows_of(means)), why), Reason(None, "=", value)]
     return Reasoned("Differentiate the log density", tuple(lines))

@@ -9,15 +9,19 @@ from __future__ import annotations
 from dataclasses import replace
 
 import sympy as sp
+from flint import arb
 
-from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.nodes import Implicit, Label
+from exactbayes.calculus.algebra.precision import GUARD, working
 from exactbayes.calculus.algebra.rational_functions import at
 from exactbayes.calculus.algebra.sizes import size
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed, Divergent, Outcome
 from exactbayes.calculus.integration.over_spans import over_span
+from exactbayes.calculus.numerics.programs import constant
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.cutoffs import MOST_TERMS_IN_ENTROPY
 from exactbayes.errors import Unsupported
 from exactbayes.inference.results import Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases
@@ -44,15 +48,15 @@ def relative_entropy(first: Marginal, second: Marginal, facts: Facts) -> Result[
 
 def _of_atoms(first: Marginal, second: Marginal, case: CaseSplit) -> sp.Expr:
     """Row by row, or gathered by the factors of the masses if that is shorter, as it is for two binomials."""
-    rows = []
+    pairs = [(mass, _mass_at(second, key, case)) for key, mass in first.atoms.items()]
+    if any(other == 0 and case.sign(mass) for mass, other in pairs):
+        return sp.oo
+    pairs = [(mass, other) for mass, other in pairs if other != 0]
+    if len(pairs) > MOST_TERMS_IN_ENTROPY and not sp.Tuple(*sp.flatten(pairs)).free_symbols:
+        return _by_digits(pairs) if any(mass != other for mass, other in pairs) else sp.S.Zero
+    rows = [mass * sp.log(mass / other) for mass, other in pairs]
     gathered: dict[sp.Expr, sp.Expr] = {}
-    for key, mass in first.atoms.items():
-        other = _mass_at(second, key, case)
-        if other == 0:
-            if case.sign(mass):
-                return sp.oo
-            continue
-        rows.append(mass * sp.log(mass / other))
+    for mass, other in pairs:
         for factor in sp.Mul.make_args(mass / other):
             base, exponent = factor.as_base_exp()
             gathered[base] = gathered.get(base, sp.S.Zero) + mass * exponent
@@ -61,6 +65,15 @@ def _of_atoms(first: Marginal, second: Marginal, case: CaseSplit) -> sp.Expr:
         return by_rows
     by_factors = sp.Add(*(tidy(weight, case.facts) * sp.log(base) for base, weight in gathered.items()))
     return min(by_rows, by_factors, key=size)
+
+
+def _by_digits(pairs: list[tuple[sp.Expr, sp.Expr]]) -> Implicit:
+    def ball(bits: int) -> arb:
+        with working(bits + 2 * GUARD):
+            masses = ((constant(mass), constant(other)) for mass, other in pairs)
+            return sum(mass * (mass / other).log() for mass, other in masses)
+
+    return Implicit(f"a sum of {len(pairs):,} terms", ball)
 
 
 def _mass_at(marginal: Marginal, key: Key, case: CaseSplit) -> sp.Expr:
@@ -127,15 +140,15 @@ def _log_ratio(p: sp.Expr, q: sp.Expr, spans: dict[sp.Symbol, Span], facts: Fact
         for part in sp.Add.make_args(term):
             weight, shape = part.as_independent(*spans, as_Add=False)
             weights[shape] = weights.get(shape, sp.S.Zero) + weight
-    constant = own - other + weights.pop(sp.S.One, sp.S.Zero)
-    return [constant, *(weight * shape for shape, weight in weights.items() if tidy(weight, facts) != 0)]
+    fixed = own - other + weights.pop(sp.S.One, sp.S.Zero)
+    return [fixed, *(weight * shape for shape, weight in weights.items() if tidy(weight, facts) != 0)]
 
 
 def _on_stretch(p: sp.Expr, q: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit, is_all: bool) -> sp.Expr:
     if span.low == span.high:
         mass, other = (tidy(at(formula, x, span.low), case.facts) for formula in (p, q))
         return mass * sp.log(mass / other)
-    constant, *terms = _log_ratio(p, q, {x: span}, case.facts.within(x, span))
+    fixed, *terms = _log_ratio(p, q, {x: span}, case.facts.within(x, span))
     if any(is_tangled(node.args[0], x) for node in sp.Add(*terms).atoms(sp.log)):
         terms = [sp.Add(*terms)]
     mass = sp.S.One if is_all else mass_of(p, x, span, case)
@@ -144,7 +157,7 @@ def _on_stretch(p: sp.Expr, q: sp.Expr, x: sp.Symbol, span: Span, case: CaseSpli
     if sum(not isinstance(outcome, Closed) for outcome in outcomes) > 1:
         outcomes = [_outcome(p * sp.Add(*terms), x, span, case)]
     values = [outcome.value for outcome in outcomes if not isinstance(outcome, Divergent)]
-    return constant * mass + sp.Add(*values) if len(values) == len(outcomes) else sp.oo
+    return fixed * mass + sp.Add(*values) if len(values) == len(outcomes) else sp.oo
 
 
 def _outcome(formula: sp.Expr, x: sp.Symbol, span: Span, case: CaseSplit) -> Outcome:
