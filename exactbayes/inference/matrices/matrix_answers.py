@@ -13,7 +13,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import chosen
-from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.letters import Sign
 from exactbayes.calculus.matrices.matrix_notation import is_matrix
@@ -38,8 +38,8 @@ from exactbayes.inference.results import no_value
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import parents_of
-from exactbayes.model.matrices import MatrixQuestion, is_whole
-from exactbayes.model.model import Likelihood, Model, Observation, Variable
+from exactbayes.model.matrices import Known, MatrixQuestion, SameMatrix, is_whole
+from exactbayes.model.model import Likelihood, Model, Observation, Seen, Variable
 from exactbayes.model.questions import Find, Query, questions_in
 
 
@@ -87,6 +87,12 @@ def _by_hypotheses(find: Find, solver: Solver) -> Answer | None:
     """The evidence, or a question about one variable with a few values, from the evidence under each value."""
     query: Query = find.question
     is_evidence = query.ask is Ask.EVIDENCE
+    wholes = [Known(part) for part in query.held if is_matrix(part)]
+    wholes += [part for part in clauses(query.given) if isinstance(part, SameMatrix)]
+    if wholes and query.ask in OF_THE_POSTERIOR:  # to the posterior they are data
+        given = sp.And(*(part for part in clauses(query.given) if part not in wholes))
+        query = Query(query.ask, query.subjects, given, [part for part in query.held if not is_matrix(part)])
+        find = replace(find, question=query, observations=(*find.observations, Seen(sp.And(*wholes))))
     if not (is_evidence or query.ask in (*OF_THE_POSTERIOR, Ask.BAYES_FACTOR)) or query.held:
         return None
     few = ((variable, _few_values(variable, find.model)) for variable in find.model.variables)

@@ -154,8 +154,10 @@ class Kernel:
             pull += -square.residual.without(vector).after(weighted)
         if not is_proper:
             terms.require(terms.known.needed(precision), _improper(vector))
-        if size == 1 and not precision.mentions & unknown:
-            precision = words.identity(size, terms.short(terms.tidied(words.trace(precision)), "P", Sign.DEFINITE))
+        if size == 1:  # a number would be multiplied out in all that follows
+            amount, factor = apart(words.trace(precision), unknown)
+            if terms.known.about(factor).positive(factor):
+                precision = words.identity(size, factor * terms.short(terms.tidied(amount), "P", Sign.DEFINITE))
         terms.vouch(precision)
         cov = words.inverse(precision)
         mean = pull.after(cov)
@@ -255,6 +257,13 @@ def _traces_against(value: sp.Expr, matrix: sp.Basic) -> Iterable[tuple[int, Mat
         except Nonlinear:
             raise no_closed_form(matrix) from None
         yield way, words.times(slope, factor)
+
+
+def apart(value: sp.Expr, unknown: set[sp.Basic]) -> tuple[sp.Expr, sp.Expr]:
+    """The factors without these unknowns, and the others."""
+    factors = sp.Mul.make_args(value)
+    varying = [factor for factor in factors if mentioned([factor]) & unknown]
+    return sp.Mul(*(factor for factor in factors if factor not in varying)), sp.Mul(*varying)
 
 
 def _vectors_of(group: Squares) -> set[sp.Basic]:

@@ -47,6 +47,7 @@ class Moments:
     def read(self, value: sp.Basic) -> Matrix:
         """With each unknown vector as its mean plus noises. A noise goes by the name of its vector."""
         self._terms.read(value)
+        value = self._terms.defined(value)
         values: dict[sp.Basic, sp.Basic | Matrix] = dict(self._terms.values)
         for vector in self._joint.vectors.intersection(self._joint.situation.nodes_in(value)):
             values[vector] = self._joint.spread(affine(column_of(vector), {vector})).whole

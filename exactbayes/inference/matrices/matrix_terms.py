@@ -14,17 +14,18 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.matrix_entries import as_entries, definiteness, nested, symmetry
-from exactbayes.calculus.algebra.nodes import Whole, symbol
+from exactbayes.calculus.algebra.nodes import NO_VALUE, Choice, Whole, symbol
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.definiteness import Definiteness
 from exactbayes.calculus.matrices.entries import singular
 from exactbayes.calculus.matrices.letters import Matrix, MatrixScalar, Sign, mentioned
 from exactbayes.calculus.matrices.matrix_notation import Reader, written, written_scalar
+from exactbayes.calculus.proving.domains import domain, partial_parts
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import BadData, ExactBayesError, InvalidDistribution, Unsupported
-from exactbayes.inference.results import decided
+from exactbayes.inference.results import decided, no_value
 from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Record
 from exactbayes.model.laws import Formula, Named
@@ -113,24 +114,35 @@ class Terms:
 
     def read(self, value: sp.Basic) -> Matrix:
         """In the normal form. That each inverse in it exists is required."""
-        self._require_entries(value)
+        value = self.defined(value)
         powers = in_fixed_order(power for power in value.atoms(sp.MatPow) if power.exp.is_negative)
         for power in sorted(powers, key=lambda power: len(power.atoms(sp.MatPow))):
             self.require_inverse(self.reader.matrix(power.args[0]), singular())
         return self.reader.matrix(value)
 
     def read_scalar(self, value: sp.Basic) -> sp.Basic:
-        self._require_entries(value)
+        value = self.defined(value)
         for power in in_fixed_order(value.atoms(sp.MatPow)):
             self.read(power)
         return self.reader.scalar(value)
 
-    def _require_entries(self, value: sp.Basic) -> None:
+    def defined(self, value: sp.Basic) -> sp.Basic:
+        """Without the choices that the facts settle. Its entries and its formulas in variables must have values."""
+        for choice in in_fixed_order(value.atoms(Choice)):
+            condition = self.reader.scalar(choice.args[0])
+            if (verdict := self.known.about(condition).holds(condition)) is not None:
+                return self.defined(value.xreplace({choice: choice.args[1 if verdict else 2]}))
+        if value.has(NO_VALUE):
+            raise Unsupported("a formula in this matrix may have no value", "Narrow the ranges of its variables.")
+        for part in in_fixed_order(partial_parts(value)):
+            if isinstance(part, sp.Expr) and not part.has(sp.MatrixExpr) and part.free_symbols & self.random:
+                self.require(domain(self.reader.scalar(part)), no_value())
         for entry in in_fixed_order(value.atoms(MatrixElement)):
             for place, size in zip((entry.i, entry.j), map(sp.S, entry.parent.shape), strict=True):
                 if not (place.is_Integer and size.is_Integer):
                     refusal = BadData(f"a size of {size} has no place {place + 1}", "Places start at 1.")
                     self.require(self.reader.scalar(Whole(place) & (place + 1 >= 1) & (size >= place + 1)), refusal)
+        return value
 
     def read_definite(self, value: sp.Basic, name: str, kind: type[ExactBayesError] = InvalidDistribution) -> Matrix:
         """A matrix that must be positive definite."""

@@ -24,7 +24,7 @@ from exactbayes.calculus.matrices.matrix_notation import NUMBERS_OF_MATRICES, wr
 from exactbayes.errors import Unsupported
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.inference.matrices.joint_density import JointDensity
-from exactbayes.inference.matrices.matrix_kernel import no_closed_form
+from exactbayes.inference.matrices.matrix_kernel import apart, no_closed_form
 from exactbayes.inference.matrices.normal_mixtures import NormalMixture
 from exactbayes.inference.matrices.whole_form import changed_observation, changed_variable
 from exactbayes.inference.trace import Reason
@@ -62,10 +62,7 @@ class ScalarProblem:
         return not mentioned([value]).isdisjoint(self._open)
 
     def apart(self, value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-        """The factors without unknowns, and the others."""
-        factors = sp.Mul.make_args(value)
-        varying = list(filter(self.is_open, factors))
-        return sp.Mul(*(factor for factor in factors if factor not in varying)), sp.Mul(*varying)
+        return apart(value, self._open)
 
     def _taken_apart(self) -> tuple[Callable[[], sp.Expr], sp.Expr]:
         kernel, terms = self.joint.kernel, self.terms
@@ -111,7 +108,10 @@ class ScalarProblem:
 
     def answer(self, ask: Ask, subjects: Sequence[sp.Basic]) -> Answer:
         """In letters. Its provisos and its trace are taken in."""
-        found = self._solver(self._posed(ask, subjects))
+        find = self._posed(ask, subjects)
+        if mentioned(self.terms.letters.values()) & self._varying:
+            raise Unsupported("the symbol that is varied is hidden in a long formula", "Ask for that formula itself.")
+        found = self._solver(find)
         self._was_asked = True
         self.terms.accept(found.provisos)
         self.terms.trace.append(found)
