@@ -25,10 +25,6 @@ def in_lowest_terms(rows: Iterable[Iterable[sp.Expr]]) -> Rows:
     return each_entry(rows, lambda entry: entry if entry.is_Rational else reduced(entry))
 
 
-def are_rational(rows: Rows) -> bool:
-    return all(entry.is_Rational for row in rows for entry in row)
-
-
 def scaled(rows: Rows, factor: sp.Expr) -> Rows:
     return rows if factor == 1 else in_lowest_terms(matrix_entries.times(factor, rows))
 

@@ -120,12 +120,15 @@ def product(*matrices: Matrix) -> Matrix:
 def factored(matrix: Matrix) -> tuple[sp.Expr, Matrix]:
     """The scalar factor that all its terms share, and the rest."""
     scalars = [scalar for _, scalar in matrix.terms]
-    if len(set(scalars)) == 1:
-        common = scalars[0]
-    else:
-        powers = [dict(factor.as_base_exp() for factor in sp.Mul.make_args(scalar)) for scalar in scalars]
-        common = sp.Mul(*(_shared_power(base, powers) for base in in_fixed_order(powers[0] if powers else ())))
+    common = _shared_factor(scalars)
     return common, times(1 / common, matrix)
+
+
+def _shared_factor(scalars: list[sp.Expr]) -> sp.Expr:
+    if len(set(scalars)) == 1:
+        return scalars[0]
+    powers = [dict(factor.as_base_exp() for factor in sp.Mul.make_args(scalar)) for scalar in scalars]
+    return sp.Mul(*(_shared_power(base, powers) for base in in_fixed_order(powers[0] if powers else ())))
 
 
 def _shared_power(base: sp.Expr, powers: list[dict[sp.Expr, sp.Expr]]) -> sp.Expr:
@@ -284,16 +287,16 @@ def _collected(shape: Shape, terms: Iterable[Term]) -> Matrix:
 
 
 def _written_out(rows: Rows) -> list[Term]:
-    """As a term, or none if it is 0. It is a scalar times rational entries if it can be."""
-    first = next((entry for row in rows for entry in row if entry != 0), None)
-    if first is None:
+    """As a term, or none if it is 0. The formula that its entries share is its coefficient, and so is a lone entry."""
+    values = [entry for row in rows for entry in row if entry != 0]
+    if not values:
         return []
-    if len(rows) == len(rows[0]) and rows == entries.diagonal(len(rows), first):
-        return [((), first)]
-    common = first.as_coeff_Mul(rational=True)[1]
-    if common != 1 and entries.are_rational(numbers := entries.scaled(rows, 1 / common)):
-        return [((Entries(numbers),), common)]
-    return [((Entries(rows),), ONE)]
+    if len(rows) == len(rows[0]) and rows == entries.diagonal(len(rows), values[0]):
+        return [((), values[0])]
+    common = values[0]
+    if len(values) > 1:
+        common = _shared_factor(list(dict.fromkeys(value.as_coeff_Mul(rational=True)[1] for value in values)))
+    return [((Entries(entries.scaled(rows, 1 / common)),), common)]
 
 
 def _simplified(word: Word, scalar: sp.Expr) -> list[Term]:

@@ -7,6 +7,7 @@ a few values, as in a choice between two regressions, that variable's likelihood
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import chosen
 from exactbayes.calculus.algebra.sorting import clauses, in_fixed_order
 from exactbayes.calculus.matrices import word_sums as words
-from exactbayes.calculus.matrices.letters import Sign
+from exactbayes.calculus.matrices.letters import Matrix, Sign
 from exactbayes.calculus.matrices.matrix_notation import is_matrix
 from exactbayes.calculus.proving.domains import NOT_REAL, domain
 from exactbayes.calculus.proving.facts import Facts
@@ -38,7 +39,7 @@ from exactbayes.inference.results import no_value
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import parents_of
-from exactbayes.model.matrices import Known, MatrixQuestion, SameMatrix, is_whole
+from exactbayes.model.matrices import MOMENTS, Known, MatrixQuestion, SameMatrix, is_whole
 from exactbayes.model.model import Likelihood, Model, Observation, Seen, Variable
 from exactbayes.model.questions import Find, Query, questions_in
 
@@ -54,7 +55,7 @@ def matrix_answer(find: Find, solver: Solver) -> Answer:
     try:
         return replace(single_answer(own, solver), find=find)
     except Unsupported:
-        if found := _by_hypotheses(own, solver):
+        if found := _by_hypotheses(own, solver) or _averaged(own, solver):
             return replace(found, find=find)
         raise
 
@@ -119,6 +120,39 @@ def _by_hypotheses(find: Find, solver: Solver) -> Answer | None:
     shares = (terms.short(terms.tidied(terms.reader.scalar(weight / unit)), "B", Sign.DEFINITE) for weight in weights)
     situation.scalar_observations.append(Likelihood(chosen(list(zip(hypotheses, shares, strict=True)))))
     return inner.behind(of_numbers(find, posed(situation, solver)), find)
+
+
+def _averaged(find: Find, solver: Solver) -> Answer | None:
+    """A mean or a covariance, from those under each value of a variable with a few: the laws of total moments."""
+    query: Query = find.question
+    if query.ask not in MOMENTS or query.held or query.given is not sp.true:
+        return None
+    few = ((variable.symbols[0], _few_values(variable, find.model)) for variable in find.model.variables)
+    hypotheses = next(([sp.Eq(own, value) for value in values] for own, values in few if values), None)
+    if hypotheses is None or any(isinstance(subject, sp.Tuple) for subject in query.subjects):
+        return None
+    inner = InnerAnswers(find, solver)
+    try:
+        chances = [value_of(inner.answer(Query(Ask.PROBABILITY, [one]))) for one in hypotheses]
+        asked = [Query(Ask.MEAN, [query.subjects[k]]) for k in (0, -1)] + [query]
+        rows = [[value_of(inner.answer(Query(one.ask, one.subjects, h))) for one in asked] for h in hypotheses]
+    except (Undefined, ImpossibleEvidence):
+        return None
+    terms = Terms(inner.closed_model)
+    shares = [terms.short(terms.reader.scalar(chance), "P") for chance in chances]
+
+    def mean(parts: Iterable[Matrix]) -> Matrix:
+        return words.total(
+            *(words.times(share, words.bracketed(part)) for share, part in zip(shares, parts, strict=True))
+        )
+
+    firsts, lasts, owns = (list(map(terms.reader.matrix, column)) for column in zip(*rows, strict=True))
+    value = mean(owns)
+    if query.ask is not Ask.MEAN:
+        away = ([words.bracketed(words.difference(one, mean(side))) for one in side] for side in (firsts, lasts))
+        value = words.total(value, mean(words.product(left, right.mirror) for left, right in zip(*away, strict=True)))
+    is_number = not any(map(is_matrix, query.subjects))
+    return inner.behind(valued(find, terms, words.trace(value) if is_number else value), find)
 
 
 def _few_values(variable: Variable, model: Model) -> list[sp.Expr] | None:

@@ -204,7 +204,9 @@ class Kernel:
         """Integrate it out, after the vectors."""
         terms, size = self.terms, matrix.shape[0]
         exponent = self.powers.pop(words.determinant(terms.reader.matrix(matrix)), sp.S.Zero)
-        if size == 1 or matrix in mentioned((*self.powers, *self.powers.values())):
+        if size == 1:
+            raise Unsupported(f"{matrix} has only one entry", "State it as a number, with `Gamma` or `InverseGamma`.")
+        if matrix in mentioned((*self.powers, *self.powers.values())):
             raise no_closed_form(matrix)
         parts: list[tuple[int, Matrix]] = []
         for entry in [entry for entry in self.exponents if matrix in mentioned(entry[:1])]:

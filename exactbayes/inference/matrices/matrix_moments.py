@@ -32,10 +32,13 @@ from exactbayes.calculus.matrices.matrix_notation import Reader
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.matrices.matrix_kernel import WishartLaw, no_closed_form
 from exactbayes.inference.matrices.scalar_problem import ScalarProblem
+from exactbayes.inference.trace import Reason
 from exactbayes.model.answers import Value
 from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
 
 ONE = sp.S.One
+BY_TERMS = "Average term by term"
 
 
 class Moments:
@@ -150,6 +153,11 @@ class Moments:
 
     def _over_scalars(self, matrix: Matrix) -> Matrix:
         rows = words.rows_of(matrix)
+        scalars = sp.flatten(rows) if rows else [scalar for _, scalar in matrix.terms]
+        for factor in dict.fromkeys(self._problem.apart(scalar)[1] for scalar in scalars):
+            if factor != 1:
+                line = Reason(Query(Ask.MEAN, [self._terms.stated(factor)]), "=", self._scalar_mean(factor))
+                self._terms.explain(BY_TERMS, line)
         if rows is not None:
             return words.of_rows(each_entry(rows, self._scalar_mean))
         for word, _ in matrix.terms:

@@ -21,8 +21,10 @@ from exactbayes.inference.matrices.matrix_laws import INVERSE_WISHART, WISHART, 
 from exactbayes.inference.matrices.normal_mixtures import NormalMixture
 from exactbayes.inference.matrices.scalar_problem import ScalarProblem
 from exactbayes.inference.matrices.whole_form import NORMAL, STUDENT
+from exactbayes.inference.trace import Reason
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
 
 
 def law_of(problem: ScalarProblem, value: Matrix) -> MatrixLaw:
@@ -38,12 +40,11 @@ def law_of(problem: ScalarProblem, value: Matrix) -> MatrixLaw:
 
 
 def _of_vector(problem: ScalarProblem, form: Affine) -> MatrixLaw:
-    terms, unknown = problem.terms, problem.joint.unknown
-    mixture = NormalMixture(problem.joint, [form])
+    terms, mixture = problem.terms, NormalMixture(problem.joint, [form])
     mean, cov = mixture.means[0], mixture.cov(0, 0)
     common, rest = words.factored(cov)
     amount, factor = problem.apart(common)
-    if hidden := (mean.mentions | rest.mentions) & unknown:
+    if hidden := (mean.mentions | rest.mentions) & problem.joint.unknown:
         raise _no_name(problem, hidden)
     if not any(map(words.is_unit, form.slopes.values())):
         advice = "Ask for fewer of its entries, or for its mean and variance."
@@ -58,6 +59,8 @@ def _of_vector(problem: ScalarProblem, form: Affine) -> MatrixLaw:
     law = found.law if isinstance(found, Distribution) else None
     if law is None or law.family.name not in ("InverseGamma", "ScaledInvChiSquared"):
         raise _no_name(problem, factor.free_symbols)
+    said = "a normal whose covariance it scales is then Student's"
+    terms.explain("Average over the scale", Reason(Query(Ask.DISTRIBUTION, [factor]), "~", law, said))
     df, scale = law.arguments
     if law.family.name == "InverseGamma":
         df, scale = 2 * df, scale / df

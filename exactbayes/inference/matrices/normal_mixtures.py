@@ -56,7 +56,7 @@ class NormalMixture:
         for noise in noises:
             self._covs[noise] = words.times(self._covs[noise].terms[0][1] * scale, law.scatter)
         own = self._joint.scales[-1].cases[0].law
-        said = f"with {matrix} integrated out, a noise of that covariance is one of {scale} times its scale matrix"
+        said = f"averaged over {matrix}, a normal noise has {scale} times the scale matrix in its place"
         terms.explain("Average over the covariance", Reason(scale, "~", own, said))
 
     def _are_parallel(self, first: sp.Basic, second: sp.Basic) -> bool:

@@ -331,6 +331,10 @@ class ScalarProblem:
 
     def _add(self, own: sp.Symbol, law: Law) -> None:
         self._added.append(Variable(own.name, (own,), (Case(law),)))
+        if isinstance(law, Named):
+            drawn = self.joint.unknown_scalars.union(variable.symbols[0] for variable in self._added)
+            held = in_fixed_order(sp.Tuple(*law.arguments).free_symbols & drawn)
+            self.terms.explain("Pass to numbers", Reason(Query(Ask.DISTRIBUTION, [own], held=held), "~", law))
 
 
 def _no_law() -> Unsupported:

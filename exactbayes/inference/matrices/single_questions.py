@@ -14,13 +14,13 @@ import sympy as sp
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import affine
 from exactbayes.calculus.matrices.letters import Matrix
-from exactbayes.calculus.matrices.matrix_notation import is_matrix
+from exactbayes.calculus.matrices.matrix_notation import is_matrix, written_scalar
 from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.matrices.joint_density import JointDensity
 from exactbayes.inference.matrices.matrix_finishing import concluded, valued, with_matrices
 from exactbayes.inference.matrices.matrix_laws import MatrixLaw
 from exactbayes.inference.matrices.matrix_maxima import maximum
-from exactbayes.inference.matrices.matrix_moments import Moments
+from exactbayes.inference.matrices.matrix_moments import BY_TERMS, Moments
 from exactbayes.inference.matrices.matrix_naming import law_of
 from exactbayes.inference.matrices.scalar_problem import ScalarProblem, Solver
 from exactbayes.inference.matrices.situation import Situation
@@ -30,7 +30,7 @@ from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Valu
 from exactbayes.model.asks import Ask, Takes
 from exactbayes.model.dependencies import parents_of
 from exactbayes.model.laws import Formula, Named
-from exactbayes.model.matrices import MOMENTS, by_entries
+from exactbayes.model.matrices import MOMENTS, SameMatrix, by_entries
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import REST, Find, Query
 from exactbayes.model.sequences import Slice
@@ -76,6 +76,8 @@ def single_answer(find: Find, solver: Solver) -> Answer:
         return _prior(find, solver)
     if query.ask.record.ignores_data:
         return _information(replace(find, observations=()), solver)
+    if query.ask is Ask.DENSITY_AT and isinstance(query.subjects[0], SameMatrix):
+        return _density_at(find, solver)
     situation = situation_of(find)
     ask, subjects = query.ask, situation.query.subjects
     is_whole, has_nodes = any(map(is_matrix, subjects)), bool(list(situation.nodes_in(sp.Tuple(*subjects))))
@@ -107,6 +109,21 @@ def single_answer(find: Find, solver: Solver) -> Answer:
 def _same_as(find: Find, question: sp.Basic, solver: Solver) -> Answer:
     found = solver(replace(find, question=question, text=""))
     return replace(found, find=find, trace=(found,))
+
+
+def _density_at(find: Find, solver: Solver) -> Answer:
+    query: Query = find.question
+    subject, point = query.subjects[0].args
+    problem = posed(
+        situation_of(replace(find, question=Query(Ask.DENSITY, [subject], query.given, query.held))), solver
+    )
+    terms, situation = problem.terms, problem.situation
+    if situation.is_tangled or not point.free_symbols.isdisjoint(find.model.owners):
+        raise Unsupported("this density has no formula at that point", "Ask for the distribution.")
+    law = law_of(problem, terms.read(situation.query.subjects[0]))
+    problem.check()
+    value = terms.read_definite(point, "the point", Undefined) if law.family.is_of_matrices else terms.read(point)
+    return valued(find, terms, law.density(value))
 
 
 def _prior(find: Find, solver: Solver) -> Answer:
@@ -193,9 +210,12 @@ def _moment(find: Find, problem: ScalarProblem) -> Answer:
         raise Unsupported(f"{query.ask} takes vectors, and no matrix", "Ask about its entries.")
     found = moments.mean(first) if query.ask is Ask.MEAN else moments.covariance(first, last)
     problem.check()
-    if any(map(is_matrix, query.subjects)):
-        return valued(find, problem.terms, found)
-    return concluded(Value, find, problem.terms, problem.terms.stated(moments.term_by_term(words.trace(found))))
+    terms = problem.terms
+    value = terms.stated(found if any(map(is_matrix, query.subjects)) else moments.term_by_term(words.trace(found)))
+    terms.explain(BY_TERMS, Reason(find.question, "=", value, "the moments of the normal and Wishart laws"))
+    if isinstance(value, sp.Tuple):
+        return concluded(Values, find, terms, tuple(value))
+    return concluded(Value, find, terms, value)
 
 
 def _by_name(find: Find, problem: ScalarProblem, value: Matrix) -> Answer:
@@ -250,6 +270,8 @@ def _of_likelihood(find: Find, problem: ScalarProblem, solver: Solver) -> Answer
         raise Undefined(cause, "Use a proper prior; posteriors and predictives need none.")
     value = _weight(problem)
     if not is_given_nodes:
+        reason = "the densities' constants and determinants, times what the integrals leave"
+        terms.explain("Gather the factors", Reason(find.question, "=", written_scalar(value), reason))
         return valued(find, terms, value)
     before = posed(situation_of(replace(find, observations=())), solver)
     divisor = terms.reader.scalar(before.terms.stated(_weight(before)))
