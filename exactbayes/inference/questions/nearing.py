@@ -30,7 +30,7 @@ from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.questions.hidden_symbols import brought_out, check_unsummarized, hiding, sum_like
 from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import CaseSplit, by_cases
-from exactbayes.model.sequences import Aggregate, Run, Statistic, Summary
+from exactbayes.model.sequences import Aggregate, Element, Run, Statistic, Summary
 
 
 class ProvisoFails(Undefined):
@@ -125,7 +125,9 @@ class Nearing:
             summary = statistic.definition
             if statistic in changes or not self._moves(statistic):
                 continue
-            if summary.summary is Summary.PRODUCT or not infinite(self.point):
+            # A term that holds its own index, as i y[i] does, has no mean that could stay as it is.
+            is_trend = summary.body.xreplace(dict.fromkeys(summary.body.atoms(Element), self.x)).has(summary.index)
+            if is_trend or summary.summary is Summary.PRODUCT or not infinite(self.point):
                 raise self._moving_summary()
             self.holds_means, kept = True, statistic
             if summary.summary is Summary.SUM:
