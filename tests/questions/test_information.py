@@ -23,6 +23,10 @@ def same(found, expected):
             "n/(p**2*(1-p))",
         ),
         ("assume 0<p<1; assume n in {1..oo}; x[i] ~ Bernoulli(p); find information(sum(x[1..n]), p)", "n/(p*(1-p))"),
+        (
+            "assume n in {1..oo}; b ~ Normal(0, 1); y[i] ~ Normal(b*i, sd=1); find information(y[1..n], b)",
+            "n*(n+1)*(2*n+1)/6",
+        ),
         ("p ~ Beta(1, 1); y ~ Binomial(20, p); u = logit(p); find information(y, u)", "20*exp(u)/(1+exp(u))**2"),
         ("p ~ Beta(1, 1); y ~ Binomial(20, p); find information(y, p | p = 1/2)", "80"),
         (

@@ -19,6 +19,7 @@ COIN = "assume a, b > 0; assume n in {1..oo}; assume k in {0..n}; t ~ Beta(a, b)
 TOSSES = "assume a, b > 0; assume n in {1..oo}; t ~ Beta(a, b); x[i] ~ Bernoulli(t); observe x[1..n]"
 NORMAL = "assume m in Reals; assume s > 0; x ~ Normal(m, sd=s)"
 GAMMA = "assume a > 0; x ~ Gamma(a, rate=a)"
+TREND = "assume n in {1..oo}; b ~ Normal(0, 1); y[i] ~ Normal(b*i, sd=1); observe y[1..n]"
 SCHOOLS = (
     "assume n in {1..oo}; assume s[1..n] > 0; assume tau > 0; mu ~ proportional 1 on (-oo, oo); "
     "t[j] ~ Normal(mu, sd=tau); y[j] ~ Normal(t[j], sd=s[j]); observe y[1..n]"
@@ -119,6 +120,7 @@ def test_a_kink_is_left_out_of_a_derivative():
         (f"{NORMAL}; find limit(E(x), s, -1)", "undefined"),
         (f"{NORMAL}; find limit(E(sin(x)), m, oo)", "unsupported"),
         (f"{NORMAL}; find limit(E(x), x, 0)", "unsupported"),
+        (f"{TREND}; find limit(E(b), n, oo)", "unsupported"),
         (f"{COIN}; find limit(E(t), k, oo)", "undefined"),
         (f"{COIN}; find limit(E(t), n, 3)", "undefined"),
         (f"{COIN}; find derivative(E(t), t)", "undefined"),

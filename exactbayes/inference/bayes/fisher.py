@@ -18,9 +18,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
-from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup
+from exactbayes.calculus.algebra.nodes import Choice, InertNode, Item, Lookup
 from exactbayes.calculus.algebra.rational_functions import at
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.calculus.integration.outcome import Closed
+from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.numerics.bounding import derivative, score
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import PIECEWISE, STEPPED
@@ -83,10 +86,14 @@ class Block:
         """Its sum over the indices."""
         for index, low, high in reversed(self.ends):
             constant, varying = entry.as_independent(index, as_Add=False)
-            if index in varying.free_symbols:
-                entry = constant * Aggregate(Summary.SUM, varying, index, low, high)
-            else:
+            if index not in varying.free_symbols:
                 entry *= high - low + 1
+                continue
+            total = Aggregate(Summary.SUM, varying, index, low, high)
+            if not varying.has(InertNode):  # it holds the index, and no covariate
+                outcome = over_span(varying, index, Span(low, high, integer=True), assumed(self.sample.model))
+                total = outcome.value if isinstance(outcome, Closed) and not outcome.provisos else total
+            entry = constant * total
         return entry
 
 
