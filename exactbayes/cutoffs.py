@@ -65,6 +65,8 @@ MOST_INNER_FUNCTIONS = 3  # the other functions in an integrand are not tried as
 HIGHEST_FACTORED_BASE = 60  # a sum of higher degree is one base of a kernel, unfactored
 MOST_LEADING_TERM_STEPS = 4000  # the limit or the convergence at an end is undecided
 MOST_LEADING_TERM_CANCELLATIONS = 8  # likewise
+LEADING_TERM_STEPS_PER_NODE = 5  # of those steps, what L'Hôpital's rule in a `limit` costs for each node of a formula
+SERIES_DEPTHS = (2, 4, 7)  # terms that cancel further than the last of these leave a `limit` to L'Hôpital's rule
 
 # Rules for integrals.
 SMALL_DEGREE = 24  # a polynomial, a finite sum or a product of waves is not written out term by term
@@ -197,6 +199,7 @@ MOST_SUPPOSITIONS = 6  # the same, for the open conditions in one case
 HIGHEST_DEGREE_INVERTED = 12  # past it, a quantile has proven digits and no formula
 MOST_FUNCTIONS_INVERTED = 40  # likewise, if the mass of the pieces before it holds more values of functions
 MOST_BITS_OF_WHOLE_QUANTILE = 1000  # a whole quantile that lies farther out is refused
+MOST_DIGAMMA_FRACTIONS = 2000  # past it, digamma functions stay in a slope, whose far roots may go unproven
 MOST_TERMS_IN_ENTROPY = 300  # a longer sum has proven digits and no formula
 MOST_WHOLE_VALUES_COMPARED = 64  # among more, maxima are found by reasoning, and ties are given as a range
 FARTHEST_WHOLE_SOLUTION = 10**60  # the search for a whole solution is refused there

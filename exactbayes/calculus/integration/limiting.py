@@ -23,10 +23,7 @@ from exactbayes.calculus.integration.series import Expander
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import SIGNS
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.cutoffs import MOST_LEADING_TERM_STEPS
-
-_DEPTHS = (2, 4, 7)  # of the series that are tried in turn
-_STEPS_PER_NODE = 5  # what a derivative costs, since each is longer than the last
+from exactbayes.cutoffs import LEADING_TERM_STEPS_PER_NODE, MOST_LEADING_TERM_STEPS, SERIES_DEPTHS
 
 
 class Suppositions(Protocol):
@@ -194,7 +191,7 @@ class _LeadingTerms(Asymptotics):
         if found := self._by_series(value):
             return found
         super()._cancel(value)
-        self._work += _STEPS_PER_NODE * sum(1 for _ in sp.preorder_traversal(value))
+        self._work += LEADING_TERM_STEPS_PER_NODE * sum(1 for _ in sp.preorder_traversal(value))
         if self._work > MOST_LEADING_TERM_STEPS:
             raise Undecided
         return super()._from_slope(value, tends_to_zero)
@@ -203,7 +200,7 @@ class _LeadingTerms(Asymptotics):
         if value in self._expanded:  # it is its own series, as log(log T) is, or has none
             return None
         self._expanded.add(value)
-        for depth in _DEPTHS:
+        for depth in SERIES_DEPTHS:
             with suppress(Undecided):
                 series = Expander(depth, self.facts, self.sign).of(value)
                 if series.terms:

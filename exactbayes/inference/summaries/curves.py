@@ -33,13 +33,13 @@ from exactbayes.calculus.solving.equality import compare, same
 from exactbayes.calculus.solving.regions import branches, slices
 from exactbayes.calculus.solving.sign_intervals import sign_chart
 from exactbayes.calculus.solving.substitution import solutions
+from exactbayes.cutoffs import MOST_DIGAMMA_FRACTIONS
 from exactbayes.errors import Limit, Unsupported
 from exactbayes.inference.summaries.bracketing import bracketed
 from exactbayes.inference.summaries.case_splits import CaseSplit
 from exactbayes.model.answers import Piece
 
 _FEW_FUNCTIONS = 4  # a sum with more exponentials and error functions is not put over one denominator
-_MOST_FRACTIONS = 2000  # more are slower to search than the functions that they stand for
 _LONG_EXPONENT = 2000  # an exponent past which an exact power costs more than it tells
 
 
@@ -166,10 +166,10 @@ def _without_digammas(rate: sp.Expr, x: sp.Symbol) -> sp.Expr:
     changes, count = {}, 0
     for node in rate.atoms(sp.polygamma):
         shift, start = node.args[1].as_coeff_Add()
-        if node.args[0] == 0 and depends_on(start, x) and shift.is_Integer and 0 < shift <= _MOST_FRACTIONS:
+        if node.args[0] == 0 and depends_on(start, x) and shift.is_Integer and 0 < shift <= MOST_DIGAMMA_FRACTIONS:
             steps = (1 / (start + step) for step in range(shift))
             changes[node], count = sp.Add(sp.polygamma(0, start, evaluate=False), *steps), count + shift
-    if not changes or count > _MOST_FRACTIONS:
+    if not changes or count > MOST_DIGAMMA_FRACTIONS:
         return rate
     fractions = sp.expand_mul(rate.xreplace(changes), deep=False)
     return rate if fractions.has(sp.polygamma) else fractions
