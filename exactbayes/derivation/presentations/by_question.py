@@ -7,7 +7,14 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 
 from exactbayes.derivation.attempts import optional
-from exactbayes.derivation.presentations import averages, event_steps, summary_steps
+from exactbayes.derivation.presentations import (
+    averages,
+    conditional_steps,
+    event_steps,
+    matrix_steps,
+    summary_steps,
+    theory_steps,
+)
 from exactbayes.derivation.presentations.choice_steps import decision, equation, tie
 from exactbayes.derivation.presentations.number_steps import by_rule, holds_question, or_trace, value_steps
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -66,6 +73,10 @@ def _is_unlike_them(query: Query) -> bool:
 
 def _presented(stage: Stage, answer: Answer) -> Steps:
     question = answer.find.question
+    for kind in (theory_steps, matrix_steps, conditional_steps):
+        if steps := optional(stage.memory, _lazily(kind.steps, stage, answer)):
+            yield from steps
+            return
     if _has_no_presentation(stage):
         raise NotRecorded
     if stage.records(OpenEvents) and ask_of(question) not in _SHOWING_OPEN_EVENTS:
@@ -86,6 +97,10 @@ def _presented(stage: Stage, answer: Answer) -> Steps:
         yield from event_steps.probability(inner, None, *question.subjects)
     else:
         raise NotRecorded
+
+
+def _lazily(presentation: Callable[[Stage, Answer], Steps], stage: Stage, answer: Answer) -> Steps:
+    yield from presentation(stage, answer)
 
 
 def afterthoughts(stage: Stage, answer: Answer) -> Steps:

@@ -1,0 +1,12 @@
+"""Models with vectors and matrices."""
+
+from __future__ import annotations
+
+from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Steps
+from exactbayes.model.answers import Answer
+
+
+def steps(stage: Stage, answer: Answer) -> Steps:
+    raise NotRecorded
