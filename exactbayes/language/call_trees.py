@@ -129,9 +129,11 @@ def _how_to_ask(scope: Scope, wanted: str) -> str:
     singles = [
         name for name, meaning in scope.names.items() if isinstance(meaning, sp.Basic) and scope.is_random(meaning)
     ]
-    if wanted != "predictive":
-        side = "above" if wanted == "prior" else "below"
-        return f"Ask for an unknown by its name, {side} the `observe` lines: `find {singles[0] if singles else 'x'}`."
+    unknown = singles[0] if singles else "x"
+    if wanted == "prior":
+        return f"Name the unknown: `find prior({unknown})`."
+    if wanted == "posterior":
+        return f"Ask for an unknown by its name, below the `observe` lines: `find {unknown}`."
     if sequences:
         return f"Ask for the next draw: `find {sequences[-1]}[next]`."
     name = singles[-1] if len(singles) > 1 else "y"

@@ -67,7 +67,7 @@ def test_the_suggested_line_gives_the_answer_that_was_meant(text, meant):
         (COUNT + "observe k = 7, 4", "`k[i] ~ ...`"),
         (COUNT + "observe k = [7, 4]", "`k[i] ~ ...`"),
         (COUNT + "find posterior", "below the `observe` lines: `find p`"),
-        (COUNT + "find prior", "above the `observe` lines: `find p`"),
+        (COUNT + "find prior", "`find prior(p)`"),
         (COUNT + "find predictive", "`find k[next]`"),
         (COUNT + "find variance(p)", "`Var`"),
         (COUNT + "tell me more", "Start a question with `find`"),

@@ -73,6 +73,7 @@ def dice_reach(n):
 
 TOSSES = "t ~ Beta(2, 2); x ~ Binomial(2*n, t); observe x = n"
 CHAIN = "z[1] ~ Bernoulli(0); z[i] ~ Bernoulli(0.5 if z[i-1] = 1 else 0.1)"
+CHANGING_CHAIN = "z[1] ~ Bernoulli(0); z[i] ~ Bernoulli(0.5 if z[i-1] = 1 else 1/(10 + i mod 2))"
 LEAST = [
     (TOSSES, "SD(t) < 0.01", lambda n: 4 * (2 * n + 5) > 10_000),
     (TOSSES, "P(0.45 < t < 0.55) > 0.95", lambda n: stats.beta.cdf(0.45, n + 2, n + 2) < 0.025),
@@ -98,7 +99,7 @@ def test_least(model, condition, reference):
 
 
 def test_a_scan_ends_at_a_limit_or_at_the_last_value():
-    question = f"{CHAIN}; find least(P(z[n] = 1) > 0.2, n)"
+    question = f"{CHANGING_CHAIN}; find least(P(z[n] = 1) > 0.2, n)"
     with limits.raised(terms=300), pytest.raises(Limit, match="got as far as"):
         answers(f"assume n in {{1..oo}}; {question}")
     with pytest.raises(Undefined, match="no whole value"):
@@ -107,7 +108,7 @@ def test_a_scan_ends_at_a_limit_or_at_the_last_value():
 
 def test_solve_needs_a_last_value_to_scan():
     with pytest.raises(Limit, match="no last value"):
-        answers(f"assume n in {{1..oo}}; {CHAIN}; find solve(P(z[n] = 1) = 0.1, n)")
+        answers(f"assume n in {{1..oo}}; {CHANGING_CHAIN}; find solve(P(z[n] = 1) = 0.1, n)")
 
 
 def test_a_fault_at_every_value_is_reported():
