@@ -55,7 +55,13 @@ def in_own_names(answer: Answer) -> Answer:
             names[name] = value
     always = ranges.around(sp.Tuple(stated, *names.values()).free_symbols)
     wording = _Wording(names, canonical, always.given(*answer.facts.conditions))
-    found = rewritten_answer(answer, cache(wording.formula), wording.facts)
+    is_arranged = isinstance(question, Query) and question.ask.record.is_arranged
+
+    def said_of(value: sp.Expr) -> sp.Expr:
+        named = wording.formula(value)
+        return named if is_arranged else with_gathered_sums(named)
+
+    found = rewritten_answer(answer, cache(said_of), wording.facts)
     known = _with_signs(always, names)
     said = dict.fromkeys(part for one in answer.provisos for part in wording.proviso(one, known))
     on_symbols = [one for one in said if one.free_symbols <= set(model.symbols)]
@@ -156,7 +162,7 @@ class _Wording:
                     break
             else:
                 value = self._divided(value, name, meaning)
-        return with_gathered_sums(value)
+        return value
 
     def _divided(self, value: sp.Expr, name: sp.Symbol, meaning: sp.Expr) -> sp.Expr:
         """With a name for a product, as n x̄(1 - x̄), where all of that product is a factor or a divisor."""
@@ -179,7 +185,7 @@ class _Wording:
         if not condition.has(Statistic) or not isinstance(condition, sp.Gt | sp.Lt):
             return (condition.xreplace({old: new for old, new in self.solutions.items() if new.is_Symbol}),)
         gap = condition.gts - condition.lts
-        said = self.formula(gap)
+        said = with_gathered_sums(self.formula(gap))
         factors = [factor for factor in sp.Mul.make_args(said) if not facts.positive(factor)]
         # A product of factors that are never negative is above 0 just where each is not 0.
         signed = [_never_negative(factor, facts) for factor in factors]
