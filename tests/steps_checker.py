@@ -22,6 +22,7 @@ from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
+from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.asks import Ask
@@ -111,8 +112,8 @@ class Checker:
             return self.resolved(value.args[0])
         if isinstance(value, Query):
             return self.resolved(self.asked(value))
-        if isinstance(value, w.Slot | Statistic):
-            return self.resolved(value.value if isinstance(value, w.Slot) else value.definition)
+        if isinstance(value, w.Slot | Shorthand | Statistic):
+            return self.resolved(value.definition if isinstance(value, Statistic) else value.value)
         if isinstance(value, Implicit):
             return sp.Rational(balls.decimal(value, 18))
         if isinstance(value, Aggregate | w.Repeated):

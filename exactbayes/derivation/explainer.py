@@ -15,6 +15,7 @@ from exactbayes.calculus.algebra.exact import long_integers
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.derivation.attempts import optional, untinted
 from exactbayes.derivation.dependency_graph import DependencyGraph
+from exactbayes.derivation.lettering import lettered
 from exactbayes.derivation.memory import ReaderMemory
 from exactbayes.derivation.presentations.by_question import afterthoughts, steps_to
 from exactbayes.derivation.reading.recorded import Recorded
@@ -51,6 +52,7 @@ class Explainer:
                 stage.names(observations)
             steps = _concluded(steps_to(stage, answer), stage.in_full(find.question), _in_full(stage, answer))
             steps += optional(memory, afterthoughts(stage, answer))
+            steps = lettered(stage, steps)
         # What a proviso made true need not hold for the next question.
         memory.weighings = [] if answer.provisos else recorded.weighings[:_MOST_REMEMBERED]
         return list(self._introducing(steps))

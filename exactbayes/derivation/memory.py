@@ -25,12 +25,13 @@ class ReaderMemory:
     """The number of each factor that an elimination has been shown to leave."""
     weighings: list[Weighed] = field(default_factory=list)
     """The latest that earlier answers made."""
+    letters: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    """Each shorthand, with its value spelt out."""
 
     def copy(self) -> ReaderMemory:
         updates = {parts: list(stages) for parts, stages in self.updates.items()}
-        return ReaderMemory(
-            dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors), self.weighings
-        )
+        copied = (dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors))
+        return ReaderMemory(*copied, self.weighings, dict(self.letters))
 
     def restore(self, earlier: ReaderMemory) -> None:
         vars(self).update(vars(earlier))
@@ -40,14 +41,16 @@ class ReaderMemory:
         has_jeffreys = any(isinstance(case.law, Jeffreys) for variable in old.variables for case in variable.cases)
         kept = new.variables if has_jeffreys else new.variables[: len(old.variables)]
         if old.requirements != new.requirements or old.variables != kept:
-            return ReaderMemory(self.names)
+            return ReaderMemory(
+                self.names, shown={key for key in self.shown if key[0] == "letter"}, letters=self.letters
+            )
         if old.statements == new.statements:
             return self
         # More statements leave a settled probability as it was, but not one that was in terms of free regions.
         known = {*new.symbols, *new.owners}
         values = {asked: value for asked, value in self.values.items() if value.free_symbols <= known}
         shown = {key for key in self.shown if key[0] != "regions"}
-        return ReaderMemory(self.names, self.updates, shown, values, self.factors, self.weighings)
+        return ReaderMemory(self.names, self.updates, shown, values, self.factors, self.weighings, self.letters)
 
     def is_new(self, *key: Hashable) -> bool:
         """True only the first time."""

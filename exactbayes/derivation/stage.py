@@ -21,12 +21,13 @@ from exactbayes.derivation.reading.recorded import Kind, Observations, Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import rule_names
 from exactbayes.derivation.work import Conclusion
-from exactbayes.derivation.written import DataLetter
+from exactbayes.derivation.written import DataLetter, agrees, carried_out, meaning
 from exactbayes.errors import ImproperPosterior
 from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
+from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named
@@ -296,10 +297,32 @@ class Stage:
 
     def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
         """The first of these names that the problem does not use."""
-        model = self.model
-        used = {known.name.partition("[")[0] for known in (*model.owners, *model.symbols, *model.events)}
+        used = self.own_names.union(taken, (letter.name for letter in self.memory.letters))
         spare = (f"t{number}" for number in count(1))
-        return symbol(next(name for name in chain(candidates, spare) if name not in used.union(taken)))
+        return symbol(next(name for name in chain(candidates, spare) if name not in used))
+
+    @property
+    def own_names(self) -> set[str]:
+        model = self.model
+        named = (*model.owners, *model.symbols, *model.events, *(matrix.symbol for matrix in model.matrices))
+        return {known.name.partition("[")[0] for known in named}
+
+    def letter(self, name: str, value: sp.Expr) -> sp.Expr:
+        """A symbol that stands for a compound value, under this name if it is free. A simple value is itself."""
+        plain = meaning(value)
+        if not plain.free_symbols or plain.is_Symbol or (sp.count_ops(plain) <= 1 and not plain.is_Add):
+            return value
+        for letter, known in self.memory.letters.items():
+            if known == plain or (not (known.is_Matrix or plain.is_Matrix) and agrees(known, plain, self.facts)):
+                return letter
+        stem = name.partition("_")[0]
+        free = self.unused(chain([name], (f"{stem}_{number}" for number in count(1))))
+        letter = shorthand(free.name, self.in_letters(carried_out(value)))
+        self.memory.letters[letter] = plain
+        return letter
+
+    def in_letters(self, value: sp.Basic) -> sp.Basic:
+        return value.xreplace({known: letter for letter, known in self.memory.letters.items()})
 
 
 def as_symbol(part: sp.Expr) -> sp.Expr:

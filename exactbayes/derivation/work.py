@@ -93,7 +93,15 @@ class Letter:
     letter: DataLetter
 
 
-Work: TypeAlias = Letter | Note | Calculation | Tabulation | ProbabilityTree | Conclusion | Reasoned
+@dataclass(eq=False)
+class Definitions:
+    """Says what value each of these shorthands stands for."""
+
+    letters: Sequence[sp.Expr]
+    title: str = ""
+
+
+Work: TypeAlias = Letter | Definitions | Note | Calculation | Tabulation | ProbabilityTree | Conclusion | Reasoned
 Steps: TypeAlias = Iterator[Work]
 
 

@@ -15,6 +15,7 @@ from exactbayes.calculus.algebra.nodes import InertAtom, InertNode
 from exactbayes.calculus.integration.task import unevaluated
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import compare
+from exactbayes.inference.restating.shorthands import spelt_out
 from exactbayes.model.model import Observation
 
 
@@ -218,17 +219,22 @@ class DataLetter(InertAtom):
 
 
 def meaning(value: sp.Basic) -> sp.Basic:
-    """The expression with its arithmetic done."""
+    """The expression with its arithmetic done, and its letters spelt out."""
+    return spelt_out(carried_out(value))
+
+
+def carried_out(value: sp.Basic) -> sp.Basic:
+    """The expression with its arithmetic done. Its letters stay."""
     if isinstance(value, Slot):
         return value.value
     if not value.has(Written, Slot):
         return value
-    return (value.of if isinstance(value, Written) else value.func)(*map(meaning, value.args))
+    return (value.of if isinstance(value, Written) else value.func)(*map(carried_out, value.args))
 
 
 def agrees(written: sp.Expr, value: sp.Expr, facts: Facts) -> bool:
     """Whether it is proven to come to the engine's value."""
-    return compare(meaning(written), value, facts).equal is True
+    return compare(meaning(written), spelt_out(value), facts).equal is True
 
 
 def prior(value: sp.Expr) -> sp.Expr:

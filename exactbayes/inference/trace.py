@@ -149,6 +149,8 @@ class Reasoned(Record):
 
     title: str
     lines: tuple[Reason, ...] = ()
+    letters: tuple[tuple[str, sp.Basic], ...] = ()
+    """Names for compound values. A line or a later value may hold one, as `shorthand(name, value)`."""
 
 
 @dataclass(frozen=True, eq=False)

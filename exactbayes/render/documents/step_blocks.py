@@ -10,7 +10,7 @@ from itertools import takewhile
 import sympy as sp
 
 from exactbayes.derivation import work
-from exactbayes.derivation.written import Slot, Times, Typed, Written, likely, meaning, prior
+from exactbayes.derivation.written import Slot, Times, Typed, Written, carried_out, likely, meaning, prior
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Distribution, Values
 from exactbayes.model.laws import Named
@@ -65,6 +65,9 @@ class StepWriter:
                 case work.Letter(letter):
                     data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
                     blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data ", *data, "."))
+                case work.Definitions():
+                    equations = (f.joined("=", self.layout.whole(x), self.layout.whole(x.value)) for x in step.letters)
+                    blocks.append(Sentence("Write ", *work.listed(equations), ".", title=step.title))
                 case work.Note():
                     blocks.append(Sentence(*map(self._word, step.words), title=step.title))
                 case work.Calculation():
@@ -85,7 +88,8 @@ class StepWriter:
 
     def _argument(self, record: Reasoned) -> Iterator[Block]:
         """A method's own lines. Those that go on from one left side are shown all together or not at all."""
-        yield Sentence(title=record.title)
+        if record.title:
+            yield Sentence(title=record.title)
         layout = self._layout_for(replace(self.layout.notation, longest=None if self.style.full else _LONGEST_ANSWER))
         chains: list[tuple[f.Form, list[tuple[Rights, list[Part]]]]] = []
         for left, relation, right, reason in record.lines:
@@ -169,7 +173,7 @@ class StepWriter:
         for line in chain.lines:
             is_last, is_proportional = line is chain.lines[-1], is_proportional or line.proportional
             is_answer = is_last and chain.final is not None
-            value = meaning(line.value) if is_answer else line.value
+            value = carried_out(line.value) if is_answer else line.value
             is_number = is_last and not (is_proportional or chain.where or value.has(Written)) and is_numeric(value)
             if is_answer or is_number:
                 rights, is_rounded = writer.stated(value), False
