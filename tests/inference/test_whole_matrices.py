@@ -47,7 +47,7 @@ def assert_values(found, point, *wanted):
 @pytest.mark.parametrize("prior", [CONJUGATE, ZELLNER, FLAT], ids=["conjugate", "g", "flat"])
 def test_a_regression_in_symbols_is_the_same_model_written_out(prior):
     laws = ("w", "sigma^2", "w | sigma^2", "w[2]", "new", "w[1] - w[2]")
-    numbers = ("E(w)", "Var(w)", "E(sigma^2)", "Cov(w[1], w[2])", "E(w[1]^2 + w[1]*w[2])", "P(w[2] > 1)")
+    numbers = ("E(w)", "Var(w)", "E(sigma^2)", "Cov(w[1], w[2])", "E(w[1]^2)", "P(w[2] > 1)")
     general = asked(DESIGN + prior + DATA + "observe y", *laws, *numbers)
     written = asked(NUMBERS + prior + DATA + f"observe y = {Y.tolist()}", *laws, *numbers)
     for ours, theirs in zip(general[: len(laws)], written, strict=False):

@@ -11,7 +11,7 @@ from itertools import chain
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.matrix_entries import as_expression
+from exactbayes.calculus.algebra.matrix_entries import as_expression, nested
 from exactbayes.calculus.algebra.spans import REALS
 from exactbayes.calculus.matrices import word_sums as words
 from exactbayes.calculus.matrices.affine import Affine, Nonlinear, affine
@@ -162,7 +162,7 @@ class JointDensity:
             count = factor.stretch.high - factor.stretch.low + 1
             residual, scatter = self._of_stretch(factor.stretch, Affine(value) + -law.mean, law.cov)
         elif len(nodes) > 1:
-            centre, scatter = _mean_and_scatter([terms.reader.matrix(node) for node in nodes])
+            centre, scatter = _mean_and_scatter(terms.reader.matrix(nested([terms.values[node] for node in nodes])))
             residual = Affine(centre) + -law.mean
         else:
             residual = affine(value, self.vectors) + -law.mean
@@ -250,10 +250,10 @@ def _runs(matrix: Matrix, term: Term) -> bool:
     return SLICE_INDEX in Matrix(matrix.shape, (term,)).mentions
 
 
-def _mean_and_scatter(columns: list[Matrix]) -> tuple[Matrix, Matrix]:
-    data = words.of_rows([entry for (entry,) in words.rows_of(column) or ()] for column in columns)
-    count = sp.Integer(len(columns))
-    centre = words.product(data.mirror, words.of_rows([[1 / count]] * len(columns)))
+def _mean_and_scatter(data: Matrix) -> tuple[Matrix, Matrix]:
+    """Of its rows."""
+    count = data.shape[0]
+    centre = words.product(data.mirror, words.of_rows([[1 / count]] * int(count)))
     squares = words.product(data.mirror, data)
     return centre, words.difference(squares, words.times(count, words.product(centre, centre.mirror)))
 
