@@ -23,6 +23,7 @@ def concluded(
 ) -> Answer:
     provisos = terms.stated_all(terms.needed_provisos())
     known = terms.stated_all((*terms.known.facts.conditions, *(facts.conditions if facts else ())))
+    known = tuple(fact for fact in known if not fact.has(sp.Product))  # the prover would take its index for a symbol
     context = {"facts": Facts(known), "provisos": provisos, "remarks": find.model.remarks, "trace": tuple(terms.trace)}
     return kind(*values, find=find, **context)
 
