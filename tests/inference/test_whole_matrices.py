@@ -92,6 +92,12 @@ def test_maxima_and_limits_are_least_squares():
     assert limit.provisos
 
 
+def test_a_likelihood_with_flat_weights_integrated_out():
+    [found] = asked(DESIGN + FLAT + DATA + "observe y", "likelihood(sigma^2)")
+    wanted = (8 * np.pi) ** -1.5 * np.exp(-RSS / 8) / np.linalg.det(X.T @ X) ** 0.5
+    assert value_at(found, POINT) == pytest.approx(wanted)
+
+
 def test_a_joint_mode_maximizes_the_joint_density():
     def height(z):
         normals = (
@@ -253,6 +259,17 @@ def test_a_scale_of_symbols_leaves_no_unknown_in_a_predictive():
     assert_law(found, POINT, "MultivariateT", 5, [0, 0], np.array([[5, 1], [1, 7]]) / 5)
 
 
+def test_a_scalar_below_a_vector_is_not_independent_of_it():
+    model = "assume V0 in PositiveDefinite(2); w ~ MultivariateNormal(zeros(2), cov=V0); k ~ Poisson(exp(w[1]))"
+    assert_values(asked(model, "E(k*w[2])"), POINT, V0[0, 1] * np.exp(V0[0, 0] / 2))
+
+
+def test_a_search_keeps_the_vectors_among_the_rest():
+    [found] = asked(DESIGN + CONJUGATE + DATA + "observe y", "limit(E(sigma^2 | rest), b, 0)")
+    away = POINT["w"] - M0
+    assert_values([found], POINT, (np.sum((Y - X @ POINT["w"]) ** 2) + away @ np.linalg.solve(V0, away)) / 11)
+
+
 def test_the_trace_completes_the_square_truly():
     [found] = asked(DESIGN + CONJUGATE + DATA + "observe y", "w")
     square = next(record for record in found.trace if isinstance(record, Reasoned))
@@ -283,6 +300,9 @@ y[i] ~ MultivariateNormal(mu, cov=Sigma)
         (DESIGN + "w ~ MultivariateNormal(m0, cov=V0 - identity(p)); find w", "unsupported"),
         (DESIGN + "w ~ MultivariateNormal(m0, cov=-g*V0); find w", "invalid-distribution"),
         (DESIGN + "w ~ MultivariateNormal(m0, cov=V0); require w[1] > 0; find w", "unsupported"),
+        (DESIGN + RIDGE + "k ~ Poisson(exp(w[1])); observe y; find evidence | k = 1", "unsupported"),
+        (DESIGN + RIDGE + "k ~ Poisson(exp(w[1])); find E(k*w)", "unsupported"),
+        (DESIGN + RIDGE + "k[i] ~ Poisson(exp(w[i])); observe k = [1, 2]; find w[1]", "unsupported"),
         ("L ~ Wishart(3, scale=identity(2)); find P(L[1, 2] > 0)", "unsupported"),
         ("L ~ Wishart(3, scale=identity(2)); find mode(L)", "undefined"),
     ],

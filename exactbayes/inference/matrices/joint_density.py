@@ -50,7 +50,9 @@ class JointDensity:
         nodes = [*situation.unknown, *situation.fresh]
         self.matrices = [node for node in nodes if is_definite(situation.variable_of(node))]
         self.vectors = {node for node in nodes if node not in self.matrices}
-        self.flat = [one.node for one in situation.factors if isinstance(one.law, Formula) and one.node in nodes]
+        factors = (*situation.factors, *situation.fresh.values())
+        self.flat = [one.node for one in factors if isinstance(one.law, Formula) and one.node in nodes]
+        """Those whose priors may be improper."""
         self._needs_constants = situation.query.ask in (Ask.EVIDENCE, Ask.LIKELIHOOD)
 
         for factor in reversed(situation.fresh.values()):
@@ -76,7 +78,7 @@ class JointDensity:
         yield from groups.values()
 
     def _add_fresh(self, factor: Factor) -> None:
-        if isinstance(factor.law, Formula):
+        if isinstance(factor.law, Formula) and factor.node in self.vectors:
             raise ImproperPosterior(f"{factor.node} has an improper prior and no data", "Observe something first.")
         if factor.child:
             self.normals[factor.node] = self._given_child(factor, factor.child)

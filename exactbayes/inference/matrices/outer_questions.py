@@ -36,7 +36,7 @@ from exactbayes.model.answers import Answer, Distribution
 from exactbayes.model.asks import Ask, Takes
 from exactbayes.model.laws import Named
 from exactbayes.model.matrices import MatrixDraw, MatrixSummary
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import REST, Find, Query
 
 
 def of_answers(find: Find, solver: Solver) -> Answer:
@@ -79,7 +79,7 @@ def _is_of_the_posterior(query: Query, find: Find) -> bool:
     if query.ask is Ask.PRIOR:
         before = situation_of(replace(find, question=query, observations=()))
         return not (before.factors or before.fresh)
-    return query.ask in OF_THE_POSTERIOR
+    return query.ask in OF_THE_POSTERIOR and REST not in query.held
 
 
 def _by_numbers(find: Find, solver: Solver, varying: list[sp.Symbol]) -> Answer:

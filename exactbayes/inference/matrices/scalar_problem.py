@@ -165,6 +165,9 @@ class ScalarProblem:
 
         def numbered(part: sp.Basic) -> sp.Basic:
             if isinstance(part, NUMBERS_OF_MATRICES):
+                if part.free_symbols & self.situation.indices:
+                    advice = "State the draws as one normal vector, or write each on a line of its own."
+                    raise Unsupported("the draws of a sequence of numbers cannot run through a matrix", advice)
                 return self.terms.read_scalar(part)
             if isinstance(part, sp.MatrixExpr):
                 raise Unsupported("this takes numbers, and no whole vector or matrix", "Ask about one entry of it.")

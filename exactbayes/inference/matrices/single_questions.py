@@ -93,7 +93,7 @@ def single_answer(find: Find, solver: Solver) -> Answer:
     if ask not in OF_THE_POSTERIOR and (situation.factors or situation.fresh):
         raise Unsupported(f"{ask} is not answered for a model with whole vectors or matrices", "Write them out.")
     if is_whole and situation.is_tangled:
-        cause = "what is known of this vector is not all normal, or covers only some of its entries"
+        cause = "this vector or matrix is tied to scalars that are not normal, or only a part of it is known"
         raise Unsupported(cause, "Ask about one entry, or one linear form.")
     if ask in MOMENTS and is_whole:
         return _moment(find, problem)
@@ -133,9 +133,8 @@ def _prior(find: Find, solver: Solver) -> Answer:
     if not (situation.factors or situation.fresh):
         return of_numbers(find, posed(situation, solver))
     factor = situation.fresh.get(situation.query.subjects[0])
-    if factor and isinstance(factor.law, Formula) and len(situation.fresh) == len(situation.query.subjects) == 1:
-        if factor.law.density.has(sp.exp) or situation.factors:
-            raise Unsupported("this prior is known only up to a constant", "Ask for the posterior.")
+    is_alone = len(situation.fresh) == len(situation.query.subjects) == 1 and not situation.factors
+    if factor and is_alone and isinstance(factor.law, Formula) and not factor.law.density.has(sp.exp):
         marginal = Marginal((factor.node,), pieces=(Piece(factor.law.density, ()),))
         return Distribution(marginal, is_proportional=True, find=find, facts=assumed(find.model))
     return replace(
@@ -258,18 +257,22 @@ def of_numbers(find: Find, problem: ScalarProblem) -> Answer:
 def _of_likelihood(find: Find, problem: ScalarProblem, solver: Solver) -> Answer:
     """The evidence given some nodes is the density of them and the data, over their own."""
     situation, terms, query = problem.situation, problem.terms, problem.situation.query
-    if list(situation.nodes_in(sp.Tuple(situation.scalar_given, *situation.scalar_held, *query.subjects))):
-        raise Unsupported(f"{query.ask} is not answered for a part of a vector or matrix", "Give the whole of it.")
-    is_given_nodes = bool(list(situation.nodes_in(sp.Tuple(query.given, *query.held))))
-    if REST in query.held or (is_given_nodes and query.ask not in (Ask.EVIDENCE, Ask.LIKELIHOOD)):
+    if situation.is_below_wholes(sp.Tuple(situation.scalar_given, *situation.scalar_held, *query.subjects)):
+        cause = f"{query.ask} is not answered for a number that depends on a whole vector or matrix"
+        raise Unsupported(cause, "Name that vector or matrix as a whole.")
+    given_nodes = set(situation.nodes_in(sp.Tuple(query.given, *query.held)))
+    if REST in query.held or (given_nodes and query.ask not in (Ask.EVIDENCE, Ask.LIKELIHOOD)):
         raise Unsupported(f"{query.ask} is not answered given a whole vector or matrix", "Ask for the likelihood.")
     if query.ask in (Ask.MLE, Ask.BAYES_FACTOR):
         return of_numbers(find, problem)
-    if problem.joint.flat:
+    formulas = [one.law for one in situation.factors if isinstance(one.law, Formula) and one.node not in given_nodes]
+    if any(law.density.has(sp.exp) for law in formulas):
+        raise Unsupported("a matrix's prior is stated only up to a constant", "Write it as a Wishart or its inverse.")
+    if formulas and not (query.ask is Ask.LIKELIHOOD and all(law.density == 1 for law in formulas)):
         cause = f"there is no {query.ask} under an improper prior, whose constant is arbitrary"
         raise Undefined(cause, "Use a proper prior; posteriors and predictives need none.")
     value = _weight(problem)
-    if not is_given_nodes:
+    if not given_nodes:
         reason = "the densities' constants and determinants, times what the integrals leave"
         terms.explain("Gather the factors", Reason(find.question, "=", written_scalar(value), reason))
         return valued(find, terms, value)

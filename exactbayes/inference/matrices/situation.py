@@ -22,13 +22,13 @@ from exactbayes.inference.matrices.matrix_terms import is_definite
 from exactbayes.inference.matrices.whole_data import Node, Stretch, WholeData, shifted
 from exactbayes.inference.matrices.whole_form import WholeForm
 from exactbayes.model import laws
-from exactbayes.model.dependencies import parents_of, symbols_of
+from exactbayes.model.dependencies import ancestry, parents_of, symbols_of
 from exactbayes.model.guarded_laws import explicit, expressions
 from exactbayes.model.laws import Jeffreys, Law
 from exactbayes.model.matrices import MatrixDraw, MatrixSummary, is_whole
 from exactbayes.model.model import Case, Seen, Variable, assumed
 from exactbayes.model.questions import REST, Query
-from exactbayes.model.sequences import SLICE_INDEX, Element, Run, declared_symbol, element_symbol
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, Run, declared_symbol, element_symbol
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Situation(WholeData):
         """Each after its parents."""
         self.scalar_ancestors: set[sp.Basic] = set()
         """The scalar variables that are known, or that something known descends from."""
+        self.indices = {SLICE_INDEX, GROUP_INDEX, *(one for v in self.model.variables for one in (v.index, v.group))}
         self._starts: list[Node] = []
         self._hidden: dict[sp.Basic, Stretch] = {}
         """For a sequence whose draws are hidden parents, the stretch of their children."""
@@ -61,25 +62,29 @@ class Situation(WholeData):
         self._is_rest, self._is_asking = REST in query.held, False
 
         self._weigh_ancestors()
-        self.is_tangled = any(not self.is_known(node) for node in self._under_scalars())
-        """Whether something that is known of scalars tells of an unknown node."""
         self._is_asking = True
-        self._meet(sp.Tuple(*query.subjects))
+        self._meet(sp.Tuple(*query.subjects, *(one.holds for one in self.model.requirements)))
+        self.is_tangled = any(not self.is_known(node) for node in self._under_scalars())
+        """Whether a scalar that is known or asked about depends on an unknown node, other than as its function."""
         self.unknown = [factor.node for factor in self.factors if not factor.stretch and not self.is_known(factor.node)]
         """The nodes that are integrated out, each after its parents."""
         self.unknown_scalars = self._fix_scalars()
         self._check_priors()
-        self.terms.random |= {*self.unknown, *self.fresh, *self.scalars.owners}
+        self.terms.random |= {*self.unknown, *self.fresh, *self.scalars.owners, *self.indices}
 
     def _check_priors(self) -> None:
         """Refuse what would make the scalars' prior depend on the whole variables."""
-        if any(list(self.nodes_in(one.holds)) for one in self.model.requirements):
+        if any(self.is_below_wholes(one.holds) for one in self.model.requirements):
             raise Unsupported("`require` cannot restrict a whole vector or matrix", "Give the condition after `|`.")
         above = {own for variable in self.model.variables if is_whole(variable) for own in parents_of(variable)}
         for own in in_fixed_order(above.intersection(self.scalars.owners)):
             if any(isinstance(case.law, Jeffreys) for case in self.scalars.owners[own].all_cases):
                 advice = "Write it out, as in `sigma^2 ~ proportional 1/sigma^2 on (0, oo)`."
                 raise Unsupported("a Jeffreys prior is not worked out from whole vectors", advice)
+
+    def is_below_wholes(self, value: sp.Basic) -> bool:
+        """Whether it holds a whole variable, or a scalar that descends from one."""
+        return any(map(self.is_node, ancestry(self.model, value.free_symbols)))
 
     def needs(self, variable: Variable) -> bool:
         """Whether the question or the data descend from this scalar variable."""
@@ -299,11 +304,11 @@ class Situation(WholeData):
             self.scalar_held.append(REST)
 
     def _under_scalars(self) -> list[Node]:
-        """The nodes that the known scalars, or their ancestors, depend on directly."""
+        """The nodes in what is known of scalars, and in the laws of the scalars that matter."""
         parts = [self.scalar_given, *self.scalar_held]
         for seen in self.scalar_observations:
             parts += [seen.event] if isinstance(seen, Seen) else symbols_of(seen)
-        for own in self.scalar_ancestors:
+        for own in self._met.intersection(self.scalars.owners):
             parts += expressions(explicit(self.scalars.owners[own].all_cases))
         return list(self.nodes_in(sp.Tuple(*parts)))
 

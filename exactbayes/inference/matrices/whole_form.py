@@ -19,7 +19,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Law, Named, Point, transformed
 from exactbayes.model.matrices import KnownEntry, MatrixDraw, is_real_vector, is_whole
 from exactbayes.model.model import Case, Likelihood, Observation, ObservedSample, Seen, SymbolicSample, Variable
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import REST, Find, Query
 from exactbayes.model.sequences import Element, element_symbol
 
 Change = Callable[[sp.Basic], sp.Basic]
@@ -58,15 +58,27 @@ def in_whole_form(find: Find) -> WholeForm:
     model = find.model
     definitions = {variable.symbols[0]: variable for variable in model.variables if _is_written_out(variable, find)}
     converter = _Converter({own: variable.cases[0].law for own, variable in definitions.items()}, {})
-    others = [changed_variable(v, converter.expression) for v in model.variables if v.symbols[0] not in definitions]
+    # A definition whose law is asked for keeps its name in the answer.
+    query: Query = find.question
+    is_named = query.ask.record.states_law and len(query.subjects) == 1 and REST not in query.held
+    named = query.subjects if is_named else ()
+    kept = (
+        variable
+        for variable in model.variables
+        if variable.symbols[0] in named or variable.symbols[0] not in definitions
+    )
+    others = [changed_variable(variable, converter.expression) for variable in kept]
     joining = _joining(others)
     wholes = {variable: sp.MatrixSymbol(variable.name, len(variable.symbols), 1) for variable in joining}
     converter.entries |= {own: (whole, i) for v, whole in wholes.items() for i, own in enumerate(v.symbols)}
     variables = tuple(converter.variable(variable, wholes.get(variable)) for variable in others)
     requirements = tuple(replace(one, holds=converter.expression(one.holds)) for one in model.requirements)
+    question = converter.expression(query)
+    if named and named[0] in definitions:
+        question = Query(query.ask, named, question.given, question.held)
     restated = replace(
         find,
-        question=converter.expression(find.question),
+        question=question,
         model=replace(model, variables=variables, requirements=requirements),
         observations=tuple(map(converter.observation, find.observations)),
     )
@@ -74,7 +86,7 @@ def in_whole_form(find: Find) -> WholeForm:
 
 
 def _is_written_out(variable: Variable, find: Find) -> bool:
-    """Whether it is a definition to put in. One that is given a value, or is asked for by name, stays a variable."""
+    """Whether it is a definition to put in. One that is given a value or is held stays a variable."""
     if not variable.defined or variable.index is not None or len(variable.cases) > 1:
         return False
     own, queries = variable.symbols[0], find.question.atoms(Query)
