@@ -1,0 +1,161 @@
+"""A density up to its constant, held as a book writes it: powers, times the exponential of a sum of terms.
+
+To multiply kernels is to add their powers and to join their terms. No square is multiplied out, so each term can still
+be told from the law that gave it. The kernel of Gamma(a, b) in x has the power {x: a - 1} and the one term b x.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import same
+from exactbayes.derivation.written import Called, Plus, Raised, Slot, Written, meaning
+from exactbayes.inference.grounding.statistics import raw
+
+
+class Term(NamedTuple):
+    """`weight * scale * deviation**2`, of which the exponent holds the negative.
+
+    The weight is free of the variables. The deviation is linear in them, or 1. The scale is what else holds them.
+    """
+
+    weight: sp.Expr
+    scale: sp.Expr = sp.S.One
+    deviation: sp.Expr = sp.S.One
+
+    @property
+    def value(self) -> sp.Expr:
+        return self.weight * self.scale * self.deviation**2
+
+
+@dataclass(frozen=True)
+class Kernel:
+    variables: tuple[sp.Expr, ...]
+    powers: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    """Each base, with its exponent."""
+    terms: tuple[Term, ...] = ()
+
+    @staticmethod
+    def of(formula: sp.Expr, variables: Sequence[sp.Expr]) -> Kernel:
+        """Of a formula, in which numbers may stand in slots."""
+        found = Kernel(tuple(variables))
+        for base, exponent in _factors(_opened(formula), sp.S.One, found.variables):
+            if not holds(exponent, *variables) and not isinstance(base, sp.exp):
+                found *= Kernel(found.variables, ((base, meaning(exponent)),))
+            elif isinstance(base, sp.exp):
+                found *= Kernel(found.variables, terms=tuple(terms_of(-base.exp * exponent, found.variables)))
+            else:
+                found *= Kernel(found.variables, ((base, exponent),))
+        return found
+
+    def __mul__(self, other: Kernel) -> Kernel:
+        powers = dict(self.powers)
+        for base, exponent in other.powers:
+            powers[base] = powers.get(base, sp.S.Zero) + exponent
+        return Kernel(self.variables, tuple(x for x in powers.items() if x[1] != 0), self.terms + other.terms)
+
+    def split(self, *parts: sp.Expr) -> tuple[Kernel, Kernel]:
+        """The factors that hold one of these variables, and the others."""
+        powers = tuple(power for power in self.powers if holds(sp.Tuple(*power), *parts))
+        terms = tuple(term for term in self.terms if holds(term.value, *parts))
+        others = tuple(x for x in self.powers if x not in powers), tuple(x for x in self.terms if x not in terms)
+        return replace(self, powers=powers, terms=terms), Kernel(self.variables, *others)
+
+    def power(self, base: sp.Expr) -> sp.Expr:
+        return dict(self.powers).get(base, sp.S.Zero)
+
+    @property
+    def written(self) -> sp.Expr:
+        """The terms of one scale stand in one bracket, with what they share in front."""
+        scales = dict.fromkeys(term.scale for term in self.terms)
+        groups = (sp.Mul(*bracketed([term for term in self.terms if term.scale == scale])) for scale in scales)
+        return sp.Mul(*(Raised(*power) for power in self.powers), sp.exp(sp.Add(*(-group for group in groups))))
+
+    def is_like(self, formula: sp.Expr, facts: Facts) -> bool:
+        """Whether it is proven to be that formula's kernel: their logarithms have the same slopes."""
+        if formula.has(Choice, sp.Integral, sp.Sum):
+            return False
+        other = Kernel.of(formula, self.variables)
+        return all(same(self._slope(x), other._slope(x), facts) for x in self.variables)
+
+    def _slope(self, x: sp.Expr) -> sp.Expr:
+        logarithms = (meaning(exponent) * sp.log(meaning(base)) for base, exponent in self.powers)
+        return raw(sp.Add(*logarithms, *(-meaning(term.value) for term in self.terms)).diff(x))
+
+
+def holds(value: sp.Basic, *variables: sp.Expr) -> bool:
+    """Whether it depends on one of them, in sight or through a letter."""
+    return bool(meaning(value).has(*variables))
+
+
+def number(value: sp.Expr) -> sp.Expr:
+    """A number as one that is neither merged with its neighbours nor turned from a decimal into a fraction."""
+    if not value.is_Rational or value in (0, 1):
+        return value
+    return Slot("number", value) if value > 0 else -number(-value)
+
+
+def bracketed(terms: Sequence[Term]) -> tuple[sp.Expr, sp.Expr]:
+    """Their sum, as the factor that they share and the sum of what is left. Squares come last."""
+    if len(terms) == 1:
+        return sp.S.One, terms[0].value
+    front = shared([term.weight * term.scale for term in terms])
+    constants = [term.value / front for term in terms if term.deviation == 1]
+    squares = [term.value / front for term in terms if term.deviation != 1]
+    if not any(term.deviation != 1 for term in terms) and not meaning(sp.Add(*constants)).free_symbols:
+        return front, sp.Add(*constants) if sp.Tuple(*constants).has(Called) else number(meaning(sp.Add(*constants)))
+    return front, Plus(*constants, *squares)
+
+
+def shared(weights: Sequence[sp.Expr]) -> sp.Expr:
+    """The factors that all of them have, with a half if two have one."""
+    factors = (set(sp.Mul.make_args(weight.as_coeff_Mul()[1])) for weight in weights)
+    common = [x for x in reduce(set.__and__, factors) if not isinstance(x, Slot)]
+    halves = sum(weight.as_coeff_Mul()[0].q == 2 for weight in weights)
+    return sp.Mul(*common) / (2 if halves >= min(2, len(weights)) else 1)
+
+
+def terms_of(value: sp.Expr, variables: Sequence[sp.Expr], weight: sp.Expr = sp.S.One) -> Iterator[Term]:
+    """Those that hold a variable. Brackets are multiplied out where they hold one, but for squares."""
+    for term in sp.Add.make_args(value):
+        factors = [factor for factor in sp.Mul.make_args(term) if holds(factor, *variables)]
+        constant = weight * sp.Mul(*(factor for factor in sp.Mul.make_args(term) if factor not in factors))
+        if bracket := next((factor for factor in factors if factor.is_Add), None):
+            rest = sp.Mul(*factors) / bracket
+            yield from (one for x in bracket.args for one in terms_of(x * rest, variables, constant))
+        elif square := next((x for x in factors if x.is_Pow and x.exp == 2 and _is_linear(x.base, variables)), None):
+            yield Term(constant, sp.Mul(*factors) / square, square.base)
+        elif factors:
+            yield Term(constant, sp.Mul(*factors))
+
+
+def _is_linear(value: sp.Expr, variables: Sequence[sp.Expr]) -> bool:
+    return not any(meaning(value).diff(x).has(*variables) for x in variables)
+
+
+def _opened(formula: sp.Expr) -> sp.Expr:
+    """With the arithmetic around its numbers done. Only numbers stay in their slots."""
+    if isinstance(formula, Slot):
+        return formula.value if formula.value.free_symbols else number(formula.value)
+    if isinstance(formula, Called) or not formula.has(Written, Slot):
+        return formula
+    return (formula.of if isinstance(formula, Written) else formula.func)(*map(_opened, formula.args))
+
+
+def _factors(value: sp.Expr, exponent: sp.Expr, variables: Sequence[sp.Expr]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """The bases and exponents of those factors of a power that hold a variable."""
+    for factor in sp.Mul.make_args(value):
+        if not holds(sp.Tuple(factor, exponent), *variables):
+            continue
+        # A root of x^2 is no power of x, but 1/x has the sign of x.
+        if factor.is_Pow and (exponent.is_Integer or factor.exp == -1):
+            yield from _factors(factor.base, factor.exp * exponent, variables)
+        else:
+            yield factor, exponent

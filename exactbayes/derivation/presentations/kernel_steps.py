@@ -1,0 +1,189 @@
+"""From the factors that hold an unknown to the name of its law: collect powers, complete the square, read it off.
+
+For a normal mean the factors are exp(-n(θ - ȳ)²/(2σ²)) and exp(-(θ - μ₀)²/(2τ²)). The new precision and the new mean
+get letters, and two more lines lead to exp(-λₙ(θ - μₙ)²/2). Nothing is shown unless it gives the engine's law.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations
+
+import sympy as sp
+
+from exactbayes.calculus.proving.facts import Facts
+from exactbayes.calculus.solving.equality import same
+from exactbayes.derivation.kernels import Kernel, Term, holds, number, shared
+from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.stage import Stage
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
+from exactbayes.derivation.written import Called, Minus, Over, Plus, Raised, Times, meaning
+from exactbayes.inference.grounding.statistics import raw
+from exactbayes.model.laws import Named
+
+_IN_PROSE = {"InverseGamma": "inverse gamma", "StudentT": "Student's t", "MultivariateNormal": "multivariate normal"}
+_COMMON_NOUNS = ("Normal", "Gamma", "Beta", "Exponential", "Uniform", "Geometric", "Binomial")
+
+
+def derived(
+    stage: Stage,
+    left: sp.Expr,
+    opening: Sequence[Line],
+    factors: Sequence[sp.Expr | Kernel],
+    x: sp.Expr,
+    law: Named | None,
+    facts: Facts,
+    subscript: str = "n",
+) -> Steps:
+    """The chain from `left`, through the `opening` lines and the product of the factors, to the name of the law."""
+    kernels = (factor if isinstance(factor, Kernel) else Kernel.of(factor, (x,)) for factor in factors)
+    kernel = reduce(Kernel.__mul__, kernels, Kernel((x,)))
+    if law and not kernel.is_like(law.family.density(x, *law.arguments), facts):
+        raise NotRecorded
+    if not (law and law.family.name == "Normal" and len(kernel.terms) > 1 and not kernel.powers):
+        yield Calculation(left, [*opening, Line(readable(stage, kernel, law), "collect powers", proportional=True)])
+        yield named(law)
+        return
+    if opening:
+        yield Calculation(left, opening)
+    square = Square.of(stage, kernel, x, subscript)
+    yield Note("The exponent is quadratic in ", x, ".", title="Complete the square")
+    yield from square.definitions
+    lines = [
+        Line(sp.exp(-square.front * Plus(*square.powers)), "collect powers of ", x, proportional=True),
+        Line(sp.exp(-square.term.value), *square.reason, proportional=True),
+    ]
+    yield Calculation(left, lines)
+    restate(stage, law, (square.centre, square.variance), facts)
+    yield named(law)
+
+
+def readable(stage: Stage, kernel: Kernel, law: Named | None) -> sp.Expr:
+    """With each exponent of a gamma, an inverse gamma or a beta kernel as its parameter and the 1 beside it."""
+    if law is None or law.family.name not in ("Gamma", "InverseGamma", "Beta"):
+        return kernel.written
+    powers = []
+    for base, exponent in kernel.powers:
+        is_inverse = law.family.name == "InverseGamma"
+        shape = number(-exponent - 1 if is_inverse else exponent + 1)
+        powers.append((base, Plus(Minus(shape) if is_inverse else shape, Minus(sp.S.One))))
+    return replace(kernel, powers=tuple(powers)).written
+
+
+def named(law: Named | None) -> Note:
+    """The sentence before the answer."""
+    if law is None:
+        return Note("Dividing by its total gives the distribution:")
+    name = law.family.name
+    name = name.lower() if name in _COMMON_NOUNS else _IN_PROSE.get(name, name)
+    return Note(f"This is the kernel of {'an' if name[0] in 'aeioAEIO' else 'a'} {name} distribution:")
+
+
+def restate(stage: Stage, law: Named, arguments: Sequence[sp.Expr], facts: Facts) -> None:
+    """Have the law printed with these arguments, where they are proven to be its own."""
+    for own, written in zip(law.arguments, arguments, strict=True):
+        if own.free_symbols and same(raw(meaning(written)), raw(own), facts):
+            getattr(stage, "restate", lambda *_: None)(own, written)
+
+
+def split(deviations: sp.Expr, count: sp.Expr, mean: sp.Expr, spread: sp.Expr, centre: sp.Expr) -> list[Word]:
+    """Why a sample's squared `deviations` from a centre are its `spread` about its own mean, and one square more."""
+    parts = Plus(spread, count * Raised(centre - mean, 2))
+    return ["The deviations from ", mean, " sum to zero, so ", sp.Eq(deviations, parts, evaluate=False), "."]
+
+
+def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -> sp.Expr:
+    """A letter for a compound value. If that is a number, its arithmetic joins the `definitions`."""
+    value = meaning(written)
+    if value.free_symbols:
+        return stage.letter(name, written)
+    if value == 0 or written.is_Atom or isinstance(written, Called):
+        return written
+    names = {key[1]: key[2] for key in stage.memory.shown if key[0] == "number"}
+    stem = name.partition("_")[0]
+    candidates = (name, *(f"{stem}_{place}" for place in range(1, len(names) + 2)))
+    called = Called(value, stage.unused(x for x in candidates if names.get(x, value) == value))
+    if stage.memory.is_new("number", called.args[1].name, value):
+        definitions.append(Calculation(called, [Line(written), Line(value)]))
+    return called
+
+
+@dataclass(frozen=True)
+class Square:
+    """Terms that are quadratic in x, as `front * (precision * (x - centre)**2 + remainder)`."""
+
+    x: sp.Expr
+    front: sp.Expr
+    given: tuple[sp.Expr, ...]
+    """The terms as they were, without the front."""
+    precision: sp.Expr
+    centre: sp.Expr
+    constants: tuple[sp.Expr, ...]
+    """What multiplying them out leaves that is free of x."""
+    remainder: tuple[sp.Expr, ...]
+    definitions: list[Work]
+
+    @staticmethod
+    def of(stage: Stage, kernel: Kernel, x: sp.Expr, subscript: str = "n") -> Square:
+        terms = kernel.split(x)[0].terms
+        squares = [term for term in terms if holds(term.deviation, x)]
+        linear = [term.value / x for term in terms if term not in squares]
+        if not squares or holds(sp.Tuple(*linear, *(term.scale for term in squares)), x):
+            raise NotRecorded
+        front = shared([*(term.weight * term.scale for term in squares), *linear])
+        front = front.as_coeff_Mul()[1] / 2
+        # Each square is w (c x - m)^2.
+        rows = [
+            (term.weight * term.scale / front, term.deviation.diff(x), -term.deviation.xreplace({x: 0}))
+            for term in squares
+        ]
+        definitions: list[Work] = []
+        is_relative = front != sp.S.Half
+        total = Plus(*(w * c**2 for w, c, _ in rows))
+        precision = letter(stage, f"{'kappa' if is_relative else 'lambda'}_{subscript}", total, definitions)
+        pulls = [*(_product(w * c, m) for w, c, m in rows if m != 0), *(-one / (2 * front) for one in linear)]
+        mean = Over(Plus(*pulls), precision) if pulls else sp.S.Zero
+        centre = letter(stage, f"{'mu' if x.name == 'mu' else 'm'}_{subscript}", mean, definitions)
+        constants = tuple(w * m**2 for w, _, m in rows if m != 0)
+        remainder = (*constants, -precision * centre**2)
+        if not linear:  # Lagrange's identity
+            pairs = combinations(rows, 2)
+            remainder = tuple(v * w / precision * (d * m - c * k) ** 2 for (v, c, m), (w, d, k) in pairs)
+        given = tuple(term.value / front for term in terms)
+        return Square(x, front, given, precision, centre, constants, remainder, definitions)
+
+    @property
+    def powers(self) -> list[sp.Expr]:
+        cross = [Minus(2 * self.precision * self.centre * self.x)] if self.centre != 0 else []
+        return [self.precision * self.x**2, *cross]
+
+    @property
+    def reason(self) -> list[Word]:
+        return ["add and subtract ", self.precision * self.centre**2] if self.centre != 0 else []
+
+    @property
+    def term(self) -> Term:
+        deviation = Plus(self.x, Minus(self.centre)) if self.centre != 0 else self.x
+        return Term(self.front * self.precision, deviation=deviation)
+
+    @property
+    def variance(self) -> sp.Expr:
+        return 1 / (2 * self.front * self.precision)
+
+    @property
+    def identity(self) -> Calculation:
+        """With the remainder kept, as the other unknowns need it."""
+        remainder = [one for one in self.remainder if one != 0]
+        lines = [
+            Line(Plus(*self.powers, *self.constants), "collect powers of ", self.x),
+            Line(Plus(self.term.value / self.front, *remainder), *self.reason),
+        ]
+        return Calculation(Plus(*self.given), lines)
+
+
+def _product(weight: sp.Expr, value: sp.Expr) -> sp.Expr:
+    """With a dot between two numbers."""
+    is_plain = weight == 1 or meaning(weight).free_symbols or meaning(value).free_symbols
+    return weight * value if is_plain or not weight.is_Atom else Times(weight, value)
