@@ -68,7 +68,7 @@ class Matcher(FormulaMatcher):
         items = claim.items if isinstance(claim, Several) else (claim,)
         if target.are_ends:
             return self._ends(claim, items, target, is_chance)
-        is_one_point = any(isinstance(x, sp.Tuple) for x in target.items) and not isinstance(items[0], Several)
+        is_one_point = _depth(claim) == max(map(_exact_depth, target.items), default=0) > 0
         waiting = [claim] if is_one_point else list(items)
         if len(waiting) != len(target.items):
             how = "few" if len(waiting) < len(target.items) else "many"
@@ -97,6 +97,15 @@ class Matcher(FormulaMatcher):
             entries = zip(claim.centred, exact, ("the centre", "the margin"), strict=True)
         fit = worst(self.entry(end, x, target.facts, name, is_chance) for end, x, name in entries)
         return (_wrong_bracket(claim, target) if fit.grade.passes else None) or fit
+
+
+def _depth(claim: Claim) -> int:
+    """0 for a number, 1 for a list of numbers, and so on."""
+    return 1 + _depth(claim.items[0]) if isinstance(claim, Several) and claim.items else 0
+
+
+def _exact_depth(value: sp.Basic) -> int:
+    return 1 + _exact_depth(value[0]) if isinstance(value, sp.Tuple) and value else 0
 
 
 def _wrong_bracket(claim: Claim, target: ValueList) -> Fit | None:

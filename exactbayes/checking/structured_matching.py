@@ -19,6 +19,7 @@ from exactbayes.checking.instances import Instance, definite_matrices, has_matri
 from exactbayes.checking.rounding import order
 from exactbayes.checking.targets import Cell
 from exactbayes.checking.verdict import CORRECT, UNDECIDED, Fit, Grade, Witness
+from exactbayes.model.matrices import entries_of_vector, is_whole
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Run, Statistic
 
@@ -27,6 +28,11 @@ _POINTS = 4  # of each instance
 
 def structured_fit(value: sp.Basic, cell: Cell, model: Model, as_symbols: Callable[[sp.Expr, Cell], Fit]) -> Fit:
     """`as_symbols` compares two formulas in which each statistic is a free symbol."""
+    # A result may hold as one symbol a vector that a claim holds by its components.
+    whole = {matrix.name for matrix in cell.formula.atoms(sp.MatrixSymbol)}
+    for variable in model.variables:
+        if variable.name in whole and not is_whole(variable):
+            value = value.xreplace(entries_of_vector(variable))
     sides, plainly = sp.Tuple(value, cell.formula), UNDECIDED
     if not (sides.has(Run) or has_matrices(sides)):
         plainly = as_symbols(value, cell)

@@ -15,6 +15,7 @@ DESIGN = "assume n, p in {1..oo}; assume a, b, g > 0; assume X in Matrices(n, p)
 NOISE = "y ~ MultivariateNormal(X @ w, cov=sigma^2*identity(n)); observe y"
 RIDGE = f"{DESIGN}; assume V in PositiveDefinite(p); w ~ MultivariateNormal(zeros(p), cov=sigma^2*V); {NOISE}"
 G_PRIOR = f"{DESIGN}; w ~ MultivariateNormal(zeros(p), cov=g*sigma^2*inverse(transpose(X) @ X)); {NOISE}"
+ONE_DRAW = "y[i] ~ MultivariateNormal(mu, cov=S); observe y = [[0, 0]]"
 VECTORS = "assume N, d in {1..oo}; assume m0 in Vectors(d); assume S0 in PositiveDefinite(d)"
 MEAN = f"{VECTORS}; assume S in PositiveDefinite(d); mu ~ MultivariateNormal(m0, cov=S0)"
 MEAN += "; x[i] ~ MultivariateNormal(mu, cov=S); observe x[1..N]"
@@ -134,6 +135,17 @@ wrong N(0, 1)
 ? sigma
 correct 343 exp(-7/sigma^2)/sigma^7 for sigma > 0
 wrong ∝ exp(-7/sigma^2)/sigma^8
+@ {MEAN}
+? E(mu[1] | x[1..N])
+wrong (m0 - mean(x[1..N]))[1]
+@ assume a > 0; S ~ InverseWishart(4, scale=[[a, 0], [0, 1]])
+? mode(S)
+correct [[a/7, 0], [0, 1/7]]
+wrong [[a/6, 0], [0, 1/7]]
+@ S ~ InverseWishart(4, scale=identity(2)); mu ~ MultivariateNormal(zeros(2), cov=identity(2)); {ONE_DRAW}
+? S | rest
+correct InverseWishart(5, scale=identity(2) + mu @ transpose(mu))
+wrong InverseWishart(5, scale=identity(2) + 2*mu @ transpose(mu))
 @ {MODELS}
 ? evidence | H = 1
 correct 1/9

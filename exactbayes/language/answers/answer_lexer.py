@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
+
+import sympy as sp
 
 from exactbayes.elaborate.arithmetic import FUNCTIONS
 from exactbayes.elaborate.names import ALIASES, plain_name
@@ -98,8 +101,14 @@ class AnswerLexer(Lexer):
         if not self._after_value:
             return False
         if self.tokens[-1].type != "NAME":
-            return self.tokens[-1].text == "}" or self._closed in ("INDEX", "LIST", "ARRAY")
+            return self.tokens[-1].text == "}" or self._closed in ("INDEX", "LIST", "ARRAY") or self._picks_an_entry
         return takes_index(self.tokens[-1].text, self.scope)
+
+    @property
+    def _picks_an_entry(self) -> bool:
+        """Whether this is the `[1]` of `(x - m)[1]`, in a problem that has matrix symbols."""
+        has_matrices = any(isinstance(meaning, sp.MatrixExpr) for meaning in self.scope.names.values())
+        return has_matrices and bool(re.match(r"\d+(, ?\d+)?\]", self.source.text[self.position :]))
 
     @property
     def _closed(self) -> str:

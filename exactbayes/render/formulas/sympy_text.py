@@ -18,6 +18,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Data, Item, Label, Lookup,
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.model.matrices import KnownEntry, MatrixDraw, MatrixSummary
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, OrderStatistic, Statistic, Summary
+from exactbayes.render.formulas.printing import as_text
 from exactbayes.render.formulas.structure import choice_rows, dummy_names
 from exactbayes.render.formulas.symbol_names import split_name
 
@@ -100,10 +101,8 @@ class _Writer:
         match value:
             case sp.MatrixSymbol():
                 return f"MatrixSymbol({value.name!r}, {self.listed(value.shape)})"
-            case MatrixDraw():  # sympy has no sequence of matrices, so a draw is a function of its index
-                return f"MatrixDraw({self.listed([value.sequence, *value.args[0].args[1:]])})"
-            case MatrixSummary():
-                return self.write(value.aggregate)
+            case MatrixDraw() | MatrixSummary():  # sympy has no sequence of matrices
+                return f"MatrixSymbol({as_text(value)!r}, {self.listed(value.shape)})"
             case sp.MatrixBase():
                 return f"ImmutableMatrix([{', '.join(f'[{self.listed(row)}]' for row in value.tolist())}])"
             case sp.Inverse():
@@ -154,6 +153,8 @@ class _Writer:
         return f"Piecewise({', '.join(rows)})"
 
     def aggregate(self, value: Aggregate) -> str:
+        if value.has(MatrixDraw):
+            return f"Symbol({as_text(value)!r})"
         body, bounds = self.write(value.body), f"({self.listed([value.index, value.low, value.high])})"
         if isinstance(value, OrderStatistic):  # to sympy an unknown function
             return f"SortedOver({body}, {bounds}, {self.write(value.rank)})"
