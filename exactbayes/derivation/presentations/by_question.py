@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
 import sympy as sp
 
@@ -25,7 +26,6 @@ from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.laws import Jeffreys
 from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.questions import NamedQuestion, Query, ask_of
 
@@ -40,17 +40,11 @@ def steps_to(stage: Stage, answer: Answer) -> list[Work]:
     # A probability has its own choice between the rules and the regions. Anything else starts from the regions.
     is_chance = any(query.ask.gives in (Gives.CHANCE, Gives.ODDS, Gives.TRUTH) for query in question.atoms(Query))
     steps = [] if is_chance else optional(stage.memory, event_steps.solved_roots(stage))
-    if ask_of(question) is Ask.PRIOR and _has_jeffreys_prior(stage, question.subjects):
-        steps.append(Note("Jeffreys' prior is the square root of the Fisher information, or of its determinant."))
     steps += or_trace(inner, _presented(stage, answer), answer.trace)
     for case in answer.trace:
         if isinstance(case, SpecialCase) and isinstance(answer, Value) and ask_of(question) is not Ask.LEAST:
             steps.insert(0, Note("The case ", sp.And(*case.conditions), " is worked out by itself, in the same way."))
     return steps
-
-
-def _has_jeffreys_prior(stage: Stage, subjects: Sequence[sp.Expr]) -> bool:
-    return any(isinstance(case.law, Jeffreys) for subject in subjects for case in stage.graph.cases(subject))
 
 
 def _has_no_presentation(stage: Stage) -> bool:
@@ -73,8 +67,8 @@ def _is_unlike_them(query: Query) -> bool:
 
 def _presented(stage: Stage, answer: Answer) -> Steps:
     question = answer.find.question
-    for kind in (theory_steps, matrix_steps, conditional_steps):
-        if steps := optional(stage.memory, _lazily(kind.steps, stage, answer)):
+    for way in (partial(theory_steps.steps, solution=steps_to), matrix_steps.steps, conditional_steps.steps):
+        if steps := optional(stage.memory, _lazily(way, stage, answer)):
             yield from steps
             return
     if _has_no_presentation(stage):

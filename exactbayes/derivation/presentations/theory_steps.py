@@ -8,5 +8,5 @@ from exactbayes.derivation.work import Steps
 from exactbayes.model.answers import Answer
 
 
-def steps(stage: Stage, answer: Answer) -> Steps:
+def steps(stage: Stage, answer: Answer, solution: object = None) -> Steps:
     raise NotRecorded
