@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -58,6 +58,22 @@ class Spelling:
         return f"{keyword}=" in self.signature.split()
 
 
+@dataclass(frozen=True)
+class InBooks:
+    """How a book names a family. Whatever is left empty is the family's own name."""
+
+    noun: str = ""
+    """In prose, as in "the inverse gamma mean"."""
+    symbol: str = ""
+    """In LaTeX."""
+    subscript: str = ""
+    """`df` if the symbol carries the first argument, and `size` if it carries the length of the vector."""
+    spread: str = ""
+    """If the last argument is a variance or a squared scale, with no keyword: how the language types it."""
+    convention: str = ""
+    """What a page says once of its arguments. `{}` stands for the symbol."""
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     """All that the package knows of one family. Only the traits without a default are needed.
@@ -98,6 +114,7 @@ class Family:
     # How it is written.
     spellings: tuple[Spelling, ...] = ()
     """By default its parameters in order, none of which must be named."""
+    book: InBooks = InBooks()
     doc: str = ""
     """The docstring of its Python class; by default its first spelling."""
     depths: Mapping[str, int] = field(default_factory=dict)
@@ -125,7 +142,15 @@ class Family:
     updates_to: str = ""
     """As a conjugate prior: the posterior's family, whose mean lies between the prior's and the data's."""
 
+    @property
+    def in_prose(self) -> str:
+        """As in "the kernel of an inverse gamma distribution"."""
+        article = "an" if self.book.noun[0] in "aeioAEFIO" else "a"
+        return f"{article} {self.book.noun} distribution"
+
     def __post_init__(self) -> None:
+        noun, symbol = self.book.noun or self.name, self.book.symbol or rf"\text{{{self.name}}}"
+        object.__setattr__(self, "book", replace(self.book, noun=noun, symbol=symbol))
         if not self.spellings:
             object.__setattr__(self, "spellings", (Spelling(" ".join(self.parameters)),))
         if not self.doc:

@@ -102,7 +102,7 @@ def run_cell():
 )
 def test_results_show_as_maths(run_cell, cell):
     [shown] = run_cell(cell)
-    assert r"\operatorname{Beta}(1, 2)" in shown["text/markdown"]
+    assert r"\text{Beta}(1, 2)" in shown["text/markdown"]
     assert "Beta(1, 2)" in shown["text/plain"]
 
 

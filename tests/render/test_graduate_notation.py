@@ -23,7 +23,7 @@ MATRICES = [
         r"\frac{g}{g + 1}\,(X^{\top} X)^{-1} X^{\top} y",
     ),
     (sp.Trace(y.T * y) / 2, "(transpose(y) @ y)/2", r"\frac{y^{\top} y}{2}"),
-    (sp.Trace(V) + 1 / sp.Determinant(V), "trace(V0) + 1/det(V0)", r"\operatorname{tr}(V_{0}) + \frac{1}{\det(V_{0})}"),
+    (sp.Trace(V) + 1 / sp.Determinant(V), "trace(V0) + 1/det(V0)", r"\mathrm{tr}(V_{0}) + \frac{1}{\det(V_{0})}"),
     (square * sp.Identity(p) - V, "sigma^2 * identity(p) - V0", r"\sigma^{2} I_{p} - V_{0}"),
     (V[0, 1], "V0[1, 2]", "{V_{0}}_{1, 2}"),
 ]
@@ -40,7 +40,7 @@ MATRICES = [
         (symbol("sigma^2[3]") ** sp.Rational(3, 2), "sigma[3]^3", r"\sigma_{3}^{3}"),
         (symbol("y[1, k[1] + 1]"), "y[1, k[1] + 1]", "y_{1, k_{1} + 1}"),
         (Element(z, sp.oo), "z[oo]", r"z_{\infty}"),
-        (Aggregate("sum", Element(theta, Element(z, I)), I, ONE, n), "sum(theta[z[1..n]])", r"\Sigma \theta_{z_{i}}"),
+        (Aggregate("sum", Element(theta, Element(z, I)), I, ONE, n), "sum(theta[z[1..n]])", r"\sum_{i} \theta_{z_{i}}"),
         (
             Aggregate("sum", WITHIN, J, ONE, m),
             "sum(sum((y[j, 1..k[j]] - theta[j])^2) for j in 1..m)",

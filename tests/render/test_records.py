@@ -26,7 +26,7 @@ def test_a_question_is_worded_and_set_by_its_record(monkeypatch):
     change(monkeypatch, Ask.QUANTILE, task="Below what does {percent} of the {posterior}mass of {0} lie?", letter="Q")
     found = last(COIN + "find quantile(p, 0.25)")
     assert plain(task(found.find)) == "Below what does 25% of the posterior mass of p lie?"
-    assert r"\operatorname{Q}(p, 0.25 \mid \text{data}) = \frac{1}{2}" in answer_text(found, "latex")
+    assert r"\mathrm{Q}(p, 0.25 \mid \text{data}) = \frac{1}{2}" in answer_text(found, "latex")
 
 
 def test_a_question_is_plotted_by_its_record(monkeypatch):

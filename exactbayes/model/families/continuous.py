@@ -11,7 +11,7 @@ from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.model.families.requirements import positive
-from exactbayes.model.family import Arguments, Family, Generating, Requirement, Requirements, Spelling
+from exactbayes.model.family import Arguments, Family, Generating, InBooks, Requirement, Requirements, Spelling
 
 NONNEGATIVE = Span(sp.S.Zero, sp.oo)
 POSITIVE = Span(sp.S.Zero, sp.oo, low_open=True)
@@ -118,6 +118,7 @@ CONTINUOUS = (
     Family(
         "Uniform",
         ("low", "high"),
+        book=InBooks("uniform"),
         doc="`Uniform(low, high)`, on an interval. For separate values there is `DiscreteUniform`.",
         density=lambda x, low, high: 1 / (high - low),
         support=lambda x, low, high: (Span(low, high),),
@@ -131,6 +132,7 @@ CONTINUOUS = (
     Family(
         "Beta",
         ("a", "b"),
+        book=InBooks("beta"),
         doc="`Beta(a, b)`; or by `mean=` with `sd=` or `var=`.",
         density=lambda x, a, b: power(x, a - 1) * power(1 - x, b - 1) / BetaFn(a, b),
         support=lambda x, a, b: (Span(sp.S.Zero, sp.S.One, low_open=_has_pole(a), high_open=_has_pole(b)),),
@@ -147,6 +149,7 @@ CONTINUOUS = (
     Family(
         "Normal",
         ("mean", "var"),
+        book=InBooks("normal", r"\mathrm{N}", spread="var={}", convention="The second argument of {} is the variance."),
         doc="`Normal(mean, sd=)`, or with `var=` or `precision=`.",
         density=_normal,
         support=_fixed(REALS),
@@ -164,6 +167,7 @@ CONTINUOUS = (
     Family(
         "Exponential",
         ("rate",),
+        book=InBooks("exponential"),
         doc="`Exponential(rate=)` or `Exponential(mean=)`.",
         density=lambda x, rate: rate * sp.exp(-rate * x),
         support=_fixed(NONNEGATIVE),
@@ -183,6 +187,7 @@ CONTINUOUS = (
     Family(
         "ChiSquared",
         ("df",),
+        book=InBooks("chi-squared", r"\chi^{2}", subscript="df"),
         density=lambda x, df: _gamma(x, df / 2, sp.S.Half),
         support=lambda x, df: _from_zero(df / 2),
         requirements=lambda df: positive(df=df),
@@ -196,6 +201,7 @@ CONTINUOUS = (
     Family(
         "Gamma",
         ("shape", "rate"),
+        book=InBooks("gamma"),
         doc="`Gamma(shape, rate=)` or `Gamma(shape, scale=)`; or by `mean=` with `sd=` or `var=`.",
         density=_gamma,
         support=lambda x, shape, rate: _from_zero(shape),
@@ -216,6 +222,7 @@ CONTINUOUS = (
     Family(
         "InverseGamma",
         ("shape", "scale"),
+        book=InBooks("inverse gamma", r"\text{Inv-Gamma}"),
         doc="`InverseGamma(shape, scale)`, with the kernel x^(-shape - 1) exp(-scale/x).",
         density=_inverse_gamma,
         support=_fixed(POSITIVE),
@@ -228,6 +235,7 @@ CONTINUOUS = (
     Family(
         "ScaledInvChiSquared",
         ("df", "s2"),
+        book=InBooks("scaled inverse chi-squared", r"\text{Inv-}\chi^{2}"),
         density=lambda x, df, s2: _inverse_gamma(x, df / 2, df * s2 / 2),
         support=_fixed(POSITIVE),
         requirements=lambda df, s2: positive(df=df, s2=s2),
@@ -245,6 +253,13 @@ CONTINUOUS = (
     Family(
         "StudentT",
         ("df", "loc", "scale"),
+        book=InBooks(
+            "Student's t",
+            "t",
+            subscript="df",
+            spread="sqrt({})",
+            convention="The arguments of {} are its centre and its squared scale.",
+        ),
         doc="`StudentT(df, loc=0, scale=1)`.",
         density=_student,
         support=_fixed(REALS),
@@ -266,6 +281,7 @@ CONTINUOUS = (
     Family(
         "LogNormal",
         ("mu", "var"),
+        book=InBooks("lognormal", r"\text{Lognormal}"),
         doc="`LogNormal(mu, sd=)`, or with `var=` or `precision=`; these describe its logarithm.",
         density=lambda x, mu, var: _normal(sp.log(x), mu, var) / x,
         support=_fixed(POSITIVE),
@@ -278,6 +294,7 @@ CONTINUOUS = (
     Family(
         "HalfNormal",
         ("sd",),
+        book=InBooks("half-normal", r"\text{Half-Normal}"),
         doc="`HalfNormal(sd=)`, or with `var=` or `precision=`; these describe the normal that is folded.",
         density=lambda x, sd: sp.sqrt(2 / sp.pi) / sd * sp.exp(-(x**2) / (2 * sd**2)),
         support=_fixed(NONNEGATIVE),
@@ -333,6 +350,7 @@ CONTINUOUS = (
     Family(
         "BetaPrime",
         ("a", "b"),
+        book=InBooks("beta prime", r"\text{Beta-Prime}"),
         density=lambda x, a, b: power(x, a - 1) * power(1 + x, -a - b) / BetaFn(a, b),
         support=lambda x, a, b: _from_zero(a),
         requirements=lambda a, b: positive(a=a, b=b),
@@ -353,6 +371,7 @@ CONTINUOUS = (
     Family(
         "Logistic",
         ("loc", "scale"),
+        book=InBooks("logistic"),
         density=lambda x, loc, scale: sp.exp(-(x - loc) / scale) / (scale * (1 + sp.exp(-(x - loc) / scale)) ** 2),
         support=_fixed(REALS),
         requirements=lambda loc, scale: positive(scale=scale),
@@ -362,6 +381,7 @@ CONTINUOUS = (
     Family(
         "Triangular",
         ("low", "peak", "high"),
+        book=InBooks("triangular"),
         density=_triangular,
         support=lambda x, low, peak, high: (Span(low, high),),
         requirements=lambda low, peak, high: (
@@ -380,6 +400,7 @@ CONTINUOUS = (
     Family(
         "InverseGaussian",
         ("mean", "shape"),
+        book=InBooks("inverse Gaussian", r"\text{Inv-Gaussian}"),
         density=_inverse_gaussian,
         support=_fixed(POSITIVE),
         requirements=lambda mean, shape: positive(mean=mean, shape=shape),

@@ -9,7 +9,7 @@ from exactbayes.calculus.algebra.nodes import Item, Label, Whole
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import BetaFn, Choose, GammaFn
 from exactbayes.model.families.requirements import chance, chances, positive, whole_numbers
-from exactbayes.model.family import TRIALS, Family, Generating, Requirement, Requirements, Spelling
+from exactbayes.model.family import TRIALS, Family, Generating, InBooks, Requirement, Requirements, Spelling
 
 
 def _waiting(r: sp.Expr, p: sp.Expr, count: Label) -> Requirements:
@@ -56,6 +56,7 @@ DISCRETE = (
     Family(
         "Binomial",
         ("n", "p"),
+        book=InBooks("binomial"),
         doc="`Binomial(n, p)`: the successes in n trials.",
         density=lambda x, n, p: Choose(n, x) * power(p, x) * power(1 - p, n - x),
         support=lambda x, n, p: _integers(0, n),
@@ -87,6 +88,7 @@ DISCRETE = (
     Family(
         "Geometric",
         ("p", "count"),
+        book=InBooks("geometric"),
         doc='`Geometric(p, count="failures")`, or `count="trials"`: those up to the first success.',
         density=lambda x, p, count: p * power(1 - p, x - 1 if count == TRIALS else x),
         support=lambda x, p, count: _integers(1 if count == TRIALS else 0, sp.oo),
@@ -102,6 +104,7 @@ DISCRETE = (
     Family(
         "NegativeBinomial",
         ("r", "p", "count"),
+        book=InBooks("negative binomial", r"\text{Neg-Binomial}"),
         doc='`NegativeBinomial(r, p, count="failures")`, or `count="trials"`: those up to the r-th success.',
         density=_negative_binomial,
         support=lambda x, r, p, count: _integers(r if count == TRIALS else 0, sp.oo),
@@ -117,6 +120,7 @@ DISCRETE = (
     Family(
         "BetaBinomial",
         ("n", "a", "b"),
+        book=InBooks("beta-binomial", r"\text{Beta-Binomial}"),
         density=lambda x, n, a, b: Choose(n, x) * BetaFn(x + a, n - x + b) / BetaFn(a, b),
         support=lambda x, n, a, b: _integers(0, n),
         requirements=lambda n, a, b: whole_numbers(n=n) + positive(a=a, b=b),
@@ -127,6 +131,7 @@ DISCRETE = (
     Family(
         "Hypergeometric",
         ("population", "successes", "draws"),
+        book=InBooks("hypergeometric"),
         density=lambda x, size, good, draws: Choose(good, x) * Choose(size - good, draws - x) / Choose(size, draws),
         support=lambda x, size, good, draws: _integers(sp.Max(0, draws + good - size), sp.Min(good, draws)),
         requirements=lambda size, good, draws: (
@@ -144,6 +149,7 @@ DISCRETE = (
     Family(
         "Categorical",
         ("p",),
+        book=InBooks("categorical"),
         doc="`Categorical([p1, p2, ...])`, on 1, 2, ...",
         density=lambda x, p: Item(p, x),
         support=lambda x, p: _integers(1, len(p)),

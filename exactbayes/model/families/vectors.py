@@ -22,7 +22,7 @@ from exactbayes.calculus.algebra.matrix_entries import (
 from exactbayes.calculus.algebra.spans import REALS, Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
 from exactbayes.model.families.requirements import chances, positive, whole_numbers
-from exactbayes.model.family import Arguments, Family, Requirement, Requirements, Spelling, Vector
+from exactbayes.model.family import Arguments, Family, InBooks, Requirement, Requirements, Spelling, Vector
 from exactbayes.model.indices import local_symbol
 
 
@@ -123,11 +123,12 @@ def _each_real(centre: sp.Basic) -> tuple[Span, ...]:
     return (REALS,) * len(centre) if isinstance(centre, sp.Tuple) else ()
 
 
-def _of_matrices(name: str, density: Callable[..., sp.Expr], mean: str) -> Family:
+def _of_matrices(name: str, density: Callable[..., sp.Expr], mean: str, book: InBooks) -> Family:
     return Family(
         name,
         ("df", "scale"),
         doc=f"`{name}(df, scale=[[...], [...]])`: a positive definite p by p matrix, whose mean is {mean}.",
+        book=book,
         density=density,
         support=lambda x, df, scale: (),
         requirements=_of_wishart,
@@ -144,6 +145,7 @@ VECTORS = (
     Family(
         "Multinomial",
         ("n", "p"),
+        book=InBooks("multinomial"),
         doc="`Multinomial(n, [p1, p2, ...])`: a vector of counts.",
         density=_multinomial,
         support=lambda x, n, p: _simplex(x, n, integer=True),
@@ -170,6 +172,7 @@ VECTORS = (
     Family(
         "MultivariateNormal",
         ("mean", "cov"),
+        book=InBooks("multivariate normal", r"\mathrm{N}", subscript="size", spread="cov={}"),
         doc="`MultivariateNormal([m1, m2], cov=[[...], [...]])`, or with `precision=`.",
         density=_multivariate_normal,
         support=lambda x, mean, cov: _each_real(mean),
@@ -187,6 +190,12 @@ VECTORS = (
     Family(
         "MultivariateT",
         ("df", "loc", "scale"),
+        book=InBooks(
+            "multivariate t",
+            r"\mathbf{t}",
+            subscript="df",
+            convention="The arguments of {} are its centre and its scale matrix.",
+        ),
         doc="`MultivariateT(df, [m1, m2], [[...], [...]])`. The scale is the matrix Σ, where `StudentT`'s is its root.",
         density=_multivariate_t,
         support=lambda x, df, loc, scale: _each_real(loc),
@@ -198,6 +207,8 @@ VECTORS = (
         shape=lambda df, loc, scale: shape_of(loc),
         shows_arguments=False,
     ),
-    _of_matrices("Wishart", _wishart, "`df*scale`"),
-    _of_matrices("InverseWishart", _inverse_wishart, "`scale/(df - p - 1)`"),
+    _of_matrices("Wishart", _wishart, "`df*scale`", InBooks()),
+    _of_matrices(
+        "InverseWishart", _inverse_wishart, "`scale/(df - p - 1)`", InBooks("inverse Wishart", r"\text{Inv-Wishart}")
+    ),
 )

@@ -6,9 +6,11 @@ A form is a tree that keeps its order and its brackets, which a sympy expression
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
+
+from exactbayes.model.family import Family
 
 
 @dataclass(eq=False, repr=False)
@@ -36,6 +38,13 @@ class Spelt:
 
     text: Form | str
     latex: Form | str
+
+
+@dataclass(eq=False, repr=False)
+class NamedLaw(Spelt):
+    """A law, whose family may have a convention for the page to state."""
+
+    family: Family
 
 
 @dataclass(eq=False, repr=False)
@@ -72,6 +81,14 @@ class Call:
 
 
 @dataclass(eq=False, repr=False)
+class Applied:
+    """A function or a family under a symbol, which may have a subscript."""
+
+    head: Form
+    arguments: tuple[Form, ...]
+
+
+@dataclass(eq=False, repr=False)
 class Indexed:
     base: Form
     indices: tuple[Form, ...]
@@ -100,12 +117,12 @@ class CaseRows:
 
 @dataclass(eq=False, repr=False)
 class BigOperator:
-    """An `integral`, a `sum`, a `product` or another summary. Without bounds, it runs over all the data."""
+    """An `integral`, a `sum`, a `product` or another summary."""
 
     kind: str
     body: Form
-    bounds: tuple[Form, Form, Form] | None
-    """The variable, and its first and last values."""
+    bounds: tuple[Form, ...]
+    """The variable, and its first and last values. The variable alone runs over all the data."""
 
 
 @dataclass(eq=False, repr=False)
@@ -135,6 +152,7 @@ Form: TypeAlias = (
     | Quotient
     | Power
     | Call
+    | Applied
     | Indexed
     | Infix
     | Not
@@ -149,6 +167,36 @@ INFINITY = Spelt("oo", r"\infty")
 # How tightly a form holds together, loosest first.
 STATEMENT, CASES, OR, AND, NOT, RELATION, SUM, RATIO, PRODUCT, POWER, ATOM = range(11)
 _SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM, "@": RATIO}
+
+
+def typeset_core(form: Form | str) -> Form | str:
+    """What LaTeX sets of it, without its colour."""
+    while isinstance(form, Spelt | Marked):
+        form = form.latex if isinstance(form, Spelt) else form.form
+    return form
+
+
+def typeset_parts(form: Form | str) -> Sequence[Form | str]:
+    """The forms directly inside it, as LaTeX sets it, but for subscripts and bounds."""
+    match form:
+        case Spelt(_, inner) | Marked(_, inner) | Not(inner) | BigOperator(_, inner) | Indexed(inner):
+            return (inner,)
+        case Factors(parts) | Call(_, parts) | Applied(_, parts) | Infix(parts) | Group(_, parts):
+            return parts
+        case Quotient(first, second) | Power(first, second):
+            return first, second
+        case Sum(terms):
+            return [term for _, term in terms]
+        case CaseRows(rows, otherwise):
+            return [part for row in rows for part in row] + ([otherwise] if otherwise else [])
+    return ()
+
+
+def typeset_within(form: Form | str) -> Iterator[Form | str]:
+    """The form, and all that lie in it."""
+    yield form
+    for part in typeset_parts(form):
+        yield from typeset_within(part)
 
 
 def chain_level(form: Infix) -> int:

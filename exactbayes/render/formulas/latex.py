@@ -8,6 +8,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.escapes import GREEK, maths_text
 from exactbayes.render.formulas.forms import Form
+from exactbayes.render.formulas.stacking import suits_slashes, suits_superscript, unstacked, with_factor_in_front
 
 SIGNS = {
     "<=": r" \le ",
@@ -35,30 +36,39 @@ _HEADS = {
     **{name: f"\\{name}" for name in ("log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max", "zeta", "Phi")},
     **dict.fromkeys(("gamma", "Γ", "uppergamma"), r"\Gamma"),
     **{name: name for name in ("P", *f.DENSITY_LETTERS, *_BOOK_NAMES.values()) if len(name) == 1},
-    **{word: rf"\operatorname{{{name}}}" for word, name in _BOOK_NAMES.items() if len(name) > 1},
+    **{word: rf"\mathrm{{{name}}}" for word, name in _BOOK_NAMES.items() if len(name) > 1},
     "lowergamma": r"\gamma",
     "atan": r"\arctan",
     "asin": r"\arcsin",
     "acos": r"\arccos",
-    "Exp": r"\exp",
-    "exp": r"\exp",
-    "erfinv": r"\operatorname{erf}^{-1}",
+    "erfinv": r"\mathrm{erf}^{-1}",
     "InversePhi": r"\Phi^{-1}",
     "LambertW": "W",
     "det": r"\det",
-    "trace": r"\operatorname{tr}",
-    "indicator": r"\mathbf{1}",
+    "trace": r"\mathrm{tr}",
 }
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _SIZED = {"identity": "I", "zeros": r"\mathbf{0}", "ones": r"\mathbf{1}"}
 RAISED = {"transpose": r"^{\top}", "inverse": "^{-1}"}
+_WORDS = (r"\mathrm", r"\mathbf", r"\text{")
+_NUMERIC = re.compile(r"(\\textcolor\{\w+\}\{|\\boldsymbol\{)*(\\frac|[\d.])")
 _TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
 
 
 def latex(form: Form | str, level: int = f.STATEMENT, small: bool = False) -> str:
     """Its LaTeX, bracketed if it holds together less tightly than `level`. A `small` fraction takes a slash."""
     spelt = form if isinstance(form, str) else _spelt(form, small)
-    return _fenced(spelt) if level_of(form, small) < level else spelt
+    own = level_of(form, small)
+    if own >= level:
+        return spelt
+    return _fenced(spelt, *brackets_around(spelt)) if own > f.STATEMENT else _fenced(spelt)
+
+
+def brackets_around(inside: str) -> tuple[str, str]:
+    """Brackets nest as {[( )]}."""
+    if "[" in inside:
+        return r"\{", r"\}"
+    return ("[", "]") if "(" in inside else ("(", ")")
 
 
 def _fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
@@ -67,14 +77,8 @@ def _fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
     return f"{opening}{inside}{closing}".rstrip()
 
 
-def _core(form: Form | str) -> Form | str:
-    while isinstance(form, f.Spelt | f.Marked):
-        form = form.latex if isinstance(form, f.Spelt) else form.form
-    return form
-
-
 def level_of(form: Form | str, small: bool = False) -> int:
-    match inner := _core(form):
+    match inner := f.typeset_core(form):
         case f.Infix(_, ("@", *_)):
             return f.PRODUCT
         case f.Infix():
@@ -85,10 +89,12 @@ def level_of(form: Form | str, small: bool = False) -> int:
             return f.SUM
         case f.BigOperator():
             return f.RATIO
+        case f.Quotient() if small:
+            return f.RATIO
         case f.Quotient():
-            return f.RATIO if small else f.POWER
-        case f.Factors():
-            return f.PRODUCT
+            return f.POWER if (set_out := unstacked(inner)) is inner else level_of(set_out)
+        case f.Factors(factors):
+            return f.RATIO if isinstance(f.typeset_core(factors[-1]), f.BigOperator) else f.PRODUCT
         case f.Number(digits) if "e" in digits.lower():
             return f.PRODUCT
         case f.Number(digits) if "%" in digits:
@@ -100,12 +106,12 @@ def level_of(form: Form | str, small: bool = False) -> int:
 
 def _is_set(form: Form | str) -> bool:
     """Whether it is built of named events alone, so that it takes the notation of sets."""
-    match _core(form):
+    match f.typeset_core(form):
         case f.Infix(operands, ("and" | "or", *_)):
             return all(map(_is_set, operands))
         case f.Not(operand):
             return _is_set(operand)
-    return isinstance(_core(form), f.Name | f.Indexed)
+    return isinstance(f.typeset_core(form), f.Name | f.Indexed)
 
 
 def _name(name: str) -> str:
@@ -150,12 +156,15 @@ def _spelt(form: Form, small: bool) -> str:
         case f.Quotient(top, bottom) if small:
             return f"{latex(top, f.PRODUCT, small)}/{latex(bottom, f.POWER, small)}"
         case f.Quotient(top, bottom):
-            above, below = (latex(part, small=isinstance(_core(part), f.Quotient)) for part in (top, bottom))
-            return rf"\frac{{{above}}}{{{below}}}"
+            if (set_out := unstacked(form)) is not form:
+                return latex(set_out)
+            return rf"\frac{{{latex(top, small=True)}}}{{{latex(bottom, small=True)}}}"
         case f.Power(base, exponent):
             return f"{latex(base, f.ATOM, small)}^{{{latex(exponent, small=True)}}}"
         case f.Call():
             return _call(form, small)
+        case f.Applied(head, arguments):
+            return latex(head) + _fenced(_listed(arguments, small or suits_slashes(form)))
         case f.Indexed(base, indices):
             stem = latex(base, f.ATOM)
             return f"{{{stem}}}_{{{_listed(indices, True)}}}" if "_" in stem else f"{stem}_{{{_listed(indices, True)}}}"
@@ -166,8 +175,8 @@ def _spelt(form: Form, small: bool) -> str:
         case f.Not(operand):
             return f"{latex(operand, f.ATOM)}^{{c}}" if _is_set(operand) else rf"\text{{not }} {latex(operand, f.SUM)}"
         case f.CaseRows(rows, otherwise):
-            lines = [rf"{latex(value)} & \text{{if }} {latex(condition, small=True)}" for value, condition in rows]
-            lines += [rf"{latex(otherwise)} & \text{{otherwise}}"] if otherwise else []
+            lines = [rf"{latex(x, small=small)} & \text{{if }} {latex(case, small=True)}" for x, case in rows]
+            lines += [rf"{latex(otherwise, small=small)} & \text{{otherwise}}"] if otherwise else []
             return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
         case f.BigOperator():
             opening, closing = over_ends(form)
@@ -179,9 +188,9 @@ def _spelt(form: Form, small: bool) -> str:
 def over_ends(form: f.BigOperator) -> tuple[str, str]:
     """What stands before and after the body of an integral, a sum or a summary."""
     sign = {"sum": r"\sum", "product": r"\prod", "min": r"\min", "max": r"\max"}.get(form.kind)
-    sign = sign or rf"\operatorname{{{form.kind}}}"
-    if not form.bounds:
-        return {"sum": r"\Sigma ", "product": r"\Pi "}.get(form.kind, f"{sign} "), ""
+    sign = sign or rf"\mathrm{{{form.kind}}}"
+    if len(form.bounds) == 1:
+        return f"{sign}_{{{latex(form.bounds[0])}}} ", ""
     variable, low, high = (latex(bound, small=True) for bound in form.bounds)
     if form.kind == "integral":
         return rf"\int_{{{low}}}^{{{high}}} ", rf"\,d{variable}"
@@ -193,28 +202,20 @@ def over_ends(form: f.BigOperator) -> tuple[str, str]:
 def _product(form: f.Factors, small: bool) -> str:
     parts = [latex(factor, f.PRODUCT, small) for factor in form.factors[:-1]]
     last = form.factors[-1]
-    parts.append(latex(last, f.RATIO if isinstance(_core(last), f.BigOperator) else f.PRODUCT, small))
+    is_open_ended = level_of(last) == f.RATIO  # a sum or an integral takes in all that follows it
+    parts.append(latex(last, f.RATIO if is_open_ended and level_of(last, small) == f.RATIO else f.PRODUCT, small))
     spelt = parts[0]
     for position, part in enumerate(parts[1:]):
-        before, factor = _core(form.factors[position]), _core(form.factors[position + 1])
-        is_numeric = isinstance(factor, f.Number | f.Quotient) or _starts_with_digit(factor)
+        before, factor = f.typeset_core(form.factors[position]), f.typeset_core(form.factors[position + 1])
+        is_numeric = _NUMERIC.match(part)
         if is_numeric or (form.dotted and not (_is_question(before) and _is_question(factor))):
             spelt += r" \cdot "
-        elif isinstance(before, f.Call | f.Quotient) or "\\mathit" in parts[position] + part:
+        elif isinstance(before, f.Call | f.Quotient) or "\\mathit" in parts[position] + part or part.startswith(_WORDS):
             spelt += r"\,"
         else:
             spelt += " "
         spelt += part
     return spelt
-
-
-def _starts_with_digit(form: Form | str) -> bool:
-    match _core(form):
-        case f.Power(first) | f.Call("factorial", (first,)) | f.Factors((first, *_)):
-            return _starts_with_digit(first)
-        case f.Call("indicator") | f.Number():
-            return True
-    return False
 
 
 def _is_question(form: Form | str) -> bool:
@@ -225,12 +226,16 @@ def _call(form: f.Call, small: bool) -> str:
     match form.name, form.arguments:
         case "sqrt", (inside,):
             return rf"\sqrt{{{latex(inside, small=small)}}}"
-        case "exp", (inside,) if not _TALL.search(latex(inside)) or len(latex(inside, small=True)) < 16:
+        case "exp", (inside,) if suits_superscript(inside):
             return f"e^{{{latex(inside, small=True)}}}"
+        case "exp" | "Exp", (inside,):
+            return r"\exp" + _fenced(latex(inside if small else with_factor_in_front(inside), small=small))
+        case "indicator", (inside,):
+            return r"\mathbf{1}" + _fenced(latex(inside, small=True), r"\{", r"\}")
         case "factorial", (inside,):
             return f"{latex(inside, f.ATOM, small)}!"
         case "between", (body, low, high):
-            return rf"\Bigl[{latex(body)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
+            return rf"\Bigl[{latex(body, small=small)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
         case "slope", (body, x):
             return rf"\frac{{d}}{{d{latex(x)}}} \log {latex(body, f.POWER)}"
         case "rate", (y, x):
@@ -254,9 +259,7 @@ def _call(form: f.Call, small: bool) -> str:
             inside_text = "; ".join(_listed(part, small) or "-" for part in (above, below, (z,)))
             return f"{{}}_{{{len(above)}}}F_{{{len(below)}}}{_fenced(inside_text)}"
         case "argmin" | "argmax", (objective, action):
-            return (
-                rf"\operatorname*{{arg\,{form.name[3:]}}}_{{{latex(action, small=True)}}} {latex(objective, f.RATIO)}"
-            )
+            return rf"\arg\{form.name[3:]}_{{{latex(action, small=True)}}} {latex(objective, f.RATIO, small)}"
         case name, (inside,) if name in RAISED:
             return latex(inside, f.ATOM, small) + RAISED[name]
         case name, (size,) if name in _SIZED:
@@ -266,5 +269,6 @@ def _call(form: f.Call, small: bool) -> str:
             return r"\begin{pmatrix} " + r" \\ ".join(lines) + r" \end{pmatrix}"
         case name, (inside,) if name in _FENCES:
             return _fenced(latex(inside, small=small), *_FENCES[name])
-    head = _HEADS.get(form.name) or r"\operatorname{" + form.name.replace("_", r"\_") + "}"
-    return head + _fenced(_listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS)))
+    head = _HEADS.get(form.name) or r"\mathrm{" + form.name.replace("_", r"\_") + "}"
+    listed = _listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS) or suits_slashes(form))
+    return head + (_fenced(listed, "[", "]") if form.name in ("E", "Var") and "(" in listed else _fenced(listed))

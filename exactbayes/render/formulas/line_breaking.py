@@ -10,7 +10,8 @@ import re
 
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
-from exactbayes.render.formulas.latex import RAISED, SIGNS, latex, level_of, over_ends
+from exactbayes.render.formulas.latex import RAISED, SIGNS, brackets_around, latex, level_of, over_ends
+from exactbayes.render.formulas.stacking import unstacked, with_factor_in_front
 
 PAGE = 82
 """The `width` that is sure to fit across a page."""
@@ -18,7 +19,7 @@ _LEADING_SIGN = re.compile(r"( [-+] | \\cdot |)(.*)", re.DOTALL)
 _MATRIX = re.compile(r"\\begin\{pmatrix\}(.*?)\\end\{pmatrix\}")
 _COLOUR = re.compile(r"\\textcolor\{\w+\}")
 _TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S")
-_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\operatorname", "\\bar", "\\boxed"}
+_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\bar", "\\boxed"}
 _WIDTHS = {
     **dict.fromkeys(("+", "-", "\\times", "\\cap", "\\cup", "\\quad", "\\int", "\\log", "\\dots"), 2.5),
     **dict.fromkeys(("=", "<", ">", "\\le", "\\ge", "\\ne", "\\approx", "\\sim", "\\in", "\\propto"), 2.8),
@@ -79,7 +80,8 @@ def _chunks(form: Form, level: int, room: float) -> list[str]:
     if width(whole) <= room:
         return [whole]
     chunks = _split(form, room) or [latex(form)]
-    return _wrapped(r"\Bigl(", chunks, r"\Bigr)") if level_of(form) < level else chunks
+    opening, closing = brackets_around("".join(chunks))
+    return _wrapped(rf"\Bigl{opening}", chunks, rf"\Bigr{closing}") if level_of(form) < level else chunks
 
 
 def _split(form: Form, room: float) -> list[str] | None:
@@ -94,6 +96,8 @@ def _split(form: Form, room: float) -> list[str] | None:
             return _strung(signs, [term for _, term in terms], f.RATIO, room)
         case f.Factors(factors):
             return _strung(["", *[r" \cdot "] * (len(factors) - 1)], list(factors), f.PRODUCT, room)
+        case f.Quotient() if (set_out := unstacked(form)) is not form:
+            return _split(set_out, room)
         case f.Quotient(top, bottom):
             if width(latex(bottom)) <= room:
                 return [
@@ -116,9 +120,13 @@ def _split(form: Form, room: float) -> list[str] | None:
             return _wrapped("", _chunks(inside, f.ATOM, room), RAISED[name])
         case f.Call("rows", rows):
             return _split(f.Group("[", rows, "]"), room)
+        case f.Call("exp" | "Exp", (inside,)):
+            return _wrapped(r"\exp\Bigl(", _chunks(with_factor_in_front(inside), f.STATEMENT, room), r"\Bigr)")
+        case f.Applied(symbol, arguments):
+            return _wrapped(rf"{latex(symbol)}\Bigl(", _listed(arguments, room), r"\Bigr)")
         case f.Call(name, arguments):
-            head = latex(f.Call(name.replace("exp", "Exp"), (f.Name("z"),)))
-            if head.endswith("(z)") and (name == "exp" or latex(form).startswith(head[:-3])):
+            head = latex(f.Call(name, (f.Name("z"),)))
+            if head.endswith("(z)") and latex(form).startswith(head[:-3]):
                 return _wrapped(rf"{head[:-3]}\Bigl(", _listed(arguments, room), r"\Bigr)")
         case f.Group(opening, items, closing):
             opening, closing = opening.replace("{", r"\{"), closing.replace("}", r"\}")

@@ -89,6 +89,8 @@ def _spelt(form: Form) -> str:
             return f"≈{text(inside)}"
         case f.Call(name, arguments):
             return f"{name}({_listed(arguments)})"
+        case f.Applied(head, arguments):
+            return f"{text(head)}({_listed(arguments)})"
         case f.Indexed(base, indices):
             return text(base, f.ATOM) + "".join(f"[{text(index)}]" for index in indices)
         case f.Infix(operands, signs):
@@ -100,7 +102,6 @@ def _spelt(form: Form) -> str:
             cases = [f"{text(value, f.OR)} if {text(condition, f.OR)}" for value, condition in rows]
             return " else ".join(cases + ([text(otherwise, f.OR)] if otherwise else []))
         case f.BigOperator(kind, body, bounds):
-            assert bounds, "only LaTeX leaves the bounds out"
             variable, low, high = map(text, bounds)
             return f"{kind}({text(body)}, {variable} from {low} to {high})"
         case f.Group(opening, items, closing):

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.matrix_entries import shape_of
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask, Takes
@@ -119,13 +120,15 @@ def within_form(x: Form, span: Span, layout: PartLayout) -> Form:
 
 
 def law_form(law: laws.Law, layout: PartLayout) -> Form:
-    """What stands after `~`."""
+    """What stands after `~`: in text as it is typed, and in LaTeX as a book names it, which `book_laws` reads back."""
     match law:
         case laws.Named():
-            arguments = ((keyword, layout.whole(value)) for keyword, value in spelled(law))
-            return f.Call(law.family.name, tuple(_keyed(keyword, value) for keyword, value in arguments))
+            arguments = tuple(_keyed(keyword, layout.whole(value)) for keyword, value in spelled(law))
+            return f.NamedLaw(f.Call(law.family.name, arguments), _in_a_book(law, arguments, layout), law.family)
         case laws.Point():
-            return f.Call("Point", (layout.whole(law.value),))
+            typed = f.Call("Point", (layout.whole(law.value),))
+            is_taken = any(name.startswith("delta") for name in layout.notation.names)
+            return typed if is_taken else f.Spelt(typed, f.Indexed(f.Name("delta"), typed.arguments))
         case laws.Table():
             rows = [f.joined(":", key_form(key, layout), layout.whole(weight)) for key, weight in law.rows]
             shown = rows if layout.notation.longest is None or len(rows) <= 12 else [*rows[:6], DOTS, rows[-1]]
@@ -141,10 +144,14 @@ def law_form(law: laws.Law, layout: PartLayout) -> Form:
         case laws.Fixed():
             return phrase("fixed in", span_form(law.span, layout))
         case laws.Mixture():
-            parts = (f.joined(":", layout.whole(weight), law_form(part, layout)) for weight, part in law.parts)
-            return f.Call("Mixture", tuple(parts))
+            parts = [(layout.whole(weight), law_form(part, layout)) for weight, part in law.parts]
+            typed = f.Call("Mixture", tuple(f.joined(":", *part) for part in parts))
+            if not all(isinstance(part, laws.Named | laws.Point) for _, part in law.parts):
+                return typed
+            return f.Spelt(typed, f.Sum(tuple(("+", f.Factors(part)) for part in parts)))
         case laws.Truncated():
-            return phrase(law_form(law.law, layout), "truncated to", span_form(law.span, layout))
+            cut = f.Spelt("truncated to", f.Upright("restricted to"))
+            return phrase(law_form(law.law, layout), cut, span_form(law.span, layout))
         case laws.Urn(laws.UniformGrid(first, last, step)):
             return phrase("draw from", grid_form(first, last, step, layout))
         case laws.Urn(contents):
@@ -152,14 +159,43 @@ def law_form(law: laws.Law, layout: PartLayout) -> Form:
             return phrase("draw from", law_form(laws.Table(contents.rows), layout))
 
 
-def key_form(key: tuple[sp.Basic, ...], layout: PartLayout) -> Form:
-    parts = tuple(map(layout.whole, key))
-    return parts[0] if len(parts) == 1 else f.Group("(", parts, ")")
-
-
 def _keyed(keyword: str, value: Form) -> Form:
     typeset = phrase("counting" if keyword == "count" else keyword, value)
     return f.Spelt(f.joined("", words(f"{keyword}="), value), typeset) if keyword else value
+
+
+def _in_a_book(law: laws.Named, arguments: tuple[Form, ...], layout: PartLayout) -> Form:
+    book = law.family.book
+    head: Form = f.Spelt(law.family.name, book.symbol)
+    if book.spread:
+        arguments = (*arguments[:-1], _spread(law, layout))
+    if book.subscript == "size":
+        head = f.Indexed(head, (layout.whole(sp.S(shape_of(law.arguments[0])[0])),))
+    elif book.subscript:
+        head, arguments = f.Indexed(head, arguments[:1]), arguments[1:]
+        is_standard = law.arguments[1:] == (0, 1) and book.symbol not in layout.notation.names
+        if is_standard or not arguments:
+            return head
+    return f.Applied(head, arguments)
+
+
+def _spread(law: laws.Named, layout: PartLayout) -> Form:
+    """The variance or the squared scale, from the last argument as it was written."""
+    keyword, value = law.written[-1] if law.written else (law.family.parameters[-1], law.arguments[-1])
+    if keyword == "precision":
+        if not law.family.shape:
+            return layout.whole(1 / value)
+        is_plain = isinstance(value, sp.MatrixExpr) and not value.is_MatAdd
+        return layout.whole(law.arguments[-1]) if is_plain else f.Call("inverse", (layout.whole(value),))
+    if keyword in ("var", "cov"):
+        return layout.whole(value)
+    root = layout.whole(value)
+    return f.Power(root, f.Number("2")) if isinstance(root, f.Number) and value != 1 else layout.whole(value**2)
+
+
+def key_form(key: tuple[sp.Basic, ...], layout: PartLayout) -> Form:
+    parts = tuple(map(layout.whole, key))
+    return parts[0] if len(parts) == 1 else f.Group("(", parts, ")")
 
 
 def words(text: str) -> Form:

@@ -84,9 +84,7 @@ class SliceLayout:
             short = {"mean": f.Call("bar", (f.Name(name),)), "sd": spread, "var": f.Power(spread, f.Number("2"))}
             if value.summary in short:
                 return f.Spelt(typed, short[value.summary])
-        if "Sigma" in self.layout.notation.names:
-            return f.Spelt(typed, bounded)
-        return f.Spelt(typed, f.BigOperator(value.summary, body, None))
+        return f.Spelt(typed, f.BigOperator(value.summary, body, (index,)))
 
     def _order_statistic(self, value: OrderStatistic) -> Form:
         whole = self.slice(Slice(value.body, value.index, value.low, value.high))
