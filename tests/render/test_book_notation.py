@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 from answer_sheets import judge_of
 from hypothesis import given, settings
-from random_formulas import NAMES, agree, expressions, value_of
+from printable_formulas import NAMES, agree, expressions, value_of
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.simplify.plain import plain

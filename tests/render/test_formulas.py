@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import sympy as sp
 from hypothesis import given, settings
-from random_formulas import NAMES, agree, expressions, value_of
+from printable_formulas import NAMES, agree, expressions, value_of
 
 from exactbayes.calculus.algebra.nodes import Label, symbol
 from exactbayes.calculus.algebra.special_functions import GammaFn

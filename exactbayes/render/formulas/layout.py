@@ -134,7 +134,7 @@ class Layout:
             case sp.S.Pi:
                 return f.Spelt(self.form(4 * sp.atan(1, evaluate=False)) if "pi" in names else f.Name("pi"), r"\pi")
             case sp.S.Exp1:
-                return f.Call("exp", (f.Number("1"),)) if "e" in names else f.Name("e")
+                return self._call(sp.exp(1, evaluate=False)) if "e" in names else f.Name("e")
             case sp.S.EulerGamma:
                 return f.Spelt(f.Name("euler_gamma"), r"\gamma_{\mathrm{E}}")
             case sp.S.Infinity:
