@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.special_functions import BetaFn, GammaFn
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.relations import facts_at
@@ -36,6 +37,7 @@ from exactbayes.model.questions import Find, Query
 _NOT_NUMBERS = Fit(Grade.UNREADABLE, reason="an inequality compares two numbers or formulas")
 _OTHER_CASE = "it holds where the answer's condition does, and could not be settled elsewhere"
 _SPLITS = 2  # symbols whose least value is taken apart, one after the other
+_POINTS = 2  # tried near each end of a range
 _FAR = (sp.Integer(10**3), sp.Integer(10**12))  # the second only for fractions, which cost little to work out
 
 
@@ -110,7 +112,7 @@ class Inequality:
     def _witness(self, sides: sp.Tuple, facts: Facts) -> Witness | None:
         for instance in instances(sides, facts, self.model):
             for conditions in self._places(instance):
-                for point, (value, bound) in instance.numbers(*conditions):
+                for point, (value, bound) in islice(instance.numbers(*conditions), _POINTS if conditions else None):
                     if self._fails(*self.ordered(value, bound)):
                         return Witness(bound, value, point=point)
         return None
@@ -121,8 +123,11 @@ class Inequality:
         if has_matrices(instance.values):
             return
         low, high = self.ordered(*instance.values)
-        yield ((sp.Ge if self.is_strict else sp.Gt)(low, high, evaluate=False),)
-        is_rational = all(side.is_rational_function() for side in instance.values)
+        is_rational = all(side.is_rational_function() for side in instance.values) and all(
+            power.exp.is_Rational for power in sp.Tuple(*instance.facts.conditions).atoms(sp.Pow)
+        )
+        if not instance.values.has(GammaFn, BetaFn):  # a search among their values is slow
+            yield ((sp.Ge if self.is_strict else sp.Gt)(low, high, evaluate=False),)
         for x, far in product(sorted(instance.values.free_symbols, key=str), _FAR if is_rational else _FAR[:1]):
             span = instance.facts.bounds(x)
             yield (x > (far if span.high.is_infinite else span.high - 1 / far),)

@@ -11,6 +11,7 @@ from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.elaborate import comparisons, linear_algebra, lists, slices
 from exactbayes.elaborate.faults import Fault
 from exactbayes.elaborate.scope import Draws, Entries, Meaning, Rule, is_list
+from exactbayes.errors import Unsupported
 from exactbayes.language import matrix_trees
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.resolver import TreeReader
@@ -86,7 +87,13 @@ def position_of(resolver: TreeReader, sequence: Meaning, index: Tree) -> sp.Expr
     if isinstance(sequence, Draws):
         upcoming["next"] = resolver.scope.progress.next(sequence.symbols[0], sequence.group)
     with resolver.changed(local={**resolver.local, **upcoming}, in_index=True):
-        return resolver.number(index)
+        position = resolver.number(index)
+    if position is sp.oo and index.bare.kind != "name":  # the arithmetic is lost, so z[oo + 1] would be z[oo]
+        advice = (
+            "For two steps in the long run, define a sequence of both, `w[i] = z[i] - z[i-1]`, and ask for `w[oo]`."
+        )
+        raise resolver.refuse(index, "no step comes before or after the long run", advice, Unsupported)
+    return position
 
 
 def slice_ends(resolver: TreeReader, tree: Tree, sequence: Meaning, dots: Tree) -> slices.Ends:

@@ -7,12 +7,16 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.elaborate import lists, queries
 from exactbayes.elaborate.coercions import as_item
+from exactbayes.elaborate.scope import with_root
+from exactbayes.errors import UndefinedName
 from exactbayes.language import index_trees, list_trees
 from exactbayes.language.grammar.syntax import Tree, conjuncts
+from exactbayes.language.heads import is_squared
 from exactbayes.language.resolver import TreeReader
 from exactbayes.model.asks import Ask, Takes
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.questions import REST, ask_of
+from exactbayes.model.squares import root_name, square_name, square_under
 
 ASKS = {ask.value: ask for ask in Ask if ask.record.example} | {"Pr": Ask.PROBABILITY}
 """The questions that are typed by a word."""
@@ -107,6 +111,7 @@ def _decision(resolver: TreeReader, roles: tuple[Takes, ...], parts: list[Tree])
     action, scope = parts[roles.index(Takes.ACTION)], resolver.scope
     name = _name_of_action(resolver, action)
     chosen = local_symbol(name) if symbol(name) in scope.random else symbol(name)
+    _check_action(resolver, name, action, parts[0])
     options: sp.Basic = sp.true
     if action.signs == ["in"] and _is_finite(resolver, action.parts[1]):
         listed = action.parts[1]
@@ -114,7 +119,7 @@ def _decision(resolver: TreeReader, roles: tuple[Takes, ...], parts: list[Tree])
         options = queries.actions(members, resolver.at(listed))
         scope.actions[chosen] = scope.takes(options)
     try:
-        with resolver.changed(local={**resolver.local, name: chosen}):
+        with resolver.changed(local=resolver.local | with_root(name, chosen)):
             if options is sp.true and action.kind == "compare":
                 options = resolver.event(action)
             own = sp.Tuple(chosen, options), resolver.at(action)
@@ -124,8 +129,27 @@ def _decision(resolver: TreeReader, roles: tuple[Takes, ...], parts: list[Tree])
         scope.actions.pop(chosen, None)
 
 
+def _check_action(resolver: TreeReader, name: str, action: Tree, objective: Tree) -> None:
+    """Refuse an action that the objective cannot depend on, though it looks as if it did."""
+    meaning = resolver.scope.names.get(root_name(name))
+    is_root = isinstance(meaning, sp.Basic) and square_under(meaning) is not None
+    if is_root and name == root_name(name) and not resolver.scope.is_random(meaning):
+        raise resolver.refuse(action, f"the symbol is `{name}^2`, not its root", f"Ask for the best `{name}^2`.")
+    is_assumed = (is_root or meaning == symbol(name)) and symbol(name) not in resolver.scope.random
+    if not is_assumed and not any(part.is_name(root_name(name)) for part in objective.walk()):
+        advice = "Use it in the objective, or name a symbol that `assume` declares."
+        raise resolver.refuse(action, f"the objective does not depend on `{name}`", advice, UndefinedName)
+    for call in (part for part in objective.walk() if part.kind == "call" and part.text in ("likelihood", "density")):
+        if symbol(name) in resolver.scope.random and any(part.is_name(name) for part in call.parts):
+            advice = f"Write `{'mle' if call.text == 'likelihood' else 'mode'}({name})`."
+            raise resolver.refuse(action, f"`{name}` is a variable of the model, not an action", advice)
+
+
 def _name_of_action(resolver: TreeReader, action: Tree) -> str:
     operands = action.parts if action.kind == "compare" else [action]
+    for part in filter(is_squared, operands):
+        if resolver.scope.names.get(part.parts[0].text) == sp.sqrt(symbol(square_name(part.parts[0].text))):
+            return square_name(part.parts[0].text)
     names = [part.text for part in operands if part.kind == "name"]
     if not names:
         raise resolver.refuse(action, "the action needs a name", "Write `d`, `d in [0, 1]` or `d in {buy, wait}`.")

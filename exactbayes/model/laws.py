@@ -59,6 +59,8 @@ class Jeffreys:
     """With one span for each symbol."""
 
     spans: tuple[Span, ...]
+    of_first_child: bool = False
+    """Whether it is fixed by the first variable that depends on it, as a prior that is updated step by step is."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ def transformed(law: Law, change: Callable[[sp.Basic], sp.Basic]) -> Law:
         case Formula(density, spans, proportional):
             return Formula(change(density), tuple(map(span, spans)), proportional)
         case Jeffreys(spans):
-            return Jeffreys(tuple(map(span, spans)))
+            return replace(law, spans=tuple(map(span, spans)))
         case Fixed():
             return Fixed(span(law.span), change(law.last))
         case Mixture(parts):

@@ -198,3 +198,11 @@ def test_a_slip_is_told_what_to_write(slip, advice):
     with pytest.raises(eb.ExactBayesError) as refusal:
         slip()
     assert advice in refusal.value.message
+
+
+def test_a_later_update_leaves_a_jeffreys_prior_as_it_was():
+    def waiting(p):
+        return eb.Geometric(p, count="failures")
+
+    posterior = eb.Jeffreys(0, 1).update(eb.Bernoulli, [1])
+    assert posterior.update(waiting, 2).mean() == eb.Beta("3/2", "1/2").update(waiting, 2).mean()

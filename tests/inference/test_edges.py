@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 import sympy as sp
 from scipy import stats
-from solving import answers, number, values
+from solving import answers, number, refusal, values
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.proving.domains import substituted
@@ -241,3 +241,17 @@ def test_a_case_without_a_value_becomes_a_proviso():
 
 def test_a_copy_of_a_label_can_be_observed():
     assert values("a ~ {rain: 0.3, sun: 0.7}; b ~ Point(a); find P(b = rain)") == [sp.Rational(3, 10)]
+
+
+def test_an_infinite_variance_around_a_mean_with_no_closed_form():
+    assert values("x[i] ~ Cauchy(0, 1); find Var(median(x[1..3]))") == [sp.oo]  # its tails fall as 1/x^3
+
+
+def test_an_improper_posterior_has_no_normal_approximation():
+    text = "s ~ proportional 1 on (0, oo); y ~ Normal(0, sd=s); observe y = 2; find normal_approximation(s)"
+    assert refusal(text).kind == "improper-posterior"
+
+
+def test_no_step_follows_the_long_run():
+    text = "z[0] ~ Bernoulli(1); z[i] ~ Bernoulli(0.9 if z[i-1] else 0.2); find P(z[oo + 1] = 1 | z[oo] = 1)"
+    assert "after the long run" in refusal(text).message

@@ -5,8 +5,9 @@ from math import comb, exp
 
 import numpy as np
 import pytest
+import sympy as sp
 from scipy import integrate, optimize, stats
-from solving import answers, number
+from solving import answers, number, refusal
 
 from exactbayes import limits
 from exactbayes.errors import InvalidDistribution, Limit, Undefined
@@ -114,3 +115,36 @@ def test_solve_needs_a_last_value_to_scan():
 def test_a_fault_at_every_value_is_reported():
     with pytest.raises(InvalidDistribution):
         answers("assume n in {2..5}; x[i] ~ Bernoulli(n); find least(P(sum(x[1..n]) > 1) > 0.5, n)")
+
+
+def test_the_best_listed_value_of_a_symbol_of_the_model():
+    [found] = answers("assume n in {1..oo}; y ~ Binomial(n, 1/3); find argmax(P(y = 2), n in {1..10})")
+    chances = {n: sp.binomial(n, 2) * sp.Rational(2, 3) ** n for n in range(1, 11)}
+    assert list(found.exact) == [n for n, chance in chances.items() if chance == max(chances.values())]
+
+
+SHRINKAGE = "assume tau^2 > 0; m[j] ~ Normal(0, sd=tau); y[j] ~ Normal(m[j], 1); observe y = [3, 1]; "
+
+
+def test_the_best_value_of_a_square():
+    [found] = answers(SHRINKAGE + "find argmax(evidence, tau^2)")
+    assert found.exact == ((9 + 1) // 2 - 1,)
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("argmax(evidence, tau)", "not its root"),
+        ("argmax(evidence, tua)", "does not depend on `tua`"),
+        ("argmax(likelihood(p), p)", "mle"),
+    ],
+)
+def test_an_action_that_the_objective_only_seems_to_hold(question, words):
+    assert words in refusal(f"{SHRINKAGE}p ~ Beta(1, 1); find {question}").message
+
+
+def test_the_best_multiple_of_a_sample_variance():
+    model = "assume n in {2..oo}; v ~ InverseGamma(3, 2); y[i] ~ Normal(0, var=v)"
+    [found] = answers(f"{model}; find argmin(E((c*var(y[1..n]) - v)^2), c)")
+    [n] = found.exact[0].free_symbols
+    assert sp.cancel(found.exact[0] - (n - 1) / (n + 1)) == 0

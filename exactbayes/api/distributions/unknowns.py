@@ -73,6 +73,8 @@ class Subject:
         if prior._on_set is None:
             (case,), context = prior._stated()
             size = law_building.name_count(case.law)
+            if isinstance(case.law, laws.Jeffreys):
+                prior = Cases.changed([Case(replace(case.law, of_first_child=True))], context, {})
         taken = context.names() | set(avoid)
         if len(chosen) != size:
             chosen = list("xyzuvw" * size)[:size]

@@ -103,7 +103,8 @@ def _children(model: Model, parameter: Variable) -> list[Variable]:
             reached.update(variable.symbols)
         else:
             children.append(variable)
-    return children
+    law = parameter.cases[0].law
+    return children[:1] if isinstance(law, Jeffreys) and law.of_first_child else children
 
 
 def _sequence(block: Block) -> frozenset[sp.Basic]:

@@ -22,18 +22,21 @@ from exactbayes.calculus.algebra.spans import infinite
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import domain
 from exactbayes.errors import ExactBayesError, Limit, Undefined, Unsupported
+from exactbayes.inference.bayes.definitions import inlined
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.finishing import Solver, each_of, finished, posterior_for, recorded, tidied
 from exactbayes.inference.questions.formulas import evaluated
 from exactbayes.inference.questions.losses import by_moments, by_quantile
-from exactbayes.inference.questions.special_cases import MEANINGLESS
+from exactbayes.inference.questions.special_cases import MEANINGLESS, restricted, with_values
 from exactbayes.inference.questions.valuations import Valuation, valuation, values_by_case
 from exactbayes.inference.results import Ledger
 from exactbayes.inference.summaries.decisions import optimizers
-from exactbayes.inference.trace import Shortlisted
-from exactbayes.model.answers import Answer, Values, listing
+from exactbayes.inference.trace import Reason, Reasoned, Shortlisted
+from exactbayes.model.answers import Answer, Value, Values, listing
 from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Find, ask_of, questions_in
+from exactbayes.model.model import Model, assumed
+from exactbayes.model.questions import Find, Query, ask_of, given_too, questions_in
+from exactbayes.model.sequences import Aggregate
 
 _MOST_NAMED = 5
 _FEW_ACTIONS = 24  # more are first compared by the digits of one formula
@@ -51,6 +54,8 @@ def argmax(find: Find, solver: Solver) -> Answer:
 def _best(find: Find, way: int, solver: Solver) -> Answer:
     """`way` is 1 for the greatest, and -1 for the least."""
     objective, action, allowed = find.question.subjects
+    if isinstance(allowed, sp.Tuple) and _is_in_model(find, action):
+        return _among_values_of_symbol(find, way, solver)
     in_general = _among_listed if isinstance(allowed, sp.Tuple) else _among_reals
     if ask_of(objective) is not Ask.MEAN or objective.held or objective.given.has(action):
         return in_general(find, way, solver)
@@ -58,12 +63,47 @@ def _best(find: Find, way: int, solver: Solver) -> Answer:
     with suppress(Limit, Undefined, Unsupported):  # the general way has its own say
         if found := by_quantile(find, loss, solver):
             return found
+    # A square that holds a summary of many draws is slow to integrate, and its moments are quick.
+    if inlined(loss, find.model).has(Aggregate):
+        with suppress(Limit, Unsupported):
+            if found := by_moments(find, loss, solver):
+                return found
     try:
         return in_general(find, way, solver)
     except (Limit, Unsupported):
         if found := by_moments(find, loss, solver):
             return found
         raise
+
+
+def _is_in_model(find: Find, action: sp.Symbol) -> bool:
+    """Whether it is an assumed symbol that the laws or the data hold."""
+    stated = (find.model.variables, find.model.requirements, find.model.statements, find.observations)
+    return action in find.model.symbols and with_values(stated, {action: fresh()}) != stated
+
+
+def _among_values_of_symbol(find: Find, way: int, solver: Solver) -> Answer:
+    """The problem is solved at each listed value that `assume` allows, and the results are compared."""
+    objective, action, listed = find.question.subjects
+    scores: dict[sp.Expr, Value] = {}
+    for one in listed:
+        if not assumed(find.model).given(sp.Eq(action, one)).impossible():
+            with suppress(*MEANINGLESS):
+                found = solver(restricted(replace(find, question=objective), [sp.Eq(action, one)])[0])
+                if not isinstance(found, Value):
+                    raise Unsupported("the statements leave the objective open", "Give more of the probabilities.")
+                scores[one] = found
+    if not scores:
+        raise Undefined(f"the objective has no value at these values of {action.name}", "Check its `assume`.")
+    provisos = tuple(dict.fromkeys(proviso for found in scores.values() for proviso in found.provisos))
+    bare = replace(
+        find, model=Model(symbols=find.model.symbols, assumptions=find.model.assumptions).assuming(*provisos)
+    )
+    valued = valuation(replace(bare, observations=()), [found.exact for found in scores.values()])
+    best = _chosen(find, way, valued, list(scores))
+    asked = {one: given_too(objective, Query(Ask.MEAN, given=sp.Eq(action, one))) for one in scores}
+    lines = tuple(Reason(asked[one], "=", found.exact) for one, found in scores.items())
+    return replace(best, provisos=(*provisos, *best.provisos), trace=(Reasoned("Solve at each value", lines),))
 
 
 def _among_listed(find: Find, way: int, solver: Solver) -> Answer:

@@ -1,10 +1,12 @@
 """`normal_approximation`: the normal at the mode of a posterior, with the curvature of its logarithm there.
 
-The density is that of the subjects themselves, so a function of a variable brings its Jacobian. No total is needed.
+The density is that of the subjects themselves, so a function of a variable brings its Jacobian.
+A total is needed only to see that an improper prior leaves a posterior.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -32,7 +34,7 @@ from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
-from exactbayes.model.laws import Named
+from exactbayes.model.laws import Formula, Jeffreys, Named
 from exactbayes.model.questions import Query
 
 _REMARK = "This is an approximation: the normal with the posterior's mode, and its curvature there."
@@ -47,8 +49,18 @@ def normal_approximation(posterior: Posterior, *subjects: sp.Expr) -> Result[Des
         raise
 
 
-def _directly(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Described]:
+def _if_proper(posterior: Posterior) -> Ledger:
+    """A ledger with what it takes for the posterior to exist. One that is proven improper is refused."""
     ledger = Ledger(posterior.facts)
+    priors = (case.law for variable in posterior.model.variables for case in variable.all_cases)
+    if any(isinstance(law, Jeffreys) or (isinstance(law, Formula) and law.proportional) for law in priors):
+        with suppress(Limit, Unsupported):
+            ledger.require(*posterior.normalizer.provisos)
+    return ledger
+
+
+def _directly(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Described]:
+    ledger = _if_proper(posterior)
     shape = ledger.use(_density(posterior, subjects))
     fit = ledger.use(provided(ledger.facts, lambda case: fitted(shape, case)))
     mode = _tidied(fit.mode, ledger.facts)
@@ -62,7 +74,7 @@ def _through_variables(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> R
 
     Their density is found as a function of those variables. At its mode, their slopes carry the curvature over.
     """
-    model, ledger = posterior.model, Ledger(posterior.facts)
+    model, ledger = posterior.model, _if_proper(posterior)
     formulas = [inlined(subject, model) for subject in subjects]
     roots = tuple(dict.fromkeys(root for formula in formulas for root in unknowns_in(formula, model)))
     if roots == subjects or [unknowns_in(formula, model) for formula in formulas] != [[root] for root in roots]:

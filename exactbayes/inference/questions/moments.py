@@ -22,6 +22,7 @@ from exactbayes.calculus.proving.domains import domain
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.cutoffs import HIGHEST_DEGREE_BY_TRANSFORM, LONGEST_ROOTED_FRACTION
 from exactbayes.errors import ImproperPosterior, Limit, Undefined, Unsupported
+from exactbayes.inference.bayes.definitions import inlined
 from exactbayes.inference.bayes.posterior import Posterior, converges
 from exactbayes.inference.bayes.symmetric_sums import SymmetricSums, term_by_term
 from exactbayes.inference.bayes.totals import Total
@@ -33,8 +34,9 @@ from exactbayes.inference.questions.formulas import with_answers, within_questio
 from exactbayes.inference.results import Result
 from exactbayes.inference.trace import Restated
 from exactbayes.model.asks import Ask
+from exactbayes.model.model import Model
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element, Statistic
+from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary
 
 if TYPE_CHECKING:
     from exactbayes.inference.bayes.sum_transforms import SumTerm
@@ -46,6 +48,9 @@ def mean(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
     model = posterior.model
     if all(variable.index is None for variable in model.variables):
         return _mean_of_term(posterior, value)
+    if _holds_power_of_spread(value, model):
+        with suppress(Unsupported):  # only a normal sample's has a law
+            return _mean_of_term(posterior, value)
     ledger, restated = posterior.ledger(), value
     if sums := SymmetricSums.of(value, model, posterior.observations):
         restated = sums.in_few_draws()
@@ -65,7 +70,7 @@ def covariance(posterior: Posterior, first: sp.Expr, second: sp.Expr) -> Result[
     if any(one.is_infinite for one in means.values()):
         raise Undefined("the mean is infinite, so there is no spread around it", "Ask for an interval instead.")
     of_product = ledger.use(with_answers(Query(Ask.MEAN, [first * second]), posterior))
-    return ledger.result(of_product - means[first] * means[second])
+    return ledger.result(of_product if of_product.is_infinite else of_product - means[first] * means[second])
 
 
 def variance(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
@@ -176,6 +181,17 @@ def _by_transform(posterior: Posterior, value: sp.Expr, sums: SymmetricSums) -> 
             raise _undecided()
     ledger.record(Restated(value, (restated,)))
     return ledger.result(ledger.use(_mean_of_term(posterior, restated)))
+
+
+def _holds_power_of_spread(value: sp.Expr, model: Model) -> bool:
+    """Whether a sample variance of unknown length is multiplied by itself or by another summary.
+
+    In single draws that is many signed products, each of whose means must be shown to exist.
+    """
+    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(inlined(value, model)))
+    summaries = {base: power for base, power in factors if isinstance(base, Aggregate)}
+    is_spread = (one.summary is Summary.VAR and not (one.high - one.low).is_Integer for one in summaries)
+    return any(is_spread) and list(summaries.values()) != [1]
 
 
 def _mean_of_term(posterior: Posterior, value: sp.Expr) -> Result[sp.Expr]:
