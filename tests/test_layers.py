@@ -72,7 +72,7 @@ def within(folder):
 @pytest.mark.parametrize("folder", ORDERS, ids="/".join)
 def test_each_part_imports_only_earlier_ones(folder):
     order, graph = ORDERS[folder], within(folder)
-    assert set(graph) <= set(order)
+    assert sorted(graph) == sorted(order)
     assert [(part, other) for part in graph for other in graph[part] if order.index(other) > order.index(part)] == []
 
 

@@ -113,12 +113,6 @@ def as_entries(matrix: sp.ImmutableMatrix) -> sp.Tuple:
     return sp.Tuple(*matrix) if matrix.cols == 1 else nested(matrix.tolist())
 
 
-def _numeric(rows: Rows) -> fmpq_mat | None:
-    if all(entry.is_Rational for row in rows for entry in row):
-        return fmpq_mat([[to_fmpq(entry) for entry in row] for row in rows])
-    return None
-
-
 def _from_numeric(matrix: fmpq_mat) -> list[list[sp.Expr]]:
     return [[to_rational(entry) for entry in row] for row in matrix.tolist()]
 
