@@ -45,12 +45,13 @@ def mark(
         ending(file, ("csv",))
         check_target(file, inputs)  # before the long work
     if isinstance(answers, Mapping):
-        found = marks.marked(paper.questions, _cells(answers, len(paper.questions)), partial(paper.mark, hints=hints))
+        cells = _cells(answers, len(paper.questions))
+        found = marks.marked(paper.questions, paper.points, cells, partial(paper.mark, hints=hints))
     else:
         found = paper.marks(Path(answers), hints)
     if file is not None:
         save(file, found.csv().encode("utf-8-sig"), inputs)
-    return Marks(found.questions, found.students, found.rows, found.notes)
+    return Marks(found.questions, found.students, found.rows, found.points, found.notes)
 
 
 def _cells(answers: Mapping[str, Iterable[Attempt | None]], count: int) -> marks.Cells:

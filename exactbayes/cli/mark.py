@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import time
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,13 +34,13 @@ def run(options: argparse.Namespace, worker: Worker) -> int:
     if options.output and options.output.suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv"):
         raise BadData("the marks are written as CSV", "Give a name that ends in .csv; any spreadsheet opens it.")
     (problem,) = problems([options.file], options.encoding)
-    questions, cells, notes, files = worker.call(_sheet, problem, options.answers)
+    questions, points, cells, notes, files = worker.call(_sheet, problem, options.answers)
     inputs = problem.inputs([*files, options.answers])
     if options.output:
         check_target(options.output, inputs)  # before the long work
     marker = _TimedMarker(worker, problem, options.hints, len(questions))
     try:
-        marks = marked(questions, cells, marker.mark, notes)
+        marks = marked(questions, points, cells, marker.mark, notes)
     finally:
         marker.status.clear()
     if options.output:
@@ -90,9 +91,9 @@ def _paper(problem: Problem) -> Paper:
     return Paper(*problem.source())
 
 
-def _sheet(problem: Problem, answers: Path) -> tuple[list[str], Cells, list[str], tuple[Path, ...]]:
+def _sheet(problem: Problem, answers: Path) -> tuple[list[str], list[Decimal], Cells, list[str], tuple[Path, ...]]:
     paper = _paper(problem)
-    return paper.questions, *paper.cells(answers), paper.files
+    return paper.questions, paper.points, *paper.cells(answers), paper.files
 
 
 def _solved(problem: Problem, question: int, skipped: set[str]) -> None:

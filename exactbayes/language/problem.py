@@ -26,13 +26,15 @@ from exactbayes.language.grammar.source import Source
 from exactbayes.language.grammar.syntax import Tree
 from exactbayes.language.grammar.syntax_hints import explained
 from exactbayes.language.grammar.words import SHEET_ERROR, STATEMENTS
+from exactbayes.language.marking_lines import marking_at, policy_of
 from exactbayes.language.question_trees import question
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, Observation
+from exactbayes.model.policy import Policy
 from exactbayes.model.questions import Find
 
 # An answer runs to a comment or the end of its line, or to a `;` outside brackets that another statement follows.
-_NEXT_STATEMENT = rf";\s*(?:(?:{'|'.join(STATEMENTS)})\b|$|\w+(?:\[\w+\])?\s*[~∼=]|Pr?\()"
+_NEXT_STATEMENT = rf";\s*(?:(?:{'|'.join(STATEMENTS)})\b|$|marking\s+\w+\s*=|\w+(?:\[\w+\])?\s*[~∼=]|Pr?\()"
 _BRACKETED = r"\((?:[^()\n#]|\([^()\n#]*+\))*+\)"
 _ANSWER = re.compile(rf"(?: *{SHEET_ERROR})?(?:\\[^\n]|{_BRACKETED}|(?!{_NEXT_STATEMENT})[^\n#])*+", re.MULTILINE)
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -54,6 +56,14 @@ class Prose:
     place: Place
 
 
+class QuestionWords(Prose):
+    """A line that starts with `#? `: the author's wording of the next question."""
+
+
+class SolutionProse(Prose):
+    """A line that starts with `#! `, which no problem sheet shows."""
+
+
 @dataclass(frozen=True)
 class Stated:
     """Any statement but a question, with the state after it."""
@@ -62,6 +72,11 @@ class Stated:
     place: Place
     model: Model
     observations: tuple[Observation, ...]
+
+
+@dataclass(frozen=True)
+class Marking(Stated):
+    policy: Policy
 
 
 @dataclass(frozen=True)
@@ -110,19 +125,28 @@ class ProblemReader:
         if folder is not None:
             self.builder.note_file(Path(file))
         self._lexer = Lexer(self.source, partial(is_call, self.builder.scope), YIELDING)
+        self._policy = Policy()
 
     def scope(self) -> Scope:
         return self.builder.scope.copy()
 
     def __iter__(self) -> Iterator[Entry]:
         while not self._lexer.finished:
-            if tokens := self._tokens():
+            if line := marking_at(self.source.text, self._lexer.position, self.builder.scope.names):
+                yield self._marking(line)
+            elif tokens := self._tokens():
                 place = self.source.at(tokens[0].start, tokens[-1].end)
                 progress.reached(place)
                 with located(place), guarded():
                     entry = self._entry(tokens, place)
                 if entry:
                     yield entry
+
+    def _marking(self, line: re.Match[str]) -> Marking:
+        self._lexer.position, place = line.end(), self.source.at(*line.span(1))
+        with located(place):
+            self._policy = policy_of(line[2])
+        return Marking(line[1].strip(), place, self.builder.model, self.builder.observations, self._policy)
 
     def _tokens(self) -> list[Token]:
         try:
@@ -147,10 +171,7 @@ class ProblemReader:
     def _entry(self, tokens: list[Token], place: Place) -> Entry | None:
         first, builder = tokens[0], self.builder
         if first.type == "NOTE":
-            if first.text.startswith("#>"):
-                return Prose(first.text[2:].strip(), place)
-            title = first.text.strip("# \t")
-            return Heading(title, place) if first.text.startswith("##") and title else None
+            return _note(first.text, place)
         if first.type != "WORD":
             self._unmarked(tokens, place)
         elif first.text == "check":
@@ -182,7 +203,7 @@ class ProblemReader:
 
     def _find(self, group: Tree, place: Place) -> Find:
         asked = question(self.builder.resolver, group)
-        find = Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place)
+        find = Find(asked, self.builder.model, self.builder.observations, self.source.typed(group), place, self._policy)
         return remarked(find, self.builder.scope.progress)
 
     def _check(self, tokens: list[Token], place: Place) -> Check:
@@ -233,6 +254,21 @@ class ProblemReader:
             builder.define(left, right, place)
         else:
             builder.distribute(left, right, place)
+
+
+def _note(comment: str, place: Place) -> Heading | Prose | None:
+    """What a comment on a line of its own gives a handout."""
+    mark, text = comment[:2], comment[2:].strip()
+    if mark == "##":
+        title = text.strip("# \t")
+        return Heading(title, place) if title else None
+    if mark == "#>":
+        return Prose(text, place)
+    names_a_program = place.line == 1 and text.startswith("/")  # as in `#! /usr/bin/env`
+    if comment[2:3].strip() or names_a_program:
+        return None
+    kind = {"#?": QuestionWords, "#!": SolutionProse}.get(mark)
+    return kind(text, place) if kind else None
 
 
 def files_read(parts: Iterable[Entry | Answer]) -> list[Path]:

@@ -13,6 +13,7 @@ from exactbayes.calculus.algebra.nodes import InertAtom, InertNode
 from exactbayes.errors import Place
 from exactbayes.model.asks import ASKS, Ask
 from exactbayes.model.model import Model, Observation
+from exactbayes.model.policy import Policy
 
 
 class Query(InertNode):
@@ -111,3 +112,4 @@ class Find:
     text: str = field(default="", compare=False)
     """The question as it was typed."""
     place: Place | None = field(default=None, compare=False)
+    policy: Policy = field(default=Policy(), compare=False, repr=False)

@@ -133,7 +133,7 @@ def test_columns_that_do_not_fit_the_questions_are_refused(tmp_path):
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", "a;=1", "＝1"])
 def test_no_cell_becomes_a_formula(text):
-    written = MarkSheet(("E(t)",), (text,), ((Mark(text, "wrong", "", text),),)).csv()
+    written = MarkSheet(("E(t)",), (text,), ((Mark(text, "wrong", "", text),),), (1,)).csv()
     _, row = csv.reader(written.splitlines())
     assert not any(part.strip().startswith(tuple("=+-@＝")) for cell in row for part in cell.split(";"))
 

@@ -14,7 +14,7 @@ from exactbayes.checking.classes.sheets import read_sheet
 from exactbayes.checking.judge import AnswerJudge
 from exactbayes.checking.verdict import Grade, Judgement
 from exactbayes.cutoffs import LONGEST_MARKED_ANSWER, MOST_MARKED_DIGITS
-from exactbayes.errors import BadSyntax, ExactBayesError, located
+from exactbayes.errors import BadSyntax, ExactBayesError, Unsupported, located
 from exactbayes.files.tables.number_formats import padded
 from exactbayes.files.tables.rows import UNSAVED, UNSAVED_ADVICE, CellKind, SheetRow, is_date
 from exactbayes.language.problem import ProblemReader, guarded
@@ -40,6 +40,10 @@ class Marker(ABC):
         self.files = reader.builder.model.files
         if not self._asked:
             raise BadSyntax(f"{file} asks no questions", "Write one `find` line for each column of answers.")
+        for find, _ in self._asked:
+            if find.policy.obstacle:
+                raise Unsupported(find.policy.obstacle, "To mark by the usual rules, keep only `points`.", find.place)
+        self.points = [find.policy.worth for find, _ in self._asked]
         self.questions = [find.text for find, _ in self._asked]
         self.judge = cache(self._judge)
 
@@ -106,7 +110,7 @@ class Marker(ABC):
     def marks(self, sheet: Path, hints: bool = False) -> MarkSheet:
         """The whole sheet's marks, found in this process and so with no clock on a cell."""
         cells, notes = self.cells(sheet)
-        return marked(self.questions, cells, partial(self.mark, hints=hints), notes)
+        return marked(self.questions, self.points, cells, partial(self.mark, hints=hints), notes)
 
 
 def _cell(row: SheetRow, position: int) -> str | Padded | Mark:

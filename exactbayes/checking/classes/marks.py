@@ -7,8 +7,9 @@ import io
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import NamedTuple
 
 from exactbayes.errors import printable
@@ -44,12 +45,14 @@ class MarkSheet:
     students: tuple[str, ...]
     rows: tuple[tuple[Mark, ...], ...]
     """For each student, one mark for each question."""
+    points: tuple[Decimal, ...]
+    """What each question is worth."""
     notes: tuple[str, ...] = ()
     """What was made of the sheet's rows that are not plainly students'."""
 
     @property
-    def scores(self) -> list[int]:
-        return [sum(mark.passed for mark in row) for row in self.rows]
+    def scores(self) -> list[int | Decimal]:
+        return [_total(worth for worth, mark in zip(self.points, row, strict=True) if mark.passed) for row in self.rows]
 
     def csv(self) -> str:
         columns = ("answer", "verdict", "mistake", "feedback")
@@ -64,7 +67,7 @@ class MarkSheet:
     def summary(self) -> str:
         mean = f"{sum(self.scores) / len(self.rows):.1f}"
         students = "1 student" if len(self.rows) == 1 else f"{len(self.rows)} students"
-        lines = [f"{students}, mean score {mean} of {len(self.questions)}"]
+        lines = [f"{students}, mean score {mean} of {_total(self.points)}"]
         for number, (question, column) in enumerate(zip(self.questions, zip(*self.rows, strict=True), strict=True), 1):
             verdicts = Counter(mark.verdict for mark in column)
             counts = _counted([(verdict, verdicts[verdict]) for verdict in _VERDICTS if verdicts[verdict]])
@@ -94,7 +97,11 @@ Cells = list[tuple[str, list[str | Padded | Mark]]]
 
 
 def marked(
-    questions: Sequence[str], cells: Cells, mark: Callable[[int, str | Padded], Mark], notes: Sequence[str] = ()
+    questions: Sequence[str],
+    points: Sequence[Decimal],
+    cells: Cells,
+    mark: Callable[[int, str | Padded], Mark],
+    notes: Sequence[str] = (),
 ) -> MarkSheet:
     """The marks, found question by question and once for each distinct answer."""
     columns = []
@@ -103,7 +110,12 @@ def marked(
         found = {cell: cell if isinstance(cell, Mark) else mark(question, cell) for cell in dict.fromkeys(column)}
         columns.append([found[cell] for cell in column])
     students = tuple(student for student, _ in cells)
-    return MarkSheet(tuple(questions), students, tuple(zip(*columns, strict=True)), tuple(notes))
+    return MarkSheet(tuple(questions), students, tuple(zip(*columns, strict=True)), tuple(points), tuple(notes))
+
+
+def _total(points: Iterable[Decimal]) -> int | Decimal:
+    total = sum(points, Decimal(0))
+    return int(total) if total == int(total) else total.normalize()
 
 
 def _repeated(students: Sequence[str]) -> list[str]:
