@@ -6,7 +6,7 @@ be told from the law that gave it. The kernel of Gamma(a, b) in x has the power 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
@@ -16,7 +16,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
-from exactbayes.derivation.written import Called, Plus, Raised, Slot, Written, meaning
+from exactbayes.derivation.written import Plus, Raised, Slot, Written, carried_out, meaning
 from exactbayes.inference.grounding.statistics import raw
 
 
@@ -46,7 +46,7 @@ class Kernel:
     def of(formula: sp.Expr, variables: Sequence[sp.Expr]) -> Kernel:
         """Of a formula, in which numbers may stand in slots."""
         found = Kernel(tuple(variables))
-        for base, exponent in _factors(_opened(formula), sp.S.One, found.variables):
+        for base, exponent in _factors(opened(formula), sp.S.One, found.variables):
             if not holds(exponent, *variables) and not isinstance(base, sp.exp):
                 found *= Kernel(found.variables, ((base, meaning(exponent)),))
             elif isinstance(base, sp.exp):
@@ -54,6 +54,11 @@ class Kernel:
             else:
                 found *= Kernel(found.variables, ((base, exponent),))
         return found
+
+    @staticmethod
+    def product(factors: Iterable[sp.Expr | Kernel], variables: Sequence[sp.Expr]) -> Kernel:
+        kernels = (factor if isinstance(factor, Kernel) else Kernel.of(factor, variables) for factor in factors)
+        return reduce(Kernel.__mul__, kernels, Kernel(tuple(variables)))
 
     def __mul__(self, other: Kernel) -> Kernel:
         powers = dict(self.powers)
@@ -72,11 +77,21 @@ class Kernel:
         return dict(self.powers).get(base, sp.S.Zero)
 
     @property
+    def groups(self) -> list[list[Term]]:
+        """The terms, by their scale. One that is linear in a variable goes with that variable's squares."""
+        squared = [x for x in self.variables if any(holds(term.deviation, x) for term in self.terms)]
+        groups: dict[sp.Expr, list[Term]] = {}
+        for term in self.terms:
+            groups.setdefault(sp.Mul(*(x for x in sp.Mul.make_args(term.scale) if x not in squared)), []).append(term)
+        return list(groups.values())
+
+    @property
     def written(self) -> sp.Expr:
         """The terms of one scale stand in one bracket, with what they share in front."""
-        scales = dict.fromkeys(term.scale for term in self.terms)
-        groups = (sp.Mul(*bracketed([term for term in self.terms if term.scale == scale])) for scale in scales)
-        return sp.Mul(*(Raised(*power) for power in self.powers), sp.exp(sp.Add(*(-group for group in groups))))
+        if not self.terms and all(exponent.is_Integer for _, exponent in self.powers):
+            return sp.Mul(*(base**exponent for base, exponent in self.powers))
+        exponent = sp.Add(*(-sp.Mul(*bracketed(group)) for group in self.groups))
+        return sp.Mul(*(Raised(*power) for power in self.powers), sp.exp(exponent))
 
     def is_like(self, formula: sp.Expr, facts: Facts) -> bool:
         """Whether it is proven to be that formula's kernel: their logarithms have the same slopes."""
@@ -109,13 +124,14 @@ def bracketed(terms: Sequence[Term]) -> tuple[sp.Expr, sp.Expr]:
     front = shared([term.weight * term.scale for term in terms])
     constants = [term.value / front for term in terms if term.deviation == 1]
     squares = [term.value / front for term in terms if term.deviation != 1]
-    if not any(term.deviation != 1 for term in terms) and not meaning(sp.Add(*constants)).free_symbols:
-        return front, sp.Add(*constants) if sp.Tuple(*constants).has(Called) else number(meaning(sp.Add(*constants)))
+    constants = [one if carried_out(one).free_symbols else number(meaning(one)) for one in constants]
+    if not squares and not carried_out(sp.Add(*constants)).free_symbols:
+        return front, number(meaning(sp.Add(*constants)))
     return front, Plus(*constants, *squares)
 
 
 def shared(weights: Sequence[sp.Expr]) -> sp.Expr:
-    """The factors that all of them have, with a half if two have one."""
+    """The factors that all of them have, with a half if two of them have one."""
     factors = (set(sp.Mul.make_args(weight.as_coeff_Mul()[1])) for weight in weights)
     common = [x for x in reduce(set.__and__, factors) if not isinstance(x, Slot)]
     halves = sum(weight.as_coeff_Mul()[0].q == 2 for weight in weights)
@@ -140,13 +156,13 @@ def _is_linear(value: sp.Expr, variables: Sequence[sp.Expr]) -> bool:
     return not any(meaning(value).diff(x).has(*variables) for x in variables)
 
 
-def _opened(formula: sp.Expr) -> sp.Expr:
+def opened(formula: sp.Expr) -> sp.Expr:
     """With the arithmetic around its numbers done. Only numbers stay in their slots."""
     if isinstance(formula, Slot):
         return formula.value if formula.value.free_symbols else number(formula.value)
-    if isinstance(formula, Called) or not formula.has(Written, Slot):
+    if not formula.has(Written, Slot):
         return formula
-    return (formula.of if isinstance(formula, Written) else formula.func)(*map(_opened, formula.args))
+    return (formula.of if isinstance(formula, Written) else formula.func)(*map(opened, formula.args))
 
 
 def _factors(value: sp.Expr, exponent: sp.Expr, variables: Sequence[sp.Expr]) -> Iterator[tuple[sp.Expr, sp.Expr]]:

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Label
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
-from exactbayes.derivation.dependency_graph import DependencyGraph, conjuncts, filled, pinned
+from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, conjuncts, filled, pinned
 from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, meaning
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Formula, Law, Named, Table, UniformGrid, expressions
+from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Table, UniformGrid, expressions
 from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen, SymbolicSample
 from exactbayes.model.sequences import Element, declared_symbol
 
@@ -32,6 +33,16 @@ def law_of(graph: DependencyGraph, part: sp.Expr, values: Values) -> Law | None:
     return None
 
 
+def support(graph: DependencyGraph, x: sp.Expr) -> Span | None:
+    """The values that its law allows a scalar variable."""
+    match law_of(graph, x, {}):
+        case Named(family, arguments) if family.size is None:
+            return family.support(x, *arguments)[0]
+        case Formula(spans=spans) | Jeffreys(spans=spans):
+            return spans[graph.siblings([x]).index(x)]
+    return None
+
+
 def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> sp.Expr | None:
     """The formula of a law for the variables `own`, at these values. None if it has no one formula."""
     match law:
@@ -39,7 +50,7 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
             plain = family.density(tuple(at) if family.size else at[0], *arguments)
             if sp.count_ops(plain) <= 2 or not family.shows_arguments:
                 return Typed(plain) if plain.is_Rational else plain
-            point, slots = _slotted("x", sp.Tuple(*at)), list(map(_slotted, family.parameters, arguments))
+            point, slots = slotted("x", sp.Tuple(*at)), list(map(slotted, family.parameters, arguments))
             formula = family.density(point.args if family.size else point[0], *slots)
             formula = formula.xreplace(dict.fromkeys((GammaFn(1), GammaFn(2)), sp.S.One))
             # An sd and a precision are positive, so their roots need no care.
@@ -47,7 +58,7 @@ def density(law: Law | None, own: Sequence[sp.Expr], at: Sequence[sp.Expr]) -> s
                 formula = formula.xreplace({abs(x.base): x.base for x in slots if x.is_Pow and x.exp == 2})
             return formula.replace(_is_inverted_root, lambda root: root.base.base**-root.exp)
         case Formula(formula, _, False):
-            return formula.xreplace({x: _slotted("x", value) for x, value in zip(own, at, strict=True)})
+            return formula.xreplace({x: slotted("x", value) for x, value in zip(own, at, strict=True)})
         case UniformGrid(first, last, step):
             return step / (last - first + step)
         case Table(rows, proportional) if not any(value.free_symbols for value in at):
@@ -60,14 +71,29 @@ def _is_inverted_root(value: sp.Basic) -> bool:
     return bool(value.is_Pow and value.base.is_Pow and value.base.exp == -1 and abs(value.exp) is sp.S.Half)
 
 
-def _slotted(name: str, value: sp.Basic) -> sp.Basic:
+def slotted(name: str, value: sp.Basic) -> sp.Basic:
     if isinstance(value, sp.Tuple):
-        return sp.Tuple(*(_slotted(f"{name}{place}", part) for place, part in enumerate(value)))
+        return sp.Tuple(*(slotted(f"{name}{place}", part) for place, part in enumerate(value)))
     if value.free_symbols and (inverse := 1 / value).is_polynomial() and not value.is_Symbol:
-        return 1 / _slotted(name, inverse)
+        return 1 / slotted(name, inverse)
     if value.is_Pow and value.exp == 2:
-        return _slotted(name, value.base) ** 2
+        return slotted(name, value.base) ** 2
     return value if value in (0, 1) or isinstance(value, Label | sp.Symbol | Element) else Slot(name, value)
+
+
+def prior(graph: DependencyGraph, unknowns: Parts) -> list[sp.Expr] | None:
+    """The density of each given its parents, up to a constant, if those are among them."""
+    factors = []
+    for own in dict.fromkeys(graph.siblings([part]) for part in unknowns):
+        law = law_of(graph, own[0], {})
+        parents = graph.parents(own[0])
+        # The constant that such a formula leaves out would depend on its parents.
+        is_bare = isinstance(law, Formula) and not parents
+        factor = law.density if isinstance(law, Formula) and is_bare else density(law, own, own)
+        if factor is None or not set(parents) <= set(unknowns):
+            return None
+        factors.append(factor)
+    return factors
 
 
 def likelihood(graph: DependencyGraph, observations: Sequence[Observation], values: Values) -> sp.Expr | None:

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import combinations
+from itertools import chain, combinations, count
 
 import sympy as sp
 
@@ -19,8 +18,9 @@ from exactbayes.derivation.kernels import Kernel, Term, holds, number, shared
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
-from exactbayes.derivation.written import Called, Minus, Over, Plus, Raised, Times, meaning
+from exactbayes.derivation.written import Minus, Over, Plus, Raised, Slot, Times, carried_out, meaning
 from exactbayes.inference.grounding.statistics import raw
+from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.model.laws import Named
 
 _IN_PROSE = {"InverseGamma": "inverse gamma", "StudentT": "Student's t", "MultivariateNormal": "multivariate normal"}
@@ -38,12 +38,13 @@ def derived(
     subscript: str = "n",
 ) -> Steps:
     """The chain from `left`, through the `opening` lines and the product of the factors, to the name of the law."""
-    kernels = (factor if isinstance(factor, Kernel) else Kernel.of(factor, (x,)) for factor in factors)
-    kernel = reduce(Kernel.__mul__, kernels, Kernel((x,)))
+    kernel = Kernel.product(factors, (x,))
     if law and not kernel.is_like(law.family.density(x, *law.arguments), facts):
         raise NotRecorded
     if not (law and law.family.name == "Normal" and len(kernel.terms) > 1 and not kernel.powers):
-        yield Calculation(left, [*opening, Line(readable(stage, kernel, law), "collect powers", proportional=True)])
+        yield Calculation(
+            left, [*opening, Line(read_off(stage, kernel, law, facts), "collect powers", proportional=True)]
+        )
         yield named(law)
         return
     if opening:
@@ -60,16 +61,25 @@ def derived(
     yield named(law)
 
 
-def readable(stage: Stage, kernel: Kernel, law: Named | None) -> sp.Expr:
-    """With each exponent of a gamma, an inverse gamma or a beta kernel as its parameter and the 1 beside it."""
+def read_off(stage: Stage, kernel: Kernel, law: Named | None, facts: Facts) -> sp.Expr:
+    """A gamma, an inverse gamma or a beta kernel, written so that each parameter stands in one piece."""
     if law is None or law.family.name not in ("Gamma", "InverseGamma", "Beta"):
         return kernel.written
-    powers = []
-    for base, exponent in kernel.powers:
-        is_inverse = law.family.name == "InverseGamma"
-        shape = number(-exponent - 1 if is_inverse else exponent + 1)
-        powers.append((base, Plus(Minus(shape) if is_inverse else shape, Minus(sp.S.One))))
-    return replace(kernel, powers=tuple(powers)).written
+    is_inverse = law.family.name == "InverseGamma"
+    shapes = [-exponent - 1 if is_inverse else exponent + 1 for _, exponent in kernel.powers]
+    exponents = (Plus(Minus(shape) if is_inverse else shape, Minus(sp.S.One)) for shape in map(number, shapes))
+    kernel = replace(kernel, powers=tuple(zip(dict(kernel.powers), exponents, strict=True)))
+    if kernel.terms:
+        scale = kernel.variables[0] ** (-1 if is_inverse else 1)
+        rates = [term.value / scale for term in kernel.terms]
+        rate = (
+            Plus(*rates) if any(holds(term.deviation, *stage.model.owners) for term in kernel.terms) else sp.Add(*rates)
+        )
+        rate = rate if meaning(rate).free_symbols else number(meaning(rate))
+        kernel = replace(kernel, terms=(Term(rate, scale),))
+        if len(shapes) == 1:
+            restate(stage, law, (*shapes, rate), facts)
+    return kernel.written
 
 
 def named(law: Named | None) -> Note:
@@ -85,29 +95,31 @@ def restate(stage: Stage, law: Named, arguments: Sequence[sp.Expr], facts: Facts
     """Have the law printed with these arguments, where they are proven to be its own."""
     for own, written in zip(law.arguments, arguments, strict=True):
         if own.free_symbols and same(raw(meaning(written)), raw(own), facts):
-            getattr(stage, "restate", lambda *_: None)(own, written)
+            getattr(stage, "restate", lambda *_: None)(own, carried_out(written))
 
 
-def split(deviations: sp.Expr, count: sp.Expr, mean: sp.Expr, spread: sp.Expr, centre: sp.Expr) -> list[Word]:
+def split(deviations: sp.Expr, size: sp.Expr, mean: sp.Expr, spread: sp.Expr, centre: sp.Expr) -> list[Word]:
     """Why a sample's squared `deviations` from a centre are its `spread` about its own mean, and one square more."""
-    parts = Plus(spread, count * Raised(centre - mean, 2))
+    parts = Plus(spread, size * Raised(centre - mean, 2))
     return ["The deviations from ", mean, " sum to zero, so ", sp.Eq(deviations, parts, evaluate=False), "."]
 
 
 def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -> sp.Expr:
-    """A letter for a compound value. If that is a number, its arithmetic joins the `definitions`."""
+    """A letter for a compound value. If there are numbers in it, their arithmetic joins the `definitions`."""
     value = meaning(written)
-    if value.free_symbols:
-        return stage.letter(name, written)
-    if value == 0 or written.is_Atom or isinstance(written, Called):
+    if value == 0 or written.is_Atom:
         return written
-    names = {key[1]: key[2] for key in stage.memory.shown if key[0] == "number"}
+    if value.free_symbols and not written.has(Slot) and (found := stage.letter(name, written)).is_Atom:
+        return found
+    key = ("worked letter", name, written)
+    if known := next((one[-1] for one in stage.memory.shown if one[:-1] == key), None):
+        return known
     stem = name.partition("_")[0]
-    candidates = (name, *(f"{stem}_{place}" for place in range(1, len(names) + 2)))
-    called = Called(value, stage.unused(x for x in candidates if names.get(x, value) == value))
-    if stage.memory.is_new("number", called.args[1].name, value):
-        definitions.append(Calculation(called, [Line(written), Line(value)]))
-    return called
+    new = shorthand(stage.unused(chain([name], (f"{stem}_{place}" for place in count(1)))).name, value)
+    stage.memory.shown |= {(*key, new), ("letter", new)}
+    stage.memory.letters[new] = new  # its name is taken, but it replaces no value that happens to equal it
+    definitions.append(Calculation(new, [Line(written), *([] if value.free_symbols else [Line(value)])]))
+    return new
 
 
 @dataclass(frozen=True)
@@ -145,7 +157,8 @@ class Square:
         precision = letter(stage, f"{'kappa' if is_relative else 'lambda'}_{subscript}", total, definitions)
         pulls = [*(_product(w * c, m) for w, c, m in rows if m != 0), *(-one / (2 * front) for one in linear)]
         mean = Over(Plus(*pulls), precision) if pulls else sp.S.Zero
-        centre = letter(stage, f"{'mu' if x.name == 'mu' else 'm'}_{subscript}", mean, definitions)
+        is_mu = str(x) == "mu" or not (linear or "mu" in stage.own_names)
+        centre = letter(stage, f"{'mu' if is_mu else 'm'}_{subscript}", mean, definitions)
         constants = tuple(w * m**2 for w, _, m in rows if m != 0)
         remainder = (*constants, -precision * centre**2)
         if not linear:  # Lagrange's identity

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import sympy as sp
 
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts, conjuncts, is_known, joined
+from exactbayes.derivation.presentations import normal_samples, normal_update
 from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, BayesTable
 from exactbayes.derivation.presentations.density_update import DensityUpdate, closing
 from exactbayes.derivation.presentations.forward_pass import forward_pass, is_filtered
@@ -134,6 +137,9 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
         yield from summed_out(stage, ordered)
         yield from table.shown()
         return
+    if by_kernel := optional(memory, _of_normal_data(whole, stage, unknowns, goal)):
+        yield from by_kernel
+        return
     found = goal or (whole if whole.held else stage).distribution(*unknowns)
     if stage.held:
         yield from _conditional(whole, unknowns, found)
@@ -145,6 +151,18 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
         yield from summed_out(stage, ordered)
         yield from DensityUpdate(*pair, ordered).rule(found)
         memory.updates.setdefault(ordered, []).append(stage.observations)
+    if goal is None:
+        yield stage.result(found)
+
+
+def _of_normal_data(whole: Stage, stage: Stage, unknowns: Parts, goal: Distribution | None) -> Steps:
+    free = replace(stage, held=())
+    joint = company(free, stage.graph.ordered((*unknowns, *stage.held)))
+    pair = stages(free, joint)
+    if not pair or not normal_samples.are_normal(stage.graph, pair[0].news(pair[1])):
+        raise NotRecorded
+    found = goal or whole.distribution(*unknowns)
+    yield from normal_update.steps(*pair, joint, found, unknowns, stage.held)
     if goal is None:
         yield stage.result(found)
 
