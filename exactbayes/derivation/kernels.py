@@ -122,6 +122,7 @@ def bracketed(terms: Sequence[Term]) -> tuple[sp.Expr, sp.Expr]:
     if len(terms) == 1:
         return sp.S.One, terms[0].value
     front = shared([term.weight * term.scale for term in terms])
+    terms = sorted(terms, key=lambda term: term.weight.could_extract_minus_sign())
     constants = [term.value / front for term in terms if term.deviation == 1]
     squares = [term.value / front for term in terms if term.deviation != 1]
     constants = [one if carried_out(one).free_symbols else number(meaning(one)) for one in constants]

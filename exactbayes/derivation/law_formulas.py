@@ -10,12 +10,13 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, conjuncts, filled, pinned
-from exactbayes.derivation.written import Raised, Repeated, Slot, Times, Typed, meaning
+from exactbayes.derivation.written import Area, Plus, Raised, Repeated, Series, Slot, Times, Typed, meaning
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Jeffreys, Law, Named, Table, UniformGrid, expressions
 from exactbayes.model.model import Likelihood, Observation, ObservedSample, Seen, SymbolicSample
-from exactbayes.model.sequences import Element, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, Summary, declared_symbol
 
 _MOST_FACTORS = 6
 Values = dict[sp.Basic, sp.Basic]
@@ -23,6 +24,8 @@ Values = dict[sp.Basic, sp.Basic]
 
 def law_of(graph: DependencyGraph, part: sp.Expr, values: Values) -> Law | None:
     """The law of a variable or a draw where others have these values, if they settle which line holds."""
+    if isinstance(part, Aggregate):
+        return _of_mean(graph, part, values)
     for case in graph.cases(part):
         case = filled(case, {x: graph.opened(x) for x in graph.model.owners if not graph.is_sequence(x)})
         case = filled(case, values)
@@ -31,6 +34,17 @@ def law_of(graph: DependencyGraph, part: sp.Expr, values: Values) -> Law | None:
         if case.condition is not sp.false:
             return None
     return None
+
+
+def _of_mean(graph: DependencyGraph, mean: Aggregate, values: Values) -> Law | None:
+    """The law of a summary, if it is the mean of like normal draws."""
+    draw = mean.body
+    if mean.summary is not Summary.MEAN or not isinstance(draw, Element) or draw.index != mean.index:
+        return None
+    law = law_of(graph, draw, values)
+    if not isinstance(law, Named) or law.family.name != "Normal" or sp.Tuple(*law.arguments).has(mean.index):
+        return None
+    return Named(law.family, (law.arguments[0], law.arguments[1] / (mean.high - mean.low + 1)))
 
 
 def support(graph: DependencyGraph, x: sp.Expr) -> Span | None:
@@ -148,6 +162,26 @@ def _of_sample(
             return
     general = density(law, symbols, draws)
     yield None if general is None else Repeated(general, index, sample.first, sample.last)
+
+
+def chance(graph: DependencyGraph, event: sp.Basic, facts: Facts) -> sp.Expr | None:
+    """That of one bound on one variable, as the integral or the sum of its law. A few terms are written out."""
+    if not isinstance(event, sp.Lt | sp.Le | sp.Gt | sp.Ge) or len(parts := graph.parts(event)) != 1:
+        return None
+    [part], is_strict = parts, isinstance(event, sp.Lt | sp.Gt)
+    law, x = law_of(graph, part, {}), declared_symbol(part)
+    bound = event.gts if event.lts == part else event.lts
+    if part not in event.args or bound.has(part) or not isinstance(law, Named) or law.family.size or not x.is_Symbol:
+        return None
+    [span] = law.family.support(x, *law.arguments)
+    gaps = (bound - span.low, span.high - bound)
+    if (span.integer and not bound.is_Integer) or not all(gap == sp.oo or facts.positive(gap) for gap in gaps):
+        return None
+    step = int(is_strict and span.integer)
+    low, high = (span.low, bound - step) if event.lts == part else (bound + step, span.high)
+    if span.integer and (high - low).is_Integer and high - low < 3:
+        return Plus(*(density(law, [x], [low + place]) for place in range(high - low + 1)))
+    return (Series if span.integer else Area)(density(law, [x], [x]), x, low, high)
 
 
 def written_out(product: sp.Expr, observations: Sequence[Observation]) -> sp.Expr | None:

@@ -9,7 +9,7 @@ import sympy as sp
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.derivation.work import Line, Ranges, listed
 from exactbayes.derivation.written import Area, Between, Series
-from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.asks import Ask
 from exactbayes.steps import Step
 
@@ -67,10 +67,21 @@ def is_short(value: sp.Expr) -> bool:
     return all(size < 10**_LONGEST_CONSTANT for size in sizes) and sp.count_ops(value) <= _LONGEST_FORMULA
 
 
-def antiderivative(body: sp.Expr, where: Ranges) -> list[Line]:
+def is_numerical(found: Distribution) -> bool:
+    """Whether it has no name, and one formula whose constant is of use only by its digits."""
+    piece = single(found.marginal)
+    if found.law or found.compound or not piece:
+        return False
+    variables = set(found.marginal.variables)
+    constant = sp.Mul(*(x for x in sp.Mul.make_args(piece.formula) if variables.isdisjoint(x.free_symbols)))
+    is_awkward = constant.has(sp.Integral, sp.Sum, sp.hyper) or sp.count_ops(constant) > _LONGEST_FORMULA
+    return is_awkward and not constant.free_symbols
+
+
+def antiderivative(body: sp.Expr, where: Ranges, degree: int = 4) -> list[Line]:
     """For a polynomial that a reader would integrate by hand."""
     (x, span), *others = where
-    if others or span.integer or not is_small_polynomial(body, x, 4):
+    if others or span.integer or not is_small_polynomial(body, x, degree):
         return []
     return [Line(Between(body.as_poly(x).integrate().as_expr(), x, span.low, span.high), "integrate")]
 

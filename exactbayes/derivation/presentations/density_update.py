@@ -15,12 +15,14 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
+from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, pinned
-from exactbayes.derivation.presentations import normals
+from exactbayes.derivation.presentations import declared_priors, kernel_steps
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import (
     antiderivative,
+    is_numerical,
     is_regular,
     is_short,
     is_small_polynomial,
@@ -37,7 +39,7 @@ from exactbayes.errors import ImproperPosterior, Unsupported
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.model.answers import Distribution, Marginal
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Formula, Jeffreys
+from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Observation, ObservedSample, Seen
 from exactbayes.model.sequences import Statistic
 
@@ -91,21 +93,13 @@ class DensityUpdate:
         return (written if is_worth else piece.formula), piece.formula
 
     def _from_laws(self) -> sp.Expr | None:
-        graph, factors = (
-            DependencyGraph(self.read.weighing.rules.ranges.model),
-            [],
-        )  # there, a Jeffreys prior has its formula
-        for own in dict.fromkeys(graph.siblings([part]) for part in self.unknowns):
-            law = law_formulas.law_of(graph, own[0], {})
-            if not set(graph.parents(own[0])) <= set(self.unknowns):
-                return None
-            if isinstance(law, Formula) and self.earlier is None:
-                factors.append(law.density)
-            else:
-                factors.append(law_formulas.density(law, own, own))
-        return None if None in factors else Times(*factors)
+        # In the model that was weighed, a Jeffreys prior has its formula.
+        factors = law_formulas.prior(DependencyGraph(self.read.weighing.rules.ranges.model), self.unknowns)
+        return None if factors is None else Times(*factors)
 
     def _prior_shown(self) -> Steps:
+        if not self.before.observations:
+            yield from optional(self.after.memory, declared_priors.steps(self.before, self.unknowns))
         words: list[Word] = []
         laws = [case.law for part in self.unknowns for case in self.after.graph.cases(part)]
         if self.before.observations in self.after.memory.updates.get(self.unknowns, ()):
@@ -184,7 +178,7 @@ class DensityUpdate:
             return
         written, formula = self.likelihood
         if written is None:
-            lines = self._piece_by_piece(formula)
+            lines = self._piece_by_piece(formula) or self._censored(*self.news)
         else:
             has_many = any(isinstance(seen, ObservedSample) and len(seen.columns[0]) > 1 for seen in self.news)
             is_product = has_many or isinstance(written, Times | Repeated)
@@ -195,14 +189,29 @@ class DensityUpdate:
             else "by the model"
         )
         shape = kernel(formula, self.variables)
-        if self._by_mean:
-            lines.append(self._by_mean)
-        elif is_short(formula) or shape == formula:
+        if is_short(formula) or shape == formula:
             lines.append(Line(likely(formula), "simplify" if lines else reason))
         else:
             lines.append(Line(likely(shape), "drop the constant" if lines else reason, proportional=True))
-        yield Note(title="Likelihood")
-        yield Calculation(self.of_data, lines, self._where_data_are_possible(formula))
+        where = self._where_data_are_possible(formula)
+        words = ["It is 0 for any ", where[0][0], " under which the data could not occur."] if len(where) == 1 else []
+        yield Note(*words, title="Likelihood")
+        for part in pieces(self.news) if len(lines) > 2 and written is None else ():
+            if (opening := self._censored(part)) and (factor := next(iter(self._factors([part])), None)):
+                yield Calculation(factor[0], [*opening, Line(factor[1])])
+        yield Calculation(self.of_data, lines, where)
+
+    def _censored(self, seen: Observation, *others: Observation) -> list[Line]:
+        """The chance of a bound on one value whose law holds only these unknowns."""
+        graph = self.after.graph
+        if others or not isinstance(seen, Seen) or self.before.observations:
+            return []
+        total = law_formulas.chance(graph, seen.event, self.facts)
+        if total is None or not set(graph.parents(*graph.parts(seen.event))) <= set(self.unknowns):
+            return []
+        if not set(graph.parts(seen.event)).isdisjoint(self.unknowns):
+            return []
+        return [Line(total, "over the values that it allows")]
 
     def _where_data_are_possible(self, formula: sp.Expr) -> Ranges:
         """The ranges that the data narrow. The prior's bounds are left out, if the trace tells them apart."""
@@ -214,15 +223,6 @@ class DensityUpdate:
         if factor and agrees(factor[0], formula, self.after.facts.within(x, factor[1])):
             return [(x, factor[1])]
         return narrowed
-
-    @cached_property
-    def _measurements(self) -> normals.Measurements | None:
-        return normals.Measurements.of(self.after.graph, self.news, self.unknowns)
-
-    @cached_property
-    def _by_mean(self) -> Line | None:
-        data = self._measurements
-        return data.likelihood(self.likelihood[1], self.facts) if data and self.likelihood else None
 
     def _piece_by_piece(self, formula: sp.Expr) -> list[Line]:
         """For data that are partly events, such as a censored time: the chance of each, as a factor of its own."""
@@ -302,12 +302,9 @@ class DensityUpdate:
         yield from self.ingredients()
         evidence, piece = self.before.of_data(self.after), single(found.marginal)
         is_by_hand = piece and is_small_polynomial(piece.formula, self.variables[0], 2)
-        if not self.earlier or (piece and found.law and not is_by_hand):
+        if not self.earlier or (piece and found.law and not is_by_hand) or is_numerical(found):
             yield Note("Multiply, and leave out the factors that do not hold ", *self.unknowns, ".", title="Posterior")
-            yield self.proportional(kernel(piece.formula, self.variables) if piece else None, found)
-            data, earlier = self._measurements, self.earlier
-            by_precisions = list(data.update(self.after, earlier, found)) if data and earlier else []
-            yield from by_precisions or [closing(found)]
+            yield from optional(self.after.memory, self._by_square(found)) or self._by_powers(found)
             return
         if evidence not in self.after.memory.values:
             yield Note("Average the likelihood over the prior.", title="Evidence")
@@ -319,24 +316,31 @@ class DensityUpdate:
         yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
         yield Calculation(self.of_posterior, lines, self.where if lines[1:] else ())
 
-    def proportional(self, shape: sp.Expr | None, found: Distribution | None = None) -> Calculation:
+    def _by_square(self, found: Distribution) -> Steps:
+        if found.law and found.law.family.name == "Normal" and self.likelihood and self.prior:
+            opening, factors = self.proportional(None).lines, (self.likelihood[1], self.prior[1])
+            [x] = self.variables
+            yield from kernel_steps.derived(self.after, self.of_posterior, opening, factors, x, found.law, self.facts)
+
+    def _by_powers(self, found: Distribution) -> Steps:
+        piece = single(found.marginal)
+        chain = self.proportional(kernel(piece.formula, self.variables) if piece else None)
+        # The range is news if the data have narrowed it, or if no family comes to say it.
+        earlier = [span.closure for own in self._prior_weights.pieces for span in own.spans]
+        if is_numerical(found) or any(span.closure not in earlier for _, span in self.where):
+            chain.where = self.where
+        yield chain
+        yield kernel_steps.closing(found)
+
+    def proportional(self, shape: sp.Expr | None) -> Calculation:
         """Down to the kernel of the posterior, if that is one formula."""
         lines = [Line(Times(self.of_data, self.of_prior), "Bayes' rule", proportional=True)]
         if self.piece and self.likelihood and self.prior:
             data, before = (kernel(formula, self.variables) for _, formula in (self.likelihood, self.prior))
-            data = self._by_mean.value if self._by_mean else data
+            if 1 in (data, before) and shape is not None and agrees(data * before, shape, self.facts):
+                return Calculation(self.of_posterior, [*lines, Line(shape, "drop constants", proportional=True)])
             lines.append(Line(Times(likely(data), prior(before)), "drop constants", proportional=True))
         if shape is not None and not shape.has(Choice):
-            is_normal = found and found.law and found.law.family.name in ("Normal", "MultivariateNormal")
             is_equal = len(lines) > 1 and agrees(lines[-1].value, shape, self.facts)
-            reason = "complete the square" if is_normal else "collect powers"
-            lines.append(Line(shape, reason, proportional=not is_equal))
+            lines.append(Line(shape, "collect powers", proportional=not is_equal))
         return Calculation(self.of_posterior, lines)
-
-
-def closing(found: Distribution) -> Note:
-    if found.law is None:
-        return Note("Dividing by its total gives the distribution:")
-    name = found.law.family.name
-    article = "an" if name[0] in "AEIO" else "a"
-    return Note(f"This is the kernel of {article} {name} distribution, which fixes the constant:")

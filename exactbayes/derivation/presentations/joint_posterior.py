@@ -24,7 +24,7 @@ from exactbayes.derivation.shapes import kernel as without_constants
 from exactbayes.derivation.shapes import ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
-from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Slot, Times, carried_out, meaning, posterior
+from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Times, meaning, posterior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 
@@ -56,7 +56,7 @@ class JointPosterior:
         scales = [x for x in removed if x not in means]
         if len(self.kept) > 1 and not removed:
             self._check()
-            yield kernel_steps.named(self.found.law)
+            yield kernel_steps.closing(self.found)
         elif len(self.kept) > 1 or len(scales) > 1:
             raise NotRecorded
         elif scales:
@@ -126,8 +126,9 @@ class JointPosterior:
         self.kernel = Kernel(own.variables, tuple((base, exponent / 2) for base, exponent in root)) * rest
         self.left.remove(x)
         if self._is_new("integrated", x) or set(self.left) == {*self.kept, *self.held}:
+            top, bottom = sp.fraction(2 * sp.pi * variance)
             integral = Area(own.written, x, -sp.oo, sp.oo)
-            value = sp.sqrt(Slot("spread", 2 * sp.pi * carried_out(variance)))
+            value = sp.sqrt(Over(top, bottom) if bottom != 1 else top)
             yield Note(title="Marginal posterior")
             yield from definitions
             lines = [
@@ -149,7 +150,7 @@ class JointPosterior:
             yield Note("Only one square holds ", x, ", and it makes the kernel of a normal distribution:")
         elif is_marginal:
             kernel_steps.read_off(self.stage, replace(own, variables=(x,)), law, self.facts)
-            yield kernel_steps.named(law)
+            yield kernel_steps.closing(self.found)
         else:
             yield Note("Keep the factors of the joint posterior that hold ", x, ".", title="Conditional")
             opening = [Line(own.written, proportional=True)] if is_normal else []
@@ -197,7 +198,7 @@ class JointPosterior:
             yield Note("This is the kernel of Student's t, with ", *words, ":")
         else:
             yield Calculation(self._density(), lines)
-            yield kernel_steps.named(law)
+            yield kernel_steps.closing(self.found)
 
     def _gamma_rule(self, degree: sp.Expr) -> sp.Basic:
         u, k, c = (self.stage.unused(names) for names in ("vuw", "kjr", "cdh"))

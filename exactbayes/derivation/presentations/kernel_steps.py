@@ -16,11 +16,13 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
 from exactbayes.derivation.kernels import Kernel, Term, holds, number, shared
 from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.shapes import is_numerical
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Slot, Times, carried_out, meaning
 from exactbayes.inference.grounding.statistics import raw
 from exactbayes.inference.restating.shorthands import shorthand
+from exactbayes.model.answers import Distribution
 from exactbayes.model.laws import Named
 
 _IN_PROSE = {"InverseGamma": "inverse gamma", "StudentT": "Student's t", "MultivariateNormal": "multivariate normal"}
@@ -89,6 +91,13 @@ def named(law: Named | None) -> Note:
     name = law.family.name
     name = name.lower() if name in _COMMON_NOUNS else _IN_PROSE.get(name, name)
     return Note(f"This is the kernel of {'an' if name[0] in 'aeioAEIO' else 'a'} {name} distribution:")
+
+
+def closing(found: Distribution) -> Note:
+    """The sentence after the kernel of a distribution that may have no name."""
+    if is_numerical(found):
+        return Note("Its normalizing constant has no simple form, and is found numerically.")
+    return named(found.law)
 
 
 def restate(stage: Stage, law: Named, arguments: Sequence[sp.Expr], facts: Facts) -> None:

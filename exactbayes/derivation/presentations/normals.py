@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
-from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, pinned
-from exactbayes.derivation.reading.recorded import Observations
+from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Work
-from exactbayes.derivation.written import Called, Minus, Near, Over, Plus, Score, Slot, Standard, Times, agrees, meaning
+from exactbayes.derivation.written import Called, Minus, Near, Over, Plus, Score, Slot, Standard, Times, agrees
 from exactbayes.model.answers import Distribution, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named
-from exactbayes.model.model import ObservedSample, Seen
-from exactbayes.model.sequences import Element
 
 
 def moments(law: Law | None) -> tuple[Slot, Slot] | None:
@@ -38,52 +32,6 @@ def _noise(graph: DependencyGraph, part: sp.Expr, unknowns: Parts) -> Slot | Non
     """The known variance of a normal variable whose mean is the one unknown."""
     found = moments(law_formulas.law_of(graph, part, {}))
     return found[1] if found and (found[0].value,) == unknowns and not graph.parts(found[1].value) else None
-
-
-@dataclass(frozen=True)
-class Measurements:
-    """Normal data of known variance about an unknown mean."""
-
-    unknown: sp.Expr
-    count: int
-    mean: Slot
-    variance: Slot
-
-    @staticmethod
-    def of(graph: DependencyGraph, news: Observations, unknowns: Parts) -> Measurements | None:
-        match news:
-            case [ObservedSample([sequence], _, [values])]:
-                part = Element(sequence, graph.model.owners[sequence].index)
-            case [Seen(sp.Eq(lhs=part))] if part in pinned(news):
-                values = (pinned(news)[part],)
-            case _:
-                return None
-        variance = _noise(graph, part, unknowns)
-        if variance is None or sp.Tuple(variance.value, *values).has(Element) or graph.parts(*values):
-            return None
-        return Measurements(unknowns[0], len(values), Slot("average", sp.Add(*values) / len(values)), variance)
-
-    def likelihood(self, formula: sp.Expr, facts: Facts) -> Line | None:
-        """The engine's formula, up to a constant, in terms of the sample mean."""
-        shape = sp.exp(-Slot("count", sp.S(self.count)) * (self.unknown - self.mean) ** 2 / (2 * self.variance))
-        if self.count == 1 or tidy(meaning(shape) / formula, facts).has(self.unknown):
-            return None
-        return Line(shape, "the sample mean is ", self.mean, proportional=True)
-
-    def update(self, after: Stage, earlier: Distribution, found: Distribution) -> Iterator[Work]:
-        if not (before := moments(earlier.law)) or not (now := moments(found.law)):
-            return
-        count = sp.S(self.count)
-        precision = Plus(Over(count, self.variance), Over(sp.S.One, before[1]))
-        total = Plus(Over(Times(count, self.mean) if self.count > 1 else self.mean, self.variance), Over(*before))
-        mean, variance = Over(total, precision), Over(sp.S.One, precision)
-        if agrees(mean, now[0].value, found.facts) and agrees(variance, now[1].value, found.facts):
-            yield Note(
-                "This is a Normal kernel. The precisions of the data and the prior add, and they weigh the means:"
-            )
-            yield Calculation(after.ask(Ask.VARIANCE, self.unknown), [Line(variance), Line(now[1].value)])
-            yield Calculation(after.ask(Ask.MEAN, self.unknown), [Line(mean), Line(now[0].value)])
-            yield Note("So")
 
 
 def prediction(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribution) -> list[Work]:

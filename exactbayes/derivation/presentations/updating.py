@@ -9,16 +9,24 @@ import sympy as sp
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts, conjuncts, is_known, joined
-from exactbayes.derivation.presentations import normal_samples, normal_update
+from exactbayes.derivation.kernels import Kernel
+from exactbayes.derivation.presentations import (
+    declared_priors,
+    kernel_steps,
+    marginal_likelihoods,
+    normal_samples,
+    normal_update,
+)
 from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, BayesTable
-from exactbayes.derivation.presentations.density_update import DensityUpdate, closing
+from exactbayes.derivation.presentations.density_update import DensityUpdate
 from exactbayes.derivation.presentations.forward_pass import forward_pass, is_filtered
+from exactbayes.derivation.presentations.joint_posterior import JointPosterior
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
-from exactbayes.derivation.shapes import is_regular, is_short, kernel, over, rule_names, single
+from exactbayes.derivation.shapes import is_numerical, is_regular, is_short, kernel, over, rule_names, single
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.trace_view import distribution_steps, factors_holding
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, listed, together
+from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, listed, together
 from exactbayes.derivation.written import Times, posterior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
@@ -73,17 +81,9 @@ def company(stage: Stage, unknowns: Parts) -> Parts:
 def summed_out(stage: Stage, kept: Parts) -> Steps:
     """Say which variables the weights of these unknowns no longer hold, if there are any."""
     hidden = stage.recorded.hidden(stage.observations, kept)
-    if not hidden or not stage.memory.is_new("outline", tuple(hidden)):
-        return
-    named: list[Word] = listed(hidden)
-    if len(hidden) > _MOST_NAMED:
-        named = [f"the {len(hidden):,} hidden variables that bear on the question"]
-    yield Note(
-        "The joint distribution is the product of each variable's law given its parents. ",
-        *("Summing or integrating out ", *named, ", one at a time," if hidden[1:] else ""),
-        " gives the quantities below.",
-        title="Method",
-    )
+    if hidden[1:] and stage.memory.is_new("outline", tuple(hidden)):
+        named = listed(hidden) if len(hidden) <= _MOST_NAMED else [f"the {len(hidden):,} hidden variables"]
+        yield Note("The quantities below are found by summing or integrating out ", *named, ", one at a time.")
 
 
 def beliefs(stage: Stage, parts: Parts) -> Steps:
@@ -126,7 +126,10 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
     pair = stages(stage, ordered)
     if not (pair or stage.held) and _is_tied(whole, ordered):
         raise NotRecorded
-    if not (pair or stage.held) or not memory.is_new("posterior", ordered, stage.observations, stage.held):
+    if not (pair or stage.held):
+        yield from optional(memory, declared_priors.steps(stage, ordered))
+        return
+    if not memory.is_new("posterior", ordered, stage.observations, stage.held):
         return
     if stage is not whole and memory.is_new("apart", ordered, whole.observations):
         yield Note("Only some of the data bear on ", together(unknowns), ".")
@@ -148,10 +151,12 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
     elif len(joint := company(stage, ordered)) > 1:
         yield from _marginal(stage, joint, found)
     else:
-        yield from summed_out(stage, ordered)
-        yield from DensityUpdate(*pair, ordered).rule(found)
+        by_parts = optional(memory, marginal_likelihoods.of_mixture(*pair, ordered[0], found))
+        if not by_parts:
+            yield from summed_out(stage, ordered)
+        yield from by_parts or DensityUpdate(*pair, ordered).rule(found)
         memory.updates.setdefault(ordered, []).append(stage.observations)
-    if goal is None:
+    if goal is None and not is_numerical(found):
         yield stage.result(found)
 
 
@@ -163,7 +168,7 @@ def _of_normal_data(whole: Stage, stage: Stage, unknowns: Parts, goal: Distribut
         raise NotRecorded
     found = goal or whole.distribution(*unknowns)
     yield from normal_update.steps(*pair, joint, found, unknowns, stage.held)
-    if goal is None:
+    if goal is None and not is_numerical(found):
         yield stage.result(found)
 
 
@@ -186,21 +191,29 @@ def _marginal(stage: Stage, joint: Parts, found: Distribution) -> Steps:
         yield Note("Multiply, and leave out the factors that hold no unknown.", title="Joint posterior")
         yield update.proportional(shape)
     kept, subjects = found.marginal.variables, found.find.question.subjects
+    ends = sp.Tuple(*(end for _, span in update.where for end in (span.low, span.high)))
+    is_box = len(update.where) == len(joint) and not ends.has(*update.variables)
+    if shape is not None and is_box and len(kept) < len(joint):
+        if steps := optional(stage.memory, _integrated(stage, Kernel.of(shape, joint), update.where, found)):
+            yield from steps
+            return
     if len(kept) < len(joint):
         yield Note("Integrate the other unknowns out of the joint posterior.", title="Marginal posterior")
         others = [(x, span) for x, span in update.where if x not in kept]
-        ends = sp.Tuple(*(end for _, span in update.where for end in (span.low, span.high)))
         lines = []
-        if shape is not None and len(update.where) == len(joint) and not ends.has(*update.variables):
+        if shape is not None and is_box:
             lines.append(Line(over(update.of_posterior, others), "marginalize"))
-            lines.append(Line(over(shape, others), "substitute", proportional=True))
         piece = single(found.marginal)
         if piece and not (result := kernel(piece.formula, kept)).has(sp.Integral):
             reason = rules_leaving(stage, subjects, joint)
             lines.append(Line(result, reason or "simplify", proportional=True))
         yield Calculation(posterior(stage.ask(update.ask, *subjects)), lines)
     if is_new or len(kept) < len(joint):
-        yield closing(found)
+        yield kernel_steps.closing(found)
+
+
+def _integrated(stage: Stage, joint: Kernel, where: Ranges, found: Distribution) -> Steps:
+    yield from JointPosterior(stage, joint, dict(where), found, found.marginal.variables, ()).steps()
 
 
 def rules_leaving(stage: Stage, kept: Parts, removed: Parts) -> str:
@@ -216,13 +229,17 @@ def _conditional(stage: Stage, unknowns: Parts, found: Distribution) -> Steps:
         raise NotRecorded
     variables = found.marginal.variables
     facts = found.facts.within_all(zip(variables, piece.spans, strict=False))
-    lines = []
+    lines, shapes = [], [kernel(tidy(formula, facts), variables) for _, formula in factors if formula is not None]
     if len(factors) <= _MOST_FACTORS:
         lines.append(Line(Times(*(label for label, _ in factors)), "the rest is held fixed", proportional=True))
-        shapes = [kernel(tidy(formula, facts), variables) for _, formula in factors if formula is not None]
         if len(shapes) == len(factors) > 1 and is_short(sp.Tuple(*shapes)):
             lines.append(Line(Times(*shapes), "substitute", proportional=True))
-    lines.append(Line(kernel(piece.formula, variables), "collect", proportional=True))
+    left = posterior(stage.ask(Ask.DENSITY, *unknowns))
     yield Note("Keep the factors of the joint density that hold ", together(unknowns), ".", title="Conditional")
-    yield Calculation(posterior(stage.ask(Ask.DENSITY, *unknowns)), lines)
-    yield closing(found)
+    if found.law and len(variables) == 1 and len(shapes) == len(factors):
+        by_kernel = kernel_steps.derived(stage, left, lines, shapes, variables[0], found.law, facts)
+        if steps := optional(stage.memory, by_kernel):
+            yield from steps
+            return
+    yield Calculation(left, [*lines, Line(kernel(piece.formula, variables), "collect", proportional=True)])
+    yield kernel_steps.closing(found)
