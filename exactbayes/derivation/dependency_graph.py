@@ -128,11 +128,12 @@ class DependencyGraph:
         return part in self.model.events or all(has_masses(case.law) for case in self.cases(part))
 
     def is_linked(self, symbol: sp.Basic) -> bool:
-        """Whether it is a sequence whose draws depend on each other, or on those of another sequence."""
+        """Whether it is a sequence whose draws depend on each other, or on those of another that is random."""
         if not self.is_sequence(symbol):
             return False
         is_urn = any(isinstance(case.law, Urn) for case in self.model.owners[symbol].cases)
-        return is_urn or any(map(self.is_sequence, parents_of(self.model.owners[symbol])))
+        parents = filter(self.is_sequence, parents_of(self.model.owners[symbol]))
+        return is_urn or not all(self.model.owners[parent].is_fixed for parent in parents)
 
     def informs(self, observations: Iterable[Observation], parts: Parts) -> bool:
         """Whether something observed descends from one of these parts."""

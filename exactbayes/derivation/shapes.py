@@ -74,7 +74,7 @@ def is_numerical(found: Distribution) -> bool:
         return False
     variables = set(found.marginal.variables)
     constant = sp.Mul(*(x for x in sp.Mul.make_args(piece.formula) if variables.isdisjoint(x.free_symbols)))
-    is_awkward = constant.has(sp.Integral, sp.Sum, sp.hyper) or sp.count_ops(constant) > _LONGEST_FORMULA
+    is_awkward = constant.has(sp.Integral, sp.Sum, sp.hyper, sp.Ei) or sp.count_ops(constant) > _LONGEST_FORMULA
     return is_awkward and not constant.free_symbols
 
 

@@ -17,7 +17,9 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, pinned
+from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.presentations import declared_priors, kernel_steps
+from exactbayes.derivation.presentations.kernel_steps import Square
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import (
@@ -287,6 +289,9 @@ class DensityUpdate:
                 lines.append(Line(over(formula, self.where), "multiply"))
             lines += by_hand
             reason = "put in the ends"
+        elif self.piece and (by_square := self._gaussian(constant, shape)):
+            lines += by_square
+            reason = "simplify"
         elif self.piece:
             lines.append(Line(terms[0], "collect powers" if constant == 1 else "take out the constants"))
             area = self.after.tidy(self.evidence / constant)
@@ -296,6 +301,24 @@ class DensityUpdate:
         elif len(terms) <= _MOST_TERMS:
             lines.append(Line(Plus(*terms), "likelihood times prior, part by part"))
         return Calculation(self.before.of_data(self.after), [*lines, Line(self.evidence, reason)])
+
+    def _gaussian(self, constant: sp.Expr, shape: sp.Expr) -> list[Line]:
+        """The integral of a constant times a normal kernel in symbols, by completing its square."""
+        (x, span), own = self.where[0], Kernel.of(shape, self.variables)
+        if self.where[1:] or own.powers or not own.terms[1:] or (span.low, span.high) != (-sp.oo, sp.oo):
+            return []
+        if len(shape.free_symbols) == 1 or not all(term.scale in (1, x) for term in own.terms):
+            return []
+        square = Square.of(self.after, own, x)
+        front = Times(constant, sp.exp(-square.front * sp.Add(*square.remainder)))
+        value = Times(front, sp.sqrt(Over(*sp.fraction(2 * sp.pi * square.variance))))
+        if square.definitions or not agrees(value, self.evidence, self.after.facts):
+            return []
+        return [
+            Line(Times(constant, over(own.written, self.where)), "take out the constants"),
+            Line(Times(front, over(sp.exp(-square.term.value), self.where)), "complete the square"),
+            Line(value, "the Gaussian integral"),
+        ]
 
     def rule(self, found: Distribution) -> Steps:
         """Bayes' rule for one unknown, up to the line before the engine's distribution."""
@@ -324,7 +347,10 @@ class DensityUpdate:
 
     def _by_powers(self, found: Distribution) -> Steps:
         piece = single(found.marginal)
-        chain = self.proportional(kernel(piece.formula, self.variables) if piece else None)
+        formula = piece.formula if piece else None
+        if is_numerical(found) and self.likelihood and self.prior:  # the engine's has no tidier constant to offer
+            formula = self.likelihood[1] * self.prior[1]
+        chain = self.proportional(None if formula is None else kernel(formula, self.variables))
         # The range is news if the data have narrowed it, or if no family comes to say it.
         earlier = [span.closure for own in self._prior_weights.pieces for span in own.spans]
         if is_numerical(found) or any(span.closure not in earlier for _, span in self.where):

@@ -25,9 +25,6 @@ from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.model.answers import Distribution
 from exactbayes.model.laws import Named
 
-_IN_PROSE = {"InverseGamma": "inverse gamma", "StudentT": "Student's t", "MultivariateNormal": "multivariate normal"}
-_COMMON_NOUNS = ("Normal", "Gamma", "Beta", "Exponential", "Uniform", "Geometric", "Binomial")
-
 
 def derived(
     stage: Stage,
@@ -88,9 +85,7 @@ def named(law: Named | None) -> Note:
     """The sentence before the answer."""
     if law is None:
         return Note("Dividing by its total gives the distribution:")
-    name = law.family.name
-    name = name.lower() if name in _COMMON_NOUNS else _IN_PROSE.get(name, name)
-    return Note(f"This is the kernel of {'an' if name[0] in 'aeioAEIO' else 'a'} {name} distribution:")
+    return Note(f"This is the kernel of {law.family.in_prose}:")
 
 
 def closing(found: Distribution) -> Note:

@@ -11,10 +11,12 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
-from exactbayes.derivation.dependency_graph import pinned
+from exactbayes.derivation.dependency_graph import has_masses, pinned
 from exactbayes.derivation.kernels import Kernel, holds, opened
+from exactbayes.derivation.presentations.kernel_steps import Square
 from exactbayes.derivation.reading.recorded import Observations
 from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import antiderivative, is_small_polynomial, over
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, listed
@@ -24,6 +26,7 @@ from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.laws import Law, Mixture, Named, Point
 from exactbayes.model.model import Seen
+from exactbayes.model.sequences import Aggregate
 
 _MOST_COMPONENTS = 4
 _HIGHEST_DEGREE = 6
@@ -40,7 +43,7 @@ def under(stage: Stage, hypothesis: Boolean, asked: sp.Expr, value: sp.Expr) -> 
     law = law_formulas.law_of(graph, x, pins)
     if isinstance(hypothesis, sp.Eq | sp.Ne) and hypothesis.lhs == x and isinstance(law, Mixture):
         parts = [one for _, one in law.parts if (one == Point(hypothesis.rhs)) == isinstance(hypothesis, sp.Eq)]
-        law = parts[0] if len(parts) == 1 and (isinstance(parts[0], Point) or not graph.is_discrete(x)) else None
+        law = parts[0] if len(parts) == 1 and not has_masses(parts[0]) else None
     elif not isinstance(hypothesis, sp.Eq) or not pins or x in pins or not set(graph.parents(x)) <= pins.keys():
         raise NotRecorded
     data = _Data(stage, stage.observations, x, {part: one for part, one in pins.items() if part != x})
@@ -58,19 +61,28 @@ def of_mixture(before: Stage, after: Stage, x: sp.Symbol, found: Distribution) -
     laws, values = zip(*(data.updated(law, later) for _, law in earlier.parts), strict=True)
     places = range(1, len(values) + 1)
     chances = [
-        Called(value, after.unused(f"{stem}_{k}" for stem in "mML")) for k, value in zip(places, values, strict=True)
+        Called(value, after.unused(f"{stem}_{k}" for stem in "LMm")) for k, value in zip(places, values, strict=True)
     ]
     yield Note(
         *("Each component of the prior is updated by itself. Let ", *listed(chances)),
         " be the marginal likelihoods of the data under them.",
         title="Components",
     )
-    for chance, (_, law) in zip(chances, earlier.parts, strict=True):
+    for k, chance, (_, law) in zip(places, chances, earlier.parts, strict=True):
         yield Calculation(chance, data.averaged(law, chance.args[0]))
-    products = [Times(chance, Typed(weight)) for chance, (weight, _) in zip(chances, earlier.parts, strict=True)]
+        if isinstance(law, Named) and law.family.name == "Normal":
+            square = Square.of(
+                after, Kernel.product([data.formula, law_formulas.density(law, [x], [x])], (x,)), x, str(k)
+            )
+            yield from square.definitions
+            moments = ("mean ", square.centre, " and variance ", square.variance)
+            yield Note("Completing the square, this component becomes normal with ", *moments, ".")
+    products = [Times(Typed(weight), chance) for chance, (weight, _) in zip(chances, earlier.parts, strict=True)]
     evidence, weights = before.of_data(after), {law: weight for weight, law in later.parts}
     total = after.tidy(meaning(Plus(*products)))
-    yield Note("By Bayes' rule, each new weight is that component's share of the evidence.", title="Weights")
+    yield Note(
+        "Each integrand is the kernel of a new component, whose weight is its share of the evidence.", title="Weights"
+    )
     yield Calculation(evidence, [Line(Plus(*products), "law of total probability"), Line(total)])
     if len(set(laws)) != len(laws) or set(laws) != weights.keys():
         raise NotRecorded
@@ -78,7 +90,7 @@ def of_mixture(before: Stage, after: Stage, x: sp.Symbol, found: Distribution) -
         if not agrees(Over(product, total), weights[law], after.facts):
             raise NotRecorded
         name = Called(weights[law], after.unused(f"{stem}_{k}" for stem in "wWq"))
-        yield Calculation(name, [Line(Over(product, evidence)), Line(weights[law])])
+        yield Calculation(name, [Line(Over(product, evidence), "Bayes' rule"), Line(weights[law])])
 
 
 class _Data:
@@ -89,6 +101,8 @@ class _Data:
         written = law_formulas.likelihood(graph, news, pins)
         formula = None if written is None else law_formulas.written_out(written, news)
         if written is None or formula is None or graph.parts(formula) != (x,):
+            raise NotRecorded
+        if len(pieces(news)) > 1 and sp.Tuple(*pinned(news)).has(Aggregate):  # a summary may overlap the rest
             raise NotRecorded
         self.written, self.formula = written, formula
         # A range that moves with x would be a factor of the likelihood too.
@@ -159,7 +173,7 @@ class _Data:
         is_true = agrees(front * shape.written, whole, facts) and agrees(front * area, value, facts)
         if not is_true:
             return []
-        reason = f"the {later.family.name.lower()} integral"
+        reason = f"the {later.family.book.noun} integral"
         return [Line(Times(front, over(plain, where)), "collect powers"), Line(front * area, reason), Line(value)]
 
 

@@ -193,10 +193,10 @@ def _marginal(stage: Stage, joint: Parts, found: Distribution) -> Steps:
     kept, subjects = found.marginal.variables, found.find.question.subjects
     ends = sp.Tuple(*(end for _, span in update.where for end in (span.low, span.high)))
     is_box = len(update.where) == len(joint) and not ends.has(*update.variables)
-    if shape is not None and is_box and len(kept) < len(joint):
-        if steps := optional(stage.memory, _integrated(stage, Kernel.of(shape, joint), update.where, found)):
-            yield from steps
-            return
+    is_wanted = shape is not None and is_box and len(kept) < len(joint)
+    if is_wanted and (steps := optional(stage.memory, _integrated(stage, shape, update.where, found))):
+        yield from steps
+        return
     if len(kept) < len(joint):
         yield Note("Integrate the other unknowns out of the joint posterior.", title="Marginal posterior")
         others = [(x, span) for x, span in update.where if x not in kept]
@@ -212,7 +212,8 @@ def _marginal(stage: Stage, joint: Parts, found: Distribution) -> Steps:
         yield kernel_steps.closing(found)
 
 
-def _integrated(stage: Stage, joint: Kernel, where: Ranges, found: Distribution) -> Steps:
+def _integrated(stage: Stage, shape: sp.Expr, where: Ranges, found: Distribution) -> Steps:
+    joint = Kernel.of(shape, [x for x, _ in where])
     yield from JointPosterior(stage, joint, dict(where), found, found.marginal.variables, ()).steps()
 
 
