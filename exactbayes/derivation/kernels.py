@@ -118,17 +118,16 @@ def number(value: sp.Expr) -> sp.Expr:
 
 
 def bracketed(terms: Sequence[Term]) -> tuple[sp.Expr, sp.Expr]:
-    """Their sum, as the factor that they share and the sum of what is left. Squares come last."""
+    """Their sum, as the factor that they share and the sum of what is left. Constants come first, and a minus last."""
     if len(terms) == 1:
         return sp.S.One, terms[0].value
     front = shared([term.weight * term.scale for term in terms])
-    terms = sorted(terms, key=lambda term: term.weight.could_extract_minus_sign())
     constants = [term.value / front for term in terms if term.deviation == 1]
     squares = [term.value / front for term in terms if term.deviation != 1]
     constants = [one if carried_out(one).free_symbols else number(meaning(one)) for one in constants]
     if not squares and not carried_out(sp.Add(*constants)).free_symbols:
         return front, number(meaning(sp.Add(*constants)))
-    return front, Plus(*constants, *squares)
+    return front, Plus(*sorted((*constants, *squares), key=lambda one: one.could_extract_minus_sign()))
 
 
 def shared(weights: Sequence[sp.Expr]) -> sp.Expr:

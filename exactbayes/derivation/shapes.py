@@ -15,6 +15,7 @@ from exactbayes.steps import Step
 
 _LONGEST_CONSTANT = 8  # digits
 _LONGEST_FORMULA = 60  # operations
+_LONGEST_CLOSED_FORM = 15  # operations of a constant that is worth writing out
 _MOST_RULES = 3
 
 
@@ -74,8 +75,8 @@ def is_numerical(found: Distribution) -> bool:
         return False
     variables = set(found.marginal.variables)
     constant = sp.Mul(*(x for x in sp.Mul.make_args(piece.formula) if variables.isdisjoint(x.free_symbols)))
-    is_awkward = constant.has(sp.Integral, sp.Sum, sp.hyper, sp.Ei) or sp.count_ops(constant) > _LONGEST_FORMULA
-    return is_awkward and not constant.free_symbols
+    is_long = constant.has(sp.Function) and sp.count_ops(constant) > _LONGEST_CLOSED_FORM
+    return bool(is_long or constant.has(sp.Integral, sp.Sum, sp.hyper, sp.Ei)) and not constant.free_symbols
 
 
 def antiderivative(body: sp.Expr, where: Ranges, degree: int = 4) -> list[Line]:

@@ -89,7 +89,7 @@ def test_numbers_stay_as_typed_and_the_likelihood_comes_first():
 
 def test_a_posterior_is_derived_once():
     first, second = worked("x ~ Beta(2, 3); y ~ Binomial(9, x); observe y = 4; find x; find E(x)")
-    assert "kernel of a Beta" in first
+    assert "kernel of a beta" in first
     assert "Bayes" not in second
     assert "6/(6 + 8)" in second
 

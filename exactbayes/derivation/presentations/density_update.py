@@ -289,8 +289,8 @@ class DensityUpdate:
                 lines.append(Line(over(formula, self.where), "multiply"))
             lines += by_hand
             reason = "put in the ends"
-        elif self.piece and (by_square := self._gaussian(constant, shape)):
-            lines += by_square
+        elif self.piece and (by_square := self._gaussian()):
+            lines[1:] = by_square
             reason = "simplify"
         elif self.piece:
             lines.append(Line(terms[0], "collect powers" if constant == 1 else "take out the constants"))
@@ -302,17 +302,21 @@ class DensityUpdate:
             lines.append(Line(Plus(*terms), "likelihood times prior, part by part"))
         return Calculation(self.before.of_data(self.after), [*lines, Line(self.evidence, reason)])
 
-    def _gaussian(self, constant: sp.Expr, shape: sp.Expr) -> list[Line]:
-        """The integral of a constant times a normal kernel in symbols, by completing its square."""
-        (x, span), own = self.where[0], Kernel.of(shape, self.variables)
+    def _gaussian(self) -> list[Line]:
+        """The integral of a normal likelihood times a normal prior in symbols, by completing its square."""
+        if not (self.likelihood and self.prior):
+            return []
+        factors = self.likelihood[1], self.prior[1]
+        (x, span), own = self.where[0], Kernel.product(factors, self.variables)
         if self.where[1:] or own.powers or not own.terms[1:] or (span.low, span.high) != (-sp.oo, sp.oo):
             return []
-        if len(shape.free_symbols) == 1 or not all(term.scale in (1, x) for term in own.terms):
+        if not self.evidence.free_symbols or not all(term.scale in (1, x) for term in own.terms):
             return []
         square = Square.of(self.after, own, x)
+        constant = tidy(sp.Mul(*factors) / meaning(own.written), self.facts)
         front = Times(constant, sp.exp(-square.front * sp.Add(*square.remainder)))
         value = Times(front, sp.sqrt(Over(*sp.fraction(2 * sp.pi * square.variance))))
-        if square.definitions or not agrees(value, self.evidence, self.after.facts):
+        if constant.has(x) or square.definitions or not agrees(value, self.evidence, self.after.facts):
             return []
         return [
             Line(Times(constant, over(own.written, self.where)), "take out the constants"),

@@ -155,6 +155,7 @@ class Square:
             (term.weight * term.scale / front, term.deviation.diff(x), -term.deviation.xreplace({x: 0}))
             for term in squares
         ]
+        rows = [(w, -c, -m) if c.could_extract_minus_sign() else (w, c, m) for w, c, m in rows]
         definitions: list[Work] = []
         is_relative = front != sp.S.Half
         total = Plus(*(w * c**2 for w, c, _ in rows))
