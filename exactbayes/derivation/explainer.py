@@ -20,9 +20,11 @@ from exactbayes.derivation.memory import ReaderMemory
 from exactbayes.derivation.presentations.by_question import afterthoughts, steps_to
 from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.stage import Stage, as_symbol
-from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Tabulation, Word, Work
+from exactbayes.derivation.step_formulas import formulas
+from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Work
 from exactbayes.derivation.written import DataLetter, meaning
-from exactbayes.inference.trace import Reasoned, with_whole_trace
+from exactbayes.inference.restating.letter_book import own_names
+from exactbayes.inference.trace import with_whole_trace
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Model, assumed
@@ -59,7 +61,8 @@ class Explainer:
 
     def _introducing(self, steps: list[Work]) -> Iterator[Work]:
         """The steps, after the meaning of each letter that is new in them."""
-        used = {letter for step in steps for value in _expressions(step) for letter in value.atoms(DataLetter)}
+        used = {letter for step in steps for value in formulas(step) for letter in value.atoms(DataLetter)}
+        used = {letter for letter in used if letter.name not in own_names(self._model)}  # y needs no introduction
         yield from map(Letter, sorted(used - self._introduced, key=lambda letter: (len(letter.name), letter.name)))
         self._introduced |= used
         yield from steps
@@ -89,23 +92,6 @@ def _facts_on_symbols(answer: Answer) -> Facts:
     stated = assumed(model)
     learnt = (fact for fact in answer.facts.conditions if fact not in stated.conditions)
     return stated.given(*(fact for fact in learnt if fact.free_symbols.isdisjoint(variables)))
-
-
-def _expressions(step: Work) -> list[sp.Basic]:
-    words: list[Word] = []
-    match step:
-        case Calculation():
-            words = [step.left, *(line.value for line in step.lines)]
-        case Tabulation():
-            words = [formula for _, formula in step.columns]
-        case Conclusion():
-            sides = step.answer.sides if isinstance(step.answer, Value) else ()
-            words = [step.asked, *(side for side, _ in sides)]
-        case Note():
-            words = list(step.words)
-        case Reasoned():
-            words = [line.left for line in step.lines]
-    return [word for word in words if isinstance(word, sp.Basic)]
 
 
 def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:

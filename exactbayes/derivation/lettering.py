@@ -1,4 +1,8 @@
-"""The letters of one problem, such as κₙ for κ₀ + n: which there are, and where each is defined."""
+"""A worked solution in the letters of its problem, each of which is defined once, before its first use.
+
+A letter that a presentation made is put in from the first line that uses it; those of a named law's long arguments,
+from the start. So `Gamma(a + sum(y), b + n)` comes after "Write s = Σ yᵢ", and is `Gamma(a + s, b + n)`.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +12,41 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.step_formulas import changed, formulas
-from exactbayes.derivation.work import Definitions, Note, Work
-from exactbayes.inference.restating.shorthands import letters_in, shorthand
+from exactbayes.derivation.step_formulas import changed, formulas, in_slots
+from exactbayes.derivation.work import Calculation, Conclusion, Definitions, Note, Work
+from exactbayes.inference.restating.book_forms import as_printed
+from exactbayes.inference.restating.letter_book import length
+from exactbayes.inference.restating.own_names import in_terms_of_names
+from exactbayes.inference.restating.shorthands import Shorthand, letters_in, shorthand
 from exactbayes.inference.trace import Reasoned
+from exactbayes.model.answers import Distribution
+from exactbayes.model.laws import Named
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Statistic
+
+_SHORT = 3  # symbols, as in b + n - k
 
 
 def lettered(stage: Stage, steps: list[Work]) -> list[Work]:
-    """The steps in the problem's letters, each of which is defined before its first use."""
-    steps = [_adopted(stage, step) if isinstance(step, Reasoned) else step for step in steps]
-    steps = [changed(step, stage.in_letters) for step in steps]
-    return _defining(stage, steps)
+    book, memory = stage.memory.letters, stage.memory
+    steps = _without_short_letters(stage, [_adopted(stage, x) if isinstance(x, Reasoned) else x for x in steps])
+    steps = [_as_printed(stage, step) if isinstance(step, Conclusion) else step for step in steps]
+    everything = sp.Tuple(*(value for step in steps for value in formulas(step)), *book.compounds.values())
+    if not (everything.free_symbols or book.compounds):
+        return steps
+    book.reserved = frozenset(x.name for x in everything.atoms(sp.Symbol) if not isinstance(x, Shorthand))
+    book.named = in_terms_of_names(everything.atoms(Statistic), stage.recorded.answer.find)
+    presented = set(book.compounds)
+    for law, subjects in _laws(steps):
+        book.name_parameters(law, subjects)
+    in_use = {x for x in book.compounds if x not in presented or ("letter", x) in memory.shown}
+    steps = [_abbreviated(stage, step, in_use) for step in steps]
+    before = set(book.compounds)
+    for step in steps:
+        for value in formulas(step):
+            book.name_repeated(book.abbreviated(value, set(book.compounds) - before))
+    steps = [changed(step, in_slots(lambda x: book.abbreviated(x, set(book.compounds) - before))) for step in steps]
+    return _defining(stage, [changed(step, in_slots(book.with_statistics)) for step in steps])
 
 
 def _adopted(stage: Stage, record: Reasoned) -> Work:
@@ -28,16 +56,84 @@ def _adopted(stage: Stage, record: Reasoned) -> Work:
         letter = own[shorthand(name, value)] = stage.letter(name, value.xreplace(own))
         if name not in stage.own_names:
             own[sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name, real=True)] = letter
-    return changed(record, lambda value: value.xreplace(own))
+    return changed(record, lambda value: value.xreplace(own)) if own else record
+
+
+def _without_short_letters(stage: Stage, steps: list[Work]) -> list[Work]:
+    """A sum such as a + k is worth a letter only beside a longer value that has one."""
+    letters = stage.memory.letters.compounds
+    is_short = (value.is_Add and length(value) <= _SHORT and not value.has(sp.MatrixExpr) for value in letters.values())
+    is_spoken_of = any(isinstance(step, Definitions) or _worked_out(step) for step in steps)
+    if not letters or not all(is_short) or is_spoken_of or any(("letter", x) in stage.memory.shown for x in letters):
+        return steps
+    steps = [changed(step, in_slots(lambda value: value.xreplace(letters))) for step in steps]
+    letters.clear()
+    stage.memory.restated.clear()
+    return steps
+
+
+def _as_printed(stage: Stage, result: Conclusion) -> Work:
+    restated = changed(result, lambda value: stage.memory.restated.get(value, value))
+    assert isinstance(restated, Conclusion)
+    return replace(restated, answer=as_printed(restated.answer))
+
+
+def _laws(steps: list[Work]) -> Iterator[tuple[Named, tuple[sp.Basic, ...]]]:
+    for step in steps:
+        if isinstance(step, Conclusion) and isinstance(step.answer, Distribution) and step.answer.law:
+            yield step.answer.law, step.asked.subjects if isinstance(step.asked, Query) else (step.asked,)
+        elif isinstance(step, Reasoned):
+            laws = (line for line in step.lines if isinstance(line.right, Named) and isinstance(line.left, Query))
+            yield from ((line.right, line.left.subjects) for line in laws if line.left is not None)
+
+
+def _worked_out(step: Work) -> list[sp.Basic]:
+    """The letters that stand alone on the left of its equations."""
+    lefts = [step.left] if isinstance(step, Calculation) else []
+    if isinstance(step, Reasoned):
+        lefts = [line.left for line in step.lines if line.relation == "="]
+    elif isinstance(step, Note):
+        lefts = [word.lhs for word in step.words if isinstance(word, sp.Eq)]
+    return [left for left in lefts if isinstance(left, Shorthand)]
+
+
+def _abbreviated(stage: Stage, step: Work, in_use: set[sp.Expr]) -> Work:
+    """Each letter that the step holds is added to those `in_use`."""
+    book, own = stage.memory.letters, _worked_out(step)
+    if isinstance(step, Conclusion):
+        in_use.update(book.compounds)
+    elif isinstance(step, Definitions):
+        in_use.update(letters_in(sp.Tuple(*step.letters)))
+
+    def change(value: sp.Basic) -> sp.Basic:
+        found = book.abbreviated(value, in_use.difference(own))
+        in_use.update(letters_in(found))
+        return found
+
+    return changed(step, in_slots(change))
 
 
 def _defining(stage: Stage, steps: list[Work]) -> list[Work]:
+    def new_in(value: sp.Basic) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+        for letter in sp.preorder_traversal(value):
+            if isinstance(letter, Shorthand) and stage.memory.is_new("letter", letter):
+                definition = stage.memory.letters.definition(letter)
+                yield from new_in(definition)
+                yield letter, definition
+
     found: list[Work] = []
     for step in steps:
-        used = letters_in(sp.Tuple(*formulas(step)))
-        new = [letter for letter in used if stage.memory.is_new("letter", letter)]
-        opening = [found.pop()] if new and found and _leads_in(found[-1]) else []
-        found += _after(new, *opening, step) if new else [step]
+        stage.memory.shown.update(("letter", letter) for letter in _worked_out(step))
+        used = step.letters if isinstance(step, Definitions) else formulas(step)
+        new = dict(pair for value in used for pair in new_in(value))
+        if isinstance(step, Definitions):
+            found += [Definitions(list(new), step.title, list(new.values()))] if new else _titled(step.title)
+        elif new:
+            first, *rest = (found.pop(), step) if found and _leads_in(found[-1]) else (step,)
+            title = first.title if isinstance(first, Note | Reasoned) else ""
+            found += [Definitions(list(new), title, list(new.values())), *_untitled(first), *rest]
+        else:
+            found.append(step)
     return found
 
 
@@ -46,13 +142,11 @@ def _leads_in(step: Work) -> bool:
     return isinstance(step, Note) and not (step.words and str(step.words[-1]).endswith("."))
 
 
-def _after(letters: list[sp.Expr], first: Work, *rest: Work) -> Iterator[Work]:
-    """The steps after these definitions, which take over their title."""
-    yield Definitions(letters, first.title if isinstance(first, Note | Reasoned) else "")
-    if isinstance(first, Reasoned):
-        yield replace(first, title="")
-    elif not isinstance(first, Note):
-        yield first
-    elif first.words:
-        yield Note(*first.words)
-    yield from rest
+def _titled(title: str) -> list[Work]:
+    return [Note(title=title)] if title else []
+
+
+def _untitled(step: Work) -> list[Work]:
+    if isinstance(step, Note):
+        return [Note(*step.words)] if step.words else []
+    return [replace(step, title="") if isinstance(step, Reasoned) else step]

@@ -9,6 +9,7 @@ import sympy as sp
 
 from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.reading.recorded import Observations
+from exactbayes.inference.restating.letter_book import LetterBook
 from exactbayes.inference.trace import Weighed
 from exactbayes.model.laws import Jeffreys
 from exactbayes.model.model import Model
@@ -25,19 +26,23 @@ class ReaderMemory:
     """The number of each factor that an elimination has been shown to leave."""
     weighings: list[Weighed] = field(default_factory=list)
     """The latest that earlier answers made."""
-    letters: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
-    """Each shorthand, with its value spelt out."""
+    letters: LetterBook = field(default_factory=LetterBook)
+    restated: dict[sp.Basic, sp.Basic] = field(default_factory=dict)
+    """Arguments of laws as the engine has them, and as a presentation has written them in letters."""
 
     def copy(self) -> ReaderMemory:
         updates = {parts: list(stages) for parts, stages in self.updates.items()}
         copied = (dict(self.names), updates, set(self.shown), dict(self.values), dict(self.factors))
-        return ReaderMemory(*copied, self.weighings, dict(self.letters))
+        return ReaderMemory(*copied, self.weighings, self.letters.copy(), dict(self.restated))
 
     def restore(self, earlier: ReaderMemory) -> None:
         vars(self).update(vars(earlier))
 
     def carried(self, old: Model, new: Model) -> ReaderMemory:
         """What still holds after the problem's later statements have made one model of the other."""
+        letters = self.letters.for_model(new)
+        self.restated = self.restated if letters.compounds else {}
+        self.letters = letters
         has_jeffreys = any(isinstance(case.law, Jeffreys) for variable in old.variables for case in variable.cases)
         kept = new.variables if has_jeffreys else new.variables[: len(old.variables)]
         if old.requirements != new.requirements or old.variables != kept:

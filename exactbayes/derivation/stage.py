@@ -21,19 +21,20 @@ from exactbayes.derivation.reading.recorded import Kind, Observations, Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import rule_names
 from exactbayes.derivation.work import Conclusion
-from exactbayes.derivation.written import DataLetter, agrees, carried_out, meaning
+from exactbayes.derivation.written import DataLetter, carried_out, meaning
 from exactbayes.errors import ImproperPosterior
 from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
-from exactbayes.inference.restating.shorthands import shorthand
+from exactbayes.inference.restating.letter_book import length, own_names
+from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named
-from exactbayes.model.model import Model, ObservedSample, Seen
+from exactbayes.model.model import Model, Observation, ObservedSample, Seen, SymbolicGroups, SymbolicSample
 from exactbayes.model.questions import Find, NamedQuestion, Query
-from exactbayes.model.sequences import Element, element_symbol
+from exactbayes.model.sequences import Element, GroupSymbol, Run, element_symbol
 
 _MOST_BATCHES = 4
 _LONGEST_SPELT = 23  # characters of an observation that is clearer as itself than as a letter
@@ -279,10 +280,15 @@ class Stage:
         known, events = self.memory.names, self.after(observations).known_events(sp.true)
         if events is not None and len(events.atoms(sp.Rel)) <= 3:
             return (events,)
-        for length in range(len(observations), 0, -1):
-            if names := known.get(observations[:length]):
-                return (*names, *self.names(observations[length:]))
-        taken = (name.name for names in known.values() for name in names if isinstance(name, DataLetter))
+        for end in range(len(observations), 0, -1):
+            if names := known.get(observations[:end]):
+                return (*names, *self.names(observations[end:]))
+        taken = [name.name for names in known.values() for name in names if isinstance(name, DataLetter)]
+        sequences = list(map(_sequence_name, observations))
+        if all(sequences) and len({*sequences, *taken}) == len(sequences) + len(set(taken)):
+            pairs = zip(sequences, observations, strict=True)
+            known[observations] = tuple(DataLetter(name, (seen,)) for name, seen in pairs)
+            return known[observations]
         letter = self.unused(chain("D", (f"D{number}" for number in count(2))), *taken)
         known[observations] = _spelt(observations) or (DataLetter(letter.name, observations),)
         return known[observations]
@@ -297,32 +303,26 @@ class Stage:
 
     def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
         """The first of these names that the problem does not use."""
-        used = self.own_names.union(taken, (letter.name for letter in self.memory.letters))
+        used = self.own_names.union(taken, self.memory.letters.names)
         spare = (f"t{number}" for number in count(1))
         return symbol(next(name for name in chain(candidates, spare) if name not in used))
 
     @property
     def own_names(self) -> set[str]:
-        model = self.model
-        named = (*model.owners, *model.symbols, *model.events, *(matrix.symbol for matrix in model.matrices))
-        return {known.name.partition("[")[0] for known in named}
+        return own_names(self.model)
 
     def letter(self, name: str, value: sp.Expr) -> sp.Expr:
         """A symbol that stands for a compound value, under this name if it is free. A simple value is itself."""
         plain = meaning(value)
-        if not plain.free_symbols or plain.is_Symbol or (sp.count_ops(plain) <= 1 and not plain.is_Add):
+        if not plain.free_symbols or (length(plain) <= 1 and not plain.has(Run)) or isinstance(value, Shorthand):
             return value
-        for letter, known in self.memory.letters.items():
-            if known == plain or (not (known.is_Matrix or plain.is_Matrix) and agrees(known, plain, self.facts)):
-                return letter
-        stem = name.partition("_")[0]
-        free = self.unused(chain([name], (f"{stem}_{number}" for number in count(1))))
-        letter = shorthand(free.name, self.in_letters(carried_out(value)))
-        self.memory.letters[letter] = plain
-        return letter
+        if length(plain) == 2 and not plain.has(sp.Add, Run, sp.MatrixExpr):
+            return value
+        return self.memory.letters.letter(name, carried_out(value))
 
-    def in_letters(self, value: sp.Basic) -> sp.Basic:
-        return value.xreplace({known: letter for letter, known in self.memory.letters.items()})
+    def restate(self, value: sp.Basic, written: sp.Basic) -> None:
+        """From now on, an answer that holds this value as a whole shows the equal formula instead."""
+        self.memory.restated[value] = written
 
 
 def as_symbol(part: sp.Expr) -> sp.Expr:
@@ -343,6 +343,16 @@ def quoted_mean(law: Law | None, facts: Facts) -> sp.Expr:
     if mean.has(sp.zoo, sp.nan) or not exists:
         raise NotRecorded
     return mean
+
+
+def _sequence_name(seen: Observation) -> str:
+    """The name of the sequence that is observed from its start and left symbolic."""
+    if not isinstance(seen, SymbolicSample | SymbolicGroups) or seen.first != 1:
+        return ""
+    if isinstance(seen, SymbolicSample) and seen.group is not None:
+        return ""
+    name, *others = {x.name.partition("[")[0] for x in seen.symbols}
+    return "" if others or isinstance(seen.symbols[0], GroupSymbol) else str(name)
 
 
 def _spelt(observations: Observations) -> tuple[sp.Basic, ...]:

@@ -9,9 +9,9 @@ import sympy as sp
 
 from exactbayes.derivation.work import Calculation, Conclusion, Line, Note, Tabulation, Word, Work
 from exactbayes.derivation.written import Slot
+from exactbayes.inference.restating.answer_formulas import changed_answer
 from exactbayes.inference.trace import Reason, Reasoned
-from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
-from exactbayes.model.laws import Named
+from exactbayes.model.laws import Named, transformed
 
 Change = Callable[[sp.Basic], sp.Basic]
 
@@ -36,7 +36,7 @@ def changed(step: Work, change: Change) -> Work:
 
     def reason(line: Reason) -> Reason:
         left = None if line.left is None else change(line.left)
-        right = changed_law(line.right, change) if isinstance(line.right, Named) else change(line.right)
+        right = transformed(line.right, change) if isinstance(line.right, Named) else change(line.right)
         return line._replace(left=left, right=right)
 
     match step:
@@ -45,7 +45,8 @@ def changed(step: Work, change: Change) -> Work:
         case Calculation():
             left = change(step.left)
             lines = [Line(change(x.value), *map(word, x.reason), proportional=x.proportional) for x in step.lines]
-            return replace(step, left=left, lines=lines)
+            final = step.final and replace(step.final, provisos=tuple(map(change, step.final.provisos)))
+            return replace(step, left=left, lines=lines, final=final)
         case Tabulation():
             columns = [(title, word(formula)) for title, formula in step.columns]
             rows = [row and list(map(word, row)) for row in step.rows]
@@ -57,20 +58,12 @@ def changed(step: Work, change: Change) -> Work:
     return step
 
 
-def changed_law(law: Named, change: Change) -> Named:
-    arguments = tuple(map(change, law.arguments))
-    return law if arguments == law.arguments else Named(law.family, arguments)
+def in_slots(change: Change) -> Change:
+    """The change, made also to the value in each slot."""
 
+    def whole(value: sp.Basic) -> sp.Basic:
+        slots = (slot for slot in sorted(value.atoms(Slot), key=sp.default_sort_key) if slot.value.free_symbols)
+        filled = {slot: Slot(slot.name, whole(slot.value)) for slot in slots}
+        return change(value.xreplace({old: new for old, new in filled.items() if old != new}))
 
-def changed_answer(answer: Answer, change: Change) -> Answer:
-    match answer:
-        case Value():
-            sides = tuple((change(side), change(value)) for side, value in answer.sides)
-            return replace(answer, exact=change(answer.exact), sides=sides)
-        case Values():
-            return replace(answer, exact=tuple(map(change, answer.exact)))
-        case Range():
-            return replace(answer, low=change(answer.low), high=change(answer.high))
-        case Distribution(law=Named() as law):
-            return replace(answer, law=changed_law(law, change))
-    return answer
+    return whole

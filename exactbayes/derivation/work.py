@@ -99,6 +99,8 @@ class Definitions:
 
     letters: Sequence[sp.Expr]
     title: str = ""
+    values: Sequence[sp.Expr] = ()
+    """As they are shown. The explainer fills them in."""
 
 
 Work: TypeAlias = Letter | Definitions | Note | Calculation | Tabulation | ProbabilityTree | Conclusion | Reasoned

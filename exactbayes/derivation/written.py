@@ -224,12 +224,13 @@ def meaning(value: sp.Basic) -> sp.Basic:
 
 
 def carried_out(value: sp.Basic) -> sp.Basic:
-    """The expression with its arithmetic done. Its letters stay."""
+    """The expression with its arithmetic done. Its letters stay, but where they could hide a variable."""
     if isinstance(value, Slot):
         return value.value
     if not value.has(Written, Slot):
         return value
-    return (value.of if isinstance(value, Written) else value.func)(*map(carried_out, value.args))
+    parts = map(meaning if isinstance(value, Running | Between | Slope | Rate) else carried_out, value.args)
+    return (value.of if isinstance(value, Written) else value.func)(*parts)
 
 
 def agrees(written: sp.Expr, value: sp.Expr, facts: Facts) -> bool:

@@ -12,7 +12,9 @@ from exactbayes.inference.naming.fitting import FamilyInstance
 from exactbayes.inference.naming.pieces import inside
 from exactbayes.inference.naming.recognize import stated_density
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, expressions, transformed
+from exactbayes.model.questions import ask_of
 
 Change = Callable[[sp.Expr], sp.Expr]
 
@@ -61,6 +63,27 @@ def rewritten_answer(answer: Answer, change: Change, facts: Facts) -> Answer:
         case Distribution():
             return _distribution(answer, each, facts)
     return answer
+
+
+def changed_answer(answer: Answer, change: Change) -> Answer:
+    """With one change made to all that is printed of it, matrices and provisos too. Nothing is worked out anew."""
+    match answer:
+        case Value():
+            sides = tuple((change(side), change(value)) for side, value in answer.sides)
+            answer = replace(answer, exact=change(answer.exact), sides=sides)
+        case Values():
+            answer = replace(answer, exact=tuple(map(change, answer.exact)))
+        case Range():
+            answer = replace(answer, low=change(answer.low), high=change(answer.high))
+        case Distribution(marginal):
+            law, compound = (one and transformed(one, change) for one in (answer.law, answer.compound))
+            assert law is None or isinstance(law, Named)
+            if not (law or compound) or marginal.atoms or ask_of(answer.find.question) is Ask.DENSITY:
+                pieces = tuple(replace(piece, formula=change(piece.formula)) for piece in marginal.pieces)
+                atoms = {key: mass if mass.is_Rational else change(mass) for key, mass in marginal.atoms.items()}
+                marginal = replace(marginal, pieces=pieces, atoms=atoms)
+            answer = replace(answer, marginal=marginal, law=law, compound=compound)
+    return replace(answer, provisos=tuple(map(change, answer.provisos)))
 
 
 def _distribution(answer: Distribution, change: Change, facts: Facts) -> Distribution:

@@ -8,7 +8,7 @@ Sxy/Sxx becomes `slope`. What has no name is last gathered into as few sums as i
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -31,19 +31,23 @@ from exactbayes.inference.restating.answer_formulas import formulas_of, rewritte
 from exactbayes.inference.restating.gathering import printed_size, with_gathered_sums
 from exactbayes.model.answers import Answer
 from exactbayes.model.model import Model, assumed
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, GroupElement, Statistic, element_symbol
 
 Equations = dict[sp.Symbol, sp.Expr]
 _LONGEST_RESTATED = 600
 
 
-def in_own_names(answer: Answer) -> Answer:
-    """An equal answer to print, in which the names are symbols."""
-    stated = sp.Tuple(*formulas_of(answer), *answer.provisos)
-    if not stated.has(Statistic):
-        return answer
-    model, question = answer.find.model, answer.find.question
+def in_terms_of_names(statistics: set[Statistic], find: Find) -> Equations:
+    """Each of these statistics that the problem's names settle, as a formula in those."""
+    if not (statistics and any(variable.defined for variable in find.model.variables)):
+        return {}
+    return _wording(sp.Tuple(*in_fixed_order(statistics)), find, ())[0].solutions
+
+
+def _wording(stated: sp.Tuple, find: Find, conditions: Iterable[Boolean]) -> tuple[_Wording, Facts]:
+    """How to put these formulas into the problem's names, and what is always known of those."""
+    model, question = find.model, find.question
     ranges = ranges_of(model, assumed(model))
     subjects = question.subjects if isinstance(question, Query) else tuple(question.free_symbols)
     canonical = {old: _canonical(old, ranges) for old in in_fixed_order(stated.atoms(Statistic))}
@@ -54,7 +58,16 @@ def in_own_names(answer: Answer) -> Answer:
         if name not in subjects and not stated.has(name) and given.issuperset(unknowns):
             names[name] = value
     always = ranges.around(sp.Tuple(stated, *names.values()).free_symbols)
-    wording = _Wording(names, canonical, always.given(*answer.facts.conditions))
+    return _Wording(names, canonical, always.given(*conditions)), _with_signs(always, names)
+
+
+def in_own_names(answer: Answer) -> Answer:
+    """An equal answer to print, in which the names are symbols."""
+    stated = sp.Tuple(*formulas_of(answer), *answer.provisos)
+    if not stated.has(Statistic):
+        return answer
+    model, question = answer.find.model, answer.find.question
+    wording, known = _wording(stated, answer.find, answer.facts.conditions)
     is_arranged = isinstance(question, Query) and question.ask.record.is_arranged
 
     def said_of(value: sp.Expr) -> sp.Expr:
@@ -62,7 +75,6 @@ def in_own_names(answer: Answer) -> Answer:
         return named if is_arranged else with_gathered_sums(named)
 
     found = rewritten_answer(answer, cache(said_of), wording.facts)
-    known = _with_signs(always, names)
     said = dict.fromkeys(part for one in answer.provisos for part in wording.proviso(one, known))
     on_symbols = [one for one in said if one.free_symbols <= set(model.symbols)]
     on_data = [one for one in said if one not in on_symbols]

@@ -14,6 +14,7 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.numerics.balls import USUAL_DIGITS
 from exactbayes.checking.targets import is_array
 from exactbayes.inference.restating.book_forms import as_printed
+from exactbayes.inference.restating.shorthands import letters_in
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import expressions
@@ -36,7 +37,7 @@ from exactbayes.render.formulas.decimals import (
 )
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
-from exactbayes.render.formulas.long_numbers import is_long, is_rounded, shared_digits
+from exactbayes.render.formulas.long_numbers import is_long, is_long_fraction, is_rounded, shared_digits
 from exactbayes.render.formulas.matrix_forms import array_form, of_full_rank
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
@@ -48,6 +49,7 @@ _STEP_DIGITS = 10  # of a number that is rounded inside a formula, at least
 LONGEST_NUMBER = 55
 LONGEST_FORMULA = 1200
 LONGEST_TABLE = 30
+_LONGEST_DENSITY = 32  # characters of one that is shown though its law has a name
 _LONGEST_MASS = 64  # characters of an exact probability in a table
 _LONGEST_OPEN = 300  # characters of an integral or sum whose digits are what the reader came for
 
@@ -87,6 +89,7 @@ class AnswerWriter:
     def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
         self.find, self.style, self.longest = find, style, longest
         self.density_name, self.most_digits, self.longest_formula = "density", ALL_DIGITS, LONGEST_FORMULA
+        self.longest_fraction: int | None = None
         self.notes: list[str] = []
         self._gives = find.question.ask.gives if isinstance(find.question, Query) else Gives.NUMBER
         self.notation = replace(
@@ -209,7 +212,7 @@ class AnswerWriter:
             return True
         if self.style.full:
             return False
-        if value.is_Rational and is_long(value, self.longest):
+        if value.is_Rational and (is_long(value, self.longest) or is_long_fraction(value, self.longest_fraction)):
             top, bottom = (f"{digit_count(part):,}" for part in (value.p, value.q))
             size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
             self._left_out(f"exactly, {size}", "it")
@@ -274,7 +277,7 @@ class AnswerWriter:
             self._note_rounding(arguments)
             if arguments.has(Implicit) and not is_posterior:
                 self.notes.append("no closed form; the digits are proven")
-            if not (is_posterior or marginal.atoms):  # the name says it all
+            if not (marginal.atoms or (is_posterior and self._shows_density(answer))):  # the name says it all
                 return
         elif is_posterior or marginal.atoms:
             yield Sentence("The distribution of ", self.question(), ":")
@@ -303,6 +306,14 @@ class AnswerWriter:
             if marginal.pieces:
                 yield Sentence("with these point masses:")
             yield self._table(marginal, subjects)
+
+    def _shows_density(self, answer: Distribution) -> bool:
+        """Whether a named law is followed by its density: if that was asked for, or is short."""
+        if self.style.full or ask_of(self.find.question) is Ask.DENSITY:
+            return True
+        formulas = answer.marginal.formulas
+        is_lettered = any(map(letters_in, expressions(answer.law))) if answer.law else False
+        return len(formulas) == 1 and not is_lettered and self._fits(formulas[0], _LONGEST_DENSITY)
 
     def _textbook_form(self, answer: Distribution) -> Form | None:
         """The family's own formula with the arguments put in, where multiplying out would give long numbers."""

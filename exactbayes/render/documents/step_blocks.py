@@ -26,6 +26,7 @@ from exactbayes.render.documents.blocks import (
     Part,
     Rights,
     Sentence,
+    SideBySide,
     Tabular,
     Twig,
     Working,
@@ -42,8 +43,10 @@ from exactbayes.render.formulas.question_forms import DOTS, law_form, within_for
 from exactbayes.render.formulas.unevaluated import UnevaluatedLayout
 
 _LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
+_LONGEST_FRACTION = 11  # digits, above and below the line together, of an answer that is not just a decimal
 _DIGITS, _MOST_DIGITS = 4, 6
 _LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
+_LONGEST_DEFINITION = 64  # characters of one that stands in a sentence
 _LONGEST_PAIR = 56  # characters of exact values that are worth reading beside their decimals
 _IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
 
@@ -66,12 +69,13 @@ class StepWriter:
                     data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
                     blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data ", *data, "."))
                 case work.Definitions():
-                    equations = (f.joined("=", self.layout.whole(x), self.layout.whole(x.value)) for x in step.letters)
-                    blocks.append(Sentence("Write ", *work.listed(equations), ".", title=step.title))
+                    blocks += self._definitions(step)
                 case work.Note():
                     blocks.append(Sentence(*map(self._word, step.words), title=step.title))
                 case work.Calculation():
-                    working, *afterword = self._chain(step)
+                    if not (chain := list(self._chain(step))):
+                        continue
+                    working, *afterword = chain
                     sentence = _run_in(blocks[-1], working) if blocks else None
                     if sentence:
                         blocks.pop()
@@ -86,10 +90,22 @@ class StepWriter:
                     blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
         return blocks
 
+    def _definitions(self, step: work.Definitions) -> Iterator[Block]:
+        """In a sentence if they are short, and otherwise displayed."""
+        pairs = zip(step.letters, step.values, strict=True)
+        sides = [(self.layout.whole(x), self._sign(value), self.layout.whole(value)) for x, value in pairs]
+        equations = [f.joined(sign, letter, value) for letter, sign, value in sides]
+        if all(len(text(equation)) <= _LONGEST_DEFINITION for equation in equations):
+            yield Sentence("Write ", *work.listed(equations), ".", title=step.title)
+        else:
+            yield Sentence("Write", title=step.title)
+            yield SideBySide(equations)
+
+    def _sign(self, value: sp.Basic) -> str:
+        return "≈" if self.layout.is_rounded(value) else "="
+
     def _argument(self, record: Reasoned) -> Iterator[Block]:
         """A method's own lines. Those that go on from one left side are shown all together or not at all."""
-        if record.title:
-            yield Sentence(title=record.title)
         layout = self._layout_for(replace(self.layout.notation, longest=None if self.style.full else _LONGEST_ANSWER))
         chains: list[tuple[f.Form, list[tuple[Rights, list[Part]]]]] = []
         for left, relation, right, reason in record.lines:
@@ -99,18 +115,20 @@ class StepWriter:
             sign = "≈" if relation == "=" and not is_law and layout.is_rounded(right) else relation
             form = law_form(right, layout) if is_law else layout.whole(right)
             chains[-1][1].append(([(sign.replace("∝", "propto"), form)], [reason] if reason else []))
-        for subject, steps in chains:
-            if [text(rights[0][1]) for rights, _ in steps] == [text(subject)]:
-                continue  # it says that something is itself
-            if self.style.full or all(len(text(rights[0][1])) <= LONGEST_FORMULA for rights, _ in steps):
-                yield Working(subject, steps)
-            else:
-                yield Sentence("The formula for ", subject, " is too long to show.")
+        workings = [
+            Working(subject, steps)
+            for subject, steps in chains
+            if [text(rights[0][1]) for rights, _ in steps] != [text(subject)]  # or it says that something is itself
+            and (self.style.full or all(len(text(rights[0][1])) <= LONGEST_FORMULA for rights, _ in steps))
+        ]
+        if record.title and (workings or not record.lines):
+            yield Sentence(title=record.title)
+        yield from workings
 
     def _writer(self, asked: sp.Expr) -> AnswerWriter:
         writer = AnswerWriter(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
         writer.as_typed, writer.density_name, writer.most_digits = self.layout, writer.notation.density, _MOST_DIGITS
-        writer.longest_formula = _LONGEST_STEP
+        writer.longest_formula, writer.longest_fraction = _LONGEST_STEP, _LONGEST_FRACTION
         return writer
 
     def _word(self, word: work.Word) -> Part:
@@ -143,19 +161,16 @@ class StepWriter:
             workings = (x for x in before if isinstance(x, Working) and _repeats(block, x))
             if isinstance(block, Equation) and (working := next(workings, None)):
                 working.where, working.boxed = block.where, block.boxed
-            elif isinstance(block, Equation) and self._is_unreadable(block, result.final):
-                yield Sentence("The formula for ", block.left, " is too long to show.")
-            elif result.final or not isinstance(block, Aside):
+            elif result.final or not (isinstance(block, Aside) or self._is_unreadable(block)):
                 yield as_prose(block)
 
-    def _is_unreadable(self, equation: Equation, is_final: bool) -> bool:
-        longest = LONGEST_FORMULA if is_final else _LONGEST_STEP
-        return not self.style.full and any(len(text(right)) > longest for _, right in equation.rights)
+    def _is_unreadable(self, block: Block) -> bool:
+        rights = block.rights if isinstance(block, Equation) and not self.style.full else ()
+        return any(len(text(right)) > _LONGEST_STEP for _, right in rights)
 
     def _chain(self, chain: work.Calculation) -> Iterator[Block]:
         writer, left = self._writer(chain.left), self.layout.whole(chain.left)
         if not (steps := self._steps(chain, writer)):
-            yield Sentence("The formula for ", left, " is too long to show.")
             return
         if not chain.final and not any(reason for _, reason in steps):
             steps = [([right for rights, _ in steps for right in rights], [])]

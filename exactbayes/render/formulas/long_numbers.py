@@ -12,7 +12,7 @@ from flint import fmpz
 from exactbayes.calculus.algebra.exact import to_fmpq
 from exactbayes.calculus.algebra.nodes import Implicit
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.formulas.decimals import is_short_decimal
+from exactbayes.render.formulas.decimals import digit_count, is_short_decimal
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.notation import Notation
 
@@ -34,6 +34,14 @@ def is_long(number: sp.Rational, longest: int | None) -> bool:
     """Whether it has more digits than this, and no short form."""
     parts = (abs(number.p), number.q)
     return longest is not None and any(_digits(part) > longest and not _powers(part) for part in parts)
+
+
+def is_long_fraction(number: sp.Rational, longest: int | None) -> bool:
+    """Whether it has more digits than this, above and below the line together, and no short form."""
+    parts = (abs(number.p), number.q)
+    if longest is None or 1 in parts or any(map(_powers, parts)):
+        return False
+    return sum(map(digit_count, parts)) > longest
 
 
 def is_rounded(value: sp.Basic, notation: Notation) -> bool:

@@ -1,0 +1,228 @@
+"""The letters of one problem, and which values deserve one.
+
+The statistics of the data are ȳ, S and s. A long parameter of a named law is called after its prior's, so that
+`Normal(mu0, var=tau0^2)` leads to μₙ and τₙ². A long part that a formula repeats is c.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.rational_functions import vanishes
+from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.inference.naming.describing import prior_law
+from exactbayes.inference.restating.abbreviations import abbreviated, with_arguments
+from exactbayes.inference.restating.shorthands import Shorthand, shorthand, spelt_out
+from exactbayes.model.laws import Named, expressions
+from exactbayes.model.model import Model, assumed
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, Run, Statistic, Summary
+from exactbayes.model.squares import root_name
+
+_LONG, _LONG_MATRIX = 5, 3  # symbols in a value, counted as often as they stand there
+_STEMS = {"mean": "m", "loc": "m", "mu": "m", "var": "v", "cov": "V", "df": "nu", "shape": "a", "rate": "b"}
+_STEMS |= {"scale": "b", "a": "a", "b": "b", "p": "p", "r": "r"}
+
+
+def own_names(model: Model) -> set[str]:
+    named = (*model.owners, *model.symbols, *model.events, *(matrix.symbol for matrix in model.matrices))
+    names = {known.name.partition("[")[0] for known in named}.union(name for name, _ in model.lists)
+    return names | set(map(root_name, names))
+
+
+def length(value: sp.Basic) -> int:
+    """How many symbols stand in it. A summary of the data is one."""
+    if isinstance(value, sp.Symbol | sp.MatrixSymbol | Run | Element | GroupElement):
+        return 1
+    return 0 if isinstance(value, sp.Identity) else sum(map(length, value.args))
+
+
+def is_long(value: sp.Basic) -> bool:
+    return isinstance(value, sp.Expr) and length(value) >= (_LONG_MATRIX if value.is_Matrix else _LONG)
+
+
+@dataclass
+class LetterBook:
+    model: Model = field(default_factory=Model)
+    compounds: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    """Each letter for a compound value, with that value spelt out."""
+    statistics: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    """The letter of each statistic that the problem does not name."""
+    named: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
+    """The other statistics, in the problem's own names."""
+    reserved: frozenset[str] = frozenset()
+    """Names that the page uses for other things."""
+
+    def copy(self) -> LetterBook:
+        return replace(self, compounds=dict(self.compounds), statistics=dict(self.statistics))
+
+    def for_model(self, model: Model) -> LetterBook:
+        """Without any letter if the problem has since taken the name of one."""
+        return replace(self, model=model) if self.names.isdisjoint(own_names(model)) else LetterBook(model)
+
+    @property
+    def names(self) -> set[str]:
+        return {root_name(letter.name) for letter in (*self.compounds, *self.statistics.values())}
+
+    def _free(self, names: Iterable[str]) -> str | None:
+        taken = own_names(self.model) | self.names | self.reserved
+        return next((name for name in names if root_name(name) not in taken), None)
+
+    def letter(self, name: str, value: sp.Expr) -> sp.Expr:
+        """The same one again for an equal value. If the name is taken, a number is its subscript."""
+        plain = spelt_out(value)
+        for letter, known in self.compounds.items():
+            is_alike = known.free_symbols == plain.free_symbols and not (known.is_Matrix or plain.is_Matrix)
+            if known == plain or (is_alike and vanishes(known - plain)):
+                return letter
+        stem, power = re.split(r"[_\[]", root_name(name))[0], "" if root_name(name) == name else "^2"
+        letter = shorthand(str(self._free(chain([name], (f"{stem}_{n}{power}" for n in count(1))))), value)
+        self.compounds[letter] = plain
+        return letter
+
+    def abbreviated(self, value: sp.Basic, letters: Iterable[sp.Expr] | None = None) -> sp.Basic:
+        """In the problem's own names, and in these letters for compound values; by default, in all."""
+        wanted = set(self.compounds if letters is None else letters)
+        known = {letter: plain.xreplace(self.named) for letter, plain in self.compounds.items() if letter in wanted}
+        return abbreviated(_replaced(value, self.named), known)
+
+    def with_statistics(self, value: sp.Basic) -> sp.Basic:
+        """With a letter for each mean, total and sum of squares."""
+        for statistic in in_fixed_order(value.atoms(Statistic)):
+            self.with_statistics(statistic.definition.xreplace(self.named))
+            if statistic not in self.statistics and (name := self._free(self._names_for(statistic.definition))):
+                self.statistics[statistic] = shorthand(name, statistic)
+        return _replaced(value, self.statistics | {old.definition: new for old, new in self.statistics.items()})
+
+    def definition(self, letter: sp.Expr) -> sp.Expr:
+        """What it stands for, in the letters that were made before it."""
+        if letter in self.compounds:
+            earlier = list(self.compounds)[: list(self.compounds).index(letter)]
+            return self.with_statistics(self.abbreviated(letter.value, earlier))
+        if not isinstance(letter.value, Statistic):
+            return self.with_statistics(self.abbreviated(letter.value, ()))
+        summary = letter.value.definition
+        body = self.with_statistics(summary.body.xreplace(self.named))
+        total = Aggregate(Summary.SUM, body, summary.index, summary.low, summary.high)
+        return total / summary.high if summary.summary == Summary.MEAN else total
+
+    def _names_for(self, summary: Aggregate) -> list[str]:
+        if summary.low != 1 or summary.index != SLICE_INDEX:
+            return []
+        if summary.summary == Summary.MEAN and (name := _sequence(summary.body)):
+            return [f"{name}bar"]
+        if summary.summary != Summary.SUM:
+            return []
+        if name := _sequence(summary.body):
+            others = [x for x in self.statistics if _sequence(x.definition.body) not in (name, "")]
+            return [f"s_{name}"] if others else ["s", "t", f"s_{name}"]
+        base, power = summary.body.as_base_exp()
+        names = [_deviation(factor, summary) for factor in ((base, base) if power == 2 else summary.body.args)]
+        if len(names) != 2 or not all(names) or not (summary.body.is_Mul or power == 2):
+            return []
+        is_alone = names[0] == names[1] and sum(x.definition.summary == Summary.MEAN for x in self.statistics) < 2
+        return ["S"] * is_alone + [f"S_{''.join(sorted(names))}"]
+
+    def name_parameters(self, law: Named, subjects: tuple[sp.Basic, ...]) -> None:
+        """Make letters for the law of these subjects, if any of its arguments is long."""
+        arguments = dict(law.written or zip(law.family.parameters, law.arguments, strict=True))
+        if not any(is_long(self.abbreviated(value)) for value in arguments.values()):
+            return
+        index = subjects[0].index if isinstance(subjects[0], Element) else sp.S.One
+        is_general = index.is_Symbol and sp.Tuple(*arguments.values()).has(index)
+        suffix = index.name if is_general else "n" if "n" in own_names(self.model) else "1"
+        updates = (found for value in arguments.values() for found in self._updates(self.abbreviated(value)))
+        for constant, value in sorted(updates, key=lambda found: length(found[1])):
+            if name := _updated(constant, suffix):
+                self.letter(name, value)
+        prior = prior_law(self.model, subjects)
+        before = dict(prior.written or zip(prior.family.parameters, prior.arguments, strict=True)) if prior else {}
+        for key, value in sorted(arguments.items(), key=lambda item: length(item[1])):
+            core = self._core(self.abbreviated(value))
+            if is_long(core):
+                self.letter(self._name_of(key, core, law, before, suffix), core)
+
+    def _updates(self, value: sp.Basic) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
+        """Each sum that adds something to one positive constant of a prior: a + n/2 for the a of 2a + n."""
+        if value.is_Matrix or isinstance(value, Run) or (value.is_Pow and value.exp == 2):
+            return
+        for part in value.args:
+            yield from self._updates(part)
+        terms = [term.as_coeff_Mul() for term in value.args] if value.is_Add else []
+        own = [(scale, x) for scale, x in terms if x in self._prior_constants() and scale > 0]
+        if len(own) == 1 and assumed(self.model).positive(own[0][1]):
+            scale, constant = own[0]
+            added = sp.Add(*(times / scale * x for times, x in terms if x != constant and x != 1))
+            if added.free_symbols and not added.has(constant, *self.compounds):
+                yield constant, constant + added
+
+    def _prior_constants(self) -> set[sp.Basic]:
+        laws = (case.law for variable in self.model.variables for case in variable.cases if isinstance(case.law, Named))
+        counts = {x for statistic in self.statistics for x in statistic.definition.high.free_symbols}
+        stated = {x for law in laws if not law.family.counts for x in sp.Tuple(*expressions(law)).free_symbols}
+        return stated.intersection(self.model.symbols) - counts
+
+    def _core(self, value: sp.Basic) -> sp.Basic:
+        """Without a root around it, or the number that multiplies a matrix."""
+        if isinstance(value, sp.MatMul) and sum(bool(factor.is_Matrix) for factor in value.args) == 1:
+            return next(factor for factor in value.args if factor.is_Matrix)
+        return value.base if value.is_Pow and value.exp is sp.S.Half else value
+
+    def _name_of(self, key: str, core: sp.Expr, law: Named, before: dict[str, sp.Basic], suffix: str) -> str:
+        is_spread = key == "scale" and "loc" in law.family.parameters
+        if is_spread:
+            key = "cov" if core.is_Matrix else "var"
+        old = before.get({"loc": "mean"}.get(key, key), before["sd"] ** 2 if key == "var" and "sd" in before else None)
+        if old is not None and not (is_spread and not core.is_Matrix):
+            old = self._core(old) if old.is_Matrix else old
+            constant, power = (old.base, "^2") if old.is_Pow and old.exp == 2 else (old, "")
+            is_constant = constant in self.model.symbols or constant in (x.symbol for x in self.model.matrices)
+            if is_constant and (name := _updated(constant, suffix)):
+                return name + power
+        return f"{'S' if core.is_Matrix and key == 'scale' else _STEMS.get(key, 'c')}_{suffix}"
+
+    def name_repeated(self, formula: sp.Basic) -> None:
+        """Make a letter for each long sum of constants that stands in the formula more than once."""
+        constants = {*self.model.symbols, *(x for value in self.named.values() for x in value.free_symbols)}
+        sums = Counter(part for part in sp.preorder_traversal(formula) if part.is_Add and not part.is_Matrix)
+        for part, times in sums.items():
+            is_constant = all(isinstance(x, Statistic) or x in constants for x in spelt_out(part).free_symbols)
+            if times > 1 and length(part) > _LONG and is_constant and not part.has(Query):
+                self.letter("c", part)
+                return
+
+
+def _updated(constant: sp.Expr, suffix: str) -> str | None:
+    """`mu_n` for `mu0`, and `s_n^2` for `s0^2`."""
+    root = root_name(constant.name)
+    stem = root.removesuffix("0").removesuffix("_")
+    return f"{stem}_{suffix}{'' if root == constant.name else '^2'}" if stem.isalpha() else None
+
+
+def _sequence(draw: sp.Basic) -> str:
+    is_plain = isinstance(draw, Element) and draw.index == SLICE_INDEX and draw.sequence.name.isalpha()
+    return str(draw.sequence.name) if is_plain else ""
+
+
+def _deviation(value: sp.Expr, summary: Aggregate) -> str:
+    """The `y` of yᵢ - ȳ."""
+    for draw in value.args if value.is_Add else ():
+        mean = Aggregate(Summary.MEAN, draw, summary.index, summary.low, summary.high)
+        if _sequence(draw) and draw - value in (mean, Statistic(mean)):
+            return _sequence(draw)
+    return ""
+
+
+def _replaced(value: sp.Basic, values: dict[sp.Expr, sp.Expr]) -> sp.Basic:
+    """Questions stay as they were asked, and what was left unevaluated stays so."""
+    if value in values:
+        return values[value]
+    if not values or isinstance(value, Query | Shorthand):
+        return value
+    return with_arguments(value, [_replaced(part, values) for part in value.args])
