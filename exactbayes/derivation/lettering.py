@@ -32,9 +32,9 @@ def lettered(stage: Stage, steps: list[Work]) -> list[Work]:
     steps = _without_short_letters(stage, [_adopted(stage, x) if isinstance(x, Reasoned) else x for x in steps])
     steps = [_as_printed(stage, step) if isinstance(step, Conclusion) else step for step in steps]
     everything = sp.Tuple(*(value for step in steps for value in formulas(step)), *book.compounds.values())
-    if not (everything.free_symbols or book.compounds):
+    if not (everything.free_symbols or any(isinstance(step, Definitions) for step in steps)):
         return steps
-    book.reserved = frozenset(x.name for x in everything.atoms(sp.Symbol) if not isinstance(x, Shorthand))
+    book.in_sight = frozenset(x.name for x in everything.atoms(sp.Symbol) if not isinstance(x, Shorthand))
     book.named = in_terms_of_names(everything.atoms(Statistic), stage.recorded.answer.find)
     presented = set(book.compounds)
     for law, subjects in _laws(steps):
@@ -46,7 +46,9 @@ def lettered(stage: Stage, steps: list[Work]) -> list[Work]:
         for value in formulas(step):
             book.name_repeated(book.abbreviated(value, set(book.compounds) - before))
     steps = [changed(step, in_slots(lambda x: book.abbreviated(x, set(book.compounds) - before))) for step in steps]
-    return _defining(stage, [changed(step, in_slots(book.with_statistics)) for step in steps])
+    steps = _defining(stage, [changed(step, in_slots(book.with_statistics)) for step in steps])
+    book.in_sight = frozenset()
+    return steps
 
 
 def _adopted(stage: Stage, record: Reasoned) -> Work:
@@ -114,18 +116,13 @@ def _abbreviated(stage: Stage, step: Work, in_use: set[sp.Expr]) -> Work:
 
 
 def _defining(stage: Stage, steps: list[Work]) -> list[Work]:
-    def new_in(value: sp.Basic) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-        for letter in sp.preorder_traversal(value):
-            if isinstance(letter, Shorthand) and stage.memory.is_new("letter", letter):
-                definition = stage.memory.letters.definition(letter)
-                yield from new_in(definition)
-                yield letter, definition
-
+    memory = stage.memory
+    defined = {key[1] for key in memory.shown if key[0] == "letter"}
     found: list[Work] = []
     for step in steps:
-        stage.memory.shown.update(("letter", letter) for letter in _worked_out(step))
+        defined.update(_worked_out(step))
         used = step.letters if isinstance(step, Definitions) else formulas(step)
-        new = dict(pair for value in used for pair in new_in(value))
+        new = dict(memory.letters.definitions(sp.Tuple(*used), defined))
         if isinstance(step, Definitions):
             found += [Definitions(list(new), step.title, list(new.values()))] if new else _titled(step.title)
         elif new:
@@ -134,6 +131,7 @@ def _defining(stage: Stage, steps: list[Work]) -> list[Work]:
             found += [Definitions(list(new), title, list(new.values())), *_untitled(first), *rest]
         else:
             found.append(step)
+    memory.shown.update(("letter", letter) for letter in defined)
     return found
 
 

@@ -28,6 +28,7 @@ from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.inference.restating.letter_book import length, own_names
+from exactbayes.inference.restating.letter_search import abbreviated
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
@@ -319,6 +320,13 @@ class Stage:
         if length(plain) == 2 and not plain.has(sp.Add, Run, sp.MatrixExpr):
             return value
         return self.memory.letters.letter(name, carried_out(value))
+
+    def reserve(self, letter: sp.Expr) -> None:
+        """Keep the name of a shorthand that is not to be put in for every value that happens to equal it."""
+        self.memory.letters.reserved |= {letter.name}
+
+    def in_letters(self, value: sp.Basic) -> sp.Basic:
+        return abbreviated(value, self.memory.letters.compounds)
 
     def restate(self, value: sp.Basic, written: sp.Basic) -> None:
         """From now on, an answer that holds this value as a whole shows the equal formula instead."""

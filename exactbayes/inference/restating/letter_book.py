@@ -17,7 +17,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.rational_functions import vanishes
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.naming.describing import prior_law
-from exactbayes.inference.restating.abbreviations import abbreviated, with_arguments
+from exactbayes.inference.restating.letter_search import abbreviated, with_arguments
 from exactbayes.inference.restating.shorthands import Shorthand, shorthand, spelt_out
 from exactbayes.model.laws import Named, expressions
 from exactbayes.model.model import Model, assumed
@@ -57,21 +57,24 @@ class LetterBook:
     named: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
     """The other statistics, in the problem's own names."""
     reserved: frozenset[str] = frozenset()
-    """Names that the page uses for other things."""
+    """Names of letters that a presentation keeps to itself."""
+    in_sight: frozenset[str] = frozenset()
+    """Names of the other symbols in the solution at hand."""
 
     def copy(self) -> LetterBook:
         return replace(self, compounds=dict(self.compounds), statistics=dict(self.statistics))
 
     def for_model(self, model: Model) -> LetterBook:
         """Without any letter if the problem has since taken the name of one."""
-        return replace(self, model=model) if self.names.isdisjoint(own_names(model)) else LetterBook(model)
+        return replace(self, model=model) if (self.names - self.reserved).isdisjoint(own_names(model)) else LetterBook(model)
 
     @property
     def names(self) -> set[str]:
-        return {root_name(letter.name) for letter in (*self.compounds, *self.statistics.values())}
+        letters = (*self.compounds, *self.statistics.values())
+        return {root_name(letter.name) for letter in letters} | self.reserved
 
     def _free(self, names: Iterable[str]) -> str | None:
-        taken = own_names(self.model) | self.names | self.reserved
+        taken = own_names(self.model) | self.names | self.in_sight
         return next((name for name in names if root_name(name) not in taken), None)
 
     def letter(self, name: str, value: sp.Expr) -> sp.Expr:
@@ -100,7 +103,16 @@ class LetterBook:
                 self.statistics[statistic] = shorthand(name, statistic)
         return _replaced(value, self.statistics | {old.definition: new for old, new in self.statistics.items()})
 
-    def definition(self, letter: sp.Expr) -> sp.Expr:
+    def definitions(self, value: sp.Basic, defined: set[sp.Expr]) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+        """Each letter that the value needs and that is not yet `defined`, after those that its definition needs."""
+        for letter in sp.preorder_traversal(value):
+            if isinstance(letter, Shorthand) and letter not in defined:
+                defined.add(letter)
+                definition = self._definition(letter)
+                yield from self.definitions(definition, defined)
+                yield letter, definition
+
+    def _definition(self, letter: sp.Expr) -> sp.Expr:
         """What it stands for, in the letters that were made before it."""
         if letter in self.compounds:
             earlier = list(self.compounds)[: list(self.compounds).index(letter)]

@@ -23,6 +23,7 @@ from exactbayes.language.answers.answer_laws import AnswerLaws, is_law
 from exactbayes.language.answers.answer_lexer import MISPLACED_MARGIN, AnswerLexer, StepTokens
 from exactbayes.language.answers.claims import Amount, AnswerStep, Claim, ClaimedLaw, Numeral, Several
 from exactbayes.language.answers.informal import formalized
+from exactbayes.language.answers.where_clauses import without_where
 from exactbayes.language.grammar.lexer import Token
 from exactbayes.language.grammar.parser import parse
 from exactbayes.language.grammar.source import Source
@@ -58,6 +59,7 @@ class AnswerReader:
         """The steps of a typed answer. If `headed`, it may start by repeating the question."""
         is_interval = self.wanted is Gives.INTERVAL or (relation == "in" and self.wanted is not Gives.DISTRIBUTION)
         level = self.asked.ask.level_among(self.asked.subjects) if self.wanted is Gives.INTERVAL else None
+        answer = answer if "where" in self.scope.names else without_where(answer)
         source = Source(formalized(answer, self.scope, Gives.INTERVAL if is_interval else self.wanted, level))
         reading = _Reading(self, source, is_interval)
 

@@ -14,6 +14,7 @@ from exactbayes.elaborate.names import shortened, two_readings
 from exactbayes.elaborate.scope import Draws, Rule, Scope
 from exactbayes.errors import BadSyntax
 from exactbayes.language.answers.answer_matrices import names_matrix
+from exactbayes.language.answers.book_laws import book_law_pattern, is_outer_bracket, spelt_law, with_mixture
 from exactbayes.model.shares import Shares
 
 _GREEK = (
@@ -40,13 +41,21 @@ _SPACE = (
     r"|\\(?:left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])\.?|\\(?:begin|end)\{(?:aligned|align\*?|split)\})*+"
 )
 _IDIOMS = (
+    # Markdown's spellings
+    (r"\\thinspace(?![a-zA-Z]) ?", r"\\,"),
+    (r"\\lbrace(?![a-zA-Z]) ?", r"\\{"),
+    (r"\\rbrace(?![a-zA-Z])", r"\\}"),
+    (r"\\text\{％\}", r"\\%"),
+    (r"\\underline\{\\ \\ \}", r"\\_"),
+    (r"\\cr(?![a-zA-Z])", r"\\\\"),
+    (r"_ \{", "_{"),
     (r"\s*\\\\\s*&\s*\\qquad\s*", " "),  # where a long formula was broken
     (r"\\left\s*(?:\||\\vert\b)", r"\\lvert "),
     (r"\\right\s*(?:\||\\vert\b)", r"\\rvert "),
     (r"(?<=[0-9])\s*\{\.\}\s*(?=[0-9])", "."),
     (r"\}\\_\\text(?:it)?\{", r"\\_"),
     (r"\\gamma_\{\\mathrm\{E\}\}", r"\\text{euler\\_gamma}"),
-    (r"\\operatorname\{erf\}\^\{-1\}", r"\\text{erfinv}"),
+    (r"\\(?:operatorname|mathrm)\{erf\}\^\{-1\}", r"\\text{erfinv}"),
     (r"\\(?:operatorname\*\{arg\\,(m..)\}|arg\s*\\(m..))", r"\\arg\1\2"),
     (r"\\mathbb\{Z\}", r"\\{-\\infty..\\infty\\}"),
     (r"\\mathbb\{R\}", r"\\text{Reals}"),
@@ -54,6 +63,7 @@ _IDIOMS = (
     (r"\\mathbf\{1\}_\{([\w +-]*)\}", r"\\text{ones}(\1)"),
     (r"(\\[a-z]+|\\mathit\{\w+\}|\w)_\{\((.+?)\{:\}(.+?)\)\}", r" \\text{sorted}(\1_{1..\3})[\2]"),
     (r"\\math(?:bf|bb)\{1\}(?=\(|\\left\()", ""),
+    (r"\\text\{restricted to\}", r"\\text{truncated to}"),
     (r"\\text\{counting\}\\ ", r"\\text{count}="),
     (r"(\\text\{(?!on|density|proportional)[a-z]+\}) ?\\ (?!\s*=)", r"\1="),
 )
@@ -82,13 +92,13 @@ class _Latex:
             text = re.sub(idiom, plain, text)
         self.text, self.scope, self.is_word = text, scope, is_word
         self.position = self.depth = self.brackets = 0
-        self.bound = {"i"}
+        self.bound, self.laws = {"i"}, book_law_pattern(scope.names)
 
     def whole(self) -> str:
         plain = self._until(_CLOSING)
         if self.position < len(self.text):
             raise BadSyntax("a bracket or brace closes nothing", "Pair them up.")
-        return plain
+        return with_mixture(plain, self.scope.names)
 
     def _at(self, pattern: str) -> re.Match[str] | None:
         """What comes next, after any spacing."""
@@ -161,8 +171,15 @@ class _Latex:
             return f"hyper({', '.join('[]' if part.strip() == '-' else f'[{part}]' for part in (above, below))}, {z})"
         if self._take(r"\{"):
             return self._group()
+        if (found := self._take(self.laws)) and found.lastgroup:
+            subscript = self._script() if self._take("_") else ""
+            return spelt_law(found.lastgroup, subscript, self._bracketed()[0] if self._take(r"\(") else "")
+        if self._take(rf"\\math(?:bf|bb)\{{1\}}{_SPACE}\\(?:\{{|lbrace)"):
+            return f"({self._bracketed()[0]})"
         if found := self._take(r"([(\[])|\\(\{|lbrace)"):
             inside, closing = self._bracketed()
+            if is_outer_bracket(f"{found[1] or '{'}{inside}{closing}", self.text[found.end() : self.position]):
+                return f"({inside})"
             return f"{found[1] or '{'}{inside}{closing}"
         if found := self._at(rf"{_TEXT}(?:\{{((?:[^{{}}\\^]|\\[_%&#$ ,])*)\}}|([A-Za-z]))"):
             self.position = found.end()
@@ -207,6 +224,10 @@ class _Latex:
         """A name, with the subscript that is part of it, indexes it or is an argument."""
         if name in ("mean", "var", "sd") and name not in self.scope.names and self._at("_"):
             return self._over(name)
+        if name == "lambda" and name not in self.scope.names and "lam" in self.scope.names:
+            name = "lam"
+        if name not in self.scope.names and f"{name}2" in self.scope.names and self._take(r"\^(?:\{2\}|2)"):
+            return f"{name}2"
         if not self._take("_"):
             if name == "psi" and name not in self.scope.names:
                 order = "1" if self._take("'") else "0"

@@ -61,9 +61,16 @@ def _on_terminal(heading: str, blocks: list[Block]) -> str:
         if isinstance(block, Sentence) and not isinstance(block, Aside):
             if before and block.title:
                 lines.append("")
-            lines += textwrap.wrap(lines_of(block)[0], LINE, break_long_words=False, break_on_hyphens=False)
+            lines += _wrapped(block)
         else:
             if isinstance(before, Working | Tabular | Diagram) and not isinstance(block, Aside):
                 lines.append("")
             lines += [f"  {line}" for line in lines_of(block)]
     return "\n".join(lines)
+
+
+def _wrapped(sentence: Sentence) -> list[str]:
+    """No line ends inside a formula."""
+    parts = (plain([part]) if isinstance(part, str) else plain([part]).replace(" ", "\0") for part in sentence.parts)
+    whole = f"{sentence.title}. {''.join(parts)}" if sentence.title else "".join(parts)
+    return [line.replace("\0", " ") for line in textwrap.wrap(whole, LINE, break_long_words=False, break_on_hyphens=False)]
