@@ -13,7 +13,8 @@ import sympy as sp
 
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.step_formulas import changed, formulas, in_slots
-from exactbayes.derivation.work import Calculation, Conclusion, Definitions, Note, Work
+from exactbayes.derivation.work import Calculation, Conclusion, Definitions, Line, Note, Work
+from exactbayes.inference.restating.answer_formulas import changed_answer
 from exactbayes.inference.restating.book_forms import as_printed
 from exactbayes.inference.restating.letter_book import length
 from exactbayes.inference.restating.own_names import in_terms_of_names
@@ -30,7 +31,7 @@ _SHORT = 3  # symbols, as in b + n - k
 def lettered(stage: Stage, steps: list[Work]) -> list[Work]:
     book, memory = stage.memory.letters, stage.memory
     steps = _without_short_letters(stage, [_adopted(stage, x) if isinstance(x, Reasoned) else x for x in steps])
-    steps = [_as_printed(stage, step) if isinstance(step, Conclusion) else step for step in steps]
+    steps = [_as_printed(stage, step) for step in steps]
     everything = sp.Tuple(*(value for step in steps for value in formulas(step)), *book.compounds.values())
     if not (everything.free_symbols or any(isinstance(step, Definitions) for step in steps)):
         return steps
@@ -74,10 +75,22 @@ def _without_short_letters(stage: Stage, steps: list[Work]) -> list[Work]:
     return steps
 
 
-def _as_printed(stage: Stage, result: Conclusion) -> Work:
-    restated = changed(result, lambda value: stage.memory.restated.get(value, value))
-    assert isinstance(restated, Conclusion)
-    return replace(restated, answer=as_printed(restated.answer))
+def _as_printed(stage: Stage, step: Work) -> Work:
+    """An answer as a presentation has restated it, or else as it is printed without steps."""
+
+    def restated(value: sp.Basic) -> sp.Basic:
+        if isinstance(value, sp.Tuple) and value not in stage.memory.restated:
+            return sp.Tuple(*map(restated, value))
+        return stage.memory.restated.get(value, value)
+
+    if isinstance(step, Calculation) and step.final:
+        *lines, last = step.lines
+        last = Line(restated(last.value), *last.reason, proportional=last.proportional)
+        return replace(step, lines=[*lines, last], final=as_printed(step.final) if step.final.provisos else step.final)
+    if not isinstance(step, Conclusion):
+        return step
+    own, printed = changed_answer(step.answer, restated), as_printed(step.answer)
+    return replace(step, answer=printed if own == step.answer else replace(own, provisos=printed.provisos))
 
 
 def _laws(steps: list[Work]) -> Iterator[tuple[Named, tuple[sp.Basic, ...]]]:

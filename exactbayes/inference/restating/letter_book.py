@@ -66,7 +66,11 @@ class LetterBook:
 
     def for_model(self, model: Model) -> LetterBook:
         """Without any letter if the problem has since taken the name of one."""
-        return replace(self, model=model) if (self.names - self.reserved).isdisjoint(own_names(model)) else LetterBook(model)
+        return (
+            replace(self, model=model)
+            if (self.names - self.reserved).isdisjoint(own_names(model))
+            else LetterBook(model)
+        )
 
     @property
     def names(self) -> set[str]:

@@ -29,7 +29,9 @@ def without_where(answer: str) -> str:
     if not (rest and _DEFINITION.match(rest[0])):
         return answer
     values: dict[str, str] = {}
-    for name, square, value in (found.groups("") for clause in _clauses(rest[0]) if (found := _DEFINITION.match(clause))):
+    for name, square, value in (
+        found.groups("") for clause in _clauses(rest[0]) if (found := _DEFINITION.match(clause))
+    ):
         if name in values:
             raise BadSyntax(f"`{name}` is defined twice", "Keep one definition.")
         if not (value := value.strip().rstrip(",;.")):

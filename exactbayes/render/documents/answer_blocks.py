@@ -5,12 +5,12 @@ from __future__ import annotations
 import sympy as sp
 
 from exactbayes.inference.restating.book_forms import as_printed
-from exactbayes.render.formulas.long_numbers import is_rounded
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
 from exactbayes.render.documents.answer_writer import AnswerWriter
 from exactbayes.render.documents.blocks import Block, Equation
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import LINE, lines_of, text_of
+from exactbayes.render.formulas.long_numbers import is_rounded
 from exactbayes.render.formulas.question_forms import phrase
 
 _LONGEST_LAW = LINE * 6 // 5  # characters
@@ -53,4 +53,8 @@ def _in_letters(answer: Answer, style: Style) -> list[Block]:
         return []
     law, *rest = writer.blocks(short)
     whole = writer.as_measured.whole
-    return [law, *(Equation(phrase("where", whole(x)), [("=", whole(value))]) for x, value in definitions.items()), *rest]
+    return [
+        law,
+        *(Equation(phrase("where", whole(x)), [("=", whole(value))]) for x, value in definitions.items()),
+        *rest,
+    ]

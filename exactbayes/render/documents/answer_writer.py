@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from heapq import nlargest
 
@@ -15,7 +15,7 @@ from exactbayes.calculus.numerics.balls import USUAL_DIGITS
 from exactbayes.checking.targets import is_array
 from exactbayes.inference.restating.book_forms import as_printed
 from exactbayes.inference.restating.shorthands import letters_in
-from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Range, Value, Values, Withheld
+from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.laws import expressions
 from exactbayes.model.matrices import gives_entries
@@ -44,6 +44,7 @@ from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DATA, DOTS, givens_of, key_form, law_form, within_form, words
 from exactbayes.render.formulas.structure import brackets
 
+LayoutFor = Callable[[Notation], Layout]
 FEW_DIGITS = 4
 _STEP_DIGITS = 10  # of a number that is rounded inside a formula, at least
 LONGEST_NUMBER = 55
@@ -57,21 +58,25 @@ _LONGEST_OPEN = 300  # characters of an integral or sum whose digits are what th
 class _Arguments(Layout):
     """A distribution's arguments. One that would hold a rounded number is a single decimal, with nothing to cancel."""
 
+    def __init__(self, notation: Notation, layout_for: LayoutFor) -> None:
+        super().__init__(notation)
+        self.layout_for = layout_for
+
     def whole(self, value: sp.Basic) -> Form:
-        if not is_rounded(value, self.notation):
-            return super().whole(value)
-        if isinstance(value, sp.Tuple):
-            return array_form(list(map(self.whole, value)))
-        digits = decimal(value, self.notation.digits)
-        return f.number(digits) if digits else _formula(value, self.notation)
+        if is_rounded(value, self.notation):
+            if isinstance(value, sp.Tuple):
+                return array_form(list(map(self.whole, value)))
+            if digits := decimal(value, self.notation.digits):
+                return f.number(digits)
+        return _formula(value, self.notation, self.layout_for)
 
 
-def _formula(value: sp.Basic, notation: Notation) -> Form:
+def _formula(value: sp.Basic, notation: Notation, layout_for: LayoutFor) -> Form:
     """Its form, with digits to spare in any number that is rounded, since the formula may lose several."""
     if is_rounded(value, notation):
         lost = shared_digits(value, notation.longest)
         notation = replace(notation, digits=max(notation.digits, _STEP_DIGITS, lost + FEW_DIGITS + 1))
-    return Layout(notation).whole(value)
+    return layout_for(notation).whole(value)
 
 
 def as_one_formula(answer: Answer) -> Answer:
@@ -89,6 +94,7 @@ class AnswerWriter:
     def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
         self.find, self.style, self.longest = find, style, longest
         self.density_name, self.most_digits, self.longest_formula = "density", ALL_DIGITS, LONGEST_FORMULA
+        self.layout_for: LayoutFor = Layout
         self.longest_fraction: int | None = None
         self.notes: list[str] = []
         self._gives = find.question.ask.gives if isinstance(find.question, Query) else Gives.NUMBER
@@ -181,7 +187,7 @@ class AnswerWriter:
             parts = tuple(self._each(part, digits, is_row=True) for part in value)
             is_point = self._gives.is_listed and not (is_row or isinstance(value[0], sp.Tuple))
             return f.Group("(", parts, ")") if is_point else array_form(parts)
-        return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation)
+        return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation, self.layout_for)
 
     def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
@@ -272,7 +278,7 @@ class AnswerWriter:
     def distribution(self, answer: Distribution) -> Iterator[Block]:
         marginal, is_posterior = answer.marginal, ask_of(self.find.question) in (Ask.DISTRIBUTION, Ask.DENSITY)
         if law := answer.law or answer.compound:
-            yield Equation(self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation)))])
+            yield Equation(self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation, self.layout_for)))])
             arguments = sp.Tuple(*expressions(law))
             self._note_rounding(arguments)
             if arguments.has(Implicit) and not is_posterior:
@@ -285,11 +291,7 @@ class AnswerWriter:
         for piece in marginal.pieces:
             counts = (x for x, span in zip(marginal.variables, piece.spans, strict=False) if span.integer)
             notation = replace(self.notation, wholes=self.notation.wholes.union(counts))
-            spans = [within_form(x, span, self.as_measured) for x, span in zip(subjects, piece.spans, strict=False)]
-            formula = piece.formula_in_case
-            if piece.case != sp.true:
-                spans.append(self.as_measured.whole(piece.case))
-            where = f.joined(",", *spans) if spans else None
+            formula, where = piece.formula_in_case, self.region(marginal, piece)
             is_mass = bool(piece.spans) and all(span.integer for span in piece.spans)
             typed, typeset = ("P", "P") if is_mass else (self.density_name, self.notation.density)
             left = self._given(typed, typeset, subjects) if is_posterior else self.question()
@@ -298,7 +300,7 @@ class AnswerWriter:
                 continue
             self._note_rounding(formula)
             sign = "≈" if is_rounded(formula, self.notation) else "="
-            yield Equation(left, [("propto" if answer.is_proportional else sign, _formula(formula, notation))], where)
+            yield Equation(left, [("propto" if answer.is_proportional else sign, _formula(formula, notation, self.layout_for))], where)
         if answer.is_proportional:
             self.notes.append("it is improper, and given up to a constant")
         yield from self._constants(marginal)
@@ -306,6 +308,14 @@ class AnswerWriter:
             if marginal.pieces:
                 yield Sentence("with these point masses:")
             yield self._table(marginal, subjects)
+
+    def region(self, marginal: Marginal, piece: Piece) -> Form | None:
+        """Where the piece's formula holds."""
+        pairs = zip(marginal.variables, piece.spans, strict=False)
+        spans = [within_form(self.layout.whole(x), span, self.as_measured) for x, span in pairs]
+        if piece.case != sp.true:
+            spans.append(self.as_measured.whole(piece.case))
+        return f.joined(",", *spans) if spans else None
 
     def _shows_density(self, answer: Distribution) -> bool:
         """Whether a named law is followed by its density: if that was asked for, or is short."""
@@ -368,7 +378,7 @@ class AnswerWriter:
                 continue
             row: list[Part] = [x.name if isinstance(x, Label) else key_form((x,), self.as_measured) for x in key]
             if is_exact:
-                row.append(_formula(masses[key], self.notation))
+                row.append(_formula(masses[key], self.notation, self.layout_for))
             if has_digits:
                 if is_exact:
                     digits = self._decimal(masses[key], is_chance=True)
@@ -380,7 +390,7 @@ class AnswerWriter:
 
     def _fits(self, value: sp.Expr, longest: int) -> bool:
         """Whether it can be shown unrounded in so many characters."""
-        return not is_rounded(value, self.notation) and len(text(self.layout.whole(value))) <= longest
+        return not is_rounded(value, self.notation) and len(text(self.layout_for(self.notation).whole(value))) <= longest
 
     def _kept(self, atoms: dict[Key, sp.Expr]) -> list[Key | None]:
         """The rows to show, with None for each gap. A long table keeps its ends and its most probable rows."""

@@ -15,7 +15,8 @@ from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Distribution, Values
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Observation
-from exactbayes.model.questions import Find
+from exactbayes.model.questions import Find, Query, ask_of
+from exactbayes.model.asks import Ask
 from exactbayes.render.documents.answer_writer import LONGEST_FORMULA, AnswerWriter
 from exactbayes.render.documents.blocks import (
     Aside,
@@ -128,6 +129,7 @@ class StepWriter:
     def _writer(self, asked: sp.Expr) -> AnswerWriter:
         writer = AnswerWriter(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
         writer.as_typed, writer.density_name, writer.most_digits = self.layout, writer.notation.density, _MOST_DIGITS
+        writer.layout_for = self._layout_for
         writer.longest_formula, writer.longest_fraction = _LONGEST_STEP, _LONGEST_FRACTION
         return writer
 
@@ -138,7 +140,19 @@ class StepWriter:
 
     def _result(self, result: work.Conclusion, before: list[Block]) -> Iterator[Block]:
         """An equation that a working just `before` it has reached is not repeated."""
-        blocks = self._writer(result.asked).blocks(result.answer)
+        writer, answer = self._writer(result.asked), result.answer
+        if isinstance(answer, Distribution) and (kernel := _kernel(answer)) is not None:
+            density = self.layout.whole(Query(Ask.DENSITY, result.asked.subjects, held=result.asked.held))
+            last, where = before[0] if before else None, writer.region(answer.marginal, answer.marginal.pieces[0])
+            if isinstance(last, Working) and text(last.left) == text(density) and _is_proportional(last):
+                last.where, last.boxed = where, result.final
+            else:
+                yield Equation(density, [("propto", self.layout.whole(kernel))], where, result.final)
+            yield from map(as_prose, writer.afterword(answer))
+            return
+        blocks = writer.blocks(answer)
+        if isinstance(answer, Distribution) and answer.law and not all(map(is_numeric, answer.marginal.atoms.values())):
+            blocks = [block for block in blocks if not isinstance(block, Tabular)]  # it would repeat the arguments
         if result.final and isinstance(blocks[0], Equation):
             blocks[0].left = worked_out_question(self.find) or blocks[0].left
         if (
@@ -268,6 +282,20 @@ def _run_in(title: Block, working: Block) -> Sentence | None:
     if others or len(text(equation)) > _LONGEST_RUN_IN:
         return None
     return Sentence(equation, *([" for ", working.where] if working.where else []), ".", title=title.title)
+
+
+def _kernel(answer: Distribution) -> sp.Expr | None:
+    """Of a conditional with no name, if its constant is only the integral or sum of that kernel."""
+    marginal, question = answer.marginal, answer.find.question
+    if answer.law or answer.compound or marginal.atoms or len(marginal.pieces) != 1 or marginal.pieces[0].case != sp.true:
+        return None
+    constant, kernel = marginal.pieces[0].formula.as_independent(*marginal.variables, as_Add=False)
+    is_open_ended = constant.has(sp.Integral, sp.Sum) and not is_numeric(constant)
+    return kernel if is_open_ended and kernel != 1 and ask_of(question) is Ask.DISTRIBUTION else None
+
+
+def _is_proportional(working: Working) -> bool:
+    return any(sign == "propto" for rights, _ in working.steps for sign, _ in rights)
 
 
 def _has_letters(value: sp.Basic) -> bool:

@@ -73,4 +73,6 @@ def _wrapped(sentence: Sentence) -> list[str]:
     """No line ends inside a formula."""
     parts = (plain([part]) if isinstance(part, str) else plain([part]).replace(" ", "\0") for part in sentence.parts)
     whole = f"{sentence.title}. {''.join(parts)}" if sentence.title else "".join(parts)
-    return [line.replace("\0", " ") for line in textwrap.wrap(whole, LINE, break_long_words=False, break_on_hyphens=False)]
+    return [
+        line.replace("\0", " ") for line in textwrap.wrap(whole, LINE, break_long_words=False, break_on_hyphens=False)
+    ]
