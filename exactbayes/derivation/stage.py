@@ -297,7 +297,9 @@ class Stage:
     @property
     def batches(self) -> list[Observations]:
         """The data so far after each of a few lists of draws from one sequence, which are best taken in turn."""
-        sequences = {(seen.symbols, seen.group) if isinstance(seen, ObservedSample) else None for seen in self.observations}
+        sequences = {
+            (seen.symbols, seen.group) if isinstance(seen, ObservedSample) else None for seen in self.observations
+        }
         if len(sequences) != 1 or None in sequences or len(self.observations) > _MOST_BATCHES:
             return []
         return [self.observations[:count] for count in range(1, len(self.observations))]

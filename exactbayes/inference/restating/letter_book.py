@@ -150,45 +150,45 @@ class LetterBook:
         arguments = dict(law.written or zip(law.family.parameters, law.arguments, strict=True))
         if not any(is_long(self.abbreviated(value)) for value in arguments.values()):
             return
-        index = subjects[0].index if isinstance(subjects[0], Element) else sp.S.One
-        is_general = index.is_Symbol and sp.Tuple(*arguments.values()).has(index)
-        suffix = index.name if is_general else "n" if "n" in own_names(self.model) else "1"
+        index = subjects[0].index if isinstance(subjects[0], Element) else sp.S.NaN
+        is_own = index.is_Integer or (index.is_Symbol and sp.Tuple(*arguments.values()).has(index))
+        suffix = str(getattr(index, "name", index)) if is_own else "n" if "n" in own_names(self.model) else "1"
+        prior = prior_law(self.model, subjects)
+        before = dict(prior.written or zip(prior.family.parameters, prior.arguments, strict=True)) if prior else {}
+
+        def name_long(of_matrices: bool) -> None:
+            cores = {key: _core(self.abbreviated(value)) for key, value in arguments.items()}
+            for key in sorted(cores, key=lambda key: length(cores[key])):
+                if is_long(core := self.abbreviated(cores[key])) and bool(core.is_Matrix) == of_matrices:
+                    self.letter(self._name_of(key, core, law, before, suffix), core)
+
+        name_long(of_matrices=True)
         updates = (found for value in arguments.values() for found in self._updates(self.abbreviated(value)))
         for constant, value in sorted(updates, key=lambda found: length(found[1])):
             if name := _updated(constant, suffix):
                 self.letter(name, value)
-        prior = prior_law(self.model, subjects)
-        before = dict(prior.written or zip(prior.family.parameters, prior.arguments, strict=True)) if prior else {}
-        for key, value in sorted(arguments.items(), key=lambda item: length(item[1])):
-            core = self._core(self.abbreviated(value))
-            if is_long(core):
-                self.letter(self._name_of(key, core, law, before, suffix), core)
+        name_long(of_matrices=False)
 
     def _updates(self, value: sp.Basic) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
         """Each sum that adds something to one positive constant of a prior: a + n/2 for the a of 2a + n."""
-        if value.is_Matrix or isinstance(value, Run) or (value.is_Pow and value.exp == 2):
+        if isinstance(value, Run) or (value.is_Pow and value.exp == 2):
             return
         for part in value.args:
-            yield from self._updates(part)
-        terms = [term.as_coeff_Mul() for term in value.args] if value.is_Add else []
+            if isinstance(value, sp.MatMul | sp.Add | sp.Mul | sp.Pow) and not part.is_Matrix:
+                yield from self._updates(part)
+        terms = [term.as_coeff_Mul() for term in value.args] if value.is_Add and not value.is_Matrix else []
         own = [(scale, x) for scale, x in terms if x in self._prior_constants() and scale > 0]
         if len(own) == 1 and assumed(self.model).positive(own[0][1]):
             scale, constant = own[0]
             added = sp.Add(*(times / scale * x for times, x in terms if x != constant and x != 1))
-            if added.free_symbols and not added.has(constant, *self.compounds):
+            if added.free_symbols and not added.has(constant) and (is_long(added) or not added.has(*self.compounds)):
                 yield constant, constant + added
 
     def _prior_constants(self) -> set[sp.Basic]:
         laws = (case.law for variable in self.model.variables for case in variable.cases if isinstance(case.law, Named))
-        counts = {x for statistic in self.statistics for x in statistic.definition.high.free_symbols}
+        sizes = {x for matrix in self.model.matrices for x in sp.Tuple(*matrix.symbol.shape).free_symbols}
         stated = {x for law in laws if not law.family.counts for x in sp.Tuple(*expressions(law)).free_symbols}
-        return stated.intersection(self.model.symbols) - counts
-
-    def _core(self, value: sp.Basic) -> sp.Basic:
-        """Without a root around it, or the number that multiplies a matrix."""
-        if isinstance(value, sp.MatMul) and sum(bool(factor.is_Matrix) for factor in value.args) == 1:
-            return next(factor for factor in value.args if factor.is_Matrix)
-        return value.base if value.is_Pow and value.exp is sp.S.Half else value
+        return stated.intersection(self.model.symbols) - sizes
 
     def _name_of(self, key: str, core: sp.Expr, law: Named, before: dict[str, sp.Basic], suffix: str) -> str:
         is_spread = key == "scale" and "loc" in law.family.parameters
@@ -196,7 +196,7 @@ class LetterBook:
             key = "cov" if core.is_Matrix else "var"
         old = before.get({"loc": "mean"}.get(key, key), before["sd"] ** 2 if key == "var" and "sd" in before else None)
         if old is not None and not (is_spread and not core.is_Matrix):
-            old = self._core(old) if old.is_Matrix else old
+            old = _core(old) if old.is_Matrix else old
             constant, power = (old.base, "^2") if old.is_Pow and old.exp == 2 else (old, "")
             is_constant = constant in self.model.symbols or constant in (x.symbol for x in self.model.matrices)
             if is_constant and (name := _updated(constant, suffix)):
@@ -212,6 +212,13 @@ class LetterBook:
             if times > 1 and length(part) > _LONG and is_constant and not part.has(Query):
                 self.letter("c", part)
                 return
+
+
+def _core(value: sp.Basic) -> sp.Basic:
+    """Without a root around it, or the number that multiplies a matrix."""
+    if isinstance(value, sp.MatMul) and sum(bool(factor.is_Matrix) for factor in value.args) == 1:
+        return next(factor for factor in value.args if factor.is_Matrix)
+    return value.base if value.is_Pow and value.exp is sp.S.Half else value
 
 
 def _updated(constant: sp.Expr, suffix: str) -> str | None:

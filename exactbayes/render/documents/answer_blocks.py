@@ -11,6 +11,8 @@ from exactbayes.render.documents.blocks import Block, Equation
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import LINE, lines_of, text_of
 from exactbayes.render.formulas.long_numbers import is_rounded
+from exactbayes.render.formulas.forms import Spelt
+from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import phrase
 
 _LONGEST_LAW = LINE * 6 // 5  # characters
@@ -44,6 +46,8 @@ def _in_letters(answer: Answer, style: Style) -> list[Block]:
     """A named law with letters for its long arguments, and a `where` for each; nothing if it gets none."""
     from exactbayes.inference.restating.lettered_answers import with_letters  # few laws are so long
 
+    from exactbayes.render.formulas.latex import latex
+
     printed = as_printed(answer)
     if not (isinstance(printed, Distribution) and printed.law):
         return []
@@ -53,8 +57,6 @@ def _in_letters(answer: Answer, style: Style) -> list[Block]:
         return []
     law, *rest = writer.blocks(short)
     whole = writer.as_measured.whole
-    return [
-        law,
-        *(Equation(phrase("where", whole(x)), [("=", whole(value))]) for x, value in definitions.items()),
-        *rest,
-    ]
+    lefts = (phrase("where", whole(letter)) for letter in definitions)
+    sides = zip(lefts, map(whole, definitions.values()), strict=True)
+    return [law, *(Equation(Spelt(text(left), latex(left)), [("=", right)]) for left, right in sides), *rest]

@@ -187,7 +187,9 @@ class AnswerWriter:
             parts = tuple(self._each(part, digits, is_row=True) for part in value)
             is_point = self._gives.is_listed and not (is_row or isinstance(value[0], sp.Tuple))
             return f.Group("(", parts, ")") if is_point else array_form(parts)
-        return f.number(digits[value]) if digits and value in digits else _formula(value, self.notation, self.layout_for)
+        return (
+            f.number(digits[value]) if digits and value in digits else _formula(value, self.notation, self.layout_for)
+        )
 
     def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
         """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
@@ -278,7 +280,9 @@ class AnswerWriter:
     def distribution(self, answer: Distribution) -> Iterator[Block]:
         marginal, is_posterior = answer.marginal, ask_of(self.find.question) in (Ask.DISTRIBUTION, Ask.DENSITY)
         if law := answer.law or answer.compound:
-            yield Equation(self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation, self.layout_for)))])
+            yield Equation(
+                self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation, self.layout_for)))]
+            )
             arguments = sp.Tuple(*expressions(law))
             self._note_rounding(arguments)
             if arguments.has(Implicit) and not is_posterior:
@@ -300,7 +304,11 @@ class AnswerWriter:
                 continue
             self._note_rounding(formula)
             sign = "≈" if is_rounded(formula, self.notation) else "="
-            yield Equation(left, [("propto" if answer.is_proportional else sign, _formula(formula, notation, self.layout_for))], where)
+            yield Equation(
+                left,
+                [("propto" if answer.is_proportional else sign, _formula(formula, notation, self.layout_for))],
+                where,
+            )
         if answer.is_proportional:
             self.notes.append("it is improper, and given up to a constant")
         yield from self._constants(marginal)
@@ -390,7 +398,9 @@ class AnswerWriter:
 
     def _fits(self, value: sp.Expr, longest: int) -> bool:
         """Whether it can be shown unrounded in so many characters."""
-        return not is_rounded(value, self.notation) and len(text(self.layout_for(self.notation).whole(value))) <= longest
+        return (
+            not is_rounded(value, self.notation) and len(text(self.layout_for(self.notation).whole(value))) <= longest
+        )
 
     def _kept(self, atoms: dict[Key, sp.Expr]) -> list[Key | None]:
         """The rows to show, with None for each gap. A long table keeps its ends and its most probable rows."""

@@ -13,10 +13,10 @@ from exactbayes.derivation import work
 from exactbayes.derivation.written import Slot, Times, Typed, Written, carried_out, likely, meaning, prior
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Distribution, Values
+from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find, Query, ask_of
-from exactbayes.model.asks import Ask
 from exactbayes.render.documents.answer_writer import LONGEST_FORMULA, AnswerWriter
 from exactbayes.render.documents.blocks import (
     Aside,
@@ -287,7 +287,13 @@ def _run_in(title: Block, working: Block) -> Sentence | None:
 def _kernel(answer: Distribution) -> sp.Expr | None:
     """Of a conditional with no name, if its constant is only the integral or sum of that kernel."""
     marginal, question = answer.marginal, answer.find.question
-    if answer.law or answer.compound or marginal.atoms or len(marginal.pieces) != 1 or marginal.pieces[0].case != sp.true:
+    if (
+        answer.law
+        or answer.compound
+        or marginal.atoms
+        or len(marginal.pieces) != 1
+        or marginal.pieces[0].case != sp.true
+    ):
         return None
     constant, kernel = marginal.pieces[0].formula.as_independent(*marginal.variables, as_Add=False)
     is_open_ended = constant.has(sp.Integral, sp.Sum) and not is_numeric(constant)
