@@ -121,7 +121,7 @@ def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -
     stem = name.partition("_")[0]
     new = shorthand(stage.unused(chain([name], (f"{stem}_{place}" for place in count(1)))).name, value)
     stage.memory.shown |= {(*key, new), ("letter", new)}
-    stage.memory.letters[new] = new  # its name is taken, but it replaces no value that happens to equal it
+    stage.reserve(new)
     definitions.append(Calculation(new, [Line(written), *([] if value.free_symbols else [Line(value)])]))
     return new
 

@@ -10,8 +10,8 @@ from exactbayes.render.documents.answer_writer import AnswerWriter
 from exactbayes.render.documents.blocks import Block, Equation
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import LINE, lines_of, text_of
-from exactbayes.render.formulas.long_numbers import is_rounded
 from exactbayes.render.formulas.forms import Spelt
+from exactbayes.render.formulas.long_numbers import is_rounded
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import phrase
 
@@ -45,7 +45,6 @@ def answer_blocks(answer: Answer, style: Style) -> list[Block]:
 def _in_letters(answer: Answer, style: Style) -> list[Block]:
     """A named law with letters for its long arguments, and a `where` for each; nothing if it gets none."""
     from exactbayes.inference.restating.lettered_answers import with_letters  # few laws are so long
-
     from exactbayes.render.formulas.latex import latex
 
     printed = as_printed(answer)
