@@ -38,7 +38,7 @@ ORDERS = {
         "questions",
         "updating",
     ],
-    ("render",): ["saving", "formulas", "documents", "figures", "handout"],
+    ("render",): ["saving", "compiling", "publishing", "formulas", "documents", "figures", "handout"],
 }
 PATHS = {
     tuple(part for part in path.relative_to(ROOT).with_suffix("").parts if part != "__init__"): path

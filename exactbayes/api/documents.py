@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, Unpack, overload
@@ -21,11 +22,10 @@ from exactbayes.checking.run import results
 from exactbayes.checking.spoilers import hinted
 from exactbayes.errors import BadSyntax, Unsupported
 from exactbayes.files.text import check_encoding, load
-from exactbayes.language.problem import files_read, read
+from exactbayes.language.problem import Marking, files_read, read
 from exactbayes.model import answers
 from exactbayes.render.documents.answer_blocks import answer_text
 from exactbayes.render.documents.style import Style
-from exactbayes.render.saving import save
 
 _FILE_NAME = re.compile(r"[^\n#;]*\.bayes", re.IGNORECASE)
 
@@ -94,8 +94,20 @@ def _parts(problem: Any, encoding: str | None) -> list[Any]:
     if isinstance(problem, ShownResult):
         return [problem._found]
     if isinstance(problem, list | tuple):
-        return [part for each in problem for part in _parts(each, encoding)]
+        return _joined(_parts(each, encoding) for each in problem)
     return solve(problem, encoding=encoding)._parts
+
+
+def _joined(pieces: Iterable[list[Any]]) -> list[Any]:
+    """The parts of one problem. A `marking` line in one piece holds for the answers in those after it."""
+    parts, policy = [], None
+    for part in chain.from_iterable(pieces):
+        if isinstance(part, Marking):
+            policy = part.policy
+        elif policy and isinstance(part, answers.Answer):
+            part = replace(part, find=replace(part.find, policy=policy))
+        parts.append(part)
+    return parts
 
 
 def notes(
@@ -109,14 +121,17 @@ def notes(
     encoding: str | None = None,
     **options: Unpack[Options],
 ) -> str:
-    """A handout, as `latex` or `markdown`; a `file` ending in .tex or .md also gets it, and decides the form.
+    """A handout, as `latex` or `markdown`; a `file` ending in .tex, .pdf or .md also gets it, and decides the form.
 
-    Each problem is a text, a file, a `Solution`, an answer, or a list of answers about one model.
+    Each problem is a text, a file, a `Solution`, an answer, or a list of answers about one model. Among those, texts
+    such as `"#? How likely is it?"` give the heading, the prose, the wording and the points.
     """
     from exactbayes.render.handout import handout
+    from exactbayes.render.publishing import FORMS, form_for, publish
 
     if file is not None:
-        form = "latex" if ending(file, ("tex", "md")) == "tex" else "markdown"
+        ending(file, tuple(FORMS))
+        form = "latex" if form_for(Path(file), fragment) == "latex" else "markdown"
     if form not in ("latex", "markdown"):
         raise BadSyntax(f"there is no form called {form!r}", 'Write `form="latex"` or `form="markdown"`.')
     with long_integers():
@@ -124,9 +139,7 @@ def notes(
         text = handout(
             parts, form, title=title, fragment=fragment, solutions=solutions, figures=figures, style=Style(**options)
         )
-    if file is not None:
-        save(file, text.encode(), files_read(chain(*parts)))
-    return text
+    return text if file is None else publish(Path(file), text, files_read(chain(*parts)))
 
 
 def plot(

@@ -20,7 +20,7 @@ from exactbayes.version import VERSION
 
 _COMMANDS = {
     "solve": "answer every `find` and judge every `check`",
-    "notes": "write a handout of worked solutions, in LaTeX or Markdown",
+    "notes": "write worked solutions or a problem sheet, as LaTeX, PDF or Markdown",
     "plot": "draw the prior, likelihood and posterior of each distribution asked for",
     "mark": "mark a class's answers",
 }

@@ -1,32 +1,37 @@
-"""Whole handouts: headings, prose, each problem's statements, its questions and their worked solutions."""
+"""Whole handouts and problem sheets: each problem's heading, story, statements, questions and worked solutions.
+
+Modelling is the exercise, so a sheet shows no statement of a problem whose questions are all in the author's words.
+"""
 
 from __future__ import annotations
 
-import itertools
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib.resources import files
-from string import ascii_lowercase
 
 import sympy as sp
 
-from exactbayes.checking.spoilers import hinted, without_checks_of_finds
+from exactbayes.checking.spoilers import hinted
 from exactbayes.errors import ExactBayesError
-from exactbayes.language.problem import Heading, Prose, Stated
+from exactbayes.language.problem import Prose, SolutionProse, Stated
 from exactbayes.model.answers import Answer, Distribution, Value, Values
 from exactbayes.model.asks import Gives
 from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import ask_of
-from exactbayes.render.documents.blocks import Equation, Sentence, Working
+from exactbayes.render.documents.blocks import Sentence
+from exactbayes.render.documents.outline import Exercise, HandoutItem, Section, outline
 from exactbayes.render.documents.statement_blocks import ProblemWriter
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.typeset import centred, colour_definitions, typeset
 from exactbayes.render.documents.worked_solutions import Workbook, instruction
-from exactbayes.render.formulas.escapes import prose, stand_ins
+from exactbayes.render.formulas.escapes import font_lines, needs
+from exactbayes.render.formulas.line_breaking import PAGE
+from exactbayes.render.formulas.prose import prose
 
-HandoutItem = Heading | Prose | Stated | Answer
-_PACKAGES = "% Needs \\usepackage{amsmath,amssymb,booktabs,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
+_OWN_NUMBER = re.compile(r"\d+(?:\.\d+)*[.):] |(?i:problem|exercise|question|example|task|q) ?\d")
+_MOST_PANELS = 2
 
 
 def handout(
@@ -41,65 +46,70 @@ def handout(
 ) -> str:
     """A document in `latex` or `markdown`. Each problem is what `checking.run.results` gives, or just its answers."""
     style = style or Style()
-    pages = [Pages(form, style, solutions, figures, number).text(items) for number, items in enumerate(problems, 1)]
+    pages, count = [], 0
+    for items in problems:
+        setter = Pages(form, style, solutions, figures, count)
+        pages.append(setter.text(items))
+        count = setter.count
     return bound(pages, form, title, fragment, style)
 
 
 def bound(pages: list[str], form: str, title: str, fragment: bool, style: Style) -> str:
     """The problems' texts under one title and preamble."""
-    body = "\n\n".join(pages) + "\n"
+    body, title = "\n\n".join(pages) + "\n", prose(title, form == "markdown", one_line=True)
     if form == "markdown":
-        return f"# {prose(title, True)}\n\n{body}" if title else body
+        return f"# {title}\n\n{body}" if title else body
     if title:
-        body = f"\\begin{{center}}\n  \\LARGE {prose(title, False)}\n\\end{{center}}\n\n{body}"
+        body = f"\\begin{{center}}\n  \\LARGE {title}\n\\end{{center}}\n\n{body}"
     colours = colour_definitions() if style.colour else ""
     if fragment:
-        return f"{_PACKAGES}{colours}\n{body}"
+        return f"{needs('amsmath,amssymb,booktabs,pgfplots', body)}{colours}\n{body}"
     preamble = files(__package__).joinpath("preamble.tex").read_text(encoding="utf-8")
-    return f"{preamble}{colours}{stand_ins(body)}\n\\begin{{document}}\n\n{body}\n\\end{{document}}\n"
+    return f"{preamble}{colours}{font_lines(body)}\n\\begin{{document}}\n\n{body}\n\\end{{document}}\n"
 
 
 class Pages:
-    """Sets one problem."""
+    """Sets the problems of one file. `count` is how many have been set, in this file and before it."""
 
-    def __init__(self, form: str, style: Style, solutions: bool, figures: bool, number: int) -> None:
+    def __init__(self, form: str, style: Style, solutions: bool, figures: bool, count: int) -> None:
         self.markdown, self.style = form == "markdown", style
-        self.solutions, self.figures, self.number = solutions, figures, number
+        self.solutions, self.figures, self.count = solutions, figures, count
         self._workbook, self._problem = Workbook(form, style), ProblemWriter()
-        self._labels = _labels()
         self._drawn: set[str] = set()
         self._stages: dict[object, int] = {}
         self._numerals: dict[object, set[tuple[sp.Rational, str]]] = {}
 
     def text(self, items: Iterable[HandoutItem]) -> str:
         items = list(items)
-        if not self.solutions:
-            items = without_checks_of_finds(items)
-        elif self.style.hints:
-            items = hinted(items)
-        if not any(isinstance(item, Heading) for item in items[:1]):
-            return "\n\n".join([self._heading(f"Problem {self.number}"), *self._paragraphs(items)])
-        return "\n\n".join(self._paragraphs(items))
+        sections = outline(hinted(items) if self.style.hints else items)
+        paragraphs = []
+        for section in sections:
+            paragraphs += [
+                self._heading(section.title),
+                *self._paragraphs(section, self.solutions or section.is_formal),
+            ]
+            if not self.solutions and (find := section.secret):
+                list(self._problem.news(find.model, find.observations))  # as if said, so no later problem says it
+        return "\n\n".join(paragraphs)
 
-    def _paragraphs(self, items: list[HandoutItem]) -> Iterator[str]:
-        is_lettered = sum(isinstance(item, Answer) for item in items) > 1
-        story: list[str] = []
-        for item, following in zip(items, [*items[1:], None], strict=False):
+    def _paragraphs(self, section: Section, shows_model: bool) -> Iterator[str]:
+        pictured = _pictured(section) if self.figures and self.solutions else []
+        for item, following in zip(section.items, [*section.items[1:], None], strict=False):
             match item:
-                case Heading():
-                    self._labels = _labels()
-                    yield self._heading(item.text)
+                case SolutionProse():
+                    yield from self._commentary([item.text])
                 case Prose():
-                    story.append(item.text)
-                    if not (story[0] and isinstance(following, Prose) and following.text):
-                        if story[0]:
-                            yield prose(" ".join(story), self.markdown)
-                        story = []
-                case Stated() if not isinstance(following, Stated):
+                    yield prose(item.text, self.markdown)
+                case Stated() if shows_model and not isinstance(following, Stated):
                     yield from self._news(item.model, item.observations)
-                case Answer():
-                    yield from self._news(item.find.model, item.find.observations)
-                    yield from self._question(self._steady(item), next(self._labels) if is_lettered else "Question.")
+                case Exercise(answer=answer) if self.solutions or item.is_on_sheet:
+                    if answer and shows_model:
+                        yield from self._news(answer.find.model, answer.find.observations)
+                    yield from self._exercise(item, any(answer is one for one in pictured))
+
+    def _commentary(self, paragraphs: list[str]) -> list[str]:
+        """It may well tell the answer, so hints keep it back too."""
+        return [prose(text, self.markdown) for text in paragraphs if self.solutions and not self.style.hints]
 
     def _steady(self, answer: Answer) -> Answer:
         """The answer without the numerals of other questions, whose decimals must not change how this is written."""
@@ -115,34 +125,57 @@ class Pages:
             yield typeset(blocks, self.markdown, ruled=True)
 
     def _heading(self, title: str) -> str:
-        return f"## {prose(title, True)}" if self.markdown else f"\\section*{{{prose(title, False)}}}"
+        self.count += 1
+        is_numbered = not title or _OWN_NUMBER.match(title)
+        title = prose(title, self.markdown, one_line=True) or f"Problem {self.count}"
+        if self.markdown:
+            return f"## {title}" if is_numbered else f"## {self.count}. {title}"
+        title = f"\\boldmath {title}" if "$" in title else title
+        return f"\\stepcounter{{section}}\\section*{{{title}}}" if is_numbered else f"\\section{{{title}}}"
 
-    def _question(self, answer: Answer, label: str) -> Iterator[str]:
-        asked = typeset([Sentence(*instruction(answer))], self.markdown)
-        if not self.solutions:
-            yield f"**{label}** {asked}" if self.markdown else f"\\textbf{{{label}}} {asked}"
+    def _exercise(self, exercise: Exercise, is_pictured: bool) -> Iterator[str]:
+        answer = exercise.answer and self._steady(exercise.answer)
+        lead = [*self._question(exercise, answer), *self._commentary(exercise.preface)]
+        yield from lead
+        if not (answer and self.solutions):
             return
-        yield f"### {label} {asked}" if self.markdown else f"\\subsubsection*{{\\boldmath {label} {asked}}}"
-        blocks = self._workbook.blocks(answer, self._problem.latest)
-        solution = typeset(blocks, self.markdown, ruled=True)
-        if not self.markdown and isinstance(blocks[0], Equation | Working):
-            solution = f"\\vspace{{-\\baselineskip}}\n{solution}"  # or an empty line stands under the heading
+        solution = typeset(self._workbook.blocks(answer, self._problem.latest), self.markdown, ruled=True)
+        if not self.markdown and re.match(r"\\\[|\\begin\{(align|gather)", solution):
+            solution = f"\\nopagebreak\\vspace{{-0.8\\baselineskip}}\n{solution}"  # or an empty line stands above it
         yield solution
-        if self.figures:
+        if is_pictured:
             yield from self._figures(answer)
 
+    def _question(self, exercise: Exercise, answer: Answer | None) -> list[str]:
+        """Its paragraphs. In the solutions, the first is a heading."""
+        asked = [prose(text, self.markdown, self.solutions and not n) for n, text in enumerate(exercise.words)]
+        if answer and not asked:
+            asked = [typeset([Sentence(*instruction(answer))], self.markdown)]
+        points = answer.find.policy.points if answer and exercise.is_on_sheet else None
+        if points is not None:
+            worth = f"{points.normalize():f} point{'' if points == 1 else 's'}"
+            place = 0 if self.solutions else -1
+            if not self.markdown:  # at the right margin, on a line of its own if need be
+                asked[place] += (
+                    f"\\hspace{{1em plus 1fill}}\\mbox{{}}\\hspace*{{\\fill}}\\mbox{{\\normalfont[{worth}]}}"
+                )
+            else:
+                asked[place] += ("\n\n" if asked[place].endswith("\n$$") else " ") + f"[{worth}]"
+        label = exercise.label
+        if self.solutions:
+            heading = f"{label} {asked[0]}".lstrip()
+            asked[0] = f"### {heading}" if self.markdown else f"\\subsubsection*{{\\boldmath {heading}}}"
+        elif label and self.markdown:
+            asked[0] = f"**{label}**" + ("\n\n" if asked[0].startswith("$$") else " ") + asked[0]
+        elif label:
+            return [f"\\begin{{itemize}}\n\\item[\\textbf{{{label}}}] " + "\n\n".join(asked) + "\n\\end{itemize}"]
+        return asked
+
     def _figures(self, answer: Answer) -> Iterator[str]:
-        """Of a distribution that a small table does not already show, a likelihood or an interval."""
-        question, count = answer.find.question, len(answer.find.observations)
-        ask = ask_of(question)
-        is_wanted = ask is not None and ask.gives in (Gives.FUNCTION, Gives.INTERVAL)
-        if isinstance(answer, Distribution):
-            is_wanted = bool(answer.marginal.pieces) or len(answer.marginal.atoms) > 4
-        if not is_wanted or not isinstance(answer, Value | Values | Distribution):
-            return
         from exactbayes.render import figures  # slow to import
         from exactbayes.render.figures.pgf import picture
 
+        question, count = answer.find.question, len(answer.find.observations)
         # Where an earlier posterior has served as the prior, show them all.
         is_sequel = question.ask.record.states_law and 0 < self._stages.get(question.subjects, 0) < count
         self._stages[question.subjects] = count
@@ -151,16 +184,31 @@ class Pages:
             panels = draw(answer) if figures.is_pictured(answer) else []
         except ExactBayesError:  # it holds symbols
             return
-        for panel in panels[:3]:
-            if (source := picture(panel, self.style.colour)) not in self._drawn:
-                self._drawn.add(source)
-                if self.markdown:
-                    image = b64encode(figures.image([panel], "png", self.style.colour)).decode()
-                    yield f"![A plot of the answer](data:image/png;base64,{image})"
-                else:
-                    scaled = f"\\scalebox{{0.85}}{{%\n{source}}}"
-                    yield f"\\pagebreak[0]\n{centred(scaled)}"
+        for panel in panels[:_MOST_PANELS]:
+            if (source := picture(panel, self.style.colour, small=True)) in self._drawn:
+                continue
+            self._drawn.add(source)
+            if self.markdown:
+                from exactbayes.render.figures.drawing import saved
+
+                image = b64encode(saved([panel], "png", self.style.colour, small=True)).decode()
+                yield f"![A plot of the answer](data:image/png;base64,{image})"
+            else:
+                yield f"\\pagebreak[0]\n{centred(source, PAGE)}"
 
 
-def _labels() -> Iterator[str]:
-    return (f"({letter * times})" for times in itertools.count(1) for letter in ascii_lowercase)
+def _pictured(section: Section) -> list[Answer]:
+    """The answers that a figure helps: one for each variable and its data, and an interval's if one is asked for."""
+    chosen: dict[object, Answer] = {}
+    for answer in (exercise.answer for exercise in section.exercises):
+        if not isinstance(answer, Value | Values | Distribution) or not (ask := ask_of(answer.find.question)):
+            continue
+        question = answer.find.question
+        is_wanted = ask.gives in (Gives.FUNCTION, Gives.INTERVAL)
+        if isinstance(answer, Distribution):  # a small table shows itself
+            is_wanted = bool(answer.marginal.pieces) or len(answer.marginal.atoms) > 4
+        subjects = question.subjects[:1] if ask.gives is Gives.INTERVAL else question.subjects
+        key = subjects, question.given, len(answer.find.observations)
+        if is_wanted and (key not in chosen or not ask.record.of_data):
+            chosen[key] = answer
+    return list(chosen.values())

@@ -25,7 +25,7 @@ SAME = [
 @pytest.mark.parametrize(("problem", "answer"), SAME)
 def test_a_sheet_leaves_out_the_check(problem, answer):
     sheet = eb.notes(problem, form="markdown", solutions=False)
-    assert "**Question.** Find" in sheet
+    assert "\n\nFind" in sheet
     assert answer not in sheet
     assert "Check the claim" in eb.notes(problem, form="markdown", figures=False)
 

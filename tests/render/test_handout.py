@@ -12,7 +12,7 @@ from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.worked_solutions import Workbook
-from exactbayes.render.formulas.escapes import prose
+from exactbayes.render.formulas.prose import prose
 from exactbayes.render.handout import handout
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -113,7 +113,7 @@ def test_a_problem_sheet_has_the_questions_and_no_answers():
         ("5% of a_b", r"5\% of a\_b", r"5% of a\_b"),
         ("$x_1$ and x_1", r"$x_1$ and x\_1", r"$x_1$ and x\_1"),
         ("$5 or $6", r"$\$$5 or $\$$6", r"\$5 or \$6"),
-        ("$θ < 5%$", r"$\theta  < 5\%$", r"$\theta  < 5\%$"),
+        ("$θ < 5%$", r"$\theta  < 5\%$", r"$\theta  < 5\text{％}$"),
     ],
 )
 def test_only_dollars_make_mathematics_in_prose(typed, in_latex, in_markdown):

@@ -29,6 +29,7 @@ from exactbayes.render.documents.displays import (
 )
 from exactbayes.render.documents.terminal import plain
 from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas import markdown_maths
 from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.line_breaking import PAGE, width
 
@@ -73,11 +74,17 @@ def _grouped(blocks: Iterable[Block]) -> list[Block | list[Working]]:
 
 
 def _alignment(workings: list[Working]) -> str:
-    """One alignment, in which a page may end between workings but not within a short one."""
+    """One alignment, in which a page may end between workings and within a long one."""
     if not fits(workings):
         return _displayed(aligned(*with_reasons(workings, True)), PAGE + 1)
-    chains = ((" \\\\*\n  " if len(lines) <= 8 else " \\\\\n  ").join(lines) for lines in with_reasons(workings, False))
+    chains = map(_chain, with_reasons(workings, False))
     return "\\begin{align*}\n  " + " \\\\[4pt]\n  ".join(chains) + "\n\\end{align*}"
+
+
+def _chain(lines: list[str]) -> str:
+    """The rows, of which the first two and the last two stay together."""
+    ends = (" \\\\*\n  " if place in (0, len(lines) - 2) else " \\\\\n  " for place in range(len(lines) - 1))
+    return "".join(map(str.__add__, lines, ends)) + lines[-1]
 
 
 def colour_definitions() -> str:
@@ -87,10 +94,10 @@ def colour_definitions() -> str:
 def _markdown(block: Block) -> str:
     match block:
         case Aside():
-            return f"<!-- {plain(block.parts)} -->"
+            return f"<!-- {plain(block.parts).replace('>', ' >')} -->"
         case Sentence():
             title = f"**{block.title}.** " if block.title else ""
-            return (title + inline(block.parts, True)).rstrip()
+            return (title + markdown_maths.line(inline(block.parts, True))).rstrip()
         case Equation():
             source = display(block)
         case Working():
@@ -102,11 +109,11 @@ def _markdown(block: Block) -> str:
             if subheader:
                 heads = [[title, " ", formula] for title, formula in zip(header, subheader, strict=True)]
             cells = [heads, *([[cell] for cell in row] for row in (*body, totals) if row)]
-            lines = [" | ".join(inline(cell, True).strip() for cell in row) for row in cells]
+            lines = [" | ".join(markdown_maths.line(inline(cell, True)).strip() for cell in row) for row in cells]
             return "\n".join(f"| {line} |" for line in (lines[0], " | ".join(["---"] * len(header)), *lines[1:]))
         case Diagram():
             return _markdown(_as_table(block))
-    return f"$$\n{source}\n$$"
+    return markdown_maths.displayed(source)
 
 
 def _as_table(diagram: Diagram) -> Tabular:
@@ -131,7 +138,9 @@ def _latex(block: Block, ruled: bool) -> str:
         case Equation():
             source = display(block)
             lines = source.split("\n")[1:-1]
-            if len(lines) > 8 and aligned_width(lines) <= PAGE:  # it may run over a page
+            if (
+                len(lines) > 4 and source.startswith(r"\begin{aligned}") and aligned_width(lines) <= PAGE
+            ):  # it may run over a page
                 return source.replace("{aligned}", "{align*}")
             return _displayed(source, aligned_width(lines) if lines else width(source))
         case Working():

@@ -36,9 +36,9 @@ def figure(panels: Sequence[Panel], colour: bool = True) -> Figure:
     return drawn
 
 
-def saved(panels: Sequence[Panel], kind: str, colour: bool = True) -> bytes:
+def saved(panels: Sequence[Panel], kind: str, colour: bool = True, small: bool = False) -> bytes:
     stream = io.BytesIO()
-    dpi = 160 if len(panels) < 20 else 70
+    dpi = 80 if small else 160 if len(panels) < 20 else 70
     with rc_context({"svg.hashsalt": "exactbayes"}):  # or the ids in an SVG file are random
         # The picture grows to hold a legend that is wider than its axes.
         figure(panels, colour).savefig(stream, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")

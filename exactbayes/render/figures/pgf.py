@@ -7,28 +7,35 @@ from collections.abc import Sequence
 from exactbayes.plotting.sampling import XY
 from exactbayes.render.documents.displays import compact
 from exactbayes.render.figures.description import POSTERIOR, Axis, Caption, Look, Panel, PlotSeries
-from exactbayes.render.formulas.escapes import stand_ins
+from exactbayes.render.formulas.escapes import has_glyph, needs
+from exactbayes.render.formulas.line_breaking import width
 
 _MARKS = {"circle": "*", "triangle": "triangle*", "square": "square*", "diamond": "diamond*"}
 
+_ALONE = "width=10.5cm, height=5cm"
+_AMONG_TEXT = "width=7cm, height=3.1cm"
+_LONGEST_BESIDE = 34  # the `width` of a legend that fits beside the smaller frame
 _FRAME = (
-    "width=10.5cm, height=5cm, scale only axis, xmin=0, xmax=1, ymin=0, ymax=1",
+    "scale only axis, xmin=0, xmax=1, ymin=0, ymax=1, label style={font=\\small}",
     "tick align=outside, tick label style={font=\\small}",
 )
 
 
 def pictures(panels: Sequence[Panel], colour: bool = True) -> str:
     """A file for `\\input`."""
-    needs = "% Needs \\usepackage{amsmath,amssymb,pgfplots} and \\pgfplotsset{compat=1.16}.\n"
     body = "\n\n\\medskip\n".join(picture(panel, colour) for panel in panels)
     # Stand-ins are declared in a preamble, which this file does not have.
-    lacking = filter(stand_ins, set(body))
+    lacking = (c for c in set(body) if not has_glyph(c))
     codes = {ord(c): rf"\ifdefined\pdftexversion{{[U+{ord(c):04X}]}}\else {c}\fi{{}}" for c in lacking}
-    return f"{needs}{body.translate(codes)}\n"
+    return f"{needs('amsmath,amssymb,pgfplots', body)}{body.translate(codes)}\n"
 
 
-def picture(panel: Panel, colour: bool = True) -> str:
-    """One `tikzpicture`."""
+def picture(panel: Panel, colour: bool = True, small: bool = False) -> str:
+    """One `tikzpicture`. A `small` one is for a handout, and has its legend at its side if there is room."""
+    size = _AMONG_TEXT if small else _ALONE
+    captions = [panel.shade_caption, *(series.caption for series in panel.series)]
+    is_beside = small and not panel.right and max(map(_caption_width, captions)) <= _LONGEST_BESIDE
+    legend = "at={(1.03, 1)}, anchor=north west" if is_beside else "at={(0, 1.02)}, anchor=south west"
 
     def ink(look: Look) -> str:
         return f"ink{look.colour}" if colour else "black"
@@ -36,11 +43,12 @@ def picture(panel: Panel, colour: bool = True) -> str:
     colours = dict.fromkeys([*(series.look.colour for series in panel.series), POSTERIOR.colour]) if colour else {}
     options = [
         "axis lines=left, axis line style={-}, clip mode=individual, typeset ticklabels with strut",
+        size,
         *_FRAME,
         _axis("x", panel.x),
         _axis("y", panel.y),
         *(["x tick label style={rotate=40, anchor=east}"] if panel.slants else []),
-        "legend cell align=left, legend style={at={(0, 1.02)}, anchor=south west}",
+        f"legend cell align=left, legend style={{{legend}}}",
         "legend style={draw=none, fill=none, font=\\small, column sep=3pt}",
     ]
     shade = f"draw=none, fill={ink(POSTERIOR)}!18"
@@ -55,14 +63,18 @@ def picture(panel: Panel, colour: bool = True) -> str:
             "  \\begin{axis}[" + ",\n      ".join(options) + "]",
             *(f"    {line}" for line in body),
             r"  \end{axis}",
-            *([_right_axis(panel.right)] if panel.right else []),
+            *([_right_axis(panel.right, size)] if panel.right else []),
             r"\end{tikzpicture}",
         ]
     )
 
 
-def _right_axis(axis: Axis) -> str:
-    options = ["axis y line=right, axis x line=none, axis line style={-}", *_FRAME, _axis("y", axis)]
+def _caption_width(caption: Caption) -> float:
+    return sum(0.9 * len(part) if isinstance(part, str) else width(compact(part).strip("$")) for part in caption)
+
+
+def _right_axis(axis: Axis, size: str) -> str:
+    options = ["axis y line=right, axis x line=none, axis line style={-}", size, *_FRAME, _axis("y", axis)]
     return "  \\begin{axis}[" + ",\n      ".join(options) + "]\n  \\end{axis}"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from exactbayes.errors import printable
 
@@ -19,7 +19,7 @@ GREEK = {_macro_name(letter): letter for letter in "αβγδεζηθικλμνξ
 
 _SIGNS = "≈approx ≤le ≥ge ≠ne ∞infty ∩cap ∪cup ¬neg ∼sim ∝propto ×times ·cdot ±pm →to ∈in √surd"
 # In mathematics, because MathJax reads no macro inside \text and LaTeX's default font lacks some of these.
-_IN_MATHS = (
+IN_MATHS = (
     {entry[0]: f"\\{entry[1:]}" for entry in _SIGNS.split()}
     | {letter: f"\\{name}" for name, letter in GREEK.items()}
     | {"\\": r"\backslash", "~": r"\sim", "^": r"\hat{\ }", "<": "<", ">": ">", "|": r"\vert", "−": "-"}
@@ -27,19 +27,24 @@ _IN_MATHS = (
 _ESCAPED = "_%&#${}"
 _IN_TEXT = (
     {sign: f"\\{sign}" for sign in _ESCAPED}
-    | {sign: f"${macro}$" for sign, macro in _IN_MATHS.items()}
+    | {sign: f"${macro}$" for sign, macro in IN_MATHS.items()}
     | {"^": r"\^{}", "[": "{[}", "*": "{*}", "`": "{`}", "$": r"$\$$"}
 )
-# Pandoc's rule, so that "$5 or $6" stays text: no space inside either dollar sign, and no digit after the second.
-_MATHS = re.compile(r"((?<!\\)\$\$[^$]+\$\$|(?<!\\)\$(?![\s$])(?:\\.|[^$\\])+(?<!\s)\$(?!\d))")
+_UNBROKEN_SPACES = "\u00a0\u202f"
+
+
+def visible(text: str) -> str:
+    """Without control characters, but with the no-break spaces that French puts inside its quotation marks."""
+    kept = (c if c in _UNBROKEN_SPACES else printable(c) for c in text.replace("\N{SOFT HYPHEN}", ""))
+    return unicodedata.normalize("NFC", "".join(kept))
 
 
 def maths_text(text: str, font: str = "text") -> str:
     """Text for use inside mathematics, in a form that LaTeX, KaTeX and MathJax all read."""
     parts = []
-    for is_special, run in groupby(printable(text), lambda c: c in _IN_MATHS or c in _ESCAPED):
+    for is_special, run in groupby(printable(text), lambda c: c in IN_MATHS or c in _ESCAPED):
         if is_special:
-            parts += [f"{{{_IN_MATHS[c]}}}" if c in _IN_MATHS else f"\\{c}" for c in run]
+            parts += [f"{{{IN_MATHS[c]}}}" if c in IN_MATHS else f"\\{c}" for c in run]
         else:
             parts.append(f"\\{font}{{{unicodedata.normalize('NFC', ''.join(run))}}}")
     return "".join(parts) or "{}"
@@ -47,40 +52,43 @@ def maths_text(text: str, font: str = "text") -> str:
 
 def latex_text(text: str) -> str:
     """Text for a LaTeX paragraph, heading or table cell."""
-    quoted = re.sub(r'(?<![^\s(\[])"(?=\S)', "“", unicodedata.normalize("NFC", printable(text))).replace('"', "”")
-    return "".join(_IN_TEXT.get(c, c) for c in quoted)
+    quoted = re.sub(r'(?<![^\s(\[])"(?=\S)', "“", visible(text)).replace('"', "”")
+    escaped = "".join("~" if c in _UNBROKEN_SPACES else _IN_TEXT.get(c, c) for c in quoted)
+    return re.sub(r"(?<=[!?‘“])(?=[‘“])|(?<=’)(?=[’”])|(?<=,)(?=,)", r"\\mbox{}", escaped)  # TeX would make ¿ of ?‘
 
 
 def markdown_text(text: str) -> str:
-    escaped = re.sub(r"[\\`*_\[\]<>|$#&~]", r"\\\g<0>", printable(text))
+    escaped = re.sub(r"[\\`*_\[\]<>|$#&~]", r"\\\g<0>", visible(text))
     return re.sub(r"^(\s*\d*)([-+=]|(?<=\d)[.)](?= ))", r"\1\\\2", escaped)
 
 
-def prose(text: str, markdown: bool) -> str:
-    """An author's paragraph or heading, in which only `$...$` is mathematics."""
-    parts = []
-    for place, part in enumerate(_MATHS.split(printable(text))):
-        depths = list(accumulate({"{": 1, "}": -1}.get(c, 0) for c in re.sub(r"\\.", "  ", part)))
-        if place % 2 and min(depths) == depths[-1] == 0:
-            parts.append(re.sub(r"(?<!\\)[%#]|[^ -~]", lambda c: _in_maths(c[0]), part))
-        else:
-            part = part.replace("\\$", "$")
-            parts.append(markdown_text(part) if markdown else latex_text(part))
-    return "".join(parts)
+def font_lines(document: str) -> str:
+    """Preamble lines for pdflatex: fonts with the letters that its default ones lack, and codes for all others."""
+    unusual = sorted({c for c in document if not c.isascii()})
+    if not unusual:
+        return ""
+    lines = [r"\usepackage[T1]{fontenc}", r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}"] * _needs_t1(document)
+    lines += [rf"\DeclareUnicodeCharacter{{{ord(c):04X}}}{{[U+{ord(c):04X}]}}" for c in unusual if not has_glyph(c)]
+    return "\\ifdefined\\pdftexversion\n" + "".join(f"  {line}\n" for line in lines) + "\\fi\n" if lines else ""
 
 
-def _in_maths(character: str) -> str:
-    return f"{_IN_MATHS[character]} " if character in _IN_MATHS else maths_text(character)
+def needs(packages: str, body: str) -> str:
+    """The comment that opens a file for `\\input`."""
+    fonts = ", \\usepackage[T1]{fontenc}" if _needs_t1(body) else ""
+    return f"% Needs \\usepackage{{{packages}}}{fonts} and \\pgfplotsset{{compat=1.16}}.\n"
 
 
-def stand_ins(document: str) -> str:
-    """Preamble lines that let pdflatex show, by its code, each character that its default fonts lack."""
-    lacking = sorted({c for c in document if not c.isascii() and not _has_glyph(c)})
-    lines = "".join(f"  \\DeclareUnicodeCharacter{{{ord(c):04X}}}{{[U+{ord(c):04X}]}}\n" for c in lacking)
-    return f"\\ifdefined\\DeclareUnicodeCharacter\n{lines}\\fi\n" if lacking else ""
+def _needs_t1(document: str) -> bool:
+    """Whether pdflatex needs its European fonts, which are bitmaps unless Latin Modern is installed."""
+    return any(has_glyph(c) and not _has_default_glyph(c) for c in set(document))
 
 
-def _has_glyph(character: str) -> bool:
+def has_glyph(character: str) -> bool:
+    """Whether pdflatex can set it in the T1 encoding."""
+    is_latin = character < "\u0180" and character not in "ĦħĸĿŀŉŦŧſ"
+    return is_latin or character in "ȘșȚțǍǎǏǐǑǒǓǔǦǧǨǩǪǫǴǵȲȳẞ–—‘’‚“”„‹›…†‡•‰€™№"
+
+
+def _has_default_glyph(character: str) -> bool:
     parts = unicodedata.normalize("NFD", character)
-    is_accented = ord(character) < 0x180 and parts[0].isascii() and "\N{COMBINING OGONEK}" not in parts
-    return is_accented or character in "ßæÆœŒøØłŁı¡¿–—‘’“”…§£°"
+    return (parts[0].isascii() and "\N{COMBINING OGONEK}" not in parts) or character in "ßæÆœŒøØłŁı¡¿–—‘’“”…§£°"
