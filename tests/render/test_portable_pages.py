@@ -94,7 +94,7 @@ def test_a_pdf_sets_every_letter_that_is_claimed(tmp_path):
 
 @needs_tex
 def test_a_tex_error_is_a_message(tmp_path):
-    with pytest.raises(BadData, match="Double subscript, at `.*x_1_") as refusal:
+    with pytest.raises(BadData, match=r"Double subscript, at `.*x_1_") as refusal:
         eb.notes("#> $x_1_2$", file=tmp_path / "p.pdf")
     assert len(str(refusal.value).splitlines()) == 2
     assert not list(tmp_path.iterdir())
