@@ -2,12 +2,19 @@
 
 Arithmetic, sums and integrals are done here with mpmath. A question such as P(D | theta) is put to the engine afresh,
 as a problem of its own, so nothing that the derivation computed is reused.
+
+`check_problem` works at the points that it is given. `check_symbolic` chooses its own, and so takes matrices and any
+symbolic data; it also checks a method's own lines, each definition of a letter, and each answer as it is printed.
 """
 
+from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 
 import mpmath
+import numpy as np
 import sympy as sp
+from any_point import AnyPoint, Unknowable
 from region_checker import check_regions, is_region_table
 from table_checker import TableChecker
 
@@ -17,22 +24,20 @@ from exactbayes.calculus.simplify.plain import plain
 from exactbayes.checking.run import results
 from exactbayes.derivation import written as w
 from exactbayes.derivation.explainer import Explainer
-from exactbayes.derivation.work import Calculation, Note, ProbabilityTree, Tabulation
-from exactbayes.errors import ImproperPosterior, Undefined, Unsupported
+from exactbayes.derivation.work import Calculation, Conclusion, Definitions, Note, ProbabilityTree, Tabulation
+from exactbayes.errors import ExactBayesError, ImproperPosterior, Undefined, Unsupported
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
 from exactbayes.inference.restating.shorthands import Shorthand
+from exactbayes.inference.trace import Reasoned
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.asks import Ask
+from exactbayes.model.laws import expressions
 from exactbayes.model.model import Likelihood, ObservedSample, Seen
 from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import Aggregate, Element, Statistic, element_symbol
-
-
-class Unknowable(Exception):
-    """A side has no one value to compare: it holds dots, a label, an improper prior or an open probability."""
 
 
 class Checker:
@@ -114,6 +119,8 @@ class Checker:
             return self.resolved(self.asked(value))
         if isinstance(value, w.Slot | Shorthand | Statistic):
             return self.resolved(value.definition if isinstance(value, Statistic) else value.value)
+        if value.is_Symbol and (owner := self.model.owners.get(value)) and is_statistic(owner):
+            return self.resolved(owner.cases[0].law.value)
         if isinstance(value, Implicit):
             return sp.Rational(balls.decimal(value, 18))
         if isinstance(value, Aggregate | w.Repeated):
@@ -203,6 +210,12 @@ class Checker:
         return count
 
 
+def is_statistic(variable):
+    """Whether it is the problem's own name for a summary of symbolic data."""
+    runs = variable.cases[0].law.value.atoms(Aggregate) if variable.defined and len(variable.cases) == 1 else ()
+    return variable.index is None and any(run.high.free_symbols for run in runs)
+
+
 def outermost(value):
     if isinstance(value, w.Running | sp.Integral | sp.Sum):
         return [value]
@@ -247,4 +260,88 @@ def check_problem(text, points=({},), data=(), folder=None):
             count += checker.check(steps, found.find.observations, points)
             for table in filter(is_region_table, steps):
                 count += check_regions(table, steps, found, {x: points[0][x] for x in found.find.model.symbols})
+    return count
+
+
+def chains(step, found):
+    """Each run of sides that a step joins, with the sign before each: `=`, `∝`, or another that claims no value."""
+    if isinstance(step, Calculation):
+        yield [("", step.left), *(("∝" if line.proportional else "=", line.value) for line in step.lines)]
+        if isinstance(step.final, Value):
+            yield [("", step.value), ("=", found.exact)]
+    elif isinstance(step, Reasoned):
+        runs = []
+        for line in step.lines:
+            runs += [] if line.left is None else [[("", line.left)]]
+            runs[-1].append((line.relation, line.right))
+        yield from runs
+    elif isinstance(step, Definitions):
+        yield from ([("", letter), ("=", value)] for letter, value in zip(step.letters, step.values, strict=True))
+    elif isinstance(step, Note):
+        equations = (word for word in step.words if isinstance(word, sp.Eq))
+        yield from (
+            [("", x.lhs), ("=", x.rhs)] for x in equations if isinstance(x.lhs, Aggregate | Shorthand | w.Series)
+        )
+    elif isinstance(step, Conclusion) and step.final:
+        if isinstance(found, Value | Values) and type(step.answer) is type(found):
+            yield [("", sp.Tuple(step.answer.exact)), ("=", sp.Tuple(found.exact))]
+        elif isinstance(found, Distribution) and found.law:
+            assert step.answer.law.family is found.law.family
+            pairs = zip(step.answer.law.arguments, found.law.arguments, strict=True)
+            yield from ([("", shown), ("=", own)] for shown, own in pairs)
+            if step.answer.law.written:
+                pairs = zip(expressions(step.answer.law), expressions(found.law), strict=False)
+                yield from ([("", shown), ("=", own)] for shown, own in pairs)
+
+
+def false_links(chain, find, asked, given):
+    """For each sign that can be evaluated: None if it holds, and otherwise its two sides and their values."""
+    left = chain[0][1]
+    queries = sorted(left.atoms(Query), key=str)[:1] or [x for x in [find.question] if isinstance(x, Query)]
+    subjects = [x for query in queries for x in query.subjects]
+    if any(isinstance(x, w.DataLetter) or (not Checker.is_variable(x) and not x.is_Matrix) for x in subjects):
+        subjects = [x for query in queries for x in query.held]  # a likelihood is a function of what it is given
+    elif not queries:
+        subjects = []
+    here = AnyPoint(find, asked, given)
+    moved = [here.name(x, {}) for x in subjects if isinstance(x, sp.Symbol | sp.MatrixSymbol | Element)]
+    points, last, is_proportional = [here, AnyPoint(find, asked, given, moved)], None, False
+    for sign, side in chain:
+        last = last if sign in ("=", "∝") else None
+        is_proportional |= sign == "∝"
+        with suppress(Unknowable):
+            if not isinstance(side, sp.Basic):
+                raise Unknowable
+            values = np.array([np.ravel(point(side)) for point in points])
+            if last and np.isfinite(values).all() and np.isfinite(last[1]).all():
+                scale = last[1].flat[0] / values.flat[0] if is_proportional and values.flat[0] else 1
+                holds = values.shape == last[1].shape and np.allclose(
+                    last[1], scale * values, 1e-5, 1e-12 * abs(last[1]).max() or 1e-9
+                )
+                yield None if holds else (last[0], "∝" if is_proportional else "=", side, last[1], values)
+            last, is_proportional = (side, values), False
+
+
+def check_symbolic(text, folder=None, questions=True, **given):
+    """Checks every step at arbitrary values of all but the symbols `given`. Returns how many signs were checked.
+
+    Without `questions`, which is quicker, a side such as p(theta | y) is passed over.
+    """
+    explainer, count = Explainer(), 0
+    for found in results(read(text, folder=folder)):
+        if not isinstance(found, Value | Values | Range | Distribution):
+            continue
+
+        @cache
+        def asked(query, model=found.find.model):
+            with suppress(ExactBayesError, AttributeError):
+                if questions:
+                    return Checker(model, {}).asked(query)
+            raise Unknowable
+
+        for step in explainer.work(found):
+            for chain in chains(step, found):
+                for false in false_links(chain, found.find, asked, given):
+                    assert false is None, (found.find.text, *false)
+                    count += 1
     return count
