@@ -51,7 +51,7 @@ class AnyPoint:
 
     def __init__(self, find, asked, given=(), moved=()):
         self.model, self.asked, self.moved = find.model, asked, set(moved)
-        self.given = {name: float(x) if np.ndim(x) == 0 else np.array(x, float) for name, x in dict(given).items()}
+        self.given = {name: np.array(x, float) if isinstance(x, list) else x for name, x in dict(given).items()}
         self.wholes = {whole.args[0] for one in self.model.assumptions for whole in one.holds.atoms(Whole)}
         self.owners = {x.name.partition("[")[0]: owner for x, owner in self.model.owners.items()}
         for seen in find.observations:
@@ -125,6 +125,8 @@ class AnyPoint:
             case KnownEntry():
                 return self.at(value.entry, bound)
             case w.Elided() | w.Message() | Label() | w.DataLetter():
+                raise Unknowable
+            case Query() if any(key(x) in bound for x in value.atoms(sp.Dummy)):
                 raise Unknowable
             case Query():
                 return self.at(self.asked(value), bound)

@@ -29,6 +29,7 @@ from exactbayes.errors import ExactBayesError, ImproperPosterior, Undefined, Uns
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
+from exactbayes.inference.restating.letter_book import own_names
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.inference.trace import Reasoned
 from exactbayes.language.problem import read
@@ -297,6 +298,8 @@ def chains(step, found):
 def false_links(chain, find, asked, given):
     """For each sign that can be evaluated: None if it holds, and otherwise its two sides and their values."""
     left = chain[0][1]
+    if type(left) is sp.Symbol and left.name not in own_names(find.model):  # the line defines it
+        given[left.name] = chain[-1][1]
     queries = sorted(left.atoms(Query), key=str)[:1] or [x for x in [find.question] if isinstance(x, Query)]
     subjects = [x for query in queries for x in query.subjects]
     if any(isinstance(x, w.DataLetter) or (not Checker.is_variable(x) and not x.is_Matrix) for x in subjects):
@@ -313,6 +316,8 @@ def false_links(chain, find, asked, given):
             if not isinstance(side, sp.Basic):
                 raise Unknowable
             values = np.array([np.ravel(point(side)) for point in points])
+            if is_proportional and not values.any(axis=1).all():
+                raise Unknowable  # it is too small for floating point
             if last and np.isfinite(values).all() and np.isfinite(last[1]).all():
                 scale = last[1].flat[0] / values.flat[0] if is_proportional and values.flat[0] else 1
                 holds = values.shape == last[1].shape and np.allclose(

@@ -6,7 +6,7 @@ An inner `Answer` is a record too. Problems about events have records of their o
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import sympy as sp
@@ -149,7 +149,7 @@ class Reasoned(Record):
 
     title: str
     lines: tuple[Reason, ...] = ()
-    letters: tuple[tuple[str, sp.Basic], ...] = ()
+    letters: tuple[tuple[str, sp.Basic], ...] = field(default=(), kw_only=True)
     """Names for compound values. A line or a later value may hold one, as `shorthand(name, value)`."""
 
 
