@@ -46,7 +46,8 @@ def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., 
         if any(isinstance(law, Jeffreys) for law in kinds_of_law(variable.cases)):
             from exactbayes.inference.bayes.jeffreys import with_jeffreys  # few models have one
 
-            variables[position] = with_jeffreys(model, variable, weigh)
+            variables[position], prior = with_jeffreys(model, variable, weigh)
+            trace += (prior,)
     if events := needed.intersection(model.events):
         from exactbayes.inference.events.event_tables import as_variables  # most models have no events
 
@@ -58,5 +59,5 @@ def _completed(model: Model, needed: frozenset[sp.Symbol], weigh: Callable[..., 
                 "Give more probabilities, or say which events are independent.",
             )
         tables, record = found
-        variables, trace = [*tables, *variables], (record,)
+        variables, trace = [*tables, *variables], (*trace, record)
     return replace(model, variables=tuple(variables), events=(), statements=()), trace

@@ -38,7 +38,7 @@ from exactbayes.inference.elimination.law_weights import LawWeigher
 from exactbayes.inference.elimination.weighing import Weighing
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.naming.fitting import FamilyInstance
-from exactbayes.model.answers import Marginal, Piece
+from exactbayes.model.answers import Marginal, Piece, Record
 from exactbayes.model.dependencies import atoms_of
 from exactbayes.model.laws import Formula, Named
 from exactbayes.model.model import Model, assumed
@@ -61,10 +61,12 @@ class Information:
     provisos: tuple[Boolean, ...] = ()
     density: sp.Expr | None = None
     """The data's, if it is one formula."""
-    scores: tuple[sp.Expr, ...] = ()
-    averaged: tuple[sp.Expr, ...] = ()
-    """What the entries are then the means of: products of scores, or minus second derivatives if it `is_curvature`."""
     is_curvature: bool = False
+    """Whether the entries are then the means of minus its logarithm's second derivatives, or of products of scores."""
+    law: Named | None = None
+    """The datum's, if there is one and it has a family."""
+    masses: tuple[sp.Expr, ...] = ()
+    """The probability of each value, if the data have a table."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,15 @@ class Block:
         return entry
 
 
+@dataclass(frozen=True, eq=False)
+class Informed(Record):
+    """That the information about the parameters has these entries, which are the sum of those of the blocks."""
+
+    parameters: tuple[sp.Expr, ...]
+    blocks: tuple[tuple[Block, Information], ...]
+    entries: tuple[sp.Expr, ...]
+
+
 def blocks_of(
     model: Model, data: Sequence[sp.Expr], parameters: Sequence[sp.Expr], held: Collection[sp.Expr] = ()
 ) -> list[Block]:
@@ -121,6 +132,11 @@ def rows_of(entries: Sequence[sp.Expr]) -> list[Sequence[sp.Expr]]:
     """Those of the square matrix that has these entries."""
     size = isqrt(len(entries))
     return [entries[start : start + size] for start in range(0, len(entries), size)]
+
+
+def as_matrix(entries: Sequence[sp.Expr]) -> sp.Basic:
+    """A Tuple of rows, or the one entry itself."""
+    return entries[0] if len(entries) == 1 else sp.Tuple(*(sp.Tuple(*row) for row in rows_of(entries)))
 
 
 def _unsliced(datum: sp.Basic, ends: Ends) -> list[tuple[sp.Expr, Ends]]:
@@ -161,7 +177,8 @@ def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbo
         density = sp.Mul(*(law.family.density(law.value, *law.arguments) for law in laws))
         density = density.xreplace({size: tidy(size, facts) for size in density.atoms(sp.Abs)})
         ends = sp.Tuple(*(end for law in laws for span in law.spans for end in (span.low, span.high)))
-        return _of_formula(density, thetas, not ends.has(*thetas), partial(_mean_in_model, model, weigh))
+        found = _of_formula(density, thetas, not ends.has(*thetas), partial(_mean_in_model, model, weigh))
+        return replace(found, law=Named(laws[0].family, laws[0].arguments)) if len(data) == 1 else found
     weighing = weigh(model, (), facts, data)
     reader = MarginalReader(weighing, 0)
     marginal = reader.marginal(names_for(model, data))
@@ -170,7 +187,8 @@ def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbo
     facts = facts.given(*weighing.provisos)
     pieces = tuple(_whole(piece, marginal, facts) for piece in marginal.pieces)
     is_regular = _is_regular(replace(marginal, pieces=pieces), thetas, facts)
-    parts = [_of_mass(tidy(spelt_out(mass / marginal.total), facts), thetas) for mass in marginal.atoms.values()]
+    masses = tuple(tidy(spelt_out(mass / marginal.total), facts) for mass in marginal.atoms.values())
+    parts = [_of_mass(mass, thetas) for mass in masses]
     is_all = len(pieces) == 1 and not marginal.atoms
     for piece in pieces:
         own = marginal.variables[: len(piece.spans)]
@@ -180,7 +198,7 @@ def _information(model: Model, data: tuple[sp.Expr, ...], thetas: tuple[sp.Symbo
     provisos = (*weighing.provisos, *(proviso for part in parts for proviso in part.provisos))
     if len(parts) == 1 and marginal.variables == data:
         return replace(parts[0], is_regular=is_regular, provisos=provisos)
-    return Information(entries, is_regular, provisos)
+    return Information(entries, is_regular, provisos, masses=() if pieces else masses)
 
 
 def _check_continuous(model: Model, thetas: tuple[sp.Symbol, ...]) -> None:
@@ -251,12 +269,12 @@ def _of_formula(density: sp.Expr, thetas: tuple[sp.Symbol, ...], is_regular: boo
         bends = _symmetric(len(thetas), lambda row, column: -derivative(scores[row], thetas[column]))
         entries, provisos = _means(bends, mean)
         if not sp.Tuple(*entries).has(sp.Integral, sp.Sum, sp.oo):
-            return Information(entries, is_regular, provisos, density, tuple(scores), bends, is_curvature=True)
+            return Information(entries, is_regular, provisos, density, is_curvature=True)
     products = _symmetric(len(thetas), lambda row, column: scores[row] * scores[column])
     entries, provisos = _means(products, mean)
     if len(thetas) > 1 and sp.oo in entries:
         raise Unsupported("a part of the information matrix is infinite", "Ask about each parameter alone.")
-    return Information(entries, is_regular, provisos, density, tuple(scores), products)
+    return Information(entries, is_regular, provisos, density)
 
 
 def _symmetric(size: int, entry: Callable[[int, int], sp.Expr]) -> tuple[sp.Expr, ...]:

@@ -7,7 +7,7 @@ stands in for the information, which gives the usual 1/t.
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import sympy as sp
@@ -16,15 +16,12 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported, Wording, located
 from exactbayes.inference.bayes.definitions import unknowns_in
-from exactbayes.inference.bayes.fisher import Block, Weigh, blocks_of, rows_of
+from exactbayes.inference.bayes.fisher import Block, Information, Informed, Weigh, blocks_of, rows_of
 from exactbayes.inference.elimination.change_of_variables import absolute_value
-from exactbayes.inference.trace import Reason, Reasoned
-from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import parents_of
 from exactbayes.model.families import determinant
 from exactbayes.model.laws import Formula, Jeffreys
 from exactbayes.model.model import Case, Model, Variable, assumed
-from exactbayes.model.questions import Query
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Element, GroupElement, GroupSymbol, declared_symbol
 from exactbayes.model.squares import root_name
 
@@ -34,47 +31,39 @@ _ADVICE = "Write the prior out, as in " + Wording(
 )
 
 
-def with_jeffreys(model: Model, parameter: Variable, weigh: Weigh) -> Variable:
-    """The parameter with that prior as its law."""
+@dataclass(frozen=True, eq=False)
+class JeffreysPrior(Informed):
+    """That the root of this information's determinant is proportional to the `law`."""
+
+    law: Formula
+
+
+def with_jeffreys(model: Model, parameter: Variable, weigh: Weigh) -> tuple[Variable, JeffreysPrior]:
+    """The parameter with that prior as its law, and how it was found."""
     law, thetas = parameter.cases[0].law, parameter.symbols
     with located(parameter.place):
         if len(parameter.cases) > 1 or parameter.index is not None or not isinstance(law, Jeffreys):
             raise Unsupported("a Jeffreys prior is for single parameters, on one line", _ADVICE)
         facts = assumed(model).within_all(zip(thetas, law.spans, strict=True))
-        shape, *others = (_root(entries, parameter, facts) for entries in _information(model, parameter, facts, weigh))
+        choices = _information(model, parameter, facts, weigh)
+        shape, *others = (_root(one.entries, parameter, facts) for one in choices)
         if shape.has(SLICE_INDEX, GROUP_INDEX) or any(tidy(other / shape, facts).has(*thetas) for other in others):
             raise Unsupported(f"the draws give {parameter.name} different Jeffreys priors", _ADVICE)
-    return replace(parameter, cases=(Case(Formula(shape, law.spans, proportional=True), place=parameter.place),))
-
-
-def reasoning(model: Model, parameter: Variable, weigh: Weigh) -> Reasoned:
-    """How `with_jeffreys` comes to its prior."""
-    law, thetas, first = parameter.cases[0].law, parameter.symbols, dict.fromkeys((SLICE_INDEX, GROUP_INDEX), sp.S.One)
-    assert isinstance(law, Jeffreys)
-    facts = assumed(model).within_all(zip(thetas, law.spans, strict=True))
-    entries, *others = _information(model, parameter, facts, weigh)
-    draws = _draws(model, parameter)
-    matrix = entries[0] if len(entries) == 1 else sp.Tuple(*(sp.Tuple(*row) for row in rows_of(entries)))
-    asked = Query(Ask.INFORMATION, [sp.Tuple(*draws).xreplace(first), *thetas])
-    lines = [Reason(asked, "=", matrix.xreplace(first), "one draw of each variable")]
-    if others or any(isinstance(declared_symbol(draw), GroupSymbol) for draw in draws):
-        lines = []  # only one of the groups counts
-    why = "the square root" if len(entries) == 1 else "the square root of the determinant"
-    lines.append(Reason(Query(Ask.PRIOR, thetas), "∝", _root(entries, parameter, facts), why))
-    return Reasoned("The Jeffreys prior", tuple(lines))
+    found = JeffreysPrior(thetas, choices[0].blocks, choices[0].entries, Formula(shape, law.spans, proportional=True))
+    return replace(parameter, cases=(Case(found.law, place=parameter.place),)), found
 
 
 def _draws(model: Model, parameter: Variable) -> list[sp.Expr]:
     return [_one_draw(child, symbol) for child in _children(model, parameter) for symbol in child.symbols]
 
 
-def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) -> list[tuple[sp.Expr, ...]]:
-    """The entries of the matrix, row by row, for each group whose draw may be the one that counts."""
+def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) -> list[Informed]:
+    """That for each group whose draw may be the one that counts."""
     draws = _draws(model, parameter)
     if not draws:
         advice = Wording("", "Name its data: `given(including(y)).prior(theta)`, or `.update(...)` it. ") + _ADVICE
         raise Unsupported(f"nothing depends on {parameter.name} yet, so it has no Jeffreys prior", advice)
-    groups: dict[frozenset[sp.Basic], list[tuple[sp.Expr, ...]]] = {}
+    groups: dict[frozenset[sp.Basic], list[tuple[Block, Information]]] = {}
     for block in blocks_of(replace(model, requirements=()), draws, parameter.symbols):
         held = sp.Tuple(*block.sample.constants, *block.sample.drawn)
         if others := [part for part in unknowns_in(held, model) if part not in draws]:
@@ -84,13 +73,14 @@ def _information(model: Model, parameter: Variable, facts: Facts, weigh: Weigh) 
         found = block.information(weigh)
         if not all(map(facts.holds, found.provisos)):
             raise Unsupported(f"the Fisher information has a formula for only some values of {parameter.name}", _ADVICE)
-        groups.setdefault(_sequence(block), []).append(found.entries)
+        groups.setdefault(_sequence(block), []).append((block, found))
     # Groups that differ in their constants must not differ in the prior that they give.
-    totals = []
+    totals: dict[tuple[sp.Expr, ...], Informed] = {}
     for choice in zip_longest(*groups.values()):
-        matrices = [entries or alike[0] for entries, alike in zip(choice, groups.values(), strict=True)]
-        totals.append(tuple(tidy(sp.Add(*terms), facts) for terms in zip(*matrices, strict=True)))
-    return list(dict.fromkeys(totals))
+        blocks = tuple(one or alike[0] for one, alike in zip(choice, groups.values(), strict=True))
+        entries = tuple(tidy(sp.Add(*terms), facts) for terms in zip(*(one.entries for _, one in blocks), strict=True))
+        totals.setdefault(entries, Informed(parameter.symbols, blocks, entries))
+    return list(totals.values())
 
 
 def _children(model: Model, parameter: Variable) -> list[Variable]:

@@ -31,7 +31,7 @@ from exactbayes.inference.bayes.diagnosis import impossible, two_sided
 from exactbayes.inference.bayes.marginal_reader import MarginalReader, names_for
 from exactbayes.inference.bayes.redundancy import without_redundancy
 from exactbayes.inference.bayes.totals import Total
-from exactbayes.inference.bayes.weigh import event_trace, grounded, needs, weigh
+from exactbayes.inference.bayes.weigh import completion_trace, grounded, needs, weigh
 from exactbayes.inference.elimination.weighing import Weighing, closed_over
 from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.naming.atoms import with_distinct_atoms
@@ -181,7 +181,7 @@ class Posterior:
         ledger = Ledger(facts)
         ledger.require(*needs(self.model, self.observations, facts, (times, *keep)))
         weighing = weigh(self.model, without_redundancy(self.model, self.observations), ledger.facts, keep, times)
-        ledger.record(*event_trace(self.model, self.observations, (times, *keep)))
+        ledger.record(*completion_trace(self.model, self.observations, (times, *keep)))
         ledger.record(*weighing.reasons, Weighed(self.observations, keep, times, weighing))
         return ledger.result(weighing)
 

@@ -65,7 +65,7 @@ def weigh(
             network.factors.append((factor, None))
         weighing = weighed(network, ranges, kept, factor, most_values)
         provisos = (*network.provisos, *weighing.provisos)
-        return replace(weighing, provisos=provisos, reasons=tuple(map(_reasoned, network.arguments)))
+        return replace(weighing, provisos=provisos, reasons=(*map(_reasoned, network.arguments), *network.records))
 
     try:
         return attempt(most_values=None)
@@ -154,9 +154,9 @@ def complete(model: Model, observations: Sequence[Observation], asked: Sequence[
     return completed(model, observations, asked, weigh)[0]
 
 
-def event_trace(model: Model, observations: tuple[Observation, ...], asked: Sequence[sp.Basic]) -> Trace:
-    """How the events in a weighing of these got their laws."""
-    return completed(model, _with_requirements(model, observations), asked, weigh)[1] if model.events else ()
+def completion_trace(model: Model, observations: tuple[Observation, ...], asked: Sequence[sp.Basic]) -> Trace:
+    """How the events and Jeffreys priors in a weighing of these got their laws."""
+    return completed(model, _with_requirements(model, observations), asked, weigh)[1]
 
 
 def _with_requirements(model: Model, observations: tuple[Observation, ...]) -> tuple[Observation, ...]:

@@ -9,11 +9,13 @@ for, z[n + 1] gets its own law, and z[n] that of n - 3 steps from z[3].
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.nodes import Lookup
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
@@ -26,6 +28,7 @@ from exactbayes.inference.grounding.repeats import SummaryLaws
 from exactbayes.inference.grounding.stretches import ChainGrounder, Recurrence, behind
 from exactbayes.inference.grounding.summarized import LawsByCase, Setting, SummaryPlanner
 from exactbayes.inference.naming.recognize import normalized
+from exactbayes.model.answers import Record
 from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import is_plain
 from exactbayes.model.guarded_laws import expressions, filled, symbols_in
@@ -37,6 +40,16 @@ _MOST_STATES = 200
 State = tuple[sp.Expr, ...]
 Part = tuple[sp.Symbol, int]
 """One part of a chain's state: a sequence, and how many steps before the latest its draw is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Leapt(Record):
+    """That a chain went from the draws `before` to those `after`, by the transitions in these rows."""
+
+    before: Sequence[sp.Expr]
+    after: Sequence[sp.Expr]
+    states: Sequence[State]
+    rows: Sequence[Sequence[sp.Expr]]
 
 
 class Leaps:
@@ -179,11 +192,13 @@ class _Leap:
         if any(map(ranges.holds_random, provisos)):
             return None
         argument = self._argument(matrix, states, starts, usual)
-        found = []
+        order = sorted(states, key=lambda state: (self._place((state, sp.S.One)), sp.default_sort_key(state)))
+        rows = [[steps[one].get(other, sp.S.Zero) for other in order] for one in order]
+        record, found = Leapt(self.before, self.after, order, rows), []
         for start, *laws in zip(starts, usual, in_phase, strict=True):
             tables = (Table(tuple(sorted(zip(states, law, strict=True), key=self._place))) for law in laws)
             parts = tuple((self.own, table) for table in tables)
-            found.append((sp.And(*map(sp.Eq, entry, start)), SummaryLaws(parts, (), argument, provisos)))
+            found.append((sp.And(*map(sp.Eq, entry, start)), SummaryLaws(parts, (), argument, provisos, record)))
         return found
 
     def _place(self, row: tuple[State, sp.Expr]) -> list[int]:
@@ -242,7 +257,7 @@ class _Leap:
         if steps.has(LONG_RUN):
             steps, reason = sp.oo, "the share of the time in each state, which M leaves as it is"
         for start, law in zip(starts, laws, strict=True):
-            lines.append((sp.Function("v")(*start, steps), "=", sp.Tuple(*law), reason))
+            lines.append((sp.Function("v")(*start, steps), "=", spelt_out(sp.Tuple(*law)), reason))
         return "The chain's law v, from a state and after a number of steps", tuple(lines)
 
 

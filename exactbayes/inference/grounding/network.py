@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import tally
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.errors import Place, UndefinedName
+from exactbayes.model.answers import Record
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.guarded_laws import GuardedLaws, filled, renamed, symbols_in
 from exactbayes.model.laws import Law, Named
@@ -180,6 +181,7 @@ class GroundNetwork:
     provisos: list[Boolean] = field(default_factory=list)
     """What it takes of the symbols for these nodes to be right."""
     arguments: list[Argument] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
     in_phase: dict[DrawNode, DrawNode] = field(default_factory=dict)
     """For the long run of a periodic chain, which is an average: the limit along the multiples of its period."""
 

@@ -8,7 +8,7 @@ the k-th is at most z if at least k draws are. The middle of five uniform draws 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate, combinations_with_replacement, pairwise
 from math import comb, factorial, prod
 
@@ -25,13 +25,24 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.inference.grounding.network import Argument
 from exactbayes.inference.grounding.statistics import expanded
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Marginal, Record
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Formula, Table
 
 Point = tuple[sp.Expr, int]
 """A value, and the number of the piece of the law in which it lies."""
 _MOST_FACTORS_WRITTEN_OUT = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked(Record):
+    """That `value` has this rank among `count` draws, whose law is `one` and distribution function `below`."""
+
+    value: sp.Expr
+    rank: sp.Expr
+    count: sp.Expr
+    one: Marginal
+    below: sp.Expr
 
 
 class OrderStatistics:
@@ -41,6 +52,7 @@ class OrderStatistics:
         self.one = one
         self.count = count
         self.facts = facts
+        self._below: sp.Expr | None = None
 
     def in_order(self, ranks: Sequence[sp.Expr]) -> list[sp.Expr] | None:
         """The different ranks, if each is proven to be above the one before."""
@@ -75,6 +87,8 @@ class OrderStatistics:
                 if between is None:
                     return None
                 factors.append(between**gap)
+                if gap != 0 and len(own) == len(pieces) == 1 and self._below is None:
+                    self._below = (between if low is points[0] else 1 - between).xreplace({own[0]: x})
             cases.append((sp.And(*(z < piece.spans[0].high for z, piece in lying)), sp.Mul(*factors)))
         return Formula(_arrangements(self.count, gaps) * chosen(cases), spans)
 
@@ -121,6 +135,10 @@ class OrderStatistics:
                 return None
             masses.append(outcome.value)
         return tidy(sp.Add(*masses), facts)
+
+    def record(self, ranks: Sequence[sp.Expr], value: sp.Expr) -> Ranked | None:
+        """After `law`, if that was of one order statistic of draws whose density is one formula."""
+        return None if self._below is None else Ranked(value, ranks[0], self.count, self.one, self._below)
 
     def argument(self, law: Formula | Table, own: Sequence[sp.Symbol], meanings: Sequence[sp.Expr]) -> Argument:
         """How the law was found, where the own symbols stand for these order statistics."""

@@ -32,7 +32,7 @@ from exactbayes.inference.grounding.network import Argument
 from exactbayes.inference.grounding.order_statistics import OrderStatistics
 from exactbayes.inference.grounding.statistics import expanded, repeated
 from exactbayes.inference.naming.recognize import normalized, recognize
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Marginal, Record
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Law, Named, Point, Table
 from exactbayes.model.sequences import Element, Summary
@@ -59,6 +59,8 @@ class SummaryLaws:
     values: tuple[sp.Expr, ...]
     argument: Argument | None = None
     provisos: tuple[Boolean, ...] = ()
+    record: Record | None = None
+    """What a textbook's layout of the argument needs."""
 
 
 def _named(name: str, arguments: tuple[sp.Basic, ...]) -> Named:
@@ -112,7 +114,7 @@ class IidSummaries:
         meanings = dict(zip(values, (each.meaning for each in wanted), strict=True))
         is_extreme = all(each.kind is not Summary.SORTED for each in wanted)
         argument = None if is_extreme else statistics.argument(law, own, [meanings[x] for x in own])
-        return SummaryLaws(((own, law),), values, argument)
+        return SummaryLaws(((own, law),), values, argument, record=statistics.record(ranks, meanings[own[0]]))
 
     def _single(self, total: Law, value: Callable[[sp.Symbol], sp.Expr] = lambda total: total) -> SummaryLaws:
         return SummaryLaws((((self.name(0),), total),), (value(self.name(0)),))

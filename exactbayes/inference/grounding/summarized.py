@@ -195,6 +195,7 @@ class SummaryPlanner:
         arguments = dict.fromkeys(laws.argument for _, laws in found)
         if len(arguments) == 1:
             network.arguments += filter(None, arguments)
+            network.records += filter(None, [found[0][1].record])
 
     def _added(self, build: Build, switches: list[sp.Basic], shared: Iterable[sp.Symbol]) -> list[sp.Expr] | None:
         """The values of the summaries, once their nodes are added."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy as sp
@@ -26,6 +26,7 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.naming.describing import Described, described
 from exactbayes.inference.naming.family_laws import of_law
 from exactbayes.inference.naming.recognize import spelled_as_prior
+from exactbayes.inference.questions.finishing import Remarked
 from exactbayes.inference.questions.formulas import inner_answer, with_answers
 from exactbayes.inference.questions.nearing import Nearing, ProvisoFails, no_limit_found
 from exactbayes.inference.results import Ledger, Result
@@ -40,6 +41,12 @@ from exactbayes.model.squares import square_under
 
 Limits = Callable[[Nearing, Any], Any]
 _MOST_ROWS_SHOWN = 6
+AS_A_POINT = "the variance and the mean"
+
+
+@dataclass(frozen=True)
+class Approached(Reasoned):
+    """The limit of each formula that moves, one to a line."""
 
 
 def limit(posterior: Posterior, formula: sp.Expr, variable: sp.Expr, point: sp.Expr) -> Result[sp.Expr]:
@@ -90,9 +97,9 @@ def _check_variable(model: Model, subject: sp.Expr, variable: sp.Expr, point: sp
 def _record(near: Nearing, pairs: Iterable[tuple[sp.Basic, sp.Basic]], reason: str = "") -> None:
     reason = reason or "the leading terms"
     if near.holds_means:
-        reason += ", with the means of the data held fixed"
+        near.ledger.record(Remarked("The means of the data are held fixed as their number grows."))
     lines = (Reason(Query(Ask.LIMIT, [old, near.variable, near.point]), "=", new, reason) for old, new in pairs)
-    near.ledger.record(Reasoned("Take the limit", tuple(lines)))
+    near.ledger.record(Approached("Take the limit", tuple(lines)))
 
 
 def _of_formula(near: Nearing, value: sp.Basic) -> sp.Basic:
@@ -147,7 +154,7 @@ def _as_a_point(near: Nearing, found: Distribution) -> Described | None:
     variance = tidy(square - mean**2, found.facts)
     if near.of(variance) != 0 or (point := near.of(mean)).has(sp.oo, -sp.oo):
         return None
-    _record(near, [(variance, sp.S.Zero), (mean, point)], "the variance and the mean")
+    _record(near, [(variance, sp.S.Zero), (mean, point)], AS_A_POINT)
     return Described(Marginal(found.marginal.variables, {(point,): sp.S.One}), None, None, ())
 
 

@@ -7,7 +7,7 @@ A total is needed only to see that an improper prior leaves a posterior.
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -31,13 +31,21 @@ from exactbayes.inference.results import Ledger, Result
 from exactbayes.inference.summaries.case_splits import provided
 from exactbayes.inference.summaries.curvature import NormalFit, fitted
 from exactbayes.inference.trace import Reason, Reasoned
-from exactbayes.model.answers import Marginal
+from exactbayes.model.answers import Marginal, Record
 from exactbayes.model.asks import Ask
 from exactbayes.model.families import FAMILIES
 from exactbayes.model.laws import Formula, Jeffreys, Named
 from exactbayes.model.questions import Query
 
 _REMARK = "This is an approximation: the normal with the posterior's mode, and its curvature there."
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Record):
+    """The normal that fits a posterior of this shape."""
+
+    shape: Marginal
+    fit: NormalFit
 
 
 def normal_approximation(posterior: Posterior, *subjects: sp.Expr) -> Result[Described]:
@@ -65,7 +73,7 @@ def _directly(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Des
     fit = ledger.use(provided(ledger.facts, lambda case: fitted(shape, case)))
     mode = _tidied(fit.mode, ledger.facts)
     law = _normal(mode, fit.covariance)
-    ledger.record(_steps(subjects, shape, fit._replace(mode=mode), law))
+    ledger.record(Fitted(shape, fit._replace(mode=mode)))
     return ledger.result(replace(of_law(law, shape.variables, ledger.facts), remarks=(_REMARK,)))
 
 
@@ -138,19 +146,3 @@ def _density(posterior: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Marg
 def _holds_open_symbols(marginal: Marginal) -> bool:
     standing = sp.Tuple(*marginal.formulas).atoms(sp.Integral, sp.Sum)
     return any(total.free_symbols.difference(marginal.variables) for total in standing)
-
-
-def _steps(subjects: tuple[sp.Expr, ...], shape: Marginal, fit: NormalFit, law: Named) -> Reasoned:
-    variables, logarithm = shape.variables, sp.log(fit.density)
-    lines = []
-    if len(shape.pieces) == 1:
-        lines.append(Reason(Query(Ask.DENSITY, subjects), "∝", fit.density, "prior times likelihood"))
-    for x, slope in zip(variables, fit.slopes, strict=True):
-        lines.append(Reason(Query(Ask.DERIVATIVE, [logarithm, x]), "=", slope))
-    mode = fit.mode if len(variables) > 1 else fit.mode[0]
-    lines.append(Reason(Query(Ask.MODE, subjects), "=", mode, "the highest point, at which the slope is 0"))
-    if len(variables) == 1:
-        lines.append(Reason(Query(Ask.DERIVATIVE, [fit.slopes[0], variables[0]]), "=", fit.bends[0][0]))
-    why = "minus the inverse of the second derivative at the mode"
-    lines.append(Reason(Query(Ask.NORMAL_APPROXIMATION, subjects), "~", law, why))
-    return Reasoned("Expand the log density about its mode", tuple(lines))

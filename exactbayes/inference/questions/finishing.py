@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -18,7 +18,7 @@ from exactbayes.inference.bayes.conditioning import SmallModel
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.validation import validated
 from exactbayes.inference.results import Result, no_value
-from exactbayes.model.answers import Answer, Listed, Marginal, Value
+from exactbayes.model.answers import Answer, Listed, Marginal, Record, Trace, Value
 from exactbayes.model.laws import Mixture, Named, Truncated, transformed
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import Find
@@ -26,6 +26,13 @@ from exactbayes.model.questions import Find
 Kind = TypeVar("Kind", bound=Answer)
 Solver = Callable[[Find], Answer]
 """Answers a question by formulas alone. It is handed to the methods that ask other questions."""
+
+
+@dataclass(frozen=True)
+class Remarked(Record):
+    """A convention that a value rests on. The answer says it."""
+
+    text: str
 
 
 def posterior_for(find: Find) -> Result[Posterior]:
@@ -39,10 +46,18 @@ def posterior_for(find: Find) -> Result[Posterior]:
 def finished(kind: Callable[..., Kind], find: Find, result: Result[object], *remarks: str, **fields: Any) -> Kind:
     """An answer with these fields, which rests on all that the result does."""
     provisos = tuple(assumed(find.model).irredundant(result.provisos))
-    said = (*find.model.remarks, *remarks)
+    said = tuple(dict.fromkeys((*find.model.remarks, *remarks, *_remarked(result.trace))))
     facts = Facts(_in_full(result.facts.conditions))
     fields = {name: _in_full(value) for name, value in (fields | {"provisos": provisos}).items()}
     return kind(find=find, facts=facts, remarks=said, trace=result.trace, **fields)
+
+
+def _remarked(trace: Trace) -> Iterator[str]:
+    for record in trace:
+        if isinstance(record, Remarked):
+            yield record.text
+        elif isinstance(record, Value):
+            yield from _remarked(record.trace)
 
 
 def _in_full(field: Any) -> Any:

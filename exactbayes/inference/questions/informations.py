@@ -6,7 +6,7 @@ information n/(p(1 - p)) about p gives n p (1 - p) about logit(p).
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import sympy as sp
@@ -19,21 +19,25 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.errors import Undefined, Unsupported
 from exactbayes.inference.bayes.definitions import inlined, unknowns_in
-from exactbayes.inference.bayes.fisher import Block, Information, blocks_of, rows_of
+from exactbayes.inference.bayes.fisher import Block, Informed, as_matrix, blocks_of, rows_of
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.results import Ledger, Result, no_value
-from exactbayes.inference.trace import Reason, Reasoned
-from exactbayes.model.asks import Ask
+from exactbayes.model.answers import Record
 from exactbayes.model.families import determinant, inverse
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Model, Seen
-from exactbayes.model.questions import Query
 from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Run, declared_symbol
 
 Matrix = list[list[sp.Expr]]
-_MOST_BLOCKS_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Carried(Record):
+    """That the parameters asked about are these formulas in those whose information was found."""
+
+    formulas: tuple[sp.Expr, ...]
 
 
 def information(prior: Posterior, data: sp.Tuple, *parameters: sp.Expr) -> Result[sp.Basic]:
@@ -46,13 +50,11 @@ def information(prior: Posterior, data: sp.Tuple, *parameters: sp.Expr) -> Resul
     blocks = blocks_of(model, data.args, roots, [part for part in given if part not in roots])
     if roots == parameters:
         _check_free(parameters, formulas, blocks, model)
-    matrix = _total(blocks, roots, model, ledger)
+    matrix = _total(blocks, roots, ledger)
     if roots != parameters:
-        ledger.record(Reasoned("Change the parameter", (Reason(_asked(data, roots), "=", _stated(matrix)),)))
+        ledger.record(Carried(tuple(formulas)))
         matrix = _carried(matrix, roots, formulas, parameters, model, ledger)
-    value = _stated(matrix)
-    ledger.record(Reasoned("Fisher information", (Reason(_asked(data, parameters), "=", value, _how(blocks)),)))
-    value = substituted(value, given)
+    value = substituted(as_matrix(sp.flatten(matrix)), given)
     if value.has(*NOT_REAL):
         raise no_value()
     return ledger.result(value).renamed(given)
@@ -102,9 +104,8 @@ def _check_free(parameters: tuple[sp.Expr, ...], formulas: list[sp.Expr], blocks
             )
 
 
-def _total(blocks: list[Block], roots: tuple[sp.Expr, ...], model: Model, ledger: Ledger) -> Matrix:
-    size = len(roots)
-    shown: set[Model] = set()
+def _total(blocks: list[Block], roots: tuple[sp.Expr, ...], ledger: Ledger) -> Matrix:
+    size, each = len(roots), []
     terms: list[list[sp.Expr]] = [[] for _ in range(size**2)]
     for block in blocks:
         found = block.information(weigh)
@@ -116,12 +117,12 @@ def _total(blocks: list[Block], roots: tuple[sp.Expr, ...], model: Model, ledger
         if sp.Tuple(*found.provisos).has(SLICE_INDEX, GROUP_INDEX):
             raise Unsupported("the information has a formula for only some draws", "Narrow the covariates' range.")
         ledger.require(*found.provisos)
-        if block.sample.model not in shown and len(shown) < _MOST_BLOCKS_SHOWN:
-            shown.add(block.sample.model)
-            ledger.record(_steps(block, found, roots, model))
+        each.append((block, found))
         for own, entry in zip(terms, found.entries, strict=True):
             own.append(block.total(entry))
-    return [[tidy(sp.Add(*terms[row * size + column]), ledger.facts) for column in range(size)] for row in range(size)]
+    entries = tuple(tidy(sp.Add(*own), ledger.facts) for own in terms)
+    ledger.record(Informed(roots, tuple(each), entries))
+    return [list(row) for row in rows_of(entries)]
 
 
 def _carried(
@@ -158,39 +159,3 @@ def _carried(
         return tidy(tidy(sp.Add(*terms), facts).xreplace(inverses), ledger.facts).xreplace(back)
 
     return [[entry(row, column) for column in places] for row in places]
-
-
-def _stated(matrix: Sequence[Sequence[sp.Expr]]) -> sp.Basic:
-    return matrix[0][0] if len(matrix) == 1 else sp.Tuple(*(sp.Tuple(*row) for row in matrix))
-
-
-def _asked(data: Sequence[sp.Expr], parameters: Sequence[sp.Expr]) -> Query:
-    return Query(Ask.INFORMATION, [sp.Tuple(*data), *parameters])
-
-
-def _how(blocks: list[Block]) -> str:
-    return "independent draws add up" if len(blocks) > 1 or any(block.ends for block in blocks) else ""
-
-
-def _steps(block: Block, found: Information, roots: tuple[sp.Expr, ...], model: Model) -> Reasoned:
-    """For the first draw of the block."""
-    first: dict[sp.Basic, sp.Basic] = {}
-    for index, low, _ in block.ends:
-        first[index] = low.xreplace(first)
-
-    def shown(value: sp.Basic) -> sp.Basic:
-        return value.xreplace(block.sample.meanings).xreplace(first)
-
-    asked, value = _asked(block.data, roots).xreplace(first), _stated(rows_of(found.entries)).xreplace(first)
-    if found.density is None:
-        return Reasoned("Average the square of the score", (Reason(asked, "=", value),))
-    lines = []
-    for root, slope in zip(roots, found.scores, strict=True):
-        lines.append(
-            Reason(Query(Ask.DERIVATIVE, [sp.log(shown(found.density)), root]), "=", shown(slope), "the score")
-        )
-    fixed = unknowns_in(sp.Tuple(*roots, *block.sample.constants).xreplace(first), model)
-    means = [Query(Ask.MEAN, [shown(each)], held=fixed) for each in found.averaged]
-    why = "minus the mean second derivative" if found.is_curvature else "the mean square score"
-    lines += [Reason(asked, "=", _stated(rows_of(means)), why), Reason(None, "=", value)]
-    return Reasoned("Differentiate the log density", tuple(lines))

@@ -12,28 +12,15 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import ImproperPosterior, Undefined
 from exactbayes.inference.bayes.likelihoods import up_to_a_constant, without_constant
 from exactbayes.inference.bayes.posterior import Posterior
-from exactbayes.inference.bayes.weigh import weigh
 from exactbayes.inference.naming.describing import Described
 from exactbayes.inference.naming.pieces import joined, without_poles
 from exactbayes.inference.questions.distributions import distribution
 from exactbayes.inference.results import Result
 from exactbayes.model.answers import Marginal, Piece
-from exactbayes.model.laws import Jeffreys
 
 
 def prior(before: Posterior, *subjects: sp.Expr) -> Result[Described]:
     """`before` has seen nothing but the question's conditions."""
-    found, model = _prior(before, subjects), before.model
-    asked = [variable for variable in model.variables if sp.Tuple(*subjects).has(*variable.symbols)]
-    for variable in asked:
-        if variable.cases and isinstance(variable.cases[0].law, Jeffreys):
-            from exactbayes.inference.bayes.jeffreys import reasoning  # few models have one
-
-            found = replace(found, trace=(reasoning(model, variable, weigh), *found.trace))
-    return found
-
-
-def _prior(before: Posterior, subjects: tuple[sp.Expr, ...]) -> Result[Described]:
     with suppress(ImproperPosterior):
         return distribution(before, *subjects)
     found = up_to_a_constant(before, subjects) or _as_a_factor(before, subjects)
