@@ -34,7 +34,8 @@ def steps(stage: Stage, unknowns: Parts) -> Steps:
 
 
 def _normalized(stage: Stage, x: sp.Symbol, law: Formula) -> Steps:
-    marginal = stage.distribution(x).marginal
+    found = stage.distribution(x)
+    marginal = found.marginal
     piece = single(marginal)
     if piece is None or piece.spans[0].closure != law.spans[0].closure:
         raise NotRecorded
@@ -43,9 +44,9 @@ def _normalized(stage: Stage, x: sp.Symbol, law: Formula) -> Steps:
     if x in total.free_symbols or total.has(sp.Integral, sp.Sum):
         raise NotRecorded
     by_hand = antiderivative(law.density, where)
-    reason = "put in the ends" if by_hand else stage.rules((x,), total)
+    rule = f"the {found.law.family.book.noun} integral" if found.law else stage.rules((x,), total)
     yield Note("The total probability is 1, so the formula must be divided by", title="Normalizing constant")
-    yield Calculation(over(law.density, where), [*by_hand, Line(total, reason)])
+    yield Calculation(over(law.density, where), [*by_hand, Line(total, "put in the ends" if by_hand else rule)])
 
 
 def _matched(stage: Stage, law: Named) -> Steps:

@@ -119,7 +119,7 @@ def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -
     if known := next((one[-1] for one in stage.memory.shown if one[:-1] == key), None):
         return known
     stem = name.partition("_")[0]
-    new = shorthand(stage.unused(chain([name], (f"{stem}_{place}" for place in count(1)))).name, value)
+    new = shorthand(stage.unused(chain([name], (f"{stem}_{place}" for place in count(2)))).name, value)
     stage.memory.shown |= {(*key, new), ("letter", new)}
     stage.reserve(new)
     definitions.append(Calculation(new, [Line(written), *([] if value.free_symbols else [Line(value)])]))

@@ -20,6 +20,7 @@ from exactbayes.derivation.work import Calculation, Line, Note, Steps
 from exactbayes.derivation.written import Times, likely, posterior, prior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Named, Truncated
 
 
 def steps(before: Stage, after: Stage, unknowns: Parts, found: Distribution, kept: Parts, held: Parts) -> Steps:
@@ -47,12 +48,16 @@ def steps(before: Stage, after: Stage, unknowns: Parts, found: Distribution, kep
     if len(unknowns) > 1:
         yield from joint.steps()
         return
-    if found.law is None:
+    cut = found.compound.law if isinstance(found.compound, Truncated) else None
+    law = cut if isinstance(cut, Named) else found.law
+    if law is None:
         raise NotRecorded  # its constant needs the evidence
     yield Note(title="Posterior")
-    if found.law.family.name != "Normal":
+    if law.family.name != "Normal":
         product.value = Times(likely(data.written), prior(earlier.written))
-    yield from kernel_steps.derived(after, left, [product], [joint.kernel], unknowns[0], found.law, joint.facts)
+    *lines, name = kernel_steps.derived(after, left, [product], [joint.kernel], unknowns[0], law, joint.facts)
+    yield from lines
+    yield Note(f"This is the kernel of {law.family.in_prose}, but only on the prior's range:") if cut else name
     after.memory.updates.setdefault(unknowns, []).append(after.observations)
 
 
