@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts, conjuncts, is_known, joined
 from exactbayes.derivation.kernels import Kernel
@@ -31,7 +32,7 @@ from exactbayes.derivation.written import Times, posterior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
-from exactbayes.model.model import Seen
+from exactbayes.model.model import Seen, SymbolicSample
 from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 _MOST_JOINT = 3
@@ -140,7 +141,8 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
         yield from summed_out(stage, ordered)
         yield from table.shown()
         return
-    if by_kernel := optional(memory, _of_normal_data(whole, stage, unknowns, goal)):
+    by_kernel = optional(memory, _of_normal_data(whole, stage, unknowns, goal))
+    if by_kernel := by_kernel or optional(memory, _screened_off(stage, unknowns, goal)):
         yield from by_kernel
         return
     found = goal or (whole if whole.held else stage).distribution(*unknowns)
@@ -169,6 +171,31 @@ def _of_normal_data(whole: Stage, stage: Stage, unknowns: Parts, goal: Distribut
     found = goal or whole.distribution(*unknowns)
     yield from normal_update.steps(*pair, joint, found, unknowns, stage.held)
     if goal is None and not is_numerical(found):
+        yield stage.result(found)
+
+
+def _screened_off(stage: Stage, unknowns: Parts, goal: Distribution | None) -> Steps:
+    """Where all that an unknown bears on directly is observed, the samples that lie beyond tell nothing more of it."""
+    graph, x = stage.graph, unknowns[0]
+    samples = [seen for seen in stage.observations if isinstance(seen, SymbolicSample)]
+    is_complete = len(samples) == len(stage.observations) and len({(seen.first, seen.last) for seen in samples}) == 1
+    if not is_complete or unknowns[1:] or stage.held or stage.model.requirements or x not in stage.model.owners:
+        raise NotRecorded
+    children = {y for y in graph.behind(samples) if x in graph.parents(y)}
+    own = [seen for seen in samples if children.issuperset(seen.symbols) and graph.parents(seen.symbols[0]) == (x,)]
+    if len(own) in (0, len(samples)) or children != {y for seen in own for y in seen.symbols}:
+        raise NotRecorded
+    found = goal or stage.distribution(x)
+    data, beliefs = law_formulas.likelihood(graph, own, {}), law_formulas.prior(graph, (x,))
+    if data is None or beliefs is None or not found.law or not (piece := single(found.marginal)):
+        raise NotRecorded
+    lines = [Line(Times(data, *beliefs), "likelihood times prior", proportional=True)]
+    lines.append(Line(kernel(piece.formula, (x,)), "collect powers", proportional=True))
+    observed = listed(graph.ordered(children))
+    yield Note("Given ", *observed, ", the other data do not depend on ", x, ".", title="Posterior")
+    yield Calculation(posterior(stage.ask(Ask.DENSITY, x)), lines)
+    yield kernel_steps.named(found.law)
+    if goal is None:
         yield stage.result(found)
 
 
