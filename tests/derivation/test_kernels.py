@@ -90,7 +90,7 @@ def identities(step):
     if isinstance(step, Calculation):
         words = [word for line in step.lines for word in line.reason]
         named = (line.value.args[::-1] for line in step.lines if isinstance(line.value, w.Called))
-        words += [sp.Eq(*sides, evaluate=False) for sides in named]
+        words += [sp.Eq(*sides, evaluate=False) for sides in (*named, (step.left, step.value))]
     return [word for word in words if isinstance(word, sp.Eq) and isinstance(word.lhs, w.Running)]
 
 

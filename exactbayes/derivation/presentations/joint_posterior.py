@@ -21,7 +21,7 @@ from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.presentations.kernel_steps import Square, letter
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import kernel as without_constants
-from exactbayes.derivation.shapes import ranges, single
+from exactbayes.derivation.shapes import is_numerical, ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Times, meaning, posterior
@@ -56,7 +56,10 @@ class JointPosterior:
         scales = [x for x in removed if x not in means]
         if len(self.kept) > 1 and not removed:
             self._check()
-            yield kernel_steps.closing(self.found)
+            if self.found.law or is_numerical(self.found):
+                yield kernel_steps.closing(self.found)
+            else:
+                yield Note("Divided by its integral, the joint posterior is")
         elif len(self.kept) > 1 or len(scales) > 1:
             raise NotRecorded
         elif scales:

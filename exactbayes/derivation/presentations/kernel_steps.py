@@ -98,8 +98,13 @@ def closing(found: Distribution) -> Note:
 def restate(stage: Stage, law: Named, arguments: Sequence[sp.Expr], facts: Facts) -> None:
     """Have the law printed with these arguments, where they are proven to be its own."""
     for own, written in zip(law.arguments, arguments, strict=True):
-        if own.free_symbols and same(raw(meaning(written)), raw(own), facts):
-            getattr(stage, "restate", lambda *_: None)(own, carried_out(written))
+        if not _is_arithmetic(stage, own) and same(raw(meaning(written)), raw(own), facts):
+            stage.restate(own, carried_out(written))
+
+
+def _is_arithmetic(stage: Stage, value: sp.Expr) -> bool:
+    """Whether it is a number, or a formula in one constant such as n. Either says more than a letter does."""
+    return len(value.free_symbols) <= 1 and value.free_symbols <= set(stage.model.symbols)
 
 
 def split(deviations: sp.Expr, size: sp.Expr, mean: sp.Expr, spread: sp.Expr, centre: sp.Expr) -> list[Word]:
@@ -122,7 +127,8 @@ def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -
     new = shorthand(stage.unused(chain([name], (f"{stem}_{place}" for place in count(2)))).name, value)
     stage.memory.shown |= {(*key, new), ("letter", new)}
     stage.reserve(new)
-    definitions.append(Calculation(new, [Line(written), *([] if value.free_symbols else [Line(value)])]))
+    worked = [Line(stage.tidy(value))] if _is_arithmetic(stage, value) else []
+    definitions.append(Calculation(new, [Line(written), *worked]))
     return new
 
 

@@ -152,7 +152,7 @@ class _Data:
         density = Times(Over(sp.S.One, sp.sqrt(Times(2 * sp.pi, variance))), sp.exp(-(deviation**2) / (2 * variance)))
         if not agrees(density, value, self.stage.facts):
             return []
-        return [Line(density, "normal again: the variances add"), *([] if value.free_symbols else [Line(value)])]
+        return [Line(density, "normal again: the variances add"), Line(value)]
 
     def _by_kernel(self, law: Named, value: sp.Expr) -> list[Line]:
         x, [span] = self.x, law.family.support(self.x, *law.arguments)

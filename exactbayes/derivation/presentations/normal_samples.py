@@ -170,8 +170,8 @@ class _Sample:
         xx, xy, yy = (self._sum(name, body) for name, body in (("S_xx", x**2), ("S_xy", x * y), ("S_yy", y**2)))
         squares = [xx * slope**2, -2 * xy * slope, yy, *level_squares]
         deviations = self._series(Raised(Plus(self.draw, Minus(self.centre)), 2))
-        opening = "Deviations from a mean sum to zero, so " if level_squares else "Multiplied out, "
-        self.steps.append(Note(opening, sp.Eq(deviations, Plus(*squares), evaluate=False), "."))
+        opening = "Deviations from a mean sum to zero, so" if level_squares else "Multiplied out,"
+        self.steps += [Note(opening), Calculation(deviations, [Line(Plus(*squares))])]
         return squares
 
     def _apart(self, covariate: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

@@ -43,8 +43,8 @@ def steps(before: Stage, after: Stage, unknowns: Parts, found: Distribution, kep
         of_data = before.after(()).ask(Ask.DENSITY_AT, *before.names(before.news(after)), given=unknowns)
         yield Calculation(likely(of_data), [Line(likely(data.written), proportional=True)])
         if len(unknowns) > 1:
-            yield Note(title="Joint posterior")
-            yield Calculation(left, [product])
+            yield Note("Multiply the likelihood by the prior:", title="Joint posterior")
+            yield Calculation(left, [Line(product.value, proportional=True)])
     if len(unknowns) > 1:
         yield from joint.steps()
         return

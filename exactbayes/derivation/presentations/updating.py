@@ -185,6 +185,9 @@ def _screened_off(stage: Stage, unknowns: Parts, goal: Distribution | None) -> S
     own = [seen for seen in samples if children.issuperset(seen.symbols) and graph.parents(seen.symbols[0]) == (x,)]
     if len(own) in (0, len(samples)) or children != {y for seen in own for y in seen.symbols}:
         raise NotRecorded
+    for y in filter(graph.is_sequence, graph.behind(samples)):  # a draw beyond the sample would tell more
+        if any(not part.is_Symbol and part.args[1:] != (stage.model.owners[y].index,) for part in graph.parents(y)):
+            raise NotRecorded
     found = goal or stage.distribution(x)
     data, beliefs = law_formulas.likelihood(graph, own, {}), law_formulas.prior(graph, (x,))
     if data is None or beliefs is None or not found.law or not (piece := single(found.marginal)):
