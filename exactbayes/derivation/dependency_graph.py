@@ -132,7 +132,9 @@ class DependencyGraph:
         if not self.is_sequence(symbol):
             return False
         is_urn = any(isinstance(case.law, Urn) for case in self.model.owners[symbol].cases)
-        parents = filter(self.is_sequence, parents_of(self.model.owners[symbol]))
+        parents = set(filter(self.is_sequence, parents_of(self.model.owners[symbol])))
+        if not any(symbol in parent.free_symbols for parent in self.parents(symbol)):
+            parents.discard(symbol)  # in a density's formula, it stands for the draw itself
         return is_urn or not all(self.model.owners[parent].is_fixed for parent in parents)
 
     def informs(self, observations: Iterable[Observation], parts: Parts) -> bool:

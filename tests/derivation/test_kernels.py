@@ -126,3 +126,9 @@ def test_a_posterior_without_a_closed_form_is_left_as_its_kernel():
     shown = solution("theta ~ Beta(2, 2); y[i] ~ Cauchy(theta, 1); observe y = [1, 2, 4]; find E(theta)")
     assert "found numerically" in shown
     assert "Evidence" not in shown
+
+
+def test_samples_that_observed_data_screen_off_are_left_out():
+    text = "assume n in {1..oo}; p ~ Beta(2, 3); m ~ Normal(0, 1); x[i] ~ Bernoulli(p); y[i] ~ Normal(m x[i], 1)\n"
+    assert "do not depend on p" in solution(text + "observe x[1..n]; observe y[1..n]; find p")
+    assert "do not depend on p" not in solution(text + "observe x[1..n]; find p")

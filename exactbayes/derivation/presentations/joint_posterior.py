@@ -20,8 +20,8 @@ from exactbayes.derivation.kernels import Kernel, Term, holds, opened, terms_of
 from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.presentations.kernel_steps import Square, letter
 from exactbayes.derivation.reading.replay import NotRecorded
-from exactbayes.derivation.shapes import kernel as without_constants
 from exactbayes.derivation.shapes import is_numerical, ranges, single
+from exactbayes.derivation.shapes import kernel as without_constants
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Times, meaning, posterior

@@ -20,7 +20,7 @@ from exactbayes.derivation.reading.recorded import Observations
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Note, Work
+from exactbayes.derivation.work import Calculation, Line, Note, Work
 from exactbayes.derivation.written import Called, Minus, Over, Plus, Raised, Series, Slot, Times, meaning
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.laws import Named
