@@ -67,7 +67,7 @@ def worked(problem):
         ),
         (
             SCHOOLS + "find theta[1] | mu, tau",
-            ["p(theta[1] | mu, tau) p(y[1] = 28 | theta[1])"],
+            ["p(theta[1] | mu, tau) p(y[1] | theta[1])", "y[1] = 28"],
             ["integrating out", "Integrate"],
         ),
         (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import sympy as sp
 
@@ -19,11 +20,20 @@ from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate, Summary, declared_symbol
 
 
+@dataclass(frozen=True, eq=False)
+class Accounted(Reduced):
+    """With the small problem itself, for a worked solution that shows one of its groups."""
+
+    problem: LocalProblem | None = None
+
+
 def account(problem: LocalProblem, asked: Query) -> Reduced:
     values = problem.values
     names = (name for name, meaning in values.meanings.items() if name == name_of(meaning) != meaning)
     draws = {name: values.meanings[name] for name in names}
-    return Reduced("Keep the factors that matter", tuple(_lines(problem, asked)), tuple(draws.items()))
+    return Accounted(
+        "Keep the factors that matter", tuple(_lines(problem, asked)), draws=tuple(draws.items()), problem=problem
+    )
 
 
 def _lines(problem: LocalProblem, asked: Query) -> Iterator[Reason]:
@@ -35,12 +45,12 @@ def _lines(problem: LocalProblem, asked: Query) -> Iterator[Reason]:
     stated = [indicator(one.event) if isinstance(one, Seen) else one.formula for one in blanket.formulas]
     if any(isinstance(one, Seen) and one.event.has(sp.Eq) for one in blanket.formulas):
         return  # an equation may leave no joint density
-    yield Reason(left, "∝", sp.Mul(*named, *stated), "every other factor is a constant here")
+    yield Reason(left, "∝", sp.Mul(*named, *stated), "all else is constant")
     each = [_formula(problem, cells, product) for cells, product in problem.factors]
     if None not in each:
         variables = list(map(values.symbolized, blanket.singles))
         formula = values.shown(sp.Mul(*each, *stated), variables)
-        yield Reason(None, "∝", formula, "substitute, where the density is not 0")
+        yield Reason(None, "∝", formula, "put in each law")
 
 
 def _named(problem: LocalProblem, cells: Sequence[Cell]) -> sp.Expr:

@@ -226,7 +226,7 @@ class KnownValues:
         terms = [situation.written(term, {loop.symbol: value}) for value in loop.values]
         total = sp.Add(*terms) / len(terms) if kind is Summary.MEAN else COMBINE[kind](*terms)
         is_alike = len({frozenset(one.atoms(*DRAWS)) for one in terms if one.free_symbols}) == 1
-        return _gathered(total) if kind is Summary.SUM and is_alike and len(terms) > _MOST_TERMS_APART else total
+        return gathered(total) if kind is Summary.SUM and is_alike and len(terms) > _MOST_TERMS_APART else total
 
     def named(self, meaning: sp.Expr) -> sp.Expr:
         if meaning.is_Rational or (not meaning.free_symbols and not meaning.has(Run)):
@@ -267,12 +267,12 @@ def summarized(kind: Summary, term: sp.Expr, loop: Loop) -> sp.Expr:
     return Aggregate(kind, term.xreplace({loop.symbol: SLICE_INDEX}), SLICE_INDEX, loop.low, loop.high)
 
 
-def _gathered(total: sp.Expr) -> sp.Expr:
+def gathered(total: sp.Expr) -> sp.Expr:
     """A sum of terms that differ only in their numbers, as a few. A square in one value is completed."""
-    total = min(total, expanded(total), key=sp.count_ops)
-    terms = total.as_coefficients_dict()
+    whole = expanded(total)
+    terms = whole.as_coefficients_dict()
     for x in terms:
         if x != 1 and terms.keys() <= {x, x**2, sp.S.One} and x**2 in terms:
             centre = -terms[x] / (2 * terms[x**2])
             return terms[x**2] * (x - centre) ** 2 + terms.get(sp.S.One, 0) - terms[x**2] * centre**2
-    return total
+    return min(total, whole, key=sp.count_ops)

@@ -52,6 +52,8 @@ class LocalProblem:
         """The known variables in which a formula would say nothing, as for labels."""
         self.factors: list[tuple[Sequence[Cell], sp.Expr | None]] = []
         """The cells of each factor, and its formula if it is a plate."""
+        self.groups: list[tuple[Sequence[Cell], Weight]] = []
+        """The cells of each group that has unknowns of its own, and its weight with those integrated out."""
         self.is_improper = False
         """Whether a group's own unknowns have an improper prior."""
         self._symbols: set[sp.Symbol] = set()
@@ -63,7 +65,8 @@ class LocalProblem:
             else:
                 self._add(cell)
         for loop, members in groups.items():
-            self._add_plate(members, loop, self._of_group(members, loop), self._all_groups(members, loop))
+            self.groups.append((members, weight := self._of_group(members, loop)))
+            self._add_plate(members, loop, weight, self._all_groups(members, loop))
 
     def _loops(self, cell: Cell) -> Loops:
         return tuple(loop for loop in cell.loops if loop not in self.around)
