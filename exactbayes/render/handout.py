@@ -135,14 +135,11 @@ class Pages:
 
     def _exercise(self, exercise: Exercise, is_pictured: bool) -> Iterator[str]:
         answer = exercise.answer and self._steady(exercise.answer)
-        lead = [*self._question(exercise, answer), *self._commentary(exercise.preface)]
-        yield from lead
+        yield from self._question(exercise, answer)
+        yield from self._commentary(exercise.preface)
         if not (answer and self.solutions):
             return
-        solution = typeset(self._workbook.blocks(answer, self._problem.latest), self.markdown, ruled=True)
-        if not self.markdown and re.match(r"\\\[|\\begin\{(align|gather)", solution):
-            solution = f"\\nopagebreak\\vspace{{-0.8\\baselineskip}}\n{solution}"  # or an empty line stands above it
-        yield solution
+        yield typeset(self._workbook.blocks(answer, self._problem.latest), self.markdown, ruled=True)
         if is_pictured:
             yield from self._figures(answer)
 
@@ -184,14 +181,16 @@ class Pages:
             panels = draw(answer) if figures.is_pictured(answer) else []
         except ExactBayesError:  # it holds symbols
             return
+        if isinstance(answer, Distribution) and answer.law:  # a family's curve alone adds nothing to its name
+            panels = [panel for panel in panels if len(panel.series) > 1]
         for panel in panels[:_MOST_PANELS]:
             if (source := picture(panel, self.style.colour, small=True)) in self._drawn:
                 continue
             self._drawn.add(source)
             if self.markdown:
-                from exactbayes.render.figures.drawing import saved
+                from exactbayes.render.figures.drawing import for_handout
 
-                image = b64encode(saved([panel], "png", self.style.colour, small=True)).decode()
+                image = b64encode(for_handout(panel, self.style.colour)).decode()
                 yield f"![A plot of the answer](data:image/png;base64,{image})"
             else:
                 yield f"\\pagebreak[0]\n{centred(source, PAGE)}"

@@ -65,9 +65,20 @@ def test_a_formula_with_an_unlisted_command_stays_text(formula):
     assert in_markdown.startswith(r"\$\$")
 
 
-@pytest.mark.parametrize("text", ["$</script><b>$", r"$\text{<img src=x>}$", "$[a](b)$", "$$![a](b)$$", "<b>[a](b)"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$</script><b>$",
+        r"$\text{<img src=x>}$",
+        "$[a](b)$",
+        "$$![a](b)$$",
+        "<b>[a](b)",
+        "$http://a.b$",
+        "${{< include a >}}$",
+    ],
+)
 def test_prose_makes_no_html_and_no_link(text):
-    assert not re.search(r"(?<!\\)<[/a-z]|(?<!\\)\]\(", prose(text, True))
+    assert not re.search(r"(?<!\\)<[/a-z]|(?<!\\)\]\(|://|\{\{<", prose(text, True))
 
 
 def test_figures_are_files_beside_the_page_and_replace_none(tmp_path):

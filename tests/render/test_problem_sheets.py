@@ -77,7 +77,7 @@ def test_problems_are_numbered_through_all_files():
 
 
 def test_a_model_made_in_python_takes_the_same_lines():
-    answer = eb.given().E(eb.rv("t", eb.Beta(2, 3)))
+    answer = eb.given().find(eb.E(eb.rv("t", eb.Beta(2, 3))))
     assert sheet(["## Coin", "marking points=1", "#? Its mean?", answer]) == ["## 1. Coin", "Its mean? [1 point]"]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from matplotlib import rc_context
@@ -14,12 +15,14 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.mathtext import MathTextParser
 from matplotlib.patches import Patch, Polygon
 
 from exactbayes.errors import printable
 from exactbayes.render.documents.blocks import Part
-from exactbayes.render.figures.description import POSTERIOR, Panel, PlotSeries
+from exactbayes.render.figures.description import POSTERIOR, Caption, Panel, PlotSeries
 from exactbayes.render.formulas.escapes import GREEK
+from exactbayes.render.formulas.latex import latex
 from exactbayes.render.formulas.plain_text import text
 
 _MARKERS = {"circle": "o", "triangle": "^", "square": "s", "diamond": "D"}
@@ -36,26 +39,53 @@ def figure(panels: Sequence[Panel], colour: bool = True) -> Figure:
     return drawn
 
 
-def saved(panels: Sequence[Panel], kind: str, colour: bool = True, small: bool = False) -> bytes:
+def saved(panels: Sequence[Panel], kind: str, colour: bool = True, dpi: int = 160) -> bytes:
     stream = io.BytesIO()
-    dpi = 80 if small else 160 if len(panels) < 20 else 70
+    dpi = dpi if len(panels) < 20 else 70
     with rc_context({"svg.hashsalt": "exactbayes"}):  # or the ids in an SVG file are random
         # The picture grows to hold a legend that is wider than its axes.
         figure(panels, colour).savefig(stream, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")
     return stream.getvalue()
 
 
+def for_handout(panel: Panel, colour: bool) -> bytes:
+    """A small PNG picture, with its captions in the notation of the page."""
+    series = [replace(one, caption=_typeset(one.caption)) for one in panel.series]
+    x = replace(panel.x, caption=_typeset(panel.x.caption))
+    return saved([replace(panel, x=x, series=series, shade_caption=_typeset(panel.shade_caption))], "png", colour, 90)
+
+
+class _Typeset(str):
+    """A formula that matplotlib can set."""
+
+
+def _typeset(caption: Caption) -> Caption:
+    def tried(part: Part) -> Part:
+        if isinstance(part, str):
+            return part
+        source = re.sub(r"\\[lg]e\b", r"\g<0>q", f"${latex(part, small=True)}$")
+        try:
+            MathTextParser("path").parse(source)
+        except ValueError:
+            return part
+        return _Typeset(source) if source.isascii() else part
+
+    return tuple(map(tried, caption))
+
+
 def _words(*parts: Part) -> str:
-    """Plain text; matplotlib's own mathematics is kept off, since it knows only part of LaTeX."""
+    """Plain text, but for formulas that have been tried: matplotlib knows only part of LaTeX."""
 
     def spelt(part: Part) -> str:
-        if isinstance(part, str):
-            return printable(part)
-        return re.sub(r"[Gg]amma\(|[A-Za-z]+|[<>!]=|[-*]", lambda found: _SIGNS.get(found[0], found[0]), text(part))
+        if isinstance(part, _Typeset):
+            return part
+        if not isinstance(part, str):
+            part = re.sub(r"[Gg]amma\(|[A-Za-z]+|[<>!]=|[-*]", lambda found: _SIGNS.get(found[0], found[0]), text(part))
+        return printable(part).replace("$", r"\$")
 
     font = get_font(findfont(FontProperties()))
     shown = (c if font.get_char_index(ord(c)) else f"[U+{ord(c):04X}]" for c in "".join(map(spelt, parts)))
-    return "".join(shown).replace("$", r"\$")
+    return "".join(shown)
 
 
 def _draw(axes: Axes, panel: Panel, colour: bool) -> None:

@@ -22,7 +22,6 @@ _SPELLINGS = {
     r"\_": r"\underline{\ \ }",
     r"\operatorname": r"\mathrm",
     r"\operatorname*": r"\mathop",
-    "|": r"\vert",
     "*": r"\ast",
     "~": r"\ ",
     "`": r"\text{‘}",
@@ -31,6 +30,9 @@ _SPELLINGS = {
 }
 _TOKEN = re.compile(r"\\operatorname\*|\\[a-zA-Z]+|\\.|.", re.DOTALL)
 _TEXT = re.compile(r"\\(text[a-z]{0,2})\{([^{}\\]*\*[^{}\\]*)\}")
+# What would start emphasis, a tag, an entity, a link or one of Quarto's shortcodes. A space is nothing to TeX.
+_OPENING = re.compile(r"(?<![a-zA-Z0-9])_(?! )|<(?! )|&(?=\w+;)|\](?=\()|:(?=//)|www(?=\.)|@|\{(?=\{<)")
+_ROW_END = re.compile(r"\\\\(?:\[[\d.]+[a-z]{2}\])?\s*")
 _RUN = re.compile(r"((?:\\.|[^$\\])*)(?:\$((?:\\.|[^$\\])+)\$)?", re.DOTALL)
 
 
@@ -41,19 +43,18 @@ def _respelt(source: str) -> str:
     for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
         new = _SPELLINGS.get(token, token)
         spelt.append(f"{new} " if new != token and new[-1].isalpha() and following.isalnum() else new)
-    # A space is nothing to TeX, and stops emphasis, a tag, a link or an entity from starting.
-    return re.sub(r"(?<![a-zA-Z0-9])_(?! )|<(?! )|\](?=\()|&(?=\w+;)|(?<!\\)\[(?=\^)", r"\g<0> ", "".join(spelt))
+    return _OPENING.sub(r"\g<0> ", "".join(spelt))
 
 
 def displayed(source: str) -> str:
     """The formula as a paragraph of its own."""
-    rows = re.sub(r"\\\\\s*", "\\\\\\\\\n", _respelt(source)).strip("\n")
+    rows = _ROW_END.sub("\\\\\\\\\n", _respelt(source)).strip("\n")
     rows = re.sub(r"(?m)^ *(?=[-+=>]+(?: |$)|>|\d+[.)](?: |$))", "{}", rows)  # or it starts a list or a quotation
     return f"$$\n{rows}\n$$"
 
 
 def _inline(source: str) -> str:
-    spelt = re.sub(r"\\\\\s*", r"\\cr ", _respelt(source)).lstrip()
+    spelt = _ROW_END.sub(r"\\cr ", _respelt(source)).replace("|", r"\vert{}").lstrip()  # a bar would end a cell
     return f"${spelt}{{}}$" if spelt.endswith(" ") else f"${spelt}$"
 
 
