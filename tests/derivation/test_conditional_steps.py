@@ -176,6 +176,9 @@ POOLED = """assume tau > 0; mu ~ proportional 1 on (-oo, oo); theta[j] ~ Normal(
 y[j, i] ~ Normal(theta[j], sd=2); observe y = [[7, 9, 14], [2, 4], [5]]
 """
 CLASSES = "assume K in {2..oo}; assume n in {1..oo}; t ~ Dirichlet([2]*K); x[i] ~ Categorical(t); observe x[1..n]\n"
+LABELS = """assume m in {2..oo}; w ~ Dirichlet([1, 2, 3]); z[i] ~ Categorical(w); y[i] ~ Normal(z[i], sd=1)
+observe y[1..m]
+"""
 PROBIT = "assume n in {2..oo}; b ~ Normal(0, 1); z[i] ~ Normal(b, sd=1); y[i] = 1 if z[i] > 0 else 0; observe y[1..n]\n"
 
 
@@ -188,6 +191,7 @@ PROBIT = "assume n in {2..oo}; b ~ Normal(0, 1); z[i] ~ Normal(b, sd=1); y[i] = 
         (POOLED + "find limit(E(theta[1]), tau, 0)", "pooled completely"),
         (POOLED + "find theta[4]", "No data bear on theta[4]"),
         (CLASSES + "find P(x[next] = 1)", "the number of draws in class k"),
+        (LABELS + "find w | rest", "w[1]^n[1] w[2]^n[2] w[3]^n[3]"),
         (PROBIT + "find z[1] | rest", "truncated to z[1] > 0"),
         (PUMPS + "find b | rest; find b | lam[1..n]", "The same factors hold b"),
     ],

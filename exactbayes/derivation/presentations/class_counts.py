@@ -1,15 +1,22 @@
-"""A symmetric Dirichlet of any size after categorical draws: the count of each class adds to its parameter."""
+"""A Dirichlet vector after categorical draws: the count of each class adds to its parameter.
+
+With `theta ~ Dirichlet([alpha]*K)` and n[k] draws in class k, the kernel is the product of theta[k]^(alpha + n[k] - 1).
+"""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import indicator
 from exactbayes.derivation import law_formulas, plate_terms
+from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Series, Times, meaning
+from exactbayes.inference.conditionals.accounts import Accounted
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
@@ -86,5 +93,53 @@ def steps(stage: Stage, query: Query, answer: Answer) -> Steps:
         yield Note("One share of a Dirichlet vector is beta, with its own parameter against the total of the others:")
         return
     lines = [Line(stage.ask(Ask.MEAN, Element(theta, which)), "average over ", theta)] if is_draw else []
-    lines.append(Line(pairs[0][1], "the Dirichlet mean"))
-    yield Calculation(stage.ask(query.ask, subject), [*lines, Line(pairs[0][0])])
+    [(value, written)] = pairs
+    lines.append(Line(value if isinstance(seen, SymbolicSample) else written, "the Dirichlet mean"))
+    yield Calculation(
+        stage.ask(query.ask, subject), [*lines, Line(value)] if isinstance(seen, ObservedSample) else lines
+    )
+
+
+def given_labels(stage: Stage, query: Query, answer: Answer) -> Steps:
+    """For the shares of a few classes, where the class of every draw is known."""
+    blankets = [record.problem.blanket for record in stage.records(Accounted) if record.problem]
+    law = answer.law if isinstance(answer, Distribution) else None
+    if len(blankets) != 1 or len(blankets[0].cells) != 2 or blankets[0].formulas or not law:
+        raise NotRecorded
+    own, data = (plate_terms.factor_of(stage, blankets[0], cell) for cell in blankets[0].cells)
+    match [*own.laws, *data.laws]:
+        case [(sp.true, Named(family, (shapes,))), (sp.true, Named(drawn, (chances,)))] if len(data.loops) == 1:
+            shares, [z] = own.cell.own, data.cell.own
+        case _:
+            raise NotRecorded
+    if family is not law.family or not drawn.fits_any_table or not query.subjects == shares == tuple(chances):
+        raise NotRecorded
+    k, n = stage.unused("kjc"), stage.unused("ncm")
+    counts = [Element(n, sp.S(place)) for place in range(1, len(shares) + 1)]
+    totals = [sp.Add(shape, count) for shape, count in zip(shapes, counts, strict=True)]
+    values = {count: plate_terms.summed(indicator(sp.Eq(z, count.index)), data.loops) for count in counts}
+    for total, value in zip(totals, law.arguments[0], strict=True):
+        if not plate_terms.are_equal(blankets[0].situation, total.xreplace(values), value):
+            raise NotRecorded
+        if value.free_symbols:
+            stage.restate(value, total)
+
+    def powers(exponents: Iterable[sp.Expr]) -> sp.Expr:
+        return sp.Mul(*map(Raised, shares, exponents))
+
+    counted = data.indexed(Series(indicator(sp.Eq(z, k)), *data.loops[0]))
+    yield Note(
+        *("Only the prior and the laws of the ", data.indexed(z), " hold the shares. Each draw gives the share of its"),
+        *(" class, and class ", k, " has ", sp.Eq(Element(n, k), counted, evaluate=False), " draws."),
+    )
+    lines = [
+        Line(Times(own.named, data.named), "all else is constant", proportional=True),
+        Line(
+            Times(powers(Plus(x, Minus(sp.S.One)) for x in shapes), powers(counts)),
+            "put in each law",
+            proportional=True,
+        ),
+        Line(powers(Plus(total, Minus(sp.S.One)) for total in totals), "collect powers"),
+    ]
+    yield Calculation(stage.ask(Ask.DENSITY, *shares), lines)
+    yield kernel_steps.named(law)

@@ -56,6 +56,7 @@ def _presentations(stage: Stage, query: Query, answer: Answer) -> Iterator[Steps
 
     if not sp.Tuple(*query.subjects).has(Query) and not query.ask.record.ignores_data:
         yield class_counts.steps(stage, query, answer)
+        yield class_counts.given_labels(stage, query, answer)
         yield _full_conditional(stage, query, answer)
         yield group_moments.steps(stage, query, answer)
     yield _pooled(stage, query, answer)

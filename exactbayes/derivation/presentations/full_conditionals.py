@@ -7,7 +7,7 @@ values, and an unknown whose side of a threshold is observed is truncated.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -18,7 +18,7 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.derivation import law_formulas, plate_terms
-from exactbayes.derivation.kernels import Kernel
+from exactbayes.derivation.kernels import Kernel, shared
 from exactbayes.derivation.plate_terms import Factor, Powers
 from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -88,14 +88,17 @@ class FullConditional:
         for line in lines:
             if not plate_terms.are_equal(self.situation, meaning(line.value), answer.exact):
                 raise NotRecorded
+            numbers = [line]
+            reason: Sequence[Word] = ()
             if answer.exact.free_symbols:
                 self.stage.restate(answer.exact, line.value)
-            yield Calculation(self.stage.ask(query.ask, subject), [line, Line(answer.exact)])
+                numbers, reason = [], line.reason
+            yield Calculation(self.stage.ask(query.ask, subject), [*numbers, Line(answer.exact, *reason)])
 
     def stated(self) -> Steps:
         """With its law, where no answer states that."""
         is_new = self._key not in self.stage.memory.shown
-        work = list(self._derived(None))
+        work = _in_paragraphs(self._derived(None))
         if is_new:
             self.stage.memory.is_new(*self._key)
             yield from work
@@ -107,7 +110,7 @@ class FullConditional:
     def steps(self, found: Distribution) -> Steps:
         """Down to the sentence before the engine's distribution, against which they are checked."""
         if self.stage.memory.is_new(*self._key):
-            yield from self._derived(found)
+            yield from _in_paragraphs(self._derived(found))
         else:
             yield Note("The same factors hold ", self.x, " as above, so its conditional is the same:")
 
@@ -192,7 +195,7 @@ class FullConditional:
             return
         yield from said
         if any(one.loops for one, _, _ in pieces) and (said or self.law.family.name == "Normal"):
-            kernels = (Kernel.of(formula, (self.name,)).written for formula in formulas)
+            kernels = (_in_one_bracket(Kernel.of(formula, (self.name,))) for formula in formulas)
             reason = "multiply out, and sum" if self.law.family.name == "Normal" else "put in the data"
             opening.append(Line(Times(*kernels), reason, proportional=True))
         facts = (found.facts if found else self.stage.facts).within(self.name, self.span)
@@ -222,9 +225,9 @@ class FullConditional:
         ]
         if others or len(ways) != 2 or len(own.laws) != 1 or not all(loops for loops, _ in ways):
             raise NotRecorded
-        shared = [power for power in ways[0][1] if power in ways[1][1] and not sp.Tuple(*power).has(self.x)]
+        common = [power for power in ways[0][1] if power in ways[1][1] and not sp.Tuple(*power).has(self.x)]
         sides = [
-            (replace(data, loops=loops or ()), [x for x in powers if x not in shared], sp.true)
+            (replace(data, loops=loops or ()), [x for x in powers if x not in common], sp.true)
             for loops, powers in ways
         ]
         return [(own, plate_terms.holding(own.powers(own.laws[0][1]), self.x), sp.true), *sides]
@@ -289,10 +292,10 @@ class FullConditional:
     def _by_weights(self, rule: Line, found: Distribution | None) -> Steps:
         values = self.values or ()
         each = [[power for one in self.factors for power in self._at(one, value)] for value in values]
-        shared = [power for power in dict.fromkeys(each[0]) if all(power in powers for powers in each)]
+        common = [power for power in dict.fromkeys(each[0]) if all(power in powers for powers in each)]
         weights = []
         for powers in each:
-            for power in shared:
+            for power in common:
                 powers.remove(power)
             numbers = [power for power in powers if power[0] is not sp.E and sp.Mul(*power).is_number]
             formula = plate_terms.written([power for power in powers if power not in numbers])
@@ -304,7 +307,7 @@ class FullConditional:
             if not all(agrees(one * masses[-1], meaning(weights[-1]) * mass, found.facts) for one, mass in crossed):
                 raise NotRecorded
         yield Calculation(self.left, [rule])
-        but = ", and leave out the factors that all share" if shared else ""
+        but = ", and leave out the factors that all share" if common else ""
         yield Note("Put in each value of ", self.x, f"{but}. That gives the weights")
         stem = self.stage.unused("qrc")
         letters = [Called(meaning(weight), Element(stem, value)) for value, weight in zip(values, weights, strict=True)]
@@ -315,7 +318,7 @@ class FullConditional:
             for (value,), mass in found.marginal.atoms.items():
                 if mass.free_symbols:
                     self.stage.restate(mass, self.shares[value])
-            yield Note("Each probability is its weight over their total:")
+            yield Note("Each probability is its weight over their total.")
 
     def _at(self, factor: Factor, value: sp.Expr) -> Powers:
         there = plate_terms.at_value(self.situation, factor, self.x, value)
@@ -361,6 +364,26 @@ class FullConditional:
             given = sp.Eq(draw, outcome, evaluate=False)
             yield Note("For ", given, " the normal is truncated to ", side, ", where it has the mass ", mass, ".")
         yield Note("Dividing by that mass gives the conditional:")
+
+
+def _in_paragraphs(steps: Steps) -> list[Work]:
+    """With sentences that follow one another joined."""
+    found: list[Work] = []
+    for step in steps:
+        if found and isinstance(last := found[-1], Note) and isinstance(step, Note) and not step.title:
+            found[-1] = Note(*last.words, " ", *step.words, title=last.title)
+        else:
+            found.append(step)
+    return found
+
+
+def _in_one_bracket(kernel: Kernel) -> sp.Expr:
+    """A square that has been multiplied out keeps its half in front: exp(-(n x² - 2 s x)/2v)."""
+    terms = sorted(kernel.terms, key=lambda term: term.deviation == 1)
+    if kernel.powers or [term.deviation for term in terms] != [*kernel.variables, 1]:
+        return kernel.written
+    front = shared([term.weight for term in terms]).as_coeff_Mul()[1] / 2
+    return sp.exp(-front * Plus(*(term.value / front for term in terms)))
 
 
 def _read(kernel: Kernel, span: Span) -> Named | None:

@@ -14,7 +14,7 @@ from exactbayes.derivation import law_formulas
 from exactbayes.derivation.presentations.full_conditionals import FullConditional
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage, quoted_mean
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work, listed
 from exactbayes.derivation.written import Over, Plus, Slot, Times, agrees, meaning
 from exactbayes.inference.conditionals.index_boxes import Loop
 from exactbayes.inference.conditionals.situations import Situation
@@ -88,6 +88,8 @@ class _Moments:
         left, given = self.stage.ask(ask, *subjects), _given(self.stage, subjects[0])
         if left in self.stage.memory.values and not is_asked:
             return self.stage.memory.values[left]
+        if (given.parent or is_asked) and len(subjects) == 1:
+            self._say(subjects[0], given)
         if ask is Ask.CORRELATION:
             moments = [(Ask.COVARIANCE, *subjects), *((Ask.VARIANCE, x) for x in subjects)]
             lines = [
@@ -100,7 +102,7 @@ class _Moments:
             value = given.mean if ask is Ask.MEAN else given.variance
             if not is_asked:
                 return value
-            lines = [Line(value, "by its law" if isinstance(subjects[0], Element) else "independent draws")]
+            lines = [Line(value, "" if isinstance(subjects[0], Element) else "independent draws")]
         elif ask is Ask.MEAN:
             rule = [self.stage.ask(ask, self._inner(ask, [given.parent], *subjects))]
             lines = self._chain(rule, "total expectation", [self._mean(given.mean, given.parent)])
@@ -113,6 +115,12 @@ class _Moments:
         self.work.append(Calculation(left, [*lines, Line(value)]))
         self.stage.memory.values[left] = value
         return value
+
+    def _say(self, x: sp.Expr, given: Given) -> None:
+        parents = [given.parent] if given.parent else self.stage.held
+        if parents and self.stage.memory.is_new("moments given", x, *parents):
+            moments = [" has the mean ", given.mean, " and the variance ", given.variance, "."]
+            self.work.append(Note("Given ", *listed(parents), ", ", x, *moments))
 
     def _inner(self, ask: Ask, parents: list[sp.Expr], *subjects: sp.Expr) -> Query:
         return self.stage.ask(ask, *subjects, given=tuple(dict.fromkeys(parents)))

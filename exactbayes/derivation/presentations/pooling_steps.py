@@ -139,7 +139,7 @@ class Pooling(Hierarchy):
             return centre, Plus(self.spread, *doubt)
         if not (self.stage.facts.holds(x.index <= self.groups.count) and not self.stage.graph.parts(x.index)):
             raise NotRecorded
-        variance = Plus(self._within, *(Times(Raised(self.shrinkage, 2), one) for one in doubt))
+        variance = Plus(self._within, *(self.shrinkage**2 * one for one in doubt))
         return self._at(self._shrunk(centre), x.index), self._at(variance, x.index)
 
     def _is_unseen(self, x: sp.Expr) -> bool:
@@ -232,14 +232,13 @@ class Pooling(Hierarchy):
             for own, written in zip(answer.law.arguments, self._moments(x), strict=True):
                 self.check(written, own)
                 yield from self._restated(own, written)
-            yield Note("So")
         elif isinstance(answer, Value) and query.ask in (Ask.MEAN, Ask.VARIANCE):
             written = self._moments(x)[query.ask is Ask.VARIANCE]
             self.check(written, answer.exact)
             yield from self._leading_to(x, *([] if answer.exact.free_symbols else [query.ask]))
             yield from self._restated(answer.exact, written)
             if answer.exact.free_symbols and x != self.mu:
-                lines = [Line(written, *self._rule(query.ask)), Line(answer.exact)]
+                lines = [Line(answer.exact, *self._rule(query.ask))]
                 yield Calculation(self.stage.ask(query.ask, x), lines)
         else:
             raise NotRecorded
@@ -265,7 +264,7 @@ class Pooling(Hierarchy):
             point, level = self.stage.unused("qc", *map(str, self.letters)), (*query.subjects, sp.S.Half)[1]
             equation = sp.Eq(self._averaged(sp.S.One, point), level, evaluate=False)
             yield Note(
-                "With the density of ", tau, " scaled to a total of 1, it is the point ", point, " with ", equation, "."
+                "With the density of ", tau, " scaled to a total of 1, the answer ", point, " solves ", equation, "."
             )
         elif query.ask is Ask.MEAN and isinstance(answer, Value):
             lines = [Line(self._averaged(query.subjects[0]), "definition"), Line(answer.exact)]
@@ -288,8 +287,8 @@ class Pooling(Hierarchy):
             variance = self._moments(sides[0])[1]
             if sides[1:]:
                 first, second = (self._at(self.shrinkage, side.index) for side in sides)
-                shared = [] if self.is_centred else [Times(Raised(Plus(first, Minus(second)), 2), self.variance)]
-                variance = Plus(Times(Plus(first, second), self.spread), *shared)
+                shared = [] if self.is_centred else [Raised(Plus(first, Minus(second)), 2) * self.variance]
+                variance = Plus(Plus(first, second) * self.spread, *shared)
                 yield Note(
                     "Given ",
                     self.centre,
@@ -303,7 +302,7 @@ class Pooling(Hierarchy):
                 )
             else:
                 yield Note("Given ", tau, ", ", gap, " is normal, with")
-            d, s = (self.stage.unused(names, *map(str, self.letters)) for names in ("dge", "src"))
+            d, s = (self.stage.unused(iter(names), *map(str, self.letters)) for names in (["delta", "g"], "src"))
             yield Calculation(d, [Line(Plus(means[0], Minus(means[1])) if means[1] != 0 else means[0], "its mean")])
             yield Calculation(s**2, [Line(variance, "its variance")])
             body = Standard(d / s)
@@ -346,7 +345,7 @@ class Pooling(Hierarchy):
             words = [", the ratio of any two weights tends to 1, so each group counts alike."]
         else:
             ends = {Ask.MEAN: self._at(y, x.index), Ask.VARIANCE: self._at(v, x.index)}
-            words = [", ", self.shrinkage, " and ", Times(Raised(self.shrinkage, 2), self.variance), " tend to 0 and "]
+            words = [", ", self.shrinkage, " and ", self.shrinkage**2 * self.variance, " tend to 0 and "]
             words += [self._within, " to ", v, ": there is no pooling."]
             words = words if Ask.VARIANCE in asks else [", ", self.shrinkage, " tends to 0: there is no pooling."]
         values = (
