@@ -76,8 +76,10 @@ class Question:
     example: str = ""
     """Empty for one that is not typed by its `word`."""
     task: str = ""
-    """The question as an instruction. It may hold {subjects}, {0}, {1}, {percent} for the level, {given}, and
-    {posterior} and {joint}, which are words or nothing. If it is empty, the question is set as a formula."""
+    """The question as an instruction. It may hold {subjects}, {0}, {1}, {percent} for the level, {given}, {posterior}
+    and the other fields of `task_wording`. If it is empty, the question is set as a formula."""
+    task_after_data: str = ""
+    """The instruction, for one that is set as a formula only before anything is observed."""
     letter: str = ""
     """What a book writes in place of the word. `p` gives way to another letter where a variable has that name."""
     has_cases: bool = False
@@ -105,6 +107,7 @@ class Question:
 
 
 _NUMBER, _EVENT, _LEVEL, _VALUES, _EVENTS = Takes.NUMBER, Takes.EVENT, Takes.LEVEL, Takes.VALUES, Takes.EVENTS
+_TO_A_LIMIT = "Find the limit of {0} as {approach}."
 _OF_A_LIMIT = (Takes.ANSWER, Takes.VARIABLE, _NUMBER)
 
 
@@ -176,19 +179,34 @@ class Ask(StrEnum):
         Gives.FUNCTION,
         "informations.information",
         "information(x, p)",
+        "Find the Fisher information about {others} in {0}{given}.",
         yields=True,
         ignores_data=True,
     )
 
-    PROBABILITY = Question("P", (_EVENTS,), Gives.CHANCE, "chances.probability", "P(x)")
-    ODDS = Question("odds", (_EVENTS,), Gives.ODDS, "chances.odds", "odds(x)")
+    PROBABILITY = Question(
+        "P",
+        (_EVENTS,),
+        Gives.CHANCE,
+        "chances.probability",
+        "P(x)",
+        task_after_data="Find the {posterior}probability {that} {0}{given}.",
+    )
+    ODDS = Question(
+        "odds",
+        (_EVENTS,),
+        Gives.ODDS,
+        "chances.odds",
+        "odds(x)",
+        task_after_data="Find the {posterior}odds {that} {0}{given}.",
+    )
     EVIDENCE = Question(
         "evidence",
         (),
         Gives.CHANCE,
         "chances.evidence",
         "evidence",
-        "Find the evidence: the probability or density of the data{given}.",
+        "Find the marginal likelihood of the data{given}.",
         letter="p",
         of_data=True,
     )
@@ -215,11 +233,41 @@ class Ask(StrEnum):
         "disjoint", (_EVENT, _EVENT), Gives.TRUTH, "ties.disjoint", "disjoint(A, B)", "Are {subjects} disjoint{given}?"
     )
 
-    MEAN = Question("E", (_NUMBER,), Gives.NUMBER, "moments.mean", "E(x)")
-    VARIANCE = Question("Var", (_NUMBER,), Gives.NUMBER, "moments.variance", "Var(x)")
-    SD = Question("SD", (_NUMBER,), Gives.NUMBER, "moments.deviation", "SD(x)")
-    COVARIANCE = Question("Cov", (_NUMBER, _NUMBER), Gives.NUMBER, "moments.covariance", "Cov(x, y)")
-    CORRELATION = Question("Corr", (_NUMBER, _NUMBER), Gives.NUMBER, "moments.correlation", "Corr(x, y)")
+    MEAN = Question(
+        "E", (_NUMBER,), Gives.NUMBER, "moments.mean", "E(x)", task_after_data="Find the {posterior}mean of {0}{given}."
+    )
+    VARIANCE = Question(
+        "Var",
+        (_NUMBER,),
+        Gives.NUMBER,
+        "moments.variance",
+        "Var(x)",
+        task_after_data="Find the {posterior}variance of {0}{given}.",
+    )
+    SD = Question(
+        "SD",
+        (_NUMBER,),
+        Gives.NUMBER,
+        "moments.deviation",
+        "SD(x)",
+        task_after_data="Find the {posterior}standard deviation of {0}{given}.",
+    )
+    COVARIANCE = Question(
+        "Cov",
+        (_NUMBER, _NUMBER),
+        Gives.NUMBER,
+        "moments.covariance",
+        "Cov(x, y)",
+        task_after_data="Find the {posterior}covariance of {subjects}{given}.",
+    )
+    CORRELATION = Question(
+        "Corr",
+        (_NUMBER, _NUMBER),
+        Gives.NUMBER,
+        "moments.correlation",
+        "Corr(x, y)",
+        task_after_data="Find the {posterior}correlation of {subjects}{given}.",
+    )
 
     ENTROPY = Question(
         "entropy",
@@ -295,6 +343,7 @@ class Ask(StrEnum):
         Gives.NUMBER,
         "divergences.divergence",
         "KL(x, y)",
+        "Find the Kullback-Leibler divergence {formula}.",
         has_cases=True,
         yields=True,
         of_answers=True,
@@ -316,6 +365,7 @@ class Ask(StrEnum):
         Gives.NUMBER,
         "approaches.limit",
         "limit(E(x), p, 0)",
+        _TO_A_LIMIT,
         has_cases=True,
         yields=True,
         of_answers=True,
@@ -326,6 +376,7 @@ class Ask(StrEnum):
         _OF_A_LIMIT,
         Gives.DISTRIBUTION,
         "approaches.limit_of_law",
+        task=_TO_A_LIMIT,
         has_cases=True,
         typed_as="limit",
         of_answers=True,
@@ -335,6 +386,7 @@ class Ask(StrEnum):
         _OF_A_LIMIT,
         Gives.INTERVAL,
         "approaches.limit_of_interval",
+        task=_TO_A_LIMIT,
         has_cases=True,
         typed_as="limit",
         of_answers=True,
@@ -346,6 +398,7 @@ class Ask(StrEnum):
         Gives.OPTIMA,
         "actions.argmin",
         "argmin(E(abs(x - d)), d)",
+        "Find the {action} that minimizes {0}.",
         has_cases=True,
     )
     ARGMAX = Question(
@@ -354,6 +407,7 @@ class Ask(StrEnum):
         Gives.OPTIMA,
         "actions.argmax",
         "argmax(P(x = d), d in {1, 2, 3})",
+        "Find the {action} that maximizes {0}.",
         has_cases=True,
     )
     SOLVE = Question(

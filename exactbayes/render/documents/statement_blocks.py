@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from string import Formatter
+from itertools import groupby
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.sorting import clauses
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Fixed, Formula, Point, Table, Urn
-from exactbayes.model.matrices import DEFINITE, KnownEntry
+from exactbayes.model.family import Family
+from exactbayes.model.laws import Fixed, Urn, expressions
+from exactbayes.model.matrices import KnownEntry
 from exactbayes.model.model import (
-    Case,
     Condition,
     EventTie,
     Likelihood,
@@ -26,24 +27,33 @@ from exactbayes.model.model import (
     SymbolicGroups,
     Variable,
 )
-from exactbayes.model.questions import Find, Query
+from exactbayes.model.questions import Find
 from exactbayes.model.sequences import (
     GROUP_INDEX,
     SLICE_INDEX,
+    Aggregate,
     Element,
     GroupElement,
     GroupSymbol,
     Slice,
     declared_symbol,
 )
-from exactbayes.render.documents.blocks import Block, Part, Sentence, SideBySide, Tabular
+from exactbayes.render.documents.blocks import Block, Equation, Part, Sentence, SideBySide, Working
+from exactbayes.render.documents.model_lines import (
+    ModelLines,
+    Row,
+    is_marked_independent,
+    is_whole_line,
+    own_values,
+    shape_form,
+)
+from exactbayes.render.documents.task_wording import TaskWording
 from exactbayes.render.formulas import forms as f
-from exactbayes.render.formulas.as_typed import worked_out_question
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
-from exactbayes.render.formulas.notation import Notation, notation_of
-from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import DOTS, givens_of, key_form, law_form, phrase, within_form, words
+from exactbayes.render.formulas.notation import notation_of
+from exactbayes.render.formulas.question_forms import DOTS, key_form, phrase, within_form
+from exactbayes.render.formulas.structure import whole_ranges
 from exactbayes.render.formulas.symbol_names import name_form
 
 _LONGEST_NUMBER = 40  # digits
@@ -57,7 +67,7 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
             return f.joined("and", *layout.forms(sorted({x.entry.parent for x in event.atoms(KnownEntry)}, key=str)))
         case Seen(event) if vector := _whole_vector(event):
             items = tuple(DOTS if n is None else layout.whole(vector[1][n]) for n in _places(len(vector[1])))
-            return f.joined("=", f.Name(vector[0]), f.Group("[", items, "]"))
+            return f.joined("=", f.Name(vector[0]), _listing(f.Group("[", items, "]")))
         case Seen(event):
             return layout.whole(event)
         case Likelihood(formula):
@@ -67,7 +77,14 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
             groups = (
                 Slice(Slice(x, SLICE_INDEX, seen.first, seen.last), GROUP_INDEX, seen.low, seen.high) for x in each
             )
-            return f.joined(",", *map(layout.whole, groups))
+            limits = (seen.first, seen.last, seen.low, seen.high)
+            first, last, low, high, i, j = layout.forms((*limits, SLICE_INDEX, GROUP_INDEX))
+            runs = (
+                f.joined("=", i, f.Group("", (first, DOTS, last), "")),
+                f.joined("=", j, f.Group("", (low, DOTS, high), "")),
+            )
+            typeset = phrase(f.joined(",", *layout.forms(each)), "for", runs[0], "in groups", runs[1])
+            return f.Spelt(f.joined(",", *map(layout.whole, groups)), typeset)
     first_index = seen.symbols[0].group if isinstance(seen.symbols[0], GroupSymbol) else seen.group
     group = () if first_index is None else (layout.whole(first_index),)
 
@@ -81,7 +98,9 @@ def observation_form(seen: Observation, layout: Layout) -> Form:
     shown = f.joined(",", first, last) if count == 2 else f.joined(",", first, DOTS, last)
     draws = first if count == 1 else f.Spelt(drawn(f.joined("..", *ends)), shown)
     if not isinstance(seen, ObservedSample):
-        return draws
+        if seen.first != 1 or count == 1 or group or len(seen.symbols) > 1:
+            return draws
+        return f.Spelt(draws, f.joined("=", name_form(seen.symbols[0].name), f.Group("(", (shown,), ")")))
     values = tuple(DOTS if n is None else key_form(tuple(x[n] for x in seen.columns), layout) for n in _places(count))
     if count == 1:
         return f.joined("=", draws, values[0])
@@ -124,6 +143,7 @@ class ProblemWriter:
 
     def __init__(self) -> None:
         self._said: set[object] = set()
+        self._conventions: set[Family] = set()
         self.observations: tuple[Observation, ...] = ()
         self.latest: tuple[Observation, ...] = ()
         """Those that were said last."""
@@ -136,32 +156,29 @@ class ProblemWriter:
     def news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[Block]:
         """The statements and observations that have not been said yet."""
         layout = Layout(replace(notation_of(model, typed=True), longest=_LONGEST_NUMBER))
-        lines = [layout.whole(one.holds) for one in model.assumptions if self._is_new("assume", one)]
-        lines += [_shape(one.symbol, one.is_positive_definite, layout) for one in model.matrices if self._is_new(one)]
-        lines += [f.joined("=", f.Name(name), layout.whole(value)) for name, value in model.lists if self._is_new(name)]
+        lists = [(name, value) for name, value in model.lists if self._is_new(name)]
+        items: list[Form | list[Block]] = [f.joined("=", f.Name(x), _listing(layout.whole(v))) for x, v in lists]
         statements = [one for one in model.statements if self._is_new(one)]
-        lines += [layout.whole(one.holds) for one in statements if isinstance(one, Condition)]
-        laws = []
-        for variable in model.variables:
-            for start, case in _cases(variable):
-                if not self._is_new(variable.name, start, case):
-                    continue
-                if table := _two_way(variable, case, layout):
-                    yield from table
-                else:
-                    laws.append((variable, start, case))
-        names = {variable.name for variable, _, _ in laws}
-        if len(laws) > _MOST_LINES:
-            yield Sentence(
-                f"The model is a network of {len(names)} variables, with {len(laws):,} lines of probabilities."
-            )
+        items += [layout.whole(one.holds) for one in statements if isinstance(one, Condition)]
+        rows = {x: [row for row in _cases(x) if self._is_new(x.name, *row)] for x in model.variables}
+        rows = {variable: new for variable, new in rows.items() if new}
+        limits = _assumed((one.holds for one in model.assumptions if self._is_new("assume", one)), layout)
+        limits += [shape_form(x.symbol, x.is_positive_definite, layout) for x in model.matrices if self._is_new(x)]
+        limits += [_covariates(variable, layout) for variable in rows if variable.is_fixed]
+        remarks: list[Part] = []
+        definitions: list[Form | list[Block]] = []
+        if (count := sum(map(len, rows.values()))) > _MOST_LINES:
+            yield Sentence(f"The model is a network of {len(rows)} variables, with {count:,} lines of probabilities.")
         else:
-            lines += [_law(*law, layout) for law in laws]
-        if lines:
-            yield Sentence("Suppose that" if self._is_new("opening") else "Suppose also that")
-            yield SideBySide(lines)
-            if len(laws) <= _MOST_LINES:
-                yield from _independence(model, names, layout)
+            lines = ModelLines(model, layout)
+            for variable in (x for x in rows if not x.is_fixed):
+                is_statistic = variable.defined and sp.Tuple(*expressions(variable.cases[0].law)).has(Aggregate)
+                (definitions if is_statistic else items).extend(lines.stated(variable, rows[variable]))
+            remarks += _independence(model, {variable.name for variable in rows}, layout)
+        remarks += _conventions((item for item in items if not isinstance(item, list)), self._conventions)
+        yield from self._supposed(items, limits, remarks)
+        if definitions:
+            yield from (Sentence("Write"), SideBySide([x for x in definitions if not isinstance(x, list)]))
         yield from (_structure(one, layout) for one in statements if isinstance(one, Structure))
         for required in model.requirements:
             if self._is_new("require", required):
@@ -170,15 +187,34 @@ class ProblemWriter:
             yield Sentence("We then observe " if self.observations else "We observe ", *observed(latest, layout), ".")
             self.observations, self.latest = observations, latest
 
+    def _supposed(self, items: list[Form | list[Block]], limits: list[Form], remarks: list[Part]) -> Iterator[Block]:
+        """Each run of formulas in one display, and the limits on the symbols in a clause after it."""
+        is_displayed = False
+        for is_displayed, run in groupby(items, lambda item: not isinstance(item, list)):
+            statements = list(run)
+            if is_displayed:
+                yield Sentence(self._opening().rstrip())
+                yield SideBySide([x for x in statements if not isinstance(x, list)])
+            for clause, *table in (x for x in statements if isinstance(x, list)):
+                assert isinstance(clause, Sentence)
+                yield from (Sentence(self._opening(), *clause.parts), *table)
+        if limits:
+            yield Sentence("with " if is_displayed else "Take ", *listed(limits), ".", *remarks)
+        elif remarks:
+            yield Sentence(*remarks[1:])
 
-def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sentence]:
+    def _opening(self) -> str:
+        return "Suppose that " if self._is_new("opening") else "Suppose also that "
+
+
+def _independence(model: Model, news: set[str], layout: Layout) -> list[Part]:
     """What the laws leave unsaid: draws, and variables with the same parents, are independent given those."""
     graph = DependencyGraph(model)
     groups: dict[Parts, list[sp.Expr]] = {}
     for variable in model.variables:
         is_tied = variable.starts or any(isinstance(case.law, Urn) for case in variable.cases)
         if not (variable.defined or variable.is_fixed or is_tied) and len(variable.symbols) == 1:
-            (part,) = _own(variable, variable.index)
+            (part,) = own_values(variable, variable.index)
             groups.setdefault(graph.parents(part), []).append(part)
 
     def named(parts: Iterable[sp.Expr]) -> list[Part]:
@@ -192,95 +228,67 @@ def _independence(model: Model, news: set[str], layout: Layout) -> Iterator[Sent
     clauses: list[Part] = []
     for parents, parts in groups.items():
         is_new = any(model.owners[declared_symbol(part)].name in news for part in parts)
-        if is_new and (len(parts) > 1 or isinstance(parts[0], Element | GroupElement)):
+        owner = model.owners[declared_symbol(parts[0])]
+        if is_new and (len(parts) > 1 or (owner.index is not None and not is_marked_independent(owner))):
             clauses += ["; ", *named(parts), " are independent", *([" given ", *named(parents)] if parents else [])]
-    if clauses:
-        yield Sentence("Here ", *clauses[1:], ".")
+    return [" ", "Here ", *clauses[1:], "."] if clauses else []
 
 
-def _cases(variable: Variable) -> list[tuple[int | None, Case]]:
+def _cases(variable: Variable) -> list[Row]:
     starts = [(start, case) for start, cases in variable.starts for case in cases]
     return [*starts, *((None, case) for case in variable.cases)]
 
 
-def _two_way(variable: Variable, case: Case, layout: Layout) -> list[Block]:
-    """A joint table of two variables, with a row for each value of the first. Nothing for any other law."""
-    law = case.law
-    is_pair = len(variable.symbols) == 2 and variable.index is None
-    if not (isinstance(law, Table) and is_pair and case.condition is sp.true):
-        return []
-    cells = dict(law.rows)
-    rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
-    if len(cells) < len(law.rows) or len(columns) > 8:
-        return []
-    first, second = layout.forms(variable.symbols)
-    body = [[layout.whole(x) for x in (row, *(cells.get((row, x), sp.S.Zero) for x in columns))] for row in rows]
-    what = "proportional to these numbers" if law.proportional else "as follows"
-    return [
-        Sentence("The joint distribution of ", first, " (rows) and ", second, f" (columns) is {what}."),
-        Tabular(["", *layout.forms(columns)], body),
-    ]
+def _covariates(variable: Variable, layout: Layout) -> Form:
+    law = variable.cases[0].law
+    assert isinstance(law, Fixed)
+    first, last = (layout.whole(*own_values(variable, index)) for index in (sp.S.One, law.last))
+    items = f.joined(",", first, DOTS, last)
+    return phrase("known", items if is_whole_line(law.span) else _each_within(items, law.span, layout))
 
 
-def _shape(matrix: sp.MatrixSymbol, is_definite: bool, layout: Layout) -> Form:
-    """That it lies among the vectors or the matrices of its shape."""
-    name, rows, columns = layout.forms((matrix, *matrix.shape))
-    if is_definite:
-        typeset = phrase(f.joined("in", name, _space(rows, columns)), "positive definite")
-        return f.Spelt(f.joined("in", name, f.Call("PositiveDefinite", (rows,))), typeset)
-    return f.joined("in", name, _space(rows) if matrix.cols == 1 else _space(rows, columns))
+def _each_within(items: Form, span: Span, layout: Layout) -> Form:
+    return within_form(f.Group("", (items,), ""), span, layout)
 
 
-def _space(*sizes: Form) -> Form:
-    """The vectors or the matrices of this shape."""
-    exponent = f.joined("", sizes[0], f.Spelt("x", r" \times "), sizes[1]) if sizes[1:] else sizes[0]
-    return f.Spelt(
-        f.Call("Matrices" if sizes[1:] else "Vectors", sizes), f.Power(f.Spelt("R", r"\mathbb{R}"), exponent)
-    )
+def _assumed(conditions: Iterable[sp.Basic], layout: Layout) -> list[Form]:
+    """The conditions, with the symbols that share one bound or one range named together: a, b > 0."""
+    ranges, others = whole_ranges([part for condition in conditions for part in clauses(condition)])
+    lone = [x for x in others if isinstance(x, sp.Gt | sp.Ge) and x.lhs.is_Symbol and x.rhs.is_number]
+    lone = [x for x in lone if sum(other.has(x.lhs) for other in others) == 1]
+    spans = {x.lhs: Span(x.rhs, sp.oo, low_open=isinstance(x, sp.Gt)) for x in lone} | ranges
+    shared: dict[Span, list[sp.Expr]] = {}
+    for x, span in spans.items():
+        shared.setdefault(span, []).append(x)
+    forms = [_each_within(f.joined(",", *layout.forms(names)), span, layout) for span, names in shared.items()]
+    rest = sp.And(*(x for x in others if x not in lone))
+    return forms if rest is sp.true else [*forms, layout.whole(rest)]
 
 
-def _own(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:
-    """Its symbols, or their draws at this index."""
-    if index is None:
-        return variable.symbols
-    if variable.group is None:
-        return tuple(Element(x, index) for x in variable.symbols)
-    return tuple(GroupElement(x, variable.group, index) for x in variable.symbols)
+def _listing(form: Form) -> Form:
+    """A list of numbers in a book's brackets."""
+    return f.Spelt(form, f.Group("(", form.items, ")")) if isinstance(form, f.Group) else form
 
 
-def _covariates(variable: Variable, law: Fixed, layout: Layout) -> Form:
-    (item,) = _own(variable, SLICE_INDEX)
-    items = layout.whole(Slice(item, SLICE_INDEX, sp.S.One, law.last))
-    if law.span.low == -sp.oo and law.span.high == sp.oo and not law.span.integer:
-        return phrase(items, "fixed")
-    return phrase(within_form(items, law.span, layout), "fixed")
+def with_conventions(blocks: Iterable[Block], said: set[Family]) -> Iterator[Block]:
+    """The blocks, and after the first use of a family whose arguments books differ on, how they are meant."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Equation | Working):
+            steps = block.steps if isinstance(block, Working) else [(block.rights, ())]
+            if parts := _conventions([form for rights, _ in steps for _, form in rights], said):
+                yield Sentence(*parts[1:])
 
 
-def _law(variable: Variable, start: int | None, case: Case, layout: Layout) -> Form:
-    law, own = case.law, _own(variable, variable.index if start is None else sp.Integer(start))
-    if isinstance(law, Fixed):
-        return _covariates(variable, law, layout)
-    subject = key_form(own, layout)
-    if "[" in variable.symbols[0].name:  # a vector
-        indices = own[0].args[1:] if variable.index is not None else ()
-        subject = name_form(variable.name, tuple(map(layout.whole, indices)))
-    if variable.defined and isinstance(law, Point):
-        return f.joined("=", subject, layout.whole(law.value))
-    if case.condition is not sp.true:
-        subject = f.joined("|", subject, words("otherwise") if case.condition is None else layout.whole(case.condition))
-    rows = law.rows if isinstance(law, Table) and len(own) == 1 else ()
-    if 1 < len(rows) <= 12 and len({weight for _, weight in rows}) == 1:
-        values = f.Group("{", tuple(key_form(key, layout) for key, _ in rows), "}")
-        return f.joined("~", subject, f.joined("", words("Uniform"), values))
-    if not isinstance(law, Formula):
-        return f.joined("~", subject, law_form(law, layout))
-    formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))
-    density = f.Call(layout.notation.density, (subject,))
-    statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
-    if isinstance(own[0], sp.MatrixSymbol):
-        return phrase(statement, "for", _shape(own[0], law.spans == (DEFINITE,), layout))
-    spans = (within_form(layout.whole(x), span, layout) for x, span in zip(own, law.spans, strict=False))
-    return phrase(statement, "for", f.joined(",", *spans))
+def _conventions(forms: Iterable[Form], said: set[Family]) -> list[Part]:
+    """Those not yet `said`, each after a space."""
+    parts: list[Part] = []
+    for law in (part for form in forms for part in f.typeset_within(form) if isinstance(part, f.NamedLaw)):
+        before, is_stated, after = law.family.book.convention.partition("{}")
+        if is_stated and law.family not in said and isinstance(law.latex, f.Applied):
+            said.add(law.family)
+            parts += [" ", before, f.Spelt(law.family.name, law.family.book.symbol), after]
+    return parts
 
 
 def _structure(structure: Structure, layout: Layout) -> Sentence:
@@ -296,22 +304,4 @@ def _structure(structure: Structure, layout: Layout) -> Sentence:
 
 def task(find: Find) -> list[Part]:
     """The question as an instruction."""
-    layout, question = Layout(notation_of(find.model, typed=True)), find.question
-    if not isinstance(question, Query):
-        return ["Find ", worked_out_question(find) or layout.whole(question), "."]
-    if not question.ask.record.task:
-        return ["Find ", layout.whole(question), ", given what was observed." if find.observations else "."]
-    subjects, givens = layout.forms(question.subjects), layout.forms(givens_of(question))
-    fields: dict[str | None, list[Part]] = {
-        **{str(place): [subject] for place, subject in enumerate(subjects)},
-        "subjects": listed(subjects) if subjects else [],
-        "given": [" given ", *listed(givens)] if givens else [],
-        "posterior": ["posterior "] if find.observations else [],
-        "joint": ["joint "] if len(subjects) > 1 else [],
-        None: [],  # after the last words
-    }
-    if (level := question.ask.level_among(question.subjects)) is not None:
-        in_decimals = Layout(Notation(decimals=True))
-        fields["percent"] = [f"{text(in_decimals.whole(100 * level))}%" if level.is_Rational else layout.form(level)]
-    pieces = Formatter().parse(question.ask.record.task)
-    return [part for before, field, _, _ in pieces for part in (before, *fields[field]) if part]
+    return TaskWording(find).instruction()

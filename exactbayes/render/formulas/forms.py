@@ -166,7 +166,12 @@ INFINITY = Spelt("oo", r"\infty")
 
 # How tightly a form holds together, loosest first.
 STATEMENT, CASES, OR, AND, NOT, RELATION, SUM, RATIO, PRODUCT, POWER, ATOM = range(11)
-_SIGN_LEVELS = dict.fromkeys(("~", "|", ",", ":", " ", ""), STATEMENT) | {"or": OR, "and": AND, "mod": SUM, "@": RATIO}
+_SIGN_LEVELS = dict.fromkeys(("~", "iid", "ind", "|", "||", ",", ":", " ", ""), STATEMENT) | {
+    "or": OR,
+    "and": AND,
+    "mod": SUM,
+    "@": RATIO,
+}
 
 
 def typeset_core(form: Form | str) -> Form | str:

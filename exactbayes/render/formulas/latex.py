@@ -20,6 +20,9 @@ SIGNS = {
     "propto": r" \propto ",
     "in": r" \in ",
     "~": r" \sim ",
+    "iid": r" \overset{\text{iid}}{\sim} ",
+    "ind": r" \overset{\text{ind}}{\sim} ",
+    "||": r" \parallel ",
     "|": r" \mid ",
     "mod": r" \bmod ",
     "and": r" \text{ and } ",
@@ -50,6 +53,10 @@ _HEADS = {
 _FENCES = {"abs": (r"\lvert ", r"\rvert "), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _SIZED = {"identity": "I", "zeros": r"\mathbf{0}", "ones": r"\mathbf{1}"}
 RAISED = {"transpose": r"^{\top}", "inverse": "^{-1}"}
+_MARKED = re.compile(
+    rf"(?P<letter>{'|'.join(GREEK)}|[A-Za-z])(?:_?(?P<mark>bar|hat))?"
+    r"(?:_(?P<word>[A-Za-z\d]+)|(?P<short>[0-9]+|(?<=[a-z])[A-Z]|(?<=S)[xyz]{2}))?"
+)
 _WORDS = (r"\mathrm", r"\mathbf", r"\text{")
 _NUMERIC = re.compile(r"(\\textcolor\{\w+\}\{|\\boldsymbol\{)*(\\frac|[\d.])")
 _TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
@@ -72,7 +79,7 @@ def brackets_around(inside: str) -> tuple[str, str]:
 
 
 def _fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
-    if _TALL.search(inside):
+    if opening and _TALL.search(inside):
         return rf"\left{opening}{inside}\right{closing}".rstrip()
     return f"{opening}{inside}{closing}".rstrip()
 
@@ -87,7 +94,7 @@ def level_of(form: Form | str, small: bool = False) -> int:
             return f.POWER if _is_set(operand) else f.NOT
         case f.Sum() | f.CaseRows():
             return f.SUM
-        case f.BigOperator():
+        case f.BigOperator() | f.Call("rate" | "partial"):
             return f.RATIO
         case f.Quotient() if small:
             return f.RATIO
@@ -115,13 +122,21 @@ def _is_set(form: Form | str) -> bool:
 
 
 def _name(name: str) -> str:
-    if name in GREEK:
+    """A letter with its marks and its subscript, as `ybar`, `mu0`, `thetaA` and `Sxy` have; or else a word."""
+    if name.endswith("'") and name.strip("'"):
+        return _name(name[:-1]) + "'"
+    if name in GREEK or name == "ell":
         return f"\\{name}"
+    if name == "const":
+        return r"\text{const}"
     if len(name) == 1 and name.isascii() and name.isalpha():
         return name
-    parts = re.fullmatch(r"([A-Za-z]+)(?:_?(\d+)|_([A-Za-z][A-Za-z\d]*))", name)
-    if parts and (len(parts[1]) == 1 or parts[1] in GREEK):
-        return f"{_name(parts[1])}_{{{parts[2] or _name(parts[3])}}}"
+    if (parts := _MARKED.fullmatch(name)) and name not in ("that", "what", "chat"):
+        letter, mark, subscript = parts["letter"], parts["mark"], parts["word"] or parts["short"]
+        stem = f"\\{mark}{{{_name(letter)}}}" if mark else _name(letter)
+        if subscript:
+            return f"{stem}_{{{subscript if re.fullmatch('[0-9]+|[xyz]{2}', subscript) else _name(subscript)}}}"
+        return stem
     if name.isascii() and name.isidentifier():
         return r"\mathit{" + name.replace("_", r"\_") + "}"
     return maths_text(name, "textit")
@@ -187,8 +202,10 @@ def _spelt(form: Form, small: bool) -> str:
 
 def over_ends(form: f.BigOperator) -> tuple[str, str]:
     """What stands before and after the body of an integral, a sum or a summary."""
-    sign = {"sum": r"\sum", "product": r"\prod", "min": r"\min", "max": r"\max"}.get(form.kind)
+    sign = {"sum": r"\sum", "product": r"\prod", "min": r"\min", "max": r"\max", "lim": r"\lim"}.get(form.kind)
     sign = sign or rf"\mathrm{{{form.kind}}}"
+    if len(form.bounds) == 1 and form.kind == "integral":
+        return r"\int ", rf"\,d{latex(form.bounds[0])}"
     if len(form.bounds) == 1:
         return f"{sign}_{{{latex(form.bounds[0])}}} ", ""
     variable, low, high = (latex(bound, small=True) for bound in form.bounds)
@@ -218,6 +235,16 @@ def _product(form: f.Factors, small: bool) -> str:
     return spelt
 
 
+def _derivative(d: str, body: Form, variables: list[Form], small: bool) -> str:
+    """dy/dx of a letter, and d/dx in front of anything longer."""
+    steps = [d + latex(x, f.ATOM) for x in variables]
+    bottom = f"{steps[0]}^{{{len(steps)}}}" if steps[1:] and len(set(steps)) == 1 else r"\,".join(steps)
+    top = f"{d.strip()}^{{{len(steps)}}}" if steps[1:] else d
+    if isinstance(f.typeset_core(body), f.Name | f.Indexed):
+        return f"{top}{latex(body)}/{bottom}" if small else rf"\frac{{{top}{latex(body)}}}{{{bottom}}}"
+    return (f"({top}/{bottom})" if small else rf"\frac{{{top}}}{{{bottom}}}") + f" {latex(body, f.PRODUCT, small)}"
+
+
 def _is_question(form: Form | str) -> bool:
     return isinstance(form, f.Call) and form.name in ("P", "E", "Var", *f.DENSITY_LETTERS)
 
@@ -238,12 +265,14 @@ def _call(form: f.Call, small: bool) -> str:
             return rf"\Bigl[{latex(body, small=small)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
         case "slope", (body, x):
             return rf"\frac{{d}}{{d{latex(x)}}} \log {latex(body, f.POWER)}"
-        case "rate", (y, x):
-            return f"d{latex(y)}/d{latex(x)}" if small else rf"\frac{{d{latex(y)}}}{{d{latex(x)}}}"
+        case "rate" | "partial", (y, *xs):
+            return _derivative("d" if form.name == "rate" else r"\partial ", y, xs, small)
+        case "hat", (inside,):
+            return rf"\{'hat' if isinstance(inside, f.Name) else 'widehat'}{{{latex(inside)}}}"
         case "about", (inside,):
             return rf"{{\approx}}\,{latex(inside, small=small)}"
         case "bar", (inside,):
-            return rf"\{'overline' if 'math' in latex(inside) else 'bar'}{{{latex(inside)}}}"
+            return rf"\{'overline' if re.search('math|_', latex(inside)) else 'bar'}{{{latex(inside)}}}"
         case "choose", (top, bottom):
             return rf"\binom{{{latex(top, small=True)}}}{{{latex(bottom, small=True)}}}"
         case "betainc", (a, b, x):

@@ -17,9 +17,18 @@ from exactbayes.calculus.algebra.nodes import Choice, Data, Implicit, Item, Labe
 from exactbayes.calculus.algebra.special_functions import BetaFn, BetaRatio, Choose, GammaFn, LowerGamma, UpperGamma
 from exactbayes.calculus.numerics import balls
 from exactbayes.calculus.proving.domains import is_uncancelled
+from exactbayes.inference.restating.shorthands import spelt_out
 from exactbayes.model.matrices import Known, SameMatrix
 from exactbayes.model.questions import NamedQuestion, Query, Rest
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, Slice, Statistic, Summary
+from exactbayes.model.sequences import (
+    Aggregate,
+    Element,
+    GroupElement,
+    GroupSymbol,
+    Slice,
+    Statistic,
+    declared_symbol,
+)
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import is_short_decimal, rounded
 from exactbayes.render.formulas.forms import Form
@@ -27,9 +36,9 @@ from exactbayes.render.formulas.long_numbers import decimal_square, is_long, who
 from exactbayes.render.formulas.matrix_forms import OF_MATRICES, array_form, matrix_form
 from exactbayes.render.formulas.normal_cdf import InversePhi, Phi, with_inverse_phi, with_phi
 from exactbayes.render.formulas.notation import Notation, renamed
-from exactbayes.render.formulas.question_forms import DOTS, phrase, question_form
-from exactbayes.render.formulas.slice_forms import SliceLayout, is_count, sequence_name
-from exactbayes.render.formulas.structure import choice_rows, dummy_names
+from exactbayes.render.formulas.question_forms import DOTS, phrase, question_form, span_form
+from exactbayes.render.formulas.slice_forms import SliceLayout, is_count
+from exactbayes.render.formulas.structure import choice_rows, dummy_names, whole_ranges
 from exactbayes.render.formulas.symbol_names import is_named_square, name_form
 from exactbayes.render.formulas.term_order import Factor, SplitProduct, as_fraction, content, is_written, ordered_terms
 
@@ -58,7 +67,7 @@ class Layout:
     def whole(self, value: sp.Basic) -> Form:
         """The form of a formula that stands by itself. `form` gives that of a part."""
         if not value.is_Rational:
-            self._dummies = dummy_names(value)
+            self._dummies = dummy_names(value, self.notation.indices)
             if self.notation.statistics and not value.has(Query):
                 value = renamed(value, self.notation.statistics)
             value = with_phi(value)
@@ -94,7 +103,7 @@ class Layout:
 
     def _varies(self, value: sp.Basic) -> bool:
         known = self.notation.constants
-        return any(not (isinstance(x, Statistic) or x in known) for x in _outside_summaries(value))
+        return any(not (isinstance(x, Statistic) or x in known) for x in _outside_summaries(spelt_out(value)))
 
     def _numeral(self, number: sp.Rational) -> str | None:
         if number in self.notation.numerals:
@@ -111,12 +120,7 @@ class Layout:
         return f.negated(form) if number.p < 0 else form
 
     def _name(self, symbol: sp.Symbol) -> Form:
-        name = self._dummies.get(symbol, symbol.name)
-        if name.endswith("bar"):
-            for mean, named in self.notation.statistics.items():
-                if named == symbol and mean.summary == Summary.MEAN and sequence_name(mean.body) == name[:-3]:
-                    return f.Spelt(f.Name(name), f.Call("bar", (f.Name(name[:-3]),)))
-        return name_form(name)
+        return name_form(self._dummies.get(symbol, symbol.name), names=self.notation.names)
 
     def _leaf(self, value: sp.Basic) -> Form:
         names = self.notation.names
@@ -157,7 +161,9 @@ class Layout:
             case Element() if isinstance(value.sequence, GroupSymbol):
                 return self.form(GroupElement(value.sequence.sequence, value.sequence.group, value.index))
             case Element() | GroupElement():
-                return name_form(value.sequence.name, tuple(map(self._slices.index, value.args[1:])))
+                return name_form(
+                    value.sequence.name, tuple(map(self._slices.index, value.args[1:])), self.notation.names
+                )
             case Item():
                 name = self.notation.lists.get(value.args[0])
                 items = f.Name(name) if name else self.form(value.args[0])
@@ -225,7 +231,7 @@ class Layout:
             case sp.Eq() | sp.Ne() if value.lhs in self.notation.events and value.rhs in (0, 1):
                 event = self.form(value.lhs)
                 return event if isinstance(value, sp.Eq) == (value.rhs == 1) else f.Not(event)
-            case sp.Ne() if value.lhs in self.notation.binary and value.rhs in (0, 1):
+            case sp.Ne() if declared_symbol(value.lhs) in self.notation.binary and value.rhs in (0, 1):
                 return f.joined("=", *self.forms((value.lhs, 1 - value.rhs)))
             case sp.Eq() | sp.Ne() if value.rhs == 0 and is_count(value.lhs):
                 return self._slices.quantified(value.lhs, isinstance(value, sp.Eq))
@@ -244,7 +250,7 @@ class Layout:
             case sp.Not():
                 return f.Not(self.form(value.args[0]))
             case sp.And():
-                return f.joined("and", *self._conjuncts(value))
+                return self._all_of(value)
             case sp.Or():
                 return self._one_of(value) or f.joined("or", *self.forms(self._in_order(value)))
             case sp.true | sp.false:
@@ -255,9 +261,15 @@ class Layout:
         order = self.notation.order
         return sorted(value.args, key=lambda part: sorted((order.get(x, -1), x.name) for x in part.free_symbols))
 
-    def _conjuncts(self, value: Boolean) -> list[Form]:
+    def _all_of(self, value: Boolean) -> Form:
+        """In LaTeX, a whole number with its bounds is a member of a set."""
+        typed = f.joined("and", *self._conjuncts(self._in_order(value)))
+        ranges, rest = whole_ranges(self._in_order(value))
+        sets = [f.joined("in", self.form(x), span_form(span, Layout(self.notation))) for x, span in ranges.items()]
+        return f.Spelt(typed, f.joined("and", *sets, *self._conjuncts(rest))) if sets else typed
+
+    def _conjuncts(self, rest: list[Boolean]) -> list[Form]:
         """The parts of an `and`, with two bounds on one thing joined in a chain."""
-        rest = self._in_order(value)
         found: list[Form] = []
         while rest:
             first = rest.pop(0)

@@ -16,7 +16,7 @@ from exactbayes.model.matrices import MatrixDraw, MatrixQuestion, MatrixSummary
 from exactbayes.model.shares import Repeated, Shares
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
-from exactbayes.render.formulas.question_forms import PartLayout
+from exactbayes.render.formulas.question_forms import PartLayout, column_form
 from exactbayes.render.formulas.symbol_names import name_form
 from exactbayes.render.formulas.term_order import is_negative
 
@@ -39,10 +39,10 @@ def matrix_form(value: sp.Expr, layout: PartLayout) -> Form:
         case Shares():
             return parts(value.args)[0]
         case sp.MatrixBase() if value.rows == 1 < value.cols:
-            return f.Call("transpose", (array_form(parts(value)),))
+            return f.Call("transpose", (column_form(parts(value)),))
         case sp.MatrixBase():
             rows = [array_form(parts(row)) for row in value.tolist()]
-            return array_form(parts(value)) if value.cols == 1 else array_form(rows)
+            return column_form(parts(value)) if value.cols == 1 else array_form(rows)
         case sp.Trace() if value.arg.shape == (1, 1):
             return parts([value.arg])[0]
         case sp.Trace() | sp.Transpose():

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Whole, symbol
+from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.laws import Fixed, Formula, Law, Named, Point
 from exactbayes.model.model import Model
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
@@ -42,6 +43,8 @@ class Notation:
     """The name of each random vector that is written out, under the tuple of its components."""
     binary: frozenset[sp.Symbol] = frozenset()
     """Variables that are 0 or 1, for which `x != 1` is written `x = 0`."""
+    indices: Mapping[sp.Symbol, str] = field(default_factory=dict)
+    """The letter of each sequence's index."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
     """Where each event and variable stands in the problem."""
 
@@ -54,6 +57,8 @@ class Notation:
     def is_whole(self, value: sp.Expr) -> bool:
         if isinstance(value, Statistic):
             return self.is_whole(value.definition)
+        if isinstance(value, Shorthand):
+            return self.is_whole(value.value)
         if isinstance(value, Aggregate):
             return value.summary == Summary.SUM and self.is_whole(value.body)
         if isinstance(value, Element | GroupElement):
@@ -75,6 +80,7 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         statistics=statistics,
         numerals=dict(model.numerals) if typed else {},
         binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
+        indices={x: owner.index.name for x, owner in model.owners.items() if owner.index is not None},
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         vectors={sp.Tuple(*x.symbols): x.name for x in model.variables if x.symbols[0].name == f"{x.name}[1]"},
         lists={value: name for name, value in reversed(model.lists)},

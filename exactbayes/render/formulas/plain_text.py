@@ -13,7 +13,7 @@ from exactbayes.render.formulas.forms import Form
 
 _CALLABLE = {"B", "C", "E", "P", "Phi", "Gamma", "gamma", "zeta"}
 """Short names that would be read as a function if a bracket came next."""
-_SIGNS = {"propto": " ∝ ", ",": ", ", ":": ": ", "..": "..", " ": " ", "": ""}
+_SIGNS = {"iid": " ~ ", "ind": " ~ ", "propto": " ∝ ", ",": ", ", ":": ": ", "..": "..", " ": " ", "": ""}
 
 
 def text(form: Form | str, level: int = f.STATEMENT) -> str:
@@ -81,8 +81,8 @@ def _spelt(form: Form) -> str:
             return f"[{text(body)}] from {text(start)} to {text(end)}"
         case f.Call("slope", (body, x)):
             return f"d/d{text(x)} log {text(body, f.POWER)}"
-        case f.Call("rate", (y, x)):
-            return f"d{text(y)}/d{text(x)}"
+        case f.Call("rate" | "partial", (y, *xs)):
+            return f"d{f'^{len(xs)} ' if xs[1:] else ''}{text(y, f.POWER)}/{' '.join(f'd{text(x)}' for x in xs)}"
         case f.Call("InversePhi", (chance,)):
             return f"Phi^-1({text(chance)})"
         case f.Call("about", (inside,)):
@@ -101,9 +101,11 @@ def _spelt(form: Form) -> str:
         case f.CaseRows(rows, otherwise):
             cases = [f"{text(value, f.OR)} if {text(condition, f.OR)}" for value, condition in rows]
             return " else ".join(cases + ([text(otherwise, f.OR)] if otherwise else []))
+        case f.BigOperator(kind, body, (variable,)):
+            return f"{kind}({text(body)}, over {text(variable)})"
         case f.BigOperator(kind, body, bounds):
-            variable, low, high = map(text, bounds)
-            return f"{kind}({text(body)}, {variable} from {low} to {high})"
+            index, low, high = map(text, bounds)
+            return f"{kind}({text(body)}, {index} from {low} to {high})"
         case f.Group(opening, items, closing):
             return f"{opening}{_listed(items)}{closing}"
 

@@ -11,7 +11,7 @@ from exactbayes.calculus.algebra.matrix_entries import shape_of
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask, Takes
-from exactbayes.model.questions import Query, ask_of
+from exactbayes.model.questions import REST, Query, ask_of
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -36,6 +36,13 @@ def givens_of(query: Query) -> tuple[sp.Basic, ...]:
     return query.held if query.given is sp.true else (query.given, *query.held)
 
 
+def conditions_of(query: Query, layout: PartLayout) -> tuple[Form, ...]:
+    """What a book writes after its `|`: the data too, unless they are among the rest."""
+    record, givens = query.ask.record, layout.forms(givens_of(query))
+    is_given_data = layout.notation.observed and not (record.of_data or record.ignores_data or record.of_answers)
+    return (*givens, DATA) if is_given_data and REST not in query.held else givens
+
+
 def question_form(query: Query, layout: PartLayout) -> Form:
     """In text, the question as it is typed; in LaTeX, with a book's letter and given the data."""
     record, subjects = query.ask.record, subject_forms(query, layout)
@@ -48,9 +55,7 @@ def question_form(query: Query, layout: PartLayout) -> Form:
         return f.Call(record.word, (*others, action))
     if query.ask.is_about_a_symbol:
         return f.Call(record.word, subjects)
-    givens = layout.forms(givens_of(query))
-    is_given_data = layout.notation.observed and not (record.of_data or record.ignores_data or record.of_answers)
-    seen = (*givens, DATA) if is_given_data else givens
+    givens, seen = layout.forms(givens_of(query)), conditions_of(query, layout)
     if query.ask is Ask.DISTRIBUTION:  # it is asked for by its subjects alone
         subjects = (f.Group("(", subjects, ")"),) if len(subjects) > 1 else subjects
         return f.Spelt(f.conditioned(subjects, givens), f.conditioned(subjects, seen))
@@ -167,6 +172,13 @@ def _keyed(keyword: str, value: Form) -> Form:
 def _in_a_book(law: laws.Named, arguments: tuple[Form, ...], layout: PartLayout) -> Form:
     book = law.family.book
     head: Form = f.Spelt(law.family.name, book.symbol)
+    vectors = [place for place, key in enumerate(law.family.parameters) if law.family.depths.get(key) == 1]
+    for place in vectors:
+        if isinstance(vector := arguments[place], f.Group):
+            if len(arguments) == 1:  # Dirichlet(1, 2, 3)
+                arguments = vector.items if vector.items[1:] else arguments
+            elif law.family.shape:
+                arguments = (*arguments[:place], column_form(vector.items), *arguments[place + 1 :])
     if book.spread:
         arguments = (*arguments[:-1], _spread(law, layout))
     if book.subscript == "size":
@@ -191,6 +203,13 @@ def _spread(law: laws.Named, layout: PartLayout) -> Form:
         return layout.whole(value)
     root = layout.whole(value)
     return f.Power(root, f.Number("2")) if isinstance(root, f.Number) and value != 1 else layout.whole(value**2)
+
+
+def column_form(items: Sequence[Form]) -> Form:
+    """A vector. A short one is typeset as a column."""
+    listed = f.Group("[", tuple(items), "]")
+    rows = tuple(f.Group("[", (item,), "]") for item in items)
+    return f.Spelt(listed, f.Call("rows", rows)) if 1 < len(items) <= 6 else listed
 
 
 def key_form(key: tuple[sp.Basic, ...], layout: PartLayout) -> Form:

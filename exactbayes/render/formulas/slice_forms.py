@@ -69,22 +69,24 @@ class SliceLayout:
         is_swept = _can_be_swept(value)
         body = self._inside(value, value.body, is_swept)
         index, low, high = self.layout.forms((value.index, value.low, value.high))
-        bounded = f.BigOperator(value.summary, body, (index, low, high))
-        if not is_swept:
-            return f.Spelt(f.Call(value.summary, (self._looped(value, body),)), bounded)
-        typed = f.Call(value.summary, (body,))
-        if is_count(value):
+        typed = f.Call(value.summary, (body if is_swept else self._looped(value, body),))
+        if is_swept and is_count(value):
             typed = f.Call("count", (self._inside(value, value.body.args[0]),))
-        is_all = value.low == 1 and value.high.is_Symbol and value.index == SLICE_INDEX
-        if not is_all or value.has(GroupElement, GroupSymbol):
-            return f.Spelt(typed, bounded)
-        if name := sequence_name(value.body):
+        is_all = is_swept and value.low == 1 and value.high.is_Symbol and value.index == SLICE_INDEX
+        is_all = is_all and not value.has(GroupElement, GroupSymbol)
+        name = sequence_name(value.body) if is_all else None
+        bounds = (index,) if is_all else (index, low, high)
+        if value.summary == Summary.MEAN:
+            if name and self.layout.notation.names.isdisjoint({f"{name}bar", f"{name}_bar"}):
+                return f.Spelt(typed, f.Call("bar", (f.Name(name),)))
+            share = f.Quotient(f.Number("1"), *self.layout.forms([value.high - value.low + 1]))
+            return f.Spelt(typed, f.Factors((share, f.BigOperator("sum", body, bounds))))
+        if value.summary in (Summary.SD, Summary.VAR) and name:
             spread = f.Indexed(f.Name("s"), (f.Name(name),))
-            short: dict[str, Form]
-            short = {"mean": f.Call("bar", (f.Name(name),)), "sd": spread, "var": f.Power(spread, f.Number("2"))}
-            if value.summary in short:
-                return f.Spelt(typed, short[value.summary])
-        return f.Spelt(typed, f.BigOperator(value.summary, body, (index,)))
+            return f.Spelt(typed, spread if value.summary == Summary.SD else f.Power(spread, f.Number("2")))
+        if value.summary in (Summary.SD, Summary.VAR) and is_swept:
+            return f.Spelt(typed, f.Call(value.summary, (self.slice(Slice(*value.args[1:])),)))
+        return f.Spelt(typed, f.BigOperator(value.summary, body, bounds))
 
     def _order_statistic(self, value: OrderStatistic) -> Form:
         whole = self.slice(Slice(value.body, value.index, value.low, value.high))

@@ -30,6 +30,8 @@ def suits_slashes(form: Form | str) -> bool:
 
 def suits_superscript(exponent: Form) -> bool:
     """Whether its exponential is a power of e, and not exp(...)."""
+    if any(isinstance(part, f.Infix) or _is_trace(part) for part in f.typeset_within(exponent)):
+        return False
     if _holds(exponent, f.Quotient):
         return size(exponent) <= _SHORT and suits_slashes(f.unsigned(exponent)[1])
     return size(exponent) <= _LONG and not _holds(exponent, f.CaseRows)
@@ -56,8 +58,11 @@ def _is_tall(form: Form | str) -> bool:
 def _is_wide(form: Form | str) -> bool:
     """Whether a book puts the rest of an exponent in front of it."""
     core = f.typeset_core(form)
-    is_product_of_matrices = isinstance(core, f.Infix) or (isinstance(core, f.Call) and core.name == "trace")
-    return isinstance(core, f.Sum | f.BigOperator) or is_product_of_matrices
+    return isinstance(core, f.Sum | f.BigOperator | f.Infix) or _is_trace(core)
+
+
+def _is_trace(form: Form | str) -> bool:
+    return isinstance(form, f.Call) and form.name == "trace"
 
 
 def _factors(form: Form) -> list[Form]:

@@ -53,12 +53,17 @@ def _parts(text: str, separator: str) -> list[str]:
     return [*parts, text[start:]]
 
 
-def name_form(name: str, indices: tuple[Form, ...] = ()) -> Form:
-    """The form of a symbol, or with `indices` that of one of its draws."""
+def name_form(name: str, indices: tuple[Form, ...] = (), names: frozenset[str] = frozenset()) -> Form:
+    """The form of a symbol, or with `indices` that of one of its draws. `names` are all those of the problem."""
     stem, brackets, is_square = split_name(name)
     inside = [indices, *(tuple(map(_index_form, bracket)) for bracket in brackets)]
     subscripts = tuple(f.joined(",", *bracket) for bracket in inside if bracket)
-    form = f.Indexed(f.Name(stem), subscripts) if subscripts else f.Name(stem)
+    letter: Form = f.Name(stem)
+    if stem == "lam" and stem in names and "lambda" not in names:
+        letter = f.Spelt(letter, f.Name("lambda"))
+    elif stem in ("sigma2", "tau2") and not subscripts and [x for x in names if x.startswith(stem[:-1])] == [stem]:
+        letter = f.Spelt(letter, f.Power(f.Name(stem[:-1]), f.Number("2")))
+    form = f.Indexed(letter, subscripts) if subscripts else letter
     return f.Power(form, f.Number("2")) if is_square else form
 
 

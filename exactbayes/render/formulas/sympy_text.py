@@ -31,7 +31,7 @@ def sympy_text(value: sp.Basic) -> str:
     """The value in sympy's syntax; for a label by itself, its name."""
     if isinstance(value, Label):
         return value.name
-    return _rational(value) if value.is_Rational else _Writer(dummy_names(value)).write(value)
+    return _rational(value) if value.is_Rational else _Writer(dummy_names(value, {})).write(value)
 
 
 def _rational(number: sp.Rational) -> str:

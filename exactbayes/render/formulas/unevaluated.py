@@ -10,15 +10,16 @@ import sympy as sp
 
 from exactbayes.derivation import written as w
 from exactbayes.model.asks import Ask
-from exactbayes.model.questions import Query
+from exactbayes.model.questions import REST, Query
 from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.book_questions import book_question
 from exactbayes.render.formulas.decimals import rounded
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.long_numbers import is_rounded
 from exactbayes.render.formulas.normal_cdf import InversePhi
 from exactbayes.render.formulas.notation import Notation, renamed
-from exactbayes.render.formulas.question_forms import DOTS, question_form
+from exactbayes.render.formulas.question_forms import DOTS
 
 _LONGEST_FRACTION = 7  # digits above or below the line
 _NEAR_DIGITS = 5
@@ -56,8 +57,10 @@ class UnevaluatedLayout(Layout):
             case w.Raised():
                 return f.Power(*self.forms(value.args))
             case w.Running():
-                (body, variable), (low, high) = self.forms(value.args[:2]), map(self._value, value.args[2:])
-                return f.BigOperator(value.sympy_kind.__name__.lower(), body, (variable, low, high))
+                body, variable = self.forms(value.args[:2])
+                has_ends = not (value.args[2] is sp.nan or value.args[1].is_Matrix)
+                bounds = (variable, *map(self._value, value.args[2:])) if has_ends else (variable,)
+                return f.BigOperator(value.sympy_kind.__name__.lower(), body, bounds)
             case w.Between():
                 return f.Call("between", (self.form(value.args[0]), *map(self._value, value.args[2:])))
             case w.Slope():
@@ -69,7 +72,7 @@ class UnevaluatedLayout(Layout):
             case w.Near():
                 return f.number(rounded(w.meaning(value), _NEAR_DIGITS))
             case w.Rate():
-                return f.Call("rate", self.forms(value.args))
+                return self._derivative(value)
             case w.Typed():
                 return self._chance(value.args[0])
             case w.Slot():
@@ -89,6 +92,14 @@ class UnevaluatedLayout(Layout):
             case Query():
                 return self._question(value)
         return super().form(value)
+
+    def _derivative(self, value: sp.Expr) -> Form:
+        """A derivative of a derivative is one of a higher order. That of a log-likelihood is partial."""
+        variables: list[sp.Expr] = []
+        while isinstance(value, w.Rate):
+            value, variables = value.args[0], [value.args[1], *variables]
+        is_partial = isinstance(value, w.Called) and str(value.args[1]) == "ell"
+        return f.Call("partial" if is_partial or len(set(variables)) > 1 else "rate", self.forms((value, *variables)))
 
     def _value(self, value: sp.Expr) -> Form:
         """In decimals if the problem's numbers are, but for a fraction too long to read."""
@@ -114,7 +125,10 @@ class UnevaluatedLayout(Layout):
 
     def _question(self, query: Query) -> Form:
         """Its numbers are as typed, and in a derivation a density has its letter in plain text too."""
-        form = self._under(self._typed, lambda: question_form(query, self))
+        if REST in query.held:  # which takes in the data
+            held = (x for x in query.held if not isinstance(x, w.DataLetter))
+            query = Query(query.ask, query.subjects, query.given, held)
+        form = self._under(self._typed, lambda: book_question(query, self))
         is_density = query.ask in (Ask.DENSITY, Ask.DENSITY_AT) or (query.ask is Ask.EVIDENCE and query.subjects)
         return form.latex if is_density and isinstance(form, f.Spelt) and not isinstance(form.latex, str) else form
 

@@ -1,0 +1,217 @@
+"""The lines of a model as a book states them, each with what it is conditioned on.
+
+`y[i] ~ Normal(mu, sd=sigma)` is yᵢ | μ, σ ∼ iid N(μ, σ²), a formula is p(θ) ∝ 1/θ for θ > 0, and tables are tables.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.spans import Span
+from exactbayes.derivation.work import listed
+from exactbayes.model.laws import Formula, Jeffreys, Named, Point, Table, Urn, expressions, transformed
+from exactbayes.model.matrices import DEFINITE
+from exactbayes.model.model import Case, Model, Variable
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Run, Summary, declared_symbol
+from exactbayes.render.documents.blocks import Block, Part, Sentence, Tabular
+from exactbayes.render.formulas import forms as f
+from exactbayes.render.formulas.forms import Form
+from exactbayes.render.formulas.layout import Layout
+from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.question_forms import DOTS, grid_form, key_form, law_form, phrase, within_form, words
+from exactbayes.render.formulas.symbol_names import name_form
+
+_MOST_COLUMNS = 10
+Row = tuple[int | None, Case]
+"""A case, after the index of the one draw that it is for, if it has one."""
+
+
+def own_values(variable: Variable, index: sp.Expr | None) -> tuple[sp.Expr, ...]:
+    """Its symbols, or their draws at this index."""
+    if index is None:
+        return variable.symbols
+    if variable.group is None:
+        return tuple(Element(x, index) for x in variable.symbols)
+    return tuple(GroupElement(x, variable.group, index) for x in variable.symbols)
+
+
+def shape_form(matrix: sp.MatrixSymbol, is_definite: bool, layout: Layout) -> Form:
+    """That it lies among the vectors or the matrices of its shape."""
+    name, rows, columns = layout.forms((matrix, *matrix.shape))
+    size = rows if matrix.cols == 1 and not is_definite else f.joined("", rows, f.Spelt(" x ", r" \times "), columns)
+    member = f.joined("in", name, f.Power(f.Spelt("R", r"\mathbb{R}"), size))
+    return phrase(member, "positive definite") if is_definite else member
+
+
+def is_marked_independent(variable: Variable) -> bool:
+    """Whether its lines say by "iid" or "ind" that its draws are independent."""
+    is_plain = variable.index is not None and not (variable.starts or variable.defined)
+    return is_plain and not any(isinstance(case.law, Formula | Urn | Point | Table) for case in variable.cases)
+
+
+class ModelLines:
+    def __init__(self, model: Model, layout: Layout) -> None:
+        self.model, self.layout = model, layout
+
+    def stated(self, variable: Variable, rows: Sequence[Row]) -> Iterator[Form | list[Block]]:
+        """Each row as a formula to display, or as a clause that follows "Suppose that", with any table."""
+        draws = [row for row in rows if row[0] is None]
+        for some in filter(None, (*([row] for row in rows if row[0] is not None), draws)):
+            if blocks := self._in_words(variable, some):
+                yield blocks
+            else:
+                yield from (self._line(variable, start, part) for start, case in some for part in _by_choice(case))
+
+    def _subject(self, variable: Variable, start: int | None) -> tuple[tuple[sp.Expr, ...], list[Form]]:
+        own = own_values(variable, variable.index if start is None else sp.Integer(start))
+        return own, [self._whole_vector(own[0])] if "[" in variable.symbols[0].name else [*map(self.layout.whole, own)]
+
+    def _whole_vector(self, part: sp.Expr) -> Form:
+        """A variable or a draw; for a component, its vector."""
+        symbol = declared_symbol(part)
+        if "[" not in symbol.name:
+            return self.layout.whole(part)
+        indices = part.args[1:] if symbol is not part else ()
+        return name_form(self.model.owners[symbol].name, self.layout.forms(indices))
+
+    def _givens(self, variable: Variable, case: Case) -> list[Form]:
+        """Its condition, and then the other unknowns of its law, in the order in which they stand."""
+        law, condition = case.law, case.condition
+        values = [value for _, value in law.written] if isinstance(law, Named) and law.written else expressions(law)
+        pinned = {x.lhs for x in sp.And.make_args(condition or sp.true) if isinstance(x, sp.Eq | sp.Ne)}
+        parts = [x for value in values for x in self._unknowns(value) if x not in variable.symbols and x not in pinned]
+        forms = [self.layout.whole(x) if isinstance(x, Run) else self._whole_vector(x) for x in parts]
+        first = [words("otherwise")] if condition is None else [self.layout.whole(condition)] * (condition != sp.true)
+        return first + list({text(form): form for form in forms}.values())
+
+    def _unknowns(self, value: sp.Basic) -> Iterator[sp.Expr]:
+        owner = self.model.owners.get(declared_symbol(value))
+        if isinstance(value, Run):
+            if any(x in self.model.owners and not self.model.owners[x].is_fixed for x in value.free_symbols):
+                yield value
+            return
+        if owner and not owner.is_fixed:
+            yield value
+        for part in value.args[1:] if owner else value.args:
+            yield from self._unknowns(part)
+
+    def _line(self, variable: Variable, start: int | None, case: Case) -> Form:
+        law, layout = case.law, self.layout
+        own, subjects = self._subject(variable, start)
+        subject = f.Group("(", tuple(subjects), ")") if subjects[1:] else subjects[0]
+        if isinstance(law, Point):
+            equation = f.joined("=", subject, self._defined(variable, law.value))
+            if case.condition is None:
+                return phrase(equation, "otherwise")
+            return equation if case.condition is sp.true else phrase(equation, "if", layout.whole(case.condition))
+        givens = self._givens(variable, case)
+        if isinstance(law, Formula):
+            formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))
+            density = f.Call(layout.notation.density, (f.conditioned(subjects, givens),))
+            statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
+            ranges = self._ranges(own, law.spans)
+            return phrase(statement, "for", f.joined(",", *ranges)) if ranges else statement
+        sign = "~"
+        if is_marked_independent(variable):
+            values = sp.Tuple(*expressions(law), *(one.condition or sp.true for one in variable.cases))
+            sign = "iid" if values.free_symbols.isdisjoint({variable.index, variable.group}) else "ind"
+        if _is_even(law):
+            assert isinstance(law, Table)
+            keys = f.Group("{", tuple(key_form(key, layout) for key, _ in law.rows), "}")
+            return f.joined(sign, f.conditioned([subject], givens), f.joined("", words("Uniform"), keys))
+        return f.joined(sign, f.conditioned([subject], givens), law_form(law, layout))
+
+    def _ranges(self, own: Sequence[sp.Expr], spans: Sequence[Span]) -> list[Form]:
+        """Those that are not the whole line."""
+        if isinstance(own[0], sp.MatrixSymbol):
+            return [shape_form(own[0], spans == (DEFINITE,), self.layout)]
+        pairs = ((x, span) for x, span in zip(own, spans, strict=False) if not is_whole_line(span))
+        return [within_form(self.layout.whole(x), span, self.layout) for x, span in pairs]
+
+    def _defined(self, variable: Variable, value: sp.Expr) -> Form:
+        """A statistic by its formula, in the names of those before it."""
+        earlier = self.model.variables[: self.model.variables.index(variable)]
+        names = {x for one in earlier for x in one.symbols}.union(self.model.symbols)
+        notation = self.layout.notation
+        known = {summary: name for summary, name in notation.statistics.items() if name.free_symbols <= names}
+        if isinstance(value, Aggregate) and value.summary in (Summary.VAR, Summary.SD):
+            deviation = value.body - Aggregate(Summary.MEAN, *value.args[1:])
+            variance = Aggregate(Summary.SUM, deviation**2, *value.args[2:]) / (value.high - value.low)
+            form = Layout(replace(notation, statistics=known)).whole(variance)
+            return f.Call("sqrt", (form,)) if value.summary == Summary.SD else form
+        return Layout(replace(notation, statistics=known)).whole(value)
+
+    def _in_words(self, variable: Variable, rows: Sequence[Row]) -> list[Block]:
+        (start, case), layout = rows[0], self.layout
+        own, subjects = self._subject(variable, start)
+        law, is_alone = case.law, len(rows) == 1 and case.condition is sp.true
+        if isinstance(law, Jeffreys) and is_alone:
+            ranges = self._ranges(own, law.spans)
+            bounds: list[Part] = [", for ", *listed(ranges)] if ranges else []
+            return [Sentence(*listed(subjects), f" {'have' if own[1:] else 'has'} the Jeffreys prior", *bounds, ".")]
+        if isinstance(law, Urn) and is_alone and variable.index is not None and variable.group is None:
+            draws = f.joined(",", *(self._subject(variable, place)[1][0] for place in (1, 2)), DOTS)
+            return [Sentence(draws, " are drawn without replacement from ", *self._contents(law), ".")]
+        tables = [case.law for _, case in rows if isinstance(case.law, Table) and case.condition is not None]
+        if len(tables) < len(rows) or any(len(dict(table.rows)) < len(table.rows) for table in tables):
+            return []
+        if len(own) == 2 and is_alone and variable.index is None:
+            return self._two_way(variable, tables[0])
+        keys = list(dict.fromkeys(key for table in tables for key, _ in table.rows))
+        if len(own) > 1 or len(keys) > _MOST_COLUMNS or all(map(_is_even, tables)):
+            return []
+        body = []
+        for (_, case), table in zip(rows, tables, strict=True):
+            cells, total = dict(table.rows), sp.Add(*dict(table.rows).values()) if table.proportional else sp.S.One
+            chance = f.Call("P", (f.conditioned(subjects, self._givens(variable, case)),))
+            body.append([chance, *(layout.whole(cells.get(key, sp.S.Zero) / total) for key in keys)])
+        header = [subjects[0], *(key_form(key, layout) for key in keys)]
+        return [Sentence(subjects[0], " has these probabilities:"), Tabular(header, body)]
+
+    def _contents(self, urn: Urn) -> list[Part]:
+        layout, contents = self.layout, urn.contents
+        if not isinstance(contents, Table):
+            return [grid_form(contents.first, contents.last, contents.step, layout)]
+        times = f.Spelt("x", r"\times")
+        return listed(phrase(layout.whole(count), times, key_form(key, layout)) for key, count in contents.rows)
+
+    def _two_way(self, variable: Variable, law: Table) -> list[Block]:
+        """A joint table of two variables, with a row for each value of the first."""
+        cells, layout = dict(law.rows), self.layout
+        rows, columns = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+        if len(columns) > _MOST_COLUMNS:
+            return []
+        first, second = layout.forms(variable.symbols)
+        body = [[layout.whole(x) for x in (row, *(cells.get((row, x), sp.S.Zero) for x in columns))] for row in rows]
+        what = "proportional to these numbers" if law.proportional else "as follows"
+        return [
+            Sentence("the joint distribution of ", first, " (rows) and ", second, f" (columns) is {what}."),
+            Tabular(["", *layout.forms(columns)], body),
+        ]
+
+
+def is_whole_line(span: Span) -> bool:
+    return bool(span.low == -sp.oo and span.high == sp.oo and not span.integer)
+
+
+def _is_even(law: object) -> bool:
+    """Whether it is a short table of equal chances."""
+    return isinstance(law, Table) and 1 < len(law.rows) <= 12 and len({weight for _, weight in law.rows}) == 1
+
+
+def _by_choice(case: Case) -> list[Case]:
+    """A family whose arguments are chosen by one condition, as a line for each side of it."""
+    choices = sp.Tuple(*expressions(case.law)).atoms(Choice) if isinstance(case.law, Named) else set()
+    conditions = {choice.args[0] for choice in choices}
+    if len(conditions) != 1 or case.condition is not sp.true or not (condition := conditions.pop()).is_Relational:
+        return [case]
+
+    def side(place: int, holds: sp.Basic) -> Case:
+        chosen = {choice: choice.args[place] for choice in choices}
+        return Case(transformed(case.law, lambda value: value.xreplace(chosen)), holds)
+
+    return [side(1, condition), side(2, ~condition)]
