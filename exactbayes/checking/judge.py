@@ -107,6 +107,8 @@ class AnswerJudge:
             return replace(blank, grade=Grade.WRONG, link=1, mistake="unexplained", reason=error.cause)
         except ExactBayesError as error:
             return replace(blank, reason=error.cause if error.kind == "limit" else error.message)
+        if obstacle := self.exercise.find.policy.obstacle:
+            return replace(blank, terms=terms, grade=Grade.UNDECIDED, reason=obstacle)
         blank, where = replace(blank, terms=terms), terms[-1].where
         if where.free_symbols and where.free_symbols <= set(self.exercise.find.model.symbols):
             return self._where_stated(where, blank)

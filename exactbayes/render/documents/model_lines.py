@@ -82,7 +82,8 @@ class ModelLines:
         """Its condition, and then the other unknowns of its law, in the order in which they stand."""
         law, condition = case.law, case.condition
         values = [value for _, value in law.written] if isinstance(law, Named) and law.written else expressions(law)
-        pinned = {x.lhs for x in sp.And.make_args(condition or sp.true) if isinstance(x, sp.Eq | sp.Ne)}
+        equations = () if condition is None else sp.And.make_args(condition)
+        pinned = {x.lhs for x in equations if isinstance(x, sp.Eq)}
         parts = [x for value in values for x in self._unknowns(value) if x not in variable.symbols and x not in pinned]
         forms = [self.layout.whole(x) if isinstance(x, Run) else self._whole_vector(x) for x in parts]
         first = [words("otherwise")] if condition is None else [self.layout.whole(condition)] * (condition != sp.true)
@@ -117,7 +118,7 @@ class ModelLines:
             return phrase(statement, "for", f.joined(",", *ranges)) if ranges else statement
         sign = "~"
         if is_marked_independent(variable):
-            values = sp.Tuple(*expressions(law), *(one.condition or sp.true for one in variable.cases))
+            values = sp.Tuple(*expressions(law), *(one.condition for one in variable.cases if one.condition is not None))
             sign = "iid" if values.free_symbols.isdisjoint({variable.index, variable.group}) else "ind"
         if _is_even(law):
             assert isinstance(law, Table)

@@ -83,7 +83,7 @@ class UnevaluatedLayout(Layout):
                 return self.form(value.args[1])
             case w.Message():
                 name, *arguments = self.forms(value.args)
-                return f.joined("", name, f.Group("(", tuple(arguments), ")")) if arguments else name
+                return f.Applied(name, tuple(arguments)) if arguments else name
             case w.DataLetter():
                 return f.Name(value.name)
             case w.Tinted():
