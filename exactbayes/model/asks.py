@@ -127,7 +127,7 @@ class Ask(StrEnum):
         (_VALUES,),
         Gives.DISTRIBUTION,
         "distributions.distribution",
-        task="Find the {posterior}{joint}distribution of {subjects}{given}.",
+        task="Find the {joint}{posterior}distribution of {subjects}{given}.",
         states_law=True,
     )
     DENSITY = Question(
@@ -136,7 +136,7 @@ class Ask(StrEnum):
         Gives.FUNCTION,
         "distributions.density",
         "density(x)",
-        "Find the {posterior}{joint}density of {subjects}{given}.",
+        "Find the {joint}{posterior}density of {subjects}{given}.",
         at_a_point="density_at",
         letter="p",
         states_law=True,
@@ -169,7 +169,7 @@ class Ask(StrEnum):
         Gives.DISTRIBUTION,
         "approximations.normal_approximation",
         "normal_approximation(x)",
-        "Find the normal approximation to the {posterior}{joint}distribution of {subjects}{given}.",
+        "Find the normal approximation to the {joint}{posterior}distribution of {subjects}{given}.",
         has_cases=True,
         yields=True,
     )
@@ -312,7 +312,7 @@ class Ask(StrEnum):
         Gives.INTERVAL,
         "summarizing.interval",
         "interval(x, 95%)",
-        "Find the {percent} {posterior}equal-tailed interval of {0}{given}.",
+        "Find the {percent} equal-tailed {posterior}interval for {0}{given}.",
         has_cases=True,
     )
     HDI = Question(
@@ -321,7 +321,7 @@ class Ask(StrEnum):
         Gives.INTERVAL,
         "summarizing.hdi",
         "hdi(x, 95%)",
-        "Find the {percent} {posterior}highest-density region of {0}{given}.",
+        "Find the {percent} highest-density {posterior}region for {0}{given}.",
         letter="HDI",
         has_cases=True,
     )

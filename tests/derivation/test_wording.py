@@ -92,7 +92,7 @@ def test_a_gap_stays_in_a_support():
 
 def test_a_problem_sheet_says_what_is_independent():
     sheet = handout([answers(HEIGHTS + "find mu")], "markdown", solutions=False)
-    assert r"Here the $x_{i}$ are independent given $\mu$." in sheet
+    assert r"x_{i} \mid \mu \overset{\text{iid}}{\sim}" in sheet
     urn = handout([answers("ball[i] ~ draw from {red: 3, blue: 4}; find ball[2]")], "markdown", solutions=False)
     assert "independent" not in urn
 

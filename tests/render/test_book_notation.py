@@ -102,3 +102,13 @@ def test_a_law_has_a_books_name_and_passes_its_check(law, latex):
 
 def test_an_upright_n_takes_the_variance_whatever_the_prior_took():
     assert not judge_of("z ~ Normal(1, sd=3)", "z").typed(r"$\mathrm{N}(1, 3)$").passed
+
+
+@pytest.mark.parametrize("name", ["thetaA", "ybar", "x_bar", "phat", "Sxy", "lam", "sigma2", "yA[2]", "zbar[1]"])
+def test_a_name_in_a_books_spelling_is_read_back(name):
+    problem = f"{name.partition('[')[0]}{'[i]' * ('[' in name)} ~ Beta(2, 3); u ~ Uniform(0, {name})"
+    question = f"E(u | {name})"
+    (given,) = last(f"{problem}; find E({name})").question.subjects
+    source = as_latex(given / 2, notation_of(last(problem).model))
+    assert "mathit" not in source
+    assert judge_of(problem, question).typed(f"${source}$").grade == "correct"

@@ -59,7 +59,7 @@ def test_text_reads_like_a_book(value, text):
 @pytest.mark.parametrize(
     ("name", "latex"),
     [
-        ("rhat", r"\mathit{rhat}"),
+        ("rhat", r"\hat{r}"),
         ("lambda", r"\lambda"),
         ("x[3]", "x_{3}"),
         ("x[n + 1]", "x_{n + 1}"),

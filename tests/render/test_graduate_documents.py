@@ -4,10 +4,8 @@ import pytest
 import sympy as sp
 from solving import answers
 
-from exactbayes.language.problem import read
-from exactbayes.render.documents.answer_blocks import answer_text, printed
+from exactbayes.render.documents.answer_blocks import answer_text
 from exactbayes.render.documents.json_records import record
-from exactbayes.render.documents.statement_blocks import ProblemWriter
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.worked_solutions import Workbook
 
@@ -51,20 +49,3 @@ def test_least_squares_is_stated_with_its_rank():
 )
 def test_each_step_says_what_it_is_about(problem, line):
     assert line in steps(problem)
-
-
-@pytest.mark.parametrize(
-    ("problem", "lines"),
-    [
-        (FLAT, ["X in Matrices(n, p)", "f(w) ∝ 1 for w in Vectors(p)", "We observe y."]),
-        (
-            "assume m in {2..oo}; assume k[1..m] in {1..oo}; sigma[j]^2 ~ InverseGamma(1, 1)\n"
-            "y[j, i] ~ Normal(0, sd=sigma[j]); observe y[j, 1..k[j]] for j in 1..m",
-            ["k[1..m] in {1..oo} fixed", "y[j, i] ~ Normal(0, sd=sigma[j])", "y[j, 1..k[j]] for j in 1..m."],
-        ),
-    ],
-)
-def test_a_model_is_stated_as_it_was_typed(problem, lines):
-    *_, last = read(problem)
-    shown = printed(list(ProblemWriter().news(last.model, last.observations)), "text")
-    assert [line for line in lines if line not in shown] == []

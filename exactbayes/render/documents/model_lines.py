@@ -5,12 +5,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, Data, Label
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation.work import listed
 from exactbayes.model.laws import Formula, Jeffreys, Named, Point, Table, Urn, expressions, transformed
@@ -21,6 +23,7 @@ from exactbayes.render.documents.blocks import Block, Part, Sentence, Tabular
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
+from exactbayes.render.formulas.notation import names_event
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.question_forms import DOTS, grid_form, key_form, law_form, phrase, within_form, words
 from exactbayes.render.formulas.symbol_names import name_form
@@ -104,6 +107,8 @@ class ModelLines:
         law, layout = case.law, self.layout
         own, subjects = self._subject(variable, start)
         subject = f.Group("(", tuple(subjects), ")") if subjects[1:] else subjects[0]
+        if isinstance(law, Point) and names_event(variable):
+            return f.joined("=", subject, f.Group("{", (layout.whole(law.value.args[0]),), "}"))
         if isinstance(law, Point):
             equation = f.joined("=", subject, self._defined(variable, law.value))
             if case.condition is None:
@@ -113,18 +118,48 @@ class ModelLines:
         if isinstance(law, Formula):
             formula = law.density.xreplace(dict(zip(variable.symbols, own, strict=True)))
             density = f.Call(layout.notation.density, (f.conditioned(subjects, givens),))
+            if case.place and case.place.source and not re.search(r"\d\.\d|%", case.place.source):
+                layout = Layout(replace(layout.notation, numerals={}))  # the data's 0.5 is not its 1/2
             statement = f.joined("propto" if law.proportional else "=", density, layout.whole(formula))
             ranges = self._ranges(own, law.spans)
             return phrase(statement, "for", f.joined(",", *ranges)) if ranges else statement
         sign = "~"
         if is_marked_independent(variable):
-            values = sp.Tuple(*expressions(law), *(one.condition for one in variable.cases if one.condition is not None))
+            values = sp.Tuple(
+                *expressions(law), *(x.condition for x in (case, *variable.cases) if x.condition is not None)
+            )
             sign = "iid" if values.free_symbols.isdisjoint({variable.index, variable.group}) else "ind"
         if _is_even(law):
             assert isinstance(law, Table)
             keys = f.Group("{", tuple(key_form(key, layout) for key, _ in law.rows), "}")
             return f.joined(sign, f.conditioned([subject], givens), f.joined("", words("Uniform"), keys))
+        if isinstance(law, Named) and law.family.shape:
+            law = replace(law, written=tuple((key, self._by_name(value)) for key, value in law.written))
         return f.joined(sign, f.conditioned([subject], givens), law_form(law, layout))
+
+    def _by_name(self, value: sp.Basic) -> sp.Basic:
+        """A vector or a matrix that reading the problem wrote out, as 0, Xw, σ²V₀ or σ²I again."""
+        if not isinstance(value, sp.Tuple) or len(value) < 2:
+            return value
+        matrix = sp.Matrix(value.args)
+        named = {name: x.values if isinstance(x, Data) else x.args for name, x in self.model.lists}
+        named |= {name: vector.args for vector, name in self.layout.notation.vectors.items()}
+        known = {name: sp.Matrix(rows) for name, rows in named.items() if _is_array(rows)}
+        options = [(sp.MatrixSymbol(name, *x.shape), x) for name, x in known.items()]
+        options += [
+            (a * b, x * y)
+            for a, x in options
+            for b, y in options
+            if (x.rows, y.cols, x.cols) == (matrix.rows, 1, y.rows)
+        ]
+        options.append((sp.Identity(matrix.rows), sp.eye(matrix.rows)))
+        if matrix.is_zero_matrix:
+            return sp.ZeroMatrix(*matrix.shape)
+        for symbol, x in (option for option in options if option[1].shape == matrix.shape):
+            scale = next((mine / its for mine, its in zip(matrix, x, strict=True) if its != 0), sp.S.Zero)
+            if matrix == scale * x and (scale == 1 or matrix.cols > 1):
+                return scale * symbol
+        return value
 
     def _ranges(self, own: Sequence[sp.Expr], spans: Sequence[Span]) -> list[Form]:
         """Those that are not the whole line."""
@@ -139,6 +174,9 @@ class ModelLines:
         names = {x for one in earlier for x in one.symbols}.union(self.model.symbols)
         notation = self.layout.notation
         known = {summary: name for summary, name in notation.statistics.items() if name.free_symbols <= names}
+        if isinstance(value, Aggregate) and value.summary == Summary.MEAN and not value.high.is_Integer:
+            total = Layout(replace(notation, statistics=known)).whole(Aggregate(Summary.SUM, *value.args[1:]))
+            return f.Quotient(total, self.layout.whole(value.high - value.low + 1))
         if isinstance(value, Aggregate) and value.summary in (Summary.VAR, Summary.SD):
             deviation = value.body - Aggregate(Summary.MEAN, *value.args[1:])
             variance = Aggregate(Summary.SUM, deviation**2, *value.args[2:]) / (value.high - value.low)
@@ -146,14 +184,25 @@ class ModelLines:
             return f.Call("sqrt", (form,)) if value.summary == Summary.SD else form
         return Layout(replace(notation, statistics=known)).whole(value)
 
+    def jeffreys(self, variable: Variable) -> list[Part]:
+        """The sentence that gives it the Jeffreys prior; none if it has another."""
+        law = variable.cases[0].law
+        if not isinstance(law, Jeffreys) or variable.cases[0].condition is not sp.true or variable.index is not None:
+            return []
+        own, subjects = self._subject(variable, None)
+        ranges = self._ranges(own, law.spans)
+        return [
+            "Give ",
+            *listed(subjects),
+            " the Jeffreys prior",
+            *([", for ", *listed(ranges)] if ranges else []),
+            ".",
+        ]
+
     def _in_words(self, variable: Variable, rows: Sequence[Row]) -> list[Block]:
         (start, case), layout = rows[0], self.layout
         own, subjects = self._subject(variable, start)
         law, is_alone = case.law, len(rows) == 1 and case.condition is sp.true
-        if isinstance(law, Jeffreys) and is_alone:
-            ranges = self._ranges(own, law.spans)
-            bounds: list[Part] = [", for ", *listed(ranges)] if ranges else []
-            return [Sentence(*listed(subjects), f" {'have' if own[1:] else 'has'} the Jeffreys prior", *bounds, ".")]
         if isinstance(law, Urn) and is_alone and variable.index is not None and variable.group is None:
             draws = f.joined(",", *(self._subject(variable, place)[1][0] for place in (1, 2)), DOTS)
             return [Sentence(draws, " are drawn without replacement from ", *self._contents(law), ".")]
@@ -197,6 +246,17 @@ class ModelLines:
 
 def is_whole_line(span: Span) -> bool:
     return bool(span.low == -sp.oo and span.high == sp.oo and not span.integer)
+
+
+def _is_array(rows: Sequence[sp.Basic]) -> bool:
+    """Whether they are numbers, or rows of numbers of one length."""
+    if all(isinstance(row, sp.Tuple) for row in rows):
+        return len(set(map(len, rows))) == 1 and all(map(_is_number, chain(*rows)))
+    return all(map(_is_number, rows))
+
+
+def _is_number(value: sp.Basic) -> bool:
+    return isinstance(value, sp.Expr) and not isinstance(value, Label | Data | sp.MatrixExpr)
 
 
 def _is_even(law: object) -> bool:

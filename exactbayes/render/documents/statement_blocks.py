@@ -12,8 +12,9 @@ from exactbayes.calculus.algebra.sorting import clauses
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.work import listed
+from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.family import Family
-from exactbayes.model.laws import Fixed, Urn, expressions
+from exactbayes.model.laws import Fixed, Named, Urn, expressions, nested
 from exactbayes.model.matrices import KnownEntry
 from exactbayes.model.model import (
     Condition,
@@ -51,21 +52,21 @@ from exactbayes.render.documents.task_wording import TaskWording
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
-from exactbayes.render.formulas.notation import notation_of
+from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.question_forms import DOTS, key_form, phrase, within_form
 from exactbayes.render.formulas.structure import whole_ranges
 from exactbayes.render.formulas.symbol_names import name_form
 
 _LONGEST_NUMBER = 40  # digits
 _MOST_LINES = 30
-_MOST_SHOWN = 16  # values of a sample
+_MOST_IN_LINE, _MOST_SHOWN = 8, 16  # values of a sample
 
 
 def observation_form(seen: Observation, layout: Layout) -> Form:
     match seen:
         case Seen(event) if event.has(KnownEntry) and all(map(_leaves_symbolic, clauses(event))):
             return f.joined("and", *layout.forms(sorted({x.entry.parent for x in event.atoms(KnownEntry)}, key=str)))
-        case Seen(event) if vector := _whole_vector(event):
+        case Seen(event) if vector := _whole_vector(event, layout.notation):
             items = tuple(DOTS if n is None else layout.whole(vector[1][n]) for n in _places(len(vector[1])))
             return f.joined("=", f.Name(vector[0]), _listing(f.Group("[", items, "]")))
         case Seen(event):
@@ -113,13 +114,14 @@ def _places(count: int) -> Iterable[int | None]:
     return range(count) if count <= _MOST_SHOWN else [*range(8), None, count - 1]
 
 
-def _whole_vector(event: sp.Basic) -> tuple[str, list[sp.Expr]] | None:
-    """The name and the values, if the event gives the first components of a vector, and more than a few."""
+def _whole_vector(event: sp.Basic, notation: Notation) -> tuple[str, list[sp.Expr]] | None:
+    """The name and the values, if the event gives all the components of a vector."""
     parts = clauses(event)
     values = {str(part.lhs): part.rhs for part in parts if isinstance(part, sp.Eq) and part.lhs.is_Symbol}
     name = next(iter(values), "").partition("[")[0]
     names = [f"{name}[{place}]" for place in range(1, len(parts) + 1)]
-    return (name, [values[own] for own in names]) if len(parts) > 4 and values.keys() == set(names) else None
+    is_whole = values.keys() == set(names) and any(list(map(str, vector)) == names for vector in notation.vectors)
+    return (name, [values[own] for own in names]) if is_whole else None
 
 
 def _leaves_symbolic(event: sp.Basic) -> bool:
@@ -132,7 +134,9 @@ def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
     items: list[list[Part]] = []
     for seen in observations:
         items.append([observation_form(seen, layout)])
-        values = seen.columns[0] if isinstance(seen, ObservedSample) and len(seen.columns) == 1 else ()
+        values = (
+            seen.columns[0] if isinstance(seen, ObservedSample) and seen.symbols[0] in layout.notation.summed else ()
+        )
         if len(values) > 4 and all(value.is_Rational for value in values):
             items[-1] += [", with sum ", Layout(replace(layout.notation, decimals=True)).whole(sp.Add(*values))]
     return [part for item in items for part in ("; ", *item)][1:]
@@ -173,18 +177,29 @@ class ProblemWriter:
             lines = ModelLines(model, layout)
             for variable in (x for x in rows if not x.is_fixed):
                 is_statistic = variable.defined and sp.Tuple(*expressions(variable.cases[0].law)).has(Aggregate)
-                (definitions if is_statistic else items).extend(lines.stated(variable, rows[variable]))
+                if sentence := lines.jeffreys(variable):
+                    remarks += [" ", *sentence]
+                else:
+                    (definitions if is_statistic else items).extend(lines.stated(variable, rows[variable]))
             remarks += _independence(model, {variable.name for variable in rows}, layout)
         remarks += _conventions((item for item in items if not isinstance(item, list)), self._conventions)
         yield from self._supposed(items, limits, remarks)
         if definitions:
-            yield from (Sentence("Write"), SideBySide([x for x in definitions if not isinstance(x, list)]))
+            yield Sentence("Write ", *listed(x for x in definitions if not isinstance(x, list)), ".")
         yield from (_structure(one, layout) for one in statements if isinstance(one, Structure))
         for required in model.requirements:
             if self._is_new("require", required):
                 yield Sentence("The prior is restricted to ", layout.whole(required.holds), ".")
         if latest := observations[len(self.observations) :]:
-            yield Sentence("We then observe " if self.observations else "We observe ", *observed(latest, layout), ".")
+            opening = "We then observe" if self.observations else "We observe"
+            if sum(len(x.columns[0]) for x in latest if isinstance(x, ObservedSample)) > _MOST_IN_LINE:
+                samples = (
+                    phrase(*(x.strip(", ") if isinstance(x, str) else x for x in observed([one], layout)))
+                    for one in latest
+                )
+                yield from (Sentence(opening), SideBySide(_closed(list(samples), ".")))
+            else:
+                yield Sentence(f"{opening} ", *observed(latest, layout), ".")
             self.observations, self.latest = observations, latest
 
     def _supposed(self, items: list[Form | list[Block]], limits: list[Form], remarks: list[Part]) -> Iterator[Block]:
@@ -192,14 +207,15 @@ class ProblemWriter:
         is_displayed = False
         for is_displayed, run in groupby(items, lambda item: not isinstance(item, list)):
             statements = list(run)
+            mark = "," if limits and statements[-1] is items[-1] else "."
             if is_displayed:
                 yield Sentence(self._opening().rstrip())
-                yield SideBySide([x for x in statements if not isinstance(x, list)])
+                yield SideBySide(_closed([x for x in statements if not isinstance(x, list)], mark))
             for clause, *table in (x for x in statements if isinstance(x, list)):
                 assert isinstance(clause, Sentence)
                 yield from (Sentence(self._opening(), *clause.parts), *table)
         if limits:
-            yield Sentence("with " if is_displayed else "Take ", *listed(limits), ".", *remarks)
+            yield Sentence("with " if is_displayed else "Throughout, ", *listed(limits), ".", *remarks)
         elif remarks:
             yield Sentence(*remarks[1:])
 
@@ -265,13 +281,19 @@ def _assumed(conditions: Iterable[sp.Basic], layout: Layout) -> list[Form]:
     return forms if rest is sp.true else [*forms, layout.whole(rest)]
 
 
+def _closed(statements: list[Form], mark: str) -> list[Form]:
+    return [*statements[:-1], f.joined("", statements[-1], f.Spelt(mark, mark))]
+
+
 def _listing(form: Form) -> Form:
     """A list of numbers in a book's brackets."""
     return f.Spelt(form, f.Group("(", form.items, ")")) if isinstance(form, f.Group) else form
 
 
-def with_conventions(blocks: Iterable[Block], said: set[Family]) -> Iterator[Block]:
+def with_conventions(blocks: Iterable[Block], model: Model, said: set[Family]) -> Iterator[Block]:
     """The blocks, and after the first use of a family whose arguments books differ on, how they are meant."""
+    laws = (law for variable in model.variables for one in kinds_of_law(variable.cases) for law in nested(one))
+    said.update(law.family for law in laws if isinstance(law, Named))  # the model's statement says theirs
     for block in blocks:
         yield block
         if isinstance(block, Equation | Working):

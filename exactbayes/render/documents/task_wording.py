@@ -118,7 +118,8 @@ class TaskWording:
         parts = self.graph.parts(*query.subjects)
         symbols = {x for part in parts for x in _unknowns(part) if x in model.owners}
         owners = [model.owners[x] for x in symbols]
-        causes = {x for variable in model.variables if not variable.defined for x in parents_of(variable)}
+        drawn = [one for one in model.variables if not one.defined]
+        causes = {x for one in drawn for x in parents_of(one) if one.starts or x not in one.symbols}
         causes = {x for part in self.graph.parts(*(x for x in causes if x in model.owners)) for x in _unknowns(part)}
         seen = self.graph.parts(*(one.event for one in observations if isinstance(one, Seen)))
         is_outcome = bool(owners) and not symbols & causes and all(map(self._has_parameters, symbols))
@@ -133,8 +134,9 @@ class TaskWording:
 
     def _has_parameters(self, symbol: sp.Symbol) -> bool:
         """Whether its law holds an unknown: after data any, and before them a continuous one."""
-        parents = [x for x in parents_of(self.find.model.owners[symbol]) if x in self.find.model.owners]
-        return any(self.find.observations or self.find.model.owners[x].is_counted is False for x in parents)
+        owners = self.find.model.owners
+        parents = [owners[x] for x in parents_of(owners[symbol]) if x in owners and x not in owners[symbol].symbols]
+        return any(self.find.observations or parent.is_counted is False for parent in parents)
 
 
 def _unknowns(part: sp.Expr) -> set[sp.Basic]:

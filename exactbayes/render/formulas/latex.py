@@ -8,7 +8,14 @@ from exactbayes.model.asks import Ask
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.escapes import GREEK, maths_text
 from exactbayes.render.formulas.forms import Form
-from exactbayes.render.formulas.stacking import suits_slashes, suits_superscript, unstacked, with_factor_in_front
+from exactbayes.render.formulas.stacking import (
+    is_share_of_sum,
+    size,
+    suits_slashes,
+    suits_superscript,
+    unstacked,
+    with_factor_in_front,
+)
 
 SIGNS = {
     "<=": r" \le ",
@@ -58,13 +65,15 @@ _MARKED = re.compile(
     r"(?:_(?P<word>[A-Za-z\d]+)|(?P<short>[0-9]+|(?<=[a-z])[A-Z]|(?<=S)[xyz]{2}))?"
 )
 _WORDS = (r"\mathrm", r"\mathbf", r"\text{")
-_NUMERIC = re.compile(r"(\\textcolor\{\w+\}\{|\\boldsymbol\{)*(\\frac|[\d.])")
+_NUMERIC = re.compile(r"(\\textcolor\{\w+\}\{|\\boldsymbol\{)*(\\t?frac|[\d.])")
+_SLASHES = 2
+"""The `small` of a script or of a part of a fraction, where even a factor such as ½ takes a slash."""
 _TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
 
 
-def latex(form: Form | str, level: int = f.STATEMENT, small: bool = False) -> str:
+def latex(form: Form | str, level: int = f.STATEMENT, small: int = False) -> str:
     """Its LaTeX, bracketed if it holds together less tightly than `level`. A `small` fraction takes a slash."""
-    spelt = form if isinstance(form, str) else _spelt(form, small)
+    spelt = _spelt(_with_bare_log(form) if level <= f.SUM else form, small)
     own = level_of(form, small)
     if own >= level:
         return spelt
@@ -84,7 +93,7 @@ def _fenced(inside: str, opening: str = "(", closing: str = ")") -> str:
     return f"{opening}{inside}{closing}".rstrip()
 
 
-def level_of(form: Form | str, small: bool = False) -> int:
+def level_of(form: Form | str, small: int = False) -> int:
     match inner := f.typeset_core(form):
         case f.Infix(_, ("@", *_)):
             return f.PRODUCT
@@ -147,12 +156,26 @@ def _number(digits: str) -> str:
     return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent.lstrip("+-").isdecimal() else mantissa
 
 
-def _listed(forms: tuple[Form, ...], small: bool = False) -> str:
+def _listed(forms: tuple[Form, ...], small: int = False) -> str:
     return ", ".join(latex(form, small=small) for form in forms)
 
 
-def _spelt(form: Form, small: bool) -> str:
+def _with_bare_log(term: Form | str) -> Form | str:
+    """A term that nothing multiplies further, with a last factor log(θ) as log θ."""
+    if isinstance(term, f.Factors):
+        last = _with_bare_log(term.factors[-1])
+        return term if isinstance(last, str) else f.Factors((*term.factors[:-1], last), term.dotted)
+    if isinstance(term, f.Call) and term.name == "log" and len(term.arguments) == 1:
+        inside = f.typeset_core(term.arguments[0])
+        if isinstance(inside, f.Name | f.Indexed) or _is_question(inside) or latex(inside).isdecimal():
+            return f.Call("bare log", term.arguments)
+    return term
+
+
+def _spelt(form: Form | str, small: int) -> str:
     match form:
+        case str():
+            return form
         case f.Number(digits):
             return _number(digits)
         case f.Name(name):
@@ -160,37 +183,47 @@ def _spelt(form: Form, small: bool) -> str:
         case f.Upright(word):
             return maths_text(word)
         case f.Spelt(_, inner):
-            return latex(inner, small=small)
+            return _spelt(inner, small)
         case f.Marked(macro, inner):
-            return f"\\{macro}{{{latex(inner, small=small)}}}"
+            return f"\\{macro}{{{_spelt(inner, small)}}}"
         case f.Sum(terms):
-            spelt = "".join(f" {sign} {latex(term, f.RATIO, small)}" for sign, term in terms)
+            spelt = "".join(f" {sign} {latex(_with_bare_log(term), f.RATIO, small)}" for sign, term in terms)
             return spelt[3:] if terms[0][0] == "+" else f"-{spelt[3:]}"
         case f.Factors():
             return _product(form, small)
         case f.Quotient(top, bottom) if small:
-            return f"{latex(top, f.PRODUCT, small)}/{latex(bottom, f.POWER, small)}"
+            if small != _SLASHES and is_share_of_sum(form):
+                return _spelt(unstacked(form), small)
+            return f"{latex(top, f.PRODUCT, _SLASHES)}/{latex(bottom, f.POWER, _SLASHES)}"
         case f.Quotient(top, bottom):
             if (set_out := unstacked(form)) is not form:
-                return latex(set_out)
-            return rf"\frac{{{latex(top, small=True)}}}{{{latex(bottom, small=True)}}}"
+                return _spelt(set_out, small)
+            return rf"\frac{{{latex(top, small=_SLASHES)}}}{{{latex(bottom, small=_SLASHES)}}}"
         case f.Power(base, exponent):
-            return f"{latex(base, f.ATOM, small)}^{{{latex(exponent, small=True)}}}"
+            return f"{latex(base, f.ATOM, small)}^{{{latex(exponent, small=_SLASHES)}}}"
         case f.Call():
             return _call(form, small)
         case f.Applied(head, arguments):
             return latex(head) + _fenced(_listed(arguments, small or suits_slashes(form)))
         case f.Indexed(base, indices):
             stem = latex(base, f.ATOM)
-            return f"{{{stem}}}_{{{_listed(indices, True)}}}" if "_" in stem else f"{stem}_{{{_listed(indices, True)}}}"
+            if isinstance(base, f.Name) and re.search(r"_\{[A-Z]\}$", stem):  # yA[i] is y_{A, i}
+                return f"{stem[:-1]}, {_listed(indices, _SLASHES)}}}"
+            return (
+                f"{{{stem}}}_{{{_listed(indices, _SLASHES)}}}"
+                if "_" in stem
+                else f"{stem}_{{{_listed(indices, _SLASHES)}}}"
+            )
         case f.Infix(operands, signs):
             table = SIGNS | _SET_SIGNS if _is_set(form) else SIGNS
             first, *rest = (latex(operand, f.operand_level(form), small) for operand in operands)
+            if signs[0] == " ":  # a minus after a word is no subtraction
+                rest = [f"{{-}}{part[1:]}" if part.startswith("-") else part for part in rest]
             return first + "".join(table.get(sign, f" {sign} ") + part for sign, part in zip(signs, rest, strict=True))
         case f.Not(operand):
             return f"{latex(operand, f.ATOM)}^{{c}}" if _is_set(operand) else rf"\text{{not }} {latex(operand, f.SUM)}"
         case f.CaseRows(rows, otherwise):
-            lines = [rf"{latex(x, small=small)} & \text{{if }} {latex(case, small=True)}" for x, case in rows]
+            lines = [rf"{latex(x, small=small)} & \text{{if }} {latex(case, small=_SLASHES)}" for x, case in rows]
             lines += [rf"{latex(otherwise, small=small)} & \text{{otherwise}}"] if otherwise else []
             return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
         case f.BigOperator():
@@ -208,7 +241,7 @@ def over_ends(form: f.BigOperator) -> tuple[str, str]:
         return r"\int ", rf"\,d{latex(form.bounds[0])}"
     if len(form.bounds) == 1:
         return f"{sign}_{{{latex(form.bounds[0])}}} ", ""
-    variable, low, high = (latex(bound, small=True) for bound in form.bounds)
+    variable, low, high = (latex(bound, small=_SLASHES) for bound in form.bounds)
     if form.kind == "integral":
         return rf"\int_{{{low}}}^{{{high}}} ", rf"\,d{variable}"
     if form.kind in ("sum", "product"):
@@ -216,11 +249,14 @@ def over_ends(form: f.BigOperator) -> tuple[str, str]:
     return rf"{sign}_{{{low} \le {variable} \le {high}}} ", ""
 
 
-def _product(form: f.Factors, small: bool) -> str:
+def _product(form: f.Factors, small: int) -> str:
     parts = [latex(factor, f.PRODUCT, small) for factor in form.factors[:-1]]
     last = form.factors[-1]
     is_open_ended = level_of(last) == f.RATIO  # a sum or an integral takes in all that follows it
     parts.append(latex(last, f.RATIO if is_open_ended and level_of(last, small) == f.RATIO else f.PRODUCT, small))
+    first = form.factors[0]
+    if small and small != _SLASHES and isinstance(first, f.Quotient) and not form.dotted and size(first) <= 4:
+        parts[0] = rf"\tfrac{{{latex(first.top, small=_SLASHES)}}}{{{latex(first.bottom, small=_SLASHES)}}}"
     spelt = parts[0]
     for position, part in enumerate(parts[1:]):
         before, factor = f.typeset_core(form.factors[position]), f.typeset_core(form.factors[position + 1])
@@ -235,34 +271,38 @@ def _product(form: f.Factors, small: bool) -> str:
     return spelt
 
 
-def _derivative(d: str, body: Form, variables: list[Form], small: bool) -> str:
+def _derivative(d: str, body: Form, variables: list[Form], small: int) -> str:
     """dy/dx of a letter, and d/dx in front of anything longer."""
     steps = [d + latex(x, f.ATOM) for x in variables]
     bottom = f"{steps[0]}^{{{len(steps)}}}" if steps[1:] and len(set(steps)) == 1 else r"\,".join(steps)
     top = f"{d.strip()}^{{{len(steps)}}}" if steps[1:] else d
     if isinstance(f.typeset_core(body), f.Name | f.Indexed):
         return f"{top}{latex(body)}/{bottom}" if small else rf"\frac{{{top}{latex(body)}}}{{{bottom}}}"
-    return (f"({top}/{bottom})" if small else rf"\frac{{{top}}}{{{bottom}}}") + f" {latex(body, f.PRODUCT, small)}"
+    operator = f"({top}/{bottom})" if small == _SLASHES else rf"\frac{{{top}}}{{{bottom}}}"
+    return f"{operator} {latex(_with_bare_log(body), f.PRODUCT, small)}"
 
 
 def _is_question(form: Form | str) -> bool:
-    return isinstance(form, f.Call) and form.name in ("P", "E", "Var", *f.DENSITY_LETTERS)
+    return isinstance(form, f.Call) and form.name in ("P", "E", "Var", "L", *f.DENSITY_LETTERS)
 
 
-def _call(form: f.Call, small: bool) -> str:
+def _call(form: f.Call, small: int) -> str:
     match form.name, form.arguments:
         case "sqrt", (inside,):
             return rf"\sqrt{{{latex(inside, small=small)}}}"
         case "exp", (inside,) if suits_superscript(inside):
-            return f"e^{{{latex(inside, small=True)}}}"
+            return f"e^{{{latex(inside, small=_SLASHES)}}}"
         case "exp" | "Exp", (inside,):
             return r"\exp" + _fenced(latex(inside if small else with_factor_in_front(inside), small=small))
         case "indicator", (inside,):
-            return r"\mathbf{1}" + _fenced(latex(inside, small=True), r"\{", r"\}")
+            return r"\mathbf{1}" + _fenced(latex(inside, small=_SLASHES), r"\{", r"\}")
+        case "bare log", (inside,):
+            return rf"\log {latex(inside, small=small)}"
         case "factorial", (inside,):
             return f"{latex(inside, f.ATOM, small)}!"
-        case "between", (body, low, high):
-            return rf"\Bigl[{latex(body, small=small)}\Bigr]_{{{latex(low, small=True)}}}^{{{latex(high, small=True)}}}"
+        case "between", (body, *ends):
+            start, end = (latex(x, small=_SLASHES) for x in ends)
+            return rf"\Bigl[{latex(body, small=small)}\Bigr]_{{{start}}}^{{{end}}}"
         case "slope", (body, x):
             return rf"\frac{{d}}{{d{latex(x)}}} \log {latex(body, f.POWER)}"
         case "rate" | "partial", (y, *xs):
@@ -274,30 +314,32 @@ def _call(form: f.Call, small: bool) -> str:
         case "bar", (inside,):
             return rf"\{'overline' if re.search('math|_', latex(inside)) else 'bar'}{{{latex(inside)}}}"
         case "choose", (top, bottom):
-            return rf"\binom{{{latex(top, small=True)}}}{{{latex(bottom, small=True)}}}"
+            return rf"\binom{{{latex(top, small=_SLASHES)}}}{{{latex(bottom, small=_SLASHES)}}}"
         case "betainc", (a, b, x):
-            return f"I_{{{latex(x, small=True)}}}{_fenced(_listed((a, b), small))}"
+            return f"I_{{{latex(x, small=_SLASHES)}}}{_fenced(_listed((a, b), small))}"
         case "besselk" | "besseli", (order, x):
-            return f"{form.name[-1].upper()}_{{{latex(order, small=True)}}}{_fenced(latex(x, small=small))}"
+            return f"{form.name[-1].upper()}_{{{latex(order, small=_SLASHES)}}}{_fenced(latex(x, small=small))}"
         case "polygamma", (order, x):
             mark = {"0": "", "1": "'"}.get(latex(order), f"^{{({latex(order)})}}")
             return rf"\psi{mark}{_fenced(latex(x, small=small))}"
         case "harmonic", (count, *order):
-            return f"H_{{{_listed((count, *order), True)}}}"
+            return f"H_{{{_listed((count, *order), _SLASHES)}}}"
         case "hyper", (f.Group(_, above), f.Group(_, below), z):
             inside_text = "; ".join(_listed(part, small) or "-" for part in (above, below, (z,)))
             return f"{{}}_{{{len(above)}}}F_{{{len(below)}}}{_fenced(inside_text)}"
         case "argmin" | "argmax", (objective, action):
-            return rf"\arg\{form.name[3:]}_{{{latex(action, small=True)}}} {latex(objective, f.RATIO, small)}"
+            return rf"\arg\{form.name[3:]}_{{{latex(action, small=_SLASHES)}}} {latex(objective, f.RATIO, small)}"
         case name, (inside,) if name in RAISED:
             return latex(inside, f.ATOM, small) + RAISED[name]
-        case name, (size,) if name in _SIZED:
-            return f"{_SIZED[name]}_{{{latex(size, small=True)}}}"
+        case name, (length,) if name in _SIZED:
+            return f"{_SIZED[name]}_{{{latex(length, small=_SLASHES)}}}"
         case "rows", rows:
-            lines = (" & ".join(latex(x, small=True) for x in row.items) for row in rows if isinstance(row, f.Group))
+            lines = (
+                " & ".join(latex(x, small=_SLASHES) for x in row.items) for row in rows if isinstance(row, f.Group)
+            )
             return r"\begin{pmatrix} " + r" \\ ".join(lines) + r" \end{pmatrix}"
         case name, (inside,) if name in _FENCES:
             return _fenced(latex(inside, small=small), *_FENCES[name])
     head = _HEADS.get(form.name) or r"\mathrm{" + form.name.replace("_", r"\_") + "}"
     listed = _listed(form.arguments, small or form.name in ("P", *f.DENSITY_LETTERS) or suits_slashes(form))
-    return head + (_fenced(listed, "[", "]") if form.name in ("E", "Var") and "(" in listed else _fenced(listed))
+    return head + _fenced(listed, *(brackets_around(listed) if form.name in ("E", "Var") else ()))

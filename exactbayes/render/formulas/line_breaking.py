@@ -48,7 +48,7 @@ def width(source: str) -> float:
                 total += item()
             del tokens[-1:]
             return total
-        if token in ("\\frac", "\\binom", "\\overset"):
+        if token in ("\\frac", "\\tfrac", "\\binom", "\\overset"):
             return max(item(), item()) + 1
         if token in "^_":
             return 0.65 * item()
@@ -71,6 +71,8 @@ def latex_lines(form: Form, room: float = PAGE, small: bool = False) -> list[str
         if lines[-1] and width(lines[-1]) + width(chunk) > room:
             lines.append("")
         lines[-1] += chunk
+    if not re.search(r"\\(frac|sum|prod|int|begin|binom)", "".join(lines)):  # nothing in them is tall
+        lines = [re.sub(r"\\Big[lr]", "", line) for line in lines]
     return [line.strip() for line in lines]
 
 

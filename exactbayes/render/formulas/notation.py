@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Whole, symbol
+from exactbayes.calculus.algebra.nodes import Choice, Whole, symbol
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.laws import Fixed, Formula, Law, Named, Point
-from exactbayes.model.model import Model
+from exactbayes.model.model import Model, Variable
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
 from exactbayes.model.squares import root_name
 from exactbayes.render.formulas.forms import DENSITY_LETTERS
@@ -45,6 +45,8 @@ class Notation:
     """Variables that are 0 or 1, for which `x != 1` is written `x = 0`."""
     indices: Mapping[sp.Symbol, str] = field(default_factory=dict)
     """The letter of each sequence's index."""
+    summed: frozenset[sp.Symbol] = frozenset()
+    """Sequences of like draws, whose data are stated with their sum."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
     """Where each event and variable stands in the problem."""
 
@@ -75,12 +77,13 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
     statistic_names = {name for value in statistics.values() for name in value.free_symbols}
     return Notation(
         names=frozenset(root_name(named.name) for named in (*symbols, *model.owners)),
-        events=frozenset(model.events),
+        events=frozenset((*model.events, *(x for x, owner in model.owners.items() if names_event(owner)))),
         constants=frozenset({*model.symbols, *matrices, *covariates, *statistic_names}),
         statistics=statistics,
         numerals=dict(model.numerals) if typed else {},
         binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
         indices={x: owner.index.name for x, owner in model.owners.items() if owner.index is not None},
+        summed=frozenset(x for x, owner in model.owners.items() if _is_summed(owner)),
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         vectors={sp.Tuple(*x.symbols): x.name for x in model.variables if x.symbols[0].name == f"{x.name}[1]"},
         lists={value: name for name, value in reversed(model.lists)},
@@ -89,6 +92,24 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
             + [x for x, variable in model.owners.items() if _counts(variable.all_cases[0].law)]
         ),
     )
+
+
+def _is_summed(variable: Variable) -> bool:
+    laws = [case.law for case in variable.cases]
+    return all(
+        isinstance(law, Named)
+        and law.family.mean
+        and law.family.sum_of
+        and variable.index not in sp.Tuple(*law.arguments).free_symbols
+        for law in laws
+    )
+
+
+def names_event(variable: Variable) -> bool:
+    """Whether it is a capital letter that is defined as a condition, as in `A = X > 3`."""
+    law = variable.cases[0].law if variable.defined and variable.index is None else None
+    is_indicator = isinstance(law, Point) and isinstance(law.value, Choice) and law.value.args[1:] == (1, 0)
+    return is_indicator and variable.name[0].isupper()
 
 
 def _is_coin(law: Law) -> bool:

@@ -12,6 +12,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.model import laws
 from exactbayes.model.asks import Ask, Takes
 from exactbayes.model.questions import REST, Query, ask_of
+from exactbayes.model.shares import Repeated
 from exactbayes.model.spellings import spelled
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -81,6 +82,8 @@ def subject_forms(query: Query, layout: PartLayout) -> tuple[Form, ...]:
             return f.Spelt(*(f.Group("(", (x,), ")") if isinstance(x, f.Infix) else x for x in (form.text, form.latex)))
         return form
 
+    if query.ask.record.takes == (Takes.VALUES,) and query.subjects[1:] and query.args[1] in layout.notation.vectors:
+        return (f.Name(layout.notation.vectors[query.args[1]]),)
     has_data = query.ask.record.takes[:1] == (Takes.DATA,)
     return tuple(subject(value, has_data and place == 0) for place, value in enumerate(query.subjects))
 
@@ -179,6 +182,9 @@ def _in_a_book(law: laws.Named, arguments: tuple[Form, ...], layout: PartLayout)
                 arguments = vector.items if vector.items[1:] else arguments
             elif law.family.shape:
                 arguments = (*arguments[:place], column_form(vector.items), *arguments[place + 1 :])
+    if law.family.name == "Dirichlet" and isinstance(law.arguments[0], Repeated):
+        item, count = map(layout.whole, law.arguments[0].args)
+        arguments = (f.Factors((item, f.Call("ones", (count,)))),)
     if book.spread:
         arguments = (*arguments[:-1], _spread(law, layout))
     if book.subscript == "size":
@@ -198,7 +204,7 @@ def _spread(law: laws.Named, layout: PartLayout) -> Form:
         if not law.family.shape:
             return layout.whole(1 / value)
         is_plain = isinstance(value, sp.MatrixExpr) and not value.is_MatAdd
-        return layout.whole(law.arguments[-1]) if is_plain else f.Call("inverse", (layout.whole(value),))
+        return layout.whole(value.inverse()) if is_plain else f.Call("inverse", (layout.whole(value),))
     if keyword in ("var", "cov"):
         return layout.whole(value)
     root = layout.whole(value)

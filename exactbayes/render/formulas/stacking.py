@@ -80,9 +80,17 @@ def _reciprocal(form: Form) -> Form:
     return f.Power(form, f.negated(_ONE))
 
 
+def is_share_of_sum(fraction: f.Quotient) -> bool:
+    """Whether it is a sum over something short, which a book writes as ½ Σ."""
+    is_short = size(fraction.bottom) <= 3 and not _holds(fraction.bottom, f.BigOperator)
+    return is_short and isinstance(f.typeset_core(fraction.top), f.BigOperator) and suits_slashes(fraction.bottom)
+
+
 def unstacked(fraction: f.Quotient, in_exponent: bool = False) -> Form:
     """The fraction, with each tall factor beside it. A share of a total, such as Bayes' rule gives, stays whole."""
     above, below = _factors(fraction.top), _factors(fraction.bottom)
+    if is_share_of_sum(fraction):
+        return f.Factors((f.Quotient(_ONE, fraction.bottom), fraction.top))
     raised = [x for x in above if _is_tall(x) or (in_exponent and _is_wide(x))]
     lowered = [x for x in below if _is_tall(x)]
     if not (raised or lowered) or any(map(_is_total, below)):
