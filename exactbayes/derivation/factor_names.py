@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.derivation.dependency_graph import DependencyGraph, has_masses, pinned
 from exactbayes.derivation.stage import Stage, as_symbol
-from exactbayes.derivation.written import Message, Over, Repeated
+from exactbayes.derivation.written import Called, Message, Repeated
 from exactbayes.inference.bayes.conditioning import held_by
 from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.elimination.records import FactorSource
@@ -33,9 +33,6 @@ class FactorNames:
         self.stage, self.record, self.weighing = stage, record, record.weighing
         self.graph = DependencyGraph(self.weighing.rules.ranges.model)
         self.values = pinned(record.observations)
-        self.sources = {factor: source for source in self.weighing.sources for factor in source.factors}
-        self.left: dict[Factor, sp.Expr] = {}
-        """The name of each factor that a removal left."""
         self.names: dict[sp.Basic, sp.Basic] = dict(self.weighing.meanings)
         """What each of the engine's own symbols is called."""
         self.held = held_by(record.observations)
@@ -48,7 +45,7 @@ class FactorNames:
                 self.names[value] = part
             else:
                 self.unnamed.append(value)
-        letters = (stage.unused(iter([f"w{number}"])) for number in count(1))
+        letters = (stage.unused(iter([f"w{number}" if number > 1 else "w", f"v{number}"])) for number in count(1))
         self.names |= dict(zip(self.unnamed, letters, strict=False))
         self.names |= self.kept_formulas()
 
@@ -65,25 +62,6 @@ class FactorNames:
 
     def named(self, value: sp.Basic) -> sp.Basic:
         return value.xreplace(self.names)
-
-    def labels(self, factors: Iterable[Factor]) -> list[sp.Basic]:
-        """Each factor as a reader knows it. Those of one source go by one name, and any that is plainly 1 by none."""
-        factors = list(factors)
-        sources = dict.fromkeys(self.sources[one] for one in factors if one in self.sources)
-        labels = [self._share_of(one, factors) for one in sources if one.origin not in (sp.true, 1)]
-        return labels + list({id(self.left[one]): self.left[one] for one in factors if one in self.left}.values())
-
-    def _share_of(self, source: FactorSource, factors: list[Factor]) -> sp.Basic:
-        """The engine keeps apart the part of a source that holds no finite variable, and may use it at another time."""
-        if all(factor in factors for factor in source.factors):
-            return self.label(source)
-        apart = self._formula(source.factors[:1])
-        apart = Message(sp.Symbol("c")) if apart is None else self.stage.tidy(apart)
-        if source.factors[0] in factors:
-            return apart
-        label = self.label(source)
-        divides = apart == 1 or set(sp.Mul.make_args(apart)) <= set(sp.Mul.make_args(label))
-        return label / apart if divides else Over(label, apart)
 
     def label(self, source: FactorSource) -> sp.Basic:
         node = source.origin
@@ -137,11 +115,8 @@ class FactorNames:
         return [one for one in known if as_symbol(one) not in self.weighing.variables]
 
     def formula(self, source: FactorSource) -> sp.Expr | None:
-        return self._formula(source.factors)
-
-    def _formula(self, factors: Sequence[Factor]) -> sp.Expr | None:
-        """The one formula of their product, if it has one."""
-        joint = product(factors)
+        """Its one formula, if it has one."""
+        joint = product(source.factors)
         terms = () if joint.scope else Weight.of(joint.exact(joint.entries.get((), 0))).terms
         return self.in_symbols(terms[0][1]) if len(terms) == 1 else None
 
@@ -167,4 +142,4 @@ def definition_of(source: FactorSource) -> sp.Expr | None:
 
 
 def _indicator(event: Boolean) -> sp.Expr:
-    return Message(sp.Symbol("1"), event)
+    return Called(Choice(event, sp.S.One, sp.S.Zero), Message(sp.Symbol("1"), event))

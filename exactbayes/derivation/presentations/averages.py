@@ -5,6 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
@@ -15,9 +16,9 @@ from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, abridged
 from exactbayes.derivation.presentations.forward_pass import last_state
 from exactbayes.derivation.presentations.updating import beliefs, rules_leaving
 from exactbayes.derivation.reading.replay import NotRecorded
-from exactbayes.derivation.shapes import antiderivative, is_short, kind, over, ranges, single
+from exactbayes.derivation.shapes import antiderivative, is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage, as_symbol, quoted_mean
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, listed
+from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, listed
 from exactbayes.derivation.written import Between, Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.model.answers import Distribution, Key, Value
@@ -93,7 +94,7 @@ def conditioned(stage: Stage, ask: Ask, subject: sp.Basic, unknowns: Parts, valu
         lines = _integrated(stage, unknowns, inner.ask(ask, subject, given=unknowns), formula, law)
         lines = _ended(lines, value, rules)
     if stage.memory.is_new("average", unknowns, stage.graph.parts(subject), stage.observations):
-        title = "Prediction" if stage.observations else law.removeprefix("law of ").capitalize()
+        title = "Predictive" if stage.observations else law.removeprefix("law of ").capitalize()
         yield Note("Average over ", *listed(unknowns), ".", title=title)
     yield Calculation(stage.ask(ask, subject), lines)
 
@@ -237,7 +238,7 @@ def predictive(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribut
             yield from conditioned(stage, Ask.PROBABILITY, graph.outcome((subject,), key), unknowns, mass)
         return
     yield from beliefs(stage, unknowns)
-    title = "Prediction" if stage.observations else "Marginal distribution"
+    title = "Posterior predictive" if stage.observations else "Prior predictive"
     yield Note("Average the law of ", subject, " over ", *listed(unknowns), ".", title=title)
     if stage.is_finite(unknowns):
         return
@@ -247,17 +248,45 @@ def predictive(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribut
         return
     where, inner = ranges(weights, piece), _forgetting(stage, subject, unknowns)
     weight = belief(stage, stage.ask(kind(weights), *unknowns))
-    lines = [Line(over(Times(inner.ask(kind(marginal), subject, given=unknowns), weight), where), "total probability")]
-    law, x = law_formulas.law_of(graph, subject, {}), marginal.variables
+    lines = [Line(over(Times(inner.ask(kind(marginal), subject, given=unknowns), weight), where), "law of total probability")]
+    law, x, body = law_formulas.law_of(graph, subject, {}), marginal.variables, None
     if isinstance(law, Named) and not law.family.size and set(graph.parents(subject)) <= set(unknowns):
         (span,) = law.family.support(*x, *law.arguments)
         formula = law_formulas.density(law, x, x)
         if not sp.Tuple(span.low, span.high).has(*unknowns) and not piece.formula.has(sp.Integral, sp.Sum):
             lines.append(Line(over(Times(formula, belief(stage, piece.formula)), where), "substitute"))
-    yield Calculation(stage.ask(kind(marginal), subject), lines)
+            body = meaning(formula) * piece.formula
     by_noise = normals.prediction(stage, subject, unknowns, found)
     if by_noise:
-        yield from (*by_noise, Note("So"))
-    else:
-        rules = rules_leaving(stage, (subject,), unknowns)
-        yield Note(f"By {rules}, this is:" if rules else "Worked out, this is:")
+        yield from (Calculation(stage.ask(kind(marginal), subject), lines[:1]), *by_noise, Note("So"))
+        return
+    result, rules = single(marginal), rules_leaving(stage, (subject,), unknowns)
+    if body is not None and result and is_short(result.formula) and not result.formula.has(sp.Integral, sp.Sum):
+        lines += _by_kernel(body, where, result.formula, rules, found.facts.within_all(ranges(marginal, result)))
+        yield Calculation(stage.ask(kind(marginal), subject), lines, ranges(marginal, result))
+        if found.law:
+            yield Note("That is,")
+        return
+    if body is not None and found.law and isinstance(found.law, Named) and not found.law.family.size:
+        [span] = found.law.family.support(*x, *found.law.arguments)
+        formula = found.law.family.density(*x, *found.law.arguments)
+        lines += _by_kernel(body, where, formula, rules, found.facts.within(x[0], span))
+        yield from (Calculation(stage.ask(kind(marginal), subject), lines), Note("That is,"))
+        return
+    yield Calculation(stage.ask(kind(marginal), subject), lines)
+    yield Note(f"By {rules}, this is" if rules else "This comes to")
+
+
+def _by_kernel(body: sp.Expr, where: Ranges, value: sp.Expr, rules: str, facts: Facts) -> list[Line]:
+    """From an integral to its value: the constants go in front, and what is left is a kernel."""
+    inside = facts.within_all(where)
+    whole = sp.powsimp(body, combine="exp")
+    shape = kernel(whole, [x for x, _ in where])
+    constant = sp.Mul(*(factor for factor in sp.Mul.make_args(whole) if not factor.has(*(x for x, _ in where))))
+    if constant == 1 or not is_short(whole) or not agrees(Times(constant, shape), body, inside):
+        return [Line(value, rules)]
+    lines = [Line(Times(constant, over(shape, where)), "take out the constants")]
+    integral = tidy(value / constant, facts)
+    if sp.count_ops(integral) < sp.count_ops(value):
+        return [*lines, Line(Times(constant, integral), rules), Line(value, "simplify")]
+    return [*lines, Line(value, rules)]

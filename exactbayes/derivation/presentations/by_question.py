@@ -11,6 +11,7 @@ from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.presentations import (
     averages,
     conditional_steps,
+    estimator_steps,
     event_steps,
     matrix_steps,
     summary_steps,
@@ -67,7 +68,8 @@ def _is_unlike_them(query: Query) -> bool:
 
 def _presented(stage: Stage, answer: Answer) -> Steps:
     question = answer.find.question
-    for way in (partial(theory_steps.steps, solution=steps_to), matrix_steps.steps, conditional_steps.steps):
+    theory, estimator = (partial(kind.steps, solution=steps_to) for kind in (theory_steps, estimator_steps))
+    for way in (theory, matrix_steps.steps, conditional_steps.steps, estimator):
         if steps := optional(stage.memory, _lazily(way, stage, answer)):
             yield from steps
             return

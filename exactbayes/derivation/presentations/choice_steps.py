@@ -7,16 +7,16 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.derivation.attempts import optional
-from exactbayes.derivation.presentations import event_steps
-from exactbayes.derivation.presentations.number_steps import each_question, value_steps
+from exactbayes.derivation.presentations import equation_steps, event_steps
+from exactbayes.derivation.presentations.number_steps import by_rule, each_question, value_steps
 from exactbayes.derivation.presentations.updating import beliefs
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
-from exactbayes.derivation.written import Minus, Over, Plus, Slot, Times, Typed
+from exactbayes.derivation.written import Called, Message, Minus, Over, Plus, Rate, Slot, Times, Typed, agrees, meaning
 from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned, Shortlisted
-from exactbayes.model.answers import Answer, Value
+from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query, ask_of, questions_in
 
@@ -52,10 +52,7 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
         yield from _by_moments(stage, quadratic, action)
         return
     if not isinstance(allowed, sp.Tuple):
-        score = stage.recorded.inner(objective, stage.observations)
-        yield Note(f"Find where the objective is {goal}, as a function of ", action, ".", title="Decision")
-        if score and is_short(formula := stage.tidy(score.exact)) and not formula.has(Choice):
-            yield Calculation(stage.in_full(objective), [Line(formula)])
+        yield from _by_derivative(stage, answer, objective, action, goal)
         return
     plan = f"Work out the objective for each action, and take the {goal}."
     for shortlist in stage.records(Shortlisted):
@@ -75,12 +72,42 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
         yield Tabulation([("Action", ""), ("Objective", ""), ("Value", "")], rows)
 
 
+def _by_derivative(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, goal: str) -> Steps:
+    """The objective as a formula in the action, and the equation that a turning point solves."""
+    score, asked = stage.recorded.inner(objective, stage.observations), stage.in_full(objective)
+    yield Note(f"Find the value of ", action, f" at which this is {goal}.", title="Decision")
+    if not score or not is_short(formula := stage.tidy(score.exact)) or formula.has(Choice, sp.Integral, sp.Sum):
+        return
+    if isinstance(objective, Query):
+        yield from optional(stage.memory, value_steps(stage.within(objective), objective, formula))
+    elif objective.has(Query):
+        yield from optional(stage.memory, by_rule(stage, asked, objective, formula, ""))
+    if asked not in stage.memory.values:
+        yield Calculation(asked, [Line(formula)])
+    slope = formula.diff(action)
+    if not isinstance(answer, Values) or slope.has(sp.Derivative, sp.Subs, sp.sign, sp.Heaviside):
+        return
+    slope = stage.tidy(slope)
+    name = Message(stage.unused("RLG" if goal == "least" else "UGR"), action)
+    yield Note("Call it ", name, ". Then")
+    yield Calculation(Rate(Called(formula, name), action), [Line(slope, "differentiate")])
+    if not all(agrees(slope.xreplace({action: best}), sp.S.Zero, answer.facts) for best in answer.exact):
+        yield Note("Compare the points where this is 0 with the ends of the range:")
+    elif slope.is_polynomial(action) and sp.degree(slope, action) == 1:
+        yield equation_steps.vanishing(slope, action, stage.facts)
+    else:
+        yield Note(f"Set this to 0, and take the solution at which ", name, f" is {goal}:")
+
+
 def _by_quantile(stage: Stage, loss: LinearLoss, action: sp.Symbol) -> Steps:
     query = loss.quantile.find.question
     level = sp.Eq(Over(loss.under, Plus(loss.over, loss.under)), query.subjects[1], evaluate=False)
+    below = stage.within(query).chance(sp.Le(loss.target, action, evaluate=False))
     yield Note(
         *("The loss grows by ", loss.over, " for each unit that ", action, " is above ", loss.target),
-        *(", and by ", loss.under, " for each unit below. So its mean is least at the quantile of level ", level, "."),
+        *(", and by ", loss.under, " for each unit below. So as ", action, " rises, its mean changes at the rate "),
+        *(Plus(Times(loss.over, below), Minus(Times(loss.under, Plus(sp.S.One, Minus(below))))), ". "),
+        *("That turns from negative to positive where ", below, " reaches ", level, ", at the quantile of that level."),
         title="Decision",
     )
     yield from value_steps(stage.within(query), query, loss.quantile.exact)
@@ -90,11 +117,13 @@ def _by_moments(stage: Stage, loss: QuadraticLoss, action: sp.Symbol) -> Steps:
     bend, slope = (stage.in_full(part.find.question) for part in (loss.bend, loss.slope))
     yield Note(
         *("The mean loss is a parabola in ", action, ", in which ", action**2, " has the coefficient ", bend),
-        *(" and ", action, " has ", slope, ". So it is least at ", Minus(Over(slope, Times(sp.Integer(2), bend))), "."),
+        *(" and ", action, " has ", slope, ". Its derivative is 0 at ", Minus(Over(slope, Times(sp.Integer(2), bend))), "."),
         title="Decision",
     )
-    yield Calculation(bend, [Line(loss.bend.exact)])
-    yield Calculation(slope, [Line(loss.slope.exact)])
+    for part, asked in ((loss.bend, bend), (loss.slope, slope)):
+        yield from optional(stage.memory, each_question(stage, part.find.question, {}))
+        if asked not in stage.memory.values:
+            yield Calculation(asked, [Line(part.exact)])
 
 
 def equation(stage: Stage, answer: Answer, condition: Boolean, symbol: sp.Symbol) -> Steps:
@@ -120,9 +149,19 @@ def equation(stage: Stage, answer: Answer, condition: Boolean, symbol: sp.Symbol
         if needed := [proviso for found in inner if found for proviso in found.provisos if proviso.has(symbol)]:
             yield Note("That holds where ", sp.And(*needed), ". Any other ", symbol, " is worked out by itself.")
         if answer.find.question.ask is Ask.SOLVE:
-            yield Note("Solve ", known, " for ", symbol, ":")
+            yield from _solving(stage, known, symbol)
         else:
             yield Note("Take the least whole ", symbol, " for which ", known, ":")
+
+
+def _solving(stage: Stage, condition: Boolean, symbol: sp.Symbol) -> Steps:
+    equation = None
+    if isinstance(condition, sp.Eq):
+        equation = equation_steps.cleared(meaning(condition.lhs) - meaning(condition.rhs), symbol, stage.facts)
+    if equation is None or equation_steps.is_solved(equation, symbol) or meaning(equation.lhs) == meaning(condition.lhs):
+        yield Note("Solve ", condition, " for ", symbol, ":")
+    else:
+        yield Note("The condition is ", condition, ". Multiplied out, it is ", equation, ", so")
 
 
 def _with_values(stage: Stage, condition: Boolean, values: dict[sp.Basic, sp.Expr]) -> Boolean:

@@ -7,14 +7,15 @@ from collections.abc import Callable
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import pinned
-from exactbayes.derivation.presentations import averages, event_steps, probabilities, summary_steps
+from exactbayes.derivation.presentations import averages, event_steps, moment_steps, probabilities, summary_steps
 from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.trace_view import trace_steps, weight_steps
+from exactbayes.derivation.trace_view import share_steps, trace_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
 from exactbayes.inference.trace import Predicted
@@ -50,6 +51,8 @@ def value_steps(stage: Stage, query: Query, value: sp.Expr) -> Steps:
 def _presented_scalar(stage: Stage, query: Query, value: sp.Expr) -> Steps:
     if holds_question(query):
         yield from _inner_first(stage, query, value)
+    elif steps := _by_moments(stage, query.ask, value, *query.subjects):
+        yield from steps
     elif stage.held:
         yield from _held_moment(stage, query, value)
     elif query.ask in _SCALARS:
@@ -86,6 +89,15 @@ def _held_moment(stage: Stage, query: Query, value: sp.Expr) -> Steps:
         raise NotRecorded
     yield from posterior_of(stage, subjects)
     yield Calculation(stage.ask(query.ask, *subjects), lines)
+
+
+def _by_moments(stage: Stage, ask: Ask, value: sp.Expr, *subjects: sp.Expr) -> list[Work]:
+    """From the moments that the families quote, if they give it."""
+    if ask is Ask.MEAN:
+        return optional(stage.memory, moment_steps.mean(stage, value, *subjects))
+    if ask in (Ask.VARIANCE, Ask.COVARIANCE):
+        return optional(stage.memory, moment_steps.covariance(stage, value, subjects[0], subjects[-1]))
+    return []
 
 
 def _is_found(stage: Stage, asked: sp.Basic, value: sp.Expr) -> bool:
@@ -176,7 +188,7 @@ def _bayes_factor(stage: Stage, value: sp.Expr, *hypotheses: Boolean) -> Steps:
     start, chances, numbers = stage.after(()), [], []
     yield Note("Compare how well the two hypotheses predict the data.", title="Bayes factor")
     if is_improper:
-        yield Note("The arbitrary constant of an improper prior cancels here, so each weight is given without it.")
+        yield Note("The arbitrary constant of an improper prior cancels here, so it is left out.")
     for hypothesis, side in zip(hypotheses, sides, strict=True):
         if side is None:
             raise NotRecorded
@@ -206,14 +218,10 @@ def _predicted(stage: Stage, side: Predicted, asked: sp.Expr, number: sp.Expr) -
         yield Calculation(asked, [Line(product, "the law of the data"), Line(Typed(number))])
         return
     both = stage.given(side.hypothesis)
-    names = (*stage.names(stage.observations), side.hypothesis)
-    is_point = side.is_density or both.order > 0
-    joint = Query(Ask.DENSITY_AT if is_point else Ask.PROBABILITY, names)
-    yield from optional(stage.memory, weight_steps(both, joint))
-    if not (is_point or stage.model.requirements or side.after.has(sp.Integral, sp.Sum)):
-        numbers = Over(Typed(stage.tidy(side.after)), Typed(stage.tidy(side.before)))
-        lines = [Line(Over(joint, Query(Ask.PROBABILITY, [side.hypothesis])), "conditional probability")]
-        yield Calculation(asked, [*lines, Line(numbers, "substitute"), Line(Typed(number))])
+    steps = attempt(stage.memory, share_steps(both, stage.after(()).given(side.hypothesis), asked))
+    yield from optional(stage.memory, weight_steps(both)) if steps is None else steps
+    if not _is_found(stage, asked, number) and not number.has(sp.Integral, sp.Sum):
+        yield Calculation(asked, [Line(Typed(number))])
 
 
 def _by_odds(stage: Stage, value: sp.Expr, hypotheses: tuple[Boolean, ...]) -> Steps:
@@ -221,12 +229,21 @@ def _by_odds(stage: Stage, value: sp.Expr, hypotheses: tuple[Boolean, ...]) -> S
     odds, symbols, slots = Over(*(Query(Ask.PROBABILITY, [x]) for x in hypotheses)), [], []
     for known in (stage, stage.after(())):
         numbers: dict[sp.Basic, sp.Expr] = {}
-        yield from each_question(known, odds, numbers)
+        first, second = odds.args
+        yield from each_question(known, first, numbers)
+        rest = Plus(sp.S.One, Minus(Typed(numbers[first])))
+        other = known.value(Ask.PROBABILITY, hypotheses[1])
+        if hypotheses[1] == ~hypotheses[0] and known.in_full(second) not in stage.memory.values:
+            lines = [Line(Plus(sp.S.One, Minus(known.in_full(first))), "the complement")]
+            lines += [Line(rest, "substitute")] if is_short(numbers[first]) else []
+            yield Calculation(known.in_full(second), [*lines, Line(other)])
+        yield from each_question(known, second, numbers)
         if 0 in numbers.values():
             raise NotRecorded
         symbols.append(known.in_full(odds))
         slots.append(odds.xreplace({query: Typed(number) for query, number in numbers.items()}))
-    ratio, lines = Over(*slots), [Line(Over(*symbols), "posterior odds over prior odds")]
+    ratio = Times(slots[0], Over(*slots[1].args[::-1]))
+    lines = [Line(Times(symbols[0], Over(*symbols[1].args[::-1])), "posterior odds over prior odds")]
     if not ratio.has(sp.Integral) and agrees(ratio, value, stage.facts):
         lines.append(Line(ratio, "substitute"))
     yield Note("It is the factor by which the data change the odds.", title="Bayes factor")
@@ -273,7 +290,7 @@ _SCALARS: dict[Ask, Callable[..., Steps]] = {
     Ask.EVIDENCE: _evidence,
     Ask.LIKELIHOOD: lambda stage, _, *subjects: summary_steps.likelihood(stage, subjects),
     Ask.BAYES_FACTOR: _bayes_factor,
-    Ask.MODE: lambda stage, _, *subjects: summary_steps.shown(stage, subjects),
+    Ask.MODE: _as_one(summary_steps.mode),
     Ask.MLE: _as_one(summary_steps.mle),
 }
 """Each takes the value of its question, and its subjects."""

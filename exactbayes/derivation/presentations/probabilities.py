@@ -43,7 +43,7 @@ _MOST_HIDDEN = 3
 
 def probability(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
     """By the first presentation that the trace bears out."""
-    for way in (_filtered, _averaged, _by_table, _of_region, _by_definition, _in_one_table, _multiplied, _counted):
+    for way in (_filtered, _next_from_urn, _averaged, _by_table, _of_region, _by_definition, _in_one_table, _multiplied, _counted):
         steps = attempt(stage.memory, way(stage, event, value))
         if steps is not None:
             yield from steps
@@ -56,6 +56,22 @@ def _filtered(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
         raise NotRecorded
     yield from forward_pass(stage)
     yield Calculation(stage.chance(event), [Line(value, "the last row of the forward pass")])
+
+
+def _next_from_urn(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
+    """Given draws from an urn, the next is like the first from what they leave."""
+    seen = _as_event(stage.observations) if stage.observations else None
+    events = [] if seen is None else [*clauses(seen), event]
+    if not (isinstance(event, sp.Eq) and events and (chances := _from_urn(stage, events))) or chances[-1] != value:
+        raise NotRecorded
+    law = law_formulas.law_of(stage.graph, event.lhs, {})
+    if not (isinstance(law, Urn) and isinstance(law.contents, Table) and law.contents.proportional):
+        raise NotRecorded
+    left = sp.Add(*(count for _, count in law.contents.rows)) - len(events) + 1
+    if not (left.is_Integer and (value * left).is_Integer):
+        raise NotRecorded
+    yield Note("Of the ", left, " that are left, ", value * left, " would give ", event, ", and all are equally likely.")
+    yield Calculation(stage.chance(event), [Line(Over(value * left, left)), Line(value)])
 
 
 def _averaged(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
@@ -133,6 +149,8 @@ def _by_definition(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
         raise NotRecorded
     start, names = stage.after(()), stage.names(stage.observations)
     below, above = start.of_data(stage), Query(Ask.PROBABILITY, (event, *names))
+    if all(isinstance(name, Boolean) for name in names) and set(clauses(sp.And(*names))) <= set(clauses(event)):
+        above = start.chance(event)  # it implies what is given
     of_data = stage.value(Ask.EVIDENCE)
     of_both = stage.tidy(value * of_data)
     for known, asked, number in ((stage.given(event), above, of_both), (stage, below, of_data)):

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from exactbayes.model.laws import Law, Named
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts
-from exactbayes.derivation.presentations import normals
+from exactbayes.derivation.presentations import equation_steps, normals
 from exactbayes.derivation.presentations.averages import belief, causes, predictive
 from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, MOST_TERMS, BayesTable, predicate
 from exactbayes.derivation.presentations.density_update import DensityUpdate
@@ -21,8 +22,8 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import antiderivative, is_short, kernel, over, ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import distribution_steps, weight_steps
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work
-from exactbayes.derivation.written import Area, Between, Called, Minus, Plus, Slope, Slot, Times, Typed, likely
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work, listed
+from exactbayes.derivation.written import Area, Between, Called, Minus, Near, Plus, Score, Slope, Slot, Times, Typed, likely, meaning
 from exactbayes.inference.questions.count_records import ByChances, ThroughCount
 from exactbayes.inference.trace import LikelihoodFound, Maximized, Reparametrized
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Values, listing
@@ -30,7 +31,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Query
 
 _LONGEST_SUM = 200  # terms of a mass function that are added up
-_MOST_FACTORS = 20  # the slope of a longer product is too long to show
+_MOST_FACTORS = 20  # the slope of a longer product would not be read
 
 
 def leading_to(stage: Stage, found: Distribution) -> Steps:
@@ -38,6 +39,8 @@ def leading_to(stage: Stage, found: Distribution) -> Steps:
     memory, subjects = stage.memory, found.find.question.subjects
     key = (stage.graph.ordered(subjects), stage.observations, stage.held)
     is_shown = ("posterior", *key) in memory.shown or key[1] in memory.updates.get(key[0], ())
+    if len(subjects) == 1 and not stage.observations:
+        yield from equation_steps.tuned(stage, subjects[0])
     steps = attempt(memory, _presented(stage, found))
     if not steps and not is_shown:
         own = distribution_steps(stage, subjects, only_if_summed=steps is not None)
@@ -165,7 +168,7 @@ def mode(stage: Stage, found: Answer, *subjects: sp.Expr) -> Steps:
     if curve := _curve(stage, subjects):
         yield from _peak(stage, stage.ask(Ask.DENSITY, *subjects), curve, found, "Mode")
         return
-    yield Note("Take the value at which the distribution is highest.", title="Mode")
+    yield Note("Take the most probable value."  if stage.is_finite(subjects) else "Take the value at which the distribution is highest.", title="Mode")
     if (stage.size(subjects) or 0) > MOST_ROWS and isinstance(found, Values) and all(x.is_Integer for x in found.exact):
         values = (found.exact[0] - 1, found.exact[0], found.exact[-1] + 1)
         yield from optional(stage.memory, _chances(stage, subjects[0], [(sp.Eq, x) for x in values]))
@@ -182,10 +185,21 @@ def _peak(stage: Stage, asked: sp.Expr, curve: Marginal, found: Answer, title: s
         if not slope.has(sp.Derivative, sp.Subs) and is_short(slope):
             is_inside = {piece.spans[0].low, piece.spans[0].high}.isdisjoint(found.exact)
             yield Note("A function and its logarithm are greatest at the same place.", title=title)
-            yield Calculation(Slope(asked, x), [Line(slope, "differentiate")])
-            yield Note(f"The greatest value is {'where this is 0' if is_inside else 'at an end of the range'}:")
+            lines = [Line(Slope(shape, x), "a constant factor drops out"), Line(slope, "differentiate")]
+            yield Calculation(Slope(asked, x), lines)
+            if not is_inside:
+                yield Note("The greatest value is at an end of the range:")
+            elif len(found.exact) == 1 and _is_only_root(meaning(slope), x, facts):
+                yield equation_steps.vanishing(meaning(slope), x, facts)
+            else:
+                yield Note("Set this to 0, and take the solution at which the function is greatest:")
             return
     yield Note("Compare the points where the slope changes sign with the ends of the range.", title=title)
+
+
+def _is_only_root(slope: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:
+    equation = equation_steps.cleared(slope, x, facts)
+    return equation is not None and sp.degree(meaning(equation.lhs), x) == 1
 
 
 def likelihood(stage: Stage, subjects: Parts) -> Steps:
@@ -244,8 +258,16 @@ def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], ti
         words = ["It is the value ", names[0], " that solves"]
     if by_scores := normals.quantiles(stage.distribution(subject), levels, names):
         yield Note("A normal quantile is the mean plus the standard one times the standard deviation.", title=title)
+        yield from (*_scores(levels), *by_scores)
+        return
+    if by_scores := _by_student(stage, stage.distribution(subject).law, levels, names, title):
         yield from by_scores
         return
+    law = stage.distribution(subject).law
+    if isinstance(law, Named) and all(value.has(Implicit) for value in levels.values()):
+        which = [*listed(map(Typed, levels)), " quantiles" if len(levels) > 1 else " quantile"]
+        opening = ["Its ends ", *listed(names), " are the "] if len(levels) > 1 else ["It is ", *names, ", the "]
+        words = [*opening, *which, f" of this {law.family.name} distribution:"]
     yield Note(*words, title=title)
     (x,), (piece,) = curve.variables, curve.pieces
     by_hand = antiderivative(piece.formula, ranges(curve, piece))
@@ -257,6 +279,33 @@ def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], ti
             Area(density, x, piece.spans[0].low, end),
             [*lines, Line(Slot("half", level) if level is sp.S.Half else Typed(level))],
         )
+
+
+def _scores(levels: dict[sp.Expr, sp.Expr]) -> Steps:
+    """The standard normal quantile in decimals, where symbols keep it out of the lines that follow."""
+    if any(value.free_symbols for value in levels.values()):
+        score = Score(max(max(level, 1 - level) for level in levels))
+        yield Calculation(score, [Line(Near(score))])
+
+
+def _by_student(
+    stage: Stage, law: Law | None, levels: dict[sp.Expr, sp.Expr], names: list[sp.Symbol], title: str
+) -> list[Work]:
+    """Each quantile of a t distribution as its centre and so many times its scale."""
+    if not isinstance(law, Named) or law.family.name != "StudentT" or law.arguments[1:] == (0, 1):
+        return []
+    (freedom, centre, scale), (level, value) = law.arguments, list(levels.items())[-1]
+    if not level.is_Rational or level == sp.S.Half or sp.Tuple(*law.arguments, value).free_symbols:
+        return []
+    score, letter = (value - centre) / scale * sp.sign(2 * level - 1), stage.unused("tq")
+    words = ("Write ", letter, " for the ", Typed(max(level, 1 - level)), " quantile of the standard t distribution with ")
+    steps: list[Work] = [Note(*words, freedom, " degrees of freedom.", title=title)]
+    steps.append(Calculation(Called(score, letter), [Line(Near(score))]))
+    for name, (level, value) in zip(names, levels.items(), strict=True):
+        forms = [(Slot("centre", centre), Called(score, letter), Slot("scale", scale)), map(Near, (centre, score, scale))]
+        lines = [Line(Plus(m, Times(t, s) if 2 * level > 1 else Minus(Times(t, s)))) for m, t, s in forms]
+        steps.append(Calculation(Called(value, name), lines))
+    return steps
 
 
 def hdi(stage: Stage, found: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:
@@ -275,7 +324,7 @@ def hdi(stage: Stage, found: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:
     tails = dict(zip(((1 - level) / 2, (1 + level) / 2), found.exact, strict=True))
     if by_scores := normals.quantiles(stage.distribution(subject), tails, list(names)):
         yield Note("A normal density is symmetric about its peak, so the region cuts off equal tails.", title=title)
-        yield from by_scores
+        yield from (*_scores(tails), *by_scores)
         return
     free = [end for end in ends if isinstance(end, Called)]
     if len(free) == 2:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from exactbayes.inference.naming.recognize import recognize
+from exactbayes.model.laws import Named
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
@@ -13,10 +15,10 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.calculus.solving.regions import Cell, joint_cells, slices
 from exactbayes.calculus.solving.substitution import solutions
 from exactbayes.derivation.dependency_graph import Parts
-from exactbayes.derivation.shapes import is_short, kind, over, ranges, single
+from exactbayes.derivation.shapes import is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
-from exactbayes.derivation.written import Called, Plus, Rate, Slot, Times, agrees, meaning
+from exactbayes.derivation.written import Called, Plus, Rate, Running, Slot, Times, agrees, meaning
 from exactbayes.errors import Unsupported
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.asks import Ask
@@ -94,11 +96,19 @@ class Change:
             raise Unsupported("the line is not proven")
         last = "integrate" if self.ask is Ask.DENSITY else "add"
         rule = "convolution" if self._is_convolution else "change of variable"
-        lines = [
-            Line(symbols, rule),
-            Line(numbers, "substitute"),
-            Line(piece.formula, last if self.parts[1:] else "simplify"),
-        ]
+        lines = [Line(symbols, rule), Line(numbers, "substitute")]
+        if isinstance(numbers, Running):
+            body, x, low, high = numbers.args
+            inside = facts.within(x, terms[0][1])
+            whole = tidy(meaning(body), inside)
+            shape = kernel(whole, [x])
+            constant = tidy(whole / shape, inside)
+            if shape != 1 and not constant.has(x) and is_short(whole):
+                rest = type(numbers)(shape, x, low, high)
+                lines.append(Line(rest if constant == 1 else Times(constant, rest), "collect powers"))
+                law = recognize(Marginal((x,), {}, (Piece((terms[0][1],), shape),)), facts)
+                last = f"the kernel of a {law.family.name} density" if isinstance(law, Named) and self.ask is Ask.DENSITY else last
+        lines.append(Line(piece.formula, last if self.parts[1:] else "simplify"))
         return Calculation(self.left, lines, ranges(self.new, piece))
 
     def _term(self, root: sp.Expr, span: Span | None, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
@@ -107,12 +117,14 @@ class Change:
         at = Ask.DENSITY_AT if self.ask is Ask.DENSITY else self.ask
         points = [*self.parts[:-1], sp.Eq(self.parts[-1], root, evaluate=False)]
         names = [self.stage.ask(at, *x) for x in (zip(points) if len(self.factors) > 1 else [points])]
-        numbers = [factor.xreplace({self.y: Slot(self.y.name, root)}) for factor in self.factors]
+        numbers = [_at(factor, self.y, root, facts.within_all(where)) for factor in self.factors]
         symbols = [Called(meaning(number), name) for number, name in zip(numbers, names, strict=True)]
         slope = tidy(root.diff(self.z), facts.within_all(where))
         if self.ask is Ask.DENSITY and not (where and abs(slope) == 1):
             symbols.append(sp.Abs(Rate(Called(root, self.parts[-1]), self.z), evaluate=False))
-            numbers.append(sp.Abs(Slot("slope", slope), evaluate=False))
+            inside = facts.within_all(where)
+            size = slope if inside.positive(slope) else -slope if inside.positive(-slope) else None
+            numbers.append(sp.Abs(Slot("slope", slope), evaluate=False) if size is None else Slot("slope", size))
         return over(Times(*symbols), where), over(Times(*numbers), where)
 
     @property
@@ -136,6 +148,14 @@ class Change:
         else:
             words.append(". Each solution that is possible adds a term." if roots[1:] else ".")
         return Note(*words, title="Convolution" if self._is_convolution else "Transformation")
+
+
+def _at(formula: sp.Expr, y: sp.Symbol, root: sp.Expr, facts: Facts) -> sp.Expr:
+    """With the root for y. Where that is a fraction, a base or an exponent such as 1 - y is worked out."""
+    parts = (x.exp if isinstance(x, sp.exp) else x.base for x in formula.atoms(sp.Pow, sp.exp))
+    whole = [x for x in parts if x.has(y) and x != y and root.as_numer_denom()[1] != 1]
+    slots = {x: Slot("part", tidy(x.xreplace({y: root}), facts)) for x in whole}
+    return formula.xreplace({y: Slot(y.name, root), **slots})
 
 
 def _plain_piece(marginal: Marginal) -> Piece:
