@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from itertools import count
 
 import sympy as sp
@@ -15,7 +14,7 @@ from exactbayes.derivation.written import Called, Message, Repeated
 from exactbayes.inference.bayes.conditioning import held_by
 from exactbayes.inference.bayes.marginal_reader import names_for
 from exactbayes.inference.elimination.records import FactorSource
-from exactbayes.inference.elimination.tables import Factor, product
+from exactbayes.inference.elimination.tables import product
 from exactbayes.inference.elimination.weights import Weight
 from exactbayes.inference.grounding.network import DrawNode, SymbolicRows
 from exactbayes.inference.trace import Weighed

@@ -229,14 +229,20 @@ class _Account:
         events = [one.event for one in others if isinstance(one, Seen)]
         rest = self.stage.names(tuple(one for one in others if not isinstance(one, Seen | Likelihood)))
         values = (self.parts.in_symbols(value) for value in held.values())
-        at = [x if value == as_symbol(x) else sp.Eq(x, value, evaluate=False) for x, value in zip(held, values, strict=True)]
+        at = [
+            x if value == as_symbol(x) else sp.Eq(x, value, evaluate=False)
+            for x, value in zip(held, values, strict=True)
+        ]
         return [*([sp.And(*events)] if events else []), *at, *rest, *self.stage.names(data)]
 
     def name(self) -> sp.Expr:
         record, base, given = self.record, self.base, self._named(self.record.observations)
         if self.total is None:
             names = [self.parts.named(x) for x in self.weighing.kept]
-            is_mass = all(x in self.weighing.domains or self.stage.graph.is_discrete(part) and part.is_Symbol for x, part in zip(self.weighing.kept, record.keep, strict=False))
+            is_mass = all(
+                x in self.weighing.domains or (self.stage.graph.is_discrete(part) and part.is_Symbol)
+                for x, part in zip(self.weighing.kept, record.keep, strict=False)
+            )
             asked = Query(Ask.DENSITY, record.keep, held=given)
             return posterior(Called(asked, Query(Ask.PROBABILITY if is_mass else Ask.DENSITY, names, held=given)))
         if record.times != 1 and (base or not (given or self._is_scaled)):
@@ -277,7 +283,7 @@ class _Account:
             elif value is None and not memory.is_new("law", name):
                 continue
             elif isinstance(law, Named) and len(node.cases) == 1:
-                yield Note("As a summary of independent draws, ", name, f" has a {law.family.name} distribution.")
+                yield Note("As a summary of independent draws, ", name, f" has {law.family.in_prose}.")
             elif value is None:
                 yield Note("The law of ", name, " follows from those of the draws that it summarizes.")
         if not self.base and not self.weighing.kept and self.record.times == 1 and self._is_scaled:
@@ -316,4 +322,6 @@ class _Account:
 
 
 def _is_improper(factor: Factor) -> bool:
-    return any(region.improper for entry in factor.entries.values() if isinstance(entry, Weight) for region, _ in entry.terms)
+    return any(
+        region.improper for entry in factor.entries.values() if isinstance(entry, Weight) for region, _ in entry.terms
+    )

@@ -81,9 +81,13 @@ class WeighingLines(FactorNames):
         labels = {source: self.label(source) for source in self.shown}
         if not all(self._absorbed(removal, labels) for removal in self.solved):
             return []
-        integrated = {x for one in self.ranged for x in one.variables if isinstance(_integrals(one)[0].before, sp.Integral)}
+        integrated = {
+            x for one in self.ranged for x in one.variables if isinstance(_integrals(one)[0].before, sp.Integral)
+        }
         if has_ends:  # the ends of the integrals say where a condition holds
-            labels = {x: label for x, label in labels.items() if not (_is_event(x) and x.origin.free_symbols <= integrated)}
+            labels = {
+                x: label for x, label in labels.items() if not (_is_event(x) and x.origin.free_symbols <= integrated)
+            }
         if not 0 < len(labels) <= _MOST_FACTORS:
             return []
         body = Times(*labels.values())
@@ -179,7 +183,11 @@ class WeighingLines(FactorNames):
         """For the step from the last of the `lines` to the total."""
         if not self.ranged:
             return "add" if len(self.solved) < len(self.weighing.removals) else "simplify"
-        return rule_names(step for one in (self.ranged[-1:] if self.is_small and self._nested() else self.ranged) for step in one.steps)
+        return rule_names(
+            step
+            for one in (self.ranged[-1:] if self.is_small and self._nested() else self.ranged)
+            for step in one.steps
+        )
 
     def integrals(self) -> Iterator[Calculation]:
         """A few short ones, where the sum has several."""
@@ -235,11 +243,20 @@ def _integrals(removal: Removal) -> list[Step]:
 
 def _is_one_integral(removal: Removal) -> bool:
     """Whether it took just the integral or sum of the product that it joined."""
-    if len(removal.steps) != 1 or len(removal.variables) != 1 or removal.steps[0].before.variables != [*removal.variables]:
+    if (
+        len(removal.steps) != 1
+        or len(removal.variables) != 1
+        or removal.steps[0].before.variables != [*removal.variables]
+    ):
         return False
     body, result = _one_formula(removal.joined), _one_formula(removal.results)
     step = removal.steps[0]
-    return body is not None and result is not None and _are_alike(body, step.before.function) and _are_alike(result, step.after)
+    return (
+        body is not None
+        and result is not None
+        and _are_alike(body, step.before.function)
+        and _are_alike(result, step.after)
+    )
 
 
 def _are_alike(one: sp.Expr, other: sp.Expr) -> bool:
@@ -261,7 +278,9 @@ def _one_formula(factors: Sequence[Factor]) -> sp.Expr | None:
     return terms[0][1]
 
 
-def _replaced(groups: list[tuple[Factor, ...]], old: Sequence[Factor], new: Sequence[Factor]) -> list[tuple[Factor, ...]]:
+def _replaced(
+    groups: list[tuple[Factor, ...]], old: Sequence[Factor], new: Sequence[Factor]
+) -> list[tuple[Factor, ...]]:
     """With the new factors first. What else their sources gave joins them."""
     touched = [group for group in groups if any(factor in old for factor in group)]
     rest = (factor for group in touched for factor in group if factor not in old)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
@@ -200,7 +200,7 @@ def by_family(ask: Ask, found: Distribution, value: sp.Expr) -> list[Line]:
     if found.law is None or formula is None or not agrees(formula, value, found.facts):
         return []
     what = "mean" if ask is Ask.MEAN else "variance"
-    return [Line(formula, f"the {found.law.family.name} {what}"), Line(value, "simplify")]
+    return [Line(formula, f"the {found.law.family.book.noun} {what}"), Line(value, "simplify")]
 
 
 def compromise(stage: Stage, found: Value, subject: sp.Expr) -> Steps:
@@ -248,7 +248,9 @@ def predictive(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribut
         return
     where, inner = ranges(weights, piece), _forgetting(stage, subject, unknowns)
     weight = belief(stage, stage.ask(kind(weights), *unknowns))
-    lines = [Line(over(Times(inner.ask(kind(marginal), subject, given=unknowns), weight), where), "law of total probability")]
+    lines = [
+        Line(over(Times(inner.ask(kind(marginal), subject, given=unknowns), weight), where), "law of total probability")
+    ]
     law, x, body = law_formulas.law_of(graph, subject, {}), marginal.variables, None
     if isinstance(law, Named) and not law.family.size and set(graph.parents(subject)) <= set(unknowns):
         (span,) = law.family.support(*x, *law.arguments)

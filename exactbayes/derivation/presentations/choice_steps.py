@@ -75,7 +75,7 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
 def _by_derivative(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, goal: str) -> Steps:
     """The objective as a formula in the action, and the equation that a turning point solves."""
     score, asked = stage.recorded.inner(objective, stage.observations), stage.in_full(objective)
-    yield Note(f"Find the value of ", action, f" at which this is {goal}.", title="Decision")
+    yield Note("Find the value of ", action, f" at which this is {goal}.", title="Decision")
     if not score or not is_short(formula := stage.tidy(score.exact)) or formula.has(Choice, sp.Integral, sp.Sum):
         return
     if isinstance(objective, Query):
@@ -96,7 +96,7 @@ def _by_derivative(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.
     elif slope.is_polynomial(action) and sp.degree(slope, action) == 1:
         yield equation_steps.vanishing(slope, action, stage.facts)
     else:
-        yield Note(f"Set this to 0, and take the solution at which ", name, f" is {goal}:")
+        yield Note("Set this to 0, and take the solution at which ", name, f" is {goal}:")
 
 
 def _by_quantile(stage: Stage, loss: LinearLoss, action: sp.Symbol) -> Steps:
@@ -117,7 +117,15 @@ def _by_moments(stage: Stage, loss: QuadraticLoss, action: sp.Symbol) -> Steps:
     bend, slope = (stage.in_full(part.find.question) for part in (loss.bend, loss.slope))
     yield Note(
         *("The mean loss is a parabola in ", action, ", in which ", action**2, " has the coefficient ", bend),
-        *(" and ", action, " has ", slope, ". Its derivative is 0 at ", Minus(Over(slope, Times(sp.Integer(2), bend))), "."),
+        *(
+            " and ",
+            action,
+            " has ",
+            slope,
+            ". Its derivative is 0 at ",
+            Minus(Over(slope, Times(sp.Integer(2), bend))),
+            ".",
+        ),
         title="Decision",
     )
     for part, asked in ((loss.bend, bend), (loss.slope, slope)):
@@ -158,7 +166,11 @@ def _solving(stage: Stage, condition: Boolean, symbol: sp.Symbol) -> Steps:
     equation = None
     if isinstance(condition, sp.Eq):
         equation = equation_steps.cleared(meaning(condition.lhs) - meaning(condition.rhs), symbol, stage.facts)
-    if equation is None or equation_steps.is_solved(equation, symbol) or meaning(equation.lhs) == meaning(condition.lhs):
+    if (
+        equation is None
+        or equation_steps.is_solved(equation, symbol)
+        or meaning(equation.lhs) == meaning(condition.lhs)
+    ):
         yield Note("Solve ", condition, " for ", symbol, ":")
     else:
         yield Note("The condition is ", condition, ". Multiplied out, it is ", equation, ", so")

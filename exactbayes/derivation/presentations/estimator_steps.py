@@ -1,4 +1,4 @@
-"""The bias, the risk or another moment of an estimator, such as δ = E(θ | y): its formula first, and then its moments."""
+"""The bias or the risk of an estimator such as δ = E(θ | y): its formula first, and then its moments."""
 
 from __future__ import annotations
 

@@ -66,7 +66,11 @@ class _Algebra:
         """The steps, which end in the engine's own form of the value."""
         steps = list(found)
         last = steps[-1] if steps else None
-        if not isinstance(last, Calculation) or value.is_infinite or not agrees(last.value, self._plain(value), self.stage.facts):
+        if (
+            not isinstance(last, Calculation)
+            or value.is_infinite
+            or not agrees(last.value, self._plain(value), self.stage.facts)
+        ):
             raise NotRecorded
         last.lines = [*last.lines[:-1], Line(value, *last.lines[-1].reason)]
         yield from steps
@@ -131,7 +135,9 @@ class _Algebra:
         given = self._random(*map(self._plain, parents), *(x for x in parts if x not in last))
         found = {}
         for x, law in laws.items():
-            is_alike = not isinstance(x, Aggregate) or law == law_formulas.law_of(graph, x.at(x.high), pinned(stage.observations))
+            is_alike = not isinstance(x, Aggregate) or law == law_formulas.law_of(
+                graph, x.at(x.high), pinned(stage.observations)
+            )
             if graph.is_linked(self._sequence(x)) or not is_alike:
                 raise NotRecorded
             found[x] = self._moments(x, law, given)
@@ -158,7 +164,10 @@ class _Algebra:
         if isinstance(part, Aggregate):
             count = part.high - part.low + 1
             is_sum = part.summary is Summary.SUM
-            centre, spread = centre * count if is_sum else centre, spread and (spread * count if is_sum else spread / count)
+            centre, spread = (
+                centre * count if is_sum else centre,
+                spread and (spread * count if is_sum else spread / count),
+            )
         asked = (self._ask(Ask.MEAN, given, part), self._ask(Ask.VARIANCE, given, part))
         return _Moments(law, asked, (centre, spread))
 
@@ -184,7 +193,7 @@ class _Algebra:
         return slopes
 
     def _reason(self, layer: Mapping[sp.Expr, _Moments], what: str) -> str:
-        names = listed(dict.fromkeys(one.law.family.name for one in layer.values()))
+        names = listed(dict.fromkeys(one.law.family.book.noun for one in layer.values()))
         draws = ", of independent draws" if any(isinstance(x, Aggregate) for x in layer) else ""
         return f"the {''.join(names)} {what}{draws}"
 
@@ -261,7 +270,11 @@ class _Algebra:
     # Variances and covariances.
 
     def _spread(self, given: Parts, first: sp.Expr, second: sp.Expr) -> Query:
-        return self._ask(Ask.VARIANCE, given, first) if first == second else self._ask(Ask.COVARIANCE, given, first, second)
+        return (
+            self._ask(Ask.VARIANCE, given, first)
+            if first == second
+            else self._ask(Ask.COVARIANCE, given, first, second)
+        )
 
     def covariance(self, first: sp.Expr, second: sp.Expr) -> Found:
         stage, pair = self.stage, (self._plain(first), self._plain(second))
@@ -279,8 +292,18 @@ class _Algebra:
         numbers = Plus(*(_scaled(scale, one.quoted[1]) for scale, one in terms))
         within = stage.tidy(meaning(numbers))
         if not given:
-            why = "independence" if len(layer) > 1 else "a constant factor comes out squared" if is_variance else "linearity"
-            lines = [Line(Plus(*(_scaled(scale, one.asked[1]) for scale, one in terms)), why)] if pair[0] not in layer or not is_variance else []
+            why = (
+                "independence"
+                if len(layer) > 1
+                else "a constant factor comes out squared"
+                if is_variance
+                else "linearity"
+            )
+            lines = (
+                [Line(Plus(*(_scaled(scale, one.asked[1]) for scale, one in terms)), why)]
+                if pair[0] not in layer or not is_variance
+                else []
+            )
             lines += [Line(numbers, self._reason(layer, "variance"))] if terms else []
             yield Calculation(left, [*lines, Line(within, "simplify")])
             return within

@@ -7,13 +7,13 @@ from collections.abc import Callable
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import pinned
 from exactbayes.derivation.presentations import averages, event_steps, moment_steps, probabilities, summary_steps
 from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import share_steps, trace_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work

@@ -43,7 +43,17 @@ _MOST_HIDDEN = 3
 
 def probability(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
     """By the first presentation that the trace bears out."""
-    for way in (_filtered, _next_from_urn, _averaged, _by_table, _of_region, _by_definition, _in_one_table, _multiplied, _counted):
+    for way in (
+        _filtered,
+        _next_from_urn,
+        _averaged,
+        _by_table,
+        _of_region,
+        _by_definition,
+        _in_one_table,
+        _multiplied,
+        _counted,
+    ):
         steps = attempt(stage.memory, way(stage, event, value))
         if steps is not None:
             yield from steps
@@ -70,7 +80,9 @@ def _next_from_urn(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
     left = sp.Add(*(count for _, count in law.contents.rows)) - len(events) + 1
     if not (left.is_Integer and (value * left).is_Integer):
         raise NotRecorded
-    yield Note("Of the ", left, " that are left, ", value * left, " would give ", event, ", and all are equally likely.")
+    yield Note(
+        "Of the ", left, " that are left, ", value * left, " would give ", event, ", and all are equally likely."
+    )
     yield Calculation(stage.chance(event), [Line(Over(value * left, left)), Line(value)])
 
 

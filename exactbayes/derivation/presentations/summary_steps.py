@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from exactbayes.model.laws import Law, Named
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts
@@ -23,11 +23,26 @@ from exactbayes.derivation.shapes import antiderivative, is_short, kernel, over,
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import distribution_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work, listed
-from exactbayes.derivation.written import Area, Between, Called, Minus, Near, Plus, Score, Slope, Slot, Times, Typed, likely, meaning
+from exactbayes.derivation.written import (
+    Area,
+    Between,
+    Called,
+    Minus,
+    Near,
+    Plus,
+    Score,
+    Slope,
+    Slot,
+    Times,
+    Typed,
+    likely,
+    meaning,
+)
 from exactbayes.inference.questions.count_records import ByChances, ThroughCount
 from exactbayes.inference.trace import LikelihoodFound, Maximized, Reparametrized
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Values, listing
 from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Query
 
 _LONGEST_SUM = 200  # terms of a mass function that are added up
@@ -39,8 +54,6 @@ def leading_to(stage: Stage, found: Distribution) -> Steps:
     memory, subjects = stage.memory, found.find.question.subjects
     key = (stage.graph.ordered(subjects), stage.observations, stage.held)
     is_shown = ("posterior", *key) in memory.shown or key[1] in memory.updates.get(key[0], ())
-    if len(subjects) == 1 and not stage.observations:
-        yield from equation_steps.tuned(stage, subjects[0])
     steps = attempt(memory, _presented(stage, found))
     if not steps and not is_shown:
         own = distribution_steps(stage, subjects, only_if_summed=steps is not None)
@@ -168,7 +181,12 @@ def mode(stage: Stage, found: Answer, *subjects: sp.Expr) -> Steps:
     if curve := _curve(stage, subjects):
         yield from _peak(stage, stage.ask(Ask.DENSITY, *subjects), curve, found, "Mode")
         return
-    yield Note("Take the most probable value."  if stage.is_finite(subjects) else "Take the value at which the distribution is highest.", title="Mode")
+    yield Note(
+        "Take the most probable value."
+        if stage.is_finite(subjects)
+        else "Take the value at which the distribution is highest.",
+        title="Mode",
+    )
     if (stage.size(subjects) or 0) > MOST_ROWS and isinstance(found, Values) and all(x.is_Integer for x in found.exact):
         values = (found.exact[0] - 1, found.exact[0], found.exact[-1] + 1)
         yield from optional(stage.memory, _chances(stage, subjects[0], [(sp.Eq, x) for x in values]))
@@ -267,7 +285,7 @@ def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], ti
     if isinstance(law, Named) and all(value.has(Implicit) for value in levels.values()):
         which = [*listed(map(Typed, levels)), " quantiles" if len(levels) > 1 else " quantile"]
         opening = ["Its ends ", *listed(names), " are the "] if len(levels) > 1 else ["It is ", *names, ", the "]
-        words = [*opening, *which, f" of this {law.family.name} distribution:"]
+        words = [*opening, *which, f" of this {law.family.book.noun} distribution:"]
     yield Note(*words, title=title)
     (x,), (piece,) = curve.variables, curve.pieces
     by_hand = antiderivative(piece.formula, ranges(curve, piece))
@@ -298,11 +316,20 @@ def _by_student(
     if not level.is_Rational or level == sp.S.Half or sp.Tuple(*law.arguments, value).free_symbols:
         return []
     score, letter = (value - centre) / scale * sp.sign(2 * level - 1), stage.unused("tq")
-    words = ("Write ", letter, " for the ", Typed(max(level, 1 - level)), " quantile of the standard t distribution with ")
+    words = (
+        "Write ",
+        letter,
+        " for the ",
+        Typed(max(level, 1 - level)),
+        " quantile of the standard t distribution with ",
+    )
     steps: list[Work] = [Note(*words, freedom, " degrees of freedom.", title=title)]
     steps.append(Calculation(Called(score, letter), [Line(Near(score))]))
     for name, (level, value) in zip(names, levels.items(), strict=True):
-        forms = [(Slot("centre", centre), Called(score, letter), Slot("scale", scale)), map(Near, (centre, score, scale))]
+        forms = [
+            (Slot("centre", centre), Called(score, letter), Slot("scale", scale)),
+            map(Near, (centre, score, scale)),
+        ]
         lines = [Line(Plus(m, Times(t, s) if 2 * level > 1 else Minus(Times(t, s)))) for m, t, s in forms]
         steps.append(Calculation(Called(value, name), lines))
     return steps

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from exactbayes.inference.naming.recognize import recognize
-from exactbayes.model.laws import Named
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
@@ -20,8 +18,10 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Called, Plus, Rate, Running, Slot, Times, agrees, meaning
 from exactbayes.errors import Unsupported
+from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Named
 
 _MOST_PIECES = 3
 _MOST_TERMS = 2
@@ -106,8 +106,12 @@ class Change:
             if shape != 1 and not constant.has(x) and is_short(whole):
                 rest = type(numbers)(shape, x, low, high)
                 lines.append(Line(rest if constant == 1 else Times(constant, rest), "collect powers"))
-                law = recognize(Marginal((x,), {}, (Piece((terms[0][1],), shape),)), facts)
-                last = f"the kernel of a {law.family.name} density" if isinstance(law, Named) and self.ask is Ask.DENSITY else last
+                law = recognize(Marginal((x,), {}, (Piece(shape, (terms[0][1],)),)), facts)
+                last = (
+                    f"the kernel of {law.family.in_prose}"
+                    if isinstance(law, Named) and self.ask is Ask.DENSITY
+                    else last
+                )
         lines.append(Line(piece.formula, last if self.parts[1:] else "simplify"))
         return Calculation(self.left, lines, ranges(self.new, piece))
 
