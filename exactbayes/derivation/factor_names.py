@@ -22,7 +22,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Point, Urn
 from exactbayes.model.model import Likelihood, ObservedSample, Seen
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
 
 class FactorNames:
@@ -40,11 +40,13 @@ class FactorNames:
         equations = [source.origin for source in self.weighing.sources if isinstance(source.origin, sp.Eq)]
         for part, value in self.held.items():
             # A part that is still to be solved for cannot share a name with its value.
-            if isinstance(part, sp.Symbol | Element) and not any(equation.has(value) for equation in equations):
+            is_solved_for = any(equation.has(value) for equation in equations)
+            is_summary = isinstance(self.graph.opened(part), Aggregate) and part not in self.weighing.variables
+            if isinstance(part, sp.Symbol | Element) and (is_summary or not is_solved_for):
                 self.names[value] = part
             else:
                 self.unnamed.append(value)
-        letters = (stage.unused(iter([f"w{number}" if number > 1 else "w", f"v{number}"])) for number in count(1))
+        letters = (stage.unused(iter([f"v{number}" if number > 1 else "v", f"w{number}"])) for number in count(1))
         self.names |= dict(zip(self.unnamed, letters, strict=False))
         self.names |= self.kept_formulas()
 
@@ -81,6 +83,8 @@ class FactorNames:
             parents = list(self.graph.parents(draws[0]))
         else:
             parents = [self.named(x) for x in node.mentions if x in self.names or x in self.graph.model.owners]
+            if isinstance(summary := self.weighing.meanings.get(node.own[0]), Aggregate):
+                parents += [x for x in self.graph.parents(summary) if x in self.values and x not in parents]
             parents += self._drawn_already(draws[0])
         is_discrete = all(x in self.weighing.domains for x in node.unknowns) if node.unknowns else None
         if not is_discrete:

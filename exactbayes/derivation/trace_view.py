@@ -30,8 +30,7 @@ from exactbayes.derivation.written import Called, Over, Times, Typed, posterior
 from exactbayes.inference.bayes.conditioning import held_by, seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
-from exactbayes.inference.elimination.tables import Factor
-from exactbayes.inference.elimination.weights import Weight
+from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.grounding.network import DrawNode, Stretch
 from exactbayes.inference.trace import LawLeft, Reasoned, Restated, Weighed
 from exactbayes.model.answers import Trace
@@ -90,7 +89,8 @@ def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = Fal
     record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held or stage.model.requirements)
     if record.weighing.removals or record.weighing.blocks or (is_divided and not only_if_summed):
         yield from _Account(stage, record).steps()
-        yield Note("Dividing by its total gives" if is_divided else "So")
+        if is_divided:
+            yield Note("Dividing by its total gives")
 
 
 def weight_steps(stage: Stage, left: sp.Expr | None = None, keep: Parts = ()) -> Steps:
@@ -150,8 +150,8 @@ class _Account:
     def __init__(self, stage: Stage, record: Weighed, base: Weighed | None = None) -> None:
         self.stage, self.record, self.weighing = stage, record, record.weighing
         self.parts = WeighingLines(stage, record)
-        self.total = None if record.weighing.kept else Total.of(record.weighing)
-        self.is_infinite = bool(self.total) and self.total.infinite(self.total.order, stage.facts) == sp.true
+        total = self.total = None if record.weighing.kept else Total.of(record.weighing)
+        self.is_infinite = total is not None and total.infinite(total.order, stage.facts) == sp.true
         self.value = None if self.is_infinite else self._value()
         self.base = _Account(stage, base) if base else None
         if self.base and (self.base.is_infinite or self.base.value == 0):
@@ -176,7 +176,10 @@ class _Account:
         return theirs if all(own.count(label) == theirs.count(label) for label in theirs) else []
 
     def is_needed(self, accounts: Sequence[_Account]) -> bool:
-        """A base is not if it cancels wherever it divides."""
+        """A base is not if it cancels wherever it divides, nor a table that only lists the cases to be weighed."""
+        kept = self.weighing.kept
+        if kept and set(kept) <= self.weighing.domains.keys() and any(one.base for one in accounts):
+            return False
         shares = [one for one in accounts if one.base and one.base.weighing is self.weighing]
         return not shares or not all(one.cancelled for one in shares)
 
@@ -217,8 +220,13 @@ class _Account:
     def _is_scaled(self) -> bool:
         """Whether it is a probability only up to a constant."""
         if self.total is None:
-            return bool(self.parts.graph.model.requirements) or any(map(_is_improper, self.weighing.factors))
+            return bool(self.parts.graph.model.requirements) or any(region.improper for region in self._regions)
         return bool(self.parts.graph.model.requirements) or any(part.region.improper for part in self.total.parts)
+
+    @property
+    def _regions(self) -> list[Region]:
+        entries = (entry for factor in self.weighing.factors if not factor.numeric for entry in factor.entries.values())
+        return [region for entry in entries if isinstance(entry, Weight) for region, _ in entry.terms]
 
     def _named(self, observations: Observations) -> list[sp.Basic]:
         """Events, then held variables, then the problem's data under their letter."""
@@ -239,10 +247,8 @@ class _Account:
         record, base, given = self.record, self.base, self._named(self.record.observations)
         if self.total is None:
             names = [self.parts.named(x) for x in self.weighing.kept]
-            is_mass = all(
-                x in self.weighing.domains or (self.stage.graph.is_discrete(part) and part.is_Symbol)
-                for x, part in zip(self.weighing.kept, record.keep, strict=False)
-            )
+            counted = set(self.weighing.domains).union(*(region.counted for region in self._regions))
+            is_mass = counted.issuperset(self.weighing.kept)
             asked = Query(Ask.DENSITY, record.keep, held=given)
             return posterior(Called(asked, Query(Ask.PROBABILITY if is_mass else Ask.DENSITY, names, held=given)))
         if record.times != 1 and (base or not (given or self._is_scaled)):
@@ -307,7 +313,9 @@ class _Account:
         summed = [one for one in removals if not (parts.is_small and one in parts.solved)]
         named = [parts.named(x) for removal in summed for x in removal.variables if x not in parts.unnamed]
         steps = [step for removal in summed for step in removal.steps]
-        kinds = {isinstance(step.before, sp.Integral) for step in steps} | {False for one in summed if not one.steps}
+        kinds = {isinstance(step.before, sp.Integral) for step in steps if not step.before.is_Symbol} | {
+            False for one in summed if not one.steps
+        }
         verb = "Sum" if True not in kinds else "Integrate" if False not in kinds else "Sum or integrate"
         if len(named) > _MOST_NAMED:
             words += [f"{verb} out ", named[0], ", ", named[1], f" and the other {len(named) - 2:,} variables in turn"]
@@ -319,9 +327,3 @@ class _Account:
         if words and isinstance(words[-1], str):
             words[-1] = words[-1].rstrip()
         return words
-
-
-def _is_improper(factor: Factor) -> bool:
-    return any(
-        region.improper for entry in factor.entries.values() if isinstance(entry, Weight) for region, _ in entry.terms
-    )

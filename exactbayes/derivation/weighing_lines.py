@@ -62,7 +62,10 @@ class WeighingLines(FactorNames):
         self.solved = [one for one in weighing.removals if not _integrals(one) and not self._is_listed(one)]
 
     def _is_listed(self, removal: Removal) -> bool:
-        return removal.variables[0] in self.weighing.domains
+        """Whether it adds up a table. A variable whose law is one number is only put in."""
+        x = removal.variables[0]
+        values = (definition_of(source) for source in self.shown if source.unknowns == (x,))
+        return x in self.weighing.domains and not any(value is not None and value.is_number for value in values)
 
     def lines(self, value: sp.Expr | None) -> list[Line]:
         """Up to the line before the total, which has this `value` if it is known."""
@@ -84,10 +87,9 @@ class WeighingLines(FactorNames):
         integrated = {
             x for one in self.ranged for x in one.variables if isinstance(_integrals(one)[0].before, sp.Integral)
         }
-        if has_ends:  # the ends of the integrals say where a condition holds
-            labels = {
-                x: label for x, label in labels.items() if not (_is_event(x) and x.origin.free_symbols <= integrated)
-            }
+        # The ends of the integrals say where a condition holds.
+        bounds = [x for x in labels if has_ends and _is_event(x) and x.symbols <= integrated]
+        where = ["where ", sp.And(*(labels.pop(x).args[1].args[1] for x in bounds))] if bounds else []
         if not 0 < len(labels) <= _MOST_FACTORS:
             return []
         body = Times(*labels.values())
@@ -98,10 +100,12 @@ class WeighingLines(FactorNames):
                 body = self._over(body, x, removal, has_ends)
         if body.has(sp.nan):
             body = Called(sp.Dummy() if value is None else value, body)
-        if self.weighing.averaged:
-            return [Line(body, "definition")]
+        if where or self.weighing.averaged:
+            return [Line(body, *where or ["definition"])]
         is_summed = len(self.solved) < len(self.weighing.removals)
-        return [Line(body, "law of total probability" if is_summed else "multiplication rule")]
+        if not is_summed and len(labels) == 1 and not self.solved:
+            return []
+        return [Line(body, "law of total probability" if is_summed else "the model")]
 
     def _absorbed(self, removal: Removal, labels: dict[FactorSource, sp.Basic]) -> bool:
         """Takes out the factor that only gives a variable its value. False if the rest would then need a Jacobian."""
@@ -120,8 +124,11 @@ class WeighingLines(FactorNames):
             return False
         if others[0].symbols.intersection(self.weighing.variables) != {x}:
             return False
-        ask = Ask.DENSITY_AT if law.ask is Ask.DENSITY else law.ask
-        labels[own] = Query(ask, [labels.pop(others[0]).args[1].args[1]], held=law.held)
+        event = labels.pop(others[0]).args[1].args[1]
+        if event is sp.true:  # the value of a held summary goes by the summary's own name
+            [event] = (part for part, value in self.held.items() if value in others[0].symbols)
+        is_point = law.ask is Ask.DENSITY and isinstance(event, sp.Eq)
+        labels[own] = Query(Ask.DENSITY_AT if is_point else law.ask, [event], held=law.held)
         return True
 
     def _over(self, body: sp.Expr, x: sp.Symbol, removal: Removal, has_ends: bool) -> sp.Expr:
@@ -223,7 +230,7 @@ class WeighingLines(FactorNames):
         if value is None or self.ranged or self.solved or not domains or prod(map(len, domains.values())) > _MOST_CELLS:
             return []
         tables = [product([caught_up(one, domains) for one in source.factors]) for source in self.shown]
-        terms = []
+        terms: list[sp.Expr] = []
         for row in rows_of(list(domains), domains):
             at = dict(zip(domains, row, strict=True))
             entries = [table.entries.get(tuple(at[x] for x in table.scope)) for table in tables]

@@ -21,7 +21,8 @@ from exactbayes.derivation.stage import Stage, as_symbol, quoted_mean
 from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, listed
 from exactbayes.derivation.written import Between, Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
 from exactbayes.inference.bayes.likelihoods import quotient
-from exactbayes.model.answers import Distribution, Key, Value
+from exactbayes.inference.naming.recognize import recognize
+from exactbayes.model.answers import Distribution, Key, Marginal, Piece, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Seen
@@ -163,6 +164,9 @@ def _by_linearity(stage: Stage, subject: sp.Expr, value: sp.Expr) -> Steps:
         raise NotRecorded
     if len(parts) <= 2:
         yield from optional(stage.memory, beliefs(stage, parts))
+    for term, number in means.items() if len(means) <= _MOST_CAUSES else ():
+        if stage.ask(Ask.MEAN, term) not in stage.memory.values:
+            yield from optional(stage.memory, mean(stage, number, term))
     lines = [Line(asked, "linearity"), Line(numbers, "substitute"), Line(value, "simplify")]
     yield Calculation(stage.ask(Ask.MEAN, subject), lines)
 
@@ -263,17 +267,16 @@ def predictive(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribut
         yield from (Calculation(stage.ask(kind(marginal), subject), lines[:1]), *by_noise, Note("So"))
         return
     result, rules = single(marginal), rules_leaving(stage, (subject,), unknowns)
-    if body is not None and result and is_short(result.formula) and not result.formula.has(sp.Integral, sp.Sum):
-        lines += _by_kernel(body, where, result.formula, rules, found.facts.within_all(ranges(marginal, result)))
-        yield Calculation(stage.ask(kind(marginal), subject), lines, ranges(marginal, result))
+    value = result.formula if result else None
+    if isinstance(found.law, Named) and not found.law.family.size:
+        value = law_formulas.density(found.law, x, x)
+    if body is not None and value is not None and is_short(meaning(value)) and not value.has(sp.Integral, sp.Sum):
+        spans = found.law.family.support(*x, *found.law.arguments) if isinstance(found.law, Named) else ()
+        inside = ranges(marginal, result) if result else list(zip(x, spans, strict=True))
+        lines += _by_kernel(body, where, value, rules, found.facts.within_all(inside))
+        yield Calculation(stage.ask(kind(marginal), subject), lines, inside)
         if found.law:
             yield Note("That is,")
-        return
-    if body is not None and found.law and isinstance(found.law, Named) and not found.law.family.size:
-        [span] = found.law.family.support(*x, *found.law.arguments)
-        formula = found.law.family.density(*x, *found.law.arguments)
-        lines += _by_kernel(body, where, formula, rules, found.facts.within(x[0], span))
-        yield from (Calculation(stage.ask(kind(marginal), subject), lines), Note("That is,"))
         return
     yield Calculation(stage.ask(kind(marginal), subject), lines)
     yield Note(f"By {rules}, this is" if rules else "This comes to")
@@ -288,7 +291,9 @@ def _by_kernel(body: sp.Expr, where: Ranges, value: sp.Expr, rules: str, facts: 
     if constant == 1 or not is_short(whole) or not agrees(Times(constant, shape), body, inside):
         return [Line(value, rules)]
     lines = [Line(Times(constant, over(shape, where)), "take out the constants")]
-    integral = tidy(value / constant, facts)
-    if sp.count_ops(integral) < sp.count_ops(value):
-        return [*lines, Line(Times(constant, integral), rules), Line(value, "simplify")]
-    return [*lines, Line(value, rules)]
+    variables, spans = zip(*where, strict=True)
+    law = recognize(Marginal(variables, {}, (Piece(shape, spans),)), facts) if len(where) == 1 else None
+    integral = None if law is None else tidy(shape / law.family.density(*variables, *law.arguments), inside)
+    if law is None or integral is None or integral.has(*variables):
+        return [*lines, Line(value, rules)]
+    return [*lines, Line(Times(constant, integral), f"the kernel of {law.family.in_prose}"), Line(value, "rearrange")]

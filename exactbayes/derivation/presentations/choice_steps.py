@@ -75,7 +75,8 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
 def _by_derivative(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, goal: str) -> Steps:
     """The objective as a formula in the action, and the equation that a turning point solves."""
     score, asked = stage.recorded.inner(objective, stage.observations), stage.in_full(objective)
-    yield Note("Find the value of ", action, f" at which this is {goal}.", title="Decision")
+    what = "expected loss" if goal == "least" and ask_of(objective) is Ask.MEAN else "objective"
+    yield Note(f"Write the {what} as a function of ", action, f", and find where it is {goal}.", title="Decision")
     if not score or not is_short(formula := stage.tidy(score.exact)) or formula.has(Choice, sp.Integral, sp.Sum):
         return
     if isinstance(objective, Query):
@@ -103,10 +104,12 @@ def _by_quantile(stage: Stage, loss: LinearLoss, action: sp.Symbol) -> Steps:
     query = loss.quantile.find.question
     level = sp.Eq(Over(loss.under, Plus(loss.over, loss.under)), query.subjects[1], evaluate=False)
     below = stage.within(query).chance(sp.Le(loss.target, action, evaluate=False))
+    above = stage.within(query).chance(sp.Gt(loss.target, action, evaluate=False))
+    rising, falling = (x if rate == 1 else Times(rate, x) for rate, x in ((loss.over, below), (loss.under, above)))
     yield Note(
         *("The loss grows by ", loss.over, " for each unit that ", action, " is above ", loss.target),
         *(", and by ", loss.under, " for each unit below. So as ", action, " rises, its mean changes at the rate "),
-        *(Plus(Times(loss.over, below), Minus(Times(loss.under, Plus(sp.S.One, Minus(below))))), ". "),
+        *(Plus(rising, Minus(falling)), ". "),
         *("That turns from negative to positive where ", below, " reaches ", level, ", at the quantile of that level."),
         title="Decision",
     )
@@ -163,14 +166,8 @@ def equation(stage: Stage, answer: Answer, condition: Boolean, symbol: sp.Symbol
 
 
 def _solving(stage: Stage, condition: Boolean, symbol: sp.Symbol) -> Steps:
-    equation = None
-    if isinstance(condition, sp.Eq):
-        equation = equation_steps.cleared(meaning(condition.lhs) - meaning(condition.rhs), symbol, stage.facts)
-    if (
-        equation is None
-        or equation_steps.is_solved(equation, symbol)
-        or meaning(equation.lhs) == meaning(condition.lhs)
-    ):
+    equation = equation_steps.crossed(*map(meaning, condition.args)) if isinstance(condition, sp.Eq) else None
+    if equation is None or not any(meaning(side).as_numer_denom()[1].has(symbol) for side in condition.args):
         yield Note("Solve ", condition, " for ", symbol, ":")
     else:
         yield Note("The condition is ", condition, ". Multiplied out, it is ", equation, ", so")

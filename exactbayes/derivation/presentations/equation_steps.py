@@ -8,7 +8,7 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.work import Note
-from exactbayes.derivation.written import Slot, meaning
+from exactbayes.derivation.written import Slot, Times, meaning
 
 _HIGHEST_DEGREE = 3
 
@@ -26,6 +26,16 @@ def cleared(difference: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Eq | None:
     terms = [tidy(coefficient, facts) * x**power for (power,), coefficient in polynomial.terms()]
     sides = (sp.Add(*terms), sp.S.Zero) if polynomial.degree() > 1 else (terms[0], tidy(-sp.Add(*terms[1:]), facts))
     return sp.Eq(*(Slot("side", side) for side in sides), evaluate=False) if is_short(sp.Tuple(*sides)) else None
+
+
+def crossed(left: sp.Expr, right: sp.Expr) -> sp.Eq | None:
+    """The equation of two fractions, with each side multiplied by the other's denominator. None if neither has one."""
+    (top, bottom), (other_top, other_bottom) = (sp.together(side).as_numer_denom() for side in (left, right))
+    if bottom == other_bottom == 1 or not is_short(sp.Tuple(left, right)):
+        return None
+    pairs = ((other_bottom, top), (other_top, bottom))
+    sides = (Times(*[Slot("factor", x) for x in pair if x != 1] or [sp.S.One]) for pair in pairs)
+    return sp.Eq(*sides, evaluate=False)
 
 
 def is_solved(equation: sp.Eq, x: sp.Symbol) -> bool:

@@ -16,6 +16,7 @@ from exactbayes.inference.bayes.conditioning import in_variables
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import NamedQuestion, Query
+from exactbayes.model.sequences import Aggregate, Summary
 
 Solution = Callable[[Stage, Answer], list[Work]]
 
@@ -28,20 +29,48 @@ def steps(stage: Stage, answer: Answer, solution: Solution) -> Steps:
     estimators = list(dict.fromkeys(_estimators(subject)))
     if not estimators or query.given is not sp.true or stage.observations:
         raise NotRecorded
-    known = {}
+    known, names = {}, {}
     for estimator in estimators:
         asked = estimator.question if isinstance(estimator, NamedQuestion) else estimator
         found = stage.recorded.inner(asked, ())
         if found is None or not (isinstance(asked, Query) and asked.held):
             raise NotRecorded
-        known[estimator] = in_variables(found.exact, found.trace)
+        is_unnamed = estimators == [asked] and subject != asked
+        name = names[estimator] = (
+            NamedQuestion(stage.unused(iter(["delta", "d"])).name, asked, 0) if is_unnamed else estimator
+        )
+        formula = in_variables(found.exact, found.trace)
+        known[name] = _as_average(stage, formula)
         if stage.memory.is_new("estimator", asked):
-            yield from _derived(stage, estimator, found, known[estimator], solution)
-    inner = stage.within(query)
+            yield from _derived(stage, found, formula, solution)
+            lines = [Line(known[name], "a weighted average")] if known[name] != formula else []
+            if name != asked:
+                yield Note("Call this " if is_unnamed else "This is ", name, ".")
+            yield Calculation(name, lines)
+    inner, subject = stage.within(query), subject.xreplace(names)
     if query.ask is Ask.MEAN:
-        yield from moment_steps.mean(inner, answer.exact, subject, known)
+        *working, last = moment_steps.mean(inner, answer.exact, subject, known)
     else:
-        yield from moment_steps.covariance(inner, answer.exact, subject, subject, known)
+        *working, last = moment_steps.covariance(inner, answer.exact, subject, subject, known)
+    assert isinstance(last, Calculation)
+    stage.memory.values[last.left] = answer.exact
+    yield from (*working, replace(last, left=stage.in_full(query)))
+
+
+def _as_average(stage: Stage, formula: sp.Expr) -> sp.Expr:
+    """As w x̄ + (1 - w) μ, with a letter for the weight, if it lies between a sample mean and a simple constant."""
+    plain = stage.graph.opened(formula)
+    summaries = list(plain.atoms(Aggregate))
+    if len(summaries) != 1 or summaries[0].summary not in (Summary.SUM, Summary.MEAN):
+        return formula
+    summary, x = summaries[0], sp.Dummy(real=True)
+    count = summary.high - summary.low + 1 if summary.summary is Summary.SUM else 1
+    line = plain.xreplace({summary: count * x})
+    weight = stage.tidy(line.diff(x))
+    if weight.has(x) or weight == 1 or not (centre := stage.tidy(line.xreplace({x: 0}) / (1 - weight))).is_Atom:
+        return formula
+    letter = stage.letter("w", weight)
+    return letter * summary.func(Summary.MEAN, *summary.args[1:]) + (1 - letter) * centre
 
 
 def _estimators(value: sp.Basic) -> Iterator[sp.Expr]:
@@ -52,18 +81,15 @@ def _estimators(value: sp.Basic) -> Iterator[sp.Expr]:
         yield from _estimators(part)
 
 
-def _derived(stage: Stage, estimator: sp.Expr, found: Value, formula: sp.Expr, solution: Solution) -> Steps:
+def _derived(stage: Stage, found: Value, formula: sp.Expr, solution: Solution) -> Steps:
     asked, own = found.find.question, replace(stage, recorded=Recorded(found, (), stage.graph, stage.facts))
-    is_known = asked in stage.memory.values
-    steps = [] if is_known else solution(own, found)
+    if asked in stage.memory.values:
+        yield Calculation(asked, [Line(formula, "found above")])
+        return
+    steps = solution(own, found)
     last = steps[-1] if steps else None
-    if steps and not (isinstance(steps[0], Note) and steps[0].title):
-        yield Note(title="Estimator")
     if isinstance(last, Calculation) and last.left == asked:
         last.lines = [*last.lines[:-1], Line(formula, *last.lines[-1].reason)]
-        yield from steps
-        if estimator != asked:
-            yield Note("This is ", estimator, ".")
     else:
-        yield from steps
-        yield Calculation(estimator, [Line(x) for x in (asked, formula) if x != estimator])
+        steps.append(Calculation(asked, [Line(formula)]))
+    yield from steps

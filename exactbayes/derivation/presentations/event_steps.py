@@ -8,7 +8,7 @@ from typing import TypeVar
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.derivation.presentations import probabilities
+from exactbayes.derivation.presentations import missing_chances, probabilities
 from exactbayes.derivation.presentations.probability_rules import RuleSearch, chance
 from exactbayes.derivation.presentations.venn_diagrams import VennDiagram, described, diagram_of
 from exactbayes.derivation.stage import Stage
@@ -141,7 +141,7 @@ def _by_rules(
         return None
     chains = RuleSearch(stage, statements).steps(chance(event, condition))
     if not chains or not agrees(chains[-1].value, value, stage.facts):
-        return None
+        return missing_chances.steps(stage, statements, event, condition, value)
     *lines, last = chains[-1].lines
     return [*chains[:-1], Calculation(stage.chance(event), [*lines, Line(Typed(value), *last.reason)])]
 

@@ -69,7 +69,7 @@ class _Algebra:
         if (
             not isinstance(last, Calculation)
             or value.is_infinite
-            or not agrees(last.value, self._plain(value), self.stage.facts)
+            or not agrees(self._plain(last.value), self._plain(value), self.stage.facts)
         ):
             raise NotRecorded
         last.lines = [*last.lines[:-1], Line(value, *last.lines[-1].reason)]
@@ -222,7 +222,8 @@ class _Algebra:
         if not self._random(formula):
             yield Calculation(left, [*outer, Line(formula, reason)])
             return formula
-        *steps, last = [*self.mean(formula)] or [None]
+        steps = list(self.mean(formula))
+        last = steps.pop() if steps else None
         rest = stage.ask(Ask.MEAN, formula)
         after = last.lines if isinstance(last, Calculation) else [Line(stage.memory.values[rest], "found above")]
         yield from steps
@@ -250,7 +251,12 @@ class _Algebra:
             estimate, target = self._estimate(subject.base, variables)
             bias = self._ask(Ask.MEAN, given, estimate)
             rule = Plus(self._ask(Ask.VARIANCE, given, estimate), Raised(Plus(bias, *target), 2))
-            lines.append(Line(rule, "variance plus squared bias" if target else "variance plus squared mean"))
+            lines.append(
+                Line(
+                    rule,
+                    "variance plus squared bias" if target and not stage.observations else "variance plus squared mean",
+                )
+            )
         if plain not in symbols:
             is_product = any(plain.diff(x).has(*symbols) for x in symbols)
             why = "variance plus squared mean" if any(bends) else "independence" if is_product else "linearity"

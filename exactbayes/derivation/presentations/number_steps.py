@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
-from exactbayes.derivation.dependency_graph import pinned
+from exactbayes.derivation.dependency_graph import Parts, pinned
 from exactbayes.derivation.presentations import averages, event_steps, moment_steps, probabilities, summary_steps
 from exactbayes.derivation.presentations.updating import posterior_of
+from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import share_steps, trace_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
 from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
-from exactbayes.inference.trace import Predicted
+from exactbayes.inference.trace import Marginalized, Predicted, Weighed
 from exactbayes.model.answers import Trace, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Seen
@@ -83,12 +85,27 @@ def _held_moment(stage: Stage, query: Query, value: sp.Expr) -> Steps:
     subjects = query.subjects
     if query.ask not in (Ask.MEAN, Ask.VARIANCE) or stage.graph.parts(*subjects) != subjects:
         raise NotRecorded
+    stage = _with_distribution(stage, subjects)
     found = stage.distribution(*subjects)
     lines = averages.by_family(query.ask, found, value)
     if not lines:
         raise NotRecorded
     yield from posterior_of(stage, subjects)
     yield Calculation(stage.ask(query.ask, *subjects), lines)
+
+
+def _with_distribution(stage: Stage, subjects: Parts) -> Stage:
+    """With the weights of the subjects among its records, read from those of a moment before they were integrated."""
+    recorded, seen = stage.recorded, stage.weighed
+    if recorded.marginalized(seen, subjects):
+        return stage
+    read, total = recorded.weights(seen, subjects), recorded.total(seen).value
+    if total is None:
+        raise NotRecorded
+    weights = replace(read.marginal, total=total * read.marginal.total)
+    records = (Weighed(seen, subjects, sp.S.One, read.weighing), Marginalized(seen, subjects, weights))
+    answer = replace(recorded.answer, trace=(*recorded.answer.trace, *records))
+    return replace(stage, recorded=Recorded(answer, (), stage.graph, stage.facts))
 
 
 def _by_moments(stage: Stage, ask: Ask, value: sp.Expr, *subjects: sp.Expr) -> list[Work]:

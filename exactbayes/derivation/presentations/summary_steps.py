@@ -262,7 +262,14 @@ def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], ti
     if steps := through_count(stage, subject, title.lower()):
         yield from steps
         return
-    yield from shown(stage, (subject,))
+    plain = stage.graph.opened(subject)
+    parts = stage.graph.parts(plain)
+    is_shift = (
+        len(parts) == 1
+        and (plain - parts[0]).is_number
+        and ("posterior", parts, stage.observations, stage.held) in stage.memory.shown
+    )
+    yield from () if is_shift else shown(stage, (subject,))
     if not (curve := _curve(stage, (subject,))):
         yield Note("A quantile is the least value at which the cumulative probability reaches its level.", title=title)
         if bounds := [(relation, x) for x in levels.values() if x.is_Rational for relation in (sp.Lt, sp.Le)]:
@@ -278,10 +285,10 @@ def quantiles(stage: Stage, subject: sp.Expr, levels: dict[sp.Expr, sp.Expr], ti
         yield Note("A normal quantile is the mean plus the standard one times the standard deviation.", title=title)
         yield from (*_scores(levels), *by_scores)
         return
-    if by_scores := _by_student(stage, stage.distribution(subject).law, levels, names, title):
-        yield from by_scores
-        return
     law = stage.distribution(subject).law
+    if by_student := _by_student(stage, law, levels, names, title):
+        yield from by_student
+        return
     if isinstance(law, Named) and all(value.has(Implicit) for value in levels.values()):
         which = [*listed(map(Typed, levels)), " quantiles" if len(levels) > 1 else " quantile"]
         opening = ["Its ends ", *listed(names), " are the "] if len(levels) > 1 else ["It is ", *names, ", the "]

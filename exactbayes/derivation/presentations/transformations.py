@@ -97,16 +97,17 @@ class Change:
         last = "integrate" if self.ask is Ask.DENSITY else "add"
         rule = "convolution" if self._is_convolution else "change of variable"
         lines = [Line(symbols, rule), Line(numbers, "substitute")]
-        if isinstance(numbers, Running):
+        span = terms[0][1]
+        if span and isinstance(numbers, Running):
             body, x, low, high = numbers.args
-            inside = facts.within(x, terms[0][1])
+            inside = facts.within(x, span)
             whole = tidy(meaning(body), inside)
             shape = kernel(whole, [x])
             constant = tidy(whole / shape, inside)
             if shape != 1 and not constant.has(x) and is_short(whole):
                 rest = type(numbers)(shape, x, low, high)
                 lines.append(Line(rest if constant == 1 else Times(constant, rest), "collect powers"))
-                law = recognize(Marginal((x,), {}, (Piece(shape, (terms[0][1],)),)), facts)
+                law = recognize(Marginal((x,), {}, (Piece(shape, (span,)),)), facts)
                 last = (
                     f"the kernel of {law.family.in_prose}"
                     if isinstance(law, Named) and self.ask is Ask.DENSITY
