@@ -196,20 +196,24 @@ class _Account:
         for block in self.weighing.blocks:
             yield from block_steps(block, parts.names, self.stage)
         yield from self._letters() if parts.is_small else ()
-        if not is_named and self.weighing.removals:
+        if self.weighing.removals and not is_named:
             yield Note(*self._outline(left))
-        yield from parts.integrals()
         reason = parts.last_reason() if lines else ""
         if base and not self.cancelled:
             share = Over(sp.S.One, base.name())
             lines = [Line(Times(share, line.value), *line.reason) for line in lines]
-            if value is not None:
-                lines.append(Line(Over(Typed(self.value), Typed(base.value)), reason))
-                reason = "simplify"
-        if value is not None:
-            lines.append(Line(Typed(value) if value.is_Rational and not base else value, reason))
         if lines and self.weighing.kept and (self.record.observations or self._is_scaled):
             lines[0] = Line(lines[0].value, "Bayes' rule" if is_named else "", proportional=True)
+        if integrals := list(parts.integrals()):
+            yield Calculation(left, lines)
+            yield Note(*(self._changes() if is_named else ()), "That takes")
+            yield from integrals
+            lines, reason = [], ""
+        if base and not self.cancelled and value is not None:
+            lines.append(Line(Over(Typed(self.value), Typed(base.value)), reason))
+            reason = "simplify"
+        if value is not None:
+            lines.append(Line(Typed(value) if value.is_Rational and not base else value, reason))
         yield Calculation(left, lines)
         if self.is_infinite:
             yield Note("By a test of divergence, ", left, " is infinite.")
@@ -295,6 +299,17 @@ class _Account:
         if not self.base and not self.weighing.kept and self.record.times == 1 and self._is_scaled:
             yield Note("First find the constant that makes the total probability 1.", title="Normalizing constant")
 
+    def _changes(self) -> list[Word]:
+        """A sentence for each change of variable."""
+        parts = self.parts
+        words: list[Word] = []
+        for removal in self.weighing.removals if parts.is_small else ():
+            for step in (step for step in removal.steps if step.before.is_Symbol):
+                x, after = parts.named(step.before), parts.in_symbols(step.after)
+                if is_short(after) and not after.has(sp.Dummy):
+                    words += [f"By {step.reason}, put ", after, " for ", x, ". "]
+        return words
+
     def _outline(self, left: sp.Expr) -> list[Word]:
         """In a sentence, where there is no line of named factors."""
         parts, removals = self.parts, self.weighing.removals
@@ -302,11 +317,7 @@ class _Account:
         words: list[Word] = ["For ", left, ", multiply the laws of the variables given their parents", *times, ". "]
         if self.weighing.blocks:
             words = []
-        for removal in parts.solved if parts.is_small else ():
-            for step in removal.steps:
-                x, after = parts.named(step.before), parts.in_symbols(step.after)
-                if is_short(after) and not after.has(sp.Dummy):
-                    words += [f"By {step.reason}, put ", after, " for ", x, ". "]
+        words += self._changes()
         stretches = [source.origin for source in self.weighing.sources if isinstance(source.origin, Stretch)]
         if length := sum(len(stretch.steps) for stretch in stretches):
             words.append(f"The sum over {length:,} steps of the chain is a product of their transition matrices. ")

@@ -35,9 +35,9 @@ from exactbayes.model.questions import Query
 from exactbayes.steps import Step
 
 _MOST_REMOVALS = 4
-_MOST_FACTORS = 7
+_MOST_FACTORS = 8
 _MOST_CELLS = 400
-_MOST_TERMS = 6
+_MOST_TERMS = 8
 _MOST_INTEGRALS = 4
 _UNSHOWN = (sp.Dummy, sp.Integral, sp.Sum, sp.zoo, sp.nan)
 
@@ -92,13 +92,16 @@ class WeighingLines(FactorNames):
         where = ["where ", sp.And(*(labels.pop(x).args[1].args[1] for x in bounds))] if bounds else []
         if not 0 < len(labels) <= _MOST_FACTORS:
             return []
+        summed = [x for removal in self.weighing.removals if removal not in self.solved for x in removal.variables]
+        if not all(self.in_symbols(x).is_Symbol for x in summed):
+            return []  # a summary of draws makes no index
         body = Times(*labels.values())
         for removal in self.weighing.removals:
             if removal in self.ranged and any(region.pins for region, _ in _terms(removal.joined)):
                 return []  # a point mass is no part of an integral
             for x in () if removal in self.solved else removal.variables:
                 body = self._over(body, x, removal, has_ends)
-        if body.has(sp.nan):
+        if not self.weighing.domains.keys().isdisjoint(summed):  # its factors are 0 beyond the rows of their tables
             body = Called(sp.Dummy() if value is None else value, body)
         if where or self.weighing.averaged:
             return [Line(body, *where or ["definition"])]
@@ -140,7 +143,7 @@ class WeighingLines(FactorNames):
             is_count = isinstance(_integrals(removal)[0].before, sp.Sum)
             return over(body, [(name, Span(span.low, span.high, is_count))])
         values = list(map(symbolic, self.weighing.domains[x]))
-        is_run = all(one.is_Integer for one in values) and max(values) - min(values) == len(values) - 1
+        is_run = values and all(one.is_Integer for one in values) and max(values) - min(values) == len(values) - 1
         is_run = is_run and x not in self.stage.model.events
         return Series(body, name, *((min(values), max(values)) if is_run else (sp.nan, sp.nan)))
 
@@ -300,9 +303,8 @@ def _is_event(source: FactorSource) -> bool:
 
 def _given(label: sp.Basic, x: sp.Basic, known: sp.Eq) -> sp.Basic:
     """With the value of a variable among what it is given, if that is a number."""
-    if isinstance(label, Query) and not known.rhs.free_symbols:
-        return Query(label.ask, label.subjects, held=[known if one == x else one for one in label.held])
-    return label
+    laws = () if known.rhs.free_symbols else label.atoms(Query)
+    return label.xreplace({law: Query(law.ask, law.subjects, held=[known if one == x else one for one in law.held]) for law in laws})
 
 
 def _number(entry: object) -> sp.Expr | None:

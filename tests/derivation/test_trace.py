@@ -38,7 +38,7 @@ def worked(problem):
     [
         (
             SECOND_ORDER + "find P(z[4] = 1)",
-            ["P(z[3] | z[1]), and add over the values of z[1]", "0.00340425/0.12035025"],
+            ["P(z[3] | z[1])", "0.00340425/0.12035025"],
             ["Forward pass"],
         ),
         (
@@ -72,7 +72,7 @@ def worked(problem):
         ),
         (
             "x ~ Beta(2, 3); find argmin(E(3*max(x - d, 0) + max(d - x, 0)), d)",
-            ["quantile of level 3/(1 + 3) = 3/4"],
+            ["reaches 3/(1 + 3) = 3/4"],
             ["as a function of d"],
         ),
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); find density(x*y = 1/4)", ["integral(1/x, x from 1/4 to 1)"], []),
@@ -89,7 +89,7 @@ def test_the_method_is_the_one_that_was_used(problem, said, unsaid):
 @pytest.mark.parametrize(
     ("problem", "cells"),
     [
-        (SECOND_ORDER + "find P(z[4] = 1); find evidence", 7),
+        (SECOND_ORDER + "find P(z[4] = 1); find evidence", 6),
         (FIRST_ORDER + "y[i] ~ Bernoulli(0.2 + 0.7*z[i]); observe y = [1, 0, 0]; find P(z[3] = 1)", 6),
         (FIRST_ORDER + "y[i] ~ Normal(z[i], sd=1); observe y = [0.5, 2]; observe y = [-1]; find z[3]", 6),
         (
@@ -148,14 +148,14 @@ SAMPLE = "m ~ Normal(0, 1); x[i] ~ Normal(m, 1);"
 @pytest.mark.parametrize(
     ("problem", "said"),
     [
-        (NORMALS + "find x + y | x", "Write t for x + y. Multiply p(y) and 1(t = x + y)"),
-        (NORMALS + "find x | x + y", "Write w1 for the value at which x + y is held. Multiply p(y) and 1(x + y = w1)"),
-        (NORMALS + "s = x + y; find x | s", "Put s = x + y into 1(s = w1)"),
-        ("x ~ Exponential(rate=1); find floor(x)", "1(t = floor(x)), and integrate over x. That leaves g1(t). It is"),
-        (SAMPLE + "observe mean(x[1..4]) = 2; find x[1]", "sum(x[2..4]) has the Normal distribution"),
+        (NORMALS + "find x + y | x", "Write t for x + y."),
+        (NORMALS + "find x | x + y", "Write v for the value of x + y."),
+        (NORMALS + "s = x + y; find x | s", "put v - x for y"),
+        ("x ~ Exponential(rate=1); find floor(x)", "Write t for floor(x)."),
+        (SAMPLE + "observe mean(x[1..4]) = 2; find x[1]", "sum(x[2..4]) has a normal distribution"),
         (SAMPLE + "observe x = [1, 2]; find m | x[3]", "product(p(x[i] | m), i from 1 to 2)"),
         ("x ~ Cauchy(0, 1); y ~ Exponential(rate=1); find E(y*x^2)", "a test of divergence"),
-        ("a ~ Uniform{1, 2}; b ~ Uniform{1..a}; find E(a | b)", "divided by the weight without it"),
+        ("a ~ Uniform{1, 2}; b ~ Uniform{1..a}; find E(a | b)", "E(a | b = 1) = 1/P(b = 1)"),
         (
             "a ~ Bernoulli(1/2); b ~ Bernoulli(1/2); observe a + b >= 1; find independent(a, b)",
             "P(a = 1 | a + b >= 1) P(b = 1 | a + b >= 1) = 4/9",
@@ -175,9 +175,9 @@ def test_python_builds_on_earlier_questions_as_the_command_does():
 @pytest.mark.parametrize(
     ("problem", "said"),
     [
-        ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find E(q)", "integral(q^2, q from 0 to 1) = 1/3"),
+        ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find E(q)", "= (1/3)/(1/2) [the power rule]"),
         ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find q", "Dividing by its total"),
-        ("v ~ MultivariateNormal([0, 1], cov=[[2, 1], [1, 3]]); observe v[2] = 2; find v[1]", "p(v[1], v[2] = 2)"),
+        ("v ~ MultivariateNormal([0, 1], cov=[[2, 1], [1, 3]]); observe v[2] = 2; find v[1]", "p(v[1] | v[2] = 2) ∝"),
         ("P(A) = 0.5; P(C) = 0.3; disjoint A, C; find P(C | not A)", "the event implies the condition"),
     ],
 )

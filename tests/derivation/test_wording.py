@@ -37,7 +37,7 @@ def worked(problem):
             "assume n, k > 0; p ~ Beta(1, 1); x ~ Binomial(n, p); observe x = k; find p",
             ["f(p | x = k)", "k and n are whole numbers and k <= n"],
         ),
-        ("x ~ Exponential(rate=2); y = sqrt(x); find y", ["x = y^2", "dx/dy = 2y", "2 exp(-2y^2) * abs(2y)"]),
+        ("x ~ Exponential(rate=2); y = sqrt(x); find y", ["x = y^2", "dx/dy = 2y", "2 exp(-2y^2) * 2y"]),
         ("x ~ Normal(0, sd=1); y = x^2; find y", ["x = -sqrt(y) or x = sqrt(y)"]),
         ("x ~ Uniform(0, 1); y ~ Uniform(0, 1); z = x + y; find z", ["x from 0 to z)", "x from z - 1 to 1)"]),
         ("x ~ Beta(6, 4); find hdi(x, 90%)", ["L^5 (1 - L)^3 = U^5 (1 - U)^3", "x from L to U) = 0.9"]),

@@ -1,6 +1,6 @@
 """Why an answer with symbols lies on one side of a bound, or what decides its side: the sign of their difference.
 
-    τ² - Var(θ | y) = nτ⁴/(nτ² + σ²), and each factor of that is positive.
+τ² - Var(θ | y) = nτ⁴/(nτ² + σ²), and each factor of that is positive.
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts, pinned
-from exactbayes.derivation.presentations import averages, event_steps, moment_steps, probabilities, summary_steps
+from exactbayes.derivation.presentations import averages, event_steps, marginal_likelihoods, moment_steps, probabilities, summary_steps
 from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -213,6 +213,8 @@ def _bayes_factor(stage: Stage, value: sp.Expr, *hypotheses: Boolean) -> Steps:
         chances.append(start.ask(ask, *stage.names(stage.observations), given=(hypothesis,)))
         numbers.append(stage.divided(side.after, side.before))
         yield from _predicted(stage, side, chances[-1], numbers[-1])
+        if _is_found(stage, chances[-1], numbers[-1]):
+            numbers[-1] = stage.memory.values[chances[-1]]  # in the form that the reader has seen
     lines, ratio = [Line(Over(*chances), "definition")], Over(*map(Typed, numbers))
     if not value.is_infinite and agrees(ratio, value, stage.facts):
         lines.append(Line(ratio, "substitute"))
@@ -229,6 +231,9 @@ def _holds_improper_prior(stage: Stage) -> bool:
 def _predicted(stage: Stage, side: Predicted, asked: sp.Expr, number: sp.Expr) -> Steps:
     """The chance of the data under one hypothesis."""
     if number == 0 or _is_found(stage, asked, number):
+        return
+    if worked := optional(stage.memory, marginal_likelihoods.under(stage, side.hypothesis, asked, number)):
+        yield from worked
         return
     product = law_formulas.likelihood(stage.graph, stage.observations, pinned([Seen(side.hypothesis)]))
     if product is not None and not product.has(Repeated) and agrees(product, number, stage.facts):
