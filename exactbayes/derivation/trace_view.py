@@ -297,7 +297,8 @@ class _Account:
             elif value is None:
                 yield Note("The law of ", name, " follows from those of the draws that it summarizes.")
         if not self.base and not self.weighing.kept and self.record.times == 1 and self._is_scaled:
-            yield Note("First find the constant that makes the total probability 1.", title="Normalizing constant")
+            laws = "the laws as declared" if parts.graph.model.requirements else "likelihood times prior"
+            yield Note(f"It is the total of {laws}, over the values that are allowed.", title="Normalizing constant")
 
     def _changes(self) -> list[Word]:
         """A sentence for each change of variable."""

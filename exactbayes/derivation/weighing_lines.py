@@ -101,7 +101,8 @@ class WeighingLines(FactorNames):
                 return []  # a point mass is no part of an integral
             for x in () if removal in self.solved else removal.variables:
                 body = self._over(body, x, removal, has_ends)
-        if not self.weighing.domains.keys().isdisjoint(summed):  # its factors are 0 beyond the rows of their tables
+        # A factor is here the law as declared, whatever is required, and 0 beyond the rows of its table.
+        if self.graph.model.requirements or not self.weighing.domains.keys().isdisjoint(summed):
             body = Called(sp.Dummy() if value is None else value, body)
         if where or self.weighing.averaged:
             return [Line(body, *where or ["definition"])]
@@ -304,7 +305,9 @@ def _is_event(source: FactorSource) -> bool:
 def _given(label: sp.Basic, x: sp.Basic, known: sp.Eq) -> sp.Basic:
     """With the value of a variable among what it is given, if that is a number."""
     laws = () if known.rhs.free_symbols else label.atoms(Query)
-    return label.xreplace({law: Query(law.ask, law.subjects, held=[known if one == x else one for one in law.held]) for law in laws})
+    return label.xreplace(
+        {law: Query(law.ask, law.subjects, held=[known if one == x else one for one in law.held]) for law in laws}
+    )
 
 
 def _number(entry: object) -> sp.Expr | None:

@@ -173,7 +173,9 @@ class _Algebra:
 
     def _ask(self, ask: Ask, given: Parts, *subjects: sp.Expr) -> Query:
         """Given some more variables, beside which the data say nothing of a fresh draw."""
-        stage = self.stage.after(()) if given and not self.uses_data else self.stage
+        if given and self.uses_data:
+            raise NotRecorded
+        stage = self.stage.after(()) if given else self.stage
         return stage.ask(ask, *subjects, given=given)
 
     def _polynomial(self, value: sp.Expr, layer: Parts) -> tuple[sp.Expr, list[sp.Dummy]]:

@@ -11,7 +11,14 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts, pinned
-from exactbayes.derivation.presentations import averages, event_steps, marginal_likelihoods, moment_steps, probabilities, summary_steps
+from exactbayes.derivation.presentations import (
+    averages,
+    event_steps,
+    marginal_likelihoods,
+    moment_steps,
+    probabilities,
+    summary_steps,
+)
 from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
