@@ -43,11 +43,15 @@ def typeset(blocks: Iterable[Block], markdown: bool, ruled: bool = False) -> str
     if markdown:
         body = "\n\n".join(map(_markdown, blocks))
         return re.sub(rf"(?<=\\textcolor\{{)({'|'.join(COLOURS)})(?=\}})", lambda role: f"#{COLOURS[role[0]]}", body)
-    body = ""
-    for block in _grouped(blocks):
+    body, groups = "", _grouped(blocks)
+    for before, block, after in zip([None, *groups], groups, [*groups[1:], None], strict=False):
+        runs_on = type(before) is Sentence and isinstance(block, Sentence) and not block.title
         # A display belongs to the paragraph before it; a blank line would add an empty one.
-        body += "\n" if isinstance(block, Equation | list | SideBySide | Aside) else "\n\n"
-        body += _alignment(block) if isinstance(block, list) else _latex(block, ruled)
+        body += "\n" if runs_on or isinstance(block, Equation | list | SideBySide | Aside) else "\n\n"
+        source = _alignment(block) if isinstance(block, list) else _latex(block, ruled)
+        if isinstance(block, list) and isinstance(after, Equation) and after.boxed:  # no page starts with a bare answer
+            source = f"{{\\postdisplaypenalty=10000\n{source}}}%"
+        body += source
     return body.lstrip("\n")
 
 
