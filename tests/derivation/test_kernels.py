@@ -3,7 +3,7 @@
 import mpmath
 import pytest
 import sympy as sp
-from steps_checker import Checker, check_problem
+from steps_checker import Checker, check_problem, check_symbolic
 
 from exactbayes.checking.run import results
 from exactbayes.derivation import written as w
@@ -132,3 +132,11 @@ def test_samples_that_observed_data_screen_off_are_left_out():
     text = "assume n in {1..oo}; p ~ Beta(2, 3); m ~ Normal(0, 1); x[i] ~ Bernoulli(p); y[i] ~ Normal(m x[i], 1)\n"
     assert "do not depend on p" in solution(text + "observe x[1..n]; observe y[1..n]; find p")
     assert "do not depend on p" not in solution(text + "observe x[1..n]; find p")
+
+
+@pytest.mark.parametrize("question", ["a", "b", "a | b"])
+def test_a_letter_that_holds_an_unknown_is_not_taken_for_a_constant(question):
+    model = (
+        "x = [1, 2, 4]; a ~ Normal(1, sd=2); b ~ Normal(a, 1); y[i] ~ Normal(b + a x[i], 1); observe y = [1, 2, 2]\n"
+    )
+    check_symbolic(model + f"find {question}", questions=False)

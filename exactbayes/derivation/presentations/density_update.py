@@ -20,6 +20,7 @@ from exactbayes.derivation.dependency_graph import DependencyGraph, Parts, pinne
 from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.presentations import declared_priors, kernel_steps
 from exactbayes.derivation.presentations.kernel_steps import Square
+from exactbayes.derivation.presentations.theory.information_steps import jeffreys_prior
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import (
@@ -41,7 +42,7 @@ from exactbayes.errors import ImproperPosterior, Unsupported
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.model.answers import Distribution, Marginal
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Jeffreys
+from exactbayes.model.laws import Mixture
 from exactbayes.model.model import Observation, ObservedSample, Seen
 from exactbayes.model.sequences import Statistic
 
@@ -102,12 +103,12 @@ class DensityUpdate:
     def _prior_shown(self) -> Steps:
         if not self.before.observations:
             yield from optional(self.after.memory, declared_priors.steps(self.before, self.unknowns))
+        if by_information := optional(self.after.memory, jeffreys_prior(self.after, self.unknowns)):
+            yield from by_information
+            return
         words: list[Word] = []
-        laws = [case.law for part in self.unknowns for case in self.after.graph.cases(part)]
         if self.before.observations in self.after.memory.updates.get(self.unknowns, ()):
             words = ["The last posterior now serves as the prior."]
-        elif any(isinstance(law, Jeffreys) for law in laws):
-            words = ["Jeffreys' prior is proportional to the square root of the Fisher information."]
         elif self.earlier is None and self.read_before.is_improper:
             words = ["It is improper, so it is known only up to a constant."]
         elif self.earlier is None:
@@ -340,8 +341,18 @@ class DensityUpdate:
         product, is_closed = self._product(), not self.evidence.has(sp.Integral, sp.Sum)
         if piece and product is not None and is_closed and is_short(Over(product, self.evidence)):
             lines += [Line(Over(product, self.evidence), "substitute"), Line(posterior(piece.formula), "simplify")]
+            lines += self._as_mixture(found, piece.formula)
         yield Note("Dividing by the evidence makes the total probability 1.", title="Posterior")
         yield Calculation(self.of_posterior, lines, self.where if lines[1:] else ())
+
+    def _as_mixture(self, found: Distribution, formula: sp.Expr) -> list[Line]:
+        """The posterior as the weighted densities of its components, if it has a few."""
+        parts = found.compound.parts if isinstance(found.compound, Mixture) else ()
+        densities = [law_formulas.density(law, self.variables, self.variables) for _, law in parts]
+        if not 0 < len(parts) <= _MOST_FACTORS or None in densities:
+            return []
+        total = Plus(*(Times(weight, density) for (weight, _), density in zip(parts, densities, strict=True)))
+        return [Line(total, "term by term")] if agrees(total, formula, self.facts) else []
 
     def _by_square(self, found: Distribution) -> Steps:
         if found.law and found.law.family.name == "Normal" and self.likelihood and self.prior:
@@ -354,7 +365,13 @@ class DensityUpdate:
         formula = piece.formula if piece else None
         if is_numerical(found) and self.likelihood and self.prior:  # the engine's has no tidier constant to offer
             formula = self.likelihood[1] * self.prior[1]
-        chain = self.proportional(None if formula is None else kernel(formula, self.variables))
+        shape = None if formula is None else kernel(formula, self.variables)
+        chain = self.proportional(shape)
+        is_symbolic = shape is not None and shape.free_symbols > set(self.variables)
+        if is_symbolic and chain.lines[2:] and found.law and found.law.family.name in kernel_steps.WITH_SHAPES:
+            chain.lines[-1].value = kernel_steps.read_off(
+                self.after, Kernel.of(shape, self.variables), found.law, self.facts
+            )
         # The range is news if the data have narrowed it, or if no family comes to say it.
         earlier = [span.closure for own in self._prior_weights.pieces for span in own.spans]
         if is_numerical(found) or any(span.closure not in earlier for _, span in self.where):

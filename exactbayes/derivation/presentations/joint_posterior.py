@@ -25,6 +25,7 @@ from exactbayes.derivation.shapes import kernel as without_constants
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Times, meaning, posterior
+from exactbayes.inference.restating.shorthands import letters_in
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 
@@ -69,7 +70,7 @@ class JointPosterior:
 
     def _is_mean(self, x: sp.Expr) -> bool:
         own, span = self.kernel.split(x)[0], self.spans[x]
-        return not own.powers and (span.low, span.high) == (-sp.oo, sp.oo)
+        return bool(own.terms) and not own.powers and (span.low, span.high) == (-sp.oo, sp.oo)
 
     def _density(self) -> sp.Expr:
         return posterior(self.stage.ask(Ask.DENSITY, *(x for x in self.left if x not in self.held), given=self.held))
@@ -83,22 +84,34 @@ class JointPosterior:
 
     def _completed(self, x: sp.Expr) -> Steps:
         """Leaves x in one square."""
-        own, others = self.kernel.split(x)
-        if len(own.terms) == 1:
+        terms = self.kernel.split(x)[0].terms
+        if any(holds(one, x) for term in terms for one in letters_in(term.value)):
+            raise NotRecorded  # an earlier letter hides x
+        # Squares alone leave squares. So bare powers of x go first, before another mean comes into their centre.
+        if any(not holds(term.deviation, x) for term in terms):
+            others = [one for one in self.left if one != x]
+            yield from self._joined(x, tuple(term for term in terms if not holds(term.deviation, *others)))
+        yield from self._joined(x, self.kernel.split(x)[0].terms)
+
+    def _joined(self, x: sp.Expr, terms: tuple[Term, ...]) -> Steps:
+        """Makes one square of these terms."""
+        if len(terms) < 2:
             return
-        square = Square.of(self.stage, own, x)
-        rest = terms_of(sp.Add(*(square.front * one for one in square.remainder)), self.kernel.variables)
-        weight, scale = square.term.weight.as_independent(*self.kernel.variables, as_Add=False)
-        self.kernel = replace(others, terms=(*others.terms, *rest, Term(weight, scale, square.term.deviation)))
-        if self._is_new("square", x):
-            yield Note("Take the terms of the exponent that hold ", x, ".", title="Complete the square")
+        variables = self.kernel.variables
+        square = Square.of(self.stage, Kernel(variables, terms=terms), x)
+        rest = terms_of(sp.Add(*(square.front * one for one in square.remainder)), variables)
+        weight, scale = square.term.weight.as_independent(*variables, as_Add=False)
+        others = (term for term in self.kernel.terms if term not in terms)
+        self.kernel = replace(self.kernel, terms=(*others, *rest, Term(weight, scale, square.term.deviation)))
+        if self.stage.memory.is_new("square", x, terms):
+            yield Note("Make one square in ", x, " of these terms of the exponent.", title="Complete the square")
             yield from square.definitions
             yield square.identity
 
     def _normal(self, x: sp.Expr) -> tuple[Term, sp.Expr]:
         """The one square that holds x, and the variance that it gives x."""
-        (term,) = self.kernel.split(x)[0].terms
-        if holds(term.scale, x) or not holds(term.deviation, x):
+        term, *others = self.kernel.split(x)[0].terms
+        if others or holds(term.scale, x) or not holds(term.deviation, x):
             raise NotRecorded
         return term, 1 / (2 * term.weight * term.scale * opened(term.deviation).diff(x) ** 2)
 
@@ -148,7 +161,7 @@ class JointPosterior:
         if law and is_normal and len(own.groups) == 1:
             yield from self._completed(x)
             term, variance = self._normal(x)
-            centre = -opened(term.deviation).xreplace({x: 0}) / opened(term.deviation).diff(x)
+            centre = -opened(term.deviation).xreplace({x: sp.S.Zero}) / opened(term.deviation).diff(x)
             kernel_steps.restate(self.stage, law, (centre, variance), self.facts)
             yield Note("Only one square holds ", x, ", and it makes the kernel of a normal distribution:")
         elif is_marginal:
@@ -186,7 +199,7 @@ class JointPosterior:
         ]
         yield Note(title="Marginal posterior")
         yield from definitions
-        if law and is_student and len(terms) == 2 and not (rest.powers or rest.terms):
+        if law and is_student and len(terms) == 2 and not holds(terms[0].value, x) and not (rest.powers or rest.terms):
             constant, square = (term._replace(scale=sp.S.One) for term in terms)
             freedom = 2 * shape - 1
             standard = Raised(

@@ -25,6 +25,9 @@ from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.model.answers import Distribution
 from exactbayes.model.laws import Named
 
+WITH_SHAPES = ("Gamma", "InverseGamma", "Beta")
+"""The families whose kernels show a parameter in an exponent, beside a 1."""
+
 
 def derived(
     stage: Stage,
@@ -62,7 +65,7 @@ def derived(
 
 def read_off(stage: Stage, kernel: Kernel, law: Named | None, facts: Facts) -> sp.Expr:
     """A gamma, an inverse gamma or a beta kernel, written so that each parameter stands in one piece."""
-    if law is None or law.family.name not in ("Gamma", "InverseGamma", "Beta"):
+    if law is None or law.family.name not in WITH_SHAPES:
         return kernel.written
     is_inverse = law.family.name == "InverseGamma"
     shapes = [-exponent - 1 if is_inverse else exponent + 1 for _, exponent in kernel.powers]
@@ -158,7 +161,7 @@ class Square:
         front = front.as_coeff_Mul()[1] / 2
         # Each square is w (c x - m)^2.
         rows = [
-            (term.weight * term.scale / front, term.deviation.diff(x), -term.deviation.xreplace({x: 0}))
+            (term.weight * term.scale / front, term.deviation.diff(x), -term.deviation.xreplace({x: sp.S.Zero}))
             for term in squares
         ]
         rows = [(w, -c, -m) if c.could_extract_minus_sign() else (w, c, m) for w, c, m in rows]
@@ -176,6 +179,11 @@ class Square:
             pairs = combinations(rows, 2)
             remainder = tuple(v * w / precision * (d * m - c * k) ** 2 for (v, c, m), (w, d, k) in pairs)
         given = tuple(term.value / front for term in terms)
+        completed = precision * (x - centre) ** 2 + sp.Add(*remainder)
+        if holds(sp.Tuple(precision, centre, *remainder), x) or not same(
+            meaning(sp.Add(*given)), meaning(completed), stage.facts
+        ):
+            raise NotRecorded
         return Square(x, front, given, precision, centre, constants, remainder, definitions)
 
     @property

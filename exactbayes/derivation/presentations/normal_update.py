@@ -10,10 +10,12 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation import law_formulas
+from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
 from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.presentations import kernel_steps, normal_samples
 from exactbayes.derivation.presentations.joint_posterior import JointPosterior
+from exactbayes.derivation.presentations.theory.information_steps import jeffreys_prior
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps
@@ -33,10 +35,7 @@ def steps(before: Stage, after: Stage, unknowns: Parts, found: Distribution, kep
     left = posterior(after.ask(Ask.DENSITY, *unknowns))
     joint = JointPosterior(after, data * earlier, spans, found, kept, held)
     if after.memory.is_new("joint", unknowns, after.observations):
-        is_carried = before.observations in after.memory.updates.get(unknowns, ())
-        yield Note(*["The last posterior now serves as the prior."] * is_carried, title="Prior")
-        line = Line(prior(earlier.written), proportional=True)
-        yield Calculation(prior(before.ask(Ask.DENSITY, *unknowns)), [line], list(spans.items()))
+        yield from optional(after.memory, jeffreys_prior(after, unknowns)) or _shown(before, earlier, spans)
         first, *others = statistics or [Note()]
         yield Note(*(first.words if isinstance(first, Note) else ()), title="Likelihood")
         yield from others if isinstance(first, Note) else statistics
@@ -59,6 +58,13 @@ def steps(before: Stage, after: Stage, unknowns: Parts, found: Distribution, kep
     yield from lines
     yield Note(f"This is the kernel of {law.family.in_prose}, but only on the prior's range:") if cut else name
     after.memory.updates.setdefault(unknowns, []).append(after.observations)
+
+
+def _shown(before: Stage, earlier: Kernel, spans: dict[sp.Expr, Span]) -> Steps:
+    is_carried = before.observations in before.memory.updates.get(earlier.variables, ())
+    yield Note(*(["The last posterior now serves as the prior."] if is_carried else []), title="Prior")
+    line = Line(prior(earlier.written), proportional=True)
+    yield Calculation(prior(before.ask(Ask.DENSITY, *earlier.variables)), [line], list(spans.items()))
 
 
 def _prior(before: Stage, unknowns: Parts) -> tuple[Kernel, dict[sp.Expr, Span]]:
