@@ -13,13 +13,15 @@ import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.presentations.theory.inner_solutions import Solution, answer_to, worked
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps
-from exactbayes.derivation.written import Over, Plus, Raised, Slot, agrees
+from exactbayes.derivation.written import Over, Plus, Raised, Slot, agrees, meaning
 from exactbayes.inference.questions.approaches import AS_A_POINT, Approached
+from exactbayes.inference.restating.shorthands import Shorthand, letters_in
 from exactbayes.inference.trace import Reason
 from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
@@ -39,13 +41,55 @@ def limit(stage: Stage, answer: Answer, solution: Solution) -> Steps:
     for place, line in enumerate(lines):
         assert line.left is not None
         formula, x, point = line.left.subjects
-        left = stage.in_full(answer.find.question) if isinstance(answer, Value) else line.left
-        left = Query(Ask.LIMIT, [names[place], x, point]) if names else left
         formula = stage.tidy(formula)
+        left = (
+            stage.in_full(answer.find.question) if isinstance(answer, Value) else Query(Ask.LIMIT, [formula, x, point])
+        )
+        left = Query(Ask.LIMIT, [names[place], x, point]) if names else left
+        nearing = _Nearing(x, point, stage.facts)
         if stage.memory.is_new("limit", formula, x, point):
-            yield from _Nearing(x, point, stage.facts).steps(left, formula, line.right)
+            steps = optional(stage.memory, _by_letters(stage, nearing, left, formula, line.right))
+            yield from steps or nearing.steps(left, formula, line.right)
         else:
+            left = nearing.of(_in_letters(stage, formula)) if left == nearing.of(formula) else left
             yield Calculation(left, [Line(line.right, "found above")])
+
+
+def _in_letters(stage: Stage, formula: sp.Expr) -> sp.Expr:
+    """As a letter that the reader knows, or its inverse, if it is one."""
+    forms = (form for letter in stage.memory.letters.compounds if not letter.is_Matrix for form in (letter, 1 / letter))
+    return next((form for form in forms if agrees(form, formula, stage.facts)), formula)
+
+
+def _by_letters(stage: Stage, nearing: _Nearing, left: sp.Expr, formula: sp.Expr, value: sp.Expr) -> Steps:
+    """The limit of each letter in turn, from its definition, where every term of those has a finite one."""
+    form = _in_letters(stage, formula)
+    limits: dict[sp.Expr, sp.Expr] = {}
+    if not letters_in(form):
+        raise NotRecorded
+
+    def filled(part: sp.Expr) -> sp.Expr:
+        """With the limit of each moving term or letter in its place."""
+        if part in limits or not meaning(part).has(nearing.x):
+            return Slot("limit", limits[part]) if part in limits else part
+        if part.is_Add or letters_in(part):
+            return part.func(*map(filled, part.args))
+        return Slot("limit", nearing.tends(part))
+
+    for part in dict.fromkeys((*letters_in(form), form)):
+        if not meaning(part).has(nearing.x):
+            continue
+        written = filled(part.value if isinstance(part, Shorthand) else part)
+        if meaning(written).has(sp.zoo, sp.nan) or any(slot.value.has(sp.oo, -sp.oo) for slot in written.atoms(Slot)):
+            raise NotRecorded
+        limits[part] = stage.tidy(meaning(written))
+        lines = [Line(written, "term by term"), Line(value if part == form else limits[part])]
+        if part == form:
+            yield Calculation(nearing.of(form) if left.subjects[0] == formula else left, lines)
+        elif stage.memory.is_new("limit", part, nearing.x, nearing.point):
+            yield Calculation(nearing.of(part), lines)
+    if form not in limits or not agrees(limits[form], value, stage.facts):
+        raise NotRecorded
 
 
 def _moments(stage: Stage, answer: Answer, inner: list[Answer], lines: Sequence[Reason]) -> list[sp.Expr]:
@@ -83,8 +127,8 @@ class _Nearing:
             elif self._is_rational(formula):
                 lines = self._of_ratio(formula, value)
             else:
-                parts = {part: self._tends(part) for part in self._parts(formula)}
-                reached = self._tends(formula)
+                parts = {part: self.tends(part) for part in self._parts(formula)}
+                reached = self.tends(formula)
                 if formula not in parts and (reached == value or agrees(reached, value, self.facts)):
                     for part, end in parts.items():
                         yield Calculation(self.of(part), [Line(end)])
@@ -129,7 +173,7 @@ class _Nearing:
             return [*lines, Line(value, "the numerator grows without bound")]
         return [*lines, Line(value, "negative powers of ", x, " tend to 0")]
 
-    def _tends(self, formula: sp.Expr) -> sp.Expr:
+    def tends(self, formula: sp.Expr) -> sp.Expr:
         """Its limit by the rules for sums, products and continuous functions. It declines an indeterminate form."""
         if not formula.has(self.x):
             return formula
@@ -137,7 +181,7 @@ class _Nearing:
             return self._ratio_tends(formula)
         if not (formula.is_Add or formula.is_Mul or formula.is_Pow or isinstance(formula, sp.exp | sp.erfc | sp.erf)):
             raise NotRecorded
-        parts = [self._tends(part) for part in formula.args]
+        parts = [self.tends(part) for part in formula.args]
         if formula.is_Pow and not (formula.exp.is_Rational and (formula.exp > 0 or self._sign(parts[0]))):
             raise NotRecorded
         if any(part in (sp.oo, -sp.oo) for part in parts):
