@@ -81,7 +81,7 @@ def _prior(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
     if working := optional(stage.memory, jeffreys_prior(stage, subjects, is_asked=is_whole)):
         yield from working
         if answer.is_proportional and is_whole:
-            yield Note("Its integral diverges, so it cannot be normalized:")
+            yield Note("Its integral diverges, so the prior is improper:")
         elif is_whole and answer.law:
             yield Note(f"This is the kernel of {answer.law.family.in_prose}, so the prior is proper:")
         elif is_whole:

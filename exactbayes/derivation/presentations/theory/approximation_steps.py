@@ -32,6 +32,8 @@ from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula
 
+_SHORT_MODE = 3  # operations
+
 
 def approximation(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
     if not stage.records(Fitted):
@@ -136,7 +138,7 @@ def _at_mode(stage: Stage, logarithm: LogTerms, fit: NormalFit, facts: Facts) ->
         Calculation(logarithm.slope_name(variables[i], variables[j]), [Line(slopes[i].slope(variables[j]).written)])
         for i, j in pairs
     ]
-    hats = [Called(value, _hatted(x)) for x, value in zip(variables, fit.mode, strict=True)]
+    hats = [_mode(stage, x, value) for x, value in zip(variables, fit.mode, strict=True)]
     how = "numerically " if is_numeric else ""
     words: list[Word] = ["Set the first derivatives to 0, and solve ", how, "for ", *listed(variables), ":"]
     if len(variables) == 1:
@@ -167,6 +169,9 @@ def _at_mode(stage: Stage, logarithm: LogTerms, fit: NormalFit, facts: Facts) ->
     yield Calculation(Called(curvatures, name), [Line(curvatures)])
 
 
-def _hatted(x: sp.Symbol) -> sp.Symbol:
+def _mode(stage: Stage, x: sp.Symbol, value: sp.Expr) -> sp.Expr:
+    """The variable with a hat. If its value is long, that is a letter for the later lines too."""
     cut = min((place for place, letter in enumerate(x.name) if letter in "[^_"), default=len(x.name))
-    return symbol(f"{x.name[:cut]}hat{x.name[cut:]}")
+    name = f"{x.name[:cut]}_hat{x.name[cut:]}"
+    letter = stage.letter(name, value) if sp.count_ops(value) > _SHORT_MODE else value
+    return letter if letter.is_Symbol and letter.name == name else Called(value, symbol(name))

@@ -137,8 +137,10 @@ class _Draw:
         pairs = list(combinations_with_replacement(places, 2))
         bends = {(i, j): slopes[i].slope(thetas[j]) for i, j in pairs if self.found.is_curvature}
         if memory.is_new("log likelihood", logarithm):
-            constant = Called(sp.S.Zero, symbol("const"))
-            yield Note("Take that of ", *listed(self.data), ", and differentiate it.", title="Log likelihood")
+            constant = Called(sp.S.Zero, symbol("const"))  # which no derivative sees
+            ask = Ask.PROBABILITY if all(map(self.stage.graph.is_discrete, self.data)) else Ask.DENSITY
+            density = sp.log(Query(ask, self.data, held=held), evaluate=False)
+            yield Note("Write ", logarithm.name, " for ", density, ", and differentiate it.", title="Log likelihood")
             yield Calculation(logarithm.name, [Line(Plus(*_terms(logarithm.written), constant))])
             for theta, slope in zip(thetas, slopes, strict=True):
                 yield Calculation(logarithm.slope_name(theta), [Line(slope.written)])
