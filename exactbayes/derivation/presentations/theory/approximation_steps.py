@@ -27,12 +27,13 @@ from exactbayes.derivation.written import Called, Message, Minus, Near, Over, Ra
 from exactbayes.inference.bayes.jeffreys import JeffreysPrior
 from exactbayes.inference.grounding.supports import ranges_of
 from exactbayes.inference.questions.approximations import Fitted
+from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.inference.summaries.curvature import NormalFit
 from exactbayes.model.answers import Answer
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula
 
-_SHORT_MODE = 3  # operations
+_SHORT = 3  # operations
 
 
 def approximation(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
@@ -160,6 +161,9 @@ def _at_mode(stage: Stage, logarithm: LogTerms, fit: NormalFit, facts: Facts) ->
         yield from bends
         lines = [] if is_numeric else [Line(bends[0].value.xreplace({variables[0]: hats[0]}))]
         yield Calculation(curvature, [*lines, Line(value)])
+        if sp.count_ops(spread := fit.covariance[0][0]) > _SHORT and spread.free_symbols:
+            letter = _named(stage, stage.unused("vws").name, spread)
+            yield Calculation(letter, [Line(variance), Line(spread)])
         return
     curvatures = sp.Tuple(*(sp.Tuple(*(at_mode(-bend) for bend in row)) for row in fit.bends))
     name = stage.unused("JH")
@@ -170,8 +174,17 @@ def _at_mode(stage: Stage, logarithm: LogTerms, fit: NormalFit, facts: Facts) ->
 
 
 def _mode(stage: Stage, x: sp.Symbol, value: sp.Expr) -> sp.Expr:
-    """The variable with a hat. If its value is long, that is a letter for the later lines too."""
+    """The variable with a hat. If its value is long, the answer uses it too."""
     cut = min((place for place, letter in enumerate(x.name) if letter in "[^_"), default=len(x.name))
     name = f"{x.name[:cut]}_hat{x.name[cut:]}"
-    letter = stage.letter(name, value) if sp.count_ops(value) > _SHORT_MODE else value
-    return letter if letter.is_Symbol and letter.name == name else Called(value, symbol(name))
+    return _named(stage, name, value) if sp.count_ops(value) > _SHORT else Called(value, symbol(name))
+
+
+def _named(stage: Stage, name: str, value: sp.Expr) -> sp.Expr:
+    """A letter that stands for a long value in the answer, and nowhere else."""
+    if not value.free_symbols:
+        return Called(value, symbol(name))
+    letter = shorthand(name, value)
+    stage.reserve(letter)
+    stage.restate(value, letter)
+    return letter

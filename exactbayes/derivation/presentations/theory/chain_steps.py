@@ -88,6 +88,7 @@ class _Chain:
         self.states = [state for (state,) in found.states]
         self.matrix, self.is_long_run = sp.Matrix(found.rows), self.last.has(sp.oo)
         self.name = stage.unused("MQ")
+        self._shares_name = stage.unused(iter(["pi", "nu"]))
         self.shares: dict[sp.Expr, sp.Expr] = {}
 
     def transitions(self) -> Steps:
@@ -98,8 +99,7 @@ class _Chain:
             yield Calculation(Called(rows, self.name), [Line(rows)])
 
     def share(self, state: sp.Expr) -> sp.Expr:
-        name = symbol("nu" if "pi" in self.stage.own_names else "pi")
-        return Called(self.shares[state], element_symbol(name, str(state)))
+        return Called(self.shares[state], element_symbol(self._shares_name, str(state)))
 
     def stationary(self) -> Steps:
         solutions = (self.matrix.T - sp.eye(len(self.states))).nullspace()
@@ -111,7 +111,12 @@ class _Chain:
         if not self.stage.memory.is_new("stationary", self.last.sequence, self.matrix.as_immutable()):
             return
         shares = [self.share(state) for state in self.states]
-        yield Note("One more step leaves the share of each state as it is:", title="Long run")
+        yield Note(
+            "Write ",
+            self._shares_name,
+            " for the stationary distribution. One more step leaves it as it is:",
+            title="Long run",
+        )
         for place, share in enumerate(shares):
             terms = (_times(row[place], x) for row, x in zip(self.rows, shares, strict=True) if row[place] != 0)
             yield Calculation(share, [Line(Plus(*terms))])
@@ -141,7 +146,7 @@ class _Chain:
                 " at step ",
                 symbol("k"),
                 ".",
-                title="After some steps",
+                title="Recursion" if len(self.states) == 2 else "Eigenvalues",
             )
             way = self._by_recursion if len(self.states) == 2 else self._by_eigenvalues
             *steps, formula = way(place, name)
@@ -194,7 +199,8 @@ class _Chain:
             return [weight * steps**power * self._power(root, steps) for weight, (root, power) in pairs]
 
         counts = [sp.Integer(skipped + step) for step in range(len(modes))]
-        known = [self.stage.tidy((self._start() * self.matrix**count)[place]) for count in counts]
+        laws = [sp.Tuple(*map(self.stage.tidy, self._start() * self.matrix**count)) for count in counts]
+        known = [law[place] for law in laws]
         system = sp.Matrix([[count**power * root**count for root, power in modes] for count in counts])
         values = [self.stage.tidy(value) for value in system.LUsolve(sp.Matrix(known))]
         letters = [Called(value, constant) for value, constant in zip(values, constants, strict=True)]
@@ -205,15 +211,19 @@ class _Chain:
             "The roots are the eigenvalues, so ",
             general,
             *since,
-            ". The first steps, from the start and ",
+            ". The distribution at each step is the one before times ",
             self.name,
-            ", give",
+            ": first ",
+            *listed(laws),
+            ". So",
         )
         for row, count, value in zip(system.tolist(), counts, known, strict=True):
             total = signed_sum(weight * letter for weight, letter in zip(row, letters, strict=True) if weight != 0)
             left = Called(value, element_symbol(name, self.first.index + count))
             yield Calculation(left, [Line(total), Line(Typed(value))])
-        yield Note("So ", *listed(sp.Eq(letter, meaning(letter), evaluate=False) for letter in letters), ", and")
+        yield Note(
+            "Solving gives ", *listed(sp.Eq(letter, meaning(letter), evaluate=False) for letter in letters), ", so"
+        )
         filled = terms(
             [Slot("weight", value) if value != 0 else value for value in values], self.last.index - self.first.index
         )

@@ -16,11 +16,12 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps
-from exactbayes.derivation.written import Called, Message, Over, Plus, Times, Typed, meaning
+from exactbayes.derivation.written import Called, Message, Near, Over, Plus, Times, Typed, meaning
 from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
 
 _MOST_ROWS = 6
+_MOST_CONSTANTS = 2  # terms that are carried through every line
 
 
 def divergence(stage: Stage, answer: Answer, solution: Solution) -> Steps:
@@ -59,20 +60,26 @@ def _by_terms(stage: Stage, asked: sp.Expr, first: Distribution, second: Distrib
     [span] = spans
     facts = answer.facts.within(x, span)
     densities = [_density(found, x) for found in (first, second)]
-    p = stage.unused("pf")
-    names = [Called(one, Message(name, x)) for one, name in zip(densities, (p, stage.unused("qg")), strict=True)]
+    p, q = stage.unused("pf"), stage.unused("qg")
+    names = [Called(one, Message(name, x)) for one, name in zip(densities, (p, q), strict=True)]
     above, below = (_terms(density, x, facts) for density in densities)
     terms = [*(term for term in above if term not in below), *(-term for term in below if term not in above)]
-    terms = [*(term for term in terms if not term.has(x)), *gathered((term for term in terms if term.has(x)), (x,))]
+    fixed = [term for term in terms if not term.has(x)]
+    constant = Called(signed_sum(fixed), stage.unused("ck")) if len(fixed) > _MOST_CONSTANTS else None
+    terms = [*([constant] if constant else fixed), *gathered((term for term in terms if term.has(x)), (x,))]
     ratio = sp.log(Over(*names), evaluate=False)
     ask = given(*stage.names(first.find.observations)) if x in first.marginal.variables else given()
     means = TermMeans(x, first.law, answer.facts, ask)
     lines = means.lines(terms, answer.exact)
     kind = "mass functions" if span.integer else "densities"
-    yield Note(f"The two {kind} are below. Each mean is taken under ", p, ".", title="Log ratio")
+    yield Note("Write ", p, " and ", q, f" for the two {kind}. Means are taken under ", p, ".", title="Log ratio")
     for name, density in zip(names, densities, strict=True):
         yield Calculation(name, [Line(density)])
     yield Calculation(ratio, [Line(signed_sum(terms))])
+    if constant:
+        total = meaning(constant)
+        yield Note("with the constant")
+        yield Calculation(constant, [Line(constant.args[0]), *([] if total.free_symbols else [Line(Near(total))])])
     yield from means.moments("Divergence")
     yield Calculation(asked, [Line(ask(Ask.MEAN, ratio), "definition"), *lines])
 

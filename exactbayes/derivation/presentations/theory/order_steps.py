@@ -35,10 +35,8 @@ def order_statistic(stage: Stage, answer: Answer) -> Steps:
         raise NotRecorded
     order = _Order(stage, found, named)
     if isinstance(answer, Distribution) and query.ask is Ask.DISTRIBUTION:
-        piece = None if answer.law else single(answer.marginal)
+        piece = single(answer.marginal)
         yield from order.density(piece.formula if piece and answer.marginal.variables == (order.t,) else None)
-        if answer.law:
-            yield Note(f"This is the density of {answer.law.family.in_prose}:")
     elif isinstance(answer, Value) and query.ask is Ask.PROBABILITY and is_bound:
         yield from order.chance(subject, answer.exact)
     elif isinstance(answer, Value) and query.ask in (Ask.MEAN, Ask.VARIANCE):
@@ -141,7 +139,7 @@ class _Order:
         width, (a, b) = span.high - span.low, (self.k, self.n - self.k + 1)
         if stage.memory.is_new("beta", self.named):
             unit = (self.named - span.low) / width
-            yield Note("So ", unit, " has the beta distribution with the parameters ", a, " and ", b, ".")
+            yield Note("By its density, ", unit, " has the beta distribution with the parameters ", a, " and ", b, ".")
         shapes, total = (Slot("a", a), Slot("b", b)), Plus(Slot("a", a), Slot("b", b))
         if ask is Ask.MEAN:
             scale, rule = width, Over(shapes[0], total)
