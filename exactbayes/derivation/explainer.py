@@ -97,7 +97,7 @@ def _facts_on_symbols(answer: Answer) -> Facts:
 def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
     """The last chain, perhaps with remarks after it, is the answer if it ends in that value."""
     last = next((step for step in reversed(steps) if not isinstance(step, Note)), None)
-    if isinstance(last, Conclusion) and last.final:  # a presentation has proven it equal, in its own letters
+    if isinstance(last, Conclusion | Calculation) and last.final:  # the presentation has proven it equal
         return steps
     if isinstance(last, Calculation) and isinstance(answer, Value) and meaning(last.value) == answer.exact:
         left = untinted(last.left)

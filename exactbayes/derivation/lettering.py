@@ -35,8 +35,7 @@ def lettered(stage: Stage, steps: list[Work]) -> list[Work]:
     everything = sp.Tuple(*(value for step in steps for value in formulas(step)), *book.compounds.values())
     if not (everything.free_symbols or any(isinstance(step, Definitions) for step in steps)):
         return steps
-    book.in_sight = frozenset(x.name for x in everything.atoms(sp.Symbol) if not isinstance(x, Shorthand))
-    book.named = in_terms_of_names(everything.atoms(Statistic), stage.recorded.answer.find)
+    book.prepare(stage.recorded.answer.find, everything)
     presented = set(book.compounds)
     for law, subjects in _laws(steps):
         book.name_parameters(law, subjects)

@@ -285,7 +285,9 @@ class Stage:
             if names := known.get(observations[:end]):
                 return (*names, *self.names(observations[end:]))
         taken = [name.name for names in known.values() for name in names if isinstance(name, DataLetter)]
-        sequences = list(map(_sequence_name, observations))
+        everything = self.recorded.answer.find.observations
+        are_apart = len(everything) > 1 and len({_sequence_name(seen, True) for seen in everything} - {""}) == len(everything)
+        sequences = [_sequence_name(seen, are_apart) for seen in observations]
         if all(sequences) and len({*sequences, *taken}) == len(sequences) + len(set(taken)):
             pairs = zip(sequences, observations, strict=True)
             known[observations] = tuple(DataLetter(name, (seen,)) for name, seen in pairs)
@@ -355,11 +357,13 @@ def quoted_mean(law: Law | None, facts: Facts) -> sp.Expr:
     return mean
 
 
-def _sequence_name(seen: Observation) -> str:
-    """The name of the sequence that is observed from its start and left symbolic."""
-    if not isinstance(seen, SymbolicSample | SymbolicGroups) or seen.first != 1:
+def _sequence_name(seen: Observation, of_numbers: bool) -> str:
+    """The name of the sequence that is observed from its start and left symbolic; or, if `of_numbers`, listed."""
+    if not isinstance(seen, SymbolicSample | SymbolicGroups | ObservedSample) or seen.first != 1:
         return ""
-    if isinstance(seen, SymbolicSample) and seen.group is not None:
+    if not isinstance(seen, SymbolicGroups) and seen.group is not None:
+        return ""
+    if isinstance(seen, ObservedSample) and not (of_numbers and seen.last > 1):
         return ""
     name, *others = {x.name.partition("[")[0] for x in seen.symbols}
     return "" if others or isinstance(seen.symbols[0], GroupSymbol) else str(name)

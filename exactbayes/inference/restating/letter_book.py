@@ -18,10 +18,11 @@ from exactbayes.calculus.algebra.rational_functions import vanishes
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.naming.describing import prior_law
 from exactbayes.inference.restating.letter_search import abbreviated, with_arguments
+from exactbayes.inference.restating.own_names import in_terms_of_names
 from exactbayes.inference.restating.shorthands import Shorthand, shorthand, spelt_out
 from exactbayes.model.laws import Named, expressions
-from exactbayes.model.model import Model, assumed
-from exactbayes.model.questions import Query
+from exactbayes.model.model import Model, SymbolicSample, assumed
+from exactbayes.model.questions import Find, Query
 from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, Run, Statistic, Summary
 from exactbayes.model.squares import root_name
 
@@ -50,6 +51,8 @@ def is_long(value: sp.Basic) -> bool:
 @dataclass
 class LetterBook:
     model: Model = field(default_factory=Model)
+    data: frozenset[str] = frozenset()
+    """The sequences that are observed and left symbolic."""
     compounds: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
     """Each letter for a compound value, with that value spelt out."""
     statistics: dict[sp.Expr, sp.Expr] = field(default_factory=dict)
@@ -63,6 +66,13 @@ class LetterBook:
 
     def copy(self) -> LetterBook:
         return replace(self, compounds=dict(self.compounds), statistics=dict(self.statistics))
+
+    def prepare(self, find: Find, formulas: sp.Basic) -> None:
+        """Learn what the data of this question are, and what the problem calls the statistics in these formulas."""
+        samples = (seen for seen in find.observations if isinstance(seen, SymbolicSample))
+        self.data = frozenset(x.name for seen in samples for x in seen.symbols)
+        self.named = in_terms_of_names(formulas.atoms(Statistic), find)
+        self.in_sight = frozenset(x.name for x in formulas.atoms(sp.Symbol) if not isinstance(x, Shorthand))
 
     def for_model(self, model: Model) -> LetterBook:
         """Without any letter if the problem has since taken the name of one."""
@@ -136,8 +146,7 @@ class LetterBook:
         if summary.summary != Summary.SUM:
             return []
         if name := _sequence(summary.body):
-            others = [x for x in self.statistics if _sequence(x.definition.body) not in (name, "")]
-            return [f"s_{name}"] if others else ["s", "t", f"s_{name}"]
+            return [] if name not in self.data else [f"s_{name}"] if len(self.data) > 1 else ["s", "t", f"s_{name}"]
         base, power = summary.body.as_base_exp()
         names = [_deviation(factor, summary) for factor in ((base, base) if power == 2 else summary.body.args)]
         if len(names) != 2 or not all(names) or not (summary.body.is_Mul or power == 2):

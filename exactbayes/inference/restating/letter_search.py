@@ -82,7 +82,9 @@ class _Search:
     def _shortest(self, part: sp.Expr) -> sp.Expr:
         if self._symbols_of(part) != self.symbols or size(part) > _LONGEST_SEARCHED:
             return part
-        return min([part, *_ways(part.xreplace(self.earlier), self.letter, self.meaning)], key=size)
+        ways = _ways(part.xreplace(self.earlier), self.letter, self.meaning)
+        # A way with no fewer symbols has only traded one for another, as log(aₙvₙ - 1) does for log(aₙ/bₙ).
+        return min([part, *(way for way in ways if len(way.free_symbols) < len(part.free_symbols))], key=size)
 
     def _as_matrix(self, value: sp.Basic) -> sp.Basic | None:
         meaning = self.meaning
@@ -107,8 +109,7 @@ def _ways(part: sp.Expr, letter: sp.Expr, meaning: sp.Expr) -> list[sp.Expr]:
         target = part.xreplace({symbol: sp.sqrt(_SQUARE)}) if is_squared else part
         if symbol not in buried and _SQUARE not in _buried(target):
             way = reduced(target.xreplace({_SQUARE if is_squared else symbol: solution}))
-            if len(way.free_symbols) < len(part.free_symbols):  # or one symbol has only taken the place of another
-                found += [way, sp.expand_mul(way, deep=False)]
+            found += [way, sp.expand_mul(way, deep=False)]
     return found
 
 

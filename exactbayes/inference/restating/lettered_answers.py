@@ -17,7 +17,7 @@ from exactbayes.model.sequences import Statistic
 def with_letters(answer: Distribution, law: Named) -> tuple[Distribution, dict[sp.Expr, sp.Expr]]:
     """The answer, and the definition of each letter in it. It is left alone if no compound value gets one."""
     question, book = answer.find.question, LetterBook(answer.find.model)
-    book.named = in_terms_of_names(sp.Tuple(*expressions(law)).atoms(Statistic), answer.find)
+    book.prepare(answer.find, sp.Tuple(*expressions(law)))
     book.name_parameters(law, question.subjects if isinstance(question, Query) else (question,))
     if not book.compounds:
         return answer, {}

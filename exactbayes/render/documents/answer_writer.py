@@ -220,7 +220,9 @@ class AnswerWriter:
             return True
         if self.style.full:
             return False
-        if value.is_Rational and (is_long(value, self.longest) or is_long_fraction(value, self.longest_fraction)):
+        if not value.is_Integer and any(is_long_fraction(x, self.longest_fraction) for x in value.atoms(sp.Rational)):
+            return True
+        if value.is_Rational and is_long(value, self.longest):
             top, bottom = (f"{digit_count(part):,}" for part in (value.p, value.q))
             size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
             self._left_out(f"exactly, {size}", "it")
@@ -281,7 +283,7 @@ class AnswerWriter:
         marginal, is_posterior = answer.marginal, ask_of(self.find.question) in (Ask.DISTRIBUTION, Ask.DENSITY)
         if law := answer.law or answer.compound:
             yield Equation(
-                self.question(), [("~", law_form(law, _Arguments(self.as_measured.notation, self.layout_for)))]
+                self.question(), [("~", law_form(law, self._arguments))]
             )
             arguments = sp.Tuple(*expressions(law))
             self._note_rounding(arguments)
@@ -316,6 +318,12 @@ class AnswerWriter:
             if marginal.pieces:
                 yield Sentence("with these point masses:")
             yield self._table(marginal, subjects)
+
+    @property
+    def _arguments(self) -> Layout:
+        notation = self.as_measured.notation
+        digits = self.style.digits or min(notation.digits, self.most_digits)
+        return _Arguments(replace(notation, digits=digits), self.layout_for)
 
     def region(self, marginal: Marginal, piece: Piece) -> Form | None:
         """Where the piece's formula holds."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import sympy as sp
 
@@ -34,6 +34,7 @@ from exactbayes.render.documents.blocks import (
 )
 from exactbayes.render.documents.statement_blocks import observed
 from exactbayes.render.documents.style import Style
+from exactbayes.render.documents.terminal import plain
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.as_typed import worked_out_question
 from exactbayes.render.formulas.decimals import decimal, is_numeric, is_open
@@ -49,6 +50,7 @@ _DIGITS, _MOST_DIGITS = 4, 6
 _LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
 _LONGEST_DEFINITION = 64  # characters of one that stands in a sentence
 _LONGEST_PAIR = 56  # characters of exact values that are worth reading beside their decimals
+_REMARKS = {"It is improper": "improper", "This is an approximation": "approximate", "There is no closed": "numerically"}
 _IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
 
 
@@ -62,7 +64,7 @@ class StepWriter:
 
     def blocks(self, steps: Iterable[work.Work]) -> list[Block]:
         blocks: list[Block] = []
-        for step in steps:
+        for before, step in pairwise([None, *steps]):
             match step:
                 case work.Letter(letter) if letter.observations == self.stated:
                     blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data just observed."))
@@ -70,17 +72,19 @@ class StepWriter:
                     data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
                     blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data ", *data, "."))
                 case work.Definitions():
-                    blocks += self._definitions(step)
+                    first, *rest = self._definitions(step)
+                    blocks += [*_continued(blocks, first), *rest]
                 case work.Note():
-                    blocks.append(Sentence(*map(self._word, step.words), title=step.title))
+                    sentence = Sentence(*map(self._word, step.words), title=step.title)
+                    blocks += _continued(blocks, sentence) if isinstance(before, work.Definitions) else [sentence]
                 case work.Calculation():
                     if not (chain := list(self._chain(step))):
                         continue
                     working, *afterword = chain
-                    sentence = _run_in(blocks[-1], working) if blocks else None
-                    if sentence:
+                    joined = _run_in(blocks[-1], working) if blocks else None
+                    if joined:
                         blocks.pop()
-                    blocks += [sentence or working, *afterword]
+                    blocks += [joined or working, *afterword]
                 case Reasoned():
                     blocks += self._argument(step)
                 case work.Tabulation():
@@ -89,7 +93,7 @@ class StepWriter:
                     blocks.append(self._tree(step))
                 case work.Conclusion():
                     blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
-        return blocks
+        return [block for place, block in enumerate(blocks) if not _is_said(block, blocks[:place])]
 
     def _definitions(self, step: work.Definitions) -> Iterator[Block]:
         """In a sentence if they are short, and otherwise displayed."""
@@ -130,7 +134,8 @@ class StepWriter:
         writer = AnswerWriter(replace(self.find, question=asked, observations=(), text=""), self.style, _LONGEST_ANSWER)
         writer.as_typed, writer.density_name, writer.most_digits = self.layout, writer.notation.density, _MOST_DIGITS
         writer.layout_for = self._layout_for
-        writer.longest_formula, writer.longest_fraction = _LONGEST_STEP, _LONGEST_FRACTION
+        writer.longest_formula = _LONGEST_STEP
+        writer.longest_fraction = None if self.style.full else _LONGEST_FRACTION
         return writer
 
     def _word(self, word: work.Word) -> Part:
@@ -271,6 +276,25 @@ class StepWriter:
             Fork(whole(x.event), whole(prior(Typed(x.prior))), [twig(x, True), twig(x, False)]) for x in tree.branches
         ]
         return Diagram(forks, f"Per {tree.population:,}" if tree.population else "")
+
+
+def _continued(blocks: list[Block], sentence: Block) -> list[Block]:
+    """A sentence with no title goes on with a paragraph that ends the blocks, which is then taken from them."""
+    last = blocks[-1] if blocks else None
+    if type(last) is not Sentence or not isinstance(sentence, Sentence) or sentence.title or not last.parts:
+        return [sentence]
+    if not str(last.parts[-1]).endswith("."):
+        return [sentence]
+    blocks.pop()
+    return [Sentence(*last.parts, " ", *sentence.parts, title=last.title)]
+
+
+def _is_said(block: Block, earlier: list[Block]) -> bool:
+    """Whether it is a remark on the answer that the steps have made already."""
+    opening = block.parts[0] if isinstance(block, Sentence) and block.parts else None
+    words = [word for start, word in _REMARKS.items() if isinstance(opening, str) and opening.startswith(start)]
+    sentences = (x for x in earlier if isinstance(x, Sentence))
+    return bool(words) and any(words[0] in plain(sentence.parts).lower() for sentence in sentences)
 
 
 def _run_in(title: Block, working: Block) -> Sentence | None:
