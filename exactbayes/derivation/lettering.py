@@ -17,13 +17,11 @@ from exactbayes.derivation.work import Calculation, Conclusion, Definitions, Lin
 from exactbayes.inference.restating.answer_formulas import changed_answer
 from exactbayes.inference.restating.book_forms import as_printed
 from exactbayes.inference.restating.letter_book import length
-from exactbayes.inference.restating.own_names import in_terms_of_names
 from exactbayes.inference.restating.shorthands import Shorthand, letters_in, shorthand
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Distribution
 from exactbayes.model.laws import Named
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Statistic
 
 _SHORT = 3  # symbols, as in b + n - k
 

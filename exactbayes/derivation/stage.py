@@ -286,7 +286,9 @@ class Stage:
                 return (*names, *self.names(observations[end:]))
         taken = [name.name for names in known.values() for name in names if isinstance(name, DataLetter)]
         everything = self.recorded.answer.find.observations
-        are_apart = len(everything) > 1 and len({_sequence_name(seen, True) for seen in everything} - {""}) == len(everything)
+        are_apart = len(everything) > 1 and len({_sequence_name(seen, True) for seen in everything} - {""}) == len(
+            everything
+        )
         sequences = [_sequence_name(seen, are_apart) for seen in observations]
         if all(sequences) and len({*sequences, *taken}) == len(sequences) + len(set(taken)):
             pairs = zip(sequences, observations, strict=True)

@@ -1,10 +1,7 @@
 """Letters for compound values and for statistics: in worked solutions, in plain answers, and typed back."""
 
-from pathlib import Path
-
 import pytest
 import sympy as sp
-from any_point import AnyPoint
 from steps_checker import check_symbolic, false_links
 
 from exactbayes.checking.judge import judge_answer
@@ -47,8 +44,8 @@ def steps(text, **style):
         (a + n / 2, 2 * a + n + 1, "2*L + 1"),
         (a + n / 2, x ** (-a - n / 2 - 1), "x**(-L - 1)"),
         (a + n / 2, a + n, "a + n"),
-        (a + n / 2, 2 * a / x + n / x + t, "2*L/x + t"),
-        ((a * b + n * k) / (a + n), x - (a * b + n * k) / (a + n), "-L + x"),
+        (a + n / 2, 2 * a / x + n / x + t, "t + 2*L/x"),
+        ((a * b + n * k) / (a + n), x - (a * b + n * k) / (a + n), "x - L"),
         (1 / (1 / a**2 + n / b**2), (n * a**2 + b**2) / (a**2 * b**2), "1/L"),
         (a**2 + n, a + n, "a + n"),
     ],
@@ -66,7 +63,7 @@ def test_a_letter_hides_no_variable_from_a_derivative():
 def test_each_letter_is_defined_once_and_then_used():
     page = steps(NORMAL + "find mu | sigma^2; find sigma^2; find mu; find Var(mu)")
     for letter in ("ybar", "kappa_n", "mu_n", "a_n", "b_n"):
-        assert page.count(f" {letter} = ") == 1
+        assert page.count(f"{letter} = ") == 1
         assert page.index(letter) == page.index(f"{letter} = ")
     assert "mu | y ~ StudentT(2 a_n, mu_n, sqrt(b_n/(a_n*kappa_n)))" in page
     assert "Write D" not in page
@@ -80,7 +77,7 @@ def test_short_parameters_stay_and_a_total_is_named():
 
 
 def test_the_problems_own_names_come_first():
-    assert steps(COUNTS + "T = sum(y[1..n]); find r").endswith("Gamma(a + T, rate=b + n)")
+    assert steps(COUNTS + "T = sum(y[1..n]); find r").endswith("Gamma(T + a, rate=b + n)")
     page = steps("assume kappa_n, S > 0; " + NORMAL + "find sigma^2")
     assert "kappa_n" not in page
     assert "S = " not in page

@@ -62,6 +62,9 @@ class _Search:
         if self.meaning.is_Matrix and (found := self._as_matrix(value)) is not None:
             return found
         by_parts = with_arguments(value, [self.within(part) for part in value.args])
+        if by_parts.is_Relational and by_parts != value and by_parts.rhs.is_Rational:
+            scale, rest = by_parts.lhs.as_coeff_Mul()
+            return by_parts.func(rest, by_parts.rhs / scale) if scale > 0 else by_parts  # 2aₙ > 2 is aₙ > 1
         is_arithmetic = isinstance(value, sp.Add | sp.Mul | sp.Pow) and not (value.is_Matrix or self.meaning.is_Matrix)
         if not (is_arithmetic and self.symbols <= self._symbols_of(value) and _is_evaluated(value)):
             return by_parts

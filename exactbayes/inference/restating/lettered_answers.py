@@ -7,11 +7,9 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.inference.restating.letter_book import LetterBook
-from exactbayes.inference.restating.own_names import in_terms_of_names
 from exactbayes.model.answers import Distribution
 from exactbayes.model.laws import Named, expressions, transformed
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Statistic
 
 
 def with_letters(answer: Distribution, law: Named) -> tuple[Distribution, dict[sp.Expr, sp.Expr]]:

@@ -282,9 +282,7 @@ class AnswerWriter:
     def distribution(self, answer: Distribution) -> Iterator[Block]:
         marginal, is_posterior = answer.marginal, ask_of(self.find.question) in (Ask.DISTRIBUTION, Ask.DENSITY)
         if law := answer.law or answer.compound:
-            yield Equation(
-                self.question(), [("~", law_form(law, self._arguments))]
-            )
+            yield Equation(self.question(), [("~", law_form(law, self._arguments))])
             arguments = sp.Tuple(*expressions(law))
             self._note_rounding(arguments)
             if arguments.has(Implicit) and not is_posterior:

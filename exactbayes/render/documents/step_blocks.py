@@ -50,7 +50,11 @@ _DIGITS, _MOST_DIGITS = 4, 6
 _LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
 _LONGEST_DEFINITION = 64  # characters of one that stands in a sentence
 _LONGEST_PAIR = 56  # characters of exact values that are worth reading beside their decimals
-_REMARKS = {"It is improper": "improper", "This is an approximation": "approximate", "There is no closed": "numerically"}
+_REMARKS = {
+    "It is improper": "improper",
+    "This is an approximation": "approximate",
+    "There is no closed": "numerically",
+}
 _IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
 
 
