@@ -14,16 +14,19 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, Lookup, fresh, indicator
 from exactbayes.calculus.algebra.sorting import in_fixed_order
+from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.domains import rebuilt, substituted
 from exactbayes.calculus.proving.relations import negated
+from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.written import Raised, Repeated
+from exactbayes.derivation.written import Raised, Repeated, Series, carried_out, meaning
 from exactbayes.inference.conditionals.blankets import Blanket
 from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of, name_of
 from exactbayes.inference.conditionals.known_values import gathered, summarized
 from exactbayes.inference.conditionals.situations import Cell, Situation
 from exactbayes.model.asks import Ask
+from exactbayes.model.families import FAMILIES
 from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions
 from exactbayes.model.laws import Formula, Law, Named, Table, UniformGrid
 from exactbayes.model.questions import Query
@@ -279,6 +282,11 @@ def _in_powers(term: sp.Expr, x: sp.Expr) -> list[sp.Expr]:
     return [(scale * one * power).xreplace({t: x}) for power, one in powers.items()]
 
 
+def as_series(total: Aggregate) -> sp.Expr:
+    """With its ends in sight, for a sum whose ends are the point."""
+    return Series(total.body, total.index, total.low, total.high)
+
+
 def outer_sums(value: sp.Basic) -> list[Aggregate]:
     return (
         [value]
@@ -331,3 +339,22 @@ def are_equal(situation: Situation, one: sp.Expr, other: sp.Expr) -> bool:
     names = {part: fresh() for part in in_fixed_order(difference.atoms(Aggregate))}
     names |= {draw: name_of(draw) for draw in difference.atoms(*DRAWS)}
     return bool(sp.cancel(sp.together(difference.xreplace(names))) == 0)
+
+
+def law_of_kernel(kernel: Kernel, span: Span) -> Named | None:
+    """The law of a kernel on the whole range of its family, if it is normal, gamma, inverse gamma or beta."""
+    [x], powers = kernel.variables, dict(kernel.powers)
+    if any(meaning(exponent).has(x) for exponent in powers.values()):
+        return None
+    exponent = sp.expand(sp.Add(*(carried_out(term.value) for term in kernel.terms)))
+    terms = {key: sp.factor_terms(one) for key, one in sp.collect(exponent, x, evaluate=False).items() if key != 1}
+    ends = None if span.integer or sp.Tuple(*terms.values()).has(x) else (span.low, span.high)
+    if ends == (-sp.oo, sp.oo) and not powers and x**2 in terms and terms.keys() <= {x, x**2}:
+        return Named(FAMILIES["Normal"], (-terms.get(x, sp.S.Zero) / (2 * terms[x**2]), 1 / (2 * terms[x**2])))
+    if ends == (0, sp.oo) and powers.keys() <= {x} and terms.keys() == {x}:
+        return Named(FAMILIES["Gamma"], (kernel.power(x) + 1, terms[x]))
+    if ends == (0, sp.oo) and powers.keys() <= {x} and terms.keys() == {1 / x}:
+        return Named(FAMILIES["InverseGamma"], (-kernel.power(x) - 1, terms[1 / x]))
+    if ends == (0, 1) and powers.keys() <= {x, 1 - x} and not terms:
+        return Named(FAMILIES["Beta"], (kernel.power(x) + 1, kernel.power(1 - x) + 1))
+    return None

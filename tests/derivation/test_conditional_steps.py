@@ -6,6 +6,7 @@ from itertools import pairwise
 import mpmath
 import pytest
 import sympy as sp
+from steps_checker import check_symbolic
 
 from exactbayes.calculus.algebra.nodes import Choice, Item
 from exactbayes.calculus.numerics.balls import decimal
@@ -137,6 +138,15 @@ def test_each_line_of_a_full_conditional_is_proportional_to_it(model, names):
     for name, (answer, steps) in zip(names, found, strict=True):
         assert any(isinstance(step, Note) and "Only " in step.words for step in steps)
         check_chain(steps, answer, name, (1, 3) if name == "c" else ("1/3", "3/4"), point)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [PUMPS + "find b | rest; find E(lam[1] | rest)", MIXTURE + "find z[1] | rest; find P(z[1] = 1 | rest)"],
+    ids=["pumps", "mixture"],
+)
+def test_the_named_factors_and_the_letters_are_right(problem):
+    assert check_symbolic(problem) >= 4
 
 
 def test_a_label_has_a_weight_for_each_value():

@@ -15,7 +15,7 @@ from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps
-from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Series, Times, meaning
+from exactbayes.derivation.written import Called, Minus, Over, Plus, Raised, Repeated, Series, Times, meaning
 from exactbayes.inference.conditionals.accounts import Accounted
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.model.answers import Answer, Distribution, Value
@@ -56,7 +56,9 @@ def steps(stage: Stage, query: Query, answer: Answer) -> Steps:
         share, counted = Element(theta, k), Series(indicator(sp.Eq(Element(x, i), k)), i, sp.S.One, seen.last)
         prior = Repeated(Raised(share, Plus(shape, Minus(sp.S.One))), k, sp.S.One, size)
         data = Repeated(Element(theta, Element(x, i)), i, sp.S.One, seen.last)
-        collected = Repeated(Raised(share, Plus(shape, Element(n, k), Minus(sp.S.One))), k, sp.S.One, size)
+        collected = Repeated(
+            Raised(share, Plus(shape, Called(counted, Element(n, k)), Minus(sp.S.One))), k, sp.S.One, size
+        )
         yield Note(
             "Write ", sp.Eq(Element(n, k), counted, evaluate=False), " for the number of draws in class ", k, "."
         )

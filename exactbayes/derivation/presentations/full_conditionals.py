@@ -15,7 +15,6 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Item, indicator, symbol
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.relations import negated
 from exactbayes.derivation import law_formulas, plate_terms
 from exactbayes.derivation.kernels import Kernel, shared
@@ -25,7 +24,6 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import (
-    Called,
     Minus,
     Over,
     Plus,
@@ -35,7 +33,6 @@ from exactbayes.derivation.written import (
     Standard,
     Times,
     agrees,
-    carried_out,
     meaning,
 )
 from exactbayes.inference.conditionals.index_boxes import indices_of, name_of
@@ -45,7 +42,6 @@ from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import atoms_of
-from exactbayes.model.families import FAMILIES
 from exactbayes.model.guarded_laws import expressions
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import ObservedSample
@@ -181,7 +177,7 @@ class FullConditional:
         said: list[Work] = []
         formulas = [self._with_data(product, said) for product in products]
         is_closed = not any(total.has(self.name) for x in formulas for total in x.atoms(Aggregate, Repeated))
-        own = _read(Kernel.of(sp.Mul(*formulas), (self.name,)), self.span) if is_closed else None
+        own = plate_terms.law_of_kernel(Kernel.of(sp.Mul(*formulas), (self.name,)), self.span) if is_closed else None
         self.law = own if own and (not found or self._are_one(own, found.law)) else found.law if found else None
         if values := self._single_values():
             yield Note("Here ", *listed(values), ".")
@@ -189,7 +185,8 @@ class FullConditional:
             if self.law or not found:
                 raise NotRecorded
             if any(one.loops for one, _, _ in pieces) and not sp.Tuple(*products).has(Repeated) and not said:
-                opening.append(Line(Times(*formulas), "add the exponents", proportional=True))
+                ranged = {x: plate_terms.as_series(x) for x in sp.Tuple(*formulas).atoms(Aggregate)}
+                opening.append(Line(Times(*formulas).xreplace(ranged), "add the exponents", proportional=True))
             yield Note("Their product is the kernel of no standard distribution:")
             yield Calculation(self.left, opening, [(self.x, self.span)])
             return
@@ -310,7 +307,7 @@ class FullConditional:
         but = ", and leave out the factors that all share" if common else ""
         yield Note("Put in each value of ", self.x, f"{but}. That gives the weights")
         stem = self.stage.unused("qrc")
-        letters = [Called(meaning(weight), Element(stem, value)) for value, weight in zip(values, weights, strict=True)]
+        letters = [shorthand(f"{stem}_{value}", meaning(weight)) for value, weight in zip(values, weights, strict=True)]
         for letter, weight in zip(letters, weights, strict=True):
             yield Calculation(letter, [Line(weight)])
         self.shares = {value: Over(letter, Plus(*letters)) for value, letter in zip(values, letters, strict=True)}
@@ -384,22 +381,3 @@ def _in_one_bracket(kernel: Kernel) -> sp.Expr:
         return kernel.written
     front = shared([term.weight for term in terms]).as_coeff_Mul()[1] / 2
     return sp.exp(-front * Plus(*(term.value / front for term in terms)))
-
-
-def _read(kernel: Kernel, span: Span) -> Named | None:
-    """The law of a kernel on the whole range of its family, if it is normal, gamma, inverse gamma or beta."""
-    [x], powers = kernel.variables, dict(kernel.powers)
-    if any(meaning(exponent).has(x) for exponent in powers.values()):
-        return None
-    exponent = sp.expand(sp.Add(*(carried_out(term.value) for term in kernel.terms)))
-    terms = {key: sp.factor_terms(one) for key, one in sp.collect(exponent, x, evaluate=False).items() if key != 1}
-    ends = None if span.integer or sp.Tuple(*terms.values()).has(x) else (span.low, span.high)
-    if ends == (-sp.oo, sp.oo) and not powers and x**2 in terms and terms.keys() <= {x, x**2}:
-        return Named(FAMILIES["Normal"], (-terms.get(x, sp.S.Zero) / (2 * terms[x**2]), 1 / (2 * terms[x**2])))
-    if ends == (0, sp.oo) and powers.keys() <= {x} and terms.keys() == {x}:
-        return Named(FAMILIES["Gamma"], (kernel.power(x) + 1, terms[x]))
-    if ends == (0, sp.oo) and powers.keys() <= {x} and terms.keys() == {1 / x}:
-        return Named(FAMILIES["InverseGamma"], (-kernel.power(x) - 1, terms[1 / x]))
-    if ends == (0, 1) and powers.keys() <= {x, 1 - x} and not terms:
-        return Named(FAMILIES["Beta"], (kernel.power(x) + 1, kernel.power(1 - x) + 1))
-    return None

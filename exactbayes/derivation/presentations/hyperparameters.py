@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.derivation import plate_terms
+from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.plate_terms import Factor, Powers
 from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -42,11 +44,15 @@ def steps(stage: Stage, query: Query, answer: Answer) -> Steps:
     rule = Times(*(Query(Ask.DENSITY, one.cell.own, held=one.parents) for one in (own, *data)))
     both = [*_powers(own), *_powers(data[0])]
     constant = sp.Mul(*(base**exponent for base, exponent in both if not sp.Tuple(base, exponent).has(theta)))
-    inside = plate_terms.written(_collected(plate_terms.holding(both, theta)))
+    name = fresh()
+    inside = sp.Mul(*(base**exponent for base, exponent in plate_terms.holding(both, theta)))
+    kernel = Kernel.of(inside.xreplace({theta: name}), (name,))
+    inside, law = kernel.written.xreplace({name: theta}), plate_terms.law_of_kernel(kernel, span)
+    reason = f"the {law.family.book.noun} integral" if law else "integrate"
     lines = [
         Line(over(rule, [(theta, span)]), "total probability"),
         Line(Times(constant, over(inside, [(theta, span)])), "put in each law"),
-        Line(value, "a standard integral"),
+        Line(value, reason),
     ]
     yield Note("Integrate ", own.indexed(theta), " out.", title="One group")
     yield Calculation(own.indexed(marginal), [Line(own.indexed(line.value), *line.reason) for line in lines])
@@ -67,7 +73,3 @@ def _powers(factor: Factor) -> Powers:
     if others or holds is not sp.true or sp.Tuple(*factor.ends(law)).has(*factor.parents):
         raise NotRecorded
     return factor.powers(law)
-
-
-def _collected(powers: Powers) -> Powers:
-    return [(base, sp.Add(*(x for other, x in powers if other == base))) for base in dict(powers)]

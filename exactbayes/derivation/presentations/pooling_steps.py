@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import sympy as sp
 
+from exactbayes.derivation import plate_terms
 from exactbayes.derivation.normal_hierarchies import Hierarchy, only_law
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
@@ -183,7 +184,12 @@ class Pooling(Hierarchy):
             return
         law = only_law(self.stage.model.owners[tau])
         is_flat = isinstance(law, Formula) and not law.density.has(tau)
-        prior = [] if is_flat else [Query(Ask.DENSITY, [tau])]
+        prior: list[sp.Expr] = [] if is_flat else [Query(Ask.DENSITY, [tau])]
+        if isinstance(law, Named):
+            powers = plate_terms.holding(plate_terms.powers_of(law.family.density(tau, *law.arguments)), tau)
+            prior, is_flat = [plate_terms.written(powers)] if powers else [], not powers
+        elif isinstance(law, Formula) and not is_flat:
+            prior = [law.density]
         centre = self.centre if self.is_centred else self.mean
 
         def joint(mu: sp.Expr) -> list[sp.Expr]:
@@ -202,7 +208,11 @@ class Pooling(Hierarchy):
                     proportional=True,
                 ),
             ]
-        words: list[Word] = ["The weights depend on ", tau, *([", and its prior is flat."] if is_flat else ["."])]
+        words: list[Word] = [
+            "The weights depend on ",
+            tau,
+            *([", and its prior is flat."] if is_flat else [", and the first factor below is its prior."]),
+        ]
         if not self.is_centred:
             words += [" In ", self.centre, " the product is a normal curve, with its peak at ", self.mean]
             words += [" and the area ", Raised(2 * sp.pi * self.variance, sp.S.Half), " times its height there."]
@@ -252,10 +262,14 @@ class Pooling(Hierarchy):
         groups = Loop(self.j, sp.S.One, self.groups.count).values or []
         weights = [self._at(self.w, group) for group in groups] if len(groups) <= _MOST_ROWS else []
         own = [x for x in written.atoms(Element) if x.sequence == self.shrinkage.sequence]
-        letters = [*own] if self.is_centred else [*weights, self.variance, self.mean, *own]
+        if weights and not self.is_centred and self._is_new("weights"):
+            numbers = (self.situation.written(self.spelt(weight)) for weight in weights)
+            yield Note("The weights are ", *listed(numbers), ".")
+        letters = [*own] if self.is_centred else [self.variance, self.mean, *own]
         values = [(x, self.situation.written(self.spelt(x))) for x in letters if self._is_new(f"value {x}")]
         if values:
-            yield Note("With the data put in, ", *listed(sp.Eq(*pair, evaluate=False) for pair in values), ".")
+            yield Note("With the data put in,")
+            yield from (Calculation(letter, [Line(number)]) for letter, number in values)
 
     def _of_scale(self, query: Query, answer: Answer) -> Steps:
         [tau] = self.hidden
