@@ -244,7 +244,10 @@ def _summed(body: sp.Expr, loop: Loop) -> sp.Expr:
 def written(powers: Powers) -> sp.Expr:
     """With one exponential, and each other power as it stands."""
     exponent = sp.Add(*(exponent for base, exponent in powers if base is sp.E))
-    return sp.Mul(*(Raised(*power) for power in powers if power[0] is not sp.E), sp.exp(exponent))
+    return sp.Mul(
+        *(1 / base if x == -1 and not base.is_Atom else Raised(base, x) for base, x in powers if base is not sp.E),
+        sp.exp(exponent),
+    )
 
 
 def multiplied(powers: Powers, factor: Factor, x: sp.Expr) -> sp.Expr:
@@ -254,7 +257,7 @@ def multiplied(powers: Powers, factor: Factor, x: sp.Expr) -> sp.Expr:
         if base.has(*indices) and (base.has(x) or exponent.has(*indices)):
             product.append(factor.repeated(base**exponent))
         elif base.has(*indices):
-            product.append(sp.exp(exponent * summed(sp.log(base), factor.loops)))
+            product.append(_product(base, factor.loops) ** exponent)
         elif exponent.has(x) and exponent.has(*indices):
             parts = (
                 part.as_independent(x, as_Add=False)
@@ -270,6 +273,12 @@ def multiplied(powers: Powers, factor: Factor, x: sp.Expr) -> sp.Expr:
         else:
             product.append(base ** summed(exponent, factor.loops))
     return sp.Mul(*product)
+
+
+def _product(body: sp.Expr, loops: Loops) -> sp.Expr:
+    for loop in reversed(loops):
+        body = summarized(Summary.PRODUCT, body, loop)
+    return body
 
 
 def _in_powers(term: sp.Expr, x: sp.Expr) -> list[sp.Expr]:

@@ -81,7 +81,9 @@ def at(value, point, letters=None):
             return (sp.Mul if isinstance(value, w.Repeated) else sp.Add)(*terms)
         case Aggregate():
             places = range(at(value.low, point), at(value.high, point) + 1)
-            return sp.Add(*(at(value.at(sp.S(n)), point, letters) for n in places))
+            return (sp.Mul if value.summary == "product" else sp.Add)(
+                *(at(value.at(sp.S(n)), point, letters) for n in places)
+            )
         case Statistic():
             return at(value.definition, point, letters)
         case Shorthand() | w.Slot():
@@ -202,6 +204,7 @@ PROBIT = "assume n in {2..oo}; b ~ Normal(0, 1); z[i] ~ Normal(b, sd=1); y[i] = 
         (POOLED + "find theta[4]", "No data bear on theta[4]"),
         (CLASSES + "find P(x[next] = 1)", "the number of draws in class k"),
         (LABELS + "find w | rest", "w[1]^n[1] w[2]^n[2] w[3]^n[3]"),
+        (PUMPS + "find lam[1] | rest; find lam[2] | b", "with the index 2 in place of 1"),
         (PROBIT + "find z[1] | rest", "truncated to z[1] > 0"),
         (PUMPS + "find b | rest; find b | lam[1..n]", "The same factors hold b"),
     ],
@@ -212,3 +215,10 @@ def test_the_key_step_is_said(problem, said):
     page = " ".join(" ".join(workbook.text(one) for one in results(read(problem)) if isinstance(one, Answer)).split())
     assert said in page
     assert "Elimination" not in page
+
+
+def test_the_counts_of_a_dirichlet_of_any_size_are_its_powers():
+    [(_, steps)] = worked(CLASSES + "find P(x[next] = 1)")
+    chain = next(step for step in steps if isinstance(step, Calculation))
+    point = {"K": 3, "n": 4, "x[1]": 1, "x[2]": 3, "x[3]": 1, "x[4]": 2}
+    assert is_close(*(at(line.value, point) for line in chain.lines))

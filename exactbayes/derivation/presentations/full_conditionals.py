@@ -21,6 +21,7 @@ from exactbayes.derivation.kernels import Kernel, shared
 from exactbayes.derivation.plate_terms import Factor, Powers
 from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.replay import NotRecorded
+from exactbayes.derivation.shapes import single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import (
@@ -35,18 +36,18 @@ from exactbayes.derivation.written import (
     agrees,
     meaning,
 )
-from exactbayes.inference.conditionals.index_boxes import indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import OUTER, indices_of, name_of
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.inference.trace import Reason, Reasoned
 from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import atoms_of
-from exactbayes.model.guarded_laws import expressions
+from exactbayes.model.guarded_laws import changed, expressions
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import ObservedSample
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic, declared_symbol
 
 _MOST_FACTORS = 9
 _MOST_WEIGHTS = 5
@@ -105,10 +106,28 @@ class FullConditional:
 
     def steps(self, found: Distribution) -> Steps:
         """Down to the sentence before the engine's distribution, against which they are checked."""
-        if self.stage.memory.is_new(*self._key):
-            yield from _in_paragraphs(self._derived(found))
-        else:
+        if not self.stage.memory.is_new(*self._key):
             yield Note("The same factors hold ", self.x, " as above, so its conditional is the same:")
+        elif found.law and not self.values and (twin := self._twin()) is not None:
+            yield Note("The steps for ", twin, " hold with the index ", self.x.index, " in place of ", twin.index, ":")
+        else:
+            yield from _in_paragraphs(self._derived(found))
+
+    def _twin(self) -> sp.Expr | None:
+        """An earlier draw of its sequence whose factors were these, but for the index."""
+        if not isinstance(self.x, Element) or any(one.loops or one.values != one.cell.own for one in self.factors):
+            return None
+
+        def generic(part: sp.Basic) -> sp.Basic:
+            return part.xreplace(
+                {x: Element(x.sequence, OUTER) for x in part.atoms(Element) if x.index == self.x.index}
+            )
+
+        shape = tuple((generic(one.cell.own[0]), tuple(changed(one.laws, generic))) for one in self.factors)
+        twins = [key[2] for key in self.stage.memory.shown if key[:2] == ("draw's conditional", shape)]
+        if not twins:
+            self.stage.memory.is_new("draw's conditional", shape, self.x)
+        return twins[0] if twins else None
 
     @property
     def _key(self) -> tuple[Hashable, ...]:
@@ -188,7 +207,8 @@ class FullConditional:
                 ranged = {x: plate_terms.as_series(x) for x in sp.Tuple(*formulas).atoms(Aggregate)}
                 opening.append(Line(Times(*formulas).xreplace(ranged), "add the exponents", proportional=True))
             yield Note("Their product is the kernel of no standard distribution:")
-            yield Calculation(self.left, opening, [(self.x, self.span)])
+            piece = single(found.marginal)
+            yield Calculation(self.left, opening, [(self.x, piece.spans[0] if piece else self.span)])
             return
         yield from said
         if any(one.loops for one, _, _ in pieces) and (said or self.law.family.name == "Normal"):
@@ -197,9 +217,12 @@ class FullConditional:
             opening.append(Line(Times(*kernels), reason, proportional=True))
         facts = (found.facts if found else self.stage.facts).within(self.name, self.span)
         yield from kernel_steps.derived(self.stage, self.left, opening, formulas, self.name, self.law, facts, self._tag)
-        if found and found.law and (said or self.law.family.name == "Normal"):
+        if found and found.law:
             for value, written in zip(found.law.arguments, self.law.arguments, strict=True):
-                if value != written and value.free_symbols:
+                is_other = (
+                    said or written in self.stage.memory.restated or value.atoms(Statistic) != written.atoms(Statistic)
+                )
+                if is_other and value != written and value.free_symbols:
                     self.stage.restate(value, self._restated(written))
 
     def _restated(self, argument: sp.Expr) -> sp.Expr:

@@ -83,6 +83,14 @@ class Pooling(Hierarchy):
         ]
         mean = sp.Eq(self.mean, Over(pull, precision), evaluate=False)
         words = ["Write ", mean, " for the precision-weighted mean, and ", self._defined(self.variance), ". Then"]
+        if self.prior:
+            words = [
+                "Write ",
+                self._defined(self.variance),
+                " and ",
+                self._defined(self.mean),
+                ", a weighted mean. Then",
+            ]
         yield Note(*words, title="All groups")
         yield Calculation(self.given.ask(Ask.DENSITY, mu), lines)
         yield Note(
