@@ -31,7 +31,7 @@ PROBLEMS = [
     (SYMBOLS + "mu ~ Normal(m0, sd=k); y[i] ~ Normal(mu, sd=s); observe y[1..n]; find mu", ["add and subtract"]),
     (SYMBOLS + "beta ~ Normal(0, sd=k); y[i] ~ Normal(beta x[i], sd=s); observe y[1..n]; find beta", ["lambda_n"]),
     (SYMBOLS + LINE + "observe y[1..n]; find beta | v; find v", ["integrate alpha out", "integrate beta out"]),
-    ("x = [1, 2, 4, 5]\n" + LINE + "observe y = [1, 2, 2.5, 4.5]; find v; find alpha", ["S_xy", "Student's t"]),
+    ("x = [1, 2, 4, 5]\n" + LINE + "observe y = [1, 2, 2.5, 4.5]; find v; find alpha", ["S_xy", "take out b_n"]),
     (
         "mu ~ Normal(1, sd=2); v ~ Gamma(2, rate=1); y[i] ~ Normal(mu, precision=v); observe y = [1, 2, 2.5]\n"
         "find mu | v; find v | mu",

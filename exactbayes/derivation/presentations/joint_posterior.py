@@ -23,9 +23,9 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_numerical, ranges, single
 from exactbayes.derivation.shapes import kernel as without_constants
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
+from exactbayes.derivation.work import Calculation, Definitions, Line, Note, Steps, Word, Work
 from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Times, meaning, posterior
-from exactbayes.inference.restating.shorthands import letters_in
+from exactbayes.inference.restating.shorthands import Shorthand, letters_in
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 
@@ -133,6 +133,10 @@ class JointPosterior:
         terms = ([Term(rate, scale)] if constants else []) + squares
         self.kernel = Kernel(own.variables, ((v, power),), tuple(terms)) * others
         yield from definitions
+        if new := [
+            x for x in (shape, rate) if isinstance(x, Shorthand) and ("letter", x) not in self.stage.memory.shown
+        ]:
+            yield Definitions(new)
 
     def _by_gaussian_integral(self, x: sp.Expr, is_last: bool) -> Steps:
         others = [one for one in self.left if one != x]

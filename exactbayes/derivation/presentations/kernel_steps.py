@@ -14,7 +14,7 @@ import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.solving.equality import same
-from exactbayes.derivation.kernels import Kernel, Term, holds, number, shared
+from exactbayes.derivation.kernels import Kernel, Term, holds, number, opened, shared
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_numerical
 from exactbayes.derivation.stage import Stage
@@ -153,8 +153,8 @@ class Square:
     @staticmethod
     def of(stage: Stage, kernel: Kernel, x: sp.Expr, subscript: str = "n") -> Square:
         terms = kernel.split(x)[0].terms
-        squares = [term for term in terms if holds(term.deviation, x)]
-        linear = [term.value / x for term in terms if term not in squares]
+        squares = [term._replace(deviation=opened(term.deviation)) for term in terms if holds(term.deviation, x)]
+        linear = [term.value / x for term in terms if not holds(term.deviation, x)]
         if not squares or holds(sp.Tuple(*linear, *(term.scale for term in squares)), x):
             raise NotRecorded
         front = shared([*(term.weight * term.scale for term in squares), *linear])
