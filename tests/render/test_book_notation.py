@@ -27,7 +27,7 @@ def last(problem):
 def has_stacked_fractions(source):
     """Whether a \\frac stands in an argument of another, or in a script."""
     open_braces, is_numerator_closed = [], False
-    for token in re.findall(r"\\frac\{|[_^]\{|\\.|.", source):
+    for token in re.findall(r"\\frac\{|[_^]\{|\\.|.", source.replace("tfrac", "frac")):
         if token == r"\frac{" and any(open_braces):
             return True
         if token.endswith("{") and token != r"\{":
@@ -48,7 +48,7 @@ def test_stacked_fractions_are_told():
         (sp.exp(-((x - a) ** 2) / v), r"\exp\left(-\frac{(x - a)^{2}}{v}\right)"),
         ((a + n / 2) / b, r"\frac{a + n/2}{b}"),
         (1 / (1 / a + n / v), r"\frac{1}{1/a + n/v}"),
-        (a / (b * (1 + (x - a) ** 2 / v) ** n), r"\frac{a}{b}\,\left[1 + \frac{(x - a)^{2}}{v}\right]^{-n}"),
+        (a / (b * (1 + (x - a) ** 2 / v) ** n), r"\frac{a}{b} \left[1 + \frac{(x - a)^{2}}{v}\right]^{-n}"),
         (a * (1 + b * (1 + n * (x + 1))), r"a \{1 + b [1 + n (x + 1)]\}"),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 from exactbayes.language.problem import read
+from exactbayes.render.documents.blocks import Sentence
 from exactbayes.render.documents.statement_blocks import ProblemWriter, task
 from exactbayes.render.documents.terminal import plain
 from exactbayes.render.documents.typeset import typeset
@@ -26,8 +27,8 @@ def stated(problem):
                 r"\mu \mid v \sim \mathrm{N}(0, v)",
                 r"y_{i} \mid \mu, v \overset{\text{iid}}{\sim} \mathrm{N}(\mu, v)",
                 r"with $a, b > 0$ and $n \in \{2, 3, \dots\}$. The second argument of $\mathrm{N}$ is the variance.",
-                r"$\bar{y} = \tfrac{1}{n}\,\sum_{i} y_{i}$",
-                r"$s_{2} = \tfrac{1}{n - 1}\,\sum_{i} (y_{i} - \bar{y})^{2}$",
+                r"$\bar{y} = \tfrac{1}{n} \sum_{i} y_{i}$",
+                r"$s_{2} = \tfrac{1}{n - 1} \sum_{i} (y_{i} - \bar{y})^{2}$",
                 r"We observe $y = (y_{1}, \dots, y_{n})$.",
             ],
         ),
@@ -72,3 +73,11 @@ def test_a_model_is_stated_with_its_conditioning(problem, lines):
 def test_a_question_is_worded_as_an_exercise(problem, question, wording):
     *_, find = read(f"{problem}; find {question}")
     assert plain(task(find)) == wording
+
+
+@pytest.mark.parametrize(("cut", "seen"), [("k ~ Uniform{1..n}", ""), ("assume k in {1..oo}", "; observe y[1..n]")])
+def test_a_sum_over_part_of_a_sample_keeps_its_limits(cut, seen):
+    *_, find = read(f"{NORMAL}; {cut}{seen}; find E(sum(y[1..k]) + sum(y[1..n]^2))")
+    shown = typeset([Sentence(*task(find))], markdown=False)
+    assert r"\sum_{i = 1}^{k} y_{i}" in shown
+    assert r"\sum_{i} y_{i}^{2}" in shown

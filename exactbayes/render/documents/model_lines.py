@@ -25,7 +25,16 @@ from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
 from exactbayes.render.formulas.notation import names_event
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import DOTS, grid_form, key_form, law_form, phrase, within_form, words
+from exactbayes.render.formulas.question_forms import (
+    DOTS,
+    REALS,
+    grid_form,
+    key_form,
+    law_form,
+    phrase,
+    within_form,
+    words,
+)
 from exactbayes.render.formulas.symbol_names import name_form
 
 _MOST_COLUMNS = 10
@@ -46,7 +55,7 @@ def shape_form(matrix: sp.MatrixSymbol, is_definite: bool, layout: Layout) -> Fo
     """That it lies among the vectors or the matrices of its shape."""
     name, rows, columns = layout.forms((matrix, *matrix.shape))
     size = rows if matrix.cols == 1 and not is_definite else f.joined("", rows, f.Spelt(" x ", r" \times "), columns)
-    member = f.joined("in", name, f.Power(f.Spelt("R", r"\mathbb{R}"), size))
+    member = f.joined("in", name, f.Power(REALS, size))
     return phrase(member, "positive definite") if is_definite else member
 
 

@@ -159,7 +159,7 @@ class ProblemWriter:
 
     def news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[Block]:
         """The statements and observations that have not been said yet."""
-        layout = Layout(replace(notation_of(model, typed=True), longest=_LONGEST_NUMBER))
+        layout = Layout(replace(notation_of(model, True, observations), longest=_LONGEST_NUMBER))
         lists = [(name, value) for name, value in model.lists if self._is_new(name)]
         items: list[Form | list[Block]] = [f.joined("=", f.Name(x), _listing(layout.whole(v))) for x, v in lists]
         statements = [one for one in model.statements if self._is_new(one)]

@@ -32,7 +32,7 @@ from exactbayes.render.formulas.unevaluated import UnevaluatedLayout
 class TaskWording:
     def __init__(self, find: Find) -> None:
         self.find, self.graph = find, DependencyGraph(find.model)
-        notation = replace(notation_of(find.model, typed=True), observed=bool(find.observations))
+        notation = replace(notation_of(find.model, True, find.observations), observed=bool(find.observations))
         self.layout = UnevaluatedLayout(notation, dict(find.model.numerals))
 
     def instruction(self) -> list[Part]:

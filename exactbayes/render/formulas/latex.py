@@ -64,6 +64,7 @@ _MARKED = re.compile(
     rf"(?P<letter>{'|'.join(GREEK)}|[A-Za-z])(?:_?(?P<mark>bar|hat))?"
     r"(?:_(?P<word>[A-Za-z\d]+)|(?P<short>[0-9]+|(?<=[a-z])[A-Z]|(?<=S)[xyz]{2}))?"
 )
+_SPACED = (r"\left", r"\sum", r"\prod", r"\int", r"\exp", r"\log")
 _WORDS = (r"\mathrm", r"\mathbf", r"\text{")
 _NUMERIC = re.compile(r"(\\textcolor\{\w+\}\{|\\boldsymbol\{)*(\\t?frac|[\d.])")
 _SLASHES = 2
@@ -140,7 +141,7 @@ def _name(name: str) -> str:
         return r"\text{const}"
     if len(name) == 1 and name.isascii() and name.isalpha():
         return name
-    if (parts := _MARKED.fullmatch(name)) and name not in ("that", "what", "chat"):
+    if parts := _MARKED.fullmatch(name):
         letter, mark, subscript = parts["letter"], parts["mark"], parts["word"] or parts["short"]
         stem = f"\\{mark}{{{_name(letter)}}}" if mark else _name(letter)
         if subscript:
@@ -255,20 +256,29 @@ def _product(form: f.Factors, small: int) -> str:
     is_open_ended = level_of(last) == f.RATIO  # a sum or an integral takes in all that follows it
     parts.append(latex(last, f.RATIO if is_open_ended and level_of(last, small) == f.RATIO else f.PRODUCT, small))
     first = form.factors[0]
-    if small and small != _SLASHES and isinstance(first, f.Quotient) and not form.dotted and size(first) <= 4:
+    is_lower = isinstance(first, f.Quotient) and size(first) <= 4 and (small or _is_half(first, parts))
+    if is_lower and isinstance(first, f.Quotient) and small != _SLASHES and not form.dotted:
         parts[0] = rf"\tfrac{{{latex(first.top, small=_SLASHES)}}}{{{latex(first.bottom, small=_SLASHES)}}}"
     spelt = parts[0]
     for position, part in enumerate(parts[1:]):
         before, factor = f.typeset_core(form.factors[position]), f.typeset_core(form.factors[position + 1])
         is_numeric = _NUMERIC.match(part)
-        if is_numeric or (form.dotted and not (_is_question(before) and _is_question(factor))):
+        is_plain = isinstance(factor, f.BigOperator) or (_is_question(before) and _is_question(factor))
+        if is_numeric or (form.dotted and not is_plain):
             spelt += r" \cdot "
+        elif part.startswith(_SPACED):
+            spelt += " "
         elif isinstance(before, f.Call | f.Quotient) or "\\mathit" in parts[position] + part or part.startswith(_WORDS):
             spelt += r"\,"
         else:
             spelt += " "
         spelt += part
     return spelt
+
+
+def _is_half(first: f.Quotient, parts: list[str]) -> bool:
+    """Whether it is ½ before nothing tall."""
+    return (latex(first.top), latex(first.bottom)) == ("1", "2") and not _TALL.search("".join(parts[1:]))
 
 
 def _derivative(d: str, body: Form, variables: list[Form], small: int) -> str:

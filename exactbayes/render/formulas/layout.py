@@ -40,7 +40,15 @@ from exactbayes.render.formulas.question_forms import DOTS, phrase, question_for
 from exactbayes.render.formulas.slice_forms import SliceLayout, is_count
 from exactbayes.render.formulas.structure import choice_rows, dummy_names, whole_ranges
 from exactbayes.render.formulas.symbol_names import is_named_square, name_form
-from exactbayes.render.formulas.term_order import Factor, SplitProduct, as_fraction, content, is_written, ordered_terms
+from exactbayes.render.formulas.term_order import (
+    Factor,
+    SplitProduct,
+    as_fraction,
+    content,
+    is_written,
+    ordered_terms,
+    over_common_divisor,
+)
 
 _CALLS: dict[type, str] = {
     **dict.fromkeys((BetaFn, sp.beta), "B"),
@@ -204,9 +212,13 @@ class Layout:
             return f.Call("betainc", self.forms(value.args[:2] + value.args[3:]))
         arguments = sorted(value.args, key=sp.default_sort_key) if isinstance(value, sp.Min | sp.Max) else value.args
         call = f.Call(_CALLS.get(type(value), type(value).__name__), self.forms(arguments))
-        if isinstance(value, sp.exp) and "e" in self.notation.names:
-            return f.Spelt(call, f.Call("Exp", call.arguments))
-        return call
+        if not isinstance(value, sp.exp):
+            return call
+        exponent = over_common_divisor(first)
+        shown = call.arguments if exponent is first else (self.form(exponent),)
+        if "e" in self.notation.names:
+            return f.Spelt(call, f.Call("Exp", shown))
+        return call if exponent is first else f.Spelt(call, f.Call("exp", shown))
 
     def _is_factorial(self, argument: sp.Expr) -> bool:
         """Whether its Γ is set as a factorial. Γ(k + 1) is k!, but Γ(a + 1) stays if a need not be whole."""

@@ -97,7 +97,9 @@ def _split(form: Form, room: float) -> list[str] | None:
             signs = ["-" if terms[0][0] == "-" else "", *(f" {sign} " for sign, _ in terms[1:])]
             return _strung(signs, [term for _, term in terms], f.RATIO, room)
         case f.Factors(factors):
-            return _strung(["", *[r" \cdot "] * (len(factors) - 1)], list(factors), f.PRODUCT, room)
+            signs = ["", *[r" \cdot "] * (len(factors) - 1)]
+            first = _strung(signs[:-1], list(factors[:-1]), f.PRODUCT, room)
+            return first + _strung(signs[-1:], [factors[-1]], f.RATIO, room)  # an integral may end it
         case f.Quotient() if (set_out := unstacked(form)) is not form:
             return _split(set_out, room)
         case f.Quotient(top, bottom):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import sympy as sp
@@ -10,7 +10,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice, Whole, symbol
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.laws import Fixed, Formula, Law, Named, Point
-from exactbayes.model.model import Model, Variable
+from exactbayes.model.model import Model, Observation, SymbolicSample, Variable
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
 from exactbayes.model.squares import root_name
 from exactbayes.render.formulas.forms import DENSITY_LETTERS
@@ -47,6 +47,10 @@ class Notation:
     """The letter of each sequence's index."""
     summed: frozenset[sp.Symbol] = frozenset()
     """Sequences of like draws, whose data are stated with their sum."""
+    cuts: frozenset[sp.Symbol] = frozenset()
+    """Symbols at which a sample may be cut short: variables, and those that are assumed to be below another."""
+    lengths: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
+    """How many draws of each sequence are observed and left as symbols."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
     """Where each event and variable stands in the problem."""
 
@@ -55,6 +59,12 @@ class Notation:
         """The letter for densities, which must not be that of a variable."""
         stems = {name.partition("[")[0] for name in self.names}
         return next((letter for letter in DENSITY_LETTERS if letter not in stems), "density")
+
+    def is_over_all(self, summary: Aggregate) -> bool:
+        """Whether it runs over a whole sample, so that its limits go without saying."""
+        if summary.low != 1 or not summary.high.is_Symbol or summary.high in self.cuts:
+            return False
+        return all(self.lengths.get(x, summary.high) == summary.high for x in summary.body.free_symbols)
 
     def is_whole(self, value: sp.Expr) -> bool:
         if isinstance(value, Statistic):
@@ -68,13 +78,14 @@ class Notation:
         return bool(value.is_Symbol) and (value in self.wholes or symbol(value.name.partition("[")[0]) in self.wholes)
 
 
-def notation_of(model: Model, typed: bool = False) -> Notation:
+def notation_of(model: Model, typed: bool = False, observations: Iterable[Observation] = ()) -> Notation:
     """The model's notation. With `typed`, numbers keep the spelling that the user gave them."""
     matrices = [assumed.symbol for assumed in model.matrices]
     covariates = [x for x, owner in model.owners.items() if owner.is_fixed]
     symbols = (*model.symbols, *model.events, *matrices)
     statistics = _statistics(model)
     statistic_names = {name for value in statistics.values() for name in value.free_symbols}
+    bounds = [x for one in model.assumptions for x in one.holds.atoms(sp.Le, sp.Lt, sp.Ge, sp.Gt)]
     return Notation(
         names=frozenset(root_name(named.name) for named in (*symbols, *model.owners)),
         events=frozenset((*model.events, *(x for x, owner in model.owners.items() if names_event(owner)))),
@@ -84,6 +95,8 @@ def notation_of(model: Model, typed: bool = False) -> Notation:
         binary=frozenset(x for x, owner in model.owners.items() if all(_is_coin(c.law) for c in owner.all_cases)),
         indices={x: owner.index.name for x, owner in model.owners.items() if owner.index is not None},
         summed=frozenset(x for x, owner in model.owners.items() if _is_summed(owner)),
+        cuts=frozenset((*model.owners, *(x for b in bounds if b.gts.free_symbols for x in b.lts.free_symbols))),
+        lengths={x: seen.last for seen in observations if isinstance(seen, SymbolicSample) for x in seen.symbols},
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         vectors={sp.Tuple(*x.symbols): x.name for x in model.variables if x.symbols[0].name == f"{x.name}[1]"},
         lists={value: name for name, value in reversed(model.lists)},

@@ -20,6 +20,7 @@ from exactbayes.render.formulas.notation import Notation
 from exactbayes.render.formulas.structure import brackets
 
 DATA = f.Upright("data")
+REALS = f.Spelt("Reals", r"\mathbb{R}")
 DOTS = f.Spelt("...", r"\dots")
 
 
@@ -123,7 +124,8 @@ def within_form(x: Form, span: Span, layout: PartLayout) -> Form:
     low, high = layout.whole(span.low), layout.whole(span.high)
     above, below = ("<" if bracket in "()" else "<=" for bracket in brackets(span))
     if (span.low == -sp.oo) == (span.high == sp.oo):
-        return f.Infix((low, x, high), (above, below))
+        between = f.Infix((low, x, high), (above, below))
+        return f.Spelt(between, f.joined("in", x, REALS)) if span.low == -sp.oo else between
     return f.joined(below, x, high) if span.low == -sp.oo else f.joined(above.replace("<", ">"), x, low)
 
 

@@ -72,7 +72,7 @@ class SliceLayout:
         typed = f.Call(value.summary, (body if is_swept else self._looped(value, body),))
         if is_swept and is_count(value):
             typed = f.Call("count", (self._inside(value, value.body.args[0]),))
-        is_all = is_swept and value.low == 1 and value.high.is_Symbol and value.index == SLICE_INDEX
+        is_all = is_swept and self.layout.notation.is_over_all(value) and value.index == SLICE_INDEX
         is_all = is_all and not value.has(GroupElement, GroupSymbol)
         name = sequence_name(value.body) if is_all else None
         bounds = (index,) if is_all else (index, low, high)

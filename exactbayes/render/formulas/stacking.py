@@ -58,7 +58,7 @@ def _is_tall(form: Form | str) -> bool:
 def _is_wide(form: Form | str) -> bool:
     """Whether a book puts the rest of an exponent in front of it."""
     core = f.typeset_core(form)
-    return isinstance(core, f.Sum | f.BigOperator | f.Infix) or _is_trace(core)
+    return isinstance(core, f.BigOperator | f.Infix) or _is_trace(core) or (isinstance(core, f.Sum) and size(core) > 3)
 
 
 def _is_trace(form: Form | str) -> bool:
@@ -81,9 +81,13 @@ def _reciprocal(form: Form) -> Form:
 
 
 def is_share_of_sum(fraction: f.Quotient) -> bool:
-    """Whether it is a sum over something short, which a book writes as ½ Σ."""
-    is_short = size(fraction.bottom) <= 3 and not _holds(fraction.bottom, f.BigOperator)
-    return is_short and isinstance(f.typeset_core(fraction.top), f.BigOperator) and suits_slashes(fraction.bottom)
+    """Whether it is a sum over something short, or half a square of letters: ½ Σ, or ½ κ(μ - m)²."""
+    top, bottom = f.typeset_core(fraction.top), fraction.bottom
+    if isinstance(top, f.BigOperator):
+        return size(bottom) <= 3 and not _holds(bottom, f.BigOperator) and suits_slashes(bottom)
+    squares = [x.base for x in _factors(fraction.top) if isinstance(x, f.Power) and isinstance(x.base, f.Sum)]
+    is_half = isinstance(bottom, f.Number) and bottom.digits == "2"
+    return is_half and any(_holds(base, f.Name) for base in squares) and not _holds(top, f.Quotient)
 
 
 def unstacked(fraction: f.Quotient, in_exponent: bool = False) -> Form:

@@ -61,6 +61,8 @@ def name_form(name: str, indices: tuple[Form, ...] = (), names: frozenset[str] =
     letter: Form = f.Name(stem)
     if stem == "lam" and stem in names and "lambda" not in names:
         letter = f.Spelt(letter, f.Name("lambda"))
+    elif stem in ("that", "what", "chat") and stem in names:  # a word, with no hat
+        letter = f.Spelt(letter, rf"\mathit{{{stem}}}")
     elif stem in ("sigma2", "tau2") and not subscripts and [x for x in names if x.startswith(stem[:-1])] == [stem]:
         letter = f.Spelt(letter, f.Power(f.Name(stem[:-1]), f.Number("2")))
     form = f.Indexed(letter, subscripts) if subscripts else letter

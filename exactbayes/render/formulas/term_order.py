@@ -69,6 +69,18 @@ def divided(total: sp.Expr, number: sp.Rational) -> sp.Expr:
     return sp.Add(*map(share, total.args))
 
 
+def over_common_divisor(total: sp.Expr) -> sp.Expr:
+    """a/v + b/v as (a + b)/v. Anything else is left as it is."""
+    if not total.is_Add or any(map(is_written, (total, *total.args))):
+        return total
+    divisors = [
+        {x for x in sp.Mul.make_args(term) if x.is_Pow and x.base.is_Symbol and x.exp.is_Integer and x.exp < 0}
+        for term in total.args
+    ]
+    common = sp.Mul(*set.intersection(*divisors))
+    return total if common == 1 else common * sp.Add(*(term / common for term in total.args))
+
+
 def ordered_terms(total: sp.Expr, varies: Varies) -> list[sp.Expr]:
     terms = list(total.args)
     if len(terms) > 2 and (degrees := _degrees(terms)):
