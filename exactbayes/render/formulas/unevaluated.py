@@ -16,7 +16,7 @@ from exactbayes.render.formulas.book_questions import book_question
 from exactbayes.render.formulas.decimals import rounded
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
-from exactbayes.render.formulas.long_numbers import is_rounded
+from exactbayes.render.formulas.long_numbers import is_long_fraction, is_rounded
 from exactbayes.render.formulas.normal_cdf import InversePhi
 from exactbayes.render.formulas.notation import Notation, renamed
 from exactbayes.render.formulas.question_forms import DOTS
@@ -81,6 +81,9 @@ class UnevaluatedLayout(Layout):
                 return DOTS
             case w.Called():
                 return self.form(value.args[1])
+            case w.Message() if str(value.args[0]) == "1":
+                event = self.forms(value.args[1:])
+                return f.Spelt(f.Call("1", event), f.Call("indicator", event))
             case w.Message():
                 name, *arguments = self.forms(value.args)
                 return f.Applied(name, tuple(arguments)) if arguments else name
@@ -111,10 +114,9 @@ class UnevaluatedLayout(Layout):
     def _is_long(self, value: sp.Expr) -> bool:
         if not value.is_Rational or value.is_Integer or self.notation.longest is None:
             return False
+        is_long = max(abs(value.p), value.q) >= 10**_LONGEST_FRACTION or is_long_fraction(value, 11)
         is_decimal = self._chances.notation.decimals and value.q <= 10**8 and 10**8 % value.q == 0
-        return (
-            max(abs(value.p), value.q) >= 10**_LONGEST_FRACTION and not is_decimal and value not in self._typed.numerals
-        )
+        return is_long and not is_decimal and value not in self._typed.numerals
 
     def _chance(self, value: sp.Expr) -> Form:
         if not (value.is_Rational or (value.free_symbols and value.is_polynomial())):
