@@ -12,11 +12,12 @@ from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word
 from exactbayes.derivation.written import Minus, Plus, Slot, agrees
-from exactbayes.model.answers import Value
+from exactbayes.model.answers import Answer, Value
 
 
-def comparison(stage: Stage, found: Value, relation: str, bound: sp.Expr) -> Steps:
+def comparison(stage: Stage, found: Answer, relation: str, bound: sp.Expr) -> Steps:
     """For the claim that the answer stands in this relation, such as `<`, to the bound."""
+    assert isinstance(found, Value)
     pair, facts = sp.Tuple(found.exact, bound), found.facts
     if not pair.free_symbols or not is_short(pair) or not (found.exact - bound).is_rational_function():
         return
