@@ -15,18 +15,20 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
+from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.block_steps import block_steps
 from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.factor_names import FactorNames, definition_of
+from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.recorded import Observations, are_same, flattened
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.reasoning import records_in_full
-from exactbayes.derivation.shapes import is_short, rule_names
+from exactbayes.derivation.shapes import is_short, rule_names, single
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.weighing_lines import WeighingLines
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, listed
-from exactbayes.derivation.written import Called, Over, Times, Typed, posterior
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work, listed
+from exactbayes.derivation.written import Called, Over, Running, Times, Typed, posterior
 from exactbayes.inference.bayes.conditioning import held_by, seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
@@ -88,9 +90,26 @@ def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = Fal
         return
     record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held or stage.model.requirements)
     if record.weighing.removals or record.weighing.blocks or (is_divided and not only_if_summed):
-        yield from _Account(stage, record).steps()
-        if is_divided:
-            yield Note("Dividing by its total gives")
+        steps = list(_Account(stage, record).steps())
+        if is_divided and steps:
+            steps[-1:] = optional(stage.memory, _by_kernel(stage, subjects, steps[-1])) or [
+                steps[-1],
+                Note("Dividing by its total gives"),
+            ]
+        yield from steps
+
+
+def _by_kernel(stage: Stage, subjects: Parts, chain: Work) -> Steps:
+    """The chain, carried on from its last product to the name of the law."""
+    found = stage.distribution(*subjects)
+    piece = single(found.marginal)
+    if not (isinstance(chain, Calculation) and chain.lines and found.law and piece) or len(subjects) > 1:
+        return
+    if not chain.value.has(Running, Query):
+        [x] = found.marginal.variables
+        factors = chain.value.args if isinstance(chain.value, Times) else [chain.value]
+        facts = found.facts.within(x, piece.spans[0])
+        yield from kernel_steps.derived(stage, chain.left, chain.lines, factors, x, found.law, facts)
 
 
 def weight_steps(stage: Stage, left: sp.Expr | None = None, keep: Parts = ()) -> Steps:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, Whole
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
@@ -19,7 +19,19 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import antiderivative, is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage, as_symbol, quoted_mean
 from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, listed
-from exactbayes.derivation.written import Between, Plus, Slot, Times, Typed, agrees, likely, meaning, posterior, prior
+from exactbayes.derivation.written import (
+    Between,
+    Plus,
+    Series,
+    Slot,
+    Times,
+    Typed,
+    agrees,
+    likely,
+    meaning,
+    posterior,
+    prior,
+)
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Distribution, Key, Marginal, Piece, Value
@@ -93,11 +105,39 @@ def conditioned(stage: Stage, ask: Ask, subject: sp.Basic, unknowns: Parts, valu
         else:
             formula, rules = _mean_given(stage, subject, unknowns, value)
         lines = _integrated(stage, unknowns, inner.ask(ask, subject, given=unknowns), formula, law)
+        if ask is Ask.PROBABILITY and lines and not is_short(formula):
+            lines[1:] = _term_by_term(stage, subject, unknowns)
         lines = _ended(lines, value, rules)
     if stage.memory.is_new("average", unknowns, stage.graph.parts(subject), stage.observations):
         title = "Predictive" if stage.observations else law.removeprefix("law of ").capitalize()
         yield Note("Average over ", *listed(unknowns), ".", title=title)
     yield Calculation(stage.ask(ask, subject), lines)
+
+
+def _term_by_term(stage: Stage, event: Boolean, unknowns: Parts) -> list[Line]:
+    """The chance that a new count lies beyond a bound, as a sum of its predictive probabilities."""
+    marginal, is_bound = stage.distribution(*unknowns).marginal, isinstance(event, sp.Ge | sp.Gt | sp.Le | sp.Lt)
+    law = law_formulas.law_of(stage.graph, event.lhs, {}) if is_bound and event.rhs.is_Integer else None
+    piece = single(marginal)
+    if (
+        not (piece and isinstance(law, Named))
+        or law.family.size
+        or not set(stage.graph.parents(event.lhs)) <= set(unknowns)
+    ):
+        return []
+    k, where = stage.unused("kj"), ranges(marginal, piece)
+    [span] = law.family.support(k, *law.arguments)
+    if not (
+        span.integer and sp.Tuple(span.low, span.high).free_symbols == set() and span.low <= event.rhs <= span.high
+    ):
+        return []
+    step = int(isinstance(event, sp.Gt | sp.Lt))
+    ends = (event.rhs + step, span.high) if event.gts == event.lhs else (span.low, event.rhs - step)
+    mass = law.family.density(k, *law.arguments)
+    facts = stage.facts.given(Whole(k)).within(k, span)
+    lines = [Line(over(Times(mass, piece.formula), where), "one term for each value")]
+    lines += _by_kernel(mass * piece.formula, where, sp.S.Zero, "", facts)[:-1]
+    return [Line(Series(line.value, k, *ends), *line.reason) for line in lines[::2]]
 
 
 def _mean_given(stage: Stage, subject: sp.Expr, unknowns: Parts, value: sp.Expr) -> tuple[sp.Expr, str]:

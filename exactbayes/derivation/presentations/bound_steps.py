@@ -24,16 +24,21 @@ def comparison(stage: Stage, found: Answer, relation: str, bound: sp.Expr) -> St
     sides = [(stage.in_full(found.find.question), found.exact), (Slot("bound", bound), bound)]
     (high, greater), (low, less) = sides[::-1] if relation[0] in "<≤" else sides
     difference = sp.factor(greater - less)
-    if difference == 0 or not is_short(difference) or not agrees(difference, greater - less, facts):
+    if less == 0 or difference == 0 or not is_short(difference) or not agrees(difference, greater - less, facts):
         return
     yield Note("Find the sign of the difference.", title="Comparison")
-    lines = [Line(Plus(Slot("greater", greater), Minus(Slot("less", less))), "substitute")]
-    yield Calculation(Plus(high, Minus(low)), [*lines, Line(difference, "over one denominator")])
+    lines = [Line(Plus(_spelt(greater), Minus(_spelt(less))), "substitute")]
+    yield Calculation(Plus(high, Minus(low)), [*lines, Line(_spelt(difference), "over one denominator")])
     doubtful = sp.Mul(*(x for x in sp.Mul.make_args(difference) if not _is_plainly_positive(x, facts)))
     if doubtful == 1:
         yield Note("Each factor of this is positive.")
     else:
-        yield Note("This has the sign of ", Slot("factor", doubtful), *_why(stage, doubtful, facts), ".")
+        yield Note("This has the sign of ", _spelt(doubtful), *_why(stage, doubtful, facts), ".")
+
+
+def _spelt(value: sp.Expr) -> sp.Expr:
+    """In the problem's own symbols, whose signs are known, whatever letters the solution has made."""
+    return value.xreplace({x: Slot(x.name, x) for x in value.free_symbols})
 
 
 def _is_plainly_positive(factor: sp.Expr, facts: Facts) -> bool:

@@ -19,9 +19,10 @@ from exactbayes.derivation.presentations import (
 )
 from exactbayes.derivation.presentations.choice_steps import decision, equation, tie
 from exactbayes.derivation.presentations.number_steps import by_rule, holds_question, or_trace, value_steps
+from exactbayes.derivation.presentations.summary_steps import ANSWER
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Note, Steps, Work
+from exactbayes.derivation.work import Note, Steps, Tabulation, Work
 from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.questions.special_cases import SpecialCase
 from exactbayes.inference.trace import Reasoned
@@ -30,6 +31,7 @@ from exactbayes.model.asks import Ask, Gives
 from exactbayes.model.matrices import gives_entries, holds_matrices
 from exactbayes.model.questions import NamedQuestion, Query, ask_of
 
+_LONGEST_SHARE = 10_000  # a denominator that a table shows in full
 _SHOWING_OPEN_EVENTS = (Ask.PROBABILITY, Ask.INDEPENDENT, Ask.DISJOINT, Ask.ARGMIN, Ask.ARGMAX, Ask.SOLVE, Ask.LEAST)
 """Those whose own presentation draws the regions, where statements about events leave probabilities open."""
 
@@ -110,7 +112,15 @@ def afterthoughts(stage: Stage, answer: Answer) -> Steps:
 
 def _distribution(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
     assert isinstance(answer, Distribution)
-    return summary_steps.leading_to(stage, answer)
+    steps = list(summary_steps.leading_to(stage, answer))
+    yield from steps
+    table, atoms = steps[-1] if steps else None, answer.marginal.atoms
+    if not isinstance(table, Tabulation) or table.columns[-1][0] != "Posterior" or answer.provisos or answer.remarks:
+        return
+    is_whole = None not in table.rows and len(table.columns) == len(subjects) + 4 and not answer.law
+    is_exact = all(mass.is_Rational and mass.q < _LONGEST_SHARE for mass in atoms.values())
+    if is_whole and is_exact and table.columns[0][1] == subjects[0]:
+        yield Note("The last column is the posterior distribution.", title=ANSWER)
 
 
 def _interval(stage: Stage, answer: Answer, subject: sp.Expr, level: sp.Expr) -> Steps:

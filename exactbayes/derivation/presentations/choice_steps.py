@@ -5,10 +5,11 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.algebra.nodes import Choice, Label
 from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.presentations import equation_steps, event_steps
 from exactbayes.derivation.presentations.number_steps import by_rule, each_question, value_steps
+from exactbayes.derivation.presentations.summary_steps import ANSWER
 from exactbayes.derivation.presentations.updating import beliefs
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
@@ -38,6 +39,21 @@ def tie(stage: Stage, answer: Answer, first: sp.Basic, second: sp.Basic) -> Step
         return
     for query in questions_in(test):
         yield from optional(stage.memory, each_question(stage, query, {}))
+    asked = [stage.in_full(query) for query in (both, *each)]
+    needed = asked if ask is Ask.INDEPENDENT else asked[:1]
+    if (
+        not isinstance(answer, Value)
+        or answer.exact not in (Label("true"), Label("false"))
+        or answer.provisos
+        or answer.remarks
+    ):
+        return
+    if all(one in stage.memory.values for one in needed):
+        if ask is Ask.INDEPENDENT:
+            numbers = Times(*(Typed(stage.memory.values[one]) for one in asked[1:]))
+            yield Calculation(Times(*asked[1:]), [Line(numbers), Line(stage.tidy(meaning(numbers)))])
+        verdict = f" are {ask}." if answer.exact == Label("true") else f" are not {ask}."
+        yield Note("So ", first, " and ", second, verdict, title=ANSWER)
 
 
 def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, allowed: sp.Basic) -> Steps:

@@ -13,6 +13,7 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
 from exactbayes.inference.bayes.conditioning import in_variables
+from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.questions import NamedQuestion, Query
@@ -69,7 +70,9 @@ def _as_average(stage: Stage, formula: sp.Expr) -> sp.Expr:
     weight = stage.tidy(line.diff(x))
     if weight.has(x) or weight == 1 or not (centre := stage.tidy(line.xreplace({x: 0}) / (1 - weight))).is_Atom:
         return formula
-    letter = stage.letter("w", weight)
+    letter = shorthand(
+        stage.unused("wcr").name, weight
+    )  # for this argument alone, so no other formula is put in its terms
     return letter * summary.func(Summary.MEAN, *summary.args[1:]) + (1 - letter) * centre
 
 

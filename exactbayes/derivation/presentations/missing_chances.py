@@ -11,7 +11,6 @@ from itertools import permutations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.derivation.presentations.equation_steps import crossed
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Work
 from exactbayes.derivation.written import Called, Minus, Over, Plus, Times, Typed, agrees, meaning
@@ -72,13 +71,14 @@ class _Tree:
         numbers = rule_with(Called(value, letter))
         if not agrees(numbers, self.given[known], self.stage.facts):
             return []
-        equation = crossed(meaning(rule_with(letter)), self.given[known])
+        posed, target = rule_with(letter), Typed(self.given[known])
+        sides = (posed.args[0], Times(target, posed.args[1])) if isinstance(posed, Over) else ()
         lines = [Line(*rules[known]), Line(numbers, "substitute"), Line(Typed(self.given[known]), "given")]
         return [
             Note("Write ", letter, " for ", asked, ". Then"),
             Calculation(known, lines),
-            Note("Multiplied out, this is ", equation, ", so")
-            if equation is not None
+            Note("Multiplied out, this is ", sp.Eq(*sides, evaluate=False), ", so")
+            if sides
             else Note("Solving for ", letter, " gives"),
             Calculation(asked, [Line(value)]),
         ]

@@ -19,7 +19,8 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Steps, Work, listed
-from exactbayes.derivation.written import Minus, Plus, Raised, Slot, Times, agrees, meaning
+from exactbayes.derivation.written import Minus, Plus, Raised, Slot, Times, agrees, carried_out, meaning
+from exactbayes.inference.restating.shorthands import letters_in
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import ObservedSample, Seen, SymbolicSample
@@ -196,7 +197,7 @@ class _Algebra:
 
     def _reason(self, layer: Mapping[sp.Expr, _Moments], what: str) -> str:
         names = listed(dict.fromkeys(one.law.family.book.noun for one in layer.values()))
-        draws = ", of independent draws" if any(isinstance(x, Aggregate) for x in layer) else ""
+        draws = ", for iid draws" if any(isinstance(x, Aggregate) for x in layer) else ""
         return f"the {''.join(names)} {what}{draws}"
 
     # Means.
@@ -215,7 +216,8 @@ class _Algebra:
             return lines[-1].value
         inner = self._ask(Ask.MEAN, given, subject)
         lines = self._averaged(subject, layer, given)
-        formula = lines[-1].value
+        lettered = carried_out(lines[-2].value) if len(lines) > 3 else sp.S.Zero
+        formula = lettered if letters_in(lettered) else lines[-1].value
         is_short_step = parts == (plain,)
         if not is_short_step and inner not in stage.memory.values:
             yield Calculation(inner, lines)
@@ -265,6 +267,10 @@ class _Algebra:
             lines.append(Line(line([one.asked for one in layer.values()]), "linearity" if lines else why))
         numbers = line([one.quoted for one in layer.values()])
         lines.append(Line(numbers, self._reason(layer, "mean and variance" if any(bends) else "mean")))
+        if is_square and meaning(numbers).free_symbols:
+            *spreads, centre = map(carried_out, numbers.args)
+            bias = stage.tidy(centre.base) ** 2 if centre.is_Pow and centre.exp == 2 else stage.tidy(centre)
+            lines.append(Line(Plus(*map(stage.tidy, spreads), *[bias] * (bias != 0)), "simplify each term"))
         return [*lines, Line(stage.tidy(meaning(numbers)), "simplify")]
 
     def _estimate(self, error: sp.Expr, layer: Parts) -> tuple[sp.Expr, list[sp.Expr]]:
@@ -336,7 +342,7 @@ class _Algebra:
 
 def _slot(value: sp.Expr) -> sp.Expr:
     """What keeps a value whole inside a formula."""
-    return value if isinstance(value, Query) or value.is_Atom else Slot("mean", meaning(value))
+    return value if isinstance(value, Query) or value.is_Atom else Slot("mean", carried_out(value))
 
 
 def _scaled(factor: sp.Expr, value: sp.Expr) -> sp.Expr:

@@ -45,6 +45,8 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.questions import Query
 
+ANSWER = "Answer"
+"""The title of a last paragraph that gives the answer in words, so that no equation need follow."""
 _LONGEST_SUM = 200  # terms of a mass function that are added up
 _MOST_FACTORS = 20  # the slope of a longer product would not be read
 
@@ -104,8 +106,13 @@ def shown(stage: Stage, subjects: Parts) -> Steps:
         yield from posterior_of(stage, subjects)
     elif not is_shown and (stage.size(subjects) or 0) <= MOST_ROWS:
         found = stage.distribution(*subjects)
-        yield from leading_to(stage, found)
-        yield stage.result(found)
+        steps = list(leading_to(stage, found))
+        yield from steps
+        is_declared = (
+            len(subjects) == 1 and found.law and [case.law for case in graph.cases(subjects[0])] == [found.law]
+        )
+        if steps or not is_declared:
+            yield stage.result(found)
 
 
 def _curve(stage: Stage, subjects: Parts) -> Marginal | None:
