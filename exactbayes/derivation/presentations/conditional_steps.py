@@ -19,7 +19,7 @@ from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
 from exactbayes.model.matrices import holds_matrices
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Element, GroupElement
+from exactbayes.model.sequences import Element, GroupElement, declared_symbol
 from exactbayes.model.shares import share_count
 
 
@@ -42,9 +42,13 @@ def inner(stage: Stage, found: Answer) -> Steps:
 
 def _has_levels(stage: Stage) -> bool:
     """Whether draws depend on other draws, or are given; or the engine went by the factors that matter."""
-    laws = (case.law for variable in stage.model.variables for case in variable.all_cases[:1])
     is_linked = any(map(stage.graph.is_linked, stage.model.owners))
-    return is_linked or bool(stage.records(Reduced)) or any(share_count(law) is not None for law in laws)
+    return is_linked or bool(stage.records(Reduced)) or _has_shares(stage)
+
+
+def _has_shares(stage: Stage) -> bool:
+    """Whether a Dirichlet vector has a size that is no number."""
+    return any(share_count(case.law) is not None for one in stage.model.variables for case in one.all_cases[:1])
 
 
 def _presentations(stage: Stage, query: Query, answer: Answer) -> Iterator[Steps]:
@@ -68,6 +72,8 @@ def _full_conditional(stage: Stage, query: Query, answer: Answer) -> Steps:
 
     parts = stage.graph.parts(*query.subjects)
     if len(parts) != 1 or query.ask.record.of_data or query.ask.record.of_answers:
+        raise NotRecorded
+    if declared_symbol(parts[0]) not in stage.model.owners or stage.model.events or _has_shares(stage):
         raise NotRecorded
     is_reduced = bool(stage.records(Reduced))
     has_draws = sp.Tuple(*parts, *stage.held).has(Element, GroupElement)
