@@ -74,6 +74,12 @@ class Factor:
             spans = law.family.support(self.values if law.family.size else self.values[0], *law.arguments)
         return [end for span in spans for end in (span.low, span.high)]
 
+    @property
+    def has_one_range(self) -> bool:
+        """Whether its draws have the same range whichever law holds, so that no range tells the laws apart."""
+        ends = {tuple(self.ends(law)) for _, law in branches(self.laws)}
+        return len(ends) == 1 and not sp.Tuple(*ends).has(*self.parents)
+
     def powers(self, law: Law) -> Powers:
         """The density of one draw under one of its laws."""
         return powers_of(self._density(law))
@@ -288,7 +294,12 @@ def _in_powers(term: sp.Expr, x: sp.Expr) -> list[sp.Expr]:
     if not moving.is_polynomial(t):
         return [term]
     powers = sp.collect(sp.expand(moving), t, evaluate=False)
-    return [(scale * one * power).xreplace({t: x}) for power, one in powers.items()]
+    terms = []
+    for power, one in powers.items():
+        number, rest = one.as_content_primitive()
+        sign = -1 if power == t else 1  # the cross term of (y - x)² is -2 x y
+        terms.append((sign * number * scale * power * (sign * rest)).xreplace({t: x}))
+    return terms
 
 
 def as_series(total: Aggregate) -> sp.Expr:

@@ -222,3 +222,23 @@ def test_the_counts_of_a_dirichlet_of_any_size_are_its_powers():
     chain = next(step for step in steps if isinstance(step, Calculation))
     point = {"K": 3, "n": 4, "x[1]": 1, "x[2]": 3, "x[3]": 1, "x[4]": 2}
     assert is_close(*(at(line.value, point) for line in chain.lines))
+
+
+def test_two_sums_of_data_get_two_letters():
+    [(_, steps)] = worked(
+        "x = [1, 2, 3]; b ~ Normal(0, 1); w[i] ~ Gamma(2, rate=2); y[i] ~ Normal(b*x[i], var=1/w[i]);"
+        "observe y = [2, 3, 1]; find b | rest"
+    )
+    letters = {step.left for step in steps if isinstance(step, Calculation) and isinstance(step.left, Shorthand)}
+    assert len({letter.name for letter in letters}) == len(letters) >= 2
+
+
+def test_a_change_of_range_is_not_taken_for_a_constant():
+    [(_, steps)] = worked(
+        "assume n in {2..oo}; c ~ Uniform{1..n}; y[i] ~ Uniform(0, 1 if i <= c else 3); observe y[1..n]; find c | rest"
+    )
+    assert not any(isinstance(step, Note) and "Only " in step.words for step in steps)
+
+
+def test_a_share_of_a_dirichlet_of_any_size_is_no_draw():
+    assert worked(CLASSES + "find Var(t[1])")

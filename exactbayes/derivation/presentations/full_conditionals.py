@@ -1,39 +1,35 @@
 """One unknown, given all else that its factors hold: those factors, their product, and its kernel.
 
 For `b | rest` with `lam[i] ~ Gamma(a, rate=b)`, the factors are b's prior and the laws of the lam[i]. Their product is
-shown for one draw under a product sign, and then with its exponents summed. A label gets a weight for each of its
-values, and an unknown whose side of a threshold is observed is truncated.
+shown for one draw under a product sign, and then with its exponents summed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, count
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import Choice, Item, indicator, symbol
+from exactbayes.calculus.algebra.nodes import Item, symbol
 from exactbayes.calculus.algebra.sorting import in_fixed_order
-from exactbayes.calculus.proving.relations import negated
 from exactbayes.derivation import law_formulas, plate_terms
 from exactbayes.derivation.kernels import Kernel, shared
 from exactbayes.derivation.plate_terms import Factor, Powers
-from exactbayes.derivation.presentations import kernel_steps
+from exactbayes.derivation.presentations import kernel_steps, latent_draws
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import (
     Minus,
-    Over,
     Plus,
     Raised,
     Repeated,
     Series,
-    Standard,
     Times,
-    agrees,
     meaning,
 )
 from exactbayes.inference.conditionals.index_boxes import OUTER, indices_of, name_of
@@ -143,9 +139,9 @@ class FullConditional:
         yield Note("Only ", *self._in_words(), " hold ", self.x, ".")
         rule = Line(Times(*(one.named for one in self.factors)), "all else is constant", proportional=True)
         if self.values:
-            yield from self._by_weights(rule, found)
+            self.shares = yield from latent_draws.by_weights(self, self.values, rule, found)
         elif any(isinstance(law, Point) for one in self.factors for _, law in one.laws):
-            yield from self._truncated(rule)
+            yield from latent_draws.truncated(self, rule)
         else:
             yield from self._by_kernel(rule, found)
 
@@ -158,8 +154,6 @@ class FullConditional:
             else:
                 phrases["the prior of " if draw == self.x and not one.parents else "the law of ", draw] = None
         return [word for item in listed(phrases) for word in ((item,) if isinstance(item, str) else item)]
-
-    # A kernel.
 
     def _pieces(self) -> Iterator[tuple[Factor, Powers, Boolean]]:
         """For each law that holds the unknown, the powers that do, and the condition that picks that law."""
@@ -189,6 +183,7 @@ class FullConditional:
             if holds is not sp.true and factor.loops:
                 draw, chosen = factor.indexed(factor.cell.own[0]), factor.indexed(holds)
                 yield Note("The law of ", draw, " holds it only where ", chosen, ".")
+        pieces = [(one, [power for power in powers if power[0] != 1], holds) for one, powers, holds in pieces]
         each = [one.repeated(plate_terms.written(powers)) for one, powers, _ in pieces if powers]
         reason = "put in each law" if pieces[0][1] else "the prior is flat"
         opening = [rule, Line(Times(*each), reason, proportional=True)]
@@ -243,7 +238,13 @@ class FullConditional:
             (plate_terms.cut(self.situation, data.loops, holds), data.powers(law))
             for holds, law in plate_terms.branches(data.laws)
         ]
-        if others or len(ways) != 2 or len(own.laws) != 1 or not all(loops for loops, _ in ways):
+        if (
+            others
+            or not data.has_one_range
+            or len(ways) != 2
+            or len(own.laws) != 1
+            or not all(loops for loops, _ in ways)
+        ):
             raise NotRecorded
         common = [power for power in ways[0][1] if power in ways[1][1] and not sp.Tuple(*power).has(self.x)]
         sides = [
@@ -280,8 +281,7 @@ class FullConditional:
                 said += self._table_of_groups()
             if value.is_Add and value.free_symbols:
                 value = plate_terms.in_symbols(value, self.name)
-                values[total] = letter = shorthand(self.stage.unused("SQR").name, value)
-                self.stage.memory.is_new("letter", letter)  # the next line defines it
+                values[total] = letter = self._letter_for(value)
                 said.append(
                     Calculation(
                         letter, [Line(total), Line(value, "split about each mean" if sizes else "put in the data")]
@@ -291,6 +291,18 @@ class FullConditional:
                 values[total] = value
                 said.append(Note("Here ", sp.Eq(total, value, evaluate=False), "."))
         return plate_terms.in_symbols(product.xreplace(values), self.name)
+
+    def _letter_for(self, value: sp.Expr) -> sp.Expr:
+        """One that a line of its own defines. An equal value gets the same again."""
+        memory = self.stage.memory
+        known = [key[1] for key in memory.shown if key[0] == "sum of data" and key[2] == value]
+        letter = (
+            known[0] if known else shorthand(self.stage.unused(chain("S", (f"S_{n}" for n in count(2)))).name, value)
+        )
+        memory.is_new("sum of data", letter, value)
+        memory.is_new("letter", letter)
+        self.stage.reserve(letter)
+        return letter
 
     def _table_of_groups(self) -> Steps:
         factor = next(one for one in self.factors if one.sizes)
@@ -306,84 +318,6 @@ class FullConditional:
         squares = Series(Raised(Plus(GroupElement(y, j, i), Minus(heads[2])), 2), i, sp.S.One, heads[1])
         yield Note("The groups have these sizes, means and sums of squares:")
         yield Tabulation([("", head) for head in (*heads, squares)], rows)
-
-    # A label.
-
-    def _by_weights(self, rule: Line, found: Distribution | None) -> Steps:
-        values = self.values or ()
-        each = [[power for one in self.factors for power in self._at(one, value)] for value in values]
-        common = [power for power in dict.fromkeys(each[0]) if all(power in powers for powers in each)]
-        weights = []
-        for powers in each:
-            for power in common:
-                powers.remove(power)
-            numbers = [power for power in powers if power[0] is not sp.E and sp.Mul(*power).is_number]
-            formula = plate_terms.written([power for power in powers if power not in numbers])
-            weight = Times(*(base**exponent for base, exponent in numbers), *([formula] if formula != 1 else []))
-            weights.append(plate_terms.in_symbols(weight, self.name))
-        if found:
-            masses = [found.marginal.atoms.get((value,), sp.S.Zero) for value in values]
-            crossed = zip(weights, masses, strict=True)
-            if not all(agrees(one * masses[-1], meaning(weights[-1]) * mass, found.facts) for one, mass in crossed):
-                raise NotRecorded
-        yield Calculation(self.left, [rule])
-        but = ", and leave out the factors that all share" if common else ""
-        yield Note("Put in each value of ", self.x, f"{but}. That gives the weights")
-        stem = self.stage.unused("qrc")
-        letters = [shorthand(f"{stem}_{value}", meaning(weight)) for value, weight in zip(values, weights, strict=True)]
-        for letter, weight in zip(letters, weights, strict=True):
-            yield Calculation(letter, [Line(weight)])
-        self.shares = {value: Over(letter, Plus(*letters)) for value, letter in zip(values, letters, strict=True)}
-        if found:
-            for (value,), mass in found.marginal.atoms.items():
-                if mass.free_symbols:
-                    self.stage.restate(mass, self.shares[value])
-            yield Note("Each probability is its weight over their total.")
-
-    def _at(self, factor: Factor, value: sp.Expr) -> Powers:
-        there = plate_terms.at_value(self.situation, factor, self.x, value)
-        if there.loops or len(there.laws) != 1 or there.laws[0][0] is not sp.true:
-            raise NotRecorded
-        return [(base, exponent) for base, exponent in there.powers(there.laws[0][1]) if base != 1]
-
-    # A truncation.
-
-    def _truncated(self, rule: Line) -> Steps:
-        own, *others = self.factors
-        match [list(one.laws) for one in self.factors]:
-            case [[(sp.true, Named(family, (mean, variance)))], [(sp.true, Point(Choice() as choice))]]:
-                test, *outcomes = choice.args
-            case _:
-                raise NotRecorded
-        is_bound = isinstance(test, sp.Gt | sp.Ge | sp.Lt | sp.Le) and test.lhs == self.x and not test.rhs.has(self.x)
-        if family.name != "Normal" or not is_bound or others[0].loops or sp.Tuple(*outcomes).free_symbols:
-            raise NotRecorded
-        [seen], [draw] = others[0].values, others[0].cell.own
-        sides = [(side, x) for side, x in zip((test, negated(test)), outcomes, strict=True) if seen in (draw, x)]
-        if not sides:
-            raise NotRecorded
-        inside = sides[0][0] if len(sides) == 1 else sp.Eq(draw, choice, evaluate=False)
-        kernel = plate_terms.written(plate_terms.holding(own.powers(own.laws[0][1]), self.x))
-        formula = Times(kernel, indicator(inside)) if len(sides) == 1 else None
-        yield Calculation(
-            self.left, [rule, *([Line(formula, "put in each law", proportional=True)] if formula else [])]
-        )
-        normal: list[Word] = ["normal with mean ", mean, " and variance ", variance]
-        yield Note(
-            "The first factor is ",
-            *normal,
-            ". The second is 1 if ",
-            self.x,
-            " is on the side that ",
-            draw,
-            " says, and 0 if not.",
-        )
-        for side, outcome in sides:
-            gap = mean - test.rhs if side.gts == self.x else test.rhs - mean
-            mass = Standard(gap / self.stage.tidy(sp.sqrt(variance)))
-            given = sp.Eq(draw, outcome, evaluate=False)
-            yield Note("For ", given, " the normal is truncated to ", side, ", where it has the mass ", mass, ".")
-        yield Note("Dividing by that mass gives the conditional:")
 
 
 def _in_paragraphs(steps: Steps) -> list[Work]:
