@@ -7,6 +7,7 @@ import sympy as sp
 from answer_sheets import judge_of
 from hypothesis import given, settings
 from printable_formulas import NAMES, agree, expressions, value_of
+from solving import answers
 
 from exactbayes.calculus.algebra.nodes import symbol
 from exactbayes.calculus.simplify.plain import plain
@@ -16,6 +17,7 @@ from exactbayes.language.problem import read
 from exactbayes.render.formulas.line_breaking import latex_lines
 from exactbayes.render.formulas.notation import notation_of
 from exactbayes.render.formulas.printing import as_latex, form_of
+from exactbayes.render.handout import handout
 
 x, a, b, n, v = map(symbol, "xabnv")
 
@@ -112,3 +114,11 @@ def test_a_name_in_a_books_spelling_is_read_back(name):
     source = as_latex(given / 2, notation_of(last(problem).model))
     assert "mathit" not in source
     assert judge_of(problem, question).typed(f"${source}$").grade == "correct"
+
+
+def test_no_fraction_stands_in_another_in_a_handout():
+    problem = """assume a, b, k > 0; assume n in {1..oo}
+    v ~ InverseGamma(a, b); mu ~ Normal(0, var=v/k); y[i] ~ Normal(mu, var=v); observe y[1..n]; find mu | v; find mu"""
+    page = handout([answers(problem)], "latex", fragment=True, figures=False)
+    assert not has_stacked_fractions(page)
+    assert "operatorname" not in page

@@ -18,7 +18,7 @@ from exactbayes.derivation.work import listed
 from exactbayes.model.laws import Formula, Jeffreys, Named, Point, Table, Urn, expressions, transformed
 from exactbayes.model.matrices import DEFINITE
 from exactbayes.model.model import Case, Model, Variable
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, Run, Summary, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Run, Summary, declared_symbol
 from exactbayes.render.documents.blocks import Block, Part, Sentence, Tabular
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
@@ -120,6 +120,8 @@ class ModelLines:
             return f.joined("=", subject, f.Group("{", (layout.whole(law.value.args[0]),), "}"))
         if isinstance(law, Point):
             equation = f.joined("=", subject, self._defined(variable, law.value))
+            if variable.defined and isinstance(law.value, OrderStatistic):
+                return phrase(equation, "for the order statistic of rank", layout.whole(law.value.rank))
             if case.condition is None:
                 return phrase(equation, "otherwise")
             return equation if case.condition is sp.true else phrase(equation, "if", layout.whole(case.condition))

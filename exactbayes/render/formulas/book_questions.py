@@ -36,7 +36,16 @@ def _in_a_book(query: Query, layout: PartLayout) -> Form | None:
         case Ask.DERIVATIVE:
             return f.Call("rate", subjects)
         case Ask.KL:
-            return f.Call("KL", (f.joined("||", *(_density_of(x, layout) for x in query.subjects)),))
+            letters = [layout.notation.density, layout.notation.density if "q" in layout.notation.names else "q"]
+            return f.Call(
+                "KL",
+                (
+                    f.joined(
+                        "||",
+                        *(_density_of(x, letter, layout) for x, letter in zip(query.subjects, letters, strict=True)),
+                    ),
+                ),
+            )
         case Ask.PRIOR:
             return f.Call(layout.notation.density, (f.conditioned(subjects, givens),))
         case Ask.INFORMATION:
@@ -48,9 +57,9 @@ def _in_a_book(query: Query, layout: PartLayout) -> Form | None:
         case Ask.QUANTILE:
             return f.Applied(f.Indexed(f.Name("q"), subjects[1:]), (f.conditioned(subjects[:1], givens),))
         case Ask.INTERVAL | Ask.HDI:
-            what = "HDI for" if query.ask is Ask.HDI else "interval for"
-            words = phrase(percentage(query.subjects[1], layout), what, f.conditioned(subjects[:1], givens))
-            return f.Group("", (words,), "")  # which needs no brackets before an `=`
+            name = f.Upright("HDI" if query.ask is Ask.HDI else "CI")
+            head = f.Indexed(name, (percentage(query.subjects[1], layout),))
+            return f.Applied(head, (f.conditioned(subjects[:1], givens),))
         case Ask.MLE if all(subject.is_Symbol for subject in query.subjects) and not givens:
             return _together([f.Call("hat", (subject,)) for subject in subjects])
         case Ask.SOLVE:
@@ -72,8 +81,8 @@ def percentage(level: sp.Expr, layout: PartLayout) -> Form:
     return f.Number(f"{whole}.{rest:02}".rstrip("0").rstrip(".") + "%")
 
 
-def _density_of(law: sp.Basic, layout: PartLayout) -> Form:
-    letter = f.Name(layout.notation.density)
+def _density_of(law: sp.Basic, name: str, layout: PartLayout) -> Form:
+    letter = f.Name(name)
     if not isinstance(law, Query):
         return f.Applied(letter, layout.forms([law]))
     kinds = {Ask.PRIOR: "prior", Ask.NORMAL_APPROXIMATION: "normal", Ask.LIMIT_OF_LAW: "limit"}

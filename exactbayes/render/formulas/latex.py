@@ -69,7 +69,7 @@ _WORDS = (r"\mathrm", r"\mathbf", r"\text{")
 _NUMERIC = re.compile(r"(\\textcolor\{\w+\}\{|\\boldsymbol\{)*(\\t?frac|[\d.])")
 _SLASHES = 2
 """The `small` of a script or of a part of a fraction, where even a factor such as ½ takes a slash."""
-_TALL = re.compile(r"\\(frac|binom|int|sum|prod|begin|left)(?![a-z])")
+_TALL = re.compile(r"\\(t?frac|binom|int|sum|prod|begin|left)(?![a-z])")
 
 
 def latex(form: Form | str, level: int = f.STATEMENT, small: int = False) -> str:
@@ -147,6 +147,8 @@ def _name(name: str) -> str:
         if subscript:
             return f"{stem}_{{{subscript if re.fullmatch('[0-9]+|[xyz]{2}', subscript) else _name(subscript)}}}"
         return stem
+    if name.endswith("_hat") and name[:-4].isidentifier():
+        return rf"\widehat{{{_name(name[:-4])}}}"
     if name.isascii() and name.isidentifier():
         return r"\mathit{" + name.replace("_", r"\_") + "}"
     return maths_text(name, "textit")

@@ -173,7 +173,7 @@ class Layout:
                     value.sequence.name, tuple(map(self._slices.index, value.args[1:])), self.notation.names
                 )
             case Item():
-                name = self.notation.lists.get(value.args[0])
+                name = self.notation.lists.get(value.args[0]) or self.notation.vectors.get(value.args[0])
                 items = f.Name(name) if name else self.form(value.args[0])
                 return f.Indexed(items, (self._slices.index(value.args[1]),))
             case Lookup():

@@ -19,7 +19,7 @@ _LEADING_SIGN = re.compile(r"( [-+] | \\cdot |)(.*)", re.DOTALL)
 _MATRIX = re.compile(r"\\begin\{pmatrix\}(.*?)\\end\{pmatrix\}")
 _COLOUR = re.compile(r"\\textcolor\{\w+\}")
 _TOKEN = re.compile(r"\\text\{[^{}]*\}|\\[a-zA-Z]+|\\.|\S")
-_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\bar", "\\boxed", "\\hat"}
+_UNSEEN = {"\\left", "\\right", "\\text", "\\mathit", "\\mathrm", "\\mathbf", "\\bar", "\\boxed", "\\hat", "\\widehat"}
 _WIDTHS = {
     **dict.fromkeys(("+", "-", "\\times", "\\cap", "\\cup", "\\quad", "\\int", "\\log", "\\dots"), 2.5),
     **dict.fromkeys(("=", "<", ">", "\\le", "\\ge", "\\ne", "\\approx", "\\sim", "\\in", "\\propto"), 2.8),

@@ -40,9 +40,17 @@ def givens_of(query: Query) -> tuple[sp.Basic, ...]:
 
 def conditions_of(query: Query, layout: PartLayout) -> tuple[Form, ...]:
     """What a book writes after its `|`: the data too, unless they are among the rest."""
-    record, givens = query.ask.record, layout.forms(givens_of(query))
+    record, givens = query.ask.record, _by_vectors(givens_of(query), layout)
     is_given_data = layout.notation.observed and not (record.of_data or record.ignores_data or record.of_answers)
     return (*givens, DATA) if is_given_data and REST not in query.held else givens
+
+
+def _by_vectors(values: Sequence[sp.Basic], layout: PartLayout) -> tuple[Form, ...]:
+    """Their forms, with a vector's name in the place of all its components."""
+    vectors = [(vector, name) for vector, name in layout.notation.vectors.items() if set(vector) <= set(values)]
+    names = {x: name for vector, name in vectors for x in vector}
+    kept = dict.fromkeys(names.get(x, x) for x in values)
+    return tuple(f.Name(x) if isinstance(x, str) else layout.forms([x])[0] for x in kept)
 
 
 def question_form(query: Query, layout: PartLayout) -> Form:

@@ -43,7 +43,7 @@ def _is_tall(form: Form | str) -> bool:
             return _holds(exponent, f.Quotient) or not suits_superscript(exponent)
         case f.Power(base, exponent) if not isinstance(exponent, f.Number):
             is_sum = isinstance(f.typeset_core(base), f.Sum)
-            return (is_sum and (_holds(base, f.Quotient) or size(base) > _LONG)) or _is_tall(base)
+            return (is_sum and (_holds(base, f.Quotient) or size(base) > _LONG)) or not suits_slashes(base)
         case f.Power(base) | f.Call("sqrt", (base,)):
             return _is_tall(base) or (isinstance(f.typeset_core(base), f.Quotient) and not suits_slashes(base))
         case f.Sum(terms):

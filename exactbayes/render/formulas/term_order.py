@@ -117,7 +117,8 @@ def _place(value: sp.Expr, varies: Varies) -> tuple[object, ...]:
     value = value.as_coeff_Mul()[1]
     names = sorted(symbol.name for symbol in value.free_symbols)
     size = sum(1 for _ in sp.preorder_traversal(value))
-    return varies(value), value.has(Statistic, Aggregate), size > 1, names, size
+    has_score = any(type(x).__name__ in ("erfinv", "InversePhi") for x in value.atoms(sp.Function))  # m + z s
+    return varies(value), has_score, value.has(Statistic, Aggregate), size > 1, names, size
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
@@ -70,7 +71,7 @@ class UnevaluatedLayout(Layout):
             case w.Score():
                 return self.form(InversePhi(*value.args))
             case w.Near():
-                return f.number(rounded(w.meaning(value), _NEAR_DIGITS))
+                return f.number(re.sub(r"(?<=\.\d\d)0+$", "", rounded(w.meaning(value), _NEAR_DIGITS)))  # 1.96
             case w.Rate():
                 return self._derivative(value)
             case w.Typed():
