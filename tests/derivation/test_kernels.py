@@ -140,3 +140,11 @@ def test_a_letter_that_holds_an_unknown_is_not_taken_for_a_constant(question):
         "x = [1, 2, 4]; a ~ Normal(1, sd=2); b ~ Normal(a, 1); y[i] ~ Normal(b + a x[i], 1); observe y = [1, 2, 2]\n"
     )
     check_symbolic(model + f"find {question}", questions=False)
+
+
+@pytest.mark.parametrize("prior", ["Beta(2, 3)", "Uniform(1/4, 1)"])
+def test_each_hypothesis_of_a_bayes_factor_averages_its_own_prior(prior):
+    text = f"H ~ Uniform{{0, 1}}; p | H = 0 ~ Point(1/2); p | H = 1 ~ {prior}; y ~ Binomial(5, p); observe y = 4\n"
+    text += "find bayes_factor(H = 1, H = 0)"
+    assert "average over the prior" in solution(text)
+    assert check_problem(text) >= 5

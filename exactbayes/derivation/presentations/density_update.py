@@ -193,9 +193,10 @@ class DensityUpdate:
         )
         shape = kernel(formula, self.variables)
         if is_short(formula) or shape == formula:
-            lines.append(Line(likely(formula), "simplify" if lines else reason))
+            last = Line(likely(formula), "simplify" if lines else reason)
         else:
-            lines.append(Line(likely(shape), "drop the constant" if lines else reason, proportional=True))
+            last = Line(likely(shape), "drop the constant" if lines else reason, proportional=True)
+        lines += [] if self._stays_a_product else [last]
         where = self._where_data_are_possible(formula)
         words = ["It is 0 for any ", where[0][0], " under which the data could not occur."] if len(where) == 1 else []
         yield Note(*words, title="Likelihood")
@@ -203,6 +204,13 @@ class DensityUpdate:
             if (opening := self._censored(part)) and (factor := next(iter(self._factors([part])), None)):
                 yield Calculation(factor[0], [*opening, Line(factor[1])])
         yield Calculation(self.of_data, lines, where)
+
+    @cached_property
+    def _stays_a_product(self) -> bool:
+        """Whether the data have no short summary, so that writing their factors out would only be longer."""
+        written, formula = self.likelihood or (None, sp.S.One)
+        factors = sp.Mul.make_args(kernel(formula, self.variables))
+        return isinstance(written, Repeated) and len(self.variables) == 1 and len(factors) > _MOST_FACTORS
 
     def _censored(self, seen: Observation, *others: Observation) -> list[Line]:
         """The chance of a bound on one value whose law holds only these unknowns."""
@@ -314,10 +322,10 @@ class DensityUpdate:
         if not self.evidence.free_symbols or not all(term.scale in (1, x) for term in own.terms):
             return []
         square = Square.of(self.after, own, x)
-        constant = tidy(sp.Mul(*factors) / meaning(own.written), self.facts)
+        constant = self.after.tidy((sp.Mul(*factors) / meaning(own.written)).xreplace({x: sp.S.Zero}))
         front = Times(constant, sp.exp(-square.front * sp.Add(*square.remainder)))
         value = Times(front, sp.sqrt(Over(*sp.fraction(2 * sp.pi * square.variance))))
-        if constant.has(x) or square.definitions or not agrees(value, self.evidence, self.after.facts):
+        if square.definitions or not agrees(value, self.evidence, self.after.facts):
             return []
         return [
             Line(Times(constant, over(own.written, self.where)), "take out the constants"),
@@ -384,6 +392,9 @@ class DensityUpdate:
         lines = [Line(Times(self.of_data, self.of_prior), "Bayes' rule", proportional=True)]
         if self.piece and self.likelihood and self.prior:
             data, before = (kernel(formula, self.variables) for _, formula in (self.likelihood, self.prior))
+            if self._stays_a_product:
+                product = Times(likely(self.likelihood[0]), *([] if before == 1 else [prior(before)]))
+                return Calculation(self.of_posterior, [*lines, Line(product, "substitute", proportional=True)])
             if 1 in (data, before) and shape is not None and agrees(data * before, shape, self.facts):
                 return Calculation(self.of_posterior, [*lines, Line(shape, "drop constants", proportional=True)])
             lines.append(Line(Times(likely(data), prior(before)), "drop constants", proportional=True))

@@ -127,9 +127,15 @@ def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -
     if known := next((one[-1] for one in stage.memory.shown if one[:-1] == key), None):
         return known
     stem = name.partition("_")[0]
-    new = shorthand(stage.unused(chain([name], (f"{stem}_{place}" for place in count(2)))).name, value)
-    stage.memory.shown |= {(*key, new), ("letter", new)}
+    new = shorthand(
+        stage.unused(chain([name], (f"{stem}_{place}" for place in count(2)))).name,
+        carried_out(written) if value.free_symbols else value,
+    )
+    stage.memory.shown.add((*key, new))
     stage.reserve(new)
+    if value.free_symbols and not written.has(Slot):
+        return new  # the explainer defines it
+    stage.memory.shown.add(("letter", new))
     worked = [Line(stage.tidy(value))] if _is_arithmetic(stage, value) else []
     definitions.append(Calculation(new, [Line(written), *worked]))
     return new
