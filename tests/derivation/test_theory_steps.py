@@ -111,6 +111,11 @@ CASES = [
     (f"{WEATHER} find P(z[oo] = 1); find P(z[n] = 1)", [{"n": 3, "p[k]": "1/5"}], 7),
     (f"{THREE} find P(z[n] = 1); find z[oo]", [{"n": 3, "lambda": 2}], 10),
     (
+        "theta ~ Mixture(1/3: Point(0), 2/3: Normal(0, sd=2)); y ~ Normal(theta, 1); observe y = 2; find P(theta = 0)",
+        [{}],
+        5,
+    ),
+    (
         "H ~ Bernoulli(1/2); theta | H = 1 ~ Beta(2, 2); theta | H = 0 ~ Point(1/2); y ~ Binomial(6, theta)"
         "; observe y = 4; find evidence | H = 1; find evidence | H = 0",
         [{}],

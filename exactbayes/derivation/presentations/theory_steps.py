@@ -18,7 +18,7 @@ from exactbayes.derivation.presentations.theory.divergence_steps import divergen
 from exactbayes.derivation.presentations.theory.information_steps import information, jeffreys_prior
 from exactbayes.derivation.presentations.theory.inner_solutions import Solution, answer_to, worked
 from exactbayes.derivation.presentations.theory.limit_steps import limit
-from exactbayes.derivation.presentations.theory.model_evidence import model_evidence
+from exactbayes.derivation.presentations.theory.model_evidence import model_evidence, point_null
 from exactbayes.derivation.presentations.theory.order_steps import order_statistic
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
@@ -65,6 +65,8 @@ def steps(stage: Stage, answer: Answer, solution: Solution) -> Steps:
         return chain(inner, answer)
     if stage.records(Ranked):
         return order_statistic(inner, answer)
+    if question.ask is Ask.PROBABILITY and isinstance(answer, Value):
+        return point_null(inner, answer, *question.subjects)
     raise NotRecorded
 
 
