@@ -94,7 +94,7 @@ def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = Fal
         if is_divided and steps:
             steps[-1:] = optional(stage.memory, _by_kernel(stage, subjects, steps[-1])) or [
                 steps[-1],
-                Note("Dividing by its total gives"),
+                kernel_steps.named(None),
             ]
         yield from steps
 
@@ -215,7 +215,7 @@ class _Account:
         for block in self.weighing.blocks:
             yield from block_steps(block, parts.names, self.stage)
         yield from self._letters() if parts.is_small else ()
-        if self.weighing.removals and not is_named:
+        if self.weighing.removals and not is_named and (not lines or self._changes()):
             yield Note(*self._outline(left))
         reason = parts.last_reason() if lines else ""
         if base and not self.cancelled:
@@ -225,7 +225,9 @@ class _Account:
             lines[0] = Line(lines[0].value, "Bayes' rule" if is_named else "", proportional=True)
         if integrals := list(parts.integrals()):
             yield Calculation(left, lines)
-            yield Note(*(self._changes() if is_named else ()), "That takes")
+            yield Note(
+                *(self._changes() if is_named else ()), "The integrals and sums in it are:" if integrals[1:] else "Here"
+            )
             yield from integrals
             lines, reason = [], ""
         if base and not self.cancelled and value is not None:
@@ -333,8 +335,8 @@ class _Account:
     def _outline(self, left: sp.Expr) -> list[Word]:
         """In a sentence, where there is no line of named factors."""
         parts, removals = self.parts, self.weighing.removals
-        times: list[Word] = [] if self.record.times == 1 else [" by ", self.record.times]
-        words: list[Word] = ["For ", left, ", multiply the laws of the variables given their parents", *times, ". "]
+        times: list[Word] = ["together"] if self.record.times == 1 else ["by ", self.record.times]
+        words: list[Word] = ["For ", left, ", multiply the laws of all the variables ", *times, ". "]
         if self.weighing.blocks:
             words = []
         words += self._changes()

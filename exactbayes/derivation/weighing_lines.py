@@ -52,7 +52,7 @@ class WeighingLines(FactorNames):
             not (weighing.blocks or weighing.reasons)
             and len(weighing.removals) <= _MOST_REMOVALS
             and len(weighing.sources) <= _MOST_FACTORS + _MOST_REMOVALS
-            and all(removal.joined for removal in weighing.removals)
+            and all(removal.joined or removal.variables[0] in weighing.domains for removal in weighing.removals)
             and not any(isinstance(source.origin, Stretch) for source in weighing.sources)
         )
         sources = [one for one in reversed(weighing.sources) if one.origin not in (sp.true, 1)] if self.is_small else []
@@ -74,8 +74,8 @@ class WeighingLines(FactorNames):
         nested = self._nested()
         lines = self._by_names(bool(nested), value)
         numbers = nested or self._by_laws(value) or self._by_tables(value)
-        if numbers and not lines:
-            numbers[0] = Line(numbers[0].value, "the joint distribution")
+        if numbers and not lines and self.weighing.removals:
+            numbers[0] = Line(numbers[0].value, "the joint density" if nested else "the outcomes in it")
         return [*lines, *numbers]
 
     # The factors by name.
@@ -168,7 +168,7 @@ class WeighingLines(FactorNames):
         removals = list(self.weighing.removals)
         if removals != [*self.solved, *self.ranged] or not all(map(_is_one_integral, self.ranged)):
             return []
-        if not removals and not self.weighing.kept:
+        if not all(removal.joined for removal in removals) or not (removals or self.weighing.kept):
             return []
         groups, lines, reason = [source.factors for source in self.shown], [], "substitute"
         for place, removal in enumerate([*removals, None]):

@@ -16,11 +16,12 @@ from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, abridged
 from exactbayes.derivation.presentations.forward_pass import last_state
 from exactbayes.derivation.presentations.updating import beliefs, rules_leaving
 from exactbayes.derivation.reading.replay import NotRecorded
-from exactbayes.derivation.shapes import antiderivative, is_short, kernel, kind, over, ranges, single
+from exactbayes.derivation.shapes import antiderivative, is_numerical, is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage, as_symbol, quoted_mean
 from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, listed
 from exactbayes.derivation.written import (
     Between,
+    Over,
     Plus,
     Series,
     Slot,
@@ -36,7 +37,7 @@ from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Distribution, Key, Marginal, Piece, Value
 from exactbayes.model.asks import Ask
-from exactbayes.model.laws import Named
+from exactbayes.model.laws import Mixture, Named, Point
 from exactbayes.model.model import Seen
 from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
@@ -224,13 +225,31 @@ def _by_definition(stage: Stage, subject: sp.Expr, value: sp.Expr) -> Steps:
     lines = by_family(Ask.MEAN, stage.distribution(plain), value) if is_named else []
     if is_listed:
         yield Note("" if lines else "Weigh each value by its probability.", title="Expectation")
-        lines = lines or [Line(_weighted(stage, plain, parts), "definition"), Line(value, "add")]
+        lines = lines or [Line(weighted(stage, plain, parts), "definition"), Line(value, "add")]
+    elif not lines and (ratio := _by_kernel_ratio(stage, parts, plain)):
+        lines = [*ratio, Line(value, "numerically")]
     elif not lines:
         lines = _ended(_integrated(stage, parts, plain, plain, "definition"), value, stage.rules(parts, value, subject))
     yield Calculation(left, lines)
 
 
-def _weighted(stage: Stage, subject: sp.Expr, parts: Parts) -> sp.Expr:
+def _by_kernel_ratio(stage: Stage, parts: Parts, subject: sp.Expr) -> list[Line]:
+    """Where the normalizing constant has no simple form, it stays the total of the kernel."""
+    found = stage.distribution(*parts)
+    piece = single(found.marginal)
+    if not (piece and is_numerical(found)):
+        return []
+    shape, where = kernel(piece.formula, found.marginal.variables), ranges(found.marginal, piece)
+    body = Times(subject.xreplace({x: as_symbol(x) for x in parts}), shape)
+    if shape.has(sp.Integral, sp.Sum) or not is_short(shape):
+        return []
+    return [
+        *_integrated(stage, parts, subject, subject, "definition")[:1],
+        Line(Over(over(body, where), over(shape, where)), "substitute"),
+    ]
+
+
+def weighted(stage: Stage, subject: sp.Expr, parts: Parts) -> sp.Expr:
     def term(key: Key) -> sp.Expr:
         outcome = subject.xreplace(dict(zip(parts, key, strict=True)))
         return Times(Typed(outcome), belief(stage, Typed(stage.share(parts, key))))
@@ -240,11 +259,31 @@ def _weighted(stage: Stage, subject: sp.Expr, parts: Parts) -> sp.Expr:
 
 def by_family(ask: Ask, found: Distribution, value: sp.Expr) -> list[Line]:
     """By the formula of a named distribution, if it has one."""
+    if isinstance(found.compound, Mixture) and ask is Ask.MEAN:
+        return _of_mixture(found.compound, value, found.facts)
     formula = law_formulas.moment(ask, found.law) if found.law else None
     if found.law is None or formula is None or not agrees(formula, value, found.facts):
         return []
     what = "mean" if ask is Ask.MEAN else "variance"
     return [Line(formula, f"the {found.law.family.book.noun} {what}"), Line(value, "simplify")]
+
+
+def _of_mixture(law: Mixture, value: sp.Expr, facts: Facts) -> list[Line]:
+    terms = []
+    for weight, part in law.parts:
+        own = (
+            part.value
+            if isinstance(part, Point)
+            else law_formulas.moment(Ask.MEAN, part)
+            if isinstance(part, Named)
+            else None
+        )
+        if own is None:
+            return []
+        terms.append(Times(Typed(weight), own))
+    if len(terms) > _MOST_TERMS or not agrees(Plus(*terms), value, facts):
+        return []
+    return [Line(Plus(*terms), "the weighted means of the components"), Line(value, "simplify")]
 
 
 def compromise(stage: Stage, found: Value, subject: sp.Expr) -> Steps:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.nodes import Choice, Label
 from exactbayes.derivation.attempts import optional
-from exactbayes.derivation.presentations import equation_steps, event_steps
+from exactbayes.derivation.presentations import averages, equation_steps, event_steps
 from exactbayes.derivation.presentations.number_steps import by_rule, each_question, value_steps
 from exactbayes.derivation.presentations.summary_steps import ANSWER
 from exactbayes.derivation.presentations.updating import beliefs
+from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
@@ -19,9 +22,11 @@ from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned, Shortlisted
 from exactbayes.model.answers import Answer, Value, Values
 from exactbayes.model.asks import Ask
+from exactbayes.model.model import assumed
 from exactbayes.model.questions import Query, ask_of, questions_in
 
 _MOST_ACTIONS = 12
+_MOST_OUTCOMES = 4
 
 
 def tie(stage: Stage, answer: Answer, first: sp.Basic, second: sp.Basic) -> Steps:
@@ -70,7 +75,8 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
     if not isinstance(allowed, sp.Tuple):
         yield from _by_derivative(stage, answer, objective, action, goal)
         return
-    plan = f"Work out the objective for each action, and take the {goal}."
+    what = "expected loss" if goal == "least" and ask_of(objective) is Ask.MEAN else "value"
+    plan = f"Work out the {what} for each action, and take the {goal}."
     for shortlist in stage.records(Shortlisted):
         allowed = sp.Tuple(*shortlist.actions)
         plan = (
@@ -83,9 +89,24 @@ def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol
     for one in allowed[: _MOST_ACTIONS + 1]:
         asked = objective.xreplace({action: one})
         if score := stage.recorded.inner(asked, stage.observations):
-            rows.append([one, stage.in_full(asked), Typed(score.exact)])
+            rows.append([one, _working(stage, asked, score.exact), Typed(score.exact)])
     if 0 < len(rows) <= _MOST_ACTIONS:
-        yield Tabulation([("Action", ""), ("Objective", ""), ("Value", "")], rows)
+        yield Tabulation(
+            [("Action", ""), ("Expected loss" if what == "expected loss" else "Objective", ""), ("Value", "")], rows
+        )
+
+
+def _working(stage: Stage, asked: sp.Expr, value: sp.Expr) -> sp.Expr:
+    """A mean over a few outcomes, as each one's value times its probability; anything else as it is asked."""
+    if ask_of(asked) is Ask.MEAN and not asked.held and not asked.subjects[0].has(Query):
+        inner, plain = stage.within(asked), stage.graph.opened(asked.subjects[0])
+        parts = stage.graph.parts(plain)
+        with suppress(NotRecorded):
+            if parts and 0 < (inner.size(parts) or 0) <= _MOST_OUTCOMES:
+                total = averages.weighted(inner, plain, parts)
+                if agrees(total, value, stage.facts):
+                    return total
+    return stage.in_full(asked)
 
 
 def _by_derivative(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, goal: str) -> Steps:
@@ -178,7 +199,34 @@ def equation(stage: Stage, answer: Answer, condition: Boolean, symbol: sp.Symbol
         if answer.find.question.ask is Ask.SOLVE:
             yield from _solving(stage, known, symbol)
         else:
-            yield Note("Take the least whole ", symbol, " for which ", known, ":")
+            yield from _threshold(stage, known, symbol, answer)
+
+
+def _threshold(stage: Stage, condition: Boolean, symbol: sp.Symbol, answer: Answer) -> Steps:
+    """With the side that varies, just before the least value and at it."""
+    sides = [x for x in map(meaning, condition.args) if x.has(symbol)] if condition.is_Relational else []
+    least = answer.exact if isinstance(answer, Value) else sp.nan
+    is_plain = (
+        len(sides) == 1 and sides[0].free_symbols == {symbol} and not sides[0].has(Query, Choice, sp.Sum, sp.Integral)
+    )
+    is_plain = is_plain and least.is_Integer and is_short(sides[0])
+    is_plain = is_plain and stage.facts.nonnegative(least - 1 - assumed(stage.model).bounds(symbol).low)
+    values = {at: sides[0].xreplace({symbol: at}) for at in (least - 1, least)} if is_plain else {}
+    if not values or any(value.has(sp.nan, sp.zoo, sp.I) for value in values.values()):
+        yield Note("Take the least whole ", symbol, " for which ", condition, ":")
+        return
+    yield Note(
+        "The condition is ",
+        condition,
+        ". It fails up to ",
+        sp.Eq(symbol, least - 1),
+        ", and holds at ",
+        sp.Eq(symbol, least),
+        ":",
+    )
+    for at, value in values.items():
+        yield Calculation(sides[0].xreplace({symbol: Slot(symbol.name, at)}), [Line(stage.tidy(value))])
+    yield Note("So")
 
 
 def _solving(stage: Stage, condition: Boolean, symbol: sp.Symbol) -> Steps:

@@ -247,6 +247,8 @@ class _Algebra:
             if any(bend != 0 and spread is None for bend, (_, spread) in zip(bends, moments, strict=True)):
                 raise NotRecorded
             spreads = [_scaled(bend, spread) for bend, (_, spread) in zip(bends, moments, strict=True) if bend != 0]
+            if plain in symbols:
+                return moments[symbols.index(plain)][0]
             centre = plain.xreplace({x: _slot(one) for x, (one, _) in zip(symbols, moments, strict=True)})
             return Plus(*spreads, centre) if is_square else Plus(centre, *spreads)
 

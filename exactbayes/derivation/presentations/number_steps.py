@@ -26,7 +26,7 @@ from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import share_steps, trace_steps, weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
-from exactbayes.derivation.written import Minus, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
+from exactbayes.derivation.written import Minus, Near, Over, Plus, Raised, Repeated, Slot, Times, Typed, agrees
 from exactbayes.inference.trace import Marginalized, Predicted, Weighed
 from exactbayes.model.answers import Trace, Values
 from exactbayes.model.asks import Ask
@@ -146,6 +146,7 @@ def by_rule(stage: Stage, left: sp.Expr, rule: sp.Expr, value: sp.Expr, reason: 
     lines = [Line(stage.in_full(rule), reason)] if reason else []
     if not any(number.is_infinite or number.has(sp.Integral) for number in (value, *numbers.values())):
         slots = {query: Slot(f"q{place}", number) for place, (query, number) in enumerate(numbers.items())}
+        slots |= {query: Near(x) for query, x in numbers.items() if x.has(sp.hyper) and not x.free_symbols}
         lines.append(Line(rule.xreplace(slots), "substitute"))
     yield Calculation(left, [*lines, Line(value, "simplify")])
 
