@@ -43,7 +43,10 @@ _MOST_HIDDEN = 3
 
 def probability(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
     """By the first presentation that the trace bears out."""
+    is_shown = ("posterior", stage.graph.parts(event), stage.observations, stage.held) in stage.memory.shown
+    first = [_of_region] if is_shown else []  # a predictive that the reader has needs no second averaging
     for way in (
+        *first,
         _filtered,
         _next_from_urn,
         _averaged,
