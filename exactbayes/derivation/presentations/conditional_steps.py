@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import sympy as sp
 
 from exactbayes.derivation.attempts import attempt, optional
-from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.derivation.presentations.number_steps import value_steps
-from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Steps
@@ -32,12 +29,6 @@ def steps(stage: Stage, answer: Answer) -> Steps:
             yield from found
             return
     raise NotRecorded
-
-
-def inner(stage: Stage, found: Answer) -> Steps:
-    """The steps to an answer that the engine found on its way, without that answer itself."""
-    recorded = Recorded(found, stage.recorded.weighings, DependencyGraph(found.find.model), stage.facts)
-    return steps(replace(stage, recorded=recorded, observations=found.find.observations, held=()), found)
 
 
 def _has_levels(stage: Stage) -> bool:

@@ -208,7 +208,7 @@ class FullConditional:
         yield from said
         if any(one.loops for one, _, _ in pieces) and (said or self.law.family.name == "Normal"):
             kernels = (_in_one_bracket(Kernel.of(formula, (self.name,))) for formula in formulas)
-            reason = "multiply out, and sum" if self.law.family.name == "Normal" else "put in the data"
+            reason = "expand and sum" if self.law.family.name == "Normal" else "put in the data"
             opening.append(Line(Times(*kernels), reason, proportional=True))
         facts = (found.facts if found else self.stage.facts).within(self.name, self.span)
         yield from kernel_steps.derived(self.stage, self.left, opening, formulas, self.name, self.law, facts, self._tag)

@@ -203,7 +203,7 @@ class Pooling(Hierarchy):
         def joint(mu: sp.Expr) -> list[sp.Expr]:
             has_prior = self.prior and not self.is_centred
             own = [self._exponential(1 / self.prior[1], mu, self.prior[0])] if self.prior and has_prior else []
-            return [*own, self._product(Times(Raised(self.w, sp.S.Half), self._exponential(self.w, self.y, mu)))]
+            return [*own, self._product(Raised(self.w, sp.S.Half) * self._exponential(self.w, self.y, mu))]
 
         lines = [Line(Times(*prior, *joint(centre)), "prior times the groups' laws", proportional=True)]
         if not self.is_centred:
