@@ -22,12 +22,10 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, listed
 from exactbayes.derivation.written import Called, Over, Plus, Repeated, Slot, Times, Typed, agrees, meaning
 from exactbayes.inference.naming.recognize import recognize
-from exactbayes.model.answers import Answer, Distribution, Marginal, Piece, Value
-from exactbayes.model.asks import Ask
+from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.dependencies import symbols_of
 from exactbayes.model.laws import Law, Mixture, Named, Point
 from exactbayes.model.model import Seen
-from exactbayes.model.questions import ask_of
 from exactbayes.model.sequences import Aggregate
 
 _MOST_COMPONENTS = 4
@@ -50,14 +48,6 @@ def under(stage: Stage, hypothesis: Boolean, asked: sp.Expr, value: sp.Expr) -> 
         raise NotRecorded
     data = _Data(stage, stage.observations, x, {part: one for part, one in pins.items() if part != x})
     yield Calculation(asked, data.averaged(law, value))
-
-
-def evidence_given(stage: Stage, answer: Answer) -> Steps:
-    """The steps to `evidence | H = 1`."""
-    question = answer.find.question
-    if ask_of(question) is not Ask.EVIDENCE or not isinstance(answer, Value) or question.held:
-        raise NotRecorded
-    yield from under(stage, question.given, stage.in_full(question), answer.exact)
 
 
 def of_mixture(before: Stage, after: Stage, x: sp.Symbol, found: Distribution) -> Steps:
