@@ -60,6 +60,7 @@ def _by_terms(stage: Stage, asked: sp.Expr, first: Distribution, second: Distrib
     [span] = spans
     facts = answer.facts.within(x, span)
     densities = [_density(found, x) for found in (first, second)]
+    densities = [one if one.has(x) else stage.tidy(meaning(one)) for one in densities]
     p, q = stage.unused("pf"), stage.unused("qg")
     names = [Called(one, Message(name, x)) for one, name in zip(densities, (p, q), strict=True)]
     above, below = (_terms(density, x, facts) for density in densities)

@@ -33,7 +33,7 @@ from exactbayes.model.families import determinant
 from exactbayes.model.laws import Named
 from exactbayes.model.model import assumed
 from exactbayes.model.questions import Query, ask_of
-from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX
+from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, declared_symbol
 
 _MOST_BLOCKS = 3
 _MOST_MASSES = 6
@@ -67,7 +67,9 @@ def jeffreys_prior(stage: Stage, unknowns: Sequence[sp.Expr], is_asked: bool = F
             asked, value = sp.Function("det")(asked), tidy(determinant(rows_of(sp.flatten(value))), stage.facts)
         lines = [Line(sp.sqrt(asked), "Jeffreys' rule", proportional=True), Line(sp.sqrt(Slot("information", value)))]
         if not is_asked:
-            lines.append(Line(prior(found.law.density), "drop constants", proportional=True))
+            is_same = agrees(value, found.law.density**2, stage.facts.within_all(where))
+            reason = "simplify" if is_same else "drop constants"
+            lines.append(Line(prior(found.law.density), reason, proportional=not is_same))
         yield Note(title="Jeffreys prior")
         yield Calculation(prior(Query(Ask.DENSITY, thetas)), lines, () if is_asked else where)
 
@@ -182,8 +184,13 @@ def _total(stage: Stage, found: Informed, asked: Query) -> Steps:
     first: dict[object, _Draw] = {}
     for draw in draws:
         first.setdefault((draw.block.sample.model, draw.value), draw)
+    worked = set()
     for draw in list(first.values())[:_MOST_BLOCKS]:
-        yield from draw.steps()
+        if (sequences := tuple(map(declared_symbol, draw.data))) in worked:
+            yield Calculation(draw.asked, [Line(draw.value, "in the same way")])
+        else:
+            yield from draw.steps()
+        worked.add(sequences)
     if draws[0].asked == asked:
         return
     terms: Counter[sp.Expr] = Counter()

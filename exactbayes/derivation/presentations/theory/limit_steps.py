@@ -135,7 +135,7 @@ class _Nearing:
                     lines = [
                         Line(value, "put that into the formula" if len(parts) == 1 else "put those into the formula")
                     ]
-        yield Calculation(left, lines or [Line(self.of(formula)), Line(value, "compare the leading terms")])
+        yield Calculation(left, lines or [Line(value, "compare the leading terms")])
 
     def _is_rational(self, formula: sp.Expr) -> bool:
         return bool(self.x.is_Symbol) and not any(self._parts(formula))
