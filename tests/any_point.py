@@ -54,6 +54,8 @@ class AnyPoint:
         self.given = {name: np.array(x, float) if isinstance(x, list) else x for name, x in dict(given).items()}
         self.wholes = {whole.args[0] for one in self.model.assumptions for whole in one.holds.atoms(Whole)}
         self.owners = {x.name.partition("[")[0]: owner for x, owner in self.model.owners.items()}
+        events = sp.Tuple(*(seen.event for seen in find.observations if isinstance(seen, Seen)))
+        self.summarized = {x.sequence.name for run in events.atoms(Aggregate) for x in run.atoms(Element)}
         for seen in find.observations:
             if isinstance(seen, ObservedSample) and seen.first.is_Integer:
                 for x, column in zip(seen.symbols, seen.columns, strict=True):
@@ -90,11 +92,23 @@ class AnyPoint:
             return self.at(law.value, bound | {key(x): place for x, place in zip(own, indices, strict=True)})
         if any(x.name == name for x in self.wholes):
             return {"n": 5, "N": 7, "i": 1, "j": 2}.get(name, 2 if name in "pdk" else 3)
+        if name.partition("[")[0] in self.summarized:
+            raise Unknowable
+        if isinstance(law, Named) and law.family.name == "Dirichlet":
+            return self.share(name, owner, bound)
+        if isinstance(law, Named) and law.family.name == "Categorical":
+            return int(source.integers(1, 3))
         if isinstance(law, Named) and law.family.is_indicator:
             return int(source.integers(2))
         if (isinstance(law, Named) and law.family.counts) or (isinstance(law, Fixed) and law.span.integer):
             return int(source.integers(1, 3)) + isinstance(law, Fixed)
         return source.uniform(0.2, 0.8) + 6 * name.startswith("nu")  # a Wishart needs its degrees of freedom
+
+    def share(self, name, owner, bound):
+        names = [x.name for x in owner.symbols]
+        if name not in names[:-1]:
+            return 1 - sum(self.number(x, bound) for x in names[:-1]) if name in names else self.source(name).random()
+        return self.source(name).uniform(0.3, 1) / len(names)
 
     def matrix(self, name, shape, bound):
         rows, columns = (round(self.at(size, bound)) for size in shape)
@@ -109,6 +123,8 @@ class AnyPoint:
         sequence, indices = value.sequence, value.args[1:]
         if isinstance(sequence, GroupSymbol):
             sequence, indices = sequence.sequence, (sequence.group, *indices)
+        if sp.oo in indices:
+            raise Unknowable
         places = [round(self.at(index, bound)) for index in indices]
         is_next = indices[-1].is_Add and all(key(x) not in bound for x in indices[-1].free_symbols)
         return element_symbol(sequence, indices[-1] if is_next else ", ".join(map(str, places))).name, places

@@ -295,6 +295,14 @@ def chains(step, found):
                 yield from ([("", shown), ("=", own)] for shown, own in pairs)
 
 
+def strangers(value, find, given):
+    """The names in it that only a sentence or a table has explained."""
+    names = {
+        x.name.partition("[")[0] for x in w.meaning(value).free_symbols if not (x.is_Dummy or isinstance(x, Statistic))
+    }
+    return names - own_names(find.model) - set(given) - set("ijk")
+
+
 def false_links(chain, find, asked, given):
     """For each sign that can be evaluated: None if it holds, and otherwise its two sides and their values."""
     left = chain[0][1]
@@ -318,6 +326,8 @@ def false_links(chain, find, asked, given):
             values = np.array([np.ravel(point(side)) for point in points])
             if is_proportional and not values.any(axis=1).all():
                 raise Unknowable  # it is too small for floating point
+            if last and strangers(last[0], find, given) != strangers(side, find, given):
+                last = None
             if last and np.isfinite(values).all() and np.isfinite(last[1]).all():
                 scale = last[1].flat[0] / values.flat[0] if is_proportional and values.flat[0] else 1
                 holds = values.shape == last[1].shape and np.allclose(
@@ -339,7 +349,7 @@ def check_symbolic(text, folder=None, questions=True, **given):
 
         @cache
         def asked(query, model=found.find.model):
-            with suppress(ExactBayesError, AttributeError):
+            with suppress(ExactBayesError, AttributeError, KeyError):  # a step may ask what the language cannot
                 if questions:
                     return Checker(model, {}).asked(query)
             raise Unknowable

@@ -39,14 +39,16 @@ class Explainer:
     def __init__(self) -> None:
         self._memory = ReaderMemory()
         self._introduced: set[DataLetter] = set()
-        self._model = Model()
+        self._stated = self._model = Model()
 
     def work(self, answer: Answer) -> list[Work]:
         """The steps, and the answer."""
-        answer = _as_solved(with_whole_trace(answer))
+        stated, answer = answer.find.model, _as_solved(with_whole_trace(answer))
         find = answer.find
-        memory = self._memory = self._memory.carried(self._model, find.model)
-        self._model = find.model
+        memory = self._memory = self._memory.carried(self._stated, stated)
+        if find.model != stated and find.model != self._model:  # it has other groups written out
+            memory.weighings = []
+        self._stated, self._model = stated, find.model
         recorded = Recorded(answer, memory.weighings, DependencyGraph(find.model), _facts_on_symbols(answer))
         stage = Stage(recorded, find.observations, memory)
         with long_integers():
@@ -62,7 +64,7 @@ class Explainer:
     def _introducing(self, steps: list[Work]) -> Iterator[Work]:
         """The steps, after the meaning of each letter that is new in them."""
         used = {letter for step in steps for value in formulas(step) for letter in value.atoms(DataLetter)}
-        used = {letter for letter in used if letter.name not in own_names(self._model)}  # y needs no introduction
+        used = {letter for letter in used if letter.name not in own_names(self._stated)}  # y needs no introduction
         yield from map(Letter, sorted(used - self._introduced, key=lambda letter: (len(letter.name), letter.name)))
         self._introduced |= used
         yield from steps

@@ -16,7 +16,7 @@ from exactbayes.derivation.step_formulas import changed, formulas, in_slots
 from exactbayes.derivation.work import Calculation, Conclusion, Definitions, Line, Note, Work
 from exactbayes.inference.restating.answer_formulas import changed_answer
 from exactbayes.inference.restating.book_forms import as_printed
-from exactbayes.inference.restating.letter_book import length
+from exactbayes.inference.restating.letter_search import length
 from exactbayes.inference.restating.shorthands import Shorthand, letters_in, shorthand
 from exactbayes.inference.trace import Reasoned
 from exactbayes.model.answers import Distribution
@@ -38,7 +38,9 @@ def lettered(stage: Stage, steps: list[Work]) -> list[Work]:
     for law, subjects in _laws(steps):
         book.name_parameters(law, subjects)
     in_use = {x for x in book.compounds if x not in presented or ("letter", x) in memory.shown}
-    steps = [_abbreviated(stage, step, in_use) for step in steps]
+    asked = [x for query in stage.recorded.answer.find.question.atoms(Query) for x in query.subjects]
+    hiding = {x for x, value in book.compounds.items() if value.has(*asked)}  # a kernel must show its variable
+    steps = [_abbreviated(stage, step, in_use, hiding) for step in steps]
     before = set(book.compounds)
     for step in steps:
         for value in formulas(step):
@@ -109,8 +111,8 @@ def _worked_out(step: Work) -> list[sp.Basic]:
     return [left for left in lefts if isinstance(left, Shorthand)]
 
 
-def _abbreviated(stage: Stage, step: Work, in_use: set[sp.Expr]) -> Work:
-    """Each letter that the step holds is added to those `in_use`."""
+def _abbreviated(stage: Stage, step: Work, in_use: set[sp.Expr], barred: set[sp.Expr]) -> Work:
+    """With the letters `in_use` that are not `barred`. Each letter that the step holds is in use from then on."""
     book, own = stage.memory.letters, _worked_out(step)
     if isinstance(step, Conclusion):
         in_use.update(book.compounds)
@@ -118,7 +120,7 @@ def _abbreviated(stage: Stage, step: Work, in_use: set[sp.Expr]) -> Work:
         in_use.update(letters_in(sp.Tuple(*step.letters)))
 
     def change(value: sp.Basic) -> sp.Basic:
-        found = book.abbreviated(value, in_use.difference(own))
+        found = book.abbreviated(value, in_use.difference(own, barred))
         in_use.update(letters_in(found))
         return found
 

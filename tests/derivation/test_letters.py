@@ -1,5 +1,7 @@
 """Letters for compound values and for statistics: in worked solutions, in plain answers, and typed back."""
 
+import re
+
 import pytest
 import sympy as sp
 from steps_checker import check_symbolic, false_links
@@ -63,8 +65,8 @@ def test_a_letter_hides_no_variable_from_a_derivative():
 def test_each_letter_is_defined_once_and_then_used():
     page = steps(NORMAL + "find mu | sigma^2; find sigma^2; find mu; find Var(mu)")
     for letter in ("ybar", "kappa_n", "mu_n", "a_n", "b_n"):
-        assert page.count(f"{letter} = ") == 1
-        assert page.index(letter) == page.index(f"{letter} = ")
+        uses = re.findall(rf"\b{letter}\b( = )?", page)
+        assert uses[0] and not any(uses[1:])
     assert "mu | y ~ StudentT(2 a_n, mu_n, sqrt(b_n/(a_n*kappa_n)))" in page
     assert "Write D" not in page
     assert "kappa0" not in page[page.rindex("Find") :]

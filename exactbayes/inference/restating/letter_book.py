@@ -17,13 +17,13 @@ import sympy as sp
 from exactbayes.calculus.algebra.rational_functions import vanishes
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.inference.naming.describing import prior_law
-from exactbayes.inference.restating.letter_search import abbreviated, with_arguments
+from exactbayes.inference.restating.letter_search import abbreviated, length, with_arguments
 from exactbayes.inference.restating.own_names import in_terms_of_names
 from exactbayes.inference.restating.shorthands import Shorthand, shorthand, spelt_out
 from exactbayes.model.laws import Named, expressions
 from exactbayes.model.model import Model, SymbolicSample, assumed
 from exactbayes.model.questions import Find, Query
-from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, GroupElement, Run, Statistic, Summary
+from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Run, Statistic, Summary
 from exactbayes.model.squares import root_name
 
 _LONG, _LONG_MATRIX = 5, 3  # symbols in a value, counted as often as they stand there
@@ -35,13 +35,6 @@ def own_names(model: Model) -> set[str]:
     named = (*model.owners, *model.symbols, *model.events, *(matrix.symbol for matrix in model.matrices))
     names = {known.name.partition("[")[0] for known in named}.union(name for name, _ in model.lists)
     return names | set(map(root_name, names))
-
-
-def length(value: sp.Basic) -> int:
-    """How many symbols stand in it. A summary of the data is one."""
-    if isinstance(value, sp.Symbol | sp.MatrixSymbol | Run | Element | GroupElement):
-        return 1
-    return 0 if isinstance(value, sp.Identity) else sum(map(length, value.args))
 
 
 def is_long(value: sp.Basic) -> bool:
@@ -99,9 +92,16 @@ class LetterBook:
             if known == plain or (is_alike and vanishes(known - plain)):
                 return letter
         stem, power = re.split(r"[_\[]", root_name(name))[0], "" if root_name(name) == name else "^2"
-        letter = shorthand(str(self._free(chain([name], (f"{stem}_{n}{power}" for n in count(1))))), value)
+        names = chain([name], (f"{stem}_{n}{power}" for n in count(1)))
+        if "_" in name and self._is_sequence(stem):  # λₙ would be read as one of the λᵢ
+            names = chain((other + name.removeprefix(stem) for other in "cdh"), (f"c_{n}" for n in count(1)))
+        letter = shorthand(str(self._free(names)), value)
         self.compounds[letter] = plain
         return letter
+
+    def _is_sequence(self, stem: str) -> bool:
+        spellings = {stem, "lam"} if stem == "lambda" else {stem}
+        return any(variable.index is not None and variable.name in spellings for variable in self.model.variables)
 
     def abbreviated(self, value: sp.Basic, letters: Iterable[sp.Expr] | None = None) -> sp.Basic:
         """In the problem's own names, and in these letters for compound values; by default, in all."""
@@ -139,7 +139,7 @@ class LetterBook:
         return total / summary.high if summary.summary == Summary.MEAN else total
 
     def _names_for(self, summary: Aggregate) -> list[str]:
-        if summary.low != 1 or summary.index != SLICE_INDEX:
+        if summary.low != 1 or summary.index != SLICE_INDEX or summary.high.has(*self.model.owners):
             return []
         if summary.summary == Summary.MEAN and (name := _sequence(summary.body)):
             return [f"{name}bar"]

@@ -31,6 +31,13 @@ def abbreviated(value: sp.Basic, letters: Mapping[sp.Expr, sp.Expr]) -> sp.Basic
     return value
 
 
+def length(value: sp.Basic) -> int:
+    """How many symbols stand in it. A summary of the data is one."""
+    if isinstance(value, sp.Symbol | sp.MatrixSymbol | Run | Element | GroupElement):
+        return 1
+    return 0 if isinstance(value, sp.Identity) else sum(map(length, value.args))
+
+
 def with_arguments(value: sp.Basic, parts: list[sp.Basic]) -> sp.Basic:
     """The node with other arguments. One that was left unevaluated stays so."""
     if parts == list(value.args):
@@ -86,8 +93,14 @@ class _Search:
         if self._symbols_of(part) != self.symbols or size(part) > _LONGEST_SEARCHED:
             return part
         ways = _ways(part.xreplace(self.earlier), self.letter, self.meaning)
-        # A way with no fewer symbols has only traded one for another, as log(aₙvₙ - 1) does for log(aₙ/bₙ).
-        return min([part, *(way for way in ways if len(way.free_symbols) < len(part.free_symbols))], key=size)
+        return min([part, *(way for way in ways if self._stands_for_whole(way, part))], key=size)
+
+    def _stands_for_whole(self, way: sp.Expr, part: sp.Expr) -> bool:
+        """Whether the letter has taken the place of all its value. Mere algebra can make log(aₙvₙ - 1) of log(aₙ/bₙ)."""
+        if way.free_symbols == {self.letter}:
+            return len(part.free_symbols) > 1 or length(part) >= length(self.letter.value)
+        saved = min(length(self.meaning), length(self.letter.value)) - 1
+        return len(way.free_symbols) < len(part.free_symbols) and length(way) + saved <= length(part)
 
     def _as_matrix(self, value: sp.Basic) -> sp.Basic | None:
         meaning = self.meaning

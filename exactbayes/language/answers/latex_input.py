@@ -68,7 +68,9 @@ _IDIOMS = (
     (r"(\\text\{(?!on|density|proportional)[a-z]+\}) ?\\ (?!\s*=)", r"\1="),
 )
 _CLOSING = r"[)\]}]|\\(?:\}|rvert|rfloor|rceil|rbrace)|$"
-_END_OF_TERM = rf"[-+=,<>]|\\(?:approx|propto|sim|mid|neq?|leq?|geq?|end|text\{{if)(?![a-z])|{_CLOSING}"
+_END_OF_TERM = (
+    rf"[-+=,<>]|\\(?:approx|propto|sim|mid|neq?|leq?|geq?|end|text\{{ ?(?:if|otherwise|and|or))(?![a-z])|{_CLOSING}"
+)
 _FENCES = {"lvert": "abs", "lfloor": "floor", "lceil": "ceil"}
 _SUBSCRIPTED = {"I": "betainc({1}, {0})", "K": "besselk({0}, {1})"}
 
@@ -241,6 +243,9 @@ class _Latex:
         for joined in (name + script.replace(" ", ""), f"{name}_{script.replace(' ', '')}"):
             if joined in self.scope.names or joined in self.scope.labels or joined in self.bound:
                 return joined
+        group, _, index = script.partition(" , ")
+        if index and (own := next((x for x in (name + group, f"{name}_{group}") if takes_index(x, self.scope)), "")):
+            name, script = own, index
         if takes_index(name, self.scope):
             return f"{name}[{script.replace(' : ', '..')}]"
         if name == "I" and name not in self.scope.names and any(map(names_matrix, self.scope.names.values())):
@@ -278,8 +283,13 @@ class _Latex:
             case "argmin" | "argmax" if self._take("_"):
                 action = self._script()
                 return f"{name}({self._until(_END_OF_TERM)}, {action})"
-            case "bar" | "overline":
-                return barred(self._argument().strip(), self.scope)
+            case "bar" | "overline" | "hat" | "widehat":
+                letter, mark = self._argument().strip(), "hat" if name.endswith("hat") else "bar"
+                for own in (f"{letter}{mark}", f"{letter}_{mark}"):
+                    if any(known.startswith(own) for known in self.scope.names) and (mark == "hat" or self._at("_")):
+                        return self._named(own)
+                if mark == "bar":
+                    return barred(letter, self.scope)
             case "begin" if self._take(r"\{cases\}"):
                 return self._cases()
             case "begin" if self._take(r"\{[pb]matrix\}"):
@@ -292,6 +302,8 @@ class _Latex:
             inside = self._atom()
         else:
             inside = self._item()
+            if inside in ("P", "E", "Var", "L", "p", "f") and inside not in self.scope.names and self._at(r"[(\[]"):
+                inside += self._atom()
             if not self._at(rf"[*/]|\\(?:cdot|times|log|ln)|{_END_OF_TERM}"):
                 raise BadSyntax(f"it is not clear where the argument of `{name}` ends", "Put it in brackets.")
         return f"(log({inside})/log({base}))" if base else f"{name}({inside})"
@@ -347,8 +359,8 @@ class _Latex:
 
 def barred(name: str, scope: Scope) -> str:
     """What a bar over this means: a name, the mean of the data, or the opposite of an event."""
-    if f"{name}bar" in scope.names:
-        return f"{name}bar"
+    if own := next((own for own in (f"{name}bar", f"{name}_bar") if own in scope.names), ""):
+        return own
     return f"mean({name})" if takes_index(name, scope) else f"(not ({name}))"
 
 

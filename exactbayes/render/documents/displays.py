@@ -137,6 +137,7 @@ def gathered(listing: SideBySide) -> list[str]:
         if can_share and not rest and width(lines[-1]) + _GAP + width(first) <= room:
             lines[-1] += rf", \qquad {first}"
         else:
+            lines[-1:] = [f"{line}," for line in lines[-1:]]
             lines += [first, *rest]
         can_share = not rest
     return lines

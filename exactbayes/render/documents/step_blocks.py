@@ -157,7 +157,10 @@ class StepWriter:
                 last.where, last.boxed = where, result.final
             else:
                 yield Equation(density, [("propto", self.layout.whole(kernel))], where, result.final)
-            yield from map(as_prose, writer.afterword(answer))
+            plain_provisos = tuple(x for x in answer.provisos if not x.has(sp.Integral, sp.Sum))
+            if plain_provisos != answer.provisos:
+                yield Sentence("It is a distribution provided that its total is finite.")
+            yield from map(as_prose, writer.afterword(replace(answer, provisos=plain_provisos)))
             return
         blocks = writer.blocks(answer)
         if isinstance(answer, Distribution) and answer.law and not all(map(is_numeric, answer.marginal.atoms.values())):

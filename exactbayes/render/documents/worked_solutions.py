@@ -6,10 +6,11 @@ import textwrap
 
 from exactbayes.derivation.explainer import Explainer
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
+from exactbayes.model.family import Family
 from exactbayes.model.model import Observation
 from exactbayes.render.documents.answer_blocks import answer_blocks
 from exactbayes.render.documents.blocks import Aside, Block, Diagram, Equation, Part, Sentence, Tabular, Working
-from exactbayes.render.documents.statement_blocks import task
+from exactbayes.render.documents.statement_blocks import task, with_conventions
 from exactbayes.render.documents.step_blocks import StepWriter, as_prose
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import LINE, lines_of, plain
@@ -22,6 +23,7 @@ class Workbook:
     def __init__(self, form: str, style: Style) -> None:
         self.form, self.style = form, style
         self._explainer = Explainer()
+        self._conventions: set[Family] = set()
 
     def text(self, answer: Answer) -> str:
         heading, blocks = instruction(answer), self.blocks(answer)
@@ -35,7 +37,8 @@ class Workbook:
     def blocks(self, answer: Answer, stated: tuple[Observation, ...] = ()) -> list[Block]:
         """`stated` are the observations that the reader has just been told."""
         if isinstance(answer, Value | Values | Range | Distribution):
-            return StepWriter(answer.find, self.style, stated).blocks(self._explainer.work(answer))
+            blocks = StepWriter(answer.find, self.style, stated).blocks(self._explainer.work(answer))
+            return blocks if self.form == "text" else [*with_conventions(blocks, answer.find.model, self._conventions)]
         if isinstance(answer, Withheld):
             return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
