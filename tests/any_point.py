@@ -123,9 +123,7 @@ class AnyPoint:
         sequence, indices = value.sequence, value.args[1:]
         if isinstance(sequence, GroupSymbol):
             sequence, indices = sequence.sequence, (sequence.group, *indices)
-        if sp.oo in indices:
-            raise Unknowable
-        places = [round(self.at(index, bound)) for index in indices]
+        places = [round(min(self.at(index, bound), 999)) for index in indices]
         is_next = indices[-1].is_Add and all(key(x) not in bound for x in indices[-1].free_symbols)
         return element_symbol(sequence, indices[-1] if is_next else ", ".join(map(str, places))).name, places
 
@@ -153,6 +151,8 @@ class AnyPoint:
                     raise Unknowable
                 return self.number(key(value), bound)
             case Element() | GroupElement():
+                if value.sequence.name.partition("[")[0] not in self.owners:  # only a sentence has explained it
+                    raise Unknowable
                 name, places = self.draw(value, bound)
                 return self.number(name, bound, places)
             case Item():
@@ -206,13 +206,13 @@ class AnyPoint:
                 raise Unknowable
             return (sum if kind is sp.Sum else math.prod)(terms)
         name, low, high = self.name(x, bound), self.at(low, bound), self.at(high, bound)
-        ends = [low, *(cut for cut in (0, 0.5, 1, 2, 5, 20, 100) if low < cut < high), high]
+        ends = [low, *(cut for cut in (0, 0.5, 1, 2, 5, 20, 100, 1000) if low < cut < high), high]
 
         def height(place):
             return self.at(body, bound | {name: place, "inside": True})
 
         pieces = zip(ends, ends[1:], strict=False)  # noqa: RUF007
-        return sum(integrate.quad(height, *piece, epsabs=1e-30, epsrel=1e-7)[0] for piece in pieces)
+        return sum(integrate.quad(height, *piece, epsabs=0, epsrel=1e-7)[0] for piece in pieces)
 
     def of_matrices(self, value, bound):
         match value:

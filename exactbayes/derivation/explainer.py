@@ -6,7 +6,7 @@ needs; otherwise the trace itself is set out (`trace_view.py`). Nothing here ask
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -17,7 +17,9 @@ from exactbayes.derivation.attempts import optional, untinted
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.derivation.lettering import lettered
 from exactbayes.derivation.memory import ReaderMemory
+from exactbayes.derivation.presentations.bound_steps import comparison
 from exactbayes.derivation.presentations.by_question import afterthoughts, steps_to
+from exactbayes.derivation.presentations.summary_steps import ANSWER
 from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.step_formulas import formulas
@@ -41,8 +43,8 @@ class Explainer:
         self._introduced: set[DataLetter] = set()
         self._stated = self._model = Model()
 
-    def work(self, answer: Answer) -> list[Work]:
-        """The steps, and the answer."""
+    def work(self, answer: Answer, bounds: Sequence[tuple[str, sp.Expr]] = ()) -> list[Work]:
+        """The steps, the answer, and how it compares with any `bounds`, each after its sign."""
         stated, answer = answer.find.model, _as_solved(with_whole_trace(answer))
         find = answer.find
         memory = self._memory = self._memory.carried(self._stated, stated)
@@ -56,6 +58,8 @@ class Explainer:
                 stage.names(observations)
             steps = _concluded(steps_to(stage, answer), stage.in_full(find.question), _in_full(stage, answer))
             steps += optional(memory, afterthoughts(stage, answer))
+            for bound in bounds if isinstance(answer, Value) else ():
+                steps += optional(memory, comparison(stage, answer, *bound))
             steps = lettered(stage, steps)
         # What a proviso made true need not hold for the next question.
         memory.weighings = [] if answer.provisos else recorded.weighings[:_MOST_REMEMBERED]
@@ -98,6 +102,8 @@ def _facts_on_symbols(answer: Answer) -> Facts:
 
 def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
     """The last chain, perhaps with remarks after it, is the answer if it ends in that value."""
+    if steps and isinstance(steps[-1], Note) and steps[-1].title == ANSWER:
+        return steps
     last = next((step for step in reversed(steps) if not isinstance(step, Note)), None)
     if isinstance(last, Conclusion | Calculation) and last.final:  # the presentation has proven it equal
         return steps

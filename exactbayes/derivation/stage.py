@@ -293,6 +293,7 @@ class Stage:
         if all(sequences) and len({*sequences, *taken}) == len(sequences) + len(set(taken)):
             pairs = zip(sequences, observations, strict=True)
             known[observations] = tuple(DataLetter(name, (seen,)) for name, seen in pairs)
+            known |= {letter.observations: (letter,) for letter in known[observations]}
             return known[observations]
         letter = self.unused(chain("D", (f"D{number}" for number in count(2))), *taken)
         known[observations] = _spelt(observations) or (DataLetter(letter.name, observations),)

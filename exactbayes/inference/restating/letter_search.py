@@ -96,9 +96,11 @@ class _Search:
         return min([part, *(way for way in ways if self._stands_for_whole(way, part))], key=size)
 
     def _stands_for_whole(self, way: sp.Expr, part: sp.Expr) -> bool:
-        """Whether the letter has taken the place of all its value. Mere algebra can make log(aₙvₙ - 1) of log(aₙ/bₙ)."""
+        """Whether the letter has replaced all of its value. Mere algebra can make log(aₙvₙ - 1) of log(aₙ/bₙ)."""
         if way.free_symbols == {self.letter}:
             return len(part.free_symbols) > 1 or length(part) >= length(self.letter.value)
+        if not part.free_symbols.isdisjoint(self.earlier):  # somebody chose how to write it
+            return False
         saved = min(length(self.meaning), length(self.letter.value)) - 1
         return len(way.free_symbols) < len(part.free_symbols) and length(way) + saved <= length(part)
 

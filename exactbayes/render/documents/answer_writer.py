@@ -41,7 +41,16 @@ from exactbayes.render.formulas.long_numbers import is_long, is_long_fraction, i
 from exactbayes.render.formulas.matrix_forms import array_form, of_full_rank
 from exactbayes.render.formulas.notation import Notation, notation_of
 from exactbayes.render.formulas.plain_text import text
-from exactbayes.render.formulas.question_forms import DATA, DOTS, givens_of, key_form, law_form, within_form, words
+from exactbayes.render.formulas.question_forms import (
+    DATA,
+    DOTS,
+    column_form,
+    givens_of,
+    key_form,
+    law_form,
+    within_form,
+    words,
+)
 from exactbayes.render.formulas.structure import brackets
 
 LayoutFor = Callable[[Notation], Layout]
@@ -99,7 +108,7 @@ class AnswerWriter:
         self.notes: list[str] = []
         self._gives = find.question.ask.gives if isinstance(find.question, Query) else Gives.NUMBER
         self.notation = replace(
-            notation_of(find.model),
+            notation_of(find.model, observations=find.observations),
             longest=None if style.full else longest,
             digits=style.digits or _STEP_DIGITS,
             observed=bool(find.observations),
@@ -186,7 +195,9 @@ class AnswerWriter:
         if isinstance(value, sp.Tuple):
             parts = tuple(self._each(part, digits, is_row=True) for part in value)
             is_point = self._gives.is_listed and not (is_row or isinstance(value[0], sp.Tuple))
-            return f.Group("(", parts, ")") if is_point else array_form(parts)
+            if is_point:
+                return f.Group("(", parts, ")")
+            return array_form(parts) if is_row or isinstance(value[0], sp.Tuple) else column_form(parts)
         return (
             f.number(digits[value]) if digits and value in digits else _formula(value, self.notation, self.layout_for)
         )

@@ -63,7 +63,8 @@ class StepWriter:
 
     def __init__(self, find: Find, style: Style, stated: tuple[Observation, ...]) -> None:
         self.find, self.style, self.stated = find, style, stated
-        notation = replace(notation_of(find.model), longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
+        notation = notation_of(find.model, observations=find.observations)
+        notation = replace(notation, longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
         self.layout = self._layout_for(notation)
 
     def blocks(self, steps: Iterable[work.Work]) -> list[Block]:

@@ -14,6 +14,7 @@ from exactbayes.render.documents.statement_blocks import task, with_conventions
 from exactbayes.render.documents.step_blocks import StepWriter, as_prose
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import LINE, lines_of, plain
+from exactbayes.render.documents.typed_algebra import with_algebra
 from exactbayes.render.formulas import forms as f
 
 
@@ -37,14 +38,19 @@ class Workbook:
     def blocks(self, answer: Answer, stated: tuple[Observation, ...] = ()) -> list[Block]:
         """`stated` are the observations that the reader has just been told."""
         if isinstance(answer, Value | Values | Range | Distribution):
-            blocks = StepWriter(answer.find, self.style, stated).blocks(self._explainer.work(answer))
+            blocks = StepWriter(answer.find, self.style, stated).blocks(self._explainer.work(with_algebra(answer)))
             return blocks if self.form == "text" else [*with_conventions(blocks, answer.find.model, self._conventions)]
         if isinstance(answer, Withheld):
             return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
         verdict = list(map(as_prose, answer_blocks(answer, self.style)))
         verdict.insert(0, Sentence("The claim is" if isinstance(verdict[0], Equation) else "", title="Verdict"))
-        return [*(self.blocks(right, stated) if right else ()), *verdict]
+        if not (isinstance(right, Value) and getattr(answer, "is_inequality", False)):
+            return [*(self.blocks(right, stated) if right else ()), *verdict]
+        steps = self._explainer.work(
+            right, [(term.relation, term.claim.value) for term in getattr(answer, "terms", ())]
+        )
+        return [*StepWriter(right.find, self.style, stated).blocks(steps), *verdict]
 
 
 def instruction(answer: Answer) -> list[Part]:
