@@ -164,7 +164,8 @@ def test_verdict(problem, question, answer, grade):
 @pytest.mark.parametrize(("problem", "question"), dict.fromkeys(row[:2] for row in ROWS), ids=lambda text: text[-30:])
 def test_what_is_printed_reads_back(problem, question):
     judge = judge_of(problem, question)
-    first = next(block for block in answer_blocks(judge.exercise.right, Style()) if isinstance(block, Equation))
-    form = first.rights[0][1]
-    for typed in (text(form), f"${latex(form)}$", printed([first], "text"), printed([first], "latex")):
+    first, *rest = (block for block in answer_blocks(judge.exercise.right, Style()) if isinstance(block, Equation))
+    form, where = first.rights[0][1], [block for block in rest if text(block.left).startswith("where")]
+    alone = [] if where else [text(form), f"${latex(form)}$"]
+    for typed in (*alone, *(printed([first, *where], output) for output in ("text", "latex"))):
         assert judge.typed(typed).passed, typed

@@ -98,7 +98,7 @@ def test_a_long_fraction_gives_way_to_its_decimal():
     assert "4750104241" in steps(problem, full=True)
 
 
-@pytest.mark.parametrize("form", ["text", "markdown"])
+@pytest.mark.parametrize("form", ["text", "latex", "markdown"])
 @pytest.mark.parametrize("problem", [NORMAL + "find mu", REGRESSION + "find w"])
 def test_a_long_law_has_letters_and_passes_its_own_check(problem, form):
     [found] = answers(problem)

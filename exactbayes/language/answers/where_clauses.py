@@ -15,6 +15,10 @@ _NAME = r"(?:\\bar ?\{\\?[a-zA-Z]+\}|\\?[^\W\d]\w*(?:(?<=_)\{\w+\})?)"
 _SQUARE = r"\^2|\^\{2\}|²"
 _DEFINITION = re.compile(rf"\s*({_NAME})({_SQUARE})?\s*=(?!=)(.*)", re.DOTALL)
 _JOINT = re.compile(rf"[(\[{{]|[)\]}}]|(?:{_WHERE}|[,;]|\band\b)(?=\s*{_NAME}(?:{_SQUARE})?\s*=)")
+_FRAMES = re.compile(
+    r"\$+|(?<!\\)\\[()\[\]]|\\(?:begin|end)\{aligned\}|(?:\\\\|\\cr)\s*&\s*\\q?quad|&(?=\s*(?:=|\\sim))"
+)
+"""What sets LaTeX apart from prose, or spreads it over lines."""
 _PROVISO = re.compile(r"\bprovided that\b.*", re.DOTALL)
 _LONGEST = 20_000  # characters, since each letter may double the length
 
@@ -24,8 +28,8 @@ def without_where(answer: str) -> str:
     if "where" not in answer:
         return answer
     proviso = found[0] if (found := _PROVISO.search(answer)) else ""
-    is_latex = "$" in answer.removesuffix(proviso)
-    claim, *rest = re.split(_WHERE, answer.removesuffix(proviso).replace("$", " "), maxsplit=1)
+    joined, frames = _FRAMES.subn(" ", answer.removesuffix(proviso))
+    claim, *rest = re.split(_WHERE, joined.replace("_ {", "_{"), maxsplit=1)
     if not (rest and _DEFINITION.match(rest[0])):
         return answer
     values: dict[str, str] = {}
@@ -40,7 +44,7 @@ def without_where(answer: str) -> str:
         if square:
             values[name] = rf"\sqrt{{{value}}}" if "{" in square else f"sqrt({value})"
     claim = _spelt_out(claim.strip().rstrip(","), values)
-    return f"${claim}$ {proviso}" if is_latex else f"{claim} {proviso}"
+    return f"${claim}$ {proviso}" if frames else f"{claim} {proviso}"
 
 
 def _clauses(text: str) -> Iterator[str]:
