@@ -15,26 +15,24 @@ from dataclasses import replace
 import sympy as sp
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
-from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.block_steps import block_steps
 from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.factor_names import FactorNames, definition_of
-from exactbayes.derivation.presentations import kernel_steps
 from exactbayes.derivation.reading.recorded import Observations, are_same, flattened
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.reasoning import records_in_full
-from exactbayes.derivation.shapes import is_short, rule_names, single
+from exactbayes.derivation.shapes import is_short, rule_names
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.weighing_lines import WeighingLines
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work, listed
-from exactbayes.derivation.written import Called, Over, Running, Times, Typed, posterior
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, listed
+from exactbayes.derivation.written import Called, Over, Times, Typed, posterior
 from exactbayes.inference.bayes.conditioning import held_by, seen_as_symbols
 from exactbayes.inference.bayes.totals import Total
 from exactbayes.inference.elimination.rule_integration import NO_CLOSED_FORM
 from exactbayes.inference.elimination.weights import Region, Weight
 from exactbayes.inference.grounding.network import DrawNode, Stretch
-from exactbayes.inference.trace import LawLeft, Reasoned, Restated, Weighed
+from exactbayes.inference.trace import Reasoned, Restated, Weighed
 from exactbayes.model.answers import Trace
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
@@ -83,44 +81,15 @@ def _restating(restated: Restated) -> Note:
     return Note(reason, restated.value, " has the same mean as ", total if is_short(total) else other, ".")
 
 
-def distribution_steps(stage: Stage, subjects: Parts, only_if_summed: bool = False) -> Steps:
-    """The weighing that kept these subjects, and its division by its total."""
-    if known := [record for record in stage.records(LawLeft) if record.subjects == subjects]:
-        yield from block_steps(known[-1].block, known[-1].meanings, stage)
-        return
-    record, is_divided = _keeping(stage, subjects), bool(stage.observations or stage.held or stage.model.requirements)
-    if record.weighing.removals or record.weighing.blocks or (is_divided and not only_if_summed):
-        steps = list(_Account(stage, record).steps())
-        if is_divided and steps:
-            steps[-1:] = optional(stage.memory, _by_kernel(stage, subjects, steps[-1])) or [
-                steps[-1],
-                kernel_steps.named(None),
-            ]
-        yield from steps
-
-
-def _by_kernel(stage: Stage, subjects: Parts, chain: Work) -> Steps:
-    """The chain, carried on from its last product to the name of the law."""
-    found = stage.distribution(*subjects)
-    piece = single(found.marginal)
-    if not (isinstance(chain, Calculation) and chain.lines and found.law and piece) or len(subjects) > 1:
-        return
-    if not chain.value.has(Running, Query):
-        [x] = found.marginal.variables
-        factors = chain.value.args if isinstance(chain.value, Times) else [chain.value]
-        facts = found.facts.within(x, piece.spans[0])
-        yield from kernel_steps.derived(stage, chain.left, chain.lines, factors, x, found.law, facts)
-
-
 def weight_steps(stage: Stage, left: sp.Expr | None = None, keep: Parts = ()) -> Steps:
     """The weighing of the observations. If it keeps nothing, its result is called `left`."""
-    yield from _Account(stage, _keeping(stage, keep)).steps(left)
+    yield from _Account(stage, keeping(stage, keep)).steps(left)
 
 
 def share_steps(stage: Stage, earlier: Stage, left: sp.Expr) -> Steps:
     """The probability or density, called `left`, of what this stage has observed beyond an earlier one."""
-    base = _Account(stage, _keeping(earlier, ()))
-    account = _Account(stage, _keeping(stage, ()), base.record)
+    base = _Account(stage, keeping(earlier, ()))
+    account = _Account(stage, keeping(stage, ()), base.record)
     if account.base is None:
         raise NotRecorded
     if not account.cancelled:
@@ -130,7 +99,7 @@ def share_steps(stage: Stage, earlier: Stage, left: sp.Expr) -> Steps:
 
 def factors_holding(stage: Stage, subjects: Parts) -> list[tuple[sp.Basic, sp.Expr | None]]:
     """The name and the one formula of each factor that holds these subjects, if no other unknown is in any of them."""
-    record = _keeping(stage, subjects)
+    record = keeping(stage, subjects)
     weighing, names = record.weighing, FactorNames(stage, record)
     sources = [source for source in weighing.sources if not source.symbols.isdisjoint(weighing.kept)]
     others = weighing.rules.variables.union(weighing.domains).difference(weighing.kept)
@@ -139,7 +108,8 @@ def factors_holding(stage: Stage, subjects: Parts) -> list[tuple[sp.Basic, sp.Ex
     return [(names.label(source), names.formula(source)) for source in sources]
 
 
-def _keeping(stage: Stage, subjects: Parts) -> Weighed:
+def keeping(stage: Stage, subjects: Parts) -> Weighed:
+    """The weighing of the observations that kept just these subjects."""
     for record in stage.records(Weighed):
         if record.keep == subjects and record.times == 1 and are_same(record.observations, stage.weighed):
             return record

@@ -81,6 +81,8 @@ class WeighingLines(FactorNames):
     # The factors by name.
 
     def _by_names(self, has_ends: bool, value: sp.Expr | None) -> list[Line]:
+        if self.weighing.kept and self.graph.model.requirements:
+            return []  # one name would stand for the declared law and for the one that is sought
         labels = {source: self.label(source) for source in self.shown}
         if not all(self._absorbed(removal, labels) for removal in self.solved):
             return []

@@ -29,7 +29,7 @@ DRAWN = [
     "P(A) >= 0.6; P(B) >= 0.4; P(A and B) = 0; find P(A)",
     "P(T | S) = 0.75; P(T | not S) = 0.25; find P(S | T); find P(T)",
     "P(S) = 0.1; P(T | S) >= 0.9; P(T | not S) <= 0.05; observe T; find P(S)",
-    "P(S) = 0.14; P(C | S) = 25*P(C | not S); find P(S | C)",
+    "P(S) = 0.14; P(C | S) = 25*P(C | not S); find P(not S | C)",
     "odds(A) >= 2; P(B | A) = 0.5; P(B | not A) = 0.1; find P(A | B)",
     "P(A) + P(B) = 1.2; P(A) <= 0.5; find P(A and B)",
     "partition A, B, C; P(A) >= 2*P(B); P(C) = 0.1; find P(B)",
@@ -105,7 +105,7 @@ def test_the_checker_notices_a_lost_inequality_and_a_wrong_region():
 
 
 def test_the_checker_notices_a_table_that_is_too_narrow():
-    [(table, steps, answer)] = worked("P(S) = 0.14; P(C | S) = 25*P(C | not S); find P(S | C)")
+    [(table, steps, answer)] = worked("P(S) = 0.14; P(C | S) = 25*P(C | not S); find P(not S | C)")
     for row in table.rows:
         row[1] = Typed(meaning(row[1]).subs(sp.Symbol("t", real=True), sp.Rational(1, 100)))
     with pytest.raises(AssertionError):

@@ -64,6 +64,19 @@ def test_the_key_step_is_shown_and_true(problem, said):
     assert check_problem(problem, POINTS) >= 1
 
 
+def test_an_inequality_is_judged_by_the_sign_of_a_difference():
+    problem = "assume a, b > 0; p ~ Beta(a, b); check E(p) < 1; check E(p) > 1/2"
+    steps, explainer = worked(problem), Explainer()
+    assert "Each factor of this is positive" in steps
+    assert "This has the sign of a - b" in steps
+    for verdict, relation, bound in zip(answers(problem), "<>", (sp.S.One, sp.S.Half), strict=True):
+        chain = [step for step in explainer.work(verdict.right, [(relation, bound)]) if isinstance(step, Calculation)][
+            -1
+        ]
+        expected = (verdict.right.exact - bound) * (1 if relation == ">" else -1)
+        assert [sp.cancel(meaning(line.value) - expected) for line in chain.lines] == [0, 0]
+
+
 def test_a_t_interval_names_its_quantile():
     assert "t ≈ 2.57" in worked("m ~ StudentT(5, 2, 3); find interval(m, 95%)")
 

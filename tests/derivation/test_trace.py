@@ -158,7 +158,7 @@ SAMPLE = "m ~ Normal(0, 1); x[i] ~ Normal(m, 1);"
         ("a ~ Uniform{1, 2}; b ~ Uniform{1..a}; find E(a | b)", "E(a | b = 1) = 1/P(b = 1)"),
         (
             "a ~ Bernoulli(1/2); b ~ Bernoulli(1/2); observe a + b >= 1; find independent(a, b)",
-            "P(a = 1 | a + b >= 1) P(b = 1 | a + b >= 1) = 4/9",
+            "P(a = 1 | a + b >= 1) P(b = 1 | a + b >= 1) = 2/3 * 2/3 = 4/9",
         ),
     ],
 )
@@ -176,7 +176,7 @@ def test_python_builds_on_earlier_questions_as_the_command_does():
     ("problem", "said"),
     [
         ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find E(q)", "= (1/3)/(1/2) [the power rule]"),
-        ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find q", "Dividing by its total"),
+        ("p ~ Uniform(0, 1); q ~ Uniform(0, 1); require p < q; find q", "p from 0 to q"),
         ("v ~ MultivariateNormal([0, 1], cov=[[2, 1], [1, 3]]); observe v[2] = 2; find v[1]", "p(v[1] | v[2] = 2) ∝"),
         ("P(A) = 0.5; P(C) = 0.3; disjoint A, C; find P(C | not A)", "the event implies the condition"),
     ],

@@ -43,7 +43,7 @@ def worked(problem):
         ("x ~ Beta(6, 4); find hdi(x, 90%)", ["L^5 (1 - L)^3 = U^5 (1 - U)^3", "x from L to U) = 0.9"]),
         ("x ~ Beta(2, 3); y ~ Binomial(15, x); observe y = 12; find E(x)", ["3/4 * 4/5 + 1/4 * 2/5"]),
         ("x ~ Normal(0, var=2); find P(x < 1)", ["Phi(1/sqrt(2))"]),
-        (HEIGHTS + "find interval(mu, 95%)", ["174.125", "Complete the square", "≈ 173.88 - 1.9600 * 2.4254"]),
+        (HEIGHTS + "find interval(mu, 95%)", ["174.125", "Complete the square", "≈ 173.88 - 1.96 * 2.4254"]),
         (HEIGHTS + "find x[next]", ["25 + 100/17"]),
         (WEATHER + "find P(z[4] = 1)", ["0.2 * 108/139 + 0.6 * 31/139"]),
         (

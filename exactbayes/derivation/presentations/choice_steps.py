@@ -16,7 +16,7 @@ from exactbayes.derivation.presentations.updating import beliefs
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, listed
 from exactbayes.derivation.written import Called, Message, Minus, Over, Plus, Rate, Slot, Times, Typed, agrees, meaning
 from exactbayes.inference.events.event_records import OpenEvents
 from exactbayes.inference.trace import LinearLoss, Posed, QuadraticLoss, Scanned, Shortlisted
@@ -57,8 +57,11 @@ def tie(stage: Stage, answer: Answer, first: sp.Basic, second: sp.Basic) -> Step
         if ask is Ask.INDEPENDENT:
             numbers = Times(*(Typed(stage.memory.values[one]) for one in asked[1:]))
             yield Calculation(Times(*asked[1:]), [Line(numbers), Line(stage.tidy(meaning(numbers)))])
-        verdict = f" are {ask}." if answer.exact == Label("true") else f" are not {ask}."
-        yield Note("So ", first, " and ", second, verdict, title=ANSWER)
+        verdict = f" are {ask}" if answer.exact == Label("true") else f" are not {ask}"
+        given = [*stage.held, *stage.names(stage.observations)]
+        yield Note(
+            "So ", first, " and ", second, verdict, *([" given ", *listed(given)] if given else []), ".", title=ANSWER
+        )
 
 
 def decision(stage: Stage, answer: Answer, objective: sp.Expr, action: sp.Symbol, allowed: sp.Basic) -> Steps:

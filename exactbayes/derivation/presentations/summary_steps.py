@@ -18,10 +18,11 @@ from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, MOST_TERM
 from exactbayes.derivation.presentations.density_update import DensityUpdate
 from exactbayes.derivation.presentations.transformations import transformed
 from exactbayes.derivation.presentations.updating import beliefs, posterior_of, stages, summed_out, table_of
+from exactbayes.derivation.presentations.weighed_distributions import distribution_steps
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import antiderivative, is_short, kernel, over, ranges, single
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.trace_view import distribution_steps, weight_steps
+from exactbayes.derivation.trace_view import weight_steps
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Tabulation, Word, Work, listed
 from exactbayes.derivation.written import (
     Area,

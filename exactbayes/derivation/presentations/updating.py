@@ -22,11 +22,12 @@ from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, BayesTabl
 from exactbayes.derivation.presentations.density_update import DensityUpdate
 from exactbayes.derivation.presentations.forward_pass import forward_pass, is_filtered
 from exactbayes.derivation.presentations.joint_posterior import JointPosterior
+from exactbayes.derivation.presentations.weighed_distributions import distribution_steps
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.reading.selection import pieces
 from exactbayes.derivation.shapes import is_numerical, is_regular, is_short, kernel, over, rule_names, single
 from exactbayes.derivation.stage import Stage, as_symbol
-from exactbayes.derivation.trace_view import distribution_steps, factors_holding
+from exactbayes.derivation.trace_view import factors_holding
 from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, listed, together
 from exactbayes.derivation.written import Times, posterior
 from exactbayes.model.answers import Distribution
