@@ -47,6 +47,11 @@ def stated(problem):
             "z[i] ~ Bernoulli(1/2); y[i] ~ Poisson(5 if z[i] = 1 else 2)",
             [r"z_{i} = 1 \overset{\text{ind}}{\sim} \text{Poisson}(5)", r"z_{i} = 0 \overset{\text{ind}}{\sim}"],
         ),
+        (
+            "c ~ Uniform{a, b}; y ~ Bernoulli({a: 0.1, b: 0.7}[c]); r | c = a ~ Uniform{1..2}\n"
+            "r | c = b ~ {1: 1/4, 2: 3/4}",
+            [r"y \mid c = \text{b} \sim \text{Bernoulli}(0.7)", r"$P(r \mid c = \text{a})$ & $1/2$ & $1/2$"],
+        ),
         ("c ~ proportional {red: 3, blue: 1}", ["$P(c)$ & $3/4$ & $1/4$"]),
         ("t ~ Jeffreys on (0, oo); y ~ Poisson(t)", ["Give $t$ the Jeffreys prior, for $t > 0$."]),
     ],

@@ -12,10 +12,21 @@ from itertools import chain
 
 import sympy as sp
 
-from exactbayes.calculus.algebra.nodes import Choice, Data, Label
+from exactbayes.calculus.algebra.nodes import Choice, Data, Label, Lookup
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.derivation.work import listed
-from exactbayes.model.laws import Formula, Jeffreys, Named, Point, Table, Urn, expressions, transformed
+from exactbayes.model.laws import (
+    Formula,
+    Jeffreys,
+    Law,
+    Named,
+    Point,
+    Table,
+    UniformGrid,
+    Urn,
+    expressions,
+    transformed,
+)
 from exactbayes.model.matrices import DEFINITE
 from exactbayes.model.model import Case, Model, Variable
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Run, Summary, declared_symbol
@@ -98,7 +109,13 @@ class ModelLines:
         pinned = {x.lhs for x in equations if isinstance(x, sp.Eq)}
         parts = [x for value in values for x in self._unknowns(value) if x not in variable.symbols and x not in pinned]
         forms = [self.layout.whole(x) if isinstance(x, Run) else self._whole_vector(x) for x in parts]
-        first = [words("otherwise")] if condition is None else [self.layout.whole(condition)] * (condition != sp.true)
+        first = (
+            [words("otherwise")]
+            if condition is None
+            else []
+            if condition is sp.true
+            else conjuncts(self.layout.whole(condition))
+        )
         return first + list({text(form): form for form in forms}.values())
 
     def _unknowns(self, value: sp.Basic) -> Iterator[sp.Expr]:
@@ -140,13 +157,14 @@ class ModelLines:
                 *expressions(law), *(x.condition for x in (case, *variable.cases) if x.condition is not None)
             )
             sign = "iid" if values.free_symbols.isdisjoint({variable.index, variable.group}) else "ind"
-        if _is_even(law):
-            assert isinstance(law, Table)
-            keys = f.Group("{", tuple(key_form(key, layout) for key, _ in law.rows), "}")
-            return f.joined(sign, f.conditioned([subject], givens), f.joined("", words("Uniform"), keys))
         if isinstance(law, Named) and law.family.shape:
             law = replace(law, written=tuple((key, self._by_name(value)) for key, value in law.written))
-        return f.joined(sign, f.conditioned([subject], givens), law_form(law, layout))
+        form = law_form(law, layout)
+        if isinstance(law, Table) and _is_even(law):
+            form = f.joined("", words("Uniform"), f.Group("{", tuple(key_form(x, layout) for x, _ in law.rows), "}"))
+        if case.condition is None:
+            return f.joined(sign, f.conditioned([subject], givens[1:]), phrase(form, "otherwise"))
+        return f.joined(sign, f.conditioned([subject], givens), form)
 
     def _by_name(self, value: sp.Basic) -> sp.Basic:
         """A vector or a matrix that reading the problem wrote out, as 0, Xw, σ²V₀ or σ²I again."""
@@ -217,13 +235,17 @@ class ModelLines:
         if isinstance(law, Urn) and is_alone and variable.index is not None and variable.group is None:
             draws = f.joined(",", *(self._subject(variable, place)[1][0] for place in (1, 2)), DOTS)
             return [Sentence(draws, " are drawn without replacement from ", *self._contents(law), ".")]
-        tables = [case.law for _, case in rows if isinstance(case.law, Table) and case.condition is not None]
+        tables = [table for _, case in rows if (table := _as_table(case.law))]
         if len(tables) < len(rows) or any(len(dict(table.rows)) < len(table.rows) for table in tables):
             return []
         if len(own) == 2 and is_alone and variable.index is None:
             return self._two_way(variable, tables[0])
         keys = list(dict.fromkeys(key for table in tables for key, _ in table.rows))
-        if len(own) > 1 or len(keys) > _MOST_COLUMNS or all(map(_is_even, tables)):
+        if (
+            len(own) > 1
+            or len(keys) > _MOST_COLUMNS
+            or all(_is_even(case.law) or isinstance(case.law, UniformGrid) for _, case in rows)
+        ):
             return []
         body = []
         for (_, case), table in zip(rows, tables, strict=True):
@@ -255,6 +277,11 @@ class ModelLines:
         ]
 
 
+def conjuncts(condition: Form) -> list[Form]:
+    """The parts of an `and`."""
+    return [*condition.operands] if isinstance(condition, f.Infix) and condition.signs[0] == "and" else [condition]
+
+
 def is_whole_line(span: Span) -> bool:
     return bool(span.low == -sp.oo and span.high == sp.oo and not span.integer)
 
@@ -270,20 +297,39 @@ def _is_number(value: sp.Basic) -> bool:
     return isinstance(value, sp.Expr) and not isinstance(value, Label | Data | sp.MatrixExpr)
 
 
-def _is_even(law: object) -> bool:
+def _is_even(law: Law) -> bool:
     """Whether it is a short table of equal chances."""
     return isinstance(law, Table) and 1 < len(law.rows) <= 12 and len({weight for _, weight in law.rows}) == 1
 
 
 def _by_choice(case: Case) -> list[Case]:
-    """A family whose arguments are chosen by one condition, as a line for each side of it."""
-    choices = sp.Tuple(*expressions(case.law)).atoms(Choice) if isinstance(case.law, Named) else set()
-    conditions = {choice.args[0] for choice in choices}
-    if len(conditions) != 1 or case.condition is not sp.true or not (condition := conditions.pop()).is_Relational:
+    """A family whose arguments are chosen by one condition or one key, as a line for each way that it may fall."""
+    choices = sp.Tuple(*expressions(case.law)).atoms(Choice, Lookup) if isinstance(case.law, Named) else set()
+    ways = {choice: _ways(choice) for choice in choices}
+    conditions = {tuple(way) for way in ways.values()}
+    if len(conditions) != 1 or case.condition is not sp.true:
         return [case]
 
-    def side(place: int, holds: sp.Basic) -> Case:
-        chosen = {choice: choice.args[place] for choice in choices}
-        return Case(transformed(case.law, lambda value: value.xreplace(chosen)), holds)
+    def under(condition: sp.Basic) -> Case:
+        chosen = {choice: way[condition] for choice, way in ways.items()}
+        return Case(transformed(case.law, lambda value: value.xreplace(chosen)), condition)
 
-    return [side(1, condition), side(2, ~condition)]
+    return list(map(under, conditions.pop())) or [case]
+
+
+def _ways(choice: sp.Expr) -> dict[sp.Basic, sp.Expr]:
+    """Its value under each condition."""
+    deciding, first, second = choice.args
+    if isinstance(choice, Lookup):
+        return {sp.Eq(deciding, key, evaluate=False): value for key, value in zip(first, second, strict=True)}
+    return {deciding: first, ~deciding: second} if deciding.is_Relational else {}
+
+
+def _as_table(law: Law) -> Table | None:
+    if (
+        isinstance(law, UniformGrid)
+        and (steps := (law.last - law.first) / law.step).is_Integer
+        and steps < _MOST_COLUMNS
+    ):
+        return Table(tuple(((law.first + k * law.step,), 1 / (steps + 1)) for k in range(steps + 1)))
+    return law if isinstance(law, Table) else None

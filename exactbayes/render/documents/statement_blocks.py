@@ -43,6 +43,7 @@ from exactbayes.render.documents.blocks import Block, Equation, Part, Sentence, 
 from exactbayes.render.documents.model_lines import (
     ModelLines,
     Row,
+    conjuncts,
     is_marked_independent,
     is_whole_line,
     own_values,
@@ -133,7 +134,7 @@ def observed(observations: Iterable[Observation], layout: Layout) -> list[Part]:
     """The observations as parts of a sentence. A long sample comes with its total."""
     items: list[list[Part]] = []
     for seen in observations:
-        items.append([observation_form(seen, layout)])
+        items.append([*listed(conjuncts(observation_form(seen, layout)))])
         values = (
             seen.columns[0] if isinstance(seen, ObservedSample) and seen.symbols[0] in layout.notation.summed else ()
         )
