@@ -236,16 +236,14 @@ class ModelLines:
             draws = f.joined(",", *(self._subject(variable, place)[1][0] for place in (1, 2)), DOTS)
             return [Sentence(draws, " are drawn without replacement from ", *self._contents(law), ".")]
         tables = [table for _, case in rows if (table := _as_table(case.law))]
-        if len(tables) < len(rows) or any(len(dict(table.rows)) < len(table.rows) for table in tables):
+        is_listed = any(isinstance(case.law, Table) and (len(own) > 1 or not _is_even(case.law)) for _, case in rows)
+        if not is_listed or len(tables) < len(rows) or any(len(dict(table.rows)) < len(table.rows) for table in tables):
             return []
         if len(own) == 2 and is_alone and variable.index is None:
             return self._two_way(variable, tables[0])
         keys = list(dict.fromkeys(key for table in tables for key, _ in table.rows))
-        if (
-            len(own) > 1
-            or len(keys) > _MOST_COLUMNS
-            or all(_is_even(case.law) or isinstance(case.law, UniformGrid) for _, case in rows)
-        ):
+        keys = sorted(keys) if all(x.is_Rational for key in keys for x in key) else keys
+        if len(own) > 1 or len(keys) > _MOST_COLUMNS:
             return []
         body = []
         for (_, case), table in zip(rows, tables, strict=True):
@@ -332,4 +330,6 @@ def _as_table(law: Law) -> Table | None:
         and steps < _MOST_COLUMNS
     ):
         return Table(tuple(((law.first + k * law.step,), 1 / (steps + 1)) for k in range(steps + 1)))
+    if isinstance(law, Point) and not law.value.free_symbols:
+        return Table((((law.value,), sp.S.One),))
     return law if isinstance(law, Table) else None

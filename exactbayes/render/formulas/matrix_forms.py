@@ -51,7 +51,10 @@ def matrix_form(value: sp.Expr, layout: PartLayout) -> Form:
             return f.Call("det", parts([value.arg]))
         case MatrixElement():
             places = [value.i + 1] if value.parent.cols == 1 else [value.i + 1, value.j + 1]
-            return f.Indexed(parts([value.parent])[0], (f.joined(",", *parts(places)),))
+            parent = parts([value.parent])[0]
+            if isinstance(parent, f.Name) and not parent.name.isalpha():  # it has a subscript of its own
+                parent = f.Spelt(parent, f.Group("(", (parent,), ")"))
+            return f.Indexed(parent, (f.joined(",", *parts(places)),))
         case sp.MatPow():
             return _power(parts([value.base])[0], value.exp, layout)
         case sp.MatAdd():
