@@ -12,6 +12,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.matrix_entries import ScaledIdentity, as_expression
+from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.matrices import MatrixDraw, MatrixQuestion, MatrixSummary
 from exactbayes.model.shares import Repeated, Shares
 from exactbayes.render.formulas import forms as f
@@ -52,7 +53,7 @@ def matrix_form(value: sp.Expr, layout: PartLayout) -> Form:
         case MatrixElement():
             places = [value.i + 1] if value.parent.cols == 1 else [value.i + 1, value.j + 1]
             parent = parts([value.parent])[0]
-            if isinstance(parent, f.Name) and not parent.name.isalpha():  # it has a subscript of its own
+            if isinstance(value.parent, Shorthand) and "_" in value.parent.name:  # or its subscripts would run on
                 parent = f.Spelt(parent, f.Group("(", (parent,), ")"))
             return f.Indexed(parent, (f.joined(",", *parts(places)),))
         case sp.MatPow():
