@@ -45,6 +45,7 @@ def worked(problem):
         (COIN + "e = E(p | y); find E((e - p)^2 | p); find E((e - p)^2)", ["variance plus squared bias"]),
         (COUNT + "z ~ Poisson(2p); observe y = 4; find Var(z)", ["law of total variance"]),
         (COUNT + "z ~ Normal(p + y, sd=1); observe y = 4; find E(z^2)", []),
+        ("N ~ Poisson(3); x[i] ~ Bernoulli(1/4); find Var(sum(x[1..N]))", ["law of total variance"]),
         (COUNT + "find y", ["predictive", "the kernel of a gamma distribution"]),
         (COUNT + "observe y = 4; find argmin(E((p - d)^2), d)", ["differentiate", "3d = 7"]),
         ("assume a > 1; p ~ Beta(a, 3a); find solve(mode(p) = 5/22, a)", ["Setting this to 0", "Multiplied out"]),

@@ -18,7 +18,7 @@ from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Calculation, Line, Steps, Work, listed
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work, listed
 from exactbayes.derivation.written import Minus, Plus, Raised, Slot, Times, agrees, carried_out, meaning
 from exactbayes.inference.restating.shorthands import letters_in
 from exactbayes.model.asks import Ask
@@ -133,7 +133,10 @@ class _Algebra:
             return (yield from self._posteriors(parts)), ()
         laws = {x: law_formulas.law_of(graph, self._draw(x), pinned(stage.observations)) for x in last}
         parents = (parent for x in last for parent in graph.parents(self._draw(x)))
-        given = self._random(*map(self._plain, parents), *(x for x in parts if x not in last))
+        ends = [end for x in last if isinstance(x, Aggregate) for end in (x.low, x.high)]
+        if not graph.ancestors(sp.Tuple(*ends).free_symbols).isdisjoint(map(self._sequence, last)):
+            raise NotRecorded  # the draws decide how many there are
+        given = self._random(*map(self._plain, (*parents, *ends)), *(x for x in parts if x not in last))
         found = {}
         for x, law in laws.items():
             is_alike = not isinstance(x, Aggregate) or law == law_formulas.law_of(
@@ -169,7 +172,8 @@ class _Algebra:
                 centre * count if is_sum else centre,
                 spread and (spread * count if is_sum else spread / count),
             )
-        asked = (self._ask(Ask.MEAN, given, part), self._ask(Ask.VARIANCE, given, part))
+        name = next((x for x in self.stage.model.owners if self.graph.opened(x) == part), part)
+        asked = (self._ask(Ask.MEAN, given, name), self._ask(Ask.VARIANCE, given, name))
         return _Moments(law, asked, (centre, spread))
 
     def _ask(self, ask: Ask, given: Parts, *subjects: sp.Expr) -> Query:
@@ -332,12 +336,18 @@ class _Algebra:
             stage.ask(Ask.MEAN, within) if self._random(within) else within,
             self._spread((), *centres) if all(map(self._random, centres)) else sp.S.Zero,
         )
-        average = yield from self.mean(within)
-        between = yield from self.covariance(*centres)
         why = self._reason(layer, "mean and variance") if terms else "they are conditionally independent"
         lines = [Line(rule, f"law of total {'variance' if is_variance else 'covariance'}"), Line(formulas, why)]
+        if self._random(within) and all(map(self._random, centres)):  # the plan comes before its two parts
+            yield from (Calculation(left, lines), Note("Take the two terms in turn."))
+            lines = []
+        average = yield from self.mean(within)
+        between = yield from self.covariance(*centres)
         total = stage.tidy(average + between)
-        lines += [Line(Plus(Slot("within", average), Slot("between", between)), "substitute"), Line(total, "simplify")]
+        lines.append(
+            Line(Plus(Slot("within", average), Slot("between", between)), "substitute" if lines else "add the two")
+        )
+        lines.append(Line(total, "simplify"))
         yield Calculation(left, lines)
         return total
 
