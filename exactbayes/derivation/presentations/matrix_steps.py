@@ -101,7 +101,7 @@ def _normal_kernel(update: VectorUpdate) -> Steps:
         if update.line:
             words: list[Word] = ["The integral over ", update.line.intercept, " is free of ", name, ", which leaves"]
         else:
-            words = ["Only the square holds ", name, ", and it makes"]
+            words = ["Only the completed square holds ", name, ", and it makes"]
         yield Note(*words, " the kernel of a normal distribution:")
 
 
@@ -178,11 +178,22 @@ def _law_found(update: VectorUpdate, subject: sp.Expr, law: Named, answer: Answe
     if not (numbers or is_numeric) and found is answer.law:
         yield Conclusion(asked, replace(answer, law=law), final=True)
         return
-    if not was_stated or numbers:
+    rounded = Named(found.family, tuple(map(_in_decimals, found.arguments)))
+    is_rounded = sp.Tuple(*rounded.arguments).has(Near) and found is answer.law
+    if not was_stated or numbers or is_rounded:
         yield update.stated(subject, law, *_held(update))
         yield from (Note("With the numbers of the problem,"), *numbers) if numbers else ()
-        yield Note("So" if numbers else "That is,")
-    yield Conclusion(asked, answer, final=True)
+        yield Note("So" if numbers else "That is", ", in rounded decimals," if is_rounded else "" if numbers else ",")
+    yield Conclusion(asked, replace(answer, law=rounded) if is_rounded else answer, final=True)
+
+
+def _in_decimals(value: sp.Basic) -> sp.Basic:
+    """The argument of a law, if its fractions are long."""
+    if value.is_Pow or value.is_Mul:  # the scale of a t is a root
+        shown = _root(value**2) if (value**2).is_Rational else value
+    else:
+        shown = readable(as_expression(value) if isinstance(value, sp.Tuple) else value)
+    return shown if shown.has(Near) else value
 
 
 def _value_found(update: VectorUpdate, asked: Query, lines: list[Line], answer: Answer) -> Steps:
@@ -198,6 +209,9 @@ def _value_found(update: VectorUpdate, asked: Query, lines: list[Line], answer: 
     if letters.is_number(value) or numbers:
         if letters.is_number(value) and not isinstance(value, MatrixElement):
             lines += [Line(line.value, "substitute") for line in letters.lines(value)[:-1][:1]]
+        if isinstance(exact, sp.Tuple) and _in_decimals(exact) != exact:
+            yield from (Calculation(asked, lines), Conclusion(asked, answer, final=True))
+            return
         lines.append(Line(as_expression(exact) if isinstance(exact, sp.Tuple) else exact))
     yield Calculation(asked, lines, final=answer)
 

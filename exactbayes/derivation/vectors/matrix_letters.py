@@ -23,7 +23,7 @@ from exactbayes.calculus.solving.equality import same
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.vectors.matrix_lines import LARGEST_SHOWN, computed, mul, readable, spelt, split, stepwise
-from exactbayes.derivation.work import Calculation, Definitions, Line, Steps
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, listed
 from exactbayes.derivation.written import Written
 from exactbayes.inference.grounding.statistics import raw
 from exactbayes.inference.matrices.matrix_terms import signs_of
@@ -31,6 +31,7 @@ from exactbayes.inference.restating.shorthands import Shorthand, letters_in, sho
 from exactbayes.model.matrices import MatrixSummary
 from exactbayes.model.sequences import Statistic, Summary
 
+_ROLES = {"n": "the number of observations is ", "d": "the dimension is ", "X": "the design matrix is "}
 _MOST_ADDED = 4  # draws whose terms in a sum are written out
 
 
@@ -131,10 +132,17 @@ class Letters:
             if _fits(product) and self.is_number(product) and self.stage.memory.is_new("worked", product):
                 yield Calculation(product, [Line(readable(computed(self.plain(product))))])
 
-    def introduced(self, *values: sp.Basic) -> Definitions:
-        """The letters in these formulas that stand for numbers of the problem, in one sentence."""
-        given = filter(_is_given, letters_in(sp.Tuple(*values)))
-        return Definitions(sorted(given, key=lambda letter: (bool(letter.is_Matrix), "_" in letter.name)))
+    def introduced(self, *values: sp.Basic) -> Steps:
+        """What the letters in these formulas are that stand for numbers of the problem."""
+        shown = self.stage.memory.shown
+        given = [x for x in letters_in(sp.Tuple(*values)) if _is_given(x) and ("letter", x) not in shown]
+        given.sort(key=lambda letter: (bool(letter.is_Matrix), letter.name != "n"))
+        parts = [[_ROLES[x.name], _defined(x)] for x in given if x.name in _ROLES]
+        if priors := [_defined(x) for x in given if x.name.endswith("_0")]:
+            parts.append(["the prior has ", *listed(priors)])
+        if parts:
+            said = (word for part in listed(parts) for word in ([part] if isinstance(part, str) else part))
+            yield Note("Here ", *said, ".")
 
     def _products(self, value: sp.Basic) -> Iterator[sp.Expr]:
         """Those of given matrices alone, such as XᵀX, without any number in front."""
@@ -169,6 +177,10 @@ class Letters:
         if isinstance(value, sp.Transpose) and isinstance(parts[0], sp.MatrixBase):
             return parts[0].T
         return value.func(*parts)
+
+
+def _defined(letter: sp.Expr) -> sp.Basic:
+    return sp.Eq(letter, letter.value, evaluate=False)
 
 
 def _is_given(letter: sp.Basic) -> bool:

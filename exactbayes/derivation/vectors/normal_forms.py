@@ -121,7 +121,7 @@ def _stem(name: sp.Expr) -> str:
 def _summed(*covs: sp.MatrixExpr) -> sp.MatrixExpr:
     """Multiples of the identity share it."""
     if all(split(cov)[1][0].is_Identity and len(split(cov)[1]) == 1 for cov in covs):
-        return mul(total(*(split(cov)[0] for cov in covs)), sp.Identity(covs[0].rows))
+        return mul(sp.together(sp.Add(*(split(cov)[0] for cov in covs))), sp.Identity(covs[0].rows))
     return add(*covs)
 
 

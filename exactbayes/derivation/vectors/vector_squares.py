@@ -137,7 +137,7 @@ def _summarized(
 ) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
     """The centre of a sample, and its scatter about that: the sample's own mean if the law's mean is unknown."""
     assert factor.ends
-    ends = factor.ends
+    ends = (ONE, count) if factor.ends[0] == 1 else factor.ends
 
     def summed(body: sp.Expr) -> sp.Expr:
         run = Aggregate(Summary.SUM, body, SLICE_INDEX, *ends)
