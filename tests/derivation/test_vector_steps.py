@@ -15,6 +15,7 @@ from exactbayes.model.answers import Answer
 from exactbayes.model.matrices import MatrixDraw
 from exactbayes.model.sequences import Statistic
 from exactbayes.render.documents.style import Style
+from exactbayes.render.documents.typed_algebra import with_algebra
 from exactbayes.render.documents.worked_solutions import Workbook
 
 DESIGN = "assume n, p in {1..oo}; assume a, b, g > 0; assume X in Matrices(n, p); "
@@ -193,3 +194,20 @@ def test_a_long_design_is_not_written_out():
     )
     assert "transpose(X) @ X = [[20, 2210], [2210, 244870]]" in shown
     assert "[1, 102]" not in shown
+
+
+def test_a_block_of_normals_shows_its_precision_and_its_mean():
+    chain = "; ".join(f"{x} ~ Normal({before}, sd=1)" for before, x in zip("0abcd", "abcde", strict=True))
+    text = f"{chain}; observe e = 2; find b"
+    assert "[2/5, 4/5, 6/5, 8/5]" in solution(text)
+    assert check_symbolic(text, questions=False) >= 4
+
+
+def test_typed_algebra_shows_its_intermediate_matrices():
+    text = (
+        f"{NUMBERS}find det(transpose(X) @ X); find trace(X @ inverse(transpose(X) @ X + identity(2)) @ transpose(X))"
+    )
+    book = Workbook("text", Style())
+    shown = "\n".join(book.text(with_algebra(found)) for found in results(read(text)) if isinstance(found, Answer))
+    assert "4 * 21 - 7 * 7" in shown
+    assert "inverse([[5, 7], [7, 22]])" in shown

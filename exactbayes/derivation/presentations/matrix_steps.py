@@ -11,7 +11,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from exactbayes.calculus.algebra.matrix_entries import as_expression
+from exactbayes.calculus.algebra.matrix_entries import as_entries, as_expression, rows_of
 from exactbayes.derivation.presentations import dirichlet_steps
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
@@ -192,7 +192,8 @@ def _in_decimals(value: sp.Basic) -> sp.Basic:
     if value.is_Pow or value.is_Mul:  # the scale of a t is a root
         shown = _root(value**2) if (value**2).is_Rational else value
     else:
-        shown = readable(as_expression(value) if isinstance(value, sp.Tuple) else value)
+        shown = readable(sp.ImmutableMatrix(rows_of(value)) if isinstance(value, sp.Tuple) else value)
+        shown = as_entries(shown) if isinstance(value, sp.Tuple) else shown
     return shown if shown.has(Near) else value
 
 

@@ -10,7 +10,7 @@ from exactbayes.calculus.algebra.matrix_entries import as_expression, rows_of
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.vectors.matrix_letters import Letters
-from exactbayes.derivation.vectors.matrix_lines import computed, mul, readable, split
+from exactbayes.derivation.vectors.matrix_lines import LARGEST_SHOWN, computed, mul, readable, split
 from exactbayes.derivation.work import Calculation, Line, Steps
 from exactbayes.derivation.written import Minus, Plus, Times
 from exactbayes.model.answers import Answer, Record, Value, Values
@@ -37,8 +37,11 @@ def arithmetic(stage: Stage, record: TypedAlgebra, answer: Answer) -> Steps:
         if others and first.rows > first.cols:  # the smaller product has the same trace
             value = sp.Trace(mul(number, *others, first))
             lines.append(Line(value, "the trace is cyclic"))
-    yield from letters.products(value)
-    lines += letters.lines(value, most=6)[:-1]
+    if steps := letters.lines(value, most=6)[:-1]:
+        yield from letters.products(value)
+    elif isinstance(value, sp.MatMul) and max(size for x in named for size in x.shape) <= LARGEST_SHOWN:
+        steps = [Line(readable(mul(*(computed(letters.plain(x)) for x in value.args))))]
+    lines += steps
     inner = computed(letters.plain(value.arg)) if isinstance(value, sp.Trace | sp.Determinant) else None
     if isinstance(inner, sp.MatrixBase) and isinstance(value, sp.Trace) and 1 < inner.rows <= 4:
         lines.append(Line(readable(Plus(*inner.diagonal())), "add the diagonal"))

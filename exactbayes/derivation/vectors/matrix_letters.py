@@ -71,9 +71,9 @@ class Letters:
         common, rest = words.factored(value)
         if not rest.terms[0][0]:
             return mul(common, sp.Identity(value.shape[0]))
-        for own, listed in self._lists:
-            if (shape := (len(rows_of(listed)), len(rows_of(listed)[0]))) == value.shape and shape != (1, 1):
-                other = Reader().matrix(listed)
+        for own, stated in self._lists:
+            if (shape := (len(rows_of(stated)), len(rows_of(stated)[0]))) == value.shape and shape != (1, 1):
+                other = Reader().matrix(stated)
                 ratio = words.leading(value) / words.leading(other) if other.terms else sp.S.Zero
                 if words.times(ratio, other) == value and (ratio == 1 or shape[0] == shape[1]):
                     return mul(ratio, self.own(own, written(other)))
@@ -191,7 +191,10 @@ def _is_given(letter: sp.Basic) -> bool:
 
 
 def _is_of_given(matrix: sp.MatrixExpr) -> bool:
-    return not matrix.has(MatrixSummary) and all(map(_is_given, matrix.atoms(sp.MatrixSymbol)))
+    """Whether it is a given matrix, its transpose or its inverse, or a sum of given vectors."""
+    inner = matrix.arg if isinstance(matrix, sp.Transpose | sp.Inverse) else matrix
+    is_plain = isinstance(inner, Shorthand) or (inner.cols == 1 and not inner.has(MatrixSummary))
+    return is_plain and all(map(_is_given, matrix.atoms(sp.MatrixSymbol)))
 
 
 def _is_product(value: sp.Basic) -> bool:

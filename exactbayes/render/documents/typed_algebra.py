@@ -42,6 +42,8 @@ def with_algebra(answer: Answer) -> Answer:
 def _formula(tree: Tree, lists: dict[str, sp.Basic]) -> sp.Expr:
     tree = tree.bare
     parts = [_formula(part, lists) for part in tree.parts]
+    if tree.kind == "group" and len(parts) == 1:
+        return parts[0]
     if tree.kind == "name":
         return sp.MatrixSymbol(tree.text, *shape_of(lists[tree.text]))
     if tree.kind == "number":

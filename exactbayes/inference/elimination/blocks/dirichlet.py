@@ -19,6 +19,7 @@ from exactbayes.calculus.algebra.polynomials import Ring, TooBig, atoms_of, coll
 from exactbayes.calculus.algebra.rational_functions import natural
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.inference.elimination.blocks.block_records import SolvedShares
 from exactbayes.inference.elimination.blocks.interface import Interface, law_of, with_expressions, with_laws
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.inference.elimination.weights import Weight
@@ -145,7 +146,8 @@ class _Vector:
         left: list[DrawNode] = []
         if self.cells or self.multinomial:
             rest, left = self._in_cells(shapes)
-        block = SolvedBlock("Dirichlet", self.shares, (Weight.of(sp.Mul(*self.factors)),), (*laws, *left))
+        weights, prior, counts = (Weight.of(sp.Mul(*self.factors)),), tuple(self.prior), tuple(map(sp.S, self.counts))
+        block = SolvedShares("Dirichlet", self.shares, weights, (*laws, *left), prior=prior, counts=counts)
         if len(left) == 1 and (mean := self._mean_of_last_factor(rest, left[0])) is not None:
             formula, place = rest.factors[-1]
             rest = replace(rest, factors=[*rest.factors[:-1], (mean, place)])

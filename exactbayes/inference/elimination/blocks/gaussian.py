@@ -10,6 +10,7 @@ is left then holds v, and the rules integrate that out as they would for a singl
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -29,6 +30,7 @@ from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.calculus.integration.kernel import positive_power
 from exactbayes.calculus.integration.task import provisos
 from exactbayes.errors import Unsupported
+from exactbayes.inference.elimination.blocks.block_records import SolvedNormals
 from exactbayes.inference.elimination.blocks.interface import Coefficients, Interface
 from exactbayes.inference.elimination.blocks.normal_residuals import NormalPart, Residual
 from exactbayes.inference.elimination.blocks.row_sums import RowSums, Value, column_values, row_sums
@@ -77,7 +79,9 @@ class NormalBlock:
         weights, needed = self._weights(squares, len(self.part.equations))
         laws = self._laws(list(interface.forms), forms, squares)
         parameters, pivots = in_fixed_order(self.part.parameters), self._short_pivots(squares)
-        return SolvedBlock("normal", tuple(self.variables), weights, laws, needed, parameters, pivots=pivots)
+        free = tuple(x for x in self.variables if x not in self.solutions)
+        own = (tuple(self.variables), weights, laws, needed, parameters)
+        return SolvedNormals("normal", *own, pivots=pivots, free=free, exponent=self._written_exponent)
 
     def _short_pivots(self, squares: CompletedSquares) -> tuple[sp.Expr, ...]:
         """The sums of two or three terms among the pivots' factors, by which a weighted mean is set out."""
@@ -169,6 +173,22 @@ class NormalBlock:
     def _exponent(self) -> QuadraticForm:
         """The sum of each squared residual over its variance."""
         exponent = QuadraticForm(x for x in self.variables if x not in self.solutions)
+        for forms, weights in self._exponent_terms():
+            exponent.add(forms, weights)
+        return exponent
+
+    def _written_exponent(self) -> list[sp.Expr]:
+        expression, terms = self.field.expression, []
+        for forms, weights in self._exponent_terms():
+            sums = [
+                sp.Add(expression(one.constant), *(expression(c) * x for x, c in one.terms.items())) for one in forms
+            ]
+            products = zip(itertools.product(sums, sums), itertools.chain(*weights), strict=True)
+            terms.append(sp.Add(*(sp.Mul(expression(weight), *pair) for pair, weight in products)))
+        return terms
+
+    def _exponent_terms(self) -> Iterable[tuple[list[LinearForm], list[list[Number]]]]:
+        """For each law, some linear forms and the weights of their products."""
         readings: dict[object, tuple[Number, list[LinearForm]]] = {}
         for node, residual, sums in self.squared:
             key = self._key(node, residual)
@@ -177,8 +197,7 @@ class NormalBlock:
                 readings[key] = 1 / self.field.of(_scale(node, residual)), list(map(self._linear, named))
             precision, in_slots = readings[key]
             forms = [self._resolved(_renamed(form, node.names)) for form in in_slots]
-            exponent.add(forms, [[precision * self._number(value) for value in line] for line in sums.products])
-        return exponent
+            yield forms, [[precision * self._number(value) for value in line] for line in sums.products]
 
     def _weights(self, squares: CompletedSquares, equations: int) -> tuple[tuple[Weight, ...], tuple[Boolean, ...]]:
         """The factors of the total weight, and what it takes of the symbols to be finite."""
