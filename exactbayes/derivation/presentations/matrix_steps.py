@@ -6,9 +6,11 @@ moment or an evidence is shown only if it is proven to be the engine's answer.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from exactbayes.calculus.algebra.matrix_entries import as_entries, as_expression, rows_of
@@ -176,7 +178,8 @@ def _law_found(update: VectorUpdate, subject: sp.Expr, law: Named, answer: Answe
     update.stated(subject, law)
     is_numeric = not sp.Tuple(*found.arguments).free_symbols - set(update.unknowns.scales)
     if not (numbers or is_numeric) and found is answer.law:
-        yield Conclusion(asked, replace(answer, law=law), final=True)
+        provisos = tuple(_on_remainder(update, proviso, answer) for proviso in answer.provisos)
+        yield Conclusion(asked, replace(answer, law=law, provisos=provisos), final=True)
         return
     rounded = Named(found.family, tuple(map(_in_decimals, found.arguments)))
     is_rounded = sp.Tuple(*rounded.arguments).has(Near) and found is answer.law
@@ -185,6 +188,16 @@ def _law_found(update: VectorUpdate, subject: sp.Expr, law: Named, answer: Answe
         yield from (Note("With the numbers of the problem,"), *numbers) if numbers else ()
         yield Note("So" if numbers else "That is", ", in rounded decimals," if is_rounded else "" if numbers else ",")
     yield Conclusion(asked, replace(answer, law=rounded) if is_rounded else answer, final=True)
+
+
+def _on_remainder(update: VectorUpdate, proviso: Boolean, answer: Answer) -> Boolean:
+    """As R > 0, if that is what it says."""
+    remainder = update.squares.remainder
+    if isinstance(proviso, sp.Gt) and remainder.is_Symbol and update.model:
+        with suppress(NotRecorded):
+            update.letters.require(remainder, proviso.lhs - proviso.rhs, answer.facts)
+            return sp.Gt(remainder, 0)
+    return proviso
 
 
 def _in_decimals(value: sp.Basic) -> sp.Basic:

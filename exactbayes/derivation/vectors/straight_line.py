@@ -64,15 +64,15 @@ class StraightLine:
         remainder = self.letters.new("R", Plus(self.Syy, Minus(self.Sxy**2 / self.Sxx)))
 
         def square(front: sp.Expr) -> sp.Expr:
-            return front * Plus(self.tilt(ONE), height)
+            return front * Plus(height, self.tilt(ONE))
 
         def summed(away: sp.Expr) -> sp.Expr:
             return Aggregate(Summary.SUM, Raised(away, 2), SLICE_INDEX, *self.ends)
 
         lines = [
-            Line(Plus(summed(centred), height), "deviations from a mean sum to zero"),
-            Line(Plus(self.Syy, Minus(2 * b * self.Sxy), b**2 * self.Sxx, height), "multiply out"),
-            Line(Plus(remainder, self.tilt(ONE), height), "add and subtract ", self.Sxy**2 / self.Sxx),
+            Line(Plus(height, summed(centred)), "deviations from a mean sum to zero"),
+            Line(Plus(height, b**2 * self.Sxx, Minus(2 * b * self.Sxy), self.Syy), "multiply out"),
+            Line(Plus(height, self.tilt(ONE), remainder), "add and subtract ", self.Sxy**2 / self.Sxx),
         ]
         mean, cov = sp.ImmutableMatrix([self.estimate]), sp.ImmutableMatrix([1 / self.Sxx])
         completed = Completed((a, b), sp.Integer(2), square, (n * self.Sxx) ** -sp.S.Half, mean, cov, lines)

@@ -175,9 +175,11 @@ def _regression(model: LinearModel, forms: list[_Form], found: Squares) -> None:
 
     powers = total(form(w, precision), trace(sp.Integer(-2), transposed(w), pull), *constants)
     lines = [Line(powers, "collect powers of ", w), Line(total(square(ONE), remainder), "add and subtract ", saved)]
-    size, volume = letters.number("d", sp.S(w.rows)), sp.sqrt(sp.Determinant(cov))
+    size = letters.number("d", sp.S(w.rows))
     simpler = _collapsed(letters, precision, cov, mean, remainder) if len(forms) > 1 else []
-    found.completed = Completed((w,), size, square, volume, mean, cov, lines, simpler)
+    if len(forms) == 1 and forms[0].weight.is_Identity and not found.splits:
+        simpler = [Note("Here ", mean, " is the least squares estimate, and ", remainder, " the residual sum of squares.")]
+    found.completed = Completed((w,), size, square, root_determinant(cov, size), mean, cov, lines, simpler)
 
 
 def _collapsed(letters: Letters, precision: sp.MatrixExpr, *named: sp.Expr) -> list[Work]:
