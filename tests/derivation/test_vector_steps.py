@@ -5,6 +5,7 @@ import math
 import any_point
 import numpy as np
 import pytest
+import sympy as sp
 from scipy.special import multigammaln
 from steps_checker import check_symbolic
 
@@ -168,6 +169,8 @@ def with_matrix_integrals(monkeypatch):
 
     monkeypatch.setattr(any_point.AnyPoint, "running", wider)
     monkeypatch.setattr(any_point.AnyPoint, "at", remembering)
+    # Sympy cannot list the free symbols of an integral over a matrix.
+    monkeypatch.setattr(sp.Integral, "free_symbols", property(lambda x: x.function.free_symbols - {*x.variables}))
 
 
 @pytest.mark.parametrize("name", PROBLEMS)

@@ -178,7 +178,9 @@ def _regression(model: LinearModel, forms: list[_Form], found: Squares) -> None:
     size = letters.number("d", sp.S(w.rows))
     simpler = _collapsed(letters, precision, cov, mean, remainder) if len(forms) > 1 else []
     if len(forms) == 1 and forms[0].weight.is_Identity and not found.splits:
-        simpler = [Note("Here ", mean, " is the least squares estimate, and ", remainder, " the residual sum of squares.")]
+        simpler = [
+            Note("Here ", mean, " is the least squares estimate, and ", remainder, " the residual sum of squares.")
+        ]
     found.completed = Completed((w,), size, square, root_determinant(cov, size), mean, cov, lines, simpler)
 
 
