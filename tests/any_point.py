@@ -134,6 +134,8 @@ class AnyPoint:
         match value:
             case Shorthand() | w.Slot():
                 return self.at(value.value, bound)
+            case sp.UnevaluatedExpr():
+                return self.at(value.args[0], bound)
             case Statistic():
                 return self.at(value.definition, bound)
             case KnownEntry():

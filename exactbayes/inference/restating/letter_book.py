@@ -130,7 +130,7 @@ class LetterBook:
         """What it stands for, in the letters that were made before it."""
         if letter in self.compounds:
             earlier = list(self.compounds)[: list(self.compounds).index(letter)]
-            return self.with_statistics(self.abbreviated(letter.value, earlier))
+            return _prior_first(self.with_statistics(self.abbreviated(letter.value, earlier)), letter.name)
         if not isinstance(letter.value, Statistic):
             return self.with_statistics(self.abbreviated(letter.value, ()))
         summary = letter.value.definition
@@ -235,6 +235,15 @@ def _updated(constant: sp.Expr, suffix: str) -> str | None:
     root = root_name(constant.name)
     stem = root.removesuffix("0").removesuffix("_")
     return f"{stem}_{suffix}{'' if root == constant.name else '^2'}" if stem.isalpha() else None
+
+
+def _prior_first(value: sp.Expr, name: str) -> sp.Expr:
+    """bₙ = b + S/2 + ...: a sum opens with the constant that it updates."""
+    terms = sorted(value.args, key=length) if value.is_Add and not value.is_Matrix else []
+    own = [x for x in terms if type(x) is sp.Symbol and _updated(x, name.partition("_")[2]) == name]
+    if not own or value != sp.Add(*terms):
+        return value
+    return sp.Add(sp.UnevaluatedExpr(own[0]), *(x for x in terms if x != own[0]), evaluate=False)
 
 
 def _sequence(draw: sp.Basic) -> str:

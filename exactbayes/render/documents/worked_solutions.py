@@ -44,7 +44,12 @@ class Workbook:
             return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
         verdict = list(map(as_prose, answer_blocks(answer, self.style)))
-        verdict.insert(0, Sentence("The claim is" if isinstance(verdict[0], Equation) else "", title="Verdict"))
+        if isinstance(verdict[0], Equation) and verdict[0].rights and verdict[1:]:
+            del verdict[0]  # the instruction has stated the claim
+        if type(verdict[0]) is Sentence:
+            verdict[0] = Sentence(*verdict[0].parts, title="Verdict")
+        else:
+            verdict.insert(0, Sentence(title="Verdict"))
         if not (isinstance(right, Value) and getattr(answer, "is_inequality", False)):
             return [*(self.blocks(right, stated) if right else ()), *verdict]
         steps = self._explainer.work(
