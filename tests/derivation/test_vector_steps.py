@@ -80,6 +80,11 @@ PROBLEMS = {
         "find Sigma; find mu; find E(Sigma); find Sigma[1, 1]; find mu[2]",
         ["= [[2, -1], [-1, 14]]", "[Wishart's integral]"],
     ),
+    "known covariance": (
+        "mu ~ MultivariateNormal([0, 1], cov=[[2, 1], [1, 2]]); y[i] ~ MultivariateNormal(mu, cov=[[1, 0], [0, 4]]); "
+        "observe y = [[1, 2], [3, 1]]; find mu; find evidence",
+        ["[deviations from ybar sum to zero]"],
+    ),
     "line": (
         f"{LINE}y[i] ~ Normal(a + b*x[i], var=v); new ~ Normal(a + b*z, var=v); observe y[1..n]; "
         "find v; find b; find a; find new",
@@ -91,7 +96,7 @@ PROBLEMS = {
         ["Dirichlet([alpha + n_1, alpha + n_2, alpha + n_3])", "[Dirichlet's integral]"],
     ),
 }
-DRAWS = {"shares": {f"x[{i}]": i % 3 + 1 for i in range(1, 8)}}
+DRAWS = {"shares": {f"x[{i}]": i % 3 + 1 for i in range(1, 8)}, "known covariance": {"y[1]": [1, 2], "y[2]": [3, 1]}}
 
 
 def solution(text):
@@ -159,7 +164,7 @@ def with_matrix_integrals(monkeypatch):
             return fixed[point, value]
         if isinstance(value, MatrixDraw):
             seen = point.given.get(f"{value.sequence.name}[{round(at(point, value.index, bound))}]")
-            value = value if seen is None else seen
+            value = seen if isinstance(seen, sp.Basic) else value
         return at(point, value, bound)
 
     def wider(point, kind, body, x, low, high, bound):

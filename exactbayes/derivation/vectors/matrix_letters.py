@@ -137,7 +137,10 @@ class Letters:
         shown = self.stage.memory.shown
         given = [x for x in letters_in(sp.Tuple(*values)) if _is_given(x) and ("letter", x) not in shown]
         given.sort(key=lambda letter: (bool(letter.is_Matrix), letter.name != "n"))
-        parts = [[_ROLES[x.name], _defined(x)] for x in given if x.name in _ROLES]
+        parts = [[_ROLES[x.name], _defined(x)] for x in given if x.name in _ROLES and _fits(x)]
+        for long in (x for x in given if x.name in _ROLES and not _fits(x)):
+            self.stage.memory.is_new("letter", long)
+            parts.append(["the design matrix ", long, " has a row of covariates for each observation"])
         if priors := [_defined(x) for x in given if x.name.endswith("_0")]:
             parts.append(["the prior has ", *listed(priors)])
         if parts:

@@ -206,4 +206,6 @@ def _of_line(update: VectorUpdate, line: StraightLine, subject: sp.Basic) -> Lin
         why = [subject, " is ", parts, " plus an independent normal error" if error else ""]
         why += [", where ", line.height, " is normal with mean ", line.y_mean, " and variance "]
         why += [line.variance / line.count, " and independent of ", line.slope]
+        if subject == line.height:
+            why = [subject, " has a square of its own, about ", line.y_mean]
     return LinearForm(subject, mean, lambda v: v * known * (carried_out(spread) if not why else spread), why)

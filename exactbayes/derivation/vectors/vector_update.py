@@ -111,7 +111,10 @@ class VectorUpdate:
         if not self.data or not self.is_new("joint"):
             return
         squares, prior, completed = self.squares, self.prior, self.completed
-        yield from self.letters.introduced(*squares.terms, *([*squares.counts, prior.kernel()] if prior else []))
+        sizes = [completed.size] if completed else []
+        yield from self.letters.introduced(
+            *squares.terms, *([*squares.counts, prior.kernel(), *sizes] if prior else [])
+        )
         yield from squares.splits
         title = "Joint posterior" if prior and completed else "Posterior"
         exponent = total(*squares.terms)
