@@ -112,8 +112,8 @@ class AnyPoint:
 
     def matrix(self, name, shape, bound):
         rows, columns = (round(self.at(size, bound)) for size in shape)
-        if name in self.given and not isinstance(self.given[name], sp.Basic):
-            return self.given[name].reshape(rows, columns)
+        if name in self.given:
+            return np.reshape(self.number(name, bound), (rows, columns))
         found = self.source(name).uniform(0.2, 1.8, (rows, columns))
         is_general = any(x.symbol.name == name and not x.is_positive_definite for x in self.model.matrices)
         return found if is_general or shape[0] != shape[1] else found @ found.T + np.eye(rows)

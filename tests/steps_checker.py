@@ -306,7 +306,7 @@ def strangers(value, find, given):
 def false_links(chain, find, asked, given):
     """For each sign that can be evaluated: None if it holds, and otherwise its two sides and their values."""
     left = chain[0][1]
-    if type(left) is sp.Symbol and left.name not in own_names(find.model):  # the line defines it
+    if type(left) in (sp.Symbol, sp.MatrixSymbol) and left.name not in own_names(find.model):  # the line defines it
         given[left.name] = chain[-1][1]
     queries = sorted(left.atoms(Query), key=str)[:1] or [x for x in [find.question] if isinstance(x, Query)]
     subjects = [x for query in queries for x in query.subjects]

@@ -78,6 +78,12 @@ def test_short_parameters_stay_and_a_total_is_named():
     assert page.endswith("r | y ~ Gamma(a + s, rate=b + n)")
 
 
+def test_a_long_part_that_repeats_is_named():
+    page = steps("assume a, b, g, h > 0; x ~ Exponential(rate=a*b + g*h + a*h + b*g*h); find Var(x) + E(x)")
+    assert "Write c = " in page
+    assert "1/c + 1/c^2" in page
+
+
 def test_the_problems_own_names_come_first():
     assert steps(COUNTS + "T = sum(y[1..n]); find r").endswith("Gamma(T + a, rate=b + n)")
     page = steps("assume kappa_n, S > 0; " + NORMAL + "find sigma^2")
