@@ -222,6 +222,8 @@ class DependencyGraph:
 
 def has_masses(law: Law) -> bool:
     match law:
+        case Named(family) if family.shape:  # vectors and matrices of reals
+            return False
         case Named(family, arguments):
             value = sp.symbols(f"x:{family.size(*arguments)}") if family.size else sp.Dummy()
             return family.support(value, *arguments)[0].integer
