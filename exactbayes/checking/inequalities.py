@@ -110,12 +110,18 @@ class Inequality:
         return False
 
     def _witness(self, sides: sp.Tuple, facts: Facts) -> Witness | None:
+        """A point where it fails; one where the two sides are equal, only if no other is found."""
+        tie = None
         for instance in instances(sides, facts, self.model):
             for conditions in self._places(instance):
                 for point, (value, bound) in islice(instance.numbers(*conditions), _POINTS if conditions else None):
-                    if self._fails(*self.ordered(value, bound)):
+                    if replace(self, sign=f"{self.sign[0]}=")._fails(*self.ordered(value, bound)):
                         return Witness(bound, value, point=point)
-        return None
+                    if not tie and self.is_strict and self._fails(*self.ordered(value, bound)):
+                        tie = Witness(bound, value, point=point)
+            if tie:
+                break
+        return tie
 
     def _places(self, instance: Instance) -> Iterator[tuple[Boolean, ...]]:
         """Where to look: anywhere, where a search finds that it fails, and near the ends of each range."""
@@ -127,7 +133,9 @@ class Inequality:
             power.exp.is_Rational for power in sp.Tuple(*instance.facts.conditions).atoms(sp.Pow)
         )
         if not instance.values.has(GammaFn, BetaFn):  # a search among their values is slow
-            yield ((sp.Ge if self.is_strict else sp.Gt)(low, high, evaluate=False),)
+            yield (sp.Gt(low, high, evaluate=False),)
+            if self.is_strict:
+                yield (sp.Ge(low, high, evaluate=False),)
         for x, far in product(sorted(instance.values.free_symbols, key=str), _FAR if is_rational else _FAR[:1]):
             span = instance.facts.bounds(x)
             yield (x > (far if span.high.is_infinite else span.high - 1 / far),)

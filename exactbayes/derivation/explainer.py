@@ -24,7 +24,7 @@ from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.step_formulas import formulas
 from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Work
-from exactbayes.derivation.written import DataLetter, meaning
+from exactbayes.derivation.written import Called, DataLetter, meaning
 from exactbayes.inference.restating.letter_book import own_names
 from exactbayes.inference.trace import with_whole_trace
 from exactbayes.model.answers import Answer, Value
@@ -108,7 +108,7 @@ def _concluded(steps: list[Work], asked: sp.Expr, answer: Answer) -> list[Work]:
     if isinstance(last, Conclusion | Calculation) and last.final:  # the presentation has proven it equal
         return steps
     if isinstance(last, Calculation) and isinstance(answer, Value) and meaning(last.value) == answer.exact:
-        left = untinted(last.left)
+        left = last.left.args[0] if isinstance(last.left, Called) else untinted(last.left)
         is_its_chance = ask_of(left) is Ask.PROBABILITY and isinstance(asked, Query) and left.subjects == asked.subjects
         if left == asked or is_its_chance:
             last.final = answer

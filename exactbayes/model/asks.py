@@ -343,7 +343,7 @@ class Ask(StrEnum):
         Gives.NUMBER,
         "divergences.divergence",
         "KL(x, y)",
-        "Find the Kullback-Leibler divergence {formula}.",
+        "Find the Kullback-Leibler divergence of {0} from {1}.",
         has_cases=True,
         yields=True,
         of_answers=True,

@@ -22,6 +22,7 @@ from exactbayes.model.model import Model, Observation
 from exactbayes.model.questions import ask_of
 from exactbayes.render.documents.blocks import Sentence
 from exactbayes.render.documents.outline import Exercise, HandoutItem, Section, outline
+from exactbayes.render.documents.standing_provisos import StandingProvisos
 from exactbayes.render.documents.statement_blocks import ProblemWriter
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.typeset import centred, colour_definitions, typeset
@@ -94,6 +95,7 @@ class Pages:
 
     def _paragraphs(self, section: Section, shows_model: bool) -> Iterator[str]:
         pictured = _pictured(section) if self.figures and self.solutions else []
+        provisos, later = StandingProvisos(), [x.answer for x in section.items if isinstance(x, Exercise) and x.answer]
         for item, following in zip(section.items, [*section.items[1:], None], strict=False):
             match item:
                 case SolutionProse():
@@ -105,7 +107,8 @@ class Pages:
                 case Exercise(answer=answer) if self.solutions or item.is_on_sheet:
                     if answer and shows_model:
                         yield from self._news(answer.find.model, answer.find.observations)
-                    yield from self._exercise(item, any(answer is one for one in pictured))
+                    later = later[1:] if answer else later
+                    yield from self._exercise(item, any(answer is one for one in pictured), provisos, later)
 
     def _commentary(self, paragraphs: list[str]) -> list[str]:
         """It may well tell the answer, so hints keep it back too."""
@@ -133,13 +136,16 @@ class Pages:
         title = f"\\boldmath {title}" if "$" in title else title
         return f"\\stepcounter{{section}}\\section*{{{title}}}" if is_numbered else f"\\section{{{title}}}"
 
-    def _exercise(self, exercise: Exercise, is_pictured: bool) -> Iterator[str]:
+    def _exercise(
+        self, exercise: Exercise, is_pictured: bool, provisos: StandingProvisos, later: list[Answer]
+    ) -> Iterator[str]:
         answer = exercise.answer and self._steady(exercise.answer)
         yield from self._question(exercise, answer)
         yield from self._commentary(exercise.preface)
         if not (answer and self.solutions):
             return
-        yield typeset(self._workbook.blocks(answer, self._problem.latest), self.markdown, ruled=True)
+        blocks = self._workbook.blocks(answer, self._problem.latest)
+        yield typeset(provisos.said_once(blocks, answer, later), self.markdown, ruled=True)
         if is_pictured:
             yield from self._figures(answer)
 

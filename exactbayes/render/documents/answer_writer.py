@@ -2,90 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from heapq import nlargest
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from exactbayes.calculus.algebra.nodes import TOO_LONG, Implicit, Label, Whole
+from exactbayes.calculus.algebra.nodes import Implicit, Label, Whole
 from exactbayes.calculus.algebra.sorting import clauses
-from exactbayes.calculus.numerics.balls import USUAL_DIGITS
 from exactbayes.checking.targets import is_array
 from exactbayes.inference.restating.book_forms import as_printed
 from exactbayes.inference.restating.shorthands import letters_in
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal, Piece, Range, Value, Values, Withheld
 from exactbayes.model.asks import Ask, Gives
-from exactbayes.model.laws import expressions
+from exactbayes.model.laws import Law, expressions
 from exactbayes.model.matrices import gives_entries
-from exactbayes.model.questions import Find, Query, ask_of
+from exactbayes.model.questions import Query, ask_of
 from exactbayes.model.sequences import Statistic
 from exactbayes.render.documents.blocks import Aside, Block, Equation, Part, Sentence, Tabular
-from exactbayes.render.documents.style import Style
+from exactbayes.render.documents.number_writer import NumberWriter, why_open
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.as_typed import worked_out_question
 from exactbayes.render.formulas.decimals import (
-    ALL_DIGITS,
-    decimal,
-    digit_count,
-    is_exactly,
     is_numeric,
     is_open,
-    is_too_coarse,
-    proven_digits,
 )
 from exactbayes.render.formulas.forms import Form
-from exactbayes.render.formulas.layout import Layout
-from exactbayes.render.formulas.long_numbers import is_long, is_long_fraction, is_rounded, shared_digits
-from exactbayes.render.formulas.matrix_forms import array_form, of_full_rank
-from exactbayes.render.formulas.notation import Notation, notation_of
-from exactbayes.render.formulas.plain_text import text
+from exactbayes.render.formulas.long_numbers import is_rounded
+from exactbayes.render.formulas.matrix_forms import of_full_rank
 from exactbayes.render.formulas.question_forms import (
     DATA,
     DOTS,
-    column_form,
     givens_of,
     key_form,
-    law_form,
     within_form,
     words,
 )
+from exactbayes.render.formulas.rounded_forms import FEW_DIGITS, formula_form, rounded_law
 from exactbayes.render.formulas.structure import brackets
 
-LayoutFor = Callable[[Notation], Layout]
-FEW_DIGITS = 4
-_STEP_DIGITS = 10  # of a number that is rounded inside a formula, at least
-LONGEST_NUMBER = 55
-LONGEST_FORMULA = 1200
 LONGEST_TABLE = 30
 _LONGEST_DENSITY = 32  # characters of one that is shown though its law has a name
 _LONGEST_MASS = 64  # characters of an exact probability in a table
-_LONGEST_OPEN = 300  # characters of an integral or sum whose digits are what the reader came for
-
-
-class _Arguments(Layout):
-    """A distribution's arguments. One that would hold a rounded number is a single decimal, with nothing to cancel."""
-
-    def __init__(self, notation: Notation, layout_for: LayoutFor) -> None:
-        super().__init__(notation)
-        self.layout_for = layout_for
-
-    def whole(self, value: sp.Basic) -> Form:
-        if is_rounded(value, self.notation):
-            if isinstance(value, sp.Tuple):
-                return array_form(list(map(self.whole, value)))
-            if digits := decimal(value, self.notation.digits):
-                return f.number(digits)
-        return _formula(value, self.notation, self.layout_for)
-
-
-def _formula(value: sp.Basic, notation: Notation, layout_for: LayoutFor) -> Form:
-    """Its form, with digits to spare in any number that is rounded, since the formula may lose several."""
-    if is_rounded(value, notation):
-        lost = shared_digits(value, notation.longest)
-        notation = replace(notation, digits=max(notation.digits, _STEP_DIGITS, lost + FEW_DIGITS + 1))
-    return layout_for(notation).whole(value)
 
 
 def as_one_formula(answer: Answer) -> Answer:
@@ -97,29 +56,8 @@ def as_one_formula(answer: Answer) -> Answer:
     return in_matrix_form(answer)
 
 
-class AnswerWriter:
-    """Writes the parts of one answer, and gathers `notes` on what it left out or rounded."""
-
-    def __init__(self, find: Find, style: Style, longest: int = LONGEST_NUMBER) -> None:
-        self.find, self.style, self.longest = find, style, longest
-        self.density_name, self.most_digits, self.longest_formula = "density", ALL_DIGITS, LONGEST_FORMULA
-        self.layout_for: LayoutFor = Layout
-        self.longest_fraction: int | None = None
-        self.notes: list[str] = []
-        self._gives = find.question.ask.gives if isinstance(find.question, Query) else Gives.NUMBER
-        self.notation = replace(
-            notation_of(find.model, observations=find.observations),
-            longest=None if style.full else longest,
-            digits=style.digits or _STEP_DIGITS,
-            observed=bool(find.observations),
-        )
-        self.layout = Layout(self.notation)
-        typed = dict(find.model.numerals)
-        self.as_typed = Layout(replace(self.notation, numerals=typed))
-        self.as_measured = Layout(replace(self.notation, decimals=any("%" not in text for text in typed.values())))
-
-    def _left_out(self, what: str, pronoun: str) -> None:
-        self.notes.append(f"{what}; {self.style.asking_for_full} prints {pronoun}")
+class AnswerWriter(NumberWriter):
+    """Writes the parts of one answer."""
 
     def blocks(self, answer: Answer) -> list[Block]:
         answer = as_printed(as_one_formula(answer))
@@ -163,90 +101,6 @@ class AnswerWriter:
         if ask_of(question) is Ask.EVIDENCE and givens_of(question) and typed.startswith("evidence"):
             typed = f"({typed})"  # its condition must not run into the `=` that follows
         return f.Spelt(typed, form) if typed else form
-
-    def stated(self, value: sp.Basic) -> list[tuple[str, Form]]:
-        """What follows a question: `= 33/35`, then `≈ 0.9429`."""
-        return self._listed([value], "", "")
-
-    def _listed(self, values: Sequence[sp.Basic], opening: str, closing: str) -> list[tuple[str, Form]]:
-        def grouped(items: list[Form]) -> Form:
-            return f.Group(opening, tuple(items), closing) if opening else f.joined(",", *items)
-
-        scalars = _entries(values)
-        exact = None if any(map(self._is_hidden, scalars)) else [self._each(value) for value in values]
-        rights = []
-        is_chance = self._gives is Gives.CHANCE
-        if exact:
-            rights.append(("≈" if any(is_rounded(x, self.notation) for x in scalars) else "=", grouped(exact)))
-        near = {x: self._decimal(x, is_chance) for x in scalars if is_numeric(x) and (not exact or not x.is_Integer)}
-        if any(map(is_open, scalars)):
-            why = _why_open(scalars)
-            self.notes.append(f"{why}; the digits are proven" if near and all(near.values()) else why)
-        if None in near.values():
-            self.notes.append("no digits could be proven within the limits")
-        digits = {x: found for x, found in near.items() if found and "oo" not in found}
-        if digits or not exact:
-            sign = "=" if all(x.is_Rational and is_exactly(x, found) for x, found in digits.items()) else "≈"
-            rights.append((sign, grouped([self._each(value, digits) for value in values])))
-        return rights
-
-    def _each(self, value: sp.Basic, digits: dict[sp.Basic, str] | None = None, is_row: bool = False) -> Form:
-        """A point among several is in round brackets, and a vector or a matrix in square ones."""
-        if isinstance(value, sp.Tuple):
-            parts = tuple(self._each(part, digits, is_row=True) for part in value)
-            is_point = self._gives.is_listed and not (is_row or isinstance(value[0], sp.Tuple))
-            if is_point:
-                return f.Group("(", parts, ")")
-            return array_form(parts) if is_row or isinstance(value[0], sp.Tuple) else column_form(parts)
-        return (
-            f.number(digits[value]) if digits and value in digits else _formula(value, self.notation, self.layout_for)
-        )
-
-    def _decimal(self, value: sp.Basic, is_chance: bool) -> str | None:
-        """Few digits beside a formula, but enough to tell the number from 1 and to show all before the point."""
-        if self.style.digits or is_open(value):
-            return self._as_asked(value, is_chance)
-        if value.is_Rational and is_long(value, self.longest):
-            return decimal(value, min(10, self.most_digits))
-        for digits in (FEW_DIGITS, FEW_DIGITS + 2, 10, ALL_DIGITS):
-            found = decimal(value, digits, is_chance)
-            if not found or not is_too_coarse(value, found, digits):
-                break
-        return found
-
-    def _as_asked(self, value: sp.Basic, is_chance: bool = False, usual: int = USUAL_DIGITS) -> str | None:
-        """The digits that the reader asked for, or else the usual ones; with a note if fewer could be proven."""
-        asked = self.style.digits or usual
-        found = proven_digits(value, asked, is_chance)
-        if found and found.proven < asked:
-            self.notes.append(f"only {found.proven} digits could be proven within the limit on evaluations")
-        return found.text if found else None
-
-    def _is_hidden(self, value: sp.Basic) -> bool:
-        """Whether a decimal stands in for the exact number; a note then says what was left out."""
-        if not is_numeric(value):
-            self._note_rounding(value)
-            return False
-        if value.has(Implicit):
-            return True
-        if self.style.full:
-            return False
-        if not value.is_Integer and any(is_long_fraction(x, self.longest_fraction) for x in value.atoms(sp.Rational)):
-            return True
-        if value.is_Rational and is_long(value, self.longest):
-            top, bottom = (f"{digit_count(part):,}" for part in (value.p, value.q))
-            size = f"a whole number of {top} digits" if value.q == 1 else f"a fraction of {top} digits over {bottom}"
-            self._left_out(f"exactly, {size}", "it")
-            return True
-        longest = _LONGEST_OPEN if is_open(value) else self.longest_formula
-        if not value.is_Rational and not self._fits(value, longest):
-            self._left_out("the exact formula is long", "it")
-            return True
-        return False
-
-    def _note_rounding(self, value: sp.Basic) -> None:
-        if not value.has(Implicit) and is_rounded(value, self.notation):
-            self._left_out("long numbers are rounded", "them")
 
     def value(self, answer: Value) -> Iterator[Block]:
         yield Equation(self.question(), self.stated(answer.exact), self._support(answer))
@@ -293,8 +147,11 @@ class AnswerWriter:
     def distribution(self, answer: Distribution) -> Iterator[Block]:
         marginal, is_posterior = answer.marginal, ask_of(self.find.question) in (Ask.DISTRIBUTION, Ask.DENSITY)
         if law := answer.law or answer.compound:
-            yield Equation(self.question(), [("~", law_form(law, self._arguments))])
+            form, is_near = self.law(law)
+            yield Equation(self.question(), [("~", form)])
             arguments = sp.Tuple(*expressions(law))
+            if is_near and self.longest_fraction and not arguments.has(Implicit):
+                self.notes.append("the parameters are rounded")
             self._note_rounding(arguments)
             if arguments.has(Implicit) and not is_posterior:
                 self.notes.append("no closed form; the digits are proven")
@@ -317,7 +174,7 @@ class AnswerWriter:
             sign = "≈" if is_rounded(formula, self.notation) else "="
             yield Equation(
                 left,
-                [("propto" if answer.is_proportional else sign, _formula(formula, notation, self.layout_for))],
+                [("propto" if answer.is_proportional else sign, formula_form(formula, notation, self.layout_for))],
                 where,
             )
         if answer.is_proportional:
@@ -328,11 +185,11 @@ class AnswerWriter:
                 yield Sentence("with these point masses:")
             yield self._table(marginal, subjects)
 
-    @property
-    def _arguments(self) -> Layout:
+    def law(self, law: Law) -> tuple[Form, bool]:
+        """Its form, and whether a rounded decimal stands for any of its arguments."""
         notation = self.as_measured.notation
         digits = self.style.digits or min(notation.digits, self.most_digits)
-        return _Arguments(replace(notation, digits=digits), self.layout_for)
+        return rounded_law(law, replace(notation, digits=digits), self.layout_for, self.longest_fraction)
 
     def region(self, marginal: Marginal, piece: Piece) -> Form | None:
         """Where the piece's formula holds."""
@@ -380,7 +237,7 @@ class AnswerWriter:
         """The digits of each normalizing constant that has no closed form."""
         formulas = [piece.formula for piece in marginal.pieces]
         if any(map(is_open, formulas)):
-            self.notes.append(_why_open(formulas))
+            self.notes.append(why_open(formulas))
         for constant in dict.fromkeys(x for formula in formulas for x in _open_numbers(formula)):
             if digits := self._as_asked(constant):
                 yield Equation(self.layout.whole(constant), [("≈", f.number(digits))])
@@ -403,7 +260,7 @@ class AnswerWriter:
                 continue
             row: list[Part] = [x.name if isinstance(x, Label) else key_form((x,), self.as_measured) for x in key]
             if is_exact:
-                row.append(_formula(masses[key], self.notation, self.layout_for))
+                row.append(formula_form(masses[key], self.notation, self.layout_for))
             if has_digits:
                 if is_exact:
                     digits = self._decimal(masses[key], is_chance=True)
@@ -412,12 +269,6 @@ class AnswerWriter:
                 row.append(f.number(digits) if digits else "")
             rows.append(row)
         return Tabular(header, rows)
-
-    def _fits(self, value: sp.Expr, longest: int) -> bool:
-        """Whether it can be shown unrounded in so many characters."""
-        return (
-            not is_rounded(value, self.notation) and len(text(self.layout_for(self.notation).whole(value))) <= longest
-        )
 
     def _kept(self, atoms: dict[Key, sp.Expr]) -> list[Key | None]:
         """The rows to show, with None for each gap. A long table keeps its ends and its most probable rows."""
@@ -436,22 +287,9 @@ class AnswerWriter:
         return kept
 
 
-def _entries(values: Iterable[sp.Basic]) -> list[sp.Basic]:
-    """The values, with each vector and matrix taken apart."""
-    return [entry for value in values for entry in (_entries(value) if isinstance(value, sp.Tuple) else [value])]
-
-
 def _open_numbers(formula: sp.Basic) -> Iterator[sp.Expr]:
     if not isinstance(formula, sp.Integral | sp.Sum):
         for part in formula.args:
             yield from _open_numbers(part)
     elif is_numeric(formula) and is_open(formula):
         yield formula
-
-
-def _why_open(values: Sequence[sp.Basic]) -> str:
-    """Why these values, of which some are `is_open`, are given by their digits."""
-    numbers = [number for value in values for number in value.atoms(Implicit)]
-    is_only_long = numbers and all(number.description == TOO_LONG for number in numbers)
-    has_integral = any(value.has(sp.Integral) for value in values)
-    return "too long to write out" if is_only_long and not has_integral else "no closed form"

@@ -70,7 +70,9 @@ def rows(working: Working) -> tuple[list[str], dict[int, Sequence[Part]]]:
         else:
             for place, (sign, right) in enumerate(rights):
                 first, *rest = latex_lines(right, room - 2 * _GAP)
-                first = _boxed(first) if boxed and not (place or rest) else first
+                if boxed and not place:
+                    stacked = r" \\ &\qquad ".join((first, *rest))
+                    first, rest = _boxed(rf"\begin{{aligned}} &{stacked} \end{{aligned}}" if rest else first), []
                 found += [f"{start}{_sign(sign)}{first}", *(rf"&\qquad {line}" for line in rest)]
             if where:
                 found[-1] += ","

@@ -234,7 +234,7 @@ class ModelLines:
         law, is_alone = case.law, len(rows) == 1 and case.condition is sp.true
         if isinstance(law, Urn) and is_alone and variable.index is not None and variable.group is None:
             draws = f.joined(",", *(self._subject(variable, place)[1][0] for place in (1, 2)), DOTS)
-            return [Sentence(draws, " are drawn without replacement from ", *self._contents(law), ".")]
+            return self._urn(law, draws, " are drawn without replacement from ")
         tables = [table for _, case in rows if (table := _as_table(case.law))]
         is_listed = any(isinstance(case.law, Table) and (len(own) > 1 or not _is_even(case.law)) for _, case in rows)
         if not is_listed or len(tables) < len(rows) or any(len(dict(table.rows)) < len(table.rows) for table in tables):
@@ -253,12 +253,14 @@ class ModelLines:
         header = [subjects[0], *(key_form(key, layout) for key in keys)]
         return [Sentence(subjects[0], " has these probabilities:"), Tabular(header, body)]
 
-    def _contents(self, urn: Urn) -> list[Part]:
+    def _urn(self, urn: Urn, *opening: Part) -> list[Block]:
         layout, contents = self.layout, urn.contents
         if not isinstance(contents, Table):
-            return [grid_form(contents.first, contents.last, contents.step, layout)]
-        times = f.Spelt("x", r"\times")
-        return listed(phrase(layout.whole(count), times, key_form(key, layout)) for key, count in contents.rows)
+            return [Sentence(*opening, grid_form(contents.first, contents.last, contents.step, layout), ".")]
+        rows: list[Sequence[Part]] = [("value", "how many")]
+        rows += [(key_form(key, layout), layout.whole(count)) for key, count in contents.rows]
+        header, *body = zip(*rows, strict=True) if len(contents.rows) <= _MOST_COLUMNS // 2 else rows
+        return [Sentence(*opening, "these:"), Tabular(header, body)]
 
     def _two_way(self, variable: Variable, law: Table) -> list[Block]:
         """A joint table of two variables, with a row for each value of the first."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import sympy as sp
 
@@ -50,6 +50,7 @@ from exactbayes.render.documents.model_lines import (
     shape_form,
 )
 from exactbayes.render.documents.task_wording import TaskWording
+from exactbayes.render.documents.terminal import plain
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.forms import Form
 from exactbayes.render.formulas.layout import Layout
@@ -60,6 +61,7 @@ from exactbayes.render.formulas.symbol_names import name_form
 
 _LONGEST_NUMBER = 40  # digits
 _MOST_LINES = 30
+_SCALE = "squared scale"  # a lead-in that names it has stated the convention
 _MOST_IN_LINE, _MOST_SHOWN = 8, 16  # values of a sample
 
 
@@ -160,7 +162,7 @@ class ProblemWriter:
 
     def news(self, model: Model, observations: tuple[Observation, ...]) -> Iterator[Block]:
         """The statements and observations that have not been said yet."""
-        layout = Layout(replace(notation_of(model, True, observations), longest=_LONGEST_NUMBER))
+        layout = Layout(replace(notation_of(model, True, observations), longest=_LONGEST_NUMBER, is_prose=True))
         lists = [(name, value) for name, value in model.lists if self._is_new(name)]
         items: list[Form | list[Block]] = [f.joined("=", f.Name(x), _listing(layout.whole(v))) for x, v in lists]
         statements = [one for one in model.statements if self._is_new(one)]
@@ -295,11 +297,12 @@ def with_conventions(blocks: Iterable[Block], model: Model, said: set[Family]) -
     """The blocks, and after the first use of a family whose arguments books differ on, how they are meant."""
     laws = (law for variable in model.variables for one in kinds_of_law(variable.cases) for law in nested(one))
     said.update(law.family for law in laws if isinstance(law, Named))  # the model's statement says theirs
-    for block in blocks:
+    for before, block in pairwise([Sentence(), *blocks]):
         yield block
         if isinstance(block, Equation | Working):
             steps = block.steps if isinstance(block, Working) else [(block.rights, ())]
-            if parts := _conventions([form for rights, _ in steps for _, form in rights], said):
+            parts = _conventions([form for rights, _ in steps for _, form in rights], said)
+            if parts and not (isinstance(before, Sentence) and all(_SCALE in plain(x) for x in (before.parts, parts))):
                 yield Sentence(*parts[1:])
 
 

@@ -17,7 +17,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
 from exactbayes.model.model import Observation
 from exactbayes.model.questions import Find, Query, ask_of
-from exactbayes.render.documents.answer_writer import LONGEST_FORMULA, AnswerWriter
+from exactbayes.render.documents.answer_writer import AnswerWriter
 from exactbayes.render.documents.blocks import (
     Aside,
     Block,
@@ -32,6 +32,7 @@ from exactbayes.render.documents.blocks import (
     Twig,
     Working,
 )
+from exactbayes.render.documents.number_writer import LONGEST_FORMULA, LONGEST_FRACTION
 from exactbayes.render.documents.statement_blocks import observed
 from exactbayes.render.documents.style import Style
 from exactbayes.render.documents.terminal import plain
@@ -45,14 +46,13 @@ from exactbayes.render.formulas.question_forms import DOTS, law_form, within_for
 from exactbayes.render.formulas.unevaluated import UnevaluatedLayout
 
 _LONGEST_IN_LINE, _LONGEST_ANSWER = 14, 20  # digits of a number that is not rounded
-_LONGEST_FRACTION = 11  # digits, above and below the line together, of an answer that is not just a decimal
 _DIGITS, _MOST_DIGITS = 4, 6
 _LONGEST_STEP, _LONGEST_CELL, _LONGEST_RUN_IN = 360, 30, 44  # characters
 _LONGEST_DEFINITION = 64  # characters of one that stands in a sentence
 _LONGEST_PAIR = 56  # characters of exact values that are worth reading beside their decimals
 _REMARKS = {
     "It is improper": "improper",
-    "This is an approximation": "approximate",
+    "This is an approximation": "approx",
     "There is no closed": "numerically",
 }
 _IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
@@ -71,10 +71,8 @@ class StepWriter:
         blocks: list[Block] = []
         for before, step in pairwise([None, *steps]):
             match step:
-                case work.Letter(letter) if letter.observations == self.stated:
-                    blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data just observed."))
                 case work.Letter(letter):
-                    data = observed(letter.observations, Layout(notation_of(self.find.model, typed=True)))
+                    data = self._data(letter.observations)
                     blocks.append(Sentence("Write ", self.layout.whole(letter), " for the data ", *data, "."))
                 case work.Definitions():
                     first, *rest = self._definitions(step)
@@ -99,6 +97,12 @@ class StepWriter:
                 case work.Conclusion():
                     blocks += self._result(step, list(takewhile(lambda x: isinstance(x, Working), blocks[::-1])))
         return [block for place, block in enumerate(blocks) if not _is_said(block, blocks[:place])]
+
+    def _data(self, observations: tuple[Observation, ...]) -> list[Part]:
+        """They are compared as they read, since the engine may have written their groups out."""
+        layout = Layout(replace(notation_of(self.find.model, typed=True), is_prose=True))
+        data, stated = (observed(some, layout) for some in (observations, self.stated))
+        return ["just observed"] if plain(data) == plain(stated) else data
 
     def _definitions(self, step: work.Definitions) -> Iterator[Block]:
         """In a sentence if they are short, and otherwise displayed."""
@@ -140,7 +144,7 @@ class StepWriter:
         writer.as_typed, writer.density_name, writer.most_digits = self.layout, writer.notation.density, _MOST_DIGITS
         writer.layout_for = self._layout_for
         writer.longest_formula = _LONGEST_STEP
-        writer.longest_fraction = None if self.style.full else _LONGEST_FRACTION
+        writer.longest_fraction = None if self.style.full else LONGEST_FRACTION
         return writer
 
     def _word(self, word: work.Word) -> Part:
@@ -168,6 +172,14 @@ class StepWriter:
             blocks = [block for block in blocks if not isinstance(block, Tabular)]  # it would repeat the arguments
         if result.final and isinstance(blocks[0], Equation):
             blocks[0].left = worked_out_question(self.find) or blocks[0].left
+        if (
+            ask_of(asked := result.asked) is Ask.PRIOR
+            and isinstance(law := blocks[0], Equation)
+            and law.rights[0][0] == "~"
+        ):
+            law.left = f.Spelt(
+                law.left, self.layout.whole(Query(Ask.DISTRIBUTION, asked.subjects, asked.given, asked.held))
+            )
         if (
             isinstance(result.answer, Distribution)
             and isinstance(blocks[0], Sentence)
@@ -229,6 +241,8 @@ class StepWriter:
             is_readable = self.style.full or len(spelt) <= _LONGEST_STEP
             if spelt == shown and steps:  # the step changed nothing
                 steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
+            elif is_last and steps and line.reason == ("simplify",) and _only_rearranges(rights, shown):
+                break
             elif is_answer or (is_readable and (not is_blurred or (is_last and not is_proportional))):
                 steps.append((rights, [self._word(word) for word in line.reason if word != ""]))
             else:
@@ -301,8 +315,8 @@ def _is_said(block: Block, earlier: list[Block]) -> bool:
     """Whether it is a remark on the answer that the steps have made already."""
     opening = block.parts[0] if isinstance(block, Sentence) and block.parts else None
     words = [word for start, word in _REMARKS.items() if isinstance(opening, str) and opening.startswith(start)]
-    sentences = (x for x in earlier if isinstance(x, Sentence))
-    return bool(words) and any(words[0] in plain(sentence.parts).lower() for sentence in sentences)
+    said = (x.parts if isinstance(x, Sentence) else [x.left] for x in earlier if isinstance(x, Sentence | Equation))
+    return bool(words) and any(words[0] in plain(parts).lower() for parts in said)
 
 
 def _run_in(title: Block, working: Block) -> Sentence | None:
@@ -334,6 +348,13 @@ def _kernel(answer: Distribution) -> sp.Expr | None:
 
 def _is_proportional(working: Working) -> bool:
     return any(sign == "propto" for rights, _ in working.steps for sign, _ in rights)
+
+
+def _only_rearranges(rights: Rights, before: str) -> bool:
+    """Whether it has the very letters, numbers and powers of the line before it, as k - n has those of -(n - k)."""
+    (sign, form), *decimals = rights
+    old, new = (sorted(re.findall(r"[\w.]+|\^", spelt)) for spelt in (before, text(form)))
+    return sign == "=" and not decimals and old == new and before.count("/") <= text(form).count("/") + 1
 
 
 def _has_letters(value: sp.Basic) -> bool:

@@ -57,6 +57,9 @@ class TaskWording:
         if query.ask is Ask.ARGMIN and ask_of(query.subjects[0]) is Ask.MEAN:
             what = "action" if isinstance(query.subjects[-1], sp.Tuple) else "estimate"
             return f"Find the Bayes {what} {{action}} under the loss {{loss}}."
+        if query.ask is Ask.KL and ask_of(other := query.subjects[1]) is Ask.PRIOR and self.find.observations:
+            is_its_own = query.subjects[0] == Query(Ask.DISTRIBUTION, other.subjects) and not givens_of(other)
+            return record.task.replace("{1}", "its prior") if is_its_own else record.task
         if query.ask is Ask.PRIOR and all(map(self._has_jeffreys_prior, query.subjects)):
             return "Find the Jeffreys prior for {subjects}{given}."
         return record.task or (record.task_after_data if self.find.observations else "")

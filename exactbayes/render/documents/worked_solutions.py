@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import textwrap
+from dataclasses import replace
 
+from exactbayes.checking.verdict import Judgement
 from exactbayes.derivation.explainer import Explainer
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values, Withheld
 from exactbayes.model.family import Family
@@ -43,7 +45,8 @@ class Workbook:
         if isinstance(answer, Withheld):
             return answer_blocks(answer, self.style)
         right = None if self.style.hints else getattr(answer, "right", None)
-        verdict = list(map(as_prose, answer_blocks(answer, self.style)))
+        unworked = replace(answer, right=None) if right and isinstance(answer, Judgement) else answer
+        verdict = list(map(as_prose, answer_blocks(unworked, self.style)))  # the working ends in the right answer
         if isinstance(verdict[0], Equation) and verdict[0].rights and verdict[1:]:
             del verdict[0]  # the instruction has stated the claim
         if type(verdict[0]) is Sentence:

@@ -13,6 +13,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.questions import Find, Query
 from exactbayes.plotting import answer_curves
 from exactbayes.render.documents.answer_writer import AnswerWriter
+from exactbayes.render.documents.number_writer import LONGEST_FRACTION
 from exactbayes.render.documents.style import Style
 from exactbayes.render.figures.axes import Layer, panel
 from exactbayes.render.figures.description import LIKELIHOOD, MOST_LOOKS, POSTERIOR, PRIOR, Caption, Panel, looks
@@ -20,7 +21,7 @@ from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import decimal
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.printing import form_of
-from exactbayes.render.formulas.question_forms import law_form
+from exactbayes.render.formulas.rounded_forms import FEW_DIGITS
 
 
 def panels_of(answer: Answer) -> list[Panel]:
@@ -70,8 +71,10 @@ def _family(curve: answer_curves.Curve, lead: str = ": ") -> Caption:
     found = curve.distribution
     if not found.law or found.marginal.variables[0] in found.find.model.events:
         return ()
-    form = law_form(found.law, AnswerWriter(found.find, Style()).as_measured)
-    return (lead, form) if len(text(form)) <= 44 else ()
+    writer = AnswerWriter(found.find, Style())
+    writer.longest_fraction, writer.most_digits = LONGEST_FRACTION, FEW_DIGITS
+    form, is_rounded = writer.law(found.law)
+    return (f"{lead}about " if is_rounded else lead, form) if len(text(form)) <= 44 else ()
 
 
 def _x_caption(find: Find, subject: sp.Expr) -> Caption:

@@ -35,6 +35,8 @@ def _in_a_book(query: Query, layout: PartLayout) -> Form | None:
             return phrase("as", f.joined(",", f.joined("→", *subjects[1:]), *layout.forms(query.subjects[:1])))
         case Ask.DERIVATIVE:
             return f.Call("rate", subjects)
+        case Ask.KL if all(subject.is_Symbol for subject in query.subjects):  # the densities have letters
+            return f.Call("KL", (f.joined("||", *subjects),))
         case Ask.KL:
             letters = [layout.notation.density, layout.notation.density if "q" in layout.notation.names else "q"]
             return f.Call(

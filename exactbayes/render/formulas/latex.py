@@ -350,6 +350,8 @@ def _call(form: f.Call, small: int) -> str:
                 " & ".join(latex(x, small=_SLASHES) for x in row.items) for row in rows if isinstance(row, f.Group)
             )
             return r"\begin{pmatrix} " + r" \\ ".join(lines) + r" \end{pmatrix}"
+        case "det" | "trace", (inside,) if isinstance(core := f.typeset_core(inside), f.Call) and core.name == "rows":
+            return _HEADS[form.name] + latex(inside)
         case name, (inside,) if name in _FENCES:
             return _fenced(latex(inside, small=small), *_FENCES[name])
     head = _HEADS.get(form.name) or r"\mathrm{" + form.name.replace("_", r"\_") + "}"

@@ -134,9 +134,10 @@ class Layout:
         names = self.notation.names
         match value:
             case Label():
-                return (
-                    f.Spelt(f'"{value.name}"', f.Upright(value.name)) if value.name in names else f.Upright(value.name)
-                )
+                typed, shown = f.Upright(value.name), f.Upright(self.notation.label(value.name))
+                if value.name in names:
+                    return f.Spelt(f'"{value.name}"', shown)
+                return typed if shown == typed else f.Spelt(typed, shown)
             case Rest():
                 return f.Upright("rest")
             case Implicit():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import Choice, Whole, symbol
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.laws import Fixed, Formula, Law, Named, Point
-from exactbayes.model.model import Model, Observation, SymbolicSample, Variable
+from exactbayes.model.model import Model, Observation, SymbolicGroups, SymbolicSample, Variable
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
 from exactbayes.model.squares import root_name
 from exactbayes.render.formulas.forms import DENSITY_LETTERS
@@ -53,6 +54,13 @@ class Notation:
     """How many draws of each sequence are observed and left as symbols."""
     order: Mapping[sp.Symbol, int] = field(default_factory=dict)
     """Where each event and variable stands in the problem."""
+    groups: frozenset[sp.Expr] = frozenset()
+    """Symbolic numbers of groups. A sum up to one of them runs over j."""
+    is_prose: bool = False
+    """Nothing has to be typed back, so the label `ace_of_spades` is typeset as three words."""
+
+    def label(self, name: str) -> str:
+        return re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", name) if self.is_prose and name.isidentifier() else name
 
     @property
     def density(self) -> str:
@@ -97,6 +105,7 @@ def notation_of(model: Model, typed: bool = False, observations: Iterable[Observ
         summed=frozenset(x for x, owner in model.owners.items() if _is_summed(owner)),
         cuts=frozenset((*model.owners, *(x for b in bounds if b.gts.free_symbols for x in b.lts.free_symbols))),
         lengths={x: seen.last for seen in observations if isinstance(seen, SymbolicSample) for x in seen.symbols},
+        groups=frozenset(seen.high for seen in observations if isinstance(seen, SymbolicGroups)),
         order={symbol: place for place, symbol in enumerate((*model.events, *model.owners))},
         vectors={sp.Tuple(*x.symbols): x.name for x in model.variables if x.symbols[0].name == f"{x.name}[1]"},
         lists={value: name for name, value in reversed(model.lists)},

@@ -12,6 +12,7 @@ from exactbayes.calculus.algebra.nodes import Choice, Item
 from exactbayes.model.matrices import MatrixDraw
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import (
+    GROUP_INDEX,
     SLICE_INDEX,
     Aggregate,
     Element,
@@ -66,6 +67,9 @@ class SliceLayout:
     def summary(self, value: Aggregate) -> Form:
         if isinstance(value, OrderStatistic):
             return self._order_statistic(value)
+        if value.high in self.layout.notation.groups and not value.has(GROUP_INDEX) and value.index == SLICE_INDEX:
+            body = value.body.xreplace({value.index: GROUP_INDEX})
+            value = Aggregate(value.summary, body, GROUP_INDEX, value.low, value.high)
         is_swept = _can_be_swept(value)
         body = self._inside(value, value.body, is_swept)
         index, low, high = self.layout.forms((value.index, value.low, value.high))

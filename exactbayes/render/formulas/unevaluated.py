@@ -28,6 +28,7 @@ _NEAR_DIGITS = 5
 
 class UnevaluatedLayout(Layout):
     def __init__(self, notation: Notation, numerals: dict[sp.Rational, str], colour: bool = False) -> None:
+        notation = replace(notation, is_prose=True)
         super().__init__(notation)
         self.colour = colour
         self._typed = replace(notation, numerals=numerals)

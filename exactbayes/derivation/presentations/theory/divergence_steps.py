@@ -5,6 +5,8 @@ For Poisson(a) and Poisson(b) the logarithm is (log a - log b) x - a + b, so its
 
 from __future__ import annotations
 
+from itertools import count
+
 import sympy as sp
 
 from exactbayes.calculus.proving.facts import Facts
@@ -19,6 +21,7 @@ from exactbayes.derivation.work import Calculation, Line, Note, Steps
 from exactbayes.derivation.written import Called, Message, Near, Over, Plus, Times, Typed, meaning
 from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
+from exactbayes.model.questions import Query
 
 _MOST_ROWS = 6
 _MOST_CONSTANTS = 2  # terms that are carried through every line
@@ -66,23 +69,34 @@ def _by_terms(stage: Stage, asked: sp.Expr, first: Distribution, second: Distrib
     above, below = (_terms(density, x, facts) for density in densities)
     terms = [*(term for term in above if term not in below), *(-term for term in below if term not in above)]
     fixed = [term for term in terms if not term.has(x)]
-    constant = Called(signed_sum(fixed), stage.unused("ck")) if len(fixed) > _MOST_CONSTANTS else None
+    letter = stage.unused(f"c{number}" if number > 1 else "c" for number in count(1))
+    constant = Called(signed_sum(fixed), letter) if len(fixed) > _MOST_CONSTANTS else None
     terms = [*([constant] if constant else fixed), *gathered((term for term in terms if term.has(x)), (x,))]
     ratio = sp.log(Over(*names), evaluate=False)
     ask = given(*stage.names(first.find.observations)) if x in first.marginal.variables else given()
     means = TermMeans(x, first.law, answer.facts, ask)
     lines = means.lines(terms, answer.exact)
     kind = "mass functions" if span.integer else "densities"
-    yield Note("Write ", p, " and ", q, f" for the two {kind}. Means are taken under ", p, ".", title="Log ratio")
+    yield Note(
+        "Write ",
+        p,
+        " and ",
+        q,
+        f" for the two {kind}, in that order. Means are taken under ",
+        p,
+        ".",
+        title="Log ratio",
+    )
     for name, density in zip(names, densities, strict=True):
         yield Calculation(name, [Line(density)])
     yield Calculation(ratio, [Line(signed_sum(terms))])
     if constant:
+        stage.reserve(letter)
         total = meaning(constant)
         yield Note("with the constant")
         yield Calculation(constant, [Line(constant.args[0]), *([] if total.free_symbols else [Line(Near(total))])])
     yield from means.moments("Divergence")
-    yield Calculation(asked, [Line(ask(Ask.MEAN, ratio), "definition"), *lines])
+    yield Calculation(Called(asked, Query(Ask.KL, (p, q))), [Line(ask(Ask.MEAN, ratio), "definition"), *lines])
 
 
 def _density(found: Distribution, x: sp.Symbol) -> sp.Expr:
