@@ -142,7 +142,8 @@ class NumberWriter:
             return True
         longest = _LONGEST_OPEN if is_open(value) else self.longest_formula
         if not value.is_Rational and not self._fits(value, longest):
-            self._left_out("the exact formula is long", "it")
+            if not (self.longest_fraction and is_open(value)):  # a solution says that there is no closed form
+                self._left_out("the exact formula is long", "it")
             return True
         return False
 

@@ -231,6 +231,8 @@ class StepWriter:
             is_number = is_last and not (is_proportional or chain.where or value.has(Written)) and is_numeric(value)
             if is_answer or is_number:
                 rights, is_rounded = writer.stated(value), False
+                if steps and not self.style.full and (is_open(value) or value.has(sp.hyper, sp.meijerg, sp.Ei)):
+                    rights = rights[-1:]  # the lines above say more than such a formula; a number has its decimal last
             else:
                 rights, is_rounded = [("=", layout.whole(value))], layout.is_rounded(value)
             if is_proportional or is_rounded or was_rounded:
