@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, count, islice
 from math import prod
 
 import sympy as sp
@@ -27,7 +27,7 @@ from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
-from exactbayes.inference.restating.letter_book import own_names
+from exactbayes.inference.restating.letter_book import first_unused, own_names
 from exactbayes.inference.restating.letter_search import abbreviated, length
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
@@ -38,6 +38,7 @@ from exactbayes.model.questions import Find, NamedQuestion, Query
 from exactbayes.model.sequences import Element, GroupSymbol, Run, element_symbol
 
 _MOST_BATCHES = 4
+_MOST_NAMES = 99  # that are tried of an endless list, all of which may look like draws of a sequence
 _LONGEST_SPELT = 23  # characters of an observation that is clearer as itself than as a letter
 
 
@@ -312,8 +313,8 @@ class Stage:
     def unused(self, candidates: Iterator[str] | str, *taken: str) -> sp.Symbol:
         """The first of these names that the problem does not use."""
         used = self.own_names.union(taken, self.memory.letters.names)
-        spare = (f"t{number}" for number in count(1))
-        return symbol(next(name for name in chain(candidates, spare) if name not in used))
+        spare = (f"{letter}{number}" for number in count(1) for letter in "tuv")
+        return symbol(str(first_unused(chain(islice(candidates, _MOST_NAMES), spare), used, self.model)))
 
     @property
     def own_names(self) -> set[str]:

@@ -24,7 +24,7 @@ from exactbayes.language.grammar.words import RESERVED
 from exactbayes.language.heads import Head
 from exactbayes.language.law_trees import LawReader
 from exactbayes.model.laws import Point
-from exactbayes.model.model import Case, Model, Observation, Variable
+from exactbayes.model.model import Case, Model, Observation, Seen, Variable
 from exactbayes.model.questions import Query
 from exactbayes.model.sequences import Aggregate
 
@@ -60,6 +60,8 @@ class ModelBuilder:
         self.extend("files", path.absolute())
 
     def observe(self, observation: Observation) -> None:
+        if isinstance(observation, Seen) and observation.event is sp.true:  # an empty list tells nothing
+            return
         self.observations += (observation,)
         self.scope.progress.add(self._variables.owners, observation)
 

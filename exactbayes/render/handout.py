@@ -31,7 +31,9 @@ from exactbayes.render.formulas.escapes import font_lines, needs
 from exactbayes.render.formulas.line_breaking import PAGE
 from exactbayes.render.formulas.prose import prose
 
-_OWN_NUMBER = re.compile(r"\d+(?:\.\d+)*[.):] |(?i:problem|exercise|question|example|task|q) ?\d")
+_OWN_NUMBER = re.compile(
+    r"\d+(?:\.\d+)*[.):] |(?i:problem|exercise|question|example|task|q) ?\d|[^\W\d]+ \d+(?:\.\d+)*(?:[.:)]|$)"
+)
 _MOST_PANELS = 2
 
 

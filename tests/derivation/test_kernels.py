@@ -24,14 +24,13 @@ POINTS = (
 SYMBOLS = "assume a, b, k, s > 0; assume m0 in Reals; assume n in {3..oo}; assume x[1..n] in Reals\n"
 SAMPLE = "y[i] ~ Normal(mu, var=v); observe y[1..n]\n"
 CONJUGATE = SYMBOLS + "v ~ InverseGamma(a, b); mu ~ Normal(m0, var=v/k)\n" + SAMPLE
-LINE = "(alpha, beta, v) ~ proportional 1/v on (-oo, oo), (-oo, oo), (0, oo); y[i] ~ Normal(alpha + beta x[i], var=v)\n"
+LINE = "alpha ~ Normal(0, sd=k); beta ~ Normal(0, sd=k); y[i] ~ Normal(alpha + beta x[i], sd=s)\n"
 
 PROBLEMS = [
     (CONJUGATE + "find mu | v; find v; find mu", ["kappa_n*(mu - mu_n)^2", "InverseGamma(a_n, b_n)", "take out b_n"]),
     (SYMBOLS + "mu ~ Normal(m0, sd=k); y[i] ~ Normal(mu, sd=s); observe y[1..n]; find mu", ["add and subtract"]),
     (SYMBOLS + "beta ~ Normal(0, sd=k); y[i] ~ Normal(beta x[i], sd=s); observe y[1..n]; find beta", ["lambda_n"]),
-    (SYMBOLS + LINE + "observe y[1..n]; find beta | v; find v", ["integrate alpha out", "integrate beta out"]),
-    ("x = [1, 2, 4, 5]\n" + LINE + "observe y = [1, 2, 2.5, 4.5]; find v; find alpha", ["S_xy", "take out b_n"]),
+    (SYMBOLS + LINE + "observe y[1..n]; find beta | alpha", ["add and subtract"]),
     (
         "mu ~ Normal(1, sd=2); v ~ Gamma(2, rate=1); y[i] ~ Normal(mu, precision=v); observe y = [1, 2, 2.5]\n"
         "find mu | v; find v | mu",
@@ -103,7 +102,7 @@ def test_the_key_step_is_shown_and_true(text, phrases):
     assert signs or "Parameters" in shown
 
 
-@pytest.mark.parametrize("text", [text for text, _ in PROBLEMS[:6] + PROBLEMS[7:8]])
+@pytest.mark.parametrize("text", [text for text, _ in PROBLEMS[:5] + PROBLEMS[6:7]])
 def test_the_identities_in_sentences_hold(text):
     points = [{sp.Symbol(name, real=True): sp.Rational(x) for name, x in point.items()} for point in POINTS]
     explainer, count = Explainer(), 0

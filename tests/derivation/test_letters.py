@@ -6,6 +6,7 @@ import pytest
 import sympy as sp
 from steps_checker import check_symbolic, false_links
 
+import exactbayes as eb
 from exactbayes.checking.judge import judge_answer
 from exactbayes.checking.run import results
 from exactbayes.derivation import written as w
@@ -149,3 +150,10 @@ def test_the_checker_finds_a_false_line():
     r = sp.Symbol("r", real=True)
     chain = [("", r**a), ("∝", b * r**a), ("=", r**a), ("∝", r**b)]
     assert [link is None for link in false_links(chain, found.find, None, {})] == [True, False, False]
+
+
+@pytest.mark.parametrize(("first", "second"), [("mu1", "mu2"), ("mu_1", "mu_2"), ("lam1", "lam2")])
+def test_no_letter_looks_like_a_name_of_the_problem(first, second):
+    text = f"{first} ~ Normal(0, sd=2); {second} ~ Normal(1, sd=3); x ~ Normal({first}, 1); y ~ Normal({second}, 1)"
+    page = eb.notes(f"{text}; observe x = 1; observe y = 4; find {first}; find {second}", figures=False)
+    assert not re.search(r"\((\\\w+_\{\d\}) - \1\)|(\\\w+_\{\d\}) \2", page)

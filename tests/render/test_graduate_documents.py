@@ -43,7 +43,7 @@ def test_least_squares_is_stated_with_its_rank():
         ("r[j] ~ Gamma(2, 1); y[j, i] ~ Poisson(r[j]); observe y = [[4, 5], [3]]; find r[2]", "y[2, 1] = 3"),
         ("r ~ Gamma(2, 1); y ~ Poisson(r); observe y = 4; find normal_approximation(r)", "p(r | y = 4) ∝"),
         ("H ~ Uniform{1, 2}; x ~ Binomial(2, H/3); observe x = 2; find evidence | H = 1", "P(x = 2 | H = 1) = "),
-        ("A = [[2, 1], [1, 3]]; find det(A)", "det(A) = 5"),
+        ("A = [[2, 1], [1, 3]]; find det(A)", "2 * 3 - 1 * 1"),
         (f"{FLAT}; find w", "w | y ~ MultivariateNormal("),
     ],
 )

@@ -149,3 +149,10 @@ def test_only_judging_refuses_the_other_settings():
     assert "0.155" in found.text()
     assert not verdict.passed
     assert "cannot yet be judged under `digits`" in verdict.text()
+
+
+def test_a_part_in_words_alone_may_stand_between_others():
+    text = "## Übung 3: Münzen\np ~ Beta(1, 1)\n#? Comment.\n#! It is flat.\n#? Find the mean.\nfind E(p)"
+    page = eb.notes(text, form="markdown")
+    assert page.startswith("## Übung 3")
+    assert page.index("(a) Comment.") < page.index("It is flat.") < page.index("(b) Find the mean.")

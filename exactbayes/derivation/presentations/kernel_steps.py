@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, count
+from itertools import combinations
 
 import sympy as sp
 
@@ -126,9 +126,8 @@ def letter(stage: Stage, name: str, written: sp.Expr, definitions: list[Work]) -
     key = ("worked letter", name, written)
     if known := next((one[-1] for one in stage.memory.shown if one[:-1] == key), None):
         return known
-    stem = name.partition("_")[0]
     new = shorthand(
-        stage.unused(chain([name], (f"{stem}_{place}" for place in count(2)))).name,
+        stage.unused(stage.memory.letters.names_like(name)).name,
         carried_out(written) if value.free_symbols else value,
     )
     stage.memory.shown.add((*key, new))

@@ -171,7 +171,8 @@ class LinearModel:
             return self.whole(variables[0])
         if len(self.components) < 2 or any(map(_is_vector, variables)):
             raise NotRecorded
-        vector = self._wholes[self.components] = self.letters.new("beta", sp.ImmutableMatrix(self.components))
+        name = next((one for one in ("beta", "theta") if one not in self.letters.stage.own_names), "w")
+        vector = self._wholes[self.components] = self.letters.new(name, sp.ImmutableMatrix(self.components))
         return vector
 
     def whole(self, variable: Variable) -> sp.MatrixExpr:

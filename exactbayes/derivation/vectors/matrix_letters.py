@@ -7,7 +7,7 @@ first, and Vₙ and mₙ from those, so that the data themselves are never writt
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, count, groupby
+from itertools import groupby
 
 import sympy as sp
 
@@ -52,7 +52,7 @@ class Letters:
         """Under this name if it is free. A value that is a letter already keeps it."""
         if isinstance(value, sp.Symbol | sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix):
             return value
-        for free in chain([name], (f"{name.partition('_')[0]}_{number}" for number in count(1))):
+        for free in self.stage.memory.letters.names_like(name):
             letter = shorthand(free, value)
             if ("named", letter) in self.stage.memory.shown or self.stage.unused(iter([free])).name == free:
                 break

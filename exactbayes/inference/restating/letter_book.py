@@ -27,6 +27,7 @@ from exactbayes.model.sequences import SLICE_INDEX, Aggregate, Element, Run, Sta
 from exactbayes.model.squares import root_name
 
 _LONG, _LONG_MATRIX = 5, 3  # symbols in a value, counted as often as they stand there
+_SPARE_STEMS = "cdhuvw"
 _STEMS = {"mean": "m", "loc": "m", "mu": "m", "var": "v", "cov": "V", "df": "nu", "shape": "a", "rate": "b"}
 _STEMS |= {"scale": "b", "a": "a", "b": "b", "p": "p", "r": "r"}
 
@@ -35,6 +36,23 @@ def own_names(model: Model) -> set[str]:
     named = (*model.owners, *model.symbols, *model.events, *(matrix.symbol for matrix in model.matrices))
     names = {known.name.partition("[")[0] for known in named}.union(name for name, _ in model.lists)
     return names | set(map(root_name, names))
+
+
+def as_set(name: str) -> str:
+    """What tells names apart on a page, where `mu2` and `mu_2` are both μ₂, and `lam` is λ."""
+    return re.sub("^lam(?!bda)", "lambda", root_name(name).replace("_", ""))
+
+
+def first_unused(names: Iterable[str], taken: Iterable[str], model: Model) -> str | None:
+    """The first that looks like none that is taken, and like no draw or component of a variable."""
+    looks = set(map(as_set, taken))
+    indexed = {as_set(x.name.partition("[")[0]) for x, own in model.owners.items() if own.index or "[" in x.name}
+
+    def is_free(name: str) -> bool:
+        numbered = re.fullmatch(r"(\D+)\d+", as_set(name))
+        return as_set(name) not in looks and not (numbered and numbered[1] in indexed)
+
+    return next(filter(is_free, names), None)
 
 
 def is_long(value: sp.Basic) -> bool:
@@ -81,8 +99,7 @@ class LetterBook:
         return {root_name(letter.name) for letter in letters} | self.reserved
 
     def _free(self, names: Iterable[str]) -> str | None:
-        taken = own_names(self.model) | self.names | self.in_sight
-        return next((name for name in names if root_name(name) not in taken), None)
+        return first_unused(names, own_names(self.model) | self.names | self.in_sight, self.model)
 
     def letter(self, name: str, value: sp.Expr) -> sp.Expr:
         """The same one again for an equal value. If the name is taken, a number is its subscript."""
@@ -91,17 +108,24 @@ class LetterBook:
             is_alike = known.free_symbols == plain.free_symbols and not (known.is_Matrix or plain.is_Matrix)
             if known == plain or (is_alike and vanishes(known - plain)):
                 return letter
-        stem, power = re.split(r"[_\[]", root_name(name))[0], "" if root_name(name) == name else "^2"
-        names = chain([name], (f"{stem}_{n}{power}" for n in count(1)))
-        if "_" in name and self._is_sequence(stem):  # λₙ would be read as one of the λᵢ
-            names = chain((other + name.removeprefix(stem) for other in "cdh"), (f"c_{n}" for n in count(1)))
-        letter = shorthand(str(self._free(names)), value)
+        letter = shorthand(str(self._free(self.names_like(name))), value)
         self.compounds[letter] = plain
         return letter
 
-    def _is_sequence(self, stem: str) -> bool:
-        spellings = {stem, "lam"} if stem == "lambda" else {stem}
-        return any(variable.index is not None and variable.name in spellings for variable in self.model.variables)
+    def names_like(self, name: str) -> Iterator[str]:
+        """The name, and then endless others for it."""
+        stem, power = re.split(r"[_\[]", root_name(name))[0], "" if root_name(name) == name else "^2"
+        if not self._is_numbered(stem):
+            return chain([name], (f"{stem}_{n}{power}" for n in count(2 if "_" in name else 1)))
+        others = "m" * (stem == "mu") + _SPARE_STEMS  # λₙ would be read as one of the λᵢ
+        first = [others[0] + name.removeprefix(stem)] if "_" in name else [name]
+        return chain(first, (f"{other}_{n}" for n in count(2) for other in others))
+
+    def _is_numbered(self, stem: str) -> bool:
+        """Whether the model has a sequence of this name, or variables such as `mu1` and `mu2`."""
+        numbered = re.escape(as_set(stem)) + r"\d+"
+        is_indexed = first_unused([f"{stem}_1"], (), self.model) is None
+        return is_indexed or any(re.fullmatch(numbered, as_set(own.name)) for own in self.model.owners)
 
     def abbreviated(self, value: sp.Basic, letters: Iterable[sp.Expr] | None = None) -> sp.Basic:
         """In the problem's own names, and in these letters for compound values; by default, in all."""

@@ -50,7 +50,7 @@ class Section:
 def outline(items: list[HandoutItem]) -> list[Section]:
     on_sheet = set(map(id, without_checks_of_finds(items)))
     sections, coming = [Section("")], Exercise()
-    for item in _with_paragraphs(items):
+    for before, item in itertools.pairwise([None, *_with_paragraphs(items)]):
         section = sections[-1]
         match item:
             case Heading() if not (section.items or coming.words):  # two headings in a row head one problem
@@ -59,6 +59,9 @@ def outline(items: list[HandoutItem]) -> list[Section]:
                 section.items += [coming] if coming.words else []
                 sections.append(Section(item.text))
                 coming = Exercise()
+            case QuestionWords() if coming.words and not isinstance(before, QuestionWords):  # a part in words alone
+                section.items.append(coming)
+                coming = Exercise([item.text])
             case QuestionWords():
                 coming.words.append(item.text)
             case SolutionProse() if coming.words:
@@ -66,7 +69,7 @@ def outline(items: list[HandoutItem]) -> list[Section]:
             case Answer():
                 section.items.append(replace(coming, answer=item, is_on_sheet=id(item) in on_sheet))
                 coming = Exercise()
-            case _:
+            case Prose() | Stated():
                 section.items.append(item)
     sections[-1].items += [coming] if coming.words else []
     for section in sections:

@@ -10,6 +10,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice, Whole, symbol
 from exactbayes.inference.restating.shorthands import Shorthand
+from exactbayes.model.conditional_tables import kinds_of_law
 from exactbayes.model.laws import Fixed, Formula, Law, Named, Point
 from exactbayes.model.model import Model, Observation, SymbolicGroups, SymbolicSample, Variable
 from exactbayes.model.sequences import Aggregate, Element, GroupElement, OrderStatistic, Statistic, Summary
@@ -117,7 +118,7 @@ def notation_of(model: Model, typed: bool = False, observations: Iterable[Observ
 
 
 def _is_summed(variable: Variable) -> bool:
-    laws = [case.law for case in variable.cases]
+    laws = kinds_of_law(variable.cases)
     return all(
         isinstance(law, Named)
         and law.family.mean
