@@ -93,6 +93,15 @@ class Kernel:
         exponent = sp.Add(*(-sp.Mul(*bracketed(group)) for group in self.groups))
         return sp.Mul(*(Raised(*power) for power in self.powers), sp.exp(exponent))
 
+    @property
+    def in_one_bracket(self) -> sp.Expr:
+        """A square that has been multiplied out keeps its half in front: exp(-(n x² - 2 s x)/2v)."""
+        terms = sorted(self.terms, key=lambda term: term.deviation == 1)
+        if self.powers or [term.deviation for term in terms] != [*self.variables, 1]:
+            return self.written
+        front = shared([term.weight for term in terms]).as_coeff_Mul()[1] / 2
+        return sp.exp(-front * Plus(*(term.value / front for term in terms)))
+
     def is_like(self, formula: sp.Expr, facts: Facts) -> bool:
         """Whether it is proven to be that formula's kernel: their logarithms have the same slopes."""
         if formula.has(Choice, sp.Integral, sp.Sum):

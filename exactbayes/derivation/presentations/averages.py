@@ -14,7 +14,7 @@ from exactbayes.derivation.dependency_graph import Parts, is_known, pinned
 from exactbayes.derivation.presentations import normals
 from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, abridged
 from exactbayes.derivation.presentations.forward_pass import last_state
-from exactbayes.derivation.presentations.updating import beliefs, rules_leaving
+from exactbayes.derivation.presentations.updating import beliefs, normal_prediction, rules_leaving
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import antiderivative, is_numerical, is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage, as_symbol, quoted_mean
@@ -319,6 +319,9 @@ def predictive(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribut
     if not marginal.pieces and len(marginal.atoms) <= 3:
         for key, mass in marginal.atoms.items():
             yield from conditioned(stage, Ask.PROBABILITY, graph.outcome((subject,), key), unknowns, mass)
+        return
+    if steps := optional(stage.memory, normal_prediction(stage, subject, unknowns, found)):
+        yield from steps
         return
     yield from beliefs(stage, unknowns)
     title = "Posterior predictive" if stage.observations else "Prior predictive"

@@ -16,6 +16,7 @@ from exactbayes.derivation.presentations import (
     matrix_steps,
     summary_steps,
     theory_steps,
+    transformations,
 )
 from exactbayes.derivation.presentations.choice_steps import decision, equation, tie
 from exactbayes.derivation.presentations.number_steps import by_rule, holds_question, or_trace, value_steps
@@ -112,7 +113,8 @@ def afterthoughts(stage: Stage, answer: Answer) -> Steps:
 
 def _distribution(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
     assert isinstance(answer, Distribution)
-    steps = list(summary_steps.leading_to(stage, answer))
+    steps = optional(stage.memory, transformations.rescaled(stage, answer))
+    steps = steps or list(summary_steps.leading_to(stage, answer))
     yield from steps
     table, atoms = steps[-1] if steps else None, answer.marginal.atoms
     if not isinstance(table, Tabulation) or table.columns[-1][0] != "Posterior" or answer.provisos or answer.remarks:

@@ -7,15 +7,19 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exactbayes.derivation import law_formulas
 from exactbayes.derivation.presentations import moment_steps
 from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work
+from exactbayes.derivation.work import Calculation, Conclusion, Line, Note, Steps, Work
+from exactbayes.derivation.written import agrees
 from exactbayes.inference.bayes.conditioning import in_variables
 from exactbayes.inference.restating.shorthands import shorthand
-from exactbayes.model.answers import Answer, Value
+from exactbayes.inference.trace import Reasoned
+from exactbayes.model.answers import Answer, Distribution, Value
 from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Named
 from exactbayes.model.questions import NamedQuestion, Query
 from exactbayes.model.sequences import Aggregate, Summary
 
@@ -24,6 +28,9 @@ Solution = Callable[[Stage, Answer], list[Work]]
 
 def steps(stage: Stage, answer: Answer, solution: Solution) -> Steps:
     query = answer.find.question
+    if isinstance(answer, Value) and isinstance(query, NamedQuestion) and not stage.observations:
+        yield from _by_itself(stage, query, solution)
+        return
     if not (isinstance(answer, Value) and isinstance(query, Query) and query.ask in (Ask.MEAN, Ask.VARIANCE)):
         raise NotRecorded
     [subject] = query.subjects
@@ -42,12 +49,15 @@ def steps(stage: Stage, answer: Answer, solution: Solution) -> Steps:
         )
         formula = in_variables(found.exact, found.trace)
         known[name] = _as_average(stage, formula)
-        if stage.memory.is_new("estimator", asked):
-            yield from _derived(stage, found, formula, solution)
-            lines = [Line(known[name], "a weighted average")] if known[name] != formula else []
-            if name != asked:
-                yield Note("Call this " if is_unnamed else "This is ", name, ".")
-            yield Calculation(name, lines)
+        working = list(_derived(stage, found, formula, solution)) if stage.memory.is_new("estimator", asked) else []
+        yield from working
+        if working and name != asked:
+            yield Note("Call this " if is_unnamed else "This is ", name, ".")
+        if lines := _as_posterior_variance(stage, answer, subject.xreplace(names), name, asked, working):
+            yield Calculation(stage.in_full(query), lines)
+            return
+        if known[name] != formula and stage.memory.is_new("weighted estimator", asked):
+            yield Calculation(name, [Line(known[name], "a weighted average")])
     inner, subject = stage.within(query), subject.xreplace(names)
     if query.ask is Ask.MEAN:
         *working, last = moment_steps.mean(inner, answer.exact, subject, known)
@@ -56,6 +66,39 @@ def steps(stage: Stage, answer: Answer, solution: Solution) -> Steps:
     assert isinstance(last, Calculation)
     stage.memory.values[last.left] = answer.exact
     yield from (*working, replace(last, left=stage.in_full(query)))
+
+
+def _by_itself(stage: Stage, name: NamedQuestion, solution: Solution) -> Steps:
+    """The estimator's own formula is what is asked."""
+    asked = name.question
+    found = stage.recorded.inner(asked, ()) if isinstance(asked, Query) and asked.held else None
+    if found is None:
+        raise NotRecorded
+    stage.memory.is_new("estimator", asked)
+    yield from _derived(stage, found, in_variables(found.exact, found.trace), solution)
+
+
+def _as_posterior_variance(
+    stage: Stage, risk: Value, loss: sp.Expr, name: sp.Expr, asked: Query, working: list[Work]
+) -> list[Line]:
+    """The Bayes risk of a posterior mean, if the `working` gave a posterior whose variance is free of the data."""
+    query, target = risk.find.question, asked.subjects[0]
+    is_risk = query.ask is Ask.MEAN and not query.held and loss in ((name - target) ** 2, (target - name) ** 2)
+    if not is_risk or asked.ask is not Ask.MEAN or asked.given is not sp.true:
+        return []
+    laws = [
+        step.answer.law for step in working if isinstance(step, Conclusion) and isinstance(step.answer, Distribution)
+    ]
+    laws += [one.right for step in working if isinstance(step, Reasoned) for one in step.lines if one.relation == "~"]
+    variance = law_formulas.moment(Ask.VARIANCE, laws[0]) if len(laws) == 1 and isinstance(laws[0], Named) else None
+    if variance is None or not agrees(variance, risk.exact, stage.facts):
+        return []
+    squared, spread = stage.ask(Ask.MEAN, loss, given=asked.held), stage.ask(Ask.VARIANCE, target, given=asked.held)
+    return [
+        Line(stage.ask(Ask.MEAN, squared), "iterated expectation"),
+        Line(stage.ask(Ask.MEAN, spread), name, " is the posterior mean"),
+        Line(risk.exact, "this variance is free of the data"),
+    ]
 
 
 def _as_average(stage: Stage, formula: sp.Expr) -> sp.Expr:

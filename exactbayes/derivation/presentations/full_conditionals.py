@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 from exactbayes.calculus.algebra.nodes import Item, symbol
 from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.derivation import law_formulas, plate_terms
-from exactbayes.derivation.kernels import Kernel, shared
+from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.plate_terms import Factor, Powers
 from exactbayes.derivation.presentations import kernel_steps, latent_draws
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -207,7 +207,7 @@ class FullConditional:
             return
         yield from said
         if any(one.loops for one, _, _ in pieces) and (said or self.law.family.name == "Normal"):
-            kernels = (_in_one_bracket(Kernel.of(formula, (self.name,))) for formula in formulas)
+            kernels = (Kernel.of(formula, (self.name,)).in_one_bracket for formula in formulas)
             reason = "expand and sum" if self.law.family.name == "Normal" else "put in the data"
             opening.append(Line(Times(*kernels), reason, proportional=True))
         facts = (found.facts if found else self.stage.facts).within(self.name, self.span)
@@ -329,12 +329,3 @@ def _in_paragraphs(steps: Steps) -> list[Work]:
         else:
             found.append(step)
     return found
-
-
-def _in_one_bracket(kernel: Kernel) -> sp.Expr:
-    """A square that has been multiplied out keeps its half in front: exp(-(n x² - 2 s x)/2v)."""
-    terms = sorted(kernel.terms, key=lambda term: term.deviation == 1)
-    if kernel.powers or [term.deviation for term in terms] != [*kernel.variables, 1]:
-        return kernel.written
-    front = shared([term.weight for term in terms]).as_coeff_Mul()[1] / 2
-    return sp.exp(-front * Plus(*(term.value / front for term in terms)))

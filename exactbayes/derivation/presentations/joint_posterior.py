@@ -28,6 +28,7 @@ from exactbayes.derivation.written import Area, Minus, Over, Plus, Raised, Times
 from exactbayes.inference.restating.shorthands import Shorthand, letters_in
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
+from exactbayes.model.laws import Named
 
 
 class JointPosterior:
@@ -67,6 +68,31 @@ class JointPosterior:
             yield from self._by_gamma_integral(*scales)
         else:
             yield from self._read(self.kept[0], is_marginal=bool(removed))
+
+    def predicted(self, draw: Named) -> Steps:
+        """The kept variable is a new normal draw. It is normal given the variance, which is integrated out last."""
+        [new], unknowns = self.kept, [x for x in self.left if x not in self.kept]
+        means, (level, noise) = list(filter(self._is_mean, unknowns)), draw.arguments
+        if len(unknowns) != 2 or len(means) != 1 or noise.has(*means) or (slope := level.diff(*means)).has(*unknowns):
+            raise NotRecorded
+        [x], [v] = means, [one for one in unknowns if one not in means]
+        self.left = unknowns
+        yield from self._completed(x)
+        centre, variance = self._centre(x), self._normal(x)[1]
+        yield from self._by_gaussian_integral(x, is_last=True)
+        middle, total = level.xreplace({x: centre}), sp.factor(noise + slope**2 * variance)
+        words: list[Word] = ["Given ", v, " and the data, ", x, " is normal with mean ", centre]
+        words += [" and variance ", variance, ". Now ", new, " is ", level, " plus independent normal noise, so given "]
+        yield Note(*words, v, " it is normal with mean ", middle, ", and", title="Posterior predictive")
+        lines = [Line(Plus(noise, slope**2 * variance), "variances add"), Line(total)]
+        yield Calculation(self.stage.ask(Ask.VARIANCE, new, given=(v,)), lines)
+        variables = self.kernel.variables
+        roots = tuple((base, -exponent / 2) for base, exponent in Kernel.of(meaning(total), variables).powers)
+        weight, scale = (1 / (2 * total)).as_independent(v, as_Add=False)
+        self.kernel *= Kernel(variables, roots, (Term(weight, scale, new - middle),))
+        self.left = [v, new]
+        factors = Times(self.stage.ask(Ask.DENSITY, new, given=(v,)), posterior(self.stage.ask(Ask.DENSITY, v)))
+        yield from self._by_gamma_integral(v, Line(Area(factors, v, sp.S.Zero, sp.oo), "average over ", v))
 
     def _is_mean(self, x: sp.Expr) -> bool:
         own, span = self.kernel.split(x)[0], self.spans[x]
@@ -114,6 +140,10 @@ class JointPosterior:
         if others or holds(term.scale, x) or not holds(term.deviation, x):
             raise NotRecorded
         return term, 1 / (2 * term.weight * term.scale * opened(term.deviation).diff(x) ** 2)
+
+    def _centre(self, x: sp.Expr) -> sp.Expr:
+        deviation = opened(self._normal(x)[0].deviation)
+        return -deviation.xreplace({x: sp.S.Zero}) / deviation.diff(x)
 
     def _in_letters(self, v: sp.Expr, means: int) -> Iterator[Work]:
         """Gives letters to the shape and the scale that v will have, once so many means are integrated out."""
@@ -164,9 +194,7 @@ class JointPosterior:
         is_normal = law is not None and law.family.name == "Normal"
         if law and is_normal and len(own.groups) == 1:
             yield from self._completed(x)
-            term, variance = self._normal(x)
-            centre = -opened(term.deviation).xreplace({x: sp.S.Zero}) / opened(term.deviation).diff(x)
-            kernel_steps.restate(self.stage, law, (centre, variance), self.facts)
+            kernel_steps.restate(self.stage, law, (self._centre(x), self._normal(x)[1]), self.facts)
             yield Note("Only one square holds ", x, ", and it makes the kernel of a normal distribution:")
         elif is_marginal:
             kernel_steps.read_off(self.stage, replace(own, variables=(x,)), law, self.facts)
@@ -177,7 +205,7 @@ class JointPosterior:
             alone = replace(own, variables=(x,))
             yield from kernel_steps.derived(self.stage, self._density(), opening, [alone], x, law, self.facts)
 
-    def _by_gamma_integral(self, v: sp.Expr) -> Steps:
+    def _by_gamma_integral(self, v: sp.Expr, *opening: Line) -> Steps:
         [x], law, span = self.kept, self.found.law, self.spans[v]
         is_student = law is not None and law.family.name == "StudentT"
         if is_student:
@@ -197,11 +225,13 @@ class JointPosterior:
         self.kernel = rest * Kernel(own.variables, ((rate, -shape),))
         self.left.remove(v)
         self._check()
+        why: list[Word] = ["substitute"] if opening else ["integrate ", v, " out"]
         lines = [
-            Line(_before(rest, Area(inside, v, sp.S.Zero, sp.oo)), "integrate ", v, " out", proportional=True),
+            *opening,
+            Line(_before(rest, Area(inside, v, sp.S.Zero, sp.oo)), *why, proportional=True),
             Line(self.kernel.written, self._gamma_rule(degree), proportional=True),
         ]
-        yield Note(title="Marginal posterior")
+        yield from [] if opening else [Note(title="Marginal posterior")]
         yield from definitions
         if law and is_student and len(terms) == 2 and not holds(terms[0].value, x) and not (rest.powers or rest.terms):
             constant, square = (term._replace(scale=sp.S.One) for term in terms)

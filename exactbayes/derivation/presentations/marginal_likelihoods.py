@@ -48,6 +48,7 @@ def under(stage: Stage, hypothesis: Boolean, asked: sp.Expr, value: sp.Expr) -> 
         raise NotRecorded
     data = _Data(stage, stage.observations, x, {part: one for part, one in pins.items() if part != x})
     yield Calculation(asked, data.averaged(law, value))
+    stage.memory.is_new("marginal likelihood", law, value, stage.observations)
 
 
 def of_mixture(before: Stage, after: Stage, x: sp.Symbol, found: Distribution) -> Steps:
@@ -69,7 +70,9 @@ def of_mixture(before: Stage, after: Stage, x: sp.Symbol, found: Distribution) -
         title="Components",
     )
     for k, chance, (_, law) in zip(places, chances, earlier.parts, strict=True):
-        yield Calculation(chance, data.averaged(law, chance.args[0]))
+        value = chance.args[0]
+        is_new = after.memory.is_new("marginal likelihood", law, value, after.observations)
+        yield Calculation(chance, data.averaged(law, value) if is_new else [Line(value, "found above")])
         if isinstance(law, Named) and law.family.name == "Normal":
             square = Square.of(
                 after, Kernel.product([data.formula, law_formulas.density(law, [x], [x])], (x,)), x, str(k)

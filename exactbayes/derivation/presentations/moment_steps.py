@@ -9,16 +9,18 @@ from __future__ import annotations
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import sympy as sp
 
+from exactbayes.calculus.algebra.sorting import in_fixed_order
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.dependency_graph import Parts, pinned
 from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short
 from exactbayes.derivation.stage import Stage
-from exactbayes.derivation.work import Calculation, Line, Note, Steps, Work, listed
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work, listed
 from exactbayes.derivation.written import Minus, Plus, Raised, Slot, Times, agrees, carried_out, meaning
 from exactbayes.inference.restating.shorthands import letters_in
 from exactbayes.model.asks import Ask
@@ -39,6 +41,10 @@ class _Moments:
     law: Named
     asked: tuple[sp.Expr, sp.Expr]
     quoted: tuple[sp.Expr, sp.Expr | None]
+
+
+Layer = Mapping[sp.Expr, _Moments]
+Lines = Generator[Work, None, list[Line]]
 
 
 def mean(stage: Stage, value: sp.Expr, subject: sp.Expr, known: Mapping[sp.Basic, sp.Expr] | None = None) -> Steps:
@@ -185,7 +191,7 @@ class _Algebra:
 
     def _polynomial(self, value: sp.Expr, layer: Parts) -> tuple[sp.Expr, list[sp.Dummy]]:
         """The value in plain symbols for the variables of the layer."""
-        symbols = [sp.Dummy(real=True) for _ in layer]
+        symbols = [sp.Dummy(f"x{place}", real=True) for place in range(len(layer))]
         plain = value.xreplace(dict(zip(layer, symbols, strict=True)))
         others = {one: sp.Dummy() for one in plain.atoms(Aggregate, Element)}
         if not plain.xreplace(others).is_polynomial(*symbols):
@@ -199,7 +205,7 @@ class _Algebra:
             raise NotRecorded
         return slopes
 
-    def _reason(self, layer: Mapping[sp.Expr, _Moments], what: str) -> str:
+    def _reason(self, layer: Layer, what: str) -> str:
         names = listed(dict.fromkeys(one.law.family.book.noun for one in layer.values()))
         draws = ", for iid draws" if any(isinstance(x, Aggregate) for x in layer) else ""
         return f"the {''.join(names)} {what}{draws}"
@@ -214,14 +220,14 @@ class _Algebra:
         if left in stage.memory.values:
             return self._plain(stage.memory.values[left])
         layer, given = yield from self._layer(parts)
+        lines = yield from self._averaged(subject, layer, given)
         if not given:
-            lines = self._averaged(subject, layer, given)
             yield Calculation(left, lines)
             return lines[-1].value
         inner = self._ask(Ask.MEAN, given, subject)
-        lines = self._averaged(subject, layer, given)
-        lettered = carried_out(lines[-2].value) if len(lines) > 3 else sp.S.Zero
-        formula = lettered if letters_in(lettered) else lines[-1].value
+        if len(lines) > 3 and letters_in(carried_out(lines[-2].value)):
+            lines.pop()  # the form in letters is the one to go on with
+        formula = carried_out(lines[-1].value)
         is_short_step = parts == (plain,)
         if not is_short_step and inner not in stage.memory.values:
             yield Calculation(inner, lines)
@@ -238,42 +244,65 @@ class _Algebra:
         yield Calculation(left, [*outer, Line(rest, reason), *after])
         return after[-1].value
 
-    def _averaged(self, subject: sp.Expr, layer: Mapping[sp.Expr, _Moments], given: Parts) -> list[Line]:
-        """A quadratic has the mean that it takes at the means, plus each variance times its square's coefficient."""
+    def _averaged(self, subject: sp.Expr, layer: Layer, given: Parts) -> Lines:
+        """The mean of a quadratic, term by term. A square that is not centred at the mean has a chain of its own."""
         stage, variables = self.stage, tuple(layer)
         plain, symbols = self._polynomial(self._plain(subject), variables)
-        bends = [stage.tidy(plain.diff(x, 2) / 2) for x in symbols]
-        if sp.Tuple(*bends).has(*symbols):
+        if sp.Tuple(*(stage.tidy(plain.diff(x, 2)) for x in symbols)).has(*symbols):
             raise NotRecorded
-        is_square = any(bends) and plain.is_Pow and plain.exp == 2
-
-        def line(moments: list[tuple[sp.Expr, sp.Expr | None]]) -> sp.Expr:
-            if any(bend != 0 and spread is None for bend, (_, spread) in zip(bends, moments, strict=True)):
+        moments, back = dict(zip(symbols, layer.values(), strict=True)), dict(zip(symbols, variables, strict=True))
+        centres = {x: meaning(one.quoted[0]) for x, one in moments.items()}
+        terms = _multiplied_out(plain, symbols)
+        asked = {x: one.asked[0] for x, one in moments.items()}
+        quoted = {x: _slot(one.quoted[0]) for x, one in moments.items()}
+        is_product = any(terms.diff(x, y) != 0 for x, y in combinations(symbols, 2))
+        why: list[Word] = ["independence" if is_product else "linearity"]
+        what, squares = "mean", in_fixed_order(x for x in terms.atoms(sp.Pow) if x.has(*symbols))
+        for square in squares:
+            x, *others = (x for x in symbols if square.has(x))
+            if square.exp != 2 or any(square.base.diff(y).has(*symbols) for y in symbols):
+                raise NotRecorded  # higher powers that cancel
+            if any(one.quoted[1] is None for y, one in moments.items() if square.has(y)):
                 raise NotRecorded
-            spreads = [_scaled(bend, spread) for bend, (_, spread) in zip(bends, moments, strict=True) if bend != 0]
-            if plain in symbols:
-                return moments[symbols.index(plain)][0]
-            centre = plain.xreplace({x: _slot(one) for x, (one, _) in zip(symbols, moments, strict=True)})
-            return Plus(*spreads, centre) if is_square else Plus(centre, *spreads)
+            slope, own = square.base.diff(x), moments[x]
+            is_centred = not others and stage.tidy(meaning(square.base.xreplace(centres))) == 0
+            if square == terms and not (is_centred and slope**2 == 1):
+                return self._mean_square(subject, plain, moments, layer, given)
+            if is_centred:
+                asked[square], quoted[square] = (_scaled(slope**2, pair[1]) for pair in (own.asked, own.quoted))
+                why = [
+                    "since " if square == terms else "linearity, and ",
+                    sp.Eq(own.asked[0], centres[x], evaluate=False),
+                ]
+                what = "variance" if len(squares) == 1 else "mean and variance"
+                continue
+            asked[square] = left = self._ask(Ask.MEAN, given, square.xreplace(back))
+            lines = self._mean_square(square.xreplace(back), square, moments, layer, given)
+            quoted[square] = _slot(lines[-1].value)
+            if left not in stage.memory.values:
+                yield Calculation(left, lines)
+        rule, numbers = (_put(terms, means) if squares else terms.xreplace(means) for means in (asked, quoted))
+        lines, numbers = ([], moments[plain].quoted[0]) if plain in moments else ([Line(rule, *why)], numbers)
+        lines.append(Line(numbers, "substitute" if squares and what == "mean" else self._reason(layer, what)))
+        return [*lines, Line(stage.tidy(meaning(numbers)), "simplify")]
 
-        lines = []
-        if is_square and subject.is_Pow and subject.base not in layer:
-            estimate, target = self._estimate(subject.base, variables)
-            bias = self._ask(Ask.MEAN, given, estimate)
-            rule = Plus(self._ask(Ask.VARIANCE, given, estimate), Raised(Plus(bias, *target), 2))
-            lines.append(
-                Line(
-                    rule,
-                    "variance plus squared bias" if target and not stage.observations else "variance plus squared mean",
-                )
-            )
-        if plain not in symbols:
-            is_product = any(plain.diff(x).has(*symbols) for x in symbols)
-            why = "variance plus squared mean" if any(bends) else "independence" if is_product else "linearity"
-            lines.append(Line(line([one.asked for one in layer.values()]), "linearity" if lines else why))
-        numbers = line([one.quoted for one in layer.values()])
-        lines.append(Line(numbers, self._reason(layer, "mean and variance" if any(bends) else "mean")))
-        if is_square and meaning(numbers).free_symbols:
+    def _mean_square(self, subject: sp.Expr, square: sp.Expr, moments: Layer, layer: Layer, given: Parts) -> list[Line]:
+        """The subject is this square of a linear formula, in the symbols that have these moments."""
+        stage, lines = self.stage, []
+
+        def line(pairs: Mapping[sp.Expr, tuple[sp.Expr, sp.Expr | None]]) -> sp.Expr:
+            spreads = (_scaled(stage.tidy(square.base.diff(x)) ** 2, pairs[x][1]) for x in pairs if square.has(x))
+            return Plus(*spreads, square.xreplace({x: _slot(centre) for x, (centre, _) in pairs.items()}))
+
+        estimate, target = self._estimate(subject.base, tuple(layer)) if subject.as_base_exp()[1] == 2 else (None, [])
+        why = "variance plus squared bias" if target and not stage.observations else "variance plus squared mean"
+        if estimate is not None and estimate not in layer:
+            bias = Plus(self._ask(Ask.MEAN, given, estimate), *target)
+            lines.append(Line(Plus(self._ask(Ask.VARIANCE, given, estimate), Raised(bias, 2)), why))
+        lines.append(Line(line({x: one.asked for x, one in moments.items()}), "linearity" if lines else why))
+        numbers = line({x: one.quoted for x, one in moments.items()})
+        lines.append(Line(numbers, self._reason(layer, "mean and variance")))
+        if meaning(numbers).free_symbols and square.base not in moments:
             *spreads, centre = map(carried_out, numbers.args)
             bias = stage.tidy(centre.base) ** 2 if centre.is_Pow and centre.exp == 2 else stage.tidy(centre)
             lines.append(Line(Plus(*map(stage.tidy, spreads), *[bias] * (bias != 0)), "simplify each term"))
@@ -350,6 +379,27 @@ class _Algebra:
         lines.append(Line(total, "simplify"))
         yield Calculation(left, lines)
         return total
+
+
+def _multiplied_out(value: sp.Expr, symbols: list[sp.Dummy]) -> sp.Expr:
+    """With no symbol in two factors of one product. Squares, and the constants before a bracket, stay as they are."""
+    if not (value.has(*symbols) and (value.is_Add or value.is_Mul)):
+        return value
+    if value.is_Add or all(sum(factor.has(x) for factor in value.args) < 2 for x in symbols):
+        return value.func(*(_multiplied_out(part, symbols) for part in value.args))
+    constant, product = value.as_independent(*symbols)
+    return sp.Mul(constant, sp.collect(product.expand(), symbols), evaluate=False)
+
+
+def _put(value: sp.Expr, means: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    """With these means in place of its terms, each after its constant, in one order whatever they are."""
+    if value in means or not value.has(*means):
+        return means.get(value, value)
+    if value.is_Add:
+        terms = sorted(value.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+        return Plus(*(Minus(_put(-x, means)) if x.could_extract_minus_sign() else _put(x, means) for x in terms))
+    constant = sp.Mul(*(x for x in value.args if not x.has(*means)))
+    return _scaled(constant, Times(*(_put(x, means) for x in value.args if x.has(*means))))
 
 
 def _slot(value: sp.Expr) -> sp.Expr:

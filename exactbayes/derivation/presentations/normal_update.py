@@ -25,27 +25,42 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named, Truncated
 
 
-def steps(before: Stage, after: Stage, unknowns: Parts, found: Distribution, kept: Parts, held: Parts) -> Steps:
-    """From the prior of these unknowns, up to the line before the distribution that was `found` of those `kept`."""
+def steps(
+    before: Stage,
+    after: Stage,
+    whole: Stage,
+    unknowns: Parts,
+    found: Distribution,
+    kept: Parts,
+    held: Parts,
+    draw: Named | None,
+) -> Steps:
+    """From the prior of these unknowns, up to the line before the distribution that was `found` of those `kept`.
+
+    What is kept may instead be a new draw, with the law `draw`. The `whole` of the data may hold more than bears on
+    the unknowns. That is a constant factor, so the lines are true of the whole, and the part needs no name.
+    """
+    named = after if before.observations else whole
     if after.model.requirements or not all(x.is_Symbol and not after.graph.is_sequence(x) for x in unknowns):
         raise NotRecorded
     statistics, data = normal_samples.likelihood(after, before.news(after), unknowns)
     earlier, spans = _prior(before, unknowns)
     product = Line((data * earlier).written, "likelihood times prior", proportional=True)
-    left = posterior(after.ask(Ask.DENSITY, *unknowns))
-    joint = JointPosterior(after, data * earlier, spans, found, kept, held)
+    left = posterior(named.ask(Ask.DENSITY, *unknowns))
+    new = dict.fromkeys(kept if draw else (), Span(-sp.oo, sp.oo))
+    joint = JointPosterior(named, Kernel((*unknowns, *new)) * data * earlier, spans | new, found, kept, held)
     if after.memory.is_new("joint", unknowns, after.observations):
         yield from optional(after.memory, jeffreys_prior(after, unknowns)) or _shown(before, earlier, spans)
         first, *others = statistics or [Note()]
         yield Note(*(first.words if isinstance(first, Note) else ()), title="Likelihood")
         yield from others if isinstance(first, Note) else statistics
-        of_data = before.after(()).ask(Ask.DENSITY_AT, *before.names(before.news(after)), given=unknowns)
+        of_data = before.after(()).ask(Ask.DENSITY_AT, *before.names(before.news(named)), given=unknowns)
         yield Calculation(likely(of_data), [Line(likely(data.written), proportional=True)])
         if len(unknowns) > 1:
             yield Note("Multiply the likelihood by the prior:", title="Joint posterior")
             yield Calculation(left, [Line(product.value, proportional=True)])
-    if len(unknowns) > 1:
-        yield from joint.steps()
+    if draw or len(unknowns) > 1:
+        yield from joint.predicted(draw) if draw else joint.steps()
         return
     cut = found.compound.law if isinstance(found.compound, Truncated) else None
     law = cut if isinstance(cut, Named) else found.law

@@ -7,7 +7,7 @@ import sympy as sp
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
-from exactbayes.derivation.dependency_graph import DependencyGraph, Parts
+from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Work
 from exactbayes.derivation.written import Called, Minus, Near, Over, Plus, Score, Slot, Standard, Times, agrees
@@ -28,21 +28,23 @@ def _deviation(variance: Slot, facts: Facts) -> sp.Expr:
     return Slot("sd", root) if root.is_Atom else sp.sqrt(variance)
 
 
-def _noise(graph: DependencyGraph, part: sp.Expr, unknowns: Parts) -> Slot | None:
-    """The known variance of a normal variable whose mean is the one unknown."""
-    found = moments(law_formulas.law_of(graph, part, {}))
-    return found[1] if found and (found[0].value,) == unknowns and not graph.parts(found[1].value) else None
-
-
 def prediction(stage: Stage, subject: sp.Expr, unknowns: Parts, found: Distribution) -> list[Work]:
-    noise, now = _noise(stage.graph, subject, unknowns), moments(found.law)
-    if noise is None or not now or not (before := moments(stage.distribution(*unknowns).law)):
+    """A normal variable of known variance, whose mean is linear in the one unknown."""
+    graph, (x, *others) = stage.graph, unknowns
+    draw, now = moments(law_formulas.law_of(graph, subject, {})), moments(found.law)
+    if others or not draw or not now or not (before := moments(stage.distribution(x).law)):
         return []
-    if not (agrees(total := Plus(noise, before[1]), now[1].value, found.facts) and before[0] == now[0]):
+    level, noise, symbol = graph.opened(draw[0].value), draw[1], sp.Dummy(real=True)
+    slope, centre = level.xreplace({x: symbol}).diff(symbol), level.xreplace({x: before[0]})
+    if slope.has(symbol) or graph.parts(slope, noise.value) or not agrees(centre, now[0].value, found.facts):
         return []
-    rule = Plus(noise, stage.ask(Ask.VARIANCE, *unknowns))
+    variances = stage.ask(Ask.VARIANCE, x), before[1]
+    rule, total = (Plus(noise, one if slope**2 == 1 else Times(slope**2, one)) for one in variances)
+    if not agrees(total, now[1].value, found.facts):
+        return []
+    mean = ["the same mean"] if level == x else ["mean ", centre]
     return [
-        Note("It is ", *unknowns, " plus independent normal noise, so it is normal with the same mean, and"),
+        Note("It is ", level, " plus independent normal noise, so it is normal with ", *mean, ", and"),
         Calculation(
             stage.ask(Ask.VARIANCE, subject),
             [Line(rule, "variances add"), Line(total, "substitute"), Line(now[1].value)],

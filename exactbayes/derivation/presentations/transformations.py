@@ -1,8 +1,9 @@
-"""The distribution of a function of one or two unknowns: by its inverse and Jacobian, or by convolution."""
+"""The distribution of a function of one or two unknowns: by a shift and a scaling, a Jacobian, or a convolution."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 
@@ -10,18 +11,27 @@ from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
+from exactbayes.calculus.solving.equality import same
 from exactbayes.calculus.solving.regions import Cell, joint_cells, slices
 from exactbayes.calculus.solving.substitution import solutions
-from exactbayes.derivation.dependency_graph import Parts
+from exactbayes.derivation.dependency_graph import Parts, pinned
+from exactbayes.derivation.presentations.kernel_steps import restate
+from exactbayes.derivation.presentations.updating import posterior_of, stages
+from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, Work
-from exactbayes.derivation.written import Called, Plus, Rate, Running, Slot, Times, agrees, meaning
+from exactbayes.derivation.written import Called, Minus, Plus, Rate, Running, Slot, Times, agrees, meaning
 from exactbayes.errors import Unsupported
+from exactbayes.inference.conditionals.situations import Situation
+from exactbayes.inference.grounding.statistics import in_statistics, raw
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Distribution, Marginal, Piece
 from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Named
+from exactbayes.model.model import ObservedSample, SymbolicSample
+from exactbayes.model.questions import Query
+from exactbayes.model.sequences import Aggregate, Element
 
 _MOST_PIECES = 3
 _MOST_TERMS = 2
@@ -33,6 +43,65 @@ def transformed(stage: Stage, parts: Parts, found: Distribution) -> Steps:
         yield Note("Add up the probabilities of the outcomes that give each value:", title="Transformation")
     else:
         yield from Change(stage, parts, found).steps()
+
+
+def rescaled(stage: Stage, found: Distribution) -> Steps:
+    """A linear function of an unknown whose posterior is normal or Student's t: that law, shifted and scaled."""
+    (subject, *others), new, facts = found.find.question.subjects, found.law, found.facts
+    if others or stage.held or new is None or new.family.name not in ("Normal", "StudentT"):
+        raise NotRecorded
+    plain = stage.graph.opened(subject).xreplace(pinned(stage.observations))
+    parts = [x for x in stage.graph.parts(plain) if not isinstance(x, Aggregate)]
+    if len(parts) != 1 or not (x := parts[0]).is_Symbol or plain == x or not stages(stage, (x,)):
+        raise NotRecorded
+    if not all(_is_of_data(stage, one) for one in plain.atoms(Aggregate)):
+        raise NotRecorded
+    situation = Situation(stage.model, stage.observations, ())
+    plain = in_statistics(situation.written(plain), situation.ranges)
+    slope, is_normal = plain.diff(x), new.family.name == "Normal"
+    factor = slope**2 if is_normal else -slope if slope.could_extract_minus_sign() else slope
+    if slope.has(x) or not facts.positive(factor):
+        raise NotRecorded
+    # The unknown's own law is the engine's, with the function undone.
+    *shape, location, size = new.arguments
+    level = plain.xreplace({x: sp.S.Zero})
+    old = Named(new.family, (*shape, tidy((location - level) / slope, facts), tidy(size / factor, facts)))
+    if ("posterior", (x,), stage.observations, ()) not in stage.memory.shown:
+        marginal = Marginal((x,), {}, (Piece(old.family.density(x, *old.arguments), (Span(-sp.oo, sp.oo),)),))
+        own = Distribution(marginal, old, find=replace(found.find, question=Query(Ask.DISTRIBUTION, (x,))), facts=facts)
+        yield from posterior_of(stage, (x,), own)
+        yield stage.result(own)
+    seen = stage.memory.restated.items()
+    *shape, centre, spread = (
+        next((written for value, written in seen if same(raw(value), raw(one), facts)), one) for one in old.arguments
+    )
+    place, width = ("mean", "variance") if is_normal else ("location", "scale")
+    kept = "family" if is_normal else "family and the degrees of freedom"
+    words: list[Word] = ["A linear function of ", x, f" keeps the {kept}. "]
+    if (location, size) == (0, 1):
+        words += [f"This one standardizes it, taking the {place} ", centre, f" to 0 and the {width} ", spread, " to 1:"]
+    else:
+        moved, scaled = (
+            plain.xreplace({x: Slot("centre", centre)}),
+            Times(Slot("factor", factor), Slot("spread", spread)),
+        )
+        if slope.is_Rational and centre.is_Rational:
+            step = Times(Slot("slope", abs(slope)), Slot("centre", centre))
+            moved = Plus(*[level] * (level != 0), step if slope > 0 else Minus(step))
+        words += [f"The {place} becomes ", moved, f", and the {width} ", scaled, ":"]
+        restate(stage, new, (*shape, moved, scaled), facts)
+    stage.memory.is_new("posterior", (subject,), stage.observations, ())
+    yield Note(*words, title="Shift and scale")
+
+
+def _is_of_data(stage: Stage, summary: Aggregate) -> bool:
+    """Whether it sums up one whole sample that was observed."""
+    samples = (seen for seen in stage.observations if isinstance(seen, ObservedSample | SymbolicSample))
+    return any(
+        (summary.low, summary.high) == (seen.first, seen.last) and summary.body == Element(y, summary.index)
+        for seen in samples
+        for y in seen.symbols
+    )
 
 
 class Change:

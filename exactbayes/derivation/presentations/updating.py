@@ -33,6 +33,7 @@ from exactbayes.derivation.written import Times, posterior
 from exactbayes.model.answers import Distribution
 from exactbayes.model.asks import Ask
 from exactbayes.model.dependencies import symbols_of
+from exactbayes.model.laws import Named
 from exactbayes.model.model import Seen, SymbolicSample
 from exactbayes.model.sequences import Aggregate, Element, declared_symbol
 
@@ -134,7 +135,9 @@ def _presented(whole: Stage, unknowns: Parts, goal: Distribution | None) -> Step
     if not memory.is_new("posterior", ordered, stage.observations, stage.held):
         return
     if stage is not whole and memory.is_new("apart", ordered, whole.observations):
-        yield Note("Only some of the data bear on ", together(unknowns), ".")
+        seen = [x for x in graph.model.owners if any(x in symbols_of(one) for one in stage.observations)]
+        words = ["Only the data on ", *listed(seen)] if seen else ["None of the data"]
+        yield Note(*words, " bear on ", together(unknowns), ".")
     if not stage.held and is_filtered(stage, ordered):
         yield from forward_pass(stage)
         return
@@ -170,9 +173,20 @@ def _of_normal_data(whole: Stage, stage: Stage, unknowns: Parts, goal: Distribut
     if not pair or not normal_samples.are_normal(stage.graph, pair[0].news(pair[1])):
         raise NotRecorded
     found = goal or whole.distribution(*unknowns)
-    yield from normal_update.steps(*pair, joint, found, unknowns, stage.held)
+    yield from normal_update.steps(*pair, replace(whole, held=()), joint, found, unknowns, stage.held, None)
     if goal is None and not is_numerical(found):
-        yield stage.result(found)
+        yield whole.result(found)
+
+
+def normal_prediction(whole: Stage, subject: sp.Expr, unknowns: Parts, found: Distribution) -> Steps:
+    """A new normal draw, where both the mean and the variance are unknown."""
+    graph = whole.graph
+    law = law_formulas.law_of(graph, subject, {})
+    pair = stages(whole.after(graph.relevant(whole.observations, unknowns)), unknowns)
+    if not (pair and len(unknowns) == 2 and isinstance(law, Named) and law.family.name == "Normal"):
+        raise NotRecorded
+    draw = Named(law.family, tuple(map(graph.opened, law.arguments)))
+    yield from normal_update.steps(*pair, whole, graph.ordered(unknowns), found, found.marginal.variables, (), draw)
 
 
 def _screened_off(stage: Stage, unknowns: Parts, goal: Distribution | None) -> Steps:
@@ -265,7 +279,7 @@ def _conditional(stage: Stage, unknowns: Parts, found: Distribution) -> Steps:
     if len(factors) <= _MOST_FACTORS:
         lines.append(Line(Times(*(label for label, _ in factors)), "the rest is held fixed", proportional=True))
         if len(shapes) == len(factors) > 1 and is_short(sp.Tuple(*shapes)):
-            lines.append(Line(Times(*shapes), "substitute", proportional=True))
+            lines.append(Line(Times(*(_holding(x, variables) for x in shapes)), "substitute", proportional=True))
     left = posterior(stage.ask(Ask.DENSITY, *unknowns))
     yield Note("Keep the factors of the joint density that hold ", together(unknowns), ".", title="Conditional")
     if found.law and len(variables) == 1 and len(shapes) == len(factors):
@@ -275,3 +289,9 @@ def _conditional(stage: Stage, unknowns: Parts, found: Distribution) -> Steps:
             return
     yield Calculation(left, [*lines, Line(kernel(piece.formula, variables), "collect", proportional=True)])
     yield kernel_steps.closing(found)
+
+
+def _holding(shape: sp.Expr, variables: Parts) -> sp.Expr:
+    """Without the terms of its exponent that are free of the variables."""
+    own = Kernel.of(shape, variables)
+    return shape if len(own.terms) < 2 else own.in_one_bracket
