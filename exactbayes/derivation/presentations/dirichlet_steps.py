@@ -12,6 +12,7 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice
 from exactbayes.calculus.algebra.special_functions import GammaFn
+from exactbayes.derivation.presentations.moment_steps import put
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.vectors.linear_model import Knowledge, is_named, law_of
@@ -157,6 +158,8 @@ def steps(stage: Stage, answer: Answer) -> Steps:
             update.letters.require(mine / update.whole, own, answer.facts)
         yield from update.known()
         yield Note("The mean of a share is its parameter over the total of all, which is ", update.whole, ":")
+    elif share not in shares and query.ask is Ask.MEAN and isinstance(answer, Value):
+        yield from _linear_mean(update, stage.graph.opened(subject), answer)
     elif share not in shares:
         raise NotRecorded
     elif found and found.family.name == "Beta":
@@ -175,6 +178,20 @@ def steps(stage: Stage, answer: Answer) -> Steps:
         yield Calculation(stage.in_full(query), lines)
     else:
         raise NotRecorded
+
+
+def _linear_mean(update: _Update, formula: sp.Expr, answer: Value) -> Steps:
+    stage, shares = update.stage, update.shares
+    if not formula.has(*shares) or not set(stage.graph.parts(formula)) <= set(shares):
+        raise NotRecorded
+    if not isinstance(formula, sp.Expr) or any(formula.diff(x).has(*shares) for x in shares):
+        raise NotRecorded
+    means = {x: Over(own, update.whole) for x, own in zip(shares, update.after, strict=True)}
+    rule, numbers = put(formula, {x: stage.ask(Ask.MEAN, x) for x in shares}), put(formula, means)
+    update.letters.require(numbers, answer.exact, answer.facts)
+    yield from update.known()
+    lines = [Line(rule, "linearity"), Line(numbers, "each parameter over the total"), Line(answer.exact)]
+    yield Calculation(stage.in_full(answer.find.question), lines)
 
 
 def _evidence(update: _Update, answer: Value) -> Steps:

@@ -281,7 +281,7 @@ class _Algebra:
             quoted[square] = _slot(lines[-1].value)
             if left not in stage.memory.values:
                 yield Calculation(left, lines)
-        rule, numbers = (_put(terms, means) if squares else terms.xreplace(means) for means in (asked, quoted))
+        rule, numbers = (put(terms, means) if squares else terms.xreplace(means) for means in (asked, quoted))
         lines, numbers = ([], moments[plain].quoted[0]) if plain in moments else ([Line(rule, *why)], numbers)
         lines.append(Line(numbers, "substitute" if squares and what == "mean" else self._reason(layer, what)))
         return [*lines, Line(stage.tidy(meaning(numbers)), "simplify")]
@@ -391,15 +391,15 @@ def _multiplied_out(value: sp.Expr, symbols: list[sp.Dummy]) -> sp.Expr:
     return sp.Mul(constant, sp.collect(product.expand(), symbols), evaluate=False)
 
 
-def _put(value: sp.Expr, means: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+def put(value: sp.Expr, means: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
     """With these means in place of its terms, each after its constant, in one order whatever they are."""
     if value in means or not value.has(*means):
         return means.get(value, value)
     if value.is_Add:
         terms = sorted(value.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
-        return Plus(*(Minus(_put(-x, means)) if x.could_extract_minus_sign() else _put(x, means) for x in terms))
+        return Plus(*(Minus(put(-x, means)) if x.could_extract_minus_sign() else put(x, means) for x in terms))
     constant = sp.Mul(*(x for x in value.args if not x.has(*means)))
-    return _scaled(constant, Times(*(_put(x, means) for x in value.args if x.has(*means))))
+    return _scaled(constant, Times(*(put(x, means) for x in value.args if x.has(*means))))
 
 
 def _slot(value: sp.Expr) -> sp.Expr:

@@ -79,7 +79,7 @@ def rescaled(stage: Stage, found: Distribution) -> Steps:
     kept = "family" if is_normal else "family and the degrees of freedom"
     words: list[Word] = ["A linear function of ", x, f" keeps the {kept}. "]
     if (location, size) == (0, 1):
-        words += [f"This one standardizes it, taking the {place} ", centre, f" to 0 and the {width} ", spread, " to 1:"]
+        words += [f"This one standardizes it, to {place} 0 and {width} 1:"]
     else:
         moved, scaled = (
             plain.xreplace({x: Slot("centre", centre)}),
@@ -88,7 +88,8 @@ def rescaled(stage: Stage, found: Distribution) -> Steps:
         if slope.is_Rational and centre.is_Rational:
             step = Times(Slot("slope", abs(slope)), Slot("centre", centre))
             moved = Plus(*[level] * (level != 0), step if slope > 0 else Minus(step))
-        words += [f"The {place} becomes ", moved, f", and the {width} ", scaled, ":"]
+        square = Times(Slot("factor", slope**2), Slot("spread", spread if is_normal else spread**2))
+        words += [f"The {place} becomes ", moved, f", and the {width if is_normal else 'squared scale'} ", square, ":"]
         restate(stage, new, (*shape, moved, scaled), facts)
     stage.memory.is_new("posterior", (subject,), stage.observations, ())
     yield Note(*words, title="Shift and scale")
