@@ -37,4 +37,4 @@ def test_the_steps_are_a_books_and_true(problem, said, unsaid):
     steps = " ".join(" ".join(workbook.text(x) for x in results(read(problem)) if isinstance(x, Answer)).split())
     assert said in steps
     assert unsaid not in steps
-    assert check_symbolic(problem, questions="[i]" not in problem) >= 1
+    assert check_symbolic(problem, questions="[" not in problem) >= 1
