@@ -36,14 +36,10 @@ def block_steps(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: S
                 ", which is inverse gamma with half the degrees of freedom for both its parameters.",
             )
         given: list[Word] = ["Given ", *listed(parameters), ", the"] if parameters else ["The"]
-        yield from list(_completed(block, names, stage)) or [
-            Note(
-                *given,
-                " density of ",
-                *variables,
-                " is the exponential of a quadratic form. Completing its squares integrates them all at once.",
-            )
-        ]
+        yield from (completed := list(_completed(block, names, stage)))
+        if not completed and stage.memory.is_new("quadratic form", stage.observations, *variables, *parameters):
+            words = " is the exponential of a quadratic form. Completing its squares integrates them all at once."
+            yield Note(*given, " density of ", *variables, words)
     elif block.kind == "count":
         yield Note(
             "Sum over ",

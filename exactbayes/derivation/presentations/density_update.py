@@ -13,6 +13,7 @@ from functools import cached_property
 import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import Choice
+from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import optional
@@ -37,7 +38,20 @@ from exactbayes.derivation.shapes import (
 )
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps, Word
-from exactbayes.derivation.written import Over, Plus, Repeated, Slot, Times, agrees, likely, meaning, posterior, prior
+from exactbayes.derivation.written import (
+    Minus,
+    Over,
+    Plus,
+    Repeated,
+    Series,
+    Slot,
+    Times,
+    agrees,
+    likely,
+    meaning,
+    posterior,
+    prior,
+)
 from exactbayes.errors import ImproperPosterior, Unsupported
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.model.answers import Distribution, Marginal
@@ -48,6 +62,13 @@ from exactbayes.model.sequences import Statistic
 
 _MOST_FACTORS = 4
 _MOST_TERMS = 6
+
+
+def log_slope(formula: sp.Expr, x: sp.Symbol, facts: Facts) -> sp.Expr:
+    """The derivative of its logarithm, factor by factor."""
+    factors = sorted(sp.Mul.make_args(kernel(formula, [x])), key=sp.count_ops)
+    terms = (tidy(factor.diff(x) / factor, facts) for factor in factors)
+    return Plus(*(Minus(-term) if term.could_extract_minus_sign() else term for term in terms))
 
 
 class DensityUpdate:
@@ -211,6 +232,15 @@ class DensityUpdate:
         written, formula = self.likelihood or (None, sp.S.One)
         factors = sp.Mul.make_args(kernel(formula, self.variables))
         return isinstance(written, Repeated) and len(self.variables) == 1 and len(factors) > _MOST_FACTORS
+
+    def slope(self, with_prior: bool) -> sp.Expr | None:
+        """Of the log likelihood or the log posterior, as a sum over the data, where those stay a product."""
+        written, earlier = self.likelihood and self.likelihood[0], self.prior if with_prior else (sp.S.One, sp.S.One)
+        if not (self._stays_a_product and isinstance(written, Repeated) and earlier):
+            return None
+        [x], (body, *run) = self.variables, written.args
+        total = Series(log_slope(meaning(body), x, self.facts), *run)
+        return Plus(log_slope(earlier[1], x, self.facts), total) if earlier[1].has(x) else total
 
     def _censored(self, seen: Observation, *others: Observation) -> list[Line]:
         """The chance of a bound on one value whose law holds only these unknowns."""
@@ -385,6 +415,10 @@ class DensityUpdate:
         if is_numerical(found) or any(span.closure not in earlier for _, span in self.where):
             chain.where = self.where
         yield chain
+        if shape is not None and piece and not (found.law or found.compound or is_numerical(found)):
+            total = tidy(shape / piece.formula, self.facts)
+            if not total.has(sp.Integral, sp.Sum, *self.variables):
+                yield Calculation(over(shape, self.where), [Line(total, self.after.rules(self.unknowns, total))])
         yield kernel_steps.closing(found)
 
     def proportional(self, shape: sp.Expr | None) -> Calculation:

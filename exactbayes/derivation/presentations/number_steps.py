@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from exactbayes.calculus.numerics import balls
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts, pinned
@@ -16,9 +17,11 @@ from exactbayes.derivation.presentations import (
     event_steps,
     marginal_likelihoods,
     moment_steps,
+    numerical_averages,
     probabilities,
     summary_steps,
 )
+from exactbayes.derivation.presentations.numerical_averages import is_known_by_digits
 from exactbayes.derivation.presentations.updating import posterior_of
 from exactbayes.derivation.reading.recorded import Recorded
 from exactbayes.derivation.reading.replay import NotRecorded
@@ -32,6 +35,8 @@ from exactbayes.model.answers import Trace, Values
 from exactbayes.model.asks import Ask
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Query, questions_in
+
+_MOST_CANCELLED = 50
 
 
 def or_trace(stage: Stage, presentation: Steps, trace: Trace) -> list[Work]:
@@ -64,6 +69,8 @@ def _presented_scalar(stage: Stage, query: Query, value: sp.Expr) -> Steps:
         yield from steps
     elif stage.held:
         yield from _held_moment(stage, query, value)
+    elif steps := optional(stage.memory, numerical_averages.steps(stage, query.ask, query.subjects, value)):
+        yield from steps
     elif query.ask in _SCALARS:
         yield from _SCALARS[query.ask](stage, value, *query.subjects)
     else:
@@ -144,11 +151,17 @@ def by_rule(stage: Stage, left: sp.Expr, rule: sp.Expr, value: sp.Expr, reason: 
     numbers: dict[sp.Basic, sp.Expr] = {}
     yield from each_question(stage, rule, numbers)
     lines = [Line(stage.in_full(rule), reason)] if reason else []
-    if not any(number.is_infinite or number.has(sp.Integral) for number in (value, *numbers.values())):
-        slots = {query: Slot(f"q{place}", number) for place, (query, number) in enumerate(numbers.items())}
-        slots |= {query: Near(x) for query, x in numbers.items() if x.has(sp.hyper) and not x.free_symbols}
+    near = {query: Near(x) for query, x in numbers.items() if is_known_by_digits(x)}
+    slots = {query: Slot(f"q{place}", x) for place, (query, x) in enumerate(numbers.items())} | near
+    is_plain = not any(x.is_infinite or (x.has(sp.Integral) and x.free_symbols) for x in (value, *numbers.values()))
+    if is_plain and not (near and rule.has(Minus) and _cancels(value, numbers.values())):
         lines.append(Line(rule.xreplace(slots), "substitute"))
-    yield Calculation(left, [*lines, Line(value, "simplify")])
+    yield Calculation(left, [*lines, Line(value, "" if near else "simplify")])
+
+
+def _cancels(difference: sp.Expr, terms: Iterable[sp.Expr]) -> bool:
+    """Whether it may be so much smaller than its terms that their few digits would not give it."""
+    return any(x.free_symbols or balls.sign(_MOST_CANCELLED * abs(difference) - abs(x)) != 1 for x in terms)
 
 
 def _mean(value: sp.Expr) -> Query:

@@ -16,7 +16,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt
 from exactbayes.derivation.dependency_graph import Parts, pinned
-from exactbayes.derivation.presentations import normals
+from exactbayes.derivation.presentations import normals, two_unknowns
 from exactbayes.derivation.presentations.averages import belief, causes, conditioned
 from exactbayes.derivation.presentations.bayes_table import MOST_TERMS, BayesTable, abridged, predicate
 from exactbayes.derivation.presentations.density_update import DensityUpdate
@@ -46,12 +46,14 @@ def probability(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
     is_shown = ("posterior", stage.graph.parts(event), stage.observations, stage.held) in stage.memory.shown
     first = [_of_region] if is_shown else []  # a predictive that the reader has needs no second averaging
     for way in (
+        two_unknowns.compared,
         *first,
         _filtered,
         _next_from_urn,
         _averaged,
         _by_table,
         _of_region,
+        two_unknowns.given_variance,
         _by_definition,
         _in_one_table,
         _multiplied,

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import sympy as sp
 
 from exactbayes.calculus.algebra.exact import to_fmpq, to_rational
 from exactbayes.calculus.algebra.nodes import Choice, Implicit
 from exactbayes.calculus.proving.facts import Facts
-from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation.attempts import attempt, optional
 from exactbayes.derivation.dependency_graph import Parts
 from exactbayes.derivation.presentations import equation_steps, normals
 from exactbayes.derivation.presentations.averages import belief, causes, predictive
 from exactbayes.derivation.presentations.bayes_table import MOST_ROWS, MOST_TERMS, BayesTable, predicate
-from exactbayes.derivation.presentations.density_update import DensityUpdate
+from exactbayes.derivation.presentations.density_update import DensityUpdate, log_slope
 from exactbayes.derivation.presentations.transformations import transformed
 from exactbayes.derivation.presentations.updating import beliefs, posterior_of, stages, summed_out, table_of
 from exactbayes.derivation.presentations.weighed_distributions import distribution_steps
@@ -204,23 +204,30 @@ def _peak(stage: Stage, asked: sp.Expr, curve: Marginal, found: Answer, title: s
     (x,), (piece,) = curve.variables, curve.pieces
     shape, facts = kernel(piece.formula, [x]), stage.facts.within_all(ranges(curve, piece))
     kinks = (Choice, sp.Abs, sp.Max, sp.Min, sp.Integral, sp.Sum)
-    has_few_factors = shape != 1 and len(sp.Mul.make_args(shape)) <= _MOST_FACTORS
+    over_data = _slope_over_data(stage, x, with_prior=isinstance(asked, Query))
+    has_few_factors = over_data is not None or (shape != 1 and len(sp.Mul.make_args(shape)) <= _MOST_FACTORS)
     if isinstance(found, Values) and has_few_factors and not sp.Tuple(shape, *found.exact).has(*kinks):
-        terms = (tidy(factor.diff(x) / factor, facts) for factor in sorted(sp.Mul.make_args(shape), key=sp.count_ops))
-        slope = Plus(*(Minus(-term) if term.could_extract_minus_sign() else term for term in terms))
+        slope = log_slope(shape, x, facts) if over_data is None else over_data
         if not slope.has(sp.Derivative, sp.Subs) and is_short(slope):
             is_inside = {piece.spans[0].low, piece.spans[0].high}.isdisjoint(found.exact)
             yield Note("A function and its logarithm are greatest at the same place.", title=title)
             lines = [Line(Slope(shape, x), "a constant factor drops out"), Line(slope, "differentiate")]
-            yield Calculation(Slope(asked, x), lines)
+            yield Calculation(Slope(asked, x), lines if over_data is None else lines[1:])
             if not is_inside:
                 yield Note("The greatest value is at an end of the range:")
-            elif len(found.exact) == 1 and _is_only_root(meaning(slope), x, facts):
+            elif over_data is None and len(found.exact) == 1 and _is_only_root(meaning(slope), x, facts):
                 yield equation_steps.vanishing(meaning(slope), x, facts)
             else:
                 yield Note("Set this to 0, and take the solution at which the function is greatest:")
             return
     yield Note("Compare the points where the slope changes sign with the ends of the range.", title=title)
+
+
+def _slope_over_data(stage: Stage, x: sp.Symbol, with_prior: bool) -> sp.Expr | None:
+    with suppress(NotRecorded):
+        if x in stage.model.owners and not stage.held and stages(stage, (x,)):
+            return DensityUpdate(stage.after(()), stage, (x,)).slope(with_prior)
+    return None
 
 
 def _is_only_root(slope: sp.Expr, x: sp.Symbol, facts: Facts) -> bool:
