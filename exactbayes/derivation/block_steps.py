@@ -12,7 +12,7 @@ from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.vectors.matrix_letters import Letters
 from exactbayes.derivation.vectors.matrix_lines import computed, form, inverted, mul, readable, total, trace, transposed
 from exactbayes.derivation.work import Calculation, Line, Note, Steps, Word, listed, together
-from exactbayes.derivation.written import Plus
+from exactbayes.derivation.written import Plus, meaning
 from exactbayes.inference.elimination.blocks.block_records import SolvedNormals, SolvedShares
 from exactbayes.inference.elimination.records import SolvedBlock
 from exactbayes.model.laws import Law, Named, Point, expressions, transformed
@@ -78,16 +78,21 @@ def _completed(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: St
     if not stage.memory.is_new("normal block", whole.xreplace(names)):
         yield Note("The normal kernel in ", *listed(called), " was found above.")
         return
-    letters, zero = Letters(stage), dict.fromkeys(free, sp.S.Zero)
-    vector = letters.new("z", sp.ImmutableMatrix(called))
-    precision = letters.new("Lambda", sp.ImmutableMatrix(sp.hessian(whole, free) / 2))
-    pull = letters.new("h", sp.ImmutableMatrix([-whole.diff(x).xreplace(zero) / 2 for x in free]))
-    exponent = letters.new("Q", Plus(*(sp.factor(term).xreplace(names) for term in terms)))
+    yield from completed_square(stage, called, [sp.factor(term).xreplace(names) for term in terms])
+
+
+def completed_square(stage: Stage, means: Sequence[sp.Expr], terms: Sequence[sp.Expr]) -> Steps:
+    """From the terms of -2 log of a normal kernel in these unknowns, to their covariance and their mean."""
+    letters, zero, whole = Letters(stage), dict.fromkeys(means, sp.S.Zero), meaning(Plus(*terms))
+    vector = letters.new("z", sp.ImmutableMatrix(means))
+    precision = letters.new("Lambda", sp.ImmutableMatrix(sp.hessian(whole, means) / 2).expand())
+    pull = letters.new("h", sp.ImmutableMatrix([-whole.diff(x).xreplace(zero) / 2 for x in means]).expand())
+    exponent = letters.new("Q", Plus(*terms))
     powers = total(form(vector, precision), trace(sp.Integer(-2), transposed(pull), vector), whole.xreplace(zero))
     stage.memory.is_new("letter", exponent)
     yield Note(
         "The normal densities that hold ",
-        *listed(called),
+        *listed(means),
         " multiply to a constant times ",
         sp.exp(-exponent / 2),
         ", where",
@@ -103,7 +108,8 @@ def _completed(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: St
         ". Its covariance and mean are",
     )
     for value in (inverted(precision), mul(inverted(precision), pull)):
-        yield Calculation(value, [Line(readable(computed(letters.plain(value))))])
+        entries = computed(letters.plain(value))
+        yield Calculation(value, [Line(entries.applyfunc(sp.factor) if entries.free_symbols else readable(entries))])
 
 
 def _some(variables: Sequence[sp.Basic]) -> list[Word]:

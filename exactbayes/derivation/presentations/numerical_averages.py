@@ -1,6 +1,6 @@
 """A mean or a probability under a posterior whose normalizing constant is of use only by its digits.
 
-The kernel that the reader has seen is called k, and the average is a ratio of two totals: E(θ | D) = ∫θ k(θ)dθ / ∫k(θ)dθ.
+The kernel that the reader has seen is called k, and the average is a ratio: E(θ | D) = ∫θ k(θ)dθ / ∫k(θ)dθ.
 The constant of k cancels, so the ratio holds of whichever multiple was shown.
 """
 
@@ -57,7 +57,7 @@ def steps(stage: Stage, ask: Ask, subjects: Sequence[sp.Basic], value: sp.Expr) 
 
 
 def averaged(stage: Stage, left: sp.Expr, x: sp.Expr, value: sp.Expr, *factors: sp.Expr, inside: Ranges = ()) -> Steps:
-    """`left` as the total of the factors times the kernel of x, `inside` a range, over the whole total of the kernel."""
+    """`left` as the total of the factors times the kernel of x, `inside` a range, over the kernel's own total."""
     marginal = stage.distribution(x).marginal
     [piece] = marginal.pieces
     where, k = ranges(marginal, piece), Called(kernel(piece.formula, [x]), Message(stage.unused("kgh"), x))

@@ -15,16 +15,34 @@ from sympy.logic.boolalg import Boolean
 
 from exactbayes.calculus.algebra.abbreviations import spelt_out
 from exactbayes.calculus.algebra.spans import Span
-from exactbayes.derivation.presentations import normals
+from exactbayes.calculus.solving.equality import same
+from exactbayes.derivation import law_formulas
+from exactbayes.derivation.block_steps import completed_square
+from exactbayes.derivation.kernels import Kernel
+from exactbayes.derivation.presentations import normal_samples, normals
 from exactbayes.derivation.presentations.averages import belief
 from exactbayes.derivation.presentations.numerical_averages import averaged
-from exactbayes.derivation.presentations.updating import posterior_of, stages
+from exactbayes.derivation.presentations.updating import company, posterior_of, stages
 from exactbayes.derivation.reading.replay import NotRecorded, replayed
 from exactbayes.derivation.shapes import kernel, over, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.trace_view import keeping
-from exactbayes.derivation.work import Calculation, Line, Note, Steps
-from exactbayes.derivation.written import Area, Called, Message, Minus, Over, Plus, Slot, Standard, Times, agrees
+from exactbayes.derivation.work import Calculation, Line, Note, Steps, listed
+from exactbayes.derivation.written import (
+    Area,
+    Called,
+    Message,
+    Minus,
+    Over,
+    Plus,
+    Raised,
+    Slope,
+    Slot,
+    Standard,
+    Times,
+    agrees,
+    meaning,
+)
 from exactbayes.inference.bayes.marginal_reader import MarginalReader
 from exactbayes.inference.naming.recognize import recognize
 from exactbayes.model.answers import Distribution, Marginal, Piece
@@ -91,7 +109,7 @@ def compared(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
         for x in (x for x in slopes if not derived[x]):
             yield from (Note("From above,"), stage.result(stage.distribution(x)))
         words = " share neither their priors nor their data, so they are independent after the data too."
-        yield Note("The unknowns ", a, " and ", b, words, title="Comparison")
+        yield Note("The unknowns ", *listed(slopes), words, title="Comparison")
     if all(map(normals.moments, laws.values())):
         yield from _by_difference(stage, event, value, {x: (slopes[x], laws[x]) for x in (a, b)}, bound)
         return
@@ -116,11 +134,13 @@ def _by_difference(
         return size if factor > 0 else Minus(size)
 
     whole, moments = sp.Add(*(slope * x for x, (slope, _) in terms.items())), []
-    yield Note("So ", whole, " is normal, with")
+    is_new = stage.memory.is_new("difference", whole, stage.observations)
+    yield from [Note("So ", whole, " is normal, with")] if is_new else []
     for place, (ask, reason) in enumerate(((Ask.MEAN, "linearity"), (Ask.VARIANCE, "variances add"))):
         pairs = [(slope ** (place + 1), law.arguments[place]) for slope, law in terms.values()]
         moments.append(stage.tidy(sp.Add(*(factor * number for factor, number in pairs))))
-        yield Calculation(stage.ask(ask, whole), [Line(Plus(*(term(*x) for x in pairs)), reason), Line(moments[-1])])
+        lines = [Line(Plus(*(term(*x) for x in pairs)), reason), Line(moments[-1])]
+        yield Calculation(stage.ask(ask, whole), lines if is_new else [])
     chance = _standardized(sp.S.One, bound, *moments)
     if not agrees(chance, value, stage.facts):
         raise NotRecorded
@@ -150,7 +170,48 @@ def given_variance(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
     [(_, *ends)] = totals[0].limits
     _keep(held, x, law)
     _keep(stage, v, None, Piece(shape / sp.Integral(shape, (v, *ends)), (Span(*ends),)))
-    yield from posterior_of(held, (x,))
+    unknowns = company(stage, (x,))
+    means = tuple(one for one in unknowns if one != v)
+    statistics, data = normal_samples.likelihood(stage, stage.observations, unknowns)
+    priors = law_formulas.prior(stage.graph, unknowns)
+    if priors is None or x not in means or not means[1:] or set(means) != set(getattr(blocks[0], "free", ())):
+        raise NotRecorded
+    joint = data * Kernel.product(priors, unknowns)
+    own, rest = joint.split(*means)
+    squares = [2 * term.value for term in own.terms]
+    whole = meaning(Plus(*squares))
+    precision = sp.hessian(whole, means) / 2
+    if own.powers or precision.has(*means):
+        raise NotRecorded
+    slopes_at_zero = sp.Matrix([whole.diff(one) for one in means]).xreplace(dict.fromkeys(means, sp.S.Zero))
+    least = sp.factor(whole.xreplace(dict(zip(means, -precision.inv() * slopes_at_zero / 2, strict=True))))
+    determinant = sp.factor(precision.det())
+    marginal = Times(rest.written, Raised(determinant, -sp.S.Half), sp.exp(-least / 2))
+    if not same(meaning(Slope(marginal, v)), shape.diff(v) / shape, stage.facts.within(v, Span(*ends))):
+        raise NotRecorded
+    if stage.memory.is_new("given variance", unknowns, stage.observations):
+        yield from statistics
+        yield Note("Multiply the likelihood by the prior:", title="Joint posterior")
+        yield Calculation(stage.ask(Ask.DENSITY, *unknowns), [Line(joint.written, proportional=True)])
+        yield Note("Hold ", v, " fixed.", title="Conditional")
+        yield from completed_square(stage, means, squares)
+        words = (
+            " leaves the determinant of the precision to the power ",
+            -sp.S.Half,
+            ", times the kernel at its peak:",
+        )
+        yield Note("The Gaussian integral over ", *listed(means), *words, title="Marginal posterior")
+        yield Calculation(belief(stage, stage.ask(Ask.DENSITY, v)), [Line(marginal, proportional=True)])
+    yield Note(
+        "Read the law of ",
+        x,
+        " given ",
+        v,
+        " from the mean and the covariance, and average over ",
+        v,
+        ".",
+        title="Average",
+    )
+    yield held.result(held.distribution(x))
     yield Calculation(held.chance(event), [Line(_standardized(slope, bound, *law.arguments), "standardize")])
-    yield from posterior_of(stage, (v,))
     yield from averaged(stage, stage.chance(event), v, value, held.chance(event))
