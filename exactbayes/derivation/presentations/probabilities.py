@@ -16,7 +16,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import attempt
 from exactbayes.derivation.dependency_graph import Parts, pinned
-from exactbayes.derivation.presentations import normals, two_unknowns
+from exactbayes.derivation.presentations import normals, range_chances, two_unknowns
 from exactbayes.derivation.presentations.averages import belief, causes, conditioned
 from exactbayes.derivation.presentations.bayes_table import MOST_TERMS, BayesTable, abridged, predicate
 from exactbayes.derivation.presentations.density_update import DensityUpdate
@@ -47,7 +47,10 @@ def probability(stage: Stage, value: sp.Expr, event: Boolean) -> Steps:
     first = [_of_region] if is_shown else []  # a predictive that the reader has needs no second averaging
     for way in (
         two_unknowns.compared,
+        range_chances.of_new_normal,
+        range_chances.of_mixture,
         *first,
+        range_chances.of_new_count,
         _filtered,
         _next_from_urn,
         _averaged,

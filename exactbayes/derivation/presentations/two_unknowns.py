@@ -22,6 +22,7 @@ from exactbayes.derivation.kernels import Kernel
 from exactbayes.derivation.presentations import normal_samples, normals
 from exactbayes.derivation.presentations.averages import belief
 from exactbayes.derivation.presentations.numerical_averages import averaged
+from exactbayes.derivation.presentations.range_chances import between
 from exactbayes.derivation.presentations.updating import company, posterior_of, stages
 from exactbayes.derivation.reading.replay import NotRecorded, replayed
 from exactbayes.derivation.shapes import kernel, over, single
@@ -33,12 +34,10 @@ from exactbayes.derivation.written import (
     Called,
     Message,
     Minus,
-    Over,
     Plus,
     Raised,
     Slope,
     Slot,
-    Standard,
     Times,
     agrees,
     meaning,
@@ -106,8 +105,9 @@ def compared(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
     derived = {x: list(posterior_of(stage, (x,))) for x in slopes}
     yield from (step for steps in derived.values() for step in steps)
     if stage.memory.is_new("compared", *slopes, stage.observations):
-        for x in (x for x in slopes if not derived[x]):
-            yield from (Note("From above,"), stage.result(stage.distribution(x)))
+        if recalled := [stage.result(stage.distribution(x)) for x in slopes if not derived[x]]:
+            yield Note("From above,")
+            yield from recalled
         words = " share neither their priors nor their data, so they are independent after the data too."
         yield Note("The unknowns ", *listed(slopes), words, title="Comparison")
     if all(map(normals.moments, laws.values())):
@@ -141,16 +141,10 @@ def _by_difference(
         moments.append(stage.tidy(sp.Add(*(factor * number for factor, number in pairs))))
         lines = [Line(Plus(*(term(*x) for x in pairs)), reason), Line(moments[-1])]
         yield Calculation(stage.ask(ask, whole), lines if is_new else [])
-    chance = _standardized(sp.S.One, bound, *moments)
+    chance = between(-sp.oo, bound, *moments)
     if not agrees(chance, value, stage.facts):
         raise NotRecorded
     yield Calculation(stage.chance(event), [Line(chance, "standardize"), Line(value, "simplify")])
-
-
-def _standardized(slope: sp.Expr, bound: sp.Expr, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
-    """The probability that slope * x < bound, for a normal x."""
-    sides = (Slot("end", bound / slope), Slot("mean", mean))[:: 1 if slope > 0 else -1]
-    return Standard(Over(Plus(sides[0], Minus(sides[1])), sp.sqrt(Slot("variance", variance))))
 
 
 def given_variance(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
@@ -213,5 +207,6 @@ def given_variance(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
         title="Average",
     )
     yield held.result(held.distribution(x))
-    yield Calculation(held.chance(event), [Line(_standardized(slope, bound, *law.arguments), "standardize")])
+    low, high = (-sp.oo, bound / slope) if slope > 0 else (bound / slope, sp.oo)
+    yield Calculation(held.chance(event), [Line(between(low, high, *law.arguments), "standardize")])
     yield from averaged(stage, stage.chance(event), v, value, held.chance(event))
