@@ -219,7 +219,11 @@ def _bayes_factor(stage: Stage, value: sp.Expr, *hypotheses: Boolean) -> Steps:
     unknowns = stage.graph.siblings(stage.graph.parts(*hypotheses))
     is_listed = stage.is_finite(unknowns)
     is_improper = any(_holds_improper_prior(stage.given(hypothesis)) for hypothesis in hypotheses)
-    by_odds = None if is_listed or is_improper else attempt(stage.memory, _by_odds(stage, value, hypotheses))
+    data, known = stage.names(stage.observations), stage.memory.values
+    asks = (Ask.PROBABILITY, Ask.DENSITY_AT)
+    are_found = all(any(stage.after(()).ask(ask, *data, given=(x,)) in known for ask in asks) for x in hypotheses)
+    is_direct = is_listed or is_improper or (are_found and None not in sides)
+    by_odds = None if is_direct else attempt(stage.memory, _by_odds(stage, value, hypotheses))
     if by_odds is not None:
         yield from by_odds
         return
