@@ -65,6 +65,7 @@ class StepWriter:
         self.find, self.style, self.stated = find, style, stated
         notation = notation_of(find.model, observations=find.observations)
         notation = replace(notation, longest=None if style.full else _LONGEST_IN_LINE, digits=_DIGITS)
+        self._groups = notation.groups
         self.layout = self._layout_for(notation)
 
     def blocks(self, steps: Iterable[work.Work]) -> list[Block]:
@@ -244,7 +245,8 @@ class StepWriter:
             if spelt == shown and steps:  # the step changed nothing
                 steps[-1] = [steps[-1][0][0], *rights[1:]], steps[-1][1]
             elif is_last and steps and line.reason == ("simplify",) and _only_rearranges(rights, shown):
-                break
+                if not is_answer:  # what follows may quote this form
+                    steps[-1] = [(steps[-1][0][0][0], rights[0][1])], steps[-1][1]
             elif is_answer or (is_readable and (not is_blurred or (is_last and not is_proportional))):
                 steps.append((rights, [self._word(word) for word in line.reason if word != ""]))
             else:
@@ -253,7 +255,9 @@ class StepWriter:
         return steps
 
     def _layout_for(self, notation: Notation) -> UnevaluatedLayout:
-        return UnevaluatedLayout(notation, dict(self.find.model.numerals), self.style.colour)
+        return UnevaluatedLayout(
+            replace(notation, groups=self._groups), dict(self.find.model.numerals), self.style.colour
+        )
 
     def _is_near(self, word: work.Word) -> bool:
         """Whether a cell holds a number that is shown by its digits."""
@@ -355,7 +359,7 @@ def _is_proportional(working: Working) -> bool:
 def _only_rearranges(rights: Rights, before: str) -> bool:
     """Whether it has the very letters, numbers and powers of the line before it, as k - n has those of -(n - k)."""
     (sign, form), *decimals = rights
-    old, new = (sorted(re.findall(r"[\w.]+|\^", spelt)) for spelt in (before, text(form)))
+    old, new = (sorted(re.findall(r"[\d.]+|\w+|\^", spelt)) for spelt in (before, text(form)))
     return sign == "=" and not decimals and old == new and before.count("/") <= text(form).count("/") + 1
 
 

@@ -19,6 +19,7 @@ from exactbayes.render.figures.axes import Layer, panel
 from exactbayes.render.figures.description import LIKELIHOOD, MOST_LOOKS, POSTERIOR, PRIOR, Caption, Panel, looks
 from exactbayes.render.formulas import forms as f
 from exactbayes.render.formulas.decimals import decimal
+from exactbayes.render.formulas.notation import notation_of
 from exactbayes.render.formulas.plain_text import text
 from exactbayes.render.formulas.printing import form_of
 from exactbayes.render.formulas.rounded_forms import FEW_DIGITS
@@ -39,7 +40,11 @@ def overlay(answers: Sequence[Answer]) -> Panel:
     layers = []
     for (subject, answer), look in zip(asked, looks(len(asked)), strict=True):
         find = answer.find
-        name = _stage(answer_curves.value_count(find.observations)) if is_one else form_of(subject)
+        name = (
+            _stage(answer_curves.value_count(find.observations))
+            if is_one
+            else form_of(subject, notation_of(find.model))
+        )
         if find.question.given is not sp.true:
             name = AnswerWriter(find, Style()).as_typed.whole(Query(Ask.DISTRIBUTION, [subject], find.question.given))
         if find.question.ask.record.of_data:
@@ -78,7 +83,7 @@ def _family(curve: answer_curves.Curve, lead: str = ": ") -> Caption:
 
 
 def _x_caption(find: Find, subject: sp.Expr) -> Caption:
-    return () if subject in find.model.events else (form_of(subject),)
+    return () if subject in find.model.events else (form_of(subject, notation_of(find.model)),)
 
 
 def _stage(count: int) -> str:

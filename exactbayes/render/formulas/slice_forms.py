@@ -67,7 +67,9 @@ class SliceLayout:
     def summary(self, value: Aggregate) -> Form:
         if isinstance(value, OrderStatistic):
             return self._order_statistic(value)
-        if value.high in self.layout.notation.groups and not value.has(GROUP_INDEX) and value.index == SLICE_INDEX:
+        notation = self.layout.notation
+        is_by_group = value.high in notation.groups and value.body.free_symbols <= {*notation.constants, value.index}
+        if is_by_group and not (value.has(GROUP_INDEX) or "j" in notation.names):
             body = value.body.xreplace({value.index: GROUP_INDEX})
             value = Aggregate(value.summary, body, GROUP_INDEX, value.low, value.high)
         is_swept = _can_be_swept(value)

@@ -59,8 +59,8 @@ def name_form(name: str, indices: tuple[Form, ...] = (), names: frozenset[str] =
     inside = [indices, *(tuple(map(_index_form, bracket)) for bracket in brackets)]
     subscripts = tuple(f.joined(",", *bracket) for bracket in inside if bracket)
     letter: Form = f.Name(stem)
-    if stem == "lam" and stem in names and "lambda" not in names:
-        letter = f.Spelt(letter, f.Name("lambda"))
+    if re.fullmatch(r"lam(\d+|[A-Z]|_[A-Za-z\d]+)?", stem) and stem in names and f"lambda{stem[3:]}" not in names:
+        letter = f.Spelt(letter, f.Name(f"lambda{stem[3:]}"))
     elif stem in ("that", "what", "chat") and stem in names:  # a word, with no hat
         letter = f.Spelt(letter, rf"\mathit{{{stem}}}")
     elif stem in ("sigma2", "tau2") and not subscripts and [x for x in names if x.startswith(stem[:-1])] == [stem]:

@@ -99,11 +99,11 @@ class UnevaluatedLayout(Layout):
         return super().form(value)
 
     def _derivative(self, value: sp.Expr) -> Form:
-        """A derivative of a derivative is one of a higher order. That of a log-likelihood is partial."""
+        """A derivative of a derivative is one of a higher order. That of a named log density is partial."""
         variables: list[sp.Expr] = []
         while isinstance(value, w.Rate):
             value, variables = value.args[0], [value.args[1], *variables]
-        is_partial = isinstance(value, w.Called) and str(value.args[1]) == "ell"
+        is_partial = isinstance(value, w.Called) and str(value.args[1]) in ("ell", "h", "H")
         return f.Call("partial" if is_partial or len(set(variables)) > 1 else "rate", self.forms((value, *variables)))
 
     def _value(self, value: sp.Expr) -> Form:

@@ -7,6 +7,7 @@ variance are both 4. On another scale, the kernel is first multiplied by the Jac
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import sympy as sp
@@ -18,7 +19,7 @@ from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.derivation import law_formulas
 from exactbayes.derivation.attempts import optional
 from exactbayes.derivation.presentations.theory.information_steps import jeffreys_prior
-from exactbayes.derivation.presentations.theory.log_terms import LogTerms, by_draws, primed
+from exactbayes.derivation.presentations.theory.log_terms import LogTerms, by_draws
 from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import ranges, single
 from exactbayes.derivation.stage import Stage, as_symbol
@@ -55,6 +56,7 @@ def approximation(stage: Stage, answer: Answer, *subjects: sp.Expr) -> Steps:
         opening = Note("Write ", *listed(pairs), ".", title="Change of variable")
         plain = Calculation(stage.ask(Ask.DENSITY, *variables), [Line(logarithm.kernel, proportional=True)])
         yield from optional(stage.memory, _on_new_scale(stage, subjects, logarithm, opening)) or [opening, plain]
+    logarithm = replace(logarithm, letter=stage.unused("hH"))  # ell is the log likelihood
     yield Note("Up to a constant,", title="Log posterior")
     yield Calculation(logarithm.name, [Line(logarithm.written)])
     yield from _at_mode(stage, logarithm, found.fit, facts)
@@ -80,7 +82,8 @@ def _factors(
 def _posterior(
     stage: Stage, unknowns: Sequence[sp.Expr], whole: LogTerms, factors: tuple[LogTerms, LogTerms] | None
 ) -> Steps:
-    if not stage.memory.is_new("kernel", tuple(unknowns), stage.observations, stage.held):
+    is_shown = ("posterior", stage.graph.ordered(unknowns), stage.observations, stage.held) in stage.memory.shown
+    if is_shown or not stage.memory.is_new("kernel", tuple(unknowns), stage.observations, stage.held):
         return
     yield from optional(stage.memory, jeffreys_prior(stage, unknowns))
     lines = [Line(whole.kernel, proportional=True)]
@@ -155,7 +158,7 @@ def _at_mode(stage: Stage, logarithm: LogTerms, fit: NormalFit, facts: Facts) ->
 
     if len(variables) == 1:
         value = at_mode(fit.bends[0][0]) if is_numeric else tidy(-1 / fit.covariance[0][0], facts)
-        curvature = Called(meaning(value), Message(primed(2), hats[0]))
+        curvature = Called(meaning(value), Message(logarithm.primed(2), hats[0]))
         variance = Minus(Over(sp.S.One, curvature))
         yield Note("It is ", variance, ", where", title="Variance")
         yield from bends
@@ -166,7 +169,7 @@ def _at_mode(stage: Stage, logarithm: LogTerms, fit: NormalFit, facts: Facts) ->
             yield Calculation(letter, [Line(variance), Line(spread)])
         return
     curvatures = sp.Tuple(*(sp.Tuple(*(at_mode(-bend) for bend in row)) for row in fit.bends))
-    name = stage.unused("JH")
+    name = stage.unused("JK")
     words = ["It is ", Raised(name, -1), ", where ", name, " holds minus the second derivatives at the mode:"]
     yield Note(*words, title="Covariance")
     yield from bends

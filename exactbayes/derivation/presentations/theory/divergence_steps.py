@@ -64,7 +64,7 @@ def _by_terms(stage: Stage, asked: sp.Expr, first: Distribution, second: Distrib
     facts = answer.facts.within(x, span)
     densities = [_density(found, x) for found in (first, second)]
     densities = [one if one.has(x) else stage.tidy(meaning(one)) for one in densities]
-    p, q = stage.unused("pf"), stage.unused("qg")
+    p, q = _density_letters(stage, first, x)
     names = [Called(one, Message(name, x)) for one, name in zip(densities, (p, q), strict=True)]
     above, below = (_terms(density, x, facts) for density in densities)
     terms = [*(term for term in above if term not in below), *(-term for term in below if term not in above)]
@@ -97,6 +97,14 @@ def _by_terms(stage: Stage, asked: sp.Expr, first: Distribution, second: Distrib
         yield Calculation(constant, [Line(constant.args[0]), *([] if total.free_symbols else [Line(Near(total))])])
     yield from means.moments("Divergence")
     yield Calculation(Called(asked, Query(Ask.KL, (p, q))), [Line(ask(Ask.MEAN, ratio), "definition"), *lines])
+
+
+def _density_letters(stage: Stage, first: Distribution, x: sp.Symbol) -> tuple[sp.Symbol, sp.Symbol]:
+    """The page's own p(x) is the law of x before any data, so another first law takes another letter."""
+    usual = stage.unused("pfg")
+    is_usual = not first.find.observations and first.find.question == Query(Ask.DISTRIBUTION, [x])
+    p = usual if is_usual else stage.unused("fgu", usual.name)
+    return p, stage.unused("qg" if p.name == "p" else "gq", usual.name, p.name)
 
 
 def _density(found: Distribution, x: sp.Symbol) -> sp.Expr:

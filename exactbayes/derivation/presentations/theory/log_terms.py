@@ -35,6 +35,7 @@ class LogTerms:
     constant: Terms = ()
     each: Terms = ()
     run: Terms = ()
+    letter: sp.Symbol = ELL
 
     @staticmethod
     def of(formula: sp.Expr, variables: Sequence[sp.Expr], facts: Facts) -> LogTerms:
@@ -88,18 +89,17 @@ class LogTerms:
 
     @property
     def name(self) -> sp.Expr:
-        return Called(self.written, Message(ELL, *self.variables))
+        return Called(self.written, Message(self.letter, *self.variables))
 
     def slope_name(self, *variables: sp.Expr) -> sp.Expr:
         """With primes in one variable, and otherwise as a partial derivative."""
-        value = Called(self.written, ELL)
+        value = Called(self.written, self.letter)
         for x in variables:
             value = Rate(value, x)
-        return value if self.variables[1:] else Called(value, Message(primed(len(variables)), *self.variables))
+        return value if self.variables[1:] else Called(value, Message(self.primed(len(variables)), *self.variables))
 
-
-def primed(order: int) -> sp.Symbol:
-    return symbol(ELL.name + "'" * order)
+    def primed(self, order: int) -> sp.Symbol:
+        return symbol(self.letter.name + "'" * order)
 
 
 def by_draws(stage: Stage, found: LogTerms, facts: Facts) -> LogTerms:
