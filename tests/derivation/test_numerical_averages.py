@@ -54,7 +54,7 @@ def test_the_slope_stays_a_sum_over_the_data():
 
 def test_unknowns_that_share_data_are_not_called_independent():
     problem = "a ~ Normal(0, var=1); b ~ Normal(0, var=1); y ~ Normal(a + 2*b, var=1); observe y = 1; find P(a < b)"
-    assert "independent after" not in worked(problem)
+    assert "stay independent" not in worked(problem)
 
 
 def test_a_mean_is_averaged_over_the_variance():

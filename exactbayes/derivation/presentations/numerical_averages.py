@@ -17,7 +17,7 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.shapes import is_numerical, is_short, kernel, kind, over, ranges, single
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.work import Calculation, Line, Note, Ranges, Steps
-from exactbayes.derivation.written import Called, Message, Over, Times
+from exactbayes.derivation.written import Called, Message, Near, Over, Times
 from exactbayes.model.asks import Ask
 
 
@@ -67,4 +67,5 @@ def averaged(stage: Stage, left: sp.Expr, x: sp.Expr, value: sp.Expr, *factors: 
         yield Note(
             "Write ", k, " for the kernel of ", density, " above. Divided by its ", total, ", it is the posterior."
         )
-    yield Calculation(left, [Line(Over(over(Times(*factors, k), inside or where), over(k, where))), Line(value)])
+    last = Near(value) if is_known_by_digits(value) and not value.has(sp.Integral) else value
+    yield Calculation(left, [Line(Over(over(Times(*factors, k), inside or where), over(k, where))), Line(last)])

@@ -40,7 +40,9 @@ from exactbayes.derivation.written import (
     Slot,
     Times,
     agrees,
+    likely,
     meaning,
+    prior,
 )
 from exactbayes.inference.bayes.marginal_reader import MarginalReader
 from exactbayes.inference.naming.recognize import recognize
@@ -108,7 +110,7 @@ def compared(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
         if recalled := [stage.result(stage.distribution(x)) for x in slopes if not derived[x]]:
             yield Note("From above,")
             yield from recalled
-        words = " share neither their priors nor their data, so they are independent after the data too."
+        words = " are independent a priori and have separate data, so they stay independent."
         yield Note("The unknowns ", *listed(slopes), words, title="Comparison")
     if all(map(normals.moments, laws.values())):
         yield from _by_difference(stage, event, value, {x: (slopes[x], laws[x]) for x in (a, b)}, bound)
@@ -170,8 +172,8 @@ def given_variance(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
     priors = law_formulas.prior(stage.graph, unknowns)
     if priors is None or x not in means or not means[1:] or set(means) != set(getattr(blocks[0], "free", ())):
         raise NotRecorded
-    joint = data * Kernel.product(priors, unknowns)
-    own, rest = joint.split(*means)
+    earlier = Kernel.product(priors, unknowns)
+    own, rest = (data * earlier).split(*means)
     squares = [2 * term.value for term in own.terms]
     whole = meaning(Plus(*squares))
     precision = sp.hessian(whole, means) / 2
@@ -184,10 +186,13 @@ def given_variance(stage: Stage, event: Boolean, value: sp.Expr) -> Steps:
     if not same(meaning(Slope(marginal, v)), shape.diff(v) / shape, stage.facts.within(v, Span(*ends))):
         raise NotRecorded
     if stage.memory.is_new("given variance", unknowns, stage.observations):
+        start = stage.after(())
+        yield Note(title="Prior")
+        yield Calculation(prior(start.ask(Ask.DENSITY, *unknowns)), [Line(earlier.written, proportional=True)])
+        yield Note(title="Likelihood")
         yield from statistics
-        yield Note("Multiply the likelihood by the prior:", title="Joint posterior")
-        yield Calculation(stage.ask(Ask.DENSITY, *unknowns), [Line(joint.written, proportional=True)])
-        yield Note("Hold ", v, " fixed.", title="Conditional")
+        yield Calculation(likely(start.of_data(stage, *unknowns)), [Line(data.written, proportional=True)])
+        yield Note("Multiply the two, and hold ", v, " fixed.", title="Conditional")
         yield from completed_square(stage, means, squares)
         words = (
             " leaves the determinant of the precision to the power ",
