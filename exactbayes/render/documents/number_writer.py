@@ -142,7 +142,7 @@ class NumberWriter:
             return True
         longest = _LONGEST_OPEN if is_open(value) else self.longest_formula
         if not value.is_Rational and not self._fits(value, longest):
-            if not (self.longest_fraction and is_open(value)):  # a solution says that there is no closed form
+            if not (self.longest_fraction and is_open(value)):  # a solution says that it was found numerically
                 self._left_out("the exact formula is long", "it")
             return True
         return False

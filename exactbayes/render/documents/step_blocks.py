@@ -53,9 +53,9 @@ _LONGEST_PAIR = 56  # characters of exact values that are worth reading beside t
 _REMARKS = {
     "It is improper": "improper",
     "This is an approximation": "approx",
-    "There is no closed": "numerically",
+    "This was found": "numerically",
 }
-_IN_A_BOOK = {"no closed form; the digits are proven": "there is no closed form, so this was found numerically"}
+_IN_A_BOOK = {"no closed form; the digits are proven": "this was found numerically"}
 
 
 class StepWriter:
