@@ -251,7 +251,7 @@ class JointPosterior:
             yield kernel_steps.closing(self.found)
 
     def _gamma_rule(self, degree: sp.Expr) -> sp.Basic:
-        u, k, c = (self.stage.unused(names) for names in ("vuw", "kjr", "cdh"))
+        u, k, c = (self.stage.unused(names) for names in ("vuw", "rjm", "cdh"))
         sign = sp.sign(degree)
         integral = Area(Raised(u, sign * k - 1) * sp.exp(-c * u**degree), u, sp.S.Zero, sp.oo)
         shape = k / abs(degree)

@@ -226,7 +226,8 @@ class _Latex:
         """A name, with the subscript that is part of it, indexes it or is an argument."""
         if name in ("mean", "var", "sd") and name not in self.scope.names and self._at("_"):
             return self._over(name)
-        if name == "lambda" and name not in self.scope.names and "lam" in self.scope.names:
+        has_lam = any(re.match("lam(?![a-z])", known) for known in self.scope.names)
+        if name == "lambda" and name not in self.scope.names and has_lam:
             name = "lam"
         if name not in self.scope.names and f"{name}2" in self.scope.names and self._take(r"\^(?:\{2\}|2)"):
             return f"{name}2"
