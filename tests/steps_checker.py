@@ -29,12 +29,12 @@ from exactbayes.errors import ExactBayesError, ImproperPosterior, Undefined, Uns
 from exactbayes.inference.bayes.likelihoods import likelihood
 from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.questions.answering import answer
-from exactbayes.inference.restating.letter_book import own_names
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.inference.trace import Reasoned
 from exactbayes.language.problem import read
 from exactbayes.model.answers import Answer, Distribution, Range, Value, Values
 from exactbayes.model.asks import Ask
+from exactbayes.model.free_names import own_names
 from exactbayes.model.laws import expressions
 from exactbayes.model.model import Likelihood, ObservedSample, Seen
 from exactbayes.model.questions import Find, Query

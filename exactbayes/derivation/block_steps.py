@@ -83,10 +83,12 @@ def _completed(block: SolvedBlock, names: Mapping[sp.Basic, sp.Basic], stage: St
 
 def completed_square(stage: Stage, means: Sequence[sp.Expr], terms: Sequence[sp.Expr]) -> Steps:
     """From the terms of -2 log of a normal kernel in these unknowns, to their covariance and their mean."""
-    letters, zero, whole = Letters(stage), dict.fromkeys(means, sp.S.Zero), meaning(Plus(*terms))
+    plain = {x: sp.Dummy(real=True) for x in means}  # sympy cannot differentiate by a draw such as theta[1]
+    letters, zero = Letters(stage), dict.fromkeys(plain.values(), sp.S.Zero)
+    whole = meaning(Plus(*terms)).xreplace(plain)
     vector = letters.new("z", sp.ImmutableMatrix(means))
-    precision = letters.new("Lambda", sp.ImmutableMatrix(sp.hessian(whole, means) / 2).expand())
-    pull = letters.new("h", sp.ImmutableMatrix([-whole.diff(x).xreplace(zero) / 2 for x in means]).expand())
+    precision = letters.new("Lambda", sp.ImmutableMatrix(sp.hessian(whole, list(zero)) / 2).expand())
+    pull = letters.new("h", sp.ImmutableMatrix([-whole.diff(x).xreplace(zero) / 2 for x in zero]).expand())
     exponent = letters.new("Q", Plus(*terms))
     powers = total(form(vector, precision), trace(sp.Integer(-2), transposed(pull), vector), whole.xreplace(zero))
     stage.memory.is_new("letter", exponent)

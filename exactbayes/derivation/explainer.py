@@ -25,10 +25,10 @@ from exactbayes.derivation.stage import Stage, as_symbol
 from exactbayes.derivation.step_formulas import formulas
 from exactbayes.derivation.work import Calculation, Conclusion, Letter, Note, Work
 from exactbayes.derivation.written import Called, DataLetter, meaning
-from exactbayes.inference.restating.letter_book import own_names
 from exactbayes.inference.trace import with_whole_trace
 from exactbayes.model.answers import Answer, Value
 from exactbayes.model.asks import Ask
+from exactbayes.model.free_names import own_names
 from exactbayes.model.model import Model, assumed
 from exactbayes.model.questions import Query, ask_of
 

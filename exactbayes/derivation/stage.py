@@ -27,11 +27,11 @@ from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
-from exactbayes.inference.restating.letter_book import first_unused, own_names
 from exactbayes.inference.restating.letter_search import abbreviated, length
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
+from exactbayes.model.free_names import first_unused, own_names
 from exactbayes.model.laws import Law, Named
 from exactbayes.model.model import Model, Observation, ObservedSample, Seen, SymbolicGroups, SymbolicSample
 from exactbayes.model.questions import Find, NamedQuestion, Query

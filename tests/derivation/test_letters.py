@@ -157,3 +157,29 @@ def test_no_letter_looks_like_a_name_of_the_problem(first, second):
     text = f"{first} ~ Normal(0, sd=2); {second} ~ Normal(1, sd=3); x ~ Normal({first}, 1); y ~ Normal({second}, 1)"
     page = eb.notes(f"{text}; observe x = 1; observe y = 4; find {first}; find {second}", figures=False)
     assert not re.search(r"\((\\\w+_\{\d\}) - \1\)|(\\\w+_\{\d\}) \2", page)
+
+
+CHAIN = "assume n in {1..oo}; assume 0 < M < 1; v ~ Bernoulli(1/2); z[0] ~ Bernoulli(1/2)\n"
+CHAIN += "z[i] ~ Bernoulli(0.9 if z[i-1] else M); find P(z[0] = v | z[n] = 1)"
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        (
+            "t ~ Uniform(1, 2); g ~ Uniform(0, 1); x[i] ~ Uniform(0, t); find E(median(x[1..3]))",
+            ["u = sorted(x[1..3])[2]", "h(u) = 6u(t - u)/t^3"],
+        ),
+        (CHAIN, ["Q = [[1 - M, M], [1/10, 9/10]]", "u(0, n) ="]),
+    ],
+)
+def test_the_letters_of_a_grounded_law_are_not_the_models(text, lines):
+    assert all(line in steps(text) for line in lines)
+
+
+def test_the_square_is_completed_in_the_draws_of_a_hierarchy():
+    model = "mu ~ Normal(0, 1); theta[j] ~ Normal(mu, sd=1); y[j, i] ~ Normal(theta[j], sd=1)\n"
+    shown = steps(model + "observe y = [[1], [2], [5]]; observe y = [[3]]; find mu")
+    # Each unknown's precision is the number of normal densities that hold it.
+    assert "Lambda = [[4, -1, -1, -1], [-1, 3, 0, 0], [-1, 0, 2, 0], [-1, 0, 0, 2]]" in shown
+    assert "h = [0, 4, 2, 5]" in shown

@@ -1,4 +1,4 @@
-"""A finite chain at a symbolic step, z[n], and in the long run, z[oo].
+"""The law of z[n] for a symbol n, and of z[oo], in a chain with finitely many states.
 
 Such draws wait until all others are written out. From the highest down, each is then written out as usual while another
 is a known few steps below it. The rest of the way down is one leap: a node for the chain's state, whose law given the
@@ -31,6 +31,7 @@ from exactbayes.inference.naming.recognize import normalized
 from exactbayes.model.answers import Record
 from exactbayes.model.dependencies import ancestry, atoms_of
 from exactbayes.model.evaluation import is_plain
+from exactbayes.model.free_names import spare_name
 from exactbayes.model.guarded_laws import expressions, filled, symbols_in
 from exactbayes.model.laws import Table
 from exactbayes.model.model import Case, Variable
@@ -191,10 +192,10 @@ class _Leap:
         provisos = (*(needed for needed in signs if not facts.holds(needed)), *matrix.provisos)
         if any(map(ranges.holds_random, provisos)):
             return None
-        argument = self._argument(matrix, states, starts, usual)
         order = sorted(states, key=lambda state: (self._place((state, sp.S.One)), sp.default_sort_key(state)))
         rows = [[steps[one].get(other, sp.S.Zero) for other in order] for one in order]
         record, found = Leapt(self.before, self.after, order, rows), []
+        argument = self._argument(matrix, record, starts, [[law[states.index(x)] for x in order] for law in usual])
         for start, *laws in zip(starts, usual, in_phase, strict=True):
             tables = (Table(tuple(sorted(zip(states, law, strict=True), key=self._place))) for law in laws)
             parts = tuple((self.own, table) for table in tables)
@@ -242,23 +243,23 @@ class _Leap:
             for key, mass in law.atoms.items()
         }
 
-    def _argument(
-        self, matrix: Transitions, states: list[State], starts: list[State], laws: list[list[sp.Expr]]
-    ) -> Argument:
-        transitions = sp.MatrixSymbol("M", len(states), len(states))
+    def _argument(self, matrix: Transitions, leap: Leapt, starts: list[State], laws: list[list[sp.Expr]]) -> Argument:
+        states = leap.states
+        name, v = (spare_name(self.planner.grounder.model, *names) for names in ("MQT", "vuw"))
+        transitions = sp.MatrixSymbol(name, len(states), len(states))
         order = "; ".join(", ".join(map(str, state)) for state in states)
-        rows = sp.Tuple(*(sp.Tuple(*row) for row in matrix.rows))
+        rows = sp.Tuple(*(sp.Tuple(*row) for row in leap.rows))
         lines: list[tuple[sp.Basic | None, str, sp.Basic, str]] = [
             (transitions, "=", rows, f"the transition chances, with the states in the order {order}")
         ]
         if matrix.eigenvalues:
             lines.append((sp.Mul(*matrix.eigenvalues), "=", sp.S.Zero, "the equation of the eigenvalues that matter"))
-        steps, reason = self.steps, "a row of that power of M, which is a combination of the eigenvalues' powers"
+        steps, reason = self.steps, f"a row of that power of {name}, which is a combination of the eigenvalues' powers"
         if steps.has(LONG_RUN):
-            steps, reason = sp.oo, "the share of the time in each state, which M leaves as it is"
+            steps, reason = sp.oo, f"the share of the time in each state, which {name} leaves as it is"
         for start, law in zip(starts, laws, strict=True):
-            lines.append((sp.Function("v")(*start, steps), "=", spelt_out(sp.Tuple(*law)), reason))
-        return "The chain's law v, from a state and after a number of steps", tuple(lines)
+            lines.append((sp.Function(v)(*start, steps), "=", spelt_out(sp.Tuple(*law)), reason))
+        return f"The chain's law {v}, from a state and after a number of steps", tuple(lines)
 
 
 def _cannot_follow(cause: str) -> Unsupported:

@@ -7,7 +7,7 @@ the k-th is at most z if at least k draws are. The middle of five uniform draws 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, combinations_with_replacement, pairwise
 from math import comb, factorial, prod
@@ -140,19 +140,23 @@ class OrderStatistics:
         """After `law`, if that was of one order statistic of draws whose density is one formula."""
         return None if self._below is None else Ranked(value, ranks[0], self.count, self.one, self._below)
 
-    def argument(self, law: Formula | Table, own: Sequence[sp.Symbol], meanings: Sequence[sp.Expr]) -> Argument:
-        """How the law was found, where the own symbols stand for these order statistics."""
-        names = {x: local_symbol("t" if len(own) == 1 else f"t{k}") for k, x in enumerate(own, 1)}
+    def argument(
+        self, law: Formula | Table, own: Sequence[sp.Symbol], meanings: Sequence[sp.Expr], spare: Callable[..., str]
+    ) -> Argument:
+        """How the law was found, where the own symbols stand for these order statistics. `spare` picks a free name."""
+        tails = [""] if len(own) == 1 else range(1, len(own) + 1)
+        names = {x: local_symbol(spare(*(f"{stem}{k}" for stem in "tuws"))) for x, k in zip(own, tails, strict=True)}
+        g = spare("g", "h", "q")
         if isinstance(law, Table):
             reason = "it is at most a value if at least as many draws as its rank are"
-            rows = ((sp.Function("p")(value), "=", mass, reason) for (value,), mass in law.rows)
-            return "The mass function p of an order statistic, given the law of one draw", tuple(rows)
+            rows = ((sp.Function(g)(value), "=", mass, reason) for (value,), mass in law.rows)
+            return f"The mass function {g} of an order statistic, given the law of one draw", tuple(rows)
         reason = "count the ways for the other draws to fall below, between and above"
         if law.spans[0].integer:
             reason = "it is at most a value if at least as many draws as its rank are"
         lines = [(names[x], "=", meaning, "") for x, meaning in zip(own, meanings, strict=True)]
-        lines.append((sp.Function("g")(*names.values()), "=", law.density.xreplace(names), reason))
-        return "The law g of the order statistics, given the law of one draw", tuple(lines)
+        lines.append((sp.Function(g)(*names.values()), "=", law.density.xreplace(names), reason))
+        return f"The law {g} of the order statistics, given the law of one draw", tuple(lines)
 
 
 def _arrangements(count: sp.Expr, gaps: Sequence[sp.Expr]) -> sp.Expr:

@@ -24,6 +24,7 @@ from exactbayes.inference.grounding.network import DrawNode, SymbolicRows, node_
 from exactbayes.inference.grounding.statistics import Statistics
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.model.families import FAMILIES
+from exactbayes.model.free_names import spare_name
 from exactbayes.model.guarded_laws import expressions
 from exactbayes.model.indices import local_symbol
 from exactbayes.model.laws import Formula, Law, Named, Table
@@ -113,9 +114,10 @@ class _Urn:
             self._add_shares(shares)
 
     def _explain(self) -> None:
-        k, m = local_symbol("k"), local_symbol("m")
-        urn = (self.shape + sp.Function("c")(k)) / (self.size * self.shape + m)
-        line = (sp.Function("p")(k), "=", urn, "the chance of class k, after c(k) of m draws fell in it")
+        k, m, c, p = (spare_name(self.grounder.model, *names) for names in ("kjl", "mrt", "cdh", "pqg"))
+        urn = (self.shape + sp.Function(c)(local_symbol(k))) / (self.size * self.shape + local_symbol(m))
+        reason = f"the chance of class {k}, after {c}({k}) of {m} draws fell in it"
+        line = (sp.Function(p)(local_symbol(k)), "=", urn, reason)
         self.network.arguments.append((f"Average over {self.vector}, which makes the draws Pólya's urn", (line,)))
 
     def _of_symbolic_data(self) -> sp.Expr:

@@ -68,7 +68,10 @@ def _named(name: str, arguments: tuple[sp.Basic, ...]) -> Named:
 
 
 class IidSummaries:
-    """`count` draws. `name(k)` is the k-th new variable; `law_of` and `marginal` tell of a single draw."""
+    """`count` draws. `name(k)` is the k-th new variable; `law_of` and `marginal` tell of a single draw.
+
+    `spare` picks the first of some names that the problem leaves free.
+    """
 
     def __init__(
         self,
@@ -77,7 +80,9 @@ class IidSummaries:
         name: Callable[[int], sp.Symbol],
         law_of: Callable[[Element], Law | None],
         marginal: Callable[..., Marginal],
+        spare: Callable[..., str],
     ) -> None:
+        self.spare = spare
         self.count = count
         self.facts = facts
         self.name = name
@@ -113,7 +118,7 @@ class IidSummaries:
         values = tuple(own[ranks.index(each.rank)] for each in wanted)
         meanings = dict(zip(values, (each.meaning for each in wanted), strict=True))
         is_extreme = all(each.kind is not Summary.SORTED for each in wanted)
-        argument = None if is_extreme else statistics.argument(law, own, [meanings[x] for x in own])
+        argument = None if is_extreme else statistics.argument(law, own, [meanings[x] for x in own], self.spare)
         return SummaryLaws(((own, law),), values, argument, record=statistics.record(ranks, meanings[own[0]]))
 
     def _single(self, total: Law, value: Callable[[sp.Symbol], sp.Expr] = lambda total: total) -> SummaryLaws:

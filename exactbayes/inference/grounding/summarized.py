@@ -28,6 +28,7 @@ from exactbayes.inference.grounding.statistics import Statistics
 from exactbayes.inference.grounding.templates import stand_in
 from exactbayes.inference.grounding.urns import Hand, UrnContents
 from exactbayes.model.answers import Marginal
+from exactbayes.model.free_names import spare_name
 from exactbayes.model.guarded_laws import GuardedLaws, explicit, expressions, filled, symbols_in
 from exactbayes.model.laws import Law, Named, Point, UniformGrid, Urn
 from exactbayes.model.model import Case, Condition, Model, ObservedSample, Variable
@@ -127,7 +128,10 @@ class SummaryPlanner:
             return cases[0][1] if is_single else None
 
         name = "t" if any(one.kind is Summary.SORTED for one in wanted) else "part"
-        draws = IidSummaries(count, facts, lambda k: stand_in((key, k), name), law_of, partial(self.marginal, model))
+        spare = partial(spare_name, self.grounder.model)
+        draws = IidSummaries(
+            count, facts, lambda k: stand_in((key, k), name), law_of, partial(self.marginal, model), spare
+        )
         try:
             found = draws.polynomial(wanted) if circular else draws.laws(wanted)
         except (Unsupported, ImproperPosterior):

@@ -20,6 +20,7 @@ from exactbayes.inference.naming.describing import prior_law
 from exactbayes.inference.restating.letter_search import abbreviated, length, with_arguments
 from exactbayes.inference.restating.own_names import in_terms_of_names
 from exactbayes.inference.restating.shorthands import Shorthand, shorthand, spelt_out
+from exactbayes.model.free_names import as_set, first_unused, own_names
 from exactbayes.model.laws import Named, expressions
 from exactbayes.model.model import Model, SymbolicSample, assumed
 from exactbayes.model.questions import Find, Query
@@ -30,29 +31,6 @@ _LONG, _LONG_MATRIX = 5, 3  # symbols in a value, counted as often as they stand
 _SPARE_STEMS = "cdhuvw"
 _STEMS = {"mean": "m", "loc": "m", "mu": "m", "var": "v", "cov": "V", "df": "nu", "shape": "a", "rate": "b"}
 _STEMS |= {"scale": "b", "a": "a", "b": "b", "p": "p", "r": "r"}
-
-
-def own_names(model: Model) -> set[str]:
-    named = (*model.owners, *model.symbols, *model.events, *(matrix.symbol for matrix in model.matrices))
-    names = {known.name.partition("[")[0] for known in named}.union(name for name, _ in model.lists)
-    return names | set(map(root_name, names))
-
-
-def as_set(name: str) -> str:
-    """What tells names apart on a page, where `mu2` and `mu_2` are both μ₂, and `lam` is λ."""
-    return re.sub("^lam(?!bda)", "lambda", root_name(name).replace("_", ""))
-
-
-def first_unused(names: Iterable[str], taken: Iterable[str], model: Model) -> str | None:
-    """The first that looks like none that is taken, and like no draw or component of a variable."""
-    looks = set(map(as_set, taken))
-    indexed = {as_set(x.name.partition("[")[0]) for x, own in model.owners.items() if own.index or "[" in x.name}
-
-    def is_free(name: str) -> bool:
-        numbered = re.fullmatch(r"(\D+)\d+", as_set(name))
-        return as_set(name) not in looks and not (numbered and numbered[1] in indexed)
-
-    return next(filter(is_free, names), None)
 
 
 def is_long(value: sp.Basic) -> bool:
