@@ -150,7 +150,7 @@ def given(*facts: Fact, **unsupported: NoReturn) -> Given:
 def estimator(name: str, question: Number) -> Term:
     """A question under a name, which sees no observations: `delta = estimator("delta", E(theta | y))`.
 
-    It is a function of what follows its bar, so its risk can be asked for: `E((delta - theta)**2 | theta)`.
+    It is a function of what follows its bar, so it has a risk: `E((delta - theta)**2 | theta)`.
     """
     return given().estimator(name, question)
 

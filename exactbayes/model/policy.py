@@ -32,7 +32,7 @@ class Policy:
     digits: int = 2
     """The fewest significant digits in a rounded answer."""
     carried: Fraction = Fraction(0)
-    """The share of the points for an error carried forward."""
+    """What an answer earns, out of 1, if it follows from an earlier mistake."""
     credit: tuple[tuple[str, Fraction], ...] = ()
     """The share for each named mistake."""
 

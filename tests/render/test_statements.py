@@ -26,7 +26,7 @@ def stated(problem):
             [
                 r"\mu \mid v \sim \mathrm{N}(0, v)",
                 r"y_{i} \mid \mu, v \overset{\text{iid}}{\sim} \mathrm{N}(\mu, v)",
-                r"with $a, b > 0$ and $n \in \{2, 3, \dots\}$. The second argument of $\mathrm{N}$ is the variance.",
+                r"with $a, b > 0$ and $n \in \{2, 3, \dots\}$. Here $\mathrm{N}$ takes a mean and a variance.",
                 r"$\bar{y} = \tfrac{1}{n} \sum_{i} y_{i}$",
                 r"$s_{2} = \tfrac{1}{n - 1} \sum_{i} (y_{i} - \bar{y})^{2}$",
                 r"We observe $y = (y_{1}, \dots, y_{n})$.",

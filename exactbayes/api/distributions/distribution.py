@@ -153,7 +153,7 @@ class Distribution(Summaries, Answer, Prior):
         return self._asked(question_functions.normal_approximation)
 
     def limit(self, symbol: sp.Symbol, point: Number) -> Distribution:
-        """The named distribution with the limits of its parameters, as one of its symbols nears a point."""
+        """The same family, with each parameter at its limit as one of its symbols nears a point."""
         return self._asked(question_functions.limit, symbol, point)
 
     def _asked(self, question: Callable[..., Term], *arguments: Input) -> Distribution:

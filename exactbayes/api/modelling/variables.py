@@ -102,7 +102,7 @@ def iid(name: Name | tuple[Name, ...], distribution: Origin | Indexed) -> Sequen
 
 @usage('covariates("x", n)', 'covariates("t", n, sympy.Interval.open(0, sympy.oo))')
 def covariates(name: str, count: Number | tuple[Number, Value], within: sp.Set | range | None = None) -> Sequence:
-    """A sequence of known numbers that stay symbols. They have no distribution, and are no part of the evidence.
+    """A sequence of known numbers that stay symbols. The evidence has no factor for them.
 
     Each lies `within` a range, or else is any real number. With two counts, `(m, n)`, they come in groups.
     """

@@ -195,7 +195,7 @@ class JointPosterior:
         if law and is_normal and len(own.groups) == 1:
             yield from self._completed(x)
             kernel_steps.restate(self.stage, law, (self._centre(x), self._normal(x)[1]), self.facts)
-            yield Note("Only one square holds ", x, ", and it makes the kernel of a normal distribution:")
+            yield Note("Only one square holds ", x, ", so what is left is a normal kernel:")
         elif is_marginal:
             kernel_steps.read_off(self.stage, replace(own, variables=(x,)), law, self.facts)
             yield kernel_steps.closing(self.found)

@@ -149,7 +149,7 @@ CONTINUOUS = (
     Family(
         "Normal",
         ("mean", "var"),
-        book=InBooks("normal", r"\mathrm{N}", spread="var={}", convention="The second argument of {} is the variance."),
+        book=InBooks("normal", r"\mathrm{N}", spread="var={}", convention="Here {} takes a mean and a variance."),
         doc="`Normal(mean, sd=)`, or with `var=` or `precision=`.",
         density=_normal,
         support=_fixed(REALS),

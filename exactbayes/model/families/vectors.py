@@ -196,7 +196,7 @@ VECTORS = (
             subscript="df",
             convention="The arguments of {} are its centre and its scale matrix.",
         ),
-        doc="`MultivariateT(df, [m1, m2], [[...], [...]])`. The scale is the matrix Σ, where `StudentT`'s is its root.",
+        doc="`MultivariateT(df, [m1, m2], [[...], [...]])`. In one dimension, Σ is `StudentT`'s scale squared.",
         density=_multivariate_t,
         support=lambda x, df, loc, scale: _each_real(loc),
         requirements=_of_t,
