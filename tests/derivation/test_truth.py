@@ -9,7 +9,7 @@ from steps_checker import check_problem
 from worked_problems import PROBLEMS
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "docs" / "examples").glob("*.bayes"))
-SYMBOLS = {"a": "3/2", "b": "2", "n": "3", "k": "1", "s": "3/2", "m": "1/2"}
+SYMBOLS = {"a": "3/2", "b": "2", "n": "3", "k": "1", "s": "3/2", "m": "1/2", "kappa0": "5/2", "mu0": "1/3"}
 POINTS = [
     {
         **SYMBOLS,
@@ -23,6 +23,7 @@ POINTS = [
         "t": "1/5",
         "z": "2",
         "r": "6",
+        "sigma^2": "4/5",
     },
     {
         **SYMBOLS,
@@ -36,6 +37,7 @@ POINTS = [
         "t": "1/4",
         "z": "1",
         "r": "8",
+        "sigma^2": "7/3",
     },
 ]
 DATA = [2, 0, 3]
