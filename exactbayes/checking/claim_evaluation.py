@@ -16,7 +16,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.integration.outcome import Closed
 from exactbayes.calculus.integration.over_spans import over_span
 from exactbayes.calculus.simplify.tidy import tidy
-from exactbayes.checking.data_sums import defined, symbol_of
+from exactbayes.checking.data_sums import defined
 from exactbayes.checking.targets import Quantity, Target, first_formulas, is_costly
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.errors import BadSyntax, Limit, Undefined, Unsupported
@@ -29,7 +29,7 @@ from exactbayes.model.laws import Point
 from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Find, NamedQuestion, Query, ask_of
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic, symbol_of
 from exactbayes.model.squares import is_square
 
 

@@ -18,7 +18,15 @@ from exactbayes.inference.grounding.statistics import expanded
 from exactbayes.model.laws import Point
 from exactbayes.model.matrices import MatrixDraw, MatrixSummary
 from exactbayes.model.model import Model
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, GroupSymbol, Statistic, Summary, element_symbol
+from exactbayes.model.sequences import (
+    Aggregate,
+    Element,
+    GroupElement,
+    GroupSymbol,
+    Statistic,
+    Summary,
+    symbol_of,
+)
 
 
 def defined(value: sp.Basic) -> sp.Basic:
@@ -26,13 +34,6 @@ def defined(value: sp.Basic) -> sp.Basic:
     value = value.xreplace({statistic: defined(statistic.definition) for statistic in value.atoms(Statistic)})
     draws = (draw for draw in value.atoms(Element) if isinstance(draw.sequence, GroupSymbol))
     return value.xreplace({x: GroupElement(x.sequence.sequence, x.sequence.group, x.index) for x in draws})
-
-
-def symbol_of(draw: sp.Expr) -> sp.Symbol:
-    """That which stands for a draw or a variable in an answer."""
-    if isinstance(draw, GroupElement):
-        return element_symbol(GroupSymbol(draw.sequence, draw.group), draw.index)
-    return element_symbol(*draw.args) if isinstance(draw, Element) else draw
 
 
 class PlainSums:

@@ -21,7 +21,7 @@ from exactbayes.calculus.algebra.spans import Span
 from exactbayes.calculus.proving.domains import NOT_REAL, substituted
 from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.proving.prover import conjuncts
-from exactbayes.checking.data_sums import defined, symbol_of
+from exactbayes.checking.data_sums import defined
 from exactbayes.derivation.dependency_graph import DependencyGraph
 from exactbayes.elaborate.slices import summary_of_values
 from exactbayes.errors import ExactBayesError, Unsupported
@@ -37,6 +37,7 @@ from exactbayes.model.sequences import (
     Statistic,
     Summary,
     element_symbol,
+    symbol_of,
 )
 
 if TYPE_CHECKING:

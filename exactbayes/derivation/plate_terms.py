@@ -22,7 +22,7 @@ from exactbayes.derivation.reading.replay import NotRecorded
 from exactbayes.derivation.stage import Stage
 from exactbayes.derivation.written import Raised, Repeated, Series, carried_out, meaning
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of
 from exactbayes.inference.conditionals.known_values import gathered, summarized
 from exactbayes.inference.conditionals.situations import Cell, Situation
 from exactbayes.model.asks import Ask
@@ -30,7 +30,7 @@ from exactbayes.model.families import FAMILIES
 from exactbayes.model.guarded_laws import GuardedLaws, changed, expressions
 from exactbayes.model.laws import Formula, Law, Named, Table, UniformGrid
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary
+from exactbayes.model.sequences import Aggregate, Element, Statistic, Summary, symbol_of
 
 _MOST_BRANCHES = 8
 _LONGEST_WRITTEN_OUT = 500  # terms
@@ -334,7 +334,7 @@ def in_symbols(value: sp.Basic, x: sp.Symbol) -> sp.Basic:
     if isinstance(value, Aggregate):
         return value if value.has(x) else Statistic(value)
     if isinstance(value, DRAWS) and not value.has(OUTER, INNER):
-        return name_of(value)
+        return symbol_of(value)
     parts = [in_symbols(part, x) for part in value.args]
     return value if parts == list(value.args) else rebuilt(value, parts)
 
@@ -357,7 +357,7 @@ def are_equal(situation: Situation, one: sp.Expr, other: sp.Expr) -> bool:
     """As rational functions of draws and sums."""
     difference = normal_form(situation, one - other)
     names = {part: fresh() for part in in_fixed_order(difference.atoms(Aggregate))}
-    names |= {draw: name_of(draw) for draw in difference.atoms(*DRAWS)}
+    names |= {draw: symbol_of(draw) for draw in difference.atoms(*DRAWS)}
     return bool(sp.cancel(sp.together(difference.xreplace(names))) == 0)
 
 

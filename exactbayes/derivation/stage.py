@@ -27,7 +27,7 @@ from exactbayes.inference.bayes.conditioning import seen_as_symbols
 from exactbayes.inference.bayes.likelihoods import quotient
 from exactbayes.inference.naming.describing import described, prior_law
 from exactbayes.inference.naming.recognize import recognize
-from exactbayes.inference.restating.letter_search import abbreviated, length
+from exactbayes.inference.restating.letter_search import length
 from exactbayes.inference.restating.shorthands import Shorthand
 from exactbayes.model.answers import Answer, Distribution, Key, Marginal
 from exactbayes.model.asks import Ask
@@ -332,9 +332,6 @@ class Stage:
     def reserve(self, letter: sp.Expr) -> None:
         """Keep the name of a shorthand that is not to be put in for every value that happens to equal it."""
         self.memory.letters.reserved |= {letter.name}
-
-    def in_letters(self, value: sp.Basic) -> sp.Basic:
-        return abbreviated(value, self.memory.letters.compounds)
 
     def restate(self, value: sp.Basic, written: sp.Basic) -> None:
         """From now on, an answer that holds this value as a whole shows the equal formula instead."""

@@ -79,6 +79,13 @@ def element_symbol(sequence: sp.Symbol, index: sp.Expr | int | str) -> sp.Symbol
     return symbol(f"{stem}[{index.p if isinstance(index, sp.Integer) else index}]{component}")
 
 
+def symbol_of(draw: sp.Expr) -> sp.Expr:
+    """The symbol that stands for a single draw in an answer. Anything else is left as it is."""
+    if isinstance(draw, GroupElement):
+        return element_symbol(GroupSymbol(draw.sequence, draw.group), draw.index)
+    return element_symbol(*draw.args) if isinstance(draw, Element) else draw
+
+
 def declared_symbol(value: sp.Basic) -> sp.Basic:
     """The sequence of a draw, as x is of x[3]. Anything else is left as it is."""
     return value.sequence if isinstance(value, Element | GroupElement) else value

@@ -32,7 +32,7 @@ from exactbayes.derivation.written import (
     Times,
     meaning,
 )
-from exactbayes.inference.conditionals.index_boxes import OUTER, indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import OUTER, indices_of
 from exactbayes.inference.conditionals.situations import Situation
 from exactbayes.inference.restating.shorthands import shorthand
 from exactbayes.inference.trace import Reason, Reasoned
@@ -43,7 +43,7 @@ from exactbayes.model.guarded_laws import changed, expressions
 from exactbayes.model.laws import Named, Point
 from exactbayes.model.model import ObservedSample
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic, declared_symbol
+from exactbayes.model.sequences import Aggregate, Element, GroupElement, Statistic, declared_symbol, symbol_of
 
 _MOST_FACTORS = 9
 _MOST_WEIGHTS = 5
@@ -51,7 +51,7 @@ _MOST_WEIGHTS = 5
 
 class FullConditional:
     def __init__(self, stage: Stage, x: sp.Expr) -> None:
-        self.stage, self.x, self.name = stage, x, name_of(x)
+        self.stage, self.x, self.name = stage, x, symbol_of(x)
         self.situation = Situation(stage.model, stage.observations, stage.held)
         self.factors = plate_terms.factors_holding(stage, self.situation, x)
         if not 1 < len(self.factors) <= _MOST_FACTORS:

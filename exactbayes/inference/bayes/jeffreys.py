@@ -1,8 +1,8 @@
 """The Jeffreys prior: the root of the determinant of the Fisher information of the parameters' children.
 
-The information is summed over the children, with one draw of each sequence. For Bernoulli(p) the information is 1/(p(1
-- p)), so the prior is proportional to p^(-1/2) (1 - p)^(-1/2). Where the support moves, as for Uniform(0, t), the mean
-square of the score stands in for the information, which gives the usual 1/t.
+The information is summed over the children, with one draw of each sequence. For Bernoulli(p) it is 1/(p(1 - p)), so the
+prior is proportional to p^(-1/2) (1 - p)^(-1/2). Where the support moves, as for Uniform(0, t), the mean square of the
+score stands in for the information, which gives the usual 1/t.
 """
 
 from __future__ import annotations

@@ -9,7 +9,6 @@ import sympy as sp
 
 from exactbayes.calculus.algebra.nodes import indicator
 from exactbayes.inference.bayes.conditioning import Reduced
-from exactbayes.inference.conditionals.index_boxes import name_of
 from exactbayes.inference.conditionals.local_problems import LocalProblem
 from exactbayes.inference.conditionals.situations import Cell
 from exactbayes.inference.trace import Reason
@@ -17,7 +16,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Formula, Named
 from exactbayes.model.model import Seen
 from exactbayes.model.questions import Query
-from exactbayes.model.sequences import Aggregate, Summary, declared_symbol
+from exactbayes.model.sequences import Aggregate, Summary, declared_symbol, symbol_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Accounted(Reduced):
 
 def account(problem: LocalProblem, asked: Query) -> Reduced:
     values = problem.values
-    names = (name for name, meaning in values.meanings.items() if name == name_of(meaning) != meaning)
+    names = (name for name, meaning in values.meanings.items() if name == symbol_of(meaning) != meaning)
     draws = {name: values.meanings[name] for name in names}
     return Accounted(
         "Keep the factors that matter", tuple(_lines(problem, asked)), draws=tuple(draws.items()), problem=problem

@@ -14,7 +14,7 @@ import sympy as sp
 from exactbayes.calculus.algebra.nodes import fresh
 from exactbayes.errors import Unsupported
 from exactbayes.inference.grounding.supports import VariableRanges
-from exactbayes.model.sequences import Element, GroupElement, GroupSymbol, element_symbol
+from exactbayes.model.sequences import Element, GroupElement
 
 OUTER, INNER = fresh("j"), fresh("i")
 """What stands for the first and for the second index of a generic draw."""
@@ -54,13 +54,6 @@ def draw_at(symbol: sp.Symbol, indices: Sequence[sp.Expr]) -> sp.Expr:
     if not indices:
         return symbol
     return Element(symbol, *indices) if len(indices) == 1 else GroupElement(symbol, *indices)
-
-
-def name_of(draw: sp.Expr) -> sp.Expr:
-    """The symbol that stands for a single draw in an answer. Anything else is left as it is."""
-    if isinstance(draw, GroupElement):
-        return element_symbol(GroupSymbol(draw.sequence, draw.group), draw.index)
-    return element_symbol(*draw.args) if isinstance(draw, Element) else draw
 
 
 def undecided(what: str) -> Unsupported:

@@ -21,11 +21,20 @@ from exactbayes.calculus.proving.facts import Facts
 from exactbayes.calculus.simplify.tidy import tidy
 from exactbayes.errors import Unsupported
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, INNER, OUTER, Loop, Loops, indices_of
 from exactbayes.inference.elimination.plates import no_statistics
 from exactbayes.inference.grounding.statistics import COMBINE, expanded
 from exactbayes.inference.grounding.templates import stand_in
-from exactbayes.model.sequences import GROUP_INDEX, SLICE_INDEX, Aggregate, Run, Statistic, Summary, declared_symbol
+from exactbayes.model.sequences import (
+    GROUP_INDEX,
+    SLICE_INDEX,
+    Aggregate,
+    Run,
+    Statistic,
+    Summary,
+    declared_symbol,
+    symbol_of,
+)
 
 _MOST_TERMS_APART = 4  # in a sum that is written out
 
@@ -45,7 +54,7 @@ class KnownValues:
         """With a symbol for each draw, for each summary, and for each item of a list that holds no unknown."""
         situation = self.situation
         if declared_symbol(node) in situation.model.owners:
-            name = name_of(node) if all(map(situation.order.is_fixed, indices_of(node))) else stand_in(node)
+            name = symbol_of(node) if all(map(situation.order.is_fixed, indices_of(node))) else stand_in(node)
             if self.blanket.is_unknown(node, loops):
                 self.unknowns.add(name)
             return self._declare(name, node, situation.ranges.span(declared_symbol(node)))
@@ -252,7 +261,7 @@ class KnownValues:
         if isinstance(node, Aggregate):
             return Statistic(node) if variables.isdisjoint(node.free_symbols) else node
         if isinstance(node, DRAWS) and all(map(self.situation.order.is_fixed, indices_of(node))):
-            return name_of(node)
+            return symbol_of(node)
         parts = [self._shown(part, variables) for part in node.args]
         return node if parts == list(node.args) else rebuilt(node, parts)
 

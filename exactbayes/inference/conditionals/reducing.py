@@ -32,7 +32,7 @@ from exactbayes.inference.bayes.posterior import Posterior
 from exactbayes.inference.bayes.weigh import complete
 from exactbayes.inference.conditionals.accounts import account
 from exactbayes.inference.conditionals.blankets import Blanket
-from exactbayes.inference.conditionals.index_boxes import DRAWS, indices_of, name_of
+from exactbayes.inference.conditionals.index_boxes import DRAWS, indices_of
 from exactbayes.inference.conditionals.known_values import KnownValues
 from exactbayes.inference.conditionals.local_problems import LocalProblem
 from exactbayes.inference.conditionals.share_draws import with_shares_as_draws
@@ -44,7 +44,7 @@ from exactbayes.model.asks import Ask
 from exactbayes.model.laws import Law, Named, Point, Table
 from exactbayes.model.model import Case, Likelihood, Seen, Variable
 from exactbayes.model.questions import REST, Query
-from exactbayes.model.sequences import Slice, declared_symbol
+from exactbayes.model.sequences import Slice, declared_symbol, symbol_of
 from exactbayes.model.squares import square_under
 
 T = TypeVar("T")
@@ -160,9 +160,9 @@ def _asked(problem: LocalProblem, subject: sp.Basic, written: sp.Basic) -> sp.Ba
     """A subject in the small problem's terms. A definition keeps its name, as does the root of a square."""
     value = problem.values.symbolized(written)
     variable = problem.situation.model.owners.get(declared_symbol(subject))
-    name = name_of(subject) if variable and variable.defined and written != subject else None
+    name = symbol_of(subject) if variable and variable.defined and written != subject else None
     if isinstance(square := square_under(subject), DRAWS):
-        name = symbol(name_of(square).name.replace("^2", "", 1))
+        name = symbol(symbol_of(square).name.replace("^2", "", 1))
     if name is None or not problem.values.holds_unknown(value):
         return value
     if not any(name in known.symbols for known in problem.variables):
